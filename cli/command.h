@@ -1,0 +1,54 @@
+/* What a command is given, and the steps that commands share. */
+#ifndef LANDSTRIP_COMMAND_H
+#define LANDSTRIP_COMMAND_H
+
+#include "compiler/compiler.h"
+#include "targets/target.h"
+
+/* A parsed command line. Options that were not given are NULL, empty or false. */
+struct invocation {
+	struct arena *arena;
+	const char *mode;
+	struct strings policy_files;
+	enum policy_format policy_format;
+	struct strings allow_write, deny_write, allow_read, deny_read, allow_domains;
+	bool allow_network;
+	const char *artifact, *tool, *emit, *output, *cache_dir;
+	const struct target *target; /* the host's unless --target is given */
+	bool check, proxy;
+	struct run_options run;
+	struct strings operands; /* words before "--"; for `windows`, all that follow it */
+	char **program;          /* words after "--", NULL-terminated */
+};
+
+/* Commands return their exit status, or this after filling in the failure for main to report. */
+enum { COMMAND_FAILED = -1 };
+
+typedef int command_fn(const struct invocation *invocation, struct failure *failure);
+command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
+	command_diff, command_learn, command_proxy, command_doctor, command_windows;
+
+struct loaded {
+	struct artifact artifact;
+	struct strings in_use;   /* see struct place */
+	struct strings warnings; /* from the front end */
+};
+
+/* The POLICY options or --artifact, compiled; with the policy attached to `program`, if given. */
+bool load_policy(const struct invocation *invocation, const char *program, struct loaded *loaded,
+		 struct failure *failure);
+/* One file that is either a policy or an artifact. */
+bool load_file(const struct invocation *invocation, const char *path, struct loaded *loaded,
+	       struct failure *failure);
+/* Binds to the current directory and home as a launch would, less the private temp folder. */
+bool bind_loaded(struct arena *arena, const struct loaded *loaded, const char *program,
+		 struct policy *policy, struct failure *failure);
+/* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
+bool print_document(const char *json, struct failure *failure);
+
+/* For `run --proxy`: starts one, and points the launch's artifact, environment and traps at it. */
+bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
+/* Adds what `validate` warns of about the rules themselves. */
+void lint_policy(struct arena *arena, const struct policy *policy, struct strings *warnings);
+
+#endif

@@ -1,0 +1,37 @@
+/* The front end: policy layers in, one merged policy and its IR out. It never prints or exits. */
+#ifndef LANDSTRIP_COMPILER_H
+#define LANDSTRIP_COMPILER_H
+
+#include "runtime/artifact.h"
+
+enum policy_format { FORMAT_BY_NAME, FORMAT_JSON, FORMAT_YAML };
+
+/* The layers merged so far. */
+struct layers;
+
+struct layers *layers_new(struct arena *arena);
+/* "read-only", "workspace-write" or "workspace-only"; another name is a usage error. */
+bool layers_add_mode(struct layers *layers, const char *mode, struct failure *failure);
+/* "-" is standard input. */
+bool layers_add_file(struct layers *layers, const char *path, enum policy_format format,
+		     struct failure *failure);
+/* `name` stands in messages, and its base name in origins. */
+bool layers_add_text(struct layers *layers, const char *name, struct bytes text,
+		     enum policy_format format, struct failure *failure);
+/* One list entry, such as ("--allow-write", "filesystem.allowWrite", "out"). */
+bool layers_add_entry(struct layers *layers, const char *origin, const char *key, const char *value,
+		      struct failure *failure);
+/* Turns on one switch, such as "network.allowNetwork". */
+bool layers_add_switch(struct layers *layers, const char *origin, const char *key,
+		       struct failure *failure);
+/* The policy that an artifact holds, with all that its mode and origins added. */
+bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
+			 struct failure *failure);
+
+/* Fills the artifact's target, revision, policy and IR; target_compile does the rest. */
+bool layers_lower(struct layers *layers, enum target_id target, struct artifact *artifact,
+		  struct failure *failure);
+/* Keys that were accepted and do nothing here. */
+struct strings layers_warnings(const struct layers *layers);
+
+#endif

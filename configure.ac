@@ -1,0 +1,41 @@
+AC_INIT([landstrip], [1.0.0])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_SRCDIR([runtime/ir.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects no-define tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host_os],
+	[linux*], [system=linux],
+	[darwin*], [system=macos],
+	[mingw*], [system=windows],
+	[AC_MSG_ERROR([landstrip runs on Linux, macOS and Windows, not on $host_os])])
+AM_CONDITIONAL([LINUX], [test $system = linux])
+AM_CONDITIONAL([MACOS], [test $system = macos])
+AM_CONDITIONAL([WINDOWS], [test $system = windows])
+AM_CONDITIONAL([POSIX], [test $system != windows])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+AC_CHECK_PROGS([RE2C], [re2c])
+AC_CHECK_PROGS([BISON], [bison])
+AS_IF([test -z "$RE2C" || test -z "$BISON"],
+	[AC_MSG_ERROR([re2c and bison are needed; ./bootstrap installs them])])
+PKG_CHECK_MODULES([CJSON], [libcjson])
+PKG_CHECK_MODULES([YAML], [yaml-0.1])
+
+dnl The filter is generated while building, so libseccomp is needed on the build machine alone.
+AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
+AC_ARG_VAR([SECCOMP_FOR_BUILD], [flags that compile and link libseccomp with CC_FOR_BUILD])
+: "${CC_FOR_BUILD:=cc}" "${SECCOMP_FOR_BUILD:=-lseccomp}"
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
