@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# For the scripts in .ci/steps, which run from the top of the checkout after build/ is built.
+set -euo pipefail
+
+: "${CI_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/landstrip-ci}"
+: "${LANDSTRIP_BUILD:=$PWD/build}"
+export CI_CACHE LANDSTRIP_BUILD
+mkdir -p "$CI_CACHE"
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# with_lock NAME COMMAND...: steps run side by side, and package managers do not like that.
+with_lock() {
+	local name=$1
+	shift
+	(
+		flock 9
+		"$@" 9>&-
+	) 9>"$CI_CACHE/$name.lock"
+}
+
+apt_get() {
+	with_lock apt as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "$@"
+}
+
+# apt_install PACKAGE...: installs those that are missing.
+apt_install() {
+	local package missing=()
+	for package; do
+		dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+			missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "installing ${missing[*]}"
+	local install=(install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io)
+	# The package lists may be missing or stale.
+	apt_get "${install[@]}" "${missing[@]}" >/dev/null 2>&1 ||
+		{ apt_get update && apt_get "${install[@]}" "${missing[@]}" >/dev/null; }
+}
+
+# conda_env NAME PACKAGE...: makes $CI_CACHE/conda/NAME from conda-forge, and puts it first on PATH.
+conda_env() {
+	local prefix=$CI_CACHE/conda/$1
+	shift
+	if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ]; then
+		rm -rf "$prefix"
+		with_lock conda micromamba create -q -y -p "$prefix" -c conda-forge "$@"
+		echo "$*" >"$prefix/.packages"
+	fi
+	PATH=$prefix/bin:$PATH
+}
+
+# record_counts PASSED FAILED SKIPPED: for test runners other than pytest.
+record_counts() {
+	echo "$1 $2 $3" >>"${LANDSTRIP_COUNTS:-/dev/null}"
+}
+
+# run_pytest ARGUMENT...: tests/conftest.py records the counts.
+run_pytest() {
+	/usr/bin/python3 -B -m pytest -q "$@"
+}
+
+# tracked PATTERN...: the checkout's files that match.
+tracked() {
+	git ls-files --cached --others --exclude-standard -- "$@"
+}

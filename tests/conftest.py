@@ -1,0 +1,98 @@
+"""Fixtures for every test. Each box is a harness.Box, removed afterwards.
+
+box        as whoever runs the tests, from the policy
+user_box   as root, and as an ordinary user
+way_box    from the policy, with --artifact, and through landstrip-exec
+every_box  every user with every way
+make_box   make_box(user=ORDINARY, way="loader", abi=3), for anything else
+"""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--users", default="root,user", help="which of root,user to run as")
+    parser.addoption("--ways", default=",".join(WAYS), help=f"which of {','.join(WAYS)} to use")
+    parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
+
+
+def pytest_generate_tests(metafunc):
+    for fixture, option in (("user", "users"), ("way", "ways")):
+        if fixture in metafunc.fixturenames and not _parametrised(metafunc, fixture):
+            values = metafunc.config.getoption(option).split(",")
+            metafunc.parametrize(fixture, values, indirect=True)
+
+
+def _parametrised(metafunc, name):
+    marks = metafunc.definition.iter_markers("parametrize")
+    return any(name in str(mark.args[0]).replace(",", " ").split() for mark in marks)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """Adds this run's counts to the file from which .ci/run makes its closing line."""
+    if "LANDSTRIP_COUNTS" not in os.environ or hasattr(config, "workerinput"):
+        return
+    kinds = (("passed",), ("failed", "error"), ("skipped", "xfailed"))
+    counts = [sum(len(terminalreporter.stats.get(name, ())) for name in kind) for kind in kinds]
+    with open(os.environ["LANDSTRIP_COUNTS"], "a") as file:
+        print(*counts, file=file)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    os.umask(0o022)
+    # Not $TMPDIR, which may be private to this user, or too long for a socket's path.
+    scratch = Path(tempfile.mkdtemp(prefix="ls", dir=os.environ.get("LANDSTRIP_SCRATCH", "/tmp")))
+    scratch.chmod(0o755)
+    (scratch / "bin").mkdir()
+    yield Programs(scratch.resolve() / "bin")
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+@pytest.fixture
+def user(request):
+    if request.param == "user":
+        return ORDINARY
+    return CURRENT if CURRENT.is_root else pytest.skip("the tests are not run as root")
+
+
+@pytest.fixture
+def way(request):
+    return request.param
+
+
+@pytest.fixture
+def make_box(programs, pytestconfig):
+    with contextlib.ExitStack() as boxes:
+        defaults = {"abi": pytestconfig.getoption("abi")}
+        yield lambda **how: boxes.enter_context(Box(programs, **{**defaults, **how}))
+
+
+@pytest.fixture
+def box(make_box):
+    return make_box()
+
+
+@pytest.fixture
+def user_box(make_box, user):
+    return make_box(user=user)
+
+
+@pytest.fixture
+def way_box(make_box, way):
+    return make_box(way=way)
+
+
+@pytest.fixture
+def every_box(make_box, user, way):
+    return make_box(user=user, way=way)

@@ -1,0 +1,49 @@
+"""Small helpers for waiting, skipping and checking effects on disk."""
+
+import os
+import shutil
+import stat
+import time
+
+import pytest
+
+# Generous, since it only decides how soon a broken test gives up.
+TIMEOUT = float(os.environ.get("LANDSTRIP_TEST_TIMEOUT", 60))
+
+
+def wait_until(condition, what="a condition"):
+    """Polls until condition() is true, and returns its value."""
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.005)
+    return value
+
+
+def need(tool, path=None):
+    """The path of a tool; skips the test if it is not installed."""
+    return shutil.which(tool, path=path) or pytest.skip(f"{tool} is not installed")
+
+
+def snapshot(folder):
+    """All that a write could change at or beneath a folder, by relative path."""
+    paths = [folder]
+    for parent, folders, files in os.walk(folder):
+        paths += [os.path.join(parent, name) for name in folders + files]
+    return {os.path.relpath(path, folder): _describe(path) for path in paths}
+
+
+def _describe(path):
+    status = os.lstat(path)
+    facts = {"mode": stat.filemode(status.st_mode), "owner": (status.st_uid, status.st_gid),
+             "links": status.st_nlink, "modified": status.st_mtime_ns}
+    if stat.S_ISLNK(status.st_mode):
+        return {**facts, "target": os.readlink(path)}
+    if not os.access(path, os.R_OK):
+        return facts
+    if hasattr(os, "listxattr"):
+        facts["xattrs"] = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    if stat.S_ISREG(status.st_mode):
+        with open(path, "rb") as file:
+            facts["content"] = file.read()
+    return facts
