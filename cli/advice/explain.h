@@ -1,0 +1,57 @@
+/* One answer of `policy explain`, before it is printed. */
+#ifndef LANDSTRIP_EXPLAIN_H
+#define LANDSTRIP_EXPLAIN_H
+
+#include "cli/command.h"
+
+/* A policy entry, or a switch and its value. */
+struct citation {
+	const char *key; /* NULL if there is none */
+	const char *entry;
+	struct origin origin;
+};
+
+enum edit_action { EDIT_ADD, EDIT_REMOVE, EDIT_SET };
+
+struct edit {
+	enum edit_action action;
+	const char *key;      /* with its section: "filesystem.allowWrite" */
+	const char *value;    /* an entry; for EDIT_SET, JSON text */
+	struct origin origin; /* of what is removed */
+};
+
+struct answer {
+	bool allowed, final;
+	const char *path;   /* real; NULL for an address */
+	const char *target; /* the address, otherwise */
+	struct citation rule;
+	struct citation *beaten;
+	size_t beaten_count;
+	const char *layer;
+	/* What would give the other answer; or, if no edit would, why not. */
+	struct edit *edits;
+	size_t edit_count;
+	const char *obstacle;
+};
+
+struct question {
+	const struct invocation *invocation;
+	const struct binding *binding;
+	enum operation operation;
+	const char *what;
+};
+
+struct citation cite_rule(const struct bound_rule *rule);
+/* Names the layer that gave a network key this value. */
+struct citation cite_network(const struct question *question, const char *key, const char *entry);
+void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edit);
+
+/* Files and Unix sockets. */
+bool explain_path(const struct question *question, struct answer *answer, struct failure *failure);
+/* Addresses, domains and abstract sockets. */
+bool explain_address(const struct question *question, struct answer *answer,
+		     struct failure *failure);
+/* Fills in the edits, each tried on a copy of the policy, or else the obstacle. */
+void explain_path_fix(const struct question *question, struct answer *answer);
+
+#endif

@@ -1,0 +1,96 @@
+#include "cli/advice/paths.h"
+
+#include <string.h>
+
+static size_t stem_length(const char *folder)
+{
+	return strcmp(folder, "/") ? strlen(folder) : 0;
+}
+
+bool path_is_in(const char *path, const char *folder)
+{
+	if (!folder)
+		return false;
+	size_t length = stem_length(folder);
+	return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
+}
+
+const char *path_child(struct arena *arena, const char *folder, const char *name)
+{
+	return arena_printf(arena, "%.*s/%s", (int)stem_length(folder), folder, name);
+}
+
+const char *path_folder(struct arena *arena, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash && slash != path ? arena_strndup(arena, path, (size_t)(slash - path)) : "/";
+}
+
+static bool is_stray(uint32_t character)
+{
+	return character >= UTF8_STRAY && character <= UTF8_STRAY + 0xff;
+}
+
+static bool has_stray(const char *text)
+{
+	for (const char *end = text + strlen(text); text < end;)
+		if (is_stray(utf8_next(&text, end)))
+			return true;
+	return false;
+}
+
+/* A policy is UTF-8, so only a wildcard can stand for any other byte. */
+static void add_escaped(struct text *out, const char *text)
+{
+	for (const char *end = text + strlen(text); text < end;) {
+		const char *start = text;
+		if (is_stray(utf8_next(&text, end)))
+			text_add(out, "?");
+		else if (strchr("*?[{", *start))
+			text_printf(out, "[%c]", *start);
+		else
+			text_add_bytes(out, start, (size_t)(text - start));
+	}
+}
+
+static const char *anchor(const struct place *place, const char **path)
+{
+	bool in_home = path_is_in(*path, place->home) && stem_length(place->home);
+	bool in_cwd = path_is_in(*path, place->cwd) && stem_length(place->cwd);
+	if (in_home && !(in_cwd && strlen(place->cwd) > strlen(place->home))) {
+		*path += strlen(place->home);
+		return "~";
+	}
+	*path += in_cwd ? strlen(place->cwd) : 0;
+	return in_cwd ? "." : "";
+}
+
+static const char *spell(struct arena *arena, const struct place *place, const char *path,
+			 const char *wildcard)
+{
+	struct text out = { .arena = arena };
+	text_add(&out, anchor(place, &path));
+	/* An entry matches its own spelling, and ranks as concrete there: "app/[id]" may stay. */
+	if (*wildcard || strpbrk(path, "*?{") || has_stray(path))
+		add_escaped(&out, path);
+	else
+		text_add(&out, path);
+	text_add(&out, wildcard);
+	return text_string(&out);
+}
+
+const char *path_entry(struct arena *arena, const struct place *place, const char *path)
+{
+	return spell(arena, place, path, "");
+}
+
+const char *path_prefix_entry(struct arena *arena, const struct place *place, const char *path)
+{
+	return spell(arena, place, path, "*");
+}
+
+bool rule_is_from_mode(const struct bound_rule *rule)
+{
+	const char *source = rule->source->origin.source;
+	return source && !strncmp(source, "mode workspace-", strlen("mode workspace-"));
+}
