@@ -37,5 +37,23 @@ AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
 AC_ARG_VAR([SECCOMP_FOR_BUILD], [flags that compile and link libseccomp with CC_FOR_BUILD])
 : "${CC_FOR_BUILD:=cc}" "${SECCOMP_FOR_BUILD:=-lseccomp}"
 
+dnl landstrip-exec is static with musl where that works: not for another machine or a sanitizer.
+AC_ARG_WITH([musl], [AS_HELP_STRING([--without-musl], [build landstrip-exec with CC])])
+AC_ARG_VAR([MUSL_CC], [C compiler that links landstrip-exec against musl])
+AS_CASE(["$CC $CFLAGS $LDFLAGS"], [*-fsanitize*|*--coverage*], [: "${with_musl:=no}"])
+use_musl=no
+AS_IF([test "$with_musl" != no && test $system = linux && test "$host" = "$build"], [
+	AS_CASE([$CC], ["ccache "*], [: "${MUSL_CC:=ccache musl-gcc}"], [: "${MUSL_CC:=musl-gcc}"])
+	AC_MSG_CHECKING([whether $MUSL_CC links static programs])
+	usual_cc=$CC
+	CC="$MUSL_CC -static"
+	AC_RUN_IFELSE([AC_LANG_PROGRAM([#include <stdio.h>], [return printf("%s", "");])],
+		[use_musl=yes], [], [:])
+	CC=$usual_cc
+	AC_MSG_RESULT([$use_musl])])
+AS_IF([test "$with_musl" = yes && test $use_musl = no],
+	[AC_MSG_ERROR([--with-musl needs a working musl-gcc, which Debian has in musl-tools])])
+AM_CONDITIONAL([MUSL_LOADER], [test $use_musl = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -15,7 +15,7 @@ struct invocation {
 	bool allow_network;
 	const char *artifact, *tool, *emit, *output, *cache_dir;
 	const struct target *target; /* the host's unless --target is given */
-	bool check, proxy;
+	bool target_given, check, proxy;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */
@@ -23,6 +23,11 @@ struct invocation {
 
 /* Commands return their exit status, or this after filling in the failure for main to report. */
 enum { COMMAND_FAILED = -1 };
+
+static inline int status_of(bool succeeded)
+{
+	return succeeded ? 0 : COMMAND_FAILED;
+}
 
 typedef int command_fn(const struct invocation *invocation, struct failure *failure);
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
@@ -34,9 +39,18 @@ struct loaded {
 	struct strings warnings; /* from the front end */
 };
 
+#define MODE_UNCONFINED "danger-full-access"
+bool is_unconfined(const struct invocation *invocation);
+
 /* The POLICY options or --artifact, compiled; with the policy attached to `program`, if given. */
 bool load_policy(const struct invocation *invocation, const char *program, struct loaded *loaded,
 		 struct failure *failure);
+/* The same, keeping the artifact of the POLICY options in --cache-dir. */
+bool load_policy_caching(const struct invocation *invocation, const char *program,
+			 struct loaded *loaded, struct failure *failure);
+/* Merges in the policy attached to the program, if it has one. */
+bool load_attached(const struct invocation *invocation, const char *program, struct loaded *loaded,
+		   struct failure *failure);
 /* One file that is either a policy or an artifact. */
 bool load_file(const struct invocation *invocation, const char *path, struct loaded *loaded,
 	       struct failure *failure);

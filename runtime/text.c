@@ -91,6 +91,16 @@ void text_add_json(struct text *text, const char *string)
 	text_add(text, "\"");
 }
 
+void text_add_json_list(struct text *text, const struct strings *list)
+{
+	text_add(text, "[");
+	for (size_t i = 0; i < list->count; i++) {
+		text_add(text, i ? "," : "");
+		text_add_json(text, list->items[i]);
+	}
+	text_add(text, "]");
+}
+
 void text_add_visible(struct text *text, const char *string)
 {
 	const char *end = string + strlen(string);

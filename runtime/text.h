@@ -18,6 +18,7 @@ void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A quoted JSON string. A byte that is not UTF-8 becomes U+FFFD. */
 void text_add_json(struct text *text, const char *string);
+void text_add_json_list(struct text *text, const struct strings *list);
 /* For terminals: controls, direction overrides and stray bytes are spelled out. */
 void text_add_visible(struct text *text, const char *string);
 /* Never NULL. */

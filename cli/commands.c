@@ -1,0 +1,170 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+#define FIELD(name) offsetof(struct cli_words, invocation.name)
+#define WORD_FIELD(name) offsetof(struct cli_words, name)
+
+const struct option_row cli_options[] = {
+	{ "--policy", "-p", OPTION_LIST, FIELD(policy_files), "FILE",
+	  "A policy file; repeat to merge; - is stdin", OPTIONS_POLICY },
+	{ "--policy-format", NULL, OPTION_VALUE, WORD_FIELD(policy_format), "json|yaml",
+	  "Needed for stdin; otherwise the name decides", OPTIONS_POLICY },
+	{ "--mode", NULL, OPTION_VALUE, FIELD(mode),
+	  "read-only|workspace-write|workspace-only|" MODE_UNCONFINED,
+	  "A built-in policy that the others add to", OPTIONS_POLICY },
+	{ "--allow-write", NULL, OPTION_LIST, FIELD(allow_write), "PATH", "Allow writing there",
+	  OPTIONS_POLICY },
+	{ "--deny-write", NULL, OPTION_LIST, FIELD(deny_write), "PATH",
+	  "Deny writing there, whatever allows it", OPTIONS_POLICY },
+	{ "--allow-read", NULL, OPTION_LIST, FIELD(allow_read), "PATH",
+	  "Allow reading there, inside a denied folder", OPTIONS_POLICY },
+	{ "--deny-read", NULL, OPTION_LIST, FIELD(deny_read), "PATH", "Deny reading there",
+	  OPTIONS_POLICY },
+	{ "--allow-domain", NULL, OPTION_LIST, FIELD(allow_domains), "NAME",
+	  "Let the proxy reach this domain", OPTIONS_POLICY },
+	{ "--allow-network", NULL, OPTION_SWITCH, FIELD(allow_network), NULL,
+	  "Allow all network access", OPTIONS_POLICY },
+	{ "--artifact", NULL, OPTION_VALUE, FIELD(artifact), "FILE",
+	  "Use a compiled artifact in place of a policy", OPTIONS_ARTIFACT },
+	{ "--tool", NULL, OPTION_VALUE, FIELD(tool), "PROGRAM",
+	  "Add the policy attached to this program", OPTIONS_TOOL },
+	{ "--target", NULL, OPTION_VALUE, WORD_FIELD(target),
+	  "linux|macos|windows|windows-restricted-user|windows-write-restricted",
+	  "The system to compile for (this one)", OPTIONS_TARGET },
+	{ "--emit", NULL, OPTION_VALUE, FIELD(emit), "landlock|bpf|sbpl|acl",
+	  "Print only this compiled form, as text", OPTIONS_EMIT },
+	{ "--output", "-o", OPTION_VALUE, FIELD(output), "FILE", "The file to write",
+	  OPTIONS_OUTPUT },
+	{ "--check", NULL, OPTION_SWITCH, FIELD(check), NULL,
+	  "Write nothing; exit 1 if FILE is out of date", OPTIONS_CHECK },
+	{ "--cache-dir", NULL, OPTION_VALUE, FIELD(cache_dir), "DIR",
+	  "Keep the artifact in DIR, named by its key", OPTIONS_CACHE },
+	{ "--proxy", NULL, OPTION_SWITCH, FIELD(proxy), NULL,
+	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
+	{ 0 },
+};
+
+/* clang-format off */
+const struct command commands[] = {
+	{
+		.name = "",
+		.arguments = TAKES_COMMAND,
+		.summary = "Run programs in a sandbox that a policy describes",
+		.synopsis = "landstrip COMMAND [OPTIONS]",
+		.examples = "landstrip run --mode workspace-write -- make\n"
+			    "landstrip run -p policy.json -- npm test\n"
+			    "landstrip help run\n",
+	},
+	{
+		.name = "run",
+		.run = command_run,
+		.options = OPTIONS_POLICY | OPTIONS_ARTIFACT | OPTIONS_CACHE | OPTIONS_PROXY |
+			   OPTIONS_RUN,
+		.arguments = TAKES_PROGRAM,
+		.summary = "Run a program in the sandbox",
+		.synopsis = "landstrip run [OPTIONS] -- PROGRAM [ARGS...]",
+		.examples = "landstrip run -p policy.json -- make\n"
+			    "landstrip run --allow-write . --deny-read ~/.ssh -- npm test\n"
+			    "landstrip run --artifact policy.lsa --trap-fd 3 -- make 3>traps\n",
+	},
+	{
+		.name = "policy",
+		.arguments = TAKES_COMMAND,
+		.summary = "Check, inspect and compile policies",
+		.synopsis = "landstrip policy COMMAND [OPTIONS]",
+		.examples = "landstrip policy validate -p policy.json\n"
+			    "landstrip help policy compile\n",
+	},
+	{
+		.name = "policy validate",
+		.run = command_validate,
+		.options = OPTIONS_POLICY | OPTIONS_TOOL | OPTIONS_TARGET,
+		.summary = "Check a policy, and how much of it can be enforced",
+		.synopsis = "landstrip policy validate [OPTIONS]",
+		.examples = "landstrip policy validate -p policy.json\n"
+			    "landstrip policy validate -p policy.yaml --target macos\n",
+	},
+	{
+		.name = "policy resolve",
+		.run = command_resolve,
+		.options = OPTIONS_POLICY | OPTIONS_ARTIFACT | OPTIONS_TOOL | OPTIONS_TARGET |
+			   OPTIONS_EMIT | OPTIONS_TRAPS,
+		.summary = "Show what a policy means here, and how it is enforced",
+		.synopsis = "landstrip policy resolve [OPTIONS]",
+		.examples = "landstrip policy resolve -p policy.json\n"
+			    "landstrip policy resolve --artifact policy.lsa --emit bpf\n",
+	},
+	{
+		.name = "policy compile",
+		.run = command_compile,
+		.options = OPTIONS_POLICY | OPTIONS_TARGET | OPTIONS_OUTPUT | OPTIONS_CHECK |
+			   OPTIONS_CACHE,
+		.summary = "Compile a policy into an artifact",
+		.synopsis = "landstrip policy compile [OPTIONS] "
+			    "(-o FILE [--check] | --cache-dir DIR)",
+		.examples = "landstrip policy compile -p policy.json -o policy.lsa\n"
+			    "landstrip policy compile -p policy.json -o policy.lsa --check\n"
+			    "landstrip-exec policy.lsa -- make\n",
+	},
+	{
+		.name = "policy explain",
+		.run = command_explain,
+		.options = OPTIONS_POLICY,
+		.arguments = TAKES_TWO_OPERANDS,
+		.summary = "Say whether one access is allowed, and by which rule",
+		.synopsis = "landstrip policy explain [OPTIONS] (read|write|connect|bind) WHAT",
+		.examples = "landstrip policy explain -p policy.json write .env\n"
+			    "landstrip policy explain -p policy.json connect 127.0.0.1:8080\n",
+	},
+	{
+		.name = "policy diff",
+		.arguments = TAKES_TWO_OPERANDS,
+		.summary = "Compare what two policies or artifacts allow",
+		.synopsis = "landstrip policy diff OLD NEW",
+		.examples = "landstrip policy diff old.json policy.json\n",
+	},
+	{
+		.name = "policy learn",
+		.options = OPTIONS_POLICY | OPTIONS_OUTPUT,
+		.arguments = TAKES_PROGRAM,
+		.summary = "Write the policy that a trusted program needs",
+		.synopsis = "landstrip policy learn [OPTIONS] -o FILE -- PROGRAM [ARGS...]",
+		.examples = "landstrip policy learn -o policy.json -- make test\n",
+	},
+	{
+		.name = "proxy",
+		.options = OPTIONS_POLICY,
+		.summary = "Serve a proxy that reaches only the allowed domains",
+		.synopsis = "landstrip proxy [OPTIONS]",
+		.examples = "landstrip proxy -p policy.json\n",
+	},
+	{
+		.name = "doctor",
+		.run = command_doctor,
+		.summary = "Test the sandbox on this machine",
+		.synopsis = "landstrip doctor",
+		.examples = "landstrip doctor\n",
+	},
+#ifdef _WIN32
+	{
+		.name = "windows",
+		.arguments = TAKES_OWN_WORDS,
+		.summary = "Manage the accounts of the restricted-user sandbox",
+		.synopsis = "landstrip windows install|status|uninstall",
+		.examples = "landstrip windows status\n",
+	},
+#endif
+	{ 0 },
+};
+/* clang-format on */
+
+const char *command_word_in(const struct command *command, const struct command *group)
+{
+	const char *space = strrchr(command->name, ' ');
+	size_t length = space ? (size_t)(space - command->name) : 0;
+	if (command == group || length != strlen(group->name) ||
+	    strncmp(command->name, group->name, length) != 0)
+		return NULL;
+	return space ? space + 1 : command->name;
+}

@@ -1,0 +1,62 @@
+/* The commands and their options as tables, which both the parser and the help read. */
+#ifndef LANDSTRIP_COMMANDS_H
+#define LANDSTRIP_COMMANDS_H
+
+#include "cli/command.h"
+#include "runtime/options.h"
+
+enum {
+	OPTIONS_POLICY = OPTIONS_OWN,
+	OPTIONS_ARTIFACT = OPTIONS_OWN << 1,
+	OPTIONS_TOOL = OPTIONS_OWN << 2,
+	OPTIONS_TARGET = OPTIONS_OWN << 3,
+	OPTIONS_EMIT = OPTIONS_OWN << 4,
+	OPTIONS_OUTPUT = OPTIONS_OWN << 5,
+	OPTIONS_CHECK = OPTIONS_OWN << 6,
+	OPTIONS_CACHE = OPTIONS_OWN << 7,
+	OPTIONS_PROXY = OPTIONS_OWN << 8,
+};
+
+/* What a command takes besides options. */
+enum arguments {
+	TAKES_NOTHING,
+	TAKES_TWO_OPERANDS,
+	TAKES_PROGRAM,
+	TAKES_OWN_WORDS, /* which it parses itself */
+	TAKES_COMMAND,   /* it only groups others */
+};
+
+struct command {
+	const char *name; /* "policy validate"; "" for landstrip itself */
+	command_fn *run;  /* NULL if this build lacks it */
+	unsigned options;
+	enum arguments arguments;
+	const char *summary, *synopsis, *examples;
+};
+
+/* landstrip itself comes first, and a row without a name last. */
+extern const struct command commands[];
+
+/* What the options of cli_options fill. */
+struct cli_words {
+	struct invocation invocation;
+	const char *policy_format, *target;
+};
+
+extern const struct option_row cli_options[];
+
+/* The command's last word if it is directly in the group, otherwise NULL. */
+const char *command_word_in(const struct command *command, const struct command *group);
+const char *command_help(struct arena *arena, const struct command *command);
+
+struct request {
+	const struct command *command; /* as far as it was understood, even after a failure */
+	struct shared_words shared;
+	struct cli_words words;
+};
+
+/* Fails only with usage errors. With help or version set, the rest is left unchecked. */
+bool request_parse(struct arena *arena, char **words, struct request *request,
+		   struct failure *failure);
+
+#endif

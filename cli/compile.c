@@ -1,0 +1,132 @@
+/* `policy compile`, and the cache folder that it shares with `run`. */
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "cli/files.h"
+#include "runtime/artifact_file.h"
+#include "runtime/console.h"
+#include "runtime/host.h"
+
+struct product {
+	struct bytes file;
+	const char *key, *path;
+};
+
+static bool make_product(const struct invocation *invocation, struct loaded *loaded,
+			 struct product *product, struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	if (!load_policy(invocation, NULL, loaded, failure) ||
+	    !artifact_encode(arena, &loaded->artifact, &product->file, failure))
+		return false;
+	product->key = artifact_key(arena, &loaded->artifact);
+	product->path = invocation->output;
+	if (!invocation->cache_dir)
+		return true;
+	const char *folder = invocation->cache_dir;
+	const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+	product->path = arena_printf(arena, "%s%s%s.lsa", folder, separator, product->key);
+	return folder_make_private(arena, folder, failure);
+}
+
+static bool is_on_disk(struct arena *arena, const struct product *product)
+{
+	struct bytes found;
+	return !host_read_file(arena, product->path, product->file.size, &found) &&
+	       found.size == product->file.size &&
+	       !memcmp(found.data, product->file.data, found.size);
+}
+
+/*
+ * An entry is compared with the policy's own artifact and never believed: a restored CI cache may
+ * come from any branch, and a checksum is as easy to forge as the entry.
+ */
+static bool refresh_cache(const struct invocation *invocation, const struct product *product,
+			  struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	bool current =
+		file_type_of(arena, product->path) == FILE_IS_REGULAR && is_on_disk(arena, product);
+	console_debug(&invocation->run, "cache %s: %s", current ? "hit" : "miss", product->path);
+	return current || file_replace(arena, product->path, product->file, failure);
+}
+
+bool load_policy_caching(const struct invocation *invocation, const char *program,
+			 struct loaded *loaded, struct failure *failure)
+{
+	struct product product;
+	if (!make_product(invocation, loaded, &product, failure))
+		return false;
+	/* The sandbox does not depend on the entry, so a full disk need not stop the run. */
+	if (!refresh_cache(invocation, &product, failure))
+		launch_warn(failure->message);
+	strings_add(invocation->arena, &loaded->in_use, invocation->cache_dir);
+	return load_attached(invocation, program, loaded, failure);
+}
+
+static bool write_output(const struct invocation *invocation, const struct product *product,
+			 struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	/* Root would otherwise put a file in the place of /dev/null or /dev/stdout. */
+	if (file_type_of(arena, product->path) == FILE_IS_OTHER)
+		return fail(failure, CODE_POLICY_IO_FAILED,
+			    "cannot replace %s, which is not a regular file; name another",
+			    product->path);
+	for (size_t i = 0; i < invocation->policy_files.count; i++)
+		if (files_are_same(arena, product->path, invocation->policy_files.items[i]))
+			return fail(failure, CODE_USAGE_ERROR,
+				    "-o would overwrite the policy %.200s", product->path);
+	return file_replace(arena, product->path, product->file, failure);
+}
+
+static bool check_destination(const struct invocation *invocation, struct failure *failure)
+{
+	if (!invocation->output == !invocation->cache_dir)
+		return fail(failure, CODE_USAGE_ERROR, "give either -o FILE or --cache-dir DIR");
+	if (invocation->check && !invocation->output)
+		return fail(failure, CODE_USAGE_ERROR, "--check needs -o FILE");
+	if (invocation->output && !strcmp(invocation->output, "-"))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "-o needs a file, since standard output gets its path and key");
+	return true;
+}
+
+/* `verdict` is further members, each after a comma. */
+static bool print_product(struct arena *arena, const struct product *product, const char *verdict,
+			  struct failure *failure)
+{
+	struct text out = { .arena = arena };
+	text_add(&out, "{\"path\":");
+	text_add_json(&out, product->path);
+	text_printf(&out, ",\"key\":\"%s\"%s}", product->key, verdict);
+	return print_document(text_string(&out), failure);
+}
+
+static bool check_output(struct arena *arena, const struct product *product,
+			 struct failure *failure)
+{
+	bool current = is_on_disk(arena, product);
+	if (!print_product(arena, product, current ? ",\"current\":true" : ",\"current\":false",
+			   failure))
+		return false;
+	return current ||
+	       fail(failure, CODE_ARTIFACT_INVALID,
+		    "%s is not what the policy compiles to; run this again without --check",
+		    product->path);
+}
+
+int command_compile(const struct invocation *invocation, struct failure *failure)
+{
+	struct loaded loaded;
+	struct product product;
+	if (!check_destination(invocation, failure) ||
+	    !make_product(invocation, &loaded, &product, failure))
+		return COMMAND_FAILED;
+	if (invocation->check)
+		return status_of(check_output(invocation->arena, &product, failure));
+	bool written = invocation->output ? write_output(invocation, &product, failure)
+					  : refresh_cache(invocation, &product, failure);
+	return status_of(written && print_product(invocation->arena, &product, "", failure));
+}

@@ -1,0 +1,30 @@
+#include "cli/document.h"
+#include "runtime/console.h"
+
+static void add_facts(struct text *out, const struct doctor_report *report)
+{
+	struct strings remedies = { 0 };
+	for (size_t i = 0; i < report->fact_count; i++) {
+		const struct doctor_fact *fact = &report->facts[i];
+		text_printf(out, ",\"%s\":%s", fact->name, fact->value);
+		if (fact->remedy)
+			strings_add(out->arena, &remedies,
+				    arena_printf(out->arena, "%s: %s", fact->name, fact->remedy));
+	}
+	document_add_strings(out, "gaps", &remedies);
+}
+
+int command_doctor(const struct invocation *invocation, struct failure *failure)
+{
+	struct doctor_report report = { 0 };
+	bool ok = system_doctor(invocation->arena, &report, failure);
+	struct text out = { .arena = invocation->arena };
+	text_printf(&out, "{\"ok\":%s,\"platform\":\"%s\",\"implementation\":\"%s\"",
+		    ok ? "true" : "false", report.platform, report.implementation);
+	if (!ok) {
+		text_add(&out, ",\"error\":");
+		text_add_json(&out, failure->message);
+	}
+	add_facts(&out, &report);
+	return document_finish(&out, ok ? 0 : STATUS_FAILED, failure);
+}

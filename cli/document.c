@@ -1,0 +1,95 @@
+#include "cli/document.h"
+
+#include <string.h>
+
+#include "runtime/console.h"
+#include "runtime/host.h"
+
+bool inspect(const struct invocation *invocation, struct inspection *inspection,
+	     struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	const char *tool = NULL;
+	*inspection = (struct inspection){ .binding = { &inspection->loaded.artifact,
+							&inspection->policy, &invocation->run } };
+	if ((invocation->tool && !system_find_program(arena, invocation->tool, &tool, failure)) ||
+	    !load_policy(invocation, tool, &inspection->loaded, failure) ||
+	    !bind_loaded(arena, &inspection->loaded, tool, &inspection->policy, failure))
+		return false;
+	inspection->target = target_of(inspection->loaded.artifact.target);
+	return inspection->target->check(arena, &inspection->binding, &inspection->gaps, failure);
+}
+
+void document_add_strings(struct text *out, const char *key, const struct strings *list)
+{
+	text_printf(out, ",\"%s\":", key);
+	text_add_json_list(out, list);
+}
+
+void document_add_enforcement(struct text *out, const struct gaps *gaps)
+{
+	struct strings texts = { 0 };
+	for (size_t i = 0; i < gaps->count; i++)
+		strings_add(out->arena, &texts, gaps->items[i].text);
+	text_printf(out, ",\"enforcement\":{\"level\":\"%s\"", gaps->count ? "partial" : "full");
+	document_add_strings(out, "gaps", &texts);
+	text_add(out, "}");
+}
+
+void document_add_error(struct text *out, const struct failure *failure)
+{
+	text_printf(out,
+		    ",\"error\":{\"code\":\"%s\",\"message\":", failure_code_name(failure->code));
+	text_add_json(out, failure->message);
+	text_add(out, "}");
+}
+
+int document_finish(struct text *out, int status, struct failure *failure)
+{
+	text_add(out, "}");
+	return print_document(text_string(out), failure) ? status : COMMAND_FAILED;
+}
+
+static size_t token_length(const char *json)
+{
+	if (!strncmp(json, "[]", 2) || !strncmp(json, "{}", 2))
+		return 2;
+	if (*json != '"')
+		return 1;
+	size_t length = 1;
+	while (json[length] && json[length] != '"')
+		length += json[length] == '\\' && json[length + 1] ? 2 : 1;
+	return length + (json[length] == '"');
+}
+
+/* Not by way of cJSON, which would undo the escapes that keep a file's name from a terminal. */
+static void indent(struct text *out, const char *json)
+{
+	int depth = 0;
+	for (size_t length; *json; json += length) {
+		length = token_length(json);
+		bool opens = length == 1 && strchr("{[", *json);
+		if (strchr("}]", *json))
+			text_printf(out, "\n%*s", 2 * --depth, "");
+		text_add_bytes(out, json, length);
+		depth += opens;
+		if (opens || *json == ',')
+			text_printf(out, "\n%*s", 2 * depth, "");
+		else if (*json == ':')
+			text_add(out, " ");
+	}
+}
+
+bool print_document(const char *json, struct failure *failure)
+{
+	struct arena arena = { 0 };
+	struct text out = { .arena = &arena };
+	if (host_is_terminal(HOST_STDOUT))
+		indent(&out, json);
+	else
+		text_add(&out, json);
+	text_add(&out, "\n");
+	bool printed = console_print(text_string(&out), failure);
+	arena_free(&arena);
+	return printed;
+}

@@ -1,0 +1,28 @@
+/* The parts that the inspection commands' documents share. */
+#ifndef LANDSTRIP_DOCUMENT_H
+#define LANDSTRIP_DOCUMENT_H
+
+#include "cli/command.h"
+
+/* A policy as a launch from here would find it. */
+struct inspection {
+	struct loaded loaded;
+	struct policy policy;
+	struct binding binding;
+	const struct target *target;
+	struct gaps gaps;
+};
+
+/* Takes --tool into account. The inspection points into itself, so it must stay where it is. */
+bool inspect(const struct invocation *invocation, struct inspection *inspection,
+	     struct failure *failure);
+
+/* Each adds one member, after a comma. */
+void document_add_strings(struct text *out, const char *key, const struct strings *list);
+void document_add_enforcement(struct text *out, const struct gaps *gaps);
+void document_add_error(struct text *out, const struct failure *failure);
+
+/* Closes the object and prints it. Returns `status`, or COMMAND_FAILED. */
+int document_finish(struct text *out, int status, struct failure *failure);
+
+#endif

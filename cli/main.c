@@ -1,0 +1,45 @@
+#include "cli/commands.h"
+#include "runtime/console.h"
+#include "runtime/host.h"
+
+static int dispatch(const struct request *request, struct failure *failure)
+{
+	const struct invocation *invocation = &request->words.invocation;
+	if (request->shared.help)
+		return status_of(
+			console_print(command_help(invocation->arena, request->command), failure));
+	if (request->shared.version)
+		return status_of(console_print("landstrip " LANDSTRIP_VERSION "\n", failure));
+	if (!request->command->run)
+		return status_of(fail(failure, CODE_PLATFORM_UNSUPPORTED,
+				      "this build lacks the %s command", request->command->name));
+	return request->command->run(invocation, failure);
+}
+
+static int report(const struct request *request, const struct failure *failure)
+{
+	const struct invocation *invocation = &request->words.invocation;
+	const struct command *command = request->command;
+	if (failure->code != CODE_USAGE_ERROR)
+		return console_report(invocation->arena, &invocation->run, failure);
+	const char *name = arena_printf(invocation->arena, "landstrip%s%s",
+					*command->name ? " " : "", command->name);
+	return console_report_usage(invocation->arena, run_options_readable(&request->shared),
+				    failure, command->synopsis, name);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	struct arena arena = { 0 };
+	struct request request;
+	struct failure failure;
+	argv = host_start(&arena, argv);
+	int status = request_parse(&arena, argv + (argv[0] != NULL), &request, &failure)
+			     ? dispatch(&request, &failure)
+			     : COMMAND_FAILED;
+	if (status == COMMAND_FAILED)
+		status = report(&request, &failure);
+	arena_free(&arena);
+	return status;
+}

@@ -1,0 +1,162 @@
+/* From the words of a command line to a checked invocation. */
+#include "cli/commands.h"
+
+#include <string.h>
+
+static bool parse_options(struct request *request, char **words, bool stop_at_operand,
+			  struct command_line *line, struct failure *failure)
+{
+	unsigned mask = request->command->options | OPTIONS_GENERAL;
+	const struct option_table tables[] = {
+		{ cli_options, mask, &request->words },
+		{ shared_options, mask, &request->shared },
+	};
+	return options_parse(request->words.invocation.arena, tables, COUNT_OF(tables), words,
+			     stop_at_operand, line, failure);
+}
+
+static bool enter_command(struct request *request, const char *word, struct failure *failure)
+{
+	if (!strcmp(word, "help")) {
+		request->shared.help = true;
+		return true;
+	}
+	for (const struct command *command = commands; command->name; command++) {
+		const char *own = command_word_in(command, request->command);
+		if (own && !strcmp(own, word)) {
+			request->command = command;
+			return true;
+		}
+	}
+	if (!strcmp(word, "windows"))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "only Windows builds have the windows command");
+	return fail(failure, CODE_USAGE_ERROR, "unknown command '%.200s'", word);
+}
+
+static bool wants_information(const struct request *request)
+{
+	return request->shared.help || request->shared.version;
+}
+
+static bool fail_no_command(const struct request *request, struct failure *failure)
+{
+	struct text names = { .arena = request->words.invocation.arena };
+	for (const struct command *command = commands; command->name; command++) {
+		const char *word = command_word_in(command, request->command);
+		if (word)
+			text_printf(&names, "%s%s", names.length ? ", " : "", word);
+	}
+	return fail(failure, CODE_USAGE_ERROR, "name a command: %s", text_string(&names));
+}
+
+/* Advances past the command's name, and past any general options among its words. */
+static bool find_command(struct request *request, char ***words, struct failure *failure)
+{
+	while (request->command->arguments == TAKES_COMMAND) {
+		struct command_line line;
+		if (!parse_options(request, *words, true, &line, failure))
+			return false;
+		if (!line.rest || !line.rest[0])
+			return wants_information(request) || fail_no_command(request, failure);
+		if (!enter_command(request, line.rest[0], failure))
+			return false;
+		*words = line.rest + 1;
+	}
+	return true;
+}
+
+static bool take_arguments(struct invocation *invocation, enum arguments arguments,
+			   const struct command_line *line, struct failure *failure)
+{
+	if (arguments == TAKES_PROGRAM) {
+		invocation->program = line->rest;
+		return options_need_program(line, 0, failure);
+	}
+	invocation->operands = line->operands;
+	for (char **word = line->rest; word && *word; word++)
+		strings_add(invocation->arena, &invocation->operands, *word);
+	if (arguments == TAKES_OWN_WORDS)
+		return true;
+
+	size_t wanted = arguments == TAKES_TWO_OPERANDS ? 2 : 0;
+	if (invocation->operands.count > wanted)
+		return fail(failure, CODE_USAGE_ERROR, "unexpected '%.200s'%s",
+			    invocation->operands.items[wanted],
+			    wanted ? "" : "; a policy file goes after -p");
+	return invocation->operands.count == wanted ||
+	       fail(failure, CODE_USAGE_ERROR, "two arguments are needed");
+}
+
+static bool check_stdin(const struct invocation *invocation, struct failure *failure)
+{
+	size_t uses = 0;
+	for (size_t i = 0; i < invocation->policy_files.count; i++)
+		uses += !strcmp(invocation->policy_files.items[i], "-");
+	if (uses > 1)
+		return fail(failure, CODE_USAGE_ERROR, "standard input can hold only one policy");
+	if (uses && invocation->policy_format == FORMAT_BY_NAME)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "a policy on standard input needs --policy-format json or yaml");
+	return true;
+}
+
+static bool has_rules(const struct invocation *invocation)
+{
+	return invocation->policy_files.count || invocation->allow_write.count ||
+	       invocation->deny_write.count || invocation->allow_read.count ||
+	       invocation->deny_read.count || invocation->allow_domains.count ||
+	       invocation->allow_network;
+}
+
+/* Whoever writes a rule must never find that it was quietly left out. */
+static bool check_conflicts(const struct invocation *invocation, struct failure *failure)
+{
+	if (invocation->artifact && (has_rules(invocation) || invocation->mode))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "an artifact is the whole policy; leave out the policy options, or "
+			    "compile them in");
+	if (invocation->artifact && invocation->cache_dir)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "--cache-dir is for policies; an artifact is compiled already");
+	if (is_unconfined(invocation) && (has_rules(invocation) || invocation->proxy))
+		return fail(failure, CODE_USAGE_ERROR,
+			    MODE_UNCONFINED " has no sandbox, so no rule would hold; use another "
+					    "mode, or leave the rules out");
+	return true;
+}
+
+static bool settle(struct request *request, struct failure *failure)
+{
+	struct cli_words *words = &request->words;
+	struct invocation *invocation = &words->invocation;
+	if (words->policy_format)
+		invocation->policy_format =
+			strcmp(words->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;
+	invocation->target_given = words->target != NULL;
+	invocation->target =
+		words->target ? target_named(words->target) : target_of(system_target());
+	if (!invocation->target)
+		return fail(failure, CODE_USAGE_ERROR, "this build lacks that target");
+	return check_stdin(invocation, failure) && check_conflicts(invocation, failure) &&
+	       run_options_settle(invocation->arena, &request->shared, &invocation->run, failure);
+}
+
+bool request_parse(struct arena *arena, char **words, struct request *request,
+		   struct failure *failure)
+{
+	*request = (struct request){ .command = commands,
+				     .words.invocation = { .arena = arena, .run.trap_fd = -1 } };
+	if (!find_command(request, &words, failure))
+		return false;
+	if (wants_information(request))
+		return true;
+
+	enum arguments arguments = request->command->arguments;
+	struct command_line line;
+	if (!parse_options(request, words, arguments == TAKES_OWN_WORDS, &line, failure))
+		return false;
+	return wants_information(request) ||
+	       (take_arguments(&request->words.invocation, arguments, &line, failure) &&
+		settle(request, failure));
+}

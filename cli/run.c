@@ -1,0 +1,40 @@
+#include "cli/command.h"
+#include "runtime/console.h"
+#include "runtime/host.h"
+
+static void launch_confined(const struct invocation *invocation, struct launch launch,
+			    struct failure *failure)
+{
+	struct loaded loaded;
+	bool ready = invocation->cache_dir
+			     ? load_policy_caching(invocation, launch.program, &loaded, failure)
+			     : load_policy(invocation, launch.program, &loaded, failure);
+	if (!ready)
+		return;
+	launch.artifact = &loaded.artifact;
+	launch.in_use = loaded.in_use;
+	if (invocation->proxy &&
+	    !fail(failure, CODE_PLATFORM_UNSUPPORTED, "this build has no proxy"))
+		return;
+	console_debug(&launch.options, "running %s under %zu rules", launch.program,
+		      loaded.artifact.ir.rule_count);
+	system_launch(invocation->arena, &launch, failure);
+}
+
+int command_run(const struct invocation *invocation, struct failure *failure)
+{
+	struct launch launch = {
+		.options = invocation->run,
+		.argv = invocation->program,
+		.envp = host_environment(invocation->arena),
+	};
+	if (!system_find_program(invocation->arena, launch.argv[0], &launch.program, failure))
+		return COMMAND_FAILED;
+	if (is_unconfined(invocation)) {
+		console_debug(&launch.options, "running %s with no sandbox", launch.program);
+		system_launch_unconfined(invocation->arena, &launch, failure);
+	} else {
+		launch_confined(invocation, launch, failure);
+	}
+	return COMMAND_FAILED;
+}
