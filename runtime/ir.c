@@ -17,6 +17,16 @@ const char *rule_kind_name(enum rule_kind kind)
 	return names[kind];
 }
 
+bool rule_is_final(enum rule_kind kind)
+{
+	return kind == RULE_DENY_WRITE_ALWAYS || kind == RULE_DENY_READ_ALWAYS;
+}
+
+bool rule_is_denial(enum rule_kind kind)
+{
+	return kind == RULE_DENY_WRITE || kind == RULE_DENY_READ || rule_is_final(kind);
+}
+
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind)
 {
 	for (size_t i = 0; i < ir->rule_count; i++)

@@ -77,6 +77,9 @@ struct ir {
 
 /* The policy key: "allowWrite", "denyRead"... */
 const char *rule_kind_name(enum rule_kind kind);
+/* One of the four kinds that deny reading or writing; one of the two Always kinds. */
+bool rule_is_denial(enum rule_kind kind);
+bool rule_is_final(enum rule_kind kind);
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind);
 
 #endif

@@ -9,6 +9,11 @@
 
 #define KIND_BIT(kind) (1U << (kind))
 
+enum {
+	READ_DENIALS = KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_READ_ALWAYS),
+	WRITE_DENIALS = KIND_BIT(RULE_DENY_WRITE) | KIND_BIT(RULE_DENY_WRITE_ALWAYS),
+};
+
 struct cursor {
 	const uint32_t *nodes; /* the places in patterns that deeper names could still complete */
 	uint32_t node_count;
@@ -21,7 +26,7 @@ struct cursor {
 struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
 			      bool fold_case);
 
-/* Cursors live in the arena given. */
+/* Cursors live in the arena given. Without one, the nodes last until the matcher's next use. */
 struct cursor cursor_at(struct arena *arena, struct matcher *matcher, const char *path);
 struct cursor cursor_step(struct arena *arena, struct matcher *matcher, const struct cursor *from,
 			  const char *name, size_t length);
@@ -49,8 +54,5 @@ bool cursor_uniform(const struct policy *policy, const struct cursor *cursor,
 		    enum operation operation);
 /* True only if moving a folder from one to the other changes no verdict beneath it. */
 bool cursor_equivalent(const struct policy *policy, const struct cursor *a, const struct cursor *b);
-
-/* Emptied by each policy_decide. */
-struct arena *matcher_scratch(struct matcher *matcher);
 
 #endif

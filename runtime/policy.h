@@ -65,6 +65,13 @@ struct policy {
 bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
 		 struct policy *policy, struct failure *failure);
 
+/* Grants a private temp folder to a policy that was bound without one. `path` is real. */
+void policy_grant_temp(struct arena *arena, struct policy *policy, const char *path);
+
+/* Whether `path` is `root` or lies beneath it, by spelling. */
+bool path_within(const char *path, const char *root);
+const char *path_join(struct arena *arena, const char *folder, const char *name);
+
 /*
  * The real location of a path (absolute, or relative to cwd), followed through symlinks as far as
  * it exists. NULL if links loop.

@@ -1,0 +1,12 @@
+/* Shared by the two halves of binding: the policy's own rules, and the built-in ones. */
+#ifndef LANDSTRIP_BINDER_H
+#define LANDSTRIP_BINDER_H
+
+#include "runtime/place.h"
+
+/* Appends one rule, and for a denial also pins each symlink on the way to it. */
+void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
+		   enum rule_role role, const struct resolution *where);
+void bind_builtins(struct arena *arena, struct policy *policy);
+
+#endif

@@ -1,0 +1,18 @@
+/* What the Linux and macOS loaders share. */
+#ifndef LANDSTRIP_POSIX_H
+#define LANDSTRIP_POSIX_H
+
+#include "runtime/launch.h"
+
+/* Sets cwd, home, launchers and look. */
+bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
+/* Runs a file without "#!" through the shell, as execvp does. Allocates nothing; gives errno. */
+int posix_exec(const char *program, char **argv, char **envp, char **shell_argv);
+char **posix_shell_argv(struct arena *arena, const char *program, char **argv);
+
+/* Makes and grants the private temp folder if the policy is owed one. */
+bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure);
+/* Removes a folder and all in it, following no link. NULL is ignored. */
+void temp_remove(const char *path);
+
+#endif

@@ -1,0 +1,66 @@
+/* Finding and executing the program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/posix/posix.h"
+
+static int check_runnable(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) < 0)
+		return errno;
+	if (!S_ISREG(status.st_mode))
+		return EACCES;
+	return access(path, X_OK) < 0 ? errno : 0;
+}
+
+static int search_path(struct arena *arena, const char *name, const char **found)
+{
+	const char *folders = getenv("PATH");
+	int error = ENOENT;
+	for (const char *at = folders ? folders : "/usr/local/bin:/usr/bin:/bin";; at++) {
+		size_t length = strcspn(at, ":");
+		*found = path_join(arena, length ? arena_strndup(arena, at, length) : ".", name);
+		int result = check_runnable(*found);
+		if (!result)
+			return 0;
+		/* A folder on PATH that cannot be searched says nothing of the program. */
+		if (result == EACCES && !access(*found, F_OK))
+			error = EACCES;
+		at += length;
+		if (!*at)
+			return error;
+	}
+}
+
+bool system_find_program(struct arena *arena, const char *name, const char **path,
+			 struct failure *failure)
+{
+	*path = name;
+	int error =
+		!*name || strchr(name, '/') ? check_runnable(name) : search_path(arena, name, path);
+	return !error || fail_launch(failure, name, error);
+}
+
+char **posix_shell_argv(struct arena *arena, const char *program, char **argv)
+{
+	struct strings words = { 0 };
+	strings_add(arena, &words, "sh");
+	strings_add(arena, &words, program);
+	while (*argv)
+		strings_add(arena, &words, *++argv);
+	return (char **)words.items;
+}
+
+int posix_exec(const char *program, char **argv, char **envp, char **shell_argv)
+{
+	execve(program, argv, envp);
+	if (errno != ENOEXEC)
+		return errno;
+	execve("/bin/sh", shell_argv, envp);
+	return ENOEXEC;
+}

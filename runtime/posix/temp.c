@@ -1,0 +1,104 @@
+/* The private temp folder. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/posix/posix.h"
+
+enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+
+bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)
+{
+	if (!policy->ir->private_temp || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE))
+		return true;
+	const char *named = getenv("TMPDIR");
+	const char *candidates[] = { named && *named ? named : "/tmp", "/tmp" };
+	int error = 0;
+
+	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
+		if (temp && !error && !launch_wants_temp(policy, temp))
+			return true;
+		char *path = (char *)path_join(arena, temp ? temp : "/tmp", "landstrip-XXXXXX");
+		if (mkdtemp(path)) {
+			policy_grant_temp(arena, policy, path);
+			return true;
+		}
+		error = error ? error : errno;
+	}
+	return fail_setup(failure, "temp",
+			  "cannot make a private temp folder in %s: %s; point TMPDIR at a writable "
+			  "folder, or set filesystem.privateTemp to false",
+			  candidates[0], strerror(error));
+}
+
+static DIR *open_folder(int parent, const char *name)
+{
+	int fd = openat(parent, name, FOLDER_FLAGS);
+	if (fd < 0 && errno == EACCES && !fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW))
+		fd = openat(parent, name, FOLDER_FLAGS);
+	if (fd < 0)
+		return NULL;
+	fchmod(fd, 0700);
+	DIR *folder = fdopendir(fd);
+	if (!folder)
+		close(fd);
+	return folder;
+}
+
+static bool is_dots(const char *name)
+{
+	return !strcmp(name, ".") || !strcmp(name, "..");
+}
+
+static bool remove_entry(int parent, const char *name)
+{
+	return !unlinkat(parent, name, 0) || !unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+/* Subfolders move up to the top, so that no depth of tree can exhaust the stack or descriptors. */
+static bool empty_into(int top, const char *name, unsigned long *serial)
+{
+	DIR *folder = open_folder(top, name);
+	bool progress = false;
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (is_dots(entry->d_name))
+			continue;
+		char moved[48];
+		snprintf(moved, sizeof(moved), ".removing-%lu", ++*serial);
+		if (remove_entry(dirfd(folder), entry->d_name)) {
+			progress = true;
+			continue;
+		}
+		/* Moving a folder needs the right to write it. */
+		fchmodat(dirfd(folder), entry->d_name, 0700, AT_SYMLINK_NOFOLLOW);
+		progress |= !renameat(dirfd(folder), entry->d_name, top, moved);
+	}
+	if (folder)
+		closedir(folder);
+	return progress;
+}
+
+void temp_remove(const char *path)
+{
+	if (!path || !rmdir(path))
+		return;
+	DIR *top = open_folder(AT_FDCWD, path);
+	if (!top)
+		return;
+	unsigned long serial = 0;
+	for (bool progress = true; progress; rewinddir(top)) {
+		progress = false;
+		for (struct dirent *entry; (entry = readdir(top));)
+			if (!is_dots(entry->d_name))
+				progress |= remove_entry(dirfd(top), entry->d_name) ||
+					    empty_into(dirfd(top), entry->d_name, &serial);
+	}
+	closedir(top);
+	rmdir(path);
+}
