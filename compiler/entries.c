@@ -1,0 +1,119 @@
+/* What makes a path, a domain or a variable name acceptable on every target. */
+#include "compiler/layers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "grammar/words.h"
+
+enum { LONGEST_HOST = 255 };
+
+bool refuse_entry(const struct report *report, enum failure_code code, const struct key *key,
+		  const struct list_entry *entry, const char *problem)
+{
+	return refuse_as(report, code, entry->where, "%s entry %s %s", key->name,
+			 quoted(report->arena, entry->text), problem);
+}
+
+static bool is_blank(const char *text)
+{
+	return text[strspn(text, " \t\r\n")] == '\0';
+}
+
+static bool check_path(const struct report *report, const struct key *key,
+		       const struct list_entry *entry)
+{
+	if (is_blank(entry->text))
+		return refuse_entry(report, CODE_POLICY_EMPTY_PATH, key, entry,
+				    "is an empty path; remove it, or write \".\" for the starting "
+				    "directory");
+	if (scan_has_variable(entry->text))
+		return refuse_entry(
+			report, CODE_POLICY_PARSE_FAILED, key, entry,
+			"has a variable, and none is expanded; write ~/ for the home "
+			"folder or spell the path out ([$] and [%] are the plain signs)");
+	return true;
+}
+
+static const char *domain_remedy(const char *text)
+{
+	if (strchr(text, '/'))
+		return "is not a host name; leave out the scheme, path or prefix length, as in "
+		       "example.com";
+	for (const char *at = text; *at; at++)
+		if (*at & 0x80)
+			return "is not ASCII; write the name in its xn-- form";
+	if (text[0] == '.' || strchr(text, '*'))
+		return "is not a domain pattern; a wildcard stands alone or first, as in "
+		       "*.example.com";
+	return "is not a host name; write one name an entry, as in example.com, *.example.com, "
+	       "example.com:443 or [::1]";
+}
+
+static char *lower_case(struct arena *arena, const char *text)
+{
+	char *copy = arena_strdup(arena, text);
+	for (char *at = copy; *at; at++)
+		if (*at >= 'A' && *at <= 'Z')
+			*at += 'a' - 'A';
+	return copy;
+}
+
+static bool is_port(const char *text)
+{
+	return scan_plain_word(text) == PLAIN_INTEGER && text[0] != '0' &&
+	       strtoul(text, NULL, 10) <= UINT16_MAX;
+}
+
+/* The normal form is lower case, has no trailing dot, and has IPv6 addresses in brackets. */
+static bool check_domain(const struct report *report, const struct key *key,
+			 struct list_entry *entry)
+{
+	const char *text = lower_case(report->arena, entry->text), *port = text;
+	enum host_form form = scan_host(text, &port);
+	if (form == HOST_INVALID || strchr(text, '/') || port - text > LONGEST_HOST)
+		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    domain_remedy(text));
+	if (*port && !is_port(port + 1))
+		return refuse_entry(report, CODE_POLICY_INVALID_PORT, key, entry,
+				    "has a bad port; use one from 1 to 65535, or none for all");
+	int length = (int)(port - text) - (port[-1] == '.');
+	entry->text = form == HOST_BARE_IPV6
+			      ? arena_printf(report->arena, "[%s]", text)
+			      : arena_printf(report->arena, "%.*s%s", length, text, port);
+	return true;
+}
+
+static bool check_name(const struct report *report, const struct key *key,
+		       const struct list_entry *entry)
+{
+	if (is_blank(entry->text) || entry->text[0] == '$' || strchr(entry->text, '='))
+		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "is not the name of a variable; write it as in GITHUB_TOKEN or "
+				    "AWS_*, without $ or =");
+	return true;
+}
+
+static bool check_variable(const struct report *report, const struct key *key,
+			   const struct list_entry *entry)
+{
+	/* The value may be a secret, so it stays out of the message. */
+	if (entry->text[0] == '=' || !strchr(entry->text, '='))
+		return refuse(report, entry->where,
+			      "%s has a variable that lacks a name or a value; give it both",
+			      key->name);
+	return true;
+}
+
+bool check_entry(const struct report *report, const struct key *key, struct list_entry *entry)
+{
+	if (key->type == TYPE_VARIABLES)
+		return check_variable(report, key, entry);
+	if (strlen(entry->text) > LIMIT_PATH_BYTES)
+		return refuse_entry(report, CODE_POLICY_LIMIT_EXCEEDED, key, entry,
+				    "is over the limit of 4,096 bytes; shorten it");
+	if (key->type == TYPE_DOMAINS)
+		return check_domain(report, key, entry);
+	return key->type == TYPE_NAMES ? check_name(report, key, entry)
+				       : check_path(report, key, entry);
+}

@@ -1,0 +1,94 @@
+/* The ways in which a layer arrives. */
+#include "compiler/layers.h"
+
+#include <string.h>
+#include <strings.h>
+
+struct layers *layers_new(struct arena *arena)
+{
+	struct layers *layers = arena_new(arena, struct layers);
+	layers->arena = arena;
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		layers->settings[i].scalar = policy_keys[i].initial;
+	return layers;
+}
+
+struct report layers_report(struct layers *layers, struct failure *failure)
+{
+	return (struct report){ layers->arena, failure, &layers->warnings };
+}
+
+static const char *base_name(const char *path)
+{
+	const char *name = path;
+	for (; *path; path++)
+		if ((*path == '/' || *path == '\\') && path[1])
+			name = path + 1;
+	return name;
+}
+
+static bool has_yaml_name(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);
+}
+
+bool layers_add_text(struct layers *layers, const char *name, struct bytes text,
+		     enum policy_format format, struct failure *failure)
+{
+	struct report report = layers_report(layers, failure);
+	bool yaml = format == FORMAT_YAML || (format == FORMAT_BY_NAME && has_yaml_name(name));
+	const struct node *root;
+	char *decoded;
+	name = arena_strdup(layers->arena, name);
+	return decode_source(&report, name, text, &decoded) &&
+	       (yaml ? read_yaml(&report, name, decoded, &root)
+		     : read_json(&report, name, decoded, LIMIT_NODES, &root)) &&
+	       merge_document(layers, &report, base_name(name), root);
+}
+
+bool layers_add_file(struct layers *layers, const char *path, enum policy_format format,
+		     struct failure *failure)
+{
+	struct report report = layers_report(layers, failure);
+	bool from_stdin = strcmp(path, "-") == 0;
+	struct bytes text;
+	if (from_stdin && format == FORMAT_BY_NAME)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "a policy on standard input needs --policy-format json or yaml");
+	return read_source(&report, from_stdin ? NULL : path, &text) &&
+	       layers_add_text(layers, from_stdin ? "stdin" : path, text, format, failure);
+}
+
+bool layers_add_entry(struct layers *layers, const char *origin, const char *key, const char *value,
+		      struct failure *failure)
+{
+	struct report report = layers_report(layers, failure);
+	const struct key *known = key_named(key);
+	if (!known || known->type >= TYPE_SWITCH)
+		return fail(failure, CODE_USAGE_ERROR, "%s is not a list of a policy", key);
+	origin = arena_strdup(layers->arena, origin);
+	struct list_entry entry = { arena_strdup(layers->arena, value), { origin, 0, 0 }, origin };
+	return merge_entry(layers, &report, known, entry);
+}
+
+bool layers_add_switch(struct layers *layers, const char *origin, const char *key,
+		       struct failure *failure)
+{
+	const struct key *known = key_named(key);
+	if (!known || known->type != TYPE_SWITCH)
+		return fail(failure, CODE_USAGE_ERROR, "%s: %s is not a switch of a policy", origin,
+			    key);
+	layers->settings[known - policy_keys].scalar = 1;
+	return true;
+}
+
+struct strings layers_warnings(const struct layers *layers)
+{
+	struct strings all = { 0 };
+	for (size_t i = 0; i < layers->warnings.count; i++)
+		strings_add(layers->arena, &all, layers->warnings.items[i]);
+	for (size_t i = 0; i < layers->glob_warnings.count; i++)
+		strings_add(layers->arena, &all, layers->glob_warnings.items[i]);
+	return all;
+}

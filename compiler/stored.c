@@ -1,0 +1,179 @@
+/*
+ * The merged policy as artifacts hold it. Every later release must read this form, so extend it
+ * only under a new format number.
+ *
+ *   {"format":1,"gitWorkspace":false,"policy":{
+ *     "filesystem.allowWrite":[[".","policy.json",3]],"network.allowNetwork":true}}
+ *
+ * A list holds [entry, source, line]. Keys with their default value are left out. Flags and file
+ * names need not be UTF-8, so in strings such bytes, and "%", are written as %XX.
+ */
+#include "compiler/layers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STORED_FORMAT = 1, STORED_NODES = 4 * LIMIT_NODES };
+
+static bool needs_no_escape(const char *text)
+{
+	for (; *text; text++)
+		if (*text < ' ' || *text > '~' || *text == '"' || *text == '\\' || *text == '%')
+			return false;
+	return true;
+}
+
+static void store_string(struct text *out, const char *text)
+{
+	if (needs_no_escape(text)) {
+		text_add(out, "\"");
+		text_add(out, text);
+		text_add(out, "\"");
+		return;
+	}
+	struct text escaped = { .arena = out->arena };
+	for (const char *end = text + strlen(text); text < end;) {
+		const char *start = text;
+		uint32_t c = utf8_next(&text, end);
+		if (c == '%' || (c & ~0xffU) == UTF8_STRAY)
+			text_printf(&escaped, "%%%02X", (unsigned)c & 0xff);
+		else
+			text_add_bytes(&escaped, start, (size_t)(text - start));
+	}
+	text_add_json(out, text_string(&escaped));
+}
+
+static void store_list(struct text *out, const struct setting *setting)
+{
+	for (size_t i = 0; i < setting->count; i++) {
+		char line[sizeof(",4294967295]")];
+		snprintf(line, sizeof(line), ",%u]", (unsigned)setting->entries[i].where.line);
+		text_add(out, i ? ",[" : "[[");
+		store_string(out, setting->entries[i].text);
+		text_add(out, ",");
+		store_string(out, setting->entries[i].source);
+		text_add(out, line);
+	}
+	text_add(out, "]");
+}
+
+static void store_value(struct text *out, const struct key *key, const struct setting *setting)
+{
+	if (key->type == TYPE_SWITCH)
+		text_add(out, setting->scalar ? "true" : "false");
+	else if (key->type == TYPE_PORT)
+		text_printf(out, "%u", (unsigned)setting->scalar);
+	else if (key->type == TYPE_CONTAINER_MODE)
+		text_add(out, setting->scalar ? "\"standard\"" : "\"lpac\"");
+	else
+		store_list(out, setting);
+}
+
+const char *store_policy(const struct layers *layers)
+{
+	struct text out = { .arena = layers->arena };
+	const char *separator = "";
+	text_printf(&out, "{\"format\":%d,\"gitWorkspace\":%s,\"policy\":{", STORED_FORMAT,
+		    layers->git_workspace ? "true" : "false");
+	for (size_t i = 0; i < KEY_COUNT; i++) {
+		const struct setting *setting = &layers->settings[i];
+		if (setting->count == 0 && setting->scalar == policy_keys[i].initial)
+			continue;
+		text_printf(&out, "%s\"%s\":", separator, policy_keys[i].name);
+		store_value(&out, &policy_keys[i], setting);
+		separator = ",";
+	}
+	text_add(&out, "}}");
+	return text_string(&out);
+}
+
+static bool has_type(const struct node *node, enum node_type type)
+{
+	return node && node->type == type;
+}
+
+/* NULL if the node is not a stored string. */
+static const char *load_string(struct arena *arena, const struct node *node)
+{
+	if (node->type != NODE_STRING || !strchr(node->text, '%'))
+		return node->text;
+	char *text = arena_strdup(arena, node->text), *out = text;
+	for (const char *at = node->text; *at; out++) {
+		*out = *at++;
+		if (*out != '%')
+			continue;
+		char digits[3] = { at[0], at[0] ? at[1] : '\0', '\0' };
+		if (strspn(digits, "0123456789ABCDEF") != 2 || strcmp(digits, "00") == 0)
+			return NULL;
+		*out = (char)strtoul(digits, NULL, 16);
+		at += 2;
+	}
+	*out = '\0';
+	return text;
+}
+
+static bool refuse_shape(const struct report *report, const struct node *node)
+{
+	return refuse(report, node->where, "this is not the stored form");
+}
+
+static bool load_entry(struct layers *layers, const struct report *report, const struct key *key,
+		       const struct node *node)
+{
+	if (node->type != NODE_LIST || node->count != 3)
+		return refuse_shape(report, node);
+	const char *text = load_string(layers->arena, node->members[0].value);
+	const char *source = load_string(layers->arena, node->members[1].value);
+	const struct node *line = node->members[2].value;
+	if (!text || !source || line->type != NODE_NUMBER || line->number < 0 ||
+	    line->number > UINT32_MAX)
+		return refuse_shape(report, node);
+	struct list_entry entry = { text, { source, (uint32_t)line->number, 0 }, source };
+	return merge_entry(layers, report, key, entry);
+}
+
+static bool load_member(struct layers *layers, const struct report *report, struct member member)
+{
+	const struct key *key = key_named(member.key->text);
+	if (key && key->type >= TYPE_SWITCH)
+		return merge_scalar(layers, report, key, member.value);
+	if (!key || member.value->type != NODE_LIST)
+		return refuse_shape(report, member.key);
+	for (size_t i = 0; i < member.value->count; i++)
+		if (!load_entry(layers, report, key, member.value->members[i].value))
+			return false;
+	return true;
+}
+
+static bool load_document(struct layers *layers, const struct report *report,
+			  const struct node *root)
+{
+	const struct node *format = object_get(root, "format");
+	const struct node *git = object_get(root, "gitWorkspace");
+	const struct node *policy = object_get(root, "policy");
+	if (has_type(format, NODE_NUMBER) && format->number > STORED_FORMAT)
+		return refuse(report, format->where, "a later release of landstrip wrote it");
+	if (!has_type(format, NODE_NUMBER) || format->number != STORED_FORMAT ||
+	    !has_type(git, NODE_BOOLEAN) || !has_type(policy, NODE_OBJECT) || root->count != 3)
+		return refuse_shape(report, root);
+	layers->git_workspace |= git->number != 0;
+	for (size_t i = 0; i < policy->count; i++)
+		if (!load_member(layers, report, policy->members[i]))
+			return false;
+	return true;
+}
+
+bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
+			 struct failure *failure)
+{
+	struct report report = layers_report(layers, failure);
+	char *text = arena_strdup(layers->arena, artifact->policy);
+	const struct node *root;
+	if (read_json(&report, "stored policy", text, STORED_NODES, &root) &&
+	    load_document(layers, &report, root))
+		return true;
+	return fail(failure, CODE_ARTIFACT_INVALID,
+		    "the policy in the artifact cannot be read (%s); compile it again",
+		    failure->message);
+}
