@@ -119,6 +119,7 @@ const struct command commands[] = {
 	},
 	{
 		.name = "policy diff",
+		.run = command_diff,
 		.arguments = TAKES_TWO_OPERANDS,
 		.summary = "Compare what two policies or artifacts allow",
 		.synopsis = "landstrip policy diff OLD NEW",
@@ -126,6 +127,7 @@ const struct command commands[] = {
 	},
 	{
 		.name = "policy learn",
+		.run = command_learn,
 		.options = OPTIONS_POLICY | OPTIONS_OUTPUT,
 		.arguments = TAKES_PROGRAM,
 		.summary = "Write the policy that a trusted program needs",

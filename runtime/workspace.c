@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/place.h"
+
 #ifndef O_CLOEXEC
 #define O_CLOEXEC 0
 #endif
@@ -28,7 +30,7 @@ struct survey {
 
 static const char *join(const struct survey *survey, const char *folder, const char *name)
 {
-	return arena_printf(survey->arena, "%s/%s", strcmp(folder, "/") ? folder : "", name);
+	return path_join(survey->arena, folder, name);
 }
 
 static enum entry_type type_of(const struct survey *survey, const char *folder, const char *name)
@@ -38,8 +40,7 @@ static enum entry_type type_of(const struct survey *survey, const char *folder, 
 
 static bool lies_beneath(const char *path, const char *folder)
 {
-	size_t length = strcmp(folder, "/") ? strlen(folder) : 0;
-	return !strncmp(path, folder, length) && path[length] == '/' && path[length + 1];
+	return path_within(path, folder) && strcmp(path, folder) != 0;
 }
 
 /* None ranks as a glob, so that denyWriteExcept lifts none. */
@@ -95,7 +96,7 @@ static const char *locate(const struct survey *survey, const char *base, const c
 		return NULL;
 	if (!strncmp(path, "~/", 2) && survey->place->home)
 		path = join(survey, survey->place->home, path + 2);
-	else if (path[0] != '/' && !(survey->place->windows && path[1] == ':'))
+	else if (!place_is_absolute(survey->place, path))
 		path = join(survey, base, path);
 	return place_resolve(survey->arena, survey->place, path);
 }

@@ -1,5 +1,6 @@
 #include "cli/advice/address.h"
 
+#include <string.h>
 #include <strings.h>
 #ifdef _WIN32
 #include <ws2tcpip.h>
@@ -7,6 +8,14 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 #endif
+
+bool address_parse(struct arena *arena, const char *what, struct authority *target)
+{
+	size_t length = strlen(what);
+	if (length > 2 && !strcmp(what + length - 2, ":0") && what[length - 3] != ':')
+		what = arena_strndup(arena, what, length - 2);
+	return authority_parse(what, target);
+}
 
 bool address_of(struct arena *arena, const struct authority *authority,
 		struct inet_address *address)

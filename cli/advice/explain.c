@@ -178,7 +178,7 @@ static void lift_sandbox(struct answer *answer)
 		.allowed = true,
 		.path = answer->path,
 		.target = answer->target,
-		.rule = { "mode", "danger-full-access", { .source = "--mode" } },
+		.rule = { "mode", MODE_UNCONFINED, { .source = "--mode" } },
 		.layer = "none",
 		.obstacle = "choose another mode",
 	};
@@ -187,7 +187,7 @@ static void lift_sandbox(struct answer *answer)
 int command_explain(const struct invocation *invocation, struct failure *failure)
 {
 	struct invocation confined = *invocation;
-	bool unconfined = invocation->mode && !strcmp(invocation->mode, "danger-full-access");
+	bool unconfined = is_unconfined(invocation);
 	if (unconfined)
 		confined.mode = NULL;
 

@@ -189,15 +189,6 @@ static void explain_domain(const struct question *question, const struct authori
 		suggest(question, answer, EDIT_ADD, "network.allowedDomains", host);
 }
 
-/* Port 0, which asks for any free one, is the same as none. */
-static bool parse_target(struct arena *arena, const char *what, struct authority *target)
-{
-	size_t length = strlen(what);
-	if (length > 2 && !strcmp(what + length - 2, ":0") && what[length - 3] != ':')
-		what = arena_strndup(arena, what, length - 2);
-	return authority_parse(what, target);
-}
-
 bool explain_address(const struct question *question, struct answer *answer,
 		     struct failure *failure)
 {
@@ -212,7 +203,7 @@ bool explain_address(const struct question *question, struct answer *answer,
 	}
 	struct authority target;
 	struct inet_address address;
-	bool parsed = !strchr(question->what, '/') && parse_target(arena, question->what, &target);
+	bool parsed = !strchr(question->what, '/') && address_parse(arena, question->what, &target);
 	if (parsed && address_of(arena, &target, &address))
 		explain_ip(question, &address, answer);
 	else if (parsed && question->operation == OP_CONNECT)

@@ -2,22 +2,11 @@
 
 #include <string.h>
 
-static size_t stem_length(const char *folder)
-{
-	return strcmp(folder, "/") ? strlen(folder) : 0;
-}
+#include "grammar/words.h"
 
 bool path_is_in(const char *path, const char *folder)
 {
-	if (!folder)
-		return false;
-	size_t length = stem_length(folder);
-	return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
-}
-
-const char *path_child(struct arena *arena, const char *folder, const char *name)
-{
-	return arena_printf(arena, "%.*s/%s", (int)stem_length(folder), folder, name);
+	return folder && path_within(path, folder);
 }
 
 const char *path_folder(struct arena *arena, const char *path)
@@ -46,7 +35,7 @@ static void add_escaped(struct text *out, const char *text)
 		const char *start = text;
 		if (is_stray(utf8_next(&text, end)))
 			text_add(out, "?");
-		else if (strchr("*?[{", *start))
+		else if (strchr("*?[{}$%", *start))
 			text_printf(out, "[%c]", *start);
 		else
 			text_add_bytes(out, start, (size_t)(text - start));
@@ -55,8 +44,8 @@ static void add_escaped(struct text *out, const char *text)
 
 static const char *anchor(const struct place *place, const char **path)
 {
-	bool in_home = path_is_in(*path, place->home) && stem_length(place->home);
-	bool in_cwd = path_is_in(*path, place->cwd) && stem_length(place->cwd);
+	bool in_home = path_is_in(*path, place->home) && place->home[1];
+	bool in_cwd = path_is_in(*path, place->cwd) && place->cwd[1];
 	if (in_home && !(in_cwd && strlen(place->cwd) > strlen(place->home))) {
 		*path += strlen(place->home);
 		return "~";
@@ -71,7 +60,7 @@ static const char *spell(struct arena *arena, const struct place *place, const c
 	struct text out = { .arena = arena };
 	text_add(&out, anchor(place, &path));
 	/* An entry matches its own spelling, and ranks as concrete there: "app/[id]" may stay. */
-	if (*wildcard || strpbrk(path, "*?{") || has_stray(path))
+	if (*wildcard || strpbrk(path, "*?{}") || has_stray(path) || scan_has_variable(path))
 		add_escaped(&out, path);
 	else
 		text_add(&out, path);

@@ -4,9 +4,8 @@
 
 #include "runtime/policy.h"
 
-/* Whether the path is the folder or lies beneath it. False if folder is NULL. */
+/* As path_within, for a folder that may be unknown (NULL). */
 bool path_is_in(const char *path, const char *folder);
-const char *path_child(struct arena *arena, const char *folder, const char *name);
 /* The root is its own parent. */
 const char *path_folder(struct arena *arena, const char *path);
 /* An entry for this path: from "." or "~" where it can be, and with no wildcard left live. */
