@@ -136,6 +136,7 @@ const struct command commands[] = {
 	},
 	{
 		.name = "proxy",
+		.run = command_proxy,
 		.options = OPTIONS_POLICY,
 		.summary = "Serve a proxy that reaches only the allowed domains",
 		.synopsis = "landstrip proxy [OPTIONS]",

@@ -13,8 +13,7 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		return;
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (invocation->proxy &&
-	    !fail(failure, CODE_PLATFORM_UNSUPPORTED, "this build has no proxy"))
+	if (invocation->proxy && !proxy_attach(invocation->arena, &launch, failure))
 		return;
 	console_debug(&launch.options, "running %s under %zu rules", launch.program,
 		      loaded.artifact.ir.rule_count);

@@ -26,6 +26,8 @@ struct launch {
 	char **argv;
 	char **envp;           /* before the policy's environment keys are applied */
 	struct strings in_use; /* see struct place */
+	/* 0, or a close-on-exec descriptor to hold until the last confined process has ended. */
+	int lifeline;
 };
 
 /* Something that the policy asks for and the system will not enforce. */

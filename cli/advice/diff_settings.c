@@ -92,6 +92,8 @@ static void add_named(struct arena *arena, struct domain_probes *probes,
 			continue;
 		const char *host = arena_strndup(arena, entry.host, entry.length);
 		keyset_add_text(&probes->hosts, samples_fold(arena, host, true));
+		if (!strncmp(host, "*.", 2))
+			keyset_add_text(&probes->hosts, samples_fold(arena, host + 2, true));
 		add_port(&probes->ports, entry.port);
 	}
 }

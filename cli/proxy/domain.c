@@ -1,8 +1,8 @@
 #include "cli/proxy/domain.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static bool parse_port(const char *text, uint16_t *port)
 {
@@ -27,32 +27,101 @@ bool authority_parse(const char *text, struct authority *authority)
 	return length && (!*rest || (*rest == ':' && parse_port(rest + 1, &authority->port)));
 }
 
-bool domain_matches(const char *entry, const struct authority *target)
+static bool is_within(const char *name, const char *domain)
 {
-	struct authority rule;
-	if (!authority_parse(entry, &rule) || (rule.port && rule.port != target->port))
-		return false;
-	if (rule.host[0] != '*' || (rule.length > 1 && rule.host[1] != '.'))
-		return rule.length == target->length &&
-		       !strncasecmp(rule.host, target->host, rule.length);
-	size_t suffix = rule.length - 1;
-	return target->length > suffix &&
-	       !strncasecmp(rule.host + 1, target->host + target->length - suffix, suffix);
+	size_t length = strlen(name), domain_length = strlen(domain);
+	if (length <= domain_length)
+		return strcmp(name, domain) == 0;
+	const char *tail = name + length - domain_length;
+	return tail[-1] == '.' && strcmp(tail, domain) == 0;
 }
 
-static const char *first_match(const struct strings *entries, const struct authority *target)
+static bool matches(const char *entry, const struct endpoint *target, bool wildcards)
+{
+	struct endpoint pattern;
+	if (!endpoint_parse_pattern(entry, &pattern) ||
+	    (pattern.port && pattern.port != target->port))
+		return false;
+	if (pattern.host[0] != '*')
+		return strcmp(pattern.host, target->host) == 0;
+	return wildcards && (!pattern.host[1] || is_within(target->host, pattern.host + 2));
+}
+
+static const char *first_match(const struct strings *entries, const struct endpoint *target,
+			       bool wildcards)
 {
 	for (size_t i = 0; i < entries->count; i++)
-		if (domain_matches(entries->items[i], target))
+		if (matches(entries->items[i], target, wildcards))
 			return entries->items[i];
 	return NULL;
 }
 
-struct domain_verdict domain_decide(const struct network *network, const struct authority *target)
+bool domain_is_listed(const struct strings *entries, const struct endpoint *target)
 {
-	const char *denial = first_match(&network->denied_domains, target);
+	return first_match(entries, target, true);
+}
+
+struct domain_verdict domain_decide_endpoint(const struct network *network,
+					     const struct endpoint *target)
+{
+	const char *denial = first_match(&network->denied_domains, target, true);
 	if (denial)
 		return (struct domain_verdict){ .entry = denial };
-	const char *grant = first_match(&network->allowed_domains, target);
+	/* "*" means the Internet, not this machine's services or its neighbours'. */
+	const char *grant =
+		first_match(&network->allowed_domains, target, !endpoint_is_private(target));
 	return (struct domain_verdict){ .allowed = grant != NULL, .entry = grant };
+}
+
+static bool endpoint_of_authority(const struct authority *authority, struct endpoint *endpoint)
+{
+	char host[HOST_NAME_LIMIT + 1];
+	if (authority->length > HOST_NAME_LIMIT)
+		return false;
+	snprintf(host, sizeof(host), "%.*s", (int)authority->length, authority->host);
+	bool parsed = endpoint_parse(host, endpoint);
+	endpoint->port = authority->port;
+	return parsed;
+}
+
+bool domain_matches(const char *entry, const struct authority *target)
+{
+	struct endpoint endpoint;
+	return endpoint_of_authority(target, &endpoint) && matches(entry, &endpoint, true);
+}
+
+struct domain_verdict domain_decide(const struct network *network, const struct authority *target)
+{
+	struct endpoint endpoint;
+	if (!endpoint_of_authority(target, &endpoint))
+		return (struct domain_verdict){ 0 };
+	return domain_decide_endpoint(network, &endpoint);
+}
+
+bool domain_accepts_answer(const struct network *network, const struct inet_address *answer)
+{
+	struct endpoint endpoint;
+	endpoint_of_address(answer, &endpoint);
+	if (first_match(&network->denied_domains, &endpoint, false))
+		return false;
+	return network->allow_all || address_is_public(answer) ||
+	       first_match(&network->allowed_domains, &endpoint, false);
+}
+
+static bool check_list(const char *key, const struct strings *entries, struct failure *failure)
+{
+	struct endpoint pattern;
+	for (size_t i = 0; i < entries->count; i++)
+		if (!endpoint_parse_pattern(entries->items[i], &pattern))
+			return fail(failure, CODE_POLICY_PARSE_FAILED,
+				    "network.%s has \"%s\"; write a name, *.name, * or a whole "
+				    "address, with :port if you need one",
+				    key, entries->items[i]);
+	return true;
+}
+
+bool domain_check_entries(const struct network *network, struct failure *failure)
+{
+	return check_list("allowedDomains", &network->allowed_domains, failure) &&
+	       check_list("deniedDomains", &network->denied_domains, failure);
 }

@@ -1,0 +1,17 @@
+/* What libSystem exports and its headers deprecate, hide, or lack in a cross toolchain. */
+#ifndef LANDSTRIP_MACOS_LIBSYSTEM_H
+#define LANDSTRIP_MACOS_LIBSYSTEM_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+int sandbox_init(const char *profile, uint64_t flags, char **error);
+/* `parameters` holds names and values in turn, and ends with NULL. */
+int sandbox_init_with_parameters(const char *profile, uint64_t flags,
+				 const char *const parameters[], char **error);
+void sandbox_free_error(char *error);
+
+ssize_t getxattr(const char *path, const char *name, void *value, size_t size, uint32_t position,
+		 int options);
+
+#endif

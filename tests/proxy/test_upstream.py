@@ -1,0 +1,69 @@
+"""Chaining to the proxy that landstrip's own environment names."""
+
+import pytest
+
+from harness import wait_until
+from proxy.namespace import PRIVATE, PUBLIC
+from proxy.peers import LOOPBACK, basic, echo, echoes, receive_head
+
+
+def upstream_answering(status):
+    def handle(peer):
+        head = receive_head(peer)
+        peer.sendall(f"HTTP/1.1 {status} Whatever\r\n\r\n".encode())
+        if head.startswith(b"CONNECT"):
+            echo(peer)
+        return head.decode()
+    return handle
+
+
+def test_names_go_to_the_upstream_with_its_own_login(dns, serve, start_proxy):
+    dns.answers = lambda name: []
+    secure, plain = serve(upstream_answering(200)), serve(upstream_answering(200))
+    proxy = start_proxy("a.test", env={"HTTPS_PROXY": f"http://me:p%40ss@{secure.target}/",
+                                       "http_proxy": plain.target})
+    with proxy.tunnel("A.test:443") as client:
+        assert echoes(client)
+    assert wait_until(lambda: secure.results) == [
+        "CONNECT a.test:443 HTTP/1.1\r\nHost: a.test:443\r\n"
+        f"Proxy-Authorization: {basic('me', 'p@ss')}\r\n\r\n"]
+    assert proxy.request("http://a.test/x").startswith(b"HTTP/1.1 200")
+    assert wait_until(lambda: plain.results) == [
+        "GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\nConnection: close\r\n\r\n"]
+
+
+def test_the_rules_hold_before_the_upstream(dns, serve, start_proxy):
+    dns.answers = lambda name: [PRIVATE[0]]
+    upstream = serve(upstream_answering(200))
+    proxy = start_proxy("a.test", env={"ALL_PROXY": upstream.target})
+    assert [proxy.status("b.test:443"), proxy.status("a.test:443")] == [403, 403]
+    assert upstream.accepted == []
+
+
+def test_no_proxy_connects_directly(dns, serve, start_proxy):
+    upstream, site = serve(upstream_answering(403)), serve(address=PUBLIC)
+    proxy = start_proxy("*", env={"ALL_PROXY": upstream.target,
+                                  "NO_PROXY": f"10.0.0.0/8, .a.test,b.test,{PUBLIC}"})
+    for host in ("x.a.test", "b.test", "x.b.test", PUBLIC):
+        assert echoes(proxy.tunnel(f"{host}:{site.port}"))
+    assert upstream.accepted == []
+    assert proxy.status(f"c.test:{site.port}") == 502
+    assert len(upstream.accepted) == 1 and len(site.accepted) == 4
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5h"])
+def test_two_proxies_chain(start_proxy, serve, scheme):
+    allowed, refused = serve(), serve()
+    outer = start_proxy(allowed.target)
+    url = f"{scheme}://landstrip:{outer.token}@{LOOPBACK}:{outer.port}"
+    inner = start_proxy(LOOPBACK, env={"ALL_PROXY": url})
+    assert echoes(inner.tunnel(allowed.target))
+    assert inner.status(refused.target) == 502
+    assert outer.lines.next()["target"] == refused.target
+
+
+@pytest.mark.parametrize("url", ["https://me:secret@127.0.0.1:1", "http://me:secret@", "a b"])
+def test_an_upstream_that_cannot_be_used_is_an_error(box, url):
+    result = box.cli("proxy", env={"https_proxy": url})
+    assert result.status == 1 and "https_proxy" in result.trap["message"]
+    assert "secret" not in result.stderr
