@@ -51,6 +51,8 @@ bool load_policy_caching(const struct invocation *invocation, const char *progra
 /* Merges in the policy attached to the program, if it has one. */
 bool load_attached(const struct invocation *invocation, const char *program, struct loaded *loaded,
 		   struct failure *failure);
+/* Whether the artifact is just what this build makes of the policy that it holds. */
+bool matches_own_policy(struct arena *arena, const struct artifact *artifact);
 /* One file that is either a policy or an artifact. */
 bool load_file(const struct invocation *invocation, const char *path, struct loaded *loaded,
 	       struct failure *failure);

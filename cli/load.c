@@ -102,15 +102,32 @@ bool load_attached(const struct invocation *invocation, const char *program, str
 	       compile(invocation->arena, layers, loaded->artifact.target, loaded, failure);
 }
 
+static bool compile_held_policy(struct arena *arena, struct loaded *loaded, struct failure *failure)
+{
+	struct layers *layers = layers_new(arena);
+	return layers_add_artifact(layers, &loaded->artifact, failure) &&
+	       compile(arena, layers, loaded->artifact.target, loaded, failure);
+}
+
+bool matches_own_policy(struct arena *arena, const struct artifact *artifact)
+{
+	struct loaded again = { .artifact = *artifact };
+	struct bytes given;
+	struct bytes made;
+	struct failure ignored;
+	return compile_held_policy(arena, &again, &ignored) &&
+	       artifact_encode(arena, artifact, &given, &ignored) &&
+	       artifact_encode(arena, &again.artifact, &made, &ignored) &&
+	       given.size == made.size && !memcmp(given.data, made.data, made.size);
+}
+
 static bool recompile(const struct invocation *invocation, const char *path, struct loaded *loaded,
 		      struct failure *failure)
 {
 	console_debug(&invocation->run,
 		      "%s has revision %u, not %d: compiling the policy that it holds", path,
 		      (unsigned)loaded->artifact.revision, ARTIFACT_REVISION);
-	struct layers *layers = layers_new(invocation->arena);
-	if (layers_add_artifact(layers, &loaded->artifact, failure) &&
-	    compile(invocation->arena, layers, loaded->artifact.target, loaded, failure))
+	if (compile_held_policy(invocation->arena, loaded, failure))
 		return true;
 	return fail(failure, CODE_ARTIFACT_INVALID,
 		    "%s is from another release, and its policy does not compile: %s", path,

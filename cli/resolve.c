@@ -233,12 +233,28 @@ static void add_policy(struct text *out, const struct policy *policy)
 		document_add_strings(out, "warnings", &policy->warnings);
 }
 
+/* A forged artifact could show a reviewer harmless rules, and hold a wider policy or filter. */
+static void doubt_artifact(const struct invocation *invocation, struct inspection *inspection)
+{
+	if (!invocation->artifact ||
+	    matches_own_policy(invocation->arena, &inspection->loaded.artifact))
+		return;
+	const char *doubt =
+		"the artifact is not what this build makes of the policy that it holds: "
+		"another build compiled it, or it was altered; compile it again before you trust "
+		"it";
+	strings_add(invocation->arena, &inspection->policy.warnings, doubt);
+	if (invocation->emit)
+		launch_warn(doubt);
+}
+
 int command_resolve(const struct invocation *invocation, struct failure *failure)
 {
 	struct inspection inspection;
 	struct text out = { .arena = invocation->arena };
 	if (!inspect(invocation, &inspection, failure))
 		return COMMAND_FAILED;
+	doubt_artifact(invocation, &inspection);
 	const struct target *target = inspection.target;
 	if (invocation->emit)
 		return status_of(
