@@ -1,0 +1,134 @@
+"""Artifacts that are damaged, forged, foreign or old."""
+
+import os
+import struct
+
+import pytest
+
+from artifact.layout import Artifact, alter, block, compile_policy, run_artifact, string
+from harness import SOURCE, P, W
+
+FIXTURE = SOURCE / "tests/artifact/version-1.lsa"
+OTHER_REVISION = {"revision": 0, "body": b"compiled parts that this release cannot read"}
+
+
+def assert_refused(box, artifact, words=""):
+    result = run_artifact(box, artifact, "echo ran")
+    assert (result.status, result.stdout, result.trap["code"]) == (1, "", "ARTIFACT_INVALID")
+    assert words in result.trap["message"]
+
+
+def test_every_truncation_and_change_of_a_byte_is_refused(box):
+    artifact = compile_policy(box, P)
+    size = artifact.stat().st_size
+    result = box.bare(box.programs["tests/artifact/damage"], artifact, timeout=600).ok()
+    assert result.stdout == f"refused {size} truncations and {size} changes\n"
+
+
+@pytest.mark.heavy
+def test_every_value_of_every_byte_is_refused(box):
+    artifact = compile_policy(box, [])
+    size = artifact.stat().st_size
+    result = box.bare(box.programs["tests/artifact/damage"], artifact, "all", timeout=600).ok()
+    assert result.stdout == f"refused {size} truncations and {size * 255} changes\n"
+
+
+def test_both_programs_refuse_damage(artifact_box):
+    artifact = compile_policy(artifact_box, P)
+    good = artifact.read_bytes()
+    assert run_artifact(artifact_box, artifact, "echo ran").ok().stdout == "ran\n"
+    for at in (0, 8, 12, 16, 40, len(good) // 2, len(good) - 1):
+        for damaged in (good[:at], good[:at] + bytes([good[at] ^ 1]) + good[at + 1:]):
+            artifact.write_bytes(damaged)
+            assert_refused(artifact_box, artifact)
+    artifact.write_bytes(good + b"\n")
+    assert_refused(artifact_box, artifact, "checksum")
+
+
+def test_a_policy_is_not_an_artifact(artifact_box):
+    assert_refused(artifact_box, artifact_box.write("p.json", W), "not a landstrip artifact")
+
+
+def test_a_missing_artifact(artifact_box):
+    result = run_artifact(artifact_box, "missing.lsa", "echo ran")
+    assert (result.status, result.stdout, result.trap["code"]) == (1, "", "POLICY_IO_FAILED")
+
+
+@pytest.mark.parametrize("changes, words", [
+    ({"format": 2}, "format"),
+    ({"target": 1}, "compiled for macos"),
+    ({"target": 99}, "malformed"),
+    ({"architecture": "riscv64"}, "riscv64"),
+    ({"body": b""}, "malformed"),
+    ({**OTHER_REVISION, "target": 1}, "compiled for macos"),
+    ({**OTHER_REVISION, "policy": '{"format":99}'}, "cannot be read"),
+])
+def test_a_good_checksum_is_not_enough(artifact_box, changes, words):
+    assert_refused(artifact_box, alter(compile_policy(artifact_box, W), **changes), words)
+
+
+def body_with(filter_bytes, kind=0, anchor=1, path="out", count=1):
+    rule = struct.pack("<III", kind, anchor, 0) + string(path) + string(path) + string("made")
+    return bytes(8 * 4) + struct.pack("<I", count) + rule + bytes(4) + block(filter_bytes)
+
+
+def test_the_body_is_as_the_manual_says_and_is_checked(artifact_box):
+    box = artifact_box
+    artifact = compile_policy(box, [])
+    filter_bytes = Artifact.read(artifact).body[10 * 4:]
+    run_artifact(box, alter(artifact, body=body_with(filter_bytes)), "touch out other")
+    assert os.listdir(box.work) == ["out"]
+    for fault in ({"kind": 8}, {"anchor": 3}, {"path": "a//b"}, {"path": "a\0b"},
+                  {"count": 2 ** 32 - 1}):
+        assert_refused(box, alter(artifact, body=body_with(filter_bytes, **fault)), "malformed")
+    for faulty_filter in (b"", filter_bytes[:-1]):
+        assert_refused(box, alter(artifact, body=body_with(faulty_filter)))
+
+
+def test_a_review_notices_a_policy_that_the_rules_do_not_show(box):
+    wider = Artifact.read(compile_policy(box, ["--allow-write", "/"])).policy
+    review = ["policy", "resolve", "--artifact", compile_policy(box, W)]
+    assert "warnings" not in box.cli(*review).ok().json
+    alter(review[-1], policy=wider)
+    assert "altered" in box.cli(*review).ok().json["warnings"][0]
+    assert "altered" in box.cli(*review, "--emit", "bpf").ok().stderr
+
+
+def test_an_artifact_for_another_system_can_be_inspected_but_not_run(artifact_box):
+    box = artifact_box
+    artifact = compile_policy(box, ["--target", "macos", "--allow-write", "."])
+    assert box.cli("policy", "resolve", "--artifact", artifact).ok().json["target"] == "macos"
+    result = box.cli("policy", "resolve", "--artifact", artifact, "--target", "linux")
+    assert result.trap["code"] == "ARTIFACT_INVALID"
+    assert_refused(box, artifact, "--target linux")
+
+
+@pytest.mark.parametrize("revision", [0, 2 ** 32 - 1])
+def test_another_revision_is_rebuilt_from_its_policy(artifact_box, revision):
+    box = artifact_box
+    artifact = compile_policy(box, ["--mode", "workspace-write"], "a.lsa")
+    before = alter(artifact, **{**OTHER_REVISION, "revision": revision}).read_bytes()
+    box.write(".git/HEAD")
+    box.mkdir(".git/hooks")
+    run_artifact(box, artifact, "touch inside .git/hooks/pre-commit $OUT/outside; rm a.lsa")
+    assert box.path("inside").exists()
+    assert os.listdir(box.path(".git/hooks")) == os.listdir(box.out) == []
+    assert artifact.read_bytes() == before
+
+
+@pytest.mark.parametrize("rebuilt", [False, True], ids=["as-it-is", "rebuilt"])
+def test_the_version_1_artifact_still_runs(artifact_box, rebuilt):
+    """Never compile the fixture again. If its compiled parts fail, raise ARTIFACT_REVISION."""
+    box = artifact_box
+    artifact = box.write("$ROOT/old.lsa", FIXTURE.read_bytes())
+    if rebuilt or os.uname().machine != Artifact.read(artifact).architecture:
+        alter(artifact, **OTHER_REVISION, architecture=os.uname().machine)
+    for name in ("~/.ssh/id", "~/.ssh/config", ".git/HEAD", ".git/hooks/kept"):
+        box.write(name, name)
+    script = """touch inside .env k.pem cacert.pem .git/hooks/new $OUT/outside; chmod 600 ~/.ssh/*
+        cat ~/.ssh/id ~/.ssh/config; echo " $FIXTURE-$A_TOKEN" """
+    result = run_artifact(box, artifact, script, env={"A_TOKEN": "secret"})
+    assert result.stdout == "~/.ssh/config 1-\n"
+    assert sorted(os.listdir(box.work)) == [".git", "cacert.pem", "inside"]
+    assert (os.listdir(box.path(".git/hooks")), os.listdir(box.out)) == (["kept"], [])
+    assert box.path("~/.ssh/id").stat().st_mode & 0o777 == 0o644
