@@ -135,7 +135,7 @@ static void consider(struct suggestion *suggestion, const char *name, bool only_
 {
 	size_t edits = distance(suggestion->typed, last_part(name));
 	bool local = in_section(name, suggestion->section);
-	if ((only_if_close || !local) && edits > strlen(last_part(name)) / 4)
+	if ((only_if_close || !local) && edits > (strlen(last_part(name)) + 2) / 4)
 		return;
 	size_t score = 2 * edits + !local;
 	if (!suggestion->best || score < suggestion->score) {

@@ -82,7 +82,11 @@ static bool add_lines(struct merger *merger, const struct key *key, const struct
 			return false;
 	}
 	/* An empty string is what an unset variable leaves in a template. */
-	return merger->entry_count > before || add_entry(merger, key, "", value->where);
+	if (merger->entry_count == before)
+		warn_at(merger->report, value->where,
+			"%s is an empty string and adds no rule; write [] if you mean that",
+			key->name);
+	return true;
 }
 
 static bool add_item(struct merger *merger, const struct key *key, const struct node *item)

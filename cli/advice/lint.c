@@ -118,6 +118,8 @@ static const char *spelling_trouble(const struct lint *lint, const struct bound_
 	if (!lint->policy->place.windows && strchr(text, '\\'))
 		return "has a backslash, which here is part of a name; separate names with /, and "
 		       "write [*] for a plain *";
+	if (rule->glob && strchr(text, '{') && strstr(strchr(text, '{'), ", "))
+		return "has a space after a comma, which is part of the alternative; remove it";
 	if (misses_bracket_folder(lint, rule))
 		return "reads the brackets in a folder's name as a class; write [[] for its [";
 	return NULL;

@@ -2,11 +2,12 @@
  * Prints what the front end alone makes of some layers, as JSON:
  *   show-ir TARGET [mode NAME | file PATH | entry KEY VALUE | switch KEY | stored TEXT]...
  * It fails unless the stored policy gives back the very same IR.
+ * `show-ir keys` lists the keys that the parser knows.
  */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "compiler/keys.h"
 #include "tests/policy/ir_json.h"
 
 static bool add_layers(struct layers *layers, char **words, struct failure *failure)
@@ -31,10 +32,21 @@ static bool add_layers(struct layers *layers, char **words, struct failure *fail
 	return false;
 }
 
+static int list_keys(void)
+{
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		printf("own %s\n", policy_keys[i].name);
+	for (const struct foreign_key *key = foreign_keys; key->name; key++)
+		printf("%s %s\n", key->remedy ? "unsupported" : "ignored", key->name);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2)
 		return 2;
+	if (strcmp(argv[1], "keys") == 0)
+		return list_keys();
 	struct arena arena = { 0 };
 	struct layers *layers = layers_new(&arena);
 	struct text out = { .arena = &arena };

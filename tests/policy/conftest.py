@@ -1,0 +1,8 @@
+import pytest
+
+from policy.front import Front
+
+
+@pytest.fixture
+def front(box):
+    return Front(box)
