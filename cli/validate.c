@@ -36,6 +36,7 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 	} else if (inspect(invocation, &inspection, failure)) {
 		add_all(arena, &warnings, &inspection.loaded.warnings);
 		add_all(arena, &warnings, &inspection.policy.warnings);
+		lint_policy(arena, &inspection.policy, &warnings);
 	} else {
 		return failure->code == CODE_USAGE_ERROR ? COMMAND_FAILED
 							 : print_invalid(arena, failure);

@@ -112,6 +112,12 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 	if (strlen(entry->text) > LIMIT_PATH_BYTES)
 		return refuse_entry(report, CODE_POLICY_LIMIT_EXCEEDED, key, entry,
 				    "is over the limit of 4,096 bytes; shorten it");
+	/* In YAML these are no syntax error, and the entry would silently match nothing. */
+	if (scan_looks_pasted(entry->text))
+		return refuse_entry(
+			report, CODE_POLICY_PARSE_FAILED, key, entry,
+			"has a curly quote or an invisible character at its edge; retype it, "
+			"or if the name has one, put ./ before or / after it");
 	if (key->type == TYPE_DOMAINS)
 		return check_domain(report, key, entry);
 	return key->type == TYPE_NAMES ? check_name(report, key, entry)

@@ -135,5 +135,8 @@ bool decode_source(const struct report *report, const char *name, struct bytes b
 	}
 	while (strncmp(*text, mark, strlen(mark)) == 0)
 		*text += strlen(mark);
+	if (strncmp(*text, "```", 3) == 0)
+		return refuse(report, (struct where){ name, 1, 1 },
+			      "this is a Markdown code fence; remove the lines with ```");
 	return check_text(report, name, *text, end);
 }

@@ -8,6 +8,7 @@
 #include "grammar/words.h"
 
 #define CORE_TAG "tag:yaml.org,2002:"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { LIMIT_DIRECTIVES = 64 };
 
@@ -58,6 +59,16 @@ static bool refuse_syntax(const struct reader *reader)
 		where = (struct where){ reader->name, 1, 1 };
 		where_advance(&where, reader->text, reader->text + parser->problem_offset);
 		remedy = "remove the character";
+	} else if (strstr(reader->text, NO_BREAK_SPACE)) {
+		struct where space = { reader->name, 1, 1 };
+		where_advance(&space, reader->text, strstr(reader->text, NO_BREAK_SPACE));
+		remedy = arena_printf(
+			reader->report->arena,
+			"line %u has a no-break space, which YAML takes for a letter; retype it",
+			(unsigned)space.line);
+	} else if (strstr(context, "simple key")) {
+		where = place_of(reader, parser->context_mark);
+		remedy = "write key: value, with a space after the colon";
 	} else if (strstr(context, "alias")) {
 		remedy = "put a glob that starts with * in quotes";
 	} else if (strstr(context, "parsing a quoted scalar")) {

@@ -5,7 +5,7 @@
 enum json_token {
 	JSON_END,
 	JSON_SPACE,
-	JSON_COMMENT,
+	JSON_COMMENT, /* or a no-break space, as text pasted from a web page has */
 	JSON_OPEN,
 	JSON_CLOSE,
 	JSON_COMMA,

@@ -43,6 +43,7 @@ enum json_token json_scan(const char **at)
 	/*!re2c
 	"\x00"                    { return JSON_END; }
 	[ \t\r\n]+                { return stop(at, cursor, JSON_SPACE); }
+	"\xc2\xa0"                { return stop(at, cursor, JSON_COMMENT); }
 	("//" | "#") [^\r\n\x00]* { return stop(at, cursor, JSON_COMMENT); }
 	"/" "*" ([^*\x00] | "*"+ [^*/\x00])* "*"+ "/" { return stop(at, cursor, JSON_COMMENT); }
 	"/" "*"                   { return JSON_OPEN_COMMENT; }

@@ -51,6 +51,18 @@ bool scan_has_variable(const char *path)
 	}
 }
 
+bool scan_looks_pasted(const char *text)
+{
+	const unsigned char *cursor = (const unsigned char *)text, *marker = cursor;
+	/*!re2c
+	curly_quote = "\xe2\x80" [\x98\x99\x9c-\x9e];
+	invisible = "\xc2\xa0" | "\xe2\x80" [\x8b\x8e\x8f\xaa-\xaf] | "\xef\xbb\xbf";
+
+	curly_quote | invisible | [^\x00]* invisible end { return true; }
+	*                                                { return false; }
+	*/
+}
+
 static enum host_form host_ends(const char **rest, const unsigned char *cursor, enum host_form form)
 {
 	*rest = (const char *)cursor - 1;

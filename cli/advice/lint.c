@@ -113,6 +113,8 @@ static const char *spelling_trouble(const struct lint *lint, const struct bound_
 		return "starts with !, which negates nothing; use allowRead or denyWriteExcept";
 	if (text[0] == '#' && text[1] == ' ')
 		return "is read as a path, not as a comment; move it out of the string";
+	if (text[0] == '"' || text[0] == '\'' || strncmp(text, "- ", 2) == 0)
+		return "starts with a quote or a dash, which is part of the name; remove it";
 	if (text[0] == ' ' || (text[0] && text[strlen(text) - 1] == ' '))
 		return "starts or ends with a space, which is part of the name; remove it";
 	if (!lint->policy->place.windows && strchr(text, '\\'))

@@ -149,7 +149,7 @@ STORED_1 = (
     '{"format":1,"gitWorkspace":true,"policy":{'
     '"filesystem.allowWrite":[[".","mode workspace-write",0]],'
     '"filesystem.denyRead":[["~/é\\"100%25","p.json",4],["caf%E9","--flag",0]],'
-    '"environment.set":[["A=b","p.json",15]],"network.allowNetwork":true,'
+    '"environment.set":[["A=b","p.json",14]],"network.allowNetwork":true,'
     '"network.httpProxyPort":80,"windows.appContainerMode":"standard"}}')
 
 

@@ -23,7 +23,7 @@ def test_encodings_and_line_ends_change_nothing(front, name, text, encoding):
 def test_comments_and_trailing_commas_change_nothing(front):
     ir = front.ir('''// "a
         {"filesystem": /* , * / "
-        **/ {"denyRead": ["a", # b
+        **/ {"denyRead":\u00a0["a", # b
             "\\u0062\\ud83d\\ude00\\\\u0000", /* last */ ],},} // end''')
     assert [(rule["text"], rule["line"]) for rule in ir["rules"]] == [("a", 3), ("b😀\\u0000", 4)]
 
@@ -58,6 +58,7 @@ def test_comments_and_trailing_commas_change_nothing(front):
     ('{"a": "b\tc"}', "raw control character"),
     ('{"a": "b\n}', ":1:7: this string does not end"),
     ("{} /* a", ":1:4: this comment never ends"),
+    ("```json\n{}\n```", "Markdown code fence"),
     ("{;}", "no place for this character"),
     (b'{\n"caf\xe9": 1}', ":2:5: this is not Unicode text"),
     (codecs.BOM_UTF16_LE + b"{\0}\0\n", "not Unicode text"),
@@ -126,6 +127,10 @@ def test_yaml_scalars(front):
     (' ["C:\\Users"]', "single quotes"),
     (" [a\x01]", ":2:15: this is not valid YAML"),
     ("\n\t- a", ":3:1: this is not valid YAML"),
+    (" [a]\n  allowRead:\u00a0[b]\n  denyWrite: []", "line 3 has a no-break space"),
+    (" [a]\n  allowRead:b\n  denyWrite: []", ":3:3: this is not valid YAML"),
+    ("\n  - “~/.ssh”", "curly quote"),
+    ("\n  - ~/.ssh\u00a0", "invisible character"),
     (" &a [*a]", 'no finished anchor is named "a"'),
     (" [a]\n  denyRead: [b]", ':3:3: duplicate key "denyRead"'),
     (" [a]\n  <<: a", "<< merges objects"),

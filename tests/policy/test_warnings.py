@@ -70,6 +70,7 @@ CASES = {
     "negation": (filesystem(denyRead=["!a"]), "negates nothing", filesystem(denyRead=["a!"])),
     "backslash": (filesystem(denyRead=["a\\b"]), "has a backslash", filesystem(denyRead=["a/b"])),
     "space": (filesystem(denyRead=["a "]), "ends with a space", filesystem(denyRead=["a b"])),
+    "dash": (filesystem(denyRead="- a\nb"), "a quote or a dash", filesystem(denyRead="-a")),
     "comment": (filesystem(denyRead="# a\nb"), "not as a comment", filesystem(denyRead="#a#")),
     "space in braces": (
         filesystem(denyRead=["*.{a, b}"]), "space after a comma", filesystem(denyRead=["*.{a,b}"])),
