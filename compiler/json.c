@@ -27,8 +27,8 @@ struct cleanup {
 };
 
 static const char *const mistakes[JSON_TOKENS] = {
-	[JSON_BARE_WORD] = "this is not JSON; put keys and strings in double quotes, or for YAML "
-			   "use a .yaml name or --policy-format yaml",
+	[JSON_BARE_WORD] =
+		"this is not JSON; put it in double quotes, or pass --policy-format yaml",
 	[JSON_WRONG_QUOTE] = "JSON strings take straight double quotes; replace this one with \"",
 	[JSON_OPEN_COMMENT] = "this comment never ends; close it with */",
 	[JSON_OPEN_STRING] = "this string does not end on its line; close it with \"",

@@ -59,6 +59,10 @@ static bool refuse_syntax(const struct reader *reader)
 		where = (struct where){ reader->name, 1, 1 };
 		where_advance(&where, reader->text, reader->text + parser->problem_offset);
 		remedy = "remove the character";
+	} else if (strstr(context, "alias")) {
+		remedy = "put a glob that starts with * in quotes";
+	} else if (strstr(context, "parsing a quoted scalar")) {
+		remedy = "put text with backslashes in single quotes";
 	} else if (strstr(reader->text, NO_BREAK_SPACE)) {
 		struct where space = { reader->name, 1, 1 };
 		where_advance(&space, reader->text, strstr(reader->text, NO_BREAK_SPACE));
@@ -69,10 +73,6 @@ static bool refuse_syntax(const struct reader *reader)
 	} else if (strstr(context, "simple key")) {
 		where = place_of(reader, parser->context_mark);
 		remedy = "write key: value, with a space after the colon";
-	} else if (strstr(context, "alias")) {
-		remedy = "put a glob that starts with * in quotes";
-	} else if (strstr(context, "parsing a quoted scalar")) {
-		remedy = "put text with backslashes in single quotes";
 	}
 	return refuse(reader->report, where, "this is not valid YAML: %s%s%s; %s", parser->problem,
 		      *context ? " " : "", context, remedy);
