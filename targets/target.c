@@ -4,6 +4,7 @@
 
 static const struct target *const targets[TARGET_COUNT] = {
 	[TARGET_LINUX] = &linux_target,
+	[TARGET_MACOS] = &macos_target,
 };
 
 const struct target *target_named(const char *name)

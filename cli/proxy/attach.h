@@ -16,7 +16,4 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 /* Where a launch with these options wants the proxy's records. */
 struct reporter reporter_of_launch(const struct run_options *options);
 
-/* POSIX only: a descriptor that becomes readable when that process has ended, or -1. */
-int process_watch(int pid);
-
 #endif

@@ -1,14 +1,13 @@
 /* The proxy of a launch as a detached process, which the program can neither see nor wait for. */
 #include "cli/proxy/attach.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#include "runtime/posix/detach.h"
 
 enum { OURS, THEIRS };
 
@@ -47,32 +46,17 @@ static bool make_pair(int pair[2], struct failure *failure)
 	return fail_errno(failure, "make a socket pair for the proxy");
 }
 
-static void close_unless_needed(const struct daemon *daemon, int fd)
+static void close_unless_needed(int fd, const void *context)
 {
-	if (fd > STDERR_FILENO && fd != daemon->server.listener && fd != daemon->options.trap_fd &&
+	const struct daemon *daemon = context;
+	if (fd != daemon->server.listener && fd != daemon->options.trap_fd &&
 	    fd != daemon->lifeline[OURS] && fd != daemon->records[OURS])
 		close(fd);
 }
 
-static void close_inherited(const struct daemon *daemon)
-{
-	DIR *open_fds = opendir("/dev/fd");
-	if (!open_fds) {
-		for (int fd = getdtablesize(); fd-- > 0;)
-			close_unless_needed(daemon, fd);
-		return;
-	}
-	for (const struct dirent *entry; (entry = readdir(open_fds));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-		if (fd != dirfd(open_fds))
-			close_unless_needed(daemon, fd);
-	}
-	closedir(open_fds);
-}
-
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
-	close_inherited(daemon);
+	each_descriptor(close_unless_needed, daemon);
 	daemon->null = move_up(open("/dev/null", O_RDWR | O_CLOEXEC));
 	if (daemon->null < 0 || dup2(daemon->null, STDIN_FILENO) < 0 ||
 	    dup2(daemon->null, STDOUT_FILENO) < 0 || chdir("/") < 0)
@@ -111,13 +95,6 @@ static bool start(struct daemon *daemon, struct failure *failure)
 		return false;
 	return !daemon->relaying || thread_start(route_answers, daemon) ||
 	       fail_setup(failure, "proxy", "the proxy cannot start a thread");
-}
-
-static void await_readable(int fd)
-{
-	struct pollfd wanted = { .fd = fd, .events = POLLIN };
-	while (poll(&wanted, 1, -1) < 0 && errno == EINTR)
-		continue;
 }
 
 /* Whoever reads our stderr or trap pipe is waiting for its end once the program has ended. */
@@ -164,16 +141,11 @@ static bool await_start(int lifeline, struct failure *failure)
 /* In its own session, the proxy outlives a Ctrl-C that the program survives. */
 static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 {
-	pid_t middle = fork();
-	if (middle < 0)
+	int forked = fork_detached();
+	if (forked < 0)
 		return fail_errno(failure, "start the proxy");
-	if (middle == 0) {
-		if (setsid() >= 0 && fork() == 0)
-			daemon_main(daemon);
-		_exit(0);
-	}
-	while (waitpid(middle, NULL, 0) < 0 && errno == EINTR)
-		continue;
+	if (forked == 0)
+		daemon_main(daemon);
 	close(daemon->server.listener);
 	close(daemon->lifeline[OURS]);
 	return await_start(daemon->lifeline[THEIRS], failure);

@@ -1,4 +1,4 @@
-#include "cli/proxy/attach.h"
+#include "cli/proxy/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,9 +83,4 @@ bool server_process_confine(struct failure *failure)
 bool random_fill(void *bytes, size_t size)
 {
 	return getrandom(bytes, size, 0) == (ssize_t)size;
-}
-
-int process_watch(int pid)
-{
-	return syscall(NR_PIDFD_OPEN, pid, 0);
 }

@@ -1,8 +1,6 @@
-#include "cli/proxy/attach.h"
+#include "cli/proxy/system.h"
 
 #include <stdlib.h>
-#include <sys/event.h>
-#include <unistd.h>
 
 #include "runtime/macos/libsystem.h"
 
@@ -37,15 +35,4 @@ bool random_fill(void *bytes, size_t size)
 {
 	arc4random_buf(bytes, size);
 	return true;
-}
-
-int process_watch(int pid)
-{
-	struct kevent ending;
-	EV_SET(&ending, pid, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0, NULL);
-	int queue = kqueue();
-	if (queue < 0 || kevent(queue, &ending, 1, NULL, 0, NULL) == 0)
-		return queue;
-	close(queue);
-	return -1;
 }

@@ -2,8 +2,14 @@
 #ifndef LANDSTRIP_MACOS_LIBSYSTEM_H
 #define LANDSTRIP_MACOS_LIBSYSTEM_H
 
+#include <errno.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* For the tests, which run the loader on Linux. */
+#ifndef ENOATTR
+#define ENOATTR ENODATA
+#endif
 
 int sandbox_init(const char *profile, uint64_t flags, char **error);
 /* `parameters` holds names and values in turn, and ends with NULL. */

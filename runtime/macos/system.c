@@ -1,0 +1,53 @@
+/* What the commands ask of macOS before a launch. */
+#include <errno.h>
+#include <string.h>
+
+#include "runtime/macos/libsystem.h"
+#include "runtime/posix/posix.h"
+
+enum { LARGEST_POLICY = 8 * 1024 * 1024 };
+
+enum target_id system_target(void)
+{
+	return TARGET_MACOS;
+}
+
+const char *system_architecture(void)
+{
+	return "";
+}
+
+bool system_place(struct arena *arena, struct place *place, struct failure *failure)
+{
+	if (!posix_place(arena, place, failure))
+		return false;
+	place->fold_case = true;
+	return true;
+}
+
+bool system_attached_policy(struct arena *arena, const char *program, struct bytes *policy,
+			    struct failure *failure)
+{
+	*policy = (struct bytes){ 0 };
+	ssize_t size = getxattr(program, POLICY_XATTR, NULL, 0, 0, 0);
+	if (size > LARGEST_POLICY)
+		return fail(failure, CODE_POLICY_LIMIT_EXCEEDED,
+			    "%s: the attached policy is over the limit of 8 MiB", program);
+	if (size >= 0) {
+		unsigned char *data = arena_alloc(arena, (size_t)size + 2, 1);
+		size = getxattr(program, POLICY_XATTR, data, (size_t)size + 1, 0, 0);
+		*policy = size < 0 ? *policy : (struct bytes){ data, (size_t)size };
+	}
+	if (size >= 0 || errno == ENOATTR || errno == ENOTSUP)
+		return true;
+	return fail(failure, CODE_POLICY_IO_FAILED,
+		    "%s: cannot read its %s attribute: %s; make the program readable", program,
+		    POLICY_XATTR, strerror(errno));
+}
+
+bool system_doctor(struct arena *arena, const struct artifact *empty, struct doctor_report *report,
+		   struct failure *failure)
+{
+	*report = (struct doctor_report){ .platform = "macos", .implementation = "seatbelt" };
+	return posix_try_sandbox(arena, empty, "seatbelt", failure);
+}

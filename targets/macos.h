@@ -1,0 +1,8 @@
+#ifndef LANDSTRIP_TARGETS_MACOS_H
+#define LANDSTRIP_TARGETS_MACOS_H
+
+#include "targets/target.h"
+
+bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+
+#endif
