@@ -19,6 +19,7 @@ AM_CONDITIONAL([LINUX], [test $system = linux])
 AM_CONDITIONAL([MACOS], [test $system = macos])
 AM_CONDITIONAL([WINDOWS], [test $system = windows])
 AM_CONDITIONAL([POSIX], [test $system != windows])
+AS_IF([test $system = windows], [AC_CHECK_TOOL([WINDRES], [windres])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"

@@ -154,8 +154,12 @@ const struct command commands[] = {
 		.name = "windows",
 		.arguments = TAKES_OWN_WORDS,
 		.summary = "Manage the accounts of the restricted-user sandbox",
-		.synopsis = "landstrip windows install|status|uninstall",
-		.examples = "landstrip windows status\n",
+		.synopsis = "landstrip windows install [--restricted-accounts N] "
+			    "[--unrestricted-accounts N] [--proxy-port-range LOW-HIGH] | status | "
+			    "uninstall",
+		.examples = "landstrip windows install --proxy-port-range 60080-60111\n"
+			    "landstrip windows status\n",
+		.run = command_windows,
 	},
 #endif
 	{ 0 },

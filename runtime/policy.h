@@ -13,6 +13,8 @@ struct entry {
 	bool fixed; /* a link that this user could not have made, whatever the policy says */
 };
 
+struct listing;
+
 /*
  * Where a policy is bound. Paths are absolute, use "/" and have no trailing one; on Windows they
  * start with a drive ("C:/Users/me").
@@ -32,6 +34,8 @@ struct place {
 	bool fold_case; /* names compare without regard to ASCII case */
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */
 	struct entry (*look)(struct arena *arena, const char *path);
+	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */
+	bool (*list)(struct arena *arena, const char *folder, struct listing *listing);
 };
 
 /* Why a bound rule exists. */

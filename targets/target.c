@@ -5,6 +5,9 @@
 static const struct target *const targets[TARGET_COUNT] = {
 	[TARGET_LINUX] = &linux_target,
 	[TARGET_MACOS] = &macos_target,
+	[TARGET_WINDOWS] = &windows_target,
+	[TARGET_WINDOWS_RESTRICTED_USER] = &windows_restricted_user_target,
+	[TARGET_WINDOWS_WRITE_RESTRICTED] = &windows_write_restricted_target,
 };
 
 const struct target *target_named(const char *name)

@@ -1,0 +1,153 @@
+#include "runtime/windows/child.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "runtime/windows/records.h"
+
+/* Raise this when a runner that is already installed would misread the request. */
+#define RUNNER_PROTOCOL "1"
+
+static bool same_sid(const char *found, const char *wanted)
+{
+	return found && strcmp(found, wanted) == 0;
+}
+
+static bool has_sid(struct strings sids, const char *sid)
+{
+	for (size_t i = 0; i < sids.count; i++)
+		if (same_sid(sids.items[i], sid))
+			return true;
+	return false;
+}
+
+static const char *container_fault(const struct identity *identity, const struct token_facts *token)
+{
+	if (!same_sid(token->package, identity->sid))
+		return "is not in its AppContainer";
+	if (identity->lpac && !token->lpac)
+		return "is not in a less privileged AppContainer";
+	for (size_t i = 0; i < token->capabilities.count; i++)
+		if (!has_sid(identity->capabilities, token->capabilities.items[i]))
+			return "has a capability that it was not given";
+	return NULL;
+}
+
+static const char *token_fault(const struct child_request *request, const struct token_facts *token)
+{
+	const struct identity *identity = &request->identity;
+	if (identity->account_sid && !same_sid(token->user, identity->account_sid))
+		return "is not running as its account";
+	if (request->confinement == CONFINE_CONTAINER)
+		return container_fault(identity, token);
+	if (request->confinement == CONFINE_WRITES && !has_sid(token->restricting, identity->sid))
+		return "does not have a restricted token";
+	return NULL;
+}
+
+static bool check_token(const struct loader *loader, const struct child_request *request,
+			const struct child *child)
+{
+	struct token_facts token = { 0 };
+	if (!loader_did(loader, loader->os->processes->inspect(loader->arena, &child->os, &token),
+			"read the program's token"))
+		return false;
+	const char *fault = token_fault(request, &token);
+	return !fault || fail_setup(loader->failure, loader->mechanism,
+				    "the program %s, so it was not allowed to start", fault);
+}
+
+/* The errno value for an error that is the program's and not the sandbox's, or else 0. */
+static int launch_errno(os_error error)
+{
+	enum { NO_SUCH_PATH = 3, BAD_FORMAT = 193, OTHER_MACHINE = 216 };
+	if (error == OS_MISSING || error == NO_SUCH_PATH)
+		return ENOENT;
+	if (error == BAD_FORMAT || error == OTHER_MACHINE)
+		return ENOEXEC;
+	return error == OS_DENIED ? EACCES : 0;
+}
+
+bool child_spawn(const struct loader *loader, const struct child_request *request,
+		 struct child *child)
+{
+	os_error error = loader->os->processes->spawn(loader->arena, request, &child->os);
+	if (request->confinement == CONFINE_ACCOUNT)
+		return loader_did(loader, error, "start the runner as %s", request->account);
+	if (launch_errno(error))
+		return fail_start(loader->failure, request->line.application, launch_errno(error),
+				  loader->os->explain(loader->arena, error));
+	return loader_did(loader, error, "start %s", request->line.application);
+}
+
+bool child_prepare(const struct loader *loader, const struct child_request *request,
+		   struct child *child)
+{
+	const struct os_processes *processes = loader->os->processes;
+	*child = (struct child){ 0 };
+	return loader_did(loader, processes->make_job(&child->job), "make a job") &&
+	       child_spawn(loader, request, child) &&
+	       loader_did(loader, processes->join_job(child->job, &child->os),
+			  "put the program in its job") &&
+	       check_token(loader, request, child);
+}
+
+bool child_resume(const struct loader *loader, const struct child *child)
+{
+	return loader_did(loader, loader->os->processes->resume(&child->os), "resume the program");
+}
+
+bool child_wait(const struct loader *loader, const struct child *child, uint32_t *status)
+{
+	if (loader_did(loader, loader->os->processes->wait(&child->os, status),
+		       "wait for the program"))
+		return true;
+	return fail(loader->failure, CODE_SUPERVISE_FAILED, "%s", loader->failure->message);
+}
+
+bool child_end(const struct loader *loader, struct child *child)
+{
+	const struct os_processes *processes = loader->os->processes;
+	os_error error = child->job ? processes->end_job(child->job) : OS_OK;
+	if (child->os.process)
+		processes->discard(&child->os);
+	*child = (struct child){ 0 };
+	return loader_did(loader, error, "end the program's job");
+}
+
+struct bytes runner_request_write(struct arena *arena, const struct child_request *request)
+{
+	struct text out = { .arena = arena };
+	record_add(&out, "account", request->identity.account_sid);
+	record_add(&out, "restrict", request->identity.sid);
+	record_add(&out, "application", request->line.application);
+	record_add(&out, "line", request->line.text);
+	record_add(&out, "cwd", request->cwd);
+	for (size_t i = 0; i < request->environment.count; i++)
+		record_add(&out, "variable", request->environment.items[i]);
+	/* Last, so that it also shows that the request is whole. */
+	record_add(&out, "protocol", RUNNER_PROTOCOL);
+	return records_bytes(&out);
+}
+
+bool runner_request_read(const struct loader *loader, struct bytes bytes,
+			 struct child_request *request)
+{
+	struct records records = records_parse(loader->arena, bytes);
+	const char *protocol = records_find(records, "protocol");
+	*request = (struct child_request){
+		.confinement = CONFINE_WRITES,
+		.identity.account_sid = records_find(records, "account"),
+		.identity.sid = records_find(records, "restrict"),
+		.line = { records_find(records, "application"), records_find(records, "line") },
+		.cwd = records_find(records, "cwd"),
+		.environment = records_all(loader->arena, records, "variable"),
+	};
+	if (protocol && strcmp(protocol, RUNNER_PROTOCOL) == 0 && request->identity.account_sid &&
+	    request->identity.sid && request->line.application && request->line.text &&
+	    request->cwd)
+		return true;
+	return fail_setup(loader->failure, loader->mechanism,
+			  "the runner does not understand its request; run `landstrip windows "
+			  "install` again");
+}

@@ -1,0 +1,221 @@
+/* What an installation consists of, and whether it is all still there. */
+#include "runtime/windows/installation.h"
+
+#include <string.h>
+
+#include "runtime/sha256.h"
+#include "runtime/windows/path.h"
+
+const char *installation_path(struct arena *arena, const struct state *state)
+{
+	return winpath_join(arena, state->folder, "installation");
+}
+
+bool installation_exists(const struct loader *loader)
+{
+	struct state state;
+	struct bytes content;
+	return !state_find(loader, &state) ||
+	       loader->os->files->load(loader->arena, installation_path(loader->arena, &state),
+				       &content) != OS_MISSING;
+}
+
+static void name_accounts(struct arena *arena, struct installation *installation, bool restricted)
+{
+	const struct pool_options *options = &installation->options;
+	for (unsigned i = 0; i < (restricted ? options->restricted : options->unrestricted); i++)
+		*arena_push(arena, installation->accounts, installation->account_count) =
+			(struct account){ .name = arena_printf(arena, "ls_%s_%c%02u",
+							       installation->id,
+							       restricted ? 'r' : 'u', i),
+					  .restricted = restricted };
+}
+
+bool installation_name(const struct loader *loader, struct installation *installation)
+{
+	struct arena *arena = loader->arena;
+	const char *user;
+	const char *programs;
+	if (!loader_did(loader, loader->os->accounts->current_user(arena, &user),
+			"identify the user") ||
+	    !loader_did(loader, loader->os->accounts->programs_folder(arena, &programs),
+			"find the Program Files folder"))
+		return false;
+	unsigned char digest[SHA256_SIZE];
+	sha256(user, strlen(user), digest);
+	installation->id = hex_of(arena, digest, 4);
+	installation->runner =
+		arena_printf(arena, "%s/landstrip-runner-%s.exe", programs, installation->id);
+	name_accounts(arena, installation, true);
+	name_accounts(arena, installation, false);
+	return true;
+}
+
+static void add_number(struct text *out, const char *key, unsigned number)
+{
+	record_add(out, key, arena_printf(out->arena, "%u", number));
+}
+
+bool installation_save(const struct loader *loader, const struct state *state,
+		       const struct installation *installation)
+{
+	struct text out = { .arena = loader->arena };
+	add_number(&out, "restricted", installation->options.restricted);
+	add_number(&out, "unrestricted", installation->options.unrestricted);
+	add_number(&out, "low", installation->options.port_low);
+	add_number(&out, "high", installation->options.port_high);
+	for (size_t i = 0; installation->complete && i < installation->account_count; i++) {
+		record_add(&out, "sid", installation->accounts[i].sid);
+		record_add(&out, "password", installation->accounts[i].sealed_password);
+	}
+	if (installation->complete)
+		add_number(&out, "complete", INSTALLATION_VERSION);
+	const char *path = installation_path(loader->arena, state);
+	return loader_did(loader, loader->os->files->replace(path, records_bytes(&out)), "write %s",
+			  path);
+}
+
+static bool read_options(struct records records, struct pool_options *options)
+{
+	return parse_bounded(records_find(records, "restricted"), 1, MOST_ACCOUNTS,
+			     &options->restricted) &&
+	       parse_bounded(records_find(records, "unrestricted"), 0, MOST_ACCOUNTS,
+			     &options->unrestricted) &&
+	       parse_bounded(records_find(records, "low"), 1, UINT16_MAX, &options->port_low) &&
+	       parse_bounded(records_find(records, "high"), options->port_low, UINT16_MAX,
+			     &options->port_high);
+}
+
+static bool read_accounts(struct arena *arena, struct records records,
+			  struct installation *installation)
+{
+	struct strings sids = records_all(arena, records, "sid");
+	struct strings passwords = records_all(arena, records, "password");
+	if (sids.count != installation->account_count || passwords.count != sids.count)
+		return false;
+	for (size_t i = 0; i < sids.count; i++) {
+		installation->accounts[i].sid = sids.items[i];
+		installation->accounts[i].sealed_password = passwords.items[i];
+	}
+	return true;
+}
+
+bool installation_load(const struct loader *loader, const struct state *state,
+		       struct installation *installation)
+{
+	const char *path = installation_path(loader->arena, state);
+	struct bytes content;
+	os_error error = loader->os->files->load(loader->arena, path, &content);
+	*installation = (struct installation){ .installed = error != OS_MISSING };
+	if (error != OS_OK)
+		return error == OS_MISSING || loader_did(loader, error, "read %s", path);
+
+	struct records records = records_parse(loader->arena, content);
+	bool sound = read_options(records, &installation->options);
+	if (!installation_name(loader, installation))
+		return false;
+	unsigned version;
+	installation->complete =
+		sound && read_accounts(loader->arena, records, installation) &&
+		parse_bounded(records_find(records, "complete"), INSTALLATION_VERSION,
+			      INSTALLATION_VERSION, &version);
+	return true;
+}
+
+static void derive_key(const char *name, unsigned char key[NET_KEY_SIZE])
+{
+	unsigned char digest[SHA256_SIZE];
+	sha256(name, strlen(name), digest);
+	memcpy(key, digest, NET_KEY_SIZE);
+}
+
+static void add_filters(struct arena *arena, struct net_rules *rules, const struct account *account)
+{
+	static const struct net_filter kinds[] = {
+		{ .layer = LAYER_CONNECT, .permit = true },
+		{ .layer = LAYER_CONNECT },
+		{ .layer = LAYER_LISTEN },
+		{ .layer = LAYER_ACCEPT },
+	};
+	for (unsigned i = 0; i < 2 * COUNT_OF(kinds); i++) {
+		struct net_filter *filter = arena_push(arena, rules->filters, rules->filter_count);
+		*filter = kinds[i / 2];
+		filter->v6 = i % 2;
+		filter->account_sid = account->sid;
+		derive_key(arena_printf(arena, "landstrip filter %s %u", account->name, i),
+			   filter->key);
+	}
+}
+
+struct net_rules installation_net_rules(struct arena *arena,
+					const struct installation *installation)
+{
+	struct net_rules rules = { .port_low = (uint16_t)installation->options.port_low,
+				   .port_high = (uint16_t)installation->options.port_high };
+	derive_key(arena_printf(arena, "landstrip provider %s", installation->id), rules.provider);
+	derive_key(arena_printf(arena, "landstrip sublayer %s", installation->id), rules.sublayer);
+	for (size_t i = 0; i < installation->account_count; i++)
+		if (installation->accounts[i].restricted)
+			add_filters(arena, &rules, &installation->accounts[i]);
+	return rules;
+}
+
+/* An account that was deleted and made again has another SID, which no filter names. */
+static bool accounts_intact(const struct loader *loader, const struct installation *installation)
+{
+	for (size_t i = 0; i < installation->account_count; i++) {
+		const struct account *account = &installation->accounts[i];
+		const char *sid;
+		if (loader->os->accounts->find(loader->arena, account->name, &sid) != OS_OK ||
+		    strcmp(sid, account->sid) != 0)
+			return false;
+	}
+	return true;
+}
+
+struct health installation_health(const struct loader *loader,
+				  const struct installation *installation)
+{
+	struct health health = { .healthy = !installation->installed };
+	if (!installation->installed)
+		return health;
+	health.runner =
+		loader->os->objects->look(loader->arena, installation->runner).type == ENTRY_OTHER;
+	if (!installation->complete)
+		return health;
+	struct net_rules rules = installation_net_rules(loader->arena, installation);
+	health.accounts = accounts_intact(loader, installation);
+	health.filters = loader->os->firewall->find(&rules) == OS_OK;
+	health.healthy = health.runner && health.accounts && health.filters;
+	return health;
+}
+
+static void add_flag(struct text *out, const char *key, bool value)
+{
+	text_printf(out, ",\"%s\":%s", key, value ? "true" : "false");
+}
+
+void installation_report(struct text *out, const struct installation *installation,
+			 struct health health)
+{
+	const struct pool_options *options = &installation->options;
+	text_printf(out, "{\"active\":\"%s\"",
+		    windows_mechanism(installation->installed ? TARGET_WINDOWS_RESTRICTED_USER
+							      : TARGET_WINDOWS));
+	add_flag(out, "installed", installation->installed);
+	add_flag(out, "healthy", health.healthy);
+	if (installation->installed) {
+		text_printf(out, ",\"version\":%d", INSTALLATION_VERSION);
+		add_flag(out, "complete", installation->complete);
+		text_printf(out,
+			    ",\"restrictedAccounts\":%u,\"unrestrictedAccounts\":%u,"
+			    "\"proxyPortLow\":%u,\"proxyPortHigh\":%u,\"runner\":",
+			    options->restricted, options->unrestricted, options->port_low,
+			    options->port_high);
+		text_add_json(out, winpath_native(out->arena, installation->runner));
+		add_flag(out, "runnerHealthy", health.runner);
+		add_flag(out, "accountsHealthy", health.accounts);
+		add_flag(out, "filtersHealthy", health.filters);
+	}
+	text_add(out, "}");
+}

@@ -1,0 +1,162 @@
+#include "runtime/windows/journal.h"
+
+#include <string.h>
+
+#include "runtime/windows/path.h"
+#include "runtime/windows/stamp.h"
+
+static const char suffix[] = ".journal";
+
+/* What the records of one journal refer to. */
+struct undoing {
+	const char *run;
+	struct sids trustees;
+	struct strings trees; /* sorted */
+};
+
+bool state_find(const struct loader *loader, struct state *state)
+{
+	return loader_did(loader, loader->os->files->state_folder(loader->arena, &state->folder),
+			  "make landstrip's folder in the local application data");
+}
+
+bool state_lock(const struct loader *loader, struct state *state)
+{
+	const char *path = winpath_join(loader->arena, state->folder, "lock");
+	return state->lock ||
+	       loader_did(loader, loader->os->files->lock(path, &state->lock), "lock %s", path);
+}
+
+void state_unlock(const struct loader *loader, struct state *state)
+{
+	if (state->lock)
+		loader->os->files->release(state->lock, false);
+	state->lock = NULL;
+}
+
+static os_error hold(const struct loader *loader, const struct state *state, const char *name,
+		     struct journal *journal, struct bytes *content)
+{
+	const char *path = arena_printf(loader->arena, "%s/%s%s", state->folder, name, suffix);
+	*journal = (struct journal){ 0 };
+	os_error error = loader->os->files->hold(loader->arena, path, &journal->file, content);
+	if (error == OS_OK)
+		journal->records = records_parse(loader->arena, *content);
+	return error;
+}
+
+os_error journal_open(const struct loader *loader, const struct state *state, const char *name,
+		      struct journal *journal)
+{
+	struct bytes content;
+	os_error error = hold(loader, state, name, journal, &content);
+	if (error != OS_OK || content.size == 0)
+		return error;
+	loader->os->files->release(journal->file, false);
+	journal->file = NULL;
+	return OS_BUSY;
+}
+
+bool journal_note(const struct loader *loader, struct journal *journal, const char *key,
+		  const char *value)
+{
+	struct text record = { .arena = loader->arena };
+	record_add(&record, key, value);
+	if (!loader_did(loader, loader->os->files->append(journal->file, records_bytes(&record)),
+			"write the journal"))
+		return false;
+	*arena_push(loader->arena, journal->records.items, journal->records.count) =
+		(struct record){ key, value };
+	return true;
+}
+
+static bool undo_record(const struct loader *loader, const struct undoing *undoing,
+			const struct record *record)
+{
+	const struct os *os = loader->os;
+	const char *key = record->key;
+	const char *run = undoing->run;
+	if (strcmp(key, JOURNAL_TREE) == 0)
+		return stamp_remove(loader, undoing->trustees, record->value, &undoing->trees);
+	if (strcmp(key, JOURNAL_OBJECT) == 0)
+		return stamp_remove(loader, undoing->trustees, record->value, NULL);
+	if (strcmp(key, JOURNAL_LOOPBACK) == 0)
+		return loader_did(
+			loader,
+			os->containers->exempt_loopback(sid_of_package(loader->arena, run), false),
+			"end the loopback exemption of %s", run);
+	if (strcmp(key, JOURNAL_PROFILE) == 0)
+		return loader_did(loader, os->containers->remove(run), "delete the profile %s",
+				  run);
+	/* Whatever a damaged journal says, no folder but the run's own is removed. */
+	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(record->value), run) == 0)
+		return loader_did(loader, os->files->remove_tree(record->value), "remove %s",
+				  record->value);
+	return true;
+}
+
+static bool undo_records(const struct loader *loader, struct records records)
+{
+	struct arena *arena = loader->arena;
+	struct undoing undoing = { .run = records_find(records, JOURNAL_RUN) };
+	if (!undoing.run || strncmp(undoing.run, RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
+		return loader_did(loader, records.count ? OS_BAD_DATA : OS_OK, "read the journal");
+
+	enum target_id target = records_find(records, JOURNAL_PROFILE)
+					? TARGET_WINDOWS
+					: TARGET_WINDOWS_WRITE_RESTRICTED;
+	const char *account = records_find(records, JOURNAL_ACCOUNT);
+	undoing.trustees =
+		sids_binary(arena, identity_trustees(arena, target, undoing.run, account));
+	undoing.trees = records_all(arena, records, JOURNAL_TREE);
+	winpaths_sort(&undoing.trees);
+	/* One stubborn file is no reason to leave the rest. */
+	bool undone = true;
+	for (size_t i = records.count; i-- > 0;)
+		undone &= undo_record(loader, &undoing, &records.items[i]);
+	return undone;
+}
+
+bool journal_undo(const struct loader *loader, struct journal *journal)
+{
+	bool undone = undo_records(loader, journal->records);
+	loader->os->files->release(journal->file, undone);
+	journal->file = NULL;
+	return undone;
+}
+
+static bool recover(const struct loader *loader, const struct state *state, const char *name)
+{
+	struct failure failure;
+	struct loader aside = *loader;
+	aside.failure = &failure;
+	struct journal journal;
+	struct bytes content;
+	os_error error = hold(loader, state, name, &journal, &content);
+	if (error == OS_BUSY)
+		return false;
+	if (loader_did(&aside, error, "open its journal") && journal_undo(&aside, &journal))
+		return true;
+	launch_warn(arena_printf(loader->arena, "an earlier run is not yet undone (%s/%s%s): %s",
+				 state->folder, name, suffix, failure.message));
+	return false;
+}
+
+bool journals_recover(const struct loader *loader, const struct state *state, struct strings *kept)
+{
+	struct listing files = { 0 };
+	*kept = (struct strings){ 0 };
+	if (!objects_list_path(loader->os->objects, loader->arena, state->folder, &files))
+		return fail_setup(loader->failure, loader->mechanism, "cannot list %s",
+				  state->folder);
+	for (size_t i = 0; i < files.count; i++) {
+		const char *file = files.items[i].name;
+		const char *dot = strrchr(file, '.');
+		if (!dot || strcmp(dot, suffix) != 0)
+			continue;
+		const char *name = arena_strndup(loader->arena, file, (size_t)(dot - file));
+		if (!recover(loader, state, name))
+			strings_add(loader->arena, kept, name);
+	}
+	return true;
+}

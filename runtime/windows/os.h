@@ -1,0 +1,164 @@
+/*
+ * All that the loader asks of Windows, in portable types: the order of the steps and their undoing
+ * are ordinary C, and run against fakes on any host. Text is UTF-8, and paths use "/".
+ */
+#ifndef LANDSTRIP_WINDOWS_OS_H
+#define LANDSTRIP_WINDOWS_OS_H
+
+#include "runtime/windows/command_line.h"
+#include "runtime/windows/plan.h"
+
+/* A Win32 error code. */
+typedef uint32_t os_error;
+enum { OS_OK = 0, OS_MISSING = 2, OS_DENIED = 5, OS_BAD_DATA = 13, OS_BUSY = 32 };
+
+struct os_object {
+	void *handle;
+	enum entry_type type;
+	bool linked; /* it has other names, which share its DACL */
+};
+
+/* No call follows a link, so that a running sandbox cannot steer a change elsewhere. */
+struct os_objects {
+	struct entry (*look)(struct arena *arena, const char *path);
+	/* With no parent, `name` is a real path. `edit` asks for the right to change the DACL. */
+	os_error (*open)(const struct os_object *parent, const char *name, bool edit,
+			 struct os_object *object);
+	os_error (*list)(struct arena *arena, const struct os_object *folder,
+			 struct listing *listing);
+	/* acl->data is NULL where there is no DACL, as on FAT. */
+	os_error (*read_acl)(struct arena *arena, const struct os_object *object,
+			     struct bytes *acl);
+	/* Changes this object alone: nothing propagates. */
+	os_error (*write_acl)(const struct os_object *object, struct bytes acl);
+	void (*close)(const struct os_object *object);
+};
+
+/* Our own files. Whatever is held is released when the process dies. */
+struct os_files {
+	os_error (*state_folder)(struct arena *arena, const char **path);
+	os_error (*make_folder)(const char *path); /* fails if it exists */
+	os_error (*remove_tree)(const char *path); /* a missing one is no error */
+	os_error (*load)(struct arena *arena, const char *path, struct bytes *content);
+	os_error (*replace)(const char *path, struct bytes content);
+	os_error (*lock)(const char *path, void **file); /* waits */
+	/* Opens or creates a file that nobody else can then open. OS_BUSY if somebody has. */
+	os_error (*hold)(struct arena *arena, const char *path, void **file, struct bytes *content);
+	os_error (*append)(void *file, struct bytes content); /* returns once it is on disk */
+	void (*release)(void *file, bool remove);
+};
+
+struct os_containers {
+	os_error (*create)(struct arena *arena, const char *name, const char **sid);
+	os_error (*remove)(const char *name); /* a missing one is no error */
+	os_error (*exempt_loopback)(const char *sid, bool exempt);
+};
+
+enum confinement { CONFINE_NOTHING, CONFINE_CONTAINER, CONFINE_WRITES, CONFINE_ACCOUNT };
+
+struct child_request {
+	enum confinement confinement;
+	struct launch_line line;
+	const char *cwd;
+	struct strings environment;
+	const int *inherit;
+	size_t inherit_count;
+	struct identity identity;
+	const char *account, *password, *runner; /* CONFINE_ACCOUNT only */
+};
+
+struct os_child {
+	void *process, *thread;
+	void *relay; /* what a runner needs besides */
+};
+
+/* What Windows says of a process, whatever we asked for. */
+struct token_facts {
+	const char *user;
+	const char *package; /* NULL outside an AppContainer */
+	bool lpac;
+	struct strings capabilities;
+	struct strings restricting;
+};
+
+struct os_processes {
+	os_error (*make_job)(void **job); /* its members die when we do */
+	os_error (*join_job)(void *job, const struct os_child *child);
+	/* Kills the members and waits until they are gone. The job is closed either way. */
+	os_error (*end_job)(void *job);
+	/* The child is suspended. For an account it is the runner. */
+	os_error (*spawn)(struct arena *arena, const struct child_request *request,
+			  struct os_child *child);
+	os_error (*inspect)(struct arena *arena, const struct os_child *child,
+			    struct token_facts *facts);
+	os_error (*resume)(const struct os_child *child);
+	os_error (*wait)(const struct os_child *child, uint32_t *status);
+	void (*discard)(const struct os_child *child); /* kills it, if it still lives */
+};
+
+struct os_accounts {
+	os_error (*current_user)(struct arena *arena, const char **sid);
+	os_error (*create)(const char *name, const char *password);
+	os_error (*find)(struct arena *arena, const char *name, const char **sid);
+	os_error (*remove)(const char *name); /* a missing one is no error */
+	/* Only the current user can unseal the result, which is text. */
+	os_error (*seal)(struct arena *arena, const char *secret, const char **sealed);
+	os_error (*unseal)(struct arena *arena, const char *sealed, const char **secret);
+	/* A place that every account can run programs from and none can write to. */
+	os_error (*programs_folder)(struct arena *arena, const char **path);
+	os_error (*copy_self)(const char *path);
+};
+
+enum net_layer { LAYER_CONNECT, LAYER_LISTEN, LAYER_ACCEPT };
+enum { NET_KEY_SIZE = 16 };
+
+struct net_filter {
+	unsigned char key[NET_KEY_SIZE];
+	const char *account_sid;
+	enum net_layer layer;
+	bool v6;
+	bool permit; /* TCP to the proxy ports on loopback; the other filters block */
+};
+
+struct net_rules {
+	unsigned char provider[NET_KEY_SIZE], sublayer[NET_KEY_SIZE];
+	uint16_t port_low, port_high;
+	struct net_filter *filters;
+	size_t filter_count;
+};
+
+/* Each is all or nothing. */
+struct os_firewall {
+	os_error (*add)(const struct net_rules *rules);
+	os_error (*find)(const struct net_rules *rules);
+	os_error (*remove)(const struct net_rules *rules); /* missing ones are no error */
+};
+
+struct os {
+	const struct os_objects *objects;
+	const struct os_files *files;
+	const struct os_containers *containers;
+	const struct os_processes *processes;
+	const struct os_accounts *accounts;
+	const struct os_firewall *firewall;
+	os_error (*random)(unsigned char *bytes, size_t size);
+	const char *(*explain)(struct arena *arena, os_error error);
+};
+
+/* What the loader's steps share. */
+struct loader {
+	struct arena *arena;
+	const struct os *os;
+	const char *mechanism;
+	struct failure *failure;
+};
+
+/* True for OS_OK. Otherwise it fails with "cannot WHAT: the reason". */
+bool loader_did(const struct loader *loader, os_error error, const char *what, ...)
+	PRINTF_LIKE(3, 4);
+bool loader_random_hex(const struct loader *loader, size_t size, const char **hex);
+/* A place's `list`, given the calls to make it of. */
+bool objects_list_path(const struct os_objects *objects, struct arena *arena, const char *folder,
+		       struct listing *listing);
+
+#endif

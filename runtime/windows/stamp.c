@@ -1,0 +1,312 @@
+#include "runtime/windows/stamp.h"
+
+#include "runtime/windows/path.h"
+
+enum { DEEPEST = 2048, MOST_GAPS = 8 };
+
+struct walk {
+	const struct loader *loader;
+	struct sids trustees, ambient;
+	const struct strings *stops; /* NULL if the walk ends where it starts */
+	bool denials_bind;       /* whether one binds a package SID is disputed, so we assume not */
+	struct stamped *stamped; /* NULL while removing */
+};
+
+/* An open object. */
+struct spot {
+	struct arena *arena;
+	const char *path;
+	unsigned depth;
+	struct os_object object;
+	bool editable;
+	struct bytes acl;
+};
+
+static bool read_acl(const struct walk *walk, struct spot *spot)
+{
+	const struct loader *loader = walk->loader;
+	return loader_did(loader,
+			  loader->os->objects->read_acl(spot->arena, &spot->object, &spot->acl),
+			  "read the DACL of %s", spot->path);
+}
+
+static void close_spot(const struct walk *walk, const struct spot *spot)
+{
+	if (spot->object.handle)
+		walk->loader->os->objects->close(&spot->object);
+}
+
+/* The handle is left NULL for what is gone, or closed even to a look at its DACL. */
+static bool open_spot(const struct walk *walk, const struct os_object *parent, const char *name,
+		      struct spot *spot)
+{
+	const struct os_objects *objects = walk->loader->os->objects;
+	os_error error = objects->open(parent, name, true, &spot->object);
+	spot->editable = error == OS_OK;
+	if (error == OS_DENIED)
+		error = objects->open(parent, name, false, &spot->object);
+	if (error == OS_OK)
+		return read_acl(walk, spot);
+	spot->object.handle = NULL;
+	return error == OS_MISSING || error == OS_DENIED ||
+	       loader_did(walk->loader, error, "open %s", spot->path);
+}
+
+static struct access access_of(const struct spot *spot, struct sids sids)
+{
+	struct access access;
+	acl_access(spot->acl, sids, &access);
+	return access;
+}
+
+/* What the token could do here with no ACE of ours. */
+static uint32_t ambient_rights(const struct walk *walk, const struct spot *spot)
+{
+	if (!spot->acl.data)
+		return UINT32_MAX;
+	struct access access = access_of(spot, walk->ambient);
+	return access.self.allow | access.below.allow;
+}
+
+static struct access fitted(const struct spot *spot, struct access access)
+{
+	if (spot->object.type != ENTRY_FOLDER)
+		access.below = (struct rights){ 0 };
+	return access;
+}
+
+static bool holds_for_each(const struct walk *walk, const struct spot *spot,
+			   const struct access *wanted)
+{
+	for (size_t i = 0; i < walk->trustees.count; i++) {
+		struct access found = access_of(spot, (struct sids){ &walk->trustees.items[i], 1 });
+		if (!access_equal(&found, wanted))
+			return false;
+	}
+	return true;
+}
+
+static bool fail_read_back(const struct loader *loader, const char *path)
+{
+	return fail_setup(
+		loader->failure, loader->mechanism,
+		"the ACEs on %s did not read back as they were written; the sandbox needs "
+		"a filesystem that keeps ACLs, such as NTFS",
+		path);
+}
+
+static bool set_access(const struct walk *walk, struct spot *spot, struct access access)
+{
+	const struct loader *loader = walk->loader;
+	struct bytes acl;
+	if (holds_for_each(walk, spot, &access))
+		return true;
+	os_error error = OS_DENIED;
+	if (spot->editable)
+		error = acl_replace(spot->arena, spot->acl, walk->trustees, &access, &acl)
+				? loader->os->objects->write_acl(&spot->object, acl)
+				: OS_BAD_DATA;
+	if (!loader_did(loader, error, "change the DACL of %s", spot->path) ||
+	    !read_acl(walk, spot))
+		return false;
+	return holds_for_each(walk, spot, &access) || fail_read_back(loader, spot->path);
+}
+
+static bool can_stamp(const struct spot *spot)
+{
+	return spot->editable && spot->acl.data;
+}
+
+static bool denial_holds(const struct walk *walk, const struct spot *spot, uint32_t denied)
+{
+	if (!(ambient_rights(walk, spot) & denied) || (walk->denials_bind && can_stamp(spot)))
+		return true;
+	struct arena *arena = walk->loader->arena;
+	const char *reason = can_stamp(spot)
+				     ? "its DACL admits every AppContainer"
+				     : "it is open to the sandbox, and its DACL cannot be changed";
+	if (walk->stamped->gaps.count < MOST_GAPS)
+		gaps_add(arena, &walk->stamped->gaps, false,
+			 arena_printf(arena, "%s cannot be denied: %s", spot->path, reason));
+	return false;
+}
+
+/* Where two names of one file have different verdicts, both get the stricter. */
+static struct access narrowed_by_links(const struct walk *walk, const struct spot *spot,
+				       struct access access)
+{
+	if (!spot->object.linked)
+		return access;
+	struct rights found = access_of(spot, walk->trustees).self;
+	if (found.allow || found.deny) {
+		access.self.allow &= found.allow | MASK_STAT;
+		access.self.deny |= found.deny;
+	}
+	return access;
+}
+
+static bool visit(const struct walk *walk, struct spot *spot, struct access access);
+
+static bool visit_child(const struct walk *walk, const struct spot *folder, const char *name,
+			struct rights rights)
+{
+	struct arena arena = { 0 };
+	struct spot spot = { .arena = &arena,
+			     .path = winpath_join(&arena, folder->path, name),
+			     .depth = folder->depth + 1 };
+	bool done =
+		winpaths_contain(walk->stops, spot.path) ||
+		(open_spot(walk, &folder->object, name, &spot) &&
+		 (!spot.object.handle || visit(walk, &spot, (struct access){ rights, rights })));
+	close_spot(walk, &spot);
+	arena_free(&arena);
+	return done;
+}
+
+static bool visit_children(const struct walk *walk, const struct spot *folder, struct rights rights)
+{
+	const struct loader *loader = walk->loader;
+	struct listing children = { 0 };
+	if (folder->depth > DEEPEST)
+		return fail_setup(loader->failure, loader->mechanism,
+				  "folders nest more than %d deep in %s", DEEPEST, folder->path);
+	os_error error = loader->os->objects->list(folder->arena, &folder->object, &children);
+	if (error == OS_DENIED || error == OS_MISSING)
+		return true;
+	bool done = loader_did(loader, error, "list %s", folder->path);
+	/* Removal goes on past a failure. */
+	for (size_t i = 0; i < children.count && (done || !walk->stamped); i++)
+		done &= visit_child(walk, folder, children.items[i].name, rights);
+	return done;
+}
+
+static bool visit(const struct walk *walk, struct spot *spot, struct access access)
+{
+	access = fitted(spot, access);
+	if (walk->stamped) {
+		denial_holds(walk, spot, access.self.deny);
+		if (!can_stamp(spot))
+			return true;
+		access = narrowed_by_links(walk, spot, access);
+	} else if (!can_stamp(spot) && holds_for_each(walk, spot, &access)) {
+		return true; /* no walk of ours went in here */
+	}
+	/* The folder first: what is made in it from then on inherits the new state. */
+	bool done = set_access(walk, spot, access);
+	if (walk->stops && spot->object.type == ENTRY_FOLDER && (done || !walk->stamped))
+		done &= visit_children(walk, spot, access.below);
+	return done;
+}
+
+static void warn_ungranted(const struct walk *walk, const struct spot *spot, uint32_t allowed)
+{
+	struct arena *arena = walk->loader->arena;
+	if (allowed & ~(uint32_t)MASK_PASS & ~ambient_rights(walk, spot))
+		strings_add(arena, &walk->stamped->warnings,
+			    arena_printf(arena, "%s is left out: its DACL cannot be changed",
+					 spot->path));
+}
+
+static bool is_needed(const struct walk *walk, const struct spot *spot,
+		      const struct acl_entry *entry)
+{
+	struct rights rights = entry->access.self;
+	if (!can_stamp(spot)) {
+		denial_holds(walk, spot, rights.deny);
+		warn_ungranted(walk, spot, rights.allow);
+		return false;
+	}
+	if (entry->scope == SCOPE_GUARD)
+		return (ambient_rights(walk, spot) & rights.deny) &&
+		       denial_holds(walk, spot, rights.deny);
+	return true;
+}
+
+static bool apply_at(const struct walk *walk, struct spot *spot, struct acl_entry entry,
+		     struct journal *journal)
+{
+	const struct loader *loader = walk->loader;
+	bool passage = entry.scope == SCOPE_PASSAGE;
+	if (!spot->object.handle || !is_needed(walk, spot, &entry))
+		return true;
+	if (!journal_note(loader, journal, passage ? JOURNAL_OBJECT : JOURNAL_TREE, entry.path))
+		return false;
+	*arena_push(loader->arena, walk->stamped->entries, walk->stamped->entry_count) = entry;
+	if (!passage)
+		return visit(walk, spot, entry.access);
+	struct access access = access_of(spot, walk->trustees);
+	access.self.allow |= entry.access.self.allow;
+	return set_access(walk, spot, access);
+}
+
+static struct strings tree_paths(struct arena *arena, const struct acl_plan *plan)
+{
+	struct strings paths = { 0 };
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].scope == SCOPE_TREE)
+			strings_add(arena, &paths, plan->entries[i].path);
+	winpaths_sort(&paths);
+	return paths;
+}
+
+bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
+		 const struct identity *identity, struct journal *journal, struct stamped *stamped)
+{
+	struct strings stops = tree_paths(loader->arena, plan);
+	const struct walk walk = {
+		.loader = loader,
+		.trustees = sids_binary(loader->arena, identity->trustees),
+		.ambient = sids_binary(loader->arena, identity->ambient),
+		.stops = &stops,
+		.denials_bind = identity->target != TARGET_WINDOWS,
+		.stamped = stamped,
+	};
+	*stamped = (struct stamped){ 0 };
+	bool done = true;
+	for (size_t i = 0; done && i < plan->entry_count; i++) {
+		struct spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
+		done = open_spot(&walk, NULL, spot.path, &spot) &&
+		       apply_at(&walk, &spot, plan->entries[i], journal);
+		close_spot(&walk, &spot);
+	}
+	return done;
+}
+
+/* A guard above a passage, or another name of a file, may have made the entry stricter. */
+static bool reads_back(const struct walk *walk, const struct spot *spot,
+		       const struct acl_entry *entry)
+{
+	struct access wanted = fitted(spot, entry->access);
+	if (entry->scope == SCOPE_TREE && !spot->object.linked)
+		return holds_for_each(walk, spot, &wanted);
+	struct rights found = access_of(spot, walk->trustees).self;
+	return (found.deny & wanted.self.deny) == wanted.self.deny &&
+	       !(found.allow & ~(wanted.self.allow | MASK_PASS)) && (found.allow || found.deny);
+}
+
+bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
+		  const struct identity *identity)
+{
+	const struct walk walk = { loader,
+				   .trustees = sids_binary(loader->arena, identity->trustees) };
+	bool intact = true;
+	for (size_t i = 0; intact && i < stamped->entry_count; i++) {
+		const struct acl_entry *entry = &stamped->entries[i];
+		struct spot spot = { .arena = loader->arena, .path = entry->path };
+		intact = open_spot(&walk, NULL, spot.path, &spot) &&
+			 (reads_back(&walk, &spot, entry) || fail_read_back(loader, spot.path));
+		close_spot(&walk, &spot);
+	}
+	return intact;
+}
+
+bool stamp_remove(const struct loader *loader, struct sids trustees, const char *path,
+		  const struct strings *stops)
+{
+	const struct walk walk = { .loader = loader, .trustees = trustees, .stops = stops };
+	struct spot spot = { .arena = loader->arena, .path = path };
+	bool done = open_spot(&walk, NULL, path, &spot) &&
+		    (!spot.object.handle || visit(&walk, &spot, (struct access){ 0 }));
+	close_spot(&walk, &spot);
+	return done;
+}

@@ -1,0 +1,27 @@
+/*
+ * Puts a plan's ACEs on files, and takes them off. It visits each object itself instead of letting
+ * Windows propagate, which is how a grant stays off a denied subtree without any DACL being
+ * protected, and so without any change to what other SIDs inherit.
+ */
+#ifndef LANDSTRIP_WINDOWS_STAMP_H
+#define LANDSTRIP_WINDOWS_STAMP_H
+
+#include "runtime/windows/journal.h"
+
+struct stamped {
+	struct acl_entry *entries; /* those that were needed, and could be set */
+	size_t entry_count;
+	struct gaps gaps; /* denials that the DACLs found there defeat */
+	struct strings warnings;
+};
+
+bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
+		 const struct identity *identity, struct journal *journal, struct stamped *stamped);
+/* Reads each entry's ACEs back once more. */
+bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
+		  const struct identity *identity);
+/* From the object; and, given the sorted paths to stop at, from all beneath it. */
+bool stamp_remove(const struct loader *loader, struct sids trustees, const char *path,
+		  const struct strings *stops);
+
+#endif
