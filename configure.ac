@@ -6,6 +6,8 @@ AM_INIT_AUTOMAKE([foreign subdir-objects no-define tar-ustar -Wall -Wno-portabil
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+: "${ARFLAGS:=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG

@@ -72,6 +72,9 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 	const char *base = rule->anchor == ANCHOR_CWD    ? place->cwd
 			   : rule->anchor == ANCHOR_HOME ? place->home
 							 : "/";
+	if (place->windows && rule->anchor == ANCHOR_ROOT && *rule->path &&
+	    !place_is_absolute(place, rule->path))
+		base = arena_strndup(binder->arena, place->cwd, strcspn(place->cwd, "/"));
 	if (!base)
 		return fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
 			    "%s: %s entry \"%s\" needs the home folder; set HOME to its absolute "

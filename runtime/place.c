@@ -18,6 +18,11 @@ bool path_within(const char *path, const char *root)
 	return !strncmp(path, root, length) && (path[length] == '/' || path[length] == '\0');
 }
 
+bool name_is_dots(const char *name)
+{
+	return !*name || !strcmp(name, ".") || !strcmp(name, "..");
+}
+
 const char *path_join(struct arena *arena, const char *folder, const char *name)
 {
 	size_t head = strcmp(folder, "/") ? strlen(folder) : 0;

@@ -74,6 +74,8 @@ void policy_grant_temp(struct arena *arena, struct policy *policy, const char *p
 
 /* Whether `path` is `root` or lies beneath it, by spelling. */
 bool path_within(const char *path, const char *root);
+/* ".", ".." or nothing: a name that no folder's entry has. */
+bool name_is_dots(const char *name);
 const char *path_join(struct arena *arena, const char *folder, const char *name);
 
 /*

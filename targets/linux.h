@@ -2,8 +2,13 @@
 #ifndef LANDSTRIP_TARGET_LINUX_H
 #define LANDSTRIP_TARGET_LINUX_H
 
+#include "runtime/linux/kernel.h"
 #include "runtime/artifact.h"
 
 bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+
+/* Written by linux_filter_gen.c while building. */
+extern const struct bpf_instruction linux_filter[];
+extern const size_t linux_filter_length;
 
 #endif

@@ -24,6 +24,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
 	[GROUP_SOCKET_UNIX_DATAGRAM] = { "socket-unix-datagram", "Unix datagram sockets" },
 	[GROUP_DATAGRAM_PAIR] = { "datagram-pair", "datagram socket pairs" },
+	[GROUP_SOCKET_TCP] = { "socket-tcp", "TCP sockets" },
 	[GROUP_SOCKET_UDP] = { "socket-udp", "UDP sockets" },
 	[GROUP_SOCKET_NETLINK] = { "socket-netlink", "netlink sockets other than NETLINK_ROUTE" },
 	[GROUP_SOCKET_OTHER] = { "socket-other", "sockets of any other family or protocol" },

@@ -45,12 +45,16 @@ struct plan {
 
 /* Asks for the Landlock ABI. A listener is assumed until a launch finds otherwise. */
 struct kernel kernel_probe(void);
+int kernel_limit_abi(int probed);
 /* Whether a listener can really be had, found by trying in a child. */
 bool kernel_has_listener(void);
 
 /* Reads folders to carve around denials, and changes nothing. */
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
+
+/* A policy that allows any write also gets new ptys, unless it denies them. */
+bool may_make_ptys(const struct policy *policy);
 
 /* The artifact's BPF with each group's placeholder replaced by its route's action. */
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

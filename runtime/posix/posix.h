@@ -6,6 +6,8 @@
 
 #define POLICY_XATTR "user.landstrip.policy"
 
+#define POLICY_XATTR "user.landstrip.policy"
+
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
 /* Runs a file without "#!" through the shell, as execvp does. Allocates nothing; gives errno. */

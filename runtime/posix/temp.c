@@ -51,11 +51,6 @@ static DIR *open_folder(int parent, const char *name)
 	return folder;
 }
 
-static bool is_dots(const char *name)
-{
-	return !strcmp(name, ".") || !strcmp(name, "..");
-}
-
 static bool remove_entry(int parent, const char *name)
 {
 	return !unlinkat(parent, name, 0) || !unlinkat(parent, name, AT_REMOVEDIR);
@@ -67,7 +62,7 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 	DIR *folder = open_folder(top, name);
 	bool progress = false;
 	for (struct dirent *entry; folder && (entry = readdir(folder));) {
-		if (is_dots(entry->d_name))
+		if (name_is_dots(entry->d_name))
 			continue;
 		char moved[48];
 		snprintf(moved, sizeof(moved), ".removing-%lu", ++*serial);
@@ -95,7 +90,7 @@ void temp_remove(const char *path)
 	for (bool progress = true; progress; rewinddir(top)) {
 		progress = false;
 		for (struct dirent *entry; (entry = readdir(top));)
-			if (!is_dots(entry->d_name))
+			if (!name_is_dots(entry->d_name))
 				progress |= remove_entry(dirfd(top), entry->d_name) ||
 					    empty_into(dirfd(top), entry->d_name, &serial);
 	}

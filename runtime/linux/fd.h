@@ -1,0 +1,42 @@
+/* Every descriptor has one owner, and is close-on-exec. */
+#ifndef LANDSTRIP_LINUX_FD_H
+#define LANDSTRIP_LINUX_FD_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+static inline void fd_close(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static inline int fd_take(int *fd)
+{
+	int taken = *fd;
+	*fd = -1;
+	return taken;
+}
+
+#define AUTO_CLOSE __attribute__((cleanup(fd_close)))
+
+/* A system call's result as the kernel gives it: a value, or a negative errno. */
+static inline long result_of(long returned)
+{
+	return returned < 0 ? -errno : returned;
+}
+
+/* ioctl, with one prototype under glibc and musl. Gives a negative errno. */
+long fd_control(int fd, unsigned long command, const void *argument);
+/* Opens with no symlink followed anywhere in the path. Gives a negative errno. */
+int open_exact(int folder, const char *path, int flags, mode_t mode);
+/* Closes every descriptor above 2 that is not listed, now or on exec. Sorts the list. */
+bool close_all_but(int *keep, size_t count, bool on_exec);
+
+#endif

@@ -1,0 +1,143 @@
+/* The process that the user started, standing in for the program. */
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "runtime/linux/fd.h"
+#include "runtime/linux/session.h"
+
+void message_send(int channel, enum message_type type, int value)
+{
+	struct message message = { type, value };
+	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
+}
+
+static bool from_terminal(const struct signalfd_siginfo *signal)
+{
+	int number = (int)signal->ssi_signo;
+	if (signal->ssi_code != SI_KERNEL)
+		return false;
+	/* A hang-up goes to the session's leader alone. */
+	if (number == SIGHUP || number == SIGCONT)
+		return getsid(0) != getpid();
+	return number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN ||
+	       number == SIGTTOU || number == SIGWINCH;
+}
+
+static void pass_signal_on(int signals, int channel, pid_t supervisor)
+{
+	struct signalfd_siginfo signal;
+	if (read(signals, &signal, sizeof(signal)) != sizeof(signal) ||
+	    (pid_t)signal.ssi_pid == supervisor ||
+	    (signal.ssi_signo == SIGCHLD && signal.ssi_code > 0))
+		return;
+	message_send(channel, from_terminal(&signal) ? MESSAGE_TERMINAL_SIGNAL : MESSAGE_SIGNAL,
+		     (int)signal.ssi_signo);
+}
+
+static void take_signal(int number)
+{
+	struct sigaction action = { .sa_handler = SIG_DFL };
+	sigset_t set;
+	sigaction(number, &action, NULL);
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	kill(getpid(), number);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+static _Noreturn void end_as(int status)
+{
+	if (WIFSIGNALED(status)) {
+		/* The program has left its own core, if any. */
+		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+		take_signal(WTERMSIG(status));
+		_exit(128 + WTERMSIG(status));
+	}
+	_exit(WEXITSTATUS(status));
+}
+
+/* Returns false when the supervisor has no more to say. */
+static bool take_message(int channel, pid_t supervisor, struct failure *failure)
+{
+	struct message message;
+	if (recv(channel, &message, sizeof(message), 0) != sizeof(message))
+		return fail(
+			failure, CODE_SUPERVISE_FAILED,
+			"the supervisor was killed, so the program was too; whatever it started "
+			"is still confined, and can no longer write or connect");
+	switch (message.type) {
+	case MESSAGE_STOPPED:
+		take_signal(message.value);
+		message_send(channel, MESSAGE_RESUMED, 0);
+		return true;
+	case MESSAGE_ALL_EXITED:
+		/* So that the program's time counts as ours, and no zombie is left. */
+		waitpid(supervisor, NULL, 0);
+		end_as(message.value);
+	case MESSAGE_EXITED:
+		end_as(message.value);
+	default:
+		if (recv(channel, failure, sizeof(*failure), 0) != sizeof(*failure))
+			fail(failure, CODE_SUPERVISE_FAILED, "the supervisor failed to start");
+		return false;
+	}
+}
+
+/* A reader must see the end of a pipe when the program closes it, as it would without us. */
+static void let_go(const struct session *session)
+{
+	const struct launch *launch = session->launch;
+	close(STDIN_FILENO);
+	close(STDOUT_FILENO);
+	for (size_t i = 0; i < launch->options.inherit_count; i++)
+		if (launch->options.inherit[i] > STDERR_FILENO)
+			close(launch->options.inherit[i]);
+}
+
+static void relay(int channel, int signals, pid_t supervisor, struct failure *failure)
+{
+	struct pollfd watched[] = { { .fd = channel, .events = POLLIN },
+				    { .fd = signals, .events = POLLIN } };
+	for (;;) {
+		if (poll(watched, COUNT_OF(watched), -1) <= 0)
+			continue;
+		if (watched[0].revents && !take_message(channel, supervisor, failure))
+			return;
+		if (watched[1].revents & POLLIN)
+			pass_signal_on(signals, channel, supervisor);
+	}
+}
+
+void front_run(struct session *session, struct failure *failure)
+{
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &session->signal_mask);
+	session->front = getpid();
+	session->front_group = getpgrp();
+
+	int channel[2] = { -1, -1 };
+	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	bool ready =
+		signals >= 0 && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel);
+	pid_t supervisor = ready ? fork() : -1;
+	if (supervisor == 0)
+		supervisor_run(session, channel[1]);
+	if (supervisor < 0) {
+		fail_setup(failure, "seccomp",
+			   "cannot start the supervisor: %s; raise the limit with "
+			   "ulimit %s",
+			   strerror(errno), errno == EMFILE ? "-n" : "-u");
+		return;
+	}
+	close(channel[1]);
+	close(session->ruleset);
+	let_go(session);
+	relay(channel[0], signals, supervisor, failure);
+	waitpid(supervisor, NULL, 0);
+}

@@ -1,0 +1,50 @@
+/*
+ * One supervised run is three processes. The front is the one that the user started: it passes
+ * signals on and ends as the program does. The supervisor, its child, is the program's parent and
+ * stays until the last confined process has gone.
+ */
+#ifndef LANDSTRIP_LINUX_SESSION_H
+#define LANDSTRIP_LINUX_SESSION_H
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "runtime/linux/plan.h"
+
+struct session {
+	struct arena *arena;
+	const struct launch *launch;
+	struct policy policy;
+	struct plan plan;
+	struct bytes filter;
+	int ruleset; /* -1 without Landlock */
+	char **envp, **shell_argv;
+	sigset_t signal_mask; /* as the user had it */
+	pid_t front, front_group;
+};
+
+enum message_type {
+	/* To the supervisor. */
+	MESSAGE_SIGNAL,
+	MESSAGE_TERMINAL_SIGNAL, /* already sent to the front's whole process group */
+	MESSAGE_RESUMED,
+	/* To the front. */
+	MESSAGE_STOPPED,
+	MESSAGE_EXITED, /* and confined processes remain */
+	MESSAGE_ALL_EXITED,
+	MESSAGE_FAILED, /* a struct failure follows */
+};
+
+struct message {
+	enum message_type type;
+	int value; /* a signal, or a wait status */
+};
+
+void message_send(int channel, enum message_type type, int value);
+/* Confines this process and executes the program. Returns only on failure. */
+void session_exec(const struct session *session, int *listener, struct failure *failure);
+/* Returns only if the program has not run, or the supervisor has been lost. */
+void front_run(struct session *session, struct failure *failure);
+_Noreturn void supervisor_run(struct session *session, int channel);
+
+#endif
