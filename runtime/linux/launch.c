@@ -33,21 +33,6 @@ static bool prepare_descriptors(struct arena *arena, const struct run_options *o
 			  strerror(errno));
 }
 
-static bool bind_here(struct session *session, struct failure *failure)
-{
-	const struct launch *launch = session->launch;
-	struct place place;
-	if (!system_place(session->arena, &place, failure))
-		return false;
-	place.program = launch->program;
-	place.in_use = launch->in_use;
-	if (!policy_bind(session->arena, &launch->artifact->ir, &place, &session->policy, failure))
-		return false;
-	for (size_t i = 0; i < session->policy.warnings.count; i++)
-		launch_warn(session->policy.warnings.items[i]);
-	return true;
-}
-
 static bool plan_here(struct session *session, struct failure *failure)
 {
 	const struct run_options *options = &session->launch->options;
@@ -88,8 +73,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 {
 	struct session session = { .arena = arena, .launch = launch, .ruleset = -1 };
 	reserve_closed_streams();
-	if (prepare_descriptors(arena, &launch->options, failure) && bind_here(&session, failure) &&
-	    plan_here(&session, failure)) {
+	if (prepare_descriptors(arena, &launch->options, failure) &&
+	    posix_bind(arena, launch, &session.policy, failure) && plan_here(&session, failure)) {
 		int listener = -1;
 		session.envp =
 			launch_environment(arena, &launch->artifact->ir.environment, launch->envp,

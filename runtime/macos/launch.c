@@ -56,22 +56,6 @@ static bool hand_off_temp(const char *path, struct failure *failure)
 	return false;
 }
 
-static bool bind_here(struct arena *arena, const struct launch *launch, struct policy *policy,
-		      struct failure *failure)
-{
-	struct place place;
-	if (!system_place(arena, &place, failure))
-		return false;
-	place.program = launch->program;
-	place.in_use = launch->in_use;
-	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
-		return false;
-	for (size_t i = 0; i < policy->warnings.count; i++)
-		launch_warn(policy->warnings.items[i]);
-	return temp_create(arena, policy, failure) &&
-	       hand_off_temp(policy->place.private_temp, failure);
-}
-
 static bool apply(const struct seatbelt *seatbelt, struct failure *failure)
 {
 	char *error = NULL;
@@ -97,7 +81,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 {
 	struct policy policy;
 	struct seatbelt seatbelt;
-	if (!bind_here(arena, launch, &policy, failure) ||
+	if (!posix_bind(arena, launch, &policy, failure) || !temp_create(arena, &policy, failure) ||
+	    !hand_off_temp(policy.place.private_temp, failure) ||
 	    !seatbelt_bind(arena, launch->artifact, &policy, &seatbelt, failure) ||
 	    !gaps_check(&seatbelt.gaps, launch->options.enforcement, "seatbelt", failure))
 		return;

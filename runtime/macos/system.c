@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "runtime/host.h"
 #include "runtime/macos/libsystem.h"
 #include "runtime/posix/posix.h"
 
@@ -45,9 +46,12 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 		    POLICY_XATTR, strerror(errno));
 }
 
-bool system_doctor(struct arena *arena, const struct artifact *empty, struct doctor_report *report,
-		   struct failure *failure)
+bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
 	*report = (struct doctor_report){ .platform = "macos", .implementation = "seatbelt" };
-	return posix_try_sandbox(arena, empty, "seatbelt", failure);
+	const char *landstrip = host_sibling_program(arena, "landstrip");
+	return landstrip ? posix_try_sandbox(arena, landstrip, "seatbelt", failure)
+			 : fail_setup(
+				   failure, "seatbelt",
+				   "cannot try the sandbox unless this program is named landstrip");
 }

@@ -75,3 +75,18 @@ bool posix_place(struct arena *arena, struct place *place, struct failure *failu
 				 .look = look };
 	return true;
 }
+
+bool posix_bind(struct arena *arena, const struct launch *launch, struct policy *policy,
+		struct failure *failure)
+{
+	struct place place;
+	if (!system_place(arena, &place, failure))
+		return false;
+	place.program = launch->program;
+	place.in_use = launch->in_use;
+	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
+		return false;
+	for (size_t i = 0; i < policy->warnings.count; i++)
+		launch_warn(policy->warnings.items[i]);
+	return true;
+}

@@ -6,10 +6,11 @@
 
 #define POLICY_XATTR "user.landstrip.policy"
 
-#define POLICY_XATTR "user.landstrip.policy"
-
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
+/* Binds the launch's policy to this process's place, and prints its warnings. */
+bool posix_bind(struct arena *arena, const struct launch *launch, struct policy *policy,
+		struct failure *failure);
 /* Runs a file without "#!" through the shell, as execvp does. Allocates nothing; gives errno. */
 int posix_exec(const char *program, char **argv, char **envp, char **shell_argv);
 char **posix_shell_argv(struct arena *arena, const char *program, char **argv);
@@ -18,5 +19,9 @@ char **posix_shell_argv(struct arena *arena, const char *program, char **argv);
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure);
 /* Removes a folder and all in it, following no link. NULL is ignored. */
 void temp_remove(const char *path);
+
+/* True if a run of that landstrip program let an allowed write through and stopped another. */
+bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
+		       struct failure *failure);
 
 #endif
