@@ -24,13 +24,13 @@ def site(box, request):
         if request.param == "https":
             box.bare(need("openssl"), "req", "-x509", "-nodes", "-subj", "/CN=test",
                      "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                     "-addext", "subjectAltName=IP:127.0.0.1",
+                     "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost",
                      "-keyout", "key", "-out", "cert", cwd="$OUT").ok()
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(box.out / "cert", box.out / "key")
             server.socket = context.wrap_socket(server.socket, server_side=True)
             box.env.update(dict.fromkeys(
-                ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"], box.out / "cert"))
+                ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "npm_config_cafile"], box.out / "cert"))
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield f"{request.param}://{LOOPBACK}:{server.server_port}"
         server.shutdown()

@@ -1,0 +1,140 @@
+"""The macOS loader's own steps, run on Linux with a stand-in for Seatbelt that confines nothing."""
+
+import os
+import socket
+import sys
+
+import pytest
+
+from harness import PYTHON, P, W, filesystem, parse_traps, wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real thing")
+
+
+class Mac:
+    def __init__(self, box):
+        self.box, self.log = box, box.root / "profile"
+        box.env["FAKE_SEATBELT_LOG"] = self.log
+        self.program = box.root / "landstrip"
+        os.link(box.programs["tests/macos/landstrip-fake-macos"], self.program)
+
+    def cli(self, *arguments, **how):
+        return self.box.bare(self.program, *arguments, **how)
+
+    def source(self, policy):
+        return ["-p", self.box.write(self.box.root / "policy.json", policy)]
+
+    def run(self, policy, *argv, options=(), **how):
+        return self.cli("run", *self.source(policy), *options, "--", *argv, **how)
+
+    def refuses(self, policy, code, **how):
+        result = self.run(policy, "touch", "ran", **how)
+        assert (result.status, result.trap["code"]) == (1, code)
+        assert not self.box.path("ran").exists()
+        return result.trap
+
+
+@pytest.fixture
+def mac(box):
+    return Mac(box)
+
+
+def test_the_profile_that_resolve_shows_is_applied_before_the_program_starts(box, mac):
+    policy = filesystem(P, privateTemp=False)
+    seen = mac.run(policy, "/bin/cat", mac.log).ok().stdout
+    assert seen == mac.cli("policy", "resolve", *mac.source(policy), "--tool", "/bin/cat",
+                           "--emit", "sbpl").ok().stdout
+    assert f'; CWD = "{box.work}"' in seen
+
+
+def test_the_program_takes_the_loaders_place(mac):
+    result = mac.run({}, "sh", "-c", "echo $PPID; exit 7")
+    assert (result.status, result.stdout) == (7, f"{os.getpid()}\n")
+
+
+def test_a_refused_profile_stops_the_launch_and_reaches_the_trap_descriptor(box, mac):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        trap = mac.refuses(W, "SANDBOX_SETUP_FAILED", env={"FAKE_SEATBELT_ERROR": "no entry"},
+                           options=["--trap-fd", theirs.fileno()], pass_fds=[theirs.fileno()])
+        assert parse_traps(ours.recv(4096).decode()) == [trap]
+    assert trap["mechanism"] == "seatbelt" and "no entry" in trap["message"]
+    wait_until(lambda: not os.listdir(box.tmp), "the temp folder to go")
+
+
+def test_a_failed_exec_reaches_the_trap_descriptor(box, mac):
+    program = box.write("broken", "#!/no/such/interpreter\n", 0o755)
+    with open(box.out / "traps", "w") as traps:
+        mac.run({}, program, options=["--trap-fd", traps.fileno()], pass_fds=[traps.fileno()])
+    assert [trap["errno"] for trap in parse_traps(box.read("$OUT/traps"))] == ["ENOENT"]
+
+
+def test_only_inherited_descriptors_stay_open(mac):
+    with open(os.devnull) as kept, open(os.devnull) as stray, open(os.devnull, "w") as traps:
+        fds = [file.fileno() for file in (kept, stray, traps)]
+        script = "for fd; do test -e /dev/fd/$fd; echo $?; done"
+        result = mac.run({}, "sh", "-c", script, "sh", *fds, pass_fds=fds,
+                         options=["--inherit", fds[0], "--trap-fd", fds[2]])
+    assert result.stdout.split() == ["0", "1", "1"]
+
+
+def test_the_private_temp_folder_is_granted_and_removed_by_no_child(box, mac):
+    code = "import os; temp = os.environ['TMPDIR']; print(temp); os.mkdir(temp + '/d'); os.wait()"
+    result = mac.run(W, PYTHON, "-ISc", code)
+    temp = result.stdout.strip()
+    assert temp.startswith(f"{box.tmp}/") and "ChildProcessError" in result.stderr
+    assert f'; TEMP = "{temp}"' in mac.log.read_text()
+    assert '(subpath (temp-path ""))' in mac.log.read_text()
+    wait_until(lambda: not os.listdir(box.tmp), "the temp folder to go")
+
+
+def test_environment_rules_apply(mac):
+    policy = {"environment": {"deny": ["SECRET_*"], "set": {"ADDED": "1"}}}
+    result = mac.run(policy, "sh", "-c", "echo $SECRET_A,$ADDED", env={"SECRET_A": "x"})
+    assert result.stdout == ",1\n"
+
+
+def test_an_attached_policy_joins_the_profile(box, mac):
+    program = box.write("tool", "#!/bin/sh\n", 0o755)
+    try:
+        os.setxattr(program, "user.landstrip.policy", b'{"filesystem":{"denyRead":["/attached"]}}')
+    except OSError:
+        pytest.skip("the scratch filesystem has no user xattrs")
+    mac.run({}, program).ok()
+    assert '(subpath "/attached")' in mac.log.read_text()
+
+
+def test_rules_name_real_paths(box, mac):
+    box.path("~/link").symlink_to(box.mkdir("$OUT/real"))
+    mac.run(filesystem(denyRead=["~/link/missing"]), "true").ok()
+    assert f'(subpath "{box.out}/real/missing")' in mac.log.read_text()
+
+
+def test_a_write_denial_behind_a_writable_symlink_is_refused(box, mac):
+    box.path("link").symlink_to(box.mkdir("real"))
+    trap = mac.refuses(filesystem(W, denyWrite=["link/f"]), "POLICY_DENY_WRITE_SYMLINK_ANCESTOR")
+    assert f"name {box.work}/real/f instead" in trap["message"]
+    mac.run(filesystem(allowWrite=["real"], denyWrite=["link/f"]), "true").ok()
+    mac.run(filesystem(W, denyWrite=["link"]), "true").ok()
+    for name in ("link", "real"):
+        assert f'(subpath (cwd-path "/{name}"))' in mac.log.read_text()
+
+
+def test_strict_refuses_a_gap_and_best_effort_names_it(mac):
+    mac.refuses(P, "SANDBOX_SETUP_FAILED", options=["--enforcement", "strict"])
+    mac.run(W, "true", options=["--enforcement", "strict"]).ok()
+    assert mac.run(P, "true").ok().stderr == ""
+    assert "renamed" in mac.run(P, "true", options=["--enforcement", "best-effort"]).ok().stderr
+
+
+def test_the_proxys_port_is_the_only_one_in_the_profile(mac):
+    result = mac.run({"network": {"httpProxyPort": 1}}, "sh", "-c", "echo ${HTTP_PROXY##*:}",
+                     options=["--proxy"]).ok()
+    rules = [line for line in mac.log.read_text().splitlines() if "network-" in line]
+    assert rules == [f'(allow network-outbound (remote tcp "localhost:{result.stdout.strip()}"))']
+
+
+def test_doctor_notices_that_nothing_is_confined(mac):
+    result = mac.cli("doctor")
+    assert (result.status, result.json["ok"]) == (1, False)
+    assert result.json["implementation"] == "seatbelt" and "forbidden write" in result.json["error"]
