@@ -66,10 +66,20 @@ static const char *idle_read_denial(const struct spot *spot)
 	return beaten ? beaten_by(spot, winner) : NULL;
 }
 
+/* Beside a switch, an entry still opens a launcher that it names, and bind where none may write. */
+static const char *idle_socket_grant(const struct spot *spot)
+{
+	const struct network *network = &spot->lint->policy->ir->network;
+	if (!(network->allow_all || network->allow_all_unix_sockets) ||
+	    spot->cursor.covering[RULE_DENY_SOCKET] || !spot->cursor.covering[RULE_ALLOW_WRITE])
+		return NULL;
+	return "allowNetwork or allowAllUnixSockets opens it already; turn that off to limit "
+	       "sockets";
+}
+
 /* Why the rule has no effect, or NULL if it may have one. */
 static const char *why_idle(const struct spot *spot)
 {
-	const struct network *network = &spot->lint->policy->ir->network;
 	switch (spot->rule->kind) {
 	case RULE_ALLOW_WRITE:
 		return lasting_write_denial(spot) ? beaten_by(spot, lasting_write_denial(spot))
@@ -85,11 +95,7 @@ static const char *why_idle(const struct spot *spot)
 	case RULE_DENY_READ:
 		return idle_read_denial(spot);
 	case RULE_ALLOW_SOCKET:
-		if (touches(spot, RULE_DENY_SOCKET) ||
-		    !(network->allow_all || network->allow_all_unix_sockets))
-			return NULL;
-		return "allowNetwork or allowAllUnixSockets opens every socket; turn that off to "
-		       "limit them";
+		return idle_socket_grant(spot);
 	default:
 		return NULL;
 	}

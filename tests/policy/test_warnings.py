@@ -52,8 +52,8 @@ CASES = {
         filesystem(allowRead=["./a"], denyRead=["a"]), "allowRead ./a (p.json:4) wins over it",
         filesystem(allowRead=["./a"], denyRead=["a/b", "."])),
     "socket among all": (
-        network(allowUnixSockets=["s"], allowAllUnixSockets=True), "opens every socket",
-        network(allowUnixSockets=["docker.sock"], allowAllUnixSockets=True)),
+        network(W, allowUnixSockets=["s"], allowAllUnixSockets=True), "opens it already",
+        network(W, allowUnixSockets=["docker.sock", "$OUT/s"], allowAllUnixSockets=True)),
     "domains without a proxy": (
         network(allowedDomains=["a.org"]), "--proxy",
         network(allowedDomains=["a.org"], httpProxyPort=80)),
