@@ -19,7 +19,7 @@ enum {
 enum { DATA_NUMBER = 0, DATA_ARCHITECTURE = 4, DATA_ARGUMENTS = 16, DATA_SIZE = 64 };
 /* What the accumulator holds on entry to an instruction: one of those offsets, or these. */
 enum { UNREACHED = -1, COMPUTED = -2 };
-enum { ANY_CALL = -1, COMMENT_COLUMN = 24 };
+enum { COMMENT_COLUMN = 24 };
 
 static const uint32_t audit_architectures[ARCH_COUNT] = { AUDIT_ARCH_X86_64, AUDIT_ARCH_AARCH64 };
 
@@ -51,14 +51,15 @@ const char *syscall_name(uint32_t number)
 
 static const char *refusal_name(struct arena *arena, int error)
 {
-	static const char *const of_sockets[] = {
+	static const char *const of_filters[] = {
+		[EBUSY] = "EBUSY",
 		[EAFNOSUPPORT] = "EAFNOSUPPORT",
 		[EPROTONOSUPPORT] = "EPROTONOSUPPORT",
 		[EOPNOTSUPP] = "EOPNOTSUPP",
 		[ENOPROTOOPT] = "ENOPROTOOPT",
 	};
-	if ((size_t)error < COUNT_OF(of_sockets) && of_sockets[error])
-		return of_sockets[error];
+	if ((size_t)error < COUNT_OF(of_filters) && of_filters[error])
+		return of_filters[error];
 	const char *name = errno_name(error);
 	return strcmp(name, "EUNKNOWN") != 0 ? name : arena_printf(arena, "errno %d", error);
 }
@@ -111,7 +112,9 @@ static void flow_to(struct flow *flow, size_t position, int held)
 /* 1 or 0 if the call's number or architecture decides the test, otherwise -1. */
 static int outcome(const struct flow *flow, const struct bpf_instruction *test, int held)
 {
-	if (flow->number == ANY_CALL || (held != DATA_NUMBER && held != DATA_ARCHITECTURE))
+	if (flow->number == FOREIGN_CALL && held == DATA_ARCHITECTURE && test->code == BPF_IF_EQUAL)
+		return test->k == audit_architectures[ARCH_NATIVE] ? 0 : -1;
+	if (flow->number < 0 || (held != DATA_NUMBER && held != DATA_ARCHITECTURE))
 		return -1;
 	uint32_t value =
 		held == DATA_NUMBER ? (uint32_t)flow->number : audit_architectures[ARCH_NATIVE];

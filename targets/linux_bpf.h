@@ -12,6 +12,9 @@ struct filter {
 	size_t length;
 };
 
+/* In place of a number: any call at all, and any call of another architecture. */
+enum { ANY_CALL = -1, FOREIGN_CALL = -2 };
+
 struct filter filter_from_bytes(struct arena *arena, struct bytes bytes);
 /* For each instruction, whether the native call of this number can get there. */
 bool *filter_reach(struct arena *arena, const struct filter *filter, int number);

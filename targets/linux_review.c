@@ -73,9 +73,10 @@ static bool has_one_fate(const struct filter *filter, const bool *reached, uint3
 	return true;
 }
 
-static void count_call(struct census *census, const struct filter *filter, const bool *reached,
+static void count_call(struct census *census, const struct filter *filter, int number,
 		       const char *name)
 {
+	const bool *reached = filter_reach(census->arena, filter, number);
 	for (size_t i = 0; i < filter->length; i++) {
 		const struct bpf_instruction *end = &filter->code[i];
 		if (!reached[i] || end->code != BPF_RETURN || end->k == RET_ALLOW)
@@ -96,12 +97,11 @@ static void count_call(struct census *census, const struct filter *filter, const
 static struct census take_census(struct arena *arena, const struct filter *unbound)
 {
 	struct census census = { .arena = arena };
-	for (int number = 0; number <= NR_LAST_REVIEWED + 1; number++) {
-		const char *name = number > NR_LAST_REVIEWED ? "(newer calls)"
-							     : syscall_name((uint32_t)number);
-		if (name)
-			count_call(&census, unbound, filter_reach(arena, unbound, number), name);
-	}
+	for (int number = 0; number <= NR_LAST_REVIEWED; number++)
+		if (syscall_name((uint32_t)number))
+			count_call(&census, unbound, number, syscall_name((uint32_t)number));
+	count_call(&census, unbound, NR_LAST_REVIEWED + 1, "(newer calls)");
+	count_call(&census, unbound, FOREIGN_CALL, "(calls of other architectures)");
 	return census;
 }
 

@@ -148,6 +148,7 @@ def test_the_calls_that_no_policy_opens_are_listed(box):
     refused = resolve(box, W).json["compiled"]["refused"]
     missing = next(row["always"] for row in refused if row["answer"] == "ENOSYS")
     assert {"openat2", "io_uring_setup", "(newer calls)"} <= set(missing)
+    assert "(calls of other architectures)" in missing
     assert any("ioctl" in row["forSomeArguments"] for row in refused)
     assert not any("read" in row["always"] + row["forSomeArguments"] for row in refused)
 
@@ -174,7 +175,7 @@ def test_the_disassembly_is_whole_and_names_calls(box):
     assert [int(number) for number, _ in lines] == list(range(len(lines)))
     assert f", {len(lines)} instructions" in text
     assert lines[0][1] == "ld   architecture"
-    assert not [line for _, line in lines if line.startswith("raw")]
+    assert not [line for _, line in lines if line.startswith(("raw", "ret  errno", "ret  0x"))]
     assert re.search(r"jeq  openat \? \d{4} : \d{4}", text)
     assert re.search(r"ret  supervisor +# write-open", text)
 
