@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/text.h"
@@ -70,13 +71,28 @@ static int read_to_end(int fd, size_t limit, struct text *content)
 	}
 }
 
+/* Spares a large file the copies of a growing buffer. */
+static int reserve(int fd, size_t limit, struct text *content)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+	if ((uint64_t)status.st_size > limit)
+		return EFBIG;
+	content->capacity = (size_t)status.st_size + 1;
+	content->data = arena_alloc(content->arena, content->capacity, 1);
+	return 0;
+}
+
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return errno;
 	struct text text = { .arena = arena };
-	int error = read_to_end(fd, limit, &text);
+	int error = reserve(fd, limit, &text);
+	if (!error)
+		error = read_to_end(fd, limit, &text);
 	close(fd);
 	*content = (struct bytes){ (const unsigned char *)text_string(&text), text.length };
 	return error;

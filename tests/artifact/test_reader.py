@@ -8,6 +8,7 @@ import pytest
 from artifact.layout import Artifact, alter, block, compile_policy, run_artifact, string
 from harness import SOURCE, P, W
 
+# version-1.json, compiled on x86-64 with --mode workspace-write by release 1.0.0.
 FIXTURE = SOURCE / "tests/artifact/version-1.lsa"
 OTHER_REVISION = {"revision": 0, "body": b"compiled parts that this release cannot read"}
 
@@ -47,6 +48,17 @@ def test_both_programs_refuse_damage(artifact_box):
 
 def test_a_policy_is_not_an_artifact(artifact_box):
     assert_refused(artifact_box, artifact_box.write("p.json", W), "not a landstrip artifact")
+
+
+def test_a_huge_file_is_refused_unread(artifact_box):
+    os.truncate(artifact_box.write("huge"), 2 ** 33)
+    assert_refused(artifact_box, "huge", "too large")
+
+
+def test_an_artifact_can_come_through_a_pipe(artifact_box):
+    data = compile_policy(artifact_box, W).read_bytes()
+    run_artifact(artifact_box, "/dev/stdin", "touch inside $OUT/outside", input=data)
+    assert (os.listdir(artifact_box.work), os.listdir(artifact_box.out)) == (["inside"], [])
 
 
 def test_a_missing_artifact(artifact_box):
