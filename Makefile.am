@@ -16,7 +16,7 @@ dist_man_MANS =
 dist_doc_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap
 nodist_libcore_a_SOURCES =
 
 include runtime/part.am

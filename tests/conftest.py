@@ -17,7 +17,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
+from harness import BUILD, CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -38,6 +38,14 @@ def _parametrised(metafunc, name):
     return any(name in str(mark.args[0]).replace(",", " ").split() for mark in marks)
 
 
+def pytest_collection_modifyitems(config, items):
+    """Applies --users to the tests that choose their own."""
+    def wanted(item):
+        user = item.callspec.params.get("user") if hasattr(item, "callspec") else None
+        return user not in ("root", "user") or user in config.getoption("users").split(",")
+    items[:] = filter(wanted, items)
+
+
 def pytest_terminal_summary(terminalreporter, config):
     """Adds this run's counts to the file from which .ci/run makes its closing line."""
     if "LANDSTRIP_COUNTS" not in os.environ or hasattr(config, "workerinput"):
@@ -55,7 +63,10 @@ def programs():
     scratch = Path(tempfile.mkdtemp(prefix="ls", dir=os.environ.get("LANDSTRIP_SCRATCH", "/tmp")))
     scratch.chmod(0o755)
     (scratch / "bin").mkdir()
-    yield Programs(scratch.resolve() / "bin")
+    staged = Programs(scratch.resolve() / "bin")
+    if (BUILD / "tests/probe").exists():
+        staged["tests/probe"]
+    yield staged
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -60,7 +60,7 @@ class Box:
     """Sibling folders: `work` (the starting directory), `home`, `out` and `tmp`.
 
     Commands see them as $WORK, $HOME, $OUT and $TMPDIR. Whatever the test has made under `root`
-    is given to the box's user before each launch.
+    is given to the box's user before each launch. `probe` (tests/behaviour/probe) is on PATH.
 
     The methods that launch take `env` (added to self.env; None drops a name), `cwd`, and any
     argument of subprocess.Popen. Those that also wait take `input` and `timeout`. Those with a
@@ -77,8 +77,8 @@ class Box:
         for folder in folders:
             folder.mkdir()
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self.env.update(PATH=SYSTEM_PATH, LC_ALL="C", WORK=self.work, HOME=self.home,
-                        OUT=self.out, TMPDIR=self.tmp)
+        self.env.update(PATH=f"{SYSTEM_PATH}:{programs.folder}", LC_ALL="C", WORK=self.work,
+                        HOME=self.home, OUT=self.out, TMPDIR=self.tmp)
         if abi is not None:
             self.env["LANDSTRIP_TEST_ABI"] = abi
         self._started = []

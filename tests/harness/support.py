@@ -1,5 +1,6 @@
 """Small helpers for waiting, skipping and checking effects on disk."""
 
+import ctypes
 import os
 import shutil
 import stat
@@ -47,3 +48,10 @@ def _describe(path):
         with open(path, "rb") as file:
             facts["content"] = file.read()
     return facts
+
+
+def landlock_abi(cap=None):
+    """The kernel's Landlock ABI, or `cap` if that is lower."""
+    create_ruleset, version = 444, 1
+    abi = max(ctypes.CDLL(None).syscall(create_ruleset, None, ctypes.c_size_t(0), version), 0)
+    return abi if cap is None else min(abi, cap)
