@@ -1,0 +1,159 @@
+/* Checks those of the real OS calls that Wine implements. Run it in an empty folder. */
+#include "runtime/windows/win32.h"
+
+#include <sddl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/windows/child.h"
+#include "runtime/windows/path.h"
+
+#define CHECK(condition) check((condition), #condition, __LINE__)
+
+static struct arena arena;
+static struct place place;
+static const struct bytes hello = { (const unsigned char *)"hello", 5 };
+
+static void check(bool holds, const char *condition, int line)
+{
+	if (holds)
+		return;
+	fprintf(stderr, "line %d: %s\n", line, condition);
+	exit(1);
+}
+
+static const char *here(const char *name)
+{
+	return winpath_join(&arena, place.cwd, name);
+}
+
+static void journal_files(const char *probe)
+{
+	(void)probe;
+	void *file;
+	void *again;
+	struct bytes content;
+	CHECK(win32_files.hold(&arena, here("é.journal"), &file, &content) == OS_OK &&
+	      !content.size);
+	CHECK(win32_files.hold(&arena, here("é.journal"), &again, &content) == OS_BUSY);
+	CHECK(win32_files.append(file, hello) == OS_OK && win32_files.append(file, hello) == OS_OK);
+	win32_files.release(file, false);
+	CHECK(win32_files.hold(&arena, here("é.journal"), &file, &content) == OS_OK);
+	CHECK(strcmp((const char *)content.data, "hellohello") == 0);
+	win32_files.release(file, true);
+	CHECK(win32_files.load(&arena, here("é.journal"), &content) == OS_MISSING);
+}
+
+static void make_tree(void)
+{
+	CHECK(win32_files.make_folder(here("tree")) == OS_OK);
+	CHECK(win32_files.make_folder(here("tree/é [1]")) == OS_OK);
+	for (int i = 0; i < 300; i++)
+		CHECK(win32_files.replace(here(arena_printf(&arena, "tree/é [1]/%d", i)), hello) ==
+		      OS_OK);
+	CHECK(CreateHardLinkW(L"twin", win32_path(&arena, here("tree/é [1]/0")), NULL));
+}
+
+static void walking(const char *probe)
+{
+	(void)probe;
+	struct listing top = { 0 };
+	struct listing many = { 0 };
+	struct os_object folder;
+	struct os_object file;
+	make_tree();
+	CHECK(place.list(&arena, here("TREE"), &top) && top.count == 1);
+	CHECK(strcmp(top.items[0].name, "é [1]") == 0 && top.items[0].type == ENTRY_FOLDER);
+	CHECK(win32_objects.open(NULL, here("tree/é [1]"), true, &folder) == OS_OK);
+	CHECK(win32_objects.list(&arena, &folder, &many) == OS_OK && many.count == 300);
+	CHECK(win32_objects.open(&folder, "none", false, &file) == OS_MISSING);
+	for (int i = 0; i < 2; i++) {
+		CHECK(win32_objects.open(&folder, i ? "1" : "0", false, &file) == OS_OK);
+		CHECK(file.type == ENTRY_OTHER && file.linked == !i);
+		win32_objects.close(&file);
+	}
+	win32_objects.close(&folder);
+	CHECK(win32_remove_tree(here("tree")) == OS_OK && win32_remove_tree(here("tree")) == OS_OK);
+	CHECK(place.look(&arena, here("tree")).type == ENTRY_MISSING);
+	CHECK(place.look(&arena, here("twin")).type == ENTRY_OTHER);
+}
+
+/* Wine keeps a DACL whole on an event, though not on a file. */
+static void dacl_round_trip(const char *probe)
+{
+	(void)probe;
+	const char *sid = sid_of_package(&arena, "landstrip.test");
+	struct sids sids = sids_binary(&arena, (struct strings){ &sid, 1 });
+	const struct access access = { .self = { .allow = 0x1, .deny = 0x2 } };
+	SECURITY_ATTRIBUTES attributes = { .nLength = sizeof(attributes) };
+	CHECK(win32_descriptor("D:(A;;0x1f0003;;;WD)", &attributes.lpSecurityDescriptor, NULL) ==
+	      OS_OK);
+	struct os_object event = { .handle = CreateEventW(&attributes, FALSE, FALSE, NULL) };
+	struct bytes acl;
+	CHECK(win32_objects.read_acl(&arena, &event, &acl) == OS_OK);
+	CHECK(acl_replace(&arena, acl, sids, &access, &acl) && IsValidAcl((PACL)acl.data));
+	CHECK(win32_objects.write_acl(&event, acl) == OS_OK);
+
+	char descriptor[1024];
+	char *text;
+	DWORD size;
+	CHECK(GetKernelObjectSecurity(event.handle, DACL_SECURITY_INFORMATION, descriptor,
+				      sizeof(descriptor), &size));
+	CHECK(ConvertSecurityDescriptorToStringSecurityDescriptorA(
+		descriptor, SDDL_REVISION_1, DACL_SECURITY_INFORMATION, &text, NULL));
+	CHECK(strcmp(text, arena_printf(&arena, "D:(D;;DC;;;%s)(A;;0x1f0003;;;WD)(A;;CC;;;%s)", sid,
+					sid)) == 0);
+}
+
+static void sealing(const char *probe)
+{
+	(void)probe;
+	const char *sealed;
+	const char *secret;
+	CHECK(win32_accounts.seal(&arena, "Aa1!secret", &sealed) == OS_OK);
+	CHECK(win32_accounts.unseal(&arena, sealed, &secret) == OS_OK);
+	CHECK(strcmp(secret, "Aa1!secret") == 0);
+	CHECK(win32_accounts.unseal(&arena, "00ff", &secret) != OS_OK);
+}
+
+static void job_kills_descendants(const char *probe)
+{
+	struct failure failure;
+	const struct loader loader = { &arena, &win32_os, "", &failure };
+	const struct child_request request = { .line = { probe, "probe leave" } };
+	struct child child;
+	uint32_t status = 1;
+	HANDLE reader;
+	HANDLE writer;
+	char number[16] = { 0 };
+	DWORD count;
+	CHECK(CreatePipe(&reader, &writer, NULL, 0) && SetStdHandle(STD_OUTPUT_HANDLE, writer));
+	CHECK(child_prepare(&loader, &request, &child) && child_resume(&loader, &child));
+	CHECK(child_wait(&loader, &child, &status) && status == 0);
+	CHECK(ReadFile(reader, number, sizeof(number) - 1, &count, NULL));
+	HANDLE left = OpenProcess(SYNCHRONIZE, FALSE, strtoul(number, NULL, 10));
+	CHECK(WaitForSingleObject(left, 0) == WAIT_TIMEOUT);
+	CHECK(child_end(&loader, &child));
+	CHECK(WaitForSingleObject(left, 60000) == WAIT_OBJECT_0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(const char *probe);
+	} cases[] = { { "journal", journal_files },
+		      { "walking", walking },
+		      { "dacl", dacl_round_trip },
+		      { "sealing", sealing },
+		      { "job", job_kills_descendants } };
+	struct failure failure;
+	CHECK(argc == 3 && system_place(&arena, &place, &failure));
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		if (strcmp(cases[i].name, argv[1]) == 0) {
+			cases[i].run(argv[2]);
+			return 0;
+		}
+	return 2;
+}
