@@ -28,6 +28,21 @@ struct sids sids_binary(struct arena *arena, struct strings texts)
 	return sids;
 }
 
+void access_pin(struct access *access)
+{
+	access->self.allow &= ~(uint32_t)MASK_DELETE;
+	access->self.deny |= MASK_DENY_RENAME;
+}
+
+struct access access_of_existing(struct rights rights)
+{
+	struct access access = { rights, rights };
+	/* Under another name, the next run would make it readable. */
+	if ((rights.allow & MASK_DELETE) && (rights.deny & MASK_READ_DATA))
+		access_pin(&access);
+	return access;
+}
+
 static size_t add_aces(struct ace *aces, bool deny, uint32_t self, uint32_t below)
 {
 	size_t count = 0;
@@ -143,6 +158,12 @@ static void write_ours(struct acl_writer *writer, struct sids sids, const struct
 			write_ace(writer, &aces[i], sids.items[j]);
 }
 
+static void copy_ace(struct acl_writer *writer, struct bytes ace)
+{
+	text_add_bytes(&writer->bytes, ace.data, ace.size);
+	writer->count++;
+}
+
 /* Copies other SIDs' ACEs, to the end or only to the first inherited one. */
 static void write_others(struct acl_writer *writer, struct ace_reader *reader, struct sids sids,
 			 bool to_end)
@@ -151,11 +172,20 @@ static void write_others(struct acl_writer *writer, struct ace_reader *reader, s
 	for (struct bytes ace; reader_next(&ahead, &ace); *reader = ahead) {
 		if (!to_end && (ace.data[1] & ACE_WAS_INHERITED))
 			return;
-		if (ace_names(ace, sids))
-			continue;
-		text_add_bytes(&writer->bytes, ace.data, ace.size);
-		writer->count++;
+		if (!ace_names(ace, sids))
+			copy_ace(writer, ace);
 	}
+}
+
+static bool finish(struct acl_writer *writer, const struct ace_reader *reader, struct bytes *acl)
+{
+	if (reader->remaining || writer->bytes.length > UINT16_MAX)
+		return false;
+	unsigned char *data = (unsigned char *)writer->bytes.data;
+	word_store(data + 2, 2, (uint32_t)writer->bytes.length);
+	word_store(data + 4, 2, (uint32_t)writer->count);
+	*acl = (struct bytes){ data, writer->bytes.length };
+	return true;
 }
 
 bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
@@ -171,12 +201,31 @@ bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
 	write_others(&writer, &reader, sids, false);
 	write_ours(&writer, sids, access, false);
 	write_others(&writer, &reader, sids, true);
-	if (reader.remaining || writer.bytes.length > UINT16_MAX)
-		return false;
+	return finish(&writer, &reader, changed);
+}
 
-	unsigned char *data = (unsigned char *)writer.bytes.data;
-	word_store(data + 2, 2, (uint32_t)writer.bytes.length);
-	word_store(data + 4, 2, (uint32_t)writer.count);
-	*changed = (struct bytes){ data, writer.bytes.length };
-	return true;
+bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
+		    struct bytes *changed)
+{
+	/* WRITE_DAC, and what a walk needs besides. */
+	static const struct ace keeper = { .flags = TO_CHILDREN | ACE_NOT_TO_SELF,
+					   .mask = 0x160081 };
+	const struct sids nobody = { 0 };
+	struct ace_reader reader;
+	if (!reader_start(&reader, acl))
+		return false;
+	struct acl_writer writer = { .bytes.arena = arena };
+	struct acl_writer sought = { .bytes.arena = arena };
+	text_add_bytes(&writer.bytes, acl.data, ACL_HEADER);
+	write_ace(&sought, &keeper, sid);
+	if (present) {
+		write_others(&writer, &reader, nobody, false);
+		write_ace(&writer, &keeper, sid);
+	}
+	for (struct bytes ace; !present && reader_next(&reader, &ace); copy_ace(&writer, ace))
+		if (ace.size == sought.bytes.length &&
+		    memcmp(ace.data, sought.bytes.data, ace.size) == 0)
+			break;
+	write_others(&writer, &reader, nobody, true);
+	return finish(&writer, &reader, changed);
 }

@@ -11,6 +11,9 @@ enum {
 	MASK_READ = 0x1200a9,
 	/* Without FILE_DELETE_CHILD, which would remove a protected child, and without WRITE_DAC. */
 	MASK_WRITE = 0x130196,
+	MASK_READ_DATA = 0x1,
+	MASK_WRITE_DATA = 0x2,
+	MASK_DELETE_CHILD = 0x40,
 	MASK_DELETE = 0x10000,
 	MASK_DENY_READ = 0x9,
 	MASK_DENY_WRITE = 0xd0156,
@@ -43,6 +46,10 @@ struct sids {
 /* Texts that are not SIDs are left out. */
 struct sids sids_binary(struct arena *arena, struct strings texts);
 
+/* Takes away the right to rename or delete the object itself. */
+void access_pin(struct access *access);
+/* What an object that is there at launch gets from the rights that hold at its path. */
+struct access access_of_existing(struct rights rights);
 /* Denials come first. Returns how many there are. */
 size_t access_aces(const struct access *access, struct ace aces[MOST_ACES]);
 bool access_equal(const struct access *a, const struct access *b);
@@ -52,5 +59,12 @@ bool acl_access(struct bytes acl, struct sids sids, struct access *access);
 /* Gives each SID exactly this access. False if the ACL is malformed or would be too large. */
 bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
 		 const struct access *access, struct bytes *changed);
+
+/*
+ * Adds or removes one ACE by which a SID can change the DACLs of a folder's future entries. Each run
+ * adds its own, so they count the runs that need it.
+ */
+bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
+		    struct bytes *changed);
 
 #endif

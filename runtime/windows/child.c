@@ -49,8 +49,11 @@ static bool check_token(const struct loader *loader, const struct child_request 
 			const struct child *child)
 {
 	struct token_facts token = { 0 };
-	if (!loader_did(loader, loader->os->processes->inspect(loader->arena, &child->os, &token),
-			"read the program's token"))
+	os_error error = loader->os->processes->inspect(loader->arena, &child->os, &token);
+	/* Another account's token may be closed to us. The runner checks the program's itself. */
+	if (error == OS_DENIED && request->confinement == CONFINE_ACCOUNT)
+		return true;
+	if (!loader_did(loader, error, "read the program's token"))
 		return false;
 	const char *fault = token_fault(request, &token);
 	return !fault || fail_setup(loader->failure, loader->mechanism,
@@ -60,8 +63,8 @@ static bool check_token(const struct loader *loader, const struct child_request 
 /* The errno value for an error that is the program's and not the sandbox's, or else 0. */
 static int launch_errno(os_error error)
 {
-	enum { NO_SUCH_PATH = 3, BAD_FORMAT = 193, OTHER_MACHINE = 216 };
-	if (error == OS_MISSING || error == NO_SUCH_PATH)
+	enum { BAD_FORMAT = 193, OTHER_MACHINE = 216 };
+	if (error == OS_MISSING)
 		return ENOENT;
 	if (error == BAD_FORMAT || error == OTHER_MACHINE)
 		return ENOEXEC;

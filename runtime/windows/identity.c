@@ -106,8 +106,6 @@ struct strings identity_trustees(struct arena *arena, enum target_id target, con
 
 static struct strings ambient_sids(struct arena *arena, const struct identity *identity)
 {
-	/* Users, Authenticated Users and Interactive */
-	static const char *const groups[] = { "S-1-5-32-545", "S-1-5-11", "S-1-5-4" };
 	struct strings sids = { 0 };
 	bool container = identity->target == TARGET_WINDOWS;
 	strings_add(arena, &sids, container ? SID_ALL_RESTRICTED_PACKAGES : SID_EVERYONE);
@@ -115,14 +113,14 @@ static struct strings ambient_sids(struct arena *arena, const struct identity *i
 		strings_add(arena, &sids, SID_ALL_PACKAGES);
 	for (size_t i = 0; i < identity->capabilities.count; i++)
 		strings_add(arena, &sids, identity->capabilities.items[i]);
-	for (size_t i = 0; identity->account_sid && i < COUNT_OF(groups); i++)
-		strings_add(arena, &sids, groups[i]);
 	return sids;
 }
 
 struct identity identity_make(struct arena *arena, const struct artifact *artifact,
 			      const char *name, const char *account_sid)
 {
+	/* Users, Authenticated Users and Interactive */
+	static const char *const groups[] = { "S-1-5-32-545", "S-1-5-11", "S-1-5-4" };
 	struct records compiled = records_parse(arena, artifact->compiled);
 	struct identity identity = {
 		.target = artifact->target,
@@ -134,5 +132,7 @@ struct identity identity_make(struct arena *arena, const struct artifact *artifa
 	};
 	identity.sid = identity.trustees.items[0];
 	identity.ambient = ambient_sids(arena, &identity);
+	for (size_t i = 0; account_sid && i < COUNT_OF(groups); i++)
+		strings_add(arena, &identity.readers, groups[i]);
 	return identity;
 }

@@ -9,8 +9,7 @@ static const char suffix[] = ".journal";
 
 /* What the records of one journal refer to. */
 struct undoing {
-	const char *run;
-	struct sids trustees;
+	struct identity identity;
 	struct strings trees; /* sorted */
 };
 
@@ -70,16 +69,27 @@ bool journal_note(const struct loader *loader, struct journal *journal, const ch
 	return true;
 }
 
+/* A program can make files that are closed to us. Trying again would hold its account for ever. */
+static bool remove_temp(const struct loader *loader, const char *path)
+{
+	os_error error = loader->os->files->remove_tree(path);
+	if (error != OS_DENIED)
+		return loader_did(loader, error, "remove %s", path);
+	launch_warn(
+		arena_printf(loader->arena, "%s stays: only an administrator can remove it", path));
+	return true;
+}
+
 static bool undo_record(const struct loader *loader, const struct undoing *undoing,
 			const struct record *record)
 {
 	const struct os *os = loader->os;
 	const char *key = record->key;
-	const char *run = undoing->run;
+	const char *run = undoing->identity.name;
 	if (strcmp(key, JOURNAL_TREE) == 0)
-		return stamp_remove(loader, undoing->trustees, record->value, &undoing->trees);
+		return stamp_remove(loader, &undoing->identity, record->value, &undoing->trees);
 	if (strcmp(key, JOURNAL_OBJECT) == 0)
-		return stamp_remove(loader, undoing->trustees, record->value, NULL);
+		return stamp_remove(loader, &undoing->identity, record->value, NULL);
 	if (strcmp(key, JOURNAL_LOOPBACK) == 0)
 		return loader_did(
 			loader,
@@ -90,25 +100,27 @@ static bool undo_record(const struct loader *loader, const struct undoing *undoi
 				  run);
 	/* Whatever a damaged journal says, no folder but the run's own is removed. */
 	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(record->value), run) == 0)
-		return loader_did(loader, os->files->remove_tree(record->value), "remove %s",
-				  record->value);
+		return remove_temp(loader, record->value);
 	return true;
 }
 
 static bool undo_records(const struct loader *loader, struct records records)
 {
 	struct arena *arena = loader->arena;
-	struct undoing undoing = { .run = records_find(records, JOURNAL_RUN) };
-	if (!undoing.run || strncmp(undoing.run, RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
+	const char *run = records_find(records, JOURNAL_RUN);
+	if (!run || strncmp(run, RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
 		return loader_did(loader, records.count ? OS_BAD_DATA : OS_OK, "read the journal");
 
 	enum target_id target = records_find(records, JOURNAL_PROFILE)
 					? TARGET_WINDOWS
 					: TARGET_WINDOWS_WRITE_RESTRICTED;
 	const char *account = records_find(records, JOURNAL_ACCOUNT);
-	undoing.trustees =
-		sids_binary(arena, identity_trustees(arena, target, undoing.run, account));
-	undoing.trees = records_all(arena, records, JOURNAL_TREE);
+	struct undoing undoing = {
+		.identity = { .name = run,
+			      .trustees = identity_trustees(arena, target, run, account),
+			      .keeper = records_find(records, JOURNAL_KEEPER) },
+		.trees = records_all(arena, records, JOURNAL_TREE),
+	};
 	winpaths_sort(&undoing.trees);
 	/* One stubborn file is no reason to leave the rest. */
 	bool undone = true;

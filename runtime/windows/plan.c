@@ -75,14 +75,12 @@ static struct rights rights_at(const struct planner *planner, const struct node 
 static void plan_tree(struct planner *planner, struct node *node)
 {
 	struct rights rights = rights_at(planner, node);
-	struct access access = { rights, rights };
+	struct access access = access_of_existing(rights);
 	/* A folder that holds a denied path keeps its name, or another could take its place. */
 	if (node->write.allowed && node->type == ENTRY_FOLDER &&
-	    cursor_denial_below(planner->policy.matcher, &node->cursor)) {
-		access.self.allow &= ~(uint32_t)MASK_DELETE;
-		access.self.deny |= MASK_DENY_RENAME;
-	}
-	struct access inherited = { node->below, node->below };
+	    cursor_denial_below(planner->policy.matcher, &node->cursor))
+		access_pin(&access);
+	struct access inherited = access_of_existing(node->below);
 	if (!node->granted && !planner->writes_only)
 		add_passages(planner, node->parent);
 	if (!node->granted || !access_equal(&access, &inherited))

@@ -35,6 +35,9 @@ struct identity {
 	struct strings capabilities;
 	struct strings trustees; /* each gets every ACE */
 	struct strings ambient;  /* what else the token holds that files commonly admit */
+	struct strings readers;  /* the same, but of no use for a write */
+	const char
+		*keeper; /* the launching user, who must keep control of what an account creates */
 };
 
 struct acl_plan {

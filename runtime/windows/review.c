@@ -5,8 +5,6 @@
 
 #include "runtime/windows/path.h"
 
-enum { READS = 0x1, WRITES = 0x2 }; /* FILE_READ_DATA and FILE_WRITE_DATA */
-
 struct review {
 	struct arena *arena;
 	const struct policy *policy;
@@ -89,9 +87,9 @@ static void review_glob(struct review *review, const struct bound_rule *rule, ui
 static void review_missing(struct review *review, const struct bound_rule *rule, uint32_t right)
 {
 	bool granted = inherits(review->plan, rule->path, right);
-	bool allowed =
-		policy_decide(review->policy, right == READS ? OP_READ : OP_WRITE, rule->path)
-			.allowed;
+	bool allowed = policy_decide(review->policy, right == MASK_READ_DATA ? OP_READ : OP_WRITE,
+				     rule->path)
+			       .allowed;
 	if (is_allowance(rule->kind) && allowed && !granted)
 		add_rule(review->arena, &review->plan->left_out, rule);
 	else if (!is_allowance(rule->kind) && granted && !allowed)
@@ -100,7 +98,7 @@ static void review_missing(struct review *review, const struct bound_rule *rule,
 
 static void review_rule(struct review *review, const struct bound_rule *rule)
 {
-	uint32_t right = is_about_reads(rule->kind) ? READS : WRITES;
+	uint32_t right = is_about_reads(rule->kind) ? MASK_READ_DATA : MASK_WRITE_DATA;
 	if (rule->pattern)
 		review_glob(review, rule, right);
 	else if (rule->type == ENTRY_MISSING && review->policy->place.look)
@@ -136,6 +134,10 @@ static bool reads_open_by_default(struct arena *arena, const struct policy *poli
 static void review_token(struct arena *arena, enum target_id target, const struct policy *policy,
 			 struct gaps *gaps)
 {
+	if (target != TARGET_WINDOWS)
+		gaps_add(arena, gaps, true,
+			 "the program shares the user's desktop and logon session, so other "
+			 "processes there are not closed to it");
 	if (target == TARGET_WINDOWS_WRITE_RESTRICTED) {
 		gaps_add(arena, gaps, true,
 			 "a write-restricted token can write where Everyone can, and can delete "

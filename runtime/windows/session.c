@@ -92,6 +92,17 @@ static bool lease_account(struct session *session, const char **sid)
 			  kind, kind);
 }
 
+static bool note_account(struct session *session)
+{
+	const struct loader *loader = &session->loader;
+	struct identity *identity = &session->request.identity;
+	return loader_did(loader,
+			  loader->os->accounts->current_user(loader->arena, &identity->keeper),
+			  "identify the user") &&
+	       note(session, JOURNAL_ACCOUNT, identity->account_sid) &&
+	       note(session, JOURNAL_KEEPER, identity->keeper);
+}
+
 static bool begin_journal(struct session *session)
 {
 	const struct loader *loader = &session->loader;
@@ -108,8 +119,7 @@ static bool begin_journal(struct session *session)
 				     "start a journal in %s", session->state.folder);
 	session->request.identity =
 		identity_make(loader->arena, session->launch->artifact, name, account);
-	return opened && note(session, JOURNAL_RUN, name) &&
-	       (!account || note(session, JOURNAL_ACCOUNT, account));
+	return opened && note(session, JOURNAL_RUN, name) && (!account || note_account(session));
 }
 
 /* A forged journal would have the next run undo things; a stream on the program would widen it. */

@@ -6,7 +6,8 @@ enum { DEEPEST = 2048, MOST_GAPS = 8 };
 
 struct walk {
 	const struct loader *loader;
-	struct sids trustees, ambient;
+	struct sids trustees, ambient, readers;
+	struct bytes keeper;
 	const struct strings *stops; /* NULL if the walk ends where it starts */
 	bool denials_bind;       /* whether one binds a package SID is disputed, so we assume not */
 	struct stamped *stamped; /* NULL while removing */
@@ -65,7 +66,10 @@ static uint32_t ambient_rights(const struct walk *walk, const struct spot *spot)
 	if (!spot->acl.data)
 		return UINT32_MAX;
 	struct access access = access_of(spot, walk->ambient);
-	return access.self.allow | access.below.allow;
+	struct access reads = access_of(spot, walk->readers);
+	/* A write-restricted token's second check overlooks FILE_DELETE_CHILD. */
+	return access.self.allow | access.below.allow |
+	       ((reads.self.allow | reads.below.allow) & (MASK_READ | MASK_DELETE_CHILD));
 }
 
 static struct access fitted(const struct spot *spot, struct access access)
@@ -95,6 +99,16 @@ static bool fail_read_back(const struct loader *loader, const char *path)
 		path);
 }
 
+static bool edit_acl(const struct walk *walk, const struct spot *spot, const struct access *access,
+		     struct bytes *acl)
+{
+	bool had_writes = access_of(spot, walk->trustees).below.allow & MASK_WRITE_DATA;
+	bool has_writes = access->below.allow & MASK_WRITE_DATA;
+	return acl_replace(spot->arena, spot->acl, walk->trustees, access, acl) &&
+	       (!walk->keeper.data || had_writes == has_writes ||
+		acl_set_keeper(spot->arena, *acl, walk->keeper, has_writes, acl));
+}
+
 static bool set_access(const struct walk *walk, struct spot *spot, struct access access)
 {
 	const struct loader *loader = walk->loader;
@@ -103,7 +117,7 @@ static bool set_access(const struct walk *walk, struct spot *spot, struct access
 		return true;
 	os_error error = OS_DENIED;
 	if (spot->editable)
-		error = acl_replace(spot->arena, spot->acl, walk->trustees, &access, &acl)
+		error = edit_acl(walk, spot, &access, &acl)
 				? loader->os->objects->write_acl(&spot->object, acl)
 				: OS_BAD_DATA;
 	if (!loader_did(loader, error, "change the DACL of %s", spot->path) ||
@@ -154,10 +168,9 @@ static bool visit_child(const struct walk *walk, const struct spot *folder, cons
 	struct spot spot = { .arena = &arena,
 			     .path = winpath_join(&arena, folder->path, name),
 			     .depth = folder->depth + 1 };
-	bool done =
-		winpaths_contain(walk->stops, spot.path) ||
-		(open_spot(walk, &folder->object, name, &spot) &&
-		 (!spot.object.handle || visit(walk, &spot, (struct access){ rights, rights })));
+	bool done = winpaths_contain(walk->stops, spot.path) ||
+		    (open_spot(walk, &folder->object, name, &spot) &&
+		     (!spot.object.handle || visit(walk, &spot, access_of_existing(rights))));
 	close_spot(walk, &spot);
 	arena_free(&arena);
 	return done;
@@ -239,6 +252,21 @@ static bool apply_at(const struct walk *walk, struct spot *spot, struct acl_entr
 	return set_access(walk, spot, access);
 }
 
+static struct walk walk_for(const struct loader *loader, const struct identity *identity,
+			    const struct strings *stops)
+{
+	struct arena *arena = loader->arena;
+	return (struct walk){
+		.loader = loader,
+		.trustees = sids_binary(arena, identity->trustees),
+		.ambient = sids_binary(arena, identity->ambient),
+		.readers = sids_binary(arena, identity->readers),
+		.keeper = sid_binary(arena, identity->keeper ? identity->keeper : ""),
+		.stops = stops,
+		.denials_bind = identity->target != TARGET_WINDOWS,
+	};
+}
+
 static struct strings tree_paths(struct arena *arena, const struct acl_plan *plan)
 {
 	struct strings paths = { 0 };
@@ -253,14 +281,8 @@ bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
 		 const struct identity *identity, struct journal *journal, struct stamped *stamped)
 {
 	struct strings stops = tree_paths(loader->arena, plan);
-	const struct walk walk = {
-		.loader = loader,
-		.trustees = sids_binary(loader->arena, identity->trustees),
-		.ambient = sids_binary(loader->arena, identity->ambient),
-		.stops = &stops,
-		.denials_bind = identity->target != TARGET_WINDOWS,
-		.stamped = stamped,
-	};
+	struct walk walk = walk_for(loader, identity, &stops);
+	walk.stamped = stamped;
 	*stamped = (struct stamped){ 0 };
 	bool done = true;
 	for (size_t i = 0; done && i < plan->entry_count; i++) {
@@ -287,8 +309,7 @@ static bool reads_back(const struct walk *walk, const struct spot *spot,
 bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
 		  const struct identity *identity)
 {
-	const struct walk walk = { loader,
-				   .trustees = sids_binary(loader->arena, identity->trustees) };
+	const struct walk walk = walk_for(loader, identity, NULL);
 	bool intact = true;
 	for (size_t i = 0; intact && i < stamped->entry_count; i++) {
 		const struct acl_entry *entry = &stamped->entries[i];
@@ -300,10 +321,10 @@ bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
 	return intact;
 }
 
-bool stamp_remove(const struct loader *loader, struct sids trustees, const char *path,
+bool stamp_remove(const struct loader *loader, const struct identity *identity, const char *path,
 		  const struct strings *stops)
 {
-	const struct walk walk = { .loader = loader, .trustees = trustees, .stops = stops };
+	const struct walk walk = walk_for(loader, identity, stops);
 	struct spot spot = { .arena = loader->arena, .path = path };
 	bool done = open_spot(&walk, NULL, path, &spot) &&
 		    (!spot.object.handle || visit(&walk, &spot, (struct access){ 0 }));

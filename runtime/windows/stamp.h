@@ -21,7 +21,7 @@ bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
 bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
 		  const struct identity *identity);
 /* From the object; and, given the sorted paths to stop at, from all beneath it. */
-bool stamp_remove(const struct loader *loader, struct sids trustees, const char *path,
+bool stamp_remove(const struct loader *loader, const struct identity *identity, const char *path,
 		  const struct strings *stops);
 
 #endif

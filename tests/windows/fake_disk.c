@@ -159,7 +159,7 @@ static os_error make_folder(const char *path)
 
 static os_error remove_tree(const char *path)
 {
-	os_error error = step("remove_tree", path);
+	os_error error = has_quirk("closed temp") ? OS_DENIED : step("remove_tree", path);
 	for (size_t i = 0; error == OS_OK && i < machine.file_count; i++)
 		if (winpath_within(machine.files[i]->path, path))
 			machine.files[i]->removed = true;

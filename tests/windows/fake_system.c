@@ -138,6 +138,8 @@ static os_error inspect(struct arena *arena, const struct os_child *child,
 	const struct child_request *request = child->process;
 	const struct identity *identity = &request->identity;
 	*facts = (struct token_facts){ .user = FAKE_USER };
+	if (has_quirk("closed token"))
+		return OS_DENIED;
 	if (has_quirk("unconfined"))
 		return step("inspect", "");
 	if (request->confinement == CONFINE_ACCOUNT)

@@ -195,6 +195,16 @@ def test_no_folder_that_holds_a_denied_path_can_be_renamed(machine, target):
     assert granted == [WRITE_DATA] * 3 + [0] + [DELETE | WRITE_DATA] * 2
 
 
+@pytest.mark.parametrize("target", [CONTAINER, ACCOUNT])
+def test_nothing_unreadable_can_be_renamed_for_the_next_run_to_read(machine, target):
+    machine.reset(target, {f"{WORK}/secret": folder(), f"{WORK}/secret/key": {}, f"{WORK}/f": {}})
+    run = machine.run(target, policy_for(target, {"denyRead": ["secret"]}))
+    token = Token(target, run["child"]["sid"], run["child"].get("accountSid"))
+    granted = [rights(token, applied_aces(run["during"]["files"], f"{WORK}/{name}"))
+               & (DELETE | WRITE_DATA) for name in ("secret", "secret/key", "secret/new", "f")]
+    assert granted == [WRITE_DATA] * 2 + [DELETE | WRITE_DATA] * 2
+
+
 def test_named_denials_bind_an_account_in_a_folder_that_every_user_can_change(machine):
     shared = private((ALLOW, TO_CHILDREN, MODIFY, USERS))
     checked = 0

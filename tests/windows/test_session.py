@@ -51,7 +51,9 @@ def test_files_made_by_the_program_lose_its_aces_too(machine, target):
     reply = machine.run(target, creates=[made])
     assert ours(reply, made) & 0x2
     files = machine.snapshot()["files"]
-    assert files[made] == files[f"{WORK}/src/main.c"]
+    # An account owns what it makes, so the user needs an ACE to change that file's DACL.
+    keeper = [(ALLOW, INHERITED, 0x160081, USER)] if target == ACCOUNT else []
+    assert aces_of(files[made]) == keeper + aces_of(files[f"{WORK}/src/main.c"])
 
 
 @each_target
@@ -155,6 +157,8 @@ def test_runs_side_by_side_keep_to_their_own_aces(machine, target):
 @pytest.mark.parametrize("target, quirk, complaint", [
     (CONTAINER, "unconfined", "not in its AppContainer"),
     (CONTAINER, "other package", "not in its AppContainer"),
+    (CONTAINER, "closed token", "read the program's token"),
+    (WRITES, "closed token", "read the program's token"),
     (CONTAINER, "no LPAC", "less privileged"),
     (CONTAINER, "more capabilities", "capability"),
     (CONTAINER, "other profile", "not the planned"),
@@ -257,6 +261,19 @@ def test_a_denial_that_the_dacl_defeats_is_refused(machine, target, dacl, locked
     assert machine.snapshot() == before
     reply = machine.run(target, policy, enforcement=BEST_EFFORT)
     assert reply["ok"] and f"{path} cannot be denied" in reply["warnings"]
+
+
+def test_a_group_s_right_to_write_defeats_no_denial_for_an_account(machine):
+    for group, runs in ((USERS, True), (EVERYONE, False)):
+        tools = folder(acl=acl((ALLOW, TO_CHILDREN, MODIFY, group)), locked=True)
+        machine.reset(ACCOUNT, {"C:/tools": tools})
+        assert machine.run(ACCOUNT, policy_for(ACCOUNT, {"denyWrite": ["C:/tools"]}))["ok"] == runs
+
+
+def test_a_temp_folder_that_is_closed_to_us_does_not_use_up_the_account(machine):
+    machine.reset(ACCOUNT)
+    assert "only an administrator" in machine.run(ACCOUNT, quirk="closed temp")["warnings"]
+    assert machine.run(ACCOUNT)["child"]["account"].endswith("r00")
 
 
 def test_all_packages_counts_only_for_the_standard_container(machine):

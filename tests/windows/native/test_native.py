@@ -122,7 +122,7 @@ def test_writes(box):
 def test_names(box):
     assert box.can("rename", "file", "moved") and box.can("delete", "moved")
     assert not box.can("delete", "deep/locked/file") and not box.can("delete", "../outside/file")
-    assert not box.can("rename", "deep", "moved")
+    assert not box.can("rename", "deep", "moved") and not box.can("rename", "secret/key", "moved")
     assert box.read("deep/locked/file") == box.read("../outside/file") == "old"
 
 
