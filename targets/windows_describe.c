@@ -134,6 +134,8 @@ void windows_describe_text(struct text *out, const struct windows_view *view)
 	for (size_t i = 0; i < plan->left_out.count; i++) {
 		struct text rule = { .arena = out->arena };
 		rule_describe(&rule, plan->left_out.items[i]);
+		text_add(&rule,
+			 plan->left_out.items[i]->pattern ? ", as a glob, for later paths" : "");
 		add_line(out, "left out", text_string(&rule));
 	}
 	for (size_t i = 0; i < plan->gaps.count; i++)

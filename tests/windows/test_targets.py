@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,9 @@ def test_golden_plans(box, name, target):
     assert lines and "\n".join(lines) in text
 
     inspect(box, "compile", target, policy, "-o", "artifact").ok()
-    assert box.cli("policy", "resolve", "--artifact", "artifact", "--emit", "acl").stdout == text
+    stored = box.cli("policy", "resolve", "--artifact", "artifact", "--emit", "acl").ok().stdout
+    own_guard = rf"guard +{re.escape(str(box.work))}/artifact\n( +\(D;.*\n)+"
+    assert re.subn(own_guard, "", stored) == (text, 1)
 
 
 def test_sids_are_the_published_ones(machine):
