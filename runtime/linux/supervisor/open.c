@@ -1,5 +1,6 @@
 /* open, openat and creat. */
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "runtime/linux/supervisor/supervisor.h"
@@ -115,7 +116,13 @@ static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *
 {
 	const struct slow_open *slow = payload;
 	int fd = reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
-	return fd < 0 ? fd : reply_descriptor(supervisor, id, fd, slow->flags, true);
+	if (fd < 0)
+		return fd;
+	/* A call that is being answered looks gone, and an interruption would withdraw the answer. */
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	return reply_descriptor(supervisor, id, fd, slow->flags, true);
 }
 
 /* A FIFO waits for its other end, a terminal for its line, and a leased file for its holder. */
