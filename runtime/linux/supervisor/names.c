@@ -176,12 +176,15 @@ static int check_destination(struct request *request, const struct found *from, 
 }
 
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
-static int check_link_source(struct request *request, const struct found *from)
+static int check_link_source(struct request *request, const struct found *from,
+			     const struct found *to)
 {
 	struct verdict verdict = policy_decide(policy_of(request), OP_ALTER, from->path);
 	if (verdict.allowed || owned_shm(request->supervisor, from))
 		return 0;
-	return verdict.rule ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
+	/* A host that was asked about the new name is asked about the file too. */
+	bool asked = !policy_decide(policy_of(request), OP_ALTER, to->path).allowed;
+	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
 }
 
 static int check_link(struct request *request, const struct found *from, struct found *to)
@@ -194,7 +197,7 @@ static int check_link(struct request *request, const struct found *from, struct 
 		return -EPERM;
 	if (!error)
 		error = check_new_name(request, from, to);
-	return error ? error : check_link_source(request, from);
+	return error ? error : check_link_source(request, from, to);
 }
 
 long handle_link(struct request *request)
