@@ -77,6 +77,9 @@ static bool can_appear(const struct carver *carver, const struct spot *spot)
 /* Whether the command could put something readable here, which no rule made now would cover. */
 static bool gains_readable_entries(struct carver *carver, const struct spot *folder)
 {
+	/* With no supervisor, entries can be made only in a folder that Landlock grants. */
+	if (!carver->plan->kernel.listener && !allows(carver, folder, OP_ALTER))
+		return false;
 	struct matcher *matcher = carver->policy->matcher;
 	unsigned wild = cursor_wild_kinds_below(matcher, &folder->cursor);
 	bool any_name = allows(carver, folder, OP_ALTER) ||
