@@ -1,4 +1,7 @@
 /* landstrip-exec: runs a program under an artifact, with no compiler in the process. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "runtime/artifact_file.h"
 #include "runtime/console.h"
 #include "runtime/host.h"
@@ -79,6 +82,11 @@ static void hand_over(const struct request *request, struct launch launch, const
 		*arena_push(request->arena, launch.options.inherit, launch.options.inherit_count) =
 			launch.options.trap_fd;
 	launch.options.trap_fd = -1;
+	/* An artifact that came as a descriptor is read once more; the program will not get it. */
+	const char *file = request->line.operands.items[0];
+	if (!strncmp(file, "/dev/fd/", strlen("/dev/fd/")))
+		*arena_push(request->arena, launch.options.inherit, launch.options.inherit_count) =
+			(int)strtol(file + strlen("/dev/fd/"), NULL, 10);
 	system_launch_unconfined(request->arena, &launch, failure);
 }
 
