@@ -58,5 +58,12 @@ AS_IF([test "$with_musl" = yes && test $use_musl = no],
 	[AC_MSG_ERROR([--with-musl needs a working musl-gcc, which Debian has in musl-tools])])
 AM_CONDITIONAL([MUSL_LOADER], [test $use_musl = yes])
 
+dnl Cross and static builds are for shipping the programs, so they leave the library out.
+AC_ARG_ENABLE([library], [AS_HELP_STRING([--disable-library], [do not build liblandstrip])])
+AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [: "${enable_library:=no}"])
+AS_IF([test "$host" != "$build"], [: "${enable_library:=no}"])
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+AM_CONDITIONAL([LIBRARY], [test "$enable_library" != no && test $system != windows])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

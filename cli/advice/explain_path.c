@@ -7,9 +7,6 @@
 
 #include "cli/advice/paths.h"
 #include "runtime/matcher.h"
-#include "runtime/place.h"
-
-enum { SELF_LIMIT = 8 };
 
 struct citation cite_rule(const struct bound_rule *rule)
 {
@@ -71,20 +68,6 @@ static const char *absolute(struct arena *arena, const struct place *place, cons
 	if (place->home && path_is_in(path, "~"))
 		return path[1] ? path_join(arena, place->home, path + 2) : place->home;
 	return path;
-}
-
-/* This process stands in for the command where a path says "self". */
-static const char *real_path(struct arena *arena, const struct place *place, const char *path)
-{
-	for (int round = 0; path && round < SELF_LIMIT; round++) {
-		const char *rest = path_under_proc_self(path);
-		if (rest)
-			path = arena_printf(arena, "/proc/%ld%s", (long)getpid(), rest);
-		path = place_resolve(arena, place, path);
-		if (path && !path_under_proc_self(path))
-			return path;
-	}
-	return NULL;
 }
 
 /* These lead to whatever the command is given, not to what `explain` was. */
@@ -150,7 +133,7 @@ bool explain_path(const struct question *question, struct answer *answer, struct
 				"no edit can: a command keeps the descriptors that it is given");
 		return true;
 	}
-	answer->path = real_path(arena, place, answer->path);
+	answer->path = path_real(arena, place, answer->path);
 	if (!answer->path)
 		return fail(failure, CODE_POLICY_TRAVERSAL_DEPTH,
 			    "%s leads nowhere: its symbolic links loop", question->what);

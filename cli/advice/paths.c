@@ -1,8 +1,12 @@
 #include "cli/advice/paths.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "grammar/words.h"
+#include "runtime/place.h"
+
+enum { SELF_LIMIT = 8 };
 
 bool path_is_in(const char *path, const char *folder)
 {
@@ -15,9 +19,23 @@ const char *path_folder(struct arena *arena, const char *path)
 	return slash && slash != path ? arena_strndup(arena, path, (size_t)(slash - path)) : "/";
 }
 
+const char *path_real(struct arena *arena, const struct place *place, const char *path)
+{
+	for (int round = 0; path && round < SELF_LIMIT; round++) {
+		const char *rest = path_under_proc_self(path);
+		if (rest)
+			path = arena_printf(arena, "/proc/%ld%s", (long)getpid(), rest);
+		path = place_resolve(arena, place, path);
+		if (path && !path_under_proc_self(path))
+			return path;
+	}
+	return NULL;
+}
+
+/* A trap record has U+FFFD in place of such a byte. */
 static bool is_stray(uint32_t character)
 {
-	return character >= UTF8_STRAY && character <= UTF8_STRAY + 0xff;
+	return (character >= UTF8_STRAY && character <= UTF8_STRAY + 0xff) || character == 0xfffd;
 }
 
 static bool has_stray(const char *text)

@@ -8,6 +8,8 @@
 bool path_is_in(const char *path, const char *folder);
 /* The root is its own parent. */
 const char *path_folder(struct arena *arena, const char *path);
+/* As place_resolve, with this process standing in for the command under /proc/self. */
+const char *path_real(struct arena *arena, const struct place *place, const char *path);
 /* An entry for this path: from "." or "~" where it can be, and with no wildcard left live. */
 const char *path_entry(struct arena *arena, const struct place *place, const char *path);
 /* An entry for every name in the path's folder that starts with its last name. */
