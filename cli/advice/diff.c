@@ -52,7 +52,12 @@ static bool bind_side(const struct invocation *invocation, const char *path, str
 		return false;
 	/* Each side protects its own file, and where a policy is kept is no part of its meaning. */
 	loaded->in_use = (struct strings){ 0 };
-	return bind_loaded(invocation->arena, loaded, NULL, policy, failure);
+	if (!bind_loaded(invocation->arena, loaded, NULL, policy, failure))
+		return false;
+	/* Raw disks are closed only to uphold the other rules, whose changes are told themselves. */
+	struct place place = policy->place;
+	place.disks = (struct strings){ 0 };
+	return policy_bind(invocation->arena, &loaded->artifact.ir, &place, policy, failure);
 }
 
 int command_diff(const struct invocation *invocation, struct failure *failure)

@@ -73,6 +73,10 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 		return add_entry(
 			trial, trial->operation == OP_WRITE ? RULE_ALLOW_WRITE : RULE_ALLOW_SOCKET,
 			path);
+	/* The path has this process's number in it, which no entry should. */
+	if (path_within(path, "/proc") && rule->role == ROLE_POLICY && rule->pattern &&
+	    !rule->source->pattern)
+		return remove_entry(trial, rule);
 	if (rule->role == ROLE_IN_USE)
 		return add_entry(trial, RULE_ALLOW_WRITE, rule->path);
 	if (rule->kind == RULE_DENY_SOCKET)

@@ -7,7 +7,7 @@
 #include "runtime/pattern.h"
 #include "runtime/text.h"
 
-enum { WORK_LIMIT = 300 * 1000 * 1000, MEMORY_LIMIT = 32 * 1000 * 1000, LAST_CHARACTER = 0x10ffff };
+enum { WORK_LIMIT = 300 * 1000 * 1000, MEMORY_LIMIT = 16 * 1000 * 1000, LAST_CHARACTER = 0x10ffff };
 
 /* A place in a pattern: before one of its tokens, or at its end. */
 struct position {

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# bash completion for landstrip and landstrip-exec.
+
+_landstrip_offer() {
+	mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$@" -- "$current")
+}
+
+_landstrip_files() {
+	compopt -o filenames 2>/dev/null
+	_landstrip_offer -f
+}
+
+_landstrip_options() {
+	local policy='-p --policy --policy-format --mode --allow-write --deny-write --allow-read
+		--deny-read --allow-domain --allow-network'
+	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement'
+	echo -h --help -V --version --debug
+	case $1 in
+	exec) echo "$run" ;;
+	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
+	'policy validate') echo "$policy --tool --target" ;;
+	'policy resolve') echo "$policy --artifact --tool --target --emit --traps" ;;
+	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
+	'policy explain' | proxy) echo "$policy" ;;
+	'policy learn') echo "$policy -o --output" ;;
+	esac
+}
+
+# Completes the value of an option, and fails if it takes none.
+_landstrip_value() {
+	case $1 in
+	--policy-format) _landstrip_offer -W 'json yaml' ;;
+	--mode) _landstrip_offer -W 'read-only workspace-write workspace-only danger-full-access' ;;
+	--target)
+		_landstrip_offer -W 'linux macos windows windows-restricted-user windows-write-restricted'
+		;;
+	--emit) _landstrip_offer -W 'landlock bpf sbpl acl' ;;
+	--traps) _landstrip_offer -W 'none writes all' ;;
+	--trap-format) _landstrip_offer -W 'json text' ;;
+	--enforcement) _landstrip_offer -W 'strict default best-effort' ;;
+	--tool) _landstrip_offer -c ;;
+	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
+		--allow-read | --deny-read) _landstrip_files ;;
+	--allow-domain | --trap-fd | --trap | --inherit) ;;
+	*) return 1 ;;
+	esac
+}
+
+_landstrip_program() {
+	if declare -F _command_offset >/dev/null; then
+		_command_offset "$1"
+	elif ((COMP_CWORD == $1)); then
+		_landstrip_offer -c
+	else
+		_landstrip_files
+	fi
+}
+
+_landstrip() {
+	local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+	local command='' operation='' word i
+	COMPREPLY=()
+	[[ ${COMP_WORDS[0]} == *landstrip-exec ]] && command='exec'
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		word=${COMP_WORDS[i]}
+		case $command:$word in
+		*:--)
+			_landstrip_program $((i + 1))
+			return
+			;;
+		:run | :policy | :proxy | :doctor) command=$word ;;
+		policy:[!-]*) command="policy $word" ;;
+		*:read | *:write | *:connect | *:bind) operation=$word ;;
+		esac
+	done
+
+	# bash splits --mode=read-only at the sign.
+	if [[ $current == = ]]; then
+		current=
+	elif [[ $previous == = ]]; then
+		previous=${COMP_WORDS[COMP_CWORD - 2]}
+	fi
+	_landstrip_value "$previous" && return
+	case $command:$operation:$current in
+	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
+	:*) _landstrip_offer -W 'run policy proxy doctor help' ;;
+	policy:*) _landstrip_offer -W 'validate resolve compile explain diff learn' ;;
+	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
+	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;
+	esac
+}
+
+complete -F _landstrip landstrip landstrip-exec

@@ -1,0 +1,72 @@
+# fish completion for landstrip.
+
+# The words so far that name the command, or "--" once the program has begun.
+function __landstrip_command
+    set -l command
+    for word in (commandline -opc)[2..]
+        switch "$command:$word"
+            case '*:--'
+                echo -- --
+                return
+            case :run :policy :proxy :doctor policy:{validate,resolve,compile,explain,diff,learn}
+                set command $word
+        end
+    end
+    echo "$command"
+end
+
+function __landstrip_in
+    contains -- (__landstrip_command) $argv
+end
+
+function __landstrip_program
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i -- -- $words)]
+    complete -C (string join -- ' ' (string escape -- $words) (commandline -ct) | string collect -a)
+end
+
+set -l policy '__landstrip_in run validate resolve compile explain learn proxy'
+set -l run '__landstrip_in run'
+set -l operation '__fish_seen_subcommand_from read write connect bind'
+
+complete -c landstrip -f
+complete -c landstrip -n '__landstrip_in ""' -a 'run policy proxy doctor help'
+complete -c landstrip -n '__landstrip_in policy' -a 'validate resolve compile explain diff learn'
+complete -c landstrip -n "__landstrip_in explain; and not $operation" -a 'read write connect bind'
+complete -c landstrip -n "__landstrip_in explain; and $operation; or __landstrip_in diff" -F
+complete -c landstrip -n '__landstrip_in --' -a '(__landstrip_program)'
+
+complete -c landstrip -n 'not __landstrip_in --' -s h -l help -d 'Show help'
+complete -c landstrip -n 'not __landstrip_in --' -s V -l version -d 'Show the version'
+complete -c landstrip -n 'not __landstrip_in --' -l debug -d 'Say what is being done'
+
+complete -c landstrip -n $policy -s p -l policy -rF -d 'A policy file'
+complete -c landstrip -n $policy -l policy-format -xa 'json yaml' -d 'The format of the policy'
+complete -c landstrip -n $policy -l mode -d 'A built-in policy' \
+    -xa 'read-only workspace-write workspace-only danger-full-access'
+complete -c landstrip -n $policy -l allow-write -rF -d 'Allow writing there'
+complete -c landstrip -n $policy -l deny-write -rF -d 'Deny writing there'
+complete -c landstrip -n $policy -l allow-read -rF -d 'Allow reading there'
+complete -c landstrip -n $policy -l deny-read -rF -d 'Deny reading there'
+complete -c landstrip -n $policy -l allow-domain -x -d 'Let the proxy reach this domain'
+complete -c landstrip -n $policy -l allow-network -d 'Allow all network access'
+
+complete -c landstrip -n $run -l trap-fd -l trap -x -d 'Also send traps to this descriptor'
+complete -c landstrip -n $run -l trap-format -xa 'json text' -d 'How stderr gets traps'
+complete -c landstrip -n $run -l inherit -x -d 'Leave these descriptors open'
+complete -c landstrip -n $run -l enforcement -xa 'strict default best-effort' \
+    -d 'What to do if a rule cannot be enforced'
+complete -c landstrip -n $run -l proxy -d 'Reach the allowed domains through a proxy'
+
+complete -c landstrip -n "$run resolve" -l traps -xa 'none writes all' -d 'Denials to report'
+complete -c landstrip -n "$run resolve" -l artifact -rF -d 'A compiled artifact'
+complete -c landstrip -n "$run compile" -l cache-dir -rF -d 'Keep the artifact in this folder'
+complete -c landstrip -n '__landstrip_in validate resolve' -l tool -xa '(__fish_complete_command)' \
+    -d 'Add the policy attached to this program'
+complete -c landstrip -n '__landstrip_in validate resolve compile' -l target \
+    -xa 'linux macos windows windows-restricted-user windows-write-restricted' \
+    -d 'The system to compile for'
+complete -c landstrip -n '__landstrip_in resolve' -l emit -xa 'landlock bpf sbpl acl' \
+    -d 'Print only this compiled form'
+complete -c landstrip -n '__landstrip_in compile learn' -s o -l output -rF -d 'The file to write'
+complete -c landstrip -n '__landstrip_in compile' -l check -d 'Exit 1 if the file is out of date'

@@ -1,0 +1,165 @@
+import json
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+from advice import jobs
+from harness import PYTHON, TIMEOUT, filesystem, need, wait_until
+
+
+def learn(box, script, *policy, **how):
+    return box.cli("policy", "learn", *policy, "-o", box.root / "learned.json", "--",
+                   "/bin/sh", "-c", script, **how)
+
+
+def learned(box):
+    return json.loads(box.read("$ROOT/learned.json"))
+
+
+def learn_and_replay(box, script, *policy, **how):
+    """Learns, puts the folders back as they were, and runs the script under what was learned."""
+    folders = (box.work, box.home, box.out)
+    for folder in folders:
+        shutil.copytree(folder, f"{folder}.before", symlinks=True)
+    first = learn(box, script, *policy, **how).ok()
+    for folder in folders:
+        shutil.rmtree(folder)
+        os.rename(f"{folder}.before", folder)
+    second = box.sh(box.root / "learned.json", script, **how).ok()
+    assert second.traps == []
+    return first, second
+
+
+def rule_count(policy):
+    values = [value for section in policy.values() for value in section.values()]
+    return sum(len(value) if isinstance(value, list) else 1 for value in values)
+
+
+@pytest.mark.parametrize("job", jobs.ALL)
+def test_a_real_job_passes_under_a_short_learned_policy(box, job):
+    first, second = learn_and_replay(box, jobs.ALL[job](box))
+    assert "done" in first.stdout and "done" in second.stdout
+    policy = learned(box)
+    assert 0 < rule_count(policy) <= 15 and list(policy) == ["filesystem"]
+    assert all(entry == "." or entry.startswith(("./", "~/."))
+               for entry in policy["filesystem"]["allowWrite"]), policy
+    assert box.sh(box.root / "learned.json", "touch ~/other").status == 1
+
+
+@pytest.mark.parametrize("script, entries", [
+    ("true", None),
+    ("echo a >f", ["."]),
+    ("mkdir -p build/a/b && touch build/a/b/f src/g", ["./build", "./src/g"]),
+    ("touch src/a src/b src/c src/d", ["./src"]),
+    ("touch ~/.toolrc", ["~/.toolrc"]),
+    ("mkdir ~/.cache/tool && touch ~/.cache/tool/f", ["~/.cache/tool"]),
+    ("cd ~/.cache && touch a b c d", ["~/.cache/a", "~/.cache/b", "~/.cache/c", "~/.cache/d"]),
+    ("rm $(mktemp)", ["/dev/null"]),
+    ("rm -r $(mktemp -d) && touch f", ["."]),
+    ("rm $(mktemp src/XXXXXXXXXX)", ["./src"]),
+    ("mv $(mktemp ~/.tool.XXXXXXXXXX) ~/.tool", ["~/.tool", "~/.tool.*"]),
+    ("ln src/old src/new", ["./src/new", "./src/old"]),
+    ("touch $OUT/f", ["$OUT/f"]),
+    ("mkdir 'a*' '[id]' '$HOME'", ["./[$]HOME", "./[id]", "./a[*]"]),
+    ("touch \"src/$(printf 'a\\377')\"", ["./src/a?"]),
+    (f"{PYTHON} -ISB -c 'import os; os.openpty()'", ["/dev/null"]),
+])
+def test_paths_become_the_entries_that_a_person_would_write(box, script, entries):
+    box.write("src/old"), box.mkdir("~/.cache")
+    learn_and_replay(box, script)
+    assert learned(box) == (filesystem(allowWrite=[*map(box.expand, entries)]) if entries else {})
+    assert os.listdir(box.tmp) == []
+
+
+def test_home_is_never_proposed_even_as_the_starting_directory(box):
+    result = learn(box, "touch a b c d e . && rm $(mktemp ./XXXXXXXXXX)", cwd=box.home).ok()
+    entries = learned(box)["filesystem"]["allowWrite"]
+    assert {f"~/{name}" for name in "abcde"} <= set(entries) and not {"~", ".", "~/*"} & set(entries)
+    assert f"shared folder covers it: {box.home}\n" in result.stderr
+
+
+def test_many_scattered_files_still_make_a_short_policy(box):
+    names = [f"~/data/{a}/{b}/f" for a in "abc" for b in "abc"] + [f"d{n}/f" for n in range(20)]
+    for name in names:
+        box.write(name)
+    learn_and_replay(box, "touch " + " ".join(names))
+    assert rule_count(learned(box)) <= 8
+
+
+def test_it_says_first_that_the_command_is_not_confined(box):
+    lines = learn(box, "echo started >&2").ok().stderr.splitlines()
+    assert "not confined" in lines[0] and lines[1] == "started"
+
+
+def test_explicit_denials_hold_and_are_kept(box):
+    box.write("~/secret", "hidden")
+    given = {**filesystem(denyWrite=["**/.env", "$OUT/100%"], denyRead=["~/secret"]),
+             "network": {"httpProxyPort": 81}, "environment": {"set": {"A": "b=c"}}}
+    result = learn(box, "touch .env; cat ~/secret; echo $A >f", "-p", box.write("p.json", given))
+    assert not (box.work / ".env").exists() and "hidden" not in result.stdout
+    assert box.read("f") == "b=c\n"
+    assert f"denies it: write {box.work}/.env" in result.stderr
+    assert learned(box) == filesystem(json.loads(box.read("p.json")), allowWrite=["."])
+
+
+def test_reads_beyond_workspace_only_are_learned(box):
+    box.write("~/.toolrc", "setting"), box.write("~/other", "hidden")
+    _, second = learn_and_replay(box, "cat ~/.toolrc | tee $(mktemp)", "--mode", "workspace-only")
+    assert second.stdout == "setting"
+    assert box.sh(box.root / "learned.json", "cat ~/other").stdout == ""
+
+
+def test_the_file_protects_git_as_the_mode_did(box):
+    box.bare(need("git"), "init", "-q").ok()
+    learn(box, "true", "--mode", "workspace-write").ok()
+    assert rule_count(learned(box)) <= 15
+    box.cli("policy", "compile", "--mode", "workspace-write", "-o", "mode.lsa").ok()
+    changes = box.cli("policy", "diff", "mode.lsa", box.root / "learned.json").ok().json
+    # An entry with braces also matches its own spelling.
+    assert all("{" in change["witness"] for change in changes["narrowed"])
+
+
+def test_sockets_get_the_narrowest_key(box):
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        unix.bind(str(box.root / "s"))
+        unix.listen()
+        box.write("job.py", f"import socket\nsocket.create_connection({tcp.getsockname()})\n"
+                            f"socket.socket(socket.AF_UNIX).connect('{box.root}/s')\n")
+        learn_and_replay(box, f"{PYTHON} -ISB job.py")
+    assert learned(box) == {
+        "network": {"allowLocalBinding": True, "allowUnixSockets": [f"{box.root}/s"]}}
+
+
+def test_a_failing_command_gives_its_status_and_a_warning(box):
+    result = learn(box, "touch f; exit 7")
+    assert result.status == 7 and "the command failed" in result.stderr
+    assert learned(box) == filesystem(allowWrite=["."])
+
+
+def test_a_signal_reaches_the_command(box):
+    process = box.spawn(box.landstrip, "policy", "learn", "-o", box.root / "learned.json", "--",
+                        "/bin/sh", "-c", f"touch f; exec sleep {TIMEOUT}")
+    wait_until((box.work / "f").exists)
+    process.send_signal(signal.SIGTERM)
+    assert box.finish(process).status == 128 + signal.SIGTERM
+    assert learned(box) == filesystem(allowWrite=["."])
+
+
+def test_a_yaml_name_gets_a_file_that_reads_as_yaml(box):
+    box.cli("policy", "learn", "-o", "p.yaml", "--", "touch", "f").ok()
+    box.run(box.work / "p.yaml", "touch", "g").ok()
+
+
+@pytest.mark.parametrize("words, status, code", [
+    (["--", "touch", "ran"], 2, "USAGE_ERROR"),
+    (["-o", "missing/p.json", "--", "touch", "ran"], 1, "POLICY_IO_FAILED"),
+    (["-o", "kept.json", "--", "./missing"], 1, "LAUNCH_FAILED"),
+    (["-o", "kept.json", "--", "./broken"], 1, "LAUNCH_FAILED"),
+])
+def test_a_bad_start_runs_nothing_and_loses_nothing(box, words, status, code):
+    box.write("kept.json", "{}"), box.write("broken", "#!/missing\n", 0o755)
+    result = box.cli("policy", "learn", *words)
+    assert (result.status, result.trap["code"]) == (status, code)
+    assert box.read("kept.json") == "{}" and not (box.work / "ran").exists()
