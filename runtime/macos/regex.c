@@ -7,12 +7,12 @@
 #include "runtime/macos/sbpl.h"
 #include "runtime/pattern.h"
 
-static bool is_letter(char c)
+static bool is_letter(int c)
 {
 	return fold_ascii((unsigned char)c) >= 'a' && fold_ascii((unsigned char)c) <= 'z';
 }
 
-static bool is_alphanumeric(char c)
+static bool is_alphanumeric(int c)
 {
 	return is_letter(c) || (c >= '0' && c <= '9');
 }
@@ -31,7 +31,7 @@ void regex_add_literal(struct text *out, const char *literal)
 		add_byte(out, *literal);
 }
 
-static bool class_has(struct pattern_token class, char c)
+static bool class_has(struct pattern_token class, int c)
 {
 	return c != '/' && pattern_class_has(class.text, class.length, (uint32_t)c, true);
 }
@@ -42,10 +42,10 @@ static const char awkward[] = "[]\\^-";
 static const char *class_members(struct arena *arena, struct pattern_token class)
 {
 	struct text members = { .arena = arena };
-	for (char c = ' '; c <= '~'; c++) {
+	for (int c = ' '; c <= '~'; c++) {
 		if (!class_has(class, c) || strchr(awkward, c))
 			continue;
-		char first = c;
+		int first = c;
 		while (is_alphanumeric(c) && is_alphanumeric(c + 1) && class_has(class, c + 1))
 			c++;
 		text_printf(&members, first == c ? "%c" : "%c-%c", first, c);

@@ -95,14 +95,15 @@ bool seatbelt_arguments(struct arena *arena, const struct artifact *artifact,
 			const struct policy *policy, struct strings *arguments,
 			struct failure *failure)
 {
-	struct seatbelt seatbelt;
+	struct seatbelt seatbelt = { 0 };
 	if (!seatbelt_bind(arena, artifact, policy, &seatbelt, failure))
 		return false;
 	*arguments = (struct strings){ 0 };
 	strings_add(arena, arguments, "/usr/bin/sandbox-exec");
 	strings_add(arena, arguments, "-p");
 	strings_add(arena, arguments, seatbelt.profile);
-	for (const char **pair = seatbelt.parameters.items; *pair; pair += 2) {
+	for (size_t i = 0; i < seatbelt.parameters.count; i += 2) {
+		const char **pair = &seatbelt.parameters.items[i];
 		strings_add(arena, arguments, "-D");
 		strings_add(arena, arguments, arena_printf(arena, "%s=%s", pair[0], pair[1]));
 	}
