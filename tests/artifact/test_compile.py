@@ -80,6 +80,9 @@ def test_an_artifact_protects_itself_and_not_its_sources(artifact_box):
 def test_an_artifact_resolves_as_its_policy_does(box, policy, mode):
     def resolved(*options):
         found = box.cli("policy", "resolve", *options).ok().json
+        # Carving also grants the box's neighbours, which come and go.
+        landlock = found["compiled"]["landlock"]
+        landlock["rules"] = [rule for rule in landlock["rules"] if str(box.root) in rule["path"]]
         return {**found, "rules": [rule for rule in found["rules"] if rule["role"] != "in-use"]}
 
     box.mkdir(".git/hooks")
