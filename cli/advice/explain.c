@@ -14,6 +14,13 @@ void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edi
 	*arena_push(arena, answer->edits, answer->edit_count) = edit;
 }
 
+const char *layer_of(const struct question *question, const char *path)
+{
+	const struct target *target = target_of(question->binding->artifact->target);
+	return target->layer(question->invocation->arena, question->binding, question->operation,
+			     path);
+}
+
 static const char *origin_text(struct arena *arena, struct origin origin)
 {
 	if (!origin.line)

@@ -44,6 +44,8 @@ struct question {
 struct citation cite_rule(const struct bound_rule *rule);
 /* Names the layer that gave a network key this value. */
 struct citation cite_network(const struct question *question, const char *key, const char *entry);
+/* What enforces the verdict on a path, or with NULL on an address. */
+const char *layer_of(const struct question *question, const char *path);
 void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edit);
 
 /* Files and Unix sockets. */

@@ -193,10 +193,8 @@ bool explain_address(const struct question *question, struct answer *answer,
 		     struct failure *failure)
 {
 	struct arena *arena = question->invocation->arena;
-	const struct binding *binding = question->binding;
 	answer->target = question->what;
-	answer->layer = target_of(binding->artifact->target)
-				->layer(arena, binding, question->operation, NULL);
+	answer->layer = layer_of(question, NULL);
 	if (*question->what == '@') {
 		explain_abstract(question, answer);
 		return true;

@@ -93,6 +93,20 @@ static bool is_outside_process(struct arena *arena, const char *path)
 	       (!strcmp(name, "mem") || !strcmp(name, "environ"));
 }
 
+/* A policy that allows any write gets the terminals and shared memory that the command makes. */
+static bool comes_with_writing(const struct question *question, const char *path)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct policy *policy = question->binding->policy;
+	if (question->operation != OP_WRITE || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ||
+	    policy_decide(policy, OP_WRITE, path).rule)
+		return false;
+	return !strcmp(path, "/dev/ptmx") || !strcmp(path, "/dev/pts/ptmx") ||
+	       (question->binding->artifact->target == TARGET_LINUX &&
+		!strcmp(path_folder(arena, path), "/dev/shm") &&
+		policy->place.look(arena, path).type == ENTRY_MISSING);
+}
+
 static void answer_built_in(struct answer *answer, bool allowed, const char *key, const char *why)
 {
 	answer->allowed = allowed;
@@ -100,6 +114,14 @@ static void answer_built_in(struct answer *answer, bool allowed, const char *key
 	answer->rule = (struct citation){ key, answer->path, { .source = "built-in" } };
 	answer->layer = "kernel";
 	answer->obstacle = why;
+}
+
+static void answer_by_first_grant(const struct question *question, struct answer *answer)
+{
+	answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
+	answer->layer = layer_of(question, answer->path);
+	answer_add_edit(question->invocation->arena, answer,
+			(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
 static void answer_by_rules(const struct question *question, struct answer *answer)
@@ -116,9 +138,7 @@ static void answer_by_rules(const struct question *question, struct answer *answ
 				     binding->policy->ir->network.allow_all ? "allowNetwork"
 									    : "allowAllUnixSockets",
 				     "true");
-	answer->layer = target_of(binding->artifact->target)
-				->layer(question->invocation->arena, binding, question->operation,
-					answer->path);
+	answer->layer = layer_of(question, answer->path);
 	find_beaten(question, answer);
 	explain_path_fix(question, answer);
 }
@@ -140,6 +160,8 @@ bool explain_path(const struct question *question, struct answer *answer, struct
 	if (is_outside_process(arena, answer->path))
 		answer_built_in(answer, false, "denyProcess",
 				"no edit can: processes outside the sandbox are closed to it");
+	else if (comes_with_writing(question, answer->path))
+		answer_by_first_grant(question, answer);
 	else
 		answer_by_rules(question, answer);
 	return true;

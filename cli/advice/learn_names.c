@@ -28,12 +28,14 @@ static bool looks_random(const char *word, size_t length, bool fleeting)
 /* "sedAb3dEf" and "tmpk2j4h5g6" start with a few fixed letters. */
 static size_t fixed_letters(const char *word, size_t length)
 {
-	size_t letters = strspn(word, "abcdefghijklmnopqrstuvwxyz");
+	if (!strncmp(word, "tmp", strlen("tmp")))
+		return strlen("tmp");
 	if (length < SHORTEST_RANDOM || strspn(word, "0123456789abcdef") >= length)
 		return 0;
-	size_t most = length - SHORTEST_RANDOM < LONGEST_PREFIX ? length - SHORTEST_RANDOM
-								: LONGEST_PREFIX;
-	return letters >= most ? most : 0;
+	size_t prefix = length - SHORTEST_RANDOM;
+	bool plausible =
+		prefix <= LONGEST_PREFIX && strspn(word, "abcdefghijklmnopqrstuvwxyz") >= prefix;
+	return plausible ? prefix : 0;
 }
 
 size_t name_stable_length(const char *name, bool fleeting)
@@ -41,7 +43,9 @@ size_t name_stable_length(const char *name, bool fleeting)
 	const char *first = name + strspn(name, ".");
 	for (const char *word = first; *word; word += strspn(word, ".-")) {
 		size_t length = strcspn(word, ".-");
-		if (looks_random(word, length, fleeting))
+		/* The first of several words is mostly the program's name, as in ".config.lock". */
+		bool leads = word == first && word[length];
+		if (looks_random(word, length, fleeting && !leads))
 			return (size_t)(word - name) +
 			       (word == first ? fixed_letters(word, length) : 0);
 		word += length;

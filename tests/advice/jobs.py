@@ -1,8 +1,9 @@
-"""Small offline jobs for real tools. Each sets up a box, and returns a script that prints "done"."""
+"""Small offline jobs. Each sets up a box, and returns a script that prints "done"."""
 
 import os
 import subprocess
 
+import pytest
 from harness import PYTHON, need
 
 
@@ -54,3 +55,4 @@ def cargo(box):
 
 
 ALL = {job.__name__: job for job in (make, npm, python, cargo)}
+CASES = [pytest.param(name, marks=[pytest.mark.heavy] * (name in ("npm", "cargo"))) for name in ALL]

@@ -31,7 +31,8 @@ _arguments() {
     for spec; do
         if [[ $words[-1] == -* ]]; then
             [[ $spec == ('*'|)-* ]] && offers+=(${${${spec#\\*}%%\\[*}%=})
-        elif [[ $words[-2] == -* && $spec == $words[-2]=* || $words[-2] != -* && $spec == 1:* ]]; then
+        elif [[ $words[-2] == -* && $spec == $words[-2]=* ||
+                $words[-2] != -* && $spec == 1:* ]]; then
             offers+=(${${spec##*\\(}%\\)})
         fi
     done
@@ -44,6 +45,7 @@ for line; do
 done
 """
 SHELLS = {"bash": ["-c", BASH, "bash"], "zsh": ["-fc", ZSH, "zsh"], "fish": ["-N", "-c", FISH]}
+FISH_CASE, ZSH_CASE = (pytest.param(name, marks=pytest.mark.heavy) for name in ("fish", "zsh"))
 
 
 def offers(box, shell, lines):
@@ -76,7 +78,7 @@ def expected_offers(box):
     return expected
 
 
-@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("shell", ["bash", FISH_CASE, ZSH_CASE])
 def test_completions_match_the_option_table(box, shell):
     expected = expected_offers(box)
     assert "workspace-write" in expected["landstrip run --mode "]
@@ -85,10 +87,10 @@ def test_completions_match_the_option_table(box, shell):
     assert offers(box, shell, list(expected)) == expected
 
 
-@pytest.mark.parametrize("shell", ["bash", "fish"])
+@pytest.mark.parametrize("shell", ["bash", FISH_CASE])
 def test_files_and_programs_are_offered(box, shell):
     box.write("policy.json")
-    found = offers(box, shell, ["landstrip run -p pol", "landstrip run -- mkdi", "landstrip run --"])
+    found = offers(box, shell, [f"landstrip run {rest}" for rest in ("-p pol", "-- mkdi", "--")])
     assert found["landstrip run -p pol"] == {"policy.json"}
     assert "mkdir" in found["landstrip run -- mkdi"]
     assert "--mode" in found["landstrip run --"]

@@ -29,12 +29,14 @@ def environment(**keys):
 @pytest.mark.parametrize("old, new", [
     (P, {"filesystem": {key: value[::-1] for key, value in P["filesystem"].items()}}),
     (W, filesystem(allowWrite=["$WORK/", "src", "src/../lib/*.c"])),
-    (filesystem(W, denyWrite=["*.{a,b}*", "*.[[{]*"]), filesystem(W, denyWrite=["*.[ab[{]*", "x.a"])),
+    (filesystem(W, denyWrite=["*.{a,b}*", "*.[[{]*"]),
+     filesystem(W, denyWrite=["*.[ab[{]*", "x.a"])),
     (filesystem(W, denyWrite=["?*"]), filesystem(W, denyWrite=["a*", "[!a]*"])),
     (W, filesystem(W, denyWrite=["$OUT"], allowRead=["~"], denyWriteExcept=["x"])),
     (network(allowLocalBinding=True), network(allowLocalBinding=True, httpProxyPort=8000)),
     (network(allowNetwork=True), network(allowNetwork=True, allowedDomains=["a.example"])),
-    (network(allowedDomains=["*.a.example"]), network(allowedDomains=["*.A.example", "b.a.example"])),
+    (network(allowedDomains=["*.a.example"]),
+     network(allowedDomains=["*.A.example", "b.a.example"])),
     (environment(deny=["A*"]), environment(deny=["AB*", "A*"], allow=["B"])),
     ({}, filesystem(privateTemp=False)),
 ])
@@ -50,7 +52,8 @@ def test_another_spelling_is_no_change(box, old, new):
     (P, filesystem(P, allowRead=["~/.ssh"]), "read", "$ROOT/home/.ssh"),
     (filesystem(denyReadAlways=["s"]), filesystem(denyRead=["s"]), "read", "$WORK/s"),
     (filesystem(allowWrite=["x", "y"]), filesystem(allowWrite=["?"]), "write", "$WORK/z"),
-    (filesystem(allowWrite=["[a-é]"]), filesystem(allowWrite=["[a-é]", "[b-ê]"]), "write", "$WORK/ê"),
+    (filesystem(allowWrite=["[a-é]"]), filesystem(allowWrite=["[a-é]", "[b-ê]"]),
+     "write", "$WORK/ê"),
     (filesystem(W, privateTemp=False), W, "write", "$TMPDIR"),
     ({}, network(httpProxyPort=81), "connect", "127.0.0.1:81"),
     ({}, network(allowLocalBinding=True), "bind", "127.0.0.1:8000"),
@@ -109,6 +112,7 @@ def test_large_ordinary_policies_are_compared_exactly(box):
     assert witnesses(diff(box, old, new)["widened"]) == [("write", f"{box.work}/d999/f")]
 
 
+@pytest.mark.heavy
 def test_what_cannot_be_proved_counts_as_widened(box):
     tangle = [f"*{chr(97 + number)}*/{number}" for number in range(24)]
     old = filesystem(W, denyWrite=tangle)
@@ -132,7 +136,8 @@ def direction(before, after):
 
 
 def directions_found(old, new):
-    found = {(operation, direction(*(generated.level(side, operation, names) for side in (old, new))))
+    found = {(operation, direction(generated.level(old, operation, names),
+                                   generated.level(new, operation, names)))
              for operation in ("read", "write") for names in generated.paths(3)}
     return {pair for pair in found if pair[1]}
 

@@ -9,7 +9,7 @@ def test_every_example_is_run_here():
     assert {path.stem for path in EXAMPLES.iterdir()} == {*jobs.ALL, "agent"}
 
 
-@pytest.mark.parametrize("job", jobs.ALL)
+@pytest.mark.parametrize("job", jobs.CASES)
 def test_a_job_passes_under_its_example(box, job):
     policy = EXAMPLES / f"{job}.yaml"
     result = box.sh(policy, jobs.ALL[job](box)).ok()

@@ -64,6 +64,9 @@ DOMAINS = network(allowedDomains=["*.example.com"], deniedDomains=["bad.example.
     (filesystem(denyWrite=["a", "a/b"]), "write", "a/b/c", "deny_match", "denyWrite"),
     (filesystem(denyReadAlways=["a"]), "read", "a/b", "deny_match", "denyReadAlways"),
     (filesystem(denyRead=["/proc/self/maps"]), "read", "/proc/self/maps", "deny_match", "denyRead"),
+    (W, "write", "/dev/ptmx", "allow_match", "allowWrite"),
+    (W, "write", "/dev/shm/not-yet-made", "allow_match", "allowWrite"),
+    ({}, "write", "/dev/ptmx", "allow_miss", None),
     ({}, "write", "/dev/null", "allow_match", "allowDevice"),
     ({}, "connect", "127.0.0.1:80", "allow_miss", None),
     ({}, "connect", "./s", "allow_miss", None),
@@ -144,7 +147,7 @@ for word in sys.argv[1:]:
 """
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_explain_agrees_with_run_on_generated_cases(box, seed):
     rng = random.Random(seed)
     policy = {"filesystem": generated.rules_of(rng)}

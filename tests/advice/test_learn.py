@@ -6,7 +6,7 @@ import socket
 
 import pytest
 from advice import jobs
-from harness import PYTHON, TIMEOUT, filesystem, need, wait_until
+from harness import ORDINARY, PYTHON, TIMEOUT, filesystem, need, wait_until
 
 
 def learn(box, script, *policy, **how):
@@ -37,7 +37,7 @@ def rule_count(policy):
     return sum(len(value) if isinstance(value, list) else 1 for value in values)
 
 
-@pytest.mark.parametrize("job", jobs.ALL)
+@pytest.mark.parametrize("job", jobs.CASES)
 def test_a_real_job_passes_under_a_short_learned_policy(box, job):
     first, second = learn_and_replay(box, jobs.ALL[job](box))
     assert "done" in first.stdout and "done" in second.stdout
@@ -61,6 +61,8 @@ def test_a_real_job_passes_under_a_short_learned_policy(box, job):
     ("rm $(mktemp src/XXXXXXXXXX)", ["./src"]),
     ("mv $(mktemp ~/.tool.XXXXXXXXXX) ~/.tool", ["~/.tool", "~/.tool.*"]),
     ("ln src/old src/new", ["./src/new", "./src/old"]),
+    ("touch ~/.claude.json.$$ && mv ~/.claude.json.$$ ~/.claude.json",
+     ["~/.claude.json", "~/.claude.json.*"]),
     ("touch $OUT/f", ["$OUT/f"]),
     ("mkdir 'a*' '[id]' '$HOME'", ["./[$]HOME", "./[id]", "./a[*]"]),
     ("touch \"src/$(printf 'a\\377')\"", ["./src/a?"]),
@@ -73,10 +75,16 @@ def test_paths_become_the_entries_that_a_person_would_write(box, script, entries
     assert os.listdir(box.tmp) == []
 
 
+def test_an_ordinary_user_can_learn_too(make_box):
+    box = make_box(user=ORDINARY)
+    learn_and_replay(box, jobs.make(box))
+    assert learned(box) == filesystem(allowWrite=["."])
+
+
 def test_home_is_never_proposed_even_as_the_starting_directory(box):
-    result = learn(box, "touch a b c d e . && rm $(mktemp ./XXXXXXXXXX)", cwd=box.home).ok()
+    result = learn(box, "touch a b c d e . Zx81kQp0Lm && rm Zx81kQp0Lm", cwd=box.home).ok()
     entries = learned(box)["filesystem"]["allowWrite"]
-    assert {f"~/{name}" for name in "abcde"} <= set(entries) and not {"~", ".", "~/*"} & set(entries)
+    assert {f"~/{name}" for name in "abcde"} == set(entries)
     assert f"shared folder covers it: {box.home}\n" in result.stderr
 
 

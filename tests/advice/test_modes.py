@@ -21,7 +21,8 @@ READS = ["read-here", "read-home", "read-system"]
     (ONLY, ["read-here", "read-system", "write-here", "write-temp"]),
     ([*ONLY, "--allow-read", "~/there", "--deny-write", "new", "--deny-read", "here"],
      ["read-home", "read-system", "write-temp"]),
-    (["--allow-write", "~", "--allow-write", "."], [*READS, "write-here", "write-home", "write-temp"]),
+    (["--allow-write", "~", "--allow-write", "."],
+     [*READS, "write-here", "write-home", "write-temp"]),
 ], ids=["read-only", "workspace-write", "workspace-only", "mode and flags", "flags"])
 def test_what_each_mode_and_flag_opens(way_box, policy, expected):
     way_box.write("here"), way_box.write("~/there")
@@ -80,8 +81,8 @@ def assert_unwritable(box, policy, paths, cwd="."):
         assert (path.read_bytes() if path.exists() else None) == before
 
 
-WORK = """echo a >f && git add f && git commit -qm work && git branch config && git branch hooks/x &&
-git tag commondir && echo b >f && git stash -q && git gc -q"""
+WORK = """echo a >f && git add f && git commit -qm work && git branch config &&
+git branch hooks/x && git tag commondir && echo b >f && git stash -q && git gc -q"""
 
 
 @pytest.mark.parametrize("mode", [WRITE, ONLY], ids=["write", "only"])

@@ -91,10 +91,11 @@ def test_just_the_documented_functions_are_exported(installed):
         assert set(re.findall(r"^\w+ \w (\S+)", listing, re.M)) == declared
 
 
-def test_the_header_is_plain_c_and_cpp(installed):
-    for language, standard in (("c", "c99"), ("c++", "c++11")):
-        assert output_of(need("cc" if language == "c" else "c++"), "-x", language, f"-std={standard}",
-                         "-pedantic-errors", "-fsyntax-only", installed.find("landstrip.h")) == ""
+@pytest.mark.parametrize("compiler, language, standard", [
+    ("cc", "c", "c99"), pytest.param("c++", "c++", "c++11", marks=pytest.mark.heavy)])
+def test_the_header_is_standard(installed, compiler, language, standard):
+    assert output_of(need(compiler), "-x", language, f"-std={standard}", "-pedantic-errors",
+                     "-fsyntax-only", installed.find("landstrip.h")) == ""
 
 
 def test_completions_and_examples_are_installed_too(installed):
@@ -120,7 +121,8 @@ def test_decisions_follow_links_and_later_layers(box, call):
 
 def test_it_compiles_what_the_command_line_does(box, call):
     assert call(("mode", "workspace-only"), text(P), ("compile", "made.lsa")) == list("000")
-    box.cli("policy", "compile", "--mode", "workspace-only", "-p", box.write("p.json", json.dumps(P)),
+    box.write("p.json", json.dumps(P))
+    box.cli("policy", "compile", "--mode", "workspace-only", "-p", "p.json",
             "-o", "made.lsa", "--check").ok()
 
 
@@ -131,7 +133,8 @@ def test_it_compiles_what_the_command_line_does(box, call):
     (("mode", "danger-full-access"), "USAGE_ERROR"),
 ])
 def test_a_failed_layer_spoils_the_policy(box, call, layer, start):
-    lines = call(text(W), layer, text(W), ("decide", READ, "f"), ("spawn", "sh", "touch f"), ["confine"])
+    lines = call(text(W), layer, text(W), ("decide", READ, "f"),
+                 ("spawn", "sh", "touch f"), ["confine"])
     assert lines[1].startswith(start) and lines[1:] == [lines[1]] * 5
     assert not (box.work / "f").exists()
 
