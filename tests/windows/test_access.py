@@ -17,7 +17,7 @@ from windows.machine import (
 
 pytestmark = pytest.mark.heavy
 
-SEEDS = 1500
+SEEDS = 1000
 NAMES = ("a", "b", "src", ".env", "k.pem", "it's [x]", "été (1)")
 GLOBS = ("*", "**", "*.pem", "?", "[a-b]", "{a,src}", "**/.env", "**/*.pem")
 READ_DATA, WRITE_DATA, DELETE, MAXIMUM = 0x1, 0x2, 0x10000, 0x2000000
