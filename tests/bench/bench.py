@@ -1,0 +1,58 @@
+"""Times landstrip against the bare command and other sandboxes, all in one run."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import chart
+from ground import Ground, install_peers
+from scaling import FIGURES
+from works import WORKS, configure_project, measure
+
+
+def parse_arguments() -> argparse.Namespace:
+    keys = list(dict.fromkeys(work.key for work in WORKS)) + list(FIGURES)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--only", nargs="+", choices=keys, default=keys)
+    parser.add_argument("--chart", type=lambda name: Path(name).resolve(), help="an SVG to write")
+    return parser.parse_args()
+
+
+def row(label: str, times: dict[str, float]) -> str:
+    cells = [f"{times[name] / times['bare']:.2f}" if name in times else "-"
+             for name in chart.SERIES]
+    speed = times["rust"] / times["ours"] if "rust" in times else None
+    versus = f"{1 / speed:.2f} ({speed:.1f}x faster)" if speed else "-"
+    return f"| {label} | {times['bare'] * 1000:.4g} ms | {' | '.join(cells)} | {versus} |"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    modules = install_peers(arguments.build)
+    print(f"Linux {platform.release()}, {os.cpu_count()} cores, uid {os.getuid()}; "
+          "medians, as multiples of the bare command\n")
+    print(f"| Work | Bare | {' | '.join(title for title, _ in chart.SERIES.values())} "
+          "| Ours / Rust |\n" + "|---" * 7 + "|")
+    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="landstrip-bench-") as root:
+        ground = Ground(Path(root), arguments.build, modules)
+        ground.plant_tree()
+        rows = {}
+        for work in (work for work in WORKS if work.key in arguments.only):
+            if work.key == "make":
+                configure_project(ground, arguments.source)
+            rows[work.label] = measure(ground, work)
+            print(row(work.label, rows[work.label]), flush=True)
+        print()
+        for key in filter(arguments.only.__contains__, FIGURES):
+            print("-", FIGURES[key](ground), flush=True)
+        os.chdir("/")
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(rows))
+
+
+if __name__ == "__main__":
+    main()

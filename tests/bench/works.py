@@ -1,0 +1,111 @@
+"""The jobs that are timed, each with a check that it did its work."""
+
+import os
+import shutil
+import socket
+import statistics
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ground import FILES_EACH, FOLDERS, Ground
+
+UNTAR = "mkdir x && tar xf tree.tar -C x && ls x/tree/d999 && rm -rf x"
+GREP = ["grep", "-r", "needle", "tree"]
+# srt starts Node for each command, so it gets fewer turns.
+MOST_SRT_ROUNDS = 5
+
+
+def lines(count: int) -> Callable[[Ground, str], bool]:
+    return lambda ground, out: len(out.splitlines()) == count
+
+
+def untarred(ground: Ground, out: str) -> bool:
+    return len(out.splitlines()) == FILES_EACH and not (ground.work / "x").exists()
+
+
+def built(ground: Ground, out: str) -> bool:
+    return os.access(ground.work / "project/landstrip", os.X_OK)
+
+
+def configure_project(ground: Ground, source: Path) -> None:
+    ground.time(["sh", "-c", 'mkdir project && cd project && "$0" -q', str(source / "configure")])
+
+
+def clean_project(ground: Ground) -> None:
+    ground.time(["make", "-s", "-C", "project", "clean"])
+
+
+@dataclass
+class Work:
+    key: str
+    label: str
+    command: list[str]
+    rounds: int
+    done: Callable[[Ground, str], bool]
+    policy: str = "P"
+    loader: bool = False
+    query_socket: bool = False
+    our_flags: list[str] = field(default_factory=list)
+    before_each: Callable[[Ground], None] | None = None
+
+
+WORKS = [
+    Work("launch", "launch true, landstrip-exec", ["true"], 400, lines(0), loader=True),
+    Work("launch", "launch true, from JSON", ["true"], 400, lines(0)),
+    Work("grep", "grep -r", GREP, 15, lines(FOLDERS)),
+    Work("rg", "rg, two threads", ["rg", "-j2", "needle", "tree"], 15, lines(FOLDERS)),
+    Work("query", "grep -r, query socket", GREP, 15, lines(FOLDERS), query_socket=True),
+    Work("query", "the same, --traps writes", GREP, 15, lines(FOLDERS), query_socket=True,
+         our_flags=["--traps", "writes"]),
+    Work("tar", "tar x and rm -rf", ["sh", "-c", UNTAR], 9, untarred),
+    Work("tar", "the same, no holes", ["sh", "-c", UNTAR], 9, untarred, policy="W"),
+    Work("make", "make -j2", ["make", "-s", "-j2", "-C", "project"], 3, built,
+         before_each=clean_project),
+]
+
+
+def prefixes(ground: Ground, work: Work) -> dict[str, list[str]]:
+    runners = ground.runners(work.policy)
+    if work.loader:
+        artifact = str(ground.root / f"{work.policy}.json.art")
+        runners["ours"] = [str(ground.build / "landstrip-exec"), artifact, "--"]
+    if work.query_socket:
+        runners = {name: runners[name] for name in ("bare", "ours", "rust") if name in runners}
+        for name in runners.keys() - {"bare"}:
+            runners[name][-1:-1] = ["--trap", "3"]
+    runners["ours"][-1:-1] = work.our_flags
+    return runners
+
+
+def time_once(ground: Ground, work: Work, prefix: list[str]) -> float:
+    if work.before_each:
+        work.before_each(ground)
+    host, theirs = socket.socketpair()
+    with host, theirs:
+        fd3 = theirs.fileno() if work.query_socket else None
+        seconds, out = ground.time(prefix + work.command, fd3)
+    if not work.done(ground, out):
+        raise RuntimeError("the work was not done")
+    return seconds
+
+
+def measure(ground: Ground, work: Work) -> dict[str, float]:
+    """Median seconds by sandbox, taking turns so that all meet the same noise."""
+    runners = prefixes(ground, work)
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    for turn in range(work.rounds):
+        names = list(times)
+        for name in names[turn % len(names):] + names[:turn % len(names)]:
+            if name == "srt" and turn >= MOST_SRT_ROUNDS:
+                continue
+            try:
+                times[name].append(time_once(ground, work, runners[name]))
+            except RuntimeError as error:
+                if name in ("bare", "ours"):
+                    raise
+                print(f"{work.label}: {name} failed and is left out: {error}", file=sys.stderr)
+                shutil.rmtree(ground.work / "x", ignore_errors=True)
+                del times[name]
+    return {name: statistics.median(values) for name, values in times.items()}
