@@ -5,6 +5,8 @@ user_box   as root, and as an ordinary user
 way_box    from the policy, with --artifact, and through landstrip-exec
 every_box  every user with every way
 make_box   make_box(user=ORDINARY, way="loader", abi=3), for anything else
+
+`listen` starts a server to aim at, and `programs` holds copies of what was built.
 """
 
 import contextlib
@@ -15,14 +17,17 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "behaviour.listeners", "behaviour.transcript")
 
+from behaviour.listeners import Listener  # noqa: E402
 from harness import BUILD, CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--users", default="root,user", help="which of root,user to run as")
     parser.addoption("--ways", default=",".join(WAYS), help=f"which of {','.join(WAYS)} to use")
+    parser.addoption("--once", action="store_true",
+                     help="run each test once, taking the users and ways in turn")
     parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
 
 
@@ -39,11 +44,29 @@ def _parametrised(metafunc, name):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Applies --users to the tests that choose their own."""
-    def wanted(item):
-        user = item.callspec.params.get("user") if hasattr(item, "callspec") else None
-        return user not in ("root", "user") or user in config.getoption("users").split(",")
-    items[:] = filter(wanted, items)
+    # Some tests choose their own users and ways.
+    unwanted = {"root", "user", *WAYS} - {*config.option.users.split(","),
+                                          *config.option.ways.split(",")}
+    items[:] = [item for item in items if unwanted.isdisjoint(_variant(item))]
+    if config.option.once:
+        items[:] = _one_variant_of_each(items)
+
+
+def _parameters(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _variant(item):
+    return [str(_parameters(item).get(name)) for name in ("user", "way")]
+
+
+def _one_variant_of_each(items):
+    tests = {}
+    for item in items:
+        others = [id(value) for name, value in _parameters(item).items()
+                  if name not in ("user", "way")]
+        tests.setdefault((item.path, item.originalname, *others), []).append(item)
+    return [variants[turn % len(variants)] for turn, variants in enumerate(tests.values())]
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -107,3 +130,17 @@ def way_box(make_box, way):
 @pytest.fixture
 def every_box(make_box, user, way):
     return make_box(user=user, way=way)
+
+
+@pytest.fixture
+def listen():
+    """listen(kind, where, port=0) starts a Listener."""
+    listeners = []
+
+    def start(*arguments):
+        listeners.append(Listener(*arguments))
+        return listeners[-1]
+
+    yield start
+    for listener in listeners:
+        listener.socket.close()

@@ -5,24 +5,9 @@ import sys
 
 import pytest
 
-from behaviour.listeners import Listener
 from harness import CURRENT, need
 
 CLONE_NEWNET = 0x40000000
-
-
-@pytest.fixture
-def listen():
-    """listen(kind, where, port=0) starts a Listener."""
-    listeners = []
-
-    def start(*arguments):
-        listeners.append(Listener(*arguments))
-        return listeners[-1]
-
-    yield start
-    for listener in listeners:
-        listener.socket.close()
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@
 import select
 import socket
 
-from harness import TIMEOUT
+import pytest
+
+from harness import TIMEOUT, landlock_abi
 
 TYPES = {"stream": socket.SOCK_STREAM, "datagram": socket.SOCK_DGRAM}
 
@@ -34,6 +36,12 @@ class Listener:
             return self.socket.recv(16)
         with self.socket.accept()[0] as connection:
             return connection.recv(16)
+
+
+def skip_unless_datagrams_are_judged(box, kind, since):
+    """Before some ABI a partly open policy refuses them all, as tests/kernels checks."""
+    if kind == "datagram" and landlock_abi(box.abi) < since:
+        pytest.skip(f"telling datagrams apart needs Landlock ABI {since}")
 
 
 def assert_open(box, policy, listener, verb="connect", address=None, **how):

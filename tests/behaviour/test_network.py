@@ -4,7 +4,8 @@ import socket
 
 import pytest
 
-from behaviour.listeners import Listener, assert_closed, assert_open
+from behaviour.listeners import (Listener, assert_closed, assert_open,
+                                 skip_unless_datagrams_are_judged)
 from harness import W, network
 
 LOCAL = network(allowLocalBinding=True)
@@ -89,6 +90,7 @@ def test_a_proxy_port_is_open_on_loopback_only(every_box, other_host, listen, tr
 
 @pytest.mark.parametrize("kind", ["stream", "datagram"])
 def test_local_binding_opens_loopback(every_box, listen, loopback, kind):
+    skip_unless_datagrams_are_judged(every_box, kind, since=10)
     assert_serves(every_box, LOCAL, kind, any_port(loopback))
     assert_open(every_box, LOCAL, listen(kind, loopback))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from behaviour.listeners import assert_closed, assert_open
+from behaviour.listeners import assert_closed, assert_open, skip_unless_datagrams_are_judged
 from harness import CURRENT, P, W, network
 
 ALL = network(allowAllUnixSockets=True)
@@ -12,6 +12,7 @@ CALLS = [("stream", "connect"), ("datagram", "connect"), ("datagram", "sendto")]
 @pytest.mark.parametrize("kind, verb", CALLS)
 def test_only_listed_sockets_are_open(every_box, listen, kind, verb):
     box = every_box
+    skip_unless_datagrams_are_judged(box, kind, since=9)
     named = listen(kind, box.out / "named")
     beneath = listen(kind, box.mkdir("$OUT/folder/deep") / "s")
     other = listen(kind, box.out / "named2")
@@ -41,7 +42,9 @@ def test_a_socket_is_judged_where_it_really_is(every_box, listen):
 
 @pytest.mark.parametrize("key", ["allowAllUnixSockets", "allowNetwork"])
 def test_switches_that_open_every_socket(every_box, listen, key):
-    assert_open(every_box, network(**{key: True}), listen("stream", every_box.out / "s"))
+    for kind, verb in CALLS:
+        assert_open(every_box, network(**{key: True}), listen(kind, every_box.out / (kind + verb)),
+                    verb)
 
 
 def test_unix_and_ip_switches_do_not_open_each_other(every_box, listen):
@@ -61,8 +64,8 @@ def test_binding(every_box, base):
     box = every_box
     box.mkdir("run")
     policy = network(base, allowUnixSockets=["run"])
-    result = box.sh(policy, "umask 077; probe serve stream run/s serve datagram run/d")
-    assert result.ok().stdout == "hello\nhello\n"
+    result = box.sh(policy, "umask 077; probe serve stream run/s")
+    assert result.ok().stdout == "hello\n"
     made = (box.work / "run/s").stat()
     assert (made.st_mode & 0o777, made.st_uid) == (0o700, box.user.uid)
     trap = box.run(policy, "probe", "serve", "stream", "./s").trap

@@ -145,6 +145,7 @@ class Player:
         assert self.state() == before
 
     def state(self):
+        self.box.hand_over()
         return [snapshot(folder) for folder in (self.box.work, self.box.home, self.box.out)]
 
     def prefix(self):

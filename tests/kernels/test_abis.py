@@ -1,0 +1,64 @@
+"""The core of the policy at every Landlock ABI. CI runs the whole behaviour suite at several."""
+
+import pytest
+
+from behaviour.listeners import assert_closed, assert_open
+from behaviour.transcript import Player, read_cases
+from harness import ORDINARY, W, landlock_abi, network
+
+CORE = {"write:Truncating", "write:A_root_with_nothing_denied_in_it",
+        "names:Files_move_between_write_roots", "read:Through_a_symlink"}
+
+
+@pytest.fixture(params=range(1, 12), ids="abi{}".format)
+def capped(request, make_box):
+    if landlock_abi() < request.param:
+        pytest.skip("the kernel is older than that")
+    return make_box(user=ORDINARY, abi=request.param)
+
+
+def test_the_cap_is_what_landstrip_sees(capped):
+    assert f"Landlock ABI {capped.abi}," in capped.run(W, "true", options=["--debug"]).ok().stderr
+
+
+def test_the_shipped_program_has_no_cap(box):
+    result = box.run(W, "true", options=["--debug"], env={"LANDSTRIP_TEST_ABI": 0})
+    assert "Landlock ABI 0," not in result.ok().stderr
+
+
+@pytest.mark.parametrize("case", [case for case in read_cases() if case.name in CORE],
+                         ids=lambda case: case.name)
+def test_files(capped, case):
+    Player(capped).play(case.steps)
+
+
+def test_without_a_supervisor_nothing_is_truncated(capped):
+    capped.write("f", "old")
+    for call in (["truncate", "f"], ["open", "f", "O_RDONLY,O_TRUNC"]):
+        assert capped.run({}, "probe", *call, options=["--traps", "none"]).status == 1
+    assert capped.read("f") == "old"
+
+
+@pytest.mark.parametrize("traps", ["writes", "none"])
+def test_network(capped, listen, traps):
+    proxy, named = listen("stream", "127.0.0.1"), listen("stream", capped.out / "named")
+    policy = network(httpProxyPort=proxy.port, allowUnixSockets=[named.address])
+    for server in (proxy, named):
+        assert_open(capped, policy, server, options=["--traps", traps])
+    for kind, verb in (("stream", "connect"), ("datagram", "sendto")):
+        for where in ("127.0.0.1", capped.out / kind, f"@{capped.root}{kind}"):
+            assert_closed(capped, policy, listen(kind, where), verb, options=["--traps", traps])
+
+
+def test_datagrams_are_refused_until_landlock_can_check_them(capped, listen):
+    policy = network(allowLocalBinding=True, allowUnixSockets=["$OUT"])
+    for where, since in ((capped.out / "s", 9), ("127.0.0.1", 10)):
+        expect = assert_open if capped.abi >= since else assert_closed
+        expect(capped, policy, listen("datagram", where), "sendto")
+
+
+def test_strict_refuses_until_signals_are_scoped(capped):
+    result = capped.run(W, "touch", "ran", options=["--enforcement", "strict"])
+    assert (capped.work / "ran").exists() == (capped.abi >= 6), result
+    report = capped.cli("policy", "validate").ok().json["enforcement"]
+    assert report["level"] == ("full" if capped.abi >= 6 else "partial")

@@ -1,0 +1,178 @@
+"""Both architectures' filters, judged against numbers that did not come from libseccomp."""
+
+import errno
+import itertools
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+
+from harness import BUILD, SOURCE
+from kernels.bpf import decode, evaluate, syscall_numbers
+
+ALLOW, ERRNO, TRACE = 0x7FFF0000, 0x00050000, 0x7FF00000
+LAST_REVIEWED = 469
+HIGH_HALF = 0xFFFFFFFF << 32
+O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_CLOEXEC, O_PATH = 1, 2, 0o100, 0o1000, 0o2000000, 0o10000000
+O_DIRECTORY = {"x86_64": 0o200000, "aarch64": 0o40000}
+O_DIRECT = {"x86_64": 0o40000, "aarch64": 0o200000}
+CLONE_NEWUSER, MSG_FASTOPEN = 0x10000000, 0x20000000
+
+# With every argument zero. Whatever is not here is allowed.
+FATES = {
+    "READ_FILE": "open openat",
+    "WRITE_OPEN": "creat",
+    "TRUNCATE": "truncate",
+    "NAMES": "mkdir mkdirat mknod mknodat symlink symlinkat link linkat unlink unlinkat rmdir "
+             "rename renameat renameat2",
+    "METADATA": "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes "
+                "futimesat utimensat setxattr lsetxattr fsetxattr setxattrat removexattr "
+                "lremovexattr fremovexattr removexattrat file_setattr",
+    "CHROOT": "chroot", "CONNECT": "connect", "BIND": "bind", "LISTEN": "listen",
+    "SEND": "sendmsg sendmmsg",
+    "SOCKET_OTHER": "socket socketpair",
+    "NESTED_LANDLOCK": "landlock_create_ruleset landlock_add_rule landlock_restrict_self",
+    "ENOSYS": "openat2 clone3 io_uring_setup io_uring_enter io_uring_register",
+    "EPERM": "open_by_handle_at uselib setns mount umount2 pivot_root open_tree open_tree_attr "
+             "move_mount fsopen fsconfig fsmount fspick mount_setattr",
+}
+
+
+def template(architecture):
+    return subprocess.check_output([BUILD / "targets/linux-filter-gen", architecture, "raw"])
+
+
+class Filter:
+    def __init__(self, architecture):
+        self.architecture = architecture
+        self.numbers = syscall_numbers(architecture) or pytest.skip("no such kernel headers")
+        self.program = decode(template(architecture))
+        header = (SOURCE / "runtime/linux/calls.h").read_text()
+        groups = re.findall(r"^\tGROUP_(\w+),", header, re.M)
+        self.fates = {ALLOW: "ALLOW", **{TRACE | i: name for i, name in enumerate(groups)},
+                      **{ERRNO | number: name for number, name in errno.errorcode.items()}}
+
+    def __call__(self, call, *arguments, caller=None):
+        number = self.numbers.get(call, call)
+        return self.fates[evaluate(self.program, caller or self.architecture, number, arguments)]
+
+
+@pytest.fixture(scope="module", params=["x86_64", "aarch64"])
+def fate(request):
+    if not (BUILD / "targets/linux-filter-gen").exists():
+        pytest.skip("needs a Linux build")
+    return Filter(request.param)
+
+
+def test_every_number(fate):
+    expected = {fate.numbers[name]: group for group, names in FATES.items()
+                for name in names.split() if name in fate.numbers}
+    for number in range(LAST_REVIEWED + 1):
+        assert fate(number) == expected.get(number, "ALLOW"), number
+    for number in (*range(LAST_REVIEWED + 1, 1024), 0xFFFFFFFF):
+        assert fate(number) == "ENOSYS", number
+
+
+def test_foreign_calling_conventions(fate):
+    x32 = 0x40000000
+    for number in range(LAST_REVIEWED + 1):
+        assert fate(number | x32) == "ENOSYS"
+        for caller in {"x86_64", "aarch64", "i386", "arm"} - {fate.architecture}:
+            assert fate(number, caller=caller) == "ENOSYS"
+
+
+def group_of_open(flags, directory):
+    if flags & O_PATH:
+        return "ALLOW"
+    if flags & 3 in (O_WRONLY, O_RDWR):
+        return "WRITE_OPEN"
+    if flags & O_TRUNC or flags & 3 == 3:
+        return "TRUNCATE"
+    if flags & O_CREAT:
+        return "WRITE_OPEN"
+    return "READ_FOLDER" if flags & directory else "READ_FILE"
+
+
+def test_every_mix_of_open_flags(fate):
+    directory = O_DIRECTORY[fate.architecture]
+    bits = [O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_PATH, O_CLOEXEC, directory,
+            O_DIRECT[fate.architecture], HIGH_HALF]
+    for chosen in itertools.product(*((0, bit) for bit in bits)):
+        flags = sum(chosen)
+        fates = {fate("openat", 0, 0, flags)}
+        if "open" in fate.numbers:
+            fates.add(fate("open", 0, flags))
+        assert fates == {group_of_open(flags, directory)}, oct(flags)
+
+
+def group_of_socket(family, kind, protocol):
+    if family == socket.AF_UNIX and kind in (socket.SOCK_STREAM, socket.SOCK_SEQPACKET):
+        return "SOCKET_UNIX"
+    if family == socket.AF_UNIX and kind == socket.SOCK_DGRAM:
+        return "SOCKET_UNIX_DATAGRAM"
+    if family == socket.AF_NETLINK:
+        return "SOCKET_NETLINK" if protocol else "ALLOW"
+    if family in (socket.AF_INET, socket.AF_INET6):
+        if kind == socket.SOCK_STREAM and protocol in (0, socket.IPPROTO_TCP):
+            return "SOCKET_TCP"
+        if kind == socket.SOCK_DGRAM and protocol in (0, socket.IPPROTO_UDP):
+            return "SOCKET_UDP"
+    return "SOCKET_OTHER"
+
+
+def test_every_kind_of_socket(fate):
+    icmp, sctp, udplite, smc, mptcp = 1, 132, 136, 256, 262
+    protocols = (0, icmp, socket.IPPROTO_TCP, socket.IPPROTO_UDP, sctp, udplite, smc, mptcp)
+    for family, kind, protocol in itertools.product(range(48), range(12), protocols):
+        expected = group_of_socket(family, kind, protocol)
+        assert fate("socket", family, kind, protocol) == expected, (family, kind, protocol)
+        assert fate("socket", family | HIGH_HALF, kind | O_CLOEXEC, protocol) == expected
+
+
+@pytest.mark.parametrize("call, expected", [
+    (("socketpair", socket.AF_UNIX, socket.SOCK_STREAM | O_CLOEXEC), "ALLOW"),
+    (("socketpair", socket.AF_UNIX, socket.SOCK_DGRAM), "DATAGRAM_PAIR"),
+    (("sendto", 3, 0, 0, 0, 0), "ALLOW"),
+    (("sendto", 3, 0, 0, 0, 0x1000), "SEND"),
+    (("sendto", 3, 0, 0, 0, 1 << 32), "SEND"),
+    (("sendto", 3, 0, 0, MSG_FASTOPEN, 0x1000), "DETOUR"),
+    (("sendmsg", 3, 0, MSG_FASTOPEN), "DETOUR"),
+    (("sendmmsg", 3, 0, 1, MSG_FASTOPEN), "DETOUR"),
+    (("ioctl", 0, 0x5401), "ALLOW"),  # TCGETS
+    (("ioctl", 0, 0x5412), "EPERM"),  # TIOCSTI
+    (("ioctl", 0, 0x5412 | HIGH_HALF), "EPERM"),
+    (("ioctl", 0, 0x5441), "PTY_PEER"),
+    (("ioctl", 0, 0x40086602), "METADATA"),  # FS_IOC_SETFLAGS
+    (("ioctl", 0, 0x401C5820), "METADATA"),  # FS_IOC_FSSETXATTR
+    (("prlimit64", 0, 7, 0x1000), "ALLOW"),
+    (("prlimit64", 42, 7, 0), "ALLOW"),
+    (("prlimit64", 42, 7, 0x1000), "EPERM"),
+    (("clone", 17), "ALLOW"),
+    (("clone", 17 | CLONE_NEWUSER), "EPERM"),
+    (("unshare", CLONE_NEWUSER), "EPERM"),
+    (("seccomp", 1, 0), "ALLOW"),
+    (("seccomp", 1, 8), "NESTED_LISTENER"),
+], ids=lambda value: value if isinstance(value, str) else value[0])
+def test_calls_that_are_told_apart_by_arguments(fate, call, expected):
+    assert fate(*call) == expected
+
+
+def test_the_programs_hold_the_filter_that_was_judged(box):
+    artifact = box.out / "artifact"
+    box.cli("policy", "compile", "-o", artifact).ok()
+    assert template(os.uname().machine) in artifact.read_bytes()
+
+
+@pytest.mark.heavy
+def test_the_aarch64_build_compiles_artifacts_for_aarch64(box):
+    folder = os.environ.get("LANDSTRIP_AARCH64") or pytest.skip("LANDSTRIP_AARCH64 is not set")
+    artifact = box.out / "artifact"
+    box.bare("qemu-aarch64", f"{folder}/landstrip", "policy", "compile", "-o", artifact).ok()
+    assert template("aarch64") in artifact.read_bytes()
+    result = box.cli("run", "--artifact", artifact, "--", "echo", "ran")
+    assert (result.stdout, result.trap["code"]) == ("", "ARTIFACT_INVALID")
+    # The emulator offers neither Landlock nor seccomp.
+    result = box.bare("qemu-aarch64", f"{folder}/landstrip-exec", artifact, "--", "echo", "ran")
+    assert (result.stdout, result.trap["code"]) == ("", "SANDBOX_SETUP_FAILED")
