@@ -115,7 +115,8 @@ def test_an_unhealthy_installation_runs_nothing(machine, part):
 
 
 def test_state_that_cannot_be_read_still_selects_the_restricted_users(machine):
-    assert [machine.do("status", fail=index)["chosen"] for index in (0, 1, 9)] == [True, True, False]
+    assert machine.do("status", fail=0)["chosen"] and machine.do("status", fail=1)["chosen"]
+    assert not machine.do("status")["chosen"]
 
 
 def test_each_run_leases_an_account_of_its_own(machine):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from artifact.layout import alter
 from harness import SOURCE, TIMEOUT, Result, need
 from windows.machine import CONTAINER, TARGETS, WRITES, policy_for
 
@@ -77,7 +78,7 @@ def wine(booted):
     return booted
 
 
-@pytest.mark.parametrize("case", ["journal", "walking", "dacl", "sealing", "job"])
+@pytest.mark.parametrize("case", ["journal", "walking", "dacl", "sealing", "job", "descriptor"])
 def test_the_real_calls(wine, case):
     wine.run("win32-calls.exe", case, r"C:\bin\probe.exe").ok()
 
@@ -129,7 +130,8 @@ def test_an_artifact_is_the_same_from_either_host(wine, box, target):
     (WRITES, policy_for(WRITES), "did not read back"),
     (WRITES, {"network": {"allowNetwork": True}}, "does not have a restricted token"),
 ])
-@pytest.mark.parametrize("loader", [("landstrip.exe", "run", "--artifact"), ("landstrip-exec.exe",)])
+@pytest.mark.parametrize("loader", [
+    ("landstrip.exe", "run", "--artifact"), ("landstrip-exec.exe",)])
 def test_a_child_that_wine_has_not_confined_never_runs(wine, loader, target, policy, complaint):
     program = "--", r"C:\bin\probe", "write", "made"
     wine.landstrip("policy", "compile", *wine.policy(policy), "--target", target, "-o", "a").ok()
@@ -207,3 +209,23 @@ def test_the_attached_policy_is_read(wine):
     stream.unlink()
     stream.mkdir()
     assert wine.landstrip(*words).trap["code"] == "POLICY_IO_FAILED"
+
+
+def test_the_cache_folder(wine):
+    words = "policy", "compile", *wine.policy(policy_for(CONTAINER)), "--cache-dir", "deep\\cäche"
+    entry = wine.work / wine.landstrip(*words).ok().json["path"].replace("\\", "/")
+    good = entry.read_bytes()
+    entry.write_bytes(b"damaged")
+    wine.landstrip(*words).ok()
+    assert [path.read_bytes() for path in entry.parent.iterdir()] == [good]
+    entry.parent.chmod(0o777)
+    assert "other users" in wine.landstrip(*words).trap["message"]
+    assert wine.landstrip(*words[:4], "-o", "PÖLICY.json").status == 2
+
+
+def test_the_loader_hands_over(wine):
+    wine.landstrip("policy", "compile", *wine.policy(policy_for(CONTAINER)), "-o", "ö a").ok()
+    alter(wine.work / "ö a", revision=0)
+    result = wine.run("landstrip-exec.exe", "ö a", "--debug", "--", r"C:\bin\probe")
+    assert "compiling the policy that it holds" in result.stderr
+    assert "AppContainer profile" in result.trap["message"]

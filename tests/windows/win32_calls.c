@@ -1,6 +1,8 @@
 /* Checks those of the real OS calls that Wine implements. Run it in an empty folder. */
 #include "runtime/windows/win32.h"
 
+#include <fcntl.h>
+#include <io.h>
 #include <sddl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,16 +140,40 @@ static void job_kills_descendants(const char *probe)
 	CHECK(WaitForSingleObject(left, 60000) == WAIT_OBJECT_0);
 }
 
+static uint32_t status_of(const struct child_request *request)
+{
+	struct failure failure;
+	const struct loader loader = { &arena, &win32_os, "", &failure };
+	struct child child;
+	uint32_t status = 1;
+	CHECK(child_prepare(&loader, request, &child) && child_resume(&loader, &child));
+	CHECK(child_wait(&loader, &child, &status) && child_end(&loader, &child));
+	return status;
+}
+
+static void only_named_descriptors_pass(const char *probe)
+{
+	int fd = open("passed", O_CREAT | O_WRONLY, 0666);
+	struct child_request request = { .line = { probe, arena_printf(&arena, "probe fd %d", fd) },
+					 .inherit = &fd };
+	struct bytes content;
+	CHECK(status_of(&request) != 0);
+	request.inherit_count = 1;
+	CHECK(status_of(&request) == 0 && close(fd) == 0);
+	CHECK(win32_files.load(&arena, here("passed"), &content) == OS_OK);
+	CHECK(strcmp((const char *)content.data, "passed") == 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(const char *probe);
-	} cases[] = { { "journal", journal_files },
-		      { "walking", walking },
-		      { "dacl", dacl_round_trip },
-		      { "sealing", sealing },
-		      { "job", job_kills_descendants } };
+	} cases[] = {
+		{ "journal", journal_files },     { "walking", walking },
+		{ "dacl", dacl_round_trip },      { "sealing", sealing },
+		{ "job", job_kills_descendants }, { "descriptor", only_named_descriptors_pass }
+	};
 	struct failure failure;
 	CHECK(argc == 3 && system_place(&arena, &place, &failure));
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
