@@ -1,0 +1,45 @@
+/** sandbox.json, read and changed in place so that comments and layout survive a saved grant. */
+import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
+
+import { isList, isRecord, keyPath, listItems, type Setting } from "./settings.ts";
+
+const formattingOptions = { insertSpaces: true, tabSize: 2 };
+
+export function parseConfig(text: string): unknown {
+  const errors: ParseError[] = [];
+  const document: unknown = parse(text, errors, { allowTrailingComma: true });
+  if (!errors[0]) return document;
+  const lines = text.slice(0, errors[0].offset).split("\n");
+  const column = (lines.at(-1)?.length ?? 0) + 1;
+  const problem = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
+  throw new Error(`line ${lines.length}, column ${column}: ${problem.toLowerCase()}`);
+}
+
+function valueAt(text: string, path: string[]): unknown {
+  const descend = (value: unknown, name: string) => (isRecord(value) ? value[name] : undefined);
+  return path.reduce(descend, parseConfig(text));
+}
+
+function put(text: string, path: (string | number)[], value: unknown): string {
+  const edited = applyEdits(text, modify(text, path, value, { formattingOptions }));
+  parseConfig(edited);
+  return edited;
+}
+
+export function withSetting(original: string, { key, value }: Setting): string {
+  const path = keyPath(key);
+  const section = path.slice(0, 1);
+  const text = valueAt(original, section) === null ? put(original, section, undefined) : original;
+  if (!isList(key)) return put(text, path, value);
+  const list = valueAt(text, path);
+  if (listItems(list).includes(value)) return text;
+  if (Array.isArray(list)) return put(text, [...path, -1], value);
+  return put(text, path, [...listItems(list), value]);
+}
+
+export function withoutSetting(text: string, { key, value }: Setting): string {
+  const path = keyPath(key);
+  if (!isList(key)) return put(text, path, undefined);
+  const others = listItems(valueAt(text, path)).filter((item) => item !== value);
+  return put(text, path, others);
+}

@@ -1,0 +1,106 @@
+/** Every verdict, and every command line, of the binary. */
+import { execFile } from "node:child_process";
+
+import { parseTraps, type TrapRule } from "../npm/traps.ts";
+import { isRecord, type Policy } from "./settings.ts";
+import { discard, scratchFile } from "./state.ts";
+
+export type Operation = "read" | "write" | "connect" | "bind";
+
+export interface Verdict {
+  allowed: boolean;
+  /** The real location, for a path. */
+  path?: string;
+  rule?: TrapRule | null;
+  /** No answer changes this denial. */
+  final?: boolean;
+}
+
+export interface Launch {
+  args: string[];
+  /** Call once landstrip has ended. */
+  release(): void;
+}
+
+/** The mode adds what a policy file cannot say: git's hooks and worktrees, wherever they are. */
+const MODE = "workspace-write";
+const POLICY_ON_STDIN = ["--mode", MODE, "--policy-format", "json", "-p", "-"];
+
+export function isFinal(verdict: Pick<Verdict, "final" | "rule">): boolean {
+  return verdict.final === true || /^(mode |built-in)/.test(verdict.rule?.origin ?? "");
+}
+
+function parseDocument(text: string): Record<string, unknown> {
+  try {
+    const document: unknown = JSON.parse(text);
+    return isRecord(document) ? document : {};
+  } catch {
+    return {};
+  }
+}
+
+function complaint(document: Record<string, unknown>, stderr: string): string | undefined {
+  const error = isRecord(document.error) ? document.error.message : document.error;
+  if (typeof error === "string") return error;
+  const [trap] = parseTraps(stderr);
+  return trap && "message" in trap ? trap.message : stderr.trim() || undefined;
+}
+
+/** Not on stdin, where a pipe would make ripgrep and others wait for input. */
+function withPolicyFile(command: string, policy: Policy, rest: string[]): Launch {
+  const file = scratchFile("sandbox", JSON.stringify(policy));
+  return { args: [command, "--mode", MODE, "-p", file, ...rest], release: () => discard(file) };
+}
+
+export class Landstrip {
+  readonly binary: string;
+  readonly project: string;
+
+  constructor(binary: string, project: string) {
+    this.binary = binary;
+    this.project = project;
+  }
+
+  /** A denial and a failure share their status, so only the document tells them apart. */
+  private inspect(
+    args: string[],
+    policy: Policy | undefined,
+    sound: (document: Record<string, unknown>, succeeded: boolean) => boolean,
+  ): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const options = { cwd: this.project, windowsHide: true };
+      const child = execFile(this.binary, args, options, (error, stdout, stderr) => {
+        const document = parseDocument(stdout);
+        if (sound(document, !error)) resolve(document);
+        else reject(new Error(complaint(document, stderr) ?? `${this.binary} gave no answer`));
+      });
+      child.stdin?.on("error", () => undefined).end(policy && JSON.stringify(policy));
+    });
+  }
+
+  async doctor(): Promise<void> {
+    await this.inspect(["doctor"], undefined, (report) => report.ok === true);
+  }
+
+  /** With a file, checks it as a further layer, so that errors have its lines and columns. */
+  async validate(policy: Policy, file?: string): Promise<void> {
+    const args = ["policy", "validate", ...POLICY_ON_STDIN, ...(file ? ["-p", file] : [])];
+    await this.inspect(args, policy, (report) => report.valid === true);
+  }
+
+  async explain(policy: Policy, operation: Operation, what: string): Promise<Verdict> {
+    if (what.startsWith("-")) throw new Error(`${what} is neither a path nor a domain`);
+    const args = ["policy", "explain", ...POLICY_ON_STDIN, operation, what];
+    const verdict = await this.inspect(args, policy, ({ allowed }, ok) => allowed === ok);
+    return verdict as Verdict;
+  }
+
+  /** The arguments that go before the program. Start landstrip in the project's folder. */
+  run(policy: Policy, options: string[]): Launch {
+    return withPolicyFile("run", policy, ["--trap-format", "text", ...options, "--"]);
+  }
+
+  proxy(policy: Policy): Launch {
+    return withPolicyFile("proxy", policy, []);
+  }
+}

@@ -1,0 +1,121 @@
+/**
+ * A configuration as a flat list of settings, one for each scalar or list entry. Layers then merge
+ * by concatenation, and a project's settings can be approved one by one.
+ */
+
+export type Value = string | number | boolean;
+
+export interface Setting {
+  /** "enabled", "filesystem.allowRead", "environment.set.NAME" */
+  key: string;
+  value: Value;
+}
+
+export type Policy = Record<string, unknown>;
+
+const POLICY_SECTIONS = ["filesystem", "network", "environment", "windows"];
+
+const DENYING_LISTS = [
+  "filesystem.denyRead",
+  "filesystem.denyWrite",
+  "filesystem.denyReadAlways",
+  "filesystem.denyWriteAlways",
+  "network.deniedDomains",
+  "environment.deny",
+];
+
+const ALLOWING_LISTS = [
+  "filesystem.allowRead",
+  "filesystem.allowWrite",
+  "filesystem.denyWriteExcept",
+  "network.allowedDomains",
+  "network.allowUnixSockets",
+  "environment.allow",
+];
+
+const STRICTEST = new Map<string, Value>([
+  ["enabled", true],
+  ["network.allowNetwork", false],
+  ["network.allowLocalBinding", false],
+  ["network.allowAllUnixSockets", false],
+  ["windows.appContainerMode", "lpac"],
+  ["windows.allowLoopback", false],
+]);
+
+export function isList(key: string): boolean {
+  return DENYING_LISTS.includes(key) || ALLOWING_LISTS.includes(key);
+}
+
+/** A key that this release does not know counts as loosening. */
+export function tightens({ key, value }: Setting): boolean {
+  return DENYING_LISTS.includes(key) || STRICTEST.get(key) === value;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function includes(settings: Setting[], { key, value }: Setting): boolean {
+  return settings.some((other) => other.key === key && other.value === value);
+}
+
+export function describe({ key, value }: Setting): string {
+  return `${key}: ${String(value)}`;
+}
+
+export function entries(key: string, values: string[]): Setting[] {
+  return values.map((value) => ({ key, value }));
+}
+
+/** Only a variable's name, the third part, can hold a dot. */
+export function keyPath(key: string): string[] {
+  const [section = "", name, ...rest] = key.split(".");
+  return [section, ...(name ? [name] : []), ...(rest.length ? [rest.join(".")] : [])];
+}
+
+/** A list may also be written as a string with one entry a line. */
+export function listItems(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value;
+  if (typeof value !== "string") return [];
+  return value.split("\n").flatMap((line) => line.trim() || []);
+}
+
+function flatten(key: string, value: unknown): Setting[] {
+  if (isRecord(value)) {
+    return Object.entries(value).flatMap(([name, inner]) => flatten(`${key}.${name}`, inner));
+  }
+  return (isList(key) ? listItems(value) : [value])
+    .filter((item) => typeof item === "string" || typeof item === "number" || item === !!item)
+    .map((item) => ({ key, value: item as Value }));
+}
+
+/** Types are the binary's to check, except that of `enabled`, which it never acts on. */
+export function settingsOf(document: unknown): Setting[] {
+  if (!isRecord(document)) throw new Error("the configuration must be an object");
+  if (typeof (document.enabled ?? true) !== "boolean") {
+    throw new Error("enabled must be true or false");
+  }
+  return ["enabled", ...POLICY_SECTIONS].flatMap((key) => flatten(key, document[key]));
+}
+
+export function valueOf(settings: Setting[], key: string): Value | undefined {
+  return settings.findLast((setting) => setting.key === key)?.value;
+}
+
+function place(policy: Policy, { key, value }: Setting): void {
+  const path = keyPath(key);
+  const name = path.pop() ?? key;
+  let parent = policy;
+  for (const step of path) parent = (parent[step] ??= Object.create(null)) as Policy;
+  if (isList(key)) ((parent[name] ??= []) as Value[]).push(value);
+  else parent[name] = value;
+}
+
+/** Lists unite, and a later scalar wins. */
+export function policyOf(settings: Setting[]): Policy {
+  const policy: Policy = {};
+  for (const setting of settings) {
+    if (setting.key !== "enabled") place(policy, setting);
+  }
+  return policy;
+}

@@ -1,0 +1,2 @@
+export { binaryPath, packageName } from "./binary.ts";
+export * from "./traps.ts";

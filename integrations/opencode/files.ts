@@ -1,0 +1,102 @@
+/** The tools that OpenCode runs itself, which are checked before they do. */
+import { existsSync, lstatSync, rmSync } from "node:fs";
+import { isAbsolute, join, resolve } from "node:path";
+
+import { Call } from "../core/call.ts";
+import { requireReachable } from "../core/fetch.ts";
+import { isOpen, type Sandbox } from "../core/sandbox.ts";
+import { grep, listable } from "../core/search.ts";
+import { isRecord } from "../core/settings.ts";
+import { folders } from "./host.ts";
+
+type Args = Record<string, unknown>;
+type Need = "read" | "write";
+
+export interface Result {
+  output: string;
+  metadata: unknown;
+}
+
+const PATH_TOOLS = new Map<string, { argument: string; needs: Need[] }>([
+  ["read", { argument: "filePath", needs: ["read"] }],
+  ["lsp", { argument: "filePath", needs: ["read"] }],
+  ["write", { argument: "filePath", needs: ["write"] }],
+  ["edit", { argument: "filePath", needs: ["write", "read"] }],
+  ["glob", { argument: "path", needs: ["read"] }],
+  ["grep", { argument: "path", needs: ["read"] }],
+]);
+
+const PATCH_HEADER = /^\*\*\* (?:Add File|Delete File|Update File|Move to):(.*)$/s;
+
+function textArgument(args: Args, name: string, otherwise?: string): string {
+  const value = args[name] ?? otherwise;
+  if (typeof value !== "string") throw new Error(`${name} must be a string`);
+  return value;
+}
+
+export class FileTools {
+  private readonly sandbox: Sandbox;
+  private readonly searches = new Map<string, { call: Call; root: string }>();
+
+  constructor(sandbox: Sandbox) {
+    this.sandbox = sandbox;
+  }
+
+  /** Throws if the call is denied. Otherwise points it at the very path that was judged. */
+  async check(tool: string, id: string, args: Args): Promise<void> {
+    const known = PATH_TOOLS.get(tool);
+    if (!known && tool !== "apply_patch" && tool !== "webfetch") return;
+    const call = await Call.begin(this.sandbox, `the ${tool} tool`);
+    if (!call) return;
+    if (known) {
+      const path = await this.require(call, textArgument(args, known.argument, "."), known.needs);
+      args[known.argument] = path;
+      if (known.argument === "path") this.searches.set(id, { call, root: path });
+    } else if (tool === "apply_patch") {
+      await this.checkPatch(call, textArgument(args, "patchText"));
+    } else if (!isOpen(call.rules.settings)) {
+      await requireReachable(call, new URL(textArgument(args, "url")));
+    }
+  }
+
+  private async require(call: Call, path: string, needs: Need[]): Promise<string> {
+    let name = resolve(this.sandbox.host.project, path);
+    // OpenCode returns the old content of a file that it replaces or deletes, as a diff.
+    const all: Need[] = needs.includes("read") || !existsSync(name) ? needs : [...needs, "read"];
+    for (const operation of all) name = await call.require(operation, name);
+    return name;
+  }
+
+  private async checkPatch(call: Call, patch: string): Promise<void> {
+    for (const line of patch.split("\n")) {
+      const named = PATCH_HEADER.exec(line)?.[1]?.trim();
+      if (named === undefined) continue;
+      const path = resolve(this.sandbox.host.project, named);
+      await this.require(call, path, ["write"]);
+      // Deleting or moving a symlink changes its folder, not the file that was just judged.
+      if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
+        throw new Error(`${named} is a symlink; patch the file that it points to.`);
+      }
+    }
+  }
+
+  /** Puts what may be shown in place of a search's result, if it was one. */
+  async screen(tool: string, id: string, args: Args, result: Result): Promise<void> {
+    const search = this.searches.get(id);
+    if (!search) return;
+    this.searches.delete(id);
+    const { output, metadata } = result;
+    if (isRecord(metadata) && typeof metadata.outputPath === "string") {
+      rmSync(metadata.outputPath, { force: true });
+    }
+    const { call, root } = search;
+    const pattern = textArgument(args, "pattern");
+    const glob = textArgument(args, "include", "");
+    const lines = await (tool === "glob"
+      ? listable(call, root, output)
+      : grep(call, { root, pattern, glob }, join(folders().cache, "bin")));
+    const count = lines.filter((line) => isAbsolute(line)).length;
+    result.output = lines.join("\n").trim() || "No files found";
+    result.metadata = { [tool === "glob" ? "count" : "matches"]: count, truncated: false };
+  }
+}

@@ -1,0 +1,129 @@
+/**
+ * If a plugin throws while it loads, OpenCode carries on without it. So all that can fail happens
+ * inside a hook, and until it has succeeded every hook refuses.
+ */
+import { accessSync, constants } from "node:fs";
+
+import type { Hooks, PluginModule, PluginOptions, ToolDefinition } from "@opencode-ai/plugin";
+
+import { openMenu } from "../core/menu.ts";
+import { RETRY_TOOL } from "../core/retry.ts";
+import { Sandbox } from "../core/sandbox.ts";
+import { Shell } from "../core/shell.ts";
+import { messageOf } from "../core/text.ts";
+import { FileTools } from "./files.ts";
+import { describeHost, type MergedConfig } from "./host.ts";
+import { CALL_VARIABLE, Launcher } from "./launcher.ts";
+import { RemoteUi } from "./remote-ui.ts";
+
+type Args = Record<string, unknown>;
+
+interface Running {
+  config: MergedConfig;
+  sandbox: Sandbox;
+  shell: Shell;
+  files: FileTools;
+  launcher: Launcher;
+}
+
+class Plugin {
+  private readonly directory: string;
+  private readonly options: PluginOptions | undefined;
+  private ui: RemoteUi | undefined;
+  private running: Running | undefined;
+  private problem = "OpenCode has not handed over its configuration";
+
+  constructor(directory: string, options: PluginOptions | undefined) {
+    this.directory = directory;
+    this.options = options;
+  }
+
+  async start(config: MergedConfig): Promise<void> {
+    const { shell } = config;
+    // Command templates run in the shell without passing any hook.
+    config.shell = "false";
+    try {
+      this.ui = new RemoteUi(this.directory);
+      this.running = await this.assemble(config, shell, this.ui);
+      config.shell = this.running.launcher.path;
+      await this.running.sandbox.refresh();
+    } catch (error) {
+      this.problem = messageOf(error);
+      this.ui?.badge("sandbox: blocked");
+      this.ui?.notify(this.refusal().message, "error");
+    }
+  }
+
+  private async assemble(config: MergedConfig, program: string | undefined, ui: RemoteUi) {
+    const sandbox = new Sandbox(describeHost(this.directory, this.options, config), ui);
+    const shell = new Shell(sandbox);
+    const launcher = new Launcher(shell, program);
+    await launcher.start();
+    ui.onMenu = () => void openMenu(sandbox);
+    return { config, sandbox, shell, launcher, files: new FileTools(sandbox) };
+  }
+
+  private refusal(): Error {
+    return new Error(`The sandbox cannot start, so nothing runs: ${this.problem}`);
+  }
+
+  parts(): Running {
+    if (!this.running) throw this.refusal();
+    return this.running;
+  }
+
+  /** OpenCode falls back to a plain shell, without a word, if the one it was given is gone. */
+  checkLauncher(): void {
+    const { config, launcher } = this.parts();
+    if (config.shell !== launcher.path) {
+      const cause = "Another plugin, or a second copy of this one, has replaced the shell";
+      throw new Error(`${cause}, so nothing runs.`);
+    }
+    try {
+      accessSync(launcher.path, constants.X_OK);
+    } catch (cause) {
+      throw new Error(`${launcher.path} is gone, so nothing runs; restart OpenCode.`, { cause });
+    }
+  }
+
+  stop(): void {
+    this.running?.launcher.stop();
+    this.ui?.close();
+  }
+}
+
+function retryTool(plugin: Plugin): ToolDefinition {
+  return {
+    description: RETRY_TOOL.description,
+    // OpenCode takes JSON Schema here as well as zod, which then need not be shipped.
+    args: RETRY_TOOL.properties as unknown as ToolDefinition["args"],
+    execute: (args, context) => plugin.parts().shell.retries.request(args, context.abort),
+  };
+}
+
+function hooks(plugin: Plugin): Hooks {
+  return {
+    config: (config) => plugin.start(config),
+    dispose: () => Promise.resolve().then(() => plugin.stop()),
+    tool: { [RETRY_TOOL.name]: retryTool(plugin) },
+    "shell.env": ({ callID }, { env }) => {
+      plugin.checkLauncher();
+      env[CALL_VARIABLE] = callID ?? "";
+      return Promise.resolve();
+    },
+    "tool.execute.before": async ({ tool, callID }, { args }) => {
+      const { sandbox, launcher, files } = plugin.parts();
+      if (tool !== "bash") return files.check(tool, callID, args as Args);
+      await sandbox.rulesForCall();
+      launcher.expected.add(callID);
+    },
+    "tool.execute.after": ({ tool, callID, args }, result) => {
+      return plugin.parts().files.screen(tool, callID, args as Args, result);
+    },
+  };
+}
+
+export default {
+  id: "landstrip",
+  server: ({ directory }, options) => Promise.resolve(hooks(new Plugin(directory, options))),
+} satisfies PluginModule;

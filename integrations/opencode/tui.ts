@@ -1,0 +1,136 @@
+/** Shows the server entry's questions and badge. It decides nothing itself. */
+import type { TuiPluginApi, TuiPluginModule } from "@opencode-ai/plugin/tui";
+import { jsx } from "@opentui/solid/jsx-runtime";
+import { createSignal } from "solid-js";
+
+import type { Question } from "../core/host.ts";
+import { type Channel, openChannel, type ToServer, type ToTui } from "./channel.ts";
+
+type Answer = (value: string | undefined) => void;
+
+/** Until the server entry speaks, which it never does if only this one is installed. */
+const UNKNOWN = "sandbox: unknown";
+
+function renderQuestion(api: TuiPluginApi, { title, lines, choices }: Question, answer: Answer) {
+  const fg: unknown = api.theme.current.text;
+  // The list's own title is cut to one line, and a target must be seen whole.
+  const details = lines.map((line) => jsx("text", { fg, children: line }));
+  const list: unknown = api.ui.DialogSelect({
+    title,
+    options: choices.map((choice) => ({ title: choice, value: choice })),
+    onSelect: (option) => answer(option.value),
+  });
+  const padding = { paddingLeft: 4, paddingRight: 4, paddingBottom: 1 };
+  return jsx("box", { children: [jsx("box", { ...padding, children: details }), list] });
+}
+
+class Screen {
+  private readonly api: TuiPluginApi;
+  private readonly channel: Channel<ToServer>;
+  private readonly badges = createSignal<Record<string, string>>({});
+  private shown: string | undefined;
+
+  constructor(api: TuiPluginApi) {
+    this.api = api;
+    this.channel = openChannel<ToServer, ToTui>((message) => this.receive(message));
+    this.channel.send({ type: "hello" });
+  }
+
+  private receive(message: ToTui): void {
+    const { ui } = this.api;
+    const [badges, setBadges] = this.badges;
+    switch (message.type) {
+      case "ping":
+        return this.channel.send({ type: "hello" });
+      case "badge":
+        return setBadges({ ...badges(), [message.directory]: message.text });
+      case "notify":
+        return this.toast(message.message, message.level);
+      case "dismiss":
+        return this.shown === message.id ? ui.dialog.clear() : undefined;
+      case "input":
+        return this.show(message.id, (onConfirm) => {
+          return ui.DialogPrompt({ title: message.title, onConfirm }) as unknown;
+        });
+      case "select":
+        if (message.question.urgent) this.alert(message.question);
+        return this.show(message.id, (done) => renderQuestion(this.api, message.question, done));
+    }
+  }
+
+  private toast(message: string, variant: "info" | "warning" | "error"): void {
+    const duration = variant === "error" ? 30_000 : 8_000;
+    this.api.ui.toast({ title: "Sandbox", message, variant, duration });
+  }
+
+  private alert({ title }: Question): void {
+    const sound = { name: "permission" } as const;
+    void this.api.attention.notify({ message: title, notification: true, sound });
+  }
+
+  /** The server takes the first answer and then dismisses; closing any other way rejects. */
+  private show(id: string, render: (answer: Answer) => unknown): void {
+    const answer: Answer = (value) => this.channel.send({ type: "answer", id, value });
+    const closed = () => {
+      if (this.shown === id) this.shown = undefined;
+      answer(undefined);
+    };
+    this.api.ui.dialog.replace(() => render(answer), closed);
+    this.api.ui.dialog.setSize("large");
+    this.shown = id;
+  }
+
+  private badgeText(): string {
+    return this.badges[0]()[this.api.state.path.directory] ?? UNKNOWN;
+  }
+
+  renderBadge(): unknown {
+    const text = () => this.badgeText();
+    const { theme } = this.api;
+    return jsx("text", {
+      get fg(): unknown {
+        return theme.current[text().endsWith("proxied") ? "success" : "warning"] as unknown;
+      },
+      get children() {
+        return text();
+      },
+    });
+  }
+
+  openMenu(): void {
+    if (this.badgeText() === UNKNOWN) {
+      this.toast("The sandbox's server entry is not loaded in this process.", "warning");
+    }
+    this.channel.send({ type: "menu", directory: this.api.state.path.directory });
+  }
+
+  close(): void {
+    this.channel.send({ type: "goodbye" });
+    this.channel.close();
+  }
+}
+
+/** The published types of these two lean on packages that only OpenCode itself has. */
+interface Registries {
+  keymap: { registerLayer(layer: { commands: object[] }): void };
+  slots: { register(plugin: { slots: Record<string, () => unknown> }): void };
+}
+
+function tui(api: TuiPluginApi): Promise<void> {
+  const screen = new Screen(api);
+  const { keymap, slots } = api as unknown as Registries;
+  const badge = () => screen.renderBadge();
+  const command = {
+    namespace: "palette",
+    name: "landstrip.sandbox",
+    title: "Show or change the sandbox policy",
+    slashName: "sandbox",
+    run: () => screen.openMenu(),
+  };
+  keymap.registerLayer({ commands: [command] });
+  slots.register({ slots: { home_prompt_right: badge, session_prompt_right: badge } });
+  api.lifecycle.onDispose(() => screen.close());
+  return Promise.resolve();
+}
+
+export default { id: "landstrip", tui } satisfies TuiPluginModule;

@@ -1,0 +1,115 @@
+import * as agent from "@earendil-works/pi-coding-agent";
+
+import { openMenu } from "../core/menu.ts";
+import { RETRY_TOOL } from "../core/retry.ts";
+import { Sandbox } from "../core/sandbox.ts";
+import { Shell } from "../core/shell.ts";
+import { messageOf } from "../core/text.ts";
+import { expandHome, FileTools } from "./files.ts";
+import { describeHost } from "./host.ts";
+import { Commands } from "./operations.ts";
+import { PiUi } from "./ui.ts";
+
+const CONFINED = "The command runs in a landstrip sandbox.";
+
+function startSession(pi: agent.ExtensionAPI, context: agent.ExtensionContext) {
+  const ui = new PiUi(context);
+  const sandbox = new Sandbox(describeHost(pi, context.cwd), ui);
+  const shell = new Shell(sandbox);
+  return { ui, sandbox, shell, commands: new Commands(shell, ui), files: new FileTools(sandbox) };
+}
+
+type SessionOf = (context: agent.ExtensionContext) => ReturnType<typeof startSession>;
+
+function text(message: string) {
+  return [{ type: "text" as const, text: message }];
+}
+
+function confineShell(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
+  const operations = (context: agent.ExtensionContext, command: string, fromModel: boolean) => {
+    const { shellPath } = pi.getSettings();
+    const { commands } = sessionOf(context);
+    return commands.operations({ text: command, fromModel }, shellPath && expandHome(shellPath));
+  };
+  const bash = agent.createBashToolDefinition(process.cwd());
+  pi.registerTool({
+    ...bash,
+    description: `${bash.description} ${CONFINED}`,
+    execute(id, input, signal, onUpdate, context) {
+      const confined = agent.createBashToolDefinition(context.cwd, {
+        operations: operations(context, input.command, true),
+        commandPrefix: pi.getSettings().shellCommandPrefix,
+      });
+      return confined.execute(id, input, signal, onUpdate, context);
+    },
+  });
+  pi.on("user_bash", (event, context) => ({
+    operations: operations(context, event.command, false),
+  }));
+}
+
+function offerRetry(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
+  const { name, description, properties } = RETRY_TOOL;
+  pi.registerTool({
+    name,
+    description,
+    label: "sandbox retry",
+    parameters: { type: "object", properties, required: Object.keys(properties) },
+    async execute(_id, input, signal, _onUpdate, context) {
+      const { retries } = sessionOf(context).shell;
+      const answer = await retries.request(input, signal);
+      return { content: text(answer), details: undefined };
+    },
+  });
+}
+
+/** Pi's other shell tool, or a bash that another extension has put in place of ours. */
+function isBareShell(pi: agent.ExtensionAPI, tool: string): boolean {
+  if (tool !== "bash") return tool === "powershell";
+  return !pi.getAllTools().some((own) => own.name === tool && own.description.endsWith(CONFINED));
+}
+
+function checkTools(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
+  pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
+    try {
+      const { sandbox, files } = sessionOf(context);
+      if (isBareShell(pi, toolName) && (await sandbox.rules())) {
+        throw new Error(`This ${toolName} tool would run outside the sandbox.`);
+      }
+      await files.check(toolName, toolCallId, input, context.signal);
+      return undefined;
+    } catch (error) {
+      return { block: true, reason: messageOf(error) };
+    }
+  });
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content }, context) => {
+    const output = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+    try {
+      const screened = await sessionOf(context).files.screen(toolName, toolCallId, input, output);
+      return screened === undefined ? undefined : { content: text(screened), details: {} };
+    } catch (error) {
+      // After a throw, Pi would show the result as it was.
+      return { content: text(messageOf(error)), details: {}, isError: true };
+    }
+  });
+}
+
+export default function landstrip(pi: agent.ExtensionAPI): void {
+  let session: ReturnType<SessionOf> | undefined;
+  const sessionOf: SessionOf = (context) => (session ??= startSession(pi, context));
+
+  pi.registerFlag("no-sandbox", { description: "Run without the sandbox", type: "boolean" });
+  pi.registerCommand("sandbox", {
+    description: "Show or change the sandbox policy",
+    handler: (_arguments, context) => openMenu(sessionOf(context).sandbox),
+  });
+  pi.on("session_start", (_event, context) => sessionOf(context).sandbox.refresh());
+  pi.on("session_shutdown", () => {
+    session?.commands.stop();
+    session?.ui.close();
+    session = undefined;
+  });
+  confineShell(pi, sessionOf);
+  offerRetry(pi, sessionOf);
+  checkTools(pi, sessionOf);
+}

@@ -1,0 +1,61 @@
+"""The tools that the hosts run themselves."""
+
+import pytest
+
+from agents.hosts import write
+
+pytestmark = pytest.mark.heavy
+
+
+def test_tools_work_in_the_project(agent):
+    agent.call("write", path="src/a.txt", content="one\n")
+    agent.call("edit", path="src/a.txt", old="one", new="two")
+    assert (agent.project / "src/a.txt").read_text() == "two\n"
+    assert "two" in agent.call("read", path="src/a.txt")
+    assert "a.txt" in agent.call("ls", path="src")
+    assert "src/a.txt:1:two" in agent.call("grep", pattern="tw.")
+    assert "src/a.txt" in agent.call("glob", pattern="*.txt")
+    assert "regex" in agent.call("grep", pattern="(")
+
+
+def test_every_tool_is_checked(agent):
+    secret = write(agent.outside / "secret", "classified")
+    calls = [("read", {"path": secret}), ("ls", {"path": agent.outside}),
+             ("grep", {"path": agent.outside, "pattern": "class"}),
+             ("glob", {"path": agent.outside, "pattern": "*"}),
+             ("write", {"path": secret, "content": "x"}),
+             ("edit", {"path": secret, "old": "class", "new": "x"})]
+    for tool, arguments in calls:
+        result = agent.call(tool, "Reject", **{**arguments, "path": str(arguments["path"])})
+        assert "The user rejected" in result and "classified" not in result, tool
+    assert secret.read_text() == "classified"
+
+    assert "classified" in agent.call("read", "once", path=str(secret))
+    assert "classified" in agent.call("grep", "once", path=str(agent.outside), pattern="class")
+    agent.call("write", "once", path=str(agent.outside / "new"), content="x")
+    assert (agent.outside / "new").read_text() == "x"
+
+
+def test_a_link_is_judged_by_where_it_leads(agent):
+    (agent.project / "dangling").symlink_to(agent.outside / "new")
+    agent.call("write", "Reject", path="dangling", content="x")
+    assert f"\nwrite {agent.outside}/new\n" in agent.dialogs[0]["text"]
+    assert not (agent.outside / "new").exists()
+
+    def repoint():
+        (agent.project / "dangling").unlink()
+        (agent.project / "dangling").symlink_to(agent.outside / "other")
+        return "once"
+    agent.call("write", repoint, path="dangling", content="x")
+    assert [path.name for path in agent.outside.iterdir()] == ["new"]
+
+
+def test_searches_leave_out_what_is_hidden_beneath_their_root(agent):
+    write(agent.host.project_config, {"filesystem": {"denyRead": ["vault", "**/*.token"]}})
+    for name in ("open.txt", "vault/inner.txt", "src/api.token"):
+        write(agent.project / name, "needle\n")
+    write(agent.project / "src/api.token", "needle abc\n")
+    assert agent.call("grep", pattern="needle") == f"{agent.project}/open.txt:1:needle"
+    assert agent.call("grep", pattern="needle abc") == agent.call("grep", pattern="needle xyz")
+    listing = agent.call("glob", pattern="*.txt")
+    assert "open.txt" in listing and "inner" not in listing

@@ -1,0 +1,109 @@
+"""One pass through each host's real terminal interface, in tmux."""
+
+import json
+import shlex
+import subprocess
+import time
+
+import pytest
+
+from agents.hosts import Pi, write
+from harness import TIMEOUT
+
+pytestmark = pytest.mark.heavy
+
+ASKING = "Allow this outside the sandbox?"
+
+
+class Terminal:
+    def __init__(self, host, folder):
+        self.host, self.socket, self.log = host, folder / "tmux", folder / "output"
+        command = shlex.join(str(word) for word in [*host.program, *host.TUI])
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "160", "-y", "60",
+                  "-c", host.project, f"exec {command}", ";", "pipe-pane", f"cat >{self.log}")
+
+    def tmux(self, *arguments, check=True):
+        return subprocess.run(["tmux", "-S", self.socket, *arguments], env=self.host.env,
+                              capture_output=True, text=True, check=check).stdout
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def expect(self, text, shown=True):
+        deadline = time.monotonic() + TIMEOUT
+        while (text in (screen := self.screen())) != shown:
+            assert time.monotonic() < deadline, f"waited for {text!r} ({shown}):\n{screen}"
+            time.sleep(0.1)
+
+    def enter(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.expect(text.lstrip("!"))
+        # Keys that come in one burst are taken for a paste.
+        time.sleep(0.5)
+        self.tmux("send-keys", "Enter")
+
+    def pick(self, position, showing):
+        self.expect(showing)
+        for key in ["Down"] * position + ["Enter"]:
+            time.sleep(0.1)
+            self.tmux("send-keys", key)
+        self.expect(showing, shown=False)
+
+    def bash(self, command, position=None, target=None):
+        prompt = self.host.model.plan("bash", {"command": command})
+        self.enter(prompt)
+        if position is not None:
+            self.expect(target)
+            self.pick(position, ASKING)
+        self.expect(f"finished {prompt}")
+        return self.host.model.result(prompt)
+
+
+@pytest.fixture
+def terminal(host, tmp_path):
+    write(host.global_config, '{"enabled": 1}')
+    terminal = Terminal(host, tmp_path)
+    yield terminal
+    terminal.tmux("kill-server", check=False)
+
+
+def test_a_pass_through_the_interface(host, terminal):
+    terminal.expect("sandbox: blocked")
+    terminal.expect("The sandbox cannot start")
+    write(host.global_config, {})
+    assert terminal.bash("echo allowed").strip() == "allowed"
+    terminal.expect("sandbox: on, proxied")
+
+    files = [host.outside / name for name in ("once", "session", "project", "global", "reject")]
+    for position, file in enumerate(files):
+        terminal.bash(f"echo x >{file}", position, f"write {file.parent}")
+    assert [file.exists() for file in files] == [True, True, True, True, False]
+    for config, file in ((host.project_config, files[2]), (host.global_config, files[3])):
+        assert json.loads(config.read_text()) == {"filesystem": {"allowWrite": [str(file)]}}
+    terminal.bash("; ".join(f"echo y >>{file}" for file in files[1:4]))
+    assert {file.read_text() for file in files[1:4]} == {"x\ny\n"}
+
+    site = f"127.0.0.1:{host.model.port}"
+    assert "a page" in terminal.bash(f"curl -fsS http://{site}/", 0, f"connect to {site}")
+    if isinstance(host, Pi):
+        assert f"\x1b]777;notify;Pi;{ASKING}\x1b\\\x07".encode() in terminal.log.read_bytes()
+    else:
+        assert json.loads((host.home / "attention.json").read_text()) == {
+            "message": ASKING, "notification": True, "sound": {"name": "permission"}}
+
+    terminal.enter(f"!echo y >>{files[0]}")
+    terminal.expect(ASKING)
+    terminal.tmux("send-keys", "Escape")
+    terminal.expect("Permission denied")
+    terminal.expect(ASKING, shown=False)
+    assert files[0].read_text() == "x\n"
+
+    terminal.enter("/sandbox")
+    terminal.pick(0, "Show the policy")
+    terminal.pick(0, "[defaults]")
+    terminal.enter("/sandbox")
+    terminal.pick(1, "Turn the sandbox off")
+    terminal.pick(0, "Where does this apply?")
+    terminal.expect("sandbox: off")
+    terminal.bash(f"echo x >{files[4]}")
+    assert files[4].exists()
