@@ -234,6 +234,8 @@ static void descend(struct walk *walk, struct arena *scratch, const struct state
 {
 	for (size_t i = 0; i < names->count; i++) {
 		const char *name = names->items[i];
+		if (name_is_dots(name))
+			continue;
 		struct state child = { .path = path_join(scratch, parent->path, name) };
 		for (enum side side = OLD; side < SIDES; side++)
 			child.cursor[side] = cursor_step(scratch, walk->policy[side].matcher,

@@ -220,10 +220,10 @@ static void diff_environment(struct comparison *comparison)
 	struct strings samples;
 	if (!samples_find(arena, &sampling, &samples))
 		diff_note_unproved(comparison, "environment");
+	for (size_t i = 0; i < samples.count; i++)
+		keyset_add_text(&names, samples.items[i]);
 	for (size_t i = 0; i < names.count; i++)
 		compare_variable(comparison, keyset_text(&names, i));
-	for (size_t i = 0; i < samples.count; i++)
-		compare_variable(comparison, samples.items[i]);
 }
 
 static bool has_temp(struct comparison *comparison, enum side side)

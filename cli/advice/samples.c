@@ -268,9 +268,11 @@ bool samples_find(struct arena *arena, const struct sampling *sampling, struct s
 						 sampling->patterns[i].group + 1 };
 	for (;;) {
 		size_t avoided = rounds.avoided.count;
-		if (!run_round(&rounds, names))
-			return false;
-		if (rounds.avoided.count == avoided)
-			return true;
+		bool complete = run_round(&rounds, names);
+		if (complete && rounds.avoided.count > avoided)
+			continue;
+		for (size_t i = 0; i < rounds.avoided.count; i++)
+			strings_add(arena, names, keyset_text(&rounds.avoided, i));
+		return complete;
 	}
 }

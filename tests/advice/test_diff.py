@@ -54,6 +54,9 @@ def test_another_spelling_is_no_change(box, old, new):
     (filesystem(allowWrite=["x", "y"]), filesystem(allowWrite=["?"]), "write", "$WORK/z"),
     (filesystem(allowWrite=["[a-é]"]), filesystem(allowWrite=["[a-é]", "[b-ê]"]),
      "write", "$WORK/ê"),
+    # The only name that both globs match is one that a rule spells out at another depth.
+    (filesystem(allowWrite=["*b/b"], denyWrite=["[ab]"]), filesystem(allowWrite=["*b/b"]),
+     "write", "$WORK/b/b"),
     (filesystem(W, privateTemp=False), W, "write", "$TMPDIR"),
     ({}, network(httpProxyPort=81), "connect", "127.0.0.1:81"),
     ({}, network(allowLocalBinding=True), "bind", "127.0.0.1:8000"),
