@@ -1,0 +1,1 @@
+"""Tests that the Linux sandbox keeps its promises; docs/security.md describes them."""

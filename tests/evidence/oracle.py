@@ -1,0 +1,119 @@
+"""What a policy means, said as plainly as possible and sharing nothing with the product.
+
+Every question is answered by trying each entry on each ancestor of the path.
+"""
+
+import functools
+import re
+
+KEYS = ("allowWrite", "denyWrite", "denyWriteExcept", "denyWriteAlways",
+        "allowRead", "denyRead", "denyReadAlways")
+DENIALS = ("denyWrite", "denyWriteAlways", "denyRead", "denyReadAlways")
+GLOB_TOKEN = re.compile(r"\[[^]]+\]|\{[^}]+\}|.")
+
+
+def token_expression(token):
+    if token == "*":
+        return "[^/]*"
+    if token == "?":
+        return "[^/]"
+    if token.startswith("[!"):
+        return "[^/" + token[2:]
+    if token.startswith("["):
+        return token
+    if token.startswith("{"):
+        return "(?:" + "|".join(map(re.escape, token[1:-1].split(","))) + ")"
+    return re.escape(token)
+
+
+def name_expression(name):
+    if name == "**":
+        return "(?:/[^/]+)*"
+    return "/" + "".join(map(token_expression, GLOB_TOKEN.findall(name)))
+
+
+def lineage(path):
+    """/a/b gives /a and /a/b."""
+    names = path.split("/")
+    return ["/".join(names[:end]) for end in range(2, len(names) + 1)]
+
+
+class Entry:
+    def __init__(self, text, cwd, home):
+        if text.startswith("~"):
+            base, rest = home, text[1:]
+        else:
+            base, rest = ("" if text.startswith("/") else cwd), text
+        names = [name for name in rest.split("/") if name not in ("", ".")]
+        self.path = "/".join([base, *names])
+        self.concrete = not re.search(r"[*?[{]", rest)
+        self.stem = re.split(r"/[^/]*[*?[{]", self.path)[0]
+        self.expression = re.compile(re.escape(base) + "".join(map(name_expression, names)))
+        self.depth = functools.lru_cache(maxsize=None)(self.deepest_match)
+
+    def deepest_match(self, path):
+        """How many names of the path the entry matches at most; 0 if it does not cover it."""
+        return max((depth for depth, ancestor in enumerate(lineage(path), 1)
+                    if self.expression.fullmatch(ancestor)), default=0)
+
+    def may_lie_beneath(self, folder):
+        inside_stem = not self.concrete and (folder + "/").startswith(self.stem + "/")
+        return inside_stem or self.path.startswith(folder + "/")
+
+
+class Oracle:
+    def __init__(self, filesystem, cwd, home):
+        self.entries = {key: [Entry(text, cwd, home) for text in filesystem.get(key, [])]
+                        for key in KEYS}
+
+    def of(self, *keys):
+        return [entry for key in keys for entry in self.entries[key]]
+
+    def covering(self, key, path):
+        return [entry for entry in self.entries[key] if entry.depth(path)]
+
+    def write_denied_by_rule(self, path):
+        denials = self.covering("denyWrite", path)
+        if self.covering("denyWriteExcept", path):
+            denials = [entry for entry in denials if entry.concrete]
+        return bool(denials or self.covering("denyWriteAlways", path))
+
+    def can_write(self, path):
+        return bool(self.covering("allowWrite", path)) and not self.write_denied_by_rule(path)
+
+    def leads_to_a_root(self, folder):
+        """An allowed path that is missing can be created, and so can the folders above it."""
+        return not self.write_denied_by_rule(folder) and any(
+            entry.concrete and entry.may_lie_beneath(folder) for entry in self.of("allowWrite"))
+
+    def can_read(self, path):
+        if self.covering("denyReadAlways", path):
+            return False
+        # Deepest first, then concrete before glob; allow wins among paths, deny among globs.
+        ranked = [(entry.depth(path), entry.concrete, allows == entry.concrete, allows)
+                  for key, allows in (("allowRead", True), ("denyRead", False))
+                  for entry in self.covering(key, path)]
+        return max(ranked)[-1] if ranked else True
+
+    def allows(self, operation, path):
+        return self.can_read(path) if operation == "read" else self.can_write(path)
+
+    def never_asks(self, operation, path):
+        key = "denyReadAlways" if operation == "read" else "denyWriteAlways"
+        return bool(self.covering(key, path))
+
+    def verdicts(self, path):
+        return self.can_read(path), self.can_write(path)
+
+    def concrete_denials_beneath(self, folder):
+        return [entry.path for entry in self.of(*DENIALS)
+                if entry.concrete and entry.may_lie_beneath(folder)]
+
+    def read_denial_may_lie_beneath(self, folder):
+        return any(entry.may_lie_beneath(folder)
+                   for entry in self.of("denyRead", "denyReadAlways"))
+
+    def matches(self, path):
+        """Which entries cover the path, and how far above it each of them matched."""
+        length = path.count("/")
+        return [entry.depth(path) and (length - entry.depth(path),) for entry in self.of(*KEYS)]
