@@ -99,6 +99,10 @@ static int finish_in_folder(struct walk *walk, const char *name)
 		return error;
 	if (!walk->path)
 		return -ENOTDIR;
+	/* No handler looks these up, yet the folder has to be one, and open to search. */
+	struct stat status;
+	if (*name && name_is_dots(name) && fstatat(walk->folder, ".", &status, 0) < 0)
+		return -errno;
 	found->leaf = name;
 	found->path = path_join(walk->request->arena, walk->path, name);
 	found->parent = keep_folder(walk);
