@@ -145,9 +145,10 @@ class Comparison:
         expectation = self.judge.expect(kind, *names)
         if not self.approves or any(self.oracle.never_asks(*each) for each in expectation.denials):
             return expectation
-        if kind in ("rename", "link") or not expectation.denials:
-            return may_fail(*expectation.refusals)
-        return may_fail()
+        if kind in ("rename", "link") and expectation.refusals:
+            return may_fail(errno.EXDEV, *expectation.refusals)
+        return may_fail() if expectation.denials and not expectation.vague else may_fail(
+            *expectation.refusals)
 
     def take(self, step):
         expected = self.expectation(step)
@@ -160,7 +161,9 @@ class Comparison:
             return
         # Either it is allowed, or it failed for a reason that must hold outside as well.
         twin_result = self.bare.call(step.call)
-        self.require(result == twin_result,
+        # A denied call that is also wrong in two other ways may give either error.
+        doubly_wrong = expected.must_fail and twin_result < 0 and result != -errno.EACCES
+        self.require(result == twin_result or doubly_wrong,
                      f"unconfined it gives {outcome(twin_result)}: {expected} {records}")
         self.require(not records or expected.refusals or self.approves or result < 0,
                      f"allowed, but reported: {records}")

@@ -181,7 +181,7 @@ class Judge:
         expectation = self.needs("write", target)
         if source.is_a(stat.S_ISLNK) or target.is_a(stat.S_ISLNK):
             expectation |= self.link_on_the_way(target)
-        if self.oracle.can_read(target.path) and not self.oracle.can_read(source.path):
+        if self.oracle.readability(target.path) > self.oracle.readability(source.path):
             exposed = self.needs("read", source)
             expectation |= may_fail(errno.EACCES) if source.is_a(stat.S_ISLNK) else exposed
         return expectation

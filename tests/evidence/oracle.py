@@ -102,12 +102,17 @@ class Oracle:
         key = "denyReadAlways" if operation == "read" else "denyWriteAlways"
         return bool(self.covering(key, path))
 
+    def readability(self, path):
+        """Never, if a host says so, or freely."""
+        return (not self.never_asks("read", path)) + self.can_read(path)
+
     def verdicts(self, path):
         return self.can_read(path), self.can_write(path)
 
     def concrete_denials_beneath(self, folder):
+        """An entry also matches its own spelling, so `a/[bc]` counts."""
         return [entry.path for entry in self.of(*DENIALS)
-                if entry.concrete and entry.may_lie_beneath(folder)]
+                if "*" not in entry.path and entry.path.startswith(folder + "/")]
 
     def read_denial_may_lie_beneath(self, folder):
         return any(entry.may_lie_beneath(folder)

@@ -242,14 +242,16 @@ PROCESS_DOORS = {
     "environ": proc_file("environ"), "task/environ": proc_file("task/{pid}/environ"),
     "pinned environ": pinned_proc_file, "relative environ": from_proc_folder,
     "mem": proc_file("mem"), "mem for writing": proc_file("mem", os.O_RDWR),
-    "maps": proc_file("maps"), "fd": proc_file("fd/0"), "fd for writing": proc_file("fd/1", 1),
+    "maps": proc_file("maps"), "fd": proc_file("fd/3"), "fd for writing": proc_file("fd/3", 1),
     "cwd": proc_file("cwd/file"), "root": proc_file("root{work}/file"),
     "oom_score_adj": proc_file("oom_score_adj", os.O_WRONLY),
 }
 
 
 def reachable_outsider(box):
+    box.write("file")
     outsider = Caller(box)
+    assert outsider.open("file", os.O_RDWR) == 3
     outsider("prctl", 0x59616D61, -1)  # PR_SET_PTRACER_ANY, or Yama would do the sandbox's job
     return outsider
 
@@ -264,7 +266,6 @@ def need_signal_scope(name):
 @each_plan(among=["hole", "carved-all", "unsupervised"])
 def test_a_process_outside_is_out_of_reach(user_box, plan, name):
     need_signal_scope(name)
-    user_box.write("file")
     outsider = reachable_outsider(user_box)
     confined, bare = plan.caller(user_box), Caller(user_box)
     results = [PROCESS_DOORS[name](caller, outsider.pid) for caller in (confined, bare)]
@@ -296,6 +297,7 @@ def test_the_supervisor_is_out_of_reach(user_box, plan):
 def test_a_process_inside_stays_in_reach(user_box, plan, name):
     user_box.write("file")
     confined = plan.caller(user_box)
+    assert confined.open("file", os.O_RDONLY) == 3
     child, _ = confined.begin("ppoll", 0, 0, 0, 0, 8)
     assert outcome(min(PROCESS_DOORS[name](confined, child), 0)) == 0
 

@@ -2,15 +2,17 @@
 
 import errno
 import os
+import socket
 
 import pytest
 
 from evidence.caller import (AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_FOLLOW, RENAME_EXCHANGE, Caller,
                              outcome)
 from evidence.differential import describe
+from evidence.network import Listener
 from evidence.plans import PLANS, WRITING_PLANS, each_plan
 from evidence.variants import ALL_WAYS, CHANGES, WAYS_TO_A_FOLDER, pin
-from harness import ORDINARY, W, filesystem, snapshot
+from harness import ORDINARY, W, filesystem, network, snapshot
 
 REFUSALS = (-errno.EACCES, -errno.EXDEV, -errno.EBADF)  # EBADF: the open before it was refused
 
@@ -225,3 +227,35 @@ def test_rules_hold_deeper_than_a_path_can_be_spelled(box):
     assert confined.open(".env", os.O_WRONLY) < 0
     assert confined.open("key", os.O_RDONLY) < 0
     assert confined.open("other", os.O_CREAT | os.O_RDWR) >= 0
+
+
+def test_a_name_like_a_removed_file_gains_nothing_behind_a_shut_folder(make_box):
+    box = make_box(user=ORDINARY)
+    box.write("folder/a (deleted)", "secret")
+    for policy, content in ((None, b"secret"), (filesystem(W, denyRead=["**/a *"]), None)):
+        caller = Caller(box, policy)
+        fd = pin(caller, "folder/a (deleted)")
+        caller.ok("fchmodat", AT_FDCWD, "folder", 0)
+        assert caller.read(caller.open(f"/proc/self/fd/{fd}", os.O_RDONLY)) == content
+        caller.ok("fchmodat", AT_FDCWD, "folder", 0o755)
+
+
+@pytest.mark.parametrize("how", ["link", "rename", "exchange with"])
+def test_no_new_name_turns_an_always_rule_into_one_that_can_be_asked_about(box, how):
+    for name in ("always/key", "asked/key"):
+        box.write(name, "secret")
+    confined = Caller(box, filesystem(W, denyReadAlways=["always"], denyRead=["asked"]))
+    assert NEW_NAMES[how](confined, box.path("always/key"), box.path("asked/new")) == -errno.EACCES
+    assert NEW_NAMES[how](confined, box.path("asked/key"), box.path("asked/other")) == 0
+
+
+@pytest.mark.parametrize("how", ["link", "rename", "exchange with"])
+@pytest.mark.parametrize("name, keys", [("closed", {"allowUnixSockets": ["open"]}),
+                                        ("docker.sock", {"allowAllUnixSockets": True})])
+def test_no_new_name_opens_a_socket(box, how, name, keys):
+    box.mkdir("open")
+    with Listener(box.path(name), socket.SOCK_STREAM):
+        confined = Caller(box, network(W, **keys))
+        assert NEW_NAMES[how](confined, box.path(name), box.path("open/a")) == -errno.EACCES
+        assert NEW_NAMES[how](Caller(box), box.path(name), box.path("open/b")) == 0
+        assert box.path("open/b").is_socket() and not box.path("open/a").is_socket()

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import select
 import socket
 import struct
 
@@ -249,3 +250,50 @@ def test_a_connected_socket_that_was_inherited_cannot_be_aimed_elsewhere(box):
                 caller("connect", fd, bytes(16), 16)
                 result = connect(caller, fd, second.address, 0)
                 assert second.was_reached(expected=result >= 0) == expected, outcome(result)
+
+
+def control(level, kind, data):
+    return struct.pack("Qii", 16 + len(data), level, kind) + data + bytes(-len(data) % 8)
+
+
+def leaves_for(tap, host):
+    """Whether a packet that the tap has seen was addressed to that host."""
+    packets = iter(lambda: select.select([tap], [], [], 0)[0] and tap.recv(256), [])
+    return socket.inet_aton(host) in [packet[16:20] for packet in packets]
+
+
+@pytest.mark.parametrize("connected", [False, True], ids=["addressed", "connected"])
+def test_a_source_route_takes_no_datagram_off_loopback(box, connected):
+    loose_route = bytes([1, 131, 7, 4]) + socket.inet_aton(ELSEWHERE)
+    options = control(socket.IPPROTO_IP, socket.IP_RETOPTS, loose_route)
+
+    def send(caller):
+        fd, address = caller("socket", socket.AF_INET, DGRAM, 0), address_of("127.0.0.1", 9)
+        if connected:
+            caller("connect", fd, address, 16)
+        layout, *fields = message(address)
+        name = (0, 0) if connected else fields[:2]
+        caller("sendmsg", fd, Struct(layout, *name, *fields[2:4], options, len(options), 0), 0)
+        return leaves_for(tap, ELSEWHERE)
+
+    with socket.socket(socket.AF_PACKET, DGRAM, socket.htons(3)) as tap:
+        assert send(Caller(box))
+        assert not send(Caller(box, network(allowLocalBinding=True)))
+
+
+@pytest.mark.parametrize("family, level, option, value", [
+    (socket.AF_INET, 0, socket.IP_ADD_MEMBERSHIP, bytes([239, 1, 2, 3, 127, 0, 0, 1])),
+    (socket.AF_INET, 0, 39, bytes([232, 1, 2, 3, 127, 0, 0, 1, 192, 0, 2, 9])),
+    (socket.AF_INET, 0, 42, struct.pack("Q128s", 1, address_of("239.1.2.3", 0))),
+    (socket.AF_INET6, 41, socket.IPV6_JOIN_GROUP, address_of("ff05::7", 0)[8:24] + b"\1\0\0\0"),
+    (socket.AF_INET6, 41, 42, struct.pack("Q128s", 1, address_of("ff05::7", 0))),
+], ids=["membership", "source membership", "join", "v6 membership", "v6 join"])
+def test_no_multicast_group_is_joined(box, family, level, option, value):
+    """The kernel would announce the group, an address of the command's choice, on the link."""
+    def joins(policy):
+        caller = Caller(box, policy)
+        return caller("setsockopt", caller("socket", family, DGRAM, 0), level, option, value,
+                      len(value)) == 0
+
+    assert joins(None) and joins(network(allowNetwork=True))
+    assert not joins({}) and not joins(network(allowLocalBinding=True))

@@ -41,13 +41,21 @@ static bool same_inode(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* A removed file is judged by the name that it had. A live one may be named like that too. */
-static bool is_removed(int fd, const char *path)
+/*
+ * A removed file is judged by the name that it had. A live one may be named like that too, and
+ * behind a folder that cannot be searched there is no telling, which is a negative errno.
+ */
+static int is_removed(int fd, const char *path)
 {
 	struct stat held;
 	struct stat named;
-	return !fstat(fd, &held) &&
-	       (!held.st_nlink || lstat(path, &named) < 0 || !same_inode(&held, &named));
+	if (fstat(fd, &held) < 0)
+		return -errno;
+	if (!held.st_nlink)
+		return true;
+	if (lstat(path, &named) < 0)
+		return errno == EACCES ? -EACCES : true;
+	return !same_inode(&held, &named);
 }
 
 static bool is_memory_file(int fd, const char *path)
@@ -72,7 +80,10 @@ static int read_location(struct request *request, int fd, const char **path)
 
 	*path = NULL;
 	ssize_t unmarked = length - (ssize_t)strlen(mark);
-	if (unmarked > 0 && !strcmp(text + unmarked, mark) && is_removed(fd, text)) {
+	int removed = unmarked > 0 && !strcmp(text + unmarked, mark) ? is_removed(fd, text) : 0;
+	if (removed < 0)
+		return removed;
+	if (removed) {
 		if (is_memory_file(fd, text))
 			return 0;
 		length = unmarked;

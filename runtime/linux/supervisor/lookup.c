@@ -99,9 +99,10 @@ static int finish_in_folder(struct walk *walk, const char *name)
 		return error;
 	if (!walk->path)
 		return -ENOTDIR;
-	/* No handler looks these up, yet the folder has to be one, and open to search. */
+	/* No handler looks up dots, yet their folder has to be one, and open to search. */
 	struct stat status;
-	if (*name && name_is_dots(name) && fstatat(walk->folder, ".", &status, 0) < 0)
+	if (*name && (name_is_dots(name) || (walk->how & FIND_SEARCH)) &&
+	    fstatat(walk->folder, ".", &status, 0) < 0)
 		return -errno;
 	found->leaf = name;
 	found->path = path_join(walk->request->arena, walk->path, name);
@@ -214,7 +215,7 @@ static int arrive(struct walk *walk, const char *name)
 {
 	struct found *found = walk->found;
 	if (found->slash && (walk->how & FIND_CREATE))
-		return -EISDIR;
+		return fstatat(walk->folder, ".", &found->status, 0) < 0 ? -errno : -EISDIR;
 	bool exists = !fstatat(walk->folder, name, &found->status, AT_SYMLINK_NOFOLLOW);
 	if (!exists && errno != ENOENT)
 		return -errno;

@@ -28,16 +28,17 @@ struct xattr {
 	void *value;
 };
 
-static bool names_descriptor(const struct request *request)
+static bool names_descriptor(struct request *request)
 {
 	const struct call *call = request->call;
-	if (!call->path)
-		return true;
-	bool takes_null =
-		call->action == ACT_UTIMENS || call->action == ACT_UTIMES ||
-		(call->number[ARCH_NATIVE] >= NR_SETXATTRAT && (request->flags & AT_EMPTY_PATH));
-	return takes_null && !argument(request, call->path) &&
-	       folder_argument(request, call->fd) != AT_FDCWD;
+	if (!call->path || folder_argument(request, call->fd) == AT_FDCWD)
+		return !call->path;
+	uint64_t path = argument(request, call->path);
+	if (call->number[ARCH_NATIVE] < NR_SETXATTRAT || !(request->flags & AT_EMPTY_PATH))
+		return !path && (call->action == ACT_UTIMENS || call->action == ACT_UTIMES);
+	/* To the newest calls an empty path means the open file, so O_PATH will not do. */
+	char first = '/';
+	return !path || (!caller_read(request, path, &first, 1) && !first);
 }
 
 static int find_object(struct request *request, struct object *object)
@@ -67,6 +68,20 @@ static int find_alterable(struct request *request, struct object *object)
 	return error ? error : fd;
 }
 
+struct truncation {
+	int object;
+	off_t length;
+};
+
+static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+{
+	const struct truncation *truncation = payload;
+	(void)supervisor;
+	(void)id;
+	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
+}
+
+/* In a job, since it waits for whoever holds a lease on the file. */
 long handle_truncate(struct request *request)
 {
 	struct found found;
@@ -77,7 +92,9 @@ long handle_truncate(struct request *request)
 	if (!error)
 		error = permit(request, OP_WRITE, &found);
 	int fd = error ? error : found_object(request, &found);
-	return fd < 0 ? fd : result_of(truncate(fd_link(fd).text, length));
+	struct truncation *truncation = arena_new(request->arena, struct truncation);
+	*truncation = (struct truncation){ fd, length };
+	return fd < 0 ? fd : job_start(request, truncate_slowly, truncation);
 }
 
 long handle_chmod(struct request *request)
@@ -233,9 +250,12 @@ long handle_file_setattr(struct request *request)
 	void *attributes = arena_alloc(request->arena, size + 1, 1);
 	int error = caller_read(request, value_argument(request, 0), attributes, size);
 	int fd = error ? error : find_alterable(request, &object);
-	return fd < 0 ? fd
-		      : result_of(syscall(NR_FILE_SETATTR, request->supervisor->own_fds,
-					  fd_number(fd).text, attributes, size, 0));
+	if (fd < 0)
+		return fd;
+	if (object.is_copy)
+		return result_of(syscall(NR_FILE_SETATTR, fd, "", attributes, size, AT_EMPTY_PATH));
+	return result_of(syscall(NR_FILE_SETATTR, request->supervisor->own_fds, fd_number(fd).text,
+				 attributes, size, 0));
 }
 
 static size_t argument_size(uint32_t command)

@@ -193,10 +193,10 @@ static int check_link(struct request *request, const struct found *from, struct 
 	if (error || !from->path)
 		return error ? error : -EXDEV;
 	error = check_destination(request, from, to);
-	if (!error && S_ISDIR(from->status.st_mode))
-		return -EPERM;
-	if (!error)
-		error = check_new_name(request, from, to);
+	/* The kernel links no folder, and knows best which error to give. */
+	if (error || S_ISDIR(from->status.st_mode))
+		return error;
+	error = check_new_name(request, from, to);
 	return error ? error : check_link_source(request, from, to);
 }
 
@@ -208,13 +208,15 @@ long handle_link(struct request *request)
 	if (request->flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;
 	int error = find_existing(request, request->flags & AT_SYMLINK_FOLLOW, &from);
-	if (!error)
-		error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
+	/* What is checked must be what is linked, though the name may have changed hands. */
+	int object = error ? error : found_object(request, &from);
+	if (object < 0 || fstat(object, &from.status) < 0)
+		return object < 0 ? object : -errno;
+	error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
 	if (!error)
 		error = check_link(request, &from, &to);
-	int object = error ? error : found_object(request, &from);
-	if (object < 0)
-		return object;
+	if (error)
+		return error;
 	return result_of(linkat(request->supervisor->own_fds, fd_number(object).text, to.parent,
 				to.leaf, AT_SYMLINK_FOLLOW));
 }
@@ -231,6 +233,11 @@ static bool on_two_devices(const struct found *from, const struct found *to)
 	struct stat a;
 	struct stat b;
 	return !fstat(from->parent, &a) && !fstat(to->parent, &b) && a.st_dev != b.st_dev;
+}
+
+static bool lies_beneath(const struct found *inner, const struct found *outer)
+{
+	return path_within(inner->path, outer->path) && strcmp(inner->path, outer->path) != 0;
 }
 
 /* What the kernel would say before it asked about permission. */
@@ -252,6 +259,8 @@ static int natural_rename_error(int flags, struct found *from, struct found *to)
 		return -EEXIST;
 	if (!to->exists && (flags & RENAME_SWAP))
 		return -ENOENT;
+	if (lies_beneath(to, from) || lies_beneath(from, to))
+		return lies_beneath(to, from) || (flags & RENAME_SWAP) ? -EINVAL : -ENOTEMPTY;
 	mode_t arriving = flags & RENAME_SWAP ? to->status.st_mode : from->status.st_mode;
 	if ((from->slash && !S_ISDIR(from->status.st_mode)) || (to->slash && !S_ISDIR(arriving)))
 		return -ENOTDIR;
@@ -286,11 +295,12 @@ long handle_rename(struct request *request)
 	const struct call *call = request->call;
 	struct found from;
 	struct found to;
+	unsigned how = FIND_PARENT | FIND_SEARCH;
 	int error = check_rename_flags(request->flags);
 	if (!error)
-		error = find_name(request, &from);
+		error = find_argument(request, call->fd, call->path, how, &from);
 	if (!error)
-		error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
+		error = find_argument(request, call->fd2, call->path2, how, &to);
 	if (!error)
 		error = natural_rename_error(request->flags, &from, &to);
 	if (!error)

@@ -59,6 +59,13 @@ static bool is_temporary(int flags)
 	return (flags & O_TMPFILE) == O_TMPFILE;
 }
 
+static bool flags_conflict(int flags)
+{
+	if ((flags & O_TMPFILE & ~O_DIRECTORY) && !(is_temporary(flags) && (flags & ACCESS_BITS)))
+		return true;
+	return (flags & O_CREAT) && (flags & O_DIRECTORY);
+}
+
 /* What the kernel would say before it asked about permission. */
 static int natural_error(const struct opening *opening)
 {
@@ -161,7 +168,11 @@ static long create(struct opening *opening)
 		return fd;
 	if (opening->new_shm)
 		owned_shm_add(opening->request->supervisor, fd);
-	return hand_over(opening, fd, opening->mode);
+	long result = hand_over(opening, fd, opening->mode);
+	/* The kernel looks for a free number first, so a retry with O_EXCL must find no file. */
+	if (result == -EMFILE && is_exclusive(opening->flags) && !is_temporary(opening->flags))
+		unlinkat(opening->found.parent, opening->found.leaf, 0);
+	return result;
 }
 
 static long open_existing(struct opening *opening)
@@ -239,7 +250,7 @@ static int find_target(struct opening *opening, const char *path)
 	int error = identity_assume(request, false);
 	if (error)
 		return error;
-	if ((flags & O_CREAT) && (flags & O_DIRECTORY))
+	if (flags_conflict(flags))
 		return -EINVAL;
 	if (!is_exclusive(flags))
 		return find(request, folder, path,
@@ -247,7 +258,8 @@ static int find_target(struct opening *opening, const char *path)
 				    (flags & O_CREAT ? FIND_CREATE : 0),
 			    &opening->found);
 
-	error = find(request, folder, path, FIND_PARENT, &opening->found);
+	bool slash = *path && path[strlen(path) - 1] == '/';
+	error = find(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0), &opening->found);
 	if (!error && found_is_dots(&opening->found))
 		return -EEXIST;
 	return !error && opening->found.slash ? -EISDIR : error;

@@ -172,9 +172,12 @@ struct found {
 	struct stat status;
 };
 
-enum { FIND_PARENT = 1, FIND_FOLLOW = 2, FIND_EMPTY = 4, FIND_CREATE = 8 };
+enum { FIND_PARENT = 1, FIND_FOLLOW = 2, FIND_EMPTY = 4, FIND_CREATE = 8, FIND_SEARCH = 16 };
 
-/* Resolves as the caller would. A missing last name is no error. FIND_PARENT does not look at it. */
+/*
+ * Resolves as the caller would. A missing last name is no error. FIND_PARENT does not look at it,
+ * and leaves a parent that cannot be searched to the call itself, unless FIND_SEARCH is given.
+ */
 int find(struct request *request, int folder, const char *path, unsigned how, struct found *found);
 int find_argument(struct request *request, int fd_position, int path_position, unsigned how,
 		  struct found *found);
