@@ -196,6 +196,14 @@ static void add_detours(struct filter filter)
 		{ 41, 6 },  /* IPV6_2292PKTOPTIONS */
 		{ 41, 57 }, /* IPV6_RTHDR */
 		{ 41, 76 }, /* IPV6_UNICAST_IF */
+		/* Joining a multicast group announces it on the link. */
+		{ 0, 35 },  /* IP_ADD_MEMBERSHIP */
+		{ 0, 39 },  /* IP_ADD_SOURCE_MEMBERSHIP */
+		{ 0, 42 },  /* MCAST_JOIN_GROUP */
+		{ 0, 46 },  /* MCAST_JOIN_SOURCE_GROUP */
+		{ 41, 20 }, /* IPV6_JOIN_GROUP */
+		{ 41, 42 }, /* MCAST_JOIN_GROUP */
+		{ 41, 46 }, /* MCAST_JOIN_SOURCE_GROUP */
 	};
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		RULE(filter, GROUP(GROUP_DETOUR), "setsockopt", IS(2, options[i].level),

@@ -48,7 +48,8 @@ static void answer(int64_t tag, int64_t result, void *data, size_t size)
 static int64_t call(const struct request *request)
 {
 	const int64_t *args = request->args;
-	long result = syscall(request->number, args[0], args[1], args[2], args[3], args[4], args[5]);
+	long result =
+		syscall(request->number, args[0], args[1], args[2], args[3], args[4], args[5]);
 	return result == -1 ? -errno : result;
 }
 
@@ -116,7 +117,8 @@ int main(void)
 		if (request.manner == IN_CHILD)
 			call_in_child(&request);
 		else
-			answer(0, request.manner == AS_I386 ? call_as_i386(&request) : call(&request),
+			answer(0,
+			       request.manner == AS_I386 ? call_as_i386(&request) : call(&request),
 			       data, request.size);
 	}
 }

@@ -259,7 +259,8 @@ static int find_target(struct opening *opening, const char *path)
 			    &opening->found);
 
 	bool slash = *path && path[strlen(path) - 1] == '/';
-	error = find(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0), &opening->found);
+	error = find(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
+		     &opening->found);
 	if (!error && found_is_dots(&opening->found))
 		return -EEXIST;
 	return !error && opening->found.slash ? -EISDIR : error;

@@ -245,10 +245,11 @@ long handle_sendmsg(struct request *request)
 	struct wire_message message;
 	struct datagram *datagram = NULL;
 	if (caller_read(request, value_argument(request, 0), &message, sizeof(message)) ||
-	    !is_addressed(&message))
+	    !(is_addressed(&message) || message.control_size))
 		return REPLY_CONTINUE;
 	int error = begin(request, &datagram);
-	if (error || !datagram)
+	/* Control data can send even a connected UDP socket's datagram out of another interface. */
+	if (error || !datagram || !(is_addressed(&message) || socket_is_inet(&datagram->endpoint)))
 		return error ? error : REPLY_CONTINUE;
 	return send_message(request, datagram, &message);
 }
