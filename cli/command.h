@@ -53,6 +53,8 @@ bool load_attached(const struct invocation *invocation, const char *program, str
 		   struct failure *failure);
 /* Whether the artifact is just what this build makes of the policy that it holds. */
 bool matches_own_policy(struct arena *arena, const struct artifact *artifact);
+/* The POLICY options for a command that sandboxes nothing, so that no target can refuse them. */
+bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure);
 /* One file that is either a policy or an artifact. */
 bool load_file(const struct invocation *invocation, const char *path, struct loaded *loaded,
 	       struct failure *failure);

@@ -75,14 +75,31 @@ static bool compile(struct arena *arena, struct layers *layers, enum target_id t
 	return target_compile(arena, &loaded->artifact, failure);
 }
 
+static bool add_options(const struct invocation *invocation, struct layers *layers,
+			struct loaded *loaded, struct failure *failure)
+{
+	return (!invocation->mode || layers_add_mode(layers, invocation->mode, failure)) &&
+	       add_files(invocation, layers, loaded, failure) &&
+	       add_flags(invocation, layers, failure);
+}
+
+bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure)
+{
+	struct layers *layers = layers_new(invocation->arena);
+	struct loaded loaded = { 0 };
+	if (!add_options(invocation, layers, &loaded, failure) ||
+	    !layers_lower(layers, invocation->target->id, &loaded.artifact, failure))
+		return false;
+	*ir = loaded.artifact.ir;
+	return true;
+}
+
 static bool load_layers(const struct invocation *invocation, const char *program,
 			struct loaded *loaded, struct failure *failure)
 {
 	struct layers *layers = layers_new(invocation->arena);
 	struct bytes attached;
-	return (!invocation->mode || layers_add_mode(layers, invocation->mode, failure)) &&
-	       add_files(invocation, layers, loaded, failure) &&
-	       add_flags(invocation, layers, failure) &&
+	return add_options(invocation, layers, loaded, failure) &&
 	       read_attached(invocation, program, &attached, failure) &&
 	       add_attached(invocation, layers, program, attached, failure) &&
 	       compile(invocation->arena, layers, invocation->target->id, loaded, failure);

@@ -9,6 +9,9 @@
 #include <io.h>
 #include <string.h>
 
+#include "runtime/windows/installation.h"
+#include "runtime/windows/win32.h"
+
 enum { READ_END, WRITE_END, LONGEST_PATH = 32768 };
 
 struct child {
@@ -22,11 +25,13 @@ static void add_list(struct text *out, const char *key, struct strings entries)
 	text_add_json_list(out, &entries);
 }
 
-static const char *child_policy(struct arena *arena, const struct network *network)
+static const char *child_policy(struct arena *arena, const struct network *network, unsigned port)
 {
 	struct text out = { .arena = arena };
 	text_printf(&out, "{\"network\":{\"allowNetwork\":%s",
 		    network->allow_all ? "true" : "false");
+	if (port)
+		text_printf(&out, ",\"httpProxyPort\":%u", port);
 	add_list(&out, "allowedDomains", network->allowed_domains);
 	add_list(&out, "deniedDomains", network->denied_domains);
 	text_add(&out, "}}");
@@ -118,25 +123,55 @@ static void report_records(void *argument)
 	stream_each_line(child->output, report_record, &child->reporter);
 }
 
-bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
-		 struct failure *failure)
+/* Gives the child's output, or -1. */
+static int spawn_with(struct arena *arena, const char *policy, struct proxy_address *address,
+		      struct failure *failure)
 {
 	int input[2], output[2];
 	if (_pipe(input, 0, _O_BINARY | _O_NOINHERIT) < 0 ||
 	    _pipe(output, 0, _O_BINARY | _O_NOINHERIT) < 0 ||
-	    !start_child(arena, input[READ_END], output[WRITE_END]))
-		return fail_setup(failure, "proxy", "cannot start the proxy: error %lu",
-				  GetLastError());
+	    !start_child(arena, input[READ_END], output[WRITE_END])) {
+		fail_setup(failure, "proxy", "cannot start the proxy: error %lu", GetLastError());
+		return -1;
+	}
 	_close(input[READ_END]);
 	_close(output[WRITE_END]);
-	const char *policy = child_policy(arena, &launch->artifact->ir.network);
 	stream_write(input[WRITE_END], policy, strlen(policy));
 	_close(input[WRITE_END]);
+	if (read_address(arena, output[READ_END], address, failure))
+		return output[READ_END];
+	_close(output[READ_END]);
+	return -1;
+}
 
+/* A restricted account's filters open only the installed ports. Otherwise 0, for any. */
+static bool find_ports(struct arena *arena, enum target_id target, struct pool_options *ports,
+		       struct failure *failure)
+{
+	const struct loader loader = { arena, &win32_os, "restrictedUser", failure };
+	struct installation installation = { 0 };
+	struct state state;
+	if (target == TARGET_WINDOWS_RESTRICTED_USER &&
+	    !(state_find(&loader, &state) && installation_load(&loader, &state, &installation)))
+		return false;
+	*ports = installation.options;
+	return true;
+}
+
+bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
+		 struct failure *failure)
+{
+	struct pool_options ports;
+	if (!find_ports(arena, launch->artifact->target, &ports, failure))
+		return false;
 	struct child *child = arena_new(arena, struct child);
-	*child = (struct child){ reporter_of_launch(&launch->options), output[READ_END] };
+	*child = (struct child){ reporter_of_launch(&launch->options), -1 };
+	for (unsigned port = ports.port_low; child->output < 0 && port <= ports.port_high; port++)
+		child->output =
+			spawn_with(arena, child_policy(arena, &launch->artifact->ir.network, port),
+				   address, failure);
 	reporter_prepare(arena, &child->reporter);
-	return read_address(arena, child->output, address, failure) &&
+	return child->output >= 0 &&
 	       (thread_start(report_records, child) ||
 		fail_setup(failure, "proxy", "the proxy cannot start a thread"));
 }

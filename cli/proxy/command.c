@@ -56,10 +56,10 @@ static bool host_listens(const struct invocation *invocation)
 int command_proxy(const struct invocation *invocation, struct failure *failure)
 {
 	struct arena *arena = invocation->arena;
-	struct loaded loaded;
-	if (!load_policy(invocation, NULL, &loaded, failure))
+	struct ir ir;
+	if (!load_ir(invocation, &ir, failure))
 		return COMMAND_FAILED;
-	const struct network *network = &loaded.artifact.ir.network;
+	const struct network *network = &ir.network;
 	uint16_t port =
 		network->http_proxy_port ? network->http_proxy_port : network->socks_proxy_port;
 	bool listening = host_listens(invocation);

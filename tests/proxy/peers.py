@@ -115,7 +115,7 @@ class Proxy:
         self.process, self.network, self.sockets = process, network, []
         self.lines = Lines(process.stdout)
         self.hello = self.lines.next()
-        assert "port" in (self.hello or {}), process.stderr.read()
+        assert "port" in (self.hello or {}), process.stderr and process.stderr.read()
         self.port, self.token = self.hello["port"], self.hello["token"]
         self.login = f"Proxy-Authorization: {basic('landstrip', self.token)}\r\n"
 

@@ -1,5 +1,6 @@
 """The Windows programs under Wine, which has no sandbox to offer: so they must refuse to run."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import pytest
 
 from artifact.layout import alter
 from harness import SOURCE, TIMEOUT, Result, need
+from proxy.peers import Loopback, Proxy, Server, echoes
 from windows.machine import CONTAINER, TARGETS, WRITES, policy_for
 
 pytestmark = pytest.mark.heavy
@@ -229,3 +231,24 @@ def test_the_loader_hands_over(wine):
     result = wine.run("landstrip-exec.exe", "ö a", "--debug", "--", r"C:\bin\probe")
     assert "compiling the policy that it holds" in result.stderr
     assert "AppContainer profile" in result.trap["message"]
+
+
+def test_the_proxy_serves_and_refuses(wine):
+    argv = ["wine", wine.drive / "bin/landstrip.exe", "proxy", "--allow-domain"]
+    with contextlib.closing(Server(Loopback())) as server, subprocess.Popen(
+            [*argv, server.target], cwd=wine.work, env=wine.env, bufsize=0, stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        proxy = Proxy(process, Loopback())
+        assert echoes(proxy.tunnel(server.target))
+        assert echoes(proxy.socks("127.0.0.1", server.port)[1])
+        client = proxy.ask("127.0.0.1:1")
+        proxy.answer(proxy.lines.next(), "deny")
+        assert b" 403 " in client.recv(100)
+        proxy.close()
+    assert process.returncode == 0
+
+
+def test_a_launch_starts_its_proxy_first(wine):
+    words = "run", "--proxy", *wine.policy(policy_for(CONTAINER)), "--", r"C:\bin\probe.exe"
+    assert "all_proxy names no proxy" in wine.landstrip(*words, env={"all_proxy": "ftp://x"}).stderr
+    assert "cannot create an AppContainer profile" in wine.landstrip(*words).stderr
