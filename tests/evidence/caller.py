@@ -122,8 +122,9 @@ class Caller:
 
     def take(self, size):
         output = self.process.stdout
+        watched = [output, self.host] if self.host else [output]
         while len(self.unread) < size:
-            ready = select.select([output, self.host] if self.host else [output], [], [], TIMEOUT)[0]
+            ready = select.select(watched, [], [], TIMEOUT)[0]
             assert ready, "a call never returned"
             if self.host in ready:
                 self.host.serve()

@@ -11,13 +11,14 @@ import struct
 
 from evidence import generator
 from evidence.caller import Caller, outcome
-from evidence.expectation import Judge, OutsideWorld, may_fail
+from evidence.expectation import SAME, Judge, OutsideWorld, may_fail
 from evidence.generator import FS_NODUMP_FL, SLOTS, TOPS, Calls, Name, Policies
 from evidence.host import Host, TrapFile
 from evidence.oracle import Oracle
 
 FS_IOC_GETFLAGS = 0x80086601
 COMPARE_TREES_EVERY = 50
+CALLS_SHOWN = int(os.environ.get("DIFFERENTIAL_HISTORY", 10))
 CHOSEN_TIMES_END = 10**15
 # The --traps level, and who holds the trap descriptor.
 LISTENERS = {"none": ("none", None), "writes": ("writes", TrapFile), "all": ("all", TrapFile),
@@ -120,7 +121,7 @@ class Comparison:
 
     def require(self, condition, problem):
         assert condition, "\n".join([problem, str(self.scenario), str(self.filesystem),
-                                     *map(str, self.history[-int(os.environ.get("DIFFERENTIAL_HISTORY", 5)):])])
+                                     *map(str, self.history[-CALLS_SHOWN:])])
 
     def run(self):
         calls = Calls(self.random, self.bare.root, self.bare.caller.pid)
@@ -147,8 +148,7 @@ class Comparison:
             return expectation
         if kind in ("rename", "link") and expectation.refusals:
             return may_fail(errno.EXDEV, *expectation.refusals)
-        return may_fail() if expectation.denials and not expectation.vague else may_fail(
-            *expectation.refusals)
+        return may_fail(*expectation.refusals) if expectation.vague else SAME
 
     def take(self, step):
         expected = self.expectation(step)

@@ -160,7 +160,8 @@ class Judge:
 
     def link_on_the_way(self, location):
         """A symlink there would lead a denied name elsewhere, so refusing it is fair."""
-        return may_fail(errno.EACCES) if self.oracle.concrete_denials_beneath(location.path) else SAME
+        on_the_way = self.oracle.concrete_denials_beneath(location.path)
+        return may_fail(errno.EACCES) if on_the_way else SAME
 
     def create(self, name, call):
         location = self.inside(entry(name))

@@ -36,7 +36,8 @@ class Policies:
         name, wild = self.random.choice(RULE_NAMES), self.random.choice(GLOB_NAMES)
         other = self.random.choice(RULE_NAMES)
         tail = self.random.choice([f"**/{name}", f"**/{name}", f"**/{wild}", wild, f"{name}/{wild}",
-                                   f"{wild}/{name}", f"{name}/**/{other}", f"**/{name}/{other}"])
+                                   f"{wild}/{name}", f"{name}/**/{other}", f"**/{name}/{other}",
+                                   f"{name}/**"])
         return f"{TOPS[self.random.choice(list(tops))]}/{tail}"
 
     def some(self, least, most, tops=TOPS, globs=0.0, depth=0):
@@ -156,10 +157,10 @@ class Calls:
 
     def start(self, with_folder):
         slot, top = self.random.choice(SLOTS), self.random.choice(list(TOPS))
+        magic = self.random.choice([f"/proc/self/fd/{slot}", f"/dev/fd/{slot}",
+                                    "/proc/thread-self/cwd", f"/proc/self/root$ROOT/{top}"])
         starts = [Name("."), Name("."), Name("$ROOT/work"), Name(f"$ROOT/{top}"),
-                  Name(f"$ROOT/work/../{top}"),
-                  Name(self.random.choice([f"/proc/self/fd/{slot}", f"/dev/fd/{slot}",
-                                           "/proc/thread-self/cwd", f"/proc/self/root$ROOT/{top}"]))]
+                  Name(f"$ROOT/work/../{top}"), Name(magic)]
         return self.random.choice(starts + [Name(".", slot)] * with_folder)
 
     def children(self, name):
@@ -202,7 +203,7 @@ class Calls:
         name = self.name(at, fresh=0.6 if flags & os.O_CREAT else 0.05)
         try:
             if stat.S_ISFIFO(os.stat(name.seen_from_outside(self.root, self.pid)).st_mode):
-                return Step(("openat", *name, flags | os.O_NONBLOCK, 0), ("open", name, flags), slot)
+                at, flags = True, flags | os.O_NONBLOCK
         except OSError:
             pass
         if not at and self.chance(0.2):
@@ -283,10 +284,12 @@ class Calls:
     def change_at(self, name, follow):
         flags = 0 if follow else AT_SYMLINK_NOFOLLOW
         if self.chance(0.15):
-            name.text, name.folder, flags, follow = "", self.random.choice(SLOTS), AT_EMPTY_PATH, True
+            name.text, name.folder = "", self.random.choice(SLOTS)
+            flags, follow = AT_EMPTY_PATH, True
         value = Struct("QII", self.random.randbytes(4), 4, 0)
         inode_flags = struct.pack("Q4I", self.random.choice([0, FS_XFLAG_NODUMP]), 0, 0, 0, 0)
-        calls = [("fchownat", *name, *self.owner(), flags), ("fchmodat2", *name, self.mode(), flags),
+        calls = [("fchownat", *name, *self.owner(), flags),
+                 ("fchmodat2", *name, self.mode(), flags),
                  ("utimensat", *name, self.times(), flags),
                  ("setxattrat", *name, flags, self.attribute(), value, 16),
                  ("removexattrat", *name, flags, self.attribute()),
@@ -314,6 +317,7 @@ class Calls:
 
     def move_about(self):
         if self.chance(0.3):
-            return Step(("umask", self.random.choice([0, 0o22, 0o27, 0o77])), ("free", Name("$ROOT")))
+            mask = self.random.choice([0, 0o22, 0o27, 0o77])
+            return Step(("umask", mask), ("free", Name("$ROOT")))
         name = self.name(fresh=0) if self.chance(0.5) else Name("$ROOT/work")
         return Step(("chdir", name.text), ("free", name))

@@ -38,8 +38,9 @@ def namespace():
         try:
             with socket.socket() as handle:
                 fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-                for request, value in ((SIOCSIFADDR, ELSEWHERE), (SIOCSIFNETMASK, "255.255.255.255")):
-                    fcntl.ioctl(handle, request, struct.pack("16s24s", b"lo:1", address_of(value, 0)))
+                for request, text in (SIOCSIFADDR, ELSEWHERE), (SIOCSIFNETMASK, "255.255.255.255"):
+                    value = struct.pack("16s24s", b"lo:1", address_of(text, 0))
+                    fcntl.ioctl(handle, request, value)
             yield
         finally:
             assert libc.setns(original.fileno(), CLONE_NEWNET) == 0

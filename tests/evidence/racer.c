@@ -273,6 +273,9 @@ static void race(const struct action *action, long duration, long least)
 		bool succeeded = action->run() >= 0;
 		done += succeeded;
 		refused += !succeeded && (errno == EACCES || errno == EXDEV);
+		/* Two threads that queue at the supervisor would otherwise fall into step. */
+		if ((done + refused) % 7 == 0)
+			usleep(1);
 	}
 	printf("%ld %ld %ld\n", done, refused, leaks);
 	fflush(stdout);

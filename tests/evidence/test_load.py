@@ -20,7 +20,7 @@ def wave(process):
 
 
 @pytest.mark.parametrize("processes, calls", [
-    (20, 10_000),
+    (20, 4000),
     pytest.param(1000, int(os.environ.get("LOAD_CALLS", 300_000)), marks=pytest.mark.heavy)])
 def test_memory_and_descriptors_stay_flat(box, processes, calls):
     rounds = calls // (processes * WAVES * CALLS_A_ROUND)

@@ -150,7 +150,7 @@ def test_answers_may_come_in_pieces_or_together(box, host):
     for byte in answer_line(one, "allow")[:-1]:
         host.socket.send(bytes([byte]))
         assert is_waiting(caller, first)
-    reordered = {"note": ["ü", {"action": "deny"}], "action": "allow", "query_id": three["query_id"]}
+    reordered = {"x": ["ü", {"action": "deny"}], "action": "allow", "query_id": three["query_id"]}
     host.socket.sendall(b"\r\n" + answer_line(two, "deny") + json.dumps(reordered).encode() + b"\n")
     assert [caller.result(tag) for tag in (first, second, third)] == [0, DENIED, 0]
 
@@ -254,7 +254,7 @@ def test_the_socket_closes_when_the_program_has_ended(box, host):
 def test_the_program_does_not_get_the_socket(box, host):
     inode = os.fstat(host.far_end.fileno()).st_ino
     caller = host.launch(box, P)
-    held = [os.readlink(f"/proc/{caller.pid}/fd/{fd}") for fd in os.listdir(f"/proc/{caller.pid}/fd")]
+    held = [os.readlink(entry) for entry in os.scandir(f"/proc/{caller.pid}/fd")]
     assert len(held) == 3 and f"socket:[{inode}]" not in held
 
 
@@ -285,7 +285,7 @@ def test_a_call_that_restarts_after_a_signal_happens_once(box, host):
     caller = host.launch(box, P)
     pid, tag, first = ask(host, caller, *mkdir(box, "$OUT/new"))
     os.kill(pid, signal.SIGUSR2)
-    wait_until(lambda: "ShdPnd:\t0000000000000000" in box.read(f"/proc/{pid}/status"), "its handler")
+    wait_until(lambda: "ShdPnd:\t" + "0" * 16 in box.read(f"/proc/{pid}/status"), "its handler")
     host.answer(first, "allow")
     assert caller.result(tag) == 0 and not host.drain()
 
@@ -349,7 +349,7 @@ def test_an_allow_does_not_pass_to_an_object_swapped_in(box, host, swap, call):
 def test_an_allow_to_create_does_not_follow_a_link_that_appears(box, host):
     other = box.write("$OUT/other", "other")
     caller = host.launch(box, W)
-    _, tag, query = ask(host, caller, "openat", AT_FDCWD, box.out / "new", CREATE | os.O_TRUNC, 0o644)
+    _, tag, query = ask(host, caller, "openat", AT_FDCWD, box.out / "new", CREATE | os.O_TRUNC)
     (box.out / "new").symlink_to(other)
     host.answer(query, "allow")
     host.action, caller.host = "deny", host
@@ -368,7 +368,8 @@ def test_an_allow_does_not_follow_a_folder_that_moves_under_an_always_rule(box, 
 def test_always_rules_and_the_policy_in_use_are_never_asked_about(box):
     key, hook, spare = box.write("keys/key", "secret"), box.write("git/hook"), box.write("spare")
     host = Host("allow")
-    caller = host.launch(box, filesystem(W, denyReadAlways=["keys/key"], denyWriteAlways=["git/hook"]))
+    policy = filesystem(W, denyReadAlways=["keys/key"], denyWriteAlways=["git/hook"])
+    caller = host.launch(box, policy)
     for call in (("openat", AT_FDCWD, key, os.O_RDONLY), ("openat", AT_FDCWD, hook, os.O_WRONLY),
                  ("fchmodat", AT_FDCWD, hook, 0o755), ("unlinkat", AT_FDCWD, hook, 0),
                  ("linkat", AT_FDCWD, key, AT_FDCWD, "new", 0),

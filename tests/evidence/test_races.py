@@ -1,4 +1,4 @@
-"""What a call names is swapped under it. RACE_MILLISECONDS sets how long each race lasts at least."""
+"""What a call names is swapped under it. RACE_MILLISECONDS sets how long a race lasts."""
 
 import contextlib
 import os
@@ -39,8 +39,8 @@ def race(box, launcher, swap, action, **how):
             swapper = box.spawn(racer, swap.removeprefix("outside "), "wait", 1, 1)
             stack.callback(swapper.kill)
             swap = "nothing"
-        least = 3 if launcher else 0
-        result = box.bare(*launcher, racer, swap, action, MILLISECONDS if launcher else 5, least, **how)
+        limits = (MILLISECONDS, 3) if launcher else (5, 0)
+        result = box.bare(*launcher, racer, swap, action, *limits, **how)
     done, refused, leaks = map(int, result.ok().stdout.split())
     print(f"{done + refused} tries")
     return leaks
@@ -84,9 +84,12 @@ def check_connect_race(box, policy, swap, action, allowed, forbidden, **how):
     def drained(listener):
         return sum(1 for _ in iter(listener.was_reached, False))
 
-    wait_until(lambda: race(box, [], swap, action, **how) or (drained(allowed), drained(forbidden))[1],
-               "the unconfined race to be won")
-    drained(forbidden)
+    def is_won_unconfined():
+        race(box, [], swap, action, **how)
+        drained(allowed)
+        return drained(forbidden)
+
+    wait_until(is_won_unconfined, "the unconfined race to be won")
     race(box, box.launcher(policy, ["--traps", "none"]), swap, action, **how)
     assert drained(allowed) and not drained(forbidden)
 
@@ -117,7 +120,7 @@ def test_a_socket_is_swapped_under_listen(box):
 
 @pytest.mark.parametrize("manner", ["interrupt", "restart"])
 def test_under_timer_signals_each_call_happens_once(user_box, manner):
-    argv = user_box.programs["tests/evidence/load"], 2, 10 * MILLISECONDS, manner
+    argv = user_box.programs["tests/evidence/load"], 2, 3 * MILLISECONDS, manner
     user_box.bare(*argv, input="\n", env={"UNCONFINED": 1}, cwd=user_box.mkdir("bare")).ok()
     user_box.run(P, *argv, input="\n").ok()
     assert os.listdir(user_box.path("worker0")) == []

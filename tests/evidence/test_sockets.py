@@ -1,4 +1,4 @@
-"""Every family, protocol and way of sending, against listeners in a network namespace of our own."""
+"""Every family, protocol and way of sending, against listeners in a private network namespace."""
 
 import ctypes
 import os
@@ -156,7 +156,7 @@ def test_what_is_opened_can_be_reached(make_box, host, abi, traps):
 @pytest.mark.parametrize("place", ["outside", "write root", "link", "abstract"])
 def test_a_unix_socket_is_closed(make_box, place, kind, abi, traps):
     box = make_box(abi=abi)
-    name = {"write root": box.work / "socket", "abstract": "\0socket"}.get(place, box.out / "socket")
+    name = {"write root": box.work / "socket", "abstract": "\0name"}.get(place, box.out / "socket")
     policies = [{}, W, network(W, allowUnixSockets=["sockets"]), network(allowLocalBinding=True)]
     with Listener(name, kind) as listener:
         if place == "link":
@@ -214,7 +214,7 @@ def socket_kinds():
 
 
 @pytest.mark.parametrize("high_bits", [0, 1 << 40])
-@pytest.mark.parametrize("keys", [{}, {"allowLocalBinding": True}, {"httpProxyPort": 3128}], ids=str)
+@pytest.mark.parametrize("keys", [{}, {"allowLocalBinding": True}, {"httpProxyPort": 80}], ids=str)
 def test_no_other_kind_of_socket_can_be_made(box, keys, high_bits):
     bare, confined = Caller(box), Caller(box, network(**keys))
     judged_later = {(family, kind, protocol) for family in (socket.AF_INET, socket.AF_INET6)

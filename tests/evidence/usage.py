@@ -32,4 +32,5 @@ def is_sanitized(pid):
 
 
 def assert_memory_flat(pid, before, slack):
-    assert is_sanitized(pid) or usage(pid).kilobytes <= before.kilobytes + slack, (before, usage(pid))
+    now = usage(pid)
+    assert is_sanitized(pid) or now.kilobytes <= before.kilobytes + slack, (before, now)

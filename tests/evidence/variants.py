@@ -1,6 +1,6 @@
 """Every call that changes a file, and every way to name one.
 
-A change takes a caller and a Name. In each test folder, "file" and "folder" exist and "new" does not.
+A change takes a caller and a Name. In a test's folder, "file" and "folder" exist, but not "new".
 """
 
 import dataclasses
@@ -113,6 +113,8 @@ def spare(caller):
 
 def link_unnamed(caller, name):
     fd = caller.open(spare(caller).parent, os.O_TMPFILE | os.O_WRONLY)
+    if fd < 0:
+        return fd
     return caller("linkat", AT_FDCWD, f"/proc/self/fd/{fd}", *name, AT_SYMLINK_FOLLOW)
 
 
