@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 from subprocess import PIPE
 
@@ -12,13 +13,6 @@ from harness import P, W, landlock_abi, wait_until
 # With the second, landstrip has no need of a supervisor.
 PLANS = pytest.mark.parametrize("policy, options", [(P, []), ({}, ["--traps", "none"])],
                                 ids=["supervised", "kernel-only"])
-
-
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "gone"
 
 
 def release(fifo):
@@ -76,11 +70,12 @@ def test_a_signal_interrupts_a_blocked_open(every_box):
     os.mkfifo(every_box.work / "p")
     process = every_box.start(P, "probe", "catch", int(signal.SIGUSR1), "pid",
                               "open", "p", "O_WRONLY")
-    pid = int(process.stdout.readline())
+    process.stdout.readline()
 
     def interrupted():
-        if state_of(pid) in "SD":
-            os.kill(pid, signal.SIGUSR1)
+        """A signal may come before the open does, so they keep coming."""
+        process.send_signal(signal.SIGUSR1)
+        time.sleep(0.05)
         return process.poll() is not None
 
     wait_until(interrupted, "the open to be interrupted")

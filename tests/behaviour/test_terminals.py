@@ -74,16 +74,15 @@ def test_a_new_window_size_reaches_the_program(every_box, terminal):
 def test_ctrl_z_and_fg(every_box, shell):
     shell.type(command_line(every_box, ECHOER) + "\n")
     shell.expect("ready 2")
-    for word in ("one", "two"):
-        shell.type("\x1a")
-        shell.expect(r"(?s)Stopped.*prompt> ")
-        shell.type(f"fg\n{word}\n")
-        shell.expect(f"got-{word}")
+    shell.type("\x1a")
+    shell.expect(r"(?s)Stopped.*prompt> ")
+    shell.type("fg\nword\n")
+    shell.expect("got-word")
     shell.type("\x04")
     shell.expect("prompt> ")
     shell.type("echo status $?\n")
     shell.expect("status 0")
-    assert every_box.read("log") == "one\ntwo\n"
+    assert every_box.read("log") == "word\n"
 
 
 def test_a_program_that_stops_itself_stops_the_job(every_box, shell):

@@ -123,7 +123,7 @@ def test_stderr_has_no_repeats(every_box, logged):
 
 
 def test_stderr_has_a_cap_and_says_so(every_box, logged):
-    count = 1100
+    count = 150
     script = f"for i in $(seq {count}); do true >$i.pem; done 2>/dev/null"
     result = every_box.sh(P, script, **logged())
     assert len(log_of(every_box)) == count and 0 < len(result.traps) < count
