@@ -14,6 +14,7 @@
 
 #include "runtime/arena.h"
 #include "runtime/linux/calls.h"
+#include "targets/linux_filter_pack.h"
 
 #define GROUP(group) SCMP_ACT_TRACE(group)
 /* The kernel reads only the low half of an int argument, so the high half must not count. */
@@ -39,12 +40,7 @@ struct filter {
 	enum architecture architecture;
 };
 
-struct program {
-	struct bpf_instruction code[BPF_MOST];
-	size_t length;
-};
-
-static void require(bool condition, const char *what)
+void require(bool condition, const char *what)
 {
 	if (condition)
 		return;
@@ -177,8 +173,10 @@ static void add_refusals(struct filter filter)
 static void add_nesting(struct filter filter)
 {
 	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule",
-						"landlock_restrict_self", NULL };
+						NULL };
 	add_each(filter, GROUP(GROUP_NESTED_LANDLOCK), landlock);
+	RULE(filter, GROUP(GROUP_NESTED_LANDLOCK), "landlock_restrict_self",
+	     DIFFERS(3, OWN_RULESET_MARK));
 	RULE(filter, GROUP(GROUP_NESTED_LISTENER), "seccomp", IS(1, SECCOMP_LOAD_FILTER),
 	     BITS(2, FILTER_NEW_LISTENER, FILTER_NEW_LISTENER));
 }
@@ -213,7 +211,6 @@ static void add_detours(struct filter filter)
 static struct filter main_filter(enum architecture architecture)
 {
 	struct filter filter = filter_new(architecture, SCMP_ACT_ALLOW);
-	require(!seccomp_attr_set(filter.context, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary search");
 	for (size_t i = 0; i < call_count; i++)
 		if (calls[i].number[architecture] >= 0 &&
 		    calls[i].number[architecture] < FIRST_UNNAMED)
@@ -280,7 +277,6 @@ static void emit_filter(struct program *program, struct filter filter)
 
 static void assemble(struct program *program, enum architecture architecture)
 {
-	enum { NUMBER_OFFSET = 0, ARCHITECTURE_OFFSET = 4 };
 	emit(program, BPF_LOAD, 0, 0, ARCHITECTURE_OFFSET);
 	emit(program, BPF_IF_EQUAL, 1, 0, tokens[architecture]);
 	emit(program, BPF_RETURN, 0, 0, RET_ERRNO | ENOSYS);
@@ -301,6 +297,7 @@ static void assemble(struct program *program, enum architecture architecture)
 	emit_filter(program, main_filter(architecture));
 	program->code[jump].k = (uint32_t)(program->length - jump - 1);
 	emit_filter(program, socket_filter(architecture));
+	pack(program, tokens[architecture]);
 }
 
 static void print_c(const struct program *program)

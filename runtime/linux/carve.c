@@ -2,20 +2,20 @@
  * Landlock can only allow whole trees. A read denial is carved out by allowing each sibling on the
  * way down to it, which leaves file reads to the kernel.
  */
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "runtime/linux/listing.h"
 #include "runtime/linux/planner.h"
 
-/* Past this many entries, listing costs each launch more than supervising would. */
-enum { MOST_ENTRIES = 8192, READ_KINDS = READ_DENIALS | KIND_BIT(RULE_ALLOW_READ) };
+/* A folder this large has some ten thousand entries, and listing it would cost more than it saves. */
+enum { LARGEST_FOLDER = 256 * 1024, READ_KINDS = READ_DENIALS | KIND_BIT(RULE_ALLOW_READ) };
 
 struct carver {
 	struct arena *arena;
 	const struct policy *policy;
 	struct plan *plan;
-	size_t entries;
 };
 
 struct spot {
@@ -36,6 +36,17 @@ static bool uniform(const struct carver *carver, const struct spot *spot)
 	return cursor_uniform(carver->policy, &spot->cursor, OP_READ);
 }
 
+/* Binding has just looked at each path that a rule names. */
+static enum entry_type type_of(const struct carver *carver, const struct spot *spot)
+{
+	for (int kind = 0; kind < RULE_KINDS; kind++) {
+		const struct bound_rule *rule = spot->cursor.covering[kind];
+		if (rule && !strcmp(rule->path, spot->path))
+			return rule->type;
+	}
+	return carver->policy->place.look(carver->arena, spot->path).type;
+}
+
 static struct spot spot_in(struct carver *carver, const struct spot *folder, const char *name,
 			   unsigned char listed_type)
 {
@@ -43,7 +54,7 @@ static struct spot spot_in(struct carver *carver, const struct spot *folder, con
 			     .cursor = cursor_step(carver->arena, carver->policy->matcher,
 						   &folder->cursor, name, strlen(name)) };
 	if (listed_type == DT_UNKNOWN)
-		spot.type = carver->policy->place.look(carver->arena, spot.path).type;
+		spot.type = type_of(carver, &spot);
 	else
 		spot.type = listed_type == DT_DIR   ? ENTRY_FOLDER
 			    : listed_type == DT_LNK ? ENTRY_LINK
@@ -107,22 +118,24 @@ static bool is_virtual_console(const struct spot *folder, const char *name)
 		(!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9'));
 }
 
-static bool grant_siblings(struct carver *carver, const struct spot *folder)
+static void grant_siblings(struct carver *carver, const struct spot *folder)
 {
-	DIR *list = opendir(folder->path);
-	if (!list)
-		return false;
-	for (const struct dirent *entry;
-	     carver->entries < MOST_ENTRIES && (entry = readdir(list));) {
-		if (name_is_dots(entry->d_name) || is_virtual_console(folder, entry->d_name))
+	struct listing listing;
+	listing_open(&listing, folder->path);
+	for (const struct listed *entry; (entry = listing_next(&listing));) {
+		if (entry->type == DT_LNK || is_virtual_console(folder, entry->name))
 			continue;
-		carver->entries++;
-		struct spot spot = spot_in(carver, folder, entry->d_name, entry->d_type);
-		if (uniform(carver, &spot))
+		struct spot spot = spot_in(carver, folder, entry->name, entry->type);
+		if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
 			carve(carver, &spot);
 	}
-	closedir(list);
-	return carver->entries < MOST_ENTRIES;
+}
+
+static bool can_list(const struct spot *folder)
+{
+	struct stat status;
+	return !access(folder->path, R_OK) && !stat(folder->path, &status) &&
+	       status.st_size <= LARGEST_FOLDER;
 }
 
 /* Landlock must still allow the tree, or nothing in it could be executed. */
@@ -140,12 +153,16 @@ static bool carve_folder(struct carver *carver, const struct spot *folder)
 	bool readable = allows(carver, folder, OP_READ);
 	if ((cursor_wild_kinds_below(policy->matcher, &folder->cursor) &
 	     cursor_open_kinds(policy, &folder->cursor, OP_READ)) ||
-	    gains_readable_entries(carver, folder) || (readable && !grant_siblings(carver, folder)))
+	    gains_readable_entries(carver, folder) || (readable && !can_list(folder)))
 		return supervise_tree(carver, folder);
 
+	if (readable)
+		*arena_push(carver->arena, carver->plan->unlisted, carver->plan->unlisted_count) =
+			*folder;
 	bool hides_folder = !readable;
-	struct strings names = cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
-						 READ_KINDS | KIND_BIT(RULE_DEVICE));
+	struct strings names =
+		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
+				  readable ? READ_DENIALS : READ_KINDS | KIND_BIT(RULE_DEVICE));
 	for (size_t i = 0; i < names.count; i++) {
 		struct spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
 		if (!readable || !uniform(carver, &spot) || !allows(carver, &spot, OP_READ))
@@ -176,7 +193,7 @@ static bool carve(struct carver *carver, const struct spot *spot)
 
 void plan_reads(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
-	struct carver carver = { arena, policy, plan, 0 };
+	struct carver carver = { arena, policy, plan };
 	struct spot root = { "/", cursor_at(arena, policy->matcher, "/"), ENTRY_FOLDER };
 	if (allows(&carver, &root, OP_READ) && uniform(&carver, &root))
 		return;
@@ -187,4 +204,12 @@ void plan_reads(struct arena *arena, const struct policy *policy, struct plan *p
 	plan->reads = READS_CARVED;
 	plan->handled_fs |= FS_READS;
 	carve(&carver, &root);
+}
+
+void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan)
+{
+	struct carver carver = { arena, policy, plan };
+	for (size_t i = 0; i < plan->unlisted_count; i++)
+		grant_siblings(&carver, &plan->unlisted[i]);
+	plan->unlisted_count = 0;
 }

@@ -108,20 +108,25 @@ static void add_descriptor(int ruleset, const struct plan *plan, int fd)
 		add_path_rule(ruleset, fd, rights & plan->handled_fs);
 }
 
-static int ruleset_failed(struct failure *failure, const char *what)
+static bool ruleset_failed(struct failure *failure, const char *what)
 {
-	fail_setup(failure, "landlock", "cannot make the Landlock rule for %s: %s%s", what,
-		   strerror(errno), errno == EMFILE ? "; raise the limit with ulimit -n" : "");
-	return -1;
+	return fail_setup(failure, "landlock", "cannot make the Landlock rule for %s: %s%s", what,
+			  strerror(errno),
+			  errno == EMFILE ? "; raise the limit with ulimit -n" : "");
 }
 
-int landlock_ruleset(const struct plan *plan, const struct run_options *options,
-		     struct failure *failure)
+int ruleset_create(const struct plan *plan, struct failure *failure)
 {
-	AUTO_CLOSE int ruleset = new_ruleset(
+	int ruleset = new_ruleset(
 		(struct ruleset_attr){ plan->handled_fs, plan->handled_net, plan->scoped });
 	if (ruleset < 0)
-		return ruleset_failed(failure, "the sandbox");
+		ruleset_failed(failure, "the sandbox");
+	return ruleset;
+}
+
+bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options *options,
+		  struct failure *failure)
+{
 	for (size_t i = 0; i < plan->grant_count; i++)
 		if (!add_grant(ruleset, &plan->grants[i]))
 			return ruleset_failed(failure, plan->grants[i].path);
@@ -134,12 +139,21 @@ int landlock_ruleset(const struct plan *plan, const struct run_options *options,
 		add_descriptor(ruleset, plan, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)
 		add_descriptor(ruleset, plan, options->inherit[i]);
-	return fd_take(&ruleset);
+	return true;
 }
 
-static bool enter_domain(int ruleset, struct failure *failure)
+int landlock_ruleset(const struct plan *plan, const struct run_options *options,
+		     struct failure *failure)
 {
-	return !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) ||
+	AUTO_CLOSE int ruleset = ruleset_create(plan, failure);
+	return ruleset >= 0 && ruleset_fill(ruleset, plan, options, failure) ? fd_take(&ruleset)
+									     : -1;
+}
+
+bool confine_paths(int ruleset, struct failure *failure)
+{
+	return ruleset < 0 ||
+	       !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0, (long)OWN_RULESET_MARK) ||
 	       fail_setup(failure, "landlock", "cannot apply the Landlock rules: %s",
 			  errno == E2BIG ? "too many sandboxes are nested" : strerror(errno));
 }
@@ -165,13 +179,19 @@ static int load_filter(struct bytes filter, bool listen, struct failure *failure
 	return result < 0 ? -1 : (int)result;
 }
 
+int confine_calls(const struct policy *policy, const struct plan *plan, struct bytes filter,
+		  struct failure *failure)
+{
+	if (!drop_privileges(kept_capabilities(policy), failure))
+		return -1;
+	return load_filter(filter, plan->supervised, failure);
+}
+
 int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
 		   struct bytes filter, struct failure *failure)
 {
-	if (!drop_privileges(kept_capabilities(policy), failure) ||
-	    (ruleset >= 0 && !enter_domain(ruleset, failure)))
-		return -1;
-	return load_filter(filter, plan->supervised, failure);
+	int listener = confine_calls(policy, plan, filter, failure);
+	return listener >= 0 && confine_paths(ruleset, failure) ? listener : -1;
 }
 
 /*
@@ -188,8 +208,8 @@ bool confine_supervisor(const struct policy *policy, const struct plan *plan,
 	AUTO_CLOSE int ruleset =
 		new_ruleset((struct ruleset_attr){ .handled_fs = FS_MAKE_BLOCK | FS_REFER });
 	if (ruleset < 0 || !add_grant(ruleset, &(struct grant){ "/", FS_REFER, true }))
-		return ruleset_failed(failure, "the supervisor") == 0;
-	return enter_domain(ruleset, failure);
+		return ruleset_failed(failure, "the supervisor");
+	return confine_paths(ruleset, failure);
 }
 
 bool confine_binding(int folder)

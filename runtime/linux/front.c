@@ -61,11 +61,20 @@ static _Noreturn void end_as(int status)
 	_exit(WEXITSTATUS(status));
 }
 
+/* A supervisor that left a message of ours unread resets the channel, ahead of its last words. */
+static bool receive(int channel, void *buffer, size_t size)
+{
+	ssize_t got = recv(channel, buffer, size, 0);
+	if (got < 0 && errno == ECONNRESET)
+		got = recv(channel, buffer, size, 0);
+	return got == (ssize_t)size;
+}
+
 /* Returns false when the supervisor has no more to say. */
 static bool take_message(int channel, pid_t supervisor, struct failure *failure)
 {
 	struct message message;
-	if (recv(channel, &message, sizeof(message), 0) != sizeof(message))
+	if (!receive(channel, &message, sizeof(message)))
 		return fail(
 			failure, CODE_SUPERVISE_FAILED,
 			"the supervisor was killed, so the program was too; whatever it started "
@@ -82,7 +91,7 @@ static bool take_message(int channel, pid_t supervisor, struct failure *failure)
 	case MESSAGE_EXITED:
 		end_as(message.value);
 	default:
-		if (recv(channel, failure, sizeof(*failure), 0) != sizeof(*failure))
+		if (!receive(channel, failure, sizeof(*failure)))
 			fail(failure, CODE_SUPERVISE_FAILED, "the supervisor failed to start");
 		return false;
 	}
@@ -92,6 +101,7 @@ static bool take_message(int channel, pid_t supervisor, struct failure *failure)
 static void let_go(const struct session *session)
 {
 	const struct launch *launch = session->launch;
+	close(session->ruleset);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	for (size_t i = 0; i < launch->options.inherit_count; i++)
@@ -136,8 +146,11 @@ void front_run(struct session *session, struct failure *failure)
 		return;
 	}
 	close(channel[1]);
-	close(session->ruleset);
-	let_go(session);
-	relay(channel[0], signals, supervisor, failure);
+	if (session_fill_ruleset(session, failure)) {
+		message_send(channel[0], MESSAGE_RULESET_READY, 0);
+		let_go(session);
+		relay(channel[0], signals, supervisor, failure);
+	}
+	close(channel[0]);
 	waitpid(supervisor, NULL, 0);
 }

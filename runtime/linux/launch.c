@@ -2,8 +2,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "runtime/console.h"
+#include "runtime/linux/confine.h"
 #include "runtime/linux/fd.h"
 #include "runtime/linux/session.h"
 #include "runtime/posix/posix.h"
@@ -44,24 +46,44 @@ static bool plan_here(struct session *session, struct failure *failure)
 		return false;
 
 	struct plan *plan = &session->plan;
-	plan_make(session->arena, &session->policy, kernel, options->traps, plan);
-	console_debug(options, "Landlock ABI %d, %zu rules, %s", kernel.landlock_abi,
-		      plan->grant_count, plan->supervised ? "supervised" : "no supervisor");
+	plan_outline(session->arena, &session->policy, kernel, options->traps, plan);
+	/* A supervisor that sees reads must know the grants, to tell which it can leave to Landlock. */
+	if (plan->routes[GROUP_READ_FILE].action == RET_USER_NOTIF)
+		plan_finish(session->arena, &session->policy, plan);
+	console_debug(options, "Landlock ABI %d, %s", kernel.landlock_abi,
+		      plan->supervised ? "supervised" : "no supervisor");
 	if (!gaps_check(&plan->gaps, options->enforcement, "landlock", failure) ||
 	    !plan_filter(session->arena, plan, session->launch->artifact->compiled,
 			 &session->filter, failure))
 		return false;
 	if (kernel.landlock_abi)
-		session->ruleset = landlock_ruleset(plan, options, failure);
+		session->ruleset = ruleset_create(plan, failure);
 	return !kernel.landlock_abi || session->ruleset >= 0;
 }
 
-void session_exec(const struct session *session, int *listener, struct failure *failure)
+bool session_fill_ruleset(struct session *session, struct failure *failure)
+{
+	plan_finish(session->arena, &session->policy, &session->plan);
+	return session->ruleset < 0 ||
+	       ruleset_fill(session->ruleset, &session->plan, &session->launch->options, failure);
+}
+
+static bool await_ruleset(int channel, struct failure *failure)
+{
+	struct message message;
+	return channel < 0 ||
+	       (recv(channel, &message, sizeof(message), 0) == sizeof(message) &&
+		message.type == MESSAGE_RULESET_READY) ||
+	       fail_setup(failure, "landlock", "the Landlock rules were never finished");
+}
+
+void session_exec(const struct session *session, int channel, int *listener,
+		  struct failure *failure)
 {
 	const struct launch *launch = session->launch;
-	*listener = confine_thread(&session->policy, &session->plan, session->ruleset,
-				   session->filter, failure);
-	if (*listener < 0)
+	*listener = confine_calls(&session->policy, &session->plan, session->filter, failure);
+	if (*listener < 0 || !await_ruleset(channel, failure) ||
+	    !confine_paths(session->ruleset, failure))
 		return;
 	if (session->plan.supervised)
 		sigprocmask(SIG_SETMASK, &session->signal_mask, NULL);
@@ -82,8 +104,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 		session.shell_argv = posix_shell_argv(arena, launch->program, launch->argv);
 		if (session.plan.supervised)
 			front_run(&session, failure);
-		else
-			session_exec(&session, &listener, failure);
+		else if (session_fill_ruleset(&session, failure))
+			session_exec(&session, -1, &listener, failure);
 	}
 	temp_remove(session.policy.place.private_temp);
 }

@@ -139,8 +139,8 @@ static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum 
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }
 
-void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-	       enum trap_level traps, struct plan *plan)
+void plan_outline(struct arena *arena, const struct policy *policy, struct kernel kernel,
+		  enum trap_level traps, struct plan *plan)
 {
 	*plan = (struct plan){ .kernel = kernel };
 	plan->handled_fs = since(plan, 1, FS_ABI_1 & ~(FS_EXECUTE | FS_READS)) |
@@ -158,6 +158,13 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 		grant_network(arena, policy, plan);
 	plan_routes(policy, traps, plan);
 	plan_gaps(arena, policy, traps, plan);
+}
+
+void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
+	       enum trap_level traps, struct plan *plan)
+{
+	plan_outline(arena, policy, kernel, traps, plan);
+	plan_finish(arena, policy, plan);
 }
 
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

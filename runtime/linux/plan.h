@@ -39,6 +39,8 @@ struct plan {
 	size_t connect_port_count;
 	struct strings listable; /* readable folders above a denied one, which Landlock refuses */
 	struct strings holed_roots; /* write roots with something denied beneath them */
+	struct spot *unlisted;      /* folders whose entries are still to be granted */
+	size_t unlisted_count;
 	struct route routes[GROUP_COUNT];
 	struct gaps gaps;
 };
@@ -52,6 +54,11 @@ bool kernel_has_listener(void);
 /* Reads folders to carve around denials, and changes nothing. */
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
+
+/* The same in two steps. The outline lacks only the read grants for siblings of denied paths. */
+void plan_outline(struct arena *arena, const struct policy *policy, struct kernel kernel,
+		  enum trap_level traps, struct plan *plan);
+void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan);
 
 /* A policy that allows any write also gets new ptys, unless it denies them. */
 bool may_make_ptys(const struct policy *policy);

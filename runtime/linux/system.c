@@ -1,11 +1,11 @@
 /* What the commands ask of Linux before a launch. */
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "runtime/linux/listing.h"
 #include "runtime/linux/plan.h"
 #include "runtime/posix/posix.h"
 
@@ -44,14 +44,14 @@ static bool reaches_storage(const char *name)
 static struct strings find_disks(struct arena *arena)
 {
 	struct strings disks = { 0 };
-	DIR *list = may_open_disks() ? opendir("/dev") : NULL;
-	if (!list)
+	struct listing listing;
+	if (!may_open_disks())
 		return disks;
-	for (const struct dirent *entry; (entry = readdir(list));)
-		if (entry->d_type == DT_BLK ||
-		    (entry->d_type == DT_CHR && reaches_storage(entry->d_name)))
-			strings_add(arena, &disks, path_join(arena, "/dev", entry->d_name));
-	closedir(list);
+	listing_open(&listing, "/dev");
+	for (const struct listed *entry; (entry = listing_next(&listing));)
+		if (entry->type == DT_BLK ||
+		    (entry->type == DT_CHR && reaches_storage(entry->name)))
+			strings_add(arena, &disks, path_join(arena, "/dev", entry->name));
 	return disks;
 }
 

@@ -44,9 +44,9 @@ static bool kernel_can_do_it(const struct opening *opening)
 {
 	const struct supervisor *supervisor = opening->request->supervisor;
 	const char *path = opening->found.path;
+	/* A write root has a rule only if all of it is readable too. */
 	return safe_to_continue(supervisor->plan, opening->flags) &&
-	       (!opening->writes || grants_cover(supervisor, OP_WRITE, path)) &&
-	       (!opening->reads || grants_cover(supervisor, OP_READ, path));
+	       grants_cover(supervisor, opening->writes ? OP_WRITE : OP_READ, path);
 }
 
 static bool is_exclusive(int flags)

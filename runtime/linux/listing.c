@@ -1,0 +1,32 @@
+#include "runtime/linux/listing.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "runtime/linux/fd.h"
+#include "runtime/policy.h"
+
+void listing_open(struct listing *listing, const char *path)
+{
+	listing->fd = openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	listing->at = listing->end = 0;
+}
+
+const struct listed *listing_next(struct listing *listing)
+{
+	for (;;) {
+		if (listing->at == listing->end) {
+			listing->at = 0;
+			listing->end = syscall(SYS_getdents64, listing->fd, listing->buffer,
+					       sizeof(listing->buffer));
+		}
+		if (listing->end <= 0)
+			break;
+		const struct listed *entry = (const void *)(listing->buffer + listing->at);
+		listing->at += entry->size;
+		if (!name_is_dots(entry->name))
+			return entry;
+	}
+	fd_close(&listing->fd);
+	return NULL;
+}
