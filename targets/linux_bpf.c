@@ -227,6 +227,27 @@ static const char *spell(struct arena *arena, const struct bpf_instruction *inst
 	}
 }
 
+/* The filter tests ranges of numbers, which would hide most calls' names from a reader. */
+static void list_outcomes(struct text *out, const struct filter *filter)
+{
+	text_add(out, "\n# The calls that are not always allowed, and what each can come to:\n");
+	for (int number = 0; number <= NR_LAST_REVIEWED; number++) {
+		const bool *reached = filter_reach(out->arena, filter, number);
+		struct text outcomes = { .arena = out->arena };
+		for (size_t i = 0; i < filter->length; i++) {
+			if (!reached[i] || filter->code[i].code != BPF_RETURN)
+				continue;
+			const char *action = filter_action_name(out->arena, filter->code[i].k);
+			if (!strstr(text_string(&outcomes), action))
+				text_printf(&outcomes, "%s%s", outcomes.length ? ", " : "", action);
+		}
+		if (strcmp(text_string(&outcomes), "allow") != 0)
+			text_printf(out, "#   %s: %s\n",
+				    constant_name(out->arena, (uint32_t)number, DATA_NUMBER),
+				    text_string(&outcomes));
+	}
+}
+
 void filter_disassemble(struct text *out, const struct filter *filter, const struct filter *unbound)
 {
 	const int *held = trace(out->arena, filter, ANY_CALL);
@@ -241,4 +262,5 @@ void filter_disassemble(struct text *out, const struct filter *filter, const str
 			text_printf(out, "%04zu  %-*s# %s\n", i, COMMENT_COLUMN, line,
 				    group_labels[group].name);
 	}
+	list_outcomes(out, filter);
 }

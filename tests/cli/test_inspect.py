@@ -176,7 +176,9 @@ def test_the_disassembly_is_whole_and_names_calls(box):
     assert f", {len(lines)} instructions" in text
     assert lines[0][1] == "ld   architecture"
     assert not [line for _, line in lines if line.startswith(("raw", "ret  errno", "ret  0x"))]
-    assert re.search(r"jeq  openat \? \d{4} : \d{4}", text)
+    assert re.search(r"j(eq|gt)  openat \? \d{4} : \d{4}", text)
+    assert "#   mount: EPERM\n" in text and "#   mkdirat: supervisor\n" in text
+    assert "#   read:" not in text
     assert re.search(r"ret  supervisor +# write-open", text)
 
 
