@@ -3,11 +3,10 @@
 import argparse
 import os
 import platform
-import tempfile
 from pathlib import Path
 
 import chart
-from ground import Ground, install_peers
+from ground import Ground, build_static, install_peers, memory_folder
 from scaling import FIGURES
 from works import WORKS, configure_project, measure
 
@@ -33,15 +32,20 @@ def row(label: str, times: dict[str, float]) -> str:
 def main() -> None:
     arguments = parse_arguments()
     modules = install_peers(arguments.build)
+    if "launch" in arguments.only:
+        build_static(arguments.build, arguments.source)
     print(f"Linux {platform.release()}, {os.cpu_count()} cores, uid {os.getuid()}; "
           "medians, as multiples of the bare command\n")
     print(f"| Work | Bare | {' | '.join(title for title, _ in chart.SERIES.values())} "
           "| Ours / Rust |\n" + "|---" * 7 + "|")
-    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="landstrip-bench-") as root:
-        ground = Ground(Path(root), arguments.build, modules)
+    with memory_folder() as root:
+        ground = Ground(root, arguments.build, modules)
         ground.plant_tree()
         rows = {}
         for work in (work for work in WORKS if work.key in arguments.only):
+            if not (arguments.build / work.program).exists():
+                print(f"| {work.label} | not measured: {work.program} is not built |")
+                continue
             if work.key == "make":
                 configure_project(ground, arguments.source)
             rows[work.label] = measure(ground, work)
@@ -49,7 +53,6 @@ def main() -> None:
         print()
         for key in filter(arguments.only.__contains__, FIGURES):
             print("-", FIGURES[key](ground), flush=True)
-        os.chdir("/")
     if arguments.chart:
         arguments.chart.write_text(chart.draw(rows))
 

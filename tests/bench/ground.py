@@ -1,13 +1,19 @@
 """The scratch tree, the policies and the sandboxes that the benchmark compares."""
 
+import contextlib
+import ctypes
 import json
 import os
+import platform
 import shutil
 import subprocess
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 FOLDERS, FILES_EACH = 1000, 10
+CLONE_NEWNS = 0x20000
 PEERS = ["@landstrip/landstrip-linux-x64@0.19.2", "@anthropic-ai/sandbox-runtime@0.0.78"]
 POLICIES = {
     "P": {
@@ -28,6 +34,31 @@ def install_peers(build: Path) -> Path:
         subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder,
                         *PEERS], check=False)
     return modules
+
+
+def build_static(build: Path, source: Path) -> None:
+    """The static program of the npm package, which is how the Rust landstrip ships too."""
+    target = "linux-x64" if platform.machine() == "x86_64" else "linux-arm64"
+    env = {**os.environ, "CROSS_BUILD": str(build / "bench-static/objects"), "MAKEFLAGS": "-j2"}
+    subprocess.run([source / "integrations/cross-build", target, build / "bench-static"],
+                   env=env, check=False)
+
+
+@contextlib.contextmanager
+def memory_folder() -> Iterator[Path]:
+    """A folder on tmpfs, outside /dev if one can be had, because srt replaces /dev."""
+    private = ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0
+    parent = "/run" if private else os.environ.get("XDG_RUNTIME_DIR", "/dev/shm")
+    with tempfile.TemporaryDirectory(dir=parent, prefix="landstrip-bench-") as root:
+        if private:
+            subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+            subprocess.run(["mount", "-t", "tmpfs", "bench", root], check=True)
+        try:
+            yield Path(root)
+        finally:
+            os.chdir("/")
+            if private:
+                subprocess.run(["umount", "--lazy", root], check=True)
 
 
 class Ground:

@@ -45,15 +45,18 @@ class Work:
     rounds: int
     done: Callable[[Ground, str], bool]
     policy: str = "P"
-    loader: bool = False
+    program: str = "landstrip"
     query_socket: bool = False
     our_flags: list[str] = field(default_factory=list)
     before_each: Callable[[Ground], None] | None = None
 
 
 WORKS = [
-    Work("launch", "launch true, landstrip-exec", ["true"], 400, lines(0), loader=True),
-    Work("launch", "launch true, from JSON", ["true"], 400, lines(0)),
+    Work("launch", "launch true, landstrip-exec", ["true"], 400, lines(0),
+         program="landstrip-exec"),
+    Work("launch", "from JSON, static build", ["true"], 400, lines(0),
+         program="bench-static/bin/landstrip"),
+    Work("launch", "from JSON, shared libraries", ["true"], 400, lines(0)),
     Work("grep", "grep -r", GREP, 15, lines(FOLDERS)),
     Work("rg", "rg, two threads", ["rg", "-j2", "needle", "tree"], 15, lines(FOLDERS)),
     Work("query", "grep -r, query socket", GREP, 15, lines(FOLDERS), query_socket=True),
@@ -68,9 +71,9 @@ WORKS = [
 
 def prefixes(ground: Ground, work: Work) -> dict[str, list[str]]:
     runners = ground.runners(work.policy)
-    if work.loader:
-        artifact = str(ground.root / f"{work.policy}.json.art")
-        runners["ours"] = [str(ground.build / "landstrip-exec"), artifact, "--"]
+    runners["ours"][0] = str(ground.build / work.program)
+    if work.program == "landstrip-exec":
+        runners["ours"][1:-1] = [str(ground.root / f"{work.policy}.json.art")]
     if work.query_socket:
         runners = {name: runners[name] for name in ("bare", "ours", "rust") if name in runners}
         for name in runners.keys() - {"bare"}:
