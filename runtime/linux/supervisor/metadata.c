@@ -81,7 +81,17 @@ static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, vo
 	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
 }
 
-/* In a job, since it waits for whoever holds a lease on the file. */
+/* truncate would wait for whoever holds a lease on the file; an open can be told not to. */
+static long truncate_object(struct request *request, int object, off_t length)
+{
+	AUTO_CLOSE int fd = reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+	if (fd != -EWOULDBLOCK)
+		return fd < 0 ? fd : result_of(ftruncate(fd, length));
+	struct truncation *truncation = arena_new(request->arena, struct truncation);
+	*truncation = (struct truncation){ object, length };
+	return job_start(request, truncate_slowly, truncation);
+}
+
 long handle_truncate(struct request *request)
 {
 	struct found found;
@@ -92,9 +102,7 @@ long handle_truncate(struct request *request)
 	if (!error)
 		error = permit(request, OP_WRITE, &found);
 	int fd = error ? error : found_object(request, &found);
-	struct truncation *truncation = arena_new(request->arena, struct truncation);
-	*truncation = (struct truncation){ fd, length };
-	return fd < 0 ? fd : job_start(request, truncate_slowly, truncation);
+	return fd < 0 ? fd : truncate_object(request, fd, length);
 }
 
 long handle_chmod(struct request *request)
