@@ -94,11 +94,16 @@ class Judge:
 
     def expect(self, kind, *arguments):
         try:
-            return getattr(self, kind)(*arguments)
+            expectation = getattr(self, kind)(*arguments)
         except OSError:
-            # The name leads nowhere. Only where the filter refuses unseen may that stay hidden.
-            unseen = self.traps == "none" and not self.oracle.of("allowWrite")
-            return may_fail(errno.EACCES) if unseen and kind == "change" else SAME
+            expectation = SAME  # the name leads nowhere, and the sandbox must not hide why
+        return expectation | self.refused_unseen(kind, arguments)
+
+    def refused_unseen(self, kind, arguments):
+        """With nothing to write or report, the filter refuses these without seeing the name."""
+        truncates = kind == "open" and arguments[1] & os.O_TRUNC
+        unseen = self.traps == "none" and not self.oracle.of("allowWrite")
+        return may_fail(errno.EACCES) if unseen and (kind == "change" or truncates) else SAME
 
     def inside(self, location):
         if not (location.path + "/").startswith(self.world + "/"):

@@ -43,6 +43,17 @@ def test_a_call_that_is_wrong_gets_the_kernels_error(make_box):
         assert expected == -errno.ENOSYS or outcome(confined(*call)) == outcome(expected), call
 
 
+def test_nothing_is_made_in_a_removed_folder_and_nothing_is_reported(box):
+    box.write("file")
+    caller = Caller(box, P)
+    fd = caller.open(box.mkdir("$OUT/gone"), os.O_PATH)
+    box.path("$OUT/gone").rmdir()
+    for call in (("mkdirat", fd, "a", 0o755), ("openat", fd, "a", os.O_CREAT | os.O_WRONLY, 0o644),
+                 ("linkat", AT_FDCWD, "file", fd, "a", 0), ("renameat", AT_FDCWD, "file", fd, "a")):
+        assert caller(*call) == -errno.ENOENT, call
+    assert not caller.close().traps
+
+
 @pytest.mark.parametrize("policy", [None, P], ids=["bare", "confined"])
 def test_no_free_descriptor_leaves_no_file_in_a_retrys_way(box, policy):
     caller = Caller(box, policy)

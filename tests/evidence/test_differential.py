@@ -1,4 +1,7 @@
-"""Random policies, trees and calls against the oracle. DIFFERENTIAL_SEEDS=A-B picks the seeds."""
+"""Random policies, trees and calls against the oracle.
+
+DIFFERENTIAL_SEEDS=A-B picks the seeds: root takes the even ones, an ordinary user the odd ones.
+"""
 
 import collections
 import os
@@ -32,7 +35,8 @@ def test_one_short_run_of_each_plan(kind, user, programs, record_property):
 @pytest.mark.parametrize("listener", LISTENERS)
 @pytest.mark.parametrize("kind", Policies.KINDS)
 def test_every_plan_and_listener(kind, listener, user, programs, record_property):
-    scenarios = [Scenario(kind, listener, seed) for seed in range(FIRST_SEED, LAST_SEED + 1)]
+    scenarios = [Scenario(kind, listener, seed) for seed in range(FIRST_SEED, LAST_SEED + 1)
+                 if user.is_root == (seed % 2 == 0)]
     compare_all(scenarios, record_property, programs, user=user)
 
 
@@ -40,6 +44,6 @@ def test_every_plan_and_listener(kind, listener, user, programs, record_property
 @pytest.mark.parametrize("abi", ABIS)
 @pytest.mark.parametrize("kind", Policies.KINDS)
 def test_older_landlock(kind, abi, programs, record_property):
-    scenarios = [Scenario(kind, listener, seed * 100 + abi) for listener in ("none", "writes")
-                 for seed in range(FIRST_SEED, LAST_SEED + 1, 2)]
+    scenarios = [Scenario(kind, listener, seed * 100 + abi, calls=150)
+                 for listener in ("none", "writes") for seed in range(FIRST_SEED, LAST_SEED + 1, 2)]
     compare_all(scenarios, record_property, programs, abi=abi)

@@ -66,7 +66,7 @@ static bool is_memory_file(int fd, const char *path)
 	       !stat("/", &root) && held.st_dev != root.st_dev;
 }
 
-static int read_location(struct request *request, int fd, const char **path)
+static int read_location(struct request *request, int fd, const char **path, bool *removed)
 {
 	static const char mark[] = " (deleted)";
 	char text[PATH_MAX + 1];
@@ -80,10 +80,11 @@ static int read_location(struct request *request, int fd, const char **path)
 
 	*path = NULL;
 	ssize_t unmarked = length - (ssize_t)strlen(mark);
-	int removed = unmarked > 0 && !strcmp(text + unmarked, mark) ? is_removed(fd, text) : 0;
-	if (removed < 0)
-		return removed;
-	if (removed) {
+	int gone = unmarked > 0 && !strcmp(text + unmarked, mark) ? is_removed(fd, text) : 0;
+	if (gone < 0)
+		return gone;
+	*removed = gone;
+	if (gone) {
 		if (is_memory_file(fd, text))
 			return 0;
 		length = unmarked;
@@ -125,7 +126,7 @@ static int climb_to_location(struct request *request, int fd, const char **path)
 		length += strlen(names.items[names.count - 1]) + 1;
 		fd_close(&held);
 		fd = held = fd_take(&parent);
-		error = read_location(request, fd, path);
+		error = read_location(request, fd, path, &(bool){ false });
 	}
 	if (error || !*path)
 		return -ENAMETOOLONG;
@@ -137,8 +138,8 @@ static int climb_to_location(struct request *request, int fd, const char **path)
 	return 0;
 }
 
-int location_of(struct request *request, int fd, const char **path)
+int location_of(struct request *request, int fd, const char **path, bool *removed)
 {
-	int error = read_location(request, fd, path);
+	int error = read_location(request, fd, path, removed);
 	return error == -ENAMETOOLONG ? climb_to_location(request, fd, path) : error;
 }

@@ -94,7 +94,9 @@ static int keep_folder(struct walk *walk)
 static int finish_in_folder(struct walk *walk, const char *name)
 {
 	struct found *found = walk->found;
-	int error = walk->path ? 0 : location_of(walk->request, walk->folder, &walk->path);
+	int error =
+		walk->path ? 0
+			   : location_of(walk->request, walk->folder, &walk->path, &found->removed);
 	if (error)
 		return error;
 	if (!walk->path)
@@ -289,7 +291,7 @@ int found_descriptor(struct request *request, int fd, struct found *found)
 	found->parent = -1;
 	found->object = fd;
 	found->looked = false;
-	return fd < 0 ? fd : location_of(request, fd, &found->path);
+	return fd < 0 ? fd : location_of(request, fd, &found->path, &found->removed);
 }
 
 int found_look(struct found *found)

@@ -40,7 +40,7 @@ static int check_vacant(struct found *found, bool for_folder)
 		return error;
 	if (found->exists)
 		return -EEXIST;
-	return found->slash && !for_folder ? -ENOENT : 0;
+	return found->removed || (found->slash && !for_folder) ? -ENOENT : 0;
 }
 
 /* A missing write root could not be created if the folders above it could not. */
@@ -257,7 +257,7 @@ static int natural_rename_error(int flags, struct found *from, struct found *to)
 		return error;
 	if (to->exists && (flags & RENAME_KEEP))
 		return -EEXIST;
-	if (!to->exists && (flags & RENAME_SWAP))
+	if (!to->exists && ((flags & RENAME_SWAP) || to->removed))
 		return -ENOENT;
 	if (lies_beneath(to, from) || lies_beneath(from, to))
 		return lies_beneath(to, from) || (flags & RENAME_SWAP) ? -EINVAL : -ENOTEMPTY;

@@ -72,7 +72,7 @@ static int natural_error(const struct opening *opening)
 	const struct found *found = &opening->found;
 	int flags = opening->flags;
 	if (!found->exists)
-		return flags & O_CREAT ? 0 : -ENOENT;
+		return (flags & O_CREAT) && !found->removed ? 0 : -ENOENT;
 	if (is_exclusive(flags))
 		return -EEXIST;
 	if ((flags & O_DIRECTORY) && !S_ISDIR(found->status.st_mode))

@@ -168,6 +168,7 @@ struct found {
 	int object; /* -1 until found_object */
 	bool slash; /* the path ended in one */
 	bool via_proc;
+	bool removed; /* the object or, if there is a leaf, its parent; `path` is where it was */
 	bool looked, exists;
 	struct stat status;
 };
@@ -191,7 +192,7 @@ bool found_is_dots(const struct found *found);
 
 /* location.c */
 /* *path is NULL for something that is in no folder. */
-int location_of(struct request *request, int fd, const char **path);
+int location_of(struct request *request, int fd, const char **path, bool *removed);
 struct fd_name {
 	char text[32];
 };
