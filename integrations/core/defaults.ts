@@ -9,6 +9,7 @@ import { literal } from "./text.ts";
 
 const HOMES = process.platform === "win32" ? ["~"] : ["~", "/home", "/Users", "/root"];
 const GIT_CONFIG = ["config", "ignore", "attributes"];
+const SECRETS = [".env", ".env.*", "*.pem", "*.key"];
 
 /** These matter when the project is the home folder itself, or after a wide grant. */
 const KEY_FOLDERS = ["~/.ssh", "~/.gnupg", "~/.aws"];
@@ -30,8 +31,10 @@ function gitConfigFiles(): string[] {
 
 export function defaults(host: Host): Setting[] {
   const readable = [...gitConfigFiles(), ...host.readable].map(literal);
-  const sensitive = [".env", ".env.*", "*.pem", "*.key", ...RUNS_CODE];
-  const harmless = [".env.example", ".env.sample", ".env.template", "cacert.pem"];
+  const sensitive = [...SECRETS, ...RUNS_CODE];
+  // Packages ship such files as test data, and an install would ask about each.
+  const packaged = `node_modules/**/{${[...SECRETS, ".husky"].join(",")}}`;
+  const harmless = [".env.example", ".env.sample", ".env.template", "cacert.pem", packaged];
   const anywhere = (name: string) => `**/${name}`;
   return [
     { key: "enabled", value: true },

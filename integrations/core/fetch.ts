@@ -5,6 +5,7 @@ import { connect } from "node:net";
 import { createInterface } from "node:readline";
 
 import type { Call } from "./call.ts";
+import { isOpen } from "./sandbox.ts";
 
 interface Greeting {
   port: number;
@@ -28,6 +29,7 @@ async function tryTunnel({ port, token }: Greeting, authority: string): Promise<
 }
 
 export async function requireReachable(call: Call, url: URL): Promise<void> {
+  if (isOpen(call.rules.settings)) return;
   const name = `${url.hostname}:${url.port || (url.protocol === "https:" ? "443" : "80")}`;
   const { landstrip } = call.rules;
   const launch = landstrip.proxy(await call.policy());

@@ -3,9 +3,12 @@ import { scopeLabels } from "./call.ts";
 import type { Layer, Scope } from "./config.ts";
 import { isOpen, type Sandbox } from "./sandbox.ts";
 import { describe, policyOf, type Setting, valueOf } from "./settings.ts";
-import { messageOf, visible } from "./text.ts";
+import { batches, messageOf, visible } from "./text.ts";
 
 const SCOPES: Scope[] = ["session", "project", "global"];
+
+/** What fits in a dialog on a terminal of 80 by 24. */
+const [WIDTH, PAGE] = [70, 9];
 
 const RULE_KEYS: [string, string][] = [
   ["Allow reading a path", "filesystem.allowRead"],
@@ -18,12 +21,25 @@ const RULE_KEYS: [string, string][] = [
 
 type Action = () => Promise<void>;
 
+function fill(label: string, values: string[]): string[] {
+  const lines = [];
+  let line = "";
+  for (const value of values) {
+    if (line && `${label}${line}  ${value}`.length > WIDTH) {
+      lines.push(label + line);
+      line = "";
+    }
+    line += line ? `  ${value}` : ` ${value}`;
+  }
+  return [...lines, label + line];
+}
+
 function layerLines({ name, settings, withheld }: Layer): string[] {
   const keys = new Set(settings.map(({ key }) => key));
   const valuesOf = (wanted: string) => settings.filter(({ key }) => key === wanted);
-  const lines = [...keys].map((key) => {
-    const values = valuesOf(key).map(({ value }) => value);
-    return `${key.replace(/^(filesystem|network)\./, "")}: ${values.join(", ")}`;
+  const lines = [...keys].flatMap((key) => {
+    const values = valuesOf(key).map(({ value }) => String(value));
+    return fill(`${key.replace(/^(filesystem|network)\./, "")}:`, values);
   });
   lines.push(...withheld.map((setting) => `not approved: ${describe(setting)}`));
   return lines.length ? [`[${name}]`, ...lines.map(visible)] : [];
@@ -81,8 +97,12 @@ class Menu {
   private async show(layers: Layer[]): Promise<void> {
     const granted = [...this.sandbox.sessionTargets].map((id) => `approved: ${visible(id)}`);
     const always = "Never writable: sandbox settings, the agents' plugins and settings, git hooks.";
-    const lines = [...layers.flatMap(layerLines), ...granted, always];
-    await this.pick(this.sandbox.badge, [["Close", undefined]], lines);
+    const pages = batches([...granted, ...layers.toReversed().flatMap(layerLines), always], PAGE);
+    for (const [index, lines] of pages.entries()) {
+      const more: [string, boolean][] = index + 1 < pages.length ? [["Next page", true]] : [];
+      const title = `The policy, highest rank first (${index + 1}/${pages.length})`;
+      if (!(await this.pick(title, [...more, ["Close", false]], lines))) return;
+    }
   }
 
   private async set(setting: Setting): Promise<void> {

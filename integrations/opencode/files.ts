@@ -1,10 +1,11 @@
 /** The tools that OpenCode runs itself, which are checked before they do. */
 import { existsSync, lstatSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 
 import { Call } from "../core/call.ts";
 import { requireReachable } from "../core/fetch.ts";
-import { isOpen, type Sandbox } from "../core/sandbox.ts";
+import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable } from "../core/search.ts";
 import { isRecord } from "../core/settings.ts";
 import { folders } from "./host.ts";
@@ -28,6 +29,9 @@ const PATH_TOOLS = new Map<string, { argument: string; needs: Need[] }>([
 
 const PATCH_HEADER = /^\*\*\* (?:Add File|Delete File|Update File|Move to):(.*)$/s;
 
+/** OpenCode attaches each file that a subagent's prompt names like this, and passes no hook. */
+const MENTION = /(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)/g;
+
 function textArgument(args: Args, name: string, otherwise?: string): string {
   const value = args[name] ?? otherwise;
   if (typeof value !== "string") throw new Error(`${name} must be a string`);
@@ -36,26 +40,42 @@ function textArgument(args: Args, name: string, otherwise?: string): string {
 
 export class FileTools {
   private readonly sandbox: Sandbox;
+  private readonly worktree: string;
   private readonly searches = new Map<string, { call: Call; root: string }>();
 
-  constructor(sandbox: Sandbox) {
+  constructor(sandbox: Sandbox, worktree: string) {
     this.sandbox = sandbox;
+    this.worktree = worktree;
   }
 
-  /** Throws if the call is denied. Otherwise points it at the very path that was judged. */
+  /** Throws if the call is denied. */
   async check(tool: string, id: string, args: Args): Promise<void> {
+    const checker = this.checkerFor(tool, id, args);
+    const call = checker && (await Call.begin(this.sandbox, `the ${tool} tool`));
+    if (call) await checker(call);
+  }
+
+  private checkerFor(tool: string, id: string, args: Args) {
+    const text = (name: string) => textArgument(args, name);
+    if (tool === "apply_patch") return (call: Call) => this.checkPatch(call, text("patchText"));
+    if (tool === "task") return (call: Call) => this.checkMentions(call, text("prompt"));
+    if (tool === "webfetch") return (call: Call) => requireReachable(call, new URL(text("url")));
     const known = PATH_TOOLS.get(tool);
-    if (!known && tool !== "apply_patch" && tool !== "webfetch") return;
-    const call = await Call.begin(this.sandbox, `the ${tool} tool`);
-    if (!call) return;
-    if (known) {
+    if (!known) return undefined;
+    return async (call: Call) => {
       const path = await this.require(call, textArgument(args, known.argument, "."), known.needs);
+      // The tool gets the very path that was judged.
       args[known.argument] = path;
       if (known.argument === "path") this.searches.set(id, { call, root: path });
-    } else if (tool === "apply_patch") {
-      await this.checkPatch(call, textArgument(args, "patchText"));
-    } else if (!isOpen(call.rules.settings)) {
-      await requireReachable(call, new URL(textArgument(args, "url")));
+    };
+  }
+
+  private async checkMentions(call: Call, prompt: string): Promise<void> {
+    for (const [, name] of prompt.matchAll(MENTION)) {
+      if (!name) continue;
+      const inHome = name.startsWith("~/");
+      const path = inHome ? join(homedir(), name.slice(2)) : resolve(this.worktree, name);
+      if (existsSync(path)) await call.require("read", path);
     }
   }
 

@@ -4,7 +4,13 @@
  */
 import { accessSync, constants } from "node:fs";
 
-import type { Hooks, PluginModule, PluginOptions, ToolDefinition } from "@opencode-ai/plugin";
+import type {
+  Hooks,
+  PluginInput,
+  PluginModule,
+  PluginOptions,
+  ToolDefinition,
+} from "@opencode-ai/plugin";
 
 import { openMenu } from "../core/menu.ts";
 import { RETRY_TOOL } from "../core/retry.ts";
@@ -27,14 +33,14 @@ interface Running {
 }
 
 class Plugin {
-  private readonly directory: string;
+  private readonly input: PluginInput;
   private readonly options: PluginOptions | undefined;
   private ui: RemoteUi | undefined;
   private running: Running | undefined;
   private problem = "OpenCode has not handed over its configuration";
 
-  constructor(directory: string, options: PluginOptions | undefined) {
-    this.directory = directory;
+  constructor(input: PluginInput, options: PluginOptions | undefined) {
+    this.input = input;
     this.options = options;
   }
 
@@ -43,7 +49,7 @@ class Plugin {
     // Command templates run in the shell without passing any hook.
     config.shell = "false";
     try {
-      this.ui = new RemoteUi(this.directory);
+      this.ui = new RemoteUi(this.input.directory);
       this.running = await this.assemble(config, shell, this.ui);
       config.shell = this.running.launcher.path;
       await this.running.sandbox.refresh();
@@ -55,12 +61,13 @@ class Plugin {
   }
 
   private async assemble(config: MergedConfig, program: string | undefined, ui: RemoteUi) {
-    const sandbox = new Sandbox(describeHost(this.directory, this.options, config), ui);
+    const { directory, worktree } = this.input;
+    const sandbox = new Sandbox(describeHost(directory, this.options, config), ui);
     const shell = new Shell(sandbox);
     const launcher = new Launcher(shell, program);
     await launcher.start();
     ui.onMenu = () => void openMenu(sandbox);
-    return { config, sandbox, shell, launcher, files: new FileTools(sandbox) };
+    return { config, sandbox, shell, launcher, files: new FileTools(sandbox, worktree) };
   }
 
   private refusal(): Error {
@@ -125,5 +132,5 @@ function hooks(plugin: Plugin): Hooks {
 
 export default {
   id: "landstrip",
-  server: ({ directory }, options) => Promise.resolve(hooks(new Plugin(directory, options))),
+  server: (input, options) => Promise.resolve(hooks(new Plugin(input, options))),
 } satisfies PluginModule;

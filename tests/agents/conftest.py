@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -17,7 +18,8 @@ def tarballs():
     folder = Path(os.environ.get("LANDSTRIP_PACKAGES", BUILD / "packages"))
     found = sorted(folder.glob("*.tgz"))
     assert found, f"{folder} has no tarballs; run make package"
-    return [path for path in found if "-darwin-" not in path.name and "-win32-" not in path.name]
+    native = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
+    return [path for path in found if native in path.name or "64-" not in path.name]
 
 
 @pytest.fixture(scope="session")

@@ -206,7 +206,8 @@ class OpenCode(Host):
                 "npm": "@ai-sdk/openai-compatible",
                 "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "x"},
                 "models": {"m": {"tool_call": True}, "gpt-5-mock": {"tool_call": True}}}}})
-        write(self.folder / "tui.json", {"plugin": [str(HERE / "attention-log.js")]})
+        write(self.folder / "tui.json", {"plugin": [str(HERE / "attention-log.js")],
+                                         "attention": {"enabled": True, "sound": False}})
         self.secret = write(self.home / ".local/share/opencode/auth.json", {})
         self.package = self.installed / "node_modules/opencode-landstrip"
         self.run("plugin", "--global", self.package).check_returncode()

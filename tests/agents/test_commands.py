@@ -13,7 +13,8 @@ pytestmark = pytest.mark.heavy
 
 def test_allowed_work_asks_nothing(agent):
     write(agent.host.home / ".gitconfig", "[user]\nname = A\nemail = a@example.invalid\n")
-    output = agent.bash("echo hi >a.txt && touch .env.example $TMPDIR/t && git add a.txt && "
+    output = agent.bash("mkdir -p node_modules/a && touch node_modules/a/test.key && "
+                        "echo hi >a.txt && touch .env.example $TMPDIR/t && git add a.txt && "
                         "git commit -qm first && git log --format=by-%an; echo [$SERVICE_API_KEY]")
     assert output.split() == ["by-A", "[]"]
     assert (agent.project / "a.txt").read_text() == "hi\n"

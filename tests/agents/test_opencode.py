@@ -60,6 +60,14 @@ def test_every_file_of_a_patch_is_checked(agent):
     assert not (agent.project / ".git/hooks/x").exists() and not (agent.project / "b.txt").exists()
 
 
+def test_a_subagents_prompt_cannot_attach_a_hidden_file(agent):
+    write(agent.outside / "secret", "classified")
+    task = {"description": "look", "subagent_type": "general",
+            "prompt": f"see @~/{agent.outside.name}/secret"}
+    assert "rejected" in agent.call("task", "Reject", **task)
+    assert "nothing to do" in agent.call("task", "once", **task)
+
+
 def test_webfetch_needs_an_approved_domain(agent):
     page = f"/{agent.project.name}"
     assert "rejected" in agent.call("webfetch", "Reject", url=agent.model.url + page)

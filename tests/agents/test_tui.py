@@ -13,6 +13,7 @@ from harness import TIMEOUT
 pytestmark = pytest.mark.heavy
 
 ASKING = "Allow this outside the sandbox?"
+FOCUS_LOST = "\x1b[O"
 
 
 class Terminal:
@@ -83,13 +84,13 @@ def test_a_pass_through_the_interface(host, terminal):
     terminal.bash("; ".join(f"echo y >>{file}" for file in files[1:4]))
     assert {file.read_text() for file in files[1:4]} == {"x\ny\n"}
 
+    terminal.tmux("send-keys", "-l", FOCUS_LOST)
     site = f"127.0.0.1:{host.model.port}"
     assert "a page" in terminal.bash(f"curl -fsS http://{site}/", 0, f"connect to {site}")
     if isinstance(host, Pi):
         assert f"\x1b]777;notify;Pi;{ASKING}\x1b\\\x07".encode() in terminal.log.read_bytes()
     else:
-        assert json.loads((host.home / "attention.json").read_text()) == {
-            "message": ASKING, "notification": True, "sound": {"name": "permission"}}
+        assert ASKING in (host.home / "notifications").read_text()
 
     terminal.enter(f"!echo y >>{files[0]}")
     terminal.expect(ASKING)
@@ -100,7 +101,7 @@ def test_a_pass_through_the_interface(host, terminal):
 
     terminal.enter("/sandbox")
     terminal.pick(0, "Show the policy")
-    terminal.pick(0, "[defaults]")
+    terminal.pick(1, "[project]")
     terminal.enter("/sandbox")
     terminal.pick(1, "Turn the sandbox off")
     terminal.pick(0, "Where does this apply?")
