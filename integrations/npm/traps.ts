@@ -72,7 +72,10 @@ export type Query = (FilesystemTrap | NetworkTrap) & { state: "query" };
 const ANY = /^/;
 const DENIAL = { state: /^(query|info)$/, query_id: /^./ };
 const REQUIRED = new Map<unknown, Record<string, RegExp>>([
-  ["filesystem", { code: /^FILESYSTEM_DENIED$/, ...DENIAL, operation: /^(read|write)$/, path: ANY }],
+  [
+    "filesystem",
+    { code: /^FILESYSTEM_DENIED$/, ...DENIAL, operation: /^(read|write)$/, path: ANY },
+  ],
   ["network", { code: /^NETWORK_DENIED$/, ...DENIAL, operation: /^(connect|bind)$/, target: ANY }],
   ["launch", { code: /^LAUNCH_FAILED$/, program: ANY, message: ANY }],
   ["usage", { code: /^USAGE_ERROR$/, message: ANY }],

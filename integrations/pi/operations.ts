@@ -43,7 +43,7 @@ function start(text: string, confinement: Confinement, shellPath?: string, given
   });
 }
 
-/** Ends with the output, or once that falls silent: a background job may hold the pipes for ever. */
+/** Ends with the output, or once that falls silent: a background job may keep the pipes open. */
 function finished(child: ChildProcess, onData: Options["onData"]): Promise<number> {
   const pipes = [child.stdout, child.stderr].flatMap((pipe) => pipe ?? []);
   return new Promise((resolve, reject) => {

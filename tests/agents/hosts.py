@@ -80,7 +80,11 @@ class Session:
     def call(self, tool, *answers, **arguments):
         """Fails unless there is exactly one dialog for each answer."""
         prompt = self.model.plan(*self.host.spell(tool, arguments))
-        return self.converse(lambda: self.prompt(prompt, tool) or self.model.result(prompt), answers)
+
+        def make_call():
+            self.prompt(prompt, tool)
+            return self.model.result(prompt)
+        return self.converse(make_call, answers)
 
     def bash(self, command, *answers, **arguments):
         return self.call("bash", *answers, command=command, **arguments)

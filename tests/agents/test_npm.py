@@ -20,7 +20,8 @@ def run(folder, *words, env=None, **how):
 
 
 def evaluate(folder, expression):
-    script = f'import * as api from "@landstrip/landstrip"; console.log(JSON.stringify({expression}))'
+    script = ('import * as api from "@landstrip/landstrip";'
+              f"console.log(JSON.stringify({expression}))")
     done = run(folder, "node", "--input-type=module", "-e", script)
     return json.loads(done.stdout) if done.returncode == 0 else done.stderr
 
@@ -89,7 +90,7 @@ def test_the_manuals_example_answers_a_query(installed):
 @pytest.mark.parametrize("strict", ["0", "1"])
 def test_packing_names_what_it_could_not_build(tarballs, tmp_path, strict):
     (tmp_path / ".work").mkdir()
-    subprocess.run(["cp", "-a", tarballs[0].parent / ".work/sources", tmp_path / ".work"], check=True)
+    run(tmp_path, "cp", "-a", tarballs[0].parent / ".work/sources", ".work", check=True)
     done = run(tmp_path, SOURCE / "integrations/pack", "0.0.1", ".", "plan9-mips",
                env={"PACKAGE_STRICT": strict})
     assert "could not build plan9-mips" in done.stderr and done.returncode == int(strict)

@@ -43,7 +43,8 @@ def test_the_users_bash_permissions_still_apply(host):
 
 
 def test_a_working_folder_does_not_move_the_policy(agent):
-    assert str(agent.outside) in agent.bash("pwd; echo x >new", "Reject", workdir=str(agent.outside))
+    folder = str(agent.outside)
+    assert folder in agent.bash("pwd; echo x >new", "Reject", workdir=folder)
     assert not (agent.outside / "new").exists()
 
 
