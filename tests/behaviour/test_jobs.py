@@ -59,7 +59,7 @@ def test_a_commit_in_a_linked_worktree(every_box):
 def test_a_virtual_environment_needs_an_exception(user_box):
     box, venv = user_box, [PYTHON, "-B", "-m", "venv"]
     result = box.run(P, *venv, "v", timeout=LONG)
-    denied = [trap for trap in result.traps if trap["path"].endswith("/cacert.pem")]
+    denied = [trap for trap in result.traps if trap.get("path", "").endswith("/cacert.pem")]
     assert result.status != 0 and denied[0]["rule"]["entry"] == "**/*.pem", result
     box.run(filesystem(P, denyWriteExcept=["**/cacert.pem"]), *venv, "w", timeout=LONG).ok()
     assert list(box.work.glob("w/**/cacert.pem"))

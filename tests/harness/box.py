@@ -176,6 +176,9 @@ class Box:
         data = os.fsencode(input) if isinstance(input, str) else input
         stdout, stderr = process.communicate(data, timeout)
         result = Result(process.returncode, os.fsdecode(stdout or b""), os.fsdecode(stderr or b""))
+        # pytest shows this when a test fails; it cuts short what an assertion carries.
+        print(f"$ {process.args!a:.1000}\nstatus {result.status}", *map(_ending, (stdout, stderr)),
+              sep="\n")
         assert not SANITIZER_REPORT.search(result.stderr), result
         return result
 
@@ -199,6 +202,10 @@ class Box:
 
     def __exit__(self, *_):
         self.close()
+
+
+def _ending(output):
+    return (output or b"")[-3000:].decode(errors="backslashreplace")
 
 
 def _word(word):
