@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime/arena.h"
 #include "runtime/linux/calls.h"
@@ -265,7 +266,8 @@ static void emit_return_if(struct program *program, uint16_t test, uint32_t numb
 
 static void emit_filter(struct program *program, struct filter filter)
 {
-	FILE *file = tmpfile();
+	/* tmpfile() ignores TMPDIR, and a sandboxed build cannot write to /tmp. */
+	FILE *file = fdopen(memfd_create("filter", 0), "r");
 	require(file && !seccomp_export_bpf(filter.context, fileno(file)), "seccomp_export_bpf");
 	rewind(file);
 	program->length += fread(program->code + program->length, sizeof(program->code[0]),
