@@ -251,7 +251,7 @@ static command_fn *command_named(const char *name)
 
 static void perform(struct arena *arena)
 {
-	struct failure failure;
+	struct failure failure = { 0 };
 	const struct loader loader = { arena, &fake_os, "restrictedUser", &failure };
 	bool done = command_named(member(process.command, "do"))(&loader, process.command);
 	cJSON_AddBoolToObject(process.reply, "ok", done);

@@ -107,7 +107,7 @@ long handle_truncate(struct request *request)
 
 long handle_chmod(struct request *request)
 {
-	struct object object;
+	struct object object = { 0 };
 	mode_t mode = (mode_t)value_argument(request, 0);
 	int fd = find_alterable(request, &object);
 	if (fd < 0)
@@ -121,7 +121,7 @@ long handle_chmod(struct request *request)
 
 long handle_chown(struct request *request)
 {
-	struct object object;
+	struct object object = { 0 };
 	uid_t user = (uid_t)value_argument(request, 0);
 	gid_t group = (gid_t)value_argument(request, 1);
 	int fd = find_alterable(request, &object);
@@ -159,7 +159,7 @@ static bool both_are(const struct timespec times[2], long special)
 long handle_times(struct request *request)
 {
 	struct timespec times[2];
-	struct object object;
+	struct object object = { 0 };
 	int error = read_times(request, times);
 	if (error || both_are(times, UTIME_OMIT))
 		return error;
@@ -228,7 +228,7 @@ static int refuse_attached_policy(struct request *request, const struct found *f
 long handle_xattr(struct request *request)
 {
 	struct xattr xattr = { 0 };
-	struct object object;
+	struct object object = { 0 };
 	int error = read_xattr(request, &xattr);
 	int fd = error ? error : find_object(request, &object);
 	if (fd < 0)
@@ -251,7 +251,7 @@ long handle_xattr(struct request *request)
 
 long handle_file_setattr(struct request *request)
 {
-	struct object object;
+	struct object object = { 0 };
 	uint64_t size = value_argument(request, 1);
 	if (size > LARGEST_STRUCT)
 		return -E2BIG;
@@ -282,7 +282,7 @@ long handle_ioctl(struct request *request)
 
 	/* Room to spare, for a driver that gives the same number another meaning. */
 	void *data = arena_alloc(request->arena, LARGEST_STRUCT, 1);
-	struct object object;
+	struct object object = { 0 };
 	int fd = find_alterable(request, &object);
 	if (fd >= 0 && !object.is_copy)
 		fd = request_hold(

@@ -8,8 +8,8 @@
 /* O_LARGEFILE is spelled out by musl and left to the kernel by glibc. */
 enum {
 	KNOWN_FLAGS = O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK |
-		      O_SYNC | O_ASYNC | O_DIRECT | O_DIRECTORY | O_NOFOLLOW | O_NOATIME |
-		      O_CLOEXEC | O_TMPFILE,
+		      O_SYNC | O_ASYNC | O_DIRECT | O_NOFOLLOW | O_NOATIME | O_CLOEXEC |
+		      O_TMPFILE /* which includes O_DIRECTORY */,
 	/* musl's O_ACCMODE takes in O_PATH. */
 	ACCESS_BITS = 3,
 	EXECUTABLE = S_IXUSR | S_IXGRP | S_IXOTH,
