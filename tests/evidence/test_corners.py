@@ -6,12 +6,13 @@ import os
 import resource
 import signal
 import struct
+import tempfile
 
 import pytest
 
-from evidence.caller import AT_EMPTY_PATH, AT_FDCWD, RENAME_EXCHANGE, Caller, outcome
+from evidence.caller import AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, RENAME_EXCHANGE, Caller, outcome
 from evidence.variants import FILE_ATTR, XATTR_ARGS
-from harness import ORDINARY, P, wait_until
+from harness import ORDINARY, P, filesystem, wait_until
 
 FILE = 3  # an O_PATH descriptor of "file"
 CALLS = [
@@ -52,6 +53,17 @@ def test_nothing_is_made_in_a_removed_folder_and_nothing_is_reported(box):
                  ("linkat", AT_FDCWD, "file", fd, "a", 0), ("renameat", AT_FDCWD, "file", fd, "a")):
         assert caller(*call) == -errno.ENOENT, call
     assert not caller.close().traps
+
+
+@pytest.mark.parametrize("place", ["$OUT", "/dev/shm"])
+def test_a_write_root_that_is_made_again_stays_writable(box, place):
+    with tempfile.TemporaryDirectory(dir=box.path(place)) as scratch:
+        root = box.mkdir(f"{scratch}/root")
+        caller = Caller(box, filesystem(allowWrite=[str(root)]))
+        caller.ok("unlinkat", AT_FDCWD, root, AT_REMOVEDIR)
+        caller.ok("mkdirat", AT_FDCWD, root, 0o755)
+        assert caller.open(root / "file", os.O_CREAT | os.O_WRONLY) >= 0
+        assert caller.open(f"{scratch}/file", os.O_CREAT | os.O_WRONLY) == -errno.EACCES
 
 
 @pytest.mark.parametrize("policy", [None, P], ids=["bare", "confined"])

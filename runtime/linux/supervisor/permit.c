@@ -77,6 +77,11 @@ int permit(struct request *request, enum operation operation, struct found *foun
 		       : deny_path(request, operation, found, verdict);
 }
 
+static bool is_among_devices(const char *path)
+{
+	return path_within(path, "/dev") && !path_within(path, "/dev/shm");
+}
+
 /* A rule on a file is lost when the file is replaced, so only folders and devices are relied on. */
 void grants_init(struct supervisor *supervisor)
 {
@@ -85,7 +90,7 @@ void grants_init(struct supervisor *supervisor)
 	size_t count = 0;
 	for (size_t i = 0; i < plan->grant_count; i++) {
 		const struct grant *grant = &plan->grants[i];
-		if (!grant->folder && !path_within(grant->path, "/dev"))
+		if (!grant->folder && !is_among_devices(grant->path))
 			continue;
 		if (grant->rights & FS_READ_FILE)
 			*arena_push(supervisor->lasting, rules, count) =
@@ -106,7 +111,7 @@ bool grants_cover(const struct supervisor *supervisor, enum operation operation,
 {
 	if (operation == OP_READ && supervisor->plan->reads == READS_OPEN)
 		return true;
-	if (!path || (supervisor->grants_outlived && !path_within(path, "/dev")))
+	if (!path || (supervisor->grants_outlived && !is_among_devices(path)))
 		return false;
 	struct cursor cursor = cursor_at(NULL, supervisor->grants, path);
 	return cursor.covering[operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE];
