@@ -144,3 +144,15 @@ def test_the_version_1_artifact_still_runs(artifact_box, rebuilt):
     assert sorted(os.listdir(box.work)) == [".git", "cacert.pem", "inside"]
     assert (os.listdir(box.path(".git/hooks")), os.listdir(box.out)) == (["kept"], [])
     assert box.path("~/.ssh/id").stat().st_mode & 0o777 == 0o644
+
+
+def test_a_trusted_old_filter_treats_each_call_as_a_new_one_does(box):
+    """If this fails, the filter changed and ARTIFACT_REVISION was not raised."""
+    def calls(*source):
+        compiled = box.cli("policy", "resolve", *source).ok().json["compiled"]
+        return ({row["group"]: row["syscalls"] for row in compiled["calls"]},
+                {row["answer"]: row for row in compiled["refused"]})
+
+    if os.uname().machine != Artifact.read(FIXTURE).architecture:
+        pytest.skip("the fixture is for another architecture")
+    assert calls("--artifact", box.write("old.lsa", FIXTURE.read_bytes())) == calls()
