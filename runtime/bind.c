@@ -191,6 +191,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 		bind_resolved(arena, policy, binder.pending[i].rule, binder.pending[i].role,
 			      &binder.pending[i].where);
 	bind_builtins(arena, policy);
+	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
 	return true;
 }

@@ -1,4 +1,4 @@
-/* Shared by the two halves of binding: the policy's own rules, and the built-in ones. */
+/* Shared by the parts of binding. */
 #ifndef LANDSTRIP_BINDER_H
 #define LANDSTRIP_BINDER_H
 
@@ -8,5 +8,6 @@
 void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
 		   enum rule_role role, const struct resolution *where);
 void bind_builtins(struct arena *arena, struct policy *policy);
+void bind_caseless_twins(struct arena *arena, struct policy *policy);
 
 #endif

@@ -30,6 +30,8 @@ struct place {
 	struct strings launchers;
 	/* Devices that expose whole filesystems to this user. */
 	struct strings disks;
+	/* Real folders that ignore case, on a system whose other folders do not. */
+	struct strings caseless;
 	bool windows;   /* drive letters, and no /dev */
 	bool fold_case; /* names compare without regard to ASCII case */
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */

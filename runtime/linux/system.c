@@ -1,7 +1,9 @@
 /* What the commands ask of Linux before a launch. */
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -55,11 +57,63 @@ static struct strings find_disks(struct arena *arena)
 	return disks;
 }
 
+/* 1 if the name answers to its other case too, 0 if it does not, -1 if it has no letters. */
+static int answers_to_other_case(struct arena *arena, const char *path)
+{
+	char *other = arena_strdup(arena, path);
+	for (char *at = strrchr(other, '/'); *at; at++)
+		*at = (char)(isalpha((unsigned char)*at) ? *at ^ 0x20 : *at);
+	struct stat named;
+	struct stat twin;
+	if (!strcmp(path, other))
+		return -1;
+	/* FUSE may give each spelling its own inode number, so the times stand in for it. */
+	return !lstat(other, &twin) && !lstat(path, &named) && named.st_size == twin.st_size &&
+	       !memcmp(&named.st_ctim, &twin.st_ctim, sizeof(twin.st_ctim));
+}
+
+static bool may_ignore_case(const char *folder)
+{
+	/* FUSE and virtiofs, 9p, FAT, exFAT, NTFS twice, HFS+, SMB twice, vboxsf, Docker Desktop. */
+	static const uint32_t types[] = { 0x65735546, 0x01021997, 0x4d44,    0x2011bab0,
+					  0x5346544e, 0x7366746e, 0x482b,    0xff534d42,
+					  0xfe534d42, 0x786f4256, 0x6a656a63 };
+	struct statfs filesystem = { 0 };
+	statfs(folder, &filesystem);
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		if ((uint32_t)filesystem.f_type == types[i])
+			return true;
+	return false;
+}
+
+/* With no name in the folder to try, such a filesystem is taken to ignore case. */
+static bool ignores_case(struct arena *arena, const char *folder)
+{
+	if (!may_ignore_case(folder))
+		return answers_to_other_case(arena, folder) > 0;
+	struct listing listing;
+	int answer = -1;
+	listing_open(&listing, folder);
+	for (const struct listed *entry; (entry = listing_next(&listing));)
+		if (answer < 0)
+			answer =
+				answers_to_other_case(arena, path_join(arena, folder, entry->name));
+	return answer != 0;
+}
+
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)
 {
 	if (!posix_place(arena, place, failure))
 		return false;
 	place->disks = find_disks(arena);
+	const char *folders[] = { place->cwd, place->home };
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		const char *real = folders[i] && ignores_case(arena, folders[i])
+					   ? place_resolve(arena, place, folders[i])
+					   : NULL;
+		if (real)
+			strings_add(arena, &place->caseless, real);
+	}
 	return true;
 }
 

@@ -28,7 +28,8 @@ struct life {
 	pid_t program; /* 0 once it has ended */
 	int channel, children;
 	bool dispatching, alone;
-	bool program_stopped, front_stopped;
+	bool program_stopped;
+	int front_stops; /* those that the front has been told of, and has not come out of */
 	int64_t next_tick;
 };
 
@@ -141,7 +142,7 @@ static void note_stop(struct life *life, int status)
 	life->program_stopped = WIFSTOPPED(status);
 	if (!life->program_stopped)
 		return;
-	life->front_stopped = true;
+	life->front_stops++;
 	message_send(life->channel, MESSAGE_STOPPED, WSTOPSIG(status));
 }
 
@@ -175,6 +176,15 @@ static void pass_signal(const struct life *life, struct message message)
 		kill(-group, message.value);
 }
 
+/* A SIGCONT that the whole group got must not, arriving again, undo a stop that came after it. */
+static bool is_outdated(struct life *life, struct message message)
+{
+	if (message.value != SIGCONT)
+		return false;
+	reap(life);
+	return life->front_stops > 0;
+}
+
 static void hear_front(struct life *life)
 {
 	struct message message;
@@ -183,17 +193,17 @@ static void hear_front(struct life *life)
 		if (life->program)
 			kill(life->program, SIGKILL);
 		fd_close(&life->channel);
-		life->front_stopped = false;
+		life->front_stops = 0;
 	} else if (message.type == MESSAGE_RESUMED) {
-		life->front_stopped = false;
-	} else if (life->program) {
+		life->front_stops--;
+	} else if (!is_outdated(life, message) && life->program) {
 		pass_signal(life, message);
 	}
 }
 
 static bool front_needs_waking(const struct life *life)
 {
-	return life->front_stopped && !life->program_stopped && getppid() == life->session->front;
+	return life->front_stops && !life->program_stopped && getppid() == life->session->front;
 }
 
 static int64_t now_ms(void)
