@@ -133,6 +133,16 @@ def test_the_private_temp_folder_is_removed_with_care(every_box):
     assert box.read("$OUT/kept") == "a"
 
 
+def test_tmpfile_gets_the_private_temp_folder(user_box):
+    code = """import ctypes, os
+libc = ctypes.CDLL(None)
+libc.tmpfile.restype = ctypes.c_void_p
+file = libc.tmpfile()
+print(file and os.readlink(f"/proc/self/fd/{libc.fileno(ctypes.c_void_p(file))}"))"""
+    assert user_box.python(W, code).ok().stdout.startswith(f"{user_box.tmp}/landstrip-")
+    assert user_box.python({}, code).ok().stdout == "None\n"
+
+
 @pytest.fixture
 def outsider(every_box):
     """A process of the same user that is not confined."""

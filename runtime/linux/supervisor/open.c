@@ -266,6 +266,14 @@ static int find_target(struct opening *opening, const char *path)
 	return !error && opening->found.slash ? -EISDIR : error;
 }
 
+/* tmpfile(3) ignores TMPDIR. Its file can never get a name, so the private folder does as well. */
+static bool belongs_in_private_temp(const struct request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	return is_temporary(request->flags) && (request->flags & O_EXCL) && !strcmp(path, "/tmp") &&
+	       policy->place.private_temp && launch_wants_temp(policy, path);
+}
+
 static long open_path(struct request *request, const char *path)
 {
 	int access = request->flags & ACCESS_BITS;
@@ -276,12 +284,14 @@ static long open_path(struct request *request, const char *path)
 		.reads = access != O_WRONLY,
 		.writes = access != O_RDONLY || (request->flags & O_TRUNC),
 	};
-	int error = find_target(&opening, path);
+	bool moved = belongs_in_private_temp(request, path);
+	int error = find_target(&opening,
+				moved ? request->supervisor->policy->place.private_temp : path);
 	if (!error && !allowed_unseen(&opening))
 		error = check(&opening);
 	if (error)
 		return error;
-	if (kernel_can_do_it(&opening))
+	if (!moved && kernel_can_do_it(&opening))
 		return REPLY_CONTINUE;
 	return opening.found.exists && !is_temporary(opening.flags) ? open_existing(&opening)
 								    : create(&opening);
