@@ -244,6 +244,17 @@ static int step(struct walk *walk)
 	return last && !name_is_dots(name) ? arrive(walk, name) : enter(walk, name);
 }
 
+static int move_to_start(struct walk *walk, int folder)
+{
+	bool is_copy = false;
+	if (walk->rest[0] == '/')
+		return move_to_root(walk);
+	if (!(walk->how & FIND_OUR_FOLDER))
+		return move_to(walk, caller_file(walk->request, folder, &is_copy));
+	walk->folder = folder;
+	return 0;
+}
+
 int find(struct request *request, int folder, const char *path, unsigned how, struct found *found)
 {
 	*found = (struct found){ .requested = path, .parent = -1, .object = -1 };
@@ -252,9 +263,7 @@ int find(struct request *request, int folder, const char *path, unsigned how, st
 	};
 	if (!*path && !(how & FIND_EMPTY))
 		return -ENOENT;
-	bool is_copy = false;
-	int result = path[0] == '/' ? move_to_root(&walk)
-				    : move_to(&walk, caller_file(request, folder, &is_copy));
+	int result = move_to_start(&walk, folder);
 	if (!result)
 		result = leap(&walk);
 	while (!result)

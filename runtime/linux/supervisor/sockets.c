@@ -266,21 +266,19 @@ static void *bind_in_folder(void *payload)
 }
 
 /* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
-static long bind_at(struct request *request, struct socket_call *endpoint,
+static long bind_at(struct request *request, struct socket_call *endpoint, int start,
 		    const struct found *found)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	struct folder_bind binding = { endpoint, found->parent, found->parent, false, -EAGAIN };
 	binding.guarded =
 		supervisor->plan->kernel.landlock_abi && !supervisor->chrooted && !found->via_proc;
-	if (!binding.guarded)
+	if (binding.guarded)
+		binding.start = start;
+	else
 		set_unix_path(endpoint, found->leaf);
-	else if (found->requested[0] != '/')
-		binding.start = request_hold(request, caller_open(request, "cwd", O_PATH));
 
 	pthread_t thread;
-	if (binding.start < 0)
-		return binding.start;
 	if (start_thread(&thread, bind_in_folder, &binding, false))
 		pthread_join(thread, NULL);
 	return binding.result;
@@ -289,7 +287,13 @@ static long bind_at(struct request *request, struct socket_call *endpoint,
 static long bind_unix_path(struct request *request, struct socket_call *endpoint)
 {
 	struct found found;
-	int error = find(request, AT_FDCWD, unix_path(request, endpoint), FIND_PARENT, &found);
+	const char *path = unix_path(request, endpoint);
+	/* Taken once, since another thread can change directory between the check and the bind. */
+	int start = path[0] == '/' ? request->supervisor->root
+				   : request_hold(request, caller_open(request, "cwd", O_PATH));
+	if (start < 0)
+		return start;
+	int error = find(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
 	if (!error)
 		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
@@ -298,7 +302,7 @@ static long bind_unix_path(struct request *request, struct socket_call *endpoint
 		error = permit_socket_path(request, OP_BIND, &found);
 	if (!error)
 		error = identity_assume(request, true);
-	return error ? error : bind_at(request, endpoint, &found);
+	return error ? error : bind_at(request, endpoint, start, &found);
 }
 
 static int permit_own_address(struct request *request, const struct socket_call *endpoint)

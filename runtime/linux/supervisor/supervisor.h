@@ -173,7 +173,14 @@ struct found {
 	struct stat status;
 };
 
-enum { FIND_PARENT = 1, FIND_FOLLOW = 2, FIND_EMPTY = 4, FIND_CREATE = 8, FIND_SEARCH = 16 };
+enum {
+	FIND_PARENT = 1,
+	FIND_FOLLOW = 2,
+	FIND_EMPTY = 4,
+	FIND_CREATE = 8,
+	FIND_SEARCH = 16,
+	FIND_OUR_FOLDER = 32, /* `folder` is a descriptor that we hold, not one of the caller's */
+};
 
 /*
  * Resolves as the caller would. A missing last name is no error. FIND_PARENT does not look at it,
