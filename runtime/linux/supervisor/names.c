@@ -267,6 +267,14 @@ static int natural_rename_error(int flags, struct found *from, struct found *to)
 	return 0;
 }
 
+/* That folder is emptied at the end, with no regard for what the rules protect in it. */
+static bool crosses_private_temp(const struct policy *policy, const struct found *from,
+				 const struct found *to)
+{
+	const char *temp = policy->place.private_temp;
+	return temp && path_within(from->path, temp) != path_within(to->path, temp);
+}
+
 static int check_rename(struct request *request, struct found *from, struct found *to)
 {
 	bool swap = request->flags & RENAME_SWAP;
@@ -283,7 +291,9 @@ static int check_rename(struct request *request, struct found *from, struct foun
 	/* On EXDEV, mv copies file by file, and each file gets its own verdict. */
 	struct cursor before = cursor_of(request, from);
 	struct cursor after = cursor_of(request, to);
-	if (!cursor_equivalent(policy_of(request), &before, &after))
+	const struct policy *policy = policy_of(request);
+	if (!cursor_equivalent(policy, &before, &after) ||
+	    (crosses_private_temp(policy, from, to) && !cursor_uniform(policy, &before, OP_ALTER)))
 		return -EXDEV;
 	grants_note_removal(request->supervisor, from->path);
 	grants_note_removal(request->supervisor, to->path);
