@@ -102,6 +102,43 @@ static bool is_harmless(struct wire_control header, const unsigned char *data, s
 	return true;
 }
 
+/* The kernel would check the claim against our real and saved ids, which are still root's. */
+static int translate_credentials(const struct request *request, unsigned char *data, size_t size)
+{
+	struct ucred claim;
+	if (size != sizeof(claim))
+		return -EINVAL;
+	memcpy(&claim, data, sizeof(claim));
+	memcpy(data, &request->supervisor->pid, sizeof(pid_t));
+	if (!request->switched)
+		return 0;
+	const struct status *caller = request->status;
+	bool user = claim.uid == caller->uid || claim.uid == caller->euid ||
+		    (caller->capabilities & CAPABILITY_BIT(SETUID));
+	bool group = claim.gid == caller->gid || claim.gid == caller->egid ||
+		     (caller->capabilities & CAPABILITY_BIT(SETGID));
+	return user && group ? 0 : -EPERM;
+}
+
+/* Unless told otherwise, the kernel gives the receiver our real ids. A later claim overrides this. */
+static void prepend_credentials(struct request *request, struct datagram *datagram)
+{
+	const struct status *own = &request->supervisor->own;
+	const struct status *caller = request->status;
+	struct ucred ids = { request->supervisor->pid,
+			     caller->uid == own->uid ? caller->uid : caller->euid,
+			     caller->gid == own->gid ? caller->gid : caller->egid };
+	struct wire_control header = { CMSG_LEN(sizeof(ids)), SOL_SOCKET, SCM_CREDENTIALS };
+	size_t space = CMSG_SPACE(sizeof(ids));
+	unsigned char *control = arena_alloc(request->arena, space + datagram->control_size, 1);
+	memcpy(control, &header, sizeof(header));
+	memcpy(control + sizeof(header), &ids, sizeof(ids));
+	if (datagram->control_size)
+		memcpy(control + space, datagram->control, datagram->control_size);
+	datagram->control = control;
+	datagram->control_size += space;
+}
+
 static int translate_control(struct request *request, struct datagram *datagram)
 {
 	struct wire_control header;
@@ -114,9 +151,8 @@ static int translate_control(struct request *request, struct datagram *datagram)
 		int error = is_harmless(header, data, size) ? 0 : -EACCES;
 		if (header.level == SOL_SOCKET && header.type == SCM_RIGHTS)
 			error = translate_rights(request, datagram, data, size);
-		if (header.level == SOL_SOCKET && header.type == SCM_CREDENTIALS &&
-		    size >= sizeof(pid_t))
-			memcpy(data, &request->supervisor->pid, sizeof(pid_t));
+		if (header.level == SOL_SOCKET && header.type == SCM_CREDENTIALS)
+			error = translate_credentials(request, data, size);
 		if (error)
 			return error;
 		at += (header.size + 7) & ~(uint64_t)7;
@@ -158,6 +194,8 @@ static bool would_wait(const struct datagram *datagram, long result)
 
 static long deliver(struct request *request, struct datagram *datagram)
 {
+	if (request->switched && datagram->endpoint.family == AF_UNIX)
+		prepend_credentials(request, datagram);
 	long result = transmit(datagram, MSG_DONTWAIT);
 	if (!would_wait(datagram, result) || request->call->action == ACT_SENDMMSG)
 		return result;
