@@ -37,6 +37,8 @@ struct datagram {
 	unsigned char *control;
 	size_t control_size;
 	int flags;
+	uint64_t size_address;   /* where sendmmsg wants this one's size */
+	bool follows_others;     /* so the batch can end here instead of waiting */
 	int passed[MOST_PASSED]; /* our copies of the descriptors that it carries */
 	size_t passed_count;
 };
@@ -181,9 +183,11 @@ static long transmit(struct datagram *datagram, int flags)
 
 static long transmit_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
 {
+	struct datagram *datagram = payload;
 	(void)supervisor;
 	(void)id;
-	return transmit(payload, 0);
+	long result = transmit(datagram, 0);
+	return result >= 0 && datagram->size_address ? 1 : result;
 }
 
 static bool would_wait(const struct datagram *datagram, long result)
@@ -192,13 +196,25 @@ static bool would_wait(const struct datagram *datagram, long result)
 	       socket_blocks(&datagram->endpoint);
 }
 
+static int report_size(struct request *request, const struct datagram *datagram)
+{
+	uint32_t size = (uint32_t)datagram->data.iov_len;
+	return datagram->size_address
+		       ? caller_write(request, datagram->size_address, &size, sizeof(size))
+		       : 0;
+}
+
 static long deliver(struct request *request, struct datagram *datagram)
 {
 	if (request->switched && datagram->endpoint.family == AF_UNIX)
 		prepend_credentials(request, datagram);
 	long result = transmit(datagram, MSG_DONTWAIT);
-	if (!would_wait(datagram, result) || request->call->action == ACT_SENDMMSG)
+	if (!would_wait(datagram, result) || datagram->follows_others)
 		return result;
+	/* A datagram goes whole or not at all, so its size is known before the wait. */
+	int error = report_size(request, datagram);
+	if (error)
+		return error;
 	for (; datagram->passed_count; datagram->passed_count--)
 		if (request_hold(request, datagram->passed[datagram->passed_count - 1]) < 0) {
 			datagram->passed_count--;
@@ -296,15 +312,13 @@ static long send_entry(struct request *request, struct datagram *datagram, uint6
 {
 	struct wire_message message;
 	size_t held = request->held_count;
+	datagram->size_address = address + offsetof(struct wire_batch_entry, sent);
 	long result = caller_read(request, address, &message, sizeof(message));
 	if (!result)
 		result = send_message(request, datagram, &message);
 	while (request->held_count > held)
 		close(request->held[--request->held_count]);
-	uint32_t sent = (uint32_t)result;
-	return result < 0 ? result
-			  : caller_write(request, address + offsetof(struct wire_batch_entry, sent),
-					 &sent, sizeof(sent));
+	return result < 0 ? result : report_size(request, datagram);
 }
 
 /* A batch may be cut short, so stopping at some size keeps memory bounded. */
@@ -318,6 +332,7 @@ long handle_sendmmsg(struct request *request)
 	long done = 0;
 	for (size_t used = 0;
 	     !error && done < count && done < MOST_PARTS && used < LARGEST_DATAGRAM;) {
+		datagram->follows_others = done;
 		error = send_entry(request, datagram,
 				   value_argument(request, 0) +
 					   (size_t)done * sizeof(struct wire_batch_entry));
