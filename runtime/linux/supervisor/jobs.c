@@ -52,6 +52,15 @@ static long reply_for_shared_signal(struct supervisor *supervisor, struct waiter
 		       : 0;
 }
 
+/* A stop leaves no signal pending for the other threads, yet is not complete without them. */
+static bool is_asked_to_stop(struct supervisor *supervisor, const struct waiter *waiter,
+			     const struct status *status)
+{
+	struct status leader;
+	return waiter->tid != status->tgid &&
+	       !status_of(&supervisor->scratch, status->tgid, &leader) && leader.stopped;
+}
+
 /* Once we have received a call, the kernel holds back handled signals until we reply. */
 long waiter_check(struct supervisor *supervisor, struct waiter *waiter)
 {
@@ -60,7 +69,8 @@ long waiter_check(struct supervisor *supervisor, struct waiter *waiter)
 	long result = 0;
 	if (!still_waiting(supervisor, waiter->id))
 		result = -ESRCH;
-	else if (!error && (status.pending & ~status.blocked))
+	else if (!error && ((status.pending & ~status.blocked) ||
+			    is_asked_to_stop(supervisor, waiter, &status)))
 		result = -RESTART_CALL;
 	else if (!error)
 		result = reply_for_shared_signal(supervisor, waiter, &status,

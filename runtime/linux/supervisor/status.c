@@ -42,6 +42,7 @@ static int parse(struct arena *arena, char *text, struct status *status)
 	*status = (struct status){ .umask = (mode_t)field(&at, "\nUmask:", 8) };
 	/* A zombie has no umask. */
 	at = at ? at : text;
+	status->stopped = seek(&at, "\nState:\t") && *at == 'T';
 	status->tgid = (pid_t)field(&at, "\nTgid:", 10);
 	status->parent = (pid_t)field(&at, "\nPPid:", 10);
 	status->uid = (uid_t)field(&at, "\nUid:", 10);

@@ -21,6 +21,7 @@ struct caller {
 
 /* From /proc/PID/status. */
 struct status {
+	bool stopped;
 	pid_t tgid, parent;
 	mode_t umask;
 	uid_t uid, euid, fsuid;
