@@ -52,7 +52,7 @@ static bool is_own(struct request *request, enum operation operation, const stru
 		return false;
 	return owned_shm(request->supervisor, found) || terminal_is_own_pty(request, found) ||
 	       (operation != OP_ALTER && is_ptmx(request, found)) ||
-	       (operation == OP_WRITE && proc_is_own_name(request, found));
+	       (operation == OP_WRITE && proc_is_own_to_write(request, found));
 }
 
 int permit(struct request *request, enum operation operation, struct found *found)

@@ -65,7 +65,9 @@ static enum proc_owner find_owner(struct request *request, int folder)
 		return error == -ENOENT ? PROC_NOBODY : PROC_OUTSIDE;
 	if (status.tgid == request->status->tgid)
 		return PROC_CALLER;
-	return is_confined(request, &status) ? PROC_CONFINED : PROC_OUTSIDE;
+	if (!is_confined(request, &status))
+		return PROC_OUTSIDE;
+	return status.tracer == request->caller->tid ? PROC_TRACEE : PROC_CONFINED;
 }
 
 enum proc_owner proc_owner(struct request *request, int folder)
@@ -85,7 +87,8 @@ static bool is_public(const char *path)
 					     "comm",      "cgroup",    "limits",        "loginuid",
 					     "sessionid", "oom_score", "oom_score_adj", "oom_adj",
 					     "wchan",     "mounts",    "mountinfo",     "schedstat",
-					     "children",  "cpuset",    "uid_map",       "gid_map" };
+					     "children",  "cpuset",    "uid_map",       "gid_map",
+					     "sched" };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (!strcmp(strrchr(path, '/') + 1, names[i]))
 			return true;
@@ -126,9 +129,13 @@ int proc_check_open(struct request *request, const struct found *found, bool wri
 	return owner_of_file(request, found) == PROC_OUTSIDE ? -EACCES : 0;
 }
 
-/* Naming a thread is a write to this file. */
-bool proc_is_own_name(struct request *request, const struct found *found)
+/* A thread is named through comm, and a debugger sets its breakpoints through mem. */
+bool proc_is_own_to_write(struct request *request, const struct found *found)
 {
-	return in_procfs(found) && !strcmp(strrchr(found->path, '/'), "/comm") &&
-	       owner_of_file(request, found) == PROC_CALLER;
+	const char *name = strrchr(found->path, '/') + 1;
+	bool memory = !strcmp(name, "mem");
+	if ((!memory && strcmp(name, "comm") != 0) || !in_procfs(found))
+		return false;
+	enum proc_owner owner = owner_of_file(request, found);
+	return owner == PROC_CALLER || (memory && owner == PROC_TRACEE);
 }

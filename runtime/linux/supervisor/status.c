@@ -45,6 +45,7 @@ static int parse(struct arena *arena, char *text, struct status *status)
 	status->stopped = seek(&at, "\nState:\t") && *at == 'T';
 	status->tgid = (pid_t)field(&at, "\nTgid:", 10);
 	status->parent = (pid_t)field(&at, "\nPPid:", 10);
+	status->tracer = (pid_t)field(&at, "\nTracerPid:", 10);
 	status->uid = (uid_t)field(&at, "\nUid:", 10);
 	status->euid = (uid_t)number(&at, 10);
 	number(&at, 10);

@@ -22,7 +22,7 @@ struct caller {
 /* From /proc/PID/status. */
 struct status {
 	bool stopped;
-	pid_t tgid, parent;
+	pid_t tgid, parent, tracer;
 	mode_t umask;
 	uid_t uid, euid, fsuid;
 	gid_t gid, egid, fsgid;
@@ -210,13 +210,13 @@ struct fd_name fd_link(int fd);
 int reopen(const struct supervisor *supervisor, int fd, int flags);
 
 /* procfs.c */
-enum proc_owner { PROC_NOBODY, PROC_CALLER, PROC_CONFINED, PROC_OUTSIDE };
+enum proc_owner { PROC_NOBODY, PROC_CALLER, PROC_TRACEE, PROC_CONFINED, PROC_OUTSIDE };
 bool is_procfs(int fd);
 enum proc_owner proc_owner(struct request *request, int folder);
 bool is_confined(struct request *request, const struct status *status);
 /* Refuses what the kernel would not let the caller open in another process's /proc entries. */
 int proc_check_open(struct request *request, const struct found *found, bool writes);
-bool proc_is_own_name(struct request *request, const struct found *found);
+bool proc_is_own_to_write(struct request *request, const struct found *found);
 
 /* owned.c: what is the command's own, whatever the policy says. */
 void owned_init(struct supervisor *supervisor);
