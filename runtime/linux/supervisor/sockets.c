@@ -345,6 +345,10 @@ long handle_listen(struct request *request)
 	if (endpoint.family == AF_UNIX && before.length <= PATH_OFFSET)
 		return -EINVAL;
 	error = permit_own_address(request, &before);
+	/* A server calls listen on one that it inherits. Doing so could race with a shutdown. */
+	int listening = 0;
+	if (error && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) && listening)
+		return 0;
 	if (!error)
 		error = (int)result_of(listen(endpoint.fd, (int)value_argument(request, 0)));
 	if (error || request->approval_count)
