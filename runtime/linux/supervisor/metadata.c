@@ -1,5 +1,7 @@
 /* Size, mode, owner, times, xattrs and inode flags. Landlock covers none but the first. */
 #include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -81,12 +83,37 @@ static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, vo
 	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
 }
 
+/* From /proc, since prlimit cannot see a caller that has become another user. */
+static bool exceeds_size_limit(struct request *request, off_t length)
+{
+	static const char label[] = "\nMax file size";
+	char text[512] = "";
+	AUTO_CLOSE int fd = caller_open(request, "limits", O_RDONLY);
+	const char *line =
+		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, label) : NULL;
+	const char *limit = line ? line + strlen(label) + strspn(line + strlen(label), " ") : "";
+	return *limit >= '0' && *limit <= '9' && (uint64_t)length > strtoull(limit, NULL, 10);
+}
+
+static long refuse_growth(struct request *request)
+{
+	if (caller_status(request))
+		return -EFBIG;
+	identity_pause(request);
+	syscall(SYS_tgkill, request->status->tgid, request->caller->tid, SIGXFSZ);
+	return -EFBIG;
+}
+
 /* truncate would wait for whoever holds a lease on the file; an open can be told not to. */
-static long truncate_object(struct request *request, int object, off_t length)
+static long truncate_object(struct request *request, int object, off_t size, off_t length)
 {
 	AUTO_CLOSE int fd = reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
-	if (fd != -EWOULDBLOCK)
-		return fd < 0 ? fd : result_of(ftruncate(fd, length));
+	if (fd < 0 && fd != -EWOULDBLOCK)
+		return fd;
+	if (length > size && exceeds_size_limit(request, length))
+		return refuse_growth(request);
+	if (fd >= 0)
+		return result_of(ftruncate(fd, length));
 	struct truncation *truncation = arena_new(request->arena, struct truncation);
 	*truncation = (struct truncation){ object, length };
 	return job_start(request, truncate_slowly, truncation);
@@ -102,7 +129,7 @@ long handle_truncate(struct request *request)
 	if (!error)
 		error = permit(request, OP_WRITE, &found);
 	int fd = error ? error : found_object(request, &found);
-	return fd < 0 ? fd : truncate_object(request, fd, length);
+	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
 }
 
 long handle_chmod(struct request *request)
