@@ -1,6 +1,8 @@
 """What the supervisor does for a caller is done as that caller, and where the caller named it."""
 
+import fcntl
 import os
+import select
 import signal
 import socket
 import struct
@@ -193,3 +195,20 @@ def test_truncate_obeys_the_callers_file_size_limit(box, before, after):
     outside = box.bare(PYTHON, "-ISc", code).ok().stdout
     box.write("f", "x" * before)
     assert box.python(W, code).ok().stdout == outside
+
+
+def test_the_supervisor_sleeps_while_nobody_reads_its_summary(box):
+    reader, writer = os.pipe()
+    size = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    if size > 16384:
+        pytest.skip("the smallest pipe holds the whole summary")
+    script = "echo $PPID; for i in $(seq 90); do true >$OUT/$i; done 2>/dev/null"
+    process = box.start(W, "sh", "-c", script, stderr=writer)
+    os.close(writer)
+    tasks = Path(f"/proc/{int(process.stdout.readline())}/task")
+    with open(reader, "rb") as summary:
+        wait_until(lambda: select.select([summary], [], [], 0)[0], "the summary")
+        wait_until(lambda: all((task / "stat").read_text().split()[2] == "S"
+                               for task in tasks.iterdir()), "every thread to sleep")
+        assert len(summary.readlines()) == 90
+    box.finish(process)

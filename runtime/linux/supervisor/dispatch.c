@@ -1,6 +1,6 @@
 /* Receives calls, runs their handlers and replies. */
 #include <fcntl.h>
-#include <sched.h>
+#include <poll.h>
 
 #include "runtime/linux/supervisor/supervisor.h"
 
@@ -146,6 +146,14 @@ void dispatch(struct request *request)
 	arena_reset(&request->supervisor->scratch);
 }
 
+/* Receiving then fails at once, while the event loop may long wait for a reader of stderr. */
+static void rest_if_no_caller_is_left(const struct supervisor *supervisor)
+{
+	struct pollfd listener = { .fd = supervisor->listener };
+	if (poll(&listener, 1, 0) > 0 && (listener.revents & POLLHUP))
+		pause();
+}
+
 static void *receive(void *shared)
 {
 	struct supervisor *supervisor = shared;
@@ -159,8 +167,7 @@ static void *receive(void *shared)
 			dispatch(&request);
 			pthread_mutex_unlock(&supervisor->lock);
 		} else if (error == -ENOENT) {
-			/* The caller has gone. If it was the last, the event loop is about to exit. */
-			sched_yield();
+			rest_if_no_caller_is_left(supervisor);
 		} else if (error != -EINTR) {
 			_exit(1);
 		}
