@@ -84,7 +84,8 @@ class Oracle:
     def leads_to_a_root(self, folder):
         """An allowed path that is missing can be created, and so can the folders above it."""
         return not self.write_denied_by_rule(folder) and any(
-            entry.concrete and entry.may_lie_beneath(folder) for entry in self.of("allowWrite"))
+            entry.concrete and entry.may_lie_beneath(folder) and self.can_write(entry.path)
+            for entry in self.of("allowWrite"))
 
     def can_read(self, path):
         if self.covering("denyReadAlways", path):
