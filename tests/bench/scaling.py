@@ -1,4 +1,4 @@
-"""Figures that concern landstrip alone: growth with the policy's size, memory, and calls trapped."""
+"""Figures about landstrip alone: growth with the policy's size, memory, and calls trapped."""
 
 import os
 import re
