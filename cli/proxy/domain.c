@@ -56,6 +56,16 @@ static const char *first_match(const struct strings *entries, const struct endpo
 	return NULL;
 }
 
+static const char *first_denial(const struct network *network, const struct endpoint *target,
+				bool wildcards)
+{
+	struct endpoint v4;
+	const char *denial = first_match(&network->denied_domains, target, wildcards);
+	if (!denial && endpoint_untranslate(target, &v4))
+		return first_match(&network->denied_domains, &v4, wildcards);
+	return denial;
+}
+
 bool domain_is_listed(const struct strings *entries, const struct endpoint *target)
 {
 	return first_match(entries, target, true);
@@ -64,7 +74,7 @@ bool domain_is_listed(const struct strings *entries, const struct endpoint *targ
 struct domain_verdict domain_decide_endpoint(const struct network *network,
 					     const struct endpoint *target)
 {
-	const char *denial = first_match(&network->denied_domains, target, true);
+	const char *denial = first_denial(network, target, true);
 	if (denial)
 		return (struct domain_verdict){ .entry = denial };
 	/* "*" means the Internet, not this machine's services or its neighbours'. */
@@ -102,7 +112,7 @@ bool domain_accepts_answer(const struct network *network, const struct inet_addr
 {
 	struct endpoint endpoint;
 	endpoint_of_address(answer, &endpoint);
-	if (first_match(&network->denied_domains, &endpoint, false))
+	if (first_denial(network, &endpoint, false))
 		return false;
 	return network->allow_all || address_is_public(answer) ||
 	       first_match(&network->allowed_domains, &endpoint, false);

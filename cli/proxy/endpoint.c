@@ -74,6 +74,17 @@ bool endpoint_is_private(const struct endpoint *endpoint)
 	return address_of_endpoint(endpoint, &address) && !address_is_public(&address);
 }
 
+bool endpoint_untranslate(const struct endpoint *endpoint, struct endpoint *v4)
+{
+	struct inet_address address, held = { .port = endpoint->port };
+	if (!address_of_endpoint(endpoint, &address) || !address.v6 ||
+	    !in_ranges(address.bytes, &translated_v4, 1))
+		return false;
+	memcpy(held.bytes, address.bytes + 12, 4);
+	endpoint_of_address(&held, v4);
+	return true;
+}
+
 /* A name that is not an address here must not become one in the resolver, past the rules. */
 static bool settle_address(struct endpoint *endpoint)
 {

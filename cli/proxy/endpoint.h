@@ -25,5 +25,7 @@ const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
 bool address_is_public(const struct inet_address *address);
 /* Whether it is an address, and not a public one. */
 bool endpoint_is_private(const struct endpoint *endpoint);
+/* False unless it is a NAT64 address, which leads to the IPv4 address that it holds. */
+bool endpoint_untranslate(const struct endpoint *endpoint, struct endpoint *v4);
 
 #endif

@@ -36,6 +36,9 @@ static const char *parse_url(struct arena *arena, const char *target, struct req
 		arena_printf(arena, "%s%s", *url.path.text == '/' ? "" : "/", url.path.text);
 	if (!endpoint_parse(request->authority, &request->target))
 		return "the URL's host or port is malformed";
+	/* An upstream proxy could take the last group for a port, and so reach another host. */
+	if (strchr(request->target.host, ':') && *request->authority != '[')
+		return "an IPv6 address in a URL needs brackets";
 	if (!request->target.port)
 		request->target.port = HTTP_PORT;
 	return NULL;
@@ -98,6 +101,8 @@ const char *request_parse_head(struct arena *arena, const char *head, struct req
 	*request = (struct request){ .credentials = "", .fields.arena = arena };
 	if (!http_scan_request_line(&head, &line))
 		return "the request line is malformed";
+	if (is(line.method, "TRACE"))
+		return "TRACE is not forwarded, as its reply could hold an upstream proxy's login";
 	request->method = copy(arena, line.method);
 	request->version = copy(arena, line.version);
 

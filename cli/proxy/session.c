@@ -45,14 +45,15 @@ static enum outcome give_up(struct session *session, const char *reason)
 	return UNREACHABLE;
 }
 
-static struct addresses usable_answers(struct session *session, struct addresses answers)
+static void sort_answers(struct session *session, struct addresses answers,
+			 struct addresses *usable, struct addresses *unusable)
 {
-	struct addresses usable = { 0 };
-	for (size_t i = 0; i < answers.count; i++)
-		if (session->target.is_address ||
-		    domain_accepts_answer(session->server->network, &answers.items[i]))
-			*arena_push(&session->arena, usable.items, usable.count) = answers.items[i];
-	return usable;
+	for (size_t i = 0; i < answers.count; i++) {
+		bool accepted = session->target.is_address ||
+				domain_accepts_answer(session->server->network, &answers.items[i]);
+		struct addresses *list = accepted ? usable : unusable;
+		*arena_push(&session->arena, list->items, list->count) = answers.items[i];
+	}
 }
 
 static enum outcome refuse_answer(struct session *session, const struct inet_address *answer)
@@ -81,15 +82,16 @@ static enum outcome connect_upstream(struct session *session)
 static enum outcome connect_allowed(struct session *session)
 {
 	const struct server *server = session->server;
-	struct addresses answers = dial_resolve(&session->arena, &session->target);
-	struct addresses usable = usable_answers(session, answers);
-	if (answers.count && !usable.count)
-		return refuse_answer(session, &answers.items[0]);
-	/* Behind a proxy, outside names often resolve only there. */
+	struct addresses usable = { 0 }, unusable = { 0 };
+	sort_answers(session, dial_resolve(&session->arena, &session->target), &usable, &unusable);
 	session->upstream = upstream_for(&server->upstreams, &session->target, session->tunnel);
+	/* An upstream proxy is given the name, and may pick any of its addresses. */
+	if (unusable.count && (!usable.count || session->upstream))
+		return refuse_answer(session, &unusable.items[0]);
+	/* Behind a proxy, outside names often resolve only there. */
 	if (session->upstream)
 		return connect_upstream(session);
-	if (!answers.count)
+	if (!usable.count)
 		return give_up(session, "the name does not resolve");
 	if (!dial_connect(usable, server->limits.request_milliseconds, &session->remote))
 		return give_up(session, "nothing accepted the connection");

@@ -86,6 +86,14 @@ def test_a_denied_address_is_not_reached_by_name(dns, site, start_proxy):
     assert site.accepted == []
 
 
+def test_a_denied_address_is_not_reached_through_nat64(dns, start_proxy):
+    proxy = start_proxy("*", deniedDomains=[f"{PUBLIC}:443"])
+    assert proxy.status(f"[64:ff9b::{PUBLIC}]:443") == 403
+    # Allowed, but the namespace has no translator.
+    assert proxy.status(f"[64:ff9b::{PUBLIC}]:80") == 502
+    assert proxy.status("[64:ff9b::203.0.113.8]:443") == 502
+
+
 def test_an_unknown_name_is_a_bad_gateway(dns, start_proxy):
     dns.answers = lambda name: []
     assert b"does not resolve" in start_proxy("a.test").request("http://a.test/")

@@ -4,7 +4,7 @@ import pytest
 
 from harness import wait_until
 from proxy.namespace import PRIVATE, PUBLIC
-from proxy.peers import LOOPBACK, basic, echo, echoes, receive_head
+from proxy.peers import LOOPBACK, basic, echo, echoes, receive_head, status_of
 
 
 def upstream_answering(status):
@@ -38,6 +38,37 @@ def test_the_rules_hold_before_the_upstream(dns, serve, start_proxy):
     proxy = start_proxy("a.test", env={"ALL_PROXY": upstream.target})
     assert [proxy.status("b.test:443"), proxy.status("a.test:443")] == [403, 403]
     assert upstream.accepted == []
+
+
+@pytest.mark.parametrize("unusable", [PRIVATE[0], "203.0.113.8"])
+def test_an_upstream_gets_no_name_with_an_unusable_answer(dns, serve, start_proxy, unusable):
+    dns.answers = lambda name: [PUBLIC, unusable] if name == "mixed.test" else [PUBLIC]
+    upstream = serve(upstream_answering(200))
+    proxy = start_proxy("*.test", deniedDomains=["203.0.113.8"], env={"ALL_PROXY": upstream.target})
+    reply = proxy.request("http://mixed.test/")
+    assert status_of(reply) == 403 and f"resolves to {unusable}".encode() in reply
+    assert upstream.accepted == []
+    assert proxy.status("a.test:443") == 200
+
+
+def test_trace_cannot_echo_the_upstream_login(dns, serve, start_proxy):
+    def reflect(peer):
+        peer.sendall(b"HTTP/1.1 200 OK\r\n\r\n" + receive_head(peer))
+    upstream = serve(reflect)
+    proxy = start_proxy("a.test", env={"http_proxy": f"http://me:secret@{upstream.target}"})
+    for method in ("TRACE", "trace"):
+        reply = proxy.request("http://a.test/", "Max-Forwards: 0\r\n", method=method)
+        assert basic("me", "secret").encode() not in reply and status_of(reply) == 400
+    assert upstream.accepted == []
+    assert status_of(proxy.request("http://a.test/")) == 200
+
+
+def test_an_upstream_gets_no_address_that_could_end_in_a_port(dns, serve, start_proxy):
+    upstream = serve(upstream_answering(200))
+    proxy = start_proxy("*", deniedDomains=["[2001:db8::1]"], env={"http_proxy": upstream.target})
+    assert status_of(proxy.request("http://2001:db8::1:80/")) == 400
+    assert upstream.accepted == []
+    assert status_of(proxy.request("http://[2001:db8::1:80]/")) == 200
 
 
 def test_no_proxy_connects_directly(dns, serve, start_proxy):
