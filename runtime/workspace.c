@@ -73,7 +73,8 @@ static char *read_text(const struct survey *survey, const char *path)
 	return text;
 }
 
-static struct strings list_folders(const struct survey *survey, const char *folder)
+static struct strings list_entries(const struct survey *survey, const char *folder,
+				   enum entry_type type)
 {
 	struct strings paths = { 0 };
 	DIR *listing = opendir(folder);
@@ -81,8 +82,7 @@ static struct strings list_folders(const struct survey *survey, const char *fold
 		return paths;
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		const char *name = entry->d_name;
-		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-		    type_of(survey, folder, name) == ENTRY_FOLDER)
+		if (!name_is_dots(name) && type_of(survey, folder, name) == type)
 			strings_add(survey->arena, &paths, join(survey, folder, name));
 	}
 	closedir(listing);
@@ -160,6 +160,17 @@ static void deny_if_in_workspace(struct survey *survey, const char *path)
 		add_rule(survey, RULE_DENY_WRITE, path, NULL);
 }
 
+/* A hook is often a symlink to a tracked script, which is then the code that git runs. */
+static void protect_linked_hooks(struct survey *survey, const char *hooks)
+{
+	struct strings links = list_entries(survey, hooks, ENTRY_LINK);
+	for (size_t i = 0; i < links.count; i++) {
+		const char *script = place_resolve(survey->arena, survey->place, links.items[i]);
+		if (script && lies_beneath(script, survey->place->cwd))
+			add_rule(survey, RULE_DENY_WRITE, links.items[i], NULL);
+	}
+}
+
 /* The configuration can move the hooks, include other files, and name a submodule's work tree. */
 static void protect_configured(struct survey *survey, const char *repository)
 {
@@ -172,8 +183,10 @@ static void protect_configured(struct survey *survey, const char *repository)
 			deny_if_in_workspace(survey, join(survey, tree, ".git"));
 	}
 	struct strings hooks = config_paths(survey, config, "core", "hooksPath", tree);
-	for (size_t i = 0; i < hooks.count; i++)
+	for (size_t i = 0; i < hooks.count; i++) {
 		deny_if_in_workspace(survey, hooks.items[i]);
+		protect_linked_hooks(survey, hooks.items[i]);
+	}
 	struct strings included = config_paths(survey, config, "include", "path", repository);
 	for (size_t i = 0; i < included.count; i++)
 		deny_if_in_workspace(survey, included.items[i]);
@@ -197,7 +210,7 @@ static bool protect_modules(struct survey *survey, const char *folder, int depth
 {
 	struct strings children = { 0 };
 	if (depth < DEPTH_LIMIT)
-		children = list_folders(survey, folder);
+		children = list_entries(survey, folder, ENTRY_FOLDER);
 	bool found = false;
 	for (size_t i = 0; i < children.count; i++) {
 		bool is_repository = type_of(survey, children.items[i], "config") == ENTRY_OTHER;
@@ -216,7 +229,7 @@ static void protect_worktrees(struct survey *survey, const char *folder, int dep
 {
 	deny_code_beneath(survey, folder, "*");
 	add_rule(survey, RULE_DENY_WRITE, folder, "*/gitdir");
-	struct strings worktrees = list_folders(survey, folder);
+	struct strings worktrees = list_entries(survey, folder, ENTRY_FOLDER);
 	for (size_t i = 0; i < worktrees.count; i++) {
 		deny_if_in_workspace(survey, follow(survey, worktrees.items[i], "gitdir", ""));
 		protect_modules(survey, join(survey, worktrees.items[i], "modules"), depth + 1);
@@ -228,6 +241,7 @@ static void protect_repository(struct survey *survey, const char *repository, in
 {
 	for (size_t i = 0; i < COUNT_OF(runs_code); i++)
 		add_rule(survey, RULE_DENY_WRITE, join(survey, repository, runs_code[i]), NULL);
+	protect_linked_hooks(survey, join(survey, repository, "hooks"));
 	protect_configured(survey, repository);
 	protect_modules(survey, join(survey, repository, "modules"), depth);
 	protect_worktrees(survey, join(survey, repository, "worktrees"), depth);

@@ -120,7 +120,7 @@ static bool is_virtual_console(const struct spot *folder, const char *name)
 
 static void grant_siblings(struct carver *carver, const struct spot *folder)
 {
-	struct listing listing;
+	struct folder_listing listing;
 	listing_open(&listing, folder->path);
 	for (const struct listed *entry; (entry = listing_next(&listing));) {
 		if (entry->type == DT_LNK || is_virtual_console(folder, entry->name))

@@ -6,13 +6,13 @@
 #include "runtime/linux/fd.h"
 #include "runtime/policy.h"
 
-void listing_open(struct listing *listing, const char *path)
+void listing_open(struct folder_listing *listing, const char *path)
 {
 	listing->fd = openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	listing->at = listing->end = 0;
 }
 
-const struct listed *listing_next(struct listing *listing)
+const struct listed *listing_next(struct folder_listing *listing)
 {
 	for (;;) {
 		if (listing->at == listing->end) {

@@ -13,15 +13,15 @@ struct listed {
 	char name[];
 };
 
-struct listing {
+struct folder_listing {
 	int fd;
 	long at, end;
 	_Alignas(struct listed) char buffer[4096];
 };
 
 /* A folder that cannot be opened lists as empty. The listing must be read to its end. */
-void listing_open(struct listing *listing, const char *path);
+void listing_open(struct folder_listing *listing, const char *path);
 /* Leaves out "." and "..". NULL at the end. */
-const struct listed *listing_next(struct listing *listing);
+const struct listed *listing_next(struct folder_listing *listing);
 
 #endif

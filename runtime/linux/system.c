@@ -46,7 +46,7 @@ static bool reaches_storage(const char *name)
 static struct strings find_disks(struct arena *arena)
 {
 	struct strings disks = { 0 };
-	struct listing listing;
+	struct folder_listing listing;
 	if (!may_open_disks())
 		return disks;
 	listing_open(&listing, "/dev");
@@ -91,7 +91,7 @@ static bool ignores_case(struct arena *arena, const char *folder)
 {
 	if (!may_ignore_case(folder))
 		return answers_to_other_case(arena, folder) > 0;
-	struct listing listing;
+	struct folder_listing listing;
 	int answer = -1;
 	listing_open(&listing, folder);
 	for (const struct listed *entry; (entry = listing_next(&listing));)

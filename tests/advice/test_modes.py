@@ -113,6 +113,22 @@ def test_files_that_the_config_names_are_protected(repo):
     repo.sh(WRITE, "mkdir 'my #hooks' >/dev/null").ok()
 
 
+def test_a_script_that_a_hook_links_to_is_protected(repo):
+    shell(repo, "mkdir -p scripts .git/hooks; touch scripts/check; "
+                "ln -s ../../scripts/check .git/hooks/pre-push; ln -s /dev/null .git/hooks/off")
+    repo.sh(WRITE, "echo a >scripts/other; echo a >/dev/null").ok()
+    assert repo.sh(WRITE, "echo a >>scripts/check || mv scripts moved").status != 0
+    assert (repo.read("scripts/check"), repo.read("scripts/other")) == ("", "a\n")
+
+
+def test_nested_repositories_can_be_refused(repo):
+    repo.sh(WRITE, "git init -q nested").ok()
+    closed = [*WRITE, "--deny-write", "*/**/.git"]
+    repo.sh(closed, WORK.replace("git add .", "git add -u")).ok()
+    assert repo.sh(closed, "git init -q other || echo 'gitdir: x' >other/.git").status != 0
+    assert not repo.path("other/.git").exists()
+
+
 @pytest.mark.parametrize("mode", [WRITE, ONLY], ids=["write", "only"])
 def test_commits_work_in_a_linked_worktree(repo, mode):
     shell(repo, "git worktree add -q $OUT/linked")
