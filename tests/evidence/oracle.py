@@ -120,6 +120,10 @@ class Oracle:
                    for entry in self.of("denyRead", "denyReadAlways"))
 
     def matches(self, path):
-        """Which entries cover the path, and how far above it each of them matched."""
+        """Which entries cover the path, and how far above it each of them matched.
+
+        Braces stand for several entries, so there the names that matched count too.
+        """
         length = path.count("/")
-        return [entry.depth(path) and (length - entry.depth(path),) for entry in self.of(*KEYS)]
+        return [entry.depth(path) and (length - entry.depth(path), "{" in entry.path and path)
+                for entry in self.of(*KEYS)]
