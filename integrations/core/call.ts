@@ -10,7 +10,7 @@ import { isFinal, type Verdict } from "./landstrip.ts";
 import type { Rules, Sandbox } from "./sandbox.ts";
 import { type Policy, policyOf, type Setting } from "./settings.ts";
 import { candidateGrants, idOf, phrase, type Target, targetOf } from "./target.ts";
-import { messageOf, shorten, visible } from "./text.ts";
+import { isExact, messageOf, shorten, visible } from "./text.ts";
 
 const REJECT = "Reject";
 
@@ -72,6 +72,9 @@ export class Call {
   async require(operation: "read" | "write", path: string): Promise<string> {
     const verdict = await this.rules.landstrip.explain(await this.policy(), operation, path);
     const target: Target = { kind: "file", operation, name: verdict.path ?? path };
+    if (![path, target.name].every(isExact)) {
+      throw this.refusal(target, "its name is not valid UTF-8; use the shell");
+    }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;
     const { rule } = verdict;
     throw this.refusal(target, rule ? `${rule.key} ${rule.entry}` : "no rule allows it");
@@ -189,5 +192,5 @@ export class Call {
 
 /** `explain` follows symlinks anew, and the command may have swapped one in since it asked. */
 function isAbout(verdict: Verdict, target: Target): boolean {
-  return target.kind === "domain" || verdict.path === target.name;
+  return target.kind === "domain" || (verdict.path === target.name && isExact(target.name));
 }

@@ -8,7 +8,7 @@ import { defaults } from "./defaults.ts";
 import type { Host } from "./host.ts";
 import { includes, isList, type Setting, settingsOf, tightens } from "./settings.ts";
 import { exclusively, readText, writeAtomically } from "./state.ts";
-import { messageOf } from "./text.ts";
+import { isExact, messageOf } from "./text.ts";
 
 export type Scope = "session" | "project" | "global";
 
@@ -113,7 +113,7 @@ export class Config {
     const { project, projectConfig } = this.host;
     const inside = project.endsWith(sep) ? project : project + sep;
     const real = [dirname(projectConfig), projectConfig].map(realLocation);
-    if (!real.every((path) => path.startsWith(inside))) {
+    if (!real.every((path) => path.startsWith(inside) && isExact(path))) {
       throw new Error(`${projectConfig} leads outside the project`);
     }
     return realLocation(projectConfig);

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 
 import type { Call } from "./call.ts";
-import { batches } from "./text.ts";
+import { batches, isExact } from "./text.ts";
 
 const OUTPUT_LIMIT = 50_000;
 const MORE = "[There are more matches; narrow the search.]";
@@ -99,7 +99,7 @@ export async function listable(call: Call, root: string, listing: string): Promi
   const folderOf = (line: string) => (line ? dirname(resolve(root, line)) : root);
   const policy = await call.policy();
   const open = new Set([root]);
-  for (const batch of batches([...new Set(lines.map(folderOf))], 8)) {
+  for (const batch of batches([...new Set(lines.map(folderOf))].filter(isExact), 8)) {
     const checks = batch.map(async (folder) => {
       if ((await call.rules.landstrip.explain(policy, "read", folder)).allowed) open.add(folder);
     });

@@ -2,7 +2,7 @@
 import type { Query } from "../npm/traps.ts";
 import type { Operation } from "./landstrip.ts";
 import type { Setting } from "./settings.ts";
-import { literal, visible } from "./text.ts";
+import { isExact, literal, visible } from "./text.ts";
 
 export interface Target {
   kind: "file" | "socket" | "domain" | "address";
@@ -34,8 +34,7 @@ export function phrase({ operation, name }: Target): string {
 
 /** Narrowest first. Only the binary knows which of them, if any, does the job. */
 export function candidateGrants({ kind, operation, name }: Target): Setting[][] {
-  // A name that is not UTF-8 arrives changed, and an entry would grant some other name.
-  if (kind === "address" || name.includes("\uFFFD") || !name.isWellFormed()) return [];
+  if (kind === "address" || !isExact(name)) return [];
   if (kind === "domain") {
     return PLAIN_DOMAIN.test(name) ? [[{ key: "network.allowedDomains", value: name }]] : [];
   }

@@ -7,6 +7,11 @@ export function visible(text: string): string {
   });
 }
 
+/** A name that is not UTF-8 arrives with U+FFFD in it, and that spelling is another file's name. */
+export function isExact(name: string): boolean {
+  return !name.includes("\uFFFD") && name.isWellFormed();
+}
+
 export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
