@@ -26,6 +26,23 @@ export interface Launch {
 const MODE = "workspace-write";
 const POLICY_ON_STDIN = ["--mode", MODE, "--policy-format", "json", "-p", "-"];
 
+/** A command can open a thousand queries at once, and each costs a process out here. */
+const INSPECTIONS_AT_ONCE = 8;
+const waiting: (() => void)[] = [];
+let inspecting = 0;
+
+async function inTurn<T>(inspect: () => Promise<T>): Promise<T> {
+  if (inspecting < INSPECTIONS_AT_ONCE) inspecting++;
+  else await new Promise<void>((resolve) => waiting.push(resolve));
+  try {
+    return await inspect();
+  } finally {
+    const next = waiting.shift();
+    if (next) next();
+    else inspecting--;
+  }
+}
+
 export function isFinal(verdict: Pick<Verdict, "final" | "rule">): boolean {
   return verdict.final === true || /^(mode |built-in)/.test(verdict.rule?.origin ?? "");
 }
@@ -61,8 +78,12 @@ export class Landstrip {
     this.project = project;
   }
 
+  private inspect(...request: Parameters<Landstrip["execute"]>): Promise<unknown> {
+    return inTurn(() => this.execute(...request));
+  }
+
   /** A denial and a failure share their status, so only the document tells them apart. */
-  private inspect(
+  private execute(
     args: string[],
     policy: Policy | undefined,
     sound: (document: Record<string, unknown>, succeeded: boolean) => boolean,

@@ -7,6 +7,9 @@ import { shorten, visible } from "./text.ts";
 /** The user must be able to read all that they approve. */
 const COMMAND_LIMIT = 1000;
 
+/** A retry follows its failure closely, so older commands are forgotten. */
+const ATTEMPTS_KEPT = 100;
+
 const MODES = {
   "read-anywhere": "may read hidden files, your keys among them",
   "open-network": "may use any network address, and local sockets",
@@ -62,7 +65,10 @@ export class Retries {
   }
 
   record(command: string, attempt: Attempt): void {
-    if (command.length <= COMMAND_LIMIT) this.attempts.set(command, attempt);
+    if (command.length > COMMAND_LIMIT) return;
+    this.attempts.delete(command);
+    this.attempts.set(command, attempt);
+    for (const old of [...this.attempts.keys()].slice(0, -ATTEMPTS_KEPT)) this.attempts.delete(old);
   }
 
   /** The model's next command uses up the approval, whether or not it is the approved one. */

@@ -1,7 +1,7 @@
 /** The tools that OpenCode runs itself, which are checked before they do. */
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 
 import { Call } from "../core/call.ts";
 import { requireReachable } from "../core/fetch.ts";
@@ -31,6 +31,16 @@ const PATCH_HEADER = /^\*\*\* (?:Add File|Delete File|Update File|Move to):(.*)$
 
 /** OpenCode attaches each file that a subagent's prompt names like this, and passes no hook. */
 const MENTION = /(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)/g;
+
+/** OpenCode attaches these to a file that it reads, from each folder up to the project. */
+const INSTRUCTIONS = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
+
+function instructionsFor(path: string, project: string): string[] {
+  const folder = dirname(path);
+  if (folder === path || !folder.startsWith(join(project, sep)) || folder === project) return [];
+  const own = INSTRUCTIONS.map((name) => join(folder, name)).filter((file) => existsSync(file));
+  return [...own, ...instructionsFor(folder, project)];
+}
 
 function textArgument(args: Args, name: string, otherwise?: string): string {
   const value = args[name] ?? otherwise;
@@ -64,6 +74,8 @@ export class FileTools {
     if (!known) return undefined;
     return async (call: Call) => {
       const path = await this.require(call, textArgument(args, known.argument, "."), known.needs);
+      const attached = tool === "read" ? instructionsFor(path, this.sandbox.host.project) : [];
+      for (const file of attached) await call.require("read", file);
       // The tool gets the very path that was judged.
       args[known.argument] = path;
       if (known.argument === "path") this.searches.set(id, { call, root: path });

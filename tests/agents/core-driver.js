@@ -5,9 +5,13 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 import { Call } from "../../integrations/core/call.ts";
+import { protections } from "../../integrations/core/defaults.ts";
+import { Landstrip } from "../../integrations/core/landstrip.ts";
+import { Retries } from "../../integrations/core/retry.ts";
 import { Sandbox } from "../../integrations/core/sandbox.ts";
 import { listable } from "../../integrations/core/search.ts";
 import { policyOf } from "../../integrations/core/settings.ts";
+import { FileTools } from "../../integrations/opencode/files.ts";
 
 let sandbox;
 let dialogs = [];
@@ -40,11 +44,34 @@ async function shell(command) {
   return status === 0;
 }
 
+function protectedWithPackage(binary) {
+  const chosen = process.env.LANDSTRIP_BINARY;
+  delete process.env.LANDSTRIP_BINARY;
+  const settings = protections(sandbox.host, binary);
+  process.env.LANDSTRIP_BINARY = chosen;
+  return policyOf(settings).filesystem.denyWriteAlways;
+}
+
+function explainAtOnce(binary, count) {
+  const landstrip = new Landstrip(binary, sandbox.host.project);
+  return Promise.all(Array.from({ length: count }, () => landstrip.explain({}, "read", "x")));
+}
+
+function retryAfter(commands, command) {
+  const retries = new Retries(sandbox);
+  for (const text of commands) retries.record(text, { cwd: "/", call: {} });
+  return retries.request({ command, mode: "open-network", reason: "a test" });
+}
+
 const begin = () => Call.begin(sandbox, "a test");
 
 const steps = {
   start,
   shell,
+  protectedWithPackage,
+  explainAtOnce,
+  retryAfter,
+  openCodeRead: (filePath) => new FileTools(sandbox, "/").check("read", "1", { filePath }),
   require: async (operation, path) => (await begin()).require(operation, path),
   listable: async (root, listing) => listable(await begin(), root, listing),
 };

@@ -10,6 +10,8 @@ from harness import BUILD, SOURCE
 
 pytestmark = pytest.mark.heavy
 
+GIT = "git -c user.name=a -c user.email=a@b"
+
 
 class Refused(Exception):
     pass
@@ -40,6 +42,10 @@ class Core:
         """Whether it succeeded, confined."""
         return self.step("shell", command)
 
+    def outside(self, command):
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        subprocess.run(["bash", "-ec", command], cwd=self.project, env=env, check=True)
+
 
 @pytest.fixture(scope="module")
 def driver():
@@ -65,3 +71,78 @@ def test_a_tool_is_not_sent_to_the_lossy_spelling_of_a_path(core, operation):
 
 def test_a_listing_omits_folders_that_cannot_be_judged(core):
     assert core.step("listable", core.project, "é/a\n\ufffd/b\nc") == ["é/a", "c"]
+
+
+@pytest.mark.parametrize("folder", ["sub", "sub/deep", ".env.example", "cacert.pem/sub",
+                                    "node_modules/x/.env", "node_modules/x/.husky/sub"])
+def test_no_repository_or_plugin_can_be_planted_in_a_subfolder(core, folder):
+    core.outside("git init -q")
+    assert core.shell(f"mkdir -p {folder}; touch {folder}/.gitignore; git add {folder}")
+    core.shell(f"cd {folder}; set +e; echo 'gitdir: ../store' >.git; ln -s ../store .git;"
+               "mkdir .git .opencode .pi; touch opencode.json;"
+               "mkdir $TMPDIR/made; touch $TMPDIR/made/.git; mv $TMPDIR/made/.git .git")
+    assert os.listdir(core.project / folder) == [".gitignore"]
+
+
+def test_a_nested_repository_takes_commits_but_no_redirection(core):
+    core.outside("git init -q; git init -q sub")
+    assert core.shell(f"cd sub; touch a; git add a; {GIT} commit -m a; git checkout -b other;"
+                      f"echo x >a; {GIT} stash; git stash pop; {GIT} commit -m b a")
+    for name in ["commondir", "config.worktree", "hooks/pre-commit"]:
+        assert not core.shell(f"echo ../store >sub/.git/{name}")
+        assert not (core.project / "sub/.git" / name).exists()
+
+
+def test_a_project_cannot_become_a_repository(core):
+    assert core.shell("mkdir objects refs; touch config")
+    assert not core.shell("echo 'ref: refs/heads/m' >HEAD")
+    assert not (core.project / "HEAD").exists()
+
+
+def test_a_bare_project_keeps_its_configuration(core):
+    core.outside("git init -q --bare")
+    assert core.shell("git symbolic-ref HEAD refs/heads/other")
+    assert not core.shell("git config core.fsmonitor planted")
+    assert "planted" not in (core.project / "config").read_text()
+
+
+@pytest.mark.parametrize("link", [
+    ".pi/extensions/a.ts", ".pi/extensions/a/index.ts", ".opencode/plugins/a.ts",
+    ".opencode/tool/a.ts", "../.pi/agent/extensions/a.ts", "../.pi/agent/settings.json",
+    "../.config/opencode/plugin/a.ts", "../.git/hooks/pre-commit", ".husky/pre-commit"])
+def test_code_that_is_loaded_through_a_link_is_protected(core, link):
+    core.outside(f"mkdir -p $(dirname {link}); touch code; ln -s $PWD/code {link};"
+                 f"ln -s /dev/null {link}.json")
+    assert core.shell("echo x >other; echo x >/dev/null")
+    assert not core.shell("echo x >>code || { rm code && echo x >code; }")
+    assert (core.project / "code").read_text() == ""
+
+
+def test_the_platform_package_is_protected_whole(core):
+    package = core.project / "node_modules/@landstrip/landstrip-linux-x64"
+    assert str(package) in core.step("protectedWithPackage", package / "bin/landstrip")
+
+
+def test_opencode_attaches_no_hidden_file_as_instructions(core):
+    assert core.shell("mkdir -p a/b; touch a/b/file a/CLAUDE.md")
+    core.step("openCodeRead", "a/b/file")
+    assert core.shell("ln -s ~/secret a/AGENTS.md")
+    with pytest.raises(Refused, match="read .*/home/secret"):
+        core.step("openCodeRead", "a/b/file")
+
+
+def test_a_burst_of_queries_starts_few_processes_at_once(core):
+    counter = core.home / "counter"
+    counter.write_text("#!/bin/sh\ntouch $$; ls | wc -l >>../counts; sleep 0.2; rm $$\n"
+                       """echo '{"allowed": true}'\n""")
+    counter.chmod(0o755)
+    assert core.step("explainAtOnce", counter, 24) == [{"allowed": True}] * 24
+    assert max(map(int, (core.home / "counts").read_text().split())) <= 8
+
+
+def test_only_recent_commands_are_kept_for_a_retry(core):
+    core.start("Allow")
+    commands = [f"echo {number}" for number in range(101)]
+    assert "Approved" in core.step("retryAfter", commands, commands[1])
+    with pytest.raises(Refused, match="in the sandbox first"):
+        core.step("retryAfter", commands, commands[0])
