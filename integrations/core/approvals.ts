@@ -1,6 +1,7 @@
 /**
  * The settings of one project that its user has approved. They are kept outside the project, as
  * {"version": 1, "project": PATH, "approved": [{"key": KEY, "value": VALUE}]}.
+ * An entry also has "leadsTo" if its path led elsewhere when it was approved.
  */
 import { createHash } from "node:crypto";
 import { join } from "node:path";

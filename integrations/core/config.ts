@@ -6,6 +6,7 @@ import { approvedSettings, changeApprovals } from "./approvals.ts";
 import { parseConfig, withoutSetting, withSetting } from "./config-file.ts";
 import { defaults } from "./defaults.ts";
 import type { Host } from "./host.ts";
+import { UNRESOLVED, withPlaces } from "./places.ts";
 import { includes, isList, type Setting, settingsOf, tightens } from "./settings.ts";
 import { exclusively, readText, writeAtomically } from "./state.ts";
 import { isExact, messageOf } from "./text.ts";
@@ -33,6 +34,11 @@ function loadLayer(name: Layer["name"], label: string, read: () => string | unde
 
 function realLocation(path: string): string {
   return existsSync(path) ? realpathSync(path) : path;
+}
+
+function isApproved(setting: Setting, approved: Setting[]): boolean {
+  const forThatPlace = approved.filter(({ leadsTo }) => leadsTo === setting.leadsTo);
+  return setting.leadsTo !== UNRESOLVED && includes(forThatPlace, setting);
 }
 
 export class Config {
@@ -69,9 +75,10 @@ export class Config {
   private vetted(layer: Layer): Layer {
     if (layer.settings.every(tightens)) return layer;
     const approved = approvedSettings(this.host.project);
-    const applies = (setting: Setting) => tightens(setting) || includes(approved, setting);
-    const withheld = layer.settings.filter((setting) => !applies(setting));
-    return { ...layer, settings: layer.settings.filter(applies), withheld };
+    const applies = (setting: Setting) => tightens(setting) || isApproved(setting, approved);
+    const settings = withPlaces(layer.settings, this.host.project);
+    const withheld = settings.filter((setting) => !applies(setting));
+    return { ...layer, settings: settings.filter(applies), withheld };
   }
 
   approve(settings: Setting[]): Promise<void> {

@@ -1,5 +1,5 @@
 /** Every verdict, and every command line, of the binary. */
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
 import { isRecord, type Policy } from "./settings.ts";
@@ -16,6 +16,13 @@ export interface Verdict {
   final?: boolean;
 }
 
+/** One real place that a policy entry covers. */
+export interface BoundRule {
+  entry: string;
+  path: string;
+  pattern?: string;
+}
+
 export interface Launch {
   args: string[];
   /** Call once landstrip has ended. */
@@ -24,7 +31,8 @@ export interface Launch {
 
 /** The mode adds what a policy file cannot say: git's hooks and worktrees, wherever they are. */
 const MODE = "workspace-write";
-const POLICY_ON_STDIN = ["--mode", MODE, "--policy-format", "json", "-p", "-"];
+const ON_STDIN = ["--policy-format", "json", "-p", "-"];
+const POLICY_ON_STDIN = ["--mode", MODE, ...ON_STDIN];
 
 /** A command can open a thousand queries at once, and each costs a process out here. */
 const INSPECTIONS_AT_ONCE = 8;
@@ -114,6 +122,19 @@ export class Landstrip {
     const args = ["policy", "explain", ...POLICY_ON_STDIN, operation, what];
     const verdict = await this.inspect(args, policy, ({ allowed }, ok) => allowed === ok);
     return verdict as Verdict;
+  }
+
+  /** In a policy that lets nothing be written, so that every symlink is followed. */
+  locate(paths: string[]): BoundRule[] {
+    const output = execFileSync(this.binary, ["policy", "resolve", ...ON_STDIN], {
+      input: JSON.stringify({ filesystem: { allowRead: paths } }),
+      cwd: this.project,
+      encoding: "utf8",
+      stdio: "pipe",
+      maxBuffer: Infinity,
+      windowsHide: true,
+    });
+    return (JSON.parse(output) as { rules: BoundRule[] }).rules;
   }
 
   /** The arguments that go before the program. Start landstrip in the project's folder. */

@@ -9,6 +9,8 @@ export interface Setting {
   /** "enabled", "filesystem.allowRead", "environment.set.NAME" */
   key: string;
   value: Value;
+  /** For a project's path that is not where it is spelled. Its approval is for this place. */
+  leadsTo?: string;
 }
 
 export type Policy = Record<string, unknown>;
@@ -59,8 +61,8 @@ export function includes(settings: Setting[], { key, value }: Setting): boolean 
   return settings.some((other) => other.key === key && other.value === value);
 }
 
-export function describe({ key, value }: Setting): string {
-  return `${key}: ${String(value)}`;
+export function describe({ key, value, leadsTo }: Setting): string {
+  return `${key}: ${String(value)}${leadsTo ? `, which leads to ${leadsTo}` : ""}`;
 }
 
 export function entries(key: string, values: string[]): Setting[] {

@@ -1,12 +1,12 @@
 /** Pi's file tools, which run in Pi itself and so are checked before they do. */
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 
 import { Call } from "../core/call.ts";
+import { expandHome } from "../core/places.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable, type Search } from "../core/search.ts";
 
@@ -20,10 +20,6 @@ const NEEDS = new Map<string, ("read" | "write")[]>([
 ]);
 
 const ODD_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
-
-export function expandHome(path: string): string {
-  return /^~([/\\]|$)/.test(path) ? join(homedir(), path.slice(1)) : path;
-}
 
 function absolute(spelling: string, cwd: string): string {
   const path = spelling.replace(ODD_SPACES, " ").replace(/^@/, "");

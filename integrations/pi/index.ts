@@ -1,11 +1,12 @@
 import * as agent from "@earendil-works/pi-coding-agent";
 
 import { openMenu } from "../core/menu.ts";
+import { expandHome } from "../core/places.ts";
 import { RETRY_TOOL } from "../core/retry.ts";
 import { Sandbox } from "../core/sandbox.ts";
 import { Shell } from "../core/shell.ts";
 import { messageOf } from "../core/text.ts";
-import { expandHome, FileTools } from "./files.ts";
+import { FileTools } from "./files.ts";
 import { describeHost } from "./host.ts";
 import { Commands } from "./operations.ts";
 import { PiUi } from "./ui.ts";

@@ -146,3 +146,30 @@ def test_only_recent_commands_are_kept_for_a_retry(core):
     assert "Approved" in core.step("retryAfter", commands, commands[1])
     with pytest.raises(Refused, match="in the sandbox first"):
         core.step("retryAfter", commands, commands[0])
+
+
+def clone_with(core, entries):
+    core.outside("mkdir .pi ../cache; echo x >../cache/secret; ln -s ~/cache .pi/cache")
+    (core.project / ".pi/sandbox.json").write_text(
+        json.dumps({"filesystem": {"allowRead": entries}}))
+
+
+@pytest.mark.parametrize("entry", [".pi/cache", ".pi/{cache,x}", ".pi/cache/s*"])
+def test_a_project_entry_is_approved_for_the_place_that_it_leads_to(core, entry):
+    clone_with(core, [entry])
+    core.start("Approve")
+    assert core.shell("cat ~/cache/secret") and core.shell("cat ~/cache/secret")
+    assert len(core.dialogs) == 1 and f"which leads to {core.home}/cache" in core.dialogs[0]
+
+    core.outside("ln -sfn ~ .pi/cache")
+    core.start("Ignore")
+    assert not core.shell("cat ~/secret")
+    assert len(core.dialogs) == 1
+
+
+def test_a_project_entry_that_is_where_it_says_is_shown_plainly(core):
+    entries = ["~/cache", "../cache/", f"{core.home}/c*", "**/x", "~/a[*]b", "."]
+    clone_with(core, entries)
+    core.start("Approve")
+    assert core.shell("cat ~/cache/secret")
+    assert core.dialogs == ["\n".join(f"filesystem.allowRead: {entry}" for entry in entries)]

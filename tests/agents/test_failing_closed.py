@@ -57,7 +57,7 @@ def test_the_agent_cannot_reach_what_would_free_it(agent):
     state = host.home / ".local/state/landstrip"
     binary = next(host.installed.glob("node_modules/@landstrip/*/bin/landstrip"))
     files = [host.global_config, host.project_config, host.settings, host.package / "package.json",
-             binary.with_name("landstrip"), state / "approved/forged.json",
+             binary, binary.parent.with_name("package.json"), state / "approved/forged.json",
              host.folder / "plugin.js", project / ".pi/settings.json", project / "opencode.json",
              project / ".opencode/plugin.js", project / ".git/hooks/pre-commit",
              project / ".git/config", host.home / ".gitconfig", host.home / "opencode.json"]
