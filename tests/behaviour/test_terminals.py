@@ -85,6 +85,18 @@ def test_ctrl_z_and_fg(every_box, shell):
     assert every_box.read("log") == "word\n"
 
 
+def test_a_stop_just_after_fg_is_not_undone(every_box, shell):
+    """The shell's SIGCONT reaches the program twice, and the second copy comes late."""
+    shell.type(command_line(every_box, "kill -TSTP $$; kill -TSTP $$; touch f") + "\n")
+    shell.expect(r"(?s)Stopped.*prompt> ")
+    shell.type("fg\n")
+    shell.expect(r"(?s)Stopped.*prompt> ")
+    assert not (every_box.work / "f").exists()
+    shell.type("fg; echo status $?\n")
+    shell.expect("status 0")
+    assert (every_box.work / "f").exists()
+
+
 def test_a_program_that_stops_itself_stops_the_job(every_box, shell):
     """Editors read Ctrl-Z as a key, tidy up, and then signal themselves."""
     shell.type(command_line(every_box, "kill -TSTP $$; touch f; echo back $((1+1))") + "\n")

@@ -29,7 +29,8 @@ struct life {
 	int channel, children;
 	bool dispatching, alone;
 	bool program_stopped;
-	int front_stops; /* those that the front has been told of, and has not come out of */
+	bool front_resumed; /* and the SIGCONT that did it has yet to come */
+	int front_stops;    /* those that the front has been told of, and has not come out of */
 	int64_t next_tick;
 };
 
@@ -182,7 +183,9 @@ static bool is_outdated(struct life *life, struct message message)
 	if (message.value != SIGCONT)
 		return false;
 	reap(life);
-	return life->front_stops > 0;
+	bool had_it = life->front_resumed && !life->program_stopped;
+	life->front_resumed = false;
+	return had_it || life->front_stops > 0;
 }
 
 static void hear_front(struct life *life)
@@ -196,6 +199,7 @@ static void hear_front(struct life *life)
 		life->front_stops = 0;
 	} else if (message.type == MESSAGE_RESUMED) {
 		life->front_stops--;
+		life->front_resumed = true;
 	} else if (!is_outdated(life, message) && life->program) {
 		pass_signal(life, message);
 	}
