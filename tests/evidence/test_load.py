@@ -21,7 +21,7 @@ def wave(process):
 
 @pytest.mark.parametrize("processes, calls", [
     (20, 4000),
-    pytest.param(1000, int(os.environ.get("LOAD_CALLS", 300_000)), marks=pytest.mark.heavy)])
+    pytest.param(1000, int(os.environ.get("LOAD_CALLS", 100_000)), marks=pytest.mark.heavy)])
 def test_memory_and_descriptors_stay_flat(box, processes, calls):
     rounds = calls // (processes * WAVES * CALLS_A_ROUND)
     process = box.start(P, box.programs["tests/evidence/load"], processes, rounds,

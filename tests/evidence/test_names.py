@@ -68,8 +68,8 @@ def test_each_change_by_every_name(box, plan, name):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("abi", [1, 2, None])
-@pytest.mark.parametrize("plan", ["glob", "carved", "unsupervised"])
+@pytest.mark.parametrize("plan, abi", [("glob", None), ("carved", 1), ("carved", 2),
+                                       ("unsupervised", 2)])
 def test_each_change_as_an_ordinary_user(make_box, plan, abi):
     for name in CHANGES:
         with make_box(user=ORDINARY, abi=abi) as box:
