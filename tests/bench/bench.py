@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import shutil
 from pathlib import Path
 
 import chart
@@ -25,8 +26,8 @@ def row(label: str, times: dict[str, float]) -> str:
     cells = [f"{times[name] / times['bare']:.2f}" if name in times else "-"
              for name in chart.SERIES]
     speed = times["rust"] / times["ours"] if "rust" in times else None
-    versus = f"{1 / speed:.2f} ({speed:.1f}x faster)" if speed else "-"
-    return f"| {label} | {times['bare'] * 1000:.4g} ms | {' | '.join(cells)} | {versus} |"
+    versus = f"{1 / speed:.2f} (speed {speed:.1f}x)" if speed else "-"
+    return f"| {label} | {times['bare'] * 1000:,.2f} ms | {' | '.join(cells)} | {versus} |"
 
 
 def main() -> None:
@@ -43,8 +44,8 @@ def main() -> None:
         ground.plant_tree()
         rows = {}
         for work in (work for work in WORKS if work.key in arguments.only):
-            if not (arguments.build / work.program).exists():
-                print(f"| {work.label} | not measured: {work.program} is not built |")
+            if not (shutil.which(arguments.build / work.program) and shutil.which(work.command[0])):
+                print(f"| {work.label} | not measured: needs {work.program}, {work.command[0]} |")
                 continue
             if work.key == "make":
                 configure_project(ground, arguments.source)
