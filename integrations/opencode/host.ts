@@ -8,6 +8,7 @@ import type { Config, PluginOptions } from "@opencode-ai/plugin";
 
 import type { Host } from "../core/host.ts";
 import { xdgFolder } from "../core/state.ts";
+import { tuiPlugins } from "./tui-plugins.ts";
 
 type Entry = NonNullable<Config["plugin"]>[number];
 
@@ -56,11 +57,12 @@ export function describeHost(
   const project = realpathSync(directory);
   const { config: global, cache, data, state } = folders();
   const ownFolder = dirname(fileURLToPath(import.meta.url));
+  const plugins = [...localPlugins(config), ...tuiPlugins(project, [global, ...chosenConfigs()])];
   return {
     project,
     globalConfig: join(global, "sandbox.json"),
     projectConfig: join(project, ".opencode", "sandbox.json"),
-    untouchable: [ownFolder, state, ...chosenConfigs(), ...localPlugins(config)],
+    untouchable: [ownFolder, state, ...chosenConfigs(), ...plugins],
     secrets: ["auth.json", "mcp-auth.json"].map((name) => join(data, name)),
     readable: [
       ...[join(cache, "bin"), join(data, "tool-output")],

@@ -12,8 +12,10 @@ import { Sandbox } from "../../integrations/core/sandbox.ts";
 import { listable } from "../../integrations/core/search.ts";
 import { policyOf } from "../../integrations/core/settings.ts";
 import { FileTools } from "../../integrations/opencode/files.ts";
+import { describeHost } from "../../integrations/opencode/host.ts";
 
 let sandbox;
+let ui;
 let dialogs = [];
 
 /** With no `answer` there is no user. */
@@ -32,7 +34,12 @@ function start(home, project, answer) {
     dialogs.push(lines.join("\n"));
     return choices.find((choice) => choice.startsWith(answer));
   };
-  sandbox = new Sandbox(host, { interactive: Boolean(answer), select, notify() {}, badge() {} });
+  ui = { interactive: Boolean(answer), select, notify() {}, badge() {} };
+  sandbox = new Sandbox(host, ui);
+}
+
+function asOpenCode() {
+  sandbox = new Sandbox(describeHost(sandbox.host.project, undefined, {}), ui);
 }
 
 async function shell(command) {
@@ -68,6 +75,7 @@ const begin = () => Call.begin(sandbox, "a test");
 const steps = {
   start,
   shell,
+  asOpenCode,
   protectedWithPackage,
   explainAtOnce,
   retryAfter,

@@ -93,6 +93,20 @@ def test_a_nested_repository_takes_commits_but_no_redirection(core):
         assert not (core.project / "sub/.git" / name).exists()
 
 
+@pytest.mark.parametrize("config, spec", [
+    ("project/tui.json", "./tools/a.ts"), ("project/.opencode/tui.jsonc", "../tools"),
+    (".config/opencode/tui.json", "file://{project}/tools/a.ts"),
+])
+def test_a_plugin_that_only_the_tui_lists_is_protected(core, config, spec):
+    core.outside("mkdir -p tools .opencode ~/.config/opencode; echo kept >tools/a.ts")
+    plugins = ["from-npm", [spec.format(project=core.project), {}]]
+    (core.home / config).write_text("// Mine.\n" + json.dumps({"plugin": plugins}))
+    core.step("asOpenCode")
+    assert core.shell("echo new >from-npm")
+    assert not core.shell("echo planted >tools/a.ts")
+    assert (core.project / "tools/a.ts").read_text() == "kept\n"
+
+
 def test_a_project_cannot_become_a_repository(core):
     assert core.shell("mkdir objects refs; touch config")
     assert not core.shell("echo 'ref: refs/heads/m' >HEAD")
