@@ -144,8 +144,7 @@ void bind_builtins(struct arena *arena, struct policy *policy)
 	if (place->windows)
 		return;
 	add_devices(arena, policy);
-	if (ir->network.allow_all || ir->network.allow_all_unix_sockets ||
-	    ir_has_rule(ir, RULE_ALLOW_SOCKET))
+	if (opens_any_unix_socket(ir))
 		close_launchers(arena, policy);
 }
 

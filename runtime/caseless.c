@@ -41,8 +41,7 @@ static void add_pattern(struct text *out, const char *pattern)
 static bool meets_caseless_folder(const struct place *place, const char *path)
 {
 	for (size_t i = 0; i < place->caseless.count; i++)
-		if (path_within(path, place->caseless.items[i]) ||
-		    path_within(place->caseless.items[i], path))
+		if (paths_overlap(path, place->caseless.items[i]))
 			return true;
 	return false;
 }

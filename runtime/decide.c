@@ -48,17 +48,13 @@ static struct verdict unless_device(const struct cursor *cursor, struct verdict 
 	return allowed_by(device);
 }
 
-static bool all_sockets(const struct policy *policy)
-{
-	return policy->ir->network.allow_all || policy->ir->network.allow_all_unix_sockets;
-}
-
 static struct verdict decide_connect(const struct policy *policy, const struct cursor *cursor)
 {
 	const struct bound_rule *allow = cursor->covering[RULE_ALLOW_SOCKET];
 	if (cursor->covering[RULE_DENY_SOCKET] && !cursor->socket_named)
 		return denied_by(cursor->covering[RULE_DENY_SOCKET]);
-	return allow || all_sockets(policy) ? allowed_by(allow) : denied_by(NULL);
+	return allow || opens_all_unix_sockets(&policy->ir->network) ? allowed_by(allow)
+								     : denied_by(NULL);
 }
 
 /* Binding makes a file. A listed socket path grants that; a network switch does not. */
@@ -204,6 +200,11 @@ bool cursor_equivalent(const struct policy *policy, const struct cursor *a, cons
 	return (both_wholly_allowed(policy, a, b, OP_READ) || same_reads(matcher, a, b)) &&
 	       (both_wholly_allowed(policy, a, b, OP_ALTER) || same_writes(matcher, a, b)) &&
 	       (both_wholly_allowed(policy, a, b, OP_CONNECT) || same_sockets(matcher, a, b));
+}
+
+bool rule_covers_its_path(const struct bound_rule *rule)
+{
+	return !rule->pattern || !strcmp(rule->pattern, "**");
 }
 
 static const char *origin_text(struct arena *arena, struct origin origin)

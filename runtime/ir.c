@@ -34,3 +34,13 @@ bool ir_has_rule(const struct ir *ir, enum rule_kind kind)
 			return true;
 	return false;
 }
+
+bool opens_all_unix_sockets(const struct network *network)
+{
+	return network->allow_all || network->allow_all_unix_sockets;
+}
+
+bool opens_any_unix_socket(const struct ir *ir)
+{
+	return opens_all_unix_sockets(&ir->network) || ir_has_rule(ir, RULE_ALLOW_SOCKET);
+}

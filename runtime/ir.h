@@ -81,5 +81,7 @@ const char *rule_kind_name(enum rule_kind kind);
 bool rule_is_denial(enum rule_kind kind);
 bool rule_is_final(enum rule_kind kind);
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind);
+bool opens_all_unix_sockets(const struct network *network);
+bool opens_any_unix_socket(const struct ir *ir);
 
 #endif

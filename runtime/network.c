@@ -43,5 +43,5 @@ bool network_allows_abstract(const struct network *network, const char *name)
 	for (size_t i = 0; i < COUNT_OF(launchers); i++)
 		if (strstr(name, launchers[i]))
 			return false;
-	return network->allow_all || network->allow_all_unix_sockets;
+	return opens_all_unix_sockets(network);
 }

@@ -18,6 +18,11 @@ bool path_within(const char *path, const char *root)
 	return !strncmp(path, root, length) && (path[length] == '/' || path[length] == '\0');
 }
 
+bool paths_overlap(const char *a, const char *b)
+{
+	return path_within(a, b) || path_within(b, a);
+}
+
 bool name_is_dots(const char *name)
 {
 	return !*name || !strcmp(name, ".") || !strcmp(name, "..");

@@ -58,6 +58,9 @@ struct bound_rule {
 	const struct rule *source; /* never NULL: built-in rules get one too */
 };
 
+/* Whether it matches its whole path, and not only some of the names beneath. */
+bool rule_covers_its_path(const struct bound_rule *rule);
+
 struct policy {
 	const struct ir *ir;
 	struct place place; /* with cwd and home made real */
@@ -76,6 +79,7 @@ void policy_grant_temp(struct arena *arena, struct policy *policy, const char *p
 
 /* Whether `path` is `root` or lies beneath it, by spelling. */
 bool path_within(const char *path, const char *root);
+bool paths_overlap(const char *a, const char *b);
 /* ".", ".." or nothing: a name that no folder's entry has. */
 bool name_is_dots(const char *name);
 const char *path_join(struct arena *arena, const char *folder, const char *name);

@@ -113,7 +113,7 @@ static void add_internet(struct text *out, const struct network *network)
 
 static void add_unix_sockets(struct text *out, const struct ir *ir)
 {
-	bool all = ir->network.allow_all || ir->network.allow_all_unix_sockets;
+	bool all = opens_all_unix_sockets(&ir->network);
 	if (all || ir_has_rule(ir, RULE_ALLOW_SOCKET))
 		text_add(out, "(allow system-socket (socket-domain AF_UNIX))\n");
 	if (all)

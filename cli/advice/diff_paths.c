@@ -68,11 +68,6 @@ static const char *rule_key(struct arena *arena, const struct bound_rule *rule, 
 			    from ? rule->pattern : "", to ? to : "");
 }
 
-static bool opens_all_sockets(const struct policy *policy)
-{
-	return policy->ir->network.allow_all || policy->ir->network.allow_all_unix_sockets;
-}
-
 static bool same_rules(struct walk *walk)
 {
 	struct keyset keys[SIDES] = { { .arena = walk->arena }, { .arena = walk->arena } };
@@ -86,7 +81,8 @@ static bool same_rules(struct walk *walk)
 		}
 	return keys[OLD].count == keys[NEW].count &&
 	       (!(walk->aspect->kinds & SOCKET_KINDS) ||
-		opens_all_sockets(&walk->policy[OLD]) == opens_all_sockets(&walk->policy[NEW]));
+		opens_all_unix_sockets(&walk->policy[OLD].ir->network) ==
+			opens_all_unix_sockets(&walk->policy[NEW].ir->network));
 }
 
 /* The names that the rules spell out, and for each wildcard name, where it is used. */

@@ -70,8 +70,8 @@ static const char *idle_read_denial(const struct spot *spot)
 static const char *idle_socket_grant(const struct spot *spot)
 {
 	const struct network *network = &spot->lint->policy->ir->network;
-	if (!(network->allow_all || network->allow_all_unix_sockets) ||
-	    spot->cursor.covering[RULE_DENY_SOCKET] || !spot->cursor.covering[RULE_ALLOW_WRITE])
+	if (!opens_all_unix_sockets(network) || spot->cursor.covering[RULE_DENY_SOCKET] ||
+	    !spot->cursor.covering[RULE_ALLOW_WRITE])
 		return NULL;
 	return "allowNetwork or allowAllUnixSockets opens it already; turn that off to limit "
 	       "sockets";

@@ -1,6 +1,4 @@
 /* Names what a plan leaves unenforced. */
-#include <string.h>
-
 #include "runtime/linux/planner.h"
 
 static void lose_rule(struct arena *arena, struct plan *plan, const struct bound_rule *rule,
@@ -13,15 +11,10 @@ static void lose_rule(struct arena *arena, struct plan *plan, const struct bound
 	gaps_add(arena, &plan->gaps, false, text.data);
 }
 
-static bool overlaps(const char *a, const char *b)
-{
-	return path_within(a, b) || path_within(b, a);
-}
-
 static bool meets_holed_root(const struct plan *plan, const struct bound_rule *rule)
 {
 	for (size_t i = 0; i < plan->holed_roots.count; i++)
-		if (overlaps(rule->path, plan->holed_roots.items[i]))
+		if (paths_overlap(rule->path, plan->holed_roots.items[i]))
 			return true;
 	return false;
 }
@@ -30,7 +23,7 @@ static bool meets_read_grant(const struct plan *plan, const struct bound_rule *r
 {
 	for (size_t i = 0; plan->reads == READS_SUPERVISED && i < plan->grant_count; i++)
 		if ((plan->grants[i].rights & FS_READ_FILE) && plan->grants[i].folder &&
-		    overlaps(rule->path, plan->grants[i].path))
+		    paths_overlap(rule->path, plan->grants[i].path))
 			return true;
 	return false;
 }
@@ -49,7 +42,7 @@ static void lose_path_rules(struct arena *arena, const struct policy *policy, st
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		bool grantable = (!rule->pattern || !strcmp(rule->pattern, "**")) &&
+		bool grantable = rule_covers_its_path(rule) &&
 				 (rule->type == ENTRY_FOLDER || rule->type == ENTRY_OTHER);
 		if (is_lost(plan, rule))
 			lose_rule(arena, plan, rule, "is not enforced");

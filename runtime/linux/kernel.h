@@ -13,9 +13,7 @@ enum {
 	NR_LANDLOCK_CREATE_RULESET = 444,
 	NR_LANDLOCK_ADD_RULE = 445,
 	NR_LANDLOCK_RESTRICT_SELF = 446,
-	NR_FCHMODAT2 = 452,
 	NR_SETXATTRAT = 463,
-	NR_REMOVEXATTRAT = 466,
 	NR_OPEN_TREE_ATTR = 467,
 	NR_FILE_SETATTR = 469,
 	/* Any later call could be a new way to write, so it answers ENOSYS until it is reviewed. */
@@ -117,7 +115,6 @@ enum {
 
 enum {
 	SECCOMP_LOAD_FILTER = 1,
-	FILTER_SPEC_ALLOW = 1 << 2,
 	FILTER_NEW_LISTENER = 1 << 3,
 	FILTER_WAIT_KILLABLE_RECV = 1 << 5,
 	NOTIF_FLAG_CONTINUE = 1,
@@ -184,6 +181,5 @@ enum capability {
 #define CAPABILITY_BIT(name) ((uint64_t)1 << CAPABILITY_##name)
 
 #define IOCTL_TIOCGPTPEER 0x5441U
-#define IOCTL_TIOCGPTN 0x80045430U
 
 #endif

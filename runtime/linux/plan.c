@@ -11,16 +11,6 @@ enum {
 	MOST_WRITE_GRANTS = 64,
 };
 
-bool opens_all_unix_sockets(const struct ir *ir)
-{
-	return ir->network.allow_all || ir->network.allow_all_unix_sockets;
-}
-
-bool opens_any_unix_socket(const struct ir *ir)
-{
-	return opens_all_unix_sockets(ir) || ir_has_rule(ir, RULE_ALLOW_SOCKET);
-}
-
 bool opens_any_tcp(const struct ir *ir)
 {
 	const struct network *network = &ir->network;
@@ -49,11 +39,6 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 	       !cursor_decide(policy, cursor, OP_READ).allowed;
 }
 
-static bool covers_its_path(const struct bound_rule *rule)
-{
-	return !rule->pattern || !strcmp(rule->pattern, "**");
-}
-
 /*
  * Under a supervisor, the command gets only the right to open files. Every other change of a name
  * is then the supervisor's own act, so no name can be swapped between a check and its use.
@@ -63,7 +48,7 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 	size_t granted = 0;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind != RULE_ALLOW_WRITE || !covers_its_path(rule))
+		if (rule->kind != RULE_ALLOW_WRITE || !rule_covers_its_path(rule))
 			continue;
 		struct cursor cursor = cursor_at(NULL, policy->matcher, rule->path);
 		if (!cursor_decide(policy, &cursor, OP_ALTER).allowed)
@@ -114,7 +99,7 @@ static void handle_network(const struct ir *ir, struct plan *plan)
 		plan->handled_net |= since(plan, ABI_TCP, NET_BIND_TCP | NET_CONNECT_TCP);
 	if (!network->allow_all)
 		plan->handled_net |= since(plan, ABI_UDP, NET_BIND_UDP | NET_CONNECT_SEND_UDP);
-	if (!opens_all_unix_sockets(ir)) {
+	if (!opens_all_unix_sockets(network)) {
 		plan->scoped |= since(plan, ABI_SCOPES, SCOPE_ABSTRACT_UNIX_SOCKET);
 		plan->handled_fs |= since(plan, ABI_UNIX, FS_RESOLVE_UNIX);
 	}
@@ -126,7 +111,7 @@ static void grant_network(struct arena *arena, const struct policy *policy, stru
 	open_port(plan, policy->ir->network.socks_proxy_port);
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_SOCKET && covers_its_path(rule))
+		if (rule->kind == RULE_ALLOW_SOCKET && rule_covers_its_path(rule))
 			plan_grant(arena, plan, rule->path, FS_RESOLVE_UNIX,
 				   rule->type == ENTRY_FOLDER);
 	}

@@ -13,8 +13,6 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 void plan_gaps(struct arena *arena, const struct policy *policy, enum trap_level traps,
 	       struct plan *plan);
 
-bool opens_all_unix_sockets(const struct ir *ir);
-bool opens_any_unix_socket(const struct ir *ir);
 bool opens_any_tcp(const struct ir *ir);
 
 #endif

@@ -84,7 +84,7 @@ static void route_sockets(const struct ir *ir, const struct plan *plan, struct r
 
 	routes[GROUP_SOCKET_UNIX] = routes[GROUP_SOCKET_TCP] = unused;
 	routes[GROUP_SOCKET_UNIX_DATAGRAM] = routes[GROUP_DATAGRAM_PAIR] =
-		opens_all_unix_sockets(ir) ? pass("all Unix sockets are allowed")
+		opens_all_unix_sockets(&ir->network) ? pass("all Unix sockets are allowed")
 		: (plan->handled_fs & FS_RESOLVE_UNIX)
 			? guarded
 			: refuse(EACCES, "Landlock cannot check their targets before ABI 9");
@@ -108,7 +108,7 @@ static void route_supervised_network(const struct ir *ir, struct route *routes)
 		routes[GROUP_CONNECT] = mediate("sockets that start processes outside stay closed");
 		routes[GROUP_LISTEN] = routes[GROUP_SEND] = pass("allowNetwork is on");
 	} else if (routes[GROUP_SOCKET_UDP].action != RET_ALLOW &&
-		   (opens_all_unix_sockets(ir) ||
+		   (opens_all_unix_sockets(&ir->network) ||
 		    routes[GROUP_DATAGRAM_PAIR].action != RET_ALLOW)) {
 		routes[GROUP_SEND] =
 			pass("no socket that could send to a denied address can be made");

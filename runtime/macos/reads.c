@@ -152,7 +152,7 @@ static bool order_is_unsure(struct reads *reads, struct layers globs)
 	for (const struct layer *a = globs.items; a < globs.items + globs.count; a++)
 		for (const struct layer *d = a; a->allow && d < globs.items + globs.count; d++)
 			if (!d->allow && (a->roaming || d->roaming) &&
-			    paths_overlap(a->area.path, d->area.path)) {
+			    paths_overlap_folded(a->area.path, d->area.path)) {
 				note_nesting(reads, a, d);
 				unsure = true;
 			}
@@ -232,7 +232,7 @@ static bool overrides(const struct layer *allow, const struct layer *deny)
 		return false;
 	if (allow->area.alone && !allow->area.pattern)
 		return path_after(allow->area.path, deny->area.path);
-	return paths_overlap(allow->area.path, deny->area.path);
+	return paths_overlap_folded(allow->area.path, deny->area.path);
 }
 
 /*

@@ -86,7 +86,7 @@ const char *path_after(const char *path, const char *root)
 	return path + length + (path[length] == '/');
 }
 
-bool paths_overlap(const char *a, const char *b)
+bool paths_overlap_folded(const char *a, const char *b)
 {
 	return path_after(a, b) || path_after(b, a);
 }

@@ -50,7 +50,7 @@ struct strings sbpl_anchor(struct sbpl *sbpl);
 
 struct area area_of(const struct bound_rule *rule);
 /* Whether one path is within the other, whatever their case. */
-bool paths_overlap(const char *a, const char *b);
+bool paths_overlap_folded(const char *a, const char *b);
 /* What follows `root` in `path`, less its "/"; NULL if the path is not within it. */
 const char *path_after(const char *path, const char *root);
 

@@ -50,8 +50,7 @@ static bool leads_to_write_root(const struct policy *policy, const char *path)
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_WRITE &&
-		    (!rule->pattern || !strcmp(rule->pattern, "**")) &&
+		if (rule->kind == RULE_ALLOW_WRITE && rule_covers_its_path(rule) &&
 		    path_within(rule->path, path) &&
 		    policy_decide(policy, OP_ALTER, rule->path).allowed)
 			return true;
