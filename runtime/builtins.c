@@ -150,7 +150,7 @@ void bind_builtins(struct arena *arena, struct policy *policy)
 
 void policy_grant_temp(struct arena *arena, struct policy *policy, const char *path)
 {
+	size_t before = policy->rule_count;
 	add_temp(arena, policy, path);
-	policy->matcher =
-		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+	matcher_add(arena, policy->matcher, policy->rules + before, policy->rule_count - before);
 }

@@ -7,10 +7,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/text.h"
+
+enum { PAGE = 4096, PAGES_SURE_OF_USE = 8, POPULATE_WRITE = 23 };
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -34,9 +37,14 @@ static bool own_path(char path[PATH_MAX])
 }
 #endif
 
+/* Most launches fit in this, and never start malloc. One call maps pages faster than faults do. */
 char **host_start(struct arena *arena, char **argv)
 {
-	(void)arena;
+	static _Alignas(PAGE) unsigned char room[32 * PAGE];
+#ifdef __linux__
+	madvise(room, PAGES_SURE_OF_USE * (size_t)PAGE, POPULATE_WRITE);
+#endif
+	arena_lend(arena, room, sizeof(room));
 	return argv;
 }
 
@@ -58,7 +66,7 @@ const char *host_sibling_program(struct arena *arena, const char *name)
 
 static int read_to_end(int fd, size_t limit, struct text *content)
 {
-	char chunk[16 * 1024];
+	char chunk[PAGE];
 	for (;;) {
 		ssize_t count = read(fd, chunk, sizeof(chunk));
 		if (count < 0 && errno == EINTR)

@@ -25,6 +25,9 @@ struct cursor {
 
 struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
 			      bool fold_case);
+/* Cursors from before are then out of date. */
+void matcher_add(struct arena *arena, struct matcher *matcher, const struct bound_rule *rules,
+		 size_t count);
 
 /* Cursors live in the arena given. Without one, the nodes last until the matcher's next use. */
 struct cursor cursor_at(struct arena *arena, struct matcher *matcher, const char *path);

@@ -13,6 +13,7 @@ struct entry {
 	bool fixed; /* a link that this user could not have made, whatever the policy says */
 };
 
+struct listed;
 struct listing;
 
 /*
@@ -30,6 +31,9 @@ struct place {
 	struct strings launchers;
 	/* Devices that expose whole filesystems to this user. */
 	struct strings disks;
+	/* Linux only: the rest of /dev, from the listing that the disks were found in. */
+	const struct listed **devices;
+	size_t device_count;
 	/* Real folders that ignore case, on a system whose other folders do not. */
 	struct strings caseless;
 	bool windows;   /* drive letters, and no /dev */

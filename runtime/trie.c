@@ -147,6 +147,15 @@ static void add_rule(struct arena *arena, struct matcher *matcher, const struct 
 	tell_ancestors(matcher, index, rule);
 }
 
+void matcher_add(struct arena *arena, struct matcher *matcher, const struct bound_rule *rules,
+		 size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_rule(arena, matcher, &rules[i]);
+	for (size_t i = 0; i < COUNT_OF(matcher->working); i++)
+		matcher->working[i] = arena_array(arena, uint32_t, matcher->node_count);
+}
+
 struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
 			      bool fold_case)
 {
@@ -154,9 +163,6 @@ struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rule
 	matcher->fold_case = fold_case;
 	(void)arena_push(arena, matcher->nodes, matcher->node_count);
 	grow_table(arena, matcher);
-	for (size_t i = 0; i < count; i++)
-		add_rule(arena, matcher, &rules[i]);
-	for (size_t i = 0; i < COUNT_OF(matcher->working); i++)
-		matcher->working[i] = arena_array(arena, uint32_t, matcher->node_count);
+	matcher_add(arena, matcher, rules, count);
 	return matcher;
 }

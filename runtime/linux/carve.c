@@ -110,25 +110,30 @@ static bool gains_readable_entries(struct carver *carver, const struct spot *fol
 	return false;
 }
 
-/* Most of /dev, and no use to a confined command: leaving them out shortens root's launch. */
-static bool is_virtual_console(const struct spot *folder, const char *name)
+static void grant_sibling(struct carver *carver, const struct spot *folder,
+			  const struct listed *entry)
 {
-	return !strcmp(folder->path, "/dev") &&
-	       (!strncmp(name, "vcs", 3) ||
-		(!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9'));
+	if (entry->type == DT_LNK)
+		return;
+	struct spot spot = spot_in(carver, folder, entry->name, entry->type);
+	if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
+		carve(carver, &spot);
 }
 
 static void grant_siblings(struct carver *carver, const struct spot *folder)
 {
+	const struct place *place = &carver->policy->place;
+	bool devices = !strcmp(folder->path, "/dev");
+	if (devices && place->device_count) {
+		for (size_t i = 0; i < place->device_count; i++)
+			grant_sibling(carver, folder, place->devices[i]);
+		return;
+	}
 	struct folder_listing listing;
 	listing_open(&listing, folder->path);
-	for (const struct listed *entry; (entry = listing_next(&listing));) {
-		if (entry->type == DT_LNK || is_virtual_console(folder, entry->name))
-			continue;
-		struct spot spot = spot_in(carver, folder, entry->name, entry->type);
-		if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
-			carve(carver, &spot);
-	}
+	for (const struct listed *entry; (entry = listing_next(&listing));)
+		if (!devices || !is_virtual_console(entry->name))
+			grant_sibling(carver, folder, entry);
 }
 
 static bool can_list(const struct spot *folder)

@@ -1,6 +1,7 @@
 #include "runtime/linux/listing.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "runtime/linux/fd.h"
@@ -29,4 +30,10 @@ const struct listed *listing_next(struct folder_listing *listing)
 	}
 	fd_close(&listing->fd);
 	return NULL;
+}
+
+bool is_virtual_console(const char *name)
+{
+	return !strncmp(name, "vcs", 3) ||
+	       (!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9');
 }

@@ -3,6 +3,7 @@
 #define LANDSTRIP_LINUX_LISTING_H
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The kernel's record. */
@@ -23,5 +24,7 @@ struct folder_listing {
 void listing_open(struct folder_listing *listing, const char *path);
 /* Leaves out "." and "..". NULL at the end. */
 const struct listed *listing_next(struct folder_listing *listing);
+/* Most of /dev, and no use to a confined command: leaving them out shortens root's launch. */
+bool is_virtual_console(const char *name);
 
 #endif

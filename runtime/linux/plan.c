@@ -9,6 +9,7 @@ enum {
 		   FS_MAKE_FIFO | FS_MAKE_SYM | FS_REFER,
 	/* Under a supervisor a rule only saves time, and each one costs some at launch. */
 	MOST_WRITE_GRANTS = 64,
+	MOST_SEARCHED_GRANTS = 32,
 };
 
 bool opens_any_tcp(const struct ir *ir)
@@ -18,11 +19,24 @@ bool opens_any_tcp(const struct ir *ir)
 	       network->socks_proxy_port;
 }
 
+/* Devices are granted for writing and again for reading, and each rule costs three calls. */
+static struct grant *device_grant(const struct plan *plan, const char *path, bool folder)
+{
+	size_t searched = path_within(path, "/dev") ? plan->grant_count : 0;
+	for (size_t i = 0; i < searched && i < MOST_SEARCHED_GRANTS; i++)
+		if (plan->grants[i].folder == folder && !strcmp(plan->grants[i].path, path))
+			return &plan->grants[i];
+	return NULL;
+}
+
 void plan_grant(struct arena *arena, struct plan *plan, const char *path, uint64_t rights,
 		bool folder)
 {
 	rights &= plan->handled_fs & (folder ? ~(uint64_t)0 : FS_ON_FILES);
-	if (rights)
+	struct grant *earlier = device_grant(plan, path, folder);
+	if (earlier)
+		earlier->rights |= rights;
+	else if (rights)
 		*arena_push(arena, plan->grants, plan->grant_count) =
 			(struct grant){ path, rights, folder };
 }

@@ -43,18 +43,18 @@ static bool reaches_storage(const char *name)
 	return false;
 }
 
-static struct strings find_disks(struct arena *arena)
+/* Listed once, since a disk that appeared before a second listing would pass for any device. */
+static void sort_devices(struct arena *arena, struct place *place)
 {
-	struct strings disks = { 0 };
 	struct folder_listing listing;
-	if (!may_open_disks())
-		return disks;
 	listing_open(&listing, "/dev");
 	for (const struct listed *entry; (entry = listing_next(&listing));)
 		if (entry->type == DT_BLK ||
 		    (entry->type == DT_CHR && reaches_storage(entry->name)))
-			strings_add(arena, &disks, path_join(arena, "/dev", entry->name));
-	return disks;
+			strings_add(arena, &place->disks, path_join(arena, "/dev", entry->name));
+		else if (!is_virtual_console(entry->name))
+			*arena_push(arena, place->devices, place->device_count) =
+				memcpy(arena_alloc(arena, entry->size, 1), entry, entry->size);
 }
 
 /* 1 if the name answers to its other case too, 0 if it does not, -1 if it has no letters. */
@@ -105,7 +105,8 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 {
 	if (!posix_place(arena, place, failure))
 		return false;
-	place->disks = find_disks(arena);
+	if (may_open_disks())
+		sort_devices(arena, place);
 	const char *folders[] = { place->cwd, place->home };
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		const char *real = folders[i] && ignores_case(arena, folders[i])

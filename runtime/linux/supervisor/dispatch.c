@@ -180,7 +180,8 @@ bool dispatch_start(struct supervisor *supervisor)
 {
 	pthread_t thread;
 	supervisor->root = open("/", O_PATH | O_CLOEXEC);
-	if (supervisor->root < 0 || !identity_init(supervisor))
+	supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
+	if (supervisor->root < 0 || supervisor->own_fds < 0 || !identity_init(supervisor))
 		return false;
 	callers_init(supervisor);
 	grants_init(supervisor);

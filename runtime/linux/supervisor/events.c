@@ -67,8 +67,7 @@ static bool prepare(struct life *life)
 	if (!keep_only_ours(life) || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
 	    sigaction(SIGCHLD, &by_default, &life->child_action) < 0 ||
 	    (life->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-	    (supervisor->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0)
+	    (supervisor->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
 		return fail_setup(&life->failure, "seccomp", "cannot start the supervisor: %s%s",
 				  strerror(errno),
 				  errno == EMFILE ? "; raise the limit with ulimit -n" : "");
