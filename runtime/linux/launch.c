@@ -1,6 +1,7 @@
 /* Bind, plan, apply, exec. No path leads from a failure to the program. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -9,6 +10,8 @@
 #include "runtime/linux/fd.h"
 #include "runtime/linux/session.h"
 #include "runtime/posix/posix.h"
+
+enum { MOST_LOOKS = 400 };
 
 /* Or one of our descriptors would take the number, and be treated as that stream. */
 static void reserve_closed_streams(void)
@@ -71,8 +74,13 @@ bool session_fill_ruleset(struct session *session, struct failure *failure)
 static bool await_ruleset(int channel, struct failure *failure)
 {
 	struct message message;
-	return channel < 0 ||
-	       (recv(channel, &message, sizeof(message), 0) == sizeof(message) &&
+	struct pollfd front = { .fd = channel, .events = POLLIN };
+	if (channel < 0)
+		return true;
+	/* The rules are nearly done by now, and waking a core that has gone idle takes longer. */
+	for (int i = 0; i < MOST_LOOKS && !poll(&front, 1, 0); i++)
+		sched_yield();
+	return (recv(channel, &message, sizeof(message), 0) == sizeof(message) &&
 		message.type == MESSAGE_RULESET_READY) ||
 	       fail_setup(failure, "landlock", "the Landlock rules were never finished");
 }
