@@ -1,6 +1,7 @@
 """The jobs that are timed, each with a check that it did its work."""
 
 import os
+import random
 import shutil
 import socket
 import statistics
@@ -98,9 +99,10 @@ def measure(ground: Ground, work: Work) -> dict[str, float]:
     """Median seconds by sandbox, taking turns so that all meet the same noise."""
     runners = prefixes(ground, work)
     times: dict[str, list[float]] = {name: [] for name in runners}
+    # In a fixed order, the same one would always meet the clean-up that bubblewrap leaves behind.
+    order = random.Random(0)
     for turn in range(work.rounds):
-        names = list(times)
-        for name in names[turn % len(names):] + names[:turn % len(names)]:
+        for name in order.sample(list(times), len(times)):
             if name == "srt" and turn >= MOST_SRT_ROUNDS:
                 continue
             try:

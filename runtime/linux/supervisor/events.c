@@ -146,6 +146,12 @@ static void note_stop(struct life *life, int status)
 	message_send(life->channel, MESSAGE_STOPPED, WSTOPSIG(status));
 }
 
+static void remove_temp(struct life *life)
+{
+	temp_remove(life->session->policy.place.private_temp);
+	life->session->policy.place.private_temp = NULL;
+}
+
 static void reap(struct life *life)
 {
 	struct signalfd_siginfo signal;
@@ -161,7 +167,7 @@ static void reap(struct life *life)
 	}
 	life->alone = pid < 0;
 	if (life->alone)
-		temp_remove(life->supervisor.policy->place.private_temp);
+		remove_temp(life);
 	if (ending != -1)
 		end_program(life, ending, life->alone);
 }
@@ -254,10 +260,13 @@ static void handle_events(struct life *life, const struct pollfd *watched)
 	uint64_t count;
 	if (watched[WAKE].revents)
 		(void)!read(supervisor->wake, &count, sizeof(count));
-	if (watched[FIRST_CALL].revents) {
-		life->dispatching = true;
-		if ((watched[FIRST_CALL].revents & POLLIN) && !dispatch_start(supervisor))
-			_exit(1);
+	life->dispatching |= watched[FIRST_CALL].revents != 0;
+	if ((watched[FIRST_CALL].revents & POLLIN) && !dispatch_start(supervisor))
+		_exit(1);
+	/* The last confined process is ending, and the kernel takes a while to clear it away. */
+	if (watched[FIRST_CALL].revents == POLLHUP) {
+		remove_temp(life);
+		fd_close(&supervisor->listener);
 	}
 	if (watched[HOST].revents) {
 		traps_flush(supervisor);
