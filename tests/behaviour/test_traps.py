@@ -81,6 +81,13 @@ def test_the_suggested_grant_is_enough(every_box):
     every_box.run(filesystem(P, allowRead=[grant["allowRead"]]), *read).ok()
 
 
+@pytest.mark.parametrize("name", ["$HOME", "%TEMP%", "${x}", "a\\$HOME", "[a]*?{b,c}", "$id.tsx"])
+def test_the_suggested_grant_is_a_valid_entry_for_any_name(box, name):
+    write = ["probe", "open", box.out / name, "O_WRONLY,O_CREAT"]
+    grant = box.run({}, *write).trap["suggested_grant"]
+    box.run(filesystem(allowWrite=[grant["allowWrite"]]), *write).ok()
+
+
 def test_awkward_names_stay_one_line_of_json(every_box):
     name = os.fsencode(every_box.out) + b'/a"\\\n\x1b\xff\xc3\xa9'
     result = every_box.run(W, "probe", "mkdir", name)

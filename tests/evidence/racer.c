@@ -27,6 +27,11 @@ static struct sockaddr_un named = { AF_UNIX, "0/file" };
 static char *const path = named.sun_path;
 static struct sockaddr_in peer = { .sin_family = AF_INET };
 static long leaks;
+static _Alignas(8) char control[64];
+static size_t control_size;
+static struct iovec payload = { control, 1 };
+static struct msghdr message = { .msg_iov = &payload, .msg_iovlen = 1, .msg_control = control };
+static int drain;
 
 static void swap_bytes(int side)
 {
@@ -76,6 +81,17 @@ static void swap_address(int side)
 static void swap_sockets(int side)
 {
 	dup2(sockets[side], SHARED_SOCKET);
+}
+
+static void swap_control(int side)
+{
+	*(volatile size_t *)&message.msg_controllen = side ? control_size : 0;
+}
+
+/* A Unix stream, which ignores the control data, and a connected UDP socket. */
+static void swap_senders(int side)
+{
+	swap_sockets(side);
 }
 
 static void swap_nothing(int side)
@@ -182,6 +198,13 @@ static int act_listen(void)
 	return result;
 }
 
+static int act_send(void)
+{
+	char byte = 0;
+	recv(drain, &byte, 1, MSG_DONTWAIT);
+	return (int)sendmsg(SHARED_SOCKET, &message, MSG_DONTWAIT);
+}
+
 static int act_wait(void)
 {
 	return pause();
@@ -199,6 +222,8 @@ static const struct swap {
 	{ "presence", "parent/file", swap_presence },
 	{ "address", "", swap_address },
 	{ "socket", "", swap_sockets },
+	{ "control", "", swap_control },
+	{ "sender", "", swap_senders },
 	{ "nothing", "parent/file", swap_nothing },
 	{ 0 },
 };
@@ -219,6 +244,7 @@ static const struct action {
 	{ "connect-unix", act_connect_unix },
 	{ "connect-tcp", act_connect_tcp },
 	{ "listen", act_listen },
+	{ "send", act_send },
 	{ "wait", act_wait },
 	{ 0 },
 };
@@ -239,6 +265,21 @@ static void prepare_sockets(void)
 		abort();
 }
 
+/* The control data is in the file "control". */
+static void prepare_senders(void)
+{
+	struct sockaddr_in discard = { AF_INET, htons(9), { htonl(INADDR_LOOPBACK + 1) }, { 0 } };
+	ssize_t size = read(open("control", O_RDONLY), control, sizeof control);
+	if (size <= 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) < 0)
+		abort();
+	message.msg_controllen = control_size = (size_t)size;
+	drain = sockets[1];
+	sockets[1] = socket(AF_INET, SOCK_DGRAM, 0);
+	if (connect(sockets[1], (struct sockaddr *)&discard, sizeof discard) < 0)
+		abort();
+	swap_sockets(1);
+}
+
 static void prepare(const struct swap *swap)
 {
 	top = open(".", O_PATH);
@@ -248,6 +289,8 @@ static void prepare(const struct swap *swap)
 	}
 	if (swap->run == swap_sockets)
 		prepare_sockets();
+	if (swap->run == swap_control || swap->run == swap_senders)
+		prepare_senders();
 	if (swap->run == swap_descriptors)
 		base = SHARED_FOLDER;
 	const char *port = getenv("PORT");

@@ -2,19 +2,16 @@
 
 import ctypes
 import os
-import select
 import socket
 import struct
-import subprocess
 
 import pytest
 
 from evidence.caller import Caller, Struct, outcome
 from evidence.network import ELSEWHERE, Listener, address_of, namespace, unix_address  # noqa: F401
-from harness import W, filesystem, need, network, wait_until
+from harness import W, filesystem, network
 
 IPPROTO_MPTCP, IPPROTO_UDPLITE, TCP_FASTOPEN_CONNECT = 262, 136, 30
-IP_PKTINFO, ETH_P_ALL, ETH_P_IP, ETH_P_ARP = 8, 3, 0x800, 0x806
 pytestmark = pytest.mark.usefixtures("namespace")
 
 
@@ -252,49 +249,6 @@ def test_a_connected_socket_that_was_inherited_cannot_be_aimed_elsewhere(box):
                 caller("connect", fd, bytes(16), 16)
                 result = connect(caller, fd, second.address, 0)
                 assert second.was_reached(expected=result >= 0) == expected, outcome(result)
-
-
-def control(level, kind, data):
-    return struct.pack("Qii", 16 + len(data), level, kind) + data + bytes(-len(data) % 8)
-
-
-def source_route():
-    return control(0, socket.IP_RETOPTS, bytes([1, 131, 7, 4]) + socket.inet_aton(ELSEWHERE))
-
-
-def other_interface():
-    """Both ends of the link are in the test's namespace."""
-    for command in ("add near type veth peer name far", "set near up", "set far up"):
-        if subprocess.run([need("ip", "/usr/sbin:/usr/bin"), "link", *command.split()]).returncode:
-            pytest.skip("no veth pair can be made")
-    return control(0, IP_PKTINFO, struct.pack("i4s4x", socket.if_nametoindex("near"),
-                                              socket.inet_aton(ELSEWHERE)))
-
-
-def strayed(tap):
-    """Whether the tap has seen an ARP request, or an IPv4 packet that is not for loopback."""
-    seen = iter(lambda: select.select([tap], [], [], 0)[0] and tap.recvfrom(256), [])
-    return any([source[1] == ETH_P_ARP or (source[1] == ETH_P_IP and packet[16] != 127)
-                for packet, source in seen])
-
-
-@pytest.mark.parametrize("connected", [False, True], ids=["addressed", "connected"])
-@pytest.mark.parametrize("detour", [source_route, other_interface])
-def test_control_data_takes_no_datagram_off_loopback(box, detour, connected):
-    def send(caller, host):
-        fd, address = caller("socket", socket.AF_INET, DGRAM, 0), address_of(host, 9)
-        if connected:
-            caller("connect", fd, address, 16)
-        layout, *fields = message(address)
-        name = (0, 0) if connected else fields[:2]
-        return caller("sendmsg", fd, Struct(layout, *name, *fields[2:4], data, len(data), 0), 0)
-
-    data = detour()
-    with socket.socket(socket.AF_PACKET, DGRAM, socket.htons(ETH_P_ALL)) as tap:
-        assert send(Caller(box, network(allowLocalBinding=True)), "127.0.0.2") < 0
-        assert not strayed(tap)
-        assert send(Caller(box), "127.0.0.3") == 5
-        wait_until(lambda: strayed(tap), "the unconfined datagram")
 
 
 @pytest.mark.parametrize("family, level, option, value", [

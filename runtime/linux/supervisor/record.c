@@ -51,12 +51,22 @@ static void add_process(struct text *out, struct request *request)
 	text_add(out, "}");
 }
 
-/* Policy entries are globs, so a name with wildcards in it must not grant its look-alikes. */
+static bool may_open_variable(const char *at)
+{
+	if (*at != '$' && *at != '%')
+		return false;
+	size_t name = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+	const char *end = at + 1 + name + (*at == '%' && at[1 + name] == '%');
+	return name > 1 && (at[-1] == '/' || at[-1] == '\\') && strchr("/\\", *end);
+}
+
+/* A name with wildcards must not grant its look-alikes, nor one such as $HOME be refused. */
 static const char *as_entry(struct arena *arena, const char *path)
 {
 	struct text entry = { .arena = arena };
-	for (; *path; path++)
-		text_printf(&entry, strchr("*?[{", *path) ? "[%c]" : "%c", *path);
+	for (const char *at = path; *at; at++)
+		text_printf(&entry, strchr("*?[{", *at) || may_open_variable(at) ? "[%c]" : "%c",
+			    *at);
 	return text_string(&entry);
 }
 
@@ -72,7 +82,7 @@ static void add_filesystem(struct text *out, struct request *request)
 	add_member(out, "reason", denial->verdict.rule ? "deny_match" : "allow_miss");
 	text_printf(out, ",\"suggested_grant\":{\"%s\":",
 		    denial->subject.operation == OP_READ ? "allowRead" : "allowWrite");
-	text_add_json(out, strpbrk(path, "*?[{") ? as_entry(out->arena, path) : path);
+	text_add_json(out, as_entry(out->arena, path));
 	text_add(out, "}");
 	add_process(out, request);
 	add_member(out, "mechanism", "seccomp");

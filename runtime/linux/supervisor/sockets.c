@@ -239,6 +239,9 @@ long handle_connect(struct request *request)
 		error = socket_permit_peer(request, endpoint);
 	if (error)
 		return error;
+	if (endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	    endpoint->address.any.sa_family != AF_UNSPEC)
+		request->supervisor->udp_connected = true;
 	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
 		return job_start(request, connect_now, endpoint);
 	return connect_now(request->supervisor, request->notification->id, endpoint);

@@ -54,6 +54,7 @@ struct supervisor {
 	struct capabilities own_capabilities;
 	bool privileged; /* so a caller may have become someone else */
 	bool chrooted;   /* some caller may have another root */
+	bool udp_connected;
 	mode_t umask;
 
 	struct matcher *grants; /* the Landlock rules */
@@ -81,7 +82,8 @@ struct denial {
 	const char *requested; /* the path as the caller gave it */
 };
 
-enum { MOST_HELD = 8, MOST_APPROVALS = 4 };
+/* The kernel lets one message carry MOST_PASSED descriptors. */
+enum { MOST_PASSED = 253, MOST_HELD = MOST_PASSED + 8, MOST_APPROVALS = 4 };
 
 struct request {
 	struct supervisor *supervisor;
