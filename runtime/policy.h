@@ -31,7 +31,7 @@ struct place {
 	struct strings launchers;
 	/* Devices that expose whole filesystems to this user. */
 	struct strings disks;
-	/* Linux only: the rest of /dev, from the listing that the disks were found in. */
+	/* Linux only: /dev, from the listing that the disks were found in. */
 	const struct listed **devices;
 	size_t device_count;
 	/* Real folders that ignore case, on a system whose other folders do not. */

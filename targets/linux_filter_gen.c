@@ -87,7 +87,7 @@ static void add_open(struct filter filter, const struct call *call)
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 1));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 2));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, writes, OPEN_CREAT));
-	RULE(filter, GROUP(GROUP_TRUNCATE), call->name, BITS(at, access, 3));
+	RULE(filter, GROUP(GROUP_IOCTL_OPEN), call->name, BITS(at, access, 3));
 	RULE(filter, GROUP(GROUP_TRUNCATE), call->name, BITS(at, access | OPEN_TRUNC, OPEN_TRUNC));
 }
 
@@ -99,13 +99,13 @@ static void add_ioctls(struct filter filter)
 		0x40806685, /* FS_IOC_ENABLE_VERITY freezes a file for good */
 		0x800c6613, /* FS_IOC_SET_ENCRYPTION_POLICY */
 		/* Btrfs makes, removes and flags subvolumes without Landlock's hooks. */
-		0x50009401,
-		0x5000940e,
-		0x5000940f,
-		0x50009417,
-		0x50009418,
-		0x5000943f,
-		0x4008941a,
+		0x50009401, 0x5000940e, 0x5000940f, 0x50009417, 0x50009418, 0x5000943f, 0x4008941a,
+		0xc0c89425, 0xc0c09425,
+		/* These change an inode through a descriptor that is open for reading. */
+		0x6609,     /* EXT4_IOC_MIGRATE */
+		0x4004f50d, /* F2FS_IOC_SET_PIN_FILE */
+		0x8008f512, /* F2FS_IOC_RELEASE_COMPRESS_BLOCKS */
+		0x8008f513, /* F2FS_IOC_RESERVE_COMPRESS_BLOCKS */
 	};
 	for (size_t i = 0; i < COUNT_OF(refused); i++)
 		RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(2, refused[i]));
@@ -192,7 +192,10 @@ static void add_detours(struct filter filter)
 		{ 1, 62 },  /* SO_BINDTOIFINDEX */
 		{ 0, 4 },   /* IP_OPTIONS */
 		{ 0, 50 },  /* IP_UNICAST_IF */
+		{ 41, 1 },  /* IPV6_ADDRFORM changes what a judged address means */
 		{ 41, 6 },  /* IPV6_2292PKTOPTIONS */
+		{ 41, 32 }, /* IPV6_FLOWLABEL_MGR, since a label can carry a route */
+		{ 41, 50 }, /* IPV6_PKTINFO */
 		{ 41, 57 }, /* IPV6_RTHDR */
 		{ 41, 76 }, /* IPV6_UNICAST_IF */
 		/* Joining a multicast group announces it on the link. */
@@ -207,6 +210,8 @@ static void add_detours(struct filter filter)
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		RULE(filter, GROUP(GROUP_DETOUR), "setsockopt", IS(2, options[i].level),
 		     IS(3, options[i].option));
+	/* The kernel would start a helper outside, which can look up a name of the caller's choice. */
+	RULE(filter, GROUP(GROUP_DETOUR), "request_key", DIFFERS(3, 0));
 }
 
 static struct filter main_filter(enum architecture architecture)

@@ -159,6 +159,17 @@ static uint8_t jump_to(const struct packer *packer, const struct decision *from,
 	return (uint8_t)(packer->reversed.length - target);
 }
 
+/* A return that is out of a jump's reach is repeated. */
+static void bring_near(struct packer *packer, size_t index)
+{
+	const struct decision *decision = &packer->decisions[index];
+	if (decision->code != BPF_RETURN ||
+	    packer->reversed.length - packer->test_at[index] < LONGEST_JUMP)
+		return;
+	put(packer, (struct bpf_instruction){ .code = BPF_RETURN, .k = decision->k });
+	packer->test_at[index] = packer->load_at[index] = packer->reversed.length;
+}
+
 /* The false outcome is placed last, and so directly after its test, which saves the kernel a jump. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void place(struct packer *packer, size_t index)
@@ -170,6 +181,8 @@ static void place(struct packer *packer, size_t index)
 	if (decision->code != BPF_RETURN) {
 		place(packer, decision->if_true);
 		place(packer, decision->if_false);
+		bring_near(packer, decision->if_true);
+		bring_near(packer, decision->if_false);
 		made.if_true = jump_to(packer, decision, decision->if_true);
 		made.if_false = jump_to(packer, decision, decision->if_false);
 	}

@@ -6,7 +6,6 @@
 
 /* The same on every architecture. */
 enum {
-	NR_OPEN_TREE = 428,
 	NR_PIDFD_OPEN = 434,
 	NR_CLOSE_RANGE = 436,
 	NR_OPENAT2 = 437,

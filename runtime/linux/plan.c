@@ -78,12 +78,14 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 	}
 }
 
+/* An open for reading and writing may be left to Landlock, which may know no read rules. */
 static void grant_devices(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind == RULE_DEVICE &&
-		    policy_decide(policy, OP_WRITE, rule->path).allowed)
+		    policy_decide(policy, OP_WRITE, rule->path).allowed &&
+		    (!plan->supervised || policy_decide(policy, OP_READ, rule->path).allowed))
 			plan_grant(arena, plan, rule->path, FS_CONTENT, false);
 	}
 	plan_grant(arena, plan, "/dev/pts", FS_IOCTL_DEV, true);

@@ -46,7 +46,7 @@ static void route_supervised_writes(struct route *routes)
 {
 	routes[GROUP_WRITE_OPEN] = mediate("checked; left to Landlock beneath a write root without "
 					   "holes, otherwise opened by the supervisor");
-	routes[GROUP_TRUNCATE] = routes[GROUP_NAMES] =
+	routes[GROUP_TRUNCATE] = routes[GROUP_IOCTL_OPEN] = routes[GROUP_NAMES] =
 		mediate("checked and performed, so that no name changes between check and use");
 	routes[GROUP_METADATA] = mediate("checked and performed: Landlock does not cover these");
 	routes[GROUP_PTY_PEER] = mediate("performed: Landlock cannot tell whose pty it is");
@@ -63,7 +63,7 @@ static void route_kernel_writes(const struct plan *plan, bool writable, struct r
 					 : refuse(EACCES, "nothing is writable");
 	routes[GROUP_WRITE_OPEN] = routes[GROUP_PTY_PEER] = pass("Landlock decides");
 	routes[GROUP_NAMES] = plan->kernel.landlock_abi ? pass("Landlock decides") : unjudged;
-	routes[GROUP_METADATA] = unjudged;
+	routes[GROUP_METADATA] = routes[GROUP_IOCTL_OPEN] = unjudged;
 	routes[GROUP_TRUNCATE] =
 		plan->kernel.landlock_abi >= ABI_TRUNCATE ? pass("Landlock decides") : unjudged;
 	routes[GROUP_CHROOT] = pass("Landlock's rules do not depend on the root folder");

@@ -48,13 +48,14 @@ static void sort_devices(struct arena *arena, struct place *place)
 {
 	struct folder_listing listing;
 	listing_open(&listing, "/dev");
-	for (const struct listed *entry; (entry = listing_next(&listing));)
+	for (const struct listed *entry; (entry = listing_next(&listing));) {
 		if (entry->type == DT_BLK ||
 		    (entry->type == DT_CHR && reaches_storage(entry->name)))
 			strings_add(arena, &place->disks, path_join(arena, "/dev", entry->name));
-		else if (!is_virtual_console(entry->name))
+		if (!is_virtual_console(entry->name))
 			*arena_push(arena, place->devices, place->device_count) =
 				memcpy(arena_alloc(arena, entry->size, 1), entry, entry->size);
+	}
 }
 
 /* 1 if the name answers to its other case too, 0 if it does not, -1 if it has no letters. */

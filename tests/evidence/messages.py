@@ -78,6 +78,21 @@ def descriptors_arrive_once():
     return sent, fds
 
 
+def every_byte_shows_its_sender():
+    def read():
+        while (got := far.recvmsg(1 << 16, 64))[0]:
+            senders.add(struct.unpack("4xII", got[1][0][2]))
+
+    near, far = socket.socketpair()
+    far.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    senders, reader = set(), threading.Timer(0.05, read)
+    reader.start()
+    near.sendmsg([CHUNK])
+    near.close()
+    reader.join()
+    return senders
+
+
 def descriptors_wait_for_room():
     near, far = socket.socketpair()
     fill(near)
@@ -166,7 +181,7 @@ USES = [parts_arrive_whole, parts_arrive_whole_by_tcp, a_long_message_can_be_sen
         descriptors_arrive_once, descriptors_wait_for_room, a_passed_descriptor_is_not_kept,
         a_full_socket_does_not_wait_unless_asked, a_signal_ends_the_wait_with_the_count,
         a_closed_peer_raises_sigpipe, mistakes_give_their_errors, netlink_answers,
-        a_batch_leaves_no_hole]
+        a_batch_leaves_no_hole, every_byte_shows_its_sender]
 
 if __name__ == "__main__":
     print(globals()[sys.argv[1]]())

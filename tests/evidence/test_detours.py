@@ -1,4 +1,4 @@
-"""Control data that would take a datagram for loopback out of another interface."""
+"""What would take a UDP socket for loopback onto another interface."""
 
 import select
 import socket
@@ -116,6 +116,52 @@ def test_an_approved_peer_opens_no_detour(box, tap):
     host = Host("allow")
     with host.socket:
         check_stays(box, host.launch(box, W), tap, other_interface(), from_a_write_only_page)
+
+
+@pytest.mark.parametrize("option, value", [
+    (socket.IPV6_PKTINFO, bytes(16) + struct.pack("I", 1)),
+    (76, struct.pack("!I", 1)),
+    (32, address_of("::1", 0)[8:24] + struct.pack("IBBHHHI", 0, 0, 1, 1, 0, 0, 0)),
+], ids=["packet info", "unicast interface", "flow label"])
+def test_no_option_picks_the_way_for_ipv6(box, option, value):
+    def sets(policy):
+        caller = Caller(box, policy)
+        fd = caller("socket", socket.AF_INET6, socket.SOCK_DGRAM, 0)
+        return caller("setsockopt", fd, socket.IPPROTO_IPV6, option, value, len(value)) == 0
+
+    assert sets(None) and sets(network(allowNetwork=True))
+    assert not sets(LOCAL)
+
+
+def unaddressed(caller):
+    fd = caller("socket", socket.AF_INET, socket.SOCK_DGRAM, 0)
+    caller("sendmsg", fd, Struct(*header(control(0, socket.IP_TTL, struct.pack("i", 3)))), 0)
+    return fd
+
+
+def unaddressed_in_a_batch(caller):
+    fd = caller("socket", socket.AF_INET, socket.SOCK_DGRAM, 0)
+    layout, *fields = header(b"")
+    caller("sendmmsg", fd, Struct(layout + "Q", *fields, 0), 1, 0)
+    return fd
+
+
+def to_ipv4_from_ipv6_only(caller):
+    fd = caller("socket", socket.AF_INET6, socket.SOCK_DGRAM, 0)
+    caller("setsockopt", fd, socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, struct.pack("i", 1), 4)
+    caller("connect", fd, address_of("::ffff:127.0.0.1", 9), 28)
+    return fd
+
+
+@pytest.mark.parametrize("policy", [W, LOCAL], ids=["closed", "local"])
+@pytest.mark.parametrize("fail", [unaddressed, unaddressed_in_a_batch, to_ipv4_from_ipv6_only])
+def test_a_call_that_fails_leaves_no_port_open_to_the_network(box, fail, policy):
+    def has_port(caller):
+        caller("getsockname", fail(caller), bytes(32), struct.pack("i", 32))
+        return any(caller.data[2:4])
+
+    assert has_port(Caller(box))
+    assert not has_port(Caller(box, policy))
 
 
 @pytest.mark.parametrize("swap", ["control", "sender"])

@@ -168,6 +168,46 @@ def test_a_descriptor_for_neither_reading_nor_writing_cannot_be_upgraded(box, pl
                 assert (caller.open(f"/proc/self/fd/{fd}", flags) >= 0) == opens
 
 
+@each_plan(quick=("hole", "unsupervised"))
+def test_a_secret_cannot_be_opened_for_ioctls_alone(box, plan):
+    file = box.write(f"{plan.secret}/file")
+    unconfined(Caller(box).open(file, os.O_ACCMODE))
+    assert plan.caller(box).open(file, os.O_ACCMODE) == -errno.EACCES
+
+
+@pytest.mark.parametrize("denied", [["/dev/zero"], ["/dev/zero", "/**/*.pem"]],
+                         ids=["carved", "supervised"])
+def test_a_device_that_can_be_written_stays_unreadable(user_box, denied):
+    caller, set_dumpable = Caller(user_box, filesystem(W, denyRead=denied)), 4
+    caller.ok("write", caller.open("/dev/zero", os.O_WRONLY), b"x", 1)
+    assert caller.open("/dev/zero", os.O_RDWR) == -errno.EACCES
+    caller.ok("prctl", set_dumpable, 0)
+    assert caller.open("/dev/zero", os.O_RDWR) == -errno.EACCES
+
+
+def test_a_memfd_that_was_inherited_for_reading_keeps_its_mode(box):
+    with open(os.memfd_create("m")) as made, open(f"/proc/self/fd/{made.fileno()}") as reader:
+        fd = reader.fileno()
+        confined = Caller(box, W, ["--inherit", fd], pass_fds=[fd])
+        assert confined("fchmod", fd, 0o600) == -errno.EACCES
+        unconfined(Caller(box, pass_fds=[fd])("fchmod", fd, 0o600))
+
+
+@as_root
+@pytest.mark.parametrize("traps", ["writes", "all"])
+def test_root_reads_only_the_raw_disk_that_is_named(box, traps):
+    """In a /dev of the test's own, where the disks are other names for the zero device."""
+    cover = ["unshare", "-m", "sh", "-ec", """mount -nt tmpfs mock /dev; mknod /dev/null c 1 3
+        for name in mtd0 mtd1 other; do mknod /dev/$name c 1 5; done; exec "$@" """, "sh"]
+    if box.bare(*cover, "true").status:
+        pytest.skip("cannot make a mount namespace with devices")
+    read = "sh", "-c", "cd /dev; for name in mtd0 mtd1 other; do true <$name && echo $name; done"
+    policy = filesystem(W, denyRead=["~/secret"], allowRead=["/dev/mtd0"])
+    assert box.bare(*cover, *read).stdout.split() == ["mtd0", "mtd1", "other"]
+    confined = box.bare(*cover, *box.launcher(policy, ["--traps", traps]), *read)
+    assert confined.stdout.split() == ["mtd0", "other"]
+
+
 @each_plan(among=WRITING_PLANS)
 def test_the_attached_policy_cannot_be_set_or_removed(box, plan):
     tool, key = box.write("tool"), "user.landstrip.policy"

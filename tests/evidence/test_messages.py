@@ -16,11 +16,11 @@ def test_a_message_goes_as_it_does_outside(box, use):
     assert box.run(network(allowLocalBinding=True), *argv).ok().stdout == outside
 
 
-def test_descriptors_pass_after_root_has_become_another_user(box):
+def test_a_message_shows_the_user_that_root_has_become(box):
     if os.geteuid():
         pytest.skip("the tests are not run as root")
     program = ("import os, messages; os.setgid(1); os.setuid(1); "
-               "print(messages.descriptors_arrive_once())")
+               "print(messages.every_byte_shows_its_sender())")
     result = box.run(network(allowLocalBinding=True), sys.executable, "-B", "-c", program,
                      env={"PYTHONPATH": os.path.dirname(messages.__file__)})
-    assert result.ok().stdout == f"({len(messages.CHUNK)}, 20)\n"
+    assert result.ok().stdout == "{(1, 1)}\n"

@@ -88,7 +88,9 @@ def group_of_open(flags, directory):
         return "ALLOW"
     if flags & 3 in (O_WRONLY, O_RDWR):
         return "WRITE_OPEN"
-    if flags & O_TRUNC or flags & 3 == 3:
+    if flags & 3 == 3:
+        return "IOCTL_OPEN"
+    if flags & O_TRUNC:
         return "TRUNCATE"
     if flags & O_CREAT:
         return "WRITE_OPEN"
@@ -146,6 +148,13 @@ def test_every_kind_of_socket(fate):
     (("ioctl", 0, 0x5441), "PTY_PEER"),
     (("ioctl", 0, 0x40086602), "METADATA"),  # FS_IOC_SETFLAGS
     (("ioctl", 0, 0x401C5820), "METADATA"),  # FS_IOC_FSSETXATTR
+    (("ioctl", 0, 0x6609), "EPERM"),  # EXT4_IOC_MIGRATE
+    (("ioctl", 0, 0xC0C89425), "EPERM"),  # BTRFS_IOC_SET_RECEIVED_SUBVOL
+    (("ioctl", 0, 0x8008F512), "EPERM"),  # F2FS_IOC_RELEASE_COMPRESS_BLOCKS
+    (("setsockopt", 3, socket.IPPROTO_IPV6, socket.IPV6_V6ONLY), "ALLOW"),
+    (("setsockopt", 3, socket.IPPROTO_IPV6, 1), "DETOUR"),  # IPV6_ADDRFORM
+    (("request_key", 0x1000, 0x1000, 0), "ALLOW"),
+    (("request_key", 0x1000, 0x1000, 1 << 32), "DETOUR"),
     (("prlimit64", 0, 7, 0x1000), "ALLOW"),
     (("prlimit64", 42, 7, 0), "ALLOW"),
     (("prlimit64", 42, 7, 0x1000), "EPERM"),

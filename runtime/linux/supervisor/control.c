@@ -62,14 +62,18 @@ static int translate_credentials(const struct request *request, unsigned char *d
 	return user && group ? 0 : -EPERM;
 }
 
-/* Unless told otherwise, the kernel gives the receiver our real ids. A later claim overrides this. */
+/* Unless told otherwise, the kernel gives the receiver our real ids. */
 void control_add_credentials(struct request *request, struct outgoing *outgoing)
 {
 	const struct status *own = &request->supervisor->own;
 	const struct status *caller = request->status;
-	struct ucred ids = { request->supervisor->pid,
-			     caller->uid == own->uid ? caller->uid : caller->euid,
-			     caller->gid == own->gid ? caller->gid : caller->egid };
+	struct ucred ids;
+	if (outgoing->claim)
+		memcpy(&ids, outgoing->claim, sizeof(ids));
+	else
+		ids = (struct ucred){ request->supervisor->pid,
+				      caller->uid == own->uid ? caller->uid : caller->euid,
+				      caller->gid == own->gid ? caller->gid : caller->egid };
 	struct wire_control header = { CMSG_LEN(sizeof(ids)), SOL_SOCKET, SCM_CREDENTIALS };
 	size_t space = CMSG_SPACE(sizeof(ids));
 	unsigned char *control = arena_alloc(request->arena, space + outgoing->control_size, 1);
@@ -79,12 +83,14 @@ void control_add_credentials(struct request *request, struct outgoing *outgoing)
 		memcpy(control + space, outgoing->control, outgoing->control_size);
 	outgoing->control = control;
 	outgoing->control_size += space;
+	outgoing->credentials_size = space;
 }
 
 int control_translate(struct request *request, struct outgoing *outgoing)
 {
 	struct wire_control header;
 	size_t passed = 0;
+	outgoing->claim = NULL;
 	bool routed = socket_is_inet(&outgoing->endpoint) && outgoing->endpoint.type == SOCK_DGRAM;
 	for (size_t at = 0; at + sizeof(header) <= outgoing->control_size;) {
 		memcpy(&header, outgoing->control + at, sizeof(header));
@@ -95,8 +101,10 @@ int control_translate(struct request *request, struct outgoing *outgoing)
 		int error = !routed || is_harmless(header, data, size) ? 0 : -EACCES;
 		if (header.level == SOL_SOCKET && header.type == SCM_RIGHTS)
 			error = translate_rights(request, data, size, &passed);
-		if (header.level == SOL_SOCKET && header.type == SCM_CREDENTIALS)
+		if (header.level == SOL_SOCKET && header.type == SCM_CREDENTIALS) {
 			error = translate_credentials(request, data, size);
+			outgoing->claim = data;
+		}
 		if (error)
 			return error;
 		at += (header.size + 7) & ~(uint64_t)7;

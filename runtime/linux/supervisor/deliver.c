@@ -4,13 +4,13 @@
 
 #include "runtime/linux/supervisor/send.h"
 
-/* Control data goes with the first byte alone. */
+/* Descriptors go with the first byte alone. */
 static void advance(struct outgoing *outgoing, size_t count)
 {
 	outgoing->data.iov_base = (char *)outgoing->data.iov_base + count;
 	outgoing->data.iov_len -= count;
 	outgoing->sent += count;
-	outgoing->control_size = 0;
+	outgoing->control_size = outgoing->credentials_size;
 }
 
 static long transmit(const struct supervisor *supervisor, uint64_t id, struct outgoing *outgoing,
@@ -67,7 +67,8 @@ long deliver(struct request *request, struct outgoing *outgoing)
 {
 	outgoing->sender = request->caller->tid;
 	outgoing->sent = 0;
-	if (request->switched && outgoing->endpoint.family == AF_UNIX)
+	outgoing->credentials_size = 0;
+	if ((request->switched || outgoing->claim) && outgoing->endpoint.family == AF_UNIX)
 		control_add_credentials(request, outgoing);
 	long result =
 		transmit(request->supervisor, request->notification->id, outgoing, MSG_DONTWAIT);

@@ -1,7 +1,6 @@
 /* The descriptors that the command was started with, and the shared memory that it has made. */
 #include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "runtime/linux/supervisor/supervisor.h"
 
@@ -22,16 +21,6 @@ struct owned {
 	size_t shm_count;
 };
 
-/*
- * An O_PATH descriptor, left open so that the inode's number cannot pass to another file. The way
- * through /proc is slower, and is for containers that refuse the other.
- */
-static bool pin(int fd)
-{
-	return syscall(NR_OPEN_TREE, fd, "", AT_EMPTY_PATH | O_CLOEXEC) >= 0 ||
-	       open(fd_link(fd).text, O_PATH | O_CLOEXEC) >= 0;
-}
-
 static void note_inherited(struct supervisor *supervisor, int fd)
 {
 	struct owned *owned = supervisor->owned;
@@ -39,7 +28,8 @@ static void note_inherited(struct supervisor *supervisor, int fd)
 	int flags = fcntl(fd, F_GETFL);
 	if (flags < 0 || (flags & O_PATH) || fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
 		return;
-	if (S_ISREG(status.st_mode) && !pin(fd))
+	/* Left open, so that the number cannot pass to another file. It holds no pipe open. */
+	if (S_ISREG(status.st_mode) && open(fd_link(fd).text, O_PATH | O_CLOEXEC) < 0)
 		return;
 	int access = flags & O_ACCMODE;
 	*arena_push(supervisor->lasting, owned->inherited, owned->inherited_count) =

@@ -68,8 +68,8 @@ int permit(struct request *request, enum operation operation, struct found *foun
 
 	/* Pipes and memfds are in no folder. One that came from outside keeps the access it had. */
 	if (!found->path)
-		return operation != OP_WRITE || !owned_inherited(request->supervisor, found) ||
-				       owned_inherited_for(request->supervisor, found, operation)
+		return operation == OP_READ || !owned_inherited(request->supervisor, found) ||
+				       owned_inherited_for(request->supervisor, found, OP_WRITE)
 			       ? 0
 			       : -EACCES;
 	return is_own(request, operation, found, verdict)

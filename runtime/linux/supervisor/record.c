@@ -51,9 +51,9 @@ static void add_process(struct text *out, struct request *request)
 	text_add(out, "}");
 }
 
-static bool may_open_variable(const char *at)
+static bool may_open_variable(const char *path, const char *at)
 {
-	if (*at != '$' && *at != '%')
+	if (at == path || (*at != '$' && *at != '%'))
 		return false;
 	size_t name = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
 	const char *end = at + 1 + name + (*at == '%' && at[1 + name] == '%');
@@ -65,7 +65,8 @@ static const char *as_entry(struct arena *arena, const char *path)
 {
 	struct text entry = { .arena = arena };
 	for (const char *at = path; *at; at++)
-		text_printf(&entry, strchr("*?[{", *at) || may_open_variable(at) ? "[%c]" : "%c",
+		text_printf(&entry,
+			    strchr("*?[{", *at) || may_open_variable(path, at) ? "[%c]" : "%c",
 			    *at);
 	return text_string(&entry);
 }

@@ -134,10 +134,16 @@ static int read_contents(struct request *request, struct outgoing *outgoing,
 static long send_message(struct request *request, struct outgoing *outgoing,
 			 const struct wire_message *message)
 {
+	/* The kernel cuts an overlong name down to size, here alone. */
+	size_t longest = sizeof(struct sockaddr_storage);
+	size_t name_size =
+		(int32_t)message->name_size > (int32_t)longest ? longest : message->name_size;
+	long result = 0;
 	outgoing->endpoint.length = 0;
-	long result = is_addressed(message)
-			      ? address_to(request, outgoing, message->name, message->name_size)
-			      : 0;
+	if (is_addressed(message))
+		result = address_to(request, outgoing, message->name, name_size);
+	else if (socket_would_bind_itself(&outgoing->endpoint))
+		result = -EDESTADDRREQ;
 	if (!result)
 		result = read_contents(request, outgoing, message);
 	return result ? result : deliver(request, outgoing);
@@ -164,8 +170,10 @@ static long send_entry(struct request *request, struct outgoing *outgoing, uint6
 	size_t held = request->held_count;
 	outgoing->size_address = address + offsetof(struct wire_batch_entry, sent);
 	long result = caller_read(request, address, &message, sizeof(message));
-	if (!result)
+	if (!result) {
+		outgoing->flags = request->flags | (message.flags & MSG_EOR);
 		result = send_message(request, outgoing, &message);
+	}
 	while (request->held_count > held)
 		close(request->held[--request->held_count]);
 	return result < 0 ? result : deliver_size(request, outgoing, (size_t)result);

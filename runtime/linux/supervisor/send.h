@@ -9,6 +9,8 @@ struct outgoing {
 	struct iovec data; /* what is still to go */
 	unsigned char *control;
 	size_t control_size;
+	size_t credentials_size;    /* the part of it that every byte of a stream must carry */
+	const unsigned char *claim; /* the caller's own SCM_CREDENTIALS, if any */
 	int flags;
 	pid_t sender;
 	size_t sent;

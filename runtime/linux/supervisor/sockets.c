@@ -93,19 +93,27 @@ static struct socket_call bound_name(const struct socket_call *endpoint)
 	return own;
 }
 
+bool socket_would_bind_itself(const struct socket_call *endpoint)
+{
+	return socket_is_inet(endpoint) && endpoint->type == SOCK_DGRAM &&
+	       !bound_name(endpoint).address.v4.sin_port;
+}
+
 /* Left to itself, an unbound UDP socket would take a port on every interface. */
-static void bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
+static int bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
 {
 	struct socket_call own = bound_name(endpoint);
 	if (own.address.v4.sin_port)
-		return;
+		return 0;
 	struct in6_addr *v6 = &own.address.v6.sin6_addr;
 	if (own.family == AF_INET)
 		own.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	else
 		inet_pton(AF_INET6, peer->v6 && !peer->bytes[10] ? "::1" : "::ffff:127.0.0.1", v6);
-	/* If another thread has bound it meanwhile, that bind was judged. */
-	(void)!bind(own.fd, &own.address.any, own.length);
+	if (!bind(own.fd, &own.address.any, own.length))
+		return 0;
+	/* No port is free, or this is an IPv4 peer for an IPv6-only socket. */
+	return errno == EADDRINUSE ? -EAGAIN : -ENETUNREACH;
 }
 
 /* As a destination, the unspecified address means this host. */
@@ -130,7 +138,7 @@ static int permit_inet_peer(struct request *request, struct socket_call *endpoin
 	aim_at_loopback(endpoint, &address);
 	error = permit_inet(request, OP_CONNECT, endpoint, &address);
 	if (!error && endpoint->type == SOCK_DGRAM && inet_is_loopback(&address))
-		bind_to_loopback(endpoint, &address);
+		return bind_to_loopback(endpoint, &address);
 	return error;
 }
 

@@ -28,6 +28,8 @@ int socket_read_address(struct request *request, struct socket_call *endpoint, u
 /* On success the address leads to the very object that was judged. */
 int socket_permit_peer(struct request *request, struct socket_call *endpoint);
 bool socket_is_inet(const struct socket_call *endpoint);
+/* Whether a send would first give it a port on every interface, even a send that then fails. */
+bool socket_would_bind_itself(const struct socket_call *endpoint);
 bool socket_blocks(const struct socket_call *endpoint);
 
 #endif
