@@ -10,6 +10,7 @@
 enum {
 	BPF_AND = 0x54,
 	BPF_IF_AT_LEAST = 0x35,
+	BPF_IF_ANY_BIT = 0x45,
 	LONGEST_JUMP = 255,
 	UNREVIEWED = NR_LAST_REVIEWED + 1
 };
@@ -71,6 +72,20 @@ static bool holds(const struct bpf_instruction *test, uint32_t value)
 	return test->code == BPF_IF_GREATER ? value > test->k : value >= test->k;
 }
 
+/* A test of bits needs no AND, and leaves the word in place for the next test. */
+static struct decision unmasked(struct decision test)
+{
+	uint32_t mask = test.operand.mask;
+	struct operand word = { test.operand.offset, UINT32_MAX };
+	if (test.code != BPF_IF_EQUAL || mask == UINT32_MAX)
+		return test;
+	if (!test.k)
+		return (struct decision){ word, BPF_IF_ANY_BIT, mask, test.if_false, test.if_true };
+	if (test.k == mask && !(mask & (mask - 1)))
+		return (struct decision){ word, BPF_IF_ANY_BIT, mask, test.if_true, test.if_false };
+	return test;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): jumps go only forward */
 static size_t evaluate(struct packer *packer, size_t at, struct operand operand,
 		       const struct fact *facts)
@@ -99,7 +114,8 @@ static size_t evaluate(struct packer *packer, size_t at, struct operand operand,
 	size_t if_true = evaluate(packer, at + step->if_true, operand,
 				  step->code == BPF_IF_EQUAL ? &equal : facts);
 	size_t if_false = evaluate(packer, at + step->if_false, operand, facts);
-	return intern(packer, (struct decision){ operand, step->code, step->k, if_true, if_false });
+	return intern(packer, unmasked((struct decision){ operand, step->code, step->k, if_true,
+							  if_false }));
 }
 
 static size_t test_word(struct packer *packer, uint32_t offset, uint32_t code, uint32_t k,

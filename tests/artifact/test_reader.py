@@ -1,5 +1,6 @@
 """Artifacts that are damaged, forged, foreign or old."""
 
+import hashlib
 import os
 import struct
 
@@ -144,6 +145,14 @@ def test_the_version_1_artifact_still_runs(artifact_box, rebuilt):
     assert sorted(os.listdir(box.work)) == [".git", "cacert.pem", "inside"]
     assert (os.listdir(box.path(".git/hooks")), os.listdir(box.out)) == (["kept"], [])
     assert box.path("~/.ssh/id").stat().st_mode & 0o777 == 0o644
+
+
+@pytest.mark.parametrize("name", ["linux", "macos"])
+def test_the_fuzzers_seeds_are_of_this_revision(box, name):
+    """Or it would never get to their bodies. A seed is an artifact without its checksum."""
+    seed = (SOURCE / "tests/fuzz/seeds/artifact" / name).read_bytes()
+    sealed = box.write("$ROOT/seed.lsa", seed + hashlib.sha256(seed).digest())
+    assert Artifact.read(sealed).revision == Artifact.read(compile_policy(box, W)).revision
 
 
 def test_a_trusted_old_filter_treats_each_call_as_a_new_one_does(box):
