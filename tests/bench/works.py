@@ -50,6 +50,7 @@ class Work:
     query_socket: bool = False
     our_flags: list[str] = field(default_factory=list)
     before_each: Callable[[Ground], None] | None = None
+    peer_rounds: int | None = None
 
 
 WORKS = [
@@ -65,8 +66,8 @@ WORKS = [
          our_flags=["--traps", "writes"]),
     Work("tar", "tar x and rm -rf", ["sh", "-c", UNTAR], 9, untarred),
     Work("tar", "the same, no holes", ["sh", "-c", UNTAR], 9, untarred, policy="W"),
-    Work("make", "make -j2", ["make", "-s", "-j2", "-C", "project"], 3, built,
-         before_each=clean_project),
+    Work("make", "make -j2", ["make", "-s", "-j2", "-C", "project"], 7, built,
+         before_each=clean_project, peer_rounds=3),
 ]
 
 
@@ -95,6 +96,12 @@ def time_once(ground: Ground, work: Work, prefix: list[str]) -> float:
     return seconds
 
 
+def rounds_for(work: Work, name: str) -> int:
+    if name in ("bare", "ours"):
+        return work.rounds
+    return work.peer_rounds or (MOST_SRT_ROUNDS if name == "srt" else work.rounds)
+
+
 def measure(ground: Ground, work: Work) -> dict[str, float]:
     """Median seconds by sandbox, taking turns so that all meet the same noise."""
     runners = prefixes(ground, work)
@@ -103,7 +110,7 @@ def measure(ground: Ground, work: Work) -> dict[str, float]:
     order = random.Random(0)
     for turn in range(work.rounds):
         for name in order.sample(list(times), len(times)):
-            if name == "srt" and turn >= MOST_SRT_ROUNDS:
+            if turn >= rounds_for(work, name):
                 continue
             try:
                 times[name].append(time_once(ground, work, runners[name]))
