@@ -121,7 +121,9 @@ print(through(sys.argv[1]))
 writer.join()
 """
     process, host, lines = hosted({}, code, server.target)
-    queries = {query["mechanism"]: query for query in (lines.next(), lines.next())}
+    records = [lines.next(), lines.next()]
+    assert [record.get("state") for record in records] == ["query", "query"], records
+    queries = {query["mechanism"]: query for query in records}
     assert queries["proxy"]["target"] == server.target
     assert queries["seccomp"]["query_id"].isdigit() and not queries["proxy"]["query_id"].isdigit()
     host.sendall(answer_line(queries["seccomp"], "allow") + answer_line(queries["proxy"], "allow"))

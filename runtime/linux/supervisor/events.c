@@ -87,7 +87,8 @@ static int become_program(void *shared)
 /* Until it executes, the child shares our memory and descriptors, and so leaves us the listener. */
 static bool spawn(struct life *life)
 {
-	_Alignas(16) char stack[SPAWN_STACK];
+	/* Not on our stack: exec unwinds nothing, and would leave a sanitizer's marks there. */
+	static _Alignas(16) char stack[SPAWN_STACK];
 	life->program = clone(become_program, stack + sizeof(stack),
 			      CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, life);
 	if (life->program < 0)
