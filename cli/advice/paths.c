@@ -83,6 +83,8 @@ static const char *spell(struct arena *arena, const struct place *place, const c
 	else
 		text_add(&out, path);
 	text_add(&out, wildcard);
+	if (scan_looks_pasted(text_string(&out)))
+		text_add(&out, "/");
 	return text_string(&out);
 }
 

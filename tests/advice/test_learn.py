@@ -65,6 +65,7 @@ def test_a_real_job_passes_under_a_short_learned_policy(box, job):
      ["~/.claude.json", "~/.claude.json.*"]),
     ("touch $OUT/f", ["$OUT/f"]),
     ("mkdir 'a*' '[id]' '$HOME'", ["./[$]HOME", "./[id]", "./a[*]"]),
+    ("touch ~/a\u00a0 ~/'b*\u200b'", ["~/a\u00a0/", "~/b[*]\u200b/"]),
     ("touch \"src/$(printf 'a\\377')\"", ["./src/a?"]),
     (f"{PYTHON} -ISB -c 'import os; os.openpty()'", ["/dev/null"]),
 ])

@@ -81,7 +81,10 @@ def test_the_suggested_grant_is_enough(every_box):
     every_box.run(filesystem(P, allowRead=[grant["allowRead"]]), *read).ok()
 
 
-@pytest.mark.parametrize("name", ["$HOME", "%TEMP%", "${x}", "a\\$HOME", "[a]*?{b,c}", "$id.tsx"])
+@pytest.mark.parametrize("name", [
+    "$HOME", "%TEMP%", "${x}", "a\\$HOME", "[a]*?{b,c}", "$id.tsx",
+    "a\u00a0", "a\u200b", "a*\u202f", "a\ufeff",
+])
 def test_the_suggested_grant_is_a_valid_entry_for_any_name(box, name):
     write = ["probe", "open", box.out / name, "O_WRONLY,O_CREAT"]
     grant = box.run({}, *write).trap["suggested_grant"]

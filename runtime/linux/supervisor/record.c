@@ -60,6 +60,15 @@ static bool may_open_variable(const char *path, const char *at)
 	return name > 1 && (at[-1] == '/' || at[-1] == '\\') && strchr("/\\", *end);
 }
 
+/* Takes in all that the compiler, at the end of an entry, sees as a slip in pasting. */
+static bool ends_in_space_or_mark(const char *path)
+{
+	uint32_t last = 0;
+	for (const char *end = path + strlen(path); path < end;)
+		last = utf8_next(&path, end);
+	return last == 0xa0 || (last >= 0x200b && last <= 0x202f) || last == 0xfeff;
+}
+
 /* A name with wildcards must not grant its look-alikes, nor one such as $HOME be refused. */
 static const char *as_entry(struct arena *arena, const char *path)
 {
@@ -68,6 +77,8 @@ static const char *as_entry(struct arena *arena, const char *path)
 		text_printf(&entry,
 			    strchr("*?[{", *at) || may_open_variable(path, at) ? "[%c]" : "%c",
 			    *at);
+	if (ends_in_space_or_mark(path))
+		text_add(&entry, "/");
 	return text_string(&entry);
 }
 
