@@ -19,17 +19,16 @@ CLEANFILES =
 EXTRA_DIST = bootstrap
 nodist_libcore_a_SOURCES =
 
-include runtime/part.am
-include runtime/linux/part.am
-include runtime/macos/part.am
-include runtime/windows/part.am
-include runtime/loader/part.am
+include base/part.am
+include grammar/part.am
+include policy/part.am
 include compiler/part.am
+include compiler/analysis/part.am
 include targets/part.am
+include broker/part.am
+include runtime/part.am
 include cli/part.am
-include cli/advice/part.am
-include cli/proxy/part.am
-include cli/library/part.am
+include lib/part.am
 include integrations/part.am
 include tests/part.am
 include tests/bench/part.am

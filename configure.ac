@@ -1,6 +1,6 @@
 AC_INIT([landstrip], [1.0.0])
 AC_CONFIG_AUX_DIR([.aux])
-AC_CONFIG_SRCDIR([runtime/ir.h])
+AC_CONFIG_SRCDIR([policy/ir.h])
 AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign subdir-objects no-define tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])

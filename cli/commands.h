@@ -3,7 +3,7 @@
 #define LANDSTRIP_COMMANDS_H
 
 #include "cli/command.h"
-#include "runtime/options.h"
+#include "base/options.h"
 
 enum {
 	OPTIONS_POLICY = OPTIONS_OWN,

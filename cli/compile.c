@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "cli/files.h"
-#include "runtime/artifact_file.h"
-#include "runtime/console.h"
-#include "runtime/host.h"
+#include "base/files.h"
+#include "policy/artifact_file.h"
+#include "base/console.h"
+#include "base/host.h"
 
 struct product {
 	struct bytes file;

@@ -1,5 +1,5 @@
 #include "cli/document.h"
-#include "runtime/console.h"
+#include "base/console.h"
 
 static void add_facts(struct text *out, const struct doctor_report *report)
 {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/console.h"
-#include "runtime/host.h"
+#include "base/console.h"
+#include "base/host.h"
 
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure)

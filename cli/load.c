@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "runtime/artifact_file.h"
-#include "runtime/console.h"
-#include "runtime/host.h"
+#include "policy/artifact_file.h"
+#include "base/console.h"
+#include "base/host.h"
 
 bool is_unconfined(const struct invocation *invocation)
 {

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "runtime/console.h"
-#include "runtime/host.h"
+#include "base/console.h"
+#include "base/host.h"
 
 static int dispatch(const struct request *request, struct failure *failure)
 {

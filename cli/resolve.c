@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/console.h"
-#include "runtime/matcher.h"
+#include "base/console.h"
+#include "policy/matcher.h"
 
 #define WRITE_DENIALS (KIND_BIT(RULE_DENY_WRITE) | KIND_BIT(RULE_DENY_WRITE_ALWAYS))
 #define READ_DENIALS (KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_READ_ALWAYS))

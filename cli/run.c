@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/json_pool.h"
-#include "runtime/console.h"
-#include "runtime/host.h"
+#include "base/console.h"
+#include "base/host.h"
 
 static void launch_confined(const struct invocation *invocation, struct launch launch,
 			    struct failure *failure)

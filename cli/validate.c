@@ -1,5 +1,5 @@
 #include "cli/document.h"
-#include "runtime/console.h"
+#include "base/console.h"
 
 static int print_valid(struct arena *arena, const struct strings *warnings, const struct gaps *gaps,
 		       struct failure *failure)

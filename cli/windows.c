@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "runtime/console.h"
+#include "base/console.h"
 #include "runtime/windows/installation.h"
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 /* Our elevated copy is run as `windows elevated USER-SID install ...`. */
 #define ELEVATED "elevated"

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_COMPILER_H
 #define LANDSTRIP_COMPILER_H
 
-#include "runtime/artifact.h"
+#include "policy/artifact.h"
 
 enum policy_format { FORMAT_BY_NAME, FORMAT_JSON, FORMAT_YAML };
 

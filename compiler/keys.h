@@ -3,7 +3,7 @@
 #define LANDSTRIP_KEYS_H
 
 #include "compiler/tree.h"
-#include "runtime/ir.h"
+#include "policy/ir.h"
 
 /* The path lists come first, each with the number of its rule kind. */
 enum key_id {

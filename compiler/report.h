@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_REPORT_H
 #define LANDSTRIP_REPORT_H
 
-#include "runtime/failure.h"
+#include "base/failure.h"
 
 enum {
 	LIMIT_FILE_BYTES = 8 << 20,

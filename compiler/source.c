@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/host.h"
+#include "base/host.h"
 
 static bool refuse_size(const struct report *report, const char *name)
 {

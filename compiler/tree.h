@@ -3,7 +3,7 @@
 #define LANDSTRIP_TREE_H
 
 #include "compiler/report.h"
-#include "compiler/table.h"
+#include "base/table.h"
 
 /* Room for the keys around a full set of entries; merging holds to the exact limit. */
 enum { LIMIT_NODES = LIMIT_ENTRIES + 1000 };

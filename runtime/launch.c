@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/pattern.h"
+#include "policy/pattern.h"
 
 void gaps_add(struct arena *arena, struct gaps *gaps, bool accepted, const char *text)
 {

@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_LAUNCH_H
 #define LANDSTRIP_LAUNCH_H
 
-#include "runtime/artifact.h"
-#include "runtime/policy.h"
+#include "policy/artifact.h"
+#include "policy/policy.h"
 
 enum trap_level { TRAPS_NONE, TRAPS_WRITES, TRAPS_ALL };
 enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };

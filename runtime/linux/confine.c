@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "runtime/linux/fd.h"
+#include "base/linux/fd.h"
 
 enum { CAPABILITY_VERSION = 0x20080522 };
 

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "runtime/linux/plan.h"
+#include "targets/linux/plan.h"
 
 struct capabilities {
 	uint64_t effective, permitted, inheritable;

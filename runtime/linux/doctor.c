@@ -1,8 +1,8 @@
 /* What the kernel offers, and whether the sandbox holds. */
 #include <unistd.h>
 
-#include "runtime/host.h"
-#include "runtime/linux/plan.h"
+#include "base/host.h"
+#include "targets/linux/plan.h"
 #include "runtime/posix/posix.h"
 
 static void add_fact(struct arena *arena, struct doctor_report *report, const char *name,

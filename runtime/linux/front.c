@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "runtime/linux/fd.h"
+#include "base/linux/fd.h"
 #include "runtime/linux/session.h"
 
 void message_send(int channel, enum message_type type, int value)

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "runtime/console.h"
+#include "base/console.h"
 #include "runtime/linux/confine.h"
-#include "runtime/linux/fd.h"
+#include "base/linux/fd.h"
 #include "runtime/linux/session.h"
 #include "runtime/posix/posix.h"
 

@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "runtime/linux/plan.h"
+#include "targets/linux/plan.h"
 
 struct session {
 	struct arena *arena;

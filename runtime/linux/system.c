@@ -7,8 +7,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "runtime/linux/listing.h"
-#include "runtime/linux/plan.h"
+#include "base/linux/listing.h"
+#include "targets/linux/plan.h"
 #include "runtime/posix/posix.h"
 
 enum { MOST_XATTR_BYTES = 65536, MOST_GROUPS = 64, DISK_GROUP = 6 };

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/artifact_file.h"
-#include "runtime/console.h"
-#include "runtime/host.h"
-#include "runtime/options.h"
+#include "policy/artifact_file.h"
+#include "base/console.h"
+#include "base/host.h"
+#include "base/options.h"
 
 #define SYNOPSIS "landstrip-exec FILE [OPTIONS] -- PROGRAM [ARGS...]"
 

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/console.h"
-#include "runtime/macos/libsystem.h"
-#include "runtime/macos/seatbelt.h"
-#include "runtime/posix/detach.h"
+#include "base/console.h"
+#include "base/macos/libsystem.h"
+#include "targets/macos/seatbelt.h"
+#include "base/posix/detach.h"
 #include "runtime/posix/posix.h"
 
 /* Closing waits for the exec, so that a failure before then still reaches the trap descriptor. */

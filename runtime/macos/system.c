@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "runtime/host.h"
-#include "runtime/macos/libsystem.h"
+#include "base/host.h"
+#include "base/macos/libsystem.h"
 #include "runtime/posix/posix.h"
 
 enum { LARGEST_POLICY = 8 * 1024 * 1024 };

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/host.h"
+#include "base/host.h"
 #include "runtime/posix/posix.h"
 
 /* A real run, whose shell tries a forbidden write and then an allowed one. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { LONGEST_LINE = 32766, LONGEST_BATCH_LINE = 8191 };
 

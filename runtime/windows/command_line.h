@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_WINDOWS_COMMAND_LINE_H
 #define LANDSTRIP_WINDOWS_COMMAND_LINE_H
 
-#include "runtime/failure.h"
+#include "base/failure.h"
 
 struct launch_line {
 	const char *application, *text;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 static bool bad_option(struct failure *failure, const char *option, const char *problem)
 {

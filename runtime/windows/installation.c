@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "runtime/sha256.h"
-#include "runtime/windows/path.h"
+#include "base/sha256.h"
+#include "targets/windows/path.h"
 
 const char *installation_path(struct arena *arena, const struct state *state)
 {

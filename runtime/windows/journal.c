@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
 
 static const char suffix[] = ".journal";

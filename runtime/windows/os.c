@@ -1,6 +1,6 @@
 #include "runtime/windows/os.h"
 
-#include "runtime/windows/records.h"
+#include "targets/windows/records.h"
 
 bool loader_did(const struct loader *loader, os_error error, const char *what, ...)
 {

@@ -6,7 +6,7 @@
 #define LANDSTRIP_WINDOWS_OS_H
 
 #include "runtime/windows/command_line.h"
-#include "runtime/windows/plan.h"
+#include "targets/windows/plan.h"
 
 /* A Win32 error code. */
 typedef uint32_t os_error;

@@ -5,7 +5,7 @@
 
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
 
 struct session {

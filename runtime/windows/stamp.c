@@ -1,6 +1,6 @@
 #include "runtime/windows/stamp.h"
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { DEEPEST = 2048, MOST_GAPS = 8 };
 

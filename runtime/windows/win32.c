@@ -6,7 +6,7 @@
 #include <shlobj.h>
 #include <string.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { LONGEST_PATH = 32768 };
 

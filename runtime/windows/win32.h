@@ -4,7 +4,7 @@
 
 #include <windows.h>
 
-#include "runtime/host_windows.h"
+#include "base/host_windows.h"
 #include "runtime/windows/session.h"
 
 #define AUTO_HANDLE __attribute__((cleanup(win32_close)))

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <wincrypt.h>
 
-#include "runtime/windows/records.h"
+#include "targets/windows/records.h"
 
 #define USERS_GROUP "S-1-5-32-545"
 

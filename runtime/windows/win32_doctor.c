@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "runtime/host.h"
+#include "base/host.h"
 #include "runtime/windows/installation.h"
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 struct trial {
 	const struct loader *loader;

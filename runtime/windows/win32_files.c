@@ -3,7 +3,7 @@
 
 #include <shlobj.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { LARGEST_FILE = 64 * 1024 * 1024 };
 

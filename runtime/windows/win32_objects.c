@@ -5,7 +5,7 @@
 #include <winioctl.h>
 #include <winternl.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { LIST_BUFFER = 16 * 1024, DEEPEST = 2048 };
 

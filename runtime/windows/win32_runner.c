@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "runtime/windows/child.h"
-#include "runtime/windows/path.h"
-#include "runtime/windows/records.h"
+#include "targets/windows/path.h"
+#include "targets/windows/records.h"
 
 enum { INPUT_STREAM, OUTPUT_STREAM, ERROR_STREAM, STREAMS, DRAIN_MILLISECONDS = 5000 };
 

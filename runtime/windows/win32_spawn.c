@@ -4,7 +4,7 @@
 #include <io.h>
 #include <string.h>
 
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { STANDARD_STREAMS = 3, MOST_ATTRIBUTES = 4 };
 

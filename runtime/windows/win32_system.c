@@ -7,7 +7,7 @@
 
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 enum { LONGEST_PATH = 32768 };
 

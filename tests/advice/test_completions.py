@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import SOURCE, need
 
-FOLDER = SOURCE / "cli/advice/completions"
+FOLDER = SOURCE / "cli/completions"
 
 BASH = """
 source "$1/landstrip.bash"; shift

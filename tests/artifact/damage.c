@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/artifact_file.h"
-#include "runtime/host.h"
+#include "policy/artifact_file.h"
+#include "base/host.h"
 
 static bool is_refused(const unsigned char *data, size_t size)
 {

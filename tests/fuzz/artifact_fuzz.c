@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/artifact_file.h"
-#include "runtime/sha256.h"
-#include "targets/linux_review.h"
+#include "policy/artifact_file.h"
+#include "base/sha256.h"
+#include "targets/linux/review.h"
 #include "tests/fuzz/fuzz.h"
 
 /* No two files mean the same, so nothing can hide in one from a review of it. */

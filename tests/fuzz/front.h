@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "runtime/pattern.h"
+#include "policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/policy/ir_json.h"
 
@@ -27,7 +27,7 @@ static inline void require_pattern_name(const char *at, const char *end)
 	}
 }
 
-/* The form that runtime/ir.h promises. */
+/* The form that policy/ir.h promises. */
 static inline void require_rule(const struct rule *rule)
 {
 	require_names(rule->path);

@@ -6,8 +6,8 @@
 
 #include "compiler/keys.h"
 #include "compiler/compiler.h"
-#include "runtime/matcher.h"
-#include "runtime/pattern.h"
+#include "policy/matcher.h"
+#include "policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_NAMES = 6, MOST_RULES = 64, LONGEST_INPUT = 300 };

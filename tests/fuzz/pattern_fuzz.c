@@ -2,8 +2,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "runtime/arena.h"
-#include "runtime/pattern.h"
+#include "base/arena.h"
+#include "policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool is_ascii(const char *text)

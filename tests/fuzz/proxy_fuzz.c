@@ -1,11 +1,11 @@
 /* Everything that the proxy reads from a client or an upstream proxy. It connects to nothing. */
-/* fuzz-objects: cli/proxy/body.o cli/proxy/endpoint.o cli/proxy/request.o cli/proxy/socks.o */
-/* fuzz-objects: cli/proxy/system_posix.o cli/proxy/wire.o */
+/* fuzz-objects: broker/proxy/body.o broker/proxy/request.o broker/proxy/socks.o */
+/* fuzz-objects: broker/proxy/system_posix.o broker/proxy/wire.o */
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/proxy/request.h"
-#include "cli/proxy/socks.h"
+#include "broker/proxy/request.h"
+#include "broker/proxy/socks.h"
 #include "grammar/http.h"
 #include "tests/fuzz/fuzz.h"
 

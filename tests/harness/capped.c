@@ -1,7 +1,7 @@
 /* Linked into landstrip-capped alone: the shipped programs cannot be told to enforce less. */
 #include <stdlib.h>
 
-#include "runtime/linux/plan.h"
+#include "targets/linux/plan.h"
 
 int kernel_limit_abi(int probed)
 {

@@ -41,7 +41,7 @@ FATES = {
 
 
 def template(architecture):
-    return subprocess.check_output([BUILD / "targets/linux-filter-gen", architecture, "raw"])
+    return subprocess.check_output([BUILD / "targets/linux/filter-gen", architecture, "raw"])
 
 
 class Filter:
@@ -49,7 +49,7 @@ class Filter:
         self.architecture = architecture
         self.numbers = syscall_numbers(architecture) or pytest.skip("no such kernel headers")
         self.program = decode(template(architecture))
-        header = (SOURCE / "runtime/linux/calls.h").read_text()
+        header = (SOURCE / "targets/linux/calls.h").read_text()
         groups = re.findall(r"^\tGROUP_(\w+),", header, re.M)
         self.fates = {ALLOW: "ALLOW", **{TRACE | i: name for i, name in enumerate(groups)},
                       **{ERRNO | number: name for number, name in errno.errorcode.items()}}
@@ -61,7 +61,7 @@ class Filter:
 
 @pytest.fixture(scope="module", params=["x86_64", "aarch64"])
 def fate(request):
-    if not (BUILD / "targets/linux-filter-gen").exists():
+    if not (BUILD / "targets/linux/filter-gen").exists():
         pytest.skip("needs a Linux build")
     return Filter(request.param)
 

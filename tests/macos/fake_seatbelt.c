@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/macos/libsystem.h"
+#include "base/macos/libsystem.h"
 
 int sandbox_init_with_parameters(const char *profile, uint64_t flags,
 				 const char *const parameters[], char **error)

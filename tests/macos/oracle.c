@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "compiler/compiler.h"
-#include "runtime/macos/seatbelt.h"
-#include "runtime/matcher.h"
+#include "targets/macos/seatbelt.h"
+#include "policy/matcher.h"
 #include "targets/target.h"
 
 static const char *string_of(const cJSON *sample, const char *key)

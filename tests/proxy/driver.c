@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/proxy/server.h"
+#include "broker/proxy/server.h"
 
 static struct arena arena;
 static struct failure failure;

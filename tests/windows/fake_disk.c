@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/windows/path.h"
-#include "runtime/windows/records.h"
+#include "targets/windows/path.h"
+#include "targets/windows/records.h"
 
 struct file *file_find(const char *path)
 {

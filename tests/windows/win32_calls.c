@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "runtime/windows/child.h"
-#include "runtime/windows/path.h"
+#include "targets/windows/path.h"
 
 #define CHECK(condition) check((condition), #condition, __LINE__)
 

@@ -1,0 +1,124 @@
+#include "base/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16, FIRST_CAPACITY = 8 };
+
+struct arena_block {
+	struct arena_block *next;
+	size_t size, used;
+	bool lent;
+	_Alignas(ALIGNMENT) unsigned char data[];
+};
+
+static _Noreturn void exhausted(const struct arena *arena)
+{
+	if (arena->on_exhausted)
+		longjmp(*arena->on_exhausted, 1);
+	fputs("{\"kind\":\"internal\",\"code\":\"INTERNAL_ERROR\",\"message\":\"out of memory\"}\n",
+	      stderr);
+	_Exit(1);
+}
+
+void arena_lend(struct arena *arena, void *room, size_t size)
+{
+	arena->head = room;
+	*arena->head = (struct arena_block){ .size = size - sizeof(*arena->head), .lent = true };
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	size_t wanted;
+	if (__builtin_mul_overflow(count, size, &wanted) || wanted > SIZE_MAX / 2)
+		exhausted(arena);
+	wanted = (wanted + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+
+	struct arena_block *block = arena->head;
+	if (!block || block->size - block->used < wanted) {
+		size_t room = wanted > BLOCK_SIZE ? wanted : BLOCK_SIZE;
+		block = malloc(sizeof(*block) + room);
+		if (!block)
+			exhausted(arena);
+		*block = (struct arena_block){ .next = arena->head, .size = room };
+		arena->head = block;
+	}
+	void *memory = block->data + block->used;
+	block->used += wanted;
+	return memset(memory, 0, wanted);
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+{
+	char *copy = arena_alloc(arena, length + 1, 1);
+	return length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_strndup(arena, text, strlen(text));
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
+{
+	char small[256];
+	va_list again;
+	va_copy(again, args);
+	int length = vsnprintf(small, sizeof(small), format, again);
+	va_end(again);
+	if (length < 0)
+		exhausted(arena);
+	if ((size_t)length < sizeof(small))
+		return arena_strndup(arena, small, (size_t)length);
+	char *text = arena_alloc(arena, (size_t)length + 1, 1);
+	vsnprintf(text, (size_t)length + 1, format, args);
+	return text;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text = arena_vprintf(arena, format, args);
+	va_end(args);
+	return text;
+}
+
+/* Capacity is the next power of two, so arrays need not store it. */
+void *arena_extend(struct arena *arena, void *items, size_t count, size_t size)
+{
+	if (count == 0)
+		return arena_alloc(arena, FIRST_CAPACITY, size);
+	if (count < FIRST_CAPACITY || (count & (count - 1))) {
+		memset((char *)items + count * size, 0, size);
+		return items;
+	}
+	return memcpy(arena_alloc(arena, count * 2, size), items, count * size);
+}
+
+void arena_reset(struct arena *arena)
+{
+	while (arena->head && arena->head->next) {
+		struct arena_block *block = arena->head;
+		arena->head = block->next;
+		free(block);
+	}
+	if (arena->head)
+		arena->head->used = 0;
+}
+
+void arena_free(struct arena *arena)
+{
+	arena_reset(arena);
+	if (arena->head && !arena->head->lent)
+		free(arena->head);
+	arena->head = NULL;
+}
+
+void strings_add(struct arena *arena, struct strings *list, const char *text)
+{
+	*arena_push(arena, list->items, list->count) = text;
+}

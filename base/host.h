@@ -1,0 +1,28 @@
+/* The few things that both programs need from the system besides a sandbox. Text is UTF-8. */
+#ifndef LANDSTRIP_HOST_H
+#define LANDSTRIP_HOST_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+enum { HOST_STDOUT = 1, HOST_STDERR = 2 };
+
+/* Readies the standard streams and main's unused arena, and returns main's arguments. */
+char **host_start(struct arena *arena, char **argv);
+char **host_environment(struct arena *arena);
+/* The program of this name in the folder that holds the running one, or NULL. */
+const char *host_sibling_program(struct arena *arena, const char *name);
+
+/* Returns 0 or an errno value: EFBIG past the limit. A NUL follows the content. */
+int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content);
+/* Returns 0 or an errno value. */
+int host_write(int fd, const void *data, size_t size);
+/* For a process about to exit, which must do so with its own status whoever stopped listening. */
+void host_ignore_broken_pipes(void);
+
+bool host_is_terminal(int fd);
+bool host_is_open(int fd);
+bool host_is_writable(int fd);
+
+#endif

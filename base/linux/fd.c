@@ -1,0 +1,92 @@
+#include "base/linux/fd.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/linux/kernel.h"
+
+long fd_control(int fd, unsigned long command, const void *argument)
+{
+	return result_of(syscall(SYS_ioctl, fd, command, argument));
+}
+
+/* For containers whose own filter hides openat2. */
+static int open_stepwise(int folder, const char *path, int flags, mode_t mode)
+{
+	AUTO_CLOSE int held = -1;
+	for (size_t length; path[length = strcspn(path, "/")] && path[length + 1];) {
+		char name[NAME_MAX + 1] = "/";
+		if (length > NAME_MAX)
+			return -ENAMETOOLONG;
+		memcpy(name, path, length);
+		int next = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (next < 0)
+			return errno == ENOTDIR ? -ELOOP : -errno;
+		fd_close(&held);
+		folder = held = next;
+		path += length + strspn(path + length, "/");
+	}
+	/* A trailing slash would make the kernel follow a link after all. */
+	if (strchr(path, '/') && strcmp(path, "/") != 0)
+		return -ELOOP;
+	int fd = openat(folder, *path ? path : ".", flags | O_NOFOLLOW | O_CLOEXEC, mode);
+	return fd < 0 && errno == ENOTDIR && (flags & O_PATH) ? -ELOOP : (int)result_of(fd);
+}
+
+int open_exact(int folder, const char *path, int flags, mode_t mode)
+{
+	bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+	struct open_request how = { .flags = (unsigned)(flags | O_CLOEXEC),
+				    .mode = creates ? mode & 07777 : 0,
+				    .resolve = OPEN_NO_SYMLINKS };
+	long fd = result_of(syscall(NR_OPENAT2, folder, path, &how, sizeof(how)));
+	return fd == -ENOSYS || fd == -EPERM ? open_stepwise(folder, path, flags, mode) : (int)fd;
+}
+
+static bool close_listed(unsigned first, unsigned last, bool on_exec)
+{
+	DIR *list = opendir("/proc/self/fd");
+	if (!list)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(list));) {
+		unsigned long fd = strtoul(entry->d_name, NULL, 10);
+		if (fd < first || fd > last || (int)fd == dirfd(list))
+			continue;
+		if (on_exec)
+			fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+		else
+			close((int)fd);
+	}
+	closedir(list);
+	return true;
+}
+
+static bool close_between(unsigned first, unsigned last, bool on_exec)
+{
+	return first > last ||
+	       !syscall(NR_CLOSE_RANGE, first, last, on_exec ? CLOSE_RANGE_ON_EXEC : 0) ||
+	       close_listed(first, last, on_exec);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+bool close_all_but(int *keep, size_t count, bool on_exec)
+{
+	unsigned first = 3;
+	qsort(keep, count, sizeof(*keep), by_number);
+	for (size_t i = 0; i < count; i++) {
+		if (keep[i] < (int)first)
+			continue;
+		if (!close_between(first, (unsigned)keep[i] - 1, on_exec))
+			return false;
+		first = (unsigned)keep[i] + 1;
+	}
+	return close_between(first, UINT_MAX, on_exec);
+}

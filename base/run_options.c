@@ -1,0 +1,135 @@
+#include "base/options.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/host.h"
+
+enum { FIRST_FREE_FD = 3 };
+
+/* In the order of enum trap_level. */
+#define TRAP_LEVELS "none|writes|all"
+#define FIELD(name) offsetof(struct shared_words, name)
+
+const struct option_row shared_options[] = {
+	{ "--trap-fd", "--trap", OPTION_VALUE, FIELD(trap_fd), "FD",
+	  "Also send traps to this descriptor (or --trap)", OPTIONS_RUN },
+	{ "--traps", NULL, OPTION_VALUE, FIELD(traps), TRAP_LEVELS,
+	  "Denials to report (writes; all with --trap-fd)", OPTIONS_RUN | OPTIONS_TRAPS },
+	{ "--trap-format", NULL, OPTION_VALUE, FIELD(trap_format), "json|text",
+	  "How stderr gets traps (text on a terminal)", OPTIONS_RUN },
+	{ "--inherit", NULL, OPTION_LIST, FIELD(inherit), "FD[,FD...]",
+	  "Leave these descriptors open for the program", OPTIONS_RUN },
+	{ "--enforcement", NULL, OPTION_VALUE, FIELD(enforcement), "strict|default|best-effort",
+	  "What to do if a rule cannot be enforced", OPTIONS_RUN },
+	{ "--debug", NULL, OPTION_SWITCH, FIELD(debug), NULL, "Say on stderr what is being done",
+	  OPTIONS_GENERAL },
+	{ "--help", "-h", OPTION_SWITCH, FIELD(help), NULL, "Show this help", OPTIONS_GENERAL },
+	{ "--version", "-V", OPTION_SWITCH, FIELD(version), NULL, "Show the version",
+	  OPTIONS_GENERAL },
+	{ 0 },
+};
+
+/* -1 unless the text is all digits and fits. */
+static int parse_number(const char *text, size_t length)
+{
+	int number = length ? 0 : -1;
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] < '0' || text[i] > '9' || number >= INT_MAX / 10)
+			return -1;
+		number = number * 10 + (text[i] - '0');
+	}
+	return number;
+}
+
+static bool parse_fd(const char *option, const char *text, size_t length, int *fd,
+		     struct failure *failure)
+{
+	*fd = parse_number(text, length);
+	if (*fd < FIRST_FREE_FD)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "%s takes descriptors of 3 or higher, not '%.200s'", option, text);
+	if (!host_is_open(*fd))
+		return fail(failure, CODE_USAGE_ERROR, "%s: descriptor %d is not open", option,
+			    *fd);
+	return true;
+}
+
+static bool settle_trap_fd(const char *text, struct run_options *options, struct failure *failure)
+{
+	int fd;
+	if (!parse_fd("--trap-fd", text, strlen(text), &fd, failure))
+		return false;
+	if (!host_is_writable(fd))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "--trap-fd: descriptor %d is not open for writing", fd);
+	options->trap_fd = fd;
+	return true;
+}
+
+static bool is_inherited(const struct run_options *options, int fd)
+{
+	for (size_t i = 0; i < options->inherit_count; i++)
+		if (options->inherit[i] == fd)
+			return true;
+	return false;
+}
+
+static bool settle_inherit(struct arena *arena, const char *list, struct run_options *options,
+			   struct failure *failure)
+{
+	for (;;) {
+		size_t length = strcspn(list, ",");
+		int fd;
+		if (!parse_fd("--inherit", list, length, &fd, failure))
+			return false;
+		/* With it the program could forge traps, and answer its own queries. */
+		if (fd == options->trap_fd)
+			return fail(failure, CODE_USAGE_ERROR,
+				    "--inherit cannot hand the program the trap descriptor, %d",
+				    fd);
+		if (!is_inherited(options, fd))
+			*arena_push(arena, options->inherit, options->inherit_count) = fd;
+		if (!list[length])
+			return true;
+		list += length + 1;
+	}
+}
+
+static enum trap_level settle_traps(const struct shared_words *words)
+{
+	if (words->traps)
+		return (enum trap_level)option_choice(TRAP_LEVELS, words->traps);
+	return words->trap_fd ? TRAPS_ALL : TRAPS_WRITES;
+}
+
+static enum enforcement_mode settle_enforcement(const char *word)
+{
+	if (!word || !strcmp(word, "default"))
+		return ENFORCE_DEFAULT;
+	return strcmp(word, "strict") == 0 ? ENFORCE_STRICT : ENFORCE_BEST_EFFORT;
+}
+
+bool run_options_readable(const struct shared_words *words)
+{
+	return words->trap_format ? !strcmp(words->trap_format, "text")
+				  : host_is_terminal(HOST_STDERR);
+}
+
+bool run_options_settle(struct arena *arena, const struct shared_words *words,
+			struct run_options *options, struct failure *failure)
+{
+	*options = (struct run_options){
+		.trap_fd = -1,
+		.traps = settle_traps(words),
+		.readable = run_options_readable(words),
+		.enforcement = settle_enforcement(words->enforcement),
+		.debug = words->debug,
+	};
+	if (words->trap_fd && !settle_trap_fd(words->trap_fd, options, failure))
+		return false;
+	for (size_t i = 0; i < words->inherit.count; i++)
+		if (!settle_inherit(arena, words->inherit.items[i], options, failure))
+			return false;
+	return true;
+}

@@ -1,0 +1,117 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+void text_add_bytes(struct text *text, const void *bytes, size_t length)
+{
+	if (text->capacity - text->length <= length) {
+		size_t capacity = (text->length + length) * 2 + 128;
+		char *data = arena_alloc(text->arena, capacity, 1);
+		if (text->length)
+			memcpy(data, text->data, text->length);
+		text->data = data;
+		text->capacity = capacity;
+	}
+	if (length)
+		memcpy(text->data + text->length, bytes, length);
+	text->length += length;
+	text->data[text->length] = '\0';
+}
+
+void text_add(struct text *text, const char *string)
+{
+	text_add_bytes(text, string, strlen(string));
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	text_add(text, arena_vprintf(text->arena, format, args));
+	va_end(args);
+}
+
+const char *text_string(const struct text *text)
+{
+	return text->data ? text->data : "";
+}
+
+uint32_t utf8_next(const char **at, const char *end)
+{
+	static const uint32_t smallest[] = { 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)(*at)++;
+	uint32_t lead = bytes[0];
+	if (lead < 0x80)
+		return lead;
+
+	int extra = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
+	if (lead < 0xc0 || lead > 0xf4 || end - *at < extra)
+		return UTF8_STRAY + lead;
+	uint32_t value = lead & (0x3fU >> extra);
+	for (int i = 1; i <= extra; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return UTF8_STRAY + lead;
+		value = value << 6 | (bytes[i] & 0x3fU);
+	}
+	if (value < smallest[extra] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000))
+		return UTF8_STRAY + lead;
+	*at += extra;
+	return value;
+}
+
+static bool is_stray(uint32_t c)
+{
+	return c >= UTF8_STRAY && c <= UTF8_STRAY + 0xff;
+}
+
+/* These move the cursor, start escape sequences, or reorder what a reader sees. */
+static bool is_control(uint32_t c)
+{
+	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+	       (c >= 0x2066 && c <= 0x2069);
+}
+
+void text_add_json(struct text *text, const char *string)
+{
+	const char *end = string + strlen(string);
+	text_add(text, "\"");
+	while (string < end) {
+		const char *start = string;
+		uint32_t c = utf8_next(&string, end);
+		if (c == '"' || c == '\\')
+			text_printf(text, "\\%c", (char)c);
+		else if (c == '\n')
+			text_add(text, "\\n");
+		else if (is_stray(c) || is_control(c))
+			text_printf(text, "\\u%04x", is_stray(c) ? 0xfffdU : (unsigned)c);
+		else
+			text_add_bytes(text, start, (size_t)(string - start));
+	}
+	text_add(text, "\"");
+}
+
+void text_add_json_list(struct text *text, const struct strings *list)
+{
+	text_add(text, "[");
+	for (size_t i = 0; i < list->count; i++) {
+		text_add(text, i ? "," : "");
+		text_add_json(text, list->items[i]);
+	}
+	text_add(text, "]");
+}
+
+void text_add_visible(struct text *text, const char *string)
+{
+	const char *end = string + strlen(string);
+	while (string < end) {
+		const char *start = string;
+		uint32_t c = utf8_next(&string, end);
+		if (is_stray(c) || (is_control(c) && c < 0x80))
+			text_printf(text, "\\x%02x", (unsigned)c & 0xff);
+		else if (is_control(c))
+			text_printf(text, "\\u%04x", (unsigned)c);
+		else
+			text_add_bytes(text, start, (size_t)(string - start));
+	}
+}

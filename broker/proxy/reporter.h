@@ -1,0 +1,41 @@
+/* The proxy's side of the trap stream: its records, its queries and the host's answers. */
+#ifndef LANDSTRIP_PROXY_REPORTER_H
+#define LANDSTRIP_PROXY_REPORTER_H
+
+#include "broker/proxy/wire.h"
+
+enum { ECHO_LIMIT = 100 };
+
+struct reporter {
+	int stream;    /* gets every record; -1 if there is none */
+	bool echo;     /* stderr gets each denied target once */
+	bool readable; /* as text */
+	bool answers;  /* somebody is listening for queries */
+
+	/* Two locks, so that a host that is slow to read can still answer. */
+	struct monitor *writing, *asking;
+	struct query *waiting;
+	uint64_t query_count;
+	char *echoed[ECHO_LIMIT];
+	size_t echoed_count;
+};
+
+/* Call it with the first four fields set. */
+void reporter_prepare(struct arena *arena, struct reporter *reporter);
+/* Waits for the answer. False also when nobody listens, or when the client has left. */
+bool reporter_ask(struct arena *arena, struct reporter *reporter, const char *target,
+		  const struct wire *client);
+/* `reason` is for people. */
+void reporter_deny(struct arena *arena, struct reporter *reporter, const char *target,
+		   const char *reason);
+
+/* Settles queries until the stream ends. Lines that are not for us go to `others`, unless -1. */
+void reporter_read_answers(struct reporter *reporter, int stream, int others);
+/* Passes whole lines on to the host until the stream ends. */
+void reporter_relay_records(struct reporter *reporter, int stream);
+
+/* Calls back with each line and its newline until the stream ends. Drops any over 1 MiB. */
+void stream_each_line(int stream, void (*handle)(void *context, const char *line, size_t length),
+		      void *context);
+
+#endif

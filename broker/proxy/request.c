@@ -1,0 +1,149 @@
+#include "broker/proxy/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "grammar/http.h"
+
+enum { HTTP_PORT = 80, LENGTH_DIGITS = 18 };
+
+static const char *copy(struct arena *arena, struct http_span span)
+{
+	return arena_strndup(arena, span.text, span.length);
+}
+
+static bool is(struct http_span span, const char *word)
+{
+	return span.length == strlen(word) && strncasecmp(span.text, word, span.length) == 0;
+}
+
+static const char *parse_tunnel_target(const char *target, struct request *request)
+{
+	request->tunnel = true;
+	if (!endpoint_parse(target, &request->target) || !request->target.port)
+		return "CONNECT needs a host and a port";
+	return NULL;
+}
+
+static const char *parse_url(struct arena *arena, const char *target, struct request *request)
+{
+	struct http_url url;
+	if (!http_scan_url(target, &url) || !is(url.scheme, "http") || url.user_info.text)
+		return "the target must be an http:// URL without a user; use CONNECT for others";
+	request->authority = copy(arena, url.authority);
+	request->path =
+		arena_printf(arena, "%s%s", *url.path.text == '/' ? "" : "/", url.path.text);
+	if (!endpoint_parse(request->authority, &request->target))
+		return "the URL's host or port is malformed";
+	/* An upstream proxy could take the last group for a port, and so reach another host. */
+	if (strchr(request->target.host, ':') && *request->authority != '[')
+		return "an IPv6 address in a URL needs brackets";
+	if (!request->target.port)
+		request->target.port = HTTP_PORT;
+	return NULL;
+}
+
+static const char *parse_framing(struct http_field field, struct request *request)
+{
+	struct http_span value = field.value;
+	if (request->body.state != BODY_ENDED)
+		return "the body's length is given twice";
+	if (is(field.name, "Transfer-Encoding")) {
+		request->body.state = BODY_CHUNK_START;
+		bool known = is(value, "chunked") && strcmp(request->version, "HTTP/1.1") == 0;
+		return known ? NULL : "the only transfer coding is HTTP/1.1's chunked";
+	}
+	if (!value.length || value.length > LENGTH_DIGITS ||
+	    strspn(value.text, "0123456789") != value.length)
+		return "Content-Length is not a number";
+	request->body.state = BODY_COUNTED;
+	request->body.remaining = strtoull(value.text, NULL, 10);
+	return NULL;
+}
+
+/* Host is among them because a server that it names need not be the one that was allowed. */
+static bool ends_here(struct http_span name)
+{
+	static const char *const names[] = {
+		"Connection",       "Host", "Keep-Alive", "Proxy-Authorization",
+		"Proxy-Connection", "TE",   "Upgrade",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (is(name, names[i]))
+			return true;
+	return false;
+}
+
+static const char *parse_field(struct arena *arena, struct http_field field,
+			       struct request *request)
+{
+	static const char scheme[] = "Basic ";
+	if (is(field.name, "Proxy-Authorization")) {
+		const char *value = copy(arena, field.value);
+		if (strncasecmp(value, scheme, strlen(scheme)) == 0)
+			request->credentials = value + strlen(scheme);
+	}
+	if (ends_here(field.name))
+		return NULL;
+	text_add_bytes(&request->fields, field.name.text, field.name.length);
+	text_add(&request->fields, ": ");
+	text_add_bytes(&request->fields, field.value.text, field.value.length);
+	text_add(&request->fields, "\r\n");
+	if (is(field.name, "Content-Length") || is(field.name, "Transfer-Encoding"))
+		return parse_framing(field, request);
+	return NULL;
+}
+
+const char *request_parse_head(struct arena *arena, const char *head, struct request *request)
+{
+	struct http_request_line line;
+	*request = (struct request){ .credentials = "", .fields.arena = arena };
+	if (!http_scan_request_line(&head, &line))
+		return "the request line is malformed";
+	if (is(line.method, "TRACE"))
+		return "TRACE is not forwarded, as its reply could hold an upstream proxy's login";
+	request->method = copy(arena, line.method);
+	request->version = copy(arena, line.version);
+
+	const char *target = copy(arena, line.target);
+	const char *problem = is(line.method, "CONNECT") ? parse_tunnel_target(target, request)
+							 : parse_url(arena, target, request);
+	for (struct http_field field; !problem && http_scan_field(&head, &field);)
+		problem = parse_field(arena, field, request);
+	if (!problem && !http_scan_blank_line(&head))
+		return "a header line is malformed";
+	if (request->tunnel)
+		request->body.state = BODY_ENDLESS;
+	return problem;
+}
+
+const char *request_forwarded(struct arena *arena, const struct request *request,
+			      const char *proxy_fields)
+{
+	const char *origin =
+		proxy_fields ? arena_printf(arena, "http://%s", request->authority) : "";
+	return arena_printf(arena, "%s %s%s %s\r\nHost: %s\r\n%s%sConnection: close\r\n\r\n",
+			    request->method, origin, request->path, request->version,
+			    request->authority, text_string(&request->fields),
+			    proxy_fields ? proxy_fields : "");
+}
+
+const char *basic_credentials(struct arena *arena, const char *user, const char *password)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const char *plain = arena_printf(arena, "%s:%s", user, password);
+	size_t size = strlen(plain);
+	struct text out = { .arena = arena };
+	for (size_t at = 0; at < size; at += 3) {
+		uint32_t group = 0;
+		for (size_t i = at; i < at + 3; i++)
+			group = group << 8 | (i < size ? (unsigned char)plain[i] : 0U);
+		for (size_t i = 0; i < 4; i++) {
+			const char *digit = &digits[group >> (18 - 6 * i) & 63];
+			text_add_bytes(&out, at + i <= size ? digit : "=", 1);
+		}
+	}
+	return text_string(&out);
+}

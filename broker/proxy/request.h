@@ -1,0 +1,25 @@
+/* An HTTP request to the proxy, and the request that goes on in its place. */
+#ifndef LANDSTRIP_PROXY_REQUEST_H
+#define LANDSTRIP_PROXY_REQUEST_H
+
+#include "broker/proxy/body.h"
+#include "policy/endpoint.h"
+
+struct request {
+	bool tunnel;
+	struct endpoint target;
+	const char *credentials; /* what follows "Basic", or "" */
+	struct body body;
+	const char *method, *authority, *path, *version;
+	struct text fields; /* the lines that go on */
+};
+
+/* Returns NULL, or what is wrong with the head. */
+const char *request_parse_head(struct arena *arena, const char *head, struct request *request);
+/* `proxy_fields` is NULL for the server itself, or whole lines for an HTTP proxy on the way. */
+const char *request_forwarded(struct arena *arena, const struct request *request,
+			      const char *proxy_fields);
+/* Base64 of "user:password". */
+const char *basic_credentials(struct arena *arena, const char *user, const char *password);
+
+#endif

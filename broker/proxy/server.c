@@ -1,0 +1,107 @@
+#include "broker/proxy/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "broker/proxy/request.h"
+
+enum { TOKEN_BYTES = 16, BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
+
+static const struct server_limits default_limits = {
+	.connections = 1024,
+	.request_milliseconds = 30 * 1000,
+	.idle_milliseconds = 15 * 60 * 1000,
+};
+
+struct arrival {
+	struct server *server;
+	socket_fd client;
+};
+
+static bool make_token(struct arena *arena, struct server *server, struct failure *failure)
+{
+	unsigned char bytes[TOKEN_BYTES];
+	struct text token = { .arena = arena };
+	if (!random_fill(bytes, sizeof(bytes)))
+		return fail_setup(failure, "proxy",
+				  "the system gave no random bytes for the token");
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		text_printf(&token, "%02x", bytes[i]);
+	server->token = text_string(&token);
+	server->credentials = basic_credentials(arena, PROXY_USER, server->token);
+	return true;
+}
+
+static bool listen_on_loopback(struct server *server, uint16_t port, struct failure *failure)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+	socklen_t size = sizeof(address);
+	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	server->listener = socket(AF_INET, SOCK_STREAM, 0);
+	if (server->listener == NO_SOCKET)
+		return fail_setup(failure, "proxy", "the proxy cannot make a TCP socket");
+	socket_claim_port(server->listener);
+	if (bind(server->listener, (struct sockaddr *)&address, size) == 0 &&
+	    listen(server->listener, BACKLOG) == 0 &&
+	    getsockname(server->listener, (struct sockaddr *)&address, &size) == 0) {
+		server->port = ntohs(address.sin_port);
+		return true;
+	}
+	socket_close(server->listener);
+	return fail_setup(failure, "proxy", "the proxy cannot listen on 127.0.0.1:%u; %s", port,
+			  port ? "is the port in use?" : "is the loopback interface up?");
+}
+
+bool server_open(struct arena *arena, const struct network *network, uint16_t port,
+		 struct server *server, struct failure *failure)
+{
+	server->network = network;
+	server->limits = default_limits;
+	return sockets_start(failure) && domain_check_entries(network, failure) &&
+	       upstreams_from_environment(arena, &server->upstreams, failure) &&
+	       make_token(arena, server, failure) && listen_on_loopback(server, port, failure);
+}
+
+static void serve_arrival(void *argument)
+{
+	struct arrival arrival = *(struct arrival *)argument;
+	free(argument);
+	session_serve(arrival.server, arrival.client);
+	arrival.server->connections--;
+}
+
+static void admit(struct server *server, socket_fd client)
+{
+	struct arrival *arrival = malloc(sizeof(*arrival));
+	server->connections++;
+	if (arrival) {
+		*arrival = (struct arrival){ server, client };
+		if (thread_start(serve_arrival, arrival))
+			return;
+	}
+	server->connections--;
+	free(arrival);
+	socket_close(client);
+}
+
+/* Clients over the limit wait in the kernel's queue, as do those for which descriptors ran out. */
+static void accept_forever(void *argument)
+{
+	struct server *server = argument;
+	for (;;) {
+		socket_fd client = server->connections < server->limits.connections
+					   ? accept(server->listener, NULL, NULL)
+					   : NO_SOCKET;
+		if (client == NO_SOCKET)
+			sleep_milliseconds(ACCEPT_RETRY_MILLISECONDS);
+		else
+			admit(server, client);
+	}
+}
+
+bool server_start(struct arena *arena, struct server *server, struct failure *failure)
+{
+	reporter_prepare(arena, &server->reporter);
+	return thread_start(accept_forever, server) ||
+	       fail_setup(failure, "proxy", "the proxy cannot start a thread");
+}

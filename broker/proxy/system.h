@@ -1,0 +1,43 @@
+/* What the proxy needs from the system. The build picks the files that provide it. */
+#ifndef LANDSTRIP_PROXY_SYSTEM_H
+#define LANDSTRIP_PROXY_SYSTEM_H
+
+#include "base/sockets.h"
+#include "base/failure.h"
+
+/* Readies sockets, and changes nothing that a launched program would inherit. */
+bool sockets_start(struct failure *failure);
+/* Readies the process that serves: room for its descriptors, and no death by a closed peer. */
+void server_process_prepare(void);
+/* Gives up file access, but for what resolving a name needs. Call it before any thread starts. */
+bool server_process_confine(struct failure *failure);
+
+void socket_close(socket_fd socket);
+bool socket_set_nonblocking(socket_fd socket);
+/* Lets a listener have a port that was just in use, and lets nobody share it. */
+void socket_claim_port(socket_fd socket);
+/* Whether the last socket call failed only because it would have had to wait. */
+bool socket_must_wait(void);
+
+/* Streams are blocking reads and writes of the C library's descriptors. */
+long stream_read(int stream, void *bytes, size_t size);
+bool stream_write(int stream, const void *bytes, size_t size);
+/* A pipe or a socket, so that a program is at the other end. */
+bool stream_has_peer(int stream);
+
+bool random_fill(void *bytes, size_t size);
+int64_t clock_milliseconds(void);
+void sleep_milliseconds(int milliseconds);
+
+/* The thread is detached. */
+bool thread_start(void (*run)(void *argument), void *argument);
+
+/* A lock with one condition. */
+struct monitor *monitor_new(struct arena *arena);
+void monitor_enter(struct monitor *monitor);
+void monitor_leave(struct monitor *monitor);
+/* Returns when woken, and after a second at the latest. */
+void monitor_wait(struct monitor *monitor);
+void monitor_wake_all(struct monitor *monitor);
+
+#endif

@@ -1,0 +1,86 @@
+#include "broker/proxy/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/linux/kernel.h"
+
+/* What the C library opens to resolve a name: settings, NSS modules and their daemons' sockets. */
+static const char *const resolver_paths[] = {
+	"/etc/gai.conf",      "/etc/host.conf",       "/etc/hosts", "/etc/ld.so.cache",
+	"/etc/nsswitch.conf", "/etc/resolv.conf",     "/lib",       "/lib64",
+	"/usr/lib",           "/usr/lib64",           "/nix/store", "/run/avahi-daemon",
+	"/run/nscd",          "/run/systemd/resolve",
+};
+
+static void grant(int ruleset, const char *path, uint64_t rights)
+{
+	struct path_rule_attr rule = { rights, open(path, O_PATH | O_CLOEXEC) };
+	if (rule.fd < 0)
+		return;
+	syscall(NR_LANDLOCK_ADD_RULE, ruleset, LANDLOCK_PATH_RULE, &rule, 0);
+	close(rule.fd);
+}
+
+/* Network managers replace the file when the network changes, and a rule stays with the old one. */
+static void grant_managed_settings(int ruleset)
+{
+	char path[PATH_MAX];
+	if (!realpath("/etc/resolv.conf", path) || strncmp(path, "/run/", 5) != 0)
+		return;
+	*strrchr(path, '/') = '\0';
+	if (strcmp(path, "/run") != 0)
+		grant(ruleset, path, FS_READ_FILE);
+}
+
+static int resolver_ruleset(void)
+{
+	long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, LANDLOCK_ASK_VERSION);
+	uint64_t handled = FS_ABI_1 | (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
+			   (abi >= ABI_UNIX ? FS_RESOLVE_UNIX : 0);
+	struct ruleset_attr attributes = { .handled_fs = handled,
+					   .scoped = abi >= ABI_SCOPES ? SCOPE_SIGNAL : 0 };
+	int ruleset = syscall(NR_LANDLOCK_CREATE_RULESET, &attributes, sizeof(attributes), 0);
+	if (ruleset < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(resolver_paths); i++)
+		grant(ruleset, resolver_paths[i], handled & (FS_READ_FILE | FS_RESOLVE_UNIX));
+	grant_managed_settings(ruleset);
+	return ruleset;
+}
+
+static bool drop_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+	       syscall(SYS_capset, &header, none) == 0;
+}
+
+bool server_process_confine(struct failure *failure)
+{
+	int ruleset = resolver_ruleset();
+	bool confined = ruleset >= 0 && drop_privileges() &&
+			syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
+	if (!confined)
+		fail_setup(failure, "proxy",
+			   "the proxy cannot give up its file access with Landlock: %s; see "
+			   "`landstrip doctor`",
+			   strerror(errno));
+	if (ruleset >= 0)
+		close(ruleset);
+	return confined;
+}
+
+bool random_fill(void *bytes, size_t size)
+{
+	return getrandom(bytes, size, 0) == (ssize_t)size;
+}

@@ -1,0 +1,111 @@
+#include "broker/proxy/wire.h"
+
+#include <string.h>
+
+enum { PIECE_SIZE = 1024, LINGER_MILLISECONDS = 1000 };
+
+bool wire_adopt(struct wire *wire, socket_fd socket)
+{
+	int on = 1;
+	wire->socket = socket;
+	setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, (const char *)&on, sizeof(on));
+	return socket_set_nonblocking(socket);
+}
+
+void wire_allow(struct wire *wire, int milliseconds)
+{
+	wire->deadline = clock_milliseconds() + milliseconds;
+}
+
+bool wire_wait(const struct wire *wire, short events)
+{
+	struct pollfd wanted = { .fd = wire->socket, .events = events };
+	int ready;
+	do {
+		int64_t left = wire->deadline - clock_milliseconds();
+		ready = left > 0 ? poll(&wanted, 1, (int)left) : 0;
+	} while (ready < 0 && socket_must_wait());
+	return ready > 0;
+}
+
+/* 0 at the end, on an error and at the deadline alike. */
+static size_t receive(const struct wire *wire, void *bytes, size_t size, int flags)
+{
+	long count;
+	do
+		count = recv(wire->socket, bytes, (int)size, flags);
+	while (count < 0 && socket_must_wait() && wire_wait(wire, POLLIN));
+	return count > 0 ? (size_t)count : 0;
+}
+
+int wire_peek(const struct wire *wire)
+{
+	unsigned char byte;
+	return receive(wire, &byte, 1, MSG_PEEK) ? byte : -1;
+}
+
+bool wire_read(const struct wire *wire, void *bytes, size_t size)
+{
+	for (size_t done = 0, count; done < size; done += count) {
+		count = receive(wire, (char *)bytes + done, size - done, 0);
+		if (!count)
+			return false;
+	}
+	return true;
+}
+
+static bool ends_with_empty_line(const struct text *head)
+{
+	const char *end = text_string(head) + head->length;
+	return head->length >= 3 &&
+	       (memcmp(end - 2, "\n\n", 2) == 0 || memcmp(end - 3, "\n\r\n", 3) == 0);
+}
+
+enum head_result wire_read_head(const struct wire *wire, struct text *head)
+{
+	char piece[PIECE_SIZE];
+	while (!ends_with_empty_line(head)) {
+		size_t seen = receive(wire, piece, sizeof(piece), MSG_PEEK), used = 0;
+		while (used < seen && !ends_with_empty_line(head))
+			text_add_bytes(head, &piece[used++], 1);
+		if (!seen || !wire_read(wire, piece, used))
+			return HEAD_UNFINISHED;
+		if (head->length > HEAD_LIMIT)
+			return HEAD_TOO_LONG;
+	}
+	return HEAD_READ;
+}
+
+bool wire_write(const struct wire *wire, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		long count = send(wire->socket, (const char *)bytes + done, (int)(size - done), 0);
+		if (count >= 0)
+			done += (size_t)count;
+		else if (!socket_must_wait() || !wire_wait(wire, POLLOUT))
+			return false;
+	}
+	return true;
+}
+
+bool wire_write_text(const struct wire *wire, const char *text)
+{
+	return wire_write(wire, text, strlen(text));
+}
+
+bool wire_hung_up(const struct wire *wire)
+{
+	char byte;
+	long count = recv(wire->socket, &byte, 1, MSG_PEEK);
+	return count == 0 || (count < 0 && !socket_must_wait());
+}
+
+void wire_close_gently(struct wire *wire)
+{
+	char piece[PIECE_SIZE];
+	shutdown(wire->socket, SHUT_WR);
+	wire_allow(wire, LINGER_MILLISECONDS);
+	while (wire_wait(wire, POLLIN) && receive(wire, piece, sizeof(piece), 0))
+		continue;
+	socket_close(wire->socket);
+}

@@ -1,0 +1,35 @@
+/* Reading and writing a non-blocking socket against a deadline. */
+#ifndef LANDSTRIP_PROXY_WIRE_H
+#define LANDSTRIP_PROXY_WIRE_H
+
+#include "broker/proxy/body.h"
+#include "broker/proxy/system.h"
+
+enum { HEAD_LIMIT = 64 * 1024 };
+
+struct wire {
+	socket_fd socket;
+	int64_t deadline; /* on clock_milliseconds */
+};
+
+enum head_result { HEAD_READ, HEAD_TOO_LONG, HEAD_UNFINISHED };
+
+/* Takes over a new socket. */
+bool wire_adopt(struct wire *wire, socket_fd socket);
+void wire_allow(struct wire *wire, int milliseconds);
+bool wire_wait(const struct wire *wire, short events);
+/* The next byte, left unread; or -1. */
+int wire_peek(const struct wire *wire);
+bool wire_read(const struct wire *wire, void *bytes, size_t size);
+/* Reads through the first empty line and no further. */
+enum head_result wire_read_head(const struct wire *wire, struct text *head);
+bool wire_write(const struct wire *wire, const void *bytes, size_t size);
+bool wire_write_text(const struct wire *wire, const char *text);
+bool wire_hung_up(const struct wire *wire);
+/* Closes once the peer has stopped sending, since a reset could destroy the last reply. */
+void wire_close_gently(struct wire *wire);
+
+/* Copies both ways until both have ended or nothing has moved for that long. */
+void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
+
+#endif

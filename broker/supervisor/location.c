@@ -1,0 +1,145 @@
+/* Where a descriptor's object really is, as the kernel tells it. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "broker/supervisor/supervisor.h"
+
+enum { LONGEST_LOCATION = 256 * 1024 };
+
+static struct fd_name fd_name(const char *prefix, int fd)
+{
+	struct fd_name name = { { 0 } };
+	size_t end = strlen(prefix);
+	memcpy(name.text, prefix, end);
+	for (int rest = fd; rest >= 10; rest /= 10)
+		end++;
+	do
+		name.text[end--] = (char)('0' + fd % 10);
+	while (fd /= 10);
+	return name;
+}
+
+struct fd_name fd_number(int fd)
+{
+	return fd_name("", fd);
+}
+
+struct fd_name fd_link(int fd)
+{
+	return fd_name("/proc/self/fd/", fd);
+}
+
+int reopen(const struct supervisor *supervisor, int fd, int flags)
+{
+	flags = (flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
+	return (int)result_of(openat(supervisor->own_fds, fd_number(fd).text, flags, 0));
+}
+
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/*
+ * A removed file is judged by the name that it had. A live one may be named like that too, and
+ * behind a folder that cannot be searched there is no telling, which is a negative errno.
+ */
+static int is_removed(int fd, const char *path)
+{
+	struct stat held;
+	struct stat named;
+	if (fstat(fd, &held) < 0)
+		return -errno;
+	if (!held.st_nlink)
+		return true;
+	if (lstat(path, &named) < 0)
+		return errno == EACCES ? -EACCES : true;
+	return !same_inode(&held, &named);
+}
+
+static bool is_memory_file(int fd, const char *path)
+{
+	struct stat held;
+	struct stat root;
+	return !strncmp(path, "/memfd:", strlen("/memfd:")) && !fstat(fd, &held) &&
+	       !stat("/", &root) && held.st_dev != root.st_dev;
+}
+
+static int read_location(struct request *request, int fd, const char **path, bool *removed)
+{
+	static const char mark[] = " (deleted)";
+	char text[PATH_MAX + 1];
+	ssize_t length =
+		readlinkat(request->supervisor->own_fds, fd_number(fd).text, text, PATH_MAX);
+	if (length < 0)
+		return -errno;
+	if (length == PATH_MAX)
+		return -ENAMETOOLONG;
+	text[length] = '\0';
+
+	*path = NULL;
+	ssize_t unmarked = length - (ssize_t)strlen(mark);
+	int gone = unmarked > 0 && !strcmp(text + unmarked, mark) ? is_removed(fd, text) : 0;
+	if (gone < 0)
+		return gone;
+	*removed = gone;
+	if (gone) {
+		if (is_memory_file(fd, text))
+			return 0;
+		length = unmarked;
+	}
+	if (text[0] == '/')
+		*path = arena_strndup(request->arena, text, (size_t)length);
+	return 0;
+}
+
+static bool prepend_name(struct request *request, int parent, int child, struct strings *names)
+{
+	struct stat wanted;
+	AUTO_CLOSE int fd = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *list = fd < 0 || fstat(child, &wanted) < 0 ? NULL : fdopendir(fd);
+	if (!list)
+		return false;
+	fd_take(&fd);
+	const struct dirent *entry = NULL;
+	for (struct stat status; (entry = readdir(list));)
+		if (!fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+		    same_inode(&status, &wanted) && !name_is_dots(entry->d_name))
+			break;
+	if (entry)
+		strings_add(request->arena, names, arena_strdup(request->arena, entry->d_name));
+	closedir(list);
+	return entry;
+}
+
+/* The kernel names nothing deeper than PATH_MAX, but relative calls work there. */
+static int climb_to_location(struct request *request, int fd, const char **path)
+{
+	struct strings names = { 0 };
+	AUTO_CLOSE int held = -1;
+	int error = -ENAMETOOLONG;
+	for (size_t length = 0; error == -ENAMETOOLONG && length < LONGEST_LOCATION;) {
+		AUTO_CLOSE int parent = openat(fd, "..", O_PATH | O_CLOEXEC);
+		if (parent < 0 || !prepend_name(request, parent, fd, &names))
+			return -ENAMETOOLONG;
+		length += strlen(names.items[names.count - 1]) + 1;
+		fd_close(&held);
+		fd = held = fd_take(&parent);
+		error = read_location(request, fd, path, &(bool){ false });
+	}
+	if (error || !*path)
+		return -ENAMETOOLONG;
+	struct text whole = { .arena = request->arena };
+	text_add(&whole, *path);
+	while (names.count)
+		text_printf(&whole, "/%s", names.items[--names.count]);
+	*path = whole.data;
+	return 0;
+}
+
+int location_of(struct request *request, int fd, const char **path, bool *removed)
+{
+	int error = read_location(request, fd, path, removed);
+	return error == -ENAMETOOLONG ? climb_to_location(request, fd, path) : error;
+}

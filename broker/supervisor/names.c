@@ -1,0 +1,320 @@
+/* Making, removing, linking and renaming. No new name may give an object more access. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "broker/supervisor/supervisor.h"
+
+static const struct policy *policy_of(const struct request *request)
+{
+	return request->supervisor->policy;
+}
+
+static struct cursor cursor_of(struct request *request, const struct found *found)
+{
+	return cursor_at(request->arena, policy_of(request)->matcher, found->path);
+}
+
+/* These calls follow no last link, slash or not, so the kernel can judge the slash itself. */
+static const char *spelled_leaf(struct request *request, const struct found *found)
+{
+	if (!*found->leaf)
+		return "/";
+	return found->slash ? path_join(request->arena, found->leaf, "") : found->leaf;
+}
+
+static int find_name(struct request *request, struct found *found)
+{
+	return find_argument(request, request->call->fd, request->call->path, FIND_PARENT, found);
+}
+
+static bool is_writable(const struct request *request, const struct found *found)
+{
+	return policy_decide(policy_of(request), OP_ALTER, found->path).allowed;
+}
+
+static int check_vacant(struct found *found, bool for_folder)
+{
+	int error = found_is_dots(found) ? -EEXIST : found_look(found);
+	if (error)
+		return error;
+	if (found->exists)
+		return -EEXIST;
+	return found->removed || (found->slash && !for_folder) ? -ENOENT : 0;
+}
+
+/* A missing write root could not be created if the folders above it could not. */
+static bool leads_to_write_root(const struct policy *policy, const char *path)
+{
+	if (policy_decide(policy, OP_ALTER, path).rule)
+		return false;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind == RULE_ALLOW_WRITE && rule_covers_its_path(rule) &&
+		    path_within(rule->path, path) &&
+		    policy_decide(policy, OP_ALTER, rule->path).allowed)
+			return true;
+	}
+	return false;
+}
+
+static int find_new_name(struct request *request, bool for_folder, struct found *found)
+{
+	int error = find_name(request, found);
+	if (!error && (found_is_dots(found) || !is_writable(request, found))) {
+		error = check_vacant(found, for_folder);
+		if (!error && !(for_folder && leads_to_write_root(policy_of(request), found->path)))
+			error = permit(request, OP_ALTER, found);
+	}
+	return error ? error : identity_assume(request, true);
+}
+
+/* Moving such a folder, or putting a symlink in its place, would take the path from its rule. */
+static int check_no_denial_beneath(struct request *request, const struct found *found)
+{
+	struct cursor cursor = cursor_of(request, found);
+	const struct bound_rule *rule = cursor_denial_below(policy_of(request)->matcher, &cursor);
+	if (!rule)
+		return 0;
+	return deny_path(request, OP_ALTER, found,
+			 (struct verdict){ .rule = rule, .final = rule_is_final(rule->kind) });
+}
+
+long handle_mkdir(struct request *request)
+{
+	struct found at;
+	int error = find_new_name(request, true, &at);
+	return error ? error
+		     : result_of(mkdirat(at.parent, at.leaf, (mode_t)value_argument(request, 0)));
+}
+
+long handle_mknod(struct request *request)
+{
+	struct found at;
+	int error = find_new_name(request, false, &at);
+	return error ? error
+		     : result_of(syscall(SYS_mknodat, at.parent, spelled_leaf(request, &at),
+					 value_argument(request, 0), value_argument(request, 1)));
+}
+
+long handle_symlink(struct request *request)
+{
+	const char *target = NULL;
+	struct found at;
+	int error = caller_string(request, value_argument(request, 0), PATH_MAX, &target);
+	if (error || !*target)
+		return error ? error : -ENOENT;
+	error = find_new_name(request, false, &at);
+	if (!error)
+		error = check_vacant(&at, false);
+	if (!error)
+		error = check_no_denial_beneath(request, &at);
+	return error ? error : result_of(symlinkat(target, at.parent, at.leaf));
+}
+
+static int check_removable(struct request *request, struct found *found)
+{
+	if (found_is_dots(found) || is_writable(request, found))
+		return 0;
+	int error = found_look(found);
+	if (error || !found->exists)
+		return error ? error : -ENOENT;
+	if (found->slash && !(request->flags & AT_REMOVEDIR))
+		return S_ISDIR(found->status.st_mode) ? -EISDIR : -ENOTDIR;
+	return permit(request, OP_ALTER, found);
+}
+
+long handle_unlink(struct request *request)
+{
+	struct found at;
+	int error = request->flags & ~AT_REMOVEDIR ? -EINVAL : find_name(request, &at);
+	if (!error)
+		error = check_removable(request, &at);
+	if (!error)
+		error = (int)result_of(
+			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));
+	if (error)
+		return error;
+	owned_shm_forget(request->supervisor, &at);
+	if (request->flags & AT_REMOVEDIR)
+		grants_note_removal(request->supervisor, at.path);
+	return 0;
+}
+
+/* A denial that a query could lift is more access than one that none can. */
+static int check_no_gain(struct request *request, enum operation operation,
+			 const struct found *from, const struct found *to)
+{
+	struct verdict before = policy_decide(policy_of(request), operation, from->path);
+	if (before.allowed || owned_shm(request->supervisor, from))
+		return 0;
+	struct verdict after = policy_decide(policy_of(request), operation, to->path);
+	if (after.allowed || (before.final && !after.final))
+		return deny_path(request, operation, from, before);
+	return 0;
+}
+
+static int check_new_name(struct request *request, const struct found *from, const struct found *to)
+{
+	mode_t type = from->status.st_mode;
+	int error = check_no_gain(request, OP_READ, from, to);
+	if (!error && S_ISSOCK(type))
+		error = check_no_gain(request, OP_CONNECT, from, to);
+	if (!error && S_ISLNK(type))
+		error = check_no_denial_beneath(request, to);
+	if (!error && S_ISDIR(type))
+		error = check_no_denial_beneath(request, from);
+	return error;
+}
+
+static int check_destination(struct request *request, const struct found *from, struct found *to)
+{
+	if (owned_shm(request->supervisor, from) && owned_shm_is_free(request->supervisor, to))
+		return 0;
+	return permit(request, OP_ALTER, to);
+}
+
+/* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
+static int check_link_source(struct request *request, const struct found *from,
+			     const struct found *to)
+{
+	struct verdict verdict = policy_decide(policy_of(request), OP_ALTER, from->path);
+	if (verdict.allowed || owned_shm(request->supervisor, from))
+		return 0;
+	/* A host that was asked about the new name is asked about the file too. */
+	bool asked = !policy_decide(policy_of(request), OP_ALTER, to->path).allowed;
+	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
+}
+
+static int check_link(struct request *request, const struct found *from, struct found *to)
+{
+	int error = check_vacant(to, false);
+	if (error || !from->path)
+		return error ? error : -EXDEV;
+	error = check_destination(request, from, to);
+	/* The kernel links no folder, and knows best which error to give. */
+	if (error || S_ISDIR(from->status.st_mode))
+		return error;
+	error = check_new_name(request, from, to);
+	return error ? error : check_link_source(request, from, to);
+}
+
+long handle_link(struct request *request)
+{
+	const struct call *call = request->call;
+	struct found from;
+	struct found to;
+	if (request->flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+	int error = find_existing(request, request->flags & AT_SYMLINK_FOLLOW, &from);
+	/* What is checked must be what is linked, though the name may have changed hands. */
+	int object = error ? error : found_object(request, &from);
+	if (object < 0 || fstat(object, &from.status) < 0)
+		return object < 0 ? object : -errno;
+	error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
+	if (!error)
+		error = check_link(request, &from, &to);
+	if (error)
+		return error;
+	return result_of(linkat(request->supervisor->own_fds, fd_number(object).text, to.parent,
+				to.leaf, AT_SYMLINK_FOLLOW));
+}
+
+static int check_rename_flags(int flags)
+{
+	enum { WHITEOUT = 1 << 2 };
+	bool mixed = (flags & RENAME_SWAP) && flags != RENAME_SWAP;
+	return mixed || (flags & ~(RENAME_KEEP | RENAME_SWAP | WHITEOUT)) ? -EINVAL : 0;
+}
+
+static bool on_two_devices(const struct found *from, const struct found *to)
+{
+	struct stat a;
+	struct stat b;
+	return !fstat(from->parent, &a) && !fstat(to->parent, &b) && a.st_dev != b.st_dev;
+}
+
+static bool lies_beneath(const struct found *inner, const struct found *outer)
+{
+	return path_within(inner->path, outer->path) && strcmp(inner->path, outer->path) != 0;
+}
+
+/* What the kernel would say before it asked about permission. */
+static int natural_rename_error(int flags, struct found *from, struct found *to)
+{
+	if (on_two_devices(from, to))
+		return -EXDEV;
+	if (found_is_dots(from))
+		return -EBUSY;
+	if (found_is_dots(to))
+		return flags & RENAME_KEEP ? -EEXIST : -EBUSY;
+	int error = found_look(from);
+	if (error || !from->exists)
+		return error ? error : -ENOENT;
+	error = found_look(to);
+	if (error)
+		return error;
+	if (to->exists && (flags & RENAME_KEEP))
+		return -EEXIST;
+	if (!to->exists && ((flags & RENAME_SWAP) || to->removed))
+		return -ENOENT;
+	if (lies_beneath(to, from) || lies_beneath(from, to))
+		return lies_beneath(to, from) || (flags & RENAME_SWAP) ? -EINVAL : -ENOTEMPTY;
+	mode_t arriving = flags & RENAME_SWAP ? to->status.st_mode : from->status.st_mode;
+	if ((from->slash && !S_ISDIR(from->status.st_mode)) || (to->slash && !S_ISDIR(arriving)))
+		return -ENOTDIR;
+	return 0;
+}
+
+/* That folder is emptied at the end, with no regard for what the rules protect in it. */
+static bool crosses_private_temp(const struct policy *policy, const struct found *from,
+				 const struct found *to)
+{
+	const char *temp = policy->place.private_temp;
+	return temp && path_within(from->path, temp) != path_within(to->path, temp);
+}
+
+static int check_rename(struct request *request, struct found *from, struct found *to)
+{
+	bool swap = request->flags & RENAME_SWAP;
+	int error = permit(request, OP_ALTER, from);
+	if (!error)
+		error = check_destination(request, from, to);
+	if (!error)
+		error = check_new_name(request, from, to);
+	if (!error && swap)
+		error = check_new_name(request, to, from);
+	if (error || !(S_ISDIR(from->status.st_mode) || (swap && S_ISDIR(to->status.st_mode))))
+		return error;
+
+	/* On EXDEV, mv copies file by file, and each file gets its own verdict. */
+	struct cursor before = cursor_of(request, from);
+	struct cursor after = cursor_of(request, to);
+	const struct policy *policy = policy_of(request);
+	if (!cursor_equivalent(policy, &before, &after) ||
+	    (crosses_private_temp(policy, from, to) && !cursor_uniform(policy, &before, OP_ALTER)))
+		return -EXDEV;
+	grants_note_removal(request->supervisor, from->path);
+	grants_note_removal(request->supervisor, to->path);
+	return 0;
+}
+
+long handle_rename(struct request *request)
+{
+	const struct call *call = request->call;
+	struct found from;
+	struct found to;
+	unsigned how = FIND_PARENT | FIND_SEARCH;
+	int error = check_rename_flags(request->flags);
+	if (!error)
+		error = find_argument(request, call->fd, call->path, how, &from);
+	if (!error)
+		error = find_argument(request, call->fd2, call->path2, how, &to);
+	if (!error)
+		error = natural_rename_error(request->flags, &from, &to);
+	if (!error)
+		error = check_rename(request, &from, &to);
+	return error ? error
+		     : result_of(syscall(SYS_renameat2, from.parent, from.leaf, to.parent, to.leaf,
+					 request->flags));
+}

@@ -1,0 +1,207 @@
+/*
+ * sendto, sendmsg and sendmmsg. We send a datagram that has an address. Any other send continues in
+ * the kernel: the plan allows a datagram socket only where Landlock would refuse an address that was
+ * swapped in afterwards.
+ *
+ * Landlock does not look at control data, which can take a connected UDP socket's datagram off
+ * loopback. Both the data and the descriptor can be swapped, so where such a socket can exist, we
+ * send every message of every socket.
+ */
+#include "broker/supervisor/send.h"
+
+enum { LARGEST_MESSAGE = 1 << 20, LARGEST_CONTROL = 8192, MOST_PARTS = 1024 };
+
+/* The kernel's layouts, which musl's structures only approximate. */
+struct wire_part {
+	uint64_t address, size;
+};
+
+struct wire_message {
+	uint64_t name;
+	uint32_t name_size;
+	uint64_t parts, part_count, control, control_size;
+	int32_t flags;
+};
+
+struct wire_batch_entry {
+	struct wire_message message;
+	uint32_t sent;
+};
+
+static bool needs_sending(const struct request *request, const struct socket_call *endpoint)
+{
+	const struct network *network = &request->supervisor->policy->ir->network;
+	if (endpoint->type != SOCK_DGRAM)
+		return false;
+	return socket_is_inet(endpoint) ||
+	       (endpoint->family == AF_UNIX && !network->allow_all_unix_sockets);
+}
+
+/* Not left until the first connect, since a call that we have let go on can be kept waiting. */
+static bool sends_every_message(const struct supervisor *supervisor)
+{
+	return supervisor->udp_connected ||
+	       (supervisor->policy->ir->network.allow_local_binding &&
+		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
+}
+
+static int gather(struct request *request, struct outgoing *outgoing, const struct wire_part *parts,
+		  size_t count)
+{
+	size_t total = 0;
+	bool cut = false;
+	for (size_t i = 0; i < count; i++) {
+		if ((int64_t)parts[i].size < 0)
+			return -EINVAL;
+		cut |= parts[i].size > LARGEST_MESSAGE - total;
+		total = cut ? LARGEST_MESSAGE : total + parts[i].size;
+	}
+	if (cut && outgoing->endpoint.type != SOCK_STREAM)
+		return -EMSGSIZE;
+	char *data = arena_alloc(request->arena, total + 1, 1);
+	outgoing->data = (struct iovec){ data, total };
+	outgoing->copied += total + outgoing->control_size + count * sizeof(*parts);
+	int error = 0;
+	for (size_t i = 0; !error && total; i++) {
+		size_t size = parts[i].size < total ? parts[i].size : total;
+		error = caller_read(request, parts[i].address, data, size);
+		data += size;
+		total -= size;
+	}
+	return error;
+}
+
+static int address_to(struct request *request, struct outgoing *outgoing, uint64_t name,
+		      uint64_t size)
+{
+	struct socket_call *endpoint = &outgoing->endpoint;
+	int error = socket_read_address(request, endpoint, name, size);
+	if (socket_is_inet(endpoint) && endpoint->type == SOCK_STREAM)
+		endpoint->length = 0; /* unused without Fast Open, and we have not judged it */
+	bool leads_somewhere = endpoint->type == SOCK_DGRAM &&
+			       (socket_is_inet(endpoint) || endpoint->family == AF_UNIX);
+	return error || !leads_somewhere ? error : socket_permit_peer(request, endpoint);
+}
+
+/* Leaves *outgoing NULL if the kernel may go on with the call. */
+static int begin(struct request *request, bool always, struct outgoing **outgoing)
+{
+	struct outgoing *made = arena_new(request->arena, struct outgoing);
+	int error = socket_open(request, &made->endpoint);
+	made->flags = request->flags;
+	*outgoing = !error && (always || needs_sending(request, &made->endpoint)) ? made : NULL;
+	return request->blind && !always ? 0 : error;
+}
+
+long handle_sendto(struct request *request)
+{
+	struct outgoing *outgoing = NULL;
+	int error = begin(request, false, &outgoing);
+	if (error || !outgoing || !(uint32_t)value_argument(request, 4))
+		return error ? error : REPLY_CONTINUE;
+	struct wire_part part = { value_argument(request, 0), value_argument(request, 1) };
+	error = address_to(request, outgoing, value_argument(request, 3),
+			   value_argument(request, 4));
+	if (!error)
+		error = gather(request, outgoing, &part, 1);
+	return error ? error : deliver(request, outgoing);
+}
+
+static bool is_addressed(const struct wire_message *message)
+{
+	return message->name && message->name_size;
+}
+
+static int read_contents(struct request *request, struct outgoing *outgoing,
+			 const struct wire_message *message)
+{
+	if (message->part_count > MOST_PARTS || message->control_size > LARGEST_CONTROL)
+		return message->part_count > MOST_PARTS ? -EMSGSIZE : -ENOBUFS;
+	struct wire_part *parts =
+		arena_array(request->arena, struct wire_part, message->part_count);
+	outgoing->control_size = message->control_size;
+	outgoing->control = arena_alloc(request->arena, message->control_size + 1, 1);
+	int error =
+		caller_read(request, message->parts, parts, message->part_count * sizeof(*parts));
+	if (!error)
+		error = gather(request, outgoing, parts, message->part_count);
+	if (!error)
+		error = caller_read(request, message->control, outgoing->control,
+				    message->control_size);
+	return error ? error : control_translate(request, outgoing);
+}
+
+static long send_message(struct request *request, struct outgoing *outgoing,
+			 const struct wire_message *message)
+{
+	/* The kernel cuts an overlong name down to size, here alone. */
+	size_t longest = sizeof(struct sockaddr_storage);
+	size_t name_size =
+		(int32_t)message->name_size > (int32_t)longest ? longest : message->name_size;
+	long result = 0;
+	outgoing->endpoint.length = 0;
+	if (is_addressed(message))
+		result = address_to(request, outgoing, message->name, name_size);
+	else if (socket_would_bind_itself(&outgoing->endpoint))
+		result = -EDESTADDRREQ;
+	if (!result)
+		result = read_contents(request, outgoing, message);
+	return result ? result : deliver(request, outgoing);
+}
+
+long handle_sendmsg(struct request *request)
+{
+	struct wire_message message;
+	struct outgoing *outgoing = NULL;
+	bool always = sends_every_message(request->supervisor);
+	int unread = caller_read(request, value_argument(request, 0), &message, sizeof(message));
+	if (!always && (unread || !(is_addressed(&message) || message.control_size)))
+		return REPLY_CONTINUE;
+	int error = begin(request, always, &outgoing);
+	if (error || !outgoing ||
+	    !(always || is_addressed(&message) || socket_is_inet(&outgoing->endpoint)))
+		return error ? error : REPLY_CONTINUE;
+	return unread ? unread : send_message(request, outgoing, &message);
+}
+
+static long send_entry(struct request *request, struct outgoing *outgoing, uint64_t address)
+{
+	struct wire_message message;
+	size_t held = request->held_count;
+	outgoing->size_address = address + offsetof(struct wire_batch_entry, sent);
+	long result = caller_read(request, address, &message, sizeof(message));
+	if (!result) {
+		outgoing->flags = request->flags | (message.flags & MSG_EOR);
+		result = send_message(request, outgoing, &message);
+	}
+	while (request->held_count > held)
+		close(request->held[--request->held_count]);
+	return result < 0 ? result : deliver_size(request, outgoing, (size_t)result);
+}
+
+/* A batch may be cut short, so stopping at some size keeps memory bounded. */
+long handle_sendmmsg(struct request *request)
+{
+	struct outgoing *outgoing = NULL;
+	long error = begin(request, sends_every_message(request->supervisor), &outgoing);
+	if (error || !outgoing)
+		return error ? error : REPLY_CONTINUE;
+	long count = (uint32_t)value_argument(request, 1);
+	long done = 0;
+	while (!error && done < count && done < MOST_PARTS && outgoing->copied < LARGEST_MESSAGE) {
+		outgoing->follows_others = done;
+		error = send_entry(request, outgoing,
+				   value_argument(request, 0) +
+					   (size_t)done * sizeof(struct wire_batch_entry));
+		done += !error;
+		/* A stream would have a hole if the next message followed part of this one. */
+		if (!error && outgoing->data.iov_len)
+			break;
+	}
+	if (done && request->denial.subject.name && traps_wanted(request) &&
+	    !queries_open(request->supervisor)) {
+		identity_pause(request);
+		traps_report(request);
+	}
+	return done ? done : error;
+}

@@ -1,0 +1,32 @@
+/* A message that the supervisor sends in the caller's place. */
+#ifndef LANDSTRIP_SEND_H
+#define LANDSTRIP_SEND_H
+
+#include "broker/supervisor/sockets.h"
+
+struct outgoing {
+	struct socket_call endpoint;
+	struct iovec data; /* what is still to go */
+	unsigned char *control;
+	size_t control_size;
+	size_t credentials_size;    /* the part of it that every byte of a stream must carry */
+	const unsigned char *claim; /* the caller's own SCM_CREDENTIALS, if any */
+	int flags;
+	pid_t sender;
+	size_t sent;
+	uint64_t size_address; /* where sendmmsg wants this one's size */
+	bool follows_others;   /* so the batch can end here instead of waiting */
+	size_t copied;         /* by the whole batch */
+};
+
+/* control.c */
+/* Refuses detours, and swaps descriptors for copies that the request holds. */
+int control_translate(struct request *request, struct outgoing *outgoing);
+void control_add_credentials(struct request *request, struct outgoing *outgoing);
+
+/* deliver.c */
+/* The bytes sent, a negative errno, or REPLY_SENT if a job waits for room. */
+long deliver(struct request *request, struct outgoing *outgoing);
+int deliver_size(struct request *request, const struct outgoing *outgoing, size_t size);
+
+#endif

@@ -1,0 +1,183 @@
+/* `policy learn`: which requests are let through, and the steps around the run. */
+#include "cli/learn/learn.h"
+
+#include <string.h>
+
+#include "compiler/analysis/address.h"
+#include "policy/spelling.h"
+#include "base/files.h"
+
+enum { REFUSALS_SHOWN = 10 };
+
+static enum entry_type type_now(const struct lesson *lesson, const char *path)
+{
+	return lesson->policy->place.look(lesson->arena, path).type;
+}
+
+static void add_miss(struct lesson *lesson, struct misses *misses, const char *path)
+{
+	misses->paths.arena = lesson->arena;
+	if (!keyset_add_text(&misses->paths, path))
+		return;
+	struct miss miss = { keyset_text(&misses->paths, misses->count),
+			     type_now(lesson, path) != ENTRY_MISSING };
+	*arena_push(lesson->arena, misses->items, misses->count) = miss;
+}
+
+/* Any policy that allows a write gets these, under names that differ from run to run. */
+static bool comes_with_writing(struct lesson *lesson, const char *path)
+{
+	if (path_is_in(path, lesson->stand_in) || path_is_in(path, "/dev/pts") ||
+	    !strcmp(path, "/dev/ptmx"))
+		return true;
+	if (strcmp(path_folder(lesson->arena, path), "/dev/shm") != 0)
+		return false;
+	if (type_now(lesson, path) == ENTRY_MISSING)
+		keyset_add_text(&lesson->own_memory, path);
+	return keyset_has_text(&lesson->own_memory, path);
+}
+
+/* workspace-only lists what may be read, so its denial of "/" is a miss and not a decision. */
+static bool is_explicit(const struct verdict *verdict)
+{
+	const struct bound_rule *rule = verdict->rule;
+	return !verdict->allowed && rule &&
+	       !(rule->kind == RULE_DENY_READ && rule_is_from_mode(rule));
+}
+
+static bool take_path(struct lesson *lesson, enum operation operation, struct misses *misses,
+		      const struct request_seen *request)
+{
+	struct verdict verdict = policy_decide(lesson->policy, operation, request->subject);
+	/* A private temp folder is readable wherever it lies. */
+	if (operation == OP_READ && !verdict.final &&
+	    path_is_in(request->subject, lesson->stand_in))
+		return lesson->used_temp = true;
+	/* A denial that the path alone does not explain is for what lies beneath it. */
+	bool for_more =
+		!verdict.rule && request->reason && strcmp(request->reason, "allow_miss") != 0;
+	if (is_explicit(&verdict) || for_more)
+		return false;
+	if (comes_with_writing(lesson, request->subject)) {
+		lesson->used_temp = true;
+		return true;
+	}
+	if (!verdict.allowed)
+		add_miss(lesson, misses, request->subject);
+	return !verdict.allowed;
+}
+
+static bool take_address(struct lesson *lesson, enum operation operation, const char *target)
+{
+	if (*target == '@') {
+		struct network open = { .allow_all_unix_sockets = true };
+		bool harmless = network_allows_abstract(&open, target + 1);
+		lesson->all_sockets |= harmless;
+		return harmless;
+	}
+	struct authority authority;
+	struct inet_address address;
+	struct network local = { .allow_local_binding = true };
+	if (address_parse(lesson->arena, target, &authority) &&
+	    address_of(lesson->arena, &authority, &address) &&
+	    network_allows(&local, operation, &address, true))
+		lesson->local_network = true;
+	else
+		lesson->whole_network = true;
+	return true;
+}
+
+static bool take(struct lesson *lesson, const struct request_seen *request)
+{
+	if (!strcmp(request->operation, "read"))
+		return take_path(lesson, OP_READ, &lesson->reads, request);
+	if (!strcmp(request->operation, "write"))
+		return take_path(lesson, OP_ALTER, &lesson->writes, request);
+	enum operation operation = strcmp(request->operation, "bind") ? OP_CONNECT : OP_BIND;
+	/* No entry can name a socket in a folder whose name is new each time. */
+	if (path_is_in(request->subject, lesson->stand_in))
+		return lesson->used_temp = lesson->all_sockets = true;
+	if (*request->subject == '/')
+		return take_path(lesson, operation, &lesson->sockets, request);
+	return take_address(lesson, operation, request->subject);
+}
+
+bool lesson_take(struct lesson *lesson, const struct request_seen *request)
+{
+	if (take(lesson, request))
+		return true;
+	keyset_add_text(&lesson->refused,
+			arena_printf(lesson->arena, "%s %s", request->operation, request->subject));
+	return false;
+}
+
+static void report_refusals(const struct lesson *lesson)
+{
+	const struct keyset *refused = &lesson->refused;
+	for (size_t i = 0; i < refused->count && i < REFUSALS_SHOWN; i++)
+		launch_warn(arena_printf(lesson->arena,
+					 "not learned, since the policy denies it: %s",
+					 keyset_text(refused, i)));
+	if (refused->count > REFUSALS_SHOWN)
+		launch_warn(arena_printf(lesson->arena, "and %zu more",
+					 refused->count - REFUSALS_SHOWN));
+}
+
+/* Found out before the run, which may be long. */
+static bool check_output(const struct invocation *invocation, const struct place *place,
+			 struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	const char *path = place_resolve(arena, place, invocation->output);
+	if (path && file_type_of(arena, invocation->output) != FILE_IS_OTHER &&
+	    place->look(arena, path_folder(arena, path)).type == ENTRY_FOLDER)
+		return true;
+	return fail(failure, CODE_POLICY_IO_FAILED,
+		    "cannot write %s; name a regular file in a folder that exists",
+		    invocation->output);
+}
+
+static bool save(const struct invocation *invocation, struct lesson *lesson,
+		 const struct artifact *given, struct failure *failure)
+{
+	const char *text = learn_policy_text(lesson, given);
+	if (!text)
+		return fail(failure, CODE_INTERNAL_ERROR, "out of memory");
+	struct bytes content = { (const unsigned char *)text, strlen(text) };
+	return file_replace(invocation->arena, invocation->output, content, failure);
+}
+
+int command_learn(const struct invocation *invocation, struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	if (!invocation->output)
+		return status_of(fail(failure, CODE_USAGE_ERROR, "learn needs -o FILE"));
+	struct loaded loaded;
+	struct policy policy;
+	struct lesson lesson = {
+		.arena = arena, .policy = &policy, .own_memory.arena = arena, .refused.arena = arena
+	};
+	const char *program;
+	int status;
+	if (!system_find_program(arena, invocation->program[0], &program, failure) ||
+	    !load_policy(invocation, NULL, &loaded, failure))
+		return COMMAND_FAILED;
+	/* The attached policy applies to this run and to later ones, so it stays out of the file. */
+	struct artifact given = loaded.artifact;
+	struct launch launch = { .artifact = &loaded.artifact,
+				 .options = invocation->run,
+				 .program = program,
+				 .argv = invocation->program };
+	if (!load_attached(invocation, program, &loaded, failure) ||
+	    !bind_loaded(arena, &loaded, program, &policy, failure) ||
+	    !check_output(invocation, &policy.place, failure))
+		return COMMAND_FAILED;
+	launch.in_use = loaded.in_use;
+	if (!learn_watch(&launch, &lesson, &status, failure))
+		return COMMAND_FAILED;
+
+	report_refusals(&lesson);
+	if (status)
+		launch_warn("the command failed, so the policy may lack what a full run needs");
+	return save(invocation, &lesson, &given, failure) ? status : COMMAND_FAILED;
+}

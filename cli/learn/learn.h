@@ -1,0 +1,49 @@
+/* What a watched command asked for beyond its policy. */
+#ifndef LANDSTRIP_LEARN_H
+#define LANDSTRIP_LEARN_H
+
+#include "compiler/analysis/keyset.h"
+#include "cli/command.h"
+
+/* A real path that the policy missed. */
+struct miss {
+	const char *path;
+	bool existed; /* when it was first asked for */
+};
+
+struct misses {
+	struct keyset paths; /* numbered as the items are */
+	struct miss *items;
+	size_t count;
+};
+
+struct lesson {
+	struct arena *arena;
+	const struct policy *policy; /* the given one */
+	const char *temp;            /* the user's temp folder, real */
+	const char *stand_in;        /* the command's TMPDIR, in place of a private one; or NULL */
+	struct misses writes, reads, sockets;
+	bool used_temp; /* or anything else that comes with the first write grant */
+	bool local_network, whole_network, all_sockets;
+	struct keyset own_memory; /* the shared memory that the command created */
+	struct keyset refused;    /* what stayed denied, in words */
+};
+
+/* The fields of a query record that matter here. */
+struct request_seen {
+	const char *operation, *subject, *reason;
+};
+
+/* Whether to let it through; if so it is recorded. */
+bool lesson_take(struct lesson *lesson, const struct request_seen *request);
+
+/* Runs the program as a query host, and yields its status as a shell would report it. */
+bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status,
+		 struct failure *failure);
+
+/* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
+struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
+/* The given policy with what was learned, as the text of a file. NULL if memory ran out. */
+const char *learn_policy_text(struct lesson *lesson, const struct artifact *given);
+
+#endif

@@ -1,0 +1,54 @@
+#include "cli/learn/learn_names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* mkstemp fills in 6 characters, Python 8 and mktemp 10. */
+enum { SHORTEST_RANDOM = 6, SHORTEST_NUMBER = 3, LONGEST_PREFIX = 3 };
+
+static bool looks_random(const char *word, size_t length, bool fleeting)
+{
+	size_t digits = 0, inner_capitals = 0, small = 0;
+	for (size_t i = 0; i < length; i++) {
+		digits += isdigit((unsigned char)word[i]) != 0;
+		small += islower((unsigned char)word[i]) != 0;
+		inner_capitals += i && isupper((unsigned char)word[i]);
+	}
+	if (digits == length)
+		return length >= SHORTEST_NUMBER || (fleeting && length);
+	if (length < SHORTEST_RANDOM)
+		return false;
+	if (length == strlen("tmp12345678") && !strncmp(word, "tmp", strlen("tmp")))
+		return true;
+	if (fleeting)
+		return digits || inner_capitals || length == 6 || length == 8 || length == 10;
+	return digits > 1 || (inner_capitals && (small || digits));
+}
+
+/* "sedAb3dEf" and "tmpk2j4h5g6" start with a few fixed letters. */
+static size_t fixed_letters(const char *word, size_t length)
+{
+	if (!strncmp(word, "tmp", strlen("tmp")))
+		return strlen("tmp");
+	if (length < SHORTEST_RANDOM || strspn(word, "0123456789abcdef") >= length)
+		return 0;
+	size_t prefix = length - SHORTEST_RANDOM;
+	bool plausible =
+		prefix <= LONGEST_PREFIX && strspn(word, "abcdefghijklmnopqrstuvwxyz") >= prefix;
+	return plausible ? prefix : 0;
+}
+
+size_t name_stable_length(const char *name, bool fleeting)
+{
+	const char *first = name + strspn(name, ".");
+	for (const char *word = first; *word; word += strspn(word, ".-")) {
+		size_t length = strcspn(word, ".-");
+		/* The first of several words is mostly the program's name, as in ".config.lock". */
+		bool leads = word == first && word[length];
+		if (looks_random(word, length, fleeting && !leads))
+			return (size_t)(word - name) +
+			       (word == first ? fixed_letters(word, length) : 0);
+		word += length;
+	}
+	return strlen(name);
+}

@@ -1,0 +1,19 @@
+/* A proxy that lasts as long as one launch. The build picks how it is kept alive. */
+#ifndef LANDSTRIP_PROXY_ATTACH_H
+#define LANDSTRIP_PROXY_ATTACH_H
+
+#include "broker/proxy/server.h"
+#include "runtime/launch.h"
+
+struct proxy_address {
+	uint16_t port;
+	const char *token;
+};
+
+/* Returns once the proxy is confined and listening. */
+bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
+		 struct failure *failure);
+/* Where a launch with these options wants the proxy's records. */
+struct reporter reporter_of_launch(const struct run_options *options);
+
+#endif

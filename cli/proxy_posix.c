@@ -1,0 +1,192 @@
+/* The proxy of a launch as a detached process, which the program can neither see nor wait for. */
+#include "cli/proxy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/posix/detach.h"
+
+enum { OURS, THEIRS };
+
+struct daemon {
+	struct arena *arena;
+	struct server server;
+	struct run_options options;
+	int launcher;
+	int lifeline[2]; /* carries the start-up result, then ends with the last confined process */
+	int records[2];  /* stands in for a trap socket; -1 without one */
+	int watch, null;
+	bool relaying;
+};
+
+static bool fail_errno(struct failure *failure, const char *action)
+{
+	return fail_setup(failure, "proxy", "cannot %s: %s", action, strerror(errno));
+}
+
+/* Above 2, in case the caller left a standard descriptor closed. */
+static int move_up(int fd)
+{
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	return moved;
+}
+
+static bool make_pair(int pair[2], struct failure *failure)
+{
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0) {
+		pair[OURS] = move_up(pair[OURS]);
+		pair[THEIRS] = move_up(pair[THEIRS]);
+		if (pair[OURS] >= 0 && pair[THEIRS] >= 0)
+			return true;
+	}
+	return fail_errno(failure, "make a socket pair for the proxy");
+}
+
+static void close_unless_needed(int fd, const void *context)
+{
+	const struct daemon *daemon = context;
+	if (fd != daemon->server.listener && fd != daemon->options.trap_fd &&
+	    fd != daemon->lifeline[OURS] && fd != daemon->records[OURS])
+		close(fd);
+}
+
+static bool detach(struct daemon *daemon, struct failure *failure)
+{
+	each_descriptor(close_unless_needed, daemon);
+	daemon->null = move_up(open("/dev/null", O_RDWR | O_CLOEXEC));
+	if (daemon->null < 0 || dup2(daemon->null, STDIN_FILENO) < 0 ||
+	    dup2(daemon->null, STDOUT_FILENO) < 0 || chdir("/") < 0)
+		return fail_errno(failure, "detach the proxy");
+	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+		dup2(daemon->null, STDERR_FILENO);
+	daemon->watch = process_watch(daemon->launcher);
+	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
+}
+
+static bool confine(const struct daemon *daemon, struct failure *failure)
+{
+	if (server_process_confine(failure))
+		return true;
+	if (daemon->options.enforcement != ENFORCE_BEST_EFFORT)
+		return false;
+	launch_warn(arena_printf(daemon->arena, "not enforced: %s", failure->message));
+	return true;
+}
+
+static void route_answers(void *argument)
+{
+	struct daemon *daemon = argument;
+	reporter_read_answers(&daemon->server.reporter, daemon->options.trap_fd,
+			      daemon->records[OURS]);
+	shutdown(daemon->records[OURS], SHUT_WR);
+}
+
+static bool start(struct daemon *daemon, struct failure *failure)
+{
+	server_process_prepare();
+	daemon->server.reporter = reporter_of_launch(&daemon->options);
+	daemon->server.reporter.answers = daemon->relaying;
+	if (!detach(daemon, failure) || !confine(daemon, failure) ||
+	    !server_start(daemon->arena, &daemon->server, failure))
+		return false;
+	return !daemon->relaying || thread_start(route_answers, daemon) ||
+	       fail_setup(failure, "proxy", "the proxy cannot start a thread");
+}
+
+/* Whoever reads our stderr or trap pipe is waiting for its end once the program has ended. */
+static void release_pipes(void *argument)
+{
+	const struct daemon *daemon = argument;
+	await_readable(daemon->watch);
+	dup2(daemon->null, STDERR_FILENO);
+	if (daemon->options.trap_fd >= 0 && !daemon->relaying)
+		dup2(daemon->null, daemon->options.trap_fd);
+}
+
+static void serve_until_all_have_ended(struct daemon *daemon)
+{
+	if (daemon->relaying) {
+		reporter_relay_records(&daemon->server.reporter, daemon->records[OURS]);
+		await_readable(daemon->watch);
+		shutdown(daemon->options.trap_fd, SHUT_RDWR);
+	}
+	await_readable(daemon->watch);
+	await_readable(daemon->lifeline[OURS]);
+}
+
+static _Noreturn void daemon_main(struct daemon *daemon)
+{
+	struct failure failure = { 0 };
+	bool started = start(daemon, &failure) &&
+		       (thread_start(release_pipes, daemon) ||
+			fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
+	const char *result = started ? "" : failure.message;
+	if (stream_write(daemon->lifeline[OURS], result, strlen(result) + 1) && started)
+		serve_until_all_have_ended(daemon);
+	_exit(!started);
+}
+
+static bool await_start(int lifeline, struct failure *failure)
+{
+	char message[sizeof(failure->message)] = "";
+	if (stream_read(lifeline, message, sizeof(message) - 1) <= 0)
+		return fail_setup(failure, "proxy", "the proxy ended before it was ready");
+	return !message[0] || fail_setup(failure, "proxy", "%s", message);
+}
+
+/* In its own session, the proxy outlives a Ctrl-C that the program survives. */
+static bool fork_daemon(struct daemon *daemon, struct failure *failure)
+{
+	int forked = fork_detached();
+	if (forked < 0)
+		return fail_errno(failure, "start the proxy");
+	if (forked == 0)
+		daemon_main(daemon);
+	close(daemon->server.listener);
+	close(daemon->lifeline[OURS]);
+	return await_start(daemon->lifeline[THEIRS], failure);
+}
+
+/* Under the same number, so that all that would have written to the host now writes to us. */
+static bool divert_traps(const struct daemon *daemon, struct failure *failure)
+{
+	int trap_fd = daemon->options.trap_fd;
+	if (dup2(daemon->records[THEIRS], trap_fd) < 0 || fcntl(trap_fd, F_SETFD, FD_CLOEXEC) < 0)
+		return fail_errno(failure, "pass traps through the proxy");
+	close(daemon->records[OURS]);
+	close(daemon->records[THEIRS]);
+	return true;
+}
+
+static bool takes_queries(const struct run_options *options)
+{
+	struct stat status;
+	return options->trap_fd >= 0 && options->traps != TRAPS_NONE &&
+	       fstat(options->trap_fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
+		 struct failure *failure)
+{
+	struct daemon daemon = { .arena = arena,
+				 .options = launch->options,
+				 .launcher = getpid(),
+				 .records = { -1, -1 },
+				 .relaying = takes_queries(&launch->options) };
+	if (!server_open(arena, &launch->artifact->ir.network, 0, &daemon.server, failure))
+		return false;
+	daemon.server.listener = move_up(daemon.server.listener);
+	if (daemon.server.listener < 0)
+		return fail_errno(failure, "keep the proxy's socket");
+	if (!make_pair(daemon.lifeline, failure) ||
+	    (daemon.relaying && !make_pair(daemon.records, failure)) ||
+	    !fork_daemon(&daemon, failure))
+		return false;
+	launch->lifeline = daemon.lifeline[THEIRS];
+	*address = (struct proxy_address){ daemon.server.port, daemon.server.token };
+	return !daemon.relaying || divert_traps(&daemon, failure);
+}

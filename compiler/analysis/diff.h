@@ -1,0 +1,37 @@
+/* Two policies side by side, and what has been found to differ. */
+#ifndef LANDSTRIP_DIFF_H
+#define LANDSTRIP_DIFF_H
+
+#include "policy/policy.h"
+
+enum side { OLD, NEW, SIDES };
+
+struct change {
+	const char *operation;
+	const char
+		*witness; /* a path, an address or a name; NULL if the change is only suspected */
+	const char *access[SIDES];
+	const struct bound_rule *rule[SIDES]; /* that decided, or NULL */
+};
+
+struct changes {
+	struct change *items;
+	size_t count;
+};
+
+struct comparison {
+	struct arena *arena;
+	struct policy policy[SIDES];
+	struct changes widened, narrowed;
+};
+
+void diff_note(struct comparison *comparison, bool widened, struct change change);
+/* What cannot be proved counts as widened. */
+void diff_note_unproved(struct comparison *comparison, const char *operation);
+
+/* Reading, writing and Unix sockets. */
+void diff_paths(struct comparison *comparison);
+/* Addresses, domains, the environment and the switches. */
+void diff_settings(struct comparison *comparison);
+
+#endif

@@ -1,0 +1,142 @@
+/* Edits a copy of the policy, one entry at a time, until the verdict on a path turns. */
+#include "compiler/analysis/explain.h"
+
+#include <string.h>
+
+#include "policy/spelling.h"
+
+enum { EDIT_LIMIT = 16 };
+
+struct trial {
+	struct arena *arena;
+	const struct place *place;
+	enum operation operation;
+	struct answer *answer;
+	struct ir ir;
+	unsigned added; /* a bit for each kind, since adding one twice cannot help */
+};
+
+static const char *key_of(struct arena *arena, enum rule_kind kind)
+{
+	return arena_printf(arena, "%s.%s", kind == RULE_ALLOW_SOCKET ? "network" : "filesystem",
+			    rule_kind_name(kind));
+}
+
+static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path)
+{
+	if (trial->added & (1U << kind))
+		return false;
+	trial->added |= 1U << kind;
+	const char *entry = path_entry(trial->arena, trial->place, path);
+	*arena_push(trial->arena, trial->ir.rules, trial->ir.rule_count) =
+		(struct rule){ .kind = kind, .path = path + (*path == '/'), .text = entry };
+	answer_add_edit(trial->arena, trial->answer,
+			(struct edit){ EDIT_ADD, key_of(trial->arena, kind), entry, { 0 } });
+	return true;
+}
+
+/* Only what the user wrote can go: not a mode's rule, a built-in one, or an earlier edit. */
+static bool remove_entry(struct trial *trial, const struct bound_rule *bound)
+{
+	struct rule gone = *bound->source;
+	if ((bound->role != ROLE_POLICY && bound->role != ROLE_LINK) || !gone.origin.source ||
+	    rule_is_from_mode(bound))
+		return false;
+	size_t kept = 0;
+	for (size_t i = 0; i < trial->ir.rule_count; i++) {
+		const struct rule *rule = &trial->ir.rules[i];
+		if (rule->kind != gone.kind || strcmp(rule->text, gone.text) != 0)
+			trial->ir.rules[kept++] = *rule;
+	}
+	trial->ir.rule_count = kept;
+	answer_add_edit(trial->arena, trial->answer,
+			(struct edit){ EDIT_REMOVE, key_of(trial->arena, gone.kind), gone.text,
+				       gone.origin });
+	return true;
+}
+
+static bool turn_off(struct trial *trial, bool *setting, const char *key)
+{
+	if (!*setting)
+		return false;
+	*setting = false;
+	answer_add_edit(trial->arena, trial->answer,
+			(struct edit){ EDIT_SET, key, "false", { 0 } });
+	return true;
+}
+
+/* An exception for the one path opens less than dropping the denial, so it is tried first. */
+static bool loosen(struct trial *trial, const struct bound_rule *rule)
+{
+	const char *path = trial->answer->path;
+	if (!rule)
+		return add_entry(
+			trial, trial->operation == OP_WRITE ? RULE_ALLOW_WRITE : RULE_ALLOW_SOCKET,
+			path);
+	/* The path has this process's number in it, which no entry should. */
+	if (path_within(path, "/proc") && rule->role == ROLE_POLICY && rule->pattern &&
+	    !rule->source->pattern)
+		return remove_entry(trial, rule);
+	if (rule->role == ROLE_IN_USE)
+		return add_entry(trial, RULE_ALLOW_WRITE, rule->path);
+	if (rule->kind == RULE_DENY_SOCKET)
+		return add_entry(trial, RULE_ALLOW_SOCKET, path);
+	if (rule->kind == RULE_DENY_READ && add_entry(trial, RULE_ALLOW_READ, path))
+		return true;
+	if (rule->kind == RULE_DENY_WRITE && rule->glob &&
+	    add_entry(trial, RULE_DENY_WRITE_EXCEPT, path))
+		return true;
+	return remove_entry(trial, rule);
+}
+
+static bool tighten(struct trial *trial, const struct bound_rule *rule)
+{
+	const char *path = trial->answer->path;
+	struct network *network = &trial->ir.network;
+	if (trial->operation == OP_WRITE)
+		return add_entry(trial, RULE_DENY_WRITE, path);
+	if (trial->operation != OP_READ)
+		return turn_off(trial, &network->allow_all, "network.allowNetwork") ||
+		       turn_off(trial, &network->allow_all_unix_sockets,
+				"network.allowAllUnixSockets") ||
+		       (rule && remove_entry(trial, rule));
+	/* A denyRead entry would only tie with an allowRead entry for this very path, and lose. */
+	if (rule && rule->kind == RULE_ALLOW_READ && !rule->glob && !strcmp(rule->path, path))
+		return add_entry(trial, RULE_DENY_READ_ALWAYS, path);
+	return add_entry(trial, RULE_DENY_READ, path) ||
+	       add_entry(trial, RULE_DENY_READ_ALWAYS, path);
+}
+
+static const char *obstacle_of(const struct bound_rule *rule)
+{
+	if (rule && rule_is_from_mode(rule))
+		return "the mode protects what makes git run code; use --allow-write . in its "
+		       "place";
+	return "no edit can: the rule is built in";
+}
+
+void explain_path_fix(const struct question *question, struct answer *answer)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct policy *original = question->binding->policy;
+	struct trial trial = { arena,  &original->place, question->operation,
+			       answer, *original->ir,    0 };
+	trial.ir.rules = NULL;
+	trial.ir.rule_count = 0;
+	for (size_t i = 0; i < original->ir->rule_count; i++)
+		*arena_push(arena, trial.ir.rules, trial.ir.rule_count) = original->ir->rules[i];
+
+	struct verdict verdict = policy_decide(original, trial.operation, answer->path);
+	struct policy edited;
+	struct failure ignored;
+	while (answer->edit_count < EDIT_LIMIT &&
+	       (answer->allowed ? tighten : loosen)(&trial, verdict.rule) &&
+	       policy_bind(arena, &trial.ir, trial.place, &edited, &ignored)) {
+		verdict = policy_decide(&edited, trial.operation, answer->path);
+		if (verdict.allowed != answer->allowed)
+			return;
+	}
+	answer->obstacle = answer->edit_count < EDIT_LIMIT ? obstacle_of(verdict.rule)
+							   : "too many rules decide it to list";
+	answer->edit_count = 0;
+}

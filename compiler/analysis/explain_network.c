@@ -1,0 +1,215 @@
+/* The verdict on an IP address, a domain or an abstract socket. */
+#include "compiler/analysis/explain.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "compiler/analysis/address.h"
+
+static bool list_has(const struct strings *list, const char *entry)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(list->items[i], entry))
+			return true;
+	return false;
+}
+
+static bool network_sets(const struct network *network, const char *key, const char *entry)
+{
+	const struct {
+		const char *key;
+		bool set;
+	} settings[] = {
+		{ "allowNetwork", network->allow_all },
+		{ "allowLocalBinding", network->allow_local_binding },
+		{ "allowAllUnixSockets", network->allow_all_unix_sockets },
+		{ "httpProxyPort", network->http_proxy_port != 0 },
+		{ "socksProxyPort", network->socks_proxy_port != 0 },
+		{ "allowedDomains", list_has(&network->allowed_domains, entry) },
+		{ "deniedDomains", list_has(&network->denied_domains, entry) },
+	};
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (!strcmp(settings[i].key, key))
+			return settings[i].set;
+	return false;
+}
+
+/* False also for a pipe, which cannot be read twice. */
+static bool lower_alone(const struct invocation *invocation, const char *path,
+			struct artifact *artifact)
+{
+	struct layers *layers = layers_new(invocation->arena);
+	struct failure ignored;
+	struct stat status;
+	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       layers_add_file(layers, path, invocation->policy_format, &ignored) &&
+	       layers_lower(layers, invocation->target->id, artifact, &ignored);
+}
+
+/* The IR keeps no origins for network keys, so the layers are asked in turn, last first. */
+static const char *network_origin(const struct invocation *invocation, const char *key,
+				  const char *entry)
+{
+	struct network flags = { .allow_all = invocation->allow_network,
+				 .allowed_domains = invocation->allow_domains };
+	if (network_sets(&flags, key, entry))
+		return strcmp(key, "allowNetwork") ? "--allow-domain" : "--allow-network";
+	const char *unread = "policy";
+	for (size_t i = invocation->policy_files.count; i-- > 0;) {
+		const char *path = invocation->policy_files.items[i];
+		const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+		struct artifact alone = { 0 };
+		if (!lower_alone(invocation, path, &alone))
+			unread = strcmp(path, "-") ? name : "stdin";
+		else if (network_sets(&alone.ir.network, key, entry))
+			return name;
+	}
+	return unread;
+}
+
+struct citation cite_network(const struct question *question, const char *key, const char *entry)
+{
+	return (struct citation){ key,
+				  entry,
+				  { .source = network_origin(question->invocation, key, entry) } };
+}
+
+/* Notes a setting that allows the call: the first one decides, and all must go to deny it. */
+static void allowed_by(const struct question *question, struct answer *answer, const char *key,
+		       const char *value)
+{
+	struct arena *arena = question->invocation->arena;
+	struct citation citation = cite_network(question, key, value);
+	if (!answer->allowed)
+		answer->rule = citation;
+	answer->allowed = true;
+	answer_add_edit(arena, answer,
+			(struct edit){ EDIT_SET, arena_printf(arena, "network.%s", key),
+				       strcmp(value, "true") ? "null" : "false", citation.origin });
+}
+
+static void suggest(const struct question *question, struct answer *answer, enum edit_action action,
+		    const char *key, const char *value)
+{
+	answer_add_edit(question->invocation->arena, answer,
+			(struct edit){ action, key, value, { 0 } });
+}
+
+static void explain_ip(const struct question *question, const struct inet_address *address,
+		       struct answer *answer)
+{
+	const struct network *network = &question->binding->policy->ir->network;
+	const char *port = arena_printf(question->invocation->arena, "%u", (unsigned)address->port);
+	const struct {
+		const char *key, *value;
+		struct network alone;
+	} settings[] = {
+		{ "allowNetwork", "true", { .allow_all = network->allow_all } },
+		{ "allowLocalBinding",
+		  "true",
+		  { .allow_local_binding = network->allow_local_binding } },
+		{ "httpProxyPort", port, { .http_proxy_port = network->http_proxy_port } },
+		{ "socksProxyPort", port, { .socks_proxy_port = network->socks_proxy_port } },
+	};
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (network_allows(&settings[i].alone, question->operation, address, true))
+			allowed_by(question, answer, settings[i].key, settings[i].value);
+
+	struct network local = { .allow_local_binding = true };
+	bool is_local = network_allows(&local, question->operation, address, true);
+	if (!answer->allowed)
+		suggest(question, answer, EDIT_SET,
+			is_local ? "network.allowLocalBinding" : "network.allowNetwork", "true");
+}
+
+static void explain_abstract(const struct question *question, struct answer *answer)
+{
+	const struct network *network = &question->binding->policy->ir->network;
+	const char *name = question->what + 1;
+	struct network open = { .allow_all_unix_sockets = true };
+	if (!network_allows_abstract(&open, name)) {
+		answer->rule = (struct citation){ rule_kind_name(RULE_DENY_SOCKET),
+						  question->what,
+						  { .source = "built-in" } };
+		answer->obstacle = "no edit can: this socket starts processes outside";
+		return;
+	}
+	if (network->allow_all)
+		allowed_by(question, answer, "allowNetwork", "true");
+	if (network->allow_all_unix_sockets)
+		allowed_by(question, answer, "allowAllUnixSockets", "true");
+	if (!answer->allowed)
+		suggest(question, answer, EDIT_SET, "network.allowAllUnixSockets", "true");
+}
+
+static void lift_domain_denials(const struct question *question, const struct authority *target,
+				struct answer *answer)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct network *network = &question->binding->policy->ir->network;
+	for (size_t i = 0; i < network->denied_domains.count; i++) {
+		const char *entry = network->denied_domains.items[i];
+		if (domain_matches(entry, target))
+			answer_add_edit(
+				arena, answer,
+				(struct edit){
+					EDIT_REMOVE, "network.deniedDomains", entry,
+					cite_network(question, "deniedDomains", entry).origin });
+	}
+	for (size_t i = 0; i < network->allowed_domains.count; i++)
+		if (domain_matches(network->allowed_domains.items[i], target))
+			*arena_push(arena, answer->beaten, answer->beaten_count) = cite_network(
+				question, "allowedDomains", network->allowed_domains.items[i]);
+}
+
+static void explain_domain(const struct question *question, const struct authority *target,
+			   struct answer *answer)
+{
+	const struct network *network = &question->binding->policy->ir->network;
+	const char *host = arena_strndup(question->invocation->arena, target->host, target->length);
+	struct domain_verdict verdict = domain_decide(network, target);
+	/* With the whole network open, nothing makes the command go through a proxy. */
+	if (network->allow_all)
+		allowed_by(question, answer, "allowNetwork", "true");
+	else
+		answer->layer = "proxy";
+	if (verdict.entry && !network->allow_all)
+		answer->rule =
+			cite_network(question, verdict.allowed ? "allowedDomains" : "deniedDomains",
+				     verdict.entry);
+	if (verdict.allowed) {
+		answer->allowed = true;
+		suggest(question, answer, EDIT_ADD, "network.deniedDomains", host);
+	}
+	if (answer->allowed)
+		return;
+	answer->final = verdict.entry != NULL;
+	lift_domain_denials(question, target, answer);
+	if (!answer->beaten_count)
+		suggest(question, answer, EDIT_ADD, "network.allowedDomains", host);
+}
+
+bool explain_address(const struct question *question, struct answer *answer,
+		     struct failure *failure)
+{
+	struct arena *arena = question->invocation->arena;
+	answer->target = question->what;
+	answer->layer = layer_of(question, NULL);
+	if (*question->what == '@') {
+		explain_abstract(question, answer);
+		return true;
+	}
+	struct authority target;
+	struct inet_address address;
+	bool parsed = !strchr(question->what, '/') && address_parse(arena, question->what, &target);
+	if (parsed && address_of(arena, &target, &address))
+		explain_ip(question, &address, answer);
+	else if (parsed && question->operation == OP_CONNECT)
+		explain_domain(question, &target, answer);
+	else
+		return fail(failure, CODE_USAGE_ERROR,
+			    "cannot explain \"%s\"; give ADDRESS:PORT, [ADDRESS]:PORT, ./SOCKET, "
+			    "@ABSTRACT, or for connect NAME:PORT",
+			    question->what);
+	return true;
+}

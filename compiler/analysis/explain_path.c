@@ -1,0 +1,168 @@
+/* The verdict on a file or a Unix socket, and the rules that lost. */
+#include "compiler/analysis/explain.h"
+
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "policy/spelling.h"
+#include "policy/matcher.h"
+
+struct citation cite_rule(const struct bound_rule *rule)
+{
+	return (struct citation){ rule_kind_name(rule->source->kind), rule->source->text,
+				  rule->source->origin };
+}
+
+static unsigned opposing_kinds(enum operation operation, bool allowed)
+{
+	if (operation == OP_READ)
+		return allowed ? KIND_BIT(RULE_DENY_READ) : KIND_BIT(RULE_ALLOW_READ);
+	if (operation == OP_WRITE)
+		return allowed ? KIND_BIT(RULE_DENY_WRITE)
+			       : KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT);
+	return allowed ? KIND_BIT(RULE_DENY_SOCKET) : KIND_BIT(RULE_ALLOW_SOCKET);
+}
+
+static bool covers(struct arena *arena, const struct policy *policy, const struct bound_rule *rule,
+		   const char *path)
+{
+	if (strncasecmp(path, rule->path, strlen(rule->path)) != 0)
+		return false;
+	struct matcher *alone = matcher_build(arena, rule, 1, policy->place.fold_case);
+	return cursor_at(arena, alone, path).covering[rule->kind] != NULL;
+}
+
+/* One entry can give several rules. */
+static bool is_cited(const struct answer *answer, const struct citation *citation)
+{
+	for (size_t i = 0; i < answer->beaten_count; i++)
+		if (!strcmp(answer->beaten[i].key, citation->key) &&
+		    !strcmp(answer->beaten[i].entry, citation->entry))
+			return true;
+	return false;
+}
+
+static void find_beaten(const struct question *question, struct answer *answer)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct policy *policy = question->binding->policy;
+	unsigned kinds = opposing_kinds(question->operation, answer->allowed);
+	struct arena scratch = { 0 };
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		struct citation citation = cite_rule(rule);
+		if ((kinds & KIND_BIT(rule->kind)) &&
+		    covers(&scratch, policy, rule, answer->path) && !is_cited(answer, &citation))
+			*arena_push(arena, answer->beaten, answer->beaten_count) = citation;
+		arena_reset(&scratch);
+	}
+	arena_free(&scratch);
+}
+
+static const char *absolute(struct arena *arena, const struct place *place, const char *what)
+{
+	char *path = arena_strdup(arena, what);
+	for (char *at = path; place->windows && (at = strchr(at, '\\'));)
+		*at = '/';
+	if (place->home && path_is_in(path, "~"))
+		return path[1] ? path_join(arena, place->home, path + 2) : place->home;
+	return path;
+}
+
+/* These lead to whatever the command is given, not to what `explain` was. */
+static bool is_own_stream(const char *path)
+{
+	static const char *const streams[] = {
+		"/dev/stdin", "/dev/stdout",     "/dev/stderr",     "/dev/fd/0",       "/dev/fd/1",
+		"/dev/fd/2",  "/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2",
+	};
+	for (size_t i = 0; i < COUNT_OF(streams); i++)
+		if (!strcmp(path, streams[i]))
+			return true;
+	return false;
+}
+
+static bool is_outside_process(struct arena *arena, const char *path)
+{
+	if (!path_is_in(path, "/proc") || !path[strlen("/proc")] ||
+	    path_is_in(path, arena_printf(arena, "/proc/%ld", (long)getpid())))
+		return false;
+	const char *name = strrchr(path, '/') + 1;
+	return strspn(path + strlen("/proc/"), "0123456789") &&
+	       (!strcmp(name, "mem") || !strcmp(name, "environ"));
+}
+
+/* A policy that allows any write gets the terminals and shared memory that the command makes. */
+static bool comes_with_writing(const struct question *question, const char *path)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct policy *policy = question->binding->policy;
+	if (question->operation != OP_WRITE || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ||
+	    policy_decide(policy, OP_WRITE, path).rule)
+		return false;
+	return !strcmp(path, "/dev/ptmx") || !strcmp(path, "/dev/pts/ptmx") ||
+	       (question->binding->artifact->target == TARGET_LINUX &&
+		!strcmp(path_folder(arena, path), "/dev/shm") &&
+		policy->place.look(arena, path).type == ENTRY_MISSING);
+}
+
+static void answer_built_in(struct answer *answer, bool allowed, const char *key, const char *why)
+{
+	answer->allowed = allowed;
+	answer->final = !allowed;
+	answer->rule = (struct citation){ key, answer->path, { .source = "built-in" } };
+	answer->layer = "kernel";
+	answer->obstacle = why;
+}
+
+static void answer_by_first_grant(const struct question *question, struct answer *answer)
+{
+	answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
+	answer->layer = layer_of(question, answer->path);
+	answer_add_edit(question->invocation->arena, answer,
+			(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
+}
+
+static void answer_by_rules(const struct question *question, struct answer *answer)
+{
+	const struct binding *binding = question->binding;
+	struct verdict verdict = policy_decide(binding->policy, question->operation, answer->path);
+	answer->allowed = verdict.allowed;
+	answer->final = verdict.final;
+	if (verdict.rule)
+		answer->rule = cite_rule(verdict.rule);
+	else if (verdict.allowed && question->operation != OP_READ)
+		answer->rule =
+			cite_network(question,
+				     binding->policy->ir->network.allow_all ? "allowNetwork"
+									    : "allowAllUnixSockets",
+				     "true");
+	answer->layer = layer_of(question, answer->path);
+	find_beaten(question, answer);
+	explain_path_fix(question, answer);
+}
+
+bool explain_path(const struct question *question, struct answer *answer, struct failure *failure)
+{
+	struct arena *arena = question->invocation->arena;
+	const struct place *place = &question->binding->policy->place;
+	answer->path = absolute(arena, place, question->what);
+	if (!place->windows && is_own_stream(answer->path)) {
+		answer_built_in(answer, true, rule_kind_name(RULE_DEVICE),
+				"no edit can: a command keeps the descriptors that it is given");
+		return true;
+	}
+	answer->path = path_real(arena, place, answer->path);
+	if (!answer->path)
+		return fail(failure, CODE_POLICY_TRAVERSAL_DEPTH,
+			    "%s leads nowhere: its symbolic links loop", question->what);
+	if (is_outside_process(arena, answer->path))
+		answer_built_in(answer, false, "denyProcess",
+				"no edit can: processes outside the sandbox are closed to it");
+	else if (comes_with_writing(question, answer->path))
+		answer_by_first_grant(question, answer);
+	else
+		answer_by_rules(question, answer);
+	return true;
+}

@@ -1,0 +1,23 @@
+/* The checks behind the warnings of `policy validate`. */
+#ifndef LANDSTRIP_LINT_H
+#define LANDSTRIP_LINT_H
+
+#include "policy/policy.h"
+
+struct lint {
+	struct arena *arena;
+	const struct policy *policy;
+	struct strings *warnings;
+	size_t found; /* those past the cap included */
+};
+
+void lint_warn(struct lint *lint, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The rule as rule_describe gives it. */
+const char *lint_name(const struct lint *lint, const struct bound_rule *rule);
+
+/* Entries that change no verdict. */
+void lint_idle_rules(struct lint *lint);
+/* Write grants through which a command could run code after the sandbox has ended. */
+void lint_later_code(struct lint *lint);
+
+#endif

@@ -1,0 +1,109 @@
+/* Confining the calling thread, up to the point where the systems differ. */
+#include "lib/library.h"
+
+#include <string.h>
+
+#include "policy/place.h"
+
+struct confinement {
+	bool toolchain;
+	const char *root;
+	const char *const *read_paths, *const *write_paths;
+	struct strings open;
+};
+
+static void add_rule(struct arena *arena, struct ir *ir, struct rule rule)
+{
+	*arena_push(arena, ir->rules, ir->rule_count) = rule;
+}
+
+/* These paths come from programs, not people, so nothing in them is a wildcard. */
+static bool grant(struct landstrip_policy *policy, struct ir *ir, const char *const *paths,
+		  bool write)
+{
+	for (; paths && *paths; paths++) {
+		if (!**paths)
+			return fail(&policy->failure, CODE_POLICY_EMPTY_PATH,
+				    "a path to grant is empty");
+		const char *path = arena_strdup(&policy->arena, *paths);
+		struct rule rule = { .kind = RULE_ALLOW_READ,
+				     .anchor = *path == '/' ? ANCHOR_ROOT : ANCHOR_CWD,
+				     .path = path + strspn(path, "/"),
+				     .text = path,
+				     .origin.source = "liblandstrip" };
+		add_rule(&policy->arena, ir, rule);
+		rule.kind = RULE_ALLOW_WRITE;
+		if (write)
+			add_rule(&policy->arena, ir, rule);
+	}
+	return true;
+}
+
+/* The toolchain is whatever workspace-only lets a command read besides its workspace. */
+static bool limit_to_toolchain(struct landstrip_policy *policy, struct ir *ir)
+{
+	struct layers *layers = layers_new(&policy->arena);
+	struct artifact mode = { 0 };
+	if (!layers_add_mode(layers, "workspace-only", &policy->failure) ||
+	    !layers_lower(layers, system_target(), &mode, &policy->failure))
+		return false;
+	for (size_t i = 0; i < mode.ir.rule_count; i++)
+		if (mode.ir.rules[i].anchor == ANCHOR_ROOT)
+			add_rule(&policy->arena, ir, mode.ir.rules[i]);
+	return true;
+}
+
+static bool extend(struct landstrip_policy *policy, const struct confinement *confinement,
+		   struct ir *ir)
+{
+	const struct ir *given = &policy->artifact->ir;
+	ir->rules = NULL;
+	ir->rule_count = 0;
+	for (size_t i = 0; i < given->rule_count; i++)
+		add_rule(&policy->arena, ir, given->rules[i]);
+	const char *const root[] = { confinement->root, NULL };
+	return limit_to_toolchain(policy, ir) && grant(policy, ir, root, true) &&
+	       grant(policy, ir, confinement->write_paths, true) &&
+	       grant(policy, ir, confinement->read_paths, false);
+}
+
+static struct strings open_everywhere(struct arena *arena, const struct policy *bound)
+{
+	struct strings open = bound->warnings;
+	const struct environment *environment = &bound->ir->environment;
+	strings_add(arena, &open,
+		    "threads that exist already are not confined, and share this one's memory");
+	strings_add(arena, &open, "descriptors that are open already keep their access");
+	if (environment->deny.count || environment->set.count)
+		strings_add(arena, &open, "the environment keys are not applied");
+	return open;
+}
+
+static bool confine(struct landstrip_policy *policy, void *call)
+{
+	struct confinement *confinement = call;
+	if (!library_compile(policy))
+		return false;
+	struct ir ir = policy->artifact->ir;
+	struct policy bound;
+	if ((confinement->toolchain && !extend(policy, confinement, &ir)) ||
+	    !library_bind(policy, &ir, &bound))
+		return false;
+	confinement->open = open_everywhere(&policy->arena, &bound);
+	return library_confine(&policy->arena, policy->artifact, &bound, &confinement->open,
+			       &policy->failure);
+}
+
+const char *const *landstrip_confine_thread(struct landstrip_policy *policy)
+{
+	struct confinement confinement = { 0 };
+	return library_call(policy, confine, &confinement) ? confinement.open.items : NULL;
+}
+
+const char *const *landstrip_confine_thread_to(struct landstrip_policy *policy, const char *root,
+					       const char *const *read_paths,
+					       const char *const *write_paths)
+{
+	struct confinement confinement = { true, root, read_paths, write_paths, { 0 } };
+	return library_call(policy, confine, &confinement) ? confinement.open.items : NULL;
+}

@@ -1,0 +1,224 @@
+/* A checksum stops accidents and not authors, so nothing behind it is believed unchecked. */
+#include "policy/artifact_file.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/host.h"
+#include "runtime/launch.h"
+#include "base/sha256.h"
+
+enum {
+	NUMBER_SIZE = 4,
+	SMALLEST_STRING = NUMBER_SIZE + 1,
+	SMALLEST_RULE = 4 * NUMBER_SIZE + 3 * SMALLEST_STRING,
+};
+
+/* After its first fault a reader yields zeros and empty strings, so callers check once. */
+struct reader {
+	struct arena *arena;
+	const unsigned char *at;
+	size_t left;
+	bool faulty;
+};
+
+static bool require(struct reader *in, bool condition)
+{
+	in->faulty |= !condition;
+	return !in->faulty;
+}
+
+static struct bytes take(struct reader *in, size_t size)
+{
+	if (!require(in, size <= in->left))
+		return (struct bytes){ 0 };
+	struct bytes taken = { in->at, size };
+	in->at += size;
+	in->left -= size;
+	return taken;
+}
+
+static uint32_t get_number(struct reader *in, size_t largest)
+{
+	struct bytes bytes = take(in, NUMBER_SIZE);
+	uint32_t number = 0;
+	for (size_t i = 0; i < bytes.size; i++)
+		number |= (uint32_t)bytes.data[i] << (8 * i);
+	return require(in, number <= largest) ? number : 0;
+}
+
+static struct bytes get_block(struct reader *in)
+{
+	return take(in, get_number(in, in->left));
+}
+
+static const char *get_string(struct reader *in)
+{
+	struct bytes block = get_block(in);
+	if (block.size && memchr(block.data, '\0', block.size) == block.data + block.size - 1)
+		return (const char *)block.data;
+	in->faulty = true;
+	return "";
+}
+
+static struct strings get_strings(struct reader *in)
+{
+	struct strings list = { 0 };
+	for (size_t count = get_number(in, in->left / SMALLEST_STRING); count && !in->faulty;
+	     count--)
+		strings_add(in->arena, &list, get_string(in));
+	return list;
+}
+
+/* Names joined by "/", none of them empty. */
+static bool is_names(const char *text)
+{
+	size_t length = strlen(text);
+	return length && text[0] != '/' && text[length - 1] != '/' && !strstr(text, "//");
+}
+
+static void get_rule(struct reader *in, struct rule *rule)
+{
+	rule->kind = (enum rule_kind)get_number(in, RULE_ALLOW_SOCKET);
+	rule->anchor = (enum anchor)get_number(in, ANCHOR_HOME);
+	uint32_t flags = get_number(in, RULE_FLAGS_KNOWN);
+	rule->glob = flags & RULE_FLAG_GLOB;
+	rule->path = get_string(in);
+	require(in, !*rule->path || is_names(rule->path));
+	if (flags & RULE_FLAG_PATTERN) {
+		rule->pattern = get_string(in);
+		require(in, is_names(rule->pattern));
+	}
+	rule->text = get_string(in);
+	rule->origin.source = get_string(in);
+	rule->origin.line = get_number(in, UINT32_MAX);
+}
+
+static void get_switches(struct reader *in, struct ir *ir)
+{
+	uint32_t switches = get_number(in, SWITCHES_KNOWN);
+	ir->network.allow_all = switches & SWITCH_ALLOW_NETWORK;
+	ir->network.allow_local_binding = switches & SWITCH_LOCAL_BINDING;
+	ir->network.allow_all_unix_sockets = switches & SWITCH_ALL_UNIX_SOCKETS;
+	ir->private_temp = switches & SWITCH_PRIVATE_TEMP;
+	ir->git_workspace = switches & SWITCH_GIT_WORKSPACE;
+	ir->standard_app_container = switches & SWITCH_STANDARD_APP_CONTAINER;
+	ir->allow_windows_loopback = switches & SWITCH_WINDOWS_LOOPBACK;
+}
+
+static void get_environment(struct reader *in, struct environment *environment)
+{
+	environment->deny = get_strings(in);
+	environment->allow = get_strings(in);
+	environment->set = get_strings(in);
+	for (size_t i = 0; i < environment->set.count; i++) {
+		const char *entry = environment->set.items[i];
+		require(in, entry[0] != '=' && strchr(entry, '='));
+	}
+}
+
+static void get_ir(struct reader *in, struct ir *ir)
+{
+	get_switches(in, ir);
+	ir->network.http_proxy_port = (uint16_t)get_number(in, UINT16_MAX);
+	ir->network.socks_proxy_port = (uint16_t)get_number(in, UINT16_MAX);
+	ir->network.allowed_domains = get_strings(in);
+	ir->network.denied_domains = get_strings(in);
+	get_environment(in, &ir->environment);
+	for (size_t count = get_number(in, in->left / SMALLEST_RULE); count && !in->faulty; count--)
+		get_rule(in, arena_push(in->arena, ir->rules, ir->rule_count));
+}
+
+static void get_artifact(struct reader *in, struct artifact *artifact)
+{
+	*artifact = (struct artifact){ .revision = get_number(in, UINT32_MAX) };
+	artifact->target = (enum target_id)get_number(in, TARGET_COUNT - 1);
+	artifact->architecture = get_string(in);
+	artifact->policy = get_string(in);
+	if (artifact->revision != ARTIFACT_REVISION)
+		return;
+	get_ir(in, &artifact->ir);
+	artifact->compiled = get_block(in);
+	require(in, !in->left);
+}
+
+static bool is_intact(struct bytes file)
+{
+	if (file.size < ARTIFACT_MAGIC_SIZE + SHA256_SIZE)
+		return false;
+	unsigned char digest[SHA256_SIZE];
+	sha256(file.data, file.size - SHA256_SIZE, digest);
+	return !memcmp(digest, file.data + file.size - SHA256_SIZE, SHA256_SIZE);
+}
+
+static bool refuse(struct failure *failure, const char *name, const char *fault)
+{
+	return fail(failure, CODE_ARTIFACT_INVALID,
+		    "%s %s; make it again with 'landstrip policy compile'", name, fault);
+}
+
+bool artifact_decode(struct arena *arena, const char *name, struct bytes file,
+		     struct artifact *artifact, struct failure *failure)
+{
+	if (file.size < ARTIFACT_MAGIC_SIZE ||
+	    memcmp(file.data, ARTIFACT_MAGIC, ARTIFACT_MAGIC_SIZE) != 0)
+		return refuse(failure, name, "is not a landstrip artifact");
+	if (!is_intact(file))
+		return refuse(failure, name,
+			      "is damaged or cut short: its checksum does not match");
+
+	struct reader in = { .arena = arena, .at = file.data, .left = file.size - SHA256_SIZE };
+	take(&in, ARTIFACT_MAGIC_SIZE);
+	if (get_number(&in, UINT32_MAX) != ARTIFACT_FORMAT)
+		return refuse(failure, name, "is in a format that this release does not know");
+	get_artifact(&in, artifact);
+	return !in.faulty || refuse(failure, name, "is malformed");
+}
+
+bool artifact_read(struct arena *arena, const char *path, struct artifact *artifact,
+		   struct failure *failure)
+{
+	struct bytes file;
+	int error = host_read_file(arena, path, ARTIFACT_SIZE_LIMIT, &file);
+	if (error == EFBIG)
+		return refuse(failure, path, "is too large to be an artifact");
+	if (error)
+		return fail(failure, CODE_POLICY_IO_FAILED, "cannot read the artifact %s: %s", path,
+			    strerror(error));
+	return artifact_decode(arena, path, file, artifact, failure);
+}
+
+const char *target_id_name(enum target_id id)
+{
+	static const char *const names[TARGET_COUNT] = {
+		[TARGET_LINUX] = "linux",
+		[TARGET_MACOS] = "macos",
+		[TARGET_WINDOWS] = "windows",
+		[TARGET_WINDOWS_RESTRICTED_USER] = "windows-restricted-user",
+		[TARGET_WINDOWS_WRITE_RESTRICTED] = "windows-write-restricted",
+	};
+	return names[id];
+}
+
+/* Only an artifact selects the write-restricted token, which needs nothing installed. */
+static bool serves(enum target_id made_for, enum target_id wanted)
+{
+	return made_for == wanted ||
+	       (made_for == TARGET_WINDOWS_WRITE_RESTRICTED &&
+		(wanted == TARGET_WINDOWS || wanted == TARGET_WINDOWS_RESTRICTED_USER));
+}
+
+bool artifact_expect(const char *name, const struct artifact *artifact, enum target_id target,
+		     struct failure *failure)
+{
+	if (!serves(artifact->target, target))
+		return fail(failure, CODE_ARTIFACT_INVALID,
+			    "%s is compiled for %s; compile its policy with --target %s", name,
+			    target_id_name(artifact->target), target_id_name(target));
+	if (target == TARGET_LINUX && strcmp(artifact->architecture, system_architecture()) != 0)
+		return fail(failure, CODE_ARTIFACT_INVALID,
+			    "%s is compiled for Linux on %.40s; compile its policy on this kind of "
+			    "machine",
+			    name, artifact->architecture);
+	return true;
+}

@@ -1,0 +1,197 @@
+/* Ties the IR to a place: parameters filled in, symlinks resolved. */
+#include <string.h>
+
+#include "policy/binder.h"
+#include "policy/matcher.h"
+#include "policy/workspace.h"
+
+struct pending {
+	const struct rule *rule;
+	enum rule_role role;
+	struct resolution where;
+};
+
+struct binder {
+	struct arena *arena;
+	struct policy *policy;
+	struct pending *pending;
+	size_t count;
+	bool allows_cross_links;
+};
+
+static void pin_links(struct arena *arena, struct policy *policy, const struct rule *source,
+		      const struct resolution *where)
+{
+	for (size_t i = 0; i < where->crossing_count; i++) {
+		struct bound_rule pin = {
+			.kind = rule_is_final(source->kind) ? RULE_DENY_WRITE_ALWAYS
+							    : RULE_DENY_WRITE,
+			.role = ROLE_LINK,
+			.path = where->crossings[i].link,
+			.type = ENTRY_LINK,
+			.source = source,
+		};
+		*arena_push(arena, policy->rules, policy->rule_count) = pin;
+	}
+}
+
+/* No real path has "self" in it, so such a denial must cover every process or it would be void. */
+static void widen_to_all_processes(struct arena *arena, struct bound_rule *rule)
+{
+	const char *rest = path_under_proc_self(rule->path);
+	if (!rest)
+		return;
+	rule->pattern =
+		arena_printf(arena, "[0-9]*/**%s/%s", rest, rule->pattern ? rule->pattern : "");
+	rule->path = "/proc";
+	rule->glob = true;
+	rule->type = ENTRY_FOLDER;
+}
+
+void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
+		   enum rule_role role, const struct resolution *where)
+{
+	struct bound_rule rule = { .kind = source->kind,
+				   .role = role,
+				   .path = where->path,
+				   .pattern = source->pattern,
+				   .glob = source->glob,
+				   .type = where->type,
+				   .source = source };
+	if (rule_is_denial(rule.kind))
+		widen_to_all_processes(arena, &rule);
+	*arena_push(arena, policy->rules, policy->rule_count) = rule;
+	if (rule_is_denial(rule.kind))
+		pin_links(arena, policy, source, where);
+}
+
+static bool follow_rule(struct binder *binder, const struct rule *rule, enum rule_role role,
+			struct failure *failure)
+{
+	const struct place *place = &binder->policy->place;
+	const char *base = rule->anchor == ANCHOR_CWD    ? place->cwd
+			   : rule->anchor == ANCHOR_HOME ? place->home
+							 : "/";
+	if (place->windows && rule->anchor == ANCHOR_ROOT && *rule->path &&
+	    !place_is_absolute(place, rule->path))
+		base = arena_strndup(binder->arena, place->cwd, strcspn(place->cwd, "/"));
+	if (!base)
+		return fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
+			    "%s: %s entry \"%s\" needs the home folder; set HOME to its absolute "
+			    "path",
+			    rule->origin.source, rule_kind_name(rule->kind), rule->text);
+
+	struct pending pending = { rule, role,
+				   place_follow(binder->arena, place, base, rule->path) };
+	if (!pending.where.path)
+		return fail(
+			failure, CODE_POLICY_TRAVERSAL_DEPTH,
+			"%s: %s entry \"%s\" leads through a loop of symlinks at %s; remove the "
+			"link or the entry",
+			rule->origin.source, rule_kind_name(rule->kind), rule->text,
+			pending.where.crossings[0].link);
+	if (pending.where.crossing_count && !rule_is_denial(rule->kind))
+		binder->allows_cross_links = true;
+	binder->pending[binder->count++] = pending;
+	return true;
+}
+
+/*
+ * The most that an earlier run can have been allowed to write: each allowWrite entry both as it
+ * leads now and as it led before each of its links was there.
+ */
+static struct policy earlier_writes(const struct binder *binder)
+{
+	struct policy earlier = { .ir = binder->policy->ir };
+	for (size_t i = 0; i < binder->count; i++) {
+		const struct pending *pending = &binder->pending[i];
+		const struct resolution *where = &pending->where;
+		if (rule_is_denial(pending->rule->kind) && where->crossing_count)
+			continue;
+		bind_resolved(binder->arena, &earlier, pending->rule, pending->role, where);
+		for (size_t j = 0; j < where->crossing_count; j++) {
+			struct resolution before = { .path = where->crossings[j].unfollowed };
+			bind_resolved(binder->arena, &earlier, pending->rule, pending->role,
+				      &before);
+		}
+	}
+	earlier.matcher = matcher_build(binder->arena, earlier.rules, earlier.rule_count,
+					binder->policy->place.fold_case);
+	return earlier;
+}
+
+static void stop_at_planted_link(struct binder *binder, const struct policy *earlier,
+				 struct pending *pending)
+{
+	const struct rule *rule = pending->rule;
+	for (size_t i = 0; i < pending->where.crossing_count; i++) {
+		const struct crossing *crossing = &pending->where.crossings[i];
+		if (crossing->fixed || !policy_decide(earlier, OP_ALTER, crossing->link).allowed)
+			continue;
+		strings_add(binder->arena, &binder->policy->warnings,
+			    arena_printf(binder->arena,
+					 "%s entry \"%s\" is not followed through the symlink %s, "
+					 "which a confined command could have made; name %s if you "
+					 "mean it",
+					 rule_kind_name(rule->kind), rule->text, crossing->link,
+					 pending->where.path));
+		bool at_link = !strcmp(crossing->link, crossing->unfollowed);
+		pending->where =
+			(struct resolution){ .path = crossing->unfollowed,
+					     .type = at_link ? ENTRY_LINK : ENTRY_MISSING };
+		return;
+	}
+}
+
+static void stop_at_planted_links(struct binder *binder)
+{
+	struct policy earlier = earlier_writes(binder);
+	for (size_t i = 0; i < binder->count; i++)
+		if (!rule_is_denial(binder->pending[i].rule->kind))
+			stop_at_planted_link(binder, &earlier, &binder->pending[i]);
+}
+
+static bool make_place_real(struct arena *arena, struct place *place, struct failure *failure)
+{
+	const char *cwd = place_follow(arena, place, "/", place->cwd).path;
+	if (!cwd)
+		return fail(failure, CODE_POLICY_TRAVERSAL_DEPTH,
+			    "the starting directory %s leads through a loop of symlinks",
+			    place->cwd);
+	place->cwd = cwd;
+	if (place->home)
+		place->home = place_follow(arena, place, "/", place->home).path;
+	return true;
+}
+
+bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
+		 struct policy *policy, struct failure *failure)
+{
+	*policy = (struct policy){ .ir = ir, .place = *place };
+	if (!make_place_real(arena, &policy->place, failure))
+		return false;
+
+	struct rule *git = NULL;
+	size_t git_count = 0;
+	if (ir->git_workspace)
+		workspace_rules(arena, &policy->place, &git, &git_count);
+
+	struct binder binder = { .arena = arena, .policy = policy };
+	binder.pending = arena_array(arena, struct pending, ir->rule_count + git_count);
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (!follow_rule(&binder, &ir->rules[i], ROLE_POLICY, failure))
+			return false;
+	for (size_t i = 0; i < git_count; i++)
+		if (!follow_rule(&binder, &git[i], ROLE_BUILTIN, failure))
+			return false;
+	if (binder.allows_cross_links)
+		stop_at_planted_links(&binder);
+
+	for (size_t i = 0; i < binder.count; i++)
+		bind_resolved(arena, policy, binder.pending[i].rule, binder.pending[i].role,
+			      &binder.pending[i].where);
+	bind_builtins(arena, policy);
+	bind_caseless_twins(arena, policy);
+	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
+	return true;
+}

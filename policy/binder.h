@@ -1,0 +1,13 @@
+/* Shared by the parts of binding. */
+#ifndef LANDSTRIP_BINDER_H
+#define LANDSTRIP_BINDER_H
+
+#include "policy/place.h"
+
+/* Appends one rule, and for a denial also pins each symlink on the way to it. */
+void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
+		   enum rule_role role, const struct resolution *where);
+void bind_builtins(struct arena *arena, struct policy *policy);
+void bind_caseless_twins(struct arena *arena, struct policy *policy);
+
+#endif

@@ -1,0 +1,156 @@
+/* The rules that every policy gets without asking. */
+#include <string.h>
+
+#include "policy/binder.h"
+#include "policy/matcher.h"
+
+static struct rule *builtin(struct arena *arena, enum rule_kind kind, const char *path,
+			    const char *why)
+{
+	struct rule *rule = arena_new(arena, struct rule);
+	*rule = (struct rule){ .kind = kind, .path = path, .text = path, .origin.source = why };
+	return rule;
+}
+
+static void add_real(struct arena *arena, struct policy *policy, const struct rule *rule,
+		     enum entry_type type)
+{
+	struct resolution where = { .path = rule->path, .type = type };
+	bind_resolved(arena, policy, rule, ROLE_BUILTIN, &where);
+}
+
+static struct resolution follow(struct arena *arena, const struct place *place, const char *path)
+{
+	return place_follow(arena, place, place_is_absolute(place, path) ? "/" : place->cwd, path);
+}
+
+static bool named_exactly(const struct policy *policy, enum rule_kind kind, const char *path)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind == kind && rule->role == ROLE_POLICY && !rule->glob &&
+		    !strcmp(rule->path, path))
+			return true;
+	}
+	return false;
+}
+
+/* A command that could edit these would widen its own next run. */
+static void protect_in_use(struct arena *arena, struct policy *policy, const char *path)
+{
+	struct resolution where = follow(arena, &policy->place, path);
+	if (!where.path || path_under_proc_self(where.path) ||
+	    named_exactly(policy, RULE_ALLOW_WRITE, where.path))
+		return;
+	bind_resolved(arena, policy,
+		      builtin(arena, RULE_DENY_WRITE_ALWAYS, where.path,
+			      "in use as this run's policy, artifact or cache"),
+		      ROLE_IN_USE, &where);
+}
+
+static void protect_disk(struct arena *arena, struct policy *policy, const char *path, bool reads)
+{
+	static const char why[] = "a raw disk, which would get round the path rules";
+	if (named_exactly(policy, RULE_ALLOW_WRITE, path))
+		return;
+	add_real(arena, policy, builtin(arena, RULE_DENY_WRITE_ALWAYS, path, why), ENTRY_OTHER);
+	if (reads && !named_exactly(policy, RULE_ALLOW_READ, path))
+		add_real(arena, policy, builtin(arena, RULE_DENY_READ_ALWAYS, path, why),
+			 ENTRY_OTHER);
+}
+
+static void close_launchers(struct arena *arena, struct policy *policy)
+{
+	static const char why[] =
+		"starts processes outside; name it in allowUnixSockets to open it";
+	static const char *const patterns[] = {
+		"run/systemd/private",
+		"run/systemd/io.systemd.*",
+		"run/user/*/systemd/private",
+		"run/user/*/systemd/io.systemd.*",
+		"run/user/*/bus",
+		"**/system_bus_socket",
+		"**/docker.sock",
+		"**/docker.raw.sock",
+		"**/containerd.sock*",
+		"**/podman.sock",
+		"**/crio.sock",
+		"**/buildkitd.sock",
+		"**/cri-dockerd.sock",
+		"run/containerd",
+		"run/docker",
+		"run/libvirt",
+		"run/snapd.socket",
+		"var/lib/lxd/unix.socket",
+		"var/lib/incus/unix.socket",
+		"var/snap/lxd/common/lxd/unix.socket",
+	};
+	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+		struct rule *rule = builtin(arena, RULE_DENY_SOCKET, "/", why);
+		rule->pattern = patterns[i];
+		rule->glob = true;
+		rule->text = path_join(arena, "/", patterns[i]);
+		add_real(arena, policy, rule, ENTRY_FOLDER);
+	}
+	for (size_t i = 0; i < policy->place.launchers.count; i++) {
+		struct resolution where =
+			follow(arena, &policy->place, policy->place.launchers.items[i]);
+		if (where.path)
+			add_real(arena, policy, builtin(arena, RULE_DENY_SOCKET, where.path, why),
+				 where.type);
+	}
+}
+
+static void add_devices(struct arena *arena, struct policy *policy)
+{
+	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
+					       "/dev/random", "/dev/urandom", "/dev/tty" };
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		add_real(arena, policy, builtin(arena, RULE_DEVICE, devices[i], "built-in"),
+			 ENTRY_OTHER);
+}
+
+static void add_temp(struct arena *arena, struct policy *policy, const char *path)
+{
+	static const char why[] = "the private temp folder";
+	policy->place.private_temp = path;
+	add_real(arena, policy, builtin(arena, RULE_ALLOW_WRITE, path, why), ENTRY_FOLDER);
+	add_real(arena, policy, builtin(arena, RULE_ALLOW_READ, path, why), ENTRY_FOLDER);
+}
+
+static void keep_program_readable(struct arena *arena, struct policy *policy)
+{
+	struct resolution where = follow(arena, &policy->place, policy->place.program);
+	if (where.path && where.type != ENTRY_FOLDER)
+		add_real(arena, policy,
+			 builtin(arena, RULE_ALLOW_READ, where.path, "the program being run"),
+			 where.type);
+}
+
+void bind_builtins(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	const struct ir *ir = policy->ir;
+	bool reads = ir_has_rule(ir, RULE_DENY_READ) || ir_has_rule(ir, RULE_DENY_READ_ALWAYS);
+
+	for (size_t i = 0; i < place->in_use.count; i++)
+		protect_in_use(arena, policy, place->in_use.items[i]);
+	for (size_t i = 0; i < place->disks.count; i++)
+		protect_disk(arena, policy, place->disks.items[i], reads);
+	if (place->program && reads)
+		keep_program_readable(arena, policy);
+	if (place->private_temp)
+		add_temp(arena, policy, place->private_temp);
+	if (place->windows)
+		return;
+	add_devices(arena, policy);
+	if (opens_any_unix_socket(ir))
+		close_launchers(arena, policy);
+}
+
+void policy_grant_temp(struct arena *arena, struct policy *policy, const char *path)
+{
+	size_t before = policy->rule_count;
+	add_temp(arena, policy, path);
+	matcher_add(arena, policy->matcher, policy->rules + before, policy->rule_count - before);
+}

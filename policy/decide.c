@@ -1,0 +1,229 @@
+/* What the rules mean. Every verdict on a path, on any system, comes from here. */
+#include <string.h>
+
+#include "policy/matcher.h"
+
+static struct verdict allowed_by(const struct bound_rule *rule)
+{
+	return (struct verdict){ .allowed = true, .rule = rule };
+}
+
+static struct verdict denied_by(const struct bound_rule *rule)
+{
+	return (struct verdict){ .rule = rule, .final = rule && rule_is_final(rule->kind) };
+}
+
+static struct verdict decide_read(const struct cursor *cursor)
+{
+	if (cursor->covering[RULE_DENY_READ_ALWAYS])
+		return denied_by(cursor->covering[RULE_DENY_READ_ALWAYS]);
+	if (cursor->read && cursor->read->kind == RULE_DENY_READ)
+		return denied_by(cursor->read);
+	return allowed_by(cursor->read);
+}
+
+static struct verdict decide_alter(const struct cursor *cursor)
+{
+	const struct bound_rule *deny = cursor->covering[RULE_DENY_WRITE];
+	const struct bound_rule *allow = cursor->covering[RULE_ALLOW_WRITE];
+	if (cursor->covering[RULE_DENY_WRITE_ALWAYS])
+		return denied_by(cursor->covering[RULE_DENY_WRITE_ALWAYS]);
+	if (deny && !(deny->glob && cursor->covering[RULE_DENY_WRITE_EXCEPT]))
+		return denied_by(deny);
+	return allow ? allowed_by(allow) : denied_by(NULL);
+}
+
+static bool names_exactly(const struct bound_rule *rule, const struct bound_rule *device)
+{
+	return rule && !rule->pattern && !strcmp(rule->path, device->path);
+}
+
+static struct verdict unless_device(const struct cursor *cursor, struct verdict verdict,
+				    enum rule_kind deny)
+{
+	const struct bound_rule *device = cursor->covering[RULE_DEVICE];
+	if (verdict.allowed || !device || names_exactly(verdict.rule, device) ||
+	    names_exactly(cursor->covering[deny], device))
+		return verdict;
+	return allowed_by(device);
+}
+
+static struct verdict decide_connect(const struct policy *policy, const struct cursor *cursor)
+{
+	const struct bound_rule *allow = cursor->covering[RULE_ALLOW_SOCKET];
+	if (cursor->covering[RULE_DENY_SOCKET] && !cursor->socket_named)
+		return denied_by(cursor->covering[RULE_DENY_SOCKET]);
+	return allow || opens_all_unix_sockets(&policy->ir->network) ? allowed_by(allow)
+								     : denied_by(NULL);
+}
+
+/* Binding makes a file. A listed socket path grants that; a network switch does not. */
+static struct verdict decide_bind(const struct policy *policy, const struct cursor *cursor)
+{
+	struct verdict socket = decide_connect(policy, cursor);
+	struct verdict write = decide_alter(cursor);
+	if (write.final)
+		return write;
+	if (!socket.allowed || write.allowed || (socket.rule && !write.rule))
+		return socket;
+	return write;
+}
+
+struct verdict cursor_decide(const struct policy *policy, const struct cursor *cursor,
+			     enum operation operation)
+{
+	switch (operation) {
+	case OP_READ:
+		return unless_device(cursor, decide_read(cursor), RULE_DENY_READ);
+	case OP_WRITE:
+		return unless_device(cursor, decide_alter(cursor), RULE_DENY_WRITE);
+	case OP_ALTER:
+		return decide_alter(cursor);
+	case OP_CONNECT:
+		return decide_connect(policy, cursor);
+	default:
+		return decide_bind(policy, cursor);
+	}
+}
+
+struct verdict policy_decide(const struct policy *policy, enum operation operation,
+			     const char *path)
+{
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	return cursor_decide(policy, &cursor, operation);
+}
+
+static unsigned open_read_kinds(const struct cursor *cursor)
+{
+	struct verdict verdict = decide_read(cursor);
+	if (verdict.allowed)
+		return READ_DENIALS;
+	return KIND_BIT(RULE_DEVICE) | (verdict.final ? 0 : KIND_BIT(RULE_ALLOW_READ));
+}
+
+static unsigned open_alter_kinds(const struct cursor *cursor)
+{
+	struct verdict verdict = decide_alter(cursor);
+	if (verdict.allowed)
+		return WRITE_DENIALS;
+	if (!verdict.rule)
+		return KIND_BIT(RULE_ALLOW_WRITE);
+	return verdict.rule->glob && !verdict.final ? KIND_BIT(RULE_DENY_WRITE_EXCEPT) : 0;
+}
+
+static unsigned open_connect_kinds(const struct policy *policy, const struct cursor *cursor)
+{
+	return decide_connect(policy, cursor).allowed ? KIND_BIT(RULE_DENY_SOCKET)
+						      : KIND_BIT(RULE_ALLOW_SOCKET);
+}
+
+unsigned cursor_open_kinds(const struct policy *policy, const struct cursor *cursor,
+			   enum operation operation)
+{
+	switch (operation) {
+	case OP_READ:
+		return open_read_kinds(cursor);
+	case OP_WRITE:
+		return open_alter_kinds(cursor) |
+		       (decide_alter(cursor).allowed ? 0 : KIND_BIT(RULE_DEVICE));
+	case OP_ALTER:
+		return open_alter_kinds(cursor);
+	case OP_CONNECT:
+		return open_connect_kinds(policy, cursor);
+	default:
+		return open_connect_kinds(policy, cursor) | open_alter_kinds(cursor) |
+		       WRITE_DENIALS | KIND_BIT(RULE_ALLOW_SOCKET);
+	}
+}
+
+bool cursor_uniform(const struct policy *policy, const struct cursor *cursor,
+		    enum operation operation)
+{
+	return !(cursor_kinds_below(policy->matcher, cursor) &
+		 cursor_open_kinds(policy, cursor, operation));
+}
+
+static bool wholly_allowed(const struct policy *policy, const struct cursor *cursor,
+			   enum operation operation)
+{
+	return cursor_decide(policy, cursor, operation).allowed &&
+	       cursor_uniform(policy, cursor, operation);
+}
+
+static bool same_cover(const struct cursor *a, const struct cursor *b, unsigned kinds)
+{
+	for (int kind = 0; kind < RULE_KINDS; kind++)
+		if ((kinds & KIND_BIT(kind)) && !a->covering[kind] != !b->covering[kind])
+			return false;
+	return true;
+}
+
+static bool same_reads(const struct matcher *matcher, const struct cursor *a,
+		       const struct cursor *b)
+{
+	return decide_read(a).allowed == decide_read(b).allowed &&
+	       decide_read(a).final == decide_read(b).final &&
+	       cursor_same_nodes(matcher, a, b, READ_DENIALS | KIND_BIT(RULE_ALLOW_READ));
+}
+
+static bool same_writes(const struct matcher *matcher, const struct cursor *a,
+			const struct cursor *b)
+{
+	unsigned kinds =
+		WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT);
+	if (!same_cover(a, b, kinds))
+		return false;
+	if (a->covering[RULE_DENY_WRITE] &&
+	    a->covering[RULE_DENY_WRITE]->glob != b->covering[RULE_DENY_WRITE]->glob)
+		return false;
+	if (a->covering[RULE_ALLOW_WRITE])
+		kinds &= ~KIND_BIT(RULE_ALLOW_WRITE);
+	return cursor_same_nodes(matcher, a, b, kinds);
+}
+
+static bool same_sockets(const struct matcher *matcher, const struct cursor *a,
+			 const struct cursor *b)
+{
+	unsigned kinds = KIND_BIT(RULE_ALLOW_SOCKET) | KIND_BIT(RULE_DENY_SOCKET);
+	return same_cover(a, b, kinds) && cursor_same_nodes(matcher, a, b, kinds);
+}
+
+static bool both_wholly_allowed(const struct policy *policy, const struct cursor *a,
+				const struct cursor *b, enum operation operation)
+{
+	return wholly_allowed(policy, a, operation) && wholly_allowed(policy, b, operation);
+}
+
+bool cursor_equivalent(const struct policy *policy, const struct cursor *a, const struct cursor *b)
+{
+	const struct matcher *matcher = policy->matcher;
+	return (both_wholly_allowed(policy, a, b, OP_READ) || same_reads(matcher, a, b)) &&
+	       (both_wholly_allowed(policy, a, b, OP_ALTER) || same_writes(matcher, a, b)) &&
+	       (both_wholly_allowed(policy, a, b, OP_CONNECT) || same_sockets(matcher, a, b));
+}
+
+bool rule_covers_its_path(const struct bound_rule *rule)
+{
+	return !rule->pattern || !strcmp(rule->pattern, "**");
+}
+
+static const char *origin_text(struct arena *arena, struct origin origin)
+{
+	return origin.line ? arena_printf(arena, "%s:%u", origin.source, (unsigned)origin.line)
+			   : origin.source;
+}
+
+void rule_describe(struct text *out, const struct bound_rule *rule)
+{
+	text_printf(out, "%s %s (%s)", rule_kind_name(rule->source->kind), rule->source->text,
+		    origin_text(out->arena, rule->source->origin));
+}
+
+void rule_describe_json(struct text *out, const struct bound_rule *rule)
+{
+	text_printf(out, "{\"key\":\"%s\",\"entry\":", rule_kind_name(rule->source->kind));
+	text_add_json(out, rule->source->text);
+	text_add(out, ",\"origin\":");
+	text_add_json(out, origin_text(out->arena, rule->source->origin));
+	text_add(out, "}");
+}

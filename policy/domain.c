@@ -1,0 +1,137 @@
+#include "policy/domain.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_port(const char *text, uint16_t *port)
+{
+	size_t digits = strspn(text, "0123456789");
+	unsigned long value = strtoul(text, NULL, 10);
+	*port = (uint16_t)value;
+	return digits && !text[digits] && value >= 1 && value <= UINT16_MAX;
+}
+
+bool authority_parse(const char *text, struct authority *authority)
+{
+	bool bracketed = *text == '[';
+	bool bare_v6 = strchr(text, ':') != strrchr(text, ':');
+	const char *host = text + bracketed;
+	size_t length = strcspn(host, bracketed ? "]" : bare_v6 ? "" : ":");
+	if (bracketed && !host[length])
+		return false;
+	const char *rest = host + length + bracketed;
+	if (length && host[length - 1] == '.')
+		length--;
+	*authority = (struct authority){ .host = host, .length = length };
+	return length && (!*rest || (*rest == ':' && parse_port(rest + 1, &authority->port)));
+}
+
+static bool is_within(const char *name, const char *domain)
+{
+	size_t length = strlen(name), domain_length = strlen(domain);
+	if (length <= domain_length)
+		return strcmp(name, domain) == 0;
+	const char *tail = name + length - domain_length;
+	return tail[-1] == '.' && strcmp(tail, domain) == 0;
+}
+
+static bool matches(const char *entry, const struct endpoint *target, bool wildcards)
+{
+	struct endpoint pattern;
+	if (!endpoint_parse_pattern(entry, &pattern) ||
+	    (pattern.port && pattern.port != target->port))
+		return false;
+	if (pattern.host[0] != '*')
+		return strcmp(pattern.host, target->host) == 0;
+	return wildcards && (!pattern.host[1] || is_within(target->host, pattern.host + 2));
+}
+
+static const char *first_match(const struct strings *entries, const struct endpoint *target,
+			       bool wildcards)
+{
+	for (size_t i = 0; i < entries->count; i++)
+		if (matches(entries->items[i], target, wildcards))
+			return entries->items[i];
+	return NULL;
+}
+
+static const char *first_denial(const struct network *network, const struct endpoint *target,
+				bool wildcards)
+{
+	struct endpoint v4;
+	const char *denial = first_match(&network->denied_domains, target, wildcards);
+	if (!denial && endpoint_untranslate(target, &v4))
+		return first_match(&network->denied_domains, &v4, wildcards);
+	return denial;
+}
+
+bool domain_is_listed(const struct strings *entries, const struct endpoint *target)
+{
+	return first_match(entries, target, true);
+}
+
+struct domain_verdict domain_decide_endpoint(const struct network *network,
+					     const struct endpoint *target)
+{
+	const char *denial = first_denial(network, target, true);
+	if (denial)
+		return (struct domain_verdict){ .entry = denial };
+	/* "*" means the Internet, not this machine's services or its neighbours'. */
+	const char *grant =
+		first_match(&network->allowed_domains, target, !endpoint_is_private(target));
+	return (struct domain_verdict){ .allowed = grant != NULL, .entry = grant };
+}
+
+static bool endpoint_of_authority(const struct authority *authority, struct endpoint *endpoint)
+{
+	char host[HOST_NAME_LIMIT + 1];
+	if (authority->length > HOST_NAME_LIMIT)
+		return false;
+	snprintf(host, sizeof(host), "%.*s", (int)authority->length, authority->host);
+	bool parsed = endpoint_parse(host, endpoint);
+	endpoint->port = authority->port;
+	return parsed;
+}
+
+bool domain_matches(const char *entry, const struct authority *target)
+{
+	struct endpoint endpoint;
+	return endpoint_of_authority(target, &endpoint) && matches(entry, &endpoint, true);
+}
+
+struct domain_verdict domain_decide(const struct network *network, const struct authority *target)
+{
+	struct endpoint endpoint;
+	if (!endpoint_of_authority(target, &endpoint))
+		return (struct domain_verdict){ 0 };
+	return domain_decide_endpoint(network, &endpoint);
+}
+
+bool domain_accepts_answer(const struct network *network, const struct inet_address *answer)
+{
+	struct endpoint endpoint;
+	endpoint_of_address(answer, &endpoint);
+	if (first_denial(network, &endpoint, false))
+		return false;
+	return network->allow_all || address_is_public(answer) ||
+	       first_match(&network->allowed_domains, &endpoint, false);
+}
+
+static bool check_list(const char *key, const struct strings *entries, struct failure *failure)
+{
+	struct endpoint pattern;
+	for (size_t i = 0; i < entries->count; i++)
+		if (!endpoint_parse_pattern(entries->items[i], &pattern))
+			return fail(failure, CODE_POLICY_PARSE_FAILED,
+				    "network.%s has \"%s\"; write a name, *.name, * or a whole "
+				    "address, with :port if you need one",
+				    key, entries->items[i]);
+	return true;
+}
+
+bool domain_check_entries(const struct network *network, struct failure *failure)
+{
+	return check_list("allowedDomains", &network->allowed_domains, failure) &&
+	       check_list("deniedDomains", &network->denied_domains, failure);
+}

@@ -1,0 +1,35 @@
+/* What allowedDomains and deniedDomains say of a host. */
+#ifndef LANDSTRIP_DOMAIN_H
+#define LANDSTRIP_DOMAIN_H
+
+#include "policy/endpoint.h"
+
+/* "name", "name:443", "[::1]:443" or "::1", taken apart. It points into the text. */
+struct authority {
+	const char *host; /* without brackets or a trailing dot */
+	size_t length;
+	uint16_t port; /* 0 if there is none */
+};
+
+struct domain_verdict {
+	bool allowed;
+	const char *entry; /* that decided; NULL when the host is in neither list */
+};
+
+/* False if the host is empty or the port is not from 1 to 65535. */
+bool authority_parse(const char *text, struct authority *authority);
+/* "*.x" matches x and names beneath it, "*" every host, and an entry without a port every port. */
+bool domain_matches(const char *entry, const struct authority *target);
+/* A denial wins, and no wildcard allows an address that is not public. */
+struct domain_verdict domain_decide(const struct network *network, const struct authority *target);
+
+/* The same two for a connection. */
+bool domain_is_listed(const struct strings *entries, const struct endpoint *target);
+struct domain_verdict domain_decide_endpoint(const struct network *network,
+					     const struct endpoint *target);
+/* Whether an address that an allowed name resolved to may be used. */
+bool domain_accepts_answer(const struct network *network, const struct inet_address *answer);
+/* Refuses an entry that could never match, so that no denial is silently void. */
+bool domain_check_entries(const struct network *network, struct failure *failure);
+
+#endif

@@ -1,0 +1,235 @@
+/* Runs the automaton that trie.c builds. */
+#include <string.h>
+
+#include "policy/pattern.h"
+#include "policy/trie.h"
+
+struct set {
+	uint32_t *nodes;
+	uint32_t count;
+};
+
+static struct set set_begin(struct matcher *matcher, uint32_t *room)
+{
+	if (++matcher->generation == 0) {
+		for (size_t i = 0; i < matcher->node_count; i++)
+			matcher->nodes[i].mark = 0;
+		matcher->generation = 1;
+	}
+	return (struct set){ .nodes = room };
+}
+
+/* A star may match nothing, so reaching a node also reaches the star after it. */
+static void add_token(struct matcher *matcher, struct set *set, uint32_t index)
+{
+	while (index && matcher->nodes[index].mark != matcher->generation) {
+		matcher->nodes[index].mark = matcher->generation;
+		set->nodes[set->count++] = index;
+		index = matcher->nodes[index].child[EDGE_STAR];
+	}
+}
+
+static void step_token(struct matcher *matcher, struct set *next, uint32_t index, uint32_t c)
+{
+	const struct node *node = &matcher->nodes[index];
+	if (node->edge == EDGE_STAR)
+		add_token(matcher, next, index);
+	add_token(matcher, next, node->child[EDGE_ANY]);
+	add_token(matcher, next, trie_find(matcher, index, EDGE_CHARACTER, NULL, c));
+	for (uint32_t i = node->child[EDGE_CLASS]; i; i = matcher->nodes[i].sibling)
+		if (pattern_class_has(matcher->nodes[i].text, matcher->nodes[i].length, c,
+				      matcher->fold_case))
+			add_token(matcher, next, i);
+}
+
+/* The tokens reached once the whole name has been read. */
+static struct set match_tokens(struct matcher *matcher, const struct cursor *from, const char *name,
+			       const char *end)
+{
+	struct set now = set_begin(matcher, matcher->working[2]);
+	uint32_t *spare = matcher->working[3];
+	for (uint32_t i = 0; i < from->node_count; i++)
+		add_token(matcher, &now, matcher->nodes[from->nodes[i]].child[EDGE_WILD]);
+
+	while (name < end && now.count) {
+		uint32_t c = utf8_next(&name, end);
+		struct set next = set_begin(matcher, spare);
+		for (uint32_t i = 0; i < now.count; i++)
+			step_token(matcher, &next, now.nodes[i],
+				   matcher->fold_case ? fold_ascii(c) : c);
+		spare = now.nodes;
+		now = next;
+	}
+	return now;
+}
+
+/* A trailing "**" matches afresh at every depth. */
+static unsigned kinds_after(const struct node *node)
+{
+	return node->below | (node->edge == EDGE_DEEP ? node->here : 0U);
+}
+
+/* Among read rules of one depth: a concrete allow, a concrete deny, a glob deny, a glob allow. */
+static int read_rank(const struct bound_rule *rule)
+{
+	bool allow = rule->kind == RULE_ALLOW_READ;
+	if (rule->glob)
+		return allow ? 1 : 2;
+	return allow ? 4 : 3;
+}
+
+struct arrival {
+	struct cursor cursor;
+	struct set set;
+	int read_rank;
+};
+
+static void note_match(struct arrival *arrival, const struct bound_rule *rule)
+{
+	struct cursor *cursor = &arrival->cursor;
+	const struct bound_rule **covering = &cursor->covering[rule->kind];
+	if (!*covering || !rule->glob || (*covering)->glob)
+		*covering = rule;
+	if (rule->kind == RULE_ALLOW_SOCKET && !rule->glob)
+		cursor->socket_named = true;
+	if ((rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ) &&
+	    read_rank(rule) > arrival->read_rank) {
+		arrival->read_rank = read_rank(rule);
+		cursor->read = rule;
+	}
+}
+
+static void reach(struct matcher *matcher, struct arrival *arrival, uint32_t index)
+{
+	do {
+		struct node *node = &matcher->nodes[index];
+		if (node->mark == matcher->generation)
+			return;
+		node->mark = matcher->generation;
+		for (const struct rule_link *link = node->rules; link; link = link->next)
+			note_match(arrival, link->rule);
+		if (kinds_after(node))
+			arrival->set.nodes[arrival->set.count++] = index;
+		index = node->child[EDGE_DEEP];
+	} while (index);
+}
+
+static struct cursor settle(struct arena *arena, struct arrival *arrival)
+{
+	uint32_t *nodes = arrival->set.nodes;
+	if (arena)
+		nodes = memcpy(arena_array(arena, uint32_t, arrival->set.count), nodes,
+			       arrival->set.count * sizeof(*nodes));
+	arrival->cursor.nodes = nodes;
+	arrival->cursor.node_count = arrival->set.count;
+	return arrival->cursor;
+}
+
+struct cursor cursor_step(struct arena *arena, struct matcher *matcher, const struct cursor *from,
+			  const char *name, size_t length)
+{
+	struct set tokens = match_tokens(matcher, from, name, name + length);
+	struct arrival arrival = { .cursor = *from };
+	arrival.cursor.socket_named = false;
+	arrival.set = set_begin(matcher, matcher->working[from->nodes == matcher->working[0]]);
+
+	for (uint32_t i = 0; i < from->node_count; i++) {
+		uint32_t index = from->nodes[i];
+		uint32_t named = trie_find(matcher, index, EDGE_NAME, name, (uint32_t)length);
+		if (named)
+			reach(matcher, &arrival, named);
+		if (matcher->nodes[index].edge == EDGE_DEEP)
+			reach(matcher, &arrival, index);
+	}
+	for (uint32_t i = 0; i < tokens.count; i++) {
+		uint32_t end = matcher->nodes[tokens.nodes[i]].child[EDGE_END];
+		if (end)
+			reach(matcher, &arrival, end);
+	}
+	return settle(arena, &arrival);
+}
+
+struct cursor cursor_at(struct arena *arena, struct matcher *matcher, const char *path)
+{
+	struct arrival root = { .set = set_begin(matcher, matcher->working[0]) };
+	reach(matcher, &root, 0);
+	struct cursor cursor = settle(arena, &root);
+	for (size_t length; *(path += strspn(path, "/")); path += length) {
+		length = strcspn(path, "/");
+		cursor = cursor_step(arena, matcher, &cursor, path, length);
+	}
+	return cursor;
+}
+
+unsigned cursor_kinds_below(const struct matcher *matcher, const struct cursor *cursor)
+{
+	unsigned kinds = 0;
+	for (uint32_t i = 0; i < cursor->node_count; i++)
+		kinds |= kinds_after(&matcher->nodes[cursor->nodes[i]]);
+	return kinds;
+}
+
+unsigned cursor_wild_kinds_below(const struct matcher *matcher, const struct cursor *cursor)
+{
+	unsigned kinds = 0;
+	for (uint32_t i = 0; i < cursor->node_count; i++) {
+		const struct node *node = &matcher->nodes[cursor->nodes[i]];
+		if (node->edge == EDGE_DEEP)
+			kinds |= kinds_after(node);
+		if (node->child[EDGE_WILD])
+			kinds |= matcher->nodes[node->child[EDGE_WILD]].below;
+	}
+	return kinds;
+}
+
+struct strings cursor_next_names(struct arena *arena, const struct matcher *matcher,
+				 const struct cursor *cursor, unsigned kinds)
+{
+	struct strings names = { 0 };
+	for (uint32_t i = 0; i < cursor->node_count; i++) {
+		uint32_t index = matcher->nodes[cursor->nodes[i]].child[EDGE_NAME];
+		for (; index; index = matcher->nodes[index].sibling) {
+			const struct node *node = &matcher->nodes[index];
+			if ((node->here | node->below) & kinds)
+				strings_add(arena, &names,
+					    arena_strndup(arena, node->text, node->length));
+		}
+	}
+	return names;
+}
+
+const struct bound_rule *cursor_denial_below(const struct matcher *matcher,
+					     const struct cursor *cursor)
+{
+	const struct bound_rule *found = NULL;
+	for (uint32_t i = 0; i < cursor->node_count; i++) {
+		const struct bound_rule *rule = matcher->nodes[cursor->nodes[i]].denial_below;
+		if (rule && (!found || rule_is_final(rule->kind)))
+			found = rule;
+	}
+	return found;
+}
+
+static bool has_node(const struct cursor *cursor, uint32_t index)
+{
+	for (uint32_t i = 0; i < cursor->node_count; i++)
+		if (cursor->nodes[i] == index)
+			return true;
+	return false;
+}
+
+static bool nodes_within(const struct matcher *matcher, const struct cursor *a,
+			 const struct cursor *b, unsigned kinds)
+{
+	for (uint32_t i = 0; i < a->node_count; i++)
+		if ((kinds_after(&matcher->nodes[a->nodes[i]]) & kinds) &&
+		    !has_node(b, a->nodes[i]))
+			return false;
+	return true;
+}
+
+bool cursor_same_nodes(const struct matcher *matcher, const struct cursor *a,
+		       const struct cursor *b, unsigned kinds)
+{
+	return nodes_within(matcher, a, b, kinds) && nodes_within(matcher, b, a, kinds);
+}

@@ -1,0 +1,115 @@
+#include "targets/linux/calls.h"
+
+#include <fcntl.h>
+
+#include "base/arena.h"
+
+const char *const architecture_names[ARCH_COUNT] = { "x86_64", "aarch64" };
+
+const struct group_label group_labels[GROUP_COUNT] = {
+	[GROUP_READ_FILE] = { "read-file", "open for reading" },
+	[GROUP_READ_FOLDER] = { "read-folder", "open with O_DIRECTORY" },
+	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
+	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
+	[GROUP_IOCTL_OPEN] = { "ioctl-open",
+			       "opens with access mode 3, which Landlock never checks" },
+	[GROUP_NAMES] = { "names", "mkdir, mknod, symlink, link, unlink, rmdir and rename" },
+	[GROUP_METADATA] = { "metadata", "changes of mode, owner, times, xattrs and inode flags" },
+	[GROUP_PTY_PEER] = { "pty-peer", "the TIOCGPTPEER ioctl" },
+	[GROUP_CHROOT] = { "chroot", "chroot" },
+	[GROUP_CONNECT] = { "connect", "connect" },
+	[GROUP_BIND] = { "bind", "bind" },
+	[GROUP_BIND_NETLINK] = { "bind-netlink", "bind with an address of netlink's size" },
+	[GROUP_LISTEN] = { "listen", "listen" },
+	[GROUP_SEND] = { "send", "sendto with an address, sendmsg and sendmmsg" },
+	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "
+				     "and key upcalls" },
+	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
+	[GROUP_SOCKET_UNIX_DATAGRAM] = { "socket-unix-datagram", "Unix datagram sockets" },
+	[GROUP_DATAGRAM_PAIR] = { "datagram-pair", "datagram socket pairs" },
+	[GROUP_SOCKET_TCP] = { "socket-tcp", "TCP sockets" },
+	[GROUP_SOCKET_UDP] = { "socket-udp", "UDP sockets" },
+	[GROUP_SOCKET_NETLINK] = { "socket-netlink", "netlink sockets other than NETLINK_ROUTE" },
+	[GROUP_SOCKET_OTHER] = { "socket-other", "sockets of any other family or protocol" },
+	[GROUP_NESTED_LANDLOCK] = { "nested-landlock", "the Landlock calls" },
+	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
+};
+
+enum { CREAT_FLAGS = O_CREAT | O_WRONLY | O_TRUNC, NOFOLLOW = AT_SYMLINK_NOFOLLOW };
+
+/* clang-format off */
+const struct call calls[] = {
+	/* name        x86-64 aarch64                                fd path fd2 path2 flags value */
+	{ "openat",        { 257,  56 }, ACT_OPEN,         GROUP_WRITE_OPEN, 1, 2, 0, 0, 3, 4, 0 },
+	{ "open",          {   2,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 2, 3, 0 },
+	{ "creat",         {  85,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 0, 2, CREAT_FLAGS },
+	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
+
+	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },
+	{ "unlink",        {  87,  -1 }, ACT_UNLINK,       GROUP_NAMES,      0, 1, 0, 0, 0, 0, 0 },
+	{ "rmdir",         {  84,  -1 }, ACT_UNLINK,       GROUP_NAMES,      0, 1, 0, 0, 0, 0, AT_REMOVEDIR },
+	{ "mkdirat",       { 258,  34 }, ACT_MKDIR,        GROUP_NAMES,      1, 2, 0, 0, 0, 3, 0 },
+	{ "mkdir",         {  83,  -1 }, ACT_MKDIR,        GROUP_NAMES,      0, 1, 0, 0, 0, 2, 0 },
+	{ "mknodat",       { 259,  33 }, ACT_MKNOD,        GROUP_NAMES,      1, 2, 0, 0, 0, 3, 0 },
+	{ "mknod",         { 133,  -1 }, ACT_MKNOD,        GROUP_NAMES,      0, 1, 0, 0, 0, 2, 0 },
+	{ "symlinkat",     { 266,  36 }, ACT_SYMLINK,      GROUP_NAMES,      2, 3, 0, 0, 0, 1, 0 },
+	{ "symlink",       {  88,  -1 }, ACT_SYMLINK,      GROUP_NAMES,      0, 2, 0, 0, 0, 1, 0 },
+	{ "linkat",        { 265,  37 }, ACT_LINK,         GROUP_NAMES,      1, 2, 3, 4, 5, 0, 0 },
+	{ "link",          {  86,  -1 }, ACT_LINK,         GROUP_NAMES,      0, 1, 0, 2, 0, 0, 0 },
+	{ "renameat2",     { 316, 276 }, ACT_RENAME,       GROUP_NAMES,      1, 2, 3, 4, 5, 0, 0 },
+	{ "renameat",      { 264,  38 }, ACT_RENAME,       GROUP_NAMES,      1, 2, 3, 4, 0, 0, 0 },
+	{ "rename",        {  82,  -1 }, ACT_RENAME,       GROUP_NAMES,      0, 1, 0, 2, 0, 0, 0 },
+
+	{ "fchmod",        {  91,  52 }, ACT_CHMOD,        GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
+	{ "fchmodat",      { 268,  53 }, ACT_CHMOD,        GROUP_METADATA,   1, 2, 0, 0, 0, 3, 0 },
+	{ "fchmodat2",     { 452, 452 }, ACT_CHMOD,        GROUP_METADATA,   1, 2, 0, 0, 4, 3, 0 },
+	{ "chmod",         {  90,  -1 }, ACT_CHMOD,        GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "fchown",        {  93,  55 }, ACT_CHOWN,        GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
+	{ "fchownat",      { 260,  54 }, ACT_CHOWN,        GROUP_METADATA,   1, 2, 0, 0, 5, 3, 0 },
+	{ "chown",         {  92,  -1 }, ACT_CHOWN,        GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "lchown",        {  94,  -1 }, ACT_CHOWN,        GROUP_METADATA,   0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "utimensat",     { 280,  88 }, ACT_UTIMENS,      GROUP_METADATA,   1, 2, 0, 0, 4, 3, 0 },
+	{ "futimesat",     { 261,  -1 }, ACT_UTIMES,       GROUP_METADATA,   1, 2, 0, 0, 0, 3, 0 },
+	{ "utimes",        { 235,  -1 }, ACT_UTIMES,       GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "utime",         { 132,  -1 }, ACT_UTIME,        GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "setxattr",      { 188,   5 }, ACT_SETXATTR,     GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "lsetxattr",     { 189,   6 }, ACT_SETXATTR,     GROUP_METADATA,   0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "fsetxattr",     { 190,   7 }, ACT_SETXATTR,     GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
+	{ "setxattrat",    { 463, 463 }, ACT_SETXATTRAT,   GROUP_METADATA,   1, 2, 0, 0, 3, 4, 0 },
+	{ "removexattr",   { 197,  14 }, ACT_REMOVEXATTR,  GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
+	{ "lremovexattr",  { 198,  15 }, ACT_REMOVEXATTR,  GROUP_METADATA,   0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "fremovexattr",  { 199,  16 }, ACT_REMOVEXATTR,  GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
+	{ "removexattrat", { 466, 466 }, ACT_REMOVEXATTR,  GROUP_METADATA,   1, 2, 0, 0, 3, 4, 0 },
+	{ "file_setattr",  { 469, 469 }, ACT_FILE_SETATTR, GROUP_METADATA,   1, 2, 0, 0, 5, 3, 0 },
+	{ "ioctl",         {  16,  29 }, ACT_IOCTL,        GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
+
+	{ "chroot",        { 161,  51 }, ACT_CHROOT,       GROUP_CHROOT,     0, 1, 0, 0, 0, 0, 0 },
+
+	{ "connect",       {  42, 203 }, ACT_CONNECT,      GROUP_CONNECT,    1, 0, 0, 0, 0, 2, 0 },
+	{ "bind",          {  49, 200 }, ACT_BIND,         GROUP_BIND,       1, 0, 0, 0, 0, 2, 0 },
+	{ "listen",        {  50, 201 }, ACT_LISTEN,       GROUP_LISTEN,     1, 0, 0, 0, 0, 2, 0 },
+	{ "sendto",        {  44, 206 }, ACT_SENDTO,       GROUP_SEND,       1, 0, 0, 0, 4, 2, 0 },
+	{ "sendmsg",       {  46, 211 }, ACT_SENDMSG,      GROUP_SEND,       1, 0, 0, 0, 3, 2, 0 },
+	{ "sendmmsg",      { 307, 269 }, ACT_SENDMMSG,     GROUP_SEND,       1, 0, 0, 0, 4, 2, 0 },
+};
+/* clang-format on */
+
+const size_t call_count = COUNT_OF(calls);
+
+const struct inode_ioctl inode_ioctls[] = {
+	{ 0x40086602, 4 },  /* FS_IOC_SETFLAGS */
+	{ 0x401c5820, 28 }, /* FS_IOC_FSSETXATTR */
+	{ 0x40087602, 4 },  /* FS_IOC_SETVERSION */
+	{ 0x40086604, 4 },  /* EXT4_IOC_SETVERSION */
+	{ 0x40047211, 4 },  /* FAT_IOCTL_SET_ATTRIBUTES */
+};
+
+const size_t inode_ioctl_count = COUNT_OF(inode_ioctls);
+
+const struct call *call_numbered(enum architecture architecture, int number)
+{
+	for (size_t i = 0; number >= 0 && i < call_count; i++)
+		if (calls[i].number[architecture] == number)
+			return &calls[i];
+	return NULL;
+}

@@ -1,0 +1,114 @@
+/* The one table of mediated calls, read by the filter, the dispatcher and the tests. */
+#ifndef LANDSTRIP_LINUX_CALLS_H
+#define LANDSTRIP_LINUX_CALLS_H
+
+#include <stddef.h>
+
+#include "base/linux/kernel.h"
+
+/*
+ * Calls that share a fate. The compiled filter answers RET_TRACE | group for each, and binding
+ * puts the plan's action in its place. Changing this list changes ARTIFACT_REVISION.
+ */
+enum group {
+	GROUP_READ_FILE,
+	GROUP_READ_FOLDER,
+	GROUP_WRITE_OPEN,
+	GROUP_TRUNCATE,
+	GROUP_IOCTL_OPEN,
+	GROUP_NAMES,
+	GROUP_METADATA,
+	GROUP_PTY_PEER,
+	GROUP_CHROOT,
+	GROUP_CONNECT,
+	GROUP_BIND,
+	GROUP_BIND_NETLINK,
+	GROUP_LISTEN,
+	GROUP_SEND,
+	GROUP_DETOUR,
+	GROUP_SOCKET_UNIX,
+	GROUP_SOCKET_UNIX_DATAGRAM,
+	GROUP_DATAGRAM_PAIR,
+	GROUP_SOCKET_TCP,
+	GROUP_SOCKET_UDP,
+	GROUP_SOCKET_NETLINK,
+	GROUP_SOCKET_OTHER,
+	GROUP_NESTED_LANDLOCK,
+	GROUP_NESTED_LISTENER,
+	GROUP_COUNT
+};
+
+struct group_label {
+	const char *name;  /* a short key: "read-file" */
+	const char *calls; /* which calls, in plain words */
+};
+
+extern const struct group_label group_labels[GROUP_COUNT];
+
+enum architecture { ARCH_X86_64, ARCH_AARCH64, ARCH_COUNT };
+
+#if defined(__x86_64__)
+#define ARCH_NATIVE ARCH_X86_64
+#elif defined(__aarch64__)
+#define ARCH_NATIVE ARCH_AARCH64
+#else
+#error "landstrip runs on x86-64 and aarch64"
+#endif
+
+extern const char *const architecture_names[ARCH_COUNT];
+
+enum action {
+	ACT_OPEN,
+	ACT_TRUNCATE,
+	ACT_MKDIR,
+	ACT_MKNOD,
+	ACT_SYMLINK,
+	ACT_LINK,
+	ACT_UNLINK,
+	ACT_RENAME,
+	ACT_CHMOD,
+	ACT_CHOWN,
+	ACT_UTIME,
+	ACT_UTIMES,
+	ACT_UTIMENS,
+	ACT_SETXATTR,
+	ACT_SETXATTRAT,
+	ACT_REMOVEXATTR,
+	ACT_FILE_SETATTR,
+	ACT_IOCTL,
+	ACT_CHROOT,
+	ACT_CONNECT,
+	ACT_BIND,
+	ACT_LISTEN,
+	ACT_SENDTO,
+	ACT_SENDMSG,
+	ACT_SENDMMSG,
+	ACT_COUNT
+};
+
+struct call {
+	const char *name;
+	short number[ARCH_COUNT]; /* -1 where the call does not exist */
+	enum action action;
+	enum group group; /* open, ioctl, bind and the sends are split further by their arguments */
+	/* Argument positions, from 1; 0 if absent. `fd` without `path` is the object itself. */
+	unsigned char fd, path, fd2, path2, flags, value;
+	int implied_flags;
+};
+
+extern const struct call calls[];
+extern const size_t call_count;
+
+/* NULL if the call is not mediated. */
+const struct call *call_numbered(enum architecture architecture, int number);
+
+/* ioctls that change a file through a descriptor opened only for reading. */
+struct inode_ioctl {
+	uint32_t command;
+	size_t size; /* of what its argument points to */
+};
+
+extern const struct inode_ioctl inode_ioctls[];
+extern const size_t inode_ioctl_count;
+
+#endif

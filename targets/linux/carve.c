@@ -1,0 +1,220 @@
+/*
+ * Landlock can only allow whole trees. A read denial is carved out by allowing each sibling on the
+ * way down to it, which leaves file reads to the kernel.
+ */
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/linux/listing.h"
+#include "targets/linux/planner.h"
+
+/* A folder this large has some ten thousand entries, and listing it would cost more than it saves. */
+enum { LARGEST_FOLDER = 256 * 1024, READ_KINDS = READ_DENIALS | KIND_BIT(RULE_ALLOW_READ) };
+
+struct carver {
+	struct arena *arena;
+	const struct policy *policy;
+	struct plan *plan;
+};
+
+struct spot {
+	const char *path;
+	struct cursor cursor;
+	enum entry_type type;
+};
+
+static bool carve(struct carver *carver, const struct spot *spot);
+
+static bool allows(const struct carver *carver, const struct spot *spot, enum operation operation)
+{
+	return cursor_decide(carver->policy, &spot->cursor, operation).allowed;
+}
+
+static bool uniform(const struct carver *carver, const struct spot *spot)
+{
+	return cursor_uniform(carver->policy, &spot->cursor, OP_READ);
+}
+
+/* Binding has just looked at each path that a rule names. */
+static enum entry_type type_of(const struct carver *carver, const struct spot *spot)
+{
+	for (int kind = 0; kind < RULE_KINDS; kind++) {
+		const struct bound_rule *rule = spot->cursor.covering[kind];
+		if (rule && !strcmp(rule->path, spot->path))
+			return rule->type;
+	}
+	return carver->policy->place.look(carver->arena, spot->path).type;
+}
+
+static struct spot spot_in(struct carver *carver, const struct spot *folder, const char *name,
+			   unsigned char listed_type)
+{
+	struct spot spot = { .path = path_join(carver->arena, folder->path, name),
+			     .cursor = cursor_step(carver->arena, carver->policy->matcher,
+						   &folder->cursor, name, strlen(name)) };
+	if (listed_type == DT_UNKNOWN)
+		spot.type = type_of(carver, &spot);
+	else
+		spot.type = listed_type == DT_DIR   ? ENTRY_FOLDER
+			    : listed_type == DT_LNK ? ENTRY_LINK
+						    : ENTRY_OTHER;
+	return spot;
+}
+
+/*
+ * A rule sticks to an inode, so an entry that the command removes and makes again loses it. These
+ * are the write roots that nobody does that to, and supervising for them would slow most policies.
+ */
+static bool stays_put(const struct carver *carver, const struct spot *folder, const char *name,
+		      const struct spot *spot)
+{
+	const struct place *place = &carver->policy->place;
+	if (spot->type != ENTRY_FOLDER)
+		return spot->type != ENTRY_MISSING && !strcmp(folder->path, "/dev");
+	return path_within(place->cwd, spot->path) || !strcmp(folder->path, "/") ||
+	       !strcmp(folder->path, "/dev") ||
+	       (place->private_temp && !strcmp(spot->path, place->private_temp)) ||
+	       (place->home && !strcmp(folder->path, place->home) && name[0] == '.');
+}
+
+static bool can_appear(const struct carver *carver, const struct spot *spot)
+{
+	unsigned below = cursor_kinds_below(carver->policy->matcher, &spot->cursor);
+	return allows(carver, spot, OP_ALTER) ||
+	       (spot->type == ENTRY_MISSING && (below & KIND_BIT(RULE_ALLOW_WRITE)));
+}
+
+/* Whether the command could put something readable here, which no rule made now would cover. */
+static bool gains_readable_entries(struct carver *carver, const struct spot *folder)
+{
+	/* With no supervisor, entries can be made only in a folder that Landlock grants. */
+	if (!carver->plan->kernel.listener && !allows(carver, folder, OP_ALTER))
+		return false;
+	struct matcher *matcher = carver->policy->matcher;
+	unsigned wild = cursor_wild_kinds_below(matcher, &folder->cursor);
+	bool any_name = allows(carver, folder, OP_ALTER) ||
+			(wild & cursor_open_kinds(carver->policy, &folder->cursor, OP_ALTER));
+	if (any_name && allows(carver, folder, OP_READ))
+		return true;
+
+	unsigned kinds = KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT) |
+			 KIND_BIT(RULE_ALLOW_READ);
+	struct strings names = cursor_next_names(carver->arena, matcher, &folder->cursor, kinds);
+	for (size_t i = 0; i < names.count; i++) {
+		struct spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
+		if ((allows(carver, &spot, OP_READ) || !uniform(carver, &spot)) &&
+		    can_appear(carver, &spot) && !stays_put(carver, folder, names.items[i], &spot))
+			return true;
+	}
+	return false;
+}
+
+static void grant_sibling(struct carver *carver, const struct spot *folder,
+			  const struct listed *entry)
+{
+	if (entry->type == DT_LNK)
+		return;
+	struct spot spot = spot_in(carver, folder, entry->name, entry->type);
+	if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
+		carve(carver, &spot);
+}
+
+static void grant_siblings(struct carver *carver, const struct spot *folder)
+{
+	const struct place *place = &carver->policy->place;
+	bool devices = !strcmp(folder->path, "/dev");
+	if (devices && place->device_count) {
+		for (size_t i = 0; i < place->device_count; i++)
+			grant_sibling(carver, folder, place->devices[i]);
+		return;
+	}
+	struct folder_listing listing;
+	listing_open(&listing, folder->path);
+	for (const struct listed *entry; (entry = listing_next(&listing));)
+		if (!devices || !is_virtual_console(entry->name))
+			grant_sibling(carver, folder, entry);
+}
+
+static bool can_list(const struct spot *folder)
+{
+	struct stat status;
+	return !access(folder->path, R_OK) && !stat(folder->path, &status) &&
+	       status.st_size <= LARGEST_FOLDER;
+}
+
+/* Landlock must still allow the tree, or nothing in it could be executed. */
+static bool supervise_tree(struct carver *carver, const struct spot *folder)
+{
+	carver->plan->reads = READS_SUPERVISED;
+	plan_grant(carver->arena, carver->plan, folder->path, FS_READS, true);
+	return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
+static bool carve_folder(struct carver *carver, const struct spot *folder)
+{
+	const struct policy *policy = carver->policy;
+	bool readable = allows(carver, folder, OP_READ);
+	if ((cursor_wild_kinds_below(policy->matcher, &folder->cursor) &
+	     cursor_open_kinds(policy, &folder->cursor, OP_READ)) ||
+	    gains_readable_entries(carver, folder) || (readable && !can_list(folder)))
+		return supervise_tree(carver, folder);
+
+	if (readable)
+		*arena_push(carver->arena, carver->plan->unlisted, carver->plan->unlisted_count) =
+			*folder;
+	bool hides_folder = !readable;
+	struct strings names =
+		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
+				  readable ? READ_DENIALS : READ_KINDS | KIND_BIT(RULE_DEVICE));
+	for (size_t i = 0; i < names.count; i++) {
+		struct spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
+		if (!readable || !uniform(carver, &spot) || !allows(carver, &spot, OP_READ))
+			hides_folder |= carve(carver, &spot);
+	}
+	if (!hides_folder)
+		plan_grant(carver->arena, carver->plan, folder->path, FS_READ_DIR, true);
+	else if (readable)
+		strings_add(carver->arena, &carver->plan->listable, folder->path);
+	return hides_folder;
+}
+
+/* Returns whether a folder that must not be listed is, or could come to be, here or beneath. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool carve(struct carver *carver, const struct spot *spot)
+{
+	bool folder = spot->type == ENTRY_FOLDER;
+	bool readable = allows(carver, spot, OP_READ);
+	if (folder && !uniform(carver, spot))
+		return carve_folder(carver, spot);
+	if (readable && (folder || spot->type == ENTRY_OTHER))
+		plan_grant(carver->arena, carver->plan, spot->path,
+			   folder ? FS_READS : FS_READ_FILE, folder);
+	if (readable && uniform(carver, spot))
+		return false;
+	return spot->type != ENTRY_OTHER || allows(carver, spot, OP_ALTER);
+}
+
+void plan_reads(struct arena *arena, const struct policy *policy, struct plan *plan)
+{
+	struct carver carver = { arena, policy, plan };
+	struct spot root = { "/", cursor_at(arena, policy->matcher, "/"), ENTRY_FOLDER };
+	if (allows(&carver, &root, OP_READ) && uniform(&carver, &root))
+		return;
+	if (!plan->kernel.landlock_abi) {
+		plan->reads = READS_SUPERVISED;
+		return;
+	}
+	plan->reads = READS_CARVED;
+	plan->handled_fs |= FS_READS;
+	carve(&carver, &root);
+}
+
+void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan)
+{
+	struct carver carver = { arena, policy, plan };
+	for (size_t i = 0; i < plan->unlisted_count; i++)
+		grant_siblings(&carver, &plan->unlisted[i]);
+	plan->unlisted_count = 0;
+}

@@ -1,0 +1,103 @@
+/* Names what a plan leaves unenforced. */
+#include "targets/linux/planner.h"
+
+static void lose_rule(struct arena *arena, struct plan *plan, const struct bound_rule *rule,
+		      const char *what)
+{
+	struct text text = { .arena = arena };
+	text_add(&text, "with no supervisor, ");
+	rule_describe(&text, rule);
+	text_printf(&text, " %s", what);
+	gaps_add(arena, &plan->gaps, false, text.data);
+}
+
+static bool meets_holed_root(const struct plan *plan, const struct bound_rule *rule)
+{
+	for (size_t i = 0; i < plan->holed_roots.count; i++)
+		if (paths_overlap(rule->path, plan->holed_roots.items[i]))
+			return true;
+	return false;
+}
+
+static bool meets_read_grant(const struct plan *plan, const struct bound_rule *rule)
+{
+	for (size_t i = 0; plan->reads == READS_SUPERVISED && i < plan->grant_count; i++)
+		if ((plan->grants[i].rights & FS_READ_FILE) && plan->grants[i].folder &&
+		    paths_overlap(rule->path, plan->grants[i].path))
+			return true;
+	return false;
+}
+
+static bool is_lost(const struct plan *plan, const struct bound_rule *rule)
+{
+	if (rule->kind == RULE_ALLOW_SOCKET)
+		return !(plan->handled_fs & FS_RESOLVE_UNIX);
+	if (!rule_is_denial(rule->kind) || rule->role == ROLE_LINK)
+		return false;
+	return !plan->kernel.landlock_abi || meets_holed_root(plan, rule) ||
+	       ((KIND_BIT(rule->kind) & READ_DENIALS) && meets_read_grant(plan, rule));
+}
+
+static void lose_path_rules(struct arena *arena, const struct policy *policy, struct plan *plan)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		bool grantable = rule_covers_its_path(rule) &&
+				 (rule->type == ENTRY_FOLDER || rule->type == ENTRY_OTHER);
+		if (is_lost(plan, rule))
+			lose_rule(arena, plan, rule, "is not enforced");
+		else if (rule->kind == RULE_ALLOW_WRITE && !grantable)
+			lose_rule(arena, plan, rule, "grants nothing: it names no existing path");
+	}
+}
+
+static void lose_if(struct arena *arena, struct plan *plan, bool lost, const char *what)
+{
+	if (lost)
+		gaps_add(arena, &plan->gaps, false,
+			 arena_printf(arena, "with no supervisor, %s", what));
+}
+
+static void lose_supervisor(struct arena *arena, const struct policy *policy, enum trap_level traps,
+			    struct plan *plan)
+{
+	const struct ir *ir = policy->ir;
+	bool writable = ir_has_rule(ir, RULE_ALLOW_WRITE);
+	lose_path_rules(arena, policy, plan);
+	lose_if(arena, plan, writable,
+		"changes of mode, owner, times and xattrs are not limited to allowWrite, and new "
+		"ptys and shared memory are refused");
+	lose_if(arena, plan, writable && plan->kernel.landlock_abi < ABI_TRUNCATE,
+		"truncation is not limited to allowWrite");
+	lose_if(arena, plan, plan->listable.count,
+		"folders above a read-denied folder cannot be listed");
+	lose_if(arena, plan, opens_any_tcp(ir) && !ir->network.allow_all,
+		plan->connect_port_count ? "the proxy ports are open on every host"
+					 : "TCP is not limited to loopback");
+	lose_if(arena, plan, opens_any_unix_socket(ir),
+		"sockets that start processes outside are not closed");
+	lose_if(arena, plan, traps != TRAPS_NONE, "denials are not reported");
+}
+
+void plan_gaps(struct arena *arena, const struct policy *policy, enum trap_level traps,
+	       struct plan *plan)
+{
+	int abi = plan->kernel.landlock_abi;
+	if (!abi)
+		gaps_add(
+			arena, &plan->gaps, false,
+			plan->supervised
+				? "Landlock is unavailable, so processes outside can be traced; it "
+				  "needs Linux 5.13, landlock in the lsm= boot list, and no "
+				  "landstrip around this one"
+				: "Landlock is unavailable, so reads and writes are not limited "
+				  "and "
+				  "processes outside can be traced; it needs Linux 5.13, landlock "
+				  "in "
+				  "the lsm= boot list, and no landstrip around this one");
+	if (abi < ABI_SCOPES)
+		gaps_add(arena, &plan->gaps, true,
+			 "processes outside can be signalled: scoping signals needs Linux 6.12");
+	if (!plan->kernel.listener)
+		lose_supervisor(arena, policy, traps, plan);
+}

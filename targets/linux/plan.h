@@ -1,0 +1,80 @@
+/* The Linux plan: which rules Landlock gets, and which calls reach the supervisor. */
+#ifndef LANDSTRIP_LINUX_PLAN_H
+#define LANDSTRIP_LINUX_PLAN_H
+
+#include "runtime/launch.h"
+#include "targets/linux/calls.h"
+
+/* What the kernel offers this process. */
+struct kernel {
+	int landlock_abi; /* 0 if there is none */
+	bool listener;    /* a seccomp listener can be had */
+};
+
+enum read_plan {
+	READS_OPEN,       /* nothing is read-denied */
+	READS_CARVED,     /* Landlock's rules give the policy's answer */
+	READS_SUPERVISED, /* Landlock allows more than the policy, so the supervisor opens files */
+};
+
+struct grant {
+	const char *path;
+	uint64_t rights; /* FS_ bits of kernel.h */
+	bool folder;
+};
+
+struct route {
+	uint32_t action;    /* a SECCOMP_RET_ value */
+	const char *reason; /* in plain words */
+};
+
+struct plan {
+	struct kernel kernel;
+	bool supervised;
+	enum read_plan reads;
+	uint64_t handled_fs, handled_net, scoped;
+	struct grant *grants;
+	size_t grant_count;
+	uint16_t connect_ports[2]; /* Landlock port rules, used only without a supervisor */
+	size_t connect_port_count;
+	struct strings listable; /* readable folders above a denied one, which Landlock refuses */
+	struct strings holed_roots; /* write roots with something denied beneath them */
+	struct spot *unlisted;      /* folders whose entries are still to be granted */
+	size_t unlisted_count;
+	struct route routes[GROUP_COUNT];
+	struct gaps gaps;
+};
+
+/* Asks for the Landlock ABI. A listener is assumed until a launch finds otherwise. */
+struct kernel kernel_probe(void);
+int kernel_limit_abi(int probed);
+/* Whether a listener can really be had, found by trying in a child. */
+bool kernel_has_listener(void);
+
+/* Reads folders to carve around denials, and changes nothing. */
+void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
+	       enum trap_level traps, struct plan *plan);
+
+/* The same in two steps. The outline lacks only the read grants for siblings of denied paths. */
+void plan_outline(struct arena *arena, const struct policy *policy, struct kernel kernel,
+		  enum trap_level traps, struct plan *plan);
+void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan);
+
+/* A policy that allows any write also gets new ptys, unless it denies them. */
+bool may_make_ptys(const struct policy *policy);
+
+/* The artifact's BPF with each group's placeholder replaced by its route's action. */
+bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,
+		 struct bytes *program, struct failure *failure);
+
+/* A Landlock ruleset descriptor for the plan, or -1 with the failure filled in. */
+int landlock_ruleset(const struct plan *plan, const struct run_options *options,
+		     struct failure *failure);
+/*
+ * Confines the calling thread: no new privileges, fewer capabilities, the ruleset (unless -1) and
+ * the filter. Returns the listener if the plan is supervised, otherwise 0; or -1 and the failure.
+ */
+int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
+		   struct bytes filter, struct failure *failure);
+
+#endif

@@ -1,0 +1,33 @@
+/* Features are asked of the running kernel, never inferred from its version. */
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "targets/linux/plan.h"
+
+/* Weak, so that the test build alone can put a lower ABI in its place. */
+__attribute__((weak)) int kernel_limit_abi(int probed)
+{
+	return probed;
+}
+
+struct kernel kernel_probe(void)
+{
+	long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, LANDLOCK_ASK_VERSION);
+	return (struct kernel){ kernel_limit_abi(abi < 0 ? 0 : (int)abi), true };
+}
+
+bool kernel_has_listener(void)
+{
+	static const struct bpf_instruction allow = { .code = BPF_RETURN, .k = RET_ALLOW };
+	const struct bpf_program program = { 1, &allow };
+	/* With no exit signal, the child is ours to wait for even if SIGCHLD is ignored. */
+	long child = syscall(SYS_clone, 0, 0, 0, 0, 0);
+	if (child == 0)
+		syscall(SYS_exit_group, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+						syscall(SYS_seccomp, SECCOMP_LOAD_FILTER,
+							FILTER_NEW_LISTENER, &program) < 0);
+	int status = -1;
+	return child > 0 && waitpid((pid_t)child, &status, __WALL) == child && status == 0;
+}

@@ -1,0 +1,248 @@
+#include "targets/linux/review.h"
+
+/* In the order of their bits, as the kernel's documentation names them. */
+static const char *const fs_rights[] = {
+	"execute",   "write_file", "read_file", "read_dir",  "remove_dir",   "remove_file",
+	"make_char", "make_dir",   "make_reg",  "make_sock", "make_fifo",    "make_block",
+	"make_sym",  "refer",      "truncate",  "ioctl_dev", "resolve_unix", NULL,
+};
+static const char *const net_rights[] = { "bind_tcp", "connect_tcp", "bind_udp", "connect_send_udp",
+					  NULL };
+static const char *const scopes[] = { "abstract_unix_socket", "signal", NULL };
+
+static const struct {
+	const char *name, *meaning;
+} read_plans[] = {
+	[READS_OPEN] = { "open", "no read is denied" },
+	[READS_CARVED] = { "carved", "these rules give the policy's answer" },
+	[READS_SUPERVISED] = { "supervised", "these rules allow more than the policy, so the "
+					     "supervisor opens files" },
+};
+
+static struct strings names_of(struct arena *arena, const char *const *names, uint64_t bits)
+{
+	struct strings list = { 0 };
+	for (size_t bit = 0; names[bit]; bit++)
+		if (bits >> bit & 1)
+			strings_add(arena, &list, names[bit]);
+	return list;
+}
+
+static const char *route_name(uint32_t action)
+{
+	if (action == RET_ALLOW)
+		return "kernel";
+	return action == RET_USER_NOTIF ? "supervisor" : "refused";
+}
+
+/* The calls that the filter itself refuses in one way, whatever the policy. */
+struct refusal {
+	uint32_t action;
+	struct strings always, by_argument;
+};
+
+/* Read from the filter and not from our tables, since an artifact may come from anywhere. */
+struct census {
+	struct arena *arena;
+	struct strings members[GROUP_COUNT];
+	struct refusal *refusals;
+	size_t refusal_count;
+};
+
+static void add_once(struct arena *arena, struct strings *list, const char *name)
+{
+	if (!list->count || list->items[list->count - 1] != name)
+		strings_add(arena, list, name);
+}
+
+static struct refusal *refusal_for(struct census *census, uint32_t action)
+{
+	for (size_t i = 0; i < census->refusal_count; i++)
+		if (census->refusals[i].action == action)
+			return &census->refusals[i];
+	struct refusal *added = arena_push(census->arena, census->refusals, census->refusal_count);
+	added->action = action;
+	return added;
+}
+
+static bool has_one_fate(const struct filter *filter, const bool *reached, uint32_t action)
+{
+	for (size_t i = 0; i < filter->length; i++)
+		if (reached[i] && filter->code[i].code == BPF_RETURN && filter->code[i].k != action)
+			return false;
+	return true;
+}
+
+static void count_call(struct census *census, const struct filter *filter, int number,
+		       const char *name)
+{
+	const bool *reached = filter_reach(census->arena, filter, number);
+	for (size_t i = 0; i < filter->length; i++) {
+		const struct bpf_instruction *end = &filter->code[i];
+		if (!reached[i] || end->code != BPF_RETURN || end->k == RET_ALLOW)
+			continue;
+		int group = filter_placeholder(end);
+		if (group >= 0) {
+			add_once(census->arena, &census->members[group], name);
+			continue;
+		}
+		struct refusal *refusal = refusal_for(census, end->k);
+		add_once(census->arena,
+			 has_one_fate(filter, reached, end->k) ? &refusal->always
+							       : &refusal->by_argument,
+			 name);
+	}
+}
+
+static struct census take_census(struct arena *arena, const struct filter *unbound)
+{
+	struct census census = { .arena = arena };
+	for (int number = 0; number <= NR_LAST_REVIEWED; number++)
+		if (syscall_name((uint32_t)number))
+			count_call(&census, unbound, number, syscall_name((uint32_t)number));
+	count_call(&census, unbound, NR_LAST_REVIEWED + 1, "(newer calls)");
+	count_call(&census, unbound, FOREIGN_CALL, "(calls of other architectures)");
+	return census;
+}
+
+static void add_list(struct text *out, const char *before, struct strings list)
+{
+	text_add(out, before);
+	text_add_json_list(out, &list);
+}
+
+static void add_string(struct text *out, const char *before, const char *value)
+{
+	text_add(out, before);
+	text_add_json(out, value);
+}
+
+static void add_landlock_json(struct text *out, const struct plan *plan)
+{
+	struct arena *arena = out->arena;
+	text_printf(out, ",\"landlock\":{\"abi\":%d", plan->kernel.landlock_abi);
+	add_list(out, ",\"handledFilesystem\":", names_of(arena, fs_rights, plan->handled_fs));
+	add_list(out, ",\"handledNetwork\":", names_of(arena, net_rights, plan->handled_net));
+	add_list(out, ",\"scopes\":", names_of(arena, scopes, plan->scoped));
+	text_add(out, ",\"rules\":[");
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		add_string(out, i ? ",{\"path\":" : "{\"path\":", plan->grants[i].path);
+		add_list(out, ",\"rights\":", names_of(arena, fs_rights, plan->grants[i].rights));
+		text_add(out, "}");
+	}
+	text_add(out, "],\"connectPorts\":[");
+	for (size_t i = 0; i < plan->connect_port_count; i++)
+		text_printf(out, "%s%u", i ? "," : "", plan->connect_ports[i]);
+	text_add(out, "]}");
+}
+
+static void add_routes_json(struct text *out, const struct plan *plan, const struct census *census)
+{
+	text_add(out, ",\"calls\":[");
+	for (size_t group = 0; group < GROUP_COUNT; group++) {
+		const struct route *route = &plan->routes[group];
+		add_string(out, group ? ",{\"group\":" : "{\"group\":", group_labels[group].name);
+		add_string(out, ",\"what\":", group_labels[group].calls);
+		add_list(out, ",\"syscalls\":", census->members[group]);
+		add_string(out, ",\"route\":", route_name(route->action));
+		if ((route->action & RET_ACTION_MASK) == RET_ERRNO)
+			add_string(out,
+				   ",\"errno\":", filter_action_name(out->arena, route->action));
+		add_string(out, ",\"reason\":", route->reason);
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+}
+
+static void add_refusals_json(struct text *out, const struct census *census)
+{
+	text_add(out, ",\"refused\":[");
+	for (size_t i = 0; i < census->refusal_count; i++) {
+		const struct refusal *refusal = &census->refusals[i];
+		add_string(out, i ? ",{\"answer\":" : "{\"answer\":",
+			   filter_action_name(out->arena, refusal->action));
+		add_list(out, ",\"always\":", refusal->always);
+		add_list(out, ",\"forSomeArguments\":", refusal->by_argument);
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+}
+
+void review_add_json(struct text *out, const struct review *review)
+{
+	const struct plan *plan = &review->plan;
+	struct census census = take_census(out->arena, &review->unbound);
+	text_printf(out, "{\"architecture\":\"%s\",\"supervised\":%s,\"reads\":\"%s\"",
+		    architecture_names[ARCH_NATIVE], plan->supervised ? "true" : "false",
+		    read_plans[plan->reads].name);
+	add_landlock_json(out, plan);
+	add_list(out, ",\"writeRootsWithHoles\":", plan->holed_roots);
+	add_list(out, ",\"listedBySupervisor\":", plan->listable);
+	add_routes_json(out, plan, &census);
+	add_refusals_json(out, &census);
+	text_add(out, "}");
+}
+
+/* Names are made visible, since one with a newline could pass for a rule. */
+static void add_line(struct text *out, const char *label, struct strings words,
+		     const char *separator)
+{
+	if (!words.count)
+		return;
+	text_add(out, label);
+	for (size_t i = 0; i < words.count; i++) {
+		text_add(out, i ? separator : "");
+		text_add_visible(out, words.items[i]);
+	}
+	text_add(out, "\n");
+}
+
+static void add_grant_line(struct text *out, const struct grant *grant)
+{
+	struct text label = { .arena = out->arena };
+	text_add(&label, "allow ");
+	text_add_visible(&label, grant->path);
+	text_add(&label, ": ");
+	add_line(out, text_string(&label), names_of(out->arena, fs_rights, grant->rights), " ");
+}
+
+void review_add_landlock(struct text *out, const struct review *review)
+{
+	const struct plan *plan = &review->plan;
+	struct arena *arena = out->arena;
+	text_printf(out,
+		    "# Landlock ABI %d. A handled right is denied wherever no rule allows it.\n",
+		    plan->kernel.landlock_abi);
+	text_printf(out, "# Reads are %s: %s.\n", read_plans[plan->reads].name,
+		    read_plans[plan->reads].meaning);
+	add_line(out, "handle filesystem: ", names_of(arena, fs_rights, plan->handled_fs), " ");
+	add_line(out, "handle network: ", names_of(arena, net_rights, plan->handled_net), " ");
+	add_line(out, "scope: ", names_of(arena, scopes, plan->scoped), " ");
+	for (size_t i = 0; i < plan->grant_count; i++)
+		add_grant_line(out, &plan->grants[i]);
+	for (size_t i = 0; i < plan->connect_port_count; i++)
+		text_printf(out, "allow port %u: connect_tcp\n", plan->connect_ports[i]);
+	add_line(out,
+		 "# These write roots hold something denied, so the supervisor writes there:\n#   ",
+		 plan->holed_roots, "\n#   ");
+	add_line(out,
+		 "# These lie above a denied folder, so the supervisor opens them for listing:\n#  "
+		 " ",
+		 plan->listable, "\n#   ");
+}
+
+void review_add_bpf(struct text *out, const struct review *review)
+{
+	text_printf(out, "# seccomp filter for %s, %zu instructions.\n#\n",
+		    architecture_names[ARCH_NATIVE], review->bound.length);
+	for (size_t group = 0; group < GROUP_COUNT; group++) {
+		const struct route *route = &review->plan.routes[group];
+		text_printf(out, "# %s (%s) -> %s\n#     ", group_labels[group].name,
+			    group_labels[group].calls,
+			    filter_action_name(out->arena, route->action));
+		text_add_visible(out, route->reason);
+		text_add(out, "\n");
+	}
+	text_add(out, "\n");
+	filter_disassemble(out, &review->bound, &review->unbound);
+}

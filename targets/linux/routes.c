@@ -1,0 +1,146 @@
+/* For each group of calls: left to the kernel, refused by the filter, or sent to the supervisor. */
+#include <errno.h>
+
+#include "targets/linux/planner.h"
+
+static struct route pass(const char *reason)
+{
+	return (struct route){ RET_ALLOW, reason };
+}
+
+static struct route mediate(const char *reason)
+{
+	return (struct route){ RET_USER_NOTIF, reason };
+}
+
+static struct route refuse(int error, const char *reason)
+{
+	return (struct route){ RET_ERRNO | (uint32_t)error, reason };
+}
+
+static struct route route_file_reads(const struct plan *plan, enum trap_level traps)
+{
+	if (plan->reads == READS_OPEN)
+		return pass("nothing is read-denied");
+	if (plan->supervised && plan->reads == READS_SUPERVISED)
+		return mediate(
+			"Landlock cannot express the read rules (a glob, or a folder above a "
+			"denial where the command can add entries), so the supervisor opens "
+			"each file itself");
+	if (plan->supervised && traps == TRAPS_ALL)
+		return mediate("Landlock enforces the read rules, but --traps all reports denials");
+	return pass("Landlock allows each sibling on the way to a read-denied path");
+}
+
+static void route_reads(struct plan *plan, enum trap_level traps)
+{
+	struct route files = route_file_reads(plan, traps);
+	plan->routes[GROUP_READ_FILE] = plan->routes[GROUP_READ_FOLDER] = files;
+	if (files.action == RET_ALLOW && plan->supervised && plan->listable.count)
+		plan->routes[GROUP_READ_FOLDER] =
+			mediate("Landlock cannot let a folder be listed without all beneath it, so "
+				"the supervisor opens the few above a denied folder");
+}
+
+static void route_supervised_writes(struct route *routes)
+{
+	routes[GROUP_WRITE_OPEN] = mediate("checked; left to Landlock beneath a write root without "
+					   "holes, otherwise opened by the supervisor");
+	routes[GROUP_TRUNCATE] = routes[GROUP_IOCTL_OPEN] = routes[GROUP_NAMES] =
+		mediate("checked and performed, so that no name changes between check and use");
+	routes[GROUP_METADATA] = mediate("checked and performed: Landlock does not cover these");
+	routes[GROUP_PTY_PEER] = mediate("performed: Landlock cannot tell whose pty it is");
+	routes[GROUP_CHROOT] = mediate("noted, so that later paths are resolved from the new root");
+	routes[GROUP_NESTED_LANDLOCK] =
+		refuse(ENOSYS, "an inner ruleset would not bind what the supervisor performs");
+	routes[GROUP_NESTED_LISTENER] =
+		refuse(EBUSY, "an inner listener could approve calls once the supervisor is gone");
+}
+
+static void route_kernel_writes(const struct plan *plan, bool writable, struct route *routes)
+{
+	struct route unjudged = writable ? pass("no supervisor can be had to check these")
+					 : refuse(EACCES, "nothing is writable");
+	routes[GROUP_WRITE_OPEN] = routes[GROUP_PTY_PEER] = pass("Landlock decides");
+	routes[GROUP_NAMES] = plan->kernel.landlock_abi ? pass("Landlock decides") : unjudged;
+	routes[GROUP_METADATA] = routes[GROUP_IOCTL_OPEN] = unjudged;
+	routes[GROUP_TRUNCATE] =
+		plan->kernel.landlock_abi >= ABI_TRUNCATE ? pass("Landlock decides") : unjudged;
+	routes[GROUP_CHROOT] = pass("Landlock's rules do not depend on the root folder");
+	routes[GROUP_NESTED_LANDLOCK] = routes[GROUP_NESTED_LISTENER] =
+		pass("with no supervisor, an inner sandbox holds");
+}
+
+/*
+ * A datagram names its target in memory that another thread can change. Such a socket may exist
+ * only where Landlock would stop a swapped address, or where every address is allowed.
+ */
+static void route_sockets(const struct ir *ir, const struct plan *plan, struct route *routes)
+{
+	struct route open = pass("allowNetwork is on");
+	struct route unused = pass("a socket reaches nothing until it is connected or bound");
+	struct route guarded = pass("Landlock stops datagrams that the supervisor has not sent");
+	bool all = ir->network.allow_all;
+
+	routes[GROUP_SOCKET_UNIX] = routes[GROUP_SOCKET_TCP] = unused;
+	routes[GROUP_SOCKET_UNIX_DATAGRAM] = routes[GROUP_DATAGRAM_PAIR] =
+		opens_all_unix_sockets(&ir->network) ? pass("all Unix sockets are allowed")
+		: (plan->handled_fs & FS_RESOLVE_UNIX)
+			? guarded
+			: refuse(EACCES, "Landlock cannot check their targets before ABI 9");
+	routes[GROUP_SOCKET_UDP] =
+		all ? open
+		: (plan->handled_net & NET_BIND_UDP)
+			? guarded
+			: refuse(EACCES, "Landlock cannot check their targets before ABI 10");
+	routes[GROUP_SOCKET_NETLINK] =
+		all ? open : refuse(EPROTONOSUPPORT, "only listing the interfaces is allowed");
+	routes[GROUP_SOCKET_OTHER] = all ? open : refuse(EACCES, "no rule could limit them");
+	routes[GROUP_DETOUR] = all ? open : refuse(EACCES, "they reach an address without a check");
+}
+
+static void route_supervised_network(const struct ir *ir, struct route *routes)
+{
+	struct route checked = mediate("checked, and performed on a copy of the descriptor");
+	routes[GROUP_CONNECT] = routes[GROUP_BIND] = routes[GROUP_BIND_NETLINK] = checked;
+	routes[GROUP_LISTEN] = routes[GROUP_SEND] = checked;
+	if (ir->network.allow_all) {
+		routes[GROUP_CONNECT] = mediate("sockets that start processes outside stay closed");
+		routes[GROUP_LISTEN] = routes[GROUP_SEND] = pass("allowNetwork is on");
+	} else if (routes[GROUP_SOCKET_UDP].action != RET_ALLOW &&
+		   (opens_all_unix_sockets(&ir->network) ||
+		    routes[GROUP_DATAGRAM_PAIR].action != RET_ALLOW)) {
+		routes[GROUP_SEND] =
+			pass("no socket that could send to a denied address can be made");
+	}
+}
+
+static void route_kernel_network(const struct ir *ir, struct route *routes)
+{
+	struct route closed = refuse(EACCES, "the policy opens no such address");
+	struct route unjudged = pass("no supervisor can be had to check the address");
+	bool sockets = opens_any_unix_socket(ir);
+	bool serves = sockets || ir->network.allow_local_binding;
+
+	routes[GROUP_CONNECT] = sockets || opens_any_tcp(ir) ? unjudged : closed;
+	routes[GROUP_BIND] = routes[GROUP_LISTEN] = serves ? unjudged : closed;
+	routes[GROUP_BIND_NETLINK] = pass("listing the interfaces needs it");
+	routes[GROUP_SEND] = pass("a datagram socket can be made only where Landlock checks it");
+	if (!sockets)
+		routes[GROUP_SOCKET_UNIX] = routes[GROUP_SOCKET_UNIX_DATAGRAM] = closed;
+	if (sockets && !opens_any_tcp(ir))
+		routes[GROUP_SOCKET_TCP] = closed;
+}
+
+void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
+{
+	route_reads(plan, traps);
+	route_sockets(policy->ir, plan, plan->routes);
+	if (plan->supervised) {
+		route_supervised_writes(plan->routes);
+		route_supervised_network(policy->ir, plan->routes);
+	} else {
+		route_kernel_writes(plan, ir_has_rule(policy->ir, RULE_ALLOW_WRITE), plan->routes);
+		route_kernel_network(policy->ir, plan->routes);
+	}
+}

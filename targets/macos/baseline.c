@@ -1,0 +1,159 @@
+/* The part of a Seatbelt profile that is the same in every place. */
+#include "targets/macos/baseline.h"
+
+#include <string.h>
+
+#include "targets/macos/sbpl.h"
+
+/*
+ * What stays denied matters most: Launch Services, Apple Events and launchd's jobs all start work
+ * outside, and kern.procargs2 holds other processes' environments.
+ */
+static const char baseline[] =
+	"(deny default)\n"
+	"; The default does not reach these.\n"
+	"(deny process-info* file-link)\n"
+	"(if (defined? 'system-fcntl) (deny system-fcntl (fcntl-command 80 110)))\n"
+	"(allow process-exec process-fork)\n"
+	"(allow signal process-info* (target same-sandbox))\n"
+	"(allow file-read* file-clone file-map-executable)\n"
+	"(allow file-ioctl (regex \"^/dev/(tty|ttys[0-9]+|ptmx|null|dtracehelper)$\"))\n"
+	"(deny file-ioctl (ioctl-command TIOCSTI))\n"
+	"(allow file-write-data (literal \"/dev/dtracehelper\"))\n"
+	"(allow iokit-open (iokit-registry-entry-class \"RootDomainUserClient\"))\n"
+	"(allow ipc-posix-shm-read-data (ipc-posix-name \"apple.shm.notification_center\"))\n";
+
+static const char *const readable_sysctl_groups[] = {
+	"hw.",          "kern.os",         "kern.proc.pgrp.", "kern.proc.pid.",
+	"machdep.cpu.", "net.routetable.", "sysctl.",         NULL,
+};
+
+static const char *const readable_sysctls[] = {
+	"kern.argmax",
+	"kern.boottime",
+	"kern.hostname",
+	"kern.maxfiles",
+	"kern.maxfilesperproc",
+	"kern.maxproc",
+	"kern.ngroups",
+	"kern.secure_kernel",
+	"kern.tcsm_available",
+	"kern.usrstack64",
+	"kern.version",
+	"vm.loadavg",
+	NULL,
+};
+
+/* Java and V8 set these, for their own process alone. */
+static const char *const writable_sysctls[] = { "kern.grade_cputype", "kern.tcsm_enable", NULL };
+
+static const char *const services[] = {
+	"com.apple.PowerManagement.control",
+	"com.apple.bsd.dirhelper",
+	"com.apple.logd",
+	"com.apple.system.logger",
+	"com.apple.system.notification_center",
+	"com.apple.system.opendirectoryd.libinfo",
+	"com.apple.system.opendirectoryd.membership",
+	NULL,
+};
+
+/* Several of these reach the network for their client, so a proxy port does not open them. */
+static const char *const network_services[] = {
+	"com.apple.SecurityServer",
+	"com.apple.SystemConfiguration.DNSConfiguration",
+	"com.apple.SystemConfiguration.configd",
+	"com.apple.dnssd.service",
+	"com.apple.networkd",
+	"com.apple.ocspd",
+	"com.apple.trustd.agent",
+	NULL,
+};
+
+static void allow_names(struct text *out, const char *operations, const char *filter,
+			const char *const *names)
+{
+	text_printf(out, "(allow %s", operations);
+	for (; *names; names++)
+		text_printf(out, "\n  (%s %s)", filter, sbpl_string(out->arena, *names));
+	text_add(out, ")\n");
+}
+
+/* A `local` filter on network-outbound would match every connection. */
+static void allow_host(struct text *out, const char *host)
+{
+	text_printf(out,
+		    "(allow network-bind network-inbound (local ip \"%s:*\"))\n"
+		    "(allow network-outbound (remote ip \"%s:*\"))\n",
+		    host, host);
+}
+
+static void allow_port(struct text *out, uint16_t port)
+{
+	if (port)
+		text_printf(out, "(allow network-outbound (remote tcp \"localhost:%u\"))\n", port);
+}
+
+static void add_internet(struct text *out, const struct network *network)
+{
+	if (network->allow_all) {
+		allow_host(out, "*");
+		text_add(out, "(allow system-socket (socket-domain AF_ROUTE)\n"
+			      "  (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))\n"
+			      "(allow network-outbound (control-name \"com.apple.netsrc\")\n"
+			      "  (literal \"/private/var/run/mDNSResponder\"))\n");
+		allow_names(out, "mach-lookup", "global-name", network_services);
+	} else if (network->allow_local_binding) {
+		allow_host(out, "localhost");
+	} else {
+		allow_port(out, network->http_proxy_port);
+		allow_port(out, network->socks_proxy_port);
+	}
+}
+
+static void add_unix_sockets(struct text *out, const struct ir *ir)
+{
+	bool all = opens_all_unix_sockets(&ir->network);
+	if (all || ir_has_rule(ir, RULE_ALLOW_SOCKET))
+		text_add(out, "(allow system-socket (socket-domain AF_UNIX))\n");
+	if (all)
+		text_add(out, "(allow network-outbound (remote unix-socket (path-regex \"^/\")))\n"
+			      "(allow network-bind network-inbound\n"
+			      "  (local unix-socket (path-regex \"^/\")))\n");
+}
+
+static bool check_socket_entry(struct arena *arena, const struct rule *rule,
+			       struct failure *failure)
+{
+	struct regex regex = { .text.arena = arena };
+	if (rule->kind == RULE_ALLOW_SOCKET && rule->pattern)
+		regex_add_pattern(&regex, rule->pattern);
+	return !regex.approximate ||
+	       fail(failure, CODE_POLICY_UNIX_SOCKET_PATH,
+		    "%s: Seatbelt cannot match the allowUnixSockets entry \"%s\" exactly; in place "
+		    "of ? or its class, use *, a list of ASCII characters, or the socket's folder",
+		    rule->origin.source, rule->text);
+}
+
+bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+{
+	const struct ir *ir = &artifact->ir;
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (!check_socket_entry(arena, &ir->rules[i], failure))
+			return false;
+
+	struct text out = { .arena = arena };
+	text_add(&out, "(version 1)\n");
+	sbpl_add_definitions(&out);
+	text_add(&out, baseline);
+	allow_names(&out, "sysctl-read", "sysctl-name-prefix", readable_sysctl_groups);
+	allow_names(&out, "sysctl-read", "sysctl-name", readable_sysctls);
+	allow_names(&out, "sysctl-read sysctl-write", "sysctl-name", writable_sysctls);
+	allow_names(&out, "mach-lookup", "global-name", services);
+	if (ir_has_rule(ir, RULE_ALLOW_WRITE))
+		text_add(&out, "(allow ipc-posix-sem ipc-posix-shm)\n");
+	add_internet(&out, &ir->network);
+	add_unix_sockets(&out, ir);
+	artifact->compiled = (struct bytes){ (const unsigned char *)out.data, out.length };
+	return true;
+}

@@ -1,0 +1,274 @@
+/*
+ * "The deepest rule wins" as "the last rule wins". Concrete rules go from shallow to deep, and each
+ * is followed by what the globs can still match beneath it.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "targets/macos/sbpl.h"
+#include "policy/pattern.h"
+
+struct layer {
+	struct area area;
+	bool allow;
+	bool roaming; /* it can match at more than one depth */
+	bool sticky;  /* it ends in "**", so it matches afresh at every depth */
+	size_t depth; /* the least at which it matches */
+	size_t serial;
+};
+
+struct layers {
+	struct layer *items;
+	size_t count;
+};
+
+struct reads {
+	struct sbpl *sbpl;
+	struct layers concrete, globs;
+	struct layers allows, denials; /* numbered in the order in which they override each other */
+	bool told_of_nesting;
+};
+
+static struct strings split_names(struct arena *arena, const char *path)
+{
+	struct strings names = { 0 };
+	for (size_t length; path && *(path += strspn(path, "/")); path += length) {
+		length = strcspn(path, "/");
+		strings_add(arena, &names, arena_strndup(arena, path, length));
+	}
+	return names;
+}
+
+static bool is_deep(const char *name)
+{
+	return !strcmp(name, "**");
+}
+
+static void add_layer(struct arena *arena, struct layers *layers, struct area area, bool allow)
+{
+	struct layer layer = { .area = area, .allow = allow, .serial = layers->count };
+	struct strings names = split_names(arena, area.pattern);
+	layer.depth = split_names(arena, area.path).count;
+	for (size_t i = 0; i < names.count; i++) {
+		layer.sticky = is_deep(names.items[i]);
+		layer.roaming |= layer.sticky;
+		layer.depth += !layer.sticky;
+	}
+	*arena_push(arena, layers->items, layers->count) = layer;
+}
+
+/* Where a glob's depth is open, the denial is taken to be the deeper. */
+static size_t order_of(const struct layer *layer)
+{
+	if (layer->roaming && !layer->allow)
+		return SIZE_MAX;
+	bool wins_tie = layer->allow != layer->area.rule->glob;
+	return layer->depth * 2 + wins_tie;
+}
+
+static int compare_layers(const void *left, const void *right)
+{
+	const struct layer *a = left, *b = right;
+	if (order_of(a) != order_of(b))
+		return order_of(a) < order_of(b) ? -1 : 1;
+	return a->serial < b->serial ? -1 : 1;
+}
+
+static void sort_layers(struct layers layers)
+{
+	if (layers.count)
+		qsort(layers.items, layers.count, sizeof(*layers.items), compare_layers);
+}
+
+/* For each name of the pattern, whether a path that has had these names can go on from there. */
+static bool *positions_after(struct arena *arena, struct strings pattern, struct strings names)
+{
+	bool *now = arena_array(arena, bool, pattern.count + 1);
+	now[0] = true;
+	for (size_t n = 0; n < names.count; n++) {
+		bool *next = arena_array(arena, bool, pattern.count + 1);
+		for (size_t i = 0; i < pattern.count; i++) {
+			if (now[i] && is_deep(pattern.items[i]))
+				next[i] = now[i + 1] = true;
+			else if (now[i] && pattern_matches_name(pattern.items[i], names.items[n],
+								strlen(names.items[n]), true))
+				next[i + 1] = true;
+		}
+		now = next;
+	}
+	return now;
+}
+
+/* The pattern from one name on, made to need at least one name. */
+static const char *rest_of_pattern(struct arena *arena, struct strings pattern, size_t from)
+{
+	struct text rest = { .arena = arena };
+	bool needs_a_name = false;
+	for (size_t i = from; i < pattern.count; i++) {
+		text_printf(&rest, "%s%s", i > from ? "/" : "", pattern.items[i]);
+		needs_a_name |= !is_deep(pattern.items[i]);
+	}
+	return needs_a_name ? rest.data : "*/**";
+}
+
+static void add_beneath(struct arena *arena, struct layers *out, const struct layer *glob,
+			const char *folder)
+{
+	const char *between = path_after(folder, glob->area.path);
+	if (!between) {
+		if (path_after(glob->area.path, folder))
+			add_layer(arena, out, glob->area, glob->allow);
+		return;
+	}
+	struct strings pattern = split_names(arena, glob->area.pattern);
+	const bool *open = positions_after(arena, pattern, split_names(arena, between));
+	for (size_t i = 0; i < pattern.count; i++) {
+		struct area rest = { glob->area.rule, folder, NULL, false };
+		if (!open[i])
+			continue;
+		rest.pattern = rest_of_pattern(arena, pattern, i);
+		add_layer(arena, out, rest, glob->allow);
+	}
+}
+
+static void note_nesting(struct reads *reads, const struct layer *allow, const struct layer *deny)
+{
+	struct sbpl *sbpl = reads->sbpl;
+	if (reads->told_of_nesting || allow->sticky || deny->sticky)
+		return;
+	reads->told_of_nesting = true;
+	gaps_add(sbpl->arena, &sbpl->gaps, true,
+		 arena_printf(sbpl->arena,
+			      "Seatbelt cannot tell which of two globs matches deeper, so %s also "
+			      "hides what is inside a folder that %s matches",
+			      sbpl_describe(sbpl, deny->area.rule),
+			      sbpl_describe(sbpl, allow->area.rule)));
+}
+
+/* Whether some allow could match deeper than a denial that is ordered after it. */
+static bool order_is_unsure(struct reads *reads, struct layers globs)
+{
+	bool unsure = false;
+	for (const struct layer *a = globs.items; a < globs.items + globs.count; a++)
+		for (const struct layer *d = a; a->allow && d < globs.items + globs.count; d++)
+			if (!d->allow && (a->roaming || d->roaming) &&
+			    paths_overlap_folded(a->area.path, d->area.path)) {
+				note_nesting(reads, a, d);
+				unsure = true;
+			}
+	return unsure;
+}
+
+static void append(struct reads *reads, struct area area, bool allow)
+{
+	struct layers *list = allow ? &reads->allows : &reads->denials;
+	struct layer layer = { .area = area, .serial = reads->allows.count + reads->denials.count };
+	*arena_push(reads->sbpl->arena, list->items, list->count) = layer;
+}
+
+static void append_all_alone(struct reads *reads, struct layers globs, bool allow)
+{
+	for (size_t i = 0; i < globs.count; i++) {
+		struct area area = globs.items[i].area;
+		area.alone = true;
+		if (globs.items[i].allow == allow)
+			append(reads, area, allow);
+	}
+}
+
+static void append_globs(struct reads *reads, struct layers globs, bool allowed_so_far)
+{
+	bool differs = false;
+	sort_layers(globs);
+	for (size_t i = 0; i < globs.count; i++) {
+		differs |= globs.items[i].allow != allowed_so_far;
+		if (differs)
+			append(reads, globs.items[i].area, globs.items[i].allow);
+	}
+	/* A match of the whole path is the deepest that there is. */
+	if (globs.count && order_is_unsure(reads, globs)) {
+		append_all_alone(reads, globs, true);
+		append_all_alone(reads, globs, false);
+	}
+}
+
+static void order_rules(struct reads *reads)
+{
+	struct arena *arena = reads->sbpl->arena;
+	append_globs(reads, reads->globs, true);
+	sort_layers(reads->concrete);
+	for (size_t i = 0; i < reads->concrete.count; i++) {
+		const struct layer *layer = &reads->concrete.items[i];
+		struct layers beneath = { 0 };
+		for (size_t j = 0; j < reads->globs.count; j++)
+			add_beneath(arena, &beneath, &reads->globs.items[j], layer->area.path);
+		append(reads, layer->area, layer->allow);
+		append_globs(reads, beneath, layer->allow);
+	}
+}
+
+static void append_overrides(struct reads *reads)
+{
+	struct sbpl *sbpl = reads->sbpl;
+	const struct policy *policy = sbpl->policy;
+	const struct bound_rule *end = policy->rules + policy->rule_count;
+	for (const struct bound_rule *rule = policy->rules; rule < end; rule++)
+		if (rule->kind == RULE_DENY_READ_ALWAYS)
+			append(reads, area_of(rule), false);
+	for (const struct bound_rule *rule = policy->rules; rule < end; rule++)
+		if (rule->kind == RULE_DEVICE && policy_decide(policy, OP_READ, rule->path).allowed)
+			append(reads, area_of(rule), true);
+	append(reads, (struct area){ .path = "/dev/fd" }, true);
+	if (policy_decide(policy, OP_READ, "/").allowed)
+		return;
+	append(reads, (struct area){ .path = "/", .alone = true }, true);
+	gaps_add(sbpl->arena, &sbpl->gaps, true,
+		 "the root folder can be listed, because no program starts otherwise");
+}
+
+static bool overrides(const struct layer *allow, const struct layer *deny)
+{
+	if (allow->serial < deny->serial)
+		return false;
+	if (allow->area.alone && !allow->area.pattern)
+		return path_after(allow->area.path, deny->area.path);
+	return paths_overlap_folded(allow->area.path, deny->area.path);
+}
+
+/*
+ * A path is denied if some denial matches and no later allow does. Written that way, the rule needs
+ * no allow, and so can also stop each way of giving the content another name.
+ */
+static void write_denials(struct reads *reads)
+{
+	struct sbpl *sbpl = reads->sbpl;
+	struct strings filters = { 0 };
+	for (size_t i = 0; i < reads->denials.count; i++) {
+		const struct layer *deny = &reads->denials.items[i];
+		struct strings denied = { 0 }, exceptions = { 0 };
+		sbpl_add_filter(sbpl, &denied, deny->area);
+		for (size_t j = 0; j < reads->allows.count; j++)
+			if (overrides(&reads->allows.items[j], deny))
+				sbpl_add_filter(sbpl, &exceptions, reads->allows.items[j].area);
+		if (denied.count)
+			strings_add(sbpl->arena, &filters,
+				    sbpl_except(sbpl, denied, exceptions).items[0]);
+	}
+	sbpl_rule(sbpl,
+		  "deny file-read-data file-read-xattr file-clone file-link file-write-unlink",
+		  filters);
+}
+
+void sbpl_add_reads(struct sbpl *sbpl)
+{
+	struct reads reads = { .sbpl = sbpl };
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ)
+			add_layer(sbpl->arena, rule->glob ? &reads.globs : &reads.concrete,
+				  area_of(rule), rule->kind == RULE_ALLOW_READ);
+	}
+	order_rules(&reads);
+	append_overrides(&reads);
+	write_denials(&reads);
+}

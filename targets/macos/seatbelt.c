@@ -1,0 +1,114 @@
+#include "targets/macos/seatbelt.h"
+
+#include <string.h>
+
+#include "targets/macos/sbpl.h"
+#include "policy/matcher.h"
+#include "runtime/posix/posix.h"
+
+/* After the policy's rules, so that none of those can undo or hide them. */
+static const char terminals[] =
+	"(allow pseudo-tty)\n"
+	"(allow file-read-data file-write-data (literal \"/dev/ptmx\")\n"
+	"  (require-all (regex \"^/dev/ttys[0-9]+$\") (extension \"com.apple.sandbox.pty\")))\n";
+static const char closing[] =
+	"(deny file-read-data file-write-data (regex \"^/dev/r?disk[0-9]\"))\n"
+	"(deny file-write-xattr (xattr \"" POLICY_XATTR "\"))\n";
+
+static bool is_own_write_denial(const struct bound_rule *rule)
+{
+	return rule->role == ROLE_POLICY &&
+	       (rule->kind == RULE_DENY_WRITE || rule->kind == RULE_DENY_WRITE_ALWAYS);
+}
+
+static bool is_writable_ancestor(struct sbpl *sbpl, const struct bound_rule *link,
+				 const struct bound_rule *denial)
+{
+	const struct policy *policy = sbpl->policy;
+	const char *target = place_resolve(sbpl->arena, &policy->place, link->path);
+	return (denial->pattern || !target || strcmp(target, denial->path) != 0) &&
+	       cursor_at(sbpl->arena, policy->matcher, link->path).covering[RULE_ALLOW_WRITE];
+}
+
+/* Each link follows the denial that crosses it. */
+static bool check_links(struct sbpl *sbpl, struct failure *failure)
+{
+	const struct bound_rule *denial = NULL;
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->role != ROLE_LINK)
+			denial = is_own_write_denial(rule) ? rule : NULL;
+		else if (denial && is_writable_ancestor(sbpl, rule, denial))
+			return fail(
+				failure, CODE_POLICY_DENY_WRITE_SYMLINK_ANCESTOR,
+				"%s leads through the symlink %s inside a write root, and Seatbelt "
+				"sees only real paths; name %s instead",
+				sbpl_describe(sbpl, denial), rule->path, denial->path);
+	}
+	return true;
+}
+
+static void add_general_gaps(struct sbpl *sbpl)
+{
+	const struct network *network = &sbpl->policy->ir->network;
+	if (sbpl->approximated)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 arena_printf(
+				 sbpl->arena,
+				 "Seatbelt cannot match one character outside printable ASCII, so "
+				 "with %s such names are denied when in doubt",
+				 sbpl_describe(sbpl, sbpl->approximated)));
+	if (network->allow_local_binding && !network->allow_all)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 "to Seatbelt, loopback is any address of this machine, so "
+			 "allowLocalBinding "
+			 "may let other hosts connect");
+}
+
+bool seatbelt_bind(struct arena *arena, const struct artifact *artifact,
+		   const struct policy *policy, struct seatbelt *seatbelt, struct failure *failure)
+{
+	struct sbpl sbpl = { .arena = arena, .policy = policy, .out.arena = arena };
+	struct bytes compiled = artifact->compiled;
+	/* A NUL would end the profile before its denials. */
+	if (!compiled.size || memchr(compiled.data, '\0', compiled.size))
+		return fail(failure, CODE_ARTIFACT_INVALID,
+			    "the artifact holds no Seatbelt profile; compile it again");
+	if (!check_links(&sbpl, failure))
+		return false;
+
+	struct strings parameters = sbpl_anchor(&sbpl);
+	text_add_bytes(&sbpl.out, compiled.data, compiled.size);
+	text_add(&sbpl.out, "\n; Added at launch.\n");
+	sbpl_add_sockets(&sbpl);
+	sbpl_add_writes(&sbpl);
+	sbpl_add_reads(&sbpl);
+	sbpl_add_pins(&sbpl);
+	text_add(&sbpl.out, ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ? terminals : "");
+	text_add(&sbpl.out, closing);
+	add_general_gaps(&sbpl);
+	*seatbelt = (struct seatbelt){ sbpl.out.data, parameters, sbpl.gaps };
+	return true;
+}
+
+bool seatbelt_arguments(struct arena *arena, const struct artifact *artifact,
+			const struct policy *policy, struct strings *arguments,
+			struct failure *failure)
+{
+	struct seatbelt seatbelt = { 0 };
+	if (!seatbelt_bind(arena, artifact, policy, &seatbelt, failure))
+		return false;
+	*arguments = (struct strings){ 0 };
+	strings_add(arena, arguments, "/usr/bin/sandbox-exec");
+	strings_add(arena, arguments, "-p");
+	strings_add(arena, arguments, seatbelt.profile);
+	for (size_t i = 0; i < seatbelt.parameters.count; i += 2) {
+		const char **pair = &seatbelt.parameters.items[i];
+		strings_add(arena, arguments, "-D");
+		strings_add(arena, arguments, arena_printf(arena, "%s=%s", pair[0], pair[1]));
+	}
+	strings_add(arena, arguments, "--");
+	strings_add(arena, arguments, NULL);
+	arguments->count--;
+	return true;
+}

@@ -1,0 +1,86 @@
+/* Writing, and Unix sockets, which are made like files. */
+#include <string.h>
+
+#include "targets/macos/sbpl.h"
+#include "policy/matcher.h"
+
+/* A hard link is judged at its source too, or it would give a file a writable name. */
+#define WRITING "file-write* file-link"
+/* A rule for one operation beats a wildcard, so the sockets' right to create is named here. */
+#define DENY_WRITING "deny " WRITING " file-write-create"
+
+static struct strings write_denials(struct sbpl *sbpl, bool glob)
+{
+	struct strings filters = { 0 };
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->kind == RULE_DENY_WRITE ? rule->glob == glob
+						  : rule->kind == RULE_DENY_WRITE_ALWAYS && !glob)
+			sbpl_add_filter(sbpl, &filters, area_of(rule));
+	}
+	return filters;
+}
+
+static struct strings usable_devices(struct sbpl *sbpl)
+{
+	struct strings filters = { 0 };
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->kind == RULE_DEVICE &&
+		    policy_decide(sbpl->policy, OP_WRITE, rule->path).allowed)
+			sbpl_add_filter(sbpl, &filters, area_of(rule));
+	}
+	/* Opening one of these copies a descriptor, with no more access than it has. */
+	sbpl_add_filter(sbpl, &filters, (struct area){ .path = "/dev/fd" });
+	return filters;
+}
+
+void sbpl_add_writes(struct sbpl *sbpl)
+{
+	sbpl_rule(sbpl, "allow " WRITING, sbpl_filters_of(sbpl, RULE_ALLOW_WRITE));
+	struct strings globs = write_denials(sbpl, true);
+	if (globs.count)
+		sbpl_rule(sbpl, DENY_WRITING,
+			  sbpl_except(sbpl, globs, sbpl_filters_of(sbpl, RULE_DENY_WRITE_EXCEPT)));
+	sbpl_rule(sbpl, DENY_WRITING, write_denials(sbpl, false));
+	sbpl_rule(sbpl, "allow file-write-data", usable_devices(sbpl));
+}
+
+static void socket_rules(struct sbpl *sbpl, const char *action, struct strings filters)
+{
+	struct strings paths = { 0 };
+	for (size_t i = 0; i < filters.count; i++) {
+		const char *filter = filters.items[i];
+		bool subpath = !strncmp(filter, "(subpath", strlen("(subpath"));
+		strings_add(sbpl->arena, &paths,
+			    subpath ? filter : arena_printf(sbpl->arena, "(path-%s", filter + 1));
+	}
+	sbpl_rule(sbpl, arena_printf(sbpl->arena, "%s network-outbound", action),
+		  sbpl_wrap(sbpl, "remote unix-socket", paths));
+	sbpl_rule(sbpl, arena_printf(sbpl->arena, "%s network-bind network-inbound", action),
+		  sbpl_wrap(sbpl, "local unix-socket", paths));
+}
+
+static struct strings named_launchers(struct sbpl *sbpl)
+{
+	struct strings filters = { 0 };
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->kind == RULE_ALLOW_SOCKET && !rule->glob &&
+		    cursor_at(sbpl->arena, sbpl->policy->matcher, rule->path)
+			    .covering[RULE_DENY_SOCKET])
+			sbpl_add_filter(sbpl, &filters,
+					(struct area){ rule, rule->path, NULL, true });
+	}
+	return filters;
+}
+
+void sbpl_add_sockets(struct sbpl *sbpl)
+{
+	static const char only_sockets[] = "require-all (vnode-type SOCKET)";
+	struct strings listed = sbpl_filters_of(sbpl, RULE_ALLOW_SOCKET);
+	socket_rules(sbpl, "allow", listed);
+	socket_rules(sbpl, "deny", sbpl_filters_of(sbpl, RULE_DENY_SOCKET));
+	socket_rules(sbpl, "allow", named_launchers(sbpl));
+	sbpl_rule(sbpl, "allow file-write-create", sbpl_wrap(sbpl, only_sockets, listed));
+}

@@ -1,0 +1,70 @@
+/* Binary ACLs. Only the ACEs of the SIDs named are touched; all others keep bytes and order. */
+#ifndef LANDSTRIP_WINDOWS_ACL_H
+#define LANDSTRIP_WINDOWS_ACL_H
+
+#include "targets/windows/sid.h"
+
+enum {
+	/* Attributes, READ_CONTROL and SYNCHRONIZE: any open asks for them, so none is ever denied. */
+	MASK_STAT = 0x120080,
+	MASK_PASS = 0x1200a0, /* and traversal */
+	MASK_READ = 0x1200a9,
+	/* Without FILE_DELETE_CHILD, which would remove a protected child, and without WRITE_DAC. */
+	MASK_WRITE = 0x130196,
+	MASK_READ_DATA = 0x1,
+	MASK_WRITE_DATA = 0x2,
+	MASK_DELETE_CHILD = 0x40,
+	MASK_DELETE = 0x10000,
+	MASK_DENY_READ = 0x9,
+	MASK_DENY_WRITE = 0xd0156,
+	MASK_DENY_RENAME = 0x10040,
+};
+
+enum { ACE_TO_FILES = 1, ACE_TO_FOLDERS = 2, ACE_NOT_TO_SELF = 8, ACE_WAS_INHERITED = 0x10 };
+enum { MOST_ACES = 4 };
+
+struct rights {
+	uint32_t allow, deny;
+};
+
+/* What one SID has on an object, and what a folder's new entries inherit. */
+struct access {
+	struct rights self, below;
+};
+
+struct ace {
+	bool deny;
+	uint8_t flags;
+	uint32_t mask;
+};
+
+struct sids {
+	struct bytes *items;
+	size_t count;
+};
+
+/* Texts that are not SIDs are left out. */
+struct sids sids_binary(struct arena *arena, struct strings texts);
+
+/* Takes away the right to rename or delete the object itself. */
+void access_pin(struct access *access);
+/* What an object that is there at launch gets from the rights that hold at its path. */
+struct access access_of_existing(struct rights rights);
+/* Denials come first. Returns how many there are. */
+size_t access_aces(const struct access *access, struct ace aces[MOST_ACES]);
+bool access_equal(const struct access *a, const struct access *b);
+
+/* All that the ACL's ACEs for these SIDs say. False if it is malformed. */
+bool acl_access(struct bytes acl, struct sids sids, struct access *access);
+/* Gives each SID exactly this access. False if the ACL is malformed or would be too large. */
+bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
+		 const struct access *access, struct bytes *changed);
+
+/*
+ * Adds or removes one ACE by which a SID can change the DACLs of a folder's future entries. Each run
+ * adds its own, so they count the runs that need it.
+ */
+bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
+		    struct bytes *changed);
+
+#endif

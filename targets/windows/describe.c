@@ -1,0 +1,144 @@
+#include "targets/windows/describe.h"
+
+#include "targets/windows/path.h"
+
+static const char *const scope_names[] = {
+	[SCOPE_TREE] = "tree",
+	[SCOPE_GUARD] = "guard",
+	[SCOPE_PASSAGE] = "passage",
+};
+
+/* In SDDL. Masks are in hex, since readers disagree on what names such as FA mean. */
+static struct strings entry_aces(struct arena *arena, const struct acl_entry *entry,
+				 struct strings trustees)
+{
+	struct ace aces[MOST_ACES];
+	struct strings texts = { 0 };
+	size_t count = access_aces(&entry->access, aces);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < trustees.count; j++)
+			strings_add(arena, &texts,
+				    arena_printf(arena, "(%c;%s%s;0x%x;;;%s)",
+						 aces[i].deny ? 'D' : 'A',
+						 aces[i].flags & ACE_TO_FILES ? "OICI" : "",
+						 aces[i].flags & ACE_NOT_TO_SELF ? "IO" : "",
+						 (unsigned)aces[i].mask, trustees.items[j]));
+	return texts;
+}
+
+static const char *token_name(const struct identity *identity)
+{
+	if (identity->target != TARGET_WINDOWS)
+		return "writeRestricted";
+	return identity->lpac ? "lpac" : "standard";
+}
+
+static const char *network_name(const struct windows_view *view)
+{
+	const struct ir *ir = view->policy->ir;
+	if (view->identity.target != TARGET_WINDOWS)
+		return ir->network.allow_all ? "all" : "proxyRange";
+	if (ir->allow_windows_loopback)
+		return ir->network.allow_all ? "all" : "loopback";
+	return ir->network.allow_all ? "allButLoopback" : "none";
+}
+
+static const char *bound_by(const struct windows_view *view)
+{
+	return view->policy->place.look ? "disk" : "spelling";
+}
+
+/* Where another host's starting directory stands in, a path has no drive and stays as it is. */
+static const char *shown_path(struct arena *arena, const char *path)
+{
+	return winpath_has_drive(path) ? winpath_native(arena, path) : path;
+}
+
+static void add_list(struct text *out, const char *key, struct strings list)
+{
+	text_printf(out, ",\"%s\":", key);
+	text_add_json_list(out, &list);
+}
+
+static void add_entries(struct text *out, const struct windows_view *view)
+{
+	text_add(out, ",\"entries\":[");
+	for (size_t i = 0; i < view->plan.entry_count; i++) {
+		const struct acl_entry *entry = &view->plan.entries[i];
+		text_add(out, i ? ",{\"path\":" : "{\"path\":");
+		text_add_json(out, shown_path(out->arena, entry->path));
+		text_printf(out, ",\"scope\":\"%s\"", scope_names[entry->scope]);
+		add_list(out, "aces", entry_aces(out->arena, entry, view->identity.trustees));
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+}
+
+static void add_rules(struct text *out, const char *key, const struct rule_list *rules)
+{
+	text_printf(out, ",\"%s\":[", key);
+	for (size_t i = 0; i < rules->count; i++) {
+		text_add(out, i ? ",{\"path\":" : "{\"path\":");
+		text_add_json(out, shown_path(out->arena, rules->items[i]->path));
+		text_add(out, ",\"rule\":");
+		rule_describe_json(out, rules->items[i]);
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+}
+
+void windows_describe_json(struct text *out, const struct windows_view *view)
+{
+	const struct identity *identity = &view->identity;
+	text_printf(out,
+		    "{\"implementation\":\"%s\",\"token\":\"%s\",\"network\":\"%s\","
+		    "\"job\":\"killOnClose\",\"boundBy\":\"%s\"",
+		    windows_mechanism(identity->target), token_name(identity), network_name(view),
+		    bound_by(view));
+	add_list(out, "trustees", identity->trustees);
+	add_list(out, "capabilities", identity->capabilities);
+	add_entries(out, view);
+	add_rules(out, "unenforced", &view->plan.unenforced);
+	add_rules(out, "leftOut", &view->plan.left_out);
+	add_list(out, "warnings", view->plan.warnings);
+	text_add(out, "}");
+}
+
+static void add_line(struct text *out, const char *label, const char *value)
+{
+	text_printf(out, "%-11s", label);
+	text_add_visible(out, value);
+	text_add(out, "\n");
+}
+
+static void add_lines(struct text *out, const char *label, struct strings values)
+{
+	for (size_t i = 0; i < values.count; i++)
+		add_line(out, label, values.items[i]);
+}
+
+void windows_describe_text(struct text *out, const struct windows_view *view)
+{
+	const struct acl_plan *plan = &view->plan;
+	add_line(out, "sandbox", windows_mechanism(view->identity.target));
+	add_line(out, "token", token_name(&view->identity));
+	add_line(out, "network", network_name(view));
+	add_line(out, "bound by", bound_by(view));
+	add_lines(out, "trustee", view->identity.trustees);
+	add_lines(out, "capability", view->identity.capabilities);
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		const struct acl_entry *entry = &plan->entries[i];
+		add_line(out, scope_names[entry->scope], shown_path(out->arena, entry->path));
+		add_lines(out, "", entry_aces(out->arena, entry, view->identity.trustees));
+	}
+	for (size_t i = 0; i < plan->left_out.count; i++) {
+		struct text rule = { .arena = out->arena };
+		rule_describe(&rule, plan->left_out.items[i]);
+		text_add(&rule,
+			 plan->left_out.items[i]->pattern ? ", as a glob, for later paths" : "");
+		add_line(out, "left out", text_string(&rule));
+	}
+	for (size_t i = 0; i < plan->gaps.count; i++)
+		add_line(out, "gap", plan->gaps.items[i].text);
+	add_lines(out, "warning", plan->warnings);
+}

@@ -1,0 +1,86 @@
+/* The Windows plan: the token that a program gets, and the ACEs that open files to that token. */
+#ifndef LANDSTRIP_WINDOWS_PLAN_H
+#define LANDSTRIP_WINDOWS_PLAN_H
+
+#include "runtime/launch.h"
+#include "targets/windows/acl.h"
+
+enum scope {
+	/* The object and all beneath it, down to the next such entry. */
+	SCOPE_TREE,
+	/* The same for a denial outside every grant; needed only if ambient SIDs have the access. */
+	SCOPE_GUARD,
+	/* A folder on the way to a grant; its ACE adds to what it has, and is not inherited. */
+	SCOPE_PASSAGE,
+};
+
+struct acl_entry {
+	const char *path;
+	enum scope scope;
+	struct access access;
+};
+
+struct rule_list {
+	const struct bound_rule **items;
+	size_t count;
+};
+
+/* Who the ACEs are for. */
+struct identity {
+	enum target_id target;
+	const char *name;        /* of this run; an AppContainer's profile has it too */
+	const char *sid;         /* the package's, or the one that restricts the token's writes */
+	const char *account_sid; /* restricted users only */
+	bool lpac;
+	struct strings capabilities;
+	struct strings trustees; /* each gets every ACE */
+	struct strings ambient;  /* what else the token holds that files commonly admit */
+	struct strings readers;  /* the same, but of no use for a write */
+	const char
+		*keeper; /* the launching user, who must keep control of what an account creates */
+};
+
+struct acl_plan {
+	struct acl_entry *entries; /* a folder's come before those beneath it */
+	size_t entry_count;
+	struct rule_list unenforced; /* denials that will not hold for paths made after launch */
+	struct rule_list left_out; /* allowances that will not, or that cannot be granted at all */
+	struct gaps gaps;
+	struct strings warnings;
+};
+
+struct child_entry {
+	const char *name;
+	enum entry_type type;
+};
+
+struct listing {
+	struct child_entry *items;
+	size_t count;
+};
+
+/* "appContainer", "restrictedUser" or "writeRestrictedToken". */
+const char *windows_mechanism(enum target_id target);
+/* Refuses what the target could not enforce in any place. */
+bool windows_supports(enum target_id target, const struct ir *ir, struct failure *failure);
+/* An artifact's compiled form: the capability SIDs of its token, as records. */
+struct bytes windows_compile(struct arena *arena, enum target_id target, const struct ir *ir);
+
+struct identity identity_make(struct arena *arena, const struct artifact *artifact,
+			      const char *name, const char *account_sid);
+struct strings identity_trustees(struct arena *arena, enum target_id target, const char *name,
+				 const char *account_sid);
+
+/*
+ * Lists folders to match globs, and changes nothing. If the policy was bound by spelling, each path
+ * that it names is taken for a folder that exists and holds nothing else.
+ */
+bool acl_plan_make(struct arena *arena, enum target_id target, const struct policy *policy,
+		   struct acl_plan *plan, struct failure *failure);
+/* The second half of that: says where the entries fall short of the policy. */
+void acl_plan_review(struct arena *arena, enum target_id target, const struct policy *policy,
+		     struct acl_plan *plan);
+/* Whether a rule opens a whole drive, which no plan does. */
+bool rule_opens_drive(const struct bound_rule *rule);
+
+#endif

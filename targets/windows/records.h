@@ -1,0 +1,36 @@
+/*
+ * The one format of the journal, the installation's state and the runner's request: keys and values,
+ * each ending in a NUL, so that no text needs escaping.
+ */
+#ifndef LANDSTRIP_WINDOWS_RECORDS_H
+#define LANDSTRIP_WINDOWS_RECORDS_H
+
+#include <stdbool.h>
+
+#include "base/text.h"
+
+struct record {
+	const char *key, *value;
+};
+
+struct records {
+	struct record *items;
+	size_t count;
+};
+
+void record_add(struct text *out, const char *key, const char *value);
+struct bytes records_bytes(const struct text *out);
+
+/* The result points into the bytes. A last record that was cut short is left out. */
+struct records records_parse(struct arena *arena, struct bytes bytes);
+/* The first value of a key, or NULL. */
+const char *records_find(struct records records, const char *key);
+struct strings records_all(struct arena *arena, struct records records, const char *key);
+
+/* Decimal digits and nothing else. The text may be NULL. */
+bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number);
+const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size);
+/* Stops at the first character that hex_of would not write. */
+struct bytes hex_bytes(struct arena *arena, const char *hex);
+
+#endif

@@ -1,0 +1,174 @@
+/* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
+#include "targets/windows/plan.h"
+
+#include <string.h>
+
+#include "targets/windows/path.h"
+
+struct review {
+	struct arena *arena;
+	const struct policy *policy;
+	struct acl_plan *plan;
+	const struct rule *named; /* in the latest gap */
+};
+
+static bool is_about_reads(enum rule_kind kind)
+{
+	return kind == RULE_ALLOW_READ || kind == RULE_DENY_READ || kind == RULE_DENY_READ_ALWAYS;
+}
+
+static bool is_allowance(enum rule_kind kind)
+{
+	return kind == RULE_ALLOW_READ || kind == RULE_ALLOW_WRITE ||
+	       kind == RULE_DENY_WRITE_EXCEPT;
+}
+
+/* What something made at this path would inherit. */
+static bool inherits(const struct acl_plan *plan, const char *path, uint32_t right)
+{
+	for (size_t i = plan->entry_count; i-- > 0;) {
+		const struct acl_entry *entry = &plan->entries[i];
+		if (entry->scope == SCOPE_TREE && winpath_within(path, entry->path))
+			return entry->access.below.allow & right;
+	}
+	return false;
+}
+
+static bool granted_beneath(const struct acl_plan *plan, const char *path, uint32_t right)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		const struct acl_entry *entry = &plan->entries[i];
+		if ((entry->access.below.allow & right) && winpath_within(entry->path, path))
+			return true;
+	}
+	return false;
+}
+
+static void add_rule(struct arena *arena, struct rule_list *list, const struct bound_rule *rule)
+{
+	*arena_push(arena, list->items, list->count) = rule;
+}
+
+static const char *described(struct arena *arena, const struct bound_rule *rule)
+{
+	struct text out = { .arena = arena };
+	rule_describe(&out, rule);
+	return text_string(&out);
+}
+
+static void report_unenforced(struct review *review, const struct bound_rule *rule)
+{
+	struct arena *arena = review->arena;
+	add_rule(arena, &review->plan->unenforced, rule);
+	/* One entry of a policy can make several rules. */
+	const struct rule *last = review->named;
+	if (last && last->kind == rule->source->kind && strcmp(last->text, rule->source->text) == 0)
+		return;
+	review->named = rule->source;
+
+	const char *name = described(arena, rule);
+	const char *text =
+		rule->pattern
+			? arena_printf(arena, "%s holds only for what exists at launch", name)
+			: arena_printf(arena, "%s does not hold for %s, which does not exist yet",
+				       name, rule->path);
+	gaps_add(arena, &review->plan->gaps, !(rule->pattern && is_about_reads(rule->kind)), text);
+}
+
+static void review_glob(struct review *review, const struct bound_rule *rule, uint32_t right)
+{
+	struct acl_plan *plan = review->plan;
+	if (is_allowance(rule->kind))
+		add_rule(review->arena, &plan->left_out, rule);
+	else if (inherits(plan, rule->path, right) || granted_beneath(plan, rule->path, right))
+		report_unenforced(review, rule);
+}
+
+static void review_missing(struct review *review, const struct bound_rule *rule, uint32_t right)
+{
+	bool granted = inherits(review->plan, rule->path, right);
+	bool allowed = policy_decide(review->policy, right == MASK_READ_DATA ? OP_READ : OP_WRITE,
+				     rule->path)
+			       .allowed;
+	if (is_allowance(rule->kind) && allowed && !granted)
+		add_rule(review->arena, &review->plan->left_out, rule);
+	else if (!is_allowance(rule->kind) && granted && !allowed)
+		report_unenforced(review, rule);
+}
+
+static void review_rule(struct review *review, const struct bound_rule *rule)
+{
+	uint32_t right = is_about_reads(rule->kind) ? MASK_READ_DATA : MASK_WRITE_DATA;
+	if (rule->pattern)
+		review_glob(review, rule, right);
+	else if (rule->type == ENTRY_MISSING && review->policy->place.look)
+		review_missing(review, rule, right);
+}
+
+static void review_rules(struct review *review, enum target_id target)
+{
+	struct arena *arena = review->arena;
+	for (size_t i = 0; i < review->policy->rule_count; i++) {
+		const struct bound_rule *rule = &review->policy->rules[i];
+		if (rule->kind >= RULE_ALLOW_SOCKET ||
+		    (target == TARGET_WINDOWS_WRITE_RESTRICTED && is_about_reads(rule->kind)))
+			continue;
+		if (!rule_opens_drive(rule)) {
+			review_rule(review, rule);
+			continue;
+		}
+		add_rule(arena, &review->plan->left_out, rule);
+		strings_add(arena, &review->plan->warnings,
+			    arena_printf(arena, "%s is left out: name folders, not a whole drive",
+					 described(arena, rule)));
+	}
+}
+
+static bool reads_open_by_default(struct arena *arena, const struct policy *policy)
+{
+	const char *cwd = policy->place.cwd;
+	const char *drive = winpath_has_drive(cwd) ? arena_strndup(arena, cwd, 2) : "/";
+	return policy_decide(policy, OP_READ, drive).allowed;
+}
+
+static void review_token(struct arena *arena, enum target_id target, const struct policy *policy,
+			 struct gaps *gaps)
+{
+	if (target != TARGET_WINDOWS)
+		gaps_add(arena, gaps, true,
+			 "the program shares the user's desktop and logon session, so other "
+			 "processes there are not closed to it");
+	if (target == TARGET_WINDOWS_WRITE_RESTRICTED) {
+		gaps_add(arena, gaps, true,
+			 "a write-restricted token can write where Everyone can, and can delete "
+			 "from any folder that the user fully controls");
+		return;
+	}
+	if (reads_open_by_default(arena, policy))
+		gaps_add(arena, gaps, true,
+			 "only the allowRead and allowWrite roots are made readable, though the "
+			 "policy leaves more open");
+	if (target == TARGET_WINDOWS)
+		return;
+	gaps_add(arena, gaps, true,
+		 "outside the policy's paths, a restricted user can read what every account can, "
+		 "and write where Everyone can");
+	if (!policy->ir->network.allow_all)
+		gaps_add(arena, gaps, true,
+			 "a restricted user can look up DNS names, and can reach every loopback "
+			 "port in the installed proxy range");
+}
+
+void acl_plan_review(struct arena *arena, enum target_id target, const struct policy *policy,
+		     struct acl_plan *plan)
+{
+	struct review review = { .arena = arena, .policy = policy, .plan = plan };
+	const struct network *network = &policy->ir->network;
+	review_rules(&review, target);
+	review_token(arena, target, policy, &plan->gaps);
+	if (target == TARGET_WINDOWS && !policy->ir->allow_windows_loopback &&
+	    (network->http_proxy_port || network->socks_proxy_port))
+		strings_add(arena, &plan->warnings,
+			    "the proxy ports stay blocked: an AppContainer reaches loopback only "
+			    "with windows.allowLoopback");
+}
