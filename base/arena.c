@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +10,6 @@ enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16, FIRST_CAPACITY = 8 };
 struct arena_block {
 	struct arena_block *next;
 	size_t size, used;
-	bool lent;
 	_Alignas(ALIGNMENT) unsigned char data[];
 };
 
@@ -22,12 +20,6 @@ static _Noreturn void exhausted(const struct arena *arena)
 	fputs("{\"kind\":\"internal\",\"code\":\"INTERNAL_ERROR\",\"message\":\"out of memory\"}\n",
 	      stderr);
 	_Exit(1);
-}
-
-void arena_lend(struct arena *arena, void *room, size_t size)
-{
-	arena->head = room;
-	*arena->head = (struct arena_block){ .size = size - sizeof(*arena->head), .lent = true };
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
@@ -113,8 +105,7 @@ void arena_reset(struct arena *arena)
 void arena_free(struct arena *arena)
 {
 	arena_reset(arena);
-	if (arena->head && !arena->head->lent)
-		free(arena->head);
+	free(arena->head);
 	arena->head = NULL;
 }
 

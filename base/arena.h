@@ -30,8 +30,6 @@ struct strings {
 	size_t count;
 };
 
-/* Starts an unused arena in memory that outlives it, aligned as arena_alloc's is. */
-void arena_lend(struct arena *arena, void *room, size_t size);
 /* Memory comes back zeroed. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));

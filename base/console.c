@@ -11,6 +11,17 @@ bool console_print(const char *text, struct failure *failure)
 			      strerror(error));
 }
 
+void console_warn(const char *message)
+{
+	struct arena arena = { 0 };
+	struct text line = { .arena = &arena };
+	text_add(&line, "landstrip: warning: ");
+	text_add_visible(&line, message);
+	text_add(&line, "\n");
+	host_write(HOST_STDERR, line.data, line.length);
+	arena_free(&arena);
+}
+
 void console_debug(const struct run_options *options, const char *format, ...)
 {
 	if (!options->debug)

@@ -2,12 +2,14 @@
 #ifndef LANDSTRIP_CONSOLE_H
 #define LANDSTRIP_CONSOLE_H
 
-#include "runtime/launch.h"
+#include "base/run_options.h"
 
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 /* To stdout. */
 bool console_print(const char *text, struct failure *failure);
+/* One line on stderr. */
+void console_warn(const char *message);
 /* One line on stderr, under --debug. */
 void console_debug(const struct run_options *options, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Reports on stderr and the trap descriptor, and returns the exit status. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
+
 bool fail(struct failure *failure, enum failure_code code, const char *format, ...)
 {
 	/* Built aside, because callers wrap an earlier message in a new one. */
@@ -88,16 +90,16 @@ void failure_format(struct text *out, const struct failure *failure, bool readab
 	const char *kind = failure->code == CODE_USAGE_ERROR     ? "usage"
 			   : failure->code == CODE_LAUNCH_FAILED ? "launch"
 								 : "internal";
-	text_printf(out, "{\"kind\":\"%s\",\"code\":\"%s\"", kind,
-		    failure_code_name(failure->code));
+	json_begin_object(out, NULL);
+	json_string(out, "kind", kind);
+	json_string(out, "code", failure_code_name(failure->code));
 	if (failure->program) {
-		text_add(out, ",\"program\":");
-		text_add_json(out, failure->program);
-		text_printf(out, ",\"errno\":\"%s\"", errno_name(failure->error));
+		json_string(out, "program", failure->program);
+		json_string(out, "errno", errno_name(failure->error));
 	}
 	if (failure->mechanism)
-		text_printf(out, ",\"mechanism\":\"%s\"", failure->mechanism);
-	text_add(out, ",\"message\":");
-	text_add_json(out, failure->message);
-	text_add(out, "}\n");
+		json_string(out, "mechanism", failure->mechanism);
+	json_string(out, "message", failure->message);
+	json_end_object(out);
+	text_add(out, "\n");
 }

@@ -8,7 +8,7 @@
 
 enum { HOST_STDOUT = 1, HOST_STDERR = 2 };
 
-/* Readies the standard streams and main's unused arena, and returns main's arguments. */
+/* Readies the standard streams, and returns main's arguments. */
 char **host_start(struct arena *arena, char **argv);
 char **host_environment(struct arena *arena);
 /* The program of this name in the folder that holds the running one, or NULL. */

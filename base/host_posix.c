@@ -7,13 +7,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-
-enum { PAGE = 4096, PAGES_SURE_OF_USE = 8, POPULATE_WRITE = 23 };
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -37,14 +34,9 @@ static bool own_path(char path[PATH_MAX])
 }
 #endif
 
-/* Most launches fit in this, and never start malloc. One call maps pages faster than faults do. */
 char **host_start(struct arena *arena, char **argv)
 {
-	static _Alignas(PAGE) unsigned char room[32 * PAGE];
-#ifdef __linux__
-	madvise(room, PAGES_SURE_OF_USE * (size_t)PAGE, POPULATE_WRITE);
-#endif
-	arena_lend(arena, room, sizeof(room));
+	(void)arena;
 	return argv;
 }
 
@@ -66,7 +58,7 @@ const char *host_sibling_program(struct arena *arena, const char *name)
 
 static int read_to_end(int fd, size_t limit, struct text *content)
 {
-	char chunk[PAGE];
+	char chunk[4096];
 	for (;;) {
 		ssize_t count = read(fd, chunk, sizeof(chunk));
 		if (count < 0 && errno == EINTR)

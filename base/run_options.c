@@ -1,4 +1,4 @@
-#include "base/options.h"
+#include "base/run_options.h"
 
 #include <limits.h>
 #include <string.h>

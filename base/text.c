@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
@@ -60,45 +59,15 @@ uint32_t utf8_next(const char **at, const char *end)
 	return value;
 }
 
-static bool is_stray(uint32_t c)
+bool utf8_is_stray(uint32_t c)
 {
 	return c >= UTF8_STRAY && c <= UTF8_STRAY + 0xff;
 }
 
-/* These move the cursor, start escape sequences, or reorder what a reader sees. */
-static bool is_control(uint32_t c)
+bool utf8_is_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
 	       (c >= 0x2066 && c <= 0x2069);
-}
-
-void text_add_json(struct text *text, const char *string)
-{
-	const char *end = string + strlen(string);
-	text_add(text, "\"");
-	while (string < end) {
-		const char *start = string;
-		uint32_t c = utf8_next(&string, end);
-		if (c == '"' || c == '\\')
-			text_printf(text, "\\%c", (char)c);
-		else if (c == '\n')
-			text_add(text, "\\n");
-		else if (is_stray(c) || is_control(c))
-			text_printf(text, "\\u%04x", is_stray(c) ? 0xfffdU : (unsigned)c);
-		else
-			text_add_bytes(text, start, (size_t)(string - start));
-	}
-	text_add(text, "\"");
-}
-
-void text_add_json_list(struct text *text, const struct strings *list)
-{
-	text_add(text, "[");
-	for (size_t i = 0; i < list->count; i++) {
-		text_add(text, i ? "," : "");
-		text_add_json(text, list->items[i]);
-	}
-	text_add(text, "]");
 }
 
 void text_add_visible(struct text *text, const char *string)
@@ -107,9 +76,9 @@ void text_add_visible(struct text *text, const char *string)
 	while (string < end) {
 		const char *start = string;
 		uint32_t c = utf8_next(&string, end);
-		if (is_stray(c) || (is_control(c) && c < 0x80))
+		if (utf8_is_stray(c) || (utf8_is_control(c) && c < 0x80))
 			text_printf(text, "\\x%02x", (unsigned)c & 0xff);
-		else if (is_control(c))
+		else if (utf8_is_control(c))
 			text_printf(text, "\\u%04x", (unsigned)c);
 		else
 			text_add_bytes(text, start, (size_t)(string - start));

@@ -2,6 +2,7 @@
 #ifndef LANDSTRIP_TEXT_H
 #define LANDSTRIP_TEXT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -16,7 +17,7 @@ struct text {
 void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A quoted JSON string. A byte that is not UTF-8 becomes U+FFFD. */
+/* The old ways to paste JSON, until their last users have moved to base/json.h. */
 void text_add_json(struct text *text, const char *string);
 void text_add_json_list(struct text *text, const struct strings *list);
 /* For terminals: controls, direction overrides and stray bytes are spelled out. */
@@ -29,5 +30,8 @@ enum { UTF8_STRAY = 0xdc00 };
 
 /* Reads one character and advances; *at must be before end. */
 uint32_t utf8_next(const char **at, const char *end);
+bool utf8_is_stray(uint32_t c);
+/* These move the cursor, start escape sequences, or reorder what a reader sees. */
+bool utf8_is_control(uint32_t c);
 
 #endif

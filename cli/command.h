@@ -3,6 +3,8 @@
 #define LANDSTRIP_COMMAND_H
 
 #include "compiler/compiler.h"
+#include "runtime/launch.h"
+#include "runtime/system.h"
 #include "targets/target.h"
 
 /* A parsed command line. Options that were not given are NULL, empty or false. */

@@ -3,7 +3,7 @@
 #define LANDSTRIP_COMMANDS_H
 
 #include "cli/command.h"
-#include "base/options.h"
+#include "base/run_options.h"
 
 enum {
 	OPTIONS_POLICY = OPTIONS_OWN,

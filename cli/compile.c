@@ -60,7 +60,7 @@ bool load_policy_caching(const struct invocation *invocation, const char *progra
 		return false;
 	/* The sandbox does not depend on the entry, so a full disk need not stop the run. */
 	if (!refresh_cache(invocation, &product, failure))
-		launch_warn(failure->message);
+		console_warn(failure->message);
 	strings_add(invocation->arena, &loaded->in_use, invocation->cache_dir);
 	return load_attached(invocation, program, loaded, failure);
 }

@@ -2,6 +2,7 @@
 #include "compiler/analysis/diff.h"
 
 #include "cli/command.h"
+#include "policy/citation.h"
 
 void diff_note(struct comparison *comparison, bool widened, struct change change)
 {
@@ -27,8 +28,7 @@ static void add_change(struct text *out, const struct change *change)
 		text_printf(out, ",\"%s\":", names[side]);
 		text_add_json(out, change->access[side]);
 		if (change->rule[side]) {
-			text_printf(out, ",\"%sRule\":", names[side]);
-			rule_describe_json(out, change->rule[side]);
+			citation_add_json(out, arena_printf(out->arena, "%sRule", names[side]), cite_rule(change->rule[side]));
 		}
 	}
 	text_add(out, "}");

@@ -1,5 +1,6 @@
 #include "cli/document.h"
 #include "base/console.h"
+#include "runtime/doctor.h"
 
 static void add_facts(struct text *out, const struct doctor_report *report)
 {

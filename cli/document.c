@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
+#include "base/json.h"
 
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure)
@@ -50,42 +51,12 @@ int document_finish(struct text *out, int status, struct failure *failure)
 	return print_document(text_string(out), failure) ? status : COMMAND_FAILED;
 }
 
-static size_t token_length(const char *json)
-{
-	if (!strncmp(json, "[]", 2) || !strncmp(json, "{}", 2))
-		return 2;
-	if (*json != '"')
-		return 1;
-	size_t length = 1;
-	while (json[length] && json[length] != '"')
-		length += json[length] == '\\' && json[length + 1] ? 2 : 1;
-	return length + (json[length] == '"');
-}
-
-/* Not by way of cJSON, which would undo the escapes that keep a file's name from a terminal. */
-static void indent(struct text *out, const char *json)
-{
-	int depth = 0;
-	for (size_t length; *json; json += length) {
-		length = token_length(json);
-		bool opens = length == 1 && strchr("{[", *json);
-		if (strchr("}]", *json))
-			text_printf(out, "\n%*s", 2 * --depth, "");
-		text_add_bytes(out, json, length);
-		depth += opens;
-		if (opens || *json == ',')
-			text_printf(out, "\n%*s", 2 * depth, "");
-		else if (*json == ':')
-			text_add(out, " ");
-	}
-}
-
 bool print_document(const char *json, struct failure *failure)
 {
 	struct arena arena = { 0 };
 	struct text out = { .arena = &arena };
 	if (host_is_terminal(HOST_STDOUT))
-		indent(&out, json);
+		text_add(&out, json_indented(&arena, json));
 	else
 		text_add(&out, json);
 	text_add(&out, "\n");

@@ -21,13 +21,6 @@ const char *layer_of(const struct question *question, const char *path)
 			     path);
 }
 
-static const char *origin_text(struct arena *arena, struct origin origin)
-{
-	if (!origin.line)
-		return origin.source;
-	return arena_printf(arena, "%s:%u", origin.source, (unsigned)origin.line);
-}
-
 static const char *reason_of(const struct answer *answer)
 {
 	if (answer->allowed)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "base/posix/detach.h"
 
 enum { OURS, THEIRS };
@@ -73,7 +74,7 @@ static bool confine(const struct daemon *daemon, struct failure *failure)
 		return true;
 	if (daemon->options.enforcement != ENFORCE_BEST_EFFORT)
 		return false;
-	launch_warn(arena_printf(daemon->arena, "not enforced: %s", failure->message));
+	console_warn(arena_printf(daemon->arena, "not enforced: %s", failure->message));
 	return true;
 }
 

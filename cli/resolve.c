@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "policy/citation.h"
 #include "policy/matcher.h"
 
 #define WRITE_DENIALS (KIND_BIT(RULE_DENY_WRITE) | KIND_BIT(RULE_DENY_WRITE_ALWAYS))
@@ -184,8 +185,8 @@ static void add_rule(struct text *out, const struct bound_rule *rule)
 					     [ROLE_IN_USE] = "in-use",
 					     [ROLE_BUILTIN] = "built-in" };
 	/* The members that traps give a rule, with the object opened again for more. */
-	rule_describe_json(out, rule);
-	out->length--;
+	text_add(out, "{");
+	citation_add_members(out, cite_rule(rule));
 	text_printf(out, ",\"role\":\"%s\",\"path\":", roles[rule->role]);
 	text_add_json(out, rule->path);
 	if (rule->pattern) {
@@ -245,7 +246,7 @@ static void doubt_artifact(const struct invocation *invocation, struct inspectio
 		"it";
 	strings_add(invocation->arena, &inspection->policy.warnings, doubt);
 	if (invocation->emit)
-		launch_warn(doubt);
+		console_warn(doubt);
 }
 
 int command_resolve(const struct invocation *invocation, struct failure *failure)

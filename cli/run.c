@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "cli/json_pool.h"
 #include "base/console.h"
 #include "base/host.h"
 
@@ -7,11 +6,9 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 			    struct failure *failure)
 {
 	struct loaded loaded;
-	json_pool_open();
 	bool ready = invocation->cache_dir
 			     ? load_policy_caching(invocation, launch.program, &loaded, failure)
 			     : load_policy(invocation, launch.program, &loaded, failure);
-	json_pool_close();
 	if (!ready)
 		return;
 	launch.artifact = &loaded.artifact;

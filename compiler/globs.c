@@ -256,7 +256,7 @@ static void add_rule(struct lowering *lowering, const char *path, const char *pa
 		.pattern = *pattern ? arena_strdup(arena, pattern) : NULL,
 		.glob = glob || *pattern,
 		.text = entry->text,
-		.origin = { entry->source, entry->where.line },
+		.origin = { .source = entry->source, .line = entry->where.line },
 	};
 }
 

@@ -1,8 +1,6 @@
 /* From the merged policy to the IR of one target. */
 #include "compiler/globs.h"
 
-enum { USUAL_SCRATCH = 4096 };
-
 static struct strings *list_for(struct ir *ir, const struct key *key)
 {
 	switch (key - policy_keys) {
@@ -80,7 +78,6 @@ bool layers_lower(struct layers *layers, enum target_id target, struct artifact 
 		.entries_left = LIMIT_ENTRIES,
 		.bytes_left = LIMIT_EXPANDED_BYTES,
 	};
-	arena_lend(&lowering.scratch, arena_alloc(layers->arena, USUAL_SCRATCH, 1), USUAL_SCRATCH);
 	layers->glob_warnings = (struct strings){ 0 };
 	bool ok = lower_lists(&lowering, merged.settings);
 	arena_free(&lowering.scratch);

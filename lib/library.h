@@ -4,6 +4,7 @@
 
 #include "lib/landstrip.h"
 #include "compiler/compiler.h"
+#include "runtime/system.h"
 #include "targets/target.h"
 
 struct landstrip_policy {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/host.h"
-#include "targets/linux/plan.h"
+#include "runtime/linux/confine.h"
 
 int landstrip_landlock_abi(void)
 {

@@ -19,7 +19,16 @@ enum target_id {
  * Raise this when the IR's meaning or any target's compiled form changes. The runtime trusts the
  * compiled parts of this revision alone; others are rebuilt from the policy that they hold.
  */
-enum { ARTIFACT_REVISION = 2 };
+enum { ARTIFACT_REVISION = 3 };
+
+/* What a Linux artifact must name to be of use here. */
+#if !defined(__linux__)
+#define NATIVE_ARCHITECTURE ""
+#elif defined(__aarch64__)
+#define NATIVE_ARCHITECTURE "aarch64"
+#else
+#define NATIVE_ARCHITECTURE "x86_64"
+#endif
 
 struct artifact {
 	enum target_id target;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "runtime/launch.h"
 #include "base/sha256.h"
 
 enum {
@@ -215,7 +214,7 @@ bool artifact_expect(const char *name, const struct artifact *artifact, enum tar
 		return fail(failure, CODE_ARTIFACT_INVALID,
 			    "%s is compiled for %s; compile its policy with --target %s", name,
 			    target_id_name(artifact->target), target_id_name(target));
-	if (target == TARGET_LINUX && strcmp(artifact->architecture, system_architecture()) != 0)
+	if (target == TARGET_LINUX && strcmp(artifact->architecture, NATIVE_ARCHITECTURE) != 0)
 		return fail(failure, CODE_ARTIFACT_INVALID,
 			    "%s is compiled for Linux on %.40s; compile its policy on this kind of "
 			    "machine",

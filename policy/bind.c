@@ -19,6 +19,11 @@ struct binder {
 	bool allows_cross_links;
 };
 
+bool rule_covers_its_path(const struct bound_rule *rule)
+{
+	return !rule->pattern || !strcmp(rule->pattern, "**");
+}
+
 static void pin_links(struct arena *arena, struct policy *policy, const struct rule *source,
 		      const struct resolution *where)
 {
@@ -194,4 +199,11 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
 	return true;
+}
+
+struct policy policy_for_thread(struct arena *arena, const struct policy *policy)
+{
+	struct policy own = *policy;
+	own.matcher = matcher_for_thread(arena, policy->matcher);
+	return own;
 }

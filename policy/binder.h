@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_BINDER_H
 #define LANDSTRIP_BINDER_H
 
-#include "policy/place.h"
+#include "policy/policy.h"
 
 /* Appends one rule, and for a denial also pins each symlink on the way to it. */
 void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,

@@ -93,6 +93,21 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 	return cursor_decide(policy, &cursor, operation);
 }
 
+bool policy_wants_temp(const struct policy *policy, const char *temp)
+{
+	if (!policy->ir->private_temp || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE))
+		return false;
+	/* Where a deny rule covers the temp folder, a private one there would be denied too. */
+	struct verdict verdict = policy_decide(policy, OP_ALTER, temp);
+	return !verdict.allowed && !verdict.rule;
+}
+
+bool policy_allows_ptys(const struct policy *policy)
+{
+	struct verdict verdict = policy_decide(policy, OP_WRITE, "/dev/ptmx");
+	return verdict.allowed || (!verdict.rule && ir_has_rule(policy->ir, RULE_ALLOW_WRITE));
+}
+
 static unsigned open_read_kinds(const struct cursor *cursor)
 {
 	struct verdict verdict = decide_read(cursor);
@@ -202,28 +217,3 @@ bool cursor_equivalent(const struct policy *policy, const struct cursor *a, cons
 	       (both_wholly_allowed(policy, a, b, OP_CONNECT) || same_sockets(matcher, a, b));
 }
 
-bool rule_covers_its_path(const struct bound_rule *rule)
-{
-	return !rule->pattern || !strcmp(rule->pattern, "**");
-}
-
-static const char *origin_text(struct arena *arena, struct origin origin)
-{
-	return origin.line ? arena_printf(arena, "%s:%u", origin.source, (unsigned)origin.line)
-			   : origin.source;
-}
-
-void rule_describe(struct text *out, const struct bound_rule *rule)
-{
-	text_printf(out, "%s %s (%s)", rule_kind_name(rule->source->kind), rule->source->text,
-		    origin_text(out->arena, rule->source->origin));
-}
-
-void rule_describe_json(struct text *out, const struct bound_rule *rule)
-{
-	text_printf(out, "{\"key\":\"%s\",\"entry\":", rule_kind_name(rule->source->kind));
-	text_add_json(out, rule->source->text);
-	text_add(out, ",\"origin\":");
-	text_add_json(out, origin_text(out->arena, rule->source->origin));
-	text_add(out, "}");
-}

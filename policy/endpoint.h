@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_PROXY_ENDPOINT_H
 #define LANDSTRIP_PROXY_ENDPOINT_H
 
-#include "policy/policy.h"
+#include "policy/network.h"
 
 enum { HOST_NAME_LIMIT = 253 };
 

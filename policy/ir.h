@@ -7,6 +7,9 @@
 
 #include "base/arena.h"
 
+/* Where a program keeps the policy that is attached to it. */
+#define POLICY_XATTR "user.landstrip.policy"
+
 /* Artifacts store these values: append, never renumber. */
 enum rule_kind {
 	RULE_ALLOW_WRITE,
@@ -29,6 +32,7 @@ struct origin {
 	/* A file's base name, or a label: "--allow-write", "mode workspace-write", "built-in". */
 	const char *source;
 	uint32_t line; /* 0 if there is none */
+	bool built_in; /* binding added the rule, so no policy file holds it */
 };
 
 /*

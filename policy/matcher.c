@@ -4,6 +4,47 @@
 #include "policy/pattern.h"
 #include "policy/trie.h"
 
+struct matcher {
+	struct trie *trie;
+	uint32_t *marks;     /* one for each node */
+	uint32_t generation; /* a node marked with it is already in the set being built */
+	/* Each has room for every node: two sets between names, and two within a name. */
+	uint32_t *working[4];
+};
+
+static void make_room(struct arena *arena, struct matcher *matcher)
+{
+	size_t count = matcher->trie->node_count;
+	matcher->marks = arena_array(arena, uint32_t, count);
+	for (size_t i = 0; i < COUNT_OF(matcher->working); i++)
+		matcher->working[i] = arena_array(arena, uint32_t, count);
+}
+
+void matcher_add(struct arena *arena, struct matcher *matcher, const struct bound_rule *rules,
+		 size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		trie_add(arena, matcher->trie, &rules[i]);
+	make_room(arena, matcher);
+}
+
+struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
+			      bool fold_case)
+{
+	struct matcher *matcher = arena_new(arena, struct matcher);
+	matcher->trie = trie_new(arena, fold_case);
+	matcher_add(arena, matcher, rules, count);
+	return matcher;
+}
+
+struct matcher *matcher_for_thread(struct arena *arena, const struct matcher *shared)
+{
+	struct matcher *matcher = arena_new(arena, struct matcher);
+	matcher->trie = shared->trie;
+	make_room(arena, matcher);
+	return matcher;
+}
+
 struct set {
 	uint32_t *nodes;
 	uint32_t count;
@@ -12,8 +53,8 @@ struct set {
 static struct set set_begin(struct matcher *matcher, uint32_t *room)
 {
 	if (++matcher->generation == 0) {
-		for (size_t i = 0; i < matcher->node_count; i++)
-			matcher->nodes[i].mark = 0;
+		for (size_t i = 0; i < matcher->trie->node_count; i++)
+			matcher->marks[i] = 0;
 		matcher->generation = 1;
 	}
 	return (struct set){ .nodes = room };
@@ -22,23 +63,23 @@ static struct set set_begin(struct matcher *matcher, uint32_t *room)
 /* A star may match nothing, so reaching a node also reaches the star after it. */
 static void add_token(struct matcher *matcher, struct set *set, uint32_t index)
 {
-	while (index && matcher->nodes[index].mark != matcher->generation) {
-		matcher->nodes[index].mark = matcher->generation;
+	while (index && matcher->marks[index] != matcher->generation) {
+		matcher->marks[index] = matcher->generation;
 		set->nodes[set->count++] = index;
-		index = matcher->nodes[index].child[EDGE_STAR];
+		index = matcher->trie->nodes[index].child[EDGE_STAR];
 	}
 }
 
 static void step_token(struct matcher *matcher, struct set *next, uint32_t index, uint32_t c)
 {
-	const struct node *node = &matcher->nodes[index];
+	const struct node *node = &matcher->trie->nodes[index];
 	if (node->edge == EDGE_STAR)
 		add_token(matcher, next, index);
 	add_token(matcher, next, node->child[EDGE_ANY]);
-	add_token(matcher, next, trie_find(matcher, index, EDGE_CHARACTER, NULL, c));
-	for (uint32_t i = node->child[EDGE_CLASS]; i; i = matcher->nodes[i].sibling)
-		if (pattern_class_has(matcher->nodes[i].text, matcher->nodes[i].length, c,
-				      matcher->fold_case))
+	add_token(matcher, next, trie_find(matcher->trie, index, EDGE_CHARACTER, NULL, c));
+	for (uint32_t i = node->child[EDGE_CLASS]; i; i = matcher->trie->nodes[i].sibling)
+		if (pattern_class_has(matcher->trie->nodes[i].text, matcher->trie->nodes[i].length, c,
+				      matcher->trie->fold_case))
 			add_token(matcher, next, i);
 }
 
@@ -49,14 +90,14 @@ static struct set match_tokens(struct matcher *matcher, const struct cursor *fro
 	struct set now = set_begin(matcher, matcher->working[2]);
 	uint32_t *spare = matcher->working[3];
 	for (uint32_t i = 0; i < from->node_count; i++)
-		add_token(matcher, &now, matcher->nodes[from->nodes[i]].child[EDGE_WILD]);
+		add_token(matcher, &now, matcher->trie->nodes[from->nodes[i]].child[EDGE_WILD]);
 
 	while (name < end && now.count) {
 		uint32_t c = utf8_next(&name, end);
 		struct set next = set_begin(matcher, spare);
 		for (uint32_t i = 0; i < now.count; i++)
 			step_token(matcher, &next, now.nodes[i],
-				   matcher->fold_case ? fold_ascii(c) : c);
+				   matcher->trie->fold_case ? fold_ascii(c) : c);
 		spare = now.nodes;
 		now = next;
 	}
@@ -102,10 +143,10 @@ static void note_match(struct arrival *arrival, const struct bound_rule *rule)
 static void reach(struct matcher *matcher, struct arrival *arrival, uint32_t index)
 {
 	do {
-		struct node *node = &matcher->nodes[index];
-		if (node->mark == matcher->generation)
+		const struct node *node = &matcher->trie->nodes[index];
+		if (matcher->marks[index] == matcher->generation)
 			return;
-		node->mark = matcher->generation;
+		matcher->marks[index] = matcher->generation;
 		for (const struct rule_link *link = node->rules; link; link = link->next)
 			note_match(arrival, link->rule);
 		if (kinds_after(node))
@@ -135,14 +176,14 @@ struct cursor cursor_step(struct arena *arena, struct matcher *matcher, const st
 
 	for (uint32_t i = 0; i < from->node_count; i++) {
 		uint32_t index = from->nodes[i];
-		uint32_t named = trie_find(matcher, index, EDGE_NAME, name, (uint32_t)length);
+		uint32_t named = trie_find(matcher->trie, index, EDGE_NAME, name, (uint32_t)length);
 		if (named)
 			reach(matcher, &arrival, named);
-		if (matcher->nodes[index].edge == EDGE_DEEP)
+		if (matcher->trie->nodes[index].edge == EDGE_DEEP)
 			reach(matcher, &arrival, index);
 	}
 	for (uint32_t i = 0; i < tokens.count; i++) {
-		uint32_t end = matcher->nodes[tokens.nodes[i]].child[EDGE_END];
+		uint32_t end = matcher->trie->nodes[tokens.nodes[i]].child[EDGE_END];
 		if (end)
 			reach(matcher, &arrival, end);
 	}
@@ -165,7 +206,7 @@ unsigned cursor_kinds_below(const struct matcher *matcher, const struct cursor *
 {
 	unsigned kinds = 0;
 	for (uint32_t i = 0; i < cursor->node_count; i++)
-		kinds |= kinds_after(&matcher->nodes[cursor->nodes[i]]);
+		kinds |= kinds_after(&matcher->trie->nodes[cursor->nodes[i]]);
 	return kinds;
 }
 
@@ -173,11 +214,11 @@ unsigned cursor_wild_kinds_below(const struct matcher *matcher, const struct cur
 {
 	unsigned kinds = 0;
 	for (uint32_t i = 0; i < cursor->node_count; i++) {
-		const struct node *node = &matcher->nodes[cursor->nodes[i]];
+		const struct node *node = &matcher->trie->nodes[cursor->nodes[i]];
 		if (node->edge == EDGE_DEEP)
 			kinds |= kinds_after(node);
 		if (node->child[EDGE_WILD])
-			kinds |= matcher->nodes[node->child[EDGE_WILD]].below;
+			kinds |= matcher->trie->nodes[node->child[EDGE_WILD]].below;
 	}
 	return kinds;
 }
@@ -187,9 +228,9 @@ struct strings cursor_next_names(struct arena *arena, const struct matcher *matc
 {
 	struct strings names = { 0 };
 	for (uint32_t i = 0; i < cursor->node_count; i++) {
-		uint32_t index = matcher->nodes[cursor->nodes[i]].child[EDGE_NAME];
-		for (; index; index = matcher->nodes[index].sibling) {
-			const struct node *node = &matcher->nodes[index];
+		uint32_t index = matcher->trie->nodes[cursor->nodes[i]].child[EDGE_NAME];
+		for (; index; index = matcher->trie->nodes[index].sibling) {
+			const struct node *node = &matcher->trie->nodes[index];
 			if ((node->here | node->below) & kinds)
 				strings_add(arena, &names,
 					    arena_strndup(arena, node->text, node->length));
@@ -203,7 +244,7 @@ const struct bound_rule *cursor_denial_below(const struct matcher *matcher,
 {
 	const struct bound_rule *found = NULL;
 	for (uint32_t i = 0; i < cursor->node_count; i++) {
-		const struct bound_rule *rule = matcher->nodes[cursor->nodes[i]].denial_below;
+		const struct bound_rule *rule = matcher->trie->nodes[cursor->nodes[i]].denial_below;
 		if (rule && (!found || rule_is_final(rule->kind)))
 			found = rule;
 	}
@@ -222,7 +263,7 @@ static bool nodes_within(const struct matcher *matcher, const struct cursor *a,
 			 const struct cursor *b, unsigned kinds)
 {
 	for (uint32_t i = 0; i < a->node_count; i++)
-		if ((kinds_after(&matcher->nodes[a->nodes[i]]) & kinds) &&
+		if ((kinds_after(&matcher->trie->nodes[a->nodes[i]]) & kinds) &&
 		    !has_node(b, a->nodes[i]))
 			return false;
 	return true;

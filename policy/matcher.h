@@ -5,7 +5,7 @@
 #ifndef LANDSTRIP_MATCHER_H
 #define LANDSTRIP_MATCHER_H
 
-#include "policy/policy.h"
+#include "policy/decide.h"
 
 #define KIND_BIT(kind) (1U << (kind))
 
@@ -23,9 +23,12 @@ struct cursor {
 	bool socket_named;             /* a concrete allowUnixSockets entry is this very path */
 };
 
+/* A matcher is the automaton, which threads can share, and scratch memory, which they cannot. */
 struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
 			      bool fold_case);
-/* Cursors from before are then out of date. */
+/* The same automaton, with scratch memory from the caller's arena. */
+struct matcher *matcher_for_thread(struct arena *arena, const struct matcher *shared);
+/* Cursors from before, and the matchers of other threads, are then out of date. */
 void matcher_add(struct arena *arena, struct matcher *matcher, const struct bound_rule *rules,
 		 size_t count);
 

@@ -1,7 +1,6 @@
-/* Verdicts on addresses that are not paths. */
-#include <string.h>
+#include "policy/network.h"
 
-#include "policy/policy.h"
+#include <string.h>
 
 static const uint8_t zeros[16];
 

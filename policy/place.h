@@ -1,8 +1,57 @@
-/* Following a path through the symlinks of a place. */
-#ifndef LANDSTRIP_PLACE_H
-#define LANDSTRIP_PLACE_H
+/* Where a policy is bound, and following a path through the symlinks there. */
+#ifndef LANDSTRIP_POLICY_PLACE_H
+#define LANDSTRIP_POLICY_PLACE_H
 
-#include "policy/policy.h"
+#include "base/path.h"
+
+enum entry_type { ENTRY_MISSING, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
+
+struct entry {
+	enum entry_type type;
+	const char *target; /* of a link */
+	bool fixed; /* a link that this user could not have made, whatever the policy says */
+};
+
+struct listed;
+
+struct child_entry {
+	const char *name;
+	enum entry_type type;
+};
+
+struct listing {
+	struct child_entry *items;
+	size_t count;
+};
+
+
+/*
+ * Where a policy is bound. Paths are absolute, use "/" and have no trailing one; on Windows they
+ * start with a drive ("C:/Users/me").
+ */
+struct place {
+	const char *cwd;
+	const char *home;         /* NULL if unknown; an error only if a rule needs it */
+	const char *private_temp; /* a fresh folder to grant, or NULL */
+	const char *program;      /* kept readable, or NULL */
+	/* The policy files, artifact and cache folder in use; relative ones start at cwd. */
+	struct strings in_use;
+	/* Sockets that the environment names and that start processes outside. */
+	struct strings launchers;
+	/* Devices that expose whole filesystems to this user. */
+	struct strings disks;
+	/* Linux only: /dev, from the listing that the disks were found in. */
+	const struct listed **devices;
+	size_t device_count;
+	/* Real folders that ignore case, on a system whose other folders do not. */
+	struct strings caseless;
+	bool windows;   /* drive letters, and no /dev */
+	bool fold_case; /* names compare without regard to ASCII case */
+	/* Looks at one path without following its last name. NULL binds by spelling alone. */
+	struct entry (*look)(struct arena *arena, const char *path);
+	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */
+	bool (*list)(struct arena *arena, const char *folder, struct listing *listing);
+};
 
 struct crossing {
 	const char *link;       /* the link's own real location */
@@ -23,5 +72,11 @@ struct resolution place_follow(struct arena *arena, const struct place *place, c
 /* What follows /proc/self or /proc/thread-self, which mean another thing to each process. */
 const char *path_under_proc_self(const char *path);
 bool place_is_absolute(const struct place *place, const char *path);
+
+/*
+ * The real location of a path (absolute, or relative to cwd), followed through symlinks as far as
+ * it exists. NULL if links loop.
+ */
+const char *place_resolve(struct arena *arena, const struct place *place, const char *path);
 
 #endif

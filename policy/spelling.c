@@ -35,7 +35,7 @@ const char *path_real(struct arena *arena, const struct place *place, const char
 /* A trap record has U+FFFD in place of such a byte. */
 static bool is_stray(uint32_t character)
 {
-	return (character >= UTF8_STRAY && character <= UTF8_STRAY + 0xff) || character == 0xfffd;
+	return utf8_is_stray(character) || character == 0xfffd;
 }
 
 static bool has_stray(const char *text)
@@ -72,13 +72,13 @@ static const char *anchor(const struct place *place, const char **path)
 	return in_cwd ? "." : "";
 }
 
-static const char *spell(struct arena *arena, const struct place *place, const char *path,
+/* `start` is "~", "." or nothing, and `wildcard` goes after the path as it is. */
+static const char *spell(struct arena *arena, const char *start, const char *path, bool escape,
 			 const char *wildcard)
 {
 	struct text out = { .arena = arena };
-	text_add(&out, anchor(place, &path));
-	/* An entry matches its own spelling, and ranks as concrete there: "app/[id]" may stay. */
-	if (*wildcard || strpbrk(path, "*?{}") || has_stray(path) || scan_has_variable(path))
+	text_add(&out, start);
+	if (escape || strpbrk(path, "*?{") || has_stray(path) || scan_has_variable(path))
 		add_escaped(&out, path);
 	else
 		text_add(&out, path);
@@ -88,14 +88,22 @@ static const char *spell(struct arena *arena, const struct place *place, const c
 	return text_string(&out);
 }
 
+/* An entry matches its own spelling, and ranks as concrete there: "app/[id]" may stay. */
 const char *path_entry(struct arena *arena, const struct place *place, const char *path)
 {
-	return spell(arena, place, path, "");
+	const char *start = anchor(place, &path);
+	return spell(arena, start, path, strchr(path, '}'), "");
 }
 
 const char *path_prefix_entry(struct arena *arena, const struct place *place, const char *path)
 {
-	return spell(arena, place, path, "*");
+	const char *start = anchor(place, &path);
+	return spell(arena, start, path, true, "*");
+}
+
+const char *path_absolute_entry(struct arena *arena, const char *path)
+{
+	return spell(arena, "", path, strchr(path, '['), "");
 }
 
 bool rule_is_from_mode(const struct bound_rule *rule)

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_ADVICE_PATHS_H
 #define LANDSTRIP_ADVICE_PATHS_H
 
-#include "policy/policy.h"
+#include "policy/decide.h"
 
 /* As path_within, for a folder that may be unknown (NULL). */
 bool path_is_in(const char *path, const char *folder);
@@ -14,6 +14,8 @@ const char *path_real(struct arena *arena, const struct place *place, const char
 const char *path_entry(struct arena *arena, const struct place *place, const char *path);
 /* An entry for every name in the path's folder that starts with its last name. */
 const char *path_prefix_entry(struct arena *arena, const struct place *place, const char *path);
+/* An entry that is valid from any folder, and matches none of the path's look-alikes. */
+const char *path_absolute_entry(struct arena *arena, const char *path);
 
 /* Whether --mode made the rule, so that the user never wrote it. */
 bool rule_is_from_mode(const struct bound_rule *rule);

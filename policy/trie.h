@@ -33,24 +33,23 @@ struct node {
 	uint32_t length; /* of the text, or the character itself */
 	uint32_t parent, sibling;
 	uint32_t child[EDGE_KINDS]; /* the latest of each kind; the others are its siblings */
-	uint32_t mark;
 	uint16_t here, below; /* KIND_BITs of the rules that end here, and further on */
 	uint8_t edge;
 };
 
-struct matcher {
+/* Only building changes it, so threads can share it. */
+struct trie {
 	struct node *nodes;
 	size_t node_count;
 	uint32_t *table; /* nodes by parent, edge and text */
 	size_t table_size;
 	bool fold_case;
-	uint32_t generation; /* a node marked with it is already in the set being built */
-	/* Each has room for every node: two sets between names, and two within a name. */
-	uint32_t *working[4];
 };
 
+struct trie *trie_new(struct arena *arena, bool fold_case);
+void trie_add(struct arena *arena, struct trie *trie, const struct bound_rule *rule);
 /* For EDGE_CHARACTER, text is NULL and length is the character. */
-uint32_t trie_find(const struct matcher *matcher, uint32_t parent, enum edge edge, const char *text,
+uint32_t trie_find(const struct trie *trie, uint32_t parent, enum edge edge, const char *text,
 		   uint32_t length);
 
 #endif

@@ -53,7 +53,7 @@ static void add_rule(struct survey *survey, enum rule_kind kind, const char *pat
 		.path = path + (path[0] == '/'),
 		.pattern = pattern,
 		.text = pattern ? join(survey, path, pattern) : path,
-		.origin = { .source = "mode workspace-write" },
+		.origin = { .source = "mode workspace-write", .built_in = true },
 	};
 }
 

@@ -2,7 +2,9 @@
 #ifndef LANDSTRIP_TARGET_H
 #define LANDSTRIP_TARGET_H
 
-#include "runtime/launch.h"
+#include "policy/artifact.h"
+#include "policy/decide.h"
+#include "targets/gaps.h"
 
 /* An artifact bound to a place, as a launch with these options would see it. */
 struct binding {

@@ -67,12 +67,6 @@ enum {
 
 enum { LANDLOCK_ASK_VERSION = 1, LANDLOCK_PATH_RULE = 1, LANDLOCK_PORT_RULE = 2 };
 
-/*
- * The loader loads its filter before its ruleset, and passes this as an unused argument to get by.
- * It is no secret: a program that copies it only adds rules that the supervisor will not heed.
- */
-enum { OWN_RULESET_MARK = 0x6c616e64 };
-
 struct ruleset_attr {
 	uint64_t handled_fs, handled_net, scoped;
 };

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/linux/fd.h"
-#include "policy/policy.h"
+#include "base/path.h"
 
 void listing_open(struct folder_listing *listing, const char *path)
 {

@@ -7,7 +7,6 @@
 #include <sys/xattr.h>
 
 #include "broker/supervisor/supervisor.h"
-#include "runtime/posix/posix.h"
 
 enum {
 	XATTR_NAME_SIZE = 256,
@@ -244,6 +243,7 @@ static int refuse_attached_policy(struct request *request, const struct found *f
 		.kind = RULE_DENY_WRITE_ALWAYS,
 		.text = POLICY_XATTR,
 		.origin.source = "a command cannot change the policy attached to a program",
+		.origin.built_in = true,
 	};
 	static const struct bound_rule rule = { .kind = RULE_DENY_WRITE_ALWAYS,
 						.role = ROLE_BUILTIN,

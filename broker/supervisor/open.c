@@ -271,7 +271,7 @@ static bool belongs_in_private_temp(const struct request *request, const char *p
 {
 	const struct policy *policy = request->supervisor->policy;
 	return is_temporary(request->flags) && (request->flags & O_EXCL) && !strcmp(path, "/tmp") &&
-	       policy->place.private_temp && launch_wants_temp(policy, path);
+	       policy->place.private_temp && policy_wants_temp(policy, path);
 }
 
 static long open_path(struct request *request, const char *path)

@@ -40,7 +40,7 @@ int deny_target(struct request *request, enum operation operation, const char *t
 static bool is_ptmx(const struct request *request, const struct found *found)
 {
 	return (!strcmp(found->path, "/dev/ptmx") || !strcmp(found->path, "/dev/pts/ptmx")) &&
-	       may_make_ptys(request->supervisor->policy);
+	       policy_allows_ptys(request->supervisor->policy);
 }
 
 static bool is_own(struct request *request, enum operation operation, const struct found *found,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "broker/supervisor/supervisor.h"
+#include "policy/citation.h"
+#include "policy/spelling.h"
 
 static const char *const operations[] = {
 	[OP_READ] = "read",       [OP_WRITE] = "write", [OP_ALTER] = "write",
@@ -51,37 +53,6 @@ static void add_process(struct text *out, struct request *request)
 	text_add(out, "}");
 }
 
-static bool may_open_variable(const char *path, const char *at)
-{
-	if (at == path || (*at != '$' && *at != '%'))
-		return false;
-	size_t name = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-	const char *end = at + 1 + name + (*at == '%' && at[1 + name] == '%');
-	return name > 1 && (at[-1] == '/' || at[-1] == '\\') && strchr("/\\", *end);
-}
-
-/* Takes in all that the compiler, at the end of an entry, sees as a slip in pasting. */
-static bool ends_in_space_or_mark(const char *path)
-{
-	uint32_t last = 0;
-	for (const char *end = path + strlen(path); path < end;)
-		last = utf8_next(&path, end);
-	return last == 0xa0 || (last >= 0x200b && last <= 0x202f) || last == 0xfeff;
-}
-
-/* A name with wildcards must not grant its look-alikes, nor one such as $HOME be refused. */
-static const char *as_entry(struct arena *arena, const char *path)
-{
-	struct text entry = { .arena = arena };
-	for (const char *at = path; *at; at++)
-		text_printf(&entry,
-			    strchr("*?[{", *at) || may_open_variable(path, at) ? "[%c]" : "%c",
-			    *at);
-	if (ends_in_space_or_mark(path))
-		text_add(&entry, "/");
-	return text_string(&entry);
-}
-
 static void add_filesystem(struct text *out, struct request *request)
 {
 	const struct denial *denial = &request->denial;
@@ -94,13 +65,12 @@ static void add_filesystem(struct text *out, struct request *request)
 	add_member(out, "reason", denial->verdict.rule ? "deny_match" : "allow_miss");
 	text_printf(out, ",\"suggested_grant\":{\"%s\":",
 		    denial->subject.operation == OP_READ ? "allowRead" : "allowWrite");
-	text_add_json(out, as_entry(out->arena, path));
+	text_add_json(out, path_absolute_entry(out->arena, path));
 	text_add(out, "}");
 	add_process(out, request);
 	add_member(out, "mechanism", "seccomp");
 	if (denial->verdict.rule) {
-		text_add(out, ",\"rule\":");
-		rule_describe_json(out, denial->verdict.rule);
+		citation_add_json(out, "rule", cite_rule(denial->verdict.rule));
 	}
 }
 
@@ -164,7 +134,7 @@ const char *record_text(struct request *request)
 		    denial->subject.name, request->call->name,
 		    program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command");
 	if (denial->verdict.rule)
-		rule_describe(&raw, denial->verdict.rule);
+		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
 		text_add(&raw, "no rule allows it");
 	text_printf(&raw, "; to allow it, %s", remedy(denial));

@@ -6,6 +6,8 @@
 #include <sched.h>
 #include <string.h>
 
+#include "policy/network.h"
+
 enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path), SHORTEST_V6 = 24 };
 
 static const struct network *network_of(const struct request *request)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/console.h"
 #include "compiler/analysis/address.h"
 #include "policy/spelling.h"
 #include "base/files.h"
@@ -115,11 +116,11 @@ static void report_refusals(const struct lesson *lesson)
 {
 	const struct keyset *refused = &lesson->refused;
 	for (size_t i = 0; i < refused->count && i < REFUSALS_SHOWN; i++)
-		launch_warn(arena_printf(lesson->arena,
+		console_warn(arena_printf(lesson->arena,
 					 "not learned, since the policy denies it: %s",
 					 keyset_text(refused, i)));
 	if (refused->count > REFUSALS_SHOWN)
-		launch_warn(arena_printf(lesson->arena, "and %zu more",
+		console_warn(arena_printf(lesson->arena, "and %zu more",
 					 refused->count - REFUSALS_SHOWN));
 }
 
@@ -178,6 +179,6 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 
 	report_refusals(&lesson);
 	if (status)
-		launch_warn("the command failed, so the policy may lack what a full run needs");
+		console_warn("the command failed, so the policy may lack what a full run needs");
 	return save(invocation, &lesson, &given, failure) ? status : COMMAND_FAILED;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/console.h"
 #include "cli/learn/learn_names.h"
 #include "policy/spelling.h"
 
@@ -97,7 +98,7 @@ static void propose(struct grouping *grouping, const char *path, bool prefix)
 
 static void give_up(const struct grouping *grouping, const char *path)
 {
-	launch_warn(arena_printf(
+	console_warn(arena_printf(
 		grouping->arena,
 		"not learned, since only a rule for a whole shared folder covers it: %s", path));
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/console.h"
 #include "policy/spelling.h"
 
 enum { WANTED_WRITES = 8, WANTED_READS = 5, WANTED_SOCKETS = 2 };
@@ -143,7 +144,7 @@ static void add_learned(struct draft *draft, struct lesson *lesson)
 		    learn_entries(lesson, &lesson->reads, WANTED_READS));
 	if (lesson->whole_network) {
 		turn_on(draft, "network.allowNetwork");
-		launch_warn("the command used the network, so the policy opens all of it; "
+		console_warn("the command used the network, so the policy opens all of it; "
 			    "allowedDomains with run --proxy is narrower");
 		return;
 	}

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "base/host.h"
 #include "runtime/posix/posix.h"
 
@@ -188,7 +189,7 @@ bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status
 				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (outcome == MAP_FAILED)
 		return cannot(failure, "share memory");
-	launch_warn("the command is not confined: learning lets it do all that the policy does not "
+	console_warn("the command is not confined: learning lets it do all that the policy does not "
 		    "explicitly deny");
 	make_stand_in(lesson);
 	bool ran = run_watched(launch, lesson, outcome, status);

@@ -3,7 +3,7 @@
 #define LANDSTRIP_ADVICE_ADDRESS_H
 
 #include "policy/domain.h"
-#include "policy/policy.h"
+#include "policy/network.h"
 
 /* As authority_parse, but port 0, which asks for any free one, is the same as none. */
 bool address_parse(struct arena *arena, const char *what, struct authority *target);

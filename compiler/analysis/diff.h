@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_DIFF_H
 #define LANDSTRIP_DIFF_H
 
-#include "policy/policy.h"
+#include "policy/decide.h"
 
 enum side { OLD, NEW, SIDES };
 

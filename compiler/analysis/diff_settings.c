@@ -6,7 +6,7 @@
 
 #include "compiler/analysis/address.h"
 #include "compiler/analysis/samples.h"
-#include "runtime/launch.h"
+#include "policy/environment.h"
 
 static const struct ir *ir_of(const struct comparison *comparison, enum side side)
 {
@@ -164,7 +164,7 @@ static const char *fate_of(const struct comparison *comparison, enum side side, 
 	bool fold_case = comparison->policy[side].place.windows;
 	const char *prefix = samples_fold(arena, arena_printf(arena, "%s=", name), fold_case);
 	char *given[] = { arena_printf(arena, "%s\xff", prefix), NULL };
-	char **passed = launch_environment(arena, &ir_of(comparison, side)->environment, given,
+	char **passed = environment_apply(arena, &ir_of(comparison, side)->environment, given,
 					   NULL, fold_case);
 	for (; *passed; passed++) {
 		if (!strcmp(*passed, given[0]))
@@ -231,7 +231,7 @@ static bool has_temp(struct comparison *comparison, enum side side)
 	const struct policy *policy = &comparison->policy[side];
 	const char *temp = place_resolve(comparison->arena, &policy->place,
 					 getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	return !temp || launch_wants_temp(policy, temp) ||
+	return !temp || policy_wants_temp(policy, temp) ||
 	       policy_decide(policy, OP_WRITE, temp).allowed;
 }
 

@@ -3,13 +3,7 @@
 #define LANDSTRIP_EXPLAIN_H
 
 #include "cli/command.h"
-
-/* A policy entry, or a switch and its value. */
-struct citation {
-	const char *key; /* NULL if there is none */
-	const char *entry;
-	struct origin origin;
-};
+#include "policy/citation.h"
 
 enum edit_action { EDIT_ADD, EDIT_REMOVE, EDIT_SET };
 
@@ -41,7 +35,6 @@ struct question {
 	const char *what;
 };
 
-struct citation cite_rule(const struct bound_rule *rule);
 /* Names the layer that gave a network key this value. */
 struct citation cite_network(const struct question *question, const char *key, const char *entry);
 /* What enforces the verdict on a path, or with NULL on an address. */

@@ -8,12 +8,6 @@
 #include "policy/spelling.h"
 #include "policy/matcher.h"
 
-struct citation cite_rule(const struct bound_rule *rule)
-{
-	return (struct citation){ rule_kind_name(rule->source->kind), rule->source->text,
-				  rule->source->origin };
-}
-
 static unsigned opposing_kinds(enum operation operation, bool allowed)
 {
 	if (operation == OP_READ)

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "base/table.h"
+#include "policy/citation.h"
 
 /* Both keep the time linear and the output readable for generated policies. */
 enum { MOST_WARNINGS = 100, MOST_ROOTS = 32 };
@@ -22,7 +23,7 @@ void lint_warn(struct lint *lint, const char *format, ...)
 const char *lint_name(const struct lint *lint, const struct bound_rule *rule)
 {
 	struct text name = { .arena = lint->arena };
-	rule_describe(&name, rule);
+	text_add(&name, citation_text(name.arena, cite_rule(rule)));
 	return text_string(&name);
 }
 

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_LINT_H
 #define LANDSTRIP_LINT_H
 
-#include "policy/policy.h"
+#include "policy/decide.h"
 
 struct lint {
 	struct arena *arena;

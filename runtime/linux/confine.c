@@ -115,16 +115,7 @@ static bool ruleset_failed(struct failure *failure, const char *what)
 			  errno == EMFILE ? "; raise the limit with ulimit -n" : "");
 }
 
-int ruleset_create(const struct plan *plan, struct failure *failure)
-{
-	int ruleset = new_ruleset(
-		(struct ruleset_attr){ plan->handled_fs, plan->handled_net, plan->scoped });
-	if (ruleset < 0)
-		ruleset_failed(failure, "the sandbox");
-	return ruleset;
-}
-
-bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options *options,
+static bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options *options,
 		  struct failure *failure)
 {
 	for (size_t i = 0; i < plan->grant_count; i++)
@@ -145,15 +136,17 @@ bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options
 int landlock_ruleset(const struct plan *plan, const struct run_options *options,
 		     struct failure *failure)
 {
-	AUTO_CLOSE int ruleset = ruleset_create(plan, failure);
-	return ruleset >= 0 && ruleset_fill(ruleset, plan, options, failure) ? fd_take(&ruleset)
-									     : -1;
+	AUTO_CLOSE int ruleset = new_ruleset(
+		(struct ruleset_attr){ plan->handled_fs, plan->handled_net, plan->scoped });
+	if (ruleset < 0)
+		ruleset_failed(failure, "the sandbox");
+	return ruleset >= 0 && ruleset_fill(ruleset, plan, options, failure) ? fd_take(&ruleset) : -1;
 }
 
-bool confine_paths(int ruleset, struct failure *failure)
+static bool confine_paths(int ruleset, struct failure *failure)
 {
 	return ruleset < 0 ||
-	       !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0, (long)OWN_RULESET_MARK) ||
+	       !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) ||
 	       fail_setup(failure, "landlock", "cannot apply the Landlock rules: %s",
 			  errno == E2BIG ? "too many sandboxes are nested" : strerror(errno));
 }
@@ -179,19 +172,12 @@ static int load_filter(struct bytes filter, bool listen, struct failure *failure
 	return result < 0 ? -1 : (int)result;
 }
 
-int confine_calls(const struct policy *policy, const struct plan *plan, struct bytes filter,
-		  struct failure *failure)
-{
-	if (!drop_privileges(kept_capabilities(policy), failure))
-		return -1;
-	return load_filter(filter, plan->supervised, failure);
-}
-
 int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
 		   struct bytes filter, struct failure *failure)
 {
-	int listener = confine_calls(policy, plan, filter, failure);
-	return listener >= 0 && confine_paths(ruleset, failure) ? listener : -1;
+	if (!drop_privileges(kept_capabilities(policy), failure) || !confine_paths(ruleset, failure))
+		return -1;
+	return load_filter(filter, plan->supervised, failure);
 }
 
 /*

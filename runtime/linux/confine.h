@@ -1,4 +1,4 @@
-/* The confinement steps that the launcher and the supervisor need besides those of plan.h. */
+/* Applying a plan: the steps that confine the program and the supervisor. */
 #ifndef LANDSTRIP_LINUX_CONFINE_H
 #define LANDSTRIP_LINUX_CONFINE_H
 
@@ -14,14 +14,15 @@ struct capabilities {
 bool capabilities_get(pid_t tid, struct capabilities *sets);
 bool capabilities_set(const struct capabilities *sets);
 
-/* landlock_ruleset in two steps. */
-int ruleset_create(const struct plan *plan, struct failure *failure);
-bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options *options,
-		  struct failure *failure);
-/* confine_thread in two steps. */
-int confine_calls(const struct policy *policy, const struct plan *plan, struct bytes filter,
-		  struct failure *failure);
-bool confine_paths(int ruleset, struct failure *failure);
+/* A Landlock ruleset descriptor for the plan, or -1 with the failure filled in. */
+int landlock_ruleset(const struct plan *plan, const struct run_options *options,
+		     struct failure *failure);
+/*
+ * Confines the calling thread: no new privileges, fewer capabilities, the ruleset (unless -1) and
+ * the filter. Returns the listener if the plan is supervised, otherwise 0; or -1 and the failure.
+ */
+int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
+		   struct bytes filter, struct failure *failure);
 
 /* Before the program starts, so that its Landlock domain nests inside the supervisor's. */
 bool confine_supervisor(const struct policy *policy, const struct plan *plan,

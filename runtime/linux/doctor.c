@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/host.h"
+#include "runtime/doctor.h"
 #include "targets/linux/plan.h"
 #include "runtime/posix/posix.h"
 

@@ -1,6 +1,5 @@
 /* The process that the user started, standing in for the program. */
 #include <poll.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -147,13 +146,8 @@ void front_run(struct session *session, struct failure *failure)
 		return;
 	}
 	close(channel[1]);
-	/* A supervisor queued on our core would start the filter only once we had done the rules. */
-	sched_yield();
-	if (session_fill_ruleset(session, failure)) {
-		message_send(channel[0], MESSAGE_RULESET_READY, 0);
-		let_go(session);
-		relay(channel[0], signals, supervisor, failure);
-	}
+	let_go(session);
+	relay(channel[0], signals, supervisor, failure);
 	close(channel[0]);
 	waitpid(supervisor, NULL, 0);
 }

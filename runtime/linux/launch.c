@@ -1,17 +1,14 @@
 /* Bind, plan, apply, exec. No path leads from a failure to the program. */
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/console.h"
+#include "policy/environment.h"
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
 #include "runtime/linux/session.h"
 #include "runtime/posix/posix.h"
-
-enum { MOST_LOOKS = 400 };
 
 /* Or one of our descriptors would take the number, and be treated as that stream. */
 static void reserve_closed_streams(void)
@@ -49,10 +46,7 @@ static bool plan_here(struct session *session, struct failure *failure)
 		return false;
 
 	struct plan *plan = &session->plan;
-	plan_outline(session->arena, &session->policy, kernel, options->traps, plan);
-	/* A supervisor that sees reads must know the grants, to tell which it can leave to Landlock. */
-	if (plan->routes[GROUP_READ_FILE].action == RET_USER_NOTIF)
-		plan_finish(session->arena, &session->policy, plan);
+	plan_make(session->arena, &session->policy, kernel, options->traps, plan);
 	console_debug(options, "Landlock ABI %d, %s", kernel.landlock_abi,
 		      plan->supervised ? "supervised" : "no supervisor");
 	if (!gaps_check(&plan->gaps, options->enforcement, "landlock", failure) ||
@@ -60,38 +54,16 @@ static bool plan_here(struct session *session, struct failure *failure)
 			 &session->filter, failure))
 		return false;
 	if (kernel.landlock_abi)
-		session->ruleset = ruleset_create(plan, failure);
+		session->ruleset = landlock_ruleset(plan, options, failure);
 	return !kernel.landlock_abi || session->ruleset >= 0;
 }
 
-bool session_fill_ruleset(struct session *session, struct failure *failure)
-{
-	plan_finish(session->arena, &session->policy, &session->plan);
-	return session->ruleset < 0 ||
-	       ruleset_fill(session->ruleset, &session->plan, &session->launch->options, failure);
-}
-
-static bool await_ruleset(int channel, struct failure *failure)
-{
-	struct message message;
-	struct pollfd front = { .fd = channel, .events = POLLIN };
-	if (channel < 0)
-		return true;
-	/* The rules are nearly done by now, and waking a core that has gone idle takes longer. */
-	for (int i = 0; i < MOST_LOOKS && !poll(&front, 1, 0); i++)
-		sched_yield();
-	return (recv(channel, &message, sizeof(message), 0) == sizeof(message) &&
-		message.type == MESSAGE_RULESET_READY) ||
-	       fail_setup(failure, "landlock", "the Landlock rules were never finished");
-}
-
-void session_exec(const struct session *session, int channel, int *listener,
+void session_exec(const struct session *session, int *listener,
 		  struct failure *failure)
 {
 	const struct launch *launch = session->launch;
-	*listener = confine_calls(&session->policy, &session->plan, session->filter, failure);
-	if (*listener < 0 || !await_ruleset(channel, failure) ||
-	    !confine_paths(session->ruleset, failure))
+	*listener = confine_thread(&session->policy, &session->plan, session->ruleset, session->filter, failure);
+	if (*listener < 0)
 		return;
 	if (session->plan.supervised)
 		sigprocmask(SIG_SETMASK, &session->signal_mask, NULL);
@@ -107,13 +79,13 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	    posix_bind(arena, launch, &session.policy, failure) && plan_here(&session, failure)) {
 		int listener = -1;
 		session.envp =
-			launch_environment(arena, &launch->artifact->ir.environment, launch->envp,
+			environment_apply(arena, &launch->artifact->ir.environment, launch->envp,
 					   session.policy.place.private_temp, false);
 		session.shell_argv = posix_shell_argv(arena, launch->program, launch->argv);
 		if (session.plan.supervised)
 			front_run(&session, failure);
-		else if (session_fill_ruleset(&session, failure))
-			session_exec(&session, -1, &listener, failure);
+		else
+			session_exec(&session, &listener, failure);
 	}
 	temp_remove(session.policy.place.private_temp);
 }

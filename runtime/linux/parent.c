@@ -79,7 +79,7 @@ static int become_program(void *shared)
 	struct life *life = shared;
 	sigaction(SIGCHLD, &life->child_action, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	session_exec(life->session, life->channel, &life->supervisor.listener, &life->failure);
+	session_exec(life->session, &life->supervisor.listener, &life->failure);
 	life->failed = true;
 	return 1;
 }

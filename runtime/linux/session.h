@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "runtime/launch.h"
 #include "targets/linux/plan.h"
 
 struct session {
@@ -25,7 +26,6 @@ struct session {
 
 enum message_type {
 	/* To the supervisor. */
-	MESSAGE_RULESET_READY,
 	MESSAGE_SIGNAL,
 	MESSAGE_TERMINAL_SIGNAL, /* already sent to the front's whole process group */
 	MESSAGE_RESUMED,
@@ -42,13 +42,8 @@ struct message {
 };
 
 void message_send(int channel, enum message_type type, int value);
-bool session_fill_ruleset(struct session *session, struct failure *failure);
-/*
- * Confines this process and executes the program; returns only on failure. Given a channel, it
- * waits there for the front, which fills the ruleset while the kernel compiles the filter.
- */
-void session_exec(const struct session *session, int channel, int *listener,
-		  struct failure *failure);
+/* Confines this process and executes the program; returns only on failure. */
+void session_exec(const struct session *session, int *listener, struct failure *failure);
 /* Returns only if the program has not run, or the supervisor has been lost. */
 void front_run(struct session *session, struct failure *failure);
 _Noreturn void supervisor_run(struct session *session, int channel);

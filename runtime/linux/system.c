@@ -18,11 +18,6 @@ enum target_id system_target(void)
 	return TARGET_LINUX;
 }
 
-const char *system_architecture(void)
-{
-	return architecture_names[ARCH_NATIVE];
-}
-
 static bool may_open_disks(void)
 {
 	gid_t groups[MOST_GROUPS + 1] = { getegid() };

@@ -5,7 +5,9 @@
 #include "policy/artifact_file.h"
 #include "base/console.h"
 #include "base/host.h"
-#include "base/options.h"
+#include "base/run_options.h"
+#include "runtime/launch.h"
+#include "runtime/system.h"
 
 #define SYNOPSIS "landstrip-exec FILE [OPTIONS] -- PROGRAM [ARGS...]"
 

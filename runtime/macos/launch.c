@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/macos/libsystem.h"
+#include "policy/environment.h"
 #include "targets/macos/seatbelt.h"
 #include "base/posix/detach.h"
 #include "runtime/posix/posix.h"
@@ -88,7 +89,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 		return;
 	console_debug(&launch->options, "applying a Seatbelt profile of %zu bytes",
 		      strlen(seatbelt.profile));
-	char **envp = launch_environment(arena, &policy.ir->environment, launch->envp,
+	char **envp = environment_apply(arena, &policy.ir->environment, launch->envp,
 					 policy.place.private_temp, false);
 	each_descriptor(close_on_exec, &launch->options);
 	if (apply(&seatbelt, failure))

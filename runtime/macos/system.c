@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "base/macos/libsystem.h"
+#include "runtime/doctor.h"
 #include "runtime/posix/posix.h"
 
 enum { LARGEST_POLICY = 8 * 1024 * 1024 };
@@ -11,11 +12,6 @@ enum { LARGEST_POLICY = 8 * 1024 * 1024 };
 enum target_id system_target(void)
 {
 	return TARGET_MACOS;
-}
-
-const char *system_architecture(void)
-{
-	return "";
 }
 
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)

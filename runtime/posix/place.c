@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "runtime/posix/posix.h"
 
 /* The system's own links, such as /lib and /dev/stdout, count as fixed even for root. */
@@ -87,6 +88,6 @@ bool posix_bind(struct arena *arena, const struct launch *launch, struct policy 
 	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
 		return false;
 	for (size_t i = 0; i < policy->warnings.count; i++)
-		launch_warn(policy->warnings.items[i]);
+		console_warn(policy->warnings.items[i]);
 	return true;
 }

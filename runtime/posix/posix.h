@@ -2,9 +2,9 @@
 #ifndef LANDSTRIP_POSIX_H
 #define LANDSTRIP_POSIX_H
 
+#include "policy/decide.h"
 #include "runtime/launch.h"
-
-#define POLICY_XATTR "user.landstrip.policy"
+#include "runtime/system.h"
 
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);

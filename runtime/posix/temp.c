@@ -22,7 +22,7 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
-		if (temp && !error && !launch_wants_temp(policy, temp))
+		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
 		char *path = (char *)path_join(arena, temp ? temp : "/tmp", "landstrip-XXXXXX");
 		if (mkdtemp(path)) {

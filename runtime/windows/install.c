@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/console.h"
 #include "targets/windows/path.h"
 
 static bool bad_option(struct failure *failure, const char *option, const char *problem)
@@ -147,7 +148,7 @@ static bool create_locked(const struct loader *loader, const struct state *state
 	struct loader aside = *loader;
 	aside.failure = &second;
 	if (!remove_parts(&aside, state))
-		launch_warn(arena_printf(loader->arena, "%s; run `landstrip windows uninstall`",
+		console_warn(arena_printf(loader->arena, "%s; run `landstrip windows uninstall`",
 					 second.message));
 	return false;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/console.h"
 #include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
 
@@ -75,7 +76,7 @@ static bool remove_temp(const struct loader *loader, const char *path)
 	os_error error = loader->os->files->remove_tree(path);
 	if (error != OS_DENIED)
 		return loader_did(loader, error, "remove %s", path);
-	launch_warn(
+	console_warn(
 		arena_printf(loader->arena, "%s stays: only an administrator can remove it", path));
 	return true;
 }
@@ -149,7 +150,7 @@ static bool recover(const struct loader *loader, const struct state *state, cons
 		return false;
 	if (loader_did(&aside, error, "open its journal") && journal_undo(&aside, &journal))
 		return true;
-	launch_warn(arena_printf(loader->arena, "an earlier run is not yet undone (%s/%s%s): %s",
+	console_warn(arena_printf(loader->arena, "an earlier run is not yet undone (%s/%s%s): %s",
 				 state->folder, name, suffix, failure.message));
 	return false;
 }

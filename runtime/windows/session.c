@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/console.h"
+#include "policy/environment.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
@@ -31,7 +33,7 @@ static bool note(struct session *session, const char *key, const char *value)
 static void warn_all(struct strings warnings)
 {
 	for (size_t i = 0; i < warnings.count; i++)
-		launch_warn(warnings.items[i]);
+		console_warn(warnings.items[i]);
 }
 
 static bool check_proxy_port(const struct loader *loader, const struct pool_options *pool,
@@ -139,7 +141,7 @@ static void protect_own_files(struct session *session)
 static bool add_temp(struct session *session, struct policy *policy)
 {
 	const struct loader *loader = &session->loader;
-	if (!launch_wants_temp(policy, session->temp))
+	if (!policy_wants_temp(policy, session->temp))
 		return true;
 	const char *folder =
 		winpath_join(loader->arena, session->temp, session->request.identity.name);
@@ -210,7 +212,7 @@ static struct strings program_environment(const struct session *session)
 		strings_add(arena, &variables, arena_printf(arena, "TEMP=%s", temp));
 		strings_add(arena, &variables, arena_printf(arena, "TMP=%s", temp));
 	}
-	char **at = launch_environment(arena, &session->ir->environment, session->launch->envp,
+	char **at = environment_apply(arena, &session->ir->environment, session->launch->envp,
 				       temp, true);
 	for (; *at; at++)
 		if (!temp ||
@@ -250,7 +252,7 @@ static void finish(struct session *session)
 		loader.os->files->release(session->journal.file, false);
 	state_unlock(&loader, &session->state);
 	if (!undone)
-		launch_warn(arena_printf(loader.arena, "%s; the next run will finish cleaning up",
+		console_warn(arena_printf(loader.arena, "%s; the next run will finish cleaning up",
 					 failure.message));
 }
 

@@ -2,6 +2,7 @@
 #ifndef LANDSTRIP_WINDOWS_SESSION_H
 #define LANDSTRIP_WINDOWS_SESSION_H
 
+#include "runtime/launch.h"
 #include "runtime/windows/os.h"
 
 struct surroundings {

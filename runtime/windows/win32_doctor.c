@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "runtime/doctor.h"
+#include "runtime/system.h"
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
 

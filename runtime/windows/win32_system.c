@@ -5,6 +5,7 @@
 #include <shlobj.h>
 #include <stdlib.h>
 
+#include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
@@ -32,11 +33,6 @@ enum target_id system_target(void)
 	struct failure ignored;
 	const struct loader loader = { &arena, &win32_os, "", &ignored };
 	return installation_exists(&loader) ? TARGET_WINDOWS_RESTRICTED_USER : TARGET_WINDOWS;
-}
-
-const char *system_architecture(void)
-{
-	return "";
 }
 
 static bool list_path(struct arena *arena, const char *folder, struct listing *listing)

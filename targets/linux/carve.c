@@ -162,8 +162,7 @@ static bool carve_folder(struct carver *carver, const struct spot *folder)
 		return supervise_tree(carver, folder);
 
 	if (readable)
-		*arena_push(carver->arena, carver->plan->unlisted, carver->plan->unlisted_count) =
-			*folder;
+		grant_siblings(carver, folder);
 	bool hides_folder = !readable;
 	struct strings names =
 		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
@@ -211,10 +210,3 @@ void plan_reads(struct arena *arena, const struct policy *policy, struct plan *p
 	carve(&carver, &root);
 }
 
-void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan)
-{
-	struct carver carver = { arena, policy, plan };
-	for (size_t i = 0; i < plan->unlisted_count; i++)
-		grant_siblings(&carver, &plan->unlisted[i]);
-	plan->unlisted_count = 0;
-}

@@ -173,11 +173,9 @@ static void add_refusals(struct filter filter)
 
 static void add_nesting(struct filter filter)
 {
-	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule",
+	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
 						NULL };
 	add_each(filter, GROUP(GROUP_NESTED_LANDLOCK), landlock);
-	RULE(filter, GROUP(GROUP_NESTED_LANDLOCK), "landlock_restrict_self",
-	     DIFFERS(3, OWN_RULESET_MARK));
 	RULE(filter, GROUP(GROUP_NESTED_LISTENER), "seccomp", IS(1, SECCOMP_LOAD_FILTER),
 	     BITS(2, FILTER_NEW_LISTENER, FILTER_NEW_LISTENER));
 }

@@ -1,4 +1,5 @@
 /* Names what a plan leaves unenforced. */
+#include "policy/citation.h"
 #include "targets/linux/planner.h"
 
 static void lose_rule(struct arena *arena, struct plan *plan, const struct bound_rule *rule,
@@ -6,7 +7,7 @@ static void lose_rule(struct arena *arena, struct plan *plan, const struct bound
 {
 	struct text text = { .arena = arena };
 	text_add(&text, "with no supervisor, ");
-	rule_describe(&text, rule);
+	text_add(&text, citation_text(text.arena, cite_rule(rule)));
 	text_printf(&text, " %s", what);
 	gaps_add(arena, &plan->gaps, false, text.data);
 }

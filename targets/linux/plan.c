@@ -89,16 +89,10 @@ static void grant_devices(struct arena *arena, const struct policy *policy, stru
 			plan_grant(arena, plan, rule->path, FS_CONTENT, false);
 	}
 	plan_grant(arena, plan, "/dev/pts", FS_IOCTL_DEV, true);
-	if (!plan->supervised || !may_make_ptys(policy))
+	if (!plan->supervised || !policy_allows_ptys(policy))
 		return;
 	plan_grant(arena, plan, "/dev/ptmx", FS_CONTENT | FS_READ_FILE, false);
 	plan_grant(arena, plan, "/dev/pts/ptmx", FS_CONTENT | FS_READ_FILE, false);
-}
-
-bool may_make_ptys(const struct policy *policy)
-{
-	struct verdict verdict = policy_decide(policy, OP_WRITE, "/dev/ptmx");
-	return verdict.allowed || (!verdict.rule && ir_has_rule(policy->ir, RULE_ALLOW_WRITE));
 }
 
 static void open_port(struct plan *plan, uint16_t port)
@@ -140,7 +134,7 @@ static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum 
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }
 
-void plan_outline(struct arena *arena, const struct policy *policy, struct kernel kernel,
+void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 		  enum trap_level traps, struct plan *plan)
 {
 	*plan = (struct plan){ .kernel = kernel };
@@ -159,13 +153,6 @@ void plan_outline(struct arena *arena, const struct policy *policy, struct kerne
 		grant_network(arena, policy, plan);
 	plan_routes(policy, traps, plan);
 	plan_gaps(arena, policy, traps, plan);
-}
-
-void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-	       enum trap_level traps, struct plan *plan)
-{
-	plan_outline(arena, policy, kernel, traps, plan);
-	plan_finish(arena, policy, plan);
 }
 
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

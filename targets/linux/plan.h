@@ -2,7 +2,9 @@
 #ifndef LANDSTRIP_LINUX_PLAN_H
 #define LANDSTRIP_LINUX_PLAN_H
 
-#include "runtime/launch.h"
+#include "policy/artifact.h"
+#include "policy/decide.h"
+#include "targets/gaps.h"
 #include "targets/linux/calls.h"
 
 /* What the kernel offers this process. */
@@ -39,8 +41,6 @@ struct plan {
 	size_t connect_port_count;
 	struct strings listable; /* readable folders above a denied one, which Landlock refuses */
 	struct strings holed_roots; /* write roots with something denied beneath them */
-	struct spot *unlisted;      /* folders whose entries are still to be granted */
-	size_t unlisted_count;
 	struct route routes[GROUP_COUNT];
 	struct gaps gaps;
 };
@@ -55,26 +55,8 @@ bool kernel_has_listener(void);
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
 
-/* The same in two steps. The outline lacks only the read grants for siblings of denied paths. */
-void plan_outline(struct arena *arena, const struct policy *policy, struct kernel kernel,
-		  enum trap_level traps, struct plan *plan);
-void plan_finish(struct arena *arena, const struct policy *policy, struct plan *plan);
-
-/* A policy that allows any write also gets new ptys, unless it denies them. */
-bool may_make_ptys(const struct policy *policy);
-
 /* The artifact's BPF with each group's placeholder replaced by its route's action. */
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,
 		 struct bytes *program, struct failure *failure);
-
-/* A Landlock ruleset descriptor for the plan, or -1 with the failure filled in. */
-int landlock_ruleset(const struct plan *plan, const struct run_options *options,
-		     struct failure *failure);
-/*
- * Confines the calling thread: no new privileges, fewer capabilities, the ruleset (unless -1) and
- * the filter. Returns the listener if the plan is supervised, otherwise 0; or -1 and the failure.
- */
-int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
-		   struct bytes filter, struct failure *failure);
 
 #endif

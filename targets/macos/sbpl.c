@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "policy/citation.h"
+
 /* Apple's reader fails on a string of about 1 KiB, so longer ones are joined from pieces. */
 enum { PIECE_LIMIT = 900 };
 
@@ -186,6 +188,6 @@ void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters)
 const char *sbpl_describe(struct sbpl *sbpl, const struct bound_rule *rule)
 {
 	struct text out = { .arena = sbpl->arena };
-	rule_describe(&out, rule);
+	text_add(&out, citation_text(out.arena, cite_rule(rule)));
 	return text_string(&out);
 }

@@ -2,7 +2,9 @@
 #ifndef LANDSTRIP_MACOS_SBPL_H
 #define LANDSTRIP_MACOS_SBPL_H
 
-#include "runtime/launch.h"
+#include "policy/artifact.h"
+#include "policy/decide.h"
+#include "targets/gaps.h"
 
 /* A folder that the profile knows by a parameter. */
 struct sbpl_anchor {

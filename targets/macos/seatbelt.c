@@ -4,7 +4,6 @@
 
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
-#include "runtime/posix/posix.h"
 
 /* After the policy's rules, so that none of those can undo or hide them. */
 static const char terminals[] =

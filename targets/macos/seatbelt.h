@@ -2,7 +2,9 @@
 #ifndef LANDSTRIP_MACOS_SEATBELT_H
 #define LANDSTRIP_MACOS_SEATBELT_H
 
-#include "runtime/launch.h"
+#include "policy/artifact.h"
+#include "policy/decide.h"
+#include "targets/gaps.h"
 
 struct seatbelt {
 	const char *profile;

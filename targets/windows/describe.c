@@ -1,5 +1,6 @@
 #include "targets/windows/describe.h"
 
+#include "policy/citation.h"
 #include "targets/windows/path.h"
 
 static const char *const scope_names[] = {
@@ -80,8 +81,7 @@ static void add_rules(struct text *out, const char *key, const struct rule_list 
 	for (size_t i = 0; i < rules->count; i++) {
 		text_add(out, i ? ",{\"path\":" : "{\"path\":");
 		text_add_json(out, shown_path(out->arena, rules->items[i]->path));
-		text_add(out, ",\"rule\":");
-		rule_describe_json(out, rules->items[i]);
+		citation_add_json(out, "rule", cite_rule(rules->items[i]));
 		text_add(out, "}");
 	}
 	text_add(out, "]");
@@ -133,7 +133,7 @@ void windows_describe_text(struct text *out, const struct windows_view *view)
 	}
 	for (size_t i = 0; i < plan->left_out.count; i++) {
 		struct text rule = { .arena = out->arena };
-		rule_describe(&rule, plan->left_out.items[i]);
+		text_add(&rule, citation_text(rule.arena, cite_rule(plan->left_out.items[i])));
 		text_add(&rule,
 			 plan->left_out.items[i]->pattern ? ", as a glob, for later paths" : "");
 		add_line(out, "left out", text_string(&rule));

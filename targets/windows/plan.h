@@ -2,7 +2,9 @@
 #ifndef LANDSTRIP_WINDOWS_PLAN_H
 #define LANDSTRIP_WINDOWS_PLAN_H
 
-#include "runtime/launch.h"
+#include "policy/artifact.h"
+#include "policy/decide.h"
+#include "targets/gaps.h"
 #include "targets/windows/acl.h"
 
 enum scope {
@@ -47,16 +49,6 @@ struct acl_plan {
 	struct rule_list left_out; /* allowances that will not, or that cannot be granted at all */
 	struct gaps gaps;
 	struct strings warnings;
-};
-
-struct child_entry {
-	const char *name;
-	enum entry_type type;
-};
-
-struct listing {
-	struct child_entry *items;
-	size_t count;
 };
 
 /* "appContainer", "restrictedUser" or "writeRestrictedToken". */

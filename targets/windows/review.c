@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "policy/citation.h"
 #include "targets/windows/path.h"
 
 struct review {
@@ -52,7 +53,7 @@ static void add_rule(struct arena *arena, struct rule_list *list, const struct b
 static const char *described(struct arena *arena, const struct bound_rule *rule)
 {
 	struct text out = { .arena = arena };
-	rule_describe(&out, rule);
+	text_add(&out, citation_text(out.arena, cite_rule(rule)));
 	return text_string(&out);
 }
 

@@ -7,6 +7,7 @@
 
 #include "policy/artifact_file.h"
 #include "base/sha256.h"
+#include "policy/environment.h"
 #include "targets/linux/review.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -23,7 +24,7 @@ static void expect_round_trip(struct arena *arena, const struct artifact *artifa
 static void bind_rules(struct arena *arena, const struct artifact *artifact)
 {
 	static char *inherited[] = { "PATH=/bin", "A_TOKEN=1", NULL };
-	launch_environment(arena, &artifact->ir.environment, inherited, "/tmp/own", false);
+	environment_apply(arena, &artifact->ir.environment, inherited, "/tmp/own", false);
 
 	struct place place = { .cwd = "/home/me/work", .home = "/home/me" };
 	struct policy policy;

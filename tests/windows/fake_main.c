@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "compiler/compiler.h"
+#include "policy/citation.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/session.h"
 #include "targets/target.h"
@@ -158,7 +159,7 @@ static void add_verdict(struct text *out, const char *before, struct verdict ver
 {
 	text_printf(out, "%s[%s,", before, verdict.allowed ? "true" : "false");
 	if (verdict.rule)
-		rule_describe_json(out, verdict.rule);
+		citation_add_json(out, NULL, cite_rule(verdict.rule));
 	text_add(out, verdict.rule ? "]" : "null]");
 }
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "targets/windows/path.h"
 

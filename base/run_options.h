@@ -1,0 +1,39 @@
+/* The RUN options that landstrip and landstrip-exec share. */
+#ifndef LANDSTRIP_BASE_RUN_OPTIONS_H
+#define LANDSTRIP_BASE_RUN_OPTIONS_H
+
+#include "base/options.h"
+
+enum trap_level { TRAPS_NONE, TRAPS_WRITES, TRAPS_ALL };
+enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };
+
+/* The RUN options, with their defaults already settled. */
+struct run_options {
+	int trap_fd; /* -1 if none */
+	enum trap_level traps;
+	bool readable; /* stderr gets text, not JSON */
+	enum enforcement_mode enforcement;
+	int *inherit;
+	size_t inherit_count;
+	bool debug;
+};
+
+/* The bits of shared_options. A program numbers its own from OPTIONS_OWN. */
+enum { OPTIONS_GENERAL = 1, OPTIONS_RUN = 2, OPTIONS_TRAPS = 4, OPTIONS_OWN = 8 };
+
+struct shared_words {
+	bool debug, help, version;
+	const char *trap_fd, *traps, *trap_format, *enforcement;
+	struct strings inherit;
+};
+
+/* Fills a struct shared_words. */
+extern const struct option_row shared_options[];
+
+/* Checks the descriptors, so call it before opening any. */
+bool run_options_settle(struct arena *arena, const struct shared_words *words,
+			struct run_options *options, struct failure *failure);
+/* Whether stderr gets text rather than JSON. */
+bool run_options_readable(const struct shared_words *words);
+
+#endif
