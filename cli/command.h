@@ -3,7 +3,7 @@
 #define LANDSTRIP_COMMAND_H
 
 #include "compiler/compiler.h"
-#include "runtime/launch.h"
+#include "runtime/backend.h"
 #include "runtime/system.h"
 #include "targets/target.h"
 

@@ -1,5 +1,6 @@
 #include "cli/document.h"
 #include "base/console.h"
+#include "base/json.h"
 #include "runtime/doctor.h"
 
 static void add_facts(struct text *out, const struct doctor_report *report)
@@ -7,7 +8,10 @@ static void add_facts(struct text *out, const struct doctor_report *report)
 	struct strings remedies = { 0 };
 	for (size_t i = 0; i < report->fact_count; i++) {
 		const struct doctor_fact *fact = &report->facts[i];
-		text_printf(out, ",\"%s\":%s", fact->name, fact->value);
+		if (fact->is_number)
+			json_number(out, fact->name, fact->value);
+		else
+			json_boolean(out, fact->name, fact->value);
 		if (fact->remedy)
 			strings_add(out->arena, &remedies,
 				    arena_printf(out->arena, "%s: %s", fact->name, fact->remedy));

@@ -11,14 +11,15 @@ bool inspect(const struct invocation *invocation, struct inspection *inspection,
 {
 	struct arena *arena = invocation->arena;
 	const char *tool = NULL;
-	*inspection = (struct inspection){ .binding = { &inspection->loaded.artifact,
-							&inspection->policy, &invocation->run } };
+	*inspection = (struct inspection){ 0 };
 	if ((invocation->tool && !system_find_program(arena, invocation->tool, &tool, failure)) ||
 	    !load_policy(invocation, tool, &inspection->loaded, failure) ||
 	    !bind_loaded(arena, &inspection->loaded, tool, &inspection->policy, failure))
 		return false;
 	inspection->target = target_of(inspection->loaded.artifact.target);
-	return inspection->target->check(arena, &inspection->binding, &inspection->gaps, failure);
+	struct binding binding = { &inspection->loaded.artifact, &inspection->policy,
+				   &invocation->run };
+	return backend_preview(arena, binding, &inspection->emission, failure);
 }
 
 void document_add_strings(struct text *out, const char *key, const struct strings *list)

@@ -8,9 +8,8 @@
 struct inspection {
 	struct loaded loaded;
 	struct policy policy;
-	struct binding binding;
 	const struct target *target;
-	struct gaps gaps;
+	struct emission emission;
 };
 
 /* Takes --tool into account. The inspection points into itself, so it must stay where it is. */

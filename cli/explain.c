@@ -16,9 +16,11 @@ void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edi
 
 const char *layer_of(const struct question *question, const char *path)
 {
-	const struct target *target = target_of(question->binding->artifact->target);
-	return target->layer(question->invocation->arena, question->binding, question->operation,
-			     path);
+	/* A policy that could not be launched still has verdicts to explain. */
+	struct failure ignored;
+	struct emission emission;
+	backend_preview(question->invocation->arena, *question->binding, &emission, &ignored);
+	return emission.emitter->layer(&emission, question->operation, path);
 }
 
 static const char *reason_of(const struct answer *answer)

@@ -256,18 +256,16 @@ int command_resolve(const struct invocation *invocation, struct failure *failure
 	if (!inspect(invocation, &inspection, failure))
 		return COMMAND_FAILED;
 	doubt_artifact(invocation, &inspection);
-	const struct target *target = inspection.target;
+	const struct emission *emission = &inspection.emission;
 	if (invocation->emit)
 		return status_of(
-			target->print(&out, &inspection.binding, invocation->emit, failure) &&
+			emission->emitter->print(&out, emission, invocation->emit, failure) &&
 			console_print(text_string(&out), failure));
 
 	text_add(&out, "{");
 	add_policy(&out, &inspection.policy);
-	text_printf(&out, ",\"target\":\"%s\"", target->name);
-	document_add_enforcement(&out, &inspection.gaps);
-	text_add(&out, ",\"compiled\":");
-	if (!target->describe(&out, &inspection.binding, failure))
-		return COMMAND_FAILED;
+	text_printf(&out, ",\"target\":\"%s\"", inspection.target->name);
+	document_add_enforcement(&out, &emission->gaps);
+	emission->emitter->describe(&out, "compiled", emission);
 	return document_finish(&out, 0, failure);
 }

@@ -32,7 +32,7 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 	struct strings warnings = { 0 };
 	struct inspection inspection = { 0 };
 	if (is_unconfined(invocation)) {
-		gaps_add(arena, &inspection.gaps, true, MODE_UNCONFINED " applies no sandbox");
+		gaps_add(arena, &inspection.emission.gaps, true, MODE_UNCONFINED " applies no sandbox");
 	} else if (inspect(invocation, &inspection, failure)) {
 		add_all(arena, &warnings, &inspection.loaded.warnings);
 		add_all(arena, &warnings, &inspection.policy.warnings);
@@ -41,5 +41,5 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 		return failure->code == CODE_USAGE_ERROR ? COMMAND_FAILED
 							 : print_invalid(arena, failure);
 	}
-	return print_valid(arena, &warnings, &inspection.gaps, failure);
+	return print_valid(arena, &warnings, &inspection.emission.gaps, failure);
 }

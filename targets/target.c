@@ -2,29 +2,43 @@
 
 #include <string.h>
 
-static const struct target *const targets[TARGET_COUNT] = {
-	[TARGET_LINUX] = &linux_target,
-	[TARGET_MACOS] = &macos_target,
-	[TARGET_WINDOWS] = &windows_target,
-	[TARGET_WINDOWS_RESTRICTED_USER] = &windows_restricted_user_target,
-	[TARGET_WINDOWS_WRITE_RESTRICTED] = &windows_write_restricted_target,
+#include "targets/linux/filter.h"
+#include "targets/macos/baseline.h"
+#include "targets/windows/plan.h"
+
+static bool windows_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+{
+	artifact->compiled = windows_compile(arena, artifact->target, &artifact->ir);
+	return windows_supports(artifact->target, &artifact->ir, failure);
+}
+
+#define TARGET(id, name, compile, emitter) [id] = { name, id, compile, &(emitter) }
+
+static const struct target targets[TARGET_COUNT] = {
+	TARGET(TARGET_LINUX, "linux", linux_emit, landlock_emitter),
+	TARGET(TARGET_MACOS, "macos", macos_emit, seatbelt_emitter),
+	TARGET(TARGET_WINDOWS, "windows", windows_emit, acl_emitter),
+	TARGET(TARGET_WINDOWS_RESTRICTED_USER, "windows-restricted-user", windows_emit,
+	       acl_emitter),
+	TARGET(TARGET_WINDOWS_WRITE_RESTRICTED, "windows-write-restricted", windows_emit,
+	       acl_emitter),
 };
 
 const struct target *target_named(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(targets); i++)
-		if (targets[i] && !strcmp(targets[i]->name, name))
-			return targets[i];
+		if (targets[i].name && !strcmp(targets[i].name, name))
+			return &targets[i];
 	return NULL;
 }
 
 const struct target *target_of(enum target_id id)
 {
-	return targets[id];
+	return &targets[id];
 }
 
 bool target_compile(struct arena *arena, struct artifact *artifact, struct failure *failure)
 {
 	artifact->architecture = "";
-	return target_of(artifact->target)->emit(arena, artifact, failure);
+	return target_of(artifact->target)->compile(arena, artifact, failure);
 }

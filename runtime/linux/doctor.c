@@ -6,19 +6,6 @@
 #include "targets/linux/plan.h"
 #include "runtime/posix/posix.h"
 
-static void add_fact(struct arena *arena, struct doctor_report *report, const char *name,
-		     const char *value, const char *remedy)
-{
-	*arena_push(arena, report->facts, report->fact_count) =
-		(struct doctor_fact){ name, value, remedy };
-}
-
-static void add_feature(struct arena *arena, struct doctor_report *report, const char *name,
-			bool present, const char *remedy)
-{
-	add_fact(arena, report, name, present ? "true" : "false", present ? NULL : remedy);
-}
-
 static bool can_copy_descriptors(void)
 {
 	int self = (int)syscall(NR_PIDFD_OPEN, getpid(), 0);
@@ -39,26 +26,29 @@ static void add_facts(struct arena *arena, struct doctor_report *report)
 {
 	int abi = kernel_probe().landlock_abi;
 	int scope = ptrace_scope(arena);
-	add_fact(arena, report, "landlockAbi", arena_printf(arena, "%d", abi),
-		 abi ? NULL
-		     : "use Linux 5.13 or later with landlock in the lsm= boot list, outside any "
-		       "other landstrip");
-	add_feature(arena, report, "seccompListener", kernel_has_listener(),
-		    "run outside the sandbox that holds the listener, or use --enforcement "
-		    "best-effort");
-	add_feature(arena, report, "signalScoping", abi >= ABI_SCOPES,
-		    "processes outside can be signalled; Linux 6.12 closes that");
-	add_feature(arena, report, "unixDatagrams", abi >= ABI_UNIX,
-		    "Unix datagram sockets need allowAllUnixSockets, or Linux 7.1");
-	add_feature(arena, report, "loopbackUdp", abi >= ABI_UDP,
-		    "UDP sockets need allowNetwork, or Linux 7.2");
-	add_feature(arena, report, "socketMediation", can_copy_descriptors(),
-		    "pidfd_getfd is blocked, so no connect or bind can be allowed; in a container, "
-		    "add the SYS_PTRACE capability");
-	add_fact(arena, report, "ptraceScope", arena_printf(arena, "%d", scope),
-		 scope < (geteuid() ? 2 : 3)
-			 ? NULL
-			 : "the supervisor cannot read calls; set kernel.yama.ptrace_scope to 1");
+	doctor_add_number(
+		arena, report, "landlockAbi", abi,
+		abi ? NULL
+		    : "use Linux 5.13 or later with landlock in the lsm= boot list, outside any "
+		      "other landstrip");
+	doctor_add_feature(arena, report, "seccompListener", kernel_has_listener(),
+			   "run outside the sandbox that holds the listener, or use --enforcement "
+			   "best-effort");
+	doctor_add_feature(arena, report, "signalScoping", abi >= ABI_SCOPES,
+			   "processes outside can be signalled; Linux 6.12 closes that");
+	doctor_add_feature(arena, report, "unixDatagrams", abi >= ABI_UNIX,
+			   "Unix datagram sockets need allowAllUnixSockets, or Linux 7.1");
+	doctor_add_feature(arena, report, "loopbackUdp", abi >= ABI_UDP,
+			   "UDP sockets need allowNetwork, or Linux 7.2");
+	doctor_add_feature(
+		arena, report, "socketMediation", can_copy_descriptors(),
+		"pidfd_getfd is blocked, so no connect or bind can be allowed; in a container, "
+		"add the SYS_PTRACE capability");
+	doctor_add_number(
+		arena, report, "ptraceScope", scope,
+		scope < (geteuid() ? 2 : 3)
+			? NULL
+			: "the supervisor cannot read calls; set kernel.yama.ptrace_scope to 1");
 }
 
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)

@@ -11,7 +11,7 @@
 
 #define SYNOPSIS "landstrip-exec FILE [OPTIONS] -- PROGRAM [ARGS...]"
 
-struct request {
+struct loader_request {
 	struct arena *arena;
 	char **words; /* the command line, less our own name */
 	struct shared_words shared;
@@ -24,7 +24,7 @@ static struct option_table table_for(struct shared_words *shared)
 	return (struct option_table){ shared_options, OPTIONS_GENERAL | OPTIONS_RUN, shared };
 }
 
-static bool parse(struct request *request, struct failure *failure)
+static bool parse(struct loader_request *request, struct failure *failure)
 {
 	struct option_table table = table_for(&request->shared);
 	if (!options_parse(request->arena, &table, 1, request->words, false, &request->line,
@@ -52,7 +52,7 @@ static const char *help_text(struct arena *arena)
 }
 
 /* The same command line, as `landstrip run` takes it. */
-static char **hand_over_arguments(const struct request *request, const char *landstrip)
+static char **hand_over_arguments(const struct loader_request *request, const char *landstrip)
 {
 	const char *file = request->line.operands.items[0];
 	char **argv = NULL;
@@ -67,8 +67,8 @@ static char **hand_over_arguments(const struct request *request, const char *lan
 }
 
 /* Only the landstrip installed with us will do: PATH may hold one that the sandbox wrote. */
-static void hand_over(const struct request *request, struct launch launch, const char *reason,
-		      struct failure *failure)
+static void hand_over(const struct loader_request *request, struct launch launch,
+		      const char *reason, struct failure *failure)
 {
 	launch.program = host_sibling_program(request->arena, "landstrip");
 	if (!launch.program) {
@@ -93,7 +93,7 @@ static void hand_over(const struct request *request, struct launch launch, const
 }
 
 /* Returns only if the program has not run. */
-static void load_and_launch(const struct request *request, struct failure *failure)
+static void load_and_launch(const struct loader_request *request, struct failure *failure)
 {
 	struct arena *arena = request->arena;
 	const char *file = request->line.operands.items[0];
@@ -120,7 +120,7 @@ static void load_and_launch(const struct request *request, struct failure *failu
 		system_launch(arena, &launch, failure);
 }
 
-static int serve(struct request *request)
+static int serve(struct loader_request *request)
 {
 	struct arena *arena = request->arena;
 	struct failure failure;
@@ -142,9 +142,9 @@ int main(int argc, char **argv)
 	(void)argc;
 	struct arena arena = { 0 };
 	argv = host_start(&arena, argv);
-	struct request request = { .arena = &arena,
-				   .words = argv + (argv[0] != NULL),
-				   .options = { .trap_fd = -1 } };
+	struct loader_request request = { .arena = &arena,
+					  .words = argv + (argv[0] != NULL),
+					  .options = { .trap_fd = -1 } };
 	int status = serve(&request);
 	arena_free(&arena);
 	return status;

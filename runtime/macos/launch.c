@@ -1,13 +1,12 @@
-/* The macOS loader: bind, close descriptors, apply the profile, exec. Nothing supervises. */
+/* The macOS back end: apply the profile and exec. Nothing supervises. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/console.h"
 #include "base/macos/libsystem.h"
-#include "policy/environment.h"
+#include "runtime/backend.h"
 #include "targets/macos/seatbelt.h"
 #include "base/posix/detach.h"
 #include "runtime/posix/posix.h"
@@ -20,6 +19,15 @@ static void close_on_exec(int fd, const void *context)
 	for (size_t i = 0; i < options->inherit_count; i++)
 		inherited |= options->inherit[i] == fd;
 	fcntl(fd, F_SETFD, inherited ? 0 : FD_CLOEXEC);
+}
+
+bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
+				struct failure *failure)
+{
+	(void)arena;
+	(void)failure;
+	each_descriptor(close_on_exec, options);
+	return true;
 }
 
 static void close_now(int fd, const void *context)
@@ -49,12 +57,9 @@ static bool hand_off_temp(const char *path, struct failure *failure)
 	int forked = path ? fork_detached() : 1;
 	if (forked == 0)
 		remove_temp_after(program, path);
-	if (forked > 0)
-		return true;
-	fail_setup(failure, "temp", "cannot start the process that removes %s: %s", path,
-		   strerror(errno));
-	temp_remove(path);
-	return false;
+	return forked > 0 ||
+	       fail_setup(failure, "temp", "cannot start the process that removes %s: %s", path,
+			  strerror(errno));
 }
 
 static bool apply(const struct seatbelt *seatbelt, struct failure *failure)
@@ -70,35 +75,16 @@ static bool apply(const struct seatbelt *seatbelt, struct failure *failure)
 	return false;
 }
 
-static void execute(struct arena *arena, const struct launch *launch, char **envp,
-		    struct failure *failure)
+static void enter_seatbelt(struct arena *arena, const struct launch *launch,
+			   const struct emission *emission, struct failure *failure)
 {
-	char **shell_argv = posix_shell_argv(arena, launch->program, launch->argv);
-	fail_launch(failure, launch->argv[0],
-		    posix_exec(launch->program, launch->argv, envp, shell_argv));
+	const struct policy *policy = emission->binding.policy;
+	char **envp = posix_environment(arena, launch, policy);
+	if (hand_off_temp(policy->place.private_temp, failure) && apply(emission->plan, failure))
+		posix_execute(arena, launch, envp, failure);
 }
 
-void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
-{
-	struct policy policy;
-	struct seatbelt seatbelt;
-	if (!posix_bind(arena, launch, &policy, failure) || !temp_create(arena, &policy, failure) ||
-	    !hand_off_temp(policy.place.private_temp, failure) ||
-	    !seatbelt_bind(arena, launch->artifact, &policy, &seatbelt, failure) ||
-	    !gaps_check(&seatbelt.gaps, launch->options.enforcement, "seatbelt", failure))
-		return;
-	console_debug(&launch->options, "applying a Seatbelt profile of %zu bytes",
-		      strlen(seatbelt.profile));
-	char **envp = environment_apply(arena, &policy.ir->environment, launch->envp,
-					 policy.place.private_temp, false);
-	each_descriptor(close_on_exec, &launch->options);
-	if (apply(&seatbelt, failure))
-		execute(arena, launch, envp, failure);
-}
-
-void system_launch_unconfined(struct arena *arena, const struct launch *launch,
-			      struct failure *failure)
-{
-	each_descriptor(close_on_exec, &launch->options);
-	execute(arena, launch, launch->envp, failure);
-}
+const struct backend system_backends[] = {
+	{ "seatbelt", TARGET_MACOS, &seatbelt_emitter, enter_seatbelt },
+	{ 0 },
+};

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/console.h"
 #include "runtime/posix/posix.h"
 
 /* The system's own links, such as /lib and /dev/stdout, count as fixed even for root. */
@@ -74,20 +73,5 @@ bool posix_place(struct arena *arena, struct place *place, struct failure *failu
 				 .home = home && home[0] == '/' ? home : NULL,
 				 .launchers = find_launchers(arena),
 				 .look = look };
-	return true;
-}
-
-bool posix_bind(struct arena *arena, const struct launch *launch, struct policy *policy,
-		struct failure *failure)
-{
-	struct place place;
-	if (!system_place(arena, &place, failure))
-		return false;
-	place.program = launch->program;
-	place.in_use = launch->in_use;
-	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
-		return false;
-	for (size_t i = 0; i < policy->warnings.count; i++)
-		console_warn(policy->warnings.items[i]);
 	return true;
 }

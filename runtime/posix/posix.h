@@ -8,9 +8,15 @@
 
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
-/* Binds the launch's policy to this process's place, and prints its warnings. */
-bool posix_bind(struct arena *arena, const struct launch *launch, struct policy *policy,
-		struct failure *failure);
+/* Leaves only the standard streams and the inherited descriptors to survive an exec. */
+bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
+				struct failure *failure);
+/* The launch's environment, with the policy's keys applied. */
+char **posix_environment(struct arena *arena, const struct launch *launch,
+			 const struct policy *policy);
+/* Becomes the launch's program, or fills in the failure. */
+void posix_execute(struct arena *arena, const struct launch *launch, char **envp,
+		   struct failure *failure);
 /* Runs a file without "#!" through the shell, as execvp does. Allocates nothing; gives errno. */
 int posix_exec(const char *program, char **argv, char **envp, char **shell_argv);
 char **posix_shell_argv(struct arena *arena, const char *program, char **argv);

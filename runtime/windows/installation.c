@@ -1,4 +1,5 @@
 /* What an installation consists of, and whether it is all still there. */
+#include "base/json.h"
 #include "runtime/windows/installation.h"
 
 #include <string.h>
@@ -190,32 +191,32 @@ struct health installation_health(const struct loader *loader,
 	return health;
 }
 
-static void add_flag(struct text *out, const char *key, bool value)
+static void add_details(struct text *out, const struct installation *installation,
+			struct health health)
 {
-	text_printf(out, ",\"%s\":%s", key, value ? "true" : "false");
+	const struct pool_options *options = &installation->options;
+	json_number(out, "version", INSTALLATION_VERSION);
+	json_boolean(out, "complete", installation->complete);
+	json_number(out, "restrictedAccounts", options->restricted);
+	json_number(out, "unrestrictedAccounts", options->unrestricted);
+	json_number(out, "proxyPortLow", options->port_low);
+	json_number(out, "proxyPortHigh", options->port_high);
+	json_string(out, "runner", winpath_native(out->arena, installation->runner));
+	json_boolean(out, "runnerHealthy", health.runner);
+	json_boolean(out, "accountsHealthy", health.accounts);
+	json_boolean(out, "filtersHealthy", health.filters);
 }
 
 void installation_report(struct text *out, const struct installation *installation,
 			 struct health health)
 {
-	const struct pool_options *options = &installation->options;
-	text_printf(out, "{\"active\":\"%s\"",
+	json_begin_object(out, NULL);
+	json_string(out, "active",
 		    windows_mechanism(installation->installed ? TARGET_WINDOWS_RESTRICTED_USER
 							      : TARGET_WINDOWS));
-	add_flag(out, "installed", installation->installed);
-	add_flag(out, "healthy", health.healthy);
-	if (installation->installed) {
-		text_printf(out, ",\"version\":%d", INSTALLATION_VERSION);
-		add_flag(out, "complete", installation->complete);
-		text_printf(out,
-			    ",\"restrictedAccounts\":%u,\"unrestrictedAccounts\":%u,"
-			    "\"proxyPortLow\":%u,\"proxyPortHigh\":%u,\"runner\":",
-			    options->restricted, options->unrestricted, options->port_low,
-			    options->port_high);
-		text_add_json(out, winpath_native(out->arena, installation->runner));
-		add_flag(out, "runnerHealthy", health.runner);
-		add_flag(out, "accountsHealthy", health.accounts);
-		add_flag(out, "filtersHealthy", health.filters);
-	}
-	text_add(out, "}");
+	json_boolean(out, "installed", installation->installed);
+	json_boolean(out, "healthy", health.healthy);
+	if (installation->installed)
+		add_details(out, installation, health);
+	json_end_object(out);
 }

@@ -10,7 +10,7 @@
 #include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
 
-struct session {
+struct windows_session {
 	struct loader loader;
 	const struct launch *launch;
 	const struct ir *ir;
@@ -25,7 +25,7 @@ struct session {
 	struct child child;
 };
 
-static bool note(struct session *session, const char *key, const char *value)
+static bool note(struct windows_session *session, const char *key, const char *value)
 {
 	return journal_note(&session->loader, &session->journal, key, value);
 }
@@ -46,7 +46,7 @@ static bool check_proxy_port(const struct loader *loader, const struct pool_opti
 		    port, pool->port_low, pool->port_high);
 }
 
-static bool load_healthy(const struct session *session, struct installation *installation)
+static bool load_healthy(const struct windows_session *session, struct installation *installation)
 {
 	const struct loader *loader = &session->loader;
 	const struct network *network = &session->ir->network;
@@ -62,7 +62,7 @@ static bool load_healthy(const struct session *session, struct installation *ins
 }
 
 /* To hold an account's journal is to hold its lease. */
-static bool lease_account(struct session *session, const char **sid)
+static bool lease_account(struct windows_session *session, const char **sid)
 {
 	const struct loader *loader = &session->loader;
 	struct installation installation;
@@ -94,7 +94,7 @@ static bool lease_account(struct session *session, const char **sid)
 			  kind, kind);
 }
 
-static bool note_account(struct session *session)
+static bool note_account(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	struct identity *identity = &session->request.identity;
@@ -105,7 +105,7 @@ static bool note_account(struct session *session)
 	       note(session, JOURNAL_KEEPER, identity->keeper);
 }
 
-static bool begin_journal(struct session *session)
+static bool begin_journal(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	const char *random;
@@ -125,7 +125,7 @@ static bool begin_journal(struct session *session)
 }
 
 /* A forged journal would have the next run undo things; a stream on the program would widen it. */
-static void protect_own_files(struct session *session)
+static void protect_own_files(struct windows_session *session)
 {
 	struct arena *arena = session->loader.arena;
 	struct strings *in_use = &session->place.in_use;
@@ -138,7 +138,7 @@ static void protect_own_files(struct session *session)
 	session->place.program = session->launch->program;
 }
 
-static bool add_temp(struct session *session, struct policy *policy)
+static bool add_temp(struct windows_session *session, struct policy *policy)
 {
 	const struct loader *loader = &session->loader;
 	if (!policy_wants_temp(policy, session->temp))
@@ -151,13 +151,13 @@ static bool add_temp(struct session *session, struct policy *policy)
 	       loader_did(loader, loader->os->files->make_folder(folder), "make %s", folder);
 }
 
-static bool check_gaps(const struct session *session, const struct gaps *gaps)
+static bool check_gaps(const struct windows_session *session, const struct gaps *gaps)
 {
 	return gaps_check(gaps, session->launch->options.enforcement, session->loader.mechanism,
 			  session->loader.failure);
 }
 
-static bool make_plan(struct session *session)
+static bool make_plan(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	struct policy policy;
@@ -172,7 +172,7 @@ static bool make_plan(struct session *session)
 	return check_gaps(session, &session->plan.gaps);
 }
 
-static bool make_container(struct session *session)
+static bool make_container(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	const struct os_containers *containers = loader->os->containers;
@@ -192,7 +192,7 @@ static bool make_container(struct session *session)
 			   "apply windows.allowLoopback, which needs an elevated prompt"));
 }
 
-static bool apply_plan(struct session *session)
+static bool apply_plan(struct windows_session *session)
 {
 	if (!stamp_apply(&session->loader, &session->plan, &session->request.identity,
 			 &session->journal, &session->stamped))
@@ -202,7 +202,7 @@ static bool apply_plan(struct session *session)
 }
 
 /* Windows programs look for their temp folder in TEMP and TMP. */
-static struct strings program_environment(const struct session *session)
+static struct strings program_environment(const struct windows_session *session)
 {
 	struct arena *arena = session->loader.arena;
 	const char *temp = session->place.private_temp;
@@ -212,8 +212,8 @@ static struct strings program_environment(const struct session *session)
 		strings_add(arena, &variables, arena_printf(arena, "TEMP=%s", temp));
 		strings_add(arena, &variables, arena_printf(arena, "TMP=%s", temp));
 	}
-	char **at = environment_apply(arena, &session->ir->environment, session->launch->envp,
-				       temp, true);
+	char **at = environment_apply(arena, &session->ir->environment, session->launch->envp, temp,
+				      true);
 	for (; *at; at++)
 		if (!temp ||
 		    (strncasecmp(*at, "TEMP=", 5) != 0 && strncasecmp(*at, "TMP=", 4) != 0))
@@ -221,7 +221,7 @@ static struct strings program_environment(const struct session *session)
 	return variables;
 }
 
-static bool start(struct session *session)
+static bool start(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	struct strings kept;
@@ -239,7 +239,7 @@ static bool start(struct session *session)
 }
 
 /* Nothing here changes the outcome: what cannot be undone now waits for the next run. */
-static void finish(struct session *session)
+static void finish(struct windows_session *session)
 {
 	struct failure failure;
 	struct loader loader = session->loader;
@@ -253,7 +253,7 @@ static void finish(struct session *session)
 	state_unlock(&loader, &session->state);
 	if (!undone)
 		console_warn(arena_printf(loader.arena, "%s; the next run will finish cleaning up",
-					 failure.message));
+					  failure.message));
 }
 
 static enum confinement confinement_of(enum target_id target)
@@ -267,7 +267,7 @@ bool session_run(struct arena *arena, const struct os *os, const struct launch *
 		 const struct surroundings *surroundings, uint32_t *status, struct failure *failure)
 {
 	enum target_id target = launch->artifact->target;
-	struct session session = {
+	struct windows_session session = {
 		.loader = { arena, os, windows_mechanism(target), failure },
 		.launch = launch,
 		.ir = &launch->artifact->ir,

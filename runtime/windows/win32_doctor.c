@@ -89,13 +89,6 @@ static bool try_in(struct trial *trial, enum target_id target, const char *scrat
 	       run_probe(trial, target, closed_folder) && judge(trial);
 }
 
-static void add_fact(struct arena *arena, struct doctor_report *report, const char *name,
-		     bool present, const char *remedy)
-{
-	*arena_push(arena, report->facts, report->fact_count) =
-		(struct doctor_fact){ name, present ? "true" : "false", present ? NULL : remedy };
-}
-
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
 	enum target_id target = system_target();
@@ -103,11 +96,11 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	bool installed = target == TARGET_WINDOWS_RESTRICTED_USER;
 	*report =
 		(struct doctor_report){ .platform = "windows", .implementation = loader.mechanism };
-	add_fact(arena, report, "appContainers",
-		 win32_function(L"userenv.dll", "CreateAppContainerProfile"),
-		 installed ? NULL : "use Windows 10 version 1903 or later");
-	add_fact(arena, report, "restrictedUsers", installed, NULL);
-	add_fact(arena, report, "elevated", win32_is_elevated(), NULL);
+	doctor_add_feature(arena, report, "appContainers",
+			   win32_function(L"userenv.dll", "CreateAppContainerProfile"),
+			   installed ? NULL : "use Windows 10 version 1903 or later");
+	doctor_add_feature(arena, report, "restrictedUsers", installed, NULL);
+	doctor_add_feature(arena, report, "elevated", win32_is_elevated(), NULL);
 
 	struct trial trial = { .loader = &loader };
 	const char *random;

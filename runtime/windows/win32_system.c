@@ -5,6 +5,7 @@
 #include <shlobj.h>
 #include <stdlib.h>
 
+#include "runtime/backend.h"
 #include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
@@ -111,13 +112,34 @@ bool win32_surroundings(struct arena *arena, struct surroundings *surroundings,
 	return find_shell(arena, &surroundings->shell, failure);
 }
 
-void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
+/*
+ * The session binds and plans for itself, so it is entered with no plan: the plan depends on a temp
+ * folder, which may be made only under the session's lock and after a note in its journal.
+ */
+static void enter_session(struct arena *arena, const struct launch *launch,
+			  const struct emission *emission, struct failure *failure)
 {
+	(void)emission;
 	struct surroundings surroundings;
 	uint32_t status;
 	if (win32_surroundings(arena, &surroundings, failure) &&
 	    session_run(arena, &win32_os, launch, &surroundings, &status, failure))
 		exit((int)status);
+}
+
+const struct backend system_backends[] = {
+	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session },
+	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session },
+	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_session },
+	{ 0 },
+};
+
+void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	struct emission emission;
+	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
+	if (backend)
+		backend->enter(arena, launch, &emission, failure);
 }
 
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,

@@ -1,18 +1,18 @@
 #include "targets/linux/bpf.h"
 
 #include <errno.h>
-#include <linux/audit.h>
-#include <linux/bpf_common.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/failure.h"
 #include "targets/linux/calls.h"
 
 enum {
-	BPF_MASK = BPF_ALU | BPF_AND | BPF_K,
-	BPF_IF_AT_LEAST = BPF_JMP | BPF_JGE | BPF_K,
-	BPF_IF_ANY_BIT = BPF_JMP | BPF_JSET | BPF_K,
+	BPF_MASK = 0x54,
+	BPF_IF_AT_LEAST = 0x35,
+	BPF_IF_ANY_BIT = 0x45,
+	BPF_CLASS_BITS = 7,
+	BPF_CLASS_JUMP = 5,
+	BPF_CLASS_RETURN = 6,
 };
 
 /* Offsets in struct seccomp_data. */
@@ -21,7 +21,9 @@ enum { DATA_NUMBER = 0, DATA_ARCHITECTURE = 4, DATA_ARGUMENTS = 16, DATA_SIZE = 
 enum { UNREACHED = -1, COMPUTED = -2 };
 enum { COMMENT_COLUMN = 24 };
 
-static const uint32_t audit_architectures[ARCH_COUNT] = { AUDIT_ARCH_X86_64, AUDIT_ARCH_AARCH64 };
+static const uint32_t audit_architectures[ARCH_COUNT] = {
+	[ARCH_X86_64] = 0xc000003e, [ARCH_AARCH64] = 0xc00000b7
+};
 
 const char *syscall_name(uint32_t number)
 {
@@ -80,13 +82,13 @@ const char *filter_action_name(struct arena *arena, uint32_t action)
 	}
 }
 
-struct filter filter_from_bytes(struct arena *arena, struct bytes bytes)
+struct bpf_filter filter_from_bytes(struct arena *arena, struct bytes bytes)
 {
 	size_t length = bytes.size / sizeof(struct bpf_instruction);
 	struct bpf_instruction *code = arena_array(arena, struct bpf_instruction, length);
 	if (length)
 		memcpy(code, bytes.data, length * sizeof(*code));
-	return (struct filter){ code, length };
+	return (struct bpf_filter){ code, length };
 }
 
 int filter_placeholder(const struct bpf_instruction *instruction)
@@ -96,7 +98,7 @@ int filter_placeholder(const struct bpf_instruction *instruction)
 }
 
 struct flow {
-	const struct filter *filter;
+	const struct bpf_filter *filter;
 	int number;
 	int *held;
 };
@@ -139,20 +141,20 @@ static void flow_from(struct flow *flow, size_t position)
 	size_t next = position + 1;
 	if (instruction->code == BPF_JUMP) {
 		flow_to(flow, next + instruction->k, held);
-	} else if (BPF_CLASS(instruction->code) == BPF_JMP) {
+	} else if ((instruction->code & BPF_CLASS_BITS) == BPF_CLASS_JUMP) {
 		int taken = outcome(flow, instruction, held);
 		if (taken != 0)
 			flow_to(flow, next + instruction->if_true, held);
 		if (taken != 1)
 			flow_to(flow, next + instruction->if_false, held);
-	} else if (BPF_CLASS(instruction->code) != BPF_RET) {
+	} else if ((instruction->code & BPF_CLASS_BITS) != BPF_CLASS_RETURN) {
 		bool loads = instruction->code == BPF_LOAD && instruction->k < DATA_SIZE;
 		flow_to(flow, next, loads ? (int)instruction->k : COMPUTED);
 	}
 }
 
 /* Jumps go only forward, so one pass settles every instruction. */
-static int *trace(struct arena *arena, const struct filter *filter, int number)
+static int *trace(struct arena *arena, const struct bpf_filter *filter, int number)
 {
 	struct flow flow = { filter, number, arena_array(arena, int, filter->length) };
 	for (size_t i = 0; i < filter->length; i++)
@@ -163,7 +165,7 @@ static int *trace(struct arena *arena, const struct filter *filter, int number)
 	return flow.held;
 }
 
-bool *filter_reach(struct arena *arena, const struct filter *filter, int number)
+bool *filter_reach(struct arena *arena, const struct bpf_filter *filter, int number)
 {
 	const int *held = trace(arena, filter, number);
 	bool *reached = arena_array(arena, bool, filter->length);
@@ -228,7 +230,7 @@ static const char *spell(struct arena *arena, const struct bpf_instruction *inst
 }
 
 /* The filter tests ranges of numbers, which would hide most calls' names from a reader. */
-static void list_outcomes(struct text *out, const struct filter *filter)
+static void list_outcomes(struct text *out, const struct bpf_filter *filter)
 {
 	text_add(out, "\n# The calls that are not always allowed, and what each can come to:\n");
 	for (int number = 0; number <= NR_LAST_REVIEWED; number++) {
@@ -248,7 +250,8 @@ static void list_outcomes(struct text *out, const struct filter *filter)
 	}
 }
 
-void filter_disassemble(struct text *out, const struct filter *filter, const struct filter *unbound)
+void filter_disassemble(struct text *out, const struct bpf_filter *filter,
+			const struct bpf_filter *unbound)
 {
 	const int *held = trace(out->arena, filter, ANY_CALL);
 	for (size_t i = 0; i < filter->length; i++) {

@@ -7,7 +7,7 @@
 #include "base/linux/kernel.h"
 #include "base/text.h"
 
-struct filter {
+struct bpf_filter {
 	const struct bpf_instruction *code;
 	size_t length;
 };
@@ -15,14 +15,14 @@ struct filter {
 /* In place of a number: any call at all, and any call of another architecture. */
 enum { ANY_CALL = -1, FOREIGN_CALL = -2 };
 
-struct filter filter_from_bytes(struct arena *arena, struct bytes bytes);
+struct bpf_filter filter_from_bytes(struct arena *arena, struct bytes bytes);
 /* For each instruction, whether the native call of this number can get there. */
-bool *filter_reach(struct arena *arena, const struct filter *filter, int number);
+bool *filter_reach(struct arena *arena, const struct bpf_filter *filter, int number);
 /* The group that an instruction of an unbound filter stands in for, or -1. */
 int filter_placeholder(const struct bpf_instruction *instruction);
 /* `unbound` is the same filter with its placeholders, which name the groups. */
-void filter_disassemble(struct text *out, const struct filter *filter,
-			const struct filter *unbound);
+void filter_disassemble(struct text *out, const struct bpf_filter *filter,
+			const struct bpf_filter *unbound);
 
 /* "allow", "supervisor", "EACCES", "kill"... */
 const char *filter_action_name(struct arena *arena, uint32_t action);

@@ -38,7 +38,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 enum { CREAT_FLAGS = O_CREAT | O_WRONLY | O_TRUNC, NOFOLLOW = AT_SYMLINK_NOFOLLOW };
 
 /* clang-format off */
-const struct call calls[] = {
+const struct call mediated_calls[] = {
 	/* name        x86-64 aarch64                                fd path fd2 path2 flags value */
 	{ "openat",        { 257,  56 }, ACT_OPEN,         GROUP_WRITE_OPEN, 1, 2, 0, 0, 3, 4, 0 },
 	{ "open",          {   2,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 2, 3, 0 },
@@ -94,7 +94,7 @@ const struct call calls[] = {
 };
 /* clang-format on */
 
-const size_t call_count = COUNT_OF(calls);
+const size_t mediated_call_count = COUNT_OF(mediated_calls);
 
 const struct inode_ioctl inode_ioctls[] = {
 	{ 0x40086602, 4 },  /* FS_IOC_SETFLAGS */
@@ -108,8 +108,8 @@ const size_t inode_ioctl_count = COUNT_OF(inode_ioctls);
 
 const struct call *call_numbered(enum architecture architecture, int number)
 {
-	for (size_t i = 0; number >= 0 && i < call_count; i++)
-		if (calls[i].number[architecture] == number)
-			return &calls[i];
+	for (size_t i = 0; number >= 0 && i < mediated_call_count; i++)
+		if (mediated_calls[i].number[architecture] == number)
+			return &mediated_calls[i];
 	return NULL;
 }

@@ -96,8 +96,8 @@ struct call {
 	int implied_flags;
 };
 
-extern const struct call calls[];
-extern const size_t call_count;
+extern const struct call mediated_calls[];
+extern const size_t mediated_call_count;
 
 /* NULL if the call is not mediated. */
 const struct call *call_numbered(enum architecture architecture, int number);

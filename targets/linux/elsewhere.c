@@ -1,5 +1,6 @@
-/* The Linux row on other systems. Its filter and its plan depend on the machine that runs them. */
-#include "targets/target.h"
+/* Linux, on other systems. Its filter and its plan depend on the machine that runs them. */
+#include "targets/emitter.h"
+#include "targets/linux/filter.h"
 
 static bool refuse(struct failure *failure)
 {
@@ -8,23 +9,28 @@ static bool refuse(struct failure *failure)
 		    "will run it");
 }
 
-static bool emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
 {
 	(void)arena;
 	(void)artifact;
 	return refuse(failure);
 }
 
-/* Nothing else of a row is reached without a compiled artifact that passed its check. */
-static bool check(struct arena *arena, const struct binding *binding, struct gaps *gaps,
-		  struct failure *failure)
+static bool plan(struct arena *arena, struct emission *emission, struct failure *failure)
 {
 	(void)arena;
-	(void)binding;
-	(void)gaps;
+	(void)emission;
 	return refuse(failure);
 }
 
-const struct target linux_target = {
-	.name = "linux", .id = TARGET_LINUX, .emit = emit, .check = check
-};
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
+{
+	(void)emission;
+	(void)operation;
+	(void)path;
+	return "none";
+}
+
+/* With no plan, there is never one to describe or print. */
+const struct emitter landlock_emitter = { .plan = plan, .layer = layer };

@@ -1,49 +1,51 @@
-/* The Linux row. All but emit read the plan that a launch from here would make. */
+/* The emitter for Landlock, a seccomp filter and a supervisor. */
+#include "targets/linux/emitter.h"
+
 #include <string.h>
 
-#include "targets/linux/filter.h"
 #include "targets/linux/review.h"
-#include "targets/target.h"
 
-static void plan_here(struct arena *arena, const struct binding *binding, struct plan *plan)
+static struct offer probe(struct arena *arena, enum probe_depth depth)
 {
-	struct kernel kernel = kernel_probe();
-	kernel.listener = kernel_has_listener();
-	plan_make(arena, binding->policy, kernel, binding->options->traps, plan);
+	struct kernel *kernel = arena_new(arena, struct kernel);
+	*kernel = kernel_probe();
+	if (depth == PROBE_THOROUGH)
+		kernel->listener = kernel_has_listener();
+	/* It is the supervisor that removes the temp folder. */
+	return (struct offer){ .lacking = !kernel->landlock_abi || !kernel->listener,
+			       .no_temp = !kernel->listener,
+			       .features = kernel };
 }
 
-static bool review_here(struct arena *arena, const struct binding *binding, struct review *review,
-			struct failure *failure)
+static bool make_plan(struct arena *arena, struct emission *emission, struct failure *failure)
 {
-	struct bytes program;
-	plan_here(arena, binding, &review->plan);
-	if (!plan_filter(arena, &review->plan, binding->artifact->compiled, &program, failure))
-		return false;
-	review->unbound = filter_from_bytes(arena, binding->artifact->compiled);
-	review->bound = filter_from_bytes(arena, program);
-	return true;
+	const struct binding *binding = &emission->binding;
+	const struct kernel *kernel = emission->offer.features;
+	struct landlock_plan *planned = arena_new(arena, struct landlock_plan);
+	plan_make(arena, binding->policy, *kernel, binding->options->traps, &planned->plan);
+	emission->plan = planned;
+	emission->gaps = planned->plan.gaps;
+	emission->summary = arena_printf(arena, "Landlock ABI %d, %s", kernel->landlock_abi,
+					 planned->plan.supervised ? "supervised" : "no supervisor");
+	return plan_filter(arena, &planned->plan, binding->artifact->compiled, &planned->filter,
+			   failure);
 }
 
-static bool check(struct arena *arena, const struct binding *binding, struct gaps *gaps,
-		  struct failure *failure)
+static struct review review_of(struct arena *arena, const struct emission *emission)
 {
-	struct review review;
-	if (!review_here(arena, binding, &review, failure))
-		return false;
-	*gaps = review.plan.gaps;
-	return true;
+	const struct landlock_plan *planned = emission->plan;
+	return (struct review){ planned->plan,
+				filter_from_bytes(arena, emission->binding.artifact->compiled),
+				filter_from_bytes(arena, planned->filter) };
 }
 
-static bool describe(struct text *out, const struct binding *binding, struct failure *failure)
+static void describe(struct text *out, const char *key, const struct emission *emission)
 {
-	struct review review;
-	if (!review_here(out->arena, binding, &review, failure))
-		return false;
-	review_add_json(out, &review);
-	return true;
+	struct review review = review_of(out->arena, emission);
+	review_add_json(out, key, &review);
 }
 
-static bool print(struct text *out, const struct binding *binding, const char *form,
+static bool print(struct text *out, const struct emission *emission, const char *form,
 		  struct failure *failure)
 {
 	bool landlock = strcmp(form, "landlock") == 0;
@@ -51,9 +53,7 @@ static bool print(struct text *out, const struct binding *binding, const char *f
 		return fail(failure, CODE_USAGE_ERROR,
 			    "the linux target emits landlock or bpf; %s needs another --target",
 			    form);
-	struct review review;
-	if (!review_here(out->arena, binding, &review, failure))
-		return false;
+	struct review review = review_of(out->arena, emission);
 	(landlock ? review_add_landlock : review_add_bpf)(out, &review);
 	return true;
 }
@@ -94,29 +94,21 @@ static const char *socket_layer(const struct plan *plan, enum operation operatio
 			      plan->handled_fs & (connects ? FS_RESOLVE_UNIX : FS_MAKE_SOCK));
 }
 
-static const char *layer(struct arena *arena, const struct binding *binding,
-			 enum operation operation, const char *path)
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
 {
-	struct plan plan;
-	plan_here(arena, binding, &plan);
+	const struct landlock_plan *planned = emission->plan;
+	const struct plan *plan = &planned->plan;
 	if (operation == OP_CONNECT || operation == OP_BIND)
-		return socket_layer(&plan, operation, path);
+		return socket_layer(plan, operation, path);
 	if (operation == OP_ALTER)
-		return layer_of_route(&plan, GROUP_METADATA, false);
+		return layer_of_route(plan, GROUP_METADATA, false);
 	/* Elsewhere the supervisor may report a denial, but Landlock would make it anyway. */
-	bool supervised = operation == OP_READ ? plan.reads == READS_SUPERVISED
-					       : is_beneath_any(&plan.holed_roots, path);
-	if (supervised && plan.supervised)
+	bool supervised = operation == OP_READ ? plan->reads == READS_SUPERVISED
+					       : is_beneath_any(&plan->holed_roots, path);
+	if (supervised && plan->supervised)
 		return "supervisor";
-	return plan.kernel.landlock_abi ? "landlock" : "none";
+	return plan->kernel.landlock_abi ? "landlock" : "none";
 }
 
-const struct target linux_target = {
-	.name = "linux",
-	.id = TARGET_LINUX,
-	.emit = linux_emit,
-	.check = check,
-	.describe = describe,
-	.print = print,
-	.layer = layer,
-};
+const struct emitter landlock_emitter = { probe, make_plan, describe, print, layer };

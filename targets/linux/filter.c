@@ -8,7 +8,6 @@ bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *
 	(void)arena;
 	(void)failure;
 	artifact->architecture = architecture_names[ARCH_NATIVE];
-	artifact->compiled = (struct bytes){ (const unsigned char *)linux_filter,
-					     linux_filter_length * sizeof(linux_filter[0]) };
+	artifact->compiled = linux_filter;
 	return true;
 }

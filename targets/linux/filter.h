@@ -1,14 +1,12 @@
-/* The Linux emitter. */
-#ifndef LANDSTRIP_TARGET_LINUX_H
-#define LANDSTRIP_TARGET_LINUX_H
+/* What a Linux artifact holds compiled: the seccomp filter. */
+#ifndef LANDSTRIP_TARGETS_LINUX_FILTER_H
+#define LANDSTRIP_TARGETS_LINUX_FILTER_H
 
-#include "base/linux/kernel.h"
 #include "policy/artifact.h"
 
 bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
 
-/* Written by linux_filter_gen.c while building. */
-extern const struct bpf_instruction linux_filter[];
-extern const size_t linux_filter_length;
+/* Written by filter_gen.c while building. */
+extern const struct bytes linux_filter;
 
 #endif

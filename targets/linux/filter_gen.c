@@ -36,7 +36,7 @@ enum { TYPE_MASK = 0xf, TCP = 6, UDP = 17, FASTOPEN = 0x20000000, NETLINK_ADDRES
 /* libseccomp 2.5 knows no call from this one on, so the prologue takes those. */
 enum { FIRST_UNNAMED = 451 };
 
-struct filter {
+struct draft {
 	scmp_filter_ctx context;
 	enum architecture architecture;
 };
@@ -49,9 +49,9 @@ void require(bool condition, const char *what)
 	exit(1);
 }
 
-static struct filter filter_new(enum architecture architecture, uint32_t otherwise)
+static struct draft filter_new(enum architecture architecture, uint32_t otherwise)
 {
-	struct filter filter = { seccomp_init(otherwise), architecture };
+	struct draft filter = { seccomp_init(otherwise), architecture };
 	require(filter.context, "seccomp_init");
 	if (tokens[architecture] != seccomp_arch_native())
 		require(!seccomp_arch_add(filter.context, tokens[architecture]) &&
@@ -67,7 +67,7 @@ static int number_of(enum architecture architecture, const char *name)
 	return seccomp_syscall_resolve_name_arch(tokens[architecture], name);
 }
 
-static void add_rule(struct filter filter, uint32_t action, const char *name,
+static void add_rule(struct draft filter, uint32_t action, const char *name,
 		     const struct scmp_arg_cmp *tests, size_t count)
 {
 	require(!seccomp_rule_add_array(filter.context, action, seccomp_syscall_resolve_name(name),
@@ -76,7 +76,7 @@ static void add_rule(struct filter filter, uint32_t action, const char *name,
 }
 
 /* The masks are disjoint, since libseccomp does not promise which of two matches wins. */
-static void add_open(struct filter filter, const struct call *call)
+static void add_open(struct draft filter, const struct call *call)
 {
 	unsigned access = OPEN_PATH | OPEN_ACCESS;
 	unsigned writes = access | OPEN_CREAT | OPEN_TRUNC;
@@ -91,7 +91,7 @@ static void add_open(struct filter filter, const struct call *call)
 	RULE(filter, GROUP(GROUP_TRUNCATE), call->name, BITS(at, access | OPEN_TRUNC, OPEN_TRUNC));
 }
 
-static void add_ioctls(struct filter filter)
+static void add_ioctls(struct draft filter)
 {
 	static const uint32_t refused[] = {
 		0x5412,     /* TIOCSTI types into the user's shell */
@@ -114,7 +114,7 @@ static void add_ioctls(struct filter filter)
 	RULE(filter, GROUP(GROUP_PTY_PEER), "ioctl", IS(2, IOCTL_TIOCGPTPEER));
 }
 
-static void add_send(struct filter filter, const struct call *call)
+static void add_send(struct draft filter, const struct call *call)
 {
 	RULE(filter, GROUP(GROUP_DETOUR), call->name, BITS(call->flags, FASTOPEN, FASTOPEN));
 	if (call->action == ACT_SENDTO)
@@ -124,7 +124,7 @@ static void add_send(struct filter filter, const struct call *call)
 		RULE(filter, GROUP(GROUP_SEND), call->name, BITS(call->flags, FASTOPEN, 0));
 }
 
-static void add_mediated(struct filter filter, const struct call *call)
+static void add_mediated(struct draft filter, const struct call *call)
 {
 	require(number_of(filter.architecture, call->name) == call->number[filter.architecture],
 		call->name);
@@ -143,7 +143,7 @@ static void add_mediated(struct filter filter, const struct call *call)
 	}
 }
 
-static void add_each(struct filter filter, uint32_t action, const char *const *names)
+static void add_each(struct draft filter, uint32_t action, const char *const *names)
 {
 	for (; *names; names++) {
 		require(seccomp_syscall_resolve_name(*names) != __NR_SCMP_ERROR, *names);
@@ -152,7 +152,7 @@ static void add_each(struct filter filter, uint32_t action, const char *const *n
 	}
 }
 
-static void add_refusals(struct filter filter)
+static void add_refusals(struct draft filter)
 {
 	/* Their arguments are in memory, out of the filter's sight. Callers fall back. */
 	static const char *const opaque[] = { "openat2",           "clone3",
@@ -171,17 +171,17 @@ static void add_refusals(struct filter filter)
 	RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", DIFFERS(1, 0), DIFFERS(3, 0));
 }
 
-static void add_nesting(struct filter filter)
+static void add_nesting(struct draft filter)
 {
-	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
-						NULL };
+	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule",
+						"landlock_restrict_self", NULL };
 	add_each(filter, GROUP(GROUP_NESTED_LANDLOCK), landlock);
 	RULE(filter, GROUP(GROUP_NESTED_LISTENER), "seccomp", IS(1, SECCOMP_LOAD_FILTER),
 	     BITS(2, FILTER_NEW_LISTENER, FILTER_NEW_LISTENER));
 }
 
 /* With these, a packet addressed to loopback could still leave the machine. */
-static void add_detours(struct filter filter)
+static void add_detours(struct draft filter)
 {
 	static const struct {
 		unsigned level, option;
@@ -212,20 +212,20 @@ static void add_detours(struct filter filter)
 	RULE(filter, GROUP(GROUP_DETOUR), "request_key", DIFFERS(3, 0));
 }
 
-static struct filter main_filter(enum architecture architecture)
+static struct draft main_filter(enum architecture architecture)
 {
-	struct filter filter = filter_new(architecture, SCMP_ACT_ALLOW);
-	for (size_t i = 0; i < call_count; i++)
-		if (calls[i].number[architecture] >= 0 &&
-		    calls[i].number[architecture] < FIRST_UNNAMED)
-			add_mediated(filter, &calls[i]);
+	struct draft filter = filter_new(architecture, SCMP_ACT_ALLOW);
+	for (size_t i = 0; i < mediated_call_count; i++)
+		if (mediated_calls[i].number[architecture] >= 0 &&
+		    mediated_calls[i].number[architecture] < FIRST_UNNAMED)
+			add_mediated(filter, &mediated_calls[i]);
 	add_refusals(filter);
 	add_nesting(filter);
 	add_detours(filter);
 	return filter;
 }
 
-static void add_inet(struct filter filter, unsigned family, unsigned type, unsigned protocol,
+static void add_inet(struct draft filter, unsigned family, unsigned type, unsigned protocol,
 		     enum group group)
 {
 	RULE(filter, GROUP(group), "socket", IS(1, family), BITS(2, TYPE_MASK, type), IS(3, 0));
@@ -233,7 +233,7 @@ static void add_inet(struct filter filter, unsigned family, unsigned type, unsig
 	     IS(3, protocol));
 }
 
-static void add_unix(struct filter filter, const char *name, uint32_t streams, uint32_t datagrams)
+static void add_unix(struct draft filter, const char *name, uint32_t streams, uint32_t datagrams)
 {
 	RULE(filter, streams, name, IS(1, UNIX), BITS(2, TYPE_MASK, STREAM));
 	RULE(filter, streams, name, IS(1, UNIX), BITS(2, TYPE_MASK, SEQPACKET));
@@ -241,9 +241,9 @@ static void add_unix(struct filter filter, const char *name, uint32_t streams, u
 }
 
 /* An allow-list: Landlock's port rules skip MPTCP, SCTP, SMC and whatever comes next. */
-static struct filter socket_filter(enum architecture architecture)
+static struct draft socket_filter(enum architecture architecture)
 {
-	struct filter filter = filter_new(architecture, GROUP(GROUP_SOCKET_OTHER));
+	struct draft filter = filter_new(architecture, GROUP(GROUP_SOCKET_OTHER));
 	add_unix(filter, "socket", GROUP(GROUP_SOCKET_UNIX), GROUP(GROUP_SOCKET_UNIX_DATAGRAM));
 	add_unix(filter, "socketpair", SCMP_ACT_ALLOW, GROUP(GROUP_DATAGRAM_PAIR));
 	add_inet(filter, INET, STREAM, TCP, GROUP_SOCKET_TCP);
@@ -267,7 +267,7 @@ static void emit_return_if(struct program *program, uint16_t test, uint32_t numb
 	emit(program, BPF_RETURN, 0, 0, action);
 }
 
-static void emit_filter(struct program *program, struct filter filter)
+static void emit_filter(struct program *program, struct draft filter)
 {
 	/* tmpfile() ignores TMPDIR, and a sandboxed build cannot write to /tmp. */
 	FILE *file = fdopen(memfd_create("filter", 0), "r");
@@ -289,11 +289,11 @@ static void assemble(struct program *program, enum architecture architecture)
 	/* This takes in x32, whose numbers have a high bit set. */
 	emit_return_if(program, BPF_IF_GREATER, NR_LAST_REVIEWED, RET_ERRNO | ENOSYS);
 	emit_return_if(program, BPF_IF_EQUAL, NR_OPEN_TREE_ATTR, RET_ERRNO | EPERM);
-	for (size_t i = 0; i < call_count; i++)
-		if (calls[i].number[architecture] >= FIRST_UNNAMED)
+	for (size_t i = 0; i < mediated_call_count; i++)
+		if (mediated_calls[i].number[architecture] >= FIRST_UNNAMED)
 			emit_return_if(program, BPF_IF_EQUAL,
-				       (uint32_t)calls[i].number[architecture],
-				       GROUP(calls[i].group));
+				       (uint32_t)mediated_calls[i].number[architecture],
+				       GROUP(mediated_calls[i].group));
 
 	emit(program, BPF_IF_EQUAL, 1, 0, (uint32_t)number_of(architecture, "socket"));
 	emit(program, BPF_IF_EQUAL, 0, 1, (uint32_t)number_of(architecture, "socketpair"));
@@ -307,12 +307,13 @@ static void assemble(struct program *program, enum architecture architecture)
 
 static void print_c(const struct program *program)
 {
-	puts("#include \"targets/linux/filter.h\"\n\nconst struct bpf_instruction linux_filter[] = {");
+	puts("#include \"targets/linux/filter.h\"\n#include \"base/linux/kernel.h\"\n");
+	puts("static const struct bpf_instruction code[] = {");
 	for (const struct bpf_instruction *at = program->code; at < program->code + program->length;
 	     at++)
 		printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", at->code, at->if_true, at->if_false,
 		       at->k);
-	printf("};\n\nconst size_t linux_filter_length = %zu;\n", program->length);
+	puts("};\n\nconst struct bytes linux_filter = { (const void *)code, sizeof(code) };");
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,7 @@
 #include "targets/linux/review.h"
 
+#include "base/json.h"
+
 /* In the order of their bits, as the kernel's documentation names them. */
 static const char *const fs_rights[] = {
 	"execute",   "write_file", "read_file", "read_dir",  "remove_dir",   "remove_file",
@@ -65,7 +67,7 @@ static struct refusal *refusal_for(struct census *census, uint32_t action)
 	return added;
 }
 
-static bool has_one_fate(const struct filter *filter, const bool *reached, uint32_t action)
+static bool has_one_fate(const struct bpf_filter *filter, const bool *reached, uint32_t action)
 {
 	for (size_t i = 0; i < filter->length; i++)
 		if (reached[i] && filter->code[i].code == BPF_RETURN && filter->code[i].k != action)
@@ -73,7 +75,7 @@ static bool has_one_fate(const struct filter *filter, const bool *reached, uint3
 	return true;
 }
 
-static void count_call(struct census *census, const struct filter *filter, int number,
+static void count_call(struct census *census, const struct bpf_filter *filter, int number,
 		       const char *name)
 {
 	const bool *reached = filter_reach(census->arena, filter, number);
@@ -94,7 +96,7 @@ static void count_call(struct census *census, const struct filter *filter, int n
 	}
 }
 
-static struct census take_census(struct arena *arena, const struct filter *unbound)
+static struct census take_census(struct arena *arena, const struct bpf_filter *unbound)
 {
 	struct census census = { .arena = arena };
 	for (int number = 0; number <= NR_LAST_REVIEWED; number++)
@@ -105,82 +107,81 @@ static struct census take_census(struct arena *arena, const struct filter *unbou
 	return census;
 }
 
-static void add_list(struct text *out, const char *before, struct strings list)
+static void add_grants_json(struct text *out, const struct plan *plan)
 {
-	text_add(out, before);
-	text_add_json_list(out, &list);
-}
-
-static void add_string(struct text *out, const char *before, const char *value)
-{
-	text_add(out, before);
-	text_add_json(out, value);
+	json_begin_array(out, "rules");
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		json_begin_object(out, NULL);
+		json_string(out, "path", plan->grants[i].path);
+		json_strings(out, "rights",
+			     names_of(out->arena, fs_rights, plan->grants[i].rights));
+		json_end_object(out);
+	}
+	json_end_array(out);
 }
 
 static void add_landlock_json(struct text *out, const struct plan *plan)
 {
 	struct arena *arena = out->arena;
-	text_printf(out, ",\"landlock\":{\"abi\":%d", plan->kernel.landlock_abi);
-	add_list(out, ",\"handledFilesystem\":", names_of(arena, fs_rights, plan->handled_fs));
-	add_list(out, ",\"handledNetwork\":", names_of(arena, net_rights, plan->handled_net));
-	add_list(out, ",\"scopes\":", names_of(arena, scopes, plan->scoped));
-	text_add(out, ",\"rules\":[");
-	for (size_t i = 0; i < plan->grant_count; i++) {
-		add_string(out, i ? ",{\"path\":" : "{\"path\":", plan->grants[i].path);
-		add_list(out, ",\"rights\":", names_of(arena, fs_rights, plan->grants[i].rights));
-		text_add(out, "}");
-	}
-	text_add(out, "],\"connectPorts\":[");
+	json_begin_object(out, "landlock");
+	json_number(out, "abi", plan->kernel.landlock_abi);
+	json_strings(out, "handledFilesystem", names_of(arena, fs_rights, plan->handled_fs));
+	json_strings(out, "handledNetwork", names_of(arena, net_rights, plan->handled_net));
+	json_strings(out, "scopes", names_of(arena, scopes, plan->scoped));
+	add_grants_json(out, plan);
+	json_begin_array(out, "connectPorts");
 	for (size_t i = 0; i < plan->connect_port_count; i++)
-		text_printf(out, "%s%u", i ? "," : "", plan->connect_ports[i]);
-	text_add(out, "]}");
+		json_number(out, NULL, plan->connect_ports[i]);
+	json_end_array(out);
+	json_end_object(out);
 }
 
 static void add_routes_json(struct text *out, const struct plan *plan, const struct census *census)
 {
-	text_add(out, ",\"calls\":[");
+	json_begin_array(out, "calls");
 	for (size_t group = 0; group < GROUP_COUNT; group++) {
 		const struct route *route = &plan->routes[group];
-		add_string(out, group ? ",{\"group\":" : "{\"group\":", group_labels[group].name);
-		add_string(out, ",\"what\":", group_labels[group].calls);
-		add_list(out, ",\"syscalls\":", census->members[group]);
-		add_string(out, ",\"route\":", route_name(route->action));
+		json_begin_object(out, NULL);
+		json_string(out, "group", group_labels[group].name);
+		json_string(out, "what", group_labels[group].calls);
+		json_strings(out, "syscalls", census->members[group]);
+		json_string(out, "route", route_name(route->action));
 		if ((route->action & RET_ACTION_MASK) == RET_ERRNO)
-			add_string(out,
-				   ",\"errno\":", filter_action_name(out->arena, route->action));
-		add_string(out, ",\"reason\":", route->reason);
-		text_add(out, "}");
+			json_string(out, "errno", filter_action_name(out->arena, route->action));
+		json_string(out, "reason", route->reason);
+		json_end_object(out);
 	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
 static void add_refusals_json(struct text *out, const struct census *census)
 {
-	text_add(out, ",\"refused\":[");
+	json_begin_array(out, "refused");
 	for (size_t i = 0; i < census->refusal_count; i++) {
 		const struct refusal *refusal = &census->refusals[i];
-		add_string(out, i ? ",{\"answer\":" : "{\"answer\":",
-			   filter_action_name(out->arena, refusal->action));
-		add_list(out, ",\"always\":", refusal->always);
-		add_list(out, ",\"forSomeArguments\":", refusal->by_argument);
-		text_add(out, "}");
+		json_begin_object(out, NULL);
+		json_string(out, "answer", filter_action_name(out->arena, refusal->action));
+		json_strings(out, "always", refusal->always);
+		json_strings(out, "forSomeArguments", refusal->by_argument);
+		json_end_object(out);
 	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
-void review_add_json(struct text *out, const struct review *review)
+void review_add_json(struct text *out, const char *key, const struct review *review)
 {
 	const struct plan *plan = &review->plan;
 	struct census census = take_census(out->arena, &review->unbound);
-	text_printf(out, "{\"architecture\":\"%s\",\"supervised\":%s,\"reads\":\"%s\"",
-		    architecture_names[ARCH_NATIVE], plan->supervised ? "true" : "false",
-		    read_plans[plan->reads].name);
+	json_begin_object(out, key);
+	json_string(out, "architecture", architecture_names[ARCH_NATIVE]);
+	json_boolean(out, "supervised", plan->supervised);
+	json_string(out, "reads", read_plans[plan->reads].name);
 	add_landlock_json(out, plan);
-	add_list(out, ",\"writeRootsWithHoles\":", plan->holed_roots);
-	add_list(out, ",\"listedBySupervisor\":", plan->listable);
+	json_strings(out, "writeRootsWithHoles", plan->holed_roots);
+	json_strings(out, "listedBySupervisor", plan->listable);
 	add_routes_json(out, plan, &census);
 	add_refusals_json(out, &census);
-	text_add(out, "}");
+	json_end_object(out);
 }
 
 /* Names are made visible, since one with a newline could pass for a rule. */

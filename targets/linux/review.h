@@ -7,10 +7,10 @@
 
 struct review {
 	struct plan plan;
-	struct filter unbound, bound;
+	struct bpf_filter unbound, bound;
 };
 
-void review_add_json(struct text *out, const struct review *review);
+void review_add_json(struct text *out, const char *key, const struct review *review);
 void review_add_landlock(struct text *out, const struct review *review);
 void review_add_bpf(struct text *out, const struct review *review);
 

@@ -1,7 +1,7 @@
 #ifndef LANDSTRIP_TARGETS_MACOS_H
 #define LANDSTRIP_TARGETS_MACOS_H
 
-#include "targets/target.h"
+#include "policy/artifact.h"
 
 bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
 

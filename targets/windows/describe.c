@@ -1,5 +1,6 @@
 #include "targets/windows/describe.h"
 
+#include "base/json.h"
 #include "policy/citation.h"
 #include "targets/windows/path.h"
 
@@ -55,53 +56,48 @@ static const char *shown_path(struct arena *arena, const char *path)
 	return winpath_has_drive(path) ? winpath_native(arena, path) : path;
 }
 
-static void add_list(struct text *out, const char *key, struct strings list)
-{
-	text_printf(out, ",\"%s\":", key);
-	text_add_json_list(out, &list);
-}
-
 static void add_entries(struct text *out, const struct windows_view *view)
 {
-	text_add(out, ",\"entries\":[");
+	json_begin_array(out, "entries");
 	for (size_t i = 0; i < view->plan.entry_count; i++) {
 		const struct acl_entry *entry = &view->plan.entries[i];
-		text_add(out, i ? ",{\"path\":" : "{\"path\":");
-		text_add_json(out, shown_path(out->arena, entry->path));
-		text_printf(out, ",\"scope\":\"%s\"", scope_names[entry->scope]);
-		add_list(out, "aces", entry_aces(out->arena, entry, view->identity.trustees));
-		text_add(out, "}");
+		json_begin_object(out, NULL);
+		json_string(out, "path", shown_path(out->arena, entry->path));
+		json_string(out, "scope", scope_names[entry->scope]);
+		json_strings(out, "aces", entry_aces(out->arena, entry, view->identity.trustees));
+		json_end_object(out);
 	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
 static void add_rules(struct text *out, const char *key, const struct rule_list *rules)
 {
-	text_printf(out, ",\"%s\":[", key);
+	json_begin_array(out, key);
 	for (size_t i = 0; i < rules->count; i++) {
-		text_add(out, i ? ",{\"path\":" : "{\"path\":");
-		text_add_json(out, shown_path(out->arena, rules->items[i]->path));
+		json_begin_object(out, NULL);
+		json_string(out, "path", shown_path(out->arena, rules->items[i]->path));
 		citation_add_json(out, "rule", cite_rule(rules->items[i]));
-		text_add(out, "}");
+		json_end_object(out);
 	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
-void windows_describe_json(struct text *out, const struct windows_view *view)
+void windows_describe_json(struct text *out, const char *key, const struct windows_view *view)
 {
 	const struct identity *identity = &view->identity;
-	text_printf(out,
-		    "{\"implementation\":\"%s\",\"token\":\"%s\",\"network\":\"%s\","
-		    "\"job\":\"killOnClose\",\"boundBy\":\"%s\"",
-		    windows_mechanism(identity->target), token_name(identity), network_name(view),
-		    bound_by(view));
-	add_list(out, "trustees", identity->trustees);
-	add_list(out, "capabilities", identity->capabilities);
+	json_begin_object(out, key);
+	json_string(out, "implementation", windows_mechanism(identity->target));
+	json_string(out, "token", token_name(identity));
+	json_string(out, "network", network_name(view));
+	json_string(out, "job", "killOnClose");
+	json_string(out, "boundBy", bound_by(view));
+	json_strings(out, "trustees", identity->trustees);
+	json_strings(out, "capabilities", identity->capabilities);
 	add_entries(out, view);
 	add_rules(out, "unenforced", &view->plan.unenforced);
 	add_rules(out, "leftOut", &view->plan.left_out);
-	add_list(out, "warnings", view->plan.warnings);
-	text_add(out, "}");
+	json_strings(out, "warnings", view->plan.warnings);
+	json_end_object(out);
 }
 
 static void add_line(struct text *out, const char *label, const char *value)

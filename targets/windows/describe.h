@@ -4,13 +4,14 @@
 
 #include "targets/windows/plan.h"
 
+/* The plan of acl_emitter. */
 struct windows_view {
 	const struct policy *policy;
 	struct identity identity;
 	struct acl_plan plan;
 };
 
-void windows_describe_json(struct text *out, const struct windows_view *view);
+void windows_describe_json(struct text *out, const char *key, const struct windows_view *view);
 void windows_describe_text(struct text *out, const struct windows_view *view);
 
 #endif

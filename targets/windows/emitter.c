@@ -1,71 +1,52 @@
-/* The three Windows targets. They differ in their token, which runtime/windows/ knows about. */
-#include "targets/windows/describe.h"
+/* The emitter for the three Windows targets, which differ in their token. */
+#include "targets/emitter.h"
 
 #include <string.h>
 
-#include "targets/target.h"
+#include "targets/windows/describe.h"
 
 /* A launch picks a fresh name, and leases an account; these stand in for them. */
 #define SAMPLE_RUN "landstrip.example"
 #define SAMPLE_ACCOUNT "S-1-5-21-0-0-0-1000"
 
-static bool emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+static bool make_plan(struct arena *arena, struct emission *emission, struct failure *failure)
 {
-	artifact->compiled = windows_compile(arena, artifact->target, &artifact->ir);
-	return windows_supports(artifact->target, &artifact->ir, failure);
-}
-
-static bool view_of(struct arena *arena, const struct binding *binding, struct windows_view *view,
-		    struct failure *failure)
-{
+	const struct binding *binding = &emission->binding;
 	enum target_id target = binding->artifact->target;
+	struct windows_view *view = arena_new(arena, struct windows_view);
 	view->policy = binding->policy;
 	view->identity =
 		identity_make(arena, binding->artifact, SAMPLE_RUN,
 			      target == TARGET_WINDOWS_RESTRICTED_USER ? SAMPLE_ACCOUNT : NULL);
-	return acl_plan_make(arena, target, binding->policy, &view->plan, failure);
-}
-
-static bool check(struct arena *arena, const struct binding *binding, struct gaps *gaps,
-		  struct failure *failure)
-{
-	struct windows_view view;
-	if (!view_of(arena, binding, &view, failure))
+	if (!acl_plan_make(arena, target, binding->policy, &view->plan, failure))
 		return false;
-	for (size_t i = 0; i < view.plan.gaps.count; i++)
-		gaps_add(arena, gaps, view.plan.gaps.items[i].accepted,
-			 view.plan.gaps.items[i].text);
+	emission->plan = view;
+	emission->gaps = view->plan.gaps;
+	emission->summary =
+		arena_printf(arena, "%zu paths get ACL entries", view->plan.entry_count);
 	return true;
 }
 
-static bool describe(struct text *out, const struct binding *binding, struct failure *failure)
+static void describe(struct text *out, const char *key, const struct emission *emission)
 {
-	struct windows_view view;
-	if (!view_of(out->arena, binding, &view, failure))
-		return false;
-	windows_describe_json(out, &view);
-	return true;
+	windows_describe_json(out, key, emission->plan);
 }
 
-static bool print(struct text *out, const struct binding *binding, const char *form,
+static bool print(struct text *out, const struct emission *emission, const char *form,
 		  struct failure *failure)
 {
-	struct windows_view view;
 	if (strcmp(form, "acl") != 0)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "the Windows targets have no %s form; use --emit acl", form);
-	if (!view_of(out->arena, binding, &view, failure))
-		return false;
-	windows_describe_text(out, &view);
+	windows_describe_text(out, emission->plan);
 	return true;
 }
 
-static const char *layer(struct arena *arena, const struct binding *binding,
-			 enum operation operation, const char *path)
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
 {
-	(void)arena;
 	(void)path;
-	enum target_id target = binding->artifact->target;
+	enum target_id target = emission->binding.artifact->target;
 	bool network = operation == OP_CONNECT || operation == OP_BIND;
 	if (target == TARGET_WINDOWS_WRITE_RESTRICTED && (network || operation == OP_READ))
 		return "none";
@@ -74,14 +55,4 @@ static const char *layer(struct arena *arena, const struct binding *binding,
 	return target == TARGET_WINDOWS ? "appContainer" : "wfp";
 }
 
-#define WINDOWS_ROW(row_name, row_id)                                                              \
-	{                                                                                          \
-		.name = (row_name), .id = (row_id), .emit = emit, .check = check,                  \
-		.describe = describe, .print = print, .layer = layer                               \
-	}
-
-const struct target windows_target = WINDOWS_ROW("windows", TARGET_WINDOWS);
-const struct target windows_restricted_user_target =
-	WINDOWS_ROW("windows-restricted-user", TARGET_WINDOWS_RESTRICTED_USER);
-const struct target windows_write_restricted_target =
-	WINDOWS_ROW("windows-write-restricted", TARGET_WINDOWS_WRITE_RESTRICTED);
+const struct emitter acl_emitter = { NULL, make_plan, describe, print, layer };

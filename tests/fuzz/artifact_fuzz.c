@@ -44,8 +44,8 @@ static void read_filter(struct arena *arena, struct bytes compiled)
 	struct failure failure;
 	if (!plan_filter(arena, &plan, compiled, &program, &failure))
 		return;
-	struct filter unbound = filter_from_bytes(arena, compiled);
-	struct filter bound = filter_from_bytes(arena, program);
+	struct bpf_filter unbound = filter_from_bytes(arena, compiled);
+	struct bpf_filter bound = filter_from_bytes(arena, program);
 	filter_reach(arena, &unbound, NR_OPENAT2);
 	filter_disassemble(&(struct text){ .arena = arena }, &bound, &unbound);
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "compiler/compiler.h"
 #include "targets/macos/seatbelt.h"
 #include "policy/matcher.h"
@@ -69,13 +70,12 @@ static bool judge(struct text *out, const cJSON *sample, struct failure *failure
 	     path = path->next)
 		strings_add(arena, &words, verdicts(arena, &policy, path->valuestring));
 
-	text_add(out, "{\"arguments\":");
-	text_add_json_list(out, &arguments);
-	text_add(out, ",\"gaps\":");
-	text_add_json_list(out, &gaps);
-	text_add(out, ",\"verdicts\":");
-	text_add_json_list(out, &words);
-	text_add(out, "}\n");
+	json_begin_object(out, NULL);
+	json_strings(out, "arguments", arguments);
+	json_strings(out, "gaps", gaps);
+	json_strings(out, "verdicts", words);
+	json_end_object(out);
+	text_add(out, "\n");
 	return true;
 }
 

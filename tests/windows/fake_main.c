@@ -7,6 +7,7 @@
 
 #include "compiler/compiler.h"
 #include "policy/citation.h"
+#include "base/json.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/session.h"
 #include "targets/target.h"
@@ -118,12 +119,8 @@ static struct place fake_place(void)
 
 static const struct target *target_for(const cJSON *command)
 {
-	static const struct target *const rows[] = { &windows_restricted_user_target,
-						     &windows_write_restricted_target };
-	for (size_t i = 0; i < COUNT_OF(rows); i++)
-		if (strcmp(member(command, "target"), rows[i]->name) == 0)
-			return rows[i];
-	return &windows_target;
+	const struct target *named = target_named(member(command, "target"));
+	return named ? named : target_of(TARGET_WINDOWS);
 }
 
 static bool compile(const struct loader *loader, const cJSON *command, struct artifact *artifact)
@@ -134,7 +131,7 @@ static bool compile(const struct loader *loader, const cJSON *command, struct ar
 	*artifact = (struct artifact){ 0 };
 	return layers_add_text(layers, "policy.json", text, FORMAT_JSON, loader->failure) &&
 	       layers_lower(layers, target_for(command)->id, artifact, loader->failure) &&
-	       target_for(command)->emit(loader->arena, artifact, loader->failure);
+	       target_for(command)->compile(loader->arena, artifact, loader->failure);
 }
 
 static bool run(const struct loader *loader, const cJSON *command)
@@ -155,12 +152,13 @@ static bool run(const struct loader *loader, const cJSON *command)
 	       cJSON_AddNumberToObject(process.reply, "status", status);
 }
 
-static void add_verdict(struct text *out, const char *before, struct verdict verdict)
+static void add_verdict(struct text *out, struct verdict verdict)
 {
-	text_printf(out, "%s[%s,", before, verdict.allowed ? "true" : "false");
-	if (verdict.rule)
-		citation_add_json(out, NULL, cite_rule(verdict.rule));
-	text_add(out, verdict.rule ? "]" : "null]");
+	json_begin_array(out, NULL);
+	json_boolean(out, NULL, verdict.allowed);
+	citation_add_json(out, NULL,
+			  verdict.rule ? cite_rule(verdict.rule) : (struct citation){ 0 });
+	json_end_array(out);
 }
 
 /* What `policy resolve` would print on the machine, and the policy's own verdicts on some paths. */
@@ -170,19 +168,22 @@ static bool plan(const struct loader *loader, const cJSON *command)
 	struct policy policy;
 	const struct place place = fake_place();
 	const struct binding binding = { &artifact, &policy, NULL };
+	struct emission emission = emission_start(loader->arena, &acl_emitter, PROBE_QUICK);
 	struct text described = { .arena = loader->arena };
 	if (!compile(loader, command, &artifact) ||
 	    !policy_bind(loader->arena, &artifact.ir, &place, &policy, loader->failure) ||
-	    !target_for(command)->describe(&described, &binding, loader->failure))
+	    !emission_plan(loader->arena, &emission, binding, loader->failure))
 		return false;
+	acl_emitter.describe(&described, NULL, &emission);
 	cJSON_AddRawToObject(process.reply, "plan", described.data);
 	cJSON *verdicts = cJSON_AddObjectToObject(process.reply, "verdicts");
 	struct strings probes = words_of(loader->arena, command, "probes");
 	for (size_t i = 0; i < probes.count; i++) {
 		struct text pair = { .arena = loader->arena };
-		add_verdict(&pair, "[", policy_decide(&policy, OP_READ, probes.items[i]));
-		add_verdict(&pair, ",", policy_decide(&policy, OP_WRITE, probes.items[i]));
-		text_add(&pair, "]");
+		json_begin_array(&pair, NULL);
+		add_verdict(&pair, policy_decide(&policy, OP_READ, probes.items[i]));
+		add_verdict(&pair, policy_decide(&policy, OP_WRITE, probes.items[i]));
+		json_end_array(&pair);
 		cJSON_AddRawToObject(verdicts, probes.items[i], pair.data);
 	}
 	return true;

@@ -1,0 +1,33 @@
+/* The ways in which this system can confine a program, and the choice among them. */
+#ifndef LANDSTRIP_RUNTIME_BACKEND_H
+#define LANDSTRIP_RUNTIME_BACKEND_H
+
+#include "runtime/launch.h"
+#include "targets/emitter.h"
+
+struct backend {
+	const char *name;      /* also the mechanism that a refusal to launch names */
+	enum target_id target; /* whose artifacts it runs */
+	const struct emitter *emitter;
+	/* Applies the plan and runs the program. Returns only if the program has not run. */
+	void (*enter)(struct arena *arena, const struct launch *launch,
+		      const struct emission *emission, struct failure *failure);
+};
+
+/* The build picks the system's table. The best comes first, and a row with no name ends it. */
+extern const struct backend system_backends[];
+
+/*
+ * Probes the target's rows in turn, and starts the emission of the first that lacks nothing. If all
+ * do, the first is chosen, and its plan's gaps will say what is lost. NULL for another system's.
+ */
+const struct backend *backend_choose(struct arena *arena, enum target_id target,
+				     enum probe_depth depth, struct emission *emission);
+/* The same for a launch's artifact and options. NULL comes with a failure. */
+const struct backend *backend_for_launch(struct arena *arena, const struct launch *launch,
+					 struct emission *emission, struct failure *failure);
+/* Makes the plan that a launch from here would make, or that of another system's target. */
+bool backend_preview(struct arena *arena, struct binding binding, struct emission *emission,
+		     struct failure *failure);
+
+#endif

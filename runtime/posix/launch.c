@@ -1,0 +1,72 @@
+/*
+ * A launch on Linux and macOS: choose a back end, bind, make the temp folder, plan, check the gaps
+ * and enter. No path leads from a failure to the program.
+ */
+#include "base/console.h"
+#include "policy/environment.h"
+#include "runtime/backend.h"
+#include "runtime/posix/posix.h"
+
+static bool bind_here(struct arena *arena, const struct launch *launch, struct policy *policy,
+		      struct failure *failure)
+{
+	struct place place;
+	if (!system_place(arena, &place, failure))
+		return false;
+	place.program = launch->program;
+	place.in_use = launch->in_use;
+	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
+		return false;
+	for (size_t i = 0; i < policy->warnings.count; i++)
+		console_warn(policy->warnings.items[i]);
+	return true;
+}
+
+static void plan_and_enter(struct arena *arena, const struct launch *launch,
+			   const struct backend *backend, struct emission *emission,
+			   const struct policy *policy, struct failure *failure)
+{
+	const struct run_options *options = &launch->options;
+	if (!emission_plan(arena, emission, (struct binding){ launch->artifact, policy, options },
+			   failure))
+		return;
+	console_debug(options, "%s", emission->summary);
+	if (gaps_check(&emission->gaps, options->enforcement, backend->name, failure))
+		backend->enter(arena, launch, emission, failure);
+}
+
+void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	struct emission emission;
+	struct policy policy;
+	if (!system_prepare_descriptors(arena, &launch->options, failure))
+		return;
+	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
+	if (!backend || !bind_here(arena, launch, &policy, failure) ||
+	    (!emission.offer.no_temp && !temp_create(arena, &policy, failure)))
+		return;
+	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
+	temp_remove(policy.place.private_temp);
+}
+
+char **posix_environment(struct arena *arena, const struct launch *launch,
+			 const struct policy *policy)
+{
+	return environment_apply(arena, &policy->ir->environment, launch->envp,
+				 policy->place.private_temp, false);
+}
+
+void posix_execute(struct arena *arena, const struct launch *launch, char **envp,
+		   struct failure *failure)
+{
+	char **shell_argv = posix_shell_argv(arena, launch->program, launch->argv);
+	fail_launch(failure, launch->argv[0],
+		    posix_exec(launch->program, launch->argv, envp, shell_argv));
+}
+
+void system_launch_unconfined(struct arena *arena, const struct launch *launch,
+			      struct failure *failure)
+{
+	if (system_prepare_descriptors(arena, &launch->options, failure))
+		posix_execute(arena, launch, launch->envp, failure);
+}
