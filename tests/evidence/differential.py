@@ -35,6 +35,15 @@ class Scenario:
     calls: int = 300
 
 
+def operation_of(step):
+    """The name under which a call is counted."""
+    kind, *arguments = step.question
+    if kind != "open":
+        return kind
+    writes = arguments[1] & (os.O_ACCMODE | os.O_CREAT | os.O_TRUNC)
+    return "write" if writes else "read"
+
+
 def inode_flags(path):
     fd = os.open(path, os.O_RDONLY)
     try:
@@ -124,7 +133,8 @@ class Comparison:
                                      *map(str, self.history[-CALLS_SHOWN:])])
 
     def run(self):
-        calls = Calls(self.random, self.bare.root, self.bare.caller.pid)
+        hidden = [entry.stem for entry in self.oracle.of("denyRead", "denyReadAlways")]
+        calls = Calls(self.random, self.bare.root, self.bare.caller.pid, hidden)
         for slot in SLOTS:
             for twin in (self.bare, self.confined):
                 twin.keep(twin.caller.open(".", os.O_PATH), slot, b"")
@@ -151,13 +161,16 @@ class Comparison:
         return may_fail(*expectation.refusals) if expectation.vague else SAME
 
     def take(self, step):
-        expected = self.expectation(step)
+        expected, operation = self.expectation(step), operation_of(step)
+        self.counts[operation] += 1
         result = self.confined.call(step.call)
         records = self.listener.drain() if self.listener else []
         self.history.append((step.call, outcome(result)))
+        self.counts["asked"] += any(record["state"] == "query" for record in records)
         self.require(result < 0 or not expected.must_fail, f"forbidden, but done: {expected}")
         if -result in expected.refusals and self.is_reported(expected, result, records):
             self.counts["refused"] += 1
+            self.counts[f"{operation} refused"] += expected.must_fail
             return
         # Either it is allowed, or it failed for a reason that must hold outside as well.
         twin_result = self.bare.call(step.call)
@@ -196,7 +209,11 @@ class Comparison:
 
 
 def compare(scenario, new_box):
-    """Returns how many calls were done, refused, or failed alike."""
+    """Counts the calls that were "done", "refused", "asked" about, or "failed alike".
+
+    It also counts the calls of each operation, and under "OPERATION refused" those which the model
+    forbids and the sandbox refused. A refusal that the model only tolerates is not among them.
+    """
     with new_box() as bare_box, new_box() as confined_box:
         comparison = Comparison(scenario, bare_box, confined_box)
         try:

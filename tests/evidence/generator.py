@@ -121,6 +121,11 @@ class Name:
     def __iter__(self):
         return iter((self.folder, self.text))
 
+    @property
+    def path(self):
+        """The same name, for a call that takes no folder descriptor."""
+        return self.text if self.folder == AT_FDCWD else f"/proc/self/fd/{self.folder}/{self.text}"
+
     def seen_from_outside(self, root, pid):
         text = self.text.replace("$ROOT", root)
         for own in ("/proc/self/", "/proc/thread-self/", "/dev/"):
@@ -140,10 +145,11 @@ class Step:
 class Calls:
     """Looks at the unconfined twin's tree, so that most names lead somewhere."""
 
-    def __init__(self, random, root, pid):
-        self.random, self.root, self.pid = random, root, pid
+    def __init__(self, random, root, pid, hidden):
+        self.random, self.root, self.pid, self.hidden = random, root, pid, hidden
         weights = {self.open: 30, self.make: 12, self.remove: 7, self.rename: 14, self.link: 6,
-                   self.change: 12, self.change_descriptor: 5, self.look: 3, self.move_about: 2}
+                   self.change: 12, self.change_descriptor: 5, self.look: 3, self.move_about: 2,
+                   self.read_hidden: 6 if hidden else 0}
         self.makers = [maker for maker, weight in weights.items() for _ in range(weight)]
 
     def next(self):
@@ -170,8 +176,8 @@ class Calls:
             return None
         return sorted(set(found) & {*NAMES, *TOPS})
 
-    def name(self, with_folder=False, fresh=0.15):
-        name, wants_fresh = self.start(with_folder), self.chance(fresh)
+    def name(self, with_folder=False, fresh=0.15, start=None):
+        name, wants_fresh = start or self.start(with_folder), self.chance(fresh)
         for steps_left in reversed(range(self.random.choice([1, 1, 2, 2, 3]))):
             present = self.children(name)
             if present is None and self.chance(0.9):
@@ -211,6 +217,14 @@ class Calls:
             return Step(("creat", name.text, self.mode()), ("open", name, flags), slot)
         call = ("openat", *name) if at else ("open", name.text)
         return Step((*call, flags, self.mode()), ("open", name, flags), slot)
+
+    def read_hidden(self):
+        """Reads at or beneath a read denial, which a name picked at random seldom reaches."""
+        name = Name(self.random.choice(self.hidden).replace(self.root, "$ROOT"))
+        if self.chance(0.6):
+            name = self.name(fresh=0, start=name)
+        flags, slot = os.O_RDONLY | os.O_NONBLOCK, self.random.choice(SLOTS)
+        return Step(("openat", *name, flags, 0), ("open", name, flags), slot)
 
     def make(self):
         at = self.chance(0.6)

@@ -3,32 +3,18 @@
 A change takes a caller and a Name. In a test's folder, "file" and "folder" exist, but not "new".
 """
 
-import dataclasses
 import os
 import stat
 import struct
 
 from evidence.caller import (AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW,
                              RENAME_EXCHANGE, RENAME_NOREPLACE, Struct)
-from evidence.generator import FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP
+from evidence.generator import FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP, Name
 
 FS_IOC_FSSETXATTR = 0x401C5820
 TIMES = struct.pack("4q", 1, 0, 1, 0)
 ATTRIBUTE = ("user.new", b"v", 1, 0)
 CREATE = os.O_CREAT | os.O_WRONLY
-
-
-@dataclasses.dataclass
-class Name:
-    text: str
-    folder: int = AT_FDCWD
-
-    def __iter__(self):
-        return iter((self.folder, self.text))
-
-    @property
-    def path(self):
-        return self.text if self.folder == AT_FDCWD else f"/proc/self/fd/{self.folder}/{self.text}"
 
 
 def pin(caller, path):
