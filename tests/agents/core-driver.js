@@ -79,6 +79,7 @@ const steps = {
   protectedWithPackage,
   explainAtOnce,
   retryAfter,
+  layers: () => sandbox.config.layers(),
   openCodeRead: (filePath) => new FileTools(sandbox, "/").check("read", "1", { filePath }),
   require: async (operation, path) => (await begin()).require(operation, path),
   listable: async (root, listing) => listable(await begin(), root, listing),

@@ -1,5 +1,6 @@
 """The extensions' shared core with the real binary, and no host: one Node.js serves every test."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ from harness import BUILD, SOURCE
 pytestmark = pytest.mark.heavy
 
 GIT = "git -c user.name=a -c user.email=a@b"
+RELEASED = SOURCE / "tests/agents/released"
 
 
 class Refused(Exception):
@@ -187,3 +189,21 @@ def test_a_project_entry_that_is_where_it_says_is_shown_plainly(core):
     core.start("Approve")
     assert core.shell("cat ~/cache/secret")
     assert core.dialogs == ["\n".join(f"filesystem.allowRead: {entry}" for entry in entries)]
+
+
+def test_released_configuration_and_approvals_open_whole(core):
+    """The extensions of 1.0.0 wrote these files, with HOME at /tmp/home. Never regenerate them."""
+    def released(name):
+        return (RELEASED / name).read_text().replace("/tmp/home", str(core.home))
+
+    core.outside("mkdir -p .pi ~/cache ~/.local/state/landstrip/approved; ln -s ~/cache link")
+    (core.project / ".pi/sandbox.json").write_text(released("sandbox.json"))
+    record = hashlib.sha256(bytes(core.project)).hexdigest() + ".json"
+    (core.home / ".local/state/landstrip/approved" / record).write_text(released("approved.json"))
+
+    approved = json.loads(released("approved.json"))["approved"]
+    assert len(approved) == 22 and any("leadsTo" in setting for setting in approved)
+    [layer] = [layer for layer in core.step("layers") if layer["name"] == "project"]
+    assert sorted(layer["settings"], key=str) == sorted(approved, key=str) and not layer["withheld"]
+    core.start("Approve")
+    assert core.shell('echo x >~/cache/new; test "$GREETING" = "é \\"x\\""') and not core.dialogs
