@@ -7,7 +7,7 @@
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
-#include "runtime/linux/session.h"
+#include "runtime/linux/supervised/session.h"
 #include "runtime/posix/posix.h"
 
 /* Or one of our descriptors would take the number, and be treated as that stream. */

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/linux/fd.h"
-#include "runtime/linux/session.h"
+#include "runtime/linux/supervised/session.h"
 
 void message_send(int channel, enum message_type type, int value)
 {

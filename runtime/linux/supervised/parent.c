@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "runtime/linux/session.h"
+#include "runtime/linux/supervised/session.h"
 #include "broker/supervisor/supervisor.h"
 #include "runtime/posix/posix.h"
 
