@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "base/linux/landlock.h"
 #include "policy/network.h"
 
 enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path), SHORTEST_V6 = 24 };
@@ -263,6 +264,15 @@ struct folder_bind {
 	bool guarded;
 	long result;
 };
+
+/* Leaves the calling thread able to make sockets beneath this folder alone. */
+static bool confine_binding(int folder)
+{
+	AUTO_CLOSE int ruleset =
+		landlock_create((struct ruleset_attr){ .handled_fs = FS_MAKE_SOCK });
+	return ruleset >= 0 && landlock_allow_path(ruleset, folder, FS_MAKE_SOCK) &&
+	       landlock_restrict(ruleset);
+}
 
 /* There is no bindat, so a thread takes a working directory, and a Landlock rule, of its own. */
 static void *bind_in_folder(void *payload)

@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "runtime/linux/confine.h"
+#include "base/linux/capabilities.h"
+#include "targets/linux/plan.h"
 #include "base/linux/fd.h"
 #include "policy/matcher.h"
 

@@ -7,41 +7,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
-
-enum { CAPABILITY_VERSION = 0x20080522 };
-
-struct capability_header {
-	uint32_t version;
-	int tid;
-};
-
-struct capability_half {
-	uint32_t effective, permitted, inheritable;
-};
-
-bool capabilities_get(pid_t tid, struct capabilities *sets)
-{
-	struct capability_header header = { CAPABILITY_VERSION, tid };
-	struct capability_half half[2] = { { 0 } };
-	if (syscall(SYS_capget, &header, half) < 0)
-		return false;
-	sets->effective = (uint64_t)half[1].effective << 32 | half[0].effective;
-	sets->permitted = (uint64_t)half[1].permitted << 32 | half[0].permitted;
-	sets->inheritable = (uint64_t)half[1].inheritable << 32 | half[0].inheritable;
-	return true;
-}
-
-bool capabilities_set(const struct capabilities *sets)
-{
-	struct capability_header header = { CAPABILITY_VERSION, 0 };
-	struct capability_half half[2];
-	for (int i = 0; i < 2; i++)
-		half[i] = (struct capability_half){ (uint32_t)(sets->effective >> 32 * i),
-						    (uint32_t)(sets->permitted >> 32 * i),
-						    (uint32_t)(sets->inheritable >> 32 * i) };
-	return !syscall(SYS_capset, &header, half);
-}
+#include "base/linux/landlock.h"
 
 /* What root needs to build and install. None of these reaches past the rules. */
 static uint64_t kept_capabilities(const struct policy *policy)
@@ -70,17 +38,6 @@ static bool drop_privileges(uint64_t kept, struct failure *failure)
 	return true;
 }
 
-static int new_ruleset(struct ruleset_attr attr)
-{
-	return (int)syscall(NR_LANDLOCK_CREATE_RULESET, &attr, sizeof(attr), 0);
-}
-
-static bool add_path_rule(int ruleset, int fd, uint64_t rights)
-{
-	struct path_rule_attr rule = { rights, fd };
-	return !syscall(NR_LANDLOCK_ADD_RULE, ruleset, LANDLOCK_PATH_RULE, &rule, 0);
-}
-
 /* A path that has gone or changed since it was listed gets no rule, and so stays closed. */
 static bool add_grant(int ruleset, const struct grant *grant)
 {
@@ -90,7 +47,7 @@ static bool add_grant(int ruleset, const struct grant *grant)
 		errno = -fd;
 		return fd != -EMFILE && fd != -ENFILE && fd != -ENOMEM;
 	}
-	return add_path_rule(ruleset, fd, grant->rights) || errno == EBADFD;
+	return landlock_allow_path(ruleset, fd, grant->rights) || errno == EBADFD;
 }
 
 /* Lets /dev/stdin and its like be opened again. Pipes and sockets take no rule, and need none. */
@@ -105,7 +62,7 @@ static void add_descriptor(int ruleset, const struct plan *plan, int fd)
 	if (!plan->supervised && (access == O_WRONLY || access == O_RDWR))
 		rights |= FS_WRITE_FILE | FS_TRUNCATE | FS_IOCTL_DEV;
 	if (rights & plan->handled_fs)
-		add_path_rule(ruleset, fd, rights & plan->handled_fs);
+		landlock_allow_path(ruleset, fd, rights & plan->handled_fs);
 }
 
 static bool ruleset_failed(struct failure *failure, const char *what)
@@ -116,16 +73,14 @@ static bool ruleset_failed(struct failure *failure, const char *what)
 }
 
 static bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_options *options,
-		  struct failure *failure)
+			 struct failure *failure)
 {
 	for (size_t i = 0; i < plan->grant_count; i++)
 		if (!add_grant(ruleset, &plan->grants[i]))
 			return ruleset_failed(failure, plan->grants[i].path);
-	for (size_t i = 0; i < plan->connect_port_count; i++) {
-		struct port_rule_attr rule = { NET_CONNECT_TCP, plan->connect_ports[i] };
-		if (syscall(NR_LANDLOCK_ADD_RULE, ruleset, LANDLOCK_PORT_RULE, &rule, 0) < 0)
+	for (size_t i = 0; i < plan->connect_port_count; i++)
+		if (!landlock_allow_port(ruleset, plan->connect_ports[i], NET_CONNECT_TCP))
 			return ruleset_failed(failure, "a proxy port");
-	}
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		add_descriptor(ruleset, plan, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)
@@ -136,17 +91,17 @@ static bool ruleset_fill(int ruleset, const struct plan *plan, const struct run_
 int landlock_ruleset(const struct plan *plan, const struct run_options *options,
 		     struct failure *failure)
 {
-	AUTO_CLOSE int ruleset = new_ruleset(
+	AUTO_CLOSE int ruleset = landlock_create(
 		(struct ruleset_attr){ plan->handled_fs, plan->handled_net, plan->scoped });
 	if (ruleset < 0)
 		ruleset_failed(failure, "the sandbox");
-	return ruleset >= 0 && ruleset_fill(ruleset, plan, options, failure) ? fd_take(&ruleset) : -1;
+	return ruleset >= 0 && ruleset_fill(ruleset, plan, options, failure) ? fd_take(&ruleset)
+									     : -1;
 }
 
 static bool confine_paths(int ruleset, struct failure *failure)
 {
-	return ruleset < 0 ||
-	       !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) ||
+	return ruleset < 0 || landlock_restrict(ruleset) ||
 	       fail_setup(failure, "landlock", "cannot apply the Landlock rules: %s",
 			  errno == E2BIG ? "too many sandboxes are nested" : strerror(errno));
 }
@@ -175,7 +130,8 @@ static int load_filter(struct bytes filter, bool listen, struct failure *failure
 int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
 		   struct bytes filter, struct failure *failure)
 {
-	if (!drop_privileges(kept_capabilities(policy), failure) || !confine_paths(ruleset, failure))
+	if (!drop_privileges(kept_capabilities(policy), failure) ||
+	    !confine_paths(ruleset, failure))
 		return -1;
 	return load_filter(filter, plan->supervised, failure);
 }
@@ -192,15 +148,8 @@ bool confine_supervisor(const struct policy *policy, const struct plan *plan,
 	if (plan->kernel.landlock_abi < ABI_REFER)
 		return true;
 	AUTO_CLOSE int ruleset =
-		new_ruleset((struct ruleset_attr){ .handled_fs = FS_MAKE_BLOCK | FS_REFER });
+		landlock_create((struct ruleset_attr){ .handled_fs = FS_MAKE_BLOCK | FS_REFER });
 	if (ruleset < 0 || !add_grant(ruleset, &(struct grant){ "/", FS_REFER, true }))
 		return ruleset_failed(failure, "the supervisor");
 	return confine_paths(ruleset, failure);
-}
-
-bool confine_binding(int folder)
-{
-	AUTO_CLOSE int ruleset = new_ruleset((struct ruleset_attr){ .handled_fs = FS_MAKE_SOCK });
-	return ruleset >= 0 && add_path_rule(ruleset, folder, FS_MAKE_SOCK) &&
-	       !syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0);
 }

@@ -2,17 +2,7 @@
 #ifndef LANDSTRIP_LINUX_CONFINE_H
 #define LANDSTRIP_LINUX_CONFINE_H
 
-#include <sys/types.h>
-
 #include "targets/linux/plan.h"
-
-struct capabilities {
-	uint64_t effective, permitted, inheritable;
-};
-
-/* Of one thread; 0 is the calling one. */
-bool capabilities_get(pid_t tid, struct capabilities *sets);
-bool capabilities_set(const struct capabilities *sets);
 
 /* A Landlock ruleset descriptor for the plan, or -1 with the failure filled in. */
 int landlock_ruleset(const struct plan *plan, const struct run_options *options,
@@ -27,7 +17,5 @@ int confine_thread(const struct policy *policy, const struct plan *plan, int rul
 /* Before the program starts, so that its Landlock domain nests inside the supervisor's. */
 bool confine_supervisor(const struct policy *policy, const struct plan *plan,
 			struct failure *failure);
-/* Leaves the calling thread able to make sockets beneath this folder alone. */
-bool confine_binding(int folder);
 
 #endif

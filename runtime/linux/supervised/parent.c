@@ -14,6 +14,7 @@
 
 #include "runtime/linux/supervised/session.h"
 #include "broker/supervisor/supervisor.h"
+#include "runtime/linux/confine.h"
 #include "runtime/posix/posix.h"
 
 enum { SPAWN_STACK = 64 * 1024, NANOSECONDS_A_MS = 1000000 };
