@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/host.h"
 #include "base/posix/detach.h"
 
 enum { OURS, THEIRS };
@@ -126,7 +127,7 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 		       (thread_start(release_pipes, daemon) ||
 			fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
 	const char *result = started ? "" : failure.message;
-	if (stream_write(daemon->lifeline[OURS], result, strlen(result) + 1) && started)
+	if (!host_write(daemon->lifeline[OURS], result, strlen(result) + 1) && started)
 		serve_until_all_have_ended(daemon);
 	_exit(!started);
 }

@@ -9,6 +9,8 @@
 #include <io.h>
 #include <string.h>
 
+#include "base/host.h"
+#include "base/json.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/win32.h"
 
@@ -19,22 +21,18 @@ struct child {
 	int output;
 };
 
-static void add_list(struct text *out, const char *key, struct strings entries)
-{
-	text_printf(out, ",\"%s\":", key);
-	text_add_json_list(out, &entries);
-}
-
 static const char *child_policy(struct arena *arena, const struct network *network, unsigned port)
 {
 	struct text out = { .arena = arena };
-	text_printf(&out, "{\"network\":{\"allowNetwork\":%s",
-		    network->allow_all ? "true" : "false");
+	json_begin_object(&out, NULL);
+	json_begin_object(&out, "network");
+	json_boolean(&out, "allowNetwork", network->allow_all);
 	if (port)
-		text_printf(&out, ",\"httpProxyPort\":%u", port);
-	add_list(&out, "allowedDomains", network->allowed_domains);
-	add_list(&out, "deniedDomains", network->denied_domains);
-	text_add(&out, "}}");
+		json_number(&out, "httpProxyPort", port);
+	json_strings(&out, "allowedDomains", network->allowed_domains);
+	json_strings(&out, "deniedDomains", network->denied_domains);
+	json_end_object(&out);
+	json_end_object(&out);
 	return text_string(&out);
 }
 
@@ -136,7 +134,7 @@ static int spawn_with(struct arena *arena, const char *policy, struct proxy_addr
 	}
 	_close(input[READ_END]);
 	_close(output[WRITE_END]);
-	stream_write(input[WRITE_END], policy, strlen(policy));
+	host_write(input[WRITE_END], policy, strlen(policy));
 	_close(input[WRITE_END]);
 	if (read_address(arena, output[READ_END], address, failure))
 		return output[READ_END];

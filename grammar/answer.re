@@ -41,7 +41,7 @@ static struct token next(struct parser *parser)
 		escape = "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4});
 		number = "-"? ("0" | [1-9][0-9]*) ("." [0-9]+)? ([eE] [+-]? [0-9]+)?;
 
-		[ \t\r]+ | "\xef\xbb\xbf"            { continue; }
+		[ \t\r\n]+ | "\xef\xbb\xbf"          { continue; }
 		["] ([^"\\\x00-\x1f] | escape)* ["]  { return token_from(parser, STRING, start); }
 		number                               { return token_from(parser, NUMBER, start); }
 		"true" | "false" | "null"            { return token_from(parser, WORD, start); }

@@ -1,5 +1,4 @@
-/* The two directions of a connection, each of which may end before the other. */
-#include "broker/proxy/wire.h"
+#include "broker/proxy/relay.h"
 
 enum { BUFFER_SIZE = 8 * 1024 };
 

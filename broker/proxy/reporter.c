@@ -1,20 +1,12 @@
 #include "broker/proxy/reporter.h"
 
-#include <cJSON.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The supervisor's ids are numbers, so none of them starts like this. */
-#define ID_PREFIX "proxy-"
+#include "base/host.h"
+#include "broker/record.h"
 
-enum { STANDARD_ERROR = 2, LINE_LIMIT = 1024 * 1024 };
-
-struct query {
-	struct query *next;
-	const char *id;
-	bool answered, allowed;
-};
+enum { LINE_LIMIT = 1024 * 1024 };
 
 struct answer_route {
 	struct reporter *reporter;
@@ -25,25 +17,24 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 {
 	reporter->writing = monitor_new(arena);
 	reporter->asking = monitor_new(arena);
+	/* The supervisor's ids are numbers, so none of them starts like this. */
+	reporter->waiting.prefix = "proxy-";
 }
 
 static const char *format_record(struct arena *arena, const char *query_id, const char *target)
 {
-	struct text out = { .arena = arena };
-	text_printf(&out,
-		    "{\"kind\":\"network\",\"code\":\"NETWORK_DENIED\",\"state\":\"%s\","
-		    "\"query_id\":\"%s\",\"operation\":\"connect\",\"target\":",
-		    query_id ? "query" : "info", query_id ? query_id : "0");
-	text_add_json(&out, target);
-	text_add(&out, ",\"syscall\":\"connect\",\"errno\":\"EACCES\",\"mechanism\":\"proxy\","
-		       "\"process\":{\"pid\":0,\"exe\":null,\"cwd\":null}}\n");
-	return text_string(&out);
+	struct trap_record record = { .query_id = query_id,
+				      .operation = OP_CONNECT,
+				      .name = target,
+				      .call = "connect",
+				      .mechanism = "proxy" };
+	return trap_record_json(arena, &record);
 }
 
 static bool send_line(struct reporter *reporter, const char *line, size_t length)
 {
 	monitor_enter(reporter->writing);
-	bool sent = reporter->stream >= 0 && stream_write(reporter->stream, line, length);
+	bool sent = reporter->stream >= 0 && !host_write(reporter->stream, line, length);
 	monitor_leave(reporter->writing);
 	return sent;
 }
@@ -68,19 +59,16 @@ void reporter_deny(struct arena *arena, struct reporter *reporter, const char *t
 		line = arena_printf(arena, "landstrip: denied connect to %s: %s\n", target, reason);
 	monitor_enter(reporter->writing);
 	if (reporter->echo && note_first_echo(reporter, target))
-		stream_write(STANDARD_ERROR, line, strlen(line));
+		host_write(HOST_STDERR, line, strlen(line));
 	monitor_leave(reporter->writing);
 }
 
-static bool enlist(struct arena *arena, struct reporter *reporter, struct query *query)
+static bool enlist(struct reporter *reporter, struct pending *query)
 {
 	monitor_enter(reporter->asking);
 	bool listening = reporter->answers;
-	if (listening) {
-		query->id = arena_printf(arena, ID_PREFIX "%" PRIu64, ++reporter->query_count);
-		query->next = reporter->waiting;
-		reporter->waiting = query;
-	}
+	if (listening)
+		pending_add(&reporter->waiting, query);
 	monitor_leave(reporter->asking);
 	return listening;
 }
@@ -88,48 +76,32 @@ static bool enlist(struct arena *arena, struct reporter *reporter, struct query 
 bool reporter_ask(struct arena *arena, struct reporter *reporter, const char *target,
 		  const struct wire *client)
 {
-	struct query *query = arena_new(arena, struct query);
-	if (!enlist(arena, reporter, query))
+	struct pending *query = arena_new(arena, struct pending);
+	if (!enlist(reporter, query))
 		return false;
-	const char *record = format_record(arena, query->id, target);
+	const char *record = format_record(arena, query->id.text, target);
 	bool sent = send_line(reporter, record, strlen(record));
 
 	monitor_enter(reporter->asking);
 	while (sent && reporter->answers && !query->answered && !wire_hung_up(client))
 		monitor_wait(reporter->asking);
-	struct query **link = &reporter->waiting;
-	while (*link != query)
-		link = &(*link)->next;
-	*link = query->next;
+	pending_remove(&reporter->waiting, query);
 	monitor_leave(reporter->asking);
 	return query->allowed;
-}
-
-static void settle(struct reporter *reporter, const char *id, bool allowed)
-{
-	monitor_enter(reporter->asking);
-	for (struct query *query = reporter->waiting; query; query = query->next) {
-		if (query->answered || strcmp(query->id, id) != 0)
-			continue;
-		query->answered = true;
-		query->allowed = allowed;
-	}
-	monitor_wake_all(reporter->asking);
-	monitor_leave(reporter->asking);
 }
 
 static void route_answer(void *context, const char *line, size_t length)
 {
 	const struct answer_route *route = context;
-	cJSON *answer = cJSON_ParseWithLength(line, length);
-	const char *id = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(answer, "query_id"));
-	const char *action =
-		cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(answer, "action"));
-	if (id && strncmp(id, ID_PREFIX, strlen(ID_PREFIX)) == 0)
-		settle(route->reporter, id, action && strcmp(action, "allow") == 0);
-	else if (route->others >= 0)
-		stream_write(route->others, line, length);
-	cJSON_Delete(answer);
+	struct reporter *reporter = route->reporter;
+	struct pending *answered = NULL;
+	monitor_enter(reporter->asking);
+	bool ours = pending_answer(&reporter->waiting, line, length, &answered);
+	if (answered)
+		monitor_wake_all(reporter->asking);
+	monitor_leave(reporter->asking);
+	if (!ours && route->others >= 0)
+		host_write(route->others, line, length);
 }
 
 void reporter_read_answers(struct reporter *reporter, int stream, int others)
@@ -152,22 +124,12 @@ void reporter_relay_records(struct reporter *reporter, int stream)
 	stream_each_line(stream, relay_record, reporter);
 }
 
-void stream_each_line(int stream, void (*handle)(void *context, const char *line, size_t length),
-		      void *context)
+void stream_each_line(int stream, line_handler *handle, void *context)
 {
 	struct arena arena = { 0 };
-	struct text line = { .arena = &arena };
+	struct line_splitter splitter = { .line.arena = &arena, .longest = LINE_LIMIT };
 	char piece[4096];
-	for (long count; (count = stream_read(stream, piece, sizeof(piece))) > 0;) {
-		for (long i = 0; i < count; i++) {
-			if (line.length <= LINE_LIMIT)
-				text_add_bytes(&line, &piece[i], 1);
-			if (piece[i] != '\n')
-				continue;
-			if (line.length <= LINE_LIMIT)
-				handle(context, line.data, line.length);
-			line.length = 0;
-		}
-	}
+	for (long count; (count = stream_read(stream, piece, sizeof(piece))) > 0;)
+		lines_split(&splitter, piece, (size_t)count, handle, context);
 	arena_free(&arena);
 }

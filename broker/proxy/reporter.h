@@ -2,6 +2,8 @@
 #ifndef LANDSTRIP_PROXY_REPORTER_H
 #define LANDSTRIP_PROXY_REPORTER_H
 
+#include "broker/lines.h"
+#include "broker/pending.h"
 #include "broker/proxy/wire.h"
 
 enum { ECHO_LIMIT = 100 };
@@ -14,8 +16,7 @@ struct reporter {
 
 	/* Two locks, so that a host that is slow to read can still answer. */
 	struct monitor *writing, *asking;
-	struct query *waiting;
-	uint64_t query_count;
+	struct pending_table waiting;
 	char *echoed[ECHO_LIMIT];
 	size_t echoed_count;
 };
@@ -35,7 +36,6 @@ void reporter_read_answers(struct reporter *reporter, int stream, int others);
 void reporter_relay_records(struct reporter *reporter, int stream);
 
 /* Calls back with each line and its newline until the stream ends. Drops any over 1 MiB. */
-void stream_each_line(int stream, void (*handle)(void *context, const char *line, size_t length),
-		      void *context);
+void stream_each_line(int stream, line_handler *handle, void *context);
 
 #endif

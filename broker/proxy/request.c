@@ -18,7 +18,7 @@ static bool is(struct http_span span, const char *word)
 	return span.length == strlen(word) && strncasecmp(span.text, word, span.length) == 0;
 }
 
-static const char *parse_tunnel_target(const char *target, struct request *request)
+static const char *parse_tunnel_target(const char *target, struct http_request *request)
 {
 	request->tunnel = true;
 	if (!endpoint_parse(target, &request->target) || !request->target.port)
@@ -26,7 +26,7 @@ static const char *parse_tunnel_target(const char *target, struct request *reque
 	return NULL;
 }
 
-static const char *parse_url(struct arena *arena, const char *target, struct request *request)
+static const char *parse_url(struct arena *arena, const char *target, struct http_request *request)
 {
 	struct http_url url;
 	if (!http_scan_url(target, &url) || !is(url.scheme, "http") || url.user_info.text)
@@ -44,7 +44,7 @@ static const char *parse_url(struct arena *arena, const char *target, struct req
 	return NULL;
 }
 
-static const char *parse_framing(struct http_field field, struct request *request)
+static const char *parse_framing(struct http_field field, struct http_request *request)
 {
 	struct http_span value = field.value;
 	if (request->body.state != BODY_ENDED)
@@ -76,7 +76,7 @@ static bool ends_here(struct http_span name)
 }
 
 static const char *parse_field(struct arena *arena, struct http_field field,
-			       struct request *request)
+			       struct http_request *request)
 {
 	static const char scheme[] = "Basic ";
 	if (is(field.name, "Proxy-Authorization")) {
@@ -95,10 +95,10 @@ static const char *parse_field(struct arena *arena, struct http_field field,
 	return NULL;
 }
 
-const char *request_parse_head(struct arena *arena, const char *head, struct request *request)
+const char *request_parse_head(struct arena *arena, const char *head, struct http_request *request)
 {
 	struct http_request_line line;
-	*request = (struct request){ .credentials = "", .fields.arena = arena };
+	*request = (struct http_request){ .credentials = "", .fields.arena = arena };
 	if (!http_scan_request_line(&head, &line))
 		return "the request line is malformed";
 	if (is(line.method, "TRACE"))
@@ -118,7 +118,7 @@ const char *request_parse_head(struct arena *arena, const char *head, struct req
 	return problem;
 }
 
-const char *request_forwarded(struct arena *arena, const struct request *request,
+const char *request_forwarded(struct arena *arena, const struct http_request *request,
 			      const char *proxy_fields)
 {
 	const char *origin =

@@ -5,7 +5,7 @@
 #include "broker/proxy/body.h"
 #include "policy/endpoint.h"
 
-struct request {
+struct http_request {
 	bool tunnel;
 	struct endpoint target;
 	const char *credentials; /* what follows "Basic", or "" */
@@ -15,9 +15,9 @@ struct request {
 };
 
 /* Returns NULL, or what is wrong with the head. */
-const char *request_parse_head(struct arena *arena, const char *head, struct request *request);
+const char *request_parse_head(struct arena *arena, const char *head, struct http_request *request);
 /* `proxy_fields` is NULL for the server itself, or whole lines for an HTTP proxy on the way. */
-const char *request_forwarded(struct arena *arena, const struct request *request,
+const char *request_forwarded(struct arena *arena, const struct http_request *request,
 			      const char *proxy_fields);
 /* Base64 of "user:password". */
 const char *basic_credentials(struct arena *arena, const char *user, const char *password);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "broker/proxy/request.h"
+#include "broker/proxy/session.h"
 
 enum { TOKEN_BYTES = 16, BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 
@@ -66,7 +67,7 @@ static void serve_arrival(void *argument)
 {
 	struct arrival arrival = *(struct arrival *)argument;
 	free(argument);
-	session_serve(arrival.server, arrival.client);
+	proxy_session_serve(arrival.server, arrival.client);
 	arrival.server->connections--;
 }
 

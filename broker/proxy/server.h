@@ -2,36 +2,12 @@
 #ifndef LANDSTRIP_PROXY_SERVER_H
 #define LANDSTRIP_PROXY_SERVER_H
 
-#include <stdatomic.h>
-
-#include "broker/proxy/reporter.h"
-#include "broker/proxy/upstream.h"
-
-#define PROXY_USER "landstrip"
-
-struct server_limits {
-	int connections;
-	int request_milliseconds; /* for a client to say what it wants, and for a server to answer */
-	int idle_milliseconds;
-};
-
-struct server {
-	const struct network *network;
-	struct upstreams upstreams;
-	struct server_limits limits;
-	struct reporter reporter;
-	socket_fd listener;
-	uint16_t port;
-	const char *token, *credentials;
-	atomic_int connections;
-};
+#include "broker/proxy/state.h"
 
 /* Fills in all but the reporter, and listens. Port 0 is any free one. */
 bool server_open(struct arena *arena, const struct network *network, uint16_t port,
 		 struct server *server, struct failure *failure);
 /* Serves from other threads for as long as the process lives. */
 bool server_start(struct arena *arena, struct server *server, struct failure *failure);
-/* Serves one client, and closes its socket. */
-void session_serve(struct server *server, socket_fd client);
 
 #endif

@@ -1,14 +1,15 @@
-/* One client: who it is, where it wants to go, whether it may, and the way there. */
+#include "broker/proxy/session.h"
+
 #include <string.h>
 
 #include "broker/proxy/dial.h"
+#include "broker/proxy/relay.h"
 #include "broker/proxy/request.h"
-#include "broker/proxy/server.h"
 #include "broker/proxy/socks.h"
 
 enum outcome { CONNECTED, REFUSED, UNREACHABLE };
 
-struct session {
+struct proxy_session {
 	struct server *server;
 	struct arena arena;
 	struct wire client, remote;
@@ -20,7 +21,7 @@ struct session {
 };
 
 /* Takes the same time wherever they differ. */
-static bool knows_token(const struct session *session, const char *credentials)
+static bool knows_token(const struct proxy_session *session, const char *credentials)
 {
 	const char *wanted = session->server->credentials;
 	if (strlen(credentials) != strlen(wanted))
@@ -31,7 +32,7 @@ static bool knows_token(const struct session *session, const char *credentials)
 	return difference == 0;
 }
 
-static enum outcome refuse(struct session *session, const char *reason)
+static enum outcome refuse(struct proxy_session *session, const char *reason)
 {
 	session->reason = reason;
 	reporter_deny(&session->arena, &session->server->reporter,
@@ -39,13 +40,13 @@ static enum outcome refuse(struct session *session, const char *reason)
 	return REFUSED;
 }
 
-static enum outcome give_up(struct session *session, const char *reason)
+static enum outcome give_up(struct proxy_session *session, const char *reason)
 {
 	session->reason = reason;
 	return UNREACHABLE;
 }
 
-static void sort_answers(struct session *session, struct addresses answers,
+static void sort_answers(struct proxy_session *session, struct addresses answers,
 			 struct addresses *usable, struct addresses *unusable)
 {
 	for (size_t i = 0; i < answers.count; i++) {
@@ -56,7 +57,7 @@ static void sort_answers(struct session *session, struct addresses answers,
 	}
 }
 
-static enum outcome refuse_answer(struct session *session, const struct inet_address *answer)
+static enum outcome refuse_answer(struct proxy_session *session, const struct inet_address *answer)
 {
 	struct endpoint address;
 	endpoint_of_address(answer, &address);
@@ -67,7 +68,7 @@ static enum outcome refuse_answer(struct session *session, const struct inet_add
 				   address.host));
 }
 
-static enum outcome connect_upstream(struct session *session)
+static enum outcome connect_upstream(struct proxy_session *session)
 {
 	const struct upstream *upstream = session->upstream;
 	if (!dial_connect(dial_resolve(&session->arena, &upstream->endpoint),
@@ -79,7 +80,7 @@ static enum outcome connect_upstream(struct session *session)
 	return CONNECTED;
 }
 
-static enum outcome connect_allowed(struct session *session)
+static enum outcome connect_allowed(struct proxy_session *session)
 {
 	const struct server *server = session->server;
 	struct addresses usable = { 0 }, unusable = { 0 };
@@ -99,7 +100,7 @@ static enum outcome connect_allowed(struct session *session)
 }
 
 /* The verdict comes before the lookup, since a lookup carries the name out of the machine. */
-static enum outcome reach_target(struct session *session)
+static enum outcome reach_target(struct proxy_session *session)
 {
 	struct server *server = session->server;
 	struct domain_verdict verdict = domain_decide_endpoint(server->network, &session->target);
@@ -121,7 +122,7 @@ static enum outcome reach_target(struct session *session)
 	return outcome;
 }
 
-static bool open_socks(struct session *session)
+static bool open_socks(struct proxy_session *session)
 {
 	static const enum socks_status statuses[] = { [CONNECTED] = SOCKS_GRANTED,
 						      [REFUSED] = SOCKS_NOT_ALLOWED,
@@ -140,7 +141,7 @@ static bool open_socks(struct session *session)
 }
 
 /* Returns false, as there is nothing to relay. */
-static bool reject(struct session *session, const char *status, const char *explanation)
+static bool reject(struct proxy_session *session, const char *status, const char *explanation)
 {
 	bool challenge = strncmp(status, "407", 3) == 0;
 	const char *body = arena_printf(&session->arena, "landstrip: %s\n", explanation);
@@ -156,7 +157,7 @@ static bool reject(struct session *session, const char *status, const char *expl
 	return false;
 }
 
-static bool read_request(struct session *session, struct request *request)
+static bool read_request(struct proxy_session *session, struct http_request *request)
 {
 	struct text head = { .arena = &session->arena };
 	enum head_result result = wire_read_head(&session->client, &head);
@@ -173,9 +174,9 @@ static bool read_request(struct session *session, struct request *request)
 		      "send the user and password that are in HTTP_PROXY");
 }
 
-static bool open_http(struct session *session)
+static bool open_http(struct proxy_session *session)
 {
-	struct request request;
+	struct http_request request;
 	if (!read_request(session, &request))
 		return false;
 	session->target = request.target;
@@ -197,9 +198,9 @@ static bool open_http(struct session *session)
 			       request_forwarded(&session->arena, &request, proxy_fields));
 }
 
-void session_serve(struct server *server, socket_fd client)
+void proxy_session_serve(struct server *server, socket_fd client)
 {
-	struct session session = { .server = server, .remote.socket = NO_SOCKET };
+	struct proxy_session session = { .server = server, .remote.socket = NO_SOCKET };
 	wire_allow(&session.client, server->limits.request_milliseconds);
 	int first = wire_adopt(&session.client, client) ? wire_peek(&session.client) : -1;
 	bool open =

@@ -4,6 +4,7 @@
 
 #include "base/sockets.h"
 #include "base/failure.h"
+#include "base/host.h"
 
 /* Readies sockets, and changes nothing that a launched program would inherit. */
 bool sockets_start(struct failure *failure);
@@ -19,9 +20,12 @@ void socket_claim_port(socket_fd socket);
 /* Whether the last socket call failed only because it would have had to wait. */
 bool socket_must_wait(void);
 
-/* Streams are blocking reads and writes of the C library's descriptors. */
+/* A blocking read of one of the C library's descriptors. host_write is its other half. */
 long stream_read(int stream, void *bytes, size_t size);
-bool stream_write(int stream, const void *bytes, size_t size);
+static inline bool stream_write(int stream, const void *bytes, size_t size)
+{
+	return !host_write(stream, bytes, size);
+}
 /* A pipe or a socket, so that a program is at the other end. */
 bool stream_has_peer(int stream);
 

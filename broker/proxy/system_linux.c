@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/linux/kernel.h"
+#include "base/linux/capabilities.h"
+#include "base/linux/fd.h"
+#include "base/linux/landlock.h"
 
 /* What the C library opens to resolve a name: settings, NSS modules and their daemons' sockets. */
 static const char *const resolver_paths[] = {
@@ -23,11 +23,9 @@ static const char *const resolver_paths[] = {
 
 static void grant(int ruleset, const char *path, uint64_t rights)
 {
-	struct path_rule_attr rule = { rights, open(path, O_PATH | O_CLOEXEC) };
-	if (rule.fd < 0)
-		return;
-	syscall(NR_LANDLOCK_ADD_RULE, ruleset, LANDLOCK_PATH_RULE, &rule, 0);
-	close(rule.fd);
+	AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+	if (fd >= 0)
+		landlock_allow_path(ruleset, fd, rights);
 }
 
 /* Network managers replace the file when the network changes, and a rule stays with the old one. */
@@ -48,7 +46,7 @@ static int resolver_ruleset(void)
 			   (abi >= ABI_UNIX ? FS_RESOLVE_UNIX : 0);
 	struct ruleset_attr attributes = { .handled_fs = handled,
 					   .scoped = abi >= ABI_SCOPES ? SCOPE_SIGNAL : 0 };
-	int ruleset = syscall(NR_LANDLOCK_CREATE_RULESET, &attributes, sizeof(attributes), 0);
+	int ruleset = landlock_create(attributes);
 	if (ruleset < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(resolver_paths); i++)
@@ -59,17 +57,14 @@ static int resolver_ruleset(void)
 
 static bool drop_privileges(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-	       syscall(SYS_capset, &header, none) == 0;
+	       capabilities_set(&(struct capabilities){ 0 });
 }
 
 bool server_process_confine(struct failure *failure)
 {
 	int ruleset = resolver_ruleset();
-	bool confined = ruleset >= 0 && drop_privileges() &&
-			syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
+	bool confined = ruleset >= 0 && drop_privileges() && landlock_restrict(ruleset);
 	if (!confined)
 		fail_setup(failure, "proxy",
 			   "the proxy cannot give up its file access with Landlock: %s; see "

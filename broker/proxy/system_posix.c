@@ -61,9 +61,9 @@ bool socket_must_wait(void)
 }
 
 /* The host may have made its end non-blocking, and that flag is shared with it. */
-static bool stream_retry(int stream, short events)
+static bool stream_retry(int stream)
 {
-	struct pollfd wanted = { .fd = stream, .events = events };
+	struct pollfd wanted = { .fd = stream, .events = POLLIN };
 	if (errno != EAGAIN)
 		return errno == EINTR;
 	return poll(&wanted, 1, -1) >= 0 || errno == EINTR;
@@ -74,20 +74,8 @@ long stream_read(int stream, void *bytes, size_t size)
 	ssize_t count;
 	do
 		count = read(stream, bytes, size);
-	while (count < 0 && stream_retry(stream, POLLIN));
+	while (count < 0 && stream_retry(stream));
 	return count;
-}
-
-bool stream_write(int stream, const void *bytes, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t count = write(stream, (const char *)bytes + done, size - done);
-		if (count >= 0)
-			done += (size_t)count;
-		else if (!stream_retry(stream, POLLOUT))
-			return false;
-	}
-	return true;
 }
 
 bool stream_has_peer(int stream)

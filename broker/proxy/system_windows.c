@@ -75,11 +75,6 @@ long stream_read(int stream, void *bytes, size_t size)
 	return _read(stream, bytes, (unsigned)size);
 }
 
-bool stream_write(int stream, const void *bytes, size_t size)
-{
-	return _write(stream, bytes, (unsigned)size) == (int)size;
-}
-
 bool stream_has_peer(int stream)
 {
 	return GetFileType((HANDLE)_get_osfhandle(stream)) == FILE_TYPE_PIPE;

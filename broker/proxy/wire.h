@@ -2,7 +2,6 @@
 #ifndef LANDSTRIP_PROXY_WIRE_H
 #define LANDSTRIP_PROXY_WIRE_H
 
-#include "broker/proxy/body.h"
 #include "broker/proxy/system.h"
 
 enum { HEAD_LIMIT = 64 * 1024 };
@@ -28,8 +27,5 @@ bool wire_write_text(const struct wire *wire, const char *text);
 bool wire_hung_up(const struct wire *wire);
 /* Closes once the peer has stopped sending, since a reset could destroy the last reply. */
 void wire_close_gently(struct wire *wire);
-
-/* Copies both ways until both have ended or nothing has moved for that long. */
-void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
 
 #endif

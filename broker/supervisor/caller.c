@@ -1,16 +1,29 @@
-/*
- * Reaches into the thread that made a call. A handle is checked once, when it is opened by number:
- * from then on it names that thread alone, and fails rather than follow the number to another.
- */
+#include "broker/supervisor/caller.h"
+
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/capabilities.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/reply.h"
 
-enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256 };
+enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, CALLER_SLOTS = 32 };
+
+#define OVERRIDES                                                                                  \
+	(CAPABILITY_BIT(CHOWN) | CAPABILITY_BIT(DAC_OVERRIDE) | CAPABILITY_BIT(FOWNER) |           \
+	 CAPABILITY_BIT(FSETID))
+
+/* Handles on one thread, kept between its calls. Each fails once that thread is gone. */
+struct caller {
+	pid_t tid;
+	int proc, status, pidfd;
+};
 
 static const char unreadable[] =
 	"it is not dumpable, or kernel.yama.ptrace_scope is above 1; run it outside the sandbox";
@@ -20,6 +33,7 @@ static const char uncopyable[] =
 
 void callers_init(struct supervisor *supervisor)
 {
+	supervisor->callers = arena_array(supervisor->lasting, struct caller, CALLER_SLOTS);
 	for (size_t i = 0; i < CALLER_SLOTS; i++)
 		supervisor->callers[i] = (struct caller){ 0, -1, -1, -1 };
 }
@@ -31,22 +45,23 @@ static void forget(struct caller *caller)
 	fd_close(&caller->pidfd);
 }
 
-struct caller *caller_for(struct supervisor *supervisor, pid_t tid)
+static struct caller *caller_of(const struct call_request *request)
 {
-	struct caller *caller = &supervisor->callers[tid % CALLER_SLOTS];
+	pid_t tid = request->tid;
+	struct caller *caller = &request->supervisor->callers[tid % CALLER_SLOTS];
 	if (caller->tid != tid)
 		forget(caller);
 	caller->tid = tid;
 	return caller;
 }
 
-static int blinded(struct request *request, const char *why)
+static int blinded(struct call_request *request, const char *why)
 {
 	request->blind = why;
 	return -EACCES;
 }
 
-static int copy_memory(struct request *request, long call, uint64_t address, void *buffer,
+static int copy_memory(struct call_request *request, long call, uint64_t address, void *buffer,
 		       size_t size)
 {
 	struct iovec local = { buffer, size };
@@ -54,28 +69,28 @@ static int copy_memory(struct request *request, long call, uint64_t address, voi
 		uint64_t address, size;
 	} remote = { address, size };
 	bool paused = identity_pause(request);
-	long copied = result_of(syscall(call, request->caller->tid, &local, 1, &remote, 1, 0));
+	long copied = result_of(syscall(call, request->tid, &local, 1, &remote, 1, 0));
 	identity_resume(request, paused);
 
 	if (copied == -EPERM || copied == -ENOSYS)
 		return blinded(request, unreadable);
-	if (!still_waiting(request->supervisor, request->notification->id))
+	if (!call_is_waiting(request->supervisor, request->notification->id))
 		return -ESRCH;
 	return copied == (long)size ? 0 : -EFAULT;
 }
 
-int caller_read(struct request *request, uint64_t address, void *buffer, size_t size)
+int caller_read(struct call_request *request, uint64_t address, void *buffer, size_t size)
 {
 	return size ? copy_memory(request, SYS_process_vm_readv, address, buffer, size) : 0;
 }
 
-int caller_write(struct request *request, uint64_t address, const void *buffer, size_t size)
+int caller_write(struct call_request *request, uint64_t address, const void *buffer, size_t size)
 {
 	return copy_memory(request, SYS_process_vm_writev, address, (void *)buffer, size);
 }
 
 /* No read crosses a page, since the string may end just before an unmapped one. */
-int caller_string(struct request *request, uint64_t address, size_t limit, const char **string)
+int caller_string(struct call_request *request, uint64_t address, size_t limit, const char **string)
 {
 	char buffer[PATH_MAX];
 	for (size_t have = 0; have < limit;) {
@@ -94,25 +109,25 @@ int caller_string(struct request *request, uint64_t address, size_t limit, const
 	return -ENAMETOOLONG;
 }
 
-static int checked(struct request *request, long fd)
+static int checked(struct call_request *request, long fd)
 {
-	if (fd < 0 || still_waiting(request->supervisor, request->notification->id))
+	if (fd < 0 || call_is_waiting(request->supervisor, request->notification->id))
 		return (int)fd;
 	close((int)fd);
 	return -ESRCH;
 }
 
-static int open_proc(struct request *request, const char *name, int flags)
+static int open_proc(struct call_request *request, const char *name, int flags)
 {
 	char path[48];
-	snprintf(path, sizeof(path), "/proc/%d%s", (int)request->caller->tid, name);
+	snprintf(path, sizeof(path), "/proc/%d%s", (int)request->tid, name);
 	return checked(request, result_of(open(path, flags | O_CLOEXEC)));
 }
 
 /* True if the handle was an old one that has stopped working, and so is worth renewing. */
-static bool renew_proc(struct request *request)
+static bool renew_proc(struct call_request *request)
 {
-	struct caller *caller = request->caller;
+	struct caller *caller = caller_of(request);
 	if (caller->proc >= 0 && !faccessat(caller->proc, "status", F_OK, 0))
 		return false;
 	fd_close(&caller->proc);
@@ -120,41 +135,42 @@ static bool renew_proc(struct request *request)
 	return caller->proc >= 0;
 }
 
-static long in_proc(struct request *request, long call, const char *name, long first, long second)
+static long in_proc(struct call_request *request, long call, const char *name, long first,
+		    long second)
 {
 	bool paused = identity_pause(request);
 	long result = -ESRCH;
-	if (request->caller->proc >= 0)
-		result = result_of(syscall(call, request->caller->proc, name, first, second));
+	if (caller_of(request)->proc >= 0)
+		result = result_of(syscall(call, caller_of(request)->proc, name, first, second));
 	if (result < 0 && renew_proc(request))
-		result = result_of(syscall(call, request->caller->proc, name, first, second));
+		result = result_of(syscall(call, caller_of(request)->proc, name, first, second));
 	identity_resume(request, paused);
 	return result;
 }
 
-int caller_open(struct request *request, const char *name, int flags)
+int caller_open(struct call_request *request, const char *name, int flags)
 {
 	int fd = (int)in_proc(request, SYS_openat, name, flags | O_CLOEXEC, 0);
 	return fd == -EACCES ? blinded(request, unreadable) : fd;
 }
 
-int caller_stat(struct request *request, const char *name, struct stat *status)
+int caller_stat(struct call_request *request, const char *name, struct stat *status)
 {
 	return (int)in_proc(request, SYS_newfstatat, name, (long)status, 0);
 }
 
-const char *caller_link(struct request *request, const char *name)
+const char *caller_link(struct call_request *request, const char *name)
 {
 	char target[PATH_MAX];
 	long length = in_proc(request, SYS_readlinkat, name, (long)target, sizeof(target));
 	return length < 0 ? NULL : arena_strndup(request->arena, target, (size_t)length);
 }
 
-int caller_status(struct request *request)
+int caller_status(struct call_request *request)
 {
 	if (request->status)
 		return 0;
-	struct caller *caller = request->caller;
+	struct caller *caller = caller_of(request);
 	struct status *status = arena_new(request->arena, struct status);
 	int error =
 		caller->status < 0 ? -ESRCH : status_read(request->arena, caller->status, status);
@@ -171,7 +187,7 @@ int caller_status(struct request *request)
 	return error;
 }
 
-static int open_pidfd(struct request *request, pid_t pid, unsigned flags)
+static int open_pidfd(struct call_request *request, pid_t pid, unsigned flags)
 {
 	return checked(request, result_of(syscall(NR_PIDFD_OPEN, pid, flags)));
 }
@@ -181,9 +197,9 @@ static int get_fd(int pidfd, int fd)
 	return pidfd < 0 ? pidfd : (int)result_of(syscall(NR_PIDFD_GETFD, pidfd, fd, 0));
 }
 
-static int copy_through_new_pidfd(struct request *request, int fd)
+static int copy_through_new_pidfd(struct call_request *request, int fd)
 {
-	struct caller *caller = request->caller;
+	struct caller *caller = caller_of(request);
 	fd_close(&caller->pidfd);
 	caller->pidfd = open_pidfd(request, caller->tid, PIDFD_OF_THREAD);
 	if (caller->pidfd == -EINVAL)
@@ -197,17 +213,17 @@ static int copy_through_new_pidfd(struct request *request, int fd)
 	return get_fd(leader, fd);
 }
 
-int caller_descriptor(struct request *request, int fd)
+int caller_descriptor(struct call_request *request, int fd)
 {
 	bool paused = identity_pause(request);
-	int copy = get_fd(request->caller->pidfd, fd);
+	int copy = get_fd(caller_of(request)->pidfd, fd);
 	if (copy < 0)
 		copy = copy_through_new_pidfd(request, fd);
 	identity_resume(request, paused);
 	return copy == -EPERM || copy == -ENOSYS ? blinded(request, uncopyable) : copy;
 }
 
-int caller_file(struct request *request, int fd, bool *is_copy)
+int caller_file(struct call_request *request, int fd, bool *is_copy)
 {
 	*is_copy = false;
 	if (fd == AT_FDCWD)
@@ -220,4 +236,24 @@ int caller_file(struct request *request, int fd, bool *is_copy)
 	request->blind = NULL;
 	copy = caller_open(request, arena_printf(request->arena, "fd/%d", fd), O_PATH);
 	return copy == -ENOENT ? -EBADF : copy;
+}
+
+/* A caller that still overrides every file permission gets our answers, whatever its ids. */
+static bool has_our_powers(const struct call_request *request)
+{
+	uint64_t own = identity_own(request->supervisor)->capabilities;
+	struct capabilities sets;
+	return (own & OVERRIDES) == OVERRIDES && capabilities_get(request->tid, &sets) &&
+	       sets.effective == own &&
+	       call_is_waiting(request->supervisor, request->notification->id);
+}
+
+int caller_impersonate(struct call_request *request, bool wholly)
+{
+	if (!wholly && (!identity_is_privileged(request->supervisor) || has_our_powers(request)))
+		return 0;
+	int error = caller_status(request);
+	if (!error)
+		identity_take(request);
+	return error;
 }

@@ -1,7 +1,11 @@
-/* The control data of a message that we send for the caller. */
+#include "broker/supervisor/control.h"
+
+#include <limits.h>
 #include <string.h>
 
-#include "broker/supervisor/send.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/identity.h"
 
 /* The kernel's layout, which musl's structure only approximates. */
 struct wire_control {
@@ -10,7 +14,7 @@ struct wire_control {
 };
 
 /* Sent by us, the numbers would name our descriptors: the listener among them. */
-static int translate_rights(struct request *request, unsigned char *data, size_t size,
+static int translate_rights(struct call_request *request, unsigned char *data, size_t size,
 			    size_t *passed)
 {
 	for (size_t at = 0; at + sizeof(int) <= size; at += sizeof(int)) {
@@ -45,7 +49,8 @@ static bool is_harmless(struct wire_control header, const unsigned char *data, s
 }
 
 /* The kernel would check the claim against our real and saved ids, which are still root's. */
-static int translate_credentials(const struct request *request, unsigned char *data, size_t size)
+static int translate_credentials(const struct call_request *request, unsigned char *data,
+				 size_t size)
 {
 	struct ucred claim;
 	if (size != sizeof(claim))
@@ -63,9 +68,9 @@ static int translate_credentials(const struct request *request, unsigned char *d
 }
 
 /* Unless told otherwise, the kernel gives the receiver our real ids. */
-void control_add_credentials(struct request *request, struct outgoing *outgoing)
+void control_add_credentials(struct call_request *request, struct outgoing *outgoing)
 {
-	const struct status *own = &request->supervisor->own;
+	const struct status *own = identity_own(request->supervisor);
 	const struct status *caller = request->status;
 	struct ucred ids;
 	if (outgoing->claim)
@@ -86,7 +91,7 @@ void control_add_credentials(struct request *request, struct outgoing *outgoing)
 	outgoing->credentials_size = space;
 }
 
-int control_translate(struct request *request, struct outgoing *outgoing)
+int control_translate(struct call_request *request, struct outgoing *outgoing)
 {
 	struct wire_control header;
 	size_t passed = 0;

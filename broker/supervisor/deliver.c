@@ -1,8 +1,13 @@
-/* Sends our copy of a message, and waits for room as the caller's own call would have. */
+#include "broker/supervisor/deliver.h"
+
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "broker/supervisor/send.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/control.h"
+#include "broker/supervisor/jobs.h"
+#include "broker/supervisor/reply.h"
 
 /* Descriptors go with the first byte alone. */
 static void advance(struct outgoing *outgoing, size_t count)
@@ -30,7 +35,7 @@ static long transmit(const struct supervisor *supervisor, uint64_t id, struct ou
 	if (outgoing->sent)
 		return (long)outgoing->sent;
 	if (result == -EPIPE && outgoing->endpoint.type == SOCK_STREAM &&
-	    !(outgoing->flags & MSG_NOSIGNAL) && still_waiting(supervisor, id))
+	    !(outgoing->flags & MSG_NOSIGNAL) && call_is_waiting(supervisor, id))
 		syscall(SYS_tkill, outgoing->sender, SIGPIPE);
 	return result;
 }
@@ -49,23 +54,23 @@ static bool would_wait(const struct outgoing *outgoing, long result)
 	       !(outgoing->flags & MSG_DONTWAIT) && socket_blocks(&outgoing->endpoint);
 }
 
-int deliver_size(struct request *request, const struct outgoing *outgoing, size_t size)
+int deliver_size(struct call_request *request, const struct outgoing *outgoing, size_t size)
 {
 	uint32_t word = (uint32_t)size;
 	return caller_write(request, outgoing->size_address, &word, sizeof(word));
 }
 
 /* A job cannot write to the caller. A datagram goes whole or not at all, and so does one byte. */
-static int promise_size(struct request *request, struct outgoing *outgoing)
+static int promise_size(struct call_request *request, struct outgoing *outgoing)
 {
 	if (outgoing->endpoint.type == SOCK_STREAM && outgoing->data.iov_len)
 		outgoing->data.iov_len = 1;
 	return deliver_size(request, outgoing, outgoing->data.iov_len);
 }
 
-long deliver(struct request *request, struct outgoing *outgoing)
+long deliver_message(struct call_request *request, struct outgoing *outgoing)
 {
-	outgoing->sender = request->caller->tid;
+	outgoing->sender = request->tid;
 	outgoing->sent = 0;
 	outgoing->credentials_size = 0;
 	if ((request->switched || outgoing->claim) && outgoing->endpoint.family == AF_UNIX)

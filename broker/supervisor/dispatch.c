@@ -1,91 +1,31 @@
-/* Receives calls, runs their handlers and replies. */
+#include "broker/supervisor/dispatch.h"
+
 #include <fcntl.h>
 #include <poll.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/allowlist.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/grants.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/metadata.h"
+#include "broker/supervisor/names.h"
+#include "broker/supervisor/open.h"
+#include "broker/supervisor/queries.h"
+#include "broker/supervisor/reply.h"
+#include "broker/supervisor/request.h"
+#include "broker/supervisor/send.h"
+#include "broker/supervisor/sockets.h"
+#include "broker/supervisor/traps.h"
+#include "broker/supervisor/worker.h"
 
-uint64_t argument(const struct request *request, int position)
-{
-	return position ? request->notification->args[position - 1] : 0;
-}
-
-uint64_t value_argument(const struct request *request, int offset)
-{
-	return argument(request, request->call->value + offset);
-}
-
-int folder_argument(const struct request *request, int position)
-{
-	return position ? (int)argument(request, position) : AT_FDCWD;
-}
-
-int request_hold(struct request *request, int fd)
-{
-	if (fd < 0)
-		return fd;
-	if (request->held_count == MOST_HELD) {
-		close(fd);
-		return -EMFILE;
-	}
-	request->held[request->held_count++] = fd;
-	return fd;
-}
-
-void supervisor_wake(const struct supervisor *supervisor)
-{
-	uint64_t one = 1;
-	while (write(supervisor->wake, &one, sizeof(one)) < 0 && errno == EINTR)
-		continue;
-}
-
-bool still_waiting(const struct supervisor *supervisor, uint64_t id)
-{
-	return !fd_control(supervisor->listener, NOTIF_ID_VALID, &id);
-}
-
-void reply(const struct supervisor *supervisor, uint64_t id, long result)
-{
-	struct notification_reply answer = { .id = id };
-	if (result == REPLY_SENT)
-		return;
-	if (result == REPLY_CONTINUE)
-		answer.flags = NOTIF_FLAG_CONTINUE;
-	else if (result < 0)
-		answer.error = (int32_t)result;
-	else
-		answer.value = result;
-	while (fd_control(supervisor->listener, NOTIF_SEND, &answer) == -EINTR)
-		continue;
-}
-
-/*
- * Installing and replying in one step saves a round trip, but the caller then runs while our copy
- * is open, and executing a file that is open for writing fails with ETXTBSY.
- */
-long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags,
-		      bool may_execute)
-{
-	bool at_once = !may_execute || (flags & O_ACCMODE) == O_RDONLY;
-	struct notification_addfd add = { .id = id,
-					  .flags = at_once ? NOTIF_ADDFD_SEND : 0,
-					  .source = (uint32_t)fd,
-					  .fd_flags = (uint32_t)flags & O_CLOEXEC };
-	long result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
-	if (result == -EINVAL && at_once) {
-		add.flags = 0;
-		result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
-	}
-	close(fd);
-	return result >= 0 && add.flags ? REPLY_SENT : result;
-}
-
-static long handle_chroot(struct request *request)
+static long handle_chroot(struct call_request *request)
 {
 	request->supervisor->chrooted = true;
 	return REPLY_CONTINUE;
 }
 
-static handler *const handlers[ACT_COUNT] = {
+static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_OPEN] = handle_open,
 	[ACT_TRUNCATE] = handle_truncate,
 	[ACT_MKDIR] = handle_mkdir,
@@ -113,16 +53,16 @@ static handler *const handlers[ACT_COUNT] = {
 	[ACT_SENDMMSG] = handle_sendmmsg,
 };
 
-static long run_handler(struct request *request)
+static long run_handler(struct call_request *request)
 {
 	struct supervisor *supervisor = request->supervisor;
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	if (!request->call)
 		return -ENOSYS;
 	request->arena = &supervisor->scratch;
-	request->caller = caller_for(supervisor, (pid_t)request->notification->tid);
+	request->tid = (pid_t)request->notification->tid;
 	request->flags =
-		(int)argument(request, request->call->flags) | request->call->implied_flags;
+		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 
 	long result = handlers[request->call->action](request);
 	identity_pause(request);
@@ -131,7 +71,8 @@ static long run_handler(struct request *request)
 	return result;
 }
 
-void dispatch(struct request *request)
+/* Runs a call, or runs it again with its query's answer, and replies or asks. */
+static void run_call(struct call_request *request)
 {
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
@@ -142,8 +83,16 @@ void dispatch(struct request *request)
 	} else if (result == -EACCES && request->blind) {
 		traps_report_blind(request);
 	}
-	reply(request->supervisor, request->notification->id, result);
+	reply_result(request->supervisor, request->notification->id, result);
 	arena_reset(&request->supervisor->scratch);
+}
+
+void dispatch_settled(struct supervisor *supervisor)
+{
+	struct call_request request;
+	while (queries_take_settled(supervisor, &request))
+		if (call_is_waiting(supervisor, request.notification->id))
+			run_call(&request);
 }
 
 /* Receiving then fails at once, while the event loop may long wait for a reader of stderr. */
@@ -161,31 +110,36 @@ static void *receive(void *shared)
 		struct notification notification = { 0 };
 		long error = fd_control(supervisor->listener, NOTIF_RECV, &notification);
 		if (error == 0) {
-			struct request request = { .supervisor = supervisor,
-						   .notification = &notification };
+			struct call_request request = { .supervisor = supervisor,
+							.notification = &notification };
 			pthread_mutex_lock(&supervisor->lock);
-			dispatch(&request);
+			run_call(&request);
+			dispatch_settled(supervisor);
 			pthread_mutex_unlock(&supervisor->lock);
 		} else if (error == -ENOENT) {
 			rest_if_no_caller_is_left(supervisor);
 		} else if (error != -EINTR) {
-			_exit(1);
+			pthread_mutex_lock(&supervisor->lock);
+			supervisor_fail(supervisor, "receive the program's calls", (int)-error);
 		}
 	}
 	return NULL;
 }
 
-/* Left until the first call comes, since many commands make none. */
-bool dispatch_start(struct supervisor *supervisor)
+void dispatch_start(struct supervisor *supervisor)
 {
-	pthread_t thread;
-	supervisor->root = open("/", O_PATH | O_CLOEXEC);
-	supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
-	if (supervisor->root < 0 || supervisor->own_fds < 0 || !identity_init(supervisor))
-		return false;
+	if ((supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
+	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
+	    !identity_init(supervisor))
+		supervisor_fail(supervisor, "open the root folder and its own entries in /proc",
+				errno);
 	callers_init(supervisor);
 	grants_init(supervisor);
 	/* Before Linux 6.6 this fails, and calls only take longer. */
 	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
-	return start_thread(&thread, receive, supervisor, true);
+	if (!allowlist_load())
+		supervisor_fail(supervisor, "load its own seccomp filter", errno);
+	pthread_t thread;
+	if (!worker_start(&thread, receive, supervisor, true))
+		supervisor_fail(supervisor, "start the thread that receives calls", errno);
 }

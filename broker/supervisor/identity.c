@@ -1,25 +1,41 @@
-/* Acting for a caller with its credentials and umask, not ours. */
+#include "broker/supervisor/identity.h"
+
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/capabilities.h"
+#include "base/linux/fd.h"
 
-#define OVERRIDES                                                                                  \
-	(CAPABILITY_BIT(CHOWN) | CAPABILITY_BIT(DAC_OVERRIDE) | CAPABILITY_BIT(FOWNER) |           \
-	 CAPABILITY_BIT(FSETID))
+struct identity {
+	struct status own;
+	struct capabilities capabilities;
+	mode_t umask; /* the one in force */
+};
 
 bool identity_init(struct supervisor *supervisor)
 {
-	struct status *own = &supervisor->own;
-	if (status_at(supervisor->lasting, AT_FDCWD, "/proc/self/status", own) ||
-	    !capabilities_get(0, &supervisor->own_capabilities))
+	struct identity *identity = arena_new(supervisor->lasting, struct identity);
+	supervisor->identity = identity;
+	errno = -status_at(supervisor->lasting, AT_FDCWD, "/proc/self/status", &identity->own);
+	if (errno || !capabilities_get(0, &identity->capabilities))
 		return false;
-	own->capabilities &= ~CAPABILITY_BIT(SYS_PTRACE);
-	supervisor->umask = own->umask;
-	supervisor->privileged = supervisor->own_capabilities.permitted || own->uid != own->euid ||
-				 own->gid != own->egid;
+	identity->own.capabilities &= ~CAPABILITY_BIT(SYS_PTRACE);
+	identity->umask = identity->own.umask;
 	return true;
+}
+
+const struct status *identity_own(const struct supervisor *supervisor)
+{
+	return &supervisor->identity->own;
+}
+
+bool identity_is_privileged(const struct supervisor *supervisor)
+{
+	const struct status *own = identity_own(supervisor);
+	return supervisor->identity->capabilities.permitted || own->uid != own->euid ||
+	       own->gid != own->egid;
 }
 
 static bool same_groups(const struct status *a, const struct status *b)
@@ -36,7 +52,7 @@ static bool same_identity(const struct status *a, const struct status *b)
 
 static bool set_effective(const struct supervisor *supervisor, uint64_t effective)
 {
-	struct capabilities sets = supervisor->own_capabilities;
+	struct capabilities sets = supervisor->identity->capabilities;
 	sets.effective = effective & sets.permitted;
 	return capabilities_set(&sets);
 }
@@ -45,6 +61,7 @@ static bool set_effective(const struct supervisor *supervisor, uint64_t effectiv
 static bool set_fs_id(long call, unsigned id)
 {
 	syscall(call, id);
+	errno = EPERM;
 	return (unsigned)syscall(call, -1) == id;
 }
 
@@ -60,51 +77,36 @@ static void become(const struct supervisor *supervisor, const struct status *fro
 		set_effective(supervisor, UINT64_MAX) && set_fs_id(SYS_setfsuid, to->fsuid) &&
 		set_effective(supervisor, capabilities);
 	if (!done)
-		_exit(1);
+		supervisor_fail(supervisor, "switch between its own credentials and a caller's",
+				errno);
 }
 
-bool identity_pause(struct request *request)
+bool identity_pause(struct call_request *request)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	if (!request->switched)
 		return false;
-	become(supervisor, request->status, &supervisor->own,
-	       supervisor->own_capabilities.effective);
+	become(supervisor, request->status, identity_own(supervisor),
+	       supervisor->identity->capabilities.effective);
 	request->switched = false;
 	return true;
 }
 
-void identity_resume(struct request *request, bool paused)
+void identity_resume(struct call_request *request, bool paused)
 {
 	if (!paused || request->switched)
 		return;
-	become(request->supervisor, &request->supervisor->own, request->status,
+	become(request->supervisor, identity_own(request->supervisor), request->status,
 	       request->status->capabilities);
 	request->switched = true;
 }
 
-/* A caller that still overrides every file permission gets our answers, whatever its ids. */
-static bool has_our_powers(const struct request *request)
+void identity_take(struct call_request *request)
 {
-	uint64_t own = request->supervisor->own.capabilities;
-	struct capabilities sets;
-	return (own & OVERRIDES) == OVERRIDES && capabilities_get(request->caller->tid, &sets) &&
-	       sets.effective == own &&
-	       still_waiting(request->supervisor, request->notification->id);
-}
-
-int identity_assume(struct request *request, bool wholly)
-{
-	struct supervisor *supervisor = request->supervisor;
-	if (!wholly && (!supervisor->privileged || has_our_powers(request)))
-		return 0;
-	int error = caller_status(request);
-	if (error)
-		return error;
-	if (supervisor->umask != request->status->umask) {
-		supervisor->umask = request->status->umask;
-		umask(supervisor->umask);
+	struct identity *identity = request->supervisor->identity;
+	if (identity->umask != request->status->umask) {
+		identity->umask = request->status->umask;
+		umask(identity->umask);
 	}
-	identity_resume(request, !same_identity(request->status, &supervisor->own));
-	return 0;
+	identity_resume(request, !same_identity(request->status, &identity->own));
 }

@@ -1,22 +1,21 @@
-/* Where a descriptor's object really is, as the kernel tells it. */
+#include "broker/supervisor/location.h"
+
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
 
 enum { LONGEST_LOCATION = 256 * 1024 };
 
 static struct fd_name fd_name(const char *prefix, int fd)
 {
-	struct fd_name name = { { 0 } };
-	size_t end = strlen(prefix);
-	memcpy(name.text, prefix, end);
-	for (int rest = fd; rest >= 10; rest /= 10)
-		end++;
-	do
-		name.text[end--] = (char)('0' + fd % 10);
-	while (fd /= 10);
+	struct fd_name name;
+	snprintf(name.text, sizeof(name.text), "%s%d", prefix, fd);
 	return name;
 }
 
@@ -30,7 +29,7 @@ struct fd_name fd_link(int fd)
 	return fd_name("/proc/self/fd/", fd);
 }
 
-int reopen(const struct supervisor *supervisor, int fd, int flags)
+int fd_reopen(const struct supervisor *supervisor, int fd, int flags)
 {
 	flags = (flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
 	return (int)result_of(openat(supervisor->own_fds, fd_number(fd).text, flags, 0));
@@ -66,7 +65,7 @@ static bool is_memory_file(int fd, const char *path)
 	       !stat("/", &root) && held.st_dev != root.st_dev;
 }
 
-static int read_location(struct request *request, int fd, const char **path, bool *removed)
+static int read_location(struct call_request *request, int fd, const char **path, bool *removed)
 {
 	static const char mark[] = " (deleted)";
 	char text[PATH_MAX + 1];
@@ -94,7 +93,7 @@ static int read_location(struct request *request, int fd, const char **path, boo
 	return 0;
 }
 
-static bool prepend_name(struct request *request, int parent, int child, struct strings *names)
+static bool prepend_name(struct call_request *request, int parent, int child, struct strings *names)
 {
 	struct stat wanted;
 	AUTO_CLOSE int fd = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -114,7 +113,7 @@ static bool prepend_name(struct request *request, int parent, int child, struct 
 }
 
 /* The kernel names nothing deeper than PATH_MAX, but relative calls work there. */
-static int climb_to_location(struct request *request, int fd, const char **path)
+static int climb_to_location(struct call_request *request, int fd, const char **path)
 {
 	struct strings names = { 0 };
 	AUTO_CLOSE int held = -1;
@@ -138,7 +137,7 @@ static int climb_to_location(struct request *request, int fd, const char **path)
 	return 0;
 }
 
-int location_of(struct request *request, int fd, const char **path, bool *removed)
+int location_of(struct call_request *request, int fd, const char **path, bool *removed)
 {
 	int error = read_location(request, fd, path, removed);
 	return error == -ENAMETOOLONG ? climb_to_location(request, fd, path) : error;

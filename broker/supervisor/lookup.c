@@ -1,16 +1,21 @@
-/*
- * Resolves a path once, as the caller would: from its folder and its root, with its /proc/self.
- * The kernel is never left to follow a symlink, since it would do so as us.
- */
-#include <fcntl.h>
-#include <string.h>
+#include "broker/supervisor/lookup.h"
 
-#include "broker/supervisor/supervisor.h"
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/procfs.h"
 
 enum { MOST_LINKS = 40, DONE = 1 };
 
 struct walk {
-	struct request *request;
+	struct call_request *request;
 	struct found *found;
 	unsigned how;
 	const char *rest;
@@ -20,11 +25,6 @@ struct walk {
 	int links;
 	bool paused; /* inside the caller's own /proc entries, which it may always search */
 };
-
-bool found_is_dots(const struct found *found)
-{
-	return name_is_dots(found->leaf);
-}
 
 static int move_to(struct walk *walk, int fd)
 {
@@ -128,7 +128,7 @@ static int insert_target(struct walk *walk, const char *target)
 
 static int follow_self(struct walk *walk, const char *name)
 {
-	struct request *request = walk->request;
+	struct call_request *request = walk->request;
 	int error = caller_status(request);
 	if (error)
 		return error;
@@ -136,8 +136,7 @@ static int follow_self(struct walk *walk, const char *name)
 	int tgid = request->status->tgid;
 	if (!strcmp(name, "self"))
 		return insert_target(walk, arena_printf(request->arena, "%d", tgid));
-	return insert_target(
-		walk, arena_printf(request->arena, "%d/task/%d", tgid, request->caller->tid));
+	return insert_target(walk, arena_printf(request->arena, "%d/task/%d", tgid, request->tid));
 }
 
 /* fs.protected_symlinks forbids following some links in shared folders, so ask the kernel. */
@@ -180,7 +179,7 @@ static int follow(struct walk *walk, const char *name)
 {
 	if (++walk->links > MOST_LINKS)
 		return -ELOOP;
-	if (!is_procfs(walk->folder))
+	if (!fd_is_procfs(walk->folder))
 		return follow_text(walk, name);
 	walk->found->via_proc = true;
 	enum proc_owner owner = proc_owner(walk->request, walk->folder);
@@ -255,7 +254,8 @@ static int move_to_start(struct walk *walk, int folder)
 	return 0;
 }
 
-int find(struct request *request, int folder, const char *path, unsigned how, struct found *found)
+int find_path(struct call_request *request, int folder, const char *path, unsigned how,
+	      struct found *found)
 {
 	*found = (struct found){ .requested = path, .parent = -1, .object = -1 };
 	struct walk walk = {
@@ -276,52 +276,22 @@ int find(struct request *request, int folder, const char *path, unsigned how, st
 	return result == DONE ? 0 : result;
 }
 
-int find_argument(struct request *request, int fd_position, int path_position, unsigned how,
+int find_argument(struct call_request *request, int fd_position, int path_position, unsigned how,
 		  struct found *found)
 {
 	const char *path = NULL;
-	int error = caller_string(request, argument(request, path_position), PATH_MAX, &path);
+	int error =
+		caller_string(request, request_argument(request, path_position), PATH_MAX, &path);
 	if (!error)
-		error = identity_assume(request, false);
+		error = caller_impersonate(request, false);
 	return error ? error
-		     : find(request, folder_argument(request, fd_position), path, how, found);
+		     : find_path(request, request_folder(request, fd_position), path, how, found);
 }
 
-int find_existing(struct request *request, bool follow_last, struct found *found)
+int find_existing(struct call_request *request, bool follow_last, struct found *found)
 {
 	unsigned how =
 		(follow_last ? FIND_FOLLOW : 0) | (request->flags & AT_EMPTY_PATH ? FIND_EMPTY : 0);
 	int error = find_argument(request, request->call->fd, request->call->path, how, found);
 	return !error && !found->exists ? -ENOENT : error;
-}
-
-int found_descriptor(struct request *request, int fd, struct found *found)
-{
-	found->parent = -1;
-	found->object = fd;
-	found->looked = false;
-	return fd < 0 ? fd : location_of(request, fd, &found->path, &found->removed);
-}
-
-int found_look(struct found *found)
-{
-	if (found->looked)
-		return 0;
-	int result = found->parent < 0 ? fstat(found->object, &found->status)
-				       : fstatat(found->parent, found->leaf, &found->status,
-						 AT_SYMLINK_NOFOLLOW);
-	if (result < 0 && errno != ENOENT)
-		return -errno;
-	found->looked = true;
-	found->exists = result == 0;
-	return 0;
-}
-
-int found_object(struct request *request, struct found *found)
-{
-	if (found->object < 0)
-		found->object = request_hold(
-			request, (int)result_of(openat(found->parent, found->leaf,
-						       O_PATH | O_NOFOLLOW | O_CLOEXEC)));
-	return found->object;
 }

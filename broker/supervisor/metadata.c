@@ -1,4 +1,5 @@
-/* Size, mode, owner, times, xattrs and inode flags. Landlock covers none but the first. */
+#include "broker/supervisor/metadata.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -6,7 +7,15 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/found.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/jobs.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/lookup.h"
+#include "broker/supervisor/permit.h"
+#include "broker/supervisor/terminal.h"
 
 enum {
 	XATTR_NAME_SIZE = 256,
@@ -29,12 +38,12 @@ struct xattr {
 	void *value;
 };
 
-static bool names_descriptor(struct request *request)
+static bool names_descriptor(struct call_request *request)
 {
 	const struct call *call = request->call;
-	if (!call->path || folder_argument(request, call->fd) == AT_FDCWD)
+	if (!call->path || request_folder(request, call->fd) == AT_FDCWD)
 		return !call->path;
-	uint64_t path = argument(request, call->path);
+	uint64_t path = request_argument(request, call->path);
 	if (call->number[ARCH_NATIVE] < NR_SETXATTRAT || !(request->flags & AT_EMPTY_PATH))
 		return !path && (call->action == ACT_UTIMENS || call->action == ACT_UTIMES);
 	/* To the newest calls an empty path means the open file, so O_PATH will not do. */
@@ -42,7 +51,7 @@ static bool names_descriptor(struct request *request)
 	return !path || (!caller_read(request, path, &first, 1) && !first);
 }
 
-static int find_object(struct request *request, struct object *object)
+static int find_object(struct call_request *request, struct object *object)
 {
 	*object = (struct object){ 0 };
 	if (request->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
@@ -52,20 +61,20 @@ static int find_object(struct request *request, struct object *object)
 					  &object->found);
 		return error ? error : found_object(request, &object->found);
 	}
-	int fd = (int)argument(request, request->call->fd);
+	int fd = (int)request_argument(request, request->call->fd);
 	int copy =
 		fd < 0 ? -EBADF : request_hold(request, caller_file(request, fd, &object->is_copy));
 	int error = found_descriptor(request, copy, &object->found);
 	if (!error)
-		error = identity_assume(request, false);
+		error = caller_impersonate(request, false);
 	return error ? error : copy;
 }
 
 /* Returns the descriptor to act on. */
-static int find_alterable(struct request *request, struct object *object)
+static int find_alterable(struct call_request *request, struct object *object)
 {
 	int fd = find_object(request, object);
-	int error = fd < 0 ? fd : permit(request, OP_ALTER, &object->found);
+	int error = fd < 0 ? fd : permit_path(request, OP_ALTER, &object->found);
 	return error ? error : fd;
 }
 
@@ -83,7 +92,7 @@ static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, vo
 }
 
 /* From /proc, since prlimit cannot see a caller that has become another user. */
-static bool exceeds_size_limit(struct request *request, off_t length)
+static bool exceeds_size_limit(struct call_request *request, off_t length)
 {
 	static const char label[] = "\nMax file size";
 	char text[512] = "";
@@ -94,19 +103,20 @@ static bool exceeds_size_limit(struct request *request, off_t length)
 	return *limit >= '0' && *limit <= '9' && (uint64_t)length > strtoull(limit, NULL, 10);
 }
 
-static long refuse_growth(struct request *request)
+static long refuse_growth(struct call_request *request)
 {
 	if (caller_status(request))
 		return -EFBIG;
 	identity_pause(request);
-	syscall(SYS_tgkill, request->status->tgid, request->caller->tid, SIGXFSZ);
+	syscall(SYS_tgkill, request->status->tgid, request->tid, SIGXFSZ);
 	return -EFBIG;
 }
 
 /* truncate would wait for whoever holds a lease on the file; an open can be told not to. */
-static long truncate_object(struct request *request, int object, off_t size, off_t length)
+static long truncate_object(struct call_request *request, int object, off_t size, off_t length)
 {
-	AUTO_CLOSE int fd = reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+	AUTO_CLOSE int fd =
+		fd_reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 && fd != -EWOULDBLOCK)
 		return fd;
 	if (length > size && exceeds_size_limit(request, length))
@@ -118,23 +128,23 @@ static long truncate_object(struct request *request, int object, off_t size, off
 	return job_start(request, truncate_slowly, truncation);
 }
 
-long handle_truncate(struct request *request)
+long handle_truncate(struct call_request *request)
 {
 	struct found found;
-	off_t length = (off_t)value_argument(request, 0);
+	off_t length = (off_t)request_value(request, 0);
 	int error = length < 0 ? -EINVAL : find_existing(request, true, &found);
 	if (!error && !S_ISREG(found.status.st_mode))
 		return S_ISDIR(found.status.st_mode) ? -EISDIR : -EINVAL;
 	if (!error)
-		error = permit(request, OP_WRITE, &found);
+		error = permit_path(request, OP_WRITE, &found);
 	int fd = error ? error : found_object(request, &found);
 	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
 }
 
-long handle_chmod(struct request *request)
+long handle_chmod(struct call_request *request)
 {
 	struct object object = { 0 };
-	mode_t mode = (mode_t)value_argument(request, 0);
+	mode_t mode = (mode_t)request_value(request, 0);
 	int fd = find_alterable(request, &object);
 	if (fd < 0)
 		return fd;
@@ -145,11 +155,11 @@ long handle_chmod(struct request *request)
 	return result_of(fchmodat(request->supervisor->own_fds, fd_number(fd).text, mode, 0));
 }
 
-long handle_chown(struct request *request)
+long handle_chown(struct call_request *request)
 {
 	struct object object = { 0 };
-	uid_t user = (uid_t)value_argument(request, 0);
-	gid_t group = (gid_t)value_argument(request, 1);
+	uid_t user = (uid_t)request_value(request, 0);
+	gid_t group = (gid_t)request_value(request, 1);
 	int fd = find_alterable(request, &object);
 	if (fd < 0)
 		return fd;
@@ -157,10 +167,10 @@ long handle_chown(struct request *request)
 					: fchownat(fd, "", user, group, AT_EMPTY_PATH));
 }
 
-static int read_times(struct request *request, struct timespec times[2])
+static int read_times(struct call_request *request, struct timespec times[2])
 {
 	enum action action = request->call->action;
-	uint64_t address = value_argument(request, 0);
+	uint64_t address = request_value(request, 0);
 	int64_t words[4] = { 0, UTIME_NOW, 0, UTIME_NOW };
 	int error =
 		address ? caller_read(request, address, words, action == ACT_UTIME ? 16 : 32) : 0;
@@ -182,7 +192,7 @@ static bool both_are(const struct timespec times[2], long special)
 	return times[0].tv_nsec == special && times[1].tv_nsec == special;
 }
 
-long handle_times(struct request *request)
+long handle_times(struct call_request *request)
 {
 	struct timespec times[2];
 	struct object object = { 0 };
@@ -194,38 +204,38 @@ long handle_times(struct request *request)
 	int fd = find_object(request, &object);
 	/* Whoever may write the content moves its time to now anyway, so `touch /dev/null` works. */
 	error = fd < 0 ? fd
-		       : permit(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
-				&object.found);
+		       : permit_path(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
+				     &object.found);
 	if (error)
 		return error;
 	return result_of(syscall(SYS_utimensat, fd, object.is_copy ? NULL : "", times,
 				 object.is_copy ? 0 : AT_EMPTY_PATH));
 }
 
-static int read_xattr_args(struct request *request, struct xattr *xattr)
+static int read_xattr_args(struct call_request *request, struct xattr *xattr)
 {
 	if (request->call->action == ACT_SETXATTR) {
-		uint64_t size = value_argument(request, 2);
-		xattr->args.address = value_argument(request, 1);
+		uint64_t size = request_value(request, 2);
+		xattr->args.address = request_value(request, 1);
 		xattr->args.size = size > LARGEST_XATTR ? LARGEST_XATTR + 1 : (uint32_t)size;
-		xattr->args.flags = (uint32_t)value_argument(request, 3);
+		xattr->args.flags = (uint32_t)request_value(request, 3);
 		return 0;
 	}
-	uint64_t size = value_argument(request, 2);
+	uint64_t size = request_value(request, 2);
 	if (size < sizeof(xattr->args) || size > LARGEST_STRUCT)
 		return size > LARGEST_STRUCT ? -E2BIG : -EINVAL;
 	unsigned char *bytes = arena_alloc(request->arena, size, 1);
-	int error = caller_read(request, value_argument(request, 1), bytes, size);
+	int error = caller_read(request, request_value(request, 1), bytes, size);
 	memcpy(&xattr->args, bytes, sizeof(xattr->args));
 	for (size_t i = sizeof(xattr->args); !error && i < size; i++)
 		error = bytes[i] ? -E2BIG : 0;
 	return error;
 }
 
-static int read_xattr(struct request *request, struct xattr *xattr)
+static int read_xattr(struct call_request *request, struct xattr *xattr)
 {
 	int error =
-		caller_string(request, value_argument(request, 0), XATTR_NAME_SIZE, &xattr->name);
+		caller_string(request, request_value(request, 0), XATTR_NAME_SIZE, &xattr->name);
 	if (error || !*xattr->name)
 		return !error || error == -ENAMETOOLONG ? -ERANGE : error;
 	if (request->call->action == ACT_REMOVEXATTR)
@@ -237,7 +247,7 @@ static int read_xattr(struct request *request, struct xattr *xattr)
 	return caller_read(request, xattr->args.address, xattr->value, xattr->args.size);
 }
 
-static int refuse_attached_policy(struct request *request, const struct found *found)
+static int refuse_attached_policy(struct call_request *request, const struct found *found)
 {
 	static const struct rule source = {
 		.kind = RULE_DENY_WRITE_ALWAYS,
@@ -252,7 +262,7 @@ static int refuse_attached_policy(struct request *request, const struct found *f
 			 (struct verdict){ .final = true, .rule = &rule });
 }
 
-long handle_xattr(struct request *request)
+long handle_xattr(struct call_request *request)
 {
 	struct xattr xattr = { 0 };
 	struct object object = { 0 };
@@ -261,7 +271,7 @@ long handle_xattr(struct request *request)
 	if (fd < 0)
 		return fd;
 	error = strcmp(xattr.name, POLICY_XATTR) != 0
-			? permit(request, OP_ALTER, &object.found)
+			? permit_path(request, OP_ALTER, &object.found)
 			: refuse_attached_policy(request, &object.found);
 	if (error)
 		return error;
@@ -276,14 +286,14 @@ long handle_xattr(struct request *request)
 		setxattr(fd_link(fd).text, xattr.name, xattr.value, xattr.args.size, flags));
 }
 
-long handle_file_setattr(struct request *request)
+long handle_file_setattr(struct call_request *request)
 {
 	struct object object = { 0 };
-	uint64_t size = value_argument(request, 1);
+	uint64_t size = request_value(request, 1);
 	if (size > LARGEST_STRUCT)
 		return -E2BIG;
 	void *attributes = arena_alloc(request->arena, size + 1, 1);
-	int error = caller_read(request, value_argument(request, 0), attributes, size);
+	int error = caller_read(request, request_value(request, 0), attributes, size);
 	int fd = error ? error : find_alterable(request, &object);
 	if (fd < 0)
 		return fd;
@@ -301,9 +311,9 @@ static size_t argument_size(uint32_t command)
 	return 0;
 }
 
-long handle_ioctl(struct request *request)
+long handle_ioctl(struct call_request *request)
 {
-	uint32_t command = (uint32_t)value_argument(request, 0);
+	uint32_t command = (uint32_t)request_value(request, 0);
 	if (command == IOCTL_TIOCGPTPEER)
 		return terminal_open_peer(request);
 
@@ -312,10 +322,10 @@ long handle_ioctl(struct request *request)
 	struct object object = { 0 };
 	int fd = find_alterable(request, &object);
 	if (fd >= 0 && !object.is_copy)
-		fd = request_hold(
-			request, reopen(request->supervisor, fd, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+		fd = request_hold(request, fd_reopen(request->supervisor, fd,
+						     O_RDONLY | O_NONBLOCK | O_NOCTTY));
 	int error = fd < 0 ? fd
-			   : caller_read(request, value_argument(request, 1), data,
+			   : caller_read(request, request_value(request, 1), data,
 					 argument_size(command));
 	return error ? error : fd_control(fd, command, data);
 }

@@ -1,34 +1,46 @@
-/* Making, removing, linking and renaming. No new name may give an object more access. */
+#include "broker/supervisor/names.h"
+
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/found.h"
+#include "broker/supervisor/grants.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/lookup.h"
+#include "broker/supervisor/owned.h"
+#include "broker/supervisor/permit.h"
+#include "policy/matcher.h"
 
-static const struct policy *policy_of(const struct request *request)
+static const struct policy *policy_of(const struct call_request *request)
 {
 	return request->supervisor->policy;
 }
 
-static struct cursor cursor_of(struct request *request, const struct found *found)
+static struct cursor cursor_of(struct call_request *request, const struct found *found)
 {
 	return cursor_at(request->arena, policy_of(request)->matcher, found->path);
 }
 
 /* These calls follow no last link, slash or not, so the kernel can judge the slash itself. */
-static const char *spelled_leaf(struct request *request, const struct found *found)
+static const char *spelled_leaf(struct call_request *request, const struct found *found)
 {
 	if (!*found->leaf)
 		return "/";
 	return found->slash ? path_join(request->arena, found->leaf, "") : found->leaf;
 }
 
-static int find_name(struct request *request, struct found *found)
+static int find_name(struct call_request *request, struct found *found)
 {
 	return find_argument(request, request->call->fd, request->call->path, FIND_PARENT, found);
 }
 
-static bool is_writable(const struct request *request, const struct found *found)
+static bool is_writable(const struct call_request *request, const struct found *found)
 {
 	return policy_decide(policy_of(request), OP_ALTER, found->path).allowed;
 }
@@ -58,19 +70,19 @@ static bool leads_to_write_root(const struct policy *policy, const char *path)
 	return false;
 }
 
-static int find_new_name(struct request *request, bool for_folder, struct found *found)
+static int find_new_name(struct call_request *request, bool for_folder, struct found *found)
 {
 	int error = find_name(request, found);
 	if (!error && (found_is_dots(found) || !is_writable(request, found))) {
 		error = check_vacant(found, for_folder);
 		if (!error && !(for_folder && leads_to_write_root(policy_of(request), found->path)))
-			error = permit(request, OP_ALTER, found);
+			error = permit_path(request, OP_ALTER, found);
 	}
-	return error ? error : identity_assume(request, true);
+	return error ? error : caller_impersonate(request, true);
 }
 
 /* Moving such a folder, or putting a symlink in its place, would take the path from its rule. */
-static int check_no_denial_beneath(struct request *request, const struct found *found)
+static int check_no_denial_beneath(struct call_request *request, const struct found *found)
 {
 	struct cursor cursor = cursor_of(request, found);
 	const struct bound_rule *rule = cursor_denial_below(policy_of(request)->matcher, &cursor);
@@ -80,28 +92,28 @@ static int check_no_denial_beneath(struct request *request, const struct found *
 			 (struct verdict){ .rule = rule, .final = rule_is_final(rule->kind) });
 }
 
-long handle_mkdir(struct request *request)
+long handle_mkdir(struct call_request *request)
 {
 	struct found at;
 	int error = find_new_name(request, true, &at);
 	return error ? error
-		     : result_of(mkdirat(at.parent, at.leaf, (mode_t)value_argument(request, 0)));
+		     : result_of(mkdirat(at.parent, at.leaf, (mode_t)request_value(request, 0)));
 }
 
-long handle_mknod(struct request *request)
+long handle_mknod(struct call_request *request)
 {
 	struct found at;
 	int error = find_new_name(request, false, &at);
 	return error ? error
 		     : result_of(syscall(SYS_mknodat, at.parent, spelled_leaf(request, &at),
-					 value_argument(request, 0), value_argument(request, 1)));
+					 request_value(request, 0), request_value(request, 1)));
 }
 
-long handle_symlink(struct request *request)
+long handle_symlink(struct call_request *request)
 {
 	const char *target = NULL;
 	struct found at;
-	int error = caller_string(request, value_argument(request, 0), PATH_MAX, &target);
+	int error = caller_string(request, request_value(request, 0), PATH_MAX, &target);
 	if (error || !*target)
 		return error ? error : -ENOENT;
 	error = find_new_name(request, false, &at);
@@ -112,7 +124,7 @@ long handle_symlink(struct request *request)
 	return error ? error : result_of(symlinkat(target, at.parent, at.leaf));
 }
 
-static int check_removable(struct request *request, struct found *found)
+static int check_removable(struct call_request *request, struct found *found)
 {
 	if (found_is_dots(found) || is_writable(request, found))
 		return 0;
@@ -121,10 +133,10 @@ static int check_removable(struct request *request, struct found *found)
 		return error ? error : -ENOENT;
 	if (found->slash && !(request->flags & AT_REMOVEDIR))
 		return S_ISDIR(found->status.st_mode) ? -EISDIR : -ENOTDIR;
-	return permit(request, OP_ALTER, found);
+	return permit_path(request, OP_ALTER, found);
 }
 
-long handle_unlink(struct request *request)
+long handle_unlink(struct call_request *request)
 {
 	struct found at;
 	int error = request->flags & ~AT_REMOVEDIR ? -EINVAL : find_name(request, &at);
@@ -142,7 +154,7 @@ long handle_unlink(struct request *request)
 }
 
 /* A denial that a query could lift is more access than one that none can. */
-static int check_no_gain(struct request *request, enum operation operation,
+static int check_no_gain(struct call_request *request, enum operation operation,
 			 const struct found *from, const struct found *to)
 {
 	struct verdict before = policy_decide(policy_of(request), operation, from->path);
@@ -154,7 +166,8 @@ static int check_no_gain(struct request *request, enum operation operation,
 	return 0;
 }
 
-static int check_new_name(struct request *request, const struct found *from, const struct found *to)
+static int check_new_name(struct call_request *request, const struct found *from,
+			  const struct found *to)
 {
 	mode_t type = from->status.st_mode;
 	int error = check_no_gain(request, OP_READ, from, to);
@@ -167,15 +180,16 @@ static int check_new_name(struct request *request, const struct found *from, con
 	return error;
 }
 
-static int check_destination(struct request *request, const struct found *from, struct found *to)
+static int check_destination(struct call_request *request, const struct found *from,
+			     struct found *to)
 {
 	if (owned_shm(request->supervisor, from) && owned_shm_is_free(request->supervisor, to))
 		return 0;
-	return permit(request, OP_ALTER, to);
+	return permit_path(request, OP_ALTER, to);
 }
 
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
-static int check_link_source(struct request *request, const struct found *from,
+static int check_link_source(struct call_request *request, const struct found *from,
 			     const struct found *to)
 {
 	struct verdict verdict = policy_decide(policy_of(request), OP_ALTER, from->path);
@@ -186,7 +200,7 @@ static int check_link_source(struct request *request, const struct found *from,
 	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
 }
 
-static int check_link(struct request *request, const struct found *from, struct found *to)
+static int check_link(struct call_request *request, const struct found *from, struct found *to)
 {
 	int error = check_vacant(to, false);
 	if (error || !from->path)
@@ -199,7 +213,7 @@ static int check_link(struct request *request, const struct found *from, struct 
 	return error ? error : check_link_source(request, from, to);
 }
 
-long handle_link(struct request *request)
+long handle_link(struct call_request *request)
 {
 	const struct call *call = request->call;
 	struct found from;
@@ -274,10 +288,10 @@ static bool crosses_private_temp(const struct policy *policy, const struct found
 	return temp && path_within(from->path, temp) != path_within(to->path, temp);
 }
 
-static int check_rename(struct request *request, struct found *from, struct found *to)
+static int check_rename(struct call_request *request, struct found *from, struct found *to)
 {
 	bool swap = request->flags & RENAME_SWAP;
-	int error = permit(request, OP_ALTER, from);
+	int error = permit_path(request, OP_ALTER, from);
 	if (!error)
 		error = check_destination(request, from, to);
 	if (!error)
@@ -299,7 +313,7 @@ static int check_rename(struct request *request, struct found *from, struct foun
 	return 0;
 }
 
-long handle_rename(struct request *request)
+long handle_rename(struct call_request *request)
 {
 	const struct call *call = request->call;
 	struct found from;

@@ -1,9 +1,26 @@
-/* open, openat and creat. */
+#include "broker/supervisor/open.h"
+
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/found.h"
+#include "broker/supervisor/grants.h"
+#include "broker/supervisor/jobs.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/lookup.h"
+#include "broker/supervisor/owned.h"
+#include "broker/supervisor/permit.h"
+#include "broker/supervisor/procfs.h"
+#include "broker/supervisor/reply.h"
+#include "broker/supervisor/terminal.h"
+#include "broker/supervisor/traps.h"
+#include "policy/matcher.h"
 
 /* O_LARGEFILE is spelled out by musl and left to the kernel by glibc. */
 enum {
@@ -16,7 +33,7 @@ enum {
 };
 
 struct opening {
-	struct request *request;
+	struct call_request *request;
 	struct found found;
 	int flags;
 	mode_t mode;
@@ -87,7 +104,7 @@ static int natural_error(const struct opening *opening)
 
 static int check(struct opening *opening)
 {
-	struct request *request = opening->request;
+	struct call_request *request = opening->request;
 	struct found *found = &opening->found;
 	int error = found_look(found);
 	if (!error)
@@ -96,15 +113,15 @@ static int check(struct opening *opening)
 		return error;
 	/* Such a file has no name, and holds only what the caller puts there. */
 	if (is_temporary(opening->flags))
-		return permit(request, OP_ALTER, found);
+		return permit_path(request, OP_ALTER, found);
 
 	opening->new_shm = owned_shm_is_free(request->supervisor, found);
 	if (opening->new_shm)
 		return 0;
 	opening->writes |= !found->exists;
 	if (opening->writes)
-		error = permit(request, found->exists ? OP_WRITE : OP_ALTER, found);
-	return error || !opening->reads ? error : permit(request, OP_READ, found);
+		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
+	return error || !opening->reads ? error : permit_path(request, OP_READ, found);
 }
 
 /* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */
@@ -122,7 +139,7 @@ static bool allowed_unseen(struct opening *opening)
 static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
 {
 	const struct slow_open *slow = payload;
-	int fd = reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
+	int fd = fd_reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
 	if (fd < 0)
 		return fd;
 	/* A call that is being answered looks gone, and an interruption would withdraw the answer. */
@@ -148,19 +165,19 @@ static int open_found(const struct opening *opening, int flags)
 		return open_exact(found->parent, found->leaf, flags | O_NOCTTY, opening->mode);
 	if (is_temporary(flags))
 		return open_exact(found->object, ".", flags, opening->mode);
-	return reopen(opening->request->supervisor, found->object, flags | O_NOCTTY);
+	return fd_reopen(opening->request->supervisor, found->object, flags | O_NOCTTY);
 }
 
 static long hand_over(const struct opening *opening, int fd, mode_t mode)
 {
-	const struct request *request = opening->request;
+	const struct call_request *request = opening->request;
 	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags,
 				mode & EXECUTABLE);
 }
 
 static long create(struct opening *opening)
 {
-	int error = identity_assume(opening->request, true);
+	int error = caller_impersonate(opening->request, true);
 	/* O_EXCL, or shared memory that appeared meanwhile would pass for the command's own. */
 	int fd = error ? error
 		       : open_found(opening, opening->flags | (opening->new_shm ? O_EXCL : 0));
@@ -198,15 +215,6 @@ static long open_existing(struct opening *opening)
 	return hand_over(opening, fd, found->status.st_mode);
 }
 
-static bool is_listable(const struct supervisor *supervisor, const struct stat *status)
-{
-	for (size_t i = 0; i < supervisor->plan->listable.count; i++)
-		if (supervisor->listable[i].st_ino == status->st_ino &&
-		    supervisor->listable[i].st_dev == status->st_dev)
-			return true;
-	return false;
-}
-
 static bool has_listable_name(const struct plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->listable.count; i++)
@@ -216,7 +224,7 @@ static bool has_listable_name(const struct plan *plan, const char *name)
 }
 
 /* Only a guess is needed, since the kernel's own answer for any other folder is the right one. */
-static bool may_be_listable(struct request *request, const char *path)
+static bool may_be_listable(struct call_request *request, const char *path)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	const char *slash = strrchr(path, '/');
@@ -228,15 +236,15 @@ static bool may_be_listable(struct request *request, const char *path)
 
 	struct stat status;
 	if (path[0] == '/')
-		return !stat(path, &status) && is_listable(supervisor, &status);
-	int folder = folder_argument(request, request->call->fd);
+		return !stat(path, &status) && grants_is_listable(supervisor, &status);
+	int folder = request_folder(request, request->call->fd);
 	const char *base =
 		folder < 0 ? "cwd" : path_join(request->arena, "fd", fd_number(folder).text);
 	return !caller_stat(request, path_join(request->arena, base, path), &status) &&
-	       is_listable(supervisor, &status);
+	       grants_is_listable(supervisor, &status);
 }
 
-static bool trapped_only_for_listing(const struct request *request)
+static bool trapped_only_for_listing(const struct call_request *request)
 {
 	return !(request->flags & (ACCESS_BITS | O_CREAT | O_TRUNC)) &&
 	       request->supervisor->plan->routes[GROUP_READ_FILE].action == RET_ALLOW;
@@ -244,43 +252,43 @@ static bool trapped_only_for_listing(const struct request *request)
 
 static int find_target(struct opening *opening, const char *path)
 {
-	struct request *request = opening->request;
-	int folder = folder_argument(request, request->call->fd);
+	struct call_request *request = opening->request;
+	int folder = request_folder(request, request->call->fd);
 	int flags = opening->flags;
-	int error = identity_assume(request, false);
+	int error = caller_impersonate(request, false);
 	if (error)
 		return error;
 	if (flags_conflict(flags))
 		return -EINVAL;
 	if (!is_exclusive(flags))
-		return find(request, folder, path,
-			    (flags & O_NOFOLLOW ? 0 : FIND_FOLLOW) |
-				    (flags & O_CREAT ? FIND_CREATE : 0),
-			    &opening->found);
+		return find_path(request, folder, path,
+				 (flags & O_NOFOLLOW ? 0 : FIND_FOLLOW) |
+					 (flags & O_CREAT ? FIND_CREATE : 0),
+				 &opening->found);
 
 	bool slash = *path && path[strlen(path) - 1] == '/';
-	error = find(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
-		     &opening->found);
+	error = find_path(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
+			  &opening->found);
 	if (!error && found_is_dots(&opening->found))
 		return -EEXIST;
 	return !error && opening->found.slash ? -EISDIR : error;
 }
 
 /* tmpfile(3) ignores TMPDIR. Its file can never get a name, so the private folder does as well. */
-static bool belongs_in_private_temp(const struct request *request, const char *path)
+static bool belongs_in_private_temp(const struct call_request *request, const char *path)
 {
 	const struct policy *policy = request->supervisor->policy;
 	return is_temporary(request->flags) && (request->flags & O_EXCL) && !strcmp(path, "/tmp") &&
 	       policy->place.private_temp && policy_wants_temp(policy, path);
 }
 
-static long open_path(struct request *request, const char *path)
+static long open_path(struct call_request *request, const char *path)
 {
 	int access = request->flags & ACCESS_BITS;
 	struct opening opening = {
 		.request = request,
 		.flags = request->flags & KNOWN_FLAGS,
-		.mode = (mode_t)value_argument(request, 0),
+		.mode = (mode_t)request_value(request, 0),
 		.reads = access != O_WRONLY,
 		.writes = access != O_RDONLY || (request->flags & O_TRUNC),
 	};
@@ -297,11 +305,11 @@ static long open_path(struct request *request, const char *path)
 								    : create(&opening);
 }
 
-long handle_open(struct request *request)
+long handle_open(struct call_request *request)
 {
 	const char *path = NULL;
-	long result =
-		caller_string(request, argument(request, request->call->path), PATH_MAX, &path);
+	long result = caller_string(request, request_argument(request, request->call->path),
+				    PATH_MAX, &path);
 	if (!result && trapped_only_for_listing(request) && !may_be_listable(request, path))
 		return REPLY_CONTINUE;
 	if (!result)

@@ -1,8 +1,11 @@
-/* The descriptors that the command was started with, and the shared memory that it has made. */
+#include "broker/supervisor/owned.h"
+
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "broker/supervisor/location.h"
 
 enum { MOST_SHARED = 16384 };
 

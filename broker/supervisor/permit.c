@@ -1,15 +1,13 @@
-/* From the policy's verdict to a call's fate: the command's own things, approvals and denials. */
+#include "broker/supervisor/permit.h"
+
 #include <string.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/owned.h"
+#include "broker/supervisor/procfs.h"
+#include "broker/supervisor/terminal.h"
 
-bool subject_equal(const struct subject *a, const struct subject *b)
-{
-	return a->operation == b->operation && a->device == b->device && a->inode == b->inode &&
-	       !strcmp(a->name, b->name);
-}
-
-static int deny(struct request *request, struct denial denial)
+static int deny(struct call_request *request, struct denial denial)
 {
 	for (size_t i = 0; !denial.verdict.final && i < request->approval_count; i++)
 		if (subject_equal(&request->approvals[i], &denial.subject))
@@ -18,7 +16,7 @@ static int deny(struct request *request, struct denial denial)
 	return -EACCES;
 }
 
-int deny_path(struct request *request, enum operation operation, const struct found *found,
+int deny_path(struct call_request *request, enum operation operation, const struct found *found,
 	      struct verdict verdict)
 {
 	const char *name = found->path ? found->path : found->requested;
@@ -32,19 +30,19 @@ int deny_path(struct request *request, enum operation operation, const struct fo
 					      found->requested ? found->requested : subject.name });
 }
 
-int deny_target(struct request *request, enum operation operation, const char *target)
+int deny_target(struct call_request *request, enum operation operation, const char *target)
 {
 	return deny(request, (struct denial){ .subject = { operation, target, 0, 0 } });
 }
 
-static bool is_ptmx(const struct request *request, const struct found *found)
+static bool is_ptmx(const struct call_request *request, const struct found *found)
 {
 	return (!strcmp(found->path, "/dev/ptmx") || !strcmp(found->path, "/dev/pts/ptmx")) &&
 	       policy_allows_ptys(request->supervisor->policy);
 }
 
-static bool is_own(struct request *request, enum operation operation, const struct found *found,
-		   struct verdict verdict)
+static bool is_own(struct call_request *request, enum operation operation,
+		   const struct found *found, struct verdict verdict)
 {
 	if (owned_inherited_for(request->supervisor, found, operation))
 		return true;
@@ -55,7 +53,7 @@ static bool is_own(struct request *request, enum operation operation, const stru
 	       (operation == OP_WRITE && proc_is_own_to_write(request, found));
 }
 
-int permit(struct request *request, enum operation operation, struct found *found)
+int permit_path(struct call_request *request, enum operation operation, struct found *found)
 {
 	struct verdict verdict = { 0 };
 	if (found->path)
@@ -75,54 +73,4 @@ int permit(struct request *request, enum operation operation, struct found *foun
 	return is_own(request, operation, found, verdict)
 		       ? 0
 		       : deny_path(request, operation, found, verdict);
-}
-
-static bool is_among_devices(const char *path)
-{
-	return path_within(path, "/dev") && !path_within(path, "/dev/shm");
-}
-
-/* A rule on a file is lost when the file is replaced, so only folders and devices are relied on. */
-void grants_init(struct supervisor *supervisor)
-{
-	const struct plan *plan = supervisor->plan;
-	struct bound_rule *rules = NULL;
-	size_t count = 0;
-	for (size_t i = 0; i < plan->grant_count; i++) {
-		const struct grant *grant = &plan->grants[i];
-		if (!grant->folder && !is_among_devices(grant->path))
-			continue;
-		if (grant->rights & FS_READ_FILE)
-			*arena_push(supervisor->lasting, rules, count) =
-				(struct bound_rule){ .kind = RULE_ALLOW_READ, .path = grant->path };
-		if (grant->rights & FS_WRITE_FILE)
-			*arena_push(supervisor->lasting, rules, count) =
-				(struct bound_rule){ .kind = RULE_ALLOW_WRITE,
-						     .path = grant->path };
-	}
-	supervisor->grants = matcher_build(supervisor->lasting, rules, count, false);
-
-	supervisor->listable = arena_array(supervisor->lasting, struct stat, plan->listable.count);
-	for (size_t i = 0; i < plan->listable.count; i++)
-		stat(plan->listable.items[i], &supervisor->listable[i]);
-}
-
-bool grants_cover(const struct supervisor *supervisor, enum operation operation, const char *path)
-{
-	if (operation == OP_READ && supervisor->plan->reads == READS_OPEN)
-		return true;
-	if (!path || (supervisor->grants_outlived && !is_among_devices(path)))
-		return false;
-	struct cursor cursor = cursor_at(NULL, supervisor->grants, path);
-	return cursor.covering[operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE];
-}
-
-/* A folder that takes the place of a granted one has no rule, so Landlock would refuse it. */
-void grants_note_removal(struct supervisor *supervisor, const char *path)
-{
-	struct cursor cursor = cursor_at(NULL, supervisor->grants, path);
-	bool outlived = cursor_kinds_below(supervisor->grants, &cursor);
-	for (int kind = 0; kind < RULE_KINDS; kind++)
-		outlived |= cursor.covering[kind] && !strcmp(cursor.covering[kind]->path, path);
-	supervisor->grants_outlived |= outlived;
 }

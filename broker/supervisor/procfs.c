@@ -1,24 +1,25 @@
-/*
- * The kernel lets us into our own /proc entries, and without a Landlock domain into those of any
- * process of this user. The caller must get no such help.
- */
+#include "broker/supervisor/procfs.h"
+
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/identity.h"
 
 enum { MOST_ANCESTORS = 65536, DEEPEST_PROC = 16 };
 
-bool is_procfs(int fd)
+bool fd_is_procfs(int fd)
 {
 	struct statfs filesystem;
 	return !fstatfs(fd, &filesystem) && filesystem.f_type == PROC_MAGIC;
 }
 
 /* We are the subreaper of every confined process, so its ancestors lead to us. */
-bool is_confined(struct request *request, const struct status *status)
+bool proc_is_confined(struct call_request *request, const struct status *status)
 {
 	struct status ancestor = *status;
 	struct arena arena = { 0 };
@@ -44,7 +45,7 @@ static int open_top_folder(int folder)
 	AUTO_CLOSE int top = fcntl(folder, F_DUPFD_CLOEXEC, 0);
 	for (int i = 0; top >= 0 && i < DEEPEST_PROC; i++) {
 		AUTO_CLOSE int parent = openat(top, "..", O_PATH | O_CLOEXEC);
-		if (parent < 0 || !is_procfs(parent))
+		if (parent < 0 || !fd_is_procfs(parent))
 			break;
 		if (is_proc_root(parent))
 			return fd_take(&top);
@@ -54,7 +55,7 @@ static int open_top_folder(int folder)
 	return -1;
 }
 
-static enum proc_owner find_owner(struct request *request, int folder)
+static enum proc_owner find_owner(struct call_request *request, int folder)
 {
 	AUTO_CLOSE int top = open_top_folder(folder);
 	if (top < 0 || caller_status(request))
@@ -65,12 +66,12 @@ static enum proc_owner find_owner(struct request *request, int folder)
 		return error == -ENOENT ? PROC_NOBODY : PROC_OUTSIDE;
 	if (status.tgid == request->status->tgid)
 		return PROC_CALLER;
-	if (!is_confined(request, &status))
+	if (!proc_is_confined(request, &status))
 		return PROC_OUTSIDE;
-	return status.tracer == request->caller->tid ? PROC_TRACEE : PROC_CONFINED;
+	return status.tracer == request->tid ? PROC_TRACEE : PROC_CONFINED;
 }
 
-enum proc_owner proc_owner(struct request *request, int folder)
+enum proc_owner proc_owner(struct call_request *request, int folder)
 {
 	if (is_proc_root(folder))
 		return PROC_NOBODY;
@@ -99,11 +100,11 @@ static bool in_procfs(const struct found *found)
 {
 	return found->exists && found->path && !major(found->status.st_dev) &&
 	       !found->status.st_blocks &&
-	       is_procfs(found->parent < 0 ? found->object : found->parent);
+	       fd_is_procfs(found->parent < 0 ? found->object : found->parent);
 }
 
 /* A file reached through a descriptor must be found again by name, to learn whose it is. */
-static enum proc_owner owner_of_file(struct request *request, const struct found *found)
+static enum proc_owner owner_of_file(struct call_request *request, const struct found *found)
 {
 	if (found->parent >= 0)
 		return proc_owner(request, found->parent);
@@ -118,19 +119,19 @@ static enum proc_owner owner_of_file(struct request *request, const struct found
 	return proc_owner(request, parent);
 }
 
-int proc_check_open(struct request *request, const struct found *found, bool writes)
+int proc_check_open(struct call_request *request, const struct found *found, bool writes)
 {
 	if (!in_procfs(found))
 		return 0;
 	/* Much of procfs goes by user id, where files go by capability. */
-	int error = identity_assume(request, true);
+	int error = caller_impersonate(request, true);
 	if (error || S_ISDIR(found->status.st_mode) || (!writes && is_public(found->path)))
 		return error;
 	return owner_of_file(request, found) == PROC_OUTSIDE ? -EACCES : 0;
 }
 
 /* A thread is named through comm, and a debugger sets its breakpoints through mem. */
-bool proc_is_own_to_write(struct request *request, const struct found *found)
+bool proc_is_own_to_write(struct call_request *request, const struct found *found)
 {
 	const char *name = strrchr(found->path, '/') + 1;
 	bool memory = !strcmp(name, "mem");

@@ -1,58 +1,62 @@
-/*
- * A denied call waits while the host is asked. It holds nothing meanwhile: on an answer it runs
- * again from the start, and the approval counts only for the very object that was named.
- */
+#include "broker/supervisor/queries.h"
+
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
-#include "grammar/answer.h"
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/lines.h"
+#include "broker/pending.h"
+#include "broker/supervisor/denial.h"
+#include "broker/supervisor/reply.h"
+#include "broker/supervisor/traps.h"
+#include "broker/supervisor/waiter.h"
 
-enum { MOST_QUERIES = 4096, MOST_NAME_BYTES = 4 << 20, LONGEST_LINE = 16384, PATIENCE_TICKS = 50 };
-
-enum state {
-	WAITING,
-	/* A signal took the caller away. If the call comes back, it rejoins its question. */
-	INTERRUPTED,
-	ANSWERED_MEANWHILE,
+enum {
+	MOST_QUERIES = 4096,
+	MOST_NAME_BYTES = 4 << 20,
+	LONGEST_LINE = 16384 + 1,
+	PATIENCE_TICKS = 50
 };
 
-struct query {
-	struct query *next;
-	uint64_t id;
-	enum state state;
+struct call_query {
+	struct pending pending; /* first, so that the table's entries are our queries */
+	/* A signal took the caller away. If the call comes back, it rejoins its question. */
+	bool interrupted;
 	struct notification notification;
 	struct waiter waiter;
 	/* The earlier approvals of this call, then what is asked now. */
 	struct subject subjects[MOST_APPROVALS];
 	size_t count;
-	bool allow;
 	size_t answered_at;
+	struct call_query *next_settled;
 	size_t size;
 	char names[];
 };
 
 struct queries {
 	bool open;
-	uint64_t last_id;
-	struct query *list;
-	size_t count, name_bytes;
-	char *line;
-	size_t length;
-	bool overlong;
+	struct pending_table table;
+	size_t name_bytes;
+	struct line_splitter answers;
+	/* These have left the table, and their calls are to run again, oldest first. */
+	struct call_query *settled, **settled_end;
+	struct call_query *running; /* the one that queries_take_settled gave last */
 };
 
 void queries_init(struct supervisor *supervisor)
 {
 	struct stat status;
 	int fd = supervisor->options->trap_fd;
-	supervisor->queries = arena_new(supervisor->lasting, struct queries);
-	supervisor->queries->open = fd >= 0 && !fstat(fd, &status) && S_ISSOCK(status.st_mode);
-	if (supervisor->queries->open)
-		supervisor->queries->line = arena_alloc(supervisor->lasting, LONGEST_LINE + 1, 1);
+	struct queries *queries = arena_new(supervisor->lasting, struct queries);
+	queries->open = fd >= 0 && !fstat(fd, &status) && S_ISSOCK(status.st_mode);
+	queries->table.prefix = "";
+	queries->answers = (struct line_splitter){ .line.arena = supervisor->lasting,
+						   .longest = LONGEST_LINE };
+	queries->settled_end = &queries->settled;
+	supervisor->queries = queries;
 }
 
 bool queries_open(const struct supervisor *supervisor)
@@ -62,36 +66,35 @@ bool queries_open(const struct supervisor *supervisor)
 
 bool queries_waiting(const struct supervisor *supervisor)
 {
-	return supervisor->queries->list;
+	return supervisor->queries->table.first;
 }
 
-static struct query *take(struct queries *queries, struct query **link)
+static struct call_query *query_of(struct pending *pending)
 {
-	struct query *query = *link;
-	*link = query->next;
-	queries->count--;
+	return (struct call_query *)pending;
+}
+
+static struct call_query *withdraw(struct queries *queries, struct call_query *query)
+{
+	pending_remove(&queries->table, &query->pending);
 	queries->name_bytes -= query->size;
 	return query;
 }
 
-static void put(struct supervisor *supervisor, struct query *query)
+static void settle(struct queries *queries, struct call_query *query)
 {
-	struct queries *queries = supervisor->queries;
-	query->next = queries->list;
-	queries->list = query;
-	queries->name_bytes += query->size;
-	if (!queries->count++)
-		supervisor_wake(supervisor);
+	*queries->settled_end = withdraw(queries, query);
+	queries->settled_end = &query->next_settled;
 }
 
-static void attach(struct query *query, const struct notification *notification)
+static void attach(struct call_query *query, const struct notification *notification)
 {
 	query->notification = *notification;
 	query->waiter = (struct waiter){ notification->id, (pid_t)notification->tid, false };
-	query->state = WAITING;
+	query->interrupted = false;
 }
 
-static struct query *query_new(const struct request *request)
+static struct call_query *query_new(const struct call_request *request)
 {
 	struct subject subjects[MOST_APPROVALS];
 	size_t count = request->approval_count + 1;
@@ -101,7 +104,7 @@ static struct query *query_new(const struct request *request)
 							  : request->denial.subject;
 		size += strlen(subjects[i].name) + 1;
 	}
-	struct query *query = calloc(1, sizeof(*query) + size);
+	struct call_query *query = calloc(1, sizeof(*query) + size);
 	if (!query)
 		return NULL;
 	char *name = query->names;
@@ -117,54 +120,35 @@ static struct query *query_new(const struct request *request)
 	return query;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a call has at most MOST_APPROVALS questions */
-static void resume(struct supervisor *supervisor, struct query *query)
-{
-	struct request request = { .supervisor = supervisor,
-				   .notification = &query->notification,
-				   .approvals = query->subjects,
-				   .approval_count = query->count - !query->allow,
-				   .answered_no = !query->allow };
-	if (still_waiting(supervisor, query->notification.id))
-		dispatch(&request);
-	free(query);
-}
-
-static bool is_same_call(const struct query *query, const struct request *request)
+static bool is_same_call(const struct call_query *query, const struct call_request *request)
 {
 	int position = request->call->flags;
 	return query->notification.number == request->notification->number &&
 	       (!position ||
-		query->notification.args[position - 1] == argument(request, position)) &&
+		query->notification.args[position - 1] == request_argument(request, position)) &&
 	       subject_equal(&query->subjects[0], &request->denial.subject);
 }
 
 /* Without this, a program with a timer would put the same question many times a second. */
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool rejoin(struct request *request)
+static bool rejoin(struct call_request *request)
 {
 	struct queries *queries = request->supervisor->queries;
-	struct query **link = &queries->list;
-	while (*link && (*link)->notification.tid != request->notification->tid)
-		link = &(*link)->next;
-	if (!*link)
+	struct call_query *query = query_of(queries->table.first);
+	while (query && query->notification.tid != request->notification->tid)
+		query = query_of(query->pending.next);
+	if (!query)
 		return false;
-	struct query *query = take(queries, link);
 	if (!is_same_call(query, request)) {
-		free(query);
+		free(withdraw(queries, query));
 		return false;
 	}
-	bool answered = query->state == ANSWERED_MEANWHILE;
 	attach(query, request->notification);
-	if (answered)
-		resume(request->supervisor, query);
-	else
-		put(request->supervisor, query);
+	if (query->pending.answered)
+		settle(queries, query);
 	return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-bool queries_ask(struct request *request)
+bool queries_ask(struct call_request *request)
 {
 	struct queries *queries = request->supervisor->queries;
 	if (!queries->open || request->answered_no || request->denial.verdict.final ||
@@ -172,83 +156,58 @@ bool queries_ask(struct request *request)
 		return false;
 	if (!request->approval_count && rejoin(request))
 		return true;
-	if (queries->count == MOST_QUERIES || queries->name_bytes > MOST_NAME_BYTES)
+	if (queries->table.count == MOST_QUERIES || queries->name_bytes > MOST_NAME_BYTES)
 		return false;
 
-	struct query *query = query_new(request);
-	if (!query ||
-	    !traps_send(request->supervisor, record_json(request, queries->last_id + 1))) {
+	struct call_query *query = query_new(request);
+	struct query_id id = pending_next_id(&queries->table);
+	if (!query || !traps_send(request->supervisor, denial_json(request, id.text))) {
 		free(query);
 		return false;
 	}
-	query->id = ++queries->last_id;
-	put(request->supervisor, query);
+	pending_add(&queries->table, &query->pending);
+	queries->name_bytes += query->size;
+	if (queries->table.count == 1)
+		supervisor_wake(request->supervisor);
 	return true;
 }
 
-static uint64_t id_of(const struct answer *answer)
+static void apply_line(void *context, const char *line, size_t length)
 {
-	char again[24];
-	uint64_t id = strtoull(answer->id, NULL, 10);
-	size_t length = (size_t)snprintf(again, sizeof(again), "%llu", (unsigned long long)id);
-	return length == answer->id_length && !memcmp(again, answer->id, length) ? id : 0;
-}
-
-static void apply_line(struct supervisor *supervisor)
-{
-	struct queries *queries = supervisor->queries;
-	struct answer answer;
-	queries->line[queries->length] = '\0';
-	if (queries->overlong || !answer_parse(queries->line, queries->length, &answer))
+	struct supervisor *supervisor = context;
+	struct pending *answered = NULL;
+	pending_answer(&supervisor->queries->table, line, length, &answered);
+	struct call_query *query = query_of(answered);
+	if (!query)
 		return;
-	uint64_t id = id_of(&answer);
-	struct query **link = &queries->list;
-	while (*link && (*link)->id != id)
-		link = &(*link)->next;
-	if (!*link || (*link)->state == ANSWERED_MEANWHILE)
-		return;
-
-	(*link)->allow = answer.allow;
-	if ((*link)->state == WAITING && still_waiting(supervisor, (*link)->waiter.id)) {
-		resume(supervisor, take(queries, link));
-	} else {
-		(*link)->state = ANSWERED_MEANWHILE;
-		(*link)->answered_at = supervisor->ticks;
-	}
+	query->answered_at = supervisor->ticks;
+	if (!query->interrupted && call_is_waiting(supervisor, query->waiter.id))
+		settle(supervisor->queries, query);
 }
 
 void queries_read(struct supervisor *supervisor)
 {
-	struct queries *queries = supervisor->queries;
 	char chunk[4096];
 	long size =
 		result_of(recv(supervisor->options->trap_fd, chunk, sizeof(chunk), MSG_DONTWAIT));
-	for (long i = 0; i < size; i++) {
-		if (chunk[i] == '\n') {
-			apply_line(supervisor);
-			queries->length = 0;
-			queries->overlong = false;
-		} else if (queries->length < LONGEST_LINE) {
-			queries->line[queries->length++] = chunk[i];
-		} else {
-			queries->overlong = true;
-		}
-	}
-	if (size <= 0 && size != -EAGAIN && size != -EINTR)
+	if (size > 0)
+		lines_split(&supervisor->queries->answers, chunk, (size_t)size, apply_line,
+			    supervisor);
+	else if (size != -EAGAIN && size != -EINTR)
 		queries_close(supervisor);
 }
 
 /* Returns whether the query is still worth keeping. */
-static bool look_in_on(struct supervisor *supervisor, struct query *query)
+static bool look_in_on(struct supervisor *supervisor, struct call_query *query)
 {
-	if (query->state == ANSWERED_MEANWHILE)
+	if (query->pending.answered)
 		return supervisor->ticks - query->answered_at < PATIENCE_TICKS;
-	if (query->state == INTERRUPTED)
+	if (query->interrupted)
 		return !kill(query->waiter.tid, 0) || errno != ESRCH;
 	long interruption = waiter_check(supervisor, &query->waiter);
 	if (interruption) {
-		reply(supervisor, query->waiter.id, interruption);
-		query->state = INTERRUPTED;
+		reply_result(supervisor, query->waiter.id, interruption);
+		query->interrupted = true;
 	}
 	return true;
 }
@@ -256,13 +215,12 @@ static bool look_in_on(struct supervisor *supervisor, struct query *query)
 void queries_tick(struct supervisor *supervisor)
 {
 	struct queries *queries = supervisor->queries;
-	size_t stride = queries->count / MOST_CHECKS_A_TICK + 1;
+	size_t stride = queries->table.count / MOST_CHECKS_A_TICK + 1;
 	size_t index = supervisor->ticks;
-	for (struct query **link = &queries->list; *link;) {
-		if (index++ % stride || look_in_on(supervisor, *link))
-			link = &(*link)->next;
-		else
-			free(take(queries, link));
+	for (struct pending *at = queries->table.first, *next; at; at = next) {
+		next = at->next;
+		if (index++ % stride == 0 && !look_in_on(supervisor, query_of(at)))
+			free(withdraw(queries, query_of(at)));
 	}
 	if (!traps_reachable(supervisor))
 		queries_close(supervisor);
@@ -272,8 +230,27 @@ void queries_close(struct supervisor *supervisor)
 {
 	struct queries *queries = supervisor->queries;
 	queries->open = false;
-	while (queries->list) {
-		queries->list->allow = false;
-		resume(supervisor, take(queries, &queries->list));
+	while (queries->table.first) {
+		queries->table.first->allowed = false;
+		settle(queries, query_of(queries->table.first));
 	}
+}
+
+bool queries_take_settled(struct supervisor *supervisor, struct call_request *request)
+{
+	struct queries *queries = supervisor->queries;
+	struct call_query *query = queries->settled;
+	free(queries->running);
+	queries->running = query;
+	if (!query)
+		return false;
+	queries->settled = query->next_settled;
+	if (!queries->settled)
+		queries->settled_end = &queries->settled;
+	*request = (struct call_request){ .supervisor = supervisor,
+					  .notification = &query->notification,
+					  .approvals = query->subjects,
+					  .approval_count = query->count - !query->pending.allowed,
+					  .answered_no = !query->pending.allowed };
+	return true;
 }

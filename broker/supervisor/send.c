@@ -1,13 +1,15 @@
-/*
- * sendto, sendmsg and sendmmsg. We send a datagram that has an address. Any other send continues in
- * the kernel: the plan allows a datagram socket only where Landlock would refuse an address that was
- * swapped in afterwards.
- *
- * Landlock does not look at control data, which can take a connected UDP socket's datagram off
- * loopback. Both the data and the descriptor can be swapped, so where such a socket can exist, we
- * send every message of every socket.
- */
 #include "broker/supervisor/send.h"
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/control.h"
+#include "broker/supervisor/deliver.h"
+#include "broker/supervisor/endpoint.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/outgoing.h"
+#include "broker/supervisor/queries.h"
+#include "broker/supervisor/reply.h"
+#include "broker/supervisor/traps.h"
 
 enum { LARGEST_MESSAGE = 1 << 20, LARGEST_CONTROL = 8192, MOST_PARTS = 1024 };
 
@@ -28,7 +30,7 @@ struct wire_batch_entry {
 	uint32_t sent;
 };
 
-static bool needs_sending(const struct request *request, const struct socket_call *endpoint)
+static bool needs_sending(const struct call_request *request, const struct socket_call *endpoint)
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	if (endpoint->type != SOCK_DGRAM)
@@ -45,8 +47,8 @@ static bool sends_every_message(const struct supervisor *supervisor)
 		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
 }
 
-static int gather(struct request *request, struct outgoing *outgoing, const struct wire_part *parts,
-		  size_t count)
+static int gather(struct call_request *request, struct outgoing *outgoing,
+		  const struct wire_part *parts, size_t count)
 {
 	size_t total = 0;
 	bool cut = false;
@@ -71,7 +73,7 @@ static int gather(struct request *request, struct outgoing *outgoing, const stru
 	return error;
 }
 
-static int address_to(struct request *request, struct outgoing *outgoing, uint64_t name,
+static int address_to(struct call_request *request, struct outgoing *outgoing, uint64_t name,
 		      uint64_t size)
 {
 	struct socket_call *endpoint = &outgoing->endpoint;
@@ -84,7 +86,7 @@ static int address_to(struct request *request, struct outgoing *outgoing, uint64
 }
 
 /* Leaves *outgoing NULL if the kernel may go on with the call. */
-static int begin(struct request *request, bool always, struct outgoing **outgoing)
+static int begin(struct call_request *request, bool always, struct outgoing **outgoing)
 {
 	struct outgoing *made = arena_new(request->arena, struct outgoing);
 	int error = socket_open(request, &made->endpoint);
@@ -93,18 +95,17 @@ static int begin(struct request *request, bool always, struct outgoing **outgoin
 	return request->blind && !always ? 0 : error;
 }
 
-long handle_sendto(struct request *request)
+long handle_sendto(struct call_request *request)
 {
 	struct outgoing *outgoing = NULL;
 	int error = begin(request, false, &outgoing);
-	if (error || !outgoing || !(uint32_t)value_argument(request, 4))
+	if (error || !outgoing || !(uint32_t)request_value(request, 4))
 		return error ? error : REPLY_CONTINUE;
-	struct wire_part part = { value_argument(request, 0), value_argument(request, 1) };
-	error = address_to(request, outgoing, value_argument(request, 3),
-			   value_argument(request, 4));
+	struct wire_part part = { request_value(request, 0), request_value(request, 1) };
+	error = address_to(request, outgoing, request_value(request, 3), request_value(request, 4));
 	if (!error)
 		error = gather(request, outgoing, &part, 1);
-	return error ? error : deliver(request, outgoing);
+	return error ? error : deliver_message(request, outgoing);
 }
 
 static bool is_addressed(const struct wire_message *message)
@@ -112,7 +113,7 @@ static bool is_addressed(const struct wire_message *message)
 	return message->name && message->name_size;
 }
 
-static int read_contents(struct request *request, struct outgoing *outgoing,
+static int read_contents(struct call_request *request, struct outgoing *outgoing,
 			 const struct wire_message *message)
 {
 	if (message->part_count > MOST_PARTS || message->control_size > LARGEST_CONTROL)
@@ -131,7 +132,7 @@ static int read_contents(struct request *request, struct outgoing *outgoing,
 	return error ? error : control_translate(request, outgoing);
 }
 
-static long send_message(struct request *request, struct outgoing *outgoing,
+static long send_message(struct call_request *request, struct outgoing *outgoing,
 			 const struct wire_message *message)
 {
 	/* The kernel cuts an overlong name down to size, here alone. */
@@ -146,15 +147,15 @@ static long send_message(struct request *request, struct outgoing *outgoing,
 		result = -EDESTADDRREQ;
 	if (!result)
 		result = read_contents(request, outgoing, message);
-	return result ? result : deliver(request, outgoing);
+	return result ? result : deliver_message(request, outgoing);
 }
 
-long handle_sendmsg(struct request *request)
+long handle_sendmsg(struct call_request *request)
 {
 	struct wire_message message;
 	struct outgoing *outgoing = NULL;
 	bool always = sends_every_message(request->supervisor);
-	int unread = caller_read(request, value_argument(request, 0), &message, sizeof(message));
+	int unread = caller_read(request, request_value(request, 0), &message, sizeof(message));
 	if (!always && (unread || !(is_addressed(&message) || message.control_size)))
 		return REPLY_CONTINUE;
 	int error = begin(request, always, &outgoing);
@@ -164,7 +165,7 @@ long handle_sendmsg(struct request *request)
 	return unread ? unread : send_message(request, outgoing, &message);
 }
 
-static long send_entry(struct request *request, struct outgoing *outgoing, uint64_t address)
+static long send_entry(struct call_request *request, struct outgoing *outgoing, uint64_t address)
 {
 	struct wire_message message;
 	size_t held = request->held_count;
@@ -180,18 +181,18 @@ static long send_entry(struct request *request, struct outgoing *outgoing, uint6
 }
 
 /* A batch may be cut short, so stopping at some size keeps memory bounded. */
-long handle_sendmmsg(struct request *request)
+long handle_sendmmsg(struct call_request *request)
 {
 	struct outgoing *outgoing = NULL;
 	long error = begin(request, sends_every_message(request->supervisor), &outgoing);
 	if (error || !outgoing)
 		return error ? error : REPLY_CONTINUE;
-	long count = (uint32_t)value_argument(request, 1);
+	long count = (uint32_t)request_value(request, 1);
 	long done = 0;
 	while (!error && done < count && done < MOST_PARTS && outgoing->copied < LARGEST_MESSAGE) {
 		outgoing->follows_others = done;
 		error = send_entry(request, outgoing,
-				   value_argument(request, 0) +
+				   request_value(request, 0) +
 					   (size_t)done * sizeof(struct wire_batch_entry));
 		done += !error;
 		/* A stream would have a hole if the next message followed part of this one. */

@@ -1,32 +1,17 @@
-/* A message that the supervisor sends in the caller's place. */
-#ifndef LANDSTRIP_SEND_H
-#define LANDSTRIP_SEND_H
+/*
+ * sendto, sendmsg and sendmmsg. We send a datagram that has an address. Any other send continues in
+ * the kernel: the plan allows a datagram socket only where Landlock would refuse an address that was
+ * swapped in afterwards.
+ *
+ * Landlock does not look at control data, which can take a connected UDP socket's datagram off
+ * loopback. Both the data and the descriptor can be swapped, so where such a socket can exist, we
+ * send every message of every socket.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_SEND_H
+#define LANDSTRIP_SUPERVISOR_SEND_H
 
-#include "broker/supervisor/sockets.h"
+#include "broker/supervisor/request.h"
 
-struct outgoing {
-	struct socket_call endpoint;
-	struct iovec data; /* what is still to go */
-	unsigned char *control;
-	size_t control_size;
-	size_t credentials_size;    /* the part of it that every byte of a stream must carry */
-	const unsigned char *claim; /* the caller's own SCM_CREDENTIALS, if any */
-	int flags;
-	pid_t sender;
-	size_t sent;
-	uint64_t size_address; /* where sendmmsg wants this one's size */
-	bool follows_others;   /* so the batch can end here instead of waiting */
-	size_t copied;         /* by the whole batch */
-};
-
-/* control.c */
-/* Refuses detours, and swaps descriptors for copies that the request holds. */
-int control_translate(struct request *request, struct outgoing *outgoing);
-void control_add_credentials(struct request *request, struct outgoing *outgoing);
-
-/* deliver.c */
-/* The bytes sent, a negative errno, or REPLY_SENT if a job waits for room. */
-long deliver(struct request *request, struct outgoing *outgoing);
-int deliver_size(struct request *request, const struct outgoing *outgoing, size_t size);
+call_handler handle_sendto, handle_sendmsg, handle_sendmmsg;
 
 #endif

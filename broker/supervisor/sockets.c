@@ -1,236 +1,23 @@
-/* connect, bind and listen, performed on our copies so that neither can be swapped. */
 #include "broker/supervisor/sockets.h"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <string.h>
 
+#include "base/linux/fd.h"
 #include "base/linux/landlock.h"
-#include "policy/network.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/endpoint.h"
+#include "broker/supervisor/found.h"
+#include "broker/supervisor/jobs.h"
+#include "broker/supervisor/lookup.h"
+#include "broker/supervisor/worker.h"
 
-enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path), SHORTEST_V6 = 24 };
-
-static const struct network *network_of(const struct request *request)
-{
-	return &request->supervisor->policy->ir->network;
-}
-
-static int socket_option(int fd, int option, int *value)
-{
-	socklen_t size = sizeof(*value);
-	return (int)result_of(getsockopt(fd, SOL_SOCKET, option, value, &size));
-}
-
-int socket_open(struct request *request, struct socket_call *endpoint)
-{
-	endpoint->fd = request_hold(request, caller_descriptor(request, (int)argument(request, 1)));
-	if (endpoint->fd < 0)
-		return endpoint->fd;
-	int error = socket_option(endpoint->fd, SO_DOMAIN, &endpoint->family);
-	if (!error)
-		error = socket_option(endpoint->fd, SO_TYPE, &endpoint->type);
-	/* A peer is told who connected, and a low port needs a capability. */
-	return error || !request->supervisor->privileged ? error : identity_assume(request, true);
-}
-
-int socket_read_address(struct request *request, struct socket_call *endpoint, uint64_t address,
-			uint64_t length)
-{
-	if ((uint32_t)length > sizeof(struct sockaddr_storage))
-		return -EINVAL;
-	memset(&endpoint->address, 0, sizeof(endpoint->address));
-	endpoint->length = (socklen_t)length;
-	return caller_read(request, address, &endpoint->address, endpoint->length);
-}
-
-bool socket_is_inet(const struct socket_call *endpoint)
-{
-	return endpoint->family == AF_INET || endpoint->family == AF_INET6;
-}
-
-bool socket_blocks(const struct socket_call *endpoint)
-{
-	return !(fcntl(endpoint->fd, F_GETFL) & O_NONBLOCK);
-}
-
-/* In a bind or a send, the kernel reads an AF_UNSPEC address as one of the socket's family. */
-static int parse_inet(const struct socket_call *endpoint, struct inet_address *address)
-{
-	int family = endpoint->address.any.sa_family;
-	if (endpoint->length < sizeof(sa_family_t))
-		return -EINVAL;
-	if (family != AF_UNSPEC && family != AF_INET && family != endpoint->family)
-		return endpoint->length < sizeof(struct sockaddr_in) ? -EINVAL : -EAFNOSUPPORT;
-	bool v6 = (family == AF_UNSPEC ? endpoint->family : family) == AF_INET6;
-	if (endpoint->length < (v6 ? SHORTEST_V6 : sizeof(struct sockaddr_in)))
-		return -EINVAL;
-	*address = (struct inet_address){ .v6 = v6, .port = ntohs(endpoint->address.v4.sin_port) };
-	if (v6)
-		memcpy(address->bytes, &endpoint->address.v6.sin6_addr, sizeof(struct in6_addr));
-	else
-		memcpy(address->bytes, &endpoint->address.v4.sin_addr, sizeof(struct in_addr));
-	return 0;
-}
-
-static int permit_inet(struct request *request, enum operation operation,
-		       const struct socket_call *endpoint, const struct inet_address *address)
-{
-	if (network_allows(network_of(request), operation, address, endpoint->type == SOCK_STREAM))
-		return 0;
-	char host[INET6_ADDRSTRLEN];
-	inet_ntop(address->v6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
-	return deny_target(request, operation,
-			   arena_printf(request->arena, address->v6 ? "[%s]:%u" : "%s:%u", host,
-					address->port));
-}
-
-static struct socket_call bound_name(const struct socket_call *endpoint)
-{
-	struct socket_call own = { .fd = endpoint->fd,
-				   .family = endpoint->family,
-				   .type = endpoint->type,
-				   .length = sizeof(struct sockaddr_storage) };
-	if (getsockname(own.fd, &own.address.any, &own.length) < 0)
-		own.length = 0;
-	return own;
-}
-
-bool socket_would_bind_itself(const struct socket_call *endpoint)
-{
-	return socket_is_inet(endpoint) && endpoint->type == SOCK_DGRAM &&
-	       !bound_name(endpoint).address.v4.sin_port;
-}
-
-/* Left to itself, an unbound UDP socket would take a port on every interface. */
-static int bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
-{
-	struct socket_call own = bound_name(endpoint);
-	if (own.address.v4.sin_port)
-		return 0;
-	struct in6_addr *v6 = &own.address.v6.sin6_addr;
-	if (own.family == AF_INET)
-		own.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	else
-		inet_pton(AF_INET6, peer->v6 && !peer->bytes[10] ? "::1" : "::ffff:127.0.0.1", v6);
-	if (!bind(own.fd, &own.address.any, own.length))
-		return 0;
-	/* No port is free, or this is an IPv4 peer for an IPv6-only socket. */
-	return errno == EADDRINUSE ? -EAGAIN : -ENETUNREACH;
-}
-
-/* As a destination, the unspecified address means this host. */
-static void aim_at_loopback(struct socket_call *endpoint, struct inet_address *address)
-{
-	static const uint8_t unspecified[16];
-	if (memcmp(address->bytes, unspecified, sizeof(unspecified)) != 0)
-		return;
-	if (address->v6)
-		endpoint->address.v6.sin6_addr = in6addr_loopback;
-	else
-		endpoint->address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	parse_inet(endpoint, address);
-}
-
-static int permit_inet_peer(struct request *request, struct socket_call *endpoint)
-{
-	struct inet_address address;
-	int error = parse_inet(endpoint, &address);
-	if (error)
-		return error;
-	aim_at_loopback(endpoint, &address);
-	error = permit_inet(request, OP_CONNECT, endpoint, &address);
-	if (!error && endpoint->type == SOCK_DGRAM && inet_is_loopback(&address))
-		return bind_to_loopback(endpoint, &address);
-	return error;
-}
-
-static int check_unix_address(const struct socket_call *endpoint)
-{
-	bool valid = endpoint->address.any.sa_family == AF_UNIX &&
-		     endpoint->length >= PATH_OFFSET &&
-		     endpoint->length <= sizeof(struct sockaddr_un);
-	return valid ? 0 : -EINVAL;
-}
-
-static const char *unix_path(struct request *request, const struct socket_call *endpoint)
-{
-	return arena_strdup(request->arena, endpoint->address.bytes + PATH_OFFSET);
-}
-
-static int permit_abstract(struct request *request, enum operation operation,
-			   const struct socket_call *endpoint)
-{
-	size_t length = endpoint->length > PATH_OFFSET ? endpoint->length - PATH_OFFSET : 1;
-	char *name = arena_strndup(request->arena, endpoint->address.bytes + PATH_OFFSET, length);
-	for (size_t i = 0; i < length; i++)
-		if (!name[i])
-			name[i] = '@';
-	if (network_allows_abstract(network_of(request), name + 1))
-		return 0;
-	return deny_target(request, operation, name);
-}
-
-static int permit_socket_path(struct request *request, enum operation operation,
-			      const struct found *found)
-{
-	struct verdict verdict = policy_decide(request->supervisor->policy, operation, found->path);
-	return verdict.allowed ? 0 : deny_path(request, operation, found, verdict);
-}
-
-static void set_unix_path(struct socket_call *endpoint, const char *path)
-{
-	size_t length = strlen(path);
-	memcpy(endpoint->address.bytes + PATH_OFFSET, path, length);
-	endpoint->length = (socklen_t)(PATH_OFFSET + length);
-}
-
-static int permit_unix_peer(struct request *request, struct socket_call *endpoint)
-{
-	struct found found;
-	if (check_unix_address(endpoint) || endpoint->length == PATH_OFFSET)
-		return -EINVAL;
-	if (!endpoint->address.local.sun_path[0])
-		return permit_abstract(request, OP_CONNECT, endpoint);
-
-	int error = find(request, AT_FDCWD, unix_path(request, endpoint), FIND_FOLLOW, &found);
-	if (error || !found.exists)
-		return error ? error : -ENOENT;
-	if (!found.path || !S_ISSOCK(found.status.st_mode))
-		return -ECONNREFUSED;
-	error = permit_socket_path(request, OP_CONNECT, &found);
-	int object = error ? error : found_object(request, &found);
-	if (object < 0)
-		return object;
-	set_unix_path(endpoint, fd_link(object).text);
-	return 0;
-}
-
-/* The filter lets the command make no other kind, but it may have inherited one. */
-static int permit_other_family(struct request *request, enum operation operation,
-			       const struct socket_call *endpoint)
-{
-	if (endpoint->family == AF_NETLINK || network_of(request)->allow_all)
-		return 0;
-	return deny_target(request, operation,
-			   arena_printf(request->arena, "address family %d", endpoint->family));
-}
-
-int socket_permit_peer(struct request *request, struct socket_call *endpoint)
-{
-	if (endpoint->family == AF_UNIX)
-		return permit_unix_peer(request, endpoint);
-	if (socket_is_inet(endpoint) && !network_of(request)->allow_all)
-		return permit_inet_peer(request, endpoint);
-	return permit_other_family(request, OP_CONNECT, endpoint);
-}
-
-static int open_with_address(struct request *request, struct socket_call *endpoint)
+static int open_with_address(struct call_request *request, struct socket_call *endpoint)
 {
 	int error = socket_open(request, endpoint);
 	return error ? error
-		     : socket_read_address(request, endpoint, value_argument(request, 0),
-					   value_argument(request, 1));
+		     : socket_read_address(request, endpoint, request_value(request, 0),
+					   request_value(request, 1));
 }
 
 static long connect_now(const struct supervisor *supervisor, uint64_t id, void *payload)
@@ -241,7 +28,7 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	return result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
 }
 
-long handle_connect(struct request *request)
+long handle_connect(struct call_request *request)
 {
 	struct socket_call *endpoint = arena_new(request->arena, struct socket_call);
 	int error = open_with_address(request, endpoint);
@@ -289,7 +76,7 @@ static void *bind_in_folder(void *payload)
 }
 
 /* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
-static long bind_at(struct request *request, struct socket_call *endpoint, int start,
+static long bind_at(struct call_request *request, struct socket_call *endpoint, int start,
 		    const struct found *found)
 {
 	const struct supervisor *supervisor = request->supervisor;
@@ -299,64 +86,51 @@ static long bind_at(struct request *request, struct socket_call *endpoint, int s
 	if (binding.guarded)
 		binding.start = start;
 	else
-		set_unix_path(endpoint, found->leaf);
+		socket_set_unix_path(endpoint, found->leaf);
 
 	pthread_t thread;
-	if (start_thread(&thread, bind_in_folder, &binding, false))
+	if (worker_start(&thread, bind_in_folder, &binding, false))
 		pthread_join(thread, NULL);
 	return binding.result;
 }
 
-static long bind_unix_path(struct request *request, struct socket_call *endpoint)
+static long bind_unix_path(struct call_request *request, struct socket_call *endpoint)
 {
 	struct found found;
-	const char *path = unix_path(request, endpoint);
+	const char *path = socket_unix_path(request, endpoint);
 	/* Taken once, since another thread can change directory between the check and the bind. */
 	int start = path[0] == '/' ? request->supervisor->root
 				   : request_hold(request, caller_open(request, "cwd", O_PATH));
 	if (start < 0)
 		return start;
-	int error = find(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
+	int error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
 	if (!error)
 		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
 		error = found.exists ? -EADDRINUSE : -ENOENT;
 	if (!error)
-		error = permit_socket_path(request, OP_BIND, &found);
+		error = socket_permit_path(request, OP_BIND, &found);
 	if (!error)
-		error = identity_assume(request, true);
+		error = caller_impersonate(request, true);
 	return error ? error : bind_at(request, endpoint, start, &found);
 }
 
-static int permit_own_address(struct request *request, const struct socket_call *endpoint)
-{
-	struct inet_address address;
-	if (endpoint->family == AF_UNIX)
-		return endpoint->address.local.sun_path[0]
-			       ? 0
-			       : permit_abstract(request, OP_BIND, endpoint);
-	if (!socket_is_inet(endpoint) || network_of(request)->allow_all)
-		return permit_other_family(request, OP_BIND, endpoint);
-	int error = parse_inet(endpoint, &address);
-	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
-}
-
-long handle_bind(struct request *request)
+long handle_bind(struct call_request *request)
 {
 	struct socket_call endpoint;
 	int error = open_with_address(request, &endpoint);
 	if (!error && endpoint.family == AF_UNIX)
-		error = check_unix_address(&endpoint);
+		error = socket_check_unix_address(&endpoint);
 	if (error)
 		return error;
 	if (endpoint.family == AF_UNIX && endpoint.address.local.sun_path[0])
 		return bind_unix_path(request, &endpoint);
-	error = permit_own_address(request, &endpoint);
+	error = socket_permit_own_address(request, &endpoint);
 	return error ? error : result_of(bind(endpoint.fd, &endpoint.address.any, endpoint.length));
 }
 
 /* listen binds an unbound socket to every interface, so it is judged as that bind. */
-long handle_listen(struct request *request)
+long handle_listen(struct call_request *request)
 {
 	struct socket_call endpoint;
 	int error = socket_open(request, &endpoint);
@@ -364,22 +138,22 @@ long handle_listen(struct request *request)
 		return error;
 	if (endpoint.type == SOCK_DGRAM)
 		return -EOPNOTSUPP;
-	struct socket_call before = bound_name(&endpoint);
+	struct socket_call before = socket_bound_name(&endpoint);
 	if (endpoint.family == AF_UNIX && before.length <= PATH_OFFSET)
 		return -EINVAL;
-	error = permit_own_address(request, &before);
+	error = socket_permit_own_address(request, &before);
 	/* A server calls listen on one that it inherits. Doing so could race with a shutdown. */
 	int listening = 0;
 	if (error && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) && listening)
 		return 0;
 	if (!error)
-		error = (int)result_of(listen(endpoint.fd, (int)value_argument(request, 0)));
+		error = (int)result_of(listen(endpoint.fd, (int)request_value(request, 0)));
 	if (error || request->approval_count)
 		return error;
 
 	/* An address that the socket had only from a connection goes if that fails meanwhile. */
-	struct socket_call after = bound_name(&endpoint);
-	error = permit_own_address(request, &after);
+	struct socket_call after = socket_bound_name(&endpoint);
+	error = socket_permit_own_address(request, &after);
 	if (error)
 		shutdown(endpoint.fd, SHUT_RDWR);
 	return error;

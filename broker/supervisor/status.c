@@ -1,9 +1,10 @@
-/* Reads /proc/PID/status. The kernel escapes newlines in the name, so no line can be forged. */
+#include "broker/supervisor/status.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
 
 enum { USUAL_SIZE = 2048, LARGEST_SIZE = 1 << 21 };
 

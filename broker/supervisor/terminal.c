@@ -1,12 +1,21 @@
-/* Ptys: the command may open the ones whose master it holds, and its controlling terminal. */
+#include "broker/supervisor/terminal.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/lookup.h"
+#include "broker/supervisor/procfs.h"
+#include "broker/supervisor/reply.h"
 
 enum { TTY_MAJOR = 5, TTY_MINOR = 0, PTMX_MINOR = 2, PTS_MAJOR = 136, TTY_FIELD = 5 };
 
@@ -36,14 +45,14 @@ static bool is_master_of(struct arena *arena, int process, const char *fd, unsig
 	       strstr(info, arena_printf(arena, "\ntty-index:\t%u\n", index));
 }
 
-static bool holds_master(struct request *request, const char *pid, unsigned index)
+static bool holds_master(struct call_request *request, const char *pid, unsigned index)
 {
 	struct arena arena = { 0 };
 	struct status status;
 	const char *folder = arena_printf(&arena, "/proc/%s", pid);
 	AUTO_CLOSE int process = open(folder, O_PATH | O_CLOEXEC);
 	bool confined = process >= 0 && !status_at(&arena, process, "status", &status) &&
-			is_confined(request, &status);
+			proc_is_confined(request, &status);
 	DIR *list = confined ? opendir(path_join(&arena, folder, "fd")) : NULL;
 	bool held = false;
 	for (const struct dirent *entry; list && !held && (entry = readdir(list));)
@@ -55,9 +64,9 @@ static bool holds_master(struct request *request, const char *pid, unsigned inde
 }
 
 /* Asked afresh each time, since a closed pty's number goes to whoever opens one next. */
-static bool master_is_confined(struct request *request, unsigned index)
+static bool master_is_confined(struct call_request *request, unsigned index)
 {
-	if (holds_master(request, fd_number(request->caller->tid).text, index))
+	if (holds_master(request, fd_number(request->tid).text, index))
 		return true;
 	DIR *list = opendir("/proc");
 	bool held = false;
@@ -69,7 +78,7 @@ static bool master_is_confined(struct request *request, unsigned index)
 	return held;
 }
 
-bool terminal_is_own_pty(struct request *request, const struct found *found)
+bool terminal_is_own_pty(struct call_request *request, const struct found *found)
 {
 	const struct stat *status = &found->status;
 	if (!found->exists || !S_ISCHR(status->st_mode) || major(status->st_rdev) != PTS_MAJOR ||
@@ -86,7 +95,7 @@ bool terminal_is_controlling_alias(const struct found *found)
 	return found->exists && is_device(&found->status, TTY_MAJOR, TTY_MINOR);
 }
 
-static dev_t controlling_device(struct request *request)
+static dev_t controlling_device(struct call_request *request)
 {
 	char text[1024];
 	read_text(caller_open(request, "stat", O_RDONLY), text, sizeof(text));
@@ -97,23 +106,24 @@ static dev_t controlling_device(struct request *request)
 }
 
 /* Opened by us, /dev/tty would be our terminal and not the caller's. */
-int terminal_find_controlling(struct request *request, struct found *found)
+int terminal_find_controlling(struct call_request *request, struct found *found)
 {
 	dev_t device = controlling_device(request);
 	const char *pts = arena_printf(request->arena, "/dev/pts/%u", minor(device));
 	const char *paths[] = { pts, "/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2" };
 	for (size_t i = 0; device && i < COUNT_OF(paths); i++)
-		if (!find(request, AT_FDCWD, paths[i], FIND_FOLLOW, found) && found->exists &&
+		if (!find_path(request, AT_FDCWD, paths[i], FIND_FOLLOW, found) && found->exists &&
 		    is_device(&found->status, major(device), minor(device)))
 			return 0;
 	return -ENXIO;
 }
 
-long terminal_open_peer(struct request *request)
+long terminal_open_peer(struct call_request *request)
 {
-	int flags = (int)value_argument(request, 1);
-	int master = request_hold(request, caller_descriptor(request, (int)argument(request, 1)));
-	int error = master < 0 ? master : identity_assume(request, false);
+	int flags = (int)request_value(request, 1);
+	int master = request_hold(request,
+				  caller_descriptor(request, (int)request_argument(request, 1)));
+	int error = master < 0 ? master : caller_impersonate(request, false);
 	if (error)
 		return error;
 	long peer = result_of(

@@ -1,11 +1,15 @@
-/* Where records go: the trap descriptor at once, and stderr when the program ends. */
+#include "broker/supervisor/traps.h"
+
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/host.h"
-#include "broker/supervisor/supervisor.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/denial.h"
 
 enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000 };
 
@@ -107,20 +111,20 @@ bool traps_send(struct supervisor *supervisor, const char *line)
 	return traps->fd >= 0;
 }
 
-static bool is_read_open(const struct request *request)
+static bool is_read_open(const struct call_request *request)
 {
 	return request->call->action == ACT_OPEN && request->denial.subject.operation == OP_READ &&
 	       !(request->flags & 3);
 }
 
-bool traps_wanted(const struct request *request)
+bool traps_wanted(const struct call_request *request)
 {
 	enum trap_level level = request->supervisor->options->traps;
 	return !request->supervisor->traps->finished &&
 	       (level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request)));
 }
 
-static void keep(struct request *request, const char *json)
+static void keep(struct call_request *request, const char *json)
 {
 	struct supervisor *supervisor = request->supervisor;
 	struct traps *traps = supervisor->traps;
@@ -136,24 +140,24 @@ static void keep(struct request *request, const char *json)
 		return;
 	}
 	traps->shown[read]++;
-	const char *line = supervisor->options->readable ? record_text(request)
+	const char *line = supervisor->options->readable ? denial_text(request)
 			   : json                        ? json
-							 : record_json(request, 0);
+							 : denial_json(request, NULL);
 	subject.name = arena_strdup(supervisor->lasting, subject.name);
 	*arena_push(supervisor->lasting, traps->kept, traps->kept_count) =
 		(struct kept){ subject, arena_strdup(supervisor->lasting, line), read };
 }
 
-void traps_report(struct request *request)
+void traps_report(struct call_request *request)
 {
 	struct traps *traps = request->supervisor->traps;
-	const char *json = traps->fd >= 0 ? record_json(request, 0) : NULL;
+	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
 	if (json && !traps_send(request->supervisor, json) && traps->fd >= 0)
 		traps->dropped++;
 	keep(request, json);
 }
 
-void traps_report_blind(struct request *request)
+void traps_report_blind(struct call_request *request)
 {
 	struct supervisor *supervisor = request->supervisor;
 	if (supervisor->traps->blind)
@@ -162,7 +166,7 @@ void traps_report_blind(struct request *request)
 	fail(&failure, CODE_SUPERVISE_FAILED,
 	     "%s by process %d could not be checked, so it is refused unless Landlock allows it: "
 	     "%s",
-	     request->call->name, (int)request->caller->tid, request->blind);
+	     request->call->name, (int)request->tid, request->blind);
 	struct text json = { .arena = request->arena };
 	struct text line = { .arena = supervisor->lasting };
 	failure_format(&json, &failure, false);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "broker/proxy/request.h"
 #include "broker/proxy/socks.h"
 #include "grammar/http.h"
@@ -18,9 +19,9 @@ static void check_target(struct arena *arena, const struct endpoint *target)
 }
 
 /* The next proxy must read the same request. */
-static void check_forwarded(struct arena *arena, const struct request *request)
+static void check_forwarded(struct arena *arena, const struct http_request *request)
 {
-	struct request again;
+	struct http_request again;
 	REQUIRE(!request_parse_head(arena, request_forwarded(arena, request, ""), &again));
 	REQUIRE(strcmp(again.target.host, request->target.host) == 0);
 	REQUIRE(again.target.port == request->target.port && !*again.credentials);
@@ -41,7 +42,7 @@ static void check_body(struct body whole, const char *bytes, size_t size)
 static void read_http(struct arena *arena, const struct wire *wire, const char *data, size_t size)
 {
 	struct text head = { .arena = arena };
-	struct request request;
+	struct http_request request;
 	if (wire_read_head(wire, &head) != HEAD_READ)
 		return;
 	http_scan_status(head.data);
@@ -69,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size == 0 || size > HEAD_LIMIT)
 		return 0;
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-	REQUIRE(stream_write(pair[0], data, size) && shutdown(pair[0], SHUT_WR) == 0);
+	REQUIRE(!host_write(pair[0], data, size) && shutdown(pair[0], SHUT_WR) == 0);
 
 	struct arena arena = { 0 };
 	struct wire wire = { .socket = pair[1] };

@@ -7,13 +7,9 @@
 #include <sys/wait.h>
 
 #include "base/linux/fd.h"
+#include "runtime/linux/supervised/channel.h"
+#include "runtime/linux/supervised/parent.h"
 #include "runtime/linux/supervised/session.h"
-
-void message_send(int channel, enum message_type type, int value)
-{
-	struct message message = { type, value };
-	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
-}
 
 static bool from_terminal(const struct signalfd_siginfo *signal)
 {
@@ -92,7 +88,8 @@ static bool take_message(int channel, pid_t supervisor, struct failure *failure)
 		end_as(message.value);
 	default:
 		if (!receive(channel, failure, sizeof(*failure)))
-			fail(failure, CODE_SUPERVISE_FAILED, "the supervisor failed to start");
+			fail(failure, CODE_SUPERVISE_FAILED,
+			     "the supervisor failed, and could not say why");
 		return false;
 	}
 }
@@ -137,7 +134,7 @@ void front_run(struct session *session, struct failure *failure)
 		signals >= 0 && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel);
 	pid_t supervisor = ready ? fork() : -1;
 	if (supervisor == 0)
-		supervisor_run(session, channel[1]);
+		parent_run(session, channel[1]);
 	if (supervisor < 0) {
 		fail_setup(failure, "seccomp",
 			   "cannot start the supervisor: %s; raise the limit with "

@@ -24,28 +24,9 @@ struct session {
 	pid_t front, front_group;
 };
 
-enum message_type {
-	/* To the supervisor. */
-	MESSAGE_SIGNAL,
-	MESSAGE_TERMINAL_SIGNAL, /* already sent to the front's whole process group */
-	MESSAGE_RESUMED,
-	/* To the front. */
-	MESSAGE_STOPPED,
-	MESSAGE_EXITED, /* and confined processes remain */
-	MESSAGE_ALL_EXITED,
-	MESSAGE_FAILED, /* a struct failure follows */
-};
-
-struct message {
-	enum message_type type;
-	int value; /* a signal, or a wait status */
-};
-
-void message_send(int channel, enum message_type type, int value);
 /* Confines this process and executes the program; returns only on failure. */
 void session_exec(const struct session *session, int *listener, struct failure *failure);
 /* Returns only if the program has not run, or the supervisor has been lost. */
 void front_run(struct session *session, struct failure *failure);
-_Noreturn void supervisor_run(struct session *session, int channel);
 
 #endif

@@ -1,0 +1,11 @@
+/* The two directions of a connection, each of which may end before the other. */
+#ifndef LANDSTRIP_PROXY_RELAY_H
+#define LANDSTRIP_PROXY_RELAY_H
+
+#include "broker/proxy/body.h"
+#include "broker/proxy/wire.h"
+
+/* Copies both ways until both have ended or nothing has moved for that long. */
+void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
+
+#endif

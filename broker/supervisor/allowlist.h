@@ -1,0 +1,13 @@
+/*
+ * The supervisor's own seccomp filter. The supervisor reads what a hostile program gives it, so a
+ * flaw in it must not be enough to run a program, fork, attach a debugger or make a socket.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_ALLOWLIST_H
+#define LANDSTRIP_SUPERVISOR_ALLOWLIST_H
+
+#include <stdbool.h>
+
+/* Confines every thread of this process, for good. Sets errno when it fails. */
+bool allowlist_load(void);
+
+#endif

@@ -1,0 +1,95 @@
+#include "broker/supervisor/denial.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "broker/record.h"
+#include "broker/supervisor/caller.h"
+#include "policy/citation.h"
+
+static struct strings open_flags(const struct call_request *request)
+{
+	static const char *const access[] = { "O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE" };
+	static const struct {
+		int bits;
+		const char *name;
+	} flags[] = { { O_CREAT, "O_CREAT" },     { O_EXCL, "O_EXCL" },
+		      { O_TRUNC, "O_TRUNC" },     { O_APPEND, "O_APPEND" },
+		      { O_TMPFILE, "O_TMPFILE" }, { O_DIRECTORY, "O_DIRECTORY" } };
+	struct strings names = { 0 };
+	if (request->call->action != ACT_OPEN)
+		return names;
+	strings_add(request->arena, &names, access[request->flags & 3]);
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if ((request->flags & flags[i].bits) == flags[i].bits)
+			strings_add(request->arena, &names, flags[i].name);
+	return names;
+}
+
+const char *denial_json(struct call_request *request, const char *query_id)
+{
+	const struct denial *denial = &request->denial;
+	struct trap_record record = { .query_id = query_id,
+				      .operation = denial->subject.operation,
+				      .name = denial->subject.name,
+				      .call = request->call->name,
+				      .mechanism = "seccomp",
+				      .requested_path = denial->requested,
+				      .flags = open_flags(request),
+				      .rule = denial->verdict.rule };
+	record.pid = caller_status(request) ? request->tid : request->status->tgid;
+	record.exe = caller_link(request, "exe");
+	record.cwd = caller_link(request, "cwd");
+	return trap_record_json(request->arena, &record);
+}
+
+static const char *network_remedy(const char *target)
+{
+	if (target[0] == '/')
+		return "add it to network.allowUnixSockets";
+	if (target[0] == '@')
+		return "set network.allowAllUnixSockets";
+	if (!strncmp(target, "127.", 4) || !strncmp(target, "[::1]", 5))
+		return "set network.allowLocalBinding";
+	return "use --proxy with --allow-domain, or --allow-network";
+}
+
+static const char *remedy(const struct denial *denial)
+{
+	const struct bound_rule *rule = denial->verdict.rule;
+	if (!rule)
+		return trap_is_network(denial->subject.operation)
+			       ? network_remedy(denial->subject.name)
+			       : "add it to filesystem.allowWrite, or use --allow-write";
+	if (rule->role == ROLE_IN_USE)
+		return "make the change outside the sandbox, or name that file in allowWrite";
+	if (rule->role == ROLE_BUILTIN)
+		return "do that outside the sandbox";
+	if (rule->kind == RULE_DENY_READ && denial->subject.operation == OP_READ)
+		return "add it to filesystem.allowRead, or use --allow-read";
+	if (rule->kind == RULE_DENY_WRITE && rule->glob)
+		return "add it to filesystem.denyWriteExcept";
+	return "remove or narrow that rule";
+}
+
+const char *denial_text(struct call_request *request)
+{
+	const struct denial *denial = &request->denial;
+	const char *program = caller_link(request, "exe");
+	struct text raw = { .arena = request->arena };
+	text_printf(&raw,
+		    "denied %s %s (%s by %s): ", trap_operation_name(denial->subject.operation),
+		    denial->subject.name, request->call->name,
+		    program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command");
+	if (denial->verdict.rule)
+		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
+	else
+		text_add(&raw, "no rule allows it");
+	text_printf(&raw, "; to allow it, %s", remedy(denial));
+
+	struct text line = { .arena = request->arena };
+	text_add(&line, "landstrip: ");
+	text_add_visible(&line, raw.data);
+	text_add(&line, "\n");
+	return line.data;
+}

@@ -1,0 +1,9 @@
+/* open, openat and creat. */
+#ifndef LANDSTRIP_SUPERVISOR_OPEN_H
+#define LANDSTRIP_SUPERVISOR_OPEN_H
+
+#include "broker/supervisor/request.h"
+
+call_handler handle_open;
+
+#endif

@@ -1,0 +1,17 @@
+/* The descriptors that the command was started with, and the shared memory that it has made. */
+#ifndef LANDSTRIP_SUPERVISOR_OWNED_H
+#define LANDSTRIP_SUPERVISOR_OWNED_H
+
+#include "broker/supervisor/found.h"
+
+void owned_init(struct supervisor *supervisor);
+/* Whether it was inherited at all, and with this access. */
+bool owned_inherited(const struct supervisor *supervisor, const struct found *found);
+bool owned_inherited_for(const struct supervisor *supervisor, const struct found *found,
+			 enum operation operation);
+bool owned_shm_is_free(const struct supervisor *supervisor, const struct found *found);
+bool owned_shm(const struct supervisor *supervisor, const struct found *found);
+void owned_shm_add(struct supervisor *supervisor, int fd);
+void owned_shm_forget(struct supervisor *supervisor, const struct found *found);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * A denied call waits while the host is asked. It holds nothing meanwhile: on an answer it runs
+ * again from the start, and the approval counts only for the very object that was named.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_QUERIES_H
+#define LANDSTRIP_SUPERVISOR_QUERIES_H
+
+#include "broker/supervisor/request.h"
+
+void queries_init(struct supervisor *supervisor);
+bool queries_open(const struct supervisor *supervisor);
+bool queries_waiting(const struct supervisor *supervisor);
+/* False if the denial stands without a question. */
+bool queries_ask(struct call_request *request);
+void queries_read(struct supervisor *supervisor);
+void queries_tick(struct supervisor *supervisor);
+/* Denies all that wait, and asks no more. */
+void queries_close(struct supervisor *supervisor);
+/*
+ * Asking, reading, ticking and closing can each settle queries. This gives the next call that is to
+ * run again, with its answer. The request is valid until the next use of this function.
+ */
+bool queries_take_settled(struct supervisor *supervisor, struct call_request *request);
+
+#endif

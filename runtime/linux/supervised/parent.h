@@ -1,0 +1,9 @@
+/* The supervisor's process: it starts the program, then serves it until all that is confined ends. */
+#ifndef LANDSTRIP_SUPERVISED_PARENT_H
+#define LANDSTRIP_SUPERVISED_PARENT_H
+
+#include "runtime/linux/supervised/session.h"
+
+_Noreturn void parent_run(struct session *session, int channel);
+
+#endif

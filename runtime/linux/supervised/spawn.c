@@ -1,0 +1,43 @@
+#include "runtime/linux/supervised/spawn.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { SPAWN_STACK = 64 * 1024 };
+
+struct spawning {
+	const struct session *session;
+	const struct sigaction *child_action;
+	struct failure *failure;
+	int listener;
+	bool failed;
+};
+
+static int become_program(void *shared)
+{
+	struct spawning *spawning = shared;
+	sigaction(SIGCHLD, spawning->child_action, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+	session_exec(spawning->session, &spawning->listener, spawning->failure);
+	spawning->failed = true;
+	return 1;
+}
+
+/* Until it executes, the child shares our memory and descriptors, and so leaves us the listener. */
+pid_t spawn_program(const struct session *session, const struct sigaction *child_action,
+		    int *listener, struct failure *failure)
+{
+	/* Not on our stack: exec unwinds nothing, and would leave a sanitizer's marks there. */
+	static _Alignas(16) char stack[SPAWN_STACK];
+	struct spawning spawning = { session, child_action, failure, -1, false };
+	pid_t program = clone(become_program, stack + sizeof(stack),
+			      CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &spawning);
+	if (program < 0)
+		fail_launch(failure, session->launch->argv[0], errno);
+	if (spawning.failed)
+		waitpid(program, NULL, 0);
+	*listener = spawning.listener;
+	return spawning.failed ? -1 : program;
+}
