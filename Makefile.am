@@ -1,6 +1,8 @@
 AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
-	-DLANDSTRIP_VERSION='"$(PACKAGE_VERSION)"' $(CJSON_CFLAGS) $(YAML_CFLAGS)
-AM_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(WARN_CFLAGS)
+	-DLANDSTRIP_VERSION='"$(PACKAGE_VERSION)"' $(FORTIFY_CPPFLAGS) $(CJSON_CFLAGS) $(YAML_CFLAGS)
+AM_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+	$(STACK_CFLAGS) $(WARN_CFLAGS)
+AM_LDFLAGS = $(PIE_LDFLAGS) $(RELRO_LDFLAGS) $(TRIM_LDFLAGS)
 
 # Each folder's part.am adds to these.
 runtime_sources =
@@ -35,7 +37,8 @@ include tests/bench/part.am
 
 libcore_a_SOURCES = $(runtime_sources) $(compiler_sources) $(target_sources)
 core_libs = libcore.a $(CJSON_LIBS) $(YAML_LIBS) $(system_libs)
+shared_flags += $(RELRO_LDFLAGS)
 
-landstrip_SOURCES = $(cli_sources)
-landstrip_LDADD = $(core_libs) $(cli_libs)
+landstrip_SOURCES = $(cli_sources) $(program_sources)
+landstrip_LDADD = libcore.a $(CJSON_LIBS) $(PROGRAM_YAML_LIBS) $(system_libs) $(cli_libs)
 landstrip_DEPENDENCIES = libcore.a

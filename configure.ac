@@ -28,12 +28,54 @@ WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-pro
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 
+dnl LANDSTRIP_TRY_FLAGS(VARIABLE, FLAGS...) sets VARIABLE to the first of the quoted sets of flags
+dnl with which a program compiles and links without a warning, or else to nothing.
+AC_DEFUN([LANDSTRIP_TRY_FLAGS], [
+	AC_MSG_CHECKING([for $1])
+	usual_cflags=$CFLAGS
+	for flags in $2; do
+		CFLAGS="$usual_cflags $STACK_CFLAGS -Werror $flags"
+		AC_LINK_IFELSE([AC_LANG_SOURCE([[#include <string.h>
+			int main(int argc, char **argv)
+			{ char copy[64]; return *strcpy(copy, argv[argc - 1]) + (int)strlen(copy); }]])],
+			[$1=$flags; break])
+	done
+	CFLAGS=$usual_cflags
+	AC_MSG_RESULT([${$1:-none}])
+	AC_SUBST([$1])])
+
+LANDSTRIP_TRY_FLAGS([STACK_CFLAGS], [-fstack-protector-strong])
+dnl The builder's own level stands, and the checked functions would hide calls from a sanitizer.
+AS_CASE(["$CC $CPPFLAGS $CFLAGS"], [*_FORTIFY_SOURCE*|*-fsanitize*], [],
+	[LANDSTRIP_TRY_FLAGS([FORTIFY_CPPFLAGS],
+		["-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3" "-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2"])])
+dnl Programs for macOS and Windows are position independent unasked, and those systems have no RELRO.
+AS_IF([test $system = linux], [
+	LANDSTRIP_TRY_FLAGS([RELRO_LDFLAGS], [-Wl,-z,relro,-z,now])
+	LANDSTRIP_TRY_FLAGS([TRIM_LDFLAGS], [-Wl,--as-needed,--gc-sections])
+	AS_CASE([" $LDFLAGS"], [*" -static"*], [],
+		[LANDSTRIP_TRY_FLAGS([PIE_LDFLAGS], ["-fPIE -pie"])])])
+
 AC_CHECK_PROGS([RE2C], [re2c])
 AC_CHECK_PROGS([BISON], [bison])
 AS_IF([test -z "$RE2C" || test -z "$BISON"],
 	[AC_MSG_ERROR([re2c and bison are needed; ./bootstrap installs them])])
 PKG_CHECK_MODULES([CJSON], [libcjson])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
+
+dnl Each shared library slows every launch, so the program holds libyaml if there is an archive of it.
+AC_ARG_ENABLE([static-yaml],
+	[AS_HELP_STRING([--disable-static-yaml], [link landstrip with the shared libyaml])])
+PROGRAM_YAML_LIBS=$YAML_LIBS
+AS_IF([test "$enable_static_yaml" != no && test -n "$PIE_LDFLAGS"], [
+	AC_MSG_CHECKING([whether libyaml links statically])
+	usual_libs=$LIBS
+	LIBS="$PIE_LDFLAGS -Wl,-Bstatic $YAML_LIBS -Wl,-Bdynamic"
+	AC_LINK_IFELSE([AC_LANG_CALL([], [yaml_parser_parse])],
+		[PROGRAM_YAML_LIBS="-Wl,-Bstatic $YAML_LIBS -Wl,-Bdynamic"; AC_MSG_RESULT([yes])],
+		[AC_MSG_RESULT([no])])
+	LIBS=$usual_libs])
+AC_SUBST([PROGRAM_YAML_LIBS])
 
 dnl The filter is generated while building, so libseccomp is needed on the build machine alone.
 AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
@@ -47,13 +89,21 @@ AS_CASE(["$CC $CFLAGS $LDFLAGS"], [*-fsanitize*|*--coverage*], [: "${with_musl:=
 use_musl=no
 AS_IF([test "$with_musl" != no && test $system = linux && test "$host" = "$build"], [
 	AS_CASE([$CC], ["ccache "*], [: "${MUSL_CC:=ccache musl-gcc}"], [: "${MUSL_CC:=musl-gcc}"])
-	AC_MSG_CHECKING([whether $MUSL_CC links static programs])
+	AC_MSG_CHECKING([whether $MUSL_CC links static, position-independent programs])
 	usual_cc=$CC
-	CC="$MUSL_CC -static"
-	AC_RUN_IFELSE([AC_LANG_PROGRAM([#include <stdio.h>], [return printf("%s", "");])],
-		[use_musl=yes], [], [:])
+	dnl Debian's musl-gcc ignores -static-pie, so the second form names the start-up file itself.
+	for STATIC_PIE_LDFLAGS in -static-pie \
+		"-static -nostartfiles -l:rcrt1.o -Wl,-pie,--no-dynamic-linker,-z,text"; do
+		CC="$MUSL_CC -fPIE $STACK_CFLAGS $RELRO_LDFLAGS $STATIC_PIE_LDFLAGS"
+		AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <elf.h>
+			#include <sys/auxv.h>
+			extern const Elf64_Ehdr __ehdr_start;]],
+			[[return __ehdr_start.e_type != ET_DYN || getauxval(AT_BASE);]])],
+			[use_musl=yes; break], [], [:])
+	done
 	CC=$usual_cc
 	AC_MSG_RESULT([$use_musl])])
+AC_SUBST([STATIC_PIE_LDFLAGS])
 AS_IF([test "$with_musl" = yes && test $use_musl = no],
 	[AC_MSG_ERROR([--with-musl needs a working musl-gcc, which Debian has in musl-tools])])
 AM_CONDITIONAL([MUSL_LOADER], [test $use_musl = yes])

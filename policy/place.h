@@ -12,7 +12,7 @@ struct entry {
 	bool fixed; /* a link that this user could not have made, whatever the policy says */
 };
 
-struct listed;
+struct folder_listing;
 
 struct child_entry {
 	const char *name;
@@ -23,7 +23,6 @@ struct listing {
 	struct child_entry *items;
 	size_t count;
 };
-
 
 /*
  * Where a policy is bound. Paths are absolute, use "/" and have no trailing one; on Windows they
@@ -40,9 +39,11 @@ struct place {
 	struct strings launchers;
 	/* Devices that expose whole filesystems to this user. */
 	struct strings disks;
-	/* Linux only: /dev, from the listing that the disks were found in. */
-	const struct listed **devices;
-	size_t device_count;
+	/*
+	 * Linux only: the listing of /dev that the disks were found in. A disk that appeared before a
+	 * second listing would pass for any other device.
+	 */
+	const struct folder_listing *devices;
 	/* Real folders that ignore case, on a system whose other folders do not. */
 	struct strings caseless;
 	bool windows;   /* drive letters, and no /dev */

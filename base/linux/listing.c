@@ -1,39 +1,30 @@
 #include "base/linux/listing.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <sys/syscall.h>
+#include <errno.h>
 
-#include "base/linux/fd.h"
 #include "base/path.h"
 
-void listing_open(struct folder_listing *listing, const char *path)
+static const struct dirent *next_entry(DIR *folder)
 {
-	listing->fd = openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	listing->at = listing->end = 0;
+	errno = 0;
+	return readdir(folder);
 }
 
-const struct listed *listing_next(struct folder_listing *listing)
+int listing_read(struct arena *arena, const char *path, struct folder_listing *listing)
 {
-	for (;;) {
-		if (listing->at == listing->end) {
-			listing->at = 0;
-			listing->end = syscall(SYS_getdents64, listing->fd, listing->buffer,
-					       sizeof(listing->buffer));
-		}
-		if (listing->end <= 0)
-			break;
-		const struct listed *entry = (const void *)(listing->buffer + listing->at);
-		listing->at += entry->size;
-		if (!name_is_dots(entry->name))
-			return entry;
-	}
-	fd_close(&listing->fd);
-	return NULL;
-}
-
-bool is_virtual_console(const char *name)
-{
-	return !strncmp(name, "vcs", 3) ||
-	       (!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9');
+	struct folder_listing found = { 0 };
+	*listing = found;
+	DIR *folder = opendir(path);
+	if (!folder)
+		return errno;
+	for (const struct dirent *entry; (entry = next_entry(folder));)
+		if (!name_is_dots(entry->d_name))
+			*arena_push(arena, found.items, found.count) =
+				(struct listed){ arena_strdup(arena, entry->d_name),
+						 entry->d_type };
+	int error = errno;
+	closedir(folder);
+	if (!error)
+		*listing = found;
+	return error;
 }

@@ -8,49 +8,14 @@
 #include <unistd.h>
 
 #include "base/linux/listing.h"
-#include "targets/linux/plan.h"
+#include "runtime/linux/disks.h"
 #include "runtime/posix/posix.h"
 
-enum { MOST_XATTR_BYTES = 65536, MOST_GROUPS = 64, DISK_GROUP = 6 };
+enum { MOST_XATTR_BYTES = 65536 };
 
 enum target_id system_target(void)
 {
 	return TARGET_LINUX;
-}
-
-static bool may_open_disks(void)
-{
-	gid_t groups[MOST_GROUPS + 1] = { getegid() };
-	int count = getgroups(MOST_GROUPS, groups + 1);
-	for (int i = 0; i <= count; i++)
-		if (groups[i] == DISK_GROUP)
-			return true;
-	return count < 0 || geteuid() == 0;
-}
-
-/* These character devices pass commands to a disk, or are memory itself. */
-static bool reaches_storage(const char *name)
-{
-	static const char *const prefixes[] = { "sg", "ng", "nvme", "mtd", "mem", "kmem" };
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
-}
-
-/* Listed once, since a disk that appeared before a second listing would pass for any device. */
-static void sort_devices(struct arena *arena, struct place *place)
-{
-	struct folder_listing listing;
-	listing_open(&listing, "/dev");
-	for (const struct listed *entry; (entry = listing_next(&listing));) {
-		if (entry->type == DT_BLK ||
-		    (entry->type == DT_CHR && reaches_storage(entry->name)))
-			strings_add(arena, &place->disks, path_join(arena, "/dev", entry->name));
-		if (!is_virtual_console(entry->name))
-			*arena_push(arena, place->devices, place->device_count) =
-				memcpy(arena_alloc(arena, entry->size, 1), entry, entry->size);
-	}
 }
 
 /* 1 if the name answers to its other case too, 0 if it does not, -1 if it has no letters. */
@@ -82,27 +47,25 @@ static bool may_ignore_case(const char *folder)
 	return false;
 }
 
-/* With no name in the folder to try, such a filesystem is taken to ignore case. */
+/* If the folder is empty or cannot be listed, such a filesystem is taken to ignore case. */
 static bool ignores_case(struct arena *arena, const char *folder)
 {
 	if (!may_ignore_case(folder))
 		return answers_to_other_case(arena, folder) > 0;
 	struct folder_listing listing;
+	if (listing_read(arena, folder, &listing))
+		return true;
 	int answer = -1;
-	listing_open(&listing, folder);
-	for (const struct listed *entry; (entry = listing_next(&listing));)
-		if (answer < 0)
-			answer =
-				answers_to_other_case(arena, path_join(arena, folder, entry->name));
+	for (size_t i = 0; i < listing.count && answer < 0; i++)
+		answer = answers_to_other_case(arena,
+					       path_join(arena, folder, listing.items[i].name));
 	return answer != 0;
 }
 
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)
 {
-	if (!posix_place(arena, place, failure))
+	if (!posix_place(arena, place, failure) || !disks_find(arena, place, failure))
 		return false;
-	if (may_open_disks())
-		sort_devices(arena, place);
 	const char *folders[] = { place->cwd, place->home };
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		const char *real = folders[i] && ignores_case(arena, folders[i])

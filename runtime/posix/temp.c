@@ -71,7 +71,7 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 			continue;
 		}
 		/* Moving a folder needs the right to write it. */
-		fchmodat(dirfd(folder), entry->d_name, 0700, AT_SYMLINK_NOFOLLOW);
+		(void)!fchmodat(dirfd(folder), entry->d_name, 0700, AT_SYMLINK_NOFOLLOW);
 		progress |= !renameat(dirfd(folder), entry->d_name, top, moved);
 	}
 	if (folder)

@@ -4,7 +4,6 @@
  */
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/linux/listing.h"
 #include "targets/linux/planner.h"
@@ -120,27 +119,33 @@ static void grant_sibling(struct carver *carver, const struct spot *folder,
 		carve(carver, &spot);
 }
 
-static void grant_siblings(struct carver *carver, const struct spot *folder)
+/* Most of /dev, and no use to a confined command: a rule for each would slow root's launch. */
+static bool is_virtual_console(const char *name)
 {
-	const struct place *place = &carver->policy->place;
-	bool devices = !strcmp(folder->path, "/dev");
-	if (devices && place->device_count) {
-		for (size_t i = 0; i < place->device_count; i++)
-			grant_sibling(carver, folder, place->devices[i]);
-		return;
-	}
-	struct folder_listing listing;
-	listing_open(&listing, folder->path);
-	for (const struct listed *entry; (entry = listing_next(&listing));)
-		if (!devices || !is_virtual_console(entry->name))
-			grant_sibling(carver, folder, entry);
+	return !strncmp(name, "vcs", 3) ||
+	       (!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9');
 }
 
-static bool can_list(const struct spot *folder)
+static void grant_siblings(struct carver *carver, const struct spot *folder,
+			   const struct folder_listing *listing)
 {
+	bool devices = !strcmp(folder->path, "/dev");
+	for (size_t i = 0; i < listing->count; i++)
+		if (!devices || !is_virtual_console(listing->items[i].name))
+			grant_sibling(carver, folder, &listing->items[i]);
+}
+
+static bool list_folder(const struct carver *carver, const struct spot *folder,
+			struct folder_listing *listing)
+{
+	const struct folder_listing *devices = carver->policy->place.devices;
+	if (devices && !strcmp(folder->path, "/dev")) {
+		*listing = *devices;
+		return true;
+	}
 	struct stat status;
-	return !access(folder->path, R_OK) && !stat(folder->path, &status) &&
-	       status.st_size <= LARGEST_FOLDER;
+	return !stat(folder->path, &status) && status.st_size <= LARGEST_FOLDER &&
+	       !listing_read(carver->arena, folder->path, listing);
 }
 
 /* Landlock must still allow the tree, or nothing in it could be executed. */
@@ -156,13 +161,14 @@ static bool carve_folder(struct carver *carver, const struct spot *folder)
 {
 	const struct policy *policy = carver->policy;
 	bool readable = allows(carver, folder, OP_READ);
+	struct folder_listing siblings = { 0 };
 	if ((cursor_wild_kinds_below(policy->matcher, &folder->cursor) &
 	     cursor_open_kinds(policy, &folder->cursor, OP_READ)) ||
-	    gains_readable_entries(carver, folder) || (readable && !can_list(folder)))
+	    gains_readable_entries(carver, folder) ||
+	    (readable && !list_folder(carver, folder, &siblings)))
 		return supervise_tree(carver, folder);
 
-	if (readable)
-		grant_siblings(carver, folder);
+	grant_siblings(carver, folder, &siblings);
 	bool hides_folder = !readable;
 	struct strings names =
 		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
@@ -209,4 +215,3 @@ void plan_reads(struct arena *arena, const struct policy *policy, struct plan *p
 	plan->handled_fs |= FS_READS;
 	carve(&carver, &root);
 }
-
