@@ -2,7 +2,9 @@
  * Runs during the build, and has libseccomp compile the filter for one architecture. Doing that on
  * each launch would cost more than all the rest of it.
  *
- * Usage: filter-gen x86_64|aarch64 c|raw
+ * Usage: filter-gen x86_64|aarch64 c|raw|check
+ *
+ * `check` proves a raw filter on standard input equivalent to libseccomp's, and prints nothing.
  */
 #include <errno.h>
 #include <sched.h>
@@ -41,7 +43,7 @@ struct draft {
 	enum architecture architecture;
 };
 
-void require(bool condition, const char *what)
+void build_require(bool condition, const char *what)
 {
 	if (condition)
 		return;
@@ -52,12 +54,13 @@ void require(bool condition, const char *what)
 static struct draft filter_new(enum architecture architecture, uint32_t otherwise)
 {
 	struct draft filter = { seccomp_init(otherwise), architecture };
-	require(filter.context, "seccomp_init");
+	build_require(filter.context, "seccomp_init");
 	if (tokens[architecture] != seccomp_arch_native())
-		require(!seccomp_arch_add(filter.context, tokens[architecture]) &&
-				!seccomp_arch_remove(filter.context, SCMP_ARCH_NATIVE),
-			"choosing the architecture");
-	require(!seccomp_attr_set(filter.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
+		build_require(!seccomp_arch_add(filter.context, tokens[architecture]) &&
+				      !seccomp_arch_remove(filter.context, SCMP_ARCH_NATIVE),
+			      "choosing the architecture");
+	build_require(
+		!seccomp_attr_set(filter.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
 		"seccomp_attr_set");
 	return filter;
 }
@@ -70,9 +73,10 @@ static int number_of(enum architecture architecture, const char *name)
 static void add_rule(struct draft filter, uint32_t action, const char *name,
 		     const struct scmp_arg_cmp *tests, size_t count)
 {
-	require(!seccomp_rule_add_array(filter.context, action, seccomp_syscall_resolve_name(name),
-					(unsigned)count, tests),
-		name);
+	build_require(!seccomp_rule_add_array(filter.context, action,
+					      seccomp_syscall_resolve_name(name), (unsigned)count,
+					      tests),
+		      name);
 }
 
 /* The masks are disjoint, since libseccomp does not promise which of two matches wins. */
@@ -126,8 +130,9 @@ static void add_send(struct draft filter, const struct call *call)
 
 static void add_mediated(struct draft filter, const struct call *call)
 {
-	require(number_of(filter.architecture, call->name) == call->number[filter.architecture],
-		call->name);
+	build_require(number_of(filter.architecture, call->name) ==
+			      call->number[filter.architecture],
+		      call->name);
 	if (call->action == ACT_OPEN && call->flags) {
 		add_open(filter, call);
 	} else if (call->action == ACT_IOCTL) {
@@ -146,7 +151,7 @@ static void add_mediated(struct draft filter, const struct call *call)
 static void add_each(struct draft filter, uint32_t action, const char *const *names)
 {
 	for (; *names; names++) {
-		require(seccomp_syscall_resolve_name(*names) != __NR_SCMP_ERROR, *names);
+		build_require(seccomp_syscall_resolve_name(*names) != __NR_SCMP_ERROR, *names);
 		if (number_of(filter.architecture, *names) >= 0)
 			add_rule(filter, action, *names, NULL, 0);
 	}
@@ -271,11 +276,12 @@ static void emit_filter(struct program *program, struct draft filter)
 {
 	/* tmpfile() ignores TMPDIR, and a sandboxed build cannot write to /tmp. */
 	FILE *file = fdopen(memfd_create("filter", 0), "r");
-	require(file && !seccomp_export_bpf(filter.context, fileno(file)), "seccomp_export_bpf");
+	build_require(file && !seccomp_export_bpf(filter.context, fileno(file)),
+		      "seccomp_export_bpf");
 	rewind(file);
 	program->length += fread(program->code + program->length, sizeof(program->code[0]),
 				 BPF_MOST - program->length, file);
-	require(program->length < BPF_MOST, "the filter is too long");
+	build_require(program->length < BPF_MOST, "the filter is too long");
 	fclose(file);
 	seccomp_release(filter.context);
 }
@@ -302,7 +308,6 @@ static void assemble(struct program *program, enum architecture architecture)
 	emit_filter(program, main_filter(architecture));
 	program->code[jump].k = (uint32_t)(program->length - jump - 1);
 	emit_filter(program, socket_filter(architecture));
-	pack(program, tokens[architecture]);
 }
 
 static void print_c(const struct program *program)
@@ -318,18 +323,24 @@ static void print_c(const struct program *program)
 
 int main(int argc, char **argv)
 {
-	static struct program program;
-	require(argc == 3, "usage: filter-gen x86_64|aarch64 c|raw");
+	static struct program plain, program;
+	build_require(argc == 3, "usage: filter-gen x86_64|aarch64 c|raw|check");
 	int architecture = 0;
 	while (architecture < ARCH_COUNT && strcmp(argv[1], architecture_names[architecture]) != 0)
 		architecture++;
-	require(architecture < ARCH_COUNT, "the architecture must be x86_64 or aarch64");
+	build_require(architecture < ARCH_COUNT, "the architecture must be x86_64 or aarch64");
 
-	assemble(&program, (enum architecture)architecture);
+	assemble(&plain, (enum architecture)architecture);
+	program = plain;
+	if (!strcmp(argv[2], "check"))
+		program.length = fread(program.code, sizeof(program.code[0]), BPF_MOST, stdin);
+	else
+		filter_pack(&program, tokens[architecture]);
+	filter_prove_equivalent(&plain, &program);
 	if (!strcmp(argv[2], "c"))
 		print_c(&program);
-	else
+	else if (!strcmp(argv[2], "raw"))
 		fwrite(program.code, sizeof(program.code[0]), program.length, stdout);
-	require(!fflush(stdout) && !ferror(stdout), "writing the filter");
+	build_require(!fflush(stdout) && !ferror(stdout), "writing the filter");
 	return 0;
 }

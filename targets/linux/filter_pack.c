@@ -1,19 +1,14 @@
 /*
  * Each launch pays the kernel to compile the filter, and to run it once for every call number. So
  * libseccomp's program is evaluated for each number, and what is left is laid out as one shallow
- * tree over ranges of numbers, with equal tests shared and constant ones gone.
+ * tree over ranges of numbers, with equal tests shared and constant ones gone. docs/performance.md
+ * has what that saves, and filter_prove.c checks the result on every build.
  */
 #include "targets/linux/filter_pack.h"
 
 #include <string.h>
 
-enum {
-	BPF_AND = 0x54,
-	BPF_IF_AT_LEAST = 0x35,
-	BPF_IF_ANY_BIT = 0x45,
-	LONGEST_JUMP = 255,
-	UNREVIEWED = NR_LAST_REVIEWED + 1
-};
+enum { LONGEST_JUMP = 255, UNREVIEWED = NR_LAST_REVIEWED + 1 };
 
 /* The accumulator: a word of the call's description under a mask. */
 struct operand {
@@ -44,7 +39,7 @@ static size_t intern(struct packer *packer, struct decision made)
 	for (size_t i = 0; i < packer->count; i++)
 		if (!memcmp(&packer->decisions[i], &made, sizeof(made)))
 			return i;
-	require(packer->count < BPF_MOST, "too many decisions");
+	build_require(packer->count < BPF_MOST, "too many decisions");
 	packer->decisions[packer->count] = made;
 	return packer->count++;
 }
@@ -103,9 +98,9 @@ static size_t evaluate(struct packer *packer, size_t at, struct operand operand,
 	case BPF_JUMP:
 		return evaluate(packer, at + step->k, operand, facts);
 	default:
-		require(step->code == BPF_IF_EQUAL || step->code == BPF_IF_GREATER ||
-				step->code == BPF_IF_AT_LEAST,
-			"libseccomp used an unexpected instruction");
+		build_require(step->code == BPF_IF_EQUAL || step->code == BPF_IF_GREATER ||
+				      step->code == BPF_IF_AT_LEAST,
+			      "libseccomp used an unexpected instruction");
 	}
 	if (is_known(facts, operand, &value))
 		return evaluate(packer, at + (holds(step, value) ? step->if_true : step->if_false),
@@ -171,7 +166,7 @@ static uint8_t jump_to(const struct packer *packer, const struct decision *from,
 {
 	size_t target = shares_operand(from, &packer->decisions[to]) ? packer->test_at[to]
 								     : packer->load_at[to];
-	require(packer->reversed.length - target <= LONGEST_JUMP, "a jump is too long");
+	build_require(packer->reversed.length - target <= LONGEST_JUMP, "a jump is too long");
 	return (uint8_t)(packer->reversed.length - target);
 }
 
@@ -226,7 +221,7 @@ static void mark_loads(struct packer *packer, size_t root)
 }
 
 /* The filter must refuse other architectures, and numbers past the reviewed ones, all alike. */
-void pack(struct program *program, uint32_t architecture)
+void filter_pack(struct program *program, uint32_t architecture)
 {
 	static struct packer packer;
 	size_t outcomes[UNREVIEWED + 1];

@@ -1,3 +1,4 @@
+/* The parts of filter-gen, which runs during the build. */
 #ifndef LANDSTRIP_LINUX_FILTER_PACK_H
 #define LANDSTRIP_LINUX_FILTER_PACK_H
 
@@ -11,11 +12,14 @@ struct program {
 	size_t length;
 };
 
-enum { NUMBER_OFFSET = 0, ARCHITECTURE_OFFSET = 4 };
+enum { NUMBER_OFFSET = 0, ARCHITECTURE_OFFSET = 4, CALL_SIZE = 64 };
+enum { BPF_AND = 0x54, BPF_IF_AT_LEAST = 0x35, BPF_IF_ANY_BIT = 0x45 };
 
 /* Stops the build unless the condition holds. */
-void require(bool condition, const char *what);
+void build_require(bool condition, const char *what);
 /* Rewrites a filter as a smaller one that gives every call the same answer. */
-void pack(struct program *program, uint32_t architecture);
+void filter_pack(struct program *program, uint32_t architecture);
+/* Stops the build unless the two give every call, with any arguments, the same answer. */
+void filter_prove_equivalent(const struct program *first, const struct program *second);
 
 #endif

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import socket
+import struct
 import subprocess
 
 import pytest
@@ -166,6 +167,29 @@ def test_every_kind_of_socket(fate):
 ], ids=lambda value: value if isinstance(value, str) else value[0])
 def test_calls_that_are_told_apart_by_arguments(fate, call, expected):
     assert fate(*call) == expected
+
+
+def proof_of(architecture, program):
+    raw = b"".join(struct.pack("<HBBI", *instruction) for instruction in program)
+    return subprocess.run([BUILD / "targets/linux/filter-gen", architecture, "check"], input=raw,
+                          capture_output=True)
+
+
+@pytest.mark.parametrize("code, constant, wrong", [
+    (0x15, 0x5412, 0x80005412),  # the ioctl that is refused, by one high bit
+    (0x06, ERRNO | errno.EPERM, ALLOW),
+    (0x20, 24, 28),  # the high half of an argument in place of the low
+    (0x25, LAST_REVIEWED, LAST_REVIEWED + 1),
+    (0x45, CLONE_NEWUSER, CLONE_NEWUSER | 1),
+    (0x54, 0xF, 0x7),  # the mask of a socket's type
+])
+def test_the_proof_of_the_packed_filter_finds_one_wrong_constant(fate, code, constant, wrong):
+    program = list(struct.iter_unpack("<HBBI", template(fate.architecture)))
+    assert proof_of(fate.architecture, program).returncode == 0
+    at = [(step[0], step[3]) for step in program].index((code, constant))
+    program[at] = (*program[at][:3], wrong)
+    refused = proof_of(fate.architecture, program)
+    assert refused.returncode == 1 and b"not equivalent" in refused.stderr
 
 
 def test_the_programs_hold_the_filter_that_was_judged(box):
