@@ -106,6 +106,8 @@ const char *json_indented(struct arena *arena, const char *json)
 	int depth = 0;
 	for (size_t length; *json; json += length) {
 		length = token_length(json);
+		if (strchr(" \n", *json))
+			continue;
 		bool opens = length == 1 && strchr("{[", *json);
 		if (strchr("}]", *json))
 			text_printf(&out, "\n%*s", 2 * --depth, "");

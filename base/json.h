@@ -22,7 +22,7 @@ void json_boolean(struct text *out, const char *key, bool value);
 /* A value that is JSON text already. */
 void json_raw(struct text *out, const char *key, const char *json);
 
-/* Compact JSON text, laid out with one value a line. */
+/* JSON text, laid out with one value a line. */
 const char *json_indented(struct arena *arena, const char *json);
 
 #endif

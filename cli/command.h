@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_COMMAND_H
 #define LANDSTRIP_COMMAND_H
 
-#include "compiler/compiler.h"
+#include "compiler/driver.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"
 #include "targets/target.h"
@@ -10,11 +10,7 @@
 /* A parsed command line. Options that were not given are NULL, empty or false. */
 struct invocation {
 	struct arena *arena;
-	const char *mode;
-	struct strings policy_files;
-	enum policy_format policy_format;
-	struct strings allow_write, deny_write, allow_read, deny_read, allow_domains;
-	bool allow_network;
+	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir;
 	const struct target *target; /* the host's unless --target is given */
 	bool target_given, check, proxy;
@@ -35,40 +31,30 @@ typedef int command_fn(const struct invocation *invocation, struct failure *fail
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
 	command_diff, command_learn, command_proxy, command_doctor, command_windows;
 
-struct loaded {
-	struct artifact artifact;
-	struct strings in_use;   /* see struct place */
-	struct strings warnings; /* from the front end */
-};
-
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);
 
 /* The POLICY options or --artifact, compiled; with the policy attached to `program`, if given. */
-bool load_policy(const struct invocation *invocation, const char *program, struct loaded *loaded,
+bool load_policy(const struct invocation *invocation, const char *program, struct compilation *loaded,
 		 struct failure *failure);
 /* The same, keeping the artifact of the POLICY options in --cache-dir. */
 bool load_policy_caching(const struct invocation *invocation, const char *program,
-			 struct loaded *loaded, struct failure *failure);
+			 struct compilation *loaded, struct failure *failure);
 /* Merges in the policy attached to the program, if it has one. */
-bool load_attached(const struct invocation *invocation, const char *program, struct loaded *loaded,
+bool load_attached(const struct invocation *invocation, const char *program, struct compilation *loaded,
 		   struct failure *failure);
-/* Whether the artifact is just what this build makes of the policy that it holds. */
-bool matches_own_policy(struct arena *arena, const struct artifact *artifact);
 /* The POLICY options for a command that sandboxes nothing, so that no target can refuse them. */
 bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure);
 /* One file that is either a policy or an artifact. */
-bool load_file(const struct invocation *invocation, const char *path, struct loaded *loaded,
+bool load_file(const struct invocation *invocation, const char *path, struct compilation *loaded,
 	       struct failure *failure);
 /* Binds to the current directory and home as a launch would, less the private temp folder. */
-bool bind_loaded(struct arena *arena, const struct loaded *loaded, const char *program,
+bool bind_loaded(const struct compilation *loaded, const char *program,
 		 struct policy *policy, struct failure *failure);
 /* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
 bool print_document(const char *json, struct failure *failure);
 
 /* For `run --proxy`: starts one, and points the launch's artifact, environment and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
-/* Adds what `validate` warns of about the rules themselves. */
-void lint_policy(struct arena *arena, const struct policy *policy, struct strings *warnings);
 
 #endif

@@ -6,25 +6,13 @@
 #define WORD_FIELD(name) offsetof(struct cli_words, name)
 
 const struct option_row cli_options[] = {
-	{ "--policy", "-p", OPTION_LIST, FIELD(policy_files), "FILE",
+	{ "--policy", "-p", OPTION_LIST, FIELD(sources.files), "FILE",
 	  "A policy file; repeat to merge; - is stdin", OPTIONS_POLICY },
 	{ "--policy-format", NULL, OPTION_VALUE, WORD_FIELD(policy_format), "json|yaml",
 	  "Needed for stdin; otherwise the name decides", OPTIONS_POLICY },
-	{ "--mode", NULL, OPTION_VALUE, FIELD(mode),
+	{ "--mode", NULL, OPTION_VALUE, FIELD(sources.mode),
 	  "read-only|workspace-write|workspace-only|" MODE_UNCONFINED,
 	  "A built-in policy that the others add to", OPTIONS_POLICY },
-	{ "--allow-write", NULL, OPTION_LIST, FIELD(allow_write), "PATH", "Allow writing there",
-	  OPTIONS_POLICY },
-	{ "--deny-write", NULL, OPTION_LIST, FIELD(deny_write), "PATH",
-	  "Deny writing there, whatever allows it", OPTIONS_POLICY },
-	{ "--allow-read", NULL, OPTION_LIST, FIELD(allow_read), "PATH",
-	  "Allow reading there, inside a denied folder", OPTIONS_POLICY },
-	{ "--deny-read", NULL, OPTION_LIST, FIELD(deny_read), "PATH", "Deny reading there",
-	  OPTIONS_POLICY },
-	{ "--allow-domain", NULL, OPTION_LIST, FIELD(allow_domains), "NAME",
-	  "Let the proxy reach this domain", OPTIONS_POLICY },
-	{ "--allow-network", NULL, OPTION_SWITCH, FIELD(allow_network), NULL,
-	  "Allow all network access", OPTIONS_POLICY },
 	{ "--artifact", NULL, OPTION_VALUE, FIELD(artifact), "FILE",
 	  "Use a compiled artifact in place of a policy", OPTIONS_ARTIFACT },
 	{ "--tool", NULL, OPTION_VALUE, FIELD(tool), "PROGRAM",
@@ -44,6 +32,25 @@ const struct option_row cli_options[] = {
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ 0 },
 };
+
+static struct option_row option_of(const struct key *key)
+{
+	static const char *const values[] = { [TYPE_PATHS] = "PATH", [TYPE_DOMAINS] = "NAME", [TYPE_NAMES] = "NAME", [TYPE_VARIABLES] = "NAME=VALUE", [TYPE_TEXTS] = "TEXT", [TYPE_PORTS] = "N", [TYPE_PORT] = "N", [TYPE_COUNT] = "N", [TYPE_SIZE] = "SIZE", [TYPE_DURATION] = "TIME" };
+	static const size_t fields[] = { [OPTION_SWITCH] = offsetof(struct flag_words, on), [OPTION_VALUE] = offsetof(struct flag_words, value), [OPTION_LIST] = offsetof(struct flag_words, entries) };
+	enum option_type type = key_is_list(key) ? OPTION_LIST : key->type == TYPE_SWITCH ? OPTION_SWITCH : OPTION_VALUE;
+	size_t words = offsetof(struct sources, flags) + (size_t)(key - policy_keys) * sizeof(struct flag_words);
+	return (struct option_row){ .name = key->flag, .type = type, .offset = words + fields[type], .value = key->choices ? key->choices : values[key->type], .help = key->help, .sets = OPTIONS_POLICY };
+}
+
+const struct option_row *key_options(void)
+{
+	static struct option_row rows[KEY_COUNT + 1];
+	size_t count = 0;
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		if (policy_keys[i].flag)
+			rows[count++] = option_of(&policy_keys[i]);
+	return rows;
+}
 
 /* clang-format off */
 const struct command commands[] = {

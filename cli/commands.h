@@ -44,19 +44,21 @@ struct cli_words {
 };
 
 extern const struct option_row cli_options[];
+/* The flags of the policy keys, which fill a struct sources. */
+const struct option_row *key_options(void);
 
 /* The command's last word if it is directly in the group, otherwise NULL. */
 const char *command_word_in(const struct command *command, const struct command *group);
 const char *command_help(struct arena *arena, const struct command *command);
 
-struct request {
+struct cli_request {
 	const struct command *command; /* as far as it was understood, even after a failure */
 	struct shared_words shared;
 	struct cli_words words;
 };
 
 /* Fails only with usage errors. With help or version set, the rest is left unchecked. */
-bool request_parse(struct arena *arena, char **words, struct request *request,
+bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
 		   struct failure *failure);
 
 #endif

@@ -1,5 +1,5 @@
 /* `policy compile`, and the cache folder that it shares with `run`. */
-#include "cli/command.h"
+#include "cli/document.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ struct product {
 	const char *key, *path;
 };
 
-static bool make_product(const struct invocation *invocation, struct loaded *loaded,
+static bool make_product(const struct invocation *invocation, struct compilation *loaded,
 			 struct product *product, struct failure *failure)
 {
 	struct arena *arena = invocation->arena;
@@ -53,7 +53,7 @@ static bool refresh_cache(const struct invocation *invocation, const struct prod
 }
 
 bool load_policy_caching(const struct invocation *invocation, const char *program,
-			 struct loaded *loaded, struct failure *failure)
+			 struct compilation *loaded, struct failure *failure)
 {
 	struct product product;
 	if (!make_product(invocation, loaded, &product, failure))
@@ -74,8 +74,8 @@ static bool write_output(const struct invocation *invocation, const struct produ
 		return fail(failure, CODE_POLICY_IO_FAILED,
 			    "cannot replace %s, which is not a regular file; name another",
 			    product->path);
-	for (size_t i = 0; i < invocation->policy_files.count; i++)
-		if (files_are_same(arena, product->path, invocation->policy_files.items[i]))
+	for (size_t i = 0; i < invocation->sources.files.count; i++)
+		if (files_are_same(arena, product->path, invocation->sources.files.items[i]))
 			return fail(failure, CODE_USAGE_ERROR,
 				    "-o would overwrite the policy %.200s", product->path);
 	return file_replace(arena, product->path, product->file, failure);
@@ -93,23 +93,21 @@ static bool check_destination(const struct invocation *invocation, struct failur
 	return true;
 }
 
-/* `verdict` is further members, each after a comma. */
-static bool print_product(struct arena *arena, const struct product *product, const char *verdict,
-			  struct failure *failure)
+static struct text describe_product(struct arena *arena, const struct product *product)
 {
-	struct text out = { .arena = arena };
-	text_add(&out, "{\"path\":");
-	text_add_json(&out, product->path);
-	text_printf(&out, ",\"key\":\"%s\"%s}", product->key, verdict);
-	return print_document(text_string(&out), failure);
+	struct text out = document_begin(arena);
+	json_string(&out, "path", product->path);
+	json_string(&out, "key", product->key);
+	return out;
 }
 
 static bool check_output(struct arena *arena, const struct product *product,
 			 struct failure *failure)
 {
 	bool current = is_on_disk(arena, product);
-	if (!print_product(arena, product, current ? ",\"current\":true" : ",\"current\":false",
-			   failure))
+	struct text out = describe_product(arena, product);
+	json_boolean(&out, "current", current);
+	if (document_finish(&out, 0, failure))
 		return false;
 	return current ||
 	       fail(failure, CODE_ARTIFACT_INVALID,
@@ -119,7 +117,7 @@ static bool check_output(struct arena *arena, const struct product *product,
 
 int command_compile(const struct invocation *invocation, struct failure *failure)
 {
-	struct loaded loaded;
+	struct compilation loaded;
 	struct product product;
 	if (!check_destination(invocation, failure) ||
 	    !make_product(invocation, &loaded, &product, failure))
@@ -128,5 +126,6 @@ int command_compile(const struct invocation *invocation, struct failure *failure
 		return status_of(check_output(invocation->arena, &product, failure));
 	bool written = invocation->output ? write_output(invocation, &product, failure)
 					  : refresh_cache(invocation, &product, failure);
-	return status_of(written && print_product(invocation->arena, &product, "", failure));
+	struct text out = describe_product(invocation->arena, &product);
+	return written ? document_finish(&out, 0, failure) : COMMAND_FAILED;
 }

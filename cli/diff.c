@@ -1,58 +1,42 @@
 /* `policy diff`: binds both sides to this place, and prints what changed. */
 #include "compiler/analysis/diff.h"
 
-#include "cli/command.h"
+#include "cli/document.h"
 #include "policy/citation.h"
-
-void diff_note(struct comparison *comparison, bool widened, struct change change)
-{
-	struct changes *changes = widened ? &comparison->widened : &comparison->narrowed;
-	*arena_push(comparison->arena, changes->items, changes->count) = change;
-}
-
-void diff_note_unproved(struct comparison *comparison, const char *operation)
-{
-	diff_note(comparison, true, (struct change){ .operation = operation });
-}
 
 static void add_change(struct text *out, const struct change *change)
 {
-	static const char *const names[SIDES] = { "old", "new" };
-	text_printf(out, "{\"operation\":\"%s\",\"witness\":", change->operation);
-	if (!change->witness) {
-		text_add(out, "null,\"unproved\":\"the patterns are too intricate to compare\"}");
-		return;
+	static const char *const names[SIDES] = { "old", "new" }, *const rules[SIDES] = { "oldRule", "newRule" };
+	json_begin_object(out, NULL);
+	json_string(out, "operation", change->operation);
+	json_string(out, "witness", change->witness);
+	if (!change->witness)
+		json_string(out, "unproved", "the patterns are too intricate to compare");
+	for (enum side side = OLD; change->witness && side < SIDES; side++) {
+		json_string(out, names[side], change->access[side]);
+		if (change->rule[side])
+			citation_add_json(out, rules[side], cite_rule(change->rule[side]));
 	}
-	text_add_json(out, change->witness);
-	for (enum side side = OLD; side < SIDES; side++) {
-		text_printf(out, ",\"%s\":", names[side]);
-		text_add_json(out, change->access[side]);
-		if (change->rule[side]) {
-			citation_add_json(out, arena_printf(out->arena, "%sRule", names[side]), cite_rule(change->rule[side]));
-		}
-	}
-	text_add(out, "}");
+	json_end_object(out);
 }
 
-static void add_changes(struct text *out, const char *before, const struct changes *changes)
+static void add_changes(struct text *out, const char *key, const struct changes *changes)
 {
-	text_printf(out, "%s[", before);
-	for (size_t i = 0; i < changes->count; i++) {
-		text_add(out, i ? "," : "");
+	json_begin_array(out, key);
+	for (size_t i = 0; i < changes->count; i++)
 		add_change(out, &changes->items[i]);
-	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
 static bool bind_side(const struct invocation *invocation, const char *path, struct policy *policy,
 		      struct failure *failure)
 {
-	struct loaded *loaded = arena_new(invocation->arena, struct loaded);
+	struct compilation *loaded = arena_new(invocation->arena, struct compilation);
 	if (!load_file(invocation, path, loaded, failure))
 		return false;
 	/* Each side protects its own file, and where a policy is kept is no part of its meaning. */
 	loaded->in_use = (struct strings){ 0 };
-	if (!bind_loaded(invocation->arena, loaded, NULL, policy, failure))
+	if (!bind_loaded(loaded, NULL, policy, failure))
 		return false;
 	/* Raw disks are closed only to uphold the other rules, whose changes are told themselves. */
 	struct place place = policy->place;
@@ -73,12 +57,10 @@ int command_diff(const struct invocation *invocation, struct failure *failure)
 			return COMMAND_FAILED;
 	diff_paths(&comparison);
 	diff_settings(&comparison);
+	diff_keys(&comparison);
 
-	struct text out = { .arena = invocation->arena };
-	add_changes(&out, "{\"widened\":", &comparison.widened);
-	add_changes(&out, ",\"narrowed\":", &comparison.narrowed);
-	text_add(&out, "}");
-	if (!print_document(text_string(&out), failure))
-		return COMMAND_FAILED;
-	return comparison.widened.count ? 1 : 0;
+	struct text out = document_begin(invocation->arena);
+	add_changes(&out, "widened", &comparison.widened);
+	add_changes(&out, "narrowed", &comparison.narrowed);
+	return document_finish(&out, comparison.widened.count ? 1 : 0, failure);
 }

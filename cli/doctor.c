@@ -16,20 +16,19 @@ static void add_facts(struct text *out, const struct doctor_report *report)
 			strings_add(out->arena, &remedies,
 				    arena_printf(out->arena, "%s: %s", fact->name, fact->remedy));
 	}
-	document_add_strings(out, "gaps", &remedies);
+	json_strings(out, "gaps", remedies);
 }
 
 int command_doctor(const struct invocation *invocation, struct failure *failure)
 {
 	struct doctor_report report = { 0 };
 	bool ok = system_doctor(invocation->arena, &report, failure);
-	struct text out = { .arena = invocation->arena };
-	text_printf(&out, "{\"ok\":%s,\"platform\":\"%s\",\"implementation\":\"%s\"",
-		    ok ? "true" : "false", report.platform, report.implementation);
-	if (!ok) {
-		text_add(&out, ",\"error\":");
-		text_add_json(&out, failure->message);
-	}
+	struct text out = document_begin(invocation->arena);
+	json_boolean(&out, "ok", ok);
+	json_string(&out, "platform", report.platform);
+	json_string(&out, "implementation", report.implementation);
+	if (!ok)
+		json_string(&out, "error", failure->message);
 	add_facts(&out, &report);
 	return document_finish(&out, ok ? 0 : STATUS_FAILED, failure);
 }

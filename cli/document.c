@@ -1,10 +1,7 @@
 #include "cli/document.h"
 
-#include <string.h>
-
 #include "base/console.h"
 #include "base/host.h"
-#include "base/json.h"
 
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure)
@@ -14,7 +11,7 @@ bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	*inspection = (struct inspection){ 0 };
 	if ((invocation->tool && !system_find_program(arena, invocation->tool, &tool, failure)) ||
 	    !load_policy(invocation, tool, &inspection->loaded, failure) ||
-	    !bind_loaded(arena, &inspection->loaded, tool, &inspection->policy, failure))
+	    !bind_loaded(&inspection->loaded, tool, &inspection->policy, failure))
 		return false;
 	inspection->target = target_of(inspection->loaded.artifact.target);
 	struct binding binding = { &inspection->loaded.artifact, &inspection->policy,
@@ -22,33 +19,27 @@ bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	return backend_preview(arena, binding, &inspection->emission, failure);
 }
 
-void document_add_strings(struct text *out, const char *key, const struct strings *list)
-{
-	text_printf(out, ",\"%s\":", key);
-	text_add_json_list(out, list);
-}
-
 void document_add_enforcement(struct text *out, const struct gaps *gaps)
 {
-	struct strings texts = { 0 };
+	json_begin_object(out, "enforcement");
+	json_string(out, "level", gaps->count ? "partial" : "full");
+	json_begin_array(out, "gaps");
 	for (size_t i = 0; i < gaps->count; i++)
-		strings_add(out->arena, &texts, gaps->items[i].text);
-	text_printf(out, ",\"enforcement\":{\"level\":\"%s\"", gaps->count ? "partial" : "full");
-	document_add_strings(out, "gaps", &texts);
-	text_add(out, "}");
+		json_string(out, NULL, gaps->items[i].text);
+	json_end_array(out);
+	json_end_object(out);
 }
 
-void document_add_error(struct text *out, const struct failure *failure)
+struct text document_begin(struct arena *arena)
 {
-	text_printf(out,
-		    ",\"error\":{\"code\":\"%s\",\"message\":", failure_code_name(failure->code));
-	text_add_json(out, failure->message);
-	text_add(out, "}");
+	struct text out = { .arena = arena };
+	json_begin_object(&out, NULL);
+	return out;
 }
 
 int document_finish(struct text *out, int status, struct failure *failure)
 {
-	text_add(out, "}");
+	json_end_object(out);
 	return print_document(text_string(out), failure) ? status : COMMAND_FAILED;
 }
 

@@ -2,11 +2,12 @@
 #ifndef LANDSTRIP_DOCUMENT_H
 #define LANDSTRIP_DOCUMENT_H
 
+#include "base/json.h"
 #include "cli/command.h"
 
 /* A policy as a launch from here would find it. */
 struct inspection {
-	struct loaded loaded;
+	struct compilation loaded;
 	struct policy policy;
 	const struct target *target;
 	struct emission emission;
@@ -16,11 +17,9 @@ struct inspection {
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure);
 
-/* Each adds one member, after a comma. */
-void document_add_strings(struct text *out, const char *key, const struct strings *list);
+/* An object that is open for members. */
+struct text document_begin(struct arena *arena);
 void document_add_enforcement(struct text *out, const struct gaps *gaps);
-void document_add_error(struct text *out, const struct failure *failure);
-
 /* Closes the object and prints it. Returns `status`, or COMMAND_FAILED. */
 int document_finish(struct text *out, int status, struct failure *failure);
 

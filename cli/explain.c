@@ -1,29 +1,26 @@
 /* `policy explain`: reads the question, and prints the answer for a person or a program. */
 #include "compiler/analysis/explain.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/console.h"
+#include "base/host.h"
+#include "cli/document.h"
 
 static const char *const operation_names[] = {
 	[OP_READ] = "read", [OP_WRITE] = "write", [OP_CONNECT] = "connect", [OP_BIND] = "bind"
 };
 
-void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edit)
-{
-	*arena_push(arena, answer->edits, answer->edit_count) = edit;
-}
-
-const char *layer_of(const struct question *question, const char *path)
+static const char *layer_of(const struct question *question, struct binding binding, const char *path)
 {
 	/* A policy that could not be launched still has verdicts to explain. */
 	struct failure ignored;
 	struct emission emission;
-	backend_preview(question->invocation->arena, *question->binding, &emission, &ignored);
+	backend_preview(question->arena, binding, &emission, &ignored);
 	return emission.emitter->layer(&emission, question->operation, path);
 }
 
-static const char *reason_of(const struct answer *answer)
+static const char *reason_of(const struct explanation *answer)
 {
 	if (answer->allowed)
 		return answer->rule.key ? "allow_match" : "default";
@@ -36,14 +33,14 @@ static void add_edit_words(struct text *out, const struct edit *edit)
 		text_printf(out, "set %s to %s", edit->key, edit->value);
 		return;
 	}
-	text_add(out, edit->action == EDIT_ADD ? "add " : "remove ");
-	text_add_json(out, edit->value);
-	text_printf(out, edit->action == EDIT_ADD ? " to %s" : " from %s", edit->key);
+	struct text entry = { .arena = out->arena };
+	json_string(&entry, NULL, edit->value);
+	text_printf(out, edit->action == EDIT_ADD ? "add %s to %s" : "remove %s from %s", entry.data, edit->key);
 	if (edit->origin.source)
 		text_printf(out, " (%s)", origin_text(out->arena, edit->origin));
 }
 
-static const char *fix_summary(struct arena *arena, const struct answer *answer)
+static const char *fix_summary(struct arena *arena, const struct explanation *answer)
 {
 	struct text out = { .arena = arena };
 	for (size_t i = 0; i < answer->edit_count; i++) {
@@ -53,60 +50,45 @@ static const char *fix_summary(struct arena *arena, const struct answer *answer)
 	return answer->edit_count ? text_string(&out) : answer->obstacle;
 }
 
-static void add_member(struct text *out, const char *before, const char *name, const char *value)
-{
-	text_printf(out, "%s\"%s\":", before, name);
-	text_add_json(out, value);
-}
-
-static void add_citation_json(struct text *out, const struct citation *citation)
-{
-	if (!citation->key) {
-		text_add(out, "null");
-		return;
-	}
-	add_member(out, "{", "key", citation->key);
-	add_member(out, ",", "entry", citation->entry);
-	add_member(out, ",", "origin", origin_text(out->arena, citation->origin));
-	text_add(out, "}");
-}
-
 static void add_edit_json(struct text *out, const struct edit *edit)
 {
 	static const char *const actions[] = { "add", "remove", "set" };
-	add_member(out, "{", "action", actions[edit->action]);
-	add_member(out, ",", "key", edit->key);
-	if (edit->action == EDIT_SET)
-		text_printf(out, ",\"value\":%s", edit->value);
-	else
-		add_member(out, ",", "value", edit->value);
+	json_begin_object(out, NULL);
+	json_string(out, "action", actions[edit->action]);
+	json_string(out, "key", edit->key);
+	(edit->action == EDIT_SET ? json_raw : json_string)(out, "value", edit->value);
 	if (edit->origin.source)
-		add_member(out, ",", "origin", origin_text(out->arena, edit->origin));
-	text_add(out, "}");
+		json_string(out, "origin", origin_text(out->arena, edit->origin));
+	json_end_object(out);
 }
 
-static void add_answer_json(struct text *out, const char *operation, const struct answer *answer)
+static void add_fix_json(struct text *out, const struct explanation *answer)
 {
-	text_printf(out, "{\"allowed\":%s", answer->allowed ? "true" : "false");
-	add_member(out, ",", "operation", operation);
-	add_member(out, ",", answer->path ? "path" : "target",
-		   answer->path ? answer->path : answer->target);
-	add_member(out, ",", "reason", reason_of(answer));
-	text_printf(out, ",\"final\":%s,\"rule\":", answer->final ? "true" : "false");
-	add_citation_json(out, &answer->rule);
-	text_add(out, ",\"beaten\":[");
-	for (size_t i = 0; i < answer->beaten_count; i++) {
-		text_add(out, i ? "," : "");
-		add_citation_json(out, &answer->beaten[i]);
-	}
-	add_member(out, "],", "layer", answer->layer);
-	add_member(out, ",\"fix\":{", "summary", fix_summary(out->arena, answer));
-	text_add(out, ",\"edits\":[");
-	for (size_t i = 0; i < answer->edit_count; i++) {
-		text_add(out, i ? "," : "");
+	json_begin_object(out, "fix");
+	json_string(out, "summary", fix_summary(out->arena, answer));
+	json_begin_array(out, "edits");
+	for (size_t i = 0; i < answer->edit_count; i++)
 		add_edit_json(out, &answer->edits[i]);
-	}
-	text_add(out, "]}}");
+	json_end_array(out);
+	json_end_object(out);
+}
+
+static void add_answer_json(struct text *out, const char *operation, const struct explanation *answer)
+{
+	json_begin_object(out, NULL);
+	json_boolean(out, "allowed", answer->allowed);
+	json_string(out, "operation", operation);
+	json_string(out, answer->path ? "path" : "target", answer->path ? answer->path : answer->target);
+	json_string(out, "reason", reason_of(answer));
+	json_boolean(out, "final", answer->final);
+	citation_add_json(out, "rule", answer->rule);
+	json_begin_array(out, "beaten");
+	for (size_t i = 0; i < answer->beaten_count; i++)
+		citation_add_json(out, NULL, answer->beaten[i]);
+	json_end_array(out);
+	json_string(out, "layer", answer->layer);
+	add_fix_json(out, answer);
+	json_end_object(out);
 }
 
 static void add_line(struct text *out, const char *label, const char *value)
@@ -116,37 +98,30 @@ static void add_line(struct text *out, const char *label, const char *value)
 	text_add(out, "\n");
 }
 
-static const char *citation_words(struct arena *arena, const struct citation *citation)
-{
-	return arena_printf(arena, "%s %s (%s)", citation->key, citation->entry,
-			    origin_text(arena, citation->origin));
-}
-
-static void add_answer_words(struct text *out, const char *operation, const struct answer *answer)
+static void add_answer_words(struct text *out, const char *operation, const struct explanation *answer)
 {
 	struct arena *arena = out->arena;
 	text_printf(out, "%s: %s ", answer->allowed ? "allowed" : "denied", operation);
 	text_add_visible(out, answer->path ? answer->path : answer->target);
 	text_add(out, "\n");
 	const char *none = answer->allowed ? "none denies it" : "none allows it";
-	add_line(out, "rule:", answer->rule.key ? citation_words(arena, &answer->rule) : none);
+	add_line(out, "rule:", answer->rule.key ? citation_text(arena, answer->rule) : none);
 	for (size_t i = 0; i < answer->beaten_count; i++)
-		add_line(out, "beats:", citation_words(arena, &answer->beaten[i]));
+		add_line(out, "beats:", citation_text(arena, answer->beaten[i]));
 	add_line(out, "layer:", answer->layer);
 	add_line(out, answer->allowed ? "to deny:" : "to allow:", fix_summary(arena, answer));
 }
 
-static bool print_answer(struct arena *arena, enum operation operation, const struct answer *answer,
+static bool print_answer(struct arena *arena, enum operation operation, const struct explanation *answer,
 			 struct failure *failure)
 {
 	struct text out = { .arena = arena };
-	if (!isatty(STDOUT_FILENO)) {
+	if (!host_is_terminal(HOST_STDOUT)) {
 		add_answer_json(&out, operation_names[operation], answer);
 		return print_document(text_string(&out), failure);
 	}
 	add_answer_words(&out, operation_names[operation], answer);
-	return (fputs(text_string(&out), stdout) >= 0 && fflush(stdout) == 0) ||
-	       fail(failure, CODE_INTERNAL_ERROR, "cannot write to standard output");
+	return console_print(text_string(&out), failure);
 }
 
 static bool read_question(const struct strings *words, struct question *question,
@@ -174,9 +149,9 @@ static bool names_path(const struct question *question)
 	return *what != '@' && !strstr(what, "://") && strpbrk(what, "/\\");
 }
 
-static void lift_sandbox(struct answer *answer)
+static void lift_sandbox(struct explanation *answer)
 {
-	*answer = (struct answer){
+	*answer = (struct explanation){
 		.allowed = true,
 		.path = answer->path,
 		.target = answer->target,
@@ -191,20 +166,22 @@ int command_explain(const struct invocation *invocation, struct failure *failure
 	struct invocation confined = *invocation;
 	bool unconfined = is_unconfined(invocation);
 	if (unconfined)
-		confined.mode = NULL;
+		confined.sources.mode = NULL;
 
-	struct loaded loaded;
+	struct compilation loaded;
 	struct policy policy;
 	struct binding binding = { &loaded.artifact, &policy, &invocation->run };
-	struct question question = { .invocation = invocation, .binding = &binding };
+	struct question question = { .arena = invocation->arena, .compilation = &loaded, .policy = &policy };
 	if (!read_question(&invocation->operands, &question, failure) ||
 	    !load_policy(&confined, NULL, &loaded, failure) ||
-	    !bind_loaded(invocation->arena, &loaded, NULL, &policy, failure))
+	    !bind_loaded(&loaded, NULL, &policy, failure))
 		return COMMAND_FAILED;
 
-	struct answer answer = { 0 };
+	struct explanation answer = { 0 };
 	if (!(names_path(&question) ? explain_path : explain_address)(&question, &answer, failure))
 		return COMMAND_FAILED;
+	if (!answer.layer)
+		answer.layer = layer_of(&question, binding, answer.path);
 	if (unconfined)
 		lift_sandbox(&answer);
 	if (!print_answer(invocation->arena, question.operation, &answer, failure))

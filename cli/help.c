@@ -18,6 +18,7 @@ static void list_options(struct text *out, const char *title, unsigned mask)
 		return;
 	text_printf(out, "\n%s:\n", title);
 	options_describe(out, &(struct option_table){ .rows = cli_options, .mask = mask });
+	options_describe(out, &(struct option_table){ .rows = key_options(), .mask = mask });
 	options_describe(out, &(struct option_table){ .rows = shared_options, .mask = mask });
 }
 

@@ -2,7 +2,7 @@
 #include "base/console.h"
 #include "base/host.h"
 
-static int dispatch(const struct request *request, struct failure *failure)
+static int run_command(const struct cli_request *request, struct failure *failure)
 {
 	const struct invocation *invocation = &request->words.invocation;
 	if (request->shared.help)
@@ -16,7 +16,7 @@ static int dispatch(const struct request *request, struct failure *failure)
 	return request->command->run(invocation, failure);
 }
 
-static int report(const struct request *request, const struct failure *failure)
+static int report(const struct cli_request *request, const struct failure *failure)
 {
 	const struct invocation *invocation = &request->words.invocation;
 	const struct command *command = request->command;
@@ -32,11 +32,11 @@ int main(int argc, char **argv)
 {
 	(void)argc;
 	struct arena arena = { 0 };
-	struct request request;
+	struct cli_request request;
 	struct failure failure;
 	argv = host_start(&arena, argv);
-	int status = request_parse(&arena, argv + (argv[0] != NULL), &request, &failure)
-			     ? dispatch(&request, &failure)
+	int status = cli_request_parse(&arena, argv + (argv[0] != NULL), &request, &failure)
+			     ? run_command(&request, &failure)
 			     : COMMAND_FAILED;
 	if (status == COMMAND_FAILED)
 		status = report(&request, &failure);

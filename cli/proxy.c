@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/document.h"
+#include "compiler/values.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
 
@@ -32,23 +33,20 @@ static bool announce(struct arena *arena, const struct network *network,
 {
 	struct proxy_address address = { server->port, server->token };
 	struct strings variables = proxy_variables(arena, network, address);
-	struct text out = { .arena = arena };
-	text_printf(&out, "{\"port\":%u,\"token\":\"%s\",\"environment\":{", server->port,
-		    server->token);
-	for (size_t i = 0; i < variables.count; i++) {
-		const char *variable = variables.items[i], *equals = strchr(variable, '=');
-		text_printf(&out, "%s\"%.*s\":", i ? "," : "", (int)(equals - variable), variable);
-		text_add_json(&out, equals + 1);
-	}
-	text_add(&out, "}}\n");
+	struct text out = document_begin(arena);
+	json_number(&out, "port", server->port);
+	json_string(&out, "token", server->token);
+	entries_add_json(&out, "environment", key_named("environment.set"), variables);
+	json_end_object(&out);
+	text_add(&out, "\n");
 	return stream_write(STANDARD_OUTPUT, out.data, out.length) ||
 	       fail_setup(failure, "proxy", "cannot write the proxy's address to stdout");
 }
 
 static bool host_listens(const struct invocation *invocation)
 {
-	for (size_t i = 0; i < invocation->policy_files.count; i++)
-		if (strcmp(invocation->policy_files.items[i], "-") == 0)
+	for (size_t i = 0; i < invocation->sources.files.count; i++)
+		if (strcmp(invocation->sources.files.items[i], "-") == 0)
 			return false;
 	return stream_has_peer(STANDARD_INPUT);
 }

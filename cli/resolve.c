@@ -5,11 +5,9 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "compiler/values.h"
 #include "policy/citation.h"
 #include "policy/matcher.h"
-
-#define WRITE_DENIALS (KIND_BIT(RULE_DENY_WRITE) | KIND_BIT(RULE_DENY_WRITE_ALWAYS))
-#define READ_DENIALS (KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_READ_ALWAYS))
 
 enum shape {
 	SHAPE_PATH = 1,
@@ -17,11 +15,6 @@ enum shape {
 	SHAPE_LINK = 4,
 	SHAPE_ENTRY = SHAPE_PATH | SHAPE_PATTERN
 };
-
-static const char *boolean(bool value)
-{
-	return value ? "true" : "false";
-}
 
 /* Rules that the user did not write have no shape, and show only under `rules`. */
 static unsigned shape_of(const struct bound_rule *rule)
@@ -69,19 +62,14 @@ static struct strings select_paths(struct arena *arena, const struct policy *pol
 	return sorted_once(arena, paths);
 }
 
-static void add_paths(struct text *out, const char *key, const struct policy *policy,
-		      unsigned kinds, unsigned shapes)
+static void add_paths(struct text *out, const char *key, const struct policy *policy, unsigned kinds, unsigned shapes)
 {
-	struct strings paths = select_paths(out->arena, policy, kinds, shapes);
-	document_add_strings(out, key, &paths);
+	json_strings(out, key, select_paths(out->arena, policy, kinds, shapes));
 }
 
 static void add_writes(struct text *out, const struct policy *policy)
 {
-	struct strings roots =
-		select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_WRITE), SHAPE_ENTRY);
-	text_add(out, "\"writeRoots\":");
-	text_add_json_list(out, &roots);
+	add_paths(out, "writeRoots", policy, KIND_BIT(RULE_ALLOW_WRITE), SHAPE_ENTRY);
 	add_paths(out, "writeDeniedRoots", policy, WRITE_DENIALS, SHAPE_PATH);
 	add_paths(out, "writeDeniedPatterns", policy, WRITE_DENIALS, SHAPE_PATTERN);
 	add_paths(out, "writeDeniedLinks", policy, WRITE_DENIALS, SHAPE_LINK);
@@ -89,19 +77,15 @@ static void add_writes(struct text *out, const struct policy *policy)
 
 static void add_read_access(struct text *out, const struct policy *policy)
 {
-	if (!ir_has_rule(policy->ir, RULE_DENY_READ) &&
-	    !ir_has_rule(policy->ir, RULE_DENY_READ_ALWAYS)) {
-		text_add(out, ",\"readAccess\":{\"mode\":\"unrestricted\"}");
-		return;
-	}
-	struct strings roots =
-		select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_READ), SHAPE_ENTRY);
+	bool limited = ir_has_rule(policy->ir, RULE_DENY_READ) || ir_has_rule(policy->ir, RULE_DENY_READ_ALWAYS);
+	struct strings roots = select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_READ), SHAPE_ENTRY);
 	if (policy_decide(policy, OP_READ, "/").allowed)
 		strings_add(out->arena, &roots, "/");
-	roots = sorted_once(out->arena, roots);
-	text_add(out, ",\"readAccess\":{\"mode\":\"allowRoots\"");
-	document_add_strings(out, "roots", &roots);
-	text_add(out, "}");
+	json_begin_object(out, "readAccess");
+	json_string(out, "mode", limited ? "allowRoots" : "unrestricted");
+	if (limited)
+		json_strings(out, "roots", sorted_once(out->arena, roots));
+	json_end_object(out);
 }
 
 /* The allowRead entries that are symlinks, and so stand in `roots` as what they lead to. */
@@ -134,48 +118,46 @@ static void add_reads(struct text *out, const struct policy *policy)
 	add_paths(out, "readDeniedRoots", policy, READ_DENIALS, SHAPE_ENTRY);
 	add_paths(out, "readDeniedAlwaysRoots", policy, KIND_BIT(RULE_DENY_READ_ALWAYS),
 		  SHAPE_ENTRY);
-	struct strings links = read_symlinks(out->arena, policy);
-	document_add_strings(out, "readSymlinks", &links);
+	json_strings(out, "readSymlinks", read_symlinks(out->arena, policy));
 }
 
 static void add_ports(struct text *out, unsigned one, unsigned other)
 {
 	unsigned low = one < other ? one : other;
 	unsigned high = one < other ? other : one;
-	text_add(out, ",\"connect_tcp_ports\":[");
+	json_begin_array(out, "connect_tcp_ports");
 	if (low && low != high)
-		text_printf(out, "%u,", low);
+		json_number(out, NULL, low);
 	if (high)
-		text_printf(out, "%u", high);
-	text_add(out, "]");
+		json_number(out, NULL, high);
+	json_end_array(out);
 }
 
 static void add_unix_sockets(struct text *out, const struct policy *policy)
 {
-	text_add(out, ",\"unix_socket_access\":{\"mode\":");
+	json_begin_object(out, "unix_socket_access");
 	if (policy->ir->network.allow_all_unix_sockets) {
-		text_add(out, "\"unrestricted\"");
+		json_string(out, "mode", "unrestricted");
 	} else if (ir_has_rule(policy->ir, RULE_ALLOW_SOCKET)) {
-		text_add(out, "\"allowPaths\"");
+		json_string(out, "mode", "allowPaths");
 		add_paths(out, "paths", policy, KIND_BIT(RULE_ALLOW_SOCKET), SHAPE_ENTRY);
 	} else {
-		text_add(out, "\"denied\"");
+		json_string(out, "mode", "denied");
 	}
-	text_add(out, "}");
+	json_end_object(out);
 }
 
 static void add_network(struct text *out, const struct policy *policy)
 {
 	const struct network *network = &policy->ir->network;
-	if (network->allow_all) {
-		text_add(out, ",\"networkAccess\":{\"mode\":\"unrestricted\"}");
-		return;
+	json_begin_object(out, "networkAccess");
+	json_string(out, "mode", network->allow_all ? "unrestricted" : "restricted");
+	if (!network->allow_all) {
+		add_ports(out, network->http_proxy_port, network->socks_proxy_port);
+		json_string(out, "bind", network->allow_local_binding ? "localhost" : "deny");
+		add_unix_sockets(out, policy);
 	}
-	text_add(out, ",\"networkAccess\":{\"mode\":\"restricted\"");
-	add_ports(out, network->http_proxy_port, network->socks_proxy_port);
-	text_printf(out, ",\"bind\":\"%s\"", network->allow_local_binding ? "localhost" : "deny");
-	add_unix_sockets(out, policy);
-	text_add(out, "}");
+	json_end_object(out);
 }
 
 static void add_rule(struct text *out, const struct bound_rule *rule)
@@ -184,39 +166,46 @@ static void add_rule(struct text *out, const struct bound_rule *rule)
 					     [ROLE_LINK] = "link",
 					     [ROLE_IN_USE] = "in-use",
 					     [ROLE_BUILTIN] = "built-in" };
-	/* The members that traps give a rule, with the object opened again for more. */
-	text_add(out, "{");
+	json_begin_object(out, NULL);
 	citation_add_members(out, cite_rule(rule));
-	text_printf(out, ",\"role\":\"%s\",\"path\":", roles[rule->role]);
-	text_add_json(out, rule->path);
-	if (rule->pattern) {
-		text_add(out, ",\"pattern\":");
-		text_add_json(out, rule->pattern);
-	}
-	text_add(out, "}");
+	json_string(out, "role", roles[rule->role]);
+	json_string(out, "path", rule->path);
+	if (rule->pattern)
+		json_string(out, "pattern", rule->pattern);
+	json_end_object(out);
 }
 
 static void add_rules(struct text *out, const struct policy *policy)
 {
-	text_add(out, ",\"rules\":[");
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		text_add(out, i ? "," : "");
+	json_begin_array(out, "rules");
+	for (size_t i = 0; i < policy->rule_count; i++)
 		add_rule(out, &policy->rules[i]);
-	}
-	text_add(out, "]");
+	json_end_array(out);
 }
 
-/* The rest of the IR, without which a reviewer would not see all that an artifact does. */
+/* Every key that is not among the rules, so that a reviewer sees all that an artifact does. */
 static void add_settings(struct text *out, const struct ir *ir)
 {
-	text_printf(out, ",\"privateTemp\":%s", boolean(ir->private_temp));
-	document_add_strings(out, "allowedDomains", &ir->network.allowed_domains);
-	document_add_strings(out, "deniedDomains", &ir->network.denied_domains);
-	text_add(out, ",\"environment\":{\"deny\":");
-	text_add_json_list(out, &ir->environment.deny);
-	document_add_strings(out, "allow", &ir->environment.allow);
-	document_add_strings(out, "set", &ir->environment.set);
-	text_add(out, "}");
+	json_begin_object(out, "settings");
+	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT; key++)
+		if (key_is_list(key))
+			entries_add_json(out, key->name, key, ir_list(ir, key));
+		else
+			scalar_add_json(out, key->name, key, ir_scalar(ir, key));
+	json_end_object(out);
+}
+
+/* `settings` has these too. They stay for the programs that read them here. */
+static void add_older_settings(struct text *out, const struct ir *ir)
+{
+	json_boolean(out, "privateTemp", ir->private_temp);
+	json_strings(out, "allowedDomains", ir->network.allowed_domains);
+	json_strings(out, "deniedDomains", ir->network.denied_domains);
+	json_begin_object(out, "environment");
+	json_strings(out, "deny", ir->environment.deny);
+	json_strings(out, "allow", ir->environment.allow);
+	json_strings(out, "set", ir->environment.set);
+	json_end_object(out);
 }
 
 static void add_policy(struct text *out, const struct policy *policy)
@@ -225,20 +214,20 @@ static void add_policy(struct text *out, const struct policy *policy)
 	add_writes(out, policy);
 	add_reads(out, policy);
 	add_network(out, policy);
-	text_printf(out, ",\"appContainerMode\":\"%s\",\"allowWindowsLoopback\":%s",
-		    ir->standard_app_container ? "standard" : "lpac",
-		    boolean(ir->allow_windows_loopback));
+	json_string(out, "appContainerMode", ir->standard_app_container ? "standard" : "lpac");
+	json_boolean(out, "allowWindowsLoopback", ir->allow_windows_loopback);
 	add_rules(out, policy);
+	add_older_settings(out, ir);
 	add_settings(out, ir);
 	if (policy->warnings.count)
-		document_add_strings(out, "warnings", &policy->warnings);
+		json_strings(out, "warnings", policy->warnings);
 }
 
 /* A forged artifact could show a reviewer harmless rules, and hold a wider policy or filter. */
 static void doubt_artifact(const struct invocation *invocation, struct inspection *inspection)
 {
 	if (!invocation->artifact ||
-	    matches_own_policy(invocation->arena, &inspection->loaded.artifact))
+	    compilation_is_authentic(&inspection->loaded))
 		return;
 	const char *doubt =
 		"the artifact is not what this build makes of the policy that it holds: "
@@ -262,9 +251,9 @@ int command_resolve(const struct invocation *invocation, struct failure *failure
 			emission->emitter->print(&out, emission, invocation->emit, failure) &&
 			console_print(text_string(&out), failure));
 
-	text_add(&out, "{");
+	json_begin_object(&out, NULL);
 	add_policy(&out, &inspection.policy);
-	text_printf(&out, ",\"target\":\"%s\"", inspection.target->name);
+	json_string(&out, "target", inspection.target->name);
 	document_add_enforcement(&out, &emission->gaps);
 	emission->emitter->describe(&out, "compiled", emission);
 	return document_finish(&out, 0, failure);

@@ -5,7 +5,7 @@
 static void launch_confined(const struct invocation *invocation, struct launch launch,
 			    struct failure *failure)
 {
-	struct loaded loaded;
+	struct compilation loaded;
 	bool ready = invocation->cache_dir
 			     ? load_policy_caching(invocation, launch.program, &loaded, failure)
 			     : load_policy(invocation, launch.program, &loaded, failure);

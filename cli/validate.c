@@ -1,29 +1,27 @@
 #include "cli/document.h"
 #include "base/console.h"
+#include "compiler/analysis/lint.h"
 
 static int print_valid(struct arena *arena, const struct strings *warnings, const struct gaps *gaps,
 		       struct failure *failure)
 {
-	struct text out = { .arena = arena };
-	text_add(&out, "{\"valid\":true");
+	struct text out = document_begin(arena);
+	json_boolean(&out, "valid", true);
 	if (warnings->count)
-		document_add_strings(&out, "warnings", warnings);
+		json_strings(&out, "warnings", *warnings);
 	document_add_enforcement(&out, gaps);
 	return document_finish(&out, 0, failure);
 }
 
 static int print_invalid(struct arena *arena, struct failure *failure)
 {
-	struct text out = { .arena = arena };
-	text_add(&out, "{\"valid\":false");
-	document_add_error(&out, failure);
+	struct text out = document_begin(arena);
+	json_boolean(&out, "valid", false);
+	json_begin_object(&out, "error");
+	json_string(&out, "code", failure_code_name(failure->code));
+	json_string(&out, "message", failure->message);
+	json_end_object(&out);
 	return document_finish(&out, STATUS_FAILED, failure);
-}
-
-static void add_all(struct arena *arena, struct strings *list, const struct strings *more)
-{
-	for (size_t i = 0; i < more->count; i++)
-		strings_add(arena, list, more->items[i]);
 }
 
 int command_validate(const struct invocation *invocation, struct failure *failure)
@@ -34,8 +32,9 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 	if (is_unconfined(invocation)) {
 		gaps_add(arena, &inspection.emission.gaps, true, MODE_UNCONFINED " applies no sandbox");
 	} else if (inspect(invocation, &inspection, failure)) {
-		add_all(arena, &warnings, &inspection.loaded.warnings);
-		add_all(arena, &warnings, &inspection.policy.warnings);
+		warnings = layers_warnings(inspection.loaded.layers);
+		for (size_t i = 0; i < inspection.policy.warnings.count; i++)
+			strings_add(arena, &warnings, inspection.policy.warnings.items[i]);
 		lint_policy(arena, &inspection.policy, &warnings);
 	} else {
 		return failure->code == CODE_USAGE_ERROR ? COMMAND_FAILED

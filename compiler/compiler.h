@@ -3,6 +3,7 @@
 #define LANDSTRIP_COMPILER_H
 
 #include "policy/artifact.h"
+#include "policy/keys.h"
 
 enum policy_format { FORMAT_BY_NAME, FORMAT_JSON, FORMAT_YAML };
 
@@ -24,6 +25,8 @@ bool layers_add_entry(struct layers *layers, const char *origin, const char *key
 /* Turns on one switch, such as "network.allowNetwork". */
 bool layers_add_switch(struct layers *layers, const char *origin, const char *key,
 		       struct failure *failure);
+/* The key's own flag, with the word that followed it. */
+bool layers_add_flag(struct layers *layers, const struct key *key, const char *word, struct failure *failure);
 /* The policy that an artifact holds, with all that its mode and origins added. */
 bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
 			 struct failure *failure);
@@ -31,6 +34,10 @@ bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
 /* Fills the artifact's target, revision, policy and IR; target_compile does the rest. */
 bool layers_lower(struct layers *layers, enum target_id target, struct artifact *artifact,
 		  struct failure *failure);
+/* The file or flag that set a scalar, or that first gave a list this entry. NULL if not known. */
+const char *layers_source(const struct layers *layers, const struct key *key, const char *entry);
+/* The merged policy as the text of one policy file. A mode's guard of git is not in it. */
+const char *layers_as_file(const struct layers *layers);
 /* Keys that were accepted and do nothing here. */
 struct strings layers_warnings(const struct layers *layers);
 

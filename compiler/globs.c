@@ -352,7 +352,7 @@ bool lower_path(struct lowering *lowering)
 	return true;
 }
 
-bool lower_name(struct lowering *lowering, struct strings *patterns)
+bool lower_name(struct lowering *lowering)
 {
 	struct arena *arena = lowering->report.arena;
 	struct parsed parsed;
@@ -366,7 +366,7 @@ bool lower_name(struct lowering *lowering, struct strings *patterns)
 			    token[-1].type != GLOB_STAR)
 				add_pattern_token(&parsed.pattern, token);
 		if (parsed.pattern.length)
-			strings_add(arena, patterns, arena_strdup(arena, parsed.pattern.data));
+			ir_add_entry(arena, lowering->ir, lowering->key, arena_strdup(arena, parsed.pattern.data));
 	}
 	return true;
 }

@@ -19,6 +19,6 @@ struct lowering {
 bool lowering_charge(struct lowering *lowering, uint64_t count);
 
 bool lower_path(struct lowering *lowering);
-bool lower_name(struct lowering *lowering, struct strings *patterns);
+bool lower_name(struct lowering *lowering);
 
 #endif

@@ -5,6 +5,7 @@
 #include "compiler/tree.h"
 
 #include <cJSON.h>
+#include <errno.h>
 #include <string.h>
 
 #include "grammar/json_scan.h"
@@ -168,7 +169,7 @@ static enum node_type type_of(const cJSON *item)
 static const struct node *convert(struct cleanup *pass, const cJSON *item)
 {
 	struct node *node = next_node(pass, type_of(item), item->valuestring);
-	struct table keys = { 0 };
+	struct keyset keys = { .arena = pass->report->arena };
 	node->number = cJSON_IsTrue(item) ? 1 : item->valuedouble;
 	for (const cJSON *child = item->child; child; child = child->next) {
 		struct member member = { 0 };
@@ -194,7 +195,11 @@ bool read_json(const struct report *report, const char *name, char *text, size_t
 		return false;
 
 	const char *stopped = text;
+	errno = 0;
 	cJSON *document = cJSON_ParseWithOpts(text, &stopped, true);
+	/* cJSON fails in the same way when malloc does, which alone sets this. */
+	if (!document && errno == ENOMEM)
+		return fail(report->failure, CODE_INTERNAL_ERROR, "out of memory");
 	if (!document) {
 		where_advance(&where, text, stopped);
 		return refuse(report, where,

@@ -4,12 +4,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "compiler/values.h"
+
 struct layers *layers_new(struct arena *arena)
 {
 	struct layers *layers = arena_new(arena, struct layers);
 	layers->arena = arena;
 	for (size_t i = 0; i < KEY_COUNT; i++)
-		layers->settings[i].scalar = policy_keys[i].initial;
+		layers->settings[i] = (struct setting){ .scalar = policy_keys[i].initial, .identities.arena = arena };
 	return layers;
 }
 
@@ -65,7 +67,7 @@ bool layers_add_entry(struct layers *layers, const char *origin, const char *key
 {
 	struct report report = layers_report(layers, failure);
 	const struct key *known = key_named(key);
-	if (!known || known->type >= TYPE_SWITCH)
+	if (!known || !key_is_list(known))
 		return fail(failure, CODE_USAGE_ERROR, "%s is not a list of a policy", key);
 	origin = arena_strdup(layers->arena, origin);
 	struct list_entry entry = { arena_strdup(layers->arena, value), { origin, 0, 0 }, origin };
@@ -80,7 +82,28 @@ bool layers_add_switch(struct layers *layers, const char *origin, const char *ke
 		return fail(failure, CODE_USAGE_ERROR, "%s: %s is not a switch of a policy", origin,
 			    key);
 	layers->settings[known - policy_keys].scalar = 1;
+	layers->settings[known - policy_keys].source = arena_strdup(layers->arena, origin);
 	return true;
+}
+
+bool layers_add_flag(struct layers *layers, const struct key *key, const char *word, struct failure *failure)
+{
+	if (key->type == TYPE_SWITCH)
+		return layers_add_switch(layers, key->flag, key->name, failure);
+	if (key_is_list(key))
+		return layers_add_entry(layers, key->flag, key->name, word, failure);
+	struct report report = layers_report(layers, failure);
+	struct node value = node_of_word(word, (struct where){ .name = key->flag });
+	return merge_scalar(layers, &report, key, &value, key->flag);
+}
+
+const char *layers_source(const struct layers *layers, const struct key *key, const char *entry)
+{
+	const struct setting *setting = &layers->settings[key - policy_keys];
+	if (!key_is_list(key))
+		return setting->source;
+	size_t position = keyset_find(&setting->identities, entry);
+	return position < setting->count ? setting->entries[position].source : NULL;
 }
 
 struct strings layers_warnings(const struct layers *layers)

@@ -3,7 +3,8 @@
 #define LANDSTRIP_LAYERS_H
 
 #include "compiler/compiler.h"
-#include "compiler/keys.h"
+#include "compiler/tree.h"
+#include "policy/keys.h"
 
 struct list_entry {
 	const char *text; /* NAME=value in environment.set */
@@ -13,10 +14,11 @@ struct list_entry {
 
 /* What the layers have said about one key. */
 struct setting {
-	uint16_t scalar;
+	uint64_t scalar;
+	const char *source; /* of the scalar, if a file or a flag set it */
 	struct list_entry *entries;
 	size_t count;
-	struct table positions; /* by text or by variable name, from 1 */
+	struct keyset identities; /* the text or the variable name of each entry */
 };
 
 struct layers {
@@ -34,8 +36,9 @@ struct report layers_report(struct layers *layers, struct failure *failure);
 /* Checks an entry and unites it with the key's list. */
 bool merge_entry(struct layers *layers, const struct report *report, const struct key *key,
 		 struct list_entry entry);
+/* Checks a value and makes it the key's. `source` is NULL if it is not known. */
 bool merge_scalar(struct layers *layers, const struct report *report, const struct key *key,
-		  const struct node *value);
+		  const struct node *value, const char *source);
 bool merge_document(struct layers *layers, const struct report *report, const char *source,
 		    const struct node *root);
 

@@ -1,22 +1,6 @@
 /* From the merged policy to the IR of one target. */
 #include "compiler/globs.h"
 
-static struct strings *list_for(struct ir *ir, const struct key *key)
-{
-	switch (key - policy_keys) {
-	case KEY_ALLOWED_DOMAINS:
-		return &ir->network.allowed_domains;
-	case KEY_DENIED_DOMAINS:
-		return &ir->network.denied_domains;
-	case KEY_ENVIRONMENT_DENY:
-		return &ir->environment.deny;
-	case KEY_ENVIRONMENT_ALLOW:
-		return &ir->environment.allow;
-	default:
-		return &ir->environment.set;
-	}
-}
-
 static bool lower_entry(struct lowering *lowering)
 {
 	const struct key *key = lowering->key;
@@ -24,8 +8,8 @@ static bool lower_entry(struct lowering *lowering)
 	if (key->type == TYPE_PATHS)
 		return lower_path(lowering);
 	if (key->type == TYPE_NAMES)
-		return lower_name(lowering, list_for(lowering->ir, key));
-	strings_add(lowering->report.arena, list_for(lowering->ir, key), lowering->entry->text);
+		return lower_name(lowering);
+	ir_add_entry(lowering->report.arena, lowering->ir, key, lowering->entry->text);
 	return lowering_charge(lowering, 1);
 }
 
@@ -44,20 +28,11 @@ static bool lower_lists(struct lowering *lowering, const struct setting *setting
 
 static struct ir lower_scalars(const struct layers *layers)
 {
-	const struct setting *settings = layers->settings;
-	return (struct ir){
-		.network = {
-			.allow_all = settings[KEY_ALLOW_NETWORK].scalar,
-			.allow_local_binding = settings[KEY_ALLOW_LOCAL_BINDING].scalar,
-			.allow_all_unix_sockets = settings[KEY_ALLOW_ALL_UNIX_SOCKETS].scalar,
-			.http_proxy_port = settings[KEY_HTTP_PROXY_PORT].scalar,
-			.socks_proxy_port = settings[KEY_SOCKS_PROXY_PORT].scalar,
-		},
-		.private_temp = settings[KEY_PRIVATE_TEMP].scalar,
-		.git_workspace = layers->git_workspace,
-		.standard_app_container = settings[KEY_APP_CONTAINER_MODE].scalar,
-		.allow_windows_loopback = settings[KEY_ALLOW_LOOPBACK].scalar,
-	};
+	struct ir ir = { .git_workspace = layers->git_workspace };
+	for (size_t id = 0; id < KEY_COUNT; id++)
+		if (!key_is_list(&policy_keys[id]))
+			ir_set_scalar(&ir, &policy_keys[id], layers->settings[id].scalar);
+	return ir;
 }
 
 bool layers_lower(struct layers *layers, enum target_id target, struct artifact *artifact,

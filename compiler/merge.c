@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "compiler/other_keys.h"
+#include "compiler/values.h"
+
 #define BLANKS " \t"
 
 /* The document being merged. */
@@ -13,13 +16,6 @@ struct merger {
 	size_t entry_count; /* repeats included */
 };
 
-static bool refuse_type(const struct report *report, const char *what, const struct node *value,
-			const char *wanted)
-{
-	return refuse(report, value->where, "%s is %s; it must be %s", what, node_type_name(value),
-		      wanted);
-}
-
 bool merge_entry(struct layers *layers, const struct report *report, const struct key *key,
 		 struct list_entry entry)
 {
@@ -27,20 +23,17 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	if (!check_entry(report, key, &entry))
 		return false;
 	bool variable = key->type == TYPE_VARIABLES;
-	const char *identity =
-		variable ? arena_strndup(layers->arena, entry.text, strcspn(entry.text, "="))
-			 : entry.text;
-	uint32_t *position = table_at(layers->arena, &setting->positions, identity);
-	if (*position) {
+	size_t length = variable ? strcspn(entry.text, "=") : strlen(entry.text);
+	size_t position = keyset_number(&setting->identities, entry.text, length);
+	if (position < setting->count) {
 		if (variable)
-			setting->entries[*position - 1] = entry;
+			setting->entries[position] = entry;
 		return true;
 	}
 	if (layers->entry_count == LIMIT_ENTRIES)
 		return refuse_entries(report, entry.where);
 	layers->entry_count++;
 	*arena_push(layers->arena, setting->entries, setting->count) = entry;
-	*position = (uint32_t)setting->count;
 	return true;
 }
 
@@ -148,45 +141,25 @@ static bool merge_variables(struct merger *merger, const struct key *key, const 
 	return true;
 }
 
-static bool read_port(const struct report *report, const struct key *key, const struct node *value,
-		      uint16_t *port)
-{
-	if (value->type != NODE_NUMBER)
-		return refuse_type(report, key->name, value,
-				   "a port number from 1 to 65535, without quotes");
-	double number = value->number;
-	if (number < 1 || number > UINT16_MAX || number != (uint16_t)number)
-		return refuse_as(
-			report, CODE_POLICY_INVALID_PORT, value->where,
-			"%s is %.40s; use a port from 1 to 65535, or leave the key out", key->name,
-			value->text ? value->text : arena_printf(report->arena, "%.15g", number));
-	*port = (uint16_t)number;
-	return true;
-}
-
-static bool read_container_mode(const struct report *report, const struct key *key,
-				const struct node *value, uint16_t *standard)
-{
-	if (value->type != NODE_STRING)
-		return refuse_type(report, key->name, value, "\"lpac\" or \"standard\"");
-	if (strcmp(value->text, "lpac") != 0 && strcmp(value->text, "standard") != 0)
-		return refuse(report, value->where, "%s is %s; use \"lpac\" or \"standard\"",
-			      key->name, quoted(report->arena, value->text));
-	*standard = strcmp(value->text, "standard") == 0;
-	return true;
-}
-
 bool merge_scalar(struct layers *layers, const struct report *report, const struct key *key,
-		  const struct node *value)
+		  const struct node *value, const char *source)
 {
-	uint16_t *scalar = &layers->settings[key - policy_keys].scalar;
-	if (key->type == TYPE_PORT)
-		return read_port(report, key, value, scalar);
-	if (key->type == TYPE_CONTAINER_MODE)
-		return read_container_mode(report, key, value, scalar);
-	if (value->type != NODE_BOOLEAN)
-		return refuse_type(report, key->name, value, "true or false, without quotes");
-	*scalar = value->number != 0;
+	struct setting *setting = &layers->settings[key - policy_keys];
+	setting->source = source;
+	return read_scalar_value(report, key, value, &setting->scalar);
+}
+
+/* Ports and records, whose items are not strings in a file. */
+static bool merge_items(struct merger *merger, const struct key *key, const struct node *value)
+{
+	if (value->type != NODE_LIST)
+		return refuse_type(merger->report, key->name, value, key->type == TYPE_PORTS ? "a list of port numbers" : "a list of objects");
+	for (size_t i = 0; i < value->count; i++) {
+		const struct node *item = value->members[i].value;
+		const char *entry = read_item(merger->report, key, item);
+		if (!entry || !add_entry(merger, key, entry, item->where))
+			return false;
+	}
 	return true;
 }
 
@@ -200,25 +173,29 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 				key->name);
 		return true;
 	}
-	if (key->type >= TYPE_SWITCH)
-		return merge_scalar(merger->layers, merger->report, key, value);
+	if (!key_is_list(key))
+		return merge_scalar(merger->layers, merger->report, key, value, merger->source);
+	if (key->type == TYPE_PORTS || key->type == TYPE_RECORDS)
+		return merge_items(merger, key, value);
 	return key->type == TYPE_VARIABLES ? merge_variables(merger, key, value)
 					   : merge_list(merger, key, value);
 }
 
+/* `section` is NULL at the top level, where a dotted name is not a key. */
+static bool merge_member(struct merger *merger, const char *section, struct member member)
+{
+	const char *name = member.key->text;
+	const struct key *key = key_named(section ? arena_printf(merger->report->arena, "%s.%s", section, name) : name);
+	return key && in_section(key->name, section) ? merge_value(merger, key, member.value) : check_other_key(merger->report, section, member);
+}
+
 static bool merge_section(struct merger *merger, const char *section, const struct node *object)
 {
-	const struct report *report = merger->report;
 	if (object->type != NODE_OBJECT && object->type != NODE_NULL)
-		return refuse_type(report, section, object, "an object with keys");
-	for (size_t i = 0; i < object->count; i++) {
-		struct member member = object->members[i];
-		const struct key *key =
-			key_named(arena_printf(report->arena, "%s.%s", section, member.key->text));
-		if (!(key ? merge_value(merger, key, member.value)
-			  : check_other_key(report, section, member)))
+		return refuse_type(merger->report, section, object, "an object with keys");
+	for (size_t i = 0; i < object->count; i++)
+		if (!merge_member(merger, section, object->members[i]))
 			return false;
-	}
 	return true;
 }
 
@@ -233,7 +210,7 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 		struct member member = root->members[i];
 		const char *name = member.key->text;
 		if (!(is_section(name) ? merge_section(&merger, name, member.value)
-				       : check_other_key(report, NULL, member)))
+				       : merge_member(&merger, NULL, member)))
 			return false;
 	}
 	return true;

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define WORKSPACE_ONLY "mode workspace-only"
-
 /*
  * No globs, which would send every open to the supervisor. Files that are often links out of /etc
  * are named one by one, since binding follows an entry to its real place.
@@ -57,9 +55,9 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 							   : windows_toolchain;
 	struct setting all = { 0 };
 	for (; *path; path++)
-		if (!table_get(&reads->positions, *path))
+		if (!keyset_has_text(&reads->identities, *path))
 			*arena_push(arena, all.entries, all.count) = (struct list_entry){
-				*path, { WORKSPACE_ONLY, 0, 0 }, WORKSPACE_ONLY
+				*path, { ORIGIN_WORKSPACE_ONLY, 0, 0 }, ORIGIN_WORKSPACE_ONLY
 			};
 	for (size_t i = 0; i < reads->count; i++)
 		*arena_push(arena, all.entries, all.count) = reads->entries[i];
@@ -77,14 +75,14 @@ bool layers_add_mode(struct layers *layers, const char *mode, struct failure *fa
 	if (strcmp(mode, "read-only") == 0)
 		return true;
 	if (strcmp(mode, "workspace-write") == 0)
-		return add_workspace(layers, "mode workspace-write", failure);
+		return add_workspace(layers, ORIGIN_WORKSPACE_WRITE, failure);
 	if (strcmp(mode, "workspace-only") != 0)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "no policy has the mode %s; use read-only, workspace-write or "
 			    "workspace-only, or danger-full-access to run with no sandbox",
 			    quoted(layers->arena, mode));
 	layers->toolchain_reads = true;
-	return add_workspace(layers, WORKSPACE_ONLY, failure) &&
-	       layers_add_entry(layers, WORKSPACE_ONLY, "filesystem.denyRead", "/", failure) &&
-	       layers_add_entry(layers, WORKSPACE_ONLY, "filesystem.allowRead", ".", failure);
+	return add_workspace(layers, ORIGIN_WORKSPACE_ONLY, failure) &&
+	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.denyRead", "/", failure) &&
+	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.allowRead", ".", failure);
 }

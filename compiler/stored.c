@@ -1,6 +1,6 @@
 /*
- * The merged policy as artifacts hold it. Every later release must read this form, so extend it
- * only under a new format number.
+ * The merged policy as artifacts hold it. Every later release must read this form, so change its
+ * shape only under a new format number.
  *
  *   {"format":1,"gitWorkspace":false,"policy":{
  *     "filesystem.allowWrite":[[".","policy.json",3]],"network.allowNetwork":true}}
@@ -10,81 +10,61 @@
  */
 #include "compiler/layers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { STORED_FORMAT = 1, STORED_NODES = 4 * LIMIT_NODES };
+#include "base/json.h"
+#include "compiler/values.h"
 
-static bool needs_no_escape(const char *text)
-{
-	for (; *text; text++)
-		if (*text < ' ' || *text > '~' || *text == '"' || *text == '\\' || *text == '%')
-			return false;
-	return true;
-}
+enum { STORED_FORMAT = 1, STORED_NODES = 4 * LIMIT_NODES };
 
 static void store_string(struct text *out, const char *text)
 {
-	if (needs_no_escape(text)) {
-		text_add(out, "\"");
-		text_add(out, text);
-		text_add(out, "\"");
-		return;
-	}
 	struct text escaped = { .arena = out->arena };
+	const char *plain = text;
 	for (const char *end = text + strlen(text); text < end;) {
 		const char *start = text;
 		uint32_t c = utf8_next(&text, end);
-		if (c == '%' || (c & ~0xffU) == UTF8_STRAY)
-			text_printf(&escaped, "%%%02X", (unsigned)c & 0xff);
-		else
-			text_add_bytes(&escaped, start, (size_t)(text - start));
+		if (c != '%' && !utf8_is_stray(c))
+			continue;
+		text_printf(&escaped, "%.*s%%%02X", (int)(start - plain), plain, (unsigned)c & 0xff);
+		plain = text;
 	}
-	text_add_json(out, text_string(&escaped));
+	if (escaped.length)
+		text_add(&escaped, plain);
+	json_string(out, NULL, escaped.length ? escaped.data : plain);
 }
 
-static void store_list(struct text *out, const struct setting *setting)
+static void store_list(struct text *out, const char *name, const struct setting *setting)
 {
+	json_begin_array(out, name);
 	for (size_t i = 0; i < setting->count; i++) {
-		char line[sizeof(",4294967295]")];
-		snprintf(line, sizeof(line), ",%u]", (unsigned)setting->entries[i].where.line);
-		text_add(out, i ? ",[" : "[[");
+		json_begin_array(out, NULL);
 		store_string(out, setting->entries[i].text);
-		text_add(out, ",");
 		store_string(out, setting->entries[i].source);
-		text_add(out, line);
+		json_number(out, NULL, setting->entries[i].where.line);
+		json_end_array(out);
 	}
-	text_add(out, "]");
-}
-
-static void store_value(struct text *out, const struct key *key, const struct setting *setting)
-{
-	if (key->type == TYPE_SWITCH)
-		text_add(out, setting->scalar ? "true" : "false");
-	else if (key->type == TYPE_PORT)
-		text_printf(out, "%u", (unsigned)setting->scalar);
-	else if (key->type == TYPE_CONTAINER_MODE)
-		text_add(out, setting->scalar ? "\"standard\"" : "\"lpac\"");
-	else
-		store_list(out, setting);
+	json_end_array(out);
 }
 
 const char *store_policy(const struct layers *layers)
 {
 	struct text out = { .arena = layers->arena };
-	const char *separator = "";
-	text_printf(&out, "{\"format\":%d,\"gitWorkspace\":%s,\"policy\":{", STORED_FORMAT,
-		    layers->git_workspace ? "true" : "false");
+	json_begin_object(&out, NULL);
+	json_number(&out, "format", STORED_FORMAT);
+	json_boolean(&out, "gitWorkspace", layers->git_workspace);
+	json_begin_object(&out, "policy");
 	for (size_t i = 0; i < KEY_COUNT; i++) {
+		const struct key *key = &policy_keys[i];
 		const struct setting *setting = &layers->settings[i];
-		if (setting->count == 0 && setting->scalar == policy_keys[i].initial)
-			continue;
-		text_printf(&out, "%s\"%s\":", separator, policy_keys[i].name);
-		store_value(&out, &policy_keys[i], setting);
-		separator = ",";
+		if (setting->count)
+			store_list(&out, key->name, setting);
+		else if (setting->scalar != key->initial)
+			scalar_add_json(&out, key->name, key, setting->scalar);
 	}
-	text_add(&out, "}}");
+	json_end_object(&out);
+	json_end_object(&out);
 	return text_string(&out);
 }
 
@@ -136,8 +116,8 @@ static bool load_entry(struct layers *layers, const struct report *report, const
 static bool load_member(struct layers *layers, const struct report *report, struct member member)
 {
 	const struct key *key = key_named(member.key->text);
-	if (key && key->type >= TYPE_SWITCH)
-		return merge_scalar(layers, report, key, member.value);
+	if (key && !key_is_list(key))
+		return merge_scalar(layers, report, key, member.value, NULL);
 	if (!key || member.value->type != NODE_LIST)
 		return refuse_shape(report, member.key);
 	for (size_t i = 0; i < member.value->count; i++)
@@ -173,6 +153,8 @@ bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
 	if (read_json(&report, "stored policy", text, STORED_NODES, &root) &&
 	    load_document(layers, &report, root))
 		return true;
+	if (failure->code == CODE_INTERNAL_ERROR)
+		return false;
 	return fail(failure, CODE_ARTIFACT_INVALID,
 		    "the policy in the artifact cannot be read (%s); compile it again",
 		    failure->message);

@@ -2,17 +2,16 @@
 
 #include <string.h>
 
-bool object_add(const struct report *report, struct node *object, struct table *keys,
+bool object_add(const struct report *report, struct node *object, struct keyset *keys,
 		struct member member)
 {
-	uint32_t *position = table_at(report->arena, keys, member.key->text);
-	if (*position)
+	size_t position = keyset_number(keys, member.key->text, strlen(member.key->text));
+	if (position < object->count)
 		return refuse(report, member.key->where,
 			      "duplicate key %s, first given on line %u; merge the two into one",
 			      quoted(report->arena, member.key->text),
-			      (unsigned)object->members[*position - 1].key->where.line);
+			      (unsigned)object->members[position].key->where.line);
 	*arena_push(report->arena, object->members, object->count) = member;
-	*position = (uint32_t)object->count;
 	return true;
 }
 
@@ -37,4 +36,11 @@ const char *node_type_name(const struct node *node)
 		[NODE_LIST] = "a list",     [NODE_OBJECT] = "an object",
 	};
 	return names[node->type];
+}
+
+bool refuse_type(const struct report *report, const char *what, const struct node *value,
+			const char *wanted)
+{
+	return refuse(report, value->where, "%s is %s; it must be %s", what, node_type_name(value),
+		      wanted);
 }

@@ -3,7 +3,7 @@
 #define LANDSTRIP_TREE_H
 
 #include "compiler/report.h"
-#include "base/table.h"
+#include "base/keyset.h"
 
 /* Room for the keys around a full set of entries; merging holds to the exact limit. */
 enum { LIMIT_NODES = LIMIT_ENTRIES + 1000 };
@@ -35,13 +35,15 @@ struct node {
 };
 
 /* Adds a member, unless `keys`, which the caller keeps for this object, shows a duplicate. */
-bool object_add(const struct report *report, struct node *object, struct table *keys,
+bool object_add(const struct report *report, struct node *object, struct keyset *keys,
 		struct member member);
 void list_add(struct arena *arena, struct node *list, const struct node *value);
 /* NULL if there is no such key. */
 const struct node *object_get(const struct node *object, const char *key);
 /* "a list", "a number"... */
 const char *node_type_name(const struct node *node);
+/* Refuses with "WHAT is a list; it must be WANTED". */
+bool refuse_type(const struct report *report, const char *what, const struct node *value, const char *wanted);
 
 /* The whole of a file, or of standard input for NULL. */
 bool read_source(const struct report *report, const char *path, struct bytes *bytes);

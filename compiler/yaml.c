@@ -30,8 +30,8 @@ struct reader {
 	yaml_event_t event;
 	struct weight total;
 	size_t depth, deepest;
-	struct table anchor_names;
-	struct anchored *anchors;
+	struct keyset anchor_names;
+	struct anchored **anchors; /* the latest of each name */
 	size_t anchor_count;
 };
 
@@ -174,8 +174,8 @@ static const struct node *read_scalar(struct reader *reader)
 static const struct node *read_alias(struct reader *reader)
 {
 	const char *name = (const char *)reader->event.data.alias.anchor;
-	uint32_t position = table_get(&reader->anchor_names, name);
-	const struct anchored *anchored = position ? &reader->anchors[position - 1] : NULL;
+	size_t number = keyset_find(&reader->anchor_names, name);
+	const struct anchored *anchored = number < reader->anchor_names.count ? reader->anchors[number] : NULL;
 	if (!anchored || !anchored->node) {
 		refuse(reader->report, here(reader),
 		       "no finished anchor is named %s; define it first, or put a glob that "
@@ -186,7 +186,7 @@ static const struct node *read_alias(struct reader *reader)
 	return charge(reader, anchored->weight, anchored->height) ? anchored->node : NULL;
 }
 
-static bool merge_object(struct reader *reader, struct node *object, struct table *keys,
+static bool merge_object(struct reader *reader, struct node *object, struct keyset *keys,
 			 const struct node *from)
 {
 	if (from->type != NODE_OBJECT)
@@ -194,7 +194,7 @@ static bool merge_object(struct reader *reader, struct node *object, struct tabl
 			      "<< merges objects, and this is %s; give it the alias of an object",
 			      node_type_name(from));
 	for (size_t i = 0; i < from->count; i++)
-		if (!table_get(keys, from->members[i].key->text) &&
+		if (!keyset_has_text(keys, from->members[i].key->text) &&
 		    !object_add(reader->report, object, keys, from->members[i]))
 			return false;
 	return true;
@@ -207,7 +207,7 @@ static bool apply_merge_key(struct reader *reader, struct node *object)
 	if (!merged)
 		return true;
 	struct node own = *object;
-	struct table keys = { 0 };
+	struct keyset keys = { .arena = reader->report->arena };
 	object->count = 0;
 	for (size_t i = 0; i < own.count; i++)
 		if (strcmp(own.members[i].key->text, "<<") != 0 &&
@@ -223,7 +223,7 @@ static bool apply_merge_key(struct reader *reader, struct node *object)
 
 /* NOLINTBEGIN(misc-no-recursion): charge bounds the depth */
 
-static bool read_member(struct reader *reader, struct node *parent, struct table *keys)
+static bool read_member(struct reader *reader, struct node *parent, struct keyset *keys)
 {
 	if (!charge(reader, (struct weight){ .nodes = 1 }, 0))
 		return false;
@@ -248,7 +248,7 @@ static const struct node *read_container(struct reader *reader, enum node_type t
 	yaml_event_type_t end =
 		type == NODE_LIST ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT;
 	struct node *node = new_node(reader, type);
-	struct table keys = { 0 };
+	struct keyset keys = { .arena = reader->report->arena };
 	if (!check_tag(reader, tag) || !charge(reader, (struct weight){ 0 }, 1))
 		return NULL;
 	reader->depth++;
@@ -277,13 +277,15 @@ static const struct node *read_anchored(struct reader *reader, const char *name)
 {
 	struct arena *arena = reader->report->arena;
 	struct weight before = reader->total;
-	size_t index = reader->anchor_count, deepest = reader->deepest;
-	arena_push(arena, reader->anchors, reader->anchor_count)->node = NULL;
-	*table_at(arena, &reader->anchor_names, arena_strdup(arena, name)) = (uint32_t)index + 1;
+	size_t deepest = reader->deepest;
+	size_t number = keyset_number(&reader->anchor_names, name, strlen(name));
+	if (number == reader->anchor_count)
+		(void)arena_push(arena, reader->anchors, reader->anchor_count);
+	struct anchored *anchored = reader->anchors[number] = arena_new(arena, struct anchored);
 
 	reader->deepest = reader->depth;
 	const struct node *node = read_content(reader);
-	reader->anchors[index] = (struct anchored){
+	*anchored = (struct anchored){
 		.node = node,
 		.weight = { reader->total.nodes - before.nodes,
 			    reader->total.bytes - before.bytes },
@@ -355,7 +357,7 @@ static bool check_directives(const struct report *report, const char *name, cons
 bool read_yaml(const struct report *report, const char *name, const char *text,
 	       const struct node **root)
 {
-	struct reader reader = { .report = report, .name = name, .text = text };
+	struct reader reader = { .report = report, .name = name, .text = text, .anchor_names.arena = report->arena };
 	if (!check_directives(report, name, text))
 		return false;
 	if (!yaml_parser_initialize(&reader.parser))

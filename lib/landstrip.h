@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* The release that this header is from, as text and as major * 10000 + minor * 100 + patch. */
+#define LANDSTRIP_VERSION_STRING "1.0.0"
+#define LANDSTRIP_VERSION_NUMBER 10000
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -44,13 +48,15 @@ int landstrip_policy_add_mode(struct landstrip_policy *policy, const char *mode)
 /* JSON, or YAML if the name ends in .yaml or .yml. The name stands in messages and origins. */
 int landstrip_policy_add_text(struct landstrip_policy *policy, const char *name, const char *text,
 			      size_t size);
+/* A policy file, which a command under the policy then cannot change. */
+int landstrip_policy_add_file(struct landstrip_policy *policy, const char *path);
 /* Entries, as a file would have them, for a key such as "filesystem.allowWrite". */
 int landstrip_policy_add_list(struct landstrip_policy *policy, const char *key,
 			      const char *const *entries);
 
 /* The content of an artifact file for this system. */
 const void *landstrip_compile(struct landstrip_policy *policy, size_t *size);
-/* 1 if the policy allows it, 0 if not. */
+/* 1 if the policy allows it, 0 if not. A failure is -1, which is true in C: compare with 1. */
 int landstrip_decide(struct landstrip_policy *policy, enum landstrip_access access,
 		     const char *path);
 

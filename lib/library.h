@@ -3,16 +3,16 @@
 #define LANDSTRIP_LIBRARY_H
 
 #include "lib/landstrip.h"
-#include "compiler/compiler.h"
+#include "compiler/driver.h"
 #include "runtime/system.h"
 #include "targets/target.h"
 
 struct landstrip_policy {
 	struct arena arena;   /* as long as the policy */
 	struct arena scratch; /* for one call */
-	struct layers *layers;
+	struct compilation compilation;
 	/* Each is NULL until it is needed, and again after a layer is added. */
-	struct artifact *artifact;
+	const struct artifact *artifact;
 	struct policy *bound;
 	struct bytes file;
 
@@ -27,9 +27,10 @@ typedef bool library_step(struct landstrip_policy *policy, void *call);
 bool library_call(struct landstrip_policy *policy, library_step *step, void *call);
 bool library_misuse(struct landstrip_policy *policy, const char *problem);
 
-/* Sets `artifact`, and then `file`. */
+/* Sets `artifact`. */
 bool library_compile(struct landstrip_policy *policy);
-bool library_encode(struct landstrip_policy *policy);
+/* The content of an artifact for a child, which also keeps it from changing the policy files. */
+bool library_encode_for_child(struct landstrip_policy *policy, struct bytes *file);
 /* Binds to the current directory and home. */
 bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct policy *bound);
 

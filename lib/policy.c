@@ -31,7 +31,7 @@ bool library_misuse(struct landstrip_policy *policy, const char *problem)
 static bool start(struct landstrip_policy *policy, void *call)
 {
 	(void)call;
-	policy->layers = layers_new(&policy->arena);
+	policy->compilation = compilation_new(&policy->arena, target_compile);
 	return true;
 }
 
@@ -90,7 +90,7 @@ static bool add_mode(struct landstrip_policy *policy, void *call)
 	const struct layer *layer = call;
 	if (!layer->name)
 		return library_misuse(policy, "the mode is NULL");
-	return layers_add_mode(policy->layers, layer->name, &policy->failure);
+	return layers_add_mode(policy->compilation.layers, layer->name, &policy->failure);
 }
 
 /* The layers may point into what they are given, so they get copies. */
@@ -101,8 +101,21 @@ static bool add_text(struct landstrip_policy *policy, void *call)
 		return library_misuse(policy, "the policy text is NULL");
 	const char *name = arena_strdup(&policy->arena, layer->name ? layer->name : "policy");
 	const void *text = arena_strndup(&policy->arena, layer->text, layer->size);
-	return layers_add_text(policy->layers, name, (struct bytes){ text, layer->size },
+	return layers_add_text(policy->compilation.layers, name, (struct bytes){ text, layer->size },
 			       FORMAT_BY_NAME, &policy->failure);
+}
+
+/* Its name is made absolute, since the caller may change directory before the policy is used. */
+static bool add_file(struct landstrip_policy *policy, void *call)
+{
+	const struct layer *layer = call;
+	struct place place = { 0 };
+	if (!layer->name)
+		return library_misuse(policy, "the path is NULL");
+	if (!system_place(&policy->scratch, &place, &policy->failure))
+		return false;
+	const char *path = *layer->name == '/' ? arena_strdup(&policy->arena, layer->name) : path_join(&policy->arena, place.cwd, layer->name);
+	return compilation_add_file(&policy->compilation, path, FORMAT_BY_NAME, &policy->failure);
 }
 
 static bool add_list(struct landstrip_policy *policy, void *call)
@@ -111,7 +124,7 @@ static bool add_list(struct landstrip_policy *policy, void *call)
 	if (!layer->name)
 		return library_misuse(policy, "the key is NULL");
 	for (const char *const *entry = layer->entries; entry && *entry; entry++)
-		if (!layers_add_entry(policy->layers, "liblandstrip", layer->name, *entry,
+		if (!layers_add_entry(policy->compilation.layers, "liblandstrip", layer->name, *entry,
 				      &policy->failure))
 			return false;
 	return true;
@@ -129,6 +142,11 @@ int landstrip_policy_add_text(struct landstrip_policy *policy, const char *name,
 			 (struct layer){ .name = name, .text = text, .size = size });
 }
 
+int landstrip_policy_add_file(struct landstrip_policy *policy, const char *path)
+{
+	return add_layer(policy, add_file, (struct layer){ .name = path });
+}
+
 int landstrip_policy_add_list(struct landstrip_policy *policy, const char *key,
 			      const char *const *entries)
 {
@@ -137,17 +155,12 @@ int landstrip_policy_add_list(struct landstrip_policy *policy, const char *key,
 
 bool library_compile(struct landstrip_policy *policy)
 {
-	if (policy->artifact)
-		return true;
-	struct artifact *artifact = arena_new(&policy->arena, struct artifact);
-	if (!layers_lower(policy->layers, system_target(), artifact, &policy->failure) ||
-	    !target_compile(&policy->arena, artifact, &policy->failure))
-		return false;
-	policy->artifact = artifact;
-	return true;
+	if (!policy->artifact && compilation_finish(&policy->compilation, system_target(), &policy->failure))
+		policy->artifact = &policy->compilation.artifact;
+	return policy->artifact;
 }
 
-bool library_encode(struct landstrip_policy *policy)
+static bool encode(struct landstrip_policy *policy)
 {
 	return policy->file.data ||
 	       (library_compile(policy) &&
@@ -162,6 +175,7 @@ bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct p
 	/* It points into the environment, which the caller may change. */
 	if (place.home)
 		place.home = arena_strdup(&policy->arena, place.home);
+	place.in_use = policy->compilation.in_use;
 	return policy_bind(&policy->arena, ir, &place, bound, &policy->failure);
 }
 
@@ -169,7 +183,7 @@ static bool compile(struct landstrip_policy *policy, void *size)
 {
 	if (!size)
 		return library_misuse(policy, "the place for the size is NULL");
-	if (!library_encode(policy))
+	if (!encode(policy))
 		return false;
 	*(size_t *)size = policy->file.size;
 	return true;
@@ -195,6 +209,31 @@ static bool bind_once(struct landstrip_policy *policy)
 		return false;
 	policy->bound = bound;
 	return true;
+}
+
+/* The loader knows no file but its artifact, so the others are denied by entries. */
+bool library_encode_for_child(struct landstrip_policy *policy, struct bytes *file)
+{
+	struct compilation child = policy->compilation;
+	struct failure *failure = &policy->failure;
+	if (!encode(policy))
+		return false;
+	*file = policy->file;
+	if (!child.in_use.count)
+		return true;
+	child.arena = &policy->scratch;
+	child.artifact = *policy->artifact;
+	struct place place = { 0 };
+	struct policy bound;
+	if (!system_place(child.arena, &place, failure) || !compilation_bind(&child, place, system_target(), &bound, failure) || !compilation_reopen(&child, failure))
+		return false;
+	for (size_t i = 0; i < child.in_use.count; i++) {
+		const char *real = place_resolve(child.arena, &bound.place, child.in_use.items[i]);
+		if (real && policy_decide(&bound, OP_ALTER, real).final &&
+		    !layers_add_entry(child.layers, "the policy file in use", "filesystem.denyWriteAlways", path_absolute_entry(child.arena, child.in_use.items[i]), failure))
+			return false;
+	}
+	return compilation_finish(&child, system_target(), failure) && artifact_encode(child.arena, &child.artifact, file, failure);
 }
 
 static bool decide(struct landstrip_policy *policy, void *call)

@@ -9,7 +9,7 @@ static bool make_arguments(struct landstrip_policy *policy, void *arguments)
 	struct failure *failure = &policy->failure;
 	struct artifact artifact = { 0 };
 	struct policy bound;
-	return layers_lower(policy->layers, TARGET_MACOS, &artifact, failure) &&
+	return layers_lower(policy->compilation.layers, TARGET_MACOS, &artifact, failure) &&
 	       target_compile(arena, &artifact, failure) &&
 	       library_bind(policy, &artifact.ir, &bound) &&
 	       seatbelt_arguments(arena, &artifact, &bound, arguments, failure);

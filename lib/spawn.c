@@ -61,9 +61,10 @@ static bool spawn(struct landstrip_policy *policy, void *call)
 	struct arena *arena = &policy->scratch;
 	if (!spawning->argv || !spawning->argv[0])
 		return library_misuse(policy, "argv names no program");
-	if (!library_encode(policy))
+	struct bytes file;
+	if (!library_encode_for_child(policy, &file))
 		return false;
-	int error = hold_descriptors(spawning, policy->file);
+	int error = hold_descriptors(spawning, file);
 	if (error)
 		return fail_launch(&policy->failure, spawning->argv[0], error);
 

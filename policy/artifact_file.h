@@ -13,18 +13,6 @@ enum {
 	ARTIFACT_SIZE_LIMIT = 256 << 20,
 };
 
-/* The bits of the switches field. */
-enum {
-	SWITCH_ALLOW_NETWORK = 1 << 0,
-	SWITCH_LOCAL_BINDING = 1 << 1,
-	SWITCH_ALL_UNIX_SOCKETS = 1 << 2,
-	SWITCH_PRIVATE_TEMP = 1 << 3,
-	SWITCH_GIT_WORKSPACE = 1 << 4,
-	SWITCH_STANDARD_APP_CONTAINER = 1 << 5,
-	SWITCH_WINDOWS_LOOPBACK = 1 << 6,
-	SWITCHES_KNOWN = (1 << 7) - 1,
-};
-
 /* The bits of a rule's flags field. */
 enum { RULE_FLAG_GLOB = 1, RULE_FLAG_PATTERN = 2, RULE_FLAGS_KNOWN = 3 };
 

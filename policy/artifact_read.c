@@ -6,6 +6,7 @@
 
 #include "base/host.h"
 #include "base/sha256.h"
+#include "policy/keys.h"
 
 enum {
 	NUMBER_SIZE = 4,
@@ -60,15 +61,6 @@ static const char *get_string(struct reader *in)
 	return "";
 }
 
-static struct strings get_strings(struct reader *in)
-{
-	struct strings list = { 0 };
-	for (size_t count = get_number(in, in->left / SMALLEST_STRING); count && !in->faulty;
-	     count--)
-		strings_add(in->arena, &list, get_string(in));
-	return list;
-}
-
 /* Names joined by "/", none of them empty. */
 static bool is_names(const char *text)
 {
@@ -78,7 +70,7 @@ static bool is_names(const char *text)
 
 static void get_rule(struct reader *in, struct rule *rule)
 {
-	rule->kind = (enum rule_kind)get_number(in, RULE_ALLOW_SOCKET);
+	rule->kind = (enum rule_kind)get_number(in, PATH_KEY_COUNT - 1);
 	rule->anchor = (enum anchor)get_number(in, ANCHOR_HOME);
 	uint32_t flags = get_number(in, RULE_FLAGS_KNOWN);
 	rule->glob = flags & RULE_FLAG_GLOB;
@@ -93,37 +85,40 @@ static void get_rule(struct reader *in, struct rule *rule)
 	rule->origin.line = get_number(in, UINT32_MAX);
 }
 
-static void get_switches(struct reader *in, struct ir *ir)
+static void get_list(struct reader *in, struct ir *ir, const struct key *key)
 {
-	uint32_t switches = get_number(in, SWITCHES_KNOWN);
-	ir->network.allow_all = switches & SWITCH_ALLOW_NETWORK;
-	ir->network.allow_local_binding = switches & SWITCH_LOCAL_BINDING;
-	ir->network.allow_all_unix_sockets = switches & SWITCH_ALL_UNIX_SOCKETS;
-	ir->private_temp = switches & SWITCH_PRIVATE_TEMP;
-	ir->git_workspace = switches & SWITCH_GIT_WORKSPACE;
-	ir->standard_app_container = switches & SWITCH_STANDARD_APP_CONTAINER;
-	ir->allow_windows_loopback = switches & SWITCH_WINDOWS_LOOPBACK;
+	for (size_t count = get_number(in, in->left / SMALLEST_STRING); count && !in->faulty; count--) {
+		const char *entry = get_string(in);
+		require(in, key->type != TYPE_VARIABLES || (entry[0] != '=' && strchr(entry, '=')));
+		ir_add_entry(in->arena, ir, key, entry);
+	}
 }
 
-static void get_environment(struct reader *in, struct environment *environment)
+static void get_scalar(struct reader *in, struct ir *ir, const struct key *key)
 {
-	environment->deny = get_strings(in);
-	environment->allow = get_strings(in);
-	environment->set = get_strings(in);
-	for (size_t i = 0; i < environment->set.count; i++) {
-		const char *entry = environment->set.items[i];
-		require(in, entry[0] != '=' && strchr(entry, '='));
+	uint64_t value = get_number(in, UINT32_MAX);
+	value |= (uint64_t)get_number(in, UINT32_MAX) << 32;
+	if (require(in, value <= key_largest(key)))
+		ir_set_scalar(ir, key, value);
+}
+
+/* A key of a later release may be a denial, so one that is not known is a fault. */
+static void get_settings(struct reader *in, struct ir *ir)
+{
+	for (const char *name; *(name = get_string(in));) {
+		const struct key *key = key_named(name);
+		if (!key || key->type == TYPE_PATHS)
+			in->faulty = true;
+		else
+			(key_is_list(key) ? get_list : get_scalar)(in, ir, key);
 	}
 }
 
 static void get_ir(struct reader *in, struct ir *ir)
 {
-	get_switches(in, ir);
-	ir->network.http_proxy_port = (uint16_t)get_number(in, UINT16_MAX);
-	ir->network.socks_proxy_port = (uint16_t)get_number(in, UINT16_MAX);
-	ir->network.allowed_domains = get_strings(in);
-	ir->network.denied_domains = get_strings(in);
-	get_environment(in, &ir->environment);
+	*ir = ir_of_defaults();
+	ir->git_workspace = get_number(in, 1);
+	get_settings(in, ir);
 	for (size_t count = get_number(in, in->left / SMALLEST_RULE); count && !in->faulty; count--)
 		get_rule(in, arena_push(in->arena, ir->rules, ir->rule_count));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/sha256.h"
+#include "policy/keys.h"
 
 static void put_number(struct text *out, size_t number)
 {
@@ -24,11 +25,11 @@ static void put_string(struct text *out, const char *string)
 	put_block(out, string, strlen(string) + 1);
 }
 
-static void put_strings(struct text *out, const struct strings *list)
+static void put_strings(struct text *out, struct strings list)
 {
-	put_number(out, list->count);
-	for (size_t i = 0; i < list->count; i++)
-		put_string(out, list->items[i]);
+	put_number(out, list.count);
+	for (size_t i = 0; i < list.count; i++)
+		put_string(out, list.items[i]);
 }
 
 static void put_rule(struct text *out, const struct rule *rule)
@@ -45,27 +46,27 @@ static void put_rule(struct text *out, const struct rule *rule)
 	put_number(out, rule->origin.line);
 }
 
-static unsigned switches_of(const struct ir *ir)
+/* Keys go by name, so that a new one needs no new revision. */
+static void put_settings(struct text *out, const struct ir *ir)
 {
-	return (ir->network.allow_all ? SWITCH_ALLOW_NETWORK : 0) |
-	       (ir->network.allow_local_binding ? SWITCH_LOCAL_BINDING : 0) |
-	       (ir->network.allow_all_unix_sockets ? SWITCH_ALL_UNIX_SOCKETS : 0) |
-	       (ir->private_temp ? SWITCH_PRIVATE_TEMP : 0) |
-	       (ir->git_workspace ? SWITCH_GIT_WORKSPACE : 0) |
-	       (ir->standard_app_container ? SWITCH_STANDARD_APP_CONTAINER : 0) |
-	       (ir->allow_windows_loopback ? SWITCH_WINDOWS_LOOPBACK : 0);
+	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT; key++) {
+		if (key_is_list(key) ? !ir_list(ir, key).count : ir_scalar(ir, key) == key->initial)
+			continue;
+		put_string(out, key->name);
+		if (key_is_list(key)) {
+			put_strings(out, ir_list(ir, key));
+		} else {
+			put_number(out, (uint32_t)ir_scalar(ir, key));
+			put_number(out, ir_scalar(ir, key) >> 32);
+		}
+	}
+	put_string(out, "");
 }
 
 static void put_ir(struct text *out, const struct ir *ir)
 {
-	put_number(out, switches_of(ir));
-	put_number(out, ir->network.http_proxy_port);
-	put_number(out, ir->network.socks_proxy_port);
-	put_strings(out, &ir->network.allowed_domains);
-	put_strings(out, &ir->network.denied_domains);
-	put_strings(out, &ir->environment.deny);
-	put_strings(out, &ir->environment.allow);
-	put_strings(out, &ir->environment.set);
+	put_number(out, ir->git_workspace);
+	put_settings(out, ir);
 	put_number(out, ir->rule_count);
 	for (size_t i = 0; i < ir->rule_count; i++)
 		put_rule(out, &ir->rules[i]);

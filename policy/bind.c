@@ -169,6 +169,15 @@ static bool make_place_real(struct arena *arena, struct place *place, struct fai
 	return true;
 }
 
+/* Only workspace-only brings rules under its own name. */
+static const char *mode_of(const struct ir *ir)
+{
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (!strcmp(ir->rules[i].origin.source ? ir->rules[i].origin.source : "", ORIGIN_WORKSPACE_ONLY))
+			return ORIGIN_WORKSPACE_ONLY;
+	return ORIGIN_WORKSPACE_WRITE;
+}
+
 bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
 		 struct policy *policy, struct failure *failure)
 {
@@ -179,7 +188,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	struct rule *git = NULL;
 	size_t git_count = 0;
 	if (ir->git_workspace)
-		workspace_rules(arena, &policy->place, &git, &git_count);
+		workspace_rules(arena, &policy->place, mode_of(ir), &git, &git_count);
 
 	struct binder binder = { .arena = arena, .policy = policy };
 	binder.pending = arena_array(arena, struct pending, ir->rule_count + git_count);

@@ -1,22 +1,5 @@
 #include "policy/ir.h"
 
-const char *rule_kind_name(enum rule_kind kind)
-{
-	static const char *const names[RULE_KINDS] = {
-		[RULE_ALLOW_WRITE] = "allowWrite",
-		[RULE_DENY_WRITE] = "denyWrite",
-		[RULE_DENY_WRITE_EXCEPT] = "denyWriteExcept",
-		[RULE_DENY_WRITE_ALWAYS] = "denyWriteAlways",
-		[RULE_ALLOW_READ] = "allowRead",
-		[RULE_DENY_READ] = "denyRead",
-		[RULE_DENY_READ_ALWAYS] = "denyReadAlways",
-		[RULE_ALLOW_SOCKET] = "allowUnixSockets",
-		[RULE_DENY_SOCKET] = "denyUnixSockets",
-		[RULE_DEVICE] = "allowDevice",
-	};
-	return names[kind];
-}
-
 bool rule_is_final(enum rule_kind kind)
 {
 	return kind == RULE_DENY_WRITE_ALWAYS || kind == RULE_DENY_READ_ALWAYS;

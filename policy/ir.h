@@ -6,11 +6,12 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "policy/key_table.h"
 
 /* Where a program keeps the policy that is attached to it. */
 #define POLICY_XATTR "user.landstrip.policy"
 
-/* Artifacts store these values: append, never renumber. */
+/* Artifacts store these values, so a new kind needs a new ARTIFACT_REVISION. */
 enum rule_kind {
 	RULE_ALLOW_WRITE,
 	RULE_DENY_WRITE,
@@ -27,6 +28,9 @@ enum rule_kind {
 };
 
 enum anchor { ANCHOR_ROOT, ANCHOR_CWD, ANCHOR_HOME };
+
+#define ORIGIN_WORKSPACE_WRITE "mode workspace-write"
+#define ORIGIN_WORKSPACE_ONLY "mode workspace-only"
 
 struct origin {
 	/* A file's base name, or a label: "--allow-write", "mode workspace-write", "built-in". */
@@ -58,15 +62,27 @@ struct rule {
 	struct origin origin;
 };
 
+/* The field that each type of key has. enum key_type says what they hold. */
+#define FIELD_OF_DOMAINS struct strings
+#define FIELD_OF_NAMES struct strings
+#define FIELD_OF_VARIABLES struct strings
+#define FIELD_OF_TEXTS struct strings
+#define FIELD_OF_PORTS struct strings
+#define FIELD_OF_RECORDS struct strings
+#define FIELD_OF_SWITCH bool
+#define FIELD_OF_PORT uint16_t
+#define FIELD_OF_CHOICE uint64_t
+#define FIELD_OF_COUNT uint64_t
+#define FIELD_OF_SIZE uint64_t
+#define FIELD_OF_DURATION uint64_t
+#define KEY_FIELD(field, type, ...) FIELD_OF_##type field;
+
 struct network {
-	bool allow_all, allow_local_binding, allow_all_unix_sockets;
-	uint16_t http_proxy_port, socks_proxy_port; /* 0 if unset */
-	struct strings allowed_domains, denied_domains;
+	NETWORK_KEYS(KEY_FIELD)
 };
 
 struct environment {
-	struct strings deny, allow; /* name patterns, in the form of one name of rule.pattern */
-	struct strings set;         /* NAME=value */
+	ENVIRONMENT_KEYS(KEY_FIELD)
 };
 
 struct ir {
@@ -74,13 +90,10 @@ struct ir {
 	size_t rule_count;
 	struct network network;
 	struct environment environment;
-	bool private_temp;
 	bool git_workspace; /* workspace modes: binding protects what makes git run code */
-	bool standard_app_container, allow_windows_loopback;
+	OTHER_KEYS(KEY_FIELD)
 };
 
-/* The policy key: "allowWrite", "denyRead"... */
-const char *rule_kind_name(enum rule_kind kind);
 /* One of the four kinds that deny reading or writing; one of the two Always kinds. */
 bool rule_is_denial(enum rule_kind kind);
 bool rule_is_final(enum rule_kind kind);

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "policy/ir.h"
+#include "policy/keys.h"
 #include "policy/place.h"
 
 /* Why a bound rule exists. */

@@ -24,6 +24,7 @@ static const char *const runs_code[] = { "hooks", "config", "config.worktree", "
 struct survey {
 	struct arena *arena;
 	const struct place *place;
+	const char *origin;
 	struct rule *rules;
 	size_t count;
 };
@@ -53,7 +54,7 @@ static void add_rule(struct survey *survey, enum rule_kind kind, const char *pat
 		.path = path + (path[0] == '/'),
 		.pattern = pattern,
 		.text = pattern ? join(survey, path, pattern) : path,
-		.origin = { .source = "mode workspace-write", .built_in = true },
+		.origin = { .source = survey->origin, .built_in = true },
 	};
 }
 
@@ -285,10 +286,10 @@ static void follow_git_file(struct survey *survey)
 	}
 }
 
-void workspace_rules(struct arena *arena, const struct place *place, struct rule **rules,
+void workspace_rules(struct arena *arena, const struct place *place, const char *origin, struct rule **rules,
 		     size_t *count)
 {
-	struct survey survey = { .arena = arena, .place = place, .rules = *rules, .count = *count };
+	struct survey survey = { .arena = arena, .place = place, .origin = origin, .rules = *rules, .count = *count };
 	enum entry_type type = place->look ? type_of(&survey, place->cwd, ".git") : ENTRY_MISSING;
 	if (type == ENTRY_MISSING)
 		return;

@@ -9,7 +9,7 @@
  * lies elsewhere and names this work tree as its own. place->cwd must be real. Adds nothing
  * without place->look.
  */
-void workspace_rules(struct arena *arena, const struct place *place, struct rule **rules,
+void workspace_rules(struct arena *arena, const struct place *place, const char *origin, struct rule **rules,
 		     size_t *count);
 
 #endif

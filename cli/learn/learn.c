@@ -141,9 +141,9 @@ static bool check_output(const struct invocation *invocation, const struct place
 static bool save(const struct invocation *invocation, struct lesson *lesson,
 		 const struct artifact *given, struct failure *failure)
 {
-	const char *text = learn_policy_text(lesson, given);
+	const char *text = learn_policy_text(lesson, given, failure);
 	if (!text)
-		return fail(failure, CODE_INTERNAL_ERROR, "out of memory");
+		return false;
 	struct bytes content = { (const unsigned char *)text, strlen(text) };
 	return file_replace(invocation->arena, invocation->output, content, failure);
 }
@@ -153,7 +153,7 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 	struct arena *arena = invocation->arena;
 	if (!invocation->output)
 		return status_of(fail(failure, CODE_USAGE_ERROR, "learn needs -o FILE"));
-	struct loaded loaded;
+	struct compilation loaded;
 	struct policy policy;
 	struct lesson lesson = {
 		.arena = arena, .policy = &policy, .own_memory.arena = arena, .refused.arena = arena
@@ -170,7 +170,7 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 				 .program = program,
 				 .argv = invocation->program };
 	if (!load_attached(invocation, program, &loaded, failure) ||
-	    !bind_loaded(arena, &loaded, program, &policy, failure) ||
+	    !bind_loaded(&loaded, program, &policy, failure) ||
 	    !check_output(invocation, &policy.place, failure))
 		return COMMAND_FAILED;
 	launch.in_use = loaded.in_use;

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_LEARN_H
 #define LANDSTRIP_LEARN_H
 
-#include "compiler/analysis/keyset.h"
+#include "base/keyset.h"
 #include "cli/command.h"
 
 /* A real path that the policy missed. */
@@ -43,7 +43,7 @@ bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
-/* The given policy with what was learned, as the text of a file. NULL if memory ran out. */
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given);
+/* The given policy with what was learned, as the text of a file. NULL on failure. */
+const char *learn_policy_text(struct lesson *lesson, const struct artifact *given, struct failure *failure);
 
 #endif

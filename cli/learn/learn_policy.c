@@ -1,8 +1,6 @@
 /* One policy file that stands alone: the given layers, and what was learned. */
 #include "cli/learn/learn.h"
 
-#include <cJSON.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -12,46 +10,14 @@ enum { WANTED_WRITES = 8, WANTED_READS = 5, WANTED_SOCKETS = 2 };
 
 struct draft {
 	struct arena *arena;
-	cJSON *root;
-	bool damaged; /* memory ran out; a policy that lacks a denial must not be written */
+	struct layers *layers;
+	struct failure *failure;
+	bool whole; /* a policy that lacks a denial must not be written */
 };
-
-static cJSON *child_of(cJSON *parent, const char *name, cJSON *(*add)(cJSON *, const char *))
-{
-	cJSON *child = cJSON_GetObjectItemCaseSensitive(parent, name);
-	return child ? child : add(parent, name);
-}
-
-/* `key` is "section.name". */
-static cJSON *section_of(const struct draft *draft, const char *key)
-{
-	return child_of(draft->root, arena_strndup(draft->arena, key, strcspn(key, ".")),
-			cJSON_AddObjectToObject);
-}
-
-static const char *name_of(const char *key)
-{
-	return strchr(key, '.') + 1;
-}
-
-static void put(struct draft *draft, cJSON *object, const char *name, cJSON *value)
-{
-	cJSON_DeleteItemFromObjectCaseSensitive(object, name);
-	draft->damaged |= !cJSON_AddItemToObject(object, name, value);
-}
 
 static void add_entry(struct draft *draft, const char *key, const char *entry)
 {
-	cJSON *section = section_of(draft, key);
-	if (!strcmp(key, "environment.set")) {
-		size_t length = strcspn(entry, "=");
-		put(draft, child_of(section, name_of(key), cJSON_AddObjectToObject),
-		    arena_strndup(draft->arena, entry, length),
-		    cJSON_CreateString(entry + length + 1));
-		return;
-	}
-	cJSON *list = child_of(section, name_of(key), cJSON_AddArrayToObject);
-	draft->damaged |= !cJSON_AddItemToArray(list, cJSON_CreateString(entry));
+	draft->whole = draft->whole && layers_add_entry(draft->layers, "learned", key, entry, draft->failure);
 }
 
 static void add_entries(struct draft *draft, const char *key, struct strings entries)
@@ -62,34 +28,7 @@ static void add_entries(struct draft *draft, const char *key, struct strings ent
 
 static void turn_on(struct draft *draft, const char *key)
 {
-	put(draft, section_of(draft, key), name_of(key), cJSON_CreateTrue());
-}
-
-/* The stored form has "%25" for "%", and the like for bytes that no policy file can hold. */
-static const char *unescape(struct arena *arena, const char *stored)
-{
-	struct text out = { .arena = arena };
-	for (; *stored; stored += *stored == '%' ? strlen("%25") : 1)
-		text_printf(&out, "%c",
-			    *stored != '%' || !strncmp(stored, "%25", 3) ? *stored : '?');
-	return text_string(&out);
-}
-
-static void add_given(struct draft *draft, const struct artifact *given)
-{
-	cJSON *stored = cJSON_Parse(given->policy);
-	draft->damaged |= !stored;
-	const cJSON *setting, *entry;
-	cJSON_ArrayForEach(setting, cJSON_GetObjectItemCaseSensitive(stored, "policy"))
-	{
-		const char *key = setting->string;
-		if (!cJSON_IsArray(setting))
-			put(draft, section_of(draft, key), name_of(key),
-			    cJSON_Duplicate(setting, false));
-		cJSON_ArrayForEach(entry, setting)
-			add_entry(draft, key, unescape(draft->arena, entry->child->valuestring));
-	}
-	cJSON_Delete(stored);
+	draft->whole = draft->whole && layers_add_switch(draft->layers, "learned", key, draft->failure);
 }
 
 static bool is_git_rule(const struct bound_rule *rule)
@@ -127,8 +66,7 @@ static void add_git_rules(struct draft *draft, const struct policy *policy)
 		if (names.length)
 			entry = arena_printf(arena, "%s/{%s%s}", folder, strrchr(entry, '/') + 1,
 					     names.data);
-		add_entry(draft, arena_printf(arena, "filesystem.%s", rule_kind_name(rule->kind)),
-			  entry);
+		add_entry(draft, policy_keys[rule->kind].name, entry);
 	}
 }
 
@@ -157,28 +95,11 @@ static void add_learned(struct draft *draft, struct lesson *lesson)
 			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
 }
 
-/* YAML forbids cJSON's tabs. Within strings it escapes them. */
-static const char *with_spaces(struct arena *arena, const char *printed)
+const char *learn_policy_text(struct lesson *lesson, const struct artifact *given, struct failure *failure)
 {
-	struct text out = { .arena = arena };
-	for (const char *at = printed; *at; at++)
-		if (*at == '\t')
-			text_add(&out, at[-1] == ':' ? " " : "  ");
-		else
-			text_add_bytes(&out, at, 1);
-	text_add(&out, "\n");
-	return text_string(&out);
-}
-
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given)
-{
-	struct draft draft = { .arena = lesson->arena, .root = cJSON_CreateObject() };
-	add_given(&draft, given);
+	struct draft draft = { lesson->arena, layers_new(lesson->arena), failure, false };
+	draft.whole = layers_add_artifact(draft.layers, given, failure);
 	add_git_rules(&draft, lesson->policy);
 	add_learned(&draft, lesson);
-	char *printed = draft.damaged ? NULL : cJSON_Print(draft.root);
-	const char *text = printed ? with_spaces(lesson->arena, printed) : NULL;
-	cJSON_free(printed);
-	cJSON_Delete(draft.root);
-	return text;
+	return draft.whole ? layers_as_file(draft.layers) : NULL;
 }

@@ -31,7 +31,9 @@ void diff_note_unproved(struct comparison *comparison, const char *operation);
 
 /* Reading, writing and Unix sockets. */
 void diff_paths(struct comparison *comparison);
-/* Addresses, domains, the environment and the switches. */
+/* Addresses, domains, the environment and the private temp folder. */
 void diff_settings(struct comparison *comparison);
+/* Every key that those two do not ask about, by its value and the direction that tightens it. */
+void diff_keys(struct comparison *comparison);
 
 #endif

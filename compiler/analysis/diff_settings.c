@@ -245,8 +245,4 @@ void diff_settings(struct comparison *comparison)
 	if (before->private_temp != after->private_temp)
 		compare(comparison, "write", "$TMPDIR", has_temp(comparison, OLD),
 			has_temp(comparison, NEW));
-	compare(comparison, "windows", "appContainerMode standard", before->standard_app_container,
-		after->standard_app_container);
-	compare(comparison, "windows", "allowLoopback", before->allow_windows_loopback,
-		after->allow_windows_loopback);
 }

@@ -2,7 +2,8 @@
 #ifndef LANDSTRIP_EXPLAIN_H
 #define LANDSTRIP_EXPLAIN_H
 
-#include "cli/command.h"
+#include "compiler/driver.h"
+#include "policy/decide.h"
 #include "policy/citation.h"
 
 enum edit_action { EDIT_ADD, EDIT_REMOVE, EDIT_SET };
@@ -14,14 +15,14 @@ struct edit {
 	struct origin origin; /* of what is removed */
 };
 
-struct answer {
+struct explanation {
 	bool allowed, final;
 	const char *path;   /* real; NULL for an address */
 	const char *target; /* the address, otherwise */
 	struct citation rule;
 	struct citation *beaten;
 	size_t beaten_count;
-	const char *layer;
+	const char *layer; /* NULL where the back end must be asked what enforces the verdict */
 	/* What would give the other answer; or, if no edit would, why not. */
 	struct edit *edits;
 	size_t edit_count;
@@ -29,24 +30,23 @@ struct answer {
 };
 
 struct question {
-	const struct invocation *invocation;
-	const struct binding *binding;
+	struct arena *arena;
+	const struct compilation *compilation;
+	const struct policy *policy;
 	enum operation operation;
 	const char *what;
 };
 
 /* Names the layer that gave a network key this value. */
 struct citation cite_network(const struct question *question, const char *key, const char *entry);
-/* What enforces the verdict on a path, or with NULL on an address. */
-const char *layer_of(const struct question *question, const char *path);
-void answer_add_edit(struct arena *arena, struct answer *answer, struct edit edit);
+void explanation_add_edit(struct arena *arena, struct explanation *answer, struct edit edit);
 
 /* Files and Unix sockets. */
-bool explain_path(const struct question *question, struct answer *answer, struct failure *failure);
+bool explain_path(const struct question *question, struct explanation *answer, struct failure *failure);
 /* Addresses, domains and abstract sockets. */
-bool explain_address(const struct question *question, struct answer *answer,
+bool explain_address(const struct question *question, struct explanation *answer,
 		     struct failure *failure);
 /* Fills in the edits, each tried on a copy of the policy, or else the obstacle. */
-void explain_path_fix(const struct question *question, struct answer *answer);
+void explain_path_fix(const struct question *question, struct explanation *answer);
 
 #endif

@@ -11,15 +11,14 @@ struct trial {
 	struct arena *arena;
 	const struct place *place;
 	enum operation operation;
-	struct answer *answer;
+	struct explanation *answer;
 	struct ir ir;
 	unsigned added; /* a bit for each kind, since adding one twice cannot help */
 };
 
-static const char *key_of(struct arena *arena, enum rule_kind kind)
+void explanation_add_edit(struct arena *arena, struct explanation *answer, struct edit edit)
 {
-	return arena_printf(arena, "%s.%s", kind == RULE_ALLOW_SOCKET ? "network" : "filesystem",
-			    rule_kind_name(kind));
+	*arena_push(arena, answer->edits, answer->edit_count) = edit;
 }
 
 static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path)
@@ -30,8 +29,8 @@ static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path
 	const char *entry = path_entry(trial->arena, trial->place, path);
 	*arena_push(trial->arena, trial->ir.rules, trial->ir.rule_count) =
 		(struct rule){ .kind = kind, .path = path + (*path == '/'), .text = entry };
-	answer_add_edit(trial->arena, trial->answer,
-			(struct edit){ EDIT_ADD, key_of(trial->arena, kind), entry, { 0 } });
+	explanation_add_edit(trial->arena, trial->answer,
+			(struct edit){ EDIT_ADD, policy_keys[kind].name, entry, { 0 } });
 	return true;
 }
 
@@ -49,8 +48,8 @@ static bool remove_entry(struct trial *trial, const struct bound_rule *bound)
 			trial->ir.rules[kept++] = *rule;
 	}
 	trial->ir.rule_count = kept;
-	answer_add_edit(trial->arena, trial->answer,
-			(struct edit){ EDIT_REMOVE, key_of(trial->arena, gone.kind), gone.text,
+	explanation_add_edit(trial->arena, trial->answer,
+			(struct edit){ EDIT_REMOVE, policy_keys[gone.kind].name, gone.text,
 				       gone.origin });
 	return true;
 }
@@ -60,7 +59,7 @@ static bool turn_off(struct trial *trial, bool *setting, const char *key)
 	if (!*setting)
 		return false;
 	*setting = false;
-	answer_add_edit(trial->arena, trial->answer,
+	explanation_add_edit(trial->arena, trial->answer,
 			(struct edit){ EDIT_SET, key, "false", { 0 } });
 	return true;
 }
@@ -115,10 +114,10 @@ static const char *obstacle_of(const struct bound_rule *rule)
 	return "no edit can: the rule is built in";
 }
 
-void explain_path_fix(const struct question *question, struct answer *answer)
+void explain_path_fix(const struct question *question, struct explanation *answer)
 {
-	struct arena *arena = question->invocation->arena;
-	const struct policy *original = question->binding->policy;
+	struct arena *arena = question->arena;
+	const struct policy *original = question->policy;
 	struct trial trial = { arena,  &original->place, question->operation,
 			       answer, *original->ir,    0 };
 	trial.ir.rules = NULL;

@@ -2,104 +2,42 @@
 #include "compiler/analysis/explain.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "compiler/analysis/address.h"
 
-static bool list_has(const struct strings *list, const char *entry)
-{
-	for (size_t i = 0; i < list->count; i++)
-		if (!strcmp(list->items[i], entry))
-			return true;
-	return false;
-}
-
-static bool network_sets(const struct network *network, const char *key, const char *entry)
-{
-	const struct {
-		const char *key;
-		bool set;
-	} settings[] = {
-		{ "allowNetwork", network->allow_all },
-		{ "allowLocalBinding", network->allow_local_binding },
-		{ "allowAllUnixSockets", network->allow_all_unix_sockets },
-		{ "httpProxyPort", network->http_proxy_port != 0 },
-		{ "socksProxyPort", network->socks_proxy_port != 0 },
-		{ "allowedDomains", list_has(&network->allowed_domains, entry) },
-		{ "deniedDomains", list_has(&network->denied_domains, entry) },
-	};
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if (!strcmp(settings[i].key, key))
-			return settings[i].set;
-	return false;
-}
-
-/* False also for a pipe, which cannot be read twice. */
-static bool lower_alone(const struct invocation *invocation, const char *path,
-			struct artifact *artifact)
-{
-	struct layers *layers = layers_new(invocation->arena);
-	struct failure ignored;
-	struct stat status;
-	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       layers_add_file(layers, path, invocation->policy_format, &ignored) &&
-	       layers_lower(layers, invocation->target->id, artifact, &ignored);
-}
-
-/* The IR keeps no origins for network keys, so the layers are asked in turn, last first. */
-static const char *network_origin(const struct invocation *invocation, const char *key,
-				  const char *entry)
-{
-	struct network flags = { .allow_all = invocation->allow_network,
-				 .allowed_domains = invocation->allow_domains };
-	if (network_sets(&flags, key, entry))
-		return strcmp(key, "allowNetwork") ? "--allow-domain" : "--allow-network";
-	const char *unread = "policy";
-	for (size_t i = invocation->policy_files.count; i-- > 0;) {
-		const char *path = invocation->policy_files.items[i];
-		const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-		struct artifact alone = { 0 };
-		if (!lower_alone(invocation, path, &alone))
-			unread = strcmp(path, "-") ? name : "stdin";
-		else if (network_sets(&alone.ir.network, key, entry))
-			return name;
-	}
-	return unread;
-}
-
 struct citation cite_network(const struct question *question, const char *key, const char *entry)
 {
-	return (struct citation){ key,
-				  entry,
-				  { .source = network_origin(question->invocation, key, entry) } };
+	const struct key *row = key_named(arena_printf(question->arena, "network.%s", key));
+	const char *source = layers_source(question->compilation->layers, row, entry);
+	return (struct citation){ key, entry, { .source = source ? source : "policy" } };
 }
 
 /* Notes a setting that allows the call: the first one decides, and all must go to deny it. */
-static void allowed_by(const struct question *question, struct answer *answer, const char *key,
+static void allowed_by(const struct question *question, struct explanation *answer, const char *key,
 		       const char *value)
 {
-	struct arena *arena = question->invocation->arena;
+	struct arena *arena = question->arena;
 	struct citation citation = cite_network(question, key, value);
 	if (!answer->allowed)
 		answer->rule = citation;
 	answer->allowed = true;
-	answer_add_edit(arena, answer,
+	explanation_add_edit(arena, answer,
 			(struct edit){ EDIT_SET, arena_printf(arena, "network.%s", key),
 				       strcmp(value, "true") ? "null" : "false", citation.origin });
 }
 
-static void suggest(const struct question *question, struct answer *answer, enum edit_action action,
+static void suggest(const struct question *question, struct explanation *answer, enum edit_action action,
 		    const char *key, const char *value)
 {
-	answer_add_edit(question->invocation->arena, answer,
+	explanation_add_edit(question->arena, answer,
 			(struct edit){ action, key, value, { 0 } });
 }
 
 static void explain_ip(const struct question *question, const struct inet_address *address,
-		       struct answer *answer)
+		       struct explanation *answer)
 {
-	const struct network *network = &question->binding->policy->ir->network;
-	const char *port = arena_printf(question->invocation->arena, "%u", (unsigned)address->port);
+	const struct network *network = &question->policy->ir->network;
+	const char *port = arena_printf(question->arena, "%u", (unsigned)address->port);
 	const struct {
 		const char *key, *value;
 		struct network alone;
@@ -122,15 +60,15 @@ static void explain_ip(const struct question *question, const struct inet_addres
 			is_local ? "network.allowLocalBinding" : "network.allowNetwork", "true");
 }
 
-static void explain_abstract(const struct question *question, struct answer *answer)
+static void explain_abstract(const struct question *question, struct explanation *answer)
 {
-	const struct network *network = &question->binding->policy->ir->network;
+	const struct network *network = &question->policy->ir->network;
 	const char *name = question->what + 1;
 	struct network open = { .allow_all_unix_sockets = true };
 	if (!network_allows_abstract(&open, name)) {
 		answer->rule = (struct citation){ rule_kind_name(RULE_DENY_SOCKET),
 						  question->what,
-						  { .source = "built-in" } };
+						  { .source = "built-in", .built_in = true } };
 		answer->obstacle = "no edit can: this socket starts processes outside";
 		return;
 	}
@@ -143,14 +81,14 @@ static void explain_abstract(const struct question *question, struct answer *ans
 }
 
 static void lift_domain_denials(const struct question *question, const struct authority *target,
-				struct answer *answer)
+				struct explanation *answer)
 {
-	struct arena *arena = question->invocation->arena;
-	const struct network *network = &question->binding->policy->ir->network;
+	struct arena *arena = question->arena;
+	const struct network *network = &question->policy->ir->network;
 	for (size_t i = 0; i < network->denied_domains.count; i++) {
 		const char *entry = network->denied_domains.items[i];
 		if (domain_matches(entry, target))
-			answer_add_edit(
+			explanation_add_edit(
 				arena, answer,
 				(struct edit){
 					EDIT_REMOVE, "network.deniedDomains", entry,
@@ -163,10 +101,10 @@ static void lift_domain_denials(const struct question *question, const struct au
 }
 
 static void explain_domain(const struct question *question, const struct authority *target,
-			   struct answer *answer)
+			   struct explanation *answer)
 {
-	const struct network *network = &question->binding->policy->ir->network;
-	const char *host = arena_strndup(question->invocation->arena, target->host, target->length);
+	const struct network *network = &question->policy->ir->network;
+	const char *host = arena_strndup(question->arena, target->host, target->length);
 	struct domain_verdict verdict = domain_decide(network, target);
 	/* With the whole network open, nothing makes the command go through a proxy. */
 	if (network->allow_all)
@@ -189,12 +127,11 @@ static void explain_domain(const struct question *question, const struct authori
 		suggest(question, answer, EDIT_ADD, "network.allowedDomains", host);
 }
 
-bool explain_address(const struct question *question, struct answer *answer,
+bool explain_address(const struct question *question, struct explanation *answer,
 		     struct failure *failure)
 {
-	struct arena *arena = question->invocation->arena;
+	struct arena *arena = question->arena;
 	answer->target = question->what;
-	answer->layer = layer_of(question, NULL);
 	if (*question->what == '@') {
 		explain_abstract(question, answer);
 		return true;

@@ -28,7 +28,7 @@ static bool covers(struct arena *arena, const struct policy *policy, const struc
 }
 
 /* One entry can give several rules. */
-static bool is_cited(const struct answer *answer, const struct citation *citation)
+static bool is_cited(const struct explanation *answer, const struct citation *citation)
 {
 	for (size_t i = 0; i < answer->beaten_count; i++)
 		if (!strcmp(answer->beaten[i].key, citation->key) &&
@@ -37,10 +37,10 @@ static bool is_cited(const struct answer *answer, const struct citation *citatio
 	return false;
 }
 
-static void find_beaten(const struct question *question, struct answer *answer)
+static void find_beaten(const struct question *question, struct explanation *answer)
 {
-	struct arena *arena = question->invocation->arena;
-	const struct policy *policy = question->binding->policy;
+	struct arena *arena = question->arena;
+	const struct policy *policy = question->policy;
 	unsigned kinds = opposing_kinds(question->operation, answer->allowed);
 	struct arena scratch = { 0 };
 	for (size_t i = 0; i < policy->rule_count; i++) {
@@ -90,38 +90,37 @@ static bool is_outside_process(struct arena *arena, const char *path)
 /* A policy that allows any write gets the terminals and shared memory that the command makes. */
 static bool comes_with_writing(const struct question *question, const char *path)
 {
-	struct arena *arena = question->invocation->arena;
-	const struct policy *policy = question->binding->policy;
+	struct arena *arena = question->arena;
+	const struct policy *policy = question->policy;
 	if (question->operation != OP_WRITE || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ||
 	    policy_decide(policy, OP_WRITE, path).rule)
 		return false;
 	return !strcmp(path, "/dev/ptmx") || !strcmp(path, "/dev/pts/ptmx") ||
-	       (question->binding->artifact->target == TARGET_LINUX &&
+	       (question->compilation->artifact.target == TARGET_LINUX &&
 		!strcmp(path_folder(arena, path), "/dev/shm") &&
 		policy->place.look(arena, path).type == ENTRY_MISSING);
 }
 
-static void answer_built_in(struct answer *answer, bool allowed, const char *key, const char *why)
+static void answer_built_in(struct explanation *answer, bool allowed, const char *key, const char *why)
 {
 	answer->allowed = allowed;
 	answer->final = !allowed;
-	answer->rule = (struct citation){ key, answer->path, { .source = "built-in" } };
+	answer->rule = (struct citation){ key, answer->path, { .source = "built-in", .built_in = true } };
 	answer->layer = "kernel";
 	answer->obstacle = why;
 }
 
-static void answer_by_first_grant(const struct question *question, struct answer *answer)
+static void answer_by_first_grant(const struct question *question, struct explanation *answer)
 {
 	answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
-	answer->layer = layer_of(question, answer->path);
-	answer_add_edit(question->invocation->arena, answer,
+	answer->layer = NULL;
+	explanation_add_edit(question->arena, answer,
 			(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
-static void answer_by_rules(const struct question *question, struct answer *answer)
+static void answer_by_rules(const struct question *question, struct explanation *answer)
 {
-	const struct binding *binding = question->binding;
-	struct verdict verdict = policy_decide(binding->policy, question->operation, answer->path);
+	struct verdict verdict = policy_decide(question->policy, question->operation, answer->path);
 	answer->allowed = verdict.allowed;
 	answer->final = verdict.final;
 	if (verdict.rule)
@@ -129,18 +128,17 @@ static void answer_by_rules(const struct question *question, struct answer *answ
 	else if (verdict.allowed && question->operation != OP_READ)
 		answer->rule =
 			cite_network(question,
-				     binding->policy->ir->network.allow_all ? "allowNetwork"
+				     question->policy->ir->network.allow_all ? "allowNetwork"
 									    : "allowAllUnixSockets",
 				     "true");
-	answer->layer = layer_of(question, answer->path);
 	find_beaten(question, answer);
 	explain_path_fix(question, answer);
 }
 
-bool explain_path(const struct question *question, struct answer *answer, struct failure *failure)
+bool explain_path(const struct question *question, struct explanation *answer, struct failure *failure)
 {
-	struct arena *arena = question->invocation->arena;
-	const struct place *place = &question->binding->policy->place;
+	struct arena *arena = question->arena;
+	const struct place *place = &question->policy->place;
 	answer->path = absolute(arena, place, question->what);
 	if (!place->windows && is_own_stream(answer->path)) {
 		answer_built_in(answer, true, rule_kind_name(RULE_DEVICE),

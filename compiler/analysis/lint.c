@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-#include "cli/command.h"
-#include "base/table.h"
+#include "base/keyset.h"
 #include "policy/citation.h"
 
 /* Both keep the time linear and the output readable for generated policies. */
@@ -28,10 +27,10 @@ const char *lint_name(const struct lint *lint, const struct bound_rule *rule)
 }
 
 /* Several rules come from one entry, which should be named once. */
-static bool first_mention(const struct lint *lint, struct table *seen,
+static bool first_mention(const struct lint *lint, struct keyset *seen,
 			  const struct bound_rule *rule)
 {
-	return (*table_at(lint->arena, seen, lint_name(lint, rule)))++ == 0;
+	return keyset_add_text(seen, lint_name(lint, rule));
 }
 
 static struct strings other_write_roots(const struct lint *lint)
@@ -55,11 +54,11 @@ static bool denies_at_any_depth(const struct bound_rule *rule)
 }
 
 /* `globs` holds each such denial as its folder and pattern, joined. */
-static bool has_twin(const struct lint *lint, const struct table *globs, const char *root,
+static bool has_twin(const struct lint *lint, const struct keyset *globs, const char *root,
 		     const char *pattern)
 {
 	char *folder = arena_strdup(lint->arena, root);
-	while (!table_get(globs, path_join(lint->arena, folder, pattern))) {
+	while (!keyset_has_text(globs, path_join(lint->arena, folder, pattern))) {
 		char *slash = strrchr(folder, '/');
 		if (!slash)
 			return false;
@@ -73,11 +72,11 @@ static void lint_glob_reach(struct lint *lint)
 	const struct policy *policy = lint->policy;
 	const struct bound_rule *rule, *end = policy->rules + policy->rule_count;
 	struct strings roots = other_write_roots(lint);
-	struct table globs = { 0 }, seen = { 0 };
+	struct keyset globs = { .arena = lint->arena }, seen = { .arena = lint->arena };
 	for (rule = policy->rules; rule < end; rule++)
 		if (denies_at_any_depth(rule))
-			*table_at(lint->arena, &globs,
-				  path_join(lint->arena, rule->path, rule->pattern)) = 1;
+			keyset_add_text(&globs,
+				  path_join(lint->arena, rule->path, rule->pattern));
 	for (rule = policy->rules; rule < end; rule++) {
 		if (!denies_at_any_depth(rule) || rule->source->anchor != ANCHOR_CWD ||
 		    rule->source->path[0])
@@ -130,7 +129,7 @@ static const char *spelling_trouble(const struct lint *lint, const struct bound_
 
 static void lint_spellings(struct lint *lint)
 {
-	struct table seen = { 0 };
+	struct keyset seen = { .arena = lint->arena };
 	for (size_t i = 0; i < lint->policy->rule_count; i++) {
 		const struct bound_rule *rule = &lint->policy->rules[i];
 		const char *trouble =
@@ -141,14 +140,14 @@ static void lint_spellings(struct lint *lint)
 }
 
 /* Whether an entry of `denied` has this host, or a wildcard over it, with `port` or with none. */
-static bool domain_is_denied(const struct lint *lint, const struct table *denied, const char *entry)
+static bool domain_is_denied(const struct lint *lint, const struct keyset *denied, const char *entry)
 {
 	const char *colon = strrchr(entry, ':');
 	const char *port = colon && !strchr(colon, ']') ? colon : entry + strlen(entry);
 	const char *host = arena_strndup(lint->arena, entry, (size_t)(port - entry));
 	for (const char *candidate = host, *rest = host;;) {
-		if (table_get(denied, candidate) ||
-		    table_get(denied, arena_printf(lint->arena, "%s%s", candidate, port)))
+		if (keyset_has_text(denied, candidate) ||
+		    keyset_has_text(denied, arena_printf(lint->arena, "%s%s", candidate, port)))
 			return true;
 		if (!rest)
 			return false;
@@ -173,9 +172,9 @@ static void lint_domains(struct lint *lint, const struct network *network)
 			  "port; pass --proxy to `landstrip run`",
 			  key);
 
-	struct table denied = { 0 };
+	struct keyset denied = { .arena = lint->arena };
 	for (size_t i = 0; i < network->denied_domains.count; i++)
-		*table_at(lint->arena, &denied, network->denied_domains.items[i]) = 1;
+		keyset_add_text(&denied, network->denied_domains.items[i]);
 	for (size_t i = 0; denied.count && i < network->allowed_domains.count; i++)
 		if (domain_is_denied(lint, &denied, network->allowed_domains.items[i]))
 			lint_warn(lint,

@@ -11,8 +11,11 @@ struct lint {
 	size_t found; /* those past the cap included */
 };
 
+/* Adds what `validate` warns of about the rules themselves. */
+void lint_policy(struct arena *arena, const struct policy *policy, struct strings *warnings);
+
 void lint_warn(struct lint *lint, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The rule as rule_describe gives it. */
+/* The rule as citation_text gives it. */
 const char *lint_name(const struct lint *lint, const struct bound_rule *rule);
 
 /* Entries that change no verdict. */

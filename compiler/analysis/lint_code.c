@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/table.h"
+#include "base/keyset.h"
 
 /* Names that end in "/" are folders. All but the absolute ones are beneath home. */
 static const char *const start_up_files[] = {
@@ -42,7 +42,7 @@ static const char *const git_settings[] = { ".gitconfig", ".config/git/config", 
 struct search {
 	struct lint *lint;
 	const char *danger; /* what the paths being tried are */
-	struct table warned;
+	struct keyset warned;
 };
 
 /* Warns once for each grant and danger, with the first path that shows it. */
@@ -59,7 +59,7 @@ static void try_path(struct search *search, const char *path)
 		return;
 	const char *grant = lint_name(lint, verdict.rule);
 	const char *pair = arena_printf(lint->arena, "%s %s", search->danger, grant);
-	if ((*table_at(lint->arena, &search->warned, pair))++ == 0)
+	if (keyset_add_text(&search->warned, pair))
 		lint_warn(lint,
 			  "%s lets the command run code later, outside the sandbox: it can write "
 			  "%s, such as %s; narrow the grant, or add those to denyWrite",
@@ -116,7 +116,7 @@ static void try_search_path(struct search *search, const char *list)
 
 void lint_later_code(struct lint *lint)
 {
-	struct search search = { .lint = lint };
+	struct search search = { .lint = lint, .warned.arena = lint->arena };
 	if (!ir_has_rule(lint->policy->ir, RULE_ALLOW_WRITE))
 		return;
 	try_known(&search, "shell start-up files", start_up_files);

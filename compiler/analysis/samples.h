@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_SAMPLES_H
 #define LANDSTRIP_SAMPLES_H
 
-#include "compiler/analysis/keyset.h"
+#include "base/keyset.h"
 
 struct sample_pattern {
 	const char *text; /* one name of a pattern */

@@ -80,19 +80,22 @@ def test_a_good_checksum_is_not_enough(artifact_box, changes, words):
     assert_refused(artifact_box, alter(compile_policy(artifact_box, W), **changes), words)
 
 
-def body_with(filter_bytes, kind=0, anchor=1, path="out", count=1):
+def body_with(filter_bytes, kind=0, anchor=1, path="out", count=1, settings=b""):
     rule = struct.pack("<III", kind, anchor, 0) + string(path) + string(path) + string("made")
-    return bytes(8 * 4) + struct.pack("<I", count) + rule + bytes(4) + block(filter_bytes)
+    head = bytes(4) + settings + string("") + struct.pack("<I", count)
+    return head + rule + bytes(4) + block(filter_bytes)
 
 
 def test_the_body_is_as_the_manual_says_and_is_checked(artifact_box):
     box = artifact_box
     artifact = compile_policy(box, [])
-    filter_bytes = Artifact.read(artifact).body[10 * 4:]
+    filter_bytes = Artifact.read(artifact).body[len(bytes(4) + string("")) + 2 * 4:]
     run_artifact(box, alter(artifact, body=body_with(filter_bytes)), "touch out other")
     assert os.listdir(box.work) == ["out"]
     for fault in ({"kind": 8}, {"anchor": 3}, {"path": "a//b"}, {"path": "a\0b"},
-                  {"count": 2 ** 32 - 1}):
+                  {"count": 2 ** 32 - 1}, {"settings": string("network.denyAll") + bytes(8)},
+                  {"settings": string("network.httpProxyPort") + struct.pack("<Q", 65536)},
+                  {"settings": string("environment.set") + struct.pack("<I", 1) + string("A")}):
         assert_refused(box, alter(artifact, body=body_with(filter_bytes, **fault)), "malformed")
     for faulty_filter in (b"", filter_bytes[:-1]):
         assert_refused(box, alter(artifact, body=body_with(faulty_filter)))

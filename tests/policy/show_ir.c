@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/keys.h"
+#include "compiler/vocabulary.h"
 #include "tests/policy/ir_json.h"
 
 static bool add_layers(struct layers *layers, char **words, struct failure *failure)

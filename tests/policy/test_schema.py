@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from harness import SOURCE
+from harness import BUILD, SOURCE
 from policy.front import texts
 
-SCHEMA = json.loads((SOURCE / "compiler/policy.schema.json").read_text())
+SCHEMA = json.loads((BUILD / "policy.schema.json").read_text())
 MANUAL = (SOURCE / "man/landstrip-policy.5").read_text()
 VALUES = [None, True, False, 0, 1, 65535, 65536, 1.5, "lpac", "standard", [], ["a"], [""], [1],
           [None], ["$A"], ["*.a.b:1"], {}, {"A": "b"}, {"A": 1}, {"A=": "b"}]

@@ -1,15 +1,18 @@
-#include "compiler/analysis/keyset.h"
+#include "base/keyset.h"
 
 #include <stdint.h>
 #include <string.h>
 
-/* FNV-1a. */
+/* Seeded by an address, so that a file cannot be prepared with keys that all collide. */
 static size_t hash(const unsigned char *key, size_t size)
 {
-	uint64_t value = 0xcbf29ce484222325;
-	for (size_t i = 0; i < size; i++)
-		value = (value ^ key[i]) * 0x100000001b3;
-	return (size_t)(value ^ value >> 32);
+	static const char seed;
+	uint64_t value = (uintptr_t)&seed;
+	for (size_t i = 0; i < size; i++) {
+		value = (value ^ key[i]) * 0x9e3779b97f4a7c15U;
+		value ^= value >> 32;
+	}
+	return (size_t)value;
 }
 
 static size_t *slot_of(const struct keyset *set, const void *key, size_t size)

@@ -1,93 +1,8 @@
-#include "compiler/keys.h"
+#include "compiler/other_keys.h"
 
 #include <string.h>
 
 enum { LONGEST_KEY = 48 };
-
-const struct key policy_keys[KEY_COUNT] = {
-	[RULE_ALLOW_WRITE] = { "filesystem.allowWrite", TYPE_PATHS, 0 },
-	[RULE_DENY_WRITE] = { "filesystem.denyWrite", TYPE_PATHS, 0 },
-	[RULE_DENY_WRITE_EXCEPT] = { "filesystem.denyWriteExcept", TYPE_PATHS, 0 },
-	[RULE_DENY_WRITE_ALWAYS] = { "filesystem.denyWriteAlways", TYPE_PATHS, 0 },
-	[RULE_ALLOW_READ] = { "filesystem.allowRead", TYPE_PATHS, 0 },
-	[RULE_DENY_READ] = { "filesystem.denyRead", TYPE_PATHS, 0 },
-	[RULE_DENY_READ_ALWAYS] = { "filesystem.denyReadAlways", TYPE_PATHS, 0 },
-	[RULE_ALLOW_SOCKET] = { "network.allowUnixSockets", TYPE_PATHS, 0 },
-	[KEY_ALLOWED_DOMAINS] = { "network.allowedDomains", TYPE_DOMAINS, 0 },
-	[KEY_DENIED_DOMAINS] = { "network.deniedDomains", TYPE_DOMAINS, 0 },
-	[KEY_ENVIRONMENT_DENY] = { "environment.deny", TYPE_NAMES, 0 },
-	[KEY_ENVIRONMENT_ALLOW] = { "environment.allow", TYPE_NAMES, 0 },
-	[KEY_ENVIRONMENT_SET] = { "environment.set", TYPE_VARIABLES, 0 },
-	[KEY_PRIVATE_TEMP] = { "filesystem.privateTemp", TYPE_SWITCH, 1 },
-	[KEY_ALLOW_NETWORK] = { "network.allowNetwork", TYPE_SWITCH, 0 },
-	[KEY_ALLOW_LOCAL_BINDING] = { "network.allowLocalBinding", TYPE_SWITCH, 0 },
-	[KEY_ALLOW_ALL_UNIX_SOCKETS] = { "network.allowAllUnixSockets", TYPE_SWITCH, 0 },
-	[KEY_HTTP_PROXY_PORT] = { "network.httpProxyPort", TYPE_PORT, 0 },
-	[KEY_SOCKS_PROXY_PORT] = { "network.socksProxyPort", TYPE_PORT, 0 },
-	[KEY_APP_CONTAINER_MODE] = { "windows.appContainerMode", TYPE_CONTAINER_MODE, 0 },
-	[KEY_ALLOW_LOOPBACK] = { "windows.allowLoopback", TYPE_SWITCH, 0 },
-};
-
-const struct foreign_key foreign_keys[] = {
-	{ "allowAppleEvents", NULL },
-	{ "allowBrowserProcess", NULL },
-	{ "allowPty", NULL },
-	{ "allowUnsandboxedCommands", NULL },
-	{ "autoAllowBashIfSandboxed", NULL },
-	{ "bwrapPath", NULL },
-	{ "credentials", "use filesystem.denyRead and environment.deny" },
-	{ "enabled", NULL },
-	{ "enabledPlatforms", NULL },
-	{ "enableWeakerNestedSandbox", NULL },
-	{ "enableWeakerNetworkIsolation", NULL },
-	{ "excludedCommands", NULL },
-	{ "failIfUnavailable", NULL },
-	{ "git", NULL },
-	{ "ignoreViolations", NULL },
-	{ "javaAgentJarPath", NULL },
-	{ "mandatoryDenySearchDepth", NULL },
-	{ "ripgrep", NULL },
-	{ "seccomp", NULL },
-	{ "shell", NULL },
-	{ "socatPath", NULL },
-	{ "toolFilesystemPolicy", NULL },
-	{ "filesystem.allowGitConfig", NULL },
-	{ "filesystem.allowManagedReadPathsOnly", "use filesystem.denyReadAlways" },
-	{ "filesystem.disabled", NULL },
-	{ "network.allowMachLookup", NULL },
-	{ "network.allowManagedDomainsOnly", "give only the layers whose domains you trust" },
-	{ "network.deniedDomainReasons", NULL },
-	{ "network.filterRequest", "filter in a proxy of your own, at network.httpProxyPort" },
-	{ "network.mitmProxy", "name that proxy's port in network.httpProxyPort" },
-	{ "network.parentProxy", NULL },
-	{ "network.strictAllowlist", "remove it: unlisted names are refused unless a host that "
-				     "answers queries allows them" },
-	{ "network.tlsTerminate", NULL },
-	{ "windows.proxyPortRange", NULL },
-	{ "windows.sandboxUser", NULL },
-	{ "windows.srtWin", NULL },
-	{ "windows.sublayerGuid", NULL },
-	{ "windows.wfpSublayerGuid", NULL },
-	{ NULL, NULL },
-};
-
-static const char *const sections[] = { "filesystem", "network", "environment", "windows" };
-
-const struct key *key_named(const char *name)
-{
-	for (size_t i = 0; i < KEY_COUNT; i++)
-		if (strcmp(policy_keys[i].name, name) == 0)
-			return &policy_keys[i];
-	return NULL;
-}
-
-bool is_section(const char *name)
-{
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		if (strcmp(sections[i], name) == 0)
-			return true;
-	return false;
-}
 
 static size_t smaller(size_t a, size_t b)
 {
@@ -117,13 +32,6 @@ static const char *last_part(const char *name)
 	return dot ? dot + 1 : name;
 }
 
-static bool in_section(const char *name, const char *section)
-{
-	if (!section)
-		return !strchr(name, '.');
-	return strncmp(name, section, strlen(section)) == 0 && name[strlen(section)] == '.';
-}
-
 struct suggestion {
 	const char *section, *typed;
 	const char *best;
@@ -147,8 +55,8 @@ static void consider(struct suggestion *suggestion, const char *name, bool only_
 static const char *nearest_key(const char *section, const char *typed)
 {
 	struct suggestion suggestion = { section, last_part(typed), NULL, 0 };
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		consider(&suggestion, sections[i], false);
+	for (const struct section *known = policy_sections; known->name; known++)
+		consider(&suggestion, known->name, false);
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		consider(&suggestion, policy_keys[i].name, false);
 	for (const struct foreign_key *key = foreign_keys; key->name; key++)

@@ -3,19 +3,20 @@
 
 #include <string.h>
 
-static bool parse_options(struct request *request, char **words, bool stop_at_operand,
+static bool parse_options(struct cli_request *request, char **words, bool stop_at_operand,
 			  struct command_line *line, struct failure *failure)
 {
 	unsigned mask = request->command->options | OPTIONS_GENERAL;
 	const struct option_table tables[] = {
 		{ cli_options, mask, &request->words },
+		{ key_options(), mask, &request->words.invocation.sources },
 		{ shared_options, mask, &request->shared },
 	};
 	return options_parse(request->words.invocation.arena, tables, COUNT_OF(tables), words,
 			     stop_at_operand, line, failure);
 }
 
-static bool enter_command(struct request *request, const char *word, struct failure *failure)
+static bool enter_command(struct cli_request *request, const char *word, struct failure *failure)
 {
 	if (!strcmp(word, "help")) {
 		request->shared.help = true;
@@ -34,12 +35,12 @@ static bool enter_command(struct request *request, const char *word, struct fail
 	return fail(failure, CODE_USAGE_ERROR, "unknown command '%.200s'", word);
 }
 
-static bool wants_information(const struct request *request)
+static bool wants_information(const struct cli_request *request)
 {
 	return request->shared.help || request->shared.version;
 }
 
-static bool fail_no_command(const struct request *request, struct failure *failure)
+static bool fail_no_command(const struct cli_request *request, struct failure *failure)
 {
 	struct text names = { .arena = request->words.invocation.arena };
 	for (const struct command *command = commands; command->name; command++) {
@@ -51,7 +52,7 @@ static bool fail_no_command(const struct request *request, struct failure *failu
 }
 
 /* Advances past the command's name, and past any general options among its words. */
-static bool find_command(struct request *request, char ***words, struct failure *failure)
+static bool find_command(struct cli_request *request, char ***words, struct failure *failure)
 {
 	while (request->command->arguments == TAKES_COMMAND) {
 		struct command_line line;
@@ -91,47 +92,39 @@ static bool take_arguments(struct invocation *invocation, enum arguments argumen
 static bool check_stdin(const struct invocation *invocation, struct failure *failure)
 {
 	size_t uses = 0;
-	for (size_t i = 0; i < invocation->policy_files.count; i++)
-		uses += !strcmp(invocation->policy_files.items[i], "-");
+	for (size_t i = 0; i < invocation->sources.files.count; i++)
+		uses += !strcmp(invocation->sources.files.items[i], "-");
 	if (uses > 1)
 		return fail(failure, CODE_USAGE_ERROR, "standard input can hold only one policy");
-	if (uses && invocation->policy_format == FORMAT_BY_NAME)
+	if (uses && invocation->sources.format == FORMAT_BY_NAME)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "a policy on standard input needs --policy-format json or yaml");
 	return true;
 }
 
-static bool has_rules(const struct invocation *invocation)
-{
-	return invocation->policy_files.count || invocation->allow_write.count ||
-	       invocation->deny_write.count || invocation->allow_read.count ||
-	       invocation->deny_read.count || invocation->allow_domains.count ||
-	       invocation->allow_network;
-}
-
 /* Whoever writes a rule must never find that it was quietly left out. */
 static bool check_conflicts(const struct invocation *invocation, struct failure *failure)
 {
-	if (invocation->artifact && (has_rules(invocation) || invocation->mode))
+	if (invocation->artifact && (sources_have_rules(&invocation->sources) || invocation->sources.mode))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "an artifact is the whole policy; leave out the policy options, or "
 			    "compile them in");
 	if (invocation->artifact && invocation->cache_dir)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--cache-dir is for policies; an artifact is compiled already");
-	if (is_unconfined(invocation) && (has_rules(invocation) || invocation->proxy))
+	if (is_unconfined(invocation) && (sources_have_rules(&invocation->sources) || invocation->proxy))
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so no rule would hold; use another "
 					    "mode, or leave the rules out");
 	return true;
 }
 
-static bool settle(struct request *request, struct failure *failure)
+static bool settle(struct cli_request *request, struct failure *failure)
 {
 	struct cli_words *words = &request->words;
 	struct invocation *invocation = &words->invocation;
 	if (words->policy_format)
-		invocation->policy_format =
+		invocation->sources.format =
 			strcmp(words->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;
 	invocation->target_given = words->target != NULL;
 	invocation->target =
@@ -142,10 +135,10 @@ static bool settle(struct request *request, struct failure *failure)
 	       run_options_settle(invocation->arena, &request->shared, &invocation->run, failure);
 }
 
-bool request_parse(struct arena *arena, char **words, struct request *request,
+bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
 		   struct failure *failure)
 {
-	*request = (struct request){ .command = commands,
+	*request = (struct cli_request){ .command = commands,
 				     .words.invocation = { .arena = arena, .run.trap_fd = -1 } };
 	if (!find_command(request, &words, failure))
 		return false;

@@ -1,0 +1,76 @@
+/*
+ * Every policy key, one row each:
+ *
+ *   KEY(field, TYPE, "name", STRICTER, "what it does", further members of struct key)
+ *
+ * A row makes the key's field in the IR, and drives checking, merging, lowering, the artifact, the
+ * key's flag, `resolve`, `diff`, the JSON schema and the extensions. policy/keys.h explains the
+ * columns. A list of paths has no field: it becomes rules, and the first column names their kind.
+ */
+#ifndef LANDSTRIP_POLICY_KEY_TABLE_H
+#define LANDSTRIP_POLICY_KEY_TABLE_H
+
+/* clang-format off */
+
+/* In the order of enum rule_kind. */
+#define PATH_KEYS(KEY) \
+	KEY(RULE_ALLOW_WRITE, PATHS, "filesystem.allowWrite", LESS, \
+	    "Writable paths. Nothing else is writable.", \
+	    .flag = "--allow-write", .help = "Allow writing there") \
+	KEY(RULE_DENY_WRITE, PATHS, "filesystem.denyWrite", MORE, \
+	    "Paths that are never writable, whatever allowWrite says.", \
+	    .flag = "--deny-write", .help = "Deny writing there, whatever allows it") \
+	KEY(RULE_DENY_WRITE_EXCEPT, PATHS, "filesystem.denyWriteExcept", LESS, \
+	    "Paths that glob denyWrite entries skip.") \
+	KEY(RULE_DENY_WRITE_ALWAYS, PATHS, "filesystem.denyWriteAlways", MORE, \
+	    "Paths that no other rule, and no answer to a query, makes writable.") \
+	KEY(RULE_ALLOW_READ, PATHS, "filesystem.allowRead", LESS, \
+	    "Readable paths beneath a denyRead entry. The deepest match wins.", \
+	    .flag = "--allow-read", .help = "Allow reading there, inside a denied folder") \
+	KEY(RULE_DENY_READ, PATHS, "filesystem.denyRead", MORE, \
+	    "Unreadable paths. Everything else is readable.", \
+	    .flag = "--deny-read", .help = "Deny reading there") \
+	KEY(RULE_DENY_READ_ALWAYS, PATHS, "filesystem.denyReadAlways", MORE, \
+	    "Paths that no other rule, and no answer to a query, makes readable.") \
+	KEY(RULE_ALLOW_SOCKET, PATHS, "network.allowUnixSockets", LESS, \
+	    "Unix sockets, or folders of them, to open.")
+
+/* The fields of struct network. */
+#define NETWORK_KEYS(KEY) \
+	KEY(allowed_domains, DOMAINS, "network.allowedDomains", LESS, \
+	    "Hosts that landstrip's proxy lets through.", .witnessed = true, \
+	    .flag = "--allow-domain", .help = "Let the proxy reach this domain") \
+	KEY(denied_domains, DOMAINS, "network.deniedDomains", MORE, \
+	    "Hosts that landstrip's proxy refuses, whatever allowedDomains says.", \
+	    .witnessed = true) \
+	KEY(allow_all, SWITCH, "network.allowNetwork", LESS, \
+	    "Open the whole network, local binding and Unix sockets.", .witnessed = true, \
+	    .flag = "--allow-network", .help = "Allow all network access") \
+	KEY(allow_local_binding, SWITCH, "network.allowLocalBinding", LESS, \
+	    "Open bind, listen and connect on loopback.", .witnessed = true) \
+	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
+	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
+	KEY(http_proxy_port, PORT, "network.httpProxyPort", NEITHER, \
+	    "The loopback TCP port of an HTTP proxy.", .witnessed = true) \
+	KEY(socks_proxy_port, PORT, "network.socksProxyPort", NEITHER, \
+	    "The loopback TCP port of a SOCKS proxy.", .witnessed = true)
+
+/* The fields of struct environment. */
+#define ENVIRONMENT_KEYS(KEY) \
+	KEY(deny, NAMES, "environment.deny", MORE, \
+	    "Names of variables to drop, as globs.", .witnessed = true) \
+	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
+	KEY(set, VARIABLES, "environment.set", NEITHER, "Variables to set.", .witnessed = true)
+
+/* The fields of struct ir itself. */
+#define OTHER_KEYS(KEY) \
+	KEY(private_temp, SWITCH, "filesystem.privateTemp", NEITHER, \
+	    "Give a command that may write a private TMPDIR.", .initial = 1, .witnessed = true) \
+	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
+	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
+	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \
+	    "Let the AppContainer reach loopback.")
+
+/* clang-format on */
+
+#endif

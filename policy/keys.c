@@ -1,0 +1,125 @@
+#include "policy/keys.h"
+
+#include <string.h>
+
+#define ROW(at, kind, key_name, direction, ...)                                                    \
+	{ .offset = (at),                                                                          \
+	  .name = (key_name),                                                                      \
+	  .type = TYPE_##kind,                                                                     \
+	  .stricter = STRICTER_##direction,                                                        \
+	  .about = __VA_ARGS__ },
+#define PATH_ROW(kind, ...) [kind] = ROW(0, __VA_ARGS__, .witnessed = true)
+#define NETWORK_ROW(field, ...) ROW(offsetof(struct ir, network.field), __VA_ARGS__)
+#define ENVIRONMENT_ROW(field, ...) ROW(offsetof(struct ir, environment.field), __VA_ARGS__)
+#define OTHER_ROW(field, ...) ROW(offsetof(struct ir, field), __VA_ARGS__)
+
+/* clang-format off */
+const struct key policy_keys[KEY_COUNT] = {
+	PATH_KEYS(PATH_ROW)
+	NETWORK_KEYS(NETWORK_ROW)
+	ENVIRONMENT_KEYS(ENVIRONMENT_ROW)
+	OTHER_KEYS(OTHER_ROW)
+};
+/* clang-format on */
+
+_Static_assert((int)PATH_KEY_COUNT == RULE_DENY_SOCKET, "each kind that a file can hold has a row");
+
+const struct key *key_named(const char *name)
+{
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		if (strcmp(policy_keys[i].name, name) == 0)
+			return &policy_keys[i];
+	return NULL;
+}
+
+const char *key_leaf(const struct key *key)
+{
+	const char *dot = strchr(key->name, '.');
+	return dot ? dot + 1 : key->name;
+}
+
+const char *rule_kind_name(enum rule_kind kind)
+{
+	if ((int)kind < PATH_KEY_COUNT)
+		return key_leaf(&policy_keys[kind]);
+	return kind == RULE_DENY_SOCKET ? "denyUnixSockets" : "allowDevice";
+}
+
+bool key_is_list(const struct key *key)
+{
+	return key->type < TYPE_SWITCH;
+}
+
+const char *key_choice(struct arena *arena, const struct key *key, uint64_t position)
+{
+	const char *choice = key->choices;
+	while (position--)
+		choice = strchr(choice, '|') + 1;
+	return arena_strndup(arena, choice, strcspn(choice, "|"));
+}
+
+uint64_t key_largest(const struct key *key)
+{
+	/* JSON's numbers are exact up to here. */
+	uint64_t largest = key->type == TYPE_CHOICE ? 0 : (uint64_t)1 << 53;
+	for (const char *at = key->choices; at && *at; at++)
+		largest += *at == '|';
+	return key->type == TYPE_SWITCH ? 1 : key->type == TYPE_PORT ? UINT16_MAX : largest;
+}
+
+struct ir ir_of_defaults(void)
+{
+	struct ir ir = { 0 };
+	for (const struct key *key = policy_keys; key < policy_keys + KEY_COUNT; key++)
+		if (!key_is_list(key))
+			ir_set_scalar(&ir, key, key->initial);
+	return ir;
+}
+
+uint64_t ir_scalar(const struct ir *ir, const struct key *key)
+{
+	const void *field = (const char *)ir + key->offset;
+	if (key->type == TYPE_SWITCH)
+		return *(const bool *)field;
+	return key->type == TYPE_PORT ? *(const uint16_t *)field : *(const uint64_t *)field;
+}
+
+void ir_set_scalar(struct ir *ir, const struct key *key, uint64_t value)
+{
+	void *field = (char *)ir + key->offset;
+	if (key->type == TYPE_SWITCH)
+		*(bool *)field = value;
+	else if (key->type == TYPE_PORT)
+		*(uint16_t *)field = (uint16_t)value;
+	else
+		*(uint64_t *)field = value;
+}
+
+struct strings ir_list(const struct ir *ir, const struct key *key)
+{
+	return *(const struct strings *)((const char *)ir + key->offset);
+}
+
+void ir_add_entry(struct arena *arena, struct ir *ir, const struct key *key, const char *entry)
+{
+	strings_add(arena, (struct strings *)((char *)ir + key->offset), entry);
+}
+
+struct strings record_values(struct arena *arena, const char *record, const char *member)
+{
+	struct strings values = { 0 };
+	size_t name = strlen(member);
+	for (size_t length; *record; record += length + (record[length] == '\n')) {
+		length = strcspn(record, "\n");
+		if (!strncmp(record, member, name) && record[name] == '=')
+			strings_add(arena, &values,
+				    arena_strndup(arena, record + name + 1, length - name - 1));
+	}
+	return values;
+}
+
+const char *record_value(struct arena *arena, const char *record, const char *member)
+{
+	struct strings values = record_values(arena, record, member);
+	return values.count ? values.items[0] : NULL;
+}

@@ -1,0 +1,89 @@
+/* The rows of policy/key_table.h as data, and their values in an IR. */
+#ifndef LANDSTRIP_POLICY_KEYS_H
+#define LANDSTRIP_POLICY_KEYS_H
+
+#include "policy/ir.h"
+
+enum key_type {
+	/* Lists, which layers unite. All but the first are strings in the IR. */
+	TYPE_PATHS,
+	TYPE_DOMAINS,
+	TYPE_NAMES,     /* of variables, in the form of one name of rule.pattern */
+	TYPE_VARIABLES, /* an object in a file, and NAME=value in the IR */
+	TYPE_TEXTS,
+	TYPE_PORTS,   /* in decimal */
+	TYPE_RECORDS, /* objects in a file; record_values reads one */
+	/* Scalars, where a later layer wins. From TYPE_PORT on, 0 means that it is not set. */
+	TYPE_SWITCH,
+	TYPE_CHOICE, /* the position among `choices` */
+	TYPE_PORT,
+	TYPE_COUNT,
+	TYPE_SIZE,     /* in bytes; a file may say "512M" */
+	TYPE_DURATION, /* in milliseconds; a file may say "90s" */
+};
+
+/* Which way a change tightens the sandbox. */
+enum stricter {
+	STRICTER_NEITHER, /* so any change counts as loosening */
+	STRICTER_LESS,    /* fewer entries, off, an earlier choice, a lower limit */
+	STRICTER_MORE,
+};
+
+/* One member of the objects in a list of records. */
+struct record_member {
+	const char *name; /* NULL ends the members */
+	bool required, list;
+};
+
+struct key {
+	const char *name; /* "section.leaf", or a leaf alone at the top level */
+	enum key_type type;
+	enum stricter stricter;
+	size_t offset; /* of its field in struct ir */
+	const char *about;
+
+	uint64_t initial;
+	const char *choices; /* "lpac|standard" */
+	const struct record_member *members;
+	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
+	bool witnessed;
+	const char *flag, *help; /* on the command line */
+};
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define COUNT_KEY(...) +1
+enum {
+	PATH_KEY_COUNT = PATH_KEYS(COUNT_KEY),
+	KEY_COUNT = PATH_KEY_COUNT NETWORK_KEYS(COUNT_KEY) ENVIRONMENT_KEYS(COUNT_KEY)
+		OTHER_KEYS(COUNT_KEY)
+};
+
+/* The lists of paths come first, each at the number of its kind of rule. */
+extern const struct key policy_keys[KEY_COUNT];
+
+/* NULL if there is none. */
+const struct key *key_named(const char *name);
+/* The name without its section. */
+const char *key_leaf(const struct key *key);
+/* The policy key: "allowWrite", "denyRead"... */
+const char *rule_kind_name(enum rule_kind kind);
+bool key_is_list(const struct key *key);
+/* The name of a choice. */
+const char *key_choice(struct arena *arena, const struct key *key, uint64_t position);
+
+/* An IR with no rules, and each key at its default. */
+struct ir ir_of_defaults(void);
+uint64_t ir_scalar(const struct ir *ir, const struct key *key);
+void ir_set_scalar(struct ir *ir, const struct key *key, uint64_t value);
+/* The largest value that a scalar's field may hold. */
+uint64_t key_largest(const struct key *key);
+/* For lists other than paths. */
+struct strings ir_list(const struct ir *ir, const struct key *key);
+void ir_add_entry(struct arena *arena, struct ir *ir, const struct key *key, const char *entry);
+
+/* A record is one line "member=value" for each value that it has, in the order of its members. */
+struct strings record_values(struct arena *arena, const char *record, const char *member);
+/* The first value, or NULL. */
+const char *record_value(struct arena *arena, const char *record, const char *member);
+
+#endif
