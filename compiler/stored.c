@@ -55,14 +55,13 @@ const char *store_policy(const struct layers *layers)
 	json_number(&out, "format", STORED_FORMAT);
 	json_boolean(&out, "gitWorkspace", layers->git_workspace);
 	json_begin_object(&out, "policy");
-	for (size_t i = 0; i < KEY_COUNT; i++) {
-		const struct key *key = &policy_keys[i];
-		const struct setting *setting = &layers->settings[i];
-		if (setting->count)
-			store_list(&out, key->name, setting);
-		else if (setting->scalar != key->initial)
-			scalar_add_json(&out, key->name, key, setting->scalar);
-	}
+	const struct setting *settings = layers->settings;
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		if (settings[i].count)
+			store_list(&out, policy_keys[i].name, &settings[i]);
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		if (settings[i].scalar != policy_keys[i].initial)
+			scalar_add_json(&out, policy_keys[i].name, &policy_keys[i], settings[i].scalar);
 	json_end_object(&out);
 	json_end_object(&out);
 	return text_string(&out);

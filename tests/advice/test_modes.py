@@ -170,3 +170,10 @@ def test_a_git_file_opens_nothing_unless_the_repository_points_back(repo, plant)
     assert_unwritable(repo, WRITE, [".git/description"], cwd="$OUT/other")
     assert repo.sh(ONLY, "cat $WORK/.git/HEAD", cwd="$OUT/other").stdout == ""
     assert os.path.exists(repo.out / "other/f")
+
+
+@pytest.mark.parametrize("mode", ["workspace-write", "workspace-only"])
+def test_gits_rules_name_the_mode_in_use(box, mode):
+    box.mkdir(".git/hooks")
+    rule = box.cli("policy", "explain", "--mode", mode, "write", ".git/hooks/x").json["rule"]
+    assert (rule["origin"], rule["builtIn"]) == (f"mode {mode}", True)

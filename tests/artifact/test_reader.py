@@ -150,6 +150,24 @@ def test_the_version_1_artifact_still_runs(artifact_box, rebuilt):
     assert box.path("~/.ssh/id").stat().st_mode & 0o777 == 0o644
 
 
+def test_an_artifact_of_release_1_0_opens_with_every_key(artifact_box):
+    """release-1.0.json with --mode workspace-write, as commit 7e3d6f9 compiled it. Keep it so."""
+    box = artifact_box
+    artifact = box.write("$ROOT/old.lsa", (FIXTURE.parent / "release-1.0.lsa").read_bytes())
+    policy = box.write("$ROOT/release-1.0.json", (FIXTURE.parent / "release-1.0.json").read_bytes())
+    if os.uname().machine != Artifact.read(artifact).architecture:
+        alter(artifact, architecture=os.uname().machine)
+
+    def meaning(*source):
+        resolved = box.cli("policy", "resolve", *source).ok().json
+        return resolved["settings"], [r for r in resolved["rules"] if r["role"] == "policy"]
+
+    assert meaning("--artifact", artifact) == meaning("--mode", "workspace-write", "-p", policy)
+    script = "touch a.key fixed cacert.pem; echo $FIXTURE$A_TOKEN$B_TOKEN"
+    result = run_artifact(box, artifact, script, env={"A_TOKEN": "a", "B_TOKEN": "b"})
+    assert (result.stdout, os.listdir(box.work)) == ("2b\n", ["cacert.pem"])
+
+
 @pytest.mark.parametrize("name", ["linux", "macos"])
 def test_the_fuzzers_seeds_are_of_this_revision(box, name):
     """Or it would never get to their bodies. A seed is an artifact without its checksum."""

@@ -128,6 +128,10 @@ static char **step(char **words)
 		report(landstrip_policy_add_mode(policy, first));
 	else if (!strcmp(verb, "text"))
 		report(landstrip_policy_add_text(policy, first, second, strlen(second)));
+	else if (!strcmp(verb, "file"))
+		report(landstrip_policy_add_file(policy, first));
+	else if (!strcmp(verb, "version"))
+		printf("%s %d\n", LANDSTRIP_VERSION_STRING, LANDSTRIP_VERSION_NUMBER);
 	else if (!strcmp(verb, "list"))
 		report(landstrip_policy_add_list(policy, first, (const char *[]){ second, NULL }));
 	else if (!strcmp(verb, "decide"))

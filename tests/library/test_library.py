@@ -209,3 +209,24 @@ def test_seatbelt_arguments_hold_the_profile_for_this_place(box, call):
     assert (words[0], words[-1]) == ("/usr/bin/sandbox-exec", "--")
     assert "(deny default" in words[words.index("-p") + 1]
     assert any(str(box.work) in word for word in words)
+
+
+def test_the_header_has_this_releases_version(call):
+    version = configured("VERSION")
+    major, minor, patch = map(int, version.split("."))
+    assert call(("version",)) == [f"{version} {major * 10000 + minor * 100 + patch}"]
+
+
+def test_a_policy_file_is_read_and_protected(box, call, installed):
+    policy = box.write("p[1].yaml", "filesystem: {allowWrite: [.]}")
+    script = "exec 2>/dev/null; touch made; echo more >>'p[1].yaml'; true"
+    assert call(("file", policy.name), ("decide", WRITE, "made"), ("decide", WRITE, policy.name)) \
+        == ["0", "1", "0"]
+    steps = ["file", policy.name, "", "", "spawn", "sh", script, ""]
+    box.bare(installed.driver, *steps, env=installed.env).ok()
+    assert box.path("made").exists() and "more" not in policy.read_text()
+
+
+def test_a_missing_policy_file_breaks_the_policy(call):
+    failed, later = call(("file", "missing.json"), ("decide", READ, "a"))
+    assert failed == later and failed.startswith("POLICY_IO_FAILED")
