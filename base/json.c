@@ -121,14 +121,3 @@ const char *json_indented(struct arena *arena, const char *json)
 	return text_string(&out);
 }
 
-void text_add_json(struct text *text, const char *string)
-{
-	add_quoted(text, string);
-}
-
-void text_add_json_list(struct text *text, const struct strings *list)
-{
-	struct text array = { .arena = text->arena };
-	json_strings(&array, NULL, *list);
-	text_add(text, array.data);
-}

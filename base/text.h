@@ -17,9 +17,6 @@ struct text {
 void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The old ways to paste JSON, until their last users have moved to base/json.h. */
-void text_add_json(struct text *text, const char *string);
-void text_add_json_list(struct text *text, const struct strings *list);
 /* For terminals: controls, direction overrides and stray bytes are spelled out. */
 void text_add_visible(struct text *text, const char *string);
 /* Never NULL. */

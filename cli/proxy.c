@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "cli/document.h"
 #include "compiler/values.h"
 
@@ -39,7 +40,7 @@ static bool announce(struct arena *arena, const struct network *network,
 	entries_add_json(&out, "environment", key_named("environment.set"), variables);
 	json_end_object(&out);
 	text_add(&out, "\n");
-	return stream_write(STANDARD_OUTPUT, out.data, out.length) ||
+	return !host_write(STANDARD_OUTPUT, out.data, out.length) ||
 	       fail_setup(failure, "proxy", "cannot write the proxy's address to stdout");
 }
 

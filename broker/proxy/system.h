@@ -22,10 +22,6 @@ bool socket_must_wait(void);
 
 /* A blocking read of one of the C library's descriptors. host_write is its other half. */
 long stream_read(int stream, void *bytes, size_t size);
-static inline bool stream_write(int stream, const void *bytes, size_t size)
-{
-	return !host_write(stream, bytes, size);
-}
 /* A pipe or a socket, so that a program is at the other end. */
 bool stream_has_peer(int stream);
 

@@ -16,6 +16,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
+#include "base/json.h"
 #include "runtime/posix/posix.h"
 
 enum { SIGNALLED = 128 };
@@ -49,11 +50,16 @@ static void answer(struct watch *watch, const cJSON *record)
 	if (!state || !id || strcmp(state, "query") != 0)
 		return;
 	bool allow = request.operation && request.subject && lesson_take(watch->lesson, &request);
-	char line[128];
-	int length = snprintf(line, sizeof(line), "{\"query_id\":\"%.40s\",\"action\":\"%s\"}\n",
-			      id, allow ? "allow" : "deny");
+	struct arena arena = { 0 };
+	struct text line = { .arena = &arena };
+	json_begin_object(&line, NULL);
+	json_string(&line, "query_id", id);
+	json_string(&line, "action", allow ? "allow" : "deny");
+	json_end_object(&line);
+	text_add(&line, "\n");
 	/* A launch that has gone needs no answer, and one that misses it denies. */
-	(void)send(watch->socket, line, (size_t)length, MSG_NOSIGNAL);
+	(void)send(watch->socket, line.data, line.length, MSG_NOSIGNAL);
+	arena_free(&arena);
 }
 
 static bool read_records(struct watch *watch)

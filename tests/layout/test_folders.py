@@ -13,14 +13,15 @@ LIBRARIES = {"cJSON.h": "cJSON", "yaml.h": "libyaml", "seccomp.h": "libseccomp"}
 
 
 def read_table():
-    rows = re.findall(r"^\| `(\w+/)` \|.*\| (.*) \|$", (SOURCE / "docs/architecture.md").read_text(),
-                      re.M)
+    page = (SOURCE / "docs/architecture.md").read_text()
+    rows = re.findall(r"^\| `(\w+/)` \|.*\| (.*) \|$", page, re.M)
     return {folder: [folder, *re.findall(r"[\w/.]+", uses)] for folder, uses in rows}
 
 
 MAY_USE = read_table()
 SOURCES = sorted(str(path.relative_to(SOURCE)) for folder in MAY_USE
-                 for path in (SOURCE / folder).rglob("*") if path.suffix in (".c", ".h", ".re", ".y"))
+                 for path in (SOURCE / folder).rglob("*")
+                 if path.suffix in (".c", ".h", ".re", ".y"))
 
 
 def may_use(user, used):
@@ -54,8 +55,8 @@ def links():
 
 
 def test_the_table_has_every_folder_of_c_sources():
-    folders = {f"{path.parent.name}/" for path in SOURCE.glob("*/*.[ch]")}
-    assert set(MAY_USE) >= {name for name in folders if not name.startswith("build")} - {"examples/"}
+    folders = {f"{path.parent.name}/" for path in SOURCE.glob("*/*.[ch]")} - {"examples/"}
+    assert set(MAY_USE) >= {name for name in folders if not name.startswith("build")}
     assert len(SOURCES) > 200
 
 

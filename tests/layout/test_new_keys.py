@@ -20,7 +20,8 @@ ROWS = """#define OTHER_KEYS(KEY) \\
     KEY(seats, COUNT, "seats", LESS, "New.") \\
     KEY(doors, PORTS, "network.doors", LESS, "New.") \\
     KEY(labels, TEXTS, "network.labels", MORE, "New.") \\
-    KEY(routes, RECORDS, "network.routes", LESS, "New.", .members = (const struct record_member[]){ \\
+    KEY(routes, RECORDS, "network.routes", LESS, "New.", \\
+        .members = (const struct record_member[]){ \\
         { "to", true, false }, { "via", false, true }, { 0 } }) \\
 """
 # The key, a value in a file, the value as `resolve` shows it, and whether setting it widens.
@@ -34,14 +35,16 @@ KEYS = [
     ("seats", 3, 3, False),
     ("network.doors", [80, 443, 80], [80, 443], True),
     ("network.labels", "a\nb", ["a", "b"], False),
-    ("network.routes", [{"via": ["a", "b"], "to": "c=d"}], [{"to": "c=d", "via": ["a", "b"]}], True),
+    ("network.routes", [{"via": ["a", "b"], "to": "c=d"}],
+     [{"to": "c=d", "via": ["a", "b"]}], True),
 ]
 
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     tree = tmp_path_factory.mktemp("keys") / "tree"
-    shutil.copytree(SOURCE, tree, ignore=shutil.ignore_patterns("build", ".git", "node_modules"))
+    ignored = shutil.ignore_patterns("build", ".git", "node_modules")
+    shutil.copytree(SOURCE, tree, ignore=ignored)
     table = tree / "policy/key_table.h"
     table.write_text(re.sub(r"#define OTHER_KEYS.*\n", lambda _: ROWS, table.read_text()))
     (tree / "build").mkdir()
@@ -66,11 +69,12 @@ def test_a_row_reaches_every_command(box, build, name, value, shown, widens):
 
     box.write("old.json", {})
     box.write("new.json", policy_with(name, value))
-    jsonschema.validate(policy_with(name, value), json.loads((build / "policy.schema.json").read_text()))
+    schema = json.loads((build / "policy.schema.json").read_text())
+    jsonschema.validate(policy_with(name, value), schema)
     policy("compile", "-p", "new.json", "-o", "new.lsa").ok()
     resolved = policy("resolve", "--artifact", "new.lsa").ok().json
     assert resolved["settings"][name] == shown and "warnings" not in resolved
-    for sides, widened in ((("old.json", "new.lsa"), widens), (("new.lsa", "old.json"), not widens)):
+    for *sides, widened in (("old.json", "new.lsa", widens), ("new.lsa", "old.json", not widens)):
         changes = policy("diff", *sides).json
         assert (bool(changes["widened"]), bool(changes["narrowed"])) == (widened, not widened)
     policy("learn", "-p", "new.json", "-o", "again.json", "--", "true").ok()
@@ -91,7 +95,8 @@ def test_a_row_checks_its_values(box, build, name, value):
 
 
 def test_a_row_makes_its_flag_and_tells_the_extensions(box, build):
-    settings = box.bare(build / "landstrip", "policy", "resolve", "--fly", "--room=2k").json["settings"]
+    resolved = box.bare(build / "landstrip", "policy", "resolve", "--fly", "--room=2k")
+    settings = resolved.json["settings"]
     assert (settings["network.allowFlying"], settings["filesystem.room"]) == (True, 2048)
     assert "--room SIZE" in box.bare(build / "landstrip", "help", "run").stdout
     network = json.loads((build / "policy.schema.json").read_text())["properties"]["network"]

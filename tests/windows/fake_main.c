@@ -222,7 +222,7 @@ static bool candidates(const struct loader *loader, const cJSON *command)
 		program_candidates(loader->arena, member(command, "name"), member(command, "path"),
 				   member(command, "pathext"));
 	struct text out = { .arena = loader->arena };
-	text_add_json_list(&out, &found);
+	json_strings(&out, NULL, found);
 	return cJSON_AddRawToObject(process.reply, "candidates", out.data);
 }
 
