@@ -21,7 +21,8 @@ static bool has_sid(struct strings sids, const char *sid)
 	return false;
 }
 
-static const char *container_fault(const struct identity *identity, const struct token_facts *token)
+static const char *container_fault(const struct run_identity *identity,
+				   const struct token_facts *token)
 {
 	if (!same_sid(token->package, identity->sid))
 		return "is not in its AppContainer";
@@ -35,7 +36,7 @@ static const char *container_fault(const struct identity *identity, const struct
 
 static const char *token_fault(const struct child_request *request, const struct token_facts *token)
 {
-	const struct identity *identity = &request->identity;
+	const struct run_identity *identity = &request->identity;
 	if (identity->account_sid && !same_sid(token->user, identity->account_sid))
 		return "is not running as its account";
 	if (request->confinement == CONFINE_CONTAINER)
@@ -46,7 +47,7 @@ static const char *token_fault(const struct child_request *request, const struct
 }
 
 static bool check_token(const struct loader *loader, const struct child_request *request,
-			const struct child *child)
+			const struct windows_child *child)
 {
 	struct token_facts token = { 0 };
 	os_error error = loader->os->processes->inspect(loader->arena, &child->os, &token);
@@ -72,7 +73,7 @@ static int launch_errno(os_error error)
 }
 
 bool child_spawn(const struct loader *loader, const struct child_request *request,
-		 struct child *child)
+		 struct windows_child *child)
 {
 	os_error error = loader->os->processes->spawn(loader->arena, request, &child->os);
 	if (request->confinement == CONFINE_ACCOUNT)
@@ -84,10 +85,10 @@ bool child_spawn(const struct loader *loader, const struct child_request *reques
 }
 
 bool child_prepare(const struct loader *loader, const struct child_request *request,
-		   struct child *child)
+		   struct windows_child *child)
 {
 	const struct os_processes *processes = loader->os->processes;
-	*child = (struct child){ 0 };
+	*child = (struct windows_child){ 0 };
 	return loader_did(loader, processes->make_job(&child->job), "make a job") &&
 	       child_spawn(loader, request, child) &&
 	       loader_did(loader, processes->join_job(child->job, &child->os),
@@ -95,12 +96,12 @@ bool child_prepare(const struct loader *loader, const struct child_request *requ
 	       check_token(loader, request, child);
 }
 
-bool child_resume(const struct loader *loader, const struct child *child)
+bool child_resume(const struct loader *loader, const struct windows_child *child)
 {
 	return loader_did(loader, loader->os->processes->resume(&child->os), "resume the program");
 }
 
-bool child_wait(const struct loader *loader, const struct child *child, uint32_t *status)
+bool child_wait(const struct loader *loader, const struct windows_child *child, uint32_t *status)
 {
 	if (loader_did(loader, loader->os->processes->wait(&child->os, status),
 		       "wait for the program"))
@@ -108,13 +109,13 @@ bool child_wait(const struct loader *loader, const struct child *child, uint32_t
 	return fail(loader->failure, CODE_SUPERVISE_FAILED, "%s", loader->failure->message);
 }
 
-bool child_end(const struct loader *loader, struct child *child)
+bool child_end(const struct loader *loader, struct windows_child *child)
 {
 	const struct os_processes *processes = loader->os->processes;
 	os_error error = child->job ? processes->end_job(child->job) : OS_OK;
 	if (child->os.process)
 		processes->discard(&child->os);
-	*child = (struct child){ 0 };
+	*child = (struct windows_child){ 0 };
 	return loader_did(loader, error, "end the program's job");
 }
 

@@ -149,7 +149,7 @@ static bool create_locked(const struct loader *loader, const struct state *state
 	aside.failure = &second;
 	if (!remove_parts(&aside, state))
 		console_warn(arena_printf(loader->arena, "%s; run `landstrip windows uninstall`",
-					 second.message));
+					  second.message));
 	return false;
 }
 

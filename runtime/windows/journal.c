@@ -10,7 +10,7 @@ static const char suffix[] = ".journal";
 
 /* What the records of one journal refer to. */
 struct undoing {
-	struct identity identity;
+	struct run_identity identity;
 	struct strings trees; /* sorted */
 };
 
@@ -151,7 +151,7 @@ static bool recover(const struct loader *loader, const struct state *state, cons
 	if (loader_did(&aside, error, "open its journal") && journal_undo(&aside, &journal))
 		return true;
 	console_warn(arena_printf(loader->arena, "an earlier run is not yet undone (%s/%s%s): %s",
-				 state->folder, name, suffix, failure.message));
+				  state->folder, name, suffix, failure.message));
 	return false;
 }
 

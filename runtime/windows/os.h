@@ -54,16 +54,16 @@ struct os_containers {
 	os_error (*exempt_loopback)(const char *sid, bool exempt);
 };
 
-enum confinement { CONFINE_NOTHING, CONFINE_CONTAINER, CONFINE_WRITES, CONFINE_ACCOUNT };
+enum token_confinement { CONFINE_NOTHING, CONFINE_CONTAINER, CONFINE_WRITES, CONFINE_ACCOUNT };
 
 struct child_request {
-	enum confinement confinement;
+	enum token_confinement confinement;
 	struct launch_line line;
 	const char *cwd;
 	struct strings environment;
 	const int *inherit;
 	size_t inherit_count;
-	struct identity identity;
+	struct run_identity identity;
 	const char *account, *password, *runner; /* CONFINE_ACCOUNT only */
 };
 

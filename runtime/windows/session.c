@@ -22,7 +22,7 @@ struct windows_session {
 	struct acl_plan plan;
 	struct stamped stamped;
 	struct child_request request;
-	struct child child;
+	struct windows_child child;
 };
 
 static bool note(struct windows_session *session, const char *key, const char *value)
@@ -97,7 +97,7 @@ static bool lease_account(struct windows_session *session, const char **sid)
 static bool note_account(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
-	struct identity *identity = &session->request.identity;
+	struct run_identity *identity = &session->request.identity;
 	return loader_did(loader,
 			  loader->os->accounts->current_user(loader->arena, &identity->keeper),
 			  "identify the user") &&
@@ -176,7 +176,7 @@ static bool make_container(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
 	const struct os_containers *containers = loader->os->containers;
-	const struct identity *identity = &session->request.identity;
+	const struct run_identity *identity = &session->request.identity;
 	const char *sid;
 	if (!note(session, JOURNAL_PROFILE, "") ||
 	    !loader_did(loader, containers->create(loader->arena, identity->name, &sid),
@@ -256,7 +256,7 @@ static void finish(struct windows_session *session)
 					  failure.message));
 }
 
-static enum confinement confinement_of(enum target_id target)
+static enum token_confinement confinement_of(enum target_id target)
 {
 	if (target == TARGET_WINDOWS)
 		return CONFINE_CONTAINER;

@@ -4,7 +4,7 @@
 
 enum { DEEPEST = 2048, MOST_GAPS = 8 };
 
-struct walk {
+struct stamp_walk {
 	const struct loader *loader;
 	struct sids trustees, ambient, readers;
 	struct bytes keeper;
@@ -14,7 +14,7 @@ struct walk {
 };
 
 /* An open object. */
-struct spot {
+struct stamp_spot {
 	struct arena *arena;
 	const char *path;
 	unsigned depth;
@@ -23,7 +23,7 @@ struct spot {
 	struct bytes acl;
 };
 
-static bool read_acl(const struct walk *walk, struct spot *spot)
+static bool read_acl(const struct stamp_walk *walk, struct stamp_spot *spot)
 {
 	const struct loader *loader = walk->loader;
 	return loader_did(loader,
@@ -31,15 +31,15 @@ static bool read_acl(const struct walk *walk, struct spot *spot)
 			  "read the DACL of %s", spot->path);
 }
 
-static void close_spot(const struct walk *walk, const struct spot *spot)
+static void close_spot(const struct stamp_walk *walk, const struct stamp_spot *spot)
 {
 	if (spot->object.handle)
 		walk->loader->os->objects->close(&spot->object);
 }
 
 /* The handle is left NULL for what is gone, or closed even to a look at its DACL. */
-static bool open_spot(const struct walk *walk, const struct os_object *parent, const char *name,
-		      struct spot *spot)
+static bool open_spot(const struct stamp_walk *walk, const struct os_object *parent,
+		      const char *name, struct stamp_spot *spot)
 {
 	const struct os_objects *objects = walk->loader->os->objects;
 	os_error error = objects->open(parent, name, true, &spot->object);
@@ -53,37 +53,38 @@ static bool open_spot(const struct walk *walk, const struct os_object *parent, c
 	       loader_did(walk->loader, error, "open %s", spot->path);
 }
 
-static struct access access_of(const struct spot *spot, struct sids sids)
+static struct acl_access access_of(const struct stamp_spot *spot, struct sids sids)
 {
-	struct access access;
+	struct acl_access access;
 	acl_access(spot->acl, sids, &access);
 	return access;
 }
 
 /* What the token could do here with no ACE of ours. */
-static uint32_t ambient_rights(const struct walk *walk, const struct spot *spot)
+static uint32_t ambient_rights(const struct stamp_walk *walk, const struct stamp_spot *spot)
 {
 	if (!spot->acl.data)
 		return UINT32_MAX;
-	struct access access = access_of(spot, walk->ambient);
-	struct access reads = access_of(spot, walk->readers);
+	struct acl_access access = access_of(spot, walk->ambient);
+	struct acl_access reads = access_of(spot, walk->readers);
 	/* A write-restricted token's second check overlooks FILE_DELETE_CHILD. */
 	return access.self.allow | access.below.allow |
 	       ((reads.self.allow | reads.below.allow) & (MASK_READ | MASK_DELETE_CHILD));
 }
 
-static struct access fitted(const struct spot *spot, struct access access)
+static struct acl_access fitted(const struct stamp_spot *spot, struct acl_access access)
 {
 	if (spot->object.type != ENTRY_FOLDER)
 		access.below = (struct rights){ 0 };
 	return access;
 }
 
-static bool holds_for_each(const struct walk *walk, const struct spot *spot,
-			   const struct access *wanted)
+static bool holds_for_each(const struct stamp_walk *walk, const struct stamp_spot *spot,
+			   const struct acl_access *wanted)
 {
 	for (size_t i = 0; i < walk->trustees.count; i++) {
-		struct access found = access_of(spot, (struct sids){ &walk->trustees.items[i], 1 });
+		struct acl_access found =
+			access_of(spot, (struct sids){ &walk->trustees.items[i], 1 });
 		if (!access_equal(&found, wanted))
 			return false;
 	}
@@ -99,8 +100,8 @@ static bool fail_read_back(const struct loader *loader, const char *path)
 		path);
 }
 
-static bool edit_acl(const struct walk *walk, const struct spot *spot, const struct access *access,
-		     struct bytes *acl)
+static bool edit_acl(const struct stamp_walk *walk, const struct stamp_spot *spot,
+		     const struct acl_access *access, struct bytes *acl)
 {
 	bool had_writes = access_of(spot, walk->trustees).below.allow & MASK_WRITE_DATA;
 	bool has_writes = access->below.allow & MASK_WRITE_DATA;
@@ -109,7 +110,8 @@ static bool edit_acl(const struct walk *walk, const struct spot *spot, const str
 		acl_set_keeper(spot->arena, *acl, walk->keeper, has_writes, acl));
 }
 
-static bool set_access(const struct walk *walk, struct spot *spot, struct access access)
+static bool set_access(const struct stamp_walk *walk, struct stamp_spot *spot,
+		       struct acl_access access)
 {
 	const struct loader *loader = walk->loader;
 	struct bytes acl;
@@ -126,12 +128,13 @@ static bool set_access(const struct walk *walk, struct spot *spot, struct access
 	return holds_for_each(walk, spot, &access) || fail_read_back(loader, spot->path);
 }
 
-static bool can_stamp(const struct spot *spot)
+static bool can_stamp(const struct stamp_spot *spot)
 {
 	return spot->editable && spot->acl.data;
 }
 
-static bool denial_holds(const struct walk *walk, const struct spot *spot, uint32_t denied)
+static bool denial_holds(const struct stamp_walk *walk, const struct stamp_spot *spot,
+			 uint32_t denied)
 {
 	if (!(ambient_rights(walk, spot) & denied) || (walk->denials_bind && can_stamp(spot)))
 		return true;
@@ -146,8 +149,8 @@ static bool denial_holds(const struct walk *walk, const struct spot *spot, uint3
 }
 
 /* Where two names of one file have different verdicts, both get the stricter. */
-static struct access narrowed_by_links(const struct walk *walk, const struct spot *spot,
-				       struct access access)
+static struct acl_access narrowed_by_links(const struct stamp_walk *walk,
+					   const struct stamp_spot *spot, struct acl_access access)
 {
 	if (!spot->object.linked)
 		return access;
@@ -159,15 +162,15 @@ static struct access narrowed_by_links(const struct walk *walk, const struct spo
 	return access;
 }
 
-static bool visit(const struct walk *walk, struct spot *spot, struct access access);
+static bool visit(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_access access);
 
-static bool visit_child(const struct walk *walk, const struct spot *folder, const char *name,
-			struct rights rights)
+static bool visit_child(const struct stamp_walk *walk, const struct stamp_spot *folder,
+			const char *name, struct rights rights)
 {
 	struct arena arena = { 0 };
-	struct spot spot = { .arena = &arena,
-			     .path = winpath_join(&arena, folder->path, name),
-			     .depth = folder->depth + 1 };
+	struct stamp_spot spot = { .arena = &arena,
+				   .path = winpath_join(&arena, folder->path, name),
+				   .depth = folder->depth + 1 };
 	bool done = winpaths_contain(walk->stops, spot.path) ||
 		    (open_spot(walk, &folder->object, name, &spot) &&
 		     (!spot.object.handle || visit(walk, &spot, access_of_existing(rights))));
@@ -176,7 +179,8 @@ static bool visit_child(const struct walk *walk, const struct spot *folder, cons
 	return done;
 }
 
-static bool visit_children(const struct walk *walk, const struct spot *folder, struct rights rights)
+static bool visit_children(const struct stamp_walk *walk, const struct stamp_spot *folder,
+			   struct rights rights)
 {
 	const struct loader *loader = walk->loader;
 	struct listing children = { 0 };
@@ -193,7 +197,7 @@ static bool visit_children(const struct walk *walk, const struct spot *folder, s
 	return done;
 }
 
-static bool visit(const struct walk *walk, struct spot *spot, struct access access)
+static bool visit(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_access access)
 {
 	access = fitted(spot, access);
 	if (walk->stamped) {
@@ -211,7 +215,8 @@ static bool visit(const struct walk *walk, struct spot *spot, struct access acce
 	return done;
 }
 
-static void warn_ungranted(const struct walk *walk, const struct spot *spot, uint32_t allowed)
+static void warn_ungranted(const struct stamp_walk *walk, const struct stamp_spot *spot,
+			   uint32_t allowed)
 {
 	struct arena *arena = walk->loader->arena;
 	if (allowed & ~(uint32_t)MASK_PASS & ~ambient_rights(walk, spot))
@@ -220,7 +225,7 @@ static void warn_ungranted(const struct walk *walk, const struct spot *spot, uin
 					 spot->path));
 }
 
-static bool is_needed(const struct walk *walk, const struct spot *spot,
+static bool is_needed(const struct stamp_walk *walk, const struct stamp_spot *spot,
 		      const struct acl_entry *entry)
 {
 	struct rights rights = entry->access.self;
@@ -235,7 +240,7 @@ static bool is_needed(const struct walk *walk, const struct spot *spot,
 	return true;
 }
 
-static bool apply_at(const struct walk *walk, struct spot *spot, struct acl_entry entry,
+static bool apply_at(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_entry entry,
 		     struct journal *journal)
 {
 	const struct loader *loader = walk->loader;
@@ -247,16 +252,16 @@ static bool apply_at(const struct walk *walk, struct spot *spot, struct acl_entr
 	*arena_push(loader->arena, walk->stamped->entries, walk->stamped->entry_count) = entry;
 	if (!passage)
 		return visit(walk, spot, entry.access);
-	struct access access = access_of(spot, walk->trustees);
+	struct acl_access access = access_of(spot, walk->trustees);
 	access.self.allow |= entry.access.self.allow;
 	return set_access(walk, spot, access);
 }
 
-static struct walk walk_for(const struct loader *loader, const struct identity *identity,
-			    const struct strings *stops)
+static struct stamp_walk walk_for(const struct loader *loader, const struct run_identity *identity,
+				  const struct strings *stops)
 {
 	struct arena *arena = loader->arena;
-	return (struct walk){
+	return (struct stamp_walk){
 		.loader = loader,
 		.trustees = sids_binary(arena, identity->trustees),
 		.ambient = sids_binary(arena, identity->ambient),
@@ -278,15 +283,16 @@ static struct strings tree_paths(struct arena *arena, const struct acl_plan *pla
 }
 
 bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
-		 const struct identity *identity, struct journal *journal, struct stamped *stamped)
+		 const struct run_identity *identity, struct journal *journal,
+		 struct stamped *stamped)
 {
 	struct strings stops = tree_paths(loader->arena, plan);
-	struct walk walk = walk_for(loader, identity, &stops);
+	struct stamp_walk walk = walk_for(loader, identity, &stops);
 	walk.stamped = stamped;
 	*stamped = (struct stamped){ 0 };
 	bool done = true;
 	for (size_t i = 0; done && i < plan->entry_count; i++) {
-		struct spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
+		struct stamp_spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
 		done = open_spot(&walk, NULL, spot.path, &spot) &&
 		       apply_at(&walk, &spot, plan->entries[i], journal);
 		close_spot(&walk, &spot);
@@ -295,10 +301,10 @@ bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
 }
 
 /* A guard above a passage, or another name of a file, may have made the entry stricter. */
-static bool reads_back(const struct walk *walk, const struct spot *spot,
+static bool reads_back(const struct stamp_walk *walk, const struct stamp_spot *spot,
 		       const struct acl_entry *entry)
 {
-	struct access wanted = fitted(spot, entry->access);
+	struct acl_access wanted = fitted(spot, entry->access);
 	if (entry->scope == SCOPE_TREE && !spot->object.linked)
 		return holds_for_each(walk, spot, &wanted);
 	struct rights found = access_of(spot, walk->trustees).self;
@@ -307,13 +313,13 @@ static bool reads_back(const struct walk *walk, const struct spot *spot,
 }
 
 bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
-		  const struct identity *identity)
+		  const struct run_identity *identity)
 {
-	const struct walk walk = walk_for(loader, identity, NULL);
+	const struct stamp_walk walk = walk_for(loader, identity, NULL);
 	bool intact = true;
 	for (size_t i = 0; intact && i < stamped->entry_count; i++) {
 		const struct acl_entry *entry = &stamped->entries[i];
-		struct spot spot = { .arena = loader->arena, .path = entry->path };
+		struct stamp_spot spot = { .arena = loader->arena, .path = entry->path };
 		intact = open_spot(&walk, NULL, spot.path, &spot) &&
 			 (reads_back(&walk, &spot, entry) || fail_read_back(loader, spot.path));
 		close_spot(&walk, &spot);
@@ -321,13 +327,13 @@ bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
 	return intact;
 }
 
-bool stamp_remove(const struct loader *loader, const struct identity *identity, const char *path,
-		  const struct strings *stops)
+bool stamp_remove(const struct loader *loader, const struct run_identity *identity,
+		  const char *path, const struct strings *stops)
 {
-	const struct walk walk = walk_for(loader, identity, stops);
-	struct spot spot = { .arena = loader->arena, .path = path };
+	const struct stamp_walk walk = walk_for(loader, identity, stops);
+	struct stamp_spot spot = { .arena = loader->arena, .path = path };
 	bool done = open_spot(&walk, NULL, path, &spot) &&
-		    (!spot.object.handle || visit(&walk, &spot, (struct access){ 0 }));
+		    (!spot.object.handle || visit(&walk, &spot, (struct acl_access){ 0 }));
 	close_spot(&walk, &spot);
 	return done;
 }

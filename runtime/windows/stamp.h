@@ -16,12 +16,13 @@ struct stamped {
 };
 
 bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
-		 const struct identity *identity, struct journal *journal, struct stamped *stamped);
+		 const struct run_identity *identity, struct journal *journal,
+		 struct stamped *stamped);
 /* Reads each entry's ACEs back once more. */
 bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
-		  const struct identity *identity);
+		  const struct run_identity *identity);
 /* From the object; and, given the sorted paths to stop at, from all beneath it. */
-bool stamp_remove(const struct loader *loader, const struct identity *identity, const char *path,
-		  const struct strings *stops);
+bool stamp_remove(const struct loader *loader, const struct run_identity *identity,
+		  const char *path, const struct strings *stops);
 
 #endif

@@ -9,7 +9,7 @@
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
 
-struct trial {
+struct doctor_trial {
 	const struct loader *loader;
 	struct surroundings surroundings;
 	const char *open_folder;
@@ -30,7 +30,8 @@ static struct rule trial_rule(enum rule_kind kind, const char *path)
 	return (struct rule){ .kind = kind, .path = path, .text = path, .origin.source = "doctor" };
 }
 
-static bool run_probe(const struct trial *trial, enum target_id target, const char *closed_folder)
+static bool run_probe(const struct doctor_trial *trial, enum target_id target,
+		      const char *closed_folder)
 {
 	struct arena *arena = trial->loader->arena;
 	struct rule rules[] = {
@@ -54,12 +55,12 @@ static bool run_probe(const struct trial *trial, enum target_id target, const ch
 			   trial->loader->failure);
 }
 
-static bool exists(const struct trial *trial, const char *path)
+static bool exists(const struct doctor_trial *trial, const char *path)
 {
 	return win32_objects.look(trial->loader->arena, path).type != ENTRY_MISSING;
 }
 
-static bool judge(const struct trial *trial)
+static bool judge(const struct doctor_trial *trial)
 {
 	const struct loader *loader = trial->loader;
 	if (exists(trial, trial->denied) || exists(trial, trial->outside))
@@ -75,7 +76,7 @@ static bool make_folder(const struct loader *loader, const char *path)
 	return loader_did(loader, win32_files.make_folder(path), "make %s", path);
 }
 
-static bool try_in(struct trial *trial, enum target_id target, const char *scratch)
+static bool try_in(struct doctor_trial *trial, enum target_id target, const char *scratch)
 {
 	struct arena *arena = trial->loader->arena;
 	trial->open_folder = winpath_join(arena, scratch, "open");
@@ -102,7 +103,7 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	doctor_add_feature(arena, report, "restrictedUsers", installed, NULL);
 	doctor_add_feature(arena, report, "elevated", win32_is_elevated(), NULL);
 
-	struct trial trial = { .loader = &loader };
+	struct doctor_trial trial = { .loader = &loader };
 	const char *random;
 	if (!win32_surroundings(arena, &trial.surroundings, failure) ||
 	    !loader_random_hex(&loader, 8, &random))

@@ -175,7 +175,7 @@ bool win32_runner_main(struct arena *arena, uint32_t *status, struct failure *fa
 	const struct loader loader = { arena, &win32_os,
 				       windows_mechanism(TARGET_WINDOWS_RESTRICTED_USER), failure };
 	struct child_request request;
-	struct child child = { 0 };
+	struct windows_child child = { 0 };
 	/* The runner has the account's whole token, which the program must not borrow. */
 	bool ran = receive_request(&loader, &request) && child_prepare(&loader, &request, &child) &&
 		   loader_did(&loader, win32_shield_self(), "protect the runner") &&

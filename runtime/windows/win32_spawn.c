@@ -81,7 +81,7 @@ static BOOL set_attribute(struct creation *creation, DWORD_PTR attribute, void *
 					 size, NULL, NULL);
 }
 
-static BOOL set_container(struct creation *creation, const struct identity *identity)
+static BOOL set_container(struct creation *creation, const struct run_identity *identity)
 {
 	struct arena *arena = creation->arena;
 	struct strings sids = identity->capabilities;

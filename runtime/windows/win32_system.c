@@ -151,7 +151,7 @@ void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 	for (char **entry = launch->envp; *entry; entry++)
 		strings_add(arena, &request.environment, *entry);
 	const char *shell = NULL;
-	struct child child = { 0 };
+	struct windows_child child = { 0 };
 	uint32_t status;
 	if (find_shell(arena, &shell, failure) &&
 	    command_line_make(arena, launch->program, launch->argv + 1, shell, &request.line,

@@ -97,13 +97,13 @@ int filter_placeholder(const struct bpf_instruction *instruction)
 	return instruction->code == BPF_RETURN && group < GROUP_COUNT ? (int)group : -1;
 }
 
-struct flow {
+struct bpf_flow {
 	const struct bpf_filter *filter;
 	int number;
 	int *held;
 };
 
-static void flow_to(struct flow *flow, size_t position, int held)
+static void flow_to(struct bpf_flow *flow, size_t position, int held)
 {
 	if (position >= flow->filter->length)
 		return;
@@ -112,7 +112,7 @@ static void flow_to(struct flow *flow, size_t position, int held)
 }
 
 /* 1 or 0 if the call's number or architecture decides the test, otherwise -1. */
-static int outcome(const struct flow *flow, const struct bpf_instruction *test, int held)
+static int outcome(const struct bpf_flow *flow, const struct bpf_instruction *test, int held)
 {
 	if (flow->number == FOREIGN_CALL && held == DATA_ARCHITECTURE && test->code == BPF_IF_EQUAL)
 		return test->k == audit_architectures[ARCH_NATIVE] ? 0 : -1;
@@ -134,7 +134,7 @@ static int outcome(const struct flow *flow, const struct bpf_instruction *test, 
 	}
 }
 
-static void flow_from(struct flow *flow, size_t position)
+static void flow_from(struct bpf_flow *flow, size_t position)
 {
 	const struct bpf_instruction *instruction = &flow->filter->code[position];
 	int held = flow->held[position];
@@ -156,7 +156,7 @@ static void flow_from(struct flow *flow, size_t position)
 /* Jumps go only forward, so one pass settles every instruction. */
 static int *trace(struct arena *arena, const struct bpf_filter *filter, int number)
 {
-	struct flow flow = { filter, number, arena_array(arena, int, filter->length) };
+	struct bpf_flow flow = { filter, number, arena_array(arena, int, filter->length) };
 	for (size_t i = 0; i < filter->length; i++)
 		flow.held[i] = i ? UNREACHED : COMPUTED;
 	for (size_t i = 0; i < filter->length; i++)

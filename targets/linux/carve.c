@@ -17,26 +17,27 @@ struct carver {
 	struct plan *plan;
 };
 
-struct spot {
+struct carve_spot {
 	const char *path;
 	struct cursor cursor;
 	enum entry_type type;
 };
 
-static bool carve(struct carver *carver, const struct spot *spot);
+static bool carve(struct carver *carver, const struct carve_spot *spot);
 
-static bool allows(const struct carver *carver, const struct spot *spot, enum operation operation)
+static bool allows(const struct carver *carver, const struct carve_spot *spot,
+		   enum operation operation)
 {
 	return cursor_decide(carver->policy, &spot->cursor, operation).allowed;
 }
 
-static bool uniform(const struct carver *carver, const struct spot *spot)
+static bool uniform(const struct carver *carver, const struct carve_spot *spot)
 {
 	return cursor_uniform(carver->policy, &spot->cursor, OP_READ);
 }
 
 /* Binding has just looked at each path that a rule names. */
-static enum entry_type type_of(const struct carver *carver, const struct spot *spot)
+static enum entry_type type_of(const struct carver *carver, const struct carve_spot *spot)
 {
 	for (int kind = 0; kind < RULE_KINDS; kind++) {
 		const struct bound_rule *rule = spot->cursor.covering[kind];
@@ -46,12 +47,12 @@ static enum entry_type type_of(const struct carver *carver, const struct spot *s
 	return carver->policy->place.look(carver->arena, spot->path).type;
 }
 
-static struct spot spot_in(struct carver *carver, const struct spot *folder, const char *name,
-			   unsigned char listed_type)
+static struct carve_spot spot_in(struct carver *carver, const struct carve_spot *folder,
+				 const char *name, unsigned char listed_type)
 {
-	struct spot spot = { .path = path_join(carver->arena, folder->path, name),
-			     .cursor = cursor_step(carver->arena, carver->policy->matcher,
-						   &folder->cursor, name, strlen(name)) };
+	struct carve_spot spot = { .path = path_join(carver->arena, folder->path, name),
+				   .cursor = cursor_step(carver->arena, carver->policy->matcher,
+							 &folder->cursor, name, strlen(name)) };
 	if (listed_type == DT_UNKNOWN)
 		spot.type = type_of(carver, &spot);
 	else
@@ -65,8 +66,8 @@ static struct spot spot_in(struct carver *carver, const struct spot *folder, con
  * A rule sticks to an inode, so an entry that the command removes and makes again loses it. These
  * are the write roots that nobody does that to, and supervising for them would slow most policies.
  */
-static bool stays_put(const struct carver *carver, const struct spot *folder, const char *name,
-		      const struct spot *spot)
+static bool stays_put(const struct carver *carver, const struct carve_spot *folder,
+		      const char *name, const struct carve_spot *spot)
 {
 	const struct place *place = &carver->policy->place;
 	if (spot->type != ENTRY_FOLDER)
@@ -77,7 +78,7 @@ static bool stays_put(const struct carver *carver, const struct spot *folder, co
 	       (place->home && !strcmp(folder->path, place->home) && name[0] == '.');
 }
 
-static bool can_appear(const struct carver *carver, const struct spot *spot)
+static bool can_appear(const struct carver *carver, const struct carve_spot *spot)
 {
 	unsigned below = cursor_kinds_below(carver->policy->matcher, &spot->cursor);
 	return allows(carver, spot, OP_ALTER) ||
@@ -85,7 +86,7 @@ static bool can_appear(const struct carver *carver, const struct spot *spot)
 }
 
 /* Whether the command could put something readable here, which no rule made now would cover. */
-static bool gains_readable_entries(struct carver *carver, const struct spot *folder)
+static bool gains_readable_entries(struct carver *carver, const struct carve_spot *folder)
 {
 	/* With no supervisor, entries can be made only in a folder that Landlock grants. */
 	if (!carver->plan->kernel.listener && !allows(carver, folder, OP_ALTER))
@@ -101,7 +102,7 @@ static bool gains_readable_entries(struct carver *carver, const struct spot *fol
 			 KIND_BIT(RULE_ALLOW_READ);
 	struct strings names = cursor_next_names(carver->arena, matcher, &folder->cursor, kinds);
 	for (size_t i = 0; i < names.count; i++) {
-		struct spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
+		struct carve_spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
 		if ((allows(carver, &spot, OP_READ) || !uniform(carver, &spot)) &&
 		    can_appear(carver, &spot) && !stays_put(carver, folder, names.items[i], &spot))
 			return true;
@@ -109,12 +110,12 @@ static bool gains_readable_entries(struct carver *carver, const struct spot *fol
 	return false;
 }
 
-static void grant_sibling(struct carver *carver, const struct spot *folder,
+static void grant_sibling(struct carver *carver, const struct carve_spot *folder,
 			  const struct listed *entry)
 {
 	if (entry->type == DT_LNK)
 		return;
-	struct spot spot = spot_in(carver, folder, entry->name, entry->type);
+	struct carve_spot spot = spot_in(carver, folder, entry->name, entry->type);
 	if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
 		carve(carver, &spot);
 }
@@ -126,7 +127,7 @@ static bool is_virtual_console(const char *name)
 	       (!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9');
 }
 
-static void grant_siblings(struct carver *carver, const struct spot *folder,
+static void grant_siblings(struct carver *carver, const struct carve_spot *folder,
 			   const struct folder_listing *listing)
 {
 	bool devices = !strcmp(folder->path, "/dev");
@@ -135,7 +136,7 @@ static void grant_siblings(struct carver *carver, const struct spot *folder,
 			grant_sibling(carver, folder, &listing->items[i]);
 }
 
-static bool list_folder(const struct carver *carver, const struct spot *folder,
+static bool list_folder(const struct carver *carver, const struct carve_spot *folder,
 			struct folder_listing *listing)
 {
 	const struct folder_listing *devices = carver->policy->place.devices;
@@ -149,7 +150,7 @@ static bool list_folder(const struct carver *carver, const struct spot *folder,
 }
 
 /* Landlock must still allow the tree, or nothing in it could be executed. */
-static bool supervise_tree(struct carver *carver, const struct spot *folder)
+static bool supervise_tree(struct carver *carver, const struct carve_spot *folder)
 {
 	carver->plan->reads = READS_SUPERVISED;
 	plan_grant(carver->arena, carver->plan, folder->path, FS_READS, true);
@@ -157,7 +158,7 @@ static bool supervise_tree(struct carver *carver, const struct spot *folder)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
-static bool carve_folder(struct carver *carver, const struct spot *folder)
+static bool carve_folder(struct carver *carver, const struct carve_spot *folder)
 {
 	const struct policy *policy = carver->policy;
 	bool readable = allows(carver, folder, OP_READ);
@@ -174,7 +175,7 @@ static bool carve_folder(struct carver *carver, const struct spot *folder)
 		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
 				  readable ? READ_DENIALS : READ_KINDS | KIND_BIT(RULE_DEVICE));
 	for (size_t i = 0; i < names.count; i++) {
-		struct spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
+		struct carve_spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
 		if (!readable || !uniform(carver, &spot) || !allows(carver, &spot, OP_READ))
 			hides_folder |= carve(carver, &spot);
 	}
@@ -187,7 +188,7 @@ static bool carve_folder(struct carver *carver, const struct spot *folder)
 
 /* Returns whether a folder that must not be listed is, or could come to be, here or beneath. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool carve(struct carver *carver, const struct spot *spot)
+static bool carve(struct carver *carver, const struct carve_spot *spot)
 {
 	bool folder = spot->type == ENTRY_FOLDER;
 	bool readable = allows(carver, spot, OP_READ);
@@ -204,7 +205,7 @@ static bool carve(struct carver *carver, const struct spot *spot)
 void plan_reads(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
 	struct carver carver = { arena, policy, plan };
-	struct spot root = { "/", cursor_at(arena, policy->matcher, "/"), ENTRY_FOLDER };
+	struct carve_spot root = { "/", cursor_at(arena, policy->matcher, "/"), ENTRY_FOLDER };
 	if (allows(&carver, &root, OP_READ) && uniform(&carver, &root))
 		return;
 	if (!plan->kernel.landlock_abi) {

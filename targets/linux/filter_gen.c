@@ -38,7 +38,7 @@ enum { TYPE_MASK = 0xf, TCP = 6, UDP = 17, FASTOPEN = 0x20000000, NETLINK_ADDRES
 /* libseccomp 2.5 knows no call from this one on, so the prologue takes those. */
 enum { FIRST_UNNAMED = 451 };
 
-struct draft {
+struct seccomp_draft {
 	scmp_filter_ctx context;
 	enum architecture architecture;
 };
@@ -51,9 +51,9 @@ void build_require(bool condition, const char *what)
 	exit(1);
 }
 
-static struct draft filter_new(enum architecture architecture, uint32_t otherwise)
+static struct seccomp_draft filter_new(enum architecture architecture, uint32_t otherwise)
 {
-	struct draft filter = { seccomp_init(otherwise), architecture };
+	struct seccomp_draft filter = { seccomp_init(otherwise), architecture };
 	build_require(filter.context, "seccomp_init");
 	if (tokens[architecture] != seccomp_arch_native())
 		build_require(!seccomp_arch_add(filter.context, tokens[architecture]) &&
@@ -70,7 +70,7 @@ static int number_of(enum architecture architecture, const char *name)
 	return seccomp_syscall_resolve_name_arch(tokens[architecture], name);
 }
 
-static void add_rule(struct draft filter, uint32_t action, const char *name,
+static void add_rule(struct seccomp_draft filter, uint32_t action, const char *name,
 		     const struct scmp_arg_cmp *tests, size_t count)
 {
 	build_require(!seccomp_rule_add_array(filter.context, action,
@@ -80,7 +80,7 @@ static void add_rule(struct draft filter, uint32_t action, const char *name,
 }
 
 /* The masks are disjoint, since libseccomp does not promise which of two matches wins. */
-static void add_open(struct draft filter, const struct call *call)
+static void add_open(struct seccomp_draft filter, const struct call *call)
 {
 	unsigned access = OPEN_PATH | OPEN_ACCESS;
 	unsigned writes = access | OPEN_CREAT | OPEN_TRUNC;
@@ -95,7 +95,7 @@ static void add_open(struct draft filter, const struct call *call)
 	RULE(filter, GROUP(GROUP_TRUNCATE), call->name, BITS(at, access | OPEN_TRUNC, OPEN_TRUNC));
 }
 
-static void add_ioctls(struct draft filter)
+static void add_ioctls(struct seccomp_draft filter)
 {
 	static const uint32_t refused[] = {
 		0x5412,     /* TIOCSTI types into the user's shell */
@@ -118,7 +118,7 @@ static void add_ioctls(struct draft filter)
 	RULE(filter, GROUP(GROUP_PTY_PEER), "ioctl", IS(2, IOCTL_TIOCGPTPEER));
 }
 
-static void add_send(struct draft filter, const struct call *call)
+static void add_send(struct seccomp_draft filter, const struct call *call)
 {
 	RULE(filter, GROUP(GROUP_DETOUR), call->name, BITS(call->flags, FASTOPEN, FASTOPEN));
 	if (call->action == ACT_SENDTO)
@@ -128,7 +128,7 @@ static void add_send(struct draft filter, const struct call *call)
 		RULE(filter, GROUP(GROUP_SEND), call->name, BITS(call->flags, FASTOPEN, 0));
 }
 
-static void add_mediated(struct draft filter, const struct call *call)
+static void add_mediated(struct seccomp_draft filter, const struct call *call)
 {
 	build_require(number_of(filter.architecture, call->name) ==
 			      call->number[filter.architecture],
@@ -148,7 +148,7 @@ static void add_mediated(struct draft filter, const struct call *call)
 	}
 }
 
-static void add_each(struct draft filter, uint32_t action, const char *const *names)
+static void add_each(struct seccomp_draft filter, uint32_t action, const char *const *names)
 {
 	for (; *names; names++) {
 		build_require(seccomp_syscall_resolve_name(*names) != __NR_SCMP_ERROR, *names);
@@ -157,7 +157,7 @@ static void add_each(struct draft filter, uint32_t action, const char *const *na
 	}
 }
 
-static void add_refusals(struct draft filter)
+static void add_refusals(struct seccomp_draft filter)
 {
 	/* Their arguments are in memory, out of the filter's sight. Callers fall back. */
 	static const char *const opaque[] = { "openat2",           "clone3",
@@ -176,7 +176,7 @@ static void add_refusals(struct draft filter)
 	RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", DIFFERS(1, 0), DIFFERS(3, 0));
 }
 
-static void add_nesting(struct draft filter)
+static void add_nesting(struct seccomp_draft filter)
 {
 	static const char *const landlock[] = { "landlock_create_ruleset", "landlock_add_rule",
 						"landlock_restrict_self", NULL };
@@ -186,7 +186,7 @@ static void add_nesting(struct draft filter)
 }
 
 /* With these, a packet addressed to loopback could still leave the machine. */
-static void add_detours(struct draft filter)
+static void add_detours(struct seccomp_draft filter)
 {
 	static const struct {
 		unsigned level, option;
@@ -217,9 +217,9 @@ static void add_detours(struct draft filter)
 	RULE(filter, GROUP(GROUP_DETOUR), "request_key", DIFFERS(3, 0));
 }
 
-static struct draft main_filter(enum architecture architecture)
+static struct seccomp_draft main_filter(enum architecture architecture)
 {
-	struct draft filter = filter_new(architecture, SCMP_ACT_ALLOW);
+	struct seccomp_draft filter = filter_new(architecture, SCMP_ACT_ALLOW);
 	for (size_t i = 0; i < mediated_call_count; i++)
 		if (mediated_calls[i].number[architecture] >= 0 &&
 		    mediated_calls[i].number[architecture] < FIRST_UNNAMED)
@@ -230,7 +230,7 @@ static struct draft main_filter(enum architecture architecture)
 	return filter;
 }
 
-static void add_inet(struct draft filter, unsigned family, unsigned type, unsigned protocol,
+static void add_inet(struct seccomp_draft filter, unsigned family, unsigned type, unsigned protocol,
 		     enum group group)
 {
 	RULE(filter, GROUP(group), "socket", IS(1, family), BITS(2, TYPE_MASK, type), IS(3, 0));
@@ -238,7 +238,8 @@ static void add_inet(struct draft filter, unsigned family, unsigned type, unsign
 	     IS(3, protocol));
 }
 
-static void add_unix(struct draft filter, const char *name, uint32_t streams, uint32_t datagrams)
+static void add_unix(struct seccomp_draft filter, const char *name, uint32_t streams,
+		     uint32_t datagrams)
 {
 	RULE(filter, streams, name, IS(1, UNIX), BITS(2, TYPE_MASK, STREAM));
 	RULE(filter, streams, name, IS(1, UNIX), BITS(2, TYPE_MASK, SEQPACKET));
@@ -246,9 +247,9 @@ static void add_unix(struct draft filter, const char *name, uint32_t streams, ui
 }
 
 /* An allow-list: Landlock's port rules skip MPTCP, SCTP, SMC and whatever comes next. */
-static struct draft socket_filter(enum architecture architecture)
+static struct seccomp_draft socket_filter(enum architecture architecture)
 {
-	struct draft filter = filter_new(architecture, GROUP(GROUP_SOCKET_OTHER));
+	struct seccomp_draft filter = filter_new(architecture, GROUP(GROUP_SOCKET_OTHER));
 	add_unix(filter, "socket", GROUP(GROUP_SOCKET_UNIX), GROUP(GROUP_SOCKET_UNIX_DATAGRAM));
 	add_unix(filter, "socketpair", SCMP_ACT_ALLOW, GROUP(GROUP_DATAGRAM_PAIR));
 	add_inet(filter, INET, STREAM, TCP, GROUP_SOCKET_TCP);
@@ -272,7 +273,7 @@ static void emit_return_if(struct program *program, uint16_t test, uint32_t numb
 	emit(program, BPF_RETURN, 0, 0, action);
 }
 
-static void emit_filter(struct program *program, struct draft filter)
+static void emit_filter(struct program *program, struct seccomp_draft filter)
 {
 	/* tmpfile() ignores TMPDIR, and a sandboxed build cannot write to /tmp. */
 	FILE *file = fdopen(memfd_create("filter", 0), "r");

@@ -16,7 +16,7 @@ struct operand {
 };
 
 /* A return, or a test with its two outcomes. Outcomes always have lower indices. */
-struct decision {
+struct packed_test {
 	struct operand operand;
 	uint32_t code, k;
 	size_t if_true, if_false;
@@ -24,7 +24,7 @@ struct decision {
 
 struct packer {
 	const struct program *source;
-	struct decision decisions[BPF_MOST];
+	struct packed_test decisions[BPF_MOST];
 	size_t count;
 	bool needs_load[BPF_MOST];
 	/* Laid out from the end: how many instructions there are from a test, or its load, on. */
@@ -32,7 +32,7 @@ struct packer {
 	struct program reversed;
 };
 
-static size_t intern(struct packer *packer, struct decision made)
+static size_t intern(struct packer *packer, struct packed_test made)
 {
 	if (made.code != BPF_RETURN && made.if_true == made.if_false)
 		return made.if_true;
@@ -68,16 +68,18 @@ static bool holds(const struct bpf_instruction *test, uint32_t value)
 }
 
 /* A test of bits needs no AND, and leaves the word in place for the next test. */
-static struct decision unmasked(struct decision test)
+static struct packed_test unmasked(struct packed_test test)
 {
 	uint32_t mask = test.operand.mask;
 	struct operand word = { test.operand.offset, UINT32_MAX };
 	if (test.code != BPF_IF_EQUAL || mask == UINT32_MAX)
 		return test;
 	if (!test.k)
-		return (struct decision){ word, BPF_IF_ANY_BIT, mask, test.if_false, test.if_true };
+		return (struct packed_test){ word, BPF_IF_ANY_BIT, mask, test.if_false,
+					     test.if_true };
 	if (test.k == mask && !(mask & (mask - 1)))
-		return (struct decision){ word, BPF_IF_ANY_BIT, mask, test.if_true, test.if_false };
+		return (struct packed_test){ word, BPF_IF_ANY_BIT, mask, test.if_true,
+					     test.if_false };
 	return test;
 }
 
@@ -89,7 +91,7 @@ static size_t evaluate(struct packer *packer, size_t at, struct operand operand,
 	uint32_t value = 0;
 	switch (step->code) {
 	case BPF_RETURN:
-		return intern(packer, (struct decision){ .code = BPF_RETURN, .k = step->k });
+		return intern(packer, (struct packed_test){ .code = BPF_RETURN, .k = step->k });
 	case BPF_LOAD:
 		return evaluate(packer, at, (struct operand){ step->k, UINT32_MAX }, facts);
 	case BPF_AND:
@@ -109,15 +111,15 @@ static size_t evaluate(struct packer *packer, size_t at, struct operand operand,
 	size_t if_true = evaluate(packer, at + step->if_true, operand,
 				  step->code == BPF_IF_EQUAL ? &equal : facts);
 	size_t if_false = evaluate(packer, at + step->if_false, operand, facts);
-	return intern(packer, unmasked((struct decision){ operand, step->code, step->k, if_true,
-							  if_false }));
+	return intern(packer, unmasked((struct packed_test){ operand, step->code, step->k, if_true,
+							     if_false }));
 }
 
 static size_t test_word(struct packer *packer, uint32_t offset, uint32_t code, uint32_t k,
 			size_t if_true, size_t if_false)
 {
 	return intern(packer,
-		      (struct decision){ { offset, UINT32_MAX }, code, k, if_true, if_false });
+		      (struct packed_test){ { offset, UINT32_MAX }, code, k, if_true, if_false });
 }
 
 static uint32_t distance(uint32_t a, uint32_t b)
@@ -152,7 +154,7 @@ static size_t branch(struct packer *packer, const size_t *outcomes, uint32_t fir
 	return test_word(packer, NUMBER_OFFSET, BPF_IF_GREATER, split - 1, above, below);
 }
 
-static bool shares_operand(const struct decision *from, const struct decision *to)
+static bool shares_operand(const struct packed_test *from, const struct packed_test *to)
 {
 	return to->code == BPF_RETURN || !memcmp(&from->operand, &to->operand, sizeof(to->operand));
 }
@@ -162,7 +164,7 @@ static void put(struct packer *packer, struct bpf_instruction instruction)
 	packer->reversed.code[packer->reversed.length++] = instruction;
 }
 
-static uint8_t jump_to(const struct packer *packer, const struct decision *from, size_t to)
+static uint8_t jump_to(const struct packer *packer, const struct packed_test *from, size_t to)
 {
 	size_t target = shares_operand(from, &packer->decisions[to]) ? packer->test_at[to]
 								     : packer->load_at[to];
@@ -173,7 +175,7 @@ static uint8_t jump_to(const struct packer *packer, const struct decision *from,
 /* A return that is out of a jump's reach is repeated. */
 static void bring_near(struct packer *packer, size_t index)
 {
-	const struct decision *decision = &packer->decisions[index];
+	const struct packed_test *decision = &packer->decisions[index];
 	if (decision->code != BPF_RETURN ||
 	    packer->reversed.length - packer->test_at[index] < LONGEST_JUMP)
 		return;
@@ -185,7 +187,7 @@ static void bring_near(struct packer *packer, size_t index)
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void place(struct packer *packer, size_t index)
 {
-	const struct decision *decision = &packer->decisions[index];
+	const struct packed_test *decision = &packer->decisions[index];
 	struct bpf_instruction made = { .code = (uint16_t)decision->code, .k = decision->k };
 	if (packer->test_at[index])
 		return;
@@ -212,7 +214,7 @@ static void mark_loads(struct packer *packer, size_t root)
 {
 	packer->needs_load[root] = true;
 	for (size_t i = 0; i < packer->count; i++) {
-		const struct decision *from = &packer->decisions[i];
+		const struct packed_test *from = &packer->decisions[i];
 		const size_t outcomes[] = { from->if_true, from->if_false };
 		for (size_t j = 0; from->code != BPF_RETURN && j < 2; j++)
 			packer->needs_load[outcomes[j]] |=

@@ -11,7 +11,7 @@
 enum { WORD_BITS = 32, ANSWER = 1 << 16, SLOTS = 1 << 19 };
 
 /* Tests a bit; or, if `bit` is ANSWER, holds an answer in both `clear` and `set`. */
-struct node {
+struct diagram_node {
 	uint32_t bit, clear, set;
 };
 
@@ -20,19 +20,19 @@ struct accumulator {
 	uint32_t offset, mask;
 };
 
-enum question { ASK_NODE = 1, ASK_CHOICE, ASK_FIRST_FILTER, ASK_SECOND_FILTER };
+enum memo_kind { ASK_NODE = 1, ASK_CHOICE, ASK_FIRST_FILTER, ASK_SECOND_FILTER };
 
 struct memo {
 	uint32_t key[4];
 	uint32_t node; /* 0 until it is known */
 };
 
-static struct node nodes[SLOTS];
+static struct diagram_node nodes[SLOTS];
 static struct memo memos[SLOTS];
 static uint32_t node_count, memo_count;
 
 /* Where the node for a question is kept, so that none is worked out twice. */
-static uint32_t *remembered(enum question question, uint32_t a, uint32_t b, uint32_t c)
+static uint32_t *remembered(enum memo_kind question, uint32_t a, uint32_t b, uint32_t c)
 {
 	const uint32_t key[4] = { question, a, b, c };
 	uint32_t slot = (((question * 8191 + a) * 8191 + b) * 8191 + c) * 2654435761U / 8192;
@@ -51,7 +51,7 @@ static uint32_t node_of(uint32_t bit, uint32_t clear, uint32_t set)
 	uint32_t *node = remembered(ASK_NODE, bit, clear, set);
 	if (!*node) {
 		*node = ++node_count;
-		nodes[*node] = (struct node){ bit, clear, set };
+		nodes[*node] = (struct diagram_node){ bit, clear, set };
 	}
 	return *node;
 }
@@ -112,7 +112,7 @@ static uint32_t condition(const struct bpf_instruction *jump, struct accumulator
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): jumps go only forward */
-static uint32_t diagram(const struct program *filter, enum question which, size_t at,
+static uint32_t diagram(const struct program *filter, enum memo_kind which, size_t at,
 			struct accumulator word)
 {
 	build_require(at < filter->length, "a jump leaves the filter");

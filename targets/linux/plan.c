@@ -135,7 +135,7 @@ static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum 
 }
 
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-		  enum trap_level traps, struct plan *plan)
+	       enum trap_level traps, struct plan *plan)
 {
 	*plan = (struct plan){ .kernel = kernel };
 	plan->handled_fs = since(plan, 1, FS_ABI_1 & ~(FS_EXECUTE | FS_READS)) |

@@ -8,7 +8,7 @@
 #include "targets/macos/sbpl.h"
 #include "policy/pattern.h"
 
-struct layer {
+struct read_layer {
 	struct area area;
 	bool allow;
 	bool roaming; /* it can match at more than one depth */
@@ -17,15 +17,16 @@ struct layer {
 	size_t serial;
 };
 
-struct layers {
-	struct layer *items;
+struct read_layers {
+	struct read_layer *items;
 	size_t count;
 };
 
 struct reads {
 	struct sbpl *sbpl;
-	struct layers concrete, globs;
-	struct layers allows, denials; /* numbered in the order in which they override each other */
+	struct read_layers concrete, globs;
+	struct read_layers allows,
+		denials; /* numbered in the order in which they override each other */
 	bool told_of_nesting;
 };
 
@@ -44,9 +45,9 @@ static bool is_deep(const char *name)
 	return !strcmp(name, "**");
 }
 
-static void add_layer(struct arena *arena, struct layers *layers, struct area area, bool allow)
+static void add_layer(struct arena *arena, struct read_layers *layers, struct area area, bool allow)
 {
-	struct layer layer = { .area = area, .allow = allow, .serial = layers->count };
+	struct read_layer layer = { .area = area, .allow = allow, .serial = layers->count };
 	struct strings names = split_names(arena, area.pattern);
 	layer.depth = split_names(arena, area.path).count;
 	for (size_t i = 0; i < names.count; i++) {
@@ -58,7 +59,7 @@ static void add_layer(struct arena *arena, struct layers *layers, struct area ar
 }
 
 /* Where a glob's depth is open, the denial is taken to be the deeper. */
-static size_t order_of(const struct layer *layer)
+static size_t order_of(const struct read_layer *layer)
 {
 	if (layer->roaming && !layer->allow)
 		return SIZE_MAX;
@@ -68,13 +69,13 @@ static size_t order_of(const struct layer *layer)
 
 static int compare_layers(const void *left, const void *right)
 {
-	const struct layer *a = left, *b = right;
+	const struct read_layer *a = left, *b = right;
 	if (order_of(a) != order_of(b))
 		return order_of(a) < order_of(b) ? -1 : 1;
 	return a->serial < b->serial ? -1 : 1;
 }
 
-static void sort_layers(struct layers layers)
+static void sort_layers(struct read_layers layers)
 {
 	if (layers.count)
 		qsort(layers.items, layers.count, sizeof(*layers.items), compare_layers);
@@ -111,7 +112,7 @@ static const char *rest_of_pattern(struct arena *arena, struct strings pattern, 
 	return needs_a_name ? rest.data : "*/**";
 }
 
-static void add_beneath(struct arena *arena, struct layers *out, const struct layer *glob,
+static void add_beneath(struct arena *arena, struct read_layers *out, const struct read_layer *glob,
 			const char *folder)
 {
 	const char *between = path_after(folder, glob->area.path);
@@ -131,7 +132,8 @@ static void add_beneath(struct arena *arena, struct layers *out, const struct la
 	}
 }
 
-static void note_nesting(struct reads *reads, const struct layer *allow, const struct layer *deny)
+static void note_nesting(struct reads *reads, const struct read_layer *allow,
+			 const struct read_layer *deny)
 {
 	struct sbpl *sbpl = reads->sbpl;
 	if (reads->told_of_nesting || allow->sticky || deny->sticky)
@@ -146,11 +148,11 @@ static void note_nesting(struct reads *reads, const struct layer *allow, const s
 }
 
 /* Whether some allow could match deeper than a denial that is ordered after it. */
-static bool order_is_unsure(struct reads *reads, struct layers globs)
+static bool order_is_unsure(struct reads *reads, struct read_layers globs)
 {
 	bool unsure = false;
-	for (const struct layer *a = globs.items; a < globs.items + globs.count; a++)
-		for (const struct layer *d = a; a->allow && d < globs.items + globs.count; d++)
+	for (const struct read_layer *a = globs.items; a < globs.items + globs.count; a++)
+		for (const struct read_layer *d = a; a->allow && d < globs.items + globs.count; d++)
 			if (!d->allow && (a->roaming || d->roaming) &&
 			    paths_overlap_folded(a->area.path, d->area.path)) {
 				note_nesting(reads, a, d);
@@ -161,12 +163,13 @@ static bool order_is_unsure(struct reads *reads, struct layers globs)
 
 static void append(struct reads *reads, struct area area, bool allow)
 {
-	struct layers *list = allow ? &reads->allows : &reads->denials;
-	struct layer layer = { .area = area, .serial = reads->allows.count + reads->denials.count };
+	struct read_layers *list = allow ? &reads->allows : &reads->denials;
+	struct read_layer layer = { .area = area,
+				    .serial = reads->allows.count + reads->denials.count };
 	*arena_push(reads->sbpl->arena, list->items, list->count) = layer;
 }
 
-static void append_all_alone(struct reads *reads, struct layers globs, bool allow)
+static void append_all_alone(struct reads *reads, struct read_layers globs, bool allow)
 {
 	for (size_t i = 0; i < globs.count; i++) {
 		struct area area = globs.items[i].area;
@@ -176,7 +179,7 @@ static void append_all_alone(struct reads *reads, struct layers globs, bool allo
 	}
 }
 
-static void append_globs(struct reads *reads, struct layers globs, bool allowed_so_far)
+static void append_globs(struct reads *reads, struct read_layers globs, bool allowed_so_far)
 {
 	bool differs = false;
 	sort_layers(globs);
@@ -198,8 +201,8 @@ static void order_rules(struct reads *reads)
 	append_globs(reads, reads->globs, true);
 	sort_layers(reads->concrete);
 	for (size_t i = 0; i < reads->concrete.count; i++) {
-		const struct layer *layer = &reads->concrete.items[i];
-		struct layers beneath = { 0 };
+		const struct read_layer *layer = &reads->concrete.items[i];
+		struct read_layers beneath = { 0 };
 		for (size_t j = 0; j < reads->globs.count; j++)
 			add_beneath(arena, &beneath, &reads->globs.items[j], layer->area.path);
 		append(reads, layer->area, layer->allow);
@@ -226,7 +229,7 @@ static void append_overrides(struct reads *reads)
 		 "the root folder can be listed, because no program starts otherwise");
 }
 
-static bool overrides(const struct layer *allow, const struct layer *deny)
+static bool overrides(const struct read_layer *allow, const struct read_layer *deny)
 {
 	if (allow->serial < deny->serial)
 		return false;
@@ -244,7 +247,7 @@ static void write_denials(struct reads *reads)
 	struct sbpl *sbpl = reads->sbpl;
 	struct strings filters = { 0 };
 	for (size_t i = 0; i < reads->denials.count; i++) {
-		const struct layer *deny = &reads->denials.items[i];
+		const struct read_layer *deny = &reads->denials.items[i];
 		struct strings denied = { 0 }, exceptions = { 0 };
 		sbpl_add_filter(sbpl, &denied, deny->area);
 		for (size_t j = 0; j < reads->allows.count; j++)

@@ -28,15 +28,15 @@ struct sids sids_binary(struct arena *arena, struct strings texts)
 	return sids;
 }
 
-void access_pin(struct access *access)
+void access_pin(struct acl_access *access)
 {
 	access->self.allow &= ~(uint32_t)MASK_DELETE;
 	access->self.deny |= MASK_DENY_RENAME;
 }
 
-struct access access_of_existing(struct rights rights)
+struct acl_access access_of_existing(struct rights rights)
 {
-	struct access access = { rights, rights };
+	struct acl_access access = { rights, rights };
 	/* Under another name, the next run would make it readable. */
 	if ((rights.allow & MASK_DELETE) && (rights.deny & MASK_READ_DATA))
 		access_pin(&access);
@@ -53,13 +53,13 @@ static size_t add_aces(struct ace *aces, bool deny, uint32_t self, uint32_t belo
 	return count;
 }
 
-size_t access_aces(const struct access *access, struct ace aces[MOST_ACES])
+size_t access_aces(const struct acl_access *access, struct ace aces[MOST_ACES])
 {
 	size_t denials = add_aces(aces, true, access->self.deny, access->below.deny);
 	return denials + add_aces(aces + denials, false, access->self.allow, access->below.allow);
 }
 
-bool access_equal(const struct access *a, const struct access *b)
+bool access_equal(const struct acl_access *a, const struct acl_access *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
@@ -121,10 +121,10 @@ static void add_rights(struct rights *rights, struct bytes ace)
 		rights->allow |= mask;
 }
 
-bool acl_access(struct bytes acl, struct sids sids, struct access *access)
+bool acl_access(struct bytes acl, struct sids sids, struct acl_access *access)
 {
 	struct ace_reader reader;
-	*access = (struct access){ 0 };
+	*access = (struct acl_access){ 0 };
 	if (!reader_start(&reader, acl))
 		return false;
 	for (struct bytes ace; reader_next(&reader, &ace);) {
@@ -148,7 +148,7 @@ static void write_ace(struct acl_writer *writer, const struct ace *ace, struct b
 	writer->count++;
 }
 
-static void write_ours(struct acl_writer *writer, struct sids sids, const struct access *access,
+static void write_ours(struct acl_writer *writer, struct sids sids, const struct acl_access *access,
 		       bool deny)
 {
 	struct ace aces[MOST_ACES];
@@ -189,7 +189,7 @@ static bool finish(struct acl_writer *writer, const struct ace_reader *reader, s
 }
 
 bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
-		 const struct access *access, struct bytes *changed)
+		 const struct acl_access *access, struct bytes *changed)
 {
 	struct ace_reader reader;
 	if (!reader_start(&reader, acl))

@@ -28,7 +28,7 @@ struct rights {
 };
 
 /* What one SID has on an object, and what a folder's new entries inherit. */
-struct access {
+struct acl_access {
 	struct rights self, below;
 };
 
@@ -47,18 +47,18 @@ struct sids {
 struct sids sids_binary(struct arena *arena, struct strings texts);
 
 /* Takes away the right to rename or delete the object itself. */
-void access_pin(struct access *access);
+void access_pin(struct acl_access *access);
 /* What an object that is there at launch gets from the rights that hold at its path. */
-struct access access_of_existing(struct rights rights);
+struct acl_access access_of_existing(struct rights rights);
 /* Denials come first. Returns how many there are. */
-size_t access_aces(const struct access *access, struct ace aces[MOST_ACES]);
-bool access_equal(const struct access *a, const struct access *b);
+size_t access_aces(const struct acl_access *access, struct ace aces[MOST_ACES]);
+bool access_equal(const struct acl_access *a, const struct acl_access *b);
 
 /* All that the ACL's ACEs for these SIDs say. False if it is malformed. */
-bool acl_access(struct bytes acl, struct sids sids, struct access *access);
+bool acl_access(struct bytes acl, struct sids sids, struct acl_access *access);
 /* Gives each SID exactly this access. False if the ACL is malformed or would be too large. */
 bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
-		 const struct access *access, struct bytes *changed);
+		 const struct acl_access *access, struct bytes *changed);
 
 /*
  * Adds or removes one ACE by which a SID can change the DACLs of a folder's future entries. Each run

@@ -28,7 +28,7 @@ static struct strings entry_aces(struct arena *arena, const struct acl_entry *en
 	return texts;
 }
 
-static const char *token_name(const struct identity *identity)
+static const char *token_name(const struct run_identity *identity)
 {
 	if (identity->target != TARGET_WINDOWS)
 		return "writeRestricted";
@@ -84,7 +84,7 @@ static void add_rules(struct text *out, const char *key, const struct rule_list 
 
 void windows_describe_json(struct text *out, const char *key, const struct windows_view *view)
 {
-	const struct identity *identity = &view->identity;
+	const struct run_identity *identity = &view->identity;
 	json_begin_object(out, key);
 	json_string(out, "implementation", windows_mechanism(identity->target));
 	json_string(out, "token", token_name(identity));

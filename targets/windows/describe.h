@@ -7,7 +7,7 @@
 /* The plan of acl_emitter. */
 struct windows_view {
 	const struct policy *policy;
-	struct identity identity;
+	struct run_identity identity;
 	struct acl_plan plan;
 };
 

@@ -104,7 +104,7 @@ struct strings identity_trustees(struct arena *arena, enum target_id target, con
 	return trustees;
 }
 
-static struct strings ambient_sids(struct arena *arena, const struct identity *identity)
+static struct strings ambient_sids(struct arena *arena, const struct run_identity *identity)
 {
 	struct strings sids = { 0 };
 	bool container = identity->target == TARGET_WINDOWS;
@@ -116,13 +116,13 @@ static struct strings ambient_sids(struct arena *arena, const struct identity *i
 	return sids;
 }
 
-struct identity identity_make(struct arena *arena, const struct artifact *artifact,
-			      const char *name, const char *account_sid)
+struct run_identity identity_make(struct arena *arena, const struct artifact *artifact,
+				  const char *name, const char *account_sid)
 {
 	/* Users, Authenticated Users and Interactive */
 	static const char *const groups[] = { "S-1-5-32-545", "S-1-5-11", "S-1-5-4" };
 	struct records compiled = records_parse(arena, artifact->compiled);
-	struct identity identity = {
+	struct run_identity identity = {
 		.target = artifact->target,
 		.name = name,
 		.account_sid = account_sid,

@@ -20,8 +20,8 @@ struct planner {
 	struct failure *failure;
 };
 
-struct node {
-	struct node *parent;
+struct acl_node {
+	struct acl_node *parent;
 	const char *path;
 	enum entry_type type;
 	unsigned depth;
@@ -38,8 +38,8 @@ bool rule_opens_drive(const struct bound_rule *rule)
 	       winpath_is_top(rule->path);
 }
 
-static void add_entry(struct planner *planner, const struct node *node, enum scope scope,
-		      struct access access)
+static void add_entry(struct planner *planner, const struct acl_node *node, enum scope scope,
+		      struct acl_access access)
 {
 	struct acl_plan *plan = planner->plan;
 	if (node->type != ENTRY_FOLDER)
@@ -49,16 +49,16 @@ static void add_entry(struct planner *planner, const struct node *node, enum sco
 }
 
 /* Tools look at every folder above a file to find its real path. */
-static void add_passages(struct planner *planner, struct node *folder)
+static void add_passages(struct planner *planner, struct acl_node *folder)
 {
 	if (!folder->parent || folder->passable)
 		return;
 	add_passages(planner, folder->parent);
 	folder->passable = true;
-	add_entry(planner, folder, SCOPE_PASSAGE, (struct access){ .self.allow = MASK_PASS });
+	add_entry(planner, folder, SCOPE_PASSAGE, (struct acl_access){ .self.allow = MASK_PASS });
 }
 
-static struct rights rights_at(const struct planner *planner, const struct node *node)
+static struct rights rights_at(const struct planner *planner, const struct acl_node *node)
 {
 	struct rights rights = { .allow = MASK_STAT };
 	if (node->write.allowed)
@@ -72,15 +72,15 @@ static struct rights rights_at(const struct planner *planner, const struct node 
 	return rights;
 }
 
-static void plan_tree(struct planner *planner, struct node *node)
+static void plan_tree(struct planner *planner, struct acl_node *node)
 {
 	struct rights rights = rights_at(planner, node);
-	struct access access = access_of_existing(rights);
+	struct acl_access access = access_of_existing(rights);
 	/* A folder that holds a denied path keeps its name, or another could take its place. */
 	if (node->write.allowed && node->type == ENTRY_FOLDER &&
 	    cursor_denial_below(planner->policy.matcher, &node->cursor))
 		access_pin(&access);
-	struct access inherited = access_of_existing(node->below);
+	struct acl_access inherited = access_of_existing(node->below);
 	if (!node->granted && !planner->writes_only)
 		add_passages(planner, node->parent);
 	if (!node->granted || !access_equal(&access, &inherited))
@@ -99,7 +99,7 @@ static bool names_path(const struct bound_rule *rule, const char *path)
 	return rule && !rule->pattern && winpath_equal(rule->path, path);
 }
 
-static void plan_guard(struct planner *planner, struct node *node)
+static void plan_guard(struct planner *planner, struct acl_node *node)
 {
 	uint32_t deny = 0;
 	if (newly_denied(node->read, node->parent->read) ||
@@ -110,10 +110,10 @@ static void plan_guard(struct planner *planner, struct node *node)
 	if (!deny || winpath_is_top(node->path))
 		return;
 	node->below.deny |= deny;
-	add_entry(planner, node, SCOPE_GUARD, (struct access){ node->below, node->below });
+	add_entry(planner, node, SCOPE_GUARD, (struct acl_access){ node->below, node->below });
 }
 
-static void plan_node(struct planner *planner, struct node *node)
+static void plan_node(struct planner *planner, struct acl_node *node)
 {
 	node->read = cursor_decide(&planner->policy, &node->cursor, OP_READ);
 	node->write = cursor_decide(&planner->policy, &node->cursor, OP_WRITE);
@@ -125,7 +125,7 @@ static void plan_node(struct planner *planner, struct node *node)
 }
 
 /* The kinds of glob that are worth a look at every name in this folder. */
-static unsigned kinds_worth_listing(const struct planner *planner, const struct node *node)
+static unsigned kinds_worth_listing(const struct planner *planner, const struct acl_node *node)
 {
 	const struct cursor *cursor = &node->cursor;
 	unsigned kinds = 0;
@@ -156,7 +156,7 @@ static enum entry_type type_at(const struct planner *planner, const char *path)
 	return entry.fixed ? ENTRY_MISSING : entry.type;
 }
 
-static struct listing named_children(const struct planner *planner, const struct node *node)
+static struct listing named_children(const struct planner *planner, const struct acl_node *node)
 {
 	struct arena *arena = planner->arena;
 	struct listing children = { 0 };
@@ -185,7 +185,7 @@ static void add_listed(struct arena *arena, struct listing *children, struct lis
 			*arena_push(arena, children->items, children->count) = listed.items[i];
 }
 
-static bool find_children(struct planner *planner, const struct node *node,
+static bool find_children(struct planner *planner, const struct acl_node *node,
 			  struct listing *children)
 {
 	const struct place *place = &planner->policy.place;
@@ -202,7 +202,7 @@ static bool find_children(struct planner *planner, const struct node *node,
 	return true;
 }
 
-static bool plan_children(struct planner *planner, struct node *node)
+static bool plan_children(struct planner *planner, struct acl_node *node)
 {
 	struct listing children;
 	if (node->depth > DEEPEST)
@@ -212,7 +212,7 @@ static bool plan_children(struct planner *planner, struct node *node)
 		return false;
 	for (size_t i = 0; i < children.count; i++) {
 		const char *name = children.items[i].name;
-		struct node child = {
+		struct acl_node child = {
 			.parent = node,
 			.path = winpath_join(planner->arena, node->path, name),
 			.type = children.items[i].type,
@@ -271,7 +271,8 @@ bool acl_plan_make(struct arena *arena, enum target_id target, const struct poli
 		.plan = plan,
 		.failure = failure,
 	};
-	struct node top = { .path = "/", .cursor = cursor_at(arena, planner.policy.matcher, "/") };
+	struct acl_node top = { .path = "/",
+				.cursor = cursor_at(arena, planner.policy.matcher, "/") };
 	top.read = cursor_decide(&planner.policy, &top.cursor, OP_READ);
 	top.write = cursor_decide(&planner.policy, &top.cursor, OP_WRITE);
 	if (!plan_children(&planner, &top))

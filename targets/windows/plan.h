@@ -19,7 +19,7 @@ enum scope {
 struct acl_entry {
 	const char *path;
 	enum scope scope;
-	struct access access;
+	struct acl_access access;
 };
 
 struct rule_list {
@@ -28,7 +28,7 @@ struct rule_list {
 };
 
 /* Who the ACEs are for. */
-struct identity {
+struct run_identity {
 	enum target_id target;
 	const char *name;        /* of this run; an AppContainer's profile has it too */
 	const char *sid;         /* the package's, or the one that restricts the token's writes */
@@ -58,8 +58,8 @@ bool windows_supports(enum target_id target, const struct ir *ir, struct failure
 /* An artifact's compiled form: the capability SIDs of its token, as records. */
 struct bytes windows_compile(struct arena *arena, enum target_id target, const struct ir *ir);
 
-struct identity identity_make(struct arena *arena, const struct artifact *artifact,
-			      const char *name, const char *account_sid);
+struct run_identity identity_make(struct arena *arena, const struct artifact *artifact,
+				  const char *name, const char *account_sid);
 struct strings identity_trustees(struct arena *arena, enum target_id target, const char *name,
 				 const char *account_sid);
 

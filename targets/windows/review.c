@@ -6,7 +6,7 @@
 #include "policy/citation.h"
 #include "targets/windows/path.h"
 
-struct review {
+struct acl_review {
 	struct arena *arena;
 	const struct policy *policy;
 	struct acl_plan *plan;
@@ -57,7 +57,7 @@ static const char *described(struct arena *arena, const struct bound_rule *rule)
 	return text_string(&out);
 }
 
-static void report_unenforced(struct review *review, const struct bound_rule *rule)
+static void report_unenforced(struct acl_review *review, const struct bound_rule *rule)
 {
 	struct arena *arena = review->arena;
 	add_rule(arena, &review->plan->unenforced, rule);
@@ -76,7 +76,7 @@ static void report_unenforced(struct review *review, const struct bound_rule *ru
 	gaps_add(arena, &review->plan->gaps, !(rule->pattern && is_about_reads(rule->kind)), text);
 }
 
-static void review_glob(struct review *review, const struct bound_rule *rule, uint32_t right)
+static void review_glob(struct acl_review *review, const struct bound_rule *rule, uint32_t right)
 {
 	struct acl_plan *plan = review->plan;
 	if (is_allowance(rule->kind))
@@ -85,7 +85,7 @@ static void review_glob(struct review *review, const struct bound_rule *rule, ui
 		report_unenforced(review, rule);
 }
 
-static void review_missing(struct review *review, const struct bound_rule *rule, uint32_t right)
+static void review_missing(struct acl_review *review, const struct bound_rule *rule, uint32_t right)
 {
 	bool granted = inherits(review->plan, rule->path, right);
 	bool allowed = policy_decide(review->policy, right == MASK_READ_DATA ? OP_READ : OP_WRITE,
@@ -97,7 +97,7 @@ static void review_missing(struct review *review, const struct bound_rule *rule,
 		report_unenforced(review, rule);
 }
 
-static void review_rule(struct review *review, const struct bound_rule *rule)
+static void review_rule(struct acl_review *review, const struct bound_rule *rule)
 {
 	uint32_t right = is_about_reads(rule->kind) ? MASK_READ_DATA : MASK_WRITE_DATA;
 	if (rule->pattern)
@@ -106,7 +106,7 @@ static void review_rule(struct review *review, const struct bound_rule *rule)
 		review_missing(review, rule, right);
 }
 
-static void review_rules(struct review *review, enum target_id target)
+static void review_rules(struct acl_review *review, enum target_id target)
 {
 	struct arena *arena = review->arena;
 	for (size_t i = 0; i < review->policy->rule_count; i++) {
@@ -163,7 +163,7 @@ static void review_token(struct arena *arena, enum target_id target, const struc
 void acl_plan_review(struct arena *arena, enum target_id target, const struct policy *policy,
 		     struct acl_plan *plan)
 {
-	struct review review = { .arena = arena, .policy = policy, .plan = plan };
+	struct acl_review review = { .arena = arena, .policy = policy, .plan = plan };
 	const struct network *network = &policy->ir->network;
 	review_rules(&review, target);
 	review_token(arena, target, policy, &plan->gaps);

@@ -54,11 +54,11 @@ class Work:
 
 
 WORKS = [
-    Work("launch", "launch true, landstrip-exec", ["true"], 400, lines(0),
+    Work("launch", "launch true, landstrip-exec", ["true"], 1000, lines(0),
          program="landstrip-exec"),
-    Work("launch", "from JSON, static build", ["true"], 400, lines(0),
+    Work("launch", "from JSON, static build", ["true"], 1000, lines(0),
          program="bench-static/bin/landstrip"),
-    Work("launch", "from JSON, shared libraries", ["true"], 400, lines(0)),
+    Work("launch", "from JSON, default build", ["true"], 1000, lines(0)),
     Work("grep", "grep -r", GREP, 15, lines(FOLDERS)),
     Work("rg", "rg, two threads", ["rg", "-j2", "needle", "tree"], 15, lines(FOLDERS)),
     Work("query", "grep -r, query socket", GREP, 15, lines(FOLDERS), query_socket=True),

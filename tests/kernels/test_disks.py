@@ -16,7 +16,8 @@ def as_user_with_dev(box, setup):
               f'mount -nt tmpfs -o mode=755 mock /dev; cd /dev; mknod -m 666 null c 1 3; {setup}\n'
               'cd "$OLDPWD"; exec "$@"', "sh",
               need("setpriv"), f"--reuid={USER}", f"--regid={USER}", f"--groups={GROUP}"]
-    if box.bare("unshare", "-m", "sh", "-ec", "mount -nt tmpfs mock /dev; mknod /dev/a c 1 3").status:
+    trial = "mount -nt tmpfs mock /dev; mknod /dev/null c 1 3"
+    if box.bare("unshare", "-m", "sh", "-ec", trial).status:
         pytest.skip("cannot make a mount namespace with devices")
     box.launcher(POLICY)
     box.bare("chmod", "-R", "a+rwX", box.root).ok()
@@ -42,7 +43,8 @@ def test_a_dev_that_cannot_be_listed_stops_the_launch(box):
 
 
 def failing(box, call, path, error):
-    return [need("strace"), "-o", box.out / "trace", "-P", path, "-e", f"inject={call}:error={error}"]
+    return [need("strace"), "-o", box.out / "trace", "-P", path,
+            "-e", f"inject={call}:error={error}"]
 
 
 def test_a_listing_of_dev_that_breaks_off_stops_the_launch(box):

@@ -136,7 +136,7 @@ static os_error inspect(struct arena *arena, const struct os_child *child,
 			struct token_facts *facts)
 {
 	const struct child_request *request = child->process;
-	const struct identity *identity = &request->identity;
+	const struct run_identity *identity = &request->identity;
 	*facts = (struct token_facts){ .user = FAKE_USER };
 	if (has_quirk("closed token"))
 		return OS_DENIED;

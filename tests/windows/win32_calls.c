@@ -88,7 +88,7 @@ static void dacl_round_trip(const char *probe)
 	(void)probe;
 	const char *sid = sid_of_package(&arena, "landstrip.test");
 	struct sids sids = sids_binary(&arena, (struct strings){ &sid, 1 });
-	const struct access access = { .self = { .allow = 0x1, .deny = 0x2 } };
+	const struct acl_access access = { .self = { .allow = 0x1, .deny = 0x2 } };
 	SECURITY_ATTRIBUTES attributes = { .nLength = sizeof(attributes) };
 	CHECK(win32_descriptor("D:(A;;0x1f0003;;;WD)", &attributes.lpSecurityDescriptor, NULL) ==
 	      OS_OK);
@@ -125,7 +125,7 @@ static void job_kills_descendants(const char *probe)
 	struct failure failure;
 	const struct loader loader = { &arena, &win32_os, "", &failure };
 	const struct child_request request = { .line = { probe, "probe leave" } };
-	struct child child;
+	struct windows_child child;
 	uint32_t status = 1;
 	HANDLE reader;
 	HANDLE writer;
@@ -145,7 +145,7 @@ static uint32_t status_of(const struct child_request *request)
 {
 	struct failure failure;
 	const struct loader loader = { &arena, &win32_os, "", &failure };
-	struct child child;
+	struct windows_child child;
 	uint32_t status = 1;
 	CHECK(child_prepare(&loader, request, &child) && child_resume(&loader, &child));
 	CHECK(child_wait(&loader, &child, &status) && child_end(&loader, &child));
