@@ -2,6 +2,7 @@
  * A configuration as a flat list of settings, one for each scalar or list entry. Layers then merge
  * by concatenation, and a project's settings can be approved one by one.
  */
+import schema from "./policy.schema.json" with { type: "json" };
 
 export type Value = string | number | boolean;
 
@@ -15,42 +16,33 @@ export interface Setting {
 
 export type Policy = Record<string, unknown>;
 
-const POLICY_SECTIONS = ["filesystem", "network", "environment", "windows"];
-
-const DENYING_LISTS = [
-  "filesystem.denyRead",
-  "filesystem.denyWrite",
-  "filesystem.denyReadAlways",
-  "filesystem.denyWriteAlways",
-  "network.deniedDomains",
-  "environment.deny",
-];
-
-const ALLOWING_LISTS = [
-  "filesystem.allowRead",
-  "filesystem.allowWrite",
-  "filesystem.denyWriteExcept",
-  "network.allowedDomains",
-  "network.allowUnixSockets",
-  "environment.allow",
-];
-
-const STRICTEST = new Map<string, Value>([
-  ["enabled", true],
-  ["network.allowNetwork", false],
-  ["network.allowLocalBinding", false],
-  ["network.allowAllUnixSockets", false],
-  ["windows.appContainerMode", "lpac"],
-  ["windows.allowLoopback", false],
-]);
-
-export function isList(key: string): boolean {
-  return DENYING_LISTS.includes(key) || ALLOWING_LISTS.includes(key);
+/** What the schema says about one key. The build writes it from the compiler's table of keys. */
+interface KeyFacts {
+  "x-list"?: boolean;
+  /** "more" if each added entry tightens the policy, "fewer" if each one loosens it. */
+  "x-stricter"?: string;
+  "x-strictest"?: Value;
 }
 
-/** A key that this release does not know counts as loosening. */
+const TOP_LEVEL = schema.properties as Record<string, { properties?: Record<string, KeyFacts> }>;
+
+const POLICY_SECTIONS = Object.keys(TOP_LEVEL).filter((name) => TOP_LEVEL[name]?.properties);
+
+const KEYS = new Map<string, KeyFacts>([["enabled", { "x-strictest": true }]]);
+for (const section of POLICY_SECTIONS) {
+  for (const [name, facts] of Object.entries(TOP_LEVEL[section]?.properties ?? {})) {
+    KEYS.set(`${section}.${name}`, facts);
+  }
+}
+
+export function isList(key: string): boolean {
+  return KEYS.get(key)?.["x-list"] === true;
+}
+
+/** A key with no stated direction, or one that this release does not know, counts as loosening. */
 export function tightens({ key, value }: Setting): boolean {
-  return DENYING_LISTS.includes(key) || STRICTEST.get(key) === value;
+  const facts = KEYS.get(key);
+  return facts?.["x-stricter"] === "more" || facts?.["x-strictest"] === value;
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

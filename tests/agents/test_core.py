@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -51,6 +52,7 @@ class Core:
 
 @pytest.fixture(scope="module")
 def driver():
+    shutil.copy(BUILD / "policy.schema.json", SOURCE / "integrations/core")
     env = {"PATH": os.environ["PATH"], "LANDSTRIP_BINARY": str(BUILD / "landstrip")}
     with subprocess.Popen(["node", SOURCE / "tests/agents/core-driver.js"], env=env, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, TIMEOUT, wait_until
+from harness import BUILD, SOURCE, TIMEOUT, wait_until
 
 pytestmark = pytest.mark.heavy
 
@@ -91,7 +91,7 @@ def test_the_manuals_example_answers_a_query(installed):
 def test_packing_names_what_it_could_not_build(tarballs, tmp_path, strict):
     (tmp_path / ".work").mkdir()
     run(tmp_path, "cp", "-a", tarballs[0].parent / ".work/sources", ".work", check=True)
-    done = run(tmp_path, SOURCE / "integrations/pack", "0.0.1", ".", "plan9-mips",
-               env={"PACKAGE_STRICT": strict})
+    done = run(tmp_path, SOURCE / "integrations/pack", "0.0.1", BUILD / "policy.schema.json", ".",
+               "plan9-mips", env={"PACKAGE_STRICT": strict})
     assert "could not build plan9-mips" in done.stderr and done.returncode == int(strict)
     assert (tmp_path / "pi-landstrip-0.0.1.tgz").exists()
