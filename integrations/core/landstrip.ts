@@ -51,8 +51,13 @@ async function inTurn<T>(inspect: () => Promise<T>): Promise<T> {
   }
 }
 
-export function isFinal(verdict: Pick<Verdict, "final" | "rule">): boolean {
-  return verdict.final === true || /^(mode |built-in)/.test(verdict.rule?.origin ?? "");
+/**
+ * Whether a denial stands without asking the user. No entry lifts a rule that landstrip added
+ * itself, such as the guard on git's hooks. The exception is the rule on sockets that start
+ * processes outside, such as Docker's: naming the socket opens it, so that is the user's choice.
+ */
+export function isFinal({ final, rule }: Pick<Verdict, "final" | "rule">): boolean {
+  return final === true || (rule?.builtIn === true && rule.key !== "denyUnixSockets");
 }
 
 function parseDocument(text: string): Record<string, unknown> {

@@ -10,6 +10,8 @@ export interface TrapRule {
   key: string;
   entry: string;
   origin: string;
+  /** landstrip added the rule itself, so no policy file holds it. */
+  builtIn?: boolean;
 }
 
 interface Denial {

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 
 import { Call } from "../../integrations/core/call.ts";
 import { protections } from "../../integrations/core/defaults.ts";
-import { Landstrip } from "../../integrations/core/landstrip.ts";
+import { isFinal, Landstrip } from "../../integrations/core/landstrip.ts";
 import { Retries } from "../../integrations/core/retry.ts";
 import { Sandbox } from "../../integrations/core/sandbox.ts";
 import { listable } from "../../integrations/core/search.ts";
@@ -79,6 +79,7 @@ const steps = {
   protectedWithPackage,
   explainAtOnce,
   retryAfter,
+  isFinal,
   layers: () => sandbox.config.layers(),
   openCodeRead: (filePath) => new FileTools(sandbox, "/").check("read", "1", { filePath }),
   require: async (operation, path) => (await begin()).require(operation, path),

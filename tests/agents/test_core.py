@@ -193,6 +193,45 @@ def test_a_project_entry_that_is_where_it_says_is_shown_plainly(core):
     assert core.dialogs == ["\n".join(f"filesystem.allowRead: {entry}" for entry in entries)]
 
 
+def explain(core, policy_name, policy, *question):
+    """The binary's verdict under a policy file of that name."""
+    (core.project / policy_name).write_text(json.dumps(policy))
+    command = [BUILD / "landstrip", "policy", "explain", "--mode", "workspace-write",
+               "--policy-format", "json", "-p", policy_name, *question]
+    return json.loads(subprocess.run(command, cwd=core.project, stdout=subprocess.PIPE).stdout)
+
+
+@pytest.mark.parametrize("name", ["plain", "mode workspace-write", "built-in"])
+def test_the_name_of_a_file_or_entry_makes_no_denial_final(core, name):
+    policy = {"filesystem": {"denyWrite": [f"{name}.txt"]}}
+    verdict = explain(core, name, policy, "write", f"{name}.txt")
+    assert not verdict["allowed"] and verdict["rule"]["origin"].startswith(name)
+    assert not core.step("isFinal", verdict)
+
+    core.outside("mkdir .pi")
+    (core.project / ".pi/sandbox.json").write_text(json.dumps(policy))
+    core.start("Allow once")
+    core.step("require", "write", core.project / f"{name}.txt")
+    assert len(core.dialogs) == 1
+
+
+def test_a_guard_on_git_opens_no_dialog(core):
+    core.outside("git init -q; git config core.hooksPath checks; mkdir checks")
+    verdict = explain(core, "policy", {}, "write", "checks/pre-commit")
+    assert verdict["rule"]["builtIn"] and not verdict["final"]
+    core.start("Allow once")
+    with pytest.raises(Refused, match="The sandbox denies"):
+        core.step("require", "write", core.project / "checks/pre-commit")
+    assert not core.dialogs
+
+
+def test_a_socket_that_starts_processes_is_left_to_the_user(core):
+    policy = {"network": {"allowAllUnixSockets": True}}
+    verdict = explain(core, "policy", policy, "connect", core.project / "docker.sock")
+    assert not verdict["allowed"] and verdict["rule"]["builtIn"]
+    assert not core.step("isFinal", verdict)
+
+
 def test_released_configuration_and_approvals_open_whole(core):
     """The extensions of 1.0.0 wrote these files, with HOME at /tmp/home. Never regenerate them."""
     def released(name):
