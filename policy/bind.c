@@ -172,6 +172,8 @@ static bool make_place_real(struct arena *arena, struct place *place, struct fai
 /* Only workspace-only brings rules under its own name. */
 static const char *mode_of(const struct ir *ir)
 {
+	if (!ir->git_workspace)
+		return "filesystem.guardGit";
 	for (size_t i = 0; i < ir->rule_count; i++)
 		if (!strcmp(ir->rules[i].origin.source ? ir->rules[i].origin.source : "", ORIGIN_WORKSPACE_ONLY))
 			return ORIGIN_WORKSPACE_ONLY;
@@ -187,7 +189,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 
 	struct rule *git = NULL;
 	size_t git_count = 0;
-	if (ir->git_workspace)
+	if (ir->git_workspace || ir->guard_git)
 		workspace_rules(arena, &policy->place, mode_of(ir), &git, &git_count);
 
 	struct binder binder = { .arena = arena, .policy = policy };

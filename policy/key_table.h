@@ -66,6 +66,8 @@
 #define OTHER_KEYS(KEY) \
 	KEY(private_temp, SWITCH, "filesystem.privateTemp", NEITHER, \
 	    "Give a command that may write a private TMPDIR.", .initial = 1, .witnessed = true) \
+	KEY(guard_git, SWITCH, "filesystem.guardGit", MORE, \
+	    "Keep git from being made to run code. The workspace modes imply it.") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \
