@@ -1,5 +1,6 @@
 #include "broker/supervisor/caller.h"
 
+#include <stdatomic.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/reply.h"
 
-enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, CALLER_SLOTS = 32 };
+enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, MOST_KEPT = 32 };
 
 #define OVERRIDES                                                                                  \
 	(CAPABILITY_BIT(CHOWN) | CAPABILITY_BIT(DAC_OVERRIDE) | CAPABILITY_BIT(FOWNER) |           \
@@ -23,6 +24,13 @@ enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, CALLER_SLOTS = 32 };
 struct caller {
 	pid_t tid;
 	int proc, status, pidfd;
+	bool kept; /* or else it lasts for one call */
+	atomic_bool borrowed;
+};
+
+struct callers {
+	size_t count;
+	struct caller kept[MOST_KEPT];
 };
 
 static const char unreadable[] =
@@ -31,11 +39,13 @@ static const char uncopyable[] =
 	"its descriptors cannot be copied: it is not dumpable, or pidfd_getfd is blocked (in a "
 	"container, add the SYS_PTRACE capability)";
 
-void callers_init(struct supervisor *supervisor)
+void callers_init(struct supervisor *supervisor, size_t most)
 {
-	supervisor->callers = arena_array(supervisor->lasting, struct caller, CALLER_SLOTS);
-	for (size_t i = 0; i < CALLER_SLOTS; i++)
-		supervisor->callers[i] = (struct caller){ 0, -1, -1, -1 };
+	struct callers *callers = arena_new(supervisor->lasting, struct callers);
+	callers->count = most < MOST_KEPT ? most : MOST_KEPT;
+	for (size_t i = 0; i < callers->count; i++)
+		callers->kept[i] = (struct caller){ 0, -1, -1, -1, true, false };
+	supervisor->callers = callers;
 }
 
 static void forget(struct caller *caller)
@@ -45,14 +55,34 @@ static void forget(struct caller *caller)
 	fd_close(&caller->pidfd);
 }
 
-static struct caller *caller_of(const struct call_request *request)
+static struct caller *borrow(const struct call_request *request)
 {
-	pid_t tid = request->tid;
-	struct caller *caller = &request->supervisor->callers[tid % CALLER_SLOTS];
-	if (caller->tid != tid)
+	struct callers *callers = request->supervisor->callers;
+	struct caller *caller = &callers->kept[(size_t)request->tid % callers->count];
+	if (atomic_exchange(&caller->borrowed, true)) {
+		caller = arena_new(request->arena, struct caller);
+		caller->proc = caller->status = caller->pidfd = -1;
+	}
+	if (caller->tid != request->tid)
 		forget(caller);
-	caller->tid = tid;
+	caller->tid = request->tid;
 	return caller;
+}
+
+static struct caller *caller_of(struct call_request *request)
+{
+	if (!request->caller)
+		request->caller = borrow(request);
+	return request->caller;
+}
+
+void caller_release(struct call_request *request)
+{
+	if (request->caller && request->caller->kept)
+		request->caller->borrowed = false;
+	else if (request->caller)
+		forget(request->caller);
+	request->caller = NULL;
 }
 
 static int blinded(struct call_request *request, const char *why)

@@ -9,7 +9,9 @@
 
 #include "broker/supervisor/request.h"
 
-void callers_init(struct supervisor *supervisor);
+/* Keeps handles on `most` callers, at most, between their calls. One call at a time borrows each. */
+void callers_init(struct supervisor *supervisor, size_t most);
+void caller_release(struct call_request *request);
 
 /* Each gives a negative errno on failure. */
 int caller_read(struct call_request *request, uint64_t address, void *buffer, size_t size);

@@ -80,6 +80,5 @@ long deliver_message(struct call_request *request, struct outgoing *outgoing)
 	if (!would_wait(outgoing, result))
 		return result;
 	int error = outgoing->size_address ? promise_size(request, outgoing) : 0;
-	long started = error ? error : job_start(request, transmit_slowly, outgoing);
-	return started == REPLY_SENT || result < 0 ? started : result;
+	return error ? error : job_start(request, transmit_slowly, outgoing);
 }

@@ -1,8 +1,10 @@
 #include "broker/supervisor/dispatch.h"
 
 #include <fcntl.h>
-#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/allowlist.h"
 #include "broker/supervisor/caller.h"
@@ -17,11 +19,14 @@
 #include "broker/supervisor/send.h"
 #include "broker/supervisor/sockets.h"
 #include "broker/supervisor/traps.h"
-#include "broker/supervisor/worker.h"
+
+/* Roughly what one call at work, and the handles that are kept on one caller, take together. */
+enum { DESCRIPTORS_A_CALL = 16, MOST_AT_WORK = 4096 };
 
 static long handle_chroot(struct call_request *request)
 {
-	request->supervisor->chrooted = true;
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	supervisor->chrooted = true;
 	return REPLY_CONTINUE;
 }
 
@@ -55,25 +60,22 @@ static call_handler *const handlers[ACT_COUNT] = {
 
 static long run_handler(struct call_request *request)
 {
-	struct supervisor *supervisor = request->supervisor;
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	if (!request->call)
 		return -ENOSYS;
-	request->arena = &supervisor->scratch;
 	request->tid = (pid_t)request->notification->tid;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 
 	long result = handlers[request->call->action](request);
 	identity_pause(request);
-	while (request->held_count)
-		close(request->held[--request->held_count]);
+	request_close_held(request);
 	return result;
 }
 
-/* Runs a call, or runs it again with its query's answer, and replies or asks. */
 static void run_call(struct call_request *request)
 {
+	claims_begin_turn(request);
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
 		if (queries_ask(request))
@@ -83,63 +85,43 @@ static void run_call(struct call_request *request)
 	} else if (result == -EACCES && request->blind) {
 		traps_report_blind(request);
 	}
+	caller_release(request);
+	claims_end_turn(request);
 	reply_result(request->supervisor, request->notification->id, result);
-	arena_reset(&request->supervisor->scratch);
 }
 
-void dispatch_settled(struct supervisor *supervisor)
+void dispatch_call(struct call_request *request)
 {
-	struct call_request request;
-	while (queries_take_settled(supervisor, &request))
-		if (call_is_waiting(supervisor, request.notification->id))
-			run_call(&request);
+	if (!request->query || call_is_waiting(request->supervisor, request->notification->id))
+		run_call(request);
+	if (request->query)
+		queries_finish(request);
 }
 
-/* Receiving then fails at once, while the event loop may long wait for a reader of stderr. */
-static void rest_if_no_caller_is_left(const struct supervisor *supervisor)
+/* Under a low limit, calls wait for each other rather than fail for want of our descriptors. */
+static unsigned affordable_calls(void)
 {
-	struct pollfd listener = { .fd = supervisor->listener };
-	if (poll(&listener, 1, 0) > 0 && (listener.revents & POLLHUP))
-		pause();
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	rlim_t calls = limit.rlim_cur / DESCRIPTORS_A_CALL;
+	return calls > MOST_AT_WORK ? MOST_AT_WORK : calls ? (unsigned)calls : 1;
 }
 
-static void *receive(void *shared)
-{
-	struct supervisor *supervisor = shared;
-	for (;;) {
-		struct notification notification = { 0 };
-		long error = fd_control(supervisor->listener, NOTIF_RECV, &notification);
-		if (error == 0) {
-			struct call_request request = { .supervisor = supervisor,
-							.notification = &notification };
-			pthread_mutex_lock(&supervisor->lock);
-			run_call(&request);
-			dispatch_settled(supervisor);
-			pthread_mutex_unlock(&supervisor->lock);
-		} else if (error == -ENOENT) {
-			rest_if_no_caller_is_left(supervisor);
-		} else if (error != -EINTR) {
-			pthread_mutex_lock(&supervisor->lock);
-			supervisor_fail(supervisor, "receive the program's calls", (int)-error);
-		}
-	}
-	return NULL;
-}
-
-void dispatch_start(struct supervisor *supervisor)
+void dispatch_prepare(struct supervisor *supervisor)
 {
 	if ((supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
 	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
 	    !identity_init(supervisor))
 		supervisor_fail(supervisor, "open the root folder and its own entries in /proc",
 				errno);
-	callers_init(supervisor);
+	unsigned calls = affordable_calls();
+	/* A container's own filter may refuse this. */
+	supervisor->private_umasks = !unshare(CLONE_FS);
+	claims_init(supervisor, supervisor->private_umasks ? calls : 1);
+	callers_init(supervisor, calls);
 	grants_init(supervisor);
 	/* Before Linux 6.6 this fails, and calls only take longer. */
 	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
 	if (!allowlist_load())
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
-	pthread_t thread;
-	if (!worker_start(&thread, receive, supervisor, true))
-		supervisor_fail(supervisor, "start the thread that receives calls", errno);
 }

@@ -1,12 +1,12 @@
-/* Receives calls, runs their handlers and replies. */
+/* Runs a call's handler, and replies. */
 #ifndef LANDSTRIP_SUPERVISOR_DISPATCH_H
 #define LANDSTRIP_SUPERVISOR_DISPATCH_H
 
-#include "broker/supervisor/supervisor.h"
+#include "broker/supervisor/request.h"
 
-/* Starts the thread that receives. Left until the first call comes, since many commands make none. */
-void dispatch_start(struct supervisor *supervisor);
-/* Runs again each call whose query has been settled. */
-void dispatch_settled(struct supervisor *supervisor);
+/* Readies the handlers' modules, and confines this process. */
+void dispatch_prepare(struct supervisor *supervisor);
+/* Runs a call, or runs it again with its query's answer, and replies or asks. */
+void dispatch_call(struct call_request *request);
 
 #endif

@@ -1,17 +1,16 @@
 #include "broker/supervisor/events.h"
 
 #include <string.h>
-#include <sys/eventfd.h>
 #include <time.h>
 
+#include "broker/supervisor/pool.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/dispatch.h"
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/traps.h"
 
-enum { NANOSECONDS_A_MS = 1000000 };
+enum { NANOSECONDS_A_MS = 1000000, PATIENCE_MS = 250 };
 enum watch { WAKE = EVENTS_OTHERS, HOST, FIRST_CALL, WATCH_COUNT };
 
 struct events {
@@ -22,19 +21,17 @@ struct events {
 
 bool events_prepare(struct supervisor *supervisor)
 {
-	supervisor->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	supervisor->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return supervisor->wake >= 0;
+	return supervisor_init(supervisor) && pool_reserve(supervisor);
 }
 
 void events_begin(struct supervisor *supervisor)
 {
+	pthread_mutex_lock(&supervisor->lock);
 	supervisor->events = arena_new(supervisor->lasting, struct events);
 	owned_init(supervisor);
 	traps_init(supervisor);
 	queries_init(supervisor);
 	jobs_init(supervisor);
-	pthread_mutex_lock(&supervisor->lock);
 }
 
 static int64_t now_ms(void)
@@ -44,11 +41,17 @@ static int64_t now_ms(void)
 	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NANOSECONDS_A_MS;
 }
 
+static void staff(struct supervisor *supervisor)
+{
+	if (supervisor->events->dispatching)
+		pool_staff(supervisor);
+}
+
 bool events_tick(struct supervisor *supervisor, bool wanted)
 {
 	struct events *events = supervisor->events;
 	events->timeout = -1;
-	if (!wanted && !jobs_running(supervisor) && !queries_waiting(supervisor))
+	if (!wanted && !jobs_count(supervisor) && !queries_waiting(supervisor))
 		return false;
 	int64_t now = now_ms();
 	bool due = now >= events->next_tick;
@@ -57,7 +60,9 @@ bool events_tick(struct supervisor *supervisor, bool wanted)
 		supervisor->ticks++;
 		jobs_tick(supervisor);
 		queries_tick(supervisor);
-		dispatch_settled(supervisor);
+		staff(supervisor);
+		if (pool_is_stuck(supervisor))
+			jobs_give_up_one(supervisor);
 	}
 	events->timeout = (int)(events->next_tick - now);
 	return due;
@@ -79,16 +84,16 @@ static void handle_events(struct supervisor *supervisor, const struct pollfd *wa
 	uint64_t count;
 	if (watched[WAKE].revents)
 		(void)!read(supervisor->wake, &count, sizeof(count));
-	supervisor->events->dispatching |= watched[FIRST_CALL].revents != 0;
+	supervisor->events->dispatching |= watched[FIRST_CALL].revents & POLLIN;
 	if (watched[FIRST_CALL].revents & POLLIN)
-		dispatch_start(supervisor);
+		pool_open(supervisor);
 	if (watched[FIRST_CALL].revents == POLLHUP)
 		fd_close(&supervisor->listener);
 	if (watched[HOST].revents) {
 		traps_flush(supervisor);
 		if (queries_open(supervisor))
 			queries_read(supervisor);
-		dispatch_settled(supervisor);
+		staff(supervisor);
 	}
 }
 
@@ -107,9 +112,27 @@ bool events_wait(struct supervisor *supervisor, struct pollfd others[EVENTS_OTHE
 	return watched[FIRST_CALL].revents == POLLHUP;
 }
 
+/* Not for long, since a call may hang in a file system. Says whether the condition has passed. */
+static bool outwait(struct supervisor *supervisor, bool (*condition)(const struct supervisor *))
+{
+	for (int64_t end = now_ms() + PATIENCE_MS; condition(supervisor) && now_ms() < end;) {
+		pthread_mutex_unlock(&supervisor->lock);
+		poll(NULL, 0, 1);
+		pthread_mutex_lock(&supervisor->lock);
+	}
+	return !condition(supervisor);
+}
+
+bool events_can_exit_at_once(struct supervisor *supervisor)
+{
+	jobs_tick(supervisor);
+	return outwait(supervisor, pool_is_busy);
+}
+
 void events_program_ended(struct supervisor *supervisor, bool failed)
 {
 	queries_close(supervisor);
-	dispatch_settled(supervisor);
+	staff(supervisor);
+	outwait(supervisor, queries_unfinished);
 	traps_finish(supervisor, failed);
 }

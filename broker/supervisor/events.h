@@ -8,7 +8,7 @@
 
 enum { EVENTS_OTHERS = 2 };
 
-/* Before the program starts, with the first fields filled in. Sets errno when it fails. */
+/* In our Landlock domain, before the program starts. Sets errno when it fails. */
 bool events_prepare(struct supervisor *supervisor);
 /*
  * Once the program has started, and while the descriptors that it inherited are still open. From
@@ -22,6 +22,8 @@ bool events_tick(struct supervisor *supervisor, bool wanted);
  * their revents. True if the last confined process is ending and no call ever came.
  */
 bool events_wait(struct supervisor *supervisor, struct pollfd others[EVENTS_OTHERS]);
+/* Once no caller is left. False if a thread hangs in a file system, which holds up our exit too. */
+bool events_can_exit_at_once(struct supervisor *supervisor);
 /* Denies the calls that wait for the host, prints the summary, and lets go of stderr. */
 void events_program_ended(struct supervisor *supervisor, bool failed);
 

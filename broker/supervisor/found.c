@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/location.h"
@@ -16,7 +17,23 @@ int found_descriptor(struct call_request *request, int fd, struct found *found)
 	found->parent = -1;
 	found->object = fd;
 	found->looked = false;
-	return fd < 0 ? fd : location_of(request, fd, &found->path, &found->removed);
+	int error = fd < 0 ? fd : found_look(found);
+	if (error)
+		return error;
+	claim_location(request, found->status.st_dev);
+	return location_of(request, fd, &found->path, &found->removed);
+}
+
+int found_refresh(struct call_request *request, struct found *found)
+{
+	const char *folder = NULL;
+	if (!claims_saw_rename(request))
+		return 0;
+	int error = location_of(request, found->parent, &folder, &found->removed);
+	if (error || !folder)
+		return error ? error : -ENOTDIR;
+	found->path = path_join(request->arena, folder, found->leaf);
+	return 0;
 }
 
 int found_look(struct found *found)

@@ -19,7 +19,10 @@ struct found {
 	struct stat status;
 };
 
+/* Claims its location. */
 int found_descriptor(struct call_request *request, int fd, struct found *found);
+/* Asks again where its parent is, if a rename may have moved that since it was found. */
+int found_refresh(struct call_request *request, struct found *found);
 int found_look(struct found *found);
 int found_object(struct call_request *request, struct found *found);
 /* Whether the last name is "", "." or "..", which no call makes, removes or renames. */

@@ -44,8 +44,9 @@ void grants_init(struct supervisor *supervisor)
 		stat(plan->listable.items[i], &grants->listable[i]);
 }
 
-bool grants_cover(const struct supervisor *supervisor, enum operation operation, const char *path)
+bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	if (operation == OP_READ && supervisor->plan->reads == READS_OPEN)
 		return true;
 	if (!path || (supervisor->grants->outlived && !is_among_devices(path)))
@@ -55,8 +56,9 @@ bool grants_cover(const struct supervisor *supervisor, enum operation operation,
 }
 
 /* A folder that takes the place of a granted one has no rule, so Landlock would refuse it. */
-void grants_note_removal(struct supervisor *supervisor, const char *path)
+void grants_note_removal(const struct supervisor *view, const char *path)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct cursor cursor = cursor_at(NULL, supervisor->grants->rules, path);
 	bool outlived = cursor_kinds_below(supervisor->grants->rules, &cursor);
 	for (int kind = 0; kind < RULE_KINDS; kind++)
@@ -64,8 +66,9 @@ void grants_note_removal(struct supervisor *supervisor, const char *path)
 	supervisor->grants->outlived |= outlived;
 }
 
-bool grants_is_listable(const struct supervisor *supervisor, const struct stat *status)
+bool grants_is_listable(const struct supervisor *view, const struct stat *status)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	for (size_t i = 0; i < supervisor->plan->listable.count; i++)
 		if (supervisor->grants->listable[i].st_ino == status->st_ino &&
 		    supervisor->grants->listable[i].st_dev == status->st_dev)

@@ -8,9 +8,9 @@
 
 void grants_init(struct supervisor *supervisor);
 /* Whether Landlock itself lets the command open this for OP_READ or OP_WRITE. */
-bool grants_cover(const struct supervisor *supervisor, enum operation operation, const char *path);
-void grants_note_removal(struct supervisor *supervisor, const char *path);
+bool grants_cover(const struct supervisor *view, enum operation operation, const char *path);
+void grants_note_removal(const struct supervisor *view, const char *path);
 /* Whether this is one of the plan's listable folders. */
-bool grants_is_listable(const struct supervisor *supervisor, const struct stat *status);
+bool grants_is_listable(const struct supervisor *view, const struct stat *status);
 
 #endif

@@ -11,7 +11,6 @@
 struct identity {
 	struct status own;
 	struct capabilities capabilities;
-	mode_t umask; /* the one in force */
 };
 
 bool identity_init(struct supervisor *supervisor)
@@ -22,7 +21,6 @@ bool identity_init(struct supervisor *supervisor)
 	if (errno || !capabilities_get(0, &identity->capabilities))
 		return false;
 	identity->own.capabilities &= ~CAPABILITY_BIT(SYS_PTRACE);
-	identity->umask = identity->own.umask;
 	return true;
 }
 
@@ -103,10 +101,7 @@ void identity_resume(struct call_request *request, bool paused)
 
 void identity_take(struct call_request *request)
 {
-	struct identity *identity = request->supervisor->identity;
-	if (identity->umask != request->status->umask) {
-		identity->umask = request->status->umask;
-		umask(identity->umask);
-	}
-	identity_resume(request, !same_identity(request->status, &identity->own));
+	umask(request->status->umask);
+	identity_resume(request,
+			!same_identity(request->status, identity_own(request->supervisor)));
 }

@@ -1,25 +1,19 @@
 #include "broker/supervisor/jobs.h"
 
 #include <signal.h>
-#include <string.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/caller.h"
+#include "broker/supervisor/claims.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/waiter.h"
-#include "broker/supervisor/worker.h"
 
-enum { MOST_JOBS = 4096, INTERRUPT = SIGURG };
+enum { INTERRUPT = SIGURG };
 
 struct job {
 	struct job *next;
-	struct supervisor *supervisor;
 	struct waiter waiter;
 	pthread_t thread;
-	job_fn *run;
-	void *payload;
-	struct arena arena; /* holds the job itself */
-	int held[MOST_HELD];
-	size_t held_count;
 	long interruption; /* the reply to give in place of waiting longer */
 };
 
@@ -28,94 +22,83 @@ struct jobs {
 	size_t count;
 };
 
-void jobs_init(struct supervisor *supervisor)
-{
-	supervisor->jobs = arena_new(supervisor->lasting, struct jobs);
-}
-
-bool jobs_running(const struct supervisor *supervisor)
-{
-	return supervisor->jobs->list;
-}
-
 static void interrupted(int number)
 {
 	(void)number;
 }
 
-static void accept_interruptions(void)
+void jobs_init(struct supervisor *supervisor)
 {
 	struct sigaction action = { .sa_handler = interrupted };
-	sigset_t set;
 	sigaction(INTERRUPT, &action, NULL);
+	supervisor->jobs = arena_new(supervisor->lasting, struct jobs);
+}
+
+size_t jobs_count(const struct supervisor *supervisor)
+{
+	return supervisor->jobs->count;
+}
+
+static void mask_interruptions(int how)
+{
+	sigset_t set;
 	sigemptyset(&set);
 	sigaddset(&set, INTERRUPT);
-	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+	pthread_sigmask(how, &set, NULL);
 }
 
-static long interruption_of(struct job *job)
+static void enlist(const struct supervisor *view, struct job *job)
 {
-	pthread_mutex_lock(&job->supervisor->lock);
-	long interruption = job->interruption;
-	pthread_mutex_unlock(&job->supervisor->lock);
-	return interruption;
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	job->next = supervisor->jobs->list;
+	supervisor->jobs->list = job;
+	if (!supervisor->jobs->count++)
+		supervisor_wake(supervisor);
 }
 
-static void retire(struct job *job)
+static long interruption_of(const struct supervisor *view, const struct job *job)
 {
-	struct supervisor *supervisor = job->supervisor;
-	pthread_mutex_lock(&supervisor->lock);
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	(void)supervisor;
+	return job->interruption;
+}
+
+static void retire(const struct supervisor *view, const struct job *job)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct job **link = &supervisor->jobs->list;
 	while (*link != job)
 		link = &(*link)->next;
 	*link = job->next;
 	supervisor->jobs->count--;
-	pthread_mutex_unlock(&supervisor->lock);
-
-	struct arena arena = job->arena;
-	arena_free(&arena);
 }
 
-static void *work(void *payload)
-{
-	struct job *job = payload;
-	long result = 0;
-	accept_interruptions();
-	do
-		result = job->run(job->supervisor, job->waiter.id, job->payload);
-	while (result == -EINTR && !interruption_of(job));
-
-	while (job->held_count)
-		close(job->held[--job->held_count]);
-	reply_result(job->supervisor, job->waiter.id,
-		     result == -EINTR ? interruption_of(job) : result);
-	retire(job);
-	return NULL;
-}
-
-/* The thread starts with the identity that this one has taken on. */
 long job_start(struct call_request *request, job_fn *run, void *payload)
 {
-	struct supervisor *supervisor = request->supervisor;
-	struct job *job = arena_new(request->arena, struct job);
-	*job = (struct job){ .next = supervisor->jobs->list,
-			     .supervisor = supervisor,
-			     .waiter = { request->notification->id, request->tid, false },
-			     .run = run,
-			     .payload = payload,
-			     .arena = *request->arena,
-			     .held_count = request->held_count };
-	memcpy(job->held, request->held, sizeof(job->held));
-	if (supervisor->jobs->count == MOST_JOBS || !worker_start(&job->thread, work, job, true))
-		return -EAGAIN;
+	const struct supervisor *view = request->supervisor;
+	uint64_t id = request->notification->id;
+	struct job job = { .waiter = { id, request->tid, false }, .thread = pthread_self() };
+	long result = 0;
+	caller_release(request);
+	claims_end_turn(request);
+	enlist(view, &job);
+	mask_interruptions(SIG_UNBLOCK);
+	do
+		result = run(view, id, payload);
+	while (result == -EINTR && !interruption_of(view, &job));
+	mask_interruptions(SIG_BLOCK);
+	retire(view, &job);
 
-	/* The job frees this memory only under the lock, which is held until the request ends. */
-	*request->arena = (struct arena){ 0 };
-	request->held_count = 0;
-	supervisor->jobs->list = job;
-	if (!supervisor->jobs->count++)
-		supervisor_wake(supervisor);
+	request_close_held(request);
+	reply_result(view, id, result == -EINTR ? job.interruption : result);
 	return REPLY_SENT;
+}
+
+void jobs_give_up_one(struct supervisor *supervisor)
+{
+	struct job *newest = supervisor->jobs->list;
+	if (newest && !newest->interruption)
+		newest->interruption = -EAGAIN;
 }
 
 /* The signal is sent again each tick, since it may land just before the thread blocks. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/caller.h"
@@ -94,6 +95,8 @@ static int keep_folder(struct walk *walk)
 static int finish_in_folder(struct walk *walk, const char *name)
 {
 	struct found *found = walk->found;
+	if (claims_saw_rename(walk->request))
+		walk->path = NULL;
 	int error =
 		walk->path ? 0
 			   : location_of(walk->request, walk->folder, &walk->path, &found->removed);
@@ -115,8 +118,6 @@ static int finish_in_folder(struct walk *walk, const char *name)
 static int finish_at_object(struct walk *walk)
 {
 	int error = found_descriptor(walk->request, keep_folder(walk), walk->found);
-	if (!error)
-		error = found_look(walk->found);
 	return error ? error : DONE;
 }
 
@@ -179,6 +180,7 @@ static int follow(struct walk *walk, const char *name)
 {
 	if (++walk->links > MOST_LINKS)
 		return -ELOOP;
+	claim_drop(walk->request);
 	if (!fd_is_procfs(walk->folder))
 		return follow_text(walk, name);
 	walk->found->via_proc = true;
@@ -236,11 +238,15 @@ static int step(struct walk *walk)
 	walk->rest = start + length;
 
 	bool last = !walk->rest[strspn(walk->rest, "/")];
-	if (last && (walk->how & FIND_PARENT))
+	bool named = last && ((walk->how & FIND_PARENT) || !name_is_dots(name));
+	int error = named ? claim_name(walk->request, walk->folder, name) : 0;
+	if (error)
+		return error;
+	if (named && (walk->how & FIND_PARENT))
 		return finish_in_folder(walk, name);
 	if (!length)
 		return finish_at_object(walk);
-	return last && !name_is_dots(name) ? arrive(walk, name) : enter(walk, name);
+	return named ? arrive(walk, name) : enter(walk, name);
 }
 
 static int move_to_start(struct walk *walk, int folder)
@@ -263,6 +269,7 @@ int find_path(struct call_request *request, int folder, const char *path, unsign
 	};
 	if (!*path && !(how & FIND_EMPTY))
 		return -ENOENT;
+	claim_drop(request);
 	int result = move_to_start(&walk, folder);
 	if (!result)
 		result = leap(&walk);
@@ -280,6 +287,7 @@ int find_argument(struct call_request *request, int fd_position, int path_positi
 		  struct found *found)
 {
 	const char *path = NULL;
+	claim_drop(request);
 	int error =
 		caller_string(request, request_argument(request, path_position), PATH_MAX, &path);
 	if (!error)

@@ -1,5 +1,6 @@
 /*
  * Resolves a path once, as the caller would: from its folder and its root, with its /proc/self.
+ * What is found is claimed (claims.h), in place of whatever name the call found before.
  * The kernel is never left to follow a symlink, since it would do so as us.
  */
 #ifndef LANDSTRIP_SUPERVISOR_LOOKUP_H

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/caller.h"
@@ -248,6 +249,15 @@ static bool on_two_devices(const struct found *from, const struct found *to)
 	return !fstat(from->parent, &a) && !fstat(to->parent, &b) && a.st_dev != b.st_dev;
 }
 
+/* What may be moved depends on what each name holds, and a name can have several spellings. */
+static int claim_both(struct call_request *request, struct found *from, struct found *to)
+{
+	int error = on_two_devices(from, to) ? -EXDEV : claim_filesystem(request, from->parent);
+	if (!error)
+		error = found_refresh(request, from);
+	return error ? error : found_refresh(request, to);
+}
+
 static bool lies_beneath(const struct found *inner, const struct found *outer)
 {
 	return path_within(inner->path, outer->path) && strcmp(inner->path, outer->path) != 0;
@@ -256,8 +266,6 @@ static bool lies_beneath(const struct found *inner, const struct found *outer)
 /* What the kernel would say before it asked about permission. */
 static int natural_rename_error(int flags, struct found *from, struct found *to)
 {
-	if (on_two_devices(from, to))
-		return -EXDEV;
 	if (found_is_dots(from))
 		return -EBUSY;
 	if (found_is_dots(to))
@@ -324,6 +332,8 @@ long handle_rename(struct call_request *request)
 		error = find_argument(request, call->fd, call->path, how, &from);
 	if (!error)
 		error = find_argument(request, call->fd2, call->path2, how, &to);
+	if (!error)
+		error = claim_both(request, &from, &to);
 	if (!error)
 		error = natural_rename_error(request->flags, &from, &to);
 	if (!error)

@@ -63,14 +63,16 @@ static bool is_inherited(const struct owned *owned, const struct found *found, b
 	return false;
 }
 
-bool owned_inherited(const struct supervisor *supervisor, const struct found *found)
+bool owned_inherited(const struct supervisor *view, const struct found *found)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	return is_inherited(supervisor->owned, found, false, false);
 }
 
-bool owned_inherited_for(const struct supervisor *supervisor, const struct found *found,
+bool owned_inherited_for(const struct supervisor *view, const struct found *found,
 			 enum operation operation)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	return operation != OP_ALTER &&
 	       is_inherited(supervisor->owned, found, operation == OP_READ, operation == OP_WRITE);
 }
@@ -83,12 +85,13 @@ static bool in_shm_folder(const struct supervisor *supervisor, const struct foun
 	       !strchr(found->path + strlen(folder), '/');
 }
 
-bool owned_shm_is_free(const struct supervisor *supervisor, const struct found *found)
+bool owned_shm_is_free(const struct supervisor *view, const struct found *found)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	if (found->exists || !in_shm_folder(supervisor, found) ||
 	    supervisor->owned->shm_count == MOST_SHARED)
 		return false;
-	struct verdict verdict = policy_decide(supervisor->policy, OP_ALTER, found->path);
+	struct verdict verdict = policy_decide(view->policy, OP_ALTER, found->path);
 	return !verdict.allowed && !verdict.rule;
 }
 
@@ -100,18 +103,20 @@ static size_t shm_index(const struct owned *owned, const struct stat *status)
 	return i;
 }
 
-bool owned_shm(const struct supervisor *supervisor, const struct found *found)
+bool owned_shm(const struct supervisor *view, const struct found *found)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	const struct owned *owned = supervisor->owned;
 	return found->exists && in_shm_folder(supervisor, found) &&
 	       shm_index(owned, &found->status) < owned->shm_count;
 }
 
-void owned_shm_add(struct supervisor *supervisor, int fd)
+void owned_shm_add(const struct supervisor *view, int fd)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct owned *owned = supervisor->owned;
 	struct stat status;
-	if (fstat(fd, &status) < 0)
+	if (owned->shm_count == MOST_SHARED || fstat(fd, &status) < 0)
 		return;
 	if (!owned->shm)
 		owned->shm = arena_array(supervisor->lasting, ino_t, MOST_SHARED);
@@ -119,8 +124,9 @@ void owned_shm_add(struct supervisor *supervisor, int fd)
 	owned->shm[owned->shm_count++] = status.st_ino;
 }
 
-void owned_shm_forget(struct supervisor *supervisor, const struct found *found)
+void owned_shm_forget(const struct supervisor *view, const struct found *found)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct owned *owned = supervisor->owned;
 	if (found->looked && owned_shm(supervisor, found) && found->status.st_nlink == 1) {
 		size_t index = shm_index(owned, &found->status);

@@ -6,12 +6,12 @@
 
 void owned_init(struct supervisor *supervisor);
 /* Whether it was inherited at all, and with this access. */
-bool owned_inherited(const struct supervisor *supervisor, const struct found *found);
-bool owned_inherited_for(const struct supervisor *supervisor, const struct found *found,
+bool owned_inherited(const struct supervisor *view, const struct found *found);
+bool owned_inherited_for(const struct supervisor *view, const struct found *found,
 			 enum operation operation);
-bool owned_shm_is_free(const struct supervisor *supervisor, const struct found *found);
-bool owned_shm(const struct supervisor *supervisor, const struct found *found);
-void owned_shm_add(struct supervisor *supervisor, int fd);
-void owned_shm_forget(struct supervisor *supervisor, const struct found *found);
+bool owned_shm_is_free(const struct supervisor *view, const struct found *found);
+bool owned_shm(const struct supervisor *view, const struct found *found);
+void owned_shm_add(const struct supervisor *view, int fd);
+void owned_shm_forget(const struct supervisor *view, const struct found *found);
 
 #endif

@@ -43,7 +43,7 @@ struct queries {
 	struct line_splitter answers;
 	/* These have left the table, and their calls are to run again, oldest first. */
 	struct call_query *settled, **settled_end;
-	struct call_query *running; /* the one that queries_take_settled gave last */
+	size_t running; /* taken, and not yet finished */
 };
 
 void queries_init(struct supervisor *supervisor)
@@ -59,14 +59,25 @@ void queries_init(struct supervisor *supervisor)
 	supervisor->queries = queries;
 }
 
-bool queries_open(const struct supervisor *supervisor)
+bool queries_open(const struct supervisor *view)
 {
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	return supervisor->queries->open;
 }
 
 bool queries_waiting(const struct supervisor *supervisor)
 {
-	return supervisor->queries->table.first;
+	return supervisor->queries->table.first || queries_any_settled(supervisor);
+}
+
+bool queries_any_settled(const struct supervisor *supervisor)
+{
+	return supervisor->queries->settled;
+}
+
+bool queries_unfinished(const struct supervisor *supervisor)
+{
+	return queries_any_settled(supervisor) || supervisor->queries->running;
 }
 
 static struct call_query *query_of(struct pending *pending)
@@ -130,9 +141,8 @@ static bool is_same_call(const struct call_query *query, const struct call_reque
 }
 
 /* Without this, a program with a timer would put the same question many times a second. */
-static bool rejoin(struct call_request *request)
+static bool rejoin(struct queries *queries, const struct call_request *request)
 {
-	struct queries *queries = request->supervisor->queries;
 	struct call_query *query = query_of(queries->table.first);
 	while (query && query->notification.tid != request->notification->tid)
 		query = query_of(query->pending.next);
@@ -150,18 +160,19 @@ static bool rejoin(struct call_request *request)
 
 bool queries_ask(struct call_request *request)
 {
-	struct queries *queries = request->supervisor->queries;
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	struct queries *queries = supervisor->queries;
 	if (!queries->open || request->answered_no || request->denial.verdict.final ||
 	    request->approval_count == MOST_APPROVALS)
 		return false;
-	if (!request->approval_count && rejoin(request))
+	if (!request->approval_count && rejoin(queries, request))
 		return true;
 	if (queries->table.count == MOST_QUERIES || queries->name_bytes > MOST_NAME_BYTES)
 		return false;
 
 	struct call_query *query = query_new(request);
 	struct query_id id = pending_next_id(&queries->table);
-	if (!query || !traps_send(request->supervisor, denial_json(request, id.text))) {
+	if (!query || !traps_send(supervisor, denial_json(request, id.text))) {
 		free(query);
 		return false;
 	}
@@ -240,17 +251,23 @@ bool queries_take_settled(struct supervisor *supervisor, struct call_request *re
 {
 	struct queries *queries = supervisor->queries;
 	struct call_query *query = queries->settled;
-	free(queries->running);
-	queries->running = query;
 	if (!query)
 		return false;
 	queries->settled = query->next_settled;
 	if (!queries->settled)
 		queries->settled_end = &queries->settled;
-	*request = (struct call_request){ .supervisor = supervisor,
-					  .notification = &query->notification,
-					  .approvals = query->subjects,
-					  .approval_count = query->count - !query->pending.allowed,
-					  .answered_no = !query->pending.allowed };
+	queries->running++;
+	request->query = query;
+	request->notification = &query->notification;
+	request->approvals = query->subjects;
+	request->approval_count = query->count - !query->pending.allowed;
+	request->answered_no = !query->pending.allowed;
 	return true;
+}
+
+void queries_finish(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	supervisor->queries->running--;
+	free(request->query);
 }

@@ -8,7 +8,7 @@
 #include "broker/supervisor/request.h"
 
 void queries_init(struct supervisor *supervisor);
-bool queries_open(const struct supervisor *supervisor);
+bool queries_open(const struct supervisor *view);
 bool queries_waiting(const struct supervisor *supervisor);
 /* False if the denial stands without a question. */
 bool queries_ask(struct call_request *request);
@@ -18,8 +18,11 @@ void queries_tick(struct supervisor *supervisor);
 void queries_close(struct supervisor *supervisor);
 /*
  * Asking, reading, ticking and closing can each settle queries. This gives the next call that is to
- * run again, with its answer. The request is valid until the next use of this function.
+ * run again, with its answer. Finish it once it has run.
  */
 bool queries_take_settled(struct supervisor *supervisor, struct call_request *request);
+void queries_finish(struct call_request *request);
+bool queries_any_settled(const struct supervisor *supervisor);
+bool queries_unfinished(const struct supervisor *supervisor);
 
 #endif

@@ -32,6 +32,12 @@ int request_hold(struct call_request *request, int fd)
 	return fd;
 }
 
+void request_close_held(struct call_request *request)
+{
+	while (request->held_count)
+		close(request->held[--request->held_count]);
+}
+
 bool subject_equal(const struct subject *a, const struct subject *b)
 {
 	return a->operation == b->operation && a->device == b->device && a->inode == b->inode &&

@@ -22,8 +22,17 @@ struct denial {
 /* The kernel lets one message carry MOST_PASSED descriptors. */
 enum { MOST_PASSED = 253, MOST_HELD = MOST_PASSED + 8, MOST_APPROVALS = 4 };
 
+/* What a call keeps others from changing. Private to claims.c. */
+struct claim {
+	enum { CLAIM_NOTHING, CLAIM_NAME, CLAIM_FILESYSTEM, CLAIM_EVERYTHING } extent;
+	dev_t device;
+	ino_t folder;
+	const char *name; /* NULL for an object that was reached without one */
+	struct claim *next;
+};
+
 struct call_request {
-	struct supervisor *supervisor;
+	const struct supervisor *supervisor; /* this thread's view */
 	const struct notification *notification;
 	const struct call *call;
 	struct arena *arena;
@@ -36,6 +45,12 @@ struct call_request {
 	bool switched;               /* this thread has the caller's identity, not ours */
 	const char *blind;           /* why the caller could not be examined */
 
+	struct caller *caller; /* the handles that it has borrowed, if any */
+	struct claim claim;
+	bool has_turn;
+	size_t renames_before;
+
+	struct call_query *query; /* the settled one for which it runs again */
 	const struct subject *approvals;
 	size_t approval_count;
 	bool answered_no;
@@ -52,6 +67,7 @@ uint64_t request_value(const struct call_request *request, int offset);
 int request_folder(const struct call_request *request, int position);
 /* Keeps the descriptor until the reply. Passes a negative errno through. */
 int request_hold(struct call_request *request, int fd);
+void request_close_held(struct call_request *request);
 
 bool subject_equal(const struct subject *a, const struct subject *b);
 

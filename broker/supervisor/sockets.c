@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/linux/landlock.h"
 #include "broker/supervisor/caller.h"
@@ -28,6 +29,12 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	return result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
 }
 
+static void note_udp_connection(const struct supervisor *view)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	supervisor->udp_connected = true;
+}
+
 long handle_connect(struct call_request *request)
 {
 	struct socket_call *endpoint = arena_new(request->arena, struct socket_call);
@@ -39,7 +46,7 @@ long handle_connect(struct call_request *request)
 		return error;
 	if (endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
 	    endpoint->address.any.sa_family != AF_UNSPEC)
-		request->supervisor->udp_connected = true;
+		note_udp_connection(request->supervisor);
 	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
 		return job_start(request, connect_now, endpoint);
 	return connect_now(request->supervisor, request->notification->id, endpoint);
@@ -77,12 +84,12 @@ static void *bind_in_folder(void *payload)
 
 /* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
 static long bind_at(struct call_request *request, struct socket_call *endpoint, int start,
-		    const struct found *found)
+		    const struct found *found, bool alone)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	struct folder_bind binding = { endpoint, found->parent, found->parent, false, -EAGAIN };
-	binding.guarded =
-		supervisor->plan->kernel.landlock_abi && !supervisor->chrooted && !found->via_proc;
+	binding.guarded = alone && supervisor->plan->kernel.landlock_abi && !supervisor->chrooted &&
+			  !found->via_proc;
 	if (binding.guarded)
 		binding.start = start;
 	else
@@ -103,7 +110,11 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 				   : request_hold(request, caller_open(request, "cwd", O_PATH));
 	if (start < 0)
 		return start;
+	/* The kernel walks the path again. A file system that hangs stops the first lookup, unclaimed. */
 	int error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
+	bool alone = !error && claim_everything(request);
+	if (!error)
+		error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
 	if (!error)
 		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
@@ -112,7 +123,7 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 		error = socket_permit_path(request, OP_BIND, &found);
 	if (!error)
 		error = caller_impersonate(request, true);
-	return error ? error : bind_at(request, endpoint, start, &found);
+	return error ? error : bind_at(request, endpoint, start, &found, alone);
 }
 
 long handle_bind(struct call_request *request)

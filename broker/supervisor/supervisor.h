@@ -1,8 +1,15 @@
 /*
- * The supervisor answers the calls that the filter sends it. One lock covers all of its state, and
- * each call is checked and performed under it; a call that may block moves to a thread of its own.
+ * The supervisor answers the calls that the filter sends it, on many threads at once. This is the
+ * state that its modules share. To read them from the top, start at events.h.
  *
- * This is the state that its modules share. To read them from the top, start at events.h.
+ * A handler runs with no lock held. What it gets is a view: a `const struct supervisor` that has
+ * only what any thread may use. To reach the rest, which is NULL in a view, it takes the state lock:
+ *
+ *	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+ *
+ * So a function that takes a supervisor that is not const needs the lock, and the event loop holds
+ * it except while it sleeps. Nothing that can block is done under it: a lookup, a use of the user's
+ * files, or a read of the caller's memory. Names are guarded apart from state, by claims.h.
  */
 #ifndef LANDSTRIP_SUPERVISOR_SUPERVISOR_H
 #define LANDSTRIP_SUPERVISOR_SUPERVISOR_H
@@ -29,28 +36,48 @@ struct supervisor {
 	void (*report_failure)(void *context, const struct failure *failure);
 	void *context;
 
-	pthread_mutex_t lock;
-	struct arena scratch; /* emptied after each call */
-	int root;             /* "/" */
-	int own_fds;          /* "/proc/self/fd" */
-	int wake;             /* an eventfd: the event loop has something new to watch */
-	size_t ticks;
+	/* Fixed before the first call is run. */
+	struct supervisor *whole; /* what a view is a view of */
+	int root;                 /* "/" */
+	int own_fds;              /* "/proc/self/fd" */
+	int wake;                 /* an eventfd: the event loop has something new to watch */
+	bool private_umasks;      /* each thread can have its own */
+	/* Private to the modules of these names, and safe to use from any thread. */
+	struct callers *callers;
+	struct claims *claims;
+	const struct identity *identity;
+
+	/* Set under the lock. A view has them as they were when its call began. */
 	bool chrooted; /* some caller may have another root */
 	bool udp_connected;
 
+	/* The rest, and `lasting`, are only to be had with the lock. */
+	pthread_mutex_t lock;
+	struct arena scratch; /* the event loop's */
+	size_t ticks;
 	/* Each of these is private to the module of that name. */
-	struct caller *callers;
 	struct events *events;
 	struct grants *grants;
-	struct identity *identity;
 	struct jobs *jobs;
 	struct owned *owned;
+	struct pool *pool;
 	struct queries *queries;
 	struct traps *traps;
 };
 
+/* Sets errno when it fails. */
+bool supervisor_init(struct supervisor *supervisor);
+/* A view for the calling thread, and a way to bring its flags up to date under the lock. */
+struct supervisor *supervisor_view(struct arena *arena, const struct supervisor *supervisor);
+void supervisor_refresh(struct supervisor *view);
+
+/* The lock may be taken again by the thread that has it. LOCKED gives it back with the scope. */
+struct supervisor *supervisor_lock(const struct supervisor *view);
+void supervisor_unlock(struct supervisor *const *supervisor);
+#define LOCKED __attribute__((cleanup(supervisor_unlock)))
+
 void supervisor_wake(const struct supervisor *supervisor);
-/* Reports that it cannot do `action`, and exits, which kills the program. Call it with the lock. */
-_Noreturn void supervisor_fail(const struct supervisor *supervisor, const char *action, int error);
+/* Reports that it cannot do `action`, and exits, which kills the program. */
+_Noreturn void supervisor_fail(const struct supervisor *view, const char *action, int error);
 
 #endif

@@ -119,14 +119,14 @@ static bool is_read_open(const struct call_request *request)
 
 bool traps_wanted(const struct call_request *request)
 {
-	enum trap_level level = request->supervisor->options->traps;
-	return !request->supervisor->traps->finished &&
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	enum trap_level level = supervisor->options->traps;
+	return !supervisor->traps->finished &&
 	       (level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request)));
 }
 
-static void keep(struct call_request *request, const char *json)
+static void keep(struct supervisor *supervisor, struct call_request *request, const char *json)
 {
-	struct supervisor *supervisor = request->supervisor;
 	struct traps *traps = supervisor->traps;
 	struct subject subject = { request->denial.subject.operation, request->denial.subject.name,
 				   0, 0 };
@@ -150,16 +150,17 @@ static void keep(struct call_request *request, const char *json)
 
 void traps_report(struct call_request *request)
 {
-	struct traps *traps = request->supervisor->traps;
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	struct traps *traps = supervisor->traps;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
-	if (json && !traps_send(request->supervisor, json) && traps->fd >= 0)
+	if (json && !traps_send(supervisor, json) && traps->fd >= 0)
 		traps->dropped++;
-	keep(request, json);
+	keep(supervisor, request, json);
 }
 
 void traps_report_blind(struct call_request *request)
 {
-	struct supervisor *supervisor = request->supervisor;
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
 	if (supervisor->traps->blind)
 		return;
 	struct failure failure;

@@ -34,6 +34,15 @@ static bool proc_is_ours(pid_t pid)
 	return readlink("/proc/self", name, sizeof(name) - 1) > 0 && strtol(name, NULL, 10) == pid;
 }
 
+static bool cannot_start(struct failure *failure)
+{
+	const char *advice = errno == EMFILE   ? "; raise the limit with ulimit -n"
+			     : errno == EAGAIN ? "; raise the limit with ulimit -u"
+					       : "";
+	return fail_setup(failure, "seccomp", "cannot start the supervisor: %s%s", strerror(errno),
+			  advice);
+}
+
 static bool prepare(struct job_control *control, struct sigaction *child_action,
 		    struct failure *failure)
 {
@@ -47,12 +56,10 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 				  "the supervisor needs /proc, mounted for this pid namespace");
 	if (!keep_only_ours(control) || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
 	    sigaction(SIGCHLD, &by_default, child_action) < 0 ||
-	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-	    !events_prepare(supervisor))
-		return fail_setup(failure, "seccomp", "cannot start the supervisor: %s%s",
-				  strerror(errno),
-				  errno == EMFILE ? "; raise the limit with ulimit -n" : "");
-	return confine_supervisor(supervisor->policy, supervisor->plan, failure);
+	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+		return cannot_start(failure);
+	return confine_supervisor(supervisor->policy, supervisor->plan, failure) &&
+	       (events_prepare(supervisor) || cannot_start(failure));
 }
 
 static void raise_descriptor_limit(void)

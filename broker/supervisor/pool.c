@@ -1,0 +1,169 @@
+#include "broker/supervisor/pool.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/resource.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/dispatch.h"
+#include "broker/supervisor/jobs.h"
+#include "broker/supervisor/queries.h"
+#include "broker/supervisor/worker.h"
+
+enum {
+	/* The kernel wakes every receiver for each call, so more would only slow it. */
+	MOST_RECEIVING = 2,
+	MOST_RESTING = 4,
+	MOST_THREADS = 4096,
+	/* Under a limit on processes as low as this, a program may well reach it. */
+	FEW_PROCESSES = 1024,
+};
+
+/* Each thread is counted as one of these. */
+struct pool {
+	size_t resting, coming, receiving, busy;
+	sem_t summons;
+};
+
+enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
+
+static void *serve(void *shared);
+
+static bool add_resting_thread(struct supervisor *supervisor)
+{
+	pthread_t thread;
+	bool started = worker_start(&thread, serve, supervisor, true);
+	supervisor->pool->resting += started;
+	return started;
+}
+
+bool pool_reserve(struct supervisor *supervisor)
+{
+	LOCKED struct supervisor *locked = supervisor_lock(supervisor);
+	struct pool *pool = locked->pool = arena_new(locked->lasting, struct pool);
+	struct rlimit limit;
+	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
+	sem_init(&pool->summons, 0, 0);
+	while (add_resting_thread(locked) && scarce && pool->resting < MOST_RECEIVING)
+		continue;
+	return pool->resting;
+}
+
+void pool_staff(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (pool->coming || (pool->receiving && !queries_any_settled(supervisor)))
+		return;
+	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(supervisor)))
+		return;
+	pool->resting--;
+	pool->coming++;
+	sem_post(&pool->summons);
+}
+
+void pool_open(struct supervisor *supervisor)
+{
+	dispatch_prepare(supervisor);
+	pool_staff(supervisor);
+}
+
+static short listener_events(const struct supervisor *supervisor)
+{
+	struct pollfd listener = { .fd = supervisor->listener, .events = POLLIN };
+	poll(&listener, 1, 0);
+	return listener.revents;
+}
+
+bool pool_is_stuck(const struct supervisor *supervisor)
+{
+	const struct pool *pool = supervisor->pool;
+	return !pool->coming && !pool->receiving && pool->busy == jobs_count(supervisor) &&
+	       (listener_events(supervisor) & POLLIN);
+}
+
+bool pool_is_busy(const struct supervisor *supervisor)
+{
+	return supervisor->pool->busy;
+}
+
+static void become_busy(struct supervisor *supervisor, struct supervisor *view)
+{
+	supervisor->pool->busy++;
+	supervisor_refresh(view);
+	pool_staff(supervisor);
+}
+
+/* Takes the thread off the count that it was `among`, and puts it on that of its next task. */
+static enum task next_task(struct call_request *request, struct supervisor *view, size_t *among)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	struct pool *pool = supervisor->pool;
+	--*among;
+	if (queries_take_settled(supervisor, request)) {
+		become_busy(supervisor, view);
+		return RUN_SETTLED;
+	}
+	if (pool->receiving < MOST_RECEIVING) {
+		pool->receiving++;
+		return RECEIVE;
+	}
+	if (pool->resting >= MOST_RESTING)
+		return LEAVE;
+	pool->resting++;
+	return REST;
+}
+
+static void receive(struct supervisor *view, struct notification *notification)
+{
+	for (long error; (error = fd_control(view->listener, NOTIF_RECV, notification));) {
+		if (error != -ENOENT && error != -EINTR)
+			supervisor_fail(view, "receive the program's calls", (int)-error);
+		/* No caller is left, and the event loop may long wait for a reader of stderr. */
+		if (listener_events(view) & POLLHUP)
+			pause();
+	}
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	supervisor->pool->receiving--;
+	become_busy(supervisor, view);
+}
+
+static void rest(struct pool *pool)
+{
+	while (sem_wait(&pool->summons) < 0)
+		continue;
+}
+
+static void work(struct supervisor *view, struct pool *pool)
+{
+	struct arena scratch = { 0 };
+	enum task task = REST;
+	while (task != LEAVE) {
+		struct notification notification = { 0 };
+		struct call_request request = { .supervisor = view,
+						.notification = &notification,
+						.arena = &scratch };
+		task = next_task(&request, view, task == REST ? &pool->coming : &pool->busy);
+		if (task == RECEIVE)
+			receive(view, &notification);
+		if (task == RECEIVE || task == RUN_SETTLED)
+			dispatch_call(&request);
+		if (task == REST)
+			rest(pool);
+		arena_reset(&scratch);
+	}
+	arena_free(&scratch);
+}
+
+static void *serve(void *shared)
+{
+	struct supervisor *supervisor = shared;
+	struct arena arena = { 0 };
+	rest(supervisor->pool);
+	/* Threads would otherwise share one umask. Where this is refused, calls take turns. */
+	if (unshare(CLONE_FS) < 0 && supervisor->private_umasks)
+		supervisor_fail(supervisor, "give a thread a umask of its own", errno);
+	work(supervisor_view(&arena, supervisor), supervisor->pool);
+	arena_free(&arena);
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/*
+ * The threads that receive calls and run them. A signal can still take a call back until it has been
+ * received, so whoever takes a call first sees to it that another thread waits for the next.
+ *
+ * The state lock guards the pool.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_POOL_H
+#define LANDSTRIP_SUPERVISOR_POOL_H
+
+#include "broker/supervisor/supervisor.h"
+
+/* Starts threads while the program cannot yet have used up their number. Sets errno when it fails. */
+bool pool_reserve(struct supervisor *supervisor);
+/* Sets the threads to work. Left until the first call comes, since many commands make none. */
+void pool_open(struct supervisor *supervisor);
+/* Calls up a thread if none is receiving, or a settled query's call is to run again. */
+void pool_staff(struct supervisor *supervisor);
+/* Whether a call waits to be received, while every thread that can be had is blocked in a job. */
+bool pool_is_stuck(const struct supervisor *supervisor);
+bool pool_is_busy(const struct supervisor *supervisor);
+
+#endif
