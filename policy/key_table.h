@@ -68,6 +68,8 @@
 	    "Give a command that may write a private TMPDIR.", .initial = 1, .witnessed = true) \
 	KEY(guard_git, SWITCH, "filesystem.guardGit", MORE, \
 	    "Keep git from being made to run code. The workspace modes imply it.") \
+	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
+	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \

@@ -1,5 +1,6 @@
 /* Names what a plan leaves unenforced. */
 #include "policy/citation.h"
+#include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
 static void lose_rule(struct arena *arena, struct plan *plan, const struct bound_rule *rule,
@@ -77,6 +78,8 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 					 : "TCP is not limited to loopback");
 	lose_if(arena, plan, opens_any_unix_socket(ir),
 		"sockets that start processes outside are not closed");
+	if (ir->allow_own_temp_files)
+		gaps_add(arena, &plan->gaps, true, OWN_TEMP_GAP);
 	lose_if(arena, plan, traps != TRAPS_NONE, "denials are not reported");
 }
 

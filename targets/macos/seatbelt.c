@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/own_temp.h"
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
 
@@ -50,6 +51,8 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 static void add_general_gaps(struct sbpl *sbpl)
 {
 	const struct network *network = &sbpl->policy->ir->network;
+	if (sbpl->policy->ir->allow_own_temp_files)
+		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
 	if (sbpl->approximated)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 arena_printf(

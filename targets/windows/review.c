@@ -1,4 +1,5 @@
 /* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
+#include "policy/own_temp.h"
 #include "targets/windows/plan.h"
 
 #include <string.h>
@@ -135,6 +136,8 @@ static bool reads_open_by_default(struct arena *arena, const struct policy *poli
 static void review_token(struct arena *arena, enum target_id target, const struct policy *policy,
 			 struct gaps *gaps)
 {
+	if (policy->ir->allow_own_temp_files)
+		gaps_add(arena, gaps, true, OWN_TEMP_GAP);
 	if (target != TARGET_WINDOWS)
 		gaps_add(arena, gaps, true,
 			 "the program shares the user's desktop and logon session, so other "

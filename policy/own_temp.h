@@ -1,0 +1,26 @@
+/* The folders that everybody shares, in which a command may make entries of its own. */
+#ifndef LANDSTRIP_POLICY_OWN_TEMP_H
+#define LANDSTRIP_POLICY_OWN_TEMP_H
+
+#include "policy/decide.h"
+
+#define OWN_TEMP_KEY "filesystem.allowOwnTempFiles"
+/* For an emitter with no supervisor. The result is only narrower, so the gap is an accepted one. */
+#define OWN_TEMP_GAP                                                                               \
+	OWN_TEMP_KEY " grants nothing: only the Linux supervisor can tell whose a file is"
+
+/* The real paths of /tmp and /var/tmp, whether or not the policy has the key. */
+struct strings own_temp_folders(struct arena *arena, const struct policy *policy);
+/* The entry of `folder` that `path` is or lies beneath, or NULL. */
+const char *own_temp_entry(struct arena *arena, const char *folder, const char *path);
+/* Whether the rules leave this entry of a shared folder to whoever makes it. */
+bool own_temp_is_open(const struct policy *policy, const char *entry);
+/*
+ * Every JVM of a user tries to keep its counters in one folder, and does as well without. Were that
+ * the command's own, it would take in the files of JVMs outside, so it is refused without a report.
+ */
+bool own_temp_is_for_counters(const char *path);
+/* Whether the key would let the command make this path, or the entry that leads to it, now. */
+bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path);
+
+#endif
