@@ -57,9 +57,16 @@ AS_IF([test $system = linux], [
 		[LANDSTRIP_TRY_FLAGS([PIE_LDFLAGS], ["-fPIE -pie"])])])
 
 AC_CHECK_PROGS([RE2C], [re2c])
-AC_CHECK_PROGS([BISON], [bison])
+dnl macOS has bison 2.3, and Homebrew keeps its newer one off the PATH.
+AC_CACHE_CHECK([for bison 3.0 or later], [ac_cv_path_BISON], [
+	AC_PATH_PROGS_FEATURE_CHECK([BISON], [bison],
+		[AS_CASE([$("$ac_path_BISON" --version | sed 1q)], [*") "[[3-9]].*],
+			[ac_cv_path_BISON=$ac_path_BISON ac_path_BISON_found=:])],
+		[ac_cv_path_BISON=],
+		[$PATH:${HOMEBREW_PREFIX:-/opt/homebrew}/opt/bison/bin:/usr/local/opt/bison/bin])])
+AC_SUBST([BISON], [$ac_cv_path_BISON])
 AS_IF([test -z "$RE2C" || test -z "$BISON"],
-	[AC_MSG_ERROR([re2c and bison are needed; ./bootstrap installs them])])
+	[AC_MSG_ERROR([re2c and bison 3.0 or later are needed; on a Mac: brew install bison re2c])])
 PKG_CHECK_MODULES([CJSON], [libcjson])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 

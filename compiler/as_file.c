@@ -16,6 +16,23 @@ static const char *as_unicode(struct arena *arena, const char *text)
 	return copy;
 }
 
+static void add_paths(struct text *out, const struct key *key, const struct setting *setting)
+{
+	json_begin_array(out, key_leaf(key));
+	for (size_t i = 0; i < setting->count; i++) {
+		const struct list_entry *entry = &setting->entries[i];
+		if (entry->literal) {
+			json_begin_object(out, NULL);
+			json_string(out, "path", entry->text);
+			json_boolean(out, "literal", true);
+			json_end_object(out);
+		} else {
+			json_string(out, NULL, as_unicode(out->arena, entry->text));
+		}
+	}
+	json_end_array(out);
+}
+
 static void add_keys(struct text *out, const struct layers *layers, const char *section)
 {
 	for (size_t i = 0; i < KEY_COUNT; i++) {
@@ -27,7 +44,9 @@ static void add_keys(struct text *out, const struct layers *layers, const char *
 		for (size_t j = 0; j < setting->count; j++)
 			strings_add(out->arena, &entries,
 				    as_unicode(out->arena, setting->entries[j].text));
-		if (entries.count)
+		if (entries.count && key->type == TYPE_PATHS)
+			add_paths(out, key, setting);
+		else if (entries.count)
 			entries_add_json(out, key_leaf(key), key, entries);
 		else if (setting->scalar != key->initial)
 			scalar_add_json(out, key_leaf(key), key, setting->scalar);

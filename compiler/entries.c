@@ -27,7 +27,7 @@ static bool check_path(const struct report *report, const struct key *key,
 		return refuse_entry(report, CODE_POLICY_EMPTY_PATH, key, entry,
 				    "is an empty path; remove it, or write \".\" for the starting "
 				    "directory");
-	if (scan_has_variable(entry->text))
+	if (!entry->literal && scan_has_variable(entry->text))
 		return refuse_entry(
 			report, CODE_POLICY_PARSE_FAILED, key, entry,
 			"has a variable, and none is expanded; write ~/ for the home "

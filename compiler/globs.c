@@ -271,7 +271,7 @@ static bool check_start(const struct lowering *lowering, const char *text)
 		return refuse_glob(lowering, "starts with ~name, which is not expanded; write ~/ "
 					     "for your own home, spell out another's, or put ./ "
 					     "before a name that starts with ~");
-	if (scan_has_variable(text))
+	if (!lowering->entry->literal && scan_has_variable(text))
 		return refuse_glob(lowering, "has a variable, and none is expanded; write ~/ for "
 					     "the home folder or spell the path out");
 	if (lowering->windows && has_drive(text) && text[2] != '/')
@@ -336,7 +336,7 @@ bool lower_path(struct lowering *lowering)
 	struct parsed parsed;
 	if (!text)
 		return false;
-	if (!strpbrk(text, "*?[{")) {
+	if (lowering->entry->literal || !strpbrk(text, "*?[{")) {
 		if (!lowering_charge(lowering, 1) || !check_start(lowering, text))
 			return false;
 		add_rule(lowering, text, "", false);

@@ -11,7 +11,8 @@ struct layers *layers_new(struct arena *arena)
 	struct layers *layers = arena_new(arena, struct layers);
 	layers->arena = arena;
 	for (size_t i = 0; i < KEY_COUNT; i++)
-		layers->settings[i] = (struct setting){ .scalar = policy_keys[i].initial, .identities.arena = arena };
+		layers->settings[i] = (struct setting){ .scalar = policy_keys[i].initial,
+							.identities.arena = arena };
 	return layers;
 }
 
@@ -70,7 +71,9 @@ bool layers_add_entry(struct layers *layers, const char *origin, const char *key
 	if (!known || !key_is_list(known))
 		return fail(failure, CODE_USAGE_ERROR, "%s is not a list of a policy", key);
 	origin = arena_strdup(layers->arena, origin);
-	struct list_entry entry = { arena_strdup(layers->arena, value), { origin, 0, 0 }, origin };
+	struct list_entry entry = {
+		arena_strdup(layers->arena, value), { origin, 0, 0 }, origin, false
+	};
 	return merge_entry(layers, &report, known, entry);
 }
 
@@ -86,7 +89,8 @@ bool layers_add_switch(struct layers *layers, const char *origin, const char *ke
 	return true;
 }
 
-bool layers_add_flag(struct layers *layers, const struct key *key, const char *word, struct failure *failure)
+bool layers_add_flag(struct layers *layers, const struct key *key, const char *word,
+		     struct failure *failure)
 {
 	if (key->type == TYPE_SWITCH)
 		return layers_add_switch(layers, key->flag, key->name, failure);

@@ -10,6 +10,7 @@ struct list_entry {
 	const char *text; /* NAME=value in environment.set */
 	struct where where;
 	const char *source; /* for its origin */
+	bool literal;       /* a path in which no character is a wildcard or a variable */
 };
 
 /* What the layers have said about one key. */
@@ -26,7 +27,8 @@ struct layers {
 	struct setting settings[KEY_COUNT];
 	size_t entry_count;
 	bool git_workspace;
-	bool toolchain_reads; /* lowering adds the target's system folders to allowRead */
+	bool toolchain_reads;      /* lowering adds the target's system folders to allowRead */
+	struct where runtime_file; /* the last that looked like the Sandbox Runtime's, if any */
 	struct strings warnings;
 	struct strings glob_warnings; /* of the last lowering */
 };

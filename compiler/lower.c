@@ -1,5 +1,6 @@
 /* From the merged policy to the IR of one target. */
 #include "compiler/globs.h"
+#include "compiler/runtime_files.h"
 
 static bool lower_entry(struct lowering *lowering)
 {
@@ -54,6 +55,7 @@ bool layers_lower(struct layers *layers, enum target_id target, struct artifact 
 		.bytes_left = LIMIT_EXPANDED_BYTES,
 	};
 	layers->glob_warnings = (struct strings){ 0 };
+	runtime_file_warn(layers, &lowering.report);
 	bool ok = lower_lists(&lowering, merged.settings);
 	arena_free(&lowering.scratch);
 	if (ok)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler/other_keys.h"
+#include "compiler/runtime_files.h"
 #include "compiler/values.h"
 
 #define BLANKS " \t"
@@ -24,7 +25,8 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 		return false;
 	bool variable = key->type == TYPE_VARIABLES;
 	size_t length = variable ? strcspn(entry.text, "=") : strlen(entry.text);
-	size_t position = keyset_number(&setting->identities, entry.text, length);
+	/* With its NUL, a literal path differs from the glob that is spelled the same. */
+	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
 		if (variable)
 			setting->entries[position] = entry;
@@ -37,13 +39,30 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	return true;
 }
 
+static bool add_counted(struct merger *merger, const struct key *key, struct list_entry entry)
+{
+	if (++merger->entry_count > LIMIT_ENTRIES)
+		return refuse_entries(merger->report, entry.where);
+	return merge_entry(merger->layers, merger->report, key, entry);
+}
+
 static bool add_entry(struct merger *merger, const struct key *key, const char *text,
 		      struct where where)
 {
-	if (++merger->entry_count > LIMIT_ENTRIES)
-		return refuse_entries(merger->report, where);
-	struct list_entry entry = { text, where, merger->source };
-	return merge_entry(merger->layers, merger->report, key, entry);
+	return add_counted(merger, key, (struct list_entry){ text, where, merger->source, false });
+}
+
+static bool add_literal_path(struct merger *merger, const struct key *key, const struct node *item)
+{
+	const struct node *path = object_get(item, "path"), *mark = object_get(item, "literal");
+	if (item->count != 2 || !path || path->type != NODE_STRING || !mark ||
+	    mark->type != NODE_BOOLEAN || mark->number == 0)
+		return refuse(merger->report, item->where,
+			      "an entry of %s is an object; it must be a string, or exactly "
+			      "{\"path\": \"...\", \"literal\": true}",
+			      key->name);
+	return add_counted(merger, key,
+			   (struct list_entry){ path->text, path->where, merger->source, true });
 }
 
 static bool refuse_folded(const struct merger *merger, const struct key *key,
@@ -85,6 +104,8 @@ static bool add_lines(struct merger *merger, const struct key *key, const struct
 static bool add_item(struct merger *merger, const struct key *key, const struct node *item)
 {
 	const struct report *report = merger->report;
+	if (item->type == NODE_OBJECT && key->type == TYPE_PATHS)
+		return add_literal_path(merger, key, item);
 	if (item->type == NODE_NULL && item->text && strcmp(item->text, "~") == 0)
 		return refuse(report, item->where,
 			      "a bare ~ in %s is null in YAML; write \"~\" for the home folder",
@@ -153,7 +174,9 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 static bool merge_items(struct merger *merger, const struct key *key, const struct node *value)
 {
 	if (value->type != NODE_LIST)
-		return refuse_type(merger->report, key->name, value, key->type == TYPE_PORTS ? "a list of port numbers" : "a list of objects");
+		return refuse_type(merger->report, key->name, value,
+				   key->type == TYPE_PORTS ? "a list of port numbers"
+							   : "a list of objects");
 	for (size_t i = 0; i < value->count; i++) {
 		const struct node *item = value->members[i].value;
 		const char *entry = read_item(merger->report, key, item);
@@ -185,8 +208,11 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 static bool merge_member(struct merger *merger, const char *section, struct member member)
 {
 	const char *name = member.key->text;
-	const struct key *key = key_named(section ? arena_printf(merger->report->arena, "%s.%s", section, name) : name);
-	return key && in_section(key->name, section) ? merge_value(merger, key, member.value) : check_other_key(merger->report, section, member);
+	const struct key *key = key_named(
+		section ? arena_printf(merger->report->arena, "%s.%s", section, name) : name);
+	return key && in_section(key->name, section)
+		       ? merge_value(merger, key, member.value)
+		       : check_other_key(merger->report, section, member);
 }
 
 static bool merge_section(struct merger *merger, const char *section, const struct node *object)
@@ -206,6 +232,7 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 	if (root->type != NODE_OBJECT)
 		return refuse_type(report, "the policy", root,
 				   "an object with keys such as \"filesystem\" and \"network\"");
+	runtime_file_note(layers, root);
 	for (size_t i = 0; i < root->count; i++) {
 		struct member member = root->members[i];
 		const char *name = member.key->text;

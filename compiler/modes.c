@@ -36,6 +36,7 @@ static const char *const macos_toolchain[] = {
 	"/Library/Developer",
 	"/Library/Frameworks",
 	"/Library/Java",
+	"/Library/Preferences/com.apple.dt.Xcode.plist", /* says that the licence was accepted */
 	"/Applications/Xcode.app",
 	NULL,
 };
@@ -57,7 +58,7 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 	for (; *path; path++)
 		if (!keyset_has_text(&reads->identities, *path))
 			*arena_push(arena, all.entries, all.count) = (struct list_entry){
-				*path, { ORIGIN_WORKSPACE_ONLY, 0, 0 }, ORIGIN_WORKSPACE_ONLY
+				*path, { ORIGIN_WORKSPACE_ONLY, 0, 0 }, ORIGIN_WORKSPACE_ONLY, false
 			};
 	for (size_t i = 0; i < reads->count; i++)
 		*arena_push(arena, all.entries, all.count) = reads->entries[i];
@@ -83,6 +84,8 @@ bool layers_add_mode(struct layers *layers, const char *mode, struct failure *fa
 			    quoted(layers->arena, mode));
 	layers->toolchain_reads = true;
 	return add_workspace(layers, ORIGIN_WORKSPACE_ONLY, failure) &&
-	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.denyRead", "/", failure) &&
-	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.allowRead", ".", failure);
+	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.denyRead", "/",
+				failure) &&
+	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.allowRead", ".",
+				failure);
 }

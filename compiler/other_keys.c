@@ -2,73 +2,18 @@
 
 #include <string.h>
 
-enum { LONGEST_KEY = 48 };
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
-/* Edits between two keys, where case is free. Only the start of a long one is looked at. */
-static size_t distance(const char *typed, const char *known)
-{
-	size_t row[LONGEST_KEY + 1], length = strnlen(known, LONGEST_KEY);
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (size_t i = 0; typed[i] && i < LONGEST_KEY; i++) {
-		size_t diagonal = row[0]++;
-		for (size_t j = 1; j <= length; j++) {
-			size_t replace = diagonal + ((typed[i] | 0x20) != (known[j - 1] | 0x20));
-			diagonal = row[j];
-			row[j] = smaller(replace, smaller(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
-static const char *last_part(const char *name)
-{
-	const char *dot = strrchr(name, '.');
-	return dot ? dot + 1 : name;
-}
-
-struct suggestion {
-	const char *section, *typed;
-	const char *best;
-	size_t score;
-};
-
-/* A key of another section is offered only if it is a close match, and loses ties. */
-static void consider(struct suggestion *suggestion, const char *name, bool only_if_close)
-{
-	size_t edits = distance(suggestion->typed, last_part(name));
-	bool local = in_section(name, suggestion->section);
-	if ((only_if_close || !local) && edits > (strlen(last_part(name)) + 2) / 4)
-		return;
-	size_t score = 2 * edits + !local;
-	if (!suggestion->best || score < suggestion->score) {
-		suggestion->best = name;
-		suggestion->score = score;
-	}
-}
-
-static const char *nearest_key(const char *section, const char *typed)
-{
-	struct suggestion suggestion = { section, last_part(typed), NULL, 0 };
-	for (const struct section *known = policy_sections; known->name; known++)
-		consider(&suggestion, known->name, false);
-	for (size_t i = 0; i < KEY_COUNT; i++)
-		consider(&suggestion, policy_keys[i].name, false);
-	for (const struct foreign_key *key = foreign_keys; key->name; key++)
-		consider(&suggestion, key->name, true);
-	return suggestion.best;
-}
+#include "compiler/suggest.h"
 
 static bool refuse_unknown(const struct report *report, const char *section, const char *name,
 			   const struct node *key)
 {
-	const char *nearest = nearest_key(section, key->text), *leaf = last_part(nearest);
+	const char *nearest = suggest_key(section, key->text);
 	const char *shown = quoted(report->arena, name);
+	if (!nearest)
+		return refuse(report, key->where,
+			      "unknown key %s; remove it, or see landstrip-policy(5) for the keys",
+			      shown);
+	const char *dot = strrchr(nearest, '.'), *leaf = dot ? dot + 1 : nearest;
 	if (in_section(nearest, section))
 		return refuse(report, key->where, "unknown key %s; did you mean \"%s\"?", shown,
 			      leaf);
@@ -80,11 +25,28 @@ static bool refuse_unknown(const struct report *report, const char *section, con
 		      shown, leaf, (int)(leaf - nearest - 1), nearest);
 }
 
-static bool asks_for_nothing(const struct node *value)
+static bool is_off(const struct node *value)
 {
 	if (value->type == NODE_LIST || value->type == NODE_OBJECT)
 		return value->count == 0;
-	return value->type == NODE_BOOLEAN && value->number == 0;
+	return value->type == NODE_NULL || (value->type == NODE_BOOLEAN && value->number == 0);
+}
+
+static bool asks_for_nothing(const struct node *value)
+{
+	if (value->type != NODE_OBJECT)
+		return is_off(value);
+	for (size_t i = 0; i < value->count; i++)
+		if (!is_off(value->members[i].value))
+			return false;
+	return true;
+}
+
+/* The key was once ours, with other values, and a file that still has those is misleading. */
+static bool is_runtime_backend(const struct node *value)
+{
+	return value->type == NODE_STRING &&
+	       (strcmp(value->text, "mxc") == 0 || strcmp(value->text, "srt-win") == 0);
 }
 
 static bool check_foreign(const struct report *report, const struct foreign_key *key,
@@ -109,7 +71,7 @@ bool check_other_key(const struct report *report, const char *section, struct me
 		name = arena_printf(report->arena, "%s.%s", section, name);
 	if (strcmp(name, "$schema") == 0)
 		return true;
-	if (strcmp(name, "windows.backend") == 0)
+	if (strcmp(name, "windows.backend") == 0 && !is_runtime_backend(member.value))
 		return fail(report->failure, CODE_POLICY_PARSE_FAILED,
 			    "windows.backend was removed; delete it from %s:%u, and see "
 			    "`landstrip windows status` for the backend in use",

@@ -5,7 +5,8 @@
  *   {"format":1,"gitWorkspace":false,"policy":{
  *     "filesystem.allowWrite":[[".","policy.json",3]],"network.allowNetwork":true}}
  *
- * A list holds [entry, source, line]. Keys with their default value are left out. Flags and file
+ * A list holds [entry, source, line], followed by true for a literal path.
+ * Keys with their default value are left out. Flags and file
  * names need not be UTF-8, so in strings such bytes, and "%", are written as %XX.
  */
 #include "compiler/layers.h"
@@ -27,7 +28,8 @@ static void store_string(struct text *out, const char *text)
 		uint32_t c = utf8_next(&text, end);
 		if (c != '%' && !utf8_is_stray(c))
 			continue;
-		text_printf(&escaped, "%.*s%%%02X", (int)(start - plain), plain, (unsigned)c & 0xff);
+		text_printf(&escaped, "%.*s%%%02X", (int)(start - plain), plain,
+			    (unsigned)c & 0xff);
 		plain = text;
 	}
 	if (escaped.length)
@@ -43,6 +45,8 @@ static void store_list(struct text *out, const char *name, const struct setting 
 		store_string(out, setting->entries[i].text);
 		store_string(out, setting->entries[i].source);
 		json_number(out, NULL, setting->entries[i].where.line);
+		if (setting->entries[i].literal)
+			json_boolean(out, NULL, true);
 		json_end_array(out);
 	}
 	json_end_array(out);
@@ -61,7 +65,8 @@ const char *store_policy(const struct layers *layers)
 			store_list(&out, policy_keys[i].name, &settings[i]);
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		if (settings[i].scalar != policy_keys[i].initial)
-			scalar_add_json(&out, policy_keys[i].name, &policy_keys[i], settings[i].scalar);
+			scalar_add_json(&out, policy_keys[i].name, &policy_keys[i],
+					settings[i].scalar);
 	json_end_object(&out);
 	json_end_object(&out);
 	return text_string(&out);
@@ -100,7 +105,9 @@ static bool refuse_shape(const struct report *report, const struct node *node)
 static bool load_entry(struct layers *layers, const struct report *report, const struct key *key,
 		       const struct node *node)
 {
-	if (node->type != NODE_LIST || node->count != 3)
+	const struct node *mark = node->count == 4 ? node->members[3].value : NULL;
+	bool literal = key->type == TYPE_PATHS && has_type(mark, NODE_BOOLEAN) && mark->number != 0;
+	if (node->type != NODE_LIST || (node->count != 3 && !literal))
 		return refuse_shape(report, node);
 	const char *text = load_string(layers->arena, node->members[0].value);
 	const char *source = load_string(layers->arena, node->members[1].value);
@@ -108,7 +115,7 @@ static bool load_entry(struct layers *layers, const struct report *report, const
 	if (!text || !source || line->type != NODE_NUMBER || line->number < 0 ||
 	    line->number > UINT32_MAX)
 		return refuse_shape(report, node);
-	struct list_entry entry = { text, { source, (uint32_t)line->number, 0 }, source };
+	struct list_entry entry = { text, { source, (uint32_t)line->number, 0 }, source, literal };
 	return merge_entry(layers, report, key, entry);
 }
 

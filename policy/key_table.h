@@ -50,6 +50,8 @@
 	    "Open bind, listen and connect on loopback.", .witnessed = true) \
 	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
+	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
+	    "macOS: Mach services to open. A * at the end stands for any rest of a name.") \
 	KEY(http_proxy_port, PORT, "network.httpProxyPort", NEITHER, \
 	    "The loopback TCP port of an HTTP proxy.", .witnessed = true) \
 	KEY(socks_proxy_port, PORT, "network.socksProxyPort", NEITHER, \
@@ -70,6 +72,8 @@
 	    "Keep git from being made to run code. The workspace modes imply it.") \
 	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
+	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \
+	    "macOS: open the service that checks certificates, which can reach the network.") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \

@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-latest, macos-15-intel]
+        runner: [macos-latest, macos-14, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     steps:
@@ -26,7 +26,6 @@ jobs:
       - name: Install the tools
         run: |
           brew install autoconf automake bison cjson libyaml make pkgconf re2c
-          echo "$(brew --prefix bison)/bin" >>"$GITHUB_PATH"
           echo "$(brew --prefix make)/libexec/gnubin" >>"$GITHUB_PATH"
           python -m pip install pytest
       - name: Build

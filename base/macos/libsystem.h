@@ -5,10 +5,14 @@
 #include <errno.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 /* For the tests, which run the loader on Linux. */
 #ifndef ENOATTR
 #define ENOATTR ENODATA
+#endif
+#ifndef _CS_DARWIN_USER_TEMP_DIR
+#define _CS_DARWIN_USER_TEMP_DIR 65537 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #endif
 
 int sandbox_init(const char *profile, uint64_t flags, char **error);

@@ -1,7 +1,16 @@
 /** sandbox.json, read and changed in place so that comments and layout survive a saved grant. */
 import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 
-import { isList, isRecord, keyPath, listItems, type Setting } from "./settings.ts";
+import {
+  includes,
+  isList,
+  isRecord,
+  itemOf,
+  keyPath,
+  listItems,
+  type Setting,
+  settingsOfItem,
+} from "./settings.ts";
 
 const formattingOptions = { insertSpaces: true, tabSize: 2 };
 
@@ -26,20 +35,26 @@ function put(text: string, path: (string | number)[], value: unknown): string {
   return edited;
 }
 
-export function withSetting(original: string, { key, value }: Setting): string {
+function isItem(setting: Setting, item: unknown): boolean {
+  return includes(settingsOfItem(setting.key, item), setting);
+}
+
+export function withSetting(original: string, setting: Setting): string {
+  const { key, value } = setting;
   const path = keyPath(key);
   const section = path.slice(0, 1);
   const text = valueAt(original, section) === null ? put(original, section, undefined) : original;
   if (!isList(key)) return put(text, path, value);
   const list = valueAt(text, path);
-  if (listItems(list).includes(value)) return text;
-  if (Array.isArray(list)) return put(text, [...path, -1], value);
-  return put(text, path, [...listItems(list), value]);
+  if (listItems(list).some((item) => isItem(setting, item))) return text;
+  if (Array.isArray(list)) return put(text, [...path, -1], itemOf(setting));
+  return put(text, path, [...listItems(list), itemOf(setting)]);
 }
 
-export function withoutSetting(text: string, { key, value }: Setting): string {
+export function withoutSetting(text: string, setting: Setting): string {
+  const { key } = setting;
   const path = keyPath(key);
   if (!isList(key)) return put(text, path, undefined);
-  const others = listItems(valueAt(text, path)).filter((item) => item !== value);
+  const others = listItems(valueAt(text, path)).filter((item) => !isItem(setting, item));
   return put(text, path, others);
 }

@@ -130,7 +130,7 @@ export class Landstrip {
   }
 
   /** In a policy that lets nothing be written, so that every symlink is followed. */
-  locate(paths: string[]): BoundRule[] {
+  locate(paths: unknown[]): BoundRule[] {
     const output = execFileSync(this.binary, ["policy", "resolve", ...ON_STDIN], {
       input: JSON.stringify({ filesystem: { allowRead: paths } }),
       cwd: this.project,

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 
 import { binaryPath } from "../npm/binary.ts";
 import { type BoundRule, Landstrip } from "./landstrip.ts";
-import type { Setting } from "./settings.ts";
+import { itemOf, type Setting } from "./settings.ts";
 
 const OPENS_A_PATH = [
   ...["filesystem.allowRead", "filesystem.allowWrite", "filesystem.denyWriteExcept"],
@@ -18,7 +18,7 @@ export function expandHome(path: string): string {
   return /^~([/\\]|$)/.test(path) ? join(homedir(), path.slice(1)) : path;
 }
 
-function boundRules(project: string, paths: string[]): BoundRule[] {
+function boundRules(project: string, paths: unknown[]): BoundRule[] {
   try {
     return new Landstrip(binaryPath(), project).locate(paths);
   } catch {
@@ -40,7 +40,7 @@ function located(setting: Setting, project: string, rules: BoundRule[]): Setting
 /** Adds `leadsTo` to each setting that opens some other place than the one it spells. */
 export function withPlaces(settings: Setting[], project: string): Setting[] {
   const opens = ({ key }: Setting) => OPENS_A_PATH.includes(key);
-  const paths = settings.filter(opens).map(({ value }) => String(value));
+  const paths = settings.filter(opens).map(itemOf);
   const rules = paths.length ? boundRules(project, paths) : [];
   return settings.map((setting) => (opens(setting) ? located(setting, project, rules) : setting));
 }

@@ -10,6 +10,8 @@ export interface Setting {
   /** "enabled", "filesystem.allowRead", "environment.set.NAME" */
   key: string;
   value: Value;
+  /** The value is a path in which no character is a wildcard. */
+  literal?: true;
   /** For a project's path that is not where it is spelled. Its approval is for this place. */
   leadsTo?: string;
 }
@@ -24,11 +26,18 @@ interface KeyFacts {
   "x-strictest"?: Value;
 }
 
-const TOP_LEVEL = schema.properties as Record<string, { properties?: Record<string, KeyFacts> }>;
+const TOP_LEVEL = schema.properties as Record<
+  string,
+  KeyFacts & { properties?: Record<string, KeyFacts> }
+>;
 
 const POLICY_SECTIONS = Object.keys(TOP_LEVEL).filter((name) => TOP_LEVEL[name]?.properties);
 
 const KEYS = new Map<string, KeyFacts>([["enabled", { "x-strictest": true }]]);
+for (const [name, facts] of Object.entries(TOP_LEVEL)) {
+  if ("x-strictest" in facts) KEYS.set(name, facts);
+}
+const TOP_LEVEL_SWITCHES = [...KEYS.keys()];
 for (const section of POLICY_SECTIONS) {
   for (const [name, facts] of Object.entries(TOP_LEVEL[section]?.properties ?? {})) {
     KEYS.set(`${section}.${name}`, facts);
@@ -49,8 +58,24 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export function includes(settings: Setting[], { key, value }: Setting): boolean {
-  return settings.some((other) => other.key === key && other.value === value);
+export function includes(settings: Setting[], { key, value, literal }: Setting): boolean {
+  return settings.some(
+    (other) => other.key === key && other.value === value && other.literal === literal,
+  );
+}
+
+/** A list's entry as a file holds it. */
+export function itemOf({ value, literal }: Setting): unknown {
+  return literal ? { path: value, literal } : value;
+}
+
+/** The reverse: one setting, or none for what the binary would refuse. */
+export function settingsOfItem(key: string, item: unknown): Setting[] {
+  if (isRecord(item) && typeof item.path === "string" && item.literal === true) {
+    return [{ key, value: item.path, literal: true }];
+  }
+  const plain = typeof item === "string" || typeof item === "number" || typeof item === "boolean";
+  return plain ? [{ key, value: item }] : [];
 }
 
 export function describe({ key, value, leadsTo }: Setting): string {
@@ -78,9 +103,7 @@ function flatten(key: string, value: unknown): Setting[] {
   if (isRecord(value)) {
     return Object.entries(value).flatMap(([name, inner]) => flatten(`${key}.${name}`, inner));
   }
-  return (isList(key) ? listItems(value) : [value])
-    .filter((item) => typeof item === "string" || typeof item === "number" || item === !!item)
-    .map((item) => ({ key, value: item as Value }));
+  return (isList(key) ? listItems(value) : [value]).flatMap((item) => settingsOfItem(key, item));
 }
 
 /** Types are the binary's to check, except that of `enabled`, which it never acts on. */
@@ -89,19 +112,20 @@ export function settingsOf(document: unknown): Setting[] {
   if (typeof (document.enabled ?? true) !== "boolean") {
     throw new Error("enabled must be true or false");
   }
-  return ["enabled", ...POLICY_SECTIONS].flatMap((key) => flatten(key, document[key]));
+  return [...TOP_LEVEL_SWITCHES, ...POLICY_SECTIONS].flatMap((key) => flatten(key, document[key]));
 }
 
 export function valueOf(settings: Setting[], key: string): Value | undefined {
   return settings.findLast((setting) => setting.key === key)?.value;
 }
 
-function place(policy: Policy, { key, value }: Setting): void {
+function place(policy: Policy, setting: Setting): void {
+  const { key, value } = setting;
   const path = keyPath(key);
   const name = path.pop() ?? key;
   let parent = policy;
   for (const step of path) parent = (parent[step] ??= Object.create(null)) as Policy;
-  if (isList(key)) ((parent[name] ??= []) as Value[]).push(value);
+  if (isList(key)) ((parent[name] ??= []) as unknown[]).push(itemOf(setting));
   else parent[name] = value;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/macos/libsystem.h"
 #include "runtime/backend.h"
+#include "runtime/macos/tools.h"
 #include "targets/macos/seatbelt.h"
 #include "base/posix/detach.h"
 #include "runtime/posix/posix.h"
@@ -62,15 +63,24 @@ static bool hand_off_temp(const char *path, struct failure *failure)
 			  strerror(errno));
 }
 
+static const char *remedy_for(const char *reason)
+{
+	if (strstr(reason, "exceeds maximum"))
+		return "the policy has too many paths, so name their folders instead";
+	if (strstr(reason, strerror(EPERM)))
+		return "it takes none inside another sandbox";
+	return "`landstrip policy resolve --emit sbpl` prints the profile";
+}
+
 static bool apply(const struct seatbelt *seatbelt, struct failure *failure)
 {
 	char *error = NULL;
 	if (sandbox_init_with_parameters(seatbelt->profile, 0, seatbelt->parameters.items,
 					 &error) == 0)
 		return true;
-	fail_setup(failure, "seatbelt",
-		   "Seatbelt refused the profile: %s; it takes none inside another sandbox",
-		   error ? error : strerror(errno));
+	const char *reason = error ? error : strerror(errno);
+	fail_setup(failure, "seatbelt", "Seatbelt refused the profile: %s; %s", reason,
+		   remedy_for(reason));
 	sandbox_free_error(error);
 	return false;
 }
@@ -79,7 +89,7 @@ static void enter_seatbelt(struct arena *arena, const struct launch *launch,
 			   const struct emission *emission, struct failure *failure)
 {
 	const struct policy *policy = emission->binding.policy;
-	char **envp = posix_environment(arena, launch, policy);
+	char **envp = macos_tool_variables(arena, policy, posix_environment(arena, launch, policy));
 	if (hand_off_temp(policy->place.private_temp, failure) && apply(emission->plan, failure))
 		posix_execute(arena, launch, envp, failure);
 }

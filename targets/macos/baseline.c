@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
+#include "targets/macos/services.h"
 
 /*
  * What stays denied matters most: Launch Services, Apple Events and launchd's jobs all start work
@@ -18,7 +19,8 @@ static const char baseline[] =
 	"(allow signal process-info* (target same-sandbox))\n"
 	"(allow file-read* file-clone file-map-executable)\n"
 	"(allow file-ioctl (regex \"^/dev/(tty|ttys[0-9]+|ptmx|null|dtracehelper)$\"))\n"
-	"(deny file-ioctl (ioctl-command TIOCSTI))\n"
+	"; TIOCSTI, whose name macOS 14 and earlier do not know.\n"
+	"(deny file-ioctl (ioctl-command #x80017472))\n"
 	"(allow file-write-data (literal \"/dev/dtracehelper\"))\n"
 	"(allow iokit-open (iokit-registry-entry-class \"RootDomainUserClient\"))\n"
 	"(allow ipc-posix-shm-read-data (ipc-posix-name \"apple.shm.notification_center\"))\n";
@@ -37,6 +39,7 @@ static const char *const readable_sysctls[] = {
 	"kern.maxproc",
 	"kern.ngroups",
 	"kern.secure_kernel",
+	"kern.sysv.semmns", /* Python's process pools ask for it */
 	"kern.tcsm_available",
 	"kern.usrstack64",
 	"kern.version",
@@ -48,6 +51,7 @@ static const char *const readable_sysctls[] = {
 static const char *const writable_sysctls[] = { "kern.grade_cputype", "kern.tcsm_enable", NULL };
 
 static const char *const services[] = {
+	"com.apple.FSEvents", /* without it no folder can be watched */
 	"com.apple.PowerManagement.control",
 	"com.apple.bsd.dirhelper",
 	"com.apple.logd",
@@ -154,6 +158,8 @@ bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *
 		text_add(&out, "(allow ipc-posix-sem ipc-posix-shm)\n");
 	add_internet(&out, &ir->network);
 	add_unix_sockets(&out, ir);
+	if (!sbpl_add_services(&out, ir, failure))
+		return false;
 	artifact->compiled = (struct bytes){ (const unsigned char *)out.data, out.length };
 	return true;
 }

@@ -7,6 +7,8 @@
 
 /* Apple's reader fails on a string of about 1 KiB, so longer ones are joined from pieces. */
 enum { PIECE_LIMIT = 900 };
+/* The compiled patterns of one rule must fit in 65,535 bytes, so a long rule becomes several. */
+enum { RULE_LIMIT = 16 * 1024 };
 
 static const struct sbpl_anchor anchors[SBPL_ANCHORS] = {
 	{ "cwd", "CWD", NULL },
@@ -177,12 +179,14 @@ struct strings sbpl_except(struct sbpl *sbpl, struct strings filters, struct str
 
 void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters)
 {
-	if (!filters.count)
-		return;
-	text_printf(&sbpl->out, "(%s", action);
-	for (size_t i = 0; i < filters.count; i++)
-		text_printf(&sbpl->out, "\n  %s", filters.items[i]);
-	text_add(&sbpl->out, ")\n");
+	for (size_t i = 0; i < filters.count;) {
+		size_t start = sbpl->out.length;
+		text_printf(&sbpl->out, "(%s", action);
+		do
+			text_printf(&sbpl->out, "\n  %s", filters.items[i++]);
+		while (i < filters.count && sbpl->out.length - start < RULE_LIMIT);
+		text_add(&sbpl->out, ")\n");
+	}
 }
 
 const char *sbpl_describe(struct sbpl *sbpl, const struct bound_rule *rule)

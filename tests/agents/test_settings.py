@@ -59,3 +59,10 @@ def test_only_denials_apply_without_approval(schema, tmp_path):
 def test_a_switch_tightens_in_one_position(schema, tmp_path, section, name, strict, loose):
     assert read_with(schema, {section: {name: strict}}, tmp_path)[1] == [f"{section}.{name}"]
     assert read_with(schema, {section: {name: loose}}, tmp_path)[1] == []
+
+
+def test_literal_entries_and_top_level_switches_keep_their_meaning(schema, tmp_path):
+    literal = {"path": "a*", "literal": True}
+    document = {"enableWeakerNetworkIsolation": True,
+                "filesystem": {"denyRead": [literal, "a*"], "allowWrite": [literal]}}
+    assert read_with(schema, document, tmp_path) == [document, ["filesystem.denyRead"] * 2]

@@ -5,19 +5,27 @@
 ;;; A question is (OPERATION KIND SUBJECT). Output: for each profile a line of 1 (allowed) and 0.
 (use-modules (ice-9 match) (ice-9 regex) (srfi srfi-1))
 
+;; A name that a release lacks stops every launch there, so a name joins these lists only once it is
+;; shown to be older than macOS 11. They follow the tables and definitions taken from macOS 10.15's
+;; libsandbox in github.com/0xbf00/simbple, and iOS 14's filters in malus-security/sandblaster.
 (define operations
   '(default file-clone file-ioctl file-link file-map-executable file-read* file-read-data
     file-read-metadata file-read-xattr file-write* file-write-create file-write-data
     file-write-mode file-write-unlink file-write-xattr iokit-open ipc-posix-sem ipc-posix-shm
     ipc-posix-shm-read-data mach-lookup network-bind network-inbound network-outbound process-exec
-    process-fork process-info* pseudo-tty signal sysctl-read sysctl-write system-fcntl
-    system-socket))
-(define constants
-  '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET TIOCSTI ip same-sandbox tcp unix-socket))
+    process-fork process-info* pseudo-tty signal sysctl-read sysctl-write system-socket))
+(define constants '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET ip same-sandbox tcp unix-socket))
 ;; Filters that compare one value with the subject.
 (define plain-filters
   '(control-name extension global-name ioctl-command iokit-registry-entry-class ipc-posix-name
     socket-domain socket-protocol sysctl-name target xattr))
+(define prefix-filters '(global-name-prefix sysctl-name-prefix))
+
+;; What came later, and is bound only with the argument "newest". A profile must ask for it first.
+(define later-bindings
+  `((system-fcntl . system-fcntl)
+    (fcntl-command
+     . ,(lambda numbers (lambda (kind subject) (memv (string->number subject) numbers))))))
 
 (define parameters '())
 (define rules (make-hash-table))
@@ -64,14 +72,18 @@
 (define (same-as value)
   (lambda (kind subject) (equal? subject (format #f "~a" value))))
 
+(define (starting-with prefix)
+  (lambda (kind subject) (string-prefix? prefix subject)))
+
 ;; A profile sees these and nothing else, so a misspelt name is an unbound variable.
 (define bindings
   `(,@(map (lambda (name) (cons name name)) (append operations constants))
     ,@(map (lambda (name) (cons name same-as)) plain-filters)
+    ,@(map (lambda (name) (cons name starting-with)) prefix-filters)
+    ,@(if (member "newest" (command-line)) later-bindings '())
     (allow . ,(lambda arguments (add-rule #t arguments)))
     (deny . ,(lambda arguments (add-rule #f arguments)))
-    (defined? . ,(lambda (name) (memq name operations)))
-    (fcntl-command . ,(lambda numbers (lambda (kind subject) (memv (string->number subject) numbers))))
+    (defined? . ,(lambda (name) (assq name bindings)))
     (literal . ,literal) (path-literal . ,literal) (subpath . ,subpath)
     (regex . ,regex) (path-regex . ,regex)
     (local . ,address) (remote . ,address)
@@ -79,7 +91,6 @@
     (require-all . ,(combination every))
     (require-not . ,(lambda (one) (lambda (kind subject) (not (one kind subject)))))
     (string-append . ,string-append)
-    (sysctl-name-prefix . ,(lambda (prefix) (lambda (kind subject) (string-prefix? prefix subject))))
     (version . ,(lambda (number) (unless (= number 1) (error "unknown version"))))
     (vnode-type . ,(lambda (type) (lambda (kind subject) (eq? kind type))))))
 

@@ -24,3 +24,10 @@ void sandbox_free_error(char *error)
 {
 	free(error);
 }
+
+/* The user's temp folder is $FAKE_USER_TEMP. */
+size_t confstr(int name, char *buf, size_t len)
+{
+	const char *folder = name == _CS_DARWIN_USER_TEMP_DIR ? getenv("FAKE_USER_TEMP") : NULL;
+	return folder ? (size_t)snprintf(buf, len, "%s/", folder) + 1 : 0;
+}

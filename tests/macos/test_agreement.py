@@ -44,12 +44,12 @@ def judges(programs, tmp_path_factory):
         assert done.returncode == 0, done.stderr.decode(errors="replace")
         return done.stdout.splitlines()
 
-    def judge(samples, questions_of):
+    def judge(samples, questions_of, release="oldest"):
         """For each sample, the oracle's report and Guile's answers."""
         reports = list(map(json.loads, output(programs["tests/macos/seatbelt-oracle"],
                                               lines=map(json.dumps, samples))))
         assert [report for report in reports if "code" in report] == []
-        answers = output(need("guile"), Path(__file__).with_name("evaluate.scm"),
+        answers = output(need("guile"), Path(__file__).with_name("evaluate.scm"), release,
                          lines=map(scheme, reports, map(questions_of, samples)))
         assert len(reports) == len(answers) == len(samples)
         return [(report, [bit == ord("1") for bit in bits])
@@ -59,9 +59,9 @@ def judges(programs, tmp_path_factory):
 
 @pytest.fixture
 def allowed(judges):
-    def ask(policy, *questions, cwd="/w"):
+    def ask(policy, *questions, cwd="/w", **how):
         sample = {"policy": json.dumps(policy), "cwd": cwd, "home": "/h", "temp": TEMP, "paths": []}
-        return judges([sample], lambda _: questions)[0][1]
+        return judges([sample], lambda _: questions, **how)[0][1]
     return ask
 
 
@@ -157,10 +157,45 @@ def test_network_switches(allowed, keys, opened):
 def test_the_ways_out_stay_closed_under_the_widest_policy(allowed):
     closed = [("mach-lookup", "com.apple.coreservices.launchservicesd"), ("lsopen", "any"),
               ("sysctl-read", "kern.procargs2"), ("signal", "others"), ("process-info*", "others"),
-              ("file-write-xattr", "user.landstrip.policy"), ("file-ioctl", "TIOCSTI"),
+              ("file-write-xattr", "user.landstrip.policy"), ("file-ioctl", str(0x80017472)),
               ("file-read-data", "/dev/rdisk0"), ("system-fcntl", "80")]
     working = [("signal", "same-sandbox"), ("sysctl-read", "hw.ncpu"), ("process-exec", "/bin/sh"),
                ("file-ioctl", "/dev/ttys001"), ("file-write-data", "/dev/ptmx")]
     answers = allowed(network(filesystem(allowWrite=["/"]), allowNetwork=True),
-                      *((operation, "NAME", subject) for operation, subject in closed + working))
+                      *((operation, "NAME", subject) for operation, subject in closed + working),
+                      release="newest")
     assert answers == [False] * len(closed) + [True] * len(working)
+
+
+def test_a_name_that_the_oldest_release_lacks_is_unbound():
+    def loads(rule):
+        return subprocess.run(
+            [need("guile"), "--no-auto-compile", Path(__file__).with_name("evaluate.scm")],
+            input=f"({quoted(rule)} () ())".encode(), capture_output=True).returncode == 0
+
+    assert loads("(deny file-ioctl (ioctl-command #x80017472))")
+    assert not loads("(deny file-ioctl (ioctl-command TIOCSTI))")
+    assert not loads("(deny system-fcntl)")
+
+
+@pytest.mark.parametrize("policy, opened", [
+    ({}, "a"),
+    ({"enableWeakerNetworkIsolation": True}, "ab"),
+    (network(allowMachLookup=["org.one"]), "ac"),
+    (network(allowMachLookup=["org.one*"]), "acd"),
+    (network(allowMachLookup=["com.apple.*"]), "ab"),
+    (network(allowMachLookup=["*"]), "abcd"),
+    (network(allowMachLookup=["com.apple.coreservices.launchservicesd", "com.*"]), "abe"),
+    (network(allowMachLookup=['x")) (allow mach-lookup (global-name "org.one']), "a"),
+])
+def test_mach_services(allowed, policy, opened):
+    names = ["com.apple.FSEvents", "com.apple.trustd.agent", "org.one", "org.one.more",
+             "com.apple.coreservices.launchservicesd"]
+    answers = allowed(policy, *(("mach-lookup", "NAME", name) for name in names))
+    assert "".join(letter for letter, yes in zip("abcde", answers) if yes) == opened
+
+
+def test_a_rule_that_is_split_keeps_every_path(allowed):
+    paths = [f"/o/{'long' * 20}{number}" for number in range(500)]
+    questions = [("file-write-data", "FILE", path) for path in [*paths, "/o/other"]]
+    assert allowed(filesystem(allowWrite=paths), *questions) == [True] * 500 + [False]

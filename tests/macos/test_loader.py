@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import PYTHON, P, W, filesystem, parse_traps, wait_until
+from harness import PYTHON, P, W, filesystem, network, parse_traps, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real thing")
 
@@ -138,3 +138,33 @@ def test_doctor_notices_that_nothing_is_confined(mac):
     result = mac.cli("doctor")
     assert (result.status, result.json["ok"]) == (1, False)
     assert result.json["implementation"] == "seatbelt" and "forbidden write" in result.json["error"]
+
+
+@pytest.mark.parametrize("error, remedy", [
+    ("pattern serialization length 70000 exceeds maximum (65535)", "too many paths"),
+    ("Operation not permitted", "inside another sandbox"),
+    ("unbound variable: x", "--emit sbpl"),
+])
+def test_a_refusal_is_blamed_on_its_cause(mac, error, remedy):
+    trap = mac.refuses({}, "SANDBOX_SETUP_FAILED", env={"FAKE_SEATBELT_ERROR": error})
+    assert remedy in trap["message"].split(error)[1]
+
+
+def variables(mac, policy, **env):
+    lines = mac.run(policy, "env", env=env).ok().stdout.splitlines()
+    return dict(line.split("=", 1) for line in lines)
+
+
+def test_apples_tools_are_sent_to_the_private_temp_folder(box, mac):
+    seen = variables(mac, W, FAKE_USER_TEMP=box.tmp)
+    assert f"{box.tmp}/{seen['DIRHELPER_USER_DIR_SUFFIX']}" == seen["TMPDIR"]
+    assert seen["xcrun_db"] == seen["TMPDIR"] + "/xcrun_db"
+    assert "DIRHELPER_USER_DIR_SUFFIX" not in variables(mac, W, FAKE_USER_TEMP=box.out)
+    assert "xcrun_db" not in variables(mac, {}, FAKE_USER_TEMP=box.tmp)
+
+
+def test_java_is_kept_to_ipv4_only_where_loopback_alone_is_open(mac):
+    flag, name = "-Djava.net.preferIPv4Stack=true", "JAVA_TOOL_OPTIONS"
+    assert variables(mac, network(httpProxyPort=1))[name] == flag
+    assert variables(mac, network(allowLocalBinding=True), **{name: "-Da"})[name] == flag + " -Da"
+    assert name not in {**variables(mac, {}), **variables(mac, network(allowNetwork=True))}

@@ -94,3 +94,14 @@ def test_a_socket_glob_that_seatbelt_cannot_match_is_refused(box):
 
 def test_a_form_of_another_target_is_a_usage_error(box):
     assert inspect(box, "resolve", {}, "--emit", "bpf").status == 2
+
+
+def test_no_rule_comes_near_seatbelts_limit(box):
+    policy = filesystem(allowWrite=[f"/o/{'long' * 20}{number}" for number in range(1000)])
+    profile = inspect(box, "resolve", policy, "--emit", "sbpl").ok().stdout
+    assert max(map(len, profile.split("\n("))) < 20_000 < len(profile) / 4
+
+
+def test_a_wildcard_inside_a_services_name_is_refused(box):
+    refused = inspect(box, "validate", network(allowMachLookup=["com.*.agent"]))
+    assert refused.status == 1 and "com.example.*" in refused.json["error"]["message"]

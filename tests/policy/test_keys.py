@@ -18,7 +18,6 @@ from policy.front import denying, shapes, texts
     ({"filesystem.denyRead": []}, 'inside "filesystem"?'),
     ({"network.parentProxy": {}}, 'inside "network"?'),
     ({"enabeld": True}, 'did you mean "enabled"?'),
-    ({"x" * 5000: 1}, "did you mean"),
     ({"\x1b[2J": 1}, 'unknown key "\\x1b[2J"'),
     ({"mode": "danger-full-access"}, "a file cannot select a mode"),
     ({"gitWorkspace": True}, "unknown key"),
@@ -35,7 +34,7 @@ from policy.front import denying, shapes, texts
     ({"environment": {"set": {"A=b": ""}}}, 'a name cannot hold "="'),
     ({"environment": {"set": {"": "a"}}}, "lacks a name"),
     ({"environment": {"deny": ["$TOKEN"]}}, "without $ or ="),
-    ({"credentials": {"files": []}}, "credentials would tighten the sandbox"),
+    ({"credentials": {"files": [{"path": "a"}]}}, "credentials would tighten the sandbox"),
     (network(strictAllowlist=True), "network.strictAllowlist would tighten"),
 ])
 def test_mistakes(front, policy, expected):
