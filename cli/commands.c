@@ -162,8 +162,8 @@ const struct command commands[] = {
 		.arguments = TAKES_OWN_WORDS,
 		.summary = "Manage the accounts of the restricted-user sandbox",
 		.synopsis = "landstrip windows install [--restricted-accounts N] "
-			    "[--unrestricted-accounts N] [--proxy-port-range LOW-HIGH] | status | "
-			    "uninstall",
+			    "[--unrestricted-accounts N] [--proxy-port-range LOW-HIGH] | "
+			    "install --app-container | status | uninstall",
 		.examples = "landstrip windows install --proxy-port-range 60080-60111\n"
 			    "landstrip windows status\n",
 		.run = command_windows,

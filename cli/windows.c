@@ -85,9 +85,25 @@ static bool elevate(const struct loader *loader, struct strings words)
 			  "%s failed; run it from an elevated prompt to see why", words.items[0]);
 }
 
+static bool only_prepares(struct strings words)
+{
+	return words.count == 2 && starts_with(words, "install") &&
+	       starts_with(after_first(words), "--app-container");
+}
+
+/* The accounts do not depend on these entries, so a failure here is only a warning. */
+static bool prepare_besides(const struct loader *loader, bool present)
+{
+	if (!win32_prepare_host(loader, present))
+		console_warn(loader->failure->message);
+	return true;
+}
+
 static bool check_words(struct strings words, struct pool_options *options,
 			const struct loader *loader)
 {
+	if (only_prepares(words))
+		return true;
 	if (starts_with(words, "install"))
 		return pool_options_parse(loader->arena, after_first(words), options,
 					  loader->failure);
@@ -99,16 +115,18 @@ static bool check_words(struct strings words, struct pool_options *options,
 
 static int manage(const struct loader *loader, struct strings words, bool may_elevate)
 {
-	struct pool_options options;
+	struct pool_options options = { 0 };
 	if (!check_words(words, &options, loader))
 		return COMMAND_FAILED;
 	bool done = true;
 	if (!starts_with(words, "status") && may_elevate && !win32_is_elevated())
 		done = elevate(loader, words);
+	else if (only_prepares(words))
+		done = win32_prepare_host(loader, true);
 	else if (starts_with(words, "install"))
-		done = installation_create(loader, &options);
+		done = installation_create(loader, &options) && prepare_besides(loader, true);
 	else if (starts_with(words, "uninstall"))
-		done = installation_remove(loader);
+		done = installation_remove(loader) && prepare_besides(loader, false);
 	if (!done)
 		return COMMAND_FAILED;
 	/* Our elevated copy has nowhere to print; the first one reports. */
@@ -138,7 +156,7 @@ int command_windows(const struct invocation *invocation, struct failure *failure
 	}
 	if (starts_with(words, "probe")) {
 		win32_probe(loader.arena, after_first(words));
-		return 0;
+		return win32_try_abilities();
 	}
 	if (starts_with(words, ELEVATED))
 		return manage_for(&loader, after_first(words));

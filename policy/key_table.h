@@ -76,6 +76,8 @@
 	    "macOS: open the service that checks certificates, which can reach the network.") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
+	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \
+	    "Let a restricted user write to what its account owns, as its named pipes need.") \
 	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \
 	    "Let the AppContainer reach loopback.")
 

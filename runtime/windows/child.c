@@ -124,6 +124,8 @@ struct bytes runner_request_write(struct arena *arena, const struct child_reques
 	struct text out = { .arena = arena };
 	record_add(&out, "account", request->identity.account_sid);
 	record_add(&out, "restrict", request->identity.sid);
+	if (request->named_pipes)
+		record_add(&out, "pipes", "1");
 	record_add(&out, "application", request->line.application);
 	record_add(&out, "line", request->line.text);
 	record_add(&out, "cwd", request->cwd);
@@ -143,6 +145,7 @@ bool runner_request_read(const struct loader *loader, struct bytes bytes,
 		.confinement = CONFINE_WRITES,
 		.identity.account_sid = records_find(records, "account"),
 		.identity.sid = records_find(records, "restrict"),
+		.named_pipes = records_find(records, "pipes") != NULL,
 		.line = { records_find(records, "application"), records_find(records, "line") },
 		.cwd = records_find(records, "cwd"),
 		.environment = records_all(loader->arena, records, "variable"),

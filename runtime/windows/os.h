@@ -64,6 +64,7 @@ struct child_request {
 	const int *inherit;
 	size_t inherit_count;
 	struct run_identity identity;
+	bool named_pipes;                        /* the account itself passes the check on writes */
 	const char *account, *password, *runner; /* CONFINE_ACCOUNT only */
 };
 

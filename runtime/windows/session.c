@@ -1,14 +1,13 @@
 #include "runtime/windows/session.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/console.h"
-#include "policy/environment.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
+#include "runtime/windows/variables.h"
 
 struct windows_session {
 	struct loader loader;
@@ -167,6 +166,8 @@ static bool make_plan(struct windows_session *session)
 	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,
 			   loader->failure))
 		return false;
+	session->request.environment =
+		windows_variables(loader->arena, session->target, &policy, session->launch->envp);
 	warn_all(policy.warnings);
 	warn_all(session->plan.warnings);
 	return check_gaps(session, &session->plan.gaps);
@@ -201,26 +202,6 @@ static bool apply_plan(struct windows_session *session)
 	return check_gaps(session, &session->stamped.gaps);
 }
 
-/* Windows programs look for their temp folder in TEMP and TMP. */
-static struct strings program_environment(const struct windows_session *session)
-{
-	struct arena *arena = session->loader.arena;
-	const char *temp = session->place.private_temp;
-	struct strings variables = { 0 };
-	if (temp) {
-		temp = winpath_native(arena, temp);
-		strings_add(arena, &variables, arena_printf(arena, "TEMP=%s", temp));
-		strings_add(arena, &variables, arena_printf(arena, "TMP=%s", temp));
-	}
-	char **at = environment_apply(arena, &session->ir->environment, session->launch->envp, temp,
-				      true);
-	for (; *at; at++)
-		if (!temp ||
-		    (strncasecmp(*at, "TEMP=", 5) != 0 && strncasecmp(*at, "TMP=", 4) != 0))
-			strings_add(arena, &variables, *at);
-	return variables;
-}
-
 static bool start(struct windows_session *session)
 {
 	const struct loader *loader = &session->loader;
@@ -230,7 +211,6 @@ static bool start(struct windows_session *session)
 	    !make_plan(session) ||
 	    (session->target == TARGET_WINDOWS && !make_container(session)) || !apply_plan(session))
 		return false;
-	session->request.environment = program_environment(session);
 	if (!child_prepare(loader, &session->request, &session->child) ||
 	    !stamp_verify(loader, &session->stamped, &session->request.identity))
 		return false;
@@ -275,6 +255,7 @@ bool session_run(struct arena *arena, const struct os *os, const struct launch *
 		.temp = surroundings->temp,
 		.place = surroundings->place,
 		.request = { .confinement = confinement_of(target),
+			     .named_pipes = launch->artifact->ir.allow_named_pipes,
 			     .cwd = surroundings->place.cwd,
 			     .inherit = launch->options.inherit,
 			     .inherit_count = launch->options.inherit_count },

@@ -5,6 +5,7 @@
 #include <windows.h>
 
 #include "base/host_windows.h"
+#include "runtime/doctor.h"
 #include "runtime/windows/session.h"
 
 #define AUTO_HANDLE __attribute__((cleanup(win32_close)))
@@ -41,7 +42,8 @@ const char *win32_sid_text(struct arena *arena, PSID sid);
 os_error win32_descriptor(const char *sddl, PSECURITY_DESCRIPTOR *descriptor, ULONG *size);
 
 os_error win32_token_facts(struct arena *arena, HANDLE process, struct token_facts *facts);
-os_error win32_restricted_token(struct arena *arena, const char *sid, HANDLE *token);
+os_error win32_restricted_token(struct arena *arena, const struct child_request *request,
+				HANDLE *token);
 bool win32_is_elevated(void);
 /* Closes this process to others of its logon session, except to wait for it or end it. */
 os_error win32_shield_self(void);
@@ -59,5 +61,10 @@ bool win32_surroundings(struct arena *arena, struct surroundings *surroundings,
 			struct failure *failure);
 /* What doctor's child does: tries to create each file. */
 void win32_probe(struct arena *arena, struct strings paths);
+/* Its exit status, and the facts that doctor makes of that. */
+int win32_try_abilities(void);
+void win32_report_abilities(struct arena *arena, uint32_t status, struct doctor_report *report);
+/* Adds or removes the entries for HOST_CAPABILITY. It goes on past a failure. */
+bool win32_prepare_host(const struct loader *loader, bool present);
 
 #endif

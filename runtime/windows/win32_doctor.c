@@ -14,6 +14,7 @@ struct doctor_trial {
 	struct surroundings surroundings;
 	const char *open_folder;
 	const char *allowed, *denied, *outside; /* what the child tries to create */
+	uint32_t status;
 };
 
 void win32_probe(struct arena *arena, struct strings paths)
@@ -30,8 +31,7 @@ static struct rule trial_rule(enum rule_kind kind, const char *path)
 	return (struct rule){ .kind = kind, .path = path, .text = path, .origin.source = "doctor" };
 }
 
-static bool run_probe(const struct doctor_trial *trial, enum target_id target,
-		      const char *closed_folder)
+static bool run_probe(struct doctor_trial *trial, enum target_id target, const char *closed_folder)
 {
 	struct arena *arena = trial->loader->arena;
 	struct rule rules[] = {
@@ -50,8 +50,7 @@ static bool run_probe(const struct doctor_trial *trial, enum target_id target,
 				 .program = win32_own_path(arena),
 				 .argv = (char **)argv,
 				 .envp = host_environment(arena) };
-	uint32_t status;
-	return session_run(arena, &win32_os, &launch, &trial->surroundings, &status,
+	return session_run(arena, &win32_os, &launch, &trial->surroundings, &trial->status,
 			   trial->loader->failure);
 }
 
@@ -113,6 +112,7 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	if (!make_folder(&loader, scratch))
 		return false;
 	bool works = try_in(&trial, target, scratch);
+	win32_report_abilities(arena, trial.status, report);
 	win32_files.remove_tree(scratch);
 	return works;
 }

@@ -137,6 +137,23 @@ static void *environment_block(struct arena *arena, struct strings variables)
 	return block.data;
 }
 
+/* "station\desktop", or NULL. Loaded late, since a confined copy of us may not have user32. */
+static wchar_t *own_desktop(struct arena *arena)
+{
+	__typeof__(GetProcessWindowStation) *station =
+		win32_function(L"user32.dll", "GetProcessWindowStation");
+	__typeof__(GetThreadDesktop) *desktop = win32_function(L"user32.dll", "GetThreadDesktop");
+	__typeof__(GetUserObjectInformationW) *describe =
+		win32_function(L"user32.dll", "GetUserObjectInformationW");
+	wchar_t names[2][MAX_PATH];
+	if (!station || !desktop || !describe ||
+	    !describe(station(), UOI_NAME, names[0], sizeof(names[0]), NULL) ||
+	    !describe(desktop(GetCurrentThreadId()), UOI_NAME, names[1], sizeof(names[1]), NULL))
+		return NULL;
+	return host_widen(arena, arena_printf(arena, "%s\\%s", host_narrow(arena, names[0]),
+					      host_narrow(arena, names[1])));
+}
+
 static os_error create(struct creation *creation, const struct child_request *request,
 		       struct os_child *child)
 {
@@ -150,6 +167,8 @@ static os_error create(struct creation *creation, const struct child_request *re
 		CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
 	BOOL inherit = creation->handle_count > 0;
 	STARTUPINFOW *startup = &creation->startup.StartupInfo;
+	/* Under a restricted token, PowerShell and others fail to start unless it is named. */
+	startup->lpDesktop = creation->token ? own_desktop(arena) : NULL;
 	PROCESS_INFORMATION made;
 	BOOL created = creation->token ? CreateProcessAsUserW(creation->token, application, line,
 							      NULL, NULL, inherit, flags,
@@ -170,7 +189,7 @@ os_error win32_spawn(struct arena *arena, const struct child_request *request,
 	pass_streams(&creation);
 	os_error error = request->inherit_count ? pass_descriptors(&creation, request) : OS_OK;
 	if (error == OS_OK && request->confinement == CONFINE_WRITES)
-		error = win32_restricted_token(arena, request->identity.sid, &creation.token);
+		error = win32_restricted_token(arena, request, &creation.token);
 	if (error == OS_OK)
 		error = set_attributes(&creation, request);
 	if (error == OS_OK)

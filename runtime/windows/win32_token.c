@@ -102,8 +102,10 @@ static os_error set_default_dacl(struct arena *arena, HANDLE token, const char *
 		SetTokenInformation(token, TokenDefaultDacl, &dacl, sizeof(dacl)));
 }
 
-os_error win32_restricted_token(struct arena *arena, const char *sid, HANDLE *token)
+os_error win32_restricted_token(struct arena *arena, const struct child_request *request,
+				HANDLE *token)
 {
+	const struct run_identity *identity = &request->identity;
 	AUTO_HANDLE HANDLE own = NULL;
 	if (!OpenProcessToken(GetCurrentProcess(),
 			      TOKEN_QUERY | TOKEN_DUPLICATE | TOKEN_ASSIGN_PRIMARY |
@@ -114,14 +116,20 @@ os_error win32_restricted_token(struct arena *arena, const char *sid, HANDLE *to
 	struct strings sids =
 		group_sids(arena, token_part(arena, own, TokenGroups), SE_GROUP_LOGON_ID);
 	strings_add(arena, &sids, SID_EVERYONE);
-	strings_add(arena, &sids, sid);
+	strings_add(arena, &sids, identity->sid);
+	/*
+	 * By default only its owner can write to a named pipe. This also gives the account an owner's
+	 * rights over its old files; for the user's own SID it would undo the whole restriction.
+	 */
+	if (request->named_pipes && identity->account_sid)
+		strings_add(arena, &sids, identity->account_sid);
 	SID_AND_ATTRIBUTES *restricting = arena_array(arena, SID_AND_ATTRIBUTES, sids.count);
 	for (size_t i = 0; i < sids.count; i++)
 		restricting[i].Sid = win32_sid(arena, sids.items[i]);
 	if (!CreateRestrictedToken(own, DISABLE_MAX_PRIVILEGE | LUA_TOKEN | WRITE_RESTRICTED, 0,
 				   NULL, 0, NULL, (DWORD)sids.count, restricting, token))
 		return win32_result(FALSE);
-	return set_default_dacl(arena, *token, sid);
+	return set_default_dacl(arena, *token, identity->sid);
 }
 
 bool win32_is_elevated(void)

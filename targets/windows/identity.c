@@ -81,6 +81,7 @@ struct bytes windows_compile(struct arena *arena, enum target_id target, const s
 	struct text out = { .arena = arena };
 	if (target != TARGET_WINDOWS)
 		return records_bytes(&out);
+	record_add(&out, "capability", sid_of_capability(arena, HOST_CAPABILITY));
 	for (size_t i = 0; !ir->standard_app_container && i < COUNT_OF(start_up); i++)
 		record_add(&out, "capability", sid_of_capability(arena, start_up[i]));
 	for (size_t i = 0; ir->network.allow_all && i < COUNT_OF(network); i++)

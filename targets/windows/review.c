@@ -157,6 +157,10 @@ static void review_token(struct arena *arena, enum target_id target, const struc
 	gaps_add(arena, gaps, true,
 		 "outside the policy's paths, a restricted user can read what every account can, "
 		 "and write where Everyone can");
+	if (policy->ir->allow_named_pipes)
+		gaps_add(arena, gaps, true,
+			 "with windows.allowNamedPipes, a restricted user can regain any file that "
+			 "its account made in an earlier run, denied or not");
 	if (!policy->ir->network.allow_all)
 		gaps_add(arena, gaps, true,
 			 "a restricted user can look up DNS names, and can reach every loopback "

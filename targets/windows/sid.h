@@ -7,6 +7,9 @@
 
 #include "base/arena.h"
 
+/* What `windows install` grants NUL and the drives' roots to. Each of our AppContainers has it. */
+#define HOST_CAPABILITY "landstripHost"
+
 #define SID_EVERYONE "S-1-1-0"
 #define SID_ALL_PACKAGES "S-1-15-2-1"
 #define SID_ALL_RESTRICTED_PACKAGES "S-1-15-2-2"

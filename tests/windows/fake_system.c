@@ -109,6 +109,7 @@ static void report_request(struct arena *arena, const struct child_request *sent
 	cJSON_AddStringToObject(report, "sid", request.identity.sid);
 	cJSON_AddStringToObject(report, "accountSid", request.identity.account_sid);
 	cJSON_AddStringToObject(report, "account", sent->account);
+	cJSON_AddBoolToObject(report, "namedPipes", request.named_pipes);
 	cJSON_AddItemToObject(
 		report, "environment",
 		cJSON_CreateStringArray(request.environment.items, (int)request.environment.count));

@@ -346,6 +346,14 @@ def test_the_environment_is_filtered_and_names_a_private_temp_folder(machine, ta
     reply = machine.run(target, policy, environment=["Temp=C:\\Temp", "npm_token=x", "Path=C:\\"])
     variables = dict(entry.split("=") for entry in reply["child"]["environment"])
     temp = variables["TEMP"]
+    variables = {name: value for name, value in variables.items() if not name.startswith("GIT_")}
     assert variables == {"TEMP": temp, "TMP": temp, "TMPDIR": temp, "Path": "C:\\", "MODE": "é"}
     assert ours(reply, temp.replace("\\", "/")) & 0x2
     assert not ours(reply, "C:/Temp") & 0x3
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_runner_opens_named_pipes_only_if_asked(machine, asked):
+    machine.reset(ACCOUNT)
+    reply = machine.run(ACCOUNT, policy_for(ACCOUNT, windows={"allowNamedPipes": asked}))
+    assert reply["child"]["namedPipes"] == asked

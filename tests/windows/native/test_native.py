@@ -67,14 +67,15 @@ class Sandbox:
         if kind != "token":
             self.policy["filesystem"].update(denyRead=["/", "secret"], allowRead=["."])
 
-    def argv(self, *words):
+    def argv(self, *words, program=None):
+        program = program or self.probe
         policy, artifact = self.root / "policy.json", self.root / "policy.lsa"
         policy.write_text(json.dumps(self.policy))
         if self.kind != "token":
-            return [LANDSTRIP, "run", "-p", policy, "--", self.probe, *words]
+            return [LANDSTRIP, "run", "-p", policy, "--", program, *words]
         landstrip("policy", "compile", "-p", policy, "--target", "windows-write-restricted",
                   "-o", artifact)
-        return [BIN / "landstrip-exec.exe", artifact, "--", self.probe, *words]
+        return [BIN / "landstrip-exec.exe", artifact, "--", program, *words]
 
     def run(self, *words):
         return command(*self.argv(*words), cwd=self.work, input="")
@@ -202,3 +203,60 @@ def test_loopback(box):
         else:
             box.policy["network"]["allowNetwork"] = box.policy["windows"]["allowLoopback"] = True
         assert box.can("connect", other_port)
+
+
+@pytest.fixture
+def prepared(kind):
+    if kind not in ("lpac", "standard"):
+        yield
+        return
+    if not os.environ.get("LANDSTRIP_MAY_INSTALL"):
+        pytest.skip("changes the machine; set LANDSTRIP_MAY_INSTALL=1 on a disposable one")
+    before = command("icacls", "C:\\", errors="replace").stdout
+    assert not landstrip("windows", "install", "--app-container")["installed"]
+    yield
+    landstrip("windows", "uninstall")
+    assert command("icacls", "C:\\", errors="replace").stdout == before
+
+
+@full_sandboxes
+def test_doctor_finds_what_tools_need(kind, prepared):
+    report = landstrip("doctor")
+    assert report["nullDevice"] and report["driveRoot"] and report["finalPaths"]
+
+
+@every_sandbox
+def test_nul_opens_and_the_drive_is_not_listed(box, prepared):
+    assert box.can("write", "NUL")
+    assert box.kind in ("account", "token") or not box.can("read", "C:\\")
+
+
+@every_sandbox
+def test_a_program_starts_with_every_variable_denied(box):
+    box.policy["environment"] = {"deny": ["*"]}
+    assert box.can("env", "SYSTEMROOT") and not box.can("env", "USERNAME")
+
+
+def run_tool(box, tool, *words):
+    program = shutil.which(tool) or pytest.skip(f"needs {tool}")
+    result = command(*box.argv(*words, program=program), cwd=box.work, input="")
+    assert result.returncode == 0, result
+    return result.stdout.strip()
+
+
+@pytest.mark.parametrize("kind", ["standard", "account", "token"], indirect=True, scope="module")
+def test_git_trusts_the_workspace(box, prepared):
+    command("git", "init", box.work, check=True)
+    box.policy["environment"] = {"set": {"HOME": str(box.work)}}
+    assert "file" in run_tool(box, "git", "status", "--short")
+
+
+@pytest.mark.parametrize("kind", ["account", "token"], indirect=True, scope="module")
+def test_powershell_finds_its_desktop(box):
+    assert run_tool(box, "powershell", "-NoProfile", "-Command", "1 + 1") == "2"
+
+
+@pytest.mark.parametrize("kind", ["account"], indirect=True, scope="module")
+def test_node_reads_a_childs_output(box):
+    box.policy["windows"]["allowNamedPipes"] = True
+    assert run_tool(box, "node", "-p", "child_process.execSync('echo piped') + ''") == "piped"
