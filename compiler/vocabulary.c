@@ -43,7 +43,6 @@ const struct foreign_key foreign_keys[] = {
 	{ "shell", NULL },
 	{ "socatPath", NULL },
 	{ "toolFilesystemPolicy", NULL },
-	{ "filesystem.allowGitConfig", NULL },
 	{ "filesystem.allowManagedReadPathsOnly", "use filesystem.denyReadAlways" },
 	{ "filesystem.askRead", "use filesystem.denyRead" },
 	{ "filesystem.askWrite", "use filesystem.denyWrite" },

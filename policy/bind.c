@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "policy/binder.h"
+#include "policy/git/survey.h"
 #include "policy/matcher.h"
-#include "policy/workspace.h"
 
 struct pending {
 	const struct rule *rule;
@@ -97,7 +97,7 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 			pending.where.crossings[0].link);
 	if (pending.where.crossing_count && !rule_is_denial(rule->kind))
 		binder->allows_cross_links = true;
-	binder->pending[binder->count++] = pending;
+	*arena_push(binder->arena, binder->pending, binder->count) = pending;
 	return true;
 }
 
@@ -169,15 +169,28 @@ static bool make_place_real(struct arena *arena, struct place *place, struct fai
 	return true;
 }
 
-/* Only workspace-only brings rules under its own name. */
-static const char *mode_of(const struct ir *ir)
+static void bind_pending(const struct binder *binder, struct policy *policy)
 {
-	if (!ir->git_workspace)
-		return "filesystem.guardGit";
-	for (size_t i = 0; i < ir->rule_count; i++)
-		if (!strcmp(ir->rules[i].origin.source ? ir->rules[i].origin.source : "", ORIGIN_WORKSPACE_ONLY))
-			return ORIGIN_WORKSPACE_ONLY;
-	return ORIGIN_WORKSPACE_WRITE;
+	for (size_t i = 0; i < binder->count; i++)
+		bind_resolved(binder->arena, policy, binder->pending[i].rule,
+			      binder->pending[i].role, &binder->pending[i].where);
+}
+
+/* What git needs denied and granted depends on what the policy's own rules allow. */
+static bool follow_git_rules(struct binder *binder, struct failure *failure)
+{
+	struct policy own = *binder->policy;
+	bind_pending(binder, &own);
+	own.matcher = matcher_build(binder->arena, own.rules, own.rule_count, own.place.fold_case);
+	struct git_survey survey = { .arena = binder->arena, .policy = &own };
+	if (!git_survey(&survey, failure))
+		return false;
+	binder->policy->git = survey.guard;
+	binder->policy->warnings = survey.warnings;
+	for (size_t i = 0; i < survey.count; i++)
+		if (!follow_rule(binder, &survey.rules[i], ROLE_BUILTIN, failure))
+			return false;
+	return true;
 }
 
 bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
@@ -187,25 +200,16 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	if (!make_place_real(arena, &policy->place, failure))
 		return false;
 
-	struct rule *git = NULL;
-	size_t git_count = 0;
-	if (ir->git_workspace || ir->guard_git)
-		workspace_rules(arena, &policy->place, mode_of(ir), &git, &git_count);
-
 	struct binder binder = { .arena = arena, .policy = policy };
-	binder.pending = arena_array(arena, struct pending, ir->rule_count + git_count);
 	for (size_t i = 0; i < ir->rule_count; i++)
 		if (!follow_rule(&binder, &ir->rules[i], ROLE_POLICY, failure))
 			return false;
-	for (size_t i = 0; i < git_count; i++)
-		if (!follow_rule(&binder, &git[i], ROLE_BUILTIN, failure))
-			return false;
+	if ((ir->git_workspace || ir->guard_git) && !follow_git_rules(&binder, failure))
+		return false;
 	if (binder.allows_cross_links)
 		stop_at_planted_links(&binder);
 
-	for (size_t i = 0; i < binder.count; i++)
-		bind_resolved(arena, policy, binder.pending[i].rule, binder.pending[i].role,
-			      &binder.pending[i].where);
+	bind_pending(&binder, policy);
 	bind_builtins(arena, policy);
 	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);

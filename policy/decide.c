@@ -1,6 +1,7 @@
 /* What the rules mean. Every verdict on a path, on any system, comes from here. */
 #include <string.h>
 
+#include "policy/git/guard.h"
 #include "policy/matcher.h"
 
 static struct verdict allowed_by(const struct bound_rule *rule)
@@ -90,7 +91,10 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 			     const char *path)
 {
 	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
-	return cursor_decide(policy, &cursor, operation);
+	struct verdict verdict = cursor_decide(policy, &cursor, operation);
+	const struct bound_rule *guard =
+		verdict.allowed || !verdict.rule ? git_denial(policy, operation, path) : NULL;
+	return guard ? denied_by(guard) : verdict;
 }
 
 bool policy_wants_temp(const struct policy *policy, const char *temp)

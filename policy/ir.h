@@ -31,6 +31,7 @@ enum anchor { ANCHOR_ROOT, ANCHOR_CWD, ANCHOR_HOME };
 
 #define ORIGIN_WORKSPACE_WRITE "mode workspace-write"
 #define ORIGIN_WORKSPACE_ONLY "mode workspace-only"
+#define ORIGIN_GUARD_GIT "filesystem.guardGit"
 
 struct origin {
 	/* A file's base name, or a label: "--allow-write", "mode workspace-write", "built-in". */
@@ -60,6 +61,9 @@ struct rule {
 	bool glob;        /* ranks as a glob; true also for a wildcard-free brace alternative */
 	const char *text; /* the entry as written */
 	struct origin origin;
+	/* Only binding sets these, for the guard of git (policy/git/guard.h). */
+	bool stands_in;     /* a supervisor has the guard in its place */
+	bool is_git_config; /* allowGitConfig would lift it */
 };
 
 /* The field that each type of key has. enum key_type says what they hold. */

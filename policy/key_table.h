@@ -70,6 +70,8 @@
 	    "Give a command that may write a private TMPDIR.", .initial = 1, .witnessed = true) \
 	KEY(guard_git, SWITCH, "filesystem.guardGit", MORE, \
 	    "Keep git from being made to run code. The workspace modes imply it.") \
+	KEY(allow_git_config, SWITCH, "filesystem.allowGitConfig", LESS, \
+	    "Let any change be made to git's config, though git is guarded.") \
 	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \

@@ -35,6 +35,8 @@ struct policy {
 	size_t rule_count;
 	struct strings warnings; /* for launch to print */
 	struct matcher *matcher;
+	const struct git_guard *git; /* NULL unless the policy guards git */
+	bool git_is_guarded;         /* by more than plain rules: see policy_with_git_guard */
 };
 
 /* The result lives in the arena. */

@@ -1,0 +1,71 @@
+/*
+ * The guard of git: which paths make git run code, in any repository, old or new.
+ *
+ * A folder is a repository if it is named .git, if it lies where a repository keeps those of its
+ * submodules and worktrees, or if it has the entries by which git knows one. The answers therefore
+ * depend on the disk, and only a supervisor can enforce them. Every other back end goes by the
+ * plain denials that binding adds for the repositories that it finds (policy/git/survey.h).
+ */
+#ifndef LANDSTRIP_POLICY_GIT_GUARD_H
+#define LANDSTRIP_POLICY_GIT_GUARD_H
+
+#include "policy/decide.h"
+
+/* What a back end with no supervisor lists, as a gap that the manual accepts. */
+#define GIT_GUARD_GAP                                                                              \
+	"git is guarded only by denying the hooks and config of the repositories found at "        \
+	"launch: harmless settings cannot be changed, and new or nested repositories and the "     \
+	"state of a rebase are not guarded"
+
+/* What binding learnt. */
+struct git_guard {
+	struct strings repositories; /* real; they keep their config file */
+	struct strings remotes;      /* keys such as "remote.origin.url" that these have */
+	const char *templates;       /* the folder from which git fills a new repository */
+	/* What denials cite. */
+	struct bound_rule config_rule, code_rule;
+};
+
+enum git_part {
+	GIT_ORDINARY,
+	GIT_FOLDER, /* holds some of the parts below, so it must not lead elsewhere */
+	GIT_HOOK,
+	/* From here on, files that are judged by their content (policy/git/content.h). */
+	GIT_CONFIG,
+	GIT_POINTER, /* named .git; a folder may have that name too */
+	GIT_COMMONDIR,
+	GIT_TODO,
+	GIT_STRATEGY,
+	GIT_PICK_OPTIONS,
+};
+
+struct git_role {
+	enum git_part part;
+	size_t repository;   /* the length of its repository's path, if part is not ordinary */
+	bool among_children; /* beneath a repository's modules or worktrees */
+};
+
+struct git_name {
+	const char *name;
+	enum git_part part;
+};
+
+/* The entries of a repository that are not ordinary. A NULL name ends them. */
+extern const struct git_name git_entries[];
+
+/* The policy as a supervisor enforces it: the guard in place of the denials that stand in for it. */
+struct policy policy_with_git_guard(struct arena *arena, const struct policy *policy);
+
+/* Whether the guard is on and holds there. It leaves the private temp folder alone. */
+bool git_guards(const struct policy *policy, const char *path);
+/* Whether the path's spelling alone shows that the guard has nothing to say about it. */
+bool git_ignores(const struct policy *policy, const char *path);
+struct git_role git_role_of(const struct policy *policy, const char *path);
+/* Whether making this entry would turn the folder that holds it into a repository. */
+bool git_completes_repository(const struct policy *policy, const char *path);
+bool git_was_found_at_launch(const struct policy *policy, const char *repository, size_t length);
+/* The guard's denial, or NULL. policy_decide asks unless a rule has denied the operation. */
+const struct bound_rule *git_denial(const struct policy *policy, enum operation operation,
+				    const char *path);
+
+#endif

@@ -1,0 +1,342 @@
+/*
+ * An earlier confined run may have written anything that is read here. So a pointer is enough to
+ * add a denial, but a grant needs the repository's own word.
+ */
+#include "policy/git/survey.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/git/content.h"
+#include "policy/spelling.h"
+
+enum { DEPTH_LIMIT = 24 };
+
+static const char *const runs_code[] = { "hooks", "config", "config.worktree", "commondir" };
+
+static const char *join(const struct git_survey *survey, const char *folder, const char *name)
+{
+	return path_join(survey->arena, folder, name);
+}
+
+static enum entry_type type_of(const struct git_survey *survey, const char *folder,
+			       const char *name)
+{
+	return survey->policy->place.look(survey->arena, join(survey, folder, name)).type;
+}
+
+static const char *real(const struct git_survey *survey, const char *path)
+{
+	return path ? place_resolve(survey->arena, &survey->policy->place, path) : NULL;
+}
+
+static char *text_of(const struct git_survey *survey, const char *folder, const char *name)
+{
+	struct bytes content;
+	git_read_file(survey->arena, join(survey, folder, name), &content);
+	return arena_strdup(survey->arena, (const char *)content.data);
+}
+
+/* Where a one-line file in the folder points, or NULL. */
+static const char *follow(const struct git_survey *survey, const char *folder, const char *name)
+{
+	char *text = text_of(survey, folder, name);
+	text[strcspn(text, "\r\n")] = '\0';
+	return real(survey, git_path(survey->arena, &survey->policy->place, folder, text));
+}
+
+/* NULL for a config file that the policy leaves open. */
+static struct rule *deny_entry(struct git_survey *survey, const char *path, const char *name)
+{
+	bool config = !strncmp(name, "config", strlen("config"));
+	if (config && survey->policy->ir->allow_git_config)
+		return NULL;
+	struct rule *rule = survey_add(survey, RULE_DENY_WRITE, path);
+	rule->is_git_config = config;
+	return rule;
+}
+
+static void deny_beneath(struct git_survey *survey, const char *folder, const char *wildcards,
+			 const char *name)
+{
+	struct rule *rule = deny_entry(survey, folder, name);
+	if (!rule)
+		return;
+	rule->pattern = join(survey, wildcards, name);
+	rule->text = join(survey, folder, rule->pattern);
+	rule->stands_in = true;
+}
+
+static void deny_code_beneath(struct git_survey *survey, const char *folder, const char *wildcards)
+{
+	for (size_t i = 0; i < COUNT_OF(runs_code); i++)
+		deny_beneath(survey, folder, wildcards, runs_code[i]);
+}
+
+/* The work tree that a submodule's repository names, or NULL. */
+static const char *named_tree(const struct git_survey *survey, const char *repository,
+			      const struct git_settings *settings)
+{
+	const char *value = NULL;
+	for (size_t i = 0; i < settings->count; i++)
+		if (git_key_is(settings->items[i].key, "core.worktree"))
+			value = settings->items[i].value;
+	return real(survey, git_path(survey->arena, &survey->policy->place, repository, value));
+}
+
+static void note_remotes(struct git_survey *survey, const struct git_settings *settings)
+{
+	for (size_t i = 0; i < settings->count; i++)
+		if (git_key_is(settings->items[i].key, "remote.*url"))
+			strings_add(survey->arena, &survey->guard->remotes, settings->items[i].key);
+}
+
+/* The first of its files is the repository's own, which has a rule or the guard already. */
+static struct git_settings read_config(struct git_survey *survey, const char *repository,
+				       const char *name)
+{
+	struct git_settings settings = survey_settings(survey, join(survey, repository, name));
+	for (size_t i = 1; i < settings.files.count; i++)
+		survey_deny_if_writable(survey, settings.files.items[i]);
+	note_remotes(survey, &settings);
+	return settings;
+}
+
+/* A relative core.hooksPath means another folder in each work tree. `record` is the tree's own. */
+static void protect_tree(struct git_survey *survey, const struct git_settings *shared,
+			 const char *record, const char *tree)
+{
+	struct git_settings own = read_config(survey, record, "config.worktree");
+	survey_protect_settings(survey, &survey->user, tree);
+	survey_protect_settings(survey, shared, tree);
+	survey_protect_settings(survey, &own, tree);
+}
+
+/* The guard judges a new .git file, so that a worktree can be removed or moved. */
+static void deny_pointer(struct git_survey *survey, const char *pointer)
+{
+	size_t count = survey->count;
+	survey_deny_if_writable(survey, pointer);
+	if (survey->count > count)
+		survey->rules[count].stands_in = true;
+}
+
+static void protect_repository(struct git_survey *survey, const char *repository, int depth);
+
+/*
+ * A submodule's name may hold slashes, so its repository lies at any depth. "**" would also catch
+ * its branch named "config", and serves only where there is no repository. One is known by its
+ * config file, which the command cannot remove. Returns whether there is any.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it */
+static bool protect_modules(struct git_survey *survey, const char *folder, int depth)
+{
+	struct strings children = { 0 };
+	if (depth < DEPTH_LIMIT)
+		children = survey_list(survey, folder, ENTRY_FOLDER);
+	bool found = false;
+	for (size_t i = 0; i < children.count; i++) {
+		bool is_repository = type_of(survey, children.items[i], "config") == ENTRY_OTHER;
+		if (is_repository)
+			protect_repository(survey, children.items[i], depth + 1);
+		if (!is_repository || type_of(survey, children.items[i], "HEAD") == ENTRY_MISSING)
+			found |= protect_modules(survey, children.items[i], depth + 1);
+		found |= is_repository;
+	}
+	deny_code_beneath(survey, folder, found ? "*/*" : "**");
+	if (found)
+		deny_code_beneath(survey, folder, "*");
+	return found;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it */
+static void protect_worktrees(struct git_survey *survey, const char *folder,
+			      const struct git_settings *shared, int depth)
+{
+	deny_code_beneath(survey, folder, "*");
+	deny_beneath(survey, folder, "*", "gitdir");
+	struct strings records = survey_list(survey, folder, ENTRY_FOLDER);
+	for (size_t i = 0; i < records.count; i++) {
+		const char *pointer = follow(survey, records.items[i], "gitdir");
+		deny_pointer(survey, pointer);
+		if (pointer)
+			protect_tree(survey, shared, records.items[i],
+				     path_folder(survey->arena, pointer));
+		protect_modules(survey, join(survey, records.items[i], "modules"), depth + 1);
+	}
+}
+
+/* A config that is a symlink leads to a file which the guard would not know by its name. */
+static void deny_own_code(struct git_survey *survey, const char *repository)
+{
+	for (size_t i = 0; i < COUNT_OF(runs_code); i++) {
+		struct rule *rule =
+			deny_entry(survey, join(survey, repository, runs_code[i]), runs_code[i]);
+		if (rule && rule->is_git_config)
+			rule->stands_in = type_of(survey, repository, runs_code[i]) != ENTRY_LINK;
+	}
+	survey_protect_linked_hooks(survey, join(survey, repository, "hooks"));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it */
+static void protect_repository(struct git_survey *survey, const char *repository, int depth)
+{
+	const char *found = real(survey, repository);
+	if (found &&
+	    git_was_found_at_launch(&(struct policy){ .git = survey->guard }, found, strlen(found)))
+		return;
+	strings_add(survey->arena, &survey->guard->repositories, found ? found : repository);
+	deny_own_code(survey, repository);
+	struct git_settings settings = read_config(survey, repository, "config");
+	const char *tree = named_tree(survey, repository, &settings);
+	if (tree && type_of(survey, tree, ".git") == ENTRY_OTHER)
+		deny_pointer(survey, join(survey, tree, ".git"));
+	if (!tree)
+		tree = git_key_is(repository, "*/.git") ? path_folder(survey->arena, repository)
+							: repository;
+	protect_tree(survey, &settings, repository, tree);
+	protect_modules(survey, join(survey, repository, "modules"), depth);
+	protect_worktrees(survey, join(survey, repository, "worktrees"), &settings, depth);
+}
+
+/* The record must be the repository's own: anyone can forge one that points both ways. */
+static bool lists_worktree(const struct git_survey *survey, const char *repository,
+			   const char *record, const char *tree)
+{
+	const char *back = follow(survey, record, "gitdir");
+	const char *records = join(survey, repository, "worktrees");
+	return back && !strcmp(back, join(survey, tree, ".git")) &&
+	       !strcmp(path_folder(survey->arena, record), records) && !path_within(tree, records);
+}
+
+/* Only a policy that lets the starting directory be written gets its repository too. */
+static void grant(struct git_survey *survey, const char *repository)
+{
+	const struct policy *policy = survey->policy;
+	if (type_of(survey, repository, "HEAD") == ENTRY_MISSING ||
+	    type_of(survey, repository, "objects") == ENTRY_MISSING ||
+	    !policy_decide(policy, OP_ALTER, policy->place.cwd).allowed)
+		return;
+	survey->granted = repository;
+	survey_add(survey, RULE_ALLOW_WRITE, repository);
+	/* Not against a denial that lies deeper than one which the starting directory is spared. */
+	struct verdict read = policy_decide(policy, OP_READ, repository);
+	if (!read.allowed &&
+	    (rule_is_from_mode(read.rule) ||
+	     (!read.rule->pattern && path_within(policy->place.cwd, read.rule->path))))
+		survey_add(survey, RULE_ALLOW_READ, repository);
+}
+
+static void follow_git_file(struct git_survey *survey, const char *tree, bool nearest)
+{
+	survey_add(survey, RULE_DENY_WRITE, join(survey, tree, ".git"));
+	const char *record = git_pointer_target(survey->arena, &survey->policy->place, tree,
+						text_of(survey, tree, ".git"));
+	if (!record)
+		return;
+	const char *common = follow(survey, record, "commondir");
+	const char *repository = common ? common : record;
+	struct git_settings settings = survey_settings(survey, join(survey, repository, "config"));
+	const char *named = named_tree(survey, repository, &settings);
+	bool listed = common && lists_worktree(survey, common, record, tree);
+	bool names_it = !common && named && !strcmp(named, tree);
+	if (nearest && (listed || names_it))
+		grant(survey, repository);
+	protect_repository(survey, repository, 0);
+	if (!listed && !names_it)
+		protect_tree(survey, &settings, record, tree);
+	if (!common)
+		return;
+	survey_add(survey, RULE_DENY_WRITE, join(survey, record, "gitdir"));
+	survey_add(survey, RULE_DENY_WRITE, join(survey, record, "commondir"));
+}
+
+static void protect_work_tree(struct git_survey *survey, const char *tree, bool nearest)
+{
+	const char *git = join(survey, tree, ".git");
+	const char *target = real(survey, git);
+	if (target && survey->policy->place.look(survey->arena, target).type == ENTRY_FOLDER) {
+		if (nearest && !strcmp(target, git) && strcmp(tree, survey->policy->place.cwd) != 0)
+			grant(survey, git);
+		protect_repository(survey, git, 0);
+	} else {
+		follow_git_file(survey, tree, nearest);
+	}
+}
+
+/* Git looks no further than its file system, and cannot use a repository that is closed to it. */
+static bool is_in_reach_of_git(const struct git_survey *survey, const char *tree)
+{
+	const char *cwd = survey->policy->place.cwd;
+	const char *git = join(survey, tree, ".git");
+	struct stat here, there;
+	if (!strcmp(tree, cwd) || policy_decide(survey->policy, OP_ALTER, git).allowed)
+		return true;
+	return !stat(cwd, &here) && !stat(tree, &there) && here.st_dev == there.st_dev &&
+	       (!access(git, R_OK) || (!stat(git, &there) && there.st_uid == here.st_uid));
+}
+
+/* Those further out count too, or a new repository here would hide their hooks from the next run. */
+static bool protect_work_trees(struct git_survey *survey)
+{
+	bool found = false;
+	for (const char *tree = survey->policy->place.cwd, *below = ""; strcmp(tree, below) != 0;
+	     below = tree, tree = path_folder(survey->arena, tree)) {
+		if (type_of(survey, tree, ".git") == ENTRY_MISSING ||
+		    !is_in_reach_of_git(survey, tree))
+			continue;
+		protect_work_tree(survey, tree, !found);
+		found = true;
+	}
+	return found;
+}
+
+/* Only workspace-only brings rules under its own name. */
+static const char *origin_of(const struct ir *ir)
+{
+	for (size_t i = 0; i < ir->rule_count; i++) {
+		const char *source = ir->rules[i].origin.source;
+		if (source && !strcmp(source, ORIGIN_WORKSPACE_ONLY))
+			return ORIGIN_WORKSPACE_ONLY;
+	}
+	return ir->git_workspace ? ORIGIN_WORKSPACE_WRITE : ORIGIN_GUARD_GIT;
+}
+
+static struct bound_rule guard_rule(const struct git_survey *survey, const char *text, bool config)
+{
+	struct rule *source = arena_new(survey->arena, struct rule);
+	*source = (struct rule){ .kind = RULE_DENY_WRITE,
+				 .path = "",
+				 .text = text,
+				 .origin = { .source = survey->origin, .built_in = true },
+				 .is_git_config = config };
+	return (struct bound_rule){
+		.kind = RULE_DENY_WRITE, .role = ROLE_BUILTIN, .path = "/", .source = source
+	};
+}
+
+bool git_survey(struct git_survey *survey, struct failure *failure)
+{
+	const struct place *place = &survey->policy->place;
+	survey->origin = origin_of(survey->policy->ir);
+	survey->guard = arena_new(survey->arena, struct git_guard);
+	survey->guard->templates = "/usr/share/git-core/templates";
+	survey->guard->config_rule = guard_rule(survey, "git's config", true);
+	survey->guard->code_rule = guard_rule(survey, "what makes git run code", false);
+	if (!place->look)
+		return true;
+	survey->user = git_settings_of_user(survey->arena, place);
+	note_remotes(survey, &survey->user);
+	bool in_work_tree = protect_work_trees(survey);
+	survey_user(survey, in_work_tree);
+	/* With .git damaged, git would take a HEAD here for a repository, and obey ./config. */
+	if (in_work_tree && type_of(survey, place->cwd, "HEAD") == ENTRY_MISSING)
+		survey_add(survey, RULE_DENY_WRITE, join(survey, place->cwd, "HEAD"))->stands_in =
+			true;
+	return !survey->error ||
+	       fail(failure, CODE_POLICY_IO_FAILED,
+		    "%s: cannot read %s (%s), so what makes git run code cannot all be found; "
+		    "make it readable",
+		    survey->origin, survey->unreadable, strerror(survey->error));
+}

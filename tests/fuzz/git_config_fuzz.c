@@ -1,0 +1,51 @@
+/*
+ * A config file of git's. What was read must read the same once it is written out plainly, and the
+ * guard must pass no new file that names a program. tests/policy/test_git_config.py gives this
+ * fuzzer's corpus to git itself.
+ */
+#include <string.h>
+
+#include "policy/git/content.h"
+#include "policy/git/settings.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_value_survives(struct arena *arena, const char *value)
+{
+	struct text out = { .arena = arena };
+	text_add(&out, "[a]b=\"");
+	for (const char *at = value; *at; at++)
+		text_printf(&out, "%s%c", strchr("\n\"\\", *at) ? "\\" : "",
+			    *at == '\n' ? 'n' : *at);
+	text_add(&out, "\"");
+	struct git_settings again = { 0 };
+	REQUIRE(git_settings_parse(arena, (struct bytes){ (void *)out.data, out.length }, &again));
+	REQUIRE(again.count == 1 && !strcmp(again.items[0].value, value));
+}
+
+static bool passes(struct arena *arena, struct bytes before, struct bytes after)
+{
+	static const struct rule source;
+	static const struct git_guard guard = { .config_rule.source = &source };
+	struct git_change change = { .path = "/r/config", .before = before, .after = after };
+	return !git_judge_config(arena, &(struct policy){ .git = &guard }, &change).denial;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const programs[] = { "core.fsmonitor", "core.hookspath", "core.pager",
+						"include*",       "filter.*",       "alias.*" };
+	struct arena arena = { 0 };
+	struct bytes text = { data, size };
+	struct git_settings settings = { 0 };
+	bool whole = git_settings_parse(&arena, text, &settings);
+	bool passed = passes(&arena, (struct bytes){ 0 }, text);
+	REQUIRE(passes(&arena, text, text) == whole && (whole || !passed));
+	for (size_t i = 0; i < settings.count; i++) {
+		if (settings.items[i].value)
+			check_value_survives(&arena, settings.items[i].value);
+		for (size_t j = 0; j < COUNT_OF(programs); j++)
+			REQUIRE(!passed || !git_key_is(settings.items[i].key, programs[j]));
+	}
+	arena_free(&arena);
+	return 0;
+}
