@@ -36,9 +36,12 @@ char **environment_apply(struct arena *arena, const struct environment *rules, c
 	struct strings made = { 0 };
 	for (size_t i = 0; i < rules->set.count; i++)
 		strings_add(arena, &made, rules->set.items[i]);
-	/* A TMPDIR that the policy sets is the user's choice, and stands. */
+	/* What the policy sets is the user's choice, and stands. */
 	if (private_temp && !is_set(&made, "TMPDIR=", fold_case))
 		strings_add(arena, &made, arena_printf(arena, "TMPDIR=%s", private_temp));
+	/* zsh ignores TMPDIR, and puts its here-documents in /tmp unless this says otherwise. */
+	if (private_temp && !is_set(&made, "TMPPREFIX=", fold_case))
+		strings_add(arena, &made, arena_printf(arena, "TMPPREFIX=%s/zsh", private_temp));
 
 	struct strings result = { 0 };
 	for (; *envp; envp++) {

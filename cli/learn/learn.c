@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "compiler/analysis/address.h"
+#include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "base/files.h"
 
@@ -38,6 +39,22 @@ static bool comes_with_writing(struct lesson *lesson, const char *path)
 	return keyset_has_text(&lesson->own_memory, path);
 }
 
+/* Such names differ from run to run, so the key is learned in their place. */
+static bool is_own_temp_file(struct lesson *lesson, enum operation operation, const char *path)
+{
+	struct strings folders = own_temp_folders(lesson->arena, lesson->policy);
+	lesson->own_temp.arena = lesson->arena;
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *entry = own_temp_entry(lesson->arena, folders.items[i], path);
+		if (entry && operation == OP_ALTER &&
+		    (own_temp_could_make(lesson->arena, lesson->policy, path) || own_temp_is_for_counters(path)))
+			keyset_add_text(&lesson->own_temp, entry);
+		if (entry && keyset_has_text(&lesson->own_temp, entry))
+			return true;
+	}
+	return false;
+}
+
 /* workspace-only lists what may be read, so its denial of "/" is a miss and not a decision. */
 static bool is_explicit(const struct verdict *verdict)
 {
@@ -63,6 +80,8 @@ static bool take_path(struct lesson *lesson, enum operation operation, struct mi
 		lesson->used_temp = true;
 		return true;
 	}
+	if (misses != &lesson->sockets && is_own_temp_file(lesson, operation, request->subject))
+		return true;
 	if (!verdict.allowed)
 		add_miss(lesson, misses, request->subject);
 	return !verdict.allowed;

@@ -26,6 +26,7 @@ struct lesson {
 	bool used_temp; /* or anything else that comes with the first write grant */
 	bool local_network, whole_network, all_sockets;
 	struct keyset own_memory; /* the shared memory that the command created */
+	struct keyset own_temp;   /* the entries that it made in /tmp and /var/tmp */
 	struct keyset refused;    /* what stayed denied, in words */
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "policy/own_temp.h"
 #include "policy/spelling.h"
 
 enum { WANTED_WRITES = 8, WANTED_READS = 5, WANTED_SOCKETS = 2 };
@@ -70,6 +71,21 @@ static void add_git_rules(struct draft *draft, const struct policy *policy)
 	}
 }
 
+static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
+{
+	if (lesson->own_temp.count)
+		turn_on(draft, OWN_TEMP_KEY);
+	for (size_t i = 0; i < lesson->own_temp.count; i++) {
+		const char *entry = keyset_text(&lesson->own_temp, i);
+		if (own_temp_is_for_counters(entry) ||
+		    lesson->policy->place.look(draft->arena, entry).type == ENTRY_MISSING)
+			continue;
+		console_warn(arena_printf(draft->arena,
+					  "under the policy, %s goes when the command ends, and must not be there when it starts; "
+					  "to keep it, add it to filesystem.allowWrite", entry));
+	}
+}
+
 static void add_learned(struct draft *draft, struct lesson *lesson)
 {
 	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
@@ -78,6 +94,7 @@ static void add_learned(struct draft *draft, struct lesson *lesson)
 	    !ir_has_rule(lesson->policy->ir, RULE_ALLOW_WRITE))
 		strings_add(draft->arena, &writes, "/dev/null");
 	add_entries(draft, "filesystem.allowWrite", writes);
+	add_own_temp_files(draft, lesson);
 	add_entries(draft, "filesystem.allowRead",
 		    learn_entries(lesson, &lesson->reads, WANTED_READS));
 	if (lesson->whole_network) {

@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "policy/matcher.h"
 
@@ -118,6 +119,24 @@ static void answer_by_first_grant(const struct question *question, struct explan
 			(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
+static bool is_own_temp_file(const struct question *question, const char *path)
+{
+	return question->operation == OP_WRITE && question->policy->ir->allow_own_temp_files &&
+	       question->compilation->artifact.target == TARGET_LINUX &&
+	       own_temp_could_make(question->arena, question->policy, path);
+}
+
+static void answer_by_own_temp(const struct question *question, struct explanation *answer)
+{
+	const char *source =
+		layers_source(question->compilation->layers, key_named(OWN_TEMP_KEY), "true");
+	answer->allowed = true;
+	answer->rule = (struct citation){ strchr(OWN_TEMP_KEY, '.') + 1, "true",
+					  { .source = source ? source : "policy" } };
+	explanation_add_edit(question->arena, answer,
+			     (struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
+}
+
 static void answer_by_rules(const struct question *question, struct explanation *answer)
 {
 	struct verdict verdict = policy_decide(question->policy, question->operation, answer->path);
@@ -154,6 +173,8 @@ bool explain_path(const struct question *question, struct explanation *answer, s
 				"no edit can: processes outside the sandbox are closed to it");
 	else if (comes_with_writing(question, answer->path))
 		answer_by_first_grant(question, answer);
+	else if (is_own_temp_file(question, answer->path))
+		answer_by_own_temp(question, answer);
 	else
 		answer_by_rules(question, answer);
 	return true;

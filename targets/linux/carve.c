@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/linux/listing.h"
+#include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
 /* A folder this large has some ten thousand entries, and listing it would cost more than it saves. */
@@ -202,6 +203,19 @@ static bool carve(struct carver *carver, const struct carve_spot *spot)
 	return spot->type != ENTRY_OTHER || allows(carver, spot, OP_ALTER);
 }
 
+/* No rule made now could cover what the command will make there. */
+static void supervise_temp_folders(struct carver *carver)
+{
+	struct strings folders = own_temp_folders(carver->arena, carver->policy);
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *path = folders.items[i];
+		struct carve_spot spot = { path, cursor_at(carver->arena, carver->policy->matcher, path), ENTRY_FOLDER };
+		if (!cursor_decide(carver->policy, &spot.cursor, OP_READ).final &&
+		    !(allows(carver, &spot, OP_READ) && uniform(carver, &spot)))
+			supervise_tree(carver, &spot);
+	}
+}
+
 void plan_reads(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
 	struct carver carver = { arena, policy, plan };
@@ -215,4 +229,6 @@ void plan_reads(struct arena *arena, const struct policy *policy, struct plan *p
 	plan->reads = READS_CARVED;
 	plan->handled_fs |= FS_READS;
 	carve(&carver, &root);
+	if (policy->ir->allow_own_temp_files && plan->kernel.listener)
+		supervise_temp_folders(&carver);
 }
