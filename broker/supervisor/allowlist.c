@@ -24,11 +24,11 @@ static const uint16_t allowed[] = {
 	/* Examining a caller, and taking on its identity. */
 	SYS_process_vm_readv, SYS_process_vm_writev, NR_PIDFD_OPEN, NR_PIDFD_GETFD, SYS_capget,
 	SYS_capset, SYS_setgroups, SYS_setresuid, SYS_setresgid, SYS_setfsuid, SYS_setfsgid,
-	SYS_umask,
+	SYS_umask, SYS_geteuid,
 	/* Looking at files. */
 	SYS_openat, NR_OPENAT2, SYS_close, SYS_read, SYS_pread64, SYS_lseek, SYS_fcntl, SYS_fstat,
 	SYS_newfstatat, SYS_statx, SYS_fstatfs, SYS_readlinkat, SYS_faccessat, NR_FACCESSAT2,
-	SYS_getdents64,
+	SYS_getdents64, SYS_name_to_handle_at,
 	/* Changing them for a caller, and removing the private temp folder. */
 	SYS_mkdirat, SYS_mknodat, SYS_symlinkat, SYS_linkat, SYS_unlinkat, SYS_renameat,
 	SYS_renameat2, SYS_truncate, SYS_ftruncate, SYS_fchmod, SYS_fchmodat, NR_FCHMODAT2,

@@ -11,6 +11,7 @@
 
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
+#include "broker/supervisor/guests.h"
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/reply.h"
 
@@ -283,7 +284,11 @@ int caller_impersonate(struct call_request *request, bool wholly)
 	if (!wholly && (!identity_is_privileged(request->supervisor) || has_our_powers(request)))
 		return 0;
 	int error = caller_status(request);
-	if (!error)
-		identity_take(request);
-	return error;
+	if (error)
+		return error;
+	if (!request->switched &&
+	    request->status->fsuid != identity_own(request->supervisor)->fsuid)
+		guests_admit(request->supervisor, request->status->fsuid);
+	identity_take(request);
+	return 0;
 }

@@ -6,6 +6,7 @@
 #include "broker/record.h"
 #include "broker/supervisor/caller.h"
 #include "policy/citation.h"
+#include "policy/own_temp.h"
 
 static struct strings open_flags(const struct call_request *request)
 {
@@ -17,7 +18,7 @@ static struct strings open_flags(const struct call_request *request)
 		      { O_TRUNC, "O_TRUNC" },     { O_APPEND, "O_APPEND" },
 		      { O_TMPFILE, "O_TMPFILE" }, { O_DIRECTORY, "O_DIRECTORY" } };
 	struct strings names = { 0 };
-	if (request->call->action != ACT_OPEN)
+	if (request->call->action != ACT_OPEN && request->call->action != ACT_OPENAT2)
 		return names;
 	strings_add(request->arena, &names, access[request->flags & 3]);
 	for (size_t i = 0; i < COUNT_OF(flags); i++)
@@ -72,6 +73,14 @@ static const char *remedy(const struct denial *denial)
 	return "remove or narrow that rule";
 }
 
+static bool is_new_temp_file(struct call_request *request)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const struct subject *subject = &request->denial.subject;
+	return subject->operation == OP_WRITE && !policy->ir->allow_own_temp_files &&
+	       own_temp_could_make(request->arena, policy, subject->name);
+}
+
 const char *denial_text(struct call_request *request)
 {
 	const struct denial *denial = &request->denial;
@@ -86,6 +95,8 @@ const char *denial_text(struct call_request *request)
 	else
 		text_add(&raw, "no rule allows it");
 	text_printf(&raw, "; to allow it, %s", remedy(denial));
+	if (is_new_temp_file(request))
+		text_add(&raw, "; for a file that may go when the command ends, set " OWN_TEMP_KEY);
 
 	struct text line = { .arena = request->arena };
 	text_add(&line, "landstrip: ");

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "broker/supervisor/made.h"
 #include "broker/supervisor/pool.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/jobs.h"
@@ -29,6 +30,7 @@ void events_begin(struct supervisor *supervisor)
 	pthread_mutex_lock(&supervisor->lock);
 	supervisor->events = arena_new(supervisor->lasting, struct events);
 	owned_init(supervisor);
+	made_init(supervisor);
 	traps_init(supervisor);
 	queries_init(supervisor);
 	jobs_init(supervisor);

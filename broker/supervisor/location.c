@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
 #include "base/path.h"
 
-enum { LONGEST_LOCATION = 256 * 1024 };
+enum { LONGEST_LOCATION = 256 * 1024, GUESS_ABOVE = 4 };
 
 static struct fd_name fd_name(const char *prefix, int fd)
 {
@@ -112,11 +113,55 @@ static bool prepend_name(struct call_request *request, int parent, int child, st
 	return entry;
 }
 
+/* The last deep path that was found: a guess for the next, which is checked before it is used. */
+struct location {
+	char deep[LONGEST_LOCATION + PATH_MAX + NAME_MAX + 2];
+};
+
+static char *recall_deep(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	return supervisor->location ? arena_strdup(request->arena, supervisor->location->deep)
+				    : NULL;
+}
+
+static void remember_deep(struct call_request *request, const char *path)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	if (!supervisor->location)
+		supervisor->location = arena_new(supervisor->lasting, struct location);
+	if (strlen(path) < sizeof(supervisor->location->deep))
+		memcpy(supervisor->location->deep, path, strlen(path) + 1);
+}
+
+/* Opens a folder by a path of any length, following no link. */
+static int open_deep(struct arena *arena, const char *path)
+{
+	AUTO_CLOSE int held = -1;
+	for (const char *end = path + strlen(path); path < end;) {
+		const char *stop = end - path < PATH_MAX ? end : memrchr(path, '/', PATH_MAX);
+		int next = open_exact(held < 0 ? AT_FDCWD : held,
+				      arena_strndup(arena, path, (size_t)(stop - path)),
+				      O_PATH | O_DIRECTORY, 0);
+		if (next < 0)
+			return next;
+		fd_close(&held);
+		held = next;
+		path = stop + 1;
+	}
+	return fd_take(&held);
+}
+
 /* The kernel names nothing deeper than PATH_MAX, but relative calls work there. */
 static int climb_to_location(struct call_request *request, int fd, const char **path)
 {
 	struct strings names = { 0 };
 	AUTO_CLOSE int held = -1;
+	/* Work stays in one deep folder, or moves a little way down or up from it. */
+	char *guess = recall_deep(request);
+	for (int i = 0; guess && i < GUESS_ABOVE; i++)
+		*strrchr(guess, '/') = '\0';
+	AUTO_CLOSE int guessed = guess ? open_deep(request->arena, guess) : -1;
 	int error = -ENAMETOOLONG;
 	for (size_t length = 0; error == -ENAMETOOLONG && length < LONGEST_LOCATION;) {
 		AUTO_CLOSE int parent = openat(fd, "..", O_PATH | O_CLOEXEC);
@@ -125,7 +170,10 @@ static int climb_to_location(struct call_request *request, int fd, const char **
 		length += strlen(names.items[names.count - 1]) + 1;
 		fd_close(&held);
 		fd = held = fd_take(&parent);
-		error = read_location(request, fd, path, &(bool){ false });
+		*path = guess;
+		error = guessed >= 0 && fd_same_place(fd, guessed)
+				? 0
+				: read_location(request, fd, path, &(bool){ false });
 	}
 	if (error || !*path)
 		return -ENAMETOOLONG;
@@ -134,6 +182,7 @@ static int climb_to_location(struct call_request *request, int fd, const char **
 	while (names.count)
 		text_printf(&whole, "/%s", names.items[--names.count]);
 	*path = whole.data;
+	remember_deep(request, *path);
 	return 0;
 }
 

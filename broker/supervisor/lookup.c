@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "broker/supervisor/bounds.h"
 #include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
@@ -24,6 +25,7 @@ struct walk {
 	int owned;        /* `folder` if it is ours to close, or -1 */
 	const char *path; /* of the folder, if known without asking */
 	int links;
+	struct bounds bounds;
 	bool paused; /* inside the caller's own /proc entries, which it may always search */
 };
 
@@ -68,7 +70,7 @@ static int leap(struct walk *walk)
 {
 	const char *start = walk->rest + strspn(walk->rest, "/");
 	const char *last = last_name(start);
-	if (last == start)
+	if (last == start || (walk->bounds.flags & BOUND_STEPWISE))
 		return 0;
 	const char *folders =
 		arena_strndup(walk->request->arena, start, (size_t)(last - start - 1));
@@ -121,10 +123,21 @@ static int finish_at_object(struct walk *walk)
 	return error ? error : DONE;
 }
 
+static int jump_to_root(struct walk *walk)
+{
+	int error = bounds_jump_to_root(&walk->bounds);
+	if (error)
+		return error;
+	if (walk->bounds.flags & BOUND_IN_ROOT)
+		return move_to(walk, (int)result_of(fcntl(walk->bounds.start, F_DUPFD_CLOEXEC, 0)));
+	error = move_to_root(walk);
+	return error ? error : bounds_step(&walk->bounds, walk->folder, ".");
+}
+
 static int insert_target(struct walk *walk, const char *target)
 {
 	walk->rest = arena_printf(walk->request->arena, "%s%s", target, walk->rest);
-	return target[0] == '/' ? move_to_root(walk) : 0;
+	return target[0] == '/' ? jump_to_root(walk) : 0;
 }
 
 static int follow_self(struct walk *walk, const char *name)
@@ -173,13 +186,18 @@ static int follow_magic(struct walk *walk, const char *name, enum proc_owner own
 		walk->paused |= identity_pause(walk->request);
 	int fd = (int)result_of(openat(walk->folder, name, O_PATH | O_CLOEXEC));
 	leave_own_proc(walk);
-	return move_to(walk, fd);
+	int error = move_to(walk, fd);
+	return error ? error : bounds_jump_by_magic(&walk->bounds, fd);
 }
 
 static int follow(struct walk *walk, const char *name)
 {
 	if (++walk->links > MOST_LINKS)
 		return -ELOOP;
+	if (walk->bounds.flags & BOUND_NO_LINKS)
+		return readlinkat(walk->folder, name, &(char){ 0 }, 1) < 0 && errno == EINVAL
+			       ? -ENOTDIR
+			       : -ELOOP;
 	claim_drop(walk->request);
 	if (!fd_is_procfs(walk->folder))
 		return follow_text(walk, name);
@@ -203,15 +221,21 @@ static bool at_callers_root(const struct walk *walk)
 
 static int enter(struct walk *walk, const char *name)
 {
+	bool at_top = false;
 	if (!strcmp(name, "..")) {
 		leave_own_proc(walk);
-		if (at_callers_root(walk))
+		walk->bounds.knows_root = true;
+		at_top = bounds_at_top(&walk->bounds);
+		if (at_top || (!(walk->bounds.flags & BOUND_SCOPED) && at_callers_root(walk)))
 			name = ".";
 	}
 	int fd = openat(walk->folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0 && errno == ENOTDIR && !name_is_dots(name))
 		return follow(walk, name);
-	return move_to(walk, (int)result_of(fd));
+	int error = move_to(walk, (int)result_of(fd));
+	if (!error && at_top && (walk->bounds.flags & BOUND_BENEATH))
+		return -EXDEV;
+	return error ? error : bounds_step(&walk->bounds, fd, name);
 }
 
 static int arrive(struct walk *walk, const char *name)
@@ -229,6 +253,16 @@ static int arrive(struct walk *walk, const char *name)
 	return finish_in_folder(walk, name);
 }
 
+/* The kernel goes to the last name before it says that a file is there already. */
+static int check_last_name(struct walk *walk, const char *name)
+{
+	if (!name_is_dots(name))
+		return walk->found->slash && (walk->how & (FIND_CREATE | FIND_PARENT))
+			       ? 0
+			       : bounds_arrive(&walk->bounds, walk->folder, name);
+	return walk->bounds.flags && (walk->how & FIND_PARENT) ? enter(walk, name) : 0;
+}
+
 static int step(struct walk *walk)
 {
 	const char *start = walk->rest + strspn(walk->rest, "/");
@@ -240,6 +274,8 @@ static int step(struct walk *walk)
 	bool last = !walk->rest[strspn(walk->rest, "/")];
 	bool named = last && ((walk->how & FIND_PARENT) || !name_is_dots(name));
 	int error = named ? claim_name(walk->request, walk->folder, name) : 0;
+	if (!error && named && length)
+		error = check_last_name(walk, name);
 	if (error)
 		return error;
 	if (named && (walk->how & FIND_PARENT))
@@ -252,8 +288,9 @@ static int step(struct walk *walk)
 static int move_to_start(struct walk *walk, int folder)
 {
 	bool is_copy = false;
-	if (walk->rest[0] == '/')
-		return move_to_root(walk);
+	walk->bounds.knows_root = walk->rest[0] == '/';
+	if (walk->rest[0] == '/' && !(walk->bounds.flags & BOUND_IN_ROOT))
+		return walk->bounds.flags & BOUND_BENEATH ? -EXDEV : move_to_root(walk);
 	if (!(walk->how & FIND_OUR_FOLDER))
 		return move_to(walk, caller_file(walk->request, folder, &is_copy));
 	walk->folder = folder;
@@ -264,13 +301,18 @@ int find_path(struct call_request *request, int folder, const char *path, unsign
 	      struct found *found)
 {
 	*found = (struct found){ .requested = path, .parent = -1, .object = -1 };
-	struct walk walk = {
-		.request = request, .found = found, .how = how, .rest = path, .owned = -1
-	};
+	struct walk walk = { .request = request,
+			     .found = found,
+			     .how = how,
+			     .rest = path,
+			     .owned = -1,
+			     .bounds = { request, request->bounds } };
 	if (!*path && !(how & FIND_EMPTY))
 		return -ENOENT;
 	claim_drop(request);
 	int result = move_to_start(&walk, folder);
+	if (!result)
+		result = bounds_begin(&walk.bounds, walk.folder);
 	if (!result)
 		result = leap(&walk);
 	while (!result)

@@ -14,7 +14,7 @@
 #include "broker/supervisor/grants.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
-#include "broker/supervisor/owned.h"
+#include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
 #include "policy/matcher.h"
 
@@ -76,7 +76,10 @@ static int find_new_name(struct call_request *request, bool for_folder, struct f
 	int error = find_name(request, found);
 	if (!error && (found_is_dots(found) || !is_writable(request, found))) {
 		error = check_vacant(found, for_folder);
-		if (!error && !(for_folder && leads_to_write_root(policy_of(request), found->path)))
+		if (!error && made_is_free(request, found, S_IFDIR))
+			error = made_stage(request, found);
+		else if (!error &&
+			 !(for_folder && leads_to_write_root(policy_of(request), found->path)))
 			error = permit_path(request, OP_ALTER, found);
 	}
 	return error ? error : caller_impersonate(request, true);
@@ -98,7 +101,9 @@ long handle_mkdir(struct call_request *request)
 	struct found at;
 	int error = find_new_name(request, true, &at);
 	return error ? error
-		     : result_of(mkdirat(at.parent, at.leaf, (mode_t)request_value(request, 0)));
+		     : made_publish(request, &at,
+				    result_of(mkdirat(at.parent, at.leaf,
+						      (mode_t)request_value(request, 0))));
 }
 
 long handle_mknod(struct call_request *request)
@@ -106,8 +111,10 @@ long handle_mknod(struct call_request *request)
 	struct found at;
 	int error = find_new_name(request, false, &at);
 	return error ? error
-		     : result_of(syscall(SYS_mknodat, at.parent, spelled_leaf(request, &at),
-					 request_value(request, 0), request_value(request, 1)));
+		     : made_publish(request, &at,
+				    result_of(syscall(
+					    SYS_mknodat, at.parent, spelled_leaf(request, &at),
+					    request_value(request, 0), request_value(request, 1))));
 }
 
 long handle_symlink(struct call_request *request)
@@ -122,7 +129,8 @@ long handle_symlink(struct call_request *request)
 		error = check_vacant(&at, false);
 	if (!error)
 		error = check_no_denial_beneath(request, &at);
-	return error ? error : result_of(symlinkat(target, at.parent, at.leaf));
+	return error ? error
+		     : made_publish(request, &at, result_of(symlinkat(target, at.parent, at.leaf)));
 }
 
 static int check_removable(struct call_request *request, struct found *found)
@@ -148,27 +156,33 @@ long handle_unlink(struct call_request *request)
 			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));
 	if (error)
 		return error;
-	owned_shm_forget(request->supervisor, &at);
+	made_note_removal(request, &at);
 	if (request->flags & AT_REMOVEDIR)
 		grants_note_removal(request->supervisor, at.path);
 	return 0;
 }
 
+/* A name that the rules leave open is the command's to use if it is, or will be, its own. */
+static bool is_or_becomes_own(struct call_request *request, struct found *found)
+{
+	return made_is_own(request, found) || made_is_free(request, found, S_IFREG);
+}
+
 /* A denial that a query could lift is more access than one that none can. */
-static int check_no_gain(struct call_request *request, enum operation operation,
-			 const struct found *from, const struct found *to)
+static int check_no_gain(struct call_request *request, enum operation operation, struct found *from,
+			 struct found *to)
 {
 	struct verdict before = policy_decide(policy_of(request), operation, from->path);
-	if (before.allowed || owned_shm(request->supervisor, from))
+	if (before.allowed || (operation == OP_READ && !before.final && made_is_own(request, from)))
 		return 0;
 	struct verdict after = policy_decide(policy_of(request), operation, to->path);
-	if (after.allowed || (before.final && !after.final))
+	if (after.allowed || (before.final && !after.final) ||
+	    (operation == OP_READ && !after.final && is_or_becomes_own(request, to)))
 		return deny_path(request, operation, from, before);
 	return 0;
 }
 
-static int check_new_name(struct call_request *request, const struct found *from,
-			  const struct found *to)
+static int check_new_name(struct call_request *request, struct found *from, struct found *to)
 {
 	mode_t type = from->status.st_mode;
 	int error = check_no_gain(request, OP_READ, from, to);
@@ -181,27 +195,25 @@ static int check_new_name(struct call_request *request, const struct found *from
 	return error;
 }
 
-static int check_destination(struct call_request *request, const struct found *from,
-			     struct found *to)
+static int check_destination(struct call_request *request, struct found *from, struct found *to)
 {
-	if (owned_shm(request->supervisor, from) && owned_shm_is_free(request->supervisor, to))
+	if (made_is_free(request, to, from->status.st_mode))
 		return 0;
 	return permit_path(request, OP_ALTER, to);
 }
 
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
-static int check_link_source(struct call_request *request, const struct found *from,
-			     const struct found *to)
+static int check_link_source(struct call_request *request, struct found *from, struct found *to)
 {
 	struct verdict verdict = policy_decide(policy_of(request), OP_ALTER, from->path);
-	if (verdict.allowed || owned_shm(request->supervisor, from))
+	if (verdict.allowed || (!verdict.rule && made_is_own(request, from)))
 		return 0;
 	/* A host that was asked about the new name is asked about the file too. */
-	bool asked = !policy_decide(policy_of(request), OP_ALTER, to->path).allowed;
+	bool asked = !is_writable(request, to) && !is_or_becomes_own(request, to);
 	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
 }
 
-static int check_link(struct call_request *request, const struct found *from, struct found *to)
+static int check_link(struct call_request *request, struct found *from, struct found *to)
 {
 	int error = check_vacant(to, false);
 	if (error || !from->path)
@@ -212,6 +224,12 @@ static int check_link(struct call_request *request, const struct found *from, st
 		return error;
 	error = check_new_name(request, from, to);
 	return error ? error : check_link_source(request, from, to);
+}
+
+/* Whether a file that gets this name must be recorded, for the name to be the command's own. */
+static bool needs_record(struct call_request *request, struct found *found)
+{
+	return made_is_entry(request, found) && is_or_becomes_own(request, found);
 }
 
 long handle_link(struct call_request *request)
@@ -231,8 +249,12 @@ long handle_link(struct call_request *request)
 		error = check_link(request, &from, &to);
 	if (error)
 		return error;
-	return result_of(linkat(request->supervisor->own_fds, fd_number(object).text, to.parent,
-				to.leaf, AT_SYMLINK_FOLLOW));
+	bool record = needs_record(request, &to);
+	error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
+				      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
+	if (!error && record)
+		made_note(request, to.path, object);
+	return error;
 }
 
 static int check_rename_flags(int flags)
@@ -314,10 +336,32 @@ static int check_rename(struct call_request *request, struct found *from, struct
 	struct cursor after = cursor_of(request, to);
 	const struct policy *policy = policy_of(request);
 	if (!cursor_equivalent(policy, &before, &after) ||
+	    is_or_becomes_own(request, from) != is_or_becomes_own(request, to) ||
 	    (crosses_private_temp(policy, from, to) && !cursor_uniform(policy, &before, OP_ALTER)))
 		return -EXDEV;
 	grants_note_removal(request->supervisor, from->path);
 	grants_note_removal(request->supervisor, to->path);
+	return 0;
+}
+
+/* A name that was free may be somebody else's by now, and must then not be replaced. */
+static long move(struct call_request *request, struct found *from, struct found *to)
+{
+	bool swap = request->flags & RENAME_SWAP;
+	bool record_to = needs_record(request, to);
+	bool record_from = swap && needs_record(request, from);
+	int leaving = record_to ? found_object(request, from) : -1;
+	int arriving = record_from ? found_object(request, to) : -1;
+	int flags = request->flags | (record_to && !to->exists ? RENAME_KEEP : 0);
+	if (syscall(SYS_renameat2, from->parent, from->leaf, to->parent, to->leaf, flags) < 0)
+		return -errno;
+	if (record_from)
+		made_note(request, from->path, arriving);
+	else if (made_is_entry(request, from) && faccessat(from->parent, from->leaf, F_OK, 0) <
+							 0) /* two links to one file both stay */
+		made_note_removal(request, from);
+	if (record_to)
+		made_note(request, to->path, leaving);
 	return 0;
 }
 
@@ -338,7 +382,5 @@ long handle_rename(struct call_request *request)
 		error = natural_rename_error(request->flags, &from, &to);
 	if (!error)
 		error = check_rename(request, &from, &to);
-	return error ? error
-		     : result_of(syscall(SYS_renameat2, from.parent, from.leaf, to.parent, to.leaf,
-					 request->flags));
+	return error ? error : move(request, &from, &to);
 }

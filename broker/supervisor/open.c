@@ -14,7 +14,8 @@
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
-#include "broker/supervisor/owned.h"
+#include "broker/supervisor/made.h"
+#include "broker/supervisor/open_how.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/procfs.h"
 #include "broker/supervisor/reply.h"
@@ -38,7 +39,7 @@ struct opening {
 	int flags;
 	mode_t mode;
 	bool reads, writes;
-	bool new_shm;
+	bool becomes_own; /* it is new, in a folder that is shared with everybody */
 };
 
 struct slow_open {
@@ -62,7 +63,8 @@ static bool kernel_can_do_it(const struct opening *opening)
 	const struct supervisor *supervisor = opening->request->supervisor;
 	const char *path = opening->found.path;
 	/* A write root has a rule only if all of it is readable too. */
-	return safe_to_continue(supervisor->plan, opening->flags) &&
+	return opening->request->call->action == ACT_OPEN && !opening->becomes_own &&
+	       safe_to_continue(supervisor->plan, opening->flags) &&
 	       grants_cover(supervisor, opening->writes ? OP_WRITE : OP_READ, path);
 }
 
@@ -111,13 +113,14 @@ static int check(struct opening *opening)
 		error = natural_error(opening);
 	if (error)
 		return error;
-	/* Such a file has no name, and holds only what the caller puts there. */
-	if (is_temporary(opening->flags))
-		return permit_path(request, OP_ALTER, found);
-
-	opening->new_shm = owned_shm_is_free(request->supervisor, found);
-	if (opening->new_shm)
+	bool nameless = is_temporary(opening->flags);
+	opening->becomes_own = nameless ? made_takes_nameless(request, found)
+					: made_is_free(request, found, S_IFREG);
+	if (opening->becomes_own)
 		return 0;
+	/* Such a file holds only what the caller puts there. */
+	if (nameless)
+		return permit_path(request, OP_ALTER, found);
 	opening->writes |= !found->exists;
 	if (opening->writes)
 		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
@@ -161,7 +164,7 @@ static long open_in_job(struct opening *opening)
 static int open_found(const struct opening *opening, int flags)
 {
 	const struct found *found = &opening->found;
-	if (found->parent >= 0)
+	if (found->parent >= 0 && found->object < 0)
 		return open_exact(found->parent, found->leaf, flags | O_NOCTTY, opening->mode);
 	if (is_temporary(flags))
 		return open_exact(found->object, ".", flags, opening->mode);
@@ -178,13 +181,13 @@ static long hand_over(const struct opening *opening, int fd, mode_t mode)
 static long create(struct opening *opening)
 {
 	int error = caller_impersonate(opening->request, true);
-	/* O_EXCL, or shared memory that appeared meanwhile would pass for the command's own. */
-	int fd = error ? error
-		       : open_found(opening, opening->flags | (opening->new_shm ? O_EXCL : 0));
+	/* O_EXCL, or a file that appeared meanwhile would pass for the command's own. */
+	bool named = opening->becomes_own && !is_temporary(opening->flags);
+	int fd = error ? error : open_found(opening, opening->flags | (named ? O_EXCL : 0));
 	if (fd < 0)
 		return fd;
-	if (opening->new_shm)
-		owned_shm_add(opening->request->supervisor, fd);
+	if (opening->becomes_own)
+		made_note(opening->request, named ? opening->found.path : NULL, fd);
 	long result = hand_over(opening, fd, opening->mode);
 	/* The kernel looks for a free number first, so a retry with O_EXCL must find no file. */
 	if (result == -EMFILE && is_exclusive(opening->flags) && !is_temporary(opening->flags))
@@ -278,17 +281,18 @@ static int find_target(struct opening *opening, const char *path)
 static bool belongs_in_private_temp(const struct call_request *request, const char *path)
 {
 	const struct policy *policy = request->supervisor->policy;
-	return is_temporary(request->flags) && (request->flags & O_EXCL) && !strcmp(path, "/tmp") &&
-	       policy->place.private_temp && policy_wants_temp(policy, path);
+	return is_temporary(request->flags) && (request->flags & O_EXCL) && !request->bounds &&
+	       !strcmp(path, "/tmp") && policy->place.private_temp &&
+	       policy_wants_temp(policy, path);
 }
 
-static long open_path(struct call_request *request, const char *path)
+static long open_path(struct call_request *request, const char *path, mode_t mode)
 {
 	int access = request->flags & ACCESS_BITS;
 	struct opening opening = {
 		.request = request,
 		.flags = request->flags & KNOWN_FLAGS,
-		.mode = (mode_t)request_value(request, 0),
+		.mode = mode,
 		.reads = access != O_WRONLY,
 		.writes = access != O_RDONLY || (request->flags & O_TRUNC),
 	};
@@ -313,7 +317,7 @@ long handle_open(struct call_request *request)
 	if (!result && trapped_only_for_listing(request) && !may_be_listable(request, path))
 		return REPLY_CONTINUE;
 	if (!result)
-		result = open_path(request, path);
+		result = open_path(request, path, (mode_t)request_value(request, 0));
 	/* What we cannot see, Landlock may still be able to judge. */
 	if (result == -EACCES && request->blind &&
 	    safe_to_continue(request->supervisor->plan, request->flags)) {
@@ -322,4 +326,48 @@ long handle_open(struct call_request *request)
 		return REPLY_CONTINUE;
 	}
 	return result;
+}
+
+/*
+ * The kernel lets us send no O_PATH descriptor, so one that is open for reading stands in. Where
+ * there can be none, ENOSYS sends the caller to openat, whose O_PATH needs nothing from us.
+ */
+static long open_as_place(struct call_request *request, const char *path)
+{
+	struct opening opening = { .request = request,
+				   .flags = request->flags & KNOWN_FLAGS & ~O_PATH,
+				   .reads = true };
+	const struct found *found = &opening.found;
+	int error = find_target(&opening, path);
+	if (error)
+		return error;
+	mode_t type = found->status.st_mode;
+	if (!found->exists || ((opening.flags & O_DIRECTORY) && !S_ISDIR(type)))
+		return found->exists ? -ENOTDIR : -ENOENT;
+	if (!S_ISDIR(type) && !S_ISREG(type))
+		return -ENOSYS;
+	long result = check(&opening);
+	if (!result)
+		result = open_existing(&opening);
+	return result == -EACCES ? -ENOSYS : result;
+}
+
+/*
+ * This never continues. The kernel would read the flags again too, and there are flags, such as
+ * access mode 3, under which Landlock checks nothing.
+ */
+long handle_openat2(struct call_request *request)
+{
+	struct open_request how;
+	const char *path = NULL;
+	int error = open_how_read(request, &how);
+	if (!error)
+		error = caller_string(request, request_argument(request, request->call->path),
+				      PATH_MAX, &path);
+	if (error)
+		return request->blind ? -ENOSYS : error;
+	request->flags = (int)how.flags;
+	request->bounds = (unsigned)how.resolve;
+	return how.flags & O_PATH ? open_as_place(request, path)
+				  : open_path(request, path, (mode_t)how.mode);
 }

@@ -1,4 +1,4 @@
-/* The descriptors that the command was started with, and the shared memory that it has made. */
+/* The descriptors that the command was started with. */
 #ifndef LANDSTRIP_SUPERVISOR_OWNED_H
 #define LANDSTRIP_SUPERVISOR_OWNED_H
 
@@ -9,9 +9,5 @@ void owned_init(struct supervisor *supervisor);
 bool owned_inherited(const struct supervisor *view, const struct found *found);
 bool owned_inherited_for(const struct supervisor *view, const struct found *found,
 			 enum operation operation);
-bool owned_shm_is_free(const struct supervisor *view, const struct found *found);
-bool owned_shm(const struct supervisor *view, const struct found *found);
-void owned_shm_add(const struct supervisor *view, int fd);
-void owned_shm_forget(const struct supervisor *view, const struct found *found);
 
 #endif

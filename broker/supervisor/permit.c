@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/made.h"
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/procfs.h"
 #include "broker/supervisor/terminal.h"
+#include "policy/own_temp.h"
 
 static int deny(struct call_request *request, struct denial denial)
 {
@@ -41,14 +43,14 @@ static bool is_ptmx(const struct call_request *request, const struct found *foun
 	       policy_allows_ptys(request->supervisor->policy);
 }
 
-static bool is_own(struct call_request *request, enum operation operation,
-		   const struct found *found, struct verdict verdict)
+static bool is_own(struct call_request *request, enum operation operation, struct found *found,
+		   struct verdict verdict)
 {
 	if (owned_inherited_for(request->supervisor, found, operation))
 		return true;
 	if (verdict.final || (verdict.rule && operation != OP_READ))
 		return false;
-	return owned_shm(request->supervisor, found) || terminal_is_own_pty(request, found) ||
+	return made_is_own(request, found) || terminal_is_own_pty(request, found) ||
 	       (operation != OP_ALTER && is_ptmx(request, found)) ||
 	       (operation == OP_WRITE && proc_is_own_to_write(request, found));
 }
@@ -70,7 +72,10 @@ int permit_path(struct call_request *request, enum operation operation, struct f
 				       owned_inherited_for(request->supervisor, found, OP_WRITE)
 			       ? 0
 			       : -EACCES;
-	return is_own(request, operation, found, verdict)
-		       ? 0
-		       : deny_path(request, operation, found, verdict);
+	if (is_own(request, operation, found, verdict))
+		return 0;
+	if (request->supervisor->policy->ir->allow_own_temp_files &&
+	    own_temp_is_for_counters(found->path))
+		return -EACCES;
+	return deny_path(request, operation, found, verdict);
 }

@@ -36,8 +36,9 @@ struct call_request {
 	const struct notification *notification;
 	const struct call *call;
 	struct arena *arena;
-	pid_t tid; /* of the calling thread */
-	int flags; /* the call's own, and those that its name implies */
+	pid_t tid;       /* of the calling thread */
+	int flags;       /* the call's own, and those that its name implies */
+	unsigned bounds; /* openat2's RESOLVE_ flags */
 
 	int held[MOST_HELD]; /* closed before the reply */
 	size_t held_count;

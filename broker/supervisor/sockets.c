@@ -11,6 +11,7 @@
 #include "broker/supervisor/found.h"
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/lookup.h"
+#include "broker/supervisor/made.h"
 #include "broker/supervisor/worker.h"
 
 static int open_with_address(struct call_request *request, struct socket_call *endpoint)
@@ -101,6 +102,15 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 	return binding.result;
 }
 
+/* Binding needs a key that opens the socket, and a place to write, which this stands in for. */
+static bool may_bind_as_own(struct call_request *request, struct found *found)
+{
+	const struct policy *policy = request->supervisor->policy;
+	return policy_decide(policy, OP_CONNECT, found->path).allowed &&
+	       !policy_decide(policy, OP_ALTER, found->path).rule &&
+	       (made_is_free(request, found, S_IFSOCK) || made_is_own(request, found));
+}
+
 static long bind_unix_path(struct call_request *request, struct socket_call *endpoint)
 {
 	struct found found;
@@ -119,11 +129,14 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
 		error = found.exists ? -EADDRINUSE : -ENOENT;
-	if (!error)
+	if (!error && !may_bind_as_own(request, &found))
 		error = socket_permit_path(request, OP_BIND, &found);
 	if (!error)
 		error = caller_impersonate(request, true);
-	return error ? error : bind_at(request, endpoint, start, &found, alone);
+	long result = error ? error : bind_at(request, endpoint, start, &found, alone);
+	if (!result && made_is_free(request, &found, S_IFSOCK))
+		made_note_socket(request, &found);
+	return result;
 }
 
 long handle_bind(struct call_request *request)

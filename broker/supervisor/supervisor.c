@@ -33,6 +33,7 @@ struct supervisor *supervisor_view(struct arena *arena, const struct supervisor 
 				     .root = whole->root,
 				     .own_fds = whole->own_fds,
 				     .wake = whole->wake,
+				     .temp_folders = whole->temp_folders,
 				     .callers = whole->callers,
 				     .claims = whole->claims,
 				     .identity = whole->identity };

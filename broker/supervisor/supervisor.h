@@ -37,11 +37,12 @@ struct supervisor {
 	void *context;
 
 	/* Fixed before the first call is run. */
-	struct supervisor *whole; /* what a view is a view of */
-	int root;                 /* "/" */
-	int own_fds;              /* "/proc/self/fd" */
-	int wake;                 /* an eventfd: the event loop has something new to watch */
-	bool private_umasks;      /* each thread can have its own */
+	struct supervisor *whole;    /* what a view is a view of */
+	int root;                    /* "/" */
+	int own_fds;                 /* "/proc/self/fd" */
+	int wake;                    /* an eventfd: the event loop has something new to watch */
+	bool private_umasks;         /* each thread can have its own */
+	struct strings temp_folders; /* where the command may make entries of its own */
 	/* Private to the modules of these names, and safe to use from any thread. */
 	struct callers *callers;
 	struct claims *claims;
@@ -58,7 +59,10 @@ struct supervisor {
 	/* Each of these is private to the module of that name. */
 	struct events *events;
 	struct grants *grants;
+	struct guests *guests;
 	struct jobs *jobs;
+	struct ledger *ledger;
+	struct location *location;
 	struct owned *owned;
 	struct pool *pool;
 	struct queries *queries;

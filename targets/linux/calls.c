@@ -33,6 +33,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_SOCKET_OTHER] = { "socket-other", "sockets of any other family or protocol" },
 	[GROUP_NESTED_LANDLOCK] = { "nested-landlock", "the Landlock calls" },
 	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
+	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
 };
 
 enum { CREAT_FLAGS = O_CREAT | O_WRONLY | O_TRUNC, NOFOLLOW = AT_SYMLINK_NOFOLLOW };
@@ -43,6 +44,7 @@ const struct call mediated_calls[] = {
 	{ "openat",        { 257,  56 }, ACT_OPEN,         GROUP_WRITE_OPEN, 1, 2, 0, 0, 3, 4, 0 },
 	{ "open",          {   2,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 2, 3, 0 },
 	{ "creat",         {  85,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 0, 2, CREAT_FLAGS },
+	{ "openat2",       { 437, 437 }, ACT_OPENAT2,      GROUP_OPENAT2,    1, 2, 0, 0, 0, 3, 0 },
 	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
 
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },

@@ -35,6 +35,7 @@ enum group {
 	GROUP_SOCKET_OTHER,
 	GROUP_NESTED_LANDLOCK,
 	GROUP_NESTED_LISTENER,
+	GROUP_OPENAT2,
 	GROUP_COUNT
 };
 
@@ -59,6 +60,7 @@ extern const char *const architecture_names[ARCH_COUNT];
 
 enum action {
 	ACT_OPEN,
+	ACT_OPENAT2,
 	ACT_TRUNCATE,
 	ACT_MKDIR,
 	ACT_MKNOD,

@@ -209,7 +209,9 @@ static void supervise_temp_folders(struct carver *carver)
 	struct strings folders = own_temp_folders(carver->arena, carver->policy);
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *path = folders.items[i];
-		struct carve_spot spot = { path, cursor_at(carver->arena, carver->policy->matcher, path), ENTRY_FOLDER };
+		struct carve_spot spot = { path,
+					   cursor_at(carver->arena, carver->policy->matcher, path),
+					   ENTRY_FOLDER };
 		if (!cursor_decide(carver->policy, &spot.cursor, OP_READ).final &&
 		    !(allows(carver, &spot, OP_READ) && uniform(carver, &spot)))
 			supervise_tree(carver, &spot);

@@ -160,8 +160,7 @@ static void add_each(struct seccomp_draft filter, uint32_t action, const char *c
 static void add_refusals(struct seccomp_draft filter)
 {
 	/* Their arguments are in memory, out of the filter's sight. Callers fall back. */
-	static const char *const opaque[] = { "openat2",           "clone3",
-					      "io_uring_setup",    "io_uring_enter",
+	static const char *const opaque[] = { "clone3", "io_uring_setup", "io_uring_enter",
 					      "io_uring_register", NULL };
 	/* Each would give a file a name, or a way in, that the rules do not know. */
 	static const char *const views[] = {

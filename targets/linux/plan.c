@@ -129,7 +129,8 @@ static void grant_network(struct arena *arena, const struct policy *policy, stru
 
 static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum trap_level traps)
 {
-	return traps != TRAPS_NONE || ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
+	return traps != TRAPS_NONE || ir->allow_own_temp_files ||
+	       ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
 	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED ||
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }

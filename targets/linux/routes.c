@@ -132,6 +132,17 @@ static void route_kernel_network(const struct ir *ir, struct route *routes)
 		routes[GROUP_SOCKET_TCP] = closed;
 }
 
+/* Its flags lie in memory, so it may pass only where an open with any flags does. */
+static struct route route_openat2(const struct plan *plan)
+{
+	if (plan->supervised)
+		return mediate("checked and performed, since its flags could change after a check");
+	return plan->routes[GROUP_IOCTL_OPEN].action == RET_ALLOW &&
+			       plan->routes[GROUP_TRUNCATE].action == RET_ALLOW
+		       ? pass("Landlock decides, as for any other open")
+		       : refuse(ENOSYS, "it could hide flags that Landlock never checks");
+}
+
 void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
 {
 	route_reads(plan, traps);
@@ -143,4 +154,5 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 		route_kernel_writes(plan, ir_has_rule(policy->ir, RULE_ALLOW_WRITE), plan->routes);
 		route_kernel_network(policy->ir, plan->routes);
 	}
+	plan->routes[GROUP_OPENAT2] = route_openat2(plan);
 }

@@ -7,7 +7,6 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/events.h"
 #include "runtime/linux/supervised/channel.h"
-#include "runtime/posix/posix.h"
 
 enum { FRONT, CHILDREN };
 
@@ -29,12 +28,6 @@ static void note_stop(struct job_control *control, int status)
 	message_send(control->channel, MESSAGE_STOPPED, WSTOPSIG(status));
 }
 
-static void remove_temp(struct job_control *control)
-{
-	temp_remove(control->session->policy.place.private_temp);
-	control->session->policy.place.private_temp = NULL;
-}
-
 static void reap(struct job_control *control)
 {
 	struct signalfd_siginfo signal;
@@ -50,7 +43,7 @@ static void reap(struct job_control *control)
 	}
 	control->alone = pid < 0;
 	if (control->alone)
-		remove_temp(control);
+		leftovers_remove(&control->leftovers, control->supervisor);
 	if (ending != -1)
 		end_program(control, ending, control->alone);
 }
@@ -111,7 +104,7 @@ void job_control_run(struct job_control *control)
 									0 } };
 		/* The kernel takes a while to clear the last process away, and we need not wait. */
 		if (events_wait(control->supervisor, watched))
-			remove_temp(control);
+			leftovers_remove(&control->leftovers, control->supervisor);
 		if (watched[FRONT].revents)
 			hear_front(control);
 		if (watched[CHILDREN].revents)

@@ -3,11 +3,13 @@
 #define LANDSTRIP_SUPERVISED_JOB_CONTROL_H
 
 #include "broker/supervisor/supervisor.h"
+#include "runtime/linux/supervised/leftovers.h"
 #include "runtime/linux/supervised/session.h"
 
 struct job_control {
 	struct session *session;
 	struct supervisor *supervisor;
+	struct leftovers leftovers;
 	pid_t program; /* 0 once it has ended */
 	int channel;   /* to the front; -1 once it has gone */
 	int children;  /* a signalfd for SIGCHLD */

@@ -58,6 +58,7 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 	    sigaction(SIGCHLD, &by_default, child_action) < 0 ||
 	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
 		return cannot_start(failure);
+	control->leftovers = leftovers_begin(supervisor->policy->place.private_temp);
 	return confine_supervisor(supervisor->policy, supervisor->plan, failure) &&
 	       (events_prepare(supervisor) || cannot_start(failure));
 }

@@ -1,0 +1,81 @@
+#include "base/linux/stamp.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/linux/fd.h"
+
+enum { WANT_INODE = 0x100, WANT_BIRTH = 0x800, WANT_MOUNT = 0x1000 };
+enum { HANDLE_ONLY_TO_COMPARE = 0x200, LONGEST_HANDLE = 128, NANOSECONDS = 1000000000 };
+
+/* The kernel's struct statx, which musl lacks. */
+struct long_status {
+	uint32_t known, unused_a[7];
+	uint64_t inode, unused_b[5];
+	int64_t born_seconds;
+	uint32_t born_nanoseconds, unused_c[11];
+	uint32_t major, minor;
+	uint64_t mount, unused_d[13];
+};
+_Static_assert(sizeof(struct long_status) == 256, "struct statx");
+
+static int look(int fd, struct long_status *status)
+{
+	return (int)result_of(syscall(SYS_statx, fd, "", AT_EMPTY_PATH,
+				      WANT_INODE | WANT_BIRTH | WANT_MOUNT, status));
+}
+
+static uint64_t handle_digest(int fd, int flags)
+{
+	struct {
+		uint32_t size, type;
+		unsigned char bytes[LONGEST_HANDLE];
+	} handle = { .size = LONGEST_HANDLE };
+	int mount;
+	if (syscall(SYS_name_to_handle_at, fd, "", &handle, &mount, AT_EMPTY_PATH | flags) < 0)
+		return 0;
+	uint64_t digest = 0xcbf29ce484222325; /* FNV-1a */
+	for (size_t i = 0; i < handle.size; i++)
+		digest = (digest ^ handle.bytes[i]) * 0x100000001b3;
+	return digest;
+}
+
+int stamp_of(int fd, struct stamp *stamp)
+{
+	struct long_status status = { 0 };
+	int error = look(fd, &status);
+	if (error)
+		return error;
+	*stamp = (struct stamp){ .device = (uint64_t)status.major << 32 | status.minor,
+				 .inode = status.inode,
+				 .handle = handle_digest(fd, 0) };
+	if (status.known & WANT_BIRTH)
+		stamp->born = (uint64_t)status.born_seconds * NANOSECONDS + status.born_nanoseconds;
+	/* Overlayfs gives only this kind, which Linux 6.5 added. */
+	if (!stamp->handle)
+		stamp->handle = handle_digest(fd, HANDLE_ONLY_TO_COMPARE);
+	return 0;
+}
+
+long mount_of(int fd)
+{
+	struct long_status status = { 0 };
+	int error = look(fd, &status);
+	if (error)
+		return error;
+	return status.known & WANT_MOUNT ? (long)status.mount : -ENOSYS;
+}
+
+bool stamp_equal(const struct stamp *a, const struct stamp *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+bool fd_same_place(int a, int b)
+{
+	struct long_status one = { 0 };
+	struct long_status other = { 0 };
+	return !look(a, &one) && !look(b, &other) && one.inode == other.inode &&
+	       one.major == other.major && one.minor == other.minor && one.mount == other.mount;
+}

@@ -1,0 +1,23 @@
+/* Tells one file from every other, also from a later one that is given the same inode number. */
+#ifndef LANDSTRIP_LINUX_STAMP_H
+#define LANDSTRIP_LINUX_STAMP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct stamp {
+	uint64_t device, inode;
+	uint64_t born;   /* in nanoseconds, but only as fine as the kernel's tick; 0 if unknown */
+	uint64_t handle; /* a digest of the file handle, which has a generation; 0 if unknown */
+};
+
+/* O_PATH descriptors will do. Each gives a negative errno on failure. */
+int stamp_of(int fd, struct stamp *stamp);
+/* The number of the mount that the descriptor was reached through. */
+long mount_of(int fd);
+
+bool stamp_equal(const struct stamp *a, const struct stamp *b);
+/* Whether two open descriptors lead to one file through one mount. */
+bool fd_same_place(int a, int b);
+
+#endif

@@ -1,0 +1,106 @@
+#include "runtime/linux/supervised/leftovers.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <time.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/location.h"
+#include "broker/supervisor/made.h"
+#include "runtime/posix/posix.h"
+
+/* A shorter run would notice the cost of listing the temp folder. */
+enum { SWEEP_AFTER_MS = 250, FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/*
+ * The lock says that the folder is in use, and the sticky bit that it has been locked: a folder
+ * without that bit may belong to a run that takes no lock. The descriptor stays open for good.
+ */
+struct leftovers leftovers_begin(const char *private_temp)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	int fd = private_temp ? open(private_temp, FOLDER_FLAGS) : -1;
+	if (fd >= 0 && !fcntl(fd, F_OFD_SETLK, &lock))
+		fchmod(fd, S_ISVTX | S_IRWXU);
+	return (struct leftovers){ private_temp, now_ms() };
+}
+
+/* A folder is emptied through the descriptor that was checked, since its name can change hands. */
+static void remove_checked(struct arena *arena, int fd, const char *path)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return;
+	if (S_ISDIR(status.st_mode))
+		temp_remove(arena_printf(arena, "%s/", fd_link(fd).text));
+	unlinkat(AT_FDCWD, path, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+static bool is_abandoned(int fd, uid_t user)
+{
+	struct stat status;
+	struct flock lock = { .l_type = F_WRLCK };
+	return !fstat(fd, &status) && status.st_uid == user &&
+	       (status.st_mode & (S_ISVTX | S_IRWXO)) == S_ISVTX &&
+	       !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK;
+}
+
+static bool is_named_like(const char *name, const char *ours)
+{
+	return strlen(name) == strlen(ours) && !strncmp(name, ours, strcspn(ours, "-") + 1);
+}
+
+/* On a network file system, a lock on a folder is not seen from the other machines. */
+static bool is_local(int fd)
+{
+	enum { EXT = 0xef53, TMPFS = 0x01021994, XFS = 0x58465342, OVERLAY = 0x794c7630 };
+	static const uint32_t kinds[] = { EXT,       TMPFS, XFS, OVERLAY, 0x9123683e /* Btrfs */,
+					  0x2fc12fc1 /* ZFS */ };
+	struct statfs system;
+	for (size_t i = fstatfs(fd, &system) ? COUNT_OF(kinds) : 0; i < COUNT_OF(kinds); i++)
+		if ((uint32_t)system.f_type == kinds[i])
+			return true;
+	return false;
+}
+
+static void sweep_beside(struct arena *arena, const char *private_temp)
+{
+	const char *name = strrchr(private_temp, '/') + 1;
+	const char *parent = arena_strndup(arena, private_temp, (size_t)(name - private_temp));
+	DIR *list = opendir(parent);
+	if (!list)
+		return;
+	bool local = is_local(dirfd(list));
+	for (const struct dirent *entry; local && (entry = readdir(list));) {
+		if (!is_named_like(entry->d_name, name))
+			continue;
+		AUTO_CLOSE int fd = openat(dirfd(list), entry->d_name, FOLDER_FLAGS);
+		if (fd >= 0 && is_abandoned(fd, geteuid()))
+			remove_checked(arena, fd,
+				       arena_printf(arena, "%s%s", parent, entry->d_name));
+	}
+	closedir(list);
+}
+
+void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supervisor)
+{
+	struct arena arena = { 0 };
+	const char *path = NULL;
+	for (int fd; (fd = made_take_leftover(supervisor, &arena, &path)) >= 0; close(fd))
+		remove_checked(&arena, fd, path);
+	temp_remove(leftovers->private_temp);
+	if (leftovers->private_temp && now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
+		sweep_beside(&arena, leftovers->private_temp);
+	leftovers->private_temp = NULL;
+	arena_free(&arena);
+}
