@@ -147,7 +147,7 @@ def test_each_group_of_calls_has_a_route_and_a_reason(box):
 def test_the_calls_that_no_policy_opens_are_listed(box):
     refused = resolve(box, W).json["compiled"]["refused"]
     missing = next(row["always"] for row in refused if row["answer"] == "ENOSYS")
-    assert {"openat2", "io_uring_setup", "(newer calls)"} <= set(missing)
+    assert {"clone3", "io_uring_setup", "(newer calls)"} <= set(missing)
     assert "(calls of other architectures)" in missing
     assert any("ioctl" in row["forSomeArguments"] for row in refused)
     assert not any("read" in row["always"] + row["forSomeArguments"] for row in refused)

@@ -31,15 +31,6 @@ def unconfined(result):
 
 
 @each_plan()
-def test_openat2_is_absent(box, plan):
-    file = box.write(f"{plan.vault}/file", "content")
-    call = ("openat2", AT_FDCWD, file, struct.pack("3Q", os.O_WRONLY | os.O_TRUNC, 0, 0), 24)
-    assert plan.caller(box)(*call) == -errno.ENOSYS and file.read_text() == "content"
-    unconfined(Caller(box)(*call))
-    assert file.read_text() == ""
-
-
-@each_plan()
 def test_io_uring_is_absent(box, plan):
     unconfined(Caller(box)("io_uring_setup", 1, bytes(120)))
     confined = plan.caller(box)

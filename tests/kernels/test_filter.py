@@ -26,6 +26,7 @@ FATES = {
     "READ_FILE": "open openat",
     "WRITE_OPEN": "creat",
     "TRUNCATE": "truncate",
+    "OPENAT2": "openat2",
     "NAMES": "mkdir mkdirat mknod mknodat symlink symlinkat link linkat unlink unlinkat rmdir "
              "rename renameat renameat2",
     "METADATA": "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes "
@@ -35,7 +36,7 @@ FATES = {
     "SEND": "sendmsg sendmmsg",
     "SOCKET_OTHER": "socket socketpair",
     "NESTED_LANDLOCK": "landlock_create_ruleset landlock_add_rule landlock_restrict_self",
-    "ENOSYS": "openat2 clone3 io_uring_setup io_uring_enter io_uring_register",
+    "ENOSYS": "clone3 io_uring_setup io_uring_enter io_uring_register",
     "EPERM": "open_by_handle_at uselib setns mount umount2 pivot_root open_tree open_tree_attr "
              "move_mount fsopen fsconfig fsmount fspick mount_setattr",
 }
