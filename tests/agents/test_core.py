@@ -248,3 +248,14 @@ def test_released_configuration_and_approvals_open_whole(core):
     assert sorted(layer["settings"], key=str) == sorted(approved, key=str) and not layer["withheld"]
     core.start("Approve")
     assert core.shell('echo x >~/cache/new; test "$GREETING" = "é \\"x\\""') and not core.dialogs
+
+
+def test_literal_entries_of_a_project_deny_at_once_and_wait_to_allow(core):
+    core.outside("mkdir .pi")
+    (core.project / ".pi/sandbox.json").write_text(json.dumps({"filesystem": {
+        "denyWrite": [{"path": "x?", "literal": True}],
+        "allowWrite": [{"path": "~/a*", "literal": True}]}}))
+    assert core.shell("touch xy") and not core.shell("touch 'x?'")
+    project, = (layer for layer in core.step("layers") if layer["name"] == "project")
+    assert project["withheld"] == [
+        {"key": "filesystem.allowWrite", "value": "~/a*", "literal": True}]
