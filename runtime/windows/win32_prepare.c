@@ -83,7 +83,7 @@ bool win32_prepare_host(const struct loader *loader, bool present)
 		loader, sids_binary(loader->arena, (struct strings){ &sid, 1 }), present
 	};
 	bool done = prepare(&preparation, DEVICE_OR_FOLDER, "\\Device\\Null",
-			    FILE_GENERIC_READ | FILE_GENERIC_WRITE);
+			    MASK_READ | FILE_GENERIC_WRITE);
 	for (int i = 0; i < LETTERS; i++)
 		done &= prepare_drive(&preparation, (char)('A' + i));
 	/* GetFinalPathNameByHandle asks the mount manager for a volume's letter. */

@@ -252,3 +252,7 @@ def test_a_launch_starts_its_proxy_first(wine):
     words = "run", "--proxy", *wine.policy(policy_for(CONTAINER)), "--", r"C:\bin\probe.exe"
     assert "all_proxy names no proxy" in wine.landstrip(*words, env={"all_proxy": "ftp://x"}).stderr
     assert "cannot create an AppContainer profile" in wine.landstrip(*words).stderr
+
+
+def test_doctors_child_finds_every_ability_when_nothing_confines_it(wine):
+    assert wine.landstrip("windows", "probe").status == 64 + 0b11111
