@@ -56,7 +56,9 @@ static void add_edit_json(struct text *out, const struct edit *edit)
 	json_begin_object(out, NULL);
 	json_string(out, "action", actions[edit->action]);
 	json_string(out, "key", edit->key);
-	(edit->action == EDIT_SET ? json_raw : json_string)(out, "value", edit->value);
+	const struct key *key = key_named(edit->key);
+	bool is_text = edit->action != EDIT_SET && !(key && key->type == TYPE_PORTS);
+	(is_text ? json_string : json_raw)(out, "value", edit->value);
 	if (edit->origin.source)
 		json_string(out, "origin", origin_text(out->arena, edit->origin));
 	json_end_object(out);

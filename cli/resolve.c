@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "compiler/values.h"
+#include "policy/network.h"
 #include "policy/citation.h"
 #include "policy/matcher.h"
 
@@ -154,7 +155,7 @@ static void add_network(struct text *out, const struct policy *policy)
 	json_string(out, "mode", network->allow_all ? "unrestricted" : "restricted");
 	if (!network->allow_all) {
 		add_ports(out, network->http_proxy_port, network->socks_proxy_port);
-		json_string(out, "bind", network->allow_local_binding ? "localhost" : "deny");
+		json_string(out, "bind", network_serves(network) ? "localhost" : "deny");
 		add_unix_sockets(out, policy);
 	}
 	json_end_object(out);

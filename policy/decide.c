@@ -65,6 +65,8 @@ static struct verdict decide_bind(const struct policy *policy, const struct curs
 	struct verdict write = decide_alter(cursor);
 	if (write.final)
 		return write;
+	if (!socket.allowed && !socket.rule && policy->ir->network.allow_own_sockets)
+		return write.allowed ? allowed_by(NULL) : write;
 	if (!socket.allowed || write.allowed || (socket.rule && !write.rule))
 		return socket;
 	return write;

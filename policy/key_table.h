@@ -33,7 +33,8 @@
 	KEY(RULE_DENY_READ_ALWAYS, PATHS, "filesystem.denyReadAlways", MORE, \
 	    "Paths that no other rule, and no answer to a query, makes readable.") \
 	KEY(RULE_ALLOW_SOCKET, PATHS, "network.allowUnixSockets", LESS, \
-	    "Unix sockets, or folders of them, to open.")
+	    "Unix sockets, or folders of them, to open.", \
+	    .flag = "--allow-unix-socket", .help = "Allow the Unix sockets there")
 
 /* The fields of struct network. */
 #define NETWORK_KEYS(KEY) \
@@ -47,7 +48,15 @@
 	    "Open the whole network, local binding and Unix sockets.", .witnessed = true, \
 	    .flag = "--allow-network", .help = "Allow all network access") \
 	KEY(allow_local_binding, SWITCH, "network.allowLocalBinding", LESS, \
-	    "Open bind, listen and connect on loopback.", .witnessed = true) \
+	    "Open bind, listen and connect on loopback.", .witnessed = true, \
+	    .flag = "--allow-local-binding", .help = "Allow serving and connecting on loopback") \
+	KEY(allow_own_sockets, SWITCH, "network.allowOwnSockets", LESS, \
+	    "Let the command listen locally, and connect to what its own sandbox bound.", \
+	    .witnessed = true, \
+	    .flag = "--allow-own-sockets", .help = "Allow local servers, and connecting to them") \
+	KEY(local_ports, PORTS, "network.allowLocalPorts", LESS, \
+	    "Loopback ports that the command may connect to.", .witnessed = true, \
+	    .flag = "--allow-local-port", .help = "Allow connecting to this loopback port") \
 	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \

@@ -1,5 +1,6 @@
 #include "policy/network.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const uint8_t zeros[16];
@@ -19,21 +20,55 @@ bool inet_is_loopback(const struct inet_address *address)
 	return v4 ? v4[0] == 127 : !memcmp(address->bytes, zeros, 15) && address->bytes[15] == 1;
 }
 
+bool inet_is_wildcard(const struct inet_address *address)
+{
+	const uint8_t *v4 = ipv4_part(address);
+	return v4 ? !memcmp(v4, zeros, 4) : !memcmp(address->bytes, zeros, sizeof(zeros));
+}
+
+bool inet_may_receive(const struct inet_address *bound, const struct inet_address *to)
+{
+	const uint8_t *bound_v4 = ipv4_part(bound), *to_v4 = ipv4_part(to);
+	if (bound->port != to->port || (bound_v4 && !to_v4))
+		return false;
+	if (inet_is_wildcard(bound))
+		return true;
+	return bound_v4 ? !memcmp(bound_v4, to_v4, 4)
+			: !to_v4 && !memcmp(bound->bytes, to->bytes, sizeof(to->bytes));
+}
+
+bool network_serves(const struct network *network)
+{
+	return network->allow_local_binding || network->allow_own_sockets;
+}
+
+static bool lists_port(const struct network *network, uint16_t port)
+{
+	for (size_t i = 0; i < network->local_ports.count; i++)
+		if (strtol(network->local_ports.items[i], NULL, 10) == port)
+			return true;
+	return false;
+}
+
 bool network_allows(const struct network *network, enum operation operation,
 		    const struct inet_address *address, bool tcp)
 {
 	if (network->allow_all)
 		return true;
+	if (operation == OP_BIND)
+		return network_serves(network) &&
+		       (inet_is_loopback(address) || inet_is_wildcard(address));
 	if (!inet_is_loopback(address))
 		return false;
-	if (network->allow_local_binding)
+	if (network->allow_local_binding || lists_port(network, address->port))
 		return true;
-	return operation == OP_CONNECT && tcp && address->port &&
+	return tcp && address->port &&
 	       (address->port == network->http_proxy_port ||
 		address->port == network->socks_proxy_port);
 }
 
-bool network_allows_abstract(const struct network *network, const char *name)
+bool network_allows_abstract(const struct network *network, enum operation operation,
+			     const char *name)
 {
 	/* An abstract name cannot be listed in a policy, so these launchers never open. */
 	static const char *const launchers[] = { "/dbus-", "/dbus/", "containerd-shim",
@@ -42,5 +77,6 @@ bool network_allows_abstract(const struct network *network, const char *name)
 	for (size_t i = 0; i < COUNT_OF(launchers); i++)
 		if (strstr(name, launchers[i]))
 			return false;
-	return opens_all_unix_sockets(network);
+	return opens_all_unix_sockets(network) ||
+	       (operation == OP_BIND && network->allow_own_sockets);
 }

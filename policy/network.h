@@ -11,10 +11,19 @@ struct inet_address {
 };
 
 bool inet_is_loopback(const struct inet_address *address);
-/* OP_CONNECT or OP_BIND. */
+bool inet_is_wildcard(const struct inet_address *address);
+/* Whether a socket that is bound to the one might get what is sent to the other. */
+bool inet_may_receive(const struct inet_address *bound, const struct inet_address *to);
+/* Whether the command may listen on loopback. */
+bool network_serves(const struct network *network);
+/*
+ * OP_CONNECT or OP_BIND. Short of allowNetwork, a bind to the wildcard must be kept to loopback.
+ * A connection to one of the sandbox's own sockets is allowed besides, which no address shows.
+ */
 bool network_allows(const struct network *network, enum operation operation,
 		    const struct inet_address *address, bool tcp);
 /* `name` is without its leading NUL. */
-bool network_allows_abstract(const struct network *network, const char *name);
+bool network_allows_abstract(const struct network *network, enum operation operation,
+			     const char *name);
 
 #endif

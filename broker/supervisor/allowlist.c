@@ -1,6 +1,7 @@
 #include "broker/supervisor/allowlist.h"
 
 #include <sched.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "base/arena.h"
@@ -37,7 +38,7 @@ static const uint16_t allowed[] = {
 	/* Using a caller's sockets. */
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,
-	NR_LANDLOCK_RESTRICT_SELF,
+	NR_LANDLOCK_RESTRICT_SELF, SYS_setsockopt, SYS_getpeername,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_wait4, SYS_kill, SYS_tkill,
 	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_clock_gettime,
@@ -84,7 +85,7 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 	emit(out, BPF_LOAD, AT_NUMBER, 0);
 }
 
-static void assemble(struct assembly *out)
+static void assemble(struct assembly *out, bool makes_sockets)
 {
 	emit(out, BPF_LOAD, AT_ARCHITECTURE, 0);
 	emit(out, BPF_IF_EQUAL, audit_numbers[ARCH_NATIVE], 1);
@@ -99,16 +100,19 @@ static void assemble(struct assembly *out)
 	for (size_t i = 0; i < inode_ioctl_count; i++)
 		allow_with_argument(out, SYS_ioctl, AT_SECOND_ARGUMENT, BPF_IF_EQUAL,
 				    inode_ioctls[i].command);
+	if (makes_sockets)
+		allow_if(out, BPF_IF_EQUAL, SYS_socket);
+	allow_with_argument(out, SYS_socket, AT_FIRST_ARGUMENT, BPF_IF_EQUAL, AF_NETLINK);
 	/* clone3 keeps its flags where a filter cannot see them, so libc has to fall back on this. */
 	allow_with_argument(out, SYS_clone, AT_FIRST_ARGUMENT, BPF_IF_ANY_BIT, CLONE_THREAD);
 	allow_with_argument(out, SYS_unshare, AT_FIRST_ARGUMENT, BPF_IF_EQUAL, CLONE_FS);
 	emit(out, BPF_RETURN, REFUSE, 0);
 }
 
-bool allowlist_load(void)
+bool allowlist_load(bool makes_sockets)
 {
 	struct assembly out = { 0 };
-	assemble(&out);
+	assemble(&out, makes_sockets);
 	struct bpf_program program = { (unsigned short)out.length, out.code };
 	long result =
 		result_of(syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, FILTER_EVERY_THREAD, &program));

@@ -44,23 +44,44 @@ const char *denial_json(struct call_request *request, const char *query_id)
 	return trap_record_json(request->arena, &record);
 }
 
-static const char *network_remedy(const char *target)
+static bool starts_with(const char *text, const char *start)
 {
-	if (target[0] == '/')
-		return "add it to network.allowUnixSockets";
-	if (target[0] == '@')
-		return "set network.allowAllUnixSockets";
-	if (!strncmp(target, "127.", 4) || !strncmp(target, "[::1]", 5))
-		return "set network.allowLocalBinding";
-	return "use --proxy with --allow-domain, or --allow-network";
+	return !strncmp(text, start, strlen(start));
 }
 
-static const char *remedy(const struct denial *denial)
+static const char *network_remedy(const struct call_request *request)
 {
+	static const char own[] = "set network.allowOwnSockets, or use --allow-own-sockets";
+	const char *target = request->denial.subject.name;
+	bool binds = request->denial.subject.operation == OP_BIND;
+	if (target[0] == '/')
+		return binds && policy_decide(request->supervisor->policy, OP_ALTER, target).allowed
+			       ? own
+			       : "add it to network.allowUnixSockets, or use --allow-unix-socket";
+	if (target[0] == '@')
+		return binds ? own : "set network.allowAllUnixSockets";
+	bool loopback = starts_with(target, "127.") || starts_with(target, "[::1]") ||
+			starts_with(target, "[::ffff:127.");
+	bool wildcard = starts_with(target, "0.0.0.0:") || starts_with(target, "[::]");
+	if (binds)
+		return loopback || wildcard ? own : "use --allow-network";
+	if (!loopback)
+		return "use --proxy with --allow-domain, or --allow-network";
+	const char *port = strrchr(target, ':') + 1;
+	if (!strcmp(port, "0"))
+		return own;
+	return arena_printf(request->arena,
+			    "add %s to network.allowLocalPorts, or use --allow-local-port %s", port,
+			    port);
+}
+
+static const char *remedy(const struct call_request *request)
+{
+	const struct denial *denial = &request->denial;
 	const struct bound_rule *rule = denial->verdict.rule;
 	if (!rule)
 		return trap_is_network(denial->subject.operation)
-			       ? network_remedy(denial->subject.name)
+			       ? network_remedy(request)
 			       : "add it to filesystem.allowWrite, or use --allow-write";
 	if (rule->role == ROLE_IN_USE)
 		return "make the change outside the sandbox, or name that file in allowWrite";
@@ -94,7 +115,7 @@ const char *denial_text(struct call_request *request)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
 		text_add(&raw, "no rule allows it");
-	text_printf(&raw, "; to allow it, %s", remedy(denial));
+	text_printf(&raw, "; to allow it, %s", remedy(request));
 	if (is_new_temp_file(request))
 		text_add(&raw, "; for a file that may go when the command ends, set " OWN_TEMP_KEY);
 

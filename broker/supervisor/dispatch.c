@@ -10,6 +10,7 @@
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/grants.h"
 #include "broker/supervisor/identity.h"
+#include "broker/supervisor/maker.h"
 #include "broker/supervisor/metadata.h"
 #include "broker/supervisor/names.h"
 #include "broker/supervisor/open.h"
@@ -41,9 +42,10 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SETXATTR] = handle_xattr,    [ACT_SETXATTRAT] = handle_xattr,
 	[ACT_REMOVEXATTR] = handle_xattr, [ACT_FILE_SETATTR] = handle_file_setattr,
 	[ACT_IOCTL] = handle_ioctl,       [ACT_CHROOT] = handle_chroot,
-	[ACT_CONNECT] = handle_connect,   [ACT_BIND] = handle_bind,
-	[ACT_LISTEN] = handle_listen,     [ACT_SENDTO] = handle_sendto,
-	[ACT_SENDMSG] = handle_sendmsg,   [ACT_SENDMMSG] = handle_sendmmsg,
+	[ACT_SOCKET] = handle_socket,     [ACT_CONNECT] = handle_connect,
+	[ACT_BIND] = handle_bind,         [ACT_LISTEN] = handle_listen,
+	[ACT_SENDTO] = handle_sendto,     [ACT_SENDMSG] = handle_sendmsg,
+	[ACT_SENDMMSG] = handle_sendmmsg,
 };
 
 static long run_handler(struct call_request *request)
@@ -110,6 +112,6 @@ void dispatch_prepare(struct supervisor *supervisor)
 	grants_init(supervisor);
 	/* Before Linux 6.6 this fails, and calls only take longer. */
 	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
-	if (!allowlist_load())
+	if (!allowlist_load(supervisor->plan->kernel.getfd_blocked))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

@@ -5,10 +5,14 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "broker/supervisor/caller.h"
+#include "broker/supervisor/census.h"
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
+#include "broker/supervisor/maker.h"
+#include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/permit.h"
 #include "policy/network.h"
 
@@ -27,8 +31,11 @@ int socket_option(int fd, int option, int *value)
 
 int socket_open(struct call_request *request, struct socket_call *endpoint)
 {
-	endpoint->fd = request_hold(request,
-				    caller_descriptor(request, (int)request_argument(request, 1)));
+	int number = (int)request_argument(request, 1);
+	endpoint->to_own = endpoint->needs_tie = false;
+	endpoint->fd = request_hold(request, request->supervisor->plan->kernel.getfd_blocked
+						     ? maker_copy(request, number)
+						     : caller_descriptor(request, number));
 	if (endpoint->fd < 0)
 		return endpoint->fd;
 	int error = socket_option(endpoint->fd, SO_DOMAIN, &endpoint->family);
@@ -79,11 +86,38 @@ static int parse_inet(const struct socket_call *endpoint, struct inet_address *a
 	return 0;
 }
 
-static int permit_inet(struct call_request *request, enum operation operation,
-		       const struct socket_call *endpoint, const struct inet_address *address)
+int socket_record(const struct call_request *request, const struct socket_call *endpoint)
 {
-	if (network_allows(network_of(request), operation, address, endpoint->type == SOCK_STREAM))
+	return network_of(request)->allow_own_sockets ? own_socket_add(endpoint->fd) : 0;
+}
+
+/*
+ * EACCES leaves the call to be denied. Where nobody listens, the answer is the one that the kernel
+ * would give, so that a client can wait for its server, or try the other family.
+ */
+static int permit_own_peer(const struct call_request *request, struct socket_call *endpoint,
+			   const struct destination *to)
+{
+	enum holder holder =
+		network_of(request)->allow_own_sockets ? census_holder(to) : HOLDER_OTHER;
+	endpoint->to_own = holder == HOLDER_OWN;
+	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
+}
+
+static int permit_inet(struct call_request *request, enum operation operation,
+		       struct socket_call *endpoint, const struct inet_address *address)
+{
+	if (network_allows(network_of(request), operation, address,
+			   endpoint->type == SOCK_STREAM)) {
+		endpoint->needs_tie = operation == OP_BIND && inet_is_wildcard(address);
 		return 0;
+	}
+	struct destination to = { .type = endpoint->type, .address = *address };
+	int error = operation == OP_CONNECT && inet_is_loopback(address)
+			    ? permit_own_peer(request, endpoint, &to)
+			    : -EACCES;
+	if (error != -EACCES)
+		return error;
 	char host[INET6_ADDRSTRLEN];
 	inet_ntop(address->v6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
 	return deny_target(request, operation,
@@ -146,9 +180,10 @@ static int permit_inet_peer(struct call_request *request, struct socket_call *en
 		return error;
 	aim_at_loopback(endpoint, &address);
 	error = permit_inet(request, OP_CONNECT, endpoint, &address);
-	if (!error && endpoint->type == SOCK_DGRAM && inet_is_loopback(&address))
-		return bind_to_loopback(endpoint, &address);
-	return error;
+	if (error || !socket_would_bind_itself(endpoint) || !inet_is_loopback(&address))
+		return error;
+	error = socket_record(request, endpoint);
+	return error ? error : bind_to_loopback(endpoint, &address);
 }
 
 int socket_check_unix_address(const struct socket_call *endpoint)
@@ -164,24 +199,78 @@ const char *socket_unix_path(struct call_request *request, const struct socket_c
 	return arena_strdup(request->arena, endpoint->address.bytes + PATH_OFFSET);
 }
 
+static struct destination abstract_destination(const struct socket_call *endpoint)
+{
+	struct destination to = { .type = endpoint->type,
+				  .name_length = endpoint->length - PATH_OFFSET };
+	memcpy(to.name, endpoint->address.local.sun_path, to.name_length);
+	return to;
+}
+
+bool socket_name_was_taken(const struct socket_call *endpoint)
+{
+	if (!endpoint->to_own || endpoint->family != AF_UNIX)
+		return false;
+	struct destination to = abstract_destination(endpoint);
+	return census_holder(&to) == HOLDER_OTHER;
+}
+
 static int permit_abstract(struct call_request *request, enum operation operation,
-			   const struct socket_call *endpoint)
+			   struct socket_call *endpoint)
 {
 	size_t length = endpoint->length > PATH_OFFSET ? endpoint->length - PATH_OFFSET : 1;
 	char *name = arena_strndup(request->arena, endpoint->address.bytes + PATH_OFFSET, length);
 	for (size_t i = 0; i < length; i++)
 		if (!name[i])
 			name[i] = '@';
-	if (network_allows_abstract(network_of(request), name + 1))
+	if (network_allows_abstract(network_of(request), operation, name + 1))
 		return 0;
-	return deny_target(request, operation, name);
+	if (operation == OP_BIND)
+		return deny_target(request, operation, name);
+	struct destination to = abstract_destination(endpoint);
+	int error = permit_own_peer(request, endpoint, &to);
+	return error == -EACCES ? deny_target(request, operation, name) : error;
+}
+
+static bool may_bind_own(const struct call_request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const char *temp = policy->place.private_temp;
+	return (network_of(request)->allow_own_sockets || (temp && path_within(path, temp))) &&
+	       policy_decide(policy, OP_ALTER, path).allowed;
+}
+
+/* A server that finds the socket of an earlier run removes it only if connecting is refused. */
+static bool is_stale(const struct call_request *request, const struct socket_call *endpoint,
+		     const struct found *found)
+{
+	struct destination to = { .type = endpoint->type, .inode = found->status.st_ino };
+	return may_bind_own(request, found->path) && census_holder(&to) == HOLDER_NOBODY;
 }
 
 int socket_permit_path(struct call_request *request, enum operation operation,
 		       const struct found *found)
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, operation, found->path);
-	return verdict.allowed ? 0 : deny_path(request, operation, found, verdict);
+	if (verdict.allowed ||
+	    (operation == OP_BIND && !verdict.rule && may_bind_own(request, found->path)))
+		return 0;
+	return deny_path(request, operation, found, verdict);
+}
+
+/* A file is the sandbox's own by its inode, since the command can move another's socket anywhere. */
+static int permit_socket_file(struct call_request *request, const struct socket_call *endpoint,
+			      const struct found *found, int object)
+{
+	struct stat status;
+	if (fstat(object, &status) < 0)
+		return -errno;
+	struct verdict verdict =
+		policy_decide(request->supervisor->policy, OP_CONNECT, found->path);
+	if (verdict.allowed || own_socket_file(&status))
+		return 0;
+	return is_stale(request, endpoint, found) ? -ECONNREFUSED
+						  : deny_path(request, OP_CONNECT, found, verdict);
 }
 
 void socket_set_unix_path(struct socket_call *endpoint, const char *path)
@@ -205,12 +294,11 @@ static int permit_unix_peer(struct call_request *request, struct socket_call *en
 		return error ? error : -ENOENT;
 	if (!found.path || !S_ISSOCK(found.status.st_mode))
 		return -ECONNREFUSED;
-	error = socket_permit_path(request, OP_CONNECT, &found);
-	int object = error ? error : found_object(request, &found);
-	if (object < 0)
-		return object;
-	socket_set_unix_path(endpoint, fd_link(object).text);
-	return 0;
+	int object = found_object(request, &found);
+	error = object < 0 ? object : permit_socket_file(request, endpoint, &found, object);
+	if (!error)
+		socket_set_unix_path(endpoint, fd_link(object).text);
+	return error;
 }
 
 /* The filter lets the command make no other kind, but it may have inherited one. */
@@ -232,7 +320,7 @@ int socket_permit_peer(struct call_request *request, struct socket_call *endpoin
 	return permit_other_family(request, OP_CONNECT, endpoint);
 }
 
-int socket_permit_own_address(struct call_request *request, const struct socket_call *endpoint)
+int socket_permit_own_address(struct call_request *request, struct socket_call *endpoint)
 {
 	struct inet_address address;
 	if (endpoint->family == AF_UNIX)

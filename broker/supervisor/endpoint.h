@@ -22,6 +22,9 @@ struct socket_call {
 		char bytes[sizeof(struct sockaddr_storage) + 1];
 	} address;
 	socklen_t length;
+	/* Set by the verdict. */
+	bool to_own;    /* the peer is allowed only for being the sandbox's own */
+	bool needs_tie; /* the wildcard is allowed only on the loopback device */
 };
 
 /* Those that return an int give 0 or a negative errno. */
@@ -36,7 +39,11 @@ bool socket_would_bind_itself(const struct socket_call *endpoint);
 bool socket_blocks(const struct socket_call *endpoint);
 int socket_option(int fd, int option, int *value);
 struct socket_call socket_bound_name(const struct socket_call *endpoint);
-int socket_permit_own_address(struct call_request *request, const struct socket_call *endpoint);
+int socket_permit_own_address(struct call_request *request, struct socket_call *endpoint);
+/* Enters it in the record of the sandbox's own, where the policy has a use for that. */
+int socket_record(const struct call_request *request, const struct socket_call *endpoint);
+/* Whether an abstract name has passed to someone else since it was judged. */
+bool socket_name_was_taken(const struct socket_call *endpoint);
 const char *socket_unix_path(struct call_request *request, const struct socket_call *endpoint);
 void socket_set_unix_path(struct socket_call *endpoint, const char *path);
 int socket_permit_path(struct call_request *request, enum operation operation,

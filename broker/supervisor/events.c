@@ -7,6 +7,7 @@
 #include "broker/supervisor/pool.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/jobs.h"
+#include "broker/supervisor/kept.h"
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/traps.h"
@@ -30,6 +31,7 @@ void events_begin(struct supervisor *supervisor)
 	pthread_mutex_lock(&supervisor->lock);
 	supervisor->events = arena_new(supervisor->lasting, struct events);
 	owned_init(supervisor);
+	kept_init(supervisor);
 	made_init(supervisor);
 	traps_init(supervisor);
 	queries_init(supervisor);

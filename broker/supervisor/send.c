@@ -10,6 +10,7 @@
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/traps.h"
+#include "policy/network.h"
 
 enum { LARGEST_MESSAGE = 1 << 20, LARGEST_CONTROL = 8192, MOST_PARTS = 1024 };
 
@@ -42,8 +43,10 @@ static bool needs_sending(const struct call_request *request, const struct socke
 /* Not left until the first connect, since a call that we have let go on can be kept waiting. */
 static bool sends_every_message(const struct supervisor *supervisor)
 {
+	const struct network *network = &supervisor->policy->ir->network;
 	return supervisor->udp_connected ||
-	       (supervisor->policy->ir->network.allow_local_binding &&
+	       ((network_serves(network) || network->local_ports.count) &&
+		!supervisor->plan->kernel.getfd_blocked &&
 		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
 }
 
@@ -92,7 +95,7 @@ static int begin(struct call_request *request, bool always, struct outgoing **ou
 	int error = socket_open(request, &made->endpoint);
 	made->flags = request->flags;
 	*outgoing = !error && (always || needs_sending(request, &made->endpoint)) ? made : NULL;
-	return request->blind && !always ? 0 : error;
+	return (request->blind || error == -EISCONN) && !always ? 0 : error;
 }
 
 long handle_sendto(struct call_request *request)

@@ -9,8 +9,12 @@
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/endpoint.h"
 #include "broker/supervisor/found.h"
+#include "broker/supervisor/identity.h"
 #include "broker/supervisor/jobs.h"
+#include "broker/supervisor/kept.h"
 #include "broker/supervisor/lookup.h"
+#include "broker/supervisor/loopback.h"
+#include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/worker.h"
 
@@ -27,7 +31,12 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	const struct socket_call *endpoint = payload;
 	(void)supervisor;
 	(void)id;
-	return result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
+	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
+	/* The sandbox's own listener may have made way for another since the check. */
+	if (kept_settle(endpoint->fd) && (result || !socket_name_was_taken(endpoint)))
+		return result;
+	shutdown(endpoint->fd, SHUT_RDWR);
+	return -ECONNREFUSED;
 }
 
 static void note_udp_connection(const struct supervisor *view)
@@ -36,18 +45,45 @@ static void note_udp_connection(const struct supervisor *view)
 	supervisor->udp_connected = true;
 }
 
+static int watch(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct slot slot = { request->tid, (int)request_argument(request, 1) };
+	bool paused = identity_pause(request);
+	int error = kept_reserve();
+	identity_resume(request, paused);
+	return error ? error : kept_add(endpoint->fd, slot, true);
+}
+
+static long connect_udp(struct call_request *request, struct socket_call *endpoint)
+{
+	if (endpoint->length >= sizeof(sa_family_t) && endpoint->address.any.sa_family == AF_UNSPEC)
+		return loopback_disconnect_udp(endpoint->fd);
+	/* It would have us send every message (see send.h), and we cannot copy every socket. */
+	if (request->supervisor->plan->kernel.getfd_blocked)
+		return -EACCES;
+	int error = socket_permit_peer(request, endpoint);
+	if (!error && endpoint->to_own)
+		error = watch(request, endpoint);
+	if (error)
+		return error;
+	note_udp_connection(request->supervisor);
+	return connect_now(request->supervisor, request->notification->id, endpoint);
+}
+
 long handle_connect(struct call_request *request)
 {
 	struct socket_call *endpoint = arena_new(request->arena, struct socket_call);
 	int error = open_with_address(request, endpoint);
+	if (!error && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	    !request->supervisor->policy->ir->network.allow_all)
+		return connect_udp(request, endpoint);
 	/* AF_UNSPEC only disconnects. */
 	if (!error && endpoint->address.any.sa_family != AF_UNSPEC)
 		error = socket_permit_peer(request, endpoint);
+	if (!error && endpoint->to_own && socket_is_inet(endpoint))
+		error = watch(request, endpoint);
 	if (error)
 		return error;
-	if (endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
-	    endpoint->address.any.sa_family != AF_UNSPEC)
-		note_udp_connection(request->supervisor);
 	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
 		return job_start(request, connect_now, endpoint);
 	return connect_now(request->supervisor, request->notification->id, endpoint);
@@ -58,6 +94,7 @@ struct folder_bind {
 	int start, parent;
 	bool guarded;
 	long result;
+	const struct supervisor *supervisor;
 };
 
 /* Leaves the calling thread able to make sockets beneath this folder alone. */
@@ -74,12 +111,14 @@ static void *bind_in_folder(void *payload)
 {
 	struct folder_bind *binding = payload;
 	const struct socket_call *endpoint = binding->endpoint;
-	if (unshare(CLONE_FS) < 0 || fchdir(binding->start) < 0 ||
-	    (binding->guarded && !confine_binding(binding->parent)))
+	/* Where a container refuses this, calls take turns, and so can share the directory. */
+	if ((unshare(CLONE_FS) < 0 && binding->supervisor->private_umasks) ||
+	    fchdir(binding->start) < 0 || (binding->guarded && !confine_binding(binding->parent)))
 		binding->result = -EACCES;
 	else
 		binding->result =
 			result_of(bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+	(void)!fchdir(binding->supervisor->root);
 	return NULL;
 }
 
@@ -88,7 +127,8 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 		    const struct found *found, bool alone)
 {
 	const struct supervisor *supervisor = request->supervisor;
-	struct folder_bind binding = { endpoint, found->parent, found->parent, false, -EAGAIN };
+	struct folder_bind binding = { endpoint, found->parent, found->parent,
+				       false,    -EAGAIN,       supervisor->whole };
 	binding.guarded = alone && supervisor->plan->kernel.landlock_abi && !supervisor->chrooted &&
 			  !found->via_proc;
 	if (binding.guarded)
@@ -99,6 +139,8 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 	pthread_t thread;
 	if (worker_start(&thread, bind_in_folder, &binding, false))
 		pthread_join(thread, NULL);
+	if (!binding.result)
+		own_socket_file_add(found->parent, found->leaf);
 	return binding.result;
 }
 
@@ -106,7 +148,8 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 static bool may_bind_as_own(struct call_request *request, struct found *found)
 {
 	const struct policy *policy = request->supervisor->policy;
-	return policy_decide(policy, OP_CONNECT, found->path).allowed &&
+	struct verdict socket = policy_decide(policy, OP_CONNECT, found->path);
+	return (socket.allowed || (!socket.rule && policy->ir->network.allow_own_sockets)) &&
 	       !policy_decide(policy, OP_ALTER, found->path).rule &&
 	       (made_is_free(request, found, S_IFSOCK) || made_is_own(request, found));
 }
@@ -139,18 +182,59 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 	return result;
 }
 
+static long bind_address(struct call_request *request, struct socket_call *endpoint)
+{
+	int error = socket_permit_own_address(request, endpoint);
+	/* A stream is recorded when it listens. A datagram socket that has a name may be another's. */
+	if (!error && endpoint->type == SOCK_DGRAM &&
+	    (socket_would_bind_itself(endpoint) ||
+	     socket_bound_name(endpoint).length <= PATH_OFFSET))
+		error = socket_record(request, endpoint);
+	if (error)
+		return error;
+	if (endpoint->needs_tie)
+		return loopback_bind(endpoint->fd, &endpoint->address.any, endpoint->length);
+	return result_of(bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+}
+
 long handle_bind(struct call_request *request)
 {
 	struct socket_call endpoint;
+	/* A program finds a free port by binding it and closing the socket, and then binds it again. */
+	kept_sweep();
 	int error = open_with_address(request, &endpoint);
 	if (!error && endpoint.family == AF_UNIX)
 		error = socket_check_unix_address(&endpoint);
 	if (error)
-		return error;
+		return error == -EISCONN ? -EINVAL : error;
 	if (endpoint.family == AF_UNIX && endpoint.address.local.sun_path[0])
 		return bind_unix_path(request, &endpoint);
-	error = socket_permit_own_address(request, &endpoint);
-	return error ? error : result_of(bind(endpoint.fd, &endpoint.address.any, endpoint.length));
+	return bind_address(request, &endpoint);
+}
+
+/* An address that the socket had only from a connection goes if that fails meanwhile. */
+static int check_listener(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct socket_call after = socket_bound_name(endpoint);
+	int error = socket_permit_own_address(request, &after);
+	if (!error && after.needs_tie && !loopback_is_tied(after.fd))
+		error = -EACCES;
+	if (error)
+		shutdown(endpoint->fd, SHUT_RDWR);
+	return error;
+}
+
+static int start_listening(struct call_request *request, const struct socket_call *endpoint)
+{
+	int error = endpoint->needs_tie ? loopback_tie(endpoint->fd) : 0;
+	if (!error)
+		error = socket_record(request, endpoint);
+	if (!error)
+		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
+	if (!error && !request->approval_count)
+		error = check_listener(request, endpoint);
+	kept_settle(endpoint->fd);
+	return error;
 }
 
 /* listen binds an unbound socket to every interface, so it is judged as that bind. */
@@ -159,7 +243,7 @@ long handle_listen(struct call_request *request)
 	struct socket_call endpoint;
 	int error = socket_open(request, &endpoint);
 	if (error)
-		return error;
+		return error == -EISCONN ? 0 : error;
 	if (endpoint.type == SOCK_DGRAM)
 		return -EOPNOTSUPP;
 	struct socket_call before = socket_bound_name(&endpoint);
@@ -168,17 +252,8 @@ long handle_listen(struct call_request *request)
 	error = socket_permit_own_address(request, &before);
 	/* A server calls listen on one that it inherits. Doing so could race with a shutdown. */
 	int listening = 0;
-	if (error && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) && listening)
+	if ((error || before.needs_tie) && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) &&
+	    listening)
 		return 0;
-	if (!error)
-		error = (int)result_of(listen(endpoint.fd, (int)request_value(request, 0)));
-	if (error || request->approval_count)
-		return error;
-
-	/* An address that the socket had only from a connection goes if that fails meanwhile. */
-	struct socket_call after = socket_bound_name(&endpoint);
-	error = socket_permit_own_address(request, &after);
-	if (error)
-		shutdown(endpoint.fd, SHUT_RDWR);
-	return error;
+	return error ? error : start_listening(request, &before);
 }

@@ -120,6 +120,9 @@ int terminal_find_controlling(struct call_request *request, struct found *found)
 
 long terminal_open_peer(struct call_request *request)
 {
+	/* As on a kernel that lacks this ioctl, libc then opens the peer by its name. */
+	if (request->supervisor->plan->kernel.getfd_blocked)
+		return -ENOTTY;
 	int flags = (int)request_value(request, 1);
 	int master = request_hold(request,
 				  caller_descriptor(request, (int)request_argument(request, 1)));

@@ -12,7 +12,8 @@ _landstrip_files() {
 
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --allow-write --deny-write --allow-read
-		--deny-read --allow-domain --allow-network'
+		--deny-read --allow-domain --allow-own-sockets --allow-local-port
+		--allow-local-binding --allow-unix-socket --allow-network'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement'
 	echo -h --help -V --version --debug
 	case $1 in

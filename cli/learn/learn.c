@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/console.h"
-#include "compiler/analysis/address.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "base/files.h"
@@ -87,26 +86,6 @@ static bool take_path(struct lesson *lesson, enum operation operation, struct mi
 	return !verdict.allowed;
 }
 
-static bool take_address(struct lesson *lesson, enum operation operation, const char *target)
-{
-	if (*target == '@') {
-		struct network open = { .allow_all_unix_sockets = true };
-		bool harmless = network_allows_abstract(&open, target + 1);
-		lesson->all_sockets |= harmless;
-		return harmless;
-	}
-	struct authority authority;
-	struct inet_address address;
-	struct network local = { .allow_local_binding = true };
-	if (address_parse(lesson->arena, target, &authority) &&
-	    address_of(lesson->arena, &authority, &address) &&
-	    network_allows(&local, operation, &address, true))
-		lesson->local_network = true;
-	else
-		lesson->whole_network = true;
-	return true;
-}
-
 static bool take(struct lesson *lesson, const struct request_seen *request)
 {
 	if (!strcmp(request->operation, "read"))
@@ -114,12 +93,12 @@ static bool take(struct lesson *lesson, const struct request_seen *request)
 	if (!strcmp(request->operation, "write"))
 		return take_path(lesson, OP_ALTER, &lesson->writes, request);
 	enum operation operation = strcmp(request->operation, "bind") ? OP_CONNECT : OP_BIND;
-	/* No entry can name a socket in a folder whose name is new each time. */
+	/* Sockets work in the private temp folder. */
 	if (path_is_in(request->subject, lesson->stand_in))
-		return lesson->used_temp = lesson->all_sockets = true;
+		return lesson->used_temp = true;
 	if (*request->subject == '/')
 		return take_path(lesson, operation, &lesson->sockets, request);
-	return take_address(lesson, operation, request->subject);
+	return lesson_take_address(lesson, operation, request->subject);
 }
 
 bool lesson_take(struct lesson *lesson, const struct request_seen *request)

@@ -24,7 +24,10 @@ struct lesson {
 	const char *stand_in;        /* the command's TMPDIR, in place of a private one; or NULL */
 	struct misses writes, reads, sockets;
 	bool used_temp; /* or anything else that comes with the first write grant */
-	bool local_network, whole_network, all_sockets;
+	bool own_sockets, whole_network;
+	/* Loopback ports in decimal, and abstract names. */
+	struct keyset bound, connected;
+	size_t unknown_ports; /* how many the kernel chose, and no listen has shown */
 	struct keyset own_memory; /* the shared memory that the command created */
 	struct keyset own_temp;   /* the entries that it made in /tmp and /var/tmp */
 	struct keyset refused;    /* what stayed denied, in words */
@@ -37,6 +40,10 @@ struct request_seen {
 
 /* Whether to let it through; if so it is recorded. */
 bool lesson_take(struct lesson *lesson, const struct request_seen *request);
+
+bool lesson_take_address(struct lesson *lesson, enum operation operation, const char *target);
+/* The ports and abstract names that the command connected to, and did not bind. */
+struct strings lesson_outside_peers(const struct lesson *lesson);
 
 /* Runs the program as a query host, and yields its status as a shell would report it. */
 bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status,

@@ -86,6 +86,24 @@ static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
 	}
 }
 
+static void add_sockets(struct draft *draft, struct lesson *lesson)
+{
+	struct strings peers = lesson_outside_peers(lesson);
+	bool all_sockets = false;
+	for (size_t i = 0; i < peers.count; i++)
+		if (*peers.items[i] == '@')
+			all_sockets = true;
+		else
+			add_entry(draft, "network.allowLocalPorts", peers.items[i]);
+	if (lesson->own_sockets)
+		turn_on(draft, "network.allowOwnSockets");
+	if (all_sockets)
+		turn_on(draft, "network.allowAllUnixSockets");
+	else
+		add_entries(draft, "network.allowUnixSockets",
+			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
+}
+
 static void add_learned(struct draft *draft, struct lesson *lesson)
 {
 	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
@@ -103,13 +121,7 @@ static void add_learned(struct draft *draft, struct lesson *lesson)
 			    "allowedDomains with run --proxy is narrower");
 		return;
 	}
-	if (lesson->local_network)
-		turn_on(draft, "network.allowLocalBinding");
-	if (lesson->all_sockets)
-		turn_on(draft, "network.allowAllUnixSockets");
-	else
-		add_entries(draft, "network.allowUnixSockets",
-			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
+	add_sockets(draft, lesson);
 }
 
 const char *learn_policy_text(struct lesson *lesson, const struct artifact *given, struct failure *failure)

@@ -38,6 +38,27 @@ static bool compare_address(struct comparison *comparison, enum operation operat
 		       network_allows(&ir_of(comparison, NEW)->network, operation, &address, true));
 }
 
+/* A listed port is open to UDP as well, and a proxy's is not. */
+static void compare_port(struct comparison *comparison, uint16_t port)
+{
+	struct inet_address address = { .bytes = { 127, 0, 0, 1 }, .port = port };
+	if (!compare_address(comparison, OP_CONNECT, "127.0.0.1", port))
+		compare(comparison, "connect",
+			arena_printf(comparison->arena, "127.0.0.1:%u over UDP", port),
+			network_allows(&ir_of(comparison, OLD)->network, OP_CONNECT, &address,
+				       false),
+			network_allows(&ir_of(comparison, NEW)->network, OP_CONNECT, &address,
+				       false));
+}
+
+static bool compare_abstract(struct comparison *comparison, enum operation operation)
+{
+	return compare(
+		comparison, operation == OP_BIND ? "bind" : "connect", "@example",
+		network_allows_abstract(&ir_of(comparison, OLD)->network, operation, "example"),
+		network_allows_abstract(&ir_of(comparison, NEW)->network, operation, "example"));
+}
+
 static void add_port(struct keyset *ports, uint16_t port)
 {
 	if (port)
@@ -65,18 +86,20 @@ static void diff_addresses(struct comparison *comparison)
 	for (enum side side = OLD; side < SIDES; side++) {
 		add_port(&ports, ir_of(comparison, side)->network.http_proxy_port);
 		add_port(&ports, ir_of(comparison, side)->network.socks_proxy_port);
+		struct strings listed = ir_of(comparison, side)->network.local_ports;
+		for (size_t i = 0; i < listed.count; i++)
+			add_port(&ports, (uint16_t)strtol(listed.items[i], NULL, 10));
 	}
 	add_other_port(&ports, 8000);
 	uint16_t other = port_at(&ports, ports.count - 1);
 	compare_address(comparison, OP_CONNECT, "192.0.2.1", 443);
-	compare_address(comparison, OP_BIND, "0.0.0.0", other);
+	compare_address(comparison, OP_BIND, "192.0.2.1", other);
 	compare_address(comparison, OP_BIND, "127.0.0.1", other);
 	if (!compare_address(comparison, OP_CONNECT, "127.0.0.1", other))
 		for (size_t i = 0; i + 1 < ports.count; i++)
-			compare_address(comparison, OP_CONNECT, "127.0.0.1", port_at(&ports, i));
-	compare(comparison, "connect", "@example",
-		network_allows_abstract(&ir_of(comparison, OLD)->network, "example"),
-		network_allows_abstract(&ir_of(comparison, NEW)->network, "example"));
+			compare_port(comparison, port_at(&ports, i));
+	if (!compare_abstract(comparison, OP_CONNECT))
+		compare_abstract(comparison, OP_BIND);
 }
 
 struct domain_probes {
@@ -164,8 +187,8 @@ static const char *fate_of(const struct comparison *comparison, enum side side, 
 	bool fold_case = comparison->policy[side].place.windows;
 	const char *prefix = samples_fold(arena, arena_printf(arena, "%s=", name), fold_case);
 	char *given[] = { arena_printf(arena, "%s\xff", prefix), NULL };
-	char **passed = environment_apply(arena, &ir_of(comparison, side)->environment, given,
-					   NULL, fold_case);
+	char **passed = environment_apply(arena, &ir_of(comparison, side)->environment, given, NULL,
+					  fold_case);
 	for (; *passed; passed++) {
 		if (!strcmp(*passed, given[0]))
 			return "inherited";

@@ -98,6 +98,8 @@ static bool tighten(struct trial *trial, const struct bound_rule *rule)
 		return turn_off(trial, &network->allow_all, "network.allowNetwork") ||
 		       turn_off(trial, &network->allow_all_unix_sockets,
 				"network.allowAllUnixSockets") ||
+		       (trial->operation == OP_BIND && !rule &&
+			turn_off(trial, &network->allow_own_sockets, "network.allowOwnSockets")) ||
 		       (rule && remove_entry(trial, rule));
 	/* A denyRead entry would only tie with an allowRead entry for this very path, and lose. */
 	if (rule && rule->kind == RULE_ALLOW_READ && !rule->glob && !strcmp(rule->path, path))

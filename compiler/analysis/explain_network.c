@@ -21,16 +21,18 @@ static void allowed_by(const struct question *question, struct explanation *answ
 	if (!answer->allowed)
 		answer->rule = citation;
 	answer->allowed = true;
-	explanation_add_edit(arena, answer,
-			(struct edit){ EDIT_SET, arena_printf(arena, "network.%s", key),
-				       strcmp(value, "true") ? "null" : "false", citation.origin });
+	const char *name = arena_printf(arena, "network.%s", key);
+	struct edit edit = { EDIT_REMOVE, name, value, citation.origin };
+	if (!key_is_list(key_named(name)))
+		edit = (struct edit){ EDIT_SET, name, strcmp(value, "true") ? "null" : "false",
+				      citation.origin };
+	explanation_add_edit(arena, answer, edit);
 }
 
-static void suggest(const struct question *question, struct explanation *answer, enum edit_action action,
-		    const char *key, const char *value)
+static void suggest(const struct question *question, struct explanation *answer,
+		    enum edit_action action, const char *key, const char *value)
 {
-	explanation_add_edit(question->arena, answer,
-			(struct edit){ action, key, value, { 0 } });
+	explanation_add_edit(question->arena, answer, (struct edit){ action, key, value, { 0 } });
 }
 
 static void explain_ip(const struct question *question, const struct inet_address *address,
@@ -46,6 +48,8 @@ static void explain_ip(const struct question *question, const struct inet_addres
 		{ "allowLocalBinding",
 		  "true",
 		  { .allow_local_binding = network->allow_local_binding } },
+		{ "allowOwnSockets", "true", { .allow_own_sockets = network->allow_own_sockets } },
+		{ "allowLocalPorts", port, { .local_ports = network->local_ports } },
 		{ "httpProxyPort", port, { .http_proxy_port = network->http_proxy_port } },
 		{ "socksProxyPort", port, { .socks_proxy_port = network->socks_proxy_port } },
 	};
@@ -55,9 +59,16 @@ static void explain_ip(const struct question *question, const struct inet_addres
 
 	struct network local = { .allow_local_binding = true };
 	bool is_local = network_allows(&local, question->operation, address, true);
-	if (!answer->allowed)
-		suggest(question, answer, EDIT_SET,
-			is_local ? "network.allowLocalBinding" : "network.allowNetwork", "true");
+	if (answer->allowed)
+		return;
+	if (!is_local)
+		suggest(question, answer, EDIT_SET, "network.allowNetwork", "true");
+	else if (question->operation == OP_BIND)
+		suggest(question, answer, EDIT_SET, "network.allowOwnSockets", "true");
+	else if (address->port)
+		suggest(question, answer, EDIT_ADD, "network.allowLocalPorts", port);
+	else
+		suggest(question, answer, EDIT_SET, "network.allowLocalBinding", "true");
 }
 
 static void explain_abstract(const struct question *question, struct explanation *answer)
@@ -65,7 +76,7 @@ static void explain_abstract(const struct question *question, struct explanation
 	const struct network *network = &question->policy->ir->network;
 	const char *name = question->what + 1;
 	struct network open = { .allow_all_unix_sockets = true };
-	if (!network_allows_abstract(&open, name)) {
+	if (!network_allows_abstract(&open, question->operation, name)) {
 		answer->rule = (struct citation){ rule_kind_name(RULE_DENY_SOCKET),
 						  question->what,
 						  { .source = "built-in", .built_in = true } };
@@ -76,8 +87,12 @@ static void explain_abstract(const struct question *question, struct explanation
 		allowed_by(question, answer, "allowNetwork", "true");
 	if (network->allow_all_unix_sockets)
 		allowed_by(question, answer, "allowAllUnixSockets", "true");
+	bool binds = question->operation == OP_BIND;
+	if (binds && network->allow_own_sockets)
+		allowed_by(question, answer, "allowOwnSockets", "true");
 	if (!answer->allowed)
-		suggest(question, answer, EDIT_SET, "network.allowAllUnixSockets", "true");
+		suggest(question, answer, EDIT_SET,
+			binds ? "network.allowOwnSockets" : "network.allowAllUnixSockets", "true");
 }
 
 static void lift_domain_denials(const struct question *question, const struct authority *target,

@@ -137,6 +137,14 @@ static void answer_by_own_temp(const struct question *question, struct explanati
 			     (struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
+static const char *socket_switch(const struct question *question)
+{
+	const struct network *network = &question->policy->ir->network;
+	if (network->allow_all)
+		return "allowNetwork";
+	return network->allow_all_unix_sockets ? "allowAllUnixSockets" : "allowOwnSockets";
+}
+
 static void answer_by_rules(const struct question *question, struct explanation *answer)
 {
 	struct verdict verdict = policy_decide(question->policy, question->operation, answer->path);
@@ -145,11 +153,7 @@ static void answer_by_rules(const struct question *question, struct explanation 
 	if (verdict.rule)
 		answer->rule = cite_rule(verdict.rule);
 	else if (verdict.allowed && question->operation != OP_READ)
-		answer->rule =
-			cite_network(question,
-				     question->policy->ir->network.allow_all ? "allowNetwork"
-									    : "allowAllUnixSockets",
-				     "true");
+		answer->rule = cite_network(question, socket_switch(question), "true");
 	find_beaten(question, answer);
 	explain_path_fix(question, answer);
 }

@@ -2,17 +2,10 @@
 #include <unistd.h>
 
 #include "base/host.h"
+#include "broker/supervisor/census.h"
 #include "runtime/doctor.h"
 #include "targets/linux/plan.h"
 #include "runtime/posix/posix.h"
-
-static bool can_copy_descriptors(void)
-{
-	int self = (int)syscall(NR_PIDFD_OPEN, getpid(), 0);
-	int copy = (int)syscall(NR_PIDFD_GETFD, self, self, 0);
-	close(self);
-	return copy >= 0 && !close(copy);
-}
 
 static int ptrace_scope(struct arena *arena)
 {
@@ -40,10 +33,15 @@ static void add_facts(struct arena *arena, struct doctor_report *report)
 			   "Unix datagram sockets need allowAllUnixSockets, or Linux 7.1");
 	doctor_add_feature(arena, report, "loopbackUdp", abi >= ABI_UDP,
 			   "UDP sockets need allowNetwork, or Linux 7.2");
-	doctor_add_feature(
-		arena, report, "socketMediation", can_copy_descriptors(),
-		"pidfd_getfd is blocked, so no connect or bind can be allowed; in a container, "
-		"add the SYS_PTRACE capability");
+	doctor_add_feature(arena, report, "socketMediation", kernel_has_listener(),
+			   "with no supervisor, addresses are not checked");
+	doctor_add_feature(arena, report, "descriptorCopies", !kernel_probe().getfd_blocked,
+			   "pidfd_getfd is blocked, so the supervisor makes the sockets, and "
+			   "connecting a UDP socket needs allowNetwork; in a container, the "
+			   "SYS_PTRACE capability lifts that");
+	doctor_add_feature(arena, report, "ownSockets", census_works(),
+			   "allowOwnSockets cannot tell whose a port or an abstract name is; load "
+			   "the kernel modules tcp_diag, udp_diag and unix_diag");
 	doctor_add_number(
 		arena, report, "ptraceScope", scope,
 		scope < (geteuid() ? 2 : 3)

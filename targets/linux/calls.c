@@ -30,6 +30,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_SOCKET_TCP] = { "socket-tcp", "TCP sockets" },
 	[GROUP_SOCKET_UDP] = { "socket-udp", "UDP sockets" },
 	[GROUP_SOCKET_NETLINK] = { "socket-netlink", "netlink sockets other than NETLINK_ROUTE" },
+	[GROUP_SOCKET_ROUTE] = { "socket-route", "NETLINK_ROUTE sockets" },
 	[GROUP_SOCKET_OTHER] = { "socket-other", "sockets of any other family or protocol" },
 	[GROUP_NESTED_LANDLOCK] = { "nested-landlock", "the Landlock calls" },
 	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
@@ -87,6 +88,7 @@ const struct call mediated_calls[] = {
 
 	{ "chroot",        { 161,  51 }, ACT_CHROOT,       GROUP_CHROOT,     0, 1, 0, 0, 0, 0, 0 },
 
+	{ "socket",        {  41, 198 }, ACT_SOCKET,       GROUP_SOCKET_OTHER, 0, 0, 0, 0, 0, 1, 0 },
 	{ "connect",       {  42, 203 }, ACT_CONNECT,      GROUP_CONNECT,    1, 0, 0, 0, 0, 2, 0 },
 	{ "bind",          {  49, 200 }, ACT_BIND,         GROUP_BIND,       1, 0, 0, 0, 0, 2, 0 },
 	{ "listen",        {  50, 201 }, ACT_LISTEN,       GROUP_LISTEN,     1, 0, 0, 0, 0, 2, 0 },

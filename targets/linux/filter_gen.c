@@ -143,7 +143,7 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		RULE(filter, GROUP(GROUP_BIND), "bind", DIFFERS(3, NETLINK_ADDRESS_SIZE));
 		RULE(filter, GROUP(GROUP_BIND_NETLINK), "bind",
 		     SCMP_CMP(2, SCMP_CMP_EQ, NETLINK_ADDRESS_SIZE));
-	} else {
+	} else if (call->action != ACT_SOCKET) { /* which socket_filter takes */
 		add_rule(filter, GROUP(call->group), call->name, NULL, 0);
 	}
 }
@@ -255,7 +255,8 @@ static struct seccomp_draft socket_filter(enum architecture architecture)
 	add_inet(filter, INET6, STREAM, TCP, GROUP_SOCKET_TCP);
 	add_inet(filter, INET, DATAGRAM, UDP, GROUP_SOCKET_UDP);
 	add_inet(filter, INET6, DATAGRAM, UDP, GROUP_SOCKET_UDP);
-	RULE(filter, SCMP_ACT_ALLOW, "socket", IS(1, NETLINK), SCMP_CMP(2, SCMP_CMP_EQ, 0));
+	RULE(filter, GROUP(GROUP_SOCKET_ROUTE), "socket", IS(1, NETLINK),
+	     SCMP_CMP(2, SCMP_CMP_EQ, 0));
 	RULE(filter, GROUP(GROUP_SOCKET_NETLINK), "socket", IS(1, NETLINK), DIFFERS(3, 0));
 	return filter;
 }

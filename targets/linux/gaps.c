@@ -80,6 +80,10 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 		"sockets that start processes outside are not closed");
 	if (ir->allow_own_temp_files)
 		gaps_add(arena, &plan->gaps, true, OWN_TEMP_GAP);
+	const struct network *network = &ir->network;
+	if (!network->allow_all && (network->allow_own_sockets || network->local_ports.count))
+		gaps_add(arena, &plan->gaps, true,
+			 "with no supervisor, allowOwnSockets and allowLocalPorts grant nothing");
 	lose_if(arena, plan, traps != TRAPS_NONE, "denials are not reported");
 }
 

@@ -131,6 +131,7 @@ static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum 
 {
 	return traps != TRAPS_NONE || ir->allow_own_temp_files ||
 	       ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
+	       ir->network.allow_own_sockets || ir->network.local_ports.count ||
 	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED ||
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }

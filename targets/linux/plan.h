@@ -9,8 +9,9 @@
 
 /* What the kernel offers this process. */
 struct kernel {
-	int landlock_abi; /* 0 if there is none */
-	bool listener;    /* a seccomp listener can be had */
+	int landlock_abi;   /* 0 if there is none */
+	bool listener;      /* a seccomp listener can be had */
+	bool getfd_blocked; /* an outer filter refuses pidfd_getfd, as Docker's does */
 };
 
 enum read_plan {

@@ -1,4 +1,5 @@
 /* Features are asked of the running kernel, never inferred from its version. */
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -15,7 +16,10 @@ __attribute__((weak)) int kernel_limit_abi(int probed)
 struct kernel kernel_probe(void)
 {
 	long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, LANDLOCK_ASK_VERSION);
-	return (struct kernel){ kernel_limit_abi(abi < 0 ? 0 : (int)abi), true };
+	bool getfd_blocked = syscall(NR_PIDFD_GETFD, -1, -1, 0) < 0 && errno != EBADF;
+	return (struct kernel){ .landlock_abi = kernel_limit_abi(abi < 0 ? 0 : (int)abi),
+				.listener = true,
+				.getfd_blocked = getfd_blocked };
 }
 
 bool kernel_has_listener(void)

@@ -95,8 +95,22 @@ static void route_sockets(const struct ir *ir, const struct plan *plan, struct r
 			: refuse(EACCES, "Landlock cannot check their targets before ABI 10");
 	routes[GROUP_SOCKET_NETLINK] =
 		all ? open : refuse(EPROTONOSUPPORT, "only listing the interfaces is allowed");
+	routes[GROUP_SOCKET_ROUTE] = pass("listing the interfaces needs them");
 	routes[GROUP_SOCKET_OTHER] = all ? open : refuse(EACCES, "no rule could limit them");
 	routes[GROUP_DETOUR] = all ? open : refuse(EACCES, "they reach an address without a check");
+}
+
+static void route_socket_making(struct route *routes)
+{
+	static const enum group groups[] = { GROUP_SOCKET_UNIX,    GROUP_SOCKET_UNIX_DATAGRAM,
+					     GROUP_SOCKET_TCP,     GROUP_SOCKET_UDP,
+					     GROUP_SOCKET_NETLINK, GROUP_SOCKET_ROUTE,
+					     GROUP_SOCKET_OTHER };
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		if (routes[groups[i]].action == RET_ALLOW)
+			routes[groups[i]] =
+				mediate("pidfd_getfd is blocked, so the supervisor makes "
+					"them, to have a copy");
 }
 
 static void route_supervised_network(const struct ir *ir, struct route *routes)
@@ -150,6 +164,8 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);
 		route_supervised_network(policy->ir, plan->routes);
+		if (plan->kernel.getfd_blocked)
+			route_socket_making(plan->routes);
 	} else {
 		route_kernel_writes(plan, ir_has_rule(policy->ir, RULE_ALLOW_WRITE), plan->routes);
 		route_kernel_network(policy->ir, plan->routes);

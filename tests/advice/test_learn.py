@@ -137,8 +137,9 @@ def test_sockets_get_the_narrowest_key(box):
         box.write("job.py", f"import socket\nsocket.create_connection({tcp.getsockname()})\n"
                             f"socket.socket(socket.AF_UNIX).connect('{box.root}/s')\n")
         learn_and_replay(box, f"{PYTHON} -ISB job.py")
+        port = tcp.getsockname()[1]
     assert learned(box) == {
-        "network": {"allowLocalBinding": True, "allowUnixSockets": [f"{box.root}/s"]}}
+        "network": {"allowLocalPorts": [port], "allowUnixSockets": [f"{box.root}/s"]}}
 
 
 def test_a_failing_command_gives_its_status_and_a_warning(box):

@@ -90,7 +90,7 @@ def test_a_proxy_port_is_open_on_loopback_only(every_box, other_host, listen, tr
 
 @pytest.mark.parametrize("kind", ["stream", "datagram"])
 def test_local_binding_opens_loopback(every_box, listen, loopback, kind):
-    skip_unless_datagrams_are_judged(every_box, kind, since=10)
+    skip_unless_datagrams_are_judged(every_box, kind, since=10, connects=True)
     assert_serves(every_box, LOCAL, kind, any_port(loopback))
     assert_open(every_box, LOCAL, listen(kind, loopback))
 
@@ -105,13 +105,12 @@ def test_local_binding_opens_no_other_host(every_box, other_host, listen, kind, 
 
 
 def test_local_binding_offers_nothing_to_other_hosts(every_box, other_host):
-    for address in (other_host, "0.0.0.0", "::"):
-        assert_cannot_serve(every_box, LOCAL, "stream", any_port(address))
+    assert_cannot_serve(every_box, LOCAL, "stream", any_port(other_host))
     assert_serves(every_box, OPEN, "stream", any_port(other_host))
 
 
 def test_listening_without_binding_is_binding_everywhere(every_box, other_host):
-    for policy in ({}, LOCAL, network(httpProxyPort=8080)):
+    for policy in ({}, network(allowLocalPorts=[8080]), network(httpProxyPort=8080)):
         assert every_box.run(policy, "probe", "listen-unbound").status == 1
     every_box.run(OPEN, "probe", "listen-unbound").ok()
 

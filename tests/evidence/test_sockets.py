@@ -178,7 +178,13 @@ def starts_listening(caller, family, address):
     fd = caller("socket", family, STREAM, 0)
     if address and caller("bind", fd, address, len(address)) < 0:
         return False
-    return caller("listen", fd, 1) == 0
+    return caller("listen", fd, 1) == 0 and not is_kept_to_loopback(caller, fd)
+
+
+def is_kept_to_loopback(caller, fd):
+    caller.ok("getsockopt", fd, socket.SOL_SOCKET, socket.SO_BINDTODEVICE, bytes(16),
+              struct.pack("i", 16))
+    return caller.data.startswith(b"lo\0")
 
 
 @pytest.mark.parametrize("abi, traps", KERNELS)
@@ -188,7 +194,8 @@ def test_nothing_listens_beyond_loopback(make_box, host, abi, traps):
     family = socket.AF_INET6 if host == "::" else socket.AF_INET
     address = bytes(16) if host == "no family" else host and address_of(host, 0)
     assert starts_listening(Caller(box), family, address)
-    for keys in ({}, {"httpProxyPort": 3128}, {"allowLocalBinding": True}):
+    for keys in ({}, {"httpProxyPort": 3128}, {"allowLocalBinding": True},
+                 {"allowOwnSockets": True}):
         caller = Caller(box, network(**keys), ["--traps", traps])
         assert not starts_listening(caller, family, address), keys
     assert starts_listening(caller, socket.AF_INET, address_of("127.0.0.1", 0))

@@ -117,7 +117,7 @@ def group_of_socket(family, kind, protocol):
     if family == socket.AF_UNIX and kind == socket.SOCK_DGRAM:
         return "SOCKET_UNIX_DATAGRAM"
     if family == socket.AF_NETLINK:
-        return "SOCKET_NETLINK" if protocol else "ALLOW"
+        return "SOCKET_NETLINK" if protocol else "SOCKET_ROUTE"
     if family in (socket.AF_INET, socket.AF_INET6):
         if kind == socket.SOCK_STREAM and protocol in (0, socket.IPPROTO_TCP):
             return "SOCKET_TCP"

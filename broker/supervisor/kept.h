@@ -1,0 +1,31 @@
+/*
+ * Copies of the command's sockets that outlast a call. There are two reasons to keep one:
+ *
+ * - Where pidfd_getfd is blocked, we make each socket, since we could not get at it later.
+ * - A connection to one of the sandbox's own sockets is watched until it is made, since the kernel
+ *   tries again by number, and the port may change hands. A UDP socket is watched for good.
+ *
+ * A copy would keep a connection or a port alive, so it goes as soon as its socket is connected or
+ * listening, and a thread drops the others once the command has closed them. A mutex of its own
+ * guards this module. Call it with the supervisor's own identity, which can read /proc.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_KEPT_H
+#define LANDSTRIP_SUPERVISOR_KEPT_H
+
+#include "broker/supervisor/holders.h"
+#include "broker/supervisor/supervisor.h"
+
+/* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
+void kept_init(const struct supervisor *supervisor);
+/* Each int is negative errno on failure. This one makes sure that kept_add will succeed. */
+int kept_reserve(void);
+/* Keeps a copy of `fd`, which the command has in `slot`. */
+int kept_add(int fd, struct slot slot, bool watched);
+/* A new descriptor for this socket. EISCONN if it is not kept: it is connected or listening. */
+int kept_copy(ino_t inode);
+/* Call it after a connect or listen, with any identity. False if the connection had to be cut. */
+bool kept_settle(int fd);
+/* Frees at once the names of sockets that the command has closed. */
+void kept_sweep(void);
+
+#endif

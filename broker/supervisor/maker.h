@@ -1,0 +1,11 @@
+/* Where pidfd_getfd is blocked, as in a container, we make the command's sockets and keep copies. */
+#ifndef LANDSTRIP_SUPERVISOR_MAKER_H
+#define LANDSTRIP_SUPERVISOR_MAKER_H
+
+#include "broker/supervisor/request.h"
+
+call_handler handle_socket;
+/* Our copy of the caller's socket. EISCONN if we have let it go, as connected or listening. */
+int maker_copy(struct call_request *request, int number);
+
+#endif

@@ -1,0 +1,98 @@
+#include "broker/supervisor/own_sockets.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/keyset.h"
+#include "base/linux/fd.h"
+
+enum { OPTION_COOKIE = 57, MOST_COOKIES = 1 << 20, MOST_FILES = 512 };
+
+/* The descriptor keeps the inode's number from passing to someone else's socket. */
+struct socket_file {
+	int fd;
+	dev_t device;
+	ino_t inode;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena arena;
+static struct keyset cookies = { .arena = &arena };
+static struct socket_file files[MOST_FILES]; /* the oldest first */
+static size_t file_count;
+
+struct cookie_text {
+	char text[sizeof("ffffffffffffffff")];
+};
+
+static struct cookie_text spell(uint64_t cookie)
+{
+	struct cookie_text spelt;
+	snprintf(spelt.text, sizeof(spelt.text), "%llx", (unsigned long long)cookie);
+	return spelt;
+}
+
+int own_socket_add(int fd)
+{
+	uint64_t cookie;
+	socklen_t size = sizeof(cookie);
+	if (getsockopt(fd, SOL_SOCKET, OPTION_COOKIE, &cookie, &size) < 0)
+		return -errno;
+	pthread_mutex_lock(&lock);
+	bool room = cookies.count < MOST_COOKIES;
+	if (room)
+		keyset_add_text(&cookies, spell(cookie).text);
+	pthread_mutex_unlock(&lock);
+	return room ? 0 : -ENOBUFS;
+}
+
+bool own_socket(uint64_t cookie)
+{
+	pthread_mutex_lock(&lock);
+	bool own = keyset_has_text(&cookies, spell(cookie).text);
+	pthread_mutex_unlock(&lock);
+	return own;
+}
+
+/* Forgets the files that have been removed, and the oldest if there is still no room. */
+static void make_room(void)
+{
+	size_t left = 0;
+	for (size_t i = 0; i < file_count; i++) {
+		struct stat status;
+		if (!fstat(files[i].fd, &status) && status.st_nlink)
+			files[left++] = files[i];
+		else
+			close(files[i].fd);
+	}
+	if (left == MOST_FILES) {
+		close(files[0].fd);
+		memmove(files, files + 1, --left * sizeof(*files));
+	}
+	file_count = left;
+}
+
+void own_socket_file_add(int folder, const char *name)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISSOCK(status.st_mode))
+		return;
+	pthread_mutex_lock(&lock);
+	make_room();
+	files[file_count++] = (struct socket_file){ fd_take(&fd), status.st_dev, status.st_ino };
+	pthread_mutex_unlock(&lock);
+}
+
+bool own_socket_file(const struct stat *status)
+{
+	bool own = false;
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; !own && i < file_count; i++)
+		own = files[i].device == status->st_dev && files[i].inode == status->st_ino;
+	pthread_mutex_unlock(&lock);
+	return own;
+}
