@@ -154,6 +154,8 @@ class Comparison:
         names = [word.seen_from_outside(self.bare.root, self.bare.caller.pid)
                  if isinstance(word, Name) else word for word in arguments]
         expectation = self.judge.expect(kind, *names)
+        if step.call[0] == "openat2" and self.judge.may_lack_a_supervisor():
+            expectation |= may_fail(errno.ENOSYS)
         if not self.approves or any(self.oracle.never_asks(*each) for each in expectation.denials):
             return expectation
         if kind in ("rename", "link") and expectation.refusals:

@@ -99,10 +99,13 @@ class Judge:
             expectation = SAME  # the name leads nowhere, and the sandbox must not hide why
         return expectation | self.refused_unseen(kind, arguments)
 
+    def may_lack_a_supervisor(self):
+        return self.traps == "none" and not self.oracle.of("allowWrite")
+
     def refused_unseen(self, kind, arguments):
         """With nothing to write or report, the filter refuses these without seeing the name."""
         truncates = kind == "open" and arguments[1] & os.O_TRUNC
-        unseen = self.traps == "none" and not self.oracle.of("allowWrite")
+        unseen = self.may_lack_a_supervisor()
         return may_fail(errno.EACCES) if unseen and (kind == "change" or truncates) else SAME
 
     def inside(self, location):

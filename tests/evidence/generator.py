@@ -14,6 +14,9 @@ RULE_NAMES = ["a", "b", "c", ".env", "k.pem"]
 LINK_NAMES = ["l", "m\udcff"]
 NAMES = RULE_NAMES + LINK_NAMES
 GLOB_NAMES = ["*", "?", "[ab]", "[!a]", "*.pem", "{a,c}", ".e*"]
+# RESOLVE_NO_XDEV, NO_MAGICLINKS and NO_SYMLINKS. The scoped ones can give EAGAIN at any time, and
+# test_openat2.py compares them.
+BOUNDS = [0, 0, 0, 1, 2, 4]
 SLOTS = range(20, 24)
 FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP = 0x40086602, 0x40, 0x80
 UTIME_OMIT = (1 << 30) - 2
@@ -147,6 +150,7 @@ class Calls:
 
     def __init__(self, random, root, pid, hidden):
         self.random, self.root, self.pid, self.hidden = random, root, pid, hidden
+        self.opens = 0
         weights = {self.open: 30, self.make: 12, self.remove: 7, self.rename: 14, self.link: 6,
                    self.change: 12, self.change_descriptor: 5, self.look: 3, self.move_about: 2,
                    self.read_hidden: 6 if hidden else 0}
@@ -215,8 +219,13 @@ class Calls:
         if not at and self.chance(0.2):
             flags = os.O_CREAT | os.O_WRONLY | os.O_TRUNC
             return Step(("creat", name.text, self.mode()), ("open", name, flags), slot)
-        call = ("openat", *name) if at else ("open", name.text)
-        return Step((*call, flags, self.mode()), ("open", name, flags), slot)
+        call, mode = ("openat", *name) if at else ("open", name.text), self.mode()
+        self.opens += 1
+        if at and self.opens % 3 == 0 and not flags & os.O_PATH:
+            creates = flags & os.O_CREAT or flags & os.O_TMPFILE == os.O_TMPFILE
+            how = struct.pack("3Q", flags, mode * bool(creates), BOUNDS[self.opens // 3 % 6])
+            return Step(("openat2", *name, how, len(how)), ("open", name, flags), slot)
+        return Step((*call, flags, mode), ("open", name, flags), slot)
 
     def read_hidden(self):
         """Reads at or beneath a read denial, which a name picked at random seldom reaches."""

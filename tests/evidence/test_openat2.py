@@ -82,8 +82,8 @@ def test_every_bound_gives_the_kernels_answer(make_box, user, policy):
 def test_bad_arguments_fail_in_the_kernels_order(box):
     box.write("f")
     good = how(os.O_RDONLY)
-    arguments = [(good, 23), (good, 1 << 20), (good + bytes(8), 32), (good + b"\1" * 8, 32), (8, 24),
-                 (8, 0), (how(1 << 40), 24), (how(0, 1 << 20), 24), (how(0, mode=0o644), 24),
+    arguments = [(good, 23), (good, 1 << 20), (good + bytes(8), 32), (good + b"\1" * 8, 32),
+                 (8, 24), (8, 0), (how(1 << 40), 24), (how(0, 1 << 20), 24), (how(0, 0, 1), 24),
                  (how(0, BENEATH | IN_ROOT), 24), (how(os.O_PATH | os.O_RDWR), 24),
                  (how(os.O_CREAT, mode=1 << 20), 24), (how(os.O_CREAT, CACHED), 24),
                  (how(os.O_TMPFILE), 24)]

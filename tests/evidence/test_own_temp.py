@@ -1,10 +1,11 @@
-"""allowOwnTempFiles, and the private temp folder. Names in the real /tmp are unique, and removed."""
+"""allowOwnTempFiles, and the private temp folder. Names in /tmp are unique, and removed."""
 
 import ctypes
 import errno
 import glob
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,9 @@ from pathlib import Path
 
 import pytest
 
+from evidence import generator
 from evidence.caller import AT_FDCWD, AT_SYMLINK_FOLLOW, RENAME_EXCHANGE, Caller, number
+from evidence.differential import Comparison, Scenario
 from harness import CURRENT, W, filesystem, need, network, snapshot, wait_until
 
 OWN = filesystem(W, allowOwnTempFiles=True)
@@ -64,6 +67,25 @@ def test_entries_of_every_kind_work_and_go(every_box, stem, policy, traps):
         result = every_box.run(policy, "sh", "-c", WORKOUT, "sh", start, options=["--traps", traps])
         assert result.ok().stdout.split() == list("abycdfab") and not result.stderr
     assert not left(stem)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_calls_in_an_own_tree_match_the_bare_kernel(make_box, stem, seed, monkeypatch):
+    """To the model, a folder that the command has made is a write root, and readable."""
+    def launch(_, box):
+        caller = Caller(box, filesystem(allowOwnTempFiles=True, denyRead=["/var/tmp"]))
+        caller.ok("mkdirat", AT_FDCWD, stem, 0o755)
+        generator.plant(entries, stem)
+        caller.ok("chdir", f"{stem}/work")
+        return caller
+
+    entries = list(generator.tree(random.Random(seed)))
+    monkeypatch.setattr(generator, "tree", lambda _: entries)
+    monkeypatch.setattr(generator.Policies, "any", lambda _: {"allowWrite": ["$ROOT"]})
+    monkeypatch.setattr(Comparison, "launch", launch)
+    comparison = Comparison(Scenario("any", "none", seed), make_box(), make_box())
+    comparison.confined.root = stem
+    assert comparison.run()["done"] > 50 and not left(stem)
 
 
 def test_the_key_is_needed_and_is_enough(box, stem):
@@ -141,7 +163,8 @@ def test_denials_hold_and_hidden_files_do_not_become_readable(box, stem):
 
 
 def test_what_leads_to_a_write_root_stays(box, stem):
-    box.sh(filesystem(OWN, allowWrite=[f"{stem}/out"]), f"mkdir -p {stem}/out; : >{stem}/out/f").ok()
+    policy = filesystem(OWN, allowWrite=[f"{stem}/out"])
+    box.sh(policy, f"mkdir -p {stem}/out; : >{stem}/out/f").ok()
     assert os.path.exists(f"{stem}/out/f")
 
 
