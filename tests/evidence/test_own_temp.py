@@ -235,6 +235,7 @@ def test_explain_and_diff_know_the_key(box, stem):
     assert box.cli("policy", "explain", "-p", new, "write", theirs(box, stem)).status == 1
 
 
+@pytest.mark.heavy
 def test_zsh_finds_the_private_folder(make_box, user):
     result = make_box(user=user).run(W, need("zsh"), "-fc", "cat <<<a")
     assert result.ok().stdout == "a\n" and not result.stderr
