@@ -1,5 +1,6 @@
 """allowOwnSockets, allowLocalPorts, wildcard binds and the private temp folder's sockets."""
 
+import contextlib
 import platform
 import re
 import socket
@@ -10,7 +11,7 @@ from subprocess import PIPE
 import pytest
 
 from behaviour.listeners import assert_closed, assert_open, skip_unless_datagrams_are_judged
-from harness import PYTHON, W, need, network
+from harness import PYTHON, W, filesystem, need, network, wait_until
 
 OWN = network(W, allowOwnSockets=True)
 LOCAL = network(W, allowLocalBinding=True)
@@ -338,3 +339,47 @@ def test_real_programs_use_sockets_in_the_temp_folder(user_box, tool, command):
     need(tool, user_box.env["PATH"])
     result = user_box.sh(["--mode", "workspace-write"], command, env={"NODE": NODE}).ok()
     assert (result.stdout, result.traps) == ("ok\n", [])
+
+
+def test_a_closed_socket_frees_its_port_for_others_too(user_box):
+    process, port = start(user_box, OWN, """
+        with socket.socket() as finder:
+            finder.bind(("127.0.0.1", 0))
+            port = finder.getsockname()[1]
+        pause(port)
+        """)
+
+    def is_free():
+        with socket.socket() as outside, contextlib.suppress(OSError):
+            return outside.bind(("127.0.0.1", int(port))) is None
+
+    wait_until(is_free, "the port to be free")
+    user_box.finish(process, "\n").ok()
+
+
+def test_a_connected_udp_socket_is_cut_when_the_port_changes_hands(box, listen):
+    skip_unless_datagrams_are_judged(box, "datagram", since=10, connects=True)
+    process, port = start(box, OWN, """
+        import select
+        mine, client = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        mine.bind(("127.0.0.1", 0))
+        client.connect(mine.getsockname())
+        mine.close()
+        pause(client.getpeername()[1])
+        select.select([client], [], [])
+        try:
+            client.send(b"hello")
+        except BrokenPipeError:
+            print("cut")
+        """)
+    outside = listen("datagram", "127.0.0.1", int(port))
+    assert box.finish(process, "\n").ok().stdout == "cut\n"
+    assert not outside.reached()
+
+
+def test_a_socket_in_its_own_temp_files(user_box):
+    assert words(user_box, filesystem(OWN, allowOwnTempFiles=True), """
+        import tempfile
+        mine = unix_server(tempfile.mkdtemp(dir="/tmp") + "/s")
+        reach(mine.getsockname())
+        """) == ["ok"]
