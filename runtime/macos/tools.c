@@ -49,8 +49,8 @@ char **macos_tool_variables(struct arena *arena, const struct policy *policy, ch
 	struct environment added = { 0 };
 	if (policy->place.private_temp)
 		add_temp(arena, &policy->place, &added.set);
-	if (!network->allow_all &&
-	    (network->allow_local_binding || network->http_proxy_port || network->socks_proxy_port))
+	if (!network->allow_all && (network->allow_local_binding || network->local_ports.count ||
+				    network->http_proxy_port || network->socks_proxy_port))
 		add_java(arena, envp, &added.set);
 	return environment_apply(arena, &added, envp, NULL, false);
 }

@@ -1,6 +1,7 @@
 /* The part of a Seatbelt profile that is the same in every place. */
 #include "targets/macos/baseline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
@@ -112,6 +113,9 @@ static void add_internet(struct text *out, const struct network *network)
 	} else {
 		allow_port(out, network->http_proxy_port);
 		allow_port(out, network->socks_proxy_port);
+		for (size_t i = 0; i < network->local_ports.count; i++)
+			text_printf(out, "(allow network-outbound (remote ip \"localhost:%ld\"))\n",
+				    strtol(network->local_ports.items[i], NULL, 10));
 	}
 }
 

@@ -60,6 +60,11 @@ static void add_general_gaps(struct sbpl *sbpl)
 				 "Seatbelt cannot match one character outside printable ASCII, so "
 				 "with %s such names are denied when in doubt",
 				 sbpl_describe(sbpl, sbpl->approximated)));
+	if (network->allow_own_sockets && !network->allow_all)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 "Seatbelt cannot tell whose a socket is, so allowOwnSockets grants "
+			 "nothing; "
+			 "a server needs allowLocalBinding or allowUnixSockets");
 	if (network->allow_local_binding && !network->allow_all)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 "to Seatbelt, loopback is any address of this machine, so "

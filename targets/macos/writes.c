@@ -75,11 +75,26 @@ static struct strings named_launchers(struct sbpl *sbpl)
 	return filters;
 }
 
+static void allow_temp_sockets(struct sbpl *sbpl)
+{
+	const char *temp = sbpl->policy->place.private_temp;
+	struct strings filters = { 0 };
+	for (size_t i = 0; temp && !filters.count && i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if (rule->role == ROLE_BUILTIN && !strcmp(rule->path, temp))
+			sbpl_add_filter(sbpl, &filters, (struct area){ rule, temp, NULL, false });
+	}
+	if (filters.count)
+		text_add(&sbpl->out, "(allow system-socket (socket-domain AF_UNIX))\n");
+	socket_rules(sbpl, "allow", filters);
+}
+
 void sbpl_add_sockets(struct sbpl *sbpl)
 {
 	static const char only_sockets[] = "require-all (vnode-type SOCKET)";
 	struct strings listed = sbpl_filters_of(sbpl, RULE_ALLOW_SOCKET);
 	socket_rules(sbpl, "allow", listed);
+	allow_temp_sockets(sbpl);
 	socket_rules(sbpl, "deny", sbpl_filters_of(sbpl, RULE_DENY_SOCKET));
 	socket_rules(sbpl, "allow", named_launchers(sbpl));
 	sbpl_rule(sbpl, "allow file-write-create", sbpl_wrap(sbpl, only_sockets, listed));

@@ -139,6 +139,8 @@ def test_what_leads_to_a_denied_path_keeps_its_name(allowed):
     ({}, ""),
     ({"httpProxyPort": 80, "socksProxyPort": 81}, "ab"),
     ({"allowLocalBinding": True}, "abcde"),
+    ({"allowLocalPorts": [80]}, "ad"),
+    ({"allowOwnSockets": True}, ""),
     ({"allowAllUnixSockets": True}, "h"),
     ({"allowNetwork": True}, "abcdefghi"),
 ])
