@@ -264,7 +264,8 @@ def test_a_local_port_is_open_on_loopback_only(box, other_host, listen):
     ("connect", "127.0.0.1"), ("connect", "$OUT/s")])
 def test_the_advice_in_a_trap_works(box, listen, verb, where):
     where = box.expand(where)
-    call = ["probe", verb, "stream", listen("stream", where).address if verb == "connect" else where]
+    address = listen("stream", where).address if verb == "connect" else where
+    call = ["probe", verb, "stream", address]
     advice = box.run(W, *call, options=["--trap-format", "text"]).stderr
     flag = re.search(r"or use (--.*)", advice)[1].split()
     flag += [where] if flag == ["--allow-unix-socket"] else []
@@ -281,8 +282,8 @@ def test_learn_gives_the_narrowest_keys(box, listen):
         """) + [outside.port]
     box.cli("policy", "learn", "-o", box.out / "p.json", "--", *code).ok()
     learned = box.read("$OUT/p.json")
-    assert re.findall(r"allow(?:Own|Local|All|Unix|Net)\w+", learned) == ["allowOwnSockets",
-                                                                         "allowLocalPorts"]
+    keys = re.findall(r"allow(?:Own|Local|All|Unix|Net)\w+", learned)
+    assert keys == ["allowOwnSockets", "allowLocalPorts"]
     assert box.run(box.out / "p.json", *code).ok().stdout.split() == ["ok"] * 3
 
 
