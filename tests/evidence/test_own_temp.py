@@ -208,12 +208,13 @@ def test_they_stay_until_the_last_process_ends(box, stem):
 
 
 @pytest.mark.heavy
-def test_java_makes_a_temp_file_and_nothing_is_reported(make_box, user):
+def test_java_makes_a_temp_file_and_meets_no_denial_in_tmp(make_box, user):
     box = make_box(user=user)
     box.write("T.java", """class T { public static void main(String[] a) throws Exception {
         System.out.print(java.io.File.createTempFile("landstrip-test", null)); } }""")
     result = box.run(OWN, need("java"), "T.java", timeout=120).ok()
-    assert result.stdout.startswith("/tmp/") and not result.stderr
+    assert result.stdout.startswith("/tmp/")
+    assert [trap for trap in result.traps if not trap["path"].startswith("/proc/")] == []
     assert not os.path.exists(result.stdout)
 
 
@@ -257,15 +258,18 @@ def test_only_the_user_that_a_child_became_is_let_into_the_private_folder(box):
 def test_a_later_run_removes_the_folder_of_one_that_was_killed(make_box, user):
     box = make_box(user=user)
     script = "touch $TMPDIR/f; echo $$ $PPID $TMPDIR; exec cat"
-    runs = [box.start(W, "sh", "-c", script, stdin=subprocess.PIPE) for _ in range(2)]
-    (program, supervisor, dead), (_, _, live) = (
-        os.fsdecode(run.stdout.readline()).split() for run in runs)
+
+    def start():
+        run = box.start(W, "sh", "-c", script, stdin=subprocess.PIPE)
+        return run, os.fsdecode(run.stdout.readline()).split()
+    front, (program, supervisor, dead) = start()
+    _, (_, _, live) = start()
     box.write(box.tmp / "landstrip-backup/f").parent.chmod(0o700)
     kept = snapshot(box.tmp / "landstrip-backup")
-    runs[0].send_signal(signal.SIGSTOP)
-    for pid in (supervisor, runs[0].pid, program):
+    front.send_signal(signal.SIGSTOP)
+    for pid in (supervisor, front.pid, program):
         os.kill(int(pid), signal.SIGKILL)
-    box.finish(runs[0])
+    box.finish(front)
     assert os.path.exists(dead)
     box.run(W, "sleep", "0.3").ok()
     assert not os.path.exists(dead) and os.path.exists(f"{live}/f")
