@@ -168,3 +168,9 @@ def test_java_is_kept_to_ipv4_only_where_loopback_alone_is_open(mac):
     assert variables(mac, network(httpProxyPort=1))[name] == flag
     assert variables(mac, network(allowLocalBinding=True), **{name: "-Da"})[name] == flag + " -Da"
     assert name not in {**variables(mac, {}), **variables(mac, network(allowNetwork=True))}
+
+
+def test_sockets_are_open_in_the_private_temp_folder_alone(mac):
+    profile = mac.run(W, "/bin/cat", mac.log).ok().stdout
+    assert profile.count("unix-socket") == profile.count('socket (subpath (temp-path ""))') == 2
+    assert "unix-socket" not in mac.run({}, "/bin/cat", mac.log).ok().stdout
