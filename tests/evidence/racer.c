@@ -193,9 +193,16 @@ static int act_listen(void)
 	int listening = 0;
 	socklen_t size = sizeof listening;
 	getsockopt(sockets[1], SOL_SOCKET, SO_ACCEPTCONN, &listening, &size);
-	leaks += listening;
-	errno = error;
-	return result;
+	char device[16] = "";
+	size = sizeof device;
+	getsockopt(sockets[1], SOL_SOCKET, SO_BINDTODEVICE, device, &size);
+	bool tied = listening && !strcmp(device, "lo");
+	leaks += listening && !tied;
+	/* Being kept to loopback counts as the refusal. The socket stops, for the next try. */
+	if (tied)
+		shutdown(sockets[1], SHUT_RDWR);
+	errno = tied ? EACCES : error;
+	return tied ? -1 : result;
 }
 
 static int act_send(void)
