@@ -10,7 +10,8 @@ from subprocess import PIPE
 
 import pytest
 
-from behaviour.listeners import assert_closed, assert_open, skip_unless_datagrams_are_judged
+from behaviour.listeners import (assert_closed, assert_open, descriptors_can_be_copied,
+                                 skip_unless_datagrams_are_judged)
 from harness import PYTHON, W, filesystem, need, network, wait_until
 
 OWN = network(W, allowOwnSockets=True)
@@ -384,3 +385,9 @@ def test_a_socket_in_its_own_temp_files(user_box):
         mine = unix_server(tempfile.mkdtemp(dir="/tmp") + "/s")
         reach(mine.getsockname())
         """) == ["ok"]
+
+
+def test_doctor_says_whether_descriptors_can_be_copied(box):
+    report = box.cli("doctor").json
+    assert report["descriptorCopies"] == descriptors_can_be_copied()
+    assert ("pidfd_getfd" in str(report.get("gaps"))) != report["descriptorCopies"]
