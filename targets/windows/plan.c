@@ -256,6 +256,13 @@ static struct policy without_drives(struct arena *arena, const struct policy *po
 	return narrow;
 }
 
+static void review_sockets(struct arena *arena, const struct network *network, struct gaps *gaps)
+{
+	if (!network->allow_all && (network->allow_own_sockets || network->local_ports.count))
+		gaps_add(arena, gaps, true,
+			 "on Windows, allowOwnSockets and allowLocalPorts grant nothing");
+}
+
 bool acl_plan_make(struct arena *arena, enum target_id target, const struct policy *policy,
 		   struct acl_plan *plan, struct failure *failure)
 {
@@ -278,5 +285,6 @@ bool acl_plan_make(struct arena *arena, enum target_id target, const struct poli
 	if (!plan_children(&planner, &top))
 		return false;
 	acl_plan_review(arena, target, policy, plan);
+	review_sockets(arena, &policy->ir->network, &plan->gaps);
 	return true;
 }

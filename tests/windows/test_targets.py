@@ -88,3 +88,10 @@ def test_another_system_s_forms_and_launches_are_refused(box, target):
     inspect(box, "compile", target, policy_for(target), "-o", "artifact").ok()
     result = box.cli("run", "--artifact", "artifact", "--", "touch", "made")
     assert result.trap["code"] == "ARTIFACT_INVALID" and not box.path("made").exists()
+
+
+@pytest.mark.parametrize("keys", [{"allowOwnSockets": True}, {"allowLocalPorts": [5432]}])
+def test_the_keys_for_local_sockets_are_a_gap(box, keys):
+    policy = {**policy_for(CONTAINER, {}), "network": keys}
+    gaps = inspect(box, "resolve", CONTAINER, policy).ok().json["enforcement"]["gaps"]
+    assert gaps == ["on Windows, allowOwnSockets and allowLocalPorts grant nothing"]
