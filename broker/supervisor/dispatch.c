@@ -63,7 +63,7 @@ static long run_handler(struct call_request *request)
 	return result;
 }
 
-static void run_call(struct call_request *request)
+static long run_call(struct call_request *request)
 {
 	claims_begin_turn(request);
 	long result = run_handler(request);
@@ -77,15 +77,17 @@ static void run_call(struct call_request *request)
 	}
 	caller_release(request);
 	claims_end_turn(request);
-	reply_result(request->supervisor, request->notification->id, result);
+	return result;
 }
 
-void dispatch_call(struct call_request *request)
+long dispatch_call(struct call_request *request)
 {
+	long result = REPLY_SENT;
 	if (!request->query || call_is_waiting(request->supervisor, request->notification->id))
-		run_call(request);
+		result = run_call(request);
 	if (request->query)
 		queries_finish(request);
+	return result;
 }
 
 /* Under a low limit, calls wait for each other rather than fail for want of our descriptors. */

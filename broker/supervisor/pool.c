@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <sys/resource.h>
 
+#include "broker/supervisor/reply.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/dispatch.h"
 #include "broker/supervisor/jobs.h"
@@ -13,7 +14,8 @@
 
 enum {
 	/* The kernel wakes every receiver for each call, so more would only slow it. */
-	MOST_RECEIVING = 2,
+	MOST_RECEIVING = 3,
+	RESERVED = 2,
 	MOST_RESTING = 4,
 	MOST_THREADS = 4096,
 	/* Under a limit on processes as low as this, a program may well reach it. */
@@ -45,7 +47,7 @@ bool pool_reserve(struct supervisor *supervisor)
 	struct rlimit limit;
 	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
 	sem_init(&pool->summons, 0, 0);
-	while (add_resting_thread(locked) && scarce && pool->resting < MOST_RECEIVING)
+	while (add_resting_thread(locked) && scarce && pool->resting < RESERVED)
 		continue;
 	return pool->resting;
 }
@@ -95,12 +97,12 @@ static void become_busy(struct supervisor *supervisor, struct supervisor *view)
 }
 
 /* Takes the thread off the count that it was `among`, and puts it on that of its next task. */
-static enum task next_task(struct call_request *request, struct supervisor *view, size_t *among)
+static enum task next_task(struct supervisor *view, size_t *among, struct call_query **query)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct pool *pool = supervisor->pool;
 	--*among;
-	if (queries_take_settled(supervisor, request)) {
+	if ((*query = queries_take_settled(supervisor))) {
 		become_busy(supervisor, view);
 		return RUN_SETTLED;
 	}
@@ -134,23 +136,34 @@ static void rest(struct pool *pool)
 		continue;
 }
 
+/*
+ * The reply usually puts the caller in this thread's place on the processor. So the thread signs up
+ * for its next task first, or it would still count as busy when that caller's next call comes.
+ */
 static void work(struct supervisor *view, struct pool *pool)
 {
 	struct arena scratch = { 0 };
-	enum task task = REST;
+	struct call_query *query = NULL;
+	enum task task = next_task(view, &pool->coming, &query);
 	while (task != LEAVE) {
+		if (task == REST) {
+			rest(pool);
+			task = next_task(view, &pool->coming, &query);
+			continue;
+		}
 		struct notification notification = { 0 };
 		struct call_request request = { .supervisor = view,
 						.notification = &notification,
 						.arena = &scratch };
-		task = next_task(&request, view, task == REST ? &pool->coming : &pool->busy);
 		if (task == RECEIVE)
 			receive(view, &notification);
-		if (task == RECEIVE || task == RUN_SETTLED)
-			dispatch_call(&request);
-		if (task == REST)
-			rest(pool);
+		else
+			queries_resume(query, &request);
+		uint64_t id = request.notification->id;
+		long result = dispatch_call(&request);
 		arena_reset(&scratch);
+		task = next_task(view, &pool->busy, &query);
+		reply_result(view, id, result);
 	}
 	arena_free(&scratch);
 }

@@ -247,22 +247,26 @@ void queries_close(struct supervisor *supervisor)
 	}
 }
 
-bool queries_take_settled(struct supervisor *supervisor, struct call_request *request)
+struct call_query *queries_take_settled(struct supervisor *supervisor)
 {
 	struct queries *queries = supervisor->queries;
 	struct call_query *query = queries->settled;
 	if (!query)
-		return false;
+		return NULL;
 	queries->settled = query->next_settled;
 	if (!queries->settled)
 		queries->settled_end = &queries->settled;
 	queries->running++;
+	return query;
+}
+
+void queries_resume(struct call_query *query, struct call_request *request)
+{
 	request->query = query;
 	request->notification = &query->notification;
 	request->approvals = query->subjects;
 	request->approval_count = query->count - !query->pending.allowed;
 	request->answered_no = !query->pending.allowed;
-	return true;
 }
 
 void queries_finish(struct call_request *request)

@@ -16,11 +16,10 @@ void queries_read(struct supervisor *supervisor);
 void queries_tick(struct supervisor *supervisor);
 /* Denies all that wait, and asks no more. */
 void queries_close(struct supervisor *supervisor);
-/*
- * Asking, reading, ticking and closing can each settle queries. This gives the next call that is to
- * run again, with its answer. Finish it once it has run.
- */
-bool queries_take_settled(struct supervisor *supervisor, struct call_request *request);
+/* Asking, reading, ticking and closing can each settle queries. This gives the oldest, or NULL. */
+struct call_query *queries_take_settled(struct supervisor *supervisor);
+/* Makes the request that query's call, with its answer. Finish it once it has run. */
+void queries_resume(struct call_query *query, struct call_request *request);
 void queries_finish(struct call_request *request);
 bool queries_any_settled(const struct supervisor *supervisor);
 bool queries_unfinished(const struct supervisor *supervisor);

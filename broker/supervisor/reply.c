@@ -25,22 +25,17 @@ void reply_result(const struct supervisor *supervisor, uint64_t id, long result)
 }
 
 /*
- * Installing and replying in one step saves a round trip, but the caller then runs while our copy
- * is open, and executing a file that is open for writing fails with ETXTBSY.
+ * The kernel can install and reply in one step, but the caller would then run while our copy is
+ * open. Its flock would outlast its close, and a program that it had written could not be executed.
  */
 long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags,
 		      bool may_execute)
 {
-	bool at_once = !may_execute || (flags & O_ACCMODE) == O_RDONLY;
+	(void)may_execute;
 	struct notification_addfd add = { .id = id,
-					  .flags = at_once ? NOTIF_ADDFD_SEND : 0,
 					  .source = (uint32_t)fd,
 					  .fd_flags = (uint32_t)flags & O_CLOEXEC };
-	long result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
-	if (result == -EINVAL && at_once) {
-		add.flags = 0;
-		result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
-	}
+	long number = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
 	close(fd);
-	return result >= 0 && add.flags ? REPLY_SENT : result;
+	return number;
 }

@@ -25,6 +25,7 @@ struct traps {
 	char *backlog;
 	size_t start, end;
 	size_t dropped;
+	int error; /* why the descriptor takes no more, unless its reader has just gone */
 
 	struct kept *kept;
 	size_t kept_count;
@@ -67,6 +68,23 @@ static long write_some(const struct traps *traps)
 	return result_of(write(traps->fd, data, line < PIPE_BUF ? line : PIPE_BUF));
 }
 
+static void drop_backlog(struct traps *traps)
+{
+	for (; traps->start < traps->end; traps->start++)
+		traps->dropped += traps->backlog[traps->start] == '\n';
+}
+
+static void give_up(struct supervisor *supervisor, long result)
+{
+	struct traps *traps = supervisor->traps;
+	traps->fd = -1;
+	if (result != -EPIPE && result != -ECONNRESET) {
+		traps->error = result ? (int)-result : EIO;
+		drop_backlog(traps);
+	}
+	supervisor_wake(supervisor);
+}
+
 void traps_flush(struct supervisor *supervisor)
 {
 	struct traps *traps = supervisor->traps;
@@ -75,8 +93,7 @@ void traps_flush(struct supervisor *supervisor)
 		if (written == -EAGAIN || written == -EINTR)
 			return;
 		if (written <= 0) {
-			traps->fd = -1;
-			supervisor_wake(supervisor);
+			give_up(supervisor, written);
 			break;
 		}
 		traps->start += (size_t)written;
@@ -153,7 +170,7 @@ void traps_report(struct call_request *request)
 	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
 	struct traps *traps = supervisor->traps;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
-	if (json && !traps_send(supervisor, json) && traps->fd >= 0)
+	if (traps->error || (json && !traps_send(supervisor, json) && traps->fd >= 0))
 		traps->dropped++;
 	keep(supervisor, request, json);
 }
@@ -189,7 +206,13 @@ static void summarise(const struct traps *traps, bool failed, struct text *out)
 			    "landstrip: %zu more denials are not shown (the cap is %d); --trap-fd "
 			    "gets them all\n",
 			    unshown, MOST_KEPT);
-	if (traps->dropped)
+	if (traps->error)
+		text_printf(
+			out,
+			"landstrip: %zu records were lost because the trap descriptor could not "
+			"be written: %s\n",
+			traps->dropped, strerror(traps->error));
+	else if (traps->dropped)
 		text_printf(out,
 			    "landstrip: %zu records were dropped because the trap descriptor was "
 			    "not being read\n",
@@ -201,8 +224,7 @@ void traps_finish(struct supervisor *supervisor, bool failed)
 	struct traps *traps = supervisor->traps;
 	while (traps_backlog(supervisor) && has_room(traps->fd, LAST_WAIT_MS))
 		traps_flush(supervisor);
-	for (; traps_backlog(supervisor); traps->start++)
-		traps->dropped += traps->backlog[traps->start] == '\n';
+	drop_backlog(traps);
 
 	struct text summary = { .arena = supervisor->lasting };
 	summarise(traps, failed, &summary);

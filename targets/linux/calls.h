@@ -37,6 +37,8 @@ enum group {
 	GROUP_NESTED_LISTENER,
 	GROUP_OPENAT2,
 	GROUP_SOCKET_ROUTE,
+	GROUP_CREATE,
+	GROUP_ENTRIES,
 	GROUP_COUNT
 };
 
@@ -94,7 +96,7 @@ struct call {
 	const char *name;
 	short number[ARCH_COUNT]; /* -1 where the call does not exist */
 	enum action action;
-	enum group group; /* open, ioctl, bind and the sends are split further by their arguments */
+	enum group group; /* some calls are split further by their arguments */
 	/* Argument positions, from 1; 0 if absent. `fd` without `path` is the object itself. */
 	unsigned char fd, path, fd2, path2, flags, value;
 	int implied_flags;

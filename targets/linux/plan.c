@@ -54,7 +54,7 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 }
 
 /*
- * Under a supervisor, the command gets only the right to open files. Every other change of a name
+ * Unless the plan is direct, a supervised command gets only the right to open files. Every other change of a name
  * is then the supervisor's own act, so no name can be swapped between a check and its use.
  */
 static void grant_write_roots(struct arena *arena, const struct policy *policy, struct plan *plan)
@@ -76,6 +76,66 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 		else if (plan->supervised && folder && !holed && granted++ < MOST_WRITE_GRANTS)
 			plan_grant(arena, plan, rule->path, FS_CONTENT | FS_MAKE_REG, true);
 	}
+}
+
+static bool needs_to_see_names(const struct ir *ir)
+{
+	/* A socket's path is walked twice, and a symlink made meanwhile could lead past its rule. */
+	return ir->guard_git || ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_SOCKET);
+}
+
+/*
+ * Landlock's rule goes with the folder, so a root that is removed cannot be made again. Commands do
+ * that to an output folder or a cache, but not to the folder that they run in, or to one like /tmp.
+ */
+static bool is_lasting(const struct policy *policy, const char *root)
+{
+	const char *temp = policy->place.private_temp;
+	return path_within(policy->place.cwd, root) || (temp && !strcmp(root, temp)) ||
+	       !strchr(root + 1, '/') || !strcmp(root, "/var/tmp") || !strcmp(root, "/dev/shm");
+}
+
+static bool lies_in_lasting_root(const struct policy *policy, const struct plan *plan,
+				 const char *path)
+{
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		const struct grant *grant = &plan->grants[i];
+		if ((grant->rights & FS_MAKE_REG) && path_within(path, grant->path) &&
+		    is_lasting(policy, grant->path))
+			return true;
+	}
+	return false;
+}
+
+static bool is_device(const struct bound_rule *rule)
+{
+	return rule->type == ENTRY_OTHER && !rule->pattern && path_within(rule->path, "/dev") &&
+	       !path_within(rule->path, "/dev/shm");
+}
+
+/* Landlock must give the answer for every path, and no check may depend on seeing these calls. */
+static bool can_be_direct(const struct policy *policy, enum trap_level traps,
+			  const struct plan *plan)
+{
+	if (traps != TRAPS_NONE || !plan->supervised || !plan->kernel.landlock_abi ||
+	    plan->holed_roots.count || needs_to_see_names(policy->ir))
+		return false;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind == RULE_ALLOW_WRITE && !is_device(rule) &&
+		    !lies_in_lasting_root(policy, plan, rule->path))
+			return false;
+	}
+	return true;
+}
+
+/* Links and renames stay with the supervisor, which keeps them from giving a socket more access. */
+static void grant_entries(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->grant_count; i++)
+		if (plan->grants[i].rights & FS_MAKE_REG)
+			plan->grants[i].rights |=
+				FS_MAKE_DIR | FS_MAKE_SYM | FS_REMOVE_DIR | FS_REMOVE_FILE;
 }
 
 /* An open for reading and writing may be left to Landlock, which may know no read rules. */
@@ -150,6 +210,9 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 	plan->supervised = kernel.listener && needs_supervisor(policy->ir, plan, traps);
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);
+	plan->direct = can_be_direct(policy, traps, plan);
+	if (plan->direct)
+		grant_entries(plan);
 	grant_devices(arena, policy, plan);
 	if (!plan->supervised)
 		grant_network(arena, policy, plan);

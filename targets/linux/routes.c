@@ -157,6 +157,20 @@ static struct route route_openat2(const struct plan *plan)
 		       : refuse(ENOSYS, "it could hide flags that Landlock never checks");
 }
 
+/*
+ * Only these, since Landlock knows nothing of what is the command's own. Any other open may be of its
+ * pty or its shared memory, and libc removes the latter by a whole path.
+ */
+static void route_entries(struct plan *plan)
+{
+	struct route *routes = plan->routes;
+	routes[GROUP_CREATE] = routes[GROUP_WRITE_OPEN];
+	routes[GROUP_ENTRIES] = routes[GROUP_NAMES];
+	if (plan->direct)
+		routes[GROUP_CREATE] = routes[GROUP_ENTRIES] =
+			pass("Landlock decides: no write root has a hole, and --traps is none");
+}
+
 void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
 {
 	route_reads(plan, traps);
@@ -171,4 +185,5 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 		route_kernel_network(policy->ir, plan->routes);
 	}
 	plan->routes[GROUP_OPENAT2] = route_openat2(plan);
+	route_entries(plan);
 }

@@ -139,7 +139,8 @@ def test_each_group_of_calls_has_a_route_and_a_reason(box):
     found = routes(box, P)
     assert all(row["reason"] and row["syscalls"] for row in found.values())
     assert (found["read-file"]["route"], found["names"]["route"]) == ("kernel", "supervisor")
-    assert {"mkdirat", "renameat2", "unlinkat"} <= set(found["names"]["syscalls"])
+    assert {"linkat", "renameat2", "unlinkat"} <= set(found["names"]["syscalls"])
+    assert {"mkdirat", "unlinkat"} <= set(found["entries"]["syscalls"])
     assert routes(box, P, "--traps", "all")["read-file"]["route"] == "supervisor"
     assert routes(box, {}, "--traps", "none")["metadata"]["route"] == "refused"
 

@@ -34,8 +34,9 @@ PLANS = {
     "glob": Plan(filesystem(W, denyWrite=["**/vault"], denyRead=["**/secret"]), "none",
                  "deep/vault", "deep/secret"),
     "carved": Plan(CARVED, "writes", "$OUT/vault", "~/secret"),
-    "carved-quiet": Plan(CARVED, "none", "$OUT/vault", "~/secret"),
+    "carved-quiet": Plan(filesystem(CARVED, denyWrite=["hole"]), "none", "$OUT/vault", "~/secret"),
     "carved-all": Plan(CARVED, "all", "$OUT/vault", "~/secret"),
+    "direct": Plan(CARVED, "none", "$OUT/vault", "~/secret"),
     "unsupervised": Plan(filesystem(denyRead=["~/secret"]), "none", "vault", "~/secret"),
 }
 

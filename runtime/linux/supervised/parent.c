@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
@@ -63,21 +62,11 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 	       (events_prepare(supervisor) || cannot_start(failure));
 }
 
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 /* Holds on to nothing of the user's but stderr and the trap descriptor. */
 static void step_back(struct job_control *control)
 {
 	struct supervisor *supervisor = control->supervisor;
 	const struct run_options *options = supervisor->options;
-	raise_descriptor_limit();
 	events_begin(supervisor);
 	close(control->session->ruleset);
 	close(STDIN_FILENO);
@@ -113,9 +102,11 @@ _Noreturn void parent_run(struct session *session, int channel)
 	control.supervisor = &supervisor;
 	struct sigaction child_action;
 	struct failure failure;
+	struct ulimits ulimits;
+	ulimits_lift(&ulimits);
 	if (prepare(&control, &child_action, &failure))
-		control.program =
-			spawn_program(session, &child_action, &supervisor.listener, &failure);
+		control.program = spawn_program(session, &child_action, &ulimits,
+						&supervisor.listener, &failure);
 	if (control.program < 0) {
 		tell_front(&control, &failure);
 		_exit(1);

@@ -3,9 +3,10 @@
 #define LANDSTRIP_SUPERVISED_SPAWN_H
 
 #include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/ulimits.h"
 
-/* `child_action` is the user's, for SIGCHLD. Gives the program's pid, or -1 and the failure. */
+/* The user's SIGCHLD action and limits are put back. Gives the pid, or -1 and the failure. */
 pid_t spawn_program(const struct session *session, const struct sigaction *child_action,
-		    int *listener, struct failure *failure);
+		    const struct ulimits *ulimits, int *listener, struct failure *failure);
 
 #endif

@@ -1,0 +1,37 @@
+#include "runtime/linux/supervised/ulimits.h"
+
+#include <stddef.h>
+
+static const int resources[LIFTED_LIMITS] = { RLIMIT_CPU,   RLIMIT_FSIZE, RLIMIT_NOFILE,
+					      RLIMIT_NPROC, RLIMIT_AS,    RLIMIT_DATA };
+
+void ulimits_lift(struct ulimits *limits)
+{
+	for (size_t i = 0; i < LIFTED_LIMITS; i++) {
+		struct rlimit *given = &limits->given[i];
+		getrlimit(resources[i], given);
+		/* A hard limit gives way only to root. */
+		if (given->rlim_cur != RLIM_INFINITY &&
+		    setrlimit(resources[i], &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }) < 0)
+			setrlimit(resources[i],
+				  &(struct rlimit){ given->rlim_max, given->rlim_max });
+	}
+}
+
+bool ulimits_restore(const struct ulimits *limits)
+{
+	for (size_t i = 0; i < LIFTED_LIMITS; i++)
+		if (limits->given[i].rlim_cur != RLIM_INFINITY &&
+		    setrlimit(resources[i], &limits->given[i]) < 0)
+			return false;
+	return true;
+}
+
+const char *ulimits_suspect(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_CPU, &limit) < 0 || limit.rlim_max == RLIM_INFINITY)
+		return "";
+	return "; the hard limit on CPU time binds the supervisor too, so set it inside the "
+	       "sandbox, or use ulimit -S -t";
+}

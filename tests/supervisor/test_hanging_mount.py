@@ -1,0 +1,69 @@
+"""A file system that hangs holds up only those who use it."""
+
+import importlib.util
+import os
+import signal
+import subprocess
+from pathlib import Path
+from subprocess import PIPE
+
+import pytest
+
+from harness import PYTHON, P
+
+pytestmark = [
+    pytest.mark.heavy,
+    pytest.mark.skipif(not os.access("/dev/fuse", os.W_OK) or os.geteuid() != 0,
+                       reason="mounting needs root and /dev/fuse"),
+    pytest.mark.skipif(not importlib.util.find_spec("fusepy"), reason="fusepy is not installed"),
+]
+HANGS = pytest.mark.parametrize("operation, script", [
+    ("getattr", ": >mnt/slow"), ("getattr", ": >mnt/slow/deeper"), ("create", ": >mnt/slow"),
+    ("mkdir", "mkdir mnt/slow"), ("rename", "mv mnt/file mnt/slow"),
+    ("getattr", f"{PYTHON} -ISc \"import os; os.rename('here', 'mnt/slow/there')\"")])
+WORK = "mkdir a; : >a/f; mv a b; mv here b; chmod 600 b/f; ln b/f g; rm -r b g; echo worked"
+
+
+@pytest.fixture
+def hang(box, operation, script):
+    """Starts a shell script once `script`, in its background, hangs in the mount."""
+    mountpoint = box.mkdir("mnt")
+    box.write("here")
+    server = subprocess.Popen(
+        [PYTHON, "-B", Path(__file__).with_name("hanging_mount.py"), mountpoint, operation],
+        stdin=PIPE, stdout=PIPE)
+
+    def start(rest):
+        assert server.stdout.readline() == b"mounted\n"
+        process = box.start(P, "sh", "-ec", f"({script}) >/dev/null 2>&1 & read go; {rest}",
+                            stdin=PIPE)
+        assert server.stdout.readline() == b"hanging\n"
+        return process
+
+    yield start
+    server.stdin.close()
+    subprocess.run(["umount", "--lazy", mountpoint], check=False)
+    server.kill()
+    server.wait()
+    server.stdout.close()
+
+
+@HANGS
+def test_other_calls_go_on(box, hang):
+    assert box.finish(hang(WORK), "\n").ok().stdout == "worked\n"
+
+
+@HANGS
+def test_signals_are_passed_on(box, hang):
+    process = hang("trap 'echo bye; exit 7' TERM; echo ready; wait")
+    process.stdin.write(b"\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == b"ready\n"
+    process.send_signal(signal.SIGTERM)
+    result = box.finish(process)
+    assert (result.status, result.stdout) == (7, "bye\n")
+
+
+@pytest.mark.parametrize("operation, script", [("create", ": >mnt/slow")])
+def test_the_run_ends_with_its_last_process_though_that_ones_call_still_hangs(box, hang):
+    assert box.finish(hang("kill -KILL $!; wait; exit 5"), "\n").status == 5
