@@ -129,16 +129,19 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 	const struct supervisor *supervisor = request->supervisor;
 	struct folder_bind binding = { endpoint, found->parent, found->parent,
 				       false,    -EAGAIN,       supervisor->whole };
+	pthread_t thread;
+	binding.start = start;
 	binding.guarded = alone && supervisor->plan->kernel.landlock_abi && !supervisor->chrooted &&
 			  !found->via_proc;
-	if (binding.guarded)
-		binding.start = start;
-	else
-		socket_set_unix_path(endpoint, found->leaf);
-
-	pthread_t thread;
-	if (worker_start(&thread, bind_in_folder, &binding, false))
+	if (binding.guarded && worker_start(&thread, bind_in_folder, &binding, false)) {
 		pthread_join(thread, NULL);
+	} else {
+		/* The last name alone needs no Landlock rule, and so no thread to throw away. */
+		binding.start = found->parent;
+		binding.guarded = false;
+		socket_set_unix_path(endpoint, found->leaf);
+		bind_in_folder(&binding);
+	}
 	if (!binding.result)
 		own_socket_file_add(found->parent, found->leaf);
 	return binding.result;
