@@ -22,13 +22,14 @@ O_DIRECT = {"x86_64": 0o40000, "aarch64": 0o200000}
 CLONE_NEWUSER, MSG_FASTOPEN = 0x10000000, 0x20000000
 
 # With every argument zero. Whatever is not here is allowed.
+O_EXCL, AT_FDCWD = 0o200, -100
 FATES = {
     "READ_FILE": "open openat",
     "WRITE_OPEN": "creat",
     "TRUNCATE": "truncate",
     "OPENAT2": "openat2",
-    "NAMES": "mkdir mkdirat mknod mknodat symlink symlinkat link linkat unlink unlinkat rmdir "
-             "rename renameat renameat2",
+    "NAMES": "mknod mknodat link linkat unlink rmdir rename renameat renameat2",
+    "ENTRIES": "mkdir mkdirat symlink symlinkat unlinkat",
     "METADATA": "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes "
                 "futimesat utimensat setxattr lsetxattr fsetxattr setxattrat removexattr "
                 "lremovexattr fremovexattr removexattrat file_setattr",
@@ -88,6 +89,8 @@ def test_foreign_calling_conventions(fate):
 def group_of_open(flags, directory):
     if flags & O_PATH:
         return "ALLOW"
+    if flags & (3 | O_CREAT | O_EXCL) == O_WRONLY | O_CREAT | O_EXCL:
+        return "CREATE"
     if flags & 3 in (O_WRONLY, O_RDWR):
         return "WRITE_OPEN"
     if flags & 3 == 3:
@@ -99,9 +102,15 @@ def group_of_open(flags, directory):
     return "READ_FOLDER" if flags & directory else "READ_FILE"
 
 
+def test_removal_by_a_whole_path_is_told_from_removal_in_an_open_folder(fate):
+    for folder in (AT_FDCWD % 2**32, AT_FDCWD % 2**64):
+        assert fate("unlinkat", folder) == "NAMES"
+    assert fate("unlinkat", 3) == fate("unlinkat", 3 | 1 << 63) == "ENTRIES"
+
+
 def test_every_mix_of_open_flags(fate):
     directory = O_DIRECTORY[fate.architecture]
-    bits = [O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_PATH, O_CLOEXEC, directory,
+    bits = [O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_PATH, O_CLOEXEC, directory,
             O_DIRECT[fate.architecture], HIGH_HALF]
     for chosen in itertools.product(*((0, bit) for bit in bits)):
         flags = sum(chosen)

@@ -47,13 +47,13 @@ def test_the_supervisor_outlasts_a_soft_limit_on_cpu_time(user_box):
     limited(user_box, "-S -t 1", PYTHON, "-ISBc", OUTLAST).ok()
 
 
-def test_it_outlasts_a_hard_one_if_it_may_raise_that_and_else_names_it(user_box):
+def test_it_outlasts_a_hard_one_if_it_may_raise_that_and_else_fails_closed(user_box):
     may_raise = user_box.bare("bash", "-c", "ulimit -t 1; ulimit -t 2").status == 0
     result = limited(user_box, "-t 1", PYTHON, "-ISBc", OUTLAST)
     if may_raise:
         result.ok()
     else:
-        assert "the hard limit on CPU time" in result.trap["message"]
+        assert (result.status, result.trap["code"]) == (1, "SUPERVISE_FAILED")
 
 
 @LOWERED

@@ -26,12 +26,3 @@ bool ulimits_restore(const struct ulimits *limits)
 			return false;
 	return true;
 }
-
-const char *ulimits_suspect(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_CPU, &limit) < 0 || limit.rlim_max == RLIM_INFINITY)
-		return "";
-	return "; the hard limit on CPU time binds the supervisor too, so set it inside the "
-	       "sandbox, or use ulimit -S -t";
-}

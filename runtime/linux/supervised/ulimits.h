@@ -15,7 +15,5 @@ struct ulimits {
 void ulimits_lift(struct ulimits *limits);
 /* For the program. Sets errno when it fails. */
 bool ulimits_restore(const struct ulimits *limits);
-/* What to add to the news that the supervisor was killed, if a limit may have done it. */
-const char *ulimits_suspect(void);
 
 #endif
