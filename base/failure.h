@@ -22,6 +22,7 @@
 	X(POLICY_UNIX_SOCKET_PATH)                                                                 \
 	X(POLICY_DENY_WRITE_SYMLINK_ANCESTOR)                                                      \
 	X(POLICY_LIMIT_EXCEEDED)                                                                   \
+	X(POLICY_START_TOO_WIDE)                                                                   \
 	X(ARTIFACT_INVALID)                                                                        \
 	X(SANDBOX_SETUP_FAILED)                                                                    \
 	X(SUPERVISE_FAILED)                                                                        \

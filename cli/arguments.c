@@ -80,13 +80,14 @@ static bool take_arguments(struct invocation *invocation, enum arguments argumen
 	if (arguments == TAKES_OWN_WORDS)
 		return true;
 
-	size_t wanted = arguments == TAKES_TWO_OPERANDS ? 2 : 0;
+	size_t wanted = arguments == TAKES_TWO_OPERANDS ? 2 : arguments == TAKES_ONE_OPERAND;
 	if (invocation->operands.count > wanted)
 		return fail(failure, CODE_USAGE_ERROR, "unexpected '%.200s'%s",
 			    invocation->operands.items[wanted],
 			    wanted ? "" : "; a policy file goes after -p");
 	return invocation->operands.count == wanted ||
-	       fail(failure, CODE_USAGE_ERROR, "two arguments are needed");
+	       fail(failure, CODE_USAGE_ERROR, "%s needed",
+		    wanted == 1 ? "one argument is" : "two arguments are");
 }
 
 static bool check_stdin(const struct invocation *invocation, struct failure *failure)

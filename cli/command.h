@@ -13,7 +13,7 @@ struct invocation {
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir;
 	const struct target *target; /* the host's unless --target is given */
-	bool target_given, check, proxy;
+	bool target_given, check, proxy, all;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */
@@ -30,6 +30,7 @@ static inline int status_of(bool succeeded)
 typedef int command_fn(const struct invocation *invocation, struct failure *failure);
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
 	command_diff, command_learn, command_proxy, command_doctor, command_windows;
+command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);

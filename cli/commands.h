@@ -15,11 +15,13 @@ enum {
 	OPTIONS_CHECK = OPTIONS_OWN << 6,
 	OPTIONS_CACHE = OPTIONS_OWN << 7,
 	OPTIONS_PROXY = OPTIONS_OWN << 8,
+	OPTIONS_ALL = OPTIONS_OWN << 9,
 };
 
 /* What a command takes besides options. */
 enum arguments {
 	TAKES_NOTHING,
+	TAKES_ONE_OPERAND,
 	TAKES_TWO_OPERANDS,
 	TAKES_PROGRAM,
 	TAKES_OWN_WORDS, /* which it parses itself */

@@ -78,7 +78,7 @@ static void add_writes(struct text *out, const struct policy *policy)
 
 static void add_read_access(struct text *out, const struct policy *policy)
 {
-	bool limited = ir_has_rule(policy->ir, RULE_DENY_READ) || ir_has_rule(policy->ir, RULE_DENY_READ_ALWAYS);
+	bool limited = ir_limits_reads(policy->ir);
 	struct strings roots = select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_READ), SHAPE_ENTRY);
 	if (policy_decide(policy, OP_READ, "/").allowed)
 		strings_add(out->arena, &roots, "/");
@@ -99,7 +99,7 @@ static struct strings read_symlinks(struct arena *arena, const struct policy *po
 	struct strings links = { 0 };
 	for (size_t i = 0; place->look && i < policy->ir->rule_count; i++) {
 		const struct rule *rule = &policy->ir->rules[i];
-		const char *anchor = anchors[rule->anchor];
+		const char *anchor = rule->anchor <= ANCHOR_HOME ? anchors[rule->anchor] : NULL;
 		if (rule->kind != RULE_ALLOW_READ || !anchor || !*rule->path)
 			continue;
 		const char *path =
@@ -117,6 +117,9 @@ static void add_reads(struct text *out, const struct policy *policy)
 {
 	add_read_access(out, policy);
 	add_paths(out, "readDeniedRoots", policy, READ_DENIALS, SHAPE_ENTRY);
+	if (ir_has_rule(policy->ir, RULE_HIDE_CONTENT))
+		add_paths(out, "hiddenContentRoots", policy, KIND_BIT(RULE_HIDE_CONTENT),
+			  SHAPE_ENTRY);
 	add_paths(out, "readDeniedAlwaysRoots", policy, KIND_BIT(RULE_DENY_READ_ALWAYS),
 		  SHAPE_ENTRY);
 	json_strings(out, "readSymlinks", read_symlinks(out->arena, policy));

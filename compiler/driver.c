@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/profiles.h"
 #include "policy/artifact_file.h"
 
 static bool is_given(const struct flag_words *words)
@@ -14,7 +15,7 @@ bool sources_have_rules(const struct sources *sources)
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		if (is_given(&sources->flags[i]))
 			return true;
-	return sources->files.count;
+	return sources->profiles.count || sources->files.count;
 }
 
 struct compilation compilation_new(struct arena *arena, emit_fn *emit)
@@ -44,6 +45,9 @@ bool compilation_add_sources(struct compilation *compilation, const struct sourc
 {
 	if (sources->mode && !layers_add_mode(compilation->layers, sources->mode, failure))
 		return false;
+	for (size_t i = 0; i < sources->profiles.count; i++)
+		if (!layers_add_profile(compilation->layers, sources->profiles.items[i], failure))
+			return false;
 	for (size_t i = 0; i < sources->files.count; i++)
 		if (!compilation_add_file(compilation, sources->files.items[i], sources->format,
 					  failure))
@@ -63,6 +67,9 @@ bool compilation_reopen(struct compilation *compilation, struct failure *failure
 bool compilation_finish(struct compilation *compilation, enum target_id target,
 			struct failure *failure)
 {
+	struct strings extended = layers_take_extended(compilation->layers);
+	for (size_t i = 0; i < extended.count; i++)
+		strings_add(compilation->arena, &compilation->in_use, extended.items[i]);
 	return layers_lower(compilation->layers, target, &compilation->artifact, failure) &&
 	       (!compilation->emit ||
 		compilation->emit(compilation->arena, &compilation->artifact, failure));

@@ -11,7 +11,7 @@
 /* What the POLICY options gave. They merge in this order. */
 struct sources {
 	const char *mode;
-	struct strings files;
+	struct strings profiles, files;
 	enum policy_format format;
 	/* What followed each key's flag. */
 	struct flag_words {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "grammar/words.h"
+#include "policy/parameters.h"
 
 enum { LONGEST_HOST = 255 };
 
@@ -27,7 +28,17 @@ static bool check_path(const struct report *report, const struct key *key,
 		return refuse_entry(report, CODE_POLICY_EMPTY_PATH, key, entry,
 				    "is an empty path; remove it, or write \".\" for the starting "
 				    "directory");
-	if (!entry->literal && scan_has_variable(entry->text))
+	if (entry->literal)
+		return true;
+	struct parameter parameter = parameter_at(report->arena, entry->text);
+	if (parameter.anchor == ANCHOR_TEMP)
+		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "names the private temp folder, which starts empty and is "
+				    "always open to the command; remove the entry");
+	if (parameter.rest && *parameter.rest && *parameter.rest != '/')
+		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "has text right after its parameter; put / between them");
+	if (scan_has_variable(parameter.rest ? parameter.rest : entry->text))
 		return refuse_entry(
 			report, CODE_POLICY_PARSE_FAILED, key, entry,
 			"has a variable, and none is expanded; write ~/ for the home "

@@ -4,6 +4,7 @@
 
 #include "grammar/glob.h"
 #include "grammar/words.h"
+#include "policy/parameters.h"
 
 /* Past this many, the alternatives of inner "**" are over any limit, and no longer fit a word. */
 enum { MOST_INNER_STARS = 32 };
@@ -330,12 +331,9 @@ static bool needs_own_spelling(const struct lowering *lowering, const char *text
 		 strchr(text + (has_drive(text) && text[2] == '/' ? 2 : 0), ':'));
 }
 
-bool lower_path(struct lowering *lowering)
+static bool lower_spelling(struct lowering *lowering, const char *text)
 {
-	const char *text = lowering->windows ? windows_spelling(lowering) : lowering->entry->text;
 	struct parsed parsed;
-	if (!text)
-		return false;
 	if (lowering->entry->literal || !strpbrk(text, "*?[{")) {
 		if (!lowering_charge(lowering, 1) || !check_start(lowering, text))
 			return false;
@@ -349,6 +347,25 @@ bool lower_path(struct lowering *lowering)
 			return false;
 	if (needs_own_spelling(lowering, text, &parsed.glob))
 		add_rule(lowering, text, "", false);
+	return true;
+}
+
+/* What follows a parameter is lowered as if it followed "~", and then anchored anew. */
+bool lower_path(struct lowering *lowering)
+{
+	const char *text = lowering->windows ? windows_spelling(lowering) : lowering->entry->text;
+	if (!text)
+		return false;
+	struct parameter parameter = parameter_at(&lowering->scratch, text);
+	if (!parameter.rest || lowering->entry->literal)
+		return lower_spelling(lowering, text);
+	size_t first = lowering->ir->rule_count;
+	if (!lower_spelling(lowering, arena_printf(&lowering->scratch, "~/%s%s",
+						   parameter.variable ? parameter.variable : "",
+						   parameter.rest)))
+		return false;
+	for (size_t i = first; i < lowering->ir->rule_count; i++)
+		lowering->ir->rules[i].anchor = parameter.anchor;
 	return true;
 }
 

@@ -29,6 +29,10 @@ struct layers {
 	bool git_workspace;
 	bool toolchain_reads;      /* lowering adds the target's system folders to allowRead */
 	struct where runtime_file; /* the last that looked like the Sandbox Runtime's, if any */
+	struct strings profiles;  /* those merged so far */
+	struct strings extended;  /* the files that `extends` brought in */
+	size_t extended_taken;    /* how many of those the driver knows of */
+	struct strings extending; /* the layers whose `extends` is being followed */
 	struct strings warnings;
 	struct strings glob_warnings; /* of the last lowering */
 };
@@ -43,6 +47,9 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 		  const struct node *value, const char *source);
 bool merge_document(struct layers *layers, const struct report *report, const char *source,
 		    const struct node *root);
+#define KEY_EXTENDS "extends"
+/* Merges the profiles and files that a document extends. */
+bool merge_extended(struct layers *layers, const struct report *report, const struct node *root);
 
 /* The checks that need no target. A domain is rewritten in its normal form. */
 bool check_entry(const struct report *report, const struct key *key, struct list_entry *entry);

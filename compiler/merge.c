@@ -232,10 +232,14 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 	if (root->type != NODE_OBJECT)
 		return refuse_type(report, "the policy", root,
 				   "an object with keys such as \"filesystem\" and \"network\"");
+	if (!merge_extended(layers, report, root))
+		return false;
 	runtime_file_note(layers, root);
 	for (size_t i = 0; i < root->count; i++) {
 		struct member member = root->members[i];
 		const char *name = member.key->text;
+		if (!strcmp(name, KEY_EXTENDS))
+			continue;
 		if (!(is_section(name) ? merge_section(&merger, name, member.value)
 				       : merge_member(&merger, NULL, member)))
 			return false;

@@ -117,6 +117,11 @@ static void add_schema(struct text *out)
 	json_begin_object(out, "$schema");
 	json_string(out, "description", "Where an editor finds this schema.");
 	json_end_object(out);
+	json_begin_object(out, "extends");
+	json_string(out, "description", "Profiles and policy files that this policy adds to.");
+	json_raw(out, "type", "[\"string\",\"array\",\"null\"]");
+	json_raw(out, "items", "{\"type\":\"string\"}");
+	json_end_object(out);
 	for (const struct section *section = policy_sections; section->name; section++)
 		add_section(out, section);
 	add_keys(out, NULL);

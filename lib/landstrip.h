@@ -45,6 +45,8 @@ const char *landstrip_error_message(const struct landstrip_policy *policy);
 
 /* "read-only", "workspace-write" or "workspace-only". */
 int landstrip_policy_add_mode(struct landstrip_policy *policy, const char *mode);
+/* A built-in profile, such as "dev". */
+int landstrip_policy_add_profile(struct landstrip_policy *policy, const char *name);
 /* JSON, or YAML if the name ends in .yaml or .yml. The name stands in messages and origins. */
 int landstrip_policy_add_text(struct landstrip_policy *policy, const char *name, const char *text,
 			      size_t size);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/profiles.h"
 #include "policy/spelling.h"
 #include "policy/artifact_file.h"
 
@@ -93,6 +94,29 @@ static bool add_mode(struct landstrip_policy *policy, void *call)
 	return layers_add_mode(policy->compilation.layers, layer->name, &policy->failure);
 }
 
+static bool add_profile(struct landstrip_policy *policy, void *call)
+{
+	const struct layer *layer = call;
+	if (!layer->name)
+		return library_misuse(policy, "the profile is NULL");
+	return layers_add_profile(policy->compilation.layers, layer->name, &policy->failure);
+}
+
+/* Their names are made absolute now, before the caller can change directory. */
+static bool keep_extended(struct landstrip_policy *policy)
+{
+	struct strings files = layers_take_extended(policy->compilation.layers);
+	struct place place = { 0 };
+	if (files.count && !system_place(&policy->scratch, &place, &policy->failure))
+		return false;
+	for (size_t i = 0; i < files.count; i++)
+		strings_add(&policy->arena, &policy->compilation.in_use,
+			    *files.items[i] == '/'
+				    ? files.items[i]
+				    : path_join(&policy->arena, place.cwd, files.items[i]));
+	return true;
+}
+
 /* The layers may point into what they are given, so they get copies. */
 static bool add_text(struct landstrip_policy *policy, void *call)
 {
@@ -102,7 +126,8 @@ static bool add_text(struct landstrip_policy *policy, void *call)
 	const char *name = arena_strdup(&policy->arena, layer->name ? layer->name : "policy");
 	const void *text = arena_strndup(&policy->arena, layer->text, layer->size);
 	return layers_add_text(policy->compilation.layers, name, (struct bytes){ text, layer->size },
-			       FORMAT_BY_NAME, &policy->failure);
+			       FORMAT_BY_NAME, &policy->failure) &&
+	       keep_extended(policy);
 }
 
 /* Its name is made absolute, since the caller may change directory before the policy is used. */
@@ -133,6 +158,11 @@ static bool add_list(struct landstrip_policy *policy, void *call)
 int landstrip_policy_add_mode(struct landstrip_policy *policy, const char *mode)
 {
 	return add_layer(policy, add_mode, (struct layer){ .name = mode });
+}
+
+int landstrip_policy_add_profile(struct landstrip_policy *policy, const char *name)
+{
+	return add_layer(policy, add_profile, (struct layer){ .name = name });
 }
 
 int landstrip_policy_add_text(struct landstrip_policy *policy, const char *name, const char *text,
@@ -255,7 +285,7 @@ static bool decide(struct landstrip_policy *policy, void *call)
 		return fail(&policy->failure, CODE_POLICY_TRAVERSAL_DEPTH,
 			    "%s leads nowhere: its symbolic links loop", decision->path);
 	decision->allowed =
-		policy_decide(policy->bound, operations[decision->access], real).allowed;
+		policy_decide_here(&policy->scratch, policy->bound, operations[decision->access], real).allowed;
 	return true;
 }
 

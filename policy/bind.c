@@ -4,6 +4,7 @@
 #include "policy/binder.h"
 #include "policy/git/survey.h"
 #include "policy/matcher.h"
+#include "policy/parameters.h"
 
 struct pending {
 	const struct rule *rule;
@@ -70,24 +71,11 @@ void bind_resolved(struct arena *arena, struct policy *policy, const struct rule
 		pin_links(arena, policy, source, where);
 }
 
-static bool follow_rule(struct binder *binder, const struct rule *rule, enum rule_role role,
-			struct failure *failure)
+static bool follow_path(struct binder *binder, struct pending pending, const char *base,
+			const char *rest, struct failure *failure)
 {
-	const struct place *place = &binder->policy->place;
-	const char *base = rule->anchor == ANCHOR_CWD    ? place->cwd
-			   : rule->anchor == ANCHOR_HOME ? place->home
-							 : "/";
-	if (place->windows && rule->anchor == ANCHOR_ROOT && *rule->path &&
-	    !place_is_absolute(place, rule->path))
-		base = arena_strndup(binder->arena, place->cwd, strcspn(place->cwd, "/"));
-	if (!base)
-		return fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
-			    "%s: %s entry \"%s\" needs the home folder; set HOME to its absolute "
-			    "path",
-			    rule->origin.source, rule_kind_name(rule->kind), rule->text);
-
-	struct pending pending = { rule, role,
-				   place_follow(binder->arena, place, base, rule->path) };
+	const struct rule *rule = pending.rule;
+	pending.where = place_follow(binder->arena, &binder->policy->place, base, rest);
 	if (!pending.where.path)
 		return fail(
 			failure, CODE_POLICY_TRAVERSAL_DEPTH,
@@ -99,6 +87,36 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 		binder->allows_cross_links = true;
 	*arena_push(binder->arena, binder->pending, binder->count) = pending;
 	return true;
+}
+
+static bool follow_parameter(struct binder *binder, struct pending pending, struct failure *failure)
+{
+	struct strings paths = parameter_paths(binder->arena, &binder->policy->place, pending.rule);
+	for (size_t i = 0; i < paths.count; i++)
+		if (!follow_path(binder, pending, "/", paths.items[i], failure))
+			return false;
+	return true;
+}
+
+static bool follow_rule(struct binder *binder, const struct rule *rule, enum rule_role role,
+			struct failure *failure)
+{
+	const struct place *place = &binder->policy->place;
+	struct pending pending = { .rule = rule, .role = role };
+	const char *base = rule->anchor == ANCHOR_CWD     ? place->cwd
+			   : rule->anchor == ANCHOR_HOME  ? place->home
+			   : rule->anchor == ANCHOR_CACHE ? place->cache
+							  : "/";
+	if (place->windows && rule->anchor == ANCHOR_ROOT && *rule->path &&
+	    !place_is_absolute(place, rule->path))
+		base = arena_strndup(binder->arena, place->cwd, strcspn(place->cwd, "/"));
+	if (!base)
+		return fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
+			    "%s: %s entry \"%s\" needs the home folder; set HOME to its absolute "
+			    "path",
+			    rule->origin.source, rule_kind_name(rule->kind), rule->text);
+	return rule->anchor > ANCHOR_HOME ? follow_parameter(binder, pending, failure)
+					  : follow_path(binder, pending, base, rule->path, failure);
 }
 
 /*
@@ -166,7 +184,24 @@ static bool make_place_real(struct arena *arena, struct place *place, struct fai
 	place->cwd = cwd;
 	if (place->home)
 		place->home = place_follow(arena, place, "/", place->home).path;
+	place->cache = place_cache(arena, place);
 	return true;
+}
+
+static bool check_start(const struct ir *ir, const struct place *place, struct failure *failure)
+{
+	bool top = !strcmp(place->cwd, "/") || !strchr(place->cwd, '/');
+	if (!ir->require_project_folder ||
+	    !(top || (place->home && path_within(place->home, place->cwd))))
+		return true;
+	return fail(failure, CODE_POLICY_START_TOO_WIDE,
+		    "this policy is for a project's folder, and %s is %s: a command that may write "
+		    "there could change what your shell and tools run next; change to the "
+		    "project's folder",
+		    place->cwd,
+		    top                               ? "the root folder"
+		    : strcmp(place->cwd, place->home) ? "above your home folder"
+						      : "your home folder");
 }
 
 static void bind_pending(const struct binder *binder, struct policy *policy)
@@ -197,7 +232,8 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 		 struct policy *policy, struct failure *failure)
 {
 	*policy = (struct policy){ .ir = ir, .place = *place };
-	if (!make_place_real(arena, &policy->place, failure))
+	if (!make_place_real(arena, &policy->place, failure) ||
+	    !check_start(ir, &policy->place, failure))
 		return false;
 
 	struct binder binder = { .arena = arena, .policy = policy };

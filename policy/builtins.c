@@ -131,7 +131,7 @@ void bind_builtins(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
 	const struct ir *ir = policy->ir;
-	bool reads = ir_has_rule(ir, RULE_DENY_READ) || ir_has_rule(ir, RULE_DENY_READ_ALWAYS);
+	bool reads = ir_limits_reads(ir);
 
 	for (size_t i = 0; i < place->in_use.count; i++)
 		protect_in_use(arena, policy, place->in_use.items[i]);

@@ -14,13 +14,21 @@ static struct verdict denied_by(const struct bound_rule *rule)
 	return (struct verdict){ .rule = rule, .final = rule && rule_is_final(rule->kind) };
 }
 
-static struct verdict decide_read(const struct cursor *cursor)
+static struct verdict decide_by(const struct cursor *cursor, const struct bound_rule *winner)
 {
 	if (cursor->covering[RULE_DENY_READ_ALWAYS])
 		return denied_by(cursor->covering[RULE_DENY_READ_ALWAYS]);
-	if (cursor->read && cursor->read->kind == RULE_DENY_READ)
-		return denied_by(cursor->read);
-	return allowed_by(cursor->read);
+	return winner && winner->kind != RULE_ALLOW_READ ? denied_by(winner) : allowed_by(winner);
+}
+
+static struct verdict decide_read(const struct cursor *cursor)
+{
+	return decide_by(cursor, cursor->read);
+}
+
+static struct verdict decide_list(const struct cursor *cursor)
+{
+	return decide_by(cursor, cursor->list);
 }
 
 static struct verdict decide_alter(const struct cursor *cursor)
@@ -78,6 +86,8 @@ struct verdict cursor_decide(const struct policy *policy, const struct cursor *c
 	switch (operation) {
 	case OP_READ:
 		return unless_device(cursor, decide_read(cursor), RULE_DENY_READ);
+	case OP_LIST:
+		return decide_list(cursor);
 	case OP_WRITE:
 		return unless_device(cursor, decide_alter(cursor), RULE_DENY_WRITE);
 	case OP_ALTER:
@@ -97,6 +107,16 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 	const struct bound_rule *guard =
 		verdict.allowed || !verdict.rule ? git_denial(policy, operation, path) : NULL;
 	return guard ? denied_by(guard) : verdict;
+}
+
+struct verdict policy_decide_here(struct arena *arena, const struct policy *policy,
+				  enum operation operation, const char *path)
+{
+	const struct place *place = &policy->place;
+	/* Windows closes a hidden folder along with its files. */
+	bool listing = operation == OP_READ && place->look && !place->windows &&
+		       place->look(arena, path).type == ENTRY_FOLDER;
+	return policy_decide(policy, listing ? OP_LIST : operation, path);
 }
 
 bool policy_wants_temp(const struct policy *policy, const char *temp)
@@ -144,6 +164,8 @@ unsigned cursor_open_kinds(const struct policy *policy, const struct cursor *cur
 	switch (operation) {
 	case OP_READ:
 		return open_read_kinds(cursor);
+	case OP_LIST:
+		return decide_list(cursor).allowed ? LIST_DENIALS : open_read_kinds(cursor);
 	case OP_WRITE:
 		return open_alter_kinds(cursor) |
 		       (decide_alter(cursor).allowed ? 0 : KIND_BIT(RULE_DEVICE));
@@ -183,6 +205,7 @@ static bool same_reads(const struct matcher *matcher, const struct cursor *a,
 		       const struct cursor *b)
 {
 	return decide_read(a).allowed == decide_read(b).allowed &&
+	       decide_list(a).allowed == decide_list(b).allowed &&
 	       decide_read(a).final == decide_read(b).final &&
 	       cursor_same_nodes(matcher, a, b, READ_DENIALS | KIND_BIT(RULE_ALLOW_READ));
 }

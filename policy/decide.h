@@ -10,6 +10,7 @@ enum operation {
 	OP_ALTER,   /* a write to a name or to metadata, which RULE_DEVICE does not open */
 	OP_CONNECT, /* to a Unix socket */
 	OP_BIND,
+	OP_LIST, /* reading a folder, which hideContent leaves open */
 };
 
 struct verdict {
@@ -22,6 +23,9 @@ struct verdict {
 /* `path` is real and absolute. */
 struct verdict policy_decide(const struct policy *policy, enum operation operation,
 			     const char *path);
+/* The same, but a read of what is now a folder is taken for a listing. */
+struct verdict policy_decide_here(struct arena *arena, const struct policy *policy,
+				  enum operation operation, const char *path);
 
 /* Whether a policy, bound without one, is owed a private folder in this real temp folder. */
 bool policy_wants_temp(const struct policy *policy, const char *temp);

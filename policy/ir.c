@@ -1,5 +1,20 @@
 #include "policy/ir.h"
 
+#include <string.h>
+
+const char *rule_profile(const struct rule *rule)
+{
+	const char *source = rule->origin.source;
+	size_t length = strlen(ORIGIN_PROFILE);
+	return source && !strncmp(source, ORIGIN_PROFILE, length) ? source + length : NULL;
+}
+
+bool ir_limits_reads(const struct ir *ir)
+{
+	return ir_has_rule(ir, RULE_DENY_READ) || ir_has_rule(ir, RULE_DENY_READ_ALWAYS) ||
+	       ir_has_rule(ir, RULE_HIDE_CONTENT);
+}
+
 bool rule_is_final(enum rule_kind kind)
 {
 	return kind == RULE_DENY_WRITE_ALWAYS || kind == RULE_DENY_READ_ALWAYS;
@@ -7,7 +22,8 @@ bool rule_is_final(enum rule_kind kind)
 
 bool rule_is_denial(enum rule_kind kind)
 {
-	return kind == RULE_DENY_WRITE || kind == RULE_DENY_READ || rule_is_final(kind);
+	return kind == RULE_DENY_WRITE || kind == RULE_DENY_READ || kind == RULE_HIDE_CONTENT ||
+	       rule_is_final(kind);
 }
 
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind)

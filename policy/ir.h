@@ -20,6 +20,7 @@ enum rule_kind {
 	RULE_ALLOW_READ,
 	RULE_DENY_READ,
 	RULE_DENY_READ_ALWAYS,
+	RULE_HIDE_CONTENT,
 	RULE_ALLOW_SOCKET,
 	/* Only binding makes the kinds from here on. */
 	RULE_DENY_SOCKET, /* a socket that starts processes outside */
@@ -27,8 +28,19 @@ enum rule_kind {
 	RULE_KINDS
 };
 
-enum anchor { ANCHOR_ROOT, ANCHOR_CWD, ANCHOR_HOME };
+/* Where a rule's path starts. See policy/parameters.h for those after home. */
+enum anchor {
+	ANCHOR_ROOT,
+	ANCHOR_CWD,
+	ANCHOR_HOME,
+	ANCHOR_CACHE,
+	ANCHOR_PATH,     /* each folder on PATH */
+	ANCHOR_VARIABLE, /* the path's first name is that of a variable */
+	ANCHOR_TEMP,     /* only in the values of variables, since it is made after binding */
+};
 
+/* The profile's name follows. */
+#define ORIGIN_PROFILE "profile "
 #define ORIGIN_WORKSPACE_WRITE "mode workspace-write"
 #define ORIGIN_WORKSPACE_ONLY "mode workspace-only"
 #define ORIGIN_GUARD_GIT "filesystem.guardGit"
@@ -98,7 +110,11 @@ struct ir {
 	OTHER_KEYS(KEY_FIELD)
 };
 
-/* One of the four kinds that deny reading or writing; one of the two Always kinds. */
+/* The profile that a rule comes from, or NULL. */
+const char *rule_profile(const struct rule *rule);
+/* Whether any rule keeps something from being read. */
+bool ir_limits_reads(const struct ir *ir);
+/* One of the five kinds that deny reading or writing; one of the two Always kinds. */
 bool rule_is_denial(enum rule_kind kind);
 bool rule_is_final(enum rule_kind kind);
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind);

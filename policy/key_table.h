@@ -32,6 +32,8 @@
 	    .flag = "--deny-read", .help = "Deny reading there") \
 	KEY(RULE_DENY_READ_ALWAYS, PATHS, "filesystem.denyReadAlways", MORE, \
 	    "Paths that no other rule, and no answer to a query, makes readable.") \
+	KEY(RULE_HIDE_CONTENT, PATHS, "filesystem.hideContent", MORE, \
+	    "Paths whose files are unreadable, though their folders can be listed.") \
 	KEY(RULE_ALLOW_SOCKET, PATHS, "network.allowUnixSockets", LESS, \
 	    "Unix sockets, or folders of them, to open.", \
 	    .flag = "--allow-unix-socket", .help = "Allow the Unix sockets there")
@@ -71,6 +73,8 @@
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \
 	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
+	KEY(set_expanded, VARIABLES, "environment.setExpanded", NEITHER, \
+	    "Variables to set, with parameters such as ${cache} filled in.") \
 	KEY(set, VARIABLES, "environment.set", NEITHER, "Variables to set.", .witnessed = true)
 
 /* The fields of struct ir itself. */
@@ -85,6 +89,13 @@
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \
 	    "macOS: open the service that checks certificates, which can reach the network.") \
+	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
+	    "Refuse to start in home, or in a folder above it.") \
+	KEY(cache_seeds, RECORDS, "filesystem.seedCache", LESS, \
+	    "Caches of the user's that the project's cache starts from.", \
+	    .members = (const struct record_member[]){ \
+		{ "from", true, true }, { "to", true, false }, { "when", false, true }, \
+		{ "link", false, true }, { "copy", false, true }, { "skip", false, true }, { 0 } }) \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \

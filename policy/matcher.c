@@ -122,8 +122,16 @@ static int read_rank(const struct bound_rule *rule)
 struct arrival {
 	struct cursor cursor;
 	struct set set;
-	int read_rank;
+	int read_rank, list_rank;
 };
+
+static void compete(const struct bound_rule *rule, const struct bound_rule **winner, int *rank)
+{
+	if (read_rank(rule) <= *rank)
+		return;
+	*rank = read_rank(rule);
+	*winner = rule;
+}
 
 static void note_match(struct arrival *arrival, const struct bound_rule *rule)
 {
@@ -133,11 +141,11 @@ static void note_match(struct arrival *arrival, const struct bound_rule *rule)
 		*covering = rule;
 	if (rule->kind == RULE_ALLOW_SOCKET && !rule->glob)
 		cursor->socket_named = true;
-	if ((rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ) &&
-	    read_rank(rule) > arrival->read_rank) {
-		arrival->read_rank = read_rank(rule);
-		cursor->read = rule;
-	}
+	bool on_listing = rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ;
+	if (on_listing)
+		compete(rule, &cursor->list, &arrival->list_rank);
+	if (on_listing || rule->kind == RULE_HIDE_CONTENT)
+		compete(rule, &cursor->read, &arrival->read_rank);
 }
 
 static void reach(struct matcher *matcher, struct arrival *arrival, uint32_t index)

@@ -10,7 +10,8 @@
 #define KIND_BIT(kind) (1U << (kind))
 
 enum {
-	READ_DENIALS = KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_READ_ALWAYS),
+	LIST_DENIALS = KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_READ_ALWAYS),
+	READ_DENIALS = LIST_DENIALS | KIND_BIT(RULE_HIDE_CONTENT),
 	WRITE_DENIALS = KIND_BIT(RULE_DENY_WRITE) | KIND_BIT(RULE_DENY_WRITE_ALWAYS),
 };
 
@@ -19,7 +20,8 @@ struct cursor {
 	uint32_t node_count;
 	/* For each kind, a rule that covers this path; a concrete one if there is one. */
 	const struct bound_rule *covering[RULE_KINDS];
-	const struct bound_rule *read; /* the allowRead or denyRead rule that wins here */
+	const struct bound_rule *read; /* the allowRead, denyRead or hideContent rule that wins */
+	const struct bound_rule *list; /* the same, leaving hideContent out */
 	bool socket_named;             /* a concrete allowUnixSockets entry is this very path */
 };
 

@@ -31,6 +31,7 @@ struct listing {
 struct place {
 	const char *cwd;
 	const char *home;         /* NULL if unknown; an error only if a rule needs it */
+	const char *cache;        /* the project's; binding fills it in */
 	const char *private_temp; /* a fresh folder to grant, or NULL */
 	const char *program;      /* kept readable, or NULL */
 	/* The policy files, artifact and cache folder in use; relative ones start at cwd. */
@@ -48,6 +49,8 @@ struct place {
 	struct strings caseless;
 	bool windows;   /* drive letters, and no /dev */
 	bool fold_case; /* names compare without regard to ASCII case */
+	/* The value of one of the caller's variables, or NULL. If this is NULL, none is set. */
+	const char *(*variable)(struct arena *arena, const char *name);
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */
 	struct entry (*look)(struct arena *arena, const char *path);
 	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */

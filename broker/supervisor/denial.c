@@ -87,7 +87,8 @@ static const char *remedy(const struct call_request *request)
 		return "make the change outside the sandbox, or name that file in allowWrite";
 	if (rule->role == ROLE_BUILTIN)
 		return "do that outside the sandbox";
-	if (rule->kind == RULE_DENY_READ && denial->subject.operation == OP_READ)
+	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&
+	    denial->subject.operation == OP_READ)
 		return "add it to filesystem.allowRead, or use --allow-read";
 	if (rule->kind == RULE_DENY_WRITE && rule->glob)
 		return "add it to filesystem.denyWriteExcept";

@@ -104,6 +104,12 @@ static int natural_error(const struct opening *opening)
 	return 0;
 }
 
+static bool may_list(const struct call_request *request, const struct found *found)
+{
+	return found->exists && found->path && S_ISDIR(found->status.st_mode) &&
+	       policy_decide(request->supervisor->policy, OP_LIST, found->path).allowed;
+}
+
 static int check(struct opening *opening)
 {
 	struct call_request *request = opening->request;
@@ -124,7 +130,9 @@ static int check(struct opening *opening)
 	opening->writes |= !found->exists;
 	if (opening->writes)
 		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
-	return error || !opening->reads ? error : permit_path(request, OP_READ, found);
+	if (error || !opening->reads || may_list(request, found))
+		return error;
+	return permit_path(request, OP_READ, found);
 }
 
 /* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */

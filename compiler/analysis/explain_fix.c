@@ -39,7 +39,7 @@ static bool remove_entry(struct trial *trial, const struct bound_rule *bound)
 {
 	struct rule gone = *bound->source;
 	if ((bound->role != ROLE_POLICY && bound->role != ROLE_LINK) || !gone.origin.source ||
-	    rule_is_from_mode(bound))
+	    rule_is_from_mode(bound) || rule_profile(&gone))
 		return false;
 	size_t kept = 0;
 	for (size_t i = 0; i < trial->ir.rule_count; i++) {
@@ -80,7 +80,8 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 		return add_entry(trial, RULE_ALLOW_WRITE, rule->path);
 	if (rule->kind == RULE_DENY_SOCKET)
 		return add_entry(trial, RULE_ALLOW_SOCKET, path);
-	if (rule->kind == RULE_DENY_READ && add_entry(trial, RULE_ALLOW_READ, path))
+	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&
+	    add_entry(trial, RULE_ALLOW_READ, path))
 		return true;
 	if (rule->kind == RULE_DENY_WRITE && rule->glob &&
 	    add_entry(trial, RULE_DENY_WRITE_EXCEPT, path))
@@ -113,6 +114,9 @@ static const char *obstacle_of(const struct bound_rule *rule)
 	if (rule && rule_is_from_mode(rule))
 		return "the mode protects what makes git run code; use --allow-write . in its "
 		       "place";
+	if (rule && rule_profile(rule->source))
+		return "the rule is a profile's; use an edited copy of what 'landstrip profile show' "
+		       "prints in its place";
 	return "no edit can: the rule is built in";
 }
 
@@ -127,13 +131,13 @@ void explain_path_fix(const struct question *question, struct explanation *answe
 	for (size_t i = 0; i < original->ir->rule_count; i++)
 		*arena_push(arena, trial.ir.rules, trial.ir.rule_count) = original->ir->rules[i];
 
-	struct verdict verdict = policy_decide(original, trial.operation, answer->path);
+	struct verdict verdict = policy_decide_here(arena, original, trial.operation, answer->path);
 	struct policy edited;
 	struct failure ignored;
 	while (answer->edit_count < EDIT_LIMIT &&
 	       (answer->allowed ? tighten : loosen)(&trial, verdict.rule) &&
 	       policy_bind(arena, &trial.ir, trial.place, &edited, &ignored)) {
-		verdict = policy_decide(&edited, trial.operation, answer->path);
+		verdict = policy_decide_here(arena, &edited, trial.operation, answer->path);
 		if (verdict.allowed != answer->allowed)
 			return;
 	}

@@ -12,7 +12,8 @@
 static unsigned opposing_kinds(enum operation operation, bool allowed)
 {
 	if (operation == OP_READ)
-		return allowed ? KIND_BIT(RULE_DENY_READ) : KIND_BIT(RULE_ALLOW_READ);
+		return allowed ? KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_HIDE_CONTENT)
+			       : KIND_BIT(RULE_ALLOW_READ);
 	if (operation == OP_WRITE)
 		return allowed ? KIND_BIT(RULE_DENY_WRITE)
 			       : KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT);
@@ -147,7 +148,8 @@ static const char *socket_switch(const struct question *question)
 
 static void answer_by_rules(const struct question *question, struct explanation *answer)
 {
-	struct verdict verdict = policy_decide(question->policy, question->operation, answer->path);
+	struct verdict verdict =
+		policy_decide_here(question->arena, question->policy, question->operation, answer->path);
 	answer->allowed = verdict.allowed;
 	answer->final = verdict.final;
 	if (verdict.rule)

@@ -51,8 +51,9 @@ static const char *idle_read_grant(const struct spot *spot)
 	const struct bound_rule *always = spot->cursor.covering[RULE_DENY_READ_ALWAYS];
 	if (always)
 		return beaten_by(spot, always);
-	if (spot->rule->pattern ? touches(spot, RULE_DENY_READ)
-				: spot->cursor.covering[RULE_DENY_READ] != NULL)
+	if (spot->cursor.covering[RULE_DENY_READ] || spot->cursor.covering[RULE_HIDE_CONTENT] ||
+	    (spot->rule->pattern &&
+	     (touches(spot, RULE_DENY_READ) || touches(spot, RULE_HIDE_CONTENT))))
 		return NULL;
 	return "no denyRead entry covers it, and all else is readable already; to limit reading, "
 	       "add a denyRead";
@@ -93,6 +94,7 @@ static const char *why_idle(const struct spot *spot)
 	case RULE_ALLOW_READ:
 		return idle_read_grant(spot);
 	case RULE_DENY_READ:
+	case RULE_HIDE_CONTENT:
 		return idle_read_denial(spot);
 	case RULE_ALLOW_SOCKET:
 		return idle_socket_grant(spot);
@@ -129,11 +131,12 @@ static struct finding **group_by_entry(struct arena *arena, const struct ir *ir)
 	return findings;
 }
 
-/* Nobody can edit what a mode adds. */
+/* Nobody can edit what a mode or a profile adds. */
 static bool is_users_own(const struct ir *ir, const struct bound_rule *rule)
 {
 	return rule->role == ROLE_POLICY && rule->source >= ir->rules &&
 	       rule->source < ir->rules + ir->rule_count &&
+	       !rule_profile(rule->source) &&
 	       strncmp(rule->source->origin.source, "mode ", strlen("mode ")) != 0;
 }
 

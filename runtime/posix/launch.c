@@ -5,7 +5,10 @@
 #include "base/console.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
+#include "policy/parameters.h"
+#include "runtime/posix/cache.h"
 #include "runtime/posix/posix.h"
+#include "runtime/project.h"
 
 static bool bind_here(struct arena *arena, const struct launch *launch, struct policy *policy,
 		      struct failure *failure)
@@ -15,10 +18,11 @@ static bool bind_here(struct arena *arena, const struct launch *launch, struct p
 		return false;
 	place.program = launch->program;
 	place.in_use = launch->in_use;
-	if (!policy_bind(arena, &launch->artifact->ir, &place, policy, failure))
+	if (!project_bind(arena, &launch->artifact->ir, &place, policy, failure))
 		return false;
 	for (size_t i = 0; i < policy->warnings.count; i++)
 		console_warn(policy->warnings.items[i]);
+	cache_seed(arena, policy);
 	return true;
 }
 
@@ -52,7 +56,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
-	return environment_apply(arena, &policy->ir->environment, launch->envp,
+	struct environment rules = environment_bound(arena, policy);
+	return environment_apply(arena, &rules, launch->envp,
 				 policy->place.private_temp, false);
 }
 

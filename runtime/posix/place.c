@@ -60,6 +60,12 @@ static struct strings find_launchers(struct arena *arena)
 	return paths;
 }
 
+static const char *variable(struct arena *arena, const char *name)
+{
+	(void)arena;
+	return getenv(name);
+}
+
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure)
 {
 	char cwd[PATH_MAX];
@@ -72,6 +78,7 @@ bool posix_place(struct arena *arena, struct place *place, struct failure *failu
 	*place = (struct place){ .cwd = arena_strdup(arena, cwd),
 				 .home = home && home[0] == '/' ? home : NULL,
 				 .launchers = find_launchers(arena),
+				 .variable = variable,
 				 .look = look };
 	return true;
 }

@@ -1,3 +1,4 @@
+#include "runtime/project.h"
 #include "runtime/windows/session.h"
 
 #include <string.h>
@@ -161,7 +162,7 @@ static bool make_plan(struct windows_session *session)
 	const struct loader *loader = &session->loader;
 	struct policy policy;
 	protect_own_files(session);
-	if (!policy_bind(loader->arena, session->ir, &session->place, &policy, loader->failure) ||
+	if (!project_bind(loader->arena, session->ir, &session->place, &policy, loader->failure) ||
 	    !add_temp(session, &policy) ||
 	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,
 			   loader->failure))

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "policy/environment.h"
+#include "policy/parameters.h"
 #include "targets/windows/path.h"
 #include "targets/windows/records.h"
 
@@ -13,7 +14,7 @@
 static char **apply_policy(struct arena *arena, const struct policy *policy, char **envp,
 			   const char *temp)
 {
-	struct environment rules = policy->ir->environment;
+	struct environment rules = environment_bound(arena, policy);
 	struct strings kept = { 0 };
 	strings_add(arena, &kept, "SYSTEMROOT");
 	strings_add(arena, &kept, "LOCALAPPDATA");

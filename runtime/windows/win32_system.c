@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "runtime/backend.h"
+#include "runtime/project.h"
 #include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
@@ -41,6 +42,11 @@ static bool list_path(struct arena *arena, const char *folder, struct listing *l
 	return objects_list_path(&win32_objects, arena, folder, listing);
 }
 
+static const char *variable_named(struct arena *arena, const char *name)
+{
+	return variable(arena, host_widen(arena, name));
+}
+
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)
 {
 	const char *profile = variable(arena, L"USERPROFILE");
@@ -49,12 +55,28 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 				 .home = winpath_has_drive(home) ? home : NULL,
 				 .windows = true,
 				 .fold_case = true,
+				 .variable = variable_named,
 				 .look = win32_objects.look,
 				 .list = list_path };
 	return winpath_has_drive(place->cwd) ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "the starting directory %s is not on a local drive; change to one that is",
 		    place->cwd);
+}
+
+struct strings system_folder_names(struct arena *arena, const char *path)
+{
+	struct listing listing = { 0 };
+	struct strings names = { 0 };
+	list_path(arena, path, &listing);
+	for (size_t i = 0; i < listing.count; i++)
+		strings_add(arena, &names, listing.items[i].name);
+	return names;
+}
+
+void system_remove_tree(const char *path)
+{
+	win32_files.remove_tree(path);
 }
 
 bool system_find_program(struct arena *arena, const char *name, const char **path,

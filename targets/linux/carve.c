@@ -34,7 +34,21 @@ static bool allows(const struct carver *carver, const struct carve_spot *spot,
 
 static bool uniform(const struct carver *carver, const struct carve_spot *spot)
 {
-	return cursor_uniform(carver->policy, &spot->cursor, OP_READ);
+	return cursor_uniform(carver->policy, &spot->cursor, OP_READ) &&
+	       cursor_uniform(carver->policy, &spot->cursor, OP_LIST);
+}
+
+/* Hidden content leaves this true, so one rule lets every folder beneath be listed. */
+static bool wholly_listable(const struct carver *carver, const struct carve_spot *spot)
+{
+	return allows(carver, spot, OP_LIST) &&
+	       cursor_uniform(carver->policy, &spot->cursor, OP_LIST);
+}
+
+/* The access for which an entry of this folder needs a rule of its own. */
+static enum operation ruled_access(const struct carver *carver, const struct carve_spot *folder)
+{
+	return wholly_listable(carver, folder) ? OP_READ : OP_LIST;
 }
 
 /* Binding has just looked at each path that a rule names. */
@@ -71,10 +85,14 @@ static bool stays_put(const struct carver *carver, const struct carve_spot *fold
 		      const char *name, const struct carve_spot *spot)
 {
 	const struct place *place = &carver->policy->place;
+	/* A launch makes the project's cache before it plans. */
+	if (spot->type == ENTRY_MISSING && place->cache && path_within(place->cache, spot->path))
+		return true;
 	if (spot->type != ENTRY_FOLDER)
 		return spot->type != ENTRY_MISSING && !strcmp(folder->path, "/dev");
 	return path_within(place->cwd, spot->path) || !strcmp(folder->path, "/") ||
 	       !strcmp(folder->path, "/dev") ||
+	       (place->cache && path_within(place->cache, spot->path)) ||
 	       (place->private_temp && !strcmp(spot->path, place->private_temp)) ||
 	       (place->home && !strcmp(folder->path, place->home) && name[0] == '.');
 }
@@ -96,7 +114,8 @@ static bool gains_readable_entries(struct carver *carver, const struct carve_spo
 	unsigned wild = cursor_wild_kinds_below(matcher, &folder->cursor);
 	bool any_name = allows(carver, folder, OP_ALTER) ||
 			(wild & cursor_open_kinds(carver->policy, &folder->cursor, OP_ALTER));
-	if (any_name && allows(carver, folder, OP_READ))
+	enum operation ruled = ruled_access(carver, folder);
+	if (any_name && allows(carver, folder, ruled))
 		return true;
 
 	unsigned kinds = KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT) |
@@ -104,7 +123,7 @@ static bool gains_readable_entries(struct carver *carver, const struct carve_spo
 	struct strings names = cursor_next_names(carver->arena, matcher, &folder->cursor, kinds);
 	for (size_t i = 0; i < names.count; i++) {
 		struct carve_spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);
-		if ((allows(carver, &spot, OP_READ) || !uniform(carver, &spot)) &&
+		if ((allows(carver, &spot, ruled) || !uniform(carver, &spot)) &&
 		    can_appear(carver, &spot) && !stays_put(carver, folder, names.items[i], &spot))
 			return true;
 	}
@@ -117,7 +136,7 @@ static void grant_sibling(struct carver *carver, const struct carve_spot *folder
 	if (entry->type == DT_LNK)
 		return;
 	struct carve_spot spot = spot_in(carver, folder, entry->name, entry->type);
-	if (uniform(carver, &spot) && allows(carver, &spot, OP_READ))
+	if (uniform(carver, &spot) && allows(carver, &spot, ruled_access(carver, folder)))
 		carve(carver, &spot);
 }
 
@@ -163,15 +182,18 @@ static bool carve_folder(struct carver *carver, const struct carve_spot *folder)
 {
 	const struct policy *policy = carver->policy;
 	bool readable = allows(carver, folder, OP_READ);
+	bool listable = allows(carver, folder, OP_LIST);
 	struct folder_listing siblings = { 0 };
 	if ((cursor_wild_kinds_below(policy->matcher, &folder->cursor) &
-	     cursor_open_kinds(policy, &folder->cursor, OP_READ)) ||
+	     (cursor_open_kinds(policy, &folder->cursor, OP_READ) |
+	      cursor_open_kinds(policy, &folder->cursor, OP_LIST))) ||
 	    gains_readable_entries(carver, folder) ||
-	    (readable && !list_folder(carver, folder, &siblings)))
+	    (allows(carver, folder, ruled_access(carver, folder)) &&
+	     !list_folder(carver, folder, &siblings)))
 		return supervise_tree(carver, folder);
 
 	grant_siblings(carver, folder, &siblings);
-	bool hides_folder = !readable;
+	bool hides_folder = !listable;
 	struct strings names =
 		cursor_next_names(carver->arena, policy->matcher, &folder->cursor,
 				  readable ? READ_DENIALS : READ_KINDS | KIND_BIT(RULE_DEVICE));
@@ -182,7 +204,7 @@ static bool carve_folder(struct carver *carver, const struct carve_spot *folder)
 	}
 	if (!hides_folder)
 		plan_grant(carver->arena, carver->plan, folder->path, FS_READ_DIR, true);
-	else if (readable)
+	else if (listable)
 		strings_add(carver->arena, &carver->plan->listable, folder->path);
 	return hides_folder;
 }
@@ -198,7 +220,9 @@ static bool carve(struct carver *carver, const struct carve_spot *spot)
 	if (readable && (folder || spot->type == ENTRY_OTHER))
 		plan_grant(carver->arena, carver->plan, spot->path,
 			   folder ? FS_READS : FS_READ_FILE, folder);
-	if (readable && uniform(carver, spot))
+	else if (folder && allows(carver, spot, OP_LIST))
+		plan_grant(carver->arena, carver->plan, spot->path, FS_READ_DIR, true);
+	if (wholly_listable(carver, spot))
 		return false;
 	return spot->type != ENTRY_OTHER || allows(carver, spot, OP_ALTER);
 }

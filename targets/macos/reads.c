@@ -8,6 +8,8 @@
 #include "targets/macos/sbpl.h"
 #include "policy/pattern.h"
 
+#define OTHER_WAYS_IN "file-read-xattr file-clone file-link file-write-unlink"
+
 struct read_layer {
 	struct area area;
 	bool allow;
@@ -222,7 +224,7 @@ static void append_overrides(struct reads *reads)
 		if (rule->kind == RULE_DEVICE && policy_decide(policy, OP_READ, rule->path).allowed)
 			append(reads, area_of(rule), true);
 	append(reads, (struct area){ .path = "/dev/fd" }, true);
-	if (policy_decide(policy, OP_READ, "/").allowed)
+	if (policy_decide(policy, OP_LIST, "/").allowed)
 		return;
 	append(reads, (struct area){ .path = "/", .alone = true }, true);
 	gaps_add(sbpl->arena, &sbpl->gaps, true,
@@ -242,13 +244,15 @@ static bool overrides(const struct read_layer *allow, const struct read_layer *d
  * A path is denied if some denial matches and no later allow does. Written that way, the rule needs
  * no allow, and so can also stop each way of giving the content another name.
  */
-static void write_denials(struct reads *reads)
+static struct strings denial_filters(struct reads *reads, bool hidden)
 {
 	struct sbpl *sbpl = reads->sbpl;
 	struct strings filters = { 0 };
 	for (size_t i = 0; i < reads->denials.count; i++) {
 		const struct read_layer *deny = &reads->denials.items[i];
 		struct strings denied = { 0 }, exceptions = { 0 };
+		if (hidden != (deny->area.rule->kind == RULE_HIDE_CONTENT))
+			continue;
 		sbpl_add_filter(sbpl, &denied, deny->area);
 		for (size_t j = 0; j < reads->allows.count; j++)
 			if (overrides(&reads->allows.items[j], deny))
@@ -257,9 +261,18 @@ static void write_denials(struct reads *reads)
 			strings_add(sbpl->arena, &filters,
 				    sbpl_except(sbpl, denied, exceptions).items[0]);
 	}
-	sbpl_rule(sbpl,
-		  "deny file-read-data file-read-xattr file-clone file-link file-write-unlink",
-		  filters);
+	return filters;
+}
+
+/* Hiding content is the same denial, except that it leaves the data of folders: their listings. */
+static void write_denials(struct reads *reads)
+{
+	struct sbpl *sbpl = reads->sbpl;
+	struct strings hidden = denial_filters(reads, true);
+	sbpl_rule(sbpl, "deny file-read-data " OTHER_WAYS_IN, denial_filters(reads, false));
+	sbpl_rule(sbpl, "deny " OTHER_WAYS_IN, hidden);
+	sbpl_rule(sbpl, "deny file-read-data",
+		  sbpl_wrap(sbpl, "require-all (require-not (vnode-type DIRECTORY))", hidden));
 }
 
 void sbpl_add_reads(struct sbpl *sbpl)
@@ -267,7 +280,8 @@ void sbpl_add_reads(struct sbpl *sbpl)
 	struct reads reads = { .sbpl = sbpl };
 	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
 		const struct bound_rule *rule = &sbpl->policy->rules[i];
-		if (rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ)
+		if (rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ ||
+		    rule->kind == RULE_HIDE_CONTENT)
 			add_layer(sbpl->arena, rule->glob ? &reads.globs : &reads.concrete,
 				  area_of(rule), rule->kind == RULE_ALLOW_READ);
 	}

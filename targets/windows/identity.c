@@ -11,9 +11,13 @@ const char *windows_mechanism(enum target_id target)
 	return target == TARGET_WINDOWS_RESTRICTED_USER ? "restrictedUser" : "writeRestrictedToken";
 }
 
-static bool denies_reads(const struct ir *ir)
+/* A profile names what its tools read, though it leaves more open on other systems. */
+static bool uses_profile(const struct ir *ir)
 {
-	return ir_has_rule(ir, RULE_DENY_READ) || ir_has_rule(ir, RULE_DENY_READ_ALWAYS);
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (rule_profile(&ir->rules[i]))
+			return true;
+	return false;
 }
 
 static bool closes_a_drive(const struct ir *ir)
@@ -29,7 +33,7 @@ static bool closes_a_drive(const struct ir *ir)
 
 static bool supports_open_policy(const struct ir *ir, struct failure *failure)
 {
-	if (denies_reads(ir))
+	if (ir_limits_reads(ir))
 		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
 			    "a write-restricted token cannot confine reads; remove the read "
 			    "denials, or use the target windows");
@@ -59,7 +63,8 @@ bool windows_supports(enum target_id target, const struct ir *ir, struct failure
 {
 	if (target == TARGET_WINDOWS_WRITE_RESTRICTED)
 		return supports_open_policy(ir, failure);
-	if (!denies_reads(ir) || !(ir_has_rule(ir, RULE_ALLOW_READ) || closes_a_drive(ir)))
+	if (!uses_profile(ir) &&
+	    !(ir_limits_reads(ir) && (ir_has_rule(ir, RULE_ALLOW_READ) || closes_a_drive(ir))))
 		return fail(
 			failure, CODE_POLICY_UNRESTRICTED_READ,
 			"this sandbox needs explicit read roots: set filesystem.denyRead to "

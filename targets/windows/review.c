@@ -16,7 +16,8 @@ struct acl_review {
 
 static bool is_about_reads(enum rule_kind kind)
 {
-	return kind == RULE_ALLOW_READ || kind == RULE_DENY_READ || kind == RULE_DENY_READ_ALWAYS;
+	return kind == RULE_ALLOW_READ || kind == RULE_DENY_READ || kind == RULE_DENY_READ_ALWAYS ||
+	       kind == RULE_HIDE_CONTENT;
 }
 
 static bool is_allowance(enum rule_kind kind)
@@ -148,6 +149,9 @@ static void review_token(struct arena *arena, enum target_id target, const struc
 			 "from any folder that the user fully controls");
 		return;
 	}
+	if (ir_has_rule(policy->ir, RULE_HIDE_CONTENT))
+		gaps_add(arena, gaps, true,
+			 "the folders that hideContent covers cannot be listed either");
 	if (reads_open_by_default(arena, policy))
 		gaps_add(arena, gaps, true,
 			 "only the allowRead and allowWrite roots are made readable, though the "

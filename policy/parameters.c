@@ -1,0 +1,195 @@
+#include "policy/parameters.h"
+
+#include <string.h>
+
+#include "base/sha256.h"
+#include "base/text.h"
+#include "policy/environment.h"
+
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* Enough that nobody can choose a folder name that shares another project's cache. */
+enum { CACHE_NAME_BYTES = 12 };
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+struct parameter parameter_at(struct arena *arena, const char *text)
+{
+	static const char *const names[] = { [ANCHOR_CWD] = "${start}",
+					     [ANCHOR_HOME] = "${home}",
+					     [ANCHOR_CACHE] = "${cache}",
+					     [ANCHOR_PATH] = "${path}",
+					     [ANCHOR_TEMP] = "${temp}" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (names[i] && after(text, names[i]))
+			return (struct parameter){ (enum anchor)i, NULL, after(text, names[i]) };
+	const char *name = after(text, "${env:");
+	size_t length = name ? strspn(name, NAME_CHARACTERS) : 0;
+	if (!length || name[length] != '}')
+		return (struct parameter){ 0 };
+	return (struct parameter){ ANCHOR_VARIABLE, arena_strndup(arena, name, length),
+				   name + length + 1 };
+}
+
+static const char *variable(struct arena *arena, const struct place *place, const char *name)
+{
+	const char *value = place->variable ? place->variable(arena, name) : NULL;
+	return value ? value : "";
+}
+
+/* NULL unless it is absolute, since a relative one means another place to each process. */
+static const char *as_path(struct arena *arena, const struct place *place, const char *text,
+			   size_t length)
+{
+	char *path = arena_strndup(arena, text, length);
+	for (char *at = path; place->windows && (at = strchr(at, '\\'));)
+		*at = '/';
+	return place_is_absolute(place, path) ? path : NULL;
+}
+
+static const char *variable_path(struct arena *arena, const struct place *place, const char *name)
+{
+	const char *value = variable(arena, place, name);
+	return as_path(arena, place, value, strlen(value));
+}
+
+const char *place_caches(struct arena *arena, const struct place *place)
+{
+	const char *caches = variable_path(arena, place, "XDG_CACHE_HOME");
+	if (!caches && place->home)
+		caches = path_join(arena, place->home, ".cache");
+	return caches ? path_join(arena, caches, "landstrip/projects") : NULL;
+}
+
+const char *place_cache(struct arena *arena, const struct place *place)
+{
+	const char *caches = place_caches(arena, place);
+	if (!caches)
+		return NULL;
+	unsigned char digest[SHA256_SIZE];
+	sha256(place->cwd, strlen(place->cwd), digest);
+	struct text path = { .arena = arena };
+	text_printf(&path, "%s/", caches);
+	for (size_t i = 0; i < CACHE_NAME_BYTES; i++)
+		text_printf(&path, "%02x", digest[i]);
+	text_add(&path, "/cache");
+	return path.data;
+}
+
+static struct strings search_path(struct arena *arena, const struct place *place)
+{
+	struct strings folders = { 0 };
+	const char *separator = place->windows ? ";" : ":";
+	const char *at = variable(arena, place, "PATH");
+	for (size_t length; *(at += strspn(at, separator)); at += length) {
+		length = strcspn(at, separator);
+		strings_add(arena, &folders, as_path(arena, place, at, length));
+	}
+	return folders;
+}
+
+/* With home or / on PATH, a rule that was meant for a tool's folder would open everything. */
+static bool opens_home(struct arena *arena, const struct place *place, const struct rule *rule,
+		       const char *path)
+{
+	if (rule_is_denial(rule->kind))
+		return false;
+	const char *real = place_resolve(arena, place, path);
+	return !real || !strcmp(real, "/") || (place->home && path_within(place->home, real));
+}
+
+struct strings parameter_paths(struct arena *arena, const struct place *place,
+			       const struct rule *rule)
+{
+	struct strings bases = { 0 }, paths = { 0 };
+	const char *rest = rule->path;
+	if (rule->anchor == ANCHOR_PATH) {
+		bases = search_path(arena, place);
+	} else if (rule->anchor == ANCHOR_CACHE) {
+		strings_add(arena, &bases, place->cache);
+	} else {
+		const char *name = arena_strndup(arena, rest, strcspn(rest, "/"));
+		strings_add(arena, &bases, variable_path(arena, place, name));
+		rest += strlen(name);
+	}
+	for (size_t i = 0; i < bases.count; i++) {
+		const char *path = bases.items[i] ? path_join(arena, bases.items[i], rest) : NULL;
+		if (path && !opens_home(arena, place, rule, path))
+			strings_add(arena, &paths, path);
+	}
+	return paths;
+}
+
+/* A variable that the policy withholds must not come back inside another. */
+static const char *passed_variable(struct arena *arena, const struct policy *policy,
+				   const char *name)
+{
+	const struct environment *all = &policy->ir->environment;
+	struct environment filter = { .deny = all->deny, .allow = all->allow };
+	char *given[] = { arena_printf(arena, "%s=", name), NULL };
+	bool passes = *environment_apply(arena, &filter, given, NULL, policy->place.windows);
+	return passes ? variable(arena, &policy->place, name) : "";
+}
+
+static const char *value_of(struct arena *arena, const struct policy *policy,
+			    struct parameter parameter)
+{
+	const struct place *place = &policy->place;
+	switch (parameter.anchor) {
+	case ANCHOR_CWD:
+		return place->cwd;
+	case ANCHOR_HOME:
+		return place->home;
+	case ANCHOR_CACHE:
+		return place->cache;
+	case ANCHOR_TEMP:
+		return place->private_temp;
+	default:
+		return passed_variable(arena, policy,
+				       parameter.variable ? parameter.variable : "PATH");
+	}
+}
+
+const char *parameters_fill(struct arena *arena, const struct policy *policy, const char *text)
+{
+	struct text out = { .arena = arena };
+	while (*text) {
+		struct parameter parameter = parameter_at(arena, text);
+		if (!parameter.rest) {
+			text_add_bytes(&out, text++, 1);
+			continue;
+		}
+		const char *value = value_of(arena, policy, parameter);
+		if (!value)
+			return NULL;
+		text_add(&out, value);
+		text = parameter.rest;
+	}
+	return text_string(&out);
+}
+
+static bool sets_variable(struct strings set, const char *entry)
+{
+	for (size_t i = 0; i < set.count; i++)
+		if (!strncmp(set.items[i], entry, strcspn(entry, "=") + 1))
+			return true;
+	return false;
+}
+
+struct environment environment_bound(struct arena *arena, const struct policy *policy)
+{
+	const struct environment *rules = &policy->ir->environment;
+	struct environment bound = *rules;
+	bound.set = (struct strings){ 0 };
+	for (size_t i = 0; i < rules->set_expanded.count; i++) {
+		const char *entry = parameters_fill(arena, policy, rules->set_expanded.items[i]);
+		if (entry && !sets_variable(rules->set, entry))
+			strings_add(arena, &bound.set, entry);
+	}
+	for (size_t i = 0; i < rules->set.count; i++)
+		strings_add(arena, &bound.set, rules->set.items[i]);
+	return bound;
+}

@@ -1,0 +1,35 @@
+# Python, with pip and uv.
+extends: tools
+filesystem:
+  # These matter where another layer hides home.
+  allowRead:
+    # Version managers, and tools that were installed for the user.
+    - ~/.pyenv
+    - ${env:PYENV_ROOT}
+    - ${env:VIRTUAL_ENV}
+    - ~/.local/share/uv
+    - ~/.local/share/pipx
+    # The user's settings and caches.
+    - ~/.config/pip
+    - ~/.config/uv
+    - ~/.cache/pip
+    - ~/.cache/uv
+  seedCache:
+    # pip replaces a cached file, and never writes into one.
+    - from: ["${env:PIP_CACHE_DIR}", "${home}/.cache/pip", "${home}/Library/Caches/pip"]
+      to: pip
+      when: [pyproject.toml, setup.py, requirements*.txt, "*/pyproject.toml"]
+      link: ["*.body", "*.whl"]
+    # uv never changes a wheel that it has unpacked.
+    - from: ["${env:UV_CACHE_DIR}", "${home}/.cache/uv"]
+      to: uv
+      when: [pyproject.toml, requirements*.txt, "*/pyproject.toml"]
+      link: [archive-v*/*, "*.whl"]
+      skip: [builds-v*, environments-v*, git-v*, sdists-v*/*/src, .tmp*]
+environment:
+  setExpanded:
+    # Each tool writes to the project's cache.
+    PIP_CACHE_DIR: ${cache}/pip
+    UV_CACHE_DIR: ${cache}/uv
+    # A hard link would give a file of the user's cache a writable name, and so is refused.
+    UV_LINK_MODE: copy

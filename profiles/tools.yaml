@@ -1,0 +1,22 @@
+# What the toolchains share: the programs on PATH, and a cache for this project alone.
+filesystem:
+  # An install script that could write the user's own caches would poison the next unconfined build.
+  allowWrite: ["${cache}"]
+  # These matter where another layer hides home.
+  allowRead:
+    - ${cache}
+    # Programs, and the libraries that they find beside themselves.
+    - ${path}
+    - ${path}/../lib
+    - ${path}/../libexec
+    # Version managers that serve many languages.
+    - ~/.asdf
+    - ~/.tool-versions
+    - ~/.local/share/mise
+    - ~/.config/mise
+    - ${env:CONDA_PREFIX}
+    - ${env:HOMEBREW_PREFIX}
+environment:
+  setExpanded:
+    # Most tools keep their caches under this.
+    XDG_CACHE_HOME: ${cache}
