@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/caller.h"
@@ -41,6 +42,9 @@ int socket_open(struct call_request *request, struct socket_call *endpoint)
 	int error = socket_option(endpoint->fd, SO_DOMAIN, &endpoint->family);
 	if (!error)
 		error = socket_option(endpoint->fd, SO_TYPE, &endpoint->type);
+	/* Checks go by the address that it has, which another thread's call could change. */
+	if (!error && socket_is_inet(endpoint))
+		error = claim_name(request, endpoint->fd, "");
 	/* A peer is told who connected, and a low port needs a capability. */
 	return error || !identity_is_privileged(request->supervisor)
 		       ? error
