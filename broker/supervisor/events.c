@@ -55,7 +55,8 @@ bool events_tick(struct supervisor *supervisor, bool wanted)
 {
 	struct events *events = supervisor->events;
 	events->timeout = -1;
-	if (!wanted && !jobs_count(supervisor) && !queries_waiting(supervisor))
+	if (!wanted && !jobs_count(supervisor) && !pool_wants_ticks(supervisor) &&
+	    !queries_waiting(supervisor))
 		return false;
 	int64_t now = now_ms();
 	bool due = now >= events->next_tick;
@@ -65,6 +66,7 @@ bool events_tick(struct supervisor *supervisor, bool wanted)
 		jobs_tick(supervisor);
 		queries_tick(supervisor);
 		staff(supervisor);
+		pool_tick(supervisor);
 		if (pool_is_stuck(supervisor))
 			jobs_give_up_one(supervisor);
 	}

@@ -17,6 +17,8 @@ enum {
 	MOST_RECEIVING = 3,
 	RESERVED = 2,
 	MOST_RESTING = 4,
+	/* More calls than this at work are mostly waiting for each other, unless they hang. */
+	MOST_AT_WORK = 8,
 	MOST_THREADS = 4096,
 	/* Under a limit on processes as low as this, a program may well reach it. */
 	FEW_PROCESSES = 1024,
@@ -26,6 +28,8 @@ enum {
 struct pool {
 	size_t resting, coming, receiving, busy;
 	sem_t summons;
+	bool crowded;  /* a thread was wanted, and held back until the next tick */
+	bool progress; /* a call has ended since the last tick */
 };
 
 enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
@@ -52,16 +56,47 @@ bool pool_reserve(struct supervisor *supervisor)
 	return pool->resting;
 }
 
-void pool_staff(struct supervisor *supervisor)
+static void summon(struct supervisor *supervisor)
 {
 	struct pool *pool = supervisor->pool;
-	if (pool->coming || (pool->receiving && !queries_any_settled(supervisor)))
-		return;
 	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(supervisor)))
 		return;
 	pool->resting--;
 	pool->coming++;
 	sem_post(&pool->summons);
+}
+
+static bool is_short(const struct supervisor *supervisor)
+{
+	const struct pool *pool = supervisor->pool;
+	return !pool->coming && (!pool->receiving || queries_any_settled(supervisor));
+}
+
+void pool_staff(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (!is_short(supervisor))
+		return;
+	if (pool->busy - jobs_count(supervisor) < MOST_AT_WORK) {
+		summon(supervisor);
+	} else if (!pool->crowded) {
+		pool->crowded = true;
+		supervisor_wake(supervisor);
+	}
+}
+
+bool pool_wants_ticks(const struct supervisor *supervisor)
+{
+	return supervisor->pool->crowded;
+}
+
+void pool_tick(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (pool->crowded && !pool->progress && is_short(supervisor))
+		summon(supervisor);
+	pool->crowded = is_short(supervisor) && pool->busy;
+	pool->progress = false;
 }
 
 void pool_open(struct supervisor *supervisor)
@@ -102,6 +137,7 @@ static enum task next_task(struct supervisor *view, size_t *among, struct call_q
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	struct pool *pool = supervisor->pool;
 	--*among;
+	pool->progress |= among == &pool->busy;
 	if ((*query = queries_take_settled(supervisor))) {
 		become_busy(supervisor, view);
 		return RUN_SETTLED;

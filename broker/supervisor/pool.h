@@ -15,6 +15,9 @@ bool pool_reserve(struct supervisor *supervisor);
 void pool_open(struct supervisor *supervisor);
 /* Calls up a thread if none is receiving, or a settled query's call is to run again. */
 void pool_staff(struct supervisor *supervisor);
+/* With many calls at work already, a thread is added only after a tick in which none has ended. */
+bool pool_wants_ticks(const struct supervisor *supervisor);
+void pool_tick(struct supervisor *supervisor);
 /* Whether a call waits to be received, while every thread that can be had is blocked in a job. */
 bool pool_is_stuck(const struct supervisor *supervisor);
 bool pool_is_busy(const struct supervisor *supervisor);

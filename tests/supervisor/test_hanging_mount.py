@@ -53,6 +53,12 @@ def test_other_calls_go_on(box, hang):
     assert box.finish(hang(WORK), "\n").ok().stdout == "worked\n"
 
 
+@pytest.mark.parametrize("operation, script", [
+    ("create", "for i in $(seq 40); do : >mnt/slow$i & done")])
+def test_other_calls_go_on_though_many_hang(box, hang):
+    assert box.finish(hang(f"sleep 1; {WORK}"), "\n").ok().stdout == "worked\n"
+
+
 @HANGS
 def test_signals_are_passed_on(box, hang):
     process = hang("trap 'echo bye; exit 7' TERM; echo ready; wait")
