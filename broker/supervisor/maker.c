@@ -26,7 +26,7 @@ long handle_socket(struct call_request *request)
 		return given;
 	/* The caller must wait until the copy is kept, since its next call may need it. */
 	long number = reply_descriptor(request->supervisor, request->notification->id, given,
-				       O_RDWR | (type & SOCK_CLOEXEC), true);
+				       O_RDWR | (type & SOCK_CLOEXEC));
 	error = number < 0 ? 0 : kept_add(fd, (struct slot){ request->tid, (int)number }, false);
 	return error ? error : number;
 }

@@ -30,7 +30,6 @@ enum {
 		      O_TMPFILE /* which includes O_DIRECTORY */,
 	/* musl's O_ACCMODE takes in O_PATH. */
 	ACCESS_BITS = 3,
-	EXECUTABLE = S_IXUSR | S_IXGRP | S_IXOTH,
 };
 
 struct opening {
@@ -157,7 +156,7 @@ static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *
 	sigset_t all;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
-	return reply_descriptor(supervisor, id, fd, slow->flags, true);
+	return reply_descriptor(supervisor, id, fd, slow->flags);
 }
 
 /* A FIFO waits for its other end, a terminal for its line, and a leased file for its holder. */
@@ -179,11 +178,10 @@ static int open_found(const struct opening *opening, int flags)
 	return fd_reopen(opening->request->supervisor, found->object, flags | O_NOCTTY);
 }
 
-static long hand_over(const struct opening *opening, int fd, mode_t mode)
+static long hand_over(const struct opening *opening, int fd)
 {
 	const struct call_request *request = opening->request;
-	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags,
-				mode & EXECUTABLE);
+	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags);
 }
 
 static long create(struct opening *opening)
@@ -196,7 +194,7 @@ static long create(struct opening *opening)
 		return fd;
 	if (opening->becomes_own)
 		made_note(opening->request, named ? opening->found.path : NULL, fd);
-	long result = hand_over(opening, fd, opening->mode);
+	long result = hand_over(opening, fd);
 	/* The kernel looks for a free number first, so a retry with O_EXCL must find no file. */
 	if (result == -EMFILE && is_exclusive(opening->flags) && !is_temporary(opening->flags))
 		unlinkat(opening->found.parent, opening->found.leaf, 0);
@@ -223,7 +221,7 @@ static long open_existing(struct opening *opening)
 		return fd;
 	if (!(opening->flags & O_NONBLOCK))
 		fcntl(fd, F_SETFL, opening->flags);
-	return hand_over(opening, fd, found->status.st_mode);
+	return hand_over(opening, fd);
 }
 
 static bool has_listable_name(const struct plan *plan, const char *name)

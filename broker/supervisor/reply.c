@@ -28,10 +28,8 @@ void reply_result(const struct supervisor *supervisor, uint64_t id, long result)
  * The kernel can install and reply in one step, but the caller would then run while our copy is
  * open. Its flock would outlast its close, and a program that it had written could not be executed.
  */
-long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags,
-		      bool may_execute)
+long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags)
 {
-	(void)may_execute;
 	struct notification_addfd add = { .id = id,
 					  .source = (uint32_t)fd,
 					  .fd_flags = (uint32_t)flags & O_CLOEXEC };

@@ -11,9 +11,8 @@
 #define REPLY_SENT (LONG_MIN + 1)
 
 void reply_result(const struct supervisor *supervisor, uint64_t id, long result);
-/* Gives the caller this descriptor, opened with `flags`, and closes ours. */
-long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags,
-		      bool may_execute);
+/* Gives the caller this descriptor, opened with `flags`, and closes ours. Reply with the result. */
+long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags);
 /* While this holds, the caller's thread id has not passed to another thread. */
 bool call_is_waiting(const struct supervisor *supervisor, uint64_t id);
 

@@ -133,6 +133,5 @@ long terminal_open_peer(struct call_request *request)
 		syscall(SYS_ioctl, master, IOCTL_TIOCGPTPEER, flags | O_NOCTTY | O_CLOEXEC));
 	if (peer < 0)
 		return peer;
-	return reply_descriptor(request->supervisor, request->notification->id, (int)peer, flags,
-				false);
+	return reply_descriptor(request->supervisor, request->notification->id, (int)peer, flags);
 }
