@@ -15,7 +15,8 @@ from ground import FILES_EACH, FOLDERS, Ground, memory_folder
 
 PACKAGES = {"eslint": "8.57.0", "typescript": "5.4.5"}
 GIT = "git -c user.name=bench -c user.email=bench@example.com"
-NPM = "npm --silent --cache \"$PWD/npm-cache\" --ignore-scripts --no-audit --no-fund"
+NPM = ('npm --loglevel error --cache "$PWD/npm-cache" --ignore-scripts --no-audit --no-fund '
+       "--no-update-notifier")
 DEV = ["--profile", "dev"]
 
 
@@ -47,7 +48,7 @@ CHECKOUT = Job("checkout", "`git checkout` of 10,000 files, on a disk",
                "git checkout -q full && ls tree/d999", FILES_EACH, 5, ["-p", "P"],
                "git checkout -q empty")
 INSTALL = Job("npm", "`npm ci` from a warm cache, on a disk",
-              f"{NPM} ci --offline && ls node_modules/.bin/tsc", 1, 5, ["-p", "P"],
+              f"{NPM} ci --offline >&2 && ls node_modules/.bin/tsc", 1, 5, ["-p", "P"],
               "rm -rf node_modules")
 
 
@@ -64,7 +65,7 @@ def make_repository(ground: Ground) -> None:
 def warm_cache(ground: Ground) -> None:
     (ground.work / "package.json").write_text(json.dumps({"dependencies": PACKAGES}))
     # With the user's own settings, which say where packages come from.
-    subprocess.run(["sh", "-c", f"{NPM} install"], cwd=ground.work, check=True)
+    subprocess.run(["sh", "-c", f"{NPM} install >/dev/null"], cwd=ground.work, check=True)
 
 
 def medians(ground: Ground, job: Job) -> tuple[float, float]:
