@@ -64,8 +64,9 @@ def make_repository(ground: Ground) -> None:
 
 def warm_cache(ground: Ground) -> None:
     (ground.work / "package.json").write_text(json.dumps({"dependencies": PACKAGES}))
-    # With the user's own settings, which say where packages come from.
-    subprocess.run(["sh", "-c", f"{NPM} install >/dev/null"], cwd=ground.work, check=True)
+    # The cache is keyed by the user's registry, which the scratch home would not name.
+    script = f'echo "registry=$(npm config get registry)" >>.npmrc && {NPM} install >/dev/null'
+    subprocess.run(["sh", "-c", script], cwd=ground.work, check=True)
 
 
 def medians(ground: Ground, job: Job) -> tuple[float, float]:
