@@ -1,0 +1,141 @@
+/* Starts a run under mounts. No path leads from a failed step to the program. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/linux/fd.h"
+#include "base/linux/namespaces.h"
+#include "runtime/linux/mounts/inside.h"
+#include "runtime/linux/supervised/session.h"
+#include "runtime/posix/posix.h"
+
+struct mounts_session {
+	struct session session; /* first, so that start_init can find the rest */
+	const struct emission *emission;
+	struct orders orders;
+	int log; /* what bwrap said, or -1 */
+};
+
+static struct strings list_of(char **words)
+{
+	struct strings list = { (const char **)words, 0 };
+	while (words[list.count])
+		list.count++;
+	return list;
+}
+
+static struct orders orders_for(struct arena *arena, const struct launch *launch,
+				const struct emission *emission)
+{
+	const struct mounts_plan *plan = emission->plan;
+	struct policy with_temp = *emission->binding.policy;
+	with_temp.place.private_temp = plan->temp;
+	struct orders orders = {
+		.plain = { .forwarder = -1,
+			   .handled_fs = plan->layers.handled_fs,
+			   .scoped = plan->layers.scoped,
+			   .whole_network = !plan->own_network,
+			   .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN },
+		.filter = plan->filter,
+		.ports = { (const void *)plan->ports, plan->port_count * sizeof(*plan->ports) },
+		.inherit = { (const void *)launch->options.inherit,
+			     launch->options.inherit_count * sizeof(int) },
+		.writable = plan->writable,
+		.sockets = plan->sockets,
+		.environment = list_of(posix_environment(arena, launch, &with_temp)),
+	};
+	strings_add(arena, &orders.command, launch->program);
+	for (char **word = launch->argv; *word; word++)
+		strings_add(arena, &orders.command, *word);
+	return orders;
+}
+
+/* Init cannot signal a process outside its namespace, but the kernel will do so for a pipe. */
+static int make_alarm(void)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 || fcntl(ends[0], F_SETOWN, getpid()) < 0 ||
+	    fcntl(ends[0], F_SETSIG, SIGCONT) < 0 || fcntl(ends[0], F_SETFL, O_ASYNC) < 0)
+		return -1;
+	return ends[1];
+}
+
+static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
+{
+	const struct mounts_plan *plan = run->emission->plan;
+	const char *bwrap = bwrap_find();
+	if (!bwrap)
+		return -1;
+	if (!gaps_check(&plan->bwrap_gaps, run->session.launch->options.enforcement, "mounts",
+			failure))
+		return 0;
+	run->log = memfd_create("bwrap log", MFD_CLOEXEC);
+	pid_t child = run->log < 0 ? -1 : fork();
+	if (child == 0)
+		hand_over_to_bwrap(run->session.arena, bwrap, run->emission, run->orders, run->log);
+	return child;
+}
+
+static _Noreturn void become_init(const struct mounts_session *run)
+{
+	struct failure failure;
+	if (!mounts_apply(run->emission->plan, run->session.policy.place.cwd, &failure))
+		init_fail(&run->orders, &failure);
+	init_run(run->session.arena, &run->orders);
+}
+
+static pid_t start_init(struct session *session, int channel, struct failure *failure)
+{
+	struct mounts_session *run = (struct mounts_session *)session;
+	const struct mounts_plan *plan = run->emission->plan;
+	const struct mounts_offer *offer = run->emission->offer.features;
+	run->orders.plain.channel = channel;
+	run->orders.plain.signal_mask = session->signal_mask;
+	pid_t child = offer->bwrap ? -1 : namespaces_fork(plan->own_network);
+	if (child == 0)
+		become_init(run);
+	int error = errno;
+	if (child < 0)
+		child = start_bwrap(run, failure);
+	if (child < 0)
+		fail_setup(failure, "mounts",
+			   "cannot make namespaces: %s; allow user namespaces, install bubblewrap, "
+			   "or use --backend landlock",
+			   strerror(error));
+	return child > 0 ? child : -1;
+}
+
+/* The pointers in a failure from inside may be those of another program. */
+static void settle_failure(const struct mounts_session *run, struct failure *failure)
+{
+	char said[512];
+	ssize_t length = run->log < 0 ? 0 : pread(run->log, said, sizeof(said), 0);
+	if (length > 0)
+		fail_setup(failure, "mounts", "%.*s", (int)length - 1, said);
+	else if (failure->code == CODE_SUPERVISE_FAILED)
+		fail(failure, CODE_SUPERVISE_FAILED,
+		     "the sandbox's init was killed, and with it all that ran inside");
+	failure->mechanism = failure->code == CODE_SANDBOX_SETUP_FAILED ? "mounts" : NULL;
+	failure->program = failure->code == CODE_LAUNCH_FAILED ? run->session.launch->argv[0] : NULL;
+}
+
+void mounts_enter(struct arena *arena, const struct launch *launch, const struct emission *emission,
+		  struct failure *failure)
+{
+	struct mounts_session run = { .session = { .arena = arena,
+						   .launch = launch,
+						   .policy = *emission->binding.policy,
+						   .ruleset = -1,
+						   .start_parent = start_init },
+				      .emission = emission,
+				      .orders = orders_for(arena, launch, emission),
+				      .log = -1 };
+	bool forwards = run.orders.ports.size || launch->lifeline;
+	if ((forwards && (run.orders.plain.forwarder = forwarder_start(launch->lifeline)) < 0) ||
+	    (run.orders.plain.alarm = make_alarm()) < 0) {
+		fail_setup(failure, "mounts", "cannot prepare the sandbox: %s", strerror(errno));
+		return;
+	}
+	front_run(&run.session, failure);
+	settle_failure(&run, failure);
+}

@@ -1,0 +1,202 @@
+/* The first process of the pid namespace: it starts the program, and stands between it and the front. */
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/linux/fd.h"
+#include "runtime/linux/confine.h"
+#include "runtime/linux/mounts/inside.h"
+#include "runtime/linux/supervised/channel.h"
+#include "runtime/posix/posix.h"
+
+enum { PROGRAM_STACK = 64 * 1024, WAKE_AGAIN_MS = 10 };
+
+struct init {
+	const struct orders *orders;
+	int ruleset;
+	char **argv, **envp, **shell_argv;
+	struct failure failure;
+	bool failed;
+	pid_t program; /* 0 once it has ended */
+	int channel;   /* -1 once the front has gone */
+	bool stopped, resumed;
+	int front_stops; /* those that the front has been told of, and has not come out of */
+};
+
+_Noreturn void init_fail(const struct orders *orders, const struct failure *failure)
+{
+	message_send(orders->plain.channel, MESSAGE_FAILED, 0);
+	send(orders->plain.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
+	_exit(1);
+}
+
+static void grant_each(struct arena *arena, struct plan *plan, struct strings paths, uint64_t rights)
+{
+	for (size_t i = 0; (rights & plan->handled_fs) && i < paths.count; i++)
+		*arena_push(arena, plan->grants, plan->grant_count) =
+			(struct grant){ .path = paths.items[i],
+					.rights = rights & plan->handled_fs };
+}
+
+/* It is made in here, since some of the folders that it names exist nowhere else. */
+static int make_ruleset(struct arena *arena, const struct orders *orders, struct failure *failure)
+{
+	struct plan plan = { .handled_fs = orders->plain.handled_fs,
+			     .scoped = orders->plain.scoped };
+	struct run_options options = { .inherit = (int *)orders->inherit.data,
+				       .inherit_count = orders->inherit.size / sizeof(int) };
+	grant_each(arena, &plan, (struct strings){ (const char *[]){ "/" }, 1 }, FS_REFER);
+	grant_each(arena, &plan, orders->writable, FS_WRITE_FILE | FS_TRUNCATE);
+	grant_each(arena, &plan, orders->sockets, FS_RESOLVE_UNIX);
+	return landlock_ruleset(&plan, &options, failure);
+}
+
+static char **terminated(struct arena *arena, const char **items, size_t count)
+{
+	char **words = arena_array(arena, char *, count + 1);
+	for (size_t i = 0; i < count; i++)
+		words[i] = (char *)items[i];
+	return words;
+}
+
+static int become_program(void *shared)
+{
+	struct init *init = shared;
+	const struct orders *orders = init->orders;
+	struct ir ir = { .network.allow_all = orders->plain.whole_network };
+	if (confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
+			   orders->filter, &init->failure) == 0) {
+		signal(SIGCHLD, orders->plain.ignores_children ? SIG_IGN : SIG_DFL);
+		sigprocmask(SIG_SETMASK, &orders->plain.signal_mask, NULL);
+		fail_launch(&init->failure, init->argv[0],
+			    posix_exec(orders->command.items[0], init->argv, init->envp,
+				       init->shell_argv));
+	}
+	init->failed = true;
+	return 1;
+}
+
+/* Until it executes, the child shares our memory, and so can leave its failure there. */
+static bool start_program(struct arena *arena, struct init *init)
+{
+	static _Alignas(16) char stack[PROGRAM_STACK];
+	const struct orders *orders = init->orders;
+	init->argv = terminated(arena, orders->command.items + 1, orders->command.count - 1);
+	init->envp = terminated(arena, orders->environment.items, orders->environment.count);
+	init->shell_argv = posix_shell_argv(arena, orders->command.items[0], init->argv);
+	if (orders->plain.handled_fs &&
+	    (init->ruleset = make_ruleset(arena, orders, &init->failure)) < 0)
+		return false;
+	init->program = clone(become_program, stack + sizeof(stack),
+			      CLONE_VM | CLONE_VFORK | SIGCHLD, init);
+	return init->program < 0 ? fail_launch(&init->failure, init->argv[0], errno)
+				 : !init->failed;
+}
+
+/* Returns false when no process is left. */
+static bool reap(struct init *init)
+{
+	int status = 0;
+	int ending = -1;
+	pid_t pid = 0;
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+		if (pid != init->program)
+			continue;
+		init->stopped = WIFSTOPPED(status);
+		init->front_stops += init->stopped;
+		if (init->stopped)
+			message_send(init->channel, MESSAGE_STOPPED, WSTOPSIG(status));
+		else if (!WIFCONTINUED(status))
+			ending = status;
+	}
+	if (ending != -1) {
+		message_send(init->channel, pid < 0 ? MESSAGE_ALL_EXITED : MESSAGE_EXITED, ending);
+		init->program = 0;
+	}
+	return pid == 0;
+}
+
+static void pass_signal(struct init *init, struct message message)
+{
+	/* A SIGCONT that the whole group got must not, arriving again, undo a later stop. */
+	bool outdated = message.value == SIGCONT &&
+			(init->front_stops || (init->resumed && !init->stopped));
+	init->resumed &= message.value != SIGCONT;
+	if (outdated || !init->program)
+		return;
+	if (message.type == MESSAGE_SIGNAL)
+		kill(init->program, message.value);
+	/* The terminal has reached the program already, unless that has left the front's group. */
+	else if (getpgid(init->program) == init->program)
+		kill(-init->program, message.value);
+}
+
+static void hear_front(struct init *init)
+{
+	struct message message;
+	if (recv(init->channel, &message, sizeof(message), 0) != sizeof(message)) {
+		/* SIGKILL is the one signal that the front cannot pass on. */
+		if (init->program)
+			kill(init->program, SIGKILL);
+		fd_close(&init->channel);
+	} else if (message.type == MESSAGE_RESUMED) {
+		init->front_stops--;
+		init->resumed = true;
+	} else {
+		pass_signal(init, message);
+	}
+}
+
+static void serve(struct init *init, int children)
+{
+	for (bool heard = false;;) {
+		bool alive = reap(init);
+		if (heard)
+			hear_front(init);
+		/* Repeated until it answers, since it may not have stopped itself yet. */
+		bool wake = init->front_stops && !init->stopped && init->channel >= 0;
+		if (!alive && !wake)
+			return;
+		struct pollfd watched[] = { { init->channel, POLLIN, 0 }, { children, POLLIN, 0 } };
+		struct signalfd_siginfo signal;
+		if (!poll(watched, COUNT_OF(watched), wake ? WAKE_AGAIN_MS : -1))
+			(void)!write(init->orders->plain.alarm, "", 1);
+		(void)!read(children, &signal, sizeof(signal));
+		heard = watched[0].revents;
+	}
+}
+
+/* Holds on to nothing of the user's, and leaves the group that a job's SIGKILL goes to. */
+static void step_back(const struct orders *orders, int children)
+{
+	int keep[] = { orders->plain.channel, orders->plain.alarm, orders->plain.forwarder,
+		       children };
+	close_all_but(keep, COUNT_OF(keep), false);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	setsid();
+}
+
+_Noreturn void init_run(struct arena *arena, const struct orders *orders)
+{
+	struct init init = { .orders = orders, .ruleset = -1, .channel = orders->plain.channel };
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	int children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	/* This process has no filter, so the command must not be able to trace it. */
+	if (children < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) {
+		fail_setup(&init.failure, "mounts", "cannot prepare the sandbox's init: %s",
+			   strerror(errno));
+		init_fail(orders, &init.failure);
+	}
+	if (!forwarder_supply(orders, &init.failure) || !start_program(arena, &init))
+		init_fail(orders, &init.failure);
+	step_back(orders, children);
+	serve(&init, children);
+	_exit(0);
+}

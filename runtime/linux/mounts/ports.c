@@ -1,0 +1,182 @@
+/*
+ * Carries connections from the command's own loopback to the same address outside. Init makes the
+ * listeners, so the command has no say in where a connection leads.
+ */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/linux/fd.h"
+#include "base/posix/detach.h"
+#include "runtime/linux/mounts/inside.h"
+
+enum { CHUNK = 32 * 1024, LAST_WORDS_SECONDS = 5, OUT_OF_DESCRIPTORS_MS = 50 };
+
+union loopback {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* A message that holds one descriptor. */
+struct parcel {
+	char byte;
+	struct iovec data;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr message;
+};
+
+static struct cmsghdr *parcel_prepare(struct parcel *parcel)
+{
+	*parcel = (struct parcel){ .data = { &parcel->byte, 1 },
+				   .message = { .msg_iov = &parcel->data,
+						.msg_iovlen = 1,
+						.msg_control = parcel->control,
+						.msg_controllen = sizeof(parcel->control) } };
+	return CMSG_FIRSTHDR(&parcel->message);
+}
+
+static bool send_listener(int forwarder, const union loopback *address)
+{
+	AUTO_CLOSE int listener =
+		socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener < 0 || bind(listener, &address->any, sizeof(*address)) < 0 ||
+	    listen(listener, SOMAXCONN) < 0)
+		return false;
+	struct parcel parcel;
+	struct cmsghdr *header = parcel_prepare(&parcel);
+	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
+				    .cmsg_level = SOL_SOCKET,
+				    .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(header), &listener, sizeof(listener));
+	return sendmsg(forwarder, &parcel.message, MSG_NOSIGNAL) > 0;
+}
+
+bool forwarder_supply(const struct orders *orders, struct failure *failure)
+{
+	const uint16_t *ports = (const void *)orders->ports.data;
+	for (size_t i = 0; i < orders->ports.size / sizeof(*ports); i++) {
+		union loopback v4 = { .v4 = { .sin_family = AF_INET,
+					      .sin_port = htons(ports[i]),
+					      .sin_addr = { htonl(INADDR_LOOPBACK) } } };
+		union loopback v6 = { .v6 = { .sin6_family = AF_INET6,
+					      .sin6_port = htons(ports[i]),
+					      .sin6_addr = IN6ADDR_LOOPBACK_INIT } };
+		if (!send_listener(orders->plain.forwarder, &v4))
+			return fail_setup(failure, "mounts", "cannot forward port %u: %s", ports[i],
+					  strerror(errno));
+		/* Not every machine has IPv6. */
+		send_listener(orders->plain.forwarder, &v6);
+	}
+	return true;
+}
+
+/* Copies from the first socket to the second, and passes the end on. */
+static void *copy_stream(void *argument)
+{
+	const int *ends = argument;
+	char chunk[CHUNK];
+	ssize_t got = 0;
+	while ((got = recv(ends[0], chunk, sizeof(chunk), 0)) > 0 &&
+	       send(ends[1], chunk, (size_t)got, MSG_NOSIGNAL) == got)
+		continue;
+	shutdown(ends[1], got ? SHUT_RDWR : SHUT_WR);
+	return NULL;
+}
+
+static void *carry(void *argument)
+{
+	AUTO_CLOSE int inside = (int)(intptr_t)argument;
+	union loopback address = { 0 };
+	socklen_t size = sizeof(address);
+	getsockname(inside, &address.any, &size);
+	AUTO_CLOSE int outside = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int outward[] = { inside, outside };
+	int inward[] = { outside, inside };
+	pthread_t other;
+	for (size_t i = 0; i < COUNT_OF(outward); i++)
+		setsockopt(outward[i], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	if (connect(outside, &address.any, size) < 0 ||
+	    pthread_create(&other, NULL, copy_stream, inward)) {
+		/* It is too late to refuse, and a reset is the nearest thing. */
+		setsockopt(inside, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+			   sizeof(struct linger));
+		return NULL;
+	}
+	copy_stream(outward);
+	pthread_join(other, NULL);
+	return NULL;
+}
+
+static void take_connection(int listener)
+{
+	pthread_t thread;
+	int inside = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	if (inside < 0)
+		poll(NULL, 0, errno == EMFILE ? OUT_OF_DESCRIPTORS_MS : 0);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	else if (pthread_create(&thread, NULL, carry, (void *)(intptr_t)inside))
+		close(inside);
+	else
+		pthread_detach(thread);
+}
+
+/* -1 once init has ended. */
+static int receive_listener(int init)
+{
+	struct parcel parcel;
+	struct cmsghdr *header = parcel_prepare(&parcel);
+	int listener = -1;
+	if (recvmsg(init, &parcel.message, MSG_CMSG_CLOEXEC) > 0 && parcel.message.msg_controllen)
+		memcpy(&listener, CMSG_DATA(header), sizeof(listener));
+	return listener;
+}
+
+static void forward_until_init_ends(int init)
+{
+	struct arena arena = { 0 };
+	struct pollfd *watched = NULL;
+	size_t count = 0;
+	for (int fd = init; fd >= 0; fd = receive_listener(init)) {
+		*arena_push(&arena, watched, count) = (struct pollfd){ fd, POLLIN, 0 };
+		do {
+			poll(watched, count, -1);
+			for (size_t i = 1; i < count; i++)
+				if (watched[i].revents)
+					take_connection(watched[i].fd);
+		} while (!watched[0].revents);
+	}
+	arena_free(&arena);
+}
+
+static _Noreturn void forwarder_run(int init, int lifeline)
+{
+	int keep[] = { init, lifeline };
+	close_all_but(keep, COUNT_OF(keep), false);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	(void)!chdir("/");
+	forward_until_init_ends(init);
+	if (lifeline)
+		close(lifeline);
+	/* What the command sent last may still be on its way. The last thread ends the process. */
+	alarm(LAST_WORDS_SECONDS);
+	pthread_exit(NULL);
+}
+
+int forwarder_start(int lifeline)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	AUTO_CLOSE int outer = ends[0];
+	AUTO_CLOSE int inner = ends[1];
+	int forked = fork_detached();
+	if (forked == 0)
+		forwarder_run(outer, lifeline);
+	return forked < 0 ? -1 : fd_take(&inner);
+}

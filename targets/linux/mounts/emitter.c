@@ -1,0 +1,217 @@
+/* The emitter for namespaces and mounts, with a seccomp filter, Landlock and no supervisor. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "targets/linux/mounts/planner.h"
+#include "targets/linux/planner.h"
+#include "targets/linux/review.h"
+
+static struct offer probe(struct arena *arena, enum probe_depth depth)
+{
+	struct mounts_offer *offer = arena_new(arena, struct mounts_offer);
+	*offer = mounts_probe(depth);
+	/* The private temp folder is in memory, and goes with the namespace. */
+	return (struct offer){ .lacking = offer->direct || offer->bwrap
+						  ? NULL
+						  : "namespaces cannot be made",
+			       .no_temp = true,
+			       .features = offer };
+}
+
+/*
+ * Landlock adds what a read-only mount lets by: named pipes, sockets, and files reopened through a
+ * descriptor from outside. On ABI 1 any ruleset would forbid renames.
+ */
+static void plan_landlock(const struct mounts_planner *planner, int abi)
+{
+	struct plan *layers = &planner->plan->layers;
+	layers->kernel.landlock_abi = abi;
+	layers->handled_fs = (abi >= ABI_REFER ? FS_WRITE_FILE | FS_REFER : 0) |
+			     (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
+			     (planner->sockets == SOCKETS_BY_LANDLOCK ? FS_RESOLVE_UNIX : 0);
+	layers->scoped = abi >= ABI_SCOPES ? SCOPE_SIGNAL : 0;
+}
+
+static void route_all(struct plan *layers, const enum group *groups, size_t count,
+		      struct route route)
+{
+	for (size_t i = 0; i < count; i++)
+		layers->routes[groups[i]] = route;
+}
+
+/* A group that is not named here keeps the route that it has wherever there is no supervisor. */
+static void plan_calls(const struct mounts_planner *planner)
+{
+	static const enum group files[] = { GROUP_READ_FILE, GROUP_READ_FOLDER, GROUP_WRITE_OPEN,
+					    GROUP_TRUNCATE,  GROUP_IOCTL_OPEN,  GROUP_NAMES,
+					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT };
+	static const enum group network[] = { GROUP_CONNECT, GROUP_BIND,       GROUP_LISTEN,
+					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
+	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
+					    GROUP_DATAGRAM_PAIR };
+	struct plan *layers = &planner->plan->layers;
+	plan_routes(planner->policy, TRAPS_NONE, layers);
+	route_all(layers, files, COUNT_OF(files), (struct route){ RET_ALLOW, "the mounts decide" });
+	route_all(layers, network, COUNT_OF(network),
+		  (struct route){ RET_ALLOW, "the network namespace decides" });
+	route_all(layers, local, COUNT_OF(local),
+		  planner->sockets == SOCKETS_REFUSED
+			  ? (struct route){ RET_ERRNO | EACCES, "no mount stops a connection" }
+			  : (struct route){ RET_ALLOW, "Landlock or a mask shuts those outside" });
+}
+
+/*
+ * A filter cannot see an attribute's name, and one of them attaches a policy to a program. So none
+ * can be set, with the error that programs know from filesystems that have no attributes.
+ */
+static struct bytes refuse_attributes(struct arena *arena, struct bytes filter)
+{
+	struct text code = { .arena = arena };
+	text_add_bytes(&code, &(struct bpf_instruction){ .code = BPF_LOAD },
+		       sizeof(struct bpf_instruction));
+	for (const struct call *call = mediated_calls; call < mediated_calls + mediated_call_count;
+	     call++) {
+		const struct bpf_instruction test[] = {
+			{ BPF_IF_EQUAL, 0, 1, (uint32_t)call->number[ARCH_NATIVE] },
+			{ BPF_RETURN, 0, 0, RET_ERRNO | EOPNOTSUPP },
+		};
+		if (call->action == ACT_SETXATTR || call->action == ACT_SETXATTRAT)
+			text_add_bytes(&code, test, sizeof(test));
+	}
+	text_add_bytes(&code, filter.data, filter.size);
+	return (struct bytes){ (const unsigned char *)code.data, code.length };
+}
+
+static void plan_steps(struct mounts_planner *planner)
+{
+	struct mount_steps *steps = &planner->plan->steps;
+	view_plan(planner);
+	own_folders_finish(planner);
+	network_plan(planner);
+	/* In reverse, so that a folder is still open while those in it are changed. */
+	for (enum step_kind kind = STEP_MODE; kind <= STEP_SEAL; kind++)
+		for (size_t i = planner->last.count; i--;)
+			if (planner->last.items[i].kind == kind)
+				*arena_push(planner->arena, steps->items, steps->count) =
+					planner->last.items[i];
+}
+
+static bool make_plan(struct arena *arena, struct emission *emission, struct failure *failure)
+{
+	const struct binding *binding = &emission->binding;
+	const struct mounts_offer *offer = emission->offer.features;
+	struct mounts_plan *plan = arena_new(arena, struct mounts_plan);
+	struct mounts_planner planner = {
+		.arena = arena,
+		.policy = binding->policy,
+		.plan = plan,
+		.gaps = &emission->gaps,
+		.sockets = sockets_guard(binding->policy->ir, offer->landlock_abi),
+		.made = { .arena = arena },
+	};
+	emission->plan = plan;
+	if (emission->offer.lacking)
+		gaps_add(arena, &emission->gaps, false,
+			 "mounts need user namespaces, root or bubblewrap, and none can be had");
+	plan_steps(&planner);
+	if (plan->steps.count > MOST_STEPS || planner.looked_at > MOST_LOOKED_AT)
+		return fail(failure, CODE_POLICY_LIMIT_EXCEEDED,
+			    "the rules need more than %d mounts, or a search of more than %d files; "
+			    "narrow the globs, or use --backend landlock",
+			    MOST_STEPS, MOST_LOOKED_AT);
+	plan_landlock(&planner, offer->landlock_abi);
+	plan_calls(&planner);
+	mounts_gaps(&planner, binding->options);
+	for (; offer->bwrap && plan->bwrap_gaps.count; plan->bwrap_gaps.count--)
+		gaps_add(arena, &emission->gaps, false, plan->bwrap_gaps.items++->text);
+	emission->summary = arena_printf(arena, "%zu steps of mounts, Landlock ABI %d",
+					 plan->steps.count, offer->landlock_abi);
+	if (!plan_filter(arena, &plan->layers, binding->artifact->compiled, &plan->filter, failure))
+		return false;
+	plan->filter = refuse_attributes(arena, plan->filter);
+	return true;
+}
+
+static struct strings options_of(struct arena *arena, const struct emission *emission)
+{
+	struct strings words = { 0 };
+	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd, &words);
+	return words;
+}
+
+static void describe(struct text *out, const char *key, const struct emission *emission)
+{
+	const struct mounts_plan *plan = emission->plan;
+	const struct mounts_offer *offer = emission->offer.features;
+	json_begin_object(out, key);
+	json_string(out, "backend", "mounts");
+	json_string(out, "appliedBy", offer->bwrap ? offer->bwrap : "landstrip");
+	json_number(out, "landlockAbi", offer->landlock_abi);
+	json_strings(out, "bwrap", options_of(out->arena, emission));
+	json_begin_array(out, "forwardedPorts");
+	for (size_t i = 0; i < plan->port_count; i++)
+		json_number(out, NULL, plan->ports[i]);
+	json_end_array(out);
+	json_end_object(out);
+}
+
+/* As one word of a shell, in which no byte can act on the shell or on a terminal. */
+static void add_shell_word(struct text *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+	bool quoted = word[strspn(word, plain)];
+	text_add(out, quoted ? "$'" : "");
+	for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+		text_printf(out, *at < ' ' || *at > '~' || strchr("'\\", *at) ? "\\%03o" : "%c",
+			    *at);
+	text_add(out, quoted ? "'" : "");
+}
+
+static void add_bwrap(struct text *out, const struct emission *emission)
+{
+	struct strings words = options_of(out->arena, emission);
+	text_add(out, "# The mounts alone. A launch adds a seccomp filter and Landlock.\nbwrap");
+	for (size_t i = 0; i < words.count; i++) {
+		text_add(out, strncmp(words.items[i], "--", 2) ? " " : " \\\n  ");
+		add_shell_word(out, words.items[i]);
+	}
+	text_add(out, " \\\n  -- \"$@\"\n");
+}
+
+static bool print(struct text *out, const struct emission *emission, const char *form,
+		  struct failure *failure)
+{
+	const struct mounts_plan *plan = emission->plan;
+	if (!strcmp(form, "bwrap")) {
+		add_bwrap(out, emission);
+		return true;
+	}
+	if (strcmp(form, "bpf") != 0)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "the mounts back end emits bwrap or bpf; %s needs another --backend or "
+			    "--target",
+			    form);
+	struct bytes unbound = refuse_attributes(out->arena, emission->binding.artifact->compiled);
+	review_add_bpf(out, &(struct review){ .plan = plan->layers,
+					      .unbound = filter_from_bytes(out->arena, unbound),
+					      .bound = filter_from_bytes(out->arena, plan->filter) });
+	return true;
+}
+
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
+{
+	const struct mounts_plan *plan = emission->plan;
+	if (!path)
+		return plan->own_network ? "namespace" : "none";
+	if (operation != OP_CONNECT && operation != OP_BIND)
+		return "mounts";
+	if (plan->layers.routes[GROUP_SOCKET_UNIX].action != RET_ALLOW)
+		return "seccomp";
+	return operation == OP_CONNECT && (plan->layers.handled_fs & FS_RESOLVE_UNIX) ? "landlock"
+										      : "mounts";
+}
+
+const struct emitter mounts_emitter = { probe, make_plan, describe, print, layer };

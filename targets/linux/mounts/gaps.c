@@ -1,0 +1,230 @@
+/*
+ * Names what mounts leave unenforced. The limits that the manual lists are accepted, and those of
+ * them that weaken a denial are told at each launch.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/citation.h"
+#include "targets/linux/mounts/planner.h"
+
+enum weight { REFUSED, TOLD, LISTED };
+
+enum {
+	KNOWN_KINDS = READ_DENIALS | WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE) |
+		      KIND_BIT(RULE_DENY_WRITE_EXCEPT) | KIND_BIT(RULE_ALLOW_READ) |
+		      KIND_BIT(RULE_ALLOW_SOCKET) | KIND_BIT(RULE_DENY_SOCKET) |
+		      KIND_BIT(RULE_DEVICE)
+};
+
+/* The keys that hold here, or have a gap of their own. Any other is a gap once it is set. */
+static const char *const known_keys[] = {
+	"environment.allow",
+	"environment.deny",
+	"environment.set",
+	"filesystem.guardGit",
+	"filesystem.privateTemp",
+	"network.allowAllUnixSockets",
+	"network.allowLocalBinding",
+	"network.allowNetwork",
+	"network.allowedDomains",
+	"network.deniedDomains",
+	"network.httpProxyPort",
+	"network.socksProxyPort",
+	"windows.allowLoopback",
+	"windows.appContainerMode",
+};
+
+static void lose(struct mounts_planner *planner, enum weight weight, const char *what)
+{
+	gaps_add(planner->arena, planner->gaps, weight != REFUSED,
+		 arena_printf(planner->arena, "with mounts, %s", what));
+	planner->gaps->items[planner->gaps->count - 1].told = weight == TOLD;
+}
+
+static void lose_rule(struct mounts_planner *planner, enum weight weight,
+		      const struct bound_rule *rule, const char *what)
+{
+	lose(planner, weight,
+	     arena_printf(planner->arena, "%s %s", citation_text(planner->arena, cite_rule(rule)),
+			  what));
+}
+
+static bool is_known(const struct key *key)
+{
+	for (size_t i = 0; i < COUNT_OF(known_keys); i++)
+		if (!strcmp(key->name, known_keys[i]))
+			return true;
+	return false;
+}
+
+static void lose_unknown_keys(struct mounts_planner *planner)
+{
+	const struct ir *ir = planner->policy->ir;
+	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT;
+	     key++) {
+		bool set = key_is_list(key) ? ir_list(ir, key).count > 0
+					    : ir_scalar(ir, key) != key->initial;
+		if (set && !is_known(key))
+			lose(planner, REFUSED,
+			     arena_printf(planner->arena, "%s has no effect", key->name));
+	}
+}
+
+/* Whether the user wrote it, rather than a mode, a profile or landstrip itself. */
+static bool is_users_own(const struct bound_rule *rule)
+{
+	const char *source = rule->source->origin.source;
+	return rule->role == ROLE_POLICY &&
+	       (!source || strncmp(source, "profile ", strlen("profile ")) != 0);
+}
+
+static bool meets_writable(const struct mounts_planner *planner, const struct bound_rule *rule)
+{
+	const struct mount_steps *steps = &planner->plan->steps;
+	for (size_t i = 0; rule->pattern && i < steps->count; i++)
+		if (steps->items[i].kind == STEP_WRITABLE &&
+		    path_within(steps->items[i].path, rule->path))
+			return true;
+	return step_covering(planner, rule->path)->kind == STEP_WRITABLE;
+}
+
+/* Whether a name that appears after the launch could get another verdict than the rule's. */
+static bool misses_later_names(const struct mounts_planner *planner, const struct bound_rule *rule)
+{
+	if (rule_covers_its_path(rule) && rule->type != ENTRY_MISSING)
+		return false;
+	if (KIND_BIT(rule->kind) & WRITE_DENIALS)
+		return meets_writable(planner, rule);
+	if (rule_is_denial(rule->kind))
+		return rule->pattern || steps_show(planner, rule->path);
+	if (rule->kind == RULE_ALLOW_WRITE)
+		return step_covering(planner, rule->path)->kind != STEP_WRITABLE;
+	return rule->kind == RULE_ALLOW_SOCKET ||
+	       (rule->kind == RULE_ALLOW_READ && !steps_show(planner, rule->path));
+}
+
+static void lose_later_names(struct mounts_planner *planner)
+{
+	const struct policy *policy = planner->policy;
+	const struct bound_rule *example = NULL;
+	size_t others = 0;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (!misses_later_names(planner, rule))
+			continue;
+		bool own = is_users_own(rule);
+		lose_rule(planner,
+			  !own                        ? LISTED
+			  : rule_is_final(rule->kind) ? REFUSED
+						      : TOLD,
+			  rule, "covers only what exists at launch");
+		if (!own && rule_is_denial(rule->kind) && !others++)
+			example = rule;
+	}
+	if (example)
+		lose(planner, TOLD,
+		     arena_printf(planner->arena,
+				  "%zu built-in denials cover only what exists at launch, such as "
+				  "%s; `landstrip policy validate --backend mounts` lists them",
+				  others, citation_text(planner->arena, cite_rule(example))));
+}
+
+static void lose_rules(struct mounts_planner *planner)
+{
+	const struct policy *policy = planner->policy;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (!(KIND_BIT(rule->kind) & KNOWN_KINDS))
+			lose_rule(planner, REFUSED, rule, "has no effect");
+		else if (rule->kind == RULE_ALLOW_WRITE && !rule->pattern &&
+			 !policy_decide(policy, OP_READ, rule->path).allowed)
+			lose_rule(planner, is_users_own(rule) ? TOLD : LISTED, rule,
+				  "cannot be written, since it cannot be read");
+	}
+	if (planner->on_file)
+		lose_rule(planner, planner->on_file->role == ROLE_POLICY ? TOLD : LISTED,
+			  planner->on_file,
+			  "and other denials of files end if a process outside replaces the file");
+	if (planner->caseless)
+		lose_rule(planner, REFUSED, planner->caseless,
+			  "can be got round by another spelling, since that folder ignores case");
+}
+
+/* A descriptor from outside still leads to the mounts outside. */
+static void lose_descriptor(struct mounts_planner *planner, int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0 || (fcntl(fd, F_GETFD) & FD_CLOEXEC))
+		return;
+	if (S_ISDIR(status.st_mode))
+		lose(planner, REFUSED,
+		     arena_printf(planner->arena,
+				  "descriptor %d is a folder, which leads round the rules", fd));
+	if (!S_ISREG(status.st_mode) || !status.st_nlink ||
+	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		return;
+	const char *path = planner->policy->place
+				   .look(planner->arena,
+					 arena_printf(planner->arena, "/proc/self/fd/%d", fd))
+				   .target;
+	if (!path || !policy_decide(planner->policy, OP_ALTER, path).allowed)
+		lose(planner, TOLD,
+		     arena_printf(planner->arena,
+				  "the file on descriptor %d can be changed through it; a pipe "
+				  "would prevent that",
+				  fd));
+}
+
+static void lose_network(struct mounts_planner *planner)
+{
+	const struct network *network = &planner->policy->ir->network;
+	if (planner->sockets == SOCKETS_MASKED)
+		lose(planner, TOLD,
+		     opens_all_unix_sockets(network)
+			     ? "sockets that start processes outside are closed only if they have "
+			       "a path and are found at launch"
+			     : "Unix sockets outside /run and /tmp are closed only if they are "
+			       "found at launch; Linux 7.1 closes all");
+	if (planner->sockets == SOCKETS_REFUSED)
+		lose(planner, LISTED, "the command's own Unix sockets need Linux 7.1, or a rule");
+	if (network->allow_local_binding && !network->allow_all)
+		lose(planner, TOLD,
+		     "allowLocalBinding opens only the command's own loopback, which nothing "
+		     "outside shares");
+}
+
+static void lose_pins_to_bwrap(struct mounts_planner *planner)
+{
+	struct mounts_plan *plan = planner->plan;
+	for (size_t i = 0; i < plan->steps.count; i++)
+		if (plan->steps.items[i].kind == STEP_PIN_LINK)
+			gaps_add(planner->arena, &plan->bwrap_gaps, false,
+				 arena_printf(planner->arena,
+					      "with bwrap, the symlink %s can be replaced",
+					      plan->steps.items[i].path));
+}
+
+void mounts_gaps(struct mounts_planner *planner, const struct run_options *options)
+{
+	const struct plan *layers = &planner->plan->layers;
+	lose_unknown_keys(planner);
+	lose_rules(planner);
+	lose_later_names(planner);
+	lose_network(planner);
+	lose_pins_to_bwrap(planner);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		lose_descriptor(planner, fd);
+	for (size_t i = 0; i < options->inherit_count; i++)
+		lose_descriptor(planner, options->inherit[i]);
+	if (!layers->handled_fs)
+		lose(planner, LISTED, "named pipes outside can be written, unless Landlock is on");
+	if (!(layers->scoped & SCOPE_SIGNAL))
+		lose(planner, LISTED,
+		     "processes in landstrip's own process group can be signalled before Linux 6.12");
+	if (options->traps != TRAPS_NONE)
+		lose(planner, options->trap_fd >= 0 ? TOLD : LISTED,
+		     "denials are not reported, and nothing is asked");
+}

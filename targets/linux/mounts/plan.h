@@ -1,0 +1,66 @@
+/* The plan of mounts_emitter: the steps that build the command's view of the files. */
+#ifndef LANDSTRIP_LINUX_MOUNTS_PLAN_H
+#define LANDSTRIP_LINUX_MOUNTS_PLAN_H
+
+#include "targets/emitter.h"
+#include "targets/linux/plan.h"
+
+enum step_kind {
+	/* These mount something at the path. The first five take it from outside. */
+	STEP_READ_ONLY,
+	STEP_WRITABLE,
+	STEP_DEVICE,
+	STEP_MASK,     /* /dev/null where devices do not work, so that not even root can open it */
+	STEP_PIN_LINK, /* a symlink on itself, since a mount point cannot be replaced */
+	STEP_EMPTY,    /* a folder in memory */
+	STEP_PROC,
+	STEP_DEV, /* the harmless devices, and terminals of the command's own */
+	/* These change a folder that STEP_EMPTY or STEP_DEV made. */
+	STEP_FOLDER,
+	STEP_LINK,
+	STEP_MODE,
+	STEP_SEAL, /* makes the mount read-only */
+};
+
+struct mount_step {
+	enum step_kind kind;
+	const char *path;
+	const char *source; /* what is mounted, or a link's target; NULL for the other kinds */
+	unsigned mode;      /* of STEP_MODE */
+	bool in_memory;     /* the path lies in a folder of ours, so it can be made */
+};
+
+struct mount_steps {
+	struct mount_step *items;
+	size_t count;
+};
+
+/* What the kernel offers, and who can make the namespaces. */
+struct mounts_offer {
+	int landlock_abi;
+	bool direct;       /* landstrip can, or a quick probe assumes so */
+	const char *bwrap; /* otherwise one that can, or NULL */
+};
+
+struct mounts_plan {
+	struct mount_steps steps;
+	const char *temp; /* for TMPDIR, or NULL to leave that alone */
+	bool own_network;
+	uint16_t *ports; /* on the loopback outside, to be reached from the one inside */
+	size_t port_count;
+	struct plan layers;               /* Landlock's handled rights, and the filter's routes */
+	struct strings writable, sockets; /* Landlock's grants */
+	struct bytes filter;
+	struct gaps bwrap_gaps; /* what is lost besides if bwrap applies the steps */
+};
+
+extern const struct emitter mounts_emitter;
+
+struct mounts_offer mounts_probe(enum probe_depth depth);
+/* A bwrap that no command of this user can have put there, or NULL. */
+const char *bwrap_find(void);
+/* Adds the plan as options of bwrap. */
+void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
+		   struct strings *words);
+
+#endif
