@@ -22,6 +22,8 @@ const struct option_row shared_options[] = {
 	  "Leave these descriptors open for the program", OPTIONS_RUN },
 	{ "--enforcement", NULL, OPTION_VALUE, FIELD(enforcement), "strict|default|best-effort",
 	  "What to do if a rule cannot be enforced", OPTIONS_RUN },
+	{ "--backend", NULL, OPTION_VALUE, FIELD(backend), "auto|landlock|mounts",
+	  "How to confine on Linux (auto)", OPTIONS_RUN | OPTIONS_BACKEND },
 	{ "--debug", NULL, OPTION_SWITCH, FIELD(debug), NULL, "Say on stderr what is being done",
 	  OPTIONS_GENERAL },
 	{ "--help", "-h", OPTION_SWITCH, FIELD(help), NULL, "Show this help", OPTIONS_GENERAL },
@@ -124,6 +126,7 @@ bool run_options_settle(struct arena *arena, const struct shared_words *words,
 		.traps = settle_traps(words),
 		.readable = run_options_readable(words),
 		.enforcement = settle_enforcement(words->enforcement),
+		.backend = words->backend && strcmp(words->backend, "auto") ? words->backend : NULL,
 		.debug = words->debug,
 	};
 	if (words->trap_fd && !settle_trap_fd(words->trap_fd, options, failure))

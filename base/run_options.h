@@ -13,17 +13,18 @@ struct run_options {
 	enum trap_level traps;
 	bool readable; /* stderr gets text, not JSON */
 	enum enforcement_mode enforcement;
+	const char *backend; /* NULL leaves the choice to landstrip */
 	int *inherit;
 	size_t inherit_count;
 	bool debug;
 };
 
 /* The bits of shared_options. A program numbers its own from OPTIONS_OWN. */
-enum { OPTIONS_GENERAL = 1, OPTIONS_RUN = 2, OPTIONS_TRAPS = 4, OPTIONS_OWN = 8 };
+enum { OPTIONS_GENERAL = 1, OPTIONS_RUN = 2, OPTIONS_TRAPS = 4, OPTIONS_BACKEND = 8, OPTIONS_OWN = 16 };
 
 struct shared_words {
 	bool debug, help, version;
-	const char *trap_fd, *traps, *trap_format, *enforcement;
+	const char *trap_fd, *traps, *trap_format, *enforcement, *backend;
 	struct strings inherit;
 };
 

@@ -20,7 +20,7 @@ const struct option_row cli_options[] = {
 	{ "--target", NULL, OPTION_VALUE, WORD_FIELD(target),
 	  "linux|macos|windows|windows-restricted-user|windows-write-restricted",
 	  "The system to compile for (this one)", OPTIONS_TARGET },
-	{ "--emit", NULL, OPTION_VALUE, FIELD(emit), "landlock|bpf|sbpl|acl",
+	{ "--emit", NULL, OPTION_VALUE, FIELD(emit), "landlock|bpf|bwrap|sbpl|acl",
 	  "Print only this compiled form, as text", OPTIONS_EMIT },
 	{ "--output", "-o", OPTION_VALUE, FIELD(output), "FILE", "The file to write",
 	  OPTIONS_OUTPUT },
@@ -86,7 +86,7 @@ const struct command commands[] = {
 	{
 		.name = "policy validate",
 		.run = command_validate,
-		.options = OPTIONS_POLICY | OPTIONS_TOOL | OPTIONS_TARGET,
+		.options = OPTIONS_POLICY | OPTIONS_TOOL | OPTIONS_TARGET | OPTIONS_BACKEND,
 		.summary = "Check a policy, and how much of it can be enforced",
 		.synopsis = "landstrip policy validate [OPTIONS]",
 		.examples = "landstrip policy validate -p policy.json\n"
@@ -96,7 +96,7 @@ const struct command commands[] = {
 		.name = "policy resolve",
 		.run = command_resolve,
 		.options = OPTIONS_POLICY | OPTIONS_ARTIFACT | OPTIONS_TOOL | OPTIONS_TARGET |
-			   OPTIONS_EMIT | OPTIONS_TRAPS,
+			   OPTIONS_EMIT | OPTIONS_TRAPS | OPTIONS_BACKEND,
 		.summary = "Show what a policy means here, and how it is enforced",
 		.synopsis = "landstrip policy resolve [OPTIONS]",
 		.examples = "landstrip policy resolve -p policy.json\n"
@@ -117,7 +117,7 @@ const struct command commands[] = {
 	{
 		.name = "policy explain",
 		.run = command_explain,
-		.options = OPTIONS_POLICY,
+		.options = OPTIONS_POLICY | OPTIONS_BACKEND,
 		.arguments = TAKES_TWO_OPERANDS,
 		.summary = "Say whether one access is allowed, and by which rule",
 		.synopsis = "landstrip policy explain [OPTIONS] (read|write|connect|bind) WHAT",

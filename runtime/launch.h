@@ -21,4 +21,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 /* The same with no sandbox, for danger-full-access. Uses only program, argv, envp and options. */
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 			      struct failure *failure);
+/* Carries on a launch that came through bwrap. Returns if the loader's words are not that call. */
+void system_resume(struct arena *arena, char **words);
+
 #endif

@@ -6,7 +6,10 @@ bool backend_preview(struct arena *arena, struct binding binding, struct emissio
 		     struct failure *failure)
 {
 	enum target_id target = binding.artifact->target;
-	if (!backend_choose(arena, target, PROBE_THOROUGH, emission))
+	const char *name = binding.options->backend;
+	bool here = backend_choose(arena, target, name, PROBE_THOROUGH, emission).backend;
+	if (!here)
 		*emission = emission_start(arena, target_of(target)->emitter, PROBE_THOROUGH);
-	return emission_plan(arena, emission, binding, failure);
+	return emission_plan(arena, emission, binding, failure) &&
+	       (here || !name || backend_refuse_name(name, failure));
 }

@@ -21,7 +21,7 @@ enum probe_depth { PROBE_QUICK, PROBE_THOROUGH };
 
 /* What the running system offers an emitter. */
 struct offer {
-	bool lacking;         /* something that it needs is missing, so another may do better */
+	const char *lacking;  /* NULL, or what it misses, in which case another may do better */
 	bool no_temp;         /* nothing would be left to remove a private temp folder */
 	const void *features; /* of a type that is the emitter's own */
 };

@@ -8,6 +8,7 @@
 struct gap {
 	const char *text;
 	bool accepted; /* a limit that the manual lists, which only `strict` refuses */
+	bool told;     /* and one that each launch names, since a rule means less than it says */
 };
 
 struct gaps {
@@ -16,7 +17,7 @@ struct gaps {
 };
 
 void gaps_add(struct arena *arena, struct gaps *gaps, bool accepted, const char *text);
-/* Refuses what the mode refuses, and under best-effort names each gap on stderr. */
+/* Refuses what the mode refuses, and names on stderr the gaps that are told, or all under best-effort. */
 bool gaps_check(const struct gaps *gaps, enum enforcement_mode mode, const char *mechanism,
 		struct failure *failure);
 

@@ -118,6 +118,8 @@ static _Noreturn void launch_watched(struct launch launch, const struct lesson *
 	launch.envp = host_environment(lesson->arena);
 	launch.options.trap_fd = socket;
 	launch.options.traps = TRAPS_ALL;
+	/* No other back end would show what the command tries. */
+	launch.options.backend = "landlock";
 	system_launch(lesson->arena, &launch, &outcome->failure);
 	outcome->failed = true;
 	_exit(1);

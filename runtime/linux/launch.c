@@ -7,6 +7,7 @@
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
+#include "runtime/linux/mounts/enter.h"
 #include "runtime/linux/supervised/session.h"
 #include "runtime/posix/posix.h"
 
@@ -77,5 +78,6 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 
 const struct backend system_backends[] = {
 	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock },
+	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter },
 	{ 0 },
 };

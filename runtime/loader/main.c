@@ -145,6 +145,7 @@ int main(int argc, char **argv)
 	struct loader_request request = { .arena = &arena,
 					  .words = argv + (argv[0] != NULL),
 					  .options = { .trap_fd = -1 } };
+	system_resume(&arena, request.words);
 	int status = serve(&request);
 	arena_free(&arena);
 	return status;

@@ -2,8 +2,20 @@
 #include "targets/linux/emitter.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "targets/linux/review.h"
+
+static const char *what_is_lacking(const struct kernel *kernel, enum probe_depth depth)
+{
+	if (!kernel->landlock_abi)
+		return "Landlock is unavailable";
+	/* Trying for a listener takes a process, and only a filter above us can hold one. */
+	bool doubtful = depth == PROBE_QUICK && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+	return (doubtful ? kernel_has_listener() : kernel->listener)
+		       ? NULL
+		       : "no seccomp listener can be had";
+}
 
 static struct offer probe(struct arena *arena, enum probe_depth depth)
 {
@@ -12,7 +24,7 @@ static struct offer probe(struct arena *arena, enum probe_depth depth)
 	if (depth == PROBE_THOROUGH)
 		kernel->listener = kernel_has_listener();
 	/* It is the supervisor that removes the temp folder. */
-	return (struct offer){ .lacking = !kernel->landlock_abi || !kernel->listener,
+	return (struct offer){ .lacking = what_is_lacking(kernel, depth),
 			       .no_temp = !kernel->listener,
 			       .features = kernel };
 }

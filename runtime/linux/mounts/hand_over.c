@@ -105,7 +105,7 @@ _Noreturn void hand_over_to_bwrap(struct arena *arena, const char *bwrap,
 	init_fail(&orders, &failure);
 }
 
-void mounts_resume(struct arena *arena, char **words)
+void system_resume(struct arena *arena, char **words)
 {
 	struct orders orders = { 0 };
 	if (!words[0] || strcmp(words[0], RESUME_WORD) != 0 || !words[1] || getpid() != 1)

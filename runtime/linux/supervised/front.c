@@ -120,6 +120,23 @@ static void relay(int channel, int signals, pid_t supervisor, struct failure *fa
 	}
 }
 
+static void fail_to_start(struct failure *failure)
+{
+	fail_setup(failure, "seccomp",
+		   "cannot start the supervisor: %s; raise the limit with ulimit %s",
+		   strerror(errno), errno == EMFILE ? "-n" : "-u");
+}
+
+static pid_t start_supervisor(struct session *session, int channel, struct failure *failure)
+{
+	pid_t supervisor = fork();
+	if (supervisor == 0)
+		parent_run(session, channel);
+	if (supervisor < 0)
+		fail_to_start(failure);
+	return supervisor;
+}
+
 void front_run(struct session *session, struct failure *failure)
 {
 	sigset_t all;
@@ -132,16 +149,14 @@ void front_run(struct session *session, struct failure *failure)
 	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 	bool ready =
 		signals >= 0 && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel);
-	pid_t supervisor = ready ? fork() : -1;
-	if (supervisor == 0)
-		parent_run(session, channel[1]);
-	if (supervisor < 0) {
-		fail_setup(failure, "seccomp",
-			   "cannot start the supervisor: %s; raise the limit with "
-			   "ulimit %s",
-			   strerror(errno), errno == EMFILE ? "-n" : "-u");
+	if (!ready) {
+		fail_to_start(failure);
 		return;
 	}
+	pid_t supervisor = session->start_parent ? session->start_parent(session, channel[1], failure)
+						 : start_supervisor(session, channel[1], failure);
+	if (supervisor < 0)
+		return;
 	close(channel[1]);
 	let_go(session);
 	relay(channel[0], signals, supervisor, failure);

@@ -22,6 +22,8 @@ struct session {
 	char **envp, **shell_argv;
 	sigset_t signal_mask; /* as the user had it */
 	pid_t front, front_group;
+	/* Starts the program's parent; NULL starts the supervisor. Gives its pid, or -1. */
+	pid_t (*start_parent)(struct session *session, int channel, struct failure *failure);
 };
 
 /* Confines this process and executes the program; returns only on failure. */

@@ -24,6 +24,7 @@ static const char *const known_keys[] = {
 	"environment.allow",
 	"environment.deny",
 	"environment.set",
+	"filesystem.allowOwnTempFiles",
 	"filesystem.guardGit",
 	"filesystem.privateTemp",
 	"network.allowAllUnixSockets",

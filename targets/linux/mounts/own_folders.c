@@ -34,7 +34,8 @@ static bool is_wanted_whole(const struct mounts_planner *planner, const char *pa
 
 static bool may_scribble(const struct mounts_planner *planner, const char *path)
 {
-	return ir_has_rule(planner->policy->ir, RULE_ALLOW_WRITE) &&
+	const struct ir *ir = planner->policy->ir;
+	return (ir_has_rule(ir, RULE_ALLOW_WRITE) || ir->allow_own_temp_files) &&
 	       !policy_decide(planner->policy, OP_ALTER, path).rule;
 }
 
@@ -122,7 +123,9 @@ static void keep_links(struct mounts_planner *planner, const char *folder)
 
 static bool is_scratch(const struct ir *ir, const char *path)
 {
-	return !strcmp(path, "/dev/shm") || (ir->private_temp && !strcmp(path, "/tmp"));
+	if (!strcmp(path, "/tmp"))
+		return ir->private_temp || ir->allow_own_temp_files;
+	return !strcmp(path, "/dev/shm") || (ir->allow_own_temp_files && !strcmp(path, "/var/tmp"));
 }
 
 /* Most sockets are made in these, and an empty folder shuts out those that come later too. */
