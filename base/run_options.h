@@ -20,7 +20,13 @@ struct run_options {
 };
 
 /* The bits of shared_options. A program numbers its own from OPTIONS_OWN. */
-enum { OPTIONS_GENERAL = 1, OPTIONS_RUN = 2, OPTIONS_TRAPS = 4, OPTIONS_BACKEND = 8, OPTIONS_OWN = 16 };
+enum {
+	OPTIONS_GENERAL = 1,
+	OPTIONS_RUN = 2,
+	OPTIONS_TRAPS = 4,
+	OPTIONS_BACKEND = 8,
+	OPTIONS_OWN = 16
+};
 
 struct shared_words {
 	bool debug, help, version;

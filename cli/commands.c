@@ -151,9 +151,10 @@ const struct command commands[] = {
 	},
 	{
 		.name = "doctor",
+		.options = OPTIONS_BACKEND,
 		.run = command_doctor,
 		.summary = "Test the sandbox on this machine",
-		.synopsis = "landstrip doctor",
+		.synopsis = "landstrip doctor [OPTIONS]",
 		.examples = "landstrip doctor\n",
 	},
 #ifdef _WIN32

@@ -21,7 +21,7 @@ static void add_facts(struct text *out, const struct doctor_report *report)
 
 int command_doctor(const struct invocation *invocation, struct failure *failure)
 {
-	struct doctor_report report = { 0 };
+	struct doctor_report report = { .backend = invocation->run.backend };
 	bool ok = system_doctor(invocation->arena, &report, failure);
 	struct text out = document_begin(invocation->arena);
 	json_boolean(&out, "ok", ok);

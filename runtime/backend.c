@@ -12,10 +12,11 @@ struct choice backend_choose(struct arena *arena, enum target_id target, const c
 		if (row->target != target || (name && strcmp(name, row->name) != 0))
 			continue;
 		/* A row takes over from a better one only if it is sure to work. */
-		struct emission probed =
-			emission_start(arena, row->emitter, choice.backend ? PROBE_THOROUGH : depth);
+		struct emission probed = emission_start(arena, row->emitter,
+							choice.backend ? PROBE_THOROUGH : depth);
 		if (!choice.backend || !probed.offer.lacking) {
-			choice = (struct choice){ row, choice.backend ? emission->offer.lacking : NULL };
+			choice = (struct choice){ row,
+						  choice.backend ? emission->offer.lacking : NULL };
 			*emission = probed;
 		}
 		if (!probed.offer.lacking)
@@ -40,11 +41,11 @@ const struct backend *backend_for_launch(struct arena *arena, const struct launc
 	struct choice choice =
 		backend_choose(arena, launch->artifact->target, options->backend, depth, emission);
 	if (choice.fell_back)
-		console_warn(arena_printf(arena,
-					  "%s, so the %s back end is used, which reports no denial; "
-					  "--backend %s omits this line",
-					  choice.fell_back, choice.backend->name,
-					  choice.backend->name));
+		console_warn(
+			arena_printf(arena,
+				     "%s, so the %s back end is used, which reports no denial; "
+				     "--backend %s omits this line",
+				     choice.fell_back, choice.backend->name, choice.backend->name));
 	if (!choice.backend && options->backend)
 		backend_refuse_name(options->backend, failure);
 	else if (!choice.backend)

@@ -12,6 +12,8 @@ struct doctor_fact {
 };
 
 struct doctor_report {
+	const char
+		*backend; /* the one to try, which the caller sets; NULL for the one a run picks */
 	const char *platform, *implementation;
 	struct doctor_fact *facts;
 	size_t fact_count;

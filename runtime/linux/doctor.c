@@ -3,8 +3,9 @@
 
 #include "base/host.h"
 #include "broker/supervisor/census.h"
+#include "runtime/backend.h"
 #include "runtime/doctor.h"
-#include "targets/linux/plan.h"
+#include "targets/linux/mounts/plan.h"
 #include "runtime/posix/posix.h"
 
 static int ptrace_scope(struct arena *arena)
@@ -51,8 +52,17 @@ static void add_facts(struct arena *arena, struct doctor_report *report)
 
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
-	*report =
-		(struct doctor_report){ .platform = "linux", .implementation = "landlock+seccomp" };
+	struct emission emission;
+	const char *backend =
+		backend_choose(arena, TARGET_LINUX, report->backend, PROBE_THOROUGH, &emission)
+			.backend->name;
+	struct mounts_offer mounts = mounts_probe(PROBE_THOROUGH);
+	report->platform = "linux";
+	report->implementation = arena_printf(arena, "%s+seccomp", backend);
 	add_facts(arena, report);
-	return posix_try_sandbox(arena, "/proc/self/exe", "landlock", failure);
+	/* Their lack is a gap only where the run would need them. */
+	bool needed = emission.offer.lacking;
+	doctor_add_feature(arena, report, "mounts", mounts.direct || mounts.bwrap,
+			   needed ? "allow user namespaces, or install bubblewrap" : NULL);
+	return posix_try_backend(arena, "/proc/self/exe", backend, failure);
 }

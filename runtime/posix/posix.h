@@ -30,4 +30,8 @@ void temp_remove(const char *path);
 bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
 		       struct failure *failure);
 
+/* The same on one of Linux's back ends. */
+bool posix_try_backend(struct arena *arena, const char *landstrip, const char *backend,
+		       struct failure *failure);
+
 #endif

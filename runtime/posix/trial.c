@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,23 +11,25 @@
 #include "runtime/posix/posix.h"
 
 /* A real run, whose shell tries a forbidden write and then an allowed one. */
-static _Noreturn void try_writes(const char *landstrip, const char *folder)
+static _Noreturn void try_writes(const char *landstrip, const char *backend, const char *folder)
 {
-	static const char *const argv[] = { "landstrip",
-					    "run",
-					    "--allow-write",
-					    "allowed",
-					    "--traps",
-					    "none",
-					    "--trap-format",
-					    "text",
-					    "--",
-					    "/bin/sh",
-					    "-c",
-					    "exec 2>/dev/null; (: >denied); : >allowed",
-					    NULL };
+	const char *const argv[] = { "landstrip",
+				     "run",
+				     "--backend",
+				     backend,
+				     "--allow-write",
+				     "allowed",
+				     "--traps",
+				     "none",
+				     "--trap-format",
+				     "text",
+				     "--",
+				     "/bin/sh",
+				     "-c",
+				     "exec 2>/dev/null; (: >denied); : >allowed/file",
+				     NULL };
 	int log = chdir(folder) < 0 ? -1 : open("log", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (log >= 0 && dup2(log, STDERR_FILENO) >= 0)
+	if (log >= 0 && !mkdir("allowed", 0700) && dup2(log, STDERR_FILENO) >= 0)
 		execv(landstrip, (char **)argv);
 	_exit(1);
 }
@@ -36,7 +39,7 @@ static bool judge(struct arena *arena, const char *folder, const char *mechanism
 {
 	if (!access(path_join(arena, folder, "denied"), F_OK))
 		return fail_setup(failure, mechanism, "a confined child made a forbidden write");
-	if (!access(path_join(arena, folder, "allowed"), F_OK))
+	if (!access(path_join(arena, folder, "allowed/file"), F_OK))
 		return true;
 	struct bytes log = { 0 };
 	if (host_read_file(arena, path_join(arena, folder, "log"), sizeof(failure->message),
@@ -48,8 +51,8 @@ static bool judge(struct arena *arena, const char *folder, const char *mechanism
 			  (const char *)log.data);
 }
 
-bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
-		       struct failure *failure)
+static bool try_run(struct arena *arena, const char *landstrip, const char *backend,
+		    const char *mechanism, struct failure *failure)
 {
 	const char *temp = getenv("TMPDIR");
 	char *folder = (char *)path_join(arena, temp && *temp ? temp : "/tmp", "landstrip-XXXXXX");
@@ -60,10 +63,22 @@ bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *m
 				  folder, strerror(errno));
 	pid_t child = fork();
 	if (child == 0)
-		try_writes(landstrip, folder);
+		try_writes(landstrip, backend, folder);
 	if (child > 0)
 		waitpid(child, NULL, 0);
 	bool holds = judge(arena, folder, mechanism, failure);
 	temp_remove(folder);
 	return holds;
+}
+
+bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
+		       struct failure *failure)
+{
+	return try_run(arena, landstrip, "auto", mechanism, failure);
+}
+
+bool posix_try_backend(struct arena *arena, const char *landstrip, const char *backend,
+		       struct failure *failure)
+{
+	return try_run(arena, landstrip, backend, backend, failure);
 }

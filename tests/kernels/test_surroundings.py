@@ -9,7 +9,8 @@ import pytest
 
 from harness import P, W, filesystem, snapshot, wait_until
 
-BEST_EFFORT = ["--enforcement", "best-effort"]
+LANDLOCK = ["--backend", "landlock"]
+BEST_EFFORT = [*LANDLOCK, "--enforcement", "best-effort"]
 NO_LANDLOCK = pytest.mark.parametrize("hide", [["hide-landlock", errno.ENOSYS],
                                                ["hide-landlock", errno.EOPNOTSUPP]],
                                       ids=["not-built", "not-enabled"])
@@ -35,13 +36,14 @@ def assert_refused(box, result, *advice):
 
 
 def assert_doctor_objects(box, verbs):
-    result = box.bare("probe", *verbs, "exec", box.landstrip, "doctor")
+    result = box.bare("probe", *verbs, "exec", box.landstrip, "doctor", *LANDLOCK)
     assert (result.status, result.json["ok"]) == (1, False) and result.json["error"]
 
 
 @NO_LANDLOCK
 def test_no_landlock(every_box, hide):
-    assert_refused(every_box, run_after(every_box, hide, P, ATTEMPTS), "Landlock", "best-effort")
+    result = run_after(every_box, hide, P, ATTEMPTS, LANDLOCK)
+    assert_refused(every_box, result, "Landlock", "best-effort")
     assert_doctor_objects(every_box, hide)
 
 
@@ -59,7 +61,8 @@ def test_no_seccomp(every_box, options):
 
 
 def test_a_listener_is_there_already(every_box):
-    assert_refused(every_box, run_after(every_box, ["hold-listener"], P, ATTEMPTS), "best-effort")
+    result = run_after(every_box, ["hold-listener"], P, ATTEMPTS, LANDLOCK)
+    assert_refused(every_box, result, "best-effort")
     assert_doctor_objects(every_box, ["hold-listener"])
 
 

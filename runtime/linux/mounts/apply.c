@@ -68,8 +68,8 @@ static bool attach(int root, int mount, const struct mount_step *step)
 	errno = ELOOP;
 	if (S_ISLNK(status.st_mode) != (step->kind == STEP_PIN_LINK))
 		return false;
-	AUTO_CLOSE int target = root < 0 ? open_path(AT_FDCWD, "/")
-					 : open_path(root, from_root(step->path));
+	AUTO_CLOSE int target =
+		root < 0 ? open_path(AT_FDCWD, "/") : open_path(root, from_root(step->path));
 	return target >= 0 && mount_attach(mount, target);
 }
 
@@ -150,8 +150,8 @@ bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failur
 	umask(users_mask);
 	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
 	    umount2(".", MNT_DETACH) < 0 || chdir(cwd) < 0)
-		return fail_setup(failure, "mounts", "cannot enter %s under the new mounts: %s", cwd,
-				  strerror(errno));
+		return fail_setup(failure, "mounts", "cannot enter %s under the new mounts: %s",
+				  cwd, strerror(errno));
 	return !plan->own_network || raise_loopback() ||
 	       fail_setup(failure, "mounts", "cannot bring loopback up: %s", strerror(errno));
 }

@@ -116,7 +116,8 @@ static void settle_failure(const struct mounts_session *run, struct failure *fai
 		fail(failure, CODE_SUPERVISE_FAILED,
 		     "the sandbox's init was killed, and with it all that ran inside");
 	failure->mechanism = failure->code == CODE_SANDBOX_SETUP_FAILED ? "mounts" : NULL;
-	failure->program = failure->code == CODE_LAUNCH_FAILED ? run->session.launch->argv[0] : NULL;
+	failure->program =
+		failure->code == CODE_LAUNCH_FAILED ? run->session.launch->argv[0] : NULL;
 }
 
 void mounts_enter(struct arena *arena, const struct launch *launch, const struct emission *emission,

@@ -34,7 +34,8 @@ _Noreturn void init_fail(const struct orders *orders, const struct failure *fail
 	_exit(1);
 }
 
-static void grant_each(struct arena *arena, struct plan *plan, struct strings paths, uint64_t rights)
+static void grant_each(struct arena *arena, struct plan *plan, struct strings paths,
+		       uint64_t rights)
 {
 	for (size_t i = 0; (rights & plan->handled_fs) && i < paths.count; i++)
 		*arena_push(arena, plan->grants, plan->grant_count) =

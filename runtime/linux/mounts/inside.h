@@ -22,7 +22,8 @@ struct orders {
 		sigset_t signal_mask;
 	} plain;
 	struct bytes filter, ports, inherit; /* of instructions, uint16_t and int */
-	struct strings writable, sockets, command, environment; /* command is the program and argv */
+	struct strings writable, sockets, command,
+		environment; /* command is the program and argv */
 };
 
 /* apply.c: builds the view and moves into it, with loopback up. */

@@ -153,8 +153,9 @@ void front_run(struct session *session, struct failure *failure)
 		fail_to_start(failure);
 		return;
 	}
-	pid_t supervisor = session->start_parent ? session->start_parent(session, channel[1], failure)
-						 : start_supervisor(session, channel[1], failure);
+	pid_t supervisor = session->start_parent
+				   ? session->start_parent(session, channel[1], failure)
+				   : start_supervisor(session, channel[1], failure);
 	if (supervisor < 0)
 		return;
 	close(channel[1]);

@@ -75,9 +75,8 @@ static bool works_directly(void)
 
 static bool works_through(const char *bwrap)
 {
-	const char *argv[] = { bwrap, "--unshare-pid", "--unshare-net", "--ro-bind", "/",
-			       "/",   "--proc",        "/proc",         bwrap,       "--version",
-			       NULL };
+	const char *argv[] = { bwrap,    "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/",
+			       "--proc", "/proc",         bwrap,           "--version", NULL };
 	pid_t child = fork();
 	if (child == 0) {
 		int null = open("/dev/null", O_WRONLY | O_CLOEXEC);

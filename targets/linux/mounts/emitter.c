@@ -45,7 +45,8 @@ static void plan_calls(const struct mounts_planner *planner)
 {
 	static const enum group files[] = { GROUP_READ_FILE, GROUP_READ_FOLDER, GROUP_WRITE_OPEN,
 					    GROUP_TRUNCATE,  GROUP_IOCTL_OPEN,  GROUP_NAMES,
-					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT };
+					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT,
+					    GROUP_OPENAT2 };
 	static const enum group network[] = { GROUP_CONNECT, GROUP_BIND,       GROUP_LISTEN,
 					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
@@ -116,10 +117,11 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 			 "mounts need user namespaces, root or bubblewrap, and none can be had");
 	plan_steps(&planner);
 	if (plan->steps.count > MOST_STEPS || planner.looked_at > MOST_LOOKED_AT)
-		return fail(failure, CODE_POLICY_LIMIT_EXCEEDED,
-			    "the rules need more than %d mounts, or a search of more than %d files; "
-			    "narrow the globs, or use --backend landlock",
-			    MOST_STEPS, MOST_LOOKED_AT);
+		return fail(
+			failure, CODE_POLICY_LIMIT_EXCEEDED,
+			"the rules need more than %d mounts, or a search of more than %d files; "
+			"narrow the globs, or use --backend landlock",
+			MOST_STEPS, MOST_LOOKED_AT);
 	plan_landlock(&planner, offer->landlock_abi);
 	plan_calls(&planner);
 	mounts_gaps(&planner, binding->options);
@@ -194,9 +196,10 @@ static bool print(struct text *out, const struct emission *emission, const char 
 			    "--target",
 			    form);
 	struct bytes unbound = refuse_attributes(out->arena, emission->binding.artifact->compiled);
-	review_add_bpf(out, &(struct review){ .plan = plan->layers,
-					      .unbound = filter_from_bytes(out->arena, unbound),
-					      .bound = filter_from_bytes(out->arena, plan->filter) });
+	review_add_bpf(out,
+		       &(struct review){ .plan = plan->layers,
+					 .unbound = filter_from_bytes(out->arena, unbound),
+					 .bound = filter_from_bytes(out->arena, plan->filter) });
 	return true;
 }
 

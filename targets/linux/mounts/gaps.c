@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "policy/citation.h"
+#include "policy/git/guard.h"
 #include "targets/linux/mounts/planner.h"
 
 enum weight { REFUSED, TOLD, LISTED };
@@ -21,20 +22,26 @@ enum {
 
 /* The keys that hold here, or have a gap of their own. Any other is a gap once it is set. */
 static const char *const known_keys[] = {
+	"enableWeakerNetworkIsolation",
 	"environment.allow",
 	"environment.deny",
 	"environment.set",
+	"filesystem.allowGitConfig",
 	"filesystem.allowOwnTempFiles",
 	"filesystem.guardGit",
 	"filesystem.privateTemp",
 	"network.allowAllUnixSockets",
 	"network.allowLocalBinding",
+	"network.allowLocalPorts",
+	"network.allowMachLookup",
 	"network.allowNetwork",
+	"network.allowOwnSockets",
 	"network.allowedDomains",
 	"network.deniedDomains",
 	"network.httpProxyPort",
 	"network.socksProxyPort",
 	"windows.allowLoopback",
+	"windows.allowNamedPipes",
 	"windows.appContainerMode",
 };
 
@@ -164,17 +171,20 @@ static void lose_descriptor(struct mounts_planner *planner, int fd)
 		lose(planner, REFUSED,
 		     arena_printf(planner->arena,
 				  "descriptor %d is a folder, which leads round the rules", fd));
-	if (!S_ISREG(status.st_mode) || !status.st_nlink ||
-	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+	if (!S_ISREG(status.st_mode) || !status.st_nlink)
 		return;
-	const char *path = planner->policy->place
-				   .look(planner->arena,
-					 arena_printf(planner->arena, "/proc/self/fd/%d", fd))
-				   .target;
-	if (!path || !policy_decide(planner->policy, OP_ALTER, path).allowed)
+	int access = fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
+	const char *path =
+		planner->policy->place
+			.look(planner->arena, arena_printf(planner->arena, "/proc/self/fd/%d", fd))
+			.target;
+	bool writes = access == O_WRONLY || access == O_RDWR;
+	bool reads = access == O_RDONLY || access == O_RDWR;
+	if (!path || (!writes && !policy_decide(planner->policy, OP_ALTER, path).allowed) ||
+	    (!reads && !policy_decide(planner->policy, OP_READ, path).allowed))
 		lose(planner, TOLD,
 		     arena_printf(planner->arena,
-				  "the file on descriptor %d can be changed through it; a pipe "
+				  "the rules do not hold for the file on descriptor %d; a pipe "
 				  "would prevent that",
 				  fd));
 }
@@ -220,11 +230,14 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 		lose_descriptor(planner, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)
 		lose_descriptor(planner, options->inherit[i]);
+	if (ir_guards_git(planner->policy->ir))
+		lose(planner, TOLD, GIT_GUARD_GAP);
 	if (!layers->handled_fs)
 		lose(planner, LISTED, "named pipes outside can be written, unless Landlock is on");
 	if (!(layers->scoped & SCOPE_SIGNAL))
 		lose(planner, LISTED,
-		     "processes in landstrip's own process group can be signalled before Linux 6.12");
+		     "processes in landstrip's own process group can be signalled before Linux "
+		     "6.12");
 	if (options->traps != TRAPS_NONE)
 		lose(planner, options->trap_fd >= 0 ? TOLD : LISTED,
 		     "denials are not reported, and nothing is asked");

@@ -13,7 +13,8 @@ enum socket_guard sockets_guard(const struct ir *ir, int landlock_abi)
 {
 	if (landlock_abi >= ABI_UNIX && !opens_all_unix_sockets(&ir->network))
 		return SOCKETS_BY_LANDLOCK;
-	return opens_any_unix_socket(ir) ? SOCKETS_MASKED : SOCKETS_REFUSED;
+	return opens_any_unix_socket(ir) || ir->network.allow_own_sockets ? SOCKETS_MASKED
+									  : SOCKETS_REFUSED;
 }
 
 static bool is_socket(const char *path)
@@ -92,6 +93,8 @@ void network_plan(struct mounts_planner *planner)
 	planner->plan->own_network = !network->allow_all;
 	forward_port(planner, network->http_proxy_port);
 	forward_port(planner, network->socks_proxy_port);
+	for (size_t i = 0; i < network->local_ports.count; i++)
+		forward_port(planner, (uint16_t)strtoul(network->local_ports.items[i], NULL, 10));
 	for (size_t i = 0; i < policy->rule_count; i++)
 		plan_socket_rule(planner, &policy->rules[i]);
 	if (planner->sockets == SOCKETS_MASKED || planner->plan->sockets.count) {

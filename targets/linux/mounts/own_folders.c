@@ -46,10 +46,10 @@ static void plan_device(struct mounts_planner *planner, const struct bound_rule 
 		return;
 	struct cursor cursor = cursor_at(planner->arena, planner->policy->matcher, rule->path);
 	bool usable = allows(planner, OP_READ, rule->path) && allows(planner, OP_WRITE, rule->path);
-	bool whole = rule->type == ENTRY_OTHER ||
-		     (rule->type == ENTRY_FOLDER &&
-		      cursor_uniform(planner->policy, &cursor, OP_READ) &&
-		      cursor_uniform(planner->policy, &cursor, OP_WRITE));
+	bool whole =
+		rule->type == ENTRY_OTHER ||
+		(rule->type == ENTRY_FOLDER && cursor_uniform(planner->policy, &cursor, OP_READ) &&
+		 cursor_uniform(planner->policy, &cursor, OP_WRITE));
 	if (rule->kind == RULE_DEVICE && !usable)
 		step_add(planner, STEP_MASK, rule->path, NULL);
 	else if (rule->kind == RULE_ALLOW_WRITE && usable && whole && !rule->pattern &&

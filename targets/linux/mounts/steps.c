@@ -28,10 +28,9 @@ static bool is_in_memory(const struct mount_step *cover)
 void step_add_last(struct mounts_planner *planner, enum step_kind kind, const char *path,
 		   unsigned mode)
 {
-	*arena_push(planner->arena, planner->last.items, planner->last.count) =
-		(struct mount_step){ .kind = kind,
-				     .path = arena_strdup(planner->arena, path),
-				     .mode = mode };
+	*arena_push(planner->arena, planner->last.items, planner->last.count) = (struct mount_step){
+		.kind = kind, .path = arena_strdup(planner->arena, path), .mode = mode
+	};
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */

@@ -48,7 +48,8 @@ static void visit_entry(struct mounts_planner *planner, struct arena *scratch,
 }
 
 /* The kinds of rule that could make the view differ somewhere beneath. */
-static unsigned open_kinds(const struct policy *policy, const struct view_spot *spot, enum view view)
+static unsigned open_kinds(const struct policy *policy, const struct view_spot *spot,
+			   enum view view)
 {
 	return cursor_open_kinds(policy, &spot->cursor, OP_READ) |
 	       (view == VIEW_HIDDEN ? 0 : cursor_open_kinds(policy, &spot->cursor, OP_ALTER));
@@ -86,7 +87,8 @@ static enum view survey(struct mounts_planner *planner, struct arena *scratch,
 	return view;
 }
 
-static void note_denial(struct mounts_planner *planner, const struct view_spot *spot, enum view view)
+static void note_denial(struct mounts_planner *planner, const struct view_spot *spot,
+			enum view view)
 {
 	const struct strings *caseless = &planner->policy->place.caseless;
 	const struct bound_rule *rule =
@@ -242,10 +244,10 @@ static void supply_ways_in(struct mounts_planner *planner)
 void view_plan(struct mounts_planner *planner)
 {
 	struct mount_steps none = { 0 };
-	visit(planner, (struct view_spot){ .path = "/",
-					   .cursor = cursor_at(planner->arena,
-							       planner->policy->matcher, "/"),
-					   .type = ENTRY_FOLDER,
-					   .pins = &none });
+	visit(planner, (struct view_spot){
+			       .path = "/",
+			       .cursor = cursor_at(planner->arena, planner->policy->matcher, "/"),
+			       .type = ENTRY_FOLDER,
+			       .pins = &none });
 	supply_ways_in(planner);
 }
