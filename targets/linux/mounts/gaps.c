@@ -230,10 +230,11 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 		lose_descriptor(planner, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)
 		lose_descriptor(planner, options->inherit[i]);
-	if (ir_guards_git(planner->policy->ir))
+	if (planner->policy->ir->guard_git || planner->policy->ir->git_workspace)
 		lose(planner, TOLD, GIT_GUARD_GAP);
-	if (!layers->handled_fs)
-		lose(planner, LISTED, "named pipes outside can be written, unless Landlock is on");
+	lose(planner, LISTED,
+	     layers->handled_fs ? "a write-denied named pipe in a write root can be written"
+				: "without Landlock, any named pipe can be written");
 	if (!(layers->scoped & SCOPE_SIGNAL))
 		lose(planner, LISTED,
 		     "processes in landstrip's own process group can be signalled before Linux "

@@ -1,0 +1,43 @@
+"""Where the mounts back end differs from the contract, and the tests that each difference fails.
+
+Under `--backend mounts` these are skipped with their reason. docs/backends.md explains each.
+"""
+
+import errno
+
+# What a denied call may fail with, in place of EACCES.
+DENIAL_ERRORS = (errno.EACCES, errno.EROFS, errno.EBUSY, errno.ENOENT, errno.EXDEV)
+
+DIFFERENCES = {
+    "a rule covers only what exists at launch": [
+        "Nor_can_a_link_made_from_a_descriptor", "A_prepared_folder_cannot_be_moved",
+        "A_folder_rename_that_could_change", "Names_that_are_not_UTF_8", "proc_self_and_proc",
+        "A_star_stays_within", "Question_marks_and_classes", "Two_stars_cross", "paths:Braces",
+        "A_glob_in_allowWrite", "An_entry_also_matches_its_own", "is_never_a_pattern",
+        "A_glob_that_would_make", "A_denied_path_that_is_made_later", "write:Renaming",
+        "denyWrite_covers_what_is_made_later", "that_is_missing_can_be_made",
+        "denyWriteExcept_lifts_globs", "Nothing_lifts_denyWriteAlways",
+        "test_a_denied_folder_that_appears", "test_a_daemon_is_served"],
+    "a mount point cannot be renamed or removed, and nothing is renamed across one": [
+        "A_read_denied_file_can_move", "A_folder_rename_that_changes_no_verdict",
+        "Files_move_between_write_roots", "One_allowed_file"],
+    "EROFS comes before the kernel's other errors": ["The_kernel_s_own_errors_come_before"],
+    "what cannot be read is not there, and a device is usable both ways or neither": [
+        "stat_and_O_PATH_are_free", "allowWrite_does_not_imply_reading", "Naming_one_does"],
+    "root sees a hidden folder as empty": [],
+    "no extended attribute can be set": [
+        "The_attribute_that_attaches", "write:Extended_attributes",
+        "Metadata_through_a_descriptor"],
+    "the private temp folder is /tmp, in memory": [
+        "gets_a_fresh_private_temp_folder", "test_background_work_goes_on_confined",
+        "test_tmpfile_gets_the_private"],
+    "the terminal is named /dev/console": ["test_the_program_has_the_terminal"],
+    "the launch names its gaps on stderr": ["test_arguments_input_and_environment_arrive"],
+    "there is no supervisor, so nothing is reported": [
+        "Under_a_supervisor", "test_a_terminal_gets_readable_lines", "test_trap_format_overrides"],
+}
+
+
+def difference_of(test_name):
+    return next((reason for reason, names in DIFFERENCES.items()
+                 if any(name in test_name for name in names)), None)

@@ -1,0 +1,224 @@
+"""What is particular to the mounts back end: the fallback, the gaps, sockets, ports and bwrap."""
+
+import errno
+import os
+import signal
+import subprocess
+import tempfile
+from subprocess import PIPE
+
+import pytest
+
+from harness import (ORDINARY, P, PYTHON, W, filesystem, landlock_abi, need, snapshot,
+                     wait_until)
+
+MOUNTS = ["--backend", "mounts"]
+NO_LANDLOCK = ["probe", "hide-landlock", errno.ENOSYS, "exec"]
+LISTENER = ["probe", "hold-listener", "exec"]
+# As on a kernel before 5.12, where bwrap can build the mounts and landstrip cannot.
+ONLY_BWRAP = [PYTHON, "-ISB", "-c", """
+import ctypes, os, struct, sys
+load, if_equal, answer, mount_setattr = 0x20, 0x15, 0x06, 442
+code = ctypes.create_string_buffer(struct.pack(
+    "HBBI" * 4, load, 0, 0, 0, if_equal, 0, 1, mount_setattr,
+    answer, 0, 0, 0x50026, answer, 0, 0, 0x7fff0000))
+prctl = ctypes.CDLL(None).prctl
+assert not prctl(38, *map(ctypes.c_long, (1, 0, 0, 0)))
+assert not prctl(22, ctypes.c_long(2), struct.pack("HP", 4, ctypes.addressof(code)))
+os.execvp(sys.argv[1], sys.argv[1:])"""]
+OWN_SOCKETS = {**W, "network": {"allowOwnSockets": True}}
+ATTEMPTS = "touch free $OUT/f; echo new >a/b/.env; mv a z; cat ~/.ssh/id ~/.ssh/config"
+
+
+class Machine:
+    """A box, and what stands between it and landstrip."""
+
+    def __init__(self, box, before):
+        self.box, self.before = box, before
+        box.write("~/.ssh/id", "classified")
+        box.write("~/.ssh/config", "open")
+        box.write("a/b/.env", "old")
+
+    def words(self, policy, script, options=MOUNTS):
+        return [*self.before, *self.box.launcher(policy, options), "sh", "-c", script]
+
+    def sh(self, *arguments, **how):
+        return self.box.bare(*self.words(*arguments), **how)
+
+    def assert_p_held(self, result):
+        assert result.stdout == "open" and self.box.read("a/b/.env") == "old", result
+        assert sorted(os.listdir(self.box.work)) == ["a", "free"] and not os.listdir(self.box.out)
+
+
+@pytest.fixture(autouse=True)
+def namespaces(make_box):
+    if not make_box(user=ORDINARY).cli("doctor").json["mounts"]:
+        pytest.skip("an ordinary user cannot make namespaces here")
+
+
+@pytest.fixture(params=["root", "ordinary", "no-landlock", "bwrap"])
+def machine(request, make_box, programs):
+    if request.param == "bwrap":
+        need("bwrap", "/usr/bin")
+        programs["landstrip-exec"]
+    box = make_box() if request.param == "root" else make_box(user=ORDINARY)
+    return Machine(box, {"no-landlock": NO_LANDLOCK, "bwrap": ONLY_BWRAP}.get(request.param, []))
+
+
+def test_the_rules_hold_and_their_gaps_are_told(machine):
+    result = machine.sh(P, ATTEMPTS)
+    machine.assert_p_held(result)
+    assert "denyWrite **/*.pem (policy.json:" in result.stderr
+
+
+@pytest.mark.parametrize("before", [NO_LANDLOCK, LISTENER], ids=["no-landlock", "listener"])
+def test_auto_falls_back_and_says_so_once(every_box, before):
+    machine = Machine(every_box, before)
+    result = machine.sh(P, ATTEMPTS, [])
+    machine.assert_p_held(result)
+    assert result.stderr.count("the mounts back end is used") == 1
+    report = every_box.bare(*before, every_box.landstrip, "doctor").ok().json
+    assert report["implementation"] == "mounts+seccomp"
+
+
+def test_auto_keeps_landlock_where_it_works(box):
+    if not landlock_abi():
+        pytest.skip("this kernel has no Landlock")
+    assert "mounts" not in box.sh(P, "true").ok().stderr
+
+
+def test_a_workspace_starts_and_leaves_no_placeholder(machine):
+    box = machine.box
+    box.bare(need("git"), "init", "-q").ok()
+    before = snapshot(box.work)
+    result = machine.sh(["--mode", "workspace-write"],
+                        "! touch .git/hooks/x && ! touch .git/config && ! mv .git g")
+    assert "cover only what exists at launch" in result.ok().stderr
+    assert snapshot(box.work) == before and not os.listdir(box.tmp)
+
+
+@pytest.mark.parametrize("policy, options", [
+    (P, ["--enforcement", "strict"]), (filesystem(W, denyWriteAlways=["missing"]), [])])
+def test_a_gap_that_is_not_accepted_stops_the_launch(box, policy, options):
+    result = box.sh(policy, "touch ran", options=[*MOUNTS, *options])
+    assert result.trap["code"] == "SANDBOX_SETUP_FAILED" and not os.listdir(box.work)
+    assert "only what exists at launch" in result.trap["message"]
+
+
+def test_an_inherited_folder_stops_the_launch(box):
+    launcher = box.launcher(W, [*MOUNTS, "--inherit", "7"])
+    result = box.bare("sh", "-c", '"$@" 7<$OUT', "sh", *launcher, "touch", "ran")
+    assert "descriptor 7 is a folder" in result.trap["message"] and not os.listdir(box.work)
+
+
+def test_the_mounts_cannot_be_undone_or_looked_under(machine):
+    result = machine.sh(P, """
+        unshare -m true && echo unshared; unshare -r true && echo unshared
+        mount -o remount,rw / && echo remounted; probe trace 1 && echo traced
+        cat /proc/1/root/$HOME/.ssh/id /proc/self/root/$HOME/.ssh/id; ls /proc/1/fd/0
+        ln a/b/.env alias; echo new >alias; chmod 666 a/b/.env && echo changed; echo ran""")
+    assert result.stdout == "ran\n" and machine.box.read("a/b/.env") == "old", result
+
+
+def test_tmp_is_private(machine):
+    with tempfile.NamedTemporaryFile(dir="/tmp") as theirs:
+        script = f"test ! -e {theirs.name} && echo a >{theirs.name} && cat {theirs.name}"
+        assert machine.sh(W, script).ok().stdout == "a\n" and not theirs.read()
+
+
+@pytest.mark.parametrize("policy", [W, OWN_SOCKETS], ids=["closed", "own"])
+def test_servers_outside_are_out_of_reach(machine, listen, policy):
+    box = machine.box
+    servers = [listen("stream", "127.0.0.1"), listen("datagram", "127.0.0.1"),
+               listen("stream", box.out / "s"), listen("datagram", box.work / "d"),
+               listen("stream", f"@{box.root}")]
+    script = "".join(f"probe connect {each.kind} {each.address};" for each in servers) + "echo ran"
+    assert machine.sh(policy, script).stdout == "ran\n"
+    assert not any(server.reached() for server in servers)
+    box.bare("sh", "-ec", script).ok()
+    assert all(server.greeting() == b"hello" for server in servers)
+
+
+def test_a_socket_that_appears_later_is_out_of_reach(machine, listen):
+    box = machine.box
+    script = "echo ready; read line; probe connect stream $OUT/late"
+    process = box.spawn(*machine.words(W, script), stdin=PIPE, bufsize=0)
+    assert process.stdout.readline() == b"ready\n"
+    server = listen("stream", box.out / "late")
+    box.hand_over()
+    assert box.finish(process, "go\n").status == 1 and not server.reached()
+
+
+def test_own_sockets_work(machine):
+    machine.sh(OWN_SOCKETS, "probe serve stream 127.0.0.1:0 && probe serve stream $WORK/s").ok()
+
+
+@pytest.mark.parametrize("key", ["httpProxyPort", "allowLocalPorts", "allowUnixSockets"])
+def test_what_is_named_is_reached(machine, listen, key):
+    by_path = key == "allowUnixSockets"
+    named, other = (listen("stream", machine.box.out / name if by_path else "127.0.0.1")
+                    for name in "ab")
+    value = [named.address] if by_path else named.port if "Proxy" in key else [named.port]
+    machine.sh({"network": {key: value}},
+               f"probe connect stream {named.address} && ! probe connect stream {other.address}"
+               ).ok()
+    assert named.greeting() == b"hello" and not other.reached()
+
+
+def test_the_proxy_works(machine, listen):
+    if not landlock_abi() or machine.before == NO_LANDLOCK:
+        pytest.skip("the proxy confines itself with Landlock")
+    server = listen("stream", "127.0.0.1")
+    script = f"{need('curl')} -sS --noproxy '' http://{server.address}/"
+    words = machine.words(["--allow-domain", server.address], script, [*MOUNTS, "--proxy"])
+    process = machine.box.spawn(*words)
+    wait_until(lambda: server.reached() or process.poll() is not None, "the request")
+    assert server.reached(), machine.box.finish(process)
+    with server.socket.accept()[0] as connection:
+        assert connection.recv(4096).startswith(b"GET / ")
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi")
+    assert machine.box.finish(process).ok().stdout == "hi"
+
+
+def test_it_ends_as_the_program_does(machine):
+    assert machine.sh(W, "cat; exit 7", input="in").status == 7
+    assert machine.sh(W, "kill -USR1 $$").status == -signal.SIGUSR1
+    process = machine.box.spawn(*machine.words(W, "echo ready; exec sleep 600"), bufsize=0)
+    assert process.stdout.readline() == b"ready\n"
+    process.terminate()
+    assert machine.box.finish(process).status == -signal.SIGTERM
+
+
+def test_background_work_goes_on_and_holds_no_pipe(machine):
+    box = machine.box
+    os.mkfifo(box.out / "go")
+    machine.sh(W, "(cat $OUT/go; touch $OUT/f late) >/dev/null 2>&1 &").ok()
+    (box.out / "go").write_text("")
+    wait_until((box.work / "late").exists, "the background job")
+    assert not (box.out / "f").exists()
+
+
+def test_the_front_wakes_when_the_program_is_continued_from_inside(machine):
+    script = """(until grep -q stopped /proc/$$/status; do sleep 0.01; done; kill -CONT $$) &
+        kill -STOP $$; echo woke"""
+    assert machine.sh(W, script).ok().stdout == "woke\n"
+
+
+def test_a_planted_bwrap_is_not_used(make_box):
+    machine = Machine(make_box(user=ORDINARY), ONLY_BWRAP)
+    box = machine.box
+    box.write("bwrap", "#!/bin/sh\ntouch $OUT/planted\n", 0o755)
+    machine.sh(W, "true", env={"PATH": f"{box.work}:{box.env['PATH']}"})
+    assert not os.listdir(box.out)
+
+
+def test_the_printed_bwrap_command_runs(make_box):
+    need("bwrap", "/usr/bin")
+    machine = Machine(make_box(user=ORDINARY), [])
+    box = machine.box
+    odd = box.write("a/it's $(odd)\n.pem", "old")
+    script = box.cli("policy", "resolve", "-p", box.write("$ROOT/p.json", P), *MOUNTS,
+                     "--emit", "bwrap").ok().stdout
+    machine.assert_p_held(box.bare("bash", "-c", script, "bash", "sh", "-c",
+                                   f"rm -f a/*.pem; {ATTEMPTS}", stderr=subprocess.DEVNULL))
+    assert odd.exists()
