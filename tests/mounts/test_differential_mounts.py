@@ -103,7 +103,10 @@ class MountsComparison(Comparison):
             self.counts["differed"] += 1
             return
         twin_result = self.bare.call(step.call)
-        self.require(result == twin_result or (twin_result < 0 and result == -errno.EROFS),
+        # An id that is not the user's own has no meaning in the user namespace.
+        unmapped = "chown" in step.call[0] and result == -errno.EINVAL
+        early = twin_result < 0 and (unmapped or result == -errno.EROFS)
+        self.require(result == twin_result or early,
                      f"unconfined it gives {outcome(twin_result)}: {expected}")
         self.counts["done" if result >= 0 else "failed alike"] += 1
         if step.slot and result >= 0:
