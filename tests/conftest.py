@@ -21,6 +21,7 @@ pytest.register_assert_rewrite("harness", "behaviour.listeners", "behaviour.tran
 
 from behaviour.listeners import Listener  # noqa: E402
 from harness import BUILD, CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
+from mounts.differences import difference_of  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
     parser.addoption("--once", action="store_true",
                      help="run each test once, taking the users and ways in turn")
     parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
+    parser.addoption("--backend", choices=("landlock", "mounts"), help="the back end to launch on")
 
 
 def pytest_generate_tests(metafunc):
@@ -50,6 +52,9 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if unwanted.isdisjoint(_variant(item))]
     if config.option.once:
         items[:] = _one_variant_of_each(items)
+    for item in items if config.option.backend == "mounts" else ():
+        if reason := difference_of(item.name):
+            item.add_marker(pytest.mark.skip(reason=f"with mounts, {reason}"))
 
 
 def _parameters(item):
@@ -108,7 +113,7 @@ def way(request):
 @pytest.fixture
 def make_box(programs, pytestconfig):
     with contextlib.ExitStack() as boxes:
-        defaults = {"abi": pytestconfig.getoption("abi")}
+        defaults = {name: pytestconfig.getoption(name) for name in ("abi", "backend")}
         yield lambda **how: boxes.enter_context(Box(programs, **{**defaults, **how}))
 
 

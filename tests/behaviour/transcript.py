@@ -36,6 +36,7 @@ from pathlib import Path
 import pytest
 
 from harness import P, W, filesystem, need, snapshot
+from mounts.differences import DENIAL_ERRORS
 
 BASES = {"P": P, "W": W, "none": {}}
 DETAILS = ("prints", "says", "errno", "trap")
@@ -168,11 +169,13 @@ class Player:
     def expect_errno(self, text, result):
         # Seatbelt denies with EPERM.
         name = "EPERM" if text == "EACCES" and sys.platform == "darwin" else text
-        assert os.strerror(getattr(errno, name)) in result.stderr, result
+        wide = self.box.backend == "mounts" and name == "EACCES"
+        errors = DENIAL_ERRORS if wide else [getattr(errno, name)]
+        assert any(os.strerror(error) in result.stderr for error in errors), result
 
     def expect_trap(self, text, result):
         operation, path, reason = text.split()
-        if self.traps == "none":
+        if self.traps == "none" or self.box.backend == "mounts":
             assert not result.traps, result
         elif sys.platform == "linux" and (operation == "write" or self.traps == "all"):
             seen = [(trap["operation"], trap["path"], trap["reason"]) for trap in result.traps]

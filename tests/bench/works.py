@@ -13,6 +13,7 @@ from pathlib import Path
 from ground import FILES_EACH, FOLDERS, Ground
 
 UNTAR = "mkdir x && tar xf tree.tar -C x && ls x/tree/d999 && rm -rf x"
+MOUNTS = ["--backend", "mounts"]
 GREP = ["grep", "-r", "needle", "tree"]
 # srt starts Node for each command, so it gets fewer turns.
 MOST_SRT_ROUNDS = 5
@@ -66,6 +67,10 @@ WORKS = [
          our_flags=["--traps", "writes"]),
     Work("tar", "tar x and rm -rf", ["sh", "-c", UNTAR], 9, untarred),
     Work("tar", "the same, no holes", ["sh", "-c", UNTAR], 9, untarred, policy="W"),
+    Work("mounts", "tar x and rm -rf, mounts", ["sh", "-c", UNTAR], 15, untarred, policy="W",
+         our_flags=MOUNTS),
+    Work("mounts", "launch true, mounts", ["true"], 1000, lines(0), policy="W",
+         program="landstrip-exec", our_flags=MOUNTS),
     Work("make", "make -j2", ["make", "-s", "-j2", "-C", "project"], 7, built,
          before_each=clean_project, peer_rounds=3),
 ]

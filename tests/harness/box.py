@@ -67,8 +67,9 @@ class Box:
     policy take `options`, the RUN options.
     """
 
-    def __init__(self, programs, user=CURRENT, way="policy", abi=None):
+    def __init__(self, programs, user=CURRENT, way="policy", abi=None, backend=None):
         self.programs, self.user, self.way, self.abi = programs, user, way, abi
+        self.backend = backend
         # Short, so that the paths of Unix sockets fit.
         self.root = Path(tempfile.mkdtemp(prefix="box", dir=programs.folder.parent))
         self.root.chmod(0o755)
@@ -124,6 +125,8 @@ class Box:
         if isinstance(policy, dict):
             policy = self.write(self.root / "policy.json", policy)
         source = list(policy) if isinstance(policy, (list, tuple)) else ["-p", policy]
+        if self.backend:
+            options = ["--backend", self.backend, *options]
         if self.way == "policy":
             return [self.landstrip, "run", *source, *options, "--"]
         artifact = self.root / "policy.artifact"

@@ -81,10 +81,11 @@ def test_auto_falls_back_and_says_so_once(every_box, before):
     assert report["implementation"] == "mounts+seccomp"
 
 
-def test_auto_keeps_landlock_where_it_works(box):
-    if not landlock_abi():
-        pytest.skip("this kernel has no Landlock")
-    assert "mounts" not in box.sh(P, "true").ok().stderr
+def test_auto_follows_the_running_kernel(box):
+    machine = Machine(box, [])
+    result = machine.sh(P, ATTEMPTS, [])
+    machine.assert_p_held(result)
+    assert ("mounts" in result.stderr) == (not landlock_abi())
 
 
 def test_a_workspace_starts_and_leaves_no_placeholder(machine):

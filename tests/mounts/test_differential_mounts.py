@@ -86,6 +86,8 @@ class MountsComparison(Comparison):
                   if place.startswith(self.bare.root)]
         if error == errno.EOPNOTSUPP:
             return "setxattr" in step.call[0]
+        if error == errno.EXDEV and step.call[0] == "openat2":
+            return True  # RESOLVE_NO_XDEV meets one of our mounts
         if not all(map(self.oracle.can_read, places)):
             return True
         on_a_mount = kind in ("rename", "link", "remove")
