@@ -14,15 +14,17 @@ _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
 		--allow-local-binding --allow-unix-socket --allow-network'
-	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement'
+	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend'
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "$run" ;;
 	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
-	'policy validate') echo "$policy --tool --target" ;;
-	'policy resolve') echo "$policy --artifact --tool --target --emit --traps" ;;
+	'policy validate') echo "$policy --tool --target --backend" ;;
+	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
-	'policy explain' | proxy) echo "$policy" ;;
+	'policy explain') echo "$policy --backend" ;;
+	doctor) echo --backend ;;
+	proxy) echo "$policy" ;;
 	'policy learn') echo "$policy -o --output" ;;
 	esac
 }
@@ -35,10 +37,11 @@ _landstrip_value() {
 	--target)
 		_landstrip_offer -W 'linux macos windows windows-restricted-user windows-write-restricted'
 		;;
-	--emit) _landstrip_offer -W 'landlock bpf sbpl acl' ;;
+	--emit) _landstrip_offer -W 'landlock bpf bwrap sbpl acl' ;;
 	--traps) _landstrip_offer -W 'none writes all' ;;
 	--trap-format) _landstrip_offer -W 'json text' ;;
 	--enforcement) _landstrip_offer -W 'strict default best-effort' ;;
+	--backend) _landstrip_offer -W 'auto landlock mounts' ;;
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;

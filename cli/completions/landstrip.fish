@@ -63,6 +63,8 @@ complete -c landstrip -n $run -l enforcement -xa 'strict default best-effort' \
 complete -c landstrip -n $run -l proxy -d 'Reach the allowed domains through a proxy'
 
 complete -c landstrip -n "$run resolve" -l traps -xa 'none writes all' -d 'Denials to report'
+complete -c landstrip -n "$run validate resolve explain doctor" -l backend \
+    -xa 'auto landlock mounts' -d 'How to confine on Linux'
 complete -c landstrip -n "$run resolve" -l artifact -rF -d 'A compiled artifact'
 complete -c landstrip -n "$run compile" -l cache-dir -rF -d 'Keep the artifact in this folder'
 complete -c landstrip -n '__landstrip_in validate resolve' -l tool -xa '(__fish_complete_command)' \
@@ -70,7 +72,7 @@ complete -c landstrip -n '__landstrip_in validate resolve' -l tool -xa '(__fish_
 complete -c landstrip -n '__landstrip_in validate resolve compile' -l target \
     -xa 'linux macos windows windows-restricted-user windows-write-restricted' \
     -d 'The system to compile for'
-complete -c landstrip -n '__landstrip_in resolve' -l emit -xa 'landlock bpf sbpl acl' \
+complete -c landstrip -n '__landstrip_in resolve' -l emit -xa 'landlock bpf bwrap sbpl acl' \
     -d 'Print only this compiled form'
 complete -c landstrip -n '__landstrip_in compile learn' -s o -l output -rF -d 'The file to write'
 complete -c landstrip -n '__landstrip_in compile' -l check -d 'Exit 1 if the file is out of date'

@@ -87,9 +87,7 @@ static void lose_unknown_keys(struct mounts_planner *planner)
 /* Whether the user wrote it, rather than a mode, a profile or landstrip itself. */
 static bool is_users_own(const struct bound_rule *rule)
 {
-	const char *source = rule->source->origin.source;
-	return rule->role == ROLE_POLICY &&
-	       (!source || strncmp(source, "profile ", strlen("profile ")) != 0);
+	return rule->role == ROLE_POLICY && !rule_profile(rule->source);
 }
 
 static bool meets_writable(const struct mounts_planner *planner, const struct bound_rule *rule)
@@ -150,6 +148,8 @@ static void lose_rules(struct mounts_planner *planner)
 		const struct bound_rule *rule = &policy->rules[i];
 		if (!(KIND_BIT(rule->kind) & KNOWN_KINDS))
 			lose_rule(planner, REFUSED, rule, "has no effect");
+		else if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER)
+			lose_rule(planner, LISTED, rule, "hides the names in the folder too");
 		else if (rule->kind == RULE_ALLOW_WRITE && !rule->pattern &&
 			 !policy_decide(policy, OP_READ, rule->path).allowed)
 			lose_rule(planner, is_users_own(rule) ? TOLD : LISTED, rule,
