@@ -191,6 +191,6 @@ def test_doctor_sees_the_sandbox_work(user_box):
 
 
 def test_doctor_says_what_to_do_without_landlock(make_box):
-    result = make_box(abi=0).cli("doctor")
+    result = make_box(abi=0).cli("doctor", "--backend", "landlock")
     assert (result.status, result.json["ok"]) == (1, False)
     assert result.json["error"] and result.json["gaps"]

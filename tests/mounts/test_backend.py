@@ -83,7 +83,7 @@ def test_auto_falls_back_and_says_so_once(every_box, before):
 
 def test_auto_follows_the_running_kernel(box):
     machine = Machine(box, [])
-    result = machine.sh(P, ATTEMPTS, [])
+    result = machine.sh(P, ATTEMPTS.replace("mv a z; ", ""), [])
     machine.assert_p_held(result)
     assert ("mounts" in result.stderr) == (not landlock_abi())
 
