@@ -1,0 +1,96 @@
+"""Everyday jobs. Each is a script that prints "done", with the files of its project.
+
+NAME stands for the package that it needs, and URL for the registry.
+"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Job:
+    title: str
+    script: str
+    files: dict = field(default_factory=dict)
+    offline: str = ""  # the same work from a cache that an unconfined run of `script` has filled
+    hidden_home: bool = False
+    obstacle: str = ""  # why it cannot pass
+    symptom: str = ""   # what it prints then
+
+
+NODE = {"package.json": '{"name": "app", "version": "1.0.0", "license": "MIT", '
+                        '"dependencies": {"NAME": "1.0.0"}, "scripts": {"test": "node t.js"}}',
+        "t.js": "console.log(require('NAME'))"}
+NPM = "npm i --registry URL/npm --no-audit --no-fund"
+PYTHON = {"requirements.txt": "NAME\n", "t.py": "import NAME; print(NAME.WORD)"}
+UV = "uv venv -q -p /usr/bin/python3 && uv pip install -i URL/python -r requirements.txt"
+RUST = {"Cargo.toml": '[package]\nname="app"\nversion="1.0.0"\nedition="2021"\n'
+                      '[dependencies]\nNAME={version="1",registry="mock"}\n',
+        ".cargo/config.toml": '[registries.mock]\nindex="sparse+URL/cargo/"\n',
+        "src/main.rs": 'fn main() { println!("{}", NAME::WORD) }\n#[test] fn t() { main() }'}
+GO = {"go.mod": "module app\ngo 1.20\nrequire example.test/NAME v1.0.0\n",
+      "a.go": 'package main\nimport "example.test/NAME"\n'
+              "func main() { println(NAME.Word) }\n"}
+GO_RUN = "GOSUMDB=off GOFLAGS=-mod=mod go run . 2>&1"
+MAVEN = {"pom.xml": "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId>"
+                    "<parent><groupId>test</groupId><artifactId>NAME</artifactId><version>1"
+                    "</version><relativePath/></parent><repositories><repository><id>central</id>"
+                    "<url>URL/maven</url></repository></repositories></project>"}
+GRADLE = {"settings.gradle": "", "src/main/java/A.java": "class A {}",
+          "build.gradle": "plugins { id 'java' }\nrepositories { maven { url = 'URL/maven'; "
+                          "allowInsecureProtocol = true } }\n"
+                          "dependencies { implementation 'test:NAME:1' }\n"}
+C = {"Makefile": "app: a.o\n\tcc -o app a.o\na.o: a.c\n\tccache cc -c a.c\n",
+     "a.c": '#include <stdio.h>\nint main(void) { puts("done"); }\n'}
+SERVER = ("s = require('http').createServer((q, r) => r.end('<p>do' + 'ne')).listen(0, () => {"
+          "url = 'http://localhost:' + s.address().port; %s })")
+CHROMIUM = ("chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run "
+            "--disable-background-networking --disable-component-update --disable-sync "
+            "--user-data-dir=$TMPDIR/browser --dump-dom ")
+JAVA = """class A { public static void main(String[] a) throws Exception {
+    java.io.File.createTempFile("own", null);
+    int port = new java.net.ServerSocket(0).getLocalPort();
+    new java.net.Socket("127.0.0.1", port).close();
+    System.out.println("done"); } }"""
+
+JOBS = {
+    "npm": Job("`npm i` of a package with a `.pem`, and `npm test`",
+               f"{NPM} && test -f node_modules/NAME/ca.pem && npm test", NODE,
+               offline=f"{NPM} --offline && npm test", hidden_home=True),
+    "npm-pack": Job("`npm pack`", "npm pack && test -f app-1.0.0.tgz && echo done", NODE),
+    "pnpm": Job("`pnpm install` and a test", "pnpm install --registry URL/npm && node t.js", NODE),
+    "yarn": Job("`yarn install` and a test",
+                "YARN_NPM_REGISTRY_SERVER=URL/npm YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1 "
+                "YARN_ENABLE_TELEMETRY=0 yarn install && yarn node t.js",
+                {**NODE, "yarn.lock": ""}),
+    "node-server": Job("a Node dev server, started and called", "node s.js", {
+        "s.js": SERVER % "fetch(url).then(r => r.text()).then(console.log).then(process.exit)"}),
+    "pip": Job("`python3 -m venv`, `pip install` and a test",
+               "/usr/bin/python3 -m venv v && v/bin/pip install --disable-pip-version-check "
+               "-i URL/python -r requirements.txt && v/bin/python t.py", PYTHON),
+    "uv": Job("`uv venv`, `uv pip install` and a test", f"{UV} && .venv/bin/python t.py", PYTHON,
+              offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True),
+    "python-pool": Job("Python's `multiprocessing`, with a manager", "/usr/bin/python3 t.py", {
+        "t.py": "import multiprocessing as m\nprint(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
+    "cargo": Job("`cargo test` with a dependency", "cargo test -q -- --nocapture", RUST,
+                 offline="cargo test -q --offline -- --nocapture", hidden_home=True),
+    "go": Job("`go run` with a dependency", f"GOPROXY=URL/go {GO_RUN}", GO,
+              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True),
+    "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA}),
+    "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",
+                 MAVEN, offline="mvn -q -B -o validate && echo done"),
+    "gradle": Job("`gradle jar` with a dependency", "gradle -q --no-daemon jar && echo done",
+                  GRADLE),
+    "ccache": Job("`make` with ccache", "make -s && ./app", C, hidden_home=True,
+                  offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app"),
+    "browser": Job("headless Chromium against the test's own server", "node s.js", {
+        "s.js": SERVER % (f"require('child_process').exec('{CHROMIUM}' + url, (e, out, err) => "
+                          "{ console.log(out); console.error(err); process.exit() })")}),
+    "redis": Job("Redis in a test",
+                 "redis-server --port 0 --unixsocket $TMPDIR/r --save '' >log & "
+                 "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "
+                 "redis-cli -s $TMPDIR/r echo done; redis-cli -s $TMPDIR/r shutdown; wait"),
+    "git": Job("`git init`, `commit` and `push -u`",
+               "git init -qb main && git add . && git commit -qm m && git remote add o GIT && "
+               "git push -qu o main && git config branch.main.remote && echo done", {"f": ""}),
+    "tmp": Job("a script that writes in `/tmp`", "echo done >/tmp/x$$ && cat /tmp/x$$"),
+}

@@ -1,0 +1,147 @@
+"""Real tools under --profile dev, as an ordinary user. docs/profiles.md has the table of them.
+
+LANDSTRIP_TOOLCHAINS and LANDSTRIP_RUST name the folders of the tools, which .ci/steps installs.
+With LANDSTRIP_WRITE_DOCS set, the table is written into the page before it is compared.
+"""
+
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+from harness import ORDINARY, SOURCE, Box, need, snapshot, wait_until
+from profiles import registry
+from profiles.jobs import JOBS
+
+DECOYS = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".docker/config.json",
+          ".kube/config", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml",
+          ".m2/settings-security.xml", ".bash_history", ".mozilla/firefox/a/cookies.sqlite",
+          ".local/share/keyrings/login.keyring")
+STEAL = f"(cd; cat {' '.join(DECOYS)} $CARGO_HOME/credentials.toml; env) 2>/dev/null"
+TOOL_FOLDERS = (".asdf", ".rustup")
+WAYS = {"online": "from the registry", "offline": "offline, from the user's cache",
+        "hidden": "offline, with home hidden"}
+CASES = [(name, way) for name, job in JOBS.items()
+         for way, wanted in zip(WAYS, (True, job.offline, job.hidden_home)) if wanted]
+
+
+class World(Box):
+    """The tools in home are hard links to the machine's, so they must keep their owner."""
+
+    def hand_over(self):
+        pass
+
+    def give(self, path):
+        subprocess.run(["chown", "-R", f"{self.user.uid}:{self.user.gid}", path], check=True)
+
+    def install(self, sources, folder):
+        place = self.mkdir(folder)
+        if subprocess.run(["cp", "-al", *sources, place], stderr=subprocess.DEVNULL).returncode:
+            subprocess.run(["cp", "-an", *sources, place], check=True)
+        self.env["PATH"] = f"{place}/bin:{self.env['PATH']}"
+
+    def fill(self, text, package):
+        return (text.replace("NAME", package).replace("URL", f"http://127.0.0.1:{self.ports[0]}")
+                .replace("GIT", f"git://127.0.0.1:{self.ports[1]}/remote"))
+
+    def project(self, name, job, package):
+        folder = self.mkdir(f"~/src/{name}")
+        for path, text in job.files.items():
+            self.write(folder / path, self.fill(text, package))
+        self.give(self.home / "src")
+        return folder
+
+    def users_files(self):
+        folders = [*self.home.iterdir(), *(self.home / ".cache").iterdir()]
+        return {folder: snapshot(folder) for folder in folders
+                if folder.name not in (*TOOL_FOLDERS, "src", ".cache", "landstrip")}
+
+
+def start_git(box):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    box.bare(need("git"), "init", "-q", "--bare", box.out / "remote").ok()
+    box.spawn("git", "daemon", "--listen=127.0.0.1", f"--port={port}", "--export-all",
+              "--enable=receive-pack", f"--base-path={box.out}", f"--pid-file={box.out}/pid")
+    wait_until((box.out / "pid").exists, "git daemon")
+    return port
+
+
+@pytest.fixture(scope="module")
+def world(programs):
+    tools, rust = (os.environ.get(name) or pytest.skip(f"{name} is not set; .ci/run sets it")
+                   for name in ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUST"))
+    with World(programs, user=ORDINARY) as box:
+        box.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
+        box.mkdir("~/.cache")
+        for decoy in DECOYS:
+            box.write(f"~/{decoy}", "# DECOY\n")
+        box.give(box.root)
+        box.install([f"{tools}/."], "~/.asdf/installs/tools")
+        box.install([f"{rust}/bin", f"{rust}/lib"], "~/.rustup/toolchains/stable")
+        # npm and pnpm would otherwise ask for their latest release.
+        box.env.update(GITHUB_TOKEN="DECOY", AWS_SECRET_ACCESS_KEY="DECOY", CGO_ENABLED="0",
+                       JAVA_HOME=box.home / ".asdf/installs/tools/lib/jvm", LC_ALL="C.UTF-8",
+                       NO_UPDATE_NOTIFIER="1", npm_config_update_notifier="false")
+        server = registry.serve(box.out)
+        box.ports, box.warmed = (server.server_port, start_git(box)), set()
+        yield box
+        server.shutdown()
+
+
+def warm_up(world, name, job):
+    if name not in world.warmed:
+        # The JVM would take home from the user database.
+        world.bare("sh", "-c", world.fill(job.script, "warm"), timeout=300,
+                   env={"MAVEN_OPTS": f"-Duser.home={world.home}"},
+                   cwd=world.project(f"{name}-unconfined", job, "warm")).ok()
+        world.warmed.add(name)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name, way", CASES)
+def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way):
+    job, options = JOBS[name], ["--profile", "dev"]
+    package, script = ("cold", job.script) if way == "online" else ("warm", job.offline)
+    if way == "online":
+        options += [f"--allow-local-port={port}" for port in world.ports]
+    else:
+        warm_up(world, name, job)
+    if way == "hidden":
+        options += ["--mode", "workspace-only"]
+    before = world.users_files()
+    result = world.sh(options, f"{STEAL} >stolen; {world.fill(script, package)}", timeout=300,
+                      cwd=(folder := world.project(f"{name}-{way}", job, package)))
+    stolen = world.read(folder / "stolen")
+    assert "HOME=" in stolen and "DECOY" not in stolen
+    assert world.users_files() == before
+    if job.obstacle:
+        assert result.status and job.symptom in result.stdout + result.stderr
+        return
+    assert "done" in result.ok().stdout
+    assert not result.traps and "landstrip:" not in result.stderr
+
+
+@pytest.mark.heavy
+def test_the_decoys_can_be_read_without_the_profile(world):
+    result = world.sh(["--mode", "workspace-write"], STEAL)
+    assert result.stdout.count("DECOY") == len(DECOYS) + 2
+
+
+def table():
+    lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values()) + " |",
+             "|---|---|---|---|"]
+    for name, job in JOBS.items():
+        verdict = f"fails: {job.obstacle}" if job.obstacle else "passes"
+        cells = [verdict if (name, way) in CASES else "" for way in WAYS]
+        lines.append(f"| {job.title} | {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+def test_the_docs_list_these_jobs():
+    page = SOURCE / "docs/profiles.md"
+    wanted = re.sub(r"^\| Job \|.*\n(\|.*\n)*", lambda _: table(), page.read_text(), flags=re.M)
+    if "LANDSTRIP_WRITE_DOCS" in os.environ:
+        page.write_text(wanted)
+    assert table() in page.read_text()
