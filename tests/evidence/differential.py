@@ -133,7 +133,8 @@ class Comparison:
                                      *map(str, self.history[-CALLS_SHOWN:])])
 
     def run(self):
-        hidden = [entry.stem for entry in self.oracle.of("denyRead", "denyReadAlways")]
+        hidden = [entry.stem for entry in
+                  self.oracle.of("denyRead", "denyReadAlways", "hideContent")]
         calls = Calls(self.random, self.bare.root, self.bare.caller.pid, hidden)
         for slot in SLOTS:
             for twin in (self.bare, self.confined):

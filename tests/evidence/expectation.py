@@ -153,7 +153,8 @@ class Judge:
     def open_for_reading(self, location, flags):
         if flags & os.O_ACCMODE == os.O_WRONLY:
             return SAME
-        expectation = self.needs("read", location)
+        listed = os.path.isdir(location.path) and self.oracle.can_list(location.path)
+        expectation = SAME if listed else self.needs("read", location)
         if (location.is_a(stat.S_ISDIR) and not flags & os.O_DIRECTORY and self.traps != "all"
                 and self.oracle.read_denial_may_lie_beneath(location.path)):
             return expectation | may_fail(errno.EACCES)  # a limit that the manual lists

@@ -61,6 +61,7 @@ class Policies:
     def carved_reads(self):
         return {"allowWrite": [".", *self.some(0, 1, ["out"])],
                 "denyWrite": self.some(0, 2, ["work"], globs=0.5, depth=1),
+                "hideContent": self.some(0, 2, ["home"]),
                 "denyRead": self.some(1, 3, ["home"]), "allowRead": self.some(0, 3, ["home"])}
 
     def supervised_reads(self):
@@ -73,7 +74,7 @@ class Policies:
         policy = {"allowWrite": roots + self.some(1, 3, globs=0.3)}
         for key in ("denyWrite", "denyRead", "allowRead"):
             policy[key] = self.some(0, 3, globs=0.4, depth=self.coin())
-        for key in ("denyWriteExcept", "denyWriteAlways", "denyReadAlways"):
+        for key in ("denyWriteExcept", "denyWriteAlways", "denyReadAlways", "hideContent"):
             policy[key] = self.some(0, self.coin(), globs=0.4, depth=1)
         return policy
 

@@ -7,8 +7,8 @@ import functools
 import re
 
 KEYS = ("allowWrite", "denyWrite", "denyWriteExcept", "denyWriteAlways",
-        "allowRead", "denyRead", "denyReadAlways")
-DENIALS = ("denyWrite", "denyWriteAlways", "denyRead", "denyReadAlways")
+        "allowRead", "denyRead", "denyReadAlways", "hideContent")
+DENIALS = ("denyWrite", "denyWriteAlways", "denyRead", "denyReadAlways", "hideContent")
 GLOB_TOKEN = re.compile(r"\[[^]]+\]|\{[^}]+\}|.")
 
 
@@ -87,14 +87,17 @@ class Oracle:
             entry.concrete and entry.may_lie_beneath(folder) and self.can_write(entry.path)
             for entry in self.of("allowWrite"))
 
-    def can_read(self, path):
+    def can_read(self, path, denials=("denyRead", "hideContent")):
         if self.covering("denyReadAlways", path):
             return False
         # Deepest first, then concrete before glob; allow wins among paths, deny among globs.
         ranked = [(entry.depth(path), entry.concrete, allows == entry.concrete, allows)
-                  for key, allows in (("allowRead", True), ("denyRead", False))
+                  for key, allows in (("allowRead", True), *((key, False) for key in denials))
                   for entry in self.covering(key, path)]
         return max(ranked)[-1] if ranked else True
+
+    def can_list(self, path):
+        return self.can_read(path, ["denyRead"])
 
     def allows(self, operation, path):
         return self.can_read(path) if operation == "read" else self.can_write(path)
@@ -108,7 +111,7 @@ class Oracle:
         return (not self.never_asks("read", path)) + self.can_read(path)
 
     def verdicts(self, path):
-        return self.can_read(path), self.can_write(path)
+        return self.can_read(path), self.can_write(path), self.can_list(path)
 
     def concrete_denials_beneath(self, folder):
         """An entry also matches its own spelling, so `a/[bc]` counts."""

@@ -19,7 +19,7 @@ EXACT_GLOBS = ["*", "**", "**", "**", "*.key", "a*", "[ab]", "[a-c]*", "{a,c}", 
                "*é", "[A-b]"]
 INEXACT_GLOBS = ["?", "??", "a?", "[!a]", "[é]", "[!é]*"]
 KEYS = {"allowWrite": 3, "denyWrite": 3, "denyWriteExcept": 1, "denyWriteAlways": 1,
-        "allowRead": 4, "denyRead": 4, "denyReadAlways": 1}
+        "allowRead": 4, "denyRead": 4, "denyReadAlways": 1, "hideContent": 2}
 DEVICES = ["/dev", "/dev/null", "/dev/*"]
 
 

@@ -84,6 +84,8 @@ def world(programs):
         box.env.update(GITHUB_TOKEN="DECOY", AWS_SECRET_ACCESS_KEY="DECOY", CGO_ENABLED="0",
                        JAVA_HOME=box.home / ".asdf/installs/tools/lib/jvm", LC_ALL="C.UTF-8",
                        NO_UPDATE_NOTIFIER="1", npm_config_update_notifier="false")
+        # These builds look for this file where they were installed, which may be private.
+        box.env["OPENSSL_CONF"] = os.devnull
         server = registry.serve(box.out)
         box.ports, box.warmed = (server.server_port, start_git(box)), set()
         yield box

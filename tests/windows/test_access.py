@@ -99,7 +99,7 @@ def random_entry(rng, tree):
 def random_policy(rng, target, tree):
     most = {"allowWrite": 3, "denyWrite": 3, "denyWriteExcept": 1, "denyWriteAlways": 1}
     if target != WRITES:
-        most.update(allowRead=3, denyRead=2, denyReadAlways=1)
+        most.update(allowRead=3, denyRead=2, denyReadAlways=1, hideContent=1)
     rules = {key: [random_entry(rng, tree) for _ in range(rng.randint(0, count))]
              for key, count in most.items()}
     policy = policy_for(target, {**rules, "privateTemp": False})
