@@ -11,7 +11,7 @@ _landstrip_files() {
 }
 
 _landstrip_options() {
-	local policy='-p --policy --policy-format --mode --allow-write --deny-write --allow-read
+	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
 		--allow-local-binding --allow-unix-socket --allow-network'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend'
@@ -19,6 +19,7 @@ _landstrip_options() {
 	case $1 in
 	exec) echo "$run" ;;
 	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
+	'cache clear') echo --all ;;
 	'policy validate') echo "$policy --tool --target --backend" ;;
 	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
@@ -42,6 +43,7 @@ _landstrip_value() {
 	--trap-format) _landstrip_offer -W 'json text' ;;
 	--enforcement) _landstrip_offer -W 'strict default best-effort' ;;
 	--backend) _landstrip_offer -W 'auto landlock mounts' ;;
+	--profile | show) _landstrip_offer -W "$(landstrip profile list 2>/dev/null | cut -d' ' -f1)" ;;
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
@@ -72,7 +74,8 @@ _landstrip() {
 			_landstrip_program $((i + 1))
 			return
 			;;
-		:run | :policy | :proxy | :doctor) command=$word ;;
+		:run | :policy | :profile | :cache | :proxy | :doctor) command=$word ;;
+		profile:[!-]* | cache:[!-]*) command="$command $word" ;;
 		policy:[!-]*) command="policy $word" ;;
 		*:read | *:write | *:connect | *:bind) operation=$word ;;
 		esac
@@ -87,7 +90,9 @@ _landstrip() {
 	_landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
-	:*) _landstrip_offer -W 'run policy proxy doctor help' ;;
+	:*) _landstrip_offer -W 'run policy profile cache proxy doctor help' ;;
+	profile:*) _landstrip_offer -W 'list show' ;;
+	cache:*) _landstrip_offer -W 'list clear' ;;
 	policy:*) _landstrip_offer -W 'validate resolve compile explain diff learn' ;;
 	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
 	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;

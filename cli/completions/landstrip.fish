@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--'
                 echo -- --
                 return
-            case :run :policy :proxy :doctor policy:{validate,resolve,compile,explain,diff,learn}
+            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :proxy :doctor policy:{validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -30,7 +30,11 @@ set -l run '__landstrip_in run'
 set -l operation '__fish_seen_subcommand_from read write connect bind'
 
 complete -c landstrip -f
-complete -c landstrip -n '__landstrip_in ""' -a 'run policy proxy doctor help'
+complete -c landstrip -n '__landstrip_in ""' -a 'run policy profile cache proxy doctor help'
+complete -c landstrip -n '__landstrip_in profile' -a 'list show'
+complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
+complete -c landstrip -n '__landstrip_in cache' -a 'list clear'
+complete -c landstrip -n '__landstrip_in clear' -l all -d 'Those of every project'
 complete -c landstrip -n '__landstrip_in policy' -a 'validate resolve compile explain diff learn'
 complete -c landstrip -n "__landstrip_in explain; and not $operation" -a 'read write connect bind'
 complete -c landstrip -n "__landstrip_in explain; and $operation; or __landstrip_in diff" -F
@@ -44,6 +48,8 @@ complete -c landstrip -n $policy -s p -l policy -rF -d 'A policy file'
 complete -c landstrip -n $policy -l policy-format -xa 'json yaml' -d 'The format of the policy'
 complete -c landstrip -n $policy -l mode -d 'A built-in policy' \
     -xa 'read-only workspace-write workspace-only danger-full-access'
+complete -c landstrip -n $policy -l profile -d 'A built-in profile' \
+    -xa '(landstrip profile list | string replace -r " +" \t)'
 complete -c landstrip -n $policy -l allow-write -rF -d 'Allow writing there'
 complete -c landstrip -n $policy -l deny-write -rF -d 'Deny writing there'
 complete -c landstrip -n $policy -l allow-read -rF -d 'Allow reading there'
