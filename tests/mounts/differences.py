@@ -24,7 +24,9 @@ DIFFERENCES = {
     "EROFS comes before the kernel's other errors": ["The_kernel_s_own_errors_come_before"],
     "what cannot be read is not there, and a device is usable both ways or neither": [
         "stat_and_O_PATH_are_free", "allowWrite_does_not_imply_reading", "Naming_one_does"],
-    "root sees a hidden folder as empty": [],
+    "root can list what stands in for a hidden folder": [
+        "Denying_their_folder_does_not_close_them-root", "allowRead_opens_one_file-root",
+        "allowing_the_system_back-root"],
     "no extended attribute can be set": [
         "The_attribute_that_attaches", "write:Extended_attributes",
         "Metadata_through_a_descriptor"],
