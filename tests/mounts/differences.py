@@ -34,7 +34,8 @@ DIFFERENCES = {
         "gets_a_fresh_private_temp_folder", "test_background_work_goes_on_confined",
         "test_tmpfile_gets_the_private"],
     "the terminal is named /dev/console": ["test_the_program_has_the_terminal"],
-    "the launch names its gaps on stderr": ["test_arguments_input_and_environment_arrive"],
+    "the launch names its gaps on stderr": [
+        "test_arguments_input_and_environment_arrive", "test_ctrl_c_ends_the_program"],
     "there is no supervisor, so nothing is reported": [
         "Under_a_supervisor", "test_a_terminal_gets_readable_lines", "test_trap_format_overrides"],
 }
