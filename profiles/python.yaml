@@ -20,11 +20,11 @@ filesystem:
       to: pip
       when: [pyproject.toml, setup.py, requirements*.txt, "*/pyproject.toml"]
       link: ["*.body", "*.whl"]
-    # uv never changes a wheel that it has unpacked.
+    # uv never changes a wheel that it has unpacked, and follows links to files alone.
     - from: ["${env:UV_CACHE_DIR}", "${home}/.cache/uv"]
       to: uv
       when: [pyproject.toml, requirements*.txt, "*/pyproject.toml"]
-      link: [archive-v*/*, "*.whl"]
+      link: [archive-v*/*.py, archive-v*/*.pyi, archive-v*/*.so, archive-v*/*.so.*, "*.whl"]
       skip: [builds-v*, environments-v*, git-v*, sdists-v*/*/src, .tmp*]
 environment:
   setExpanded:

@@ -86,6 +86,7 @@ def world(programs):
                        NO_UPDATE_NOTIFIER="1", npm_config_update_notifier="false")
         # These builds look for this file where they were installed, which may be private.
         box.env["OPENSSL_CONF"] = os.devnull
+        del box.env["TMPDIR"]  # too long for the path of Chromium's socket
         server = registry.serve(box.out)
         box.ports, box.warmed = (server.server_port, start_git(box)), set()
         yield box
