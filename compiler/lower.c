@@ -33,6 +33,7 @@ static struct ir lower_scalars(const struct layers *layers)
 	for (size_t id = 0; id < KEY_COUNT; id++)
 		if (!key_is_list(&policy_keys[id]))
 			ir_set_scalar(&ir, &policy_keys[id], layers->settings[id].scalar);
+	ir.guard_git |= ir.git_workspace;
 	return ir;
 }
 

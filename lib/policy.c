@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "compiler/profiles.h"
+#include "policy/git/guard.h"
 #include "policy/spelling.h"
 #include "policy/artifact_file.h"
 
@@ -237,6 +238,8 @@ static bool bind_once(struct landstrip_policy *policy)
 	struct policy *bound = arena_new(&policy->arena, struct policy);
 	if (!library_compile(policy) || !library_bind(policy, &policy->artifact->ir, bound))
 		return false;
+	if (system_target() == TARGET_LINUX)
+		*bound = policy_with_git_guard(&policy->arena, bound);
 	policy->bound = bound;
 	return true;
 }

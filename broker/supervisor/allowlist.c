@@ -35,6 +35,8 @@ static const uint16_t allowed[] = {
 	SYS_renameat2, SYS_truncate, SYS_ftruncate, SYS_fchmod, SYS_fchmodat, NR_FCHMODAT2,
 	SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_setxattr, SYS_fsetxattr, SYS_removexattr,
 	SYS_fremovexattr, NR_FILE_SETATTR,
+	/* Giving it a draft of one of git's files. */
+	SYS_memfd_create,
 	/* Using a caller's sockets. */
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,

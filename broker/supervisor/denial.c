@@ -85,6 +85,8 @@ static const char *remedy(const struct call_request *request)
 			       : "add it to filesystem.allowWrite, or use --allow-write";
 	if (rule->role == ROLE_IN_USE)
 		return "make the change outside the sandbox, or name that file in allowWrite";
+	if (rule->source->is_git_config)
+		return "do that outside the sandbox, or set filesystem.allowGitConfig";
 	if (rule->role == ROLE_BUILTIN)
 		return "do that outside the sandbox";
 	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&

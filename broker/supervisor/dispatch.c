@@ -8,6 +8,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/allowlist.h"
 #include "broker/supervisor/caller.h"
+#include "broker/supervisor/git_drafts.h"
 #include "broker/supervisor/grants.h"
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/maker.h"
@@ -66,6 +67,7 @@ static long run_handler(struct call_request *request)
 static long run_call(struct call_request *request)
 {
 	claims_begin_turn(request);
+	git_settle_drafts(request->supervisor);
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
 		if (queries_ask(request))

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "broker/supervisor/git_drafts.h"
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/pool.h"
 #include "base/linux/fd.h"
@@ -132,6 +133,7 @@ static bool outwait(struct supervisor *supervisor, bool (*condition)(const struc
 bool events_can_exit_at_once(struct supervisor *supervisor)
 {
 	jobs_tick(supervisor);
+	git_settle_drafts(supervisor);
 	return outwait(supervisor, pool_is_busy);
 }
 
@@ -140,5 +142,6 @@ void events_program_ended(struct supervisor *supervisor, bool failed)
 	queries_close(supervisor);
 	staff(supervisor);
 	outwait(supervisor, queries_unfinished);
+	git_settle_drafts(supervisor);
 	traps_finish(supervisor, failed);
 }

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/found.h"
+#include "broker/supervisor/git_names.h"
 #include "broker/supervisor/grants.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
@@ -38,7 +39,9 @@ static const char *spelled_leaf(struct call_request *request, const struct found
 
 static int find_name(struct call_request *request, struct found *found)
 {
-	return find_argument(request, request->call->fd, request->call->path, FIND_PARENT, found);
+	int error =
+		find_argument(request, request->call->fd, request->call->path, FIND_PARENT, found);
+	return error ? error : git_claim(request, found);
 }
 
 static bool is_writable(const struct call_request *request, const struct found *found)
@@ -100,6 +103,8 @@ long handle_mkdir(struct call_request *request)
 {
 	struct found at;
 	int error = find_new_name(request, true, &at);
+	if (!error)
+		error = git_check_new(request, &at, S_IFDIR, NULL);
 	return error ? error
 		     : made_publish(request, &at,
 				    result_of(mkdirat(at.parent, at.leaf,
@@ -110,6 +115,8 @@ long handle_mknod(struct call_request *request)
 {
 	struct found at;
 	int error = find_new_name(request, false, &at);
+	if (!error)
+		error = git_check_new(request, &at, S_IFREG, NULL);
 	return error ? error
 		     : made_publish(request, &at,
 				    result_of(syscall(
@@ -129,12 +136,17 @@ long handle_symlink(struct call_request *request)
 		error = check_vacant(&at, false);
 	if (!error)
 		error = check_no_denial_beneath(request, &at);
+	if (!error)
+		error = git_check_new(request, &at, S_IFLNK, target);
 	return error ? error
 		     : made_publish(request, &at, result_of(symlinkat(target, at.parent, at.leaf)));
 }
 
 static int check_removable(struct call_request *request, struct found *found)
 {
+	int guarded = git_check_removal(request, found);
+	if (guarded)
+		return guarded == GIT_SETTLED ? 0 : guarded;
 	if (found_is_dots(found) || is_writable(request, found))
 		return 0;
 	int error = found_look(found);
@@ -247,8 +259,10 @@ long handle_link(struct call_request *request)
 	error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
 	if (!error)
 		error = check_link(request, &from, &to);
+	if (!error)
+		error = git_link(request, &from, &to);
 	if (error)
-		return error;
+		return error == GIT_SETTLED ? 0 : error;
 	bool record = needs_record(request, &to);
 	error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
 				      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
@@ -382,5 +396,9 @@ long handle_rename(struct call_request *request)
 		error = natural_rename_error(request->flags, &from, &to);
 	if (!error)
 		error = check_rename(request, &from, &to);
+	if (!error)
+		error = git_rename(request, &from, &to);
+	if (error == GIT_SETTLED)
+		return 0;
 	return error ? error : move(request, &from, &to);
 }

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/found.h"
+#include "broker/supervisor/git_drafts.h"
 #include "broker/supervisor/grants.h"
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/location.h"
@@ -305,6 +306,9 @@ static long open_path(struct call_request *request, const char *path, mode_t mod
 	bool moved = belongs_in_private_temp(request, path);
 	int error = find_target(&opening,
 				moved ? request->supervisor->policy->place.private_temp : path);
+	long guarded;
+	if (!error && git_open(request, &opening.found, opening.flags, mode, &guarded))
+		return guarded;
 	if (!error && !allowed_unseen(&opening))
 		error = check(&opening);
 	if (error)

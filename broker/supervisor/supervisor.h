@@ -58,6 +58,8 @@ struct supervisor {
 	size_t ticks;
 	/* Each of these is private to the module of that name. */
 	struct events *events;
+	struct git_draft *git_drafts;
+	struct keyset *git_paths; /* git_files.c */
 	struct grants *grants;
 	struct guests *guests;
 	struct jobs *jobs;

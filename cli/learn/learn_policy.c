@@ -32,45 +32,6 @@ static void turn_on(struct draft *draft, const char *key)
 	draft->whole = draft->whole && layers_add_switch(draft->layers, "learned", key, draft->failure);
 }
 
-static bool is_git_rule(const struct bound_rule *rule)
-{
-	return rule->role == ROLE_BUILTIN && rule_is_from_mode(rule);
-}
-
-static const char *rule_entry(struct arena *arena, const struct place *place,
-			      const struct bound_rule *rule)
-{
-	const char *entry = path_entry(arena, place, rule->path);
-	return rule->pattern ? path_join(arena, entry, rule->pattern) : entry;
-}
-
-/* A file cannot name a mode, so it spells out what the mode found here. */
-static void add_git_rules(struct draft *draft, const struct policy *policy)
-{
-	struct arena *arena = draft->arena;
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		const struct bound_rule *rule = &policy->rules[i];
-		if (!is_git_rule(rule))
-			continue;
-		const char *entry = rule_entry(arena, &policy->place, rule);
-		const char *folder = path_folder(arena, entry);
-		/* Patterns that differ only in their last name share a line. */
-		struct text names = { .arena = arena };
-		while (rule->pattern && i + 1 < policy->rule_count &&
-		       is_git_rule(&policy->rules[i + 1])) {
-			const char *next = rule_entry(arena, &policy->place, &policy->rules[i + 1]);
-			if (strcmp(path_folder(arena, next), folder) != 0)
-				break;
-			text_printf(&names, ",%s", strrchr(next, '/') + 1);
-			i++;
-		}
-		if (names.length)
-			entry = arena_printf(arena, "%s/{%s%s}", folder, strrchr(entry, '/') + 1,
-					     names.data);
-		add_entry(draft, policy_keys[rule->kind].name, entry);
-	}
-}
-
 static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
 {
 	if (lesson->own_temp.count)
@@ -128,7 +89,9 @@ const char *learn_policy_text(struct lesson *lesson, const struct artifact *give
 {
 	struct draft draft = { lesson->arena, layers_new(lesson->arena), failure, false };
 	draft.whole = layers_add_artifact(draft.layers, given, failure);
-	add_git_rules(&draft, lesson->policy);
+	/* A file cannot name a mode, but it can ask for the mode's guard. */
+	if (lesson->policy->git)
+		turn_on(&draft, "filesystem.guardGit");
 	add_learned(&draft, lesson);
 	return draft.whole ? layers_as_file(draft.layers) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "policy/git/guard.h"
 #include "policy/spelling.h"
 
 enum { EDIT_LIMIT = 16 };
@@ -64,6 +65,24 @@ static bool turn_off(struct trial *trial, bool *setting, const char *key)
 	return true;
 }
 
+static bool is_git_rule(const struct bound_rule *rule)
+{
+	return rule->source->origin.built_in &&
+	       (rule_is_from_mode(rule) || !strcmp(rule->source->origin.source, ORIGIN_GUARD_GIT));
+}
+
+/* No key turns off the guard that a mode brings. */
+static bool loosen_git(struct trial *trial, const struct bound_rule *rule)
+{
+	if (!rule->source->is_git_config)
+		return !trial->ir.git_workspace &&
+		       turn_off(trial, &trial->ir.guard_git, "filesystem.guardGit");
+	trial->ir.allow_git_config = true;
+	explanation_add_edit(trial->arena, trial->answer,
+			     (struct edit){ EDIT_SET, "filesystem.allowGitConfig", "true", { 0 } });
+	return true;
+}
+
 /* An exception for the one path opens less than dropping the denial, so it is tried first. */
 static bool loosen(struct trial *trial, const struct bound_rule *rule)
 {
@@ -72,6 +91,8 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 		return add_entry(
 			trial, trial->operation == OP_WRITE ? RULE_ALLOW_WRITE : RULE_ALLOW_SOCKET,
 			path);
+	if (is_git_rule(rule))
+		return loosen_git(trial, rule);
 	/* The path has this process's number in it, which no entry should. */
 	if (path_within(path, "/proc") && rule->role == ROLE_POLICY && rule->pattern &&
 	    !rule->source->pattern)
@@ -137,6 +158,8 @@ void explain_path_fix(const struct question *question, struct explanation *answe
 	while (answer->edit_count < EDIT_LIMIT &&
 	       (answer->allowed ? tighten : loosen)(&trial, verdict.rule) &&
 	       policy_bind(arena, &trial.ir, trial.place, &edited, &ignored)) {
+		if (original->git_is_guarded)
+			edited = policy_with_git_guard(arena, &edited);
 		verdict = policy_decide_here(arena, &edited, trial.operation, answer->path);
 		if (verdict.allowed != answer->allowed)
 			return;

@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "policy/git/guard.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "policy/matcher.h"
@@ -146,8 +147,22 @@ static const char *socket_switch(const struct question *question)
 	return network->allow_all_unix_sockets ? "allowAllUnixSockets" : "allowOwnSockets";
 }
 
-static void answer_by_rules(const struct question *question, struct explanation *answer)
+/* On Linux, a policy that allows a write has a supervisor, and with it the whole guard of git. */
+static const struct question *with_git_guard(const struct question *asked)
 {
+	if (asked->compilation->artifact.target != TARGET_LINUX || !asked->policy->place.look)
+		return asked;
+	struct policy *policy = arena_new(asked->arena, struct policy);
+	struct question *guarded = arena_new(asked->arena, struct question);
+	*policy = policy_with_git_guard(asked->arena, asked->policy);
+	*guarded = *asked;
+	guarded->policy = policy;
+	return guarded;
+}
+
+static void answer_by_rules(const struct question *asked, struct explanation *answer)
+{
+	const struct question *question = with_git_guard(asked);
 	struct verdict verdict =
 		policy_decide_here(question->arena, question->policy, question->operation, answer->path);
 	answer->allowed = verdict.allowed;

@@ -1,5 +1,6 @@
 /* Names what a plan leaves unenforced. */
 #include "policy/citation.h"
+#include "policy/git/guard.h"
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
@@ -66,6 +67,8 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 	const struct ir *ir = policy->ir;
 	bool writable = ir_has_rule(ir, RULE_ALLOW_WRITE);
 	lose_path_rules(arena, policy, plan);
+	if (policy->git && writable)
+		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	lose_if(arena, plan, writable,
 		"changes of mode, owner, times and xattrs are not limited to allowWrite, and new "
 		"ptys and shared memory are refused");

@@ -53,6 +53,13 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 	       !cursor_decide(policy, cursor, OP_READ).allowed;
 }
 
+/* A repository can be made anywhere, and only the private temp folder needs no guard. */
+static bool may_hold_git(const struct policy *policy, const char *root)
+{
+	const char *temp = policy->place.private_temp;
+	return policy->git && !(temp && path_within(root, temp));
+}
+
 /*
  * Unless the plan is direct, a supervised command gets only the right to open files. Every other change of a name
  * is then the supervisor's own act, so no name can be swapped between a check and its use.
@@ -67,7 +74,8 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 		struct cursor cursor = cursor_at(NULL, policy->matcher, rule->path);
 		if (!cursor_decide(policy, &cursor, OP_ALTER).allowed)
 			continue;
-		bool holed = has_holes(policy, &cursor);
+		bool holed = has_holes(policy, &cursor) ||
+			     (plan->supervised && may_hold_git(policy, rule->path));
 		bool folder = rule->type == ENTRY_FOLDER;
 		if (holed)
 			strings_add(arena, &plan->holed_roots, rule->path);
@@ -81,7 +89,7 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 static bool needs_to_see_names(const struct ir *ir)
 {
 	/* A socket's path is walked twice, and a symlink made meanwhile could lead past its rule. */
-	return ir->guard_git || ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_SOCKET);
+	return ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_SOCKET);
 }
 
 /*

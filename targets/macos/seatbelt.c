@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/git/guard.h"
 #include "policy/own_temp.h"
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
@@ -53,6 +54,8 @@ static void add_general_gaps(struct sbpl *sbpl)
 	const struct network *network = &sbpl->policy->ir->network;
 	if (sbpl->policy->ir->allow_own_temp_files)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
+	if (sbpl->policy->git)
+		gaps_add(sbpl->arena, &sbpl->gaps, true, GIT_GUARD_GAP);
 	if (sbpl->approximated)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 arena_printf(

@@ -1,4 +1,5 @@
 /* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
+#include "policy/git/guard.h"
 #include "policy/own_temp.h"
 #include "targets/windows/plan.h"
 
@@ -177,6 +178,8 @@ void acl_plan_review(struct arena *arena, enum target_id target, const struct po
 	struct acl_review review = { .arena = arena, .policy = policy, .plan = plan };
 	const struct network *network = &policy->ir->network;
 	review_rules(&review, target);
+	if (policy->git)
+		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	review_token(arena, target, policy, &plan->gaps);
 	if (target == TARGET_WINDOWS && !policy->ir->allow_windows_loopback &&
 	    (network->http_proxy_port || network->socks_proxy_port))

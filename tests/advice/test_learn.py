@@ -126,8 +126,7 @@ def test_the_file_protects_git_as_the_mode_did(box):
     assert rule_count(learned(box)) <= 15
     box.cli("policy", "compile", "--mode", "workspace-write", "-o", "mode.lsa").ok()
     changes = box.cli("policy", "diff", "mode.lsa", box.root / "learned.json").ok().json
-    # An entry with braces also matches its own spelling.
-    assert all("{" in change["witness"] for change in changes["narrowed"])
+    assert changes == {"widened": [], "narrowed": []}
 
 
 def test_sockets_get_the_narrowest_key(box):

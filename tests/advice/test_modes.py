@@ -91,7 +91,7 @@ def test_git_works_but_cannot_be_made_to_run_code(repo, mode):
     assert shell(repo, "git log -1 --format=%s") == "work\n"
     lifted = [*mode, "-p", repo.write("$OUT/p.json", {"filesystem": {"denyWriteExcept": ["."]}})]
     assert_unwritable(repo, lifted, [
-        ".git/hooks/pre-commit", ".git/config", ".git/config.worktree", ".git/commondir", "HEAD",
+        ".git/hooks/pre-commit", ".git/config", ".git/config.worktree", ".git/commondir",
         ".git/modules/a/b/c/config", ".git/modules/a/hooks/x", ".git/worktrees/a/commondir"])
     assert repo.sh(mode, "mv .git other").status == 1 and (repo.work / ".git").is_dir()
 

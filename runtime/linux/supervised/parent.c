@@ -8,6 +8,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/events.h"
+#include "policy/git/guard.h"
 #include "runtime/linux/confine.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/linux/supervised/job_control.h"
@@ -92,7 +93,8 @@ static void tell_front(void *context, const struct failure *failure)
 _Noreturn void parent_run(struct session *session, int channel)
 {
 	struct job_control control = { .session = session, .program = -1, .channel = channel };
-	struct supervisor supervisor = { .policy = &session->policy,
+	struct policy policy = policy_with_git_guard(session->arena, &session->policy);
+	struct supervisor supervisor = { .policy = &policy,
 					 .plan = &session->plan,
 					 .options = &session->launch->options,
 					 .lasting = session->arena,

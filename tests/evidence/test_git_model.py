@@ -1,0 +1,83 @@
+"""Random calls on git's names, made confined and unconfined, against a plain model of the guard.
+
+The model knows only what git would obey. A call may be refused only if it touches a repository, or
+would make one. Any other must act as it does outside, and no call may leave a harmful repository.
+"""
+
+import errno
+import os
+import random
+
+import pytest
+from evidence.caller import AT_FDCWD, Caller, outcome
+from guard.project import KEY
+
+NAMES = ["a", "a", ".git", "objects", "refs", "config", "config", "hooks", "run"]
+GOOD, BAD = b"[user]\nname=a\n", b"[core]\nfsmonitor=planted\n"
+
+
+def is_repository(folder):
+    return folder.name == ".git" or all(os.path.lexists(folder / n) for n in ("objects", "refs"))
+
+
+def folders(top):
+    return [top / os.path.relpath(folder, top) for folder, _, _ in os.walk(top)]
+
+
+def harms(top):
+    for folder in filter(is_repository, folders(top)):
+        config, hooks = folder / "config", folder / "hooks"
+        if config.is_symlink() or (config.is_file() and b"planted" in config.read_bytes()):
+            yield config
+        if hooks.is_symlink() or (hooks.is_dir() and os.listdir(hooks)):
+            yield hooks
+
+
+def concerns_git(top, name):
+    path = top / name
+    return any(each.name in (".git", "objects", "refs") or is_repository(each)
+               for real in (path.parent.resolve() / path.name, path.resolve())
+               for each in (real, *real.parents) if each.is_relative_to(top))
+
+
+def shape(top):
+    return sorted((os.path.relpath(folder, top), sorted(inner), sorted(files))
+                  for folder, inner, files in os.walk(top))
+
+
+def random_call(dice, top):
+    def name():
+        return os.path.relpath(dice.choice(folders(top)) / dice.choice(NAMES), top)
+    one, two = name(), name()
+    return dice.choice([
+        *[(("mkdirat", AT_FDCWD, one, 0o755), [one])] * 3,
+        *[(("openat", AT_FDCWD, one, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644), [one])] * 2,
+        *[(("renameat2", AT_FDCWD, one, AT_FDCWD, two, dice.choice([0, 0, 2])), [one, two])] * 4,
+        (("linkat", AT_FDCWD, one, AT_FDCWD, two, 0), [one, two]),
+        (("symlinkat", "missing", AT_FDCWD, one), [one]),
+        (("unlinkat", AT_FDCWD, one, dice.choice([0, 0x200])), [one])])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_guard_refuses_only_around_repositories_and_lets_no_harm_by(make_box, seed):
+    dice, held, refused = random.Random(seed), [], 0
+    with make_box() as bare_box, make_box() as box:
+        bare, confined = Caller(bare_box), Caller(box, KEY, ["--traps", "none"])
+        for _ in range(300):
+            call, names = random_call(dice, box.work)
+            concerned = any(concerns_git(box.work, name) for name in names)
+            result = confined(*call)
+            if -result in (errno.EACCES, errno.EXDEV):
+                assert concerned, call
+                refused += 1
+                continue
+            twin = bare(*call)
+            assert min(result, 0) == min(twin, 0), (call, outcome(result), outcome(twin))
+            held += [result] if call[0] == "openat" and result >= 0 else []
+            for fd in dice.sample(held, min(len(held), 2)):
+                data = dice.choice([GOOD, BAD])
+                confined("pwrite64", fd, data, len(data), 0)
+            assert not list(harms(box.work)), call
+            assert shape(box.work) == shape(bare_box.work), call
+        assert refused and any(map(is_repository, folders(box.work)))
+        confined.close().ok(), bare.close().ok()
