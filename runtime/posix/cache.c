@@ -10,8 +10,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +20,7 @@
 #include "base/host.h"
 #include "policy/decide.h"
 #include "policy/parameters.h"
+#include "policy/pattern.h"
 #include "runtime/posix/posix.h"
 #include "runtime/project.h"
 
@@ -35,10 +34,11 @@ struct seed {
 	struct strings link, copy, skip;
 };
 
+/* The C library's fnmatch and glob would add 24 KiB to the loader. */
 static bool matches(struct strings patterns, const char *path)
 {
 	for (size_t i = 0; i < patterns.count; i++)
-		if (!fnmatch(patterns.items[i], path, 0))
+		if (pattern_matches_name(patterns.items[i], path, strlen(path), false))
 			return true;
 	return false;
 }
@@ -157,14 +157,32 @@ static void remove_link(struct arena *arena, const char *cache, const char *to)
 	close(parent);
 }
 
-static bool project_has(struct strings patterns)
+/* As in a shell, a wildcard matches no leading dot. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the pattern has names */
+static bool folder_has(struct arena *arena, const char *folder, const char *pattern)
+{
+	const char *first = arena_strndup(arena, pattern, strcspn(pattern, "/"));
+	const char *rest = pattern + strlen(first) + (pattern[strlen(first)] == '/');
+	struct strings names = { 0 };
+	if (strpbrk(first, "*?["))
+		names = system_folder_names(arena, folder);
+	else
+		strings_add(arena, &names, first);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i], *path = path_join(arena, folder, name);
+		if ((*name != '.' || *first == '.') &&
+		    pattern_matches_name(first, name, strlen(name), false) &&
+		    (*rest ? folder_has(arena, path, rest) : !access(path, F_OK)))
+			return true;
+	}
+	return false;
+}
+
+static bool project_has(struct arena *arena, struct strings patterns)
 {
 	bool found = !patterns.count;
-	for (size_t i = 0; !found && i < patterns.count; i++) {
-		glob_t names = { 0 };
-		found = !glob(patterns.items[i], GLOB_NOSORT, NULL, &names);
-		globfree(&names);
-	}
+	for (size_t i = 0; !found && i < patterns.count; i++)
+		found = folder_has(arena, *patterns.items[i] == '/' ? "/" : ".", patterns.items[i]);
 	return found;
 }
 
@@ -203,7 +221,7 @@ static void seed_one(struct arena *arena, const struct policy *policy, const cha
 	if (present == ENTRY_LINK && !usable)
 		remove_link(arena, cache, to);
 	else if (present == ENTRY_MISSING && usable &&
-		 project_has(record_values(arena, record, "when")))
+		 project_has(arena, record_values(arena, record, "when")))
 		plant(arena, &seed, cache, to);
 }
 
