@@ -54,6 +54,13 @@ struct emitter {
 			     const char *path);
 };
 
+/* For the last three. The loader shows no plan, and is much smaller without the code that does. */
+#ifdef LANDSTRIP_LOADER
+#define UNLESS_LOADER(function) (0 ? (function) : NULL)
+#else
+#define UNLESS_LOADER(function) (function)
+#endif
+
 extern const struct emitter landlock_emitter, seatbelt_emitter, acl_emitter;
 
 /* Starts an emission by probing. */

@@ -123,4 +123,5 @@ static const char *layer(const struct emission *emission, enum operation operati
 	return plan->kernel.landlock_abi ? "landlock" : "none";
 }
 
-const struct emitter landlock_emitter = { probe, make_plan, describe, print, layer };
+const struct emitter landlock_emitter = { probe, make_plan, UNLESS_LOADER(describe),
+					  UNLESS_LOADER(print), UNLESS_LOADER(layer) };
