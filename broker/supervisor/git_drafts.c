@@ -10,6 +10,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/git_files.h"
+#include "broker/supervisor/git_locks.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/reply.h"
@@ -235,7 +236,7 @@ static int prepare_creation(struct call_request *request, struct found *found)
 
 /* Returns 0 to leave the open to the rules, which deny writing one of git's files in place. */
 static long guard_open(struct call_request *request, struct found *found, int flags, mode_t mode,
-		       bool *drafted)
+		       bool *opened)
 {
 	const struct policy *policy = request->supervisor->policy;
 	int error = git_claim(request, found);
@@ -245,6 +246,10 @@ static long guard_open(struct call_request *request, struct found *found, int fl
 		return error;
 	error = found->exists ? 0 : prepare_creation(request, found);
 	struct git_role role = git_role_of(policy, found->path);
+	if (!error && role.part == GIT_LOCK && !found->exists) {
+		*opened = true;
+		return git_create_lock(request, found, flags, mode);
+	}
 	if (error || role.part < GIT_HOOK)
 		return error;
 	if (!may_draft(request, found, role, flags))
@@ -252,17 +257,17 @@ static long guard_open(struct call_request *request, struct found *found, int fl
 				     : deny_path(request, OP_WRITE, found,
 						 policy_decide(policy, OP_WRITE, found->path));
 	error = role.part == GIT_HOOK ? 0 : permit_path(request, OP_ALTER, found);
-	*drafted = !error;
+	*opened = !error;
 	return error ? error : hand_over_draft(request, found, role, flags, mode);
 }
 
 bool git_open(struct call_request *request, struct found *found, int flags, mode_t mode,
 	      long *result)
 {
-	bool drafted = false;
+	bool opened = false;
 	if (!(flags & (ACCESS_BITS | O_CREAT | O_TRUNC)) || (flags & O_DIRECTORY) ||
 	    found->parent < 0 || git_ignores(request->supervisor->policy, found->path))
 		return false;
-	*result = guard_open(request, found, flags, mode, &drafted);
-	return drafted || *result;
+	*result = guard_open(request, found, flags, mode, &opened);
+	return opened || *result;
 }

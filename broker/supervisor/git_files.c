@@ -174,7 +174,7 @@ static int adopt_folder(struct call_request *request, const struct found *at, st
 static int adopt_entry(struct call_request *request, struct found *entry, struct git_role role)
 {
 	int error = found_look(entry);
-	if (error || !entry->exists ||
+	if (error || !entry->exists || role.part == GIT_LOCK ||
 	    (role.part == GIT_CONFIG && request->supervisor->policy->ir->allow_git_config))
 		return error;
 	if (role.part == GIT_FOLDER)

@@ -6,6 +6,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/claims.h"
+#include "broker/supervisor/git_locks.h"
 #include "broker/supervisor/location.h"
 #include "policy/matcher.h"
 
@@ -64,8 +65,11 @@ static bool rules_allow(const struct policy *policy, const char *path)
 int git_check_removal(struct call_request *request, struct found *found)
 {
 	const struct policy *policy = policy_of(request);
-	if (git_ignores(policy, found->path) || !rules_allow(policy, found->path))
+	if (git_ignores(policy, found->path))
 		return 0;
+	int error = git_check_lock(request, found);
+	if (error || !rules_allow(policy, found->path))
+		return error;
 	if (is_lasting_config(policy, found) && !found_look(found) && found->exists &&
 	    !S_ISDIR(found->status.st_mode))
 		return git_deny(request, found, "the removal of git's config");
@@ -110,7 +114,10 @@ static int arrive(struct call_request *request, struct found *from, struct found
 	if (error || git_ignores(policy_of(request), to->path))
 		return error;
 	error = git_adopt_around(request, to);
-	if (error || S_ISDIR(type) || git_role_of(policy_of(request), to->path).part < GIT_CONFIG)
+	enum git_part part = git_role_of(policy_of(request), to->path).part;
+	if (!error && part == GIT_LOCK)
+		return git_deny(request, to, "a file in the place of one of git's locks");
+	if (error || S_ISDIR(type) || part < GIT_CONFIG)
 		return error;
 	if (flags & RENAME_SWAP)
 		return git_deny(request, to, "an exchange with one of git's own files");
@@ -128,7 +135,7 @@ static int check_link_source(struct call_request *request, struct found *from, s
 		error = location_of(request, from->object, &from->path, &from->removed);
 	if (!error && git_role_of(policy_of(request), from->path).part >= GIT_HOOK)
 		return git_deny(request, from, "a hard link to one of git's own files");
-	return error;
+	return error ? error : git_check_lock(request, from);
 }
 
 int git_link(struct call_request *request, struct found *from, struct found *to)

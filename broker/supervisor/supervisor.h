@@ -59,6 +59,7 @@ struct supervisor {
 	/* Each of these is private to the module of that name. */
 	struct events *events;
 	struct git_draft *git_drafts;
+	struct git_locks *git_locks;
 	struct keyset *git_paths; /* git_files.c */
 	struct grants *grants;
 	struct guests *guests;

@@ -19,12 +19,14 @@ const struct git_name git_entries[] = {
 	{ "commondir", GIT_COMMONDIR }, { "hooks", GIT_FOLDER },
 	{ "modules", GIT_FOLDER },      { "worktrees", GIT_FOLDER },
 	{ "rebase-merge", GIT_FOLDER }, { "sequencer", GIT_FOLDER },
+	{ "config.lock", GIT_LOCK },    { "config.worktree.lock", GIT_LOCK },
 	{ NULL, GIT_ORDINARY },
 };
 
 /* What `git rebase --continue` and `git cherry-pick --continue` obey. */
 static const struct git_name unfinished_work[] = {
 	{ "rebase-merge/git-rebase-todo", GIT_TODO },
+	{ "rebase-merge/git-rebase-todo.lock", GIT_LOCK },
 	{ "rebase-merge/strategy", GIT_STRATEGY },
 	{ "sequencer/todo", GIT_TODO },
 	{ "sequencer/opts", GIT_PICK_OPTIONS },
@@ -118,7 +120,7 @@ static enum git_part part_within(const struct policy *policy, const struct git_n
 				 const char *at)
 {
 	const char *rest = next_name(at);
-	if (entry->part == GIT_CONFIG && policy->ir->allow_git_config)
+	if ((entry->part == GIT_CONFIG || entry->part == GIT_LOCK) && policy->ir->allow_git_config)
 		return GIT_ORDINARY;
 	if (!rest || entry->part != GIT_FOLDER)
 		return rest ? GIT_ORDINARY : entry->part;
@@ -211,7 +213,8 @@ static bool is_folder(const char *path)
 
 /*
  * A judged file cannot be written in place, where we would not see the content. Its name and mode
- * can change, and the supervisor judges whatever arrives under that name.
+ * can change, and the supervisor judges whatever arrives under that name. A lock is written only
+ * through the descriptor that made it.
  */
 const struct bound_rule *git_denial(const struct policy *policy, enum operation operation,
 				    const char *path)
@@ -223,7 +226,7 @@ const struct bound_rule *git_denial(const struct policy *policy, enum operation 
 	/* Git takes even a socket for a mark. */
 	if (part == GIT_HOOK || (operation == OP_BIND && partner_of(strrchr(path, '/') + 1)))
 		return &guard->code_rule;
-	if (operation == OP_ALTER || part < GIT_CONFIG || is_folder(path))
+	if (operation == OP_ALTER || part < GIT_LOCK || is_folder(path))
 		return NULL;
 	return part == GIT_CONFIG ? &guard->config_rule : &guard->code_rule;
 }

@@ -29,6 +29,7 @@ struct git_guard {
 enum git_part {
 	GIT_ORDINARY,
 	GIT_FOLDER, /* holds some of the parts below, so it must not lead elsewhere */
+	GIT_LOCK,   /* what git renames to one of the judged files */
 	GIT_HOOK,
 	/* From here on, files that are judged by their content (policy/git/content.h). */
 	GIT_CONFIG,

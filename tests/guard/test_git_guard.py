@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from guard.project import KEY, SETTINGS, WS, inside, outside
+from guard.project import KEY, WS, inside, outside
 
 BAD = "printf '[core]\\nfsmonitor = planted\\n'"
 MARKS = "mkdir -p $d/refs; echo ref: refs/heads/m >$d/HEAD; mkdir $d/objects"
@@ -167,6 +167,25 @@ def test_what_the_command_still_holds_is_not_what_was_installed(user_repo, scrip
     assert user_repo.read("k").count("planted") == 2 and not planted(user_repo)
 
 
+@pytest.mark.parametrize("script", [
+    f"{BAD} >>$L", "truncate -s 0 $L", f"ln $L k && {BAD} >>k", f"mv $L k && {BAD} >>k",
+    f"rm $L && {BAD} >$L", f"{BAD} >k; mv k $L", f"exec 3<$L; {BAD} >>/proc/self/fd/3",
+    f"ln -s $L k; {BAD} >>k",
+])
+def test_the_lock_of_a_git_outside_is_out_of_reach(user_repo, script):
+    user_repo.write(".git/config.lock", "[user]\n")
+    result = user_repo.sh(WS, f"L=.git/config.lock; {script}")
+    assert result.traps and user_repo.read(".git/config.lock") == "[user]\n", result
+
+
+def test_the_commands_own_lock_is_judged_and_can_be_given_up(user_repo):
+    inside(user_repo, WS, f"""cd .git; exec 3>config.lock; cat config >&3; ln config.lock ../k
+                              mv config.lock config; {BAD} >&3; : >config.lock; rm config.lock""")
+    assert "planted" in user_repo.read("k") and not planted(user_repo)
+    assert user_repo.sh(WS, "git config core.pager x").status
+    assert not user_repo.path(".git/config.lock").exists()
+
+
 RACE = """
 import itertools, os, shutil, threading
 GOOD, BAD = b"[user]\\nemail=aaaaaaaaaa\\n", b"[core]\\nfsmonitor=planted\\n"
@@ -209,7 +228,6 @@ for race in content, marks:
 
 
 def test_no_race_gets_content_past_the_check(repo):
-    repo.write("~/.gitconfig", SETTINGS)
     outside(repo, "git init -q n")
     repo.python(WS, RACE, options=["--traps", "none"]).ok()
     assert "planted" not in outside(repo, """cat n/.git/config
