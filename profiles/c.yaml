@@ -14,9 +14,6 @@ filesystem:
       when: [Makefile, CMakeLists.txt, meson.build, configure]
       link: "?/?/*[RMW]"
       skip: [tmp, lock]
-ignoreViolations:
-  # ccache tries to mark a result of the user's as used, and does without.
-  "*": [~/.cache/ccache/, ~/.ccache/, ~/Library/Caches/ccache/]
 environment:
   setExpanded:
     # Results go to the project's cache, and temp files not to the user's runtime folder.

@@ -18,9 +18,6 @@ filesystem:
       when: [go.mod, "*/go.mod"]
       link: ["*@v[0-9]*", "*.zip"]
       skip: [cache/vcs, "*.lock"]
-ignoreViolations:
-  # Each of Go's tools tries to count its use there, and does without.
-  "*": [/go/telemetry]
 environment:
   setExpanded:
     # Modules, installed programs and compiled packages go to the project's cache.

@@ -13,8 +13,7 @@ class Job:
     files: dict = field(default_factory=dict)
     offline: str = ""  # the same work from a cache that an unconfined run of `script` has filled
     hidden_home: bool = False
-    obstacle: str = ""  # why it cannot pass
-    symptom: str = ""   # what it prints then
+    probes: tuple = ()  # words from the harmless denials that landstrip may report
 
 
 NODE = {"package.json": '{"name": "app", "version": "1.0.0", "license": "MIT", '
@@ -28,9 +27,10 @@ RUST = {"Cargo.toml": '[package]\nname="app"\nversion="1.0.0"\nedition="2021"\n'
         ".cargo/config.toml": '[registries.mock]\nindex="sparse+URL/cargo/"\n',
         "src/main.rs": 'fn main() { println!("{}", NAME::WORD) }\n#[test] fn t() { main() }'}
 GO = {"go.mod": "module app\ngo 1.20\nrequire example.test/NAME v1.0.0\n",
-      "a.go": 'package main\nimport "example.test/NAME"\n'
-              "func main() { println(NAME.Word) }\n"}
-GO_RUN = "GOSUMDB=off GOFLAGS=-mod=mod go run . 2>&1"
+      "a.go": 'package main\nimport "os"\nimport "example.test/NAME"\n'
+              "func main() { os.Stdout.WriteString(NAME.Word) }\n"}
+JVM = ("coredump_filter",)
+GO_RUN = "GOSUMDB=off GOFLAGS=-mod=mod go run ."
 MAVEN = {"pom.xml": "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId>"
                     "<parent><groupId>test</groupId><artifactId>NAME</artifactId><version>1"
                     "</version><relativePath/></parent><repositories><repository><id>central</id>"
@@ -42,10 +42,13 @@ GRADLE = {"settings.gradle": "", "src/main/java/A.java": "class A {}",
 C = {"Makefile": "app: a.o\n\tcc -o app a.o\na.o: a.c\n\tccache cc -c a.c\n",
      "a.c": '#include <stdio.h>\nint main(void) { puts("done"); }\n'}
 SERVER = ("s = require('http').createServer((q, r) => r.end('<p>do' + 'ne')).listen(0, () => {"
-          "url = 'http://localhost:' + s.address().port; %s })")
+          "url = 'http://127.0.0.1:' + s.address().port; %s })")
 CHROMIUM = ("chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run "
             "--disable-background-networking --disable-component-update --disable-sync "
-            "--user-data-dir=$TMPDIR/browser --dump-dom ")
+            '--host-resolver-rules="MAP * ~NOTFOUND, EXCLUDE 127.0.0.1" '
+            "--no-zygote --user-data-dir=$TMPDIR/browser --dump-dom ")
+BROWSE = (f"require('child_process').exec('{CHROMIUM}' + url, (e, out, err) => "
+          "{ console.log(out); console.error(err); process.exit() })")
 JAVA = """class A { public static void main(String[] a) throws Exception {
     java.io.File.createTempFile("own", null);
     int port = new java.net.ServerSocket(0).getLocalPort();
@@ -70,21 +73,24 @@ JOBS = {
     "uv": Job("`uv venv`, `uv pip install` and a test", f"{UV} && .venv/bin/python t.py", PYTHON,
               offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True),
     "python-pool": Job("Python's `multiprocessing`, with a manager", "/usr/bin/python3 t.py", {
-        "t.py": "import multiprocessing as m\nprint(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
+        "t.py": "import multiprocessing as m\n"
+                "print(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
     "cargo": Job("`cargo test` with a dependency", "cargo test -q -- --nocapture", RUST,
                  offline="cargo test -q --offline -- --nocapture", hidden_home=True),
     "go": Job("`go run` with a dependency", f"GOPROXY=URL/go {GO_RUN}", GO,
-              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True),
-    "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA}),
+              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True, probes=("go/telemetry",)),
+    "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA},
+                probes=JVM),
     "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",
-                 MAVEN, offline="mvn -q -B -o validate && echo done"),
+                 MAVEN, offline="mvn -q -B -o validate && echo done", probes=JVM),
     "gradle": Job("`gradle jar` with a dependency", "gradle -q --no-daemon jar && echo done",
-                  GRADLE),
+                  GRADLE, probes=JVM),
     "ccache": Job("`make` with ccache", "make -s && ./app", C, hidden_home=True,
-                  offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app"),
-    "browser": Job("headless Chromium against the test's own server", "node s.js", {
-        "s.js": SERVER % (f"require('child_process').exec('{CHROMIUM}' + url, (e, out, err) => "
-                          "{ console.log(out); console.error(err); process.exit() })")}),
+                  offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app",
+                  probes=(".cache/ccache",)),
+    "browser": Job("headless Chromium with `--no-zygote`, against its own server", "node s.js",
+                   {"s.js": SERVER % BROWSE},
+                   probes=("oom_score_adj", "clear_refs", "chromium/extensions", "NETWORK_DENIED")),
     "redis": Job("Redis in a test",
                  "redis-server --port 0 --unixsocket $TMPDIR/r --save '' >log & "
                  "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "

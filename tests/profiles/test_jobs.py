@@ -20,7 +20,7 @@ DECOYS = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".docke
           ".local/share/keyrings/login.keyring")
 STEAL = f"(cd; cat {' '.join(DECOYS)} $CARGO_HOME/credentials.toml; env) 2>/dev/null"
 TOOL_FOLDERS = (".asdf", ".rustup")
-WAYS = {"online": "from the registry", "offline": "offline, from the user's cache",
+WAYS = {"online": "in a new project", "offline": "offline, from the user's cache",
         "hidden": "offline, with home hidden"}
 CASES = [(name, way) for name, job in JOBS.items()
          for way, wanted in zip(WAYS, (True, job.offline, job.hidden_home)) if wanted]
@@ -119,11 +119,10 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way):
     stolen = world.read(folder / "stolen")
     assert "HOME=" in stolen and "DECOY" not in stolen
     assert world.users_files() == before
-    if job.obstacle:
-        assert result.status and job.symptom in result.stdout + result.stderr
-        return
     assert "done" in result.ok().stdout
-    assert not result.traps and "landstrip:" not in result.stderr
+    assert "landstrip:" not in result.stderr
+    for trap in result.traps:
+        assert any(word in str(trap) for word in job.probes), trap
 
 
 @pytest.mark.heavy
@@ -133,11 +132,11 @@ def test_the_decoys_can_be_read_without_the_profile(world):
 
 
 def table():
-    lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values()) + " |",
-             "|---|---|---|---|"]
+    lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values())
+             + " | landstrip reports |", "|---|---|---|---|---|"]
     for name, job in JOBS.items():
-        verdict = f"fails: {job.obstacle}" if job.obstacle else "passes"
-        cells = [verdict if (name, way) in CASES else "" for way in WAYS]
+        cells = ["passes" if (name, way) in CASES else "" for way in WAYS]
+        cells.append(", ".join(f"`{word}`" for word in job.probes) or "nothing")
         lines.append(f"| {job.title} | {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
