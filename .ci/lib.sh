@@ -41,11 +41,21 @@ apt_install() {
 		{ apt_get update && apt_get "${install[@]}" "${missing[@]}" >/dev/null; }
 }
 
+# Debian has micromamba from release 13 on. Without it, the rest of the step counts as skipped.
+need_micromamba() {
+	command -v micromamba >/dev/null || apt_install micromamba 2>/dev/null || {
+		echo "SKIPPED the rest of ${0##*/}: it needs micromamba, which this system does not package"
+		record_counts 0 0 1
+		exit 0
+	}
+}
+
 # conda_env NAME PACKAGE...: makes $CI_CACHE/conda/NAME from conda-forge, and puts it first on PATH.
 conda_env() {
 	local prefix=$CI_CACHE/conda/$1
 	shift
 	if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ]; then
+		need_micromamba
 		rm -rf "$prefix"
 		with_lock conda micromamba create -q -y -p "$prefix" -c conda-forge "$@"
 		echo "$*" >"$prefix/.packages"

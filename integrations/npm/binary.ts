@@ -1,6 +1,7 @@
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, isAbsolute, join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64", "win32-x64"];
 
@@ -35,13 +36,20 @@ function chosenBinary(): string | undefined {
   return path;
 }
 
-/** The absolute path of `landstrip`: $LANDSTRIP_BINARY, or else the platform package's. */
+/** An install from the source builds the programs beside this file. */
+function builtBinary(): string | undefined {
+  const path = fileURLToPath(new URL("bin/landstrip", import.meta.url));
+  return existsSync(path) ? path : undefined;
+}
+
+/** The absolute path of `landstrip`: $LANDSTRIP_BINARY, or else the one installed with this. */
 export function binaryPath(
   platform: string = process.platform,
   arch: string = process.arch,
 ): string {
   const native = platform === process.platform && arch === process.arch;
-  const path = (native ? chosenBinary() : undefined) ?? packagedBinary(platform, arch);
+  const own = native ? (chosenBinary() ?? builtBinary()) : undefined;
+  const path = own ?? packagedBinary(platform, arch);
   try {
     accessSync(path, constants.X_OK);
   } catch (cause) {
