@@ -37,7 +37,7 @@ static void warn_of_protections(const struct layers *layers, const struct report
 		warn_at(report, layers->runtime_file,
 			"this looks like a file for the Anthropic Sandbox Runtime, which always "
 			"protects git's hooks and config, .mcp.json, .vscode and shell start-up "
-			"files; landstrip does not, so add those to filesystem.denyWrite");
+			"files; landstrip does not, so add --profile sandbox-runtime");
 }
 
 static void warn_of_wildcards(const struct layers *layers, const struct report *report)
