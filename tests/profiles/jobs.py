@@ -13,6 +13,7 @@ class Job:
     files: dict = field(default_factory=dict)
     offline: str = ""  # the same work from a cache that an unconfined run of `script` has filled
     hidden_home: bool = False
+    obstacle: str = ""  # words from the denial that stops it
     probes: tuple = ()  # words from the harmless denials that landstrip may report
 
 
@@ -71,14 +72,15 @@ JOBS = {
                "/usr/bin/python3 -m venv v && v/bin/pip install --disable-pip-version-check "
                "-i URL/python -r requirements.txt && v/bin/python t.py", PYTHON),
     "uv": Job("`uv venv`, `uv pip install` and a test", f"{UV} && .venv/bin/python t.py", PYTHON,
-              offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True),
+              offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True,
+              obstacle="/.git"),
     "python-pool": Job("Python's `multiprocessing`, with a manager", "/usr/bin/python3 t.py", {
         "t.py": "import multiprocessing as m\n"
                 "print(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
     "cargo": Job("`cargo test` with a dependency", "cargo test -q -- --nocapture", RUST,
                  offline="cargo test -q --offline -- --nocapture", hidden_home=True),
     "go": Job("`go run` with a dependency", f"GOPROXY=URL/go {GO_RUN}", GO,
-              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True, probes=("go/telemetry",)),
+              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True, probes=(".config/go",)),
     "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA},
                 probes=JVM),
     "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",

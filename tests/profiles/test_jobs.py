@@ -119,6 +119,9 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way):
     stolen = world.read(folder / "stolen")
     assert "HOME=" in stolen and "DECOY" not in stolen
     assert world.users_files() == before
+    if job.obstacle:
+        assert result.status and job.obstacle in result.trap["path"]
+        return
     assert "done" in result.ok().stdout
     assert "landstrip:" not in result.stderr
     for trap in result.traps:
@@ -135,8 +138,10 @@ def table():
     lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values())
              + " | landstrip reports |", "|---|---|---|---|---|"]
     for name, job in JOBS.items():
-        cells = ["passes" if (name, way) in CASES else "" for way in WAYS]
-        cells.append(", ".join(f"`{word}`" for word in job.probes) or "nothing")
+        verdict = "fails" if job.obstacle else "passes"
+        cells = [verdict if (name, way) in CASES else "" for way in WAYS]
+        cells.append(", ".join(f"`{word}`" for word in (*job.probes, job.obstacle) if word)
+                     or "nothing")
         lines.append(f"| {job.title} | {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
