@@ -306,7 +306,7 @@ int find_path(struct call_request *request, int folder, const char *path, unsign
 			     .how = how,
 			     .rest = path,
 			     .owned = -1,
-			     .bounds = { request, request->bounds } };
+			     .bounds = { .request = request, .flags = request->bounds } };
 	if (!*path && !(how & FIND_EMPTY))
 		return -ENOENT;
 	claim_drop(request);
