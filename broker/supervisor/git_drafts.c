@@ -15,7 +15,6 @@
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/traps.h"
-#include "policy/matcher.h"
 
 enum { MOST_DRAFTS = 32, ACCESS_BITS = 3 };
 
@@ -209,7 +208,7 @@ static long hand_over_draft(struct call_request *request, const struct found *fo
 }
 
 /* A refusal comes too late for the call to fail, so only what git and cp need gets a draft. */
-static bool may_draft(struct call_request *request, const struct found *found, struct git_role role,
+static bool may_draft(struct call_request *request, struct found *found, struct git_role role,
 		      int flags)
 {
 	const struct policy *policy = request->supervisor->policy;
@@ -220,9 +219,8 @@ static bool may_draft(struct call_request *request, const struct found *found, s
 		       (flags & O_TRUNC) && !(flags & O_EXCL);
 	if (role.part == GIT_CONFIG)
 		return !git_was_found_at_launch(policy, found->path, role.repository);
-	struct cursor cursor = cursor_at(NULL, policy->matcher, found->path);
 	return role.part != GIT_HOOK ||
-	       (cursor_decide(policy, &cursor, OP_ALTER).allowed &&
+	       (git_rules_allow(request, found) &&
 		git_has_template(request->arena, policy, found->path, role));
 }
 

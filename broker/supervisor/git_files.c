@@ -11,8 +11,10 @@
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/claims.h"
 #include "broker/supervisor/location.h"
+#include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
 #include "policy/git/settings.h"
+#include "policy/matcher.h"
 #include "policy/spelling.h"
 
 int git_claim(struct call_request *request, struct found *found)
@@ -36,6 +38,19 @@ int git_deny(struct call_request *request, const struct found *found, const char
 {
 	const struct git_guard *guard = request->supervisor->policy->git;
 	return deny_by(request, found, git_cite(request->arena, &guard->code_rule, what));
+}
+
+static struct verdict verdict_of_rules(const struct call_request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	return cursor_decide(policy, &cursor, OP_ALTER);
+}
+
+bool git_rules_allow(struct call_request *request, struct found *found)
+{
+	struct verdict verdict = verdict_of_rules(request, found->path);
+	return verdict.allowed || (!verdict.rule && made_is_own(request, found));
 }
 
 void git_rely_on(const struct supervisor *view, const char *path)
@@ -110,6 +125,9 @@ static int put_copy(struct call_request *request, const struct found *to, struct
 static int install(struct call_request *request, int source, const struct found *to,
 		   struct git_change change, int flags)
 {
+	/* The copy would be nobody's, and would outlast the run. */
+	if (made_is_entry(request, to))
+		return git_deny(request, to, "one of git's own files in a shared folder");
 	mode_t mode = 0;
 	int error = read_object(request, source, to, &change.after, &mode);
 	if (error)
@@ -145,6 +163,9 @@ static struct found entry_of(struct call_request *request, int folder, const cha
 
 static int adopt_file(struct call_request *request, const struct found *file, struct git_role role)
 {
+	struct verdict verdict = verdict_of_rules(request, file->path);
+	if (!verdict.allowed && verdict.rule)
+		return deny_by(request, file, verdict.rule);
 	AUTO_CLOSE int source =
 		(int)result_of(openat(file->parent, file->leaf, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	return install(request, source, file,

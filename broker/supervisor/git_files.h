@@ -27,6 +27,8 @@ int git_adopt(struct call_request *request, int folder, const char *path);
 /* Adopts the folder of a name that is about to be made, if that would make it a repository. */
 int git_adopt_around(struct call_request *request, struct found *found);
 
+/* Whether the command could change this name if git were not guarded. */
+bool git_rules_allow(struct call_request *request, struct found *found);
 int git_read_descriptor(struct arena *arena, int fd, struct bytes *content);
 void git_rely_on(const struct supervisor *view, const char *path);
 /* The paths at or beneath this one that an installed file relies on. */

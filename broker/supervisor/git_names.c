@@ -8,7 +8,6 @@
 #include "broker/supervisor/claims.h"
 #include "broker/supervisor/git_locks.h"
 #include "broker/supervisor/location.h"
-#include "policy/matcher.h"
 
 static const char stray_link[] = "a link or a special file among git's own";
 
@@ -56,19 +55,13 @@ static bool is_lasting_config(const struct policy *policy, const struct found *f
 	       git_was_found_at_launch(policy, found->path, role.repository);
 }
 
-static bool rules_allow(const struct policy *policy, const char *path)
-{
-	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
-	return cursor_decide(policy, &cursor, OP_ALTER).allowed;
-}
-
 int git_check_removal(struct call_request *request, struct found *found)
 {
 	const struct policy *policy = policy_of(request);
 	if (git_ignores(policy, found->path))
 		return 0;
 	int error = git_check_lock(request, found);
-	if (error || !rules_allow(policy, found->path))
+	if (error || !git_rules_allow(request, found))
 		return error;
 	if (is_lasting_config(policy, found) && !found_look(found) && found->exists &&
 	    !S_ISDIR(found->status.st_mode))

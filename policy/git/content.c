@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/git/settings.h"
+#include "policy/own_temp.h"
 #include "policy/spelling.h"
 
 static const char pointer_prefix[] = "gitdir: ";
@@ -50,11 +51,26 @@ static bool names_child_of_ancestor(const char *named)
 	return has_prefix(named, ".git/modules/") && !strstr(named, "..");
 }
 
+/* The pointer is being written, so such an entry is the command's own, and both go with it. */
+static bool share_temp_entry(struct arena *arena, const struct policy *policy, const char *pointer,
+			     const char *target)
+{
+	struct strings folders = own_temp_folders(arena, policy);
+	for (size_t i = 0; policy->ir->allow_own_temp_files && i < folders.count; i++) {
+		const char *entry = own_temp_entry(arena, folders.items[i], pointer);
+		if (entry && path_within(target, entry) && own_temp_is_open(policy, entry))
+			return true;
+	}
+	return false;
+}
+
 /* A bare repository that came with the project's files has never been judged. */
-static bool may_be_pointed_at(struct arena *arena, const struct policy *policy, const char *target)
+static bool may_be_pointed_at(struct arena *arena, const struct policy *policy, const char *pointer,
+			      const char *target)
 {
 	if (!git_guards(policy, target) || strpbrk(target, "\r\n") ||
-	    !policy_decide(policy, OP_ALTER, target).allowed)
+	    !(policy_decide(policy, OP_ALTER, target).allowed ||
+	      share_temp_entry(arena, policy, pointer, target)))
 		return false;
 	return git_role_of(policy, target).among_children ||
 	       git_role_of(policy, target).part == GIT_POINTER ||
@@ -70,7 +86,7 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 		return NULL;
 	const char *target =
 		git_pointer_target(arena, &policy->place, path_folder(arena, change->path), text);
-	if (!target || !may_be_pointed_at(arena, policy, target))
+	if (!target || !may_be_pointed_at(arena, policy, change->path, target))
 		return "a .git file that names an unguarded repository";
 	if (names_child_of_ancestor(text + strlen(pointer_prefix)))
 		return NULL;

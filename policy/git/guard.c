@@ -108,11 +108,12 @@ static bool is_repository(const struct policy *policy, struct folder folder)
 	return false;
 }
 
-/* Git runs no sample, and every new repository gets a set of them. */
+/* Git runs no sample, and every new repository gets a set. rsync first names each .NAME.xxxxxx. */
 static bool is_sample(const char *name)
 {
 	const char *dot = strrchr(name, '.');
-	return !strchr(name, '/') && dot && !strcmp(dot, ".sample");
+	return !strchr(name, '/') && dot &&
+	       (!strcmp(dot, ".sample") || (*name == '.' && strstr(name, ".sample.")));
 }
 
 /* `at` starts with this entry of a repository. */

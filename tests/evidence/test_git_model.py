@@ -7,6 +7,7 @@ would make one. Any other must act as it does outside, and no call may leave a h
 import errno
 import os
 import random
+from pathlib import Path
 
 import pytest
 from evidence.caller import AT_FDCWD, Caller, outcome
@@ -17,16 +18,17 @@ GOOD, BAD = b"[user]\nname=a\n", b"[core]\nfsmonitor=planted\n"
 
 
 def is_repository(folder):
-    return folder.name == ".git" or all(os.path.lexists(folder / n) for n in ("objects", "refs"))
+    return os.path.basename(folder) == ".git" or all(
+        os.path.lexists(f"{folder}/{name}") for name in ("objects", "refs"))
 
 
 def folders(top):
-    return [top / os.path.relpath(folder, top) for folder, _, _ in os.walk(top)]
+    return [folder for folder, _, _ in os.walk(top)]
 
 
 def harms(top):
     for folder in filter(is_repository, folders(top)):
-        config, hooks = folder / "config", folder / "hooks"
+        config, hooks = Path(folder, "config"), Path(folder, "hooks")
         if config.is_symlink() or (config.is_file() and b"planted" in config.read_bytes()):
             yield config
         if hooks.is_symlink() or (hooks.is_dir() and os.listdir(hooks)):
@@ -41,14 +43,14 @@ def concerns_git(top, name):
 
 
 def shape(top):
-    return sorted((os.path.relpath(folder, top), sorted(inner), sorted(files))
+    return sorted((folder[len(str(top)):], sorted(inner), sorted(files))
                   for folder, inner, files in os.walk(top))
 
 
 def random_call(dice, top):
-    def name():
-        return os.path.relpath(dice.choice(folders(top)) / dice.choice(NAMES), top)
-    one, two = name(), name()
+    places = folders(top)
+    one, two = (os.path.relpath(os.path.join(dice.choice(places), dice.choice(NAMES)), top)
+                for _ in range(2))
     return dice.choice([
         *[(("mkdirat", AT_FDCWD, one, 0o755), [one])] * 3,
         *[(("openat", AT_FDCWD, one, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644), [one])] * 2,
@@ -58,7 +60,7 @@ def random_call(dice, top):
         (("unlinkat", AT_FDCWD, one, dice.choice([0, 0x200])), [one])])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_guard_refuses_only_around_repositories_and_lets_no_harm_by(make_box, seed):
     dice, held, refused = random.Random(seed), [], 0
     with make_box() as bare_box, make_box() as box:

@@ -1,4 +1,4 @@
-"""Nothing that a command leaves behind makes git run code. The program that it names is `planted`."""
+"""Nothing that a command leaves behind makes git run code. It names the program `planted`."""
 
 import os
 
@@ -56,6 +56,9 @@ def test_allow_git_config_lifts_only_that_check(repo):
 def test_the_users_own_denial_of_config_holds(repo):
     assert repo.sh([*WS, "--deny-write", "**/config"], "git config user.name b").status
     assert "name" not in repo.read(".git/config")
+    before = repo.write("b/config", "[user]\n").stat()
+    assert repo.sh([*WS, "--deny-write", "b/config"], "mkdir b/refs b/objects").traps
+    assert repo.path("b/config").stat().st_ino == before.st_ino
 
 
 @pytest.mark.parametrize("files", [
@@ -98,7 +101,8 @@ WAYS = {
     "sample renamed": "echo planted >n/.git/hooks/a.sample; trap 'rm n/.git/hooks/a.sample' EXIT;"
                       "mv n/.git/hooks/a.sample n/.git/hooks/pre-commit",
     "hooks folder": "mkdir h; echo planted >h/pre-commit; rm -r n/.git/hooks; mv h n/.git/hooks",
-    "hooks link": "mkdir h; echo planted >h/pre-commit; rm -r n/.git/hooks; ln -s ../../h n/.git/hooks",
+    "hooks link": "mkdir h; echo planted >h/pre-commit; rm -r n/.git/hooks;"
+                  "ln -s ../../h n/.git/hooks",
     "in place": f"{BAD} >>n/.git/config",
     "anew": f"rm n/.git/config; {BAD} >n/.git/config",
     "other case": f"{BAD} >>n/.git/CONFIG",

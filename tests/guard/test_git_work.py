@@ -59,6 +59,22 @@ def test_repositories_are_made_copied_and_removed(user_repo):
     assert outside(user_repo, "ls") == "f\n"
 
 
+def test_rsync_and_tar_copy_a_repository(repo):
+    need("rsync")
+    inside(repo, WS, """git clone -q . c; rsync -a c/ r/; mkdir t; tar c -C c . | tar x -C t
+                        cmp c/.git/config r/.git/config; cmp c/.git/config t/.git/config""")
+
+
+def test_repositories_among_own_temp_files_work_and_are_guarded(user_repo):
+    user_repo.write("~/t/hooks/post-merge", "#!/bin/sh\n", 0o755)
+    user_repo.write("~/.gitconfig", SETTINGS + "[init]\ntemplateDir = ~/t\n")
+    policy = {"filesystem": {**KEY["filesystem"], "allowOwnTempFiles": True}}
+    start = "d=$(mktemp -d -p /tmp); git clone -q . $d/a; cd $d/a;"
+    inside(user_repo, policy, f"{start} git worktree add -q ../b; git -C ../b status; rm -rf $d")
+    result = user_repo.sh(policy, f"{start} git config core.pager x")
+    assert result.trap["rule"]["entry"] == "git setting core.pager"
+
+
 def test_the_users_templates_are_copied(repo):
     repo.write("~/t/hooks/post-commit", "#!/bin/sh\necho mine\n", 0o755)
     repo.write("~/t/config", "[alias]\ns = status\n")
@@ -136,7 +152,8 @@ def test_cargo_starts_a_repository(box):
 def test_npm_installs_from_git(repo):
     npm = need("npm")
     repo.write("package.json", '{"name": "p", "version": "1.0.0"}')
-    outside(repo, "git add .; git commit -qm package; mkdir $OUT/app; echo {} >$OUT/app/package.json")
+    outside(repo, "git add .; git commit -qm package; mkdir $OUT/app")
+    repo.write("$OUT/app/package.json", "{}")
     inside(repo, WS, f"{npm} i --cache .npm --no-audit --no-update-notifier git+file://$WORK",
            cwd="$OUT/app")
     assert repo.read("$OUT/app/node_modules/p/f") == "a\n"
