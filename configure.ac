@@ -122,5 +122,15 @@ AS_IF([test "$host" != "$build"], [: "${enable_library:=no}"])
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AM_CONDITIONAL([LIBRARY], [test "$enable_library" != no && test $system != windows])
 
+dnl The proxy loads OpenSSL only for network.credentials, which a static program cannot do.
+AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [refuse network.credentials])])
+AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [with_openssl=no])
+AS_IF([test "$host" != "$build" || test $system = windows], [with_openssl=no])
+AS_IF([test "$with_openssl" != no],
+	[PKG_CHECK_MODULES([OPENSSL], [libssl >= 3], [with_openssl=yes], [with_openssl=no])])
+PKG_CHECK_VAR([OPENSSL_LIBDIR], [libssl], [libdir])
+AS_IF([test $system = linux], [AC_SUBST([DLOPEN_LIBS], [-ldl])])
+AM_CONDITIONAL([OPENSSL], [test "$with_openssl" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

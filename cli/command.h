@@ -11,7 +11,7 @@
 struct invocation {
 	struct arena *arena;
 	struct sources sources;
-	const char *artifact, *tool, *emit, *output, *cache_dir;
+	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
 	const struct target *target; /* the host's unless --target is given */
 	bool target_given, check, proxy, all;
 	struct run_options run;
@@ -36,22 +36,22 @@ command_fn command_profile_list, command_profile_show, command_cache_list, comma
 bool is_unconfined(const struct invocation *invocation);
 
 /* The POLICY options or --artifact, compiled; with the policy attached to `program`, if given. */
-bool load_policy(const struct invocation *invocation, const char *program, struct compilation *loaded,
-		 struct failure *failure);
+bool load_policy(const struct invocation *invocation, const char *program,
+		 struct compilation *loaded, struct failure *failure);
 /* The same, keeping the artifact of the POLICY options in --cache-dir. */
 bool load_policy_caching(const struct invocation *invocation, const char *program,
 			 struct compilation *loaded, struct failure *failure);
 /* Merges in the policy attached to the program, if it has one. */
-bool load_attached(const struct invocation *invocation, const char *program, struct compilation *loaded,
-		   struct failure *failure);
+bool load_attached(const struct invocation *invocation, const char *program,
+		   struct compilation *loaded, struct failure *failure);
 /* The POLICY options for a command that sandboxes nothing, so that no target can refuse them. */
 bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure);
 /* One file that is either a policy or an artifact. */
 bool load_file(const struct invocation *invocation, const char *path, struct compilation *loaded,
 	       struct failure *failure);
 /* Binds to the current directory and home as a launch would, less the private temp folder. */
-bool bind_loaded(const struct compilation *loaded, const char *program,
-		 struct policy *policy, struct failure *failure);
+bool bind_loaded(const struct compilation *loaded, const char *program, struct policy *policy,
+		 struct failure *failure);
 /* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
 bool print_document(const char *json, struct failure *failure);
 

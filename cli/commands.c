@@ -33,16 +33,34 @@ const struct option_row cli_options[] = {
 	{ "--all", NULL, OPTION_SWITCH, FIELD(all), NULL, "Those of every project", OPTIONS_ALL },
 	{ "--proxy", NULL, OPTION_SWITCH, FIELD(proxy), NULL,
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
+	{ "--connect", NULL, OPTION_VALUE, FIELD(connect), "HOST:PORT",
+	  "Be a client: join stdin and stdout to a tunnel", OPTIONS_CONNECT },
 	{ 0 },
 };
 
 static struct option_row option_of(const struct key *key)
 {
-	static const char *const values[] = { [TYPE_PATHS] = "PATH", [TYPE_DOMAINS] = "NAME", [TYPE_NAMES] = "NAME", [TYPE_VARIABLES] = "NAME=VALUE", [TYPE_TEXTS] = "TEXT", [TYPE_PORTS] = "N", [TYPE_PORT] = "N", [TYPE_COUNT] = "N", [TYPE_SIZE] = "SIZE", [TYPE_DURATION] = "TIME" };
-	static const size_t fields[] = { [OPTION_SWITCH] = offsetof(struct flag_words, on), [OPTION_VALUE] = offsetof(struct flag_words, value), [OPTION_LIST] = offsetof(struct flag_words, entries) };
-	enum option_type type = key_is_list(key) ? OPTION_LIST : key->type == TYPE_SWITCH ? OPTION_SWITCH : OPTION_VALUE;
-	size_t words = offsetof(struct sources, flags) + (size_t)(key - policy_keys) * sizeof(struct flag_words);
-	return (struct option_row){ .name = key->flag, .type = type, .offset = words + fields[type], .value = key->choices ? key->choices : values[key->type], .help = key->help, .sets = OPTIONS_POLICY };
+	static const char *const values[] = {
+		[TYPE_PATHS] = "PATH", [TYPE_DOMAINS] = "NAME",
+		[TYPE_NAMES] = "NAME", [TYPE_VARIABLES] = "NAME=VALUE",
+		[TYPE_TEXTS] = "TEXT", [TYPE_PORTS] = "N",
+		[TYPE_PORT] = "N",     [TYPE_COUNT] = "N",
+		[TYPE_SIZE] = "SIZE",  [TYPE_DURATION] = "TIME"
+	};
+	static const size_t fields[] = { [OPTION_SWITCH] = offsetof(struct flag_words, on),
+					 [OPTION_VALUE] = offsetof(struct flag_words, value),
+					 [OPTION_LIST] = offsetof(struct flag_words, entries) };
+	enum option_type type = key_is_list(key)           ? OPTION_LIST
+				: key->type == TYPE_SWITCH ? OPTION_SWITCH
+							   : OPTION_VALUE;
+	size_t words = offsetof(struct sources, flags) +
+		       (size_t)(key - policy_keys) * sizeof(struct flag_words);
+	return (struct option_row){ .name = key->flag,
+				    .type = type,
+				    .offset = words + fields[type],
+				    .value = key->choices ? key->choices : values[key->type],
+				    .help = key->help,
+				    .sets = OPTIONS_POLICY };
 }
 
 const struct option_row *key_options(void)
@@ -169,7 +187,7 @@ const struct command commands[] = {
 	{
 		.name = "proxy",
 		.run = command_proxy,
-		.options = OPTIONS_POLICY,
+		.options = OPTIONS_POLICY | OPTIONS_CONNECT,
 		.summary = "Serve a proxy that reaches only the allowed domains",
 		.synopsis = "landstrip proxy [OPTIONS]",
 		.examples = "landstrip proxy -p policy.json\n",

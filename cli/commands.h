@@ -16,6 +16,7 @@ enum {
 	OPTIONS_CACHE = OPTIONS_OWN << 7,
 	OPTIONS_PROXY = OPTIONS_OWN << 8,
 	OPTIONS_ALL = OPTIONS_OWN << 9,
+	OPTIONS_CONNECT = OPTIONS_OWN << 10,
 };
 
 /* What a command takes besides options. */
@@ -61,6 +62,6 @@ struct cli_request {
 
 /* Fails only with usage errors. With help or version set, the rest is left unchecked. */
 bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
-		   struct failure *failure);
+		       struct failure *failure);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/document.h"
 #include "base/console.h"
 #include "base/json.h"
+#include "broker/proxy/tls.h"
 #include "runtime/doctor.h"
 
 static void add_facts(struct text *out, const struct doctor_report *report)
@@ -23,6 +24,11 @@ int command_doctor(const struct invocation *invocation, struct failure *failure)
 {
 	struct doctor_report report = { .backend = invocation->run.backend };
 	bool ok = system_doctor(invocation->arena, &report, failure);
+	const char *no_tls = tls_load();
+	doctor_add_feature(invocation->arena, &report, "tls", !no_tls,
+			   no_tls ? arena_printf(invocation->arena,
+						 "network.credentials is refused, since %s", no_tls)
+				  : NULL);
 	struct text out = document_begin(invocation->arena);
 	json_boolean(&out, "ok", ok);
 	json_string(&out, "platform", report.platform);

@@ -7,33 +7,16 @@
 #include "base/host.h"
 #include "cli/document.h"
 #include "compiler/values.h"
+#include "runtime/withhold.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
 
-/* NAME=value for each variable. ALL_PROXY is HTTP too, since some clients fail on a SOCKS URL. */
-static struct strings proxy_variables(struct arena *arena, const struct network *network,
-				      struct proxy_address address)
+static bool announce(struct arena *arena, const struct ir *ir, const struct server *server,
+		     struct failure *failure)
 {
-	static const char *const names[] = { "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY",
-					     "http_proxy", "https_proxy", "all_proxy" };
-	bool local = network->allow_local_binding || network->allow_all;
-	const char *direct = local ? "localhost,127.0.0.1,::1" : "";
-	struct strings list = { 0 };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		strings_add(arena, &list,
-			    arena_printf(arena, "%s=http://" PROXY_USER ":%s@127.0.0.1:%u",
-					 names[i], address.token, address.port));
-	strings_add(arena, &list, arena_printf(arena, "NO_PROXY=%s", direct));
-	strings_add(arena, &list, arena_printf(arena, "no_proxy=%s", direct));
-	strings_add(arena, &list, "NODE_USE_ENV_PROXY=1");
-	return list;
-}
-
-static bool announce(struct arena *arena, const struct network *network,
-		     const struct server *server, struct failure *failure)
-{
-	struct proxy_address address = { server->port, server->token };
-	struct strings variables = proxy_variables(arena, network, address);
+	struct proxy_address address = { server->port, server->token, server->vault };
+	struct strings variables = proxy_variables(arena, &ir->network, &address);
+	proxy_add_tool_variables(arena, ir, &address, &variables);
 	struct text out = document_begin(arena);
 	json_number(&out, "port", server->port);
 	json_string(&out, "token", server->token);
@@ -56,6 +39,13 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 {
 	struct arena *arena = invocation->arena;
 	struct ir ir;
+	if (invocation->connect &&
+	    (sources_have_rules(&invocation->sources) || invocation->sources.mode))
+		return status_of(
+			fail(failure, CODE_USAGE_ERROR,
+			     "--connect takes no policy; the proxy that it connects to has one"));
+	if (invocation->connect)
+		return status_of(proxy_connect(arena, invocation->connect, failure));
 	if (!load_ir(invocation, &ir, failure))
 		return COMMAND_FAILED;
 	const struct network *network = &ir.network;
@@ -66,9 +56,9 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	struct server *server = arena_new(arena, struct server);
 	server->reporter = (struct reporter){ .stream = STANDARD_OUTPUT, .answers = listening };
 	server_process_prepare();
-	if (!server_open(arena, network, port, server, failure) ||
-	    !server_process_confine(failure) || !announce(arena, network, server, failure) ||
-	    !server_start(arena, server, failure))
+	if (!server_open(arena, &ir, port, server, failure) ||
+	    !vault_fill(arena, &server->vault, failure) || !server_process_confine(failure) ||
+	    !announce(arena, &ir, server, failure) || !server_start(arena, server, failure))
 		return COMMAND_FAILED;
 	if (!listening)
 		for (;;)
@@ -115,6 +105,11 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 	struct network *network = &artifact->ir.network;
 	network->http_proxy_port = address.port;
 	network->socks_proxy_port = 0;
-	set_variables(arena, &artifact->ir.environment, proxy_variables(arena, network, address));
+	/* First, so that no copy of a key gets into a variable that is made from an earlier one. */
+	launch_withhold_keys(arena, launch, true);
+	struct strings variables = proxy_variables(arena, network, &address);
+	if (artifact->target != TARGET_LINUX)
+		proxy_add_tool_variables(arena, &artifact->ir, &address, &variables);
+	set_variables(arena, &artifact->ir.environment, variables);
 	return target_compile(arena, artifact, failure);
 }

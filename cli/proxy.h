@@ -8,6 +8,7 @@
 struct proxy_address {
 	uint16_t port;
 	const char *token;
+	struct vault vault; /* its stand-ins, and no key */
 };
 
 /* Returns once the proxy is confined and listening. */
@@ -15,5 +16,17 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 		 struct failure *failure);
 /* Where a launch with these options wants the proxy's records. */
 struct reporter reporter_of_launch(const struct run_options *options);
+
+/* NAME=value for the proxy's URL, and for each credential. */
+struct strings proxy_variables(struct arena *arena, const struct network *network,
+			       const struct proxy_address *address);
+/* Adds those for Java and git's ssh, which read no others, and need them where no supervisor is. */
+void proxy_add_tool_variables(struct arena *arena, const struct ir *ir,
+			      const struct proxy_address *address, struct strings *list);
+/* Whether the command reaches loopback by itself, so that its clients should not ask the proxy. */
+bool proxy_leaves_loopback(const struct network *network);
+
+/* Joins the standard streams to HOST:PORT. Returns only on failure. */
+bool proxy_connect(struct arena *arena, const char *text, struct failure *failure);
 
 #endif

@@ -92,7 +92,8 @@ static bool start(struct daemon *daemon, struct failure *failure)
 	server_process_prepare();
 	daemon->server.reporter = reporter_of_launch(&daemon->options);
 	daemon->server.reporter.answers = daemon->relaying;
-	if (!detach(daemon, failure) || !confine(daemon, failure) ||
+	if (!vault_fill(daemon->arena, &daemon->server.vault, failure) ||
+	    !detach(daemon, failure) || !confine(daemon, failure) ||
 	    !server_start(daemon->arena, &daemon->server, failure))
 		return false;
 	return !daemon->relaying || thread_start(route_answers, daemon) ||
@@ -179,7 +180,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 				 .launcher = getpid(),
 				 .records = { -1, -1 },
 				 .relaying = takes_queries(&launch->options) };
-	if (!server_open(arena, &launch->artifact->ir.network, 0, &daemon.server, failure))
+	if (!server_open(arena, &launch->artifact->ir, 0, &daemon.server, failure))
 		return false;
 	daemon.server.listener = move_up(daemon.server.listener);
 	if (daemon.server.listener < 0)
@@ -189,6 +190,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	    !fork_daemon(&daemon, failure))
 		return false;
 	launch->lifeline = daemon.lifeline[THEIRS];
-	*address = (struct proxy_address){ daemon.server.port, daemon.server.token };
+	*address = (struct proxy_address){ daemon.server.port, daemon.server.token,
+					   daemon.server.vault };
 	return !daemon.relaying || divert_traps(&daemon, failure);
 }

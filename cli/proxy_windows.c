@@ -11,6 +11,7 @@
 
 #include "base/host.h"
 #include "base/json.h"
+#include "compiler/values.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/win32.h"
 
@@ -31,6 +32,9 @@ static const char *child_policy(struct arena *arena, const struct network *netwo
 		json_number(&out, "httpProxyPort", port);
 	json_strings(&out, "allowedDomains", network->allowed_domains);
 	json_strings(&out, "deniedDomains", network->denied_domains);
+	if (network->parent_proxy.count)
+		entries_add_json(&out, "parentProxy", key_named("network.parentProxy"),
+				 network->parent_proxy);
 	json_end_object(&out);
 	json_end_object(&out);
 	return text_string(&out);
@@ -94,8 +98,8 @@ static bool read_address(struct arena *arena, int output, struct proxy_address *
 	const char *token = string_of(first, "token"), *message = string_of(first, "message");
 	bool ready = token && cJSON_IsNumber(port);
 	if (ready)
-		*address = (struct proxy_address){ (uint16_t)port->valueint,
-						   arena_strdup(arena, token) };
+		*address = (struct proxy_address){ .port = (uint16_t)port->valueint,
+						   .token = arena_strdup(arena, token) };
 	else
 		fail_setup(failure, "proxy", "%s",
 			   message ? message : "the proxy ended before it was ready");
@@ -109,7 +113,7 @@ static void report_record(void *reporter, const char *line, size_t length)
 	cJSON *record = cJSON_ParseWithLength(line, length);
 	const char *target = string_of(record, "target");
 	if (target)
-		reporter_deny(&arena, reporter, target,
+		reporter_deny(&arena, reporter, &(struct client_process){ 0 }, target,
 			      "see network.allowedDomains and deniedDomains");
 	cJSON_Delete(record);
 	arena_free(&arena);
@@ -160,7 +164,11 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 		 struct failure *failure)
 {
 	struct pool_options ports;
-	if (!find_ports(arena, launch->artifact->target, &ports, failure))
+	struct vault vault;
+	/* With no TLS here, this refuses any credential whose variable is set. */
+	if (!vault_open(arena, &launch->artifact->ir.environment, &vault, failure) ||
+	    !vault_fill(arena, &vault, failure) ||
+	    !find_ports(arena, launch->artifact->target, &ports, failure))
 		return false;
 	struct child *child = arena_new(arena, struct child);
 	*child = (struct child){ reporter_of_launch(&launch->options), -1 };

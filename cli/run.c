@@ -1,6 +1,15 @@
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "runtime/withhold.h"
+
+static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)
+{
+	if (invocation->sources.flags[key_named("network.allowedDomains") - policy_keys]
+		    .entries.count)
+		console_warn("--allow-domain opens nothing without a proxy; add --proxy");
+	launch_withhold_keys(invocation->arena, launch, false);
+}
 
 static void launch_confined(const struct invocation *invocation, struct launch launch,
 			    struct failure *failure)
@@ -13,7 +22,9 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		return;
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (invocation->proxy && !proxy_attach(invocation->arena, &launch, failure))
+	if (!invocation->proxy)
+		go_without_proxy(invocation, &launch);
+	else if (!proxy_attach(invocation->arena, &launch, failure))
 		return;
 	console_debug(&launch.options, "running %s under %zu rules", launch.program,
 		      loaded.artifact.ir.rule_count);

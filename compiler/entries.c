@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "grammar/words.h"
+#include "policy/credential.h"
 #include "policy/parameters.h"
 
 enum { LONGEST_HOST = 255 };
@@ -117,12 +118,19 @@ static bool check_variable(const struct report *report, const struct key *key,
 }
 
 /* A file's records were checked member by member, but the library and artifacts give text. */
-static bool check_record(const struct report *report, const struct key *key, const struct list_entry *entry)
+static bool check_record(const struct report *report, const struct key *key,
+			 const struct list_entry *entry)
 {
 	for (const struct record_member *member = key->members; member->name; member++)
 		if (member->required && !record_value(report->arena, entry->text, member->name))
-			return refuse(report, entry->where, "an entry of %s lacks \"%s\"; add it", key->name, member->name);
-	return true;
+			return refuse(report, entry->where, "an entry of %s lacks \"%s\"; add it",
+				      key->name, member->name);
+	struct credential_rule rule;
+	const char *problem = key == key_named("network.credentials")
+				      ? credential_parse(report->arena, entry->text, &rule)
+				      : NULL;
+	return !problem ||
+	       refuse(report, entry->where, "in an entry of %s, %s", key->name, problem);
 }
 
 bool check_entry(const struct report *report, const struct key *key, struct list_entry *entry)
@@ -132,7 +140,9 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 	if (key->type == TYPE_RECORDS)
 		return check_record(report, key, entry);
 	if (key->type == TYPE_PORTS)
-		return is_port(entry->text) || refuse_entry(report, CODE_POLICY_INVALID_PORT, key, entry, "is not a port; use one from 1 to 65535");
+		return is_port(entry->text) ||
+		       refuse_entry(report, CODE_POLICY_INVALID_PORT, key, entry,
+				    "is not a port; use one from 1 to 65535");
 	if (strlen(entry->text) > LIMIT_PATH_BYTES)
 		return refuse_entry(report, CODE_POLICY_LIMIT_EXCEEDED, key, entry,
 				    "is over the limit of 4,096 bytes; shorten it");
@@ -145,7 +155,8 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 	if (key->type == TYPE_DOMAINS)
 		return check_domain(report, key, entry);
 	if (key->type == TYPE_TEXTS)
-		return !is_blank(entry->text) || refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry, "is empty; remove it");
+		return !is_blank(entry->text) || refuse_entry(report, CODE_POLICY_PARSE_FAILED, key,
+							      entry, "is empty; remove it");
 	return key->type == TYPE_NAMES ? check_name(report, key, entry)
 				       : check_path(report, key, entry);
 }

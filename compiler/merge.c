@@ -17,18 +17,24 @@ struct merger {
 	size_t entry_count; /* repeats included */
 };
 
+/* How much of an entry's text says which earlier entry it replaces, or repeats. */
+static size_t identity_length(const struct key *key, const char *text)
+{
+	if (key->single)
+		return 0;
+	return strcspn(text, key->type == TYPE_VARIABLES ? "=" : key->by_first_member ? "\n" : "");
+}
+
 bool merge_entry(struct layers *layers, const struct report *report, const struct key *key,
 		 struct list_entry entry)
 {
 	struct setting *setting = &layers->settings[key - policy_keys];
 	if (!check_entry(report, key, &entry))
 		return false;
-	bool variable = key->type == TYPE_VARIABLES;
-	size_t length = variable ? strcspn(entry.text, "=") : strlen(entry.text);
-	/* With its NUL, a literal path differs from the glob that is spelled the same. */
+	size_t length = identity_length(key, entry.text);
 	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
-		if (variable)
+		if (key->type == TYPE_VARIABLES || key->type == TYPE_RECORDS)
 			setting->entries[position] = entry;
 		return true;
 	}
@@ -186,6 +192,14 @@ static bool merge_items(struct merger *merger, const struct key *key, const stru
 	return true;
 }
 
+static bool merge_record(struct merger *merger, const struct key *key, const struct node *value)
+{
+	if (value->type != NODE_OBJECT)
+		return refuse_type(merger->report, key->name, value, "an object with keys");
+	const char *entry = read_item(merger->report, key, value);
+	return entry && (!*entry || add_entry(merger, key, entry, value->where));
+}
+
 static bool merge_value(struct merger *merger, const struct key *key, const struct node *value)
 {
 	if (value->type == NODE_NULL) {
@@ -198,6 +212,8 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 	}
 	if (!key_is_list(key))
 		return merge_scalar(merger->layers, merger->report, key, value, merger->source);
+	if (key->single)
+		return merge_record(merger, key, value);
 	if (key->type == TYPE_PORTS || key->type == TYPE_RECORDS)
 		return merge_items(merger, key, value);
 	return key->type == TYPE_VARIABLES ? merge_variables(merger, key, value)

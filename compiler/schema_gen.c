@@ -44,17 +44,25 @@ static void add_choices(struct text *out, const struct key *key)
 static void add_members(struct text *out, const struct key *key)
 {
 	struct strings required = { 0 };
-	json_begin_object(out, "items");
-	json_string(out, "type", "object");
 	json_boolean(out, "additionalProperties", false);
 	json_begin_object(out, "properties");
 	for (const struct record_member *member = key->members; member->name; member++) {
-		add_reference(out, member->name, member->list ? "texts" : "text");
+		add_reference(out, member->name,
+			      member->list           ? "texts"
+			      : member->may_be_empty ? "line"
+						     : "text");
 		if (member->required)
 			strings_add(out->arena, &required, member->name);
 	}
 	json_end_object(out);
 	json_strings(out, "required", required);
+}
+
+static void add_items(struct text *out, const struct key *key)
+{
+	json_begin_object(out, "items");
+	json_string(out, "type", "object");
+	add_members(out, key);
 	json_end_object(out);
 }
 
@@ -64,13 +72,13 @@ static void add_key(struct text *out, const struct key *key)
 	json_begin_object(out, key_leaf(key));
 	json_string(out, "description", key->about);
 	json_begin_array(out, "allOf");
-	add_reference(out, NULL, type_names[key->type]);
+	add_reference(out, NULL, key->single ? "record" : type_names[key->type]);
 	json_end_array(out);
 	if (key->choices)
 		add_choices(out, key);
 	if (key->members)
-		add_members(out, key);
-	if (key_is_list(key) && key->type != TYPE_VARIABLES)
+		(key->single ? add_members : add_items)(out, key);
+	if (key_is_list(key) && key->type != TYPE_VARIABLES && !key->single)
 		json_boolean(out, "x-list", true);
 	if (key_is_list(key) && key->stricter)
 		json_string(out, "x-stricter", more ? "more" : "fewer");

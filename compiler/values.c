@@ -124,7 +124,7 @@ static bool add_member_value(const struct report *report, struct text *record,
 	if (value->type != NODE_STRING)
 		return refuse_type(report, member->name, value,
 				   member->list ? "a list of strings" : "a string");
-	if (!*value->text || strpbrk(value->text, "\r\n"))
+	if ((!*value->text && !member->may_be_empty) || strpbrk(value->text, "\r\n"))
 		return refuse(report, value->where, "%s must be one line that is not empty",
 			      member->name);
 	text_printf(record, "%s=%s\n", member->name, value->text);
@@ -218,9 +218,10 @@ void scalar_add_json(struct text *out, const char *name, const struct key *key, 
 		json_number(out, name, (int64_t)scalar);
 }
 
-static void record_add_json(struct text *out, const struct key *key, const char *record)
+static void record_add_json(struct text *out, const char *name, const struct key *key,
+			    const char *record)
 {
-	json_begin_object(out, NULL);
+	json_begin_object(out, name);
 	for (const struct record_member *member = key->members; member->name; member++) {
 		struct strings values = record_values(out->arena, record, member->name);
 		if (values.count && member->list)
@@ -235,6 +236,10 @@ void entries_add_json(struct text *out, const char *name, const struct key *key,
 		      struct strings entries)
 {
 	bool variables = key->type == TYPE_VARIABLES;
+	if (key->single) {
+		record_add_json(out, name, key, entries.count ? entries.items[0] : "");
+		return;
+	}
 	(variables ? json_begin_object : json_begin_array)(out, name);
 	for (size_t i = 0; i < entries.count; i++) {
 		const char *entry = entries.items[i];
@@ -245,7 +250,7 @@ void entries_add_json(struct text *out, const char *name, const struct key *key,
 		else if (key->type == TYPE_PORTS)
 			json_number(out, NULL, strtol(entry, NULL, 10));
 		else if (key->type == TYPE_RECORDS)
-			record_add_json(out, key, entry);
+			record_add_json(out, NULL, key, entry);
 		else
 			json_string(out, NULL, entry);
 	}

@@ -67,7 +67,6 @@ const struct foreign_key foreign_keys[] = {
 	{ "network.disabled", NULL },
 	{ "network.filterRequest", OWN_PROXY },
 	{ "network.mitmProxy", "name that proxy's port in network.httpProxyPort" },
-	{ "network.parentProxy", NULL },
 	{ "network.refuseOpaqueTunnels", OWN_PROXY },
 	{ "network.requireHostMatch", OWN_PROXY },
 	{ "network.ruleCallbacks", NULL },

@@ -38,6 +38,9 @@ bool http_scan_authority(const char *text, struct http_authority *authority);
 /* Whether a resolver might read the name as an IPv4 address, as it does "0x7f.1". */
 bool http_name_is_numeric(const char *name);
 
+/* Replaces each %XX, in place. False if one was a NUL. */
+bool http_percent_decode(char *text);
+
 /* The status of a response, or 0. */
 int http_scan_status(const char *head);
 

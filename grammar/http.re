@@ -1,6 +1,8 @@
 /* Stricter than RFC 9112 allows a recipient to be: what two parsers could read differently fails. */
 #include "grammar/http.h"
 
+#include <stdlib.h>
+
 /*!re2c
 	re2c:define:YYCTYPE = "unsigned char";
 	re2c:yyfill:enable = 0;
@@ -114,6 +116,24 @@ bool http_name_is_numeric(const char *name)
 	(label ".")* (digit+ | '0x' [0-9A-Fa-f]*) end { return true; }
 	* { return false; }
 	*/
+}
+
+bool http_percent_decode(char *text)
+{
+	for (const char *YYCURSOR = text, *YYMARKER;;) {
+		/*!local:re2c
+		"%00" { return false; }
+		"%" [0-9A-Fa-f]{2} {
+			*text++ = (char)strtol((char[]){ YYCURSOR[-2], YYCURSOR[-1], '\0' }, NULL, 16);
+			continue;
+		}
+		* {
+			if (!(*text++ = YYCURSOR[-1]))
+				return true;
+			continue;
+		}
+		*/
+	}
 }
 
 int http_scan_status(const char *head)

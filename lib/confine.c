@@ -74,7 +74,7 @@ static struct strings open_everywhere(struct arena *arena, const struct policy *
 	strings_add(arena, &open,
 		    "threads that exist already are not confined, and share this one's memory");
 	strings_add(arena, &open, "descriptors that are open already keep their access");
-	if (environment->deny.count || environment->set.count)
+	if (environment->deny.count || environment->set.count || environment->credentials.count)
 		strings_add(arena, &open, "the environment keys are not applied");
 	return open;
 }

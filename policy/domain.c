@@ -42,6 +42,8 @@ static bool matches(const char *entry, const struct endpoint *target, bool wildc
 	if (!endpoint_parse_pattern(entry, &pattern) ||
 	    (pattern.port && pattern.port != target->port))
 		return false;
+	if (!strcmp(pattern.host, "localhost"))
+		return endpoint_is_loopback(target);
 	if (pattern.host[0] != '*')
 		return strcmp(pattern.host, target->host) == 0;
 	return wildcards && (!pattern.host[1] || is_within(target->host, pattern.host + 2));
@@ -106,6 +108,13 @@ struct domain_verdict domain_decide(const struct network *network, const struct 
 	if (!endpoint_of_authority(target, &endpoint))
 		return (struct domain_verdict){ 0 };
 	return domain_decide_endpoint(network, &endpoint);
+}
+
+bool domain_denies_answer(const struct network *network, const struct inet_address *answer)
+{
+	struct endpoint endpoint;
+	endpoint_of_address(answer, &endpoint);
+	return first_denial(network, &endpoint, false);
 }
 
 bool domain_accepts_answer(const struct network *network, const struct inet_address *answer)

@@ -18,7 +18,10 @@ struct domain_verdict {
 
 /* False if the host is empty or the port is not from 1 to 65535. */
 bool authority_parse(const char *text, struct authority *authority);
-/* "*.x" matches x and names beneath it, "*" every host, and an entry without a port every port. */
+/*
+ * "*.x" matches x and names beneath it, "*" every host, "localhost" every address of loopback too,
+ * and an entry without a port every port.
+ */
 bool domain_matches(const char *entry, const struct authority *target);
 /* A denial wins, and no wildcard allows an address that is not public. */
 struct domain_verdict domain_decide(const struct network *network, const struct authority *target);
@@ -27,6 +30,7 @@ struct domain_verdict domain_decide(const struct network *network, const struct 
 bool domain_is_listed(const struct strings *entries, const struct endpoint *target);
 struct domain_verdict domain_decide_endpoint(const struct network *network,
 					     const struct endpoint *target);
+bool domain_denies_answer(const struct network *network, const struct inet_address *answer);
 /* Whether an address that an allowed name resolved to may be used. */
 bool domain_accepts_answer(const struct network *network, const struct inet_address *answer);
 /* Refuses an entry that could never match, so that no denial is silently void. */

@@ -1,5 +1,6 @@
 #include "policy/endpoint.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static bool in_ranges(const uint8_t *bytes, const struct range *ranges, size_t c
 	for (size_t i = 0; i < count; i++) {
 		unsigned whole = ranges[i].bits / 8, rest = ranges[i].bits % 8;
 		if (memcmp(bytes, ranges[i].bytes, whole) == 0 &&
-		    (bytes[whole] ^ ranges[i].bytes[whole]) >> (8 - rest) == 0)
+		    (!rest || (bytes[whole] ^ ranges[i].bytes[whole]) >> (8 - rest) == 0))
 			return true;
 	}
 	return false;
@@ -72,6 +73,30 @@ bool endpoint_is_private(const struct endpoint *endpoint)
 {
 	struct inet_address address;
 	return address_of_endpoint(endpoint, &address) && !address_is_public(&address);
+}
+
+bool endpoint_is_loopback(const struct endpoint *endpoint)
+{
+	struct inet_address address;
+	return address_of_endpoint(endpoint, &address) ? inet_is_loopback(&address)
+						       : !strcmp(endpoint->host, "localhost");
+}
+
+bool endpoint_in_network(const struct endpoint *endpoint, const char *network)
+{
+	struct inet_address address, base;
+	struct endpoint first = { 0 };
+	int length = (int)strcspn(network, "/");
+	char *end = NULL;
+	unsigned long bits = network[length] ? strtoul(network + length + 1, &end, 10) : 0;
+	snprintf(first.host, sizeof(first.host), "%.*s", length, network);
+	if (!end || *end || end == network + length + 1 || !address_of_endpoint(&first, &base) ||
+	    !address_of_endpoint(endpoint, &address) || address.v6 != base.v6 ||
+	    bits > (base.v6 ? 128 : 32))
+		return false;
+	struct range range = { .bits = (unsigned)bits };
+	memcpy(range.bytes, base.bytes, sizeof(range.bytes));
+	return in_ranges(address.bytes, &range, 1);
 }
 
 bool endpoint_untranslate(const struct endpoint *endpoint, struct endpoint *v4)

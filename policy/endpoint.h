@@ -25,6 +25,10 @@ const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
 bool address_is_public(const struct inet_address *address);
 /* Whether it is an address, and not a public one. */
 bool endpoint_is_private(const struct endpoint *endpoint);
+/* Whether it is "localhost", or an address of loopback. */
+bool endpoint_is_loopback(const struct endpoint *endpoint);
+/* Whether it is an address in a network such as "10.0.0.0/8". */
+bool endpoint_in_network(const struct endpoint *endpoint, const char *network);
 /* False unless it is a NAT64 address, which leads to the IPv4 address that it holds. */
 bool endpoint_untranslate(const struct endpoint *endpoint, struct endpoint *v4);
 

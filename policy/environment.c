@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "policy/keys.h"
 #include "policy/pattern.h"
+
+/* A shorter key could be part of another variable by chance. */
+enum { SHORTEST_SOUGHT_KEY = 12 };
 
 static bool any_matches(const struct strings *patterns, const char *variable, bool fold_case)
 {
@@ -30,6 +34,62 @@ static bool is_set(const struct strings *set, const char *variable, bool fold_ca
 	return false;
 }
 
+const char *environment_value(char **envp, const char *name)
+{
+	size_t length = strlen(name);
+	for (; *envp; envp++)
+		if (!strncmp(*envp, name, length) && (*envp)[length] == '=' && (*envp)[length + 1])
+			return *envp + length + 1;
+	return NULL;
+}
+
+static const char *key_variable(struct arena *arena, const char *record)
+{
+	const char *name = record_value(arena, record, "variable");
+	return name ? name : "";
+}
+
+bool environment_is_key(struct arena *arena, const struct environment *rules, const char *name)
+{
+	for (size_t i = 0; i < rules->credentials.count; i++)
+		if (!strcmp(key_variable(arena, rules->credentials.items[i]), name))
+			return true;
+	return false;
+}
+
+/* Whether this NAME=value, which is one of `envp`, holds the key of a credential. */
+static bool holds_key(struct arena *arena, const struct environment *rules, char **envp,
+		      const char *variable, bool fold_case)
+{
+	for (size_t i = 0; i < rules->credentials.count; i++) {
+		const char *name = key_variable(arena, rules->credentials.items[i]);
+		const char *key = environment_value(envp, name), *value = strchr(variable, '=');
+		if ((value && value[1] &&
+		     same_name(arena_printf(arena, "%s=", name), variable, fold_case)) ||
+		    (key && strlen(key) >= SHORTEST_SOUGHT_KEY && strstr(variable, key)))
+			return true;
+	}
+	return false;
+}
+
+struct strings environment_erase_keys(struct arena *arena, const struct environment *rules,
+				      char **envp)
+{
+	struct strings names = { 0 }, doomed = { 0 };
+	for (char **at = envp; *at; at++)
+		if (holds_key(arena, rules, envp, *at, false))
+			strings_add(arena, &doomed, *at);
+	for (char **at = envp; doomed.count && (*envp = *at); at++) {
+		if (names.count == doomed.count || *at != doomed.items[names.count]) {
+			envp++;
+			continue;
+		}
+		strings_add(arena, &names, arena_strndup(arena, *at, strcspn(*at, "=")));
+		memset(*at, 0, strlen(*at));
+	}
+	return names;
+}
+
 char **environment_apply(struct arena *arena, const struct environment *rules, char **envp,
 			 const char *private_temp, bool fold_case)
 {
@@ -44,11 +104,12 @@ char **environment_apply(struct arena *arena, const struct environment *rules, c
 		strings_add(arena, &made, arena_printf(arena, "TMPPREFIX=%s/zsh", private_temp));
 
 	struct strings result = { 0 };
-	for (; *envp; envp++) {
-		bool dropped = any_matches(&rules->deny, *envp, fold_case) &&
-			       !any_matches(&rules->allow, *envp, fold_case);
-		if (!dropped && !is_set(&made, *envp, fold_case))
-			strings_add(arena, &result, *envp);
+	for (char **at = envp; *at; at++) {
+		bool dropped = any_matches(&rules->deny, *at, fold_case) &&
+			       !any_matches(&rules->allow, *at, fold_case);
+		if (!dropped && !is_set(&made, *at, fold_case) &&
+		    !holds_key(arena, rules, envp, *at, fold_case))
+			strings_add(arena, &result, *at);
 	}
 	for (size_t i = 0; i < made.count; i++)
 		strings_add(arena, &result, made.items[i]);

@@ -63,6 +63,11 @@
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
 	    "macOS: Mach services to open. A * at the end stands for any rest of a name.") \
+	KEY(parent_proxy, RECORDS, "network.parentProxy", NEITHER, \
+	    "Further proxies, through which landstrip's proxy connects.", .single = true, \
+	    .members = (const struct record_member[]){ \
+		    { .name = "http" }, { .name = "https" }, \
+		    { .name = "noProxy", .may_be_empty = true }, { 0 } }) \
 	KEY(http_proxy_port, PORT, "network.httpProxyPort", NEITHER, \
 	    "The loopback TCP port of an HTTP proxy.", .witnessed = true) \
 	KEY(socks_proxy_port, PORT, "network.socksProxyPort", NEITHER, \
@@ -70,6 +75,12 @@
 
 /* The fields of struct environment. */
 #define ENVIRONMENT_KEYS(KEY) \
+	KEY(credentials, RECORDS, "network.credentials", NEITHER, \
+	    "Keys that the command can use through landstrip's proxy, and cannot read.", \
+	    .by_first_member = true, .members = (const struct record_member[]){ \
+		    { "variable", .required = true }, { "upstream", .required = true }, \
+		    { "urlVariable", .required = true }, { .name = "header" }, \
+		    { "methods", .list = true }, { "paths", .list = true }, { 0 } }) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \
 	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
@@ -94,8 +105,8 @@
 	KEY(cache_seeds, RECORDS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from.", \
 	    .members = (const struct record_member[]){ \
-		{ "from", true, true }, { "to", true, false }, { "when", false, true }, \
-		{ "link", false, true }, { "copy", false, true }, { "skip", false, true }, { 0 } }) \
+		{ .name = "from", .required = true, .list = true }, { "to", .required = true }, { "when", .list = true }, \
+		{ "link", .list = true }, { "copy", .list = true }, { "skip", .list = true }, { 0 } }) \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \

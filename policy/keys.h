@@ -32,7 +32,7 @@ enum stricter {
 /* One member of the objects in a list of records. */
 struct record_member {
 	const char *name; /* NULL ends the members */
-	bool required, list;
+	bool required, list, may_be_empty;
 };
 
 struct key {
@@ -45,6 +45,8 @@ struct key {
 	uint64_t initial;
 	const char *choices; /* "lpac|standard" */
 	const struct record_member *members;
+	bool single; /* a file has one object, not a list, and a later layer's replaces it */
+	bool by_first_member; /* a later record replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
 	bool witnessed;
 	const char *flag, *help; /* on the command line */

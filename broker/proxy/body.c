@@ -1,7 +1,7 @@
 #include "broker/proxy/body.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <string.h>
 
 static bool enter(struct body *body, enum body_state state)
 {
@@ -75,7 +75,28 @@ size_t body_take(struct body *body, const char *bytes, size_t size)
 		else if (take_framing(body, (unsigned char)bytes[taken]))
 			taken++;
 		else
-			body->state = BODY_ENDED;
+			*body = (struct body){ .state = BODY_ENDED, .malformed = true };
 	}
 	return taken;
+}
+
+size_t body_unwrap(struct body *body, char *bytes, size_t size)
+{
+	size_t kept = 0;
+	if (body->state == BODY_ENDLESS)
+		return size;
+	for (size_t at = 0, count; at < size && body->state != BODY_ENDED; at += count) {
+		bool content = body->state == BODY_COUNTED || body->state == BODY_CHUNK_DATA;
+		count = content ? take_data(body, size - at) : body_take(body, bytes + at, 1);
+		if (content) {
+			memmove(bytes + kept, bytes + at, count);
+			kept += count;
+		}
+	}
+	return kept;
+}
+
+bool body_has_ended(const struct body *body)
+{
+	return body->state == BODY_ENDED || (body->state == BODY_COUNTED && !body->remaining);
 }

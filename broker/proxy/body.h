@@ -5,6 +5,7 @@
 #ifndef LANDSTRIP_PROXY_BODY_H
 #define LANDSTRIP_PROXY_BODY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,9 +26,13 @@ enum body_state {
 struct body {
 	enum body_state state, after_line;
 	uint64_t remaining;
+	bool malformed; /* which is why it has ended */
 };
 
 /* How many of these bytes belong to the body. It ends before the first malformed one. */
 size_t body_take(struct body *body, const char *bytes, size_t size);
+/* Takes them likewise, and moves the content to the front without its framing. Gives its size. */
+size_t body_unwrap(struct body *body, char *bytes, size_t size);
+bool body_has_ended(const struct body *body);
 
 #endif

@@ -1,6 +1,9 @@
 #include "broker/proxy/relay.h"
 
-enum { BUFFER_SIZE = 8 * 1024 };
+#include "broker/proxy/response.h"
+
+/* A flow uses the whole of its buffer only once it is a bulk transfer, so most cost little memory. */
+enum { SMALL_PIECE = 8 * 1024, BUFFER_SIZE = 128 * 1024, BULK = 256 * 1024 };
 
 struct flow {
 	socket_fd from, to;
@@ -8,16 +11,19 @@ struct flow {
 	bool drained; /* nothing more will be read */
 	bool ended, broken;
 	size_t start, end;
+	uint64_t moved;
 	char *buffer;
 };
 
 static void flow_fill(struct flow *flow)
 {
-	long count = recv(flow->from, flow->buffer, BUFFER_SIZE, 0);
+	long count =
+		recv(flow->from, flow->buffer, flow->moved < BULK ? SMALL_PIECE : BUFFER_SIZE, 0);
 	if (count <= 0) {
 		flow->drained = count == 0 || !socket_must_wait();
 		return;
 	}
+	flow->moved += (uint64_t)count;
 	flow->start = 0;
 	flow->end = body_take(&flow->body, flow->buffer, (size_t)count);
 	flow->drained = flow->end < (size_t)count;
@@ -53,6 +59,23 @@ static struct pollfd flow_interest(const struct flow *flow)
 	return (struct pollfd){ .fd = flow->from, .events = POLLIN };
 }
 
+/* Returns whether another head follows. What is no head that we can read goes on as it came. */
+static bool pass_head(struct flow *flow, int milliseconds)
+{
+	struct arena arena = { 0 };
+	struct text head = { .arena = &arena };
+	struct wire from = { .socket = flow->from }, to = { .socket = flow->to };
+	struct http_response response;
+	wire_allow(&from, milliseconds);
+	bool understood = wire_read_head(&from, &head) == HEAD_READ &&
+			  response_parse_head(&arena, head.data, &response);
+	wire_allow(&to, milliseconds);
+	flow->broken = !(understood ? wire_write_text(&to, response_forwarded(&arena, &response))
+				    : wire_write(&to, head.data, head.length));
+	arena_free(&arena);
+	return understood && response_is_interim(&response);
+}
+
 void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds)
 {
 	char buffers[2][BUFFER_SIZE];
@@ -60,6 +83,7 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 	struct flow down = {
 		.from = server, .to = client, .body.state = BODY_ENDLESS, .buffer = buffers[1]
 	};
+	bool head_due = sent.state != BODY_ENDLESS;
 	/* A server that has stopped reading may still have a reply to give. */
 	while (!down.broken && !(up.ended && down.ended)) {
 		struct pollfd wanted[] = { flow_interest(&up), flow_interest(&down) };
@@ -68,7 +92,9 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 			return;
 		if (!up.ended && wanted[0].revents)
 			flow_advance(&up);
-		if (!down.ended && wanted[1].revents)
+		if (head_due && wanted[1].revents)
+			head_due = pass_head(&down, idle_milliseconds);
+		else if (!down.ended && wanted[1].revents)
 			flow_advance(&down);
 	}
 }

@@ -21,13 +21,17 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 	reporter->waiting.prefix = "proxy-";
 }
 
-static const char *format_record(struct arena *arena, const char *query_id, const char *target)
+static const char *format_record(struct arena *arena, const char *query_id,
+				 const struct client_process *process, const char *target)
 {
 	struct trap_record record = { .query_id = query_id,
 				      .operation = OP_CONNECT,
 				      .name = target,
 				      .call = "connect",
-				      .mechanism = "proxy" };
+				      .mechanism = "proxy",
+				      .pid = process->pid,
+				      .exe = process->exe,
+				      .cwd = process->cwd };
 	return trap_record_json(arena, &record);
 }
 
@@ -50,10 +54,10 @@ static bool note_first_echo(struct reporter *reporter, const char *target)
 	return copy;
 }
 
-void reporter_deny(struct arena *arena, struct reporter *reporter, const char *target,
-		   const char *reason)
+void reporter_deny(struct arena *arena, struct reporter *reporter,
+		   const struct client_process *process, const char *target, const char *reason)
 {
-	const char *line = format_record(arena, NULL, target);
+	const char *line = format_record(arena, NULL, process, target);
 	send_line(reporter, line, strlen(line));
 	if (reporter->readable)
 		line = arena_printf(arena, "landstrip: denied connect to %s: %s\n", target, reason);
@@ -73,13 +77,14 @@ static bool enlist(struct reporter *reporter, struct pending *query)
 	return listening;
 }
 
-bool reporter_ask(struct arena *arena, struct reporter *reporter, const char *target,
+bool reporter_ask(struct arena *arena, struct reporter *reporter,
+		  const struct client_process *process, const char *target,
 		  const struct wire *client)
 {
 	struct pending *query = arena_new(arena, struct pending);
 	if (!enlist(reporter, query))
 		return false;
-	const char *record = format_record(arena, query->id.text, target);
+	const char *record = format_record(arena, query->id.text, process, target);
 	bool sent = send_line(reporter, record, strlen(record));
 
 	monitor_enter(reporter->asking);

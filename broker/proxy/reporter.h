@@ -8,6 +8,12 @@
 
 enum { ECHO_LIMIT = 100 };
 
+/* All zero unless the supervisor made the connection, and so knows for whom. */
+struct client_process {
+	int pid;
+	const char *exe, *cwd;
+};
+
 struct reporter {
 	int stream;    /* gets every record; -1 if there is none */
 	bool echo;     /* stderr gets each denied target once */
@@ -24,11 +30,12 @@ struct reporter {
 /* Call it with the first four fields set. */
 void reporter_prepare(struct arena *arena, struct reporter *reporter);
 /* Waits for the answer. False also when nobody listens, or when the client has left. */
-bool reporter_ask(struct arena *arena, struct reporter *reporter, const char *target,
+bool reporter_ask(struct arena *arena, struct reporter *reporter,
+		  const struct client_process *process, const char *target,
 		  const struct wire *client);
 /* `reason` is for people. */
-void reporter_deny(struct arena *arena, struct reporter *reporter, const char *target,
-		   const char *reason);
+void reporter_deny(struct arena *arena, struct reporter *reporter,
+		   const struct client_process *process, const char *target, const char *reason);
 
 /* Settles queries until the stream ends. Lines that are not for us go to `others`, unless -1. */
 void reporter_read_answers(struct reporter *reporter, int stream, int others);

@@ -1,12 +1,11 @@
 #include "broker/proxy/request.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "grammar/http.h"
 
-enum { HTTP_PORT = 80, LENGTH_DIGITS = 18 };
+enum { HTTP_PORT = 80 };
 
 static const char *copy(struct arena *arena, struct http_span span)
 {
@@ -29,6 +28,10 @@ static const char *parse_tunnel_target(const char *target, struct http_request *
 static const char *parse_url(struct arena *arena, const char *target, struct http_request *request)
 {
 	struct http_url url;
+	if (*target == '/') {
+		request->path = target;
+		return NULL;
+	}
 	if (!http_scan_url(target, &url) || !is(url.scheme, "http") || url.user_info.text)
 		return "the target must be an http:// URL without a user; use CONNECT for others";
 	request->authority = copy(arena, url.authority);
@@ -44,75 +47,39 @@ static const char *parse_url(struct arena *arena, const char *target, struct htt
 	return NULL;
 }
 
-static const char *parse_framing(struct http_field field, struct http_request *request)
-{
-	struct http_span value = field.value;
-	if (request->body.state != BODY_ENDED)
-		return "the body's length is given twice";
-	if (is(field.name, "Transfer-Encoding")) {
-		request->body.state = BODY_CHUNK_START;
-		bool known = is(value, "chunked") && strcmp(request->version, "HTTP/1.1") == 0;
-		return known ? NULL : "the only transfer coding is HTTP/1.1's chunked";
-	}
-	if (!value.length || value.length > LENGTH_DIGITS ||
-	    strspn(value.text, "0123456789") != value.length)
-		return "Content-Length is not a number";
-	request->body.state = BODY_COUNTED;
-	request->body.remaining = strtoull(value.text, NULL, 10);
-	return NULL;
-}
-
-/* Host is among them because a server that it names need not be the one that was allowed. */
-static bool ends_here(struct http_span name)
-{
-	static const char *const names[] = {
-		"Connection",       "Host", "Keep-Alive", "Proxy-Authorization",
-		"Proxy-Connection", "TE",   "Upgrade",
-	};
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (is(name, names[i]))
-			return true;
-	return false;
-}
-
-static const char *parse_field(struct arena *arena, struct http_field field,
-			       struct http_request *request)
+static const char *parse_fields(struct arena *arena, const char *lines,
+				struct http_request *request)
 {
 	static const char scheme[] = "Basic ";
-	if (is(field.name, "Proxy-Authorization")) {
-		const char *value = copy(arena, field.value);
-		if (strncasecmp(value, scheme, strlen(scheme)) == 0)
-			request->credentials = value + strlen(scheme);
-	}
-	if (ends_here(field.name))
-		return NULL;
-	text_add_bytes(&request->fields, field.name.text, field.name.length);
-	text_add(&request->fields, ": ");
-	text_add_bytes(&request->fields, field.value.text, field.value.length);
-	text_add(&request->fields, "\r\n");
-	if (is(field.name, "Content-Length") || is(field.name, "Transfer-Encoding"))
-		return parse_framing(field, request);
-	return NULL;
+	/* A server that Host names need not be the one that was allowed. */
+	static const char *const replaced[] = { "Host", NULL };
+	struct fields all;
+	if (!fields_parse(arena, lines, &all))
+		return "a header line is malformed";
+	const char *login = fields_find(all, "Proxy-Authorization");
+	if (login && strncasecmp(login, scheme, strlen(scheme)) == 0)
+		request->login = login + strlen(scheme);
+	request->fields = fields_without(arena, fields_end_to_end(arena, all), replaced);
+	return fields_framing(all, strcmp(request->version, "HTTP/1.1") == 0, &request->body);
 }
 
 const char *request_parse_head(struct arena *arena, const char *head, struct http_request *request)
 {
 	struct http_request_line line;
-	*request = (struct http_request){ .credentials = "", .fields.arena = arena };
+	*request = (struct http_request){ .login = "" };
 	if (!http_scan_request_line(&head, &line))
 		return "the request line is malformed";
 	if (is(line.method, "TRACE"))
-		return "TRACE is not forwarded, as its reply could hold an upstream proxy's login";
+		return "TRACE is not forwarded, as its reply could hold a key or an upstream "
+		       "proxy's login";
 	request->method = copy(arena, line.method);
 	request->version = copy(arena, line.version);
 
 	const char *target = copy(arena, line.target);
 	const char *problem = is(line.method, "CONNECT") ? parse_tunnel_target(target, request)
 							 : parse_url(arena, target, request);
-	for (struct http_field field; !problem && http_scan_field(&head, &field);)
-		problem = parse_field(arena, field, request);
-	if (!problem && !http_scan_blank_line(&head))
-		return "a header line is malformed";
+	if (!problem)
+		problem = parse_fields(arena, head, request);
 	if (request->tunnel)
 		request->body.state = BODY_ENDLESS;
 	return problem;
@@ -125,7 +92,7 @@ const char *request_forwarded(struct arena *arena, const struct http_request *re
 		proxy_fields ? arena_printf(arena, "http://%s", request->authority) : "";
 	return arena_printf(arena, "%s %s%s %s\r\nHost: %s\r\n%s%sConnection: close\r\n\r\n",
 			    request->method, origin, request->path, request->version,
-			    request->authority, text_string(&request->fields),
+			    request->authority, fields_text(arena, request->fields),
 			    proxy_fields ? proxy_fields : "");
 }
 

@@ -2,16 +2,17 @@
 #ifndef LANDSTRIP_PROXY_REQUEST_H
 #define LANDSTRIP_PROXY_REQUEST_H
 
-#include "broker/proxy/body.h"
+#include "broker/proxy/fields.h"
 #include "policy/endpoint.h"
 
 struct http_request {
 	bool tunnel;
 	struct endpoint target;
-	const char *credentials; /* what follows "Basic", or "" */
+	const char *login; /* what follows "Basic" in Proxy-Authorization, or "" */
 	struct body body;
-	const char *method, *authority, *path, *version;
-	struct text fields; /* the lines that go on */
+	const char *method, *path, *version;
+	const char *authority; /* NULL for a tunnel, and if the target is only a path */
+	struct fields fields;  /* those that go on */
 };
 
 /* Returns NULL, or what is wrong with the head. */

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "broker/proxy/request.h"
+#include "broker/proxy/secret.h"
 #include "broker/proxy/session.h"
 
-enum { TOKEN_BYTES = 16, BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
+enum { BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 
 static const struct server_limits default_limits = {
 	.connections = 1024,
@@ -21,16 +22,10 @@ struct arrival {
 
 static bool make_token(struct arena *arena, struct server *server, struct failure *failure)
 {
-	unsigned char bytes[TOKEN_BYTES];
-	struct text token = { .arena = arena };
-	if (!random_fill(bytes, sizeof(bytes)))
-		return fail_setup(failure, "proxy",
-				  "the system gave no random bytes for the token");
-	for (size_t i = 0; i < sizeof(bytes); i++)
-		text_printf(&token, "%02x", bytes[i]);
-	server->token = text_string(&token);
-	server->credentials = basic_credentials(arena, PROXY_USER, server->token);
-	return true;
+	server->token = secret_new(arena, failure);
+	if (server->token)
+		server->login = basic_credentials(arena, PROXY_USER, server->token);
+	return server->token;
 }
 
 static bool listen_on_loopback(struct server *server, uint16_t port, struct failure *failure)
@@ -53,13 +48,17 @@ static bool listen_on_loopback(struct server *server, uint16_t port, struct fail
 			  port ? "is the port in use?" : "is the loopback interface up?");
 }
 
-bool server_open(struct arena *arena, const struct network *network, uint16_t port,
-		 struct server *server, struct failure *failure)
+bool server_open(struct arena *arena, const struct ir *ir, uint16_t port, struct server *server,
+		 struct failure *failure)
 {
+	const struct network *network = &ir->network;
+	struct strings parent = network->parent_proxy;
 	server->network = network;
 	server->limits = default_limits;
 	return sockets_start(failure) && domain_check_entries(network, failure) &&
-	       upstreams_from_environment(arena, &server->upstreams, failure) &&
+	       upstreams_find(arena, parent.count ? parent.items[0] : "", &server->upstreams,
+			      failure) &&
+	       vault_open(arena, &ir->environment, &server->vault, failure) &&
 	       make_token(arena, server, failure) && listen_on_loopback(server, port, failure);
 }
 
@@ -67,7 +66,7 @@ static void serve_arrival(void *argument)
 {
 	struct arrival arrival = *(struct arrival *)argument;
 	free(argument);
-	proxy_session_serve(arrival.server, arrival.client);
+	proxy_session_serve(arrival.server, arrival.client, (struct client_process){ 0 });
 	arrival.server->connections--;
 }
 

@@ -6,6 +6,7 @@
 
 #include "broker/proxy/reporter.h"
 #include "broker/proxy/upstream.h"
+#include "broker/proxy/vault.h"
 
 #define PROXY_USER "landstrip"
 
@@ -18,11 +19,12 @@ struct server_limits {
 struct server {
 	const struct network *network;
 	struct upstreams upstreams;
+	struct vault vault;
 	struct server_limits limits;
 	struct reporter reporter;
 	socket_fd listener;
 	uint16_t port;
-	const char *token, *credentials;
+	const char *token, *login;
 	atomic_int connections;
 };
 

@@ -12,6 +12,8 @@ bool sockets_start(struct failure *failure);
 void server_process_prepare(void);
 /* Gives up file access, but for what resolving a name needs. Call it before any thread starts. */
 bool server_process_confine(struct failure *failure);
+/* Keeps other processes of this user out of our memory, and the memory out of core files. */
+bool server_process_hide(void);
 
 void socket_close(socket_fd socket);
 bool socket_set_nonblocking(socket_fd socket);
@@ -19,6 +21,8 @@ bool socket_set_nonblocking(socket_fd socket);
 void socket_claim_port(socket_fd socket);
 /* Whether the last socket call failed only because it would have had to wait. */
 bool socket_must_wait(void);
+/* Whether it failed for want of a descriptor. */
+bool socket_ran_out(void);
 
 /* A blocking read of one of the C library's descriptors. host_write is its other half. */
 long stream_read(int stream, void *bytes, size_t size);

@@ -75,6 +75,11 @@ bool server_process_confine(struct failure *failure)
 	return confined;
 }
 
+bool server_process_hide(void)
+{
+	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
+}
+
 bool random_fill(void *bytes, size_t size)
 {
 	return getrandom(bytes, size, 0) == (ssize_t)size;

@@ -1,6 +1,7 @@
 #include "broker/proxy/system.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/macos/libsystem.h"
 
@@ -29,6 +30,12 @@ bool server_process_confine(struct failure *failure)
 		   error ? error : "Seatbelt gave no reason");
 	sandbox_free_error(error);
 	return false;
+}
+
+/* Seatbelt already keeps a command from the memory of every process outside its sandbox. */
+bool server_process_hide(void)
+{
+	return setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }) == 0;
 }
 
 bool random_fill(void *bytes, size_t size)

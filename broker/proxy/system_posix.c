@@ -60,6 +60,11 @@ bool socket_must_wait(void)
 	return errno == EAGAIN || errno == EINPROGRESS || errno == EINTR;
 }
 
+bool socket_ran_out(void)
+{
+	return errno == EMFILE || errno == ENFILE;
+}
+
 /* The host may have made its end non-blocking, and that flag is shared with it. */
 static bool stream_retry(int stream)
 {

@@ -48,6 +48,12 @@ bool server_process_confine(struct failure *failure)
 	       fail_setup(failure, "proxy", "cannot lower the proxy's integrity: error %lu", error);
 }
 
+/* No build for Windows holds keys. */
+bool server_process_hide(void)
+{
+	return false;
+}
+
 void socket_close(socket_fd socket)
 {
 	closesocket(socket);
@@ -68,6 +74,11 @@ void socket_claim_port(socket_fd socket)
 bool socket_must_wait(void)
 {
 	return WSAGetLastError() == WSAEWOULDBLOCK;
+}
+
+bool socket_ran_out(void)
+{
+	return WSAGetLastError() == WSAEMFILE || WSAGetLastError() == WSAENOBUFS;
 }
 
 long stream_read(int stream, void *bytes, size_t size)

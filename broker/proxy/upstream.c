@@ -1,6 +1,5 @@
 #include "broker/proxy/upstream.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,29 +7,32 @@
 #include "broker/proxy/request.h"
 #include "broker/proxy/socks.h"
 #include "grammar/http.h"
+#include "policy/keys.h"
 
-/* The first of these variables that is set and not empty, or NULL. */
-static const char *first_set(const char *const *names)
+struct setting {
+	const char *name, *value; /* both NULL if it is not given */
+};
+
+/* A member of network.parentProxy, or else the first of these variables that is not empty. */
+static struct setting find_setting(struct arena *arena, const char *parent, const char *member,
+				   const char *const *variables)
 {
-	for (; *names; names++) {
-		const char *value = getenv(*names);
+	const char *value = record_value(arena, parent, member);
+	if (value)
+		return (struct setting){ arena_printf(arena, "network.parentProxy.%s", member),
+					 value };
+	for (; *variables; variables++) {
+		value = getenv(*variables);
 		if (value && *value)
-			return *names;
+			return (struct setting){ *variables, value };
 	}
-	return NULL;
+	return (struct setting){ 0 };
 }
 
 static const char *percent_decode(struct arena *arena, const char *text, size_t length)
 {
-	char *decoded = arena_alloc(arena, length + 1, 1), *out = decoded;
-	for (size_t i = 0; i < length; i++) {
-		*out++ = text[i];
-		if (text[i] != '%' || i + 2 >= length || !isxdigit((unsigned char)text[i + 1]) ||
-		    !isxdigit((unsigned char)text[i + 2]))
-			continue;
-		out[-1] = (char)strtol(arena_strndup(arena, text + i + 1, 2), NULL, 16);
-		i += 2;
-	}
+	char *decoded = arena_strndup(arena, text, length);
+	http_percent_decode(decoded);
 	return decoded;
 }
 
@@ -69,51 +71,67 @@ static bool parse_upstream(struct arena *arena, const char *text, struct upstrea
 	return parse_login(arena, url.user_info, upstream);
 }
 
-static bool read_upstream(struct arena *arena, const char *const *names,
+static bool read_upstream(struct arena *arena, struct setting setting,
 			  const struct upstream **result, struct failure *failure)
 {
-	const char *name = first_set(names);
-	if (!name)
+	if (!setting.value)
 		return true;
 	struct upstream *upstream = arena_new(arena, struct upstream);
 	*result = upstream;
 	/* The value may hold a password, so the message leaves it out. */
-	return parse_upstream(arena, getenv(name), upstream) ||
+	return parse_upstream(arena, setting.value, upstream) ||
 	       fail_setup(failure, "proxy",
 			  "%s names no proxy that landstrip can use; write http://host:port or "
 			  "socks5://host:port, or unset it",
-			  name);
+			  setting.name);
 }
 
 /* A name covers those beneath it. An entry that is no name or address matches nothing. */
-static void read_bypass(struct arena *arena, struct strings *bypass)
+static void read_bypass(struct arena *arena, const char *list, struct upstreams *upstreams)
 {
-	const char *name = first_set((const char *[]){ "no_proxy", "NO_PROXY", NULL });
-	for (const char *at = name ? getenv(name) : NULL; at && *at; at += strspn(at, ", ")) {
+	for (const char *at = list; at && *at; at += strspn(at, ", ")) {
 		const char *entry = arena_strndup(arena, at, strcspn(at, ", "));
 		at += strlen(entry);
-		strings_add(arena, bypass, entry);
-		strings_add(arena, bypass, arena_printf(arena, "*.%s", entry + (*entry == '.')));
+		strings_add(arena,
+			    strchr(entry, '/') ? &upstreams->bypass_networks : &upstreams->bypass,
+			    entry);
+		strings_add(arena, &upstreams->bypass,
+			    arena_printf(arena, "*.%s", entry + (*entry == '.')));
 	}
 }
 
-bool upstreams_from_environment(struct arena *arena, struct upstreams *upstreams,
-				struct failure *failure)
+bool upstreams_find(struct arena *arena, const char *parent, struct upstreams *upstreams,
+		    struct failure *failure)
 {
 	static const char *const plain[] = { "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY",
 					     NULL };
 	static const char *const secure[] = { "https_proxy", "HTTPS_PROXY", "all_proxy",
 					      "ALL_PROXY", NULL };
+	static const char *const direct[] = { "no_proxy", "NO_PROXY", NULL };
 	*upstreams = (struct upstreams){ 0 };
-	read_bypass(arena, &upstreams->bypass);
-	return read_upstream(arena, plain, &upstreams->requests, failure) &&
-	       read_upstream(arena, secure, &upstreams->tunnels, failure);
+	read_bypass(arena, find_setting(arena, parent, "noProxy", direct).value, upstreams);
+	if (!read_upstream(arena, find_setting(arena, parent, "http", plain), &upstreams->requests,
+			   failure) ||
+	    !read_upstream(arena, find_setting(arena, parent, "https", secure), &upstreams->tunnels,
+			   failure))
+		return false;
+	/* These two are as in Anthropic's sandbox-runtime, whose key this is. */
+	if (*parent)
+		strings_add(arena, &upstreams->bypass, "localhost");
+	if (*parent && !upstreams->tunnels)
+		upstreams->tunnels = upstreams->requests;
+	return true;
 }
 
 const struct upstream *upstream_for(const struct upstreams *upstreams,
 				    const struct endpoint *target, bool tunnel)
 {
-	if (domain_is_listed(&upstreams->bypass, target))
+	/* To another proxy, "localhost" would mean its own machine. */
+	bool direct =
+		!strcmp(target->host, "localhost") || domain_is_listed(&upstreams->bypass, target);
+	for (size_t i = 0; i < upstreams->bypass_networks.count; i++)
+		direct |= endpoint_in_network(target, upstreams->bypass_networks.items[i]);
+	if (direct)
 		return NULL;
 	return tunnel ? upstreams->tunnels : upstreams->requests;
 }

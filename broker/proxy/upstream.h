@@ -1,4 +1,4 @@
-/* The proxies that landstrip's own environment names, through which allowed connections go on. */
+/* Further proxies, through which allowed connections go on. */
 #ifndef LANDSTRIP_PROXY_UPSTREAM_H
 #define LANDSTRIP_PROXY_UPSTREAM_H
 
@@ -15,10 +15,12 @@ struct upstream {
 struct upstreams {
 	const struct upstream *requests, *tunnels; /* NULL for none */
 	struct strings bypass;                     /* in the form of allowedDomains */
+	struct strings bypass_networks;            /* "10.0.0.0/8" */
 };
 
-bool upstreams_from_environment(struct arena *arena, struct upstreams *upstreams,
-				struct failure *failure);
+/* `parent` is the record of network.parentProxy, or "". Our environment fills in what it lacks. */
+bool upstreams_find(struct arena *arena, const char *parent, struct upstreams *upstreams,
+		    struct failure *failure);
 /* NULL to connect directly. */
 const struct upstream *upstream_for(const struct upstreams *upstreams,
 				    const struct endpoint *target, bool tunnel);

@@ -32,6 +32,8 @@ bool wire_wait(const struct wire *wire, short events)
 static size_t receive(const struct wire *wire, void *bytes, size_t size, int flags)
 {
 	long count;
+	if (wire->layer)
+		return wire->layer->receive(wire, bytes, size, flags & MSG_PEEK);
 	do
 		count = recv(wire->socket, bytes, (int)size, flags);
 	while (count < 0 && socket_must_wait() && wire_wait(wire, POLLIN));
@@ -42,6 +44,11 @@ int wire_peek(const struct wire *wire)
 {
 	unsigned char byte;
 	return receive(wire, &byte, 1, MSG_PEEK) ? byte : -1;
+}
+
+size_t wire_receive(const struct wire *wire, void *bytes, size_t size)
+{
+	return receive(wire, bytes, size, 0);
 }
 
 bool wire_read(const struct wire *wire, void *bytes, size_t size)
@@ -78,6 +85,8 @@ enum head_result wire_read_head(const struct wire *wire, struct text *head)
 
 bool wire_write(const struct wire *wire, const void *bytes, size_t size)
 {
+	if (wire->layer)
+		return wire->layer->write(wire, bytes, size);
 	for (size_t done = 0; done < size;) {
 		long count = send(wire->socket, (const char *)bytes + done, (int)(size - done), 0);
 		if (count >= 0)
@@ -98,6 +107,15 @@ bool wire_hung_up(const struct wire *wire)
 	char byte;
 	long count = recv(wire->socket, &byte, 1, MSG_PEEK);
 	return count == 0 || (count < 0 && !socket_must_wait());
+}
+
+void wire_close(struct wire *wire)
+{
+	if (wire->layer)
+		wire->layer->end(wire);
+	if (wire->socket != NO_SOCKET)
+		socket_close(wire->socket);
+	*wire = (struct wire){ .socket = NO_SOCKET };
 }
 
 void wire_close_gently(struct wire *wire)

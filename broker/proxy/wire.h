@@ -8,7 +8,15 @@ enum { HEAD_LIMIT = 64 * 1024 };
 
 struct wire {
 	socket_fd socket;
-	int64_t deadline; /* on clock_milliseconds */
+	int64_t deadline;               /* on clock_milliseconds */
+	const struct wire_layer *layer; /* NULL unless TLS lies between us and the socket */
+	void *layer_state;
+};
+
+struct wire_layer {
+	size_t (*receive)(const struct wire *wire, void *bytes, size_t size, bool peek);
+	bool (*write)(const struct wire *wire, const void *bytes, size_t size);
+	void (*end)(const struct wire *wire);
 };
 
 enum head_result { HEAD_READ, HEAD_TOO_LONG, HEAD_UNFINISHED };
@@ -19,12 +27,16 @@ void wire_allow(struct wire *wire, int milliseconds);
 bool wire_wait(const struct wire *wire, short events);
 /* The next byte, left unread; or -1. */
 int wire_peek(const struct wire *wire);
+/* What has come so far, once something has; 0 at the end, on an error and at the deadline. */
+size_t wire_receive(const struct wire *wire, void *bytes, size_t size);
 bool wire_read(const struct wire *wire, void *bytes, size_t size);
 /* Reads through the first empty line and no further. */
 enum head_result wire_read_head(const struct wire *wire, struct text *head);
 bool wire_write(const struct wire *wire, const void *bytes, size_t size);
 bool wire_write_text(const struct wire *wire, const char *text);
 bool wire_hung_up(const struct wire *wire);
+/* The wire need not have a socket. */
+void wire_close(struct wire *wire);
 /* Closes once the peer has stopped sending, since a reset could destroy the last reply. */
 void wire_close_gently(struct wire *wire);
 

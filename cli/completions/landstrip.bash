@@ -17,7 +17,7 @@ _landstrip_options() {
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend'
 	echo -h --help -V --version --debug
 	case $1 in
-	exec) echo "$run" ;;
+	exec) echo "--proxy $run" ;;
 	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
 	'cache clear') echo --all ;;
 	'policy validate') echo "$policy --tool --target --backend" ;;
@@ -25,7 +25,7 @@ _landstrip_options() {
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
 	'policy explain') echo "$policy --backend" ;;
 	doctor) echo --backend ;;
-	proxy) echo "$policy" ;;
+	proxy) echo "$policy --connect" ;;
 	'policy learn') echo "$policy -o --output" ;;
 	esac
 }
@@ -47,7 +47,7 @@ _landstrip_value() {
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
-	--allow-domain | --trap-fd | --trap | --inherit) ;;
+	--allow-domain | --connect | --trap-fd | --trap | --inherit) ;;
 	*) return 1 ;;
 	esac
 }

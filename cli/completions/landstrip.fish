@@ -82,3 +82,5 @@ complete -c landstrip -n '__landstrip_in resolve' -l emit -xa 'landlock bpf bwra
     -d 'Print only this compiled form'
 complete -c landstrip -n '__landstrip_in compile learn' -s o -l output -rF -d 'The file to write'
 complete -c landstrip -n '__landstrip_in compile' -l check -d 'Exit 1 if the file is out of date'
+complete -c landstrip -n '__landstrip_in proxy' -l connect -x -d 'Join stdin and stdout to a tunnel'
+complete -c landstrip-exec -l proxy -d 'Reach the allowed domains through a proxy'

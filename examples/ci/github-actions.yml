@@ -39,7 +39,10 @@ jobs:
       - name: Rebuild the artifact if the cache lost or changed it
         run: |
           landstrip policy compile -p ci/sandbox.json --cache-dir .landstrip
-      - name: Build and test
+      - name: Fetch dependencies, from the allowed domains alone
+        run: |
+          landstrip-exec "$SANDBOX" --proxy -- make deps
+      - name: Build and test, with no network
         run: |
           landstrip-exec "$SANDBOX" -- make
           landstrip-exec "$SANDBOX" -- make check

@@ -8,6 +8,7 @@
 #include "base/run_options.h"
 #include "runtime/launch.h"
 #include "runtime/system.h"
+#include "runtime/withhold.h"
 
 #define SYNOPSIS "landstrip-exec FILE [OPTIONS] -- PROGRAM [ARGS...]"
 
@@ -17,6 +18,13 @@ struct loader_request {
 	struct shared_words shared;
 	struct command_line line;
 	struct run_options options;
+	bool proxy;
+};
+
+static const struct option_row own_options[] = {
+	{ "--proxy", NULL, OPTION_SWITCH, offsetof(struct loader_request, proxy), NULL,
+	  "Reach the allowed domains through a proxy", OPTIONS_RUN },
+	{ 0 },
 };
 
 static struct option_table table_for(struct shared_words *shared)
@@ -26,9 +34,10 @@ static struct option_table table_for(struct shared_words *shared)
 
 static bool parse(struct loader_request *request, struct failure *failure)
 {
-	struct option_table table = table_for(&request->shared);
-	if (!options_parse(request->arena, &table, 1, request->words, false, &request->line,
-			   failure))
+	const struct option_table tables[] = { { own_options, OPTIONS_RUN, request },
+					       table_for(&request->shared) };
+	if (!options_parse(request->arena, tables, COUNT_OF(tables), request->words, false,
+			   &request->line, failure))
 		return false;
 	if (request->shared.help || request->shared.version)
 		return true;
@@ -44,6 +53,7 @@ static const char *help_text(struct arena *arena)
 	struct option_table table = table_for(NULL);
 	text_add(&out, "Run a program in the sandbox that an artifact describes\n\n"
 		       "Usage: " SYNOPSIS "\n\nOptions:\n");
+	options_describe(&out, &(struct option_table){ own_options, OPTIONS_RUN, NULL });
 	options_describe(&out, &table);
 	text_add(&out, "\nExample:\n"
 		       "  landstrip policy compile -p policy.json -o policy.lsa\n"
@@ -73,7 +83,7 @@ static void hand_over(const struct loader_request *request, struct launch launch
 	launch.program = host_sibling_program(request->arena, "landstrip");
 	if (!launch.program) {
 		fail_setup(failure, "loader",
-			   "%s, which takes the compiler; install landstrip in the same folder as "
+			   "%s, which takes landstrip itself; install it in the same folder as "
 			   "landstrip-exec",
 			   reason);
 		return;
@@ -92,6 +102,12 @@ static void hand_over(const struct loader_request *request, struct launch launch
 	system_launch_unconfined(request->arena, &launch, failure);
 }
 
+static void launch_here(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	launch_withhold_keys(arena, launch, false);
+	system_launch(arena, launch, failure);
+}
+
 /* Returns only if the program has not run. */
 static void load_and_launch(const struct loader_request *request, struct failure *failure)
 {
@@ -104,6 +120,10 @@ static void load_and_launch(const struct loader_request *request, struct failure
 				 .argv = request->line.rest,
 				 .envp = host_environment(arena),
 				 .in_use = request->line.operands };
+	if (request->proxy) {
+		hand_over(request, launch, "--proxy starts a proxy", failure);
+		return;
+	}
 	if (!artifact_read(arena, file, &artifact, failure) ||
 	    !artifact_expect(file, &artifact, system_target(), failure) ||
 	    !system_find_program(arena, launch.argv[0], &launch.program, failure) ||
@@ -117,7 +137,7 @@ static void load_and_launch(const struct loader_request *request, struct failure
 		hand_over(request, launch,
 			  arena_printf(arena, "%s has a policy attached", launch.program), failure);
 	else
-		system_launch(arena, &launch, failure);
+		launch_here(arena, &launch, failure);
 }
 
 static int serve(struct loader_request *request)

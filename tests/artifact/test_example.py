@@ -8,7 +8,8 @@ import textwrap
 from harness import SOURCE, need
 
 EXAMPLE = SOURCE / "examples/ci"
-MAKEFILE = "all:\n\ttouch built\n\t-touch $(OUT)/stray\ncheck:\n\ttouch checked\n"
+MAKEFILE = ("all:\n\ttouch built\n\t-touch $(OUT)/stray\ncheck:\n\ttouch checked\n"
+            "deps:\n\techo $(HTTPS_PROXY) >fetched\n")
 
 
 def check_out(box):
@@ -40,6 +41,7 @@ def test_the_workflow(make_box):
     for script in job_scripts("build"):
         second.bare("bash", "-e", "-c", script, env={"SANDBOX": outputs["path"]}).ok()
     assert second.path("built").exists() and second.path("checked").exists()
+    assert second.read("fetched").startswith("http://landstrip:")
     assert not os.listdir(second.out)
 
 

@@ -1,13 +1,17 @@
 /* Everything that the proxy reads from a client or an upstream proxy. It connects to nothing. */
 /* fuzz-objects: broker/proxy/body.o broker/proxy/request.o broker/proxy/socks.o */
 /* fuzz-objects: broker/proxy/system_posix.o broker/proxy/wire.o */
+/* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o broker/proxy/response.o */
 #include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
+#include "broker/proxy/mask.h"
 #include "broker/proxy/request.h"
+#include "broker/proxy/response.h"
 #include "broker/proxy/socks.h"
 #include "grammar/http.h"
+#include "policy/credential.h"
 #include "tests/fuzz/fuzz.h"
 
 /* What a record shows must be what is connected to. */
@@ -24,7 +28,7 @@ static void check_forwarded(struct arena *arena, const struct http_request *requ
 	struct http_request again;
 	REQUIRE(!request_parse_head(arena, request_forwarded(arena, request, ""), &again));
 	REQUIRE(strcmp(again.target.host, request->target.host) == 0);
-	REQUIRE(again.target.port == request->target.port && !*again.credentials);
+	REQUIRE(again.target.port == request->target.port && !*again.login);
 	REQUIRE(again.body.state == request->body.state);
 	REQUIRE(again.body.remaining == request->body.remaining);
 }
@@ -39,17 +43,60 @@ static void check_body(struct body whole, const char *bytes, size_t size)
 	REQUIRE(body_take(&whole, bytes, size) == taken);
 }
 
+/* However a reply is cut, the key is gone from it and the length is the same. */
+static void check_mask(struct arena *arena, struct body body, const char *bytes, size_t size)
+{
+	struct mask mask = { .key = "abab", .held.arena = arena };
+	struct text content = { .arena = arena }, out = { .arena = arena };
+	text_add_bytes(&content, bytes, size);
+	size_t length = body_unwrap(&body, content.data, size);
+	for (size_t at = 0, step = size % 7 + 1; at < length; at += step) {
+		bool last = at + step >= length;
+		struct bytes safe =
+			mask_pass(&mask, content.data + at, last ? length - at : step, last);
+		text_add_bytes(&out, safe.data, safe.size);
+	}
+	REQUIRE(out.length == length && !memmem(text_string(&out), length, "abab", 4));
+}
+
+static void check_response(struct arena *arena, const char *head, const char *rest, size_t size)
+{
+	struct http_response response, again;
+	struct body body;
+	if (!response_parse_head(arena, head, &response))
+		return;
+	REQUIRE(response_parse_head(arena, response_forwarded(arena, &response), &again));
+	REQUIRE(response_is_interim(&again) ||
+		!strcmp(fields_find(again.fields, "Connection"), "close"));
+	if (!fields_framing(response.fields, true, &body))
+		check_mask(arena, body, rest, size);
+}
+
+static void check_credential(struct arena *arena, const struct http_request *request)
+{
+	struct credential_rule rule;
+	REQUIRE(!credential_parse(
+		arena, "variable=K\nupstream=https://a.test\nurlVariable=U\npaths=/v1\n", &rule));
+	if (credential_refusal(arena, &rule, request->method, request->path))
+		return;
+	const char *path = arena_strndup(arena, request->path, strcspn(request->path, "?"));
+	REQUIRE(!strncmp(path, "/v1", 3) && !strstr(path, "/..") && !strcasestr(path, "/%2e%2e"));
+}
+
 static void read_http(struct arena *arena, const struct wire *wire, const char *data, size_t size)
 {
 	struct text head = { .arena = arena };
 	struct http_request request;
 	if (wire_read_head(wire, &head) != HEAD_READ)
 		return;
-	http_scan_status(head.data);
+	check_response(arena, head.data, data + head.length, size - head.length);
 	if (request_parse_head(arena, head.data, &request))
 		return;
-	check_target(arena, &request.target);
 	if (!request.tunnel)
+		check_credential(arena, &request);
+	if (request.tunnel || request.authority)
+		check_target(arena, &request.target);
+	if (request.authority)
 		check_forwarded(arena, &request);
 	check_body(request.body, data + head.length, size - head.length);
 }

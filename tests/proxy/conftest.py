@@ -45,7 +45,8 @@ def serve(net, cleanup):
 @pytest.fixture
 def start_proxy(box, net, cleanup):
     def start(*allowed, listen=False, env=None, **keys):
-        policy = box.write(box.root / "proxy.json", network(allowedDomains=allowed, **keys))
+        keys = {"allowedDomains": allowed, **keys}
+        policy = box.write(box.root / "proxy.json", network(**keys))
         process = box.spawn(*net.prefix, box.landstrip, "proxy", "-p", policy, env=env, bufsize=0,
                             stdin=subprocess.PIPE if listen else subprocess.DEVNULL)
         return cleanup(Proxy(process, net))

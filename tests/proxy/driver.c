@@ -13,10 +13,10 @@ static struct failure failure;
 static bool serve(char **limits)
 {
 	static const char *allowed[] = { "127.0.0.1" };
-	static const struct network network = { .allowed_domains = { allowed, 1 } };
+	static const struct ir ir = { .network.allowed_domains = { allowed, 1 } };
 	static struct server server = { .reporter.stream = -1 };
 	server_process_prepare();
-	if (!server_open(&arena, &network, 0, &server, &failure))
+	if (!server_open(&arena, &ir, 0, &server, &failure))
 		return false;
 	server.limits = (struct server_limits){ atoi(limits[0]), atoi(limits[1]), atoi(limits[2]) };
 	if (!server_start(&arena, &server, &failure))

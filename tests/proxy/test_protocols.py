@@ -22,7 +22,8 @@ def reply_then_listen(peer):
 
 def forwarded(proxy, server, rest):
     client = proxy.send(f"POST http://{server.target}/a?b HTTP/1.1\r\n{proxy.login}{rest}")
-    assert receive(client, len(REPLY)) == REPLY
+    closing = REPLY.replace(b"\r\n\r\n", b"\r\nConnection: close\r\n\r\n")
+    assert receive(client, len(closing)) == closing
     client.close()
     return wait_until(lambda: server.results)[0].decode()
 
@@ -31,7 +32,11 @@ def test_the_first_line_has_the_port_the_token_and_the_variables(start_proxy):
     first, second = start_proxy(), start_proxy()
     url = f"http://landstrip:{first.token}@127.0.0.1:{first.port}"
     names = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"]
-    assert first.hello["environment"] == {
+    variables = dict(first.hello["environment"])
+    assert f"-Dhttps.proxyPort={first.port} " in variables.pop("JAVA_TOOL_OPTIONS")
+    assert "$LANDSTRIP_PROGRAM" in variables.pop("GIT_SSH_COMMAND")
+    assert variables.pop("LANDSTRIP_PROGRAM").endswith("/landstrip")
+    assert variables == {
         **dict.fromkeys(names, url), "NO_PROXY": "", "no_proxy": "", "NODE_USE_ENV_PROXY": "1"}
     assert len(first.token) == 32 and first.token != second.token
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import wait_until
+from harness import network, wait_until
 from proxy.namespace import PRIVATE, PUBLIC
 from proxy.peers import LOOPBACK, basic, echo, echoes, receive_head, status_of
 
@@ -98,3 +98,24 @@ def test_an_upstream_that_cannot_be_used_is_an_error(box, url):
     result = box.cli("proxy", env={"https_proxy": url})
     assert result.status == 1 and "https_proxy" in result.trap["message"]
     assert "secret" not in result.stderr
+
+
+def test_the_policys_parent_proxy_comes_before_the_environments(dns, serve, start_proxy):
+    parent, ignored, site = serve(upstream_answering(200)), serve(), serve(address="0.0.0.0")
+    proxy = start_proxy("*", "localhost", PRIVATE[0], env={"http_proxy": ignored.target},
+                        parentProxy={"http": f"http://me:pw@{parent.target}",
+                                     "noProxy": "direct.test, 10.0.0.0/12"})
+    for host in ("x.direct.test", PRIVATE[0], LOOPBACK):
+        assert echoes(proxy.tunnel(f"{host}:{site.port}"))
+    assert parent.accepted == []
+    assert status_of(proxy.request("http://a.test/")) == proxy.status(f"{PUBLIC}:443") == 200
+    assert basic("me", "pw") in wait_until(lambda: parent.results)[0]
+    assert (len(parent.accepted), len(site.accepted), ignored.accepted) == (2, 3, [])
+
+
+def test_a_later_parent_proxy_replaces_an_earlier_one(box):
+    files = [box.write(f"{name}.json", network(parentProxy={"https": f"ftp://{name}"} if name == "b"
+                                               else {"noProxy": ""})) for name in "ab"]
+    result = box.run(["-p", files[0], "-p", files[1]], "true", options=["--proxy"])
+    assert result.status == 1 and "network.parentProxy.https" in result.trap["message"]
+    box.run(["-p", files[0], "-p", files[1], "-p", files[0]], "true", options=["--proxy"]).ok()

@@ -1,0 +1,30 @@
+/* The header fields of a request or a reply. */
+#ifndef LANDSTRIP_PROXY_FIELDS_H
+#define LANDSTRIP_PROXY_FIELDS_H
+
+#include "broker/proxy/body.h"
+#include "base/text.h"
+
+struct field {
+	const char *name, *value;
+};
+
+struct fields {
+	struct field *items;
+	size_t count;
+};
+
+/* Reads through the empty line. False if a line is malformed. */
+bool fields_parse(struct arena *arena, const char *lines, struct fields *fields);
+/* The first value, or NULL. */
+const char *fields_find(struct fields fields, const char *name);
+/* All but those with one of the names, which end with NULL. */
+struct fields fields_without(struct arena *arena, struct fields fields, const char *const *names);
+/* All but those that are meant for one connection alone. */
+struct fields fields_end_to_end(struct arena *arena, struct fields fields);
+/* Whole lines. */
+const char *fields_text(struct arena *arena, struct fields fields);
+/* BODY_ENDED if they give no length. Returns NULL, or what is wrong with them. */
+const char *fields_framing(struct fields fields, bool may_chunk, struct body *body);
+
+#endif

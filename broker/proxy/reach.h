@@ -1,0 +1,35 @@
+/* One client's way to its target: whether it may go there, and the connection. */
+#ifndef LANDSTRIP_PROXY_REACH_H
+#define LANDSTRIP_PROXY_REACH_H
+
+#include "broker/proxy/dial.h"
+#include "broker/proxy/state.h"
+
+enum outcome { CONNECTED, REFUSED, UNREACHABLE };
+
+struct proxy_session {
+	struct server *server;
+	struct arena arena;
+	struct wire client, remote;
+	struct client_process process;
+	struct endpoint target;
+	bool tunnel;
+	bool named_by_policy; /* a credential's upstream, which only deniedDomains can close */
+
+	const struct upstream *upstream;
+	struct addresses addresses; /* to connect to: the target's, or the upstream proxy's */
+	const char *reason;         /* why there is no connection */
+};
+
+/* The two halves of reach_target. The first gives CONNECTED if the second may follow. */
+enum outcome reach_judge(struct proxy_session *session);
+enum outcome reach_dial(struct proxy_session *session);
+enum outcome reach_target(struct proxy_session *session);
+/* Writes the trap. */
+enum outcome reach_refuse(struct proxy_session *session, const char *reason);
+
+/* These answer an HTTP client, and return false, as there is nothing to relay. */
+bool reach_reject(struct proxy_session *session, const char *status, const char *explanation);
+bool reach_explain(struct proxy_session *session, enum outcome outcome);
+
+#endif

@@ -1,0 +1,33 @@
+#include "broker/proxy/secret.h"
+
+#include <string.h>
+
+#include "broker/proxy/system.h"
+
+enum { SECRET_BYTES = 16 };
+
+const char *secret_new(struct arena *arena, struct failure *failure)
+{
+	unsigned char bytes[SECRET_BYTES];
+	struct text secret = { .arena = arena };
+	if (!random_fill(bytes, sizeof(bytes))) {
+		fail_setup(failure, "proxy", "the system gave no random bytes for the token");
+		return NULL;
+	}
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		text_printf(&secret, "%02x", bytes[i]);
+	return text_string(&secret);
+}
+
+bool secret_equal(const char *a, const char *b, size_t length)
+{
+	volatile unsigned char difference = 0;
+	for (size_t i = 0; i < length; i++)
+		difference |= (unsigned char)(a[i] ^ b[i]);
+	return difference == 0;
+}
+
+bool secret_is(const char *given, const char *secret)
+{
+	return strlen(given) == strlen(secret) && secret_equal(given, secret, strlen(secret));
+}

@@ -1,0 +1,133 @@
+#include "broker/proxy/vault.h"
+
+#include <string.h>
+
+#include "broker/proxy/secret.h"
+#include "broker/proxy/tls.h"
+#include "policy/environment.h"
+
+enum { LONGEST_KEY = 16 * 1024 };
+
+static const char *inherited(struct arena *arena, const char *name)
+{
+	return environment_value(host_environment(arena), name);
+}
+
+/* What the command would have got in that variable, were there no proxy. */
+static const char *url_in_force(struct arena *arena, const struct vault *vault, const char *name)
+{
+	return environment_value(
+		environment_apply(arena, &(struct environment){ .set = vault->rules->set },
+				  host_environment(arena), NULL, false),
+		name);
+}
+
+static bool same_url(const char *url, const char *upstream)
+{
+	size_t length = strlen(upstream);
+	return !strncmp(url, upstream, length) && (!url[length] || !strcmp(url + length, "/"));
+}
+
+/* To follow it would send the key where the policy does not, and to ignore it might as well. */
+static bool check_url(struct arena *arena, const struct vault *vault,
+		      const struct credential_rule *rule, struct failure *failure)
+{
+	const char *url = url_in_force(arena, vault, rule->url_variable);
+	if (url && !same_url(url, rule->upstream))
+		return fail_setup(failure, "proxy",
+				  "%s is set, and is not %s, the one place to which "
+				  "network.credentials sends %s; unset it, or add an entry for %s "
+				  "with that URL as its upstream",
+				  rule->url_variable, rule->upstream, rule->variable,
+				  rule->variable);
+	for (size_t i = 0; i < vault->count; i++) {
+		const struct credential_rule *other = &vault->items[i].rule;
+		if (!strcmp(other->url_variable, rule->url_variable) &&
+		    strcmp(other->upstream, rule->upstream) != 0)
+			return fail_setup(failure, "proxy",
+					  "network.credentials gives %s two upstreams, for %s and "
+					  "for %s; unset one of those",
+					  rule->url_variable, other->variable, rule->variable);
+	}
+	return true;
+}
+
+static bool fits_in_a_header(const char *key)
+{
+	for (const char *at = key; *at; at++)
+		if (*at < ' ' || *at > '~')
+			return false;
+	return *key != ' ' && key[strlen(key) - 1] != ' ' && strlen(key) <= LONGEST_KEY;
+}
+
+static bool add_entry(struct arena *arena, struct vault *vault, const char *record,
+		      struct failure *failure)
+{
+	struct credential made = { 0 };
+	const char *problem = credential_parse(arena, record, &made.rule);
+	if (problem)
+		return fail(failure, CODE_POLICY_PARSE_FAILED, "in network.credentials, %s",
+			    problem);
+	const char *key = inherited(arena, made.rule.variable);
+	if (!key)
+		return true;
+	if (!fits_in_a_header(key))
+		return fail_setup(failure, "proxy",
+				  "%s cannot go in a header; set it to one line of ASCII, with no "
+				  "space at either end",
+				  made.rule.variable);
+	const char *secret = secret_new(arena, failure);
+	if (!secret || !check_url(arena, vault, &made.rule, failure))
+		return false;
+	made.stand_in = arena_printf(arena, "landstrip-stand-in-%s", secret);
+	*arena_push(arena, vault->items, vault->count) = made;
+	return true;
+}
+
+bool vault_open(struct arena *arena, const struct environment *rules, struct vault *vault,
+		struct failure *failure)
+{
+	*vault = (struct vault){ .rules = rules };
+	for (size_t i = 0; i < rules->credentials.count; i++)
+		if (!add_entry(arena, vault, rules->credentials.items[i], failure))
+			return false;
+	return true;
+}
+
+bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failure)
+{
+	if (!vault->count)
+		return true;
+	const char *missing = tls_load();
+	if (missing)
+		return fail_setup(failure, "proxy", "network.credentials cannot protect %s: %s",
+				  vault->items[0].rule.variable, missing);
+	if (!server_process_hide())
+		return fail_setup(failure, "proxy", "the proxy cannot hide its memory");
+	bool secure = false;
+	for (struct credential *at = vault->items; at < vault->items + vault->count; at++) {
+		at->key = arena_strdup(arena, inherited(arena, at->rule.variable));
+		secure |= at->rule.secure;
+	}
+	environment_erase_keys(arena, vault->rules, host_environment(arena));
+	return !secure || tls_load_trust() ||
+	       fail_setup(failure, "proxy", "OpenSSL cannot load the trusted certificates");
+}
+
+void vault_add_variables(struct arena *arena, const struct vault *vault, uint16_t port,
+			 struct strings *variables)
+{
+	for (size_t i = 0; i < vault->count; i++) {
+		const struct credential_rule *rule = &vault->items[i].rule;
+		bool repeated = false;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			repeated |= !strcmp(vault->items[earlier].rule.url_variable,
+					    rule->url_variable);
+		strings_add(arena, variables,
+			    arena_printf(arena, "%s=%s", rule->variable, vault->items[i].stand_in));
+		if (!repeated)
+			strings_add(arena, variables,
+				    arena_printf(arena, "%s=http://127.0.0.1:%u%s",
+						 rule->url_variable, port, rule->base));
+	}
+}

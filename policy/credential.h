@@ -1,0 +1,23 @@
+/* The entries of network.credentials: keys that the proxy uses on a command's behalf. */
+#ifndef LANDSTRIP_POLICY_CREDENTIAL_H
+#define LANDSTRIP_POLICY_CREDENTIAL_H
+
+#include "policy/endpoint.h"
+
+struct credential_rule {
+	const char *variable, *url_variable, *header;
+	const char *upstream;  /* as written, less a trailing slash */
+	const char *authority; /* the upstream's, as written */
+	const char *base;      /* the upstream's path: "" or "/v1" */
+	struct endpoint endpoint;
+	bool secure;
+	struct strings methods, paths; /* empty for any */
+};
+
+/* Returns NULL, or what is wrong with the record. */
+const char *credential_parse(struct arena *arena, const char *record, struct credential_rule *rule);
+/* Returns NULL, or why the key is not for this request. `target` is a path and perhaps a query. */
+const char *credential_refusal(struct arena *arena, const struct credential_rule *rule,
+			       const char *method, const char *target);
+
+#endif
