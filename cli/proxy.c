@@ -105,6 +105,7 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 	struct network *network = &artifact->ir.network;
 	network->http_proxy_port = address.port;
 	network->socks_proxy_port = 0;
+	network->own_proxy = !network->allow_all;
 	/* First, so that no copy of a key gets into a variable that is made from an earlier one. */
 	launch_withhold_keys(arena, launch, true);
 	struct strings variables = proxy_variables(arena, network, &address);

@@ -10,6 +10,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/posix/detach.h"
+#include "broker/proxy/errands.h"
 
 enum { OURS, THEIRS };
 
@@ -18,10 +19,12 @@ struct daemon {
 	struct server server;
 	struct run_options options;
 	int launcher;
-	int lifeline[2]; /* carries the start-up result, then ends with the last confined process */
-	int records[2];  /* stands in for a trap socket; -1 without one */
+	int lifeline
+		[2];    /* the start-up result, then errands; ends with the last confined process */
+	int records[2]; /* stands in for a trap socket; -1 without one */
 	int watch, null;
 	bool relaying;
+	atomic_int duties; /* the lifeline and the records; the proxy exits when both have ended */
 };
 
 static bool fail_errno(struct failure *failure, const char *action)
@@ -110,7 +113,20 @@ static void release_pipes(void *argument)
 		dup2(daemon->null, daemon->options.trap_fd);
 }
 
-static void serve_until_all_have_ended(struct daemon *daemon)
+static void end_duty(struct daemon *daemon)
+{
+	if (!--daemon->duties)
+		_exit(0);
+}
+
+static void run_errands(void *argument)
+{
+	struct daemon *daemon = argument;
+	errands_serve(&daemon->server, daemon->lifeline[OURS]);
+	end_duty(daemon);
+}
+
+static _Noreturn void serve_until_all_have_ended(struct daemon *daemon)
 {
 	if (daemon->relaying) {
 		reporter_relay_records(&daemon->server.reporter, daemon->records[OURS]);
@@ -118,15 +134,18 @@ static void serve_until_all_have_ended(struct daemon *daemon)
 		shutdown(daemon->options.trap_fd, SHUT_RDWR);
 	}
 	await_readable(daemon->watch);
-	await_readable(daemon->lifeline[OURS]);
+	end_duty(daemon);
+	for (;;)
+		pause();
 }
 
 static _Noreturn void daemon_main(struct daemon *daemon)
 {
 	struct failure failure = { 0 };
-	bool started = start(daemon, &failure) &&
-		       (thread_start(release_pipes, daemon) ||
-			fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
+	bool started =
+		start(daemon, &failure) &&
+		((thread_start(release_pipes, daemon) && thread_start(run_errands, daemon)) ||
+		 fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
 	const char *result = started ? "" : failure.message;
 	if (!host_write(daemon->lifeline[OURS], result, strlen(result) + 1) && started)
 		serve_until_all_have_ended(daemon);
@@ -179,6 +198,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 				 .options = launch->options,
 				 .launcher = getpid(),
 				 .records = { -1, -1 },
+				 .duties = 2,
 				 .relaying = takes_queries(&launch->options) };
 	if (!server_open(arena, &launch->artifact->ir, 0, &daemon.server, failure))
 		return false;

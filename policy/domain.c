@@ -110,6 +110,20 @@ struct domain_verdict domain_decide(const struct network *network, const struct 
 	return domain_decide_endpoint(network, &endpoint);
 }
 
+bool domain_allows_some_port(const struct network *network, const struct endpoint *name)
+{
+	struct endpoint pattern, target = *name;
+	for (size_t i = 0; i < network->allowed_domains.count; i++) {
+		const char *entry = network->allowed_domains.items[i];
+		if (!endpoint_parse_pattern(entry, &pattern))
+			continue;
+		target.port = pattern.port;
+		if (matches(entry, &target, true) && !first_denial(network, &target, true))
+			return true;
+	}
+	return false;
+}
+
 bool domain_denies_answer(const struct network *network, const struct inet_address *answer)
 {
 	struct endpoint endpoint;

@@ -95,6 +95,8 @@ struct rule {
 
 struct network {
 	NETWORK_KEYS(KEY_FIELD)
+	/* No key, and never stored: `run --proxy` has started a proxy that takes errands. */
+	bool own_proxy;
 };
 
 struct environment {

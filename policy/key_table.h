@@ -78,9 +78,9 @@
 	KEY(credentials, RECORDS, "network.credentials", NEITHER, \
 	    "Keys that the command can use through landstrip's proxy, and cannot read.", \
 	    .by_first_member = true, .members = (const struct record_member[]){ \
-		    { "variable", .required = true }, { "upstream", .required = true }, \
-		    { "urlVariable", .required = true }, { .name = "header" }, \
-		    { "methods", .list = true }, { "paths", .list = true }, { 0 } }) \
+		    { .name = "variable", .required = true }, { .name = "upstream", .required = true }, \
+		    { .name = "urlVariable", .required = true }, { .name = "header" }, \
+		    { .name = "methods", .list = true }, { .name = "paths", .list = true }, { 0 } }) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \
 	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
@@ -105,8 +105,10 @@
 	KEY(cache_seeds, RECORDS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from.", \
 	    .members = (const struct record_member[]){ \
-		{ .name = "from", .required = true, .list = true }, { "to", .required = true }, { "when", .list = true }, \
-		{ "link", .list = true }, { "copy", .list = true }, { "skip", .list = true }, { 0 } }) \
+		{ .name = "from", .required = true, .list = true }, \
+		{ .name = "to", .required = true }, { .name = "when", .list = true }, \
+		{ .name = "link", .list = true }, { .name = "copy", .list = true }, \
+		{ .name = "skip", .list = true }, { 0 } }) \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \

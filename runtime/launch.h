@@ -12,7 +12,7 @@ struct launch {
 	char **argv;
 	char **envp;           /* before the policy's environment keys are applied */
 	struct strings in_use; /* see struct place */
-	/* 0, or a close-on-exec descriptor to hold until the last confined process has ended. */
+	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int lifeline;
 };
 

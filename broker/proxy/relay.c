@@ -1,9 +1,10 @@
 #include "broker/proxy/relay.h"
 
+#include "broker/proxy/conduit.h"
 #include "broker/proxy/response.h"
 
-/* A flow uses the whole of its buffer only once it is a bulk transfer, so most cost little memory. */
-enum { SMALL_PIECE = 8 * 1024, BUFFER_SIZE = 128 * 1024, BULK = 256 * 1024 };
+/* A flow that has carried BULK bytes gets a conduit, if one can be had. */
+enum { BUFFER_SIZE = 8 * 1024, BULK = 1024 * 1024 };
 
 struct flow {
 	socket_fd from, to;
@@ -13,12 +14,16 @@ struct flow {
 	size_t start, end;
 	uint64_t moved;
 	char *buffer;
+	bool piped; /* the bytes wait in the conduit, and not in the buffer */
+	struct conduit conduit;
 };
 
 static void flow_fill(struct flow *flow)
 {
-	long count =
-		recv(flow->from, flow->buffer, flow->moved < BULK ? SMALL_PIECE : BUFFER_SIZE, 0);
+	if (!flow->piped && flow->moved >= BULK && flow->body.state == BODY_ENDLESS)
+		flow->piped = conduit_open(&flow->conduit);
+	long count = flow->piped ? conduit_fill(&flow->conduit, flow->from)
+				 : recv(flow->from, flow->buffer, BUFFER_SIZE, 0);
 	if (count <= 0) {
 		flow->drained = count == 0 || !socket_must_wait();
 		return;
@@ -31,7 +36,9 @@ static void flow_fill(struct flow *flow)
 
 static void flow_flush(struct flow *flow)
 {
-	long count = send(flow->to, flow->buffer + flow->start, (int)(flow->end - flow->start), 0);
+	size_t size = flow->end - flow->start;
+	long count = flow->piped ? conduit_flush(&flow->conduit, flow->to, size)
+				 : send(flow->to, flow->buffer + flow->start, (int)size, 0);
 	if (count >= 0)
 		flow->start += (size_t)count;
 	else if (!socket_must_wait())
@@ -89,7 +96,7 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 		struct pollfd wanted[] = { flow_interest(&up), flow_interest(&down) };
 		int ready = poll(wanted, COUNT_OF(wanted), idle_milliseconds);
 		if (ready == 0 || (ready < 0 && !socket_must_wait()))
-			return;
+			break;
 		if (!up.ended && wanted[0].revents)
 			flow_advance(&up);
 		if (head_due && wanted[1].revents)
@@ -97,4 +104,8 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 		else if (!down.ended && wanted[1].revents)
 			flow_advance(&down);
 	}
+	if (up.piped)
+		conduit_close(&up.conduit);
+	if (down.piped)
+		conduit_close(&down.conduit);
 }

@@ -41,6 +41,8 @@ static const uint16_t allowed[] = {
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,
 	NR_LANDLOCK_RESTRICT_SELF, SYS_setsockopt, SYS_getpeername,
+	/* Channels to the proxy. */
+	SYS_socketpair,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_wait4, SYS_kill, SYS_tkill,
 	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_clock_gettime,

@@ -15,6 +15,7 @@
 #include "broker/supervisor/metadata.h"
 #include "broker/supervisor/names.h"
 #include "broker/supervisor/open.h"
+#include "broker/supervisor/peers.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/request.h"
@@ -46,7 +47,8 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SOCKET] = handle_socket,     [ACT_CONNECT] = handle_connect,
 	[ACT_BIND] = handle_bind,         [ACT_LISTEN] = handle_listen,
 	[ACT_SENDTO] = handle_sendto,     [ACT_SENDMSG] = handle_sendmsg,
-	[ACT_SENDMMSG] = handle_sendmmsg,
+	[ACT_SENDMMSG] = handle_sendmmsg, [ACT_GETPEERNAME] = handle_getpeername,
+	[ACT_RECVFROM] = handle_recvfrom, [ACT_RECVMSG] = handle_recvmsg,
 };
 
 static long run_handler(struct call_request *request)
@@ -116,6 +118,6 @@ void dispatch_prepare(struct supervisor *supervisor)
 	grants_init(supervisor);
 	/* Before Linux 6.6 this fails, and calls only take longer. */
 	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
-	if (!allowlist_load(supervisor->plan->kernel.getfd_blocked))
+	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

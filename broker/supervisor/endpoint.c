@@ -15,7 +15,7 @@
 #include "broker/supervisor/maker.h"
 #include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/permit.h"
-#include "policy/network.h"
+#include "policy/domain.h"
 
 enum { SHORTEST_V6 = 24 };
 
@@ -72,7 +72,7 @@ bool socket_blocks(const struct socket_call *endpoint)
 }
 
 /* In a bind or a send, the kernel reads an AF_UNSPEC address as one of the socket's family. */
-static int parse_inet(const struct socket_call *endpoint, struct inet_address *address)
+int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address)
 {
 	int family = endpoint->address.any.sa_family;
 	if (endpoint->length < sizeof(sa_family_t))
@@ -108,9 +108,27 @@ static int permit_own_peer(const struct call_request *request, struct socket_cal
 	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
 }
 
+/* The proxy would allow this and connect to the very same place, so it need not carry the bytes. */
+static bool is_listed_loopback(const struct call_request *request,
+			       const struct socket_call *endpoint,
+			       const struct inet_address *address)
+{
+	struct endpoint target;
+	if (!network_of(request)->own_proxy || endpoint->type != SOCK_STREAM ||
+	    !inet_is_loopback(address))
+		return false;
+	endpoint_of_address(address, &target);
+	return domain_decide_endpoint(network_of(request), &target).allowed;
+}
+
 static int permit_inet(struct call_request *request, enum operation operation,
 		       struct socket_call *endpoint, const struct inet_address *address)
 {
+	/* No answer to a query could make such a socket send. */
+	if (endpoint->type == SOCK_DGRAM && request->supervisor->plan->mute_udp)
+		return -EACCES;
+	if (operation == OP_CONNECT && is_listed_loopback(request, endpoint, address))
+		return 0;
 	if (network_allows(network_of(request), operation, address,
 			   endpoint->type == SOCK_STREAM)) {
 		endpoint->needs_tie = operation == OP_BIND && inet_is_wildcard(address);
@@ -173,13 +191,13 @@ static void aim_at_loopback(struct socket_call *endpoint, struct inet_address *a
 		endpoint->address.v6.sin6_addr = in6addr_loopback;
 	else
 		endpoint->address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	parse_inet(endpoint, address);
+	socket_inet_address(endpoint, address);
 }
 
 static int permit_inet_peer(struct call_request *request, struct socket_call *endpoint)
 {
 	struct inet_address address;
-	int error = parse_inet(endpoint, &address);
+	int error = socket_inet_address(endpoint, &address);
 	if (error)
 		return error;
 	aim_at_loopback(endpoint, &address);
@@ -284,6 +302,17 @@ void socket_set_unix_path(struct socket_call *endpoint, const char *path)
 	endpoint->length = (socklen_t)(PATH_OFFSET + length);
 }
 
+/* These would carry any name out of the machine. Without them, libc falls back on asking us. */
+static bool is_resolver_daemon(const char *path)
+{
+	static const char *const folders[] = { "/run/nscd", "/var/run/nscd", "/run/systemd/resolve",
+					       "/run/avahi-daemon" };
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (path_within(path, folders[i]))
+			return true;
+	return false;
+}
+
 static int permit_unix_peer(struct call_request *request, struct socket_call *endpoint)
 {
 	struct found found;
@@ -296,7 +325,8 @@ static int permit_unix_peer(struct call_request *request, struct socket_call *en
 			      &found);
 	if (error || !found.exists)
 		return error ? error : -ENOENT;
-	if (!found.path || !S_ISSOCK(found.status.st_mode))
+	if (!found.path || !S_ISSOCK(found.status.st_mode) ||
+	    (network_of(request)->own_proxy && is_resolver_daemon(found.path)))
 		return -ECONNREFUSED;
 	int object = found_object(request, &found);
 	error = object < 0 ? object : permit_socket_file(request, endpoint, &found, object);
@@ -333,6 +363,6 @@ int socket_permit_own_address(struct call_request *request, struct socket_call *
 			       : permit_abstract(request, OP_BIND, endpoint);
 	if (!socket_is_inet(endpoint) || network_of(request)->allow_all)
 		return permit_other_family(request, OP_BIND, endpoint);
-	int error = parse_inet(endpoint, &address);
+	int error = socket_inet_address(endpoint, &address);
 	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
 }

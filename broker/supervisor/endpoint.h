@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include "broker/supervisor/found.h"
+#include "policy/network.h"
 
 enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path) };
 
@@ -33,6 +34,7 @@ int socket_read_address(struct call_request *request, struct socket_call *endpoi
 			uint64_t address, uint64_t length);
 /* On success the address leads to the very object that was judged. */
 int socket_permit_peer(struct call_request *request, struct socket_call *endpoint);
+int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address);
 bool socket_is_inet(const struct socket_call *endpoint);
 /* Whether a send would first give it a port on every interface, even a send that then fails. */
 bool socket_would_bind_itself(const struct socket_call *endpoint);

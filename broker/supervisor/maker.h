@@ -1,4 +1,7 @@
-/* Where pidfd_getfd is blocked, as in a container, we make the command's sockets and keep copies. */
+/*
+ * Where pidfd_getfd is blocked, as in a container, we make the command's sockets and keep copies.
+ * We also make its UDP sockets where the plan wants them mute.
+ */
 #ifndef LANDSTRIP_SUPERVISOR_MAKER_H
 #define LANDSTRIP_SUPERVISOR_MAKER_H
 

@@ -7,6 +7,7 @@
 #include "broker/supervisor/endpoint.h"
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/outgoing.h"
+#include "broker/supervisor/proxied.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/traps.h"
@@ -85,7 +86,10 @@ static int address_to(struct call_request *request, struct outgoing *outgoing, u
 		endpoint->length = 0; /* unused without Fast Open, and we have not judged it */
 	bool leads_somewhere = endpoint->type == SOCK_DGRAM &&
 			       (socket_is_inet(endpoint) || endpoint->family == AF_UNIX);
-	return error || !leads_somewhere ? error : socket_permit_peer(request, endpoint);
+	if (error || !leads_somewhere)
+		return error;
+	return proxied_takes(request, endpoint) ? proxied_lookup(request, endpoint)
+						: socket_permit_peer(request, endpoint);
 }
 
 /* Leaves *outgoing NULL if the kernel may go on with the call. */

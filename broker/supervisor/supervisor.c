@@ -29,6 +29,7 @@ struct supervisor *supervisor_view(struct arena *arena, const struct supervisor 
 				     .options = whole->options,
 				     .pid = whole->pid,
 				     .listener = whole->listener,
+				     .proxy = whole->proxy,
 				     .whole = whole,
 				     .root = whole->root,
 				     .own_fds = whole->own_fds,

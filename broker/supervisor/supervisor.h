@@ -32,6 +32,7 @@ struct supervisor {
 	struct arena *lasting;
 	pid_t pid;
 	int listener;
+	int proxy; /* takes errands, if the network has its own_proxy */
 	/* Tells the user why the supervisor is about to exit. */
 	void (*report_failure)(void *context, const struct failure *failure);
 	void *context;

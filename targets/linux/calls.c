@@ -24,6 +24,8 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_BIND_NETLINK] = { "bind-netlink", "bind with an address of netlink's size" },
 	[GROUP_LISTEN] = { "listen", "listen" },
 	[GROUP_SEND] = { "send", "sendto with an address, sendmsg and sendmmsg" },
+	[GROUP_PEER_NAME] = { "peer-name",
+			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
 	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "
 				     "and key upcalls" },
 	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
@@ -97,6 +99,9 @@ const struct call mediated_calls[] = {
 	{ "sendto",        {  44, 206 }, ACT_SENDTO,       GROUP_SEND,       1, 0, 0, 0, 4, 2, 0 },
 	{ "sendmsg",       {  46, 211 }, ACT_SENDMSG,      GROUP_SEND,       1, 0, 0, 0, 3, 2, 0 },
 	{ "sendmmsg",      { 307, 269 }, ACT_SENDMMSG,     GROUP_SEND,       1, 0, 0, 0, 4, 2, 0 },
+	{ "getpeername",   {  52, 205 }, ACT_GETPEERNAME,  GROUP_PEER_NAME,  1, 0, 0, 0, 0, 2, 0 },
+	{ "recvfrom",      {  45, 207 }, ACT_RECVFROM,     GROUP_PEER_NAME,  1, 0, 0, 0, 4, 5, 0 },
+	{ "recvmsg",       {  47, 212 }, ACT_RECVMSG,      GROUP_PEER_NAME,  1, 0, 0, 0, 3, 2, 0 },
 };
 /* clang-format on */
 

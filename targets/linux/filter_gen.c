@@ -153,6 +153,11 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		/* AT_FDCWD is the one negative number that names a folder. */
 		RULE(filter, GROUP(GROUP_NAMES), call->name, BITS(call->fd, 1U << 31, 1U << 31));
 		RULE(filter, GROUP(GROUP_ENTRIES), call->name, BITS(call->fd, 1U << 31, 0));
+	} else if (call->action == ACT_RECVFROM) { /* only as resolvers make these two */
+		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0),
+		     DIFFERS(call->value, 0));
+	} else if (call->action == ACT_RECVMSG) {
+		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0));
 	} else if (call->action == ACT_BIND) {
 		RULE(filter, GROUP(GROUP_BIND), "bind", DIFFERS(3, NETLINK_ADDRESS_SIZE));
 		RULE(filter, GROUP(GROUP_BIND_NETLINK), "bind",

@@ -34,6 +34,7 @@ struct route {
 struct plan {
 	struct kernel kernel;
 	bool supervised;
+	bool mute_udp; /* UDP sockets exist only to be aimed at the proxy's resolver, and cannot send */
 	bool direct; /* though supervised, the command makes and removes entries under Landlock alone */
 	enum read_plan reads;
 	uint64_t handled_fs, handled_net, scoped;

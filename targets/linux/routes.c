@@ -96,6 +96,7 @@ static void route_sockets(const struct ir *ir, const struct plan *plan, struct r
 	routes[GROUP_SOCKET_NETLINK] =
 		all ? open : refuse(EPROTONOSUPPORT, "only listing the interfaces is allowed");
 	routes[GROUP_SOCKET_ROUTE] = pass("listing the interfaces needs them");
+	routes[GROUP_PEER_NAME] = pass("they reach nothing");
 	routes[GROUP_SOCKET_OTHER] = all ? open : refuse(EACCES, "no rule could limit them");
 	routes[GROUP_DETOUR] = all ? open : refuse(EACCES, "they reach an address without a check");
 }
@@ -127,6 +128,18 @@ static void route_supervised_network(const struct ir *ir, struct route *routes)
 		routes[GROUP_SEND] =
 			pass("no socket that could send to a denied address can be made");
 	}
+}
+
+static void route_proxied_network(struct plan *plan)
+{
+	struct route *routes = plan->routes;
+	routes[GROUP_PEER_NAME] =
+		mediate("a socket that leads to the proxy shows the address asked for");
+	routes[GROUP_SEND] = mediate("checked, and a lookup goes to the proxy");
+	plan->mute_udp = routes[GROUP_SOCKET_UDP].action != RET_ALLOW;
+	if (plan->mute_udp)
+		routes[GROUP_SOCKET_UDP] =
+			mediate("resolvers need one, so the supervisor makes one that cannot send");
 }
 
 static void route_kernel_network(const struct ir *ir, struct route *routes)
@@ -178,6 +191,8 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);
 		route_supervised_network(policy->ir, plan->routes);
+		if (policy->ir->network.own_proxy)
+			route_proxied_network(plan);
 		if (plan->kernel.getfd_blocked)
 			route_socket_making(plan->routes);
 	} else {

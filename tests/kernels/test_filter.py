@@ -34,7 +34,7 @@ FATES = {
                 "futimesat utimensat setxattr lsetxattr fsetxattr setxattrat removexattr "
                 "lremovexattr fremovexattr removexattrat file_setattr",
     "CHROOT": "chroot", "CONNECT": "connect", "BIND": "bind", "LISTEN": "listen",
-    "SEND": "sendmsg sendmmsg",
+    "SEND": "sendmsg sendmmsg", "PEER_NAME": "getpeername recvmsg",
     "SOCKET_OTHER": "socket socketpair",
     "NESTED_LANDLOCK": "landlock_create_ruleset landlock_add_rule landlock_restrict_self",
     "ENOSYS": "clone3 io_uring_setup io_uring_enter io_uring_register",
@@ -219,3 +219,10 @@ def test_the_aarch64_build_compiles_artifacts_for_aarch64(box):
     # The emulator offers neither Landlock nor seccomp.
     result = box.bare("qemu-aarch64", f"{folder}/landstrip-exec", artifact, "--", "echo", "ran")
     assert (result.stdout, result.trap["code"]) == ("", "SANDBOX_SETUP_FAILED")
+
+
+def test_only_a_resolvers_kind_of_receive_can_reach_the_supervisor(fate):
+    address = 0x1000
+    assert fate("recvfrom", 3, 0, 0, 0, address) == "PEER_NAME"
+    assert fate("recvfrom", 3, 0, 0, socket.MSG_DONTWAIT, address) == "ALLOW"
+    assert fate("recvmsg", 3, 0, socket.MSG_DONTWAIT) == "ALLOW"

@@ -22,15 +22,23 @@ SETTINGS = {
 
 class Namespace:
     def __init__(self, folder):
+        self.folder = folder
         self.channel, theirs = socket.socketpair()
         with theirs:
             self.holder = subprocess.Popen([*UNSHARE, sys.executable, "-B", __file__, folder],
                                            stdin=theirs)
-        self.prefix = ["nsenter", "-t", self.holder.pid, "-U", "-n", "-m", "--preserve-credentials"]
+        # Entering a mount namespace moves to its root, so a box's command goes back to its folder.
+        self.prefix = ["nsenter", "-t", self.holder.pid, "-U", "-n", "-m", "--preserve-credentials",
+                       "sh", "-c", 'cd "${WORK:-/}" && exec "$@"', "sh"]
 
     def socket(self, kind=socket.SOCK_STREAM, family=socket.AF_INET):
         self.channel.sendall(bytes([family, kind]))
         return socket.socket(fileno=socket.recv_fds(self.channel, 1, 1)[1][0])
+
+    def configure(self, name, content):
+        """Rewrites one of SETTINGS, until the test's resolver closes."""
+        with open(os.path.join(self.folder, name), "w") as file:
+            file.write(content)
 
     def close(self):
         self.channel.close()
@@ -41,7 +49,7 @@ class Resolver:
     """The namespace's DNS server. `answers(name)` gives IPv4 addresses; `asked` keeps the names."""
 
     def __init__(self, namespace):
-        self.asked, self.answers = [], lambda name: [PUBLIC]
+        self.namespace, self.asked, self.answers = namespace, [], lambda name: [PUBLIC]
         self.socket = namespace.socket(socket.SOCK_DGRAM)
         self.socket.bind(("127.0.0.1", 53))
         self.thread = threading.Thread(target=self._serve, daemon=True)
@@ -68,6 +76,8 @@ class Resolver:
         self.socket.sendto(b"", ("127.0.0.1", 53))
         self.thread.join()
         self.socket.close()
+        for setting in SETTINGS.items():
+            self.namespace.configure(*setting)
 
 
 def hold(folder):

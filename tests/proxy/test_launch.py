@@ -68,12 +68,12 @@ def test_the_lists_apply_and_each_denial_is_told_once(every_box, serve):
     assert (result.trap["mechanism"], result.trap["target"]) == ("proxy", other.target)
 
 
-def test_only_the_proxys_port_is_open(box, serve):
-    server = serve()
-    policy = network(allowedDomains=[LOOPBACK], httpProxyPort=server.port,
+def test_the_policys_own_proxy_ports_are_closed(box, serve):
+    server, listed = serve(), serve()
+    policy = network(allowedDomains=[listed.target], httpProxyPort=server.port,
                      socksProxyPort=server.port)
     direct = f"print(socket.socket().connect_ex(('{LOOPBACK}', {server.port})))\n"
-    result = box.python(policy, CLIENT + direct + f"print(through('{server.target}'))",
+    result = box.python(policy, CLIENT + direct + f"print(through('{listed.target}'))",
                         options=PROXY).ok()
     assert result.stdout == "13\n200\n"
 

@@ -1,5 +1,6 @@
 """What ordinary clients count on: closing connections, `localhost`, and messages that are true."""
 
+import concurrent.futures
 import http.client
 import http.server
 import os
@@ -95,3 +96,12 @@ def test_the_variable_for_git_leads_ssh_through_the_proxy(box, dns, net, start_p
                           env=variables)
     assert f"no connection to other.test:{server.port}" in result.stderr
     assert wait_until(lambda: server.results) == [b"SSH-2.0-"] and dns.asked == ["git.test"]
+
+
+def test_bulk_transfers_arrive_whole(start_proxy, serve):
+    """More of them than there are pipes for, so that both ways of copying are used."""
+    proxy, server, data = start_proxy(LOOPBACK), serve(), os.urandom(3 << 20)
+    clients = [proxy.tunnel(server.target) for _ in range(10)]
+    with concurrent.futures.ThreadPoolExecutor(len(clients)) as pool:
+        pool.map(lambda client: client.sendall(data), clients)
+        assert all(receive(client, len(data)) == data for client in clients)

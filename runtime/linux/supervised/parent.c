@@ -99,6 +99,7 @@ _Noreturn void parent_run(struct session *session, int channel)
 					 .options = &session->launch->options,
 					 .lasting = session->arena,
 					 .pid = getpid(),
+					 .proxy = session->launch->lifeline,
 					 .report_failure = tell_front,
 					 .context = &control };
 	control.supervisor = &supervisor;

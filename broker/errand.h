@@ -1,0 +1,35 @@
+/*
+ * What the supervisor asks of the proxy, for a client that knows of no proxy.
+ *
+ * For each errand the supervisor makes a socket pair, and sends one end down the launch's lifeline
+ * with one byte, the errand's kind. Both processes are forks of one program, so they share layouts.
+ *
+ * For a lookup, the command itself gets the other end, and speaks DNS on it. For a connection:
+ *
+ *	supervisor: struct errand_request
+ *	proxy:      struct errand_answer, once the target is judged
+ *	proxy:      struct errand_answer, once the server has answered
+ *	supervisor: struct sockaddr_in, from which it has connected the command's socket to `port`
+ *
+ * The supervisor need not wait for the second answer.
+ */
+#ifndef LANDSTRIP_BROKER_ERRAND_H
+#define LANDSTRIP_BROKER_ERRAND_H
+
+#include "policy/network.h"
+
+enum errand_kind { ERRAND_LOOKUP, ERRAND_CONNECT };
+enum { DNS_PORT = 53, ERRAND_PATH_SIZE = 4096 };
+
+struct errand_request {
+	struct inet_address to;
+	int pid;
+	char exe[ERRAND_PATH_SIZE], cwd[ERRAND_PATH_SIZE]; /* empty if not known */
+};
+
+struct errand_answer {
+	int error;     /* 0, or the errno for the command */
+	uint16_t port; /* on 127.0.0.1, open for this one connection */
+};
+
+#endif

@@ -1,0 +1,171 @@
+#include "broker/proxy/directory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/keyset.h"
+#include "broker/proxy/dial.h"
+#include "broker/proxy/dns.h"
+#include "broker/proxy/resolver_files.h"
+
+#define FIRST_STAND_IN 0xc6120001U /* 198.18.0.1 */
+
+enum { MOST_NAMES = (1 << 17) - 2 };
+
+struct directory {
+	const struct server *server;
+	struct search_list search;
+	struct monitor *lock;
+	struct arena arena;
+	struct keyset names; /* a name's number is its address */
+};
+
+struct directory *directory_new(struct arena *arena, const struct server *server)
+{
+	struct directory *directory = arena_new(arena, struct directory);
+	directory->server = server;
+	directory->search = resolver_search_list(arena);
+	directory->lock = monitor_new(arena);
+	directory->names.arena = &directory->arena;
+	return directory;
+}
+
+/* In host order, or 0 if none is left. An address is never given to a second name. */
+static uint32_t stand_in_for(struct directory *directory, const char *name)
+{
+	monitor_enter(directory->lock);
+	size_t number = directory->names.count < MOST_NAMES
+				? keyset_number(&directory->names, name, strlen(name))
+				: keyset_find(&directory->names, name);
+	monitor_leave(directory->lock);
+	return number < MOST_NAMES ? FIRST_STAND_IN + (uint32_t)number : 0;
+}
+
+static long count_dots(const char *name)
+{
+	long dots = 0;
+	for (; *name; name++)
+		dots += *name == '.';
+	return dots;
+}
+
+/*
+ * A resolver tries "example.com.cluster.local" on its way to "example.com", and would stop there
+ * if that had an address.
+ */
+static bool is_a_guess(const struct directory *directory, const struct endpoint *name)
+{
+	const struct search_list *search = &directory->search;
+	for (size_t i = 0; i < search->domains.count; i++) {
+		struct endpoint domain, typed = *name;
+		if (!endpoint_parse(search->domains.items[i], &domain) ||
+		    strlen(domain.host) >= strlen(name->host))
+			continue;
+		char *dot = typed.host + strlen(name->host) - strlen(domain.host) - 1;
+		if (*dot != '.' || strcmp(dot + 1, domain.host) != 0)
+			continue;
+		*dot = '\0';
+		long dots = count_dots(typed.host);
+		if ((dots && dots < search->dots) ||
+		    domain_allows_some_port(directory->server->network, &typed))
+			return true;
+	}
+	return false;
+}
+
+/* Only a name that is allowed goes to the real resolver, whose addresses the command never sees. */
+static bool exists(const struct directory *directory, const struct endpoint *name)
+{
+	const struct server *server = directory->server;
+	if (!domain_allows_some_port(server->network, name))
+		return !is_a_guess(directory, name);
+	struct arena arena = { 0 };
+	bool found = dial_resolve(&arena, name).count;
+	arena_free(&arena);
+	/* Behind a proxy, outside names often resolve only there. */
+	return found ||
+	       (upstream_for(&server->upstreams, name, true) && !is_a_guess(directory, name));
+}
+
+/* There is no IPv6 answer, so a client that races the two families asks for one connection. */
+static size_t answer(struct directory *directory, struct bytes message,
+		     uint8_t reply[DNS_MESSAGE_LIMIT])
+{
+	struct dns_query query;
+	enum dns_status status = dns_read_query(message, &query);
+	if (!query.asked.size)
+		return 0;
+	if (status != DNS_FOUND || !query.wants_v4)
+		return dns_write_reply(&query, status, NULL, reply);
+	if (!exists(directory, &query.name))
+		return dns_write_reply(&query, DNS_NO_SUCH_NAME, NULL, reply);
+	uint32_t address =
+		htonl(endpoint_is_loopback(&query.name) ? INADDR_LOOPBACK
+							: stand_in_for(directory, query.name.host));
+	return address ? dns_write_reply(&query, DNS_FOUND, (const uint8_t *)&address, reply)
+		       : dns_write_reply(&query, DNS_FAILED, NULL, reply);
+}
+
+void directory_serve_packets(struct directory *directory, struct wire *client)
+{
+	uint8_t query[DNS_MESSAGE_LIMIT], reply[DNS_MESSAGE_LIMIT];
+	size_t size;
+	do {
+		wire_allow(client, directory->server->limits.idle_milliseconds);
+		size = wire_receive(client, query, sizeof(query));
+	} while (size && wire_write(client, reply,
+				    answer(directory, (struct bytes){ query, size }, reply)));
+}
+
+void directory_serve_stream(struct directory *directory, struct wire *client)
+{
+	uint8_t query[DNS_MESSAGE_LIMIT], reply[sizeof(uint16_t) + DNS_MESSAGE_LIMIT];
+	for (uint16_t length;;) {
+		wire_allow(client, directory->server->limits.idle_milliseconds);
+		if (!wire_read(client, &length, sizeof(length)) || ntohs(length) > sizeof(query) ||
+		    !wire_read(client, query, ntohs(length)))
+			return;
+		size_t size = answer(directory, (struct bytes){ query, ntohs(length) },
+				     reply + sizeof(length));
+		length = htons((uint16_t)size);
+		memcpy(reply, &length, sizeof(length));
+		if (!size || !wire_write(client, reply, sizeof(length) + size))
+			return;
+	}
+}
+
+static bool name_stand_in(struct directory *directory, struct endpoint *target)
+{
+	struct in_addr address;
+	if (inet_pton(AF_INET, target->host, &address) != 1)
+		return false;
+	uint32_t number = ntohl(address.s_addr) - FIRST_STAND_IN;
+	monitor_enter(directory->lock);
+	bool given = number < directory->names.count;
+	if (given)
+		snprintf(target->host, sizeof(target->host), "%s",
+			 keyset_text(&directory->names, number));
+	monitor_leave(directory->lock);
+	target->is_address = !given;
+	return given;
+}
+
+/* For a name in /etc/hosts the command asked nobody. We connect to the name, as it would have. */
+struct endpoint directory_target(struct arena *arena, struct directory *directory,
+				 const struct inet_address *address)
+{
+	const struct network *network = directory->server->network;
+	struct endpoint target, named;
+	endpoint_of_address(address, &target);
+	if (name_stand_in(directory, &target) || domain_decide_endpoint(network, &target).entry)
+		return target;
+	struct strings names = resolver_names_of(arena, &target);
+	for (size_t i = 0; i < names.count; i++) {
+		if (!endpoint_parse(names.items[i], &named))
+			continue;
+		named.port = target.port;
+		if (domain_decide_endpoint(network, &named).allowed)
+			return named;
+	}
+	return target;
+}
