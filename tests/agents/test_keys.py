@@ -1,4 +1,4 @@
-"""A real agent, wholly confined, completes a turn with a key that it and its commands never have."""
+"""A real agent, wholly confined, completes a turn with a key that none of its commands has."""
 
 import json
 import os

@@ -67,7 +67,7 @@ def measure(namespace: Namespace, confined: list[str]) -> None:
 def main() -> None:
     landstrip = str(Path(sys.argv[1]).resolve() / "landstrip")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians of {ROUNDS} rounds")
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Namespace(folder)) as namespace:
+    with tempfile.TemporaryDirectory() as etc, contextlib.closing(Namespace(etc)) as namespace:
         with contextlib.closing(Resolver(namespace)):
             measure(namespace, [landstrip, "run", "--proxy", "--allow-domain", "site.test", "--"])
 

@@ -80,7 +80,7 @@ import ctypes, struct, threading
 libc = ctypes.CDLL(None)
 sys.setswitchinterval(1e-5)
 def packed(host, port):
-    return struct.pack("H", socket.AF_INET) + struct.pack("!H4s8x", int(port), socket.inet_aton(host))
+    return struct.pack("H", socket.AF_INET) + struct.pack("!H4s8x", port, socket.inet_aton(host))
 def keep(action):
     def forever():
         while True:

@@ -133,7 +133,8 @@ def test_methods_and_paths_narrow_it(keyed, serve):
     [b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n<" % (len(KEY) + 2), KEY.encode() + b">"],
     [b"HTTP/1.1 200 %s\r\nX-Seen: %s\r\n\r\n<%s>" % ((KEY.encode(),) * 3)],
     [b"HTTP/1.1 103 Hint\r\nLink: %s\r\n\r\nHTTP/1.0 200 OK\r\n\r\n<%s>" % ((KEY.encode(),) * 2)],
-    [*chunked(*(bytes([byte]) for byte in f"<{KEY}>".encode())), b"0\r\nT: %s\r\n\r\n" % KEY.encode()],
+    [*chunked(*(bytes([byte]) for byte in f"<{KEY}>".encode())),
+     b"0\r\nT: %s\r\n\r\n" % KEY.encode()],
 ], ids=["counted", "head", "interim", "chunked"])
 def test_an_echo_of_the_key_is_blotted_out(keyed, serve, pieces):
     reply = keyed(f"http://{serve(answering(*pieces)).target}").call()
@@ -174,7 +175,8 @@ def test_replies_stream(keyed, serve):
 def test_a_redirect_is_not_followed(keyed, serve):
     other = serve()
     moved = f"HTTP/1.1 307 Moved\r\nLocation: http://{other.target}/\r\n\r\n".encode()
-    proxy = keyed(f"http://{serve(answering(moved)).target}", keys={"allowedDomains": ["localhost"]})
+    proxy = keyed(f"http://{serve(answering(moved)).target}",
+                  keys={"allowedDomains": ["localhost"]})
     assert status_of(proxy.call()) == 307 and other.accepted == []
 
 
@@ -191,7 +193,7 @@ def test_the_key_goes_only_over_verified_tls(dns, keyed, serve, certificate, hos
     assert KEY in wait_until(lambda: server.results)[0] if status == 200 else not server.results
 
 
-def test_a_large_exchange_over_tls_behind_another_proxy(dns, keyed, serve, start_proxy, certificate):
+def test_a_large_exchange_over_tls_behind_a_proxy(dns, keyed, serve, start_proxy, certificate):
     def handle(peer):
         receive_head(peer)
         peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n" + receive(peer, 999999))

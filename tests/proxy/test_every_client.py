@@ -182,7 +182,7 @@ def test_a_resolver_daemon_is_out_of_reach(box, dns, net, daemon):
     code = f"""
 import os, socket, subprocess, sys
 os.makedirs(os.path.dirname("/run/{daemon}"))
-servers = [socket.create_server(path, family=socket.AF_UNIX) for path in ("/run/{daemon}", "/run/s")]
+held = [socket.create_server(path, family=socket.AF_UNIX) for path in ("/run/{daemon}", "/run/s")]
 os.symlink("/run/{daemon}", "link")
 subprocess.run(sys.argv[1:])
 """

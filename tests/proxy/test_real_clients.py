@@ -84,8 +84,8 @@ def test_git_over_ssh(box, check, repository):
     box.bare("ssh-keygen", "-qN", "", "-t", "ed25519", "-f", key).ok()
 
     def handle(peer):
-        subprocess.run([sshd, "-i", "-e", "-f", "/dev/null", "-h", key, "-o", "StrictModes=no", "-o",
-                        f"AuthorizedKeysFile={key}.pub", "-o", f"SetEnv=HOME={box.home}"],
+        subprocess.run([sshd, "-i", "-e", "-f", "/dev/null", "-h", key, "-o", "StrictModes=no",
+                        "-o", f"AuthorizedKeysFile={key}.pub", "-o", f"SetEnv=HOME={box.home}"],
                        stdin=peer, stdout=peer)
     ssh = f"ssh -F none -i {key} -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"
     check(handle, f"git -c core.sshCommand='{ssh}' clone -q "
@@ -113,7 +113,8 @@ def test_pip(box, check, files):
         pytest.skip("pip is not installed")
     with zipfile.ZipFile(box.mkdir("$OUT/sample") / "sample-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("f", "content")
-        wheel.writestr("sample-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: sample\nVersion: 1")
+        wheel.writestr("sample-1.dist-info/METADATA",
+                       "Metadata-Version: 2.1\nName: sample\nVersion: 1")
         wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("sample-1.dist-info/RECORD", "")
     check(files, f"PIP_CONFIG_FILE=/dev/null {PYTHON} -m pip install -q sample --target t "
@@ -136,8 +137,8 @@ def test_java(box, check, files, kind):
 
 
 def test_nodes_fetch(check, files):
-    check(files, f"{need('node')} -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)' "
-          "http://$HOST:$PORT/f")
+    check(files, f"{need('node')} -e "
+          "'fetch(process.argv[1]).then(r => r.text()).then(console.log)' http://$HOST:$PORT/f")
 
 
 def postgres(peer):
