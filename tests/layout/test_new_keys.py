@@ -22,7 +22,7 @@ ROWS = """#define OTHER_KEYS(KEY) \\
     KEY(labels, TEXTS, "network.labels", MORE, "New.") \\
     KEY(routes, RECORDS, "network.routes", LESS, "New.", \\
         .members = (const struct record_member[]){ \\
-        { "to", true, false }, { "via", false, true }, { 0 } }) \\
+        { "to", true, false, false }, { "via", false, true, false }, { 0 } }) \\
 """
 # The key, a value in a file, the value as `resolve` shows it, and whether setting it widens.
 KEYS = [
