@@ -4,12 +4,24 @@ import { jsx } from "@opentui/solid/jsx-runtime";
 import { createSignal } from "solid-js";
 
 import type { Question } from "../core/host.ts";
+import { Typing } from "../core/typing.ts";
 import { type Channel, openChannel, type ToServer, type ToTui } from "./channel.ts";
 
 type Answer = (value: string | undefined) => void;
+type Render = (answer: Answer) => unknown;
 
 /** Until the server entry speaks, which it never does if only this one is installed. */
 const UNKNOWN = "sandbox: unknown";
+
+/** OpenCode gives the prompt its focus back a moment after a dialog has closed. */
+const REFOCUS_MS = 30;
+
+/** The published type of this leans on a package that only OpenCode itself has. */
+interface Renderer {
+  stdin: NodeJS.ReadStream;
+  prependInputHandler(handler: (input: string) => boolean): void;
+  removeInputHandler(handler: (input: string) => boolean): void;
+}
 
 function renderQuestion(api: TuiPluginApi, { title, lines, choices }: Question, answer: Answer) {
   const fg: unknown = api.theme.current.text;
@@ -28,12 +40,33 @@ class Screen {
   private readonly api: TuiPluginApi;
   private readonly channel: Channel<ToServer>;
   private readonly badges = createSignal<Record<string, string>>({});
-  private shown: string | undefined;
+  private readonly renderer: Renderer;
+  private readonly typing = new Typing();
+  private readonly questions = new Map<string, AbortController>();
+  /** Input that closed a dialog, and what has followed it, on its way to the prompt. */
+  private held: string | undefined;
 
   constructor(api: TuiPluginApi) {
     this.api = api;
+    this.renderer = api.renderer as unknown as Renderer;
+    this.renderer.prependInputHandler(this.intercept);
     this.channel = openChannel<ToServer, ToTui>((message) => this.receive(message));
     this.channel.send({ type: "hello" });
+  }
+
+  private readonly intercept = (input: string): boolean => {
+    if (this.held === undefined) {
+      if (!this.typing.press(input)) return false;
+      setTimeout(() => this.release(), REFOCUS_MS);
+    }
+    this.held = (this.held ?? "") + input;
+    return true;
+  };
+
+  private release(): void {
+    const input = Buffer.from(this.held ?? "");
+    this.held = undefined;
+    this.renderer.stdin.emit("data", input);
   }
 
   private receive(message: ToTui): void {
@@ -47,14 +80,16 @@ class Screen {
       case "notify":
         return this.toast(message.message, message.level);
       case "dismiss":
-        return this.shown === message.id ? ui.dialog.clear() : undefined;
+        return this.questions.get(message.id)?.abort();
       case "input":
-        return this.show(message.id, (onConfirm) => {
+        return void this.ask(message.id, false, (onConfirm) => {
           return ui.DialogPrompt({ title: message.title, onConfirm }) as unknown;
         });
       case "select":
         if (message.question.urgent) this.alert(message.question);
-        return this.show(message.id, (done) => renderQuestion(this.api, message.question, done));
+        return void this.ask(message.id, message.question.urgent, (done) => {
+          return renderQuestion(this.api, message.question, done);
+        });
     }
   }
 
@@ -68,16 +103,32 @@ class Screen {
     void this.api.attention.notify({ message: title, notification: true, sound });
   }
 
-  /** The server takes the first answer and then dismisses; closing any other way rejects. */
-  private show(id: string, render: (answer: Answer) => unknown): void {
-    const answer: Answer = (value) => this.channel.send({ type: "answer", id, value });
-    const closed = () => {
-      if (this.shown === id) this.shown = undefined;
-      answer(undefined);
-    };
-    this.api.ui.dialog.replace(() => render(answer), closed);
-    this.api.ui.dialog.setSize("large");
-    this.shown = id;
+  private async ask(id: string, urgent: boolean, render: Render): Promise<void> {
+    const dismissed = new AbortController();
+    this.questions.set(id, dismissed);
+    const show = (signal: AbortSignal) => this.show(render, signal);
+    const value = await (urgent ? this.typing.ask(show, dismissed.signal) : show(dismissed.signal));
+    this.questions.delete(id);
+    this.channel.send({ type: "answer", id, value });
+  }
+
+  /** Closing the dialog without a choice rejects. */
+  private show(render: Render, signal: AbortSignal): Promise<string | undefined> {
+    const { dialog } = this.api.ui;
+    return new Promise((resolve) => {
+      const clear = () => dialog.clear();
+      const closed = () => {
+        signal.removeEventListener("abort", clear);
+        resolve(undefined);
+      };
+      const answer: Answer = (value) => {
+        resolve(value);
+        clear();
+      };
+      dialog.replace(() => render(answer), closed);
+      dialog.setSize("large");
+      signal.addEventListener("abort", clear);
+    });
   }
 
   private badgeText(): string {
@@ -105,6 +156,7 @@ class Screen {
   }
 
   close(): void {
+    this.renderer.removeInputHandler(this.intercept);
     this.channel.send({ type: "goodbye" });
     this.channel.close();
   }

@@ -1,6 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 import type { Question, Ui } from "../core/host.ts";
+import { Typing } from "../core/typing.ts";
 
 /** A desktop notification in the terminals that have one, and the bell. */
 function alert(title: string): void {
@@ -12,12 +13,18 @@ export class PiUi implements Ui {
   asking = false;
   /** Pi's contexts throw once their session is over, and a late query may come after that. */
   private context: ExtensionContext | undefined;
+  private readonly typing = new Typing();
+  private readonly stopListening: (() => void) | undefined;
 
   constructor(context: ExtensionContext) {
     this.context = context;
+    if (context.mode !== "tui") return;
+    // A dialog that gives way hands the focus back at once, so the key goes on to the editor.
+    this.stopListening = context.ui.onTerminalInput((input) => void this.typing.press(input));
   }
 
   close(): void {
+    this.stopListening?.();
     this.context = undefined;
   }
 
@@ -27,10 +34,14 @@ export class PiUi implements Ui {
 
   async select({ title, lines, choices, urgent }: Question, signal?: AbortSignal) {
     if (urgent && this.context?.mode === "tui") alert(title);
-    const options = { signal, blockedKind: urgent ? "permission" : "question" } as const;
+    const blockedKind = urgent ? "permission" : "question";
+    const text = [title, ...lines].join("\n");
+    const show = async (signal?: AbortSignal) => {
+      return this.context?.ui.select(text, choices, { signal, blockedKind });
+    };
     this.asking = true;
     try {
-      return await this.context?.ui.select([title, ...lines].join("\n"), choices, options);
+      return await (urgent ? this.typing.ask(show, signal) : show(signal));
     } finally {
       this.asking = false;
     }

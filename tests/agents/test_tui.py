@@ -8,12 +8,13 @@ import time
 import pytest
 
 from agents.hosts import Pi, write
-from harness import TIMEOUT
+from harness import TIMEOUT, wait_until
 
 pytestmark = pytest.mark.heavy
 
 ASKING = "Allow this outside the sandbox?"
 FOCUS_LOST = "\x1b[O"
+READING_TIME = 0.7  # an earlier key is taken for one of the draft
 
 
 class Terminal:
@@ -45,6 +46,7 @@ class Terminal:
 
     def pick(self, position, showing):
         self.expect(showing)
+        time.sleep(READING_TIME)
         for key in ["Down"] * position + ["Enter"]:
             time.sleep(0.1)
             self.tmux("send-keys", key)
@@ -94,6 +96,7 @@ def test_a_pass_through_the_interface(host, terminal):
 
     terminal.enter(f"!echo y >>{files[0]}")
     terminal.expect(ASKING)
+    time.sleep(READING_TIME)
     terminal.tmux("send-keys", "Escape")
     terminal.expect("Permission denied")
     terminal.expect(ASKING, shown=False)
@@ -108,3 +111,22 @@ def test_a_pass_through_the_interface(host, terminal):
     terminal.expect("sandbox: off")
     terminal.bash(f"echo x >{files[4]}")
     assert files[4].exists()
+
+
+def test_what_the_user_is_typing_answers_no_dialog(host, terminal):
+    terminal.expect("sandbox: blocked")
+    write(host.global_config, {})
+    target = host.outside / "target"
+    prompt = host.model.plan("bash", {"command": f"echo x >{target}"})
+    terminal.enter(prompt)
+    terminal.expect(ASKING)
+    terminal.tmux("send-keys", "-l", "just keep my draft")
+    terminal.expect("just keep my draft")
+    # One burst, so that a loaded machine cannot put time to read between the text and Enter.
+    terminal.expect(ASKING)
+    terminal.tmux("send-keys", "!", "Enter")
+    terminal.expect("just keep my draft!")
+    terminal.expect(ASKING)
+    assert not target.exists()
+    terminal.pick(0, ASKING)
+    wait_until(target.exists, "the approved write")
