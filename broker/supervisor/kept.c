@@ -103,13 +103,14 @@ static bool leads_outside(int fd)
 	       census_holder(&to) == HOLDER_OTHER;
 }
 
-static bool settle(struct kept *kept)
+/* A socket that is `lost` may only be hidden from us, and must not reach a later holder unwatched. */
+static bool settle(struct kept *kept, bool lost)
 {
 	bool settled = is_settled(kept->fd);
-	bool cut = kept->watched && leads_outside(kept->fd);
+	bool cut = kept->watched && ((lost && !settled) || leads_outside(kept->fd));
 	if (cut)
 		shutdown(kept->fd, SHUT_RDWR);
-	if (settled)
+	if (settled || lost)
 		drop(kept);
 	return !cut;
 }
@@ -138,7 +139,7 @@ static void sweep(bool patient)
 		holders_search(note_holder);
 	for (size_t i = count; i-- > 0;)
 		if (list[i].doomed)
-			drop(&list[i]);
+			settle(&list[i], true);
 }
 
 static void *sweep_each_tick(void *unused)
@@ -147,7 +148,7 @@ static void *sweep_each_tick(void *unused)
 		poll(NULL, 0, TICK_MS);
 		pthread_mutex_lock(&lock);
 		for (size_t i = count; i-- > 0;)
-			settle(&list[i]);
+			settle(&list[i], false);
 		sweep(true);
 		while (!count)
 			pthread_cond_wait(&filled, &lock);
@@ -237,7 +238,7 @@ bool kept_settle(int fd)
 {
 	pthread_mutex_lock(&lock);
 	struct kept *kept = count ? find(socket_inode(fd)) : NULL;
-	bool whole = !kept || settle(kept);
+	bool whole = !kept || settle(kept, false);
 	pthread_mutex_unlock(&lock);
 	return whole;
 }

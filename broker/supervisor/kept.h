@@ -6,8 +6,9 @@
  *   tries again by number, and the port may change hands. A UDP socket is watched for good.
  *
  * A copy would keep a connection or a port alive, so it goes as soon as its socket is connected or
- * listening, and a thread drops the others once the command has closed them. A mutex of its own
- * guards this module. Call it with the supervisor's own identity, which can read /proc.
+ * listening, and a thread drops the others once no process is seen to hold them. A watched one is
+ * shut down then. A mutex of its own guards this module. Call it with the supervisor's own
+ * identity, which can read /proc.
  */
 #ifndef LANDSTRIP_SUPERVISOR_KEPT_H
 #define LANDSTRIP_SUPERVISOR_KEPT_H

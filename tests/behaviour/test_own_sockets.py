@@ -12,7 +12,7 @@ import pytest
 
 from behaviour.listeners import (assert_closed, assert_open, descriptors_can_be_copied,
                                  skip_unless_datagrams_are_judged)
-from harness import PYTHON, W, filesystem, need, network, wait_until
+from harness import ORDINARY, PYTHON, W, filesystem, need, network, wait_until
 
 OWN = network(W, allowOwnSockets=True)
 LOCAL = network(W, allowLocalBinding=True)
@@ -377,6 +377,57 @@ def test_a_connected_udp_socket_is_cut_when_the_port_changes_hands(box, listen):
     outside = listen("datagram", "127.0.0.1", int(port))
     assert box.finish(process, "\n").ok().stdout == "cut\n"
     assert not outside.reached()
+
+
+HIDINGS = {
+    "in a message": ("socket.send_fds(near, [b'x'], [client.fileno()]); client.close()",
+                     "client = socket.socket(fileno=socket.recv_fds(far, 1, 1)[1][0])"),
+    "by not being dumpable": ("ctypes.CDLL(None).prctl(4, 0)", "pass"),
+}
+
+
+@pytest.mark.parametrize("hiding", HIDINGS)
+def test_a_connected_udp_socket_cannot_hide_from_the_watch(make_box, listen, hiding):
+    box = make_box(user=ORDINARY)
+    skip_unless_datagrams_are_judged(box, "datagram", since=10, connects=True)
+    hide, fetch = HIDINGS[hiding]
+    process, port = start(box, OWN, f"""
+        import ctypes, select
+        mine, client = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        near, far = socket.socketpair()
+        mine.bind(("127.0.0.1", 0))
+        port = mine.getsockname()[1]
+        client.connect(("127.0.0.1", port))
+        {hide}
+        time.sleep(0.2)
+        mine.close()
+        pause(port)
+        {fetch}
+        select.select([client], [], [], 5)
+        try:
+            client.send(b"hello")
+        except BrokenPipeError:
+            print("cut")
+        """)
+    outside = listen("datagram", "127.0.0.1", int(port))
+    result = box.finish(process, "\n").ok()
+    assert not outside.reached() and result.stdout == "cut\n"
+
+
+def test_a_connection_that_is_made_survives_a_journey_in_a_message(box):
+    assert words(box, OWN, """
+        mine, (near, far) = server("127.0.0.1"), socket.socketpair()
+        for _ in range(20):
+            client = socket.socket()
+            client.setblocking(False)
+            client.connect_ex(mine.getsockname())
+            accepted = mine.accept()[0]
+            socket.send_fds(near, [b"x"], [client.fileno()])
+            client.close()
+            server("127.0.0.1").close()
+            socket.socket(fileno=socket.recv_fds(far, 1, 1)[1][0]).send(b"a")
+            print(accepted.recv(1).decode())
+        """) == ["a"] * 20
 
 
 def test_a_socket_in_its_own_temp_files(user_box):
