@@ -6,12 +6,13 @@
 
 #include "base/linux/fd.h"
 
-enum { WANT_INODE = 0x100, WANT_BIRTH = 0x800, WANT_MOUNT = 0x1000 };
+enum { WANT_LINKS = 0x4, WANT_INODE = 0x100, WANT_BIRTH = 0x800, WANT_MOUNT = 0x1000 };
+enum { FROM_CACHE = 0x4000 };
 enum { HANDLE_ONLY_TO_COMPARE = 0x200, LONGEST_HANDLE = 128, NANOSECONDS = 1000000000 };
 
 /* The kernel's struct statx, which musl lacks. */
 struct long_status {
-	uint32_t known, unused_a[7];
+	uint32_t known, unused_a[3], links, unused_e[3];
 	uint64_t inode, unused_b[5];
 	int64_t born_seconds;
 	uint32_t born_nanoseconds, unused_c[11];
@@ -65,6 +66,13 @@ long mount_of(int fd)
 	if (error)
 		return error;
 	return status.known & WANT_MOUNT ? (long)status.mount : -ENOSYS;
+}
+
+bool fd_has_name(int fd)
+{
+	struct long_status status = { 0 };
+	return !syscall(SYS_statx, fd, "", AT_EMPTY_PATH | FROM_CACHE, WANT_LINKS, &status) &&
+	       status.links;
 }
 
 bool stamp_equal(const struct stamp *a, const struct stamp *b)

@@ -16,6 +16,9 @@ int stamp_of(int fd, struct stamp *stamp);
 /* The number of the mount that the descriptor was reached through. */
 long mount_of(int fd);
 
+/* Answered from the kernel's cache, so that an NFS or FUSE server that hangs is not waited for. */
+bool fd_has_name(int fd);
+
 bool stamp_equal(const struct stamp *a, const struct stamp *b);
 /* Whether two open descriptors lead to one file through one mount. */
 bool fd_same_place(int a, int b);

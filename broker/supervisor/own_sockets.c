@@ -8,6 +8,7 @@
 
 #include "base/keyset.h"
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
 
 enum { OPTION_COOKIE = 57, MOST_COOKIES = 1 << 20, MOST_FILES = 512 };
 
@@ -62,8 +63,7 @@ static void make_room(void)
 {
 	size_t left = 0;
 	for (size_t i = 0; i < file_count; i++) {
-		struct stat status;
-		if (!fstat(files[i].fd, &status) && status.st_nlink)
+		if (fd_has_name(files[i].fd))
 			files[left++] = files[i];
 		else
 			close(files[i].fd);

@@ -1,7 +1,7 @@
 """A FUSE file system in which one kind of request hangs: MOUNTPOINT OPERATION.
 
 It has the file "file". Names that start with "slow" are the ones that hang, and each hang prints a
-line. They end when stdin does.
+line. They end when stdin does. Making "trigger" makes every name slow.
 """
 
 import errno
@@ -18,13 +18,17 @@ KINDS = {"/": stat.S_IFDIR, "/file": stat.S_IFREG}
 
 class Hanging(fusepy.Operations):
     def __call__(self, operation, path, *arguments):
-        if operation == hanging and "/slow" in repr((path, arguments)):
+        slow = "/slow" in repr((path, arguments)) or "/trigger" in KINDS
+        if operation == hanging and slow:
             print("hanging", flush=True)
             released.wait()
         return super().__call__(operation, path, *arguments)
 
     def init(self, path):
         print("mounted", flush=True)
+
+    def mknod(self, path, mode, dev):
+        KINDS[path] = stat.S_IFMT(mode)
 
     def getattr(self, path, fh=None):
         if path not in KINDS:
@@ -33,4 +37,4 @@ class Hanging(fusepy.Operations):
 
 
 threading.Thread(target=lambda: (sys.stdin.read(), released.set()), daemon=True).start()
-fusepy.FUSE(Hanging(), mountpoint, foreground=True)
+fusepy.FUSE(Hanging(), mountpoint, foreground=True, attr_timeout=0)

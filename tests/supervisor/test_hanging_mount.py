@@ -9,7 +9,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import PYTHON, P
+from harness import PYTHON, P, network
 
 pytestmark = [
     pytest.mark.heavy,
@@ -33,10 +33,10 @@ def hang(box, operation, script):
         [PYTHON, "-B", Path(__file__).with_name("hanging_mount.py"), mountpoint, operation],
         stdin=PIPE, stdout=PIPE)
 
-    def start(rest):
+    def start(rest, policy=P):
         assert server.stdout.readline() == b"mounted\n"
-        process = box.start(P, "sh", "-ec", f"({script}) >/dev/null 2>&1 & read go; {rest}",
-                            stdin=PIPE)
+        process = box.start(policy, "sh", "-ec",
+                            f"({script}) >/dev/null 2>&1 & read go; {rest}", stdin=PIPE)
         assert server.stdout.readline() == b"hanging\n"
         return process
 
@@ -57,6 +57,16 @@ def test_other_calls_go_on(box, hang):
     ("create", "for i in $(seq 40); do : >mnt/slow$i & done")])
 def test_other_calls_go_on_though_many_hang(box, hang):
     assert box.finish(hang(f"sleep 1; {WORK}"), "\n").ok().stdout == "worked\n"
+
+
+BIND = f"{PYTHON} -ISc 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])'"
+
+
+@pytest.mark.parametrize("operation, script", [
+    ("getattr", f"{BIND} mnt/socket; mkfifo mnt/trigger")])
+def test_a_socket_in_the_mount_does_not_hold_up_binding_elsewhere(box, hang):
+    process = hang(f"{BIND} other; {WORK}", network(P, allowOwnSockets=True))
+    assert box.finish(process, "\n", timeout=20).ok().stdout == "worked\n"
 
 
 @HANGS
