@@ -208,10 +208,13 @@ static long open_existing(struct opening *opening)
 	int error = terminal_is_controlling_alias(found)
 			    ? terminal_find_controlling(opening->request, found)
 			    : proc_check_open(opening->request, found, opening->writes);
-	if (error)
-		return error;
 	if (!opening->writes)
 		opening->flags &= ~O_CREAT;
+	/* A removal that we do not see would have this call make the file anew. */
+	if (!error && (opening->flags & O_CREAT))
+		error = caller_impersonate(opening->request, true);
+	if (error)
+		return error;
 	if (!S_ISREG(found->status.st_mode) && !S_ISDIR(found->status.st_mode))
 		return open_in_job(opening);
 

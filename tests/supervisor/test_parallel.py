@@ -1,6 +1,7 @@
 """Calls that run at the same time must each end as they would alone."""
 
 import os
+import threading
 
 import pytest
 
@@ -106,3 +107,34 @@ def test_records_that_cannot_be_written_are_counted(every_box):
                               options=["--trap-fd", full.fileno()], pass_fds=[full.fileno()])
     assert ("150 records were lost because the trap descriptor could not be written: No space"
             in result.stderr)
+
+
+APPEND_BESIDE_A_LAX_UMASK = TOGETHER + """
+def append():
+    os.umask(0o77)
+    for _ in range(4000):
+        fd = os.open("f", os.O_CREAT | os.O_WRONLY, 0o666)
+        assert os.fstat(fd).st_mode & 0o777 == 0o600
+        os.close(fd)
+
+def lax():
+    os.umask(0)
+    for _ in range(4000):
+        os.mkdir("d"), os.rmdir("d")
+together(append, lax)
+"""
+
+
+def test_a_file_that_vanishes_while_it_is_opened_is_made_with_the_callers_umask(box):
+    done = threading.Event()
+
+    def remove():
+        while not done.wait(0.0001):
+            box.path("f").unlink(missing_ok=True)
+    remover = threading.Thread(target=remove)
+    remover.start()
+    try:
+        box.python(P, APPEND_BESIDE_A_LAX_UMASK).ok()
+    finally:
+        done.set()
+        remover.join()
