@@ -4,6 +4,17 @@
 
 #include "policy/matcher.h"
 
+const char *private_temp_around(struct arena *arena, const char *path)
+{
+	static const char model[] = "/" PRIVATE_TEMP_TEMPLATE;
+	size_t length = 0;
+	for (const char *at = path; (at = strchr(at, '/')); at++)
+		if (!strncmp(at, model, strcspn(model, "X")) &&
+		    1 + strcspn(at + 1, "/") == strlen(model))
+			length = (size_t)(at - path) + strlen(model);
+	return arena_strndup(arena, path, length);
+}
+
 struct strings own_temp_folders(struct arena *arena, const struct policy *policy)
 {
 	static const char *const names[] = { "/tmp", "/var/tmp" };

@@ -9,6 +9,14 @@
 #define OWN_TEMP_GAP                                                                               \
 	OWN_TEMP_KEY " grants nothing: only the Linux supervisor can tell whose a file is"
 
+#define PRIVATE_TEMP_TEMPLATE "landstrip-XXXXXX"
+
+/*
+ * The innermost folder on this path that is named like a run's private one, or "". Some run may
+ * empty it, with no regard for what this policy protects in it.
+ */
+const char *private_temp_around(struct arena *arena, const char *path);
+
 /* The real paths of /tmp and /var/tmp, whether or not the policy has the key. */
 struct strings own_temp_folders(struct arena *arena, const struct policy *policy);
 /* The entry of `folder` that `path` is or lies beneath, or NULL. */

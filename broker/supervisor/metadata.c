@@ -16,6 +16,8 @@
 #include "broker/supervisor/lookup.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/terminal.h"
+#include "policy/matcher.h"
+#include "policy/own_temp.h"
 
 enum {
 	XATTR_NAME_SIZE = 256,
@@ -141,6 +143,18 @@ long handle_truncate(struct call_request *request)
 	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
 }
 
+/* The sticky bit marks a private temp folder, which a later run removes whole if nobody uses it. */
+static bool marks_for_removal(struct call_request *request, const struct found *found, mode_t mode)
+{
+	const struct policy *policy = request->supervisor->policy;
+	if (!(mode & S_ISVTX) || !found->path ||
+	    strcmp(found->path, private_temp_around(request->arena, found->path)) != 0)
+		return false;
+	struct cursor cursor = cursor_at(request->arena, policy->matcher, found->path);
+	return !cursor_uniform(policy, &cursor, OP_ALTER) &&
+	       !(policy->place.private_temp && !strcmp(found->path, policy->place.private_temp));
+}
+
 long handle_chmod(struct call_request *request)
 {
 	struct object object = { 0 };
@@ -148,6 +162,8 @@ long handle_chmod(struct call_request *request)
 	int fd = find_alterable(request, &object);
 	if (fd < 0)
 		return fd;
+	if (marks_for_removal(request, &object.found, mode))
+		return -EPERM;
 	if (object.is_copy)
 		return result_of(syscall(SYS_fchmod, fd, mode));
 	if (object.found.looked && S_ISLNK(object.found.status.st_mode))

@@ -18,6 +18,7 @@
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
 #include "policy/matcher.h"
+#include "policy/own_temp.h"
 
 static const struct policy *policy_of(const struct call_request *request)
 {
@@ -324,12 +325,11 @@ static int natural_rename_error(int flags, struct found *from, struct found *to)
 	return 0;
 }
 
-/* That folder is emptied at the end, with no regard for what the rules protect in it. */
-static bool crosses_private_temp(const struct policy *policy, const struct found *from,
+static bool crosses_private_temp(struct arena *arena, const struct found *from,
 				 const struct found *to)
 {
-	const char *temp = policy->place.private_temp;
-	return temp && path_within(from->path, temp) != path_within(to->path, temp);
+	return strcmp(private_temp_around(arena, from->path),
+		      private_temp_around(arena, to->path)) != 0;
 }
 
 static int check_rename(struct call_request *request, struct found *from, struct found *to)
@@ -351,7 +351,8 @@ static int check_rename(struct call_request *request, struct found *from, struct
 	const struct policy *policy = policy_of(request);
 	if (!cursor_equivalent(policy, &before, &after) ||
 	    is_or_becomes_own(request, from) != is_or_becomes_own(request, to) ||
-	    (crosses_private_temp(policy, from, to) && !cursor_uniform(policy, &before, OP_ALTER)))
+	    (crosses_private_temp(request->arena, from, to) &&
+	     !cursor_uniform(policy, &before, OP_ALTER)))
 		return -EXDEV;
 	grants_note_removal(request->supervisor, from->path);
 	grants_note_removal(request->supervisor, to->path);

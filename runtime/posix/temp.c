@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "policy/own_temp.h"
 #include "runtime/posix/posix.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -24,7 +25,7 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
 		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
-		char *path = (char *)path_join(arena, temp ? temp : "/tmp", "landstrip-XXXXXX");
+		char *path = (char *)path_join(arena, temp ? temp : "/tmp", PRIVATE_TEMP_TEMPLATE);
 		if (mkdtemp(path)) {
 			policy_grant_temp(arena, policy, path);
 			return true;
@@ -56,6 +57,12 @@ static bool remove_entry(int parent, const char *name)
 	return !unlinkat(parent, name, 0) || !unlinkat(parent, name, AT_REMOVEDIR);
 }
 
+/* Why remove_entry failed. A mount point gives another reason, and what it shows is not ours. */
+static bool was_only_full(void)
+{
+	return errno == ENOTEMPTY || errno == EEXIST;
+}
+
 /* Subfolders move up to the top, so that no depth of tree can exhaust the stack or descriptors. */
 static bool empty_into(int top, const char *name, unsigned long *serial)
 {
@@ -70,6 +77,8 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 			progress = true;
 			continue;
 		}
+		if (!was_only_full())
+			continue;
 		/* Moving a folder needs the right to write it. */
 		(void)!fchmodat(dirfd(folder), entry->d_name, 0700, AT_SYMLINK_NOFOLLOW);
 		progress |= !renameat(dirfd(folder), entry->d_name, top, moved);
@@ -81,7 +90,7 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 
 void temp_remove(const char *path)
 {
-	if (!path || !rmdir(path))
+	if (!path || !rmdir(path) || errno == EBUSY)
 		return;
 	DIR *top = open_folder(AT_FDCWD, path);
 	if (!top)
@@ -92,7 +101,8 @@ void temp_remove(const char *path)
 		for (struct dirent *entry; (entry = readdir(top));)
 			if (!name_is_dots(entry->d_name))
 				progress |= remove_entry(dirfd(top), entry->d_name) ||
-					    empty_into(dirfd(top), entry->d_name, &serial);
+					    (was_only_full() &&
+					     empty_into(dirfd(top), entry->d_name, &serial));
 	}
 	closedir(top);
 	rmdir(path);

@@ -276,6 +276,47 @@ def test_a_later_run_removes_the_folder_of_one_that_was_killed(make_box, user):
     assert snapshot(box.tmp / "landstrip-backup").keys() == kept.keys()
 
 
+@pytest.mark.parametrize("name, script", [
+    ("landstrip-master", "chmod 1700 landstrip-master"),
+    ("project", "chmod 1700 project; mv -T project landstrip-aaaaaa"),
+    ("project", "mkdir -m 1700 landstrip-aaaaaa; mv project landstrip-aaaaaa")])
+def test_a_protected_file_cannot_be_passed_off_as_abandoned(user_box, name, script):
+    box = user_box
+    box.write(box.tmp / name / ".env", "kept")
+    box.sh(filesystem(allowWrite=[str(box.tmp)], denyWrite=[f"{box.tmp}/**/.env"]),
+           f"cd $TMPDIR; {script}")
+    box.run(W, "sleep", "0.3").ok()
+    assert box.read(box.tmp / name / ".env") == "kept"
+
+
+def test_a_protected_file_cannot_be_moved_into_the_folder_of_another_run(box):
+    box.write(box.tmp / "project/.env", "kept")
+    other = box.start(W, "sh", "-c", "echo $TMPDIR; cat", stdin=subprocess.PIPE)
+    folder = os.fsdecode(other.stdout.readline()).strip()
+    box.sh(filesystem(allowWrite=[str(box.tmp)], denyWrite=[f"{box.tmp}/**/.env"]),
+           f"mv $TMPDIR/project {folder}")
+    box.finish(other).ok()
+    assert box.read(box.tmp / "project/.env") == "kept"
+
+
+@as_root
+@pytest.mark.parametrize("place", ["m", "deeper/m"])
+def test_what_is_mounted_in_the_private_folder_is_not_emptied(box, place):
+    box.write("$OUT/f", "kept")
+    mode = box.out.stat().st_mode
+    run = box.start(W, "sh", "-c", f"mkdir -p $TMPDIR/{place}; echo $TMPDIR; cat",
+                    stdin=subprocess.PIPE)
+    folder = Path(os.fsdecode(run.stdout.readline()).strip())
+    if box.bare("mount", "--bind", box.out, folder / place).status:
+        pytest.skip("mounting is not allowed here")
+    try:
+        box.finish(run).ok()
+    finally:
+        for point in folder.rglob("m"):
+            subprocess.run(["umount", "--lazy", point], check=True)
+    assert box.read("$OUT/f") == "kept" and box.out.stat().st_mode == mode
+
+
 def test_a_deep_folder_is_judged_where_it_is_now(box):
     """The supervisor remembers the last deep path, which a rename outside makes wrong."""
     box.mkdir("a")
