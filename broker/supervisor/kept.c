@@ -234,11 +234,14 @@ int kept_copy(ino_t inode)
 	return (int)copy;
 }
 
-bool kept_settle(int fd)
+bool kept_settle(int fd, bool watched)
 {
 	pthread_mutex_lock(&lock);
 	struct kept *kept = count ? find(socket_inode(fd)) : NULL;
-	bool whole = !kept || settle(kept, false);
+	/* It was let go if it still had an earlier connection, which another thread then undid. */
+	if (watched && !kept && (kept = append(fd, socket_inode(fd))))
+		kept->watched = true;
+	bool whole = kept ? settle(kept, false) : !watched;
 	pthread_mutex_unlock(&lock);
 	return whole;
 }

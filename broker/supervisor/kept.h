@@ -24,8 +24,11 @@ int kept_reserve(void);
 int kept_add(int fd, struct slot slot, bool watched);
 /* A new descriptor for this socket. EISCONN if it is not kept: it is connected or listening. */
 int kept_copy(ino_t inode);
-/* Call it after a connect or listen, with any identity. False if the connection had to be cut. */
-bool kept_settle(int fd);
+/*
+ * Call it after a connect or listen, with any identity, and `watched` as kept_add had it for that
+ * call. False if the connection must be cut.
+ */
+bool kept_settle(int fd, bool watched);
 /* Frees at once the names of sockets that the command has closed. */
 void kept_sweep(void);
 

@@ -145,7 +145,7 @@ static long finish_connect(const struct supervisor *supervisor, uint64_t id, voi
 		tell_source(call);
 		peers_remember(call->endpoint->fd, call->endpoint, false);
 	}
-	kept_settle(call->endpoint->fd);
+	kept_settle(call->endpoint->fd, false);
 	return result;
 }
 

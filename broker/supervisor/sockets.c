@@ -35,7 +35,8 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	(void)id;
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
 	/* The sandbox's own listener may have made way for another since the check. */
-	if (kept_settle(endpoint->fd) && (result || !socket_name_was_taken(endpoint)))
+	if (kept_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
+	    (result || !socket_name_was_taken(endpoint)))
 		return result;
 	shutdown(endpoint->fd, SHUT_RDWR);
 	return -ECONNREFUSED;
@@ -244,7 +245,7 @@ static int start_listening(struct call_request *request, const struct socket_cal
 		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
 	if (!error && !request->approval_count)
 		error = check_listener(request, endpoint);
-	kept_settle(endpoint->fd);
+	kept_settle(endpoint->fd, false);
 	return error;
 }
 
