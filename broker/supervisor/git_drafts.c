@@ -214,9 +214,11 @@ static bool may_draft(struct call_request *request, struct found *found, struct 
 	const struct policy *policy = request->supervisor->policy;
 	if (flags & O_APPEND)
 		return false;
+	/* A draft starts empty. uv opens the empty .git in its cache again at each start. */
 	if (found->exists)
 		return role.part > GIT_CONFIG && S_ISREG(found->status.st_mode) &&
-		       (flags & O_TRUNC) && !(flags & O_EXCL);
+		       !(flags & O_EXCL) &&
+		       ((flags & O_TRUNC) || ((flags & ACCESS_BITS) && !found->status.st_size));
 	if (role.part == GIT_CONFIG)
 		return !git_was_found_at_launch(policy, found->path, role.repository);
 	return role.part != GIT_HOOK ||

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import SOURCE, snapshot
+from harness import SOURCE, need, snapshot
 
 DEV = ["--profile", "dev"]
 NAMES = sorted(path.stem for path in (SOURCE / "profiles").glob("*.yaml"))
@@ -114,6 +114,30 @@ def test_an_artifact_names_no_place_and_each_project_has_a_cache(box):
     assert list(map(os.path.exists, caches)) == [False, True]
     box.cli("cache", "clear", "--all").ok()
     assert box.cli("cache", "list").json == {"caches": []}
+
+
+def test_an_empty_git_file_can_be_opened_again_but_names_no_unguarded_repository(box):
+    box.bare(need("git"), "init", "-q", box.out).ok()
+    code = """import os, sys
+os.chdir(os.environ["XDG_CACHE_HOME"])
+for text in ("", "", f"gitdir: {sys.argv[1]}/.git\\n"):
+    with open(os.open(".git", os.O_WRONLY | os.O_CREAT), "w") as file:
+        file.write(text)
+print(os.getcwd())"""
+    result = box.python(DEV, code, box.out).ok()
+    assert result.trap["path"] == f"{result.stdout.strip()}/.git"
+    assert box.read(result.trap["path"]) == ""
+
+
+@pytest.mark.heavy
+def test_a_glob_always_expands_among_background_jobs(box):
+    """A signal can interrupt an open that waits for the supervisor, and dash does not try again."""
+    project = box.write("~/p/g/a").parents[1]
+    # The scratch home may be beneath /tmp, as no real one is.
+    policy = {"extends": "dev", "filesystem": {"allowOwnTempFiles": False}}
+    script = "for i in $(seq 5000); do test $((i % 5)) = 0 && { : & }; echo g/*; done; wait"
+    result = box.run(policy, need("dash"), "-c", script, cwd=project, timeout=300).ok()
+    assert result.stdout.splitlines() == ["g/a"] * 5000
 
 
 def test_only_set_expanded_fills_in_parameters(box):
