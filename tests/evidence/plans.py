@@ -39,6 +39,11 @@ PLANS = {
     "direct": Plan(CARVED, "none", "$OUT/vault", "~/secret"),
     "unsupervised": Plan(filesystem(denyRead=["~/secret"]), "none", "vault", "~/secret"),
 }
+HIDING_PLANS = {
+    "in a write root": Plan(filesystem(W, hideContent=["secret"]), "writes", "", "secret"),
+    "carved": Plan(filesystem(W, hideContent=["~/secret"]), "writes", "", "~/secret"),
+    "carved-all": Plan(filesystem(W, hideContent=["~/secret"]), "all", "", "~/secret"),
+}
 
 
 def each_plan(quick=("hole",), among=PLANS):

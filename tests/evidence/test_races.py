@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from evidence.network import ELSEWHERE, Listener, namespace  # noqa: F401
-from evidence.plans import PLANS
+from evidence.plans import HIDING_PLANS, PLANS
 from harness import P, W, network, snapshot, wait_until
 
 MILLISECONDS = int(os.environ.get("RACE_MILLISECONDS", 30))
@@ -71,6 +71,13 @@ def test_a_few_races(make_box, swap, action):
 @pytest.mark.parametrize("plan", ["hole", "carved-all"])
 def test_every_race(make_box, plan, swap, action):
     check_race(make_box, PLANS[plan], swap, action)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("swap", [swap for swap, action in RACES if action == "read"])
+@pytest.mark.parametrize("plan", HIDING_PLANS)
+def test_no_race_reads_hidden_content(make_box, plan, swap):
+    check_race(make_box, HIDING_PLANS[plan], swap, "read")
 
 
 @pytest.mark.heavy

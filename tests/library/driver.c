@@ -126,6 +126,8 @@ static char **step(char **words)
 		report_list(landstrip_seatbelt_arguments(policy));
 	else if (!strcmp(verb, "mode"))
 		report(landstrip_policy_add_mode(policy, first));
+	else if (!strcmp(verb, "profile"))
+		report(landstrip_policy_add_profile(policy, first));
 	else if (!strcmp(verb, "text"))
 		report(landstrip_policy_add_text(policy, first, second, strlen(second)));
 	else if (!strcmp(verb, "file"))

@@ -82,6 +82,14 @@ def test_the_example_builds_against_the_installed_copy(box, installed, static):
     assert (box.work / "made").exists() and not (box.out / "outside").exists()
 
 
+def test_a_profile_is_a_layer(box, call):
+    key = str(box.write("~/.ssh/id"))
+    asks = ("decide", READ, key), ("decide", WRITE, "$WORK/f")
+    assert call(*asks) == ["1", "0"]
+    assert call(("profile", "dev"), *asks) == ["0", "0", "1"]
+    assert 'no profile "devv"' in call(("profile", "devv"))[0]
+
+
 def test_just_the_documented_functions_are_exported(installed):
     declared = set(re.findall(r"\b(landstrip_\w+)\(", installed.find("landstrip.h").read_text()))
     manual = installed.find("landstrip.3").read_text()
