@@ -137,6 +137,10 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 {
 	if (key->type == TYPE_VARIABLES)
 		return check_variable(report, key, entry);
+	if (key->type == TYPE_LISTS)
+		return strchr(entry->text, '\n') ||
+		       refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "lacks a newline between its command and its path");
 	if (key->type == TYPE_RECORDS)
 		return check_record(report, key, entry);
 	if (key->type == TYPE_PORTS)

@@ -168,6 +168,41 @@ static bool merge_variables(struct merger *merger, const struct key *key, const 
 	return true;
 }
 
+/* The key changes no verdict, so a part that makes no sense only leaves more to be reported. */
+static bool skip_part(const struct merger *merger, const struct key *key, const struct node *part)
+{
+	warn_at(merger->report, part->where,
+		"%s has a part that is skipped; write it as in {\"*\": [\"/a/path\"]}", key->name);
+	return true;
+}
+
+static bool add_listed(struct merger *merger, const struct key *key, const char *name,
+		       const struct node *item)
+{
+	if (item->type != NODE_STRING || !*item->text || !*name || strchr(name, '\n'))
+		return skip_part(merger, key, item);
+	return add_entry(merger, key,
+			 arena_printf(merger->report->arena, "%s\n%s", name, item->text),
+			 item->where);
+}
+
+static bool merge_lists(struct merger *merger, const struct key *key, const struct node *value)
+{
+	if (value->type != NODE_OBJECT)
+		return skip_part(merger, key, value);
+	for (size_t i = 0; i < value->count; i++) {
+		const char *name = value->members[i].key->text;
+		const struct node *list = value->members[i].value;
+		if (list->type != NODE_LIST && list->type != NODE_NULL &&
+		    !add_listed(merger, key, name, list))
+			return false;
+		for (size_t j = 0; list->type == NODE_LIST && j < list->count; j++)
+			if (!add_listed(merger, key, name, list->members[j].value))
+				return false;
+	}
+	return true;
+}
+
 bool merge_scalar(struct layers *layers, const struct report *report, const struct key *key,
 		  const struct node *value, const char *source)
 {
@@ -214,6 +249,8 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 		return merge_scalar(merger->layers, merger->report, key, value, merger->source);
 	if (key->single)
 		return merge_record(merger, key, value);
+	if (key->type == TYPE_LISTS)
+		return merge_lists(merger, key, value);
 	if (key->type == TYPE_PORTS || key->type == TYPE_RECORDS)
 		return merge_items(merger, key, value);
 	return key->type == TYPE_VARIABLES ? merge_variables(merger, key, value)

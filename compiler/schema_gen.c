@@ -14,7 +14,7 @@ static const char *const type_names[] = {
 	[TYPE_VARIABLES] = "variables", [TYPE_TEXTS] = "texts",     [TYPE_PORTS] = "ports",
 	[TYPE_RECORDS] = "records",     [TYPE_SWITCH] = "switch",   [TYPE_CHOICE] = "choice",
 	[TYPE_PORT] = "port",           [TYPE_COUNT] = "count",     [TYPE_SIZE] = "size",
-	[TYPE_DURATION] = "duration",
+	[TYPE_DURATION] = "duration",   [TYPE_LISTS] = "lists",
 };
 
 static void add_reference(struct text *out, const char *name, const char *definition)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/keyset.h"
 #include "base/options.h"
 
 #define DIGITS "0123456789"
@@ -232,9 +233,29 @@ static void record_add_json(struct text *out, const char *name, const struct key
 	json_end_object(out);
 }
 
+static void lists_add_json(struct text *out, const char *name, struct strings entries)
+{
+	struct keyset names = { .arena = out->arena };
+	struct strings *lists = arena_array(out->arena, struct strings, entries.count);
+	for (size_t i = 0; i < entries.count; i++) {
+		const char *entry = entries.items[i];
+		size_t length = strcspn(entry, "\n");
+		size_t number = keyset_number(&names, entry, length);
+		strings_add(out->arena, &lists[number], entry + length + (entry[length] != '\0'));
+	}
+	json_begin_object(out, name);
+	for (size_t i = 0; i < names.count; i++)
+		json_strings(out, keyset_text(&names, i), lists[i]);
+	json_end_object(out);
+}
+
 void entries_add_json(struct text *out, const char *name, const struct key *key,
 		      struct strings entries)
 {
+	if (key->type == TYPE_LISTS) {
+		lists_add_json(out, name, entries);
+		return;
+	}
 	bool variables = key->type == TYPE_VARIABLES;
 	if (key->single) {
 		record_add_json(out, name, key, entries.count ? entries.items[0] : "");

@@ -31,7 +31,6 @@ const struct foreign_key foreign_keys[] = {
 	{ "excludedCommands", NULL },
 	{ "failIfUnavailable", NULL },
 	{ "git", NULL },
-	{ "ignoreViolations", NULL },
 	{ "javaAgentJarPath", NULL },
 	{ "mandatoryDenySearchDepth", NULL },
 	{ "permissionPromptMaxAttempts", NULL },

@@ -85,6 +85,7 @@ struct rule {
 #define FIELD_OF_TEXTS struct strings
 #define FIELD_OF_PORTS struct strings
 #define FIELD_OF_RECORDS struct strings
+#define FIELD_OF_LISTS struct strings
 #define FIELD_OF_SWITCH bool
 #define FIELD_OF_PORT uint16_t
 #define FIELD_OF_CHOICE uint64_t

@@ -109,6 +109,9 @@
 		{ .name = "to", .required = true }, { .name = "when", .list = true }, \
 		{ .name = "link", .list = true }, { .name = "copy", .list = true }, \
 		{ .name = "skip", .list = true }, { 0 } }) \
+	KEY(ignored_violations, LISTS, "ignoreViolations", LESS, \
+	    "For each command pattern, or *, the paths whose denials are not reported.", \
+	    .witnessed = true) \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \

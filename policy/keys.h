@@ -13,6 +13,7 @@ enum key_type {
 	TYPE_TEXTS,
 	TYPE_PORTS,   /* in decimal */
 	TYPE_RECORDS, /* objects in a file; record_values reads one */
+	TYPE_LISTS,   /* an object of lists in a file; in the IR a name, a newline and one item */
 	/* Scalars, where a later layer wins. From TYPE_PORT on, 0 means that it is not set. */
 	TYPE_SWITCH,
 	TYPE_CHOICE, /* the position among `choices` */

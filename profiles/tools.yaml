@@ -20,3 +20,10 @@ environment:
   setExpanded:
     # Most tools keep their caches under this.
     XDG_CACHE_HOME: ${cache}
+ignoreViolations:
+  "*":
+    # Python tries to store compiled code beside a library that it may not change.
+    - /__pycache__
+    # The JVM and browsers try to say what a core dump should hold, and which process to kill first.
+    - /coredump_filter
+    - /oom_score_adj

@@ -175,6 +175,7 @@ enum capability {
 
 #define CAPABILITY_BIT(name) ((uint64_t)1 << CAPABILITY_##name)
 
+#define IOCTL_TCGETS 0x5401U
 #define IOCTL_TIOCGPTPEER 0x5441U
 
 #endif

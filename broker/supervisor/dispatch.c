@@ -14,6 +14,7 @@
 #include "broker/supervisor/maker.h"
 #include "broker/supervisor/metadata.h"
 #include "broker/supervisor/names.h"
+#include "broker/supervisor/notes.h"
 #include "broker/supervisor/open.h"
 #include "broker/supervisor/peers.h"
 #include "broker/supervisor/queries.h"
@@ -31,6 +32,13 @@ static long handle_chroot(struct call_request *request)
 	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
 	supervisor->chrooted = true;
 	return REPLY_CONTINUE;
+}
+
+static long refuse_namespace(struct call_request *request)
+{
+	traps_report_namespace(request);
+	request_close_held(request);
+	return -EPERM;
 }
 
 static call_handler *const handlers[ACT_COUNT] = {
@@ -54,9 +62,9 @@ static call_handler *const handlers[ACT_COUNT] = {
 static long run_handler(struct call_request *request)
 {
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
-	if (!request->call)
-		return -ENOSYS;
 	request->tid = (pid_t)request->notification->tid;
+	if (!request->call)
+		return asks_for_namespace(request) ? refuse_namespace(request) : -ENOSYS;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 

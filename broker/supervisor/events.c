@@ -137,11 +137,11 @@ bool events_can_exit_at_once(struct supervisor *supervisor)
 	return outwait(supervisor, pool_is_busy);
 }
 
-void events_program_ended(struct supervisor *supervisor, bool failed)
+void events_program_ended(struct supervisor *supervisor, int status)
 {
 	queries_close(supervisor);
 	staff(supervisor);
 	outwait(supervisor, queries_unfinished);
 	git_settle_drafts(supervisor);
-	traps_finish(supervisor, failed);
+	traps_finish(supervisor, status);
 }

@@ -25,6 +25,6 @@ bool events_wait(struct supervisor *supervisor, struct pollfd others[EVENTS_OTHE
 /* Once no caller is left. False if a thread hangs in a file system, which holds up our exit too. */
 bool events_can_exit_at_once(struct supervisor *supervisor);
 /* Denies the calls that wait for the host, prints the summary, and lets go of stderr. */
-void events_program_ended(struct supervisor *supervisor, bool failed);
+void events_program_ended(struct supervisor *supervisor, int status);
 
 #endif

@@ -29,6 +29,7 @@ struct supervisor {
 	const struct policy *policy;
 	const struct plan *plan;
 	const struct run_options *options;
+	const char *command; /* its words, joined by spaces */
 	struct arena *lasting;
 	pid_t pid;
 	int listener;

@@ -6,16 +6,20 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/denial.h"
+#include "broker/supervisor/notes.h"
+#include "broker/supervisor/screen.h"
+#include "policy/ignored.h"
 
-enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000 };
+enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000, SIGNALLED = 128 };
 
 struct kept {
 	struct subject subject;
-	const char *line;
+	const char *line; /* less what the terminal has been shown */
 	bool only_on_failure;
 };
 
@@ -32,6 +36,9 @@ struct traps {
 	/* Counted apart, so that a search through a hidden folder crowds out no write. */
 	size_t shown[2], unshown[2];
 	const char *blind;
+	int screen;       /* -1 unless stderr is a terminal that gets text */
+	bool read_denied; /* and not reported */
+	bool namespace_noted;
 	bool finished;
 };
 
@@ -41,6 +48,7 @@ void traps_init(struct supervisor *supervisor)
 	struct stat status;
 	traps->fd = supervisor->options->trap_fd;
 	traps->is_socket = traps->fd >= 0 && !fstat(traps->fd, &status) && S_ISSOCK(status.st_mode);
+	traps->screen = supervisor->options->readable ? screen_open() : -1;
 	supervisor->traps = traps;
 }
 
@@ -134,12 +142,35 @@ static bool is_read_open(const struct call_request *request)
 	       !(request->flags & 3);
 }
 
+static bool is_ignored(const struct supervisor *supervisor, const struct call_request *request,
+		       const char *subject)
+{
+	const struct policy *policy = supervisor->policy;
+	return violation_is_ignored(
+		request->arena, policy->ir,
+		(struct violation){ supervisor->command, subject, policy->place.home });
+}
+
 bool traps_wanted(const struct call_request *request)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
 	enum trap_level level = supervisor->options->traps;
-	return !supervisor->traps->finished &&
-	       (level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request)));
+	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request));
+	if (!wanted && !is_ignored(supervisor, request, request->denial.subject.name))
+		supervisor->traps->read_denied = true;
+	return wanted && !supervisor->traps->finished;
+}
+
+/* What the terminal does not take now waits for the next line, or for the end. */
+static void add_line(struct supervisor *supervisor, struct kept kept)
+{
+	struct traps *traps = supervisor->traps;
+	*arena_push(supervisor->lasting, traps->kept, traps->kept_count) = kept;
+	for (size_t i = 0; i < traps->kept_count; i++) {
+		traps->kept[i].line = screen_show(traps->screen, traps->kept[i].line);
+		if (*traps->kept[i].line)
+			return;
+	}
 }
 
 static void keep(struct supervisor *supervisor, struct call_request *request, const char *json)
@@ -161,18 +192,32 @@ static void keep(struct supervisor *supervisor, struct call_request *request, co
 			   : json                        ? json
 							 : denial_json(request, NULL);
 	subject.name = arena_strdup(supervisor->lasting, subject.name);
-	*arena_push(supervisor->lasting, traps->kept, traps->kept_count) =
-		(struct kept){ subject, arena_strdup(supervisor->lasting, line), read };
+	add_line(supervisor,
+		 (struct kept){ subject, arena_strdup(supervisor->lasting, line), read });
 }
 
 void traps_report(struct call_request *request)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
 	struct traps *traps = supervisor->traps;
+	if (is_ignored(supervisor, request, request->denial.subject.name))
+		return;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
 	if (traps->error || (json && !traps_send(supervisor, json) && traps->fd >= 0))
 		traps->dropped++;
 	keep(supervisor, request, json);
+}
+
+void traps_report_namespace(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	struct traps *traps = supervisor->traps;
+	if (traps->namespace_noted || is_ignored(supervisor, request, NAMESPACE_SUBJECT))
+		return;
+	traps->namespace_noted = true;
+	add_line(supervisor, (struct kept){ .subject.name = NAMESPACE_SUBJECT,
+					    .line = note_namespace(supervisor, request),
+					    .only_on_failure = true });
 }
 
 void traps_report_blind(struct call_request *request)
@@ -219,7 +264,14 @@ static void summarise(const struct traps *traps, bool failed, struct text *out)
 			    traps->dropped);
 }
 
-void traps_finish(struct supervisor *supervisor, bool failed)
+/* Then the user knows why it ended. A shell tells of a child's signal by its own status. */
+static bool was_stopped(int status)
+{
+	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SIGNALLED;
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE;
+}
+
+void traps_finish(struct supervisor *supervisor, int status)
 {
 	struct traps *traps = supervisor->traps;
 	while (traps_backlog(supervisor) && has_room(traps->fd, LAST_WAIT_MS))
@@ -227,12 +279,18 @@ void traps_finish(struct supervisor *supervisor, bool failed)
 	drop_backlog(traps);
 
 	struct text summary = { .arena = supervisor->lasting };
-	summarise(traps, failed, &summary);
+	summarise(traps, status != 0, &summary);
+	if (status && !was_stopped(status))
+		text_add(&summary, notes_on_failure(supervisor, traps->read_denied));
+	fd_close(&traps->screen);
+	traps->fd = -1;
+	traps->finished = true;
+	/* What the program left running is still served while stderr is blocked. */
+	pthread_mutex_unlock(&supervisor->lock);
 	if (summary.length)
 		host_write(STDERR_FILENO, summary.data, summary.length);
+	pthread_mutex_lock(&supervisor->lock);
 	close(STDERR_FILENO);
 	if (supervisor->options->trap_fd >= 0)
 		close(supervisor->options->trap_fd);
-	traps->fd = -1;
-	traps->finished = true;
 }

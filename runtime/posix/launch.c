@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
+#include "runtime/cautions.h"
 #include "policy/parameters.h"
 #include "runtime/posix/cache.h"
 #include "runtime/posix/posix.h"
@@ -22,6 +23,7 @@ static bool bind_here(struct arena *arena, const struct launch *launch, struct p
 		return false;
 	for (size_t i = 0; i < policy->warnings.count; i++)
 		console_warn(policy->warnings.items[i]);
+	cautions_print(arena, policy, &launch->options);
 	cache_seed(arena, policy);
 	return true;
 }
@@ -57,8 +59,7 @@ char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
 	struct environment rules = environment_bound(arena, policy);
-	return environment_apply(arena, &rules, launch->envp,
-				 policy->place.private_temp, false);
+	return environment_apply(arena, &rules, launch->envp, policy->place.private_temp, false);
 }
 
 void posix_execute(struct arena *arena, const struct launch *launch, char **envp,

@@ -38,6 +38,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_SOCKET_OTHER] = { "socket-other", "sockets of any other family or protocol" },
 	[GROUP_NESTED_LANDLOCK] = { "nested-landlock", "the Landlock calls" },
 	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
+	[GROUP_USER_NAMESPACE] = { "user-namespace", "clone and unshare with CLONE_NEWUSER" },
 	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
 };
 

@@ -189,8 +189,8 @@ static void add_refusals(struct seccomp_draft filter)
 	};
 	add_each(filter, SCMP_ACT_ERRNO(ENOSYS), opaque);
 	add_each(filter, SCMP_ACT_ERRNO(EPERM), views);
-	RULE(filter, SCMP_ACT_ERRNO(EPERM), "clone", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
-	RULE(filter, SCMP_ACT_ERRNO(EPERM), "unshare", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
+	RULE(filter, GROUP(GROUP_USER_NAMESPACE), "clone", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
+	RULE(filter, GROUP(GROUP_USER_NAMESPACE), "unshare", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
 	RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", DIFFERS(1, 0), DIFFERS(3, 0));
 }
 

@@ -200,5 +200,9 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 		route_kernel_network(policy->ir, plan->routes);
 	}
 	plan->routes[GROUP_OPENAT2] = route_openat2(plan);
+	plan->routes[GROUP_USER_NAMESPACE] =
+		plan->supervised && traps != TRAPS_NONE
+			? mediate("always refused, by the supervisor so that it can say why")
+			: refuse(EPERM, "a namespace gives files names that the rules do not know");
 	route_entries(plan);
 }

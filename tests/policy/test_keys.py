@@ -53,10 +53,10 @@ def test_bad_ports(front, port):
 def test_keys_of_other_tools_warn_and_change_nothing(front):
     plain = front.ir({**P, "$schema": "x", "shell": None})
     mixed = front.ir({**P, "enabled": False, "shell": {"readAccess": "host"}, "allowPty": True,
-                      "ignoreViolations": {"*": ["/x"]}, "network": {"strictAllowlist": False}})
+                      "bwrapPath": "/x", "network": {"strictAllowlist": False}})
     assert plain.pop("warnings") == []
     assert [warning.split()[1] for warning in mixed.pop("warnings")] == \
-        ["enabled", "shell", "allowPty", "ignoreViolations", "network.strictAllowlist"]
+        ["enabled", "shell", "allowPty", "bwrapPath", "network.strictAllowlist"]
     assert mixed == plain
 
 

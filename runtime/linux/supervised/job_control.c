@@ -12,7 +12,7 @@ enum { FRONT, CHILDREN };
 
 static void end_program(struct job_control *control, int status, bool alone)
 {
-	events_program_ended(control->supervisor, status != 0);
+	events_program_ended(control->supervisor, status);
 	bool last_words = alone && events_can_exit_at_once(control->supervisor);
 	message_send(control->channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED, status);
 	control->program = 0;

@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/events.h"
 #include "policy/git/guard.h"
+#include "policy/ignored.h"
 #include "runtime/linux/confine.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/linux/supervised/job_control.h"
@@ -97,6 +98,8 @@ _Noreturn void parent_run(struct session *session, int channel)
 	struct supervisor supervisor = { .policy = &policy,
 					 .plan = &session->plan,
 					 .options = &session->launch->options,
+					 .command = violation_command(session->arena,
+								      session->launch->argv),
 					 .lasting = session->arena,
 					 .pid = getpid(),
 					 .proxy = session->launch->lifeline,

@@ -1,0 +1,36 @@
+#include "policy/ignored.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static bool names_subject(const char *part, struct violation violation)
+{
+	if (strncmp(part, "~/", 2) != 0)
+		return strstr(violation.subject, part);
+	size_t home = violation.home ? strlen(violation.home) : 0;
+	return home && !strncmp(violation.subject, violation.home, home) &&
+	       !strncmp(violation.subject + home, part + 1, strlen(part + 1));
+}
+
+bool violation_is_ignored(struct arena *arena, const struct ir *ir, struct violation violation)
+{
+	for (size_t i = 0; i < ir->ignored_violations.count; i++) {
+		const char *entry = ir->ignored_violations.items[i];
+		size_t length = strcspn(entry, "\n");
+		if (!entry[length] || !names_subject(entry + length + 1, violation))
+			continue;
+		const char *command = arena_strndup(arena, entry, length);
+		if (!strcmp(command, "*") || strstr(violation.command, command))
+			return true;
+	}
+	return false;
+}
+
+const char *violation_command(struct arena *arena, char *const *argv)
+{
+	struct text command = { .arena = arena };
+	for (char *const *word = argv; *word; word++)
+		text_printf(&command, "%s%s", word == argv ? "" : " ", *word);
+	return text_string(&command);
+}

@@ -1,0 +1,146 @@
+"""When stderr hears of a denial, what it hears besides, and what it is spared."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import termios
+import tty
+
+import pytest
+
+from harness import W, filesystem
+from harness.support import TIMEOUT
+
+TEXT = ["--trap-format", "text"]
+HIDDEN = filesystem(allowWrite=["."], denyRead=["$OUT/secret"])
+DENY_THEN_WAIT = "echo >$OUT/f; echo ready; read _; touch done"
+
+
+@pytest.fixture
+def screen(box):
+    master, slave = pty.openpty()
+    os.fchmod(slave, 0o666)
+    yield master, slave
+    os.close(master)
+    os.close(slave)
+
+
+def shown(master, slave):
+    """All that has been written to the terminal so far."""
+    os.write(slave, b"<end>")
+    text = b""
+    while not text.endswith(b"<end>"):
+        assert select.select([master], [], [], TIMEOUT)[0]
+        text += os.read(master, 4096)
+    return text.decode()
+
+
+def start_and_deny(box, slave):
+    # The shell's own complaint would wait for a stopped terminal.
+    process = box.start(W, "sh", "-c", "exec 2>/dev/null; " + DENY_THEN_WAIT,
+                        stdin=subprocess.PIPE, stderr=slave)
+    assert process.stdout.readline() == b"ready\n"
+    return process
+
+
+def test_a_terminal_is_told_at_once_and_once(box, screen):
+    process = start_and_deny(box, screen[1])
+    assert shown(*screen).count(f"landstrip: denied write {box.out}/f") == 1
+    box.finish(process, "\n").ok()
+    assert shown(*screen) == "<end>"
+
+
+def test_a_raw_terminal_is_told_at_the_end(box, screen):
+    tty.setraw(screen[1])
+    process = start_and_deny(box, screen[1])
+    assert shown(*screen) == "<end>"
+    box.finish(process, "\n").ok()
+    assert shown(*screen).count("landstrip: denied write") == 1
+
+
+def test_a_stopped_terminal_holds_no_call_up(box, screen):
+    termios.tcflow(screen[1], termios.TCOOFF)
+    process = start_and_deny(box, screen[1])
+    termios.tcflow(screen[1], termios.TCOON)
+    box.finish(process, "\n").ok()
+    assert shown(*screen).count("landstrip: denied write") == 1
+
+
+def test_a_failure_tells_of_unreported_reads(box):
+    box.write("$OUT/secret")
+
+    def told(policy, script, *options):
+        return box.sh(policy, script, options=options).stderr.count("--traps all shows")
+    assert told(HIDDEN, "cat $OUT/secret", *TEXT) == 1
+    assert told(HIDDEN, "cat $OUT/secret; true", *TEXT) == 0
+    assert told(HIDDEN, "kill -INT $$", *TEXT) == 0
+    assert told(HIDDEN, "cat $OUT/secret", *TEXT, "--traps", "all") == 0
+    assert told(HIDDEN, "cat $OUT/secret") == 0
+    assert told(W, "false", *TEXT) == 0
+    # Here the supervisor sees every read, and so knows.
+    seen = filesystem(allowWrite=["."], denyRead=["**/*.key"])
+    box.write("a.key")
+    assert (told(seen, "cat a.key", *TEXT), told(seen, "false", *TEXT)) == (1, 0)
+
+
+def test_under_a_profile_a_note_is_a_record(box):
+    box.write("~/.netrc")
+    note = json.loads(box.sh(["--profile", "secrets"], "cat ~/.netrc 2>/dev/null").stderr)
+    assert (note["kind"], note["code"]) == ("note", "READS_NOT_REPORTED")
+
+
+def test_a_refused_namespace_gets_a_line(box):
+    line = "landstrip: denied a user namespace to unshare"
+    refused = box.sh(W, "unshare -U true; unshare -U true", options=TEXT)
+    assert refused.stderr.count("Operation not permitted") == 2
+    assert refused.stderr.count(line) == 1
+    assert line not in box.sh(W, "unshare -U true; true", options=TEXT).stderr
+    assert "landstrip" not in box.sh(W, "unshare -U true").stderr
+
+
+def test_a_refused_signal_gets_a_line(box):
+    outside = box.spawn("sleep", "600")
+    result = box.sh(W, f"kill -CONT {outside.pid}", options=TEXT)
+    if result.status == 0:
+        pytest.skip("Landlock confines signals from ABI 6 on")
+    assert result.stderr.count("landstrip: a signal to a process outside") == 1
+    assert box.sh(W, "echo skill; false", options=TEXT).stderr == ""
+
+
+def test_warnings_of_home_and_hooks(box):
+    def warned(policy, options=TEXT):
+        return box.run(policy, "true", options=options).ok().stderr
+    assert warned(W) == ""
+    assert f"opens {box.home}, your home" in warned(filesystem(allowWrite=["~"]))
+    assert warned(filesystem(allowWrite=["~/project"])) == ""
+    box.bare("git", "init", "-q").ok()
+    assert f"opens {box.work}/.git/hooks" in warned(W)
+    assert warned(W, []) == ""
+    for closed in (filesystem(allowWrite=["."], guardGit=True), ["--profile", "dev"],
+                   filesystem(allowWrite=["."], denyWrite=[".git/hooks"])):
+        assert warned(closed) == ""
+
+
+@pytest.mark.parametrize("ignored, left", [
+    ({}, ["a", "b"]), ({"*": ["/out/a"]}, ["b"]), ({"*": ["~/b"]}, ["a"]),
+    ({"sh -c touch": ["/out/a", "/home/b"]}, []), ({"git push": ["/"]}, ["a", "b"]),
+])
+def test_ignored_violations_are_still_denied(box, ignored, left):
+    result = box.sh({**W, "ignoreViolations": ignored}, "touch $OUT/a ~/b")
+    assert sorted({os.path.basename(trap["path"]) for trap in result.traps}) == left
+    assert not box.path("$OUT/a").exists() and not box.path("~/b").exists()
+
+
+@pytest.mark.parametrize("value", [True, ["/x"], {"*": [1]}, {"*": [""]}, {"*": {"a": "b"}}])
+def test_a_malformed_list_warns_and_silences_nothing(box, value):
+    policy = box.write("$ROOT/p.json", {**W, "ignoreViolations": value})
+    assert "ignoreViolations has a part" in box.cli("policy", "validate", "-p", policy).stdout
+    assert box.sh(policy, "mkdir $OUT/a").trap["path"] == f"{box.out}/a"
+
+
+def test_dev_is_silent_about_harmless_probes(box):
+    script = "mkdir $OUT/__pycache__ || echo 51 >/proc/self/coredump_filter || echo denied"
+    result = box.sh(["--profile", "dev"], f"exec 2>/dev/null; {script}").ok()
+    assert (result.stdout, result.stderr) == ("denied\n", "")
