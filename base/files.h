@@ -12,6 +12,9 @@ bool files_are_same(struct arena *arena, const char *first, const char *second);
 /* Puts a complete new file at the name in one step. A symlink there is replaced, not followed. */
 bool file_replace(struct arena *arena, const char *path, struct bytes content,
 		  struct failure *failure);
+/* Makes a new file, and refuses a name that is taken, by a symlink too. */
+bool file_write_new(struct arena *arena, const char *path, struct bytes content,
+		    struct failure *failure);
 /* Creates the folder and its parents if need be, and refuses one that other users can write. */
 bool folder_make_private(struct arena *arena, const char *path, struct failure *failure);
 

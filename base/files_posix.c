@@ -103,6 +103,19 @@ bool file_replace(struct arena *arena, const char *path, struct bytes content,
 	       fail(failure, CODE_POLICY_IO_FAILED, "cannot write %s: %s", path, strerror(error));
 }
 
+bool file_write_new(struct arena *arena, const char *path, struct bytes content,
+		    struct failure *failure)
+{
+	(void)arena;
+	int error = draft_named(path, content);
+	if (error == EEXIST)
+		return fail(failure, CODE_POLICY_IO_FAILED,
+			    "%s exists already, and is left alone; name another file with -o",
+			    path);
+	return !error ||
+	       fail(failure, CODE_POLICY_IO_FAILED, "cannot write %s: %s", path, strerror(error));
+}
+
 /* Returns 0 or an errno value. Others may be making the same folders. */
 static int make_folders(char *path)
 {

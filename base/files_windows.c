@@ -45,7 +45,6 @@ bool files_are_same(struct arena *arena, const char *first, const char *second)
 
 static DWORD write_draft(const wchar_t *draft, struct bytes content)
 {
-	DeleteFileW(draft);
 	HANDLE file =
 		CreateFileW(draft, GENERIC_WRITE, 0, NULL, CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
 	if (file == INVALID_HANDLE_VALUE)
@@ -79,6 +78,7 @@ bool file_replace(struct arena *arena, const char *path, struct bytes content,
 {
 	const wchar_t *draft =
 		host_widen(arena, arena_printf(arena, "%s.%lu.tmp", path, GetCurrentProcessId()));
+	DeleteFileW(draft);
 	DWORD error = write_draft(draft, content);
 	if (!error)
 		error = move_draft(draft, host_widen(arena, path));
@@ -87,6 +87,20 @@ bool file_replace(struct arena *arena, const char *path, struct bytes content,
 	DeleteFileW(draft);
 	return fail(failure, CODE_POLICY_IO_FAILED, "cannot write %s: Windows error %lu", path,
 		    error);
+}
+
+bool file_write_new(struct arena *arena, const char *path, struct bytes content,
+		    struct failure *failure)
+{
+	DWORD error = file_type_of(arena, path) == FILE_IS_MISSING
+			      ? write_draft(host_widen(arena, path), content)
+			      : ERROR_FILE_EXISTS;
+	if (error == ERROR_FILE_EXISTS)
+		return fail(failure, CODE_POLICY_IO_FAILED,
+			    "%s exists already, and is left alone; name another file with -o",
+			    path);
+	return !error || fail(failure, CODE_POLICY_IO_FAILED, "cannot write %s: Windows error %lu",
+			      path, error);
 }
 
 static void make_folders(wchar_t *path)

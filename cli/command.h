@@ -29,7 +29,7 @@ static inline int status_of(bool succeeded)
 
 typedef int command_fn(const struct invocation *invocation, struct failure *failure);
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
-	command_diff, command_learn, command_proxy, command_doctor, command_windows;
+	command_diff, command_init, command_learn, command_proxy, command_doctor, command_windows;
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 
 #define MODE_UNCONFINED "danger-full-access"

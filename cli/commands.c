@@ -9,7 +9,7 @@ const struct option_row cli_options[] = {
 	{ "--policy", "-p", OPTION_LIST, FIELD(sources.files), "FILE",
 	  "A policy file; repeat to merge; - is stdin", OPTIONS_POLICY },
 	{ "--policy-format", NULL, OPTION_VALUE, WORD_FIELD(policy_format), "json|yaml",
-	  "Needed for stdin; otherwise the name decides", OPTIONS_POLICY },
+	  "Needed for stdin; otherwise the name decides", OPTIONS_POLICY | OPTIONS_FORMAT },
 	{ "--mode", NULL, OPTION_VALUE, FIELD(sources.mode),
 	  "read-only|workspace-write|workspace-only|" MODE_UNCONFINED,
 	  "A built-in policy that the others add to", OPTIONS_POLICY },
@@ -105,6 +105,15 @@ const struct command commands[] = {
 			    "landstrip help policy compile\n",
 	},
 	{
+		.name = "policy init",
+		.run = command_init,
+		.options = OPTIONS_OUTPUT,
+		.summary = "Write a first policy for the project in this folder",
+		.synopsis = "landstrip policy init [-o FILE]",
+		.examples = "landstrip policy init\n"
+			    "landstrip run -p landstrip.yaml --proxy -- npm ci\n",
+	},
+	{
 		.name = "policy validate",
 		.run = command_validate,
 		.options = OPTIONS_POLICY | OPTIONS_TOOL | OPTIONS_TARGET | OPTIONS_BACKEND,
@@ -148,9 +157,10 @@ const struct command commands[] = {
 	{
 		.name = "policy diff",
 		.run = command_diff,
+		.options = OPTIONS_FORMAT,
 		.arguments = TAKES_TWO_OPERANDS,
 		.summary = "Compare what two policies or artifacts allow",
-		.synopsis = "landstrip policy diff OLD NEW",
+		.synopsis = "landstrip policy diff [OPTIONS] OLD NEW",
 		.examples = "landstrip policy diff old.json policy.json\n",
 	},
 	{

@@ -26,6 +26,8 @@ _landstrip_options() {
 	'policy explain') echo "$policy --backend" ;;
 	doctor) echo --backend ;;
 	proxy) echo "$policy --connect" ;;
+	'policy init') echo -o --output ;;
+	'policy diff') echo --policy-format ;;
 	'policy learn') echo "$policy -o --output" ;;
 	esac
 }
@@ -93,7 +95,7 @@ _landstrip() {
 	:*) _landstrip_offer -W 'run policy profile cache proxy doctor help' ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;
-	policy:*) _landstrip_offer -W 'validate resolve compile explain diff learn' ;;
+	policy:*) _landstrip_offer -W 'init validate resolve compile explain diff learn' ;;
 	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
 	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;
 	esac

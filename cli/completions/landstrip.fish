@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--'
                 echo -- --
                 return
-            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :proxy :doctor policy:{validate,resolve,compile,explain,diff,learn}
+            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -35,7 +35,7 @@ complete -c landstrip -n '__landstrip_in profile' -a 'list show'
 complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
 complete -c landstrip -n '__landstrip_in cache' -a 'list clear'
 complete -c landstrip -n '__landstrip_in clear' -l all -d 'Those of every project'
-complete -c landstrip -n '__landstrip_in policy' -a 'validate resolve compile explain diff learn'
+complete -c landstrip -n '__landstrip_in policy' -a 'init validate resolve compile explain diff learn'
 complete -c landstrip -n "__landstrip_in explain; and not $operation" -a 'read write connect bind'
 complete -c landstrip -n "__landstrip_in explain; and $operation; or __landstrip_in diff" -F
 complete -c landstrip -n '__landstrip_in --' -a '(__landstrip_program)'
@@ -45,7 +45,7 @@ complete -c landstrip -n 'not __landstrip_in --' -s V -l version -d 'Show the ve
 complete -c landstrip -n 'not __landstrip_in --' -l debug -d 'Say what is being done'
 
 complete -c landstrip -n $policy -s p -l policy -rF -d 'A policy file'
-complete -c landstrip -n $policy -l policy-format -xa 'json yaml' -d 'The format of the policy'
+complete -c landstrip -n "$policy diff" -l policy-format -xa 'json yaml' -d 'The format of the policy'
 complete -c landstrip -n $policy -l mode -d 'A built-in policy' \
     -xa 'read-only workspace-write workspace-only danger-full-access'
 complete -c landstrip -n $policy -l profile -d 'A built-in profile' \
@@ -80,7 +80,7 @@ complete -c landstrip -n '__landstrip_in validate resolve compile' -l target \
     -d 'The system to compile for'
 complete -c landstrip -n '__landstrip_in resolve' -l emit -xa 'landlock bpf bwrap sbpl acl' \
     -d 'Print only this compiled form'
-complete -c landstrip -n '__landstrip_in compile learn' -s o -l output -rF -d 'The file to write'
+complete -c landstrip -n '__landstrip_in init compile learn' -s o -l output -rF -d 'The file to write'
 complete -c landstrip -n '__landstrip_in compile' -l check -d 'Exit 1 if the file is out of date'
 complete -c landstrip -n '__landstrip_in proxy' -l connect -x -d 'Join stdin and stdout to a tunnel'
 complete -c landstrip-exec -l proxy -d 'Reach the allowed domains through a proxy'

@@ -156,3 +156,9 @@ def directions_told(box, told, old, new):
             assert direction(*levels) == way
             pairs.add((change["operation"], way))
     return pairs
+
+
+def test_a_side_may_be_yaml_from_a_pipe(box):
+    box.write("p.yaml", "filesystem:\n  allowWrite: [.]\n")
+    script = f"{box.landstrip} policy diff --policy-format yaml <(cat p.yaml) p.yaml"
+    assert box.bare("bash", "-c", script).ok().json == {"widened": [], "narrowed": []}
