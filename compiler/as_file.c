@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "compiler/layers.h"
+#include "compiler/profiles.h"
 #include "compiler/values.h"
 #include "compiler/vocabulary.h"
 
@@ -33,11 +34,32 @@ static void add_paths(struct text *out, const struct key *key, const struct sett
 	json_end_array(out);
 }
 
-static void add_keys(struct text *out, const struct layers *layers, const char *section)
+static bool has_entry(const struct setting *setting, const struct list_entry *entry)
+{
+	for (size_t i = 0; i < setting->count; i++)
+		if (setting->entries[i].literal == entry->literal &&
+		    !strcmp(setting->entries[i].text, entry->text))
+			return true;
+	return false;
+}
+
+static struct setting beyond(struct arena *arena, const struct setting *whole,
+			     const struct setting *base)
+{
+	struct setting rest = { .scalar = whole->scalar };
+	for (size_t i = 0; i < whole->count; i++)
+		if (!has_entry(base, &whole->entries[i]))
+			*arena_push(arena, rest.entries, rest.count) = whole->entries[i];
+	return rest;
+}
+
+static void add_keys(struct text *out, const struct layers *layers, const struct layers *base,
+		     const char *section)
 {
 	for (size_t i = 0; i < KEY_COUNT; i++) {
 		const struct key *key = &policy_keys[i];
-		const struct setting *setting = &layers->settings[i];
+		struct setting rest = beyond(out->arena, &layers->settings[i], &base->settings[i]);
+		const struct setting *setting = &rest;
 		struct strings entries = { 0 };
 		if (!in_section(key->name, section))
 			continue;
@@ -48,20 +70,43 @@ static void add_keys(struct text *out, const struct layers *layers, const char *
 			add_paths(out, key, setting);
 		else if (entries.count)
 			entries_add_json(out, key_leaf(key), key, entries);
-		else if (setting->scalar != key->initial)
+		else if (setting->scalar != base->settings[i].scalar)
 			scalar_add_json(out, key_leaf(key), key, setting->scalar);
 	}
 }
 
+/* Gives the names that were needed: one that an earlier one extends is not. */
+static struct strings merge_profiles(struct layers *base, struct strings profiles)
+{
+	struct strings needed = { 0 };
+	struct failure failure;
+	for (size_t i = 0; i < profiles.count; i++) {
+		size_t before = base->profiles.count;
+		if (layers_add_profile(base, profiles.items[i], &failure) &&
+		    base->profiles.count > before)
+			strings_add(base->arena, &needed, profiles.items[i]);
+	}
+	return needed;
+}
+
 const char *layers_as_file(const struct layers *layers)
 {
+	return layers_as_extension(layers, (struct strings){ 0 });
+}
+
+const char *layers_as_extension(const struct layers *layers, struct strings profiles)
+{
+	struct layers *base = layers_new(layers->arena);
+	struct strings extends = merge_profiles(base, profiles);
 	struct text out = { .arena = layers->arena };
 	json_begin_object(&out, NULL);
-	add_keys(&out, layers, NULL);
+	if (extends.count)
+		json_strings(&out, KEY_EXTENDS, extends);
+	add_keys(&out, layers, base, NULL);
 	for (const struct section *section = policy_sections; section->name; section++) {
 		struct text object = { .arena = layers->arena };
 		json_begin_object(&object, NULL);
-		add_keys(&object, layers, section->name);
+		add_keys(&object, layers, base, section->name);
 		json_end_object(&object);
 		if (strcmp(object.data, "{}") != 0)
 			json_raw(&out, section->name, object.data);

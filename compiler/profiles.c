@@ -45,6 +45,11 @@ bool layers_add_profile(struct layers *layers, const char *name, struct failure 
 	return profile && merge_profile(layers, profile, failure);
 }
 
+struct strings layers_profiles(const struct layers *layers)
+{
+	return layers->profiles;
+}
+
 struct strings layers_take_extended(struct layers *layers)
 {
 	struct strings fresh = { 0 };

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "compiler/profiles.h"
+#include "policy/ignored.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "base/files.h"
@@ -46,12 +48,34 @@ static bool is_own_temp_file(struct lesson *lesson, enum operation operation, co
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *entry = own_temp_entry(lesson->arena, folders.items[i], path);
 		if (entry && operation == OP_ALTER &&
-		    (own_temp_could_make(lesson->arena, lesson->policy, path) || own_temp_is_for_counters(path)))
+		    (own_temp_could_make(lesson->arena, lesson->policy, path) ||
+		     own_temp_is_for_counters(path)))
 			keyset_add_text(&lesson->own_temp, entry);
 		if (entry && keyset_has_text(&lesson->own_temp, entry))
 			return true;
 	}
 	return false;
+}
+
+/* The numbers of a process and of its threads differ from run to run. */
+static bool take_process_file(struct lesson *lesson, const char *path)
+{
+	static const char *const steps[] = { "/proc/", "/task/" };
+	struct text entry = { .arena = lesson->arena };
+	for (size_t i = 0; i < COUNT_OF(steps) && !strncmp(path, steps[i], strlen(steps[i])); i++) {
+		const char *number = path + strlen(steps[i]);
+		size_t digits = strspn(number, "0123456789");
+		if (!digits || number[digits] != '/')
+			break;
+		text_printf(&entry, "%s*", steps[i]);
+		path = number + digits;
+	}
+	if (!entry.length)
+		return false;
+	text_add(&entry, path);
+	lesson->process_files.arena = lesson->arena;
+	keyset_add_text(&lesson->process_files, entry.data);
+	return true;
 }
 
 /* workspace-only lists what may be read, so its denial of "/" is a miss and not a decision. */
@@ -81,6 +105,9 @@ static bool take_path(struct lesson *lesson, enum operation operation, struct mi
 	}
 	if (misses != &lesson->sockets && is_own_temp_file(lesson, operation, request->subject))
 		return true;
+	if (!verdict.allowed && misses == &lesson->writes &&
+	    take_process_file(lesson, request->subject))
+		return true;
 	if (!verdict.allowed)
 		add_miss(lesson, misses, request->subject);
 	return !verdict.allowed;
@@ -103,6 +130,11 @@ static bool take(struct lesson *lesson, const struct request_seen *request)
 
 bool lesson_take(struct lesson *lesson, const struct request_seen *request)
 {
+	/* The policy says that the command does without it. */
+	struct violation violation = { lesson->command, request->subject,
+				       lesson->policy->place.home };
+	if (violation_is_ignored(lesson->arena, lesson->policy->ir, violation))
+		return false;
 	if (take(lesson, request))
 		return true;
 	keyset_add_text(&lesson->refused,
@@ -115,11 +147,11 @@ static void report_refusals(const struct lesson *lesson)
 	const struct keyset *refused = &lesson->refused;
 	for (size_t i = 0; i < refused->count && i < REFUSALS_SHOWN; i++)
 		console_warn(arena_printf(lesson->arena,
-					 "not learned, since the policy denies it: %s",
-					 keyset_text(refused, i)));
+					  "not learned, since the policy denies it: %s",
+					  keyset_text(refused, i)));
 	if (refused->count > REFUSALS_SHOWN)
 		console_warn(arena_printf(lesson->arena, "and %zu more",
-					 refused->count - REFUSALS_SHOWN));
+					  refused->count - REFUSALS_SHOWN));
 }
 
 /* Found out before the run, which may be long. */
@@ -163,6 +195,8 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 		return COMMAND_FAILED;
 	/* The attached policy applies to this run and to later ones, so it stays out of the file. */
 	struct artifact given = loaded.artifact;
+	lesson.profiles = layers_profiles(loaded.layers);
+	lesson.command = violation_command(arena, invocation->program);
 	struct launch launch = { .artifact = &loaded.artifact,
 				 .options = invocation->run,
 				 .program = program,

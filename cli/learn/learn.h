@@ -22,12 +22,15 @@ struct lesson {
 	const struct policy *policy; /* the given one */
 	const char *temp;            /* the user's temp folder, real */
 	const char *stand_in;        /* the command's TMPDIR, in place of a private one; or NULL */
+	const char *command;         /* its words, joined by spaces */
+	struct strings profiles;     /* all that the given policy has merged */
+	struct keyset process_files; /* the entries for what it wrote in /proc/PID */
 	struct misses writes, reads, sockets;
 	bool used_temp; /* or anything else that comes with the first write grant */
 	bool own_sockets, whole_network;
 	/* Loopback ports in decimal, and abstract names. */
 	struct keyset bound, connected;
-	size_t unknown_ports; /* how many the kernel chose, and no listen has shown */
+	size_t unknown_ports;     /* how many the kernel chose, and no listen has shown */
 	struct keyset own_memory; /* the shared memory that the command created */
 	struct keyset own_temp;   /* the entries that it made in /tmp and /var/tmp */
 	struct keyset refused;    /* what stayed denied, in words */
@@ -51,7 +54,10 @@ bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
+/* The profiles to add. The misses that they stand for are taken out of the lesson. */
+struct strings learn_profiles(struct lesson *lesson);
 /* The given policy with what was learned, as the text of a file. NULL on failure. */
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given, struct failure *failure);
+const char *learn_policy_text(struct lesson *lesson, const struct artifact *given,
+			      struct failure *failure);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "compiler/profiles.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 
@@ -18,7 +19,8 @@ struct draft {
 
 static void add_entry(struct draft *draft, const char *key, const char *entry)
 {
-	draft->whole = draft->whole && layers_add_entry(draft->layers, "learned", key, entry, draft->failure);
+	draft->whole = draft->whole &&
+		       layers_add_entry(draft->layers, "learned", key, entry, draft->failure);
 }
 
 static void add_entries(struct draft *draft, const char *key, struct strings entries)
@@ -29,7 +31,8 @@ static void add_entries(struct draft *draft, const char *key, struct strings ent
 
 static void turn_on(struct draft *draft, const char *key)
 {
-	draft->whole = draft->whole && layers_add_switch(draft->layers, "learned", key, draft->failure);
+	draft->whole =
+		draft->whole && layers_add_switch(draft->layers, "learned", key, draft->failure);
 }
 
 static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
@@ -42,8 +45,10 @@ static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
 		    lesson->policy->place.look(draft->arena, entry).type == ENTRY_MISSING)
 			continue;
 		console_warn(arena_printf(draft->arena,
-					  "under the policy, %s goes when the command ends, and must not be there when it starts; "
-					  "to keep it, add it to filesystem.allowWrite", entry));
+					  "under the policy, %s goes when the command ends, and "
+					  "must not be there when it starts; "
+					  "to keep it, add it to filesystem.allowWrite",
+					  entry));
 	}
 }
 
@@ -68,6 +73,8 @@ static void add_sockets(struct draft *draft, struct lesson *lesson)
 static void add_learned(struct draft *draft, struct lesson *lesson)
 {
 	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
+	for (size_t i = 0; i < lesson->process_files.count; i++)
+		strings_add(draft->arena, &writes, keyset_text(&lesson->process_files, i));
 	/* Any write grant brings the private temp folder, and this one brings little else. */
 	if (lesson->used_temp && !writes.count &&
 	    !ir_has_rule(lesson->policy->ir, RULE_ALLOW_WRITE))
@@ -79,19 +86,23 @@ static void add_learned(struct draft *draft, struct lesson *lesson)
 	if (lesson->whole_network) {
 		turn_on(draft, "network.allowNetwork");
 		console_warn("the command used the network, so the policy opens all of it; "
-			    "allowedDomains with run --proxy is narrower");
+			     "allowedDomains with run --proxy is narrower");
 		return;
 	}
 	add_sockets(draft, lesson);
 }
 
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given, struct failure *failure)
+const char *learn_policy_text(struct lesson *lesson, const struct artifact *given,
+			      struct failure *failure)
 {
 	struct draft draft = { lesson->arena, layers_new(lesson->arena), failure, false };
 	draft.whole = layers_add_artifact(draft.layers, given, failure);
 	/* A file cannot name a mode, but it can ask for the mode's guard. */
 	if (lesson->policy->git)
 		turn_on(&draft, "filesystem.guardGit");
+	struct strings profiles = learn_profiles(lesson);
+	for (size_t i = 0; i < lesson->profiles.count; i++)
+		strings_add(draft.arena, &profiles, lesson->profiles.items[i]);
 	add_learned(&draft, lesson);
-	return draft.whole ? layers_as_file(draft.layers) : NULL;
+	return draft.whole ? layers_as_extension(draft.layers, profiles) : NULL;
 }

@@ -172,3 +172,39 @@ def test_a_bad_start_runs_nothing_and_loses_nothing(box, words, status, code):
     result = box.cli("policy", "learn", *words)
     assert (result.status, result.trap["code"]) == (status, code)
     assert box.read("kept.json") == "{}" and not (box.work / "ran").exists()
+
+
+def test_a_process_number_is_not_learned(box):
+    learn_and_replay(box, "echo 51 >/proc/self/coredump_filter")
+    assert learned(box) == {"filesystem": {"allowWrite": ["/proc/*/coredump_filter"]}}
+
+
+def test_a_socket_in_the_temp_folder_opens_no_other(box):
+    box.write("serve.py", "import os, socket\n"
+              "path = os.environ['TMPDIR'] + '/ipc'\n"
+              "server = socket.create_server(path, family=socket.AF_UNIX)\n"
+              "socket.socket(socket.AF_UNIX).connect(path)\n")
+    learn_and_replay(box, f"{PYTHON} -ISB serve.py")
+    assert learned(box) == {"filesystem": {"allowWrite": ["/dev/null"]}}
+
+
+def test_a_profile_is_proposed_before_paths(box):
+    need("ccache")
+    box.write("a.c", "int a;")
+    learn_and_replay(box, "ccache cc -c a.c")
+    assert learned(box) == {"extends": ["c"], "filesystem": {"allowWrite": ["."]}}
+
+
+def test_a_profile_is_proposed_for_a_hidden_toolchain(box):
+    box.write("~/.nvm/alias/default", "22")
+    learn_and_replay(box, "cat ~/.nvm/alias/default", "--mode", "workspace-only")
+    assert learned(box)["extends"] == ["node"] and ".nvm" not in json.dumps(learned(box))
+
+
+def test_a_given_profile_stays_a_name(box):
+    box.write("given.yaml", "extends: dev\nfilesystem: {guardGit: false}\n"
+              "ignoreViolations: {a: [/no, /never]}\n")
+    script = "touch f ~/.toolrc; mkdir ~/__pycache__; true"
+    learn_and_replay(box, script, "-p", "given.yaml")
+    assert learned(box) == {"extends": ["dev"], "ignoreViolations": {"a": ["/no", "/never"]},
+                            "filesystem": {"allowWrite": ["~/.toolrc"], "guardGit": False}}
