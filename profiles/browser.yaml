@@ -23,3 +23,6 @@ environment:
   setExpanded:
     # Chromium keeps its crash reports here even when it is given a profile folder.
     CHROME_CONFIG_HOME: ${cache}/chromium
+ignoreViolations:
+  # Chromium tries to reset its memory counters, and to make a folder for the system's extensions.
+  "*": [/clear_refs, /chromium/extensions]

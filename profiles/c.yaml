@@ -19,3 +19,6 @@ environment:
     # Results go to the project's cache, and temp files not to the user's runtime folder.
     CCACHE_DIR: ${cache}/ccache
     CCACHE_TEMPDIR: ${temp}
+ignoreViolations:
+  # ccache tries to mark a result of the user's as used.
+  "*": [~/.cache/ccache/, ~/.ccache/]

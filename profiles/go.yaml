@@ -24,3 +24,6 @@ environment:
     GOPATH: ${cache}/go
     GOMODCACHE: ${cache}/go/pkg/mod
     GOCACHE: ${cache}/go-build
+ignoreViolations:
+  # Go tries to count its own uses in home.
+  "*": [/go/telemetry]

@@ -30,7 +30,6 @@ RUST = {"Cargo.toml": '[package]\nname="app"\nversion="1.0.0"\nedition="2021"\n'
 GO = {"go.mod": "module app\ngo 1.20\nrequire example.test/NAME v1.0.0\n",
       "a.go": 'package main\nimport "os"\nimport "example.test/NAME"\n'
               "func main() { os.Stdout.WriteString(NAME.Word) }\n"}
-JVM = ("coredump_filter",)
 GO_RUN = "GOSUMDB=off GOFLAGS=-mod=mod go run ."
 MAVEN = {"pom.xml": "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId>"
                     "<parent><groupId>test</groupId><artifactId>NAME</artifactId><version>1"
@@ -81,18 +80,16 @@ JOBS = {
                  offline="cargo test -q --offline -- --nocapture", hidden_home=True),
     "go": Job("`go run` with a dependency", f"GOPROXY=URL/go {GO_RUN}", GO,
               offline=f"GOPROXY=off {GO_RUN}", hidden_home=True, probes=(".config/go",)),
-    "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA},
-                probes=JVM),
+    "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA}),
     "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",
-                 MAVEN, offline="mvn -q -B -o validate && echo done", probes=JVM),
+                 MAVEN, offline="mvn -q -B -o validate && echo done"),
     "gradle": Job("`gradle jar` with a dependency", "gradle -q --no-daemon jar && echo done",
-                  GRADLE, probes=JVM),
+                  GRADLE),
     "ccache": Job("`make` with ccache", "make -s && ./app", C, hidden_home=True,
-                  offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app",
-                  probes=(".cache/ccache",)),
+                  offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app"),
     "browser": Job("headless Chromium with `--no-zygote`, against its own server", "node s.js",
                    {"s.js": SERVER % BROWSE},
-                   probes=("oom_score_adj", "clear_refs", "chromium/extensions", "NETWORK_DENIED")),
+                   probes=("NETWORK_DENIED",)),
     "redis": Job("Redis in a test",
                  "redis-server --port 0 --unixsocket $TMPDIR/r --save '' >log & "
                  "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "
