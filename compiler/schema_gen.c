@@ -78,7 +78,8 @@ static void add_key(struct text *out, const struct key *key)
 		add_choices(out, key);
 	if (key->members)
 		(key->single ? add_members : add_items)(out, key);
-	if (key_is_list(key) && key->type != TYPE_VARIABLES && !key->single)
+	if (key_is_list(key) && key->type != TYPE_VARIABLES && key->type != TYPE_LISTS &&
+	    !key->single)
 		json_boolean(out, "x-list", true);
 	if (key_is_list(key) && key->stricter)
 		json_string(out, "x-stricter", more ? "more" : "fewer");

@@ -89,7 +89,7 @@ _landstrip() {
 	elif [[ $previous == = ]]; then
 		previous=${COMP_WORDS[COMP_CWORD - 2]}
 	fi
-	_landstrip_value "$previous" && return
+	[[ $previous:$current != show:-* ]] && _landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
 	:*) _landstrip_offer -W 'run policy profile cache proxy doctor help' ;;

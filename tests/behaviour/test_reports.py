@@ -97,7 +97,9 @@ def test_a_refused_namespace_gets_a_line(box):
     assert refused.stderr.count("Operation not permitted") == 2
     assert refused.stderr.count(line) == 1
     assert line not in box.sh(W, "unshare -U true; true", options=TEXT).stderr
-    assert "landstrip" not in box.sh(W, "unshare -U true").stderr
+    for options in ([], ["--traps", "none"]):
+        quiet = box.sh(W, "unshare -U true", options=options).stderr
+        assert "Operation not permitted" in quiet and "landstrip" not in quiet
 
 
 def test_a_refused_signal_gets_a_line(box):

@@ -170,8 +170,8 @@ def test_every_kind_of_socket(fate):
     (("prlimit64", 42, 7, 0), "ALLOW"),
     (("prlimit64", 42, 7, 0x1000), "EPERM"),
     (("clone", 17), "ALLOW"),
-    (("clone", 17 | CLONE_NEWUSER), "EPERM"),
-    (("unshare", CLONE_NEWUSER), "EPERM"),
+    (("clone", 17 | CLONE_NEWUSER), "USER_NAMESPACE"),
+    (("unshare", CLONE_NEWUSER), "USER_NAMESPACE"),
     (("seccomp", 1, 0), "ALLOW"),
     (("seccomp", 1, 8), "NESTED_LISTENER"),
 ], ids=lambda value: value if isinstance(value, str) else value[0])
