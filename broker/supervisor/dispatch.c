@@ -13,6 +13,7 @@
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/maker.h"
 #include "broker/supervisor/metadata.h"
+#include "broker/supervisor/moves.h"
 #include "broker/supervisor/names.h"
 #include "broker/supervisor/notes.h"
 #include "broker/supervisor/open.h"
