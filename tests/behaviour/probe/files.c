@@ -9,8 +9,11 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#include "base/linux/kernel.h"
 
 /* <linux/fs.h> clashes with some C libraries' headers. */
 #define GET_INODE_FLAGS _IOR('f', 1, long)
@@ -97,7 +100,7 @@ static long do_rename(char **words)
 
 static long do_exchange(char **words)
 {
-	return renameat2(AT_FDCWD, words[0], AT_FDCWD, words[1], RENAME_EXCHANGE);
+	return syscall(SYS_renameat2, AT_FDCWD, words[0], AT_FDCWD, words[1], RENAME_SWAP);
 }
 
 static long do_link(char **words)
