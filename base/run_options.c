@@ -24,6 +24,12 @@ const struct option_row shared_options[] = {
 	  "What to do if a rule cannot be enforced", OPTIONS_RUN },
 	{ "--backend", NULL, OPTION_VALUE, FIELD(backend), "auto|landlock|mounts",
 	  "How to confine on Linux (auto)", OPTIONS_RUN | OPTIONS_BACKEND },
+	{ "--session", NULL, OPTION_VALUE, FIELD(session), "NAME",
+	  "Share temp files, sockets and signals with its runs", OPTIONS_RUN },
+	{ "--session-owner", NULL, OPTION_VALUE, FIELD(session_owner), "PID",
+	  "End a new session when this process ends", OPTIONS_RUN },
+	{ "--session-idle", NULL, OPTION_VALUE, FIELD(session_idle), "SECONDS",
+	  "End a new session once it is empty so long", OPTIONS_RUN },
 	{ "--debug", NULL, OPTION_SWITCH, FIELD(debug), NULL, "Say on stderr what is being done",
 	  OPTIONS_GENERAL },
 	{ "--help", "-h", OPTION_SWITCH, FIELD(help), NULL, "Show this help", OPTIONS_GENERAL },
@@ -98,6 +104,38 @@ static bool settle_inherit(struct arena *arena, const char *list, struct run_opt
 	}
 }
 
+bool session_name_is_valid(const char *name)
+{
+	size_t length =
+		strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
+	return length && length <= LONGEST_SESSION_NAME && !name[length];
+}
+
+bool session_name_check(const char *name, struct failure *failure)
+{
+	return session_name_is_valid(name) ||
+	       fail(failure, CODE_USAGE_ERROR,
+		    "a session's name is 1 to %d letters, digits, dots, hyphens and underscores",
+		    LONGEST_SESSION_NAME);
+}
+
+static bool settle_session(const struct shared_words *words, struct session_options *session,
+			   struct failure *failure)
+{
+	const char *owner = words->session_owner;
+	const char *idle = words->session_idle;
+	*session =
+		(struct session_options){ .name = words->session,
+					  .owner = owner ? parse_number(owner, strlen(owner)) : 0,
+					  .idle = idle ? parse_number(idle, strlen(idle)) : 0 };
+	if ((owner && session->owner <= 0) || (idle && session->idle <= 0) ||
+	    ((owner || idle) && !session->name))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "--session-owner and --session-idle take a number above 0, and need "
+			    "--session");
+	return !session->name || session_name_check(session->name, failure);
+}
+
 static enum trap_level settle_traps(const struct shared_words *words)
 {
 	if (words->traps)
@@ -129,6 +167,8 @@ bool run_options_settle(struct arena *arena, const struct shared_words *words,
 		.backend = words->backend && strcmp(words->backend, "auto") ? words->backend : NULL,
 		.debug = words->debug,
 	};
+	if (!settle_session(words, &options->session, failure))
+		return false;
 	if (words->trap_fd && !settle_trap_fd(words->trap_fd, options, failure))
 		return false;
 	for (size_t i = 0; i < words->inherit.count; i++)

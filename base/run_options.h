@@ -7,6 +7,16 @@
 enum trap_level { TRAPS_NONE, TRAPS_WRITES, TRAPS_ALL };
 enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };
 
+enum { LONGEST_SESSION_NAME = 64 };
+
+struct session_options {
+	const char *name; /* NULL outside a session */
+	int owner, idle;  /* a process and seconds, or 0 */
+	/* Filled in on joining: the store's descriptor or 0, and the temp folder or NULL. */
+	int store;
+	const char *temp;
+};
+
 /* The RUN options, with their defaults already settled. */
 struct run_options {
 	int trap_fd; /* -1 if none */
@@ -16,6 +26,7 @@ struct run_options {
 	const char *backend; /* NULL leaves the choice to landstrip */
 	int *inherit;
 	size_t inherit_count;
+	struct session_options session;
 	bool debug;
 };
 
@@ -31,6 +42,7 @@ enum {
 struct shared_words {
 	bool debug, help, version;
 	const char *trap_fd, *traps, *trap_format, *enforcement, *backend;
+	const char *session, *session_owner, *session_idle;
 	struct strings inherit;
 };
 
@@ -40,6 +52,8 @@ extern const struct option_row shared_options[];
 /* Checks the descriptors, so call it before opening any. */
 bool run_options_settle(struct arena *arena, const struct shared_words *words,
 			struct run_options *options, struct failure *failure);
+bool session_name_is_valid(const char *name);
+bool session_name_check(const char *name, struct failure *failure);
 /* Whether stderr gets text rather than JSON. */
 bool run_options_readable(const struct shared_words *words);
 

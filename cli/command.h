@@ -31,6 +31,7 @@ typedef int command_fn(const struct invocation *invocation, struct failure *fail
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
 	command_diff, command_init, command_learn, command_proxy, command_doctor, command_windows;
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
+command_fn command_session_list, command_session_end;
 
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);
@@ -55,6 +56,8 @@ bool bind_loaded(const struct compilation *loaded, const char *program, struct p
 /* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
 bool print_document(const char *json, struct failure *failure);
 
+/* For `run --session`: starts the session if need be, and makes the launch one of its runs. */
+bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's artifact, environment and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 

@@ -195,6 +195,28 @@ const struct command commands[] = {
 		.examples = "landstrip profile show secrets\n",
 	},
 	{
+		.name = "session",
+		.arguments = TAKES_COMMAND,
+		.summary = "List and end the sessions that runs share",
+		.synopsis = "landstrip session COMMAND",
+		.examples = "landstrip session list\n",
+	},
+	{
+		.name = "session list",
+		.run = command_session_list,
+		.summary = "List your sessions and their processes",
+		.synopsis = "landstrip session list",
+		.examples = "landstrip session list\n",
+	},
+	{
+		.name = "session end",
+		.run = command_session_end,
+		.arguments = TAKES_ONE_OPERAND,
+		.summary = "Stop what is left of a session, and clean up",
+		.synopsis = "landstrip session end NAME",
+		.examples = "landstrip session end work\n",
+	},
+	{
 		.name = "proxy",
 		.run = command_proxy,
 		.options = OPTIONS_POLICY | OPTIONS_CONNECT,

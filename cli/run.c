@@ -26,6 +26,8 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		go_without_proxy(invocation, &launch);
 	else if (!proxy_attach(invocation->arena, &launch, failure))
 		return;
+	if (launch.options.session.name && !session_join(invocation->arena, &launch, failure))
+		return;
 	console_debug(&launch.options, "running %s under %zu rules", launch.program,
 		      loaded.artifact.ir.rule_count);
 	system_launch(invocation->arena, &launch, failure);
@@ -38,6 +40,10 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 		.argv = invocation->program,
 		.envp = host_environment(invocation->arena),
 	};
+	if (launch.options.session.name && is_unconfined(invocation))
+		return status_of(fail(failure, CODE_USAGE_ERROR,
+				      "--session needs a sandbox, and " MODE_UNCONFINED
+				      " has none"));
 	if (!system_find_program(invocation->arena, launch.argv[0], &launch.program, failure))
 		return COMMAND_FAILED;
 	if (is_unconfined(invocation)) {

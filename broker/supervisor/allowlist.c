@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/linux/fd.h"
+#include "broker/supervisor/store.h"
 #include "targets/linux/calls.h"
 
 enum { NR_FACCESSAT2 = 439, NR_FCHMODAT2 = 452 };
@@ -45,7 +46,8 @@ static const uint16_t allowed[] = {
 	SYS_socketpair,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_wait4, SYS_kill, SYS_tkill,
-	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_clock_gettime,
+	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid,
+	NR_PIDFD_SEND_SIGNAL, SYS_clock_gettime,
 	/* What libc and the sanitizers need for memory, threads and signals. */
 	SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_getrandom,
 	SYS_futex, SYS_set_robust_list, SYS_rseq, SYS_sched_yield, SYS_sched_getaffinity,

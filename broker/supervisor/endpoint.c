@@ -289,7 +289,7 @@ static int permit_socket_file(struct call_request *request, const struct socket_
 		return -errno;
 	struct verdict verdict =
 		policy_decide(request->supervisor->policy, OP_CONNECT, found->path);
-	if (verdict.allowed || own_socket_file(&status))
+	if (verdict.allowed || own_socket_file(&status) || own_socket_file_in_session(object))
 		return 0;
 	return is_stale(request, endpoint, found) ? -ECONNREFUSED
 						  : deny_path(request, OP_CONNECT, found, verdict);

@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/kept.h"
+#include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/traps.h"
@@ -31,6 +32,8 @@ void events_begin(struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->lock);
 	supervisor->events = arena_new(supervisor->lasting, struct events);
+	own_sockets_share(supervisor->options->session.store,
+			  supervisor->policy->ir->network.allow_own_sockets);
 	owned_init(supervisor);
 	kept_init(supervisor);
 	made_init(supervisor);
@@ -139,9 +142,12 @@ bool events_can_exit_at_once(struct supervisor *supervisor)
 
 void events_program_ended(struct supervisor *supervisor, int status)
 {
-	queries_close(supervisor);
+	/* In a session, what the program leaves behind can go on asking. */
+	bool stays = supervisor->options->session.name && queries_open(supervisor);
+	if (!stays)
+		queries_close(supervisor);
 	staff(supervisor);
 	outwait(supervisor, queries_unfinished);
 	git_settle_drafts(supervisor);
-	traps_finish(supervisor, status);
+	traps_finish(supervisor, status, stays);
 }

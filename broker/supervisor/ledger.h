@@ -15,7 +15,7 @@ void ledger_add(const struct supervisor *view, const char *path, const struct st
 bool ledger_has(const struct supervisor *view, const char *path, const struct stamp *stamp);
 /* The name is gone. The file may still be open, so it is remembered as one without a name. */
 void ledger_drop(const struct supervisor *view, const char *path);
-/* Takes any one named entry out, or gives NULL. */
+/* Takes out any one named entry that is not a session's, or gives NULL. */
 const char *ledger_take(const struct supervisor *view, struct arena *arena, struct stamp *stamp);
 
 #endif

@@ -14,4 +14,9 @@ bool own_socket(uint64_t cookie);
 void own_socket_file_add(int folder, const char *name);
 bool own_socket_file(const struct stat *status);
 
+/* Tells a session's store (or 0) of our sockets, and if `trusting`, counts its sockets as own. */
+void own_sockets_share(int session_store, bool trusting);
+/* Whether another run of the session bound the file that this descriptor names. */
+bool own_socket_file_in_session(int fd);
+
 #endif

@@ -11,6 +11,7 @@
 #include "broker/supervisor/jobs.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/worker.h"
+#include "broker/supervisor/signals.h"
 
 enum {
 	/* The kernel wakes every receiver for each call, so more would only slow it. */
@@ -196,7 +197,8 @@ static void work(struct supervisor *view, struct pool *pool)
 		else
 			queries_resume(query, &request);
 		uint64_t id = request.notification->id;
-		long result = dispatch_call(&request);
+		long result = is_signal_call(&request) ? handle_signal(&request)
+						       : dispatch_call(&request);
 		arena_reset(&scratch);
 		task = next_task(view, &pool->busy, &query);
 		reply_result(view, id, result);

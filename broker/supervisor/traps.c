@@ -271,26 +271,29 @@ static bool was_stopped(int status)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE;
 }
 
-void traps_finish(struct supervisor *supervisor, int status)
+void traps_finish(struct supervisor *supervisor, int status, bool keep_socket)
 {
 	struct traps *traps = supervisor->traps;
 	while (traps_backlog(supervisor) && has_room(traps->fd, LAST_WAIT_MS))
 		traps_flush(supervisor);
-	drop_backlog(traps);
+	if (!keep_socket)
+		drop_backlog(traps);
 
 	struct text summary = { .arena = supervisor->lasting };
 	summarise(traps, status != 0, &summary);
 	if (status && !was_stopped(status))
 		text_add(&summary, notes_on_failure(supervisor, traps->read_denied));
 	fd_close(&traps->screen);
-	traps->fd = -1;
-	traps->finished = true;
+	traps->fd = keep_socket ? traps->fd : -1;
+	traps->finished = !keep_socket;
 	/* What the program left running is still served while stderr is blocked. */
 	pthread_mutex_unlock(&supervisor->lock);
 	if (summary.length)
 		host_write(STDERR_FILENO, summary.data, summary.length);
 	pthread_mutex_lock(&supervisor->lock);
 	close(STDERR_FILENO);
+	if (keep_socket)
+		return;
 	if (supervisor->options->trap_fd >= 0)
 		close(supervisor->options->trap_fd);
 }

@@ -15,6 +15,6 @@ void traps_flush(struct supervisor *supervisor);
 bool traps_backlog(const struct supervisor *supervisor);
 bool traps_reachable(const struct supervisor *supervisor);
 /* The program has ended: prints the summary, and lets go of stderr and the trap descriptor. */
-void traps_finish(struct supervisor *supervisor, int status);
+void traps_finish(struct supervisor *supervisor, int status, bool keep_socket);
 
 #endif

@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--'
                 echo -- --
                 return
-            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
+            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -30,9 +30,10 @@ set -l run '__landstrip_in run'
 set -l operation '__fish_seen_subcommand_from read write connect bind'
 
 complete -c landstrip -f
-complete -c landstrip -n '__landstrip_in ""' -a 'run policy profile cache proxy doctor help'
+complete -c landstrip -n '__landstrip_in ""' -a 'run policy profile cache session proxy doctor help'
 complete -c landstrip -n '__landstrip_in profile' -a 'list show'
 complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
+complete -c landstrip -n '__landstrip_in session' -a 'list end'
 complete -c landstrip -n '__landstrip_in cache' -a 'list clear'
 complete -c landstrip -n '__landstrip_in clear' -l all -d 'Those of every project'
 complete -c landstrip -n '__landstrip_in policy' -a 'init validate resolve compile explain diff learn'
@@ -66,6 +67,9 @@ complete -c landstrip -n $run -l trap-format -xa 'json text' -d 'How stderr gets
 complete -c landstrip -n $run -l inherit -x -d 'Leave these descriptors open'
 complete -c landstrip -n $run -l enforcement -xa 'strict default best-effort' \
     -d 'What to do if a rule cannot be enforced'
+complete -c landstrip -n $run -l session -x -d 'Share temp files, sockets and signals with its runs'
+complete -c landstrip -n $run -l session-owner -x -d 'End a new session when this process ends'
+complete -c landstrip -n $run -l session-idle -x -d 'End a new session once it is empty so long'
 complete -c landstrip -n $run -l proxy -d 'Reach the allowed domains through a proxy'
 
 complete -c landstrip -n "$run resolve" -l traps -xa 'none writes all' -d 'Denials to report'

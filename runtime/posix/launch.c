@@ -41,6 +41,19 @@ static void plan_and_enter(struct arena *arena, const struct launch *launch,
 		backend->enter(arena, launch, emission, failure);
 }
 
+/* A session has its folder already, for the runs whose policy does not deny it. */
+static bool provide_temp(struct arena *arena, const struct launch *launch, struct policy *policy,
+			 struct failure *failure)
+{
+	const char *shared = launch->options.session.temp;
+	if (!shared)
+		return temp_create(arena, policy, failure);
+	bool covered = policy->ir->private_temp && policy_decide(policy, OP_ALTER, shared).allowed;
+	if (covered || policy_wants_temp(policy, shared))
+		policy_grant_temp(arena, policy, shared);
+	return true;
+}
+
 void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
 {
 	struct emission emission;
@@ -49,10 +62,11 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 		return;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
 	if (!backend || !bind_here(arena, launch, &policy, failure) ||
-	    (!emission.offer.no_temp && !temp_create(arena, &policy, failure)))
+	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
-	temp_remove(policy.place.private_temp);
+	if (!launch->options.session.temp)
+		temp_remove(policy.place.private_temp);
 }
 
 char **posix_environment(struct arena *arena, const struct launch *launch,

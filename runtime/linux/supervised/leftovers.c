@@ -36,7 +36,7 @@ struct leftovers leftovers_begin(const char *private_temp)
 }
 
 /* A folder is emptied through the descriptor that was checked, since its name can change hands. */
-static void remove_checked(struct arena *arena, int fd, const char *path)
+void leftover_remove(struct arena *arena, int fd, const char *path)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
@@ -86,8 +86,8 @@ static void sweep_beside(struct arena *arena, const char *private_temp)
 			continue;
 		AUTO_CLOSE int fd = openat(dirfd(list), entry->d_name, FOLDER_FLAGS);
 		if (fd >= 0 && is_abandoned(fd, geteuid()))
-			remove_checked(arena, fd,
-				       arena_printf(arena, "%s%s", parent, entry->d_name));
+			leftover_remove(arena, fd,
+					arena_printf(arena, "%s%s", parent, entry->d_name));
 	}
 	closedir(list);
 }
@@ -97,7 +97,7 @@ void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supe
 	struct arena arena = { 0 };
 	const char *path = NULL;
 	for (int fd; (fd = made_take_leftover(supervisor, &arena, &path)) >= 0; close(fd))
-		remove_checked(&arena, fd, path);
+		leftover_remove(&arena, fd, path);
 	temp_remove(leftovers->private_temp);
 	if (leftovers->private_temp && now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
 		sweep_beside(&arena, leftovers->private_temp);

@@ -11,6 +11,8 @@ struct leftovers {
 
 /* Marks the private folder as in use for as long as this process lives. */
 struct leftovers leftovers_begin(const char *private_temp);
+/* Removes the file or folder that `fd` was opened on at `path`. */
+void leftover_remove(struct arena *arena, int fd, const char *path);
 /* Call it when no confined process is left. A second call does nothing. */
 void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supervisor);
 

@@ -8,6 +8,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/events.h"
+#include "broker/supervisor/store.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"
@@ -19,7 +20,7 @@ static bool keep_only_ours(const struct job_control *control)
 {
 	const struct launch *launch = control->session->launch;
 	const int ours[] = { control->channel, control->session->ruleset, launch->options.trap_fd,
-			     launch->lifeline };
+			     launch->options.session.store, launch->lifeline };
 	size_t count = launch->options.inherit_count;
 	int *keep = arena_array(control->session->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)
@@ -59,7 +60,11 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 	    sigaction(SIGCHLD, &by_default, child_action) < 0 ||
 	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
 		return cannot_start(failure);
-	control->leftovers = leftovers_begin(supervisor->policy->place.private_temp);
+	const struct session_options *shared = &supervisor->options->session;
+	if (!store_enlist(shared->store))
+		return cannot_start(failure);
+	control->leftovers =
+		leftovers_begin(shared->temp ? NULL : supervisor->policy->place.private_temp);
 	return confine_supervisor(supervisor->policy, supervisor->plan, failure) &&
 	       (events_prepare(supervisor) || cannot_start(failure));
 }
