@@ -6,6 +6,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/document.h"
+#include "compiler/analysis/offer.h"
 
 static const char *const operation_names[] = {
 	[OP_READ] = "read", [OP_WRITE] = "write", [OP_CONNECT] = "connect", [OP_BIND] = "bind"
@@ -75,11 +76,35 @@ static void add_fix_json(struct text *out, const struct explanation *answer)
 	json_end_object(out);
 }
 
-static void add_answer_json(struct text *out, const char *operation, const struct explanation *answer)
+static void add_grant_json(struct text *out, const char *name, const struct grant *grant)
+{
+	if (!grant->what)
+		return;
+	json_begin_object(out, name);
+	json_string(out, "covers", grant->what);
+	json_begin_array(out, "edits");
+	for (size_t i = 0; i < grant->edit_count; i++)
+		add_edit_json(out, &grant->edits[i]);
+	json_end_array(out);
+	json_boolean(out, "throwaway", grant->throwaway);
+	json_end_object(out);
+}
+
+static void add_offer_json(struct text *out, struct grants offer)
+{
+	json_begin_object(out, "offer");
+	add_grant_json(out, "exact", &offer.exact);
+	add_grant_json(out, "folder", &offer.folder);
+	add_grant_json(out, "proxied", &offer.proxied);
+	json_end_object(out);
+}
+
+static void add_answer_json(struct text *out, const struct question *question,
+			    const struct explanation *answer)
 {
 	json_begin_object(out, NULL);
 	json_boolean(out, "allowed", answer->allowed);
-	json_string(out, "operation", operation);
+	json_string(out, "operation", operation_names[question->operation]);
 	json_string(out, answer->path ? "path" : "target", answer->path ? answer->path : answer->target);
 	json_string(out, "reason", reason_of(answer));
 	json_boolean(out, "final", answer->final);
@@ -90,6 +115,7 @@ static void add_answer_json(struct text *out, const char *operation, const struc
 	json_end_array(out);
 	json_string(out, "layer", answer->layer);
 	add_fix_json(out, answer);
+	add_offer_json(out, offer_for(question, answer));
 	json_end_object(out);
 }
 
@@ -114,15 +140,15 @@ static void add_answer_words(struct text *out, const char *operation, const stru
 	add_line(out, answer->allowed ? "to deny:" : "to allow:", fix_summary(arena, answer));
 }
 
-static bool print_answer(struct arena *arena, enum operation operation, const struct explanation *answer,
+static bool print_answer(const struct question *question, const struct explanation *answer,
 			 struct failure *failure)
 {
-	struct text out = { .arena = arena };
+	struct text out = { .arena = question->arena };
 	if (!host_is_terminal(HOST_STDOUT)) {
-		add_answer_json(&out, operation_names[operation], answer);
+		add_answer_json(&out, question, answer);
 		return print_document(text_string(&out), failure);
 	}
-	add_answer_words(&out, operation_names[operation], answer);
+	add_answer_words(&out, operation_names[question->operation], answer);
 	return console_print(text_string(&out), failure);
 }
 
@@ -186,7 +212,7 @@ int command_explain(const struct invocation *invocation, struct failure *failure
 		answer.layer = layer_of(&question, binding, answer.path);
 	if (unconfined)
 		lift_sandbox(&answer);
-	if (!print_answer(invocation->arena, question.operation, &answer, failure))
+	if (!print_answer(&question, &answer, failure))
 		return COMMAND_FAILED;
 	return answer.allowed ? 0 : 1;
 }

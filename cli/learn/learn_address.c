@@ -2,8 +2,7 @@
 #include "cli/learn/learn.h"
 
 #include "compiler/analysis/address.h"
-
-enum { FIRST_CHOSEN_PORT = 32768 };
+#include "compiler/analysis/names.h"
 
 static void take_port(struct lesson *lesson, enum operation operation, unsigned port)
 {

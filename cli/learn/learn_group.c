@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/console.h"
-#include "cli/learn/learn_names.h"
+#include "compiler/analysis/names.h"
 #include "policy/spelling.h"
 
 enum { CROWD = 4 }; /* this many entries in one folder become the folder */
@@ -24,52 +24,6 @@ struct grouping {
 	struct proposal *items;
 	size_t count;
 };
-
-/* Folders that many programs keep things in, or that hold secrets or programs. */
-static const char *const shared_folders[] = {
-	"/dev/shm",   "/etc",       "/home",     "/media",         "/mnt",
-	"/opt",       "/proc",      "/run/lock", "/run/user",      "/srv",
-	"/sys",       "/tmp",       "/usr/lib",  "/usr/local/lib", "/usr/local/share",
-	"/usr/share", "/var/cache", "/var/lib",  "/var/log",       "/var/tmp",
-};
-static const char *const shared_in_home[] = {
-	".aws",         ".cache", ".config", ".gnupg",    ".local/bin", ".local/share",
-	".local/state", ".ssh",   "Desktop", "Documents", "Downloads",
-};
-
-static void share_with_parents(struct grouping *grouping, const char *path)
-{
-	while (path && keyset_add_text(&grouping->shared, path))
-		path = path_folder(grouping->arena, path);
-}
-
-static void share_program_folders(struct grouping *grouping)
-{
-	const struct place *place = grouping->place;
-	bool is_project = !keyset_has_text(&grouping->shared, place->cwd);
-	char *rest = arena_strdup(grouping->arena, getenv("PATH") ? getenv("PATH") : "");
-	while (*rest) {
-		size_t length = strcspn(rest, ":");
-		const char *named = arena_strndup(grouping->arena, rest, length);
-		const char *folder =
-			*named == '/' ? place_resolve(grouping->arena, place, named) : NULL;
-		if (folder && !(is_project && path_is_in(folder, place->cwd)))
-			share_with_parents(grouping, folder);
-		rest += length + (rest[length] == ':');
-	}
-}
-
-static void find_shared(struct grouping *grouping)
-{
-	const struct place *place = grouping->place;
-	for (size_t i = 0; i < COUNT_OF(shared_folders); i++)
-		share_with_parents(grouping, shared_folders[i]);
-	for (size_t i = 0; place->home && i < COUNT_OF(shared_in_home); i++)
-		share_with_parents(grouping,
-				   path_join(grouping->arena, place->home, shared_in_home[i]));
-	share_with_parents(grouping, path_folder(grouping->arena, place->cwd));
-	share_program_folders(grouping);
-}
 
 static bool is_shared(const struct grouping *grouping, const char *folder)
 {
@@ -219,8 +173,7 @@ struct strings learn_entries(struct lesson *lesson, const struct misses *misses,
 				     .lesson = lesson,
 				     .place = &lesson->policy->place,
 				     .misses = misses,
-				     .shared.arena = arena };
-	find_shared(&grouping);
+				     .shared = shared_folders(arena, &lesson->policy->place) };
 	for (size_t i = 0; i < misses->count; i++)
 		propose_for(&grouping, &misses->items[i]);
 	drop_covered(&grouping);

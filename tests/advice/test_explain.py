@@ -204,3 +204,41 @@ def test_explain_agrees_with_run_on_sockets(box, keys):
             allowed = explain(box, policy, *case)["allowed"]
             result = box.python(policy, TRY_SOCKET, *case)
             assert "Traceback" not in result.stderr and allowed == (result.status == 0), case
+
+
+HOME_HIDDEN = filesystem(denyRead=["~"], hideContent=["~/.ssh"], allowWrite=["."],
+                         denyWrite=["**/.env", "fixed"], denyWriteAlways=["~/never"])
+
+
+@pytest.mark.parametrize("operation, what, folder, throwaway", [
+    ("read", "~/notes/a[1].md", "notes", False), ("read", "~/repo/src/deep/a.c", "repo", False),
+    ("write", "~/repo/src/a.c", "repo/src", False), ("read", "~/a.md", None, False),
+    ("read", "~/.config/a", None, False), ("read", "~/.ssh/old/key", None, False),
+    ("write", "sub/.env", None, False), ("write", "~/notes/sedAb3dEf", "notes", True),
+    ("write", "~/notes/report-2024.md", "notes", False), ("write", "/tmp/tmp.Xk3aB9", None, True)])
+def test_a_denied_path_comes_with_what_a_dialog_may_offer(box, operation, what, folder, throwaway):
+    box.write("$ROOT/home/repo/.git/HEAD", "")
+    box.write("$ROOT/home/notes/report-2024.md", "")
+    answer = explain(box, HOME_HIDDEN, operation, what)
+    offer = answer["offer"]
+    assert (offer["exact"]["covers"], offer["exact"]["throwaway"]) == (answer["path"], throwaway)
+    assert offer.get("folder", {}).get("covers") == (folder and box.expand(f"$ROOT/home/{folder}"))
+    for grant in offer.values():
+        assert explain(box, edited(HOME_HIDDEN, {"fix": grant}), operation, what)["allowed"]
+
+
+@pytest.mark.parametrize("operation, what", [
+    ("write", "~/never"), ("write", "fixed"), ("write", "allowed"), ("bind", "127.0.0.1:80"),
+    ("connect", "@abstract")])
+def test_nothing_is_offered_where_no_added_entry_would_do(box, operation, what):
+    assert explain(box, HOME_HIDDEN, operation, what)["offer"] == {}
+
+
+@pytest.mark.parametrize("what, exact, throwaway", [
+    ("example.com:443", "example.com:443", False), ("127.0.0.1:5432", 5432, False),
+    ("127.0.0.1:41234", 41234, True), ("192.0.2.1:443", None, False)])
+def test_a_connection_is_offered_for_its_one_port(box, what, exact, throwaway):
+    offer = explain(box, W, "connect", what)["offer"]
+    assert offer["proxied"] == {"covers": what, "throwaway": throwaway, "edits": [
+        {"action": "add", "key": "network.allowedDomains", "value": what}]}
+    assert (offer["exact"]["edits"][0]["value"] if "exact" in offer else None) == exact
