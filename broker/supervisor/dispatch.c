@@ -35,8 +35,11 @@ static long handle_chroot(struct call_request *request)
 	return REPLY_CONTINUE;
 }
 
-static long refuse_namespace(struct call_request *request)
+/* The filter hands over only a clone or unshare that makes a user namespace or shares descriptors. */
+static long handle_cloning(struct call_request *request)
 {
+	if (!(request_argument(request, 1) & CLONE_NEWUSER))
+		return send_note_shared_table();
 	traps_report_namespace(request);
 	request_close_held(request);
 	return -EPERM;
@@ -65,7 +68,7 @@ static long run_handler(struct call_request *request)
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	request->tid = (pid_t)request->notification->tid;
 	if (!request->call)
-		return asks_for_namespace(request) ? refuse_namespace(request) : -ENOSYS;
+		return is_cloning(request) ? handle_cloning(request) : -ENOSYS;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 

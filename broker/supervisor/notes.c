@@ -36,7 +36,7 @@ static const char *note(struct supervisor *supervisor, const char *code, const c
 	return line.data;
 }
 
-bool asks_for_namespace(const struct call_request *request)
+bool is_cloning(const struct call_request *request)
 {
 	return request->notification->number == SYS_clone ||
 	       request->notification->number == SYS_unshare;

@@ -6,8 +6,8 @@
 
 #define NAMESPACE_SUBJECT "user namespace"
 
-/* The filter sends these only with CLONE_NEWUSER, and only so that we can say why they fail. */
-bool asks_for_namespace(const struct call_request *request);
+/* Whether the call is clone or unshare, which are not in the table of calls. */
+bool is_cloning(const struct call_request *request);
 const char *note_namespace(struct supervisor *supervisor, struct call_request *request);
 /* For a command that failed. `read_denied` says that we saw a denied read, and did not report it. */
 const char *notes_on_failure(struct supervisor *supervisor, bool read_denied);

@@ -1,5 +1,7 @@
 #include "broker/supervisor/send.h"
 
+#include <stdatomic.h>
+
 #include "base/linux/fd.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/control.h"
@@ -49,6 +51,32 @@ static bool sends_every_message(const struct supervisor *supervisor)
 	       ((network_serves(network) || network->local_ports.count) &&
 		!supervisor->plan->kernel.getfd_blocked &&
 		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
+}
+
+/* Set, for good, once two processes may have one table of descriptors. */
+static atomic_bool tables_are_shared;
+
+long send_note_shared_table(void)
+{
+	tables_are_shared = true;
+	return REPLY_CONTINUE;
+}
+
+static bool is_unix_packets(const struct socket_call *endpoint)
+{
+	return endpoint->family == AF_UNIX && endpoint->type == SOCK_SEQPACKET;
+}
+
+/*
+ * Chromium learns each child's pid from such a message, and hangs if it gets ours. The socket is
+ * looked at again last, since a thread may have swapped it and then ended.
+ */
+static bool may_send_itself(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct socket_call again;
+	return is_unix_packets(endpoint) && !caller_status(request) &&
+	       request->status->threads == 1 && !tables_are_shared &&
+	       !socket_open(request, &again) && is_unix_packets(&again);
 }
 
 static int gather(struct call_request *request, struct outgoing *outgoing,
@@ -169,6 +197,8 @@ long handle_sendmsg(struct call_request *request)
 	if (error || !outgoing ||
 	    !(always || is_addressed(&message) || socket_is_inet(&outgoing->endpoint)))
 		return error ? error : REPLY_CONTINUE;
+	if (may_send_itself(request, &outgoing->endpoint))
+		return REPLY_CONTINUE;
 	return unread ? unread : send_message(request, outgoing, &message);
 }
 

@@ -23,7 +23,9 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_BIND] = { "bind", "bind" },
 	[GROUP_BIND_NETLINK] = { "bind-netlink", "bind with an address of netlink's size" },
 	[GROUP_LISTEN] = { "listen", "listen" },
-	[GROUP_SEND] = { "send", "sendto with an address, sendmsg and sendmmsg" },
+	[GROUP_SEND] = { "send",
+			 "sendto with an address, sendmsg, sendmmsg, and a clone that shares "
+			 "descriptors but makes no thread" },
 	[GROUP_PEER_NAME] = { "peer-name",
 			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
 	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "

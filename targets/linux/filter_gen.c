@@ -243,6 +243,9 @@ static struct seccomp_draft main_filter(enum architecture architecture)
 		    mediated_calls[i].number[architecture] < FIRST_UNNAMED)
 			add_mediated(filter, &mediated_calls[i]);
 	add_refusals(filter);
+	/* Whoever checks a descriptor must know who else could swap it. */
+	RULE(filter, GROUP(GROUP_SEND), "clone",
+	     BITS(1, CLONE_NEWUSER | CLONE_THREAD | CLONE_FILES, CLONE_FILES));
 	add_nesting(filter);
 	add_detours(filter);
 	return filter;

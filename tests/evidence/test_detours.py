@@ -164,6 +164,28 @@ def test_a_call_that_fails_leaves_no_port_open_to_the_network(box, fail, policy)
     assert not has_port(Caller(box, policy))
 
 
+SENDER = """import ctypes, os, socket, struct, sys, threading
+near, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
+far.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+if sys.argv[1] == "a thread":
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+clone, files, child_signal = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x400, 17
+if sys.argv[1] == "a process" and not ctypes.PyDLL(None).syscall(
+        clone, ctypes.c_long(files | child_signal), None, None, None, None):
+    os._exit(0)
+near.sendmsg([b"."])
+print(struct.unpack("3i", far.recvmsg(1, 64)[1][0][2])[0] == os.getpid())"""
+
+
+@pytest.mark.parametrize("sharer", ["nobody", "a thread", "a process"])
+def test_only_a_caller_with_descriptors_of_its_own_sends_for_itself(user_box, sharer):
+    if Caller(user_box, LOCAL)("socket", socket.AF_INET, socket.SOCK_DGRAM, 0) < 0:
+        pytest.skip("UDP is refused before Landlock ABI 10")
+    if not user_box.cli("doctor").json["descriptorCopies"]:
+        pytest.skip("without pidfd_getfd no UDP socket is connected, so every caller does")
+    assert user_box.python(LOCAL, SENDER, sharer).ok().stdout == f"{sharer == 'nobody'}\n"
+
+
 @pytest.mark.parametrize("swap", ["control", "sender"])
 def test_no_swap_takes_one_off_loopback(box, tap, swap):
     if Caller(box, LOCAL)("socket", socket.AF_INET, socket.SOCK_DGRAM, 0) < 0:

@@ -19,6 +19,7 @@ HIGH_HALF = 0xFFFFFFFF << 32
 O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_CLOEXEC, O_PATH = 1, 2, 0o100, 0o1000, 0o2000000, 0o10000000
 O_DIRECTORY = {"x86_64": 0o200000, "aarch64": 0o40000}
 O_DIRECT = {"x86_64": 0o40000, "aarch64": 0o200000}
+CLONE_FILES, CLONE_THREAD = 0x400, 0x10000
 CLONE_NEWUSER, MSG_FASTOPEN = 0x10000000, 0x20000000
 
 # With every argument zero. Whatever is not here is allowed.
@@ -170,6 +171,9 @@ def test_every_kind_of_socket(fate):
     (("prlimit64", 42, 7, 0), "ALLOW"),
     (("prlimit64", 42, 7, 0x1000), "EPERM"),
     (("clone", 17), "ALLOW"),
+    (("clone", CLONE_FILES | CLONE_THREAD), "ALLOW"),
+    (("clone", CLONE_FILES), "SEND"),
+    (("clone", CLONE_FILES | HIGH_HALF), "SEND"),
     (("clone", 17 | CLONE_NEWUSER), "USER_NAMESPACE"),
     (("unshare", CLONE_NEWUSER), "USER_NAMESPACE"),
     (("seccomp", 1, 0), "ALLOW"),
