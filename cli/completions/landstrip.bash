@@ -10,6 +10,10 @@ _landstrip_files() {
 	_landstrip_offer -f
 }
 
+_landstrip_profiles() {
+	_landstrip_offer -W "$(landstrip profile list 2>/dev/null | cut -d' ' -f1)"
+}
+
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
@@ -45,7 +49,7 @@ _landstrip_value() {
 	--trap-format) _landstrip_offer -W 'json text' ;;
 	--enforcement) _landstrip_offer -W 'strict default best-effort' ;;
 	--backend) _landstrip_offer -W 'auto landlock mounts' ;;
-	--profile | show) _landstrip_offer -W "$(landstrip profile list 2>/dev/null | cut -d' ' -f1)" ;;
+	--profile) _landstrip_profiles ;;
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
@@ -89,10 +93,11 @@ _landstrip() {
 	elif [[ $previous == = ]]; then
 		previous=${COMP_WORDS[COMP_CWORD - 2]}
 	fi
-	[[ $previous:$current != show:-* ]] && _landstrip_value "$previous" && return
+	_landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
 	:*) _landstrip_offer -W 'run policy profile cache proxy doctor help' ;;
+	'profile show:'*) _landstrip_profiles ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;
 	policy:*) _landstrip_offer -W 'init validate resolve compile explain diff learn' ;;
