@@ -24,5 +24,9 @@ environment:
     # Chromium keeps its crash reports here even when it is given a profile folder.
     CHROME_CONFIG_HOME: ${cache}/chromium
 ignoreViolations:
-  # Chromium tries to reset its memory counters, and to make a folder for the system's extensions.
-  "*": [/clear_refs, /chromium/extensions]
+  "*":
+    # Chromium tries to reset its memory counters, and to make a folder for the system's extensions.
+    - /clear_refs
+    - /chromium/extensions
+    # It asks for a route to this address, to learn whether there is IPv6, and sends nothing.
+    - "[2001:4860:4860::8888]:443"

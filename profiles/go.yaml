@@ -25,5 +25,5 @@ environment:
     GOMODCACHE: ${cache}/go/pkg/mod
     GOCACHE: ${cache}/go-build
 ignoreViolations:
-  # Go tries to count its own uses in home.
-  "*": [/go/telemetry]
+  # Go tries to count its own uses in home, and to make the folder for that.
+  "*": [/go/telemetry, ~/.config/go]

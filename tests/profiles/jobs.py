@@ -13,14 +13,16 @@ class Job:
     files: dict = field(default_factory=dict)
     offline: str = ""  # the same work from a cache that an unconfined run of `script` has filled
     hidden_home: bool = False
-    obstacle: str = ""  # words from the denial that stops it
-    probes: tuple = ()  # words from the harmless denials that landstrip may report
+    stopped_by: str = ""  # a hidden file that the tool cannot do without, if it exists
+    is_browser: bool = False  # it gets a network of its own, since a browser calls its maker
 
 
 NODE = {"package.json": '{"name": "app", "version": "1.0.0", "license": "MIT", '
                         '"dependencies": {"NAME": "1.0.0"}, "scripts": {"test": "node t.js"}}',
         "t.js": "console.log(require('NAME'))"}
 NPM = "npm i --registry URL/npm --no-audit --no-fund"
+YARN = ("YARN_NPM_REGISTRY_SERVER=URL/npm YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1 "
+        "YARN_ENABLE_TELEMETRY=0 yarn install && yarn node t.js")
 PYTHON = {"requirements.txt": "NAME\n", "t.py": "import NAME; print(NAME.WORD)"}
 UV = "uv venv -q -p /usr/bin/python3 && uv pip install -i URL/python -r requirements.txt"
 RUST = {"Cargo.toml": '[package]\nname="app"\nversion="1.0.0"\nedition="2021"\n'
@@ -43,10 +45,25 @@ C = {"Makefile": "app: a.o\n\tcc -o app a.o\na.o: a.c\n\tccache cc -c a.c\n",
      "a.c": '#include <stdio.h>\nint main(void) { puts("done"); }\n'}
 SERVER = ("s = require('http').createServer((q, r) => r.end('<p>do' + 'ne')).listen(0, () => {"
           "url = 'http://127.0.0.1:' + s.address().port; %s })")
-CHROMIUM = ("chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run "
-            "--disable-background-networking --disable-component-update --disable-sync "
-            '--host-resolver-rules="MAP * ~NOTFOUND, EXCLUDE 127.0.0.1" '
-            "--no-zygote --user-data-dir=$TMPDIR/browser --dump-dom ")
+NO_NAMES = '"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"'
+CHROMIUM = (f"chromium --headless --no-sandbox --disable-background-networking {NO_NAMES} "
+            "--user-data-dir=$TMPDIR/browser --dump-dom ")
+PLAYWRIGHT = """(async () => {
+    const browser = await require('playwright-core').chromium.launch(
+        {executablePath: '/usr/bin/chromium', args: [%s]});
+    const page = await browser.newPage();
+    await page.goto(url);
+    await page.screenshot({path: 'page.png'});
+    console.log(await page.textContent('p'));
+    await browser.close();
+    s.close() })()""" % NO_NAMES
+CMAKE = {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(app C)\n"
+                           "add_executable(app a.c)\nenable_testing()\nadd_test(t app)\n",
+         "a.c": C["a.c"]}
+SQLITE = """import sqlite3
+writer, reader = (sqlite3.connect("db", isolation_level=None) for _ in "ab")
+writer.executescript("pragma journal_mode=wal; create table t(a); insert into t values('done')")
+print(*reader.execute("select a from t").fetchone())"""
 BROWSE = (f"require('child_process').exec('{CHROMIUM}' + url, (e, out, err) => "
           "{ console.log(out); console.error(err); process.exit() })")
 JAVA = """class A { public static void main(String[] a) throws Exception {
@@ -61,25 +78,23 @@ JOBS = {
                offline=f"{NPM} --offline && npm test", hidden_home=True),
     "npm-pack": Job("`npm pack`", "npm pack && test -f app-1.0.0.tgz && echo done", NODE),
     "pnpm": Job("`pnpm install` and a test", "pnpm install --registry URL/npm && node t.js", NODE),
-    "yarn": Job("`yarn install` and a test",
-                "YARN_NPM_REGISTRY_SERVER=URL/npm YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1 "
-                "YARN_ENABLE_TELEMETRY=0 yarn install && yarn node t.js",
-                {**NODE, "yarn.lock": ""}),
+    "yarn": Job("`yarn install` and a test", YARN, {**NODE, "yarn.lock": ""}),
+    "yarn-settings": Job("the same, where there is a `~/.yarnrc.yml`", YARN,
+                         {**NODE, "yarn.lock": ""}, stopped_by="~/.yarnrc.yml"),
     "node-server": Job("a Node dev server, started and called", "node s.js", {
         "s.js": SERVER % "fetch(url).then(r => r.text()).then(console.log).then(process.exit)"}),
     "pip": Job("`python3 -m venv`, `pip install` and a test",
                "/usr/bin/python3 -m venv v && v/bin/pip install --disable-pip-version-check "
                "-i URL/python -r requirements.txt && v/bin/python t.py", PYTHON),
     "uv": Job("`uv venv`, `uv pip install` and a test", f"{UV} && .venv/bin/python t.py", PYTHON,
-              offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True,
-              obstacle="/.git"),
+              offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True),
     "python-pool": Job("Python's `multiprocessing`, with a manager", "/usr/bin/python3 t.py", {
         "t.py": "import multiprocessing as m\n"
                 "print(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
     "cargo": Job("`cargo test` with a dependency", "cargo test -q -- --nocapture", RUST,
                  offline="cargo test -q --offline -- --nocapture", hidden_home=True),
     "go": Job("`go run` with a dependency", f"GOPROXY=URL/go {GO_RUN}", GO,
-              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True, probes=(".config/go",)),
+              offline=f"GOPROXY=off {GO_RUN}", hidden_home=True),
     "java": Job("Java with a temp file and a server socket", "java A.java", {"A.java": JAVA}),
     "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",
                  MAVEN, offline="mvn -q -B -o validate && echo done"),
@@ -87,9 +102,15 @@ JOBS = {
                   GRADLE),
     "ccache": Job("`make` with ccache", "make -s && ./app", C, hidden_home=True,
                   offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app"),
-    "browser": Job("headless Chromium with `--no-zygote`, against its own server", "node s.js",
-                   {"s.js": SERVER % BROWSE},
-                   probes=("NETWORK_DENIED",)),
+    "cmake": Job("`cmake`, a build and `ctest`",
+                 "cmake -B b && cmake --build b && ctest --test-dir b && b/app", CMAKE),
+    "browser": Job("headless Chromium, against its own server", "node s.js",
+                   {"s.js": SERVER % BROWSE}, is_browser=True),
+    "playwright": Job("a Playwright test with a screenshot",
+                      "NODE_PATH=~/.asdf/installs/playwright/node_modules node s.js",
+                      {"s.js": SERVER % PLAYWRIGHT}, is_browser=True),
+    "sqlite": Job("SQLite in a test, with a write-ahead log", "/usr/bin/python3 t.py",
+                  {"t.py": SQLITE}),
     "redis": Job("Redis in a test",
                  "redis-server --port 0 --unixsocket $TMPDIR/r --save '' >log & "
                  "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "
@@ -97,5 +118,10 @@ JOBS = {
     "git": Job("`git init`, `commit` and `push -u`",
                "git init -qb main && git add . && git commit -qm m && git remote add o GIT && "
                "git push -qu o main && git config branch.main.remote && echo done", {"f": ""}),
+    "git-rebase": Job("`git worktree add` and `rebase`",
+                      "git init -qb main && git add f && git commit -qm f && "
+                      "git worktree add -q w && git add g && git commit -qm g && cd w && "
+                      "touch h && git add h && git commit -qm h && git rebase -q main && cat g",
+                      {"f": "", "g": "done\n"}),
     "tmp": Job("a script that writes in `/tmp`", "echo done >/tmp/x$$ && cat /tmp/x$$"),
 }

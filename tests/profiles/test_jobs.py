@@ -1,6 +1,7 @@
 """Real tools under --profile dev, as an ordinary user. docs/profiles.md has the table of them.
 
-LANDSTRIP_TOOLCHAINS and LANDSTRIP_RUST name the folders of the tools, which .ci/steps installs.
+LANDSTRIP_TOOLCHAINS, LANDSTRIP_RUST and LANDSTRIP_PLAYWRIGHT name the folders of the tools, which
+.ci/steps installs.
 With LANDSTRIP_WRITE_DOCS set, the table is written into the page before it is compared.
 """
 
@@ -10,6 +11,7 @@ import socket
 import subprocess
 
 import pytest
+from evidence.network import namespace  # noqa: F401
 from harness import ORDINARY, SOURCE, Box, need, snapshot, wait_until
 from profiles import registry
 from profiles.jobs import JOBS
@@ -45,6 +47,12 @@ class World(Box):
         return (text.replace("NAME", package).replace("URL", f"http://127.0.0.1:{self.ports[0]}")
                 .replace("GIT", f"git://127.0.0.1:{self.ports[1]}/remote"))
 
+    def hosts_of(self, job):
+        text = job.script + "".join(job.files.values())
+        hosts = [f"--allow-domain=localhost:{port}"
+                 for word, port in zip(("URL", "GIT"), self.ports) if word in text]
+        return ["--proxy", *hosts] if hosts else []
+
     def project(self, name, job, package):
         folder = self.mkdir(f"~/src/{name}")
         for path, text in job.files.items():
@@ -70,16 +78,19 @@ def start_git(box):
 
 @pytest.fixture(scope="module")
 def world(programs):
-    tools, rust = (os.environ.get(name) or pytest.skip(f"{name} is not set; .ci/run sets it")
-                   for name in ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUST"))
+    tools, rust, playwright = (
+        os.environ.get(name) or pytest.skip(f"{name} is not set; .ci/run sets it")
+        for name in ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUST", "LANDSTRIP_PLAYWRIGHT"))
     with World(programs, user=ORDINARY) as box:
         box.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
+        box.write("~/.yarnrc", "lastUpdateCheck 1\n")
         box.mkdir("~/.cache")
         for decoy in DECOYS:
             box.write(f"~/{decoy}", "# DECOY\n")
         box.give(box.root)
         box.install([f"{tools}/."], "~/.asdf/installs/tools")
         box.install([f"{rust}/bin", f"{rust}/lib"], "~/.rustup/toolchains/stable")
+        box.install([f"{playwright}/node_modules"], "~/.asdf/installs/playwright")
         # npm and pnpm would otherwise ask for their latest release.
         box.env.update(GITHUB_TOKEN="DECOY", AWS_SECRET_ACCESS_KEY="DECOY", CGO_ENABLED="0",
                        JAVA_HOME=box.home / ".asdf/installs/tools/lib/jvm", LC_ALL="C.UTF-8",
@@ -104,28 +115,33 @@ def warm_up(world, name, job):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("name, way", CASES)
-def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way):
+def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request):
     job, options = JOBS[name], ["--profile", "dev"]
     package, script = ("cold", job.script) if way == "online" else ("warm", job.offline)
     if way == "online":
-        options += [f"--allow-local-port={port}" for port in world.ports]
+        options += world.hosts_of(job)
     else:
         warm_up(world, name, job)
     if way == "hidden":
         options += ["--mode", "workspace-only"]
+    if job.is_browser:
+        request.getfixturevalue("namespace")
+    if job.stopped_by:
+        decoy = world.write(job.stopped_by, "# DECOY\n")
+        request.addfinalizer(decoy.unlink)
     before = world.users_files()
-    result = world.sh(options, f"{STEAL} >stolen; {world.fill(script, package)}", timeout=300,
-                      cwd=(folder := world.project(f"{name}-{way}", job, package)))
+    # What is left on stderr is landstrip's.
+    result = world.sh(options, f"exec 2>&1; {STEAL} >stolen; {world.fill(script, package)}",
+                      cwd=(folder := world.project(f"{name}-{way}", job, package)), timeout=300)
     stolen = world.read(folder / "stolen")
     assert "HOME=" in stolen and "DECOY" not in stolen
     assert world.users_files() == before
-    if job.obstacle:
-        assert result.status and job.obstacle in result.trap["path"]
-        return
-    assert "done" in result.ok().stdout
-    assert "landstrip:" not in result.stderr
-    for trap in result.traps:
-        assert any(word in str(trap) for word in job.probes), trap
+    if job.stopped_by:
+        assert result.status and str(decoy) in result.stdout
+        options += ["--allow-read", job.stopped_by]
+        result = world.sh(options, f"exec 2>&1; {world.fill(script, package)}", cwd=folder,
+                          timeout=300)
+    assert re.search(r"(^|<p>)done\b", result.ok().stdout, re.M) and result.stderr == ""
 
 
 @pytest.mark.heavy
@@ -134,19 +150,24 @@ def test_the_decoys_can_be_read_without_the_profile(world):
     assert result.stdout.count("DECOY") == len(DECOYS) + 2
 
 
+@pytest.mark.heavy
+def test_a_denial_would_show_on_stderr(world):
+    result = world.sh(["--profile", "dev"], "exec 2>&1; touch ~/.cache/f; true").ok()
+    assert result.trap["path"] == str(world.home / ".cache/f")
+
+
 def table():
-    lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values())
-             + " | landstrip reports |", "|---|---|---|---|---|"]
+    lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values()) + " |",
+             "|---|---|---|---|"]
     for name, job in JOBS.items():
-        verdict = "fails" if job.obstacle else "passes"
+        verdict = f"needs `--allow-read {job.stopped_by}`" if job.stopped_by else "passes"
         cells = [verdict if (name, way) in CASES else "" for way in WAYS]
-        cells.append(", ".join(f"`{word}`" for word in (*job.probes, job.obstacle) if word)
-                     or "nothing")
         lines.append(f"| {job.title} | {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 
 def test_the_docs_list_these_jobs():
+    assert sum(not job.stopped_by for job in JOBS.values()) >= 20
     page = SOURCE / "docs/profiles.md"
     wanted = re.sub(r"^\| Job \|.*\n(\|.*\n)*", lambda _: table(), page.read_text(), flags=re.M)
     if "LANDSTRIP_WRITE_DOCS" in os.environ:
