@@ -1,0 +1,203 @@
+#include "broker/supervisor/recording.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/linux/fd.h"
+#include "broker/record.h"
+#include "broker/supervisor/identity.h"
+#include "broker/supervisor/owned.h"
+#include "broker/supervisor/permit.h"
+#include "policy/git/guard.h"
+
+enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000 };
+
+/* A project, or a folder that a rule names, is recorded even if it lies in a shared temp folder. */
+static bool is_left_out(const struct policy *policy, const char *path)
+{
+	static const char *const shared[] = { "/tmp", "/var/tmp", "/dev", "/proc", "/sys" };
+	const struct place *place = &policy->place;
+	if (!path || (place->private_temp && path_within(path, place->private_temp)))
+		return true;
+	if (place->cache && path_within(path, place->cache))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(shared); i++) {
+		if (!path_within(path, shared[i]))
+			continue;
+		if (path_within(path, place->cwd) && path_within(place->cwd, shared[i]))
+			return false;
+		const struct bound_rule *rule = policy_decide(policy, OP_ALTER, path).rule;
+		return !rule || path_within(shared[i], rule->path) ||
+		       !strcmp(rule->path, "/dev/shm");
+	}
+	return false;
+}
+
+/* Where the user has sent the command's output is no part of its work. */
+static bool is_output(const struct policy *policy, const char *path)
+{
+	return !path_within(path, policy->place.cwd) &&
+	       !policy_decide(policy, OP_WRITE, path).allowed;
+}
+
+static const char *why_unsaved(struct arena *arena, int error)
+{
+	return arena_printf(arena, "--record cannot save it first: %s",
+			    error == -EPERM ? "the policy does not let the command read it"
+			    : error == -EDQUOT
+				    ? "the copies would exceed --record-budget or a quota"
+				    : strerror(-error));
+}
+
+static int refuse(struct call_request *request, const struct found *found, int error)
+{
+	struct rule *source = arena_new(request->arena, struct rule);
+	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
+	*source = (struct rule){ .kind = RULE_DENY_WRITE_ALWAYS,
+				 .text = found->path,
+				 .origin = { .source = why_unsaved(request->arena, error),
+					     .built_in = true } };
+	*rule = (struct bound_rule){
+		.kind = source->kind, .role = ROLE_BUILTIN, .path = found->path, .source = source
+	};
+	return deny_path(request, OP_ALTER, found, (struct verdict){ .final = true, .rule = rule });
+}
+
+static int announce(struct call_request *request, const struct found *found, unsigned what,
+		    bool lives_on)
+{
+	const struct policy *policy = request->supervisor->policy;
+	bool named = found->parent >= 0 && !found_is_dots(found);
+	if (is_left_out(policy, found->path) || (!named && (what & CHANGES_NAME)))
+		return 0;
+	if (what == CHANGES_CONTENT && owned_inherited(request->supervisor, found) &&
+	    is_output(policy, found->path))
+		return 0;
+	int object = what & CHANGES_NAME ? -1 : found->object;
+	struct journal_change *change = arena_new(request->arena, struct journal_change);
+	*change = (struct journal_change){
+		.what = what,
+		.path = found->removed && object >= 0 ? NULL : found->path,
+		.folder = named ? found->parent : -1,
+		.object = object,
+		.unreadable = (what & (CHANGES_CONTENT | CHANGES_EXISTENCE)) &&
+			      !policy_decide(policy, OP_READ, found->path).allowed,
+		.lives_on = lives_on,
+	};
+	bool paused = identity_pause(request);
+	int error = journal_before(request->supervisor->journal, change);
+	identity_resume(request, paused);
+	if (!error && change->linked)
+		request->removal = change;
+	return change->unsaved ? refuse(request, found, error) : error;
+}
+
+int recording_before(struct call_request *request, const struct found *found, unsigned what)
+{
+	return request->supervisor->journal ? announce(request, found, what, false) : 0;
+}
+
+int recording_before_open(struct call_request *request, const struct found *found)
+{
+	if (!found->looked || !found->exists)
+		return recording_before(request, found, CHANGES_NAME);
+	return S_ISREG(found->status.st_mode) ? recording_before(request, found, CHANGES_CONTENT)
+					      : 0;
+}
+
+/* What gets a name in a temp folder could be changed there, unseen. */
+static bool leaves(const struct call_request *request, const struct found *from,
+		   const struct found *to)
+{
+	const struct policy *policy = request->supervisor->policy;
+	return !is_left_out(policy, from->path) && is_left_out(policy, to->path);
+}
+
+int recording_before_link(struct call_request *request, struct found *from, struct found *to)
+{
+	if (!request->supervisor->journal)
+		return 0;
+	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, false);
+}
+
+int recording_before_rename(struct call_request *request, struct found *from, struct found *to)
+{
+	if (!request->supervisor->journal)
+		return 0;
+	bool swap = request->flags & RENAME_SWAP;
+	bool gone = leaves(request, from, to);
+	/* On EXDEV, mv copies and then removes, and each removal is recorded. */
+	if ((gone && (swap || S_ISDIR(from->status.st_mode))) ||
+	    (swap && leaves(request, to, from)))
+		return -EXDEV;
+	/* A rename between two links to one file does nothing. */
+	if (to->exists && from->status.st_ino == to->status.st_ino &&
+	    from->status.st_dev == to->status.st_dev)
+		swap = true;
+	/* The guard puts a copy of one of git's own files in place, and removes the source. */
+	const struct policy *policy = request->supervisor->policy;
+	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_CONFIG;
+	int error = announce(request, from, gone ? LOSES_NAME : CHANGES_NAME, true);
+	return error ? error : announce(request, to, swap ? CHANGES_NAME : LOSES_NAME, false);
+}
+
+static void log_denial(struct call_request *request)
+{
+	const struct subject *subject = &request->denial.subject;
+	struct journal *journal = request->supervisor->journal;
+	if (__atomic_fetch_add(&journal->denials, 1, __ATOMIC_RELAXED) >= MOST_DENIALS)
+		return;
+	struct text texts = { .arena = request->arena };
+	const char *operation = trap_operation_name(subject->operation);
+	text_add_bytes(&texts, operation, strlen(operation) + 1);
+	text_add_bytes(&texts, subject->name, strlen(subject->name) + 1);
+	journal_add(journal, (struct journal_entry){ .kind = JOURNAL_DENIAL }, texts.data,
+		    texts.length);
+}
+
+void recording_after(struct call_request *request, long result)
+{
+	if (!request->supervisor->journal || result >= 0)
+		return;
+	if (request->removal)
+		journal_failed(request->supervisor->journal, request->removal);
+	if (result == -EACCES && request->denial.subject.name)
+		log_denial(request);
+}
+
+static int save_inherited(struct journal *journal, const struct policy *policy, int fd, char *path)
+{
+	struct stat status;
+	memset(path, 0, PATH_MAX + 1);
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_nlink ||
+	    !(fcntl(fd, F_GETFL) & (O_WRONLY | O_RDWR)))
+		return 0;
+	if (readlink(object_path(fd).text, path, PATH_MAX) < 0)
+		return -errno;
+	if (fd <= STDERR_FILENO && (is_left_out(policy, path) || is_output(policy, path)))
+		return 0;
+	struct journal_change change = {
+		.what = CHANGES_CONTENT,
+		.path = path,
+		.folder = -1,
+		.object = fd,
+		.unreadable = status.st_size && !policy_decide(policy, OP_READ, path).allowed
+	};
+	return journal_before(journal, &change);
+}
+
+bool recording_inherited(struct arena *arena, struct journal *journal, const struct policy *policy,
+			 const struct run_options *options, struct failure *failure)
+{
+	enum { STREAMS = 3 };
+	char *path = arena_alloc(arena, PATH_MAX + 1, 1);
+	for (size_t i = 0; i < STREAMS + options->inherit_count; i++) {
+		int fd = i < STREAMS ? (int)i : options->inherit[i - STREAMS];
+		int error = save_inherited(journal, policy, fd, path);
+		if (error)
+			return fail_setup(failure, "record", "descriptor %d could write %s, and %s",
+					  fd, path, why_unsaved(arena, error));
+	}
+	return true;
+}

@@ -1,0 +1,94 @@
+/* Which names an undo is about, and how to tell a person what became of them. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "cli/undo/survey.h"
+
+static bool is_named(struct arena *arena, const struct name *name, struct strings paths)
+{
+	for (size_t i = 0; i < paths.count; i++)
+		if (path_within(path_now(arena, name), paths.items[i]) ||
+		    (name->before && path_within(path_before(arena, name), paths.items[i])))
+			return true;
+	return !paths.count;
+}
+
+static bool select_name(struct name *name)
+{
+	bool news = name && !name->selected;
+	if (news)
+		name->selected = true;
+	return news;
+}
+
+/* Both ends of a move, a missing folder above, and all that lies in a new folder. */
+static bool select_needed(struct name *name)
+{
+	const struct object *folder = name->folder;
+	if (!name->selected)
+		return folder->is_new && folder->at && folder->at->selected && select_name(name);
+	bool news = select_name(name->moved_to);
+	news |= select_name(name->moved_from);
+	news |= name->before && !folder->now.mode && select_name(folder->home);
+	return news;
+}
+
+void survey_select(struct history *history, struct strings paths)
+{
+	for (size_t i = 0; i < history->name_count; i++)
+		history->names[i]->selected = is_named(history->arena, history->names[i], paths);
+	for (bool news = true; news;) {
+		news = false;
+		for (size_t i = 0; i < history->name_count; i++)
+			news |= select_needed(history->names[i]);
+	}
+}
+
+/* As `sed -i` and most editors do it. */
+static bool was_replaced(const struct name *name)
+{
+	return name->before && name->now && !name->moved_to && !name->moved_from &&
+	       !((name->before->before.mode ^ name->now->now.mode) & S_IFMT);
+}
+
+static void add_changes(struct arena *arena, struct changes *out, const struct name *name)
+{
+	const struct object *now = name->now;
+	bool differs = name_differs(name);
+	bool replaced = differs && was_replaced(name);
+	if (differs && name->before && !name->moved_to && !replaced)
+		*arena_push(arena, out->items, out->count) =
+			(struct change){ CHANGE_REMOVED, path_before(arena, name), NULL,
+					 name->before->before.mode };
+	if (!now)
+		return;
+	const char *from = name->moved_from ? path_before(arena, name->moved_from) : NULL;
+	struct change change = { from ? CHANGE_MOVED : CHANGE_CREATED, path_now(arena, name), from,
+				 now->now.mode };
+	if (differs && !replaced)
+		*arena_push(arena, out->items, out->count) = change;
+	if (replaced || ((from || !differs) && (now->content_differs || now->attributes_differ)))
+		*arena_push(arena, out->items, out->count) =
+			(struct change){ CHANGE_CHANGED, change.path, NULL, change.mode };
+}
+
+static int by_path(const void *a, const void *b)
+{
+	const struct change *one = a;
+	const struct change *other = b;
+	int order = strcmp(one->path, other->path);
+	return order ? order : (int)other->kind - (int)one->kind;
+}
+
+struct changes survey_changes(struct history *history)
+{
+	struct changes changes = { 0 };
+	for (size_t i = 0; i < history->name_count; i++)
+		if (history->names[i]->selected && name_needs_undo(history->names[i]))
+			add_changes(history->arena, &changes, history->names[i]);
+	if (changes.count)
+		qsort(changes.items, changes.count, sizeof(*changes.items), by_path);
+	return changes;
+}

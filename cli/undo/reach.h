@@ -1,0 +1,31 @@
+/*
+ * Opens the objects of a history where they are now. It goes down from the root one name at a time,
+ * follows no link, and checks each inode, so nothing that a command planted can lead it elsewhere.
+ * Where the user's own file or folder lacks a permission, that is lent until the reach ends.
+ */
+#ifndef LANDSTRIP_UNDO_REACH_H
+#define LANDSTRIP_UNDO_REACH_H
+
+#include "broker/journal/writer.h"
+#include "cli/undo/history.h"
+
+/* Start with `REACH struct reach reach = { .journal = ... }`. The journal may be NULL. */
+struct reach {
+	struct journal *journal;
+	struct arena arena;
+	struct held {
+		int fd;
+		uint32_t mode; /* to put back, or 0 */
+	} * held;
+	size_t count;
+};
+
+void reach_end(struct reach *reach);
+#define REACH __attribute__((cleanup(reach_end)))
+
+/* Gives an O_PATH descriptor that lasts with the reach, or a negative errno. `needs`: S_I?USR. */
+int reach_object(struct reach *reach, const struct object *object, uint32_t needs);
+/* Tells the journal, if there is one, that the object is about to change. */
+int reach_announce(struct reach *reach, const struct object *object, int fd, unsigned what);
+
+#endif

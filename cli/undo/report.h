@@ -1,0 +1,21 @@
+/* What `runs`, `changes` and `undo` print: text on a terminal, and JSON anywhere else. */
+#ifndef LANDSTRIP_UNDO_REPORT_H
+#define LANDSTRIP_UNDO_REPORT_H
+
+#include "cli/undo/survey.h"
+
+struct report {
+	const struct store *store;
+	const char *folder; /* the current one */
+	struct run **runs;  /* newest first */
+	size_t run_count;
+	const struct changes *changes; /* NULL for `runs` */
+	const struct strings *pruned;  /* for `runs --prune` */
+	bool is_undo;
+	struct strings conflicts; /* a path, then the reason */
+	const char *undo;         /* the id of the undo, if anything was done */
+};
+
+bool report_print(const struct report *report, struct failure *failure);
+
+#endif

@@ -1,0 +1,62 @@
+#include "policy/store.h"
+
+#include <string.h>
+
+#include "policy/binder.h"
+
+#define STORE ".local/state/landstrip/runs"
+
+const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure)
+{
+	if (place->home)
+		return path_join(arena, place->home, STORE);
+	fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
+	     "recorded runs are kept in the home folder; set HOME to its absolute path");
+	return NULL;
+}
+
+/* A command that can write all of home needs no forged journal to do harm there. */
+static bool could_be_forged(const struct policy *policy)
+{
+	const char *home = policy->place.home;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		const char *rest = rule->path + strlen(home) + 1;
+		if (rule->kind == RULE_ALLOW_WRITE && path_within(rule->path, home) &&
+		    rest[-1] == '/' && (path_within(STORE, rest) || path_within(rest, STORE)))
+			return true;
+	}
+	return false;
+}
+
+static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
+		 const struct resolution *where)
+{
+	struct rule *rule = arena_new(arena, struct rule);
+	*rule = (struct rule){ .kind = kind,
+			       .path = where->path,
+			       .text = where->path,
+			       .origin = { .source = "the store of recorded runs",
+					   .built_in = true } };
+	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
+}
+
+void bind_store(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	if (!place->home || !place->look || place->windows)
+		return;
+	bool exists =
+		place->look(arena, path_join(arena, place->home, STORE)).type != ENTRY_MISSING;
+	if (!exists && !could_be_forged(policy))
+		return;
+	struct resolution where = place_follow(arena, place, place->home, STORE);
+	if (!where.path)
+		return;
+	deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where);
+	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */
+	if (exists)
+		deny(arena, policy,
+		     ir_limits_reads(policy->ir) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
+		     &where);
+}

@@ -1,0 +1,63 @@
+#include "runtime/linux/supervised/record.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "broker/supervisor/recording.h"
+#include "policy/store.h"
+
+/* The program is killed along with the supervisor, but may be in the middle of a write. */
+enum { DYING_MS = 50 };
+
+bool record_begin(struct session *session, struct failure *failure)
+{
+	const struct run_options *options = &session->launch->options;
+	if (!options->record)
+		return true;
+	if (!session->plan.supervised || !session->plan.kernel.landlock_abi)
+		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
+			    "--record needs Landlock and a supervisor; landstrip doctor says which "
+			    "is missing here");
+	const char *store = store_needed(session->arena, &session->policy.place, failure);
+	struct journal_heading heading = { session->policy.place.cwd, options->tag, NULL,
+					   session->launch->argv };
+	struct journal *journal = arena_new(session->arena, struct journal);
+	/* The supervisor uses the session's arena under another lock. */
+	struct arena *own = arena_new(session->arena, struct arena);
+	int error = journal_begin(journal, own, store, &heading);
+	if (error)
+		return fail_setup(failure, "record", "cannot begin a journal in %s: %s", store,
+				  strerror(-error));
+	journal->budget = options->record_budget;
+	session->journal = journal;
+	return recording_inherited(session->arena, journal, &session->policy, options, failure);
+}
+
+void record_alive(const struct session *session)
+{
+	if (session->journal)
+		journal_alive(session->journal);
+}
+
+void record_status(const struct session *session, int status)
+{
+	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint64_t)status };
+	if (session->journal)
+		journal_add(session->journal, entry, "", 0);
+}
+
+void record_end(const struct session *session)
+{
+	if (session->journal)
+		journal_end(session->journal, false);
+}
+
+void record_cut_short(const struct session *session)
+{
+	if (!session->journal)
+		return;
+	poll(NULL, 0, DYING_MS);
+	journal_end(session->journal, true);
+	arena_free(&session->journal->scratch);
+	arena_free(session->journal->arena);
+}

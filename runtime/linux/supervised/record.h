@@ -1,0 +1,16 @@
+/* The journal's part in a run under --record. Without that option these do nothing. */
+#ifndef LANDSTRIP_LINUX_RECORD_H
+#define LANDSTRIP_LINUX_RECORD_H
+
+#include "runtime/linux/supervised/session.h"
+
+/* Sets session->journal if the run is to be recorded, and fails if it cannot be. */
+bool record_begin(struct session *session, struct failure *failure);
+/* In the supervisor: at each tick, when the program ends, and when the last process has. */
+void record_alive(const struct session *session);
+void record_status(const struct session *session, int status);
+void record_end(const struct session *session);
+/* In the front, if the supervisor has gone without ending the journal. */
+void record_cut_short(const struct session *session);
+
+#endif

@@ -1,0 +1,1 @@
+"""Tests of --record, changes, undo and runs."""

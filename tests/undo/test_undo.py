@@ -1,0 +1,215 @@
+"""Recording, showing and undoing, as a person uses them."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from undo.trees import differences, picture
+
+HERE = ["--allow-write", "."]
+STORE = "~/.local/state/landstrip/runs"
+
+
+def record(box, script, *options, policy=HERE, **how):
+    return box.sh(policy, script, options=["--record", *options], **how)
+
+
+def listed(box, document):
+    return [(each["change"], os.path.relpath(each["path"], box.work))
+            for each in document["changes"]]
+
+
+@pytest.fixture
+def project(user_box):
+    for name in ("a", "b", "src/c", "src/deep/d", "docs/e"):
+        user_box.write(name, "".join(f"{name} {line}\n" for line in range(30)))
+    user_box.path("link").symlink_to("a")
+    user_box.hand_over()
+    return user_box
+
+
+def assert_undoes(box, before, *words):
+    done = box.cli("undo", *words).ok().json
+    assert not differences(before, picture(box.work))
+    return done
+
+
+def test_changes_are_listed_undone_and_redone(project):
+    before = picture(project.work)
+    record(project, "rm a; echo x >>b; mv src lib; sed -i 1d docs/e; mkdir n; : >n/f; "
+                    ": <>lib/c; : >$TMPDIR/t; : >$OUT/no; exit 3")
+    after = picture(project.work)
+    record(project, "rm a; exit 3", cwd=project.out, policy=[])
+    shown = project.cli("changes").ok().json
+    assert listed(project, shown) == [("removed", "a"), ("changed", "b"), ("changed", "docs/e"),
+                                      ("moved", "lib"), ("created", "n"), ("created", "n/f")]
+    assert shown["runs"][0]["denials"] == [{"operation": "write", "target": f"{project.out}/no"}]
+    assert [run["status"] for run in project.cli("runs", cwd=project.out).json["runs"]] == [3]
+    assert_undoes(project, after, assert_undoes(project, before)["undo"])
+
+
+def test_runs_are_undone_one_by_one_or_by_tag(project):
+    pictures, scripts = [], ["echo 1 >>a; mkdir n; : >n/f; mv src s", "echo 2 >>a; rm -r n s",
+                             "echo 3 >a; mkdir s"]
+    for way in ("one by one", "by tag"):
+        for script in scripts:
+            pictures.append(picture(project.work))
+            record(project, script, "--tag", way).ok()
+        while way == "one by one" and pictures:
+            assert_undoes(project, pictures.pop())
+    assert len(assert_undoes(project, pictures[0], "--tag", "by tag")["runs"]) == 3
+    assert project.cli("undo", "--tag", "by tag").ok().json["undo"] is None
+
+
+def test_only_the_named_paths_are_undone(project):
+    before = picture(project.work)
+    record(project, "rm -r src a").ok()
+    project.cli("undo", "--", "src/deep/d").ok()
+    assert project.read("src/deep/d").startswith("src/deep/d 0")
+    assert listed(project, project.cli("changes").json) == [("removed", "a"), ("removed", "src/c")]
+    assert_undoes(project, before)
+
+
+@pytest.mark.parametrize("ending", ["true", "kill"])
+@pytest.mark.parametrize("later, path", [("echo mine >>a", "a"), ("echo mine >b", "b"),
+                                         ("echo mine >n/new", "n/new"), ("rm a", "a")])
+def test_a_later_change_is_a_conflict(project, ending, later, path):
+    process = project.start(HERE, "sh", "-c", "echo x >a; rm b; mkdir n; echo $PPID; read _",
+                            options=["--record"], stdin=subprocess.PIPE)
+    supervisor = int(process.stdout.readline())
+    assert "still running" in project.cli("undo").stderr
+    if ending == "kill":
+        os.kill(supervisor, signal.SIGKILL)
+    project.finish(process)
+    project.bare("sh", "-c", later).ok()
+    mine = picture(project.work)
+    refused = project.cli("undo")
+    assert refused.status == 1 and not differences(mine, picture(project.work))
+    assert [each["path"] for each in refused.json["conflicts"]] == [str(project.path(path))]
+    forced = project.cli("undo", "--force").ok().json
+    assert project.read("a").startswith("a 0") and not project.path("n").exists()
+    assert_undoes(project, mine, forced["undo"])
+
+
+def test_an_edit_between_the_runs_of_a_tag_is_a_conflict(project):
+    record(project, "echo 1 >>a", "--tag", "t").ok()
+    project.bare("sh", "-c", "echo mine >>a").ok()
+    record(project, "echo 2 >>a", "--tag", "t").ok()
+    assert project.cli("undo", "--tag", "t").json["conflicts"][0]["reason"].endswith("the runs")
+
+
+def test_runs_at_the_same_time_conflict_only_where_they_meet(project):
+    first = project.start(HERE, "sh", "-c", "echo 1 >>a; rm b; echo; read _",
+                          options=["--record", "--tag", "first"], stdin=subprocess.PIPE)
+    first.stdout.readline()
+    record(project, "echo 2 >>a; rm docs/e").ok()
+    project.finish(first)
+    conflicts = project.cli("undo", "--tag", "first").json["conflicts"]
+    assert [each["path"] for each in conflicts] == [str(project.path("a"))]
+
+
+def test_an_interrupted_undo_resumes(project):
+    project.write("big", "x" * 200_000)
+    project.hand_over()
+    before = picture(project.work)
+    record(project, "echo >big; mv src s; rm a; mkdir a").ok()
+    stopped = project.bare("sh", "-c", 'ulimit -f 100; exec "$0" undo', project.landstrip)
+    assert stopped.status == -signal.SIGXFSZ and project.path("src").exists()
+    assert_undoes(project, before)
+
+
+def test_closed_folders_maps_and_inherited_descriptors(project):
+    before = picture(project.work)
+    code = ("import mmap, os; os.write(0, b'0'); mmap.mmap(os.open('b', os.O_RDWR), 0)[0] = 0; "
+            "os.unlink('src/deep/d'); os.setxattr('docs', 'user.x', b'y'); os.makedirs('n/m'); "
+            "[os.chmod(name, 0) for name in ('b', 'src/deep', 'src', 'n/m', 'n')]")
+    with open(project.path("a"), "r+b") as file:
+        project.python(HERE, code, options=["--record"], stdin=file).ok()
+    assert_undoes(project, before)
+
+
+def test_a_removed_hard_link_and_a_file_moved_to_temp(project):
+    os.link(project.path("a"), project.path("twin"))
+    before = picture(project.work)
+    record(project, "rm a; echo x >twin; mv b src $TMPDIR; echo y >$TMPDIR/b").ok()
+    assert_undoes(project, before)
+
+
+def test_a_planted_link_leads_nowhere(project):
+    project.write("$OUT/c", "outside")
+    project.hand_over()
+    before, outside = picture(project.work), picture(project.out)
+    record(project, "rm -r src a; ln -s $OUT src; ln -s $OUT/c a").ok()
+    assert_undoes(project, before)
+    assert not differences(outside, picture(project.out))
+
+
+@pytest.mark.parametrize("options, why", [(["--record-budget", "0"], "--record-budget"),
+                                          (["--deny-read", "a"], "read it")])
+def test_what_cannot_be_saved_is_not_written(project, options, why):
+    result = record(project, "echo x >a; echo x >new", "--trap-format", "text", *options).ok()
+    assert why in result.stderr and project.read("a").startswith("a 0") and project.read("new")
+
+
+@pytest.mark.parametrize("options", [[], ["--record"], ["--allow-read", "~"]])
+def test_the_store_is_closed_to_every_command(project, options):
+    record(project, "echo x >a").ok()
+    kept = picture(project.path(STORE))
+    journal = next(path for path in kept if path.endswith("/journal"))
+    for attempt in (f"cat {journal}", f"rm {journal}", f": >{STORE}/x", "mv ~/.local ~/moved"):
+        result = project.sh(["--allow-write", "~"], f": >~/fine && ! ({attempt})", options=options)
+        assert result.status == 0
+    assert picture(journal)[journal] == kept[journal]
+
+
+def test_git_applies_the_diff(project):
+    project.write("binary", bytes(range(256)) * 300)
+    copy = shutil.copytree(project.work, project.out / "copy", symlinks=True)
+    record(project, r"""sed -i '2d;20s/a/x/' a; printf end >>a; chmod +x b; mv src lib; : >empty
+                        echo x >>binary; printf '\0' >"$(printf 'odd \033"\n\377')"; rm link docs/e
+                        echo plain >link; ln -s b docs/e; seq 5000 >lib/c""").ok()
+    patch = project.cli("changes", "--diff").ok().stdout
+    project.bare("git", "apply", input=patch, cwd=copy).ok()
+    project.bare("diff", "-r", "--no-dereference", ".", copy).ok()
+    assert os.access(copy / "b", os.X_OK) and "\n-a 1\n a 2\n" in patch and "a 10\n" not in patch
+
+
+def test_git_work_under_the_guard_is_undone(project):
+    git = "git -c user.name=n -c user.email=n@example.com"
+    project.bare("sh", "-c", f"git init -q; git add a; {git} commit -qm a").ok()
+    before = picture(project.work)
+    record(project, f"git config user.name x && git add b && {git} commit -qm b && git init -q "
+                    "src && git clean -ffdq", policy=["--mode", "workspace-write"]).ok()
+    assert_undoes(project, before)
+
+
+@pytest.mark.parametrize("words", [["changes"], ["changes", "--diff"], ["runs"], ["undo"]])
+def test_a_terminal_gets_only_text(project, words):
+    record(project, "echo '\x1b[2J' >'\x1b[2J'").ok()
+    ours, theirs = pty.openpty()
+    project.cli(*words, stdout=theirs).ok()
+    shown = os.read(ours, 1 << 16)
+    os.close(ours)
+    os.close(theirs)
+    assert b"[2J" in shown and b"\x1b" not in shown and b"{" not in shown[:1]
+
+
+@pytest.mark.parametrize("options", [["--backend", "mounts"], ["--mode", "danger-full-access"]])
+def test_it_refuses_where_it_cannot_record(box, options):
+    result = box.cli("run", "--record", *options, "--", "echo", "ran")
+    assert result.status and not result.stdout and "record" in result.stderr
+
+
+def test_a_stored_run_still_opens_and_is_pruned(box):
+    shutil.copytree(Path(__file__).parent / "store-1", box.path(STORE))
+    box.path(STORE).chmod(0o700)
+    (run,) = box.cli("runs", "--all").ok().json["runs"]
+    assert (run["tag"], run["status"], run["state"]) == ("fixture", 0, "ended")
+    shown = box.cli("changes", run["id"]).ok().json
+    assert {"/project/a", "/project/src/c"} <= {each["path"] for each in shown["changes"]}
+    assert box.cli("runs", "--prune", "--all").ok().json["pruned"] == [run["id"]]
