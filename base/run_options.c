@@ -5,7 +5,13 @@
 
 #include "base/host.h"
 
-enum { FIRST_FREE_FD = 3 };
+enum { FIRST_FREE_FD = 3, DEFAULT_BUDGET_MIB = 2048 };
+
+#ifdef __linux__
+static const bool can_record = true;
+#else
+static const bool can_record = false;
+#endif
 
 /* In the order of enum trap_level. */
 #define TRAP_LEVELS "none|writes|all"
@@ -30,6 +36,12 @@ const struct option_row shared_options[] = {
 	  "End a new session when this process ends", OPTIONS_RUN },
 	{ "--session-idle", NULL, OPTION_VALUE, FIELD(session_idle), "SECONDS",
 	  "End a new session once it is empty so long", OPTIONS_RUN },
+	{ "--record", NULL, OPTION_SWITCH, FIELD(record), NULL,
+	  "Save what changes, for landstrip undo", OPTIONS_RUN },
+	{ "--record-budget", NULL, OPTION_VALUE, FIELD(record_budget), "MIB",
+	  "The most that --record may copy (2048)", OPTIONS_RUN },
+	{ "--tag", NULL, OPTION_VALUE, FIELD(tag), "TEXT", "A name for a group of recorded runs",
+	  OPTIONS_RUN | OPTIONS_TAG },
 	{ "--debug", NULL, OPTION_SWITCH, FIELD(debug), NULL, "Say on stderr what is being done",
 	  OPTIONS_GENERAL },
 	{ "--help", "-h", OPTION_SWITCH, FIELD(help), NULL, "Show this help", OPTIONS_GENERAL },
@@ -150,6 +162,23 @@ static enum enforcement_mode settle_enforcement(const char *word)
 	return strcmp(word, "strict") == 0 ? ENFORCE_STRICT : ENFORCE_BEST_EFFORT;
 }
 
+static bool settle_record(const struct shared_words *words, struct run_options *options,
+			  struct failure *failure)
+{
+	const char *text = words->record_budget;
+	int budget = text ? parse_number(text, strlen(text)) : DEFAULT_BUDGET_MIB;
+	if (budget < 0 || (text && !words->record))
+		return fail(failure, CODE_USAGE_ERROR,
+			    "--record-budget goes with --record, and takes a number of MiB");
+	if (words->tag && !*words->tag)
+		return fail(failure, CODE_USAGE_ERROR, "--tag cannot be empty");
+	options->record = words->record;
+	options->tag = words->tag;
+	options->record_budget = (uint64_t)budget << 20;
+	return !words->record || can_record ||
+	       fail(failure, CODE_PLATFORM_UNSUPPORTED, "only Linux can record a run");
+}
+
 bool run_options_readable(const struct shared_words *words)
 {
 	return words->trap_format ? !strcmp(words->trap_format, "text")
@@ -174,5 +203,5 @@ bool run_options_settle(struct arena *arena, const struct shared_words *words,
 	for (size_t i = 0; i < words->inherit.count; i++)
 		if (!settle_inherit(arena, words->inherit.items[i], options, failure))
 			return false;
-	return true;
+	return settle_record(words, options, failure);
 }

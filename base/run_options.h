@@ -27,6 +27,9 @@ struct run_options {
 	int *inherit;
 	size_t inherit_count;
 	struct session_options session;
+	bool record;
+	const char *tag;        /* names a group of recorded runs; or NULL */
+	uint64_t record_budget; /* in bytes */
 	bool debug;
 };
 
@@ -36,11 +39,14 @@ enum {
 	OPTIONS_RUN = 2,
 	OPTIONS_TRAPS = 4,
 	OPTIONS_BACKEND = 8,
-	OPTIONS_OWN = 16
+	OPTIONS_TAG = 16,
+	OPTIONS_OWN = 32
 };
 
 struct shared_words {
 	bool debug, help, version;
+	bool record;
+	const char *tag, *record_budget;
 	const char *trap_fd, *traps, *trap_format, *enforcement, *backend;
 	const char *session, *session_owner, *session_idle;
 	struct strings inherit;

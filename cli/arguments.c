@@ -75,6 +75,12 @@ static bool take_arguments(struct invocation *invocation, enum arguments argumen
 		return options_need_program(line, 0, failure);
 	}
 	invocation->operands = line->operands;
+	if (arguments == TAKES_RUN_AND_PATHS) {
+		invocation->program = line->rest;
+		return line->operands.count < 2 ||
+		       fail(failure, CODE_USAGE_ERROR, "unexpected '%.200s'; paths go after --",
+			    line->operands.items[1]);
+	}
 	for (char **word = line->rest; word && *word; word++)
 		strings_add(invocation->arena, &invocation->operands, *word);
 	if (arguments == TAKES_OWN_WORDS)
@@ -132,6 +138,9 @@ static bool settle(struct cli_request *request, struct failure *failure)
 		words->target ? target_named(words->target) : target_of(system_target());
 	if (!invocation->target)
 		return fail(failure, CODE_USAGE_ERROR, "this build lacks that target");
+	if (is_unconfined(invocation) && request->shared.record)
+		return fail(failure, CODE_USAGE_ERROR,
+			    MODE_UNCONFINED " has no sandbox, so nothing could be recorded");
 	return check_stdin(invocation, failure) && check_conflicts(invocation, failure) &&
 	       run_options_settle(invocation->arena, &request->shared, &invocation->run, failure);
 }

@@ -13,7 +13,7 @@ struct invocation {
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
 	const struct target *target; /* the host's unless --target is given */
-	bool target_given, check, proxy, all;
+	bool target_given, check, proxy, all, diff, force, prune;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */
@@ -32,6 +32,9 @@ command_fn command_run, command_validate, command_resolve, command_compile, comm
 	command_diff, command_init, command_learn, command_proxy, command_doctor, command_windows;
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 command_fn command_session_list, command_session_end;
+command_fn command_runs, command_changes, command_undo;
+/* Removes old recorded runs, once an hour at most. */
+void prune_runs_if_due(struct arena *arena);
 
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);

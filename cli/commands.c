@@ -30,6 +30,12 @@ const struct option_row cli_options[] = {
 	  "Write nothing; exit 1 if FILE is out of date", OPTIONS_CHECK },
 	{ "--cache-dir", NULL, OPTION_VALUE, FIELD(cache_dir), "DIR",
 	  "Keep the artifact in DIR, named by its key", OPTIONS_CACHE },
+	{ "--diff", NULL, OPTION_SWITCH, FIELD(diff), NULL, "Print a patch that git apply takes",
+	  OPTIONS_PATCH },
+	{ "--force", NULL, OPTION_SWITCH, FIELD(force), NULL,
+	  "Also undo paths that changed after the run", OPTIONS_FORCE },
+	{ "--prune", NULL, OPTION_SWITCH, FIELD(prune), NULL,
+	  "Remove old runs; with --all, every one that ended", OPTIONS_PRUNE },
 	{ "--all", NULL, OPTION_SWITCH, FIELD(all), NULL, "Those of every project", OPTIONS_ALL },
 	{ "--proxy", NULL, OPTION_SWITCH, FIELD(proxy), NULL,
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
@@ -95,6 +101,36 @@ const struct command commands[] = {
 		.examples = "landstrip run -p policy.json -- make\n"
 			    "landstrip run --allow-write . --deny-read ~/.ssh -- npm test\n"
 			    "landstrip run --artifact policy.lsa --trap-fd 3 -- make 3>traps\n",
+	},
+	{
+		.name = "changes",
+		.run = command_changes,
+		.options = OPTIONS_TAG | OPTIONS_PATCH,
+		.arguments = TAKES_RUN_AND_PATHS,
+		.summary = "Show what a recorded run changed",
+		.synopsis = "landstrip changes [--diff] [RUN | --tag TEXT] [-- PATH...]",
+		.examples = "landstrip changes\n"
+			    "landstrip changes --diff -- src\n",
+	},
+	{
+		.name = "undo",
+		.run = command_undo,
+		.options = OPTIONS_TAG | OPTIONS_FORCE,
+		.arguments = TAKES_RUN_AND_PATHS,
+		.summary = "Take back what a recorded run changed",
+		.synopsis = "landstrip undo [--force] [RUN | --tag TEXT] [-- PATH...]",
+		.examples = "landstrip run --profile dev --record -- ./migrate.sh\n"
+			    "landstrip undo\n"
+			    "landstrip undo -- notes.txt\n",
+	},
+	{
+		.name = "runs",
+		.run = command_runs,
+		.options = OPTIONS_TAG | OPTIONS_ALL | OPTIONS_PRUNE,
+		.summary = "List the recorded runs, or prune them",
+		.synopsis = "landstrip runs [--all] [--tag TEXT | --prune]",
+		.examples = "landstrip runs\n"
+			    "landstrip runs --prune\n",
 	},
 	{
 		.name = "policy",

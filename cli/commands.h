@@ -18,6 +18,9 @@ enum {
 	OPTIONS_ALL = OPTIONS_OWN << 9,
 	OPTIONS_CONNECT = OPTIONS_OWN << 10,
 	OPTIONS_FORMAT = OPTIONS_OWN << 11,
+	OPTIONS_PATCH = OPTIONS_OWN << 12,
+	OPTIONS_FORCE = OPTIONS_OWN << 13,
+	OPTIONS_PRUNE = OPTIONS_OWN << 14,
 };
 
 /* What a command takes besides options. */
@@ -26,8 +29,9 @@ enum arguments {
 	TAKES_ONE_OPERAND,
 	TAKES_TWO_OPERANDS,
 	TAKES_PROGRAM,
-	TAKES_OWN_WORDS, /* which it parses itself */
-	TAKES_COMMAND,   /* it only groups others */
+	TAKES_RUN_AND_PATHS, /* one operand at most, and any words after "--" */
+	TAKES_OWN_WORDS,     /* which it parses itself */
+	TAKES_COMMAND,       /* it only groups others */
 };
 
 struct command {

@@ -20,6 +20,8 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 			     : load_policy(invocation, launch.program, &loaded, failure);
 	if (!ready)
 		return;
+	if (launch.options.record)
+		prune_runs_if_due(invocation->arena);
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
 	if (!invocation->proxy)

@@ -5,6 +5,7 @@
 #include "policy/git/survey.h"
 #include "policy/matcher.h"
 #include "policy/parameters.h"
+#include "policy/store.h"
 
 struct pending {
 	const struct rule *rule;
@@ -247,6 +248,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 
 	bind_pending(&binder, policy);
 	bind_builtins(arena, policy);
+	bind_store(arena, policy);
 	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
 	return true;

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/linux/fd.h"
+#include "broker/journal/objects.h"
 #include "broker/supervisor/store.h"
 #include "targets/linux/calls.h"
 
@@ -38,6 +39,8 @@ static const uint16_t allowed[] = {
 	SYS_fremovexattr, NR_FILE_SETATTR,
 	/* Giving it a draft of one of git's files. */
 	SYS_memfd_create,
+	/* Saving them first, under --record. */
+	SYS_listxattr, SYS_getxattr, SYS_sendfile,
 	/* Using a caller's sockets. */
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,
@@ -61,8 +64,9 @@ static const uint16_t allowed[] = {
 /* clang-format on */
 
 /* Besides inode_ioctls. The rest include those that type into the user's terminal. */
-static const uint32_t own_ioctls[] = { NOTIF_ID_VALID, NOTIF_RECV,        NOTIF_SEND,
-				       NOTIF_ADDFD,    IOCTL_TIOCGPTPEER, IOCTL_TCGETS };
+static const uint32_t own_ioctls[] = { NOTIF_ID_VALID,  NOTIF_RECV,        NOTIF_SEND,
+				       NOTIF_ADDFD,     IOCTL_TIOCGPTPEER, IOCTL_TCGETS,
+				       IOCTL_GET_FLAGS, IOCTL_CLONE };
 
 struct assembly {
 	struct arena arena;

@@ -19,6 +19,7 @@
 #include "broker/supervisor/open.h"
 #include "broker/supervisor/peers.h"
 #include "broker/supervisor/queries.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/request.h"
 #include "broker/supervisor/send.h"
@@ -74,6 +75,7 @@ static long run_handler(struct call_request *request)
 
 	long result = handlers[request->call->action](request);
 	identity_pause(request);
+	recording_after(request, result);
 	request_close_held(request);
 	return result;
 }

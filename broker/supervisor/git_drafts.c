@@ -13,6 +13,7 @@
 #include "broker/supervisor/git_locks.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/traps.h"
 
@@ -192,7 +193,9 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 static long hand_over_draft(struct call_request *request, const struct found *found,
 			    struct git_role role, int flags, mode_t mode)
 {
-	int error = caller_impersonate(request, true);
+	int error = recording_before_open(request, found);
+	if (!error)
+		error = caller_impersonate(request, true);
 	if (error)
 		return error;
 	struct git_draft *draft = new_draft(request, found->path, role);

@@ -8,6 +8,7 @@
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/git_files.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/reply.h"
 
 /* Git holds a lock for a moment, so an old one was left by a crash. */
@@ -42,6 +43,8 @@ long git_create_lock(struct call_request *request, struct found *found, int flag
 	int error = permit_path(request, OP_ALTER, found);
 	if (!error && !(flags & O_WRONLY))
 		error = permit_path(request, OP_READ, found);
+	if (!error)
+		error = recording_before_open(request, found);
 	if (!error)
 		error = caller_impersonate(request, true);
 	int fd = error ? error : open_exact(found->parent, found->leaf, flags | O_EXCL, mode);

@@ -15,6 +15,7 @@
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/terminal.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
@@ -77,6 +78,8 @@ static int find_alterable(struct call_request *request, struct object *object)
 {
 	int fd = find_object(request, object);
 	int error = fd < 0 ? fd : permit_path(request, OP_ALTER, &object->found);
+	if (!error)
+		error = recording_before(request, &object->found, CHANGES_ATTRIBUTES);
 	return error ? error : fd;
 }
 
@@ -139,6 +142,8 @@ long handle_truncate(struct call_request *request)
 		return S_ISDIR(found.status.st_mode) ? -EISDIR : -EINVAL;
 	if (!error)
 		error = permit_path(request, OP_WRITE, &found);
+	if (!error)
+		error = recording_before(request, &found, CHANGES_CONTENT);
 	int fd = error ? error : found_object(request, &found);
 	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
 }
@@ -222,6 +227,8 @@ long handle_times(struct call_request *request)
 	error = fd < 0 ? fd
 		       : permit_path(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
 				     &object.found);
+	if (!error)
+		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
 	if (error)
 		return error;
 	return result_of(syscall(SYS_utimensat, fd, object.is_copy ? NULL : "", times,
@@ -289,6 +296,8 @@ long handle_xattr(struct call_request *request)
 	error = strcmp(xattr.name, POLICY_XATTR) != 0
 			? permit_path(request, OP_ALTER, &object.found)
 			: refuse_attached_policy(request, &object.found);
+	if (!error)
+		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
 	if (error)
 		return error;
 

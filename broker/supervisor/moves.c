@@ -16,6 +16,7 @@
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/names.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 
@@ -101,9 +102,13 @@ long handle_link(struct call_request *request)
 	int object = error ? error : found_object(request, &from);
 	if (object < 0 || fstat(object, &from.status) < 0)
 		return object < 0 ? object : -errno;
-	error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
+	error = recording_before(request, &from, 0);
+	if (!error)
+		error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
 	if (!error)
 		error = check_link(request, &from, &to);
+	if (!error)
+		error = recording_before_link(request, &from, &to);
 	if (!error)
 		error = git_link(request, &from, &to);
 	if (error)
@@ -241,6 +246,8 @@ long handle_rename(struct call_request *request)
 		error = natural_rename_error(request->flags, &from, &to);
 	if (!error)
 		error = check_rename(request, &from, &to);
+	if (!error)
+		error = recording_before_rename(request, &from, &to);
 	if (!error)
 		error = git_rename(request, &from, &to);
 	if (error == GIT_SETTLED)

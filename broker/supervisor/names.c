@@ -15,6 +15,7 @@
 #include "broker/supervisor/lookup.h"
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "policy/matcher.h"
 
 /* These calls follow no last link, slash or not, so the kernel can judge the slash itself. */
@@ -73,6 +74,8 @@ static int find_new_name(struct call_request *request, bool for_folder, struct f
 				     leads_to_write_root(request->supervisor->policy, found->path)))
 			error = permit_path(request, OP_ALTER, found);
 	}
+	if (!error && !found_is_dots(found))
+		error = recording_before(request, found, CHANGES_NAME);
 	return error ? error : caller_impersonate(request, true);
 }
 
@@ -151,6 +154,8 @@ long handle_unlink(struct call_request *request)
 	int error = request->flags & ~AT_REMOVEDIR ? -EINVAL : find_name(request, &at);
 	if (!error)
 		error = check_removable(request, &at);
+	if (!error)
+		error = recording_before(request, &at, CHANGES_NAME | CHANGES_EXISTENCE);
 	if (!error)
 		error = (int)result_of(
 			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));

@@ -19,6 +19,7 @@
 #include "broker/supervisor/open_how.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/procfs.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/terminal.h"
 #include "broker/supervisor/traps.h"
@@ -314,6 +315,8 @@ static long open_path(struct call_request *request, const char *path, mode_t mod
 		return guarded;
 	if (!error && !allowed_unseen(&opening))
 		error = check(&opening);
+	if (!error && opening.writes && !is_temporary(opening.flags))
+		error = recording_before_open(request, &opening.found);
 	if (error)
 		return error;
 	if (!moved && kernel_can_do_it(&opening))

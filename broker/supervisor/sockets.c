@@ -16,6 +16,7 @@
 #include "broker/supervisor/loopback.h"
 #include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/made.h"
+#include "broker/supervisor/recording.h"
 #include "broker/supervisor/peers.h"
 #include "broker/supervisor/proxied.h"
 #include "broker/supervisor/worker.h"
@@ -186,6 +187,8 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 		error = found.exists ? -EADDRINUSE : -ENOENT;
 	if (!error && !may_bind_as_own(request, &found))
 		error = socket_permit_path(request, OP_BIND, &found);
+	if (!error)
+		error = recording_before(request, &found, CHANGES_NAME);
 	if (!error)
 		error = caller_impersonate(request, true);
 	long result = error ? error : bind_at(request, endpoint, start, &found, alone);

@@ -27,6 +27,7 @@ struct supervisor *supervisor_view(struct arena *arena, const struct supervisor 
 	*view = (struct supervisor){ .policy = policy,
 				     .plan = whole->plan,
 				     .options = whole->options,
+				     .journal = whole->journal,
 				     .pid = whole->pid,
 				     .listener = whole->listener,
 				     .proxy = whole->proxy,

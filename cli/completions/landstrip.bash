@@ -18,11 +18,15 @@ _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
 		--allow-local-binding --allow-unix-socket --allow-network'
-	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend'
+	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
+		--record --record-budget --tag'
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "--proxy $run" ;;
 	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
+	changes) echo --diff --tag ;;
+	undo) echo --force --tag ;;
+	runs) echo --all --prune --tag ;;
 	'cache clear') echo --all ;;
 	'policy validate') echo "$policy --tool --target --backend" ;;
 	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
@@ -53,7 +57,7 @@ _landstrip_value() {
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
-	--allow-domain | --connect | --trap-fd | --trap | --inherit) ;;
+	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --tag | --inherit) ;;
 	*) return 1 ;;
 	esac
 }
@@ -76,11 +80,15 @@ _landstrip() {
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		word=${COMP_WORDS[i]}
 		case $command:$word in
+		changes:-- | undo:--)
+			_landstrip_files
+			return
+			;;
 		*:--)
 			_landstrip_program $((i + 1))
 			return
 			;;
-		:run | :policy | :profile | :cache | :proxy | :doctor) command=$word ;;
+		:run | :changes | :undo | :runs | :policy | :profile | :cache | :proxy | :doctor) command=$word ;;
 		profile:[!-]* | cache:[!-]*) command="$command $word" ;;
 		policy:[!-]*) command="policy $word" ;;
 		*:read | *:write | *:connect | *:bind) operation=$word ;;
@@ -96,7 +104,7 @@ _landstrip() {
 	_landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
-	:*) _landstrip_offer -W 'run policy profile cache proxy doctor help' ;;
+	:*) _landstrip_offer -W 'run changes undo runs policy profile cache proxy doctor help' ;;
 	'profile show:'*) _landstrip_profiles ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;

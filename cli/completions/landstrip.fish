@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--'
                 echo -- --
                 return
-            case :run :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
+            case :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -30,7 +30,7 @@ set -l run '__landstrip_in run'
 set -l operation '__fish_seen_subcommand_from read write connect bind'
 
 complete -c landstrip -f
-complete -c landstrip -n '__landstrip_in ""' -a 'run policy profile cache session proxy doctor help'
+complete -c landstrip -n '__landstrip_in ""' -a 'run changes undo runs policy profile cache session proxy doctor help'
 complete -c landstrip -n '__landstrip_in profile' -a 'list show'
 complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
 complete -c landstrip -n '__landstrip_in session' -a 'list end'
@@ -64,6 +64,13 @@ complete -c landstrip -n $policy -l allow-network -d 'Allow all network access'
 
 complete -c landstrip -n $run -l trap-fd -l trap -x -d 'Also send traps to this descriptor'
 complete -c landstrip -n $run -l trap-format -xa 'json text' -d 'How stderr gets traps'
+complete -c landstrip -n $run -l record -d 'Save what changes, for undo'
+complete -c landstrip -n $run -l record-budget -x -d 'The most MiB to copy'
+complete -c landstrip -n "$run changes undo runs" -l tag -x -d 'A group of recorded runs'
+complete -c landstrip -n '__landstrip_in changes' -l diff -d 'Print a patch'
+complete -c landstrip -n '__landstrip_in undo' -l force -d 'Also undo what changed later'
+complete -c landstrip -n '__landstrip_in runs' -l prune -d 'Remove old runs'
+complete -c landstrip -n '__landstrip_in runs' -l all -d 'Those of every project'
 complete -c landstrip -n $run -l inherit -x -d 'Leave these descriptors open'
 complete -c landstrip -n $run -l enforcement -xa 'strict default best-effort' \
     -d 'What to do if a rule cannot be enforced'

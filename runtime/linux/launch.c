@@ -8,6 +8,7 @@
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
 #include "runtime/linux/mounts/enter.h"
+#include "runtime/linux/supervised/record.h"
 #include "runtime/linux/supervised/session.h"
 #include "runtime/posix/posix.h"
 
@@ -70,10 +71,12 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 			return;
 	}
 	int listener = -1;
-	if (session.plan.supervised)
+	bool ready = record_begin(&session, failure);
+	if (ready && session.plan.supervised)
 		front_run(&session, failure);
-	else
+	else if (ready)
 		session_exec(&session, &listener, failure);
+	record_cut_short(&session);
 }
 
 const struct backend system_backends[] = {

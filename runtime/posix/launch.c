@@ -2,7 +2,11 @@
  * A launch on Linux and macOS: choose a back end, bind, make the temp folder, plan, check the gaps
  * and enter. No path leads from a failure to the program.
  */
+#include <string.h>
+
 #include "base/console.h"
+#include "base/files.h"
+#include "policy/store.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
 #include "runtime/cautions.h"
@@ -10,6 +14,24 @@
 #include "runtime/posix/cache.h"
 #include "runtime/posix/posix.h"
 #include "runtime/project.h"
+
+/* Before binding, which closes the store to the command only if it is there. */
+static bool make_store(struct arena *arena, const struct place *place, struct failure *failure)
+{
+	const char *store = store_needed(arena, place, failure);
+	return store && folder_make_private(arena, store, failure);
+}
+
+static bool check_recording(const struct launch *launch, const struct backend *backend,
+			    struct failure *failure)
+{
+	if (launch->options.tag && !launch->options.record)
+		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
+	return !launch->options.record || !strcmp(backend->name, "landlock") ||
+	       fail(failure, CODE_PLATFORM_UNSUPPORTED,
+		    "the %s back end sees no write, so it cannot record; leave out --record",
+		    backend->name);
+}
 
 static bool bind_here(struct arena *arena, const struct launch *launch, struct policy *policy,
 		      struct failure *failure)
@@ -19,8 +41,10 @@ static bool bind_here(struct arena *arena, const struct launch *launch, struct p
 		return false;
 	place.program = launch->program;
 	place.in_use = launch->in_use;
-	if (!project_bind(arena, &launch->artifact->ir, &place, policy, failure))
+	if ((launch->options.record && !make_store(arena, &place, failure)) ||
+	    !project_bind(arena, &launch->artifact->ir, &place, policy, failure))
 		return false;
+	policy->recorded = launch->options.record;
 	for (size_t i = 0; i < policy->warnings.count; i++)
 		console_warn(policy->warnings.items[i]);
 	cautions_print(arena, policy, &launch->options);
@@ -61,7 +85,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	if (!system_prepare_descriptors(arena, &launch->options, failure))
 		return;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
-	if (!backend || !bind_here(arena, launch, &policy, failure) ||
+	if (!backend || !check_recording(launch, backend, failure) ||
+	    !bind_here(arena, launch, &policy, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);

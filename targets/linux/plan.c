@@ -53,11 +53,11 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 	       !cursor_decide(policy, cursor, OP_READ).allowed;
 }
 
-/* A repository can be made anywhere, and only the private temp folder needs no guard. */
-static bool may_hold_git(const struct policy *policy, const char *root)
+/* Git's guard and the journal must see each write, except in the private temp folder. */
+static bool is_watched(const struct policy *policy, const char *root)
 {
 	const char *temp = policy->place.private_temp;
-	return policy->git && !(temp && path_within(root, temp));
+	return (policy->git || policy->recorded) && !(temp && path_within(root, temp));
 }
 
 /*
@@ -75,7 +75,7 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 		if (!cursor_decide(policy, &cursor, OP_ALTER).allowed)
 			continue;
 		bool holed = has_holes(policy, &cursor) ||
-			     (plan->supervised && may_hold_git(policy, rule->path));
+			     (plan->supervised && is_watched(policy, rule->path));
 		bool folder = rule->type == ENTRY_FOLDER;
 		if (holed)
 			strings_add(arena, &plan->holed_roots, rule->path);
@@ -126,7 +126,7 @@ static bool can_be_direct(const struct policy *policy, enum trap_level traps,
 			  const struct plan *plan)
 {
 	if (traps != TRAPS_NONE || !plan->supervised || !plan->kernel.landlock_abi ||
-	    plan->holed_roots.count || needs_to_see_names(policy->ir))
+	    plan->holed_roots.count || policy->recorded || needs_to_see_names(policy->ir))
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
@@ -215,7 +215,8 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 	plan->scoped = since(plan, ABI_SCOPES, SCOPE_SIGNAL);
 
 	plan_reads(arena, policy, plan);
-	plan->supervised = kernel.listener && needs_supervisor(policy->ir, plan, traps);
+	plan->supervised =
+		kernel.listener && (policy->recorded || needs_supervisor(policy->ir, plan, traps));
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);
 	plan->direct = can_be_direct(policy, traps, plan);

@@ -7,9 +7,12 @@ import shutil
 from pathlib import Path
 
 import chart
+import recording
+import scaling
 from ground import Ground, build_static, install_peers, memory_folder
-from scaling import FIGURES
 from works import WORKS, configure_project, measure
+
+FIGURES = {**scaling.FIGURES, **recording.FIGURES}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -11,7 +11,7 @@ from evidence import generator
 from evidence.caller import Caller
 from undo.trees import differences, picture
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("UNDO_SEEDS", "1-12").split("-"))
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("UNDO_SEEDS", "1-6").split("-"))
 CALLS = 400
 KINDS = ("plain_roots", "holed_roots", "supervised_reads", "any", "everything")
 

@@ -7,6 +7,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/events.h"
 #include "runtime/linux/supervised/channel.h"
+#include "runtime/linux/supervised/record.h"
 
 enum { FRONT, CHILDREN };
 
@@ -14,6 +15,9 @@ static void end_program(struct job_control *control, int status, bool alone)
 {
 	events_program_ended(control->supervisor, status);
 	bool last_words = alone && events_can_exit_at_once(control->supervisor);
+	record_status(control->session, status);
+	if (alone)
+		record_end(control->session);
 	message_send(control->channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED, status);
 	control->program = 0;
 	control->program_stopped = false;
@@ -96,8 +100,11 @@ void job_control_run(struct job_control *control)
 {
 	while (!control->alone || front_needs_waking(control)) {
 		/* Repeated until it answers, since it may not have stopped itself yet. */
-		if (events_tick(control->supervisor, front_needs_waking(control)) &&
-		    front_needs_waking(control))
+		bool due = events_tick(control->supervisor,
+				       front_needs_waking(control) || control->session->journal);
+		if (due)
+			record_alive(control->session);
+		if (due && front_needs_waking(control))
 			kill(control->session->front, SIGCONT);
 		struct pollfd watched[EVENTS_OTHERS] = { [FRONT] = { control->channel, POLLIN, 0 },
 							 [CHILDREN] = { control->children, POLLIN,
@@ -110,4 +117,5 @@ void job_control_run(struct job_control *control)
 		if (watched[CHILDREN].revents)
 			reap(control);
 	}
+	record_end(control->session);
 }

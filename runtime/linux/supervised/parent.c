@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "base/linux/fd.h"
+#include "broker/journal/writer.h"
 #include "broker/supervisor/events.h"
 #include "broker/supervisor/store.h"
 #include "policy/git/guard.h"
@@ -19,8 +20,14 @@
 static bool keep_only_ours(const struct job_control *control)
 {
 	const struct launch *launch = control->session->launch;
-	const int ours[] = { control->channel, control->session->ruleset, launch->options.trap_fd,
-			     launch->options.session.store, launch->lifeline };
+	const struct journal *journal = control->session->journal;
+	const int ours[] = { journal ? journal->folder : -1,
+			     journal ? journal->file : -1,
+			     control->channel,
+			     control->session->ruleset,
+			     launch->options.trap_fd,
+			     launch->options.session.store,
+			     launch->lifeline };
 	size_t count = launch->options.inherit_count;
 	int *keep = arena_array(control->session->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)
@@ -105,6 +112,7 @@ _Noreturn void parent_run(struct session *session, int channel)
 					 .options = &session->launch->options,
 					 .command = violation_command(session->arena,
 								      session->launch->argv),
+					 .journal = session->journal,
 					 .lasting = session->arena,
 					 .pid = getpid(),
 					 .proxy = session->launch->lifeline,
