@@ -13,6 +13,15 @@
 
 enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000 };
 
+static bool is_above_write_root(const struct policy *policy, const char *path)
+{
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
+		    path_within(policy->rules[i].path, path))
+			return true;
+	return false;
+}
+
 /* A project, or a folder that a rule names, is recorded even if it lies in a shared temp folder. */
 static bool is_left_out(const struct policy *policy, const char *path)
 {
@@ -28,8 +37,9 @@ static bool is_left_out(const struct policy *policy, const char *path)
 		if (path_within(path, place->cwd) && path_within(place->cwd, shared[i]))
 			return false;
 		const struct bound_rule *rule = policy_decide(policy, OP_ALTER, path).rule;
-		return !rule || path_within(shared[i], rule->path) ||
-		       !strcmp(rule->path, "/dev/shm");
+		if (!rule)
+			return !is_above_write_root(policy, path);
+		return path_within(shared[i], rule->path) || !strcmp(rule->path, "/dev/shm");
 	}
 	return false;
 }
