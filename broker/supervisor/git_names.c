@@ -16,16 +16,31 @@ static const struct policy *policy_of(const struct call_request *request)
 	return request->supervisor->policy;
 }
 
-/* Git tries whether symlinks work by making one to a plain name, which cannot leave its folder. */
-static bool stays_in_folder(const char *target)
+/* The nearest folder above that is named .git or was a repository at launch, or "". */
+static const char *repository_around(const struct call_request *request, const char *path)
 {
-	return target && !strchr(target, '/') && !name_is_dots(target);
+	const struct policy *policy = policy_of(request);
+	/* A work tree may lie inside its bare repository. */
+	size_t least = path_within(path, policy->place.cwd) ? strlen(policy->place.cwd) : 1;
+	for (size_t end = strlen(path); end >= least; end--)
+		if (path[end] == '/' &&
+		    ((end >= strlen("/.git") &&
+		      !strncasecmp(path + end - strlen("/.git"), "/.git", strlen("/.git"))) ||
+		     git_was_found_at_launch(policy, path, end)))
+			return arena_strndup(request->arena, path, end);
+	return "";
 }
 
+/*
+ * A git outside writes its logs and messages through a symlink, into its config or any file of the
+ * user's. It makes only one itself, to "testing", to try whether they work.
+ */
 static int check_symlink(struct call_request *request, const struct found *at, const char *target)
 {
 	struct git_role role = git_role_of(policy_of(request), at->path);
-	if (role.part || (role.among_children && !stays_in_folder(target)))
+	bool is_trial = target && !strcmp(target, "testing");
+	if (role.part ||
+	    (!is_trial && (role.among_children || *repository_around(request, at->path))))
 		return git_deny(request, at, stray_link);
 	return git_relied_on(request, at->path).count
 		       ? git_deny(request, at, "a symlink on the way to a repository")
@@ -87,7 +102,9 @@ static bool would_divert(struct call_request *request, const struct found *from,
 static int move_folder(struct call_request *request, struct found *from, struct found *to)
 {
 	struct git_role role = git_role_of(policy_of(request), to->path);
+	const char *entered = repository_around(request, to->path);
 	if (!git_guards(policy_of(request), from->path) || role.among_children ||
+	    (*entered && strcmp(entered, repository_around(request, from->path)) != 0) ||
 	    (role.part && role.part != GIT_POINTER) || would_divert(request, from, to))
 		return -EXDEV;
 	if (role.part == GIT_POINTER && strcasecmp(from->leaf, ".git") != 0)

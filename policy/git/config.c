@@ -154,10 +154,24 @@ static const char *own_work_tree(const struct review *review, const struct git_s
 	return target && !strcmp(target, review->repository) ? tree.path : NULL;
 }
 
+/*
+ * A bare repository looks for a relative core.hooksPath wherever git is started, and a push to a
+ * mirror deletes the branches that only the other side has.
+ */
+static bool suits_only_a_new_repository(const struct git_setting *setting)
+{
+	return git_key_is(setting->key, "remote.*.mirror") ||
+	       (git_key_is(setting->key, "core.bare") &&
+		!(setting->value && !strcmp(setting->value, "false")));
+}
+
 static bool may_change(struct review *review, const struct keyset *fixed,
 		       const struct git_setting *setting, bool is_new)
 {
 	const char *remote = remote_of(review->arena, setting->key);
+	if (suits_only_a_new_repository(setting) &&
+	    git_was_found_at_launch(review->policy, review->repository, strlen(review->repository)))
+		return false;
 	/* A second file could give a second address to a remote of the first. */
 	if (remote && (keyset_has_text(fixed, remote) ||
 		       strcmp(review->change->path + strlen(review->repository), "/config") != 0))

@@ -236,3 +236,30 @@ def test_no_race_gets_content_past_the_check(repo):
     repo.python(WS, RACE, options=["--traps", "none"]).ok()
     assert "planted" not in outside(repo, """cat n/.git/config
         for d in r*; do test ! -e $d/objects || test ! -e $d/config || cat $d/config; done""")
+
+
+@pytest.mark.parametrize("script", [
+    "ln -sf config .git/COMMIT_EDITMSG",
+    "ln -sf $OUT/log .git/logs/HEAD",
+    "ln -s $OUT/log l; mv l .git/logs/HEAD",
+    "ln -s $OUT/log l; rm .git/logs/HEAD; ln -P l .git/logs/HEAD",
+    "mkdir p; ln -s $OUT/log p/HEAD; rm -r .git/logs; mv p .git/logs",
+    "mkdir -p n p/logs; ln -s $OUT/log p/logs/HEAD; mv p n/.git; rm -r .git/logs;"
+    "mv n/.git/logs .git",
+], ids=["message", "log", "renamed", "linked", "in a folder", "from another repository"])
+def test_no_symlink_diverts_what_a_git_outside_writes(repo, script):
+    result = repo.sh(WS, script)
+    outside(repo, "git commit -q --allow-empty -m '[core] fsmonitor = planted'")
+    assert not planted(repo) and not (repo.out / "log").exists() and result.traps, result
+
+
+def test_a_work_tree_inside_its_bare_repository_may_hold_symlinks(repo):
+    outside(repo, "git clone -q --bare . b; git -C b worktree add -q w")
+    inside(repo, WS, "ln -s ../w/f l", cwd="b/w")
+    assert repo.sh(WS, "ln -s config ../FETCH_HEAD", cwd="b/w").traps
+
+
+@pytest.mark.parametrize("key", ["core.bare", "remote.origin.mirror"])
+def test_only_a_new_repository_can_be_made_bare_or_a_mirror(repo, key):
+    inside(repo, WS, f"git clone -q --mirror . m; git clone -q . n; git -C n config {key} true")
+    assert repo.sh(WS, f"git config {key} true").trap["rule"]["entry"] == f"git setting {key}"
