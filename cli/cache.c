@@ -21,13 +21,18 @@ static bool find_place(struct arena *arena, struct place *place, struct failure 
 		    "the caches are in the home folder; set HOME to its absolute path");
 }
 
-/* The folder of each project, which holds its cache and its note. */
+/*
+ * The folder of each project, which holds its cache and its note. Only a digest counts as one's
+ * name, since a command that could write the user's caches may have linked us to another folder.
+ */
 static struct strings all_projects(struct arena *arena, const struct place *place)
 {
 	const char *caches = place_caches(arena, place);
-	struct strings folders = system_folder_names(arena, caches);
-	for (size_t i = 0; i < folders.count; i++)
-		folders.items[i] = path_join(arena, caches, folders.items[i]);
+	size_t digits = strcspn(place_cache(arena, place) + strlen(caches) + 1, "/");
+	struct strings names = system_folder_names(arena, caches), folders = { 0 };
+	for (size_t i = 0; i < names.count; i++)
+		if (strspn(names.items[i], "0123456789abcdef") == digits && !names.items[i][digits])
+			strings_add(arena, &folders, path_join(arena, caches, names.items[i]));
 	return folders;
 }
 

@@ -21,6 +21,7 @@
 #include "policy/decide.h"
 #include "policy/parameters.h"
 #include "policy/pattern.h"
+#include "policy/spelling.h"
 #include "runtime/posix/posix.h"
 #include "runtime/project.h"
 
@@ -228,10 +229,14 @@ static void seed_one(struct arena *arena, const struct policy *policy, const cha
 void cache_seed(struct arena *arena, const struct policy *policy)
 {
 	struct strings seeds = policy->ir->cache_seeds;
-	const char *cache = seeds.count && policy->place.cache
-				    ? place_resolve(arena, &policy->place, policy->place.cache)
-				    : NULL;
-	if (!cache || !policy_decide(policy, OP_ALTER, cache).allowed)
+	const char *named = seeds.count ? policy->place.cache : NULL;
+	const char *beside =
+		named ? place_resolve(arena, &policy->place, path_folder(arena, named)) : NULL;
+	if (!beside || policy_decide(policy, OP_ALTER, beside).allowed)
+		return;
+	/* An earlier run may have left a link in the cache's place, so that name is not resolved. */
+	const char *cache = path_join(arena, beside, leaf_of(named));
+	if (!policy_decide(policy, OP_ALTER, cache).allowed)
 		return;
 	for (size_t i = 0; i < seeds.count; i++)
 		seed_one(arena, policy, cache, seeds.items[i]);

@@ -168,3 +168,30 @@ def test_a_seed_is_used_but_never_written_and_follows_no_planted_link(user_box):
     assert box.sh(policy, script).stdout == "big.zip\nindex\nmore\n"
     box.run(policy, "true").ok()
     assert snapshot(box.home / "warm") == before and os.listdir(box.out) == []
+
+
+@pytest.mark.parametrize("target", ["work", "home"])
+def test_a_cache_that_was_swapped_for_a_link_leads_nowhere(box, target):
+    box.write("~/.cargo/config.toml", "")
+    folder = box.mkdir("d" if target == "work" else "~/d")
+    box.sh(DEV, f"rm -r $XDG_CACHE_HOME && ln -s {folder} $XDG_CACHE_HOME").ok()
+    assert box.sh(DEV, "touch ~/d/f").status
+    assert os.listdir(folder) == []
+    (folder / "mine").touch()
+    box.cli("cache", "clear").ok()
+    assert os.listdir(folder) == ["mine"]
+
+
+def test_nothing_is_seeded_where_a_command_could_reach_the_staging_folder(box):
+    box.write("~/.cargo/config.toml", "")
+    probe = "test -e $CARGO_HOME/config.toml"
+    assert box.sh([*DEV, "--allow-write", "~/.cache"], probe).status == 1
+    box.sh(DEV, probe).ok()
+
+
+def test_clearing_every_cache_removes_nothing_else(box):
+    kept = box.write("~/d/mine/f", "")
+    box.mkdir("~/.cache/landstrip")
+    box.sh(["--allow-write", "~/.cache"], "ln -s ~/d ~/.cache/landstrip/projects").ok()
+    assert box.cli("cache", "clear", "--all").ok().json == {"cleared": []}
+    assert kept.exists()
