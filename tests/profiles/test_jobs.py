@@ -141,7 +141,7 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
         options += ["--allow-read", job.stopped_by]
         result = world.sh(options, f"exec 2>&1; {world.fill(script, package)}", cwd=folder,
                           timeout=300)
-    assert re.search(r"(^|<p>)done\b", result.ok().stdout, re.M) and result.stderr == ""
+    assert re.search(r"done(</p>|$)", result.ok().stdout, re.M) and result.stderr == ""
 
 
 @pytest.mark.heavy
