@@ -19,7 +19,7 @@ _landstrip_options() {
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
 		--allow-local-binding --allow-unix-socket --allow-network'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
-		--record --record-budget --tag'
+		--record --record-budget --tag --session --session-owner --session-idle'
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "--proxy $run" ;;
@@ -58,6 +58,7 @@ _landstrip_value() {
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
 	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --tag | --inherit) ;;
+	--session | --session-owner | --session-idle) ;;
 	*) return 1 ;;
 	esac
 }
@@ -88,8 +89,10 @@ _landstrip() {
 			_landstrip_program $((i + 1))
 			return
 			;;
-		:run | :changes | :undo | :runs | :policy | :profile | :cache | :proxy | :doctor) command=$word ;;
-		profile:[!-]* | cache:[!-]*) command="$command $word" ;;
+		:run | :changes | :undo | :runs | :policy | :profile | :cache | :session | :proxy | :doctor)
+			command=$word
+			;;
+		profile:[!-]* | cache:[!-]* | session:[!-]*) command="$command $word" ;;
 		policy:[!-]*) command="policy $word" ;;
 		*:read | *:write | *:connect | *:bind) operation=$word ;;
 		esac
@@ -104,10 +107,11 @@ _landstrip() {
 	_landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
-	:*) _landstrip_offer -W 'run changes undo runs policy profile cache proxy doctor help' ;;
+	:*) _landstrip_offer -W 'run changes undo runs policy profile cache session proxy doctor help' ;;
 	'profile show:'*) _landstrip_profiles ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;
+	session:*) _landstrip_offer -W 'list end' ;;
 	policy:*) _landstrip_offer -W 'init validate resolve compile explain diff learn' ;;
 	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
 	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;
