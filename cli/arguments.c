@@ -126,6 +126,24 @@ static bool check_conflicts(const struct invocation *invocation, struct failure 
 	return true;
 }
 
+/* landstrip is then the query host itself, and by default wants every denial as a query. */
+static bool settle_ask(struct cli_request *request, struct failure *failure)
+{
+	struct shared_words *shared = &request->shared;
+	if (!request->words.invocation.ask)
+		return true;
+	if (shared->trap_fd)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "--ask and --trap-fd would both answer the queries; leave one out");
+	if (is_unconfined(&request->words.invocation))
+		return fail(failure, CODE_USAGE_ERROR,
+			    MODE_UNCONFINED " has no sandbox, so --ask has nothing to ask");
+	if (!shared->traps)
+		shared->traps = "all";
+	return strcmp(shared->traps, "none") != 0 ||
+	       fail(failure, CODE_USAGE_ERROR, "with --traps none, --ask has nothing to ask");
+}
+
 static bool settle(struct cli_request *request, struct failure *failure)
 {
 	struct cli_words *words = &request->words;
@@ -142,6 +160,7 @@ static bool settle(struct cli_request *request, struct failure *failure)
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so nothing could be recorded");
 	return check_stdin(invocation, failure) && check_conflicts(invocation, failure) &&
+	       settle_ask(request, failure) &&
 	       run_options_settle(invocation->arena, &request->shared, &invocation->run, failure);
 }
 

@@ -13,7 +13,7 @@ struct invocation {
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
 	const struct target *target; /* the host's unless --target is given */
-	bool target_given, check, proxy, all, diff, force, prune;
+	bool target_given, check, proxy, ask, all, diff, force, prune;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */

@@ -39,6 +39,8 @@ const struct option_row cli_options[] = {
 	{ "--all", NULL, OPTION_SWITCH, FIELD(all), NULL, "Those of every project", OPTIONS_ALL },
 	{ "--proxy", NULL, OPTION_SWITCH, FIELD(proxy), NULL,
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
+	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL,
+	  "Ask on the terminal before denying", OPTIONS_ASK },
 	{ "--connect", NULL, OPTION_VALUE, FIELD(connect), "HOST:PORT",
 	  "Be a client: join stdin and stdout to a tunnel", OPTIONS_CONNECT },
 	{ 0 },
@@ -94,7 +96,7 @@ const struct command commands[] = {
 		.name = "run",
 		.run = command_run,
 		.options = OPTIONS_POLICY | OPTIONS_ARTIFACT | OPTIONS_CACHE | OPTIONS_PROXY |
-			   OPTIONS_RUN,
+			   OPTIONS_ASK | OPTIONS_RUN,
 		.arguments = TAKES_PROGRAM,
 		.summary = "Run a program in the sandbox",
 		.synopsis = "landstrip run [OPTIONS] -- PROGRAM [ARGS...]",

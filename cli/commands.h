@@ -21,6 +21,7 @@ enum {
 	OPTIONS_PATCH = OPTIONS_OWN << 12,
 	OPTIONS_FORCE = OPTIONS_OWN << 13,
 	OPTIONS_PRUNE = OPTIONS_OWN << 14,
+	OPTIONS_ASK = OPTIONS_OWN << 15,
 };
 
 /* What a command takes besides options. */

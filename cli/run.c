@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "cli/ask/ask.h"
 #include "runtime/withhold.h"
 
 static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)
@@ -9,6 +10,20 @@ static void go_without_proxy(const struct invocation *invocation, const struct l
 		    .entries.count)
 		console_warn("--allow-domain opens nothing without a proxy; add --proxy");
 	launch_withhold_keys(invocation->arena, launch, false);
+}
+
+static void launch_loaded(const struct invocation *invocation, struct launch launch,
+			  struct failure *failure)
+{
+	if (!invocation->proxy)
+		go_without_proxy(invocation, &launch);
+	else if (!proxy_attach(invocation->arena, &launch, failure))
+		return;
+	if (launch.options.session.name && !session_join(invocation->arena, &launch, failure))
+		return;
+	console_debug(&launch.options, "running %s under %zu rules", launch.program,
+		      launch.artifact->ir.rule_count);
+	system_launch(invocation->arena, &launch, failure);
 }
 
 static void launch_confined(const struct invocation *invocation, struct launch launch,
@@ -24,15 +39,10 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		prune_runs_if_due(invocation->arena);
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (!invocation->proxy)
-		go_without_proxy(invocation, &launch);
-	else if (!proxy_attach(invocation->arena, &launch, failure))
-		return;
-	if (launch.options.session.name && !session_join(invocation->arena, &launch, failure))
-		return;
-	console_debug(&launch.options, "running %s under %zu rules", launch.program,
-		      loaded.artifact.ir.rule_count);
-	system_launch(invocation->arena, &launch, failure);
+	if (invocation->ask)
+		ask_launch(invocation, &loaded, launch, launch_loaded, failure);
+	else
+		launch_loaded(invocation, launch, failure);
 }
 
 int command_run(const struct invocation *invocation, struct failure *failure)

@@ -23,7 +23,7 @@ _landstrip_options() {
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "--proxy $run" ;;
-	run) echo "$policy $run --artifact --cache-dir --proxy" ;;
+	run) echo "$policy $run --artifact --cache-dir --ask --proxy" ;;
 	changes) echo --diff --tag ;;
 	undo) echo --force --tag ;;
 	runs) echo --all --prune --tag ;;

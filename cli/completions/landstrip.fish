@@ -78,6 +78,7 @@ complete -c landstrip -n $run -l session -x -d 'Share temp files, sockets and si
 complete -c landstrip -n $run -l session-owner -x -d 'End a new session when this process ends'
 complete -c landstrip -n $run -l session-idle -x -d 'End a new session once it is empty so long'
 complete -c landstrip -n $run -l proxy -d 'Reach the allowed domains through a proxy'
+complete -c landstrip -n $run -l ask -d 'Ask on the terminal before denying'
 
 complete -c landstrip -n "$run resolve" -l traps -xa 'none writes all' -d 'Denials to report'
 complete -c landstrip -n "$run validate resolve explain doctor" -l backend \

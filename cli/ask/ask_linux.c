@@ -1,0 +1,231 @@
+/* Relays the command's terminal, and stops doing so to put its queries to the user in turn. */
+#include "cli/ask/ask.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/console.h"
+#include "base/host.h"
+#include "cli/ask/dialog.h"
+#include "cli/ask/save.h"
+
+/* Long enough for a program to see the wrong size that makes it repaint. */
+enum { REPAINT_MS = 100 };
+
+struct asking {
+	const struct invocation *invocation;
+	launch_fn *proceed;
+	struct watch watch;
+	struct relay relay;
+	struct answers answers;
+	struct policy_file file;
+	struct arena scratch; /* of the waiting queries; emptied when none is left */
+	struct query *waiting;
+	size_t waiting_count, next;
+};
+
+static void start(void *context, struct launch launch, struct failure *failure)
+{
+	struct asking *asking = context;
+	if (relay_enter(&asking->relay, &launch.options, failure))
+		asking->proceed(asking->invocation, launch, failure);
+}
+
+static bool is_settled(const struct asking *asking, const struct query *query)
+{
+	enum ruling ruling = answers_rule(&asking->answers, query);
+	if (ruling != RULING_ASK)
+		watch_answer(&asking->watch, query->id, ruling == RULING_ALLOW);
+	return ruling != RULING_ASK;
+}
+
+static void take(struct watch *watch, const struct query *query)
+{
+	struct asking *asking = watch->context;
+	if (is_settled(asking, query))
+		return;
+	struct query *kept = arena_push(&asking->scratch, asking->waiting, asking->waiting_count);
+	*kept = *query;
+	const char **members[] = { &kept->id,     &kept->operation, &kept->subject,
+				   &kept->reason, &kept->mechanism, &kept->exe };
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		if (*members[i])
+			*members[i] = arena_strdup(&asking->scratch, *members[i]);
+}
+
+/* When the command stops, so do we, and the user's shell gets the terminal as it was. */
+static void follow_job(struct asking *asking)
+{
+	struct watch *watch = &asking->watch;
+	if (watch->stopped) {
+		relay_drain(&asking->relay);
+		relay_restore(&asking->relay);
+		kill(0, SIGTSTP);
+		relay_make_raw(&asking->relay);
+		kill(watch->child, SIGCONT);
+	}
+	if (watch->stopped || watch->resized)
+		relay_resize(&asking->relay, 0);
+	watch->stopped = watch->resized = false;
+}
+
+/* Nothing is relayed in either direction here. REPLY_NONE if the command has ended. */
+static enum reply await_reply(struct asking *asking, struct dialog *dialog)
+{
+	enum reply reply = REPLY_NONE;
+	relay_drain(&asking->relay);
+	dialog_show(dialog, &asking->relay);
+	while (!reply && asking->relay.terminal >= 0) {
+		struct pollfd keys = { asking->relay.terminal, POLLIN, 0 };
+		if (!watch_step(&asking->watch, &keys, 1, dialog_timeout(dialog)))
+			break;
+		reply = dialog_step(dialog, &asking->relay, keys.revents);
+	}
+	dialog_hide(&asking->relay);
+	return asking->relay.terminal < 0 && !reply ? REPLY_REJECT_ALL : reply;
+}
+
+static void save(struct asking *asking, const struct grant *grant)
+{
+	struct failure failure;
+	if (policy_file_add(&asking->scratch, &asking->file, grant, &failure))
+		return;
+	struct text line = { .arena = &asking->scratch };
+	text_add(&line, "landstrip: ");
+	text_add_visible(&line, failure.message);
+	text_add(&line, "\r\n");
+	(void)host_write(asking->relay.terminal, line.data, line.length);
+}
+
+/* Returns whether the query is allowed. */
+static bool obey(struct asking *asking, const struct query *query, const struct choices *offer,
+		 enum reply reply)
+{
+	bool folder = reply == REPLY_FOLDER || reply == REPLY_SAVE_FOLDER;
+	const struct grant *grant = folder ? &offer->folder : &offer->exact;
+	if (reply == REPLY_SAVE || reply == REPLY_SAVE_FOLDER)
+		save(asking, grant);
+	if (folder || reply == REPLY_RUN || reply == REPLY_SAVE) {
+		answers_allow(&asking->answers, query, grant);
+		return true;
+	}
+	if (reply == REPLY_INTERRUPT)
+		(void)host_write(asking->relay.master, &asking->relay.modes.c_cc[VINTR], 1);
+	if (reply == REPLY_REJECT)
+		answers_reject(&asking->answers, query);
+	if (reply == REPLY_REJECT_ALL)
+		asking->answers.reject_all = true;
+	return reply == REPLY_ONCE;
+}
+
+static void have_repainted(const struct relay *relay)
+{
+	relay_resize(relay, -1);
+	poll(NULL, 0, REPAINT_MS);
+	relay_resize(relay, 0);
+}
+
+/* False if the command has ended. */
+static bool put_question(struct asking *asking, const struct query *query)
+{
+	struct choices offer = answers_offer(&asking->scratch, &asking->answers, query);
+	struct dialog dialog = dialog_new(&asking->scratch, query, &offer, asking->file.name);
+	enum reply reply = offer.final ? REPLY_REJECT : await_reply(asking, &dialog);
+	if (!reply)
+		return false;
+	watch_answer(&asking->watch, query->id, obey(asking, query, &offer, reply));
+	/* Ctrl-C is for the whole command, so what waits behind this question is refused too. */
+	while (reply == REPLY_INTERRUPT && asking->next < asking->waiting_count)
+		watch_answer(&asking->watch, asking->waiting[asking->next++].id, false);
+	if (!offer.final && asking->relay.full_screen)
+		have_repainted(&asking->relay);
+	return true;
+}
+
+static bool ask_all(struct asking *asking)
+{
+	bool running = true;
+	while (running && asking->next < asking->waiting_count) {
+		struct query query = asking->waiting[asking->next++];
+		running = is_settled(asking, &query) || put_question(asking, &query);
+	}
+	arena_free(&asking->scratch);
+	asking->scratch = (struct arena){ 0 };
+	asking->waiting = NULL;
+	asking->waiting_count = asking->next = 0;
+	return running;
+}
+
+static void serve(struct asking *asking)
+{
+	struct relay *relay = &asking->relay;
+	relay_make_raw(relay);
+	do {
+		struct pollfd events[2];
+		follow_job(asking);
+		relay_events(relay, events);
+		if (!watch_step(&asking->watch, events, COUNT_OF(events), -1))
+			break;
+		relay_move(relay, events);
+	} while (ask_all(asking));
+	arena_free(&asking->scratch);
+	relay_drain(relay);
+	relay_restore(relay);
+}
+
+/* By the terminal's name the command could read the answer, or draw over the question. */
+static bool close_terminals(struct compilation *loaded, const struct relay *relay,
+			    struct failure *failure)
+{
+	struct strings names = relay_terminal_names(loaded->arena, relay);
+	bool closed = compilation_reopen(loaded, failure) &&
+		      layers_add_entry(loaded->layers, "--ask", "filesystem.denyRead", "/dev/pts",
+				       failure);
+	for (size_t i = 0; closed && i < names.count; i++)
+		closed = layers_add_entry(loaded->layers, "--ask", "filesystem.denyReadAlways",
+					  names.items[i], failure) &&
+			 layers_add_entry(loaded->layers, "--ask", "filesystem.denyWriteAlways",
+					  names.items[i], failure);
+	return closed && compilation_finish(loaded, loaded->artifact.target, failure);
+}
+
+static bool can_ask(const struct run_options *options, struct failure *failure)
+{
+	return watch_is_possible(options) ||
+	       fail(failure, CODE_PLATFORM_UNSUPPORTED,
+		    "--ask needs the landlock back end and a supervisor, since on the mounts back "
+		    "end "
+		    "and inside another sandbox no call can wait for an answer; leave out --ask");
+}
+
+static void launch_asking(struct asking *asking, struct compilation *loaded, struct launch *launch,
+			  struct failure *failure)
+{
+	asking->file = policy_file_of(loaded->arena, &asking->invocation->sources);
+	asking->watch = (struct watch){
+		.arena = loaded->arena, .context = asking, .start = start, .take = take
+	};
+	if (!close_terminals(loaded, &asking->relay, failure) ||
+	    !answers_start(&asking->answers, loaded, launch->program, failure) ||
+	    !relay_open_pty(&asking->relay, failure) ||
+	    !watch_start(&asking->watch, launch, failure))
+		return;
+	serve(asking);
+	if (watch_finish(&asking->watch, launch, failure))
+		end_like(asking->watch.status);
+}
+
+void ask_launch(const struct invocation *invocation, struct compilation *loaded,
+		struct launch launch, launch_fn *proceed, struct failure *failure)
+{
+	struct asking asking = { .invocation = invocation, .proceed = proceed };
+	if (!can_ask(&launch.options, failure))
+		return;
+	if (relay_find_terminal(&asking.relay)) {
+		launch_asking(&asking, loaded, &launch, failure);
+		return;
+	}
+	console_warn(
+		"--ask has no terminal to ask on, so all that the policy does not allow is denied");
+	proceed(invocation, launch, failure);
+}

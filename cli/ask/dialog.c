@@ -1,0 +1,156 @@
+/*
+ * An answer is one letter and Enter, typed after the terminal has been quiet for a while. Anything
+ * else starts that wait again. So neither keys meant for the command nor the terminal's replies to
+ * what the command printed, which start with Escape, can answer.
+ */
+#include "cli/ask/dialog.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/host.h"
+
+enum { QUIET_MS = 500, NAME_END = 120 };
+
+/* Ends a sequence that the command left open, and printing, VT52 mode and held-back output. */
+#define INTERRUPT "\030\033\\\033<\033[4i\033[?2026l"
+/* Plain keys, characters and colours, no margins, wrapped lines, and an empty screen. */
+#define BLANK "\033[>0u\017\033(B\033[0m\033[?69l\033[r\033[?7h\033[H\033[2J"
+#define ERASE_LINE "\r\033[K"
+#define PROMPT ERASE_LINE "Type a letter, then Enter: "
+
+static long long now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+static void put(const struct relay *relay, const char *text)
+{
+	(void)host_write(relay->terminal, text, strlen(text));
+}
+
+static const char *character_start(const char *at)
+{
+	while ((*at & 0xc0) == 0x80)
+		at--;
+	return at;
+}
+
+/* A very long name would push the question off the screen, so it loses its middle. */
+static const char *shown(struct arena *arena, const char *name)
+{
+	struct text text = { .arena = arena };
+	text_add_visible(&text, name);
+	if (text.length <= 2 * (size_t)NAME_END)
+		return text_string(&text);
+	return arena_printf(arena, "%.*s[...]%s",
+			    (int)(character_start(text.data + NAME_END) - text.data), text.data,
+			    character_start(text.data + text.length - NAME_END));
+}
+
+static void add_choice(struct dialog *dialog, enum reply reply, const char *words, const char *name)
+{
+	text_printf(&dialog->keys, "%c", reply);
+	text_printf(&dialog->words, "  %c  %s%s\r\n", reply, words,
+		    shown(dialog->words.arena, name));
+}
+
+static void add_choices(struct dialog *dialog, const struct choices *offer, const char *file)
+{
+	const char *extent =
+		offer->is_folder && offer->exact.what ? ", with all that it holds" : "";
+	add_choice(dialog, REPLY_ONCE, "allow it once", "");
+	add_choice(dialog, REPLY_RUN, "allow it for this run", extent);
+	if (file && offer->exact.what && !offer->exact.throwaway)
+		add_choice(dialog, REPLY_SAVE, "the same, and save that to ", file);
+	if (offer->folder.what)
+		add_choice(dialog, REPLY_FOLDER, "allow for this run all of ", offer->folder.what);
+	if (file && offer->folder.what && !offer->folder.throwaway)
+		add_choice(dialog, REPLY_SAVE_FOLDER, "the same, and save that to ", file);
+	add_choice(dialog, REPLY_REJECT, "reject it", "");
+	add_choice(dialog, REPLY_REJECT_ALL, "reject it, and ask no more in this run", "");
+}
+
+struct dialog dialog_new(struct arena *arena, const struct query *query,
+			 const struct choices *offer, const char *file)
+{
+	struct dialog dialog = { .words.arena = arena, .keys.arena = arena };
+	text_printf(&dialog.words, "landstrip: the command wants to %s%s\r\n\r\n    %s\r\n\r\n",
+		    shown(arena, query->operation),
+		    strcmp(query->operation, "connect") ? "" : " to", shown(arena, query->subject));
+	if (query->exe)
+		text_printf(&dialog.words, "Program: %s\r\n", shown(arena, query->exe));
+	text_printf(&dialog.words, "Rule:    %s\r\n\r\n",
+		    offer->rule ? shown(arena, offer->rule) : "none allows it");
+	add_choices(&dialog, offer, file);
+	text_add(&dialog.words, "\r\n");
+	return dialog;
+}
+
+static void wait_for_quiet(struct dialog *dialog, const struct relay *relay)
+{
+	put(relay, ERASE_LINE "...");
+	dialog->listening = false;
+	dialog->typed = 0;
+	dialog->listen_at = now_ms() + QUIET_MS;
+}
+
+/* The alternate screen keeps the ordinary one safe. A program that is on it has to repaint. */
+void dialog_show(struct dialog *dialog, const struct relay *relay)
+{
+	put(relay, relay->full_screen ? INTERRUPT "\0337" BLANK : INTERRUPT "\033[?1049h" BLANK);
+	put(relay, text_string(&dialog->words));
+	tcdrain(relay->terminal);
+	wait_for_quiet(dialog, relay);
+}
+
+void dialog_hide(const struct relay *relay)
+{
+	put(relay, relay->full_screen ? "\033[<u\033[2J\0338" : "\033[<u\033[?1049l");
+	tcflush(relay->terminal, TCIFLUSH);
+}
+
+int dialog_timeout(const struct dialog *dialog)
+{
+	long long left = dialog->listen_at - now_ms();
+	if (dialog->listening)
+		return -1;
+	return left > 0 ? (int)left : 0;
+}
+
+static enum reply take_keys(struct dialog *dialog, const struct relay *relay, const char *keys,
+			    size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (dialog->typed && (keys[i] == '\r' || keys[i] == '\n') && i + 1 == count)
+			return (enum reply)dialog->typed;
+		if (!dialog->listening || dialog->typed || !keys[i] ||
+		    !strchr(dialog->keys.data, keys[i])) {
+			wait_for_quiet(dialog, relay);
+			break;
+		}
+		dialog->typed = keys[i];
+		put(relay, (char[]){ keys[i], '\0' });
+	}
+	return REPLY_NONE;
+}
+
+enum reply dialog_step(struct dialog *dialog, struct relay *relay, bool has_keys)
+{
+	char keys[4096];
+	if (has_keys) {
+		size_t count = relay_read_keys(relay, keys, sizeof(keys));
+		if (relay->terminal < 0)
+			return REPLY_REJECT_ALL;
+		return memchr(keys, REPLY_INTERRUPT, count) ? REPLY_INTERRUPT
+							    : take_keys(dialog, relay, keys, count);
+	}
+	if (dialog_timeout(dialog) == 0) {
+		tcflush(relay->terminal, TCIFLUSH);
+		put(relay, PROMPT);
+		dialog->listening = true;
+	}
+	return REPLY_NONE;
+}

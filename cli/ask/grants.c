@@ -1,0 +1,139 @@
+#include "cli/ask/grants.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "cli/command.h"
+
+bool answers_start(struct answers *answers, const struct compilation *given, const char *program,
+		   struct failure *failure)
+{
+	*answers = (struct answers){ .given = given,
+				     .widened = *given,
+				     .allowed.arena = given->arena,
+				     .rejected.arena = given->arena };
+	answers->widened.emit = NULL;
+	if (!bind_loaded(given, program, &answers->policy, failure))
+		return false;
+	answers->widened_policy = answers->policy;
+	return true;
+}
+
+static enum operation operation_of(const struct query *query)
+{
+	if (!strcmp(query->operation, "read"))
+		return OP_READ;
+	if (!strcmp(query->operation, "write"))
+		return OP_WRITE;
+	return strcmp(query->operation, "bind") ? OP_CONNECT : OP_BIND;
+}
+
+static bool is_from_proxy(const struct query *query)
+{
+	return query->mechanism && !strcmp(query->mechanism, "proxy");
+}
+
+static bool names_path(const struct query *query)
+{
+	return *query->subject == '/' && !is_from_proxy(query);
+}
+
+static const char *request_name(struct arena *arena, const struct query *query)
+{
+	return arena_printf(arena, "%s %s", query->operation, query->subject);
+}
+
+/* The policy itself judges, so a granted folder never lifts the rule for a secret inside it. */
+static bool is_granted(struct arena *arena, const struct answers *answers,
+		       const struct query *query)
+{
+	enum operation operation = operation_of(query);
+	struct verdict given =
+		policy_decide_here(arena, &answers->policy, operation, query->subject);
+	/* A denial that the path alone does not explain is for what lies beneath it. */
+	bool for_more = !given.rule && query->reason && strcmp(query->reason, "allow_miss") != 0;
+	return !given.allowed && !for_more &&
+	       policy_decide_here(arena, &answers->widened_policy, operation, query->subject)
+		       .allowed;
+}
+
+static enum ruling rule_on(struct arena *arena, const struct answers *answers,
+			   const struct query *query)
+{
+	const char *name = request_name(arena, query);
+	/* Another terminal may be the one that the answers pass through, as under tmux. */
+	if (keyset_has_text(&answers->rejected, name) ||
+	    (path_within(query->subject, "/dev/pts") &&
+	     strcmp(query->subject, "/dev/pts/ptmx") != 0))
+		return RULING_DENY;
+	if (keyset_has_text(&answers->allowed, name) ||
+	    (names_path(query) && is_granted(arena, answers, query)))
+		return RULING_ALLOW;
+	return answers->reject_all ? RULING_DENY : RULING_ASK;
+}
+
+enum ruling answers_rule(const struct answers *answers, const struct query *query)
+{
+	struct arena arena = { 0 };
+	enum ruling ruling = rule_on(&arena, answers, query);
+	arena_free(&arena);
+	return ruling;
+}
+
+struct choices answers_offer(struct arena *arena, const struct answers *answers,
+			     const struct query *query)
+{
+	struct question question = { arena, answers->given, &answers->policy, operation_of(query),
+				     query->subject };
+	struct explanation answer = { 0 };
+	struct failure ignored;
+	/* A path that has since become a link would be granted under a name that was never shown. */
+	if (!(names_path(query) ? explain_path : explain_address)(&question, &answer, &ignored) ||
+	    (answer.path && strcmp(answer.path, query->subject) != 0))
+		return (struct choices){ 0 };
+	/* A record has U+FFFD for a stray byte, so an entry would name another file. */
+	struct grants grants = strstr(query->subject, "\xef\xbf\xbd")
+				       ? (struct grants){ 0 }
+				       : offer_for(&question, &answer);
+	return (struct choices){
+		.final = answer.final,
+		.rule = !answer.allowed && answer.rule.key ? citation_text(arena, answer.rule)
+							   : NULL,
+		.exact = is_from_proxy(query) ? grants.proxied : grants.exact,
+		.folder = grants.folder,
+		.is_folder = answer.path &&
+			     answers->policy.place.look(arena, answer.path).type == ENTRY_FOLDER,
+	};
+}
+
+/* If the wider policy cannot be made, the user is only asked again. */
+static void widen(struct answers *answers, const struct grant *grant)
+{
+	struct compilation wider = answers->widened;
+	struct policy policy;
+	struct failure ignored;
+	bool made = compilation_reopen(&wider, &ignored);
+	for (size_t i = 0; made && i < grant->edit_count; i++)
+		made = layers_add_entry(wider.layers, "--ask", grant->edits[i].key,
+					grant->edits[i].value, &ignored);
+	if (made && compilation_finish(&wider, wider.artifact.target, &ignored)) {
+		struct compilation *kept = arena_new(wider.arena, struct compilation);
+		*kept = wider;
+		if (!bind_loaded(kept, answers->policy.place.program, &policy, &ignored))
+			return;
+		answers->widened = wider;
+		answers->widened_policy = policy;
+	}
+}
+
+void answers_allow(struct answers *answers, const struct query *query, const struct grant *grant)
+{
+	keyset_add_text(&answers->allowed, request_name(answers->allowed.arena, query));
+	if (grant->what && names_path(query))
+		widen(answers, grant);
+}
+
+void answers_reject(struct answers *answers, const struct query *query)
+{
+	keyset_add_text(&answers->rejected, request_name(answers->rejected.arena, query));
+}

@@ -1,0 +1,37 @@
+/* The queries that wait for the user, and what the answers so far have settled. */
+#ifndef LANDSTRIP_ASK_GRANTS_H
+#define LANDSTRIP_ASK_GRANTS_H
+
+#include "base/keyset.h"
+#include "cli/watch.h"
+#include "compiler/analysis/offer.h"
+
+enum ruling { RULING_ASK, RULING_ALLOW, RULING_DENY };
+
+struct answers {
+	const struct compilation *given;
+	struct policy policy;
+	struct compilation widened; /* the given policy with all that was granted for this run */
+	struct policy widened_policy;
+	struct keyset allowed, rejected; /* single requests */
+	bool reject_all;
+};
+
+/* What the user is told about a query, and may grant. */
+struct choices {
+	bool final;       /* no answer would change the denial */
+	const char *rule; /* the one that denies, in words; or NULL */
+	struct grant exact, folder;
+	bool is_folder; /* the exact path is one */
+};
+
+bool answers_start(struct answers *answers, const struct compilation *given, const char *program,
+		   struct failure *failure);
+enum ruling answers_rule(const struct answers *answers, const struct query *query);
+struct choices answers_offer(struct arena *arena, const struct answers *answers,
+			     const struct query *query);
+/* Each holds for the rest of the run. A grant that is not on offer allows just this request. */
+void answers_allow(struct answers *answers, const struct query *query, const struct grant *grant);
+void answers_reject(struct answers *answers, const struct query *query);
+
+#endif

@@ -1,0 +1,236 @@
+#include "cli/ask/pty.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+
+#include "base/host.h"
+#include "base/linux/fd.h"
+
+enum { CONSOLE_MAJOR = 4, ALIAS_MAJOR = 5, SCREEN_MAJOR = 7, MOST_DRAINED = 32 };
+
+/* A closed standard descriptor would otherwise become the terminal, and be handed on. */
+static void fill_closed_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (!host_is_open(fd))
+			(void)open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+bool relay_find_terminal(struct relay *relay)
+{
+	fill_closed_streams();
+	*relay = (struct relay){ .terminal = open("/dev/tty", O_RDWR | O_CLOEXEC) };
+	if (relay->terminal >= 0 && tcgetpgrp(relay->terminal) == getpgrp() &&
+	    !tcgetattr(relay->terminal, &relay->modes) &&
+	    !fd_control(relay->terminal, TIOCGDEV, &relay->device))
+		return true;
+	fd_close(&relay->terminal);
+	return false;
+}
+
+/* A console is also reached through /dev/tty0, /dev/console and its screen memory. */
+static bool leads_to(dev_t device, dev_t terminal)
+{
+	return device == terminal ||
+	       (major(terminal) == CONSOLE_MAJOR &&
+		(device == makedev(CONSOLE_MAJOR, 0) || device == makedev(ALIAS_MAJOR, 1) ||
+		 major(device) == SCREEN_MAJOR));
+}
+
+struct strings relay_terminal_names(struct arena *arena, const struct relay *relay)
+{
+	struct strings names = { 0 };
+	glob_t found = { 0 };
+	glob("/dev/*", 0, NULL, &found);
+	glob("/dev/pts/*", GLOB_APPEND, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct stat status;
+		if (!lstat(found.gl_pathv[i], &status) && S_ISCHR(status.st_mode) &&
+		    leads_to(status.st_rdev, relay->device))
+			strings_add(arena, &names, arena_strdup(arena, found.gl_pathv[i]));
+	}
+	globfree(&found);
+	return names;
+}
+
+static bool cannot(struct failure *failure, const char *what)
+{
+	return fail_setup(failure, "terminal", "--ask cannot %s: %s", what, strerror(errno));
+}
+
+bool relay_open_pty(struct relay *relay, struct failure *failure)
+{
+	int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+	relay->master = posix_openpt(flags | O_NONBLOCK);
+	const char *name =
+		relay->master < 0 || unlockpt(relay->master) ? NULL : ptsname(relay->master);
+	relay->slave = name ? open(name, flags) : -1;
+	if (relay->slave < 0 || tcsetattr(relay->slave, TCSANOW, &relay->modes))
+		return cannot(failure, "make a terminal for the command");
+	relay_resize(relay, 0);
+	return true;
+}
+
+_Noreturn void end_like(int status)
+{
+	if (WIFSIGNALED(status)) {
+		sigset_t fatal;
+		sigemptyset(&fatal);
+		sigaddset(&fatal, WTERMSIG(status));
+		prctl(PR_SET_DUMPABLE, 0);
+		signal(WTERMSIG(status), SIG_DFL);
+		sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+		raise(WTERMSIG(status));
+	}
+	_exit(watch_shell_status(status));
+}
+
+/* Stands where a shell would, since Ctrl-Z does not stop a job whose parent is in another session. */
+static _Noreturn void lead_session(int slave, pid_t job)
+{
+	sigset_t watched = watch_signals();
+	for (int status = 0;;) {
+		int number = sigwaitinfo(&watched, NULL);
+		if (number > 0 && number != SIGCHLD)
+			kill(job, number);
+		if (waitpid(job, &status, WNOHANG | WUNTRACED) == 0)
+			continue;
+		if (!WIFSTOPPED(status)) {
+			/* Our end then sends no SIGHUP to what the command left running. */
+			tcsetpgrp(slave, getpgrp());
+			end_like(status);
+		}
+		raise(SIGSTOP);
+		kill(-job, SIGCONT);
+	}
+}
+
+static bool replace_if_terminal(const struct relay *relay, int fd)
+{
+	unsigned device = 0;
+	return !isatty(fd) || fd_control(fd, TIOCGDEV, &device) || device != relay->device ||
+	       dup2(relay->slave, fd) == fd;
+}
+
+static bool replace_descriptors(const struct relay *relay, const struct run_options *options)
+{
+	bool replaced = true;
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		replaced = replaced && replace_if_terminal(relay, fd);
+	for (size_t i = 0; i < options->inherit_count; i++)
+		replaced = replaced && replace_if_terminal(relay, options->inherit[i]);
+	return replaced;
+}
+
+bool relay_enter(struct relay *relay, const struct run_options *options, struct failure *failure)
+{
+	fd_close(&relay->terminal);
+	fd_close(&relay->master);
+	if (setsid() < 0 || fd_control(relay->slave, TIOCSCTTY, NULL) ||
+	    !replace_descriptors(relay, options))
+		return cannot(failure, "give the command its terminal");
+	sigset_t held = watch_signals(), before;
+	sigaddset(&held, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &held, &before);
+	pid_t job = fork();
+	if (job > 0)
+		lead_session(relay->slave, job);
+	if (job < 0 || setpgid(0, 0) || tcsetpgrp(relay->slave, getpid()))
+		return cannot(failure, "start the command");
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	fd_close(&relay->slave);
+	return true;
+}
+
+void relay_make_raw(const struct relay *relay)
+{
+	struct termios raw = relay->modes;
+	cfmakeraw(&raw);
+	/* The rest of a pipeline prints here too, and needs its line ends translated. */
+	if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO))
+		raw.c_oflag = relay->modes.c_oflag;
+	tcsetattr(relay->terminal, TCSADRAIN, &raw);
+}
+
+void relay_restore(const struct relay *relay)
+{
+	tcsetattr(relay->terminal, TCSADRAIN, &relay->modes);
+}
+
+void relay_resize(const struct relay *relay, int extra_rows)
+{
+	struct winsize size = { 0 };
+	if (fd_control(relay->terminal, TIOCGWINSZ, &size))
+		return;
+	if (size.ws_row > 1)
+		size.ws_row = (unsigned short)(size.ws_row + extra_rows);
+	fd_control(relay->master, TIOCSWINSZ, &size);
+}
+
+/* The command can lie about this, and spoils only its own screen by that. */
+static void note_screen(struct relay *relay, char byte)
+{
+	static const char *const switches[] = { "[?1049", "[?1047", "[?47" };
+	char *end = relay->recent + sizeof(relay->recent);
+	for (size_t i = 0; (byte == 'h' || byte == 'l') && i < COUNT_OF(switches); i++)
+		if (!memcmp(end - strlen(switches[i]), switches[i], strlen(switches[i])))
+			relay->full_screen = byte == 'h';
+	memmove(relay->recent, relay->recent + 1, sizeof(relay->recent) - 1);
+	end[-1] = byte;
+}
+
+static bool show_output(struct relay *relay)
+{
+	char chunk[4096];
+	ssize_t count = read(relay->master, chunk, sizeof(chunk));
+	for (ssize_t i = 0; i < count; i++)
+		note_screen(relay, chunk[i]);
+	return count > 0 && !host_write(relay->terminal, chunk, (size_t)count);
+}
+
+/* The bound is more than a pty holds, and keeps a process that never stops from holding us. */
+void relay_drain(struct relay *relay)
+{
+	for (int i = 0; i < MOST_DRAINED && show_output(relay); i++)
+		continue;
+}
+
+size_t relay_read_keys(struct relay *relay, char *keys, size_t size)
+{
+	ssize_t count = read(relay->terminal, keys, size);
+	if (count > 0)
+		return (size_t)count;
+	if (count == 0 || errno != EINTR) {
+		fd_close(&relay->terminal);
+		fd_close(&relay->slave);
+		fd_close(&relay->master);
+	}
+	return 0;
+}
+
+void relay_events(const struct relay *relay, struct pollfd events[2])
+{
+	events[0] = (struct pollfd){ relay->terminal, relay->key_count ? 0 : POLLIN, 0 };
+	events[1] =
+		(struct pollfd){ relay->master, relay->key_count ? POLLIN | POLLOUT : POLLIN, 0 };
+}
+
+void relay_move(struct relay *relay, const struct pollfd events[2])
+{
+	if (events[0].revents)
+		relay->key_count = relay_read_keys(relay, relay->keys, sizeof(relay->keys));
+	ssize_t taken = relay->key_count ? write(relay->master, relay->keys, relay->key_count) : 0;
+	if (taken > 0) {
+		relay->key_count -= (size_t)taken;
+		memmove(relay->keys, relay->keys + taken, relay->key_count);
+	}
+	if (events[1].revents)
+		show_output(relay);
+}
