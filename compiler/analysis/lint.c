@@ -79,7 +79,7 @@ static void lint_glob_reach(struct lint *lint)
 				  path_join(lint->arena, rule->path, rule->pattern));
 	for (rule = policy->rules; rule < end; rule++) {
 		if (!denies_at_any_depth(rule) || rule->source->anchor != ANCHOR_CWD ||
-		    rule->source->path[0])
+		    rule->source->path[0] || rule_profile(rule->source))
 			continue;
 		size_t i = 0;
 		while (i < roots.count && has_twin(lint, &globs, roots.items[i], rule->pattern))

@@ -1,49 +1,34 @@
 /** One command or file-tool call, and what the user has allowed or rejected for it. */
-import { statSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
 import { answerLine, isQuery, parseTrap, type Query } from "../npm/traps.ts";
+import { choicesFor, type Grants, questionFor } from "./choices.ts";
 import type { Scope } from "./config.ts";
-import type { Question } from "./host.ts";
-import { isFinal, type Verdict } from "./landstrip.ts";
+import { type Cause, type Denial, sentence } from "./denials.ts";
+import { type Grant, isFinal, isSecret, type Verdict } from "./landstrip.ts";
 import type { Rules, Sandbox } from "./sandbox.ts";
-import { type Policy, policyOf, type Setting } from "./settings.ts";
-import { candidateGrants, idOf, phrase, type Target, targetOf } from "./target.ts";
-import { isExact, messageOf, shorten, visible } from "./text.ts";
+import { includes, type Policy, policyOf, type Setting } from "./settings.ts";
+import { covers, idOf, type Report, type Target, targetOf } from "./target.ts";
+import { isExact, messageOf, visible } from "./text.ts";
 
-const REJECT = "Reject";
+/** A command can be denied without end, and the model is told of only a few. */
+const DENIALS_KEPT = 1000;
 
 /** "open" when the answer is the user's to give. */
 type Standing = boolean | "open";
-
-export function scopeLabels(sandbox: Sandbox): Record<Scope, string> {
-  return {
-    session: `for this session (${sandbox.host.sessionEnd})`,
-    project: "for this project",
-    global: "for all projects",
-  };
-}
-
-function coverage({ kind, name }: Target): string[] {
-  if (kind === "socket") return ["Both connecting to this socket and listening are included."];
-  if (kind !== "file") return [];
-  try {
-    return statSync(name).isDirectory() ? ["This is a folder: all that is in it is included."] : [];
-  } catch {
-    return ["It does not exist yet. If it becomes a folder, all that is in it is included."];
-  }
-}
+type Grounds = Pick<Verdict, "final" | "rule">;
 
 export class Call {
   readonly rules: Rules;
-  /** The user said no to something, which a retry must not ask again. */
-  rejected = false;
   private readonly sandbox: Sandbox;
   private readonly asker: string;
   private readonly signal: AbortSignal | undefined;
   private readonly once: Setting[] = [];
-  private readonly answers = new Map<string, boolean>();
+  private readonly allowed = new Set<string>();
+  private readonly refused: Target[] = [];
+  private refusesAll = false;
+  private readonly denied = new Map<string, Denial>();
 
   constructor(sandbox: Sandbox, rules: Rules, asker: string, signal?: AbortSignal) {
     this.sandbox = sandbox;
@@ -58,14 +43,27 @@ export class Call {
     return rules && new Call(sandbox, rules, asker, signal);
   }
 
-  /** With the grants made since the call began. Turning the sandbox off does not reach it. */
-  async policy(extra: Setting[] = []): Promise<Policy> {
-    const { settings } = (await this.sandbox.rules()) ?? this.rules;
-    return policyOf([...settings, ...this.once, ...extra]);
+  /** The user said no to something, which a retry must not ask again. */
+  get rejected(): boolean {
+    return this.refused.length > 0;
   }
 
-  private explain(policy: Policy, { operation, name }: Target): Promise<Verdict> {
-    return this.rules.landstrip.explain(policy, operation, name);
+  /** What a command was denied, each once. */
+  denials(): Denial[] {
+    return [...this.denied.values()];
+  }
+
+  /** With the grants made since the call began. Turning the sandbox off does not reach it. */
+  private async settings(): Promise<Setting[]> {
+    return [...((await this.sandbox.rules()) ?? this.rules).settings, ...this.once];
+  }
+
+  async policy(): Promise<Policy> {
+    return policyOf(await this.settings());
+  }
+
+  private explain(settings: Setting[], { operation, name }: Target): Promise<Verdict> {
+    return this.rules.landstrip.explain(policyOf(settings), operation, name);
   }
 
   /** For a tool that the host runs itself. Returns the real path, or throws if it is denied. */
@@ -77,12 +75,22 @@ export class Call {
     }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;
     const { rule } = verdict;
-    throw this.refusal(target, rule ? `${rule.key} ${rule.entry}` : "no rule allows it");
+    throw this.refusal(target, rule ? `${rule.key} ${rule.entry}` : "no rule allows it", verdict);
   }
 
-  refusal(target: Target, reason: string): Error {
-    const who = this.rejected ? "The user rejected the request" : "The sandbox denies permission";
-    return new Error(`${who} to ${phrase(target)} (${visible(reason)}).`);
+  refusal(target: Target, reason: string, grounds: Grounds = {}): Error {
+    const cause = this.denied.get(idOf(target))?.cause ?? this.causeOf(target, grounds);
+    return new Error(sentence(cause, [target], ` (${visible(reason)})`));
+  }
+
+  private causeOf(target: Target, grounds: Grounds): Cause {
+    if (isFinal(grounds)) return "fixed";
+    if (isSecret(grounds)) return "secret";
+    return this.isRefused(target) ? "rejected" : "unasked";
+  }
+
+  private isRefused(target: Target): boolean {
+    return this.refusesAll || this.refused.some((refused) => covers(refused, target));
   }
 
   /** Answers the queries that arrive on one stream, on the other. */
@@ -94,8 +102,17 @@ export class Call {
     output.on("error", hangUp);
     lines.on("line", (line) => {
       const trap = parseTrap(line);
-      if (trap && isQuery(trap)) void this.answer(trap, output);
+      if (trap?.kind !== "filesystem" && trap?.kind !== "network") return;
+      if (isQuery(trap)) void this.answer(trap, output);
+      else this.record(trap);
     });
+  }
+
+  private record(report: Report): void {
+    const target = targetOf(report);
+    if (this.denied.has(idOf(target)) || this.denied.size >= DENIALS_KEPT) return;
+    const cause = this.causeOf(target, report);
+    this.denied.set(idOf(target), { target, cause, exe: report.process?.exe });
   }
 
   private async answer(query: Query, output: Writable): Promise<void> {
@@ -103,80 +120,71 @@ export class Call {
       this.sandbox.ui.notify(`Denied for lack of a verdict: ${visible(messageOf(error))}`, "error");
       return false;
     });
+    if (!allowed) this.record(query);
     if (output.writable) output.write(answerLine(query, allowed ? "allow" : "deny"));
   }
 
   /** Decides on something that the binary has denied. */
-  private async permit(target: Target, denial: Pick<Verdict, "final" | "rule">): Promise<boolean> {
-    if (isFinal(denial)) return false;
+  private async permit(target: Target, grounds: Grounds): Promise<boolean> {
+    if (isFinal(grounds) || isSecret(grounds)) return false;
     const standing = await this.standing(target);
     if (standing !== "open") return standing;
     return this.sandbox.inTurn(async () => {
       // An answer given while this one waited may have settled it.
       const latest = await this.standing(target);
-      return latest === "open" ? this.ask(target, denial) : latest;
+      return latest === "open" ? this.ask(target, grounds) : latest;
     });
   }
 
   private async standing(target: Target): Promise<Standing> {
-    const verdict = target.kind === "address" ? undefined : await this.judge(target);
+    const isPath = target.kind === "file" || target.kind === "socket";
+    const verdict = await (isPath ? this.judgePath(target) : this.judgePeer(target));
     if (verdict !== undefined) return verdict;
-    const answer = this.answers.get(idOf(target));
-    if (answer !== undefined) return answer;
+    if (this.allowed.has(idOf(target))) return true;
+    if (this.isRefused(target)) return false;
     if (this.sandbox.sessionTargets.has(idOf(target))) return true;
     return this.sandbox.ui.interactive && !this.signal?.aborted ? "open" : false;
   }
 
   /** What the rules now say, if they leave no question. */
-  private async judge(target: Target): Promise<boolean | undefined> {
-    const verdict = await this.explain(await this.policy(), target);
+  private async judgePath(target: Target): Promise<boolean | undefined> {
+    const verdict = await this.explain(await this.settings(), target);
     if (!verdict.allowed) return isFinal(verdict) ? false : undefined;
     if (!isAbout(verdict, target)) return undefined;
-    if (target.kind === "domain") return true;
     // If the path was allowed all along, the call was denied for what it would do to other paths,
     // as a rename is. No grant has covered that, and no dialog about this path would show it.
-    return !(await this.explain(policyOf(this.rules.settings), target)).allowed;
+    return !(await this.explain(this.rules.settings, target)).allowed;
   }
 
-  private async findGrant(target: Target): Promise<Setting[] | undefined> {
-    for (const grant of candidateGrants(target)) {
-      const verdict = await this.explain(await this.policy(grant), target).catch(() => undefined);
-      // `explain` takes an IP address for a direct connection, so it cannot vouch for a domain.
-      const works = target.kind === "domain" || verdict?.allowed;
-      if (verdict && works && isAbout(verdict, target)) return grant;
-    }
-    return undefined;
+  /** `explain` allows any loopback port that could be the command's own, so its rule must fit. */
+  private async judgePeer(target: Target): Promise<boolean | undefined> {
+    const settings = await this.settings();
+    const verdict = await this.explain(settings, target).catch(() => undefined);
+    if (!verdict) return undefined;
+    if (target.kind === "domain" && isFinal(verdict)) return false;
+    if (target.kind === "domain" && verdict.rule?.key === "allowedDomains") return verdict.allowed;
+    const { exact } = grantsIn(verdict, target);
+    return exact && settingsOf(exact).every((entry) => includes(settings, entry)) ? true : undefined;
   }
 
-  private question(target: Target, denial: Pick<Verdict, "rule">, savable: boolean): Question {
-    const { session, project, global } = scopeLabels(this.sandbox);
-    const spans = savable ? ["once", session, project, global] : ["once", session];
-    const { rule } = denial;
-    const lines = [
-      phrase(target),
-      ...(savable ? coverage(target) : []),
-      ...(rule ? [`Denied by: ${rule.key} ${visible(rule.entry)}`] : []),
-      `Wanted by: ${visible(shorten(this.asker, 200))}`,
-    ];
-    const choices = [...spans.map((span) => `Allow ${span}`), REJECT];
-    return { title: "Allow this outside the sandbox?", lines, choices, urgent: true };
-  }
-
-  private async ask(target: Target, denial: Pick<Verdict, "rule">): Promise<boolean> {
-    const grant = await this.findGrant(target);
-    const question = this.question(target, denial, grant !== undefined);
-    const label = await this.sandbox.ui.select(question, this.signal);
-    const index = label === undefined || label === REJECT ? -1 : question.choices.indexOf(label);
-    const span = (["once", "session", "project", "global"] as const)[index];
-    this.answers.set(idOf(target), span !== undefined);
-    if (!span) {
-      this.rejected = true;
+  private async ask(target: Target, { rule }: Grounds): Promise<boolean> {
+    const { host, ui, sessionTargets } = this.sandbox;
+    const verdict = await this.explain(await this.settings(), target).catch(() => undefined);
+    const grants = verdict ? grantsIn(verdict, target) : {};
+    const choices = choicesFor(host, grants);
+    const request = { ...grants, target, rule: rule ?? null, asker: this.asker };
+    const label = await ui.select(questionFor(request, choices), this.signal);
+    const { answer = "reject", grant } = choices.find((choice) => choice.label === label) ?? {};
+    if (answer === "reject" || answer === "reject all") {
+      this.refused.push(target);
+      this.refusesAll ||= answer === "reject all";
       return false;
     }
-    this.once.push(...(grant ?? []));
-    if (span === "once") return true;
-    if (grant) await this.save(span, grant);
-    else this.sandbox.sessionTargets.add(idOf(target));
+    this.allowed.add(idOf(target));
+    if (grant) this.once.push(...settingsOf(grant));
+    if (answer === "once") return true;
+    if (grant) await this.save(answer, settingsOf(grant));
+    else sessionTargets.add(idOf(target));
     return true;
   }
 
@@ -190,7 +198,17 @@ export class Call {
   }
 }
 
+function settingsOf({ edits }: Grant): Setting[] {
+  return edits.map(({ key, value }) => ({ key, value }));
+}
+
+function grantsIn(verdict: Verdict, target: Target): Grants {
+  const { exact, folder, proxied } = verdict.offer ?? {};
+  if (target.kind === "domain") return { exact: proxied };
+  return target.kind === "address" || isAbout(verdict, target) ? { exact, folder } : {};
+}
+
 /** `explain` follows symlinks anew, and the command may have swapped one in since it asked. */
 function isAbout(verdict: Verdict, target: Target): boolean {
-  return target.kind === "domain" || (verdict.path === target.name && isExact(target.name));
+  return verdict.path === target.name && isExact(target.name);
 }

@@ -1,5 +1,13 @@
 /** sandbox.json, read and changed in place so that comments and layout survive a saved grant. */
-import { applyEdits, modify, parse, type ParseError, printParseErrorCode } from "jsonc-parser";
+import {
+  applyEdits,
+  findNodeAtLocation,
+  modify,
+  parse,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 
 import {
   includes,
@@ -24,6 +32,16 @@ export function parseConfig(text: string): unknown {
   throw new Error(`line ${lines.length}, column ${column}: ${problem.toLowerCase()}`);
 }
 
+/** For validation, which must not open the files that a stranger names. Every line stays put. */
+export function withoutExtends(text: string): string {
+  const tree = parseTree(text, [], { allowTrailingComma: true });
+  const node = tree && findNodeAtLocation(tree, ["extends"]);
+  if (!node) return text;
+  const { offset, length } = node;
+  const content = `[]${text.slice(offset, offset + length).replace(/[^\n]/g, "")}`;
+  return applyEdits(text, [{ offset, length, content }]);
+}
+
 function valueAt(text: string, path: string[]): unknown {
   const descend = (value: unknown, name: string) => (isRecord(value) ? value[name] : undefined);
   return path.reduce(descend, parseConfig(text));
@@ -40,11 +58,11 @@ function isItem(setting: Setting, item: unknown): boolean {
 }
 
 export function withSetting(original: string, setting: Setting): string {
-  const { key, value } = setting;
+  const { key } = setting;
   const path = keyPath(key);
   const section = path.slice(0, 1);
   const text = valueAt(original, section) === null ? put(original, section, undefined) : original;
-  if (!isList(key)) return put(text, path, value);
+  if (!isList(key)) return put(text, path, itemOf(setting));
   const list = valueAt(text, path);
   if (listItems(list).some((item) => isItem(setting, item))) return text;
   if (Array.isArray(list)) return put(text, [...path, -1], itemOf(setting));

@@ -3,10 +3,10 @@ import { existsSync, realpathSync } from "node:fs";
 import { dirname, sep } from "node:path";
 
 import { approvedSettings, changeApprovals } from "./approvals.ts";
-import { parseConfig, withoutSetting, withSetting } from "./config-file.ts";
+import { parseConfig, withoutExtends, withoutSetting, withSetting } from "./config-file.ts";
 import { defaults } from "./defaults.ts";
 import type { Host } from "./host.ts";
-import { UNRESOLVED, withPlaces } from "./places.ts";
+import { expandHome, UNRESOLVED, withPlaces } from "./places.ts";
 import { includes, isList, type Setting, settingsOf, tightens } from "./settings.ts";
 import { exclusively, readText, writeAtomically } from "./state.ts";
 import { isExact, messageOf } from "./text.ts";
@@ -22,14 +22,31 @@ export interface Layer {
   withheld: Setting[];
 }
 
-function loadLayer(name: Layer["name"], label: string, read: () => string | undefined): Layer {
+/** The binary gets the merged policy from elsewhere, so an extended file keeps its folder. */
+function anchored(setting: Setting, folder: string): Setting {
+  const name = String(setting.value);
+  if (setting.key !== "extends" || !/[./\\]/.test(name)) return setting;
+  return { ...setting, value: expandHome(name), base: folder };
+}
+
+function loadLayer(
+  name: Layer["name"],
+  label: string,
+  folder: string,
+  read: () => string | undefined,
+): Layer {
   try {
     const text = read();
     if (text === undefined) return { name, settings: [], withheld: [] };
-    return { name, source: { label, text }, settings: settingsOf(parseConfig(text)), withheld: [] };
+    const settings = settingsOf(parseConfig(text)).map((setting) => anchored(setting, folder));
+    return { name, source: { label, text: withoutExtends(text) }, settings, withheld: [] };
   } catch (cause) {
     throw new Error(`${label}: ${messageOf(cause)}`, { cause });
   }
+}
+
+function loadFile(name: Scope, path: string): Layer {
+  return loadLayer(name, path, dirname(path), () => readText(path));
 }
 
 function realLocation(path: string): string {
@@ -53,13 +70,13 @@ export class Config {
   layers(): Layer[] {
     const { globalConfig, projectConfig, options, disabled } = this.host;
     const plain = (name: Layer["name"], settings: Setting[]) => ({ name, settings, withheld: [] });
-    const fromOptions = loadLayer("options", "the plugin's options", () => {
+    const fromOptions = loadLayer("options", "the plugin's options", this.host.project, () => {
       return options && JSON.stringify(options.document, null, 2);
     });
     return [
       plain("defaults", defaults(this.host)),
-      loadLayer("global", globalConfig, () => readText(globalConfig)),
-      this.vetted(loadLayer("project", projectConfig, () => readText(projectConfig))),
+      loadFile("global", globalConfig),
+      this.vetted(loadFile("project", projectConfig)),
       options?.trusted ? fromOptions : this.vetted(fromOptions),
       plain("flag", disabled ? [{ key: "enabled", value: false }] : []),
       plain("session", this.session),

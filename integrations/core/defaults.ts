@@ -1,4 +1,5 @@
-import { lstatSync } from "node:fs";
+/** What depends on the host and its folders. The rest is in profiles/extension.yaml. */
+import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -8,20 +9,13 @@ import { entries, type Setting } from "./settings.ts";
 import { stateFolder, xdgFolder } from "./state.ts";
 import { literal } from "./text.ts";
 
-const HOMES = process.platform === "win32" ? ["~"] : ["~", "/home", "/Users", "/root"];
 const GIT_CONFIG = ["config", "ignore", "attributes"];
-const SECRETS = [".env", ".env.*", "*.pem", "*.key"];
-
-/** These matter when the project is the home folder itself, or after a wide grant. */
-const KEY_FOLDERS = ["~/.ssh", "~/.gnupg", "~/.aws"];
-const STARTUP_FILES = [
-  ...["~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login"],
-  ...["~/.zshenv", "~/.zprofile", "~/.zshrc", "~/.config/fish"],
-];
 
 /** Both agents' names, or each could plant a plugin for the other. */
-const AGENT_FILES = [".pi", ".opencode", "opencode.json", "opencode.jsonc"];
-const RUNS_CODE = [...AGENT_FILES, ".git/hooks", ".git/config", ".husky"];
+const AGENT_FILES = [".pi", ".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"];
+
+/** Elsewhere the binary guards only the repositories that it finds at launch. */
+const GUARDS_ALL_OF_GIT = process.platform === "linux";
 
 /**
  * `git status` enters each repository beneath the project, and obeys its configuration. A .git can
@@ -34,32 +28,31 @@ const GIT_RECORDS = [
   ...["HEAD*", "*_HEAD*", "*MSG", "MERGE_*", "AUTO_MERGE*"],
 ];
 
-/** Packages ship such files as test data, and an install would ask about each. */
-const PACKAGED = `node_modules/**/{${[...SECRETS, ".husky"].join(",")}}`;
-const HARMLESS = [".env.example", ".env.sample", ".env.template", "cacert.pem", PACKAGED];
-
-function anywhere(name: string): string {
-  return `**/${name}`;
-}
-
 function gitConfigFiles(): string[] {
   const folder = join(xdgFolder("XDG_CONFIG_HOME", ".config"), "git");
   return [join(homedir(), ".gitconfig"), ...GIT_CONFIG.map((name) => join(folder, name))];
 }
 
+function nestedRepositories(): Setting[] {
+  return [
+    ...entries("filesystem.denyWrite", [NESTED_GIT]),
+    ...entries("filesystem.denyWriteExcept", [`${NESTED_GIT}/{${GIT_RECORDS.join(",")}}`]),
+  ];
+}
+
+/** Git reads its whole work tree from any subfolder. One that holds home would unhide that. */
+function workTree(project: string): string[] {
+  const top = foldersFrom(project).find((folder) => existsSync(join(folder, ".git")));
+  const home = existsSync(homedir()) ? realpathSync(homedir()) : homedir();
+  return top && top !== project && !foldersFrom(home).includes(top) ? [top] : [];
+}
+
 export function defaults(host: Host): Setting[] {
-  const readable = [...gitConfigFiles(), ...host.readable].map(literal);
-  const sensitive = [...SECRETS, ...RUNS_CODE];
-  const records = `${NESTED_GIT}/{${GIT_RECORDS.join(",")}}`;
   return [
     { key: "enabled", value: true },
-    ...entries("filesystem.denyRead", [...HOMES, ...KEY_FOLDERS]),
-    ...entries("filesystem.allowRead", [".", ...readable]),
-    ...entries("filesystem.allowWrite", ["."]),
-    ...entries("filesystem.denyWrite", [...sensitive.map(anywhere), ...KEY_FOLDERS]),
-    ...entries("filesystem.denyWrite", [NESTED_GIT, ...STARTUP_FILES]),
-    ...entries("filesystem.denyWriteExcept", [...HARMLESS.map(anywhere), records]),
-    ...entries("environment.deny", ["*_API_KEY", "*_TOKEN", "*SECRET*", "*_PASSWORD"]),
+    { key: "extends", value: "extension" },
+    ...entries("filesystem.allowRead", [...workTree(host.project), ...host.readable].map(literal)),
+    ...(GUARDS_ALL_OF_GIT ? [] : nestedRepositories()),
   ];
 }
 
@@ -77,10 +70,13 @@ function repositoryFiles(project: string): string[] {
   return [".git", ...bare].map((name) => join(project, name));
 }
 
-function projectFiles(project: string): string[] {
-  const names = [...RUNS_CODE, "tui.json", "tui.jsonc"];
-  const files = foldersFrom(project).flatMap((folder) => names.map((name) => join(folder, name)));
-  return [...files, ...repositoryFiles(project)];
+function inEachFolder(project: string, names: string[]): string[] {
+  return foldersFrom(project).flatMap((folder) => names.map((name) => join(folder, name)));
+}
+
+function unguardedGitFiles(project: string): string[] {
+  if (GUARDS_ALL_OF_GIT) return [];
+  return [...inEachFolder(project, [".git/hooks", ".git/config"]), ...repositoryFiles(project)];
 }
 
 /** The binary is found through the real place of its package's manifest. */
@@ -94,7 +90,7 @@ export function protections(host: Host, binary: string): Setting[] {
   const loaded = [
     ...[".pi", ".pi/agent", ".opencode"].map((name) => join(homedir(), name)),
     join(xdgFolder("XDG_CONFIG_HOME", ".config"), "opencode"),
-    ...projectFiles(host.project),
+    ...inEachFolder(host.project, [...AGENT_FILES, ".husky"]),
     ...host.untouchable,
   ];
   const untouchable = [
@@ -102,13 +98,12 @@ export function protections(host: Host, binary: string): Setting[] {
     join(xdgFolder("XDG_CACHE_HOME", ".cache"), "opencode"),
     ...gitConfigFiles(),
     ...loaded,
-    ...[...new Set(loaded)].flatMap(linkedCode),
+    ...unguardedGitFiles(host.project),
+    ...[...new Set([...loaded, ...inEachFolder(host.project, [".git/hooks"])])].flatMap(linkedCode),
     ...host.secrets,
   ];
-  // An exception covers all that lies beneath it, and a command can make a folder of that name.
-  const smuggled = HARMLESS.map((name) => `**/${name}/**/{.git,${AGENT_FILES.join(",")}}`);
   return [
-    ...entries("filesystem.denyWriteAlways", [...untouchable.map(literal), ...smuggled]),
+    ...entries("filesystem.denyWriteAlways", untouchable.map(literal)),
     ...entries("filesystem.denyReadAlways", [stateFolder(), ...host.secrets].map(literal)),
   ];
 }

@@ -1,11 +1,20 @@
 /** Every verdict, and every command line, of the binary. */
 import { execFile, execFileSync } from "node:child_process";
+import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
-import { isRecord, type Policy } from "./settings.ts";
+import { isRecord, type Policy, type Value } from "./settings.ts";
 import { discard, scratchFile } from "./state.ts";
 
 export type Operation = "read" | "write" | "connect" | "bind";
+
+/** Entries that a dialog may add. */
+export interface Grant {
+  covers: string;
+  edits: { key: string; value: Value }[];
+  /** The name or port will be another next time. */
+  throwaway: boolean;
+}
 
 export interface Verdict {
   allowed: boolean;
@@ -14,13 +23,22 @@ export interface Verdict {
   rule?: TrapRule | null;
   /** No answer changes this denial. */
   final?: boolean;
+  offer?: { exact?: Grant; folder?: Grant; proxied?: Grant };
 }
 
 /** One real place that a policy entry covers. */
 export interface BoundRule {
+  key: string;
+  role: string;
   entry: string;
   path: string;
   pattern?: string;
+}
+
+export interface Resolved {
+  rules: BoundRule[];
+  /** Every key that is not a list of paths. */
+  settings: unknown;
 }
 
 export interface Launch {
@@ -33,6 +51,9 @@ export interface Launch {
 const MODE = "workspace-write";
 const ON_STDIN = ["--policy-format", "json", "-p", "-"];
 const POLICY_ON_STDIN = ["--mode", MODE, ...ON_STDIN];
+
+/** A trap, unlike an explanation, does not say that it is final. */
+const FINAL_KEYS = ["denyReadAlways", "denyWriteAlways", "deniedDomains"];
 
 /** A command can open a thousand queries at once, and each costs a process out here. */
 const INSPECTIONS_AT_ONCE = 8;
@@ -57,7 +78,13 @@ async function inTurn<T>(inspect: () => Promise<T>): Promise<T> {
  * processes outside, such as Docker's: naming the socket opens it, so that is the user's choice.
  */
 export function isFinal({ final, rule }: Pick<Verdict, "final" | "rule">): boolean {
-  return final === true || (rule?.builtIn === true && rule.key !== "denyUnixSockets");
+  if (final === true || FINAL_KEYS.includes(rule?.key ?? "")) return true;
+  return rule?.builtIn === true && rule.key !== "denyUnixSockets";
+}
+
+/** Tools look for logins all the time, and a hasty answer would give one away, so none is asked. */
+export function isSecret({ rule }: Pick<Verdict, "rule">): boolean {
+  return rule?.key === "hideContent" && rule.origin.startsWith("profile secrets:");
 }
 
 function parseDocument(text: string): Record<string, unknown> {
@@ -129,17 +156,40 @@ export class Landstrip {
     return verdict as Verdict;
   }
 
-  /** In a policy that lets nothing be written, so that every symlink is followed. */
-  locate(paths: unknown[]): BoundRule[] {
+  resolve(policy: Policy): Resolved {
     const output = execFileSync(this.binary, ["policy", "resolve", ...ON_STDIN], {
-      input: JSON.stringify({ filesystem: { allowRead: paths } }),
+      input: JSON.stringify(policy),
       cwd: this.project,
       encoding: "utf8",
       stdio: "pipe",
       maxBuffer: Infinity,
       windowsHide: true,
     });
-    return (JSON.parse(output) as { rules: BoundRule[] }).rules;
+    return JSON.parse(output) as Resolved;
+  }
+
+  private async output(args: string[]): Promise<string> {
+    const options = { cwd: this.project, windowsHide: true };
+    return (await promisify(execFile)(this.binary, args, options)).stdout;
+  }
+
+  /** The same options of `run` if they work on this system, and otherwise none. */
+  ifAccepted(options: string[]): Promise<string[]> {
+    const probe = this.output(["run", "--mode", MODE, ...options, "--", "/bin/sh", "-c", ":"]);
+    return probe.then(() => options).catch(() => []);
+  }
+
+  async endSession(name: string): Promise<void> {
+    await this.output(["session", "end", name]);
+  }
+
+  /** The host's variables that a command does not get. */
+  async withheldVariables(policy: Policy): Promise<string[]> {
+    const launch = this.run(policy, []);
+    const listing = this.output([...launch.args, "/usr/bin/env", "-0"]);
+    const variables = (await listing.finally(() => launch.release())).split("\0");
+    const given = new Set(variables.map((variable) => variable.split("=")[0]));
+    return Object.keys(process.env).filter((name) => !given.has(name));
   }
 
   /** The arguments that go before the program. Start landstrip in the project's folder. */

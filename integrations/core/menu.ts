@@ -1,5 +1,5 @@
 /** The /sandbox command. */
-import { scopeLabels } from "./call.ts";
+import { scopeLabels } from "./choices.ts";
 import type { Layer, Scope } from "./config.ts";
 import { isOpen, type Sandbox } from "./sandbox.ts";
 import { describe, policyOf, type Setting, valueOf } from "./settings.ts";
@@ -106,7 +106,7 @@ class Menu {
   }
 
   private async set(setting: Setting): Promise<void> {
-    const labels = scopeLabels(this.sandbox);
+    const labels = scopeLabels(this.sandbox.host);
     const scopes = SCOPES.map((scope): [string, Scope] => [`Set ${labels[scope]}`, scope]);
     const scope = await this.pick("Where does this apply?", scopes, [visible(describe(setting))]);
     if (!scope) return;

@@ -1,8 +1,10 @@
 /** One approved rerun in a wider mode, for denials that could not pause the command. */
+import { join } from "node:path";
+
 import type { Call } from "./call.ts";
-import type { Sandbox } from "./sandbox.ts";
-import type { Setting } from "./settings.ts";
-import { shorten, visible } from "./text.ts";
+import type { Rules, Sandbox } from "./sandbox.ts";
+import { entries, policyOf, type Setting } from "./settings.ts";
+import { literal, shorten, visible } from "./text.ts";
 
 /** The user must be able to read all that they approve. */
 const COMMAND_LIMIT = 1000;
@@ -32,8 +34,18 @@ export const RETRY_TOOL = {
   },
 };
 
-export function widen(settings: Setting[], mode: Mode | undefined): Setting[] {
-  if (mode === "read-anywhere") return settings.filter(({ key }) => key !== "filesystem.denyRead");
+/** An allowRead entry wins a tie, so it lifts a profile's denial too. */
+function withNothingHidden({ landstrip, settings }: Rules): Setting[] {
+  const hiding = ["denyRead", "hideContent"];
+  const kept = settings.filter(({ key }) => !hiding.some((name) => key === `filesystem.${name}`));
+  const hidden = landstrip.resolve(policyOf(kept)).rules.filter(({ key }) => hiding.includes(key));
+  const places = hidden.map(({ path, pattern }) => join(literal(path), pattern ?? "."));
+  return [...kept, ...entries("filesystem.allowRead", places)];
+}
+
+export function widen(rules: Rules, mode: Mode | undefined): Setting[] {
+  const { settings } = rules;
+  if (mode === "read-anywhere") return withNothingHidden(rules);
   if (mode === "open-network") return [...settings, { key: "network.allowNetwork", value: true }];
   return settings;
 }

@@ -2,6 +2,8 @@
 import type { Duplex } from "node:stream";
 
 import { Call } from "./call.ts";
+import type { Conversation } from "./conversation.ts";
+import { type Finished, withNotes } from "./notes.ts";
 import { Retries, widen } from "./retry.ts";
 import { isOpen, type Sandbox } from "./sandbox.ts";
 import { policyOf } from "./settings.ts";
@@ -9,8 +11,9 @@ import { policyOf } from "./settings.ts";
 export interface Command {
   text: string;
   cwd: string;
-  /** A typed command neither earns nor uses a retry. */
-  fromModel: boolean;
+  conversation: Conversation;
+  /** The id of the model's call. A typed command has none, and neither earns nor uses a retry. */
+  callId?: string | undefined;
 }
 
 export interface Confinement {
@@ -33,6 +36,7 @@ const ENTER_FOLDER = ["/bin/sh", "-c", 'cd -- "$1" && shift && exec "$@"', "sh"]
 export class Shell {
   readonly retries: Retries;
   private readonly sandbox: Sandbox;
+  private readonly calls = new Map<string, Finished>();
 
   constructor(sandbox: Sandbox) {
     this.sandbox = sandbox;
@@ -41,16 +45,20 @@ export class Shell {
 
   /** Undefined if the user wants this command to run bare. Throws if it must not run at all. */
   async confine(command: Command, signal?: AbortSignal): Promise<Confinement | undefined> {
-    const mode = command.fromModel ? this.retries.take(command.text, command.cwd) : undefined;
+    const { text, cwd, conversation, callId } = command;
+    const mode = callId ? this.retries.take(text, cwd) : undefined;
     const configured = await this.sandbox.rulesForCall(signal);
     if (!configured || mode === "danger-full-access") return undefined;
 
-    const rules = { ...configured, settings: widen(configured.settings, mode) };
+    const rules = { ...configured, settings: widen(configured, mode) };
     const ended = new AbortController();
-    const call = new Call(this.sandbox, rules, command.text, ended.signal);
-    if (command.fromModel && !mode) this.retries.record(command.text, { cwd: command.cwd, call });
+    const call = new Call(this.sandbox, rules, text, ended.signal);
+    if (callId && !mode) this.retries.record(text, { cwd, call });
+    const { interactive } = this.sandbox.ui;
+    if (callId) this.calls.set(callId, { text, cwd, call, conversation, interactive });
 
     const launch = rules.landstrip.run(policyOf(rules.settings), [
+      ...(await conversation.flags(rules.landstrip)),
       ...(isOpen(rules.settings) ? [] : ["--proxy"]),
       ...(QUERIES ? ["--trap-fd", "3"] : []),
     ]);
@@ -59,9 +67,16 @@ export class Shell {
       launch.release();
     };
     const { project } = this.sandbox.host;
-    const enter = QUERIES && command.cwd !== project ? [...ENTER_FOLDER, command.cwd] : [];
+    const enter = QUERIES && cwd !== project ? [...ENTER_FOLDER, cwd] : [];
     const serve = (socket: Duplex) => call.serve(socket.once("close", release), socket);
     const prefix = [rules.landstrip.binary, ...launch.args, ...enter];
     return { prefix, cwd: project, queries: QUERIES, serve, release };
+  }
+
+  /** What the model gets in place of a call's output. Undefined if it was no confined command. */
+  async annotate(callId: string, output: string, failed: boolean): Promise<string | undefined> {
+    const finished = this.calls.get(callId);
+    this.calls.delete(callId);
+    return finished && withNotes(finished, output, failed);
   }
 }

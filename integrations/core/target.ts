@@ -1,8 +1,9 @@
-/** One thing that the policy denies, and the policy entries that could grant exactly it. */
-import type { Query } from "../npm/traps.ts";
+/** One thing that the policy denies. */
+import type { FilesystemTrap, NetworkTrap } from "../npm/traps.ts";
 import type { Operation } from "./landstrip.ts";
-import type { Setting } from "./settings.ts";
-import { isExact, literal, visible } from "./text.ts";
+import { visible } from "./text.ts";
+
+export type Report = FilesystemTrap | NetworkTrap;
 
 export interface Target {
   kind: "file" | "socket" | "domain" | "address";
@@ -11,10 +12,7 @@ export interface Target {
   name: string;
 }
 
-/** Anything else, such as a "*", would mean more in allowedDomains than it did in the request. */
-const PLAIN_DOMAIN = /^(\w[\w.-]*|\[[\da-f:.]+\]):\d+$/i;
-
-export function targetOf(query: Query): Target {
+export function targetOf(query: Report): Target {
   const { operation } = query;
   if (query.kind === "filesystem") return { kind: "file", operation, name: query.path };
   const name = query.target;
@@ -32,15 +30,8 @@ export function phrase({ operation, name }: Target): string {
   return `${verbs[operation]} ${visible(name)}`;
 }
 
-/** Narrowest first. Only the binary knows which of them, if any, does the job. */
-export function candidateGrants({ kind, operation, name }: Target): Setting[][] {
-  if (kind === "address" || !isExact(name)) return [];
-  if (kind === "domain") {
-    return PLAIN_DOMAIN.test(name) ? [[{ key: "network.allowedDomains", value: name }]] : [];
-  }
-  const entry = (key: string) => ({ key, value: literal(name) });
-  if (kind === "socket") return [[entry("network.allowUnixSockets")]];
-  if (operation === "read") return [[entry("filesystem.allowRead")]];
-  const [allow, except] = [entry("filesystem.allowWrite"), entry("filesystem.denyWriteExcept")];
-  return [[allow], [except], [allow, except]];
+/** Whether an answer about the first is one about the second too. */
+export function covers(wide: Target, narrow: Target): boolean {
+  const beneath = wide.kind === "file" && idOf(narrow).startsWith(`${idOf(wide)}/`);
+  return beneath || idOf(wide) === idOf(narrow);
 }

@@ -15,7 +15,9 @@ import { findProgram } from "../core/search.ts";
 import type { Command, Shell } from "../core/shell.ts";
 import { discard, scratchFile } from "../core/state.ts";
 import { messageOf } from "../core/text.ts";
+import type { Conversations } from "./conversations.ts";
 
+/** Holds the ids of the session and the call, with a space between them. */
 export const CALL_VARIABLE = "LANDSTRIP_CALL";
 
 const GREETING_MS = 30_000;
@@ -60,11 +62,13 @@ export class Launcher {
   readonly expected = new Set<string>();
   path = "";
   private readonly shell: Shell;
+  private readonly conversations: Conversations;
   private readonly program: string;
   private readonly secret = randomUUID();
   private readonly server: Server = createServer((socket) => this.accept(socket));
 
-  constructor(shell: Shell, configured: string | undefined) {
+  constructor(shell: Shell, conversations: Conversations, configured: string | undefined) {
+    this.conversations = conversations;
     this.shell = shell;
     this.program = realShell(configured);
   }
@@ -88,16 +92,22 @@ export class Launcher {
     return given.length === own.length && timingSafeEqual(given, own);
   }
 
+  private originOf(ids: string): Pick<Command, "conversation" | "callId"> {
+    const [sessionId = "", id = ""] = ids.split(/ (.*)/s);
+    const callId = this.expected.delete(id) ? id : undefined;
+    return { conversation: this.conversations.of(sessionId), callId };
+  }
+
   private accept(socket: Socket): void {
     const drop = () => socket.destroy();
     let greeting = Buffer.alloc(0);
     const read = (data: Buffer) => {
       greeting = Buffer.concat([greeting, data]);
-      const [secret = "", id = "", cwd = "", text = "", end] = greeting.toString().split("\0");
+      const [secret = "", ids = "", cwd = "", text = "", end] = greeting.toString().split("\0");
       if (end === undefined && greeting.length < GREETING_LIMIT) return;
       socket.off("data", read).setTimeout(0);
       if (end === undefined || !this.knows(secret)) drop();
-      else void this.launch(socket, { text, cwd, fromModel: this.expected.delete(id) });
+      else void this.launch(socket, { text, cwd, ...this.originOf(ids) });
     };
     socket.setNoDelay().unref().setTimeout(GREETING_MS, drop).on("error", drop).on("data", read);
   }

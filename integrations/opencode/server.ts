@@ -15,8 +15,10 @@ import type {
 import { openMenu } from "../core/menu.ts";
 import { RETRY_TOOL } from "../core/retry.ts";
 import { Sandbox } from "../core/sandbox.ts";
+import { isRecord } from "../core/settings.ts";
 import { Shell } from "../core/shell.ts";
 import { messageOf } from "../core/text.ts";
+import { Conversations } from "./conversations.ts";
 import { FileTools } from "./files.ts";
 import { describeHost, type MergedConfig } from "./host.ts";
 import { CALL_VARIABLE, Launcher } from "./launcher.ts";
@@ -32,7 +34,15 @@ interface Running {
   launcher: Launcher;
 }
 
+/** The sandbox asks about outside paths itself. What the user has set for them still holds. */
+function leaveOutsidePathsToSandbox(config: MergedConfig): void {
+  const permission: unknown = config.permission ?? {};
+  if (!isRecord(permission) || "*" in permission || "external_directory" in permission) return;
+  config.permission = { external_directory: "allow", ...config.permission };
+}
+
 class Plugin {
+  readonly conversations = new Conversations();
   private readonly input: PluginInput;
   private readonly options: PluginOptions | undefined;
   private ui: RemoteUi | undefined;
@@ -52,7 +62,8 @@ class Plugin {
       this.ui = new RemoteUi(this.input.directory);
       this.running = await this.assemble(config, shell, this.ui);
       config.shell = this.running.launcher.path;
-      await this.running.sandbox.refresh();
+      const rules = await this.running.sandbox.rules().catch(() => undefined);
+      if (rules) leaveOutsidePathsToSandbox(config);
     } catch (error) {
       this.problem = messageOf(error);
       this.ui?.badge("sandbox: blocked");
@@ -64,7 +75,7 @@ class Plugin {
     const { directory, worktree } = this.input;
     const sandbox = new Sandbox(describeHost(directory, this.options, config), ui);
     const shell = new Shell(sandbox);
-    const launcher = new Launcher(shell, program);
+    const launcher = new Launcher(shell, this.conversations, program);
     await launcher.start();
     ui.onMenu = () => void openMenu(sandbox);
     return { config, sandbox, shell, launcher, files: new FileTools(sandbox, worktree) };
@@ -93,9 +104,10 @@ class Plugin {
     }
   }
 
-  stop(): void {
+  async stop(): Promise<void> {
     this.running?.launcher.stop();
     this.ui?.close();
+    await this.conversations.endAll();
   }
 }
 
@@ -111,11 +123,17 @@ function retryTool(plugin: Plugin): ToolDefinition {
 function hooks(plugin: Plugin): Hooks {
   return {
     config: (config) => plugin.start(config),
-    dispose: () => Promise.resolve().then(() => plugin.stop()),
+    dispose: () => plugin.stop(),
+    event: async ({ event }) => {
+      if (event.type === "session.deleted") await plugin.conversations.end(event.properties.info.id);
+      if (event.type !== "session.created") return;
+      const { id, parentID } = event.properties.info;
+      if (parentID) plugin.conversations.adopt(id, parentID);
+    },
     tool: { [RETRY_TOOL.name]: retryTool(plugin) },
-    "shell.env": ({ callID }, { env }) => {
+    "shell.env": ({ sessionID = "", callID = "" }, { env }) => {
       plugin.checkLauncher();
-      env[CALL_VARIABLE] = callID ?? "";
+      env[CALL_VARIABLE] = `${sessionID} ${callID}`;
       return Promise.resolve();
     },
     "tool.execute.before": async ({ tool, callID }, { args }) => {
@@ -124,8 +142,11 @@ function hooks(plugin: Plugin): Hooks {
       await sandbox.rulesForCall();
       launcher.expected.add(callID);
     },
-    "tool.execute.after": ({ tool, callID, args }, result) => {
-      return plugin.parts().files.screen(tool, callID, args as Args, result);
+    "tool.execute.after": async ({ tool, callID, args }, result) => {
+      const { shell, files } = plugin.parts();
+      if (tool !== "bash") return files.screen(tool, callID, args as Args, result);
+      const failed = !isRecord(result.metadata) || result.metadata.exit !== 0;
+      result.output = (await shell.annotate(callID, result.output, failed)) ?? result.output;
     },
   };
 }

@@ -1,5 +1,6 @@
 import * as agent from "@earendil-works/pi-coding-agent";
 
+import { Conversation } from "../core/conversation.ts";
 import { openMenu } from "../core/menu.ts";
 import { expandHome } from "../core/places.ts";
 import { RETRY_TOOL } from "../core/retry.ts";
@@ -17,7 +18,8 @@ function startSession(pi: agent.ExtensionAPI, context: agent.ExtensionContext) {
   const ui = new PiUi(context);
   const sandbox = new Sandbox(describeHost(pi, context.cwd), ui);
   const shell = new Shell(sandbox);
-  return { ui, sandbox, shell, commands: new Commands(shell, ui), files: new FileTools(sandbox) };
+  const [commands, files] = [new Commands(shell, ui), new FileTools(sandbox)];
+  return { ui, sandbox, shell, commands, files, conversation: new Conversation() };
 }
 
 type SessionOf = (context: agent.ExtensionContext) => ReturnType<typeof startSession>;
@@ -27,10 +29,10 @@ function text(message: string) {
 }
 
 function confineShell(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
-  const operations = (context: agent.ExtensionContext, command: string, fromModel: boolean) => {
+  const operations = (context: agent.ExtensionContext, text: string, callId?: string) => {
     const { shellPath } = pi.getSettings();
-    const { commands } = sessionOf(context);
-    return commands.operations({ text: command, fromModel }, shellPath && expandHome(shellPath));
+    const { commands, conversation } = sessionOf(context);
+    return commands.operations({ text, conversation, callId }, shellPath && expandHome(shellPath));
   };
   const bash = agent.createBashToolDefinition(process.cwd());
   pi.registerTool({
@@ -38,14 +40,14 @@ function confineShell(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
     description: `${bash.description} ${CONFINED}`,
     execute(id, input, signal, onUpdate, context) {
       const confined = agent.createBashToolDefinition(context.cwd, {
-        operations: operations(context, input.command, true),
+        operations: operations(context, input.command, id),
         commandPrefix: pi.getSettings().shellCommandPrefix,
       });
       return confined.execute(id, input, signal, onUpdate, context);
     },
   });
   pi.on("user_bash", (event, context) => ({
-    operations: operations(context, event.command, false),
+    operations: operations(context, event.command),
   }));
 }
 
@@ -83,10 +85,13 @@ function checkTools(pi: agent.ExtensionAPI, sessionOf: SessionOf): void {
       return { block: true, reason: messageOf(error) };
     }
   });
-  pi.on("tool_result", async ({ toolName, toolCallId, input, content }, context) => {
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content, isError }, context) => {
     const output = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
     try {
-      const screened = await sessionOf(context).files.screen(toolName, toolCallId, input, output);
+      const { shell, files } = sessionOf(context);
+      const annotated = await shell.annotate(toolCallId, output, isError);
+      if (annotated !== undefined) return { content: text(annotated) };
+      const screened = await files.screen(toolName, toolCallId, input, output);
       return screened === undefined ? undefined : { content: text(screened), details: {} };
     } catch (error) {
       // After a throw, Pi would show the result as it was.
@@ -105,10 +110,12 @@ export default function landstrip(pi: agent.ExtensionAPI): void {
     handler: (_arguments, context) => openMenu(sessionOf(context).sandbox),
   });
   pi.on("session_start", (_event, context) => sessionOf(context).sandbox.refresh());
-  pi.on("session_shutdown", () => {
-    session?.commands.stop();
-    session?.ui.close();
+  pi.on("session_shutdown", async () => {
+    const ending = session;
     session = undefined;
+    ending?.commands.stop();
+    ending?.ui.close();
+    await ending?.conversation.end();
   });
   confineShell(pi, sessionOf);
   offerRetry(pi, sessionOf);

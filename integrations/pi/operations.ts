@@ -52,7 +52,8 @@ function finished(child: ChildProcess, onData: Options["onData"]): Promise<numbe
     const finish = () => {
       if (status === undefined) return;
       clearTimeout(silence);
-      for (const pipe of pipes) pipe.destroy();
+      // Closing them would kill a server in the background as soon as it printed a line.
+      for (const pipe of pipes) (pipe as Socket).removeAllListeners("data").resume().unref();
       resolve(status);
     };
     const finishIfDrained = () => pipes.every((pipe) => pipe.readableEnded) && finish();

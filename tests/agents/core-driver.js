@@ -1,12 +1,16 @@
 // Drives the shared core with no host. Reads one step a line, as [name, ...arguments], and prints
 // {"value"} or {"error"} for each, with the dialogs that it opened.
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
 
 import { Call } from "../../integrations/core/call.ts";
+import { Conversation } from "../../integrations/core/conversation.ts";
 import { protections } from "../../integrations/core/defaults.ts";
 import { isFinal, Landstrip } from "../../integrations/core/landstrip.ts";
+import { withNotes } from "../../integrations/core/notes.ts";
 import { Retries } from "../../integrations/core/retry.ts";
 import { Sandbox } from "../../integrations/core/sandbox.ts";
 import { listable } from "../../integrations/core/search.ts";
@@ -72,6 +76,19 @@ function retryAfter(commands, command) {
 
 const begin = () => Call.begin(sandbox, "a test");
 
+async function notes(output) {
+  const finished = { text: "", cwd: "/", call: await begin(), conversation: new Conversation() };
+  return withNotes(finished, output, true);
+}
+
+async function connect(target, mechanism) {
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  (await begin()).serve(input, output);
+  const query = { kind: "network", code: "NETWORK_DENIED", state: "query", query_id: "1" };
+  input.write(`${JSON.stringify({ ...query, operation: "connect", target, mechanism })}\n`);
+  return JSON.parse(await once(output, "data")).action;
+}
+
 const steps = {
   start,
   shell,
@@ -80,6 +97,8 @@ const steps = {
   explainAtOnce,
   retryAfter,
   isFinal,
+  notes,
+  connect,
   layers: () => sandbox.config.layers(),
   openCodeRead: (filePath) => new FileTools(sandbox, "/").check("read", "1", { filePath }),
   require: async (operation, path) => (await begin()).require(operation, path),

@@ -205,7 +205,7 @@ class OpenCode(Host):
         self.settings = write(self.folder / "opencode.json", {
             "autoupdate": False, "share": "disabled", "lsp": False, "formatter": False,
             "snapshot": False, "enabled_providers": ["mock"], "model": "mock/m",
-            "small_model": "mock/m", "permission": {"external_directory": "allow", "read": "allow"},
+            "small_model": "mock/m", "permission": {"read": "allow"},
             "provider": {"mock": {
                 "npm": "@ai-sdk/openai-compatible",
                 "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "x"},

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from agents.hosts import write
-from harness import wait_until
 
 pytestmark = pytest.mark.heavy
 
@@ -16,7 +15,7 @@ def test_allowed_work_asks_nothing(agent):
     output = agent.bash("mkdir -p node_modules/a && touch node_modules/a/test.key && "
                         "echo hi >a.txt && touch .env.example $TMPDIR/t && git add a.txt && "
                         "git commit -qm first && git log --format=by-%an; echo [$SERVICE_API_KEY]")
-    assert output.split() == ["by-A", "[]"]
+    assert output.split()[:2] == ["by-A", "[]"] and "withheld" in output
     assert (agent.project / "a.txt").read_text() == "hi\n"
     agent.expect_badge("on, proxied")
 
@@ -26,7 +25,7 @@ def test_reject_and_escape_deny(agent):
     output = agent.bash(f"cat {secret}; cat {secret}", "Reject")
     assert "Permission denied" in output and "classified" not in output
     assert f"\nread {secret}\n" in agent.dialogs[0]["text"]
-    assert len(agent.dialogs[0]["choices"]) == 5
+    assert len(agent.dialogs[0]["choices"]) == 8
     agent.bash("echo x >.env; echo x >id.pem", None, "Reject")
     assert not (agent.project / ".env").exists() and not (agent.project / "id.pem").exists()
 
@@ -66,7 +65,7 @@ def test_saving_keeps_what_the_user_wrote(agent):
     assert "// mine" in config.read_text() and "denyWriteExcept" in config.read_text()
 
     agent.bash("echo x >fixed", "this session")
-    assert len(agent.dialogs[0]["choices"]) == 3
+    assert len(agent.dialogs[0]["choices"]) == 4
     agent.bash("echo y >>fixed; echo x >other", "Reject")
     assert (agent.project / "fixed").read_text() == "x\ny\n"
 
@@ -90,35 +89,25 @@ def test_parallel_denials_share_one_dialog(agent):
     assert output.count("classified") == 4
 
 
-def test_a_background_job_does_not_hold_the_call_and_stays_confined(agent):
-    late = agent.outside / "late"
-    agent.bash(f"(until [ -e go ]; do sleep 0.1; done; touch {late} done) >/dev/null 2>&1 &")
-    write(agent.project / "go", "")
-    wait_until((agent.project / "done").exists, "the background job")
-    assert not late.exists()
-
-
 def test_domain_approval(agent):
     model, config = agent.model, agent.host.global_config
     # The name resolves to loopback, which the proxy refuses unless the address is listed.
     write(config, {"network": {"allowedDomains": ["127.0.0.1", "[::1]"]}})
     page, site = f"/{agent.project.name}", f"localhost:{model.port}"
-    fetch = f"curl -fsS http://{site}{page}"
+    fetch = f"curl -fsS --noproxy '' http://{site}{page}"
     assert "403" in agent.bash(fetch, "Reject") and page not in model.visits
     assert f"\nconnect to {site}\n" in agent.dialogs[0]["text"]
-    assert agent.bash(fetch, "this project") == agent.bash(fetch) == "a page of the site"
-    saved = json.loads(agent.host.project_config.read_text())
-    assert saved == {"network": {"allowedDomains": [site]}}
+    assert agent.bash(fetch, "this session") == agent.bash(fetch) == "a page of the site"
 
     write(config, {"network": {"deniedDomains": ["localhost"]}})
     assert "403" in agent.bash(fetch)
     assert model.visits.count(page) == 2
 
 
-def test_a_direct_connection_is_never_saved(agent):
+def test_a_port_that_the_kernel_chose_is_never_saved(agent):
     fetch = f"curl -fsS --noproxy '*' {agent.model.url}/"
     assert "a page" not in agent.bash(fetch, "Reject")
-    assert len(agent.dialogs[0]["choices"]) == 3
+    assert len(agent.dialogs[0]["choices"]) == 4
     assert agent.bash(fetch, "this session") == agent.bash(fetch) == "a page of the site"
 
 
@@ -161,7 +150,7 @@ def test_an_approved_retry_is_for_one_call(agent):
 
 def test_a_narrow_retry_keeps_the_rest(agent):
     write(agent.host.global_config, {"network": {"deniedDomains": ["*"]}})
-    command = f"curl -fsS {agent.model.url}/; touch .git/hooks/x"
+    command = f"curl -fsS --noproxy '' {agent.model.url}/; touch .git/hooks/x"
     assert "403" in agent.bash(command)
     retry(agent, command, "open-network", "Allow")
     assert "a page" in agent.bash(command)

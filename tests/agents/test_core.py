@@ -259,3 +259,39 @@ def test_literal_entries_of_a_project_deny_at_once_and_wait_to_allow(core):
     project, = (layer for layer in core.step("layers") if layer["name"] == "project")
     assert project["withheld"] == [
         {"key": "filesystem.allowWrite", "value": "~/a*", "literal": True}]
+
+
+def test_a_projects_extended_file_is_approved_for_what_it_says(core):
+    core.outside("""mkdir .pi; echo '{"extends": "team.yaml"}' >.pi/sandbox.json;
+                    echo 'filesystem: {allowWrite: [~/cache]}' >.pi/team.yaml; mkdir ~/cache""")
+    assert not core.shell("touch ~/cache/a")
+    core.start("Approve")
+    assert core.shell("touch ~/cache/a") and not core.shell("cat ~/secret")
+    assert len(core.dialogs) == 1 and core.dialogs[0].startswith("extends: team.yaml")
+
+    core.outside("echo 'filesystem: {allowRead: [~/secret]}' >.pi/team.yaml")
+    core.start("Ignore")
+    assert not core.shell("cat ~/secret") and len(core.dialogs) == 1
+
+
+@pytest.mark.parametrize("target, mechanism, saved", [
+    ("example.com:443", "proxy", {"allowedDomains": ["example.com:443"]}),
+    ("127.0.0.1:5432", "proxy", {"allowedDomains": ["127.0.0.1:5432"]}),
+    ("127.0.0.1:5432", "seccomp", {"allowLocalPorts": [5432]})])
+def test_an_approved_peer_is_saved_for_its_way_of_connecting(core, target, mechanism, saved):
+    """The queries are made up, and nothing connects."""
+    assert core.step("connect", target, mechanism) == "deny"
+    core.start("Allow for this project")
+    assert [core.step("connect", target, mechanism) for _ in range(2)] == ["allow", "allow"]
+    assert len(core.dialogs) == 1
+    assert json.loads((core.project / ".pi/sandbox.json").read_text()) == {"network": saved}
+
+
+def test_the_model_hears_why_a_hidden_program_did_not_run(core):
+    assert "the sandbox hides" in core.step("notes", f"sh: {core.home}/secret: Permission denied")
+    assert "the sandbox hides" not in core.step("notes", f"sh: {core.project}/a: Permission denied")
+
+
+def test_a_repository_that_holds_home_does_not_unhide_it(core):
+    core.outside("git init -q ~")
+    assert core.shell("touch a") and not core.shell("cat ~/secret")

@@ -66,3 +66,12 @@ def test_literal_entries_and_top_level_switches_keep_their_meaning(schema, tmp_p
     document = {"enableWeakerNetworkIsolation": True,
                 "filesystem": {"denyRead": [literal, "a*"], "allowWrite": [literal]}}
     assert read_with(schema, document, tmp_path) == [document, ["filesystem.denyRead"] * 2]
+
+
+def test_records_ports_and_extends_keep_their_meaning_and_need_approval(schema, tmp_path):
+    credential = {"variable": "A_KEY", "upstream": "https://example.com", "urlVariable": "A_URL",
+                  "methods": ["POST"]}
+    document = {"extends": ["node", "go"],
+                "network": {"credentials": [credential], "allowLocalPorts": [80, 5432]},
+                "filesystem": {"seedCache": [{"from": ["~/a"], "to": "a"}]}}
+    assert read_with(schema, document, tmp_path) == [document, []]
