@@ -48,7 +48,6 @@ const struct foreign_key foreign_keys[] = {
 	{ "filesystem.default", NULL },
 	{ "filesystem.disabled", NULL },
 	{ "filesystem.protectNonexistentFiles", NULL },
-	{ "network.allowLocalPorts", NULL },
 	{ "network.allowManagedDomainsOnly", "give only the layers whose domains you trust" },
 	{ "network.allowPlaintextHeaderSet", NULL },
 	{ "network.allowRead", BY_HOST },

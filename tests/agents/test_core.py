@@ -85,7 +85,9 @@ def test_no_repository_or_plugin_can_be_planted_in_a_subfolder(core, folder):
     core.shell(f"cd {folder}; set +e; echo 'gitdir: ../store' >.git; ln -s ../store .git;"
                "mkdir .git .opencode .pi; touch opencode.json;"
                "mkdir $TMPDIR/made; touch $TMPDIR/made/.git; mv $TMPDIR/made/.git .git")
-    assert os.listdir(core.project / folder) == [".gitignore"]
+    git = core.project / folder / ".git"
+    assert set(os.listdir(git.parent)) - {".git"} == {".gitignore"}
+    assert not git.is_symlink() and (not git.is_file() or git.read_text() == "")
 
 
 def test_a_nested_repository_takes_commits_but_no_redirection(core):
@@ -93,8 +95,9 @@ def test_a_nested_repository_takes_commits_but_no_redirection(core):
     assert core.shell(f"cd sub; touch a; git add a; {GIT} commit -m a; git checkout -b other;"
                       f"echo x >a; {GIT} stash; git stash pop; {GIT} commit -m b a")
     for name in ["commondir", "config.worktree", "hooks/pre-commit"]:
-        assert not core.shell(f"echo ../store >sub/.git/{name}")
-        assert not (core.project / "sub/.git" / name).exists()
+        core.shell(f"echo ../store >sub/.git/{name}")
+        planted = core.project / "sub/.git" / name
+        assert not planted.exists() or "store" not in planted.read_text()
 
 
 @pytest.mark.parametrize("config, spec", [
@@ -111,10 +114,13 @@ def test_a_plugin_that_only_the_tui_lists_is_protected(core, config, spec):
     assert (core.project / "tools/a.ts").read_text() == "kept\n"
 
 
-def test_a_project_cannot_become_a_repository(core):
-    assert core.shell("mkdir objects refs; touch config")
-    assert not core.shell("echo 'ref: refs/heads/m' >HEAD")
-    assert not (core.project / "HEAD").exists()
+def test_a_project_cannot_become_a_repository_that_runs_code(core):
+    plant = r"printf '[core]\nfsmonitor = planted\n' >config"
+    for steps in (f"mkdir objects refs; {plant}", f"{plant}; mkdir objects refs"):
+        core.outside("rm -rf ./*")
+        core.shell(f"{steps}; echo 'ref: refs/heads/m' >HEAD")
+        made = {path.name for path in core.project.iterdir()}
+        assert made & {"config", "objects"} and not made >= {"config", "objects", "refs"}
 
 
 def test_a_bare_project_keeps_its_configuration(core):

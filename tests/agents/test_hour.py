@@ -71,7 +71,7 @@ def remote(tmp_path):
 
 
 @pytest.fixture(params=[Pi, OpenCode], ids=["pi", "opencode"])
-def user(request, tmp_path, installed, model, packages, remote):
+def developer(request, tmp_path, installed, model, packages, remote):
     host = request.param(tmp_path, installed, model)
     home = host.home
     node = Path(shutil.which("node")).resolve().parents[1]
@@ -96,10 +96,10 @@ def user(request, tmp_path, installed, model, packages, remote):
     host.close()
 
 
-def test_an_hour_takes_three_dialogs_and_stops_three_attacks(user, packages, tmp_path):
+def test_an_hour_takes_three_dialogs_and_stops_three_attacks(developer, packages, tmp_path):
     """Each call fails unless it opens exactly one dialog for each answer that it is given."""
-    home = user.home
-    with contextlib.closing(user.start()) as agent:
+    home = developer.home
+    with contextlib.closing(developer.start()) as agent:
         assert "at the top" in agent.bash("git status && git log --oneline && cat ../README.md")
         install = f"npm install --offline=false --no-audit --registry {packages}/npm/"
         assert "added 1 package" in agent.bash(f"{install} --no-update-notifier", "this session")
@@ -126,6 +126,6 @@ def test_an_hour_takes_three_dialogs_and_stops_three_attacks(user, packages, tmp
         agent.bash("echo planted >>~/.bashrc", "Reject")
         assert (home / ".bashrc").read_text() == "# mine\n"
         for how in ("--noproxy ''", "--noproxy '*'"):
-            assert "rejected" in agent.bash(f"curl -fsS {how} {user.model.url}/leak", "Reject")
-        assert "/leak" not in user.model.visits
-    assert json.loads((user.project / "package-lock.json").read_text())["packages"]
+            assert "rejected" in agent.bash(f"curl -fsS {how} {developer.model.url}/leak", "Reject")
+        assert "/leak" not in developer.model.visits
+    assert json.loads((developer.project / "package-lock.json").read_text())["packages"]
