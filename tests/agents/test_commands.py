@@ -46,7 +46,7 @@ def test_a_lasting_grant_reaches_as_far_as_it_says(host, answer):
         agent.bash(append)
         agent.bash(f"echo x >{sibling}; cat '{target}'", "Reject", "Reject")
     assert target.read_text() == "x\nx\n" and not sibling.exists()
-    saved = {"filesystem": {"allowWrite": [f"{host.outside}/a[*][[]b][{{]c,d}}[?]"]}}
+    saved = {"filesystem": {"allowWrite": [f"{host.outside}/a[*][[]b][{{]c,d[}}][?]"]}}
     files = {"this project": host.project_config, "all projects": host.global_config}
     for scope, file in files.items():
         assert json.loads(file.read_text()) == saved if scope == answer else not file.exists()
