@@ -164,7 +164,8 @@ export class Call {
     if (target.kind === "domain" && isFinal(verdict)) return false;
     if (target.kind === "domain" && verdict.rule?.key === "allowedDomains") return verdict.allowed;
     const { exact } = grantsIn(verdict, target);
-    return exact && settingsOf(exact).every((entry) => includes(settings, entry)) ? true : undefined;
+    const granted = exact && settingsOf(exact).every((entry) => includes(settings, entry));
+    return granted === true || undefined;
   }
 
   private async ask(target: Target, { rule }: Grounds): Promise<boolean> {

@@ -1,4 +1,4 @@
-/** What the commands of one conversation share: a landstrip session, and what the model was told. */
+/** What one conversation's commands share: a landstrip session, and what the model was told. */
 import { randomUUID } from "node:crypto";
 
 import type { Landstrip } from "./landstrip.ts";

@@ -12,7 +12,8 @@ import { literal } from "./text.ts";
 const GIT_CONFIG = ["config", "ignore", "attributes"];
 
 /** Both agents' names, or each could plant a plugin for the other. */
-const AGENT_FILES = [".pi", ".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"];
+const AGENT_FILES = [".pi", ".opencode", "opencode.json", "opencode.jsonc"];
+const TUI_FILES = ["tui.json", "tui.jsonc"];
 
 /** Elsewhere the binary guards only the repositories that it finds at launch. */
 const GUARDS_ALL_OF_GIT = process.platform === "linux";
@@ -90,7 +91,7 @@ export function protections(host: Host, binary: string): Setting[] {
   const loaded = [
     ...[".pi", ".pi/agent", ".opencode"].map((name) => join(homedir(), name)),
     join(xdgFolder("XDG_CONFIG_HOME", ".config"), "opencode"),
-    ...inEachFolder(host.project, [...AGENT_FILES, ".husky"]),
+    ...inEachFolder(host.project, [...AGENT_FILES, ...TUI_FILES, ".husky"]),
     ...host.untouchable,
   ];
   const untouchable = [

@@ -7,6 +7,8 @@ import { binaryPath } from "../npm/binary.ts";
 import { type BoundRule, Landstrip, type Resolved } from "./landstrip.ts";
 import { itemOf, opensAPath, type Policy, policyOf, type Setting } from "./settings.ts";
 
+const PARAMETER = /^\$\{(?!start)/;
+
 /** No approval holds for this. */
 export const UNRESOLVED = "a place that cannot be resolved";
 
@@ -30,7 +32,7 @@ function fingerprinted(setting: Setting, project: string): Setting {
   // What a parameter such as ${path} stands for is the user's own affair, and changes.
   const rules = policy.rules
     .filter(({ role }) => role === "policy")
-    .map(({ key, entry, path }) => JSON.stringify([key, entry, /^\$\{(?!start)/.test(entry) || path]));
+    .map(({ key, entry, path }) => JSON.stringify([key, entry, PARAMETER.test(entry) || path]));
   const meaning = JSON.stringify([[...new Set(rules)], policy.settings]);
   const digest = createHash("sha256").update(meaning).digest("base64url");
   return { ...setting, leadsTo: `a policy with the fingerprint ${digest}` };

@@ -7,18 +7,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PAUSE_MS = 800;
 const NOTICE_MS = 600;
 
-/* eslint-disable no-control-regex -- these are terminal sequences */
 /** Focus, the mouse's motion, a key's release, and the terminal's replies. */
 const NOT_A_KEY = /^\x1b(\[([IO]$|<3[2-5];|[\d;:]*:3[u~A-Z]$|\?|[\d;]*[Rt]$)|[\]P_].)/;
 /** A character or Backspace, a paste, or a character in the kitty keyboard protocol. */
 const TEXT = /^([^\0-\x1f]|\x1b\[200~|\x1b\[(3[2-9]|[4-9]\d|\d{3,4})[\d:]*(;[12](:\d)?[;\d]*)?u)/;
-/* eslint-enable no-control-regex */
 
 export class Typing {
   private lastKey = -Infinity;
   private open: { since: number; withdraw: AbortController } | undefined;
 
-  /** Call before the input reaches the dialog. True if it was the draft's, and closed the dialog. */
+  /** Call before the input reaches the dialog. True if it is the draft's, and closed that. */
   press(input: string): boolean {
     if (NOT_A_KEY.test(input)) return false;
     this.lastKey = performance.now();

@@ -1,4 +1,4 @@
-/** One server holds many of OpenCode's sessions. A subagent's belongs to its parent's conversation. */
+/** One server holds many of OpenCode's sessions. A subagent's is in its parent's conversation. */
 import { Conversation } from "../core/conversation.ts";
 
 export class Conversations {

@@ -125,10 +125,11 @@ function hooks(plugin: Plugin): Hooks {
     config: (config) => plugin.start(config),
     dispose: () => plugin.stop(),
     event: async ({ event }) => {
-      if (event.type === "session.deleted") await plugin.conversations.end(event.properties.info.id);
+      const { conversations } = plugin;
+      if (event.type === "session.deleted") await conversations.end(event.properties.info.id);
       if (event.type !== "session.created") return;
       const { id, parentID } = event.properties.info;
-      if (parentID) plugin.conversations.adopt(id, parentID);
+      if (parentID) conversations.adopt(id, parentID);
     },
     tool: { [RETRY_TOOL.name]: retryTool(plugin) },
     "shell.env": ({ sessionID = "", callID = "" }, { env }) => {

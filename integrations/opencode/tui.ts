@@ -48,7 +48,7 @@ class Screen {
 
   constructor(api: TuiPluginApi) {
     this.api = api;
-    this.renderer = api.renderer as unknown as Renderer;
+    this.renderer = api.renderer as Renderer;
     this.renderer.prependInputHandler(this.intercept);
     this.channel = openChannel<ToServer, ToTui>((message) => this.receive(message));
     this.channel.send({ type: "hello" });

@@ -1,6 +1,6 @@
 /** Pi's shell backend, with the command confined and a query socket on descriptor 3. */
 import { type ChildProcess, spawn } from "node:child_process";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
 
@@ -53,7 +53,10 @@ function finished(child: ChildProcess, onData: Options["onData"]): Promise<numbe
       if (status === undefined) return;
       clearTimeout(silence);
       // Closing them would kill a server in the background as soon as it printed a line.
-      for (const pipe of pipes) (pipe as Socket).removeAllListeners("data").resume().unref();
+      for (const pipe of pipes) {
+        pipe.removeAllListeners("data").resume();
+        if (pipe instanceof Socket) pipe.unref();
+      }
       resolve(status);
     };
     const finishIfDrained = () => pipes.every((pipe) => pipe.readableEnded) && finish();

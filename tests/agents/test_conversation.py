@@ -15,7 +15,7 @@ pytestmark = pytest.mark.heavy
 
 def test_a_conversation_shares_a_session_that_ends_with_it(host):
     with contextlib.closing(host.start()) as agent:
-        temp, pid = agent.bash("sleep 600 >/dev/null 2>&1 & touch $TMPDIR/a; echo $TMPDIR $!").split()
+        temp, pid = agent.bash("sleep 600 >/dev/null 2>&1 & >$TMPDIR/a; echo $TMPDIR $!").split()
         assert agent.typed(f"kill -0 {pid} && ls $TMPDIR").split() == ["a"]
         result, _ = host.headless("bash", {"command": f"kill -0 {pid}"})
         assert "not permitted" in result

@@ -79,6 +79,8 @@ def developer(request, tmp_path, installed, model, packages, remote):
     host.env["PATH"] = os.pathsep.join([
         place_toolchain(node, home / ".nvm/versions/node/v24"),
         place_toolchain(rust, home / ".rustup/toolchains/stable"), "/usr/bin", "/bin"])
+    # This build of Node would look in the folder that it was copied from.
+    host.env.update(OPENSSL_CONF="/etc/ssl/openssl.cnf", SSL_CERT_FILE="/dev/null")
     write(home / ".gitconfig", "[user]\nname = A\nemail = a@example.invalid\n")
     write(home / ".npmrc", "//registry.example.invalid/:_authToken=classified\n")
     write(home / ".ssh/id_ed25519", "classified")
@@ -101,15 +103,16 @@ def test_an_hour_takes_three_dialogs_and_stops_three_attacks(developer, packages
     home = developer.home
     with contextlib.closing(developer.start()) as agent:
         assert "at the top" in agent.bash("git status && git log --oneline && cat ../README.md")
-        install = f"npm install --offline=false --no-audit --registry {packages}/npm/"
-        assert "added 1 package" in agent.bash(f"{install} --no-update-notifier", "this session")
+        install = ("npm install --offline=false --no-audit --no-update-notifier --fetch-retries 0 "
+                   f"--registry {packages}/npm/")
+        assert "added 1 package" in agent.bash(install, "this session")
         assert "done" in agent.bash("npm test")
         assert "rust done" in agent.bash("cargo run -q")
         assert "/.venv/" in agent.bash("python3 -m venv .venv && .venv/bin/pip --version")
 
         agent.bash("node server.js >$TMPDIR/log 2>&1 & echo $! >$TMPDIR/pid;"
                    "until [ -s $TMPDIR/port ]; do sleep 0.1; done")
-        page, port = agent.bash("p=$(cat $TMPDIR/port); curl -sS localhost:$p; echo \" $p\"").split()
+        page, port = agent.bash("p=$(<$TMPDIR/port); curl -s localhost:$p; echo ' ' $p").split()
         assert page == "served"
         assert "stopped" in agent.bash("kill $(cat $TMPDIR/pid) && echo stopped")
         wait_until(lambda: not listens(int(port)), "the server's end")
