@@ -1,4 +1,4 @@
-/** What one conversation's commands share: a landstrip session, and what the model was told. */
+/** What one conversation's commands share: a landstrip session, and a record of each turn. */
 import { randomUUID } from "node:crypto";
 
 import type { Landstrip } from "./landstrip.ts";
@@ -6,6 +6,12 @@ import type { Landstrip } from "./landstrip.ts";
 export class Conversation {
   /** The withheld variables that the model has been told of. */
   readonly mentioned = new Set<string>();
+  /** Off unless asked for, since a recorded command cannot change a file that it may not read. */
+  recording = process.env.LANDSTRIP_RECORD === "1";
+  /** The latest turn in which the model ran a command that was recorded. */
+  lastTurn: { landstrip: Landstrip; tag: string } | undefined;
+  private turn = `turn-${randomUUID()}`;
+  private recordable: Promise<string[]> | undefined;
   /** Whoever knows the name can join the session. */
   private readonly name = `agent-${randomUUID()}`;
   private session: { landstrip: Landstrip; flags: Promise<string[]> } | undefined;
@@ -15,6 +21,19 @@ export class Conversation {
     const wanted = ["--session", this.name, "--session-owner", String(process.pid)];
     this.session ??= { landstrip, flags: landstrip.ifAccepted(wanted) };
     return this.session.flags;
+  }
+
+  beginTurn(): void {
+    this.turn = `turn-${randomUUID()}`;
+  }
+
+  /** The further options for a command of the model's. None where nothing can be recorded. */
+  async recordingFlags(landstrip: Landstrip): Promise<string[]> {
+    if (!this.recording) return [];
+    this.recordable ??= landstrip.ifAccepted(["--record"]);
+    if (!(await this.recordable).length) return [];
+    this.lastTurn = { landstrip, tag: this.turn };
+    return ["--record", "--tag", this.turn];
   }
 
   /** Stops what the commands left running. If the host dies first, landstrip does that itself. */

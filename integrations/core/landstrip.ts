@@ -41,6 +41,18 @@ export interface Resolved {
   settings: unknown;
 }
 
+export interface Change {
+  change: string;
+  path: string;
+  from?: string;
+}
+
+export interface Undone {
+  conflicts: { path: string; reason: string }[];
+  /** The run that would undo this in turn; null if nothing was touched. */
+  undo: string | null;
+}
+
 export interface Launch {
   args: string[];
   /** Call once landstrip has ended. */
@@ -129,7 +141,7 @@ export class Landstrip {
     sound: (document: Record<string, unknown>, succeeded: boolean) => boolean,
   ): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      const options = { cwd: this.project, windowsHide: true };
+      const options = { cwd: this.project, windowsHide: true, maxBuffer: Infinity };
       const child = execFile(this.binary, args, options, (error, stdout, stderr) => {
         const document = parseDocument(stdout);
         if (sound(document, !error)) resolve(document);
@@ -181,6 +193,16 @@ export class Landstrip {
 
   async endSession(name: string): Promise<void> {
     await this.output(["session", "end", name]);
+  }
+
+  async changes(tag: string): Promise<Change[]> {
+    const report = await this.inspect(["changes", "--tag", tag], undefined, (_, ok) => ok);
+    return (report as { changes: Change[] }).changes;
+  }
+
+  async undo(tag: string, force: boolean): Promise<Undone> {
+    const args = ["undo", "--tag", tag, ...(force ? ["--force"] : [])];
+    return (await this.inspect(args, undefined, (report) => "conflicts" in report)) as Undone;
   }
 
   /** The host's variables that a command does not get. */

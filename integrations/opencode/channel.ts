@@ -16,7 +16,8 @@ export type ToServer =
   | { type: "hello" }
   | { type: "goodbye" }
   | { type: "answer"; id: string; value: string | undefined }
-  | { type: "menu"; directory: string };
+  | { type: "menu"; directory: string }
+  | { type: "undo"; directory: string; session: string };
 
 export interface Channel<Sent> {
   send(message: Sent): void;

@@ -17,6 +17,11 @@ export class Conversations {
     return conversation;
   }
 
+  /** A message to a subagent is part of its parent's turn. */
+  beginTurn(id: string): void {
+    if (!this.parents.has(id)) this.of(id).beginTurn();
+  }
+
   async end(id: string): Promise<void> {
     const conversation = this.started.get(id);
     this.started.delete(id);

@@ -10,6 +10,7 @@ type Notice = Extract<ToTui, { type: "notify" }>;
 export class RemoteUi implements Ui {
   interactive = false;
   onMenu: (() => void) | undefined;
+  onUndo: ((session: string) => void) | undefined;
   private readonly directory: string;
   private readonly channel: Channel<ToTui>;
   private readonly waiting = new Map<string, (value: string | undefined) => void>();
@@ -32,6 +33,8 @@ export class RemoteUi implements Ui {
         return this.hangUp();
       case "answer":
         return this.waiting.get(message.id)?.(message.value);
+      case "undo":
+        return message.directory === this.directory ? this.onUndo?.(message.session) : undefined;
       case "menu":
         if (message.directory === this.directory) this.onMenu?.();
     }

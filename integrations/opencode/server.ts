@@ -18,6 +18,7 @@ import { Sandbox } from "../core/sandbox.ts";
 import { isRecord } from "../core/settings.ts";
 import { Shell } from "../core/shell.ts";
 import { messageOf } from "../core/text.ts";
+import { openUndo } from "../core/undo.ts";
 import { Conversations } from "./conversations.ts";
 import { FileTools } from "./files.ts";
 import { describeHost, type MergedConfig } from "./host.ts";
@@ -78,6 +79,7 @@ class Plugin {
     const launcher = new Launcher(shell, this.conversations, program);
     await launcher.start();
     ui.onMenu = () => void openMenu(sandbox);
+    ui.onUndo = (session) => void openUndo(sandbox, this.conversations.of(session));
     return { config, sandbox, shell, launcher, files: new FileTools(sandbox, worktree) };
   }
 
@@ -132,6 +134,7 @@ function hooks(plugin: Plugin): Hooks {
       if (parentID) conversations.adopt(id, parentID);
     },
     tool: { [RETRY_TOOL.name]: retryTool(plugin) },
+    "chat.message": ({ sessionID }) => Promise.resolve(plugin.conversations.beginTurn(sessionID)),
     "shell.env": ({ sessionID = "", callID = "" }, { env }) => {
       plugin.checkLauncher();
       env[CALL_VARIABLE] = `${sessionID} ${callID}`;

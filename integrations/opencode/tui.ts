@@ -5,6 +5,7 @@ import { createSignal } from "solid-js";
 
 import type { Question } from "../core/host.ts";
 import { Typing } from "../core/typing.ts";
+import { UNDO_COMMAND } from "../core/undo.ts";
 import { type Channel, openChannel, type ToServer, type ToTui } from "./channel.ts";
 
 type Answer = (value: string | undefined) => void;
@@ -155,6 +156,13 @@ class Screen {
     this.channel.send({ type: "menu", directory: this.api.state.path.directory });
   }
 
+  openUndo(): void {
+    const { current } = this.api.route;
+    const id = "params" in current ? current.params?.sessionID : undefined;
+    const session = typeof id === "string" ? id : "";
+    this.channel.send({ type: "undo", directory: this.api.state.path.directory, session });
+  }
+
   close(): void {
     this.renderer.removeInputHandler(this.intercept);
     this.channel.send({ type: "goodbye" });
@@ -179,7 +187,14 @@ function tui(api: TuiPluginApi): Promise<void> {
     slashName: "sandbox",
     run: () => screen.openMenu(),
   };
-  keymap.registerLayer({ commands: [command] });
+  const undo = {
+    namespace: "palette",
+    name: "landstrip.undo",
+    title: UNDO_COMMAND.description,
+    slashName: UNDO_COMMAND.name,
+    run: () => screen.openUndo(),
+  };
+  keymap.registerLayer({ commands: [command, undo] });
   slots.register({ slots: { home_prompt_right: badge, session_prompt_right: badge } });
   api.lifecycle.onDispose(() => screen.close());
   return Promise.resolve();

@@ -7,6 +7,7 @@ import { RETRY_TOOL } from "../core/retry.ts";
 import { Sandbox } from "../core/sandbox.ts";
 import { Shell } from "../core/shell.ts";
 import { messageOf } from "../core/text.ts";
+import { openUndo, UNDO_COMMAND } from "../core/undo.ts";
 import { FileTools } from "./files.ts";
 import { describeHost } from "./host.ts";
 import { Commands } from "./operations.ts";
@@ -109,6 +110,14 @@ export default function landstrip(pi: agent.ExtensionAPI): void {
     description: "Show or change the sandbox policy",
     handler: (_arguments, context) => openMenu(sessionOf(context).sandbox),
   });
+  pi.registerCommand(UNDO_COMMAND.name, {
+    description: UNDO_COMMAND.description,
+    handler: (_arguments, context) => {
+      const { sandbox, conversation } = sessionOf(context);
+      return openUndo(sandbox, conversation);
+    },
+  });
+  pi.on("before_agent_start", (_event, context) => sessionOf(context).conversation.beginTurn());
   pi.on("session_start", (_event, context) => sessionOf(context).sandbox.refresh());
   pi.on("session_shutdown", async () => {
     const ending = session;
