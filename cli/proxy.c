@@ -94,6 +94,15 @@ static void set_variables(struct arena *arena, struct environment *rules, struct
 	rules->set = variables;
 }
 
+static void reserve_key_ports(struct arena *arena, const struct vault *vault,
+			      struct network *network)
+{
+	for (size_t i = 0; i < vault->count; i++)
+		if (!vault->items[i].rule.secure)
+			*arena_push(arena, network->key_ports, network->key_port_count) =
+				vault->items[i].rule.endpoint.port;
+}
+
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure)
 {
 	struct proxy_address address;
@@ -106,6 +115,7 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 	network->http_proxy_port = address.port;
 	network->socks_proxy_port = 0;
 	network->own_proxy = !network->allow_all;
+	reserve_key_ports(arena, &address.vault, network);
 	/* First, so that no copy of a key gets into a variable that is made from an earlier one. */
 	launch_withhold_keys(arena, launch, true);
 	struct strings variables = proxy_variables(arena, network, &address);

@@ -32,9 +32,22 @@ const char *fields_find(struct fields fields, const char *name)
 	return NULL;
 }
 
+/* A server that hands fields on as variables, as CGI does, takes "_" for "-". */
+static unsigned plain_letter(char letter)
+{
+	return letter == '_' ? '-' : fold_ascii((unsigned char)letter);
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+	for (; *a && plain_letter(*a) == plain_letter(*b); a++)
+		b++;
+	return !*a && !*b;
+}
+
 static bool is_among(const char *name, const char *const *names)
 {
-	while (*names && strcasecmp(name, *names) != 0)
+	while (*names && !is_same_name(name, *names))
 		names++;
 	return *names;
 }

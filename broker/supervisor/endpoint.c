@@ -364,5 +364,9 @@ int socket_permit_own_address(struct call_request *request, struct socket_call *
 	if (!socket_is_inet(endpoint) || network_of(request)->allow_all)
 		return permit_other_family(request, OP_BIND, endpoint);
 	int error = socket_inet_address(endpoint, &address);
+	/* Whoever listens on such a port is sent a key. */
+	for (size_t i = 0; !error && i < network_of(request)->key_port_count; i++)
+		if (network_of(request)->key_ports[i] == address.port)
+			error = -EADDRINUSE;
 	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
 }

@@ -4,6 +4,7 @@ import gzip
 import http.client
 import io
 import os
+import socket
 import subprocess
 import threading
 
@@ -284,3 +285,36 @@ def test_a_bad_entry_is_refused(box, change, said):
     policy = box.write("p.json", network(credentials=[{**entry("https://api.test"), **change}]))
     result = box.cli("policy", "validate", "-p", policy)
     assert result.status == 1 and said in result.stdout + result.stderr
+
+
+IMPOSTOR = """
+import errno, os, socket, sys, urllib.request
+try:
+    server = socket.create_server((sys.argv[1], int(sys.argv[2])))
+except OSError as error:
+    sys.exit(print(errno.errorcode[error.errno]))
+client = socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(os.environ["API_URL"]).port))
+client.sendall(f"GET / HTTP/1.1\\r\\nAuthorization: {os.environ['API_KEY']}\\r\\n\\r\\n".encode())
+print(server.accept()[0].recv(4096))
+"""
+
+
+@pytest.mark.parametrize("key", ["allowOwnSockets", "allowLocalBinding"])
+@pytest.mark.parametrize("address", ["127.0.0.1", "0.0.0.0"])
+def test_the_command_cannot_take_the_port_of_a_plain_upstream(box, key, address):
+    with socket.socket() as stopped:
+        # This keeps the port from other tests, and leaves it to a server that asks for it.
+        stopped.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        stopped.bind(("127.0.0.1", 0))
+        port = str(stopped.getsockname()[1])
+        policy = network(credentials=[entry(f"http://localhost:{port}")], **{key: True})
+        result = box.run(policy, PYTHON, "-c", IMPOSTOR, address, port, options=["--proxy"],
+                         env={"API_KEY": KEY}).ok()
+    assert result.stdout == "EADDRINUSE\n"
+
+
+def test_an_override_is_dropped_with_underscores_too(keyed, serve):
+    server = serve(answering(OK))
+    keyed(f"http://{server.target}").call("GET /", "X_HTTP_Method-Override: DELETE\r\n")
+    head, = wait_until(lambda: server.results)
+    assert "DELETE" not in head
