@@ -57,6 +57,17 @@ static bool can_be_added(const struct explanation *answer)
 	       !strcmp(answer->rule.key, rule_kind_name(RULE_DENY_SOCKET));
 }
 
+/* An entry has a wildcard for a byte that is not UTF-8, and so would cover other names too. */
+static bool can_be_spelled(const char *path)
+{
+	for (const char *end = path + strlen(path); path < end;) {
+		uint32_t character = utf8_next(&path, end);
+		if (utf8_is_stray(character) || character == 0xfffd)
+			return false;
+	}
+	return true;
+}
+
 static struct grant path_grant(const struct question *question, const struct explanation *answer,
 			       const char *path)
 {
@@ -99,7 +110,7 @@ static const char *enclosing_folder(const struct question *question, const char 
 
 static struct grants path_offer(const struct question *question, const struct explanation *answer)
 {
-	if (!can_be_added(answer))
+	if (!can_be_added(answer) || !can_be_spelled(answer->path))
 		return (struct grants){ 0 };
 	struct grants offer = { .exact = path_grant(question, answer, answer->path) };
 	const char *folder = enclosing_folder(question, answer->path);

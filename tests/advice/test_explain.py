@@ -229,7 +229,7 @@ def test_a_denied_path_comes_with_what_a_dialog_may_offer(box, operation, what, 
 
 @pytest.mark.parametrize("operation, what", [
     ("write", "~/never"), ("write", "fixed"), ("write", "allowed"), ("bind", "127.0.0.1:80"),
-    ("connect", "@abstract")])
+    ("connect", "@abstract"), ("read", "~/\ufffd")])
 def test_nothing_is_offered_where_no_added_entry_would_do(box, operation, what):
     assert explain(box, HOME_HIDDEN, operation, what)["offer"] == {}
 
