@@ -221,10 +221,20 @@ def test_a_denied_path_comes_with_what_a_dialog_may_offer(box, operation, what, 
     box.write("$ROOT/home/notes/report-2024.md", "")
     answer = explain(box, HOME_HIDDEN, operation, what)
     offer = answer["offer"]
+    # The scratch folder's own name is made up, and sometimes looks it.
+    scratch = explain(box, HOME_HIDDEN, "write", "~/plain")["offer"]["exact"]["throwaway"]
+    throwaway = throwaway or scratch
     assert (offer["exact"]["covers"], offer["exact"]["throwaway"]) == (answer["path"], throwaway)
     assert offer.get("folder", {}).get("covers") == (folder and box.expand(f"$ROOT/home/{folder}"))
     for grant in offer.values():
         assert explain(box, edited(HOME_HIDDEN, {"fix": grant}), operation, what)["allowed"]
+
+
+@pytest.mark.parametrize("path, throwaway", [
+    ("/srv/notes/a.md", False), ("/srv/notes/sedAb3dEf", True), ("/tmp/notes/a.md", False),
+    ("/tmp/tmp.Xk3aB9/a.md", True)])
+def test_an_offer_for_a_made_up_name_is_not_to_be_saved(box, path, throwaway):
+    assert explain(box, W, "write", path)["offer"]["exact"]["throwaway"] == throwaway
 
 
 @pytest.mark.parametrize("operation, what", [
