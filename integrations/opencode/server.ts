@@ -134,7 +134,10 @@ function hooks(plugin: Plugin): Hooks {
       if (parentID) conversations.adopt(id, parentID);
     },
     tool: { [RETRY_TOOL.name]: retryTool(plugin) },
-    "chat.message": ({ sessionID }) => Promise.resolve(plugin.conversations.beginTurn(sessionID)),
+    "chat.message": ({ sessionID }) => {
+      plugin.conversations.beginTurn(sessionID);
+      return Promise.resolve();
+    },
     "shell.env": ({ sessionID = "", callID = "" }, { env }) => {
       plugin.checkLauncher();
       env[CALL_VARIABLE] = `${sessionID} ${callID}`;
