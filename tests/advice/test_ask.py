@@ -3,8 +3,11 @@ import fcntl
 import http.server
 import os
 import pty
+import random
 import select
+import shutil
 import signal
+import string
 import struct
 import termios
 import threading
@@ -22,6 +25,16 @@ def box(make_box):
     if box.backend == "mounts":
         pytest.skip("the mounts back end has no queries")
     return box
+
+
+@pytest.fixture
+def lasting(box):
+    """A scratch folder whose name, unlike the box's, never looks made up, so it can be saved."""
+    folder = box.root.parent.parent / "-".join(random.choices(string.ascii_lowercase, k=10))
+    folder.mkdir()
+    os.chown(folder, box.user.uid, -1)
+    yield folder
+    shutil.rmtree(folder)
 
 
 class Terminal:
@@ -59,6 +72,7 @@ class Terminal:
 
     def answer(self, key):
         question = self.expect(PROMPT)
+        assert b"  %s  " % key in self.shown[self.shown.rindex(QUESTION):], self.shown
         self.type(key + b"\r")
         return question.decode()
 
@@ -108,14 +122,14 @@ def test_a_folder_settles_what_waits_but_not_a_secret_in_it(box):
     ("p.yaml", "network: {}", 'network: {}\nfilesystem:\n  allowWrite:\n    - "@"\n'),
     ("p.yaml", "filesystem:\n  allowWrite: &both\n    - .\n  allowRead: *both\n", None),
 ], ids=["comments", "empty", "crlf", "section", "alias"])
-def test_saving_only_inserts_the_entry(box, name, before, after):
-    policy, script = box.write(name, before, 0o640), f'echo x >"{box.out}/a"'
+def test_saving_only_inserts_the_entry(box, lasting, name, before, after):
+    policy, script = box.write(name, before, 0o640), f'echo x >"{lasting}/a"'
     person = ask(box, script, "-p", name)
     person.answer(b"s")
     assert person.finish() == 0
-    assert box.read(name) == (after or before).replace("@", f"{box.out}/a")
+    assert box.read(name) == (after or before).replace("@", f"{lasting}/a")
     assert policy.stat().st_mode & 0o777 == 0o640
-    assert (f'add "{box.out}/a" to filesystem.allowWrite'.encode() in person.shown) == (not after)
+    assert (f'add "{lasting}/a" to filesystem.allowWrite'.encode() in person.shown) == (not after)
     assert (box.sh(policy, script).status == 0) == bool(after)
 
 
