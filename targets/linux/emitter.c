@@ -34,9 +34,13 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	const struct binding *binding = &emission->binding;
 	const struct kernel *kernel = emission->offer.features;
 	struct landlock_plan *planned = arena_new(arena, struct landlock_plan);
-	plan_make(arena, binding->policy, *kernel, binding->options->traps, &planned->plan);
+	const struct run_options *options = binding->options;
+	if (options->backend && !options->session.name)
+		plan_make_direct(arena, binding->policy, *kernel, options->traps, &planned->plan);
+	else
+		plan_make(arena, binding->policy, *kernel, options->traps, &planned->plan);
 	/* A run belongs to a session through its supervisor, and reporting always takes one. */
-	if (binding->options->session.name && !planned->plan.supervised)
+	if (options->session.name && !planned->plan.supervised)
 		plan_make(arena, binding->policy, *kernel, TRAPS_WRITES, &planned->plan);
 	emission->plan = planned;
 	emission->gaps = planned->plan.gaps;

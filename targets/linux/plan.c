@@ -204,8 +204,8 @@ static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum 
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }
 
-void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-	       enum trap_level traps, struct plan *plan)
+static void make(struct arena *arena, const struct policy *policy, struct kernel kernel,
+		 enum trap_level traps, bool direct, struct plan *plan)
 {
 	*plan = (struct plan){ .kernel = kernel };
 	plan->handled_fs = since(plan, 1, FS_ABI_1 & ~(FS_EXECUTE | FS_READS)) |
@@ -219,7 +219,7 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 		kernel.listener && (policy->recorded || needs_supervisor(policy->ir, plan, traps));
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);
-	plan->direct = can_be_direct(policy, traps, plan);
+	plan->direct = direct && can_be_direct(policy, traps, plan);
 	if (plan->direct)
 		grant_entries(plan);
 	grant_devices(arena, policy, plan);
@@ -227,6 +227,18 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 		grant_network(arena, policy, plan);
 	plan_routes(policy, traps, plan);
 	plan_gaps(arena, policy, traps, plan);
+}
+
+void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
+	       enum trap_level traps, struct plan *plan)
+{
+	make(arena, policy, kernel, traps, false, plan);
+}
+
+void plan_make_direct(struct arena *arena, const struct policy *policy, struct kernel kernel,
+		      enum trap_level traps, struct plan *plan)
+{
+	make(arena, policy, kernel, traps, true, plan);
 }
 
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

@@ -37,8 +37,8 @@ class Job:
 
 
 IN_MEMORY = [
-    Job("direct", "`tar x` and `rm -rf`, no holes, `--traps none`", untar("x"), FILES_EACH, 7,
-        ["-p", "W", "--traps", "none"]),
+    Job("direct", "`tar x` and `rm -rf`, no holes, the direct plan", untar("x"), FILES_EACH, 7,
+        ["-p", "W", "--backend", "landlock", "--traps", "none"]),
     Job("pair", "two of `tar x` and `rm -rf` at once", f"({untar('x')}) & {untar('y')}; wait",
         2 * FILES_EACH, 5, ["-p", "P"]),
     Job("dev", "`grep -r`, `--profile dev`", "grep -r needle tree", FOLDERS, 15, DEV),
@@ -65,7 +65,8 @@ def make_repository(ground: Ground) -> None:
 def warm_cache(ground: Ground) -> None:
     (ground.work / "package.json").write_text(json.dumps({"dependencies": PACKAGES}))
     # The cache is keyed by the user's registry, which the scratch home would not name.
-    script = f'echo "registry=$(npm config get registry)" >>.npmrc && {NPM} install >/dev/null'
+    script = (f'echo "registry=$(npm config get registry)" >>.npmrc && '
+              f"{NPM} install --package-lock-only >/dev/null && {NPM} ci >/dev/null")
     subprocess.run(["sh", "-c", script], cwd=ground.work, check=True)
 
 

@@ -14,6 +14,7 @@ class Plan:
     traps: str
     vault: str  # cannot be written
     secret: str  # cannot be read
+    backend: str = "auto"
 
     @property
     def can_write(self):
@@ -21,7 +22,7 @@ class Plan:
 
     @property
     def options(self):
-        return ["--traps", self.traps]
+        return ["--traps", self.traps] + (["--backend", self.backend] if self.backend != "auto" else [])
 
     def caller(self, box, **how):
         return Caller(box, self.policy, self.options, **how)
@@ -36,7 +37,7 @@ PLANS = {
     "carved": Plan(CARVED, "writes", "$OUT/vault", "~/secret"),
     "carved-quiet": Plan(filesystem(CARVED, denyWrite=["hole"]), "none", "$OUT/vault", "~/secret"),
     "carved-all": Plan(CARVED, "all", "$OUT/vault", "~/secret"),
-    "direct": Plan(CARVED, "none", "$OUT/vault", "~/secret"),
+    "direct": Plan(CARVED, "none", "$OUT/vault", "~/secret", "landlock"),
     "unsupervised": Plan(filesystem(denyRead=["~/secret"]), "none", "vault", "~/secret"),
 }
 HIDING_PLANS = {

@@ -4,7 +4,7 @@ import pytest
 
 from harness import P, W, filesystem
 
-QUIET = ["--traps", "none"]
+QUIET = ["--backend", "landlock", "--traps", "none"]
 
 
 def is_direct(box, policy, options=QUIET):
@@ -21,7 +21,14 @@ def is_direct(box, policy, options=QUIET):
     filesystem(W, denyRead=["~/.ssh"], denyWrite=["$OUT"])], ids=str)
 def test_roots_without_holes_are_left_to_landlock(box, policy):
     assert is_direct(box, policy)
-    assert not is_direct(box, policy, options=[])
+    assert not is_direct(box, policy, options=QUIET[:2])
+
+
+def test_the_default_back_end_is_never_direct(box):
+    assert not is_direct(box, W, options=QUIET[2:])
+    script = 'rm -r "$PWD"; mkdir "$PWD"; echo a > "$PWD/again"'
+    box.sh(filesystem(allowWrite=["$ROOT/work"]), script, options=QUIET[2:]).ok()
+    assert (box.work / "again").exists()
 
 
 @pytest.mark.parametrize("policy", [
