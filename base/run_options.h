@@ -4,6 +4,13 @@
 
 #include "base/options.h"
 
+/* The loader shows no plan, and hands sessions and recording over, so it leaves their code out. */
+#ifdef LANDSTRIP_LOADER
+#define IN_LOADER true
+#else
+#define IN_LOADER false
+#endif
+
 enum trap_level { TRAPS_NONE, TRAPS_WRITES, TRAPS_ALL };
 enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };
 

@@ -54,12 +54,8 @@ struct emitter {
 			     const char *path);
 };
 
-/* For the last three. The loader shows no plan, and is much smaller without the code that does. */
-#ifdef LANDSTRIP_LOADER
-#define UNLESS_LOADER(function) (0 ? (function) : NULL)
-#else
-#define UNLESS_LOADER(function) (function)
-#endif
+/* For the last three. */
+#define UNLESS_LOADER(function) (IN_LOADER ? NULL : (function))
 
 extern const struct emitter landlock_emitter, seatbelt_emitter, acl_emitter;
 

@@ -103,9 +103,14 @@ static int announce(struct call_request *request, const struct found *found, uns
 	return change->unsaved ? refuse(request, found, error) : error;
 }
 
+static bool is_on(const struct call_request *request)
+{
+	return !IN_LOADER && request->supervisor->journal;
+}
+
 int recording_before(struct call_request *request, const struct found *found, unsigned what)
 {
-	return request->supervisor->journal ? announce(request, found, what, false) : 0;
+	return is_on(request) ? announce(request, found, what, false) : 0;
 }
 
 int recording_before_open(struct call_request *request, const struct found *found)
@@ -126,14 +131,14 @@ static bool leaves(const struct call_request *request, const struct found *from,
 
 int recording_before_link(struct call_request *request, struct found *from, struct found *to)
 {
-	if (!request->supervisor->journal)
+	if (!is_on(request))
 		return 0;
 	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, false);
 }
 
 int recording_before_rename(struct call_request *request, struct found *from, struct found *to)
 {
-	if (!request->supervisor->journal)
+	if (!is_on(request))
 		return 0;
 	bool swap = request->flags & RENAME_SWAP;
 	bool gone = leaves(request, from, to);
@@ -168,7 +173,7 @@ static void log_denial(struct call_request *request)
 
 void recording_after(struct call_request *request, long result)
 {
-	if (!request->supervisor->journal || result >= 0)
+	if (!is_on(request) || result >= 0)
 		return;
 	if (request->removal)
 		journal_failed(request->supervisor->journal, request->removal);

@@ -135,6 +135,8 @@ static void load_and_launch(const struct loader_request *request, struct failure
 			  arena_printf(arena, "%s was compiled by another release", file), failure);
 	else if (launch.options.session.name)
 		hand_over(request, launch, "--session is given", failure);
+	else if (launch.options.record)
+		hand_over(request, launch, "--record is given", failure);
 	else if (attached.data)
 		hand_over(request, launch,
 			  arena_printf(arena, "%s has a policy attached", launch.program), failure);

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -28,7 +29,7 @@ def lone_loader(box):
 
 def test_it_holds_no_compiler(box):
     symbols = box.bare(need("nm"), box.programs.loader).ok().stdout
-    assert " artifact_decode\n" in symbols
+    assert " main\n" in symbols
     assert not re.findall(r" (?:cJSON_|yaml_|seccomp_(?:init|rule)|layers_|linux_emit)\w*", symbols)
     assert not re.findall("cjson|yaml|seccomp",
                           box.bare(need("readelf"), "-d", box.programs.loader).ok().stdout)
@@ -100,3 +101,12 @@ def test_without_landstrip_beside_it_the_loader_refuses(box, reason):
     assert (result.status, result.trap["code"]) == (1, "SANDBOX_SETUP_FAILED")
     assert reason in result.trap["message"]
     assert not os.listdir(box.work)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux records runs")
+def test_a_recorded_run_is_handed_over_and_can_be_undone(box):
+    box.write("kept", "text")
+    box.bare(box.programs.loader, compile_policy(box, W), "--record", "--", "rm", "kept").ok()
+    assert not box.path("kept").exists()
+    box.cli("undo").ok()
+    assert box.read("kept") == "text"

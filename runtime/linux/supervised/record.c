@@ -12,7 +12,7 @@ enum { DYING_MS = 50 };
 bool record_begin(struct session *session, struct failure *failure)
 {
 	const struct run_options *options = &session->launch->options;
-	if (!options->record)
+	if (IN_LOADER || !options->record)
 		return true;
 	if (!session->plan.supervised || !session->plan.kernel.landlock_abi)
 		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
@@ -33,28 +33,33 @@ bool record_begin(struct session *session, struct failure *failure)
 	return recording_inherited(session->arena, journal, &session->policy, options, failure);
 }
 
+static bool is_on(const struct session *session)
+{
+	return !IN_LOADER && session->journal;
+}
+
 void record_alive(const struct session *session)
 {
-	if (session->journal)
+	if (is_on(session))
 		journal_alive(session->journal);
 }
 
 void record_status(const struct session *session, int status)
 {
 	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint64_t)status };
-	if (session->journal)
+	if (is_on(session))
 		journal_add(session->journal, entry, "", 0);
 }
 
 void record_end(const struct session *session)
 {
-	if (session->journal)
+	if (is_on(session))
 		journal_end(session->journal, false);
 }
 
 void record_cut_short(const struct session *session)
 {
-	if (!session->journal)
+	if (!is_on(session))
 		return;
 	poll(NULL, 0, DYING_MS);
 	journal_end(session->journal, true);
