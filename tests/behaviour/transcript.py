@@ -38,6 +38,10 @@ import pytest
 from harness import P, W, filesystem, need, snapshot
 from mounts.differences import DENIAL_ERRORS
 
+# The probe of a cross build has another C library than Python's.
+MUSL_WORDING = {errno.EXDEV: "Cross-device link", errno.ELOOP: "Symbolic link loop",
+                errno.ENAMETOOLONG: "Filename too long"}
+
 BASES = {"P": P, "W": W, "none": {}}
 DETAILS = ("prints", "says", "errno", "trap")
 REFUSED = ("denied", "partly")
@@ -171,7 +175,8 @@ class Player:
         name = "EPERM" if text == "EACCES" and sys.platform == "darwin" else text
         wide = self.box.backend == "mounts" and name == "EACCES"
         errors = DENIAL_ERRORS if wide else [getattr(errno, name)]
-        assert any(os.strerror(error) in result.stderr for error in errors), result
+        texts = [*map(os.strerror, errors), *filter(None, map(MUSL_WORDING.get, errors))]
+        assert any(text in result.stderr for text in texts), result
 
     def expect_trap(self, text, result):
         operation, path, reason = text.split()
