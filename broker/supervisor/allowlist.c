@@ -45,8 +45,6 @@ static const uint16_t allowed[] = {
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,
 	NR_LANDLOCK_RESTRICT_SELF, SYS_setsockopt, SYS_getpeername,
-	/* Channels to the proxy. */
-	SYS_socketpair,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_wait4, SYS_kill, SYS_tkill,
 	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid,
@@ -95,7 +93,7 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 	emit(out, BPF_LOAD, AT_NUMBER, 0);
 }
 
-static void assemble(struct assembly *out, bool makes_sockets)
+static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
 {
 	emit(out, BPF_LOAD, AT_ARCHITECTURE, 0);
 	emit(out, BPF_IF_EQUAL, audit_numbers[ARCH_NATIVE], 1);
@@ -110,6 +108,8 @@ static void assemble(struct assembly *out, bool makes_sockets)
 	for (size_t i = 0; i < inode_ioctl_count; i++)
 		allow_with_argument(out, SYS_ioctl, AT_SECOND_ARGUMENT, BPF_IF_EQUAL,
 				    inode_ioctls[i].command);
+	if (has_proxy)
+		allow_if(out, BPF_IF_EQUAL, SYS_socketpair);
 	if (makes_sockets)
 		allow_if(out, BPF_IF_EQUAL, SYS_socket);
 	allow_with_argument(out, SYS_socket, AT_FIRST_ARGUMENT, BPF_IF_EQUAL, AF_NETLINK);
@@ -119,10 +119,10 @@ static void assemble(struct assembly *out, bool makes_sockets)
 	emit(out, BPF_RETURN, REFUSE, 0);
 }
 
-bool allowlist_load(bool makes_sockets)
+bool allowlist_load(bool makes_sockets, bool has_proxy)
 {
 	struct assembly out = { 0 };
-	assemble(&out, makes_sockets);
+	assemble(&out, makes_sockets, has_proxy);
 	struct bpf_program program = { (unsigned short)out.length, out.code };
 	long result =
 		result_of(syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, FILTER_EVERY_THREAD, &program));

@@ -8,6 +8,6 @@
 #include <stdbool.h>
 
 /* Confines every thread of this process, for good. Sets errno when it fails. */
-bool allowlist_load(bool makes_sockets);
+bool allowlist_load(bool makes_sockets, bool has_proxy);
 
 #endif

@@ -132,6 +132,7 @@ void dispatch_prepare(struct supervisor *supervisor)
 	grants_init(supervisor);
 	/* Before Linux 6.6 this fails, and calls only take longer. */
 	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
-	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked))
+	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked,
+			    supervisor->policy->ir->network.own_proxy))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

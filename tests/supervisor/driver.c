@@ -77,7 +77,8 @@ int main(int argc, char **argv)
 {
 	if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return 2;
-	if (!strcmp(argv[1], "free") || (!strcmp(argv[1], "confined") && allowlist_load(false)))
+	if (!strcmp(argv[1], "free") ||
+	    (!strcmp(argv[1], "confined") && allowlist_load(false, false)))
 		try_calls();
 	if (argc > 3 && !strcmp(argv[1], "break") && break_step(argv[2]))
 		execv(argv[3], argv + 3);
