@@ -1,7 +1,5 @@
 #include "policy/store.h"
 
-#include <string.h>
-
 #include "policy/binder.h"
 
 #define STORE ".local/state/landstrip/runs"
@@ -15,15 +13,22 @@ const char *store_needed(struct arena *arena, const struct place *place, struct 
 	return NULL;
 }
 
-/* A command that can write all of home needs no forged journal to do harm there. */
-static bool could_be_forged(const struct policy *policy)
+static bool is_on_the_way(const char *root, const struct resolution *store)
 {
-	const char *home = policy->place.home;
+	for (size_t i = 0; i < store->crossing_count; i++)
+		if (path_within(store->crossings[i].link, root))
+			return true;
+	return path_within(store->path, root) || path_within(root, store->path);
+}
+
+/* A command that can write all of home needs no forged journal to do harm there. */
+static bool could_be_forged(const struct policy *policy, const struct resolution *store)
+{
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		const char *rest = rule->path + strlen(home) + 1;
-		if (rule->kind == RULE_ALLOW_WRITE && path_within(rule->path, home) &&
-		    rest[-1] == '/' && (path_within(STORE, rest) || path_within(rest, STORE)))
+		if (rule->kind == RULE_ALLOW_WRITE &&
+		    !path_within(policy->place.home, rule->path) &&
+		    is_on_the_way(rule->path, store))
 			return true;
 	}
 	return false;
@@ -48,10 +53,8 @@ void bind_store(struct arena *arena, struct policy *policy)
 		return;
 	bool exists =
 		place->look(arena, path_join(arena, place->home, STORE)).type != ENTRY_MISSING;
-	if (!exists && !could_be_forged(policy))
-		return;
 	struct resolution where = place_follow(arena, place, place->home, STORE);
-	if (!where.path)
+	if (!where.path || (!exists && !could_be_forged(policy, &where)))
 		return;
 	deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where);
 	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */

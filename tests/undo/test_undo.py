@@ -167,6 +167,15 @@ def test_the_store_is_closed_to_every_command(project, options):
     assert picture(journal)[journal] == kept[journal]
 
 
+def test_no_run_is_planted_behind_a_link_before_the_store_exists(user_box):
+    user_box.mkdir("~/dot/local/state/landstrip")
+    user_box.path("~/.local").symlink_to("dot/local")
+    user_box.hand_over()
+    user_box.sh(["--allow-write", "~/dot"],
+                f": >~/dot/fine && ! (mkdir -p {STORE}/1 && : >{STORE}/1/journal)").ok()
+    assert not user_box.path(f"{STORE}/1").exists()
+
+
 def test_git_applies_the_diff(project):
     project.write("binary", bytes(range(256)) * 300)
     copy = shutil.copytree(project.work, project.out / "copy", symlinks=True)
