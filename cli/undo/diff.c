@@ -145,17 +145,51 @@ struct sides {
 	const char *folder;
 	struct side *items;
 	size_t count;
+	struct text moves;
 };
 
 /* git applies nothing to a .git folder, nor above the folder where it runs. */
+static const char *path_in_patch(const struct sides *sides, const char *path)
+{
+	if (!path_within(path, sides->folder))
+		return NULL;
+	path += strlen(sides->folder) + (sides->folder[1] != '\0');
+	return strcasestr(arena_printf(sides->arena, "/%s/", path), "/.git/") ? NULL : path;
+}
+
+/* The command can move or link a file that it may not read, so such content is never shown. */
+static bool is_unsaved(const struct object *object)
+{
+	return object && object->home && S_ISREG(object->before.mode) && !object->copy &&
+	       !(object->what & CHANGES_EXISTENCE);
+}
+
+static void add_move(struct sides *sides, const struct name *name)
+{
+	struct arena *arena = sides->arena;
+	const struct object *object = name->now;
+	const struct name *origin = name->before == object ? name : name->moved_from;
+	const char *from = path_in_patch(sides, path_before(arena, origin ? origin : object->home));
+	const char *to = path_in_patch(sides, path_now(arena, name));
+	const char *verb = origin ? "rename" : "copy";
+	if (!from || !to)
+		return;
+	text_printf(&sides->moves, "diff --git %s %s\n", quoted(arena, "a/", from),
+		    quoted(arena, "b/", to));
+	if ((object->before.mode ^ object->now.mode) & S_IXUSR)
+		text_printf(&sides->moves, "old mode 100%o\nnew mode 100%o\n",
+			    object->before.mode & S_IXUSR ? 0755 : 0644,
+			    object->now.mode & S_IXUSR ? 0755 : 0644);
+	text_printf(&sides->moves, "similarity index 100%%\n%s from %s\n%s to %s\n", verb,
+		    quoted(arena, "", from), verb, quoted(arena, "", to));
+}
+
 static void add_side(struct sides *sides, const char *path, const struct object *object,
 		     bool is_old)
 {
 	uint32_t mode = is_old ? object->before.mode : object->now.mode;
-	if (!(S_ISREG(mode) || S_ISLNK(mode)) || !path_within(path, sides->folder))
-		return;
-	path += strlen(sides->folder) + (sides->folder[1] != '\0');
-	if (!strcasestr(arena_printf(sides->arena, "/%s/", path), "/.git/"))
+	path = path_in_patch(sides, path);
+	if (path && (S_ISREG(mode) || S_ISLNK(mode)))
 		*arena_push(sides->arena, sides->items, sides->count) =
 			(struct side){ path, object, is_old };
 }
@@ -171,15 +205,19 @@ static int by_path(const void *a, const void *b)
 static struct sides find_sides(const struct history *history, const char *folder)
 {
 	struct sides sides = { .arena = history->arena, .folder = folder };
+	sides.moves.arena = history->arena;
 	for (size_t i = 0; i < history->name_count; i++) {
 		const struct name *name = history->names[i];
 		const char *before = path_before(history->arena, name);
 		const char *now = path_now(history->arena, name);
 		if (!name->selected || (!name_needs_undo(name) && !strcmp(before, now)))
 			continue;
-		if (name->before)
+		bool stays = name->before == name->now && !strcmp(before, now);
+		if (name->before && (stays || !is_unsaved(name->before)))
 			add_side(&sides, before, name->before, true);
-		if (name->now)
+		if (!stays && is_unsaved(name->now))
+			add_move(&sides, name);
+		else if (name->now)
 			add_side(&sides, now, name->now, false);
 	}
 	if (sides.count)
@@ -203,5 +241,7 @@ bool diff_print(struct history *history, const char *folder, bool for_terminal,
 				    "cannot show the changes to %s: %s", side->path,
 				    strerror(error));
 	}
-	return true;
+	int error = host_write(HOST_STDOUT, text_string(&sides.moves), sides.moves.length);
+	return !error ||
+	       fail(failure, CODE_POLICY_IO_FAILED, "cannot show the moves: %s", strerror(error));
 }

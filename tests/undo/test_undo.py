@@ -188,6 +188,20 @@ def test_git_applies_the_diff(project):
     assert os.access(copy / "b", os.X_OK) and "\n-a 1\n a 2\n" in patch and "a 10\n" not in patch
 
 
+@pytest.mark.parametrize("script", ["mv sub sub2", "mkdir o; ln sub/.env o/.env",
+                                    "mv sub s; mv a b; echo x >a; mv src/c e; chmod +x e"])
+def test_the_diff_moves_a_hidden_file_without_showing_it(project, script):
+    project.write("sub/.env", "SECRET\n")
+    project.hand_over()
+    copy = shutil.copytree(project.work, project.out / "copy", symlinks=True)
+    project.hand_over()
+    record(project, f"set -e; {script}", "--deny-read", "**/.env").ok()
+    patch = project.cli("changes", "--diff").ok().stdout
+    assert "SECRET" not in patch and " from sub/.env\n" in patch
+    project.bare("git", "apply", input=patch, cwd=copy).ok()
+    project.bare("diff", "-r", "--no-dereference", ".", copy).ok()
+
+
 def test_git_work_under_the_guard_is_undone(project):
     git = "git -c user.name=n -c user.email=n@example.com"
     project.bare("sh", "-c", f"git init -q; git add a; {git} commit -qm a").ok()
