@@ -40,6 +40,6 @@ libcore_a_SOURCES = $(runtime_sources) $(compiler_sources) $(target_sources)
 core_libs = libcore.a $(CJSON_LIBS) $(YAML_LIBS) $(system_libs)
 shared_flags += $(RELRO_LDFLAGS)
 
-landstrip_SOURCES = $(cli_sources) $(program_sources)
+landstrip_SOURCES = $(cli_sources) $(limits_sources) $(program_sources)
 landstrip_LDADD = libcore.a $(CJSON_LIBS) $(PROGRAM_YAML_LIBS) $(system_libs) $(cli_libs)
 landstrip_DEPENDENCIES = libcore.a

@@ -2,6 +2,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/ask/ask.h"
+#include "cli/limits/limits.h"
 #include "runtime/withhold.h"
 
 static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)
@@ -23,7 +24,10 @@ static void launch_loaded(const struct invocation *invocation, struct launch lau
 		return;
 	console_debug(&launch.options, "running %s under %zu rules", launch.program,
 		      launch.artifact->ir.rule_count);
-	system_launch(invocation->arena, &launch, failure);
+	if (ir_has_limits(&launch.artifact->ir))
+		limits_launch(invocation->arena, &launch, failure);
+	else
+		system_launch(invocation->arena, &launch, failure);
 }
 
 static void launch_confined(const struct invocation *invocation, struct launch launch,

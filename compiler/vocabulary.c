@@ -6,6 +6,7 @@ const struct section policy_sections[] = {
 	{ "filesystem", "What the command may read and write." },
 	{ "network", "What the command may connect to and listen on. By default, nothing." },
 	{ "environment", "The variables that the command gets. By default, all of the caller's." },
+	{ "limits", "How long a run may last, and how much it may use." },
 	{ "windows", "Settings that only Windows reads." },
 	{ NULL, NULL },
 };

@@ -76,6 +76,8 @@ static struct strings open_everywhere(struct arena *arena, const struct policy *
 	strings_add(arena, &open, "descriptors that are open already keep their access");
 	if (environment->deny.count || environment->set.count || environment->credentials.count)
 		strings_add(arena, &open, "the environment keys are not applied");
+	if (ir_has_limits(bound->ir))
+		strings_add(arena, &open, "the limits keys are not applied");
 	return open;
 }
 

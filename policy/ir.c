@@ -43,3 +43,8 @@ bool opens_any_unix_socket(const struct ir *ir)
 {
 	return opens_all_unix_sockets(&ir->network) || ir_has_rule(ir, RULE_ALLOW_SOCKET);
 }
+
+bool ir_has_limits(const struct ir *ir)
+{
+	return ir->timeout_ms || ir->kill_on_exit || ir->max_memory || ir->max_processes;
+}

@@ -120,6 +120,8 @@ struct ir {
 const char *rule_profile(const struct rule *rule);
 /* Whether any rule keeps something from being read. */
 bool ir_limits_reads(const struct ir *ir);
+/* Whether a key of the limits section is set. */
+bool ir_has_limits(const struct ir *ir);
 /* One of the five kinds that deny reading or writing; one of the two Always kinds. */
 bool rule_is_denial(enum rule_kind kind);
 bool rule_is_final(enum rule_kind kind);

@@ -112,6 +112,17 @@
 	KEY(ignored_violations, LISTS, "ignoreViolations", LESS, \
 	    "For each command pattern, or *, the paths whose denials are not reported.", \
 	    .witnessed = true) \
+	KEY(timeout_ms, DURATION, "limits.timeout", LESS, \
+	    "End every confined process after this long, with status 124.", \
+	    .flag = "--timeout", .help = "End the run after this long") \
+	KEY(kill_on_exit, SWITCH, "limits.killOnExit", MORE, \
+	    "End every confined process when the program ends.", \
+	    .flag = "--kill-on-exit", .help = "End what the program leaves running") \
+	KEY(max_memory, SIZE, "limits.maxMemory", LESS, "The most memory that the run may use.", \
+	    .flag = "--max-memory", .help = "Limit the run's memory") \
+	KEY(max_processes, COUNT, "limits.maxProcesses", LESS, \
+	    "The most processes and threads that the run may have.", \
+	    .flag = "--max-processes", .help = "Limit the run's processes and threads") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \

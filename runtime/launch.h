@@ -14,7 +14,15 @@ struct launch {
 	struct strings in_use; /* see struct place */
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int lifeline;
+	/* NULL, or called with `limits` in the sandbox's first process, before it is confined. */
+	bool (*enter_limits)(const void *limits, struct failure *failure);
+	const void *limits;
 };
+
+static inline bool launch_enter_limits(const struct launch *launch, struct failure *failure)
+{
+	return !launch->enter_limits || launch->enter_limits(launch->limits, failure);
+}
 
 /* Ends this process as the program ends. Returns only if the program has not run. */
 void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure);

@@ -17,7 +17,8 @@ _landstrip_profiles() {
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
-		--allow-local-binding --allow-unix-socket --allow-network'
+		--allow-local-binding --allow-unix-socket --allow-network
+		--timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
 		--record --record-budget --tag --session --session-owner --session-idle'
 	echo -h --help -V --version --debug
@@ -57,6 +58,7 @@ _landstrip_value() {
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
+	--timeout | --max-memory | --max-processes) ;;
 	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --tag | --inherit) ;;
 	--session | --session-owner | --session-idle) ;;
 	*) return 1 ;;

@@ -46,6 +46,15 @@ export interface NetworkTrap extends Denial {
   mechanism?: "seccomp" | "proxy";
 }
 
+export interface LimitTrap {
+  kind: "limit";
+  code: "LIMIT_REACHED";
+  limit: "timeout" | "maxMemory" | "maxProcesses";
+  /** In milliseconds, bytes or processes. */
+  value?: number;
+  message: string;
+}
+
 export interface LaunchTrap {
   kind: "launch";
   code: "LAUNCH_FAILED";
@@ -67,7 +76,7 @@ export interface InternalTrap {
   message: string;
 }
 
-export type Trap = FilesystemTrap | NetworkTrap | LaunchTrap | UsageTrap | InternalTrap;
+export type Trap = FilesystemTrap | NetworkTrap | LimitTrap | LaunchTrap | UsageTrap | InternalTrap;
 export type Query = (FilesystemTrap | NetworkTrap) & { state: "query" };
 
 /** For each kind, the text fields that it must have and the values that they may take. */
@@ -79,6 +88,7 @@ const REQUIRED = new Map<unknown, Record<string, RegExp>>([
     { code: /^FILESYSTEM_DENIED$/, ...DENIAL, operation: /^(read|write)$/, path: ANY },
   ],
   ["network", { code: /^NETWORK_DENIED$/, ...DENIAL, operation: /^(connect|bind)$/, target: ANY }],
+  ["limit", { code: /^LIMIT_REACHED$/, limit: /^(timeout|maxMemory|maxProcesses)$/, message: ANY }],
   ["launch", { code: /^LAUNCH_FAILED$/, program: ANY, message: ANY }],
   ["usage", { code: /^USAGE_ERROR$/, message: ANY }],
   ["internal", { code: ANY, message: ANY }],

@@ -41,6 +41,8 @@ bool system_prepare_descriptors(struct arena *arena, const struct run_options *o
 void session_exec(const struct session *session, int *listener, struct failure *failure)
 {
 	const struct launch *launch = session->launch;
+	if (!launch_enter_limits(launch, failure))
+		return;
 	*listener = confine_thread(&session->policy, &session->plan, session->ruleset,
 				   session->filter, failure);
 	if (*listener < 0)

@@ -137,6 +137,8 @@ static void load_and_launch(const struct loader_request *request, struct failure
 		hand_over(request, launch, "--session is given", failure);
 	else if (launch.options.record)
 		hand_over(request, launch, "--record is given", failure);
+	else if (ir_has_limits(&artifact.ir))
+		hand_over(request, launch, "the policy sets limits", failure);
 	else if (attached.data)
 		hand_over(request, launch,
 			  arena_printf(arena, "%s has a policy attached", launch.program), failure);

@@ -174,3 +174,10 @@ def test_sockets_are_open_in_the_private_temp_folder_alone(mac):
     profile = mac.run(W, "/bin/cat", mac.log).ok().stdout
     assert profile.count("unix-socket") == profile.count('socket (subpath (temp-path ""))') == 2
     assert "unix-socket" not in mac.run({}, "/bin/cat", mac.log).ok().stdout
+
+
+def test_a_limit_is_a_gap_that_stops_the_launch(mac):
+    policy = {**W, "limits": {"timeout": "1h"}}
+    assert "limits.timeout" in mac.refuses(policy, "SANDBOX_SETUP_FAILED")["message"]
+    assert "limits.timeout" in mac.run(policy, "true",
+                                       options=["--enforcement", "best-effort"]).ok().stderr

@@ -71,6 +71,8 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 		return 0;
 	run->log = memfd_create("bwrap log", MFD_CLOEXEC);
 	pid_t child = run->log < 0 ? -1 : fork();
+	if (child == 0 && !launch_enter_limits(run->session.launch, failure))
+		init_fail(&run->orders, failure);
 	if (child == 0)
 		hand_over_to_bwrap(run->session.arena, bwrap, run->emission, run->orders, run->log);
 	return child;
@@ -79,7 +81,8 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 static _Noreturn void become_init(const struct mounts_session *run)
 {
 	struct failure failure;
-	if (!mounts_apply(run->emission->plan, run->session.policy.place.cwd, &failure))
+	if (!launch_enter_limits(run->session.launch, &failure) ||
+	    !mounts_apply(run->emission->plan, run->session.policy.place.cwd, &failure))
 		init_fail(&run->orders, &failure);
 	init_run(run->session.arena, &run->orders);
 }

@@ -1,0 +1,24 @@
+/* Finds and kills the descendants of this process, which must be a subreaper with one thread. */
+#ifndef LANDSTRIP_LIMITS_TREE_H
+#define LANDSTRIP_LIMITS_TREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The start time tells a process from a later one with the same number. */
+struct process_id {
+	pid_t pid;
+	uint64_t started;
+};
+
+/* Whether /proc lists children, and is that of our pid namespace. */
+bool tree_is_visible(void);
+/* All zero if there is no such process. Allocates nothing. */
+struct process_id tree_identify(pid_t pid);
+/* Kills each descendant that it finds, but one. Repeat it until no child is left to wait for. */
+void tree_kill(struct process_id spared);
+/* What RLIMIT_NPROC counts: the threads of all of this user's processes. */
+uint64_t user_thread_count(void);
+
+#endif

@@ -1,0 +1,226 @@
+#include "cli/limits/warden.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/linux/fd.h"
+#include "cli/limits/cgroup.h"
+#include "cli/limits/report.h"
+#include "runtime/linux/supervised/channel.h"
+
+enum { STATUS_TIMED_OUT = 124, AGAIN_MS = 5, PATIENCE_MS = 10000 };
+
+struct warden {
+	struct charge charge; /* its launcher becomes 0 once reaped */
+	const struct launch *launch;
+	const struct ir *ir;
+	int64_t deadline;     /* or 0 */
+	int64_t ending_since; /* 0 until the killing starts */
+	enum limit reached;
+	int memory_events;
+	int status;      /* the launcher's */
+	int front_stops; /* those that the front has been told of, and has not come out of */
+	bool stopped, resumed, alone, answered;
+};
+
+static int64_t clock_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void note_status(struct warden *warden, int status)
+{
+	warden->stopped = WIFSTOPPED(status) && !warden->ending_since;
+	if (warden->stopped) {
+		warden->front_stops++;
+		message_send(warden->charge.channel, MESSAGE_STOPPED, WSTOPSIG(status));
+	} else if (WIFEXITED(status) || WIFSIGNALED(status)) {
+		warden->status = status;
+		warden->charge.launcher = 0;
+	}
+}
+
+/* It stops after a while, so that orphans that never cease to exit cannot hold off the deadline. */
+static void reap(struct warden *warden)
+{
+	struct signalfd_siginfo signal;
+	(void)!read(warden->charge.children, &signal, sizeof(signal));
+	int status = 0;
+	pid_t pid = 0;
+	int64_t until = clock_ms() + AGAIN_MS;
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+		if (pid == warden->charge.launcher)
+			note_status(warden, status);
+		if (clock_ms() > until && !raise(SIGCHLD))
+			break;
+	}
+	warden->alone = pid < 0;
+}
+
+static void pass_to_launcher(struct warden *warden, struct message message)
+{
+	pid_t launcher = warden->charge.launcher;
+	if (message.value == SIGCONT) {
+		/* One that the whole group got must not, arriving again, undo a later stop. */
+		bool had_it = warden->resumed && !warden->stopped;
+		warden->resumed = false;
+		if (had_it || warden->front_stops)
+			return;
+	}
+	/* The terminal's signals reach the front's group by themselves. */
+	if (launcher && (message.type == MESSAGE_SIGNAL || getpgid(launcher) == launcher))
+		kill(message.type == MESSAGE_SIGNAL ? launcher : -launcher, message.value);
+}
+
+static void listen_to_front(struct warden *warden)
+{
+	struct message message;
+	ssize_t got = recv(warden->charge.channel, &message, sizeof(message), MSG_DONTWAIT);
+	if (warden->charge.channel < 0 || (got < 0 && errno == EAGAIN))
+		return;
+	if (got != sizeof(message)) {
+		pass_to_launcher(warden, (struct message){ MESSAGE_SIGNAL, SIGKILL });
+		fd_close(&warden->charge.channel);
+	} else if (message.type == MESSAGE_RESUMED) {
+		warden->resumed = true;
+		warden->front_stops--;
+	} else {
+		pass_to_launcher(warden, message);
+	}
+}
+
+/* A launch that is cut short could leave its temp folder, so it gets a while to finish. */
+static bool is_overdue(const struct warden *warden)
+{
+	bool launching = warden->charge.launcher && !warden->charge.notice->given;
+	return warden->deadline && clock_ms() >= warden->deadline + (launching ? PATIENCE_MS : 0);
+}
+
+static enum limit limit_reached(const struct warden *warden)
+{
+	if (cgroup_counted(warden->memory_events, "oom") &&
+	    cgroup_counted(warden->memory_events, "oom_kill"))
+		return LIMIT_MEMORY;
+	return is_overdue(warden) ? LIMIT_TIME : LIMIT_NONE;
+}
+
+static void consider_ending(struct warden *warden)
+{
+	pid_t launcher = warden->charge.launcher;
+	enum limit limit = limit_reached(warden);
+	if (!limit && (launcher || !warden->ir->kill_on_exit))
+		return;
+	warden->ending_since = clock_ms();
+	fd_close(&warden->memory_events);
+	/* A program that ended by itself keeps its status, however late we hear of it. */
+	if (!warden->answered && (launcher || limit == LIMIT_MEMORY))
+		warden->reached = limit;
+	if (warden->reached)
+		limit_report_early(warden->charge.session->arena, warden->launch, limit);
+	if (launcher)
+		kill(launcher, SIGKILL);
+	cgroup_kill(warden->charge.cgroup);
+}
+
+static bool is_out_of_patience(const struct warden *warden)
+{
+	return clock_ms() - warden->ending_since > PATIENCE_MS;
+}
+
+static void report(const struct warden *warden)
+{
+	struct arena *arena = warden->charge.session->arena;
+	AUTO_CLOSE int events = cgroup_open(warden->charge.cgroup, "pids.events");
+	if (warden->ir->max_processes && cgroup_counted(events, "max")) {
+		limit_report_early(arena, warden->launch, LIMIT_PROCESSES);
+		limit_report_late(arena, warden->launch, LIMIT_PROCESSES);
+	}
+	if (warden->reached)
+		limit_report_late(arena, warden->launch, warden->reached);
+}
+
+static void answer(struct warden *warden)
+{
+	report(warden);
+	if (cgroup_remove(warden->charge.cgroup)) {
+		warden->charge.cgroup = NULL;
+		fd_close(&warden->memory_events);
+	}
+	close(STDERR_FILENO);
+	if (warden->launch->options.trap_fd >= 0)
+		close(warden->launch->options.trap_fd);
+	int status = warden->reached == LIMIT_TIME     ? W_EXITCODE(STATUS_TIMED_OUT, 0)
+		     : warden->reached == LIMIT_MEMORY ? W_EXITCODE(0, SIGKILL)
+						       : warden->status;
+	message_send(warden->charge.channel, warden->alone ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
+		     status);
+	warden->answered = true;
+}
+
+/* A process that waits on a hung mount cannot die, and the front does not wait for it for ever. */
+static bool can_answer(const struct warden *warden)
+{
+	return warden->ending_since ? warden->alone || is_out_of_patience(warden)
+				    : !warden->charge.launcher;
+}
+
+static bool front_is_left_stopped(const struct warden *warden)
+{
+	return warden->front_stops && !warden->stopped &&
+	       getppid() == warden->charge.session->front;
+}
+
+static int pause_ms(const struct warden *warden)
+{
+	if (warden->ending_since && is_out_of_patience(warden))
+		return AGAIN_MS * 100;
+	if (warden->ending_since || front_is_left_stopped(warden))
+		return AGAIN_MS;
+	int64_t left = warden->deadline - clock_ms();
+	return !warden->deadline ? -1 : left < 1 ? 1 : left > INT_MAX ? INT_MAX : (int)left;
+}
+
+static void await_event(const struct warden *warden)
+{
+	struct pollfd watched[] = { { warden->charge.channel, POLLIN, 0 },
+				    { warden->charge.children, POLLIN, 0 },
+				    { warden->memory_events, POLLPRI, 0 } };
+	/* Repeated until it answers, since it may not have stopped itself yet. */
+	if (!poll(watched, COUNT_OF(watched), pause_ms(warden)) && front_is_left_stopped(warden))
+		kill(warden->charge.session->front, SIGCONT);
+}
+
+static void step(struct warden *warden)
+{
+	reap(warden);
+	listen_to_front(warden);
+	if (!warden->ending_since)
+		consider_ending(warden);
+	if (warden->ending_since && !warden->alone)
+		tree_kill(is_out_of_patience(warden) ? (struct process_id){ 0 }
+						     : warden->charge.notice->supervisor);
+	if (!warden->answered && can_answer(warden))
+		answer(warden);
+}
+
+void warden_run(const struct charge *charge)
+{
+	const struct launch *launch = charge->session->launch;
+	const struct ir *ir = &launch->artifact->ir;
+	struct warden warden = {
+		.charge = *charge,
+		.launch = launch,
+		.ir = ir,
+		.deadline = ir->timeout_ms ? clock_ms() + (int64_t)ir->timeout_ms : 0,
+		.memory_events = ir->max_memory ? cgroup_open(charge->cgroup, "memory.events") : -1,
+	};
+	for (step(&warden); !warden.alone || front_is_left_stopped(&warden); step(&warden))
+		await_event(&warden);
+	cgroup_remove(warden.charge.cgroup);
+}
