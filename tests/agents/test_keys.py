@@ -4,9 +4,13 @@ import json
 import os
 import shutil
 
+import pytest
+
 from agents.hosts import Pi
 from agents.model import Handler, Model
 from harness import PYTHON, SOURCE, network
+
+pytestmark = pytest.mark.heavy
 
 KEY = "sk-mock-0123456789-abcdefghij"
 

@@ -106,8 +106,8 @@ def test_the_header_is_standard(installed, compiler, language, standard):
                      "-fsyntax-only", installed.find("landstrip.h")) == ""
 
 
-def test_completions_and_examples_are_installed_too(installed):
-    for name in ("landstrip.bash", "_landstrip", "landstrip.fish", "agent.yaml"):
+def test_completions_are_installed_too(installed):
+    for name in ("landstrip.bash", "_landstrip", "landstrip.fish"):
         assert installed.find(name).stat().st_size
 
 

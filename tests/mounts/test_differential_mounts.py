@@ -33,8 +33,8 @@ class LaunchOracle(Oracle):
                     if each in self.existed and (links or each not in self.links)),
                    key=len, default="/")
 
-    def can_read(self, path):
-        return self.exact.can_read(self.at_launch(path, False))
+    def can_read(self, path, *denials):
+        return self.exact.can_read(self.at_launch(path, False), *denials)
 
     def can_write(self, path):
         return self.can_read(path) and all(self.exact.can_write(self.at_launch(path, links))

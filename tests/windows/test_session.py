@@ -347,7 +347,8 @@ def test_the_environment_is_filtered_and_names_a_private_temp_folder(machine, ta
     variables = dict(entry.split("=") for entry in reply["child"]["environment"])
     temp = variables["TEMP"]
     variables = {name: value for name, value in variables.items() if not name.startswith("GIT_")}
-    assert variables == {"TEMP": temp, "TMP": temp, "TMPDIR": temp, "Path": "C:\\", "MODE": "é"}
+    assert variables == {"TEMP": temp, "TMP": temp, "TMPDIR": temp, "Path": "C:\\", "MODE": "é",
+                         "TMPPREFIX": temp + "/zsh"}
     assert ours(reply, temp.replace("\\", "/")) & 0x2
     assert not ours(reply, "C:/Temp") & 0x3
 
