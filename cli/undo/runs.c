@@ -103,7 +103,9 @@ bool store_open(struct arena *arena, struct store *store, struct failure *failur
 	if (!folder_make_private(arena, store->path, failure))
 		return false;
 	struct folder_listing listing = { 0 };
-	int lock = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* Not the folder itself, which a confined command can open, and so lock. */
+	int lock = open(path_join(arena, store->path, ".lock"),
+			O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	int error = lock < 0 || flock(lock, LOCK_EX) < 0
 			    ? errno
 			    : listing_read(arena, store->path, &listing);

@@ -176,6 +176,27 @@ def test_no_run_is_planted_behind_a_link_before_the_store_exists(user_box):
     assert not user_box.path(f"{STORE}/1").exists()
 
 
+def test_a_command_cannot_hold_the_lock_of_the_store(project):
+    before = picture(project.work)
+    record(project, "rm a").ok()
+    project.cli("runs").ok()
+    code = ("import contextlib, fcntl, os, sys\n"
+            "for name in ['.', *os.listdir(sys.argv[1])]:\n"
+            "    with contextlib.suppress(PermissionError):\n"
+            "        fcntl.flock(os.open(f'{sys.argv[1]}/{name}', os.O_RDONLY), fcntl.LOCK_EX)\n"
+            "print('held', flush=True); sys.stdin.read()")
+    holder = project.start(HERE, "/usr/bin/python3", "-c", code, str(project.path(STORE)),
+                           stdin=subprocess.PIPE)
+    assert holder.stdout.readline()
+    assert_undoes(project, before)
+    project.finish(holder)
+    os.utime(project.path(f"{STORE}/.lock"), (0, 0))
+    runs = [run["id"] for run in project.cli("runs", "--all").ok().json["runs"]]
+    pruned = project.cli("runs", "--prune", "--all").ok().json["pruned"]
+    assert len(runs) == 2 and sorted(pruned) == sorted(runs)
+    assert project.path(f"{STORE}/.lock").exists()
+
+
 def test_git_applies_the_diff(project):
     project.write("binary", bytes(range(256)) * 300)
     copy = shutil.copytree(project.work, project.out / "copy", symlinks=True)
