@@ -94,7 +94,7 @@ static size_t interleave(struct row *rows, struct lines old, struct lines new)
 	long y = 0;
 	while (x < old.count || y < new.count) {
 		bool removed = x < old.count && old.items[x].edited;
-		bool added = !removed && y < new.count &&new.items[y].edited;
+		bool added = !removed && (x >= old.count || (y < new.count &&new.items[y].edited));
 		rows[count++] = (struct row){ removed ? '-'
 					      : added ? '+'
 						      : ' ',
