@@ -120,4 +120,3 @@ const char *json_indented(struct arena *arena, const char *json)
 	}
 	return text_string(&out);
 }
-

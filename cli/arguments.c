@@ -112,14 +112,16 @@ static bool check_stdin(const struct invocation *invocation, struct failure *fai
 /* Whoever writes a rule must never find that it was quietly left out. */
 static bool check_conflicts(const struct invocation *invocation, struct failure *failure)
 {
-	if (invocation->artifact && (sources_have_rules(&invocation->sources) || invocation->sources.mode))
+	if (invocation->artifact &&
+	    (sources_have_rules(&invocation->sources) || invocation->sources.mode))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "an artifact is the whole policy; leave out the policy options, or "
 			    "compile them in");
 	if (invocation->artifact && invocation->cache_dir)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--cache-dir is for policies; an artifact is compiled already");
-	if (is_unconfined(invocation) && (sources_have_rules(&invocation->sources) || invocation->proxy))
+	if (is_unconfined(invocation) &&
+	    (sources_have_rules(&invocation->sources) || invocation->proxy))
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so no rule would hold; use another "
 					    "mode, or leave the rules out");
@@ -165,10 +167,11 @@ static bool settle(struct cli_request *request, struct failure *failure)
 }
 
 bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
-		   struct failure *failure)
+		       struct failure *failure)
 {
-	*request = (struct cli_request){ .command = commands,
-				     .words.invocation = { .arena = arena, .run.trap_fd = -1 } };
+	*request =
+		(struct cli_request){ .command = commands,
+				      .words.invocation = { .arena = arena, .run.trap_fd = -1 } };
 	if (!find_command(request, &words, failure))
 		return false;
 	if (wants_information(request))

@@ -6,7 +6,9 @@
 
 static void add_change(struct text *out, const struct change *change)
 {
-	static const char *const names[SIDES] = { "old", "new" }, *const rules[SIDES] = { "oldRule", "newRule" };
+	static const char *const names[SIDES] = { "old", "new" }, *const rules[SIDES] = {
+		"oldRule", "newRule"
+	};
 	json_begin_object(out, NULL);
 	json_string(out, "operation", change->operation);
 	json_string(out, "witness", change->witness);

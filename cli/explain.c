@@ -12,7 +12,8 @@ static const char *const operation_names[] = {
 	[OP_READ] = "read", [OP_WRITE] = "write", [OP_CONNECT] = "connect", [OP_BIND] = "bind"
 };
 
-static const char *layer_of(const struct question *question, struct binding binding, const char *path)
+static const char *layer_of(const struct question *question, struct binding binding,
+			    const char *path)
 {
 	/* A policy that could not be launched still has verdicts to explain. */
 	struct failure ignored;
@@ -36,7 +37,8 @@ static void add_edit_words(struct text *out, const struct edit *edit)
 	}
 	struct text entry = { .arena = out->arena };
 	json_string(&entry, NULL, edit->value);
-	text_printf(out, edit->action == EDIT_ADD ? "add %s to %s" : "remove %s from %s", entry.data, edit->key);
+	text_printf(out, edit->action == EDIT_ADD ? "add %s to %s" : "remove %s from %s",
+		    entry.data, edit->key);
 	if (edit->origin.source)
 		text_printf(out, " (%s)", origin_text(out->arena, edit->origin));
 }
@@ -105,7 +107,8 @@ static void add_answer_json(struct text *out, const struct question *question,
 	json_begin_object(out, NULL);
 	json_boolean(out, "allowed", answer->allowed);
 	json_string(out, "operation", operation_names[question->operation]);
-	json_string(out, answer->path ? "path" : "target", answer->path ? answer->path : answer->target);
+	json_string(out, answer->path ? "path" : "target",
+		    answer->path ? answer->path : answer->target);
 	json_string(out, "reason", reason_of(answer));
 	json_boolean(out, "final", answer->final);
 	citation_add_json(out, "rule", answer->rule);
@@ -126,7 +129,8 @@ static void add_line(struct text *out, const char *label, const char *value)
 	text_add(out, "\n");
 }
 
-static void add_answer_words(struct text *out, const char *operation, const struct explanation *answer)
+static void add_answer_words(struct text *out, const char *operation,
+			     const struct explanation *answer)
 {
 	struct arena *arena = out->arena;
 	text_printf(out, "%s: %s ", answer->allowed ? "allowed" : "denied", operation);
@@ -199,7 +203,9 @@ int command_explain(const struct invocation *invocation, struct failure *failure
 	struct compilation loaded;
 	struct policy policy;
 	struct binding binding = { &loaded.artifact, &policy, &invocation->run };
-	struct question question = { .arena = invocation->arena, .compilation = &loaded, .policy = &policy };
+	struct question question = { .arena = invocation->arena,
+				     .compilation = &loaded,
+				     .policy = &policy };
 	if (!read_question(&invocation->operands, &question, failure) ||
 	    !load_policy(&confined, NULL, &loaded, failure) ||
 	    !bind_loaded(&loaded, NULL, &policy, failure))

@@ -29,7 +29,8 @@ static bool add_attached(const struct invocation *invocation, struct layers *lay
 	return layers_add_text(layers, name, attached, invocation->sources.format, failure);
 }
 
-static bool add_sources(const struct invocation *invocation, struct compilation *loaded, struct failure *failure)
+static bool add_sources(const struct invocation *invocation, struct compilation *loaded,
+			struct failure *failure)
 {
 	const struct sources *sources = &invocation->sources;
 	for (size_t i = 0; i < sources->files.count; i++)
@@ -40,7 +41,8 @@ static bool add_sources(const struct invocation *invocation, struct compilation 
 bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure)
 {
 	struct compilation loaded = compilation_new(invocation->arena, NULL);
-	if (!add_sources(invocation, &loaded, failure) || !compilation_finish(&loaded, invocation->target->id, failure))
+	if (!add_sources(invocation, &loaded, failure) ||
+	    !compilation_finish(&loaded, invocation->target->id, failure))
 		return false;
 	*ir = loaded.artifact.ir;
 	return true;
@@ -56,8 +58,8 @@ static bool load_layers(const struct invocation *invocation, const char *program
 	       compilation_finish(loaded, invocation->target->id, failure);
 }
 
-bool load_attached(const struct invocation *invocation, const char *program, struct compilation *loaded,
-		   struct failure *failure)
+bool load_attached(const struct invocation *invocation, const char *program,
+		   struct compilation *loaded, struct failure *failure)
 {
 	struct bytes attached;
 	if (!read_attached(invocation, program, &attached, failure))
@@ -69,13 +71,14 @@ bool load_attached(const struct invocation *invocation, const char *program, str
 	       compilation_finish(loaded, loaded->artifact.target, failure);
 }
 
-static bool recompile(const struct invocation *invocation, const char *path, struct compilation *loaded,
-		      struct failure *failure)
+static bool recompile(const struct invocation *invocation, const char *path,
+		      struct compilation *loaded, struct failure *failure)
 {
 	console_debug(&invocation->run,
 		      "%s has revision %u, not %d: compiling the policy that it holds", path,
 		      (unsigned)loaded->artifact.revision, ARTIFACT_REVISION);
-	if (compilation_reopen(loaded, failure) && compilation_finish(loaded, loaded->artifact.target, failure))
+	if (compilation_reopen(loaded, failure) &&
+	    compilation_finish(loaded, loaded->artifact.target, failure))
 		return true;
 	return fail(failure, CODE_ARTIFACT_INVALID,
 		    "%s is from another release, and its policy does not compile: %s", path,
@@ -96,8 +99,8 @@ static bool accept_artifact(const struct invocation *invocation, const char *pat
 	       recompile(invocation, path, loaded, failure);
 }
 
-bool load_policy(const struct invocation *invocation, const char *program, struct compilation *loaded,
-		 struct failure *failure)
+bool load_policy(const struct invocation *invocation, const char *program,
+		 struct compilation *loaded, struct failure *failure)
 {
 	*loaded = compilation_new(invocation->arena, target_compile);
 	if (is_unconfined(invocation))
@@ -132,7 +135,8 @@ bool load_file(const struct invocation *invocation, const char *path, struct com
 	       compilation_finish(loaded, invocation->target->id, failure);
 }
 
-bool bind_loaded(const struct compilation *loaded, const char *program, struct policy *policy, struct failure *failure)
+bool bind_loaded(const struct compilation *loaded, const char *program, struct policy *policy,
+		 struct failure *failure)
 {
 	struct place place = { 0 };
 	if (!system_place(loaded->arena, &place, failure))
@@ -140,4 +144,3 @@ bool bind_loaded(const struct compilation *loaded, const char *program, struct p
 	place.program = program;
 	return compilation_bind(loaded, place, system_target(), policy, failure);
 }
-

@@ -63,7 +63,8 @@ static struct strings select_paths(struct arena *arena, const struct policy *pol
 	return sorted_once(arena, paths);
 }
 
-static void add_paths(struct text *out, const char *key, const struct policy *policy, unsigned kinds, unsigned shapes)
+static void add_paths(struct text *out, const char *key, const struct policy *policy,
+		      unsigned kinds, unsigned shapes)
 {
 	json_strings(out, key, select_paths(out->arena, policy, kinds, shapes));
 }
@@ -79,7 +80,8 @@ static void add_writes(struct text *out, const struct policy *policy)
 static void add_read_access(struct text *out, const struct policy *policy)
 {
 	bool limited = ir_limits_reads(policy->ir);
-	struct strings roots = select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_READ), SHAPE_ENTRY);
+	struct strings roots =
+		select_paths(out->arena, policy, KIND_BIT(RULE_ALLOW_READ), SHAPE_ENTRY);
 	if (policy_decide(policy, OP_READ, "/").allowed)
 		strings_add(out->arena, &roots, "/");
 	json_begin_object(out, "readAccess");
@@ -191,7 +193,8 @@ static void add_rules(struct text *out, const struct policy *policy)
 static void add_settings(struct text *out, const struct ir *ir)
 {
 	json_begin_object(out, "settings");
-	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT; key++)
+	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT;
+	     key++)
 		if (key_is_list(key))
 			entries_add_json(out, key->name, key, ir_list(ir, key));
 		else
@@ -230,8 +233,7 @@ static void add_policy(struct text *out, const struct policy *policy)
 /* A forged artifact could show a reviewer harmless rules, and hold a wider policy or filter. */
 static void doubt_artifact(const struct invocation *invocation, struct inspection *inspection)
 {
-	if (!invocation->artifact ||
-	    compilation_is_authentic(&inspection->loaded))
+	if (!invocation->artifact || compilation_is_authentic(&inspection->loaded))
 		return;
 	const char *doubt =
 		"the artifact is not what this build makes of the policy that it holds: "

@@ -30,7 +30,8 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 	struct strings warnings = { 0 };
 	struct inspection inspection = { 0 };
 	if (is_unconfined(invocation)) {
-		gaps_add(arena, &inspection.emission.gaps, true, MODE_UNCONFINED " applies no sandbox");
+		gaps_add(arena, &inspection.emission.gaps, true,
+			 MODE_UNCONFINED " applies no sandbox");
 	} else if (inspect(invocation, &inspection, failure)) {
 		warnings = layers_warnings(inspection.loaded.layers);
 		for (size_t i = 0; i < inspection.policy.warnings.count; i++)

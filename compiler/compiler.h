@@ -26,7 +26,8 @@ bool layers_add_entry(struct layers *layers, const char *origin, const char *key
 bool layers_add_switch(struct layers *layers, const char *origin, const char *key,
 		       struct failure *failure);
 /* The key's own flag, with the word that followed it. */
-bool layers_add_flag(struct layers *layers, const struct key *key, const char *word, struct failure *failure);
+bool layers_add_flag(struct layers *layers, const struct key *key, const char *word,
+		     struct failure *failure);
 /* The policy that an artifact holds, with all that its mode and origins added. */
 bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
 			 struct failure *failure);

@@ -383,7 +383,8 @@ bool lower_name(struct lowering *lowering)
 			    token[-1].type != GLOB_STAR)
 				add_pattern_token(&parsed.pattern, token);
 		if (parsed.pattern.length)
-			ir_add_entry(arena, lowering->ir, lowering->key, arena_strdup(arena, parsed.pattern.data));
+			ir_add_entry(arena, lowering->ir, lowering->key,
+				     arena_strdup(arena, parsed.pattern.data));
 	}
 	return true;
 }

@@ -29,10 +29,10 @@ struct layers {
 	bool git_workspace;
 	bool toolchain_reads;      /* lowering adds the target's system folders to allowRead */
 	struct where runtime_file; /* the last that looked like the Sandbox Runtime's, if any */
-	struct strings profiles;  /* those merged so far */
-	struct strings extended;  /* the files that `extends` brought in */
-	size_t extended_taken;    /* how many of those the driver knows of */
-	struct strings extending; /* the layers whose `extends` is being followed */
+	struct strings profiles;   /* those merged so far */
+	struct strings extended;   /* the files that `extends` brought in */
+	size_t extended_taken;     /* how many of those the driver knows of */
+	struct strings extending;  /* the layers whose `extends` is being followed */
 	struct strings warnings;
 	struct strings glob_warnings; /* of the last lowering */
 };

@@ -39,7 +39,7 @@ const char *node_type_name(const struct node *node)
 }
 
 bool refuse_type(const struct report *report, const char *what, const struct node *value,
-			const char *wanted)
+		 const char *wanted)
 {
 	return refuse(report, value->where, "%s is %s; it must be %s", what, node_type_name(value),
 		      wanted);

@@ -43,7 +43,8 @@ const struct node *object_get(const struct node *object, const char *key);
 /* "a list", "a number"... */
 const char *node_type_name(const struct node *node);
 /* Refuses with "WHAT is a list; it must be WANTED". */
-bool refuse_type(const struct report *report, const char *what, const struct node *value, const char *wanted);
+bool refuse_type(const struct report *report, const char *what, const struct node *value,
+		 const char *wanted);
 
 /* The whole of a file, or of standard input for NULL. */
 bool read_source(const struct report *report, const char *path, struct bytes *bytes);

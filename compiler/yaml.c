@@ -175,7 +175,8 @@ static const struct node *read_alias(struct reader *reader)
 {
 	const char *name = (const char *)reader->event.data.alias.anchor;
 	size_t number = keyset_find(&reader->anchor_names, name);
-	const struct anchored *anchored = number < reader->anchor_names.count ? reader->anchors[number] : NULL;
+	const struct anchored *anchored =
+		number < reader->anchor_names.count ? reader->anchors[number] : NULL;
 	if (!anchored || !anchored->node) {
 		refuse(reader->report, here(reader),
 		       "no finished anchor is named %s; define it first, or put a glob that "
@@ -357,7 +358,9 @@ static bool check_directives(const struct report *report, const char *name, cons
 bool read_yaml(const struct report *report, const char *name, const char *text,
 	       const struct node **root)
 {
-	struct reader reader = { .report = report, .name = name, .text = text, .anchor_names.arena = report->arena };
+	struct reader reader = {
+		.report = report, .name = name, .text = text, .anchor_names.arena = report->arena
+	};
 	if (!check_directives(report, name, text))
 		return false;
 	if (!yaml_parser_initialize(&reader.parser))

@@ -126,8 +126,9 @@ static bool add_text(struct landstrip_policy *policy, void *call)
 		return library_misuse(policy, "the policy text is NULL");
 	const char *name = arena_strdup(&policy->arena, layer->name ? layer->name : "policy");
 	const void *text = arena_strndup(&policy->arena, layer->text, layer->size);
-	return layers_add_text(policy->compilation.layers, name, (struct bytes){ text, layer->size },
-			       FORMAT_BY_NAME, &policy->failure) &&
+	return layers_add_text(policy->compilation.layers, name,
+			       (struct bytes){ text, layer->size }, FORMAT_BY_NAME,
+			       &policy->failure) &&
 	       keep_extended(policy);
 }
 
@@ -140,7 +141,8 @@ static bool add_file(struct landstrip_policy *policy, void *call)
 		return library_misuse(policy, "the path is NULL");
 	if (!system_place(&policy->scratch, &place, &policy->failure))
 		return false;
-	const char *path = *layer->name == '/' ? arena_strdup(&policy->arena, layer->name) : path_join(&policy->arena, place.cwd, layer->name);
+	const char *path = *layer->name == '/' ? arena_strdup(&policy->arena, layer->name)
+					       : path_join(&policy->arena, place.cwd, layer->name);
 	return compilation_add_file(&policy->compilation, path, FORMAT_BY_NAME, &policy->failure);
 }
 
@@ -150,8 +152,8 @@ static bool add_list(struct landstrip_policy *policy, void *call)
 	if (!layer->name)
 		return library_misuse(policy, "the key is NULL");
 	for (const char *const *entry = layer->entries; entry && *entry; entry++)
-		if (!layers_add_entry(policy->compilation.layers, "liblandstrip", layer->name, *entry,
-				      &policy->failure))
+		if (!layers_add_entry(policy->compilation.layers, "liblandstrip", layer->name,
+				      *entry, &policy->failure))
 			return false;
 	return true;
 }
@@ -186,7 +188,8 @@ int landstrip_policy_add_list(struct landstrip_policy *policy, const char *key,
 
 bool library_compile(struct landstrip_policy *policy)
 {
-	if (!policy->artifact && compilation_finish(&policy->compilation, system_target(), &policy->failure))
+	if (!policy->artifact &&
+	    compilation_finish(&policy->compilation, system_target(), &policy->failure))
 		policy->artifact = &policy->compilation.artifact;
 	return policy->artifact;
 }
@@ -258,15 +261,20 @@ bool library_encode_for_child(struct landstrip_policy *policy, struct bytes *fil
 	child.artifact = *policy->artifact;
 	struct place place = { 0 };
 	struct policy bound;
-	if (!system_place(child.arena, &place, failure) || !compilation_bind(&child, place, system_target(), &bound, failure) || !compilation_reopen(&child, failure))
+	if (!system_place(child.arena, &place, failure) ||
+	    !compilation_bind(&child, place, system_target(), &bound, failure) ||
+	    !compilation_reopen(&child, failure))
 		return false;
 	for (size_t i = 0; i < child.in_use.count; i++) {
 		const char *real = place_resolve(child.arena, &bound.place, child.in_use.items[i]);
 		if (real && policy_decide(&bound, OP_ALTER, real).final &&
-		    !layers_add_entry(child.layers, "the policy file in use", "filesystem.denyWriteAlways", path_absolute_entry(child.arena, child.in_use.items[i]), failure))
+		    !layers_add_entry(
+			    child.layers, "the policy file in use", "filesystem.denyWriteAlways",
+			    path_absolute_entry(child.arena, child.in_use.items[i]), failure))
 			return false;
 	}
-	return compilation_finish(&child, system_target(), failure) && artifact_encode(child.arena, &child.artifact, file, failure);
+	return compilation_finish(&child, system_target(), failure) &&
+	       artifact_encode(child.arena, &child.artifact, file, failure);
 }
 
 static bool decide(struct landstrip_policy *policy, void *call)
@@ -287,8 +295,9 @@ static bool decide(struct landstrip_policy *policy, void *call)
 	if (!real)
 		return fail(&policy->failure, CODE_POLICY_TRAVERSAL_DEPTH,
 			    "%s leads nowhere: its symbolic links loop", decision->path);
-	decision->allowed =
-		policy_decide_here(&policy->scratch, policy->bound, operations[decision->access], real).allowed;
+	decision->allowed = policy_decide_here(&policy->scratch, policy->bound,
+					       operations[decision->access], real)
+				    .allowed;
 	return true;
 }
 

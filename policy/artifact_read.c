@@ -87,7 +87,8 @@ static void get_rule(struct reader *in, struct rule *rule)
 
 static void get_list(struct reader *in, struct ir *ir, const struct key *key)
 {
-	for (size_t count = get_number(in, in->left / SMALLEST_STRING); count && !in->faulty; count--) {
+	for (size_t count = get_number(in, in->left / SMALLEST_STRING); count && !in->faulty;
+	     count--) {
 		const char *entry = get_string(in);
 		require(in, key->type != TYPE_VARIABLES || (entry[0] != '=' && strchr(entry, '=')));
 		ir_add_entry(in->arena, ir, key, entry);

@@ -49,7 +49,8 @@ static void put_rule(struct text *out, const struct rule *rule)
 /* Keys go by name, so that a new one needs no new revision. */
 static void put_settings(struct text *out, const struct ir *ir)
 {
-	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT; key++) {
+	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT;
+	     key++) {
 		if (key_is_list(key) ? !ir_list(ir, key).count : ir_scalar(ir, key) == key->initial)
 			continue;
 		put_string(out, key->name);

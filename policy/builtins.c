@@ -8,7 +8,10 @@ static struct rule *builtin(struct arena *arena, enum rule_kind kind, const char
 			    const char *why)
 {
 	struct rule *rule = arena_new(arena, struct rule);
-	*rule = (struct rule){ .kind = kind, .path = path, .text = path, .origin = { .source = why, .built_in = true } };
+	*rule = (struct rule){ .kind = kind,
+			       .path = path,
+			       .text = path,
+			       .origin = { .source = why, .built_in = true } };
 	return rule;
 }
 

@@ -245,4 +245,3 @@ bool cursor_equivalent(const struct policy *policy, const struct cursor *a, cons
 	       (both_wholly_allowed(policy, a, b, OP_ALTER) || same_writes(matcher, a, b)) &&
 	       (both_wholly_allowed(policy, a, b, OP_CONNECT) || same_sockets(matcher, a, b));
 }
-

@@ -78,8 +78,8 @@ static void step_token(struct matcher *matcher, struct set *next, uint32_t index
 	add_token(matcher, next, node->child[EDGE_ANY]);
 	add_token(matcher, next, trie_find(matcher->trie, index, EDGE_CHARACTER, NULL, c));
 	for (uint32_t i = node->child[EDGE_CLASS]; i; i = matcher->trie->nodes[i].sibling)
-		if (pattern_class_has(matcher->trie->nodes[i].text, matcher->trie->nodes[i].length, c,
-				      matcher->trie->fold_case))
+		if (pattern_class_has(matcher->trie->nodes[i].text, matcher->trie->nodes[i].length,
+				      c, matcher->trie->fold_case))
 			add_token(matcher, next, i);
 }
 

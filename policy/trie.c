@@ -53,8 +53,8 @@ static void grow_table(struct arena *arena, struct trie *trie)
 	}
 }
 
-static uint32_t add_edge(struct arena *arena, struct trie *trie, uint32_t parent,
-			 enum edge edge, const char *text, size_t length)
+static uint32_t add_edge(struct arena *arena, struct trie *trie, uint32_t parent, enum edge edge,
+			 const char *text, size_t length)
 {
 	if (trie->node_count * 2 > trie->table_size)
 		grow_table(arena, trie);
@@ -108,8 +108,8 @@ static uint32_t add_pattern_name(struct arena *arena, struct trie *trie, uint32_
 	return add_edge(arena, trie, node, EDGE_END, NULL, 0);
 }
 
-static uint32_t add_names(struct arena *arena, struct trie *trie, uint32_t node,
-			  const char *names, bool literal)
+static uint32_t add_names(struct arena *arena, struct trie *trie, uint32_t node, const char *names,
+			  bool literal)
 {
 	for (size_t length; names && *(names += strspn(names, "/")); names += length) {
 		length = strcspn(names, "/");
@@ -155,4 +155,3 @@ struct trie *trie_new(struct arena *arena, bool fold_case)
 	grow_table(arena, trie);
 	return trie;
 }
-

@@ -33,7 +33,7 @@ struct node {
 	uint32_t length; /* of the text, or the character itself */
 	uint32_t parent, sibling;
 	uint32_t child[EDGE_KINDS]; /* the latest of each kind; the others are its siblings */
-	uint16_t here, below; /* KIND_BITs of the rules that end here, and further on */
+	uint16_t here, below;       /* KIND_BITs of the rules that end here, and further on */
 	uint8_t edge;
 };
 

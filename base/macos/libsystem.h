@@ -12,7 +12,8 @@
 #define ENOATTR ENODATA
 #endif
 #ifndef _CS_DARWIN_USER_TEMP_DIR
-#define _CS_DARWIN_USER_TEMP_DIR 65537 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _CS_DARWIN_USER_TEMP_DIR                                                                   \
+	65537 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #endif
 
 int sandbox_init(const char *profile, uint64_t flags, char **error);

@@ -198,7 +198,7 @@ static void work(struct supervisor *view, struct pool *pool)
 			queries_resume(query, &request);
 		uint64_t id = request.notification->id;
 		long result = !IN_LOADER && is_signal_call(&request) ? handle_signal(&request)
-						       : dispatch_call(&request);
+								     : dispatch_call(&request);
 		arena_reset(&scratch);
 		task = next_task(view, &pool->busy, &query);
 		reply_result(view, id, result);

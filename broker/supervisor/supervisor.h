@@ -29,7 +29,7 @@ struct supervisor {
 	const struct policy *policy;
 	const struct plan *plan;
 	const struct run_options *options;
-	const char *command; /* its words, joined by spaces */
+	const char *command;     /* its words, joined by spaces */
 	struct journal *journal; /* NULL unless the run is recorded; it has its own lock */
 	struct arena *lasting;
 	pid_t pid;

@@ -293,8 +293,9 @@ void diff_paths(struct comparison *comparison)
 	/* Unless content is hidden, listing is reading. */
 	if (ir_has_rule(comparison->policy[OLD].ir, RULE_HIDE_CONTENT) ||
 	    ir_has_rule(comparison->policy[NEW].ir, RULE_HIDE_CONTENT))
-		diff_aspect(comparison, &(struct aspect){ "list", OP_LIST,
-							  KIND_BIT(RULE_ALLOW_READ) | LIST_DENIALS });
+		diff_aspect(comparison,
+			    &(struct aspect){ "list", OP_LIST,
+					      KIND_BIT(RULE_ALLOW_READ) | LIST_DENIALS });
 	diff_aspect(comparison, &(struct aspect){ "connect", OP_CONNECT, SOCKET_KINDS });
 	/* Unless sockets are listed, binding is connecting and writing, which are told already. */
 	if (ir_has_rule(comparison->policy[OLD].ir, RULE_ALLOW_SOCKET) ||

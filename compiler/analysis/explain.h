@@ -42,7 +42,8 @@ struct citation cite_network(const struct question *question, const char *key, c
 void explanation_add_edit(struct arena *arena, struct explanation *answer, struct edit edit);
 
 /* Files and Unix sockets. */
-bool explain_path(const struct question *question, struct explanation *answer, struct failure *failure);
+bool explain_path(const struct question *question, struct explanation *answer,
+		  struct failure *failure);
 /* Addresses, domains and abstract sockets. */
 bool explain_address(const struct question *question, struct explanation *answer,
 		     struct failure *failure);

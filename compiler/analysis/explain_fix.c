@@ -31,7 +31,7 @@ static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path
 	*arena_push(trial->arena, trial->ir.rules, trial->ir.rule_count) =
 		(struct rule){ .kind = kind, .path = path + (*path == '/'), .text = entry };
 	explanation_add_edit(trial->arena, trial->answer,
-			(struct edit){ EDIT_ADD, policy_keys[kind].name, entry, { 0 } });
+			     (struct edit){ EDIT_ADD, policy_keys[kind].name, entry, { 0 } });
 	return true;
 }
 
@@ -49,9 +49,9 @@ static bool remove_entry(struct trial *trial, const struct bound_rule *bound)
 			trial->ir.rules[kept++] = *rule;
 	}
 	trial->ir.rule_count = kept;
-	explanation_add_edit(trial->arena, trial->answer,
-			(struct edit){ EDIT_REMOVE, policy_keys[gone.kind].name, gone.text,
-				       gone.origin });
+	explanation_add_edit(
+		trial->arena, trial->answer,
+		(struct edit){ EDIT_REMOVE, policy_keys[gone.kind].name, gone.text, gone.origin });
 	return true;
 }
 
@@ -61,7 +61,7 @@ static bool turn_off(struct trial *trial, bool *setting, const char *key)
 		return false;
 	*setting = false;
 	explanation_add_edit(trial->arena, trial->answer,
-			(struct edit){ EDIT_SET, key, "false", { 0 } });
+			     (struct edit){ EDIT_SET, key, "false", { 0 } });
 	return true;
 }
 
@@ -136,7 +136,8 @@ static const char *obstacle_of(const struct bound_rule *rule)
 		return "the mode protects what makes git run code; use --allow-write . in its "
 		       "place";
 	if (rule && rule_profile(rule->source))
-		return "the rule is a profile's; use an edited copy of what 'landstrip profile show' "
+		return "the rule is a profile's; use an edited copy of what 'landstrip profile "
+		       "show' "
 		       "prints in its place";
 	return "no edit can: the rule is built in";
 }

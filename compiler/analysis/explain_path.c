@@ -104,11 +104,13 @@ static bool comes_with_writing(const struct question *question, const char *path
 		policy->place.look(arena, path).type == ENTRY_MISSING);
 }
 
-static void answer_built_in(struct explanation *answer, bool allowed, const char *key, const char *why)
+static void answer_built_in(struct explanation *answer, bool allowed, const char *key,
+			    const char *why)
 {
 	answer->allowed = allowed;
 	answer->final = !allowed;
-	answer->rule = (struct citation){ key, answer->path, { .source = "built-in", .built_in = true } };
+	answer->rule =
+		(struct citation){ key, answer->path, { .source = "built-in", .built_in = true } };
 	answer->layer = "kernel";
 	answer->obstacle = why;
 }
@@ -117,8 +119,9 @@ static void answer_by_first_grant(const struct question *question, struct explan
 {
 	answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
 	answer->layer = NULL;
-	explanation_add_edit(question->arena, answer,
-			(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
+	explanation_add_edit(
+		question->arena, answer,
+		(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
 static bool is_own_temp_file(const struct question *question, const char *path)
@@ -133,10 +136,12 @@ static void answer_by_own_temp(const struct question *question, struct explanati
 	const char *source =
 		layers_source(question->compilation->layers, key_named(OWN_TEMP_KEY), "true");
 	answer->allowed = true;
-	answer->rule = (struct citation){ strchr(OWN_TEMP_KEY, '.') + 1, "true",
+	answer->rule = (struct citation){ strchr(OWN_TEMP_KEY, '.') + 1,
+					  "true",
 					  { .source = source ? source : "policy" } };
-	explanation_add_edit(question->arena, answer,
-			     (struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
+	explanation_add_edit(
+		question->arena, answer,
+		(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
 }
 
 static const char *socket_switch(const struct question *question)
@@ -163,8 +168,8 @@ static const struct question *with_git_guard(const struct question *asked)
 static void answer_by_rules(const struct question *asked, struct explanation *answer)
 {
 	const struct question *question = with_git_guard(asked);
-	struct verdict verdict =
-		policy_decide_here(question->arena, question->policy, question->operation, answer->path);
+	struct verdict verdict = policy_decide_here(question->arena, question->policy,
+						    question->operation, answer->path);
 	answer->allowed = verdict.allowed;
 	answer->final = verdict.final;
 	if (verdict.rule)
@@ -175,7 +180,8 @@ static void answer_by_rules(const struct question *asked, struct explanation *an
 	explain_path_fix(question, answer);
 }
 
-bool explain_path(const struct question *question, struct explanation *answer, struct failure *failure)
+bool explain_path(const struct question *question, struct explanation *answer,
+		  struct failure *failure)
 {
 	struct arena *arena = question->arena;
 	const struct place *place = &question->policy->place;

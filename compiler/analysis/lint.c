@@ -75,8 +75,7 @@ static void lint_glob_reach(struct lint *lint)
 	struct keyset globs = { .arena = lint->arena }, seen = { .arena = lint->arena };
 	for (rule = policy->rules; rule < end; rule++)
 		if (denies_at_any_depth(rule))
-			keyset_add_text(&globs,
-				  path_join(lint->arena, rule->path, rule->pattern));
+			keyset_add_text(&globs, path_join(lint->arena, rule->path, rule->pattern));
 	for (rule = policy->rules; rule < end; rule++) {
 		if (!denies_at_any_depth(rule) || rule->source->anchor != ANCHOR_CWD ||
 		    rule->source->path[0] || rule_profile(rule->source))
@@ -140,7 +139,8 @@ static void lint_spellings(struct lint *lint)
 }
 
 /* Whether an entry of `denied` has this host, or a wildcard over it, with `port` or with none. */
-static bool domain_is_denied(const struct lint *lint, const struct keyset *denied, const char *entry)
+static bool domain_is_denied(const struct lint *lint, const struct keyset *denied,
+			     const char *entry)
 {
 	const char *colon = strrchr(entry, ':');
 	const char *port = colon && !strchr(colon, ']') ? colon : entry + strlen(entry);

@@ -135,8 +135,7 @@ static struct finding **group_by_entry(struct arena *arena, const struct ir *ir)
 static bool is_users_own(const struct ir *ir, const struct bound_rule *rule)
 {
 	return rule->role == ROLE_POLICY && rule->source >= ir->rules &&
-	       rule->source < ir->rules + ir->rule_count &&
-	       !rule_profile(rule->source) &&
+	       rule->source < ir->rules + ir->rule_count && !rule_profile(rule->source) &&
 	       strncmp(rule->source->origin.source, "mode ", strlen("mode ")) != 0;
 }
 

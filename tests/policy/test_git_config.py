@@ -25,7 +25,8 @@ def generated(dice):
     for _ in range(dice.randint(1, 4)):
         text += dice.choice(HEADERS) + dice.choice([b"", b" ", *ENDS])
         for _ in range(dice.randint(0, 3)):
-            value = dice.choice([b"=", b" = "]) + b"".join(dice.choices(PIECES, k=dice.randrange(6)))
+            value = dice.choice([b"=", b" = "])
+            value += b"".join(dice.choices(PIECES, k=dice.randrange(6)))
             text += dice.choice(NAMES) + dice.choice([value + dice.choice(ENDS)] * 4 + [b" \n"])
     return text
 

@@ -18,7 +18,7 @@ struct session {
 	struct policy policy;
 	struct plan plan;
 	struct bytes filter;
-	int ruleset; /* -1 without Landlock */
+	int ruleset;             /* -1 without Landlock */
 	struct journal *journal; /* NULL unless the run is recorded */
 	char **envp, **shell_argv;
 	sigset_t signal_mask; /* as the user had it */
