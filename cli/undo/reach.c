@@ -12,7 +12,7 @@ void reach_end(struct reach *reach)
 	while (reach->count) {
 		const struct held *held = &reach->held[--reach->count];
 		if (held->mode)
-			chmod(object_path(held->fd).text, held->mode & ALLPERMS);
+			chmod(object_path(held->fd).text, held->mode & 07777);
 		close(held->fd);
 	}
 	arena_free(&reach->arena);
@@ -43,7 +43,7 @@ static int hold(struct reach *reach, const struct object *object, int fd, uint32
 	if (!(needs & ~status.st_mode) || !status.st_uid || status.st_uid != geteuid())
 		return fd;
 	int error = reach_announce(reach, object, fd, CHANGES_ATTRIBUTES);
-	if (!error && !chmod(object_path(fd).text, (status.st_mode & ALLPERMS) | needs))
+	if (!error && !chmod(object_path(fd).text, (status.st_mode & 07777) | needs))
 		held->mode = status.st_mode;
 	return error ? error : fd;
 }

@@ -95,7 +95,7 @@ int restore_attributes(struct journal *journal, const struct object *object)
 	if (error)
 		return error;
 	struct stat now = { 0 };
-	uint32_t mode = state->mode & ALLPERMS;
+	uint32_t mode = state->mode & 07777;
 	/* What cannot be given back to its owner must not run as us instead. */
 	if ((fstat(fd, &now) < 0 || now.st_uid != state->user || now.st_gid != state->group) &&
 	    fchownat(fd, "", state->user, state->group, AT_EMPTY_PATH) < 0)
