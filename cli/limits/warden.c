@@ -155,8 +155,9 @@ static void answer(struct warden *warden)
 	close(STDERR_FILENO);
 	if (warden->launch->options.trap_fd >= 0)
 		close(warden->launch->options.trap_fd);
-	int status = warden->reached == LIMIT_TIME     ? W_EXITCODE(STATUS_TIMED_OUT, 0)
-		     : warden->reached == LIMIT_MEMORY ? W_EXITCODE(0, SIGKILL)
+	/* As wait gives it: an exit status in the second byte, a signal in the first. */
+	int status = warden->reached == LIMIT_TIME     ? STATUS_TIMED_OUT << 8
+		     : warden->reached == LIMIT_MEMORY ? SIGKILL
 						       : warden->status;
 	message_send(warden->charge.channel, warden->alone ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 		     status);

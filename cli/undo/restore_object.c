@@ -79,7 +79,7 @@ static int set_description(struct reach *reach, const struct object *object, int
 	bool opens = S_ISREG(mode) || S_ISDIR(mode);
 	struct short_name path = object_path(fd);
 	if (opens)
-		chmod(path.text, (mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+		chmod(path.text, (mode & 0777) | S_IRUSR | S_IWUSR);
 	int error = reach_announce(reach, object, fd, CHANGES_ATTRIBUTES);
 	if (!error)
 		error = set_xattrs(&reach->arena, path.text, object->xattrs);

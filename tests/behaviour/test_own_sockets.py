@@ -69,8 +69,7 @@ def other_device(other_host):
 
 @pytest.fixture(autouse=True)
 def kernel_names_sockets(box):
-    if '"ownSockets":false' in box.cli("doctor").stdout.replace(" ", ""):
-        pytest.skip("this kernel lacks the sock_diag modules")
+    box.need_own_sockets()
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:0", "0.0.0.0:0", "./s", "@$ROOT"])

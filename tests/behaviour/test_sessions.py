@@ -77,6 +77,7 @@ def skip_unless_signals_are_scoped(box):
 
 
 def test_a_dev_server_is_started_called_and_stopped(every_box, sessions):
+    every_box.need_own_sockets()
     session = sessions(every_box)
     every_box.write("page", "hello")
     pid = session.say(f"{PYTHON} -ISBu -m http.server -b 127.0.0.1 0 >$TMPDIR/log 2>&1 & echo $!",
@@ -95,7 +96,9 @@ def test_a_dev_server_is_started_called_and_stopped(every_box, sessions):
 
 @pytest.mark.parametrize("where", ["s", "@"])
 def test_unix_sockets_are_shared_under_any_name(session, sessions, where):
-    where += session.name if where == "@" else ""
+    if where == "@":
+        session.box.need_own_sockets()
+        where += session.name
     session.python("""if True:
         import os, socket, sys, time
         server = socket.socket(socket.AF_UNIX)
@@ -206,7 +209,7 @@ def test_members_are_found_while_their_ancestors_end(session):
 
 def test_runs_that_start_together_get_one_session(session):
     launcher = session.box.launcher(W, session.options)
-    runs = [session.box.spawn(*launcher, "printenv", "TMPDIR") for _ in range(8)]
+    runs = [session.box.spawn(*launcher, "sh", "-c", "echo $TMPDIR") for _ in range(8)]
     assert len({session.box.finish(run).ok().stdout for run in runs}) == 1
 
 

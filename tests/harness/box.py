@@ -117,6 +117,10 @@ class Box:
     def read(self, name):
         return os.fsdecode(self.path(name).read_bytes())
 
+    def need_own_sockets(self):
+        if '"ownSockets":false' in self.cli("doctor").stdout.replace(" ", ""):
+            pytest.skip("this kernel lacks the sock_diag modules")
+
     def launcher(self, policy, options=()):
         """The words up to and including "--" that confine a program in this box's way.
 
