@@ -193,7 +193,8 @@ bool run_options_settle(struct arena *arena, const struct shared_words *words,
 		.traps = settle_traps(words),
 		.readable = run_options_readable(words),
 		.enforcement = settle_enforcement(words->enforcement),
-		.backend = words->backend && strcmp(words->backend, "auto") ? words->backend : NULL,
+		.backend = words->backend && strcmp(words->backend, "auto") != 0 ? words->backend
+										 : NULL,
 		.debug = words->debug,
 	};
 	if (!settle_session(words, &options->session, failure))

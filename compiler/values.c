@@ -73,8 +73,10 @@ static double amount_of(struct arena *arena, const char *text, const struct unit
 	for (; *at && strchr(DIGITS, *at); at++)
 		number = number * 10 + (*at - '0');
 	if (*at == '.')
-		for (at++; *at && strchr(DIGITS, *at); at++, scale *= 10)
+		for (at++; *at && strchr(DIGITS, *at); at++) {
 			number = number * 10 + (*at - '0');
+			scale *= 10;
+		}
 	char *name = arena_strdup(arena, at + (*at == ' '));
 	for (char *letter = name; *letter; letter++)
 		*letter |= 0x20;

@@ -76,15 +76,16 @@ static bool follow_path(struct binder *binder, struct pending pending, const cha
 			const char *rest, struct failure *failure)
 {
 	const struct rule *rule = pending.rule;
-	pending.where = place_follow(binder->arena, &binder->policy->place, base, rest);
-	if (!pending.where.path)
+	struct resolution where = place_follow(binder->arena, &binder->policy->place, base, rest);
+	if (!where.path)
 		return fail(
 			failure, CODE_POLICY_TRAVERSAL_DEPTH,
 			"%s: %s entry \"%s\" leads through a loop of symlinks at %s; remove the "
 			"link or the entry",
 			rule->origin.source, rule_kind_name(rule->kind), rule->text,
-			pending.where.crossings[0].link);
-	if (pending.where.crossing_count && !rule_is_denial(rule->kind))
+			where.crossings[0].link);
+	pending.where = where;
+	if (where.crossing_count && !rule_is_denial(rule->kind))
 		binder->allows_cross_links = true;
 	*arena_push(binder->arena, binder->pending, binder->count) = pending;
 	return true;

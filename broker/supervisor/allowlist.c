@@ -18,10 +18,6 @@ enum { AT_NUMBER = 0, AT_ARCHITECTURE = 4, AT_FIRST_ARGUMENT = 16, AT_SECOND_ARG
 /* Not a kill, because a newer libc tries a newer call first, and falls back on this error. */
 #define REFUSE (RET_ERRNO | ENOSYS)
 
-static const uint32_t audit_numbers[ARCH_COUNT] = {
-	[ARCH_X86_64] = 0xc000003e, [ARCH_AARCH64] = 0xc00000b7
-};
-
 /* clang-format off */
 static const uint16_t allowed[] = {
 	/* Examining a caller, and taking on its identity. */
@@ -96,7 +92,7 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
 {
 	emit(out, BPF_LOAD, AT_ARCHITECTURE, 0);
-	emit(out, BPF_IF_EQUAL, audit_numbers[ARCH_NATIVE], 1);
+	emit(out, BPF_IF_EQUAL, AUDIT_NATIVE, 1);
 	emit(out, BPF_JUMP, 1, 0);
 	emit(out, BPF_RETURN, REFUSE, 0);
 	emit(out, BPF_LOAD, AT_NUMBER, 0);

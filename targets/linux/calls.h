@@ -55,8 +55,10 @@ enum architecture { ARCH_X86_64, ARCH_AARCH64, ARCH_COUNT };
 
 #if defined(__x86_64__)
 #define ARCH_NATIVE ARCH_X86_64
+#define AUDIT_NATIVE 0xc000003e /* how seccomp names it */
 #elif defined(__aarch64__)
 #define ARCH_NATIVE ARCH_AARCH64
+#define AUDIT_NATIVE 0xc00000b7
 #else
 #error "landstrip runs on x86-64 and aarch64"
 #endif

@@ -10,7 +10,8 @@ static void require_plain_names(const struct history *history)
 {
 	for (size_t i = 0; i < history->name_count; i++) {
 		const char *text = history->names[i]->text;
-		REQUIRE(*text && !strchr(text, '/') && strcmp(text, ".") && strcmp(text, ".."));
+		REQUIRE(*text && !strchr(text, '/') && strcmp(text, ".") != 0 &&
+			strcmp(text, "..") != 0);
 		REQUIRE(*path_before(history->arena, history->names[i]) == '/');
 	}
 }

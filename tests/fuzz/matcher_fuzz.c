@@ -4,8 +4,8 @@
  */
 #include <string.h>
 
-#include "compiler/keys.h"
 #include "compiler/compiler.h"
+#include "policy/keys.h"
 #include "policy/matcher.h"
 #include "policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
@@ -100,7 +100,7 @@ static bool compile(struct arena *arena, struct strings lines, struct artifact *
 	struct failure failure;
 	for (size_t i = 1; i < lines.count; i++) {
 		const char *key =
-			policy_keys[(unsigned char)lines.items[i][0] % KEY_ALLOWED_DOMAINS].name;
+			policy_keys[(unsigned char)lines.items[i][0] % PATH_KEY_COUNT].name;
 		if (!layers_add_entry(layers, "--flag", key, lines.items[i] + 1, &failure))
 			return false;
 	}
