@@ -66,8 +66,8 @@ def test_bombs(front, bomb):
     assert expected in front.error(content, name, LIMIT)
 
 
-def test_running_out_of_memory_is_never_blamed_on_the_file(box):
-    if box.bare("prlimit", "--as=200000000", box.landstrip, "--version").status:
+def test_running_out_of_memory_is_never_blamed_on_the_file(box, programs):
+    if b"__asan_init" in programs["landstrip"].read_bytes():
         pytest.skip("a sanitizer needs all of the address space")
     box.write("p.json", {"filesystem": {"denyWrite": [f"n{i}" for i in range(99000)]}})
     results = [box.bare("prlimit", f"--as={megabytes << 20}", box.landstrip, "run", "-p", "p.json",
