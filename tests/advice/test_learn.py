@@ -42,6 +42,7 @@ def test_a_real_job_passes_under_a_short_learned_policy(box, job):
     first, second = learn_and_replay(box, jobs.ALL[job](box))
     assert "done" in first.stdout and "done" in second.stdout
     policy = learned(box)
+    assert policy.pop("extends", None) == {"npm": ["node"], "cargo": ["rust"]}.get(job)
     assert 0 < rule_count(policy) <= 15 and list(policy) == ["filesystem"]
     assert all(entry == "." or entry.startswith(("./", "~/."))
                for entry in policy["filesystem"]["allowWrite"]), policy
