@@ -76,6 +76,13 @@ def expectations(word, path):
             if not (value and name in pinnable) and (path != "/" or name not in ("link", "move"))}
 
 
+def with_own_sockets(word, path, sample):
+    """Sockets in the private temp folder always work, which is no rule of the policy's."""
+    if not sample.get("temp") or not (path + "/").startswith(sample["temp"] + "/"):
+        return word
+    return word + "c" + "b" * ("a" in word)
+
+
 def excuse(gaps, name, path, answer):
     """The reported gap that covers a disagreement. Only the root's listing is ever too open."""
     if answer:
@@ -95,7 +102,7 @@ def test_seeded_policies_agree_apart_from_their_gaps(judges):
         for path, word in zip(sample["paths"], report["verdicts"], strict=True):
             got = dict(zip(QUESTIONS, bits))
             got["bind"] &= got["make socket"]
-            for name, wanted in expectations(word, path).items():
+            for name, wanted in expectations(with_own_sockets(word, path, sample), path).items():
                 agrees = got[name] == wanted
                 outcome = (name, wanted) if agrees else excuse(gaps, name, path, got[name])
                 assert outcome, (name, path, word, sample, report["arguments"][2])
