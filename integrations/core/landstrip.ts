@@ -152,7 +152,9 @@ export class Landstrip {
   }
 
   async doctor(): Promise<void> {
-    await this.inspect(["doctor"], undefined, (report) => report.ok === true);
+    // The fallback to mounts can neither ask nor deny by pattern, so it will not do here.
+    const backend = process.platform === "linux" ? ["--backend", "landlock"] : [];
+    await this.inspect(["doctor", ...backend], undefined, (report) => report.ok === true);
   }
 
   /** With a file, checks it as a further layer, so that errors have its lines and columns. */
