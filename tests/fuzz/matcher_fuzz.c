@@ -69,15 +69,16 @@ static void require_same_cover(struct arena *arena, const struct policy *policy,
 		const struct bound_rule *rule = &policy->rules[i];
 		unsigned depths = depths_matched(arena, rule, names, policy->place.fold_case);
 		kinds |= depths ? KIND_BIT(rule->kind) : 0;
-		if (depths && (rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ) &&
+		bool hides = rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT;
+		if (depths && (rule->kind == RULE_ALLOW_READ || hides) &&
 		    read_strength(rule, depths) > strongest) {
 			strongest = read_strength(rule, depths);
-			denied = rule->kind == RULE_DENY_READ;
+			denied = hides;
 		}
 	}
 	for (int kind = 0; kind < RULE_KINDS; kind++)
 		REQUIRE(!cursor.covering[kind] == !(kinds & KIND_BIT(kind)));
-	REQUIRE(denied == (cursor.read && cursor.read->kind == RULE_DENY_READ));
+	REQUIRE(denied == (cursor.read && cursor.read->kind != RULE_ALLOW_READ));
 }
 
 /* A folder called uniform is left to the kernel whole, so nothing beneath it may differ. */
