@@ -73,9 +73,9 @@ run_pytest() {
 	/usr/bin/python3 -B -m pytest -q "$@"
 }
 
-# half [N]: the pytest option for half of the tests. The next commit, or N + 1, takes the other half.
+# half N: the pytest option for half of the tests. The next commit, or N + 1, takes the other half.
 half() {
-	[ -n "${CI_WHOLE:-}" ] || echo "--half=$((($(git rev-list --count HEAD) + ${1:-0}) % 2))"
+	[ -n "${CI_WHOLE:-}" ] || echo "--half=$((($(git rev-list --count HEAD) + $1) % 2))"
 }
 
 # tracked PATTERN...: the checkout's files that match.
