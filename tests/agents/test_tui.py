@@ -78,7 +78,8 @@ def test_a_pass_through_the_interface(host, terminal):
     terminal.expect("sandbox: on, proxied")
 
     files = [host.outside / name for name in ("once", "session", "project", "global", "reject")]
-    for position, file in enumerate(files):
+    # The two choices for the folder come before Reject.
+    for position, file in zip((0, 1, 2, 3, 6), files):
         terminal.bash(f"echo x >{file}", position, f"write {file.parent}")
     assert [file.exists() for file in files] == [True, True, True, True, False]
     for config, file in ((host.project_config, files[2]), (host.global_config, files[3])):
