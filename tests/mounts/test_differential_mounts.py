@@ -9,7 +9,7 @@ import pytest
 
 from evidence.caller import Caller, outcome
 from evidence.differential import Comparison, Scenario, operation_of
-from evidence.expectation import SAME, Judge
+from evidence.expectation import SAME, Judge, entry, existing, may_fail
 from evidence.generator import Name, Policies
 from evidence.oracle import Oracle, lineage
 from harness import ORDINARY, Box
@@ -52,6 +52,14 @@ class MountsJudge(Judge):
         if location.is_a(stat.S_ISFIFO) and self.oracle.can_read(location.path):
             return self.pipe_may_open(super().open_for_writing(location, flags))
         return super().open_for_writing(location, flags)
+
+    def link(self, old, new, follow):
+        """A write-denied symlink keeps only its name and its target, as docs/backends.md says."""
+        source, target = self.inside(existing(old, follow)), self.inside(entry(new))
+        expectation = super().link(old, new, follow)
+        if source.is_a(stat.S_ISLNK) and not target.status:
+            return self.arrive(source, target) | may_fail(errno.EXDEV, *expectation.refusals)
+        return expectation
 
     def pipe_may_open(self, expectation):
         return type(expectation)(expectation.refusals) if expectation.must_fail else SAME
