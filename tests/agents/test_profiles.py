@@ -108,7 +108,7 @@ def test_a_turn(box, network, vendor, name):
 
     launcher = box.launcher(["--profile", name, *route_to(box, agent, vendor)], ["--proxy"])
     result = box.bare(*network.prefix, "env", "-C", box.work, *launcher, *agent.argv,
-                      env={agent.variable: KEY}).ok()
+                      env={agent.variable: KEY}, timeout=180).ok()
 
     assert LAST_WORDS in result.stdout and vendor.keys == {KEY}
     seen = box.read("seen")

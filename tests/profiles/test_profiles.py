@@ -7,6 +7,7 @@ import pytest
 from harness import SOURCE, need, snapshot
 
 DEV = ["--profile", "dev"]
+AGENTS = ("claude-code", "codex", "opencode", "pi")
 NAMES = sorted(path.stem for path in (SOURCE / "profiles").glob("*.yaml"))
 
 
@@ -28,7 +29,10 @@ def test_each_profile_is_listed_and_shown(box):
 def test_each_profile_is_valid_on_each_target(box, target):
     for name in NAMES:
         document = box.cli("policy", "validate", "--profile", name, "--target", target).ok().json
-        assert document["valid"] and "warnings" not in document, name
+        # An agent's profile names its model's hosts, and so earns this reminder.
+        reminders = ["pass --proxy to `landstrip run`"] * (name in AGENTS)
+        assert document["valid"], name
+        assert [text.split("; ")[-1] for text in document.get("warnings", [])] == reminders, name
 
 
 def test_extends_merges_first_and_protects_its_files(box):
