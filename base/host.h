@@ -3,6 +3,7 @@
 #define LANDSTRIP_HOST_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -20,6 +21,9 @@ int host_read_file(struct arena *arena, const char *path, size_t limit, struct b
 int host_write(int fd, const void *data, size_t size);
 /* For a process about to exit, which must do so with its own status whoever stopped listening. */
 void host_ignore_broken_pipes(void);
+
+/* Milliseconds on a clock that never goes back. */
+int64_t host_now_ms(void);
 
 bool host_is_terminal(int fd);
 bool host_is_open(int fd);

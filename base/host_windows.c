@@ -117,6 +117,11 @@ void host_ignore_broken_pipes(void)
 }
 
 /* _isatty is also true of NUL. */
+int64_t host_now_ms(void)
+{
+	return (int64_t)GetTickCount64();
+}
+
 bool host_is_terminal(int fd)
 {
 	DWORD mode;

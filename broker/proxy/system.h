@@ -30,7 +30,6 @@ long stream_read(int stream, void *bytes, size_t size);
 bool stream_has_peer(int stream);
 
 bool random_fill(void *bytes, size_t size);
-int64_t clock_milliseconds(void);
 void sleep_milliseconds(int milliseconds);
 
 /* The thread is detached. */

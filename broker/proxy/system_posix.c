@@ -90,13 +90,6 @@ bool stream_has_peer(int stream)
 	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-int64_t clock_milliseconds(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 void sleep_milliseconds(int milliseconds)
 {
 	poll(NULL, 0, milliseconds);

@@ -96,11 +96,6 @@ bool random_fill(void *bytes, size_t size)
 	return RtlGenRandom(bytes, (ULONG)size);
 }
 
-int64_t clock_milliseconds(void)
-{
-	return (int64_t)GetTickCount64();
-}
-
 void sleep_milliseconds(int milliseconds)
 {
 	Sleep((DWORD)milliseconds);

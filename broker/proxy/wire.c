@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/host.h"
+
 enum { PIECE_SIZE = 1024, LINGER_MILLISECONDS = 1000 };
 
 bool wire_adopt(struct wire *wire, socket_fd socket)
@@ -14,7 +16,7 @@ bool wire_adopt(struct wire *wire, socket_fd socket)
 
 void wire_allow(struct wire *wire, int milliseconds)
 {
-	wire->deadline = clock_milliseconds() + milliseconds;
+	wire->deadline = host_now_ms() + milliseconds;
 }
 
 bool wire_wait(const struct wire *wire, short events)
@@ -22,7 +24,7 @@ bool wire_wait(const struct wire *wire, short events)
 	struct pollfd wanted = { .fd = wire->socket, .events = events };
 	int ready;
 	do {
-		int64_t left = wire->deadline - clock_milliseconds();
+		int64_t left = wire->deadline - host_now_ms();
 		ready = left > 0 ? poll(&wanted, 1, (int)left) : 0;
 	} while (ready < 0 && socket_must_wait());
 	return ready > 0;

@@ -8,7 +8,7 @@ enum { HEAD_LIMIT = 64 * 1024 };
 
 struct wire {
 	socket_fd socket;
-	int64_t deadline;               /* on clock_milliseconds */
+	int64_t deadline;               /* on host_now_ms */
 	const struct wire_layer *layer; /* NULL unless TLS lies between us and the socket */
 	void *layer_state;
 };

@@ -1,8 +1,8 @@
 #include "broker/supervisor/events.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "base/host.h"
 #include "broker/supervisor/git_drafts.h"
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/pool.h"
@@ -14,7 +14,7 @@
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/traps.h"
 
-enum { NANOSECONDS_A_MS = 1000000, PATIENCE_MS = 250 };
+enum { PATIENCE_MS = 250 };
 enum watch { WAKE = EVENTS_OTHERS, HOST, FIRST_CALL, WATCH_COUNT };
 
 struct events {
@@ -42,13 +42,6 @@ void events_begin(struct supervisor *supervisor)
 	jobs_init(supervisor);
 }
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NANOSECONDS_A_MS;
-}
-
 static void staff(struct supervisor *supervisor)
 {
 	if (supervisor->events->dispatching)
@@ -62,7 +55,7 @@ bool events_tick(struct supervisor *supervisor, bool wanted)
 	if (!wanted && !jobs_count(supervisor) && !pool_wants_ticks(supervisor) &&
 	    !queries_waiting(supervisor))
 		return false;
-	int64_t now = now_ms();
+	int64_t now = host_now_ms();
 	bool due = now >= events->next_tick;
 	if (due) {
 		events->next_tick = now + TICK_MS;
@@ -125,7 +118,8 @@ bool events_wait(struct supervisor *supervisor, struct pollfd others[EVENTS_OTHE
 /* Not for long, since a call may hang in a file system. Says whether the condition has passed. */
 static bool outwait(struct supervisor *supervisor, bool (*condition)(const struct supervisor *))
 {
-	for (int64_t end = now_ms() + PATIENCE_MS; condition(supervisor) && now_ms() < end;) {
+	for (int64_t end = host_now_ms() + PATIENCE_MS;
+	     condition(supervisor) && host_now_ms() < end;) {
 		pthread_mutex_unlock(&supervisor->lock);
 		poll(NULL, 0, 1);
 		pthread_mutex_lock(&supervisor->lock);

@@ -6,7 +6,6 @@
 #include "cli/ask/dialog.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "base/host.h"
 
@@ -18,13 +17,6 @@ enum { QUIET_MS = 500, NAME_END = 120 };
 #define BLANK "\033[>0u\017\033(B\033[0m\033[?69l\033[r\033[?7h\033[H\033[2J"
 #define ERASE_LINE "\r\033[K"
 #define PROMPT ERASE_LINE "Type a letter, then Enter: "
-
-static long long now_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
 
 static void put(const struct relay *relay, const char *text)
 {
@@ -94,7 +86,7 @@ static void wait_for_quiet(struct dialog *dialog, const struct relay *relay)
 	put(relay, ERASE_LINE "...");
 	dialog->listening = false;
 	dialog->typed = 0;
-	dialog->listen_at = now_ms() + QUIET_MS;
+	dialog->listen_at = host_now_ms() + QUIET_MS;
 }
 
 /* The alternate screen keeps the ordinary one safe. A program that is on it has to repaint. */
@@ -114,7 +106,7 @@ void dialog_hide(const struct relay *relay)
 
 int dialog_timeout(const struct dialog *dialog)
 {
-	long long left = dialog->listen_at - now_ms();
+	long long left = dialog->listen_at - host_now_ms();
 	if (dialog->listening)
 		return -1;
 	return left > 0 ? (int)left : 0;

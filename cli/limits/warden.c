@@ -5,8 +5,8 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "base/host.h"
 #include "base/linux/fd.h"
 #include "cli/limits/cgroup.h"
 #include "cli/limits/report.h"
@@ -27,13 +27,6 @@ struct warden {
 	bool stopped, resumed, alone, answered;
 };
 
-static int64_t clock_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void note_status(struct warden *warden, int status)
 {
 	warden->stopped = WIFSTOPPED(status) && !warden->ending_since;
@@ -53,11 +46,11 @@ static void reap(struct warden *warden)
 	(void)!read(warden->charge.children, &signal, sizeof(signal));
 	int status = 0;
 	pid_t pid = 0;
-	int64_t until = clock_ms() + AGAIN_MS;
+	int64_t until = host_now_ms() + AGAIN_MS;
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
 		if (pid == warden->charge.launcher)
 			note_status(warden, status);
-		if (clock_ms() > until && !raise(SIGCHLD))
+		if (host_now_ms() > until && !raise(SIGCHLD))
 			break;
 	}
 	warden->alone = pid < 0;
@@ -99,7 +92,8 @@ static void listen_to_front(struct warden *warden)
 static bool is_overdue(const struct warden *warden)
 {
 	bool launching = warden->charge.launcher && !warden->charge.notice->given;
-	return warden->deadline && clock_ms() >= warden->deadline + (launching ? PATIENCE_MS : 0);
+	return warden->deadline &&
+	       host_now_ms() >= warden->deadline + (launching ? PATIENCE_MS : 0);
 }
 
 static enum limit limit_reached(const struct warden *warden)
@@ -116,7 +110,7 @@ static void consider_ending(struct warden *warden)
 	enum limit limit = limit_reached(warden);
 	if (!limit && (launcher || !warden->ir->kill_on_exit))
 		return;
-	warden->ending_since = clock_ms();
+	warden->ending_since = host_now_ms();
 	fd_close(&warden->memory_events);
 	/* A program that ended by itself keeps its status, however late we hear of it. */
 	if (!warden->answered && (launcher || limit == LIMIT_MEMORY))
@@ -130,7 +124,7 @@ static void consider_ending(struct warden *warden)
 
 static bool is_out_of_patience(const struct warden *warden)
 {
-	return clock_ms() - warden->ending_since > PATIENCE_MS;
+	return host_now_ms() - warden->ending_since > PATIENCE_MS;
 }
 
 static void report(const struct warden *warden)
@@ -183,7 +177,7 @@ static int pause_ms(const struct warden *warden)
 		return AGAIN_MS * 100;
 	if (warden->ending_since || front_is_left_stopped(warden))
 		return AGAIN_MS;
-	int64_t left = warden->deadline - clock_ms();
+	int64_t left = warden->deadline - host_now_ms();
 	return !warden->deadline ? -1 : left < 1 ? 1 : left > INT_MAX ? INT_MAX : (int)left;
 }
 
@@ -218,7 +212,7 @@ void warden_run(const struct charge *charge)
 		.charge = *charge,
 		.launch = launch,
 		.ir = ir,
-		.deadline = ir->timeout_ms ? clock_ms() + (int64_t)ir->timeout_ms : 0,
+		.deadline = ir->timeout_ms ? host_now_ms() + (int64_t)ir->timeout_ms : 0,
 		.memory_events = ir->max_memory ? cgroup_open(charge->cgroup, "memory.events") : -1,
 	};
 	for (step(&warden); !warden.alone || front_is_left_stopped(&warden); step(&warden))

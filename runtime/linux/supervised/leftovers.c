@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <time.h>
 
+#include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/made.h"
@@ -14,13 +14,6 @@
 
 /* A shorter run would notice the cost of listing the temp folder. */
 enum { SWEEP_AFTER_MS = 250, FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /*
  * The lock says that the folder is in use, and the sticky bit that it has been locked: a folder
@@ -32,7 +25,7 @@ struct leftovers leftovers_begin(const char *private_temp)
 	int fd = private_temp ? open(private_temp, FOLDER_FLAGS) : -1;
 	if (fd >= 0 && !fcntl(fd, F_OFD_SETLK, &lock))
 		fchmod(fd, S_ISVTX | S_IRWXU);
-	return (struct leftovers){ private_temp, now_ms() };
+	return (struct leftovers){ private_temp, host_now_ms() };
 }
 
 /* A folder is emptied through the descriptor that was checked, since its name can change hands. */
@@ -99,7 +92,7 @@ void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supe
 	for (int fd; (fd = made_take_leftover(supervisor, &arena, &path)) >= 0; close(fd))
 		leftover_remove(&arena, fd, path);
 	temp_remove(leftovers->private_temp);
-	if (leftovers->private_temp && now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
+	if (leftovers->private_temp && host_now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
 		sweep_beside(&arena, leftovers->private_temp);
 	leftovers->private_temp = NULL;
 	arena_free(&arena);
