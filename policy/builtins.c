@@ -4,8 +4,8 @@
 #include "policy/binder.h"
 #include "policy/matcher.h"
 
-static struct rule *builtin(struct arena *arena, enum rule_kind kind, const char *path,
-			    const char *why)
+struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *path,
+			  const char *why)
 {
 	struct rule *rule = arena_new(arena, struct rule);
 	*rule = (struct rule){ .kind = kind,
@@ -46,8 +46,8 @@ static void protect_in_use(struct arena *arena, struct policy *policy, const cha
 	    named_exactly(policy, RULE_ALLOW_WRITE, where.path))
 		return;
 	bind_resolved(arena, policy,
-		      builtin(arena, RULE_DENY_WRITE_ALWAYS, where.path,
-			      "in use as this run's policy, artifact or cache"),
+		      builtin_rule(arena, RULE_DENY_WRITE_ALWAYS, where.path,
+				   "in use as this run's policy, artifact or cache"),
 		      ROLE_IN_USE, &where);
 }
 
@@ -56,9 +56,10 @@ static void protect_disk(struct arena *arena, struct policy *policy, const char 
 	static const char why[] = "a raw disk, which would get round the path rules";
 	if (named_exactly(policy, RULE_ALLOW_WRITE, path))
 		return;
-	add_real(arena, policy, builtin(arena, RULE_DENY_WRITE_ALWAYS, path, why), ENTRY_OTHER);
+	add_real(arena, policy, builtin_rule(arena, RULE_DENY_WRITE_ALWAYS, path, why),
+		 ENTRY_OTHER);
 	if (reads && !named_exactly(policy, RULE_ALLOW_READ, path))
-		add_real(arena, policy, builtin(arena, RULE_DENY_READ_ALWAYS, path, why),
+		add_real(arena, policy, builtin_rule(arena, RULE_DENY_READ_ALWAYS, path, why),
 			 ENTRY_OTHER);
 }
 
@@ -89,7 +90,7 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 		"var/snap/lxd/common/lxd/unix.socket",
 	};
 	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-		struct rule *rule = builtin(arena, RULE_DENY_SOCKET, "/", why);
+		struct rule *rule = builtin_rule(arena, RULE_DENY_SOCKET, "/", why);
 		rule->pattern = patterns[i];
 		rule->glob = true;
 		rule->text = path_join(arena, "/", patterns[i]);
@@ -99,7 +100,8 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 		struct resolution where =
 			follow(arena, &policy->place, policy->place.launchers.items[i]);
 		if (where.path)
-			add_real(arena, policy, builtin(arena, RULE_DENY_SOCKET, where.path, why),
+			add_real(arena, policy,
+				 builtin_rule(arena, RULE_DENY_SOCKET, where.path, why),
 				 where.type);
 	}
 }
@@ -109,7 +111,7 @@ static void add_devices(struct arena *arena, struct policy *policy)
 	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
 					       "/dev/random", "/dev/urandom", "/dev/tty" };
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		add_real(arena, policy, builtin(arena, RULE_DEVICE, devices[i], "built-in"),
+		add_real(arena, policy, builtin_rule(arena, RULE_DEVICE, devices[i], "built-in"),
 			 ENTRY_OTHER);
 }
 
@@ -117,8 +119,8 @@ static void add_temp(struct arena *arena, struct policy *policy, const char *pat
 {
 	static const char why[] = "the private temp folder";
 	policy->place.private_temp = path;
-	add_real(arena, policy, builtin(arena, RULE_ALLOW_WRITE, path, why), ENTRY_FOLDER);
-	add_real(arena, policy, builtin(arena, RULE_ALLOW_READ, path, why), ENTRY_FOLDER);
+	add_real(arena, policy, builtin_rule(arena, RULE_ALLOW_WRITE, path, why), ENTRY_FOLDER);
+	add_real(arena, policy, builtin_rule(arena, RULE_ALLOW_READ, path, why), ENTRY_FOLDER);
 }
 
 static void keep_program_readable(struct arena *arena, struct policy *policy)
@@ -126,7 +128,7 @@ static void keep_program_readable(struct arena *arena, struct policy *policy)
 	struct resolution where = follow(arena, &policy->place, policy->place.program);
 	if (where.path && where.type != ENTRY_FOLDER)
 		add_real(arena, policy,
-			 builtin(arena, RULE_ALLOW_READ, where.path, "the program being run"),
+			 builtin_rule(arena, RULE_ALLOW_READ, where.path, "the program being run"),
 			 where.type);
 }
 

@@ -26,6 +26,14 @@ bool rule_is_denial(enum rule_kind kind)
 	       rule_is_final(kind);
 }
 
+bool ir_uses_profile(const struct ir *ir)
+{
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (rule_profile(&ir->rules[i]))
+			return true;
+	return false;
+}
+
 bool ir_has_rule(const struct ir *ir, enum rule_kind kind)
 {
 	for (size_t i = 0; i < ir->rule_count; i++)

@@ -118,6 +118,7 @@ struct ir {
 
 /* The profile that a rule comes from, or NULL. */
 const char *rule_profile(const struct rule *rule);
+bool ir_uses_profile(const struct ir *ir);
 /* Whether any rule keeps something from being read. */
 bool ir_limits_reads(const struct ir *ir);
 /* Whether a key of the limits section is set. */

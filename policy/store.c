@@ -37,12 +37,7 @@ static bool could_be_forged(const struct policy *policy, const struct resolution
 static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
 		 const struct resolution *where)
 {
-	struct rule *rule = arena_new(arena, struct rule);
-	*rule = (struct rule){ .kind = kind,
-			       .path = where->path,
-			       .text = where->path,
-			       .origin = { .source = "the store of recorded runs",
-					   .built_in = true } };
+	struct rule *rule = builtin_rule(arena, kind, where->path, "the store of recorded runs");
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
 }
 

@@ -86,6 +86,9 @@ struct bpf_instruction {
 	uint32_t k;
 };
 
+/* Offsets in struct seccomp_data. */
+enum { DATA_NUMBER = 0, DATA_ARCHITECTURE = 4, DATA_ARGUMENTS = 16, DATA_SIZE = 64 };
+
 struct bpf_program {
 	unsigned short length;
 	const void *instructions;

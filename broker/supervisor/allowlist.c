@@ -13,7 +13,7 @@
 enum { NR_FACCESSAT2 = 439, NR_FCHMODAT2 = 452 };
 enum { FILTER_EVERY_THREAD = 1, BPF_IF_ANY_BIT = 0x45 };
 /* Offsets in what a filter is given. An argument's low half comes first on both architectures. */
-enum { AT_NUMBER = 0, AT_ARCHITECTURE = 4, AT_FIRST_ARGUMENT = 16, AT_SECOND_ARGUMENT = 24 };
+enum { AT_FIRST_ARGUMENT = DATA_ARGUMENTS, AT_SECOND_ARGUMENT = DATA_ARGUMENTS + 8 };
 
 /* Not a kill, because a newer libc tries a newer call first, and falls back on this error. */
 #define REFUSE (RET_ERRNO | ENOSYS)
@@ -86,16 +86,16 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 	emit(out, BPF_IF_EQUAL, call, 4);
 	emit(out, BPF_LOAD, offset, 0);
 	allow_if(out, test, operand);
-	emit(out, BPF_LOAD, AT_NUMBER, 0);
+	emit(out, BPF_LOAD, DATA_NUMBER, 0);
 }
 
 static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
 {
-	emit(out, BPF_LOAD, AT_ARCHITECTURE, 0);
+	emit(out, BPF_LOAD, DATA_ARCHITECTURE, 0);
 	emit(out, BPF_IF_EQUAL, AUDIT_NATIVE, 1);
 	emit(out, BPF_JUMP, 1, 0);
 	emit(out, BPF_RETURN, REFUSE, 0);
-	emit(out, BPF_LOAD, AT_NUMBER, 0);
+	emit(out, BPF_LOAD, DATA_NUMBER, 0);
 	for (size_t i = 0; i < COUNT_OF(own_ioctls); i++)
 		allow_with_argument(out, SYS_ioctl, AT_SECOND_ARGUMENT, BPF_IF_EQUAL,
 				    own_ioctls[i]);

@@ -8,14 +8,6 @@
 
 #define WORD_BREAKS " \t\n;&|()/"
 
-static bool uses_profile(const struct ir *ir)
-{
-	for (size_t i = 0; i < ir->rule_count; i++)
-		if (rule_profile(&ir->rules[i]))
-			return true;
-	return false;
-}
-
 /* A program that takes each record for a denial must not meet another kind unawares. */
 static const char *note(struct supervisor *supervisor, const char *code, const char *message)
 {
@@ -23,7 +15,7 @@ static const char *note(struct supervisor *supervisor, const char *code, const c
 	if (supervisor->options->readable) {
 		text_add(&line, "landstrip: ");
 		text_add_visible(&line, message);
-	} else if (uses_profile(supervisor->policy->ir)) {
+	} else if (ir_uses_profile(supervisor->policy->ir)) {
 		json_begin_object(&line, NULL);
 		json_string(&line, "kind", "note");
 		json_string(&line, "code", code);

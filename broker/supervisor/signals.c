@@ -25,11 +25,10 @@ struct sending {
 
 struct bytes signals_trap(struct arena *arena, struct bytes filter)
 {
-	enum { AT_NUMBER = 0, AT_ARCHITECTURE = 4 };
 	const struct bpf_instruction first[] = {
-		{ BPF_LOAD, 0, 0, AT_ARCHITECTURE },
+		{ BPF_LOAD, 0, 0, DATA_ARCHITECTURE },
 		{ BPF_IF_EQUAL, 0, 5, AUDIT_NATIVE },
-		{ BPF_LOAD, 0, 0, AT_NUMBER },
+		{ BPF_LOAD, 0, 0, DATA_NUMBER },
 		{ BPF_IF_EQUAL, 2, 0, SYS_kill },
 		{ BPF_IF_EQUAL, 1, 0, SYS_rt_sigqueueinfo },
 		{ BPF_IF_EQUAL, 0, 1, NR_PIDFD_SEND_SIGNAL },

@@ -15,15 +15,9 @@ enum {
 	BPF_CLASS_RETURN = 6,
 };
 
-/* Offsets in struct seccomp_data. */
-enum { DATA_NUMBER = 0, DATA_ARCHITECTURE = 4, DATA_ARGUMENTS = 16, DATA_SIZE = 64 };
-/* What the accumulator holds on entry to an instruction: one of those offsets, or these. */
+/* What the accumulator holds on entry to an instruction: a DATA_ offset, or these. */
 enum { UNREACHED = -1, COMPUTED = -2 };
 enum { COMMENT_COLUMN = 24 };
-
-static const uint32_t audit_architectures[ARCH_COUNT] = {
-	[ARCH_X86_64] = 0xc000003e, [ARCH_AARCH64] = 0xc00000b7
-};
 
 const char *syscall_name(uint32_t number)
 {
@@ -115,11 +109,10 @@ static void flow_to(struct bpf_flow *flow, size_t position, int held)
 static int outcome(const struct bpf_flow *flow, const struct bpf_instruction *test, int held)
 {
 	if (flow->number == FOREIGN_CALL && held == DATA_ARCHITECTURE && test->code == BPF_IF_EQUAL)
-		return test->k == audit_architectures[ARCH_NATIVE] ? 0 : -1;
+		return test->k == AUDIT_NATIVE ? 0 : -1;
 	if (flow->number < 0 || (held != DATA_NUMBER && held != DATA_ARCHITECTURE))
 		return -1;
-	uint32_t value =
-		held == DATA_NUMBER ? (uint32_t)flow->number : audit_architectures[ARCH_NATIVE];
+	uint32_t value = held == DATA_NUMBER ? (uint32_t)flow->number : AUDIT_NATIVE;
 	switch (test->code) {
 	case BPF_IF_EQUAL:
 		return value == test->k;
@@ -190,7 +183,7 @@ static const char *constant_name(struct arena *arena, uint32_t constant, int hel
 {
 	if (held == DATA_NUMBER && syscall_name(constant))
 		return syscall_name(constant);
-	if (held == DATA_ARCHITECTURE && constant == audit_architectures[ARCH_NATIVE])
+	if (held == DATA_ARCHITECTURE && constant == AUDIT_NATIVE)
 		return architecture_names[ARCH_NATIVE];
 	return arena_printf(arena, "0x%x", (unsigned)constant);
 }

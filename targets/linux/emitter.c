@@ -79,12 +79,9 @@ static bool print(struct text *out, const struct emission *emission, const char 
 
 static bool is_beneath_any(const struct strings *roots, const char *path)
 {
-	for (size_t i = 0; i < roots->count; i++) {
-		size_t length = strlen(roots->items[i]);
-		if (!strncmp(path, roots->items[i], length) &&
-		    (length == 1 || !path[length] || path[length] == '/'))
+	for (size_t i = 0; i < roots->count; i++)
+		if (path_within(path, roots->items[i]))
 			return true;
-	}
 	return false;
 }
 

@@ -12,14 +12,6 @@ const char *windows_mechanism(enum target_id target)
 }
 
 /* A profile names what its tools read, though it leaves more open on other systems. */
-static bool uses_profile(const struct ir *ir)
-{
-	for (size_t i = 0; i < ir->rule_count; i++)
-		if (rule_profile(&ir->rules[i]))
-			return true;
-	return false;
-}
-
 static bool closes_a_drive(const struct ir *ir)
 {
 	for (size_t i = 0; i < ir->rule_count; i++) {
@@ -63,7 +55,7 @@ bool windows_supports(enum target_id target, const struct ir *ir, struct failure
 {
 	if (target == TARGET_WINDOWS_WRITE_RESTRICTED)
 		return supports_open_policy(ir, failure);
-	if (!uses_profile(ir) &&
+	if (!ir_uses_profile(ir) &&
 	    !(ir_limits_reads(ir) && (ir_has_rule(ir, RULE_ALLOW_READ) || closes_a_drive(ir))))
 		return fail(
 			failure, CODE_POLICY_UNRESTRICTED_READ,
