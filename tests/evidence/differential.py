@@ -52,13 +52,13 @@ def inode_flags(path):
         os.close(fd)
 
 
-def describe(path, root):
-    """Like the harness's snapshot, but equal for two trees that were made at different times."""
+def facts_of(path):
+    """The mode, owner, group, link count and mtime, then what the object holds."""
     status = os.lstat(path)
     facts = [stat.filemode(status.st_mode), status.st_uid, status.st_gid, status.st_nlink,
-             min(status.st_mtime_ns, CHOSEN_TIMES_END)]
+             status.st_mtime_ns]
     if stat.S_ISLNK(status.st_mode):
-        return [*facts, os.readlink(path).replace(root, "$ROOT")]
+        return [*facts, os.readlink(path)]
     if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
         return facts
     facts += [inode_flags(path), {name: os.getxattr(path, name) for name in os.listxattr(path)}]
@@ -66,6 +66,14 @@ def describe(path, root):
         with open(path, "rb") as file:
             facts.append(file.read())
     return facts
+
+
+def describe(path, root):
+    """Like the harness's snapshot, but equal for two trees that were made at different times."""
+    mode, owner, group, links, time, *held = facts_of(path)
+    if mode.startswith("l"):
+        held = [held[0].replace(root, "$ROOT")]
+    return [mode, owner, group, links, min(time, CHOSEN_TIMES_END), *held]
 
 
 def describe_tree(root):

@@ -2,10 +2,12 @@
 
 import base64
 import contextlib
+import io
 import json
 import select
 import socket
 import struct
+import tarfile
 import threading
 
 from harness import TIMEOUT
@@ -157,3 +159,15 @@ class Proxy:
     def close(self):
         for client in self.sockets:
             client.close()
+
+
+def publish_npm_sample(box, site):
+    """Makes $OUT a registry at that URL, with one package whose file f holds "content"."""
+    manifest = {"name": "sample", "version": "1.0.0"}
+    with tarfile.open(box.out / "sample.tgz", "w:gz") as archive:
+        for name, content in (("package.json", json.dumps(manifest)), ("f", "content")):
+            member = tarfile.TarInfo("package/" + name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content.encode()))
+    box.write("$OUT/sample", {"name": "sample", "dist-tags": {"latest": "1.0.0"}, "versions": {
+        "1.0.0": {**manifest, "dist": {"tarball": f"{site}/sample.tgz"}}}})

@@ -2,12 +2,9 @@
 
 import getpass
 import http.server
-import io
-import json
 import os
 import struct
 import subprocess
-import tarfile
 import zipfile
 
 import pytest
@@ -15,7 +12,7 @@ import pytest
 from harness import PYTHON, SOURCE, W, need, network
 from proxy.certificates import Certificate
 from proxy.namespace import PRIVATE, PUBLIC
-from proxy.peers import receive
+from proxy.peers import publish_npm_sample, receive
 
 pytestmark = pytest.mark.heavy
 CLIENTS = SOURCE / "tests/proxy/clients"
@@ -93,16 +90,8 @@ def test_git_over_ssh(box, check, repository):
 
 
 def test_npm(box, check, files):
-    manifest = {"name": "sample", "version": "1.0.0"}
-    with tarfile.open(box.out / "sample.tgz", "w:gz") as archive:
-        for name, content in (("package.json", json.dumps(manifest)), ("f", "content")):
-            member = tarfile.TarInfo("package/" + name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content.encode()))
-
     def publish(port):
-        box.write("$OUT/sample", {"name": "sample", "dist-tags": {"latest": "1.0.0"}, "versions": {
-            "1.0.0": {**manifest, "dist": {"tarball": f"http://site.test:{port}/sample.tgz"}}}})
+        publish_npm_sample(box, f"http://site.test:{port}")
     check(files, f"echo {{}} >package.json; {need('node')} {need('npm')} install sample --registry "
           "http://$HOST:$PORT --cache cache --no-audit --no-fund --no-update-notifier "
           "--fetch-retries 0; cat node_modules/sample/f", publish)

@@ -2,16 +2,13 @@
 
 import functools
 import http.server
-import io
-import json
 import ssl
-import tarfile
 import threading
 
 import pytest
 
 from harness import W, need, network
-from proxy.peers import LOOPBACK
+from proxy.peers import LOOPBACK, publish_npm_sample
 
 SCHEMES = ["http", "https"]
 
@@ -64,14 +61,7 @@ def test_git(box, site):
 @pytest.mark.heavy
 @pytest.mark.parametrize("site", SCHEMES, indirect=True)
 def test_npm(box, site):
-    manifest = {"name": "sample", "version": "1.0.0"}
-    with tarfile.open(box.out / "sample.tgz", "w:gz") as archive:
-        for name, content in (("package.json", json.dumps(manifest)), ("f", "content")):
-            member = tarfile.TarInfo("package/" + name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content.encode()))
-    box.write("$OUT/sample", {"name": "sample", "dist-tags": {"latest": "1.0.0"}, "versions": {
-        "1.0.0": {**manifest, "dist": {"tarball": f"{site}/sample.tgz"}}}})
+    publish_npm_sample(box, site)
     box.write("package.json", "{}")
     script = (f"{need('node')} {need('npm')} install sample --registry {site} --cache cache "
               "--no-audit --no-fund --no-update-notifier --fetch-retries 0")

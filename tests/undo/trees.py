@@ -1,24 +1,13 @@
 """Exact pictures of trees."""
 
 import os
-import stat
 
-from evidence.differential import inode_flags
+from evidence.differential import facts_of
 
 
 def facts(path, link_counts):
-    status = os.lstat(path)
-    found = [stat.filemode(status.st_mode), status.st_uid, status.st_gid,
-             link_counts and status.st_nlink, status.st_mtime_ns]
-    if stat.S_ISLNK(status.st_mode):
-        return [*found, os.readlink(path)]
-    if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
-        return found
-    found += [inode_flags(path), {name: os.getxattr(path, name) for name in os.listxattr(path)}]
-    if stat.S_ISREG(status.st_mode):
-        with open(path, "rb") as file:
-            found.append(file.read())
-    return found
+    mode, owner, group, links, *rest = facts_of(path)
+    return [mode, owner, group, link_counts and links, *rest]
 
 
 def picture(*roots, link_counts=True):
