@@ -12,13 +12,16 @@
  *	supervisor: struct sockaddr_in, from which it has connected the command's socket to `port`
  *
  * The supervisor need not wait for the second answer.
+ *
+ * ERRAND_END says that the program has ended. The proxy closes the channel once it has written the
+ * lines that it held back, so that they come before the shell's prompt.
  */
 #ifndef LANDSTRIP_BROKER_ERRAND_H
 #define LANDSTRIP_BROKER_ERRAND_H
 
 #include "policy/network.h"
 
-enum errand_kind { ERRAND_LOOKUP, ERRAND_CONNECT };
+enum errand_kind { ERRAND_LOOKUP, ERRAND_CONNECT, ERRAND_END };
 enum { DNS_PORT = 53, ERRAND_PATH_SIZE = 4096 };
 
 struct errand_request {

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "cli/document.h"
 #include "compiler/values.h"
+#include "policy/ignored.h"
 #include "runtime/withhold.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
@@ -54,7 +55,9 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	bool listening = host_listens(invocation);
 
 	struct server *server = arena_new(arena, struct server);
-	server->reporter = (struct reporter){ .stream = STANDARD_OUTPUT, .answers = listening };
+	server->reporter = (struct reporter){
+		.stream = STANDARD_OUTPUT, .answers = listening, .ir = &ir, .command = ""
+	};
 	server_process_prepare();
 	if (!server_open(arena, &ir, port, server, failure) ||
 	    !vault_fill(arena, &server->vault, failure) || !server_process_confine(failure) ||
@@ -68,12 +71,16 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	_Exit(0);
 }
 
-struct reporter reporter_of_launch(const struct run_options *options)
+struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch)
 {
+	const struct run_options *options = &launch->options;
 	bool reported = options->traps != TRAPS_NONE;
 	return (struct reporter){ .stream = reported ? options->trap_fd : -1,
 				  .echo = reported,
-				  .readable = options->readable };
+				  .readable = options->readable,
+				  .screen = -1,
+				  .ir = &launch->artifact->ir,
+				  .command = violation_command(arena, launch->argv) };
 }
 
 static bool sets_name(struct strings variables, const char *variable)

@@ -14,8 +14,8 @@ struct proxy_address {
 /* Returns once the proxy is confined and listening. */
 bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
 		 struct failure *failure);
-/* Where a launch with these options wants the proxy's records. */
-struct reporter reporter_of_launch(const struct run_options *options);
+/* Where a launch wants the proxy's records. */
+struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch);
 
 /* NAME=value for the proxy's URL, and for each credential. */
 struct strings proxy_variables(struct arena *arena, const struct network *network,

@@ -11,6 +11,7 @@
 #include "base/host.h"
 #include "base/posix/detach.h"
 #include "broker/proxy/errands.h"
+#include "broker/screen.h"
 
 enum { OURS, THEIRS };
 
@@ -22,7 +23,7 @@ struct daemon {
 	int lifeline
 		[2];    /* the start-up result, then errands; ends with the last confined process */
 	int records[2]; /* stands in for a trap socket; -1 without one */
-	int watch, null;
+	int watch, null, screen;
 	bool relaying;
 	atomic_int duties; /* the lifeline and the records; the proxy exits when both have ended */
 };
@@ -68,6 +69,7 @@ static bool detach(struct daemon *daemon, struct failure *failure)
 		return fail_errno(failure, "detach the proxy");
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		dup2(daemon->null, STDERR_FILENO);
+	daemon->server.reporter.screen = daemon->screen = screen_open();
 	daemon->watch = process_watch(daemon->launcher);
 	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
 }
@@ -93,7 +95,6 @@ static void route_answers(void *argument)
 static bool start(struct daemon *daemon, struct failure *failure)
 {
 	server_process_prepare();
-	daemon->server.reporter = reporter_of_launch(&daemon->options);
 	daemon->server.reporter.answers = daemon->relaying;
 	if (!vault_fill(daemon->arena, &daemon->server.vault, failure) ||
 	    !detach(daemon, failure) || !confine(daemon, failure) ||
@@ -106,8 +107,11 @@ static bool start(struct daemon *daemon, struct failure *failure)
 /* Whoever reads our stderr or trap pipe is waiting for its end once the program has ended. */
 static void release_pipes(void *argument)
 {
-	const struct daemon *daemon = argument;
+	struct daemon *daemon = argument;
 	await_readable(daemon->watch);
+	reporter_release(&daemon->server.reporter);
+	if (daemon->screen >= 0)
+		close(daemon->screen);
 	dup2(daemon->null, STDERR_FILENO);
 	if (daemon->options.trap_fd >= 0 && !daemon->relaying)
 		dup2(daemon->null, daemon->options.trap_fd);
@@ -134,6 +138,8 @@ static _Noreturn void serve_until_all_have_ended(struct daemon *daemon)
 		shutdown(daemon->options.trap_fd, SHUT_RDWR);
 	}
 	await_readable(daemon->watch);
+	/* The other thread may not get to it before the exit. */
+	reporter_release(&daemon->server.reporter);
 	end_duty(daemon);
 	for (;;)
 		pause();
@@ -195,6 +201,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 		 struct failure *failure)
 {
 	struct daemon daemon = { .arena = arena,
+				 .server.reporter = reporter_of_launch(arena, launch),
 				 .options = launch->options,
 				 .launcher = getpid(),
 				 .records = { -1, -1 },

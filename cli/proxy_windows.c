@@ -171,7 +171,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	    !find_ports(arena, launch->artifact->target, &ports, failure))
 		return false;
 	struct child *child = arena_new(arena, struct child);
-	*child = (struct child){ reporter_of_launch(&launch->options), -1 };
+	*child = (struct child){ reporter_of_launch(arena, launch), -1 };
 	for (unsigned port = ports.port_low; child->output < 0 && port <= ports.port_high; port++)
 		child->output =
 			spawn_with(arena, child_policy(arena, &launch->artifact->ir.network, port),

@@ -131,6 +131,8 @@ static void run_errand(void *argument)
 	wire_allow(client, errand->session.server->limits.request_milliseconds);
 	if (errand->kind == ERRAND_LOOKUP)
 		directory_serve_packets(errand->directory, client);
+	else if (errand->kind == ERRAND_END)
+		reporter_release(&errand->session.server->reporter);
 	else if (wire_read(client, &errand->request, sizeof(errand->request)))
 		serve_connection(errand);
 	finish(errand);

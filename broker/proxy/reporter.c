@@ -5,6 +5,8 @@
 
 #include "base/host.h"
 #include "broker/record.h"
+#include "broker/screen.h"
+#include "policy/ignored.h"
 
 enum { LINE_LIMIT = 1024 * 1024 };
 
@@ -17,6 +19,7 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 {
 	reporter->writing = monitor_new(arena);
 	reporter->asking = monitor_new(arena);
+	reporter->held.arena = &reporter->lines;
 	/* The supervisor's ids are numbers, so none of them starts like this. */
 	reporter->waiting.prefix = "proxy-";
 }
@@ -54,16 +57,41 @@ static bool note_first_echo(struct reporter *reporter, const char *target)
 	return copy;
 }
 
+/* What the screen does not take now waits for the next line, or for the end. */
+static void echo_line(struct reporter *reporter, const char *line)
+{
+	if (reporter->screen < 0) {
+		host_write(HOST_STDERR, line, strlen(line));
+		return;
+	}
+	text_add(&reporter->held, line);
+	const char *all = reporter->held.data;
+	reporter->shown = (size_t)(screen_show(reporter->screen, all + reporter->shown) - all);
+}
+
+void reporter_release(struct reporter *reporter)
+{
+	monitor_enter(reporter->writing);
+	reporter->screen = -1;
+	if (reporter->shown < reporter->held.length)
+		echo_line(reporter, reporter->held.data + reporter->shown);
+	reporter->shown = reporter->held.length;
+	monitor_leave(reporter->writing);
+}
+
 void reporter_deny(struct arena *arena, struct reporter *reporter,
 		   const struct client_process *process, const char *target, const char *reason)
 {
+	struct violation violation = { .command = reporter->command, .subject = target };
+	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
+		return;
 	const char *line = format_record(arena, NULL, process, target);
 	send_line(reporter, line, strlen(line));
 	if (reporter->readable)
 		line = arena_printf(arena, "landstrip: denied connect to %s: %s\n", target, reason);
 	monitor_enter(reporter->writing);
 	if (reporter->echo && note_first_echo(reporter, target))
-		host_write(HOST_STDERR, line, strlen(line));
+		echo_line(reporter, line);
 	monitor_leave(reporter->writing);
 }
 

@@ -5,6 +5,7 @@
 #include "broker/lines.h"
 #include "broker/pending.h"
 #include "broker/proxy/wire.h"
+#include "policy/ir.h"
 
 enum { ECHO_LIMIT = 100 };
 
@@ -19,15 +20,22 @@ struct reporter {
 	bool echo;     /* stderr gets each denied target once */
 	bool readable; /* as text */
 	bool answers;  /* somebody is listening for queries */
+	int screen;    /* from screen_open, if `echo` is on */
+	/* What ignoreViolations is matched with; both are NULL if nothing is ignored. */
+	const struct ir *ir;
+	const char *command;
 
 	/* Two locks, so that a host that is slow to read can still answer. */
 	struct monitor *writing, *asking;
 	struct pending_table waiting;
 	char *echoed[ECHO_LIMIT];
 	size_t echoed_count;
+	struct arena lines;
+	struct text held; /* for the screen, which has taken the first `shown` bytes */
+	size_t shown;
 };
 
-/* Call it with the first four fields set. */
+/* Call it with the first group of fields set. */
 void reporter_prepare(struct arena *arena, struct reporter *reporter);
 /* Waits for the answer. False also when nobody listens, or when the client has left. */
 bool reporter_ask(struct arena *arena, struct reporter *reporter,
@@ -36,6 +44,8 @@ bool reporter_ask(struct arena *arena, struct reporter *reporter,
 /* `reason` is for people. */
 void reporter_deny(struct arena *arena, struct reporter *reporter,
 		   const struct client_process *process, const char *target, const char *reason);
+/* For when the program has ended: writes what the screen has not taken, and stops using it. */
+void reporter_release(struct reporter *reporter);
 
 /* Settles queries until the stream ends. Lines that are not for us go to `others`, unless -1. */
 void reporter_read_answers(struct reporter *reporter, int stream, int others);

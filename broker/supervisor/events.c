@@ -11,6 +11,7 @@
 #include "broker/supervisor/kept.h"
 #include "broker/supervisor/own_sockets.h"
 #include "broker/supervisor/owned.h"
+#include "broker/supervisor/proxied.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/traps.h"
 
@@ -143,5 +144,6 @@ void events_program_ended(struct supervisor *supervisor, int status)
 	staff(supervisor);
 	outwait(supervisor, queries_unfinished);
 	git_settle_drafts(supervisor);
+	proxied_tell_end(supervisor);
 	traps_finish(supervisor, status, stays);
 }

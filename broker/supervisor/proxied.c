@@ -22,6 +22,7 @@
 enum { SERVER_PATIENCE_MS = 250 };
 /* Programs do not expect such a connect to be interrupted, so a signal waits for some ticks. */
 enum { SIGNAL_PATIENCE_TICKS = 50 };
+enum { END_PATIENCE_MS = 1000 };
 enum { OURS, THEIRS };
 
 struct proxied_call {
@@ -53,8 +54,8 @@ bool proxied_skips_bind(const struct call_request *request, const struct socket_
 	       (request->supervisor->plan->mute_udp || !network_serves(network));
 }
 
-/* Gives our end of a new channel to the proxy, which the request holds; or a negative errno. */
-static int open_channel(struct call_request *request, uint8_t kind, int type)
+/* Gives our end of a new channel to the proxy, or a negative errno. */
+static int send_errand(const struct supervisor *supervisor, uint8_t kind, int type)
 {
 	int pair[2];
 	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
@@ -69,11 +70,28 @@ static int open_channel(struct call_request *request, uint8_t kind, int type)
 				  .cmsg_level = SOL_SOCKET,
 				  .cmsg_type = SCM_RIGHTS };
 	memcpy(CMSG_DATA(head), &pair[THEIRS], sizeof(int));
-	long sent = result_of(
-		sendmsg(request->supervisor->proxy, &message, MSG_NOSIGNAL | MSG_DONTWAIT));
+	long sent = result_of(sendmsg(supervisor->proxy, &message, MSG_NOSIGNAL | MSG_DONTWAIT));
 	close(pair[THEIRS]);
-	int channel = request_hold(request, pair[OURS]);
-	return sent > 0 ? channel : sent == -EPIPE ? -ENETDOWN : -ENOBUFS;
+	if (sent > 0)
+		return pair[OURS];
+	close(pair[OURS]);
+	return sent == -EPIPE ? -ENETDOWN : -ENOBUFS;
+}
+
+/* The same, and the request holds it. */
+static int open_channel(struct call_request *request, uint8_t kind, int type)
+{
+	int channel = send_errand(request->supervisor, kind, type);
+	return channel < 0 ? channel : request_hold(request, channel);
+}
+
+void proxied_tell_end(const struct supervisor *supervisor)
+{
+	if (!supervisor->policy->ir->network.own_proxy || !supervisor->options->readable)
+		return;
+	AUTO_CLOSE int channel = send_errand(supervisor, ERRAND_END, SOCK_STREAM);
+	if (channel >= 0)
+		poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, END_PATIENCE_MS);
 }
 
 int proxied_lookup(struct call_request *request, struct socket_call *endpoint)

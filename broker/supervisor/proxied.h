@@ -18,5 +18,7 @@ bool proxied_skips_bind(const struct call_request *request, const struct socket_
 long proxied_connect(struct call_request *request, const struct socket_call *endpoint);
 /* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
 int proxied_lookup(struct call_request *request, struct socket_call *endpoint);
+/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */
+void proxied_tell_end(const struct supervisor *supervisor);
 
 #endif

@@ -10,9 +10,9 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "broker/screen.h"
 #include "broker/supervisor/denial.h"
 #include "broker/supervisor/notes.h"
-#include "broker/supervisor/screen.h"
 #include "policy/ignored.h"
 
 enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000, SIGNALLED = 128 };

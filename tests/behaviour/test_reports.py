@@ -10,12 +10,13 @@ import tty
 
 import pytest
 
-from harness import W, filesystem
+from harness import W, filesystem, need
 from harness.support import TIMEOUT
 
 TEXT = ["--trap-format", "text"]
 HIDDEN = filesystem(allowWrite=["."], denyRead=["$OUT/secret"])
 DENY_THEN_WAIT = "echo >$OUT/f; echo ready; read _; touch done"
+ASK_PROXY = "curl -so /dev/null --noproxy '' http://"
 
 
 @pytest.fixture
@@ -58,6 +59,31 @@ def test_a_raw_terminal_is_told_at_the_end(box, screen):
     assert shown(*screen) == "<end>"
     box.finish(process, "\n").ok()
     assert shown(*screen).count("landstrip: denied write") == 1
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_the_proxy_tells_a_terminal_as_the_supervisor_does(box, screen, raw):
+    need("curl")
+    if raw:
+        tty.setraw(screen[1])
+    line = "landstrip: denied connect to 127.0.0.1:9: "
+    script = f"{ASK_PROXY}127.0.0.1:9; echo ready; read _"
+    process = box.start(W, "sh", "-c", script, options=["--proxy"], stdin=subprocess.PIPE,
+                        stderr=screen[1])
+    assert process.stdout.readline() == b"ready\n"
+    assert shown(*screen).count(line) == (not raw)
+    box.finish(process, "\n").ok()
+    assert shown(*screen).count(line) == raw
+
+
+@pytest.mark.parametrize("ignored, left", [
+    ({"*": [":9"]}, ["127.0.0.1:7"]), ({"curl": ["127.0.0.1"]}, []),
+    ({"git push": [":9"]}, ["127.0.0.1:9", "127.0.0.1:7"])])
+def test_the_proxy_refuses_an_ignored_target_in_silence(box, ignored, left):
+    need("curl")
+    script = "; ".join(f"{ASK_PROXY}127.0.0.1:{port} -w %{{http_code}}" for port in (9, 7))
+    result = box.sh({**W, "ignoreViolations": ignored}, script, options=["--proxy"])
+    assert result.stdout == "403403" and [trap["target"] for trap in result.traps] == left
 
 
 def test_a_stopped_terminal_holds_no_call_up(box, screen):

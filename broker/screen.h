@@ -1,6 +1,6 @@
 /* The user's terminal, to which a line can be written without ever waiting. */
-#ifndef LANDSTRIP_SUPERVISOR_SCREEN_H
-#define LANDSTRIP_SUPERVISOR_SCREEN_H
+#ifndef LANDSTRIP_BROKER_SCREEN_H
+#define LANDSTRIP_BROKER_SCREEN_H
 
 /* A descriptor of our own for stderr, or -1 if that is no terminal or cannot be opened. */
 int screen_open(void);

@@ -1,4 +1,4 @@
-#include "broker/supervisor/screen.h"
+#include "broker/screen.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,0 +1,13 @@
+/* Elsewhere a line goes to stderr at once, whatever state the terminal is in. */
+#include "broker/screen.h"
+
+int screen_open(void)
+{
+	return -1;
+}
+
+const char *screen_show(int screen, const char *text)
+{
+	(void)screen;
+	return text;
+}
