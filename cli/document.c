@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
+#include "cli/limits/limits.h"
 
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure)
@@ -16,7 +17,11 @@ bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	inspection->target = target_of(inspection->loaded.artifact.target);
 	struct binding binding = { &inspection->loaded.artifact, &inspection->policy,
 				   &invocation->run };
-	return backend_preview(arena, binding, &inspection->emission, failure);
+	if (!backend_preview(arena, binding, &inspection->emission, failure))
+		return false;
+	if (binding.artifact->target == system_target())
+		limits_preview(arena, &binding.artifact->ir, &inspection->emission.gaps);
+	return true;
 }
 
 void document_add_enforcement(struct text *out, const struct gaps *gaps)

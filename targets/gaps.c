@@ -7,6 +7,12 @@ void gaps_add(struct arena *arena, struct gaps *gaps, bool accepted, const char 
 	*arena_push(arena, gaps->items, gaps->count) = (struct gap){ text, accepted, false };
 }
 
+void gaps_tell(struct arena *arena, struct gaps *gaps, const char *text)
+{
+	gaps_add(arena, gaps, true, text);
+	gaps->items[gaps->count - 1].told = true;
+}
+
 bool gaps_check(const struct gaps *gaps, enum enforcement_mode mode, const char *mechanism,
 		struct failure *failure)
 {

@@ -17,6 +17,8 @@ struct gaps {
 };
 
 void gaps_add(struct arena *arena, struct gaps *gaps, bool accepted, const char *text);
+/* Adds one that is accepted and told. */
+void gaps_tell(struct arena *arena, struct gaps *gaps, const char *text);
 /* Refuses what the mode refuses, and names on stderr the gaps that are told, or all under best-effort. */
 bool gaps_check(const struct gaps *gaps, enum enforcement_mode mode, const char *mechanism,
 		struct failure *failure);

@@ -98,16 +98,27 @@ static bool set_limits(struct arena *arena, const char *cgroup, const struct ir 
 }
 
 /* Only the top cgroup can have both processes and limited children, so ours gets a sibling. */
-const char *cgroup_make(struct arena *arena, const struct ir *ir)
+static const char *delegated_parent(struct arena *arena, const char *own, const struct ir *ir)
 {
-	const char *own = own_cgroup(arena);
 	if (!own)
 		return NULL;
 	const char *parent = strcmp(own, TOP) == 0
 				     ? own
 				     : arena_strndup(arena, own, (size_t)(strrchr(own, '/') - own));
-	char *cgroup = arena_printf(arena, "%s/landstrip-XXXXXX", parent);
-	if (!is_delegated(arena, parent, ir) || !mkdtemp(cgroup))
+	return is_delegated(arena, parent, ir) ? parent : NULL;
+}
+
+bool cgroup_is_possible(struct arena *arena, const struct ir *ir)
+{
+	return delegated_parent(arena, own_cgroup(arena), ir) != NULL;
+}
+
+const char *cgroup_make(struct arena *arena, const struct ir *ir)
+{
+	const char *own = own_cgroup(arena);
+	const char *parent = delegated_parent(arena, own, ir);
+	char *cgroup = parent ? mkdtemp(arena_printf(arena, "%s/landstrip-XXXXXX", parent)) : NULL;
+	if (!cgroup)
 		return NULL;
 	/* Runtimes read their own limits there, whichever user they run as. */
 	if (!chmod(cgroup, 0755) && (own == parent || copy_limits(arena, own, cgroup)) &&

@@ -4,6 +4,8 @@
 
 #include "policy/ir.h"
 
+/* Whether this user may make one with the policy's limits. It changes nothing. */
+bool cgroup_is_possible(struct arena *arena, const struct ir *ir);
 /* Makes one with the policy's limits on memory and processes, or gives NULL. */
 const char *cgroup_make(struct arena *arena, const struct ir *ir);
 /* Adds the rules that keep a command from leaving its cgroup, or raising a limit. */

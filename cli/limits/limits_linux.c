@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "base/console.h"
 #include "base/linux/fd.h"
@@ -13,7 +14,8 @@
 #include "cli/limits/warden.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/posix/posix.h"
-#include "targets/gaps.h"
+
+#define NO_CGROUP "with no delegated cgroup, "
 
 /* The warden, the launcher and the supervisor's first threads, which RLIMIT_NPROC counts too. */
 enum { OWN_THREADS = 5 };
@@ -54,42 +56,56 @@ static bool enter_limits(const void *context, struct failure *failure)
 	       fail_setup(failure, "limits", "cannot apply the limits: %s", strerror(errno));
 }
 
-static void lose(struct arena *arena, struct gaps *gaps, bool accepted, const char *what)
+static void add_gaps(struct arena *arena, const struct ir *ir, bool has_cgroup, struct gaps *gaps)
 {
-	gaps_add(arena, gaps, accepted, arena_printf(arena, "with no delegated cgroup, %s", what));
-	gaps->items[gaps->count - 1].told = true;
+	if ((ir->timeout_ms || ir->kill_on_exit) && !tree_is_visible())
+		gaps_add(arena, gaps, false,
+			 "/proc does not list this process's children here, so limits.timeout and "
+			 "limits.killOnExit cannot end them all");
+	if (has_cgroup)
+		return;
+	if (ir->max_memory)
+		gaps_tell(arena, gaps,
+			  NO_CGROUP "limits.maxMemory holds for each process alone, and not for "
+				    "shared memory");
+	if (ir->max_processes && getuid() == 0)
+		gaps_add(arena, gaps, false,
+			 NO_CGROUP "limits.maxProcesses does not hold for root");
+	else if (ir->max_processes)
+		gaps_tell(arena, gaps,
+			  NO_CGROUP
+			  "limits.maxProcesses is approximate, and shared with the user's "
+			  "other processes");
 }
 
-static void use_ulimits(struct arena *arena, struct limited *run, struct gaps *gaps)
+static bool wants_cgroup(const struct ir *ir)
 {
-	const struct ir *ir = &run->artifact.ir;
+	return ir->max_memory || ir->max_processes;
+}
+
+void limits_preview(struct arena *arena, const struct ir *given, struct gaps *gaps)
+{
+	add_gaps(arena, given, wants_cgroup(given) && cgroup_is_possible(arena, given), gaps);
+}
+
+static void use_ulimits(struct limited *run, const struct ir *ir)
+{
 	run->data_ulimit = ir->max_memory;
-	if (ir->max_memory)
-		lose(arena, gaps, true,
-		     "limits.maxMemory holds for each process alone, and not for shared memory");
-	if (!ir->max_processes)
-		return;
-	run->process_ulimit = user_thread_count() + OWN_THREADS + ir->max_processes;
-	lose(arena, gaps, getuid() != 0,
-	     getuid() ? "limits.maxProcesses is approximate, and shared with the user's other "
-			"processes"
-		      : "limits.maxProcesses does not hold for root");
+	if (ir->max_processes)
+		run->process_ulimit = user_thread_count() + OWN_THREADS + ir->max_processes;
 }
 
 static bool choose_means(struct arena *arena, struct limited *run, struct failure *failure)
 {
 	struct ir *ir = &run->artifact.ir;
 	struct gaps gaps = { 0 };
-	if ((ir->timeout_ms || ir->kill_on_exit) && !tree_is_visible())
-		gaps_add(arena, &gaps, false,
-			 "/proc does not list this process's children here, so limits.timeout and "
-			 "limits.killOnExit cannot end them all");
-	if (ir->max_memory || ir->max_processes)
+	if (wants_cgroup(ir))
 		run->cgroup = cgroup_make(arena, ir);
 	if (run->cgroup)
 		cgroup_protect(arena, ir);
 	else
-		use_ulimits(arena, run, &gaps);
+		use_ulimits(run, ir);
+	add_gaps(arena, ir, run->cgroup != NULL, &gaps);
 	return gaps_check(&gaps, run->launch.options.enforcement, "limits", failure);
 }
 
@@ -172,6 +188,25 @@ static pid_t start_warden(struct session *session, int channel, struct failure *
 	return warden;
 }
 
+static bool has_children(void)
+{
+	siginfo_t child;
+	return !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
+
+/* If the warden is killed, its charges become ours, unless we could not tell them from others. */
+static void run_under_warden(struct limited *run, struct failure *failure)
+{
+	bool is_heir = !has_children() && !prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+	front_run(&run->session, failure);
+	/* It returns only if the warden could not start, or has died. */
+	if (failure->code != CODE_SUPERVISE_FAILED)
+		return;
+	bool ended = is_heir && tree_end(run->notice->supervisor);
+	fail(failure, CODE_SUPERVISE_FAILED, "the process that keeps the limits was killed, so %s",
+	     ended ? "the run was ended" : "what the program started may go on without them");
+}
+
 void limits_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
 {
 	struct limited run = {
@@ -191,7 +226,7 @@ void limits_launch(struct arena *arena, const struct launch *launch, struct fail
 		fail_to_keep(failure);
 	else if (system_prepare_descriptors(arena, &launch->options, failure) &&
 		 choose_means(arena, &run, failure))
-		front_run(&run.session, failure);
+		run_under_warden(&run, failure);
 	cgroup_kill(run.cgroup);
 	cgroup_remove(run.cgroup);
 }

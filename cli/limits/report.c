@@ -2,15 +2,18 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 #include "base/host.h"
 #include "base/json.h"
 #include "policy/keys.h"
 
-enum { READER_PATIENCE_MS = 1000 };
+enum { READER_PATIENCE_S = 1 };
 
 static const struct {
 	const char *key, *outcome, *unit;
@@ -48,10 +51,25 @@ static bool is_socket(int fd)
 	return !fstat(fd, &status) && S_ISSOCK(status.st_mode);
 }
 
+static void only_interrupt(int number)
+{
+	(void)number;
+}
+
+/* A daemon can fill the stream or stop the terminal after the poll, so a timer ends the write. */
 static void write_if_read(int fd, const char *line)
 {
-	if (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, READER_PATIENCE_MS) > 0)
-		host_write(fd, line, strlen(line));
+	const struct timeval patience = { .tv_sec = READER_PATIENCE_S };
+	if (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, READER_PATIENCE_S * 1000) <= 0)
+		return;
+	sigset_t timer;
+	sigemptyset(&timer);
+	sigaddset(&timer, SIGALRM);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = only_interrupt }, NULL);
+	sigprocmask(SIG_UNBLOCK, &timer, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ patience, patience }, NULL);
+	(void)!write(fd, line, strlen(line));
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }
 
 void limit_report_early(struct arena *arena, const struct launch *launch, enum limit limit)

@@ -1,12 +1,14 @@
 #include "cli/limits/tree.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/host.h"
 #include "base/linux/fd.h"
@@ -121,6 +123,19 @@ void tree_kill(struct process_id spared)
 	for (int i = 0; i < MOST_STOP_PASSES && make_pass(spared, false); i++)
 		continue;
 	make_pass(spared, true);
+}
+
+bool tree_end(struct process_id spared)
+{
+	for (int64_t until = host_now_ms() + PATIENCE_MS; host_now_ms() < until;) {
+		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
+		if (reaped < 0)
+			return true;
+		tree_kill(spared);
+		poll(NULL, 0, reaped ? 0 : AGAIN_MS);
+	}
+	tree_kill((struct process_id){ 0 });
+	return false;
 }
 
 bool tree_is_visible(void)

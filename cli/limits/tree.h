@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* How soon killing is repeated, and how long a spared or a hung process is waited for. */
+enum { AGAIN_MS = 5, PATIENCE_MS = 10000 };
+
 /* The start time tells a process from a later one with the same number. */
 struct process_id {
 	pid_t pid;
@@ -18,6 +21,8 @@ bool tree_is_visible(void);
 struct process_id tree_identify(pid_t pid);
 /* Kills each descendant that it finds, but one. Repeat it until no child is left to wait for. */
 void tree_kill(struct process_id spared);
+/* Repeats it and reaps, and at last spares nobody. False if a child is left even so. */
+bool tree_end(struct process_id spared);
 /* What RLIMIT_NPROC counts: the threads of all of this user's processes. */
 uint64_t user_thread_count(void);
 

@@ -12,7 +12,7 @@
 #include "cli/limits/report.h"
 #include "runtime/linux/supervised/channel.h"
 
-enum { STATUS_TIMED_OUT = 124, AGAIN_MS = 5, PATIENCE_MS = 10000 };
+enum { STATUS_TIMED_OUT = 124 };
 
 struct warden {
 	struct charge charge; /* its launcher becomes 0 once reaped */

@@ -116,6 +116,25 @@ def test_killing_landstrip_still_ends_the_daemons(box):
     wait_until(lambda: not list(box.tmp.iterdir()))
 
 
+def test_killing_the_warden_ends_the_run(user_box):
+    process = user_box.start(limited(timeout="1h"), "sh", "-c", STRAGGLERS + "sleep 100")
+    assert process.stdout.readline() == b"started\n"
+    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.kill(int(warden), signal.SIGKILL)
+    result = finish_with_nothing_left(user_box, process)
+    assert result.status == 1 and "so the run was ended" in result.trap["message"]
+
+
+@pytest.mark.parametrize("abi, named", [(5, True), (6, False)])
+def test_a_warden_that_can_be_signalled_is_a_named_gap(make_box, abi, named):
+    box = make_box(abi=abi, backend="landlock")
+    if not named and not box.cli("doctor").json["signalScoping"]:
+        pytest.skip("this kernel cannot scope signals")
+    assert ("can escape limits" in box.run(["--kill-on-exit"], "true").ok().stderr) == named
+    assert ("can escape limits" in box.cli("policy", "validate", "--timeout", "1").stdout) == named
+    assert not box.run(W, "true").ok().stderr
+
+
 def test_a_child_from_before_the_launch_is_left_alone(box):
     script = '(read -r line <&3; echo "$line") & exec "$@"'
     process = box.spawn("sh", "-c", "exec 3<&0; " + script, "sh",
@@ -161,6 +180,17 @@ def test_processes_fall_back_to_a_ulimit(user_box):
         return
     assert "approximate" in result.ok().stderr
     assert 200 < int(result.stdout) < int(user_box.bare("bash", "-c", "ulimit -Hu").stdout)
+
+
+@without_cgroups
+@pytest.mark.parametrize("command", ["validate", "resolve"])
+@pytest.mark.parametrize("limit", [["--max-memory", "1G"], ["--max-processes", "200"]])
+def test_inspection_names_the_gap_that_a_launch_does(user_box, command, limit):
+    def gaps(*options):
+        return set(user_box.cli("policy", command, *options).ok().json["enforcement"]["gaps"])
+
+    (gap,) = gaps(*limit) - gaps()
+    assert "no delegated cgroup" in gap and gap in user_box.run(limit, "true").stderr
 
 
 def test_a_run_that_timed_out_can_be_undone(box):
