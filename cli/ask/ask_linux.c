@@ -2,12 +2,14 @@
 #include "cli/ask/ask.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/ask/dialog.h"
 #include "cli/ask/save.h"
+#include "targets/gaps.h"
 
 /* Long enough for a program to see the wrong size that makes it repaint. */
 enum { REPAINT_MS = 100 };
@@ -198,6 +200,24 @@ static bool can_ask(const struct run_options *options, struct failure *failure)
 		    "and inside another sandbox no call can wait for an answer; leave out --ask");
 }
 
+static bool is_piped(int fd)
+{
+	struct stat status;
+	return !fstat(fd, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/* The rest of a pipeline has the real terminal, and we cannot hold back what it prints there. */
+static bool check_output(struct arena *arena, const struct run_options *options,
+			 struct failure *failure)
+{
+	struct gaps gaps = { 0 };
+	if (is_piped(STDOUT_FILENO) || is_piped(STDERR_FILENO))
+		gaps_tell(arena, &gaps,
+			  "the command's output goes to a pipe, whose reader could print it over a "
+			  "question of --ask; a file would prevent that");
+	return gaps_check(&gaps, options->enforcement, "terminal", failure);
+}
+
 static void launch_asking(struct asking *asking, struct compilation *loaded, struct launch *launch,
 			  struct failure *failure)
 {
@@ -205,7 +225,8 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	asking->watch = (struct watch){
 		.arena = loaded->arena, .context = asking, .start = start, .take = take
 	};
-	if (!close_terminals(loaded, &asking->relay, failure) ||
+	if (!check_output(loaded->arena, &launch->options, failure) ||
+	    !close_terminals(loaded, &asking->relay, failure) ||
 	    !answers_start(&asking->answers, loaded, launch->program, failure) ||
 	    !relay_open_pty(&asking->relay, failure) ||
 	    !watch_start(&asking->watch, launch, failure))

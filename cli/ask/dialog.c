@@ -9,7 +9,8 @@
 
 #include "base/host.h"
 
-enum { QUIET_MS = 500, NAME_END = 120 };
+/* The command chooses its program's name, so that gets one line and cannot pose as a question. */
+enum { QUIET_MS = 500, NAME_END = 120, PROGRAM_END = 32 };
 
 /* Ends a sequence that the command left open, and printing, VT52 mode and held-back output. */
 #define INTERRUPT "\030\033\\\033<\033[4i\033[?2026l"
@@ -31,15 +32,27 @@ static const char *character_start(const char *at)
 }
 
 /* A very long name would push the question off the screen, so it loses its middle. */
-static const char *shown(struct arena *arena, const char *name)
+static const char *ends_of(struct arena *arena, const char *name, size_t end)
 {
 	struct text text = { .arena = arena };
 	text_add_visible(&text, name);
-	if (text.length <= 2 * (size_t)NAME_END)
+	if (text.length <= 2 * end)
 		return text_string(&text);
 	return arena_printf(arena, "%.*s[...]%s",
-			    (int)(character_start(text.data + NAME_END) - text.data), text.data,
-			    character_start(text.data + text.length - NAME_END));
+			    (int)(character_start(text.data + end) - text.data), text.data,
+			    character_start(text.data + text.length - end));
+}
+
+static const char *shown(struct arena *arena, const char *name)
+{
+	return ends_of(arena, name, NAME_END);
+}
+
+static bool is_shown_whole(struct arena *arena, const char *name)
+{
+	struct text text = { .arena = arena };
+	text_add_visible(&text, name);
+	return text.length <= 2 * (size_t)NAME_END;
 }
 
 static void add_choice(struct dialog *dialog, enum reply reply, const char *words, const char *name)
@@ -49,18 +62,34 @@ static void add_choice(struct dialog *dialog, enum reply reply, const char *word
 		    shown(dialog->words.arena, name));
 }
 
+/* Only what the user has seen is saved: the whole name, each key, and any entry that says more. */
+static void add_saving(struct dialog *dialog, enum reply reply, const struct grant *grant,
+		       const char *file)
+{
+	struct arena *arena = dialog->words.arena;
+	if (!file || !grant->what || grant->throwaway || !is_shown_whole(arena, grant->what))
+		return;
+	struct text words = { .arena = arena };
+	text_add(&words, "the same, and save ");
+	for (size_t i = 0; i < grant->edit_count; i++) {
+		const struct edit *edit = &grant->edits[i];
+		bool as_asked = *edit->value == '/' || !strcmp(edit->value, grant->what);
+		text_printf(&words, "%s%s under %s ", i ? "and " : "",
+			    as_asked ? "it" : shown(arena, edit->value), edit->key);
+	}
+	text_add(&words, "in ");
+	add_choice(dialog, reply, words.data, file);
+}
+
 static void add_choices(struct dialog *dialog, const struct choices *offer, const char *file)
 {
-	const char *extent =
-		offer->is_folder && offer->exact.what ? ", with all that it holds" : "";
 	add_choice(dialog, REPLY_ONCE, "allow it once", "");
-	add_choice(dialog, REPLY_RUN, "allow it for this run", extent);
-	if (file && offer->exact.what && !offer->exact.throwaway)
-		add_choice(dialog, REPLY_SAVE, "the same, and save that to ", file);
+	add_choice(dialog, REPLY_RUN, "allow it for this run",
+		   offer->may_hold && offer->exact.what ? ", with anything beneath it" : "");
+	add_saving(dialog, REPLY_SAVE, &offer->exact, file);
 	if (offer->folder.what)
 		add_choice(dialog, REPLY_FOLDER, "allow for this run all of ", offer->folder.what);
-	if (file && offer->folder.what && !offer->folder.throwaway)
-		add_choice(dialog, REPLY_SAVE_FOLDER, "the same, and save that to ", file);
+	add_saving(dialog, REPLY_SAVE_FOLDER, &offer->folder, file);
 	add_choice(dialog, REPLY_REJECT, "reject it", "");
 	add_choice(dialog, REPLY_REJECT_ALL, "reject it, and ask no more in this run", "");
 }
@@ -73,7 +102,8 @@ struct dialog dialog_new(struct arena *arena, const struct query *query,
 		    shown(arena, query->operation),
 		    strcmp(query->operation, "connect") ? "" : " to", shown(arena, query->subject));
 	if (query->exe)
-		text_printf(&dialog.words, "Program: %s\r\n", shown(arena, query->exe));
+		text_printf(&dialog.words, "Program: %s\r\n",
+			    ends_of(arena, query->exe, PROGRAM_END));
 	text_printf(&dialog.words, "Rule:    %s\r\n\r\n",
 		    offer->rule ? shown(arena, offer->rule) : "none allows it");
 	add_choices(&dialog, offer, file);

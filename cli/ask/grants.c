@@ -101,8 +101,8 @@ struct choices answers_offer(struct arena *arena, const struct answers *answers,
 							   : NULL,
 		.exact = is_from_proxy(query) ? grants.proxied : grants.exact,
 		.folder = grants.folder,
-		.is_folder = answer.path &&
-			     answers->policy.place.look(arena, answer.path).type == ENTRY_FOLDER,
+		.may_hold = answer.path &&
+			    answers->policy.place.look(arena, answer.path).type != ENTRY_OTHER,
 	};
 }
 

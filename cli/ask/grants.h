@@ -22,7 +22,7 @@ struct choices {
 	bool final;       /* no answer would change the denial */
 	const char *rule; /* the one that denies, in words; or NULL */
 	struct grant exact, folder;
-	bool is_folder; /* the exact path is one */
+	bool may_hold; /* the exact path is a folder, or is missing and could become one */
 };
 
 bool answers_start(struct answers *answers, const struct compilation *given, const char *program,

@@ -1,4 +1,5 @@
 """`run --ask` on a real pty, as an ordinary user."""
+import contextlib
 import fcntl
 import http.server
 import os
@@ -7,6 +8,7 @@ import random
 import select
 import shutil
 import signal
+import socket
 import string
 import struct
 import termios
@@ -131,6 +133,51 @@ def test_saving_only_inserts_the_entry(box, lasting, name, before, after):
     assert policy.stat().st_mode & 0o777 == 0o640
     assert (f'add "{lasting}/a" to filesystem.allowWrite'.encode() in person.shown) == (not after)
     assert (box.sh(policy, script).status == 0) == bool(after)
+
+
+def listener_on_a_lasting_port():
+    while True:
+        with contextlib.suppress(OSError):
+            return socket.create_server(("127.0.0.1", random.randrange(20000, 32768)))
+
+
+def test_the_question_says_what_would_be_saved(box, lasting):
+    box.write("p.json", "{}")
+    server = listener_on_a_lasting_port()
+    port = server.getsockname()[1]
+    person = ask(box, f"mkdir {lasting}/new; bash -c ': </dev/tcp/127.0.0.1/{port}'",
+                 "-p", "p.json")
+    question = person.answer(b"s")
+    assert "this run, with anything beneath it" in question
+    assert "save it under filesystem.allowWrite in p.json" in question
+    assert f"save {port} under network.allowLocalPorts in p.json" in person.answer(b"n")
+    person.finish()
+    server.close()
+    assert box.read("p.json") == f'{{"filesystem": {{"allowWrite": ["{lasting}/new"]}}}}'
+
+
+def test_long_names_stay_on_the_screen_and_are_not_saved_unseen(box, lasting):
+    folder = lasting / ("long " * 50)
+    folder.mkdir()
+    os.chown(folder, box.user.uid, -1)
+    box.write("p.json", "{}")
+    program = shutil.copy("/bin/sh", folder)
+    person = ask(box, f"'{program}' -c 'echo x >\"{folder}/a\"'", "-p", "p.json")
+    person.expect(QUESTION)
+    question = person.answer(b"n")
+    person.finish()
+    assert "[...]" in question and "save" not in question
+    (line,) = [line for line in question.split("\r\n") if line.startswith("Program:")]
+    assert len(line) <= 80
+
+
+@pytest.mark.parametrize("redirection, mode, told, status", [
+    ("| cat", "default", True, 0), ("| cat", "strict", True, 1), (">log", "default", False, 0)])
+def test_a_pipe_that_could_draw_over_a_question_is_a_named_gap(box, redirection, mode, told,
+                                                               status):
+    person = Terminal(box, "/bin/bash", "-o", "pipefail", "-c",
+                      f"{box.landstrip} run --ask --enforcement {mode} -- true {redirection}")
+    assert person.finish() == status and (b"over a question" in person.shown) == told
 
 
 def test_a_domain_is_asked_about_and_a_chosen_port_is_not_saved(box):
