@@ -1,8 +1,11 @@
 #include "policy/store.h"
 
 #include "policy/binder.h"
+#include "policy/spelling.h"
 
 #define STORE ".local/state/landstrip/runs"
+
+static const char origin[] = "the store of recorded runs";
 
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure)
 {
@@ -21,14 +24,12 @@ static bool is_on_the_way(const char *root, const struct resolution *store)
 	return path_within(store->path, root) || path_within(root, store->path);
 }
 
-/* A command that can write all of home needs no forged journal to do harm there. */
+/* Undo acts with all of the user's rights, so a forged run is worth more than any write root. */
 static bool could_be_forged(const struct policy *policy, const struct resolution *store)
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_WRITE &&
-		    !path_within(policy->place.home, rule->path) &&
-		    is_on_the_way(rule->path, store))
+		if (rule->kind == RULE_ALLOW_WRITE && is_on_the_way(rule->path, store))
 			return true;
 	}
 	return false;
@@ -37,7 +38,7 @@ static bool could_be_forged(const struct policy *policy, const struct resolution
 static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
 		 const struct resolution *where)
 {
-	struct rule *rule = builtin_rule(arena, kind, where->path, "the store of recorded runs");
+	struct rule *rule = builtin_rule(arena, kind, where->path, origin);
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
 }
 
@@ -46,9 +47,8 @@ void bind_store(struct arena *arena, struct policy *policy)
 	const struct place *place = &policy->place;
 	if (!place->home || !place->look || place->windows)
 		return;
-	bool exists =
-		place->look(arena, path_join(arena, place->home, STORE)).type != ENTRY_MISSING;
 	struct resolution where = place_follow(arena, place, place->home, STORE);
+	bool exists = where.type != ENTRY_MISSING;
 	if (!where.path || (!exists && !could_be_forged(policy, &where)))
 		return;
 	deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where);
@@ -57,4 +57,15 @@ void bind_store(struct arena *arena, struct policy *policy)
 		deny(arena, policy,
 		     ir_limits_reads(policy->ir) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
 		     &where);
+}
+
+const char *store_left_to_make(struct arena *arena, const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->source->origin.source == origin && rule->type == ENTRY_MISSING &&
+		    policy_decide(policy, OP_WRITE, path_folder(arena, rule->path)).allowed)
+			return rule->path;
+	}
+	return NULL;
 }

@@ -8,5 +8,7 @@
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Adds the rules that close it. */
 void bind_store(struct arena *arena, struct policy *policy);
+/* Its real path if it is missing and the policy lets its parent be written, or else NULL. */
+const char *store_left_to_make(struct arena *arena, const struct policy *policy);
 
 #endif

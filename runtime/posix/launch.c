@@ -15,7 +15,7 @@
 #include "runtime/posix/posix.h"
 #include "runtime/project.h"
 
-/* Before binding, which closes the store to the command only if it is there. */
+/* Before binding, which hides the store from the command only if it is there. */
 static bool make_store(struct arena *arena, const struct place *place, struct failure *failure)
 {
 	const char *store = store_needed(arena, place, failure);
@@ -33,16 +33,29 @@ static bool check_recording(const struct launch *launch, const struct backend *b
 		    backend->name);
 }
 
-static bool bind_here(struct arena *arena, const struct launch *launch, struct policy *policy,
-		      struct failure *failure)
+/* Mounts can close only a store that exists. If it cannot be made, the plan names that gap. */
+static bool made_store_for_mounts(struct arena *arena, const struct backend *backend,
+				  const struct policy *policy)
 {
+	struct failure ignored;
+	const char *store =
+		strcmp(backend->name, "mounts") ? NULL : store_left_to_make(arena, policy);
+	return store && folder_make_private(arena, store, &ignored);
+}
+
+static bool bind_here(struct arena *arena, const struct launch *launch,
+		      const struct backend *backend, struct policy *policy, struct failure *failure)
+{
+	const struct ir *ir = &launch->artifact->ir;
 	struct place place;
 	if (!system_place(arena, &place, failure))
 		return false;
 	place.program = launch->program;
 	place.in_use = launch->in_use;
 	if ((launch->options.record && !make_store(arena, &place, failure)) ||
-	    !project_bind(arena, &launch->artifact->ir, &place, policy, failure))
+	    !project_bind(arena, ir, &place, policy, failure) ||
+	    (made_store_for_mounts(arena, backend, policy) &&
+	     !policy_bind(arena, ir, &place, policy, failure)))
 		return false;
 	policy->recorded = launch->options.record;
 	for (size_t i = 0; i < policy->warnings.count; i++)
@@ -86,7 +99,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 		return;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
 	if (!backend || !check_recording(launch, backend, failure) ||
-	    !bind_here(arena, launch, &policy, failure) ||
+	    !bind_here(arena, launch, backend, &policy, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);

@@ -176,6 +176,36 @@ def test_no_run_is_planted_behind_a_link_before_the_store_exists(user_box):
     assert not user_box.path(f"{STORE}/1").exists()
 
 
+@pytest.mark.parametrize("backend", ["landlock", "mounts"])
+@pytest.mark.parametrize("root, existing", [("~", "~"), ("~", "~/.local/state"),
+                                            ("~/.local", "~/.local")])
+def test_no_run_is_planted_before_the_store_exists(make_box, user, backend, root, existing):
+    box = make_box(user=user, backend=backend)
+    if backend == "mounts" and not box.cli("doctor").json["mounts"]:
+        pytest.skip("this user cannot make namespaces")
+    box.mkdir(existing)
+    box.sh(["--allow-write", root], f"""cd {root}; mkdir -p new/state/landstrip/runs/1 || exit 1
+        mkdir -p {STORE}/1
+        mv ~/.local/state old-state; mv -T new/state ~/.local/state
+        mkdir -p new/state/landstrip/runs/1
+        mv ~/.local old; mv -T new ~/.local; ln -sT "$PWD/new" ~/.local
+        mkdir -p ~/.local/share/fine""").ok()
+    assert not box.path(f"{STORE}/1").exists()
+
+
+@pytest.mark.parametrize("backend, policy", [
+    ("landlock", ["--allow-write", "~"]), ("mounts", HERE),
+    ("mounts", ["--allow-write", "~/*.log"]),
+    ("mounts", ["--allow-write", "~", "--deny-write", "~/.local"])])
+def test_the_store_is_not_made_without_need(make_box, backend, policy):
+    box = make_box(backend=backend)
+    if backend == "mounts" and not box.cli("doctor").json["mounts"]:
+        pytest.skip("this user cannot make namespaces")
+    box.mkdir("~/.local")
+    box.run(policy, "true").ok()
+    assert not os.listdir(box.path("~/.local"))
+
+
 def test_a_command_cannot_hold_the_lock_of_the_store(project):
     before = picture(project.work)
     record(project, "rm a").ok()
