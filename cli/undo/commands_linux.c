@@ -153,6 +153,7 @@ static bool compare_with_disk(struct review *review, struct failure *failure)
 	struct strings paths = { 0 };
 	for (char **word = review->invocation->program; word && *word; word++)
 		strings_add(review->store.arena, &paths, real_path(review, *word));
+	review->report.by_path = paths.count > 0;
 	choose_related(&review->store);
 	if (!history_load(&review->history, &review->store))
 		return fail(failure, CODE_POLICY_IO_FAILED, "a journal in %s is damaged",
@@ -202,12 +203,41 @@ static const char *ids_undone(const struct review *review)
 	return ids.data;
 }
 
+/* The command that the undo is listed with. */
+static char **undo_words(const struct review *review, const char *ids)
+{
+	struct arena *arena = review->store.arena;
+	struct strings words = { 0 };
+	strings_add(arena, &words, "landstrip");
+	strings_add(arena, &words, "undo");
+	if (review->invocation->force)
+		strings_add(arena, &words, "--force");
+	strings_add(arena, &words, ids);
+	if (review->report.by_path)
+		strings_add(arena, &words, "--");
+	for (char **path = review->invocation->program; path && *path; path++)
+		strings_add(arena, &words, *path);
+	strings_add(arena, &words, NULL);
+	return (char **)words.items;
+}
+
+/* A run that changed nothing is still marked as undone, so that the next undo goes further back. */
+static bool is_worth_undoing(const struct review *review)
+{
+	if (!review->report.run_count || (review->report.runs[0]->undone && !review->changes.count))
+		return false;
+	for (size_t i = 0; i < review->history.name_count; i++)
+		if (review->history.names[i]->selected)
+			return true;
+	return !review->report.by_path;
+}
+
 /* An undo is recorded like any run, which is how it can be resumed and undone. */
 static bool undo(struct review *review, struct failure *failure)
 {
 	const char *ids = ids_undone(review);
-	char *words[] = { (char *)"landstrip", (char *)"undo", (char *)ids, NULL };
-	struct journal_heading heading = { review->report.runs[0]->folder, NULL, ids, words };
+	struct journal_heading heading = { review->report.runs[0]->folder, NULL, ids,
+					   undo_words(review, ids) };
 	struct journal *journal = arena_new(review->store.arena, struct journal);
 	umask(S_IRWXG | S_IRWXO);
 	int error = journal_begin(journal, review->store.arena, review->store.path, &heading);
@@ -216,8 +246,7 @@ static bool undo(struct review *review, struct failure *failure)
 			    "cannot begin a journal in %s: %s; landstrip runs --prune makes room",
 			    review->store.path, strerror(-error));
 	bool done = restore(&review->history, journal, failure);
-	char **paths = review->invocation->program;
-	if (done && !(paths && *paths))
+	if (done && !review->report.by_path)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
 	if (done)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_STATUS }, "", 0);
@@ -235,7 +264,7 @@ int command_undo(const struct invocation *invocation, struct failure *failure)
 		return COMMAND_FAILED;
 	bool refused = review.report.conflicts.count && !invocation->force;
 	review.report.is_undo = true;
-	if (!refused && review.report.run_count && !undo(&review, failure))
+	if (!refused && is_worth_undoing(&review) && !undo(&review, failure))
 		return COMMAND_FAILED;
 	if (!report_print(&review.report, failure))
 		return COMMAND_FAILED;

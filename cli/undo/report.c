@@ -7,7 +7,11 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/json.h"
+#include "base/keyset.h"
 #include "base/path.h"
+
+/* A folder that came or went with more entries than this gets one line. */
+enum { MOST_LISTED = 20 };
 
 static const char *const states[] = {
 	[RUN_RUNNING] = "running", [RUN_ENDED] = "ended", [RUN_KILLED] = "killed"
@@ -100,6 +104,28 @@ static const char *shortened(const struct report *report, const char *path)
 	return path_within(path, report->folder) && path[length] == '/' ? path + length + 1 : path;
 }
 
+static void add_word(struct text *line, const char *word)
+{
+	bool quoted = !*word || strpbrk(word, " \t\n'\"\\$`;&|<>()*?[]{}#~!");
+	text_add(line, quoted ? " '" : " ");
+	for (; *word; word++)
+		text_printf(line, *word == '\'' ? "'\\%c'" : "%c", *word);
+	text_add(line, quoted ? "'" : "");
+}
+
+static void add_denials_text(struct text *out, const struct report *report, const struct run *run)
+{
+	struct keyset seen = { .arena = out->arena };
+	for (size_t i = 0; i < run->denials.count; i += 2) {
+		const char *line =
+			arena_printf(out->arena, "  denied   %s %s", run->denials.items[i],
+				     shortened(report, run->denials.items[i + 1]));
+		if (!keyset_has_text(&seen, line))
+			add_line(out, line);
+		keyset_add_text(&seen, line);
+	}
+}
+
 static void add_run_text(struct text *out, const struct report *report, const struct run *run)
 {
 	struct text line = { .arena = out->arena };
@@ -113,36 +139,83 @@ static void add_run_text(struct text *out, const struct report *report, const st
 				     : arena_printf(out->arena, "status %d", run->status);
 	text_printf(&line, "%s  %s  %s%s ", run->id, when, status, run->undone ? ", undone" : "");
 	for (size_t i = 0; i < run->words.count; i++)
-		text_printf(&line, " %s", run->words.items[i]);
+		add_word(&line, run->words.items[i]);
 	if (strcmp(run->folder, report->folder) != 0)
 		text_printf(&line, "  (in %s)", run->folder);
 	add_line(out, line.data);
-	for (size_t i = 0; report->changes && !report->is_undo && i < run->denials.count; i += 2)
-		add_line(out, arena_printf(out->arena, "  denied   %s %s", run->denials.items[i],
-					   shortened(report, run->denials.items[i + 1])));
+	if (report->changes && !report->is_undo)
+		add_denials_text(out, report, run);
+}
+
+/* Counts what came or went with the folder at `first`, and marks it if `folded` is given. */
+static size_t count_contents(const struct changes *changes, size_t first, bool *folded)
+{
+	const struct change *folder = &changes->items[first];
+	size_t count = 0, length = strlen(folder->path);
+	if (!S_ISDIR(folder->mode) ||
+	    (folder->kind != CHANGE_CREATED && folder->kind != CHANGE_REMOVED))
+		return 0;
+	for (size_t i = first + 1;
+	     i < changes->count && !strncmp(changes->items[i].path, folder->path, length); i++) {
+		if (changes->items[i].path[length] != '/' || changes->items[i].kind != folder->kind)
+			continue;
+		count++;
+		if (folded)
+			folded[i] = true;
+	}
+	return count;
+}
+
+static void add_list_text(struct text *out, const struct report *report)
+{
+	const struct changes *changes = report->changes;
+	bool *folded = arena_array(out->arena, bool, changes->count);
+	for (size_t i = 0; i < changes->count; i++) {
+		if (folded[i])
+			continue;
+		const struct change *it = &changes->items[i];
+		const char *slash = S_ISDIR(it->mode) ? "/" : "";
+		struct text line = { .arena = out->arena };
+		text_printf(&line, "  %-8s ", kinds[it->kind]);
+		if (it->from)
+			text_printf(&line, "%s%s -> ", shortened(report, it->from), slash);
+		text_printf(&line, "%s%s", shortened(report, it->path), slash);
+		if (!report->by_path && count_contents(changes, i, NULL) > MOST_LISTED)
+			text_printf(&line, " and the %zu entries in it",
+				    count_contents(changes, i, folded));
+		add_line(out, line.data);
+	}
+}
+
+static const char *outcome(struct arena *arena, const struct report *report)
+{
+	bool any = report->changes->count;
+	if (any && report->undo)
+		return arena_printf(arena,
+				    "These changes are undone. To have them back, use: landstrip "
+				    "undo %s\n",
+				    report->undo);
+	if (report->run_count && report->runs[0]->undone)
+		return any ? "This run was undone already; these paths have changed since.\n"
+			   : "This run was undone already.\n";
+	if (any)
+		return report->is_undo ? "Nothing was undone, because of the conflicts. Name the "
+					 "other paths after --, or use --force.\n"
+				       : "";
+	if (report->by_path)
+		return "The run left no change at those paths.\n";
+	return report->undo ? "The run left no change. The next undo takes the run before it.\n"
+			    : "The run left no change.\n";
 }
 
 static void add_changes_text(struct text *out, const struct report *report)
 {
-	for (size_t i = 0; i < report->changes->count; i++) {
-		const struct change *it = &report->changes->items[i];
-		add_line(out, arena_printf(out->arena, "  %-8s %s%s%s%s", kinds[it->kind],
-					   it->from ? shortened(report, it->from) : "",
-					   it->from ? " -> " : "", shortened(report, it->path),
-					   S_ISDIR(it->mode) ? "/" : ""));
-	}
+	add_list_text(out, report);
 	for (size_t i = 0; i < report->conflicts.count; i += 2)
 		add_line(out, arena_printf(out->arena, "  conflict %s: %s",
 					   shortened(report, report->conflicts.items[i]),
 					   report->conflicts.items[i + 1]));
-	if (!report->changes->count)
-		text_add(out, "Nothing has changed.\n");
-	else if (report->undo)
-		text_printf(out, "Undone. To have these changes back, use: landstrip undo %s\n",
-			    report->undo);
-	else if (report->is_undo)
-		text_add(out,
-			 "Nothing was undone. Name the other paths after --, or use --force.\n");
+	text_add(out, outcome(out->arena, report));
 }
 
 static void add_text(struct text *out, const struct report *report)
@@ -154,7 +227,10 @@ static void add_text(struct text *out, const struct report *report)
 	else if (report->pruned)
 		text_printf(out, "Runs removed: %zu\n", report->pruned->count);
 	else if (!report->run_count)
-		text_add(out, "No run is recorded here.\n");
+		text_add(out, report->store->count
+				      ? "No run is recorded here; landstrip runs --all lists the "
+					"others.\n"
+				      : "No run is recorded; landstrip run --record makes one.\n");
 }
 
 bool report_print(const struct report *report, struct failure *failure)

@@ -12,6 +12,7 @@ struct report {
 	const struct changes *changes; /* NULL for `runs` */
 	const struct strings *pruned;  /* for `runs --prune` */
 	bool is_undo;
+	bool by_path;             /* paths were named */
 	struct strings conflicts; /* a path, then the reason */
 	const char *undo;         /* the id of the undo, if anything was done */
 };

@@ -1,7 +1,9 @@
 """Recording, showing and undoing, as a person uses them."""
 
+import contextlib
 import os
 import pty
+import shlex
 import shutil
 import signal
 import subprocess
@@ -22,6 +24,17 @@ def record(box, script, *options, policy=HERE, **how):
 def listed(box, document):
     return [(each["change"], os.path.relpath(each["path"], box.work))
             for each in document["changes"]]
+
+
+def on_terminal(box, *words):
+    ours, theirs = pty.openpty()
+    box.cli(*words, stdout=theirs).ok()
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while more := terminal.read(1 << 16):
+            shown += more
+    return shown
 
 
 @pytest.fixture
@@ -265,12 +278,29 @@ def test_git_work_under_the_guard_is_undone(project):
 @pytest.mark.parametrize("words", [["changes"], ["changes", "--diff"], ["runs"], ["undo"]])
 def test_a_terminal_gets_only_text(project, words):
     record(project, "echo '\x1b[2J' >'\x1b[2J'").ok()
-    ours, theirs = pty.openpty()
-    project.cli(*words, stdout=theirs).ok()
-    shown = os.read(ours, 1 << 16)
-    os.close(ours)
-    os.close(theirs)
+    shown = on_terminal(project, *words)
     assert b"[2J" in shown and b"\x1b" not in shown and b"{" not in shown[:1]
+
+
+def test_the_summary_is_short_and_the_command_can_be_pasted(project):
+    script = "mkdir n; touch n.c $(seq -f 'n/%g' 21); mv a n/a; mv src lib; touch $OUT/x $OUT/x"
+    record(project, script)
+    heading, *lines = on_terminal(project, "changes").decode().splitlines()
+    assert shlex.split(heading)[-2:] == ["-c", script]
+    assert [" ".join(line.split()) for line in lines] == [
+        f"denied write {project.out}/x", "moved src/ -> lib/",
+        "created n/ and the 21 entries in it", "created n.c", "moved a -> n/a"]
+    assert b"n/21" in on_terminal(project, "changes", "--", "n")
+
+
+def test_only_an_undo_that_had_work_is_listed(project):
+    record(project, "rm a b").ok()
+    assert b"no change at those paths" in on_terminal(project, "undo", "--", "typo")
+    project.cli("undo", "--", "a").ok()
+    run = project.cli("undo").ok().json["runs"][0]["id"]
+    assert b"undone already" in on_terminal(project, "undo", run)
+    assert [each["command"][1:] for each in project.cli("runs").ok().json["runs"]] == [
+        ["undo", run], ["undo", run, "--", "a"], ["-c", "rm a b"]]
 
 
 @pytest.mark.parametrize("options", [["--backend", "mounts"], ["--mode", "danger-full-access"]])
