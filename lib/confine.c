@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "policy/place.h"
+#include "policy/store.h"
 
 struct confinement {
 	bool toolchain;
@@ -92,6 +93,10 @@ static bool confine(struct landstrip_policy *policy, void *call)
 	    !library_bind(policy, &ir, &bound))
 		return false;
 	confinement->open = open_everywhere(&policy->arena, &bound);
+	/* Kernel rules cannot close it, and a user who never records must not be refused for it. */
+	if (store_leave_open(&policy->arena, &bound))
+		strings_add(&policy->arena, &confinement->open,
+			    "the store of recorded runs can be made, with forged runs in it");
 	return library_confine(&policy->arena, policy->artifact, &bound, &confinement->open,
 			       &policy->failure);
 }

@@ -1,6 +1,7 @@
 #include "policy/store.h"
 
 #include "policy/binder.h"
+#include "policy/matcher.h"
 #include "policy/spelling.h"
 
 #define STORE ".local/state/landstrip/runs"
@@ -59,13 +60,33 @@ void bind_store(struct arena *arena, struct policy *policy)
 		     &where);
 }
 
-const char *store_left_to_make(struct arena *arena, const struct policy *policy)
+/* NULL unless the store is missing, and a write root could hold it. */
+static const char *missing_store(const struct policy *policy)
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->source->origin.source == origin && rule->type == ENTRY_MISSING &&
-		    policy_decide(policy, OP_WRITE, path_folder(arena, rule->path)).allowed)
+		if (rule->source->origin.source == origin && rule->type == ENTRY_MISSING)
 			return rule->path;
 	}
 	return NULL;
+}
+
+const char *store_left_to_make(struct arena *arena, const struct policy *policy)
+{
+	const char *store = missing_store(policy);
+	return store && policy_decide(policy, OP_WRITE, path_folder(arena, store)).allowed ? store
+											   : NULL;
+}
+
+bool store_leave_open(struct arena *arena, struct policy *policy)
+{
+	if (!missing_store(policy))
+		return false;
+	size_t kept = 0;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].source->origin.source != origin)
+			policy->rules[kept++] = policy->rules[i];
+	policy->rule_count = kept;
+	policy->matcher = matcher_build(arena, policy->rules, kept, policy->place.fold_case);
+	return true;
 }

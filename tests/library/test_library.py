@@ -212,6 +212,14 @@ def test_a_policy_with_holes_is_refused_and_changes_nothing(call, keys):
     assert refusal.startswith("SANDBOX_SETUP_FAILED") and after == "ok"
 
 
+def test_a_missing_store_is_named_as_open_and_an_existing_one_is_a_hole(box, call):
+    steps = text(filesystem(allowWrite=["~"])), ["confine"], ("write", "$OUT/f")
+    lines = call(*steps)
+    assert "store of recorded runs" in "".join(lines) and lines[-1] != "ok"
+    box.mkdir("~/.local/state/landstrip/runs")
+    assert call(*steps)[1].startswith("SANDBOX_SETUP_FAILED")
+
+
 def test_seatbelt_arguments_hold_the_profile_for_this_place(box, call):
     words = call(text(P), ["seatbelt"])[1].split("\t")[:-1]
     assert (words[0], words[-1]) == ("/usr/bin/sandbox-exec", "--")
