@@ -13,10 +13,45 @@ filesystem:
     - ~/.claude/todos
     - ~/.claude/sessions
     - ~/.claude/debug
+    - ${env:CLAUDE_CONFIG_DIR}/{projects,history.jsonl,file-history,paste-cache,plans,tasks,todos,sessions,debug}
     # It renews its login.
     - ~/.claude/.credentials.json
+    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
+  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  denyWrite:
+    - ~/.claude.json
+    - ~/.claude/settings.json
+    - ~/.claude/remote-settings.json
+    - ~/.claude/hooks
+    - ~/.claude/plugins
+    - ~/.claude/skills
+    - ~/.claude/agents
+    - ~/.claude/commands
+    - ~/.claude/shell-snapshots
+    - ~/.claude/session-env
+    - ${env:CLAUDE_CONFIG_DIR}/.claude.json
+    - ${env:CLAUDE_CONFIG_DIR}/settings.json
+    - ${env:CLAUDE_CONFIG_DIR}/remote-settings.json
+    - ${env:CLAUDE_CONFIG_DIR}/hooks
+    - ${env:CLAUDE_CONFIG_DIR}/plugins
+    - ${env:CLAUDE_CONFIG_DIR}/skills
+    - ${env:CLAUDE_CONFIG_DIR}/agents
+    - ${env:CLAUDE_CONFIG_DIR}/commands
+    - ${env:CLAUDE_CONFIG_DIR}/shell-snapshots
+    - ${env:CLAUDE_CONFIG_DIR}/session-env
+    # It reads these in subfolders too.
+    - "**/{.claude,.mcp.json}"
+  # Packages ship such files by accident.
+  denyWriteExcept: ["**/node_modules/**/{.claude,.mcp.json}"]
   # Its own login and state, which `secrets` hides, and the program where another layer hides home.
-  allowRead: [~/.claude, ~/.claude.json, ~/.claude/.credentials.json, ~/.local/share/claude]
+  allowRead:
+    - ~/.claude
+    - ~/.claude.json
+    - ~/.claude/.credentials.json
+    - ${env:CLAUDE_CONFIG_DIR}
+    - ${env:CLAUDE_CONFIG_DIR}/.claude.json
+    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
+    - ~/.local/share/claude
 network:
   # Its model, and the hosts that renew a login.
   allowedDomains: [api.anthropic.com, platform.claude.com, claude.ai]

@@ -14,10 +14,44 @@ filesystem:
     - ~/.codex/installation_id
     - ~/.codex/models_cache.json
     - ~/.codex/version.json
+    - ${env:CODEX_HOME}/{sessions,archived_sessions,thread-writer-locks,history.jsonl,session_index.jsonl}
+    - ${env:CODEX_HOME}/{*.sqlite*,log,installation_id,models_cache.json,version.json}
     # It renews its login.
     - ~/.codex/auth.json
+    - ${env:CODEX_HOME}/auth.json
+  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  denyWrite:
+    - ~/.agents
+    - ~/.codex/config.toml
+    - ~/.codex/*.config.toml
+    - ~/.codex/.env
+    - ~/.codex/hooks.json
+    - ~/.codex/hooks
+    - ~/.codex/rules
+    - ~/.codex/agents
+    - ~/.codex/plugins
+    - ~/.codex/skills
+    - ~/.codex/shell_snapshots
+    - ~/.codex/tmp
+    - ~/.codex/.tmp
+    - ${env:CODEX_HOME}/config.toml
+    - ${env:CODEX_HOME}/*.config.toml
+    - ${env:CODEX_HOME}/.env
+    - ${env:CODEX_HOME}/hooks.json
+    - ${env:CODEX_HOME}/hooks
+    - ${env:CODEX_HOME}/rules
+    - ${env:CODEX_HOME}/agents
+    - ${env:CODEX_HOME}/plugins
+    - ${env:CODEX_HOME}/skills
+    - ${env:CODEX_HOME}/shell_snapshots
+    - ${env:CODEX_HOME}/tmp
+    - ${env:CODEX_HOME}/.tmp
+    # It reads these in subfolders too.
+    - "**/{.codex,.agents}"
+  # Packages ship such files by accident.
+  denyWriteExcept: ["**/node_modules/**/{.codex,.agents}"]
   # Its own login, which `secrets` hides.
-  allowRead: [~/.codex, ~/.codex/auth.json]
+  allowRead: [~/.codex, ~/.codex/auth.json, "${env:CODEX_HOME}", "${env:CODEX_HOME}/auth.json"]
 network:
   # Its model, with a key or with a subscription, and the host that renews a login.
   allowedDomains: [api.openai.com, chatgpt.com, auth.openai.com]

@@ -5,10 +5,41 @@ filesystem:
   # models.json, where a value can be a command.
   allowWrite:
     - ~/.pi/agent/sessions
+    - ${env:PI_CODING_AGENT_DIR}/sessions
     # It takes a lock even to read a file.
     - ~/.pi/agent/*.lock
+    - ${env:PI_CODING_AGENT_DIR}/*.lock
+  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  denyWrite:
+    - ~/.agents
+    - ~/.pi/agent/settings.json
+    - ~/.pi/agent/mcp.json
+    - ~/.pi/agent/models.json
+    - ~/.pi/agent/auth.json
+    - ~/.pi/agent/trust.json
+    - ~/.pi/agent/sandbox.json
+    - ~/.pi/agent/extensions
+    - ~/.pi/agent/skills
+    - ~/.pi/agent/npm
+    - ~/.pi/agent/git
+    - ~/.pi/agent/bin
+    - ${env:PI_CODING_AGENT_DIR}/settings.json
+    - ${env:PI_CODING_AGENT_DIR}/mcp.json
+    - ${env:PI_CODING_AGENT_DIR}/models.json
+    - ${env:PI_CODING_AGENT_DIR}/auth.json
+    - ${env:PI_CODING_AGENT_DIR}/trust.json
+    - ${env:PI_CODING_AGENT_DIR}/sandbox.json
+    - ${env:PI_CODING_AGENT_DIR}/extensions
+    - ${env:PI_CODING_AGENT_DIR}/skills
+    - ${env:PI_CODING_AGENT_DIR}/npm
+    - ${env:PI_CODING_AGENT_DIR}/git
+    - ${env:PI_CODING_AGENT_DIR}/bin
+    # It reads these in subfolders too.
+    - "**/{.pi,.agents}"
+  # Packages ship such files by accident.
+  denyWriteExcept: ["**/node_modules/**/{.pi,.agents}"]
   # Its own login, which `secrets` hides.
-  allowRead: [~/.pi, ~/.pi/agent/auth.json]
+  allowRead: [~/.pi, ~/.pi/agent/auth.json, "${env:PI_CODING_AGENT_DIR}", "${env:PI_CODING_AGENT_DIR}/auth.json"]
 network:
   # The two commonest providers. Add yours with --allow-domain.
   allowedDomains: [api.anthropic.com, api.openai.com]

@@ -25,6 +25,7 @@ filesystem:
     - .dir-locals.el
     # Agents run the hooks, servers and plugins that these name.
     - .mcp.json
+    - .agents
     - .claude
     - .codex
     - .cursor
@@ -33,6 +34,8 @@ filesystem:
     - .opencode
     - opencode.json
     - opencode.jsonc
+    - tui.json
+    - tui.jsonc
 network:
   # A test can start a server and call it, and reaches no other service on this machine.
   allowOwnSockets: true

@@ -72,9 +72,16 @@ filesystem:
     # The logins of coding agents and model hubs.
     - ~/.claude/.credentials.json
     - ~/.claude.json
+    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
+    - ${env:CLAUDE_CONFIG_DIR}/.claude.json
     - ~/.codex/auth.json
+    - ${env:CODEX_HOME}/auth.json
     - ~/.pi/agent/auth.json
+    - ${env:PI_CODING_AGENT_DIR}/auth.json
     - ~/.local/share/opencode/auth.json
+    - ~/.local/share/opencode/mcp-auth.json
+    - ${env:XDG_DATA_HOME}/opencode/auth.json
+    - ${env:XDG_DATA_HOME}/opencode/mcp-auth.json
     - ~/.gemini/oauth_creds.json
     - ~/.config/github-copilot
     - ~/.cache/huggingface/token
