@@ -79,7 +79,7 @@ static bool take_process_file(struct lesson *lesson, const char *path)
 }
 
 /* workspace-only lists what may be read, so its denial of "/" is a miss and not a decision. */
-static bool is_explicit(const struct verdict *verdict)
+bool denial_is_explicit(const struct verdict *verdict)
 {
 	const struct bound_rule *rule = verdict->rule;
 	return !verdict->allowed && rule &&
@@ -97,7 +97,7 @@ static bool take_path(struct lesson *lesson, enum operation operation, struct mi
 	/* A denial that the path alone does not explain is for what lies beneath it. */
 	bool for_more =
 		!verdict.rule && request->reason && strcmp(request->reason, "allow_miss") != 0;
-	if (is_explicit(&verdict) || for_more)
+	if (denial_is_explicit(&verdict) || for_more)
 		return false;
 	if (comes_with_writing(lesson, request->subject)) {
 		lesson->used_temp = true;
@@ -130,6 +130,13 @@ static bool take(struct lesson *lesson, const struct request_seen *request)
 
 bool lesson_take(struct lesson *lesson, const struct request_seen *request)
 {
+	if (lesson->secrets && !strcmp(request->operation, "read") &&
+	    !policy_decide(lesson->secrets, OP_READ, request->subject).allowed) {
+		struct verdict given = policy_decide(lesson->policy, OP_READ, request->subject);
+		lesson->read_secret = lesson->read_secret || !denial_is_explicit(&given);
+		if (given.allowed)
+			return true;
+	}
 	/* The policy says that the command does without it. */
 	struct violation violation = { lesson->command, request->subject,
 				       lesson->policy->place.home };
@@ -197,8 +204,7 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 	struct artifact given = loaded.artifact;
 	lesson.profiles = layers_profiles(loaded.layers);
 	lesson.command = violation_command(arena, invocation->program);
-	struct launch launch = { .artifact = &loaded.artifact,
-				 .options = invocation->run,
+	struct launch launch = { .options = invocation->run,
 				 .program = program,
 				 .argv = invocation->program };
 	if (!load_attached(invocation, program, &loaded, failure) ||
@@ -206,6 +212,9 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 	    !check_output(invocation, &policy.place, failure))
 		return COMMAND_FAILED;
 	launch.in_use = loaded.in_use;
+	struct artifact watched = loaded.artifact;
+	learn_watch_secrets(&lesson, &watched.ir);
+	launch.artifact = &watched;
 	if (!learn_watch(&launch, &lesson, &status, failure))
 		return COMMAND_FAILED;
 

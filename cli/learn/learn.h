@@ -19,14 +19,16 @@ struct misses {
 
 struct lesson {
 	struct arena *arena;
-	const struct policy *policy; /* the given one */
-	const char *temp;            /* the user's temp folder, real */
-	const char *stand_in;        /* the command's TMPDIR, in place of a private one; or NULL */
-	const char *command;         /* its words, joined by spaces */
-	struct strings profiles;     /* all that the given policy has merged */
-	struct keyset process_files; /* the entries for what it wrote in /proc/PID */
+	const struct policy *policy;  /* the given one */
+	const struct policy *secrets; /* that profile, bound; NULL if its files are not watched */
+	const char *temp;             /* the user's temp folder, real */
+	const char *stand_in;         /* the command's TMPDIR, in place of a private one; or NULL */
+	const char *command;          /* its words, joined by spaces */
+	struct strings profiles;      /* all that the given policy has merged */
+	struct keyset process_files;  /* the entries for what it wrote in /proc/PID */
 	struct misses writes, reads, sockets;
 	bool used_temp; /* or anything else that comes with the first write grant */
+	bool read_secret;
 	bool own_sockets, whole_network;
 	/* Loopback ports in decimal, and abstract names. */
 	struct keyset bound, connected;
@@ -41,6 +43,8 @@ struct request_seen {
 	const char *operation, *subject, *reason;
 };
 
+/* Whether the user's own rule denies it, which learning never lifts. */
+bool denial_is_explicit(const struct verdict *verdict);
 /* Whether to let it through; if so it is recorded. */
 bool lesson_take(struct lesson *lesson, const struct request_seen *request);
 
@@ -54,8 +58,12 @@ bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
-/* The profiles to add. The misses that they stand for are taken out of the lesson. */
-struct strings learn_profiles(struct lesson *lesson);
+/* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */
+void learn_watch_secrets(struct lesson *lesson, struct ir *launched);
+/* The toolchains' profiles to add. The misses that they stand for are taken out of the lesson. */
+struct strings learn_toolchains(struct lesson *lesson);
+/* "dev", "project" or NULL, for a command that needs the whole starting folder. */
+const char *learn_project_profile(const struct lesson *lesson, bool uses_toolchain);
 /* The given policy with what was learned, as the text of a file. NULL on failure. */
 const char *learn_policy_text(struct lesson *lesson, const struct artifact *given,
 			      struct failure *failure);

@@ -70,9 +70,36 @@ static void add_sockets(struct draft *draft, struct lesson *lesson)
 			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
 }
 
-static void add_learned(struct draft *draft, struct lesson *lesson)
+static bool has_start(struct strings entries)
 {
-	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
+	for (size_t i = 0; i < entries.count; i++)
+		if (!strcmp(entries.items[i], "."))
+			return true;
+	return false;
+}
+
+/* The widest comes first, so that the file names none that it brings in. */
+static struct strings choose_profiles(struct draft *draft, const struct lesson *lesson,
+				      struct strings toolchains, struct strings writes)
+{
+	struct strings profiles = { 0 };
+	const char *name =
+		has_start(writes) ? learn_project_profile(lesson, toolchains.count) : NULL;
+	if (name) {
+		strings_add(lesson->arena, &profiles, name);
+		/* Otherwise the file would turn that profile's switches off again. */
+		draft->whole = draft->whole &&
+			       layers_add_profile(draft->layers, "project", draft->failure);
+	}
+	for (size_t i = 0; i < toolchains.count; i++)
+		strings_add(lesson->arena, &profiles, toolchains.items[i]);
+	for (size_t i = 0; i < lesson->profiles.count; i++)
+		strings_add(lesson->arena, &profiles, lesson->profiles.items[i]);
+	return profiles;
+}
+
+static void add_learned(struct draft *draft, struct lesson *lesson, struct strings writes)
+{
 	for (size_t i = 0; i < lesson->process_files.count; i++)
 		strings_add(draft->arena, &writes, keyset_text(&lesson->process_files, i));
 	/* Any write grant brings the private temp folder, and this one brings little else. */
@@ -100,9 +127,9 @@ const char *learn_policy_text(struct lesson *lesson, const struct artifact *give
 	/* A file cannot name a mode, but it can ask for the mode's guard. */
 	if (lesson->policy->git)
 		turn_on(&draft, "filesystem.guardGit");
-	struct strings profiles = learn_profiles(lesson);
-	for (size_t i = 0; i < lesson->profiles.count; i++)
-		strings_add(draft.arena, &profiles, lesson->profiles.items[i]);
-	add_learned(&draft, lesson);
+	struct strings toolchains = learn_toolchains(lesson);
+	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
+	struct strings profiles = choose_profiles(&draft, lesson, toolchains, writes);
+	add_learned(&draft, lesson, writes);
 	return draft.whole ? layers_as_extension(draft.layers, profiles) : NULL;
 }

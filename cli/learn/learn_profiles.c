@@ -1,10 +1,12 @@
-/* Finds the toolchain profiles that stand for what a command missed. */
+/* Finds the profiles that stand for what a command missed. */
 #include "cli/learn/learn.h"
 
 #include <string.h>
 
 #include "base/console.h"
+#include "base/host.h"
 #include "compiler/profiles.h"
+#include "policy/environment.h"
 #include "policy/spelling.h"
 
 /* The folders in home that each profile replaces with the project's cache. */
@@ -23,21 +25,28 @@ static const struct {
 	{ "browser", { NULL } },
 };
 
+/* NULL if it cannot be used here, as `project` cannot in home. */
+static const struct policy *bind_profile(const struct lesson *lesson, const char *name)
+{
+	struct layers *layers = layers_new(lesson->arena);
+	struct artifact *artifact = arena_new(lesson->arena, struct artifact);
+	struct policy *policy = arena_new(lesson->arena, struct policy);
+	struct failure failure;
+	bool bound =
+		layers_add_profile(layers, name, &failure) &&
+		layers_lower(layers, system_target(), artifact, &failure) &&
+		policy_bind(lesson->arena, &artifact->ir, &lesson->policy->place, policy, &failure);
+	return bound ? policy : NULL;
+}
+
 static struct strings readable_folders(const struct lesson *lesson, const char *name)
 {
 	struct strings folders = { 0 };
-	struct layers *layers = layers_new(lesson->arena);
-	struct artifact artifact;
-	struct policy policy;
-	struct failure failure;
-	if (!layers_add_profile(layers, name, &failure) ||
-	    !layers_lower(layers, system_target(), &artifact, &failure) ||
-	    !policy_bind(lesson->arena, &artifact.ir, &lesson->policy->place, &policy, &failure))
-		return folders;
-	for (size_t i = 0; i < policy.rule_count; i++) {
-		const char *profile = rule_profile(policy.rules[i].source);
-		if (policy.rules[i].kind == RULE_ALLOW_READ && profile && !strcmp(profile, name))
-			strings_add(lesson->arena, &folders, policy.rules[i].path);
+	const struct policy *policy = bind_profile(lesson, name);
+	for (size_t i = 0; policy && i < policy->rule_count; i++) {
+		const char *profile = rule_profile(policy->rules[i].source);
+		if (policy->rules[i].kind == RULE_ALLOW_READ && profile && !strcmp(profile, name))
+			strings_add(lesson->arena, &folders, policy->rules[i].path);
 	}
 	return folders;
 }
@@ -104,7 +113,7 @@ static const char *try_toolchain(struct lesson *lesson, const char *name, const 
 	return written ? written : read;
 }
 
-struct strings learn_profiles(struct lesson *lesson)
+struct strings learn_toolchains(struct lesson *lesson)
 {
 	struct strings proposed = { 0 };
 	for (size_t i = 0; lesson->policy->place.home && i < COUNT_OF(toolchains); i++) {
@@ -118,9 +127,82 @@ struct strings learn_profiles(struct lesson *lesson)
 		strings_add(lesson->arena, &proposed, name);
 		console_warn(
 			arena_printf(lesson->arena,
-				     "the policy extends the profile %s in place of a rule for %s; "
+				     "the policy has the profile %s in place of a rule for %s; "
 				     "it opens the toolchain for reading, and moves its cache",
 				     name, path));
 	}
 	return proposed;
+}
+
+void learn_watch_secrets(struct lesson *lesson, struct ir *launched)
+{
+	lesson->secrets =
+		is_given(lesson->profiles, "secrets") ? NULL : bind_profile(lesson, "secrets");
+	if (!lesson->secrets)
+		return;
+	const struct ir *parts[] = { lesson->policy->ir, lesson->secrets->ir };
+	struct rule *rules = NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		for (size_t j = 0; j < parts[i]->rule_count; j++)
+			*arena_push(lesson->arena, rules, count) = parts[i]->rules[j];
+	launched->rules = rules;
+	launched->rule_count = count;
+}
+
+/* Whether it denies no write that the command made, and opens nothing that the user has closed. */
+static bool fits(const struct lesson *lesson, const struct policy *profile)
+{
+	for (size_t i = 0; i < lesson->writes.count; i++) {
+		struct verdict verdict =
+			policy_decide(profile, OP_ALTER, lesson->writes.items[i].path);
+		if (denial_is_explicit(&verdict))
+			return false;
+	}
+	for (size_t i = 0; i < profile->rule_count; i++) {
+		const struct bound_rule *rule = &profile->rules[i];
+		struct verdict given = policy_decide(lesson->policy, OP_READ, rule->path);
+		if (rule->kind == RULE_ALLOW_READ && denial_is_explicit(&given))
+			return false;
+	}
+	return true;
+}
+
+/* Nothing shows which variables a command reads. */
+static void warn_of_variables(struct arena *arena, const struct policy *secrets)
+{
+	struct text names = { .arena = arena };
+	for (char **entry = host_environment(arena); *entry; entry++) {
+		char *one[] = { *entry, NULL };
+		if (!*environment_apply(arena, &secrets->ir->environment, one, NULL, false))
+			text_printf(&names, " %.*s", (int)strcspn(*entry, "="), *entry);
+	}
+	if (names.length)
+		console_warn(
+			arena_printf(arena,
+				     "dev drops these variables; put any that the command needs in "
+				     "environment.allow:%s",
+				     names.data));
+}
+
+static bool try_project_profile(const struct lesson *lesson, const char *name)
+{
+	const struct policy *profile = bind_profile(lesson, name);
+	if (!profile || !fits(lesson, profile))
+		return false;
+	console_warn(arena_printf(lesson->arena,
+				  "the policy extends the profile %s in place of a rule for the "
+				  "starting folder; `landstrip profile show %s` prints it",
+				  name, name));
+	return true;
+}
+
+const char *learn_project_profile(const struct lesson *lesson, bool uses_toolchain)
+{
+	if (uses_toolchain && lesson->secrets && !lesson->read_secret &&
+	    try_project_profile(lesson, "dev")) {
+		warn_of_variables(lesson->arena, lesson->secrets);
+		return "dev";
+	}
+	return try_project_profile(lesson, "project") ? "project" : NULL;
 }

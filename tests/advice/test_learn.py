@@ -8,6 +8,8 @@ import pytest
 from advice import jobs
 from harness import ORDINARY, PYTHON, TIMEOUT, filesystem, need, wait_until
 
+PROJECT = {"extends": ["project"]}
+
 
 def learn(box, script, *policy, **how):
     return box.cli("policy", "learn", *policy, "-o", box.root / "learned.json", "--",
@@ -33,7 +35,8 @@ def learn_and_replay(box, script, *policy, **how):
 
 
 def rule_count(policy):
-    values = [value for section in policy.values() for value in section.values()]
+    values = [value for name, section in policy.items() if name != "extends"
+              for value in section.values()]
     return sum(len(value) if isinstance(value, list) else 1 for value in values)
 
 
@@ -42,23 +45,23 @@ def test_a_real_job_passes_under_a_short_learned_policy(box, job):
     first, second = learn_and_replay(box, jobs.ALL[job](box))
     assert "done" in first.stdout and "done" in second.stdout
     policy = learned(box)
-    assert policy.pop("extends", None) == {"npm": ["node"], "cargo": ["rust"]}.get(job)
-    assert 0 < rule_count(policy) <= 15 and list(policy) == ["filesystem"]
-    assert all(entry == "." or entry.startswith(("./", "~/."))
-               for entry in policy["filesystem"]["allowWrite"]), policy
+    assert policy.pop("extends", None) == {"make": ["project"], "python": None}.get(job, ["dev"])
+    assert rule_count(policy) <= 15 and set(policy) <= {"filesystem"}
+    assert all(entry.startswith(("./", "~/."))
+               for entry in policy.get("filesystem", {}).get("allowWrite", [])), policy
     assert box.sh(box.root / "learned.json", "touch ~/other").status == 1
 
 
 @pytest.mark.parametrize("script, entries", [
     ("true", None),
-    ("echo a >f", ["."]),
+    ("echo a >.envrc", ["."]),
     ("mkdir -p build/a/b && touch build/a/b/f src/g", ["./build", "./src/g"]),
     ("touch src/a src/b src/c src/d", ["./src"]),
     ("touch ~/.toolrc", ["~/.toolrc"]),
     ("mkdir ~/.cache/tool && touch ~/.cache/tool/f", ["~/.cache/tool"]),
     ("cd ~/.cache && touch a b c d", ["~/.cache/a", "~/.cache/b", "~/.cache/c", "~/.cache/d"]),
     ("rm $(mktemp)", ["/dev/null"]),
-    ("rm -r $(mktemp -d) && touch f", ["."]),
+    ("rm -r $(mktemp -d) && touch .mcp.json", ["."]),
     ("rm $(mktemp src/XXXXXXXXXX)", ["./src"]),
     ("mv $(mktemp ~/.tool.XXXXXXXXXX) ~/.tool", ["~/.tool", "~/.tool.*"]),
     ("ln src/old src/new", ["./src/new", "./src/old"]),
@@ -80,7 +83,7 @@ def test_paths_become_the_entries_that_a_person_would_write(box, script, entries
 def test_an_ordinary_user_can_learn_too(make_box):
     box = make_box(user=ORDINARY)
     learn_and_replay(box, jobs.make(box))
-    assert learned(box) == filesystem(allowWrite=["."])
+    assert learned(box) == PROJECT
 
 
 def test_home_is_never_proposed_even_as_the_starting_directory(box):
@@ -111,7 +114,7 @@ def test_explicit_denials_hold_and_are_kept(box):
     assert not (box.work / ".env").exists() and "hidden" not in result.stdout
     assert box.read("f") == "b=c\n"
     assert f"denies it: write {box.work}/.env" in result.stderr
-    assert learned(box) == filesystem(json.loads(box.read("p.json")), allowWrite=["."])
+    assert learned(box) == {**json.loads(box.read("p.json")), **PROJECT}
 
 
 def test_reads_beyond_workspace_only_are_learned(box):
@@ -145,7 +148,7 @@ def test_sockets_get_the_narrowest_key(box):
 def test_a_failing_command_gives_its_status_and_a_warning(box):
     result = learn(box, "touch f; exit 7")
     assert result.status == 7 and "the command failed" in result.stderr
-    assert learned(box) == filesystem(allowWrite=["."])
+    assert learned(box) == PROJECT
 
 
 def test_a_signal_reaches_the_command(box):
@@ -154,7 +157,7 @@ def test_a_signal_reaches_the_command(box):
     wait_until((box.work / "f").exists)
     process.send_signal(signal.SIGTERM)
     assert box.finish(process).status == 128 + signal.SIGTERM
-    assert learned(box) == filesystem(allowWrite=["."])
+    assert learned(box) == PROJECT
 
 
 def test_a_yaml_name_gets_a_file_that_reads_as_yaml(box):
@@ -193,7 +196,36 @@ def test_a_profile_is_proposed_before_paths(box):
     need("ccache")
     box.write("a.c", "int a;")
     learn_and_replay(box, "ccache cc -c a.c")
-    assert learned(box) == {"extends": ["c"], "filesystem": {"allowWrite": ["."]}}
+    assert learned(box) == {"extends": ["dev"]}
+
+
+NPM_LIKE = "mkdir ${npm_config_cache:-~/.npm}; touch f"
+
+
+@pytest.mark.parametrize("script, options, extends", [
+    ("touch f", [], ["project"]),
+    ("touch f && git add f && git -c user.name=a -c user.email=a@b commit -qm m", [], ["project"]),
+    ("touch f .git/hooks/pre-commit", [], None),
+    ("touch f && git config core.hooksPath h", [], None),
+    ("touch f", ["--deny-read", "."], None),
+    (NPM_LIKE, [], ["dev"]),
+    (f"{NPM_LIKE}; ls ~/.ssh", [], ["dev"]),
+    (f"{NPM_LIKE}; cat ~/.ssh/id", [], ["project", "node"]),
+    (f"{NPM_LIKE}; cat ~/.ssh/id", ["--mode", "read-only"], ["project", "node"]),
+    (f"{NPM_LIKE}; ! cat ~/.ssh/id 2>/dev/null", ["--deny-read", "~/.ssh"], ["dev"]),
+    (NPM_LIKE, ["--deny-read", "~/.cargo"], ["project", "node"]),
+    (f"{NPM_LIKE} .envrc", [], ["node"]),
+])
+def test_project_and_dev_are_proposed_only_where_they_fit(box, script, options, extends):
+    box.bare(need("git"), "init", "-q").ok()
+    box.write("~/.ssh/id", "key")
+    first, second = learn_and_replay(box, script, *options)
+    assert learned(box).get("extends") == extends and first.stdout == second.stdout
+
+
+def test_dev_comes_with_the_names_of_the_variables_that_it_drops(box):
+    said = learn(box, NPM_LIKE, env={"MY_TOKEN": "value"}).ok().stderr
+    assert "environment.allow: MY_TOKEN\n" in said
 
 
 def test_a_profile_is_proposed_for_a_hidden_toolchain(box):
