@@ -6,25 +6,8 @@
 #ifndef LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 #define LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 
-#include <signal.h>
-
 #include "runtime/linux/mounts/enter.h"
-
-/* All that init needs once the mounts are there. Its plain part can cross an exec as it is. */
-struct orders {
-	struct {
-		int channel;    /* to the front */
-		int alarm;      /* a byte written here continues the front */
-		int forwarder;  /* takes the listeners of the ports; -1 if there is none */
-		int streams[3]; /* where the standard streams wait while bwrap runs; or -1 */
-		uint64_t handled_fs, scoped;
-		bool whole_network, ignores_children;
-		sigset_t signal_mask;
-	} plain;
-	struct bytes filter, ports, inherit; /* of instructions, uint16_t and int */
-	struct strings writable, sockets, command,
-		environment; /* command is the program and argv */
-};
+#include "runtime/linux/mounts/orders.h"
 
 /* apply.c: builds the view and moves into it, with loopback up. */
 bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failure *failure);

@@ -138,7 +138,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 static struct strings options_of(struct arena *arena, const struct emission *emission)
 {
 	struct strings words = { 0 };
-	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd, &words);
+	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd, NULL, &words);
 	return words;
 }
 

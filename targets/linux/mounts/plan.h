@@ -59,8 +59,8 @@ extern const struct emitter mounts_emitter;
 struct mounts_offer mounts_probe(enum probe_depth depth);
 /* A bwrap that no command of this user can have put there, or NULL. */
 const char *bwrap_find(void);
-/* Adds the plan as options of bwrap. */
+/* Adds the plan as options of bwrap, and then, unless `init` is NULL, the words that run it. */
 void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
-		   struct strings *words);
+		   const char *init, struct strings *words);
 
 #endif
