@@ -2,15 +2,17 @@
 
 import errno
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from subprocess import PIPE
 
 import pytest
 
-from harness import (ORDINARY, P, PYTHON, W, filesystem, landlock_abi, need, snapshot,
-                     wait_until)
+from harness import (CURRENT, ORDINARY, P, PYTHON, SOURCE, W, filesystem, landlock_abi, need,
+                     snapshot, wait_until)
 
 MOUNTS = ["--backend", "mounts"]
 NO_LANDLOCK = ["probe", "hide-landlock", errno.ENOSYS, "exec"]
@@ -218,8 +220,132 @@ def test_the_printed_bwrap_command_runs(make_box):
     machine = Machine(make_box(user=ORDINARY), [])
     box = machine.box
     odd = box.write("a/it's $(odd)\n.pem", "old")
+    (box.work / "a/\ntouch planted #.pem").symlink_to("missing")
     script = box.cli("policy", "resolve", "-p", box.write("$ROOT/p.json", P), *MOUNTS,
                      "--emit", "bwrap").ok().stdout
     machine.assert_p_held(box.bare("bash", "-c", script, "bash", "sh", "-c",
                                    f"rm -f a/*.pem; {ATTEMPTS}", stderr=subprocess.DEVNULL))
-    assert odd.exists()
+    assert odd.exists() and "# Gap: with bwrap, the symlink" in script
+
+
+def test_an_attached_policy_cannot_be_removed(machine):
+    tool = machine.box.write("tool")
+    try:
+        os.setxattr(tool, "user.landstrip.policy", b"{}")
+    except OSError:
+        pytest.skip("the scratch folder takes no extended attributes")
+    script = "probe removexattr tool user.landstrip.policy"
+    assert machine.sh(W, script).status == 1 and os.listxattr(tool)
+    machine.box.bare("sh", "-c", script).ok()
+
+
+def test_folders_can_be_made_in_a_temp_folder_with_no_write_root(machine):
+    machine.sh({"filesystem": {"allowOwnTempFiles": True}},
+               "mkdir /tmp/d && ln -s d /tmp/d/l && rm -r /tmp/d").ok()
+
+
+def test_proc_can_be_hidden(machine):
+    result = machine.sh(filesystem(W, denyRead=["/proc"]), "cat /proc/version; echo ran")
+    assert result.stdout == "ran\n", result
+
+
+def test_only_named_descriptors_and_variables_arrive(machine):
+    with open(machine.box.write("a/named")) as named, open(os.devnull) as other:
+        result = machine.sh({**W, "environment": {"deny": ["CLASSIFIED"]}},
+                            "env >seen; cat /proc/1/environ >>seen; exec ls /proc/self/fd",
+                            [*MOUNTS, "--inherit", named.fileno()], env={"CLASSIFIED": "1"},
+                            pass_fds=[named.fileno(), other.fileno()])
+        assert sorted(map(int, result.ok().stdout.split())) == [0, 1, 2, 3, named.fileno()]
+    assert "WORK=" in machine.box.read("seen") and "CLASSIFIED" not in machine.box.read("seen")
+
+
+@pytest.mark.parametrize("kind", ["stream", "datagram"])
+@pytest.mark.parametrize("family", ["inet", "unix"])
+def test_an_inherited_socket_that_can_be_aimed_stops_the_launch(box, listen, kind, family):
+    server = listen(kind, "127.0.0.1" if family == "inet" else f"@{box.root}")
+    code = f"import socket; s = socket.socket(fileno=0); s.connect({server.socket.getsockname()})"
+    with socket.socket(server.socket.family, server.socket.type) as ours:
+        result = box.python(W, code + "; s.send(b'hello')", options=MOUNTS, stdin=ours)
+        assert not server.reached() and "descriptor 0 is a socket" in result.trap["message"]
+        box.python({"network": {"allowNetwork": True}}, code + "; s.send(b'hello')",
+                   options=MOUNTS, stdin=ours).ok()
+    assert server.greeting() == b"hello"
+
+
+def test_a_socket_pair_serves_as_a_stream(box):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        assert not box.sh(W, "echo hi", options=MOUNTS, stdout=theirs).ok().stderr
+        assert ours.recv(16) == b"hi\n"
+
+
+def test_connections_made_just_before_the_end_are_carried(box, listen):
+    server = listen("stream", "127.0.0.1")
+    box.python({"network": {"allowLocalPorts": [server.port]}}, f"""if True:
+        import os, socket
+        for each in [socket.socket() for _ in range(100)]:
+            each.connect(("127.0.0.1", {server.port})); each.send(b"hello"); each.close()
+        os._exit(0)""", options=MOUNTS).ok()
+    assert all(server.greeting() == b"hello" for _ in range(100))
+
+
+def test_a_denied_symlink_stays_as_it_is(machine):
+    box = machine.box
+    for name in ("link", "twin"):
+        os.symlink("b/.env", box.work / "a" / name)
+    before = os.lstat(box.work / "a/link").st_mtime_ns
+    script = """for change in "touch -h -d @1" "chown -h $(id -u)" "ln -P -t a/b" "mv -t ."; do
+        $change a/link && echo changed; $change a/twin || echo refused; done
+        mv a z; cat a/link"""
+    result = machine.sh(filesystem(W, denyWrite=["a/l*k"]), script)
+    if machine.before == ONLY_BWRAP:
+        assert "with bwrap, the symlink" in result.trap["message"]
+    else:
+        assert result.stdout == "old" and os.lstat(box.work / "a/link").st_mtime_ns == before
+
+
+def test_a_later_mount_stays_outside_or_is_told_of(machine):
+    box = machine.box
+    if not CURRENT.is_root or subprocess.run(["unshare", "-m", "true"]).returncode:
+        pytest.skip("cannot make a mount namespace")
+    os.mkfifo(box.work / "turn")
+    box.mkdir("$OUT/late")
+    script = """mount -n --bind $OUT $OUT; mount -n --make-shared $OUT
+        "$@" & cat turn; mount -nt tmpfs none $OUT/late; : >turn; wait; ls $OUT/late"""
+    words = machine.words(W, ": >turn; cat turn; mkdir $OUT/late/made")
+    as_user = ["setpriv", f"--reuid={box.user.uid}", f"--regid={box.user.gid}", "--clear-groups"]
+    result = box.bare("unshare", "-m", "sh", "-ec", script, "sh", *as_user, *words,
+                      user=None, group=None, extra_groups=None).ok()
+    told = result.stderr.count("mounted outside after the launch")
+    assert (result.stdout, told) == (("made\n", 1) if machine.before == ONLY_BWRAP else ("", 0))
+
+
+def test_a_file_inherited_for_writing_is_a_gap(box):
+    with open(box.write("$OUT/log"), "a") as log:
+        def said(policy, *options):
+            return box.run(policy, "true", options=[*MOUNTS, *options], stdout=log).ok().stderr
+        assert not said(W) and "descriptor 1" in said(W, "--enforcement", "best-effort")
+        assert "descriptor 1" in said(filesystem(W, denyWrite=["$OUT"]))
+
+
+@pytest.mark.parametrize("profile", sorted(path.stem for path in SOURCE.glob("profiles/*.yaml")))
+def test_no_key_of_a_built_in_profile_is_refused(box, profile):
+    listed = box.cli("policy", "validate", "--profile", profile, *MOUNTS)
+    assert "with mounts" in listed.stdout + listed.stderr
+    assert "has no effect" not in listed.stdout + listed.stderr
+
+
+def test_the_dev_profile_starts(machine):
+    machine.sh(["--profile", "dev"], "touch free && ! cat ~/.ssh/id").ok()
+
+
+@pytest.mark.parametrize("fd, redirection", [(0, "<&-"), (7, "7</")], ids=["closed", "dropped"])
+def test_an_interpreter_is_not_found_through_a_descriptor_of_ours(machine, fd, redirection):
+    """The kernel opens it before it closes descriptors, and they lead to the mounts outside."""
+    box = machine.box
+    hidden = shutil.copy("/bin/sh", box.path("~/.ssh"))
+    script = box.write("script", f"#!/proc/self/fd/{fd}{hidden}\necho ran", 0o755)
+    result = box.bare("sh", "-c", f'exec "$@" {redirection}', "sh", *machine.before,
+                      *box.launcher(P, MOUNTS), script)
+    assert not result.stdout and result.trap["code"] == "LAUNCH_FAILED"
+    assert box.bare("sh", "-c", f"{script} {fd}</").ok().stdout == "ran\n"

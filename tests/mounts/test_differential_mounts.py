@@ -9,7 +9,7 @@ import pytest
 
 from evidence.caller import Caller, outcome
 from evidence.differential import Comparison, Scenario, operation_of
-from evidence.expectation import SAME, Judge, entry, existing, may_fail
+from evidence.expectation import SAME, Judge
 from evidence.generator import Name, Policies
 from evidence.oracle import Oracle, lineage
 from harness import ORDINARY, Box
@@ -53,14 +53,6 @@ class MountsJudge(Judge):
             return self.pipe_may_open(super().open_for_writing(location, flags))
         return super().open_for_writing(location, flags)
 
-    def link(self, old, new, follow):
-        """A write-denied symlink keeps only its name and its target, as docs/backends.md says."""
-        source, target = self.inside(existing(old, follow)), self.inside(entry(new))
-        expectation = super().link(old, new, follow)
-        if source.is_a(stat.S_ISLNK) and not target.status:
-            return self.arrive(source, target) | may_fail(errno.EXDEV, *expectation.refusals)
-        return expectation
-
     def pipe_may_open(self, expectation):
         return type(expectation)(expectation.refusals) if expectation.must_fail else SAME
 
@@ -93,7 +85,7 @@ class MountsComparison(Comparison):
                   for place in visited(word.seen_from_outside(self.bare.root, self.bare.caller.pid))
                   if place.startswith(self.bare.root)]
         if error == errno.EOPNOTSUPP:
-            return "setxattr" in step.call[0]
+            return "setxattr" in step.call[0] or "removexattr" in step.call[0]
         if error == errno.EXDEV and step.call[0] == "openat2":
             return True  # RESOLVE_NO_XDEV meets one of our mounts
         if not all(map(self.oracle.can_read, places)):
@@ -127,6 +119,9 @@ def compare_all(kind, programs):
     counts = collections.Counter()
     for seed in range(FIRST_SEED, LAST_SEED + 1):
         with Box(programs, user=ORDINARY) as bare, Box(programs, user=ORDINARY) as confined:
+            # A launch that may write home would make it, in one of the two only.
+            for box in (bare, confined):
+                box.mkdir("~/.local/state/landstrip/runs")
             counts += MountsComparison(Scenario(kind, "none", seed, 150), bare, confined).run()
     return counts
 

@@ -49,7 +49,8 @@ static unsigned restrictions_of(enum step_kind kind)
 	/* A device can be written on a read-only mount, but its mode and owner cannot be changed. */
 	if (kind == STEP_DEVICE)
 		return MOUNT_NO_SETUID | MOUNT_READ_ONLY;
-	return kind == STEP_READ_ONLY || kind == STEP_MASK ? PLAIN | MOUNT_READ_ONLY : PLAIN;
+	bool read_only = kind == STEP_READ_ONLY || kind == STEP_MASK || kind == STEP_PIN_LINK;
+	return read_only ? PLAIN | MOUNT_READ_ONLY : PLAIN;
 }
 
 static bool make_mount_point(int root, const char *path, const struct stat *mounted)

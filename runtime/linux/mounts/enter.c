@@ -63,10 +63,13 @@ static int make_alarm(void)
 static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 {
 	const struct mounts_plan *plan = run->emission->plan;
+	const struct mounts_offer *offer = run->emission->offer.features;
 	const char *bwrap = bwrap_find();
 	if (!bwrap)
 		return -1;
-	if (!gaps_check(&plan->bwrap_gaps, run->session.launch->options.enforcement, "mounts",
+	/* If the probe chose bwrap, these were among the plan's gaps already. */
+	if (!offer->bwrap &&
+	    !gaps_check(&plan->bwrap_gaps, run->session.launch->options.enforcement, "mounts",
 			failure))
 		return 0;
 	run->log = memfd_create("bwrap log", MFD_CLOEXEC);

@@ -84,6 +84,5 @@ void system_resume(struct arena *arena, char **words)
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	if (close_all_but((int *)orders.inherit.data, orders.inherit.size / sizeof(int), true))
-		init_run(arena, &orders);
+	init_run(arena, &orders);
 }

@@ -1,4 +1,5 @@
 /* The first process of the pid namespace: it starts the program, and stands between it and the front. */
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
@@ -64,13 +65,29 @@ static char **terminated(struct arena *arena, const char **items, size_t count)
 	return words;
 }
 
+/*
+ * Closing on exec is too late. The kernel first opens the program and its interpreter, and a name
+ * in /proc/self/fd would let it find them on the mounts outside.
+ */
+static bool close_unnamed(const struct orders *orders, struct failure *failure)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
+			close(fd);
+	return close_all_but((int *)orders->inherit.data, orders->inherit.size / sizeof(int),
+			     false) ||
+	       fail_setup(failure, "mounts", "cannot close the other descriptors: %s",
+			  strerror(errno));
+}
+
 static int become_program(void *shared)
 {
 	struct init *init = shared;
 	const struct orders *orders = init->orders;
 	struct ir ir = { .network.allow_all = orders->plain.whole_network };
 	if (confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
-			   orders->filter, &init->failure) == 0) {
+			   orders->filter, &init->failure) == 0 &&
+	    close_unnamed(orders, &init->failure)) {
 		signal(SIGCHLD, orders->plain.ignores_children ? SIG_IGN : SIG_DFL);
 		sigprocmask(SIG_SETMASK, &orders->plain.signal_mask, NULL);
 		fail_launch(&init->failure, init->argv[0],

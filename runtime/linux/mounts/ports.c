@@ -112,17 +112,18 @@ static void *carry(void *argument)
 	return NULL;
 }
 
-static void take_connection(int listener)
+/* All that wait, since this may be the last look before init ends. */
+static void take_connections(int listener)
 {
 	pthread_t thread;
-	int inside = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-	if (inside < 0)
-		poll(NULL, 0, errno == EMFILE ? OUT_OF_DESCRIPTORS_MS : 0);
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	else if (pthread_create(&thread, NULL, carry, (void *)(intptr_t)inside))
-		close(inside);
-	else
-		pthread_detach(thread);
+	for (int inside; (inside = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		if (pthread_create(&thread, NULL, carry, (void *)(intptr_t)inside))
+			close(inside);
+		else
+			pthread_detach(thread);
+	if (errno == EMFILE)
+		poll(NULL, 0, OUT_OF_DESCRIPTORS_MS);
 }
 
 /* -1 once init has ended. */
@@ -147,7 +148,7 @@ static void forward_until_init_ends(int init)
 			poll(watched, count, -1);
 			for (size_t i = 1; i < count; i++)
 				if (watched[i].revents)
-					take_connection(watched[i].fd);
+					take_connections(watched[i].fd);
 		} while (!watched[0].revents);
 	}
 	arena_free(&arena);

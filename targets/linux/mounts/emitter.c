@@ -46,7 +46,7 @@ static void plan_calls(const struct mounts_planner *planner)
 	static const enum group files[] = { GROUP_READ_FILE, GROUP_READ_FOLDER, GROUP_WRITE_OPEN,
 					    GROUP_TRUNCATE,  GROUP_IOCTL_OPEN,  GROUP_NAMES,
 					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT,
-					    GROUP_OPENAT2 };
+					    GROUP_OPENAT2,   GROUP_CREATE,      GROUP_ENTRIES };
 	static const enum group network[] = { GROUP_CONNECT, GROUP_BIND,       GROUP_LISTEN,
 					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
@@ -64,7 +64,7 @@ static void plan_calls(const struct mounts_planner *planner)
 
 /*
  * A filter cannot see an attribute's name, and one of them attaches a policy to a program. So none
- * can be set, with the error that programs know from filesystems that have no attributes.
+ * can be set or removed, with the error that programs know from filesystems that have none.
  */
 static struct bytes refuse_attributes(struct arena *arena, struct bytes filter)
 {
@@ -77,7 +77,8 @@ static struct bytes refuse_attributes(struct arena *arena, struct bytes filter)
 			{ BPF_IF_EQUAL, 0, 1, (uint32_t)call->number[ARCH_NATIVE] },
 			{ BPF_RETURN, 0, 0, RET_ERRNO | EOPNOTSUPP },
 		};
-		if (call->action == ACT_SETXATTR || call->action == ACT_SETXATTRAT)
+		if (call->action == ACT_SETXATTR || call->action == ACT_SETXATTRAT ||
+		    call->action == ACT_REMOVEXATTR)
 			text_add_bytes(&code, test, sizeof(test));
 	}
 	text_add_bytes(&code, filter.data, filter.size);
@@ -125,8 +126,9 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	plan_landlock(&planner, offer->landlock_abi);
 	plan_calls(&planner);
 	mounts_gaps(&planner, binding->options);
-	for (; offer->bwrap && plan->bwrap_gaps.count; plan->bwrap_gaps.count--)
-		gaps_add(arena, &emission->gaps, false, plan->bwrap_gaps.items++->text);
+	for (size_t i = 0; offer->bwrap && i < plan->bwrap_gaps.count; i++)
+		*arena_push(arena, emission->gaps.items, emission->gaps.count) =
+			plan->bwrap_gaps.items[i];
 	emission->summary = arena_printf(arena, "%zu steps of mounts, Landlock ABI %d",
 					 plan->steps.count, offer->landlock_abi);
 	if (!plan_filter(arena, &plan->layers, binding->artifact->compiled, &plan->filter, failure))
@@ -173,8 +175,15 @@ static void add_shell_word(struct text *out, const char *word)
 
 static void add_bwrap(struct text *out, const struct emission *emission)
 {
+	const struct mounts_plan *plan = emission->plan;
 	struct strings words = options_of(out->arena, emission);
-	text_add(out, "# The mounts alone. A launch adds a seccomp filter and Landlock.\nbwrap");
+	text_add(out, "# The mounts alone. A launch adds a seccomp filter and Landlock.\n");
+	for (size_t i = 0; i < plan->bwrap_gaps.count; i++) {
+		text_add(out, "# Gap: ");
+		text_add_visible(out, plan->bwrap_gaps.items[i].text);
+		text_add(out, "\n");
+	}
+	text_add(out, "bwrap");
 	for (size_t i = 0; i < words.count; i++) {
 		text_add(out, strncmp(words.items[i], "--", 2) ? " " : " \\\n  ");
 		add_shell_word(out, words.items[i]);

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ static const char *const known_keys[] = {
 	"filesystem.privateTemp",
 	"filesystem.requireProjectFolder",
 	"filesystem.seedCache",
+	"ignoreViolations",
 	"limits.killOnExit",
 	"limits.maxMemory",
 	"limits.maxProcesses",
@@ -44,8 +46,10 @@ static const char *const known_keys[] = {
 	"network.allowNetwork",
 	"network.allowOwnSockets",
 	"network.allowedDomains",
+	"network.credentials",
 	"network.deniedDomains",
 	"network.httpProxyPort",
+	"network.parentProxy",
 	"network.socksProxyPort",
 	"windows.allowLoopback",
 	"windows.allowNamedPipes",
@@ -168,32 +172,62 @@ static void lose_rules(struct mounts_planner *planner)
 			  "can be got round by another spelling, since that folder ignores case");
 }
 
-/* A descriptor from outside still leads to the mounts outside. */
+static int socket_option(int fd, int name)
+{
+	int value = -1;
+	getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}
+
+/* Only a Unix stream stays connected or listening. Even a TCP socket can be connected anew. */
+static bool can_be_aimed(int fd)
+{
+	struct sockaddr peer;
+	return socket_option(fd, SO_DOMAIN) != AF_UNIX ||
+	       socket_option(fd, SO_TYPE) == SOCK_DGRAM ||
+	       (socket_option(fd, SO_ACCEPTCONN) != 1 &&
+		getpeername(fd, &peer, &(socklen_t){ sizeof(peer) }) < 0);
+}
+
+static void lose_file(struct mounts_planner *planner, int fd)
+{
+	struct arena *arena = planner->arena;
+	const struct policy *policy = planner->policy;
+	const char *path =
+		policy->place.look(arena, arena_printf(arena, "/proc/self/fd/%d", fd)).target;
+	int access = fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
+	bool writes = access == O_WRONLY || access == O_RDWR;
+	bool reads = access == O_RDONLY || access == O_RDWR;
+	struct verdict alter = path ? policy_decide(policy, OP_ALTER, path) : (struct verdict){ 0 };
+	if (!path || (!alter.allowed && (!writes || alter.rule)) ||
+	    (!reads && !policy_decide(policy, OP_READ, path).allowed))
+		lose(planner, TOLD,
+		     arena_printf(arena,
+				  "the rules do not hold for the file on descriptor %d; a pipe "
+				  "would prevent that",
+				  fd));
+	else if (!alter.allowed)
+		lose(planner, LISTED,
+		     arena_printf(arena,
+				  "the mode, owner and times of the file on descriptor %d can be "
+				  "changed",
+				  fd));
+}
+
+/* A descriptor from outside still leads to the mounts, or the network, outside. */
 static void lose_descriptor(struct mounts_planner *planner, int fd)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0 || (fcntl(fd, F_GETFD) & FD_CLOEXEC))
 		return;
-	if (S_ISDIR(status.st_mode))
+	bool loose = S_ISSOCK(status.st_mode) && planner->plan->own_network && can_be_aimed(fd);
+	if (loose || S_ISDIR(status.st_mode))
 		lose(planner, REFUSED,
 		     arena_printf(planner->arena,
-				  "descriptor %d is a folder, which leads round the rules", fd));
-	if (!S_ISREG(status.st_mode) || !status.st_nlink)
-		return;
-	int access = fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
-	const char *path =
-		planner->policy->place
-			.look(planner->arena, arena_printf(planner->arena, "/proc/self/fd/%d", fd))
-			.target;
-	bool writes = access == O_WRONLY || access == O_RDWR;
-	bool reads = access == O_RDONLY || access == O_RDWR;
-	if (!path || (!writes && !policy_decide(planner->policy, OP_ALTER, path).allowed) ||
-	    (!reads && !policy_decide(planner->policy, OP_READ, path).allowed))
-		lose(planner, TOLD,
-		     arena_printf(planner->arena,
-				  "the rules do not hold for the file on descriptor %d; a pipe "
-				  "would prevent that",
-				  fd));
+				  "descriptor %d is a %s, which leads round the rules", fd,
+				  loose ? "socket of the network outside" : "folder"));
+	if (S_ISREG(status.st_mode) && status.st_nlink)
+		lose_file(planner, fd);
 }
 
 static void lose_network(struct mounts_planner *planner)
@@ -214,7 +248,7 @@ static void lose_network(struct mounts_planner *planner)
 		     "outside shares");
 }
 
-static void lose_pins_to_bwrap(struct mounts_planner *planner)
+static void lose_to_bwrap(struct mounts_planner *planner)
 {
 	struct mounts_plan *plan = planner->plan;
 	for (size_t i = 0; i < plan->steps.count; i++)
@@ -223,6 +257,12 @@ static void lose_pins_to_bwrap(struct mounts_planner *planner)
 				 arena_printf(planner->arena,
 					      "with bwrap, the symlink %s can be replaced",
 					      plan->steps.items[i].path));
+	/* It makes its mounts slaves of those outside, and has no option to make them private. */
+	gaps_add(
+		planner->arena, &plan->bwrap_gaps, true,
+		"with bwrap, a filesystem that is mounted outside after the launch appears inside, "
+		"and is not read-only there");
+	plan->bwrap_gaps.items[plan->bwrap_gaps.count - 1].told = true;
 }
 
 void mounts_gaps(struct mounts_planner *planner, const struct run_options *options)
@@ -232,7 +272,7 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 	lose_rules(planner);
 	lose_later_names(planner);
 	lose_network(planner);
-	lose_pins_to_bwrap(planner);
+	lose_to_bwrap(planner);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		lose_descriptor(planner, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)

@@ -11,7 +11,7 @@ enum step_kind {
 	STEP_WRITABLE,
 	STEP_DEVICE,
 	STEP_MASK,     /* /dev/null where devices do not work, so that not even root can open it */
-	STEP_PIN_LINK, /* a symlink on itself, since a mount point cannot be replaced */
+	STEP_PIN_LINK, /* a symlink on itself, read-only; a mount point cannot be replaced */
 	STEP_EMPTY,    /* a folder in memory */
 	STEP_PROC,
 	STEP_DEV, /* the harmless devices, and terminals of the command's own */

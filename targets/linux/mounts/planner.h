@@ -40,7 +40,7 @@ void step_add_scratch(struct mounts_planner *planner, const char *path);
 void step_add_sealed(struct mounts_planner *planner, const char *path, bool listable);
 void step_add_last(struct mounts_planner *planner, enum step_kind kind, const char *path,
 		   unsigned mode);
-/* The mount that the steps so far leave on top at the path, or NULL. */
+/* The mount that the steps so far leave on top at the path, or NULL. A pinned link covers nothing. */
 const struct mount_step *step_covering(const struct mounts_planner *planner, const char *path);
 /* Whether the command will find at the path what is there outside. */
 bool steps_show(const struct mounts_planner *planner, const char *path);

@@ -9,7 +9,8 @@ const struct mount_step *step_covering(const struct mounts_planner *planner, con
 {
 	const struct mount_steps *steps = &planner->plan->steps;
 	for (size_t i = steps->count; i--;)
-		if (steps->items[i].kind <= STEP_DEV && path_within(path, steps->items[i].path))
+		if (steps->items[i].kind <= STEP_DEV && steps->items[i].kind != STEP_PIN_LINK &&
+		    path_within(path, steps->items[i].path))
 			return &steps->items[i];
 	return NULL;
 }

@@ -117,11 +117,11 @@ static void mount_view(struct mounts_planner *planner, const struct view_spot *s
 		strings_add(arena, &planner->plan->writable, arena_strdup(arena, spot->path));
 }
 
-static void pin(struct mounts_planner *planner, const struct view_spot *spot, enum step_kind kind)
+static void pin(struct mounts_planner *planner, const struct view_spot *spot)
 {
 	const char *path = arena_strdup(planner->arena, spot->path);
 	*arena_push(planner->arena, spot->pins->items, spot->pins->count) =
-		(struct mount_step){ .kind = kind, .path = path, .source = path };
+		(struct mount_step){ .kind = STEP_WRITABLE, .path = path, .source = path };
 }
 
 /*
@@ -183,7 +183,7 @@ static void visit_shared(struct mounts_planner *planner, struct arena *scratch,
 		insert_pins(planner, position, pins);
 	else if (!mounted && view == VIEW_WRITABLE &&
 		 (planner->plan->steps.count > position || spot.pins->count > pinned))
-		pin(planner, &spot, STEP_WRITABLE);
+		pin(planner, &spot);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -194,7 +194,7 @@ static void visit(struct mounts_planner *planner, struct view_spot spot)
 		return;
 	if (spot.type == ENTRY_LINK) {
 		if (spot.view == VIEW_WRITABLE && !verdict_at(planner, &spot, OP_ALTER).allowed)
-			pin(planner, &spot, STEP_PIN_LINK);
+			step_add(planner, STEP_PIN_LINK, spot.path, NULL);
 		return;
 	}
 	struct arena scratch = { .on_exhausted = planner->arena->on_exhausted };
