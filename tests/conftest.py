@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(config, items):
     if config.option.half is not None:
         items[:] = items[config.option.half::2]
     for item in items if config.option.backend == "mounts" else ():
-        if reason := difference_of(item.name):
+        if reason := difference_of(item.nodeid):
             item.add_marker(pytest.mark.skip(reason=f"with mounts, {reason}"))
 
 

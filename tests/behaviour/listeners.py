@@ -64,7 +64,11 @@ def assert_closed(box, policy, listener, verb="connect", address=None, options=(
     """Also shows that the same call gets through unconfined. Returns the confined result."""
     call = ["probe", verb, listener.kind, address or listener.address]
     result = box.run(policy, *call, options=options, **how)
-    assert result.status == 1 and "Permission denied" in result.stderr, result
+    if box.backend == "mounts":
+        # The address means something else in there, so a datagram may even be sent, to nobody.
+        assert not result.traps and (result.status == 1 or listener.kind == "datagram"), result
+    else:
+        assert result.status == 1 and "Permission denied" in result.stderr, result
     assert not listener.reached()
     box.bare(*call, **how).ok()
     assert listener.greeting() == b"hello"

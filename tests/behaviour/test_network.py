@@ -70,7 +70,8 @@ def test_a_proxy_port_opens_tcp_to_that_port_alone(every_box, listen, loopback, 
     policy = network(**{key: proxy.port})
     assert_open(every_box, policy, proxy)
     assert_closed(every_box, policy, other)
-    assert_cannot_serve(every_box, policy, "stream", any_port(loopback))
+    if every_box.backend != "mounts":  # where the loopback is the command's own
+        assert_cannot_serve(every_box, policy, "stream", any_port(loopback))
 
 
 def test_a_proxy_port_does_not_open_udp(every_box, listen):

@@ -54,7 +54,9 @@ def test_every_policy_file_is_protected_by_any_name(user_box):
     (box.work / "link.json").symlink_to("second.json")
     sources = ["-p", "first.json", "-p", "link.json"]
     for script in ("echo >first.json", "echo >second.json", "rm link.json"):
-        assert box.sh(sources, script).trap["reason"] == "deny_match"
+        result = box.sh(sources, script)
+        assert result.status != 0
+        assert box.backend == "mounts" or result.trap["reason"] == "deny_match"
     assert (box.read("link.json"), box.sh(sources, "echo >third.json").status) == ("{}", 0)
 
 

@@ -114,7 +114,8 @@ def test_the_system_launchers_stay_closed(way_box, listen, name):
         cover = ["unshare", "-m", "sh", "-ec", 'mount -n --bind "$OUT" /run; exec "$@"', "sh"]
         return box.bare(*cover, *box.launcher(policy), "probe", "connect", "stream", f"/run/{name}")
 
-    assert connect(network(allowNetwork=True)).trap["target"] == f"/run/{name}"
-    assert not mock.reached()
+    closed = connect(network(allowNetwork=True))
+    assert "connect: " in closed.stderr and not mock.reached()
+    assert box.backend == "mounts" or closed.trap["target"] == f"/run/{name}"
     connect(network(allowUnixSockets=[f"/run/{name}"])).ok()
     assert mock.greeting() == b"hello"
