@@ -78,7 +78,9 @@ JOBS = {
                offline=f"{NPM} --offline && npm test", hidden_home=True),
     "npm-pack": Job("`npm pack`", "npm pack && test -f app-1.0.0.tgz && echo done", NODE),
     "pnpm": Job("`pnpm install` and a test", "pnpm install --registry URL/npm && node t.js", NODE),
-    "yarn": Job("`yarn install` and a test", YARN, {**NODE, "yarn.lock": ""}),
+    "yarn": Job("`yarn install` and a test", YARN, {**NODE, "yarn.lock": ""},
+                offline=f"export YARN_ENABLE_OFFLINE_MODE=1 YARN_ENABLE_NETWORK=0; {YARN}",
+                hidden_home=True),
     "yarn-settings": Job("the same, where there is a `~/.yarnrc.yml`", YARN,
                          {**NODE, "yarn.lock": ""}, stopped_by="~/.yarnrc.yml"),
     "node-server": Job("a Node dev server, started and called", "node s.js", {
