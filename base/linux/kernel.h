@@ -13,7 +13,9 @@ enum {
 	NR_LANDLOCK_CREATE_RULESET = 444,
 	NR_LANDLOCK_ADD_RULE = 445,
 	NR_LANDLOCK_RESTRICT_SELF = 446,
+	NR_FCHMODAT2 = 452,
 	NR_SETXATTRAT = 463,
+	NR_REMOVEXATTRAT = 466,
 	NR_OPEN_TREE_ATTR = 467,
 	NR_FILE_SETATTR = 469,
 	/* Any later call could be a new way to write, so it answers ENOSYS until it is reviewed. */

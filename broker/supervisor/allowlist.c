@@ -10,7 +10,7 @@
 #include "broker/supervisor/store.h"
 #include "targets/linux/calls.h"
 
-enum { NR_FACCESSAT2 = 439, NR_FCHMODAT2 = 452 };
+enum { NR_FACCESSAT2 = 439 };
 enum { FILTER_EVERY_THREAD = 1, BPF_IF_ANY_BIT = 0x45 };
 /* Offsets in what a filter is given. An argument's low half comes first on both architectures. */
 enum { AT_FIRST_ARGUMENT = DATA_ARGUMENTS, AT_SECOND_ARGUMENT = DATA_ARGUMENTS + 8 };
@@ -32,7 +32,7 @@ static const uint16_t allowed[] = {
 	SYS_mkdirat, SYS_mknodat, SYS_symlinkat, SYS_linkat, SYS_unlinkat, SYS_renameat,
 	SYS_renameat2, SYS_truncate, SYS_ftruncate, SYS_fchmod, SYS_fchmodat, NR_FCHMODAT2,
 	SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_setxattr, SYS_fsetxattr, SYS_removexattr,
-	SYS_fremovexattr, NR_FILE_SETATTR,
+	SYS_fremovexattr, NR_SETXATTRAT, NR_REMOVEXATTRAT, NR_FILE_SETATTR,
 	/* Giving it a draft of one of git's files. */
 	SYS_memfd_create,
 	/* Saving them first, under --record. */

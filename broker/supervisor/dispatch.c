@@ -64,12 +64,21 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_RECVFROM] = handle_recvfrom, [ACT_RECVMSG] = handle_recvmsg,
 };
 
+/* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
+static bool kernel_lacks(int number)
+{
+	return number >= NR_FCHMODAT2 &&
+	       result_of(syscall(number, -1, 0, -1, -1, -1, -1)) == -ENOSYS;
+}
+
 static long run_handler(struct call_request *request)
 {
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	request->tid = (pid_t)request->notification->tid;
 	if (!request->call)
 		return is_cloning(request) ? handle_cloning(request) : -ENOSYS;
+	if (kernel_lacks(request->notification->number))
+		return -ENOSYS;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 

@@ -19,7 +19,7 @@ CALLS = [
     ("mkdirat", FILE, ".", 0o755), ("mkdirat", AT_FDCWD, "shut/..", 0o755),
     ("renameat", AT_FDCWD, ".", FILE, "a"), ("renameat", AT_FDCWD, "shut/a", FILE, "."),
     ("renameat", AT_FDCWD, "folder", AT_FDCWD, "folder/file/a"),
-    ("renameat2", AT_FDCWD, "folder", AT_FDCWD, "folder/file/", RENAME_EXCHANGE),
+    ("renameat2", AT_FDCWD, "folder", AT_FDCWD, "folder/file", RENAME_EXCHANGE),
     ("linkat", AT_FDCWD, "folder", AT_FDCWD, "sealed/a", 0),
     ("openat", AT_FDCWD, "file", os.O_TMPFILE | os.O_TRUNC, 0o644),
     ("openat", AT_FDCWD, "missing", os.O_TMPFILE & ~os.O_DIRECTORY | os.O_WRONLY, 0o644),
@@ -40,8 +40,10 @@ def test_a_call_that_is_wrong_gets_the_kernels_error(make_box):
     bare, confined = Caller(box), Caller(box, P)
     assert bare.open("file", os.O_PATH) == confined.open("file", os.O_PATH) == FILE
     for call in CALLS:
-        expected = bare(*call)
-        assert expected == -errno.ENOSYS or outcome(confined(*call)) == outcome(expected), call
+        assert outcome(confined(*call)) == outcome(bare(*call)), call
+    # This is wrong in two ways, and kernels differ on which they name.
+    assert -confined("renameat2", AT_FDCWD, "folder", AT_FDCWD, "folder/file/",
+                     RENAME_EXCHANGE) in (errno.EINVAL, errno.ENOTDIR)
 
 
 def test_nothing_is_made_in_a_removed_folder_and_nothing_is_reported(box):
