@@ -14,6 +14,7 @@ filesystem:
     - ~/.npm/_cacache
     - ~/.local/share/pnpm
     - ~/Library/pnpm
+    - ${env:PNPM_HOME}/store
     - ~/.cache/pnpm
     - ~/.yarn/berry
     - ~/.cache/yarn
@@ -26,6 +27,18 @@ filesystem:
       when: [package.json, "*/package.json"]
       link: content-v2/*/*/*/*
       skip: tmp
+    # pnpm never changes a file of a package, and replaces a JSON file without writing into it.
+    - from: ["${env:PNPM_HOME}/store", "${home}/.local/share/pnpm/store", "${home}/Library/pnpm/store"]
+      to: pnpm-home/store
+      when: [pnpm-*.yaml, "*/pnpm-*.yaml"]
+      link: [v*/files/*/*, v*/index/*/*]
+      copy: v*/index.db*
+      skip: [v*/links, v*/projects, v*/tmp, v*/file+*, v*/index.db-shm]
+    - from: ${home}/.cache/pnpm
+      to: pnpm
+      when: [pnpm-*.yaml, "*/pnpm-*.yaml"]
+      link: "*.json"
+      skip: dlx
     # Yarn 1 keeps a folder for each package, and later releases a zip file.
     - from: ["${home}/.cache/yarn", "${home}/Library/Caches/Yarn"]
       to: yarn

@@ -60,12 +60,18 @@ static int check_destination(struct call_request *request, struct found *from, s
 	return permit_path(request, OP_ALTER, to);
 }
 
+/* pnpm would link a seed's symlinks into node_modules, where Node follows them out of the package. */
+static bool may_be_seeded(const struct found *from, const struct bound_rule *rule)
+{
+	return S_ISLNK(from->status.st_mode) && rule && rule->source->anchor == ANCHOR_CACHE;
+}
+
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
 static int check_link_source(struct call_request *request, struct found *from, struct found *to)
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, OP_ALTER, from->path);
 	if (verdict.allowed || (!verdict.rule && made_is_own(request, from)))
-		return 0;
+		return may_be_seeded(from, verdict.rule) ? -EPERM : 0;
 	/* A host that was asked about the new name is asked about the file too. */
 	bool asked = !name_is_writable(request, to) && !is_or_becomes_own(request, to);
 	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;

@@ -26,7 +26,7 @@
 #include "runtime/project.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
-/* A larger file is linked whatever the seed says, so that seeding stays quick. */
+/* A larger file is linked unless `copy` names it, so that seeding stays quick. */
 enum { LARGEST_COPY = 64 << 20 };
 
 struct seed {
@@ -90,14 +90,15 @@ static bool mirror(const struct seed *seed, int parent, const char *name, const 
 	const char *within = from[strlen(seed->from)] ? from + strlen(seed->from) + 1 : ".";
 	if (matches(seed->skip, within) || !policy_decide(seed->policy, OP_READ, from).allowed)
 		return true;
-	if (matches(seed->link, within) && !matches(seed->copy, within))
+	bool must_copy = matches(seed->copy, within);
+	if (!must_copy && matches(seed->link, within))
 		return !symlink(from, to);
 	int source = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 	bool opened = source >= 0 && !fstat(source, &status), made;
 	if (opened && S_ISDIR(status.st_mode))
 		made = mirror_folder(seed, source, from, to);
-	else if (opened && S_ISREG(status.st_mode) && status.st_size <= LARGEST_COPY)
+	else if (opened && S_ISREG(status.st_mode) && (must_copy || status.st_size <= LARGEST_COPY))
 		made = copy_file(source, &status, to);
 	else
 		made = !symlink(from, to);

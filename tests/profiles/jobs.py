@@ -21,6 +21,8 @@ NODE = {"package.json": '{"name": "app", "version": "1.0.0", "license": "MIT", '
                         '"dependencies": {"NAME": "1.0.0"}, "scripts": {"test": "node t.js"}}',
         "t.js": "console.log(require('NAME'))"}
 NPM = "npm i --registry URL/npm --no-audit --no-fund"
+# Node resolves a package's own files from where each really is.
+PNPM = "pnpm install --registry URL/npm %s && test ! -L node_modules/NAME/index.js && node t.js"
 YARN = ("YARN_NPM_REGISTRY_SERVER=URL/npm YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1 "
         "YARN_ENABLE_TELEMETRY=0 yarn install && yarn node t.js")
 PYTHON = {"requirements.txt": "NAME\n", "t.py": "import NAME; print(NAME.WORD)"}
@@ -77,7 +79,8 @@ JOBS = {
                f"{NPM} && test -f node_modules/NAME/ca.pem && npm test", NODE,
                offline=f"{NPM} --offline && npm test", hidden_home=True),
     "npm-pack": Job("`npm pack`", "npm pack && test -f app-1.0.0.tgz && echo done", NODE),
-    "pnpm": Job("`pnpm install` and a test", "pnpm install --registry URL/npm && node t.js", NODE),
+    "pnpm": Job("`pnpm install` and a test", PNPM % "", {**NODE, "pnpm-workspace.yaml": ""},
+                offline=PNPM % "--offline", hidden_home=True),
     "yarn": Job("`yarn install` and a test", YARN, {**NODE, "yarn.lock": ""},
                 offline=f"export YARN_ENABLE_OFFLINE_MODE=1 YARN_ENABLE_NETWORK=0; {YARN}",
                 hidden_home=True),

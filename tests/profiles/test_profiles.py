@@ -174,6 +174,15 @@ def test_a_seed_is_used_but_never_written_and_follows_no_planted_link(user_box):
     assert snapshot(box.home / "warm") == before and os.listdir(box.out) == []
 
 
+def test_a_seeds_symlink_gets_no_hard_link_and_a_large_index_is_copied(box):
+    box.write("~/warm/package")
+    os.truncate(box.write("~/warm/index"), (64 << 20) + 1)
+    policy = {"extends": ["tools", "project"], "filesystem": {"seedCache": [
+        {"from": "${home}/warm", "to": "b", "link": "package", "copy": "index"}]}}
+    result = box.sh(policy, "ln -s own link; ln link twin; ln $XDG_CACHE_HOME/b/* .")
+    assert sorted(os.listdir(box.work)) == ["index", "link", "twin"] and result.traps == []
+
+
 @pytest.mark.parametrize("target", ["work", "home"])
 def test_a_cache_that_was_swapped_for_a_link_leads_nowhere(box, target):
     box.write("~/.cargo/config.toml", "")
