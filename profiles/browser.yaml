@@ -28,5 +28,8 @@ ignoreViolations:
     # Chromium tries to reset its memory counters, and to make a folder for the system's extensions.
     - /clear_refs
     - /chromium/extensions
-    # It asks for a route to this address, to learn whether there is IPv6, and sends nothing.
+    # Fontconfig tries to refresh the system's cache of fonts before it keeps one of its own.
+    - /var/cache/fontconfig
+    - ~/.fontconfig
+    # Chromium asks for a route to this address, to learn whether there is IPv6. It sends nothing.
     - "[2001:4860:4860::8888]:443"
