@@ -137,17 +137,17 @@ bool folder_make_private(struct arena *arena, const char *path, struct failure *
 	if (!error && stat(path, &status) < 0)
 		error = errno;
 	if (error || !S_ISDIR(status.st_mode))
-		return fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a cache folder: %s",
+		return fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a private folder: %s",
 			    path, strerror(error ? error : ENOTDIR));
 	if (status.st_uid != geteuid() && status.st_uid != 0)
 		return fail(failure, CODE_POLICY_IO_FAILED,
-			    "the cache folder %s belongs to another user, who could swap its "
-			    "artifacts; use a folder of your own",
+			    "the folder %s belongs to another user, who could swap what is in "
+			    "it; use a folder of your own",
 			    path);
 	/* The group bits also bound what an access control list grants. */
 	if (status.st_mode & (S_IWGRP | S_IWOTH))
 		return fail(failure, CODE_POLICY_IO_FAILED,
-			    "other users can write the cache folder %s and swap its artifacts; run "
+			    "other users can write the folder %s and swap what is in it; run "
 			    "'chmod go-w' on it, or use another",
 			    path);
 	return true;
