@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from evidence.usage import MOST_DESCRIPTORS, assert_memory_flat, usage
+from evidence.usage import MOST_DESCRIPTORS, is_sanitized, usage
 from harness import P
 
-WAVES, CALLS_A_ROUND, SLACK_KILOBYTES = 10, 10, 256
+WAVES, CALLS_A_ROUND, SLACK_KILOBYTES, STALL_KILOBYTES = 10, 10, 256, 4096
 
 
 def wave(process):
@@ -27,12 +27,16 @@ def test_memory_and_descriptors_stay_flat(box, processes, calls):
     process = box.start(P, box.programs["tests/evidence/load"], processes, rounds,
                         stdin=subprocess.PIPE)
     made, supervisor = wave(process)
-    first = usage(supervisor)
+    sizes = [usage(supervisor).kilobytes]
     for _ in range(WAVES - 1):
         more, _ = wave(process)
         made += more
         print(f"after {made} calls: {usage(supervisor)}")
         assert usage(supervisor).descriptors <= MOST_DESCRIPTORS
-        assert_memory_flat(supervisor, first, SLACK_KILOBYTES)
+        sizes.append(usage(supervisor).kilobytes)
+    # A leak shows in wave after wave. A stall adds threads once, and malloc keeps their heaps.
+    stall = max(later - earlier for earlier, later in zip(sizes, sizes[1:]))
+    assert is_sanitized(supervisor) or (
+        stall <= STALL_KILOBYTES and max(sizes) - sizes[0] - stall <= SLACK_KILOBYTES), sizes
     assert made == calls
     box.finish(process).ok()
