@@ -282,6 +282,9 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 	lose(planner, LISTED,
 	     layers->handled_fs ? "a write-denied named pipe in a write root can be written"
 				: "without Landlock, any named pipe can be written");
+	lose(planner, LISTED,
+	     "a program whose interpreter is /proc/self/exe can change the mode of landstrip's "
+	     "file");
 	if (!(layers->scoped & SCOPE_SIGNAL))
 		lose(planner, LISTED,
 		     "processes in landstrip's own process group can be signalled before Linux "
