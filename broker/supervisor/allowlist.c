@@ -58,9 +58,9 @@ static const uint16_t allowed[] = {
 /* clang-format on */
 
 /* Besides inode_ioctls. The rest include those that type into the user's terminal. */
-static const uint32_t own_ioctls[] = { NOTIF_ID_VALID,  NOTIF_RECV,        NOTIF_SEND,
-				       NOTIF_ADDFD,     IOCTL_TIOCGPTPEER, IOCTL_TCGETS,
-				       IOCTL_GET_FLAGS, IOCTL_CLONE };
+static const uint32_t own_ioctls[] = { NOTIF_ID_VALID, NOTIF_RECV,      NOTIF_SEND,
+				       NOTIF_ADDFD,    NOTIF_SET_FLAGS, IOCTL_TIOCGPTPEER,
+				       IOCTL_TCGETS,   IOCTL_GET_FLAGS, IOCTL_CLONE };
 
 struct assembly {
 	struct arena arena;

@@ -139,8 +139,6 @@ void dispatch_prepare(struct supervisor *supervisor)
 	claims_init(supervisor, supervisor->private_umasks ? calls : 1);
 	callers_init(supervisor, calls);
 	grants_init(supervisor);
-	/* Before Linux 6.6 this fails, and calls only take longer. */
-	fd_control(supervisor->listener, NOTIF_SET_FLAGS, (void *)NOTIF_SYNC_WAKE_UP);
 	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked,
 			    supervisor->policy->ir->network.own_proxy))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);

@@ -23,14 +23,17 @@ enum {
 	MOST_THREADS = 4096,
 	/* Under a limit on processes as low as this, a program may well reach it. */
 	FEW_PROCESSES = 1024,
+	/* After so many calls of which none met another, the callers are taken to be one. */
+	LONE_CALLS = 64,
 };
 
 /* Each thread is counted as one of these. */
 struct pool {
 	size_t resting, coming, receiving, busy;
 	sem_t summons;
-	bool crowded;  /* a thread was wanted, and held back until the next tick */
-	bool progress; /* a call has ended since the last tick */
+	unsigned lone_calls; /* in a row, up to LONE_CALLS */
+	bool crowded;        /* a thread was wanted, and held back until the next tick */
+	bool progress;       /* a call has ended since the last tick */
 };
 
 enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
@@ -100,9 +103,24 @@ void pool_tick(struct supervisor *supervisor)
 	pool->progress = false;
 }
 
+/*
+ * A lone caller is served soonest on its own processor. With several, that would draw them all onto
+ * one. Before Linux 6.6 there is no such choice.
+ */
+static void count_lone_calls(struct supervisor *supervisor, unsigned count)
+{
+	struct pool *pool = supervisor->pool;
+	bool lone = count >= LONE_CALLS;
+	if (lone != (pool->lone_calls == LONE_CALLS))
+		fd_control(supervisor->listener, NOTIF_SET_FLAGS,
+			   lone ? (void *)NOTIF_SYNC_WAKE_UP : NULL);
+	pool->lone_calls = lone ? LONE_CALLS : count;
+}
+
 void pool_open(struct supervisor *supervisor)
 {
 	dispatch_prepare(supervisor);
+	count_lone_calls(supervisor, LONE_CALLS);
 	pool_staff(supervisor);
 }
 
@@ -163,7 +181,10 @@ static void receive(struct supervisor *view, struct notification *notification)
 			pause();
 	}
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	supervisor->pool->receiving--;
+	struct pool *pool = supervisor->pool;
+	count_lone_calls(supervisor,
+			 pool->busy > jobs_count(supervisor) ? 0 : pool->lone_calls + 1);
+	pool->receiving--;
 	become_busy(supervisor, view);
 }
 
