@@ -30,7 +30,9 @@ bool violation_is_ignored(struct arena *arena, const struct ir *ir, struct viola
 const char *violation_command(struct arena *arena, char *const *argv)
 {
 	struct text command = { .arena = arena };
-	for (char *const *word = argv; *word; word++)
-		text_printf(&command, "%s%s", word == argv ? "" : " ", *word);
+	for (char *const *word = argv; *word; word++) {
+		text_add(&command, word == argv ? "" : " ");
+		text_add(&command, *word);
+	}
 	return text_string(&command);
 }

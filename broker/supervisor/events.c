@@ -33,6 +33,7 @@ void events_begin(struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->lock);
 	supervisor->events = arena_new(supervisor->lasting, struct events);
+	supervisor->events->next_tick = host_now_ms() + TICK_MS;
 	own_sockets_share(supervisor->options->session.store,
 			  supervisor->policy->ir->network.allow_own_sockets);
 	owned_init(supervisor);

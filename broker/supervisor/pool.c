@@ -32,6 +32,7 @@ struct pool {
 	size_t resting, coming, receiving, busy;
 	sem_t summons;
 	unsigned lone_calls; /* in a row, up to LONE_CALLS */
+	bool founded;        /* a thread has been started */
 	bool crowded;        /* a thread was wanted, and held back until the next tick */
 	bool progress;       /* a call has ended since the last tick */
 };
@@ -45,6 +46,7 @@ static bool add_resting_thread(struct supervisor *supervisor)
 	pthread_t thread;
 	bool started = worker_start(&thread, serve, supervisor, true);
 	supervisor->pool->resting += started;
+	supervisor->pool->founded |= started;
 	return started;
 }
 
@@ -55,9 +57,9 @@ bool pool_reserve(struct supervisor *supervisor)
 	struct rlimit limit;
 	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
 	sem_init(&pool->summons, 0, 0);
-	while (add_resting_thread(locked) && scarce && pool->resting < RESERVED)
+	while (scarce && add_resting_thread(locked) && pool->resting < RESERVED)
 		continue;
-	return pool->resting;
+	return !scarce || pool->founded;
 }
 
 static void summon(struct supervisor *supervisor)
@@ -91,12 +93,14 @@ void pool_staff(struct supervisor *supervisor)
 
 bool pool_wants_ticks(const struct supervisor *supervisor)
 {
-	return supervisor->pool->crowded;
+	return supervisor->pool->crowded || !supervisor->pool->founded;
 }
 
 void pool_tick(struct supervisor *supervisor)
 {
 	struct pool *pool = supervisor->pool;
+	if (!pool->founded)
+		add_resting_thread(supervisor);
 	if (pool->crowded && !pool->progress && is_short(supervisor))
 		summon(supervisor);
 	pool->crowded = is_short(supervisor) && pool->busy;
@@ -122,6 +126,8 @@ void pool_open(struct supervisor *supervisor)
 	dispatch_prepare(supervisor);
 	count_lone_calls(supervisor, LONE_CALLS);
 	pool_staff(supervisor);
+	if (!supervisor->pool->founded)
+		supervisor_fail(supervisor, "start a thread", errno);
 }
 
 static short listener_events(const struct supervisor *supervisor)

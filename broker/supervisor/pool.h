@@ -9,7 +9,11 @@
 
 #include "broker/supervisor/supervisor.h"
 
-/* Starts threads while the program cannot yet have used up their number. Sets errno when it fails. */
+/*
+ * A thread must be had before the program uses up their number. Under a low limit this starts some
+ * at once. Otherwise the first call or tick does, which spares a brief command the cost. Sets errno
+ * when it fails.
+ */
 bool pool_reserve(struct supervisor *supervisor);
 /* Sets the threads to work. Left until the first call comes, since many commands make none. */
 void pool_open(struct supervisor *supervisor);

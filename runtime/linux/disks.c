@@ -34,10 +34,9 @@ static bool is_refused(const char *path, int access)
 }
 
 /* The kernel is asked, since any group or ACL may give access. Root and an owner can give it too. */
-static bool may_open(const char *path)
+static bool may_open(uid_t user, const char *path)
 {
 	struct stat status;
-	uid_t user = geteuid();
 	return user == 0 || lstat(path, &status) < 0 || status.st_uid == user ||
 	       !is_refused(path, R_OK) || !is_refused(path, W_OK);
 }
@@ -54,9 +53,10 @@ bool disks_find(struct arena *arena, struct place *place, struct failure *failur
 			strerror(error),
 			error == EMFILE ? "raise the limit with ulimit -n"
 					: "let this user list it");
+	uid_t user = geteuid();
 	for (size_t i = 0; i < devices->count; i++) {
 		const char *path = path_join(arena, "/dev", devices->items[i].name);
-		if (is_disk(path, &devices->items[i]) && may_open(path))
+		if (is_disk(path, &devices->items[i]) && may_open(user, path))
 			strings_add(arena, &place->disks, path);
 	}
 	place->devices = devices;
