@@ -272,6 +272,14 @@ static int locate(struct journal *journal, const struct journal_change *change,
 	return folder < 0 ? folder : note_folder(journal, folder, path, &seen->folder);
 }
 
+/* An archiver sets a new file's times, owner and mode in turn, and it need be looked up only once. */
+static bool is_last_made(const struct journal *journal, const struct object_state *state)
+{
+	const struct object_state *last = &journal->last_made;
+	return last->born && last->born == state->born && last->inode == state->inode &&
+	       last->device == state->device;
+}
+
 static int record(struct journal *journal, struct journal_change *change)
 {
 	struct sighting seen = { .name = "" };
@@ -280,6 +288,9 @@ static int record(struct journal *journal, struct journal_change *change)
 						      strrchr(change->path, '/') + 1, &seen.state);
 	if (error)
 		return error;
+	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
+	    is_last_made(journal, &seen.state))
+		return 0;
 	if (journal->ended)
 		error = -ESHUTDOWN;
 	else if (change->path)
@@ -289,6 +300,9 @@ static int record(struct journal *journal, struct journal_change *change)
 	if (!error && seen.object && (change->what & ~CHANGES_NAME))
 		error = save(journal, &seen, change);
 	change->unsaved = error != 0;
+	/* Any other change may free the inode's number for an old file that overlayfs copies up. */
+	bool made = !error && !seen.object && change->path && change->what == CHANGES_ATTRIBUTES;
+	journal->last_made = made ? seen.state : (struct object_state){ 0 };
 	return error;
 }
 

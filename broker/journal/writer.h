@@ -25,6 +25,7 @@ struct journal {
 	uint32_t object_count;
 	uint32_t *by_identity;
 	struct noted_name *by_name;
+	struct object_state last_made; /* if the last change was to a new object's attributes */
 	uint64_t length;
 	bool ended;
 };

@@ -52,9 +52,10 @@ def recording_cost(ground: Ground) -> str:
 
     parts = []
     for name, label in (("plain", "with no denial"), ("holed", "under a glob denial")):
-        turns = [turn(name) + turn(name, "--record") for _ in range(5)]
+        turns = [turn(name) + turn(name, "--record") for _ in range(11)]
         tar, rm, tar_recorded, rm_recorded = map(statistics.median, zip(*turns))
-        parts.append(f"{label}, tar x {tar_recorded / tar:.2f} and rm -r {rm_recorded / rm:.2f}")
+        parts.append(f"{label}, tar x {tar_recorded / tar:.2f}, rm -r {rm_recorded / rm:.2f} and "
+                     f"both {(tar_recorded + rm_recorded) / (tar + rm):.2f}")
     forget(ground)
     return "recorded, as a multiple of unrecorded: " + "; ".join(parts)
 
