@@ -7,7 +7,6 @@ import fcntl
 import os
 import random
 import stat
-import struct
 
 from evidence import generator
 from evidence.caller import Caller, outcome
@@ -16,7 +15,6 @@ from evidence.generator import FS_NODUMP_FL, SLOTS, TOPS, Calls, Name, Policies
 from evidence.host import Host, TrapFile
 from evidence.oracle import Oracle
 
-FS_IOC_GETFLAGS = 0x80086601
 COMPARE_TREES_EVERY = 50
 CALLS_SHOWN = int(os.environ.get("DIFFERENTIAL_HISTORY", 10))
 CHOSEN_TIMES_END = 10**15
@@ -44,14 +42,6 @@ def operation_of(step):
     return "write" if writes else "read"
 
 
-def inode_flags(path):
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        return struct.unpack("q", fcntl.ioctl(fd, FS_IOC_GETFLAGS, bytes(8)))[0] & FS_NODUMP_FL
-    finally:
-        os.close(fd)
-
-
 def facts_of(path):
     """The mode, owner, group, link count and mtime, then what the object holds."""
     status = os.lstat(path)
@@ -61,7 +51,8 @@ def facts_of(path):
         return [*facts, os.readlink(path)]
     if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
         return facts
-    facts += [inode_flags(path), {name: os.getxattr(path, name) for name in os.listxattr(path)}]
+    facts += [generator.inode_flags(path) & FS_NODUMP_FL,
+              {name: os.getxattr(path, name) for name in os.listxattr(path)}]
     if stat.S_ISREG(status.st_mode):
         with open(path, "rb") as file:
             facts.append(file.read())

@@ -1,6 +1,7 @@
 """Random policies, trees and system calls. Few names are used, so that they collide often."""
 
 import dataclasses
+import fcntl
 import os
 import stat
 import struct
@@ -19,7 +20,16 @@ GLOB_NAMES = ["*", "?", "[ab]", "[!a]", "*.pem", "{a,c}", ".e*"]
 BOUNDS = [0, 0, 0, 1, 2, 4]
 SLOTS = range(20, 24)
 FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP = 0x40086602, 0x40, 0x80
+FS_IOC_GETFLAGS, FS_EXTENT_FL = 0x80086601, 0x80000
 UTIME_OMIT = (1 << 30) - 2
+
+
+def inode_flags(path):
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        return struct.unpack("q", fcntl.ioctl(fd, FS_IOC_GETFLAGS, bytes(8)))[0]
+    finally:
+        os.close(fd)
 
 
 class Policies:
@@ -152,6 +162,8 @@ class Calls:
     def __init__(self, random, root, pid, hidden):
         self.random, self.root, self.pid, self.hidden = random, root, pid, hidden
         self.opens = 0
+        # Whether ext4 lets a file lose this flag depends on when its blocks were allocated.
+        self.kept_flags = inode_flags(root) & FS_EXTENT_FL
         weights = {self.open: 30, self.make: 12, self.remove: 7, self.rename: 14, self.link: 6,
                    self.change: 12, self.change_descriptor: 5, self.look: 3, self.move_about: 2,
                    self.read_hidden: 6 if hidden else 0}
@@ -311,13 +323,13 @@ class Calls:
             name.text, name.folder = "", self.random.choice(SLOTS)
             flags, follow = AT_EMPTY_PATH, True
         value = Struct("QII", self.random.randbytes(4), 4, 0)
-        inode_flags = struct.pack("Q4I", self.random.choice([0, FS_XFLAG_NODUMP]), 0, 0, 0, 0)
+        attributes = struct.pack("Q4I", self.random.choice([0, FS_XFLAG_NODUMP]), 0, 0, 0, 0)
         calls = [("fchownat", *name, *self.owner(), flags),
                  ("fchmodat2", *name, self.mode(), flags),
                  ("utimensat", *name, self.times(), flags),
                  ("setxattrat", *name, flags, self.attribute(), value, 16),
                  ("removexattrat", *name, flags, self.attribute()),
-                 ("file_setattr", *name, inode_flags, 24, flags)]
+                 ("file_setattr", *name, attributes, 24, flags)]
         if not flags:
             calls += [("fchmodat", *name, self.mode()),
                       ("futimesat", *name, struct.pack("4q", 1, 0, 99, 7))]
@@ -325,12 +337,12 @@ class Calls:
 
     def change_descriptor(self):
         fd = self.random.choice(SLOTS)
-        inode_flags = struct.pack("q", self.random.choice([0, FS_NODUMP_FL]))
+        flags = struct.pack("q", self.random.choice([0, FS_NODUMP_FL]) | self.kept_flags)
         call = self.random.choice([
             ("fchmod", fd, self.mode()), ("fchown", fd, *self.owner()),
             ("utimensat", fd, 0, self.times(), 0), ("fremovexattr", fd, self.attribute()),
             ("fsetxattr", fd, self.attribute(), self.random.randbytes(4), 4, 0),
-            ("ioctl", fd, FS_IOC_SETFLAGS, inode_flags)])
+            ("ioctl", fd, FS_IOC_SETFLAGS, flags)])
         return Step(call, ("change", Name("", fd), True))
 
     def look(self):

@@ -246,7 +246,7 @@ def test_zsh_finds_the_private_folder(make_box, user):
 def test_only_the_user_that_a_child_became_is_let_into_the_private_folder(box):
     def become(uid):
         return [need("setpriv"), f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
-    script = f"{' '.join(map(str, become(65534)))} mktemp; cat"
+    script = f"{' '.join(map(str, become(65534)))} mktemp && cat"
     process = box.start(["--mode", "workspace-write"], "sh", "-c", script, stdin=subprocess.PIPE)
     made = Path(os.fsdecode(process.stdout.readline()).strip())
     assert made.stat().st_uid == 65534 and made.parent.parent == box.tmp

@@ -12,7 +12,7 @@ def facts(path, link_counts):
 
 def picture(*roots, link_counts=True):
     """Everything but the times of access and change, with each file's first name for its inode."""
-    found, paths, first_names = {}, sorted(map(str, roots)), {}
+    found, paths, first_names = {}, sorted(filter(os.path.lexists, map(str, roots))), {}
     while paths:
         path = paths.pop()
         try:
