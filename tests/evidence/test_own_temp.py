@@ -262,12 +262,12 @@ def test_a_later_run_removes_the_folder_of_one_that_was_killed(make_box, user):
     def start():
         run = box.start(W, "sh", "-c", script, stdin=subprocess.PIPE)
         return run, os.fsdecode(run.stdout.readline()).split()
-    front, (program, supervisor, dead) = start()
+    front, (_, supervisor, dead) = start()
     _, (_, _, live) = start()
     box.write(box.tmp / "landstrip-backup/f").parent.chmod(0o700)
     kept = snapshot(box.tmp / "landstrip-backup")
     front.send_signal(signal.SIGSTOP)
-    for pid in (supervisor, front.pid, program):
+    for pid in (supervisor, front.pid):  # the program is killed along with the first
         os.kill(int(pid), signal.SIGKILL)
     box.finish(front)
     assert os.path.exists(dead)
