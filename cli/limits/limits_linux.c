@@ -142,7 +142,7 @@ static bool close_the_fronts(const struct limited *run, int channel)
 /* Out of the job's group, a SIGKILL or SIGSTOP meant for the job leaves the limits in force. */
 static void leave_the_job(const struct charge *charge)
 {
-	int keep[] = { charge->channel, charge->children,
+	int keep[] = { charge->launcher.channel, charge->children,
 		       charge->session->launch->options.trap_fd };
 	close_all_but(keep, COUNT_OF(keep), false);
 	close(STDIN_FILENO);
@@ -153,7 +153,9 @@ static void leave_the_job(const struct charge *charge)
 
 static _Noreturn void become_warden(struct limited *run, int channel)
 {
-	struct charge charge = { &run->session, run->notice, run->cgroup, -1, channel, -1 };
+	struct charge charge = {
+		&run->session, run->notice, run->cgroup, { .channel = channel }, -1
+	};
 	struct sigaction child_action;
 	sigset_t child;
 	sigemptyset(&child);
@@ -162,13 +164,13 @@ static _Noreturn void become_warden(struct limited *run, int channel)
 	if (!close_the_fronts(run, channel) || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
 	    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &child_action) < 0 ||
 	    (charge.children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-	    (charge.launcher = fork()) < 0) {
+	    (charge.launcher.pid = fork()) < 0) {
 		struct failure failure;
 		fail_to_keep(&failure);
 		message_send(channel, MESSAGE_FAILED, 0);
 		_exit(write(channel, &failure, sizeof(failure)) < 0);
 	}
-	if (!charge.launcher) {
+	if (!charge.launcher.pid) {
 		close(channel);
 		become_launcher(run, &child_action);
 	}

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/host.h"
@@ -15,28 +14,23 @@
 enum { STATUS_TIMED_OUT = 124 };
 
 struct warden {
-	struct charge charge; /* its launcher becomes 0 once reaped */
+	struct charge charge;
 	const struct launch *launch;
 	const struct ir *ir;
 	int64_t deadline;     /* or 0 */
 	int64_t ending_since; /* 0 until the killing starts */
 	enum limit reached;
 	int memory_events;
-	int status;      /* the launcher's */
-	int front_stops; /* those that the front has been told of, and has not come out of */
-	bool stopped, resumed, alone, answered;
+	int status; /* the launcher's */
+	bool alone, answered;
 };
 
 static void note_status(struct warden *warden, int status)
 {
-	warden->stopped = WIFSTOPPED(status) && !warden->ending_since;
-	if (warden->stopped) {
-		warden->front_stops++;
-		message_send(warden->charge.channel, MESSAGE_STOPPED, WSTOPSIG(status));
-	} else if (WIFEXITED(status) || WIFSIGNALED(status)) {
+	/* A run that is being ended is stopped first, and the front must not stop with it. */
+	if (!(warden->ending_since && WIFSTOPPED(status)) &&
+	    job_note_status(&warden->charge.launcher, status))
 		warden->status = status;
-		warden->charge.launcher = 0;
-	}
 }
 
 /* It stops after a while, so that orphans that never cease to exit cannot hold off the deadline. */
@@ -48,7 +42,7 @@ static void reap(struct warden *warden)
 	pid_t pid = 0;
 	int64_t until = host_now_ms() + AGAIN_MS;
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
-		if (pid == warden->charge.launcher)
+		if (pid == warden->charge.launcher.pid)
 			note_status(warden, status);
 		if (host_now_ms() > until && !raise(SIGCHLD))
 			break;
@@ -56,42 +50,10 @@ static void reap(struct warden *warden)
 	warden->alone = pid < 0;
 }
 
-static void pass_to_launcher(struct warden *warden, struct message message)
-{
-	pid_t launcher = warden->charge.launcher;
-	if (message.value == SIGCONT) {
-		/* One that the whole group got must not, arriving again, undo a later stop. */
-		bool had_it = warden->resumed && !warden->stopped;
-		warden->resumed = false;
-		if (had_it || warden->front_stops)
-			return;
-	}
-	/* The terminal's signals reach the front's group by themselves. */
-	if (launcher && (message.type == MESSAGE_SIGNAL || getpgid(launcher) == launcher))
-		kill(message.type == MESSAGE_SIGNAL ? launcher : -launcher, message.value);
-}
-
-static void listen_to_front(struct warden *warden)
-{
-	struct message message;
-	ssize_t got = recv(warden->charge.channel, &message, sizeof(message), MSG_DONTWAIT);
-	if (warden->charge.channel < 0 || (got < 0 && errno == EAGAIN))
-		return;
-	if (got != sizeof(message)) {
-		pass_to_launcher(warden, (struct message){ MESSAGE_SIGNAL, SIGKILL });
-		fd_close(&warden->charge.channel);
-	} else if (message.type == MESSAGE_RESUMED) {
-		warden->resumed = true;
-		warden->front_stops--;
-	} else {
-		pass_to_launcher(warden, message);
-	}
-}
-
 /* A launch that is cut short could leave its temp folder, so it gets a while to finish. */
 static bool is_overdue(const struct warden *warden)
 {
-	bool launching = warden->charge.launcher && !warden->charge.notice->given;
+	bool launching = warden->charge.launcher.pid && !warden->charge.notice->given;
 	return warden->deadline &&
 	       host_now_ms() >= warden->deadline + (launching ? PATIENCE_MS : 0);
 }
@@ -106,7 +68,7 @@ static enum limit limit_reached(const struct warden *warden)
 
 static void consider_ending(struct warden *warden)
 {
-	pid_t launcher = warden->charge.launcher;
+	pid_t launcher = warden->charge.launcher.pid;
 	enum limit limit = limit_reached(warden);
 	if (!limit && (launcher || !warden->ir->kill_on_exit))
 		return;
@@ -153,8 +115,8 @@ static void answer(struct warden *warden)
 	int status = warden->reached == LIMIT_TIME     ? STATUS_TIMED_OUT << 8
 		     : warden->reached == LIMIT_MEMORY ? SIGKILL
 						       : warden->status;
-	message_send(warden->charge.channel, warden->alone ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
-		     status);
+	message_send(warden->charge.launcher.channel,
+		     warden->alone ? MESSAGE_ALL_EXITED : MESSAGE_EXITED, status);
 	warden->answered = true;
 }
 
@@ -162,12 +124,12 @@ static void answer(struct warden *warden)
 static bool can_answer(const struct warden *warden)
 {
 	return warden->ending_since ? warden->alone || is_out_of_patience(warden)
-				    : !warden->charge.launcher;
+				    : !warden->charge.launcher.pid;
 }
 
 static bool front_is_left_stopped(const struct warden *warden)
 {
-	return warden->front_stops && !warden->stopped &&
+	return job_left_front_stopped(&warden->charge.launcher) &&
 	       getppid() == warden->charge.session->front;
 }
 
@@ -181,20 +143,22 @@ static int pause_ms(const struct warden *warden)
 	return !warden->deadline ? -1 : left < 1 ? 1 : left > INT_MAX ? INT_MAX : (int)left;
 }
 
-static void await_event(const struct warden *warden)
+/* Returns whether the front has spoken. */
+static bool await_event(const struct warden *warden)
 {
-	struct pollfd watched[] = { { warden->charge.channel, POLLIN, 0 },
+	struct pollfd watched[] = { { warden->charge.launcher.channel, POLLIN, 0 },
 				    { warden->charge.children, POLLIN, 0 },
 				    { warden->memory_events, POLLPRI, 0 } };
-	/* Repeated until it answers, since it may not have stopped itself yet. */
 	if (!poll(watched, COUNT_OF(watched), pause_ms(warden)) && front_is_left_stopped(warden))
 		kill(warden->charge.session->front, SIGCONT);
+	return watched[0].revents;
 }
 
-static void step(struct warden *warden)
+static void step(struct warden *warden, bool heard)
 {
 	reap(warden);
-	listen_to_front(warden);
+	if (heard)
+		job_hear_front(&warden->charge.launcher);
 	if (!warden->ending_since)
 		consider_ending(warden);
 	if (warden->ending_since && !warden->alone)
@@ -215,7 +179,8 @@ void warden_run(const struct charge *charge)
 		.deadline = ir->timeout_ms ? host_now_ms() + (int64_t)ir->timeout_ms : 0,
 		.memory_events = ir->max_memory ? cgroup_open(charge->cgroup, "memory.events") : -1,
 	};
-	for (step(&warden); !warden.alone || front_is_left_stopped(&warden); step(&warden))
-		await_event(&warden);
+	step(&warden, false);
+	while (!warden.alone || front_is_left_stopped(&warden))
+		step(&warden, await_event(&warden));
 	cgroup_remove(warden.charge.cgroup);
 }

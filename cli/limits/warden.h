@@ -7,6 +7,7 @@
 #define LANDSTRIP_LIMITS_WARDEN_H
 
 #include "cli/limits/tree.h"
+#include "runtime/linux/supervised/job.h"
 #include "runtime/linux/supervised/session.h"
 
 /* Memory that the launch shares with the warden, and that the program loses as it executes. */
@@ -19,8 +20,8 @@ struct charge {
 	const struct session *session;
 	const struct start_notice *notice;
 	const char *cgroup; /* or NULL */
-	pid_t launcher;
-	int channel, children; /* to the front, and a signalfd for SIGCHLD */
+	struct front_job launcher;
+	int children; /* a signalfd for SIGCHLD */
 };
 
 void warden_run(const struct charge *charge);

@@ -12,6 +12,7 @@
 #include "runtime/linux/confine.h"
 #include "runtime/linux/mounts/inside.h"
 #include "runtime/linux/supervised/channel.h"
+#include "runtime/linux/supervised/job.h"
 #include "runtime/posix/posix.h"
 
 enum { PROGRAM_STACK = 64 * 1024, WAKE_AGAIN_MS = 10 };
@@ -22,10 +23,7 @@ struct init {
 	char **argv, **envp, **shell_argv;
 	struct failure failure;
 	bool failed;
-	pid_t program; /* 0 once it has ended */
-	int channel;   /* -1 once the front has gone */
-	bool stopped, resumed;
-	int front_stops; /* those that the front has been told of, and has not come out of */
+	struct front_job program;
 };
 
 _Noreturn void init_fail(const struct orders *orders, const struct failure *failure)
@@ -109,10 +107,10 @@ static bool start_program(struct arena *arena, struct init *init)
 	if (orders->plain.handled_fs &&
 	    (init->ruleset = make_ruleset(arena, orders, &init->failure)) < 0)
 		return false;
-	init->program = clone(become_program, stack + sizeof(stack),
-			      CLONE_VM | CLONE_VFORK | SIGCHLD, init);
-	return init->program < 0 ? fail_launch(&init->failure, init->argv[0], errno)
-				 : !init->failed;
+	init->program.pid = clone(become_program, stack + sizeof(stack),
+				  CLONE_VM | CLONE_VFORK | SIGCHLD, init);
+	return init->program.pid < 0 ? fail_launch(&init->failure, init->argv[0], errno)
+				     : !init->failed;
 }
 
 /* Returns false when no process is left. */
@@ -121,52 +119,13 @@ static bool reap(struct init *init)
 	int status = 0;
 	int ending = -1;
 	pid_t pid = 0;
-	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
-		if (pid != init->program)
-			continue;
-		init->stopped = WIFSTOPPED(status);
-		init->front_stops += init->stopped;
-		if (init->stopped)
-			message_send(init->channel, MESSAGE_STOPPED, WSTOPSIG(status));
-		else if (!WIFCONTINUED(status))
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
+		if (pid == init->program.pid && job_note_status(&init->program, status))
 			ending = status;
-	}
-	if (ending != -1) {
-		message_send(init->channel, pid < 0 ? MESSAGE_ALL_EXITED : MESSAGE_EXITED, ending);
-		init->program = 0;
-	}
+	if (ending != -1)
+		message_send(init->program.channel, pid < 0 ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
+			     ending);
 	return pid == 0;
-}
-
-static void pass_signal(struct init *init, struct message message)
-{
-	/* A SIGCONT that the whole group got must not, arriving again, undo a later stop. */
-	bool outdated = message.value == SIGCONT &&
-			(init->front_stops || (init->resumed && !init->stopped));
-	init->resumed &= message.value != SIGCONT;
-	if (outdated || !init->program)
-		return;
-	if (message.type == MESSAGE_SIGNAL)
-		kill(init->program, message.value);
-	/* The terminal has reached the program already, unless that has left the front's group. */
-	else if (getpgid(init->program) == init->program)
-		kill(-init->program, message.value);
-}
-
-static void hear_front(struct init *init)
-{
-	struct message message;
-	if (recv(init->channel, &message, sizeof(message), 0) != sizeof(message)) {
-		/* SIGKILL is the one signal that the front cannot pass on. */
-		if (init->program)
-			kill(init->program, SIGKILL);
-		fd_close(&init->channel);
-	} else if (message.type == MESSAGE_RESUMED) {
-		init->front_stops--;
-		init->resumed = true;
-	} else {
-		pass_signal(init, message);
-	}
 }
 
 static void serve(struct init *init, int children)
@@ -174,12 +133,12 @@ static void serve(struct init *init, int children)
 	for (bool heard = false;;) {
 		bool alive = reap(init);
 		if (heard)
-			hear_front(init);
-		/* Repeated until it answers, since it may not have stopped itself yet. */
-		bool wake = init->front_stops && !init->stopped && init->channel >= 0;
+			job_hear_front(&init->program);
+		bool wake = job_left_front_stopped(&init->program);
 		if (!alive && !wake)
 			return;
-		struct pollfd watched[] = { { init->channel, POLLIN, 0 }, { children, POLLIN, 0 } };
+		struct pollfd watched[] = { { init->program.channel, POLLIN, 0 },
+					    { children, POLLIN, 0 } };
 		struct signalfd_siginfo signal;
 		if (!poll(watched, COUNT_OF(watched), wake ? WAKE_AGAIN_MS : -1))
 			(void)!write(init->orders->plain.alarm, "", 1);
@@ -201,7 +160,9 @@ static void step_back(const struct orders *orders, int children)
 
 _Noreturn void init_run(struct arena *arena, const struct orders *orders)
 {
-	struct init init = { .orders = orders, .ruleset = -1, .channel = orders->plain.channel };
+	struct init init = { .orders = orders,
+			     .ruleset = -1,
+			     .program.channel = orders->plain.channel };
 	sigset_t child;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);

@@ -143,7 +143,6 @@ void front_run(struct session *session, struct failure *failure)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &session->signal_mask);
 	session->front = getpid();
-	session->front_group = getpgrp();
 
 	int channel[2] = { -1, -1 };
 	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);

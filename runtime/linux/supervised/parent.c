@@ -23,7 +23,7 @@ static bool keep_only_ours(const struct job_control *control)
 	const struct journal *journal = control->session->journal;
 	const int ours[] = { journal ? journal->folder : -1,
 			     journal ? journal->file : -1,
-			     control->channel,
+			     control->program.channel,
 			     control->session->ruleset,
 			     launch->options.trap_fd,
 			     launch->options.session.store,
@@ -99,13 +99,14 @@ static void step_back(struct job_control *control)
 static void tell_front(void *context, const struct failure *failure)
 {
 	const struct job_control *control = context;
-	message_send(control->channel, MESSAGE_FAILED, 0);
-	send(control->channel, failure, sizeof(*failure), MSG_NOSIGNAL);
+	message_send(control->program.channel, MESSAGE_FAILED, 0);
+	send(control->program.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
 }
 
 _Noreturn void parent_run(struct session *session, int channel)
 {
-	struct job_control control = { .session = session, .program = -1, .channel = channel };
+	struct job_control control = { .session = session,
+				       .program = { .pid = -1, .channel = channel } };
 	struct policy policy = policy_with_git_guard(session->arena, &session->policy);
 	struct supervisor supervisor = { .policy = &policy,
 					 .plan = &session->plan,
@@ -124,9 +125,9 @@ _Noreturn void parent_run(struct session *session, int channel)
 	struct ulimits ulimits;
 	ulimits_lift(&ulimits);
 	if (prepare(&control, &child_action, &failure))
-		control.program = spawn_program(session, &child_action, &ulimits,
-						&supervisor.listener, &failure);
-	if (control.program < 0) {
+		control.program.pid = spawn_program(session, &child_action, &ulimits,
+						    &supervisor.listener, &failure);
+	if (control.program.pid < 0) {
 		tell_front(&control, &failure);
 		_exit(1);
 	}

@@ -22,7 +22,7 @@ struct session {
 	struct journal *journal; /* NULL unless the run is recorded */
 	char **envp, **shell_argv;
 	sigset_t signal_mask; /* as the user had it */
-	pid_t front, front_group;
+	pid_t front;
 	/* Starts the program's parent; NULL starts the supervisor. Gives its pid, or -1. */
 	pid_t (*start_parent)(struct session *session, int channel, struct failure *failure);
 };
