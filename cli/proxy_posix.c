@@ -76,9 +76,12 @@ static bool detach(struct daemon *daemon, struct failure *failure)
 
 static bool confine(const struct daemon *daemon, struct failure *failure)
 {
+	errno = 0;
 	if (server_process_confine(failure))
 		return true;
-	if (daemon->options.enforcement != ENFORCE_BEST_EFFORT)
+	/* The run then falls back to mounts, and no rule of its policy rests on this. */
+	bool expected = errno == ENOSYS && daemon->options.enforcement != ENFORCE_STRICT;
+	if (!expected && daemon->options.enforcement != ENFORCE_BEST_EFFORT)
 		return false;
 	console_warn(arena_printf(daemon->arena, "not enforced: %s", failure->message));
 	return true;

@@ -10,7 +10,10 @@
 bool sockets_start(struct failure *failure);
 /* Readies the process that serves: room for its descriptors, and no death by a closed peer. */
 void server_process_prepare(void);
-/* Gives up file access, but for what resolving a name needs. Call it before any thread starts. */
+/*
+ * Gives up file access, but for what resolving a name needs. Call it before any thread starts. A
+ * failure leaves errno at ENOSYS if the kernel has no means for that.
+ */
 bool server_process_confine(struct failure *failure);
 /* Keeps other processes of this user out of our memory, and the memory out of core files. */
 bool server_process_hide(void);

@@ -63,16 +63,16 @@ static bool drop_privileges(void)
 
 bool server_process_confine(struct failure *failure)
 {
-	int ruleset = resolver_ruleset();
-	bool confined = ruleset >= 0 && drop_privileges() && landlock_restrict(ruleset);
-	if (!confined)
-		fail_setup(failure, "proxy",
-			   "the proxy cannot give up its file access with Landlock: %s; see "
-			   "`landstrip doctor`",
-			   strerror(errno));
-	if (ruleset >= 0)
-		close(ruleset);
-	return confined;
+	AUTO_CLOSE int ruleset = drop_privileges() ? resolver_ruleset() : -1;
+	if (ruleset >= 0 && landlock_restrict(ruleset))
+		return true;
+	int error = errno;
+	fail_setup(failure, "proxy",
+		   "the proxy cannot give up its file access with Landlock: %s; see "
+		   "`landstrip doctor`",
+		   strerror(error));
+	errno = error == EOPNOTSUPP ? ENOSYS : error;
+	return false;
 }
 
 bool server_process_hide(void)

@@ -169,8 +169,6 @@ def test_what_is_named_is_reached(machine, listen, key):
 
 
 def test_the_proxy_works(machine, listen):
-    if not landlock_abi() or machine.before == NO_LANDLOCK:
-        pytest.skip("the proxy confines itself with Landlock")
     server = listen("stream", "127.0.0.1")
     script = f"{need('curl')} -sS --noproxy '' http://{server.address}/"
     words = machine.words(["--allow-domain", server.address], script, [*MOUNTS, "--proxy"])
@@ -180,7 +178,9 @@ def test_the_proxy_works(machine, listen):
     with server.socket.accept()[0] as connection:
         assert connection.recv(4096).startswith(b"GET / ")
         connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi")
-    assert machine.box.finish(process).ok().stdout == "hi"
+    result = machine.box.finish(process).ok()
+    unconfined = not landlock_abi() or machine.before == NO_LANDLOCK
+    assert result.stdout == "hi" and ("cannot give up its file" in result.stderr) == unconfined
 
 
 def test_it_ends_as_the_program_does(machine):
