@@ -25,15 +25,24 @@ static bool is_on_the_way(const char *root, const struct resolution *store)
 	return path_within(store->path, root) || path_within(root, store->path);
 }
 
-/* Undo acts with all of the user's rights, so a forged run is worth more than any write root. */
+/*
+ * Undo acts with all of the user's rights, so a forged run is worth more than a write root. It is
+ * worth nothing to a command that may write all of home, and so the shell's start-up files.
+ */
 static bool could_be_forged(const struct policy *policy, const struct resolution *store)
 {
+	const char *home = policy->place.home;
+	bool reached = false, opens_home = false, guards_home = false;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_WRITE && is_on_the_way(rule->path, store))
-			return true;
+		if (rule->kind == RULE_ALLOW_WRITE) {
+			reached |= is_on_the_way(rule->path, store);
+			opens_home |= rule_covers_its_path(rule) && path_within(home, rule->path);
+		} else if (rule->role == ROLE_POLICY && (KIND_BIT(rule->kind) & WRITE_DENIALS)) {
+			guards_home |= paths_overlap(home, rule->path);
+		}
 	}
-	return false;
+	return reached && (!opens_home || guards_home);
 }
 
 static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
@@ -46,7 +55,8 @@ static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind
 void bind_store(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
-	if (!place->home || !place->look || place->windows)
+	/* Only Linux records, and every other system folds case. */
+	if (!place->home || !place->look || place->fold_case)
 		return;
 	struct resolution where = place_follow(arena, place, place->home, STORE);
 	bool exists = where.type != ENTRY_MISSING;

@@ -213,7 +213,8 @@ def test_a_policy_with_holes_is_refused_and_changes_nothing(call, keys):
 
 
 def test_a_missing_store_is_named_as_open_and_an_existing_one_is_a_hole(box, call):
-    steps = text(filesystem(allowWrite=["~"])), ["confine"], ("write", "$OUT/f")
+    box.mkdir("~/.local")
+    steps = text(filesystem(allowWrite=["~/.local"])), ["confine"], ("write", "$OUT/f")
     lines = call(*steps)
     assert "store of recorded runs" in "".join(lines) and lines[-1] != "ok"
     box.mkdir("~/.local/state/landstrip/runs")

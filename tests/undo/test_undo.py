@@ -197,7 +197,8 @@ def test_no_run_is_planted_before_the_store_exists(make_box, user, backend, root
     if backend == "mounts" and not box.cli("doctor").json["mounts"]:
         pytest.skip("this user cannot make namespaces")
     box.mkdir(existing)
-    box.sh(["--allow-write", root], f"""cd {root}; mkdir -p new/state/landstrip/runs/1 || exit 1
+    policy = ["--allow-write", root, "--deny-write", box.write("~/.profile")]
+    box.sh(policy, f"""cd {root}; mkdir -p new/state/landstrip/runs/1 || exit 1
         mkdir -p {STORE}/1
         mv ~/.local/state old-state; mv -T new/state ~/.local/state
         mkdir -p new/state/landstrip/runs/1
@@ -207,7 +208,7 @@ def test_no_run_is_planted_before_the_store_exists(make_box, user, backend, root
 
 
 @pytest.mark.parametrize("backend, policy", [
-    ("landlock", ["--allow-write", "~"]), ("mounts", HERE),
+    ("landlock", ["--allow-write", "~"]), ("mounts", ["--allow-write", "~"]), ("mounts", HERE),
     ("mounts", ["--allow-write", "~/*.log"]),
     ("mounts", ["--allow-write", "~", "--deny-write", "~/.local"])])
 def test_the_store_is_not_made_without_need(make_box, backend, policy):
@@ -217,6 +218,11 @@ def test_the_store_is_not_made_without_need(make_box, backend, policy):
     box.mkdir("~/.local")
     box.run(policy, "true").ok()
     assert not os.listdir(box.path("~/.local"))
+
+
+def test_a_missing_store_takes_nothing_from_a_command_that_may_write_all_of_home(box):
+    box.mkdir("~/.local/state")
+    box.sh(["--allow-write", "~"], "mv ~/.local ~/dotfiles && ln -s dotfiles ~/.local").ok()
 
 
 def test_a_command_cannot_hold_the_lock_of_the_store(project):
