@@ -89,6 +89,13 @@ def prefixes(ground: Ground, work: Work) -> dict[str, list[str]]:
     return runners
 
 
+def drop_from_cache(program: str) -> None:
+    """As the linker leaves it in the page cache, a program starts 3% slower than if read anew."""
+    with open(shutil.which(program) or program, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def time_once(ground: Ground, work: Work, prefix: list[str]) -> float:
     if work.before_each:
         work.before_each(ground)
@@ -111,6 +118,8 @@ def measure(ground: Ground, work: Work) -> dict[str, float]:
     """Median seconds by sandbox, taking turns so that all meet the same noise."""
     runners = prefixes(ground, work)
     times: dict[str, list[float]] = {name: [] for name in runners}
+    for prefix in filter(None, runners.values()):
+        drop_from_cache(prefix[0])
     # In a fixed order, the same one would always meet the clean-up that bubblewrap leaves behind.
     order = random.Random(0)
     for turn in range(work.rounds):
