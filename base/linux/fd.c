@@ -80,7 +80,8 @@ static int by_number(const void *a, const void *b)
 bool close_all_but(int *keep, size_t count, bool on_exec)
 {
 	unsigned first = 3;
-	qsort(keep, count, sizeof(*keep), by_number);
+	if (count)
+		qsort(keep, count, sizeof(*keep), by_number);
 	for (size_t i = 0; i < count; i++) {
 		if (keep[i] < (int)first)
 			continue;
