@@ -90,12 +90,12 @@ def test_search_domains_complete_a_short_name(confine, net, dns, serve):
     assert result.stdout == "ping ping\n"
 
 
-def test_the_proxys_rules_decide(confine, dns, serve):
+def test_the_proxys_rules_decide(cleanup, confine, dns, net, serve):
     server, other, inside = serve(address=PUBLIC), serve(address=PUBLIC), serve(address=PRIVATE[0])
     dns.answers = lambda name: {"private": [PRIVATE[0]], "missing": []}.get(name[:7], [PUBLIC])
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        closed = unused.getsockname()[1]
+    unused = cleanup(net.socket())
+    unused.bind((PUBLIC, 0))
+    closed = unused.getsockname()[1]
     expected = {
         f"X.a.test.:{server.port}": "ping", f"port.test:{server.port}": "ping",
         f"in-hosts.test:{server.port}": "ping", f"x.a.test:{closed}": "ECONNREFUSED",
