@@ -113,3 +113,9 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
 {
 	*arena_push(arena, list->items, list->count) = text;
 }
+
+void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	if (count)
+		qsort(items, count, size, compare);
+}

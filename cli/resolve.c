@@ -1,7 +1,6 @@
 /* `policy resolve`. The members before `rules` keep the shapes that existing hosts parse. */
 #include "cli/document.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -43,8 +42,7 @@ static int compare_strings(const void *first, const void *second)
 static struct strings sorted_once(struct arena *arena, struct strings all)
 {
 	struct strings unique = { 0 };
-	if (all.count)
-		qsort((void *)all.items, all.count, sizeof(*all.items), compare_strings);
+	sort_items((void *)all.items, all.count, sizeof(*all.items), compare_strings);
 	for (size_t i = 0; i < all.count; i++)
 		if (!i || strcmp(all.items[i - 1], all.items[i]) != 0)
 			strings_add(arena, &unique, all.items[i]);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/arena.h"
 #include "base/linux/kernel.h"
 
 long fd_control(int fd, unsigned long command, const void *argument)
@@ -80,8 +81,7 @@ static int by_number(const void *a, const void *b)
 bool close_all_but(int *keep, size_t count, bool on_exec)
 {
 	unsigned first = 3;
-	if (count)
-		qsort(keep, count, sizeof(*keep), by_number);
+	sort_items(keep, count, sizeof(*keep), by_number);
 	for (size_t i = 0; i < count; i++) {
 		if (keep[i] < (int)first)
 			continue;

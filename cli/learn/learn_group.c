@@ -1,7 +1,6 @@
 /* From the many paths that a command touched to the few entries that a person would write. */
 #include "cli/learn/learn.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -124,7 +123,7 @@ static void drop_covered(struct grouping *grouping)
 {
 	if (!grouping->count)
 		return;
-	qsort(grouping->items, grouping->count, sizeof(*grouping->items), compare_proposals);
+	sort_items(grouping->items, grouping->count, sizeof(*grouping->items), compare_proposals);
 	size_t kept = 1;
 	for (size_t i = 1; i < grouping->count; i++)
 		if (!covers(&grouping->items[kept - 1], &grouping->items[i]))

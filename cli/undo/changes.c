@@ -1,5 +1,4 @@
 /* Which names an undo is about, and how to tell a person what became of them. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -88,7 +87,6 @@ struct changes survey_changes(struct history *history)
 	for (size_t i = 0; i < history->name_count; i++)
 		if (history->names[i]->selected && name_needs_undo(history->names[i]))
 			add_changes(history->arena, &changes, history->names[i]);
-	if (changes.count)
-		qsort(changes.items, changes.count, sizeof(*changes.items), by_path);
+	sort_items(changes.items, changes.count, sizeof(*changes.items), by_path);
 	return changes;
 }

@@ -1,7 +1,6 @@
 #include "cli/undo/diff.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -220,8 +219,7 @@ static struct sides find_sides(const struct history *history, const char *folder
 		else if (name->now)
 			add_side(&sides, now, name->now, false);
 	}
-	if (sides.count)
-		qsort(sides.items, sides.count, sizeof(*sides.items), by_path);
+	sort_items(sides.items, sides.count, sizeof(*sides.items), by_path);
 	return sides;
 }
 

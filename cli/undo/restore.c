@@ -212,7 +212,7 @@ static bool each_name(const struct restorer *restorer, long (*rank)(const struct
 		if (history->names[i]->selected && name_differs(history->names[i]))
 			order[count++] =
 				(struct ranked){ history->names[i], rank(history->names[i]) };
-	qsort(order, count, sizeof(*order), by_rank);
+	sort_items(order, count, sizeof(*order), by_rank);
 	for (size_t i = 0; i < count; i++)
 		if (!check(restorer, order[i].name, step(restorer, order[i].name)))
 			return false;

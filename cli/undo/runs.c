@@ -1,7 +1,6 @@
 #include "cli/undo/runs.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -74,8 +73,7 @@ static void mark_undone(const struct store *store)
 
 static void read_runs(struct store *store, struct folder_listing listing)
 {
-	if (listing.count)
-		qsort(listing.items, listing.count, sizeof(*listing.items), by_name);
+	sort_items(listing.items, listing.count, sizeof(*listing.items), by_name);
 	for (size_t i = 0; i < listing.count; i++) {
 		struct run run = { .id = listing.items[i].name };
 		run.path = path_join(store->arena, store->path, run.id);

@@ -4,7 +4,6 @@
  */
 #include "compiler/analysis/diff.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/analysis/samples.h"
@@ -197,7 +196,7 @@ static void add_cursor_key(struct text *key, const struct cursor *cursor)
 	for (uint32_t i = 0; i < cursor->node_count; i++)
 		nodes[i + 1] = cursor->nodes[i];
 	nodes[0] = cursor->node_count;
-	qsort(nodes + 1, cursor->node_count, sizeof(*nodes), compare_nodes);
+	sort_items(nodes + 1, cursor->node_count, sizeof(*nodes), compare_nodes);
 	text_add_bytes(key, nodes, (cursor->node_count + 1) * sizeof(*nodes));
 	unsigned char sorts[RULE_KINDS + 2] = { traits(cursor->read), cursor->socket_named };
 	for (int kind = 0; kind < RULE_KINDS; kind++)

@@ -1,5 +1,4 @@
 /* Seatbelt judges names, so whatever leads to a denied path has to keep its name. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
@@ -81,8 +80,7 @@ static int compare_paths(const void *left, const void *right)
 static struct strings literals(struct sbpl *sbpl, struct strings paths)
 {
 	struct strings filters = { 0 };
-	if (paths.count)
-		qsort(paths.items, paths.count, sizeof(*paths.items), compare_paths);
+	sort_items(paths.items, paths.count, sizeof(*paths.items), compare_paths);
 	for (size_t i = 0; i < paths.count; i++)
 		if (i == 0 || strcmp(paths.items[i], paths.items[i - 1]) != 0)
 			sbpl_add_filter(sbpl, &filters,

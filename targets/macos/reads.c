@@ -2,7 +2,6 @@
  * "The deepest rule wins" as "the last rule wins". Concrete rules go from shallow to deep, and each
  * is followed by what the globs can still match beneath it.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
@@ -79,8 +78,7 @@ static int compare_layers(const void *left, const void *right)
 
 static void sort_layers(struct read_layers layers)
 {
-	if (layers.count)
-		qsort(layers.items, layers.count, sizeof(*layers.items), compare_layers);
+	sort_items(layers.items, layers.count, sizeof(*layers.items), compare_layers);
 }
 
 /* For each name of the pattern, whether a path that has had these names can go on from there. */

@@ -48,8 +48,7 @@ static int compare_paths(const void *a, const void *b)
 
 void winpaths_sort(struct strings *paths)
 {
-	if (paths->count)
-		qsort((void *)paths->items, paths->count, sizeof(*paths->items), compare_paths);
+	sort_items((void *)paths->items, paths->count, sizeof(*paths->items), compare_paths);
 }
 
 bool winpaths_contain(const struct strings *sorted, const char *path)

@@ -1,7 +1,6 @@
 /* Walks the policy's automaton over the disk, and adds an entry wherever the verdicts change. */
 #include "targets/windows/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "policy/matcher.h"
@@ -197,8 +196,7 @@ static bool find_children(struct planner *planner, const struct acl_node *node,
 		return fail(planner->failure, CODE_POLICY_IO_FAILED,
 			    "cannot list %s to match the policy's globs", node->path);
 	add_listed(planner->arena, children, listed);
-	if (children->count)
-		qsort(children->items, children->count, sizeof(*children->items), compare_children);
+	sort_items(children->items, children->count, sizeof(*children->items), compare_children);
 	return true;
 }
 
