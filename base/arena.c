@@ -119,3 +119,18 @@ void sort_items(void *items, size_t count, size_t size, int (*compare)(const voi
 	if (count)
 		qsort(items, count, size, compare);
 }
+
+static int compare_strings(const void *first, const void *second)
+{
+	return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+struct strings strings_sorted_once(struct arena *arena, struct strings all)
+{
+	struct strings unique = { 0 };
+	sort_items((void *)all.items, all.count, sizeof(*all.items), compare_strings);
+	for (size_t i = 0; i < all.count; i++)
+		if (!i || strcmp(all.items[i - 1], all.items[i]) != 0)
+			strings_add(arena, &unique, all.items[i]);
+	return unique;
+}

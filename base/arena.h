@@ -47,6 +47,8 @@ void arena_free(struct arena *arena);
 void strings_add(struct arena *arena, struct strings *list, const char *text);
 /* An empty list has a null array, which qsort must not be given. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+/* Sorts `all` in place, and returns a new list of its texts without the repeats. */
+struct strings strings_sorted_once(struct arena *arena, struct strings all);
 
 #define arena_new(arena, type) ((type *)arena_alloc((arena), 1, sizeof(type)))
 #define arena_array(arena, type, count) ((type *)arena_alloc((arena), (count), sizeof(type)))

@@ -34,21 +34,6 @@ static const char *spell(struct arena *arena, const struct bound_rule *rule)
 			    rule->pattern);
 }
 
-static int compare_strings(const void *first, const void *second)
-{
-	return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
-static struct strings sorted_once(struct arena *arena, struct strings all)
-{
-	struct strings unique = { 0 };
-	sort_items((void *)all.items, all.count, sizeof(*all.items), compare_strings);
-	for (size_t i = 0; i < all.count; i++)
-		if (!i || strcmp(all.items[i - 1], all.items[i]) != 0)
-			strings_add(arena, &unique, all.items[i]);
-	return unique;
-}
-
 static struct strings select_paths(struct arena *arena, const struct policy *policy, unsigned kinds,
 				   unsigned shapes)
 {
@@ -58,7 +43,7 @@ static struct strings select_paths(struct arena *arena, const struct policy *pol
 		if ((KIND_BIT(rule->kind) & kinds) && (shape_of(rule) & shapes))
 			strings_add(arena, &paths, spell(arena, rule));
 	}
-	return sorted_once(arena, paths);
+	return strings_sorted_once(arena, paths);
 }
 
 static void add_paths(struct text *out, const char *key, const struct policy *policy,
@@ -85,7 +70,7 @@ static void add_read_access(struct text *out, const struct policy *policy)
 	json_begin_object(out, "readAccess");
 	json_string(out, "mode", limited ? "allowRoots" : "unrestricted");
 	if (limited)
-		json_strings(out, "roots", sorted_once(out->arena, roots));
+		json_strings(out, "roots", strings_sorted_once(out->arena, roots));
 	json_end_object(out);
 }
 
@@ -110,7 +95,7 @@ static struct strings read_symlinks(struct arena *arena, const struct policy *po
 		if (place->look(arena, path).type == ENTRY_LINK)
 			strings_add(arena, &links, path);
 	}
-	return sorted_once(arena, links);
+	return strings_sorted_once(arena, links);
 }
 
 static void add_reads(struct text *out, const struct policy *policy)

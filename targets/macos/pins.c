@@ -72,19 +72,13 @@ static void pin_leading_names(struct pins *pins, const struct bound_rule *rule)
 	}
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static struct strings literals(struct sbpl *sbpl, struct strings paths)
 {
 	struct strings filters = { 0 };
-	sort_items(paths.items, paths.count, sizeof(*paths.items), compare_paths);
-	for (size_t i = 0; i < paths.count; i++)
-		if (i == 0 || strcmp(paths.items[i], paths.items[i - 1]) != 0)
-			sbpl_add_filter(sbpl, &filters,
-					(struct area){ .path = paths.items[i], .alone = true });
+	struct strings unique = strings_sorted_once(sbpl->arena, paths);
+	for (size_t i = 0; i < unique.count; i++)
+		sbpl_add_filter(sbpl, &filters,
+				(struct area){ .path = unique.items[i], .alone = true });
 	return filters;
 }
 
