@@ -1,9 +1,20 @@
 /*
- * What a recorded run leaves in its folder of the store. `journal` is a row of records. The file `N`
- * is a copy of the content of object N, and `N.link` is a hard link to that object.
+ * What a recorded run leaves in its folder of the store:
+ *
+ *	journal		a row of records
+ *	N		a copy of the content of object N
+ *	N.link		a hard link to that object
+ *	N.outside	the Nth file that somebody else had changed before the run overwrote or removed it
+ *	of-F-T		empty; F and T are the checksums of the run's folder and of its tag
+ *	ended		empty; made once the journal is on the disk with its end
+ *
+ * The last two are names, which outlast a power cut that empties a file. They tell whose a damaged
+ * run was, and a journal that has lost its end from one that never got it.
  *
  * The journal holds states and not calls: what each name led to, and what each object was like,
  * before its first change. So a record is still true if its call fails, or is never made.
+ *
+ * Version 1 has no checksums, no records after JOURNAL_UNDONE, and only the first three files.
  */
 #ifndef LANDSTRIP_JOURNAL_FORMAT_H
 #define LANDSTRIP_JOURNAL_FORMAT_H
@@ -11,7 +22,9 @@
 #include <stdint.h>
 
 #define JOURNAL_FILE "journal"
-enum { JOURNAL_VERSION = 1, NANOSECONDS = 1000000000 };
+#define JOURNAL_SEAL "ended"
+#define JOURNAL_LABEL "of-%08x-%08x"
+enum { JOURNAL_VERSION = 2, NANOSECONDS = 1000000000 };
 
 enum entry_kind {
 	/* `value` is the version. The folder, the tag, the runs undone and each word follow. */
@@ -23,10 +36,22 @@ enum entry_kind {
 	JOURNAL_TARGET, /* of a symlink */
 	JOURNAL_DENIAL, /* the operation and its target follow */
 	JOURNAL_STATUS, /* `value` is what wait gave */
-	JOURNAL_END,    /* `value` is 1 if the run was cut short */
+	/* `value` is 1 if the run was cut short, and then `state` is the journal's own. */
+	JOURNAL_END,
 	/* An undo made `state` of an object, to stand for the earlier state that follows. */
 	JOURNAL_RESTORED,
 	JOURNAL_UNDONE, /* an undo has taken back the whole of its runs */
+	/* The copy of `object` is whole. It has the size in `state`, and `value` is its checksum. */
+	JOURNAL_SAVED,
+	/*
+	 * The run left an object in `state`, and made no change to it after state.changed. That is
+	 * INT64_MAX while the command has it open, and `value` is an errno if its closing goes unseen.
+	 */
+	JOURNAL_LEFT,
+	/* Somebody else gave `state` to the path that follows. `object` is N of N.outside, or 0. */
+	JOURNAL_OUTSIDE,
+	/* Git replaced the index at the path that follows. `object` and `value` say what was staged. */
+	JOURNAL_STAGED,
 };
 
 enum {
@@ -48,7 +73,8 @@ struct journal_entry {
 	uint32_t kind, size;
 	/* Objects count from 1, which is the root folder. 0 is none, or one that the run made. */
 	uint32_t object, folder;
-	uint64_t value;
+	uint32_t value;
+	uint32_t checksum; /* of the record with a 0 here, and of what follows it */
 	int64_t time;
 	struct object_state state;
 };

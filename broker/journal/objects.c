@@ -1,6 +1,7 @@
 #include "broker/journal/objects.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,7 +11,7 @@
 
 #include "base/linux/fd.h"
 
-enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, COPY_STEP = 1 << 22 };
+enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, COPY_STEP = 1 << 22, MOST_WAITS = 20 };
 
 /* The kernel's struct statx, which musl lacks. */
 struct full_status {
@@ -39,11 +40,27 @@ struct short_name object_file(uint32_t number, const char *suffix)
 	return name;
 }
 
-int64_t journal_now(void)
+static int64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(clock, &now);
 	return (int64_t)now.tv_sec * NANOSECONDS + now.tv_nsec;
+}
+
+int64_t journal_now(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+int64_t stamps_now(void)
+{
+	return read_clock(CLOCK_REALTIME_COARSE);
+}
+
+void stamps_wait_past(int64_t time)
+{
+	for (int i = 0; i < MOST_WAITS && stamps_now() <= time; i++)
+		poll(NULL, 0, 1);
 }
 
 static int64_t nanoseconds(struct moment moment)
@@ -71,6 +88,29 @@ int object_look(int folder, const char *name, struct object_state *state)
 					.group = it.group,
 					.links = it.links };
 	return 0;
+}
+
+uint64_t object_origin(const struct object_state *state)
+{
+	return state->born ? (uint64_t)state->born : state->device;
+}
+
+size_t object_number(struct keyset *set, const struct object_state *state, uint64_t origin)
+{
+	uint64_t key[] = { origin, state->inode, state->mode & S_IFMT };
+	return keyset_number(set, key, sizeof(key));
+}
+
+bool object_same_content(const struct object_state *a, const struct object_state *b)
+{
+	return a->size == b->size && a->modified == b->modified;
+}
+
+bool object_is_as_left(const struct object_state *state, const struct object_state *left)
+{
+	return state->changed <= left->changed ||
+	       (object_same_content(state, left) && state->mode == left->mode &&
+		state->user == left->user && state->group == left->group);
 }
 
 static int add_xattr(const char *path, const char *name, struct text *out)
@@ -115,6 +155,22 @@ long object_attributes(int object, uint32_t mode, struct text *out)
 	return flags;
 }
 
+off_t object_next_data(int fd, off_t at)
+{
+	off_t found = lseek(fd, at, SEEK_DATA);
+	/* Any other error is left for the read to find. */
+	return found >= 0 ? found : errno == ENXIO ? OBJECT_END : at;
+}
+
+uint64_t object_weight(int fd)
+{
+	uint64_t weight = 0;
+	for (off_t at, end = 0; (at = object_next_data(fd, end)) != OBJECT_END &&
+				(end = lseek(fd, at, SEEK_HOLE)) > at;)
+		weight += (uint64_t)(end - at);
+	return weight;
+}
+
 static int copy_range(int from, int to, off_t at, off_t end, int alive)
 {
 	if (lseek(to, at, SEEK_SET) < 0)
@@ -137,10 +193,10 @@ int object_copy(int from, int to, int alive)
 	off_t size = lseek(from, 0, SEEK_END);
 	int error = size < 0 ? -errno : 0;
 	for (off_t end = 0; !error && end < size;) {
-		off_t at = lseek(from, end, SEEK_DATA);
-		if (at < 0 && errno == ENXIO)
+		off_t at = object_next_data(from, end);
+		if (at == OBJECT_END)
 			return (int)result_of(ftruncate(to, size));
-		end = at < 0 ? at : lseek(from, at, SEEK_HOLE);
+		end = lseek(from, at, SEEK_HOLE);
 		error = end < 0 ? -errno : copy_range(from, to, at, end, alive);
 	}
 	return error;

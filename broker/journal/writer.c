@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
-#include <time.h>
 
 #include "base/linux/fd.h"
+#include "broker/journal/checksum.h"
+#include "broker/journal/trail.h"
 
-enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, MOST_WAITS = 20 };
+enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
 /* In place of a number, so that the way up from a new folder is walked only once. */
 #define NEW_FOLDER UINT32_MAX
 
@@ -33,36 +31,10 @@ struct sighting {
 	const char *name;
 };
 
-static int append(struct journal *journal, struct journal_entry entry, const void *data,
-		  size_t size)
-{
-	entry.size = (uint32_t)size;
-	entry.time = journal_now();
-	struct iovec parts[] = { { &entry, sizeof(entry) }, { (void *)data, size } };
-	long written = result_of(writev(journal->file, parts, COUNT_OF(parts)));
-	if (written == (long)(sizeof(entry) + size)) {
-		journal->length += (uint64_t)written;
-		return 0;
-	}
-	/* Half a record would hide all that came after it. */
-	if (written > 0 && ftruncate(journal->file, (off_t)journal->length) < 0)
-		journal->ended = true;
-	return written < 0 ? (int)written : -ENOSPC;
-}
-
-int journal_add(struct journal *journal, struct journal_entry entry, const void *data, size_t size)
-{
-	pthread_mutex_lock(&journal->lock);
-	int error = append(journal, entry, data, size);
-	pthread_mutex_unlock(&journal->lock);
-	return error;
-}
-
 static uint32_t *identity_slot(struct journal *journal, const struct object_state *state)
 {
-	uint64_t key[] = { state->device, state->inode, state->mode & S_IFMT };
 	size_t count = journal->identities.count;
-	size_t number = keyset_number(&journal->identities, key, sizeof(key));
+	size_t number = object_number(&journal->identities, state, state->device);
 	if (number == count)
 		(void)arena_push(journal->arena, journal->by_identity, count);
 	return &journal->by_identity[number];
@@ -90,9 +62,9 @@ static struct noted_name *name_slot(struct journal *journal, const struct sighti
 
 static int write_name(struct journal *journal, const struct sighting *seen, unsigned what)
 {
-	struct journal_entry entry = { JOURNAL_NAME, 0, seen->object, seen->folder,
-				       what,         0, seen->state };
-	return append(journal, entry, seen->name, strlen(seen->name) + 1);
+	struct journal_entry entry = { JOURNAL_NAME, .object = seen->object, .folder = seen->folder,
+				       .value = what, .state = seen->state };
+	return log_append(journal, entry, seen->name, strlen(seen->name) + 1);
 }
 
 static void enrol(struct journal *journal, struct sighting *seen)
@@ -185,7 +157,7 @@ static int describe(struct journal *journal, const struct sighting *seen, int ob
 		char *target = arena_alloc(&journal->scratch, PATH_MAX + 1, 1);
 		int error = readlinkat(object, "", target, PATH_MAX) < 0
 				    ? -errno
-				    : append(journal, entry, target, strlen(target) + 1);
+				    : log_append(journal, entry, target, strlen(target) + 1);
 		if (error)
 			return error;
 	}
@@ -195,64 +167,123 @@ static int describe(struct journal *journal, const struct sighting *seen, int ob
 	if (flags < 0)
 		return flags == -EACCES ? 0 : (int)flags;
 	entry.kind = JOURNAL_ATTRIBUTES;
-	entry.value = (uint64_t)flags;
-	int error = append(journal, entry, xattrs.data, xattrs.length);
+	entry.value = (uint32_t)flags;
+	int error = log_append(journal, entry, xattrs.data, xattrs.length);
 	journal->objects[seen->object].described = !error;
 	return error;
 }
 
-/* The copy gets its name only when it is whole. */
-static int copy(struct journal *journal, const struct sighting *seen, int object)
+/* Fills in the size and the checksum. A copy counts only once a record has these. */
+static int copy(struct journal *journal, int object, const char *name, struct journal_entry *entry)
 {
-	static const char part[] = "part";
-	if (seen->state.size > journal->budget)
-		return -EDQUOT;
 	AUTO_CLOSE int from = open(object_path(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint64_t weight = from < 0 ? 0 : object_weight(from);
+	if (weight > journal->budget)
+		return -EDQUOT;
 	AUTO_CLOSE int to = from < 0 ? -1
-				     : openat(journal->folder, part,
-					      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+				     : openat(journal->folder, name,
+					      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* The umask is the command's. */
-	int error = to < 0 || fchmod(to, 0600) < 0 ? -errno : object_copy(from, to, journal->file);
-	if (!error)
-		error = (int)result_of(renameat(journal->folder, part, journal->folder,
-						object_file(seen->object, "").text));
-	if (error) {
-		unlinkat(journal->folder, part, 0);
-		return error;
+	long result =
+		to < 0 || fchmod(to, 0600) < 0 ? -errno : object_copy(from, to, journal->file);
+	if (result || (result = checksum_file(to)) < 0) {
+		if (to >= 0)
+			unlinkat(journal->folder, name, 0);
+		return (int)result;
 	}
-	journal->budget -= seen->state.size;
-	journal->objects[seen->object].copied = true;
+	entry->value = (uint32_t)result;
+	entry->state.size = (uint64_t)lseek(to, 0, SEEK_END);
+	journal->budget -= weight;
+	strings_add(journal->arena, &journal->unflushed, arena_strdup(journal->arena, name));
 	return 0;
+}
+
+static int save_content(struct journal *journal, const struct sighting *seen, int object)
+{
+	struct journal_entry entry = { JOURNAL_SAVED, .object = seen->object };
+	struct short_name name = object_file(seen->object, "");
+	int error = copy(journal, object, name.text, &entry);
+	if (!error && (error = log_append(journal, entry, "", 0)))
+		unlinkat(journal->folder, name.text, 0);
+	journal->objects[seen->object].copied = !error;
+	return error;
 }
 
 /* A link keeps the object itself, and is all that is needed if no other name can change it. */
 static bool keep_by_link(struct journal *journal, const struct sighting *seen,
-			 struct journal_change *change)
+			 struct journal_change *change, struct short_name link)
 {
-	struct noted *noted = &journal->objects[seen->object];
-	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) || change->lives_on)
+	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) ||
+	    change->effect == EFFECT_MOVES ||
+	    linkat(change->folder, seen->name, journal->folder, link.text, 0) < 0)
 		return false;
-	if (noted->linked || linkat(change->folder, seen->name, journal->folder,
-				    object_file(seen->object, ".link").text, 0) < 0)
-		return false;
-	noted->linked = true;
-	change->linked = seen->object;
-	return seen->state.links == 1;
+	change->link = link;
+	return true;
+}
+
+/* `opened` is for the caller to close. */
+static int open_object(const struct sighting *seen, const struct journal_change *change,
+		       int *opened)
+{
+	return change->object >= 0
+		       ? change->object
+		       : (*opened = (int)result_of(openat(change->folder, seen->name, PLACE)));
 }
 
 static int save(struct journal *journal, const struct sighting *seen, struct journal_change *change)
 {
-	const struct noted *noted = &journal->objects[seen->object];
-	bool content = S_ISREG(seen->state.mode) && !noted->copied &&
-		       (change->what & (CHANGES_CONTENT | CHANGES_EXISTENCE));
+	struct noted *noted = &journal->objects[seen->object];
+	bool content = S_ISREG(seen->state.mode) && !noted->copied && (change->what & DESTROYS);
 	if (content && change->unreadable)
 		return -EPERM;
-	if (keep_by_link(journal, seen, change) || (noted->described && !content))
+	if (!noted->linked &&
+	    keep_by_link(journal, seen, change, object_file(seen->object, ".link"))) {
+		noted->linked = true;
+		change->linked = seen->object;
+	}
+	if ((change->linked && seen->state.links == 1) || (noted->described && !content))
 		return 0;
-	AUTO_CLOSE int opened = change->object < 0 ? openat(change->folder, seen->name, PLACE) : -1;
-	int object = change->object < 0 ? opened : change->object;
-	int error = object < 0 ? -errno : noted->described ? 0 : describe(journal, seen, object);
-	return error || !content ? error : copy(journal, seen, object);
+	AUTO_CLOSE int opened = -1;
+	int object = open_object(seen, change, &opened);
+	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
+	return error || !content ? error : save_content(journal, seen, object);
+}
+
+/* Undo goes back to before the run, so a person who wants this version fetches it themselves. */
+static int save_outside(struct journal *journal, const struct sighting *seen,
+			struct journal_change *change)
+{
+	struct journal_entry entry = { JOURNAL_OUTSIDE, .object = ++journal->outside_count,
+				       .state = seen->state };
+	struct short_name name = object_file(entry.object, ".outside");
+	AUTO_CLOSE int opened = -1;
+	int error = change->unreadable ? -EPERM : 0;
+	if (!error &&
+	    (seen->object || seen->state.links > 1 || !keep_by_link(journal, seen, change, name))) {
+		int object = open_object(seen, change, &opened);
+		error = object < 0 ? object : copy(journal, object, name.text, &entry);
+	}
+	return error ? error : log_append(journal, entry, change->path, strlen(change->path) + 1);
+}
+
+static bool may_replace_index(const struct journal_change *change)
+{
+	return change->effect == EFFECT_RENAMES && !strcmp(strrchr(change->path, '/'), "/index");
+}
+
+/* Any git may refresh an index at any time, so that is judged by what it has staged instead. */
+static int check_outside(struct journal *journal, const struct sighting *seen,
+			 struct journal_change *change, bool fresh)
+{
+	bool destroys = S_ISREG(seen->state.mode) && (change->what & DESTROYS);
+	change->staged =
+		may_replace_index(change) ? checksum_staged_at(change->folder, "index") : 0;
+	if (!trail_meet(journal, &seen->state, fresh, destroys) || !destroys)
+		return 0;
+	int error = change->staged ? 0 : save_outside(journal, seen, change);
+	if (!error)
+		trail_adopt(journal, &seen->state);
+	return error;
 }
 
 static int locate(struct journal *journal, const struct journal_change *change,
@@ -280,25 +311,61 @@ static bool is_last_made(const struct journal *journal, const struct object_stat
 	       last->device == state->device;
 }
 
+static int note_root(struct journal *journal)
+{
+	struct sighting root = { .object = 1, .name = "" };
+	int error = object_look(AT_FDCWD, "/", &root.state);
+	if (error || (error = write_name(journal, &root, 0)))
+		return error;
+	(void)arena_push(journal->arena, journal->objects, journal->object_count);
+	enrol(journal, &root);
+	return 0;
+}
+
+static int note_and_save(struct journal *journal, struct sighting *seen,
+			 struct journal_change *change)
+{
+	int error = journal->ended ? -ESHUTDOWN : journal->object_count ? 0 : note_root(journal);
+	/* On a full disk, the command may still remove what it made. */
+	if (!error && journal->trail && change->effect != EFFECT_VACATES)
+		error = trail_allot(journal);
+	if (!error && change->path)
+		error = locate(journal, change, seen);
+	uint32_t known = journal->object_count;
+	if (error || (error = note(journal, seen, change->what)))
+		return error;
+	/* A folder is noted on the way to its entries too, and so may be known but not yet met. */
+	bool fresh = seen->object >= (S_ISDIR(seen->state.mode) ? 1 : known);
+	if (journal->trail && change->path && seen->state.mode)
+		error = check_outside(journal, seen, change, fresh);
+	if (!error && seen->object && (change->what & ~CHANGES_NAME))
+		error = save(journal, seen, change);
+	return error;
+}
+
+static const char *leaf_of(const struct journal_change *change)
+{
+	return change->object >= 0 ? "" : strrchr(change->path, '/') + 1;
+}
+
+static int base_of(const struct journal_change *change)
+{
+	return change->object >= 0 ? change->object : change->folder;
+}
+
 static int record(struct journal *journal, struct journal_change *change)
 {
-	struct sighting seen = { .name = "" };
-	int error = change->object >= 0 ? object_look(change->object, "", &seen.state)
-					: object_look(change->folder,
-						      strrchr(change->path, '/') + 1, &seen.state);
+	int error = object_look(base_of(change), leaf_of(change), &change->state);
+	struct sighting seen = { .state = change->state, .name = "" };
 	if (error)
 		return error;
 	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
-	    is_last_made(journal, &seen.state))
+	    is_last_made(journal, &seen.state)) {
+		if (journal->trail)
+			trail_meet(journal, &seen.state, false, false);
 		return 0;
-	if (journal->ended)
-		error = -ESHUTDOWN;
-	else if (change->path)
-		error = locate(journal, change, &seen);
-	if (!error)
-		error = note(journal, &seen, change->what);
-	if (!error && seen.object && (change->what & ~CHANGES_NAME))
-		error = save(journal, &seen, change);
+	}
+	error = note_and_save(journal, &seen, change);
 	change->unsaved = error != 0;
 	/* Any other change may free the inode's number for an old file that overlayfs copies up. */
 	bool made = !error && !seen.object && change->path && change->what == CHANGES_ATTRIBUTES;
@@ -306,89 +373,70 @@ static int record(struct journal *journal, struct journal_change *change)
 	return error;
 }
 
+/* The name was not removed after all, so the store must not keep a link to a file in use. */
+static void drop_link(struct journal *journal, const struct journal_change *change)
+{
+	if (*change->link.text && !unlinkat(journal->folder, change->link.text, 0) &&
+	    change->linked)
+		journal->objects[change->linked].linked = false;
+}
+
+/* The supervisor opens the file to do that. */
+static bool truncates(const struct journal_change *change)
+{
+	return change->what == CHANGES_CONTENT && change->effect != EFFECT_OPENS;
+}
+
 int journal_before(struct journal *journal, struct journal_change *change)
 {
 	pthread_mutex_lock(&journal->lock);
+	change->survivor = -1;
 	int error = record(journal, change);
+	if (error)
+		drop_link(journal, change);
+	else if (journal->trail && truncates(change))
+		trail_mute(journal, &change->state, true);
+	else if (journal->trail && (change->what & CHANGES_EXISTENCE) &&
+		 S_ISREG(change->state.mode) && change->state.links > 1)
+		change->survivor = openat(change->folder, leaf_of(change), PLACE);
 	arena_reset(&journal->scratch);
 	pthread_mutex_unlock(&journal->lock);
-	if (error)
-		journal_failed(journal, change);
 	return error;
 }
 
-void journal_failed(struct journal *journal, const struct journal_change *change)
+static void note_staged(struct journal *journal, const struct journal_change *change)
 {
-	if (!change->linked)
-		return;
+	struct journal_entry entry = { JOURNAL_STAGED, .object = change->staged,
+				       .value = checksum_staged_at(change->folder, "index") };
+	if (entry.value)
+		log_append(journal, entry, change->path, strlen(change->path) + 1);
+}
+
+/* A call that fails may have changed the file's times too, as the store's link to it has. */
+static void note_outcome(struct journal *journal, const struct journal_change *change, bool made)
+{
+	if (truncates(change))
+		trail_mute(journal, &change->state, false);
+	if (change->survivor >= 0)
+		trail_note(journal, change->survivor, "");
+	if (made && may_replace_index(change))
+		note_staged(journal, change);
+	if (made && change->effect == EFFECT_OPENS)
+		trail_note_open(journal, base_of(change), leaf_of(change), change->folder);
+	else if (made && change->effect == EFFECT_IMPORTS)
+		trail_note_tree(journal, change->folder, leaf_of(change));
+	else if (made ? change->effect != EFFECT_VACATES : S_ISREG(change->state.mode))
+		trail_note(journal, base_of(change), leaf_of(change));
+}
+
+void journal_after(struct journal *journal, struct journal_change *change, bool made)
+{
 	pthread_mutex_lock(&journal->lock);
-	journal->objects[change->linked].linked =
-		unlinkat(journal->folder, object_file(change->linked, ".link").text, 0) < 0;
+	if (!made)
+		drop_link(journal, change);
+	if (journal->trail && !journal->ended)
+		note_outcome(journal, change, made);
+	fd_close(&change->survivor);
+	arena_reset(&journal->scratch);
 	pthread_mutex_unlock(&journal->lock);
-}
-
-static int write_heading(struct journal *journal, const struct journal_heading *heading)
-{
-	struct text texts = { .arena = &journal->scratch };
-	const char *first[] = { heading->folder, heading->tag, heading->undoes };
-	for (size_t i = 0; i < COUNT_OF(first); i++)
-		text_add_bytes(&texts, first[i] ? first[i] : "",
-			       first[i] ? strlen(first[i]) + 1 : 1);
-	for (char *const *word = heading->words; *word; word++)
-		text_add_bytes(&texts, *word, strlen(*word) + 1);
-	struct journal_entry entry = { .kind = JOURNAL_BEGIN, .value = JOURNAL_VERSION };
-	struct sighting root = { .object = 1, .name = "" };
-	int error = object_look(AT_FDCWD, "/", &root.state);
-	if (!error)
-		error = append(journal, entry, texts.data, texts.length);
-	(void)arena_push(journal->arena, journal->objects, journal->object_count);
-	enrol(journal, &root);
-	return error ? error : write_name(journal, &root, 0);
-}
-
-int journal_begin(struct journal *journal, struct arena *arena, const char *store,
-		  const struct journal_heading *heading)
-{
-	*journal = (struct journal){ .arena = arena,
-				     .budget = UINT64_MAX,
-				     .lock = PTHREAD_MUTEX_INITIALIZER };
-	journal->identities.arena = journal->names.arena = journal->arena;
-	const char *path = NULL;
-	do {
-		/* Microseconds, so that names sort by age. */
-		journal->id =
-			arena_printf(journal->arena, "%013llx", (long long)journal_now() / 1000);
-		path = arena_printf(&journal->scratch, "%s/%s", store, journal->id);
-	} while (mkdir(path, 0700) < 0 && errno == EEXIST);
-	struct flock lock = { .l_type = F_WRLCK };
-	if ((journal->folder = open(path, PLACE | O_DIRECTORY)) < 0 ||
-	    (journal->file = openat(journal->folder, JOURNAL_FILE,
-				    O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600)) <
-		    0 ||
-	    fcntl(journal->file, F_OFD_SETLK, &lock) < 0)
-		return -errno;
-	return write_heading(journal, heading);
-}
-
-void journal_alive(const struct journal *journal)
-{
-	futimens(journal->file, NULL);
-}
-
-void journal_end(struct journal *journal, bool cut_short)
-{
-	if (journal->ended)
-		return;
-	journal_add(journal, (struct journal_entry){ .kind = JOURNAL_END, .value = cut_short }, "",
-		    0);
-	journal->ended = true;
-	/* Files are stamped from a clock that lags by up to a tick. */
-	int64_t end = journal_now();
-	struct timespec coarse;
-	for (int i = 0; i < MOST_WAITS && (cut_short || journal->names.count); i++) {
-		clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
-		if ((int64_t)coarse.tv_sec * NANOSECONDS + coarse.tv_nsec > end)
-			break;
-		poll(NULL, 0, 1);
-	}
 }

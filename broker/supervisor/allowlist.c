@@ -36,7 +36,8 @@ static const uint16_t allowed[] = {
 	/* Giving it a draft of one of git's files. */
 	SYS_memfd_create,
 	/* Saving them first, under --record. */
-	SYS_listxattr, SYS_getxattr, SYS_sendfile,
+	SYS_listxattr, SYS_getxattr, SYS_sendfile, SYS_fallocate, SYS_fsync, SYS_syncfs,
+	SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch,
 	/* Using a caller's sockets. */
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,

@@ -13,6 +13,7 @@
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/recording.h"
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
@@ -119,6 +120,8 @@ static int put_copy(struct call_request *request, const struct found *to, struct
 			syscall(SYS_renameat2, to->parent, name, to->parent, to->leaf, flags));
 	if (error)
 		unlinkat(to->parent, name, 0);
+	else
+		recording_copy_made(request, to);
 	return error;
 }
 

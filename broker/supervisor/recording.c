@@ -9,6 +9,7 @@
 #include "broker/supervisor/identity.h"
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/permit.h"
+#include "broker/supervisor/reply.h"
 #include "policy/git/guard.h"
 
 enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000 };
@@ -75,7 +76,7 @@ static int refuse(struct call_request *request, const struct found *found, int e
 }
 
 static int announce(struct call_request *request, const struct found *found, unsigned what,
-		    bool lives_on)
+		    enum change_effect effect)
 {
 	const struct policy *policy = request->supervisor->policy;
 	bool named = found->parent >= 0 && !found_is_dots(found);
@@ -93,13 +94,14 @@ static int announce(struct call_request *request, const struct found *found, uns
 		.object = object,
 		.unreadable = (what & (CHANGES_CONTENT | CHANGES_EXISTENCE)) &&
 			      !policy_decide(policy, OP_READ, found->path).allowed,
-		.lives_on = lives_on,
+		.effect = effect,
+		.earlier = request->changes,
 	};
 	bool paused = identity_pause(request);
 	int error = journal_before(request->supervisor->journal, change);
 	identity_resume(request, paused);
-	if (!error && change->linked)
-		request->removal = change;
+	if (!error)
+		request->changes = change;
 	return change->unsaved ? refuse(request, found, error) : error;
 }
 
@@ -110,15 +112,18 @@ static bool is_on(const struct call_request *request)
 
 int recording_before(struct call_request *request, const struct found *found, unsigned what)
 {
-	return is_on(request) ? announce(request, found, what, false) : 0;
+	enum change_effect effect = what == LOSES_NAME ? EFFECT_VACATES : EFFECT_OTHER;
+	return is_on(request) ? announce(request, found, what, effect) : 0;
 }
 
 int recording_before_open(struct call_request *request, const struct found *found)
 {
-	if (!found->looked || !found->exists)
-		return recording_before(request, found, CHANGES_NAME);
-	return S_ISREG(found->status.st_mode) ? recording_before(request, found, CHANGES_CONTENT)
-					      : 0;
+	bool exists = found->looked && found->exists;
+	int access = request->flags & (O_WRONLY | O_RDWR);
+	if (!is_on(request) || (exists && !S_ISREG(found->status.st_mode)))
+		return 0;
+	return announce(request, found, exists ? CHANGES_CONTENT : CHANGES_NAME,
+			access == O_WRONLY || access == O_RDWR ? EFFECT_OPENS : EFFECT_OTHER);
 }
 
 /* What gets a name in a temp folder could be changed there, unseen. */
@@ -133,7 +138,9 @@ int recording_before_link(struct call_request *request, struct found *from, stru
 {
 	if (!is_on(request))
 		return 0;
-	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, false);
+	/* A file with no name yet was made with O_TMPFILE, and is still open. */
+	enum change_effect effect = from->status.st_nlink ? EFFECT_OTHER : EFFECT_OPENS;
+	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, effect);
 }
 
 int recording_before_rename(struct call_request *request, struct found *from, struct found *to)
@@ -153,8 +160,10 @@ int recording_before_rename(struct call_request *request, struct found *from, st
 	/* The guard puts a copy of one of git's own files in place, and removes the source. */
 	const struct policy *policy = request->supervisor->policy;
 	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_CONFIG;
-	int error = announce(request, from, gone ? LOSES_NAME : CHANGES_NAME, true);
-	return error ? error : announce(request, to, swap ? CHANGES_NAME : LOSES_NAME, false);
+	int error = announce(request, from, gone ? LOSES_NAME : CHANGES_NAME, EFFECT_MOVES);
+	return error ? error
+		     : announce(request, to, swap ? CHANGES_NAME : LOSES_NAME,
+				leaves(request, to, from) ? EFFECT_IMPORTS : EFFECT_RENAMES);
 }
 
 static void log_denial(struct call_request *request)
@@ -171,12 +180,22 @@ static void log_denial(struct call_request *request)
 		    texts.length);
 }
 
+void recording_copy_made(struct call_request *request, const struct found *found)
+{
+	struct journal_change change = {
+		.path = found->path, .folder = found->parent, .object = -1, .survivor = -1
+	};
+	if (is_on(request))
+		journal_after(request->supervisor->journal, &change, true);
+}
+
 void recording_after(struct call_request *request, long result)
 {
-	if (!is_on(request) || result >= 0)
+	if (!is_on(request))
 		return;
-	if (request->removal)
-		journal_failed(request->supervisor->journal, request->removal);
+	for (; request->changes; request->changes = request->changes->earlier)
+		journal_after(request->supervisor->journal, request->changes,
+			      result >= 0 || result == REPLY_SENT);
 	if (result == -EACCES && request->denial.subject.name)
 		log_denial(request);
 }
@@ -197,9 +216,13 @@ static int save_inherited(struct journal *journal, const struct policy *policy, 
 		.path = path,
 		.folder = -1,
 		.object = fd,
+		.effect = EFFECT_OPENS,
 		.unreadable = status.st_size && !policy_decide(policy, OP_READ, path).allowed
 	};
-	return journal_before(journal, &change);
+	int error = journal_before(journal, &change);
+	if (!error)
+		journal_after(journal, &change, true);
+	return error;
 }
 
 bool recording_inherited(struct arena *arena, struct journal *journal, const struct policy *policy,

@@ -15,6 +15,8 @@ int recording_before(struct call_request *request, const struct found *found, un
 int recording_before_open(struct call_request *request, const struct found *found);
 int recording_before_link(struct call_request *request, struct found *from, struct found *to);
 int recording_before_rename(struct call_request *request, struct found *from, struct found *to);
+/* For a file that the guard of git has just put in the place of an equal one. */
+void recording_copy_made(struct call_request *request, const struct found *found);
 /* Once the handler has returned. */
 void recording_after(struct call_request *request, long result);
 

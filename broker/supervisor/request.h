@@ -51,7 +51,7 @@ struct call_request {
 	bool has_turn;
 	size_t renames_before;
 
-	const struct journal_change *removal; /* private to recording.c */
+	struct journal_change *changes; /* private to recording.c */
 
 	struct call_query *query; /* the settled one for which it runs again */
 	const struct subject *approvals;

@@ -3,9 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "cli/undo/refs.h"
 #include "cli/undo/survey.h"
 
-static bool is_named(struct arena *arena, const struct name *name, struct strings paths)
+static bool is_named(struct arena *arena, struct name *name, struct strings paths)
 {
 	for (size_t i = 0; i < paths.count; i++)
 		if (path_within(path_now(arena, name), paths.items[i]) ||
@@ -30,7 +31,10 @@ static bool select_needed(struct name *name)
 		return folder->is_new && folder->at && folder->at->selected && select_name(name);
 	bool news = select_name(name->moved_to);
 	news |= select_name(name->moved_from);
-	news |= name->before && !folder->now.mode && select_name(folder->home);
+	while (name->before && !name->folder->now.mode && select_name(name->folder->home)) {
+		name = name->folder->home;
+		news = true;
+	}
 	return news;
 }
 
@@ -52,7 +56,7 @@ static bool was_replaced(const struct name *name)
 	       !((name->before->before.mode ^ name->now->now.mode) & S_IFMT);
 }
 
-static void add_changes(struct arena *arena, struct changes *out, const struct name *name)
+static void add_changes(struct arena *arena, struct changes *out, struct name *name)
 {
 	const struct object *now = name->now;
 	bool differs = name_differs(name);
@@ -60,33 +64,60 @@ static void add_changes(struct arena *arena, struct changes *out, const struct n
 	if (differs && name->before && !name->moved_to && !replaced)
 		*arena_push(arena, out->items, out->count) =
 			(struct change){ CHANGE_REMOVED, path_before(arena, name), NULL,
-					 name->before->before.mode };
+					 name->before->before.mode, NULL };
 	if (!now)
 		return;
 	const char *from = name->moved_from ? path_before(arena, name->moved_from) : NULL;
 	struct change change = { from ? CHANGE_MOVED : CHANGE_CREATED, path_now(arena, name), from,
-				 now->now.mode };
+				 now->now.mode, NULL };
 	if (differs && !replaced)
 		*arena_push(arena, out->items, out->count) = change;
 	if (replaced || ((from || !differs) && (now->content_differs || now->attributes_differ)))
 		*arena_push(arena, out->items, out->count) =
-			(struct change){ CHANGE_CHANGED, change.path, NULL, change.mode };
+			(struct change){ CHANGE_CHANGED, change.path, NULL, change.mode, NULL };
 }
 
 static int by_path(const void *a, const void *b)
 {
 	const struct change *one = a;
 	const struct change *other = b;
-	int order = strcmp(one->path, other->path);
+	int order =
+		!one->git != !other->git ? !other->git - !one->git : strcmp(one->path, other->path);
 	return order ? order : (int)other->kind - (int)one->kind;
 }
 
-struct changes survey_changes(struct history *history)
+static bool is_summed_up(const struct repository *repository, struct strings paths)
 {
+	for (size_t i = 0; repository && i < paths.count; i++)
+		if (path_within(paths.items[i], repository->path))
+			return false;
+	return repository != NULL;
+}
+
+/* A file that a run has moved into git's folder, or out of it, is still the user's. */
+static bool crosses(const struct name *name)
+{
+	const struct name *other = name->moved_from ? name->moved_from : name->moved_to;
+	return other && other->folder->repository != name->folder->repository;
+}
+
+struct changes survey_changes(struct history *history, struct strings paths)
+{
+	struct arena *arena = history->arena;
 	struct changes changes = { 0 };
-	for (size_t i = 0; i < history->name_count; i++)
-		if (history->names[i]->selected && name_needs_undo(history->names[i]))
-			add_changes(history->arena, &changes, history->names[i]);
+	for (size_t i = 0; i < history->name_count; i++) {
+		struct name *name = history->names[i];
+		if (name->selected && name_needs_undo(name) &&
+		    (!is_summed_up(name->folder->repository, paths) || crosses(name)))
+			add_changes(arena, &changes, name);
+	}
+	for (size_t i = 0; i < history->repository_count; i++) {
+		const struct repository *it = history->repositories[i];
+		const char *summary = is_summed_up(it, paths) ? refs_summary(arena, it) : NULL;
+		if (summary)
+			*arena_push(arena, changes.items, changes.count) =
+				(struct change){ CHANGE_CHANGED, it->path, NULL, S_IFDIR, summary };
+	}
 	sort_items(changes.items, changes.count, sizeof(*changes.items), by_path);
 	return changes;
 }

@@ -5,9 +5,11 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/command.h"
+#include "cli/undo/conflicts.h"
 #include "cli/undo/diff.h"
 #include "cli/undo/report.h"
 #include "cli/undo/restore.h"
+#include "cli/undo/room.h"
 
 struct review {
 	const struct invocation *invocation;
@@ -16,6 +18,7 @@ struct review {
 	struct history history;
 	struct changes changes;
 	struct report report;
+	struct conflicts conflicts;
 };
 
 void prune_runs_if_due(struct arena *arena)
@@ -42,8 +45,7 @@ static void choose(struct review *review, struct run *run)
 static bool is_in_view(const struct review *review, const struct run *run)
 {
 	const char *tag = review->invocation->run.tag;
-	return tag ? !strcmp(run->tag, tag)
-		   : review->invocation->all || !strcmp(run->folder, review->place.cwd);
+	return (!tag && review->invocation->all) || run_may_be_of(run, tag, review->place.cwd);
 }
 
 int command_runs(const struct invocation *invocation, struct failure *failure)
@@ -53,7 +55,7 @@ int command_runs(const struct invocation *invocation, struct failure *failure)
 	if (!begin(&review, invocation, failure))
 		return COMMAND_FAILED;
 	if (invocation->prune) {
-		pruned = store_prune(&review.store, invocation->all);
+		pruned = store_prune(&review.store, invocation->all, review.place.cwd);
 		review.report.pruned = &pruned;
 	}
 	for (size_t i = review.store.count; !invocation->prune && i--;)
@@ -69,12 +71,6 @@ static bool choose_by_id(struct review *review, const char *id, struct failure *
 		choose(review, run);
 		return true;
 	}
-	for (size_t i = 0; i < review->store.unreadable.count; i++)
-		if (!strcmp(review->store.unreadable.items[i], id))
-			return fail(
-				failure, CODE_POLICY_IO_FAILED,
-				"the journal of run %s is damaged, or is from a later landstrip",
-				id);
 	return fail(failure, CODE_USAGE_ERROR,
 		    "there is no run '%.200s'; landstrip runs lists them, and paths go after --",
 		    id);
@@ -92,6 +88,14 @@ static bool choose_asked(struct review *review, struct failure *failure)
 		struct run *run = &review->store.runs[i];
 		if (is_in_view(review, run) && !run->undone && !run->undoes.count)
 			choose(review, run);
+	}
+	/* A damaged run that could be anybody's is no part of a tag that began after it. */
+	while (invocation->run.tag && review->report.run_count) {
+		struct run *oldest = review->report.runs[review->report.run_count - 1];
+		if (oldest->version || oldest->label)
+			break;
+		oldest->chosen = false;
+		review->report.run_count--;
 	}
 	return review->report.run_count || invocation->run.tag ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
@@ -136,57 +140,79 @@ static const char *real_path(const struct review *review, const char *word)
 	return !real ? word : whole ? real : path_join(arena, real, last);
 }
 
-static void list_conflicts(struct review *review)
+static bool fail_damaged(const struct run *run, struct failure *failure)
 {
-	struct arena *arena = review->store.arena;
-	for (size_t i = 0; i < review->history.name_count; i++) {
-		const struct name *name = review->history.names[i];
-		if (!name->selected || !name->conflict)
-			continue;
-		strings_add(arena, &review->report.conflicts, path_now(arena, name));
-		strings_add(arena, &review->report.conflicts, name->conflict);
-	}
+	return fail(
+		failure, CODE_POLICY_IO_FAILED,
+		"the journal of run %s is damaged, or is from a later landstrip, so nothing was "
+		"changed; the files that it saved are in %s, and another run can be named by its "
+		"id",
+		run->id, run->path);
 }
 
-static bool compare_with_disk(struct review *review, struct failure *failure)
+static bool compare_with_disk(struct review *review, enum survey_purpose purpose,
+			      struct failure *failure)
 {
 	struct strings paths = { 0 };
 	for (char **word = review->invocation->program; word && *word; word++)
 		strings_add(review->store.arena, &paths, real_path(review, *word));
 	review->report.by_path = paths.count > 0;
 	choose_related(&review->store);
-	if (!history_load(&review->history, &review->store))
-		return fail(failure, CODE_POLICY_IO_FAILED, "a journal in %s is damaged",
-			    review->store.path);
-	if (!survey(&review->history, review->invocation->diff, failure))
+	for (size_t i = review->store.count; i--;)
+		if (review->store.runs[i].chosen && review->store.runs[i].state == RUN_DAMAGED)
+			return fail_damaged(&review->store.runs[i], failure);
+	const struct run *senseless = history_load(&review->history, &review->store);
+	if (senseless)
+		return fail_damaged(senseless, failure);
+	if (!survey(&review->history, purpose, failure))
 		return false;
 	survey_select(&review->history, paths);
-	review->changes = survey_changes(&review->history);
+	review->conflicts = conflicts_settle(&review->history, paths);
+	review->changes = survey_changes(&review->history, paths);
 	review->report.changes = &review->changes;
-	list_conflicts(review);
+	review->report.conflicts = review->conflicts.list;
 	return true;
+}
+
+static bool check_copies(const struct review *review, struct failure *failure)
+{
+	return !review->conflicts.damaged ||
+	       fail(failure, CODE_POLICY_IO_FAILED,
+		    "run %s is damaged: its copy of %s is not as it was saved, so nothing was "
+		    "changed; landstrip undo --force undoes the other paths",
+		    review->conflicts.damaged->id, review->conflicts.damaged_path);
 }
 
 int command_changes(const struct invocation *invocation, struct failure *failure)
 {
 	struct review review;
 	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !compare_with_disk(&review, failure))
+	    !compare_with_disk(&review, invocation->diff ? SURVEY_FOR_PATCH : SURVEY_FOR_LIST,
+			       failure))
 		return COMMAND_FAILED;
 	if (invocation->diff)
-		return status_of(diff_print(&review.history, review.place.cwd,
+		return status_of(check_copies(&review, failure) &&
+				 diff_print(&review.history, review.place.cwd,
 					    host_is_terminal(HOST_STDOUT), failure));
 	return status_of(report_print(&review.report, failure));
 }
 
-static bool check_all_ended(const struct report *report, struct failure *failure)
+static bool check_all_ended(const struct review *review, struct failure *failure)
 {
-	for (size_t i = 0; i < report->run_count; i++)
-		if (report->runs[i]->state == RUN_RUNNING)
+	for (size_t i = 0; i < review->report.run_count; i++) {
+		const struct run *run = review->report.runs[i];
+		if (run->state == RUN_RUNNING)
 			return fail(failure, CODE_POLICY_IO_FAILED,
 				    "run %s, or a process that it left in the background, is still "
 				    "running; end that first",
-				    report->runs[i]->id);
+				    run->id);
+		if (run->state == RUN_KILLED && run->cut_off && !review->invocation->force)
+			return fail(
+				failure, CODE_POLICY_IO_FAILED,
+				"run %s had not ended when the machine went down, so its last "
+				"changes may be missing from its journal; --force undoes the rest",
+				run->id);
+	}
 	return true;
 }
 
@@ -227,32 +253,55 @@ static bool is_worth_undoing(const struct review *review)
 	if (!review->report.run_count || (review->report.runs[0]->undone && !review->changes.count))
 		return false;
 	for (size_t i = 0; i < review->history.name_count; i++)
-		if (review->history.names[i]->selected)
+		if (review->history.names[i]->selected && !review->history.names[i]->stays)
 			return true;
 	return !review->report.by_path;
+}
+
+/* What an undo has put back may be the only copy, so undoing that discards nothing. */
+static bool holds_only_commands(const struct report *report)
+{
+	for (size_t i = 0; i < report->run_count; i++)
+		if (report->runs[i]->undoes.count || report->runs[i]->undone)
+			return false;
+	return true;
 }
 
 /* An undo is recorded like any run, which is how it can be resumed and undone. */
 static bool undo(struct review *review, struct failure *failure)
 {
+	struct arena *arena = review->store.arena;
+	struct report *report = &review->report;
 	const char *ids = ids_undone(review);
-	struct journal_heading heading = { review->report.runs[0]->folder, NULL, ids,
+	struct journal_heading heading = { report->runs[0]->folder, NULL, ids,
 					   undo_words(review, ids) };
-	struct journal *journal = arena_new(review->store.arena, struct journal);
+	struct journal *journal = arena_new(arena, struct journal);
+	struct strings overtaken = { 0 };
 	umask(S_IRWXG | S_IRWXO);
-	int error = journal_begin(journal, review->store.arena, review->store.path, &heading);
+	report->discarded = room_make(&review->history, holds_only_commands(report));
+	int error = journal_begin(journal, arena, review->store.path, &heading);
 	if (error)
 		return fail(failure, CODE_POLICY_IO_FAILED,
-			    "cannot begin a journal in %s: %s; landstrip runs --prune makes room",
+			    "cannot begin a journal in %s: %s; nothing was changed",
 			    review->store.path, strerror(-error));
-	bool done = restore(&review->history, journal, failure);
-	if (done && !review->report.by_path)
+	/* So that what it changes gets a time within the undo. */
+	stamps_wait_past(journal_now());
+	bool done = restore(&review->history, journal, &overtaken, failure);
+	for (size_t i = 0; i < overtaken.count; i++) {
+		strings_add(arena, &report->conflicts, overtaken.items[i]);
+		strings_add(arena, &report->conflicts, CHANGED_DURING_UNDO);
+	}
+	report->unfinished = overtaken.count || review->conflicts.damaged;
+	if (done && !report->by_path && !report->unfinished)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
 	if (done)
-		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_STATUS }, "", 0);
+		journal_add(journal,
+			    (struct journal_entry){ JOURNAL_STATUS,
+						    .value = (uint32_t)report->unfinished << 8 },
+			    "", 0);
 	journal_end(journal, !done);
 	arena_free(&journal->scratch);
-	review->report.undo = journal->id;
+	report->undo = journal->id;
 	return done;
 }
 
@@ -260,7 +309,9 @@ int command_undo(const struct invocation *invocation, struct failure *failure)
 {
 	struct review review;
 	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !check_all_ended(&review.report, failure) || !compare_with_disk(&review, failure))
+	    !check_all_ended(&review, failure) ||
+	    !compare_with_disk(&review, SURVEY_FOR_UNDO, failure) ||
+	    (!invocation->force && !check_copies(&review, failure)))
 		return COMMAND_FAILED;
 	bool refused = review.report.conflicts.count && !invocation->force;
 	review.report.is_undo = true;
@@ -268,5 +319,5 @@ int command_undo(const struct invocation *invocation, struct failure *failure)
 		return COMMAND_FAILED;
 	if (!report_print(&review.report, failure))
 		return COMMAND_FAILED;
-	return refused ? STATUS_FAILED : 0;
+	return refused || review.report.unfinished ? STATUS_FAILED : 0;
 }

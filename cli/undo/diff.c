@@ -1,21 +1,18 @@
 #include "cli/undo/diff.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
-#include "base/linux/fd.h"
 #include "base/path.h"
-#include "cli/undo/reach.h"
+#include "base/text.h"
+#include "cli/undo/keepsakes.h"
 #include "cli/undo/survey.h"
-
-enum { LARGEST_FILE = 1 << 30 }; /* git applies no larger patch */
 
 /* A file or symlink at one path, before the runs or now. */
 struct side {
 	const char *path;
-	const struct object *object;
+	struct object *object;
 	bool is_old;
 };
 
@@ -32,23 +29,7 @@ static int read_version(struct arena *arena, const struct side *side, struct ver
 	const struct object *object = side->object;
 	uint32_t mode = side->is_old ? object->before.mode : object->now.mode;
 	version->mode = S_ISLNK(mode) ? S_IFLNK : S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
-	if (side->is_old && object->copy)
-		return host_read_file(arena, object->copy, LARGEST_FILE, &version->content);
-	if (side->is_old && object->target) {
-		version->content = (struct bytes){ (const unsigned char *)object->target,
-						   strlen(object->target) };
-		return 0;
-	}
-	REACH struct reach reach = { 0 };
-	int fd = reach_object(&reach, object, 0);
-	if (fd < 0 || !S_ISLNK(mode))
-		return fd < 0 ? -fd
-			      : host_read_file(arena, object_path(fd).text, LARGEST_FILE,
-					       &version->content);
-	char *target = arena_alloc(arena, PATH_MAX + 1, 1);
-	int error = readlinkat(fd, "", target, PATH_MAX) < 0 ? errno : 0;
-	version->content = (struct bytes){ (const unsigned char *)target, strlen(target) };
-	return error;
+	return keepsakes_read(arena, side->object, side->is_old, &version->content);
 }
 
 static const char *quoted(struct arena *arena, const char *prefix, const char *path)
@@ -163,11 +144,11 @@ static bool is_unsaved(const struct object *object)
 	       !(object->what & CHANGES_EXISTENCE);
 }
 
-static void add_move(struct sides *sides, const struct name *name)
+static void add_move(struct sides *sides, struct name *name)
 {
 	struct arena *arena = sides->arena;
 	const struct object *object = name->now;
-	const struct name *origin = name->before == object ? name : name->moved_from;
+	struct name *origin = name->before == object ? name : name->moved_from;
 	const char *from = path_in_patch(sides, path_before(arena, origin ? origin : object->home));
 	const char *to = path_in_patch(sides, path_now(arena, name));
 	const char *verb = origin ? "rename" : "copy";
@@ -183,8 +164,7 @@ static void add_move(struct sides *sides, const struct name *name)
 		    quoted(arena, "", from), verb, quoted(arena, "", to));
 }
 
-static void add_side(struct sides *sides, const char *path, const struct object *object,
-		     bool is_old)
+static void add_side(struct sides *sides, const char *path, struct object *object, bool is_old)
 {
 	uint32_t mode = is_old ? object->before.mode : object->now.mode;
 	path = path_in_patch(sides, path);
@@ -206,10 +186,11 @@ static struct sides find_sides(const struct history *history, const char *folder
 	struct sides sides = { .arena = history->arena, .folder = folder };
 	sides.moves.arena = history->arena;
 	for (size_t i = 0; i < history->name_count; i++) {
-		const struct name *name = history->names[i];
+		struct name *name = history->names[i];
 		const char *before = path_before(history->arena, name);
 		const char *now = path_now(history->arena, name);
-		if (!name->selected || (!name_needs_undo(name) && !strcmp(before, now)))
+		if (!name->selected || name->stays ||
+		    (!name_needs_undo(name) && !strcmp(before, now)))
 			continue;
 		bool stays = name->before == name->now && !strcmp(before, now);
 		if (name->before && (stays || !is_unsaved(name->before)))

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "broker/journal/objects.h"
 
 /* An undo gives what it restores a new time of change, and perhaps a new inode. */
 struct restoration {
@@ -27,18 +28,11 @@ static int64_t later(int64_t a, int64_t b)
 	return a > b ? a : b;
 }
 
-static size_t slot_of(struct keyset *set, const struct object_state *state, uint64_t place)
-{
-	uint64_t key[] = { place, state->inode, state->mode & S_IFMT };
-	return keyset_number(set, key, sizeof(key));
-}
-
 static struct restoration **restorations_of(struct history *history,
 					    const struct object_state *state)
 {
 	size_t count = history->restorations.count;
-	size_t number = slot_of(&history->restorations, state,
-				state->born ? (uint64_t)state->born : state->device);
+	size_t number = object_number(&history->restorations, state, object_origin(state));
 	if (number == count)
 		(void)arena_push(history->arena, history->by_restoration, count);
 	return &history->by_restoration[number];
@@ -68,7 +62,7 @@ static struct object **identity_slot(struct history *history, const struct objec
 				     uint64_t place)
 {
 	size_t count = history->identities.count;
-	size_t number = slot_of(&history->identities, state, place);
+	size_t number = object_number(&history->identities, state, place);
 	if (number == count)
 		(void)arena_push(history->arena, history->by_identity, count);
 	return &history->by_identity[number];
@@ -144,6 +138,31 @@ static bool is_late(const struct name *name, const struct object *object,
 	       state->changed != state->modified && (state->mode & S_IXUSR);
 }
 
+/* An old object that is no file has no content to lose. */
+static const char *how_late(struct history *history, const struct name *name,
+			    const struct object *object, const struct object_state *state)
+{
+	if (is_late(name, object, state))
+		return object->is_new && !name->before ? "made or changed after the run"
+						       : "changed after the run";
+	if (!object->is_new && (!S_ISREG(state->mode) || state->changed == object->before.changed))
+		return NULL;
+	return outside_change(&history->outside, state);
+}
+
+bool history_is_outside(struct history *history, struct object_state state)
+{
+	state = see_through_undos(history, state, INT64_MAX);
+	return state.mode && state.changed >= history->outside.started &&
+	       outside_change(&history->outside, &state);
+}
+
+struct object *history_find(struct history *history, struct object_state state)
+{
+	state = see_through_undos(history, state, INT64_MAX);
+	return known_as(history, &state);
+}
+
 struct object *history_meet(struct history *history, struct name *name, struct object_state state)
 {
 	struct object_state seen = see_through_undos(history, state, INT64_MAX);
@@ -155,7 +174,7 @@ struct object *history_meet(struct history *history, struct name *name, struct o
 		object->is_new = true;
 	}
 	object->now = state;
-	object->is_late = is_late(name, object, &seen);
+	object->late = how_late(history, name, object, &seen);
 	if (!object->at || name->before == object)
 		object->at = name;
 	return object;
@@ -180,21 +199,36 @@ static struct object *take_object(struct history *history, struct reader *reader
 		return object;
 	struct object_state state = see_through_undos(history, entry->state, entry->time);
 	object = reader->count ? identify(history, name, &state) : history->root;
-	if (name && (name->changed || object->what) && is_late(name, object, &state))
+	if (name && (name->changed || object->what) && how_late(history, name, object, &state))
 		name->conflict = "changed between the runs";
 	if (!object->is_new && !object->what && !object->entries_changed)
 		object->before = state;
-	strings_add(history->arena, &object->stems,
-		    arena_printf(history->arena, "%s/%u", reader->run->path, entry->object));
+	*arena_push(history->arena, object->kept, object->kept_count) =
+		(struct keepsake){ .run = reader->run,
+				   .stem = arena_printf(history->arena, "%s/%u", reader->run->path,
+							entry->object) };
 	return *arena_push(history->arena, reader->objects, reader->count) = object;
+}
+
+static struct keepsake *keepsake_of(const struct reader *reader, const struct object *object)
+{
+	struct keepsake *kept = object->kept;
+	while (kept->run != reader->run)
+		kept++;
+	return kept;
 }
 
 static void take_change(const struct reader *reader, struct name *name, struct object *object)
 {
-	unsigned what = (unsigned)reader->record.entry.value;
+	unsigned what = reader->record.entry.value;
 	if (object) {
 		object->what |= what;
 		object->until = later(object->until, reader->run->ended);
+	}
+	struct keepsake *kept = object ? keepsake_of(reader, object) : NULL;
+	if (kept && !kept->wanted && (what & (CHANGES_CONTENT | CHANGES_EXISTENCE))) {
+		kept->wanted = true;
+		kept->size = reader->record.entry.state.size;
 	}
 	if (what)
 		mark_mattering(object);
@@ -218,8 +252,10 @@ static bool take_name(struct history *history, struct reader *reader)
 	size_t known = history->name_count;
 	struct name *name = folder ? history_name(history, folder, text) : NULL;
 	struct object *object = take_object(history, reader, name);
-	if (history->name_count > known && object && !object->is_new && !folder->is_new)
+	if (history->name_count > known && object && !object->is_new && !folder->is_new) {
 		name->before = object;
+		object->name_count++;
+	}
 	take_change(reader, name, object);
 	return true;
 }
@@ -234,11 +270,20 @@ static bool take_record(struct history *history, struct reader *reader)
 		object->target = record_text(record);
 	if (record->entry.kind == JOURNAL_ATTRIBUTES && object && !object->described) {
 		object->described = true;
-		object->flags = (uint32_t)record->entry.value;
+		object->flags = record->entry.value;
 		object->xattrs =
 			(struct bytes){ (const unsigned char *)record->data, record->entry.size };
 	}
-	return record->entry.kind >= JOURNAL_BEGIN && record->entry.kind <= JOURNAL_UNDONE;
+	if (record->entry.kind == JOURNAL_SAVED && object) {
+		struct keepsake *kept = keepsake_of(reader, object);
+		kept->copied = true;
+		kept->size = record->entry.state.size;
+		kept->checksum = record->entry.value;
+	}
+	if (record->entry.kind > JOURNAL_SAVED)
+		outside_take(&history->outside, reader->run, record,
+			     see_through_undos(history, record->entry.state, record->entry.time));
+	return true;
 }
 
 static void read_restorations(struct history *history, const struct run *run)
@@ -322,7 +367,7 @@ static struct reader *earliest(struct reader *readers, size_t count)
 	return first;
 }
 
-bool history_load(struct history *history, const struct store *store)
+const struct run *history_load(struct history *history, const struct store *store)
 {
 	struct arena *arena = store->arena;
 	struct keyset empty = { .arena = arena };
@@ -333,6 +378,7 @@ bool history_load(struct history *history, const struct store *store)
 				     .shared = empty,
 				     .restorations = empty };
 	history->root = add_object(history, &(struct object_state){ .mode = S_IFDIR });
+	outside_begin(&history->outside, store);
 	struct reader *readers = arena_array(arena, struct reader, store->count + 1);
 	size_t count = 0;
 	for (size_t i = 0; i < store->count; i++) {
@@ -347,27 +393,31 @@ bool history_load(struct history *history, const struct store *store)
 			read_shared(history, &store->runs[i]);
 	for (struct reader *reader; (reader = earliest(readers, count)); reader->has_record = false)
 		if (!take_record(history, reader))
-			return false;
-	return true;
+			return reader->run;
+	return NULL;
 }
 
-static const char *path_of(struct arena *arena, const struct name *name, bool now)
+static const char *path_of(struct arena *arena, struct name *name, bool now)
 {
-	struct strings way = { 0 };
-	for (; name; name = now && name->folder->at ? name->folder->at : name->folder->home)
-		strings_add(arena, &way, name->text);
-	struct text path = { .arena = arena };
-	while (way.count)
-		text_printf(&path, "/%s", way.items[--way.count]);
-	return path.length ? path.data : "/";
+	struct arena scratch = { 0 };
+	struct name **way = NULL;
+	size_t count = 0;
+	for (; name && !name->paths[now];
+	     name = now && name->folder->at ? name->folder->at : name->folder->home)
+		*arena_push(&scratch, way, count) = name;
+	const char *path = name ? name->paths[now] : "/";
+	while (count--)
+		path = way[count]->paths[now] = path_join(arena, path, way[count]->text);
+	arena_free(&scratch);
+	return path;
 }
 
-const char *path_before(struct arena *arena, const struct name *name)
+const char *path_before(struct arena *arena, struct name *name)
 {
 	return path_of(arena, name, false);
 }
 
-const char *path_now(struct arena *arena, const struct name *name)
+const char *path_now(struct arena *arena, struct name *name)
 {
 	return path_of(arena, name, true);
 }

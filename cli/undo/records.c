@@ -1,7 +1,9 @@
 /* Reads a journal's bytes. Nothing in them is trusted to be well formed. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "broker/journal/checksum.h"
 #include "cli/undo/runs.h"
 
 bool record_next(struct bytes *rest, struct record *record)
@@ -32,13 +34,23 @@ static struct strings record_texts(struct arena *arena, const struct record *rec
 	return texts;
 }
 
+static bool is_sound(const struct record *record, unsigned version)
+{
+	const struct journal_entry *entry = &record->entry;
+	return version == 1 ? !entry->checksum && entry->kind && entry->kind <= JOURNAL_UNDONE
+			    : entry->checksum == checksum_record(*entry, record->data) &&
+				      entry->kind && entry->kind <= JOURNAL_STAGED;
+}
+
 static bool parse_heading(struct arena *arena, struct run *run, const struct record *record)
 {
 	enum { FOLDER, TAG, UNDOES, WORDS };
 	struct strings texts = record_texts(arena, record);
-	if (record->entry.kind != JOURNAL_BEGIN || record->entry.value != JOURNAL_VERSION ||
-	    texts.count < WORDS)
+	if (record->entry.kind != JOURNAL_BEGIN || !record->entry.value ||
+	    record->entry.value > JOURNAL_VERSION || texts.count < WORDS ||
+	    !is_sound(record, record->entry.value))
 		return false;
+	run->version = record->entry.value;
 	run->started = record->entry.time;
 	run->folder = texts.items[FOLDER];
 	run->tag = texts.items[TAG];
@@ -58,6 +70,7 @@ static void take_record(struct arena *arena, struct run *run, const struct recor
 	if (record->entry.kind == JOURNAL_END && run->state == RUN_RUNNING) {
 		run->state = record->entry.value ? RUN_KILLED : RUN_ENDED;
 		run->ended = record->entry.time;
+		run->alive = record->entry.state.modified;
 	}
 	if (record->entry.kind != JOURNAL_DENIAL)
 		return;
@@ -66,15 +79,31 @@ static void take_record(struct arena *arena, struct run *run, const struct recor
 		strings_add(arena, &run->denials, texts.items[i]);
 }
 
-bool run_parse(struct arena *arena, struct run *run)
+void run_parse(struct arena *arena, struct run *run)
 {
 	struct bytes rest = run->journal;
 	struct record record;
+	run->folder = run->tag = "";
 	run->status = -1;
 	run->ended = INT64_MAX;
-	if (!record_next(&rest, &record) || !parse_heading(arena, run, &record))
-		return false;
-	while (record_next(&rest, &record))
+	bool sound = record_next(&rest, &record) && parse_heading(arena, run, &record);
+	size_t left = sound ? rest.size : run->journal.size;
+	while (sound && record_next(&rest, &record) && (sound = is_sound(&record, run->version))) {
 		take_record(arena, run, &record);
-	return true;
+		left = rest.size;
+	}
+	run->journal.size -= left;
+	if (!sound)
+		run->state = RUN_DAMAGED;
+}
+
+bool run_may_be_of(const struct run *run, const char *tag, const char *folder)
+{
+	if (run->version)
+		return tag ? !strcmp(run->tag, tag) : !strcmp(run->folder, folder);
+	char *end = NULL;
+	unsigned long of_folder = run->label ? strtoul(run->label + strlen("of-"), &end, 16) : 0;
+	return !end || *end != '-' ||
+	       (tag ? strtoul(end + 1, NULL, 16) == checksum_text(tag)
+		    : of_folder == checksum_text(folder));
 }

@@ -13,9 +13,10 @@
 /* A folder that came or went with more entries than this gets one line. */
 enum { MOST_LISTED = 20 };
 
-static const char *const states[] = {
-	[RUN_RUNNING] = "running", [RUN_ENDED] = "ended", [RUN_KILLED] = "killed"
-};
+static const char *const states[] = { [RUN_RUNNING] = "running",
+				      [RUN_ENDED] = "ended",
+				      [RUN_KILLED] = "killed",
+				      [RUN_DAMAGED] = "damaged" };
 static const char *const kinds[] = { [CHANGE_CREATED] = "created",
 				     [CHANGE_CHANGED] = "changed",
 				     [CHANGE_MOVED] = "moved",
@@ -68,6 +69,8 @@ static void add_changes_json(struct text *out, const struct changes *changes)
 						: "other");
 		if (it->from)
 			json_string(out, "from", it->from);
+		if (it->git)
+			json_string(out, "git", it->git);
 		json_end_object(out);
 	}
 	json_end_array(out);
@@ -86,8 +89,10 @@ static void add_json(struct text *out, const struct report *report)
 		add_changes_json(out, report->changes);
 		add_pairs(out, "conflicts", report->conflicts, "path", "reason");
 	}
-	if (report->is_undo)
+	if (report->is_undo) {
 		json_string(out, "undo", report->undo);
+		json_strings(out, "discarded", report->discarded);
+	}
 	json_end_object(out);
 	text_add(out, "\n");
 }
@@ -134,13 +139,14 @@ static void add_run_text(struct text *out, const struct report *report, const st
 	time_t started = run->started / NANOSECONDS;
 	if (localtime_r(&started, &local))
 		strftime(when, sizeof(when), "%F %T", &local);
-	const char *status = run->status < 0 || run->state == RUN_RUNNING
-				     ? states[run->state]
-				     : arena_printf(out->arena, "status %d", run->status);
+	const char *status =
+		run->status < 0 || run->state == RUN_RUNNING || run->state == RUN_DAMAGED
+			? states[run->state]
+			: arena_printf(out->arena, "status %d", run->status);
 	text_printf(&line, "%s  %s  %s%s ", run->id, when, status, run->undone ? ", undone" : "");
 	for (size_t i = 0; i < run->words.count; i++)
 		add_word(&line, run->words.items[i]);
-	if (strcmp(run->folder, report->folder) != 0)
+	if (*run->folder && strcmp(run->folder, report->folder) != 0)
 		text_printf(&line, "  (in %s)", run->folder);
 	add_line(out, line.data);
 	if (report->changes && !report->is_undo)
@@ -174,12 +180,14 @@ static void add_list_text(struct text *out, const struct report *report)
 		if (folded[i])
 			continue;
 		const struct change *it = &changes->items[i];
-		const char *slash = S_ISDIR(it->mode) ? "/" : "";
+		const char *slash = S_ISDIR(it->mode) && !it->git ? "/" : "";
 		struct text line = { .arena = out->arena };
-		text_printf(&line, "  %-8s ", kinds[it->kind]);
+		text_printf(&line, "  %-8s ", it->git ? "git" : kinds[it->kind]);
 		if (it->from)
 			text_printf(&line, "%s%s -> ", shortened(report, it->from), slash);
 		text_printf(&line, "%s%s", shortened(report, it->path), slash);
+		if (it->git)
+			text_printf(&line, ": %s", it->git);
 		if (!report->by_path && count_contents(changes, i, NULL) > MOST_LISTED)
 			text_printf(&line, " and the %zu entries in it",
 				    count_contents(changes, i, folded));
@@ -190,6 +198,8 @@ static void add_list_text(struct text *out, const struct report *report)
 static const char *outcome(struct arena *arena, const struct report *report)
 {
 	bool any = report->changes->count;
+	if (report->unfinished)
+		return "The conflicts are left as they are, and the other changes are undone.\n";
 	if (any && report->undo)
 		return arena_printf(arena,
 				    "These changes are undone. To have them back, use: landstrip "
@@ -198,7 +208,7 @@ static const char *outcome(struct arena *arena, const struct report *report)
 	if (report->run_count && report->runs[0]->undone)
 		return any ? "This run was undone already; these paths have changed since.\n"
 			   : "This run was undone already.\n";
-	if (any)
+	if (any || (report->conflicts.count && !report->undo))
 		return report->is_undo ? "Nothing was undone, because of the conflicts. Name the "
 					 "other paths after --, or use --force.\n"
 				       : "";
@@ -215,6 +225,13 @@ static void add_changes_text(struct text *out, const struct report *report)
 		add_line(out, arena_printf(out->arena, "  conflict %s: %s",
 					   shortened(report, report->conflicts.items[i]),
 					   report->conflicts.items[i + 1]));
+	for (size_t i = 0; i < report->discarded.count && i < MOST_LISTED; i++)
+		add_line(out,
+			 arena_printf(out->arena,
+				      "  dropped  %s: the disk has no room for the run's version",
+				      shortened(report, report->discarded.items[i])));
+	if (report->discarded.count > MOST_LISTED)
+		text_printf(out, "  dropped  %zu more\n", report->discarded.count - MOST_LISTED);
 	text_add(out, outcome(out->arena, report));
 }
 

@@ -14,6 +14,8 @@ struct report {
 	bool is_undo;
 	bool by_path;             /* paths were named */
 	struct strings conflicts; /* a path, then the reason */
+	struct strings discarded; /* paths whose versions the undo had no room to save */
+	bool unfinished;          /* the undo had to leave some of the conflicts */
 	const char *undo;         /* the id of the undo, if anything was done */
 };
 

@@ -1,6 +1,7 @@
 /*
- * Whatever stands in the way is moved aside. Then each object goes back to its name, from the top
- * down, so that no folder can be asked to move beneath itself. What is left over is removed last.
+ * What the runs made is removed first, which makes room. Whatever else stands in the way is moved
+ * aside. Then each object goes back to its name, from the top down, so that no folder can be asked to
+ * move beneath itself. What is left over is removed last.
  */
 #include "cli/undo/restore.h"
 
@@ -15,17 +16,15 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
+#include "broker/journal/checksum.h"
+#include "cli/undo/keepsakes.h"
 #include "cli/undo/survey.h"
 
 struct restorer {
 	struct history *history;
 	struct journal *journal;
+	struct strings *overtaken;
 	struct failure *failure;
-};
-
-struct ranked {
-	struct name *name;
-	long rank;
 };
 
 typedef int name_step(const struct restorer *restorer, struct name *name);
@@ -34,18 +33,9 @@ typedef int name_step(const struct restorer *restorer, struct name *name);
 static int open_for_change(struct reach *reach, const struct name *name, unsigned what)
 {
 	int folder = reach_object(reach, name->folder, what ? S_IWUSR | S_IXUSR : S_IXUSR);
-	struct journal_change change = {
-		.what = what, .path = path_now(&reach->arena, name), .folder = folder, .object = -1
-	};
-	int error = folder < 0 ? folder : journal_before(reach->journal, &change);
+	struct journal_change change = { .what = what, .object = -1 };
+	int error = folder < 0 ? folder : reach_announce_name(reach, name, folder, &change);
 	return error ? error : folder;
-}
-
-static void settle_at(struct object *object, struct name *name)
-{
-	name->now = object;
-	object->at = name;
-	object->link = NULL;
 }
 
 static int rename_to_vacant(int from, const char *old, int to, const char *new)
@@ -59,15 +49,17 @@ static int move(struct journal *journal, struct name *from, struct name *to)
 {
 	REACH struct reach reach = { .journal = journal };
 	struct object *object = from->now;
-	int own = S_ISDIR(object->now.mode) ? reach_object(&reach, object, S_IWUSR) : 0;
+	int own = reach_name(&reach, from, S_ISDIR(object->now.mode) ? S_IWUSR : 0);
 	int source = own < 0 ? own : open_for_change(&reach, from, CHANGES_NAME);
 	int target = source < 0 ? source : open_for_change(&reach, to, CHANGES_NAME);
 	int error = target < 0 ? target : rename_to_vacant(source, from->text, target, to->text);
-	if (!error) {
-		from->now = NULL;
-		settle_at(object, to);
-	}
-	return error;
+	if (error)
+		return error;
+	from->now = NULL;
+	to->now = object;
+	if (object->at == from)
+		object->at = to;
+	return 0;
 }
 
 static int move_aside(const struct restorer *restorer, struct name *name)
@@ -129,120 +121,192 @@ static int give_name(struct reach *reach, int folder, const char *text, struct o
 			  : (int)result_of(linkat(source, object->at->text, folder, text, 0));
 }
 
-/* Only a forced undo meets such a file: somebody removed it, and the runs had no cause to save it. */
-static bool is_beyond_recall(const struct object *object)
-{
-	uint32_t mode = object->before.mode;
-	return !object->now.mode &&
-	       ((S_ISREG(mode) && !object->copy) || (S_ISLNK(mode) && !object->target));
-}
-
 static int put_back(const struct restorer *restorer, struct name *name)
 {
 	struct object *object = name->before;
-	if (!object || is_beyond_recall(object))
+	if (!object)
 		return 0;
 	if (object->at &&
-	    (S_ISDIR(object->now.mode) || (object->at->selected && object->at->before != object)))
+	    (S_ISDIR(object->now.mode) || (object->at->selected && name_differs(object->at))))
 		return move(restorer->journal, object->at, name);
 	REACH struct reach reach = { .journal = restorer->journal };
 	int folder = open_for_change(&reach, name, CHANGES_NAME);
 	int error = folder < 0 ? folder : give_name(&reach, folder, name->text, object);
 	if (error)
 		return error;
-	settle_at(object, name);
+	name->now = object;
+	object->at = name;
+	object->link = NULL;
 	return object_look(folder, name->text, &object->now);
 }
 
-static int clear_away(const struct restorer *restorer, struct name *name)
+static int remove_name(struct journal *journal, struct name *name)
 {
-	if (name->before || !name->now)
-		return 0;
-	REACH struct reach reach = { .journal = restorer->journal };
+	REACH struct reach reach = { .journal = journal };
 	struct object *object = name->now;
 	bool is_folder = S_ISDIR(object->now.mode);
 	/* Where the journal must copy it, that needs to be readable. */
-	struct object here = { .now = object->now, .at = name };
-	int own = reach_object(&reach, &here, is_folder || S_ISREG(object->now.mode) ? S_IRUSR : 0);
+	int own = reach_name(&reach, name, is_folder || S_ISREG(object->now.mode) ? S_IRUSR : 0);
+	int folder = own < 0 ? own : reach_object(&reach, name->folder, S_IWUSR | S_IXUSR);
 	/* An old file only loses an extra name. */
-	unsigned what = CHANGES_NAME | (object->is_new || is_folder ? CHANGES_EXISTENCE : 0);
-	int folder = own < 0 ? own : open_for_change(&reach, name, what);
-	if (folder < 0 || unlinkat(folder, name->text, is_folder ? AT_REMOVEDIR : 0) < 0)
-		return folder < 0 ? folder : -errno;
-	name->now = NULL;
-	return 0;
+	struct journal_change change = { CHANGES_NAME | (object->is_new ? CHANGES_EXISTENCE : 0),
+					 .object = -1, .survivor = -1 };
+	int error = folder < 0          ? folder
+		    : object->discarded ? 0
+					: reach_announce_name(&reach, name, folder, &change);
+	if (error)
+		return error;
+	/* Saving may have taken a while, so the name is looked at once more. */
+	AUTO_CLOSE int again = open_exact(folder, name->text, O_PATH | O_NOFOLLOW, 0);
+	error = again < 0 ? again : reach_check(&reach, object, again);
+	if (!error)
+		error = (int)result_of(unlinkat(folder, name->text, is_folder ? AT_REMOVEDIR : 0));
+	journal_after(journal, &change, !error);
+	if (!error) {
+		reach_forget(object);
+		name->now = NULL;
+	}
+	return error;
 }
 
-static bool check(const struct restorer *restorer, const struct name *name, int error)
+/* A new folder that holds something old is still needed. */
+static int clear_new(const struct restorer *restorer, struct name *name)
 {
-	return !error ||
-	       fail(restorer->failure, CODE_POLICY_IO_FAILED,
-		    "cannot restore %s: %s; nothing is lost, and the same command resumes the undo",
-		    path_now(restorer->history->arena, name), strerror(-error));
+	if (!name->now || !name->now->is_new)
+		return 0;
+	for (const struct name *entry = name->now->entries; entry; entry = entry->next)
+		if (entry->now)
+			return 0;
+	name->now->at = name;
+	return remove_name(restorer->journal, name);
 }
 
-static long depth_before(const struct name *name)
+/* An old object that could not go back keeps the name that it has, and so do the folders above. */
+static int clear_rest(const struct restorer *restorer, struct name *name)
+{
+	if (name->before || !name->now)
+		return 0;
+	if (name->now->is_new)
+		return clear_new(restorer, name);
+	return name->now->at == name ? 0 : remove_name(restorer->journal, name);
+}
+
+/* The record makes it a conflict for the next undo too, though it changed while this one ran. */
+static void give_way(const struct restorer *restorer, struct name *name)
+{
+	const char *path = path_now(restorer->history->arena, name);
+	journal_add(restorer->journal, (struct journal_entry){ .kind = JOURNAL_OUTSIDE }, path,
+		    strlen(path) + 1);
+	strings_add(restorer->history->arena, restorer->overtaken, path);
+	for (name->stays = true; name->folder->is_new && name->folder->at; name->stays = true)
+		name = name->folder->at;
+}
+
+static bool take_step(const struct restorer *restorer, struct name *name, name_step *step)
+{
+	int error = name->stays ? 0 : step(restorer, name);
+	if (error == -ESTALE || error == -ENOENT || error == -EEXIST || error == -ENOTEMPTY)
+		give_way(restorer, name);
+	else if (error)
+		return fail(restorer->failure, CODE_POLICY_IO_FAILED,
+			    "cannot restore %s: %s; nothing is lost, and the same command resumes "
+			    "the undo",
+			    path_now(restorer->history->arena, name), strerror(-error));
+	return true;
+}
+
+enum order { OLD_TOP_DOWN = 1, PRESENT_BOTTOM_UP = -1 };
+
+static struct name *name_above(const struct name *name, enum order order)
+{
+	return order == OLD_TOP_DOWN ? name->folder->home : name->folder->at;
+}
+
+/* Ranks it and those above it by their depth. */
+static void rank(struct name *name, enum order order)
 {
 	long depth = 0;
-	for (; name; name = name->folder->home)
-		depth++;
-	return depth;
-}
-
-static long height_now(const struct name *name)
-{
-	long height = 0;
-	for (; name; name = name->folder->at)
-		height--;
-	return height;
+	const struct name *known = name;
+	for (; known && !known->rank; known = name_above(known, order))
+		depth += order;
+	depth += known ? known->rank : 0;
+	for (; name != known; name = name_above(name, order), depth -= order)
+		name->rank = depth;
 }
 
 static int by_rank(const void *a, const void *b)
 {
-	return (int)(((const struct ranked *)a)->rank - ((const struct ranked *)b)->rank);
+	return (int)((*(struct name *const *)a)->rank - (*(struct name *const *)b)->rank);
 }
 
-static bool each_name(const struct restorer *restorer, long (*rank)(const struct name *),
-		      name_step *step)
+static bool each_name(const struct restorer *restorer, enum order order, name_step *step)
 {
 	const struct history *history = restorer->history;
-	struct ranked *order = arena_array(history->arena, struct ranked, history->name_count + 1);
+	struct name **names = arena_array(history->arena, struct name *, history->name_count + 1);
 	size_t count = 0;
 	for (size_t i = 0; i < history->name_count; i++)
+		history->names[i]->rank = 0;
+	for (size_t i = 0; i < history->name_count; i++)
 		if (history->names[i]->selected && name_differs(history->names[i]))
-			order[count++] =
-				(struct ranked){ history->names[i], rank(history->names[i]) };
-	sort_items(order, count, sizeof(*order), by_rank);
+			rank(names[count++] = history->names[i], order);
+	sort_items((void *)names, count, sizeof(struct name *), by_rank);
 	for (size_t i = 0; i < count; i++)
-		if (!check(restorer, order[i].name, step(restorer, order[i].name)))
+		if (!take_step(restorer, names[i], step))
 			return false;
 	return true;
+}
+
+static int put_content(const struct restorer *restorer, struct name *name)
+{
+	struct object *object = name->before;
+	object->at = name;
+	int error = object->content_differs ? restore_content(restorer->journal, object) : 0;
+	if (!error && object->content_differs) {
+		object->late = NULL;
+		object->content_differs = false;
+		object->attributes_differ = true;
+	}
+	return error;
+}
+
+static int shrink_content(const struct restorer *restorer, struct name *name)
+{
+	const struct object *object = name->before;
+	return object->now.size > object->before.size ? put_content(restorer, name) : 0;
 }
 
 /* A folder that has got other entries since the run keeps its newer time. */
 static int restore_object(const struct restorer *restorer, struct name *name)
 {
 	struct object *object = name->before;
-	bool attributes = object->content_differs || object->attributes_differ;
 	bool time = object->entries_changed &&
 		    (object->now.modified <= object->until || (object->what & CHANGES_ATTRIBUTES));
-	object->at = name;
-	int error = object->content_differs ? restore_content(restorer->journal, object) : 0;
-	if (!error && (attributes || time))
-		error = (attributes ? restore_attributes : restore_folder_time)(restorer->journal,
-										object);
-	object->is_late &= !object->content_differs;
-	object->content_differs = object->attributes_differ = object->entries_changed = false;
+	int error = put_content(restorer, name);
+	if (!error && object->attributes_differ)
+		error = restore_attributes(restorer->journal, object);
+	else if (!error && time)
+		error = restore_folder_time(restorer->journal, object);
+	if (!error)
+		object->attributes_differ = object->entries_changed = false;
 	return error;
 }
 
-/* A link that stayed in the store would count among the names of a file that is in use again. */
 static int drop_links(const struct restorer *restorer, struct name *name)
 {
-	const struct object *object = name->before;
-	for (size_t i = 0; (object->what & CHANGES_EXISTENCE) && i < object->stems.count; i++)
-		unlink(arena_printf(restorer->history->arena, "%s.link", object->stems.items[i]));
+	keepsakes_drop_links(restorer->history->arena, name->before);
 	return 0;
+}
+
+/* So that this undo can be undone after git has refreshed the index. */
+static int note_staged(const struct restorer *restorer, struct name *name)
+{
+	REACH struct reach reach = { 0 };
+	struct journal_entry entry = { JOURNAL_STAGED, .object = name->staged };
+	int folder = name->staged ? reach_object(&reach, name->folder, 0) : -1;
+	if (folder < 0 || !(entry.value = checksum_staged_at(folder, name->text)))
+		return 0;
+	const char *path = path_before(restorer->history->arena, name);
+	return journal_add(restorer->journal, entry, path, strlen(path) + 1);
 }
 
 /* So that an earlier run can be undone next, and finds nothing changed since it ended. */
@@ -250,12 +314,13 @@ static int note_restored(const struct restorer *restorer, struct name *name)
 {
 	struct object *object = name->before;
 	struct journal_entry entry = { .kind = JOURNAL_RESTORED };
-	if (object->is_late)
+	if (object->late)
 		return 0;
 	object->at = name;
 	REACH struct reach reach = { .journal = restorer->journal };
 	int fd = reach_object(&reach, object, 0);
-	if (fd == -ENOENT) /* the name was a link in the store */
+	/* The name was a link in the store, or somebody has gone to work on the file already. */
+	if (fd == -ENOENT || fd == -ESTALE)
 		return 0;
 	int error = fd < 0 ? fd : object_look(fd, "", &entry.state);
 	return error ? error
@@ -279,19 +344,22 @@ static bool each_object(const struct restorer *restorer, name_step *step)
 	for (size_t i = 0; i < history->name_count; i++) {
 		struct name *name = history->names[i];
 		if (name->selected && name->before && name->before == name->now &&
-		    !check(restorer, name, step(restorer, name)))
+		    !take_step(restorer, name, step))
 			return false;
 	}
 	return true;
 }
 
-bool restore(struct history *history, struct journal *journal, struct failure *failure)
+bool restore(struct history *history, struct journal *journal, struct strings *overtaken,
+	     struct failure *failure)
 {
-	const struct restorer restorer = { history, journal, failure };
+	const struct restorer restorer = { history, journal, overtaken, failure };
 	return each_object(&restorer, note_hard_link) &&
-	       each_name(&restorer, depth_before, move_aside) &&
-	       each_name(&restorer, depth_before, put_back) &&
-	       each_name(&restorer, height_now, clear_away) &&
+	       each_name(&restorer, PRESENT_BOTTOM_UP, clear_new) &&
+	       each_object(&restorer, shrink_content) &&
+	       each_name(&restorer, OLD_TOP_DOWN, move_aside) &&
+	       each_name(&restorer, OLD_TOP_DOWN, put_back) &&
+	       each_name(&restorer, PRESENT_BOTTOM_UP, clear_rest) &&
 	       each_object(&restorer, restore_object) && each_object(&restorer, drop_links) &&
-	       each_object(&restorer, note_restored);
+	       each_object(&restorer, note_staged) && each_object(&restorer, note_restored);
 }

@@ -1,5 +1,6 @@
 /* Gives one object its content and its attributes back, in place, so that all its names get them. */
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -8,18 +9,6 @@
 #include "cli/undo/restore.h"
 
 enum { LONGEST_LIST = 65536 };
-
-int restore_content(struct journal *journal, const struct object *object)
-{
-	REACH struct reach reach = { .journal = journal };
-	AUTO_CLOSE int from = (int)result_of(open(object->copy, O_RDONLY | O_CLOEXEC));
-	int fd = from < 0 ? from : reach_object(&reach, object, S_IRUSR | S_IWUSR);
-	int error = fd < 0 ? fd : reach_announce(&reach, object, fd, CHANGES_CONTENT);
-	if (error)
-		return error;
-	AUTO_CLOSE int to = open(object_path(fd).text, O_WRONLY | O_TRUNC | O_CLOEXEC);
-	return to < 0 ? -errno : object_copy(from, to, journal->file);
-}
 
 /* The system sets some, such as a security label, and may not let a user do so. */
 static int xattr_error(const char *name, int result)
@@ -73,7 +62,30 @@ static int set_times(int fd, const struct object_state *state)
 											 : 0;
 }
 
-static int set_description(struct reach *reach, const struct object *object, int fd)
+/* A lease makes whoever opens the file wait until it is whole. Not every file can have one. */
+int restore_content(struct journal *journal, struct object *object)
+{
+	REACH struct reach reach = { .journal = journal };
+	AUTO_CLOSE int from = (int)result_of(open(object->copy->stem, O_RDONLY | O_CLOEXEC));
+	int fd = from < 0 ? from : reach_object(&reach, object, S_IRUSR | S_IWUSR);
+	unsigned what = object->discarded ? CHANGES_ATTRIBUTES : CHANGES_CONTENT;
+	int error = fd < 0 ? fd : reach_announce(&reach, object, fd, what);
+	if (error)
+		return error;
+	AUTO_CLOSE int to = open(object_path(fd).text, O_WRONLY | O_CLOEXEC);
+	if (to < 0)
+		return -errno;
+	signal(SIGIO, SIG_IGN);
+	fcntl(to, F_SETLEASE, F_WRLCK);
+	if ((error = reach_check(&reach, object, fd)) ||
+	    (error = (int)result_of(ftruncate(to, 0))) ||
+	    (error = object_copy(from, to, journal->file)) ||
+	    (error = set_times(fd, &object->before)))
+		return error;
+	return object_look(fd, "", &object->now);
+}
+
+static int set_description(struct reach *reach, struct object *object, int fd)
 {
 	uint32_t mode = object->before.mode;
 	bool opens = S_ISREG(mode) || S_ISDIR(mode);
@@ -86,7 +98,7 @@ static int set_description(struct reach *reach, const struct object *object, int
 	return error || !opens ? error : set_flags(path.text, object->flags);
 }
 
-int restore_attributes(struct journal *journal, const struct object *object)
+int restore_attributes(struct journal *journal, struct object *object)
 {
 	REACH struct reach reach = { .journal = journal };
 	const struct object_state *state = &object->before;
@@ -105,10 +117,12 @@ int restore_attributes(struct journal *journal, const struct object *object)
 	error = object->described ? set_description(&reach, object, fd) : 0;
 	if (!S_ISLNK(state->mode) && chmod(object_path(fd).text, mode) < 0)
 		return -errno;
-	return error ? error : set_times(fd, state);
+	if (error || (error = reach_check(&reach, object, fd)) || (error = set_times(fd, state)))
+		return error;
+	return object_look(fd, "", &object->now);
 }
 
-int restore_folder_time(struct journal *journal, const struct object *object)
+int restore_folder_time(struct journal *journal, struct object *object)
 {
 	REACH struct reach reach = { .journal = journal };
 	int fd = reach_object(&reach, object, 0);

@@ -1,6 +1,8 @@
 #include "cli/undo/runs.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -12,14 +14,13 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/journal/objects.h"
+#include "cli/undo/room.h"
 #include "policy/store.h"
 #include "runtime/project.h"
 #include "runtime/system.h"
 
-enum { HOUR = 3600, KEPT_SECONDS = 14 * 24 * HOUR };
+enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
 #define KEPT_BYTES (UINT64_C(4) << 30)
-/* How long a run that left no end may have lived after its last sign of life. */
-#define GRACE_NS INT64_C(250000000)
 
 static bool is_locked(int fd)
 {
@@ -27,23 +28,47 @@ static bool is_locked(int fd)
 	return fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }
 
+static int64_t boot_time(void)
+{
+	struct timespec up;
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return journal_now() - (int64_t)up.tv_sec * NANOSECONDS - up.tv_nsec;
+}
+
+static void take_as_headless(struct arena *arena, struct run *run)
+{
+	struct folder_listing listing;
+	listing_read(arena, run->path, &listing);
+	for (size_t i = 0; i < listing.count; i++)
+		if (!strncmp(listing.items[i].name, "of-", strlen("of-")))
+			run->label = listing.items[i].name;
+	run->started = (int64_t)(strtoull(run->id, NULL, 16) * 1000);
+}
+
 /* The lock is tested first, so that a run which ends meanwhile does not pass for killed. */
-static bool read_run(struct arena *arena, struct run *run)
+static void read_run(struct arena *arena, struct run *run)
 {
 	AUTO_CLOSE int fd = open(path_join(arena, run->path, JOURNAL_FILE), O_RDONLY | O_CLOEXEC);
 	bool running = fd >= 0 && is_locked(fd);
 	struct object_state file;
-	if (fd < 0 || object_look(fd, "", &file))
-		return false;
+	object_look(fd, "", &file);
 	void *bytes = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, fd, 0);
-	run->journal = (struct bytes){ bytes, file.size };
-	if (bytes == MAP_FAILED || !run_parse(arena, run))
-		return false;
-	if (run->state == RUN_RUNNING && !running) {
+	if (bytes != MAP_FAILED)
+		run->journal = (struct bytes){ bytes, file.size };
+	run_parse(arena, run);
+	if (!run->version)
+		take_as_headless(arena, run);
+	if (running && run->state == RUN_DAMAGED)
+		run->state = RUN_RUNNING;
+	if (running || run->ended != INT64_MAX)
+		return;
+	run->alive = file.mode ? file.modified : run->started;
+	run->ended = run->alive + GRACE_NS;
+	run->cut_off = run->alive < boot_time();
+	if (!access(path_join(arena, run->path, JOURNAL_SEAL), F_OK))
+		run->state = RUN_DAMAGED;
+	else if (run->state == RUN_RUNNING || (run->cut_off && run->version))
 		run->state = RUN_KILLED;
-		run->ended = file.modified + GRACE_NS;
-	}
-	return true;
 }
 
 static int by_name(const void *a, const void *b)
@@ -77,12 +102,15 @@ static void read_runs(struct store *store, struct folder_listing listing)
 	for (size_t i = 0; i < listing.count; i++) {
 		struct run run = { .id = listing.items[i].name };
 		run.path = path_join(store->arena, store->path, run.id);
-		if (run.id[0] == '.')
+		if (listing.items[i].type != DT_DIR &&
+		    file_type_of(store->arena, run.path) != FILE_IS_OTHER)
 			continue;
-		if (read_run(store->arena, &run))
+		if (run.id[0] == '.') {
+			strings_add(store->arena, &store->strays, run.path);
+		} else {
+			read_run(store->arena, &run);
 			*arena_push(store->arena, store->runs, store->count) = run;
-		else
-			strings_add(store->arena, &store->unreadable, run.id);
+		}
 	}
 	mark_undone(store);
 }
@@ -124,14 +152,13 @@ static uint64_t size_of(struct arena *arena, const char *folder)
 	return size;
 }
 
-/* The journal goes first, so that half a run is never taken for a whole one. */
-static void remove_run(const struct store *store, const char *id, struct strings *removed)
+/* It loses its name first, so that half a run is never taken for a whole one. */
+static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
 {
-	const char *path = path_join(store->arena, store->path, id);
-	unlink(path_join(store->arena, path, JOURNAL_FILE));
-	system_remove_tree(path);
-	if (file_type_of(store->arena, path) == FILE_IS_MISSING)
-		strings_add(store->arena, removed, id);
+	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
+	system_remove_tree(rename(run->path, stray) ? run->path : stray);
+	if (file_type_of(store->arena, run->path) == FILE_IS_MISSING)
+		strings_add(store->arena, removed, run->id);
 }
 
 static bool is_older(const char *path, time_t seconds)
@@ -140,23 +167,27 @@ static bool is_older(const char *path, time_t seconds)
 	return stat(path, &status) < 0 || status.st_mtime < time(NULL) - seconds;
 }
 
-struct strings store_prune(const struct store *store, bool all)
+struct strings store_prune(const struct store *store, bool all, const char *folder)
 {
 	struct strings removed = { 0 };
 	uint64_t newer = 0;
+	uint64_t newer_here = 0;
 	for (size_t i = store->count; i--;) {
 		const struct run *run = &store->runs[i];
-		bool old = run->ended / NANOSECONDS < time(NULL) - KEPT_SECONDS;
-		if (run->state != RUN_RUNNING && (all || old || newer > KEPT_BYTES))
-			remove_run(store, run->id, &removed);
-		else
-			newer += size_of(store->arena, run->path);
+		int64_t age = time(NULL) - run->ended / NANOSECONDS;
+		bool here = folder && !strcmp(run->folder, folder);
+		bool crowded = age > DAY ? newer > KEPT_BYTES : here && newer_here > KEPT_BYTES;
+		if (run->state != RUN_RUNNING && (all || age > KEPT_SECONDS || crowded)) {
+			remove_run(store, run, &removed);
+			continue;
+		}
+		uint64_t size = size_of(store->arena, run->path);
+		newer += size;
+		newer_here += here ? size : 0;
 	}
-	for (size_t i = 0; i < store->unreadable.count; i++) {
-		const char *id = store->unreadable.items[i];
-		if (is_older(path_join(store->arena, store->path, id), all ? HOUR : KEPT_SECONDS))
-			remove_run(store, id, &removed);
-	}
+	for (size_t i = 0; i < store->strays.count; i++)
+		if (is_older(store->strays.items[i], HOUR))
+			system_remove_tree(store->strays.items[i]);
 	return removed;
 }
 
@@ -165,6 +196,8 @@ void store_prune_if_due(struct arena *arena)
 	struct failure ignored;
 	const char *path = store_path(arena, &ignored);
 	const char *stamp = path ? path_join(arena, path, ".pruned") : NULL;
+	if (path && folder_make_private(arena, path, &ignored))
+		room_reserve(arena, path);
 	if (!stamp || !is_older(stamp, HOUR) ||
 	    !file_replace(arena, stamp, (struct bytes){ (const unsigned char *)"", 0 }, &ignored))
 		return;
@@ -172,7 +205,7 @@ void store_prune_if_due(struct arena *arena)
 	struct store store;
 	pid_t child = fork();
 	if (!child && store_open(arena, &store, &ignored))
-		store_prune(&store, false);
+		store_prune(&store, false, NULL);
 	if (!child)
 		_exit(0);
 	if (child > 0)

@@ -5,18 +5,25 @@
 #include "base/failure.h"
 #include "broker/journal/format.h"
 
-enum run_state { RUN_RUNNING, RUN_ENDED, RUN_KILLED };
+/* How long a killed run may have lived after its last sign of life, or gone unrecorded before. */
+#define GRACE_NS INT64_C(250000000)
+
+enum run_state { RUN_RUNNING, RUN_ENDED, RUN_KILLED, RUN_DAMAGED };
 
 struct run {
 	const char *id, *path;
-	struct bytes journal;
-	const char *folder, *tag; /* the tag is "" if there is none */
+	struct bytes journal;     /* as far as it is sound */
+	unsigned version;         /* 0 if its heading cannot be read */
+	const char *folder, *tag; /* "" if there is none */
+	const char *label;        /* JOURNAL_LABEL, if that is all that tells whose it is */
 	struct strings undoes, words;
 	struct strings denials; /* an operation, then its target */
 	int64_t started, ended;
+	int64_t alive; /* its last sign of life, if it was killed */
 	enum run_state state;
-	int status; /* as a shell gives it, or -1 */
-	bool whole; /* it is an undo that took all of its runs back */
+	int status;   /* as a shell gives it, or -1 */
+	bool whole;   /* it is an undo that took all of its runs back */
+	bool cut_off; /* by a restart of the machine, so its last records may be missing */
 	bool undone, chosen;
 };
 
@@ -25,7 +32,7 @@ struct store {
 	const char *path;
 	struct run *runs; /* oldest first */
 	size_t count;
-	struct strings unreadable; /* folders with a damaged journal, or one of a later version */
+	struct strings strays; /* folders of runs that never began, or were half removed */
 };
 
 struct record {
@@ -37,14 +44,19 @@ struct record {
 bool record_next(struct bytes *rest, struct record *record);
 /* NULL unless what follows the record ends in a NUL. */
 const char *record_text(const struct record *record);
-/* Fills in what run->journal says. False if it is no journal of this version. */
-bool run_parse(struct arena *arena, struct run *run);
+/* Fills in what run->journal says, and shortens that to its sound records. */
+void run_parse(struct arena *arena, struct run *run);
+/* Whether it has this tag, or else this folder, for all that is known of it. */
+bool run_may_be_of(const struct run *run, const char *tag, const char *folder);
 
 /* Waits for other undos, and keeps them out until this process ends. A missing store is empty. */
 bool store_open(struct arena *arena, struct store *store, struct failure *failure);
 struct run *store_find(const struct store *store, const char *id);
-/* Removes the runs that have ended, if they are old or the store is large. Gives their ids. */
-struct strings store_prune(const struct store *store, bool all);
+/*
+ * Removes the runs that have ended, if they are old or the store is large, and gives their ids. Of
+ * the last day's runs, size takes only those of `folder`, which may be NULL.
+ */
+struct strings store_prune(const struct store *store, bool all, const char *folder);
 /* The same for a launch, which does so once an hour at most. */
 void store_prune_if_due(struct arena *arena);
 

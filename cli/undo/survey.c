@@ -6,16 +6,10 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
-#include "base/path.h"
+#include "cli/undo/keepsakes.h"
+#include "cli/undo/other_names.h"
 #include "cli/undo/reach.h"
-
-static bool has_moved(const struct object *folder)
-{
-	for (; folder->at; folder = folder->at->folder)
-		if (folder->at->before != folder)
-			return true;
-	return false;
-}
+#include "cli/undo/repositories.h"
 
 static int add_entries(struct history *history, struct object *folder, int fd)
 {
@@ -37,71 +31,71 @@ static void take_as_untouched(struct name *name)
 	}
 }
 
+/* Git removes and makes its folders of objects as it needs them, and any one will do. */
+static bool stands_in(const struct name *name, const struct object_state *state)
+{
+	const struct object *old = name->before;
+	return name->folder->holds_objects && old && S_ISDIR(old->before.mode) &&
+	       S_ISDIR(state->mode) && (old->what & CHANGES_EXISTENCE) && !old->at;
+}
+
+int survey_name(struct history *history, struct name *name, int folder)
+{
+	struct object_state state;
+	int error = object_look(folder, name->text, &state);
+	if (!state.mode)
+		return error;
+	if (stands_in(name, &state)) {
+		name->now = name->before;
+		name->now->now = state;
+		name->now->at = name;
+		return 0;
+	}
+	name->now = history_meet(history, name, state);
+	if (!name->changed && !name->before)
+		take_as_untouched(name);
+	return 0;
+}
+
 static int look_into(struct history *history, struct object *folder, bool thorough)
 {
-	bool whole = folder->is_new ? folder->at->changed : thorough && has_moved(folder);
+	const struct name *at = folder->at;
+	folder->has_moved = at && (at->before != folder || at->folder->has_moved);
+	bool whole = folder->is_new ? at && at->changed : thorough && folder->has_moved;
 	if (!whole && !folder->entries)
 		return 0;
 	REACH struct reach reach = { 0 };
 	int fd = reach_object(&reach, folder, whole ? S_IRUSR | S_IXUSR : S_IXUSR);
+	if (fd >= 0)
+		repositories_enter(history, folder, fd);
 	int error = fd < 0 ? fd : whole ? add_entries(history, folder, fd) : 0;
-	for (struct name *name = folder->entries; !error && name; name = name->next) {
-		struct object_state state;
-		error = object_look(fd, name->text, &state);
-		if (!state.mode)
-			continue;
-		name->now = history_meet(history, name, state);
-		if (!name->changed && !name->before)
-			take_as_untouched(name);
-	}
+	for (struct name *name = folder->entries; !error && name; name = name->next)
+		error = survey_name(history, name, fd);
 	return error;
 }
 
+/* Depth first, so that the folder above is still open. */
 static bool walk(struct history *history, bool thorough, struct failure *failure)
 {
 	struct object **folders = NULL;
-	size_t count = 0;
+	size_t room = 0;
 	object_look(AT_FDCWD, "/", &history->root->now);
-	*arena_push(history->arena, folders, count) = history->root;
-	for (size_t i = 0; i < count; i++) {
-		int error = look_into(history, folders[i], thorough);
+	*arena_push(history->arena, folders, room) = history->root;
+	for (size_t count = 1; count;) {
+		struct object *folder = folders[--count];
+		int error = look_into(history, folder, thorough);
 		if (error)
 			return fail(failure, CODE_POLICY_IO_FAILED, "cannot look into %s: %s",
-				    path_now(history->arena, folders[i]->at), strerror(-error));
-		for (const struct name *name = folders[i]->entries; name; name = name->next)
-			if (name->now && S_ISDIR(name->now->now.mode))
-				*arena_push(history->arena, folders, count) = name->now;
+				    path_now(history->arena, folder->at), strerror(-error));
+		for (const struct name *name = folder->entries; name; name = name->next) {
+			if (!name->now || !S_ISDIR(name->now->now.mode))
+				continue;
+			if (count == room)
+				(void)arena_push(history->arena, folders, room);
+			folders[count++] = name->now;
+		}
 	}
 	return true;
-}
-
-static void find_in_store(struct arena *arena, struct object *object)
-{
-	for (size_t i = 0; i < object->stems.count && !S_ISDIR(object->before.mode); i++) {
-		const char *stem = object->stems.items[i];
-		const char *link = arena_printf(arena, "%s.link", stem);
-		if (!object->copy && !access(stem, F_OK))
-			object->copy = stem;
-		if (!object->now.mode && !object_look(AT_FDCWD, link, &object->now) &&
-		    object->now.mode)
-			object->link = link;
-	}
-}
-
-static bool same_content(const char *first, const char *second)
-{
-	char a[1 << 15];
-	char b[sizeof(a)];
-	AUTO_CLOSE int one = open(first, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int other = open(second, O_RDONLY | O_CLOEXEC);
-	for (;;) {
-		ssize_t size = read(one, a, sizeof(a));
-		if (size < 0 || read(other, b, sizeof(b)) != size ||
-		    memcmp(a, b, (size_t)size) != 0)
-			return false;
-		if (!size)
-			return true;
-	}
 }
 
 static bool same_attributes(struct arena *arena, const struct object *object, int fd)
@@ -127,39 +121,61 @@ static void compare(struct object *object)
 		return;
 	REACH struct reach reach = { 0 };
 	int fd = reach_object(&reach, object, 0);
-	object->content_differs = object->copy && (object->what & CHANGES_CONTENT) &&
-				  (object->before.size != object->now.size ||
-				   !same_content(object->copy, object_path(fd).text));
+	object->content_differs =
+		object->copy && (object->what & CHANGES_CONTENT) && !keepsakes_match(object, fd);
 	object->attributes_differ = !same_attributes(&reach.arena, object, fd);
 }
 
 bool name_differs(const struct name *name)
 {
-	return name->now != name->before &&
+	return !name->stays && name->now != name->before &&
 	       (name->changed || (name->before && name->before->matters));
 }
 
 bool name_needs_undo(const struct name *name)
 {
-	return name_differs(name) ||
-	       (name->before && (name->before->content_differs || name->before->attributes_differ));
+	const struct object *old = name->stays ? NULL : name->before;
+	return name_differs(name) || (old && (old->content_differs || old->attributes_differ));
 }
 
-static const char *conflict_of(struct history *history, const struct name *name)
+/* What an undo would do to the old object, where this name does not lead to it now. */
+static const char *conflict_elsewhere(const struct object *old)
 {
-	const struct object *before = name->before;
-	if (before && !before->at && !(before->what & CHANGES_EXISTENCE))
-		return "moved or removed after the run";
-	if (before && !before->now.mode && S_ISREG(before->before.mode) && !before->copy)
-		return "no longer in the store";
-	if (name->now && name->now->is_late)
-		return name->now->is_new && !before ? "made or changed after the run"
-						    : "changed after the run";
-	if (before && before->link && before->content_differs &&
-	    before->now.changed > before->until)
+	bool late = old->link ? old->now.changed > old->until : old->late != NULL;
+	if (old->content_differs && late)
 		return "changed under another name after the run";
+	bool touched = old->copy || (old->what & CHANGES_ATTRIBUTES) || !S_ISREG(old->now.mode);
+	return old->link && !touched && !object_same_content(&old->now, &old->before)
+		       ? "written to after the run removed it"
+		       : NULL;
+}
+
+static const char *conflict_of(struct history *history, struct name *name)
+{
+	const struct object *old = name->before;
+	struct outside *outside = &history->outside;
+	const char *reason = NULL;
+	if (outside->edit_count &&
+	    ((reason = outside_edit_at(outside, path_now(history->arena, name))) ||
+	     (old && (reason = outside_edit_at(outside, path_before(history->arena, name))))))
+		return reason;
+	if (old && !old->at && !(old->what & CHANGES_EXISTENCE))
+		return "moved or removed after the run";
+	if (old && object_is_lost(old))
+		return "no longer in the store";
+	if (name->now && name->now->late)
+		return name->now->late;
+	if (old && old != name->now && (reason = conflict_elsewhere(old)))
+		return reason;
 	return history_is_shared(history, name) ? "changed by another run at the same time"
 						: name->conflict;
+}
+
+bool object_is_lost(const struct object *object)
+{
+	uint32_t mode = object->before.mode;
+	return !object->now.mode &&
+	       ((S_ISREG(mode) && !object->copy) || (S_ISLNK(mode) && !object->target));
 }
 
 static void pair_moves(const struct history *history)
@@ -174,16 +190,17 @@ static void pair_moves(const struct history *history)
 	}
 }
 
-bool survey(struct history *history, bool thorough, struct failure *failure)
+bool survey(struct history *history, enum survey_purpose purpose, struct failure *failure)
 {
-	if (!walk(history, thorough, failure))
+	if (!walk(history, purpose == SURVEY_FOR_PATCH, failure))
 		return false;
-	for (size_t i = 0; i < history->object_count; i++) {
-		if (history->objects[i]->is_new)
-			continue;
-		find_in_store(history->arena, history->objects[i]);
-		compare(history->objects[i]);
-	}
+	for (size_t i = 0; i < history->object_count; i++)
+		if (!history->objects[i]->is_new)
+			keepsakes_find(history->arena, history->objects[i]);
+	other_names_find(history, purpose == SURVEY_FOR_UNDO);
+	for (size_t i = 0; i < history->object_count; i++)
+		if (!history->objects[i]->is_new)
+			compare(history->objects[i]);
 	for (size_t i = 0; i < history->name_count; i++) {
 		struct name *name = history->names[i];
 		name->conflict = name_needs_undo(name) ? conflict_of(history, name) : NULL;

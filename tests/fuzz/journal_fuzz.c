@@ -1,7 +1,8 @@
 /* A recorded run's journal, read as undo reads it, and once more as a run beside it. */
-/* fuzz-objects: cli/undo/records.o cli/undo/history.o */
+/* fuzz-objects: cli/undo/records.o cli/undo/history.o cli/undo/outside.o broker/journal/checksum.o broker/journal/objects.o */
 #include <string.h>
 
+#include "broker/journal/checksum.h"
 #include "cli/undo/history.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -16,18 +17,38 @@ static void require_plain_names(const struct history *history)
 	}
 }
 
+/* Without this, the checksums would keep almost every input from the reader. */
+static struct bytes with_checksums(struct arena *arena, struct bytes journal)
+{
+	unsigned char *copy = arena_alloc(arena, journal.size + 1, 1);
+	struct record record;
+	memcpy(copy, journal.data, journal.size);
+	size_t at = 0;
+	for (struct bytes rest = journal; record_next(&rest, &record);
+	     at = journal.size - rest.size) {
+		record.entry.checksum = checksum_record(record.entry, record.data);
+		memcpy(copy + at, &record.entry, sizeof(record.entry));
+	}
+	return (struct bytes){ copy, journal.size };
+}
+
+static void read_as_undo_does(struct arena *arena, struct bytes journal)
+{
+	struct run run = { .id = "1", .path = "/store/1", .journal = journal };
+	run_parse(arena, &run);
+	struct run runs[] = { run, run, run };
+	struct store store = { .arena = arena, .runs = runs, .count = COUNT_OF(runs) };
+	struct history history;
+	runs[0].chosen = runs[2].chosen = true;
+	if (!history_load(&history, &store))
+		require_plain_names(&history);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct arena arena = { 0 };
-	struct run run = { .id = "1", .path = "/store/1", .journal = { data, size } };
-	if (run_parse(&arena, &run)) {
-		struct run runs[] = { run, run, run };
-		struct store store = { .arena = &arena, .runs = runs, .count = COUNT_OF(runs) };
-		struct history history;
-		runs[0].chosen = runs[2].chosen = true;
-		if (history_load(&history, &store))
-			require_plain_names(&history);
-	}
+	read_as_undo_does(&arena, (struct bytes){ data, size });
+	read_as_undo_does(&arena, with_checksums(&arena, (struct bytes){ data, size }));
 	arena_free(&arena);
 	return 0;
 }

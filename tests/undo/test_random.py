@@ -1,14 +1,19 @@
-"""The differential generator's calls, recorded and undone. UNDO_SEEDS=A-B picks the seeds."""
+"""Random work, recorded and undone among outside edits and damage. UNDO_SEEDS=A-B picks seeds."""
 
+import contextlib
 import os
 import random
 import select
 import signal
+import stat
 
 import pytest
 
 from evidence import generator
 from evidence.caller import Caller
+from undo.steps import outside, record
+from undo.test_git import GIT_CONFIG, assert_sound
+from undo.test_store import DAMAGE, damage
 from undo.trees import differences, picture
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("UNDO_SEEDS", "1-6").split("-"))
@@ -19,7 +24,7 @@ KINDS = ("plain_roots", "holed_roots", "supervised_reads", "any", "everything")
 class Run:
     def __init__(self, box, dice, filesystem):
         options = ["--record", "--tag", "all", "--traps", dice.choice(["none", "writes", "all"])]
-        self.box, self.dice, self.root = box, dice, str(box.root)
+        self.box, self.dice, self.root, self.marks = box, dice, str(box.root), []
         self.caller = Caller(box, {"filesystem": filesystem}, options)
         self.calls = generator.Calls(dice, self.root, self.caller.pid, [])
         for slot in generator.SLOTS:
@@ -38,8 +43,27 @@ class Run:
                           for word in step.call])
         return step
 
-    def make_calls(self, count):
-        for _ in range(count):
+    def edit_outside(self, tops):
+        """Puts a new mark in a file that the command does not have open, or in a new one."""
+        held = {os.stat(f"/proc/{self.caller.pid}/fd/{slot}").st_ino for slot in generator.SLOTS
+                if os.path.exists(f"/proc/{self.caller.pid}/fd/{slot}")}
+        path, mark = self.dice.choice(sorted(picture(*tops))), f"<mine {len(self.marks)}>"
+        with contextlib.suppress(PermissionError):
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
+                path = f"{path}/mine{len(self.marks)}"
+            elif not stat.S_ISREG(status.st_mode) or status.st_ino in held:
+                return
+            with open(path, "a") as file:
+                os.fchown(file.fileno(), status.st_uid, status.st_gid)
+                file.write(mark)
+            self.marks.append(mark)
+
+    def make_calls(self, count, edited=()):
+        edits = self.dice.sample(range(count), min(count, 2)) if edited else ()
+        for index in range(count):
+            if index in edits:
+                self.edit_outside(edited)
             step, result = self.send(), self.caller.receive()
             if step.slot and result >= 0:
                 self.keep(result, step.slot)
@@ -61,6 +85,42 @@ class Run:
         self.caller.close()
 
 
+def undo_with_damage(box, dice, tops):
+    """Gives the result of an undo that had no need of the damaged file, or else mends that."""
+    files = sorted(path for path in (box.root / "own").glob(".local/state/landstrip/runs/*/*")
+                   if not path.is_symlink() and path.is_file() and path.stat().st_size
+                   and path.stat().st_nlink == 1 and os.access(path, os.R_OK | os.W_OK))
+    path = dice.choice(files + [path for path in files if path.name == "journal"] * 3)
+    # A link is the removed file itself, which has no checksum. And a journal whose writer was
+    # killed cannot be told from one that was cut.
+    how = ("emptied" if path.suffix or (path.name == "journal" and not path.with_name("ended").exists())
+           else dice.choice(sorted(DAMAGE)))
+    data, status, after = path.read_bytes(), path.stat(), picture(*tops)
+    damage(path, how)
+    result = box.cli("undo", "--tag", "all", cwd=box.root)
+    if result.status == 0:
+        return result
+    assert f"run {path.parent.name} is damaged" in result.stderr
+    assert not differences(after, picture(*tops))
+    path.write_bytes(data)
+    os.chown(path, status.st_uid, status.st_gid)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    return None
+
+
+def assert_marks_survive(box, tops, marks):
+    after = picture(*tops)
+    result = box.cli("undo", "--tag", "all", cwd=box.root)
+    if result.status == 0:
+        left = repr(picture(*tops))
+        assert "'closed'" in left or not [mark for mark in marks if mark not in left]
+        return
+    assert result.json["conflicts"] and not differences(after, picture(*tops))
+    after = picture(*tops, link_counts=False)
+    box.cli("undo", box.cli("undo", "--tag", "all", "--force").ok().json["undo"], "--force").ok()
+    assert not differences(after, picture(*tops, link_counts=False))
+
+
 def scenario(box, seed):
     """Returns how many calls it made, and how many runs it killed."""
     dice, kind = random.Random(seed), KINDS[seed % len(KINDS)]
@@ -79,18 +139,21 @@ def scenario(box, seed):
     before, killed = picture(*tops), dice.random() < 0.4
     run = Run(box, dice, filesystem)
     count = dice.randrange(CALLS) if killed else CALLS
-    run.make_calls(count)
+    run.make_calls(count, tops if seed % 3 == 0 else ())
     run.kill() if killed else run.caller.close().ok()
+    if run.marks:
+        assert_marks_survive(box, tops, run.marks)
+        return count, killed
     # The store's own links to files that have lost a name count too, until the run is undone.
     after = picture(*tops, link_counts=False)
 
-    def undo(expected, *words, **how):
-        result = box.cli("undo", *words, cwd=box.root)
+    def undo(expected, *words, result=None, **how):
+        result = result or box.cli("undo", *words, cwd=box.root)
         assert result.status == 0, result.stderr or result.json["conflicts"]
         assert not (found := differences(expected, picture(*tops, **how))), f"{words} {found}"
         return result.json["undo"]
 
-    first = undo(before, "--tag", "all")
+    first = undo(before, "--tag", "all", result=undo_with_damage(box, dice, tops))
     if dice.random() < 0.5:
         undo(after, first, link_counts=False)
         undo(before, "--tag", "all")
@@ -102,3 +165,39 @@ def test_trees_come_back_identical(seed, user_box, record_property):
     calls, killed = scenario(user_box, seed * 2 + user_box.user.is_root)
     record_property("recorded calls", calls)
     record_property("killed runs", int(killed))
+
+
+GIT_WORK = ["echo {n} >>a; git commit -qam {n}", "echo {n} >f{n}; git add .; git commit -qm {n}",
+            "git checkout -qb b{n}", "git checkout -q main", "git merge -q --no-edit origin/main",
+            "git fetch -q", "git fetch -q", "git status", "git gc -q", "git pack-refs --all",
+            "echo {n} >>b; git stash -q", "git reset -q --hard HEAD~", "git tag t{n}",
+            "git commit -q --amend -m {n}", "echo {n} >>b; git add b", "git repack -qad",
+            "git branch -qD $(git for-each-ref --format='%(refname:short)' 'refs/heads/b*')",
+            "git reflog expire --expire=now --all; git gc -q --prune=now"]
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_a_repository_stays_sound_among_outside_commits(seed, project):
+    dice = random.Random(seed * 2 + project.user.is_root)
+    project.write("~/.gitconfig", GIT_CONFIG)
+    outside(project, "git init -q; git add .; git commit -qm first; git clone -q . $OUT/up\n"
+                     "git remote add origin $OUT/up")
+    for step in range(20):
+        work = "; ".join(dice.choice(GIT_WORK).format(n=f"{step}{part}") for part in "xy")
+        match dice.randrange(3):
+            case 0:
+                outside(project, f"cd $OUT/up; echo {step} >>docs/e; git commit -qam up")
+                record(project, work, policy=["--profile", "dev"])
+            case 1:
+                project.bare("sh", "-c", work)
+                mine = outside(project, f"git commit -q --allow-empty -m mine{step} || :\n"
+                                        "git rev-parse HEAD") if dice.random() < 0.5 else None
+                forced = ["--force"] * (dice.random() < 0.3)
+                project.cli("undo", *forced)
+                if mine:
+                    outside(project, f"git log -p {mine} >/dev/null")
+                    assert forced or outside(project, "git rev-parse HEAD") == mine
+            case 2:
+                project.cli("undo")
+        assert_sound(project)
+        outside(project, "git status; git log")

@@ -1,55 +1,15 @@
 """Recording, showing and undoing, as a person uses them."""
 
-import contextlib
 import os
-import pty
 import shlex
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from undo.steps import HERE, STORE, assert_undoes, listed, on_terminal, record
 from undo.trees import differences, picture
-
-HERE = ["--allow-write", "."]
-STORE = "~/.local/state/landstrip/runs"
-
-
-def record(box, script, *options, policy=HERE, **how):
-    return box.sh(policy, script, options=["--record", *options], **how)
-
-
-def listed(box, document):
-    return [(each["change"], os.path.relpath(each["path"], box.work))
-            for each in document["changes"]]
-
-
-def on_terminal(box, *words):
-    ours, theirs = pty.openpty()
-    box.cli(*words, stdout=theirs).ok()
-    os.close(theirs)
-    shown = b""
-    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
-        while more := terminal.read(1 << 16):
-            shown += more
-    return shown
-
-
-@pytest.fixture
-def project(user_box):
-    for name in ("a", "b", "src/c", "src/deep/d", "docs/e"):
-        user_box.write(name, "".join(f"{name} {line}\n" for line in range(30)))
-    user_box.path("link").symlink_to("a")
-    user_box.hand_over()
-    return user_box
-
-
-def assert_undoes(box, before, *words):
-    done = box.cli("undo", *words).ok().json
-    assert not differences(before, picture(box.work))
-    return done
 
 
 def test_changes_are_listed_undone_and_redone(project):
@@ -272,15 +232,6 @@ def test_the_diff_moves_a_hidden_file_without_showing_it(project, script):
     project.bare("diff", "-r", "--no-dereference", ".", copy).ok()
 
 
-def test_git_work_under_the_guard_is_undone(project):
-    git = "git -c user.name=n -c user.email=n@example.com"
-    project.bare("sh", "-c", f"git init -q; git add a; {git} commit -qm a").ok()
-    before = picture(project.work)
-    record(project, f"git config user.name x && git add b && {git} commit -qm b && git init -q "
-                    "src && git clean -ffdq", policy=["--mode", "workspace-write"]).ok()
-    assert_undoes(project, before)
-
-
 @pytest.mark.parametrize("words", [["changes"], ["changes", "--diff"], ["runs"], ["undo"]])
 def test_a_terminal_gets_only_text(project, words):
     record(project, "echo '\x1b[2J' >'\x1b[2J'").ok()
@@ -313,13 +264,3 @@ def test_only_an_undo_that_had_work_is_listed(project):
 def test_it_refuses_where_it_cannot_record(box, options):
     result = box.cli("run", "--record", *options, "--", "echo", "ran")
     assert result.status and not result.stdout and "record" in result.stderr
-
-
-def test_a_stored_run_still_opens_and_is_pruned(box):
-    shutil.copytree(Path(__file__).parent / "store-1", box.path(STORE))
-    box.path(STORE).chmod(0o700)
-    (run,) = box.cli("runs", "--all").ok().json["runs"]
-    assert (run["tag"], run["status"], run["state"]) == ("fixture", 0, "ended")
-    shown = box.cli("changes", run["id"]).ok().json
-    assert {"/project/a", "/project/src/c"} <= {each["path"] for each in shown["changes"]}
-    assert box.cli("runs", "--prune", "--all").ok().json["pruned"] == [run["id"]]

@@ -14,9 +14,7 @@ static void end_program(struct job_control *control, int status, bool alone)
 {
 	events_program_ended(control->supervisor, status);
 	bool last_words = alone && events_can_exit_at_once(control->supervisor);
-	record_status(control->session, status);
-	if (alone)
-		record_end(control->session);
+	record_status(control->session, status, alone);
 	message_send(control->program.channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 		     status);
 }

@@ -21,13 +21,10 @@ static bool keep_only_ours(const struct job_control *control)
 {
 	const struct launch *launch = control->session->launch;
 	const struct journal *journal = control->session->journal;
-	const int ours[] = { journal ? journal->folder : -1,
-			     journal ? journal->file : -1,
-			     control->program.channel,
-			     control->session->ruleset,
-			     launch->options.trap_fd,
-			     launch->options.session.store,
-			     launch->lifeline };
+	const int ours[] = { journal ? journal->folder : -1, journal ? journal->file : -1,
+			     journal ? journal->events : -1, control->program.channel,
+			     control->session->ruleset,      launch->options.trap_fd,
+			     launch->options.session.store,  launch->lifeline };
 	size_t count = launch->options.inherit_count;
 	int *keep = arena_array(control->session->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)

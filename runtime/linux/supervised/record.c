@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <string.h>
 
+#include "broker/journal/trail.h"
 #include "broker/supervisor/recording.h"
 #include "policy/store.h"
 
@@ -29,6 +30,7 @@ bool record_begin(struct session *session, struct failure *failure)
 		return fail_setup(failure, "record", "cannot begin a journal in %s: %s", store,
 				  strerror(-error));
 	journal->budget = options->record_budget;
+	trail_begin(journal);
 	session->journal = journal;
 	return recording_inherited(session->arena, journal, &session->policy, options, failure);
 }
@@ -41,20 +43,27 @@ static bool is_on(const struct session *session)
 void record_alive(const struct session *session)
 {
 	if (is_on(session))
-		journal_alive(session->journal);
+		trail_tick(session->journal);
 }
 
-void record_status(const struct session *session, int status)
+void record_status(const struct session *session, int status, bool alone)
 {
-	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint64_t)status };
-	if (is_on(session))
-		journal_add(session->journal, entry, "", 0);
+	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint32_t)status };
+	if (!is_on(session))
+		return;
+	journal_add(session->journal, entry, "", 0);
+	if (alone)
+		record_end(session);
+	else
+		journal_flush(session->journal);
 }
 
 void record_end(const struct session *session)
 {
-	if (is_on(session))
-		journal_end(session->journal, false);
+	if (!is_on(session))
+		return;
+	trail_end(session->journal);
+	journal_end(session->journal, false);
 }
 
 void record_cut_short(const struct session *session)

@@ -8,7 +8,7 @@
 bool record_begin(struct session *session, struct failure *failure);
 /* In the supervisor: at each tick, when the program ends, and when the last process has. */
 void record_alive(const struct session *session);
-void record_status(const struct session *session, int status);
+void record_status(const struct session *session, int status, bool alone);
 void record_end(const struct session *session);
 /* In the front, if the supervisor has gone without ending the journal. */
 void record_cut_short(const struct session *session);
