@@ -52,6 +52,19 @@ static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
 }
 
+/* Whether another rule on reading could outrank one that hides the content of this folder. */
+static bool is_reached_into(const struct policy *policy, const char *folder)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if ((KIND_BIT(rule->kind) & (READ_DENIALS | KIND_BIT(RULE_ALLOW_READ))) &&
+		    (path_within(rule->path, folder) ||
+		     (rule->pattern && path_within(folder, rule->path))))
+			return true;
+	}
+	return false;
+}
+
 void bind_store(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
@@ -66,7 +79,7 @@ void bind_store(struct arena *arena, struct policy *policy)
 	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */
 	if (exists)
 		deny(arena, policy,
-		     ir_limits_reads(policy->ir) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
+		     is_reached_into(policy, where.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
 		     &where);
 }
 
