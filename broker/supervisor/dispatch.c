@@ -71,6 +71,22 @@ static bool kernel_lacks(int number)
 	       result_of(syscall(number, -1, 0, -1, -1, -1, -1)) == -ENOSYS;
 }
 
+/* Claims do not hold between two runs, which may work on one temp entry at once. */
+static long outlast_races(struct call_request *request)
+{
+	enum { MOST_TRIES = 64 };
+	for (int tries = 1;; tries++) {
+		request->raced = false;
+		long result = handlers[request->call->action](request);
+		identity_pause(request);
+		if (!request->raced || (result != -EACCES && result != -EEXIST) ||
+		    tries == MOST_TRIES)
+			return result;
+		request->denial = (struct denial){ 0 };
+		request_close_held(request);
+	}
+}
+
 static long run_handler(struct call_request *request)
 {
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
@@ -82,8 +98,7 @@ static long run_handler(struct call_request *request)
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 
-	long result = handlers[request->call->action](request);
-	identity_pause(request);
+	long result = outlast_races(request);
 	recording_after(request, result);
 	request_close_held(request);
 	return result;

@@ -51,6 +51,8 @@ struct call_request {
 	bool has_turn;
 	size_t renames_before;
 
+	bool raced; /* it may have failed only because another run changed a name: see made.c */
+
 	const struct journal_change *removal; /* private to recording.c */
 
 	struct call_query *query; /* the settled one for which it runs again */
