@@ -32,9 +32,10 @@ DIFFERENCES = {
     "no extended attribute can be set or removed": [
         "The_attribute_that_attaches", "write:Extended_attributes",
         "Metadata_through_a_descriptor"],
-    "the private temp folder is /tmp, in memory": [
+    "the private temp folder is in memory": [
         "gets_a_fresh_private_temp_folder", "test_background_work_goes_on_confined",
         "test_tmpfile_gets_the_private"],
+    "/tmp takes no new name": ["test_a_socket_in_its_own_temp_files"],
     "/dev/shm is the command's own": ["test_shared_memory_of_others"],
     "/proc is read-only": ["test_a_debugger_may_write"],
     "the rules do not hold for the file behind an inherited descriptor": [

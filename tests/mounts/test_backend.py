@@ -125,7 +125,7 @@ def test_the_mounts_cannot_be_undone_or_looked_under(machine):
 
 def test_tmp_is_private(machine):
     with tempfile.NamedTemporaryFile(dir="/tmp") as theirs:
-        script = f"test ! -e {theirs.name} && echo a >{theirs.name} && cat {theirs.name}"
+        script = f"test ! -e {theirs.name} && echo a >$TMPDIR/f && cat $TMPDIR/f"
         assert machine.sh(W, script).ok().stdout == "a\n" and not theirs.read()
 
 
@@ -239,9 +239,29 @@ def test_an_attached_policy_cannot_be_removed(machine):
     machine.box.bare("sh", "-c", script).ok()
 
 
-def test_folders_can_be_made_in_a_temp_folder_with_no_write_root(machine):
-    machine.sh({"filesystem": {"allowOwnTempFiles": True}},
-               "mkdir /tmp/d && ln -s d /tmp/d/l && rm -r /tmp/d").ok()
+@pytest.mark.parametrize("folder", ["/tmp", "/var/tmp"])
+@pytest.mark.parametrize("key", [False, True])
+def test_a_file_is_not_lost_by_a_move_to_a_temp_folder(machine, folder, key):
+    name = f"{folder}/{machine.box.root.name}"
+    script = f"! mv a/b/.env {name} && ! mv a {name} && cp -r a $TMPDIR"
+    machine.sh(filesystem(W, allowOwnTempFiles=key), script).ok()
+    assert machine.box.read("a/b/.env") == "old" and not os.path.exists(name)
+
+
+@pytest.mark.heavy
+def test_java_makes_its_temp_files_in_the_private_folder(user_box):
+    user_box.write("T.java", """class T { public static void main(String[] a) throws Exception {
+        System.out.print(java.io.File.createTempFile("abc", null).getParent()); } }""")
+    result = user_box.run(filesystem(W, allowOwnTempFiles=True), need("java"), "T.java",
+                          options=MOUNTS, timeout=120)
+    assert result.ok().stdout == "/tmp/landstrip-private"
+
+
+def test_tmpfile_works(user_box):
+    if landlock_abi() < 2:
+        pytest.skip("only Landlock can tell a file without a name from the others")
+    code = "import ctypes; assert ctypes.CDLL(None).tmpfile()"
+    user_box.python(W, code, options=MOUNTS).ok()
 
 
 def test_proc_can_be_hidden(machine):
@@ -311,13 +331,14 @@ def test_a_later_mount_stays_outside_or_is_told_of(machine):
     os.mkfifo(box.work / "turn")
     box.mkdir("$OUT/late")
     script = """mount -n --bind $OUT $OUT; mount -n --make-shared $OUT
-        "$@" & cat turn; mount -nt tmpfs none $OUT/late; : >turn; wait; ls $OUT/late"""
-    words = machine.words(W, ": >turn; cat turn; mkdir $OUT/late/made")
+        "$@" & cat turn; mount -nt tmpfs -o mode=777 none $OUT/late; mkdir $OUT/late/kept
+        : >turn; wait; ls $OUT/late"""
+    words = machine.words(W, ": >turn; cat turn; rmdir $OUT/late/kept")
     as_user = ["setpriv", f"--reuid={box.user.uid}", f"--regid={box.user.gid}", "--clear-groups"]
     result = box.bare("unshare", "-m", "sh", "-ec", script, "sh", *as_user, *words,
                       user=None, group=None, extra_groups=None).ok()
     told = result.stderr.count("mounted outside after the launch")
-    assert (result.stdout, told) == (("made\n", 1) if machine.before == ONLY_BWRAP else ("", 0))
+    assert (result.stdout, told) == (("", 1) if machine.before == ONLY_BWRAP else ("kept\n", 0))
 
 
 def test_a_file_inherited_for_writing_is_a_gap(box):

@@ -5,6 +5,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/namespaces.h"
+#include "policy/environment.h"
 #include "runtime/linux/mounts/inside.h"
 #include "runtime/linux/supervised/session.h"
 #include "runtime/posix/posix.h"
@@ -24,6 +25,19 @@ static struct strings list_of(char **words)
 	return list;
 }
 
+/* Java ignores TMPDIR, and /tmp takes no name here. The user's own options come last, and win. */
+static char **with_java_temp(struct arena *arena, const struct policy *policy, char **envp)
+{
+	if (!policy->ir->allow_own_temp_files || !policy->place.private_temp)
+		return envp;
+	const char *own = environment_value(envp, "JAVA_TOOL_OPTIONS");
+	struct environment added = { 0 };
+	strings_add(arena, &added.set,
+		    arena_printf(arena, "JAVA_TOOL_OPTIONS=-Djava.io.tmpdir=%s%s%s",
+				 policy->place.private_temp, own ? " " : "", own ? own : ""));
+	return environment_apply(arena, &added, envp, NULL, false);
+}
+
 static struct orders orders_for(struct arena *arena, const struct launch *launch,
 				const struct emission *emission)
 {
@@ -35,6 +49,7 @@ static struct orders orders_for(struct arena *arena, const struct launch *launch
 			   .handled_fs = plan->layers.handled_fs,
 			   .scoped = plan->layers.scoped,
 			   .whole_network = !plan->own_network,
+			   .nameless_in_tmp = plan->nameless_in_tmp,
 			   .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN },
 		.filter = plan->filter,
 		.ports = { (const void *)plan->ports, plan->port_count * sizeof(*plan->ports) },
@@ -42,7 +57,8 @@ static struct orders orders_for(struct arena *arena, const struct launch *launch
 			     launch->options.inherit_count * sizeof(int) },
 		.writable = plan->writable,
 		.sockets = plan->sockets,
-		.environment = list_of(posix_environment(arena, launch, &with_temp)),
+		.environment = list_of(with_java_temp(
+			arena, &with_temp, posix_environment(arena, launch, &with_temp))),
 	};
 	strings_add(arena, &orders.command, launch->program);
 	for (char **word = launch->argv; *word; word++)

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/linux/fd.h"
@@ -36,10 +37,14 @@ _Noreturn void init_fail(const struct orders *orders, const struct failure *fail
 static void grant_each(struct arena *arena, struct plan *plan, struct strings paths,
 		       uint64_t rights)
 {
-	for (size_t i = 0; (rights & plan->handled_fs) && i < paths.count; i++)
+	for (size_t i = 0; (rights & plan->handled_fs) && i < paths.count; i++) {
+		struct stat status;
+		bool file = !stat(paths.items[i], &status) && !S_ISDIR(status.st_mode);
 		*arena_push(arena, plan->grants, plan->grant_count) =
 			(struct grant){ .path = paths.items[i],
-					.rights = rights & plan->handled_fs };
+					.rights = rights & plan->handled_fs &
+						  (file ? FS_ON_FILES : rights) };
+	}
 }
 
 /* It is made in here, since some of the folders that it names exist nowhere else. */
@@ -50,7 +55,10 @@ static int make_ruleset(struct arena *arena, const struct orders *orders, struct
 	struct run_options options = { .inherit = (int *)orders->inherit.data,
 				       .inherit_count = orders->inherit.size / sizeof(int) };
 	grant_each(arena, &plan, (struct strings){ (const char *[]){ "/" }, 1 }, FS_REFER);
-	grant_each(arena, &plan, orders->writable, FS_WRITE_FILE | FS_TRUNCATE);
+	grant_each(arena, &plan, orders->writable, ~(uint64_t)FS_RESOLVE_UNIX);
+	if (orders->plain.nameless_in_tmp)
+		grant_each(arena, &plan, (struct strings){ (const char *[]){ "/tmp" }, 1 },
+			   FS_WRITE_FILE | FS_TRUNCATE);
 	grant_each(arena, &plan, orders->sockets, FS_RESOLVE_UNIX);
 	return landlock_ruleset(&plan, &options, failure);
 }

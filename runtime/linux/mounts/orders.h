@@ -17,7 +17,7 @@ struct orders {
 		int forwarder;  /* takes the listeners of the ports; -1 if there is none */
 		int streams[3]; /* where the standard streams wait while bwrap runs; or -1 */
 		uint64_t handled_fs, scoped;
-		int whole_network, ignores_children;
+		int whole_network, nameless_in_tmp, ignores_children;
 		sigset_t signal_mask;
 	} plain;
 	struct bytes filter, ports, inherit; /* of instructions, uint16_t and int */

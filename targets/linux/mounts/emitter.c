@@ -116,6 +116,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	if (emission->offer.lacking)
 		gaps_add(arena, &emission->gaps, false,
 			 "mounts need user namespaces, root or bubblewrap, and none can be had");
+	plan_landlock(&planner, offer->landlock_abi);
 	plan_steps(&planner);
 	if (plan->steps.count > MOST_STEPS || planner.looked_at > MOST_LOOKED_AT)
 		return fail(
@@ -123,7 +124,6 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 			"the rules need more than %d mounts, or a search of more than %d files; "
 			"narrow the globs, or use --backend landlock",
 			MOST_STEPS, MOST_LOOKED_AT);
-	plan_landlock(&planner, offer->landlock_abi);
 	plan_calls(&planner);
 	mounts_gaps(&planner, binding->options);
 	for (size_t i = 0; offer->bwrap && i < plan->bwrap_gaps.count; i++)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/linux/listing.h"
+#include "policy/own_temp.h"
 #include "targets/linux/mounts/planner.h"
 
 static bool allows(const struct mounts_planner *planner, enum operation operation, const char *path)
@@ -35,7 +36,7 @@ static bool is_wanted_whole(const struct mounts_planner *planner, const char *pa
 static bool may_scribble(const struct mounts_planner *planner, const char *path)
 {
 	const struct ir *ir = planner->policy->ir;
-	return (ir_has_rule(ir, RULE_ALLOW_WRITE) || ir->allow_own_temp_files) &&
+	return ir_has_rule(ir, RULE_ALLOW_WRITE) &&
 	       !policy_decide(planner->policy, OP_ALTER, path).rule;
 }
 
@@ -123,9 +124,24 @@ static void keep_links(struct mounts_planner *planner, const char *folder)
 
 static bool is_scratch(const struct ir *ir, const char *path)
 {
-	if (!strcmp(path, "/tmp"))
-		return ir->private_temp || ir->allow_own_temp_files;
-	return !strcmp(path, "/dev/shm") || (ir->allow_own_temp_files && !strcmp(path, "/var/tmp"));
+	return strcmp(path, "/tmp") ? !strcmp(path, "/dev/shm") : ir->private_temp;
+}
+
+/*
+ * It only holds the private folder, since a file that was moved here would be lost with the memory.
+ * Landlock can still let in a file without a name, which tmpfile(3) makes whatever TMPDIR says.
+ */
+static void plan_tmp(struct mounts_planner *planner)
+{
+	struct mounts_plan *plan = planner->plan;
+	plan->nameless_in_tmp = plan->layers.handled_fs & FS_WRITE_FILE;
+	if (!plan->nameless_in_tmp) {
+		step_add_sealed(planner, "/tmp", true);
+		return;
+	}
+	step_add(planner, STEP_EMPTY, "/tmp", NULL);
+	step_add_last(planner, STEP_MODE, "/tmp", 01777);
+	plan->layers.handled_fs |= FS_MAKE_REG | FS_MAKE_DIR | FS_MAKE_SYM | FS_MAKE_FIFO;
 }
 
 /* Most sockets are made in these, and an empty folder shuts out those that come later too. */
@@ -146,6 +162,8 @@ bool own_folder_plan(struct mounts_planner *planner, const char *path)
 	} else if (!(scratch || shuts_out_sockets(planner, path)) ||
 		   is_wanted_whole(planner, path)) {
 		return false;
+	} else if (scratch && !strcmp(path, "/tmp")) {
+		plan_tmp(planner);
 	} else if (scratch) {
 		step_add_scratch(planner, path);
 	} else {
@@ -198,10 +216,14 @@ void own_folders_finish(struct mounts_planner *planner)
 	const char *named = getenv("TMPDIR");
 	const char *temp =
 		place_resolve(planner->arena, &policy->place, named && *named ? named : "/tmp");
+	if (policy->ir->allow_own_temp_files)
+		gaps_add(planner->arena, planner->gaps, true, OWN_TEMP_GAP);
 	if (!policy_wants_temp(policy, temp ? temp : "/tmp"))
 		return;
-	if (is_own_scratch(planner, "/tmp"))
-		planner->plan->temp = "/tmp";
-	else if (is_own_scratch(planner, "/dev/shm"))
+	if (is_own_scratch(planner, "/tmp")) {
+		planner->plan->temp = "/tmp/landstrip-private";
+		step_add_scratch(planner, planner->plan->temp);
+	} else if (is_own_scratch(planner, "/dev/shm")) {
 		planner->plan->temp = "/dev/shm";
+	}
 }
