@@ -11,7 +11,10 @@ static struct verdict allowed_by(const struct bound_rule *rule)
 
 static struct verdict denied_by(const struct bound_rule *rule)
 {
-	return (struct verdict){ .rule = rule, .final = rule && rule_is_final(rule->kind) };
+	/* What landstrip hides for its own sake is no host's to approve. */
+	bool ours = rule && rule->kind == RULE_HIDE_CONTENT && rule->role == ROLE_BUILTIN;
+	return (struct verdict){ .rule = rule,
+				 .final = ours || (rule && rule_is_final(rule->kind)) };
 }
 
 static struct verdict decide_by(const struct cursor *cursor, const struct bound_rule *winner)

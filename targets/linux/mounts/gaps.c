@@ -156,7 +156,8 @@ static void lose_rules(struct mounts_planner *planner)
 		const struct bound_rule *rule = &policy->rules[i];
 		if (!(KIND_BIT(rule->kind) & KNOWN_KINDS))
 			lose_rule(planner, REFUSED, rule, "has no effect");
-		else if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER)
+		else if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER &&
+			 rule->role != ROLE_BUILTIN)
 			lose_rule(planner, LISTED, rule, "hides the names in the folder too");
 		else if (rule->kind == RULE_ALLOW_WRITE && !rule->pattern &&
 			 !policy_decide(policy, OP_READ, rule->path).allowed)
