@@ -232,6 +232,9 @@ static bool keep_by_link(struct journal *journal, const struct sighting *seen,
 	struct noted *noted = &journal->objects[seen->object];
 	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) || change->lives_on)
 		return false;
+	/* Any command may list the store and read a symlink there. The journal has its target. */
+	if (S_ISLNK(seen->state.mode) && seen->state.links == 1)
+		return false;
 	if (noted->linked || linkat(change->folder, seen->name, journal->folder,
 				    object_file(seen->object, ".link").text, 0) < 0)
 		return false;
