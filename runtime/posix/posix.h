@@ -2,6 +2,8 @@
 #ifndef LANDSTRIP_POSIX_H
 #define LANDSTRIP_POSIX_H
 
+#include <sys/types.h>
+
 #include "policy/decide.h"
 #include "runtime/launch.h"
 #include "runtime/system.h"
@@ -21,6 +23,10 @@ void posix_execute(struct arena *arena, const struct launch *launch, char **envp
 int posix_exec(const char *program, char **argv, char **envp, char **shell_argv);
 char **posix_shell_argv(struct arena *arena, const char *program, char **argv);
 
+/* Makes a private temp folder in `parent`. Gives its path, or NULL with errno set. */
+char *temp_make(struct arena *arena, const char *parent);
+/* Whether temp_make gave that folder this name. A copy, or one that was renamed, is the user's. */
+bool temp_is_ours(const char *name, ino_t inode);
 /* Makes and grants the private temp folder if the policy is owed one. */
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure);
 /* Removes a folder and all in it, following no link. NULL is ignored. */

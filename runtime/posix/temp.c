@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,42 @@
 #include "runtime/posix/posix.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+enum { RANDOM_PART = 3, SIGNED_PART = 3 };
+
+/* The name's last characters are a checksum of the three before them and of the inode's number. */
+static void sign(char *name, ino_t inode)
+{
+	static const char digits[] =
+		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	char *end = name + strlen(name);
+	uint64_t sum = inode;
+	for (const char *at = end - RANDOM_PART - SIGNED_PART; at < end - SIGNED_PART; at++)
+		sum = (sum ^ (unsigned char)*at) * 0x100000001b3; /* FNV-1a */
+	for (char *at = end - SIGNED_PART; at < end; at++, sum /= strlen(digits))
+		*at = digits[sum % strlen(digits)];
+}
+
+char *temp_make(struct arena *arena, const char *parent)
+{
+	struct stat status;
+	char *path = (char *)path_join(arena, parent, PRIVATE_TEMP_TEMPLATE);
+	if (!mkdtemp(path) || lstat(path, &status) < 0)
+		return NULL;
+	char *lasting = arena_strndup(arena, path, strlen(path));
+	sign(lasting, status.st_ino);
+	return rename(path, lasting) < 0 ? path : lasting;
+}
+
+bool temp_is_ours(const char *name, ino_t inode)
+{
+	char expected[] = PRIVATE_TEMP_TEMPLATE;
+	size_t random = strcspn(expected, "X");
+	if (strlen(name) != strlen(expected))
+		return false;
+	memcpy(expected + random, name + random, RANDOM_PART);
+	sign(expected, inode);
+	return !strcmp(name, expected);
+}
 
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)
 {
@@ -25,8 +62,8 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
 		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
-		char *path = (char *)path_join(arena, temp ? temp : "/tmp", PRIVATE_TEMP_TEMPLATE);
-		if (mkdtemp(path)) {
+		const char *path = temp_make(arena, temp ? temp : "/tmp");
+		if (path) {
 			policy_grant_temp(arena, policy, path);
 			return true;
 		}
