@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/matcher.h"
+#include "policy/store.h"
 
 const char *private_temp_around(struct arena *arena, const char *path)
 {
@@ -41,11 +42,22 @@ bool own_temp_is_for_counters(const char *path)
 	return !strncmp(path, prefix, strlen(prefix));
 }
 
-/* What leads to a write root holds the user's results, and must not go when the command ends. */
+bool own_temp_holds_home(const struct policy *policy, const char *entry)
+{
+	const char *home = policy->place.home;
+	return home && (path_within(home, entry) ||
+			(path_within(entry, home) && strrchr(entry, '/')[1] == '.'));
+}
+
+/*
+ * A symlink in the place of what leads to a write root would take the next run's root elsewhere,
+ * and .git would make a work tree of the whole folder, with all that others keep in it.
+ */
 bool own_temp_is_open(const struct policy *policy, const char *entry)
 {
 	struct cursor cursor = cursor_at(NULL, policy->matcher, entry);
-	if (cursor_decide(policy, &cursor, OP_ALTER).rule || own_temp_is_for_counters(entry))
+	if (cursor_decide(policy, &cursor, OP_ALTER).rule || own_temp_is_for_counters(entry) ||
+	    own_temp_holds_home(policy, entry) || !strcmp(strrchr(entry, '/'), "/.git"))
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++)
 		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
@@ -54,14 +66,39 @@ bool own_temp_is_open(const struct policy *policy, const char *entry)
 	return true;
 }
 
-bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path)
+static bool is_free_or_own(struct arena *arena, const struct policy *policy, const char *entry)
+{
+	const struct place *place = &policy->place;
+	if (place->look(arena, entry).type == ENTRY_MISSING)
+		return own_temp_is_open(policy, entry);
+	return place->temp_maker && !own_temp_holds_home(policy, entry) &&
+	       place->temp_maker(arena, policy, entry) == MAKER_THIS_PROJECT;
+}
+
+static const char *entry_around(struct arena *arena, const struct policy *policy, const char *path)
 {
 	struct strings folders = own_temp_folders(arena, policy);
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *entry = own_temp_entry(arena, folders.items[i], path);
-		if (entry && policy->place.look(arena, entry).type == ENTRY_MISSING &&
-		    own_temp_is_open(policy, entry))
-			return !policy_decide(policy, OP_ALTER, path).rule;
-	}
-	return false;
+	const char *entry = NULL;
+	for (size_t i = 0; !entry && i < folders.count; i++)
+		entry = own_temp_entry(arena, folders.items[i], path);
+	return entry;
+}
+
+bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path)
+{
+	const char *entry = entry_around(arena, policy, path);
+	return entry && is_free_or_own(arena, policy, entry) &&
+	       !policy_decide(policy, OP_ALTER, path).rule;
+}
+
+/* A symlink that is an entry itself is always in the record. A folder may have missed it. */
+bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link)
+{
+	const char *entry = policy->place.temp_maker ? entry_around(arena, policy, link) : NULL;
+	if (!entry || own_temp_holds_home(policy, entry))
+		return false;
+	struct policy with_record = { .place = policy->place };
+	with_record.temp_record = store_find_temp_record(arena, &policy->place).path;
+	return (policy->ir->allow_own_temp_files && strcmp(entry, link) != 0) ||
+	       policy->place.temp_maker(arena, &with_record, entry) != MAKER_UNKNOWN;
 }

@@ -21,6 +21,8 @@ const char *private_temp_around(struct arena *arena, const char *path);
 struct strings own_temp_folders(struct arena *arena, const struct policy *policy);
 /* The entry of `folder` that `path` is or lies beneath, or NULL. */
 const char *own_temp_entry(struct arena *arena, const char *folder, const char *path);
+/* Whether it leads to home, or is a hidden name in a home that is the temp folder itself. */
+bool own_temp_holds_home(const struct policy *policy, const char *entry);
 /* Whether the rules leave this entry of a shared folder to whoever makes it. */
 bool own_temp_is_open(const struct policy *policy, const char *entry);
 /*
@@ -28,7 +30,9 @@ bool own_temp_is_open(const struct policy *policy, const char *entry);
  * the command's own, it would take in the files of JVMs outside, so it is refused without a report.
  */
 bool own_temp_is_for_counters(const char *path);
-/* Whether the key would let the command make this path, or the entry that leads to it, now. */
+/* Whether the key would let the command write this path now: its entry is free, or the project's. */
 bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path);
+/* Whether the key could have let an earlier command, of any project, leave this symlink. */
+bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link);
 
 #endif

@@ -13,6 +13,9 @@ struct entry {
 };
 
 struct folder_listing;
+struct policy;
+
+enum maker { MAKER_UNKNOWN, MAKER_OTHER_PROJECT, MAKER_THIS_PROJECT };
 
 struct child_entry {
 	const char *name;
@@ -53,6 +56,9 @@ struct place {
 	const char *(*variable)(struct arena *arena, const char *name);
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */
 	struct entry (*look)(struct arena *arena, const char *path);
+	/* Linux only: who made the entry of /tmp or /var/tmp that is there, by the policy's record. */
+	enum maker (*temp_maker)(struct arena *arena, const struct policy *policy,
+				 const char *path);
 	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */
 	bool (*list)(struct arena *arena, const char *folder, struct listing *listing);
 };

@@ -5,8 +5,10 @@
 #include "policy/spelling.h"
 
 #define STORE ".local/state/landstrip/runs"
+#define TEMP_RECORD ".local/state/landstrip/temp"
 
-static const char origin[] = "the store of recorded runs";
+static const char runs_origin[] = "the store of recorded runs";
+static const char temp_origin[] = "the record of temp files";
 
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure)
 {
@@ -17,12 +19,21 @@ const char *store_needed(struct arena *arena, const struct place *place, struct 
 	return NULL;
 }
 
-static bool is_on_the_way(const char *root, const struct resolution *store)
+static bool holds_a_link_to(const char *root, const struct resolution *store)
 {
 	for (size_t i = 0; i < store->crossing_count; i++)
 		if (path_within(store->crossings[i].link, root))
 			return true;
-	return path_within(store->path, root) || path_within(root, store->path);
+	return false;
+}
+
+static bool could_be_misled(const struct policy *policy, const struct resolution *store)
+{
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
+		    holds_a_link_to(policy->rules[i].path, store))
+			return true;
+	return false;
 }
 
 /*
@@ -36,7 +47,8 @@ static bool could_be_forged(const struct policy *policy, const struct resolution
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind == RULE_ALLOW_WRITE) {
-			reached |= is_on_the_way(rule->path, store);
+			reached |= holds_a_link_to(rule->path, store) ||
+				   paths_overlap(rule->path, store->path);
 			opens_home |= rule_covers_its_path(rule) && path_within(home, rule->path);
 		} else if (rule->role == ROLE_POLICY && (KIND_BIT(rule->kind) & WRITE_DENIALS)) {
 			guards_home |= paths_overlap(home, rule->path);
@@ -46,7 +58,7 @@ static bool could_be_forged(const struct policy *policy, const struct resolution
 }
 
 static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
-		 const struct resolution *where)
+		 const struct resolution *where, const char *origin)
 {
 	struct rule *rule = builtin_rule(arena, kind, where->path, origin);
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
@@ -65,51 +77,77 @@ static bool is_reached_into(const struct policy *policy, const char *folder)
 	return false;
 }
 
+/* Says whether the folder is there. */
+static bool close_to_writes(struct arena *arena, struct policy *policy,
+			    const struct resolution *where, const char *origin)
+{
+	bool exists = where->path && where->type != ENTRY_MISSING;
+	if (exists || (where->path && could_be_forged(policy, where)))
+		deny(arena, policy, RULE_DENY_WRITE_ALWAYS, where, origin);
+	return exists;
+}
+
+struct resolution store_find_temp_record(struct arena *arena, const struct place *place)
+{
+	return place->home ? place_follow(arena, place, place->home, TEMP_RECORD)
+			   : (struct resolution){ 0 };
+}
+
 void bind_store(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
 	/* Only Linux records, and every other system folds case. */
 	if (!place->home || !place->look || place->fold_case)
 		return;
-	struct resolution where = place_follow(arena, place, place->home, STORE);
-	bool exists = where.type != ENTRY_MISSING;
-	if (!where.path || (!exists && !could_be_forged(policy, &where)))
-		return;
-	deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where);
+	struct resolution runs = place_follow(arena, place, place->home, STORE);
 	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */
-	if (exists)
+	if (close_to_writes(arena, policy, &runs, runs_origin))
 		deny(arena, policy,
-		     is_reached_into(policy, where.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
-		     &where);
+		     is_reached_into(policy, runs.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
+		     &runs, runs_origin);
+	/* It holds only names that /tmp shows too, so it needs no rule on reading, which would cost. */
+	struct resolution temp = store_find_temp_record(arena, place);
+	close_to_writes(arena, policy, &temp, temp_origin);
+	policy->temp_record = could_be_misled(policy, &temp) ? NULL : temp.path;
 }
 
-/* NULL unless the store is missing, and a write root could hold it. */
-static const char *missing_store(const struct policy *policy)
+/* Such a rule exists only where a write root could hold the folder. */
+static bool closes_missing(const struct bound_rule *rule)
 {
+	const char *origin = rule->source->origin.source;
+	return (origin == runs_origin || origin == temp_origin) && rule->type == ENTRY_MISSING;
+}
+
+struct strings store_left_to_make(struct arena *arena, const struct policy *policy)
+{
+	struct strings folders = { 0 };
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->source->origin.source == origin && rule->type == ENTRY_MISSING)
-			return rule->path;
+		if (closes_missing(rule) &&
+		    policy_decide(policy, OP_WRITE, path_folder(arena, rule->path)).allowed)
+			strings_add(arena, &folders, rule->path);
 	}
-	return NULL;
+	return folders;
 }
 
-const char *store_left_to_make(struct arena *arena, const struct policy *policy)
+static void take_out(struct policy *policy, const struct rule *source)
 {
-	const char *store = missing_store(policy);
-	return store && policy_decide(policy, OP_WRITE, path_folder(arena, store)).allowed ? store
-											   : NULL;
+	size_t kept = 0;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].source != source)
+			policy->rules[kept++] = policy->rules[i];
+	policy->rule_count = kept;
 }
 
 bool store_leave_open(struct arena *arena, struct policy *policy)
 {
-	if (!missing_store(policy))
+	size_t before = policy->rule_count;
+	for (size_t i = before; i--;)
+		if (i < policy->rule_count && closes_missing(&policy->rules[i]))
+			take_out(policy, policy->rules[i].source);
+	if (policy->rule_count == before)
 		return false;
-	size_t kept = 0;
-	for (size_t i = 0; i < policy->rule_count; i++)
-		if (policy->rules[i].source->origin.source != origin)
-			policy->rules[kept++] = policy->rules[i];
-	policy->rule_count = kept;
-	policy->matcher = matcher_build(arena, policy->rules, kept, policy->place.fold_case);
+	policy->matcher =
+		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
 	return true;
 }

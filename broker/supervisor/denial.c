@@ -120,7 +120,7 @@ const char *denial_text(struct call_request *request)
 		text_add(&raw, "no rule allows it");
 	text_printf(&raw, "; to allow it, %s", remedy(request));
 	if (is_new_temp_file(request))
-		text_add(&raw, "; for a file that may go when the command ends, set " OWN_TEMP_KEY);
+		text_add(&raw, "; for any new name in that folder, set " OWN_TEMP_KEY);
 
 	struct text line = { .arena = request->arena };
 	text_add(&line, "landstrip: ");

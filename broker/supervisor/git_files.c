@@ -125,7 +125,7 @@ static int put_copy(struct call_request *request, const struct found *to, struct
 static int install(struct call_request *request, int source, const struct found *to,
 		   struct git_change change, int flags)
 {
-	/* The copy would be nobody's, and would outlast the run. */
+	/* The copy would be nobody's. */
 	if (made_is_entry(request, to))
 		return git_deny(request, to, "one of git's own files in a shared folder");
 	mode_t mode = 0;

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/identity.h"
 #include "broker/supervisor/ledger.h"
+#include "broker/supervisor/temp_record.h"
 #include "policy/own_temp.h"
 
 static const char memory_folder[] = "/dev/shm";
@@ -40,13 +43,34 @@ static const char *entry_of(struct call_request *request, const struct found *fo
 	return temp_entry(request->supervisor, request->arena, found->path);
 }
 
+/* Shared memory stays with its run: it is part of a process, which another run must not alter. */
+static bool is_lasting(struct call_request *request, const char *entry)
+{
+	return entry && temp_entry(request->supervisor, request->arena, entry) &&
+	       !own_temp_holds_home(request->supervisor->policy, entry);
+}
+
+static bool was_made(struct call_request *request, const char *entry, const struct stamp *stamp)
+{
+	if (ledger_has(request->supervisor, entry, stamp))
+		return true;
+	if (!is_lasting(request, entry))
+		return false;
+	bool paused = identity_pause(request);
+	bool made = temp_record_maker(request->arena, request->supervisor->policy, entry, stamp) ==
+		    MAKER_THIS_PROJECT;
+	identity_resume(request, paused);
+	if (made)
+		ledger_add(request->supervisor, entry, stamp);
+	return made;
+}
+
 /* An O_PATH descriptor of the entry, if it is still the one that was made. */
 static int open_own(struct call_request *request, const char *entry, struct stamp *stamp)
 {
 	AUTO_CLOSE int fd = open_exact(AT_FDCWD, entry, O_PATH | O_DIRECTORY, 0);
-	return fd >= 0 && !stamp_of(fd, stamp) && ledger_has(request->supervisor, entry, stamp)
-		       ? fd_take(&fd)
-		       : -1;
+	return fd >= 0 && !stamp_of(fd, stamp) && was_made(request, entry, stamp) ? fd_take(&fd)
+										  : -1;
 }
 
 /* The path was true when it was resolved, but the entry may have been another one then. */
@@ -78,10 +102,28 @@ bool made_is_own(struct call_request *request, struct found *found)
 		return lies_in_own(request, found, entry);
 	struct stamp stamp;
 	struct stat status;
-	int fd = found_look(found) || !found->exists ? -1 : found_object(request, found);
-	return fd >= 0 && !stamp_of(fd, &stamp) && !fstat(fd, &status) &&
-	       status.st_ino == found->status.st_ino &&
-	       ledger_has(request->supervisor, found->removed ? NULL : entry, &stamp);
+	if (found_look(found) || !found->exists)
+		return false;
+	int fd = found_object(request, found);
+	bool same = fd >= 0 && !stamp_of(fd, &stamp) && !fstat(fd, &status) &&
+		    status.st_ino == found->status.st_ino;
+	if (same && was_made(request, found->removed ? NULL : entry, &stamp))
+		return true;
+	/* Another run of the project may have replaced or removed it just now. */
+	AUTO_CLOSE int now = open_exact(AT_FDCWD, entry, O_PATH | O_NOFOLLOW, 0);
+	request->raced |= !same || (!found->removed && !fd_same_place(now, fd));
+	return false;
+}
+
+bool made_could_hold(struct call_request *request, const char *path)
+{
+	struct stamp stamp;
+	const char *entry = temp_entry(request->supervisor, request->arena, path);
+	if (!entry)
+		return false;
+	AUTO_CLOSE int fd = open_exact(AT_FDCWD, entry, O_PATH | O_NOFOLLOW, 0);
+	return fd == -ENOENT ? own_temp_is_open(request->supervisor->policy, entry)
+			     : fd >= 0 && !stamp_of(fd, &stamp) && was_made(request, entry, &stamp);
 }
 
 bool made_is_entry(struct call_request *request, const struct found *found)
@@ -107,24 +149,63 @@ bool made_takes_nameless(const struct call_request *request, const struct found 
 	return false;
 }
 
-void made_note(struct call_request *request, const char *path, int fd)
+int made_announce(struct call_request *request, const char *path, int fd)
 {
 	struct stamp stamp;
-	if (!stamp_of(fd, &stamp))
+	struct stat status;
+	if (stamp_of(fd, &stamp) || fstat(fd, &status) < 0)
+		return 0;
+	bool is_link = S_ISLNK(status.st_mode);
+	bool paused = identity_pause(request);
+	bool added =
+		is_lasting(request, path) &&
+		temp_record_add(request->arena, request->supervisor->policy, path, &stamp, is_link);
+	identity_resume(request, paused);
+	/* Any other entry is still this run's without the record, but nobody would watch a symlink. */
+	return added || !is_link ? 0 : -EPERM;
+}
+
+static void withdraw(struct call_request *request, const char *path, const struct stamp *stamp)
+{
+	if (!is_lasting(request, path))
+		return;
+	bool paused = identity_pause(request);
+	temp_record_drop(request->arena, request->supervisor->policy, path, stamp);
+	identity_resume(request, paused);
+}
+
+static void forget(struct call_request *request, const char *path)
+{
+	struct stamp stamp;
+	if (ledger_drop(request->supervisor, path, &stamp))
+		withdraw(request, path, &stamp);
+}
+
+void made_note(struct call_request *request, const char *path, int fd, long result)
+{
+	struct stamp stamp;
+	request->raced |= result == -EEXIST;
+	if (stamp_of(fd, &stamp))
+		return;
+	if (path && !result)
+		forget(request, path);
+	if (!result)
 		ledger_add(request->supervisor, path, &stamp);
+	else
+		withdraw(request, path, &stamp);
 }
 
 void made_note_removal(struct call_request *request, const struct found *found)
 {
 	if (entry_of(request, found))
-		ledger_drop(request->supervisor, found->path);
+		forget(request, found->path);
 }
 
 void made_note_socket(struct call_request *request, struct found *found)
 {
 	int fd = found_object(request, found);
 	if (fd >= 0 && !fstat(fd, &found->status) && S_ISSOCK(found->status.st_mode))
-		made_note(request, found->path, fd);
+		made_note(request, found->path, fd, made_announce(request, found->path, fd));
 }
 
 int made_stage(struct call_request *request, struct found *found)
@@ -137,33 +218,44 @@ int made_stage(struct call_request *request, struct found *found)
 	return 0;
 }
 
+/* NFS and older ZFS know no flags. The name is then taken first, by a call that replaces nothing. */
+long made_take_name(int parent, const char *leaf, mode_t type, int to, const char *name)
+{
+	long result = result_of(syscall(SYS_renameat2, parent, leaf, to, name, RENAME_KEEP));
+	if (result != -EINVAL)
+		return result;
+	bool folder = S_ISDIR(type);
+	if ((folder ? mkdirat(to, name, 0) : linkat(parent, leaf, to, name, 0)) < 0)
+		return -errno;
+	result = result_of(folder ? renameat(parent, leaf, to, name) : unlinkat(parent, leaf, 0));
+	if (result)
+		unlinkat(to, name, folder ? AT_REMOVEDIR : 0);
+	return result;
+}
+
 long made_publish(struct call_request *request, struct found *found, long result)
 {
 	if (result < 0 || !found->staged)
 		return result;
+	const char *name = strrchr(found->path, '/') + 1;
 	int fd = found_object(request, found);
-	result =
-		fd < 0 ? fd
-		       : result_of(syscall(SYS_renameat2, found->parent, found->leaf, found->parent,
-					   strrchr(found->path, '/') + 1, RENAME_KEEP));
+	struct stat status;
+	result = fd < 0 ? fd : result_of(fstat(fd, &status));
 	if (!result)
-		made_note(request, found->path, fd);
-	else if (unlinkat(found->parent, found->leaf, 0) < 0)
+		result = made_announce(request, found->path, fd);
+	if (!result)
+		result = made_take_name(found->parent, found->leaf, status.st_mode, found->parent,
+					name);
+	made_note(request, found->path, fd, result);
+	if (result && unlinkat(found->parent, found->leaf, 0) < 0)
 		unlinkat(found->parent, found->leaf, AT_REMOVEDIR);
+	found->leaf = name;
 	return result;
 }
 
-/* Shared memory stays, as it would outside. */
-int made_take_leftover(const struct supervisor *supervisor, struct arena *arena, const char **path)
+void made_finish(const struct supervisor *supervisor)
 {
-	struct stamp made;
-	struct stamp now;
-	while ((*path = ledger_take(supervisor, arena, &made))) {
-		if (!temp_entry(supervisor, arena, *path))
-			continue;
-		AUTO_CLOSE int fd = open_exact(AT_FDCWD, *path, O_PATH | O_NOFOLLOW, 0);
-		if (fd >= 0 && !stamp_of(fd, &now) && stamp_equal(&made, &now))
-			return fd_take(&fd);
-	}
-	return -1;
+	size_t added = ledger_take_count(supervisor);
+	if (supervisor->temp_folders.count)
+		temp_record_prune(supervisor->policy, added);
 }

@@ -17,6 +17,7 @@
 #include "broker/supervisor/names.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/recording.h"
+#include "broker/supervisor/temp_links.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 
@@ -50,7 +51,7 @@ static int check_new_name(struct call_request *request, struct found *from, stru
 		error = name_check_no_denial_beneath(request, to);
 	if (!error && S_ISDIR(type))
 		error = name_check_no_denial_beneath(request, from);
-	return error;
+	return error ? error : temp_links_check(request, to, NULL, from);
 }
 
 static int check_destination(struct call_request *request, struct found *from, struct found *to)
@@ -120,10 +121,14 @@ long handle_link(struct call_request *request)
 	if (error)
 		return error == GIT_SETTLED ? 0 : error;
 	bool record = needs_record(request, &to);
-	error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
-				      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
-	if (!error && record)
-		made_note(request, to.path, object);
+	error = record ? made_announce(request, to.path, object) : 0;
+	if (!error)
+		error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
+					      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
+	if (record)
+		made_note(request, to.path, object, error);
+	if (!error)
+		temp_links_verify(request, &to);
 	return error;
 }
 
@@ -223,15 +228,28 @@ static long move(struct call_request *request, struct found *from, struct found 
 	int leaving = record_to ? found_object(request, from) : -1;
 	int arriving = record_from ? found_object(request, to) : -1;
 	int flags = request->flags | (record_to && !to->exists ? RENAME_KEEP : 0);
-	if (syscall(SYS_renameat2, from->parent, from->leaf, to->parent, to->leaf, flags) < 0)
-		return -errno;
-	if (record_from)
-		made_note(request, from->path, arriving);
-	else if (made_is_entry(request, from) && faccessat(from->parent, from->leaf, F_OK, 0) <
-							 0) /* two links to one file both stay */
-		made_note_removal(request, from);
+	long result = record_to ? made_announce(request, to->path, leaving) : 0;
+	if (!result && record_from)
+		result = made_announce(request, from->path, arriving);
+	if (!result && record_to && flags == RENAME_KEEP)
+		result = made_take_name(from->parent, from->leaf, from->status.st_mode, to->parent,
+					to->leaf);
+	else if (!result)
+		result = result_of(syscall(SYS_renameat2, from->parent, from->leaf, to->parent,
+					   to->leaf, flags));
 	if (record_to)
-		made_note(request, to->path, leaving);
+		made_note(request, to->path, leaving, result);
+	if (record_from)
+		made_note(request, from->path, arriving, result);
+	if (result)
+		return result;
+	/* Two links to one file both stay. */
+	if (!swap && made_is_entry(request, from) &&
+	    faccessat(from->parent, from->leaf, F_OK, 0) < 0)
+		made_note_removal(request, from);
+	temp_links_verify(request, to);
+	if (swap)
+		temp_links_verify(request, from);
 	return 0;
 }
 

@@ -16,6 +16,7 @@
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/recording.h"
+#include "broker/supervisor/temp_links.h"
 #include "policy/matcher.h"
 
 /* These calls follow no last link, slash or not, so the kernel can judge the slash itself. */
@@ -129,8 +130,14 @@ long handle_symlink(struct call_request *request)
 		error = name_check_no_denial_beneath(request, &at);
 	if (!error)
 		error = git_check_new(request, &at, S_IFLNK, target);
-	return error ? error
-		     : made_publish(request, &at, result_of(symlinkat(target, at.parent, at.leaf)));
+	if (!error)
+		error = temp_links_check(request, &at, target, NULL);
+	if (!error)
+		error = (int)made_publish(request, &at,
+					  result_of(symlinkat(target, at.parent, at.leaf)));
+	if (!error)
+		temp_links_verify(request, &at);
+	return error;
 }
 
 static int check_removable(struct call_request *request, struct found *found)

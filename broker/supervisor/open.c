@@ -189,13 +189,17 @@ static long hand_over(const struct opening *opening, int fd)
 static long create(struct opening *opening)
 {
 	int error = caller_impersonate(opening->request, true);
-	/* O_EXCL, or a file that appeared meanwhile would pass for the command's own. */
 	bool named = opening->becomes_own && !is_temporary(opening->flags);
+	if (!error && named)
+		error = made_stage(opening->request, &opening->found);
 	int fd = error ? error : open_found(opening, opening->flags | (named ? O_EXCL : 0));
-	if (fd < 0)
-		return fd;
-	if (opening->becomes_own)
-		made_note(opening->request, named ? opening->found.path : NULL, fd);
+	error = (int)made_publish(opening->request, &opening->found, fd);
+	if (error < 0) {
+		fd_close(&fd);
+		return error;
+	}
+	if (opening->becomes_own && !named)
+		made_note(opening->request, NULL, fd, 0);
 	long result = hand_over(opening, fd);
 	/* The kernel looks for a free number first, so a retry with O_EXCL must find no file. */
 	if (result == -EMFILE && is_exclusive(opening->flags) && !is_temporary(opening->flags))

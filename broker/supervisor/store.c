@@ -15,14 +15,11 @@ enum { LARGEST_STORE = 64 << 20, MOST_STEPS = 65536 };
 
 _Static_assert(sizeof(struct fact) == 256, "a fact must not straddle two pages");
 
-bool store_add(int store, struct fact fact, const char *path)
+bool store_add(int store, struct fact fact)
 {
 	struct stat status;
-	if (!store || strlen(path) >= sizeof(fact.path) || fstat(store, &status) < 0 ||
-	    status.st_size >= LARGEST_STORE)
-		return false;
-	memcpy(fact.path, path, strlen(path) + 1);
-	return write(store, &fact, sizeof(fact)) == sizeof(fact);
+	return store && !fstat(store, &status) && status.st_size < LARGEST_STORE &&
+	       write(store, &fact, sizeof(fact)) == sizeof(fact);
 }
 
 bool store_next(int store, size_t *seen, struct fact *fact)

@@ -1,6 +1,6 @@
 /*
  * What the runs of a named session share: a file in memory that has no name, so that no policy can
- * open it to a command. A header is followed by a log of what the runs have made. The kernel guards
+ * open it to a command. A header is followed by a log of the runs' sockets. The kernel guards
  * it: records are appended whole, and locks say who is there, and go when their holder dies.
  */
 #ifndef LANDSTRIP_SUPERVISOR_STORE_H
@@ -16,12 +16,12 @@ enum { STORE_HEADER_SIZE = 8192, NR_PIDFD_SEND_SIGNAL = 424 };
 /* Its size divides a page's, so that no reader sees half of one. */
 struct fact {
 	struct stamp stamp; /* a socket's cookie is in `inode` */
-	enum { FACT_SOCKET, FACT_SOCKET_FILE, FACT_MADE, FACT_REMOVED } kind;
-	char path[220];
+	enum { FACT_SOCKET, FACT_SOCKET_FILE } kind;
+	char unused[220];
 };
 
 /* False if there is no store (0), or no room. The fact then stays this run's alone. */
-bool store_add(int store, struct fact fact, const char *path);
+bool store_add(int store, struct fact fact);
 /* Reads the fact after the `*seen` that the caller has had, and counts it. */
 bool store_next(int store, size_t *seen, struct fact *fact);
 

@@ -14,8 +14,8 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/posix/detach.h"
-#include "policy/own_temp.h"
 #include "runtime/linux/supervised/leftovers.h"
+#include "runtime/posix/posix.h"
 
 enum { STEP_MS = 20, GRACE_MS = 2000, GIVE_UP_MS = 8000, LOOKS_A_LIMIT = 4 };
 enum { LISTENER, OWNER, SIGNALS, WATCHED };
@@ -49,9 +49,8 @@ static bool make_temp_in(struct keeper *keeper, const char *folder)
 {
 	char real[PATH_MAX];
 	char *temp = keeper->header.temp;
-	if (!folder || !realpath(folder, real) ||
-	    snprintf(temp, PATH_MAX, "%s/" PRIVATE_TEMP_TEMPLATE, real) >= PATH_MAX ||
-	    !mkdtemp(temp))
+	const char *made = folder && realpath(folder, real) ? temp_make(keeper->arena, real) : NULL;
+	if (!made || snprintf(temp, PATH_MAX, "%s", made) >= PATH_MAX)
 		return false;
 	/* Should we be killed, a later run will find the folder abandoned. */
 	leftovers_begin(temp);
@@ -144,23 +143,14 @@ static void stop_members(const struct keeper *keeper)
 	}
 }
 
-static void remove_made(struct arena *arena, const char *path, const struct stamp *made)
-{
-	AUTO_CLOSE int fd = open_made(path, made);
-	if (fd >= 0)
-		leftover_remove(arena, fd, path);
-}
-
 static void end(struct keeper *keeper)
 {
 	keeper->header.ended = true;
 	publish(keeper);
 	stop_members(keeper);
-	struct fact fact;
-	for (size_t seen = 0; store_next(keeper->store, &seen, &fact);)
-		if (fact.kind == FACT_MADE)
-			remove_made(keeper->arena, fact.path, &fact.stamp);
-	remove_made(keeper->arena, keeper->header.temp, &keeper->temp);
+	AUTO_CLOSE int temp = open_made(keeper->header.temp, &keeper->temp);
+	if (temp >= 0)
+		leftover_remove(keeper->arena, temp, keeper->header.temp);
 }
 
 /* Otherwise pkill and pgrep would take the keeper for the first run's command. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/linux/listing.h"
+#include "broker/supervisor/temp_record.h"
 #include "runtime/linux/disks.h"
 #include "runtime/posix/posix.h"
 
@@ -66,6 +67,7 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 {
 	if (!posix_place(arena, place, failure) || !disks_find(arena, place, failure))
 		return false;
+	place->temp_maker = temp_record_maker_now;
 	const char *folders[] = { place->cwd, place->home };
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		const char *real = folders[i] && ignores_case(arena, folders[i])

@@ -38,9 +38,12 @@ static bool made_store_for_mounts(struct arena *arena, const struct backend *bac
 				  const struct policy *policy)
 {
 	struct failure ignored;
-	const char *store =
-		strcmp(backend->name, "mounts") ? NULL : store_left_to_make(arena, policy);
-	return store && folder_make_private(arena, store, &ignored);
+	if (strcmp(backend->name, "mounts") != 0)
+		return false;
+	struct strings folders = store_left_to_make(arena, policy);
+	for (size_t i = 0; i < folders.count; i++)
+		folder_make_private(arena, folders.items[i], &ignored);
+	return folders.count > 0;
 }
 
 static bool bind_here(struct arena *arena, const struct launch *launch,

@@ -31,19 +31,16 @@ struct leftovers leftovers_begin(const char *private_temp)
 /* A folder is emptied through the descriptor that was checked, since its name can change hands. */
 void leftover_remove(struct arena *arena, int fd, const char *path)
 {
-	struct stat status;
-	if (fstat(fd, &status) < 0)
-		return;
-	if (S_ISDIR(status.st_mode))
-		temp_remove(arena_printf(arena, "%s/", fd_link(fd).text));
-	unlinkat(AT_FDCWD, path, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+	temp_remove(arena_printf(arena, "%s/", fd_link(fd).text));
+	unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
 }
 
-static bool is_abandoned(int fd, uid_t user)
+static bool is_abandoned(int fd, const char *name)
 {
 	struct stat status;
 	struct flock lock = { .l_type = F_WRLCK };
-	return !fstat(fd, &status) && status.st_uid == user &&
+	return !fstat(fd, &status) && status.st_uid == geteuid() &&
+	       temp_is_ours(name, status.st_ino) &&
 	       (status.st_mode & (S_ISVTX | S_IRWXO)) == S_ISVTX &&
 	       !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK;
 }
@@ -78,7 +75,7 @@ static void sweep_beside(struct arena *arena, const char *private_temp)
 		if (!is_named_like(entry->d_name, name))
 			continue;
 		AUTO_CLOSE int fd = openat(dirfd(list), entry->d_name, FOLDER_FLAGS);
-		if (fd >= 0 && is_abandoned(fd, geteuid()))
+		if (fd >= 0 && is_abandoned(fd, entry->d_name))
 			leftover_remove(arena, fd,
 					arena_printf(arena, "%s%s", parent, entry->d_name));
 	}
@@ -88,9 +85,7 @@ static void sweep_beside(struct arena *arena, const char *private_temp)
 void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supervisor)
 {
 	struct arena arena = { 0 };
-	const char *path = NULL;
-	for (int fd; (fd = made_take_leftover(supervisor, &arena, &path)) >= 0; close(fd))
-		leftover_remove(&arena, fd, path);
+	made_finish(supervisor);
 	temp_remove(leftovers->private_temp);
 	if (leftovers->private_temp && host_now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
 		sweep_beside(&arena, leftovers->private_temp);

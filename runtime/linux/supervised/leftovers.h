@@ -1,4 +1,4 @@
-/* Removes what a run leaves in the temp folders, and what runs that were killed have left. */
+/* Removes a run's private temp folder, and those that runs which were killed have left. */
 #ifndef LANDSTRIP_SUPERVISED_LEFTOVERS_H
 #define LANDSTRIP_SUPERVISED_LEFTOVERS_H
 
@@ -11,7 +11,7 @@ struct leftovers {
 
 /* Marks the private folder as in use for as long as this process lives. */
 struct leftovers leftovers_begin(const char *private_temp);
-/* Removes the file or folder that `fd` was opened on at `path`. */
+/* Removes the folder that `fd` was opened on at `path`. */
 void leftover_remove(struct arena *arena, int fd, const char *path);
 /* Call it when no confined process is left. A second call does nothing. */
 void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supervisor);
