@@ -4,6 +4,7 @@
 #include "policy/binder.h"
 #include "policy/git/survey.h"
 #include "policy/matcher.h"
+#include "policy/own_temp.h"
 #include "policy/parameters.h"
 #include "policy/store.h"
 
@@ -151,7 +152,9 @@ static void stop_at_planted_link(struct binder *binder, const struct policy *ear
 	const struct rule *rule = pending->rule;
 	for (size_t i = 0; i < pending->where.crossing_count; i++) {
 		const struct crossing *crossing = &pending->where.crossings[i];
-		if (crossing->fixed || !policy_decide(earlier, OP_ALTER, crossing->link).allowed)
+		if (crossing->fixed ||
+		    (!policy_decide(earlier, OP_ALTER, crossing->link).allowed &&
+		     !own_temp_could_plant(binder->arena, binder->policy, crossing->link)))
 			continue;
 		strings_add(binder->arena, &binder->policy->warnings,
 			    arena_printf(binder->arena,
