@@ -20,6 +20,8 @@ environment:
   setExpanded:
     # Most tools keep their caches under this.
     XDG_CACHE_HOME: ${cache}
+    # All of a user's tmux servers share one folder in /tmp, which only one project could own.
+    TMUX_TMPDIR: ${temp}
 ignoreViolations:
   "*":
     # Python tries to store compiled code beside a library that it may not change.
