@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import subprocess
+import uuid
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +73,21 @@ def test_a_tool_is_not_sent_to_the_lossy_spelling_of_a_path(core, operation):
     for name in ["odd/secret", "\ud800/secret"]:
         with pytest.raises(Refused, match="not valid UTF-8"):
             core.step("require", operation, f"{core.project}/{name}")
+
+
+def test_what_a_command_made_in_tmp_stays_the_projects_for_commands_and_tools(core):
+    ours, theirs = (Path(f"/var/tmp/landstrip-test-{uuid.uuid4()}") for _ in range(2))
+    try:
+        theirs.touch()
+        assert core.shell(f"echo 1 >f; mv f {ours}")
+        core.start()
+        assert core.shell(f"echo 2 >>{ours}") and ours.read_text() == "1\n2\n"
+        assert core.step("require", "write", ours) == str(ours)
+        with pytest.raises(Refused):
+            core.step("require", "write", theirs)
+    finally:
+        theirs.unlink()
+        ours.unlink(missing_ok=True)
 
 
 def test_a_listing_omits_folders_that_cannot_be_judged(core):

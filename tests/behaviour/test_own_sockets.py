@@ -432,8 +432,9 @@ def test_a_connection_that_is_made_survives_a_journey_in_a_message(box):
 def test_a_socket_in_its_own_temp_files(user_box):
     assert words(user_box, filesystem(OWN, allowOwnTempFiles=True), """
         import tempfile
-        mine = unix_server(tempfile.mkdtemp(dir="/tmp") + "/s")
-        reach(mine.getsockname())
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            mine = unix_server(folder + "/s")
+            reach(mine.getsockname())
         """) == ["ok"]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import uuid
@@ -141,20 +142,23 @@ def test_a_replaced_temp_folder_is_neither_granted_nor_removed(session):
     assert os.listdir(temp) == ["precious"]
 
 
-def test_own_temp_files_are_shared(session):
+def test_own_temp_files_are_the_projects_and_outlive_the_session(session):
     policy = filesystem(allowWrite=["."], allowOwnTempFiles=True)
     path, swapped = Path("/tmp", session.name), Path("/tmp", session.name + "-swapped")
     try:
         session.say(f"mkdir {path}; echo 1 >{path}/f; echo 1 >{swapped}", policy)
         session.say(f"echo 2 >>{path}/f; echo 2 >>{swapped}", policy)
         assert session.sh(f"echo 3 >>{path}/f").status
-        assert session.box.sh(policy, f"echo 4 >>{path}/f").status
+        assert session.box.sh(policy, f"echo 4 >>{path}/f", options=session.options,
+                              cwd="$OUT").status
         assert (path / "f").read_text() == "1\n2\n"
         session.box.write("other", "theirs", 0o666).rename(swapped)
         assert session.sh(f"echo 5 >>{swapped}", policy).status
         session.end()
-        assert not path.exists() and swapped.read_text() == "theirs"
+        session.box.sh(policy, f"echo 6 >>{path}/f").ok()
+        assert (path / "f").read_text() == "1\n2\n6\n" and swapped.read_text() == "theirs"
     finally:
+        shutil.rmtree(path, ignore_errors=True)
         swapped.unlink(missing_ok=True)
 
 

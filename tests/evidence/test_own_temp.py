@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import signal
+import string
 import subprocess
 import threading
 import uuid
@@ -18,10 +19,12 @@ import pytest
 from evidence import generator
 from evidence.caller import AT_FDCWD, AT_SYMLINK_FOLLOW, RENAME_EXCHANGE, Caller, number
 from evidence.differential import Comparison, Scenario
-from harness import CURRENT, W, filesystem, need, network, snapshot, wait_until
+from harness import CURRENT, PYTHON, W, filesystem, need, network, snapshot
 
 OWN = filesystem(W, allowOwnTempFiles=True)
 HIDDEN = filesystem(OWN, denyRead=["/var/tmp"])
+RECORD = "~/.local/state/landstrip/temp"
+DEV = ["--profile", "dev"]
 DENIED = -errno.EACCES
 as_root = pytest.mark.skipif(not CURRENT.is_root, reason="the tests are not run as root")
 
@@ -37,6 +40,10 @@ def stem():
 
 def left(stem):
     return glob.glob(stem + "*") + glob.glob(stem.removeprefix("/var") + "*")
+
+
+def recorded(box):
+    return [path for path in box.path(RECORD).rglob("*") if path.is_symlink()]
 
 
 def theirs(box, path, text="theirs"):
@@ -62,19 +69,193 @@ mv $T.e/x tree; mv tree $T.t; cat $T.t/y/f; rm -r $T.t $T.h; chmod 0 $T.e
 
 
 @pytest.mark.parametrize("policy, traps", [(OWN, "writes"), (OWN, "none"), (HIDDEN, "all")])
-def test_entries_of_every_kind_work_and_go(every_box, stem, policy, traps):
+def test_entries_of_every_kind_work_and_stay(every_box, stem, policy, traps):
     for start in (stem, stem.removeprefix("/var")):
         result = every_box.run(policy, "sh", "-c", WORKOUT, "sh", start, options=["--traps", traps])
         assert result.ok().stdout.split() == list("abycdfab") and not result.stderr
-    assert not left(stem)
+        assert sorted(glob.glob(start + "*")) == [f"{start}.{kind}" for kind in "eglps"]
+        assert Path(f"{start}.g").read_text() == "a\nb\n"
+        again = f"T={start}; chmod 700 $T.e && mv $T.g $T.e && rm -r $T.e $T.l $T.p $T.s"
+        every_box.sh(policy, again, options=["--traps", traps]).ok()
+    assert not left(stem) and not recorded(every_box)
+
+
+def test_a_file_that_is_moved_there_is_kept(every_box, stem):
+    backup = Path(stem.removeprefix("/var"))
+    every_box.write("data.db", "rows")
+    every_box.run(DEV, "mv", "data.db", backup).ok()
+    assert backup.read_text() == "rows" and not every_box.path("data.db").exists()
+
+
+def test_later_runs_of_the_project_use_an_entry_and_no_others_do(every_box, stem):
+    box = every_box
+    for _ in range(2):
+        box.sh(DEV, f"echo 1 >>{stem} && mkdir -p {stem}.d && echo 1 >>{stem}.d/f").ok()
+    for script in (f"echo 2 >>{stem}", f"echo 2 >>{stem}.d/f", f"rm -f {stem}", f"mv {stem}.d d"):
+        assert box.sh(OWN, script, cwd="$OUT").status and box.sh(W, script).status
+    assert Path(stem).read_text() == Path(f"{stem}.d/f").read_text() == "1\n1\n"
+    policy = box.write("p.json", OWN)
+    for cwd, status in ((".", 0), ("$OUT", 1)):
+        assert box.cli("policy", "explain", "-p", policy, "write", stem, cwd=cwd).status == status
+
+
+def test_undo_brings_back_a_file_that_was_moved_there(user_box, stem):
+    user_box.write("data.db", "rows")
+    user_box.run(DEV, "mv", "data.db", stem, options=["--record"]).ok()
+    user_box.sh(DEV, f"echo more >>{stem}").ok()
+    user_box.cli("undo").ok()
+    assert user_box.read("data.db") == "rows" and Path(stem).read_text() == "rowsmore\n"
+
+
+def test_runs_of_one_project_work_on_the_same_names_at_once(box, stem):
+    code = """if True:
+        import os, sys
+        print(flush=True); input()
+        stem = sys.argv[1]
+        for n in range(100):
+            open(f"{stem}.{n}", "a").write("x")
+            os.makedirs(f"{stem}.d{n}/a", exist_ok=True)
+            open(f"{stem}.d{n}/a/f", "a").write("x")
+            draft = f"{stem}.draft{os.getpid()}"
+            open(draft, "w").close(); os.replace(draft, f"{stem}.state")
+            open(f"{stem}.state", "a").close()
+            os.symlink(os.getcwd(), draft); os.replace(draft, f"{stem}.link")
+            os.readlink(f"{stem}.link")"""
+    policy = box.write("p.json", OWN)
+    runs = [box.start(policy, PYTHON, "-ISc", code, stem, stdin=subprocess.PIPE) for _ in range(3)]
+    assert all(run.stdout.readline() for run in runs)
+    for run in runs:
+        os.write(run.stdin.fileno(), b"\n")
+    assert [box.finish(run).stderr for run in runs] == [""] * 3
+    for n in range(100):
+        assert Path(f"{stem}.{n}").read_text() == Path(f"{stem}.d{n}/a/f").read_text() == "xxx"
+
+
+def test_an_entry_outlives_a_killed_supervisor_as_the_projects_own(user_box, stem):
+    run = user_box.start(OWN, "sh", "-c", f"echo 1 >{stem}; echo $PPID; exec cat",
+                         stdin=subprocess.PIPE)
+    os.kill(int(run.stdout.readline()), signal.SIGKILL)
+    user_box.finish(run)
+    assert user_box.sh(OWN, f"echo 2 >>{stem}; cat {stem}").ok().stdout == "1\n2\n"
+
+
+@as_root
+def test_a_child_that_gave_up_root_and_masks_all_still_records(box, stem):
+    become = [need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+    for _ in range(2):
+        box.run(OWN, *become, "sh", "-c", f"umask 177; echo 1 >>{stem}").ok()
+    assert Path(stem).read_text() == "1\n1\n" and box.path(RECORD).stat().st_mode & 0o777 == 0o700
+
+
+def retarget(link, target):
+    link.unlink()
+    link.symlink_to(target)
+
+
+@pytest.mark.parametrize("damage", [
+    lambda link: retarget(link, "x"), lambda link: retarget(link, "/" * 4000),
+    lambda link: retarget(link, os.readlink(link)[1:]),
+    lambda link: (link.unlink(), os.mkfifo(link)), lambda link: link.parent.chmod(0o777),
+    lambda link: (shutil.rmtree(link.parent), link.parent.write_text("x"))],
+    ids=["short", "long", "cut", "fifo", "open to all", "no folder"])
+def test_a_damaged_record_only_means_not_ours(box, stem, damage):
+    box.sh(OWN, f"echo 1 >{stem}").ok()
+    damage(*recorded(box))
+    box.sh(OWN, f"! (echo 2 >>{stem}) && echo 1 >{stem}.new && echo 2 >>{stem}.new").ok()
+    assert Path(stem).read_text() == "1\n" and Path(f"{stem}.new").read_text() == "1\n2\n"
+
+
+def test_without_a_home_an_entry_stays_and_is_its_runs_alone(box, stem):
+    script = f"echo 1 >>{stem} && echo 2 >>{stem} && ! ln -s $WORK {stem}.link"
+    assert [box.sh(OWN, script, env={"HOME": None}).status for _ in range(2)] == [0, 2]
+    assert left(stem) == [stem] and Path(stem).read_text() == "1\n2\n"
+
+
+def test_the_record_is_made_on_need_and_forgets_what_is_gone(box, stem):
+    box.sh(OWN, "mkdir a; ln -s a l; mv a b; : >$TMPDIR/f").ok()
+    assert not box.path("~/.local").exists()
+    box.sh(OWN, f": >{stem}.kept; : >{stem}.gone; ln -s $WORK {stem}.link").ok()
+    for name in ("gone", "link"):
+        os.unlink(f"{stem}.{name}")
+    for link in recorded(box):
+        os.utime(link, (0, 0), follow_symlinks=False)
+    box.sh(OWN, f": >{stem}.new").ok()
+    assert sorted(os.readlink(link).rsplit(".")[-1] for link in recorded(box)) == ["kept", "new"]
+
+
+@pytest.mark.parametrize("backend", ["landlock", "mounts"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_no_command_writes_the_record(make_box, user, stem, backend, exists):
+    box = make_box(user=user, backend=backend)
+    if backend == "mounts" and not box.cli("doctor").json["mounts"]:
+        pytest.skip("this user cannot make namespaces")
+    box.mkdir(RECORD if exists else "~/.local/state")
+    box.sh(["--allow-write", "~/.local"], f"""mkdir -p {RECORD}; ln -s x {RECORD}/forged
+        mv ~/.local/state ~/.local/old; mkdir -p {RECORD}; ln -s x {RECORD}/forged
+        : >~/.local/fine""").ok()
+    assert not recorded(box)
+
+
+@pytest.mark.parametrize("policy, lasts", [(OWN, True), (filesystem(OWN, allowWrite=["~"]), False)])
+def test_the_record_is_not_kept_behind_a_link_that_a_command_could_make(box, stem, policy, lasts):
+    box.path("~/.local").symlink_to(box.out)
+    box.sh(policy, f"echo 1 >{stem} && echo 2 >>{stem}").ok()
+    assert bool(os.listdir(box.out)) == lasts
+
+
+def test_a_home_in_the_temp_folder_is_not_the_commands(box, stem):
+    box.sh(OWN, f"mkdir {stem}").ok()
+    shutil.copytree(box.path("~/.local"), f"{stem}/.local", symlinks=True)
+    assert box.sh(OWN, ": >~/.profile", env={"HOME": stem}).status
+    assert box.sh(OWN, "mkdir ~", env={"HOME": f"{stem}.missing"}).status
+    policy = box.write("p.json", OWN)
+    assert [box.cli("policy", "explain", "-p", policy, "write", f"/var/tmp/{name}",
+                    env={"HOME": "/var/tmp"}).status
+            for name in (f".{Path(stem).name}", f"{Path(stem).name}.f")] == [1, 0]
+
+
+def test_the_whole_folder_cannot_be_made_a_work_tree(box, stem):
+    policy = box.write("p.json", OWN)
+    assert [box.cli("policy", "explain", "-p", policy, "write", path).status
+            for path in ("/var/tmp/.git", "/var/tmp/.git/HEAD", f"{stem}/.git")] == [1, 1, 0]
+
+
+# As on NFS, where renameat2 takes no flags.
+NO_RENAME_FLAGS = """
+import ctypes, os, struct, sys
+load, if_equal, answer = 0x20, 0x15, 0x06
+code = ctypes.create_string_buffer(struct.pack(
+    "HBBI" * 6, load, 0, 0, 0, if_equal, 0, 3, int(sys.argv[1]), load, 0, 0, 48, if_equal, 1, 0, 0,
+    answer, 0, 0, 0x50016, answer, 0, 0, 0x7fff0000))
+prctl = ctypes.CDLL(None).prctl
+assert not prctl(38, *map(ctypes.c_long, (1, 0, 0, 0)))
+assert not prctl(22, ctypes.c_long(2), struct.pack("HP", 6, ctypes.addressof(code)))
+os.execvp(sys.argv[2], sys.argv[2:])"""
+
+
+def test_entries_are_made_where_a_rename_cannot_refuse_to_replace(user_box, stem):
+    box = user_box
+    before = [PYTHON, "-ISc", NO_RENAME_FLAGS, str(number("renameat2")), *box.launcher(OWN)]
+    box.bare(*before, "sh", "-ec", f"""T={stem}; echo 1 >$T.a; mkdir $T.b; echo 2 >$T.b/f
+        ln -s $T.b $T.l; mv $T.a $T.f; mv $T.b $T.d""").ok()
+    assert sorted(left(stem)) == [f"{stem}.{kind}" for kind in "dfl"]
+    assert os.stat(f"{stem}.f").st_nlink == 1
+    script = f"cat {stem}.f {stem}.d/f && rm -r {stem}.*"
+    assert box.sh(OWN, script).ok().stdout == "1\n2\n" and not recorded(box)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_random_calls_in_an_own_tree_match_the_bare_kernel(make_box, stem, seed, monkeypatch):
-    """To the model, a folder that the command has made is a write root, and readable."""
+@pytest.mark.parametrize("maker", ["this run", "an earlier run"])
+def test_random_calls_in_an_own_tree_match_the_bare_kernel(make_box, stem, seed, maker,
+                                                           monkeypatch):
+    """To the model, a folder that the project has made is a write root, and readable."""
     def launch(_, box):
-        caller = Caller(box, filesystem(allowOwnTempFiles=True, denyRead=["/var/tmp"]))
-        caller.ok("mkdirat", AT_FDCWD, stem, 0o755)
+        policy = filesystem(allowOwnTempFiles=True, denyRead=["/var/tmp"])
+        if maker == "an earlier run":
+            box.run(policy, "mkdir", stem).ok()
+        caller = Caller(box, policy)
+        if maker == "this run":
+            caller.ok("mkdirat", AT_FDCWD, stem, 0o755)
         generator.plant(entries, stem)
         caller.ok("chdir", f"{stem}/work")
         return caller
@@ -85,7 +266,48 @@ def test_random_calls_in_an_own_tree_match_the_bare_kernel(make_box, stem, seed,
     monkeypatch.setattr(Comparison, "launch", launch)
     comparison = Comparison(Scenario("any", "none", seed), make_box(), make_box())
     comparison.confined.root = stem
-    assert comparison.run()["done"] > 50 and not left(stem)
+    assert comparison.run()["done"] > 50
+    comparison.compare_trees()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_calls_by_two_projects_keep_to_their_own_entries(box, stem, seed):
+    """The model is who made what each name holds. One project has two runs. The user joins in."""
+    chance, owners, names = random.Random(seed), {}, [f"{stem}.{n}" for n in range(4)]
+    callers = [(cwd, Caller(box, OWN, ["--traps", "none"], cwd=cwd)) for cwd in (".", ".", "$OUT")]
+    done = 0
+    for _ in range(400):
+        index, (a, b) = chance.randrange(3), chance.sample(names, 2)
+        project, caller = callers[index]
+        act = chance.choice(["open", "open", "unlinkat", "renameat2", "swap", "user", "restart"])
+        has_a, has_b = owners.get(a) == project, owners.get(b) == project
+        if act == "restart":
+            if chance.random() < 0.2:
+                caller.close().ok()
+                callers[index] = project, Caller(box, OWN, ["--traps", "none"], cwd=project)
+        elif act == "user":
+            Path(a).unlink(missing_ok=True)
+            owners.pop(a, None)
+            if chance.random() < 0.3:
+                owners[theirs(box, a).as_posix()] = "user"
+        elif act == "open":
+            worked = caller.open(a, os.O_WRONLY | os.O_CREAT) >= 0
+            assert worked == (owners.setdefault(a, project) == project)
+            done += worked
+        elif act == "unlinkat":
+            assert (caller(act, AT_FDCWD, a, 0) == 0) == has_a
+            if has_a:
+                del owners[a]
+        elif act == "swap":
+            result = caller("renameat2", AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE)
+            assert (result == 0) == (has_a and has_b)
+        else:
+            allowed = has_a and (has_b or b not in owners)
+            assert (caller(act, AT_FDCWD, a, AT_FDCWD, b, 0) == 0) == allowed
+            if allowed:
+                owners[b] = owners.pop(a)
+        assert sorted(left(stem)) == sorted(owners)
+    assert done > 30
 
 
 def test_the_key_is_needed_and_is_enough(box, stem):
@@ -112,7 +334,7 @@ def test_a_socket_needs_its_own_key(box, stem):
         socket.socket(socket.AF_UNIX).connect(sys.argv[1])"""
     assert box.python(OWN, code, stem).status == 1
     box.python(network(OWN, allowAllUnixSockets=True), code, stem).ok()
-    assert not left(stem)
+    box.run(OWN, "rm", stem).ok()
 
 
 def attempts(name, own):
@@ -126,7 +348,8 @@ def attempts(name, own):
 
 
 @pytest.mark.parametrize("inner", ["", "/f"], ids=["file", "folder"])
-@pytest.mark.parametrize("history", ["never ours", "replaced", "removed by us"])
+@pytest.mark.parametrize("history", ["never ours", "replaced", "removed by us",
+                                     "replaced between runs"])
 def test_the_entries_of_others_are_untouchable(make_box, user, stem, inner, history):
     """On ext4 the newcomer usually gets the inode number of what it replaces."""
     box = make_box(user=user)
@@ -135,7 +358,10 @@ def test_the_entries_of_others_are_untouchable(make_box, user, stem, inner, hist
     if history != "never ours":
         caller.ok(*(("mkdirat", AT_FDCWD, stem, 0o755) if inner else
                     ("mknodat", AT_FDCWD, stem, 0o644, 0)))
-    if history == "replaced":
+    if history == "replaced between runs":
+        caller.close().ok()
+        caller = Caller(box, HIDDEN)
+    if history.startswith("replaced"):
         (os.rmdir if inner else os.unlink)(stem)
     elif history == "removed by us":
         caller.ok("unlinkat", AT_FDCWD, stem, 0x200 * bool(inner))
@@ -143,12 +369,12 @@ def test_the_entries_of_others_are_untouchable(make_box, user, stem, inner, hist
     before = os.stat(file)
     for call in attempts(str(file), f"{stem}.own"):
         assert caller(*call) in (DENIED, -errno.EXDEV), call
-    caller.ok("symlinkat", file, AT_FDCWD, f"{stem}.link")
-    for name in (f"{stem}.link", f"/proc/self/fd/{caller.open(file, os.O_PATH)}"):
+    caller.ok("symlinkat", file, AT_FDCWD, "link")
+    for name in ("link", f"/proc/self/fd/{caller.open(file, os.O_PATH)}"):
         assert caller.open(name, os.O_WRONLY) == caller.open(name, os.O_RDONLY) == DENIED
     assert not inner or caller("mkdirat", AT_FDCWD, f"{stem}/new", 0o755) == DENIED
     caller.close().ok()
-    assert os.stat(file) == before and left(stem) == [stem]
+    assert os.stat(file) == before and sorted(left(stem)) == [stem, f"{stem}.own"]
 
 
 def test_denials_hold_and_hidden_files_do_not_become_readable(box, stem):
@@ -198,15 +424,6 @@ def test_an_entry_that_keeps_changing_places_with_ours_is_never_written(box, ste
         assert victim.read() == "theirs" and os.fstat(victim.fileno()).st_mode & 0o777 == 0o644
 
 
-def test_they_stay_until_the_last_process_ends(box, stem):
-    os.mkfifo(box.path("go"))
-    late = f"cat go; cat {stem} >seen"
-    box.sh(OWN, f"echo a >{stem}; nohup sh -c '{late}' >/dev/null 2>&1 &").ok()
-    box.path("go").write_text("")
-    wait_until(lambda: not left(stem))
-    assert box.read("seen") == "a\n"
-
-
 @pytest.mark.heavy
 def test_java_makes_a_temp_file_and_meets_no_denial_in_tmp(make_box, user):
     box = make_box(user=user)
@@ -215,7 +432,14 @@ def test_java_makes_a_temp_file_and_meets_no_denial_in_tmp(make_box, user):
     result = box.run(OWN, need("java"), "T.java", timeout=120).ok()
     assert result.stdout.startswith("/tmp/")
     assert [trap for trap in result.traps if not trap["path"].startswith("/proc/")] == []
-    assert not os.path.exists(result.stdout)
+    os.unlink(result.stdout)
+
+
+@pytest.mark.heavy
+def test_tmux_works_in_two_projects(user_box):
+    script = f"{need('tmux')} new -d cat - && tmux display -p '#{{socket_path}}'; tmux kill-server"
+    for cwd in (".", "$OUT"):
+        assert user_box.sh(DEV, script, cwd=cwd).ok().stdout.startswith(f"{user_box.tmp}/")
 
 
 def test_the_advice_works(box, stem):
@@ -276,17 +500,52 @@ def test_a_later_run_removes_the_folder_of_one_that_was_killed(make_box, user):
     assert snapshot(box.tmp / "landstrip-backup").keys() == kept.keys()
 
 
-@pytest.mark.parametrize("name, script", [
-    ("landstrip-master", "chmod 1700 landstrip-master"),
-    ("project", "chmod 1700 project; mv -T project landstrip-aaaaaa"),
-    ("project", "mkdir -m 1700 landstrip-aaaaaa; mv project landstrip-aaaaaa")])
-def test_a_protected_file_cannot_be_passed_off_as_abandoned(user_box, name, script):
+def private_name(folder):
+    """A name that a later run takes for a private folder's. A command can work it out too."""
+    digits = string.digits + string.ascii_uppercase + string.ascii_lowercase
+    total = folder.stat().st_ino
+    for byte in b"abc":
+        total = (total ^ byte) * 0x100000001b3 % 2 ** 64
+    return folder.with_name("landstrip-abc" + "".join(digits[total // 62 ** n % 62]
+                                                      for n in range(3)))
+
+
+def test_the_sweep_leaves_a_private_folder_that_was_copied_or_renamed(user_box):
     box = user_box
-    box.write(box.tmp / name / ".env", "kept")
-    box.sh(filesystem(allowWrite=[str(box.tmp)], denyWrite=[f"{box.tmp}/**/.env"]),
-           f"cd $TMPDIR; {script}")
+    for name in ("gone", "moved"):
+        box.write(box.tmp / name / "f", "kept").parent.chmod(0o1700)
+    gone, moved = (folder.rename(private_name(folder))
+                   for folder in (box.tmp / "gone", box.tmp / "moved"))
+    box.bare("cp", "-a", gone, box.tmp / "landstrip-backup").ok()
+    moved.rename(box.tmp / "landstrip-rescue")
     box.run(W, "sleep", "0.3").ok()
-    assert box.read(box.tmp / name / ".env") == "kept"
+    assert sorted(path.parent.name for path in box.tmp.glob("*/f")) == [
+        "landstrip-backup", "landstrip-rescue"]
+
+
+def test_a_command_can_keep_a_copy_of_its_private_folder(box):
+    copy = Path(f"/var/tmp/landstrip-{uuid.uuid4().hex[:6]}")
+    try:
+        box.sh(OWN, f"echo kept >$TMPDIR/f; cp -a $TMPDIR {copy}").ok()
+        box.run(W, "sleep", "0.3", env={"TMPDIR": "/var/tmp"}).ok()
+        assert (copy / "f").read_text() == "kept\n"
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
+
+
+@pytest.mark.parametrize("named, script", [
+    ("project", "chmod 1700 $NAME"), (None, "chmod 1700 project; mv -T project $NAME"),
+    ("empty", "chmod 1700 $NAME; mv project $NAME")])
+def test_a_protected_file_cannot_be_passed_off_as_abandoned(user_box, named, script):
+    box = user_box
+    project = box.write(box.tmp / "project/.env", "kept").parent
+    name = private_name(box.mkdir(box.tmp / (named or "project")))
+    if named:
+        (box.tmp / named).rename(name)
+    box.sh(filesystem(allowWrite=[str(box.tmp)], denyWrite=[f"{box.tmp}/**/.env"]),
+           f"cd $TMPDIR; {script}", env={"NAME": name})
+    box.run(W, "sleep", "0.3").ok()
+    assert box.read((name if named == "project" else project) / ".env") == "kept"
 
 
 def test_a_protected_file_cannot_be_moved_into_the_folder_of_another_run(box):

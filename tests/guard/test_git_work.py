@@ -71,7 +71,7 @@ def test_repositories_among_own_temp_files_work_and_are_guarded(user_repo):
     policy = {"filesystem": {**KEY["filesystem"], "allowOwnTempFiles": True}}
     start = "d=$(mktemp -d -p /tmp); git clone -q . $d/a; cd $d/a;"
     inside(user_repo, policy, f"{start} git worktree add -q ../b; git -C ../b status; rm -rf $d")
-    result = user_repo.sh(policy, f"{start} git config core.pager x")
+    result = user_repo.sh(policy, f"{start} git config core.pager x; rm -rf $d")
     assert result.trap["rule"]["entry"] == "git setting core.pager"
 
 

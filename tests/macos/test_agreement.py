@@ -131,6 +131,12 @@ def test_long_paths_are_joined_from_short_strings(allowed):
     assert allowed(policy, *questions) == [True, False, False]
 
 
+def test_no_file_can_be_moved_to_a_shared_temp_folder(allowed):
+    paths = ["/tmp/backup", "/private/tmp/backup", "/private/var/tmp/backup", f"{TEMP}/f"]
+    assert allowed(filesystem(W, allowOwnTempFiles=True), *(
+        ("file-write-create", "FILE", path) for path in paths)) == [False, False, False, True]
+
+
 def test_what_leads_to_a_denied_path_keeps_its_name(allowed):
     policy = filesystem(W, denyWrite=[".git/hooks", "*/keys/*.pem"], denyRead=["a/secret"])
     moves = {"/w": False, "/w/.git": False, "/w/a": False, "/w/a/secret": False,

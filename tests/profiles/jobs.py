@@ -69,7 +69,7 @@ print(*reader.execute("select a from t").fetchone())"""
 BROWSE = (f"require('child_process').exec('{CHROMIUM}' + url, (e, out, err) => "
           "{ console.log(out); console.error(err); process.exit() })")
 JAVA = """class A { public static void main(String[] a) throws Exception {
-    java.io.File.createTempFile("own", null);
+    java.io.File.createTempFile("own", null).delete();
     int port = new java.net.ServerSocket(0).getLocalPort();
     new java.net.Socket("127.0.0.1", port).close();
     System.out.println("done"); } }"""
@@ -128,5 +128,6 @@ JOBS = {
                       "git worktree add -q w && git add g && git commit -qm g && cd w && "
                       "touch h && git add h && git commit -qm h && git rebase -q main && cat g",
                       {"f": "", "g": "done\n"}),
-    "tmp": Job("a script that writes in `/tmp`", "echo done >/tmp/x$$ && cat /tmp/x$$"),
+    "tmp": Job("a script that writes in `/tmp`",
+               "echo done >/tmp/x$$ && cat /tmp/x$$ && rm /tmp/x$$"),
 }
