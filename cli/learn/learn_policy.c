@@ -45,9 +45,9 @@ static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
 		    lesson->policy->place.look(draft->arena, entry).type == ENTRY_MISSING)
 			continue;
 		console_warn(arena_printf(draft->arena,
-					  "under the policy, %s goes when the command ends, and "
-					  "must not be there when it starts; "
-					  "to keep it, add it to filesystem.allowWrite",
+					  "under the policy, the command can use %s only if it "
+					  "made it under the policy; remove it, or "
+					  "add it to filesystem.allowWrite",
 					  entry));
 	}
 }
