@@ -36,7 +36,7 @@ enum entry_kind {
 	JOURNAL_TARGET, /* of a symlink */
 	JOURNAL_DENIAL, /* the operation and its target follow */
 	JOURNAL_STATUS, /* `value` is what wait gave */
-	/* `value` is 1 if the run was cut short, and then `state` is the journal's own. */
+	/* `value` is 1 if the run was cut short, and then `object` counts the changes under way. */
 	JOURNAL_END,
 	/* An undo made `state` of an object, to stand for the earlier state that follows. */
 	JOURNAL_RESTORED,
@@ -59,6 +59,7 @@ enum {
 	CHANGES_CONTENT = 2,    /* the object may be written */
 	CHANGES_ATTRIBUTES = 4, /* or get another mode, owner, time or xattr */
 	CHANGES_EXISTENCE = 8,  /* or lose this name, and get no other */
+	CHANGES_IN_TEMP = 16,   /* in a shared temp folder, where nothing else is recorded */
 };
 
 /* Times are in nanoseconds. `mode` is 0 if nothing is there. */

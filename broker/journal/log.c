@@ -85,6 +85,7 @@ int journal_begin(struct journal *journal, struct arena *arena, const char *stor
 		  const struct journal_heading *heading)
 {
 	*journal = (struct journal){ .arena = arena,
+				     .started = stamps_now(),
 				     .events = -1,
 				     .budget = UINT64_MAX,
 				     .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -136,12 +137,14 @@ void journal_flush(struct journal *journal)
 
 void journal_end(struct journal *journal, bool cut_short)
 {
-	struct journal_entry entry = { .kind = JOURNAL_END, .value = cut_short };
+	struct journal_entry entry = { .kind = JOURNAL_END,
+				       .value = cut_short,
+				       .object = cut_short ? journal->progress->under_way : 0 };
 	if (journal->ended)
 		return;
 	pthread_mutex_lock(&journal->lock);
 	/* The supervisor may have been killed in the middle of a record. */
-	if (cut_short && !object_look(journal->file, "", &entry.state))
+	if (cut_short)
 		(void)!ftruncate(journal->file, (off_t)journal->progress->length);
 	bool whole = !log_append(journal, entry, "", 0);
 	int64_t end = journal_now();

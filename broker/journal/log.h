@@ -25,8 +25,11 @@ struct journal {
 	/* The front sees this too, and ends the journal if the supervisor is killed. */
 	struct journal_progress {
 		uint64_t length; /* of its whole records */
+		unsigned
+			under_way; /* changes that have been announced, and are not yet in the trail */
 		bool has_names;
 	} * progress;
+	int64_t started; /* by the clock that gives files their times */
 	uint64_t allotted;
 	struct strings unflushed; /* names of copies */
 	bool ended;

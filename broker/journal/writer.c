@@ -44,7 +44,7 @@ static uint32_t *identity_slot(struct journal *journal, const struct object_stat
 static uint32_t known_as(struct journal *journal, const struct object_state *state)
 {
 	uint32_t number = state->mode ? *identity_slot(journal, state) : 0;
-	if (number == NEW_FOLDER)
+	if (!number || number == NEW_FOLDER)
 		return 0;
 	const struct noted *noted = &journal->objects[number];
 	return (noted->what & CHANGES_EXISTENCE) && noted->born != state->born ? 0 : number;
@@ -209,12 +209,15 @@ static int save_content(struct journal *journal, const struct sighting *seen, in
 	return error;
 }
 
-/* A link keeps the object itself, and is all that is needed if no other name can change it. */
+/*
+ * A link keeps the object itself, and is all that is needed if no other name can change it. A symlink
+ * gets none, since any command could read its target in the store.
+ */
 static bool keep_by_link(struct journal *journal, const struct sighting *seen,
 			 struct journal_change *change, struct short_name link)
 {
 	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) ||
-	    change->effect == EFFECT_MOVES ||
+	    S_ISLNK(seen->state.mode) || change->effect == EFFECT_MOVES ||
 	    linkat(change->folder, seen->name, journal->folder, link.text, 0) < 0)
 		return false;
 	change->link = link;
@@ -353,11 +356,19 @@ static int base_of(const struct journal_change *change)
 	return change->object >= 0 ? change->object : change->folder;
 }
 
+/* What the run has itself made or put in a shared temp folder is its own to take away. */
+static bool was_there_before(struct journal *journal, const struct object_state *state)
+{
+	uint32_t known = known_as(journal, state);
+	return state->mode && (state->born ? state->born : state->modified) < journal->started &&
+	       !(known && (journal->objects[known].what & CHANGES_EXISTENCE));
+}
+
 static int record(struct journal *journal, struct journal_change *change)
 {
 	int error = object_look(base_of(change), leaf_of(change), &change->state);
 	struct sighting seen = { .state = change->state, .name = "" };
-	if (error)
+	if (error || ((change->what & CHANGES_IN_TEMP) && !was_there_before(journal, &seen.state)))
 		return error;
 	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
 	    is_last_made(journal, &seen.state)) {
@@ -391,7 +402,9 @@ int journal_before(struct journal *journal, struct journal_change *change)
 {
 	pthread_mutex_lock(&journal->lock);
 	change->survivor = -1;
+	journal->progress->under_way++;
 	int error = record(journal, change);
+	journal->progress->under_way -= error != 0;
 	if (error)
 		drop_link(journal, change);
 	else if (journal->trail && truncates(change))
@@ -436,7 +449,16 @@ void journal_after(struct journal *journal, struct journal_change *change, bool 
 		drop_link(journal, change);
 	if (journal->trail && !journal->ended)
 		note_outcome(journal, change, made);
+	journal->progress->under_way--;
 	fd_close(&change->survivor);
 	arena_reset(&journal->scratch);
+	pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_note(struct journal *journal, int folder, const char *name)
+{
+	pthread_mutex_lock(&journal->lock);
+	if (!journal->ended)
+		trail_note(journal, folder, name);
 	pthread_mutex_unlock(&journal->lock);
 }

@@ -39,5 +39,7 @@ int journal_before(struct journal *journal, struct journal_change *change);
  * open. An undo keeps no trail, and needs it only after a removal.
  */
 void journal_after(struct journal *journal, struct journal_change *change, bool made);
+/* The supervisor has itself put a file at this name, on behalf of the command. */
+void journal_note(struct journal *journal, int folder, const char *name);
 
 #endif

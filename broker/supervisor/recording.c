@@ -23,14 +23,18 @@ static bool is_above_write_root(const struct policy *policy, const char *path)
 	return false;
 }
 
+static bool is_scratch(const struct place *place, const char *path)
+{
+	return !path || (place->private_temp && path_within(path, place->private_temp)) ||
+	       (place->cache && path_within(path, place->cache));
+}
+
 /* A project, or a folder that a rule names, is recorded even if it lies in a shared temp folder. */
 static bool is_left_out(const struct policy *policy, const char *path)
 {
 	static const char *const shared[] = { "/tmp", "/var/tmp", "/dev", "/proc", "/sys" };
 	const struct place *place = &policy->place;
-	if (!path || (place->private_temp && path_within(path, place->private_temp)))
-		return true;
-	if (place->cache && path_within(path, place->cache))
+	if (is_scratch(place, path))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(shared); i++) {
 		if (!path_within(path, shared[i]))
@@ -43,6 +47,18 @@ static bool is_left_out(const struct policy *policy, const char *path)
 		return path_within(shared[i], rule->path) || !strcmp(rule->path, "/dev/shm");
 	}
 	return false;
+}
+
+/*
+ * Programs share these folders, so most changes there would only make conflicts. But an undo removes
+ * what a run has moved from there into the project, and so must be able to put the original back.
+ */
+static bool takes_from_temp(const struct policy *policy, const char *path,
+			    enum change_effect effect)
+{
+	return (effect == EFFECT_VACATES || effect == EFFECT_MOVES) &&
+	       !is_scratch(&policy->place, path) &&
+	       (path_within(path, "/tmp") || path_within(path, "/var/tmp"));
 }
 
 /* Where the user has sent the command's output is no part of its work. */
@@ -80,7 +96,9 @@ static int announce(struct call_request *request, const struct found *found, uns
 {
 	const struct policy *policy = request->supervisor->policy;
 	bool named = found->parent >= 0 && !found_is_dots(found);
-	if (is_left_out(policy, found->path) || (!named && (what & CHANGES_NAME)))
+	bool in_temp = is_left_out(policy, found->path);
+	if ((in_temp && !takes_from_temp(policy, found->path, effect)) ||
+	    (!named && (what & CHANGES_NAME)))
 		return 0;
 	if (what == CHANGES_CONTENT && owned_inherited(request->supervisor, found) &&
 	    is_output(policy, found->path))
@@ -88,7 +106,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 	int object = what & CHANGES_NAME ? -1 : found->object;
 	struct journal_change *change = arena_new(request->arena, struct journal_change);
 	*change = (struct journal_change){
-		.what = what,
+		.what = in_temp ? what | CHANGES_IN_TEMP : what,
 		.path = found->removed && object >= 0 ? NULL : found->path,
 		.folder = named ? found->parent : -1,
 		.object = object,
@@ -102,7 +120,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 	identity_resume(request, paused);
 	if (!error)
 		request->changes = change;
-	return change->unsaved ? refuse(request, found, error) : error;
+	return in_temp ? 0 : change->unsaved ? refuse(request, found, error) : error;
 }
 
 static bool is_on(const struct call_request *request)
@@ -160,7 +178,11 @@ int recording_before_rename(struct call_request *request, struct found *from, st
 	/* The guard puts a copy of one of git's own files in place, and removes the source. */
 	const struct policy *policy = request->supervisor->policy;
 	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_CONFIG;
-	int error = announce(request, from, gone ? LOSES_NAME : CHANGES_NAME, EFFECT_MOVES);
+	if (is_left_out(policy, from->path) && is_left_out(policy, to->path))
+		return 0;
+	/* It may be changed where it has gone, and then come back. */
+	unsigned what = gone ? LOSES_NAME | CHANGES_CONTENT | CHANGES_ATTRIBUTES : CHANGES_NAME;
+	int error = announce(request, from, what, EFFECT_MOVES);
 	return error ? error
 		     : announce(request, to, swap ? CHANGES_NAME : LOSES_NAME,
 				leaves(request, to, from) ? EFFECT_IMPORTS : EFFECT_RENAMES);
@@ -182,11 +204,8 @@ static void log_denial(struct call_request *request)
 
 void recording_copy_made(struct call_request *request, const struct found *found)
 {
-	struct journal_change change = {
-		.path = found->path, .folder = found->parent, .object = -1, .survivor = -1
-	};
 	if (is_on(request))
-		journal_after(request->supervisor->journal, &change, true);
+		journal_note(request->supervisor->journal, found->parent, found->leaf);
 }
 
 void recording_after(struct call_request *request, long result)

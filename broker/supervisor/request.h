@@ -54,8 +54,6 @@ struct call_request {
 	struct journal_change *changes; /* private to recording.c */
 	bool raced; /* it may have failed only because another run changed a name: see made.c */
 
-	const struct journal_change *removal; /* private to recording.c */
-
 	struct call_query *query; /* the settled one for which it runs again */
 	const struct subject *approvals;
 	size_t approval_count;

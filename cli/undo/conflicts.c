@@ -35,10 +35,32 @@ static bool is_untold(const struct history *history, const struct outside_edit *
 	       !repositories_hold(history, edit->path);
 }
 
+/* What the runs took from a shared temp folder comes back if its name is free, and is no conflict. */
+static void judge_temp(const struct history *history)
+{
+	for (size_t i = history->name_count; i--;) {
+		const struct name *name = history->names[i];
+		if (name->in_temp && !name->folder->now.mode && name->folder->home)
+			name->folder->home->in_temp = true;
+	}
+	for (size_t i = 0; i < history->name_count; i++) {
+		struct name *name = history->names[i];
+		const struct name *above = name->folder->at ? name->folder->at : name->folder->home;
+		bool above_stays = above && above->in_temp && above->stays &&
+				   (name->folder->is_new || !name->folder->at);
+		name->in_temp |= above_stays;
+		if (name->in_temp) {
+			name->stays = name->now || above_stays;
+			name->conflict = NULL;
+		}
+	}
+}
+
 struct conflicts conflicts_settle(struct history *history, struct strings paths)
 {
 	struct conflicts conflicts = { 0 };
 	repositories_judge(history);
+	judge_temp(history);
 	for (size_t i = 0; i < history->name_count; i++) {
 		struct name *name = history->names[i];
 		if (name->selected && name->before && name_needs_undo(name))

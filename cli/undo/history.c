@@ -234,6 +234,7 @@ static void take_change(const struct reader *reader, struct name *name, struct o
 		mark_mattering(object);
 	if (name && (what & CHANGES_NAME)) {
 		name->changed = name->folder->entries_changed = true;
+		name->in_temp |= what & CHANGES_IN_TEMP;
 		name->until = later(name->until, reader->run->ended);
 		name->folder->until = later(name->folder->until, reader->run->ended);
 		mark_mattering(name->folder);

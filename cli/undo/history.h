@@ -57,6 +57,7 @@ struct name {
 	struct object *folder, *before, *now;
 	const char *text;
 	bool changed; /* by the runs */
+	bool in_temp; /* all that is known is that they took it away */
 	int64_t until;
 	const char *conflict;
 	bool stays;      /* as it is now, whatever the runs did */

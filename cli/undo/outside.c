@@ -6,6 +6,7 @@
 #include "broker/journal/objects.h"
 
 #define MEANWHILE "changed by something else during the run"
+enum { LONGEST_TICK = 10000000 }; /* by which the time of a file can lag */
 
 struct left_object {
 	const struct run *run; /* NULL if no run left it */
@@ -105,9 +106,9 @@ void outside_take(struct outside *outside, const struct run *run, const struct r
 static bool falls_in(const struct run *run, const struct object_state *state)
 {
 	int64_t time = S_ISDIR(state->mode) && state->born ? state->born : state->changed;
-	int64_t start = has_trail(run) ? run->alive : run->started;
-	return time <= run->ended && (run->version == 1 || time >= start ||
-				      (has_trail(run) && time >= 0 && start - time <= GRACE_NS));
+	int64_t start =
+		has_trail(run) && run->unsure > 0 ? run->unsure - LONGEST_TICK : run->started;
+	return time <= run->ended && (run->version == 1 || time >= start);
 }
 
 static const char *reason_of(struct outside_edit *edit)

@@ -51,7 +51,7 @@ static bool parse_heading(struct arena *arena, struct run *run, const struct rec
 	    !is_sound(record, record->entry.value))
 		return false;
 	run->version = record->entry.value;
-	run->started = record->entry.time;
+	run->started = run->unsure = record->entry.time;
 	run->folder = texts.items[FOLDER];
 	run->tag = texts.items[TAG];
 	run->words = (struct strings){ texts.items + WORDS, texts.count - WORDS };
@@ -70,8 +70,10 @@ static void take_record(struct arena *arena, struct run *run, const struct recor
 	if (record->entry.kind == JOURNAL_END && run->state == RUN_RUNNING) {
 		run->state = record->entry.value ? RUN_KILLED : RUN_ENDED;
 		run->ended = record->entry.time;
-		run->alive = record->entry.state.modified;
+		run->unsure = record->entry.object ? run->unsure : INT64_MAX;
 	}
+	if (run->state == RUN_RUNNING && record->entry.kind != JOURNAL_DENIAL)
+		run->unsure = record->entry.time;
 	if (record->entry.kind != JOURNAL_DENIAL)
 		return;
 	struct strings texts = record_texts(arena, record);

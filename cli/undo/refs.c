@@ -156,6 +156,34 @@ struct name *refs_find_dangling(struct arena *arena, const struct repository *re
 	return NULL;
 }
 
+/* The text that a file will have after the undo, or "". */
+static const char *text_after(struct arena *arena, const struct repository *repository,
+			      const char *path)
+{
+	const char *text = NULL;
+	for (size_t i = 0; i < repository->name_count && !(text && *text); i++) {
+		struct name *name = repository->names[i];
+		if (name->selected && name_needs_undo(name) &&
+		    !strcmp(repository_path(arena, repository, name), path))
+			text = version_of(arena, name->before, true);
+	}
+	return text ? text : refs_read(arena, repository, path, NULL);
+}
+
+/* Before the first commit there is no branch, and no log. */
+bool refs_head_dangles(struct arena *arena, const struct repository *repository, struct name *head)
+{
+	const char *text = version_of(arena, head->before, true);
+	if (strncmp(text, "ref: refs/heads/", strlen("ref: refs/heads/")) != 0)
+		return false;
+	const char *ref = text + strlen("ref: ");
+	ref = arena_strndup(arena, ref, strcspn(ref, "\n"));
+	return *text_after(arena, repository, "logs/HEAD") &&
+	       !*text_after(arena, repository, ref) &&
+	       !strstr(text_after(arena, repository, "packed-refs"),
+		       arena_printf(arena, " %s\n", ref));
+}
+
 struct refs {
 	struct keyset names;
 	struct ref {

@@ -9,6 +9,8 @@ const char *refs_read(struct arena *arena, const struct repository *repository, 
 		      struct object_state *state);
 /* The first selected ref or log that would be put back to an object that is gone, or NULL. */
 struct name *refs_find_dangling(struct arena *arena, const struct repository *repository);
+/* Whether this HEAD would be put back to a branch that will not be there. */
+bool refs_head_dangles(struct arena *arena, const struct repository *repository, struct name *head);
 /* What the selected names do to the refs and to the rest, in a few words. NULL if nothing. */
 const char *refs_summary(struct arena *arena, const struct repository *repository);
 

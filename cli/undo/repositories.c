@@ -162,6 +162,12 @@ static void judge_refs(struct history *history, const struct repository *reposit
 		const char *path = repository_path(history->arena, repository, name);
 		if (name->changed && !name->now && keyset_has_text(&packed, path))
 			name->conflict = "git has packed this ref since, and it may have moved";
+		/* Git's clean-up packs the refs, and prunes what nothing has staged. */
+		if (packed.count && name->staged && name->before && name_needs_undo(name)) {
+			name->conflict =
+				"git has cleaned up since, and may have pruned what it had staged";
+			name->stays = true;
+		}
 		if (!name_needs_undo(name) || !keyset_has_text(&checked_out, path))
 			continue;
 		name->conflict = name->conflict ? name->conflict : "checked out after the run";
@@ -171,20 +177,58 @@ static void judge_refs(struct history *history, const struct repository *reposit
 	}
 }
 
-/* Git's files go back together or not at all, if some of them would lead nowhere. */
-static void judge_whole(struct history *history, const struct repository *repository)
+static bool is_wanted(const struct name *name, const char *text)
 {
-	struct name *dangling = refs_find_dangling(history->arena, repository);
-	bool stays = dangling != NULL;
-	if (dangling)
-		dangling->conflict = "git has pruned its commit since, so this repository stays "
-				     "as it is";
+	return name->selected && !strcmp(name->text, text);
+}
+
+/* Why the repository would be left with a ref that leads nowhere, or without a later one. */
+static const char *find_harm(struct arena *arena, const struct repository *repository,
+			     struct name *name)
+{
+	const struct object *old = name->before;
+	if (name->conflict && (is_wanted(name, "packed-refs") || is_wanted(name, "tables.list"))) {
+		const char *saved = !old ? NULL : old->copy ? old->copy->stem : old->link;
+		return saved ? arena_printf(arena,
+					    "git has rewritten it since, and its earlier "
+					    "version is %s",
+					    saved)
+			     : "git has rewritten it since";
+	}
+	if (is_wanted(name, "HEAD") && name_needs_undo(name) &&
+	    refs_head_dangles(arena, repository, name))
+		return "the branch that it was on has been removed since";
+	return NULL;
+}
+
+static void hold_back(struct arena *arena, const struct repository *repository, struct name *cause,
+		      const char *harm)
+{
+	static const char *const settings[] = { "config", "config.worktree", "hooks", "info",
+						NULL };
+	cause->conflict = arena_printf(arena, "%s; no ref of this repository can be undone", harm);
 	for (size_t i = 0; i < repository->name_count; i++) {
 		struct name *name = repository->names[i];
-		stays |= name->selected && name->conflict && !strcmp(name->text, "tables.list");
+		const char *path = repository_path(arena, repository, name);
+		name->stays |= !name->folder->holds_objects &&
+			       !(name->before && name->before->holds_objects) &&
+			       !is_one_of(arena_strndup(arena, path, strcspn(path, "/")), settings);
 	}
-	for (size_t i = 0; stays && i < repository->name_count; i++)
-		repository->names[i]->stays |= !repository->names[i]->folder->holds_objects;
+}
+
+/* Refs, logs and indexes go back together or, even in a forced undo, not at all. */
+static void judge_whole(struct arena *arena, const struct repository *repository)
+{
+	for (size_t i = 0; i < repository->name_count; i++) {
+		const char *harm = find_harm(arena, repository, repository->names[i]);
+		if (harm) {
+			hold_back(arena, repository, repository->names[i], harm);
+			return;
+		}
+	}
+	struct name *dangling = refs_find_dangling(arena, repository);
+	if (dangling)
+		hold_back(arena, repository, dangling, "git has pruned its commit since");
 }
 
 static void judge_name(struct history *history, struct name *name)
@@ -220,6 +264,6 @@ void repositories_judge(struct history *history)
 	}
 	for (size_t i = 0; i < history->repository_count; i++) {
 		judge_refs(history, history->repositories[i]);
-		judge_whole(history, history->repositories[i]);
+		judge_whole(history->arena, history->repositories[i]);
 	}
 }

@@ -20,6 +20,8 @@
 #include "runtime/system.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
+/* How long a killed run may have lived after its last sign of life. */
+#define GRACE_NS INT64_C(250000000)
 #define KEPT_BYTES (UINT64_C(4) << 30)
 
 static bool is_locked(int fd)
@@ -62,9 +64,10 @@ static void read_run(struct arena *arena, struct run *run)
 		run->state = RUN_RUNNING;
 	if (running || run->ended != INT64_MAX)
 		return;
-	run->alive = file.mode ? file.modified : run->started;
-	run->ended = run->alive + GRACE_NS;
-	run->cut_off = run->alive < boot_time();
+	int64_t alive = file.mode ? file.modified : run->started;
+	run->ended = alive + GRACE_NS;
+	run->unsure = run->unsure > alive - GRACE_NS ? run->unsure : alive - GRACE_NS;
+	run->cut_off = alive < boot_time();
 	if (!access(path_join(arena, run->path, JOURNAL_SEAL), F_OK))
 		run->state = RUN_DAMAGED;
 	else if (run->state == RUN_RUNNING || (run->cut_off && run->version))

@@ -5,9 +5,6 @@
 #include "base/failure.h"
 #include "broker/journal/format.h"
 
-/* How long a killed run may have lived after its last sign of life, or gone unrecorded before. */
-#define GRACE_NS INT64_C(250000000)
-
 enum run_state { RUN_RUNNING, RUN_ENDED, RUN_KILLED, RUN_DAMAGED };
 
 struct run {
@@ -19,7 +16,7 @@ struct run {
 	struct strings undoes, words;
 	struct strings denials; /* an operation, then its target */
 	int64_t started, ended;
-	int64_t alive; /* its last sign of life, if it was killed */
+	int64_t unsure; /* from when a change may be missing from its trail, or INT64_MAX */
 	enum run_state state;
 	int status;   /* as a shell gives it, or -1 */
 	bool whole;   /* it is an undo that took all of its runs back */

@@ -32,8 +32,8 @@ def state(box):
 
 def without_objects(box):
     """The index counts by what it has staged."""
-    return {**{path: facts for path, facts in picture(box.work).items()
-               if "/.git/objects" not in path}, f"{box.work}/.git/index": outside(box, "git ls-files -s")}
+    found = {path: facts for path, facts in picture(box.work).items() if ".git/objects" not in path}
+    return {**found, f"{box.work}/.git/index": outside(box, "git ls-files -s")}
 
 
 @pytest.mark.parametrize("unpack_limit", [1, 100])
@@ -123,7 +123,8 @@ def test_removed_objects_come_back_beside_later_ones(repo):
     ("git branch topic", "git checkout -q topic", ".git/refs/heads/topic"),
     ("git branch topic", "git worktree add -q $OUT/t topic", ".git/refs/heads/topic"),
     ("git branch -qf old main", "git pack-refs --all", ".git/refs/heads/old"),
-    ("git branch -qD old", "git reflog expire --expire=now --all; git gc -q --prune=now",
+    ("git gc -q", "git branch mine; git gc -q", ".git/packed-refs"),
+    ("git branch -qD old", "git reflog expire --expire=now --all; git prune",
      ".git/refs/heads/old")])
 def test_a_ref_that_later_work_depends_on_is_a_conflict(repo, script, later, path):
     outside(repo, "git checkout -qb old; git commit -q --allow-empty -m old; git checkout -q main")
@@ -133,6 +134,40 @@ def test_a_ref_that_later_work_depends_on_is_a_conflict(repo, script, later, pat
     repo.cli("undo", "--force").ok()
     assert_sound(repo)
     outside(repo, "git log; test ! -e $OUT/t || git -C $OUT/t log")
+
+
+def test_a_removed_branch_comes_back_to_its_packed_commit(repo):
+    outside(repo, "git checkout -qb old; git commit -q --allow-empty -m old; git checkout -q main")
+    rec(repo, "git branch -qD old")
+    outside(repo, "git repack -qad")
+    repo.cli("undo").ok()
+    assert outside(repo, "git log -1 --format=%s old") == "old"
+
+
+def test_head_is_not_put_back_on_a_branch_that_is_gone(repo):
+    outside(repo, "git checkout -qb topic")
+    rec(repo, "git checkout -q main; git config user.name x")
+    outside(repo, "git branch -qD topic")
+    assert ".git/HEAD" in conflicts(repo, assert_refuses(repo))
+    repo.cli("undo", "--force").ok()
+    assert outside(repo, "git branch --show-current; git config user.name").split() == ["main", "n"]
+
+
+def test_a_first_branch_and_commit_are_undone(repo):
+    outside(repo, "rm -rf .git; git init -q")
+    before = without_objects(repo)
+    rec(repo, "git checkout -qb topic; git add .; git commit -qm first")
+    repo.cli("undo").ok()
+    assert not differences(before, without_objects(repo))
+
+
+def test_an_index_is_not_put_back_to_what_git_has_pruned(repo):
+    outside(repo, "echo staged >>a; git add a")
+    rec(repo, "git add b; git rm -qf --cached a")
+    outside(repo, "git gc -q --prune=now")
+    assert list(conflicts(repo, assert_refuses(repo))) == [".git/index"]
+    repo.cli("undo", "--force").ok()
+    assert_sound(repo)
 
 
 def test_git_gets_one_line_after_the_files(repo):

@@ -69,6 +69,16 @@ def test_the_commands_own_late_writes_are_no_conflict(project, script):
     assert_undoes(project, before)
 
 
+def test_an_edit_during_a_run_that_is_killed_later(project):
+    process = project.start(HERE, "sh", "-c", "echo 1 >>a; mkdir n; sleep 0.1; echo $PPID; read _",
+                            options=["--record"], stdin=subprocess.PIPE)
+    supervisor = int(process.stdout.readline())
+    outside(project, "echo mine >>a; echo mine >n/f")
+    os.kill(supervisor, signal.SIGKILL)
+    project.finish(process)
+    assert sorted(conflicts(project, assert_refuses(project))) == ["a", "n/f"]
+
+
 def test_an_edit_while_a_daemon_lives(project):
     os.mkfifo(project.path("$OUT/end"))
     record(project, "echo 1 >>a; cat <$OUT/end >/dev/null 2>&1 &", stdout=subprocess.DEVNULL,

@@ -89,12 +89,13 @@ def undo_with_damage(box, dice, tops):
     """Gives the result of an undo that had no need of the damaged file, or else mends that."""
     files = sorted(path for path in (box.root / "own").glob(".local/state/landstrip/runs/*/*")
                    if not path.is_symlink() and path.is_file() and path.stat().st_size
+                   and not (path.suffix and path.with_suffix("").exists())
                    and path.stat().st_nlink == 1 and os.access(path, os.R_OK | os.W_OK))
     path = dice.choice(files + [path for path in files if path.name == "journal"] * 3)
     # A link is the removed file itself, which has no checksum. And a journal whose writer was
     # killed cannot be told from one that was cut.
-    how = ("emptied" if path.suffix or (path.name == "journal" and not path.with_name("ended").exists())
-           else dice.choice(sorted(DAMAGE)))
+    unsealed = path.name == "journal" and not path.with_name("ended").exists()
+    how = "emptied" if path.suffix or unsealed else dice.choice(sorted(DAMAGE))
     data, status, after = path.read_bytes(), path.stat(), picture(*tops)
     damage(path, how)
     result = box.cli("undo", "--tag", "all", cwd=box.root)
@@ -139,7 +140,7 @@ def scenario(box, seed):
     before, killed = picture(*tops), dice.random() < 0.4
     run = Run(box, dice, filesystem)
     count = dice.randrange(CALLS) if killed else CALLS
-    run.make_calls(count, tops if seed % 3 == 0 else ())
+    run.make_calls(count, tops if not killed and dice.random() < 0.5 else ())
     run.kill() if killed else run.caller.close().ok()
     if run.marks:
         assert_marks_survive(box, tops, run.marks)
@@ -171,7 +172,7 @@ GIT_WORK = ["echo {n} >>a; git commit -qam {n}", "echo {n} >f{n}; git add .; git
             "git checkout -qb b{n}", "git checkout -q main", "git merge -q --no-edit origin/main",
             "git fetch -q", "git fetch -q", "git status", "git gc -q", "git pack-refs --all",
             "echo {n} >>b; git stash -q", "git reset -q --hard HEAD~", "git tag t{n}",
-            "git commit -q --amend -m {n}", "echo {n} >>b; git add b", "git repack -qad",
+            "git commit -q --amend -m {n}", "echo {n} >>b; git add b", "git repack -qAd",
             "git branch -qD $(git for-each-ref --format='%(refname:short)' 'refs/heads/b*')",
             "git reflog expire --expire=now --all; git gc -q --prune=now"]
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +112,44 @@ def test_a_removed_hard_link_and_a_file_moved_to_temp(project):
     before = picture(project.work)
     record(project, "rm a; echo x >twin; mv b src $TMPDIR; echo y >$TMPDIR/b").ok()
     assert_undoes(project, before)
+
+
+def test_a_file_that_was_changed_in_temp_and_came_back(project):
+    before = picture(project.work)
+    record(project, "mv a $TMPDIR; echo y >$TMPDIR/a; mv $TMPDIR/a a",
+           policy=["--profile", "dev"]).ok()
+    assert_undoes(project, before)
+
+
+@pytest.fixture
+def in_temp(project):
+    """A name in the real /tmp, where an earlier run has left a folder with a file."""
+    path = Path("/tmp", f"{project.root.parent.name}-{project.root.name}")
+    project.sh(["--profile", "dev"], f"mkdir {path}; echo work >{path}/f").ok()
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.mark.parametrize("script", ["mv $T/f f", "mv $T t", "cp -r $T t; rm -r $T",
+                                    "mv $T/f f; echo x >>f", "mv a $T/a; mv $T/a z"])
+def test_what_a_run_took_from_tmp_goes_back(project, in_temp, script):
+    before = picture(project.work, in_temp / "f")
+    record(project, script, policy=["--profile", "dev"], env={"T": in_temp}).ok()
+    project.cli("undo").ok()
+    assert not differences(before, picture(project.work, in_temp / "f"))
+    assert os.listdir(in_temp) == ["f"]
+
+
+@pytest.mark.parametrize("script, later, left", [
+    ("rm $T/f; echo new >$T/f", ":", "new"), ("rm -r $T; mkdir $T; echo new >$T/f", ":", "new"),
+    ("rm $T/f", "echo mine >$T/f", "mine"), ("rm $T/f", "rmdir $T", "work"),
+    ("echo new >$T/f", ":", "new")])
+def test_tmp_makes_no_conflict(project, in_temp, script, later, left):
+    before = picture(project.work)
+    record(project, f"rm a; {script}", policy=["--profile", "dev"], env={"T": in_temp}).ok()
+    project.bare("sh", "-c", later, env={"T": in_temp}).ok()
+    assert_undoes(project, before)
+    assert (in_temp / "f").read_text().strip() == left
 
 
 def test_a_planted_link_leads_nowhere(project):
