@@ -3,7 +3,7 @@
 
 #include "base/keyset.h"
 #include "policy/git/content.h"
-#include "policy/git/settings.h"
+#include "policy/git/unasked.h"
 #include "policy/spelling.h"
 
 /* clang-format off */
@@ -226,6 +226,8 @@ struct git_judgement git_judge_config(struct arena *arena, const struct policy *
 		return (struct git_judgement){ .denial = git_cite(arena, rule,
 								  "a malformed git config") };
 	const char *key = first_forbidden_key(&review);
+	if (!key)
+		key = git_new_source(arena, policy->git, &review.before, &review.after);
 	if (key)
 		return (struct git_judgement){
 			.denial = git_cite(arena, rule, arena_printf(arena, "git setting %s", key))

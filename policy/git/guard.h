@@ -21,6 +21,8 @@
 struct git_guard {
 	struct strings repositories; /* real; they keep their config file */
 	struct strings remotes;      /* keys such as "remote.origin.url" that these have */
+	struct strings promisors;    /* the remotes that the user's own settings make promisors */
+	struct strings sources;      /* the addresses that these repositories fetch from unasked */
 	const char *templates;       /* the folder from which git fills a new repository */
 	/* What denials cite. */
 	struct bound_rule config_rule, code_rule;

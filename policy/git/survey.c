@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "policy/git/content.h"
+#include "policy/git/unasked.h"
 #include "policy/spelling.h"
 
 enum { DEPTH_LIMIT = 24 };
@@ -100,6 +101,7 @@ static struct git_settings read_config(struct git_survey *survey, const char *re
 	for (size_t i = 1; i < settings.files.count; i++)
 		survey_deny_if_writable(survey, settings.files.items[i]);
 	note_remotes(survey, &settings);
+	git_note_sources(survey->arena, survey->guard, &settings);
 	return settings;
 }
 
@@ -328,6 +330,7 @@ bool git_survey(struct git_survey *survey, struct failure *failure)
 		return true;
 	survey->user = git_settings_of_user(survey->arena, place);
 	note_remotes(survey, &survey->user);
+	survey->guard->promisors = git_promisors(survey->arena, &survey->user);
 	bool in_work_tree = protect_work_trees(survey);
 	survey_user(survey, in_work_tree);
 	/* With .git damaged, git would take a HEAD here for a repository, and obey ./config. */
