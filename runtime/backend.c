@@ -2,27 +2,46 @@
 
 #include <string.h>
 
-#include "base/console.h"
+enum { MOST_NAMED_GAPS = 4 };
 
-struct choice backend_choose(struct arena *arena, enum target_id target, const char *name,
-			     enum probe_depth depth, struct emission *emission)
+const struct backend *backend_choose(struct arena *arena, enum target_id target, const char *name,
+				     enum probe_depth depth, struct emission *emission)
 {
-	struct choice choice = { 0 };
+	const struct backend *chosen = NULL;
 	for (const struct backend *row = system_backends; row->name; row++) {
 		if (row->target != target || (name && strcmp(name, row->name) != 0))
 			continue;
 		/* A row takes over from a better one only if it is sure to work. */
-		struct emission probed = emission_start(arena, row->emitter,
-							choice.backend ? PROBE_THOROUGH : depth);
-		if (!choice.backend || !probed.offer.lacking) {
-			choice = (struct choice){ row,
-						  choice.backend ? emission->offer.lacking : NULL };
+		struct emission probed =
+			emission_start(arena, row->emitter, chosen ? PROBE_THOROUGH : depth);
+		if (!chosen || !probed.offer.lacking) {
+			probed.fell_back = chosen ? emission->offer.lacking : NULL;
+			chosen = row;
 			*emission = probed;
 		}
 		if (!probed.offer.lacking)
 			break;
 	}
-	return choice;
+	return chosen;
+}
+
+bool backend_check_fallback(struct arena *arena, const struct backend *backend,
+			    const struct emission *emission, struct failure *failure)
+{
+	if (!emission->fell_back || emission->binding.options->enforcement == ENFORCE_BEST_EFFORT)
+		return true;
+	struct text named = { .arena = arena };
+	size_t lost = 0;
+	for (size_t i = 0; i < emission->gaps.count; i++)
+		if (emission->gaps.items[i].opens && lost++ < MOST_NAMED_GAPS)
+			text_printf(&named, "; %s", emission->gaps.items[i].text);
+	if (lost > MOST_NAMED_GAPS)
+		text_printf(&named, "; and %zu more, which `landstrip policy validate` lists",
+			    lost - MOST_NAMED_GAPS);
+	return !lost || fail_setup(failure, backend->name,
+				   "%s, and falling back would lose denials (--backend %s accepts "
+				   "these gaps):%s",
+				   emission->fell_back, backend->name, named.data + 1);
 }
 
 bool backend_refuse_name(const char *name, struct failure *failure)
@@ -38,18 +57,12 @@ const struct backend *backend_for_launch(struct arena *arena, const struct launc
 	/* Only best-effort would go on without what a quick probe assumes. */
 	enum probe_depth depth =
 		options->enforcement == ENFORCE_BEST_EFFORT ? PROBE_THOROUGH : PROBE_QUICK;
-	struct choice choice =
+	const struct backend *backend =
 		backend_choose(arena, launch->artifact->target, options->backend, depth, emission);
-	if (choice.fell_back)
-		console_warn(
-			arena_printf(arena,
-				     "%s, so the %s back end is used, which reports no denial; "
-				     "--backend %s omits this line",
-				     choice.fell_back, choice.backend->name, choice.backend->name));
-	if (!choice.backend && options->backend)
+	if (!backend && options->backend)
 		backend_refuse_name(options->backend, failure);
-	else if (!choice.backend)
+	else if (!backend)
 		fail(failure, CODE_PLATFORM_UNSUPPORTED,
 		     "the policy was compiled for another system; compile it again for this one");
-	return choice.backend;
+	return backend;
 }

@@ -17,20 +17,19 @@ struct backend {
 /* The build picks the system's table. The best comes first, and a row with no name ends it. */
 extern const struct backend system_backends[];
 
-struct choice {
-	const struct backend *backend; /* NULL for another system's target, or an unknown name */
-	const char *fell_back;         /* what the best row lacks, if this is another */
-};
-
 /*
  * Probes the target's rows in turn, and starts the emission of the first that lacks nothing. If all
  * do, the first is chosen, and its plan's gaps will say what is lost. A name picks one row.
+ * NULL is for another system's target, or an unknown name.
  */
-struct choice backend_choose(struct arena *arena, enum target_id target, const char *name,
-			     enum probe_depth depth, struct emission *emission);
+const struct backend *backend_choose(struct arena *arena, enum target_id target, const char *name,
+				     enum probe_depth depth, struct emission *emission);
 /* The same for a launch's artifact and options. NULL comes with a failure. */
 const struct backend *backend_for_launch(struct arena *arena, const struct launch *launch,
 					 struct emission *emission, struct failure *failure);
+/* Fails if a planned emission is a fallback that would lose a denial, unless the run is best-effort. */
+bool backend_check_fallback(struct arena *arena, const struct backend *backend,
+			    const struct emission *emission, struct failure *failure);
 /* The usage error for a name that picked no row. */
 bool backend_refuse_name(const char *name, struct failure *failure);
 /* Makes the plan that a launch from here would make, or that of another system's target. */

@@ -7,9 +7,14 @@ bool backend_preview(struct arena *arena, struct binding binding, struct emissio
 {
 	enum target_id target = binding.artifact->target;
 	const char *name = binding.options->backend;
-	bool here = backend_choose(arena, target, name, PROBE_THOROUGH, emission).backend;
+	const struct backend *here = backend_choose(arena, target, name, PROBE_THOROUGH, emission);
 	if (!here)
 		*emission = emission_start(arena, target_of(target)->emitter, PROBE_THOROUGH);
-	return emission_plan(arena, emission, binding, failure) &&
-	       (here || !name || backend_refuse_name(name, failure));
+	if (!emission_plan(arena, emission, binding, failure))
+		return false;
+	struct failure refusal;
+	if (here && !backend_check_fallback(arena, here, emission, &refusal))
+		gaps_add(arena, &emission->gaps, false,
+			 arena_printf(arena, "a launch is refused: %s", refusal.message));
+	return here || !name || backend_refuse_name(name, failure);
 }

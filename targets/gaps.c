@@ -4,7 +4,8 @@
 
 void gaps_add(struct arena *arena, struct gaps *gaps, bool accepted, const char *text)
 {
-	*arena_push(arena, gaps->items, gaps->count) = (struct gap){ text, accepted, false };
+	*arena_push(arena, gaps->items, gaps->count) =
+		(struct gap){ .text = text, .accepted = accepted };
 }
 
 void gaps_tell(struct arena *arena, struct gaps *gaps, const char *text)

@@ -9,6 +9,7 @@ struct gap {
 	const char *text;
 	bool accepted; /* a limit that the manual lists, which only `strict` refuses */
 	bool told;     /* and one that each launch names, since a rule means less than it says */
+	bool opens;    /* a denial is lost, which no fallback accepts; only mounts set this */
 };
 
 struct gaps {

@@ -55,7 +55,7 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	struct emission emission;
 	const char *backend =
 		backend_choose(arena, TARGET_LINUX, report->backend, PROBE_THOROUGH, &emission)
-			.backend->name;
+			->name;
 	struct mounts_offer mounts = mounts_probe(PROBE_THOROUGH);
 	report->platform = "linux";
 	report->implementation = arena_printf(arena, "%s+seccomp", backend);
@@ -64,5 +64,9 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	bool needed = emission.offer.lacking;
 	doctor_add_feature(arena, report, "mounts", mounts.direct || mounts.bwrap,
 			   needed ? "allow user namespaces, or install bubblewrap" : NULL);
+	if (emission.fell_back)
+		doctor_add_feature(arena, report, "exactDenials", false,
+				   "a policy that would lose a denial under mounts is refused; "
+				   "--backend mounts accepts the gaps");
 	return posix_try_backend(arena, "/proc/self/exe", backend, failure);
 }

@@ -74,6 +74,14 @@ static void plan_and_enter(struct arena *arena, const struct launch *launch,
 			   failure))
 		return;
 	console_debug(options, "%s", emission->summary);
+	if (!backend_check_fallback(arena, backend, emission, failure))
+		return;
+	if (emission->fell_back)
+		console_warn(
+			arena_printf(arena,
+				     "%s, so the %s back end is used, which reports no denial; "
+				     "--backend %s omits this line",
+				     emission->fell_back, backend->name, backend->name));
 	if (gaps_check(&emission->gaps, options->enforcement, backend->name, failure))
 		backend->enter(arena, launch, emission, failure);
 }

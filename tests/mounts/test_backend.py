@@ -30,6 +30,10 @@ assert not prctl(22, ctypes.c_long(2), struct.pack("HP", 4, ctypes.addressof(cod
 os.execvp(sys.argv[1], sys.argv[1:])"""]
 OWN_SOCKETS = {**W, "network": {"allowOwnSockets": True}}
 ATTEMPTS = "touch free $OUT/f; echo new >a/b/.env; mv a z; cat ~/.ssh/id ~/.ssh/config"
+# Mounts hold these denials for the whole run, since each is of a folder that exists.
+EXISTING = filesystem(W, denyWrite=["a/b"], denyRead=["~/.ssh"], allowRead=["~/.ssh/config"])
+FALLBACKS = pytest.mark.parametrize("before", [NO_LANDLOCK, LISTENER],
+                                    ids=["no-landlock", "listener"])
 
 
 class Machine:
@@ -73,19 +77,70 @@ def test_the_rules_hold_and_their_gaps_are_told(machine):
     assert "denyWrite **/*.pem (policy.json:" in result.stderr
 
 
-@pytest.mark.parametrize("before", [NO_LANDLOCK, LISTENER], ids=["no-landlock", "listener"])
-def test_auto_falls_back_and_says_so_once(every_box, before):
+@FALLBACKS
+def test_auto_falls_back_where_no_denial_is_lost_and_says_so_once(every_box, before):
     machine = Machine(every_box, before)
-    result = machine.sh(P, ATTEMPTS, [])
+    result = machine.sh(EXISTING, ATTEMPTS, [])
     machine.assert_p_held(result)
     assert result.stderr.count("the mounts back end is used") == 1
     report = every_box.bare(*before, every_box.landstrip, "doctor").ok().json
     assert report["implementation"] == "mounts+seccomp"
+    assert any("--backend mounts accepts" in gap for gap in report["gaps"])
+
+
+@FALLBACKS
+def test_auto_refuses_to_lose_a_denial_of_dev(every_box, before):
+    box, machine = every_box, Machine(every_box, before)
+    box.bare(need("git"), "init", "-q").ok()
+    dev, script = ["--profile", "dev"], "touch .envrc .git/commondir"
+    for _ in ("before the project has a cache", "and after"):
+        result = machine.sh(dev, script, [])
+        assert (result.status, result.trap["code"]) == (1, "SANDBOX_SETUP_FAILED")
+        assert "git is guarded only" in result.trap["message"] and "is used" not in result.stderr
+        assert "--backend mounts accepts these gaps" in result.trap["message"]
+        assert not box.path(".envrc").exists() and not box.path(".git/commondir").exists()
+    machine.sh(dev, script).ok()
+    assert box.path(".envrc").exists()
+
+
+@pytest.mark.parametrize("policy, lost", [
+    (filesystem(W, denyWrite=["missing"]), "denyWrite missing"),
+    (filesystem(W, denyWrite=["**/.env"]), "denyWrite **/.env"),
+    (filesystem(W, denyRead=["~/missing"]), "denyRead ~/missing"),
+    (filesystem(W, denyWrite=["a/b/.env"]), "replaces the file"),
+    (filesystem(W, guardGit=True), "git is guarded only"),
+    ({"extends": "secrets"}, "hideContent ~/.gnupg"),
+    ({"network": {"allowNetwork": True}}, "sockets that start processes"),
+], ids=["missing", "glob", "missing read", "file", "git", "profile", "sockets"])
+def test_auto_names_the_denial_that_it_would_lose(box, policy, lost):
+    machine = Machine(box, LISTENER)
+    for options in ([], ["--backend", "auto"], ["--enforcement", "strict"]):
+        result = machine.sh(policy, "echo ran", options)
+        assert not result.stdout and lost in result.trap["message"]
+    for options in (MOUNTS, ["--enforcement", "best-effort"]):
+        assert machine.sh(policy, "echo ran", options).ok().stdout == "ran\n"
+    for command in ("validate", "resolve"):
+        words = [*LISTENER, box.landstrip, "policy", command, "-p", box.root / "policy.json"]
+        assert "a launch is refused" in box.bare(*words).ok().json["enforcement"]["gaps"][-1]
+        assert "a launch is refused" not in box.bare(*words, *MOUNTS).ok().stdout
+
+
+def test_auto_falls_back_where_only_an_allow_is_lost(box):
+    result = Machine(box, LISTENER).sh(filesystem(allowWrite=["missing"]), "echo ran", []).ok()
+    assert result.stdout == "ran\n" and "allowWrite missing" in result.stderr
+
+
+def test_auto_does_not_fall_back_on_bwrap(make_box, programs):
+    need("bwrap", "/usr/bin")
+    programs["landstrip-exec"]
+    machine = Machine(make_box(user=ORDINARY), [*ONLY_BWRAP, *NO_LANDLOCK])
+    assert "mounted outside after the launch" in machine.sh(W, "true", []).trap["message"]
+    machine.sh(W, "true").ok()
 
 
 def test_auto_follows_the_running_kernel(box):
     machine = Machine(box, [])
-    result = machine.sh(P, ATTEMPTS.replace("mv a z; ", ""), [])
+    result = machine.sh(EXISTING, ATTEMPTS, [])
     machine.assert_p_held(result)
     assert ("mounts" in result.stderr) == (not landlock_abi())
 

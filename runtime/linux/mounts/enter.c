@@ -65,7 +65,8 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 	const struct mounts_plan *plan = run->emission->plan;
 	const struct mounts_offer *offer = run->emission->offer.features;
 	const char *bwrap = bwrap_find();
-	if (!bwrap)
+	/* bwrap loses denials, which a fallback that was planned without it has not accepted. */
+	if (!bwrap || (!offer->bwrap && run->emission->fell_back))
 		return -1;
 	/* If the probe chose bwrap, these were among the plan's gaps already. */
 	if (!offer->bwrap &&

@@ -1,6 +1,7 @@
 /*
  * Names what mounts leave unenforced. The limits that the manual lists are accepted, and those of
- * them that weaken a denial are told at each launch.
+ * them that weaken a denial are told at each launch. Where a rule's denial is lost, and not just
+ * an allow or a report, the gap is marked as one that opens.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -12,7 +13,8 @@
 #include "policy/git/guard.h"
 #include "targets/linux/mounts/planner.h"
 
-enum weight { REFUSED, TOLD, LISTED };
+/* A gap has one of the first three, and may have OPENS too. */
+enum weight { REFUSED = 1, TOLD = 2, LISTED = 4, OPENS = 8 };
 
 enum {
 	KNOWN_KINDS = READ_DENIALS | WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE) |
@@ -56,14 +58,16 @@ static const char *const known_keys[] = {
 	"windows.appContainerMode",
 };
 
-static void lose(struct mounts_planner *planner, enum weight weight, const char *what)
+static void lose(struct mounts_planner *planner, unsigned weight, const char *what)
 {
-	gaps_add(planner->arena, planner->gaps, weight != REFUSED,
-		 arena_printf(planner->arena, "with mounts, %s", what));
-	planner->gaps->items[planner->gaps->count - 1].told = weight == TOLD;
+	*arena_push(planner->arena, planner->gaps->items, planner->gaps->count) =
+		(struct gap){ .text = arena_printf(planner->arena, "with mounts, %s", what),
+			      .accepted = !(weight & REFUSED),
+			      .told = weight & TOLD,
+			      .opens = weight & OPENS };
 }
 
-static void lose_rule(struct mounts_planner *planner, enum weight weight,
+static void lose_rule(struct mounts_planner *planner, unsigned weight,
 		      const struct bound_rule *rule, const char *what)
 {
 	lose(planner, weight,
@@ -133,11 +137,9 @@ static void lose_later_names(struct mounts_planner *planner)
 		if (!misses_later_names(planner, rule))
 			continue;
 		bool own = is_users_own(rule);
-		lose_rule(planner,
-			  !own                        ? LISTED
-			  : rule_is_final(rule->kind) ? REFUSED
-						      : TOLD,
-			  rule, "covers only what exists at launch");
+		unsigned weight = !own ? LISTED : rule_is_final(rule->kind) ? REFUSED : TOLD;
+		lose_rule(planner, weight | (rule_is_denial(rule->kind) ? OPENS : 0), rule,
+			  "covers only what exists at launch");
 		if (!own && rule_is_denial(rule->kind) && !others++)
 			example = rule;
 	}
@@ -164,7 +166,7 @@ static void lose_rules(struct mounts_planner *planner)
 				  "cannot be written, since it cannot be read");
 	}
 	if (planner->on_file)
-		lose_rule(planner, planner->on_file->role == ROLE_POLICY ? TOLD : LISTED,
+		lose_rule(planner, OPENS | (planner->on_file->role == ROLE_POLICY ? TOLD : LISTED),
 			  planner->on_file,
 			  "and other denials of files end if a process outside replaces the file");
 	if (planner->caseless)
@@ -201,7 +203,7 @@ static void lose_file(struct mounts_planner *planner, int fd)
 	struct verdict alter = path ? policy_decide(policy, OP_ALTER, path) : (struct verdict){ 0 };
 	if (!path || (!alter.allowed && (!writes || alter.rule)) ||
 	    (!reads && !policy_decide(policy, OP_READ, path).allowed))
-		lose(planner, TOLD,
+		lose(planner, TOLD | OPENS,
 		     arena_printf(arena,
 				  "the rules do not hold for the file on descriptor %d; a pipe "
 				  "would prevent that",
@@ -234,7 +236,7 @@ static void lose_network(struct mounts_planner *planner)
 {
 	const struct network *network = &planner->policy->ir->network;
 	if (planner->sockets == SOCKETS_MASKED)
-		lose(planner, TOLD,
+		lose(planner, TOLD | OPENS,
 		     opens_all_unix_sockets(network)
 			     ? "sockets that start processes outside are closed only if they have "
 			       "a path and are found at launch"
@@ -263,12 +265,15 @@ static void lose_to_bwrap(struct mounts_planner *planner)
 		"with bwrap, a filesystem that is mounted outside after the launch appears inside, "
 		"and is not read-only there");
 	plan->bwrap_gaps.items[plan->bwrap_gaps.count - 1].told = true;
+	plan->bwrap_gaps.items[plan->bwrap_gaps.count - 1].opens = true;
 }
 
 void mounts_gaps(struct mounts_planner *planner, const struct run_options *options)
 {
 	const struct plan *layers = &planner->plan->layers;
 	lose_unknown_keys(planner);
+	if (planner->policy->ir->guard_git || planner->policy->ir->git_workspace)
+		lose(planner, TOLD | OPENS, GIT_GUARD_GAP);
 	lose_rules(planner);
 	lose_later_names(planner);
 	lose_network(planner);
@@ -277,8 +282,6 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 		lose_descriptor(planner, fd);
 	for (size_t i = 0; i < options->inherit_count; i++)
 		lose_descriptor(planner, options->inherit[i]);
-	if (planner->policy->ir->guard_git || planner->policy->ir->git_workspace)
-		lose(planner, TOLD, GIT_GUARD_GAP);
 	lose(planner, LISTED,
 	     layers->handled_fs ? "a write-denied named pipe in a write root can be written"
 				: "without Landlock, any named pipe can be written");
