@@ -53,8 +53,9 @@ static const char *described(struct arena *arena, const char *name, struct strin
 	json_begin_array(&out, name);
 	for (size_t i = 0; i < folders.count; i++) {
 		struct bytes note;
-		int error = host_read_file(arena, path_join(arena, folders.items[i], PROJECT_NOTE),
-					   LONGEST_NOTE, &note);
+		const char *path = path_join(arena, folders.items[i], PROJECT_NOTE);
+		bool error = file_type_of(arena, path) != FILE_IS_REGULAR ||
+			     host_read_file(arena, path, LONGEST_NOTE, &note);
 		json_begin_object(&out, NULL);
 		json_string(&out, "project", error ? NULL : (const char *)note.data);
 		json_string(&out, "cache", path_join(arena, folders.items[i], "cache"));

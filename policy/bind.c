@@ -3,6 +3,7 @@
 
 #include "policy/binder.h"
 #include "policy/git/survey.h"
+#include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/parameters.h"
 #include "policy/store.h"
@@ -11,6 +12,8 @@ struct pending {
 	const struct rule *rule;
 	enum rule_role role;
 	struct resolution where;
+	bool indirect;
+	const char *objection; /* why the rule is left out, or NULL */
 };
 
 struct binder {
@@ -18,7 +21,7 @@ struct binder {
 	struct policy *policy;
 	struct pending *pending;
 	size_t count;
-	bool allows_cross_links;
+	bool allows_cross_links, has_indirect_allows;
 };
 
 bool rule_covers_its_path(const struct bound_rule *rule)
@@ -87,6 +90,8 @@ static bool follow_path(struct binder *binder, struct pending pending, const cha
 	pending.where = where;
 	if (where.crossing_count && !rule_is_denial(rule->kind))
 		binder->allows_cross_links = true;
+	pending.indirect = allow_is_indirect(binder->arena, &binder->policy->place, rule, &where);
+	binder->has_indirect_allows |= pending.indirect;
 	*arena_push(binder->arena, binder->pending, binder->count) = pending;
 	return true;
 }
@@ -145,21 +150,22 @@ static struct policy earlier_writes(const struct binder *binder)
 	return earlier;
 }
 
+static void warn_of(const struct binder *binder, const struct pending *pending, const char *what)
+{
+	strings_add(binder->arena, &binder->policy->warnings,
+		    arena_printf(binder->arena, "%s entry \"%s\" %s; name %s if you mean it",
+				 rule_kind_name(pending->rule->kind), pending->rule->text, what,
+				 pending->where.path));
+}
+
 static void stop_at_planted_link(struct binder *binder, const struct policy *earlier,
 				 struct pending *pending)
 {
-	const struct rule *rule = pending->rule;
 	for (size_t i = 0; i < pending->where.crossing_count; i++) {
 		const struct crossing *crossing = &pending->where.crossings[i];
 		if (crossing->fixed || !policy_decide(earlier, OP_ALTER, crossing->link).allowed)
 			continue;
-		strings_add(binder->arena, &binder->policy->warnings,
-			    arena_printf(binder->arena,
-					 "%s entry \"%s\" is not followed through the symlink %s, "
-					 "which a confined command could have made; name %s if you "
-					 "mean it",
-					 rule_kind_name(rule->kind), rule->text, crossing->link,
-					 pending->where.path));
+		warn_of(binder, pending, arena_printf(binder->arena, NOT_FOLLOWED, crossing->link));
 		bool at_link = !strcmp(crossing->link, crossing->unfollowed);
 		pending->where =
 			(struct resolution){ .path = crossing->unfollowed,
@@ -172,8 +178,38 @@ static void stop_at_planted_links(struct binder *binder)
 {
 	struct policy earlier = earlier_writes(binder);
 	for (size_t i = 0; i < binder->count; i++)
-		if (!rule_is_denial(binder->pending[i].rule->kind))
+		if (!rule_is_denial(binder->pending[i].rule->kind) && !binder->pending[i].objection)
 			stop_at_planted_link(binder, &earlier, &binder->pending[i]);
+}
+
+static void judge_indirect_allows(struct binder *binder)
+{
+	struct arena *arena = binder->arena;
+	struct policy direct = { .ir = binder->policy->ir, .place = binder->policy->place };
+	struct pending *end = binder->pending + binder->count;
+	for (struct pending *each = binder->pending; each < end; each++)
+		if ((KIND_BIT(each->rule->kind) & (READ_DENIALS | KIND_BIT(RULE_ALLOW_READ))) &&
+		    !each->indirect && !denial_is_reopened(direct.ir, each->rule))
+			bind_resolved(arena, &direct, each->rule, each->role, &each->where);
+	direct.matcher =
+		matcher_build(arena, direct.rules, direct.rule_count, direct.place.fold_case);
+	for (struct pending *each = binder->pending; each < end; each++)
+		if (each->indirect)
+			each->objection =
+				indirect_objection(arena, &direct, each->rule, &each->where);
+}
+
+/* Most allows for reading matter only where home is hidden, so only a real loss is worth a line. */
+static void warn_of_objections(const struct binder *binder)
+{
+	for (size_t i = 0; i < binder->count; i++) {
+		const struct pending *each = &binder->pending[i];
+		if (each->objection &&
+		    (each->rule->kind != RULE_ALLOW_READ ||
+		     (each->where.type != ENTRY_MISSING &&
+		      !policy_decide(binder->policy, OP_READ, each->where.path).allowed)))
+			warn_of(binder, each, each->objection);
+	}
 }
 
 static bool make_place_real(struct arena *arena, struct place *place, struct failure *failure)
@@ -209,8 +245,9 @@ static bool check_start(const struct ir *ir, const struct place *place, struct f
 static void bind_pending(const struct binder *binder, struct policy *policy)
 {
 	for (size_t i = 0; i < binder->count; i++)
-		bind_resolved(binder->arena, policy, binder->pending[i].rule,
-			      binder->pending[i].role, &binder->pending[i].where);
+		if (!binder->pending[i].objection)
+			bind_resolved(binder->arena, policy, binder->pending[i].rule,
+				      binder->pending[i].role, &binder->pending[i].where);
 }
 
 /* What git needs denied and granted depends on what the policy's own rules allow. */
@@ -242,6 +279,8 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	for (size_t i = 0; i < ir->rule_count; i++)
 		if (!follow_rule(&binder, &ir->rules[i], ROLE_POLICY, failure))
 			return false;
+	if (binder.has_indirect_allows)
+		judge_indirect_allows(&binder);
 	if ((ir->git_workspace || ir->guard_git) && !follow_git_rules(&binder, failure))
 		return false;
 	if (binder.allows_cross_links)
@@ -252,6 +291,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	bind_store(arena, policy);
 	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
+	warn_of_objections(&binder);
 	return true;
 }
 

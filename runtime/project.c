@@ -2,26 +2,20 @@
 
 #include <string.h>
 
-#include "base/files.h"
-
-static bool lacks_cache(const struct policy *policy)
+/* Its real path, or NULL. An entry that binding has stopped at a symlink gets none made. */
+static const char *missing_cache(struct arena *arena, const struct policy *policy)
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_WRITE && rule->source->anchor == ANCHOR_CACHE &&
-		    rule->type == ENTRY_MISSING)
-			return true;
+		if (rule->kind != RULE_ALLOW_WRITE || rule->source->anchor != ANCHOR_CACHE ||
+		    rule->type != ENTRY_MISSING)
+			continue;
+		const char *cache = place_resolve(arena, &policy->place, policy->place.cache);
+		const char *rest = rule->source->path;
+		if (cache && !strcmp(rule->path, *rest ? path_join(arena, cache, rest) : cache))
+			return cache;
 	}
-	return false;
-}
-
-static bool make_cache(struct arena *arena, const struct place *place, struct failure *failure)
-{
-	struct bytes start = { (const unsigned char *)place->cwd, strlen(place->cwd) };
-	int parent = (int)(strrchr(place->cache, '/') - place->cache);
-	return folder_make_private(arena, place->cache, failure) &&
-	       file_replace(arena, arena_printf(arena, "%.*s/" PROJECT_NOTE, parent, place->cache),
-			    start, failure);
+	return NULL;
 }
 
 bool project_bind(struct arena *arena, const struct ir *ir, const struct place *place,
@@ -29,6 +23,7 @@ bool project_bind(struct arena *arena, const struct ir *ir, const struct place *
 {
 	if (!policy_bind(arena, ir, place, policy, failure))
 		return false;
-	return !lacks_cache(policy) || (make_cache(arena, &policy->place, failure) &&
-					policy_bind(arena, ir, place, policy, failure));
+	const char *cache = missing_cache(arena, policy);
+	return !cache || (system_make_cache(arena, cache, policy->place.cwd, failure) &&
+			  policy_bind(arena, ir, place, policy, failure));
 }

@@ -11,6 +11,9 @@
 bool project_bind(struct arena *arena, const struct ir *ir, const struct place *place,
 		  struct policy *policy, struct failure *failure);
 
+/* Makes the folder at this real path, and the note. On POSIX systems it follows no link. */
+bool system_make_cache(struct arena *arena, const char *cache, const char *project,
+		       struct failure *failure);
 /* For `landstrip cache`; the build picks the system's. A missing folder has no names. */
 struct strings system_folder_names(struct arena *arena, const char *path);
 /* Follows no link, and leaves what it cannot remove. */

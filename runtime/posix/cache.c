@@ -3,7 +3,8 @@
  * copies of the rest. The links are symbolic, so a write through one is judged at its target.
  *
  * This runs unconfined, and a command of an earlier run may still be changing the cache. So a mirror
- * is built beside the cache, out of that command's reach, and enters it by one rename.
+ * is built beside the cache, out of that command's reach, and enters it by one rename. Its
+ * source is opened one name at a time, with no symlink followed.
  */
 #include "runtime/posix/cache.h"
 
@@ -19,13 +20,21 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "policy/decide.h"
+#include "policy/indirect.h"
 #include "policy/parameters.h"
 #include "policy/pattern.h"
 #include "policy/spelling.h"
 #include "runtime/posix/posix.h"
 #include "runtime/project.h"
 
-enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+/* A folder on the way, such as /home, may be closed to listing. */
+#ifdef O_PATH
+#define FOR_SEARCH O_PATH
+#else
+#define FOR_SEARCH O_RDONLY
+#endif
+
+enum { WAY_FLAGS = FOR_SEARCH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 /* A larger file is linked unless `copy` names it, so that seeding stays quick. */
 enum { LARGEST_COPY = 64 << 20 };
 
@@ -110,12 +119,13 @@ static bool mirror(const struct seed *seed, int parent, const char *name, const 
 /* Opens the folder that holds `path` beneath `top`, making what is missing and following no link. */
 static int open_parent(struct arena *arena, const char *top, const char *path, bool make)
 {
-	int folder = open(top, FOLDER_FLAGS);
+	int folder = open(top, WAY_FLAGS);
 	for (const char *slash; folder >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
 		const char *name = arena_strndup(arena, path, (size_t)(slash - path));
-		if (make)
-			mkdirat(folder, name, 0700);
-		int next = name_is_dots(name) ? -1 : openat(folder, name, FOLDER_FLAGS);
+		int next = name_is_dots(name) ? -1 : openat(folder, name, WAY_FLAGS);
+		if (next < 0 && make && !name_is_dots(name) &&
+		    (!mkdirat(folder, name, 0700) || errno == EEXIST))
+			next = openat(folder, name, WAY_FLAGS);
 		close(folder);
 		folder = next;
 	}
@@ -188,9 +198,24 @@ static bool project_has(struct arena *arena, struct strings patterns)
 	return found;
 }
 
-/* The real place of the first that exists. "${env:NAME}/x" is none while NAME is not set. */
+/* Whether no command can have chosen the place, or can change it while we work there. */
+static bool is_beyond_reach(struct arena *arena, const struct policy *policy,
+			    const struct resolution *where)
+{
+	for (size_t i = 0; i < where->crossing_count; i++)
+		if (!where->crossings[i].fixed &&
+		    policy_decide(policy, OP_ALTER, where->crossings[i].link).allowed)
+			return false;
+	return !doubtful_link(arena, &policy->place, where) &&
+	       !policy_decide(policy, OP_ALTER, where->path).allowed;
+}
+
+/*
+ * The real place of the first that exists and is safe. "${env:NAME}/x" is none while NAME is not
+ * set. One that is linked whole is never read here, and the command's own rights decide on it.
+ */
 static const char *first_source(struct arena *arena, const struct policy *policy,
-				struct strings candidates)
+				struct strings candidates, bool linked_whole)
 {
 	const struct place *place = &policy->place;
 	for (size_t i = 0; i < candidates.count; i++) {
@@ -198,8 +223,14 @@ static const char *first_source(struct arena *arena, const struct policy *policy
 		const char *start = parameters_fill(arena, policy,
 						    arena_strndup(arena, text, strcspn(text, "/")));
 		const char *path = parameters_fill(arena, policy, text);
-		if (path && *path == '/' && (*text == '/' || *start) && !access(path, F_OK))
-			return place_resolve(arena, place, path);
+		if (!path || *path != '/' || (*text != '/' && !*start))
+			continue;
+		struct resolution where = place_follow(arena, place, "/", path);
+		/* The kernel keeps the command from parts of /proc that its policy lets it read. */
+		if (where.path && where.type != ENTRY_MISSING &&
+		    !paths_overlap(where.path, "/proc") &&
+		    (linked_whole || is_beyond_reach(arena, policy, &where)))
+			return where.path;
 	}
 	return NULL;
 }
@@ -213,11 +244,11 @@ static void seed_one(struct arena *arena, const struct policy *policy, const cha
 	enum entry_type present = policy->place.look(arena, path_join(arena, cache, to)).type;
 	if (present != ENTRY_MISSING && present != ENTRY_LINK)
 		return;
-	struct seed seed = { policy,
-			     first_source(arena, policy, record_values(arena, record, "from")),
-			     record_values(arena, record, "link"),
+	struct seed seed = { policy, NULL, record_values(arena, record, "link"),
 			     record_values(arena, record, "copy"),
 			     record_values(arena, record, "skip") };
+	seed.from = first_source(arena, policy, record_values(arena, record, "from"),
+				 matches(seed.link, ".") && !matches(seed.copy, "."));
 	bool usable = seed.from && !paths_overlap(seed.from, cache) &&
 		      policy_decide(policy, OP_READ, seed.from).allowed;
 	if (present == ENTRY_LINK && !usable)
@@ -231,9 +262,12 @@ void cache_seed(struct arena *arena, const struct policy *policy)
 {
 	struct strings seeds = policy->ir->cache_seeds;
 	const char *named = seeds.count ? policy->place.cache : NULL;
-	const char *beside =
-		named ? place_resolve(arena, &policy->place, path_folder(arena, named)) : NULL;
-	if (!beside || policy_decide(policy, OP_ALTER, beside).allowed)
+	if (!named)
+		return;
+	struct resolution where =
+		place_follow(arena, &policy->place, "/", path_folder(arena, named));
+	const char *beside = where.path;
+	if (!beside || !is_beyond_reach(arena, policy, &where))
 		return;
 	/* An earlier run may have left a link in the cache's place, so that name is not resolved. */
 	const char *cache = path_join(arena, beside, leaf_of(named));
@@ -241,6 +275,26 @@ void cache_seed(struct arena *arena, const struct policy *policy)
 		return;
 	for (size_t i = 0; i < seeds.count; i++)
 		seed_one(arena, policy, cache, seeds.items[i]);
+}
+
+bool system_make_cache(struct arena *arena, const char *cache, const char *project,
+		       struct failure *failure)
+{
+	int beside = open_parent(arena, "/", cache + 1, true);
+	bool made = beside >= 0 && (!mkdirat(beside, leaf_of(cache), 0700) || errno == EEXIST);
+	if (!made)
+		fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a private folder: %s", cache,
+		     strerror(errno));
+	int note =
+		made ? openat(beside, PROJECT_NOTE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
+		     : -1;
+	if (note >= 0) {
+		host_write(note, project, strlen(project));
+		close(note);
+	}
+	if (beside >= 0)
+		close(beside);
+	return made;
 }
 
 struct strings system_folder_names(struct arena *arena, const char *path)

@@ -70,7 +70,7 @@ def test_a_new_partial_clone_fails_aloud_and_leaves_nothing(partial):
     clone = "git clone -q --filter=blob:none file://$OUT/remote"
     result = partial.sh(DEV, f"{clone} new")
     assert result.status == 128 and not partial.path("new").exists()
-    assert result.trap["rule"]["entry"] == "git setting remote.origin.promisor"
+    assert result.traps[0]["rule"]["entry"] == "git setting remote.origin.promisor"
     assert inside(partial, DEV, f"{clone} $TMPDIR/new; cat $TMPDIR/new/f") == "a\n"
     inside(partial, {"filesystem": {**KEY["filesystem"], "allowGitConfig": True}}, f"{clone} new")
 

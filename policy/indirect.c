@@ -1,0 +1,115 @@
+#include "policy/indirect.h"
+
+#include <string.h>
+
+#include "policy/citation.h"
+#include "policy/matcher.h"
+#include "policy/spelling.h"
+
+/*
+ * People link their tools and settings from home and its dot folders. Those are no project, unless
+ * they are a work tree or hold the starting directory.
+ */
+static bool is_for_settings(struct arena *arena, const struct place *place, const char *folder)
+{
+	if (!path_is_in(folder, place->home)) {
+		/* Root could replace /var/run, or a link to a home, and neither is in a project. */
+		return !strcmp(folder, "/var") || !strcmp(folder, "/home");
+	}
+	const char *name = folder + strlen(place->home);
+	return !*name || !strcmp(name, "/.local/share") ||
+	       (name[1] == '.' && !strchr(name + 1, '/') && !path_within(place->cwd, folder) &&
+		place->look(arena, path_join(arena, folder, ".git")).type == ENTRY_MISSING);
+}
+
+/*
+ * A link that stays in its own folder, such as "current", opens only what its maker could write.
+ * That is not so in a temp folder, where a command may make entries beside those of others.
+ */
+static bool stays_in(const char *folder, const char *target)
+{
+	const char *name = strrchr(folder, '/');
+	return path_within(target, folder) && strcmp(name, "/tmp") != 0 &&
+	       strcmp(name, "/shm") != 0;
+}
+
+const char *doubtful_link(struct arena *arena, const struct place *place,
+			  const struct resolution *where)
+{
+	for (size_t i = 0; !place->windows && i < where->crossing_count; i++) {
+		const char *link = where->crossings[i].link, *folder = path_folder(arena, link);
+		if (!where->crossings[i].fixed && !stays_in(folder, where->path) &&
+		    !is_for_settings(arena, place, folder))
+			return link;
+	}
+	return NULL;
+}
+
+static bool crosses_users_link(const struct resolution *where)
+{
+	for (size_t i = 0; i < where->crossing_count; i++)
+		if (!where->crossings[i].fixed)
+			return true;
+	return false;
+}
+
+bool allow_is_indirect(struct arena *arena, const struct place *place, const struct rule *rule,
+		       const struct resolution *where)
+{
+	if (rule_is_denial(rule->kind) || rule->kind == RULE_DENY_WRITE_EXCEPT)
+		return false;
+	if (rule->anchor > ANCHOR_HOME || (rule->anchor == ANCHOR_CWD && !*rule->path))
+		return true;
+	/* A login that the policy names in full may be linked from any depth of a dot folder. */
+	const char *link = doubtful_link(arena, place, where);
+	return link && (rule->anchor == ANCHOR_CWD || !path_is_in(link, place->home) ||
+			link[strlen(place->home) + 1] != '.');
+}
+
+bool denial_is_reopened(const struct ir *ir, const struct rule *rule)
+{
+	if (rule->anchor != ANCHOR_VARIABLE || !(KIND_BIT(rule->kind) & READ_DENIALS))
+		return false;
+	for (const struct rule *other = ir->rules; other < ir->rules + ir->rule_count; other++)
+		if (other->kind == RULE_ALLOW_READ && !strcmp(other->text, rule->text))
+			return true;
+	return false;
+}
+
+/* Such a denial is what the allows for toolchains and for the project are there to lift. */
+static bool hides_all_of_home(const struct policy *direct, const struct bound_rule *denial)
+{
+	return rule_covers_its_path(denial) &&
+	       path_within(direct->place.home ? direct->place.home : "/", denial->path);
+}
+
+/* The denial that makes a secret of the place, or NULL. */
+static const struct bound_rule *secret_at(const struct policy *direct, const struct rule *allow,
+					  const struct resolution *where)
+{
+	struct cursor cursor = cursor_at(NULL, direct->matcher, where->path);
+	struct verdict read = cursor_decide(direct, &cursor, OP_READ);
+	const struct bound_rule *hidden = cursor.covering[RULE_HIDE_CONTENT];
+	/* The cache is a folder of our own, even among the hidden data of a Flatpak editor. */
+	if (read.allowed || allow->anchor == ANCHOR_CACHE)
+		return NULL;
+	/* To hide a folder of projects and reopen the one at hand is a policy's own affair. */
+	if (allow->anchor <= ANCHOR_HOME)
+		return hidden && rule_profile(hidden->source) ? hidden : NULL;
+	if (hidden && !hides_all_of_home(direct, hidden))
+		return hidden;
+	bool aimed = crosses_users_link(where) || !strcmp(read.rule->path, where->path);
+	return aimed && !hides_all_of_home(direct, read.rule) ? read.rule : NULL;
+}
+
+const char *indirect_objection(struct arena *arena, const struct policy *direct,
+			       const struct rule *rule, const struct resolution *where)
+{
+	const struct bound_rule *secret = secret_at(direct, rule, where);
+	if (secret)
+		return arena_printf(arena, "does not open what %s hides",
+				    citation_text(arena, cite_rule(secret)));
+	const char *link =
+		rule->anchor <= ANCHOR_HOME ? NULL : doubtful_link(arena, &direct->place, where);
+	return link ? arena_printf(arena, NOT_FOLLOWED, link) : NULL;
+}

@@ -1,0 +1,30 @@
+/*
+ * Places that a policy names through a variable, the starting directory or a symlink in a project.
+ * Its author never saw where they lead, and an earlier command may have made the symlink. That
+ * run may have had another starting directory, so this run's rules do not say where it could write.
+ */
+#ifndef LANDSTRIP_POLICY_INDIRECT_H
+#define LANDSTRIP_POLICY_INDIRECT_H
+
+#include "policy/policy.h"
+
+#define NOT_FOLLOWED                                                                               \
+	"is not followed through the symlink %s, which a confined command could have made"
+
+/* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */
+const char *doubtful_link(struct arena *arena, const struct place *place,
+			  const struct resolution *where);
+
+/* Whether the rule is an allow that names such a place. */
+bool allow_is_indirect(struct arena *arena, const struct place *place, const struct rule *rule,
+		       const struct resolution *where);
+/* Whether the rule is a denial that an allow reopens by the same variable and the same words. */
+bool denial_is_reopened(const struct ir *ir, const struct rule *rule);
+/*
+ * Why an indirect allow must be left out, or NULL. `direct` is the policy without the rules for
+ * which the two functions above are true.
+ */
+const char *indirect_objection(struct arena *arena, const struct policy *direct,
+			       const struct rule *rule, const struct resolution *where);
+
+#endif
