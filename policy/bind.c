@@ -128,11 +128,13 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 
 /*
  * The most that an earlier run can have been allowed to write: each allowWrite entry both as it
- * leads now and as it led before each of its links was there.
+ * leads now and as it led before each of its links was there. That run may have been started at the
+ * top of the work tree.
  */
 static struct policy earlier_writes(const struct binder *binder)
 {
 	struct policy earlier = { .ir = binder->policy->ir };
+	struct strings trees = enclosing_work_trees(binder->arena, &binder->policy->place);
 	for (size_t i = 0; i < binder->count; i++) {
 		const struct pending *pending = &binder->pending[i];
 		const struct resolution *where = &pending->where;
@@ -144,6 +146,12 @@ static struct policy earlier_writes(const struct binder *binder)
 			bind_resolved(binder->arena, &earlier, pending->rule, pending->role,
 				      &before);
 		}
+		const struct rule *rule = pending->rule;
+		bool is_start = rule->anchor == ANCHOR_CWD && !*rule->path;
+		for (size_t j = 0; is_start && rule->kind == RULE_ALLOW_WRITE && j < trees.count;
+		     j++)
+			bind_resolved(binder->arena, &earlier, rule, pending->role,
+				      &(struct resolution){ .path = trees.items[j] });
 	}
 	earlier.matcher = matcher_build(binder->arena, earlier.rules, earlier.rule_count,
 					binder->policy->place.fold_case);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/binder.h"
+#include "policy/indirect.h"
 #include "policy/matcher.h"
 
 struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *path,
@@ -126,7 +127,8 @@ static void add_temp(struct arena *arena, struct policy *policy, const char *pat
 static void keep_program_readable(struct arena *arena, struct policy *policy)
 {
 	struct resolution where = follow(arena, &policy->place, policy->place.program);
-	if (where.path && where.type != ENTRY_FOLDER)
+	if (where.path && where.type != ENTRY_FOLDER &&
+	    program_may_be_reopened(arena, policy, &where))
 		add_real(arena, policy,
 			 builtin_rule(arena, RULE_ALLOW_READ, where.path, "the program being run"),
 			 where.type);

@@ -1,25 +1,63 @@
 #include "policy/indirect.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "policy/citation.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
+static bool is_work_tree(struct arena *arena, const struct place *place, const char *folder)
+{
+	return place->look(arena, path_join(arena, folder, ".git")).type != ENTRY_MISSING;
+}
+
+struct strings enclosing_work_trees(struct arena *arena, const struct place *place)
+{
+	struct strings trees = { 0 };
+	for (const char *tree = place->cwd;
+	     !place->windows && tree[1] && !(place->home && path_within(place->home, tree));
+	     tree = path_folder(arena, tree))
+		if (is_work_tree(arena, place, tree))
+			strings_add(arena, &trees, tree);
+	return trees;
+}
+
 /*
  * People link their tools and settings from home and its dot folders. Those are no project, unless
- * they are a work tree or hold the starting directory.
+ * they are a work tree or hold the starting directory. Nor are the system's, which root can write.
  */
 static bool is_for_settings(struct arena *arena, const struct place *place, const char *folder)
 {
-	if (!path_is_in(folder, place->home)) {
-		/* Root could replace /var/run, or a link to a home, and neither is in a project. */
-		return !strcmp(folder, "/var") || !strcmp(folder, "/home");
-	}
+	static const char *const system[] = { "/var",     "/home",          "/mnt",
+					      "/usr/bin", "/usr/local/bin", "/etc/alternatives" };
+	for (size_t i = 0; i < COUNT_OF(system); i++)
+		if (!strcmp(folder, system[i]))
+			return true;
+	if (!path_is_in(folder, place->home))
+		return false;
 	const char *name = folder + strlen(place->home);
-	return !*name || !strcmp(name, "/.local/share") ||
+	return !*name || !strcmp(name, "/.local/share") || !strcmp(name, "/.local/bin") ||
 	       (name[1] == '.' && !strchr(name + 1, '/') && !path_within(place->cwd, folder) &&
-		place->look(arena, path_join(arena, folder, ".git")).type == ENTRY_MISSING);
+		!is_work_tree(arena, place, folder));
+}
+
+static bool leads_to_home(struct arena *arena, const struct place *place, const char *link)
+{
+	const char *home = place->variable ? place->variable(arena, "HOME") : NULL;
+	struct resolution way = place_follow(arena, place, "/", home ? home : "");
+	for (size_t i = 0; i < way.crossing_count; i++)
+		if (!strcmp(way.crossings[i].link, link))
+			return true;
+	return false;
+}
+
+static bool could_be_planted(struct arena *arena, const struct place *place,
+			     const struct crossing *crossing)
+{
+	return !place->windows && !crossing->fixed &&
+	       !is_for_settings(arena, place, path_folder(arena, crossing->link)) &&
+	       !leads_to_home(arena, place, crossing->link);
 }
 
 /*
@@ -36,10 +74,10 @@ static bool stays_in(const char *folder, const char *target)
 const char *doubtful_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where)
 {
-	for (size_t i = 0; !place->windows && i < where->crossing_count; i++) {
-		const char *link = where->crossings[i].link, *folder = path_folder(arena, link);
-		if (!where->crossings[i].fixed && !stays_in(folder, where->path) &&
-		    !is_for_settings(arena, place, folder))
+	for (size_t i = 0; where->path && i < where->crossing_count; i++) {
+		const char *link = where->crossings[i].link;
+		if (!stays_in(path_folder(arena, link), where->path) &&
+		    could_be_planted(arena, place, &where->crossings[i]))
 			return link;
 	}
 	return NULL;
@@ -112,4 +150,27 @@ const char *indirect_objection(struct arena *arena, const struct policy *direct,
 	const char *link =
 		rule->anchor <= ANCHOR_HOME ? NULL : doubtful_link(arena, &direct->place, where);
 	return link ? arena_printf(arena, NOT_FOLLOWED, link) : NULL;
+}
+
+/* A link may have changed since the program was found, so what it leads to now must be one too. */
+bool program_may_be_reopened(struct arena *arena, const struct policy *policy,
+			     const struct resolution *where)
+{
+	struct policy bound = *policy;
+	for (size_t i = 0; i < where->crossing_count; i++) {
+		if (!could_be_planted(arena, &policy->place, &where->crossings[i]))
+			continue;
+		if (!bound.matcher)
+			bound.matcher = matcher_build(arena, bound.rules, bound.rule_count,
+						      bound.place.fold_case);
+		struct verdict read = policy_decide(&bound, OP_READ, where->path);
+		if (read.allowed)
+			return true;
+		bool hides_link_too = rule_covers_its_path(read.rule) &&
+				      path_within(where->crossings[i].link, read.rule->path);
+		if (!(hides_link_too || hides_all_of_home(&bound, read.rule)) ||
+		    access(where->path, X_OK) < 0)
+			return false;
+	}
+	return true;
 }

@@ -11,6 +11,8 @@
 #define NOT_FOLLOWED                                                                               \
 	"is not followed through the symlink %s, which a confined command could have made"
 
+/* The git work trees that hold the starting directory, and do not hold home. */
+struct strings enclosing_work_trees(struct arena *arena, const struct place *place);
 /* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */
 const char *doubtful_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where);
@@ -26,5 +28,8 @@ bool denial_is_reopened(const struct ir *ir, const struct rule *rule);
  */
 const char *indirect_objection(struct arena *arena, const struct policy *direct,
 			       const struct rule *rule, const struct resolution *where);
+/* Whether the program stays readable, though symlinks lead to it. The policy has no matcher yet. */
+bool program_may_be_reopened(struct arena *arena, const struct policy *policy,
+			     const struct resolution *where);
 
 #endif

@@ -30,8 +30,8 @@ struct offer {
 struct emission {
 	const struct emitter *emitter;
 	struct offer offer;
-	const char
-		*fell_back; /* NULL, or what a better emitter lacks, if nobody asked for this one */
+	/* NULL, or what a better emitter lacks, if nobody asked for this one. */
+	const char *fell_back;
 	struct binding binding;
 	const void *plan;    /* of a type that is the emitter's own */
 	struct gaps gaps;    /* what the plan leaves unenforced */

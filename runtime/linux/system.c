@@ -1,12 +1,14 @@
 /* What the commands ask of Linux before a launch. */
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "runtime/linux/disks.h"
 #include "runtime/posix/posix.h"
@@ -92,10 +94,15 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 			    struct failure *failure)
 {
 	*policy = (struct bytes){ 0 };
+	AUTO_CLOSE int fd = -1;
 	ssize_t size = getxattr(program, POLICY_XATTR, NULL, 0);
 	if (size >= 0) {
 		unsigned char *data = arena_alloc(arena, MOST_XATTR_BYTES + 1, 1);
-		size = getxattr(program, POLICY_XATTR, data, MOST_XATTR_BYTES);
+		const char *real = posix_policy_bearer(arena, program, failure);
+		if (!real)
+			return false;
+		fd = open_exact(AT_FDCWD, real, O_RDONLY | O_NONBLOCK, 0);
+		size = fd < 0 ? -1 : fgetxattr(fd, POLICY_XATTR, data, MOST_XATTR_BYTES);
 		if (size >= 0) {
 			*policy = (struct bytes){ data, (size_t)size };
 			return true;

@@ -32,7 +32,10 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 			    "%s: the attached policy is over the limit of 8 MiB", program);
 	if (size >= 0) {
 		unsigned char *data = arena_alloc(arena, (size_t)size + 2, 1);
-		size = getxattr(program, POLICY_XATTR, data, (size_t)size + 1, 0, 0);
+		const char *real = posix_policy_bearer(arena, program, failure);
+		if (!real)
+			return false;
+		size = getxattr(real, POLICY_XATTR, data, (size_t)size + 1, 0, 0);
 		*policy = size < 0 ? *policy : (struct bytes){ data, (size_t)size };
 	}
 	if (size >= 0 || errno == ENOATTR || errno == ENOTSUP)

@@ -3,14 +3,15 @@
  * copies of the rest. The links are symbolic, so a write through one is judged at its target.
  *
  * This runs unconfined, and a command of an earlier run may still be changing the cache. So a mirror
- * is built beside the cache, out of that command's reach, and enters it by one rename. Its
- * source is opened one name at a time, with no symlink followed.
+ * is built beside the cache, out of that command's reach, and enters it by one rename. Both it and
+ * its source are opened one name at a time, with no symlink followed.
  */
 #include "runtime/posix/cache.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,10 +55,10 @@ static bool matches(struct strings patterns, const char *path)
 }
 
 /* Tools judge what they have cached by its age, so the copy keeps its times. */
-static bool copy_file(int source, const struct stat *status, const char *to)
+static bool copy_file(int source, const struct stat *status, int into, const char *name)
 {
-	int copy =
-		open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (status->st_mode & 0755) | 0600);
+	int copy = openat(into, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  (status->st_mode & 0755) | 0600);
 	if (copy < 0)
 		return false;
 	char chunk[1 << 14];
@@ -71,55 +72,67 @@ static bool copy_file(int source, const struct stat *status, const char *to)
 	return !close(copy) && !got;
 }
 
-static bool mirror(const struct seed *seed, int parent, const char *name, const char *from,
-		   const char *to);
+static const char *leaf_of(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static int open_new_folder(int parent, const char *name)
+{
+	return mkdirat(parent, name, 0700) ? -1 : openat(parent, name, WAY_FLAGS);
+}
+
+static bool mirror(const struct seed *seed, int parent, const char *from, int into);
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
-static bool mirror_folder(const struct seed *seed, int source, const char *from, const char *to)
+static bool mirror_folder(const struct seed *seed, int source, const char *from, int into)
 {
-	DIR *folder = mkdir(to, 0700) ? NULL : fdopendir(fcntl(source, F_DUPFD_CLOEXEC, 0));
-	if (!folder)
-		return false;
+	errno = ENAMETOOLONG;
+	int copy = strlen(from) < PATH_MAX ? open_new_folder(into, leaf_of(from)) : -1;
+	DIR *folder = copy < 0 ? NULL : fdopendir(fcntl(source, F_DUPFD_CLOEXEC, 0));
 	struct arena scratch = { 0 };
-	bool whole = true;
+	bool whole = folder;
 	for (struct dirent *entry; whole && (entry = readdir(folder)); arena_reset(&scratch))
 		whole = name_is_dots(entry->d_name) ||
-			mirror(seed, source, entry->d_name,
-			       path_join(&scratch, from, entry->d_name),
-			       path_join(&scratch, to, entry->d_name));
+			mirror(seed, source, path_join(&scratch, from, entry->d_name), copy);
 	arena_free(&scratch);
-	closedir(folder);
+	if (folder)
+		closedir(folder);
+	if (copy >= 0)
+		close(copy);
 	return whole;
 }
 
+/* Gives the entry `from` of the folder `parent` a twin of the same name in the folder `into`. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool mirror(const struct seed *seed, int parent, const char *name, const char *from,
-		   const char *to)
+static bool mirror(const struct seed *seed, int parent, const char *from, int into)
 {
+	const char *name = leaf_of(from);
 	const char *within = from[strlen(seed->from)] ? from + strlen(seed->from) + 1 : ".";
 	if (matches(seed->skip, within) || !policy_decide(seed->policy, OP_READ, from).allowed)
 		return true;
 	bool must_copy = matches(seed->copy, within);
 	if (!must_copy && matches(seed->link, within))
-		return !symlink(from, to);
+		return !symlinkat(from, into, name);
 	int source = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 	bool opened = source >= 0 && !fstat(source, &status), made;
 	if (opened && S_ISDIR(status.st_mode))
-		made = mirror_folder(seed, source, from, to);
+		made = mirror_folder(seed, source, from, into);
 	else if (opened && S_ISREG(status.st_mode) && (must_copy || status.st_size <= LARGEST_COPY))
-		made = copy_file(source, &status, to);
+		made = copy_file(source, &status, into, name);
 	else
-		made = !symlink(from, to);
+		made = !symlinkat(from, into, name);
 	if (source >= 0)
 		close(source);
 	return made;
 }
 
-/* Opens the folder that holds `path` beneath `top`, making what is missing and following no link. */
-static int open_parent(struct arena *arena, const char *top, const char *path, bool make)
+/* Opens the folder that holds an absolute path, making what is missing and following no link. */
+static int open_parent(struct arena *arena, const char *path, bool make)
 {
-	int folder = open(top, WAY_FLAGS);
+	int folder = open("/", WAY_FLAGS);
+	path++;
 	for (const char *slash; folder >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
 		const char *name = arena_strndup(arena, path, (size_t)(slash - path));
 		int next = name_is_dots(name) ? -1 : openat(folder, name, WAY_FLAGS);
@@ -132,26 +145,23 @@ static int open_parent(struct arena *arena, const char *top, const char *path, b
 	return folder;
 }
 
-static const char *leaf_of(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static void plant(struct arena *arena, const struct seed *seed, const char *cache, const char *to)
 {
 	char *staging = arena_printf(arena, "%s.seed-XXXXXX", cache);
-	int parent = open_parent(arena, cache, to, true);
+	int parent = open_parent(arena, path_join(arena, cache, to), true);
 	if (parent < 0)
 		return;
-	int source = open_parent(arena, "/", seed->from + 1, false);
+	int source = open_parent(arena, seed->from, false);
 	if (source >= 0 && mkdtemp(staging)) {
-		const char *staged = path_join(arena, staging, "seed");
-		if (mirror(seed, source, leaf_of(seed->from), seed->from, staged))
-			renameat(AT_FDCWD, staged, parent, leaf_of(to));
+		int into = open_parent(arena, path_join(arena, staging, "seed"), false);
+		if (into >= 0 && mirror(seed, source, seed->from, into))
+			renameat(into, leaf_of(seed->from), parent, leaf_of(to));
 		else
 			console_warn(arena_printf(arena,
 						  "the project's cache starts without %s: %s",
 						  seed->from, strerror(errno)));
+		if (into >= 0)
+			close(into);
 		temp_remove(staging);
 	}
 	if (source >= 0)
@@ -162,7 +172,7 @@ static void plant(struct arena *arena, const struct seed *seed, const char *cach
 /* A tool that finds its settings unreadable fails, where it would do without missing ones. */
 static void remove_link(struct arena *arena, const char *cache, const char *to)
 {
-	int parent = open_parent(arena, cache, to, false);
+	int parent = open_parent(arena, path_join(arena, cache, to), false);
 	if (parent < 0)
 		return;
 	unlinkat(parent, leaf_of(to), 0);
@@ -198,16 +208,15 @@ static bool project_has(struct arena *arena, struct strings patterns)
 	return found;
 }
 
-/* Whether no command can have chosen the place, or can change it while we work there. */
-static bool is_beyond_reach(struct arena *arena, const struct policy *policy,
-			    const struct resolution *where)
+/* Whether this policy's command, or one that was started elsewhere, could have chosen the place. */
+static bool crosses_planted_link(struct arena *arena, const struct policy *policy,
+				 const struct resolution *where)
 {
 	for (size_t i = 0; i < where->crossing_count; i++)
 		if (!where->crossings[i].fixed &&
 		    policy_decide(policy, OP_ALTER, where->crossings[i].link).allowed)
-			return false;
-	return !doubtful_link(arena, &policy->place, where) &&
-	       !policy_decide(policy, OP_ALTER, where->path).allowed;
+			return true;
+	return doubtful_link(arena, &policy->place, where);
 }
 
 /*
@@ -229,7 +238,7 @@ static const char *first_source(struct arena *arena, const struct policy *policy
 		/* The kernel keeps the command from parts of /proc that its policy lets it read. */
 		if (where.path && where.type != ENTRY_MISSING &&
 		    !paths_overlap(where.path, "/proc") &&
-		    (linked_whole || is_beyond_reach(arena, policy, &where)))
+		    (linked_whole || !crosses_planted_link(arena, policy, &where)))
 			return where.path;
 	}
 	return NULL;
@@ -267,7 +276,8 @@ void cache_seed(struct arena *arena, const struct policy *policy)
 	struct resolution where =
 		place_follow(arena, &policy->place, "/", path_folder(arena, named));
 	const char *beside = where.path;
-	if (!beside || !is_beyond_reach(arena, policy, &where))
+	if (!beside || crosses_planted_link(arena, policy, &where) ||
+	    policy_decide(policy, OP_ALTER, beside).allowed)
 		return;
 	/* An earlier run may have left a link in the cache's place, so that name is not resolved. */
 	const char *cache = path_join(arena, beside, leaf_of(named));
@@ -280,7 +290,7 @@ void cache_seed(struct arena *arena, const struct policy *policy)
 bool system_make_cache(struct arena *arena, const char *cache, const char *project,
 		       struct failure *failure)
 {
-	int beside = open_parent(arena, "/", cache + 1, true);
+	int beside = open_parent(arena, cache, true);
 	bool made = beside >= 0 && (!mkdirat(beside, leaf_of(cache), 0700) || errno == EEXIST);
 	if (!made)
 		fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a private folder: %s", cache,

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "policy/indirect.h"
 #include "runtime/posix/posix.h"
 
 /* The system's own links, such as /lib and /dev/stdout, count as fixed even for root. */
@@ -81,4 +82,16 @@ bool posix_place(struct arena *arena, struct place *place, struct failure *failu
 				 .variable = variable,
 				 .look = look };
 	return true;
+}
+
+const char *posix_trusted_path(struct arena *arena, const char *path)
+{
+	struct place place = { 0 };
+	struct failure ignored;
+	if (!posix_place(arena, &place, &ignored))
+		return NULL;
+	if (place.home)
+		place.home = place_resolve(arena, &place, place.home);
+	struct resolution where = place_follow(arena, &place, *path == '/' ? "/" : place.cwd, path);
+	return doubtful_link(arena, &place, &where) ? NULL : where.path;
 }

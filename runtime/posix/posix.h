@@ -8,6 +8,10 @@
 
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
+/* The real path, or NULL if it leads through a symlink that some command could have made. */
+const char *posix_trusted_path(struct arena *arena, const char *path);
+/* The same for a program that has a policy attached. NULL comes with a failure. */
+const char *posix_policy_bearer(struct arena *arena, const char *program, struct failure *failure);
 /* Leaves only the standard streams and the inherited descriptors to survive an exec. */
 bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
 				struct failure *failure);

@@ -46,6 +46,18 @@ bool system_find_program(struct arena *arena, const char *name, const char **pat
 	return !error || fail_launch(failure, name, error);
 }
 
+/* A link in the place of a project's script would borrow what another program's policy allows. */
+const char *posix_policy_bearer(struct arena *arena, const char *program, struct failure *failure)
+{
+	const char *real = posix_trusted_path(arena, program);
+	if (!real)
+		fail(failure, CODE_POLICY_IO_FAILED,
+		     "%s leads to a program with an attached policy through a symlink that a "
+		     "confined command could have made; name the program by its real path",
+		     program);
+	return real;
+}
+
 char **posix_shell_argv(struct arena *arena, const char *program, char **argv)
 {
 	struct strings words = { 0 };

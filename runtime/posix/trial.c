@@ -28,7 +28,8 @@ static _Noreturn void try_writes(const char *landstrip, const char *backend, con
 				     "-c",
 				     "exec 2>/dev/null; (: >denied); : >allowed/file",
 				     NULL };
-	int log = chdir(folder) < 0 ? -1 : open("log", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int log =
+		chdir(folder) < 0 ? -1 : open("log", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (log >= 0 && !mkdir("allowed", 0700) && dup2(log, STDERR_FILENO) >= 0)
 		execv(landstrip, (char **)argv);
 	_exit(1);

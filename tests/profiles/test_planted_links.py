@@ -1,10 +1,11 @@
 """What one run leaves behind gains a later run nothing, wherever that one is started."""
 
+import json
 import os
 import subprocess
 
 import pytest
-from harness import filesystem
+from harness import filesystem, need
 
 DEV = ["--profile", "dev"]
 HIDDEN_HOME = ["--mode", "workspace-only", *DEV]
@@ -155,13 +156,14 @@ def test_the_cache_is_not_filled_through_a_planted_link(home, start, target):
         assert not result.stdout
 
 
-def test_the_cache_is_filled_from_the_users_own_and_never_from_proc_or_the_project(home):
+def test_the_cache_is_filled_from_the_users_own_and_never_from_proc(home):
     home.write("pyproject.toml")
     home.write("$OUT/pip/index", "named"), home.write(".cache/index", "the project's")
     home.write("~/disk/index", "usual")
     (home.mkdir("~/.cache") / "pip").symlink_to(home.home / "disk")
     caller = home.spawn("cat", stdin=subprocess.PIPE)
-    for source, expected in [(home.out / "pip", "named"), (home.work / ".cache", "usual"),
+    for source, expected in [(home.out / "pip", "named"),
+                             (home.work / ".cache", "the project's"),
                              (f"/proc/{caller.pid}/environ", "usual")]:
         result = home.sh(DEV, "cat $PIP_CACHE_DIR/index; rm -r $PIP_CACHE_DIR",
                          env={"PIP_CACHE_DIR": source})
@@ -172,3 +174,85 @@ def test_the_list_of_caches_follows_no_link(home):
     env = {"XDG_CACHE_HOME": home.work / ".cache"}
     home.sh(DEV, "ln -sf ~/.ssh/id $XDG_CACHE_HOME/../project", env=env).ok()
     assert [row["project"] for row in home.cli("cache", "list", env=env).json["caches"]] == [None]
+
+
+def test_a_link_in_the_cache_source_is_not_read_through(home):
+    home.write("pyproject.toml")
+    env = {"PIP_CACHE_DIR": home.work / ".cache"}
+    home.sh(DEV, "mkdir .cache; ln -s ~/.ssh/id .cache/a; ln -s ~/.ssh .cache/b; echo c >.cache/c",
+            env=env).ok()
+    assert home.sh(DEV, "cd $PIP_CACHE_DIR; cat a b/id c", env=env).stdout == "c\n"
+
+
+def test_a_named_write_root_follows_no_link_from_elsewhere_in_the_work_tree(home):
+    home.bare(need("git"), "init", "-q").ok()
+    policy = filesystem(allowWrite=[".", "$WORK/out"])
+    home.sh(policy, "ln -s ~/notes out").ok()
+    result = home.sh(policy, "echo new >../out/id", cwd="sub")
+    assert home.read("~/notes/id") == "decoy" and "is not followed" in result.stderr
+
+
+@pytest.mark.parametrize("policy, target", [
+    (DEV, "~/.ssh/tool"), (HIDDEN_HOME, "~/.ssh/tool"),
+    ([*DEV, "--deny-read", "private"], "private/tool")], ids=["secret", "hidden home", "denyRead"])
+def test_a_link_in_the_programs_place_opens_no_denied_file(home, policy, target):
+    tool = home.write(target, '#!/bin/sh\ncat "$0" # decoy', 0o755)
+    home.sh(policy, f"ln -s {target} build.sh").ok()
+    for start, program in [(".", "./build.sh"), ("sub", "../build.sh")][:1 + ("~" in target)]:
+        result = home.run(policy, program, cwd=start)
+        assert result.status and not result.stdout
+    assert "decoy" in home.run(policy, tool).ok().stdout
+
+
+def test_a_linked_program_in_a_hidden_home_still_runs(home):
+    home.path("tool").symlink_to(home.write("~/tools/tool", "#!/bin/sh\necho ran", 0o755))
+    assert home.run(["--mode", "workspace-only"], "./tool").ok().stdout == "ran\n"
+
+
+def test_a_link_borrows_no_attached_policy(home):
+    tool = home.write("$OUT/tool", "#!/bin/sh\necho new >~/notes/id", 0o755)
+    os.setxattr(tool, "user.landstrip.policy",
+                json.dumps(filesystem(allowWrite=["~/notes"])).encode())
+    home.sh(DEV, "ln -s $OUT/tool build.sh").ok()
+    assert "by its real path" in home.run(DEV, "../build.sh", cwd="sub").trap["message"]
+    assert home.read("~/notes/id") == "decoy"
+    (home.mkdir("~/.local/bin") / "tool").symlink_to(tool)
+    home.run(DEV, home.home / ".local/bin/tool").ok()
+    assert home.read("~/notes/id") == "new\n"
+
+
+@pytest.mark.parametrize("session", [False, True], ids=["run", "session"])
+def test_a_link_at_tmpdir_moves_no_temp_folder(home, session):
+    options = ["--session", f"planted-{os.getpid()}"] if session else []
+    home.sh(DEV, "ln -s ~/notes tmp").ok()
+    (home.home / "tmp").symlink_to(home.out)
+    for named, place in [(home.work / "tmp", "/tmp"), (home.home / "tmp", str(home.out))]:
+        result = home.sh(DEV, "touch $TMPDIR/f && dirname $TMPDIR", env={"TMPDIR": named},
+                         cwd="sub", options=options)
+        if session:
+            home.cli("session", "end", options[1]).ok()
+        assert result.ok().stdout == place + "\n"
+
+
+def test_a_home_that_is_a_link_keeps_its_tools_and_cache_and_hides_its_secrets(home):
+    link = home.mkdir("$OUT/users") / "me"
+    link.symlink_to(home.home)
+    home.write("~/.nvm/versions/1/bin/a", "#!/bin/sh\necho a", 0o755)
+    home.write("~/tools/bin/b", "#!/bin/sh\necho b", 0o755)
+    home.write("~/.cache/pip/index", "c\n"), home.write("pyproject.toml")
+    (home.home / ".nvm/current").symlink_to("versions/1")
+    env = {"HOME": link, "NVM_DIR": link / ".nvm", "XDG_CACHE_HOME": link / ".cache",
+           **on_path(home, f"{link}/.nvm/current/bin:{link}/tools/bin")}
+    result = home.sh(HIDDEN_HOME, "a; b; cat $PIP_CACHE_DIR/index ~/.ssh/id", env=env)
+    assert result.stdout == "a\nb\nc\n" and "symlink" not in result.stderr
+
+
+@pytest.mark.parametrize("policy", [DEV, HIDDEN_HOME], ids=["dev", "hidden home"])
+def test_a_linked_virtual_environment_works(home, policy):
+    home.bare("/usr/bin/python3", "-m", "venv", "--without-pip", home.home / "envs/a").ok()
+    home.path(".venv").symlink_to(home.home / "envs/a")
+    for start in (".", "sub"):
+        result = home.bare("sh", "-c", '. "$0"/.venv/bin/activate; exec "$@"', home.work,
+                           *home.launcher(policy), "python", "-c", "import sys; print(sys.prefix)",
+                           cwd=start).ok()
+        assert (result.stdout, result.stderr) == (f"{home.home}/envs/a\n", "")
