@@ -16,6 +16,7 @@
 #include "base/posix/detach.h"
 #include "policy/own_temp.h"
 #include "runtime/linux/supervised/leftovers.h"
+#include "runtime/posix/posix.h"
 
 enum { STEP_MS = 20, GRACE_MS = 2000, GIVE_UP_MS = 8000, LOOKS_A_LIMIT = 4 };
 enum { LISTENER, OWNER, SIGNALS, WATCHED };
@@ -47,10 +48,9 @@ static int open_made(const char *path, const struct stamp *made)
 
 static bool make_temp_in(struct keeper *keeper, const char *folder)
 {
-	char real[PATH_MAX];
+	const char *real = folder && *folder ? posix_trusted_path(keeper->arena, folder) : NULL;
 	char *temp = keeper->header.temp;
-	if (!folder || !realpath(folder, real) ||
-	    snprintf(temp, PATH_MAX, "%s/" PRIVATE_TEMP_TEMPLATE, real) >= PATH_MAX ||
+	if (!real || snprintf(temp, PATH_MAX, "%s/" PRIVATE_TEMP_TEMPLATE, real) >= PATH_MAX ||
 	    !mkdtemp(temp))
 		return false;
 	/* Should we be killed, a later run will find the folder abandoned. */

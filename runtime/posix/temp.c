@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "policy/own_temp.h"
 #include "runtime/posix/posix.h"
 
@@ -25,6 +26,11 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
 		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
+		if (!i && temp && strcmp(temp, candidates[0]) != 0 &&
+		    !(temp = posix_trusted_path(arena, candidates[0])))
+			console_warn(
+				"TMPDIR is not followed through a symlink that a confined command "
+				"could have made, so the private temp folder is in /tmp");
 		char *path = (char *)path_join(arena, temp ? temp : "/tmp", PRIVATE_TEMP_TEMPLATE);
 		if (mkdtemp(path)) {
 			policy_grant_temp(arena, policy, path);
