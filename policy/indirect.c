@@ -83,6 +83,22 @@ const char *doubtful_link(struct arena *arena, const struct place *place,
 	return NULL;
 }
 
+bool crosses_project_link(struct arena *arena, const struct place *place,
+			  const struct resolution *where)
+{
+	struct strings trees = enclosing_work_trees(arena, place);
+	const char *top = trees.count ? trees.items[trees.count - 1] : place->cwd;
+	for (size_t i = 0; i < where->crossing_count; i++) {
+		struct resolution one = { .path = where->path,
+					  .crossings = &where->crossings[i],
+					  .crossing_count = 1 };
+		if (paths_overlap(top, path_folder(arena, one.crossings->link)) &&
+		    doubtful_link(arena, place, &one))
+			return true;
+	}
+	return false;
+}
+
 static bool crosses_users_link(const struct resolution *where)
 {
 	for (size_t i = 0; i < where->crossing_count; i++)

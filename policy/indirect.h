@@ -16,6 +16,9 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 /* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */
 const char *doubtful_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where);
+/* Whether such a symlink lies in this work tree or starting directory, or in a folder above it. */
+bool crosses_project_link(struct arena *arena, const struct place *place,
+			  const struct resolution *where);
 
 /* Whether the rule is an allow that names such a place. */
 bool allow_is_indirect(struct arena *arena, const struct place *place, const struct rule *rule,

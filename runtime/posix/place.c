@@ -93,5 +93,5 @@ const char *posix_trusted_path(struct arena *arena, const char *path)
 	if (place.home)
 		place.home = place_resolve(arena, &place, place.home);
 	struct resolution where = place_follow(arena, &place, *path == '/' ? "/" : place.cwd, path);
-	return doubtful_link(arena, &place, &where) ? NULL : where.path;
+	return crosses_project_link(arena, &place, &where) ? NULL : where.path;
 }

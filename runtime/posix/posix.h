@@ -8,7 +8,7 @@
 
 /* Sets cwd, home, launchers and look. */
 bool posix_place(struct arena *arena, struct place *place, struct failure *failure);
-/* The real path, or NULL if it leads through a symlink that some command could have made. */
+/* The real path, or NULL if it leads through a symlink that a command could have made in this project. */
 const char *posix_trusted_path(struct arena *arena, const char *path);
 /* The same for a program that has a policy attached. NULL comes with a failure. */
 const char *posix_policy_bearer(struct arena *arena, const char *program, struct failure *failure);
