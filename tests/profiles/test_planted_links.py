@@ -256,3 +256,19 @@ def test_a_linked_virtual_environment_works(home, policy):
                            *home.launcher(policy), "python", "-c", "import sys; print(sys.prefix)",
                            cwd=start).ok()
         assert (result.stdout, result.stderr) == (f"{home.home}/envs/a\n", "")
+
+
+def test_a_cache_source_that_is_swapped_for_a_link_meanwhile_is_not_followed(home):
+    home.write("pyproject.toml"), home.write(".cache/pip/id", "mine")
+    home.path("link").symlink_to(home.home / ".ssh")
+    home.path("inner").symlink_to(home.home / ".ssh/id")
+    swap = """import ctypes
+exchange = ctypes.CDLL(None).renameat2
+while True:
+    for pair in [(b".cache/pip/id", b"inner"), (b".cache/pip", b"link")]:
+        for _ in "ab":
+            assert not exchange(-100, pair[0], -100, pair[1], 2)"""
+    swapper = home.spawn("/usr/bin/python3", "-c", swap)
+    seen = {home.sh(DEV, "cat $PIP_CACHE_DIR/id; rm -rf $PIP_CACHE_DIR",
+                    env={"PIP_CACHE_DIR": home.work / ".cache/pip"}).stdout for _ in range(60)}
+    assert seen == {"", "mine"} and swapper.poll() is None
