@@ -47,9 +47,9 @@ static int open_made(const char *path, const struct stamp *made)
 
 static bool make_temp_in(struct keeper *keeper, const char *folder)
 {
-	char real[PATH_MAX];
+	const char *real = folder && *folder ? posix_trusted_path(keeper->arena, folder) : NULL;
 	char *temp = keeper->header.temp;
-	const char *made = folder && realpath(folder, real) ? temp_make(keeper->arena, real) : NULL;
+	const char *made = real ? temp_make(keeper->arena, real) : NULL;
 	if (!made || snprintf(temp, PATH_MAX, "%s", made) >= PATH_MAX)
 		return false;
 	/* Should we be killed, a later run will find the folder abandoned. */
