@@ -45,6 +45,8 @@ export interface Change {
   change: string;
   path: string;
   from?: string;
+  /** For a repository's own folder: which branches moved. */
+  git?: string;
 }
 
 export interface Undone {

@@ -19,7 +19,8 @@ function shown(project: string, path: string): string {
   return visible(inside.startsWith("..") ? path : inside || ".");
 }
 
-function lineOf(project: string, { change, path, from }: Change): string {
+function lineOf(project: string, { change, path, from, git }: Change): string {
+  if (git) return `git in ${shown(project, path)}: ${visible(git)}`;
   return `${change} ${from ? `${shown(project, from)} to ` : ""}${shown(project, path)}`;
 }
 
