@@ -455,7 +455,7 @@ void journal_after(struct journal *journal, struct journal_change *change, bool 
 	pthread_mutex_unlock(&journal->lock);
 }
 
-void journal_note(struct journal *journal, int folder, const char *name)
+void journal_placed(struct journal *journal, int folder, const char *name)
 {
 	pthread_mutex_lock(&journal->lock);
 	if (!journal->ended)

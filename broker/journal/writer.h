@@ -40,6 +40,6 @@ int journal_before(struct journal *journal, struct journal_change *change);
  */
 void journal_after(struct journal *journal, struct journal_change *change, bool made);
 /* The supervisor has itself put a file at this name, on behalf of the command. */
-void journal_note(struct journal *journal, int folder, const char *name);
+void journal_placed(struct journal *journal, int folder, const char *name);
 
 #endif

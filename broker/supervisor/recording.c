@@ -205,7 +205,7 @@ static void log_denial(struct call_request *request)
 void recording_copy_made(struct call_request *request, const struct found *found)
 {
 	if (is_on(request))
-		journal_note(request->supervisor->journal, found->parent, found->leaf);
+		journal_placed(request->supervisor->journal, found->parent, found->leaf);
 }
 
 void recording_after(struct call_request *request, long result)

@@ -294,11 +294,11 @@ static bool undo(struct review *review, struct failure *failure)
 	report->unfinished = overtaken.count || review->conflicts.damaged;
 	if (done && !report->by_path && !report->unfinished)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
+	/* As wait gives it. */
+	struct journal_entry status = { JOURNAL_STATUS,
+					.value = report->unfinished ? STATUS_FAILED << 8 : 0 };
 	if (done)
-		journal_add(journal,
-			    (struct journal_entry){ JOURNAL_STATUS,
-						    .value = (uint32_t)report->unfinished << 8 },
-			    "", 0);
+		journal_add(journal, status, "", 0);
 	journal_end(journal, !done);
 	arena_free(&journal->scratch);
 	report->undo = journal->id;
