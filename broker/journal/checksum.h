@@ -12,9 +12,4 @@ uint32_t checksum_record(struct journal_entry entry, const void *data);
 /* The same whether zeros are stored or are holes, which are not read. Or a negative errno. */
 long checksum_file(int fd);
 
-/* Of what a git index has staged, without the times that git refreshes. 0 if it is no index. */
-uint32_t checksum_staged(struct bytes index);
-/* The same of the file at this name, which is not followed. */
-uint32_t checksum_staged_at(int folder, const char *name);
-
 #endif

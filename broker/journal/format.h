@@ -52,6 +52,8 @@ enum entry_kind {
 	JOURNAL_OUTSIDE,
 	/* Git replaced the index at the path that follows. `object` and `value` say what was staged. */
 	JOURNAL_STAGED,
+	/* The run overwrote what it had itself made among git's objects, at the path that follows. */
+	JOURNAL_REWRITTEN,
 };
 
 enum {

@@ -1,6 +1,7 @@
 #include "broker/journal/trail.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -248,10 +249,24 @@ void trail_note_open(struct journal *journal, int folder, const char *name, int 
 	write_left(journal, trace, number > 0 || number == -EACCES ? 0 : -number);
 }
 
+/* A file that is open for writing gets no lease. The signal of a broken one must be harmless. */
+static bool has_writer(int folder, const char *name)
+{
+	struct object_state state;
+	if (object_look(folder, name, &state) || !S_ISREG(state.mode))
+		return false;
+	AUTO_CLOSE int fd = open_exact(folder, name, O_RDONLY | O_NONBLOCK, 0);
+	return fd >= 0 && !fcntl(fd, F_SETSIG, SIGURG) && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+	       errno == EAGAIN;
+}
+
 static void note_tree(struct journal *journal, int folder, const char *name, int depth)
 {
 	struct folder_listing listing = { 0 };
-	trail_note(journal, folder, name);
+	if (has_writer(folder, name))
+		trail_note_open(journal, folder, name, -1);
+	else
+		trail_note(journal, folder, name);
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH | O_DIRECTORY, 0);
 	if (fd >= 0 && depth < DEEPEST_TREE)
 		listing_read(&journal->scratch, object_path(fd).text, &listing);

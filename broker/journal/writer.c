@@ -7,6 +7,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/journal/checksum.h"
+#include "broker/journal/git_index.h"
 #include "broker/journal/trail.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
@@ -244,7 +245,9 @@ static int save(struct journal *journal, const struct sighting *seen, struct jou
 		noted->linked = true;
 		change->linked = seen->object;
 	}
-	if ((change->linked && seen->state.links == 1) || (noted->described && !content))
+	/* Once an undo has put an index back, the next git that looks may replace it. */
+	if ((change->linked && seen->state.links == 1 && strcmp(seen->name, "index") != 0) ||
+	    (noted->described && !content))
 		return 0;
 	AUTO_CLOSE int opened = -1;
 	int object = open_object(seen, change, &opened);
@@ -325,6 +328,14 @@ static int note_root(struct journal *journal)
 	return 0;
 }
 
+/* Git hardly ever does, so what is there afterwards may be no object any more. */
+static bool rewrites_object(const struct sighting *seen, const struct journal_change *change)
+{
+	return !seen->object && S_ISREG(seen->state.mode) && (change->what & DESTROYS) &&
+	       change->effect != EFFECT_VACATES && change->effect != EFFECT_MOVES &&
+	       strstr(change->path, "/objects/");
+}
+
 static int note_and_save(struct journal *journal, struct sighting *seen,
 			 struct journal_change *change)
 {
@@ -341,6 +352,9 @@ static int note_and_save(struct journal *journal, struct sighting *seen,
 	bool fresh = seen->object >= (S_ISDIR(seen->state.mode) ? 1 : known);
 	if (journal->trail && change->path && seen->state.mode)
 		error = check_outside(journal, seen, change, fresh);
+	if (!error && change->path && rewrites_object(seen, change))
+		error = log_append(journal, (struct journal_entry){ .kind = JOURNAL_REWRITTEN },
+				   change->path, strlen(change->path) + 1);
 	if (!error && seen->object && (change->what & ~CHANGES_NAME))
 		error = save(journal, seen, change);
 	return error;

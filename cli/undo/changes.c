@@ -91,7 +91,7 @@ static bool is_summed_up(const struct repository *repository, struct strings pat
 	for (size_t i = 0; repository && i < paths.count; i++)
 		if (path_within(paths.items[i], repository->path))
 			return false;
-	return repository != NULL;
+	return repository && repository->gets_one_line;
 }
 
 /* A file that a run has moved into git's folder, or out of it, is still the user's. */

@@ -118,6 +118,7 @@ static struct object *identify(struct history *history, struct name *name,
 		object->is_new = !name || name->changed || name->until;
 		object->made_until = name && object->is_new ? name->until : 0;
 		object->home = object->is_new ? NULL : name;
+		object->first = name;
 	}
 	*identity_slot(history, state, state->device) = object;
 	if (state->born)
@@ -199,8 +200,10 @@ static struct object *take_object(struct history *history, struct reader *reader
 		return object;
 	struct object_state state = see_through_undos(history, entry->state, entry->time);
 	object = reader->count ? identify(history, name, &state) : history->root;
-	if (name && (name->changed || object->what) && how_late(history, name, object, &state))
+	if (name && (name->changed || object->what) && how_late(history, name, object, &state)) {
 		name->conflict = "changed between the runs";
+		name->held_work |= !reader->run->undone && !reader->run->undoes.count;
+	}
 	if (!object->is_new && !object->what && !object->entries_changed)
 		object->before = state;
 	*arena_push(history->arena, object->kept, object->kept_count) =
@@ -304,58 +307,6 @@ static void read_restorations(struct history *history, const struct run *run)
 	}
 }
 
-static const char *shared_key(struct arena *arena, uint64_t inode, int64_t born, const char *name)
-{
-	return arena_printf(arena, "%llx %llx/%s", (unsigned long long)inode,
-			    (unsigned long long)born, name);
-}
-
-/* Keeps each object and name that the run changed, and "." for each folder that it went through. */
-static void read_shared(struct history *history, const struct run *run)
-{
-	struct arena *arena = history->arena;
-	struct object_state *states = NULL;
-	size_t count = 0;
-	struct record record;
-	for (struct bytes rest = run->journal; record_next(&rest, &record);) {
-		const struct journal_entry *entry = &record.entry;
-		if (entry->kind != JOURNAL_NAME || !record_text(&record) || entry->folder > count)
-			continue;
-		if (entry->object > count)
-			*arena_push(arena, states, count) = entry->state;
-		keyset_add_text(&history->shared,
-				shared_key(arena, entry->state.inode, entry->state.born,
-					   entry->value ? "" : "."));
-		const struct object_state *folder =
-			entry->folder ? &states[entry->folder - 1] : NULL;
-		if (folder && (entry->value & CHANGES_NAME))
-			keyset_add_text(&history->shared, shared_key(arena, folder->inode,
-								     folder->born, record.data));
-	}
-}
-
-static bool is_shared(struct history *history, const struct object *object, const char *name)
-{
-	return object &&
-	       keyset_has_text(&history->shared, shared_key(history->arena, object->now.inode,
-							    object->now.born, name));
-}
-
-bool history_is_shared(struct history *history, const struct name *name)
-{
-	return history->shared.count &&
-	       (is_shared(history, name->folder, name->text) || is_shared(history, name->now, "") ||
-		(name->now && name->now->is_new && is_shared(history, name->now, ".")));
-}
-
-static bool ran_beside(const struct run *run, const struct reader *readers, size_t count)
-{
-	for (size_t i = 0; !run->chosen && !run->undone && !run->undoes.count && i < count; i++)
-		if (run->started < readers[i].run->ended && readers[i].run->started < run->ended)
-			return true;
-	return false;
-}
-
 /* Runs may have overlapped, and the earliest record of a name is the one that counts. */
 static struct reader *earliest(struct reader *readers, size_t count)
 {
@@ -376,7 +327,6 @@ const struct run *history_load(struct history *history, const struct store *stor
 				     .store = store,
 				     .name_keys = empty,
 				     .identities = empty,
-				     .shared = empty,
 				     .restorations = empty };
 	history->root = add_object(history, &(struct object_state){ .mode = S_IFDIR });
 	outside_begin(&history->outside, store);
@@ -389,9 +339,6 @@ const struct run *history_load(struct history *history, const struct store *stor
 		if (run->chosen)
 			readers[count++] = (struct reader){ .run = run, .rest = run->journal };
 	}
-	for (size_t i = 0; i < store->count; i++)
-		if (ran_beside(&store->runs[i], readers, count))
-			read_shared(history, &store->runs[i]);
 	for (struct reader *reader; (reader = earliest(readers, count)); reader->has_record = false)
 		if (!take_record(history, reader))
 			return reader->run;
@@ -404,7 +351,7 @@ static const char *path_of(struct arena *arena, struct name *name, bool now)
 	struct name **way = NULL;
 	size_t count = 0;
 	for (; name && !name->paths[now];
-	     name = now && name->folder->at ? name->folder->at : name->folder->home)
+	     name = now && name->folder->at ? name->folder->at : name->folder->first)
 		*arena_push(&scratch, way, count) = name;
 	const char *path = name ? name->paths[now] : "/";
 	while (count--)

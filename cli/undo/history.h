@@ -28,6 +28,7 @@ struct object {
 
 	struct object_state before;
 	struct name *home; /* the first name that it had; NULL for the root and for what is new */
+	struct name *first; /* the same for what is new too */
 	size_t name_count; /* of those that it had, and that the runs touched */
 	const char *target;
 	bool described;
@@ -60,6 +61,7 @@ struct name {
 	bool in_temp; /* all that is known is that they took it away */
 	int64_t until;
 	const char *conflict;
+	bool held_work;  /* of somebody else, when a later one of the runs came to it */
 	bool stays;      /* as it is now, whatever the runs did */
 	bool selected;   /* for undo */
 	uint32_t staged; /* by the git index that it leads to now, or 0 */
@@ -82,7 +84,7 @@ struct history {
 	struct outside outside;
 
 	/* Private. */
-	struct keyset name_keys, identities, shared, restorations;
+	struct keyset name_keys, identities, restorations;
 	struct object **by_identity;
 	struct restoration **by_restoration;
 };
@@ -97,8 +99,6 @@ struct object *history_find(struct history *history, struct object_state state);
 struct object *history_meet(struct history *history, struct name *name, struct object_state state);
 /* Whether somebody else has changed an object in this state since the first of the runs began. */
 bool history_is_outside(struct history *history, struct object_state state);
-/* Whether a run that is not chosen, and that ran at the same time, touched the name too. */
-bool history_is_shared(struct history *history, const struct name *name);
 
 /* Each is worked out once, so a name keeps its path while undo moves the folders above it. */
 const char *path_before(struct arena *arena, struct name *name);

@@ -18,6 +18,7 @@ struct left_object {
 struct left_path {
 	struct outside_edit *edit;
 	struct staging staging;
+	bool rewritten;
 };
 
 static bool has_trail(const struct run *run)
@@ -95,6 +96,8 @@ void outside_take(struct outside *outside, const struct run *run, const struct r
 	if (entry->kind == JOURNAL_STAGED && record_text(record))
 		take_staged(&left_path(outside, record->data)->staging, entry->object,
 			    entry->value);
+	if (entry->kind == JOURNAL_REWRITTEN && record_text(record))
+		left_path(outside, record->data)->rewritten = true;
 	if (entry->kind != JOURNAL_LEFT)
 		return;
 	struct left_object *left = left_object(outside, &state);
@@ -145,4 +148,9 @@ const struct staging *outside_staging(struct outside *outside, const char *path)
 {
 	const struct staging *staging = &left_path(outside, path)->staging;
 	return staging->last ? staging : NULL;
+}
+
+bool outside_was_rewritten(struct outside *outside, const char *path)
+{
+	return left_path(outside, path)->rewritten;
 }

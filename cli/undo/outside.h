@@ -46,5 +46,7 @@ const char *outside_change(struct outside *outside, const struct object_state *s
 const char *outside_edit_at(struct outside *outside, const char *path);
 /* NULL unless git wrote an index at this path. */
 const struct staging *outside_staging(struct outside *outside, const char *path);
+/* Whether the runs made a file among git's objects at this path, and then overwrote it. */
+bool outside_was_rewritten(struct outside *outside, const char *path);
 
 #endif

@@ -1,7 +1,7 @@
 /* Looks an object up in the index of a pack, version 2 of gitformat-pack(5). */
 #include <string.h>
 
-#include "cli/undo/refs.h"
+#include "cli/undo/stock.h"
 
 bool pack_index_has(struct bytes index, const char *id, size_t digits)
 {

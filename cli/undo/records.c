@@ -39,7 +39,7 @@ static bool is_sound(const struct record *record, unsigned version)
 	const struct journal_entry *entry = &record->entry;
 	return version == 1 ? !entry->checksum && entry->kind && entry->kind <= JOURNAL_UNDONE
 			    : entry->checksum == checksum_record(*entry, record->data) &&
-				      entry->kind && entry->kind <= JOURNAL_STAGED;
+				      entry->kind && entry->kind <= JOURNAL_REWRITTEN;
 }
 
 static bool parse_heading(struct arena *arena, struct run *run, const struct record *record)

@@ -1,9 +1,7 @@
 #include "cli/undo/refs.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -15,13 +13,13 @@
 #include "cli/undo/survey.h"
 
 enum { SHA1_DIGITS = 40, SHA256_DIGITS = 64, MOST_NAMED = 10 };
+enum { LARGEST_REF = 1 << 12, LARGEST_LIST = 1 << 26 };
 
-static int open_in(const struct repository *repository, const char *path,
-		   struct object_state *state)
+int refs_open(const struct repository *repository, const char *path, struct object_state *state)
 {
 	REACH struct reach reach = { 0 };
 	int folder = reach_object(&reach, repository->folder, 0);
-	int fd = folder < 0 ? folder : (int)result_of(openat(folder, path, O_PATH | O_CLOEXEC));
+	int fd = folder < 0 ? folder : open_exact(folder, path, O_PATH, 0);
 	*state = (struct object_state){ 0 };
 	if (fd >= 0)
 		object_look(fd, "", state);
@@ -33,127 +31,79 @@ static const char *text_of(struct arena *arena, struct bytes content)
 	return content.size ? arena_strndup(arena, (const char *)content.data, content.size) : "";
 }
 
+/* A command can make any number of huge files there. */
+static bool is_readable(const char *path, const struct object_state *state)
+{
+	bool is_list = !strcmp(path, "packed-refs") || path_within(path, "logs");
+	return S_ISREG(state->mode) && state->size <= (is_list ? LARGEST_LIST : LARGEST_REF);
+}
+
 const char *refs_read(struct arena *arena, const struct repository *repository, const char *path,
 		      struct object_state *state)
 {
 	struct object_state own;
 	struct bytes content = { 0 };
 	state = state ? state : &own;
-	AUTO_CLOSE int fd = open_in(repository, path, state);
-	if (S_ISREG(state->mode))
-		host_read_file(arena, object_path(fd).text, INT_MAX, &content);
+	AUTO_CLOSE int fd = refs_open(repository, path, state);
+	if (is_readable(path, state))
+		host_read_file(arena, object_path(fd).text, LARGEST_LIST, &content);
 	return text_of(arena, content);
 }
 
-static const char *version_of(struct arena *arena, struct object *object, bool old)
+const char *refs_version(struct arena *arena, struct name *name, bool old)
 {
 	struct bytes content = { 0 };
-	if (object && S_ISREG(old ? object->before.mode : object->now.mode))
+	struct object *object = old ? name->before : name->now;
+	if (object &&
+	    is_readable(repository_path(arena, name), old ? &object->before : &object->now))
 		keepsakes_read(arena, object, old, &content);
 	return text_of(arena, content);
 }
 
-static const char *next_line(const char *line)
+const char *refs_next_line(const char *line)
 {
 	line += strcspn(line, "\n");
 	return line + (*line != '\0');
 }
 
-/* The length of the object's id that the line starts with, or 0. */
-static size_t id_length(const char *line)
+size_t refs_id_length(const char *line)
 {
 	size_t length = strspn(line, "0123456789abcdef");
 	bool is_id = length == SHA1_DIGITS || length == SHA256_DIGITS;
 	return is_id && strspn(line, "0") < length ? length : 0;
 }
 
-/* The objects that a repository will have after the undo. */
-struct stock {
-	struct arena *arena;
-	const struct repository *repository;
-	struct keyset returning; /* paths */
-	struct bytes *indexes;   /* of packs */
-	size_t index_count;
-};
-
-static void add_index(struct stock *stock, const char *name, const char *path)
-{
-	struct stat status;
-	size_t length = strlen(name);
-	if (length < strlen(".idx") || strcmp(name + length - strlen(".idx"), ".idx") != 0)
-		return;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	size_t size = fstat(fd, &status) < 0 ? 0 : (size_t)status.st_size;
-	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (bytes != MAP_FAILED)
-		*arena_push(stock->arena, stock->indexes, stock->index_count) =
-			(struct bytes){ bytes, size };
-}
-
-static void take_stock(struct stock *stock)
-{
-	struct arena *arena = stock->arena;
-	const struct repository *repository = stock->repository;
-	const char *packs = path_join(arena, repository->path, "objects/pack");
-	struct folder_listing listing;
-	listing_read(arena, packs, &listing);
-	for (size_t i = 0; i < listing.count; i++)
-		add_index(stock, listing.items[i].name,
-			  path_join(arena, packs, listing.items[i].name));
-	for (size_t i = 0; i < repository->name_count; i++) {
-		struct name *name = repository->names[i];
-		const struct object *old = name->before;
-		if (!name->selected || !old || !name->folder->holds_objects ||
-		    !name_needs_undo(name))
-			continue;
-		keyset_add_text(&stock->returning, repository_path(arena, repository, name));
-		if (old->copy || old->link)
-			add_index(stock, name->text, old->copy ? old->copy->stem : old->link);
-	}
-}
-
-static bool stock_has(struct stock *stock, const char *id, size_t length)
+struct folder_listing refs_list(struct arena *arena, const struct repository *repository,
+				const char *path)
 {
 	struct object_state state;
-	const char *loose =
-		arena_printf(stock->arena, "objects/%.2s/%.*s", id, (int)length - 2, id + 2);
-	for (size_t i = 0; i < stock->index_count; i++)
-		if (pack_index_has(stock->indexes[i], id, length))
+	struct folder_listing listing;
+	AUTO_CLOSE int fd = refs_open(repository, path, &state);
+	listing_read(arena, object_path(fd).text, &listing);
+	return listing;
+}
+
+bool refs_changed_outside(struct history *history, const struct repository *repository)
+{
+	struct arena *arena = history->arena;
+	struct strings paths = { 0 };
+	static const char *const tops[] = { "HEAD", "packed-refs", "refs", "reftable",
+					    "worktrees" };
+	for (size_t i = 0; i < COUNT_OF(tops); i++)
+		strings_add(arena, &paths, tops[i]);
+	for (size_t i = 0; i < paths.count; i++) {
+		struct object_state state;
+		const char *path = paths.items[i];
+		AUTO_CLOSE int fd = refs_open(repository, path, &state);
+		if (fd >= 0 && S_ISREG(state.mode) && history_is_outside(history, state))
 			return true;
-	AUTO_CLOSE int fd = open_in(stock->repository, loose, &state);
-	return fd >= 0 || keyset_has_text(&stock->returning, loose);
-}
-
-/* Git's clean-up rewrites the logs, so one that is no conflict has lost none of its commits. */
-static bool names_commits(struct arena *arena, const struct repository *repository,
-			  struct name *name)
-{
-	const char *path = repository_path(arena, repository, name);
-	if (path_within(path, "logs"))
-		return name->conflict != NULL;
-	return path_within(path, "refs") || !strcmp(path, "packed-refs") ||
-	       (!strcmp(name->text, "HEAD") && !strstr(path, "/logs/"));
-}
-
-/* Git keeps all that a kept commit needs, so it is enough to look for the commit. */
-struct name *refs_find_dangling(struct arena *arena, const struct repository *repository)
-{
-	struct stock stock = { .arena = arena, .repository = repository, .returning.arena = arena };
-	/* Objects that it borrows cannot be looked for. */
-	if (*refs_read(arena, repository, "objects/info/alternates", NULL))
-		return NULL;
-	take_stock(&stock);
-	for (size_t i = 0; i < repository->name_count; i++) {
-		struct name *name = repository->names[i];
-		if (!name->selected || !name_needs_undo(name) ||
-		    !names_commits(arena, repository, name))
-			continue;
-		for (const char *at = version_of(arena, name->before, true); *at;
-		     at = next_line(at))
-			if (id_length(at) && !stock_has(&stock, at, id_length(at)))
-				return name;
+		struct folder_listing listing = { 0 };
+		if (S_ISDIR(state.mode))
+			listing_read(arena, object_path(fd).text, &listing);
+		for (size_t j = 0; j < listing.count; j++)
+			strings_add(arena, &paths, path_join(arena, path, listing.items[j].name));
 	}
-	return NULL;
+	return false;
 }
 
 /* The text that a file will have after the undo, or "". */
@@ -164,8 +114,8 @@ static const char *text_after(struct arena *arena, const struct repository *repo
 	for (size_t i = 0; i < repository->name_count && !(text && *text); i++) {
 		struct name *name = repository->names[i];
 		if (name->selected && name_needs_undo(name) &&
-		    !strcmp(repository_path(arena, repository, name), path))
-			text = version_of(arena, name->before, true);
+		    !strcmp(repository_path(arena, name), path))
+			text = refs_version(arena, name, true);
 	}
 	return text ? text : refs_read(arena, repository, path, NULL);
 }
@@ -173,7 +123,7 @@ static const char *text_after(struct arena *arena, const struct repository *repo
 /* Before the first commit there is no branch, and no log. */
 bool refs_head_dangles(struct arena *arena, const struct repository *repository, struct name *head)
 {
-	const char *text = version_of(arena, head->before, true);
+	const char *text = refs_version(arena, head, true);
 	if (strncmp(text, "ref: refs/heads/", strlen("ref: refs/heads/")) != 0)
 		return false;
 	const char *ref = text + strlen("ref: ");
@@ -197,15 +147,17 @@ static void set_ref(struct refs *refs, const char *name, bool old, const char *v
 	size_t number = keyset_number(&refs->names, name, strcspn(name, "\n"));
 	if (number == count)
 		(void)arena_push(refs->names.arena, refs->items, count);
-	refs->items[number].values[old] = arena_strndup(
-		refs->names.arena, value, id_length(value) ? id_length(value) : strlen(value));
+	refs->items[number].values[old] =
+		arena_strndup(refs->names.arena, value,
+			      refs_id_length(value) ? refs_id_length(value) : strlen(value));
 }
 
 static void set_packed(struct refs *refs, const char *line, bool old)
 {
-	for (; *line; line = next_line(line))
-		if (id_length(line) && line[id_length(line)] == ' ')
-			set_ref(refs, line + id_length(line) + 1, old, line);
+	for (; *line; line = refs_next_line(line))
+		if (refs_id_length(line) &&
+		    !strncmp(line + refs_id_length(line), " refs/", strlen(" refs/")))
+			set_ref(refs, line + refs_id_length(line) + 1, old, line);
 }
 
 static const char *what_became(const struct ref *ref)
@@ -254,12 +206,12 @@ static void read_refs(struct refs *refs, const struct repository *repository, st
 	struct arena *arena = refs->names.arena;
 	const char *now = refs_read(arena, repository, "packed-refs", NULL);
 	set_packed(refs, now, false);
-	set_packed(refs, packed ? version_of(arena, packed->before, true) : now, true);
+	set_packed(refs, packed ? refs_version(arena, packed, true) : now, true);
 	for (size_t i = 0; i < 2 * count; i++) {
 		struct name *name = loose[i / 2];
-		const char *value = version_of(arena, i % 2 ? name->before : name->now, i % 2);
+		const char *value = refs_version(arena, name, i % 2);
 		if (*value)
-			set_ref(refs, repository_path(arena, repository, name), i % 2, value);
+			set_ref(refs, repository_path(arena, name), i % 2, value);
 	}
 }
 
@@ -276,7 +228,7 @@ const char *refs_summary(struct arena *arena, const struct repository *repositor
 		struct name *name = repository->names[i];
 		if (!name->selected || !name_needs_undo(name))
 			continue;
-		const char *path = repository_path(arena, repository, name);
+		const char *path = repository_path(arena, name);
 		any = true;
 		if (path_within(path, "refs"))
 			*arena_push(arena, loose, count) = name;

@@ -12,6 +12,8 @@ struct repository {
 	const char *path;
 	struct name **names; /* all that lie in it, but not in a submodule's */
 	size_t name_count;
+	bool gets_one_line;
+	bool refs_are_known, refs_changed; /* private */
 };
 
 /* The survey calls this for each folder, from the top down, before it looks at the entries. */
@@ -22,8 +24,9 @@ void repositories_judge(struct history *history);
 bool repositories_hold(const struct history *history, const char *path);
 
 /* The name's path from the repository's own folder. */
-const char *repository_path(struct arena *arena, const struct repository *repository,
-			    struct name *name);
+const char *repository_path(struct arena *arena, struct name *name);
+/* Whether the name is that of a repository's folder of objects, or lies in one. */
+bool repository_keeps_objects(const struct name *name);
 /* Whether git writes such a file only to pass a remark to its next command. */
 bool repository_is_remark(const char *text);
 

@@ -16,7 +16,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
-#include "broker/journal/checksum.h"
+#include "broker/journal/git_index.h"
 #include "cli/undo/keepsakes.h"
 #include "cli/undo/survey.h"
 
@@ -191,6 +191,16 @@ static int clear_rest(const struct restorer *restorer, struct name *name)
 	return name->now->at == name ? 0 : remove_name(restorer->journal, name);
 }
 
+/* Should this undo be undone, a name that it removes is made again from one that it leaves. */
+static int note_hard_link(const struct restorer *restorer, struct name *name)
+{
+	REACH struct reach reach = { .journal = restorer->journal };
+	const struct object_state *state = &name->now->now;
+	int folder =
+		!S_ISDIR(state->mode) && state->links > 1 ? open_for_change(&reach, name, 0) : 0;
+	return folder < 0 ? folder : 0;
+}
+
 /* The record makes it a conflict for the next undo too, though it changed while this one ran. */
 static void give_way(const struct restorer *restorer, struct name *name)
 {
@@ -204,7 +214,7 @@ static void give_way(const struct restorer *restorer, struct name *name)
 
 static bool take_step(const struct restorer *restorer, struct name *name, name_step *step)
 {
-	int error = name->stays ? 0 : step(restorer, name);
+	int error = name->stays && step != note_hard_link ? 0 : step(restorer, name);
 	if (error == -ESTALE || error == -ENOENT || error == -EEXIST || error == -ENOTEMPTY)
 		give_way(restorer, name);
 	else if (error)
@@ -326,16 +336,6 @@ static int note_restored(const struct restorer *restorer, struct name *name)
 	return error ? error
 		     : journal_add(restorer->journal, entry, &object->before,
 				   sizeof(object->before));
-}
-
-/* Should this undo be undone, a name that it removes is made again from one that it leaves. */
-static int note_hard_link(const struct restorer *restorer, struct name *name)
-{
-	REACH struct reach reach = { .journal = restorer->journal };
-	const struct object_state *state = &name->now->now;
-	int folder =
-		!S_ISDIR(state->mode) && state->links > 1 ? open_for_change(&reach, name, 0) : 0;
-	return folder < 0 ? folder : 0;
 }
 
 static bool each_object(const struct restorer *restorer, name_step *step)

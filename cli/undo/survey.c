@@ -35,7 +35,7 @@ static void take_as_untouched(struct name *name)
 static bool stands_in(const struct name *name, const struct object_state *state)
 {
 	const struct object *old = name->before;
-	return name->folder->holds_objects && old && S_ISDIR(old->before.mode) &&
+	return repository_keeps_objects(name) && old && S_ISDIR(old->before.mode) &&
 	       S_ISDIR(state->mode) && (old->what & CHANGES_EXISTENCE) && !old->at;
 }
 
@@ -167,8 +167,7 @@ static const char *conflict_of(struct history *history, struct name *name)
 		return name->now->late;
 	if (old && old != name->now && (reason = conflict_elsewhere(old)))
 		return reason;
-	return history_is_shared(history, name) ? "changed by another run at the same time"
-						: name->conflict;
+	return name->conflict;
 }
 
 bool object_is_lost(const struct object *object)
@@ -203,7 +202,10 @@ bool survey(struct history *history, enum survey_purpose purpose, struct failure
 			compare(history->objects[i]);
 	for (size_t i = 0; i < history->name_count; i++) {
 		struct name *name = history->names[i];
-		name->conflict = name_needs_undo(name) ? conflict_of(history, name) : NULL;
+		if (name_needs_undo(name))
+			name->conflict = conflict_of(history, name);
+		else if (!name->held_work)
+			name->conflict = NULL;
 	}
 	pair_moves(history);
 	return true;

@@ -164,10 +164,73 @@ def test_a_first_branch_and_commit_are_undone(repo):
 def test_an_index_is_not_put_back_to_what_git_has_pruned(repo):
     outside(repo, "echo staged >>a; git add a")
     rec(repo, "git add b; git rm -qf --cached a")
-    outside(repo, "git gc -q --prune=now")
+    outside(repo, "git prune")
     assert list(conflicts(repo, assert_refuses(repo))) == [".git/index"]
     repo.cli("undo", "--force").ok()
     assert_sound(repo)
+
+
+@pytest.mark.parametrize("later", [":", "git branch mine origin/main"])
+def test_a_history_that_the_run_cut_off_is_whole_again(repo, later):
+    outside(repo, """git commit -q --allow-empty -m second; git clone -q . $OUT/up
+        git remote add origin file://$OUT/up""")
+    rec(repo, "git fetch -q --depth 1")
+    outside(repo, later)
+    if later == ":":
+        repo.cli("undo").ok()
+        assert outside(repo, "git rev-list --count HEAD") == "2"
+    else:
+        assert list(conflicts(repo, assert_refuses(repo))) == [".git/shallow"]
+
+
+@pytest.mark.parametrize("script", [
+    "echo /nowhere >.git/objects/info/alternates", "echo x >.git/objects/junk",
+    "echo x >>a; git commit -qam x; find .git/objects -type f | xargs sed -i s/x/y/"])
+def test_what_is_no_object_does_not_stay(repo, script):
+    record(repo, script).ok()
+    assert repo.cli("undo").ok().json["changes"]
+    assert_sound(repo)
+    assert not list(repo.path(".git/objects").glob("**/[ja][ul][nt]*"))
+
+
+@pytest.mark.parametrize("script", [
+    "git clone -q . copy", "echo x >>a; git commit -qam x",
+    "rm -rf .git 2>/dev/null || :; git init -q; git add .; git commit -qm x"])
+def test_undo_and_redo_take_turns_with_git_status(repo, script):
+    look = "touch -d @$$ docs/e; git log --format=%H; git status --short; ls -A . .git"
+    before = outside(repo, look)
+    rec(repo, script)
+    after = outside(repo, look)
+    undo = repo.cli("undo").ok().json["undo"]
+    assert outside(repo, look) == before
+    repo.cli("undo", undo).ok()
+    assert outside(repo, look) == after
+    outside(repo, "test ! -e copy || git -C copy fsck")
+    repo.cli("undo").ok()
+    assert outside(repo, look) == before
+
+
+def test_a_new_repository_goes_after_its_commits_were_undone(repo):
+    before = picture(repo.work)
+    rec(repo, "git init -q new")
+    rec(repo, "cd new; echo f >f; git add f; git commit -qm f")
+    repo.cli("undo").ok()
+    repo.cli("undo").ok()
+    assert not differences(before, picture(repo.work))
+
+
+def test_packed_refs_goes_back_only_with_the_refs(repo):
+    before = state(repo)
+    rec(repo, "git gc -q")
+    repo.cli("undo", "--", ".git/packed-refs").ok()
+    assert state(repo) == before
+
+
+def test_a_planted_repository_shows_nothing_from_outside(repo):
+    repo.write("$OUT/secret", f"{'a' * 40} refs/heads/SECRET\n")
+    record(repo, "mkdir -p x.git/objects x.git/refs; : >x.git/HEAD; : >x.git/packed-refs").ok()
+    record(repo, "ln -sf $OUT/secret x.git/packed-refs; truncate -s 900M x.git/refs/huge").ok()
+    assert "SECRET" not in repo.cli("changes").ok().stdout.replace("/secret", "")
 
 
 def test_git_gets_one_line_after_the_files(repo):

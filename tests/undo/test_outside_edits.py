@@ -59,13 +59,14 @@ def test_an_edit_that_undo_leaves_alone_is_no_conflict(project, first, mine, the
     "exec 3>>a 4>>a; exec 3>&-; sleep 0.1; echo 2 >&4",
     "exec 3>>a; (sleep 0.1; echo 1 >&3) & exec 3>&-; wait",
     "exec 3>n; mv n m; ln m l; rm m; sleep 0.1; echo 1 >&3",
+    "exec 3>$TMPDIR/q; mv $TMPDIR/q q; sleep 0.1; echo 1 >&3",
     "for i in $(seq 200); do echo $i >>a & done; wait",
     "mkdir -p $TMPDIR/d/e; : >$TMPDIR/d/e/f; mv $TMPDIR/d .; echo 1 >>d/e/f",
     "exec 3>>a; truncate -s 1 a; python3 -c 'import os; os.truncate(\"a\", 0)'; sleep 0.1; "
     "echo 1 >&3"])
 def test_the_commands_own_late_writes_are_no_conflict(project, script):
     before = picture(project.work)
-    record(project, script).ok()
+    record(project, script, policy=["--profile", "dev"]).ok()
     assert_undoes(project, before)
 
 
@@ -77,6 +78,28 @@ def test_an_edit_during_a_run_that_is_killed_later(project):
     os.kill(supervisor, signal.SIGKILL)
     project.finish(process)
     assert sorted(conflicts(project, assert_refuses(project))) == ["a", "n/f"]
+
+
+@pytest.mark.parametrize("first, mine, then, path", [
+    ("echo 1 >new", "echo mine >>new", "rm new", "new"),
+    ("mkdir n", "echo mine >n/f", "rm -r n", "n/f")])
+def test_an_edit_between_runs_that_the_next_removes(project, first, mine, then, path):
+    record(project, first, "--tag", "t").ok()
+    outside(project, mine)
+    record(project, then, "--tag", "t").ok()
+    assert list(conflicts(project, assert_refuses(project, "--tag", "t"))) == [path]
+
+
+def test_a_daemon_of_an_earlier_run_is_in_nobodys_way(project):
+    first = project.start(HERE, "sh", "-c", "echo 1 >>a; sleep 0.3; echo; read _",
+                          options=["--record"], stdin=subprocess.PIPE)
+    first.stdout.readline()
+    before = picture(project.work)
+    record(project, "echo 2 >>a").ok()
+    assert_undoes(project, before)
+    project.finish(first)
+    project.cli("undo").ok()
+    assert project.read("a").endswith("a 29\n")
 
 
 def test_an_edit_while_a_daemon_lives(project):
