@@ -23,6 +23,12 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 	return trees;
 }
 
+const char *project_top(struct arena *arena, const struct place *place)
+{
+	struct strings trees = enclosing_work_trees(arena, place);
+	return trees.count ? trees.items[trees.count - 1] : place->cwd;
+}
+
 /*
  * People link their tools and settings from home and its dot folders. Those are no project, unless
  * they are a work tree or hold the starting directory. Nor are the system's, which root can write.
@@ -86,8 +92,7 @@ const char *doubtful_link(struct arena *arena, const struct place *place,
 bool crosses_project_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where)
 {
-	struct strings trees = enclosing_work_trees(arena, place);
-	const char *top = trees.count ? trees.items[trees.count - 1] : place->cwd;
+	const char *top = project_top(arena, place);
 	for (size_t i = 0; i < where->crossing_count; i++) {
 		struct resolution one = { .path = where->path,
 					  .crossings = &where->crossings[i],

@@ -13,6 +13,11 @@
 
 /* The git work trees that hold the starting directory, and do not hold home. */
 struct strings enclosing_work_trees(struct arena *arena, const struct place *place);
+/*
+ * The outermost of them, or else the starting directory. A command cannot change that by making or
+ * removing a .git within it.
+ */
+const char *project_top(struct arena *arena, const struct place *place);
 /* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */
 const char *doubtful_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where);

@@ -1,6 +1,7 @@
 #include "policy/store.h"
 
 #include "policy/binder.h"
+#include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
@@ -109,6 +110,7 @@ void bind_store(struct arena *arena, struct policy *policy)
 	struct resolution temp = store_find_temp_record(arena, place);
 	close_to_writes(arena, policy, &temp, temp_origin);
 	policy->temp_record = could_be_misled(policy, &temp) ? NULL : temp.path;
+	policy->temp_project = project_top(arena, place);
 }
 
 /* Such a rule exists only where a write root could hold the folder. */

@@ -99,6 +99,15 @@ def test_later_runs_of_the_project_use_an_entry_and_no_others_do(every_box, stem
         assert box.cli("policy", "explain", "-p", policy, "write", stem, cwd=cwd).status == status
 
 
+def test_a_work_tree_is_one_project_wherever_a_run_starts(user_box, stem):
+    box = user_box
+    box.bare("sh", "-ec", f"{need('git')} init -q; mkdir sub; git init -q nested").ok()
+    for cwd in ("sub", ".", "nested"):
+        box.sh(DEV, f"echo 1 >>{stem}", cwd=cwd).ok()
+    assert box.sh(DEV, f"git init -q && echo 2 >>{stem}", cwd="$OUT").status
+    assert Path(stem).read_text() == "1\n" * 3
+
+
 def test_undo_brings_back_a_file_that_was_moved_there(user_box, stem):
     user_box.write("data.db", "rows")
     user_box.run(DEV, "mv", "data.db", stem, options=["--record"]).ok()
