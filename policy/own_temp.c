@@ -91,6 +91,12 @@ bool own_temp_could_make(struct arena *arena, const struct policy *policy, const
 	       !policy_decide(policy, OP_ALTER, path).rule;
 }
 
+bool own_temp_is_anothers(struct arena *arena, const struct policy *policy, const char *path)
+{
+	const char *entry = policy->place.temp_maker ? entry_around(arena, policy, path) : NULL;
+	return entry && policy->place.temp_maker(arena, policy, entry) == MAKER_OTHER_PROJECT;
+}
+
 /* A symlink that is an entry itself is always in the record. A folder may have missed it. */
 bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link)
 {

@@ -32,6 +32,8 @@ bool own_temp_is_open(const struct policy *policy, const char *entry);
 bool own_temp_is_for_counters(const char *path);
 /* Whether the key would let the command write this path now: its entry is free, or the project's. */
 bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path);
+/* Whether the path lies in an entry that a command of another project made. */
+bool own_temp_is_anothers(struct arena *arena, const struct policy *policy, const char *path);
 /* Whether the key could have let an earlier command, of any project, leave this symlink. */
 bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link);
 

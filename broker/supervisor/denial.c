@@ -121,6 +121,11 @@ const char *denial_text(struct call_request *request)
 	text_printf(&raw, "; to allow it, %s", remedy(request));
 	if (is_new_temp_file(request))
 		text_add(&raw, "; for any new name in that folder, set " OWN_TEMP_KEY);
+	else if (!denial->verdict.rule &&
+		 own_temp_is_anothers(request->arena, request->supervisor->policy,
+				      denial->subject.name))
+		text_add(&raw,
+			 "; a command of another project made it, so use another name or $TMPDIR");
 
 	struct text line = { .arena = request->arena };
 	text_add(&line, "landstrip: ");

@@ -50,6 +50,22 @@ static bool is_lasting(struct call_request *request, const char *entry)
 	       !own_temp_holds_home(request->supervisor->policy, entry);
 }
 
+/*
+ * .NET keeps the locks of all its processes in these, whatever TMPDIR says, and cannot start without
+ * them. One that stayed would shut every other project out, so it goes with the run that made it.
+ * Only that run has it in its ledger.
+ */
+static const char *lock_folder(struct arena *arena, bool of_user)
+{
+	return of_user ? arena_printf(arena, "/tmp/.dotnet-uid%u", geteuid()) : "/tmp/.dotnet";
+}
+
+static bool is_lock_folder(struct arena *arena, const char *entry)
+{
+	return !strcmp(entry, lock_folder(arena, false)) ||
+	       !strcmp(entry, lock_folder(arena, true));
+}
+
 static bool was_made(struct call_request *request, const char *entry, const struct stamp *stamp)
 {
 	if (ledger_has(request->supervisor, entry, stamp))
@@ -60,7 +76,7 @@ static bool was_made(struct call_request *request, const char *entry, const stru
 	bool made = temp_record_maker(request->arena, request->supervisor->policy, entry, stamp) ==
 		    MAKER_THIS_PROJECT;
 	identity_resume(request, paused);
-	if (made)
+	if (made && !is_lock_folder(request->arena, entry))
 		ledger_add(request->supervisor, entry, stamp);
 	return made;
 }
@@ -251,6 +267,22 @@ long made_publish(struct call_request *request, struct found *found, long result
 		unlinkat(found->parent, found->leaf, AT_REMOVEDIR);
 	found->leaf = name;
 	return result;
+}
+
+int made_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
+			  const char **path)
+{
+	struct stamp made;
+	struct stamp now;
+	for (int of_user = 0; of_user <= 1; of_user++) {
+		*path = lock_folder(arena, of_user);
+		if (!ledger_drop(supervisor, *path, &made))
+			continue;
+		AUTO_CLOSE int fd = open_exact(AT_FDCWD, *path, O_PATH | O_DIRECTORY, 0);
+		if (fd >= 0 && !stamp_of(fd, &now) && stamp_equal(&made, &now))
+			return fd_take(&fd);
+	}
+	return -1;
 }
 
 void made_finish(const struct supervisor *supervisor)

@@ -48,7 +48,10 @@ long made_take_name(int parent, const char *leaf, mode_t type, int to, const cha
 int made_stage(struct call_request *request, struct found *found);
 long made_publish(struct call_request *request, struct found *found, long result);
 
-/* Once the command has ended. A second call does nothing. */
+/* Once the command has ended: an O_PATH descriptor of the next folder that must not stay, or -1. */
+int made_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
+			  const char **path);
+/* After that. A second call does nothing. */
 void made_finish(const struct supervisor *supervisor);
 
 #endif

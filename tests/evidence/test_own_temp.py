@@ -108,6 +108,37 @@ def test_a_work_tree_is_one_project_wherever_a_run_starts(user_box, stem):
     assert Path(stem).read_text() == "1\n" * 3
 
 
+def test_a_denial_says_that_the_name_is_another_projects(box, stem):
+    box.sh(OWN, f"mkdir {stem}.d").ok()
+    for name, said in ((f"{stem}.d/f", True), (theirs(box, stem), False)):
+        result = box.sh(OWN, f": >{name}", cwd="$OUT", options=["--trap-format", "text"])
+        assert result.status and ("another project made it" in result.stderr) == said
+
+
+def test_the_locks_of_dotnet_go_with_the_run_that_made_them(user_box):
+    box, folder = user_box, Path(f"/tmp/.dotnet-uid{user_box.user.uid}")
+    if folder.exists():
+        pytest.skip("this user runs .NET")
+    script = f"mkdir -p {folder}/shm && : >{folder}/shm/lock$$"
+    try:
+        first = box.start(OWN, "sh", "-c", f"{script}; echo; cat", stdin=subprocess.PIPE)
+        assert first.stdout.readline()
+        box.sh(OWN, script).ok()
+        assert len(os.listdir(folder / "shm")) == 2
+        box.finish(first).ok()
+        box.sh(OWN, script, cwd="$OUT").ok()
+        assert not folder.exists()
+        # One that has taken its place is somebody else's.
+        first = box.start(OWN, "sh", "-c", f"{script}; echo; cat", stdin=subprocess.PIPE)
+        assert first.stdout.readline()
+        shutil.rmtree(folder)
+        kept = theirs(box, folder / "f")
+        box.finish(first).ok()
+        assert kept.exists()
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def test_undo_brings_back_a_file_that_was_moved_there(user_box, stem):
     user_box.write("data.db", "rows")
     user_box.run(DEV, "mv", "data.db", stem, options=["--record"]).ok()
