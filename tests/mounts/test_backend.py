@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -301,6 +302,47 @@ def test_a_file_is_not_lost_by_a_move_to_a_temp_folder(machine, folder, key):
     script = f"! mv a/b/.env {name} && ! mv a {name} && cp -r a $TMPDIR"
     machine.sh(filesystem(W, allowOwnTempFiles=key), script).ok()
     assert machine.box.read("a/b/.env") == "old" and not os.path.exists(name)
+
+
+@pytest.fixture
+def shm(machine):
+    stem = Path(f"/dev/shm/{machine.box.root.name}")
+    yield stem
+    machine.box.bare("sh", "-c", f"chmod -R u+rwx {stem}*; rm -rf {stem}*")
+
+
+def test_what_is_moved_to_shared_memory_is_kept(machine, shm):
+    machine.box.bare("ln", "-s", machine.box.out / "f", shm).ok()
+    machine.sh(W, f"""set -e; ln -s b a/l; mv a {shm}.d; chmod 0 {shm}.d/b; ln -s / {shm}.link
+        echo rows >{shm}; truncate -s 1T {shm}; echo end >>{shm}; chmod 6750 {shm}""").ok()
+    assert sorted(path.suffix for path in shm.parent.glob(f"{shm.name}.*")) == [".d", ".~1~"]
+    assert not os.listdir(machine.box.out) and os.readlink(f"{shm}.d/l") == "b"
+    os.chmod(f"{shm}.d/b", 0o700)
+    assert Path(f"{shm}.d/b/.env").read_text() == "old"
+    with open(f"{shm}.~1~", "rb") as file:
+        status = os.fstat(file.fileno())
+        assert (status.st_mode & 0o7777, status.st_size) == (0o750, 2 ** 40 + 4)
+        assert file.read(5) + os.pread(file.fileno(), 4, 2 ** 40) == b"rows\nend\n"
+
+
+def test_shared_memory_is_kept_when_a_daemon_ends(machine, shm):
+    os.mkfifo(machine.box.path("go"), 0o644)
+    machine.sh(W, f"(cat go >{shm}) >/dev/null 2>&1 &").ok()
+    machine.box.path("go").write_text("late")
+    wait_until(lambda: shm.exists() and shm.read_text() == "late")
+
+
+def test_a_run_fails_if_its_shared_memory_cannot_be_kept(machine, shm):
+    taken = f"{shm}.".ljust(len("/dev/shm/") + 255, "x")
+    machine.box.bare("touch", taken).ok()
+    result = machine.sh(W, f"echo a >{taken}")
+    assert result.status == 1 and "left in /dev/shm is lost" in result.trap["message"]
+
+
+def test_the_real_shared_memory_is_out_of_reach(machine, shm):
+    machine.sh(W, f"for n in $(seq 30); do touch /proc/1/fd/$n/$N /dev/fd/$n/$N; done",
+               env={"N": shm.name})
+    assert not shm.exists()
 
 
 @pytest.mark.heavy

@@ -154,6 +154,10 @@ void mounts_enter(struct arena *arena, const struct launch *launch, const struct
 				      .emission = emission,
 				      .orders = orders_for(arena, launch, emission),
 				      .log = -1 };
+	const struct mounts_plan *plan = emission->plan;
+	AUTO_CLOSE int shared_memory =
+		plan->own_shm ? open("/dev/shm", O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	run.orders.plain.shared_memory = shared_memory;
 	bool forwards = run.orders.ports.size || launch->lifeline;
 	if ((forwards && (run.orders.plain.forwarder = forwarder_start(launch->lifeline)) < 0) ||
 	    (run.orders.plain.alarm = make_alarm()) < 0) {

@@ -36,6 +36,7 @@ static void set_on_exec(const struct orders *orders, int flags)
 	fcntl(orders->plain.channel, F_SETFD, flags);
 	fcntl(orders->plain.alarm, F_SETFD, flags);
 	fcntl(orders->plain.forwarder, F_SETFD, flags);
+	fcntl(orders->plain.shared_memory, F_SETFD, flags);
 }
 
 /* bwrap keeps its own streams open for as long as anything runs, so it does not get the user's. */

@@ -20,7 +20,7 @@ enum { PROGRAM_STACK = 64 * 1024, WAKE_AGAIN_MS = 10 };
 
 struct init {
 	const struct orders *orders;
-	int ruleset;
+	int ruleset, shared_memory;
 	char **argv, **envp, **shell_argv;
 	struct failure failure;
 	bool failed;
@@ -130,6 +130,11 @@ static bool reap(struct init *init)
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
 		if (pid == init->program.pid && job_note_status(&init->program, status))
 			ending = status;
+	if (pid < 0 && init->shared_memory >= 0) {
+		if (!shared_memory_keep(init->shared_memory, &init->failure))
+			init_fail(init->orders, &init->failure);
+		fd_close(&init->shared_memory);
+	}
 	if (ending != -1)
 		message_send(init->program.channel, pid < 0 ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 			     ending);
@@ -159,7 +164,7 @@ static void serve(struct init *init, int children)
 static void step_back(const struct orders *orders, int children)
 {
 	int keep[] = { orders->plain.channel, orders->plain.alarm, orders->plain.forwarder,
-		       children };
+		       orders->plain.shared_memory, children };
 	close_all_but(keep, COUNT_OF(keep), false);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		close(fd);
@@ -170,6 +175,7 @@ _Noreturn void init_run(struct arena *arena, const struct orders *orders)
 {
 	struct init init = { .orders = orders,
 			     .ruleset = -1,
+			     .shared_memory = orders->plain.shared_memory,
 			     .program.channel = orders->plain.channel };
 	sigset_t child;
 	sigemptyset(&child);

@@ -26,4 +26,7 @@ int forwarder_start(int lifeline);
 /* Inside: listens on the ports, and sends the listeners out. */
 bool forwarder_supply(const struct orders *orders, struct failure *failure);
 
+/* shared_memory.c: copies what is left in the namespace's /dev/shm to the folder `outside`. */
+bool shared_memory_keep(int outside, struct failure *failure);
+
 #endif

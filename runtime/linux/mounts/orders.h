@@ -18,6 +18,7 @@ struct orders {
 		int streams[3]; /* where the standard streams wait while bwrap runs; or -1 */
 		uint64_t handled_fs, scoped;
 		int whole_network, nameless_in_tmp, ignores_children;
+		int shared_memory; /* the real /dev/shm, if the command has its own; or -1 */
 		sigset_t signal_mask;
 	} plain;
 	struct bytes filter, ports, inherit; /* of instructions, uint16_t and int */

@@ -218,12 +218,14 @@ void own_folders_finish(struct mounts_planner *planner)
 		place_resolve(planner->arena, &policy->place, named && *named ? named : "/tmp");
 	if (policy->ir->allow_own_temp_files)
 		gaps_add(planner->arena, planner->gaps, true, OWN_TEMP_GAP);
+	struct mounts_plan *plan = planner->plan;
+	plan->own_shm = is_own_scratch(planner, "/dev/shm");
 	if (!policy_wants_temp(policy, temp ? temp : "/tmp"))
 		return;
-	if (is_own_scratch(planner, "/tmp")) {
-		planner->plan->temp = "/tmp/landstrip-private";
-		step_add_scratch(planner, planner->plan->temp);
-	} else if (is_own_scratch(planner, "/dev/shm")) {
-		planner->plan->temp = "/dev/shm";
-	}
+	if (is_own_scratch(planner, "/tmp"))
+		plan->temp = "/tmp/landstrip-private";
+	else if (plan->own_shm)
+		plan->temp = "/dev/shm/landstrip-private";
+	if (plan->temp)
+		step_add_scratch(planner, plan->temp);
 }
