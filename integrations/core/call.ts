@@ -1,4 +1,5 @@
 /** One command or file-tool call, and what the user has allowed or rejected for it. */
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
@@ -18,6 +19,8 @@ const DENIALS_KEPT = 1000;
 /** "open" when the answer is the user's to give. */
 type Standing = boolean | "open";
 type Grounds = Pick<Verdict, "final" | "rule">;
+
+export type Need = "read" | "write" | "create";
 
 export class Call {
   readonly rules: Rules;
@@ -66,12 +69,22 @@ export class Call {
     return this.rules.landstrip.explain(policyOf(settings), operation, name);
   }
 
-  /** For a tool that the host runs itself. Returns the real path, or throws if it is denied. */
-  async require(operation: "read" | "write", path: string): Promise<string> {
-    const verdict = await this.rules.landstrip.explain(await this.policy(), operation, path);
+  /**
+   * For a tool that the host runs itself. Returns the real path, or throws if it is denied.
+   * "create" is "write" for a tool that makes the file if it is missing.
+   */
+  async require(need: Need, path: string): Promise<string> {
+    const { landstrip } = this.rules;
+    const operation = need === "create" ? "write" : need;
+    const policy = await this.policy();
+    const verdict = await landstrip.explain(policy, operation, path);
     const target: Target = { kind: "file", operation, name: verdict.path ?? path };
     if (![path, target.name].every(isExact)) {
       throw this.refusal(target, "its name is not valid UTF-8; use the shell");
+    }
+    // An entry of /tmp is the project's only if a confined process has made it.
+    if (need === "create" && verdict.rule?.key === "allowOwnTempFiles" && !existsSync(target.name)) {
+      await landstrip.makeFile(policy, target.name);
     }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;
     const { rule } = verdict;

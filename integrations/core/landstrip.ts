@@ -216,6 +216,14 @@ export class Landstrip {
     return Object.keys(process.env).filter((name) => !given.has(name));
   }
 
+  /** Makes an empty file, and the folders above it, as a command would. */
+  async makeFile(policy: Policy, path: string): Promise<void> {
+    const launch = this.run(policy, []);
+    const script = 'command -p mkdir -p "${1%/*}" && : >>"$1"';
+    const made = this.output([...launch.args, "/bin/sh", "-c", script, "sh", path]);
+    await made.finally(() => launch.release());
+  }
+
   /** The arguments that go before the program. Start landstrip in the project's folder. */
   run(policy: Policy, options: string[]): Launch {
     return withPolicyFile("run", policy, ["--trap-format", "text", ...options, "--"]);

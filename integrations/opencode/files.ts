@@ -3,7 +3,7 @@ import { existsSync, lstatSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 
-import { Call } from "../core/call.ts";
+import { Call, type Need } from "../core/call.ts";
 import { requireReachable } from "../core/fetch.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable } from "../core/search.ts";
@@ -11,7 +11,6 @@ import { isRecord } from "../core/settings.ts";
 import { folders } from "./host.ts";
 
 type Args = Record<string, unknown>;
-type Need = "read" | "write";
 
 export interface Result {
   output: string;
@@ -21,7 +20,7 @@ export interface Result {
 const PATH_TOOLS = new Map<string, { argument: string; needs: Need[] }>([
   ["read", { argument: "filePath", needs: ["read"] }],
   ["lsp", { argument: "filePath", needs: ["read"] }],
-  ["write", { argument: "filePath", needs: ["write"] }],
+  ["write", { argument: "filePath", needs: ["create"] }],
   ["edit", { argument: "filePath", needs: ["write", "read"] }],
   ["glob", { argument: "path", needs: ["read"] }],
   ["grep", { argument: "path", needs: ["read"] }],
@@ -104,7 +103,7 @@ export class FileTools {
       const named = PATCH_HEADER.exec(line)?.[1]?.trim();
       if (named === undefined) continue;
       const path = resolve(this.sandbox.host.project, named);
-      await this.require(call, path, ["write"]);
+      await this.require(call, path, [/^\*\*\* (?:Add|Move)/.test(line) ? "create" : "write"]);
       // Deleting or moving a symlink changes its folder, not the file that was just judged.
       if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
         throw new Error(`${named} is a symlink; patch the file that it points to.`);

@@ -5,17 +5,17 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 
-import { Call } from "../core/call.ts";
+import { Call, type Need } from "../core/call.ts";
 import { expandHome } from "../core/places.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable, type Search } from "../core/search.ts";
 
-const NEEDS = new Map<string, ("read" | "write")[]>([
+const NEEDS = new Map<string, Need[]>([
   ["read", ["read"]],
   ["ls", ["read"]],
   ["grep", ["read"]],
   ["find", ["read"]],
-  ["write", ["write"]],
+  ["write", ["create"]],
   ["edit", ["write", "read"]],
 ]);
 

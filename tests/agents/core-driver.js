@@ -101,6 +101,7 @@ const steps = {
   connect,
   layers: () => sandbox.config.layers(),
   openCodeRead: (filePath) => new FileTools(sandbox, "/").check("read", "1", { filePath }),
+  openCodeTool: (tool, args) => new FileTools(sandbox, "/").check(tool, "1", args),
   require: async (operation, path) => (await begin()).require(operation, path),
   listable: async (root, listing) => listable(await begin(), root, listing),
 };

@@ -90,6 +90,24 @@ def test_what_a_command_made_in_tmp_stays_the_projects_for_commands_and_tools(co
         ours.unlink(missing_ok=True)
 
 
+@pytest.mark.parametrize("inner", ["", "/a b/f"])
+@pytest.mark.parametrize("tool", ["write", "apply_patch"])
+def test_what_a_tool_makes_in_tmp_is_the_projects(core, tool, inner):
+    entry = f"/var/tmp/landstrip-test-{uuid.uuid4()}"
+    file = Path(entry + inner)
+    try:
+        core.step("require", "write", file)
+        assert not os.path.exists(entry)
+        for text in ("first", "second"):
+            core.step("openCodeTool", tool,
+                      {"filePath": file, "patchText": f"*** Add File: {file}"})
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+        assert core.shell(f"chmod +x '{file}'; rm -r {entry}") and not os.path.exists(entry)
+    finally:
+        subprocess.run(["rm", "-rf", entry], check=True)
+
+
 def test_a_listing_omits_folders_that_cannot_be_judged(core):
     assert core.step("listable", core.project, "é/a\n\ufffd/b\nc") == ["é/a", "c"]
 

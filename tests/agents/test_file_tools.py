@@ -1,5 +1,9 @@
 """The tools that the hosts run themselves."""
 
+import shutil
+import uuid
+from pathlib import Path
+
 import pytest
 
 from agents.hosts import write
@@ -16,6 +20,16 @@ def test_tools_work_in_the_project(agent):
     assert "src/a.txt:1:two" in agent.call("grep", pattern="tw.")
     assert "src/a.txt" in agent.call("glob", pattern="*.txt")
     assert "regex" in agent.call("grep", pattern="(")
+
+
+def test_a_file_that_a_tool_wrote_in_tmp_can_be_edited_unasked(agent):
+    file = Path(f"/var/tmp/landstrip-test-{uuid.uuid4()}/a.txt")
+    try:
+        agent.call("write", path=str(file), content="one\n")
+        agent.call("edit", path=str(file), old="one", new="two")
+        assert file.read_text() == "two\n" and not agent.dialogs
+    finally:
+        shutil.rmtree(file.parent, ignore_errors=True)
 
 
 def test_every_tool_is_checked(agent):
