@@ -84,9 +84,9 @@ static int refuse(struct call_request *request, const struct found *at, const ch
 	return deny_path(request, OP_ALTER, at, (struct verdict){ .final = true, .rule = rule });
 }
 
-static bool can_divert(const struct call_request *request, mode_t type)
+static bool can_divert(mode_t type)
 {
-	return request->supervisor->temp_folders.count && (S_ISLNK(type) || S_ISDIR(type));
+	return S_ISLNK(type) || S_ISDIR(type);
 }
 
 static struct strings watched_links(struct call_request *request)
@@ -101,7 +101,7 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 		     struct found *from)
 {
 	char text[PATH_MAX + 1];
-	if (!can_divert(request, from ? from->status.st_mode : S_IFLNK))
+	if (!can_divert(from ? from->status.st_mode : S_IFLNK))
 		return 0;
 	if (from && S_ISLNK(from->status.st_mode)) {
 		long length =
@@ -137,9 +137,8 @@ static bool slipped_in(struct call_request *request, const struct found *at,
 void temp_links_verify(struct call_request *request, struct found *at)
 {
 	struct stat status;
-	if (!request->supervisor->temp_folders.count ||
-	    fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !can_divert(request, status.st_mode))
+	if (fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !can_divert(status.st_mode))
 		return;
 	if (S_ISLNK(status.st_mode) && slipped_in(request, at, &status))
 		unlinkat(at->parent, at->leaf, 0);

@@ -55,6 +55,14 @@ def test_a_later_run_cannot_divert_it_from_any_project(box, stem):
     box.sh(OWN, f"rm {stem} && ln -s $OUT/f sub/l").ok()
 
 
+@pytest.mark.parametrize("policy", [W, ["--mode", "workspace-write"]])
+def test_nor_can_a_run_without_the_key(box, stem, policy):
+    box.sh(OWN, f"ln -s $WORK/l {stem}").ok()
+    assert box.sh(policy, "ln -s $OUT/f l").status
+    box.sh(policy, "ln -s f l && ln -s $OUT/f other").ok()
+    assert os.path.realpath(stem) == f"{box.work}/f"
+
+
 def test_what_a_link_may_name(user_box, stem):
     box = user_box
     box.bare("git", "init", "-q").ok()
