@@ -51,7 +51,7 @@ static bool is_lasting(struct call_request *request, const char *entry)
 }
 
 /*
- * .NET keeps the locks of all its processes in these, whatever TMPDIR says, and cannot start without
+ * .NET keeps the locks of all its processes in these, whatever TMPDIR says, and crashes without
  * them. One that stayed would shut every other project out, so it goes with the run that made it.
  * Only that run has it in its ledger.
  */

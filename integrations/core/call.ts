@@ -83,7 +83,8 @@ export class Call {
       throw this.refusal(target, "its name is not valid UTF-8; use the shell");
     }
     // An entry of /tmp is the project's only if a confined process has made it.
-    if (need === "create" && verdict.rule?.key === "allowOwnTempFiles" && !existsSync(target.name)) {
+    const inTemp = verdict.rule?.key === "allowOwnTempFiles";
+    if (need === "create" && inTemp && !existsSync(target.name)) {
       await landstrip.makeFile(policy, target.name);
     }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;

@@ -50,7 +50,7 @@ def test_the_names_in_the_store_tell_nothing_of_what_was_saved(user_box):
     box.sh(DEV, "echo >>secret/secret; rm -r secret", options=["--record"]).ok()
     seen = box.sh(DEV, f"find {STORE} -mindepth 1 -printf '%f%l\\n'", cwd="$OUT").ok().stdout
     assert "journal" in seen.split()
-    assert all(re.fullmatch(r"[0-9a-f]+(\.link)?|\.?(journal|lock|pruned)", name)
-               for name in seen.split()), seen
+    ours = r"[0-9a-f]+(\.link)?|of(-[0-9a-f]+)+|journal|ended|\.(lock|pruned|reserve\d)"
+    assert all(re.fullmatch(ours, name) for name in seen.split()), seen
     box.cli("undo").ok()
     assert box.read("secret/link") == "secret\n"

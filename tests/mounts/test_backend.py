@@ -340,7 +340,7 @@ def test_a_run_fails_if_its_shared_memory_cannot_be_kept(machine, shm):
 
 
 def test_the_real_shared_memory_is_out_of_reach(machine, shm):
-    machine.sh(W, f"for n in $(seq 30); do touch /proc/1/fd/$n/$N /dev/fd/$n/$N; done",
+    machine.sh(W, "for n in $(seq 30); do touch /proc/1/fd/$n/$N /dev/fd/$n/$N; done",
                env={"N": shm.name})
     assert not shm.exists()
 
