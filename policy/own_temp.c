@@ -91,13 +91,19 @@ bool own_temp_could_make(struct arena *arena, const struct policy *policy, const
 	       !policy_decide(policy, OP_ALTER, path).rule;
 }
 
+bool own_temp_is_anothers(struct arena *arena, const struct policy *policy, const char *path)
+{
+	const char *entry = policy->place.temp_maker ? entry_around(arena, policy, path) : NULL;
+	return entry && policy->place.temp_maker(arena, policy, entry) == MAKER_OTHER_PROJECT;
+}
+
 /* A symlink that is an entry itself is always in the record. A folder may have missed it. */
 bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link)
 {
 	const char *entry = policy->place.temp_maker ? entry_around(arena, policy, link) : NULL;
 	if (!entry || own_temp_holds_home(policy, entry))
 		return false;
-	struct policy with_record = { .place = policy->place };
+	struct policy with_record = { .place = policy->place, .temp_project = "" };
 	with_record.temp_record = store_find_temp_record(arena, &policy->place).path;
 	return (policy->ir->allow_own_temp_files && strcmp(entry, link) != 0) ||
 	       policy->place.temp_maker(arena, &with_record, entry) != MAKER_UNKNOWN;
