@@ -50,14 +50,25 @@ bool own_temp_holds_home(const struct policy *policy, const char *entry)
 }
 
 /*
- * A symlink in the place of what leads to a write root would take the next run's root elsewhere,
- * and .git would make a work tree of the whole folder, with all that others keep in it.
+ * .git would make a work tree of the whole folder. The others are where tools outside keep compiled
+ * code, which they run unchecked. Inside, they keep it in TMPDIR.
  */
+static bool is_run_outside(const char *name)
+{
+	static const char *const caches[] = { "node-compile-cache", "v8-compile-cache", "jest_",
+					      "tsx-" };
+	for (size_t i = 0; i < COUNT_OF(caches); i++)
+		if (!strncmp(name, caches[i], strlen(caches[i])))
+			return true;
+	return !strcmp(name, ".git");
+}
+
+/* A symlink in the place of what leads to a write root would take the next run's root elsewhere. */
 bool own_temp_is_open(const struct policy *policy, const char *entry)
 {
 	struct cursor cursor = cursor_at(NULL, policy->matcher, entry);
 	if (cursor_decide(policy, &cursor, OP_ALTER).rule || own_temp_is_for_counters(entry) ||
-	    own_temp_holds_home(policy, entry) || !strcmp(strrchr(entry, '/'), "/.git"))
+	    own_temp_holds_home(policy, entry) || is_run_outside(strrchr(entry, '/') + 1))
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++)
 		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&

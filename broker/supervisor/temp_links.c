@@ -71,6 +71,23 @@ static bool is_diverted(struct call_request *request, const char *link)
 	return !may_write(request, where.path);
 }
 
+/* A virtual environment is a folder with a link to its interpreter, wherever that is. */
+static bool leads_out_of_folder(struct call_request *request, const struct found *at,
+				const char *target)
+{
+	struct stat status;
+	const struct policy *policy = request->supervisor->policy;
+	if (!made_could_hold(request, at->path) || policy_decide(policy, OP_ALTER, at->path).rule)
+		return false;
+	const char *base = *target == '/' ? "/" : path_folder(request->arena, at->path);
+	bool paused = identity_pause(request);
+	const char *end = place_follow(request->arena, &policy->place, base, target).path;
+	bool is_program =
+		end && !stat(end, &status) && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR);
+	identity_resume(request, paused);
+	return end && !is_program && !may_write(request, end);
+}
+
 static int refuse(struct call_request *request, const struct found *at, const char *link)
 {
 	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
@@ -113,6 +130,8 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 	struct strings links = watched_links(request);
 	if (target && made_is_entry(request, at))
 		strings_add(request->arena, &links, at->path);
+	else if (target && leads_out_of_folder(request, at, target))
+		return refuse(request, at, at->path);
 	supposed = (struct supposition){ .path = at->path,
 					 .target = target,
 					 .source = from ? from->path : NULL };

@@ -2,6 +2,7 @@
  * A symlink directly in /tmp or /var/tmp outlives the run, and a program outside that writes to its
  * name would follow it. It may therefore lead only where the command could write. A symlink or a
  * folder that is put on its way later could divert it, so those are checked wherever they go.
+ * A symlink deeper in an entry is checked only when it gets its name.
  */
 #ifndef LANDSTRIP_SUPERVISOR_TEMP_LINKS_H
 #define LANDSTRIP_SUPERVISOR_TEMP_LINKS_H

@@ -53,7 +53,7 @@ static void judge_object(struct history *history, struct name *name)
 {
 	const struct object *old = name->before;
 	const struct object *now = name->now;
-	if (!old && !now)
+	if (!now && (!old || S_ISDIR(old->before.mode)))
 		name->conflict = NULL;
 	else if (!old && !now->late &&
 		 outside_was_rewritten(&history->outside, path_now(history->arena, name)) &&
@@ -62,8 +62,6 @@ static void judge_object(struct history *history, struct name *name)
 	else if (!old)
 		let_stay(name,
 			 now->is_new && (now->late || looks_like_object(history->arena, name)));
-	else if (!now && S_ISDIR(old->before.mode))
-		name->conflict = NULL;
 	else if (!now)
 		let_stay(name, !old->now.mode && !old->copy && !(old->what & CHANGES_EXISTENCE));
 	else if (now == old) /* git sets the time of an object that it needs again */

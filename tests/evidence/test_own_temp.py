@@ -257,7 +257,8 @@ def test_a_home_in_the_temp_folder_is_not_the_commands(box, stem):
 def test_the_whole_folder_cannot_be_made_a_work_tree(box, stem):
     policy = box.write("p.json", OWN)
     assert [box.cli("policy", "explain", "-p", policy, "write", path).status
-            for path in ("/var/tmp/.git", "/var/tmp/.git/HEAD", f"{stem}/.git")] == [1, 1, 0]
+            for path in ("/var/tmp/.git", "/var/tmp/.git/HEAD", "/var/tmp/node-compile-cache/x",
+                         f"{stem}/.git")] == [1, 1, 1, 0]
 
 
 # As on NFS, where renameat2 takes no flags.

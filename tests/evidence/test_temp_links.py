@@ -1,4 +1,4 @@
-"""A symlink directly in /tmp or /var/tmp leads only where the command may write."""
+"""A symlink in /tmp or /var/tmp leads only where the command may write."""
 
 import errno
 import os
@@ -20,11 +20,11 @@ WAYS = {
     "through the project": "ln -s $WORK/../${TO##*/}/f $L",
     "moved from the project": "ln -s $TO/f l; mv -T l $L",
     "moved from TMPDIR": "ln -s $TO/f $TMPDIR/l; mv -T $TMPDIR/l $L",
-    "moved up": "mkdir $L.d; ln -s ../..$TO/f $L.d/l; mv -T $L.d/l $L",
+    "moved up": "mkdir -p $L.d/e; ln -s ../..$TO/f $L.d/e/l; mv -T $L.d/e/l $L",
     "over a file": ": >$L; ln -sfT $TO/f $L",
     "hard link": "ln -s $TO/f l; ln -PT l $L",
     "chain": "ln -s $TO/f l; ln -s $WORK/l $L",
-    "chain by its own folder": "mkdir $L.d; ln -s $TO $L.d/l; ln -s $L.d/l/f $L",
+    "chain by its own folder": "mkdir $L.d; ln -s $WORK/l $L.d/l; ln -s $TO l; ln -s $L.d/l/f $L",
     "chain made later": "ln -s $WORK/l $L; ln -s $TO/f l",
     "chain moved in later": "ln -s $WORK/l/f $L; ln -s $TO m; mv m l",
     "chain in a folder moved in later": "ln -s $WORK/d/l $L; mkdir e; ln -s $TO/f e/l; mv e d",
@@ -154,19 +154,30 @@ def test_random_changes_never_lead_a_link_outside(box, stem, seed):
     assert results.count(0) > 100 and results.count(-errno.EACCES) > 10
 
 
-def test_links_deeper_in_an_entry_are_as_free_as_in_the_project(user_box, stem):
+@pytest.mark.parametrize("script", [
+    "ln -s $OUT/f $L/d/l", "ln -s ../../../..$OUT $L/d/l", "ln -s $OUT/f l; mv l $L/d",
+    "ln -s $OUT/f l; ln -P l $L/d", "mkdir e; ln -s $OUT/f e/l; mv e/ $L/d",
+    "ln -s $OUT l; ln -s $WORK/l/f $L/d/l"])
+def test_a_deeper_link_does_not_lead_outside_either(user_box, stem, script):
+    result = user_box.sh(OWN, f"set -e; mkdir -p $L/d; {script}", env={"L": stem})
+    assert result.status and result.traps[0]["rule"]["origin"].startswith("a symlink there")
+    assert not user_box.bare("find", stem, "-type", "l").ok().stdout
+
+
+def test_checkouts_and_virtual_environments_keep_their_links(user_box, stem):
     need("git")
     box = user_box
-    box.bare("sh", "-c", """git init -q; ln -s /etc/hosts hosts; ln -s ../../up up; git add .
+    box.bare("sh", "-c", """git init -q; mkdir d; ln -s ../later d/up; git add .
                             git -c user.name=a -c user.email=a@b commit -qm a""").ok()
     result = box.sh(DEV, f"""set -e; git clone -q . {stem}.c; git -C {stem}.c status -s
         {PYTHON} -m venv --without-pip {stem}.v; mkdir {stem}.v/0; ln -s {stem}.v/0 {stem}.v/current
         {stem}.v/bin/python -c 'print(1)'""")
-    assert result.ok().stdout == "1\n" and os.readlink(f"{stem}.c/hosts") == "/etc/hosts"
+    assert result.ok().stdout == "1\n" and os.readlink(f"{stem}.c/d/up") == "../later"
+    assert not result.traps and os.path.islink(f"{stem}.v/bin/python")
 
 
 def test_a_later_launch_does_not_follow_such_a_link_to_a_new_write_root(box, stem):
-    box.sh(OWN, f"mkdir {stem} {stem}/real; ln -s $OUT {stem}/out").ok()
+    box.sh(OWN, f"mkdir {stem} {stem}/real; ln -s $WORK/l {stem}/out; ln -s $OUT l").ok()
     policy = filesystem(OWN, allowWrite=[f"{stem}/out", f"{stem}/real"])
     box.sh(policy, f": >{stem}/real/f && ! touch $OUT/f").ok()
     assert not os.listdir(box.out)
