@@ -12,6 +12,7 @@ make_box   make_box(user=ORDINARY, way="loader", abi=3), for anything else
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -32,6 +33,15 @@ def pytest_addoption(parser):
     parser.addoption("--half", type=int, choices=(0, 1), help="run every other test, from this one")
     parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
     parser.addoption("--backend", choices=("landlock", "mounts"), help="the back end to launch on")
+
+
+def pytest_configure():
+    """Commands inherit what is ignored or blocked, as by nohup and a shell's &, and tests send it."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # A handler keeps us as deaf as we were asked to be, and exec does not pass it on.
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_generate_tests(metafunc):
