@@ -28,13 +28,13 @@ def test_the_program_gets_the_limits_as_they_were_given(every_box, lowered):
     assert limited(every_box, limit, *show.split()).ok().stdout == outside.stdout
 
 
-# Goes on until the supervisor has used more than the limit, whatever the machine's speed.
+# Goes on until the supervisor has used more than the limit, whatever the machine's speed. It reads
+# the clock that the limit goes by, which counts timer ticks and so can lag behind /proc's figure.
+# Each process here has the limit too, so each does a little and leaves the rest to a new one.
 OUTLAST = """
-import os
-def supervisor_seconds():
-    fields = open(f"/proc/{os.getppid()}/stat").read().split()
-    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-while supervisor_seconds() < 1.3:
+import os, time
+clock = ~os.getppid() << 3
+while time.clock_gettime(clock) < 1.3:
     if not os.fork():
         for _ in range(1000):
             os.close(os.open("f", os.O_CREAT | os.O_WRONLY))
