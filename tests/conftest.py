@@ -36,7 +36,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    """Commands inherit what is ignored or blocked, as by nohup and a shell's &, and tests send it."""
+    """Commands inherit the signals that nohup or a shell's & ignores, and tests send those."""
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
         if signal.getsignal(number) == signal.SIG_IGN:

@@ -137,17 +137,20 @@ void git_settle_drafts(const struct supervisor *view)
 	}
 }
 
-static bool enlist(const struct supervisor *view, struct git_draft *draft)
+static bool has_room(const struct supervisor *view)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	size_t count = 0;
 	for (const struct git_draft *other = supervisor->git_drafts; other; other = other->next)
 		count++;
-	if (count == MOST_DRAFTS)
-		return false;
+	return count < MOST_DRAFTS;
+}
+
+static void enlist(const struct supervisor *view, struct git_draft *draft)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	draft->next = supervisor->git_drafts;
 	supervisor->git_drafts = draft;
-	return true;
 }
 
 static struct git_draft *new_draft(const struct call_request *request, const char *path,
@@ -193,21 +196,24 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 static long hand_over_draft(struct call_request *request, const struct found *found,
 			    struct git_role role, int flags, mode_t mode)
 {
-	int error = recording_before_open(request, found);
+	int error = has_room(request->supervisor) ? recording_before_open(request, found) : -ENFILE;
 	if (!error)
 		error = caller_impersonate(request, true);
 	if (error)
 		return error;
 	struct git_draft *draft = new_draft(request, found->path, role);
 	int given = open_draft(request, draft, found, flags, mode);
-	if (given >= 0 && enlist(request->supervisor, draft))
-		return reply_descriptor(request->supervisor, request->notification->id, given,
-					O_WRONLY | (flags & O_CLOEXEC));
-	error = given < 0 ? given : -ENFILE;
-	fd_close(&given);
-	withdraw_file(draft);
-	discard(draft);
-	return error;
+	long number = given < 0 ? given
+				: reply_descriptor(request->supervisor, request->notification->id,
+						   given, O_WRONLY | (flags & O_CLOEXEC));
+	/* A draft that the command never got would pass for an empty one that it had closed. */
+	if (number >= 0) {
+		enlist(request->supervisor, draft);
+	} else {
+		withdraw_file(draft);
+		discard(draft);
+	}
+	return number;
 }
 
 /* A refusal comes too late for the call to fail, so only what git and cp need gets a draft. */

@@ -47,7 +47,7 @@ static bool needs_sending(const struct call_request *request, const struct socke
 static bool sends_every_message(const struct supervisor *supervisor)
 {
 	const struct network *network = &supervisor->policy->ir->network;
-	return supervisor->udp_connected ||
+	return supervisor->udp_connections ||
 	       ((network_serves(network) || network->local_ports.count) &&
 		!supervisor->plan->kernel.getfd_blocked &&
 		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);

@@ -6,6 +6,7 @@
 #include "broker/supervisor/claims.h"
 #include "base/linux/fd.h"
 #include "base/linux/landlock.h"
+#include "base/linux/stamp.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/endpoint.h"
 #include "broker/supervisor/found.h"
@@ -32,9 +33,11 @@ static int open_with_address(struct call_request *request, struct socket_call *e
 static long connect_now(const struct supervisor *supervisor, uint64_t id, void *payload)
 {
 	const struct socket_call *endpoint = payload;
-	(void)supervisor;
 	(void)id;
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
+	if (supervisor->policy->ir->network.own_proxy &&
+	    (!result || result == -EINPROGRESS || result == -EINTR))
+		peers_forget(endpoint->fd);
 	/* The sandbox's own listener may have made way for another since the check. */
 	if (kept_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
 	    (result || !socket_name_was_taken(endpoint)))
@@ -43,10 +46,10 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	return -ECONNREFUSED;
 }
 
-static void note_udp_connection(const struct supervisor *view)
+static void count_udp_connection(const struct supervisor *view, int change)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	supervisor->udp_connected = true;
+	supervisor->udp_connections += (size_t)change;
 }
 
 static int watch(struct call_request *request, const struct socket_call *endpoint)
@@ -70,8 +73,12 @@ static long connect_udp(struct call_request *request, struct socket_call *endpoi
 		error = watch(request, endpoint);
 	if (error)
 		return error;
-	note_udp_connection(request->supervisor);
-	return connect_now(request->supervisor, request->notification->id, endpoint);
+	/* Counted first, since another thread can send at once. ECONNREFUSED is one that we cut. */
+	count_udp_connection(request->supervisor, 1);
+	long result = connect_now(request->supervisor, request->notification->id, endpoint);
+	if (result && result != -ECONNREFUSED)
+		count_udp_connection(request->supervisor, -1);
+	return result;
 }
 
 long handle_connect(struct call_request *request)
@@ -82,8 +89,6 @@ long handle_connect(struct call_request *request)
 	    proxied_takes(request, endpoint))
 		return endpoint->type == SOCK_STREAM ? proxied_connect(request, endpoint)
 						     : proxied_lookup(request, endpoint);
-	if (!error && request->supervisor->policy->ir->network.own_proxy)
-		peers_forget(endpoint->fd);
 	if (!error && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
 	    !request->supervisor->policy->ir->network.allow_all)
 		return connect_udp(request, endpoint);
@@ -132,6 +137,15 @@ static void *bind_in_folder(void *payload)
 	return NULL;
 }
 
+/* The flag says only that somebody has tried. */
+static bool has_another_root(struct call_request *request)
+{
+	if (!request->supervisor->chrooted)
+		return false;
+	AUTO_CLOSE int root = caller_open(request, "root", O_PATH);
+	return root < 0 || !fd_same_place(root, request->supervisor->root);
+}
+
 /* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
 static long bind_at(struct call_request *request, struct socket_call *endpoint, int start,
 		    const struct found *found, bool alone)
@@ -141,8 +155,8 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 				       false,    -EAGAIN,       supervisor->whole };
 	pthread_t thread;
 	binding.start = start;
-	binding.guarded = alone && supervisor->plan->kernel.landlock_abi && !supervisor->chrooted &&
-			  !found->via_proc;
+	binding.guarded = alone && supervisor->plan->kernel.landlock_abi &&
+			  !has_another_root(request) && !found->via_proc;
 	if (binding.guarded && worker_start(&thread, bind_in_folder, &binding, false)) {
 		pthread_join(thread, NULL);
 	} else {

@@ -45,7 +45,7 @@ struct supervisor *supervisor_view(struct arena *arena, const struct supervisor 
 void supervisor_refresh(struct supervisor *view)
 {
 	view->chrooted = view->whole->chrooted;
-	view->udp_connected = view->whole->udp_connected;
+	view->udp_connections = view->whole->udp_connections;
 }
 
 struct supervisor *supervisor_lock(const struct supervisor *view)

@@ -52,8 +52,8 @@ struct supervisor {
 	const struct identity *identity;
 
 	/* Set under the lock. A view has them as they were when its call began. */
-	bool chrooted; /* some caller may have another root */
-	bool udp_connected;
+	bool chrooted;          /* some caller may have another root */
+	size_t udp_connections; /* made, or being made */
 
 	/* The rest, and `lasting`, are only to be had with the lock. */
 	pthread_mutex_t lock;

@@ -141,6 +141,17 @@ print(len(found), twin.getpeername() == address, twin.recv(4))
     assert len(server.accepted) == 1
 
 
+def test_a_second_connect_that_fails_leaves_the_peers_name(confine, serve):
+    code = PRELUDE + """
+peer = socket.create_connection(("a.test", int(sys.argv[1])))
+before = peer.getpeername()
+print(errno.errorcode[peer.connect_ex(("127.0.0.1", int(sys.argv[2])))],
+      peer.getpeername() == before)
+"""
+    far, near = serve(address=PUBLIC).port, serve().port
+    assert confine(["a.test", f"localhost:{near}"], code, far, near).stdout == "EISCONN True\n"
+
+
 def test_a_server_that_does_not_answer_does_not_hold_up_such_a_connect(confine, net, cleanup):
     full = cleanup(net.socket())
     full.bind((PUBLIC, 0))
