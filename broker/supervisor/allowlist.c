@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/linux/fd.h"
 #include "broker/journal/objects.h"
+#include "broker/supervisor/interrupt.h"
 #include "broker/supervisor/store.h"
 #include "targets/linux/calls.h"
 
@@ -62,6 +63,11 @@ static const uint32_t own_ioctls[] = { NOTIF_ID_VALID, NOTIF_RECV,      NOTIF_SE
 				       NOTIF_ADDFD,    NOTIF_SET_FLAGS, IOCTL_TIOCGPTPEER,
 				       IOCTL_TCGETS,   IOCTL_GET_FLAGS, IOCTL_CLONE };
 
+/* The kernel lets these reach the same processes as process_vm_writev, and no others. */
+static const uint32_t trace_requests[] = { TRACE_SEIZE,         TRACE_STOP,
+					   TRACE_GET_SIGNAL,    TRACE_GET_REGISTERS,
+					   TRACE_SET_REGISTERS, TRACE_DETACH };
+
 struct assembly {
 	struct arena arena;
 	struct bpf_instruction *code;
@@ -89,7 +95,7 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 	emit(out, BPF_LOAD, DATA_NUMBER, 0);
 }
 
-static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
+static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy, bool interrupts)
 {
 	emit(out, BPF_LOAD, DATA_ARCHITECTURE, 0);
 	emit(out, BPF_IF_EQUAL, AUDIT_NATIVE, 1);
@@ -104,6 +110,9 @@ static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
 	for (size_t i = 0; i < inode_ioctl_count; i++)
 		allow_with_argument(out, SYS_ioctl, AT_SECOND_ARGUMENT, BPF_IF_EQUAL,
 				    inode_ioctls[i].command);
+	for (size_t i = 0; interrupts && i < COUNT_OF(trace_requests); i++)
+		allow_with_argument(out, SYS_ptrace, AT_FIRST_ARGUMENT, BPF_IF_EQUAL,
+				    trace_requests[i]);
 	if (has_proxy)
 		allow_if(out, BPF_IF_EQUAL, SYS_socketpair);
 	if (makes_sockets)
@@ -115,10 +124,10 @@ static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy)
 	emit(out, BPF_RETURN, REFUSE, 0);
 }
 
-bool allowlist_load(bool makes_sockets, bool has_proxy)
+bool allowlist_load(bool makes_sockets, bool has_proxy, bool interrupts)
 {
 	struct assembly out = { 0 };
-	assemble(&out, makes_sockets, has_proxy);
+	assemble(&out, makes_sockets, has_proxy, interrupts);
 	struct bpf_program program = { (unsigned short)out.length, out.code };
 	long result =
 		result_of(syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, FILTER_EVERY_THREAD, &program));

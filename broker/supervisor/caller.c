@@ -105,14 +105,29 @@ static int copy_memory(struct call_request *request, long call, uint64_t address
 
 	if (copied == -EPERM || copied == -ENOSYS)
 		return blinded(request, unreadable);
-	if (!call_is_waiting(request->supervisor, request->notification->id))
+	/* What was written stands, though a signal may have taken the call back since. */
+	if (call == SYS_process_vm_readv &&
+	    !call_is_waiting(request->supervisor, request->notification->id))
 		return -ESRCH;
 	return copied == (long)size ? 0 : -EFAULT;
 }
 
+static void note_reading(struct readings *readings, uint64_t address, const void *bytes,
+			 size_t size)
+{
+	if (!readings)
+		return;
+	const void *copy = memcpy(arena_alloc(&readings->arena, size, 1), bytes, size);
+	*arena_push(&readings->arena, readings->items, readings->count) =
+		(struct reading){ address, copy, size };
+}
+
 int caller_read(struct call_request *request, uint64_t address, void *buffer, size_t size)
 {
-	return size ? copy_memory(request, SYS_process_vm_readv, address, buffer, size) : 0;
+	int error = size ? copy_memory(request, SYS_process_vm_readv, address, buffer, size) : 0;
+	if (size && !error)
+		note_reading(request->readings, address, buffer, size);
+	return error;
 }
 
 int caller_write(struct call_request *request, uint64_t address, const void *buffer, size_t size)
@@ -128,11 +143,13 @@ int caller_string(struct call_request *request, uint64_t address, size_t limit, 
 		size_t size = SMALLEST_PAGE - (address + have) % SMALLEST_PAGE;
 		size_t most = have || limit < USUAL_PATH ? limit - have : USUAL_PATH;
 		size = size < most ? size : most;
-		int error = caller_read(request, address + have, buffer + have, size);
+		int error = copy_memory(request, SYS_process_vm_readv, address + have,
+					buffer + have, size);
 		if (error)
 			return error;
 		if (memchr(buffer + have, '\0', size)) {
 			*string = arena_strdup(request->arena, buffer);
+			note_reading(request->readings, address, buffer, strlen(buffer) + 1);
 			return 0;
 		}
 		have += size;

@@ -22,6 +22,7 @@
 #include "broker/supervisor/recording.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/request.h"
+#include "broker/supervisor/restarts.h"
 #include "broker/supervisor/send.h"
 #include "broker/supervisor/sockets.h"
 #include "broker/supervisor/traps.h"
@@ -47,21 +48,22 @@ static long handle_cloning(struct call_request *request)
 }
 
 static call_handler *const handlers[ACT_COUNT] = {
-	[ACT_OPEN] = handle_open,         [ACT_OPENAT2] = handle_openat2,
-	[ACT_TRUNCATE] = handle_truncate, [ACT_MKDIR] = handle_mkdir,
-	[ACT_MKNOD] = handle_mknod,       [ACT_SYMLINK] = handle_symlink,
-	[ACT_LINK] = handle_link,         [ACT_UNLINK] = handle_unlink,
-	[ACT_RENAME] = handle_rename,     [ACT_CHMOD] = handle_chmod,
-	[ACT_CHOWN] = handle_chown,       [ACT_UTIME] = handle_times,
-	[ACT_UTIMES] = handle_times,      [ACT_UTIMENS] = handle_times,
-	[ACT_SETXATTR] = handle_xattr,    [ACT_SETXATTRAT] = handle_xattr,
-	[ACT_REMOVEXATTR] = handle_xattr, [ACT_FILE_SETATTR] = handle_file_setattr,
-	[ACT_IOCTL] = handle_ioctl,       [ACT_CHROOT] = handle_chroot,
-	[ACT_SOCKET] = handle_socket,     [ACT_CONNECT] = handle_connect,
-	[ACT_BIND] = handle_bind,         [ACT_LISTEN] = handle_listen,
-	[ACT_SENDTO] = handle_sendto,     [ACT_SENDMSG] = handle_sendmsg,
-	[ACT_SENDMMSG] = handle_sendmmsg, [ACT_GETPEERNAME] = handle_getpeername,
-	[ACT_RECVFROM] = handle_recvfrom, [ACT_RECVMSG] = handle_recvmsg,
+	[ACT_OPEN] = handle_open,           [ACT_OPENAT2] = handle_openat2,
+	[ACT_TRUNCATE] = handle_truncate,   [ACT_MKDIR] = handle_mkdir,
+	[ACT_MKNOD] = handle_mknod,         [ACT_SYMLINK] = handle_symlink,
+	[ACT_LINK] = handle_link,           [ACT_UNLINK] = handle_unlink,
+	[ACT_RENAME] = handle_rename,       [ACT_CHMOD] = handle_chmod,
+	[ACT_CHOWN] = handle_chown,         [ACT_UTIME] = handle_times,
+	[ACT_UTIMES] = handle_times,        [ACT_UTIMENS] = handle_times,
+	[ACT_SETXATTR] = handle_xattr,      [ACT_SETXATTRAT] = handle_xattr,
+	[ACT_REMOVEXATTR] = handle_xattr,   [ACT_FILE_SETATTR] = handle_file_setattr,
+	[ACT_IOCTL] = handle_ioctl,         [ACT_CHROOT] = handle_chroot,
+	[ACT_SOCKET] = handle_socket,       [ACT_CONNECT] = handle_connect,
+	[ACT_BIND] = handle_bind,           [ACT_LISTEN] = handle_listen,
+	[ACT_SENDTO] = handle_sendto,       [ACT_SENDMSG] = handle_sendmsg,
+	[ACT_SENDMMSG] = handle_sendmmsg,   [ACT_GETPEERNAME] = handle_getpeername,
+	[ACT_RECVFROM] = handle_recvfrom,   [ACT_RECVMSG] = handle_recvmsg,
+	[ACT_SIGACTION] = handle_sigaction, [ACT_SIGALTSTACK] = handle_sigaltstack,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
@@ -109,12 +111,9 @@ static long run_call(struct call_request *request)
 
 long dispatch_call(struct call_request *request)
 {
-	long result = REPLY_SENT;
-	if (!request->query || call_is_waiting(request->supervisor, request->notification->id))
-		result = run_call(request);
-	if (request->query)
-		queries_finish(request);
-	return result;
+	bool gone =
+		request->query && !call_is_waiting(request->supervisor, request->notification->id);
+	return gone ? REPLY_SENT : run_call(request);
 }
 
 /* Under a low limit, calls wait for each other rather than fail for want of our descriptors. */
@@ -140,6 +139,7 @@ void dispatch_prepare(struct supervisor *supervisor)
 	callers_init(supervisor, calls);
 	grants_init(supervisor);
 	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked,
-			    supervisor->policy->ir->network.own_proxy))
+			    supervisor->policy->ir->network.own_proxy,
+			    supervisor->plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

@@ -5,6 +5,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/claims.h"
+#include "broker/supervisor/once.h"
 #include "broker/supervisor/reply.h"
 #include "broker/supervisor/waiter.h"
 
@@ -90,7 +91,7 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 	retire(view, &job);
 
 	request_close_held(request);
-	reply_result(view, id, result == -EINTR ? job.interruption : result);
+	once_reply(request, id, result == -EINTR ? job.interruption : result);
 	return REPLY_SENT;
 }
 

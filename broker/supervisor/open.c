@@ -16,6 +16,7 @@
 #include "broker/supervisor/location.h"
 #include "broker/supervisor/lookup.h"
 #include "broker/supervisor/made.h"
+#include "broker/supervisor/once.h"
 #include "broker/supervisor/open_how.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/procfs.h"
@@ -44,6 +45,7 @@ struct opening {
 };
 
 struct slow_open {
+	const struct call_request *request;
 	int object, flags;
 };
 
@@ -151,14 +153,22 @@ static bool allowed_unseen(struct opening *opening)
 static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
 {
 	const struct slow_open *slow = payload;
-	int fd = fd_reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
+	AUTO_CLOSE int fd = fd_reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
 	if (fd < 0)
 		return fd;
 	/* A call that is being answered looks gone, and an interruption would withdraw the answer. */
 	sigset_t all;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
-	return reply_descriptor(supervisor, id, fd, slow->flags);
+	/* The other end of a FIFO may have written and gone, so a second open would not do. */
+	for (;;) {
+		int given = (int)result_of(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+		long number =
+			given < 0 ? given : reply_descriptor(supervisor, id, given, slow->flags);
+		if ((number != -ENOENT && number != -ESRCH) ||
+		    !(id = once_await_return(slow->request)))
+			return number;
+	}
 }
 
 /* A FIFO waits for its other end, a terminal for its line, and a leased file for its holder. */
@@ -166,6 +176,7 @@ static long open_in_job(struct opening *opening)
 {
 	struct slow_open *slow = arena_new(opening->request->arena, struct slow_open);
 	slow->object = found_object(opening->request, &opening->found);
+	slow->request = opening->request;
 	slow->flags = opening->flags;
 	return slow->object < 0 ? slow->object : job_start(opening->request, open_slowly, slow);
 }
@@ -197,8 +208,8 @@ static long create(struct opening *opening)
 	if (opening->becomes_own)
 		made_note(opening->request, named ? opening->found.path : NULL, fd);
 	long result = hand_over(opening, fd);
-	/* The kernel looks for a free number first, so a retry with O_EXCL must find no file. */
-	if (result == -EMFILE && is_exclusive(opening->flags) && !is_temporary(opening->flags))
+	/* The caller has no free number, or a signal took it away. Its next try must find no file. */
+	if (result < 0 && is_exclusive(opening->flags) && !is_temporary(opening->flags))
 		unlinkat(opening->found.parent, opening->found.leaf, 0);
 	return result;
 }

@@ -5,10 +5,10 @@
 #include <semaphore.h>
 #include <sys/resource.h>
 
-#include "broker/supervisor/reply.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/dispatch.h"
 #include "broker/supervisor/jobs.h"
+#include "broker/supervisor/once.h"
 #include "broker/supervisor/queries.h"
 #include "broker/supervisor/worker.h"
 #include "broker/supervisor/signals.h"
@@ -200,6 +200,17 @@ static void rest(struct pool *pool)
 		continue;
 }
 
+static long run(struct call_request *request)
+{
+	long result = 0;
+	if (once_begin(request, &result))
+		result = !IN_LOADER && is_signal_call(request) ? handle_signal(request)
+							       : dispatch_call(request);
+	if (request->query)
+		queries_finish(request);
+	return result;
+}
+
 /*
  * The reply usually puts the caller in this thread's place on the processor. So the thread signs up
  * for its next task first, or it would still count as busy when that caller's next call comes.
@@ -224,11 +235,10 @@ static void work(struct supervisor *view, struct pool *pool)
 		else
 			queries_resume(query, &request);
 		uint64_t id = request.notification->id;
-		long result = !IN_LOADER && is_signal_call(&request) ? handle_signal(&request)
-								     : dispatch_call(&request);
+		long result = run(&request);
 		arena_reset(&scratch);
 		task = next_task(view, &pool->busy, &query);
-		reply_result(view, id, result);
+		once_reply(&request, id, result);
 	}
 	arena_free(&scratch);
 }

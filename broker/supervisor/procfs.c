@@ -19,18 +19,18 @@ bool fd_is_procfs(int fd)
 }
 
 /* We are the subreaper of every confined process, so its ancestors lead to us. */
-bool proc_is_confined(struct call_request *request, const struct status *status)
+bool proc_is_confined(const struct supervisor *supervisor, const struct status *status)
 {
 	struct status ancestor = *status;
 	struct arena arena = { 0 };
 	for (int i = 0; i < MOST_ANCESTORS && ancestor.parent > 0; i++) {
 		arena_reset(&arena);
-		if (ancestor.parent == request->supervisor->pid ||
+		if (ancestor.parent == supervisor->pid ||
 		    status_of(&arena, ancestor.parent, &ancestor))
 			break;
 	}
 	arena_free(&arena);
-	return ancestor.parent == request->supervisor->pid;
+	return ancestor.parent == supervisor->pid;
 }
 
 static bool is_proc_root(int fd)
@@ -66,7 +66,7 @@ static enum proc_owner find_owner(struct call_request *request, int folder)
 		return error == -ENOENT ? PROC_NOBODY : PROC_OUTSIDE;
 	if (status.tgid == request->status->tgid)
 		return PROC_CALLER;
-	if (!proc_is_confined(request, &status))
+	if (!proc_is_confined(request->supervisor, &status))
 		return PROC_OUTSIDE;
 	return status.tracer == request->tid ? PROC_TRACEE : PROC_CONFINED;
 }

@@ -9,19 +9,21 @@ bool call_is_waiting(const struct supervisor *supervisor, uint64_t id)
 	return !fd_control(supervisor->listener, NOTIF_ID_VALID, &id);
 }
 
-void reply_result(const struct supervisor *supervisor, uint64_t id, long result)
+bool reply_result(const struct supervisor *supervisor, uint64_t id, long result)
 {
 	struct notification_reply answer = { .id = id };
 	if (result == REPLY_SENT)
-		return;
+		return true;
 	if (result == REPLY_CONTINUE)
 		answer.flags = NOTIF_FLAG_CONTINUE;
 	else if (result < 0)
 		answer.error = (int32_t)result;
 	else
 		answer.value = result;
-	while (fd_control(supervisor->listener, NOTIF_SEND, &answer) == -EINTR)
-		continue;
+	long error = -EINTR;
+	while (error == -EINTR)
+		error = fd_control(supervisor->listener, NOTIF_SEND, &answer);
+	return !error;
 }
 
 /*

@@ -10,7 +10,8 @@
 #define REPLY_CONTINUE LONG_MIN
 #define REPLY_SENT (LONG_MIN + 1)
 
-void reply_result(const struct supervisor *supervisor, uint64_t id, long result);
+/* Returns whether the call was still there to take it. */
+bool reply_result(const struct supervisor *supervisor, uint64_t id, long result);
 /* Gives the caller this descriptor, opened with `flags`, and closes ours. Reply with the result. */
 long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags);
 /* Makes the caller's descriptor `number` a close-on-exec copy of `fd`. 0 or a negative errno. */

@@ -31,6 +31,17 @@ struct claim {
 	struct claim *next;
 };
 
+/* What has been read of the caller's memory, by which once.h knows a call that comes again. */
+struct readings {
+	struct arena arena;
+	struct reading {
+		uint64_t address;
+		const void *bytes;
+		size_t size;
+	} * items;
+	size_t count;
+};
+
 struct call_request {
 	const struct supervisor *supervisor; /* this thread's view */
 	const struct notification *notification;
@@ -46,7 +57,8 @@ struct call_request {
 	bool switched;               /* this thread has the caller's identity, not ours */
 	const char *blind;           /* why the caller could not be examined */
 
-	struct caller *caller; /* the handles that it has borrowed, if any */
+	struct caller *caller;     /* the handles that it has borrowed, if any */
+	struct readings *readings; /* NULL where the kernel takes no call back from us */
 	struct claim claim;
 	bool has_turn;
 	size_t renames_before;

@@ -80,7 +80,7 @@ static bool run_is_in_group(struct call_request *request, pid_t group)
 		pid_t pid = (pid_t)strtol(all.items[i].name, NULL, 10);
 		struct status status;
 		if (pid > 0 && getpgid(pid) == group && !status_of(request->arena, pid, &status) &&
-		    proc_is_confined(request, &status))
+		    proc_is_confined(request->supervisor, &status))
 			return true;
 	}
 	return false;
@@ -103,11 +103,9 @@ static long send_to_group(struct sending *sending, pid_t named)
 /* The number behind a pidfd, which is -1 once the process has gone. */
 static pid_t pid_behind(struct call_request *request, int fd)
 {
-	char text[512] = "";
-	AUTO_CLOSE int info =
-		caller_open(request, arena_printf(request->arena, "fdinfo/%d", fd), O_RDONLY);
-	const char *line =
-		info >= 0 && read(info, text, sizeof(text) - 1) > 0 ? strstr(text, "\nPid:") : NULL;
+	struct proc_text info = proc_text_read(
+		caller_open(request, arena_printf(request->arena, "fdinfo/%d", fd), O_RDONLY));
+	const char *line = strstr(info.text, "\nPid:");
 	return line ? (pid_t)strtol(line + strlen("\nPid:"), NULL, 10) : -1;
 }
 

@@ -1,6 +1,7 @@
 #include "broker/supervisor/status.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,6 +61,7 @@ static int parse(struct arena *arena, char *text, struct status *status)
 	status->pending = field(&at, "\nSigPnd:", 16);
 	status->shared_pending = field(&at, "\nShdPnd:", 16);
 	status->blocked = field(&at, "\nSigBlk:", 16);
+	status->caught = field(&at, "\nSigCgt:", 16);
 	status->capabilities = field(&at, "\nCapEff:", 16);
 	return at ? 0 : -EIO;
 }
@@ -86,4 +88,28 @@ int status_at(struct arena *arena, int folder, const char *path, struct status *
 int status_of(struct arena *arena, pid_t pid, struct status *status)
 {
 	return status_at(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/status", (int)pid), status);
+}
+
+struct proc_text proc_text_read(int fd)
+{
+	struct proc_text file = { "" };
+	if (fd >= 0)
+		(void)!read(fd, file.text, sizeof(file.text) - 1);
+	fd_close(&fd);
+	return file;
+}
+
+struct proc_text proc_text_of(pid_t pid, const char *name)
+{
+	char path[48];
+	snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
+	return proc_text_read(open(path, O_RDONLY | O_CLOEXEC));
+}
+
+uint64_t proc_text_field(const struct proc_text *file, char mark, int spaces)
+{
+	const char *at = strrchr(file->text, mark);
+	for (int i = 0; at && i < spaces; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
 }

@@ -24,25 +24,15 @@ static bool is_device(const struct stat *status, unsigned device_major, unsigned
 	return S_ISCHR(status->st_mode) && status->st_rdev == makedev(device_major, device_minor);
 }
 
-static bool read_text(int fd, char *text, size_t size)
-{
-	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-	if (fd >= 0)
-		close(fd);
-	text[length < 0 ? 0 : length] = '\0';
-	return length > 0;
-}
-
 static bool is_master_of(struct arena *arena, int process, const char *fd, unsigned index)
 {
 	struct stat status;
-	char info[512];
-	return !fstatat(process, arena_printf(arena, "fd/%s", fd), &status, 0) &&
-	       is_device(&status, TTY_MAJOR, PTMX_MINOR) &&
-	       read_text(
-		       openat(process, arena_printf(arena, "fdinfo/%s", fd), O_RDONLY | O_CLOEXEC),
-		       info, sizeof(info)) &&
-	       strstr(info, arena_printf(arena, "\ntty-index:\t%u\n", index));
+	if (fstatat(process, arena_printf(arena, "fd/%s", fd), &status, 0) < 0 ||
+	    !is_device(&status, TTY_MAJOR, PTMX_MINOR))
+		return false;
+	struct proc_text info = proc_text_read(
+		openat(process, arena_printf(arena, "fdinfo/%s", fd), O_RDONLY | O_CLOEXEC));
+	return strstr(info.text, arena_printf(arena, "\ntty-index:\t%u\n", index));
 }
 
 static bool holds_master(struct call_request *request, const char *pid, unsigned index)
@@ -52,7 +42,7 @@ static bool holds_master(struct call_request *request, const char *pid, unsigned
 	const char *folder = arena_printf(&arena, "/proc/%s", pid);
 	AUTO_CLOSE int process = open(folder, O_PATH | O_CLOEXEC);
 	bool confined = process >= 0 && !status_at(&arena, process, "status", &status) &&
-			proc_is_confined(request, &status);
+			proc_is_confined(request->supervisor, &status);
 	DIR *list = confined ? opendir(path_join(&arena, folder, "fd")) : NULL;
 	bool held = false;
 	for (const struct dirent *entry; list && !held && (entry = readdir(list));)
@@ -97,12 +87,8 @@ bool terminal_is_controlling_alias(const struct found *found)
 
 static dev_t controlling_device(struct call_request *request)
 {
-	char text[1024];
-	read_text(caller_open(request, "stat", O_RDONLY), text, sizeof(text));
-	const char *at = strrchr(text, ')');
-	for (int i = 0; at && i < TTY_FIELD; i++)
-		at = strchr(at + 1, ' ');
-	return at ? (dev_t)strtoul(at, NULL, 10) : 0;
+	struct proc_text stat = proc_text_read(caller_open(request, "stat", O_RDONLY));
+	return (dev_t)proc_text_field(&stat, ')', TTY_FIELD);
 }
 
 /* Opened by us, /dev/tty would be our terminal and not the caller's. */

@@ -1,7 +1,10 @@
 #include "broker/supervisor/waiter.h"
 
+#include <signal.h>
+
 #include "base/linux/fd.h"
 #include "broker/supervisor/reply.h"
+#include "broker/supervisor/restarts.h"
 #include "broker/supervisor/status.h"
 
 /*
@@ -17,7 +20,9 @@ static long reply_for_shared_signal(struct supervisor *supervisor, struct waiter
 	if (!signals || (status->threads > 1 && !seen_before))
 		return 0;
 	if (waiter->tid == status->tgid)
-		return -RESTART_CALL;
+		return signals == 1U << (SIGCHLD - 1) && restart_was_added(status->tgid)
+			       ? -EINTR
+			       : -RESTART_CALL;
 	struct status leader;
 	return status_of(&supervisor->scratch, status->tgid, &leader) || (signals & leader.blocked)
 		       ? -EINTR

@@ -106,15 +106,13 @@ static bool confine_paths(int ruleset, struct failure *failure)
 			  errno == E2BIG ? "too many sandboxes are nested" : strerror(errno));
 }
 
-static int load_filter(struct bytes filter, bool listen, struct failure *failure)
+static int load_filter(struct bytes filter, const struct plan *plan, struct failure *failure)
 {
 	struct bpf_program program = {
 		(unsigned short)(filter.size / sizeof(struct bpf_instruction)), filter.data
 	};
-	unsigned flags = listen ? FILTER_NEW_LISTENER | FILTER_WAIT_KILLABLE_RECV : 0;
+	unsigned flags = plan->supervised ? FILTER_NEW_LISTENER | plan->kernel.wait_flags : 0;
 	long result = syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, flags, &program);
-	if (result < 0 && errno == EINVAL && listen)
-		result = syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, FILTER_NEW_LISTENER, &program);
 	if (result < 0 && errno == EBUSY)
 		fail_setup(
 			failure, "seccomp",
@@ -133,7 +131,7 @@ int confine_thread(const struct policy *policy, const struct plan *plan, int rul
 	if (!drop_privileges(kept_capabilities(policy), failure) ||
 	    !confine_paths(ruleset, failure))
 		return -1;
-	return load_filter(filter, plan->supervised, failure);
+	return load_filter(filter, plan, failure);
 }
 
 /*

@@ -41,6 +41,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_NESTED_LANDLOCK] = { "nested-landlock", "the Landlock calls" },
 	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
 	[GROUP_USER_NAMESPACE] = { "user-namespace", "clone and unshare with CLONE_NEWUSER" },
+	[GROUP_CHILD_HANDLER] = { "child-handler", "setting SIGCHLD's action or a signal stack" },
 	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
 };
 
@@ -105,6 +106,9 @@ const struct call mediated_calls[] = {
 	{ "getpeername",   {  52, 205 }, ACT_GETPEERNAME,  GROUP_PEER_NAME,  1, 0, 0, 0, 0, 2, 0 },
 	{ "recvfrom",      {  45, 207 }, ACT_RECVFROM,     GROUP_PEER_NAME,  1, 0, 0, 0, 4, 5, 0 },
 	{ "recvmsg",       {  47, 212 }, ACT_RECVMSG,      GROUP_PEER_NAME,  1, 0, 0, 0, 3, 2, 0 },
+
+	{ "rt_sigaction",  {  13, 134 }, ACT_SIGACTION,    GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 2, 0 },
+	{ "sigaltstack",   { 131, 132 }, ACT_SIGALTSTACK,  GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 1, 0 },
 };
 /* clang-format on */
 
@@ -126,4 +130,21 @@ const struct call *call_numbered(enum architecture architecture, int number)
 		if (mediated_calls[i].number[architecture] == number)
 			return &mediated_calls[i];
 	return NULL;
+}
+
+int call_argument_count(const struct call *call)
+{
+	/* How many more follow the one that the table calls `value`. */
+	static const unsigned char after_value[ACT_COUNT] = {
+		[ACT_OPENAT2] = 1,  [ACT_MKNOD] = 1,      [ACT_CHOWN] = 1,
+		[ACT_SETXATTR] = 3, [ACT_SETXATTRAT] = 2, [ACT_FILE_SETATTR] = 1,
+		[ACT_IOCTL] = 1,    [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
+		[ACT_BIND] = 1,     [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
+		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,
+	};
+	int last = call->value + after_value[call->action];
+	const int others[] = { call->path, call->path2, call->flags };
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		last = others[i] > last ? others[i] : last;
+	return last;
 }

@@ -41,6 +41,7 @@ enum group {
 	GROUP_ENTRIES,
 	GROUP_PEER_NAME,
 	GROUP_USER_NAMESPACE,
+	GROUP_CHILD_HANDLER,
 	GROUP_COUNT
 };
 
@@ -96,6 +97,8 @@ enum action {
 	ACT_GETPEERNAME,
 	ACT_RECVFROM,
 	ACT_RECVMSG,
+	ACT_SIGACTION,
+	ACT_SIGALTSTACK,
 	ACT_COUNT
 };
 
@@ -114,6 +117,8 @@ extern const size_t mediated_call_count;
 
 /* NULL if the call is not mediated. */
 const struct call *call_numbered(enum architecture architecture, int number);
+
+int call_argument_count(const struct call *call);
 
 /* ioctls that change a file through a descriptor opened only for reading. */
 struct inode_ioctl {

@@ -41,6 +41,7 @@ static const uint32_t tokens[ARCH_COUNT] = { SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64
 
 enum { UNIX = 1, INET = 2, INET6 = 10, NETLINK = 16, STREAM = 1, DATAGRAM = 2, SEQPACKET = 5 };
 enum { TYPE_MASK = 0xf, TCP = 6, UDP = 17, FASTOPEN = 0x20000000, NETLINK_ADDRESS_SIZE = 12 };
+enum { CHILD_SIGNAL = 17 };
 /* libseccomp 2.5 knows no call from this one on, so the prologue takes those. */
 enum { FIRST_UNNAMED = 451 };
 
@@ -158,6 +159,11 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		     DIFFERS(call->value, 0));
 	} else if (call->action == ACT_RECVMSG) {
 		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0));
+	} else if (call->action == ACT_SIGACTION) {
+		RULE(filter, GROUP(call->group), call->name, IS(1, CHILD_SIGNAL),
+		     DIFFERS(call->value, 0));
+	} else if (call->action == ACT_SIGALTSTACK) {
+		RULE(filter, GROUP(call->group), call->name, DIFFERS(call->value, 0));
 	} else if (call->action == ACT_BIND) {
 		RULE(filter, GROUP(GROUP_BIND), "bind", DIFFERS(3, NETLINK_ADDRESS_SIZE));
 		RULE(filter, GROUP(GROUP_BIND_NETLINK), "bind",

@@ -12,6 +12,8 @@ struct kernel {
 	int landlock_abi;   /* 0 if there is none */
 	bool listener;      /* a seccomp listener can be had */
 	bool getfd_blocked; /* an outer filter refuses pidfd_getfd, as Docker's does */
+	/* The FILTER_ flags that keep signals from cutting a supervised call short. */
+	unsigned wait_flags;
 };
 
 enum read_plan {

@@ -184,6 +184,15 @@ static void route_entries(struct plan *plan)
 			pass("Landlock decides: no write root has a hole, and --traps is none");
 }
 
+static struct route route_child_handler(const struct plan *plan)
+{
+	if (!plan->supervised)
+		return pass("no call waits for a supervisor");
+	if (plan->kernel.wait_flags & FILTER_RESTART_BEFORE_RECV)
+		return pass("the kernel restarts a call that a signal took from the supervisor");
+	return mediate("given SA_RESTART, so that a child's exit fails no supervised call");
+}
+
 void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
 {
 	route_reads(plan, traps);
@@ -204,5 +213,6 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 		plan->supervised && traps != TRAPS_NONE
 			? mediate("always refused, by the supervisor so that it can say why")
 			: refuse(EPERM, "a namespace gives files names that the rules do not know");
+	plan->routes[GROUP_CHILD_HANDLER] = route_child_handler(plan);
 	route_entries(plan);
 }

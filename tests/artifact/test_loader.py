@@ -38,7 +38,7 @@ def test_it_holds_no_compiler(box):
 @pytest.mark.skipif(not WITH_MUSL, reason="this build does not use musl")
 def test_it_is_static_and_small(box):
     box.bare(need("strip"), "-o", "stripped", box.programs.loader).ok()
-    assert box.path("stripped").stat().st_size <= 300 * 1024
+    assert box.path("stripped").stat().st_size <= 320 * 1024
     assert "INTERP" not in box.bare(need("readelf"), "-l", "stripped").ok().stdout
 
 

@@ -168,6 +168,18 @@ def test_an_artifact_of_release_1_0_opens_with_every_key(artifact_box):
     assert (result.stdout, os.listdir(box.work)) == ("2b\n", ["cacert.pem"])
 
 
+def test_an_artifact_of_revision_3_still_runs(artifact_box):
+    """revision-3.json with --mode workspace-write, as commit 265b056 compiled it. Keep it so."""
+    box = artifact_box
+    artifact = box.write("$ROOT/old.lsa", (FIXTURE.parent / "revision-3.lsa").read_bytes())
+    assert Artifact.read(artifact).revision == 3
+    if os.uname().machine != Artifact.read(artifact).architecture:
+        alter(artifact, architecture=os.uname().machine)
+    box.write("~/.ssh/id", "secret")
+    result = run_artifact(box, artifact, "touch inside .env $OUT/f; cat ~/.ssh/id; echo $FIXTURE")
+    assert (result.stdout, os.listdir(box.work), os.listdir(box.out)) == ("3\n", ["inside"], [])
+
+
 @pytest.mark.parametrize("name", ["linux", "macos"])
 def test_the_fuzzers_seeds_are_of_this_revision(box, name):
     """Or it would never get to their bodies. A seed is an artifact without its checksum."""

@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -148,6 +149,12 @@ def test_every_kind_of_socket(fate):
 @pytest.mark.parametrize("call, expected", [
     (("socketpair", socket.AF_UNIX, socket.SOCK_STREAM | O_CLOEXEC), "ALLOW"),
     (("socketpair", socket.AF_UNIX, socket.SOCK_DGRAM), "DATAGRAM_PAIR"),
+    (("rt_sigaction", signal.SIGCHLD, 0x1000), "CHILD_HANDLER"),
+    (("rt_sigaction", signal.SIGCHLD | HIGH_HALF, 1 << 32), "CHILD_HANDLER"),
+    (("rt_sigaction", signal.SIGCHLD, 0, 0x1000), "ALLOW"),
+    (("rt_sigaction", signal.SIGALRM, 0x1000), "ALLOW"),
+    (("sigaltstack", 0x1000), "CHILD_HANDLER"),
+    (("sigaltstack", 0, 0x1000), "ALLOW"),
     (("sendto", 3, 0, 0, 0, 0), "ALLOW"),
     (("sendto", 3, 0, 0, 0, 0x1000), "SEND"),
     (("sendto", 3, 0, 0, 0, 1 << 32), "SEND"),

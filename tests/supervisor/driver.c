@@ -13,9 +13,10 @@
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
 #include "broker/supervisor/allowlist.h"
+#include "broker/supervisor/interrupt.h"
 #include "broker/supervisor/worker.h"
 
-enum { AT_NUMBER = 0, AT_SECOND_ARGUMENT = 24, EVERY_THREAD = 1, ANY = 0 };
+enum { AT_NUMBER = 0, AT_SECOND_ARGUMENT = 24, EVERY_THREAD = 1, ANY = 0, POKE_TEXT = 4 };
 
 static void show(const char *name, long result)
 {
@@ -38,6 +39,8 @@ static _Noreturn void try_calls(void)
 	show("execve", syscall(SYS_execve, "", NULL, NULL));
 	show("execveat", syscall(SYS_execveat, -1, "", NULL, NULL, 0));
 	show("ptrace", syscall(SYS_ptrace, -1, 0, 0, 0));
+	show("PTRACE_POKETEXT", syscall(SYS_ptrace, POKE_TEXT, 0, 0, 0));
+	show("PTRACE_SEIZE", syscall(SYS_ptrace, TRACE_SEIZE, 0, 0, 0));
 	show("socket", socket(AF_UNIX, SOCK_STREAM, 0));
 	show("socketpair", socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
 	show("fork", syscall(SYS_clone, CLONE_SIGHAND | SIGCHLD, 0, 0, 0, 0));
@@ -78,7 +81,7 @@ int main(int argc, char **argv)
 	if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return 2;
 	if (!strcmp(argv[1], "free") ||
-	    (!strcmp(argv[1], "confined") && allowlist_load(false, false)))
+	    (!strcmp(argv[1], "confined") && allowlist_load(false, false, argc > 2)))
 		try_calls();
 	if (argc > 3 && !strcmp(argv[1], "break") && break_step(argv[2]))
 		execv(argv[3], argv + 3);

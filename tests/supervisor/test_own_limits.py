@@ -9,7 +9,8 @@ import pytest
 
 from harness import PYTHON, P, wait_until
 
-FORBIDDEN = {"execve", "execveat", "ptrace", "socket", "socketpair", "fork", "unshare", "TIOCSTI"}
+FORBIDDEN = {"execve", "execveat", "ptrace", "PTRACE_POKETEXT", "PTRACE_SEIZE",
+             "socket", "socketpair", "fork", "unshare", "TIOCSTI"}
 
 
 @pytest.fixture
@@ -26,6 +27,8 @@ def test_the_allow_list_leaves_out_what_the_supervisor_never_needs(box, driver):
                       for mode in ("free", "confined"))
     assert "refused" not in free.values()
     assert confined == {**dict.fromkeys(FORBIDDEN, "refused"), "open": "ok", "thread": "ok"}
+    interrupting = box.bare(driver, "confined", "interrupts").ok().stdout.splitlines()
+    assert dict(map(str.split, interrupting)) == {**confined, "PTRACE_SEIZE": "failed"}
 
 
 def test_every_thread_has_the_filter_once_a_call_has_come(every_box):

@@ -21,6 +21,14 @@ static void end_program(struct job_control *control, int status, bool alone)
 		     status);
 }
 
+/* The supervisor stops a process for a moment to interrupt its call. That is no stop of the job. */
+static bool is_trace_stop(int status)
+{
+	int signal = WSTOPSIG(status);
+	return WIFSTOPPED(status) && signal != SIGSTOP && signal != SIGTSTP && signal != SIGTTIN &&
+	       signal != SIGTTOU;
+}
+
 static void reap(struct job_control *control)
 {
 	struct signalfd_siginfo signal;
@@ -29,7 +37,8 @@ static void reap(struct job_control *control)
 	int status = 0;
 	pid_t pid = 0;
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
-		if (pid == control->program.pid && job_note_status(&control->program, status))
+		if (pid == control->program.pid && !is_trace_stop(status) &&
+		    job_note_status(&control->program, status))
 			ending = status;
 	control->alone = pid < 0;
 	if (control->alone)

@@ -85,6 +85,15 @@ static long do_landlock(char **words)
 	return abi < 0 ? -1 : printf("%ld\n", abi);
 }
 
+static long add_filter(struct sock_filter *code, unsigned short length, unsigned flags)
+{
+	struct sock_fprog program = { .len = length, .filter = code };
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return -1;
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
 static long filter_call(unsigned call, unsigned action, unsigned flags)
 {
 	struct sock_filter code[] = {
@@ -93,11 +102,8 @@ static long filter_call(unsigned call, unsigned action, unsigned flags)
 		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog program = { .len = sizeof code / sizeof *code, .filter = code };
 
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		return -1;
-	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+	return add_filter(code, sizeof code / sizeof *code, flags);
 }
 
 /* Makes Landlock answer with this errno, as a kernel without it does. */
@@ -110,6 +116,21 @@ static long do_hide_seccomp(char **words)
 {
 	(void)words;
 	return filter_call(SYS_seccomp, SECCOMP_RET_ERRNO | ENOSYS, 0);
+}
+
+/* Makes seccomp answer with an errno when it is given any of these flags, as an older kernel does. */
+static long do_refuse_filter_flags(char **words)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, number(words[0]), 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | number(words[1])),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	return add_filter(code, sizeof code / sizeof *code, 0);
 }
 
 /* Takes the one listener that a process may have, as WSL2's init does, and keeps it in a parent. */
@@ -141,6 +162,7 @@ const struct verb process_verbs[] = {
 	{ "landlock", 0, do_landlock },
 	{ "hide-landlock", 1, do_hide_landlock },
 	{ "hide-seccomp", 0, do_hide_seccomp },
+	{ "refuse-filter-flags", 2, do_refuse_filter_flags },
 	{ "hold-listener", 0, do_hold_listener },
 	{ NULL, 0, NULL },
 };
