@@ -43,8 +43,8 @@ calls=0 wrong=0
 while [ $calls -lt $1 ]; do
     true &
     for turn in 1 2 3 4 5; do
-        for name in d/*; do [ $name = d/a ] || wrong=$((wrong + 1)); done
-        for name in ./d/*; do [ $name = ./d/a ] || wrong=$((wrong + 1)); done
+        for name in d/*; do [ "$name" = d/a ] || wrong=$((wrong + 1)); done
+        for name in ./d/*; do [ "$name" = ./d/a ] || wrong=$((wrong + 1)); done
         true <d/a || wrong=$((wrong + 1))
         true >>d/a || wrong=$((wrong + 1))
     done
