@@ -47,7 +47,9 @@ async function undoTurn(sandbox: Sandbox, landstrip: Landstrip, tag: string): Pr
   let { undo, conflicts } = await landstrip.undo(tag, false);
   if (conflicts.length) {
     const lines = conflicts.map((one) => `${shown(project, one.path)}: ${visible(one.reason)}`);
-    if (!(await confirm(sandbox, "These have changed since", lines, "Undo anyway"))) return kept;
+    if (!(await confirm(sandbox, "These have changed since", lines, "Undo anyway"))) {
+      return undo ? "Only the other paths were undone." : kept;
+    }
     ({ undo, conflicts } = await landstrip.undo(tag, true));
   }
   if (!undo) throw new Error([kept, ...conflicts.map(({ reason }) => reason)].join(" "));
