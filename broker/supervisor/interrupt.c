@@ -20,11 +20,12 @@ enum { GENERAL_REGISTERS = 1, EVENT_STOP = 128 };
 enum { NUMBER, STACK = 7, NEXT_INSTRUCTION, FIELDS };
 
 /*
- * In both kinds of signal frame, the program counter follows the stack pointer. The register that
- * holds a call's number, and the signal's own number, are so many words away from it.
+ * In both kinds of signal frame, the program counter follows the stack pointer. The registers that
+ * hold a call's number and arguments, and the signal's own number, are so many words away from it.
  */
 #if defined(__x86_64__)
-enum { CALL_SIZE = 2, TO_CALL = -2, TO_SIGNAL = 18 };
+enum { CALL_SIZE = 2, TO_SIGNAL = 18 };
+static const int to_call[STACK] = { -2, -7, -6, -3, -13, -15, -14 };
 
 static bool make_call_fail(struct user_regs_struct *registers, const uint64_t *call)
 {
@@ -34,7 +35,8 @@ static bool make_call_fail(struct user_regs_struct *registers, const uint64_t *c
 	return waits;
 }
 #else
-enum { CALL_SIZE = 4, TO_CALL = -23, TO_SIGNAL = -70 };
+enum { CALL_SIZE = 4, TO_SIGNAL = -70 };
+static const int to_call[STACK] = { -23, -31, -30, -29, -28, -27, -26 };
 
 /* This kernel has stepped back to the call already when it stops the thread. */
 static bool make_call_fail(struct user_regs_struct *registers, const uint64_t *call)
@@ -47,17 +49,22 @@ static bool make_call_fail(struct user_regs_struct *registers, const uint64_t *c
 #endif
 
 /*
- * A call that waits for us must not fail, and waiter.h sees to those that we keep waiting. An open
- * or a send is therefore known by where the kernel has it wait for its other end.
+ * A call that waits for us must not fail, and waiter.h sees to those that we keep waiting. An open,
+ * a connect or a send is therefore known by where the kernel has it wait for its other end.
  */
 static bool waits_in_kernel(pid_t tid, uint64_t call[FIELDS])
 {
-	static const uint16_t waits[] = { SYS_read,    SYS_readv,    SYS_write, SYS_writev,
-					  SYS_accept,  SYS_accept4,  SYS_wait4, SYS_waitid,
-					  SYS_recvmsg, SYS_recvfrom, SYS_flock, SYS_fcntl,
-					  SYS_futex };
-	static const char *const places[] = { "wait_for_partner", "fifo_open", "sock_alloc_send",
-					      "sk_stream_wait_memory" };
+	static const uint16_t waits[] = {
+		SYS_read,         SYS_readv,          SYS_write,    SYS_writev,   SYS_accept,
+		SYS_accept4,      SYS_wait4,          SYS_waitid,   SYS_recvmsg,  SYS_recvfrom,
+		SYS_flock,        SYS_fcntl,          SYS_futex,    SYS_recvmmsg, SYS_splice,
+		SYS_tee,          SYS_vmsplice,       SYS_sendfile, SYS_preadv2,  SYS_pwritev2,
+		SYS_mq_timedsend, SYS_mq_timedreceive
+	};
+	static const char *const places[] = { "wait_for_partner",     "fifo_open",
+					      "sock_alloc_send",      "sk_stream_wait_memory",
+					      "unix_wait_for_peer",   "inet_stream_connect",
+					      "inet_wait_for_connect" };
 	struct proc_text text = proc_text_of(tid, "syscall"), place = proc_text_of(tid, "wchan");
 	char *at = text.text;
 	for (int i = 0; i < FIELDS; i++)
@@ -76,6 +83,16 @@ static bool transfer(long call, pid_t tid, uint64_t address, void *buffer, size_
 	return syscall(call, tid, &(struct iovec){ buffer, size }, 1, remote, 1, 0) == (long)size;
 }
 
+/* An interpreter makes all its reads at one place, so only the arguments tell them apart. */
+static bool is_frame_of(const uint64_t *saved_stack, const uint64_t *call)
+{
+	bool same = saved_stack[0] == call[STACK] && saved_stack[TO_SIGNAL] == SIGCHLD &&
+		    saved_stack[1] == call[NEXT_INSTRUCTION] - CALL_SIZE;
+	for (int i = NUMBER; same && i < STACK; i++)
+		same = saved_stack[to_call[i]] == call[i];
+	return same;
+}
+
 /*
  * A handler leaves its frame behind, beneath `top`. If SIGCHLD's returned to this call, the frame
  * points at the call's own instruction. Gives the address of the signal's number there, or 0.
@@ -88,8 +105,7 @@ static uint64_t find_frame_under(pid_t tid, const uint64_t *call, uint64_t top)
 	while (size && !transfer(SYS_process_vm_readv, tid, top - size, words, size))
 		size -= SMALLEST_PAGE / 4;
 	for (long i = FRAME_MARGIN; i < size / WORD - FRAME_MARGIN; i++)
-		if (words[i] == call[STACK] && words[i + 1] == call[NEXT_INSTRUCTION] - CALL_SIZE &&
-		    words[i + TO_CALL] == call[NUMBER] && words[i + TO_SIGNAL] == SIGCHLD)
+		if (is_frame_of(&words[i], call))
 			return top - size + (i + TO_SIGNAL) * WORD;
 	return 0;
 }

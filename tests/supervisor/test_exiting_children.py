@@ -427,3 +427,29 @@ def test_a_send_that_any_signal_takes_back_arrives_once(box, interrupted):
                 os.kill(pid, signal.SIGUSR2)
             assert int(inbox.recv(9)) == number
     box.finish(process, "\n").ok()
+
+
+# The first read is restarted, and ends before the supervisor has looked. The second has no child's
+# exit to answer for, though it is made by the same instruction with the same stack.
+LATER_READ = r"""
+$SIG{CHLD} = sub { }; my ($byte, $wrong) = ("x", 0);
+pipe(my $first, my $to_first); pipe(my $second, my $to_second); pipe(my $dying, my $to_dying);
+for (1 .. 5) {
+    pipe(my $gone, my $alive); pipe(my $done, my $busy);
+    fork or select(undef, undef, undef, 0.03), exit;
+    close $alive;
+    my $lasting = fork or do {
+        close $busy; <$gone>;
+        select(undef, undef, undef, 0.005); syswrite($to_first, "x");
+        select(undef, undef, undef, 0.15); syswrite($to_second, "x"); <$done>; exit };
+    1 until sysread($first, $byte, 1);
+    $wrong++ until sysread($second, $byte, 1);
+    close $busy; 1 until waitpid($lasting, 0) > 0;
+}
+print $wrong;
+"""
+
+
+def test_a_childs_exit_during_one_read_does_not_fail_the_next(user_box):
+    for launcher in ([], user_box.launcher(W)):
+        assert run(user_box, "before-7.4", launcher, "perl", "-e", LATER_READ).ok().stdout == "0"
