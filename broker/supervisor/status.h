@@ -30,6 +30,9 @@ struct proc_text {
 	char text[1024];
 };
 
+/* In /proc/PID/stat, after the name: when it started. That tells two holders of one pid apart. */
+enum { STAT_BIRTH_FIELD = 20 };
+
 /* Closes the descriptor, which may be negative. */
 struct proc_text proc_text_read(int fd);
 struct proc_text proc_text_of(pid_t pid, const char *name);

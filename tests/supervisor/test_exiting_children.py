@@ -453,3 +453,90 @@ print $wrong;
 def test_a_childs_exit_during_one_read_does_not_fail_the_next(user_box):
     for launcher in ([], user_box.launcher(W)):
         assert run(user_box, "before-7.4", launcher, "perl", "-e", LATER_READ).ok().stdout == "0"
+
+
+# libc's own calls, since Python would repeat one that fails. Prints how the wait ended.
+CHANGED_ACTION = """
+import ctypes, os, signal, socket, threading, time
+libc = ctypes.CDLL(None, use_errno=True)
+saved, default = ctypes.create_string_buffer(256), ctypes.create_string_buffer(256)
+def put_back():
+    libc.sigaction(signal.SIGCHLD, default, saved)
+    libc.sigaction(signal.SIGCHLD, saved, None)
+def restart():
+    signal.siginterrupt(signal.SIGCHLD, False)
+def in_thread(step):
+    thread = threading.Thread(target=step)
+    thread.start(), thread.join()
+def in_fork():
+    if os.fork():
+        os._exit(os.wait()[1])
+signal.signal(signal.SIGCHLD, lambda *_: None)
+%s
+slow, writer = (end.detach() for end in socket.socketpair())
+for delay, last in ((0.1, lambda: 0), (0.6, lambda: os.write(writer, b"x"))):
+    if not os.fork():
+        time.sleep(delay), last(), os._exit(0)
+print("interrupted" if %s < 0 else "went on")
+"""
+READ = "libc.read(slow, saved, 1)"
+CHANGES = {
+    "put-back": ("put_back()", READ, "interrupted"),
+    "own-flag": ("restart()", READ, "went on"),
+    "own-flag-put-back": ("restart(); put_back()", READ, "went on"),
+    "own-flag-from-a-thread": ("in_thread(restart)", READ, "went on"),
+    "own-flag-inherited": ("in_fork(); restart(); in_fork()", READ, "went on"),
+    "inherited-then-dropped": ("os.fork() and (signal.signal(signal.SIGCHLD, signal.SIG_DFL), "
+                               "os._exit(os.wait()[1]))", READ, "interrupted"),
+    "splice": ("", "libc.splice(slow, None, os.pipe()[1], None, 1, 0)", "interrupted"),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_wait_follows_the_action_that_the_program_believes_it_has(user_box, name):
+    step, call, ending = CHANGES[name]
+    for launcher in ([], user_box.launcher(W)):
+        result = run(user_box, "before-7.4", launcher, PYTHON, "-ISBc",
+                     CHANGED_ACTION % (step, call))
+        assert result.ok().stdout == ending + "\n"
+
+
+# The command writes a number to `ask`, and its next child gets the pid after that one.
+PID_SETTER = """
+mkfifo ask done
+while read pid <ask; do echo $pid >/proc/sys/kernel/ns_last_pid; echo >done; done &
+echo $1 >/proc/sys/kernel/ns_last_pid; shift; "$@"
+"""
+NEXT_PID = """
+sub after_pid { open(my $ask, ">", "ask"); print $ask "$_[0]\\n"; close $ask;
+                open(my $done, "<", "done"); <$done> }
+"""
+
+
+def with_chosen_pids(box, kernel, script, first=300):
+    own_pids = ["unshare", "-pf", "--mount-proc"]
+    if box.bare(*own_pids, "sh", "-c", "echo 9 >/proc/sys/kernel/ns_last_pid").status:
+        pytest.skip("no pid namespace can be made and steered")
+    launcher = [*own_pids, "sh", "-c", PID_SETTER, "-", first, *box.launcher(W)]
+    return run(box, kernel, launcher, "perl", "-e", NEXT_PID + script).ok().stdout
+
+
+WORKER = """
+sub worker { my $pid = fork; return $pid if $pid;
+    pipe(my $slow, my $writer);
+    fork or select(undef, undef, undef, 0.1), exit;
+    fork or select(undef, undef, undef, 0.6), syswrite($writer, "x"), exit;
+    print sysread($slow, my $byte, 1) ? "went on " : "interrupted "; exit }
+$SIG{CHLD} = sub { };
+"""
+
+
+def test_a_fork_that_gets_a_dead_ones_pid_is_interrupted_too(box):
+    script = WORKER + """for (1, 2) {
+        after_pid(400); system "sleep 0.3"; after_pid(500); 1 until waitpid(worker(), 0) > 0 }"""
+    assert with_chosen_pids(box, "before-7.4", script) == "interrupted " * 2
+
+
+def test_a_fork_from_just_before_the_pids_began_again_is_interrupted_too(box):
+    script = WORKER + "my $pid = worker(); after_pid(400); 1 until waitpid($pid, 0) > 0"
+    assert with_chosen_pids(box, "before-7.4", script, first=9000) == "interrupted "
