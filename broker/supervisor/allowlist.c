@@ -44,7 +44,7 @@ static const uint16_t allowed[] = {
 	SYS_sendmsg, SYS_fchdir, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE,
 	NR_LANDLOCK_RESTRICT_SELF, SYS_setsockopt, SYS_getpeername,
 	/* The host, the front and the children. */
-	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_wait4, SYS_kill, SYS_tkill,
+	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_waitid, SYS_kill, SYS_tkill,
 	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid,
 	NR_PIDFD_SEND_SIGNAL, SYS_clock_gettime,
 	/* What libc and the sanitizers need for memory, threads and signals. */

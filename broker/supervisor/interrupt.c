@@ -151,4 +151,6 @@ void interrupt_if_restarted(pid_t tid, uint64_t other_stack)
 	/* A signal that got there first has stopped the thread in our place, and must be given back. */
 	syscall(SYS_ptrace, TRACE_DETACH, tid, 0L,
 		cause.si_code >> 8 == EVENT_STOP ? 0L : (long)cause.si_signo);
+	/* If the job has been stopped meanwhile, the kernel does not tell the event loop again. */
+	kill(getpid(), SIGCHLD);
 }

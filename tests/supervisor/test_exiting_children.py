@@ -11,12 +11,13 @@ import errno
 import os
 import signal
 import socket
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
 
 from artifact.layout import Artifact, alter
-from harness import PYTHON, SOURCE, TIMEOUT, W, filesystem, need, network
+from harness import PYTHON, SOURCE, TIMEOUT, W, filesystem, need, network, wait_until
 
 CALLS = int(os.environ.get("LANDSTRIP_CALLS", 12000))
 WAIT_KILLABLE_RECV, RESTART_BEFORE_RECV = 1 << 5, 1 << 6
@@ -540,3 +541,44 @@ def test_a_fork_that_gets_a_dead_ones_pid_is_interrupted_too(box):
 def test_a_fork_from_just_before_the_pids_began_again_is_interrupted_too(box):
     script = WORKER + "my $pid = worker(); after_pid(400); 1 until waitpid($pid, 0) > 0"
     assert with_chosen_pids(box, "before-7.4", script, first=9000) == "interrupted "
+
+
+WAITS_TO_BE_TRACED = r"""
+$| = 1; $SIG{TSTP} = "IGNORE"; $SIG{CHLD} = sub { };
+print "$$ ", getppid, "\n"; <STDIN>;
+fork or select(undef, undef, undef, 0.2), exit;
+pipe(my $never, my $held); sysread($never, my $byte, 1); <STDIN>;
+"""
+
+
+def proc_status(pid, field):
+    return Path(f"/proc/{pid}/status").read_text().split(f"\n{field}:")[1].split()[0]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP, signal.SIGTERM],
+                         ids=["ignored-stop", "stop", "fatal"])
+def test_a_signal_that_comes_while_the_command_is_traced_does_what_it_would(box, number):
+    """strace draws the moment out. A tracer hears even of a signal that is ignored."""
+    need("strace")
+    # SIGTSTP stops nobody in a session of its own.
+    job = box.spawn("probe", *KERNELS["before-7.4"], "exec", *box.launcher(W),
+                    "perl", "-e", WAITS_TO_BE_TRACED, stdin=PIPE,
+                    start_new_session=False, preexec_fn=os.setpgrp)
+    command, supervisor = map(int, job.stdout.readline().split())
+    slower = box.spawn("strace", "-fo/dev/null", "-eptrace", "-einject=ptrace:delay_exit=100000",
+                       "-p", supervisor)
+    if b"attached" not in slower.stderr.readline():
+        pytest.skip("strace may not attach to the supervisor")
+    os.write(job.stdin.fileno(), b"\n")
+    wait_until(lambda: proc_status(command, "TracerPid") != "0")
+    os.kill(command, number)
+    if number == signal.SIGTERM:
+        assert job.wait(TIMEOUT) == -number
+        return
+    wait_until(lambda: proc_status(command, "TracerPid") == "0")
+    if number == signal.SIGSTOP:
+        wait_until(lambda: proc_status(job.pid, "State") == proc_status(command, "State") == "T")
+        os.kill(job.pid, signal.SIGCONT)
+    else:
+        assert proc_status(job.pid, "State") != "T"
+    box.finish(job, "\n").ok()

@@ -9,6 +9,7 @@
 #include "runtime/linux/supervised/record.h"
 
 enum { FRONT, CHILDREN };
+enum { STATUS_STOPPED = 0x7f, STATUS_DUMPED = 0x80, STATUS_CONTINUED = 0xffff };
 
 static void end_program(struct job_control *control, int status, bool alone)
 {
@@ -19,12 +20,24 @@ static void end_program(struct job_control *control, int status, bool alone)
 		     status);
 }
 
-/* The supervisor stops a process for a moment to interrupt its call. That is no stop of the job. */
-static bool is_trace_stop(int status)
+/*
+ * As waitpid, but for the moments in which the supervisor traces a process. Those are no stops of
+ * the job, whichever signal they name, and only waitid tells them from those that are.
+ */
+static pid_t next_news(int *status)
 {
-	int signal = WSTOPSIG(status);
-	return WIFSTOPPED(status) && signal != SIGSTOP && signal != SIGTSTP && signal != SIGTTIN &&
-	       signal != SIGTTOU;
+	siginfo_t news;
+	do {
+		news.si_pid = 0;
+		if (waitid(P_ALL, 0, &news, WNOHANG | WEXITED | WSTOPPED | WCONTINUED | __WALL) < 0)
+			return -1;
+	} while (news.si_pid && news.si_code == CLD_TRAPPED);
+	*status = news.si_code == CLD_EXITED      ? news.si_status << 8
+		  : news.si_code == CLD_STOPPED   ? news.si_status << 8 | STATUS_STOPPED
+		  : news.si_code == CLD_CONTINUED ? STATUS_CONTINUED
+		  : news.si_code == CLD_DUMPED    ? news.si_status | STATUS_DUMPED
+						  : news.si_status;
+	return news.si_pid;
 }
 
 static void reap(struct job_control *control)
@@ -34,9 +47,8 @@ static void reap(struct job_control *control)
 	int ending = -1;
 	int status = 0;
 	pid_t pid = 0;
-	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
-		if (pid == control->program.pid && !is_trace_stop(status) &&
-		    job_note_status(&control->program, status))
+	while ((pid = next_news(&status)) > 0)
+		if (pid == control->program.pid && job_note_status(&control->program, status))
 			ending = status;
 	control->alone = pid < 0;
 	if (control->alone)
