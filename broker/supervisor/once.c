@@ -10,7 +10,7 @@
 #include "broker/supervisor/caller.h"
 #include "broker/supervisor/reply.h"
 
-enum { RETURN_PATIENCE_MS = 1000 };
+enum { RETURN_PATIENCE_MS = 1000, MOST_LOST = 1024, MOST_LOST_BYTES = 16 << 20 };
 
 struct attempt {
 	struct readings readings; /* first, since the request knows the attempt by it */
@@ -20,6 +20,7 @@ struct attempt {
 	bool lost;         /* it has ended, and `result` never arrived */
 	bool abandoned;    /* its thread has gone on to other things */
 	uint64_t returned; /* the id of the same call, which waits for this one to end */
+	uint64_t born; /* of its thread, once it has been lost: the number may pass to another */
 	long result;
 };
 
@@ -72,6 +73,12 @@ static const char *place_of(struct call_request *request)
 	const char *place =
 		caller_link(request, fd < 0 ? "cwd" : arena_printf(request->arena, "fd/%d", fd));
 	return place ? place : "";
+}
+
+static uint64_t birth_of(const struct attempt *attempt)
+{
+	struct proc_text stat = proc_text_of((pid_t)attempt->notification.tid, "stat");
+	return proc_text_field(&stat, ')', STAT_BIRTH_FIELD);
 }
 
 /* A handler runs with its own signal blocked, and the call that it broke into is still to come. */
@@ -131,8 +138,8 @@ bool once_begin(struct call_request *request, long *result)
 	if (earlier)
 		earlier->lost = false;
 	pthread_mutex_unlock(&lock);
-	bool same = earlier && !strcmp(place, earlier->place) &&
-		    same_memory(request, &earlier->readings);
+	bool same = earlier && earlier->born == birth_of(earlier) &&
+		    !strcmp(place, earlier->place) && same_memory(request, &earlier->readings);
 
 	pthread_mutex_lock(&lock);
 	/* If this call has been taken back too, the earlier result is lost once more, and so kept. */
@@ -153,11 +160,18 @@ static bool had_effect(long result)
 	return result >= 0 || result == -EINPROGRESS || result == -EPIPE;
 }
 
-static void forget_dead_threads(void)
+/* Those of dead threads go, and the oldest, since a program need never come back for any. */
+static void forget_unwanted(void)
 {
+	size_t count = 0, bytes = 0;
 	for (struct attempt *at = attempts, *next; at; at = next) {
 		next = at->next;
-		if (at->lost && kill((pid_t)at->notification.tid, 0) < 0 && errno == ESRCH)
+		if (!at->lost)
+			continue;
+		for (size_t i = 0; i < at->readings.count; i++)
+			bytes += at->readings.items[i].size + sizeof(struct reading);
+		if (++count > MOST_LOST || bytes > MOST_LOST_BYTES ||
+		    (kill((pid_t)at->notification.tid, 0) < 0 && errno == ESRCH))
 			discard(at);
 	}
 }
@@ -178,11 +192,13 @@ void once_reply(struct call_request *request, uint64_t id, long result)
 	bool delivered = reply_result(request->supervisor, id, result);
 	if (!attempt)
 		return;
+	if (!delivered && !attempt->born)
+		attempt->born = birth_of(attempt);
 	pthread_mutex_lock(&lock);
 	attempt->result = result;
 	attempt->lost = !delivered && had_effect(result) && !attempt->abandoned;
 	if (attempt->lost)
-		forget_dead_threads();
+		forget_unwanted();
 	else
 		discard(attempt);
 	pthread_cond_broadcast(&ended);

@@ -582,3 +582,67 @@ def test_a_signal_that_comes_while_the_command_is_traced_does_what_it_would(box,
     else:
         assert proc_status(job.pid, "State") != "T"
     box.finish(job, "\n").ok()
+
+
+# A timer takes the calls back, and the command repeats none of them. Each is like no other.
+GIVES_UP = """
+import ctypes, os, signal, socket, threading
+libc = ctypes.CDLL(None)
+def memory():
+    text = open(f"/proc/{os.getppid()}/status").read()
+    return int(text.split("VmRSS:")[1].split()[0]) // 1024
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.signal(signal.SIGUSR1, lambda *_: None)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+inbox, outbox = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in "io")
+inbox.bind("inbox"), inbox.setblocking(False)
+data, address, lost = bytes(200000), b"\\1\\0inbox", 0
+for turn in range(30000):
+    signal.setitimer(signal.ITIMER_REAL, (20 + turn * 7 % 400) / 1e6)
+    failed = libc.sendto(outbox.fileno(), data, len(data) - turn, 0, address, len(address)) < 0
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    arrived = libc.recv(inbox.fileno(), None, 0, 0) == 0
+    lost += failed and arrived
+    if lost == 400:
+        break
+print(lost, memory())
+"""
+
+
+def test_results_that_nobody_comes_back_for_take_bounded_memory(box):
+    launcher = box.launcher(network(W, allowUnixSockets=["."]))
+    if run(box, "this", launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
+        pytest.skip("this Landlock ABI allows no Unix datagram socket")
+    result = run(box, "before-5.19", launcher, PYTHON, "-ISBc", GIVES_UP, timeout=600).ok()
+    lost, megabytes = map(int, result.stdout.split())
+    if lost < 400:
+        pytest.skip("the timer took back too few calls")
+    assert megabytes < 60
+
+
+# The first child dies in a mkdir that has been performed. The second, with its pid, makes that call.
+HEIR = r"""
+use POSIX (); use Time::HiRes "ualarm";
+my ($name, $tried, $wrong) = ("folder", 0, 0);
+sub child { my $pid = fork or do {
+        $_[0] and $SIG{ALRM} = sub { }, ualarm($_[0]);
+        POSIX::_exit(!mkdir $name) };
+    waitpid($pid, 0); $? }
+for (my $turn = 0; $tried < 10 && $turn < 3000; $turn++) {
+    after_pid(500);
+    my $failed = child(10 + $turn * 7 % 300);
+    select(undef, undef, undef, 0.02) if $failed;
+    next unless rmdir($name) && $failed;
+    after_pid(500);
+    $tried++, child(0);
+    rmdir($name) or $wrong++;
+}
+print "$tried $wrong";
+"""
+
+
+def test_a_dead_threads_result_is_not_given_to_the_next_with_its_pid(box):
+    tried, wrong = map(int, with_chosen_pids(box, "before-5.19", HEIR).split())
+    if not tried:
+        pytest.skip("the timer took back no call that had been performed")
+    assert not wrong
