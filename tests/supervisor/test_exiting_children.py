@@ -620,7 +620,7 @@ def test_results_that_nobody_comes_back_for_take_bounded_memory(box):
     assert megabytes < 60
 
 
-# The first child dies in a mkdir that has been performed. The second, with its pid, makes that call.
+# The first child gives up a mkdir that was performed. The second, with its pid, makes it too.
 HEIR = r"""
 use POSIX (); use Time::HiRes "ualarm";
 my ($name, $tried, $wrong) = ("folder", 0, 0);
