@@ -434,13 +434,13 @@ def test_a_send_that_any_signal_takes_back_arrives_once(box, interrupted):
 # exit to answer for, though it is made by the same instruction with the same stack.
 LATER_READ = r"""
 $SIG{CHLD} = sub { }; my ($byte, $wrong) = ("x", 0);
-pipe(my $first, my $to_first); pipe(my $second, my $to_second); pipe(my $dying, my $to_dying);
+sub has_ended { open(my $stat, "<", "/proc/$_[0]/stat"); <$stat> =~ /\) Z/ }
+pipe(my $first, my $to_first); pipe(my $second, my $to_second);
 for (1 .. 5) {
-    pipe(my $gone, my $alive); pipe(my $done, my $busy);
-    fork or select(undef, undef, undef, 0.03), exit;
-    close $alive;
+    pipe(my $done, my $busy);
+    my $brief = fork or select(undef, undef, undef, 0.03), exit;
     my $lasting = fork or do {
-        close $busy; <$gone>;
+        close $busy; select(undef, undef, undef, 0.001) until has_ended($brief);
         select(undef, undef, undef, 0.005); syswrite($to_first, "x");
         select(undef, undef, undef, 0.15); syswrite($to_second, "x"); <$done>; exit };
     1 until sysread($first, $byte, 1);
@@ -458,7 +458,7 @@ def test_a_childs_exit_during_one_read_does_not_fail_the_next(user_box):
 
 # libc's own calls, since Python would repeat one that fails. Prints how the wait ended.
 CHANGED_ACTION = """
-import ctypes, os, signal, socket, threading, time
+import ctypes, os, select, signal, socket, sys, threading, time
 libc = ctypes.CDLL(None, use_errno=True)
 saved, default = ctypes.create_string_buffer(256), ctypes.create_string_buffer(256)
 def put_back():
@@ -475,9 +475,15 @@ def in_fork():
 signal.signal(signal.SIGCHLD, lambda *_: None)
 %s
 slow, writer = (end.detach() for end in socket.socketpair())
-for delay, last in ((0.1, lambda: 0), (0.6, lambda: os.write(writer, b"x"))):
-    if not os.fork():
-        time.sleep(delay), last(), os._exit(0)
+parent = os.getpid()
+if not os.fork():
+    os.close(slow)
+    select.select([writer], [], [], float(sys.argv[1]))[0] or os.write(writer, b"x")
+    os._exit(0)
+if not os.fork():
+    while ") S" not in open(f"/proc/{parent}/stat").read():
+        pass
+    time.sleep(0.05), os._exit(0)
 print("interrupted" if %s < 0 else "went on")
 """
 READ = "libc.read(slow, saved, 1)"
@@ -498,7 +504,7 @@ def test_a_wait_follows_the_action_that_the_program_believes_it_has(user_box, na
     step, call, ending = CHANGES[name]
     for launcher in ([], user_box.launcher(W)):
         result = run(user_box, "before-7.4", launcher, PYTHON, "-ISBc",
-                     CHANGED_ACTION % (step, call))
+                     CHANGED_ACTION % (step, call), 0.5 if ending == "went on" else 10)
         assert result.ok().stdout == ending + "\n"
 
 
@@ -519,15 +525,15 @@ def with_chosen_pids(box, kernel, script, first=300):
     if box.bare(*own_pids, "sh", "-c", "echo 9 >/proc/sys/kernel/ns_last_pid").status:
         pytest.skip("no pid namespace can be made and steered")
     launcher = [*own_pids, "sh", "-c", PID_SETTER, "-", first, *box.launcher(W)]
-    return run(box, kernel, launcher, "perl", "-e", NEXT_PID + script).ok().stdout
+    return run(box, kernel, launcher, "perl", "-e", NEXT_PID + script, EXIT_LATER).ok().stdout
 
 
 WORKER = """
 sub worker { my $pid = fork; return $pid if $pid;
     pipe(my $slow, my $writer);
-    fork or select(undef, undef, undef, 0.1), exit;
-    fork or select(undef, undef, undef, 0.6), syswrite($writer, "x"), exit;
-    print sysread($slow, my $byte, 1) ? "went on " : "interrupted "; exit }
+    my $late = fork or select(undef, undef, undef, 10), syswrite($writer, "x"), exit;
+    fork or exec "sh", "-c", $ARGV[0];
+    print sysread($slow, my $byte, 1) ? "went on " : "interrupted "; kill KILL => $late; exit }
 $SIG{CHLD} = sub { };
 """
 
