@@ -11,12 +11,13 @@ import errno
 import os
 import signal
 import socket
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
 
 from artifact.layout import Artifact, alter
-from harness import PYTHON, SOURCE, TIMEOUT, W, filesystem, need, network
+from harness import PYTHON, SOURCE, TIMEOUT, W, filesystem, need, network, wait_until
 
 CALLS = int(os.environ.get("LANDSTRIP_CALLS", 12000))
 WAIT_KILLABLE_RECV, RESTART_BEFORE_RECV = 1 << 5, 1 << 6
@@ -427,3 +428,227 @@ def test_a_send_that_any_signal_takes_back_arrives_once(box, interrupted):
                 os.kill(pid, signal.SIGUSR2)
             assert int(inbox.recv(9)) == number
     box.finish(process, "\n").ok()
+
+
+# The first read is restarted, and ends before the supervisor has looked. The second has no child's
+# exit to answer for, though it is made by the same instruction with the same stack.
+LATER_READ = r"""
+$SIG{CHLD} = sub { }; my ($byte, $wrong) = ("x", 0);
+sub has_ended { open(my $stat, "<", "/proc/$_[0]/stat"); <$stat> =~ /\) Z/ }
+pipe(my $first, my $to_first); pipe(my $second, my $to_second);
+for (1 .. 5) {
+    pipe(my $done, my $busy);
+    my $brief = fork or select(undef, undef, undef, 0.03), exit;
+    my $lasting = fork or do {
+        close $busy; select(undef, undef, undef, 0.001) until has_ended($brief);
+        select(undef, undef, undef, 0.005); syswrite($to_first, "x");
+        select(undef, undef, undef, 0.15); syswrite($to_second, "x"); <$done>; exit };
+    1 until sysread($first, $byte, 1);
+    $wrong++ until sysread($second, $byte, 1);
+    close $busy; 1 until waitpid($lasting, 0) > 0;
+}
+print $wrong;
+"""
+
+
+def test_a_childs_exit_during_one_read_does_not_fail_the_next(user_box):
+    for launcher in ([], user_box.launcher(W)):
+        assert run(user_box, "before-7.4", launcher, "perl", "-e", LATER_READ).ok().stdout == "0"
+
+
+# libc's own calls, since Python would repeat one that fails. Prints how the wait ended.
+CHANGED_ACTION = """
+import ctypes, os, select, signal, socket, sys, threading, time
+libc = ctypes.CDLL(None, use_errno=True)
+saved, default = ctypes.create_string_buffer(256), ctypes.create_string_buffer(256)
+def put_back():
+    libc.sigaction(signal.SIGCHLD, default, saved)
+    libc.sigaction(signal.SIGCHLD, saved, None)
+def restart():
+    signal.siginterrupt(signal.SIGCHLD, False)
+def in_thread(step):
+    thread = threading.Thread(target=step)
+    thread.start(), thread.join()
+def in_fork():
+    if os.fork():
+        os._exit(os.wait()[1])
+signal.signal(signal.SIGCHLD, lambda *_: None)
+%s
+slow, writer = (end.detach() for end in socket.socketpair())
+parent = os.getpid()
+if not os.fork():
+    os.close(slow)
+    select.select([writer], [], [], float(sys.argv[1]))[0] or os.write(writer, b"x")
+    os._exit(0)
+if not os.fork():
+    while ") S" not in open(f"/proc/{parent}/stat").read():
+        pass
+    time.sleep(0.05), os._exit(0)
+print("interrupted" if %s < 0 else "went on")
+"""
+READ = "libc.read(slow, saved, 1)"
+CHANGES = {
+    "put-back": ("put_back()", READ, "interrupted"),
+    "own-flag": ("restart()", READ, "went on"),
+    "own-flag-put-back": ("restart(); put_back()", READ, "went on"),
+    "own-flag-from-a-thread": ("in_thread(restart)", READ, "went on"),
+    "own-flag-inherited": ("in_fork(); restart(); in_fork()", READ, "went on"),
+    "inherited-then-dropped": ("os.fork() and (signal.signal(signal.SIGCHLD, signal.SIG_DFL), "
+                               "os._exit(os.wait()[1]))", READ, "interrupted"),
+    "splice": ("", "libc.splice(slow, None, os.pipe()[1], None, 1, 0)", "interrupted"),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_wait_follows_the_action_that_the_program_believes_it_has(user_box, name):
+    step, call, ending = CHANGES[name]
+    for launcher in ([], user_box.launcher(W)):
+        result = run(user_box, "before-7.4", launcher, PYTHON, "-ISBc",
+                     CHANGED_ACTION % (step, call), 0.5 if ending == "went on" else 10)
+        assert result.ok().stdout == ending + "\n"
+
+
+# The command writes a number to `ask`, and its next child gets the pid after that one.
+PID_SETTER = """
+mkfifo ask done
+while read pid <ask; do echo $pid >/proc/sys/kernel/ns_last_pid; echo >done; done &
+echo $1 >/proc/sys/kernel/ns_last_pid; shift; "$@"
+"""
+NEXT_PID = """
+sub after_pid { open(my $ask, ">", "ask"); print $ask "$_[0]\\n"; close $ask;
+                open(my $done, "<", "done"); <$done> }
+"""
+
+
+def with_chosen_pids(box, kernel, script, first=300):
+    own_pids = ["unshare", "-pf", "--mount-proc"]
+    if box.bare(*own_pids, "sh", "-c", "echo 9 >/proc/sys/kernel/ns_last_pid").status:
+        pytest.skip("no pid namespace can be made and steered")
+    launcher = [*own_pids, "sh", "-c", PID_SETTER, "-", first, *box.launcher(W)]
+    return run(box, kernel, launcher, "perl", "-e", NEXT_PID + script, EXIT_LATER).ok().stdout
+
+
+WORKER = """
+sub worker { my $pid = fork; return $pid if $pid;
+    pipe(my $slow, my $writer);
+    my $late = fork or select(undef, undef, undef, 10), syswrite($writer, "x"), exit;
+    fork or exec "sh", "-c", $ARGV[0];
+    print sysread($slow, my $byte, 1) ? "went on " : "interrupted "; kill KILL => $late; exit }
+$SIG{CHLD} = sub { };
+"""
+
+
+def test_a_fork_that_gets_a_dead_ones_pid_is_interrupted_too(box):
+    script = WORKER + """for (1, 2) {
+        after_pid(400); system "sleep 0.3"; after_pid(500); 1 until waitpid(worker(), 0) > 0 }"""
+    assert with_chosen_pids(box, "before-7.4", script) == "interrupted " * 2
+
+
+def test_a_fork_from_just_before_the_pids_began_again_is_interrupted_too(box):
+    script = WORKER + "my $pid = worker(); after_pid(400); 1 until waitpid($pid, 0) > 0"
+    assert with_chosen_pids(box, "before-7.4", script, first=9000) == "interrupted "
+
+
+WAITS_TO_BE_TRACED = r"""
+$| = 1; $SIG{TSTP} = "IGNORE"; $SIG{CHLD} = sub { };
+print "$$ ", getppid, "\n"; <STDIN>;
+fork or select(undef, undef, undef, 0.2), exit;
+pipe(my $never, my $held); sysread($never, my $byte, 1); <STDIN>;
+"""
+
+
+def proc_status(pid, field):
+    return Path(f"/proc/{pid}/status").read_text().split(f"\n{field}:")[1].split()[0]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP, signal.SIGTERM],
+                         ids=["ignored-stop", "stop", "fatal"])
+def test_a_signal_that_comes_while_the_command_is_traced_does_what_it_would(box, number):
+    """strace draws the moment out. A tracer hears even of a signal that is ignored."""
+    need("strace")
+    # SIGTSTP stops nobody in a session of its own.
+    job = box.spawn("probe", *KERNELS["before-7.4"], "exec", *box.launcher(W),
+                    "perl", "-e", WAITS_TO_BE_TRACED, stdin=PIPE,
+                    start_new_session=False, preexec_fn=os.setpgrp)
+    command, supervisor = map(int, job.stdout.readline().split())
+    slower = box.spawn("strace", "-fo/dev/null", "-eptrace", "-einject=ptrace:delay_exit=100000",
+                       "-p", supervisor)
+    if b"attached" not in slower.stderr.readline():
+        pytest.skip("strace may not attach to the supervisor")
+    os.write(job.stdin.fileno(), b"\n")
+    wait_until(lambda: proc_status(command, "TracerPid") != "0")
+    os.kill(command, number)
+    if number == signal.SIGTERM:
+        assert job.wait(TIMEOUT) == -number
+        return
+    wait_until(lambda: proc_status(command, "TracerPid") == "0")
+    if number == signal.SIGSTOP:
+        wait_until(lambda: proc_status(job.pid, "State") == proc_status(command, "State") == "T")
+        os.kill(job.pid, signal.SIGCONT)
+    else:
+        assert proc_status(job.pid, "State") != "T"
+    box.finish(job, "\n").ok()
+
+
+# A timer takes the calls back, and the command repeats none of them. Each is like no other.
+GIVES_UP = """
+import ctypes, os, signal, socket, threading
+libc = ctypes.CDLL(None)
+def memory():
+    text = open(f"/proc/{os.getppid()}/status").read()
+    return int(text.split("VmRSS:")[1].split()[0]) // 1024
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.signal(signal.SIGUSR1, lambda *_: None)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+inbox, outbox = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in "io")
+inbox.bind("inbox"), inbox.setblocking(False)
+data, address, lost = bytes(200000), b"\\1\\0inbox", 0
+for turn in range(30000):
+    signal.setitimer(signal.ITIMER_REAL, (20 + turn * 7 % 400) / 1e6)
+    failed = libc.sendto(outbox.fileno(), data, len(data) - turn, 0, address, len(address)) < 0
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    arrived = libc.recv(inbox.fileno(), None, 0, 0) == 0
+    lost += failed and arrived
+    if lost == 400:
+        break
+print(lost, memory())
+"""
+
+
+def test_results_that_nobody_comes_back_for_take_bounded_memory(box):
+    launcher = box.launcher(network(W, allowUnixSockets=["."]))
+    if run(box, "this", launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
+        pytest.skip("this Landlock ABI allows no Unix datagram socket")
+    result = run(box, "before-5.19", launcher, PYTHON, "-ISBc", GIVES_UP, timeout=600).ok()
+    lost, megabytes = map(int, result.stdout.split())
+    if lost < 400:
+        pytest.skip("the timer took back too few calls")
+    assert megabytes < 60
+
+
+# The first child gives up a mkdir that was performed. The second, with its pid, makes it too.
+HEIR = r"""
+use POSIX (); use Time::HiRes "ualarm";
+my ($name, $tried, $wrong) = ("folder", 0, 0);
+sub child { my $pid = fork or do {
+        $_[0] and $SIG{ALRM} = sub { }, ualarm($_[0]);
+        POSIX::_exit(!mkdir $name) };
+    waitpid($pid, 0); $? }
+for (my $turn = 0; $tried < 10 && $turn < 3000; $turn++) {
+    after_pid(500);
+    my $failed = child(10 + $turn * 7 % 300);
+    select(undef, undef, undef, 0.02) if $failed;
+    next unless rmdir($name) && $failed;
+    after_pid(500);
+    $tried++, child(0);
+    rmdir($name) or $wrong++;
+}
+print "$tried $wrong";
+"""
+
+
+def test_a_dead_threads_result_is_not_given_to_the_next_with_its_pid(box):
+    tried, wrong = map(int, with_chosen_pids(box, "before-5.19", HEIR).split())
+    if not tried:
+        pytest.skip("the timer took back no call that had been performed")
+    assert not wrong
