@@ -27,9 +27,9 @@ struct object {
 	struct name *entries;
 
 	struct object_state before;
-	struct name *home; /* the first name that it had; NULL for the root and for what is new */
+	struct name *home;  /* the first name that it had; NULL for the root and for what is new */
 	struct name *first; /* the same for what is new too */
-	size_t name_count; /* of those that it had, and that the runs touched */
+	size_t name_count;  /* of those that it had, and that the runs touched */
 	const char *target;
 	bool described;
 	uint32_t flags;

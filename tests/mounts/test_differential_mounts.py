@@ -122,6 +122,7 @@ def compare_all(kind, programs):
             # A launch that may write home would make it, in one of the two only.
             for box in (bare, confined):
                 box.mkdir("~/.local/state/landstrip/runs")
+                box.mkdir("~/.local/state/landstrip/temp")
             counts += MountsComparison(Scenario(kind, "none", seed, 150), bare, confined).run()
     return counts
 

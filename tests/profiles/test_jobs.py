@@ -62,7 +62,9 @@ class World(Box):
 
     def users_files(self):
         folders = [*self.home.iterdir(), *(self.home / ".cache").iterdir()]
-        return {folder: snapshot(folder) for folder in folders
+        # In its state folder, landstrip records what a job makes in /tmp.
+        return {folder: {path: facts for path, facts in snapshot(folder).items()
+                         if not path.startswith("state/landstrip")} for folder in folders
                 if folder.name not in (*TOOL_FOLDERS, "src", ".cache", "landstrip")}
 
 
@@ -85,6 +87,7 @@ def world(programs):
         box.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
         box.write("~/.yarnrc", "lastUpdateCheck 1\n")
         box.mkdir("~/.cache")
+        box.mkdir("~/.local/state/landstrip")
         for decoy in DECOYS:
             box.write(f"~/{decoy}", "# DECOY\n")
         box.give(box.root)
