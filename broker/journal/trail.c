@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
+#include "policy/spelling.h"
 
 enum { SPARE_RECORDS = 256, DEEPEST_TREE = 256 };
 
@@ -185,25 +186,6 @@ static struct trace *look(struct journal *journal, int folder, const char *name,
 	return trace->foreign ? NULL : trace;
 }
 
-static void note(struct journal *journal, struct trace *trace, const struct object_state *state)
-{
-	struct watch *watch = find_watch(journal->trail, trace->watch);
-	if (watch) {
-		watch->closed = journal_now();
-	} else if (trace->left.changed != INT64_MAX) {
-		trace->left = *state;
-		write_left(journal, trace, 0);
-	}
-}
-
-void trail_note(struct journal *journal, int folder, const char *name)
-{
-	struct object_state state;
-	struct trace *trace = look(journal, folder, name, &state);
-	if (trace)
-		note(journal, trace, &state);
-}
-
 static int add_watch(struct journal *journal, int folder, const char *name, uint32_t mask)
 {
 	if (journal->events < 0 && (journal->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
@@ -212,6 +194,22 @@ static int add_watch(struct journal *journal, int folder, const char *name, uint
 	const char *path = *name ? path_join(&journal->scratch, base.text, name) : base.text;
 	return (int)result_of(
 		inotify_add_watch(journal->events, path, mask | (*name ? IN_DONT_FOLLOW : 0)));
+}
+
+void trail_note(struct journal *journal, int folder, const char *name)
+{
+	struct object_state state;
+	struct trace *trace = look(journal, folder, name, &state);
+	struct watch *watch = trace ? find_watch(journal->trail, trace->watch) : NULL;
+	if (watch) {
+		watch->closed = journal_now();
+		/* It may have a new parent now; see below. */
+		if (watch->writers > 1 && *name)
+			add_watch(journal, folder, "", IN_CLOSE_WRITE);
+	} else if (trace && trace->left.changed != INT64_MAX) {
+		trace->left = state;
+		write_left(journal, trace, 0);
+	}
 }
 
 static struct watch *new_watch(struct journal *journal, struct trace *trace, int number)
@@ -229,16 +227,18 @@ static struct watch *new_watch(struct journal *journal, struct trace *trace, int
  * inotify makes one event of two equal ones in a row. The event of an opening parts the command's
  * closing from the next writer's, and the parent's events part two closings by the command.
  */
-void trail_note_open(struct journal *journal, int folder, const char *name, int parent)
+void trail_note_open(struct journal *journal, int folder, const char *name, const char *path)
 {
 	struct object_state state;
 	struct trace *trace = look(journal, folder, name, &state);
-	if (!trace || !S_ISREG(state.mode))
+	/* Once an opening has gone unwatched, the closings can no longer be counted. */
+	if (!trace || !S_ISREG(state.mode) || (trace->left.changed == INT64_MAX && !trace->watch))
 		return;
 	int number = add_watch(journal, folder, name, IN_OPEN | IN_CLOSE_WRITE);
 	struct watch *watch = find_watch(journal->trail, number < 0 ? trace->watch : number);
-	if (watch && watch->writers++ && parent >= 0)
-		add_watch(journal, parent, "", IN_CLOSE_WRITE);
+	if (watch && watch->writers++ && path)
+		inotify_add_watch(journal->events, path_folder(&journal->scratch, path),
+				  IN_CLOSE_WRITE);
 	if (watch)
 		return;
 	if (number > 0)
@@ -264,7 +264,7 @@ static void note_tree(struct journal *journal, int folder, const char *name, int
 {
 	struct folder_listing listing = { 0 };
 	if (has_writer(folder, name))
-		trail_note_open(journal, folder, name, -1);
+		trail_note_open(journal, folder, name, NULL);
 	else
 		trail_note(journal, folder, name);
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH | O_DIRECTORY, 0);

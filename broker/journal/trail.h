@@ -31,8 +31,8 @@ void trail_mute(struct journal *journal, const struct object_state *state, bool 
 
 /* After a change to what is at this name, or with an empty name to `folder` itself. */
 void trail_note(struct journal *journal, int folder, const char *name);
-/* The same if the command has got it open for writing. `parent` holds it, or is -1. */
-void trail_note_open(struct journal *journal, int folder, const char *name, int parent);
+/* The same if the command has got it open for writing. `path` is its own, or NULL. */
+void trail_note_open(struct journal *journal, int folder, const char *name, const char *path);
 /* The same for it and all that is in it, which has come from where nothing is recorded. */
 void trail_note_tree(struct journal *journal, int folder, const char *name);
 

@@ -449,7 +449,7 @@ static void note_outcome(struct journal *journal, const struct journal_change *c
 	if (made && may_replace_index(change))
 		note_staged(journal, change);
 	if (made && change->effect == EFFECT_OPENS)
-		trail_note_open(journal, base_of(change), leaf_of(change), change->folder);
+		trail_note_open(journal, base_of(change), leaf_of(change), change->path);
 	else if (made && change->effect == EFFECT_IMPORTS)
 		trail_note_tree(journal, change->folder, leaf_of(change));
 	else if (made ? change->effect != EFFECT_VACATES : S_ISREG(change->state.mode))

@@ -68,7 +68,10 @@ static struct object **identity_slot(struct history *history, const struct objec
 	return &history->by_identity[number];
 }
 
-/* Device numbers can change at a boot, and overlayfs changes times of birth, so either will do. */
+/*
+ * Device numbers can change at a boot, and overlayfs changes times of birth, so either will do. What
+ * was born after the runs has only got the number of something that has been removed.
+ */
 static struct object *known_as(struct history *history, const struct object_state *state)
 {
 	struct object *object =
@@ -76,7 +79,8 @@ static struct object *known_as(struct history *history, const struct object_stat
 	if (object)
 		return object;
 	object = *identity_slot(history, state, state->device);
-	bool may_be_gone = object && (object->is_new || (object->what & CHANGES_EXISTENCE));
+	bool may_be_gone = object && (object->is_new || (object->what & CHANGES_EXISTENCE) ||
+				      state->born > object->until);
 	return may_be_gone && object->before.born != state->born ? NULL : object;
 }
 

@@ -26,6 +26,8 @@ def meanwhile(box, first, mine, then=":"):
     ("echo 1 >>a", "sed -i 1imine a", ":", "a"),
     ("echo 1 >>a", "sed -i 1imine a", "sed -i 1d a", "a"),
     ("sed -i 1d a", "echo mine >>a", "mv a z", "z"),
+    ("exec 3>>a 4>>/dev/fd/3; exec 3>&- 4>&-; sleep 0.1", "echo mine >>a", ":", "a"),
+    ("exec 3>>a 4>>a; mv a src; exec 3>&- 4>&-; sleep 0.1", "echo mine >>src/a", ":", "src/a"),
     ("rm a", "echo mine >a", ":", "a"),
     ("echo 1 >new", "echo mine >>new", "chmod +x new", "new"),
     ("echo 1 >new", "echo mine >>new", "rm new", "new"),
@@ -60,6 +62,7 @@ def test_an_edit_that_undo_leaves_alone_is_no_conflict(project, first, mine, the
     "exec 3>>a; (sleep 0.1; echo 1 >&3) & exec 3>&-; wait",
     "exec 3>n; mv n m; ln m l; rm m; sleep 0.1; echo 1 >&3",
     "exec 3>$TMPDIR/q; mv $TMPDIR/q q; sleep 0.1; echo 1 >&3",
+    "umask 444; exec 3>n; chmod 644 n; exec 4>>n; exec 3>&-; sleep 0.1; exec 4>&-",
     "for i in $(seq 200); do echo $i >>a & done; wait",
     "mkdir -p $TMPDIR/d/e; : >$TMPDIR/d/e/f; mv $TMPDIR/d .; echo 1 >>d/e/f",
     "exec 3>>a; truncate -s 1 a; python3 -c 'import os; os.truncate(\"a\", 0)'; sleep 0.1; "
@@ -88,6 +91,16 @@ def test_an_edit_between_runs_that_the_next_removes(project, first, mine, then, 
     outside(project, mine)
     record(project, then, "--tag", "t").ok()
     assert list(conflicts(project, assert_refuses(project, "--tag", "t"))) == [path]
+
+
+def test_a_later_file_with_the_number_of_a_removed_one_is_another_file(project):
+    number = project.path("a").stat().st_ino
+    record(project, "chmod 600 a; mkdir n").ok()
+    outside(project, "rm a; for i in $(seq 300); do echo mine >n/$i; done")
+    if number not in [path.stat().st_ino for path in project.path("n").iterdir()]:
+        pytest.skip("the file system has not used the inode's number again")
+    project.cli("undo", "--force").ok()
+    assert not project.path("a").exists()
 
 
 def test_a_daemon_of_an_earlier_run_is_in_nobodys_way(project):
