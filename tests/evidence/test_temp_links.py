@@ -165,7 +165,7 @@ def test_a_deeper_link_does_not_lead_outside_either(user_box, stem, script):
 
 
 def test_checkouts_and_virtual_environments_keep_their_links(user_box, stem):
-    need("git")
+    need("git-upload-pack")
     box = user_box
     box.bare("sh", "-c", """git init -q; mkdir d; ln -s ../later d/up; git add .
                             git -c user.name=a -c user.email=a@b commit -qm a""").ok()

@@ -616,6 +616,8 @@ print(lost, memory())
 
 
 def test_results_that_nobody_comes_back_for_take_bounded_memory(box):
+    # ASan would hold on to 256 MiB of what has been freed.
+    box.env["ASAN_OPTIONS"] = f"{box.env.get('ASAN_OPTIONS', '')}:quarantine_size_mb=1"
     launcher = box.launcher(network(W, allowUnixSockets=["."]))
     if run(box, "this", launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
         pytest.skip("this Landlock ABI allows no Unix datagram socket")
