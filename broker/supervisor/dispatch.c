@@ -85,6 +85,8 @@ static long outlast_races(struct call_request *request)
 		    tries == MOST_TRIES)
 			return result;
 		request->denial = (struct denial){ 0 };
+		/* The journal must hear that this try failed while its descriptors are open. */
+		recording_after(request, result);
 		request_close_held(request);
 	}
 }
