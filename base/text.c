@@ -84,3 +84,16 @@ void text_add_visible(struct text *text, const char *string)
 			text_add_bytes(text, start, (size_t)(string - start));
 	}
 }
+
+bool text_starts_with(const char *string, const char *start)
+{
+	return !strncmp(string, start, strlen(start));
+}
+
+const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size)
+{
+	struct text out = { .arena = arena };
+	for (size_t i = 0; i < size; i++)
+		text_printf(&out, "%02x", bytes[i]);
+	return text_string(&out);
+}

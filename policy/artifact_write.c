@@ -110,9 +110,5 @@ const char *artifact_key(struct arena *arena, const struct artifact *artifact)
 	put_string(&keyed, LANDSTRIP_VERSION);
 	unsigned char digest[SHA256_SIZE];
 	sha256(keyed.data, keyed.length, digest);
-
-	struct text key = { .arena = arena };
-	for (size_t i = 0; i < sizeof(digest); i++)
-		text_printf(&key, "%02x", digest[i]);
-	return text_string(&key);
+	return hex_of(arena, digest, sizeof(digest));
 }

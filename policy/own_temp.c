@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/matcher.h"
 #include "policy/store.h"
 
@@ -36,10 +37,18 @@ const char *own_temp_entry(struct arena *arena, const char *folder, const char *
 	return arena_strndup(arena, path, length + 1 + strcspn(path + length + 1, "/"));
 }
 
+const char *own_temp_entry_among(struct arena *arena, struct strings folders, const char *path)
+{
+	const char *entry = NULL;
+	for (size_t i = 0; !entry && i < folders.count; i++)
+		entry = own_temp_entry(arena, folders.items[i], path);
+	return entry;
+}
+
 bool own_temp_is_for_counters(const char *path)
 {
 	static const char prefix[] = "/tmp/hsperfdata_";
-	return !strncmp(path, prefix, strlen(prefix));
+	return text_starts_with(path, prefix);
 }
 
 bool own_temp_holds_home(const struct policy *policy, const char *entry)
@@ -58,7 +67,7 @@ static bool is_run_outside(const char *name)
 	static const char *const caches[] = { "node-compile-cache", "v8-compile-cache", "jest_",
 					      "tsx-" };
 	for (size_t i = 0; i < COUNT_OF(caches); i++)
-		if (!strncmp(name, caches[i], strlen(caches[i])))
+		if (text_starts_with(name, caches[i]))
 			return true;
 	return !strcmp(name, ".git");
 }
@@ -88,11 +97,7 @@ static bool is_free_or_own(struct arena *arena, const struct policy *policy, con
 
 static const char *entry_around(struct arena *arena, const struct policy *policy, const char *path)
 {
-	struct strings folders = own_temp_folders(arena, policy);
-	const char *entry = NULL;
-	for (size_t i = 0; !entry && i < folders.count; i++)
-		entry = own_temp_entry(arena, folders.items[i], path);
-	return entry;
+	return own_temp_entry_among(arena, own_temp_folders(arena, policy), path);
 }
 
 bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path)

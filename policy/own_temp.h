@@ -21,6 +21,7 @@ const char *private_temp_around(struct arena *arena, const char *path);
 struct strings own_temp_folders(struct arena *arena, const struct policy *policy);
 /* The entry of `folder` that `path` is or lies beneath, or NULL. */
 const char *own_temp_entry(struct arena *arena, const char *folder, const char *path);
+const char *own_temp_entry_among(struct arena *arena, struct strings folders, const char *path);
 /* Whether it leads to home, or is a hidden name in a home that is the temp folder itself. */
 bool own_temp_holds_home(const struct policy *policy, const char *entry);
 /* Whether the rules leave this entry of a shared folder to whoever makes it. */

@@ -71,12 +71,7 @@ const char *place_cache(struct arena *arena, const struct place *place)
 		return NULL;
 	unsigned char digest[SHA256_SIZE];
 	sha256(place->cwd, strlen(place->cwd), digest);
-	struct text path = { .arena = arena };
-	text_printf(&path, "%s/", caches);
-	for (size_t i = 0; i < CACHE_NAME_BYTES; i++)
-		text_printf(&path, "%02x", digest[i]);
-	text_add(&path, "/cache");
-	return path.data;
+	return arena_printf(arena, "%s/%s/cache", caches, hex_of(arena, digest, CACHE_NAME_BYTES));
 }
 
 static struct strings search_path(struct arena *arena, const struct place *place)

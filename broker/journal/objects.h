@@ -44,7 +44,7 @@ long object_attributes(int object, uint32_t mode, struct text *out);
 off_t object_next_data(int fd, off_t at);
 /* How many bytes a copy would hold. */
 uint64_t object_weight(int fd);
-/* Into an empty file. Shares blocks where it can, and keeps holes. Touches `alive` as it goes. */
+/* Into an empty file. Shares blocks where it can, and keeps holes. Touches `alive`, or -1, as it goes. */
 int object_copy(int from, int to, int alive);
 
 #endif

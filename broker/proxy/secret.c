@@ -9,14 +9,11 @@ enum { SECRET_BYTES = 16 };
 const char *secret_new(struct arena *arena, struct failure *failure)
 {
 	unsigned char bytes[SECRET_BYTES];
-	struct text secret = { .arena = arena };
 	if (!random_fill(bytes, sizeof(bytes))) {
 		fail_setup(failure, "proxy", "the system gave no random bytes for the token");
 		return NULL;
 	}
-	for (size_t i = 0; i < sizeof(bytes); i++)
-		text_printf(&secret, "%02x", bytes[i]);
-	return text_string(&secret);
+	return hex_of(arena, bytes, sizeof(bytes));
 }
 
 bool secret_equal(const char *a, const char *b, size_t length)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "broker/record.h"
 #include "broker/supervisor/caller.h"
 #include "policy/citation.h"
@@ -44,11 +45,6 @@ const char *denial_json(struct call_request *request, const char *query_id)
 	return trap_record_json(request->arena, &record);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static const char *network_remedy(const struct call_request *request)
 {
 	static const char own[] = "set network.allowOwnSockets, or use --allow-own-sockets";
@@ -60,9 +56,9 @@ static const char *network_remedy(const struct call_request *request)
 			       : "add it to network.allowUnixSockets, or use --allow-unix-socket";
 	if (target[0] == '@')
 		return binds ? own : "set network.allowAllUnixSockets";
-	bool loopback = starts_with(target, "127.") || starts_with(target, "[::1]") ||
-			starts_with(target, "[::ffff:127.");
-	bool wildcard = starts_with(target, "0.0.0.0:") || starts_with(target, "[::]");
+	bool loopback = text_starts_with(target, "127.") || text_starts_with(target, "[::1]") ||
+			text_starts_with(target, "[::ffff:127.");
+	bool wildcard = text_starts_with(target, "0.0.0.0:") || text_starts_with(target, "[::]");
 	if (binds)
 		return loopback || wildcard ? own : "use --allow-network";
 	if (!loopback)

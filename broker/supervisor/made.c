@@ -23,13 +23,9 @@ void made_init(struct supervisor *supervisor)
 			own_temp_folders(supervisor->lasting, supervisor->policy);
 }
 
-static const char *temp_entry(const struct supervisor *supervisor, struct arena *arena,
-			      const char *path)
+static const char *temp_entry(struct call_request *request, const char *path)
 {
-	const char *entry = NULL;
-	for (size_t i = 0; !entry && i < supervisor->temp_folders.count; i++)
-		entry = own_temp_entry(arena, supervisor->temp_folders.items[i], path);
-	return entry;
+	return own_temp_entry_among(request->arena, request->supervisor->temp_folders, path);
 }
 
 /* The entry of a shared folder that this is, or lies beneath. */
@@ -40,13 +36,13 @@ static const char *entry_of(struct call_request *request, const struct found *fo
 	const char *entry = own_temp_entry(request->arena, memory_folder, found->path);
 	if (entry && ir_has_rule(request->supervisor->policy->ir, RULE_ALLOW_WRITE))
 		return entry;
-	return temp_entry(request->supervisor, request->arena, found->path);
+	return temp_entry(request, found->path);
 }
 
 /* Shared memory stays with its run: it is part of a process, which another run must not alter. */
 static bool is_lasting(struct call_request *request, const char *entry)
 {
-	return entry && temp_entry(request->supervisor, request->arena, entry) &&
+	return entry && temp_entry(request, entry) &&
 	       !own_temp_holds_home(request->supervisor->policy, entry);
 }
 
@@ -134,7 +130,7 @@ bool made_is_own(struct call_request *request, struct found *found)
 bool made_could_hold(struct call_request *request, const char *path)
 {
 	struct stamp stamp;
-	const char *entry = temp_entry(request->supervisor, request->arena, path);
+	const char *entry = temp_entry(request, path);
 	if (!entry)
 		return false;
 	AUTO_CLOSE int fd = open_exact(AT_FDCWD, entry, O_PATH | O_NOFOLLOW, 0);
@@ -152,7 +148,7 @@ bool made_is_entry(struct call_request *request, const struct found *found)
 bool made_is_free(struct call_request *request, const struct found *found, mode_t type)
 {
 	return !found->exists && made_is_entry(request, found) &&
-	       (S_ISREG(type) || temp_entry(request->supervisor, request->arena, found->path)) &&
+	       (S_ISREG(type) || temp_entry(request, found->path)) &&
 	       ledger_has_room(request->supervisor);
 }
 

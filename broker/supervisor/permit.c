@@ -7,6 +7,7 @@
 #include "broker/supervisor/owned.h"
 #include "broker/supervisor/procfs.h"
 #include "broker/supervisor/terminal.h"
+#include "policy/binder.h"
 #include "policy/own_temp.h"
 
 static int deny(struct call_request *request, struct denial denial)
@@ -30,6 +31,19 @@ int deny_path(struct call_request *request, enum operation operation, const stru
 	}
 	return deny(request, (struct denial){ subject, verdict,
 					      found->requested ? found->requested : subject.name });
+}
+
+int deny_change(struct call_request *request, const struct found *found, const char *path,
+		const char *why)
+{
+	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
+	*rule = (struct bound_rule){
+		.kind = RULE_DENY_WRITE_ALWAYS,
+		.role = ROLE_BUILTIN,
+		.path = path,
+		.source = builtin_rule(request->arena, RULE_DENY_WRITE_ALWAYS, path, why),
+	};
+	return deny_path(request, OP_ALTER, found, (struct verdict){ .final = true, .rule = rule });
 }
 
 int deny_target(struct call_request *request, enum operation operation, const char *target)

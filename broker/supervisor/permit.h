@@ -9,6 +9,9 @@ int permit_path(struct call_request *request, enum operation operation, struct f
 /* Denies, unless the host has approved just this. */
 int deny_path(struct call_request *request, enum operation operation, const struct found *found,
 	      struct verdict verdict);
+/* Denies a change for good, by a rule of our own about `path` that says `why`. */
+int deny_change(struct call_request *request, const struct found *found, const char *path,
+		const char *why);
 int deny_target(struct call_request *request, enum operation operation, const char *target);
 
 #endif

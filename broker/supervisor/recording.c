@@ -77,20 +77,6 @@ static const char *why_unsaved(struct arena *arena, int error)
 				    : strerror(-error));
 }
 
-static int refuse(struct call_request *request, const struct found *found, int error)
-{
-	struct rule *source = arena_new(request->arena, struct rule);
-	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
-	*source = (struct rule){ .kind = RULE_DENY_WRITE_ALWAYS,
-				 .text = found->path,
-				 .origin = { .source = why_unsaved(request->arena, error),
-					     .built_in = true } };
-	*rule = (struct bound_rule){
-		.kind = source->kind, .role = ROLE_BUILTIN, .path = found->path, .source = source
-	};
-	return deny_path(request, OP_ALTER, found, (struct verdict){ .final = true, .rule = rule });
-}
-
 static int announce(struct call_request *request, const struct found *found, unsigned what,
 		    enum change_effect effect)
 {
@@ -120,7 +106,11 @@ static int announce(struct call_request *request, const struct found *found, uns
 	identity_resume(request, paused);
 	if (!error)
 		request->changes = change;
-	return in_temp ? 0 : change->unsaved ? refuse(request, found, error) : error;
+	if (in_temp)
+		return 0;
+	return change->unsaved ? deny_change(request, found, found->path,
+					     why_unsaved(request->arena, error))
+			       : error;
 }
 
 static bool is_on(const struct call_request *request)

@@ -9,7 +9,6 @@
 #include "broker/supervisor/made.h"
 #include "broker/supervisor/permit.h"
 #include "broker/supervisor/temp_record.h"
-#include "policy/binder.h"
 #include "policy/decide.h"
 #include "policy/spelling.h"
 
@@ -90,15 +89,8 @@ static bool leads_out_of_folder(struct call_request *request, const struct found
 
 static int refuse(struct call_request *request, const struct found *at, const char *link)
 {
-	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
-	*rule = (struct bound_rule){
-		.kind = RULE_DENY_WRITE_ALWAYS,
-		.role = ROLE_BUILTIN,
-		.path = link,
-		.source = builtin_rule(request->arena, RULE_DENY_WRITE_ALWAYS, link,
-				       "a symlink there may lead only where the command may write"),
-	};
-	return deny_path(request, OP_ALTER, at, (struct verdict){ .final = true, .rule = rule });
+	return deny_change(request, at, link,
+			   "a symlink there may lead only where the command may write");
 }
 
 static bool can_divert(mode_t type)

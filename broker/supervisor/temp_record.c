@@ -11,6 +11,7 @@
 #include "base/linux/listing.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "broker/supervisor/location.h"
 #include "policy/spelling.h"
 
 enum { NAME_DIGITS = 32, PROJECT_DIGITS = 16 };
@@ -22,11 +23,8 @@ enum { PRUNED_A_RUN = 16384, PRUNED_AN_ENTRY = 256 };
 static const char *digest_of(struct arena *arena, const void *data, size_t size, size_t digits)
 {
 	unsigned char digest[SHA256_SIZE];
-	struct text text = { .arena = arena };
 	sha256(data, size, digest);
-	for (size_t i = 0; i < digits / 2; i++)
-		text_printf(&text, "%02x", digest[i]);
-	return text.data;
+	return hex_of(arena, digest, digits / 2);
 }
 
 static const char *name_for(struct arena *arena, const char *path, const struct stamp *stamp)
@@ -149,7 +147,7 @@ static struct folder_listing names_in(struct arena *arena, int folder)
 {
 	struct folder_listing names = { 0 };
 	if (folder >= 0)
-		listing_read(arena, arena_printf(arena, "/proc/self/fd/%d", folder), &names);
+		listing_read(arena, fd_link(folder).text, &names);
 	return names;
 }
 

@@ -3,16 +3,12 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "broker/journal/git_index.h"
 #include "cli/undo/reach.h"
 #include "cli/undo/refs.h"
 #include "cli/undo/stock.h"
 #include "cli/undo/survey.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
 
 static void let_stay(struct name *name, bool stays)
 {
@@ -27,7 +23,7 @@ static bool looks_like_object(struct arena *arena, struct name *name)
 					      "graph-", "multi-pack-index", "sharedindex.",
 					      NULL };
 	const char *const *start = starts;
-	while (*start && !starts_with(name->text, *start))
+	while (*start && !text_starts_with(name->text, *start))
 		start++;
 	return *start || !name->text[strspn(name->text, "0123456789abcdef")] ||
 	       S_ISDIR(name->now->now.mode) ||
@@ -100,7 +96,7 @@ static struct keyset find_checked_out(struct history *history, const struct repo
 			i ? arena_printf(arena, "worktrees/%s/HEAD", trees.items[i - 1].name)
 			  : "HEAD";
 		const char *head = refs_read(arena, repository, path, &state);
-		if (starts_with(head, "ref: ") && history_is_outside(history, state))
+		if (text_starts_with(head, "ref: ") && history_is_outside(history, state))
 			keyset_add(&refs, head + strlen("ref: "),
 				   strcspn(head + strlen("ref: "), "\n"));
 	}
@@ -168,8 +164,9 @@ static void hold_back(struct arena *arena, const struct repository *repository, 
 	for (size_t i = 0; i < repository->name_count; i++) {
 		struct name *name = repository->names[i];
 		const char *path = repository_path(arena, name);
-		name->stays |= !repository_keeps_objects(name) && !starts_with(path, "config") &&
-			       !path_within(path, "hooks") && !path_within(path, "info");
+		name->stays |= !repository_keeps_objects(name) &&
+			       !text_starts_with(path, "config") && !path_within(path, "hooks") &&
+			       !path_within(path, "info");
 	}
 }
 
@@ -217,7 +214,7 @@ static void judge_name(struct history *history, struct name *name)
 	*arena_push(history->arena, repository->names, repository->name_count) = name;
 	if (describes_objects(repository_path(history->arena, name)))
 		judge_doubtful(history, name);
-	else if (repository_keeps_objects(name) || starts_with(name->text, "sharedindex."))
+	else if (repository_keeps_objects(name) || text_starts_with(name->text, "sharedindex."))
 		judge_object(history, name);
 	else if (repository_is_remark(name->text))
 		let_stay(name, name->conflict != NULL);
@@ -251,8 +248,11 @@ void repositories_judge(struct history *history)
 		judge_name(history, name);
 	}
 	for (size_t i = 0; i < history->repository_count; i++) {
-		select_together(history->arena, history->repositories[i]);
-		judge_refs(history, history->repositories[i]);
-		judge_whole(history->arena, history->repositories[i]);
+		const struct repository *repository = history->repositories[i];
+		if (repository->folder->is_new)
+			continue;
+		select_together(history->arena, repository);
+		judge_refs(history, repository);
+		judge_whole(history->arena, repository);
 	}
 }

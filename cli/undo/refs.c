@@ -8,6 +8,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/undo/keepsakes.h"
 #include "cli/undo/reach.h"
 #include "cli/undo/survey.h"
@@ -124,7 +125,7 @@ static const char *text_after(struct arena *arena, const struct repository *repo
 bool refs_head_dangles(struct arena *arena, const struct repository *repository, struct name *head)
 {
 	const char *text = refs_version(arena, head, true);
-	if (strncmp(text, "ref: refs/heads/", strlen("ref: refs/heads/")) != 0)
+	if (!text_starts_with(text, "ref: refs/heads/"))
 		return false;
 	const char *ref = text + strlen("ref: ");
 	ref = arena_strndup(arena, ref, strcspn(ref, "\n"));
@@ -155,8 +156,7 @@ static void set_ref(struct refs *refs, const char *name, bool old, const char *v
 static void set_packed(struct refs *refs, const char *line, bool old)
 {
 	for (; *line; line = refs_next_line(line))
-		if (refs_id_length(line) &&
-		    !strncmp(line + refs_id_length(line), " refs/", strlen(" refs/")))
+		if (refs_id_length(line) && text_starts_with(line + refs_id_length(line), " refs/"))
 			set_ref(refs, line + refs_id_length(line) + 1, old, line);
 }
 
@@ -171,7 +171,7 @@ static const char *short_ref(const char *name)
 {
 	static const char *const prefixes[] = { "refs/heads/", "refs/remotes/", "refs/" };
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+		if (text_starts_with(name, prefixes[i]))
 			return name + strlen(prefixes[i]);
 	return name;
 }

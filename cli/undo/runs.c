@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
+#include "base/text.h"
 #include "broker/journal/objects.h"
 #include "cli/undo/room.h"
 #include "policy/store.h"
@@ -42,7 +43,7 @@ static void take_as_headless(struct arena *arena, struct run *run)
 	struct folder_listing listing;
 	listing_read(arena, run->path, &listing);
 	for (size_t i = 0; i < listing.count; i++)
-		if (!strncmp(listing.items[i].name, "of-", strlen("of-")))
+		if (text_starts_with(listing.items[i].name, "of-"))
 			run->label = listing.items[i].name;
 	run->started = (int64_t)(strtoull(run->id, NULL, 16) * 1000);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/git/settings.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
@@ -20,11 +21,6 @@ const struct bound_rule *git_cite(struct arena *arena, const struct bound_rule *
 	return cited;
 }
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static const char *without_line_ends(struct arena *arena, const char *text)
 {
 	size_t length = strlen(text);
@@ -36,7 +32,7 @@ static const char *without_line_ends(struct arena *arena, const char *text)
 const char *git_pointer_target(struct arena *arena, const struct place *place, const char *folder,
 			       const char *text)
 {
-	if (!has_prefix(text, pointer_prefix))
+	if (!text_starts_with(text, pointer_prefix))
 		return NULL;
 	const char *named = without_line_ends(arena, text + strlen(pointer_prefix));
 	return place_follow(arena, place, place_is_absolute(place, named) ? "/" : folder, named)
@@ -46,9 +42,9 @@ const char *git_pointer_target(struct arena *arena, const struct place *place, c
 /* No symlink can be made along such a path, so it leads to a guarded place wherever it is moved. */
 static bool names_child_of_ancestor(const char *named)
 {
-	while (has_prefix(named, "../"))
+	while (text_starts_with(named, "../"))
 		named += strlen("../");
-	return has_prefix(named, ".git/modules/") && !strstr(named, "..");
+	return text_starts_with(named, ".git/modules/") && !strstr(named, "..");
 }
 
 /* The pointer is being written, so such an entry is the command's own, and both go with it. */
@@ -82,7 +78,7 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 				 const struct git_change *change, struct git_judgement *judgement)
 {
 	const char *text = (const char *)change->after.data;
-	if (!has_prefix(text, pointer_prefix))
+	if (!text_starts_with(text, pointer_prefix))
 		return NULL;
 	const char *target =
 		git_pointer_target(arena, &policy->place, path_folder(arena, change->path), text);
@@ -100,7 +96,7 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 static bool has_exec_line(const char *text)
 {
 	for (; *(text += strspn(text, " \t\r\n")); text += strcspn(text, "\n"))
-		if (*text == 'x' || has_prefix(text, "exec"))
+		if (*text == 'x' || text_starts_with(text, "exec"))
 			return true;
 	return false;
 }

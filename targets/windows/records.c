@@ -64,14 +64,6 @@ bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *nu
 	return true;
 }
 
-const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size)
-{
-	struct text out = { .arena = arena };
-	for (size_t i = 0; i < size; i++)
-		text_printf(&out, "%02x", bytes[i]);
-	return text_string(&out);
-}
-
 struct bytes hex_bytes(struct arena *arena, const char *hex)
 {
 	size_t size = strspn(hex, "0123456789abcdef") / 2;

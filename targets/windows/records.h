@@ -29,7 +29,6 @@ struct strings records_all(struct arena *arena, struct records records, const ch
 
 /* Decimal digits and nothing else. The text may be NULL. */
 bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number);
-const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size);
 /* Stops at the first character that hex_of would not write. */
 struct bytes hex_bytes(struct arena *arena, const char *hex);
 

@@ -5,24 +5,19 @@
  */
 #include <fcntl.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
+#include "broker/journal/objects.h"
 #include "runtime/linux/mounts/inside.h"
 
 /* Shared memory is often far larger than what it holds. */
-static bool copy_data(const char *path, off_t size, int copy)
+static bool copy_data(const char *path, int copy)
 {
 	AUTO_CLOSE int source = open(path, O_RDONLY | O_CLOEXEC);
-	off_t at = 0;
-	while (source >= 0 && (at = lseek(source, at, SEEK_DATA)) >= 0)
-		if (lseek(copy, at, SEEK_SET) < 0 ||
-		    sendfile(copy, source, &at, (size_t)(lseek(source, at, SEEK_HOLE) - at)) <= 0)
-			return false;
-	return errno == ENXIO && !ftruncate(copy, size);
+	return source >= 0 && !(errno = -object_copy(source, copy, -1));
 }
 
 /* Makes an empty file or folder. If the name is taken, it gets a number, as from `cp --backup`. */
@@ -65,7 +60,7 @@ static bool copy_entries(struct arena *arena, const char *folder, dev_t device, 
 		chmod(path, S_IRWXU);
 		AUTO_CLOSE int twin = make_twin(arena, into, name, status.st_mode);
 		if (twin < 0 ||
-		    !(S_ISREG(status.st_mode) ? copy_data(path, status.st_size, twin)
+		    !(S_ISREG(status.st_mode) ? copy_data(path, twin)
 					      : copy_entries(arena, path, device, twin, false)))
 			return false;
 		futimens(twin, (struct timespec[]){ status.st_atim, status.st_mtim });
