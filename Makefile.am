@@ -30,6 +30,7 @@ include profiles/part.am
 include targets/part.am
 include broker/part.am
 include runtime/part.am
+include project/part.am
 include cli/part.am
 include lib/part.am
 include integrations/part.am

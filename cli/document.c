@@ -2,7 +2,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
-#include "cli/limits/limits.h"
+#include "runtime/limits/limits.h"
 
 bool inspect(const struct invocation *invocation, struct inspection *inspection,
 	     struct failure *failure)

@@ -10,7 +10,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/posix/detach.h"
-#include "broker/proxy/errands.h"
+#include "broker/proxy/calls.h"
 #include "broker/screen.h"
 
 enum { OURS, THEIRS };

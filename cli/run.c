@@ -2,7 +2,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/ask/ask.h"
-#include "cli/limits/limits.h"
+#include "runtime/limits/limits.h"
 #include "runtime/withhold.h"
 
 static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "policy/place.h"
-#include "policy/store.h"
+#include "policy/state_folder.h"
 
 struct confinement {
 	bool toolchain;

@@ -7,7 +7,7 @@
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 #include "policy/parameters.h"
-#include "policy/store.h"
+#include "policy/state_folder.h"
 
 struct pending {
 	const struct rule *rule;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "policy/matcher.h"
-#include "policy/store.h"
+#include "policy/state_folder.h"
 
 const char *private_temp_around(struct arena *arena, const char *path)
 {

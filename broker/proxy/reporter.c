@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "broker/record.h"
+#include "broker/trap.h"
 #include "broker/screen.h"
 #include "policy/ignored.h"
 

@@ -5,7 +5,7 @@
 
 #include "broker/proxy/request.h"
 #include "broker/proxy/secret.h"
-#include "broker/proxy/session.h"
+#include "broker/proxy/client.h"
 
 enum { BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 

@@ -6,9 +6,9 @@
 
 #include "base/linux/fd.h"
 #include "base/posix/detach.h"
-#include "broker/supervisor/signals.h"
+#include "broker/supervisor/core/signals.h"
 #include "cli/document.h"
-#include "cli/session/visit.h"
+#include "project/session/client.h"
 #include "targets/linux/plan.h"
 
 enum { RETRY_MS = 2, MOST_TRIES = 2500 };

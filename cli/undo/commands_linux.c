@@ -5,11 +5,11 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/command.h"
-#include "cli/undo/conflicts.h"
-#include "cli/undo/diff.h"
+#include "project/undo/conflicts.h"
+#include "project/undo/diff.h"
 #include "cli/undo/report.h"
-#include "cli/undo/restore.h"
-#include "cli/undo/room.h"
+#include "project/undo/restore.h"
+#include "project/undo/free_space.h"
 
 struct review {
 	const struct invocation *invocation;

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_REPORT_H
 #define LANDSTRIP_UNDO_REPORT_H
 
-#include "cli/undo/survey.h"
+#include "project/undo/survey.h"
 
 struct report {
 	const struct store *store;

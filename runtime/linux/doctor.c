@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/host.h"
-#include "broker/supervisor/census.h"
+#include "broker/supervisor/network/sock_diag.h"
 #include "runtime/backend.h"
 #include "runtime/doctor.h"
 #include "targets/linux/mounts/plan.h"

@@ -10,7 +10,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
-#include "broker/supervisor/temp_record.h"
+#include "broker/supervisor/files/temp_owners.h"
 #include "runtime/linux/disks.h"
 #include "runtime/posix/posix.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
-#include "policy/store.h"
+#include "policy/state_folder.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
 #include "runtime/cautions.h"

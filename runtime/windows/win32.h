@@ -6,7 +6,7 @@
 
 #include "base/host_windows.h"
 #include "runtime/doctor.h"
-#include "runtime/windows/session.h"
+#include "runtime/windows/run.h"
 
 #define AUTO_HANDLE __attribute__((cleanup(win32_close)))
 #define AUTO_LOCAL __attribute__((cleanup(win32_free)))

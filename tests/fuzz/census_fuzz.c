@@ -1,5 +1,5 @@
 /* A reply from sock_diag, in which the command chooses the abstract names. */
-#include "broker/supervisor/census.c" /* NOLINT(bugprone-suspicious-include) */
+#include "broker/supervisor/network/sock_diag.c" /* NOLINT(bugprone-suspicious-include) */
 #include "tests/fuzz/fuzz.h"
 
 /* With nothing of the sandbox's own, no reply may say otherwise. */

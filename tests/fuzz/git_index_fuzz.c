@@ -1,9 +1,9 @@
 /* The two binary files of git that undo reads: the index of what is staged, and that of a pack. */
-/* fuzz-objects: broker/journal/git_index.o broker/journal/checksum.o broker/journal/objects.o cli/undo/pack_index.o */
+/* fuzz-objects: project/journal/git_index.o project/journal/checksum.o project/journal/objects.o project/undo/pack_index.o */
 #include <string.h>
 
-#include "broker/journal/git_index.h"
-#include "cli/undo/stock.h"
+#include "project/journal/git_index.h"
+#include "project/undo/git_objects.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_within(void *context, struct bytes id)

@@ -1,9 +1,9 @@
 /* A recorded run's journal, read as undo reads it, and once more as a run beside it. */
-/* fuzz-objects: cli/undo/records.o cli/undo/history.o cli/undo/outside.o broker/journal/checksum.o broker/journal/objects.o */
+/* fuzz-objects: project/journal/reader.o project/journal/history.o project/undo/outside.o project/journal/checksum.o project/journal/objects.o */
 #include <string.h>
 
-#include "broker/journal/checksum.h"
-#include "cli/undo/history.h"
+#include "project/journal/checksum.h"
+#include "project/journal/history.h"
 #include "tests/fuzz/fuzz.h"
 
 /* No name may lead out of its folder. */

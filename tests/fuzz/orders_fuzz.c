@@ -1,7 +1,7 @@
 /* The orders that cross bwrap. An input is all that follows their plain part, which any bytes fill. */
 #include <string.h>
 
-#include "runtime/linux/mounts/orders.h"
+#include "runtime/linux/mounts/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_sound(struct arena *arena, const struct orders *orders, struct bytes file)

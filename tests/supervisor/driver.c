@@ -12,9 +12,9 @@
 #include "base/failure.h"
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
-#include "broker/supervisor/allowlist.h"
-#include "broker/supervisor/interrupt.h"
-#include "broker/supervisor/worker.h"
+#include "broker/supervisor/core/allowlist.h"
+#include "broker/supervisor/core/interrupt.h"
+#include "broker/supervisor/core/worker.h"
 
 enum { AT_NUMBER = 0, AT_SECOND_ARGUMENT = 24, EVERY_THREAD = 1, ANY = 0, POKE_TEXT = 4 };
 

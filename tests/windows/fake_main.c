@@ -9,7 +9,7 @@
 #include "policy/citation.h"
 #include "base/json.h"
 #include "runtime/windows/installation.h"
-#include "runtime/windows/session.h"
+#include "runtime/windows/run.h"
 #include "targets/target.h"
 
 typedef bool command_fn(const struct loader *loader, const cJSON *command);

@@ -7,7 +7,7 @@
 #define LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 
 #include "runtime/linux/mounts/enter.h"
-#include "runtime/linux/mounts/orders.h"
+#include "runtime/linux/mounts/settings.h"
 
 /* apply.c: builds the view and moves into it, with loopback up. */
 bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failure *failure);

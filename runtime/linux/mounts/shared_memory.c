@@ -10,7 +10,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
-#include "broker/journal/objects.h"
+#include "project/journal/objects.h"
 #include "runtime/linux/mounts/inside.h"
 
 /* Shared memory is often far larger than what it holds. */

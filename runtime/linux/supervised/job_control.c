@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "broker/supervisor/events.h"
+#include "broker/supervisor/core/events.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/linux/supervised/record.h"
 

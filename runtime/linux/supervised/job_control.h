@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_SUPERVISED_JOB_CONTROL_H
 #define LANDSTRIP_SUPERVISED_JOB_CONTROL_H
 
-#include "broker/supervisor/supervisor.h"
+#include "broker/supervisor/core/supervisor.h"
 #include "runtime/linux/supervised/job.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/linux/supervised/session.h"

@@ -8,8 +8,8 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/location.h"
-#include "broker/supervisor/made.h"
+#include "broker/supervisor/core/location.h"
+#include "broker/supervisor/files/own_files.h"
 #include "runtime/posix/posix.h"
 
 /* A shorter run would notice the cost of listing the temp folder. */

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_SUPERVISED_LEFTOVERS_H
 #define LANDSTRIP_SUPERVISED_LEFTOVERS_H
 
-#include "broker/supervisor/supervisor.h"
+#include "broker/supervisor/core/supervisor.h"
 
 struct leftovers {
 	const char *private_temp; /* or NULL */

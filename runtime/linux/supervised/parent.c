@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 
 #include "base/linux/fd.h"
-#include "broker/journal/writer.h"
-#include "broker/supervisor/events.h"
-#include "broker/supervisor/store.h"
+#include "project/journal/writer.h"
+#include "broker/supervisor/core/events.h"
+#include "broker/supervisor/core/session_file.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"

@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <string.h>
 
-#include "broker/journal/trail.h"
-#include "broker/supervisor/recording.h"
-#include "policy/store.h"
+#include "project/journal/outcomes.h"
+#include "broker/supervisor/files/recording.h"
+#include "policy/state_folder.h"
 
 /* The program is killed along with the supervisor, but may be in the middle of a write. */
 enum { DYING_MS = 50 };

@@ -1,0 +1,38 @@
+/*
+ * What the supervisor asks of the proxy, for a client that knows of no proxy.
+ *
+ * For each errand the supervisor makes a socket pair, and sends one end down the launch's lifeline
+ * with one byte, the errand's kind. Both processes are forks of one program, so they share layouts.
+ *
+ * For a lookup, the command itself gets the other end, and speaks DNS on it. For a connection:
+ *
+ *	supervisor: struct errand_request
+ *	proxy:      struct errand_answer, once the target is judged
+ *	proxy:      struct errand_answer, once the server has answered
+ *	supervisor: struct sockaddr_in, from which it has connected the command's socket to `port`
+ *
+ * The supervisor need not wait for the second answer.
+ *
+ * ERRAND_END says that the program has ended. The proxy closes the channel once it has written the
+ * lines that it held back, so that they come before the shell's prompt.
+ */
+#ifndef LANDSTRIP_BROKER_PROXY_CALL_H
+#define LANDSTRIP_BROKER_PROXY_CALL_H
+
+#include "policy/network.h"
+
+enum errand_kind { ERRAND_LOOKUP, ERRAND_CONNECT, ERRAND_END };
+enum { DNS_PORT = 53, ERRAND_PATH_SIZE = 4096 };
+
+struct errand_request {
+	struct inet_address to;
+	int pid;
+	char exe[ERRAND_PATH_SIZE], cwd[ERRAND_PATH_SIZE]; /* empty if not known */
+};
+
+struct errand_answer {
+	int error;     /* 0, or the errno for the command */
+	uint16_t port; /* on 127.0.0.1, open for this one connection */
+};
+
+#endif

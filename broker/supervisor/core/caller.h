@@ -1,0 +1,34 @@
+/*
+ * Reaches into the thread that made a call. A handle is checked once, when it is opened by number:
+ * from then on it names that thread alone, and fails rather than follow the number to another.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_CALLER_H
+#define LANDSTRIP_SUPERVISOR_CALLER_H
+
+#include <sys/stat.h>
+
+#include "broker/supervisor/core/request.h"
+
+/* Keeps handles on `most` callers, at most, between their calls. One call at a time borrows each. */
+void callers_init(struct supervisor *supervisor, size_t most);
+void caller_release(struct call_request *request);
+
+/* Each gives a negative errno on failure. */
+int caller_read(struct call_request *request, uint64_t address, void *buffer, size_t size);
+int caller_write(struct call_request *request, uint64_t address, const void *buffer, size_t size);
+/* ENAMETOOLONG if `limit` bytes hold no NUL. */
+int caller_string(struct call_request *request, uint64_t address, size_t limit,
+		  const char **string);
+/* A copy of the caller's descriptor. */
+int caller_descriptor(struct call_request *request, int fd);
+/* The same, or an O_PATH descriptor where no copy can be had. Takes AT_FDCWD. */
+int caller_file(struct call_request *request, int fd, bool *is_copy);
+int caller_open(struct call_request *request, const char *name, int flags);
+int caller_stat(struct call_request *request, const char *name, struct stat *status);
+const char *caller_link(struct call_request *request, const char *name);
+/* Fills in request->status. */
+int caller_status(struct call_request *request);
+/* Takes on the caller's permissions; `wholly`, also its umask and the ids that it creates with. */
+int caller_impersonate(struct call_request *request, bool wholly);
+
+#endif

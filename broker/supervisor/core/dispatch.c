@@ -1,0 +1,162 @@
+#include "broker/supervisor/core/dispatch.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "broker/supervisor/core/claims.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/allowlist.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/core/grants.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/network/socket_maker.h"
+#include "broker/supervisor/files/metadata.h"
+#include "broker/supervisor/files/moves.h"
+#include "broker/supervisor/files/names.h"
+#include "broker/supervisor/reports/notes.h"
+#include "broker/supervisor/files/open.h"
+#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/reports/queries.h"
+#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/request.h"
+#include "broker/supervisor/core/restarts.h"
+#include "broker/supervisor/network/send.h"
+#include "broker/supervisor/network/sockets.h"
+#include "broker/supervisor/reports/traps.h"
+
+/* Roughly what one call at work, and the handles that are kept on one caller, take together. */
+enum { DESCRIPTORS_A_CALL = 16, MOST_AT_WORK = 4096 };
+
+static long handle_chroot(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	supervisor->chrooted = true;
+	return REPLY_CONTINUE;
+}
+
+/* The filter hands over only a clone or unshare that makes a user namespace or shares descriptors. */
+static long handle_cloning(struct call_request *request)
+{
+	if (!(request_argument(request, 1) & CLONE_NEWUSER))
+		return send_note_shared_table();
+	traps_report_namespace(request);
+	request_close_held(request);
+	return -EPERM;
+}
+
+static call_handler *const handlers[ACT_COUNT] = {
+	[ACT_OPEN] = handle_open,           [ACT_OPENAT2] = handle_openat2,
+	[ACT_TRUNCATE] = handle_truncate,   [ACT_MKDIR] = handle_mkdir,
+	[ACT_MKNOD] = handle_mknod,         [ACT_SYMLINK] = handle_symlink,
+	[ACT_LINK] = handle_link,           [ACT_UNLINK] = handle_unlink,
+	[ACT_RENAME] = handle_rename,       [ACT_CHMOD] = handle_chmod,
+	[ACT_CHOWN] = handle_chown,         [ACT_UTIME] = handle_times,
+	[ACT_UTIMES] = handle_times,        [ACT_UTIMENS] = handle_times,
+	[ACT_SETXATTR] = handle_xattr,      [ACT_SETXATTRAT] = handle_xattr,
+	[ACT_REMOVEXATTR] = handle_xattr,   [ACT_FILE_SETATTR] = handle_file_setattr,
+	[ACT_IOCTL] = handle_ioctl,         [ACT_CHROOT] = handle_chroot,
+	[ACT_SOCKET] = handle_socket,       [ACT_CONNECT] = handle_connect,
+	[ACT_BIND] = handle_bind,           [ACT_LISTEN] = handle_listen,
+	[ACT_SENDTO] = handle_sendto,       [ACT_SENDMSG] = handle_sendmsg,
+	[ACT_SENDMMSG] = handle_sendmmsg,   [ACT_GETPEERNAME] = handle_getpeername,
+	[ACT_RECVFROM] = handle_recvfrom,   [ACT_RECVMSG] = handle_recvmsg,
+	[ACT_SIGACTION] = handle_sigaction, [ACT_SIGALTSTACK] = handle_sigaltstack,
+};
+
+/* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
+static bool kernel_lacks(int number)
+{
+	return number >= NR_FCHMODAT2 &&
+	       result_of(syscall(number, -1, 0, -1, -1, -1, -1)) == -ENOSYS;
+}
+
+/* Claims do not hold between two runs, which may work on one temp entry at once. */
+static long outlast_races(struct call_request *request)
+{
+	enum { MOST_TRIES = 64 };
+	for (int tries = 1;; tries++) {
+		request->raced = false;
+		long result = handlers[request->call->action](request);
+		identity_pause(request);
+		if (!request->raced || (result != -EACCES && result != -EEXIST) ||
+		    tries == MOST_TRIES)
+			return result;
+		request->denial = (struct denial){ 0 };
+		/* The journal must hear that this try failed while its descriptors are open. */
+		recording_after(request, result);
+		request_close_held(request);
+	}
+}
+
+static long run_handler(struct call_request *request)
+{
+	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
+	request->tid = (pid_t)request->notification->tid;
+	if (!request->call)
+		return is_cloning(request) ? handle_cloning(request) : -ENOSYS;
+	if (kernel_lacks(request->notification->number))
+		return -ENOSYS;
+	request->flags =
+		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
+
+	long result = outlast_races(request);
+	recording_after(request, result);
+	request_close_held(request);
+	return result;
+}
+
+static long run_call(struct call_request *request)
+{
+	claims_begin_turn(request);
+	git_settle_drafts(request->supervisor);
+	long result = run_handler(request);
+	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
+		if (queries_ask(request))
+			result = REPLY_SENT;
+		else
+			traps_report(request);
+	} else if (result == -EACCES && request->blind) {
+		traps_report_blind(request);
+	}
+	caller_release(request);
+	claims_end_turn(request);
+	return result;
+}
+
+long dispatch_call(struct call_request *request)
+{
+	bool gone =
+		request->query && !call_is_waiting(request->supervisor, request->notification->id);
+	return gone ? REPLY_SENT : run_call(request);
+}
+
+/* Under a low limit, calls wait for each other rather than fail for want of our descriptors. */
+static unsigned affordable_calls(void)
+{
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	rlim_t calls = limit.rlim_cur / DESCRIPTORS_A_CALL;
+	return calls > MOST_AT_WORK ? MOST_AT_WORK : calls ? (unsigned)calls : 1;
+}
+
+void dispatch_prepare(struct supervisor *supervisor)
+{
+	if ((supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
+	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
+	    !identity_init(supervisor))
+		supervisor_fail(supervisor, "open the root folder and its own entries in /proc",
+				errno);
+	unsigned calls = affordable_calls();
+	/* A container's own filter may refuse this. */
+	supervisor->private_umasks = !unshare(CLONE_FS);
+	claims_init(supervisor, supervisor->private_umasks ? calls : 1);
+	callers_init(supervisor, calls);
+	grants_init(supervisor);
+	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked,
+			    supervisor->policy->ir->network.own_proxy,
+			    supervisor->plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
+		supervisor_fail(supervisor, "load its own seccomp filter", errno);
+}

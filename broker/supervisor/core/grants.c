@@ -1,0 +1,77 @@
+#include "broker/supervisor/core/grants.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "policy/matcher.h"
+
+struct grants {
+	struct matcher *rules;
+	bool outlived;         /* a folder that has a rule was removed or renamed */
+	struct stat *listable; /* one for each of plan->listable */
+};
+
+static bool is_among_devices(const char *path)
+{
+	return path_within(path, "/dev") && !path_within(path, "/dev/shm");
+}
+
+/* A rule on a file is lost when the file is replaced, so only folders and devices are relied on. */
+void grants_init(struct supervisor *supervisor)
+{
+	const struct plan *plan = supervisor->plan;
+	struct grants *grants = arena_new(supervisor->lasting, struct grants);
+	supervisor->grants = grants;
+	struct bound_rule *rules = NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		const struct grant *grant = &plan->grants[i];
+		if (!grant->folder && !is_among_devices(grant->path))
+			continue;
+		if (grant->rights & FS_READ_FILE)
+			*arena_push(supervisor->lasting, rules, count) =
+				(struct bound_rule){ .kind = RULE_ALLOW_READ, .path = grant->path };
+		if (grant->rights & FS_WRITE_FILE)
+			*arena_push(supervisor->lasting, rules, count) =
+				(struct bound_rule){ .kind = RULE_ALLOW_WRITE,
+						     .path = grant->path };
+	}
+	grants->rules = matcher_build(supervisor->lasting, rules, count, false);
+
+	grants->listable = arena_array(supervisor->lasting, struct stat, plan->listable.count);
+	for (size_t i = 0; i < plan->listable.count; i++)
+		stat(plan->listable.items[i], &grants->listable[i]);
+}
+
+bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	if (operation == OP_READ && supervisor->plan->reads == READS_OPEN)
+		return true;
+	if (!path || (supervisor->grants->outlived && !is_among_devices(path)))
+		return false;
+	struct cursor cursor = cursor_at(NULL, supervisor->grants->rules, path);
+	return cursor.covering[operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE];
+}
+
+/* A folder that takes the place of a granted one has no rule, so Landlock would refuse it. */
+void grants_note_removal(const struct supervisor *view, const char *path)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	struct cursor cursor = cursor_at(NULL, supervisor->grants->rules, path);
+	bool outlived = cursor_kinds_below(supervisor->grants->rules, &cursor);
+	for (int kind = 0; kind < RULE_KINDS; kind++)
+		outlived |= cursor.covering[kind] && !strcmp(cursor.covering[kind]->path, path);
+	supervisor->grants->outlived |= outlived;
+}
+
+bool grants_is_listable(const struct supervisor *view, const struct stat *status)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	for (size_t i = 0; i < supervisor->plan->listable.count; i++)
+		if (supervisor->grants->listable[i].st_ino == status->st_ino &&
+		    supervisor->grants->listable[i].st_dev == status->st_dev)
+			return true;
+	return false;
+}

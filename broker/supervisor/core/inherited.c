@@ -1,0 +1,70 @@
+#include "broker/supervisor/core/inherited.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "broker/supervisor/core/location.h"
+
+struct inherited {
+	dev_t device;
+	ino_t inode;
+	bool reads, writes;
+};
+
+struct owned {
+	struct inherited *inherited;
+	size_t inherited_count;
+};
+
+static void note_inherited(struct supervisor *supervisor, int fd)
+{
+	struct owned *owned = supervisor->owned;
+	struct stat status;
+	int flags = fcntl(fd, F_GETFL);
+	if (flags < 0 || (flags & O_PATH) || fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
+		return;
+	/* Left open, so that the number cannot pass to another file. It holds no pipe open. */
+	if (S_ISREG(status.st_mode) && open(fd_link(fd).text, O_PATH | O_CLOEXEC) < 0)
+		return;
+	int access = flags & O_ACCMODE;
+	*arena_push(supervisor->lasting, owned->inherited, owned->inherited_count) =
+		(struct inherited){ status.st_dev, status.st_ino,
+				    access == O_RDONLY || access == O_RDWR,
+				    access == O_WRONLY || access == O_RDWR };
+}
+
+void owned_init(struct supervisor *supervisor)
+{
+	supervisor->owned = arena_new(supervisor->lasting, struct owned);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		note_inherited(supervisor, fd);
+	for (size_t i = 0; i < supervisor->options->inherit_count; i++)
+		note_inherited(supervisor, supervisor->options->inherit[i]);
+}
+
+static bool is_inherited(const struct owned *owned, const struct found *found, bool reads,
+			 bool writes)
+{
+	for (size_t i = 0; found->exists && i < owned->inherited_count; i++) {
+		const struct inherited *it = &owned->inherited[i];
+		if (it->device == found->status.st_dev && it->inode == found->status.st_ino &&
+		    (it->reads || !reads) && (it->writes || !writes))
+			return true;
+	}
+	return false;
+}
+
+bool owned_inherited(const struct supervisor *view, const struct found *found)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	return is_inherited(supervisor->owned, found, false, false);
+}
+
+bool owned_inherited_for(const struct supervisor *view, const struct found *found,
+			 enum operation operation)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	return operation != OP_ALTER &&
+	       is_inherited(supervisor->owned, found, operation == OP_READ, operation == OP_WRITE);
+}

@@ -1,0 +1,23 @@
+/*
+ * A job is the part of a call that may block for as long as another process likes. It gives up what
+ * other calls wait for, and is interrupted when its caller has a signal to take.
+ *
+ * The state lock guards the list of jobs.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_JOBS_H
+#define LANDSTRIP_SUPERVISOR_JOBS_H
+
+#include "broker/supervisor/core/request.h"
+
+void jobs_init(struct supervisor *supervisor);
+size_t jobs_count(const struct supervisor *supervisor);
+
+/* Returns what a handler would. */
+typedef long job_fn(const struct supervisor *supervisor, uint64_t id, void *payload);
+/* Runs the job on this thread, closes the request's descriptors, replies, and gives REPLY_SENT. */
+long job_start(struct call_request *request, job_fn *run, void *payload);
+void jobs_tick(struct supervisor *supervisor);
+/* Frees a thread, by failing the newest job with EAGAIN. */
+void jobs_give_up_one(struct supervisor *supervisor);
+
+#endif

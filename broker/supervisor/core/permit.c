@@ -1,0 +1,95 @@
+#include "broker/supervisor/core/permit.h"
+
+#include <string.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/core/inherited.h"
+#include "broker/supervisor/core/procfs.h"
+#include "broker/supervisor/files/terminal.h"
+#include "policy/binder.h"
+#include "policy/own_temp.h"
+
+static int deny(struct call_request *request, struct denial denial)
+{
+	for (size_t i = 0; !denial.verdict.final && i < request->approval_count; i++)
+		if (subject_equal(&request->approvals[i], &denial.subject))
+			return 0;
+	request->denial = denial;
+	return -EACCES;
+}
+
+int deny_path(struct call_request *request, enum operation operation, const struct found *found,
+	      struct verdict verdict)
+{
+	const char *name = found->path ? found->path : found->requested;
+	struct subject subject = { operation == OP_ALTER ? OP_WRITE : operation, name ? name : "",
+				   0, 0 };
+	if (found->exists) {
+		subject.device = found->status.st_dev;
+		subject.inode = found->status.st_ino;
+	}
+	return deny(request, (struct denial){ subject, verdict,
+					      found->requested ? found->requested : subject.name });
+}
+
+int deny_change(struct call_request *request, const struct found *found, const char *path,
+		const char *why)
+{
+	struct bound_rule *rule = arena_new(request->arena, struct bound_rule);
+	*rule = (struct bound_rule){
+		.kind = RULE_DENY_WRITE_ALWAYS,
+		.role = ROLE_BUILTIN,
+		.path = path,
+		.source = builtin_rule(request->arena, RULE_DENY_WRITE_ALWAYS, path, why),
+	};
+	return deny_path(request, OP_ALTER, found, (struct verdict){ .final = true, .rule = rule });
+}
+
+int deny_target(struct call_request *request, enum operation operation, const char *target)
+{
+	return deny(request, (struct denial){ .subject = { operation, target, 0, 0 } });
+}
+
+static bool is_ptmx(const struct call_request *request, const struct found *found)
+{
+	return (!strcmp(found->path, "/dev/ptmx") || !strcmp(found->path, "/dev/pts/ptmx")) &&
+	       policy_allows_ptys(request->supervisor->policy);
+}
+
+static bool is_own(struct call_request *request, enum operation operation, struct found *found,
+		   struct verdict verdict)
+{
+	if (owned_inherited_for(request->supervisor, found, operation))
+		return true;
+	if (verdict.final || (verdict.rule && operation != OP_READ))
+		return false;
+	return made_is_own(request, found) || terminal_is_own_pty(request, found) ||
+	       (operation != OP_ALTER && is_ptmx(request, found)) ||
+	       (operation == OP_WRITE && proc_is_own_to_write(request, found));
+}
+
+int permit_path(struct call_request *request, enum operation operation, struct found *found)
+{
+	struct verdict verdict = { 0 };
+	if (found->path)
+		verdict = policy_decide(request->supervisor->policy, operation, found->path);
+	if (verdict.allowed)
+		return 0;
+	int error = found_look(found);
+	if (error)
+		return error;
+
+	/* Pipes and memfds are in no folder. One that came from outside keeps the access it had. */
+	if (!found->path)
+		return operation == OP_READ || !owned_inherited(request->supervisor, found) ||
+				       owned_inherited_for(request->supervisor, found, OP_WRITE)
+			       ? 0
+			       : -EACCES;
+	if (is_own(request, operation, found, verdict))
+		return 0;
+	if (request->supervisor->policy->ir->allow_own_temp_files &&
+	    own_temp_is_for_counters(found->path))
+		return -EACCES;
+	return deny_path(request, operation, found, verdict);
+}

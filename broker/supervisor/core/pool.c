@@ -1,0 +1,257 @@
+#include "broker/supervisor/core/pool.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/resource.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/dispatch.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/core/replay.h"
+#include "broker/supervisor/reports/queries.h"
+#include "broker/supervisor/core/worker.h"
+#include "broker/supervisor/core/signals.h"
+
+enum {
+	/* The kernel wakes every receiver for each call, so more would only slow it. */
+	MOST_RECEIVING = 3,
+	RESERVED = 2,
+	MOST_RESTING = 4,
+	/* More calls than this at work are mostly waiting for each other, unless they hang. */
+	MOST_AT_WORK = 8,
+	MOST_THREADS = 4096,
+	/* Under a limit on processes as low as this, a program may well reach it. */
+	FEW_PROCESSES = 1024,
+	/* After so many calls of which none met another, the callers are taken to be one. */
+	LONE_CALLS = 64,
+};
+
+/* Each thread is counted as one of these. */
+struct pool {
+	size_t resting, coming, receiving, busy;
+	sem_t summons;
+	unsigned lone_calls; /* in a row, up to LONE_CALLS */
+	bool founded;        /* a thread has been started */
+	bool crowded;        /* a thread was wanted, and held back until the next tick */
+	bool progress;       /* a call has ended since the last tick */
+};
+
+enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
+
+static void *serve(void *shared);
+
+static bool add_resting_thread(struct supervisor *supervisor)
+{
+	pthread_t thread;
+	bool started = worker_start(&thread, serve, supervisor, true);
+	supervisor->pool->resting += started;
+	supervisor->pool->founded |= started;
+	return started;
+}
+
+bool pool_reserve(struct supervisor *supervisor)
+{
+	LOCKED struct supervisor *locked = supervisor_lock(supervisor);
+	struct pool *pool = locked->pool = arena_new(locked->lasting, struct pool);
+	struct rlimit limit;
+	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
+	sem_init(&pool->summons, 0, 0);
+	while (scarce && add_resting_thread(locked) && pool->resting < RESERVED)
+		continue;
+	return !scarce || pool->founded;
+}
+
+static void summon(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(supervisor)))
+		return;
+	pool->resting--;
+	pool->coming++;
+	sem_post(&pool->summons);
+}
+
+static bool is_short(const struct supervisor *supervisor)
+{
+	const struct pool *pool = supervisor->pool;
+	return !pool->coming && (!pool->receiving || queries_any_settled(supervisor));
+}
+
+void pool_staff(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (!is_short(supervisor))
+		return;
+	if (pool->busy - jobs_count(supervisor) < MOST_AT_WORK) {
+		summon(supervisor);
+	} else if (!pool->crowded) {
+		pool->crowded = true;
+		supervisor_wake(supervisor);
+	}
+}
+
+bool pool_wants_ticks(const struct supervisor *supervisor)
+{
+	return supervisor->pool->crowded || !supervisor->pool->founded;
+}
+
+void pool_tick(struct supervisor *supervisor)
+{
+	struct pool *pool = supervisor->pool;
+	if (!pool->founded)
+		add_resting_thread(supervisor);
+	if (pool->crowded && !pool->progress && is_short(supervisor))
+		summon(supervisor);
+	pool->crowded = is_short(supervisor) && pool->busy;
+	pool->progress = false;
+}
+
+/*
+ * A lone caller is served soonest on its own processor. With several, that would draw them all onto
+ * one. Before Linux 6.6 there is no such choice.
+ */
+static void count_lone_calls(struct supervisor *supervisor, unsigned count)
+{
+	struct pool *pool = supervisor->pool;
+	bool lone = count >= LONE_CALLS;
+	if (lone != (pool->lone_calls == LONE_CALLS))
+		fd_control(supervisor->listener, NOTIF_SET_FLAGS,
+			   lone ? (void *)NOTIF_SYNC_WAKE_UP : NULL);
+	pool->lone_calls = lone ? LONE_CALLS : count;
+}
+
+void pool_open(struct supervisor *supervisor)
+{
+	dispatch_prepare(supervisor);
+	count_lone_calls(supervisor, LONE_CALLS);
+	pool_staff(supervisor);
+	if (!supervisor->pool->founded)
+		supervisor_fail(supervisor, "start a thread", errno);
+}
+
+static short listener_events(const struct supervisor *supervisor)
+{
+	struct pollfd listener = { .fd = supervisor->listener, .events = POLLIN };
+	poll(&listener, 1, 0);
+	return listener.revents;
+}
+
+bool pool_is_stuck(const struct supervisor *supervisor)
+{
+	const struct pool *pool = supervisor->pool;
+	return !pool->coming && !pool->receiving && pool->busy == jobs_count(supervisor) &&
+	       (listener_events(supervisor) & POLLIN);
+}
+
+bool pool_is_busy(const struct supervisor *supervisor)
+{
+	return supervisor->pool->busy;
+}
+
+static void become_busy(struct supervisor *supervisor, struct supervisor *view)
+{
+	supervisor->pool->busy++;
+	supervisor_refresh(view);
+	pool_staff(supervisor);
+}
+
+/* Takes the thread off the count that it was `among`, and puts it on that of its next task. */
+static enum task next_task(struct supervisor *view, size_t *among, struct call_query **query)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	struct pool *pool = supervisor->pool;
+	--*among;
+	pool->progress |= among == &pool->busy;
+	if ((*query = queries_take_settled(supervisor))) {
+		become_busy(supervisor, view);
+		return RUN_SETTLED;
+	}
+	if (pool->receiving < MOST_RECEIVING) {
+		pool->receiving++;
+		return RECEIVE;
+	}
+	if (pool->resting >= MOST_RESTING)
+		return LEAVE;
+	pool->resting++;
+	return REST;
+}
+
+static void receive(struct supervisor *view, struct notification *notification)
+{
+	for (long error; (error = fd_control(view->listener, NOTIF_RECV, notification));) {
+		if (error != -ENOENT && error != -EINTR)
+			supervisor_fail(view, "receive the program's calls", (int)-error);
+		/* No caller is left, and the event loop may long wait for a reader of stderr. */
+		if (listener_events(view) & POLLHUP)
+			pause();
+	}
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	struct pool *pool = supervisor->pool;
+	count_lone_calls(supervisor,
+			 pool->busy > jobs_count(supervisor) ? 0 : pool->lone_calls + 1);
+	pool->receiving--;
+	become_busy(supervisor, view);
+}
+
+static void rest(struct pool *pool)
+{
+	while (sem_wait(&pool->summons) < 0)
+		continue;
+}
+
+static long run(struct call_request *request)
+{
+	long result = 0;
+	if (once_begin(request, &result))
+		result = !IN_LOADER && is_signal_call(request) ? handle_signal(request)
+							       : dispatch_call(request);
+	if (request->query)
+		queries_finish(request);
+	return result;
+}
+
+/*
+ * The reply usually puts the caller in this thread's place on the processor. So the thread signs up
+ * for its next task first, or it would still count as busy when that caller's next call comes.
+ */
+static void work(struct supervisor *view, struct pool *pool)
+{
+	struct arena scratch = { 0 };
+	struct call_query *query = NULL;
+	enum task task = next_task(view, &pool->coming, &query);
+	while (task != LEAVE) {
+		if (task == REST) {
+			rest(pool);
+			task = next_task(view, &pool->coming, &query);
+			continue;
+		}
+		struct notification notification = { 0 };
+		struct call_request request = { .supervisor = view,
+						.notification = &notification,
+						.arena = &scratch };
+		if (task == RECEIVE)
+			receive(view, &notification);
+		else
+			queries_resume(query, &request);
+		uint64_t id = request.notification->id;
+		long result = run(&request);
+		arena_reset(&scratch);
+		task = next_task(view, &pool->busy, &query);
+		once_reply(&request, id, result);
+	}
+	arena_free(&scratch);
+}
+
+static void *serve(void *shared)
+{
+	struct supervisor *supervisor = shared;
+	struct arena arena = { 0 };
+	rest(supervisor->pool);
+	/* Threads would otherwise share one umask. Where this is refused, calls take turns. */
+	if (unshare(CLONE_FS) < 0 && supervisor->private_umasks)
+		supervisor_fail(supervisor, "give a thread a umask of its own", errno);
+	work(supervisor_view(&arena, supervisor), supervisor->pool);
+	arena_free(&arena);
+	return NULL;
+}

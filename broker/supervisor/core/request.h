@@ -1,0 +1,90 @@
+/* One call that the filter has sent us, and what has been learnt about it. */
+#ifndef LANDSTRIP_SUPERVISOR_REQUEST_H
+#define LANDSTRIP_SUPERVISOR_REQUEST_H
+
+#include "broker/supervisor/core/status.h"
+#include "broker/supervisor/core/supervisor.h"
+
+/* What a denial, and so an approval, is about. */
+struct subject {
+	enum operation operation;
+	const char *name; /* a real path, or a network target */
+	dev_t device;     /* with inode, 0 if nothing is there yet */
+	ino_t inode;
+};
+
+struct denial {
+	struct subject subject;
+	struct verdict verdict;
+	const char *requested; /* the path as the caller gave it */
+};
+
+/* The kernel lets one message carry MOST_PASSED descriptors. */
+enum { MOST_PASSED = 253, MOST_HELD = MOST_PASSED + 8, MOST_APPROVALS = 4 };
+
+/* What a call keeps others from changing. Private to claims.c. */
+struct claim {
+	enum { CLAIM_NOTHING, CLAIM_NAME, CLAIM_FILESYSTEM, CLAIM_EVERYTHING } extent;
+	dev_t device;
+	ino_t folder;
+	const char *name; /* NULL for an object that was reached without one */
+	struct claim *next;
+};
+
+/* What has been read of the caller's memory, by which once.h knows a call that comes again. */
+struct readings {
+	struct arena arena;
+	struct reading {
+		uint64_t address;
+		const void *bytes;
+		size_t size;
+	} * items;
+	size_t count;
+};
+
+struct call_request {
+	const struct supervisor *supervisor; /* this thread's view */
+	const struct notification *notification;
+	const struct call *call;
+	struct arena *arena;
+	pid_t tid;       /* of the calling thread */
+	int flags;       /* the call's own, and those that its name implies */
+	unsigned bounds; /* openat2's RESOLVE_ flags */
+
+	int held[MOST_HELD]; /* closed before the reply */
+	size_t held_count;
+	const struct status *status; /* read at most once */
+	bool switched;               /* this thread has the caller's identity, not ours */
+	const char *blind;           /* why the caller could not be examined */
+
+	struct caller *caller;     /* the handles that it has borrowed, if any */
+	struct readings *readings; /* NULL where the kernel takes no call back from us */
+	struct claim claim;
+	bool has_turn;
+	size_t renames_before;
+
+	struct journal_change *changes; /* private to recording.c */
+	bool raced; /* it may have failed only because another run changed a name: see made.c */
+
+	struct call_query *query; /* the settled one for which it runs again */
+	const struct subject *approvals;
+	size_t approval_count;
+	bool answered_no;
+	struct denial denial; /* set if subject.name is */
+};
+
+/* Returns the call's result, a negative errno, REPLY_CONTINUE or REPLY_SENT. */
+typedef long call_handler(struct call_request *request);
+
+/* Positions count from 1; position 0 reads as 0. */
+uint64_t request_argument(const struct call_request *request, int position);
+/* The argument `offset` places after the table's `value`. */
+uint64_t request_value(const struct call_request *request, int offset);
+int request_folder(const struct call_request *request, int position);
+/* Keeps the descriptor until the reply. Passes a negative errno through. */
+int request_hold(struct call_request *request, int fd);
+void request_close_held(struct call_request *request);
+
+bool subject_equal(const struct subject *a, const struct subject *b);
+
+#endif

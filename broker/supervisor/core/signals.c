@@ -1,0 +1,155 @@
+#include "broker/supervisor/core/signals.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/linux/capabilities.h"
+#include "base/linux/fd.h"
+#include "base/linux/listing.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/procfs.h"
+#include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/session_file.h"
+
+struct sending {
+	struct call_request *request;
+	int number;
+	const siginfo_t *info; /* or NULL */
+	pid_t group;           /* 0 for every process */
+	bool sent;
+};
+
+struct bytes signals_trap(struct arena *arena, struct bytes filter)
+{
+	const struct bpf_instruction first[] = {
+		{ BPF_LOAD, 0, 0, DATA_ARCHITECTURE },
+		{ BPF_IF_EQUAL, 0, 5, AUDIT_NATIVE },
+		{ BPF_LOAD, 0, 0, DATA_NUMBER },
+		{ BPF_IF_EQUAL, 2, 0, SYS_kill },
+		{ BPF_IF_EQUAL, 1, 0, SYS_rt_sigqueueinfo },
+		{ BPF_IF_EQUAL, 0, 1, NR_PIDFD_SEND_SIGNAL },
+		{ BPF_RETURN, 0, 0, RET_USER_NOTIF },
+	};
+	unsigned char *code = arena_alloc(arena, sizeof(first) + filter.size, 1);
+	memcpy(code, first, sizeof(first));
+	memcpy(code + sizeof(first), filter.data, filter.size);
+	return (struct bytes){ code, sizeof(first) + filter.size };
+}
+
+static int store_of(const struct call_request *request)
+{
+	return request->supervisor->options->session.store;
+}
+
+/* The kernel judges us and not the caller, who may have become another user. */
+static long send_to(const struct sending *sending, int member)
+{
+	const struct status *caller = sending->request->status;
+	struct status target;
+	if (status_at(sending->request->arena, member, "status", &target))
+		return -ESRCH;
+	bool permitted = caller->uid == target.uid || caller->euid == target.uid ||
+			 (caller->capabilities & CAPABILITY_BIT(KILL));
+	return permitted ? member_signal(member, sending->number, sending->info) : -EPERM;
+}
+
+static long send_to_process(const struct sending *sending, pid_t pid)
+{
+	AUTO_CLOSE int member = store_open_member(store_of(sending->request), pid);
+	return member < 0 ? REPLY_CONTINUE : send_to(sending, member);
+}
+
+/* A number that has changed hands was not the member's, and then the signal finds nobody. */
+static void send_if_in_group(void *context, pid_t pid, int member)
+{
+	struct sending *sending = context;
+	if (!sending->group || getpgid(pid) == sending->group)
+		sending->sent |= !send_to(sending, member);
+}
+
+/* Whether the kernel would find a process of this run in the group, and so report success. */
+static bool run_is_in_group(struct call_request *request, pid_t group)
+{
+	struct folder_listing all;
+	listing_read(request->arena, "/proc", &all);
+	for (size_t i = 0; i < all.count; i++) {
+		pid_t pid = (pid_t)strtol(all.items[i].name, NULL, 10);
+		struct status status;
+		if (pid > 0 && getpgid(pid) == group && !status_of(request->arena, pid, &status) &&
+		    proc_is_confined(request->supervisor, &status))
+			return true;
+	}
+	return false;
+}
+
+static long send_to_group(struct sending *sending, pid_t named)
+{
+	struct call_request *request = sending->request;
+	if (named == INT_MIN)
+		return REPLY_CONTINUE;
+	sending->group = named == -1 ? 0 : named ? -named : getpgid(request->tid);
+	if (named != -1 && sending->group <= 0)
+		return REPLY_CONTINUE;
+	store_each_member(store_of(request), send_if_in_group, sending);
+	return sending->sent && sending->group && !run_is_in_group(request, sending->group)
+		       ? 0
+		       : REPLY_CONTINUE;
+}
+
+/* The number behind a pidfd, which is -1 once the process has gone. */
+static pid_t pid_behind(struct call_request *request, int fd)
+{
+	struct proc_text info = proc_text_read(
+		caller_open(request, arena_printf(request->arena, "fdinfo/%d", fd), O_RDONLY));
+	const char *line = strstr(info.text, "\nPid:");
+	return line ? (pid_t)strtol(line + strlen("\nPid:"), NULL, 10) : -1;
+}
+
+static long send_to_descriptor(const struct sending *sending, int fd)
+{
+	struct call_request *request = sending->request;
+	pid_t pid = pid_behind(request, fd);
+	AUTO_CLOSE int member = pid > 0 ? store_open_member(store_of(request), pid) : -1;
+	return member >= 0 && pid_behind(request, fd) == pid ? send_to(sending, member)
+							     : REPLY_CONTINUE;
+}
+
+static long send_signal(struct call_request *request)
+{
+	int call = request->notification->number;
+	int target = (int)request_argument(request, 1);
+	uint64_t address = call == SYS_kill ? 0 : request_argument(request, 3);
+	siginfo_t info;
+	struct sending sending = { .request = request,
+				   .number = (int)request_argument(request, 2),
+				   .info = address ? &info : NULL };
+	/* SIGUSR1 opens Node's debugger, which would run the sender's code with Node's rights. */
+	if (sending.number == SIGUSR1 || caller_status(request) ||
+	    (address && caller_read(request, address, &info, sizeof(info))))
+		return REPLY_CONTINUE;
+	if (call == NR_PIDFD_SEND_SIGNAL)
+		return (unsigned)request_argument(request, 4)
+			       ? REPLY_CONTINUE
+			       : send_to_descriptor(&sending, target);
+	return call == SYS_kill && target <= 0 ? send_to_group(&sending, target)
+					       : send_to_process(&sending, target);
+}
+
+bool is_signal_call(const struct call_request *request)
+{
+	int call = request->notification->number;
+	return call == SYS_kill || call == SYS_rt_sigqueueinfo || call == NR_PIDFD_SEND_SIGNAL;
+}
+
+long handle_signal(struct call_request *request)
+{
+	request->tid = (pid_t)request->notification->tid;
+	long result = send_signal(request);
+	request_close_held(request);
+	caller_release(request);
+	return result;
+}

@@ -1,0 +1,356 @@
+#include "broker/supervisor/files/metadata.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/core/location.h"
+#include "broker/supervisor/core/lookup.h"
+#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/terminal.h"
+#include "policy/matcher.h"
+#include "policy/own_temp.h"
+
+enum {
+	XATTR_NAME_SIZE = 256,
+	LARGEST_XATTR = 65536,
+	LARGEST_STRUCT = 4096,
+	MICROSECONDS = 1000000
+};
+
+struct object {
+	struct found found;
+	bool is_copy; /* the caller's own open file, on which the f* calls act as they would */
+};
+
+struct xattr {
+	const char *name;
+	struct {
+		uint64_t address;
+		uint32_t size, flags;
+	} args;
+	void *value;
+};
+
+static bool names_descriptor(struct call_request *request)
+{
+	const struct call *call = request->call;
+	if (!call->path || request_folder(request, call->fd) == AT_FDCWD)
+		return !call->path;
+	uint64_t path = request_argument(request, call->path);
+	if (call->number[ARCH_NATIVE] < NR_SETXATTRAT || !(request->flags & AT_EMPTY_PATH))
+		return !path && (call->action == ACT_UTIMENS || call->action == ACT_UTIMES);
+	/* To the newest calls an empty path means the open file, so O_PATH will not do. */
+	char first = '/';
+	return !path || (!caller_read(request, path, &first, 1) && !first);
+}
+
+static int find_object(struct call_request *request, struct object *object)
+{
+	*object = (struct object){ 0 };
+	if (request->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+	if (!names_descriptor(request)) {
+		int error = find_existing(request, !(request->flags & AT_SYMLINK_NOFOLLOW),
+					  &object->found);
+		return error ? error : found_object(request, &object->found);
+	}
+	int fd = (int)request_argument(request, request->call->fd);
+	int copy =
+		fd < 0 ? -EBADF : request_hold(request, caller_file(request, fd, &object->is_copy));
+	int error = found_descriptor(request, copy, &object->found);
+	if (!error)
+		error = caller_impersonate(request, false);
+	return error ? error : copy;
+}
+
+/* Returns the descriptor to act on. */
+static int find_alterable(struct call_request *request, struct object *object)
+{
+	int fd = find_object(request, object);
+	int error = fd < 0 ? fd : permit_path(request, OP_ALTER, &object->found);
+	if (!error)
+		error = recording_before(request, &object->found, CHANGES_ATTRIBUTES);
+	return error ? error : fd;
+}
+
+struct truncation {
+	int object;
+	off_t length;
+};
+
+static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+{
+	const struct truncation *truncation = payload;
+	(void)supervisor;
+	(void)id;
+	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
+}
+
+/* From /proc, since prlimit cannot see a caller that has become another user. */
+static bool exceeds_size_limit(struct call_request *request, off_t length)
+{
+	static const char label[] = "\nMax file size";
+	char text[512] = "";
+	AUTO_CLOSE int fd = caller_open(request, "limits", O_RDONLY);
+	const char *line =
+		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, label) : NULL;
+	const char *limit = line ? line + strlen(label) + strspn(line + strlen(label), " ") : "";
+	return *limit >= '0' && *limit <= '9' && (uint64_t)length > strtoull(limit, NULL, 10);
+}
+
+static long refuse_growth(struct call_request *request)
+{
+	if (caller_status(request))
+		return -EFBIG;
+	identity_pause(request);
+	syscall(SYS_tgkill, request->status->tgid, request->tid, SIGXFSZ);
+	return -EFBIG;
+}
+
+/* truncate would wait for whoever holds a lease on the file; an open can be told not to. */
+static long truncate_object(struct call_request *request, int object, off_t size, off_t length)
+{
+	AUTO_CLOSE int fd =
+		fd_reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 && fd != -EWOULDBLOCK)
+		return fd;
+	if (length > size && exceeds_size_limit(request, length))
+		return refuse_growth(request);
+	if (fd >= 0)
+		return result_of(ftruncate(fd, length));
+	struct truncation *truncation = arena_new(request->arena, struct truncation);
+	*truncation = (struct truncation){ object, length };
+	return job_start(request, truncate_slowly, truncation);
+}
+
+long handle_truncate(struct call_request *request)
+{
+	struct found found;
+	off_t length = (off_t)request_value(request, 0);
+	int error = length < 0 ? -EINVAL : find_existing(request, true, &found);
+	if (!error && !S_ISREG(found.status.st_mode))
+		return S_ISDIR(found.status.st_mode) ? -EISDIR : -EINVAL;
+	if (!error)
+		error = permit_path(request, OP_WRITE, &found);
+	if (!error)
+		error = recording_before(request, &found, CHANGES_CONTENT);
+	int fd = error ? error : found_object(request, &found);
+	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
+}
+
+/* The sticky bit marks a private temp folder, which a later run removes whole if nobody uses it. */
+static bool marks_for_removal(struct call_request *request, const struct found *found, mode_t mode)
+{
+	const struct policy *policy = request->supervisor->policy;
+	if (!(mode & S_ISVTX) || !found->path ||
+	    strcmp(found->path, private_temp_around(request->arena, found->path)) != 0)
+		return false;
+	struct cursor cursor = cursor_at(request->arena, policy->matcher, found->path);
+	return !cursor_uniform(policy, &cursor, OP_ALTER) &&
+	       !(policy->place.private_temp && !strcmp(found->path, policy->place.private_temp));
+}
+
+long handle_chmod(struct call_request *request)
+{
+	struct object object = { 0 };
+	mode_t mode = (mode_t)request_value(request, 0);
+	int fd = find_alterable(request, &object);
+	if (fd < 0)
+		return fd;
+	if (marks_for_removal(request, &object.found, mode))
+		return -EPERM;
+	if (object.is_copy)
+		return result_of(syscall(SYS_fchmod, fd, mode));
+	if (object.found.looked && S_ISLNK(object.found.status.st_mode))
+		return -EOPNOTSUPP;
+	return result_of(fchmodat(request->supervisor->own_fds, fd_number(fd).text, mode, 0));
+}
+
+long handle_chown(struct call_request *request)
+{
+	struct object object = { 0 };
+	uid_t user = (uid_t)request_value(request, 0);
+	gid_t group = (gid_t)request_value(request, 1);
+	int fd = find_alterable(request, &object);
+	if (fd < 0)
+		return fd;
+	return result_of(object.is_copy ? syscall(SYS_fchown, fd, user, group)
+					: fchownat(fd, "", user, group, AT_EMPTY_PATH));
+}
+
+static int read_times(struct call_request *request, struct timespec times[2])
+{
+	enum action action = request->call->action;
+	uint64_t address = request_value(request, 0);
+	int64_t words[4] = { 0, UTIME_NOW, 0, UTIME_NOW };
+	int error =
+		address ? caller_read(request, address, words, action == ACT_UTIME ? 16 : 32) : 0;
+	for (size_t i = 0; !error && i < 2; i++) {
+		times[i] = (struct timespec){ words[2 * i], words[2 * i + 1] };
+		if (!address || action == ACT_UTIMENS)
+			continue;
+		if (action == ACT_UTIME)
+			times[i] = (struct timespec){ words[i], 0 };
+		else if (times[i].tv_nsec < 0 || times[i].tv_nsec >= MICROSECONDS)
+			return -EINVAL;
+		times[i].tv_nsec *= 1000;
+	}
+	return error;
+}
+
+static bool both_are(const struct timespec times[2], long special)
+{
+	return times[0].tv_nsec == special && times[1].tv_nsec == special;
+}
+
+long handle_times(struct call_request *request)
+{
+	struct timespec times[2];
+	struct object object = { 0 };
+	int error = read_times(request, times);
+	if (error || both_are(times, UTIME_OMIT))
+		return error;
+	if (names_descriptor(request) && request->flags)
+		return -EINVAL;
+	int fd = find_object(request, &object);
+	/* Whoever may write the content moves its time to now anyway, so `touch /dev/null` works. */
+	error = fd < 0 ? fd
+		       : permit_path(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
+				     &object.found);
+	if (!error)
+		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
+	if (error)
+		return error;
+	return result_of(syscall(SYS_utimensat, fd, object.is_copy ? NULL : "", times,
+				 object.is_copy ? 0 : AT_EMPTY_PATH));
+}
+
+static int read_xattr_args(struct call_request *request, struct xattr *xattr)
+{
+	if (request->call->action == ACT_SETXATTR) {
+		uint64_t size = request_value(request, 2);
+		xattr->args.address = request_value(request, 1);
+		xattr->args.size = size > LARGEST_XATTR ? LARGEST_XATTR + 1 : (uint32_t)size;
+		xattr->args.flags = (uint32_t)request_value(request, 3);
+		return 0;
+	}
+	uint64_t size = request_value(request, 2);
+	if (size < sizeof(xattr->args) || size > LARGEST_STRUCT)
+		return size > LARGEST_STRUCT ? -E2BIG : -EINVAL;
+	unsigned char *bytes = arena_alloc(request->arena, size, 1);
+	int error = caller_read(request, request_value(request, 1), bytes, size);
+	memcpy(&xattr->args, bytes, sizeof(xattr->args));
+	for (size_t i = sizeof(xattr->args); !error && i < size; i++)
+		error = bytes[i] ? -E2BIG : 0;
+	return error;
+}
+
+static int read_xattr(struct call_request *request, struct xattr *xattr)
+{
+	int error =
+		caller_string(request, request_value(request, 0), XATTR_NAME_SIZE, &xattr->name);
+	if (error || !*xattr->name)
+		return !error || error == -ENAMETOOLONG ? -ERANGE : error;
+	if (request->call->action == ACT_REMOVEXATTR)
+		return 0;
+	error = read_xattr_args(request, xattr);
+	if (error || xattr->args.size > LARGEST_XATTR)
+		return error ? error : -E2BIG;
+	xattr->value = arena_alloc(request->arena, xattr->args.size + 1, 1);
+	return caller_read(request, xattr->args.address, xattr->value, xattr->args.size);
+}
+
+static int refuse_attached_policy(struct call_request *request, const struct found *found)
+{
+	static const struct rule source = {
+		.kind = RULE_DENY_WRITE_ALWAYS,
+		.text = POLICY_XATTR,
+		.origin.source = "a command cannot change the policy attached to a program",
+		.origin.built_in = true,
+	};
+	static const struct bound_rule rule = { .kind = RULE_DENY_WRITE_ALWAYS,
+						.role = ROLE_BUILTIN,
+						.source = &source };
+	return deny_path(request, OP_ALTER, found,
+			 (struct verdict){ .final = true, .rule = &rule });
+}
+
+long handle_xattr(struct call_request *request)
+{
+	struct xattr xattr = { 0 };
+	struct object object = { 0 };
+	int error = read_xattr(request, &xattr);
+	int fd = error ? error : find_object(request, &object);
+	if (fd < 0)
+		return fd;
+	error = strcmp(xattr.name, POLICY_XATTR) != 0
+			? permit_path(request, OP_ALTER, &object.found)
+			: refuse_attached_policy(request, &object.found);
+	if (!error)
+		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
+	if (error)
+		return error;
+
+	int flags = (int)xattr.args.flags;
+	if (request->call->action == ACT_REMOVEXATTR)
+		return result_of(object.is_copy ? fremovexattr(fd, xattr.name)
+						: removexattr(fd_link(fd).text, xattr.name));
+	if (object.is_copy)
+		return result_of(fsetxattr(fd, xattr.name, xattr.value, xattr.args.size, flags));
+	return result_of(
+		setxattr(fd_link(fd).text, xattr.name, xattr.value, xattr.args.size, flags));
+}
+
+long handle_file_setattr(struct call_request *request)
+{
+	struct object object = { 0 };
+	uint64_t size = request_value(request, 1);
+	if (size > LARGEST_STRUCT)
+		return -E2BIG;
+	void *attributes = arena_alloc(request->arena, size + 1, 1);
+	int error = caller_read(request, request_value(request, 0), attributes, size);
+	int fd = error ? error : find_alterable(request, &object);
+	if (fd < 0)
+		return fd;
+	if (object.is_copy)
+		return result_of(syscall(NR_FILE_SETATTR, fd, "", attributes, size, AT_EMPTY_PATH));
+	return result_of(syscall(NR_FILE_SETATTR, request->supervisor->own_fds, fd_number(fd).text,
+				 attributes, size, 0));
+}
+
+static size_t argument_size(uint32_t command)
+{
+	for (size_t i = 0; i < inode_ioctl_count; i++)
+		if (inode_ioctls[i].command == command)
+			return inode_ioctls[i].size;
+	return 0;
+}
+
+long handle_ioctl(struct call_request *request)
+{
+	uint32_t command = (uint32_t)request_value(request, 0);
+	if (command == IOCTL_TIOCGPTPEER)
+		return terminal_open_peer(request);
+
+	/* Room to spare, for a driver that gives the same number another meaning. */
+	void *data = arena_alloc(request->arena, LARGEST_STRUCT, 1);
+	struct object object = { 0 };
+	int fd = find_alterable(request, &object);
+	if (fd >= 0 && !object.is_copy)
+		fd = request_hold(request, fd_reopen(request->supervisor, fd,
+						     O_RDONLY | O_NONBLOCK | O_NOCTTY));
+	int error = fd < 0 ? fd
+			   : caller_read(request, request_value(request, 1), data,
+					 argument_size(command));
+	return error ? error : fd_control(fd, command, data);
+}

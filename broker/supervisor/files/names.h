@@ -1,0 +1,16 @@
+/* Making and removing names. */
+#ifndef LANDSTRIP_SUPERVISOR_NAMES_H
+#define LANDSTRIP_SUPERVISOR_NAMES_H
+
+#include "broker/supervisor/core/found.h"
+
+call_handler handle_mkdir, handle_mknod, handle_symlink, handle_unlink;
+
+/* By the rules alone, apart from approvals and what is the command's own. */
+bool name_is_writable(const struct call_request *request, const struct found *found);
+/* The error that the kernel would give if an entry cannot be made there. */
+int name_check_vacant(struct found *found, bool for_folder);
+/* Moving such a folder, or putting a symlink in its place, would take the path from its rule. */
+int name_check_no_denial_beneath(struct call_request *request, const struct found *found);
+
+#endif

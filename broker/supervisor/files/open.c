@@ -1,0 +1,404 @@
+#include "broker/supervisor/files/open.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/core/grants.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/core/location.h"
+#include "broker/supervisor/core/lookup.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/core/replay.h"
+#include "broker/supervisor/files/open_how.h"
+#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/core/procfs.h"
+#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/files/terminal.h"
+#include "broker/supervisor/reports/traps.h"
+#include "policy/matcher.h"
+
+/* O_LARGEFILE is spelled out by musl and left to the kernel by glibc. */
+enum {
+	KNOWN_FLAGS = O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK |
+		      O_SYNC | O_ASYNC | O_DIRECT | O_NOFOLLOW | O_NOATIME | O_CLOEXEC |
+		      O_TMPFILE /* which includes O_DIRECTORY */,
+	/* musl's O_ACCMODE takes in O_PATH. */
+	ACCESS_BITS = 3,
+};
+
+struct opening {
+	struct call_request *request;
+	struct found found;
+	int flags;
+	mode_t mode;
+	bool reads, writes;
+	bool becomes_own; /* it is new, in a folder that is shared with everybody */
+};
+
+struct slow_open {
+	const struct call_request *request;
+	int object, flags;
+};
+
+/*
+ * The kernel reads the path again when a call continues, and another thread may have changed it.
+ * That is safe only if Landlock, for these flags, allows no path that the policy denies.
+ */
+static bool safe_to_continue(const struct plan *plan, int flags)
+{
+	int access = flags & ACCESS_BITS;
+	if (!plan->kernel.landlock_abi || access == ACCESS_BITS)
+		return false;
+	return access != O_RDONLY || (!(flags & O_TRUNC) && plan->reads != READS_SUPERVISED);
+}
+
+static bool kernel_can_do_it(const struct opening *opening)
+{
+	const struct supervisor *supervisor = opening->request->supervisor;
+	const char *path = opening->found.path;
+	/* A write root has a rule only if all of it is readable too. */
+	return opening->request->call->action == ACT_OPEN && !opening->becomes_own &&
+	       safe_to_continue(supervisor->plan, opening->flags) &&
+	       grants_cover(supervisor, opening->writes ? OP_WRITE : OP_READ, path);
+}
+
+static bool is_exclusive(int flags)
+{
+	return (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
+}
+
+static bool is_temporary(int flags)
+{
+	return (flags & O_TMPFILE) == O_TMPFILE;
+}
+
+static bool flags_conflict(int flags)
+{
+	if ((flags & O_TMPFILE & ~O_DIRECTORY) && !(is_temporary(flags) && (flags & ACCESS_BITS)))
+		return true;
+	return (flags & O_CREAT) && (flags & O_DIRECTORY);
+}
+
+/* What the kernel would say before it asked about permission. */
+static int natural_error(const struct opening *opening)
+{
+	const struct found *found = &opening->found;
+	int flags = opening->flags;
+	if (!found->exists)
+		return (flags & O_CREAT) && !found->removed ? 0 : -ENOENT;
+	if (is_exclusive(flags))
+		return -EEXIST;
+	if ((flags & O_DIRECTORY) && !S_ISDIR(found->status.st_mode))
+		return -ENOTDIR;
+	if (S_ISLNK(found->status.st_mode))
+		return -ELOOP;
+	if (S_ISDIR(found->status.st_mode) && !is_temporary(flags) &&
+	    (opening->writes || (flags & O_CREAT)))
+		return -EISDIR;
+	return 0;
+}
+
+static bool may_list(const struct call_request *request, const struct found *found)
+{
+	return found->exists && found->path && S_ISDIR(found->status.st_mode) &&
+	       policy_decide(request->supervisor->policy, OP_LIST, found->path).allowed;
+}
+
+static int check(struct opening *opening)
+{
+	struct call_request *request = opening->request;
+	struct found *found = &opening->found;
+	int error = found_look(found);
+	if (!error)
+		error = natural_error(opening);
+	if (error)
+		return error;
+	bool nameless = is_temporary(opening->flags);
+	opening->becomes_own = nameless ? made_takes_nameless(request, found)
+					: made_is_free(request, found, S_IFREG);
+	if (opening->becomes_own)
+		return 0;
+	/* Such a file holds only what the caller puts there. */
+	if (nameless)
+		return permit_path(request, OP_ALTER, found);
+	opening->writes |= !found->exists;
+	if (opening->writes)
+		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
+	if (error || !opening->reads || may_list(request, found))
+		return error;
+	return permit_path(request, OP_READ, found);
+}
+
+/* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */
+static bool allowed_unseen(struct opening *opening)
+{
+	const struct policy *policy = opening->request->supervisor->policy;
+	if (opening->found.looked)
+		return false;
+	opening->writes = true;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, opening->found.path);
+	return cursor_decide(policy, &cursor, OP_ALTER).allowed &&
+	       (!opening->reads || cursor_decide(policy, &cursor, OP_READ).allowed);
+}
+
+static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+{
+	const struct slow_open *slow = payload;
+	AUTO_CLOSE int fd = fd_reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
+	if (fd < 0)
+		return fd;
+	/* A call that is being answered looks gone, and an interruption would withdraw the answer. */
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	/* The other end of a FIFO may have written and gone, so a second open would not do. */
+	for (;;) {
+		int given = (int)result_of(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+		long number =
+			given < 0 ? given : reply_descriptor(supervisor, id, given, slow->flags);
+		if ((number != -ENOENT && number != -ESRCH) ||
+		    !(id = once_await_return(slow->request)))
+			return number;
+	}
+}
+
+/* A FIFO waits for its other end, a terminal for its line, and a leased file for its holder. */
+static long open_in_job(struct opening *opening)
+{
+	struct slow_open *slow = arena_new(opening->request->arena, struct slow_open);
+	slow->object = found_object(opening->request, &opening->found);
+	slow->request = opening->request;
+	slow->flags = opening->flags;
+	return slow->object < 0 ? slow->object : job_start(opening->request, open_slowly, slow);
+}
+
+static int open_found(const struct opening *opening, int flags)
+{
+	const struct found *found = &opening->found;
+	if (found->parent >= 0 && found->object < 0)
+		return open_exact(found->parent, found->leaf, flags | O_NOCTTY, opening->mode);
+	if (is_temporary(flags))
+		return open_exact(found->object, ".", flags, opening->mode);
+	return fd_reopen(opening->request->supervisor, found->object, flags | O_NOCTTY);
+}
+
+static long hand_over(const struct opening *opening, int fd)
+{
+	const struct call_request *request = opening->request;
+	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags);
+}
+
+static long create(struct opening *opening)
+{
+	int error = caller_impersonate(opening->request, true);
+	bool named = opening->becomes_own && !is_temporary(opening->flags);
+	if (!error && named)
+		error = made_stage(opening->request, &opening->found);
+	int fd = error ? error : open_found(opening, opening->flags | (named ? O_EXCL : 0));
+	error = (int)made_publish(opening->request, &opening->found, fd);
+	if (error < 0) {
+		fd_close(&fd);
+		return error;
+	}
+	if (opening->becomes_own && !named)
+		made_note(opening->request, NULL, fd, 0);
+	long result = hand_over(opening, fd);
+	/* The caller has no free number, or a signal took it away. Its next try must find no file. */
+	if (result < 0 && is_exclusive(opening->flags) && !is_temporary(opening->flags))
+		unlinkat(opening->found.parent, opening->found.leaf, 0);
+	return result;
+}
+
+static long open_existing(struct opening *opening)
+{
+	struct found *found = &opening->found;
+	int error = terminal_is_controlling_alias(found)
+			    ? terminal_find_controlling(opening->request, found)
+			    : proc_check_open(opening->request, found, opening->writes);
+	if (!opening->writes)
+		opening->flags &= ~O_CREAT;
+	/* A removal that we do not see would have this call make the file anew. */
+	if (!error && (opening->flags & O_CREAT))
+		error = caller_impersonate(opening->request, true);
+	if (error)
+		return error;
+	if (!S_ISREG(found->status.st_mode) && !S_ISDIR(found->status.st_mode))
+		return open_in_job(opening);
+
+	int fd = open_found(opening, opening->flags | O_NONBLOCK);
+	if (fd == -EWOULDBLOCK && !(opening->flags & O_NONBLOCK))
+		return open_in_job(opening);
+	if (fd < 0)
+		return fd;
+	if (!(opening->flags & O_NONBLOCK))
+		fcntl(fd, F_SETFL, opening->flags);
+	return hand_over(opening, fd);
+}
+
+static bool has_listable_name(const struct plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->listable.count; i++)
+		if (!strcmp(strrchr(plan->listable.items[i], '/') + 1, name))
+			return true;
+	return name_is_dots(name);
+}
+
+/* Only a guess is needed, since the kernel's own answer for any other folder is the right one. */
+static bool may_be_listable(struct call_request *request, const char *path)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	const char *slash = strrchr(path, '/');
+	if ((request->flags & O_NOFOLLOW) &&
+	    !has_listable_name(supervisor->plan, slash ? slash + 1 : path))
+		return false;
+	if (supervisor->chrooted || path_within(path, "/proc") || path_within(path, "/dev"))
+		return true;
+
+	struct stat status;
+	if (path[0] == '/')
+		return !stat(path, &status) && grants_is_listable(supervisor, &status);
+	int folder = request_folder(request, request->call->fd);
+	const char *base =
+		folder < 0 ? "cwd" : path_join(request->arena, "fd", fd_number(folder).text);
+	return !caller_stat(request, path_join(request->arena, base, path), &status) &&
+	       grants_is_listable(supervisor, &status);
+}
+
+static bool trapped_only_for_listing(const struct call_request *request)
+{
+	return !(request->flags & (ACCESS_BITS | O_CREAT | O_TRUNC)) &&
+	       request->supervisor->plan->routes[GROUP_READ_FILE].action == RET_ALLOW;
+}
+
+static int find_target(struct opening *opening, const char *path)
+{
+	struct call_request *request = opening->request;
+	int folder = request_folder(request, request->call->fd);
+	int flags = opening->flags;
+	int error = caller_impersonate(request, false);
+	if (error)
+		return error;
+	if (flags_conflict(flags))
+		return -EINVAL;
+	if (!is_exclusive(flags))
+		return find_path(request, folder, path,
+				 (flags & O_NOFOLLOW ? 0 : FIND_FOLLOW) |
+					 (flags & O_CREAT ? FIND_CREATE : 0),
+				 &opening->found);
+
+	bool slash = *path && path[strlen(path) - 1] == '/';
+	error = find_path(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
+			  &opening->found);
+	if (!error && found_is_dots(&opening->found))
+		return -EEXIST;
+	return !error && opening->found.slash ? -EISDIR : error;
+}
+
+/* tmpfile(3) ignores TMPDIR. Its file can never get a name, so the private folder does as well. */
+static bool belongs_in_private_temp(const struct call_request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	return is_temporary(request->flags) && (request->flags & O_EXCL) && !request->bounds &&
+	       !strcmp(path, "/tmp") && policy->place.private_temp &&
+	       policy_wants_temp(policy, path);
+}
+
+static long open_path(struct call_request *request, const char *path, mode_t mode)
+{
+	int access = request->flags & ACCESS_BITS;
+	struct opening opening = {
+		.request = request,
+		.flags = request->flags & KNOWN_FLAGS,
+		.mode = mode,
+		.reads = access != O_WRONLY,
+		.writes = access != O_RDONLY || (request->flags & O_TRUNC),
+	};
+	bool moved = belongs_in_private_temp(request, path);
+	int error = find_target(&opening,
+				moved ? request->supervisor->policy->place.private_temp : path);
+	long guarded;
+	if (!error && git_open(request, &opening.found, opening.flags, mode, &guarded))
+		return guarded;
+	if (!error && !allowed_unseen(&opening))
+		error = check(&opening);
+	if (!error && opening.writes && !is_temporary(opening.flags))
+		error = recording_before_open(request, &opening.found);
+	if (error)
+		return error;
+	if (!moved && kernel_can_do_it(&opening))
+		return REPLY_CONTINUE;
+	return opening.found.exists && !is_temporary(opening.flags) ? open_existing(&opening)
+								    : create(&opening);
+}
+
+long handle_open(struct call_request *request)
+{
+	const char *path = NULL;
+	long result = caller_string(request, request_argument(request, request->call->path),
+				    PATH_MAX, &path);
+	if (!result && trapped_only_for_listing(request) && !may_be_listable(request, path))
+		return REPLY_CONTINUE;
+	if (!result)
+		result = open_path(request, path, (mode_t)request_value(request, 0));
+	/* What we cannot see, Landlock may still be able to judge. */
+	if (result == -EACCES && request->blind &&
+	    safe_to_continue(request->supervisor->plan, request->flags)) {
+		if (!trapped_only_for_listing(request))
+			traps_report_blind(request);
+		return REPLY_CONTINUE;
+	}
+	return result;
+}
+
+/*
+ * The kernel lets us send no O_PATH descriptor, so one that is open for reading stands in. Where
+ * there can be none, ENOSYS sends the caller to openat, whose O_PATH needs nothing from us.
+ */
+static long open_as_place(struct call_request *request, const char *path)
+{
+	struct opening opening = { .request = request,
+				   .flags = request->flags & KNOWN_FLAGS & ~O_PATH,
+				   .reads = true };
+	const struct found *found = &opening.found;
+	int error = find_target(&opening, path);
+	if (error)
+		return error;
+	mode_t type = found->status.st_mode;
+	if (!found->exists || ((opening.flags & O_DIRECTORY) && !S_ISDIR(type)))
+		return found->exists ? -ENOTDIR : -ENOENT;
+	if (!S_ISDIR(type) && !S_ISREG(type))
+		return -ENOSYS;
+	long result = check(&opening);
+	if (!result)
+		result = open_existing(&opening);
+	return result == -EACCES ? -ENOSYS : result;
+}
+
+/*
+ * This never continues. The kernel would read the flags again too, and there are flags, such as
+ * access mode 3, under which Landlock checks nothing.
+ */
+long handle_openat2(struct call_request *request)
+{
+	struct open_request how;
+	const char *path = NULL;
+	int error = open_how_read(request, &how);
+	if (!error)
+		error = caller_string(request, request_argument(request, request->call->path),
+				      PATH_MAX, &path);
+	if (error)
+		return request->blind ? -ENOSYS : error;
+	request->flags = (int)how.flags;
+	request->bounds = (unsigned)how.resolve;
+	return how.flags & O_PATH ? open_as_place(request, path)
+				  : open_path(request, path, (mode_t)how.mode);
+}

@@ -1,0 +1,24 @@
+/*
+ * What this run knows to be the command's own in shared folders. It holds plain data and touches no
+ * file. The supervisor's lock guards it, and each function takes that.
+ */
+#ifndef LANDSTRIP_FILES_OWN_ENTRIES_H
+#define LANDSTRIP_FILES_OWN_ENTRIES_H
+
+#include "base/linux/stamp.h"
+#include "broker/supervisor/core/supervisor.h"
+
+void ledger_init(struct supervisor *supervisor);
+bool ledger_has_room(const struct supervisor *view);
+/* In each of these, a NULL path stands for a file that has no name. */
+void ledger_add(const struct supervisor *view, const char *path, const struct stamp *stamp);
+bool ledger_has(const struct supervisor *view, const char *path, const struct stamp *stamp);
+/*
+ * The name is gone. The file may still be open, so it is remembered as one without a name. Says
+ * whether the name was known, and gives the stamp that it had.
+ */
+bool ledger_drop(const struct supervisor *view, const char *path, struct stamp *stamp);
+/* How many names were added since this was last asked. */
+size_t ledger_take_count(const struct supervisor *view);
+
+#endif

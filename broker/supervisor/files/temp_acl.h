@@ -1,0 +1,13 @@
+/*
+ * The private temp folder is closed to other users. When a process of the command becomes another
+ * user, that user alone is let in, by an ACL. The supervisor's lock guards the list of them.
+ */
+#ifndef LANDSTRIP_FILES_TEMP_ACL_H
+#define LANDSTRIP_FILES_TEMP_ACL_H
+
+#include "broker/supervisor/core/supervisor.h"
+
+/* Call it with our own identity. Where the file system has no ACLs, the folder stays closed. */
+void guests_admit(const struct supervisor *view, uid_t user);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * A symlink directly in /tmp or /var/tmp outlives the run, and a program outside that writes to its
+ * name would follow it. It may therefore lead only where the command could write. A symlink or a
+ * folder that is put on its way later could divert it, so those are checked wherever they go.
+ * A symlink deeper in an entry is checked only when it gets its name.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_TEMP_LINKS_H
+#define LANDSTRIP_SUPERVISOR_TEMP_LINKS_H
+
+#include "broker/supervisor/core/found.h"
+
+/* Before `at` becomes a symlink to `target`, or else the name of what `from` is now. */
+int temp_links_check(struct call_request *request, struct found *at, const char *target,
+		     struct found *from);
+/* Afterwards. Two calls can each pass the check and divert a link together, which is then removed. */
+void temp_links_verify(struct call_request *request, struct found *at);
+
+#endif

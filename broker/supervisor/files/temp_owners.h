@@ -1,0 +1,31 @@
+/*
+ * Which project made each entry of /tmp and /var/tmp, for later runs and for those beside this one.
+ * The record is a folder that no command may write (policy/state_folder.h), with one symlink for each entry.
+ * Its name is a digest of the entry's path and stamp, and its target a digest of the project followed
+ * by that path. Each change is thus one call, which needs no lock, and what is damaged matches nothing.
+ * Entries that are symlinks themselves are listed once more in a subfolder.
+ *
+ * A thread that has taken on a caller's identity must lay it aside for these.
+ */
+#ifndef LANDSTRIP_FILES_TEMP_OWNERS_H
+#define LANDSTRIP_FILES_TEMP_OWNERS_H
+
+#include "base/linux/stamp.h"
+#include "policy/policy.h"
+
+bool temp_record_add(struct arena *arena, const struct policy *policy, const char *path,
+		     const struct stamp *stamp, bool is_link);
+enum maker temp_record_maker(struct arena *arena, const struct policy *policy, const char *path,
+			     const struct stamp *stamp);
+/* The same, of whatever has that path now. */
+enum maker temp_record_maker_now(struct arena *arena, const struct policy *policy,
+				 const char *path);
+/* Does nothing while the path leads to that file. */
+void temp_record_drop(struct arena *arena, const struct policy *policy, const char *path,
+		      const struct stamp *stamp);
+/* The symlinks that any project has made there, and that are still in place. */
+struct strings temp_record_links(struct arena *arena, const struct policy *policy);
+/* Drops the entries that others have removed. Its mean cost depends on `added` alone. */
+void temp_record_prune(const struct policy *policy, size_t added);
+
+#endif

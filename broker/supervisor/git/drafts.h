@@ -1,0 +1,18 @@
+/*
+ * Git writes a few of its files in place, among them a .git file and commondir, and so does cp.
+ * We never see a write, so the command gets a draft in memory. The real file gets the draft's
+ * content, if that is harmless, before the next call that we run. Every git starts with one.
+ *
+ * The supervisor's lock guards the drafts.
+ */
+#ifndef LANDSTRIP_GIT_DRAFTS_H
+#define LANDSTRIP_GIT_DRAFTS_H
+
+#include "broker/supervisor/core/found.h"
+
+/* True if the guard has dealt with this open, and `result` is the handler's. */
+bool git_open(struct call_request *request, struct found *found, int flags, mode_t mode,
+	      long *result);
+void git_settle_drafts(const struct supervisor *view);
+
+#endif

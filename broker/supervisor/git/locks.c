@@ -1,0 +1,76 @@
+#include "broker/supervisor/git/locks.h"
+
+#include <fcntl.h>
+#include <time.h>
+
+#include "base/linux/fd.h"
+#include "base/linux/stamp.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/git/install.h"
+#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/core/reply.h"
+
+/* Git holds a lock for a moment, so an old one was left by a crash. */
+enum { MOST_LOCKS = 256, STALE_SECONDS = 60 };
+
+struct git_locks {
+	struct stamp latest[MOST_LOCKS]; /* a ring */
+	size_t count;
+};
+
+static void remember(const struct supervisor *view, const struct stamp *stamp)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	if (!supervisor->git_locks)
+		supervisor->git_locks = arena_new(supervisor->lasting, struct git_locks);
+	supervisor->git_locks->latest[supervisor->git_locks->count++ % MOST_LOCKS] = *stamp;
+}
+
+static bool is_remembered(const struct supervisor *view, const struct stamp *stamp)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	const struct git_locks *locks = supervisor->git_locks;
+	for (size_t i = 0; locks && i < locks->count && i < MOST_LOCKS; i++)
+		if (stamp_equal(&locks->latest[i], stamp))
+			return true;
+	return false;
+}
+
+/* Always with O_EXCL, since another git may have taken the lock since we looked. */
+long git_create_lock(struct call_request *request, struct found *found, int flags, mode_t mode)
+{
+	int error = permit_path(request, OP_ALTER, found);
+	if (!error && !(flags & O_WRONLY))
+		error = permit_path(request, OP_READ, found);
+	if (!error)
+		error = recording_before_open(request, found);
+	if (!error)
+		error = caller_impersonate(request, true);
+	int fd = error ? error : open_exact(found->parent, found->leaf, flags | O_EXCL, mode);
+	if (fd < 0)
+		return fd;
+	struct stamp stamp;
+	if (!stamp_of(fd, &stamp))
+		remember(request->supervisor, &stamp);
+	long result = reply_descriptor(request->supervisor, request->notification->id, fd, flags);
+	if (result < 0)
+		unlinkat(found->parent, found->leaf, 0);
+	return result;
+}
+
+/* A missing lock is an error here, since another git could make it before the call is run. */
+int git_check_lock(struct call_request *request, struct found *found)
+{
+	if (git_role_of(request->supervisor->policy, found->path).part != GIT_LOCK)
+		return 0;
+	int object = found_object(request, found);
+	struct stat status;
+	struct stamp stamp;
+	if (object < 0 || fstat(object, &status) < 0)
+		return object < 0 ? object : -errno;
+	if (!S_ISREG(status.st_mode) || time(NULL) - status.st_ctime > STALE_SECONDS ||
+	    (!stamp_of(object, &stamp) && is_remembered(request->supervisor, &stamp)))
+		return 0;
+	return git_deny(request, found, "a lock that another git took within the last minute");
+}

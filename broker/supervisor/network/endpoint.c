@@ -1,0 +1,372 @@
+#include "broker/supervisor/network/endpoint.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "broker/supervisor/core/claims.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/network/sock_diag.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/location.h"
+#include "broker/supervisor/core/lookup.h"
+#include "broker/supervisor/network/socket_maker.h"
+#include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/core/permit.h"
+#include "policy/domain.h"
+
+enum { SHORTEST_V6 = 24 };
+
+static const struct network *network_of(const struct call_request *request)
+{
+	return &request->supervisor->policy->ir->network;
+}
+
+int socket_option(int fd, int option, int *value)
+{
+	socklen_t size = sizeof(*value);
+	return (int)result_of(getsockopt(fd, SOL_SOCKET, option, value, &size));
+}
+
+int socket_open(struct call_request *request, struct socket_call *endpoint)
+{
+	int number = (int)request_argument(request, 1);
+	endpoint->to_own = endpoint->needs_tie = false;
+	endpoint->fd = request_hold(request, request->supervisor->plan->kernel.getfd_blocked
+						     ? maker_copy(request, number)
+						     : caller_descriptor(request, number));
+	if (endpoint->fd < 0)
+		return endpoint->fd;
+	int error = socket_option(endpoint->fd, SO_DOMAIN, &endpoint->family);
+	if (!error)
+		error = socket_option(endpoint->fd, SO_TYPE, &endpoint->type);
+	/* Checks go by the address that it has, which another thread's call could change. */
+	if (!error && socket_is_inet(endpoint))
+		error = claim_name(request, endpoint->fd, "");
+	/* A peer is told who connected, and a low port needs a capability. */
+	return error || !identity_is_privileged(request->supervisor)
+		       ? error
+		       : caller_impersonate(request, true);
+}
+
+int socket_read_address(struct call_request *request, struct socket_call *endpoint,
+			uint64_t address, uint64_t length)
+{
+	if ((uint32_t)length > sizeof(struct sockaddr_storage))
+		return -EINVAL;
+	memset(&endpoint->address, 0, sizeof(endpoint->address));
+	endpoint->length = (socklen_t)length;
+	return caller_read(request, address, &endpoint->address, endpoint->length);
+}
+
+bool socket_is_inet(const struct socket_call *endpoint)
+{
+	return endpoint->family == AF_INET || endpoint->family == AF_INET6;
+}
+
+bool socket_blocks(const struct socket_call *endpoint)
+{
+	return !(fcntl(endpoint->fd, F_GETFL) & O_NONBLOCK);
+}
+
+/* In a bind or a send, the kernel reads an AF_UNSPEC address as one of the socket's family. */
+int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address)
+{
+	int family = endpoint->address.any.sa_family;
+	if (endpoint->length < sizeof(sa_family_t))
+		return -EINVAL;
+	if (family != AF_UNSPEC && family != AF_INET && family != endpoint->family)
+		return endpoint->length < sizeof(struct sockaddr_in) ? -EINVAL : -EAFNOSUPPORT;
+	bool v6 = (family == AF_UNSPEC ? endpoint->family : family) == AF_INET6;
+	if (endpoint->length < (v6 ? SHORTEST_V6 : sizeof(struct sockaddr_in)))
+		return -EINVAL;
+	*address = (struct inet_address){ .v6 = v6, .port = ntohs(endpoint->address.v4.sin_port) };
+	if (v6)
+		memcpy(address->bytes, &endpoint->address.v6.sin6_addr, sizeof(struct in6_addr));
+	else
+		memcpy(address->bytes, &endpoint->address.v4.sin_addr, sizeof(struct in_addr));
+	return 0;
+}
+
+int socket_record(const struct call_request *request, const struct socket_call *endpoint)
+{
+	return network_of(request)->allow_own_sockets ? own_socket_add(endpoint->fd) : 0;
+}
+
+/*
+ * EACCES leaves the call to be denied. Where nobody listens, the answer is the one that the kernel
+ * would give, so that a client can wait for its server, or try the other family.
+ */
+static int permit_own_peer(const struct call_request *request, struct socket_call *endpoint,
+			   const struct destination *to)
+{
+	enum holder holder =
+		network_of(request)->allow_own_sockets ? census_holder(to) : HOLDER_OTHER;
+	endpoint->to_own = holder == HOLDER_OWN;
+	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
+}
+
+/* The proxy would allow this and connect to the very same place, so it need not carry the bytes. */
+static bool is_listed_loopback(const struct call_request *request,
+			       const struct socket_call *endpoint,
+			       const struct inet_address *address)
+{
+	struct endpoint target;
+	if (!network_of(request)->own_proxy || endpoint->type != SOCK_STREAM ||
+	    !inet_is_loopback(address))
+		return false;
+	endpoint_of_address(address, &target);
+	return domain_decide_endpoint(network_of(request), &target).allowed;
+}
+
+static int permit_inet(struct call_request *request, enum operation operation,
+		       struct socket_call *endpoint, const struct inet_address *address)
+{
+	/* No answer to a query could make such a socket send. */
+	if (endpoint->type == SOCK_DGRAM && request->supervisor->plan->mute_udp)
+		return -EACCES;
+	if (operation == OP_CONNECT && is_listed_loopback(request, endpoint, address))
+		return 0;
+	if (network_allows(network_of(request), operation, address,
+			   endpoint->type == SOCK_STREAM)) {
+		endpoint->needs_tie = operation == OP_BIND && inet_is_wildcard(address);
+		return 0;
+	}
+	struct destination to = { .type = endpoint->type, .address = *address };
+	int error = operation == OP_CONNECT && inet_is_loopback(address)
+			    ? permit_own_peer(request, endpoint, &to)
+			    : -EACCES;
+	if (error != -EACCES)
+		return error;
+	char host[INET6_ADDRSTRLEN];
+	inet_ntop(address->v6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
+	return deny_target(request, operation,
+			   arena_printf(request->arena, address->v6 ? "[%s]:%u" : "%s:%u", host,
+					address->port));
+}
+
+struct socket_call socket_bound_name(const struct socket_call *endpoint)
+{
+	struct socket_call own = { .fd = endpoint->fd,
+				   .family = endpoint->family,
+				   .type = endpoint->type,
+				   .length = sizeof(struct sockaddr_storage) };
+	if (getsockname(own.fd, &own.address.any, &own.length) < 0)
+		own.length = 0;
+	return own;
+}
+
+bool socket_would_bind_itself(const struct socket_call *endpoint)
+{
+	return socket_is_inet(endpoint) && endpoint->type == SOCK_DGRAM &&
+	       !socket_bound_name(endpoint).address.v4.sin_port;
+}
+
+/* Left to itself, an unbound UDP socket would take a port on every interface. */
+static int bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
+{
+	struct socket_call own = socket_bound_name(endpoint);
+	if (own.address.v4.sin_port)
+		return 0;
+	struct in6_addr *v6 = &own.address.v6.sin6_addr;
+	if (own.family == AF_INET)
+		own.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	else
+		inet_pton(AF_INET6, peer->v6 && !peer->bytes[10] ? "::1" : "::ffff:127.0.0.1", v6);
+	if (!bind(own.fd, &own.address.any, own.length))
+		return 0;
+	/* No port is free, or this is an IPv4 peer for an IPv6-only socket. */
+	return errno == EADDRINUSE ? -EAGAIN : -ENETUNREACH;
+}
+
+/* As a destination, the unspecified address means this host. */
+static void aim_at_loopback(struct socket_call *endpoint, struct inet_address *address)
+{
+	static const uint8_t unspecified[16];
+	if (memcmp(address->bytes, unspecified, sizeof(unspecified)) != 0)
+		return;
+	if (address->v6)
+		endpoint->address.v6.sin6_addr = in6addr_loopback;
+	else
+		endpoint->address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	socket_inet_address(endpoint, address);
+}
+
+static int permit_inet_peer(struct call_request *request, struct socket_call *endpoint)
+{
+	struct inet_address address;
+	int error = socket_inet_address(endpoint, &address);
+	if (error)
+		return error;
+	aim_at_loopback(endpoint, &address);
+	error = permit_inet(request, OP_CONNECT, endpoint, &address);
+	if (error || !socket_would_bind_itself(endpoint) || !inet_is_loopback(&address))
+		return error;
+	error = socket_record(request, endpoint);
+	return error ? error : bind_to_loopback(endpoint, &address);
+}
+
+int socket_check_unix_address(const struct socket_call *endpoint)
+{
+	bool valid = endpoint->address.any.sa_family == AF_UNIX &&
+		     endpoint->length >= PATH_OFFSET &&
+		     endpoint->length <= sizeof(struct sockaddr_un);
+	return valid ? 0 : -EINVAL;
+}
+
+const char *socket_unix_path(struct call_request *request, const struct socket_call *endpoint)
+{
+	return arena_strdup(request->arena, endpoint->address.bytes + PATH_OFFSET);
+}
+
+static struct destination abstract_destination(const struct socket_call *endpoint)
+{
+	struct destination to = { .type = endpoint->type,
+				  .name_length = endpoint->length - PATH_OFFSET };
+	memcpy(to.name, endpoint->address.local.sun_path, to.name_length);
+	return to;
+}
+
+bool socket_name_was_taken(const struct socket_call *endpoint)
+{
+	if (!endpoint->to_own || endpoint->family != AF_UNIX)
+		return false;
+	struct destination to = abstract_destination(endpoint);
+	return census_holder(&to) == HOLDER_OTHER;
+}
+
+static int permit_abstract(struct call_request *request, enum operation operation,
+			   struct socket_call *endpoint)
+{
+	size_t length = endpoint->length > PATH_OFFSET ? endpoint->length - PATH_OFFSET : 1;
+	char *name = arena_strndup(request->arena, endpoint->address.bytes + PATH_OFFSET, length);
+	for (size_t i = 0; i < length; i++)
+		if (!name[i])
+			name[i] = '@';
+	if (network_allows_abstract(network_of(request), operation, name + 1))
+		return 0;
+	if (operation == OP_BIND)
+		return deny_target(request, operation, name);
+	struct destination to = abstract_destination(endpoint);
+	int error = permit_own_peer(request, endpoint, &to);
+	return error == -EACCES ? deny_target(request, operation, name) : error;
+}
+
+static bool may_bind_own(const struct call_request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const char *temp = policy->place.private_temp;
+	return (network_of(request)->allow_own_sockets || (temp && path_within(path, temp))) &&
+	       policy_decide(policy, OP_ALTER, path).allowed;
+}
+
+/* A server that finds the socket of an earlier run removes it only if connecting is refused. */
+static bool is_stale(const struct call_request *request, const struct socket_call *endpoint,
+		     const struct found *found)
+{
+	struct destination to = { .type = endpoint->type, .inode = found->status.st_ino };
+	return may_bind_own(request, found->path) && census_holder(&to) == HOLDER_NOBODY;
+}
+
+int socket_permit_path(struct call_request *request, enum operation operation,
+		       const struct found *found)
+{
+	struct verdict verdict = policy_decide(request->supervisor->policy, operation, found->path);
+	if (verdict.allowed ||
+	    (operation == OP_BIND && !verdict.rule && may_bind_own(request, found->path)))
+		return 0;
+	return deny_path(request, operation, found, verdict);
+}
+
+/* A file is the sandbox's own by its inode, since the command can move another's socket anywhere. */
+static int permit_socket_file(struct call_request *request, const struct socket_call *endpoint,
+			      const struct found *found, int object)
+{
+	struct stat status;
+	if (fstat(object, &status) < 0)
+		return -errno;
+	struct verdict verdict =
+		policy_decide(request->supervisor->policy, OP_CONNECT, found->path);
+	if (verdict.allowed || own_socket_file(&status) || own_socket_file_in_session(object))
+		return 0;
+	return is_stale(request, endpoint, found) ? -ECONNREFUSED
+						  : deny_path(request, OP_CONNECT, found, verdict);
+}
+
+void socket_set_unix_path(struct socket_call *endpoint, const char *path)
+{
+	size_t length = strlen(path);
+	memcpy(endpoint->address.bytes + PATH_OFFSET, path, length);
+	endpoint->length = (socklen_t)(PATH_OFFSET + length);
+}
+
+/* These would carry any name out of the machine. Without them, libc falls back on asking us. */
+static bool is_resolver_daemon(const char *path)
+{
+	static const char *const folders[] = { "/run/nscd", "/var/run/nscd", "/run/systemd/resolve",
+					       "/run/avahi-daemon" };
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (path_within(path, folders[i]))
+			return true;
+	return false;
+}
+
+static int permit_unix_peer(struct call_request *request, struct socket_call *endpoint)
+{
+	struct found found;
+	if (socket_check_unix_address(endpoint) || endpoint->length == PATH_OFFSET)
+		return -EINVAL;
+	if (!endpoint->address.local.sun_path[0])
+		return permit_abstract(request, OP_CONNECT, endpoint);
+
+	int error = find_path(request, AT_FDCWD, socket_unix_path(request, endpoint), FIND_FOLLOW,
+			      &found);
+	if (error || !found.exists)
+		return error ? error : -ENOENT;
+	if (!found.path || !S_ISSOCK(found.status.st_mode) ||
+	    (network_of(request)->own_proxy && is_resolver_daemon(found.path)))
+		return -ECONNREFUSED;
+	int object = found_object(request, &found);
+	error = object < 0 ? object : permit_socket_file(request, endpoint, &found, object);
+	if (!error)
+		socket_set_unix_path(endpoint, fd_link(object).text);
+	return error;
+}
+
+/* The filter lets the command make no other kind, but it may have inherited one. */
+static int permit_other_family(struct call_request *request, enum operation operation,
+			       const struct socket_call *endpoint)
+{
+	if (endpoint->family == AF_NETLINK || network_of(request)->allow_all)
+		return 0;
+	return deny_target(request, operation,
+			   arena_printf(request->arena, "address family %d", endpoint->family));
+}
+
+int socket_permit_peer(struct call_request *request, struct socket_call *endpoint)
+{
+	if (endpoint->family == AF_UNIX)
+		return permit_unix_peer(request, endpoint);
+	if (socket_is_inet(endpoint) && !network_of(request)->allow_all)
+		return permit_inet_peer(request, endpoint);
+	return permit_other_family(request, OP_CONNECT, endpoint);
+}
+
+int socket_permit_own_address(struct call_request *request, struct socket_call *endpoint)
+{
+	struct inet_address address;
+	if (endpoint->family == AF_UNIX)
+		return endpoint->address.local.sun_path[0]
+			       ? 0
+			       : permit_abstract(request, OP_BIND, endpoint);
+	if (!socket_is_inet(endpoint) || network_of(request)->allow_all)
+		return permit_other_family(request, OP_BIND, endpoint);
+	int error = socket_inet_address(endpoint, &address);
+	/* Whoever listens on such a port is sent a key. */
+	for (size_t i = 0; !error && i < network_of(request)->key_port_count; i++)
+		if (network_of(request)->key_ports[i] == address.port)
+			error = -EADDRINUSE;
+	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
+}

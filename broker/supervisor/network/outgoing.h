@@ -1,0 +1,22 @@
+/* A message that the supervisor sends in the caller's place. */
+#ifndef LANDSTRIP_SUPERVISOR_OUTGOING_H
+#define LANDSTRIP_SUPERVISOR_OUTGOING_H
+
+#include "broker/supervisor/network/endpoint.h"
+
+struct outgoing {
+	struct socket_call endpoint;
+	struct iovec data; /* what is still to go */
+	unsigned char *control;
+	size_t control_size;
+	size_t credentials_size;    /* the part of it that every byte of a stream must carry */
+	const unsigned char *claim; /* the caller's own SCM_CREDENTIALS, if any */
+	int flags;
+	pid_t sender;
+	size_t sent;
+	uint64_t size_address; /* where sendmmsg wants this one's size */
+	bool follows_others;   /* so the batch can end here instead of waiting */
+	size_t copied;         /* by the whole batch */
+};
+
+#endif

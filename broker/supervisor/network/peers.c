@@ -1,0 +1,112 @@
+#include "broker/supervisor/network/peers.h"
+
+#include <errno.h>
+
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/reply.h"
+
+/*
+ * Nothing tells us when a socket is closed, so a newer one takes its slot. The kernel counts inodes
+ * up, which makes that rare, and the older socket then only shows its real peer, on loopback.
+ */
+enum { SLOTS = 65536 };
+
+struct peer {
+	ino_t inode;
+	bool lookup;
+	socklen_t length;
+	struct sockaddr_in6 address; /* or the shorter struct sockaddr_in */
+};
+
+/* How struct msghdr begins. */
+struct name_room {
+	uint64_t address;
+	socklen_t size;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct peer peers[SLOTS];
+
+void peers_remember(int fd, const struct socket_call *asked, bool lookup)
+{
+	struct stat status;
+	bool v6 = asked->address.any.sa_family == AF_INET6;
+	if (fstat(fd, &status) < 0)
+		return;
+	pthread_mutex_lock(&lock);
+	peers[status.st_ino % SLOTS] =
+		(struct peer){ status.st_ino, lookup,
+			       v6 ? sizeof(asked->address.v6) : sizeof(asked->address.v4),
+			       asked->address.v6 };
+	pthread_mutex_unlock(&lock);
+}
+
+void peers_forget(int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return;
+	pthread_mutex_lock(&lock);
+	if (peers[status.st_ino % SLOTS].inode == status.st_ino)
+		peers[status.st_ino % SLOTS].inode = 0;
+	pthread_mutex_unlock(&lock);
+}
+
+/* Through /proc, since a container may refuse us a copy of the descriptor. */
+static bool find_peer(struct call_request *request, struct peer *peer)
+{
+	struct stat status;
+	const char *name = arena_printf(request->arena, "fd/%d", (int)request_argument(request, 1));
+	if (caller_stat(request, name, &status) || !S_ISSOCK(status.st_mode))
+		return false;
+	pthread_mutex_lock(&lock);
+	*peer = peers[status.st_ino % SLOTS];
+	pthread_mutex_unlock(&lock);
+	return peer->inode == status.st_ino;
+}
+
+static int write_address(struct call_request *request, const struct peer *peer,
+			 struct name_room room)
+{
+	if ((int)room.size < 0)
+		return -EINVAL;
+	return caller_write(request, room.address, &peer->address,
+			    room.size < peer->length ? room.size : peer->length);
+}
+
+static int write_by_pointers(struct call_request *request, const struct peer *peer)
+{
+	struct name_room room = { .address = request_value(request, 0) };
+	int error = caller_read(request, request_value(request, 1), &room.size, sizeof(room.size));
+	return error ? error : write_address(request, peer, room);
+}
+
+long handle_getpeername(struct call_request *request)
+{
+	struct peer peer;
+	if (!find_peer(request, &peer))
+		return REPLY_CONTINUE;
+	int error = write_by_pointers(request, &peer);
+	return error ? error
+		     : caller_write(request, request_value(request, 1), &peer.length,
+				    sizeof(peer.length));
+}
+
+/* The proxy's end has no name, so the kernel gives a length of 0 and leaves what we wrote there. */
+long handle_recvfrom(struct call_request *request)
+{
+	struct peer peer;
+	if (find_peer(request, &peer) && peer.lookup)
+		write_by_pointers(request, &peer);
+	return REPLY_CONTINUE;
+}
+
+long handle_recvmsg(struct call_request *request)
+{
+	struct peer peer;
+	struct name_room room;
+	if (find_peer(request, &peer) && peer.lookup &&
+	    !caller_read(request, request_value(request, 0), &room, sizeof(room)) && room.address)
+		write_address(request, &peer, room);
+	return REPLY_CONTINUE;
+}

@@ -1,0 +1,16 @@
+/*
+ * A socket that leads to the proxy shows the peer that the command asked for. Resolvers drop a reply
+ * that seems to come from elsewhere. No verdict rests on this, and a mutex of its own guards it.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_PEERS_H
+#define LANDSTRIP_SUPERVISOR_PEERS_H
+
+#include "broker/supervisor/network/endpoint.h"
+
+/* The socket `fd` is to show the address of `asked`; for a `lookup`, also as a reply's source. */
+void peers_remember(int fd, const struct socket_call *asked, bool lookup);
+void peers_forget(int fd);
+
+call_handler handle_getpeername, handle_recvfrom, handle_recvmsg;
+
+#endif

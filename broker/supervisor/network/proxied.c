@@ -1,0 +1,203 @@
+#include "broker/supervisor/network/proxied.h"
+
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/linux/fd.h"
+#include "broker/proxy_call.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/network/socket_copies.h"
+#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/core/reply.h"
+
+/*
+ * A connect that must not block waits this long for the server, so that a refusal is reported as
+ * one. After that it succeeds, and a failure shows as a reset.
+ */
+enum { SERVER_PATIENCE_MS = 250 };
+/* Programs do not expect such a connect to be interrupted, so a signal waits for some ticks. */
+enum { SIGNAL_PATIENCE_TICKS = 50 };
+enum { END_PATIENCE_MS = 1000 };
+enum { OURS, THEIRS };
+
+struct proxied_call {
+	const struct socket_call *endpoint;
+	int channel;
+	bool blocks;
+	int answers, interruptions;
+	struct errand_answer answer;
+};
+
+bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
+{
+	const struct network *network = &request->supervisor->policy->ir->network;
+	struct inet_address to;
+	if (!network->own_proxy || !socket_is_inet(endpoint) || socket_inet_address(endpoint, &to))
+		return false;
+	if (to.port == DNS_PORT || endpoint->type != SOCK_STREAM)
+		return to.port == DNS_PORT;
+	return inet_is_loopback(&to) ? to.port == network->http_proxy_port
+				     : !inet_is_wildcard(&to) && to.port;
+}
+
+bool proxied_skips_bind(const struct call_request *request, const struct socket_call *endpoint)
+{
+	const struct network *network = &request->supervisor->policy->ir->network;
+	struct inet_address own;
+	return network->own_proxy && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	       !socket_inet_address(endpoint, &own) && inet_is_wildcard(&own) && !own.port &&
+	       (request->supervisor->plan->mute_udp || !network_serves(network));
+}
+
+/* Gives our end of a new channel to the proxy, or a negative errno. */
+static int send_errand(const struct supervisor *supervisor, uint8_t kind, int type)
+{
+	int pair[2];
+	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
+		return -ENOBUFS;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &kind, 1 },
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+	struct cmsghdr *head = CMSG_FIRSTHDR(&message);
+	*head = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
+				  .cmsg_level = SOL_SOCKET,
+				  .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(head), &pair[THEIRS], sizeof(int));
+	long sent = result_of(sendmsg(supervisor->proxy, &message, MSG_NOSIGNAL | MSG_DONTWAIT));
+	close(pair[THEIRS]);
+	if (sent > 0)
+		return pair[OURS];
+	close(pair[OURS]);
+	return sent == -EPIPE ? -ENETDOWN : -ENOBUFS;
+}
+
+/* The same, and the request holds it. */
+static int open_channel(struct call_request *request, uint8_t kind, int type)
+{
+	int channel = send_errand(request->supervisor, kind, type);
+	return channel < 0 ? channel : request_hold(request, channel);
+}
+
+void proxied_tell_end(const struct supervisor *supervisor)
+{
+	if (!supervisor->policy->ir->network.own_proxy || !supervisor->options->readable)
+		return;
+	AUTO_CLOSE int channel = send_errand(supervisor, ERRAND_END, SOCK_STREAM);
+	if (channel >= 0)
+		poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, END_PATIENCE_MS);
+}
+
+int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
+{
+	int channel = open_channel(request, ERRAND_LOOKUP, SOCK_SEQPACKET);
+	if (channel < 0)
+		return channel;
+	if (!socket_blocks(endpoint))
+		fcntl(channel, F_SETFL, O_NONBLOCK);
+	peers_remember(channel, endpoint, true);
+	*endpoint =
+		(struct socket_call){ .fd = channel, .family = AF_UNIX, .type = SOCK_SEQPACKET };
+	return reply_replace_descriptor(request->supervisor, request->notification->id, channel,
+					(int)request_argument(request, 1));
+}
+
+/* The command's socket to that port of the proxy's. */
+static long connect_to_loopback(const struct socket_call *endpoint, uint16_t port)
+{
+	struct sockaddr_in v4 = { .sin_family = AF_INET,
+				  .sin_port = htons(port),
+				  .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in6 v6 = { .sin6_family = AF_INET6,
+				   .sin6_port = htons(port),
+				   .sin6_addr.s6_addr = { [10] = 0xff, 0xff, 127, 0, 0, 1 } };
+	if (endpoint->family == AF_INET)
+		return result_of(connect(endpoint->fd, (struct sockaddr *)&v4, sizeof(v4)));
+	setsockopt(endpoint->fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+	return result_of(connect(endpoint->fd, (struct sockaddr *)&v6, sizeof(v6)));
+}
+
+static void tell_source(const struct proxied_call *call)
+{
+	struct socket_call own = socket_bound_name(call->endpoint);
+	if (own.family == AF_INET6)
+		memcpy(&own.address.v4.sin_addr, own.address.v6.sin6_addr.s6_addr + 12,
+		       sizeof(struct in_addr));
+	send(call->channel, &own.address.v4, sizeof(own.address.v4), MSG_NOSIGNAL);
+}
+
+static int await_answers(struct proxied_call *call)
+{
+	struct pollfd channel = { .fd = call->channel, .events = POLLIN };
+	while (call->answers < 2 && !call->answer.error) {
+		int ready =
+			poll(&channel, 1, call->answers && !call->blocks ? SERVER_PATIENCE_MS : -1);
+		if (ready < 0 && ++call->interruptions > SIGNAL_PATIENCE_TICKS)
+			return call->answers && !call->blocks ? 0 : -EINTR;
+		if (!ready)
+			break;
+		if (ready > 0 && recv(call->channel, &call->answer, sizeof(call->answer), 0) !=
+					 sizeof(call->answer))
+			return -ENOBUFS;
+		call->answers += ready > 0;
+	}
+	return -call->answer.error;
+}
+
+static long finish_connect(const struct supervisor *supervisor, uint64_t id, void *payload)
+{
+	struct proxied_call *call = payload;
+	(void)supervisor;
+	(void)id;
+	long result = await_answers(call);
+	if (result)
+		return result;
+	result = connect_to_loopback(call->endpoint, call->answer.port);
+	if (!result || result == -EINPROGRESS || result == -EINTR) {
+		tell_source(call);
+		peers_remember(call->endpoint->fd, call->endpoint, false);
+	}
+	kept_settle(call->endpoint->fd, false);
+	return result;
+}
+
+static void describe_caller(struct call_request *request, struct errand_request *errand)
+{
+	bool paused = identity_pause(request);
+	const char *exe = caller_link(request, "exe"), *cwd = caller_link(request, "cwd");
+	errand->pid = caller_status(request) ? request->tid : request->status->tgid;
+	snprintf(errand->exe, sizeof(errand->exe), "%s", exe ? exe : "");
+	snprintf(errand->cwd, sizeof(errand->cwd), "%s", cwd ? cwd : "");
+	identity_resume(request, paused);
+}
+
+static bool is_unconnected(int fd)
+{
+	uint8_t state = TCP_CLOSE; /* the first member of struct tcp_info */
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){ sizeof(state) });
+	return state == TCP_CLOSE;
+}
+
+long proxied_connect(struct call_request *request, const struct socket_call *endpoint)
+{
+	/* Programs connect again to learn how it went. The kernel answers that for any address. */
+	if (!is_unconnected(endpoint->fd))
+		return connect_to_loopback(
+			endpoint, request->supervisor->policy->ir->network.http_proxy_port);
+	struct errand_request *errand = arena_new(request->arena, struct errand_request);
+	struct proxied_call call = { .endpoint = endpoint, .blocks = socket_blocks(endpoint) };
+	socket_inet_address(endpoint, &errand->to);
+	describe_caller(request, errand);
+	call.channel = open_channel(request, ERRAND_CONNECT, SOCK_STREAM);
+	if (call.channel < 0)
+		return call.channel;
+	if (send(call.channel, errand, sizeof(*errand), MSG_NOSIGNAL) != sizeof(*errand))
+		return -ENOBUFS;
+	return job_start(request, finish_connect, &call);
+}

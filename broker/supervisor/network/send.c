@@ -1,0 +1,245 @@
+#include "broker/supervisor/network/send.h"
+
+#include <stdatomic.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/network/control.h"
+#include "broker/supervisor/network/deliver.h"
+#include "broker/supervisor/network/endpoint.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/network/outgoing.h"
+#include "broker/supervisor/network/proxied.h"
+#include "broker/supervisor/reports/queries.h"
+#include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/reports/traps.h"
+#include "policy/network.h"
+
+enum { LARGEST_MESSAGE = 1 << 20, LARGEST_CONTROL = 8192, MOST_PARTS = 1024 };
+
+/* The kernel's layouts, which musl's structures only approximate. */
+struct wire_part {
+	uint64_t address, size;
+};
+
+struct wire_message {
+	uint64_t name;
+	uint32_t name_size;
+	uint64_t parts, part_count, control, control_size;
+	int32_t flags;
+};
+
+struct wire_batch_entry {
+	struct wire_message message;
+	uint32_t sent;
+};
+
+static bool needs_sending(const struct call_request *request, const struct socket_call *endpoint)
+{
+	const struct network *network = &request->supervisor->policy->ir->network;
+	if (endpoint->type != SOCK_DGRAM)
+		return false;
+	return socket_is_inet(endpoint) ||
+	       (endpoint->family == AF_UNIX && !network->allow_all_unix_sockets);
+}
+
+/* Not left until the first connect, since a call that we have let go on can be kept waiting. */
+static bool sends_every_message(const struct supervisor *supervisor)
+{
+	const struct network *network = &supervisor->policy->ir->network;
+	return supervisor->udp_connections ||
+	       ((network_serves(network) || network->local_ports.count) &&
+		!supervisor->plan->kernel.getfd_blocked &&
+		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
+}
+
+/* Set, for good, once two processes may have one table of descriptors. */
+static atomic_bool tables_are_shared;
+
+long send_note_shared_table(void)
+{
+	tables_are_shared = true;
+	return REPLY_CONTINUE;
+}
+
+static bool is_unix_packets(const struct socket_call *endpoint)
+{
+	return endpoint->family == AF_UNIX && endpoint->type == SOCK_SEQPACKET;
+}
+
+/*
+ * Chromium learns each child's pid from such a message, and hangs if it gets ours. The socket is
+ * looked at again last, since a thread may have swapped it and then ended.
+ */
+static bool may_send_itself(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct socket_call again;
+	return is_unix_packets(endpoint) && !caller_status(request) &&
+	       request->status->threads == 1 && !tables_are_shared &&
+	       !socket_open(request, &again) && is_unix_packets(&again);
+}
+
+static int gather(struct call_request *request, struct outgoing *outgoing,
+		  const struct wire_part *parts, size_t count)
+{
+	size_t total = 0;
+	bool cut = false;
+	for (size_t i = 0; i < count; i++) {
+		if ((int64_t)parts[i].size < 0)
+			return -EINVAL;
+		cut |= parts[i].size > LARGEST_MESSAGE - total;
+		total = cut ? LARGEST_MESSAGE : total + parts[i].size;
+	}
+	if (cut && outgoing->endpoint.type != SOCK_STREAM)
+		return -EMSGSIZE;
+	char *data = arena_alloc(request->arena, total + 1, 1);
+	outgoing->data = (struct iovec){ data, total };
+	outgoing->copied += total + outgoing->control_size + count * sizeof(*parts);
+	int error = 0;
+	for (size_t i = 0; !error && total; i++) {
+		size_t size = parts[i].size < total ? parts[i].size : total;
+		error = caller_read(request, parts[i].address, data, size);
+		data += size;
+		total -= size;
+	}
+	return error;
+}
+
+static int address_to(struct call_request *request, struct outgoing *outgoing, uint64_t name,
+		      uint64_t size)
+{
+	struct socket_call *endpoint = &outgoing->endpoint;
+	int error = socket_read_address(request, endpoint, name, size);
+	if (socket_is_inet(endpoint) && endpoint->type == SOCK_STREAM)
+		endpoint->length = 0; /* unused without Fast Open, and we have not judged it */
+	bool leads_somewhere = endpoint->type == SOCK_DGRAM &&
+			       (socket_is_inet(endpoint) || endpoint->family == AF_UNIX);
+	if (error || !leads_somewhere)
+		return error;
+	return proxied_takes(request, endpoint) ? proxied_lookup(request, endpoint)
+						: socket_permit_peer(request, endpoint);
+}
+
+/* Leaves *outgoing NULL if the kernel may go on with the call. */
+static int begin(struct call_request *request, bool always, struct outgoing **outgoing)
+{
+	struct outgoing *made = arena_new(request->arena, struct outgoing);
+	int error = socket_open(request, &made->endpoint);
+	made->flags = request->flags;
+	*outgoing = !error && (always || needs_sending(request, &made->endpoint)) ? made : NULL;
+	return (request->blind || error == -EISCONN) && !always ? 0 : error;
+}
+
+long handle_sendto(struct call_request *request)
+{
+	struct outgoing *outgoing = NULL;
+	int error = begin(request, false, &outgoing);
+	if (error || !outgoing || !(uint32_t)request_value(request, 4))
+		return error ? error : REPLY_CONTINUE;
+	struct wire_part part = { request_value(request, 0), request_value(request, 1) };
+	error = address_to(request, outgoing, request_value(request, 3), request_value(request, 4));
+	if (!error)
+		error = gather(request, outgoing, &part, 1);
+	return error ? error : deliver_message(request, outgoing);
+}
+
+static bool is_addressed(const struct wire_message *message)
+{
+	return message->name && message->name_size;
+}
+
+static int read_contents(struct call_request *request, struct outgoing *outgoing,
+			 const struct wire_message *message)
+{
+	if (message->part_count > MOST_PARTS || message->control_size > LARGEST_CONTROL)
+		return message->part_count > MOST_PARTS ? -EMSGSIZE : -ENOBUFS;
+	struct wire_part *parts =
+		arena_array(request->arena, struct wire_part, message->part_count);
+	outgoing->control_size = message->control_size;
+	outgoing->control = arena_alloc(request->arena, message->control_size + 1, 1);
+	int error =
+		caller_read(request, message->parts, parts, message->part_count * sizeof(*parts));
+	if (!error)
+		error = gather(request, outgoing, parts, message->part_count);
+	if (!error)
+		error = caller_read(request, message->control, outgoing->control,
+				    message->control_size);
+	return error ? error : control_translate(request, outgoing);
+}
+
+static long send_message(struct call_request *request, struct outgoing *outgoing,
+			 const struct wire_message *message)
+{
+	/* The kernel cuts an overlong name down to size, here alone. */
+	size_t longest = sizeof(struct sockaddr_storage);
+	size_t name_size =
+		(int32_t)message->name_size > (int32_t)longest ? longest : message->name_size;
+	long result = 0;
+	outgoing->endpoint.length = 0;
+	if (is_addressed(message))
+		result = address_to(request, outgoing, message->name, name_size);
+	else if (socket_would_bind_itself(&outgoing->endpoint))
+		result = -EDESTADDRREQ;
+	if (!result)
+		result = read_contents(request, outgoing, message);
+	return result ? result : deliver_message(request, outgoing);
+}
+
+long handle_sendmsg(struct call_request *request)
+{
+	struct wire_message message;
+	struct outgoing *outgoing = NULL;
+	bool always = sends_every_message(request->supervisor);
+	int unread = caller_read(request, request_value(request, 0), &message, sizeof(message));
+	if (!always && (unread || !(is_addressed(&message) || message.control_size)))
+		return REPLY_CONTINUE;
+	int error = begin(request, always, &outgoing);
+	if (error || !outgoing ||
+	    !(always || is_addressed(&message) || socket_is_inet(&outgoing->endpoint)))
+		return error ? error : REPLY_CONTINUE;
+	if (may_send_itself(request, &outgoing->endpoint))
+		return REPLY_CONTINUE;
+	return unread ? unread : send_message(request, outgoing, &message);
+}
+
+static long send_entry(struct call_request *request, struct outgoing *outgoing, uint64_t address)
+{
+	struct wire_message message;
+	size_t held = request->held_count;
+	outgoing->size_address = address + offsetof(struct wire_batch_entry, sent);
+	long result = caller_read(request, address, &message, sizeof(message));
+	if (!result) {
+		outgoing->flags = request->flags | (message.flags & MSG_EOR);
+		result = send_message(request, outgoing, &message);
+	}
+	while (request->held_count > held)
+		close(request->held[--request->held_count]);
+	return result < 0 ? result : deliver_size(request, outgoing, (size_t)result);
+}
+
+/* A batch may be cut short, so stopping at some size keeps memory bounded. */
+long handle_sendmmsg(struct call_request *request)
+{
+	struct outgoing *outgoing = NULL;
+	long error = begin(request, sends_every_message(request->supervisor), &outgoing);
+	if (error || !outgoing)
+		return error ? error : REPLY_CONTINUE;
+	long count = (uint32_t)request_value(request, 1);
+	long done = 0;
+	while (!error && done < count && done < MOST_PARTS && outgoing->copied < LARGEST_MESSAGE) {
+		outgoing->follows_others = done;
+		error = send_entry(request, outgoing,
+				   request_value(request, 0) +
+					   (size_t)done * sizeof(struct wire_batch_entry));
+		done += !error;
+		/* A stream would have a hole if the next message followed part of this one. */
+		if (!error && outgoing->data.iov_len)
+			break;
+	}
+	if (done && request->denial.subject.name && traps_wanted(request) &&
+	    !queries_open(request->supervisor)) {
+		identity_pause(request);
+		traps_report(request);
+	}
+	return done ? done : error;
+}

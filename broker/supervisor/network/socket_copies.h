@@ -1,0 +1,35 @@
+/*
+ * Copies of the command's sockets that outlast a call. There are two reasons to keep one:
+ *
+ * - Where pidfd_getfd is blocked, we make each socket, since we could not get at it later.
+ * - A connection to one of the sandbox's own sockets is watched until it is made, since the kernel
+ *   tries again by number, and the port may change hands. A UDP socket is watched for good.
+ *
+ * A copy would keep a connection or a port alive, so it goes as soon as its socket is connected or
+ * listening, and a thread drops the others once no process is seen to hold them. A watched one is
+ * shut down then. A mutex of its own guards this module. Call it with the supervisor's own
+ * identity, which can read /proc.
+ */
+#ifndef LANDSTRIP_NETWORK_SOCKET_COPIES_H
+#define LANDSTRIP_NETWORK_SOCKET_COPIES_H
+
+#include "broker/supervisor/network/holders.h"
+#include "broker/supervisor/core/supervisor.h"
+
+/* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
+void kept_init(const struct supervisor *supervisor);
+/* Each int is negative errno on failure. This one makes sure that kept_add will succeed. */
+int kept_reserve(void);
+/* Keeps a copy of `fd`, which the command has in `slot`. */
+int kept_add(int fd, struct slot slot, bool watched);
+/* A new descriptor for this socket. EISCONN if it is not kept: it is connected or listening. */
+int kept_copy(ino_t inode);
+/*
+ * Call it after a connect or listen, with any identity, and `watched` as kept_add had it for that
+ * call. False if the connection must be cut.
+ */
+bool kept_settle(int fd, bool watched);
+/* Frees at once the names of sockets that the command has closed. */
+void kept_sweep(void);
+
+#endif

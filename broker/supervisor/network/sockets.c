@@ -1,0 +1,288 @@
+#include "broker/supervisor/network/sockets.h"
+
+#include <fcntl.h>
+#include <sched.h>
+
+#include "broker/supervisor/core/claims.h"
+#include "base/linux/fd.h"
+#include "base/linux/landlock.h"
+#include "base/linux/stamp.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/network/endpoint.h"
+#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/network/socket_copies.h"
+#include "broker/supervisor/core/lookup.h"
+#include "broker/supervisor/network/loopback.h"
+#include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/network/proxied.h"
+#include "broker/supervisor/core/worker.h"
+
+static int open_with_address(struct call_request *request, struct socket_call *endpoint)
+{
+	int error = socket_open(request, endpoint);
+	return error ? error
+		     : socket_read_address(request, endpoint, request_value(request, 0),
+					   request_value(request, 1));
+}
+
+static long connect_now(const struct supervisor *supervisor, uint64_t id, void *payload)
+{
+	const struct socket_call *endpoint = payload;
+	(void)id;
+	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
+	if (supervisor->policy->ir->network.own_proxy &&
+	    (!result || result == -EINPROGRESS || result == -EINTR))
+		peers_forget(endpoint->fd);
+	/* The sandbox's own listener may have made way for another since the check. */
+	if (kept_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
+	    (result || !socket_name_was_taken(endpoint)))
+		return result;
+	shutdown(endpoint->fd, SHUT_RDWR);
+	return -ECONNREFUSED;
+}
+
+static void count_udp_connection(const struct supervisor *view, int change)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	supervisor->udp_connections += (size_t)change;
+}
+
+static int watch(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct slot slot = { request->tid, (int)request_argument(request, 1) };
+	bool paused = identity_pause(request);
+	int error = kept_reserve();
+	identity_resume(request, paused);
+	return error ? error : kept_add(endpoint->fd, slot, true);
+}
+
+static long connect_udp(struct call_request *request, struct socket_call *endpoint)
+{
+	if (endpoint->length >= sizeof(sa_family_t) && endpoint->address.any.sa_family == AF_UNSPEC)
+		return loopback_disconnect_udp(endpoint->fd);
+	/* It would have us send every message (see send.h), and we cannot copy every socket. */
+	if (request->supervisor->plan->kernel.getfd_blocked)
+		return -EACCES;
+	int error = socket_permit_peer(request, endpoint);
+	if (!error && endpoint->to_own)
+		error = watch(request, endpoint);
+	if (error)
+		return error;
+	/* Counted first, since another thread can send at once. ECONNREFUSED is one that we cut. */
+	count_udp_connection(request->supervisor, 1);
+	long result = connect_now(request->supervisor, request->notification->id, endpoint);
+	if (result && result != -ECONNREFUSED)
+		count_udp_connection(request->supervisor, -1);
+	return result;
+}
+
+long handle_connect(struct call_request *request)
+{
+	struct socket_call *endpoint = arena_new(request->arena, struct socket_call);
+	int error = open_with_address(request, endpoint);
+	if (!error && endpoint->address.any.sa_family != AF_UNSPEC &&
+	    proxied_takes(request, endpoint))
+		return endpoint->type == SOCK_STREAM ? proxied_connect(request, endpoint)
+						     : proxied_lookup(request, endpoint);
+	if (!error && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	    !request->supervisor->policy->ir->network.allow_all)
+		return connect_udp(request, endpoint);
+	/* AF_UNSPEC only disconnects. */
+	if (!error && endpoint->address.any.sa_family != AF_UNSPEC)
+		error = socket_permit_peer(request, endpoint);
+	if (!error && endpoint->to_own && socket_is_inet(endpoint))
+		error = watch(request, endpoint);
+	if (error)
+		return error;
+	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
+		return job_start(request, connect_now, endpoint);
+	return connect_now(request->supervisor, request->notification->id, endpoint);
+}
+
+struct folder_bind {
+	struct socket_call *endpoint;
+	int start, parent;
+	bool guarded;
+	long result;
+	const struct supervisor *supervisor;
+};
+
+/* Leaves the calling thread able to make sockets beneath this folder alone. */
+static bool confine_binding(int folder)
+{
+	AUTO_CLOSE int ruleset =
+		landlock_create((struct ruleset_attr){ .handled_fs = FS_MAKE_SOCK });
+	return ruleset >= 0 && landlock_allow_path(ruleset, folder, FS_MAKE_SOCK) &&
+	       landlock_restrict(ruleset);
+}
+
+/* There is no bindat, so a thread takes a working directory, and a Landlock rule, of its own. */
+static void *bind_in_folder(void *payload)
+{
+	struct folder_bind *binding = payload;
+	const struct socket_call *endpoint = binding->endpoint;
+	/* Where a container refuses this, calls take turns, and so can share the directory. */
+	if ((unshare(CLONE_FS) < 0 && binding->supervisor->private_umasks) ||
+	    fchdir(binding->start) < 0 || (binding->guarded && !confine_binding(binding->parent)))
+		binding->result = -EACCES;
+	else
+		binding->result =
+			result_of(bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+	(void)!fchdir(binding->supervisor->root);
+	return NULL;
+}
+
+/* The flag says only that somebody has tried. */
+static bool has_another_root(struct call_request *request)
+{
+	if (!request->supervisor->chrooted)
+		return false;
+	AUTO_CLOSE int root = caller_open(request, "root", O_PATH);
+	return root < 0 || !fd_same_place(root, request->supervisor->root);
+}
+
+/* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
+static long bind_at(struct call_request *request, struct socket_call *endpoint, int start,
+		    const struct found *found, bool alone)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	struct folder_bind binding = { endpoint, found->parent, found->parent,
+				       false,    -EAGAIN,       supervisor->whole };
+	pthread_t thread;
+	binding.start = start;
+	binding.guarded = alone && supervisor->plan->kernel.landlock_abi &&
+			  !has_another_root(request) && !found->via_proc;
+	if (binding.guarded && worker_start(&thread, bind_in_folder, &binding, false)) {
+		pthread_join(thread, NULL);
+	} else {
+		/* The last name alone needs no Landlock rule, and so no thread to throw away. */
+		binding.start = found->parent;
+		binding.guarded = false;
+		socket_set_unix_path(endpoint, found->leaf);
+		bind_in_folder(&binding);
+	}
+	if (!binding.result)
+		own_socket_file_add(found->parent, found->leaf);
+	return binding.result;
+}
+
+/* Binding needs a key that opens the socket, and a place to write, which this stands in for. */
+static bool may_bind_as_own(struct call_request *request, struct found *found)
+{
+	const struct policy *policy = request->supervisor->policy;
+	struct verdict socket = policy_decide(policy, OP_CONNECT, found->path);
+	return (socket.allowed || (!socket.rule && policy->ir->network.allow_own_sockets)) &&
+	       !policy_decide(policy, OP_ALTER, found->path).rule &&
+	       (made_is_free(request, found, S_IFSOCK) || made_is_own(request, found));
+}
+
+static long bind_unix_path(struct call_request *request, struct socket_call *endpoint)
+{
+	struct found found;
+	const char *path = socket_unix_path(request, endpoint);
+	/* Taken once, since another thread can change directory between the check and the bind. */
+	int start = path[0] == '/' ? request->supervisor->root
+				   : request_hold(request, caller_open(request, "cwd", O_PATH));
+	if (start < 0)
+		return start;
+	/* The kernel walks the path again. A file system that hangs stops the first lookup, unclaimed. */
+	int error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
+	bool alone = !error && claim_everything(request);
+	if (!error)
+		error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
+	if (!error)
+		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
+	if (!error && (found.exists || found.slash))
+		error = found.exists ? -EADDRINUSE : -ENOENT;
+	if (!error && !may_bind_as_own(request, &found))
+		error = socket_permit_path(request, OP_BIND, &found);
+	if (!error)
+		error = recording_before(request, &found, CHANGES_NAME);
+	if (!error)
+		error = caller_impersonate(request, true);
+	long result = error ? error : bind_at(request, endpoint, start, &found, alone);
+	if (!result && made_is_free(request, &found, S_IFSOCK))
+		made_note_socket(request, &found);
+	return result;
+}
+
+static long bind_address(struct call_request *request, struct socket_call *endpoint)
+{
+	int error = socket_permit_own_address(request, endpoint);
+	/* A stream is recorded when it listens. A datagram socket that has a name may be another's. */
+	if (!error && endpoint->type == SOCK_DGRAM &&
+	    (socket_would_bind_itself(endpoint) ||
+	     socket_bound_name(endpoint).length <= PATH_OFFSET))
+		error = socket_record(request, endpoint);
+	if (error)
+		return error;
+	if (endpoint->needs_tie)
+		return loopback_bind(endpoint->fd, &endpoint->address.any, endpoint->length);
+	return result_of(bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+}
+
+long handle_bind(struct call_request *request)
+{
+	struct socket_call endpoint;
+	/* A program finds a free port by binding it and closing the socket, and then binds it again. */
+	kept_sweep();
+	int error = open_with_address(request, &endpoint);
+	if (!error && endpoint.family == AF_UNIX)
+		error = socket_check_unix_address(&endpoint);
+	if (error)
+		return error == -EISCONN ? -EINVAL : error;
+	if (endpoint.family == AF_UNIX && endpoint.address.local.sun_path[0])
+		return bind_unix_path(request, &endpoint);
+	return proxied_skips_bind(request, &endpoint) ? 0 : bind_address(request, &endpoint);
+}
+
+/* An address that the socket had only from a connection goes if that fails meanwhile. */
+static int check_listener(struct call_request *request, const struct socket_call *endpoint)
+{
+	struct socket_call after = socket_bound_name(endpoint);
+	int error = socket_permit_own_address(request, &after);
+	if (!error && after.needs_tie && !loopback_is_tied(after.fd))
+		error = -EACCES;
+	if (error)
+		shutdown(endpoint->fd, SHUT_RDWR);
+	return error;
+}
+
+static int start_listening(struct call_request *request, const struct socket_call *endpoint)
+{
+	int error = endpoint->needs_tie ? loopback_tie(endpoint->fd) : 0;
+	if (!error)
+		error = socket_record(request, endpoint);
+	if (!error)
+		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
+	if (!error && !request->approval_count)
+		error = check_listener(request, endpoint);
+	kept_settle(endpoint->fd, false);
+	return error;
+}
+
+/* listen binds an unbound socket to every interface, so it is judged as that bind. */
+long handle_listen(struct call_request *request)
+{
+	struct socket_call endpoint;
+	int error = socket_open(request, &endpoint);
+	if (error)
+		return error == -EISCONN ? 0 : error;
+	if (endpoint.type == SOCK_DGRAM)
+		return -EOPNOTSUPP;
+	struct socket_call before = socket_bound_name(&endpoint);
+	if (endpoint.family == AF_UNIX && before.length <= PATH_OFFSET)
+		return -EINVAL;
+	error = socket_permit_own_address(request, &before);
+	/* A server calls listen on one that it inherits. Doing so could race with a shutdown. */
+	int listening = 0;
+	if ((error || before.needs_tie) && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) &&
+	    listening)
+		return 0;
+	return error ? error : start_listening(request, &before);
+}

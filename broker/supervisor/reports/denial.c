@@ -1,0 +1,131 @@
+#include "broker/supervisor/reports/denial.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "broker/trap.h"
+#include "broker/supervisor/core/caller.h"
+#include "policy/citation.h"
+#include "policy/own_temp.h"
+
+static struct strings open_flags(const struct call_request *request)
+{
+	static const char *const access[] = { "O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE" };
+	static const struct {
+		int bits;
+		const char *name;
+	} flags[] = { { O_CREAT, "O_CREAT" },     { O_EXCL, "O_EXCL" },
+		      { O_TRUNC, "O_TRUNC" },     { O_APPEND, "O_APPEND" },
+		      { O_TMPFILE, "O_TMPFILE" }, { O_DIRECTORY, "O_DIRECTORY" } };
+	struct strings names = { 0 };
+	if (request->call->action != ACT_OPEN && request->call->action != ACT_OPENAT2)
+		return names;
+	strings_add(request->arena, &names, access[request->flags & 3]);
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if ((request->flags & flags[i].bits) == flags[i].bits)
+			strings_add(request->arena, &names, flags[i].name);
+	return names;
+}
+
+const char *denial_json(struct call_request *request, const char *query_id)
+{
+	const struct denial *denial = &request->denial;
+	struct trap_record record = { .query_id = query_id,
+				      .operation = denial->subject.operation,
+				      .name = denial->subject.name,
+				      .call = request->call->name,
+				      .mechanism = "seccomp",
+				      .requested_path = denial->requested,
+				      .flags = open_flags(request),
+				      .rule = denial->verdict.rule };
+	record.pid = caller_status(request) ? request->tid : request->status->tgid;
+	record.exe = caller_link(request, "exe");
+	record.cwd = caller_link(request, "cwd");
+	return trap_record_json(request->arena, &record);
+}
+
+static const char *network_remedy(const struct call_request *request)
+{
+	static const char own[] = "set network.allowOwnSockets, or use --allow-own-sockets";
+	const char *target = request->denial.subject.name;
+	bool binds = request->denial.subject.operation == OP_BIND;
+	if (target[0] == '/')
+		return binds && policy_decide(request->supervisor->policy, OP_ALTER, target).allowed
+			       ? own
+			       : "add it to network.allowUnixSockets, or use --allow-unix-socket";
+	if (target[0] == '@')
+		return binds ? own : "set network.allowAllUnixSockets";
+	bool loopback = text_starts_with(target, "127.") || text_starts_with(target, "[::1]") ||
+			text_starts_with(target, "[::ffff:127.");
+	bool wildcard = text_starts_with(target, "0.0.0.0:") || text_starts_with(target, "[::]");
+	if (binds)
+		return loopback || wildcard ? own : "use --allow-network";
+	if (!loopback)
+		return "use --proxy with --allow-domain, or --allow-network";
+	const char *port = strrchr(target, ':') + 1;
+	if (!strcmp(port, "0"))
+		return own;
+	return arena_printf(request->arena,
+			    "add %s to network.allowLocalPorts, or use --allow-local-port %s", port,
+			    port);
+}
+
+static const char *remedy(const struct call_request *request)
+{
+	const struct denial *denial = &request->denial;
+	const struct bound_rule *rule = denial->verdict.rule;
+	if (!rule)
+		return trap_is_network(denial->subject.operation)
+			       ? network_remedy(request)
+			       : "add it to filesystem.allowWrite, or use --allow-write";
+	if (rule->role == ROLE_IN_USE)
+		return "make the change outside the sandbox, or name that file in allowWrite";
+	if (rule->source->is_git_config)
+		return "do that outside the sandbox, or set filesystem.allowGitConfig";
+	if (rule->role == ROLE_BUILTIN)
+		return "do that outside the sandbox";
+	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&
+	    denial->subject.operation == OP_READ)
+		return "add it to filesystem.allowRead, or use --allow-read";
+	if (rule->kind == RULE_DENY_WRITE && rule->glob)
+		return "add it to filesystem.denyWriteExcept";
+	return "remove or narrow that rule";
+}
+
+static bool is_new_temp_file(struct call_request *request)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const struct subject *subject = &request->denial.subject;
+	return subject->operation == OP_WRITE && !policy->ir->allow_own_temp_files &&
+	       own_temp_could_make(request->arena, policy, subject->name);
+}
+
+const char *denial_text(struct call_request *request)
+{
+	const struct denial *denial = &request->denial;
+	const char *program = caller_link(request, "exe");
+	struct text raw = { .arena = request->arena };
+	text_printf(&raw,
+		    "denied %s %s (%s by %s): ", trap_operation_name(denial->subject.operation),
+		    denial->subject.name, request->call->name,
+		    program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command");
+	if (denial->verdict.rule)
+		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
+	else
+		text_add(&raw, "no rule allows it");
+	text_printf(&raw, "; to allow it, %s", remedy(request));
+	if (is_new_temp_file(request))
+		text_add(&raw, "; for any new name in that folder, set " OWN_TEMP_KEY);
+	else if (!denial->verdict.rule &&
+		 own_temp_is_anothers(request->arena, request->supervisor->policy,
+				      denial->subject.name))
+		text_add(&raw,
+			 "; a command of another project made it, so use another name or $TMPDIR");
+
+	struct text line = { .arena = request->arena };
+	text_add(&line, "landstrip: ");
+	text_add_visible(&line, raw.data);
+	text_add(&line, "\n");
+	return line.data;
+}

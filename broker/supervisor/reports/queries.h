@@ -1,0 +1,27 @@
+/*
+ * A denied call waits while the host is asked. It holds nothing meanwhile: on an answer it runs
+ * again from the start, and the approval counts only for the very object that was named.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_QUERIES_H
+#define LANDSTRIP_SUPERVISOR_QUERIES_H
+
+#include "broker/supervisor/core/request.h"
+
+void queries_init(struct supervisor *supervisor);
+bool queries_open(const struct supervisor *view);
+bool queries_waiting(const struct supervisor *supervisor);
+/* False if the denial stands without a question. */
+bool queries_ask(struct call_request *request);
+void queries_read(struct supervisor *supervisor);
+void queries_tick(struct supervisor *supervisor);
+/* Denies all that wait, and asks no more. */
+void queries_close(struct supervisor *supervisor);
+/* Asking, reading, ticking and closing can each settle queries. This gives the oldest, or NULL. */
+struct call_query *queries_take_settled(struct supervisor *supervisor);
+/* Makes the request that query's call, with its answer. Finish it once it has run. */
+void queries_resume(struct call_query *query, struct call_request *request);
+void queries_finish(struct call_request *request);
+bool queries_any_settled(const struct supervisor *supervisor);
+bool queries_unfinished(const struct supervisor *supervisor);
+
+#endif

@@ -1,0 +1,299 @@
+#include "broker/supervisor/reports/traps.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/host.h"
+#include "base/linux/fd.h"
+#include "broker/screen.h"
+#include "broker/supervisor/reports/denial.h"
+#include "broker/supervisor/reports/notes.h"
+#include "policy/ignored.h"
+
+enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000, SIGNALLED = 128 };
+
+struct kept {
+	struct subject subject;
+	const char *line; /* less what the terminal has been shown */
+	bool only_on_failure;
+};
+
+struct traps {
+	int fd; /* -1 if nobody listens */
+	bool is_socket;
+	char *backlog;
+	size_t start, end;
+	size_t dropped;
+	int error; /* why the descriptor takes no more, unless its reader has just gone */
+
+	struct kept *kept;
+	size_t kept_count;
+	/* Counted apart, so that a search through a hidden folder crowds out no write. */
+	size_t shown[2], unshown[2];
+	const char *blind;
+	int screen;       /* -1 unless stderr is a terminal that gets text */
+	bool read_denied; /* and not reported */
+	bool namespace_noted;
+	bool finished;
+};
+
+void traps_init(struct supervisor *supervisor)
+{
+	struct traps *traps = arena_new(supervisor->lasting, struct traps);
+	struct stat status;
+	traps->fd = supervisor->options->trap_fd;
+	traps->is_socket = traps->fd >= 0 && !fstat(traps->fd, &status) && S_ISSOCK(status.st_mode);
+	traps->screen = supervisor->options->readable ? screen_open() : -1;
+	supervisor->traps = traps;
+}
+
+bool traps_backlog(const struct supervisor *supervisor)
+{
+	return supervisor->traps->start < supervisor->traps->end;
+}
+
+static bool has_room(int fd, int timeout)
+{
+	struct pollfd watch = { .fd = fd, .events = POLLOUT };
+	return poll(&watch, 1, timeout) > 0;
+}
+
+/* The descriptor's flags are shared with the host, so it cannot be made non-blocking. */
+static long write_some(const struct traps *traps)
+{
+	const char *data = traps->backlog + traps->start;
+	size_t size = traps->end - traps->start;
+	size_t line = (size_t)((const char *)memchr(data, '\n', size) - data) + 1;
+	if (traps->is_socket)
+		return result_of(send(traps->fd, data, line, MSG_DONTWAIT | MSG_NOSIGNAL));
+	if (!has_room(traps->fd, 0))
+		return -EAGAIN;
+	return result_of(write(traps->fd, data, line < PIPE_BUF ? line : PIPE_BUF));
+}
+
+static void drop_backlog(struct traps *traps)
+{
+	for (; traps->start < traps->end; traps->start++)
+		traps->dropped += traps->backlog[traps->start] == '\n';
+}
+
+static void give_up(struct supervisor *supervisor, long result)
+{
+	struct traps *traps = supervisor->traps;
+	traps->fd = -1;
+	if (result != -EPIPE && result != -ECONNRESET) {
+		traps->error = result ? (int)-result : EIO;
+		drop_backlog(traps);
+	}
+	supervisor_wake(supervisor);
+}
+
+void traps_flush(struct supervisor *supervisor)
+{
+	struct traps *traps = supervisor->traps;
+	while (traps_backlog(supervisor)) {
+		long written = write_some(traps);
+		if (written == -EAGAIN || written == -EINTR)
+			return;
+		if (written <= 0) {
+			give_up(supervisor, written);
+			break;
+		}
+		traps->start += (size_t)written;
+	}
+	traps->start = traps->end = 0;
+}
+
+bool traps_reachable(const struct supervisor *supervisor)
+{
+	return supervisor->traps->fd >= 0;
+}
+
+bool traps_send(struct supervisor *supervisor, const char *line)
+{
+	struct traps *traps = supervisor->traps;
+	size_t length = strlen(line);
+	size_t waiting = traps->end - traps->start;
+	if (traps->fd >= 0 && !traps->backlog)
+		traps->backlog = malloc(BACKLOG_SIZE);
+	if (traps->fd < 0 || !traps->backlog || length > BACKLOG_SIZE - waiting)
+		return false;
+	if (length > BACKLOG_SIZE - traps->end) {
+		memmove(traps->backlog, traps->backlog + traps->start, waiting);
+		traps->start = 0;
+		traps->end = waiting;
+	}
+	memcpy(traps->backlog + traps->end, line, length);
+	traps->end += length;
+	traps_flush(supervisor);
+	if (!waiting && traps_backlog(supervisor))
+		supervisor_wake(supervisor);
+	return traps->fd >= 0;
+}
+
+static bool is_read_open(const struct call_request *request)
+{
+	return request->call->action == ACT_OPEN && request->denial.subject.operation == OP_READ &&
+	       !(request->flags & 3);
+}
+
+static bool is_ignored(const struct supervisor *supervisor, const struct call_request *request,
+		       const char *subject)
+{
+	const struct policy *policy = supervisor->policy;
+	return violation_is_ignored(
+		request->arena, policy->ir,
+		(struct violation){ supervisor->command, subject, policy->place.home });
+}
+
+bool traps_wanted(const struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	enum trap_level level = supervisor->options->traps;
+	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request));
+	if (!wanted && !is_ignored(supervisor, request, request->denial.subject.name))
+		supervisor->traps->read_denied = true;
+	return wanted && !supervisor->traps->finished;
+}
+
+/* What the terminal does not take now waits for the next line, or for the end. */
+static void add_line(struct supervisor *supervisor, struct kept kept)
+{
+	struct traps *traps = supervisor->traps;
+	*arena_push(supervisor->lasting, traps->kept, traps->kept_count) = kept;
+	for (size_t i = 0; i < traps->kept_count; i++) {
+		traps->kept[i].line = screen_show(traps->screen, traps->kept[i].line);
+		if (*traps->kept[i].line)
+			return;
+	}
+}
+
+static void keep(struct supervisor *supervisor, struct call_request *request, const char *json)
+{
+	struct traps *traps = supervisor->traps;
+	struct subject subject = { request->denial.subject.operation, request->denial.subject.name,
+				   0, 0 };
+	bool read = is_read_open(request);
+	for (size_t i = 0; i < traps->kept_count; i++)
+		if (subject_equal(&traps->kept[i].subject, &subject) &&
+		    (read || !traps->kept[i].only_on_failure))
+			return;
+	if (traps->shown[read] == MOST_KEPT) {
+		traps->unshown[read]++;
+		return;
+	}
+	traps->shown[read]++;
+	const char *line = supervisor->options->readable ? denial_text(request)
+			   : json                        ? json
+							 : denial_json(request, NULL);
+	subject.name = arena_strdup(supervisor->lasting, subject.name);
+	add_line(supervisor,
+		 (struct kept){ subject, arena_strdup(supervisor->lasting, line), read });
+}
+
+void traps_report(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	struct traps *traps = supervisor->traps;
+	if (is_ignored(supervisor, request, request->denial.subject.name))
+		return;
+	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
+	if (traps->error || (json && !traps_send(supervisor, json) && traps->fd >= 0))
+		traps->dropped++;
+	keep(supervisor, request, json);
+}
+
+void traps_report_namespace(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	struct traps *traps = supervisor->traps;
+	if (traps->namespace_noted || is_ignored(supervisor, request, NAMESPACE_SUBJECT))
+		return;
+	traps->namespace_noted = true;
+	add_line(supervisor, (struct kept){ .subject.name = NAMESPACE_SUBJECT,
+					    .line = note_namespace(supervisor, request),
+					    .only_on_failure = true });
+}
+
+void traps_report_blind(struct call_request *request)
+{
+	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	if (supervisor->traps->blind)
+		return;
+	struct failure failure;
+	fail(&failure, CODE_SUPERVISE_FAILED,
+	     "%s by process %d could not be checked, so it is refused unless Landlock allows it: "
+	     "%s",
+	     request->call->name, (int)request->tid, request->blind);
+	struct text json = { .arena = request->arena };
+	struct text line = { .arena = supervisor->lasting };
+	failure_format(&json, &failure, false);
+	failure_format(&line, &failure, supervisor->options->readable);
+	traps_send(supervisor, json.data);
+	supervisor->traps->blind = line.data;
+}
+
+static void summarise(const struct traps *traps, bool failed, struct text *out)
+{
+	for (size_t i = 0; i < traps->kept_count; i++)
+		if (failed || !traps->kept[i].only_on_failure)
+			text_add(out, traps->kept[i].line);
+	if (traps->blind)
+		text_add(out, traps->blind);
+	size_t unshown = traps->unshown[0] + (failed ? traps->unshown[1] : 0);
+	if (unshown)
+		text_printf(out,
+			    "landstrip: %zu more denials are not shown (the cap is %d); --trap-fd "
+			    "gets them all\n",
+			    unshown, MOST_KEPT);
+	if (traps->error)
+		text_printf(
+			out,
+			"landstrip: %zu records were lost because the trap descriptor could not "
+			"be written: %s\n",
+			traps->dropped, strerror(traps->error));
+	else if (traps->dropped)
+		text_printf(out,
+			    "landstrip: %zu records were dropped because the trap descriptor was "
+			    "not being read\n",
+			    traps->dropped);
+}
+
+/* Then the user knows why it ended. A shell tells of a child's signal by its own status. */
+static bool was_stopped(int status)
+{
+	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SIGNALLED;
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE;
+}
+
+void traps_finish(struct supervisor *supervisor, int status, bool keep_socket)
+{
+	struct traps *traps = supervisor->traps;
+	while (traps_backlog(supervisor) && has_room(traps->fd, LAST_WAIT_MS))
+		traps_flush(supervisor);
+	if (!keep_socket)
+		drop_backlog(traps);
+
+	struct text summary = { .arena = supervisor->lasting };
+	summarise(traps, status != 0, &summary);
+	if (status && !was_stopped(status))
+		text_add(&summary, notes_on_failure(supervisor, traps->read_denied));
+	fd_close(&traps->screen);
+	traps->fd = keep_socket ? traps->fd : -1;
+	traps->finished = !keep_socket;
+	/* What the program left running is still served while stderr is blocked. */
+	pthread_mutex_unlock(&supervisor->lock);
+	if (summary.length)
+		host_write(STDERR_FILENO, summary.data, summary.length);
+	pthread_mutex_lock(&supervisor->lock);
+	close(STDERR_FILENO);
+	if (keep_socket)
+		return;
+	if (supervisor->options->trap_fd >= 0)
+		close(supervisor->options->trap_fd);
+}

@@ -1,0 +1,26 @@
+/* The trap record of a denial, as the supervisor and the proxy both write it. */
+#ifndef LANDSTRIP_BROKER_TRAP_H
+#define LANDSTRIP_BROKER_TRAP_H
+
+#include "policy/decide.h"
+
+struct trap_record {
+	const char *query_id; /* NULL if the denial is final, and nothing is being asked */
+	enum operation operation;
+	const char *name; /* a real path, or a network target */
+	const char *call, *mechanism;
+	/* The process that was denied: 0 and NULL where it is not known. */
+	int pid;
+	const char *exe, *cwd;
+	/* For files only. */
+	const char *requested_path;
+	struct strings flags;
+	const struct bound_rule *rule; /* NULL if it is only that no rule allows it */
+};
+
+/* One line, with its newline. */
+const char *trap_record_json(struct arena *arena, const struct trap_record *record);
+const char *trap_operation_name(enum operation operation);
+bool trap_is_network(enum operation operation);
+
+#endif

@@ -1,0 +1,155 @@
+#include "policy/state_folder.h"
+
+#include "policy/binder.h"
+#include "policy/indirect.h"
+#include "policy/matcher.h"
+#include "policy/spelling.h"
+
+#define STORE ".local/state/landstrip/runs"
+#define TEMP_RECORD ".local/state/landstrip/temp"
+
+static const char runs_origin[] = "the store of recorded runs";
+static const char temp_origin[] = "the record of temp files";
+
+const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure)
+{
+	if (place->home)
+		return path_join(arena, place->home, STORE);
+	fail(failure, CODE_POLICY_HOME_UNAVAILABLE,
+	     "recorded runs are kept in the home folder; set HOME to its absolute path");
+	return NULL;
+}
+
+static bool holds_a_link_to(const char *root, const struct resolution *store)
+{
+	for (size_t i = 0; i < store->crossing_count; i++)
+		if (path_within(store->crossings[i].link, root))
+			return true;
+	return false;
+}
+
+static bool could_be_misled(const struct policy *policy, const struct resolution *store)
+{
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
+		    holds_a_link_to(policy->rules[i].path, store))
+			return true;
+	return false;
+}
+
+/*
+ * Undo acts with all of the user's rights, so a forged run is worth more than a write root. It is
+ * worth nothing to a command that may write all of home, and so the shell's start-up files.
+ */
+static bool could_be_forged(const struct policy *policy, const struct resolution *store)
+{
+	const char *home = policy->place.home;
+	bool reached = false, opens_home = false, guards_home = false;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind == RULE_ALLOW_WRITE) {
+			reached |= holds_a_link_to(rule->path, store) ||
+				   paths_overlap(rule->path, store->path);
+			opens_home |= rule_covers_its_path(rule) && path_within(home, rule->path);
+		} else if (rule->role == ROLE_POLICY && (KIND_BIT(rule->kind) & WRITE_DENIALS)) {
+			guards_home |= paths_overlap(home, rule->path);
+		}
+	}
+	return reached && (!opens_home || guards_home);
+}
+
+static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
+		 const struct resolution *where, const char *origin)
+{
+	struct rule *rule = builtin_rule(arena, kind, where->path, origin);
+	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
+}
+
+/* Whether another rule on reading could outrank one that hides the content of this folder. */
+static bool is_reached_into(const struct policy *policy, const char *folder)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if ((KIND_BIT(rule->kind) & (READ_DENIALS | KIND_BIT(RULE_ALLOW_READ))) &&
+		    (path_within(rule->path, folder) ||
+		     (rule->pattern && path_within(folder, rule->path))))
+			return true;
+	}
+	return false;
+}
+
+/* Says whether the folder is there. */
+static bool close_to_writes(struct arena *arena, struct policy *policy,
+			    const struct resolution *where, const char *origin)
+{
+	bool exists = where->path && where->type != ENTRY_MISSING;
+	if (exists || (where->path && could_be_forged(policy, where)))
+		deny(arena, policy, RULE_DENY_WRITE_ALWAYS, where, origin);
+	return exists;
+}
+
+struct resolution store_find_temp_record(struct arena *arena, const struct place *place)
+{
+	return place->home ? place_follow(arena, place, place->home, TEMP_RECORD)
+			   : (struct resolution){ 0 };
+}
+
+void bind_store(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	/* Only Linux records, and every other system folds case. */
+	if (!place->home || !place->look || place->fold_case)
+		return;
+	struct resolution runs = place_follow(arena, place, place->home, STORE);
+	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */
+	if (close_to_writes(arena, policy, &runs, runs_origin))
+		deny(arena, policy,
+		     is_reached_into(policy, runs.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
+		     &runs, runs_origin);
+	/* It holds only names that /tmp shows too, so it needs no rule on reading, which would cost. */
+	struct resolution temp = store_find_temp_record(arena, place);
+	close_to_writes(arena, policy, &temp, temp_origin);
+	policy->temp_record = could_be_misled(policy, &temp) ? NULL : temp.path;
+	policy->temp_project = project_top(arena, place);
+}
+
+/* Such a rule exists only where a write root could hold the folder. */
+static bool closes_missing(const struct bound_rule *rule)
+{
+	const char *origin = rule->source->origin.source;
+	return (origin == runs_origin || origin == temp_origin) && rule->type == ENTRY_MISSING;
+}
+
+struct strings store_left_to_make(struct arena *arena, const struct policy *policy)
+{
+	struct strings folders = { 0 };
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (closes_missing(rule) &&
+		    policy_decide(policy, OP_WRITE, path_folder(arena, rule->path)).allowed)
+			strings_add(arena, &folders, rule->path);
+	}
+	return folders;
+}
+
+static void take_out(struct policy *policy, const struct rule *source)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].source != source)
+			policy->rules[kept++] = policy->rules[i];
+	policy->rule_count = kept;
+}
+
+bool store_leave_open(struct arena *arena, struct policy *policy)
+{
+	size_t before = policy->rule_count;
+	for (size_t i = before; i--;)
+		if (i < policy->rule_count && closes_missing(&policy->rules[i]))
+			take_out(policy, policy->rules[i].source);
+	if (policy->rule_count == before)
+		return false;
+	policy->matcher =
+		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+	return true;
+}

@@ -1,0 +1,203 @@
+#include "project/journal/objects.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <time.h>
+
+#include "base/linux/fd.h"
+
+enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, COPY_STEP = 1 << 22, MOST_WAITS = 20 };
+
+/* The kernel's struct statx, which musl lacks. */
+struct full_status {
+	uint32_t known, unused_a[3], links, user, group;
+	uint16_t mode, unused_b;
+	uint64_t inode, size, unused_c[2];
+	struct moment {
+		int64_t seconds;
+		uint32_t nanoseconds, unused;
+	} accessed, born, changed, modified;
+	uint64_t special, device, unused_d[14];
+};
+_Static_assert(sizeof(struct full_status) == 256, "struct statx");
+
+struct short_name object_path(int fd)
+{
+	struct short_name name;
+	snprintf(name.text, sizeof(name.text), "/proc/self/fd/%d", fd);
+	return name;
+}
+
+struct short_name object_file(uint32_t number, const char *suffix)
+{
+	struct short_name name;
+	snprintf(name.text, sizeof(name.text), "%u%s", number, suffix);
+	return name;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * NANOSECONDS + now.tv_nsec;
+}
+
+int64_t journal_now(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+int64_t stamps_now(void)
+{
+	return read_clock(CLOCK_REALTIME_COARSE);
+}
+
+void stamps_wait_past(int64_t time)
+{
+	for (int i = 0; i < MOST_WAITS && stamps_now() <= time; i++)
+		poll(NULL, 0, 1);
+}
+
+static int64_t nanoseconds(struct moment moment)
+{
+	return (int64_t)((uint64_t)moment.seconds * NANOSECONDS + moment.nanoseconds);
+}
+
+int object_look(int folder, const char *name, struct object_state *state)
+{
+	struct full_status it = { 0 };
+	*state = (struct object_state){ 0 };
+	if (syscall(SYS_statx, folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW,
+		    WANT_BASICS | WANT_BIRTH, &it) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	*state = (struct object_state){ .device = it.device,
+					.inode = it.inode,
+					.size = it.size,
+					.special = it.special,
+					.born = it.known & WANT_BIRTH ? nanoseconds(it.born) : 0,
+					.changed = nanoseconds(it.changed),
+					.modified = nanoseconds(it.modified),
+					.accessed = nanoseconds(it.accessed),
+					.mode = it.mode,
+					.user = it.user,
+					.group = it.group,
+					.links = it.links };
+	return 0;
+}
+
+uint64_t object_origin(const struct object_state *state)
+{
+	return state->born ? (uint64_t)state->born : state->device;
+}
+
+size_t object_number(struct keyset *set, const struct object_state *state, uint64_t origin)
+{
+	uint64_t key[] = { origin, state->inode, state->mode & S_IFMT };
+	return keyset_number(set, key, sizeof(key));
+}
+
+bool object_same_content(const struct object_state *a, const struct object_state *b)
+{
+	return a->size == b->size && a->modified == b->modified;
+}
+
+bool object_is_as_left(const struct object_state *state, const struct object_state *left)
+{
+	return state->changed <= left->changed ||
+	       (object_same_content(state, left) && state->mode == left->mode &&
+		state->user == left->user && state->group == left->group);
+}
+
+static int add_xattr(const char *path, const char *name, struct text *out)
+{
+	long size = result_of(getxattr(path, name, NULL, 0));
+	char *value = arena_alloc(out->arena, size > 0 ? (size_t)size : 1, 1);
+	if (size > 0)
+		size = result_of(getxattr(path, name, value, (size_t)size));
+	if (size < 0)
+		return (int)size;
+	uint32_t stored = (uint32_t)size;
+	text_add_bytes(out, name, strlen(name) + 1);
+	text_add_bytes(out, &stored, sizeof(stored));
+	text_add_bytes(out, value, stored);
+	return 0;
+}
+
+static int add_xattrs(const char *path, struct text *out)
+{
+	long size = result_of(listxattr(path, NULL, 0));
+	if (size <= 0)
+		return size == -EOPNOTSUPP ? 0 : (int)size;
+	char *names = arena_alloc(out->arena, (size_t)size + 1, 1);
+	size = result_of(listxattr(path, names, (size_t)size));
+	int error = size < 0 ? (int)size : 0;
+	for (const char *name = names; !error && name < names + size; name += strlen(name) + 1)
+		error = add_xattr(path, name, out);
+	return error;
+}
+
+long object_attributes(int object, uint32_t mode, struct text *out)
+{
+	struct short_name path = object_path(object);
+	int error = add_xattrs(path.text, out);
+	if (error || !(S_ISREG(mode) || S_ISDIR(mode)))
+		return error;
+	AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint32_t flags = 0;
+	if (fd < 0)
+		return -errno;
+	fd_control(fd, IOCTL_GET_FLAGS, &flags);
+	return flags;
+}
+
+off_t object_next_data(int fd, off_t at)
+{
+	off_t found = lseek(fd, at, SEEK_DATA);
+	/* Any other error is left for the read to find. */
+	return found >= 0 ? found : errno == ENXIO ? OBJECT_END : at;
+}
+
+uint64_t object_weight(int fd)
+{
+	uint64_t weight = 0;
+	for (off_t at, end = 0; (at = object_next_data(fd, end)) != OBJECT_END &&
+				(end = lseek(fd, at, SEEK_HOLE)) > at;)
+		weight += (uint64_t)(end - at);
+	return weight;
+}
+
+static int copy_range(int from, int to, off_t at, off_t end, int alive)
+{
+	if (lseek(to, at, SEEK_SET) < 0)
+		return -errno;
+	while (at < end) {
+		long sent = syscall(SYS_sendfile, to, from, &at,
+				    end - at < COPY_STEP ? end - at : COPY_STEP);
+		if (sent == 0 || (sent < 0 && errno != EINTR))
+			return (int)result_of(sent);
+		if (at < end)
+			futimens(alive, NULL);
+	}
+	return 0;
+}
+
+int object_copy(int from, int to, int alive)
+{
+	if (!syscall(SYS_ioctl, to, IOCTL_CLONE, from))
+		return 0;
+	off_t size = lseek(from, 0, SEEK_END);
+	int error = size < 0 ? -errno : 0;
+	for (off_t end = 0; !error && end < size;) {
+		off_t at = object_next_data(from, end);
+		if (at == OBJECT_END)
+			return (int)result_of(ftruncate(to, size));
+		end = lseek(from, at, SEEK_HOLE);
+		error = end < 0 ? -errno : copy_range(from, to, at, end, alive);
+	}
+	return error;
+}

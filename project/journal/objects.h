@@ -1,0 +1,50 @@
+/* Looking at and copying the objects that a journal is about. Errors are negative errno values. */
+#ifndef LANDSTRIP_JOURNAL_OBJECTS_H
+#define LANDSTRIP_JOURNAL_OBJECTS_H
+
+#include <sys/types.h>
+
+#include "base/keyset.h"
+#include "base/text.h"
+#include "project/journal/format.h"
+
+#define IOCTL_GET_FLAGS 0x80086601U
+#define IOCTL_SET_FLAGS 0x40086602U
+#define IOCTL_CLONE 0x40049409U
+/* The inode flags that chattr sets. The others tell how the file system stores a file. */
+#define USER_FLAGS 0x6283c0ffU
+
+struct short_name {
+	char text[32];
+};
+/* A path that leads to the very object of a descriptor, even a symlink. */
+struct short_name object_path(int fd);
+struct short_name object_file(uint32_t number, const char *suffix);
+
+int64_t journal_now(void);
+/* The earliest time that a file can get from now on. That clock lags by up to a tick. */
+int64_t stamps_now(void);
+void stamps_wait_past(int64_t time);
+
+/* Follows no link. An empty name means the descriptor's object. A missing one is no error. */
+int object_look(int folder, const char *name, struct object_state *state);
+/* With its inode's number, this tells one object from another, if possible also after a boot. */
+uint64_t object_origin(const struct object_state *state);
+/* The object's number in the set, where it goes by its inode, its type and `origin`. */
+size_t object_number(struct keyset *set, const struct object_state *state, uint64_t origin);
+bool object_same_content(const struct object_state *a, const struct object_state *b);
+/* `left` is as JOURNAL_LEFT has it. To gain or lose a name is no change. */
+bool object_is_as_left(const struct object_state *state, const struct object_state *left);
+
+/* Adds the xattrs as JOURNAL_ATTRIBUTES has them, and gives the inode flags. */
+long object_attributes(int object, uint32_t mode, struct text *out);
+
+#define OBJECT_END INT64_MAX
+/* Where the first byte from `at` on lies that is in no hole, or OBJECT_END. */
+off_t object_next_data(int fd, off_t at);
+/* How many bytes a copy would hold. */
+uint64_t object_weight(int fd);
+/* Into an empty file. Shares blocks where it can, and keeps holes. Touches `alive`, or -1, as it goes. */
+int object_copy(int from, int to, int alive);
+
+#endif

@@ -1,0 +1,217 @@
+#include "project/journal/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/files.h"
+#include "base/linux/fd.h"
+#include "base/linux/listing.h"
+#include "base/text.h"
+#include "project/journal/objects.h"
+#include "project/undo/free_space.h"
+#include "policy/state_folder.h"
+#include "runtime/project.h"
+#include "runtime/system.h"
+
+enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
+/* How long a killed run may have lived after its last sign of life. */
+#define GRACE_NS INT64_C(250000000)
+#define KEPT_BYTES (UINT64_C(4) << 30)
+
+static bool is_locked(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	return fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+static int64_t boot_time(void)
+{
+	struct timespec up;
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return journal_now() - (int64_t)up.tv_sec * NANOSECONDS - up.tv_nsec;
+}
+
+static void take_as_headless(struct arena *arena, struct run *run)
+{
+	struct folder_listing listing;
+	listing_read(arena, run->path, &listing);
+	for (size_t i = 0; i < listing.count; i++)
+		if (text_starts_with(listing.items[i].name, "of-"))
+			run->label = listing.items[i].name;
+	run->started = (int64_t)(strtoull(run->id, NULL, 16) * 1000);
+}
+
+/* The lock is tested first, so that a run which ends meanwhile does not pass for killed. */
+static void read_run(struct arena *arena, struct run *run)
+{
+	AUTO_CLOSE int fd = open(path_join(arena, run->path, JOURNAL_FILE), O_RDONLY | O_CLOEXEC);
+	bool running = fd >= 0 && is_locked(fd);
+	struct object_state file;
+	object_look(fd, "", &file);
+	void *bytes = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes != MAP_FAILED)
+		run->journal = (struct bytes){ bytes, file.size };
+	run_parse(arena, run);
+	if (!run->version)
+		take_as_headless(arena, run);
+	if (running && run->state == RUN_DAMAGED)
+		run->state = RUN_RUNNING;
+	if (running || run->ended != INT64_MAX)
+		return;
+	int64_t alive = file.mode ? file.modified : run->started;
+	run->ended = alive + GRACE_NS;
+	run->unsure = run->unsure > alive - GRACE_NS ? run->unsure : alive - GRACE_NS;
+	run->cut_off = alive < boot_time();
+	if (!access(path_join(arena, run->path, JOURNAL_SEAL), F_OK))
+		run->state = RUN_DAMAGED;
+	else if (run->state == RUN_RUNNING || (run->cut_off && run->version))
+		run->state = RUN_KILLED;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct listed *)a)->name, ((const struct listed *)b)->name);
+}
+
+struct run *store_find(const struct store *store, const char *id)
+{
+	for (size_t i = 0; i < store->count; i++)
+		if (!strcmp(store->runs[i].id, id))
+			return &store->runs[i];
+	return NULL;
+}
+
+static void mark_undone(const struct store *store)
+{
+	for (size_t i = store->count; i--;) {
+		const struct run *undo = &store->runs[i];
+		for (size_t j = 0; undo->whole && !undo->undone && j < undo->undoes.count; j++) {
+			struct run *run = store_find(store, undo->undoes.items[j]);
+			if (run)
+				run->undone = true;
+		}
+	}
+}
+
+static void read_runs(struct store *store, struct folder_listing listing)
+{
+	sort_items(listing.items, listing.count, sizeof(*listing.items), by_name);
+	for (size_t i = 0; i < listing.count; i++) {
+		struct run run = { .id = listing.items[i].name };
+		run.path = path_join(store->arena, store->path, run.id);
+		if (listing.items[i].type != DT_DIR &&
+		    file_type_of(store->arena, run.path) != FILE_IS_OTHER)
+			continue;
+		if (run.id[0] == '.') {
+			strings_add(store->arena, &store->strays, run.path);
+		} else {
+			read_run(store->arena, &run);
+			*arena_push(store->arena, store->runs, store->count) = run;
+		}
+	}
+	mark_undone(store);
+}
+
+static const char *store_path(struct arena *arena, struct failure *failure)
+{
+	struct place place = { 0 };
+	return system_place(arena, &place, failure) ? store_needed(arena, &place, failure) : NULL;
+}
+
+bool store_open(struct arena *arena, struct store *store, struct failure *failure)
+{
+	*store = (struct store){ .arena = arena, .path = store_path(arena, failure) };
+	if (!store->path || file_type_of(arena, store->path) == FILE_IS_MISSING)
+		return store->path != NULL;
+	if (!folder_make_private(arena, store->path, failure))
+		return false;
+	struct folder_listing listing = { 0 };
+	/* Not the folder itself, which a confined command can open, and so lock. */
+	int lock = open(path_join(arena, store->path, ".lock"),
+			O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	int error = lock < 0 || flock(lock, LOCK_EX) < 0
+			    ? errno
+			    : listing_read(arena, store->path, &listing);
+	read_runs(store, listing);
+	return !error || fail(failure, CODE_POLICY_IO_FAILED, "cannot read the runs in %s: %s",
+			      store->path, strerror(error));
+}
+
+static uint64_t size_of(struct arena *arena, const char *folder)
+{
+	struct folder_listing listing;
+	struct stat status;
+	uint64_t size = 0;
+	listing_read(arena, folder, &listing);
+	for (size_t i = 0; i < listing.count; i++)
+		if (!lstat(path_join(arena, folder, listing.items[i].name), &status))
+			size += (uint64_t)status.st_blocks * 512;
+	return size;
+}
+
+/* It loses its name first, so that half a run is never taken for a whole one. */
+static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
+{
+	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
+	system_remove_tree(rename(run->path, stray) ? run->path : stray);
+	if (file_type_of(store->arena, run->path) == FILE_IS_MISSING)
+		strings_add(store->arena, removed, run->id);
+}
+
+static bool is_older(const char *path, time_t seconds)
+{
+	struct stat status;
+	return stat(path, &status) < 0 || status.st_mtime < time(NULL) - seconds;
+}
+
+struct strings store_prune(const struct store *store, bool all, const char *folder)
+{
+	struct strings removed = { 0 };
+	uint64_t newer = 0;
+	uint64_t newer_here = 0;
+	for (size_t i = store->count; i--;) {
+		const struct run *run = &store->runs[i];
+		int64_t age = time(NULL) - run->ended / NANOSECONDS;
+		bool here = folder && !strcmp(run->folder, folder);
+		bool crowded = age > DAY ? newer > KEPT_BYTES : here && newer_here > KEPT_BYTES;
+		if (run->state != RUN_RUNNING && (all || age > KEPT_SECONDS || crowded)) {
+			remove_run(store, run, &removed);
+			continue;
+		}
+		uint64_t size = size_of(store->arena, run->path);
+		newer += size;
+		newer_here += here ? size : 0;
+	}
+	for (size_t i = 0; i < store->strays.count; i++)
+		if (is_older(store->strays.items[i], HOUR))
+			system_remove_tree(store->strays.items[i]);
+	return removed;
+}
+
+void store_prune_if_due(struct arena *arena)
+{
+	struct failure ignored;
+	const char *path = store_path(arena, &ignored);
+	const char *stamp = path ? path_join(arena, path, ".pruned") : NULL;
+	if (path && folder_make_private(arena, path, &ignored))
+		room_reserve(arena, path);
+	if (!stamp || !is_older(stamp, HOUR) ||
+	    !file_replace(arena, stamp, (struct bytes){ (const unsigned char *)"", 0 }, &ignored))
+		return;
+	/* In a child, which takes the store's lock and its mappings with it when it ends. */
+	struct store store;
+	pid_t child = fork();
+	if (!child && store_open(arena, &store, &ignored))
+		store_prune(&store, false, NULL);
+	if (!child)
+		_exit(0);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+}

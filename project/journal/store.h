@@ -1,0 +1,60 @@
+/* The store of recorded runs, and what each journal says about its run as a whole. */
+#ifndef LANDSTRIP_JOURNAL_STORE_H
+#define LANDSTRIP_JOURNAL_STORE_H
+
+#include "base/failure.h"
+#include "project/journal/format.h"
+
+enum run_state { RUN_RUNNING, RUN_ENDED, RUN_KILLED, RUN_DAMAGED };
+
+struct run {
+	const char *id, *path;
+	struct bytes journal;     /* as far as it is sound */
+	unsigned version;         /* 0 if its heading cannot be read */
+	const char *folder, *tag; /* "" if there is none */
+	const char *label;        /* JOURNAL_LABEL, if that is all that tells whose it is */
+	struct strings undoes, words;
+	struct strings denials; /* an operation, then its target */
+	int64_t started, ended;
+	int64_t unsure; /* from when a change may be missing from its trail, or INT64_MAX */
+	enum run_state state;
+	int status;   /* as a shell gives it, or -1 */
+	bool whole;   /* it is an undo that took all of its runs back */
+	bool cut_off; /* by a restart of the machine, so its last records may be missing */
+	bool undone, chosen;
+};
+
+struct store {
+	struct arena *arena;
+	const char *path;
+	struct run *runs; /* oldest first */
+	size_t count;
+	struct strings strays; /* folders of runs that never began, or were half removed */
+};
+
+struct record {
+	struct journal_entry entry;
+	const char *data;
+};
+
+/* Takes the next record off the front. One that was cut short counts as the end. */
+bool record_next(struct bytes *rest, struct record *record);
+/* NULL unless what follows the record ends in a NUL. */
+const char *record_text(const struct record *record);
+/* Fills in what run->journal says, and shortens that to its sound records. */
+void run_parse(struct arena *arena, struct run *run);
+/* Whether it has this tag, or else this folder, for all that is known of it. */
+bool run_may_be_of(const struct run *run, const char *tag, const char *folder);
+
+/* Waits for other undos, and keeps them out until this process ends. A missing store is empty. */
+bool store_open(struct arena *arena, struct store *store, struct failure *failure);
+struct run *store_find(const struct store *store, const char *id);
+/*
+ * Removes the runs that have ended, if they are old or the store is large, and gives their ids. Of
+ * the last day's runs, size takes only those of `folder`, which may be NULL.
+ */
+struct strings store_prune(const struct store *store, bool all, const char *folder);
+/* The same for a launch, which does so once an hour at most. */
+void store_prune_if_due(struct arena *arena);
+
+#endif

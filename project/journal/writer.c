@@ -1,0 +1,478 @@
+#include "project/journal/writer.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/linux/fd.h"
+#include "project/journal/checksum.h"
+#include "project/journal/git_index.h"
+#include "project/journal/outcomes.h"
+
+enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
+/* In place of a number, so that the way up from a new folder is walked only once. */
+#define NEW_FOLDER UINT32_MAX
+
+struct noted {
+	int64_t born;
+	unsigned what;
+	bool copied, linked, described;
+};
+
+struct noted_name {
+	uint32_t object; /* what it led to at first */
+	bool written, changed;
+};
+
+/* An object under one name. Its number is 0 if nothing is there, or if the run made it. */
+struct sighting {
+	struct object_state state;
+	uint32_t folder, object;
+	const char *name;
+};
+
+static uint32_t *identity_slot(struct journal *journal, const struct object_state *state)
+{
+	size_t count = journal->identities.count;
+	size_t number = object_number(&journal->identities, state, state->device);
+	if (number == count)
+		(void)arena_push(journal->arena, journal->by_identity, count);
+	return &journal->by_identity[number];
+}
+
+/* The inode number of what was removed may have passed to something new. */
+static uint32_t known_as(struct journal *journal, const struct object_state *state)
+{
+	uint32_t number = state->mode ? *identity_slot(journal, state) : 0;
+	if (!number || number == NEW_FOLDER)
+		return 0;
+	const struct noted *noted = &journal->objects[number];
+	return (noted->what & CHANGES_EXISTENCE) && noted->born != state->born ? 0 : number;
+}
+
+static struct noted_name *name_slot(struct journal *journal, const struct sighting *seen)
+{
+	const char *key = arena_printf(&journal->scratch, "%u/%s", seen->folder, seen->name);
+	size_t count = journal->names.count;
+	size_t number = keyset_number(&journal->names, key, strlen(key));
+	if (number == count)
+		(void)arena_push(journal->arena, journal->by_name, count);
+	return &journal->by_name[number];
+}
+
+static int write_name(struct journal *journal, const struct sighting *seen, unsigned what)
+{
+	struct journal_entry entry = { JOURNAL_NAME, .object = seen->object, .folder = seen->folder,
+				       .value = what, .state = seen->state };
+	return log_append(journal, entry, seen->name, strlen(seen->name) + 1);
+}
+
+static void enrol(struct journal *journal, struct sighting *seen)
+{
+	*identity_slot(journal, &seen->state) = seen->object;
+	if (seen->object == journal->object_count)
+		arena_push(journal->arena, journal->objects, journal->object_count)->born =
+			seen->state.born;
+}
+
+/*
+ * An old object is noted before it is moved or linked. So one that is unknown is new if it lies in
+ * a new folder, or under a name that has changed. Nothing needs saving of those.
+ */
+static int note(struct journal *journal, struct sighting *seen, unsigned what)
+{
+	struct noted_name nameless = { .written = true, .changed = true };
+	struct noted_name *name = seen->folder ? name_slot(journal, seen) : &nameless;
+	uint32_t known = seen->object = known_as(journal, &seen->state);
+	/* Overlayfs may give a file another inode number when it is first changed. */
+	if (!known && seen->state.mode && !name->changed)
+		seen->object = name->object ? name->object : journal->object_count;
+	bool news = !name->written || ((what & CHANGES_NAME) && !name->changed) ||
+		    seen->object != known || (known && (what & ~journal->objects[known].what));
+	int error = news ? write_name(journal, seen, what) : 0;
+	if (error)
+		return error;
+	if (seen->object != known)
+		enrol(journal, seen);
+	if (seen->object)
+		journal->objects[seen->object].what |= what;
+	if (!name->written)
+		name->object = seen->object;
+	name->written = true;
+	name->changed |= what & CHANGES_NAME;
+	return 0;
+}
+
+/* Cuts the last name off the path. */
+static const char *cut_name(char *path)
+{
+	char *slash = strrchr(path, '/');
+	if (slash)
+		*slash = '\0';
+	return slash ? slash + 1 : NULL;
+}
+
+static int note_way_down(struct journal *journal, struct sighting *way, size_t count,
+			 uint32_t *number)
+{
+	while (count--) {
+		way[count].folder = *number;
+		int error = note(journal, &way[count], 0);
+		if (error)
+			return error;
+		if (!(*number = way[count].object))
+			*identity_slot(journal, &way[count].state) = NEW_FOLDER;
+	}
+	return 0;
+}
+
+/* Notes the folders on the way to this one, from the nearest that is known. */
+static int note_folder(struct journal *journal, int folder, char *path, uint32_t *number)
+{
+	struct sighting *way = NULL;
+	size_t count = 0;
+	AUTO_CLOSE int above = -1;
+	for (;;) {
+		struct sighting seen = { 0 };
+		int error = object_look(folder, "", &seen.state);
+		if (error)
+			return error;
+		*number = known_as(journal, &seen.state);
+		if (*number || *identity_slot(journal, &seen.state) == NEW_FOLDER)
+			return note_way_down(journal, way, count, number);
+		if (!(seen.name = cut_name(path)))
+			return -ESTALE;
+		*arena_push(&journal->scratch, way, count) = seen;
+		if ((folder = openat(folder, "..", PLACE)) < 0)
+			return -errno;
+		fd_close(&above);
+		above = folder;
+	}
+}
+
+static int describe(struct journal *journal, const struct sighting *seen, int object)
+{
+	struct journal_entry entry = { .kind = JOURNAL_TARGET, .object = seen->object };
+	if (S_ISLNK(seen->state.mode)) {
+		char *target = arena_alloc(&journal->scratch, PATH_MAX + 1, 1);
+		int error = readlinkat(object, "", target, PATH_MAX) < 0
+				    ? -errno
+				    : log_append(journal, entry, target, strlen(target) + 1);
+		if (error)
+			return error;
+	}
+	struct text xattrs = { .arena = &journal->scratch };
+	long flags = object_attributes(object, seen->state.mode, &xattrs);
+	/* A mode that keeps us out must not stop the chmod that lifts it. The next change tries again. */
+	if (flags < 0)
+		return flags == -EACCES ? 0 : (int)flags;
+	entry.kind = JOURNAL_ATTRIBUTES;
+	entry.value = (uint32_t)flags;
+	int error = log_append(journal, entry, xattrs.data, xattrs.length);
+	journal->objects[seen->object].described = !error;
+	return error;
+}
+
+/* Fills in the size and the checksum. A copy counts only once a record has these. */
+static int copy(struct journal *journal, int object, const char *name, struct journal_entry *entry)
+{
+	AUTO_CLOSE int from = open(object_path(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint64_t weight = from < 0 ? 0 : object_weight(from);
+	if (weight > journal->budget)
+		return -EDQUOT;
+	AUTO_CLOSE int to = from < 0 ? -1
+				     : openat(journal->folder, name,
+					      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	/* The umask is the command's. */
+	long result =
+		to < 0 || fchmod(to, 0600) < 0 ? -errno : object_copy(from, to, journal->file);
+	if (result || (result = checksum_file(to)) < 0) {
+		if (to >= 0)
+			unlinkat(journal->folder, name, 0);
+		return (int)result;
+	}
+	entry->value = (uint32_t)result;
+	entry->state.size = (uint64_t)lseek(to, 0, SEEK_END);
+	journal->budget -= weight;
+	strings_add(journal->arena, &journal->unflushed, arena_strdup(journal->arena, name));
+	return 0;
+}
+
+static int save_content(struct journal *journal, const struct sighting *seen, int object)
+{
+	struct journal_entry entry = { JOURNAL_SAVED, .object = seen->object };
+	struct short_name name = object_file(seen->object, "");
+	int error = copy(journal, object, name.text, &entry);
+	if (!error && (error = log_append(journal, entry, "", 0)))
+		unlinkat(journal->folder, name.text, 0);
+	journal->objects[seen->object].copied = !error;
+	return error;
+}
+
+/*
+ * A link keeps the object itself, and is all that is needed if no other name can change it. A symlink
+ * gets none, since any command could read its target in the store.
+ */
+static bool keep_by_link(struct journal *journal, const struct sighting *seen,
+			 struct journal_change *change, struct short_name link)
+{
+	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) ||
+	    S_ISLNK(seen->state.mode) || change->effect == EFFECT_MOVES ||
+	    linkat(change->folder, seen->name, journal->folder, link.text, 0) < 0)
+		return false;
+	change->link = link;
+	return true;
+}
+
+/* `opened` is for the caller to close. */
+static int open_object(const struct sighting *seen, const struct journal_change *change,
+		       int *opened)
+{
+	return change->object >= 0
+		       ? change->object
+		       : (*opened = (int)result_of(openat(change->folder, seen->name, PLACE)));
+}
+
+static int save(struct journal *journal, const struct sighting *seen, struct journal_change *change)
+{
+	struct noted *noted = &journal->objects[seen->object];
+	bool content = S_ISREG(seen->state.mode) && !noted->copied && (change->what & DESTROYS);
+	if (content && change->unreadable)
+		return -EPERM;
+	if (!noted->linked &&
+	    keep_by_link(journal, seen, change, object_file(seen->object, ".link"))) {
+		noted->linked = true;
+		change->linked = seen->object;
+	}
+	/* Once an undo has put an index back, the next git that looks may replace it. */
+	if ((change->linked && seen->state.links == 1 && strcmp(seen->name, "index") != 0) ||
+	    (noted->described && !content))
+		return 0;
+	AUTO_CLOSE int opened = -1;
+	int object = open_object(seen, change, &opened);
+	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
+	return error || !content ? error : save_content(journal, seen, object);
+}
+
+/* Undo goes back to before the run, so a person who wants this version fetches it themselves. */
+static int save_outside(struct journal *journal, const struct sighting *seen,
+			struct journal_change *change)
+{
+	struct journal_entry entry = { JOURNAL_OUTSIDE, .object = ++journal->outside_count,
+				       .state = seen->state };
+	struct short_name name = object_file(entry.object, ".outside");
+	AUTO_CLOSE int opened = -1;
+	int error = change->unreadable ? -EPERM : 0;
+	if (!error &&
+	    (seen->object || seen->state.links > 1 || !keep_by_link(journal, seen, change, name))) {
+		int object = open_object(seen, change, &opened);
+		error = object < 0 ? object : copy(journal, object, name.text, &entry);
+	}
+	return error ? error : log_append(journal, entry, change->path, strlen(change->path) + 1);
+}
+
+static bool may_replace_index(const struct journal_change *change)
+{
+	return change->effect == EFFECT_RENAMES && !strcmp(strrchr(change->path, '/'), "/index");
+}
+
+/* Any git may refresh an index at any time, so that is judged by what it has staged instead. */
+static int check_outside(struct journal *journal, const struct sighting *seen,
+			 struct journal_change *change, bool fresh)
+{
+	bool destroys = S_ISREG(seen->state.mode) && (change->what & DESTROYS);
+	change->staged =
+		may_replace_index(change) ? checksum_staged_at(change->folder, "index") : 0;
+	if (!trail_meet(journal, &seen->state, fresh, destroys) || !destroys)
+		return 0;
+	int error = change->staged ? 0 : save_outside(journal, seen, change);
+	if (!error)
+		trail_adopt(journal, &seen->state);
+	return error;
+}
+
+static int locate(struct journal *journal, const struct journal_change *change,
+		  struct sighting *seen)
+{
+	char *path = arena_strdup(&journal->scratch, change->path);
+	seen->name = cut_name(path);
+	if (change->folder >= 0)
+		return note_folder(journal, change->folder, path, &seen->folder);
+	if (known_as(journal, &seen->state))
+		return 0;
+	AUTO_CLOSE int folder = S_ISDIR(seen->state.mode)
+					? (int)result_of(openat(change->object, "..", PLACE))
+					: -1;
+	if (folder < 0)
+		folder = open_exact(AT_FDCWD, *path ? path : "/", O_PATH | O_DIRECTORY, 0);
+	return folder < 0 ? folder : note_folder(journal, folder, path, &seen->folder);
+}
+
+/* An archiver sets a new file's times, owner and mode in turn, and it need be looked up only once. */
+static bool is_last_made(const struct journal *journal, const struct object_state *state)
+{
+	const struct object_state *last = &journal->last_made;
+	return last->born && last->born == state->born && last->inode == state->inode &&
+	       last->device == state->device;
+}
+
+static int note_root(struct journal *journal)
+{
+	struct sighting root = { .object = 1, .name = "" };
+	int error = object_look(AT_FDCWD, "/", &root.state);
+	if (error || (error = write_name(journal, &root, 0)))
+		return error;
+	(void)arena_push(journal->arena, journal->objects, journal->object_count);
+	enrol(journal, &root);
+	return 0;
+}
+
+/* Git hardly ever does, so what is there afterwards may be no object any more. */
+static bool rewrites_object(const struct sighting *seen, const struct journal_change *change)
+{
+	return !seen->object && S_ISREG(seen->state.mode) && (change->what & DESTROYS) &&
+	       change->effect != EFFECT_VACATES && change->effect != EFFECT_MOVES &&
+	       strstr(change->path, "/objects/");
+}
+
+static int note_and_save(struct journal *journal, struct sighting *seen,
+			 struct journal_change *change)
+{
+	int error = journal->ended ? -ESHUTDOWN : journal->object_count ? 0 : note_root(journal);
+	/* On a full disk, the command may still remove what it made. */
+	if (!error && journal->trail && change->effect != EFFECT_VACATES)
+		error = trail_allot(journal);
+	if (!error && change->path)
+		error = locate(journal, change, seen);
+	uint32_t known = journal->object_count;
+	if (error || (error = note(journal, seen, change->what)))
+		return error;
+	/* A folder is noted on the way to its entries too, and so may be known but not yet met. */
+	bool fresh = seen->object >= (S_ISDIR(seen->state.mode) ? 1 : known);
+	if (journal->trail && change->path && seen->state.mode)
+		error = check_outside(journal, seen, change, fresh);
+	if (!error && change->path && rewrites_object(seen, change))
+		error = log_append(journal, (struct journal_entry){ .kind = JOURNAL_REWRITTEN },
+				   change->path, strlen(change->path) + 1);
+	if (!error && seen->object && (change->what & ~CHANGES_NAME))
+		error = save(journal, seen, change);
+	return error;
+}
+
+static const char *leaf_of(const struct journal_change *change)
+{
+	return change->object >= 0 ? "" : strrchr(change->path, '/') + 1;
+}
+
+static int base_of(const struct journal_change *change)
+{
+	return change->object >= 0 ? change->object : change->folder;
+}
+
+/* What the run has itself made or put in a shared temp folder is its own to take away. */
+static bool was_there_before(struct journal *journal, const struct object_state *state)
+{
+	uint32_t known = known_as(journal, state);
+	return state->mode && (state->born ? state->born : state->modified) < journal->started &&
+	       !(known && (journal->objects[known].what & CHANGES_EXISTENCE));
+}
+
+static int record(struct journal *journal, struct journal_change *change)
+{
+	int error = object_look(base_of(change), leaf_of(change), &change->state);
+	struct sighting seen = { .state = change->state, .name = "" };
+	if (error || ((change->what & CHANGES_IN_TEMP) && !was_there_before(journal, &seen.state)))
+		return error;
+	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
+	    is_last_made(journal, &seen.state)) {
+		if (journal->trail)
+			trail_meet(journal, &seen.state, false, false);
+		return 0;
+	}
+	error = note_and_save(journal, &seen, change);
+	change->unsaved = error != 0;
+	/* Any other change may free the inode's number for an old file that overlayfs copies up. */
+	bool made = !error && !seen.object && change->path && change->what == CHANGES_ATTRIBUTES;
+	journal->last_made = made ? seen.state : (struct object_state){ 0 };
+	return error;
+}
+
+/* The name was not removed after all, so the store must not keep a link to a file in use. */
+static void drop_link(struct journal *journal, const struct journal_change *change)
+{
+	if (*change->link.text && !unlinkat(journal->folder, change->link.text, 0) &&
+	    change->linked)
+		journal->objects[change->linked].linked = false;
+}
+
+/* The supervisor opens the file to do that. */
+static bool truncates(const struct journal_change *change)
+{
+	return change->what == CHANGES_CONTENT && change->effect != EFFECT_OPENS;
+}
+
+int journal_before(struct journal *journal, struct journal_change *change)
+{
+	pthread_mutex_lock(&journal->lock);
+	change->survivor = -1;
+	journal->progress->under_way++;
+	int error = record(journal, change);
+	journal->progress->under_way -= error != 0;
+	if (error)
+		drop_link(journal, change);
+	else if (journal->trail && truncates(change))
+		trail_mute(journal, &change->state, true);
+	else if (journal->trail && (change->what & CHANGES_EXISTENCE) &&
+		 S_ISREG(change->state.mode) && change->state.links > 1)
+		change->survivor = openat(change->folder, leaf_of(change), PLACE);
+	arena_reset(&journal->scratch);
+	pthread_mutex_unlock(&journal->lock);
+	return error;
+}
+
+static void note_staged(struct journal *journal, const struct journal_change *change)
+{
+	struct journal_entry entry = { JOURNAL_STAGED, .object = change->staged,
+				       .value = checksum_staged_at(change->folder, "index") };
+	if (entry.value)
+		log_append(journal, entry, change->path, strlen(change->path) + 1);
+}
+
+/* A call that fails may have changed the file's times too, as the store's link to it has. */
+static void note_outcome(struct journal *journal, const struct journal_change *change, bool made)
+{
+	if (truncates(change))
+		trail_mute(journal, &change->state, false);
+	if (change->survivor >= 0)
+		trail_note(journal, change->survivor, "");
+	if (made && may_replace_index(change))
+		note_staged(journal, change);
+	if (made && change->effect == EFFECT_OPENS)
+		trail_note_open(journal, base_of(change), leaf_of(change), change->path);
+	else if (made && change->effect == EFFECT_IMPORTS)
+		trail_note_tree(journal, change->folder, leaf_of(change));
+	else if (made ? change->effect != EFFECT_VACATES : S_ISREG(change->state.mode))
+		trail_note(journal, base_of(change), leaf_of(change));
+}
+
+void journal_after(struct journal *journal, struct journal_change *change, bool made)
+{
+	pthread_mutex_lock(&journal->lock);
+	if (!made)
+		drop_link(journal, change);
+	if (journal->trail && !journal->ended)
+		note_outcome(journal, change, made);
+	journal->progress->under_way--;
+	fd_close(&change->survivor);
+	arena_reset(&journal->scratch);
+	pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_placed(struct journal *journal, int folder, const char *name)
+{
+	pthread_mutex_lock(&journal->lock);
+	if (!journal->ended)
+		trail_note(journal, folder, name);
+	pthread_mutex_unlock(&journal->lock);
+}

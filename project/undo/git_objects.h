@@ -1,0 +1,13 @@
+/* Looks for objects among those that a repository will have after the undo. */
+#ifndef LANDSTRIP_UNDO_GIT_OBJECTS_H
+#define LANDSTRIP_UNDO_GIT_OBJECTS_H
+
+#include "project/undo/repositories.h"
+
+/* The first selected ref, log or index that would be put back to an object that is gone, or NULL. */
+struct name *stock_find_dangling(struct arena *arena, const struct repository *repository);
+
+/* `id` has so many hexadecimal digits. */
+bool pack_index_has(struct bytes index, const char *id, size_t digits);
+
+#endif

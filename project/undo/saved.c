@@ -1,0 +1,103 @@
+#include "project/undo/saved.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/host.h"
+#include "base/linux/fd.h"
+#include "project/journal/checksum.h"
+#include "project/undo/reach.h"
+
+enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */
+
+static const char *link_of(struct arena *arena, const struct keepsake *kept)
+{
+	return arena_printf(arena, "%s.link", kept->stem);
+}
+
+void keepsakes_find(struct arena *arena, struct object *object)
+{
+	for (size_t i = 0; i < object->kept_count && !S_ISDIR(object->before.mode); i++) {
+		const struct keepsake *kept = &object->kept[i];
+		if (!object->copy &&
+		    (kept->run->version == 1 ? !access(kept->stem, F_OK) : kept->copied))
+			object->copy = kept;
+		const char *link = object->now.mode ? NULL : link_of(arena, kept);
+		if (link && !object_look(AT_FDCWD, link, &object->now) && object->now.mode) {
+			object->link = link;
+			object->linker = kept->run;
+		}
+	}
+}
+
+bool keepsakes_match(const struct object *object, int fd)
+{
+	char a[1 << 16];
+	char b[sizeof(a)];
+	if (object->before.size != object->now.size)
+		return false;
+	AUTO_CLOSE int one = open(object->copy->stem, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int other = open(object_path(fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	for (off_t at = 0;;) {
+		off_t first = object_next_data(one, at);
+		off_t second = object_next_data(other, at);
+		if ((at = first < second ? first : second) == OBJECT_END)
+			return lseek(one, 0, SEEK_END) == lseek(other, 0, SEEK_END);
+		ssize_t size = pread(one, a, sizeof(a), at);
+		if (size <= 0 || pread(other, b, sizeof(b), at) != size ||
+		    memcmp(a, b, (size_t)size) != 0)
+			return false;
+		at += size;
+	}
+}
+
+/* Version 1 has no checksum, and gives only the size that the file had just before. */
+static bool is_whole(const struct keepsake *copy)
+{
+	AUTO_CLOSE int fd = open(copy->stem, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	off_t size = lseek(fd, 0, SEEK_END);
+	if (size < 0 || !copy->copied)
+		return size >= 0 && (uint64_t)size >= copy->size;
+	return (uint64_t)size == copy->size && checksum_file(fd) == copy->checksum;
+}
+
+/* A link is the very file, which a program that still has it open may have added to. */
+const struct run *keepsakes_check(struct object *object)
+{
+	if (object->copy && (object->content_differs || !object->now.mode))
+		return is_whole(object->copy) ? NULL : object->copy->run;
+	bool shrunk = object->link && !object->copy && object->now.size < object->before.size;
+	return shrunk ? object->linker : NULL;
+}
+
+void keepsakes_drop_links(struct arena *arena, const struct object *object)
+{
+	for (size_t i = 0; (object->what & CHANGES_EXISTENCE) && i < object->kept_count; i++)
+		unlink(link_of(arena, &object->kept[i]));
+}
+
+static struct bytes bytes_of(const char *text)
+{
+	return (struct bytes){ (const unsigned char *)text, strlen(text) };
+}
+
+int keepsakes_read(struct arena *arena, struct object *object, bool old, struct bytes *content)
+{
+	*content = bytes_of(old && object->target ? object->target : "");
+	if (old && object->copy)
+		return host_read_file(arena, object->copy->stem, LARGEST_READ, content);
+	if (old && object->target)
+		return 0;
+	REACH struct reach reach = { 0 };
+	int fd = reach_object(&reach, object, 0);
+	if (fd < 0)
+		return -fd;
+	if (S_ISREG(object->now.mode))
+		return host_read_file(arena, object_path(fd).text, LARGEST_READ, content);
+	char *target = arena_alloc(arena, PATH_MAX + 1, 1);
+	int error = readlinkat(fd, "", target, PATH_MAX) < 0 ? errno : 0;
+	*content = bytes_of(target);
+	return error;
+}

@@ -1,0 +1,38 @@
+/* Looks at the disk, to fill in the present half of a history and say how the two halves differ. */
+#ifndef LANDSTRIP_UNDO_SURVEY_H
+#define LANDSTRIP_UNDO_SURVEY_H
+
+#include "project/journal/history.h"
+
+enum change_kind { CHANGE_NONE, CHANGE_CREATED, CHANGE_CHANGED, CHANGE_MOVED, CHANGE_REMOVED };
+
+struct change {
+	enum change_kind kind;
+	const char *path, *from;
+	uint32_t mode;
+	const char *git; /* if it stands for all that changed in a repository's folder: a summary */
+};
+
+struct changes {
+	struct change *items; /* sorted by path, with repositories last */
+	size_t count;
+};
+
+/* For a patch, all that lies in a moved folder gets a name too. */
+enum survey_purpose { SURVEY_FOR_LIST, SURVEY_FOR_PATCH, SURVEY_FOR_UNDO };
+bool survey(struct history *history, enum survey_purpose purpose, struct failure *failure);
+/* Looks at one name in this folder. Gives 0 or a negative errno. */
+int survey_name(struct history *history, struct name *name, int folder);
+
+/* Whether the name must lead elsewhere again, and whether that or its object needs any undoing. */
+bool name_differs(const struct name *name);
+bool name_needs_undo(const struct name *name);
+/* Whether an old object is gone, and nothing is saved from which to make it again. */
+bool object_is_lost(const struct object *object);
+
+/* Selects the names at or beneath these real paths, and those that they cannot go back without. */
+void survey_select(struct history *history, struct strings paths);
+/* Of the selected names. A repository gets one entry, unless one of the paths lies in it. */
+struct changes survey_changes(struct history *history, struct strings paths);
+
+#endif
