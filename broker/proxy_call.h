@@ -6,14 +6,14 @@
  *
  * For a lookup, the command itself gets the other end, and speaks DNS on it. For a connection:
  *
- *	supervisor: struct errand_request
- *	proxy:      struct errand_answer, once the target is judged
- *	proxy:      struct errand_answer, once the server has answered
+ *	supervisor: struct proxy_call_request
+ *	proxy:      struct proxy_call_answer, once the target is judged
+ *	proxy:      struct proxy_call_answer, once the server has answered
  *	supervisor: struct sockaddr_in, from which it has connected the command's socket to `port`
  *
  * The supervisor need not wait for the second answer.
  *
- * ERRAND_END says that the program has ended. The proxy closes the channel once it has written the
+ * PROXY_CALL_END says that the program has ended. The proxy closes the channel once it has written the
  * lines that it held back, so that they come before the shell's prompt.
  */
 #ifndef LANDSTRIP_BROKER_PROXY_CALL_H
@@ -21,16 +21,16 @@
 
 #include "policy/network.h"
 
-enum errand_kind { ERRAND_LOOKUP, ERRAND_CONNECT, ERRAND_END };
-enum { DNS_PORT = 53, ERRAND_PATH_SIZE = 4096 };
+enum proxy_call_kind { PROXY_CALL_LOOKUP, PROXY_CALL_CONNECT, PROXY_CALL_END };
+enum { DNS_PORT = 53, PROXY_CALL_PATH_SIZE = 4096 };
 
-struct errand_request {
+struct proxy_call_request {
 	struct inet_address to;
 	int pid;
-	char exe[ERRAND_PATH_SIZE], cwd[ERRAND_PATH_SIZE]; /* empty if not known */
+	char exe[PROXY_CALL_PATH_SIZE], cwd[PROXY_CALL_PATH_SIZE]; /* empty if not known */
 };
 
-struct errand_answer {
+struct proxy_call_answer {
 	int error;     /* 0, or the errno for the command */
 	uint16_t port; /* on 127.0.0.1, open for this one connection */
 };

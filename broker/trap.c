@@ -18,7 +18,7 @@ bool trap_is_network(enum operation operation)
 	return operation == OP_CONNECT || operation == OP_BIND;
 }
 
-static void add_process(struct text *out, const struct trap_record *record)
+static void add_process(struct text *out, const struct trap *record)
 {
 	json_begin_object(out, "process");
 	json_number(out, "pid", record->pid);
@@ -27,7 +27,7 @@ static void add_process(struct text *out, const struct trap_record *record)
 	json_end_object(out);
 }
 
-static void add_filesystem(struct text *out, const struct trap_record *record)
+static void add_filesystem(struct text *out, const struct trap *record)
 {
 	json_string(out, "path", record->name);
 	json_string(out, "requested_path", record->requested_path);
@@ -45,7 +45,7 @@ static void add_filesystem(struct text *out, const struct trap_record *record)
 		citation_add_json(out, "rule", cite_rule(record->rule));
 }
 
-static void add_network(struct text *out, const struct trap_record *record)
+static void add_network(struct text *out, const struct trap *record)
 {
 	json_string(out, "target", record->name);
 	json_string(out, "syscall", record->call);
@@ -54,7 +54,7 @@ static void add_network(struct text *out, const struct trap_record *record)
 	add_process(out, record);
 }
 
-const char *trap_record_json(struct arena *arena, const struct trap_record *record)
+const char *trap_json(struct arena *arena, const struct trap *record)
 {
 	struct text out = { .arena = arena };
 	bool network = trap_is_network(record->operation);

@@ -4,7 +4,7 @@
 
 #include "policy/decide.h"
 
-struct trap_record {
+struct trap {
 	const char *query_id; /* NULL if the denial is final, and nothing is being asked */
 	enum operation operation;
 	const char *name; /* a real path, or a network target */
@@ -19,7 +19,7 @@ struct trap_record {
 };
 
 /* One line, with its newline. */
-const char *trap_record_json(struct arena *arena, const struct trap_record *record);
+const char *trap_json(struct arena *arena, const struct trap *record);
 const char *trap_operation_name(enum operation operation);
 bool trap_is_network(enum operation operation);
 

@@ -20,7 +20,7 @@ struct daemon {
 	struct server server;
 	struct run_options options;
 	int launcher;
-	int lifeline
+	int proxy_socket
 		[2];    /* the start-up result, then errands; ends with the last confined process */
 	int records[2]; /* stands in for a trap socket; -1 without one */
 	int watch, null, screen;
@@ -56,7 +56,7 @@ static void close_unless_needed(int fd, const void *context)
 {
 	const struct daemon *daemon = context;
 	if (fd != daemon->server.listener && fd != daemon->options.trap_fd &&
-	    fd != daemon->lifeline[OURS] && fd != daemon->records[OURS])
+	    fd != daemon->proxy_socket[OURS] && fd != daemon->records[OURS])
 		close(fd);
 }
 
@@ -126,10 +126,10 @@ static void end_duty(struct daemon *daemon)
 		_exit(0);
 }
 
-static void run_errands(void *argument)
+static void run_proxy_calls(void *argument)
 {
 	struct daemon *daemon = argument;
-	errands_serve(&daemon->server, daemon->lifeline[OURS]);
+	proxy_calls_serve(&daemon->server, daemon->proxy_socket[OURS]);
 	end_duty(daemon);
 }
 
@@ -153,18 +153,18 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 	struct failure failure = { 0 };
 	bool started =
 		start(daemon, &failure) &&
-		((thread_start(release_pipes, daemon) && thread_start(run_errands, daemon)) ||
+		((thread_start(release_pipes, daemon) && thread_start(run_proxy_calls, daemon)) ||
 		 fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
 	const char *result = started ? "" : failure.message;
-	if (!host_write(daemon->lifeline[OURS], result, strlen(result) + 1) && started)
+	if (!host_write(daemon->proxy_socket[OURS], result, strlen(result) + 1) && started)
 		serve_until_all_have_ended(daemon);
 	_exit(!started);
 }
 
-static bool await_start(int lifeline, struct failure *failure)
+static bool await_start(int proxy_socket, struct failure *failure)
 {
 	char message[sizeof(failure->message)] = "";
-	if (stream_read(lifeline, message, sizeof(message) - 1) <= 0)
+	if (stream_read(proxy_socket, message, sizeof(message) - 1) <= 0)
 		return fail_setup(failure, "proxy", "the proxy ended before it was ready");
 	return !message[0] || fail_setup(failure, "proxy", "%s", message);
 }
@@ -178,8 +178,8 @@ static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 	if (forked == 0)
 		daemon_main(daemon);
 	close(daemon->server.listener);
-	close(daemon->lifeline[OURS]);
-	return await_start(daemon->lifeline[THEIRS], failure);
+	close(daemon->proxy_socket[OURS]);
+	return await_start(daemon->proxy_socket[THEIRS], failure);
 }
 
 /* Under the same number, so that all that would have written to the host now writes to us. */
@@ -215,11 +215,11 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	daemon.server.listener = move_up(daemon.server.listener);
 	if (daemon.server.listener < 0)
 		return fail_errno(failure, "keep the proxy's socket");
-	if (!make_pair(daemon.lifeline, failure) ||
+	if (!make_pair(daemon.proxy_socket, failure) ||
 	    (daemon.relaying && !make_pair(daemon.records, failure)) ||
 	    !fork_daemon(&daemon, failure))
 		return false;
-	launch->lifeline = daemon.lifeline[THEIRS];
+	launch->proxy_socket = daemon.proxy_socket[THEIRS];
 	*address = (struct proxy_address){ daemon.server.port, daemon.server.token,
 					   daemon.server.vault };
 	return !daemon.relaying || divert_traps(&daemon, failure);

@@ -94,7 +94,7 @@ static bool confine(struct landstrip_policy *policy, void *call)
 		return false;
 	confinement->open = open_everywhere(&policy->arena, &bound);
 	/* Kernel rules cannot close it, and a user who never records must not be refused for it. */
-	if (store_leave_open(&policy->arena, &bound))
+	if (state_leave_open(&policy->arena, &bound))
 		strings_add(&policy->arena, &confinement->open,
 			    "the store of recorded runs can be made, with forged runs in it");
 	return library_confine(&policy->arena, policy->artifact, &bound, &confinement->open,

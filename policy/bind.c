@@ -299,7 +299,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 
 	bind_pending(&binder, policy);
 	bind_builtins(arena, policy);
-	bind_store(arena, policy);
+	bind_state_folder(arena, policy);
 	bind_caseless_twins(arena, policy);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
 	warn_of_objections(&binder);

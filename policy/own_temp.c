@@ -120,7 +120,7 @@ bool own_temp_could_plant(struct arena *arena, const struct policy *policy, cons
 	if (!entry || own_temp_holds_home(policy, entry))
 		return false;
 	struct policy with_record = { .place = policy->place, .temp_project = "" };
-	with_record.temp_record = store_find_temp_record(arena, &policy->place).path;
+	with_record.temp_owners = state_find_temp_owners(arena, &policy->place).path;
 	return (policy->ir->allow_own_temp_files && strcmp(entry, link) != 0) ||
 	       policy->place.temp_maker(arena, &with_record, entry) != MAKER_UNKNOWN;
 }

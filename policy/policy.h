@@ -36,7 +36,7 @@ struct policy {
 	struct strings warnings; /* for launch to print */
 	struct matcher *matcher;
 	const struct git_guard *git; /* NULL unless the policy guards git */
-	const char *temp_record;     /* its real path, or NULL: see policy/state_folder.h */
+	const char *temp_owners;     /* its real path, or NULL: see policy/state_folder.h */
 	const char *temp_project;    /* whose the entries are that this run adds to that record */
 	bool recorded;               /* the supervisor must make each write, and save first */
 	bool git_is_guarded;         /* by more than plain rules: see policy_with_git_guard */

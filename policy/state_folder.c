@@ -6,7 +6,7 @@
 #include "policy/spelling.h"
 
 #define STORE ".local/state/landstrip/runs"
-#define TEMP_RECORD ".local/state/landstrip/temp"
+#define TEMP_OWNERS ".local/state/landstrip/temp"
 
 static const char runs_origin[] = "the store of recorded runs";
 static const char temp_origin[] = "the record of temp files";
@@ -88,13 +88,13 @@ static bool close_to_writes(struct arena *arena, struct policy *policy,
 	return exists;
 }
 
-struct resolution store_find_temp_record(struct arena *arena, const struct place *place)
+struct resolution state_find_temp_owners(struct arena *arena, const struct place *place)
 {
-	return place->home ? place_follow(arena, place, place->home, TEMP_RECORD)
+	return place->home ? place_follow(arena, place, place->home, TEMP_OWNERS)
 			   : (struct resolution){ 0 };
 }
 
-void bind_store(struct arena *arena, struct policy *policy)
+void bind_state_folder(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
 	/* Only Linux records, and every other system folds case. */
@@ -107,9 +107,9 @@ void bind_store(struct arena *arena, struct policy *policy)
 		     is_reached_into(policy, runs.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
 		     &runs, runs_origin);
 	/* It holds only names that /tmp shows too, so it needs no rule on reading, which would cost. */
-	struct resolution temp = store_find_temp_record(arena, place);
+	struct resolution temp = state_find_temp_owners(arena, place);
 	close_to_writes(arena, policy, &temp, temp_origin);
-	policy->temp_record = could_be_misled(policy, &temp) ? NULL : temp.path;
+	policy->temp_owners = could_be_misled(policy, &temp) ? NULL : temp.path;
 	policy->temp_project = project_top(arena, place);
 }
 
@@ -120,7 +120,7 @@ static bool closes_missing(const struct bound_rule *rule)
 	return (origin == runs_origin || origin == temp_origin) && rule->type == ENTRY_MISSING;
 }
 
-struct strings store_left_to_make(struct arena *arena, const struct policy *policy)
+struct strings state_left_to_make(struct arena *arena, const struct policy *policy)
 {
 	struct strings folders = { 0 };
 	for (size_t i = 0; i < policy->rule_count; i++) {
@@ -141,7 +141,7 @@ static void take_out(struct policy *policy, const struct rule *source)
 	policy->rule_count = kept;
 }
 
-bool store_leave_open(struct arena *arena, struct policy *policy)
+bool state_leave_open(struct arena *arena, struct policy *policy)
 {
 	size_t before = policy->rule_count;
 	for (size_t i = before; i--;)

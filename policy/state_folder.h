@@ -10,12 +10,12 @@
 /* The store's path, or NULL with the failure filled in. No variable but HOME moves it. */
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Where the record is or would be. Its path is NULL without a home. */
-struct resolution store_find_temp_record(struct arena *arena, const struct place *place);
+struct resolution state_find_temp_owners(struct arena *arena, const struct place *place);
 /* Adds the rules that close both, and finds the record, unless a command could mislead us to it. */
-void bind_store(struct arena *arena, struct policy *policy);
+void bind_state_folder(struct arena *arena, struct policy *policy);
 /* The real paths of those that are missing, where the policy lets the parent be written. */
-struct strings store_left_to_make(struct arena *arena, const struct policy *policy);
+struct strings state_left_to_make(struct arena *arena, const struct policy *policy);
 /* Takes out the rules of those that are missing, and says whether there were any. */
-bool store_leave_open(struct arena *arena, struct policy *policy);
+bool state_leave_open(struct arena *arena, struct policy *policy);
 
 #endif

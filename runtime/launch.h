@@ -13,7 +13,7 @@ struct launch {
 	char **envp;           /* before the policy's environment keys are applied */
 	struct strings in_use; /* see struct place */
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
-	int lifeline;
+	int proxy_socket;
 	/* NULL, or called with `limits` in the sandbox's first process, before it is confined. */
 	bool (*enter_limits)(const void *limits, struct failure *failure);
 	const void *limits;

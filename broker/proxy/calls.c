@@ -8,52 +8,52 @@
 #include "broker/proxy/directory.h"
 #include "broker/proxy/reach.h"
 #include "broker/proxy/relay.h"
-#include "broker/proxy/client.h"
+#include "broker/proxy/connection.h"
 
 enum { BACKLOG = 16, FULL_RETRY_MILLISECONDS = 50 };
 
-struct errand {
+struct call {
 	struct directory *directory;
 	uint8_t kind;
 	/* Its client is the supervisor, whose hanging up withdraws a query. */
-	struct proxy_session session;
-	struct errand_request request;
+	struct proxy_connection connection;
+	struct proxy_call_request request;
 	struct wire listener;
 	uint16_t port; /* the listener's */
 };
 
-static bool open_listener(struct errand *errand)
+static bool open_listener(struct call *call)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET };
 	socklen_t size = sizeof(address);
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	socket_fd made = socket(AF_INET, SOCK_STREAM, 0);
-	bool open = made != NO_SOCKET && wire_adopt(&errand->listener, made) &&
+	bool open = made != NO_SOCKET && wire_adopt(&call->listener, made) &&
 		    !bind(made, (struct sockaddr *)&address, size) && !listen(made, BACKLOG) &&
 		    !getsockname(made, (struct sockaddr *)&address, &size);
-	errand->port = ntohs(address.sin_port);
+	call->port = ntohs(address.sin_port);
 	return open;
 }
 
 /* Returns whether there was no error. The supervisor may have stopped waiting, which is none. */
-static bool answer(struct errand *errand, int error)
+static bool answer(struct call *call, int error)
 {
-	struct errand_answer message = { error, errand->port };
-	wire_allow(&errand->session.client, errand->session.server->limits.request_milliseconds);
-	wire_write(&errand->session.client, &message, sizeof(message));
+	struct proxy_call_answer message = { error, call->port };
+	wire_allow(&call->connection.client, call->connection.server->limits.request_milliseconds);
+	wire_write(&call->connection.client, &message, sizeof(message));
 	return !error;
 }
 
 /* Any process of this machine can connect to the port, so all but the command's socket is shut out. */
-static socket_fd accept_command(struct errand *errand)
+static socket_fd accept_command(struct call *call)
 {
 	struct sockaddr_in expected, peer = { 0 };
-	if (!wire_read(&errand->session.client, &expected, sizeof(expected)))
+	if (!wire_read(&call->connection.client, &expected, sizeof(expected)))
 		return NO_SOCKET;
-	wire_allow(&errand->listener, errand->session.server->limits.request_milliseconds);
-	while (wire_wait(&errand->listener, POLLIN)) {
+	wire_allow(&call->listener, call->connection.server->limits.request_milliseconds);
+	while (wire_wait(&call->listener, POLLIN)) {
 		socklen_t size = sizeof(peer);
-		socket_fd client = accept(errand->listener.socket, (struct sockaddr *)&peer, &size);
+		socket_fd client = accept(call->listener.socket, (struct sockaddr *)&peer, &size);
 		if (client == NO_SOCKET)
 			break;
 		if (peer.sin_port == expected.sin_port &&
@@ -71,92 +71,92 @@ static int error_of(enum outcome outcome, int if_unreachable)
 	return socket_ran_out() ? ENOBUFS : if_unreachable;
 }
 
-static bool reach_for_command(struct errand *errand, bool is_for_us)
+static bool reach_for_command(struct call *call, bool is_for_us)
 {
-	struct proxy_session *session = &errand->session;
-	int error = is_for_us ? 0 : error_of(reach_judge(session), EHOSTUNREACH);
-	if (!error && !open_listener(errand))
+	struct proxy_connection *connection = &call->connection;
+	int error = is_for_us ? 0 : error_of(reach_judge(connection), EHOSTUNREACH);
+	if (!error && !open_listener(call))
 		error = ENOBUFS;
-	return answer(errand, error) &&
-	       answer(errand, is_for_us ? 0 : error_of(reach_dial(session), ECONNREFUSED));
+	return answer(call, error) &&
+	       answer(call, is_for_us ? 0 : error_of(reach_dial(connection), ECONNREFUSED));
 }
 
-static const char *path_or_null(char path[ERRAND_PATH_SIZE])
+static const char *path_or_null(char path[PROXY_CALL_PATH_SIZE])
 {
-	path[ERRAND_PATH_SIZE - 1] = '\0';
+	path[PROXY_CALL_PATH_SIZE - 1] = '\0';
 	return *path ? path : NULL;
 }
 
-static void serve_connection(struct errand *errand)
+static void serve_connection(struct call *call)
 {
-	struct proxy_session *session = &errand->session;
-	struct errand_request *request = &errand->request;
-	struct server *server = session->server;
-	session->process = (struct client_process){ request->pid, path_or_null(request->exe),
-						    path_or_null(request->cwd) };
-	session->target = directory_target(&session->arena, errand->directory, &request->to);
-	session->tunnel = true;
+	struct proxy_connection *connection = &call->connection;
+	struct proxy_call_request *request = &call->request;
+	struct server *server = connection->server;
+	connection->process = (struct client_process){ request->pid, path_or_null(request->exe),
+						       path_or_null(request->cwd) };
+	connection->target = directory_target(&connection->arena, call->directory, &request->to);
+	connection->tunnel = true;
 	/* A client that does know of the proxy comes this way too, so that its traps name it. */
 	bool to_proxy = inet_is_loopback(&request->to) && request->to.port == server->port;
-	bool to_resolver = session->target.is_address && request->to.port == DNS_PORT;
-	socket_fd client = reach_for_command(errand, to_proxy || to_resolver)
-				   ? accept_command(errand)
-				   : NO_SOCKET;
-	wire_close(&errand->listener);
-	wire_close(&session->client);
-	arena_free(&session->arena);
+	bool to_resolver = connection->target.is_address && request->to.port == DNS_PORT;
+	socket_fd client =
+		reach_for_command(call, to_proxy || to_resolver) ? accept_command(call) : NO_SOCKET;
+	wire_close(&call->listener);
+	wire_close(&connection->client);
+	arena_free(&connection->arena);
 	if (client == NO_SOCKET)
 		return;
 	if (to_proxy)
-		proxy_session_serve(server, client, session->process);
-	else if (wire_adopt(&session->client, client) && to_resolver)
-		directory_serve_stream(errand->directory, &session->client);
+		proxy_connection_serve(server, client, connection->process);
+	else if (wire_adopt(&connection->client, client) && to_resolver)
+		directory_serve_stream(call->directory, &connection->client);
 	else
-		wire_relay(client, session->remote.socket, (struct body){ .state = BODY_ENDLESS },
+		wire_relay(client, connection->remote.socket,
+			   (struct body){ .state = BODY_ENDLESS },
 			   server->limits.idle_milliseconds);
 }
 
-static void finish(struct errand *errand)
+static void finish(struct call *call)
 {
-	wire_close(&errand->session.remote);
-	wire_close(&errand->session.client);
-	errand->session.server->connections--;
-	free(errand);
+	wire_close(&call->connection.remote);
+	wire_close(&call->connection.client);
+	call->connection.server->connections--;
+	free(call);
 }
 
-static void run_errand(void *argument)
+static void run_proxy_call(void *argument)
 {
-	struct errand *errand = argument;
-	struct wire *client = &errand->session.client;
-	wire_allow(client, errand->session.server->limits.request_milliseconds);
-	if (errand->kind == ERRAND_LOOKUP)
-		directory_serve_packets(errand->directory, client);
-	else if (errand->kind == ERRAND_END)
-		reporter_release(&errand->session.server->reporter);
-	else if (wire_read(client, &errand->request, sizeof(errand->request)))
-		serve_connection(errand);
-	finish(errand);
+	struct call *call = argument;
+	struct wire *client = &call->connection.client;
+	wire_allow(client, call->connection.server->limits.request_milliseconds);
+	if (call->kind == PROXY_CALL_LOOKUP)
+		directory_serve_packets(call->directory, client);
+	else if (call->kind == PROXY_CALL_END)
+		reporter_release(&call->connection.server->reporter);
+	else if (wire_read(client, &call->request, sizeof(call->request)))
+		serve_connection(call);
+	finish(call);
 }
 
-static void start_errand(struct server *server, struct directory *directory, uint8_t kind,
-			 int channel)
+static void start_proxy_call(struct server *server, struct directory *directory, uint8_t kind,
+			     int channel)
 {
-	struct errand *errand = calloc(1, sizeof(*errand));
-	if (!errand) {
+	struct call *call = calloc(1, sizeof(*call));
+	if (!call) {
 		socket_close(channel);
 		return;
 	}
-	errand->directory = directory;
-	errand->kind = kind;
-	errand->session.server = server;
-	errand->session.remote.socket = errand->listener.socket = NO_SOCKET;
+	call->directory = directory;
+	call->kind = kind;
+	call->connection.server = server;
+	call->connection.remote.socket = call->listener.socket = NO_SOCKET;
 	server->connections++;
-	if (!wire_adopt(&errand->session.client, channel) || !thread_start(run_errand, errand))
-		finish(errand);
+	if (!wire_adopt(&call->connection.client, channel) || !thread_start(run_proxy_call, call))
+		finish(call);
 }
 
 /* False at the end. The channel is -1 if we had no descriptor left for it. */
-static bool receive_errand(int lifeline, void *kind, int *channel)
+static bool receive_proxy_call(int proxy_socket, void *kind, int *channel)
 {
 	_Alignas(struct cmsghdr) char control[64] = { 0 };
 	struct msghdr message = { .msg_iov = &(struct iovec){ kind, 1 },
@@ -165,7 +165,7 @@ static bool receive_errand(int lifeline, void *kind, int *channel)
 				  .msg_controllen = sizeof(control) };
 	ssize_t count;
 	do
-		count = recvmsg(lifeline, &message, 0);
+		count = recvmsg(proxy_socket, &message, 0);
 	while (count < 0 && errno == EINTR);
 	const struct cmsghdr *head = CMSG_FIRSTHDR(&message);
 	*channel = -1;
@@ -174,18 +174,18 @@ static bool receive_errand(int lifeline, void *kind, int *channel)
 	return count > 0;
 }
 
-void errands_serve(struct server *server, int lifeline)
+void proxy_calls_serve(struct server *server, int proxy_socket)
 {
 	/* Errands may outlast this call, so the arena is never freed. */
 	static struct arena arena;
 	struct directory *directory = NULL;
 	uint8_t kind = 0;
-	for (int channel; receive_errand(lifeline, &kind, &channel);) {
+	for (int channel; receive_proxy_call(proxy_socket, &kind, &channel);) {
 		while (server->connections >= server->limits.connections)
 			sleep_milliseconds(FULL_RETRY_MILLISECONDS);
 		if (!directory)
 			directory = directory_new(&arena, server);
 		if (channel >= 0)
-			start_errand(server, directory, kind, channel);
+			start_proxy_call(server, directory, kind, channel);
 	}
 }

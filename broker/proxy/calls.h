@@ -5,6 +5,6 @@
 #include "broker/proxy/state.h"
 
 /* Gives each errand a thread, and returns when the lifeline ends. */
-void errands_serve(struct server *server, int lifeline);
+void proxy_calls_serve(struct server *server, int proxy_socket);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum outcome { CONNECTED, REFUSED, UNREACHABLE };
 
-struct proxy_session {
+struct proxy_connection {
 	struct server *server;
 	struct arena arena;
 	struct wire client, remote;
@@ -22,14 +22,14 @@ struct proxy_session {
 };
 
 /* The two halves of reach_target. The first gives CONNECTED if the second may follow. */
-enum outcome reach_judge(struct proxy_session *session);
-enum outcome reach_dial(struct proxy_session *session);
-enum outcome reach_target(struct proxy_session *session);
+enum outcome reach_judge(struct proxy_connection *connection);
+enum outcome reach_dial(struct proxy_connection *connection);
+enum outcome reach_target(struct proxy_connection *connection);
 /* Writes the trap. */
-enum outcome reach_refuse(struct proxy_session *session, const char *reason);
+enum outcome reach_refuse(struct proxy_connection *connection, const char *reason);
 
 /* These answer an HTTP client, and return false, as there is nothing to relay. */
-bool reach_reject(struct proxy_session *session, const char *status, const char *explanation);
-bool reach_explain(struct proxy_session *session, enum outcome outcome);
+bool reach_reject(struct proxy_connection *connection, const char *status, const char *explanation);
+bool reach_explain(struct proxy_connection *connection, enum outcome outcome);
 
 #endif

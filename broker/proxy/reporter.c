@@ -27,15 +27,15 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 static const char *format_record(struct arena *arena, const char *query_id,
 				 const struct client_process *process, const char *target)
 {
-	struct trap_record record = { .query_id = query_id,
-				      .operation = OP_CONNECT,
-				      .name = target,
-				      .call = "connect",
-				      .mechanism = "proxy",
-				      .pid = process->pid,
-				      .exe = process->exe,
-				      .cwd = process->cwd };
-	return trap_record_json(arena, &record);
+	struct trap record = { .query_id = query_id,
+			       .operation = OP_CONNECT,
+			       .name = target,
+			       .call = "connect",
+			       .mechanism = "proxy",
+			       .pid = process->pid,
+			       .exe = process->exe,
+			       .cwd = process->cwd };
+	return trap_json(arena, &record);
 }
 
 static bool send_line(struct reporter *reporter, const char *line, size_t length)

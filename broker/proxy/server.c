@@ -5,7 +5,7 @@
 
 #include "broker/proxy/request.h"
 #include "broker/proxy/secret.h"
-#include "broker/proxy/client.h"
+#include "broker/proxy/connection.h"
 
 enum { BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 
@@ -66,7 +66,7 @@ static void serve_arrival(void *argument)
 {
 	struct arrival arrival = *(struct arrival *)argument;
 	free(argument);
-	proxy_session_serve(arrival.server, arrival.client, (struct client_process){ 0 });
+	proxy_connection_serve(arrival.server, arrival.client, (struct client_process){ 0 });
 	arrival.server->connections--;
 }
 

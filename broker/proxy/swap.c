@@ -11,7 +11,7 @@
 enum { PIECE_SIZE = 16 * 1024, NO_CONTENT = 204, NOT_MODIFIED = 304 };
 
 struct exchange {
-	struct proxy_session *session;
+	struct proxy_connection *connection;
 	const struct http_request *request;
 	const struct credential *credential;
 	const char *scheme; /* what came before the stand-in: "Bearer " or "" */
@@ -22,14 +22,14 @@ struct exchange {
 /* The stand-in says which key is meant, and shows that the client is the command. */
 static bool find_credential(struct exchange *exchange)
 {
-	const struct vault *vault = &exchange->session->server->vault;
+	const struct vault *vault = &exchange->connection->server->vault;
 	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++) {
 		const char *value = fields_find(exchange->request->fields, at->rule.header);
 		const char *space = value ? strchr(value, ' ') : NULL;
 		const char *given = space ? space + 1 : value;
 		if (given && secret_is(given, at->stand_in)) {
 			exchange->credential = at;
-			exchange->scheme = arena_strndup(&exchange->session->arena, value,
+			exchange->scheme = arena_strndup(&exchange->connection->arena, value,
 							 (size_t)(given - value));
 			return true;
 		}
@@ -48,7 +48,7 @@ static bool send_head(const struct exchange *exchange)
 		"X-HTTP-Method", "X-HTTP-Method-Override", "X-Method-Override", "X-Original-URL",
 		"X-Rewrite-URL", "X-Forwarded-Host", "Forwarded", NULL
 	};
-	struct arena *arena = &exchange->session->arena;
+	struct arena *arena = &exchange->connection->arena;
 	struct http_request onward = *exchange->request;
 	struct fields *fields = &onward.fields;
 	onward.authority = rule->authority;
@@ -58,29 +58,30 @@ static bool send_head(const struct exchange *exchange)
 	*arena_push(arena, fields->items, fields->count) =
 		(struct field){ rule->header, arena_printf(arena, "%s%s", exchange->scheme,
 							   exchange->credential->key) };
-	return wire_write_text(&exchange->session->remote, request_forwarded(arena, &onward, NULL));
+	return wire_write_text(&exchange->connection->remote,
+			       request_forwarded(arena, &onward, NULL));
 }
 
-static void stay_patient(struct proxy_session *session)
+static void stay_patient(struct proxy_connection *connection)
 {
-	wire_allow(&session->client, session->server->limits.idle_milliseconds);
-	wire_allow(&session->remote, session->server->limits.idle_milliseconds);
+	wire_allow(&connection->client, connection->server->limits.idle_milliseconds);
+	wire_allow(&connection->remote, connection->server->limits.idle_milliseconds);
 }
 
 /* False if the client left. A server that stops reading may still have a reply to give. */
 static bool send_body(const struct exchange *exchange)
 {
-	struct proxy_session *session = exchange->session;
+	struct proxy_connection *connection = exchange->connection;
 	struct body body = exchange->request->body;
 	char piece[PIECE_SIZE];
 	if (fields_find(exchange->request->fields, "Expect"))
-		wire_write_text(&session->client, "HTTP/1.1 100 Continue\r\n\r\n");
+		wire_write_text(&connection->client, "HTTP/1.1 100 Continue\r\n\r\n");
 	while (!body_has_ended(&body)) {
-		stay_patient(session);
-		size_t count = wire_receive(&session->client, piece, sizeof(piece));
+		stay_patient(connection);
+		size_t count = wire_receive(&connection->client, piece, sizeof(piece));
 		if (!count)
 			return false;
-		if (!wire_write(&session->remote, piece, body_take(&body, piece, count)))
+		if (!wire_write(&connection->remote, piece, body_take(&body, piece, count)))
 			break;
 	}
 	return true;
@@ -88,7 +89,7 @@ static bool send_body(const struct exchange *exchange)
 
 static bool pass_masked(struct exchange *exchange, const char *bytes, size_t size, bool last)
 {
-	const struct wire *client = &exchange->session->client;
+	const struct wire *client = &exchange->connection->client;
 	struct bytes safe = mask_pass(&exchange->mask, bytes, size, last);
 	if (!exchange->chunked || !safe.size)
 		return wire_write(client, safe.data, safe.size);
@@ -105,12 +106,12 @@ static bool pass_masked(struct exchange *exchange, const char *bytes, size_t siz
 /* Chunks are taken apart and made anew, since the key could lie across two of them. */
 static void pass_body(struct exchange *exchange, struct body body)
 {
-	struct proxy_session *session = exchange->session;
+	struct proxy_connection *connection = exchange->connection;
 	char piece[PIECE_SIZE];
 	exchange->chunked = body.state == BODY_CHUNK_START;
 	while (!body_has_ended(&body)) {
-		stay_patient(session);
-		size_t count = wire_receive(&session->remote, piece, sizeof(piece));
+		stay_patient(connection);
+		size_t count = wire_receive(&connection->remote, piece, sizeof(piece));
 		if (!count)
 			break;
 		if (!pass_masked(exchange, piece, body_unwrap(&body, piece, count), false))
@@ -119,19 +120,19 @@ static void pass_body(struct exchange *exchange, struct body body)
 	/* A reply that was cut short stays so, and what was held back may be part of the key. */
 	bool whole = body.state == BODY_ENDLESS || (body_has_ended(&body) && !body.malformed);
 	if (whole && pass_masked(exchange, "", 0, true) && exchange->chunked)
-		wire_write_text(&session->client, "0\r\n\r\n");
+		wire_write_text(&connection->client, "0\r\n\r\n");
 }
 
 /* Returns NULL, or why the reply cannot be passed on. */
 static const char *read_reply(const struct exchange *exchange, struct http_response *response,
 			      struct body *body)
 {
-	struct proxy_session *session = exchange->session;
-	stay_patient(session);
+	struct proxy_connection *connection = exchange->connection;
+	stay_patient(connection);
 	do {
-		struct text head = { .arena = &session->arena };
-		if (wire_read_head(&session->remote, &head) != HEAD_READ ||
-		    !response_parse_head(&session->arena, text_string(&head), response))
+		struct text head = { .arena = &connection->arena };
+		if (wire_read_head(&connection->remote, &head) != HEAD_READ ||
+		    !response_parse_head(&connection->arena, text_string(&head), response))
 			return "it gave no HTTP reply";
 	} while (response_is_interim(response));
 
@@ -150,7 +151,7 @@ static const char *read_reply(const struct exchange *exchange, struct http_respo
 /* A redirect is passed on like any reply. The client may follow it, with the stand-in alone. */
 static const char *converse(struct exchange *exchange)
 {
-	struct proxy_session *session = exchange->session;
+	struct proxy_connection *connection = exchange->connection;
 	struct http_response response;
 	struct body body;
 	if (!send_head(exchange) || !send_body(exchange))
@@ -158,9 +159,9 @@ static const char *converse(struct exchange *exchange)
 	const char *problem = read_reply(exchange, &response, &body);
 	if (problem)
 		return problem;
-	const char *head = response_forwarded(&session->arena, &response);
+	const char *head = response_forwarded(&connection->arena, &response);
 	exchange->mask =
-		(struct mask){ exchange->credential->key, { .arena = &session->arena }, 0 };
+		(struct mask){ exchange->credential->key, { .arena = &connection->arena }, 0 };
 	if (pass_masked(exchange, head, strlen(head), true))
 		pass_body(exchange, body);
 	return NULL;
@@ -168,36 +169,36 @@ static const char *converse(struct exchange *exchange)
 
 static enum outcome reach_upstream(const struct exchange *exchange)
 {
-	struct proxy_session *session = exchange->session;
+	struct proxy_connection *connection = exchange->connection;
 	const struct credential_rule *rule = &exchange->credential->rule;
-	session->target = rule->endpoint;
-	session->tunnel = session->named_by_policy = true;
-	const char *refusal = credential_refusal(&session->arena, rule, exchange->request->method,
-						 exchange->request->path);
+	connection->target = rule->endpoint;
+	connection->tunnel = connection->named_by_policy = true;
+	const char *refusal = credential_refusal(
+		&connection->arena, rule, exchange->request->method, exchange->request->path);
 	if (refusal)
-		return reach_refuse(session,
-				    arena_printf(&session->arena,
+		return reach_refuse(connection,
+				    arena_printf(&connection->arena,
 						 "network.credentials has an entry for %s, but %s",
 						 rule->variable, refusal));
-	enum outcome outcome = reach_target(session);
+	enum outcome outcome = reach_target(connection);
 	if (outcome != CONNECTED || !rule->secure)
 		return outcome;
-	session->reason = tls_begin(&session->arena, &session->remote, &rule->endpoint);
-	return session->reason ? UNREACHABLE : CONNECTED;
+	connection->reason = tls_begin(&connection->arena, &connection->remote, &rule->endpoint);
+	return connection->reason ? UNREACHABLE : CONNECTED;
 }
 
-void swap_serve(struct proxy_session *session, const struct http_request *request)
+void swap_serve(struct proxy_connection *connection, const struct http_request *request)
 {
-	struct exchange exchange = { .session = session, .request = request };
+	struct exchange exchange = { .connection = connection, .request = request };
 	if (!find_credential(&exchange)) {
-		reach_reject(session, "401 Unauthorized",
+		reach_reject(connection, "401 Unauthorized",
 			     "send the stand-in key in the Authorization header, or name your "
 			     "header in its entry of network.credentials, as in header: x-api-key");
 		return;
 	}
 	enum outcome outcome = reach_upstream(&exchange);
 	if (outcome == CONNECTED)
-		session->reason = converse(&exchange);
-	if (session->reason)
-		reach_explain(session, outcome);
+		connection->reason = converse(&exchange);
+	if (connection->reason)
+		reach_explain(connection, outcome);
 }

@@ -6,6 +6,6 @@
 #include "broker/proxy/request.h"
 
 /* Serves the request to the end of its reply. */
-void swap_serve(struct proxy_session *session, const struct http_request *request);
+void swap_serve(struct proxy_connection *connection, const struct http_request *request);
 
 #endif

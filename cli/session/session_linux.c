@@ -27,7 +27,7 @@ static bool enter(struct arena *arena, const struct launch *launch, struct visit
 			return true;
 		visit_leave(visit);
 		AUTO_CLOSE int listener = session_claim_name(name);
-		if (listener >= 0 && !keeper_start(arena, launch, listener, failure))
+		if (listener >= 0 && !session_server_start(arena, launch, listener, failure))
 			return false;
 		poll(NULL, 0, RETRY_MS);
 	}
@@ -82,7 +82,7 @@ static void describe(struct text *out, const struct visit *visit)
 	else
 		json_string(out, "owner", NULL);
 	json_begin_array(out, "processes");
-	store_each_member(visit->store, describe_member, out);
+	session_file_each_member(visit->store, describe_member, out);
 	json_end_array(out);
 	json_end_object(out);
 }

@@ -278,7 +278,7 @@ static bool undo(struct review *review, struct failure *failure)
 	struct journal *journal = arena_new(arena, struct journal);
 	struct strings overtaken = { 0 };
 	umask(S_IRWXG | S_IRWXO);
-	report->discarded = room_make(&review->history, holds_only_commands(report));
+	report->discarded = free_space_make(&review->history, holds_only_commands(report));
 	int error = journal_begin(journal, arena, review->store.path, &heading);
 	if (error)
 		return fail(failure, CODE_POLICY_IO_FAILED,

@@ -211,15 +211,16 @@ static struct object *take_object(struct history *history, struct reader *reader
 	if (!object->is_new && !object->what && !object->entries_changed)
 		object->before = state;
 	*arena_push(history->arena, object->kept, object->kept_count) =
-		(struct keepsake){ .run = reader->run,
-				   .stem = arena_printf(history->arena, "%s/%u", reader->run->path,
-							entry->object) };
+		(struct saved_object){ .run = reader->run,
+				       .stem = arena_printf(history->arena, "%s/%u",
+							    reader->run->path, entry->object) };
 	return *arena_push(history->arena, reader->objects, reader->count) = object;
 }
 
-static struct keepsake *keepsake_of(const struct reader *reader, const struct object *object)
+static struct saved_object *saved_object_of(const struct reader *reader,
+					    const struct object *object)
 {
-	struct keepsake *kept = object->kept;
+	struct saved_object *kept = object->kept;
 	while (kept->run != reader->run)
 		kept++;
 	return kept;
@@ -232,7 +233,7 @@ static void take_change(const struct reader *reader, struct name *name, struct o
 		object->what |= what;
 		object->until = later(object->until, reader->run->ended);
 	}
-	struct keepsake *kept = object ? keepsake_of(reader, object) : NULL;
+	struct saved_object *kept = object ? saved_object_of(reader, object) : NULL;
 	if (kept && !kept->wanted && (what & (CHANGES_CONTENT | CHANGES_EXISTENCE))) {
 		kept->wanted = true;
 		kept->size = reader->record.entry.state.size;
@@ -283,7 +284,7 @@ static bool take_record(struct history *history, struct reader *reader)
 			(struct bytes){ (const unsigned char *)record->data, record->entry.size };
 	}
 	if (record->entry.kind == JOURNAL_SAVED && object) {
-		struct keepsake *kept = keepsake_of(reader, object);
+		struct saved_object *kept = saved_object_of(reader, object);
 		kept->copied = true;
 		kept->size = record->entry.state.size;
 		kept->checksum = record->entry.value;

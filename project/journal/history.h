@@ -8,7 +8,7 @@
 #include "project/undo/outside.h"
 
 /* What one run may have kept of an object. */
-struct keepsake {
+struct saved_object {
 	const struct run *run;
 	const char *stem; /* the path of its copy, and with ".link" that of its link */
 	bool wanted,
@@ -34,14 +34,14 @@ struct object {
 	bool described;
 	uint32_t flags;
 	struct bytes xattrs;
-	struct keepsake *kept;
+	struct saved_object *kept;
 	size_t kept_count;
 
-	struct object_state now;     /* its mode is 0 if it was not found */
-	struct name *at;             /* one of the names that it has now */
-	const struct keepsake *copy; /* or NULL */
-	const char *link;            /* in the store, or NULL */
-	const struct run *linker;    /* whose that is */
+	struct object_state now;         /* its mode is 0 if it was not found */
+	struct name *at;                 /* one of the names that it has now */
+	const struct saved_object *copy; /* or NULL */
+	const char *link;                /* in the store, or NULL */
+	const struct run *linker;        /* whose that is */
 	bool content_differs, attributes_differ;
 	const char *late; /* how somebody else has changed it, or NULL */
 	bool discarded;   /* there is no room to save it as it is now */

@@ -35,7 +35,7 @@ struct trail {
 	size_t watch_count, watch_room;
 };
 
-void trail_begin(struct journal *journal)
+void outcomes_begin(struct journal *journal)
 {
 	journal->trail = arena_new(journal->arena, struct trail);
 	journal->trail->identities.arena = journal->arena;
@@ -121,7 +121,7 @@ static void end_watches(struct journal *journal, int64_t time)
 }
 
 /* A long copy must not hold up whoever keeps the time. */
-void trail_tick(struct journal *journal)
+void outcomes_tick(struct journal *journal)
 {
 	futimens(journal->file, NULL);
 	if (pthread_mutex_trylock(&journal->lock))
@@ -131,7 +131,7 @@ void trail_tick(struct journal *journal)
 	pthread_mutex_unlock(&journal->lock);
 }
 
-void trail_end(struct journal *journal)
+void outcomes_end(struct journal *journal)
 {
 	pthread_mutex_lock(&journal->lock);
 	if (!journal->ended)
@@ -139,13 +139,13 @@ void trail_end(struct journal *journal)
 	pthread_mutex_unlock(&journal->lock);
 }
 
-int trail_allot(struct journal *journal)
+int outcomes_allot(struct journal *journal)
 {
 	return log_allot(journal, journal->trail->watch_count + SPARE_RECORDS);
 }
 
-bool trail_meet(struct journal *journal, const struct object_state *state, bool fresh,
-		bool destroys)
+bool outcomes_meet(struct journal *journal, const struct object_state *state, bool fresh,
+		   bool destroys)
 {
 	struct trace *trace = trace_of(journal, state);
 	if (!trace->left.mode) {
@@ -159,7 +159,7 @@ bool trail_meet(struct journal *journal, const struct object_state *state, bool 
 	return trace->foreign;
 }
 
-void trail_adopt(struct journal *journal, const struct object_state *state)
+void outcomes_adopt(struct journal *journal, const struct object_state *state)
 {
 	struct trace *trace = trace_of(journal, state);
 	trace->foreign = false;
@@ -167,7 +167,7 @@ void trail_adopt(struct journal *journal, const struct object_state *state)
 		trace->left = *state;
 }
 
-void trail_mute(struct journal *journal, const struct object_state *state, bool muted)
+void outcomes_mute(struct journal *journal, const struct object_state *state, bool muted)
 {
 	struct watch *watch = find_watch(journal->trail, trace_of(journal, state)->watch);
 	if (!watch)
@@ -196,7 +196,7 @@ static int add_watch(struct journal *journal, int folder, const char *name, uint
 		inotify_add_watch(journal->events, path, mask | (*name ? IN_DONT_FOLLOW : 0)));
 }
 
-void trail_note(struct journal *journal, int folder, const char *name)
+void outcomes_note(struct journal *journal, int folder, const char *name)
 {
 	struct object_state state;
 	struct trace *trace = look(journal, folder, name, &state);
@@ -227,7 +227,7 @@ static struct watch *new_watch(struct journal *journal, struct trace *trace, int
  * inotify makes one event of two equal ones in a row. The event of an opening parts the command's
  * closing from the next writer's, and the parent's events part two closings by the command.
  */
-void trail_note_open(struct journal *journal, int folder, const char *name, const char *path)
+void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path)
 {
 	struct object_state state;
 	struct trace *trace = look(journal, folder, name, &state);
@@ -264,9 +264,9 @@ static void note_tree(struct journal *journal, int folder, const char *name, int
 {
 	struct folder_listing listing = { 0 };
 	if (has_writer(folder, name))
-		trail_note_open(journal, folder, name, NULL);
+		outcomes_note_open(journal, folder, name, NULL);
 	else
-		trail_note(journal, folder, name);
+		outcomes_note(journal, folder, name);
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH | O_DIRECTORY, 0);
 	if (fd >= 0 && depth < DEEPEST_TREE)
 		listing_read(&journal->scratch, object_path(fd).text, &listing);
@@ -274,7 +274,7 @@ static void note_tree(struct journal *journal, int folder, const char *name, int
 		note_tree(journal, fd, listing.items[i].name, depth + 1);
 }
 
-void trail_note_tree(struct journal *journal, int folder, const char *name)
+void outcomes_note_tree(struct journal *journal, int folder, const char *name)
 {
 	note_tree(journal, folder, name, 0);
 }

@@ -8,32 +8,32 @@
 
 #include "project/journal/log.h"
 
-void trail_begin(struct journal *journal);
+void outcomes_begin(struct journal *journal);
 /* Call it every few milliseconds. Its last call tells a reader when a killed run was alive. */
-void trail_tick(struct journal *journal);
+void outcomes_tick(struct journal *journal);
 /* Call it once no process of the run is left. */
-void trail_end(struct journal *journal);
+void outcomes_end(struct journal *journal);
 
 /* The rest need the journal's lock. */
 
 /* Sets room aside for the records that the trail will owe after one more change. */
-int trail_allot(struct journal *journal);
+int outcomes_allot(struct journal *journal);
 /*
  * Before a change: whether the object holds somebody else's work that has not been saved. `fresh`
  * says that the run meets it for the first time, at the name that it had before.
  */
-bool trail_meet(struct journal *journal, const struct object_state *state, bool fresh,
-		bool destroys);
+bool outcomes_meet(struct journal *journal, const struct object_state *state, bool fresh,
+		   bool destroys);
 /* That work is saved now, or need not be. */
-void trail_adopt(struct journal *journal, const struct object_state *state);
+void outcomes_adopt(struct journal *journal, const struct object_state *state);
 /* Between these two, a closing of the file is the supervisor's own. */
-void trail_mute(struct journal *journal, const struct object_state *state, bool muted);
+void outcomes_mute(struct journal *journal, const struct object_state *state, bool muted);
 
 /* After a change to what is at this name, or with an empty name to `folder` itself. */
-void trail_note(struct journal *journal, int folder, const char *name);
+void outcomes_note(struct journal *journal, int folder, const char *name);
 /* The same if the command has got it open for writing. `path` is its own, or NULL. */
-void trail_note_open(struct journal *journal, int folder, const char *name, const char *path);
+void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path);
 /* The same for it and all that is in it, which has come from where nothing is recorded. */
-void trail_note_tree(struct journal *journal, int folder, const char *name);
+void outcomes_note_tree(struct journal *journal, int folder, const char *name);
 
 #endif

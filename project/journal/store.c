@@ -201,7 +201,7 @@ void store_prune_if_due(struct arena *arena)
 	const char *path = store_path(arena, &ignored);
 	const char *stamp = path ? path_join(arena, path, ".pruned") : NULL;
 	if (path && folder_make_private(arena, path, &ignored))
-		room_reserve(arena, path);
+		free_space_reserve(arena, path);
 	if (!stamp || !is_older(stamp, HOUR) ||
 	    !file_replace(arena, stamp, (struct bytes){ (const unsigned char *)"", 0 }, &ignored))
 		return;

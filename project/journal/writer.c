@@ -284,11 +284,11 @@ static int check_outside(struct journal *journal, const struct sighting *seen,
 	bool destroys = S_ISREG(seen->state.mode) && (change->what & DESTROYS);
 	change->staged =
 		may_replace_index(change) ? checksum_staged_at(change->folder, "index") : 0;
-	if (!trail_meet(journal, &seen->state, fresh, destroys) || !destroys)
+	if (!outcomes_meet(journal, &seen->state, fresh, destroys) || !destroys)
 		return 0;
 	int error = change->staged ? 0 : save_outside(journal, seen, change);
 	if (!error)
-		trail_adopt(journal, &seen->state);
+		outcomes_adopt(journal, &seen->state);
 	return error;
 }
 
@@ -342,7 +342,7 @@ static int note_and_save(struct journal *journal, struct sighting *seen,
 	int error = journal->ended ? -ESHUTDOWN : journal->object_count ? 0 : note_root(journal);
 	/* On a full disk, the command may still remove what it made. */
 	if (!error && journal->trail && change->effect != EFFECT_VACATES)
-		error = trail_allot(journal);
+		error = outcomes_allot(journal);
 	if (!error && change->path)
 		error = locate(journal, change, seen);
 	uint32_t known = journal->object_count;
@@ -387,7 +387,7 @@ static int record(struct journal *journal, struct journal_change *change)
 	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
 	    is_last_made(journal, &seen.state)) {
 		if (journal->trail)
-			trail_meet(journal, &seen.state, false, false);
+			outcomes_meet(journal, &seen.state, false, false);
 		return 0;
 	}
 	error = note_and_save(journal, &seen, change);
@@ -422,7 +422,7 @@ int journal_before(struct journal *journal, struct journal_change *change)
 	if (error)
 		drop_link(journal, change);
 	else if (journal->trail && truncates(change))
-		trail_mute(journal, &change->state, true);
+		outcomes_mute(journal, &change->state, true);
 	else if (journal->trail && (change->what & CHANGES_EXISTENCE) &&
 		 S_ISREG(change->state.mode) && change->state.links > 1)
 		change->survivor = openat(change->folder, leaf_of(change), PLACE);
@@ -443,17 +443,17 @@ static void note_staged(struct journal *journal, const struct journal_change *ch
 static void note_outcome(struct journal *journal, const struct journal_change *change, bool made)
 {
 	if (truncates(change))
-		trail_mute(journal, &change->state, false);
+		outcomes_mute(journal, &change->state, false);
 	if (change->survivor >= 0)
-		trail_note(journal, change->survivor, "");
+		outcomes_note(journal, change->survivor, "");
 	if (made && may_replace_index(change))
 		note_staged(journal, change);
 	if (made && change->effect == EFFECT_OPENS)
-		trail_note_open(journal, base_of(change), leaf_of(change), change->path);
+		outcomes_note_open(journal, base_of(change), leaf_of(change), change->path);
 	else if (made && change->effect == EFFECT_IMPORTS)
-		trail_note_tree(journal, change->folder, leaf_of(change));
+		outcomes_note_tree(journal, change->folder, leaf_of(change));
 	else if (made ? change->effect != EFFECT_VACATES : S_ISREG(change->state.mode))
-		trail_note(journal, base_of(change), leaf_of(change));
+		outcomes_note(journal, base_of(change), leaf_of(change));
 }
 
 void journal_after(struct journal *journal, struct journal_change *change, bool made)
@@ -473,6 +473,6 @@ void journal_placed(struct journal *journal, int folder, const char *name)
 {
 	pthread_mutex_lock(&journal->lock);
 	if (!journal->ended)
-		trail_note(journal, folder, name);
+		outcomes_note(journal, folder, name);
 	pthread_mutex_unlock(&journal->lock);
 }

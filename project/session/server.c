@@ -20,7 +20,7 @@
 enum { STEP_MS = 20, GRACE_MS = 2000, GIVE_UP_MS = 8000, LOOKS_A_LIMIT = 4 };
 enum { LISTENER, OWNER, SIGNALS, WATCHED };
 
-_Static_assert(sizeof(struct session_header) <= STORE_HEADER_SIZE, "the header must fit");
+_Static_assert(sizeof(struct session_header) <= SESSION_HEADER_SIZE, "the header must fit");
 
 struct keeper {
 	struct arena *arena;
@@ -137,8 +137,8 @@ static void stop_members(const struct keeper *keeper)
 	for (int waited = 0; !session_lock(keeper->store, F_WRLCK) && waited < GIVE_UP_MS;
 	     waited += STEP_MS) {
 		if (!waited || waited >= GRACE_MS)
-			store_each_member(keeper->store, stop_member,
-					  &(int){ waited ? SIGKILL : SIGTERM });
+			session_file_each_member(keeper->store, stop_member,
+						 &(int){ waited ? SIGKILL : SIGTERM });
 		poll(NULL, 0, STEP_MS);
 	}
 }
@@ -193,8 +193,8 @@ static _Noreturn void keep(struct keeper *keeper, char **argv)
 	_exit(0);
 }
 
-bool keeper_start(struct arena *arena, const struct launch *launch, int listener,
-		  struct failure *failure)
+bool session_server_start(struct arena *arena, const struct launch *launch, int listener,
+			  struct failure *failure)
 {
 	enum { USUAL_IDLE = 3600 };
 	const struct session_options *options = &launch->options.session;
@@ -211,7 +211,7 @@ bool keeper_start(struct arena *arena, const struct launch *launch, int listener
 		.idle = options->idle || options->owner ? options->idle : USUAL_IDLE,
 	};
 	snprintf(keeper.header.name, sizeof(keeper.header.name), "%s", options->name);
-	int forked = store >= 0 && !ftruncate(store, STORE_HEADER_SIZE) ? fork_detached() : -1;
+	int forked = store >= 0 && !ftruncate(store, SESSION_HEADER_SIZE) ? fork_detached() : -1;
 	if (!forked)
 		keep(&keeper, launch->argv);
 	return forked > 0 || fail_setup(failure, "session", "cannot start the session %s: %s",

@@ -39,7 +39,7 @@ static inline bool session_lock(int store, short type)
 }
 
 /* Starts a keeper on the bound socket. */
-bool keeper_start(struct arena *arena, const struct launch *launch, int listener,
-		  struct failure *failure);
+bool session_server_start(struct arena *arena, const struct launch *launch, int listener,
+			  struct failure *failure);
 
 #endif

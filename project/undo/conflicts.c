@@ -15,7 +15,7 @@ static void add(struct arena *arena, struct conflicts *conflicts, const char *pa
 /* Even a forced undo takes nothing away where it has nothing sound to put back. */
 static void check_saved(struct arena *arena, struct conflicts *conflicts, struct name *name)
 {
-	const struct run *damaged = keepsakes_check(name->before);
+	const struct run *damaged = saved_check(name->before);
 	name->stays = damaged || object_is_lost(name->before);
 	if (!damaged)
 		return;

@@ -29,7 +29,7 @@ static int read_version(struct arena *arena, const struct side *side, struct ver
 	const struct object *object = side->object;
 	uint32_t mode = side->is_old ? object->before.mode : object->now.mode;
 	version->mode = S_ISLNK(mode) ? S_IFLNK : S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
-	return keepsakes_read(arena, side->object, side->is_old, &version->content);
+	return saved_read(arena, side->object, side->is_old, &version->content);
 }
 
 static const char *quoted(struct arena *arena, const char *prefix, const char *path)

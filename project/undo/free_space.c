@@ -34,7 +34,7 @@ static const char *reserve_path(struct arena *arena, const char *store, int numb
 	return arena_printf(arena, "%s/.reserve%d", store, number);
 }
 
-void room_reserve(struct arena *arena, const char *store)
+void free_space_reserve(struct arena *arena, const char *store)
 {
 	struct rlimit limit;
 	if (!access(reserve_path(arena, store, RESERVE_FILES - 1), F_OK) ||
@@ -112,7 +112,7 @@ static size_t count_needed(const struct estimate *estimate, struct room wanted)
 	return count;
 }
 
-struct strings room_make(struct history *history, bool may_discard)
+struct strings free_space_make(struct history *history, bool may_discard)
 {
 	const char *store = history->store->path;
 	struct strings paths = { 0 };

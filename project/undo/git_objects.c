@@ -95,7 +95,7 @@ static void look_for_all(struct stock *stock, struct name *name)
 	struct arena arena = { 0 };
 	struct bytes index;
 	if (!strcmp(name->text, "index") && name->before->before.size <= LARGEST_INDEX &&
-	    !keepsakes_read(&arena, name->before, true, &index))
+	    !saved_read(&arena, name->before, true, &index))
 		each_staged(index, look_for_staged, stock);
 	const char *at = names_commits(stock->arena, name) ? refs_version(&arena, name, true) : "";
 	for (; *at; at = refs_next_line(at))
@@ -104,7 +104,7 @@ static void look_for_all(struct stock *stock, struct name *name)
 	arena_free(&arena);
 }
 
-struct name *stock_find_dangling(struct arena *arena, const struct repository *repository)
+struct name *git_objects_find_dangling(struct arena *arena, const struct repository *repository)
 {
 	struct object_state state;
 	AUTO_CLOSE int folder = refs_open(repository, "objects", &state);

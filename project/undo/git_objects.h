@@ -5,7 +5,7 @@
 #include "project/undo/repositories.h"
 
 /* The first selected ref, log or index that would be put back to an object that is gone, or NULL. */
-struct name *stock_find_dangling(struct arena *arena, const struct repository *repository);
+struct name *git_objects_find_dangling(struct arena *arena, const struct repository *repository);
 
 /* `id` has so many hexadecimal digits. */
 bool pack_index_has(struct bytes index, const char *id, size_t digits);

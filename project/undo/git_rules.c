@@ -180,7 +180,7 @@ static void judge_whole(struct arena *arena, const struct repository *repository
 			return;
 		}
 	}
-	struct name *dangling = stock_find_dangling(arena, repository);
+	struct name *dangling = git_objects_find_dangling(arena, repository);
 	if (dangling)
 		hold_back(arena, repository, dangling,
 			  "git has since pruned an object that it needs");

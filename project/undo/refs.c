@@ -57,7 +57,7 @@ const char *refs_version(struct arena *arena, struct name *name, bool old)
 	struct object *object = old ? name->before : name->now;
 	if (object &&
 	    is_readable(repository_path(arena, name), old ? &object->before : &object->now))
-		keepsakes_read(arena, object, old, &content);
+		saved_read(arena, object, old, &content);
 	return text_of(arena, content);
 }
 

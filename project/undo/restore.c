@@ -303,7 +303,7 @@ static int restore_object(const struct restorer *restorer, struct name *name)
 
 static int drop_links(const struct restorer *restorer, struct name *name)
 {
-	keepsakes_drop_links(restorer->history->arena, name->before);
+	saved_drop_links(restorer->history->arena, name->before);
 	return 0;
 }
 

@@ -12,15 +12,15 @@
 
 enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */
 
-static const char *link_of(struct arena *arena, const struct keepsake *kept)
+static const char *link_of(struct arena *arena, const struct saved_object *kept)
 {
 	return arena_printf(arena, "%s.link", kept->stem);
 }
 
-void keepsakes_find(struct arena *arena, struct object *object)
+void saved_find(struct arena *arena, struct object *object)
 {
 	for (size_t i = 0; i < object->kept_count && !S_ISDIR(object->before.mode); i++) {
-		const struct keepsake *kept = &object->kept[i];
+		const struct saved_object *kept = &object->kept[i];
 		if (!object->copy &&
 		    (kept->run->version == 1 ? !access(kept->stem, F_OK) : kept->copied))
 			object->copy = kept;
@@ -32,7 +32,7 @@ void keepsakes_find(struct arena *arena, struct object *object)
 	}
 }
 
-bool keepsakes_match(const struct object *object, int fd)
+bool saved_match(const struct object *object, int fd)
 {
 	char a[1 << 16];
 	char b[sizeof(a)];
@@ -54,7 +54,7 @@ bool keepsakes_match(const struct object *object, int fd)
 }
 
 /* Version 1 has no checksum, and gives only the size that the file had just before. */
-static bool is_whole(const struct keepsake *copy)
+static bool is_whole(const struct saved_object *copy)
 {
 	AUTO_CLOSE int fd = open(copy->stem, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	off_t size = lseek(fd, 0, SEEK_END);
@@ -64,7 +64,7 @@ static bool is_whole(const struct keepsake *copy)
 }
 
 /* A link is the very file, which a program that still has it open may have added to. */
-const struct run *keepsakes_check(struct object *object)
+const struct run *saved_check(struct object *object)
 {
 	if (object->copy && (object->content_differs || !object->now.mode))
 		return is_whole(object->copy) ? NULL : object->copy->run;
@@ -72,7 +72,7 @@ const struct run *keepsakes_check(struct object *object)
 	return shrunk ? object->linker : NULL;
 }
 
-void keepsakes_drop_links(struct arena *arena, const struct object *object)
+void saved_drop_links(struct arena *arena, const struct object *object)
 {
 	for (size_t i = 0; (object->what & CHANGES_EXISTENCE) && i < object->kept_count; i++)
 		unlink(link_of(arena, &object->kept[i]));
@@ -83,7 +83,7 @@ static struct bytes bytes_of(const char *text)
 	return (struct bytes){ (const unsigned char *)text, strlen(text) };
 }
 
-int keepsakes_read(struct arena *arena, struct object *object, bool old, struct bytes *content)
+int saved_read(struct arena *arena, struct object *object, bool old, struct bytes *content)
 {
 	*content = bytes_of(old && object->target ? object->target : "");
 	if (old && object->copy)

@@ -122,7 +122,7 @@ static void compare(struct object *object)
 	REACH struct reach reach = { 0 };
 	int fd = reach_object(&reach, object, 0);
 	object->content_differs =
-		object->copy && (object->what & CHANGES_CONTENT) && !keepsakes_match(object, fd);
+		object->copy && (object->what & CHANGES_CONTENT) && !saved_match(object, fd);
 	object->attributes_differ = !same_attributes(&reach.arena, object, fd);
 }
 
@@ -195,7 +195,7 @@ bool survey(struct history *history, enum survey_purpose purpose, struct failure
 		return false;
 	for (size_t i = 0; i < history->object_count; i++)
 		if (!history->objects[i]->is_new)
-			keepsakes_find(history->arena, history->objects[i]);
+			saved_find(history->arena, history->objects[i]);
 	other_names_find(history, purpose == SURVEY_FOR_UNDO);
 	for (size_t i = 0; i < history->object_count; i++)
 		if (!history->objects[i]->is_new)

@@ -131,7 +131,7 @@ static bool close_the_fronts(const struct limited *run, int channel)
 {
 	const struct run_options *options = &run->launch.options;
 	const int needed[] = { channel, options->trap_fd, options->session.store,
-			       run->launch.lifeline };
+			       run->launch.proxy_socket };
 	int *keep = arena_array(run->session.arena, int, COUNT_OF(needed) + options->inherit_count);
 	memcpy(keep, needed, sizeof(needed));
 	for (size_t i = 0; i < options->inherit_count; i++)

@@ -40,7 +40,7 @@ static void add_facts(struct arena *arena, struct doctor_report *report)
 			   "pidfd_getfd is blocked, so the supervisor makes the sockets, and "
 			   "connecting a UDP socket needs allowNetwork; in a container, the "
 			   "SYS_PTRACE capability lifts that");
-	doctor_add_feature(arena, report, "ownSockets", census_works(),
+	doctor_add_feature(arena, report, "ownSockets", sock_diag_works(),
 			   "allowOwnSockets cannot tell whose a port or an abstract name is; load "
 			   "the kernel modules tcp_diag, udp_diag and unix_diag");
 	doctor_add_number(

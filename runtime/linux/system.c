@@ -69,7 +69,7 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 {
 	if (!posix_place(arena, place, failure) || !disks_find(arena, place, failure))
 		return false;
-	place->temp_maker = temp_record_maker_now;
+	place->temp_maker = temp_owners_find_now;
 	const char *folders[] = { place->cwd, place->home };
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		const char *real = folders[i] && ignores_case(arena, folders[i])

@@ -40,7 +40,7 @@ static bool made_store_for_mounts(struct arena *arena, const struct backend *bac
 	struct failure ignored;
 	if (strcmp(backend->name, "mounts") != 0)
 		return false;
-	struct strings folders = store_left_to_make(arena, policy);
+	struct strings folders = state_left_to_make(arena, policy);
 	for (size_t i = 0; i < folders.count; i++)
 		folder_make_private(arena, folders.items[i], &ignored);
 	return folders.count > 0;

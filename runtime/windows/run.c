@@ -10,7 +10,7 @@
 #include "runtime/windows/stamp.h"
 #include "runtime/windows/variables.h"
 
-struct windows_session {
+struct windows_run {
 	struct loader loader;
 	const struct launch *launch;
 	const struct ir *ir;
@@ -25,7 +25,7 @@ struct windows_session {
 	struct windows_child child;
 };
 
-static bool note(struct windows_session *session, const char *key, const char *value)
+static bool note(struct windows_run *session, const char *key, const char *value)
 {
 	return journal_note(&session->loader, &session->journal, key, value);
 }
@@ -46,7 +46,7 @@ static bool check_proxy_port(const struct loader *loader, const struct pool_opti
 		    port, pool->port_low, pool->port_high);
 }
 
-static bool load_healthy(const struct windows_session *session, struct installation *installation)
+static bool load_healthy(const struct windows_run *session, struct installation *installation)
 {
 	const struct loader *loader = &session->loader;
 	const struct network *network = &session->ir->network;
@@ -62,7 +62,7 @@ static bool load_healthy(const struct windows_session *session, struct installat
 }
 
 /* To hold an account's journal is to hold its lease. */
-static bool lease_account(struct windows_session *session, const char **sid)
+static bool lease_account(struct windows_run *session, const char **sid)
 {
 	const struct loader *loader = &session->loader;
 	struct installation installation;
@@ -94,7 +94,7 @@ static bool lease_account(struct windows_session *session, const char **sid)
 			  kind, kind);
 }
 
-static bool note_account(struct windows_session *session)
+static bool note_account(struct windows_run *session)
 {
 	const struct loader *loader = &session->loader;
 	struct run_identity *identity = &session->request.identity;
@@ -105,7 +105,7 @@ static bool note_account(struct windows_session *session)
 	       note(session, JOURNAL_KEEPER, identity->keeper);
 }
 
-static bool begin_journal(struct windows_session *session)
+static bool begin_journal(struct windows_run *session)
 {
 	const struct loader *loader = &session->loader;
 	const char *random;
@@ -125,7 +125,7 @@ static bool begin_journal(struct windows_session *session)
 }
 
 /* A forged journal would have the next run undo things; a stream on the program would widen it. */
-static void protect_own_files(struct windows_session *session)
+static void protect_own_files(struct windows_run *session)
 {
 	struct arena *arena = session->loader.arena;
 	struct strings *in_use = &session->place.in_use;
@@ -138,7 +138,7 @@ static void protect_own_files(struct windows_session *session)
 	session->place.program = session->launch->program;
 }
 
-static bool add_temp(struct windows_session *session, struct policy *policy)
+static bool add_temp(struct windows_run *session, struct policy *policy)
 {
 	const struct loader *loader = &session->loader;
 	if (!policy_wants_temp(policy, session->temp))
@@ -151,13 +151,13 @@ static bool add_temp(struct windows_session *session, struct policy *policy)
 	       loader_did(loader, loader->os->files->make_folder(folder), "make %s", folder);
 }
 
-static bool check_gaps(const struct windows_session *session, const struct gaps *gaps)
+static bool check_gaps(const struct windows_run *session, const struct gaps *gaps)
 {
 	return gaps_check(gaps, session->launch->options.enforcement, session->loader.mechanism,
 			  session->loader.failure);
 }
 
-static bool make_plan(struct windows_session *session)
+static bool make_plan(struct windows_run *session)
 {
 	const struct loader *loader = &session->loader;
 	struct policy policy;
@@ -174,7 +174,7 @@ static bool make_plan(struct windows_session *session)
 	return check_gaps(session, &session->plan.gaps);
 }
 
-static bool make_container(struct windows_session *session)
+static bool make_container(struct windows_run *session)
 {
 	const struct loader *loader = &session->loader;
 	const struct os_containers *containers = loader->os->containers;
@@ -194,7 +194,7 @@ static bool make_container(struct windows_session *session)
 			   "apply windows.allowLoopback, which needs an elevated prompt"));
 }
 
-static bool apply_plan(struct windows_session *session)
+static bool apply_plan(struct windows_run *session)
 {
 	if (!stamp_apply(&session->loader, &session->plan, &session->request.identity,
 			 &session->journal, &session->stamped))
@@ -203,7 +203,7 @@ static bool apply_plan(struct windows_session *session)
 	return check_gaps(session, &session->stamped.gaps);
 }
 
-static bool start(struct windows_session *session)
+static bool start(struct windows_run *session)
 {
 	const struct loader *loader = &session->loader;
 	struct strings kept;
@@ -220,7 +220,7 @@ static bool start(struct windows_session *session)
 }
 
 /* Nothing here changes the outcome: what cannot be undone now waits for the next run. */
-static void finish(struct windows_session *session)
+static void finish(struct windows_run *session)
 {
 	struct failure failure;
 	struct loader loader = session->loader;
@@ -248,7 +248,7 @@ bool session_run(struct arena *arena, const struct os *os, const struct launch *
 		 const struct surroundings *surroundings, uint32_t *status, struct failure *failure)
 {
 	enum target_id target = launch->artifact->target;
-	struct windows_session session = {
+	struct windows_run session = {
 		.loader = { arena, os, windows_mechanism(target), failure },
 		.launch = launch,
 		.ir = &launch->artifact->ir,

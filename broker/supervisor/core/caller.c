@@ -305,7 +305,7 @@ int caller_impersonate(struct call_request *request, bool wholly)
 		return error;
 	if (!request->switched &&
 	    request->status->fsuid != identity_own(request->supervisor)->fsuid)
-		guests_admit(request->supervisor, request->status->fsuid);
+		temp_acl_admit(request->supervisor, request->status->fsuid);
 	identity_take(request);
 	return 0;
 }

@@ -36,9 +36,9 @@ void events_begin(struct supervisor *supervisor)
 	supervisor->events->next_tick = host_now_ms() + TICK_MS;
 	own_sockets_share(supervisor->options->session.store,
 			  supervisor->policy->ir->network.allow_own_sockets);
-	owned_init(supervisor);
-	kept_init(supervisor);
-	made_init(supervisor);
+	inherited_init(supervisor);
+	socket_copies_init(supervisor);
+	own_files_init(supervisor);
 	traps_init(supervisor);
 	queries_init(supervisor);
 	jobs_init(supervisor);

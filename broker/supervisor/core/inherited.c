@@ -34,7 +34,7 @@ static void note_inherited(struct supervisor *supervisor, int fd)
 				    access == O_WRONLY || access == O_RDWR };
 }
 
-void owned_init(struct supervisor *supervisor)
+void inherited_init(struct supervisor *supervisor)
 {
 	supervisor->owned = arena_new(supervisor->lasting, struct owned);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -55,14 +55,14 @@ static bool is_inherited(const struct owned *owned, const struct found *found, b
 	return false;
 }
 
-bool owned_inherited(const struct supervisor *view, const struct found *found)
+bool inherited_is(const struct supervisor *view, const struct found *found)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	return is_inherited(supervisor->owned, found, false, false);
 }
 
-bool owned_inherited_for(const struct supervisor *view, const struct found *found,
-			 enum operation operation)
+bool inherited_is_for(const struct supervisor *view, const struct found *found,
+		      enum operation operation)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	return operation != OP_ALTER &&

@@ -4,10 +4,10 @@
 
 #include "broker/supervisor/core/found.h"
 
-void owned_init(struct supervisor *supervisor);
+void inherited_init(struct supervisor *supervisor);
 /* Whether it was inherited at all, and with this access. */
-bool owned_inherited(const struct supervisor *view, const struct found *found);
-bool owned_inherited_for(const struct supervisor *view, const struct found *found,
-			 enum operation operation);
+bool inherited_is(const struct supervisor *view, const struct found *found);
+bool inherited_is_for(const struct supervisor *view, const struct found *found,
+		      enum operation operation);
 
 #endif

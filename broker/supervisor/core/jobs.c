@@ -91,7 +91,7 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 	retire(view, &job);
 
 	request_close_held(request);
-	once_reply(request, id, result == -EINTR ? job.interruption : result);
+	replay_reply(request, id, result == -EINTR ? job.interruption : result);
 	return REPLY_SENT;
 }
 

@@ -60,11 +60,11 @@ static bool is_ptmx(const struct call_request *request, const struct found *foun
 static bool is_own(struct call_request *request, enum operation operation, struct found *found,
 		   struct verdict verdict)
 {
-	if (owned_inherited_for(request->supervisor, found, operation))
+	if (inherited_is_for(request->supervisor, found, operation))
 		return true;
 	if (verdict.final || (verdict.rule && operation != OP_READ))
 		return false;
-	return made_is_own(request, found) || terminal_is_own_pty(request, found) ||
+	return own_files_is_own(request, found) || terminal_is_own_pty(request, found) ||
 	       (operation != OP_ALTER && is_ptmx(request, found)) ||
 	       (operation == OP_WRITE && proc_is_own_to_write(request, found));
 }
@@ -82,8 +82,8 @@ int permit_path(struct call_request *request, enum operation operation, struct f
 
 	/* Pipes and memfds are in no folder. One that came from outside keeps the access it had. */
 	if (!found->path)
-		return operation == OP_READ || !owned_inherited(request->supervisor, found) ||
-				       owned_inherited_for(request->supervisor, found, OP_WRITE)
+		return operation == OP_READ || !inherited_is(request->supervisor, found) ||
+				       inherited_is_for(request->supervisor, found, OP_WRITE)
 			       ? 0
 			       : -EACCES;
 	if (is_own(request, operation, found, verdict))

@@ -203,7 +203,7 @@ static void rest(struct pool *pool)
 static long run(struct call_request *request)
 {
 	long result = 0;
-	if (once_begin(request, &result))
+	if (replay_begin(request, &result))
 		result = !IN_LOADER && is_signal_call(request) ? handle_signal(request)
 							       : dispatch_call(request);
 	if (request->query)
@@ -238,7 +238,7 @@ static void work(struct supervisor *view, struct pool *pool)
 		long result = run(&request);
 		arena_reset(&scratch);
 		task = next_task(view, &pool->busy, &query);
-		once_reply(&request, id, result);
+		replay_reply(&request, id, result);
 	}
 	arena_free(&scratch);
 }

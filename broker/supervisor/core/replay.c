@@ -125,7 +125,7 @@ static struct attempt *new_attempt(const struct call_request *request, const cha
 	return attempts = attempt;
 }
 
-bool once_begin(struct call_request *request, long *result)
+bool replay_begin(struct call_request *request, long *result)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	uint64_t id = request->notification->id;
@@ -183,7 +183,7 @@ static void await_sleep(const struct supervisor *supervisor, uint64_t id, pid_t 
 		sched_yield();
 }
 
-void once_reply(struct call_request *request, uint64_t id, long result)
+void replay_reply(struct call_request *request, uint64_t id, long result)
 {
 	struct attempt *attempt = attempt_of(request);
 	request->readings = NULL;
@@ -205,7 +205,7 @@ void once_reply(struct call_request *request, uint64_t id, long result)
 	pthread_mutex_unlock(&lock);
 }
 
-uint64_t once_await_return(const struct call_request *request)
+uint64_t replay_await_return(const struct call_request *request)
 {
 	struct attempt *attempt = attempt_of(request);
 	uint64_t id = 0;

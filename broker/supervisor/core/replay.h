@@ -11,10 +11,10 @@
 #include "broker/supervisor/core/request.h"
 
 /* Begins an attempt. Returns whether the call is to be run; if not, *result is the reply. */
-bool once_begin(struct call_request *request, long *result);
+bool replay_begin(struct call_request *request, long *result);
 /* Replies to call `id`, and ends the request's attempt. */
-void once_reply(struct call_request *request, uint64_t id, long result);
+void replay_reply(struct call_request *request, uint64_t id, long result);
 /* For a job that has lost its caller: the id of the same call if that comes again soon, or 0. */
-uint64_t once_await_return(const struct call_request *request);
+uint64_t replay_await_return(const struct call_request *request);
 
 #endif

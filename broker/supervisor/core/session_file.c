@@ -15,16 +15,16 @@ enum { LARGEST_STORE = 64 << 20, MOST_STEPS = 65536 };
 
 _Static_assert(sizeof(struct fact) == 256, "a fact must not straddle two pages");
 
-bool store_add(int store, struct fact fact)
+bool session_file_add(int store, struct fact fact)
 {
 	struct stat status;
 	return store && !fstat(store, &status) && status.st_size < LARGEST_STORE &&
 	       write(store, &fact, sizeof(fact)) == sizeof(fact);
 }
 
-bool store_next(int store, size_t *seen, struct fact *fact)
+bool session_file_next(int store, size_t *seen, struct fact *fact)
 {
-	off_t offset = (off_t)(STORE_HEADER_SIZE + *seen * sizeof(*fact));
+	off_t offset = (off_t)(SESSION_HEADER_SIZE + *seen * sizeof(*fact));
 	bool found = store && pread(store, fact, sizeof(*fact), offset) == sizeof(*fact);
 	*seen += found;
 	return found;
@@ -36,7 +36,7 @@ static struct flock lock_of(pid_t pid)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = pid, .l_len = 1 };
 }
 
-bool store_enlist(int store)
+bool session_file_enlist(int store)
 {
 	struct flock lock = lock_of(getpid());
 	return !store || !fcntl(store, F_SETLK, &lock);
@@ -88,7 +88,7 @@ static bool is_member(int store, int process)
 	return false;
 }
 
-int store_open_member(int store, pid_t pid)
+int session_file_open_member(int store, pid_t pid)
 {
 	AUTO_CLOSE int process = open_process(pid);
 	return process >= 0 && is_member(store, process) ? fd_take(&process) : -1;
@@ -99,14 +99,14 @@ long member_signal(int member, int number, const void *info)
 	return result_of(syscall(NR_PIDFD_SEND_SIGNAL, member, number, info, 0));
 }
 
-void store_each_member(int store, member_visitor *visit, void *context)
+void session_file_each_member(int store, member_visitor *visit, void *context)
 {
 	struct arena arena = { 0 };
 	struct folder_listing all;
 	listing_read(&arena, "/proc", &all);
 	for (size_t i = 0; i < all.count; i++) {
 		pid_t pid = (pid_t)strtol(all.items[i].name, NULL, 10);
-		AUTO_CLOSE int member = pid > 0 ? store_open_member(store, pid) : -1;
+		AUTO_CLOSE int member = pid > 0 ? session_file_open_member(store, pid) : -1;
 		if (member >= 0)
 			visit(context, pid, member);
 	}

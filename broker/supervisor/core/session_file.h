@@ -11,7 +11,7 @@
 #include "base/arena.h"
 #include "base/linux/stamp.h"
 
-enum { STORE_HEADER_SIZE = 8192, NR_PIDFD_SEND_SIGNAL = 424 };
+enum { SESSION_HEADER_SIZE = 8192, NR_PIDFD_SEND_SIGNAL = 424 };
 
 /* Its size divides a page's, so that no reader sees half of one. */
 struct fact {
@@ -21,19 +21,19 @@ struct fact {
 };
 
 /* False if there is no store (0), or no room. The fact then stays this run's alone. */
-bool store_add(int store, struct fact fact);
+bool session_file_add(int store, struct fact fact);
 /* Reads the fact after the `*seen` that the caller has had, and counts it. */
-bool store_next(int store, size_t *seen, struct fact *fact);
+bool session_file_next(int store, size_t *seen, struct fact *fact);
 
 /* Makes the processes that descend from this one members, for as long as it lives. */
-bool store_enlist(int store);
+bool session_file_enlist(int store);
 /*
  * The /proc folder of a member, which stands for that process whoever has its number later, or -1.
  * The caller's own descendants are not found.
  */
-int store_open_member(int store, pid_t pid);
+int session_file_open_member(int store, pid_t pid);
 typedef void member_visitor(void *context, pid_t pid, int member);
-void store_each_member(int store, member_visitor *visit, void *context);
+void session_file_each_member(int store, member_visitor *visit, void *context);
 /* Takes a member's folder. Gives a negative errno. */
 long member_signal(int member, int number, const void *info);
 

@@ -59,7 +59,7 @@ static long send_to(const struct sending *sending, int member)
 
 static long send_to_process(const struct sending *sending, pid_t pid)
 {
-	AUTO_CLOSE int member = store_open_member(store_of(sending->request), pid);
+	AUTO_CLOSE int member = session_file_open_member(store_of(sending->request), pid);
 	return member < 0 ? REPLY_CONTINUE : send_to(sending, member);
 }
 
@@ -94,7 +94,7 @@ static long send_to_group(struct sending *sending, pid_t named)
 	sending->group = named == -1 ? 0 : named ? -named : getpgid(request->tid);
 	if (named != -1 && sending->group <= 0)
 		return REPLY_CONTINUE;
-	store_each_member(store_of(request), send_if_in_group, sending);
+	session_file_each_member(store_of(request), send_if_in_group, sending);
 	return sending->sent && sending->group && !run_is_in_group(request, sending->group)
 		       ? 0
 		       : REPLY_CONTINUE;
@@ -113,7 +113,7 @@ static long send_to_descriptor(const struct sending *sending, int fd)
 {
 	struct call_request *request = sending->request;
 	pid_t pid = pid_behind(request, fd);
-	AUTO_CLOSE int member = pid > 0 ? store_open_member(store_of(request), pid) : -1;
+	AUTO_CLOSE int member = pid > 0 ? session_file_open_member(store_of(request), pid) : -1;
 	return member >= 0 && pid_behind(request, fd) == pid ? send_to(sending, member)
 							     : REPLY_CONTINUE;
 }

@@ -65,9 +65,9 @@ struct supervisor {
 	struct git_locks *git_locks;
 	struct keyset *git_paths; /* git_files.c */
 	struct grants *grants;
-	struct guests *guests;
+	struct temp_acl *temp_acl;
 	struct jobs *jobs;
-	struct ledger *ledger;
+	struct own_entries *own_entries;
 	struct location *location;
 	struct owned *owned;
 	struct pool *pool;

@@ -24,7 +24,7 @@
 /* A name that the rules leave open is the command's to use if it is, or will be, its own. */
 static bool is_or_becomes_own(struct call_request *request, struct found *found)
 {
-	return made_is_own(request, found) || made_is_free(request, found, S_IFREG);
+	return own_files_is_own(request, found) || own_files_is_free(request, found, S_IFREG);
 }
 
 /* A denial that a query could lift is more access than one that none can. */
@@ -32,7 +32,8 @@ static int check_no_gain(struct call_request *request, enum operation operation,
 			 struct found *to)
 {
 	struct verdict before = policy_decide(request->supervisor->policy, operation, from->path);
-	if (before.allowed || (operation == OP_READ && !before.final && made_is_own(request, from)))
+	if (before.allowed ||
+	    (operation == OP_READ && !before.final && own_files_is_own(request, from)))
 		return 0;
 	struct verdict after = policy_decide(request->supervisor->policy, operation, to->path);
 	if (after.allowed || (before.final && !after.final) ||
@@ -56,7 +57,7 @@ static int check_new_name(struct call_request *request, struct found *from, stru
 
 static int check_destination(struct call_request *request, struct found *from, struct found *to)
 {
-	if (made_is_free(request, to, from->status.st_mode))
+	if (own_files_is_free(request, to, from->status.st_mode))
 		return 0;
 	return permit_path(request, OP_ALTER, to);
 }
@@ -71,7 +72,7 @@ static bool may_be_seeded(const struct found *from, const struct bound_rule *rul
 static int check_link_source(struct call_request *request, struct found *from, struct found *to)
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, OP_ALTER, from->path);
-	if (verdict.allowed || (!verdict.rule && made_is_own(request, from)))
+	if (verdict.allowed || (!verdict.rule && own_files_is_own(request, from)))
 		return may_be_seeded(from, verdict.rule) ? -EPERM : 0;
 	/* A host that was asked about the new name is asked about the file too. */
 	bool asked = !name_is_writable(request, to) && !is_or_becomes_own(request, to);
@@ -94,7 +95,7 @@ static int check_link(struct call_request *request, struct found *from, struct f
 /* Whether a file that gets this name must be recorded, for the name to be the command's own. */
 static bool needs_record(struct call_request *request, struct found *found)
 {
-	return made_is_entry(request, found) && is_or_becomes_own(request, found);
+	return own_files_is_entry(request, found) && is_or_becomes_own(request, found);
 }
 
 long handle_link(struct call_request *request)
@@ -121,12 +122,12 @@ long handle_link(struct call_request *request)
 	if (error)
 		return error == GIT_SETTLED ? 0 : error;
 	bool record = needs_record(request, &to);
-	error = record ? made_announce(request, to.path, object) : 0;
+	error = record ? own_files_announce(request, to.path, object) : 0;
 	if (!error)
 		error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
 					      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
 	if (record)
-		made_note(request, to.path, object, error);
+		own_files_note(request, to.path, object, error);
 	if (!error)
 		temp_links_verify(request, &to);
 	return error;
@@ -228,25 +229,25 @@ static long move(struct call_request *request, struct found *from, struct found 
 	int leaving = record_to ? found_object(request, from) : -1;
 	int arriving = record_from ? found_object(request, to) : -1;
 	int flags = request->flags | (record_to && !to->exists ? RENAME_KEEP : 0);
-	long result = record_to ? made_announce(request, to->path, leaving) : 0;
+	long result = record_to ? own_files_announce(request, to->path, leaving) : 0;
 	if (!result && record_from)
-		result = made_announce(request, from->path, arriving);
+		result = own_files_announce(request, from->path, arriving);
 	if (!result && record_to && flags == RENAME_KEEP)
-		result = made_take_name(from->parent, from->leaf, from->status.st_mode, to->parent,
-					to->leaf);
+		result = own_files_take_name(from->parent, from->leaf, from->status.st_mode,
+					     to->parent, to->leaf);
 	else if (!result)
 		result = result_of(syscall(SYS_renameat2, from->parent, from->leaf, to->parent,
 					   to->leaf, flags));
 	if (record_to)
-		made_note(request, to->path, leaving, result);
+		own_files_note(request, to->path, leaving, result);
 	if (record_from)
-		made_note(request, from->path, arriving, result);
+		own_files_note(request, from->path, arriving, result);
 	if (result)
 		return result;
 	/* Two links to one file both stay. */
-	if (!swap && made_is_entry(request, from) &&
+	if (!swap && own_files_is_entry(request, from) &&
 	    faccessat(from->parent, from->leaf, F_OK, 0) < 0)
-		made_note_removal(request, from);
+		own_files_note_removal(request, from);
 	temp_links_verify(request, to);
 	if (swap)
 		temp_links_verify(request, from);

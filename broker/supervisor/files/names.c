@@ -69,8 +69,8 @@ static int find_new_name(struct call_request *request, bool for_folder, struct f
 	int error = find_name(request, found);
 	if (!error && (found_is_dots(found) || !name_is_writable(request, found))) {
 		error = name_check_vacant(found, for_folder);
-		if (!error && made_is_free(request, found, S_IFDIR))
-			error = made_stage(request, found);
+		if (!error && own_files_is_free(request, found, S_IFDIR))
+			error = own_files_stage(request, found);
 		else if (!error && !(for_folder &&
 				     leads_to_write_root(request->supervisor->policy, found->path)))
 			error = permit_path(request, OP_ALTER, found);
@@ -98,9 +98,9 @@ long handle_mkdir(struct call_request *request)
 	if (!error)
 		error = git_check_new(request, &at, S_IFDIR, NULL);
 	return error ? error
-		     : made_publish(request, &at,
-				    result_of(mkdirat(at.parent, at.leaf,
-						      (mode_t)request_value(request, 0))));
+		     : own_files_publish(request, &at,
+					 result_of(mkdirat(at.parent, at.leaf,
+							   (mode_t)request_value(request, 0))));
 }
 
 long handle_mknod(struct call_request *request)
@@ -110,10 +110,11 @@ long handle_mknod(struct call_request *request)
 	if (!error)
 		error = git_check_new(request, &at, S_IFREG, NULL);
 	return error ? error
-		     : made_publish(request, &at,
-				    result_of(syscall(
-					    SYS_mknodat, at.parent, spelled_leaf(request, &at),
-					    request_value(request, 0), request_value(request, 1))));
+		     : own_files_publish(
+			       request, &at,
+			       result_of(syscall(SYS_mknodat, at.parent, spelled_leaf(request, &at),
+						 request_value(request, 0),
+						 request_value(request, 1))));
 }
 
 long handle_symlink(struct call_request *request)
@@ -133,8 +134,8 @@ long handle_symlink(struct call_request *request)
 	if (!error)
 		error = temp_links_check(request, &at, target, NULL);
 	if (!error)
-		error = (int)made_publish(request, &at,
-					  result_of(symlinkat(target, at.parent, at.leaf)));
+		error = (int)own_files_publish(request, &at,
+					       result_of(symlinkat(target, at.parent, at.leaf)));
 	if (!error)
 		temp_links_verify(request, &at);
 	return error;
@@ -168,7 +169,7 @@ long handle_unlink(struct call_request *request)
 			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));
 	if (error)
 		return error;
-	made_note_removal(request, &at);
+	own_files_note_removal(request, &at);
 	if (request->flags & AT_REMOVEDIR)
 		grants_note_removal(request->supervisor, at.path);
 	return 0;

@@ -123,8 +123,8 @@ static int check(struct opening *opening)
 	if (error)
 		return error;
 	bool nameless = is_temporary(opening->flags);
-	opening->becomes_own = nameless ? made_takes_nameless(request, found)
-					: made_is_free(request, found, S_IFREG);
+	opening->becomes_own = nameless ? own_files_takes_nameless(request, found)
+					: own_files_is_free(request, found, S_IFREG);
 	if (opening->becomes_own)
 		return 0;
 	/* Such a file holds only what the caller puts there. */
@@ -166,7 +166,7 @@ static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *
 		long number =
 			given < 0 ? given : reply_descriptor(supervisor, id, given, slow->flags);
 		if ((number != -ENOENT && number != -ESRCH) ||
-		    !(id = once_await_return(slow->request)))
+		    !(id = replay_await_return(slow->request)))
 			return number;
 	}
 }
@@ -202,15 +202,15 @@ static long create(struct opening *opening)
 	int error = caller_impersonate(opening->request, true);
 	bool named = opening->becomes_own && !is_temporary(opening->flags);
 	if (!error && named)
-		error = made_stage(opening->request, &opening->found);
+		error = own_files_stage(opening->request, &opening->found);
 	int fd = error ? error : open_found(opening, opening->flags | (named ? O_EXCL : 0));
-	error = (int)made_publish(opening->request, &opening->found, fd);
+	error = (int)own_files_publish(opening->request, &opening->found, fd);
 	if (error < 0) {
 		fd_close(&fd);
 		return error;
 	}
 	if (opening->becomes_own && !named)
-		made_note(opening->request, NULL, fd, 0);
+		own_files_note(opening->request, NULL, fd, 0);
 	long result = hand_over(opening, fd);
 	/* The caller has no free number, or a signal took it away. Its next try must find no file. */
 	if (result < 0 && is_exclusive(opening->flags) && !is_temporary(opening->flags))

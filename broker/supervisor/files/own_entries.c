@@ -11,13 +11,13 @@
 /* Nobody tells us when a file without a name is closed, so only the latest are remembered. */
 enum { MOST_NAMED = 1 << 20, MOST_NAMELESS = 4096 };
 
-struct ledger_entry {
+struct own_entry {
 	const char *path;
 	struct stamp stamp;
 	char text[];
 };
 
-struct ledger {
+struct own_entries {
 	void *named; /* a search tree, by path */
 	size_t named_count;
 	struct stamp *nameless; /* a ring */
@@ -25,100 +25,100 @@ struct ledger {
 	size_t added;
 };
 
-void ledger_init(struct supervisor *supervisor)
+void own_entries_init(struct supervisor *supervisor)
 {
-	supervisor->ledger = arena_new(supervisor->lasting, struct ledger);
+	supervisor->own_entries = arena_new(supervisor->lasting, struct own_entries);
 }
 
 static int by_path(const void *a, const void *b)
 {
-	return strcmp(((const struct ledger_entry *)a)->path,
-		      ((const struct ledger_entry *)b)->path);
+	return strcmp(((const struct own_entry *)a)->path, ((const struct own_entry *)b)->path);
 }
 
-static struct ledger_entry *find(const struct ledger *ledger, const char *path)
+static struct own_entry *find(const struct own_entries *own_entries, const char *path)
 {
-	struct ledger_entry *const *node =
-		tfind(&(struct ledger_entry){ .path = path }, &ledger->named, by_path);
+	struct own_entry *const *node =
+		tfind(&(struct own_entry){ .path = path }, &own_entries->named, by_path);
 	return node ? *node : NULL;
 }
 
-bool ledger_has_room(const struct supervisor *view)
+bool own_entries_has_room(const struct supervisor *view)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	return supervisor->ledger->named_count < MOST_NAMED;
+	return supervisor->own_entries->named_count < MOST_NAMED;
 }
 
 /* Its number is soon free again, and without a handle the next file could pass for this one. */
 static void add_nameless(struct supervisor *supervisor, const struct stamp *stamp)
 {
-	struct ledger *ledger = supervisor->ledger;
+	struct own_entries *own_entries = supervisor->own_entries;
 	if (!stamp->handle)
 		return;
-	if (!ledger->nameless)
-		ledger->nameless = arena_array(supervisor->lasting, struct stamp, MOST_NAMELESS);
-	ledger->nameless[ledger->nameless_count++ % MOST_NAMELESS] = *stamp;
+	if (!own_entries->nameless)
+		own_entries->nameless =
+			arena_array(supervisor->lasting, struct stamp, MOST_NAMELESS);
+	own_entries->nameless[own_entries->nameless_count++ % MOST_NAMELESS] = *stamp;
 }
 
-static void add_named(struct ledger *ledger, const char *path, const struct stamp *stamp)
+static void add_named(struct own_entries *own_entries, const char *path, const struct stamp *stamp)
 {
 	size_t size = strlen(path) + 1;
-	struct ledger_entry *entry = malloc(sizeof(*entry) + size);
+	struct own_entry *entry = malloc(sizeof(*entry) + size);
 	if (!entry)
 		return;
 	entry->path = memcpy(entry->text, path, size);
 	entry->stamp = *stamp;
-	if (tsearch(entry, &ledger->named, by_path))
-		ledger->named_count++;
+	if (tsearch(entry, &own_entries->named, by_path))
+		own_entries->named_count++;
 	else
 		free(entry);
 }
 
-bool ledger_drop(const struct supervisor *view, const char *path, struct stamp *stamp)
+bool own_entries_drop(const struct supervisor *view, const char *path, struct stamp *stamp)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct ledger *ledger = supervisor->ledger;
-	struct ledger_entry *entry = find(ledger, path);
+	struct own_entries *own_entries = supervisor->own_entries;
+	struct own_entry *entry = find(own_entries, path);
 	if (!entry)
 		return false;
 	*stamp = entry->stamp;
 	add_nameless(supervisor, stamp);
-	tdelete(entry, &ledger->named, by_path);
-	ledger->named_count--;
+	tdelete(entry, &own_entries->named, by_path);
+	own_entries->named_count--;
 	free(entry);
 	return true;
 }
 
-void ledger_add(const struct supervisor *view, const char *path, const struct stamp *stamp)
+void own_entries_add(const struct supervisor *view, const char *path, const struct stamp *stamp)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	if (path) {
-		ledger_drop(view, path, &(struct stamp){ 0 });
-		add_named(supervisor->ledger, path, stamp);
-		supervisor->ledger->added++;
+		own_entries_drop(view, path, &(struct stamp){ 0 });
+		add_named(supervisor->own_entries, path, stamp);
+		supervisor->own_entries->added++;
 	} else {
 		add_nameless(supervisor, stamp);
 	}
 }
 
-bool ledger_has(const struct supervisor *view, const char *path, const struct stamp *stamp)
+bool own_entries_has(const struct supervisor *view, const char *path, const struct stamp *stamp)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	const struct ledger *ledger = supervisor->ledger;
+	const struct own_entries *own_entries = supervisor->own_entries;
 	if (path) {
-		const struct ledger_entry *entry = find(ledger, path);
+		const struct own_entry *entry = find(own_entries, path);
 		return entry && stamp_equal(&entry->stamp, stamp);
 	}
-	for (size_t i = 0; i < ledger->nameless_count && i < MOST_NAMELESS; i++)
-		if (stamp_equal(&ledger->nameless[i], stamp))
+	for (size_t i = 0; i < own_entries->nameless_count && i < MOST_NAMELESS; i++)
+		if (stamp_equal(&own_entries->nameless[i], stamp))
 			return true;
 	return false;
 }
 
-size_t ledger_take_count(const struct supervisor *view)
+size_t own_entries_take_count(const struct supervisor *view)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	size_t added = supervisor->ledger->added;
-	supervisor->ledger->added = 0;
+	size_t added = supervisor->own_entries->added;
+	supervisor->own_entries->added = 0;
 	return added;
 }

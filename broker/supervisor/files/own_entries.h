@@ -8,17 +8,17 @@
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/supervisor.h"
 
-void ledger_init(struct supervisor *supervisor);
-bool ledger_has_room(const struct supervisor *view);
+void own_entries_init(struct supervisor *supervisor);
+bool own_entries_has_room(const struct supervisor *view);
 /* In each of these, a NULL path stands for a file that has no name. */
-void ledger_add(const struct supervisor *view, const char *path, const struct stamp *stamp);
-bool ledger_has(const struct supervisor *view, const char *path, const struct stamp *stamp);
+void own_entries_add(const struct supervisor *view, const char *path, const struct stamp *stamp);
+bool own_entries_has(const struct supervisor *view, const char *path, const struct stamp *stamp);
 /*
  * The name is gone. The file may still be open, so it is remembered as one without a name. Says
  * whether the name was known, and gives the stamp that it had.
  */
-bool ledger_drop(const struct supervisor *view, const char *path, struct stamp *stamp);
+bool own_entries_drop(const struct supervisor *view, const char *path, struct stamp *stamp);
 /* How many names were added since this was last asked. */
-size_t ledger_take_count(const struct supervisor *view);
+size_t own_entries_take_count(const struct supervisor *view);
 
 #endif

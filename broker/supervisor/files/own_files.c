@@ -15,9 +15,9 @@
 
 static const char memory_folder[] = "/dev/shm";
 
-void made_init(struct supervisor *supervisor)
+void own_files_init(struct supervisor *supervisor)
 {
-	ledger_init(supervisor);
+	own_entries_init(supervisor);
 	if (supervisor->policy->ir->allow_own_temp_files)
 		supervisor->temp_folders =
 			own_temp_folders(supervisor->lasting, supervisor->policy);
@@ -64,16 +64,16 @@ static bool is_lock_folder(struct arena *arena, const char *entry)
 
 static bool was_made(struct call_request *request, const char *entry, const struct stamp *stamp)
 {
-	if (ledger_has(request->supervisor, entry, stamp))
+	if (own_entries_has(request->supervisor, entry, stamp))
 		return true;
 	if (!is_lasting(request, entry))
 		return false;
 	bool paused = identity_pause(request);
-	bool made = temp_record_maker(request->arena, request->supervisor->policy, entry, stamp) ==
+	bool made = temp_owners_find(request->arena, request->supervisor->policy, entry, stamp) ==
 		    MAKER_THIS_PROJECT;
 	identity_resume(request, paused);
 	if (made && !is_lock_folder(request->arena, entry))
-		ledger_add(request->supervisor, entry, stamp);
+		own_entries_add(request->supervisor, entry, stamp);
 	return made;
 }
 
@@ -105,7 +105,7 @@ static bool lies_in_own(struct call_request *request, const struct found *found,
 	return fd_same_place(strcmp(rest, ".") ? again : folder, fd);
 }
 
-bool made_is_own(struct call_request *request, struct found *found)
+bool own_files_is_own(struct call_request *request, struct found *found)
 {
 	const char *entry = entry_of(request, found);
 	if (!entry)
@@ -127,7 +127,7 @@ bool made_is_own(struct call_request *request, struct found *found)
 	return false;
 }
 
-bool made_could_hold(struct call_request *request, const char *path)
+bool own_files_could_hold(struct call_request *request, const char *path)
 {
 	struct stamp stamp;
 	const char *entry = temp_entry(request, path);
@@ -138,21 +138,21 @@ bool made_could_hold(struct call_request *request, const char *path)
 			     : fd >= 0 && !stamp_of(fd, &stamp) && was_made(request, entry, &stamp);
 }
 
-bool made_is_entry(struct call_request *request, const struct found *found)
+bool own_files_is_entry(struct call_request *request, const struct found *found)
 {
 	const char *entry = entry_of(request, found);
 	return entry && !strcmp(entry, found->path) &&
 	       own_temp_is_open(request->supervisor->policy, entry);
 }
 
-bool made_is_free(struct call_request *request, const struct found *found, mode_t type)
+bool own_files_is_free(struct call_request *request, const struct found *found, mode_t type)
 {
-	return !found->exists && made_is_entry(request, found) &&
+	return !found->exists && own_files_is_entry(request, found) &&
 	       (S_ISREG(type) || temp_entry(request, found->path)) &&
-	       ledger_has_room(request->supervisor);
+	       own_entries_has_room(request->supervisor);
 }
 
-bool made_takes_nameless(const struct call_request *request, const struct found *found)
+bool own_files_takes_nameless(const struct call_request *request, const struct found *found)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	for (size_t i = 0; found->path && i < supervisor->temp_folders.count; i++)
@@ -161,7 +161,7 @@ bool made_takes_nameless(const struct call_request *request, const struct found 
 	return false;
 }
 
-int made_announce(struct call_request *request, const char *path, int fd)
+int own_files_announce(struct call_request *request, const char *path, int fd)
 {
 	struct stamp stamp;
 	struct stat status;
@@ -171,7 +171,7 @@ int made_announce(struct call_request *request, const char *path, int fd)
 	bool paused = identity_pause(request);
 	bool added =
 		is_lasting(request, path) &&
-		temp_record_add(request->arena, request->supervisor->policy, path, &stamp, is_link);
+		temp_owners_add(request->arena, request->supervisor->policy, path, &stamp, is_link);
 	identity_resume(request, paused);
 	/* Any other entry is still this run's without the record, but nobody would watch a symlink. */
 	return added || !is_link ? 0 : -EPERM;
@@ -182,18 +182,18 @@ static void withdraw(struct call_request *request, const char *path, const struc
 	if (!is_lasting(request, path))
 		return;
 	bool paused = identity_pause(request);
-	temp_record_drop(request->arena, request->supervisor->policy, path, stamp);
+	temp_owners_drop(request->arena, request->supervisor->policy, path, stamp);
 	identity_resume(request, paused);
 }
 
 static void forget(struct call_request *request, const char *path)
 {
 	struct stamp stamp;
-	if (ledger_drop(request->supervisor, path, &stamp))
+	if (own_entries_drop(request->supervisor, path, &stamp))
 		withdraw(request, path, &stamp);
 }
 
-void made_note(struct call_request *request, const char *path, int fd, long result)
+void own_files_note(struct call_request *request, const char *path, int fd, long result)
 {
 	struct stamp stamp;
 	request->raced |= result == -EEXIST;
@@ -202,25 +202,26 @@ void made_note(struct call_request *request, const char *path, int fd, long resu
 	if (path && !result)
 		forget(request, path);
 	if (!result)
-		ledger_add(request->supervisor, path, &stamp);
+		own_entries_add(request->supervisor, path, &stamp);
 	else
 		withdraw(request, path, &stamp);
 }
 
-void made_note_removal(struct call_request *request, const struct found *found)
+void own_files_note_removal(struct call_request *request, const struct found *found)
 {
 	if (entry_of(request, found))
 		forget(request, found->path);
 }
 
-void made_note_socket(struct call_request *request, struct found *found)
+void own_files_note_socket(struct call_request *request, struct found *found)
 {
 	int fd = found_object(request, found);
 	if (fd >= 0 && !fstat(fd, &found->status) && S_ISSOCK(found->status.st_mode))
-		made_note(request, found->path, fd, made_announce(request, found->path, fd));
+		own_files_note(request, found->path, fd,
+			       own_files_announce(request, found->path, fd));
 }
 
-int made_stage(struct call_request *request, struct found *found)
+int own_files_stage(struct call_request *request, struct found *found)
 {
 	uint64_t noise;
 	if (getrandom(&noise, sizeof(noise), 0) < 0)
@@ -231,7 +232,7 @@ int made_stage(struct call_request *request, struct found *found)
 }
 
 /* NFS and older ZFS know no flags. The name is then taken first, by a call that replaces nothing. */
-long made_take_name(int parent, const char *leaf, mode_t type, int to, const char *name)
+long own_files_take_name(int parent, const char *leaf, mode_t type, int to, const char *name)
 {
 	long result = result_of(syscall(SYS_renameat2, parent, leaf, to, name, RENAME_KEEP));
 	if (result != -EINVAL)
@@ -245,7 +246,7 @@ long made_take_name(int parent, const char *leaf, mode_t type, int to, const cha
 	return result;
 }
 
-long made_publish(struct call_request *request, struct found *found, long result)
+long own_files_publish(struct call_request *request, struct found *found, long result)
 {
 	if (result < 0 || !found->staged)
 		return result;
@@ -254,25 +255,25 @@ long made_publish(struct call_request *request, struct found *found, long result
 	struct stat status;
 	result = fd < 0 ? fd : result_of(fstat(fd, &status));
 	if (!result)
-		result = made_announce(request, found->path, fd);
+		result = own_files_announce(request, found->path, fd);
 	if (!result)
-		result = made_take_name(found->parent, found->leaf, status.st_mode, found->parent,
-					name);
-	made_note(request, found->path, fd, result);
+		result = own_files_take_name(found->parent, found->leaf, status.st_mode,
+					     found->parent, name);
+	own_files_note(request, found->path, fd, result);
 	if (result && unlinkat(found->parent, found->leaf, 0) < 0)
 		unlinkat(found->parent, found->leaf, AT_REMOVEDIR);
 	found->leaf = name;
 	return result;
 }
 
-int made_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
-			  const char **path)
+int own_files_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
+			       const char **path)
 {
 	struct stamp made;
 	struct stamp now;
 	for (int of_user = 0; of_user <= 1; of_user++) {
 		*path = lock_folder(arena, of_user);
-		if (!ledger_drop(supervisor, *path, &made))
+		if (!own_entries_drop(supervisor, *path, &made))
 			continue;
 		AUTO_CLOSE int fd = open_exact(AT_FDCWD, *path, O_PATH | O_DIRECTORY, 0);
 		if (fd >= 0 && !stamp_of(fd, &now) && stamp_equal(&made, &now))
@@ -281,9 +282,9 @@ int made_take_lock_folder(const struct supervisor *supervisor, struct arena *are
 	return -1;
 }
 
-void made_finish(const struct supervisor *supervisor)
+void own_files_finish(const struct supervisor *supervisor)
 {
-	size_t added = ledger_take_count(supervisor);
+	size_t added = own_entries_take_count(supervisor);
 	if (supervisor->temp_folders.count)
-		temp_record_prune(supervisor->policy, added);
+		temp_owners_prune(supervisor->policy, added);
 }

@@ -86,7 +86,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 	if ((in_temp && !takes_from_temp(policy, found->path, effect)) ||
 	    (!named && (what & CHANGES_NAME)))
 		return 0;
-	if (what == CHANGES_CONTENT && owned_inherited(request->supervisor, found) &&
+	if (what == CHANGES_CONTENT && inherited_is(request->supervisor, found) &&
 	    is_output(policy, found->path))
 		return 0;
 	int object = what & CHANGES_NAME ? -1 : found->object;

@@ -8,7 +8,7 @@
 enum { MOST_GUESTS = 32, ACL_FORMAT = 2, EVERY_RIGHT = 7 };
 enum { TAG_OWNER = 1, TAG_USER = 2, TAG_GROUP = 4, TAG_MASK = 0x10, TAG_OTHERS = 0x20 };
 
-struct guests {
+struct temp_acl {
 	uid_t users[MOST_GUESTS];
 	size_t count;
 };
@@ -23,27 +23,27 @@ struct access_list {
 };
 
 /* Gives the whole list if the user is new to it, and an empty one otherwise. */
-static struct guests enlist(const struct supervisor *view, uid_t user)
+static struct temp_acl enlist(const struct supervisor *view, uid_t user)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	if (!supervisor->guests)
-		supervisor->guests = arena_new(supervisor->lasting, struct guests);
-	struct guests *guests = supervisor->guests;
+	if (!supervisor->temp_acl)
+		supervisor->temp_acl = arena_new(supervisor->lasting, struct temp_acl);
+	struct temp_acl *temp_acl = supervisor->temp_acl;
 	size_t i = 0;
-	while (i < guests->count && guests->users[i] != user)
+	while (i < temp_acl->count && temp_acl->users[i] != user)
 		i++;
-	if (i < guests->count || i == MOST_GUESTS)
-		return (struct guests){ 0 };
-	guests->users[guests->count++] = user;
-	return *guests;
+	if (i < temp_acl->count || i == MOST_GUESTS)
+		return (struct temp_acl){ 0 };
+	temp_acl->users[temp_acl->count++] = user;
+	return *temp_acl;
 }
 
-static void write_list(const char *folder, const struct guests *guests)
+static void write_list(const char *folder, const struct temp_acl *temp_acl)
 {
 	struct access_list list = { ACL_FORMAT, { { TAG_OWNER, EVERY_RIGHT, 0 } } };
 	struct access_entry *next = list.entries + 1;
-	for (size_t i = 0; i < guests->count; i++)
-		*next++ = (struct access_entry){ TAG_USER, EVERY_RIGHT, guests->users[i] };
+	for (size_t i = 0; i < temp_acl->count; i++)
+		*next++ = (struct access_entry){ TAG_USER, EVERY_RIGHT, temp_acl->users[i] };
 	*next++ = (struct access_entry){ TAG_GROUP, 0, 0 };
 	*next++ = (struct access_entry){ TAG_MASK, EVERY_RIGHT, 0 };
 	*next++ = (struct access_entry){ TAG_OTHERS, 0, 0 };
@@ -55,11 +55,11 @@ static void write_list(const char *folder, const struct guests *guests)
 }
 
 /* Under the lock, or a second caller could look before the first has written. */
-void guests_admit(const struct supervisor *view, uid_t user)
+void temp_acl_admit(const struct supervisor *view, uid_t user)
 {
 	LOCKED struct supervisor *supervisor = supervisor_lock(view);
 	const char *folder = supervisor->policy->place.private_temp;
-	struct guests guests = folder ? enlist(view, user) : (struct guests){ 0 };
-	if (guests.count)
-		write_list(folder, &guests);
+	struct temp_acl temp_acl = folder ? enlist(view, user) : (struct temp_acl){ 0 };
+	if (temp_acl.count)
+		write_list(folder, &temp_acl);
 }

@@ -8,6 +8,6 @@
 #include "broker/supervisor/core/supervisor.h"
 
 /* Call it with our own identity. Where the file system has no ACLs, the folder stays closed. */
-void guests_admit(const struct supervisor *view, uid_t user);
+void temp_acl_admit(const struct supervisor *view, uid_t user);
 
 #endif

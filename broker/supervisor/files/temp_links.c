@@ -47,7 +47,7 @@ static bool climbs_after(const struct crossing *crossing)
 static bool may_write(struct call_request *request, const char *path)
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, OP_WRITE, path);
-	return verdict.allowed || (!verdict.rule && made_could_hold(request, path));
+	return verdict.allowed || (!verdict.rule && own_files_could_hold(request, path));
 }
 
 /* Whether the link leads by way of the supposed change to what the command may not write. */
@@ -76,7 +76,8 @@ static bool leads_out_of_folder(struct call_request *request, const struct found
 {
 	struct stat status;
 	const struct policy *policy = request->supervisor->policy;
-	if (!made_could_hold(request, at->path) || policy_decide(policy, OP_ALTER, at->path).rule)
+	if (!own_files_could_hold(request, at->path) ||
+	    policy_decide(policy, OP_ALTER, at->path).rule)
 		return false;
 	const char *base = *target == '/' ? "/" : path_folder(request->arena, at->path);
 	bool paused = identity_pause(request);
@@ -101,7 +102,7 @@ static bool can_divert(mode_t type)
 static struct strings watched_links(struct call_request *request)
 {
 	bool paused = identity_pause(request);
-	struct strings links = temp_record_links(request->arena, request->supervisor->policy);
+	struct strings links = temp_owners_links(request->arena, request->supervisor->policy);
 	identity_resume(request, paused);
 	return links;
 }
@@ -120,7 +121,7 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 		target = arena_strndup(request->arena, text, (size_t)length);
 	}
 	struct strings links = watched_links(request);
-	if (target && made_is_entry(request, at))
+	if (target && own_files_is_entry(request, at))
 		strings_add(request->arena, &links, at->path);
 	else if (target && leads_out_of_folder(request, at, target))
 		return refuse(request, at, at->path);
@@ -138,8 +139,8 @@ static bool slipped_in(struct call_request *request, const struct found *at,
 		       const struct stat *link)
 {
 	struct stat now;
-	return !request->approval_count && made_is_entry(request, at) &&
-	       !made_could_hold(request, at->path) &&
+	return !request->approval_count && own_files_is_entry(request, at) &&
+	       !own_files_could_hold(request, at->path) &&
 	       !fstatat(at->parent, at->leaf, &now, AT_SYMLINK_NOFOLLOW) &&
 	       now.st_ino == link->st_ino &&
 	       !memcmp(&now.st_ctim, &link->st_ctim, sizeof(now.st_ctim));

@@ -67,7 +67,7 @@ static int open_or_make(struct arena *arena, const struct policy *policy, const 
 /* Follows no link, and takes no folder that another user could have filled. */
 static int open_folder(struct arena *arena, const struct policy *policy, bool of_links, bool make)
 {
-	const char *path = policy->temp_record;
+	const char *path = policy->temp_owners;
 	if (!path)
 		return -1;
 	path = of_links ? path_join(arena, path, "links") : path;
@@ -99,7 +99,7 @@ static const char *path_in_place(struct arena *arena, int folder, const char *na
 	return path && is_in_place(arena, path, name) ? path : NULL;
 }
 
-bool temp_record_add(struct arena *arena, const struct policy *policy, const char *path,
+bool temp_owners_add(struct arena *arena, const struct policy *policy, const char *path,
 		     const struct stamp *stamp, bool is_link)
 {
 	const char *name = name_for(arena, path, stamp);
@@ -113,8 +113,8 @@ bool temp_record_add(struct arena *arena, const struct policy *policy, const cha
 	return added;
 }
 
-enum maker temp_record_maker(struct arena *arena, const struct policy *policy, const char *path,
-			     const struct stamp *stamp)
+enum maker temp_owners_find(struct arena *arena, const struct policy *policy, const char *path,
+			    const struct stamp *stamp)
 {
 	AUTO_CLOSE int folder = open_folder(arena, policy, false, false);
 	const char *target =
@@ -125,14 +125,14 @@ enum maker temp_record_maker(struct arena *arena, const struct policy *policy, c
 							       : MAKER_THIS_PROJECT;
 }
 
-enum maker temp_record_maker_now(struct arena *arena, const struct policy *policy, const char *path)
+enum maker temp_owners_find_now(struct arena *arena, const struct policy *policy, const char *path)
 {
 	struct stamp stamp;
-	return stamp_at(path, &stamp) ? temp_record_maker(arena, policy, path, &stamp)
+	return stamp_at(path, &stamp) ? temp_owners_find(arena, policy, path, &stamp)
 				      : MAKER_UNKNOWN;
 }
 
-void temp_record_drop(struct arena *arena, const struct policy *policy, const char *path,
+void temp_owners_drop(struct arena *arena, const struct policy *policy, const char *path,
 		      const struct stamp *stamp)
 {
 	const char *name = name_for(arena, path, stamp);
@@ -151,7 +151,7 @@ static struct folder_listing names_in(struct arena *arena, int folder)
 	return names;
 }
 
-struct strings temp_record_links(struct arena *arena, const struct policy *policy)
+struct strings temp_owners_links(struct arena *arena, const struct policy *policy)
 {
 	struct strings links = { 0 };
 	AUTO_CLOSE int folder = open_folder(arena, policy, true, false);
@@ -182,7 +182,7 @@ static void prune_folder(struct arena *arena, int folder, size_t added)
 	}
 }
 
-void temp_record_prune(const struct policy *policy, size_t added)
+void temp_owners_prune(const struct policy *policy, size_t added)
 {
 	struct arena arena = { 0 };
 	for (int of_links = 0; added && of_links <= 1; of_links++) {

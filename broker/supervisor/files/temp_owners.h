@@ -13,19 +13,18 @@
 #include "base/linux/stamp.h"
 #include "policy/policy.h"
 
-bool temp_record_add(struct arena *arena, const struct policy *policy, const char *path,
+bool temp_owners_add(struct arena *arena, const struct policy *policy, const char *path,
 		     const struct stamp *stamp, bool is_link);
-enum maker temp_record_maker(struct arena *arena, const struct policy *policy, const char *path,
-			     const struct stamp *stamp);
+enum maker temp_owners_find(struct arena *arena, const struct policy *policy, const char *path,
+			    const struct stamp *stamp);
 /* The same, of whatever has that path now. */
-enum maker temp_record_maker_now(struct arena *arena, const struct policy *policy,
-				 const char *path);
+enum maker temp_owners_find_now(struct arena *arena, const struct policy *policy, const char *path);
 /* Does nothing while the path leads to that file. */
-void temp_record_drop(struct arena *arena, const struct policy *policy, const char *path,
+void temp_owners_drop(struct arena *arena, const struct policy *policy, const char *path,
 		      const struct stamp *stamp);
 /* The symlinks that any project has made there, and that are still in place. */
-struct strings temp_record_links(struct arena *arena, const struct policy *policy);
+struct strings temp_owners_links(struct arena *arena, const struct policy *policy);
 /* Drops the entries that others have removed. Its mean cost depends on `added` alone. */
-void temp_record_prune(const struct policy *policy, size_t added);
+void temp_owners_prune(const struct policy *policy, size_t added);
 
 #endif

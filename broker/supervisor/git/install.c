@@ -51,7 +51,7 @@ static struct verdict verdict_of_rules(const struct call_request *request, const
 bool git_rules_allow(struct call_request *request, struct found *found)
 {
 	struct verdict verdict = verdict_of_rules(request, found->path);
-	return verdict.allowed || (!verdict.rule && made_is_own(request, found));
+	return verdict.allowed || (!verdict.rule && own_files_is_own(request, found));
 }
 
 void git_rely_on(const struct supervisor *view, const char *path)
@@ -129,7 +129,7 @@ static int install(struct call_request *request, int source, const struct found 
 		   struct git_change change, int flags)
 {
 	/* The copy would be nobody's. */
-	if (made_is_entry(request, to))
+	if (own_files_is_entry(request, to))
 		return git_deny(request, to, "one of git's own files in a shared folder");
 	mode_t mode = 0;
 	int error = read_object(request, source, to, &change.after, &mode);

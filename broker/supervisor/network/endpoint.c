@@ -103,7 +103,7 @@ static int permit_own_peer(const struct call_request *request, struct socket_cal
 			   const struct destination *to)
 {
 	enum holder holder =
-		network_of(request)->allow_own_sockets ? census_holder(to) : HOLDER_OTHER;
+		network_of(request)->allow_own_sockets ? sock_diag_holder(to) : HOLDER_OTHER;
 	endpoint->to_own = holder == HOLDER_OWN;
 	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
 }
@@ -234,7 +234,7 @@ bool socket_name_was_taken(const struct socket_call *endpoint)
 	if (!endpoint->to_own || endpoint->family != AF_UNIX)
 		return false;
 	struct destination to = abstract_destination(endpoint);
-	return census_holder(&to) == HOLDER_OTHER;
+	return sock_diag_holder(&to) == HOLDER_OTHER;
 }
 
 static int permit_abstract(struct call_request *request, enum operation operation,
@@ -267,7 +267,7 @@ static bool is_stale(const struct call_request *request, const struct socket_cal
 		     const struct found *found)
 {
 	struct destination to = { .type = endpoint->type, .inode = found->status.st_ino };
-	return may_bind_own(request, found->path) && census_holder(&to) == HOLDER_NOBODY;
+	return may_bind_own(request, found->path) && sock_diag_holder(&to) == HOLDER_NOBODY;
 }
 
 int socket_permit_path(struct call_request *request, enum operation operation,

@@ -60,7 +60,7 @@ static struct stamp_text spell_stamp(const struct stamp *stamp)
 
 static void catch_up(void)
 {
-	for (struct fact fact; store_next(trusted_store, &facts_seen, &fact);)
+	for (struct fact fact; session_file_next(trusted_store, &facts_seen, &fact);)
 		if (fact.kind == FACT_SOCKET)
 			keyset_add_text(&cookies, spell(fact.stamp.inode).text);
 		else if (fact.kind == FACT_SOCKET_FILE)
@@ -84,7 +84,7 @@ static void share_file(int fd)
 {
 	struct fact fact = { .kind = FACT_SOCKET_FILE };
 	if (store && !stamp_of(fd, &fact.stamp) && (fact.stamp.born || fact.stamp.handle))
-		store_add(store, fact);
+		session_file_add(store, fact);
 }
 
 int own_socket_add(int fd)
@@ -98,7 +98,7 @@ int own_socket_add(int fd)
 	if (room)
 		keyset_add_text(&cookies, spell(cookie).text);
 	pthread_mutex_unlock(&lock);
-	store_add(store, (struct fact){ .kind = FACT_SOCKET, .stamp.inode = cookie });
+	session_file_add(store, (struct fact){ .kind = FACT_SOCKET, .stamp.inode = cookie });
 	return room ? 0 : -ENOBUFS;
 }
 

@@ -30,7 +30,7 @@ struct proxied_call {
 	int channel;
 	bool blocks;
 	int answers, interruptions;
-	struct errand_answer answer;
+	struct proxy_call_answer answer;
 };
 
 bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
@@ -55,7 +55,7 @@ bool proxied_skips_bind(const struct call_request *request, const struct socket_
 }
 
 /* Gives our end of a new channel to the proxy, or a negative errno. */
-static int send_errand(const struct supervisor *supervisor, uint8_t kind, int type)
+static int send_proxy_call(const struct supervisor *supervisor, uint8_t kind, int type)
 {
 	int pair[2];
 	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
@@ -81,7 +81,7 @@ static int send_errand(const struct supervisor *supervisor, uint8_t kind, int ty
 /* The same, and the request holds it. */
 static int open_channel(struct call_request *request, uint8_t kind, int type)
 {
-	int channel = send_errand(request->supervisor, kind, type);
+	int channel = send_proxy_call(request->supervisor, kind, type);
 	return channel < 0 ? channel : request_hold(request, channel);
 }
 
@@ -89,14 +89,14 @@ void proxied_tell_end(const struct supervisor *supervisor)
 {
 	if (!supervisor->policy->ir->network.own_proxy || !supervisor->options->readable)
 		return;
-	AUTO_CLOSE int channel = send_errand(supervisor, ERRAND_END, SOCK_STREAM);
+	AUTO_CLOSE int channel = send_proxy_call(supervisor, PROXY_CALL_END, SOCK_STREAM);
 	if (channel >= 0)
 		poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, END_PATIENCE_MS);
 }
 
 int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
 {
-	int channel = open_channel(request, ERRAND_LOOKUP, SOCK_SEQPACKET);
+	int channel = open_channel(request, PROXY_CALL_LOOKUP, SOCK_SEQPACKET);
 	if (channel < 0)
 		return channel;
 	if (!socket_blocks(endpoint))
@@ -163,17 +163,17 @@ static long finish_connect(const struct supervisor *supervisor, uint64_t id, voi
 		tell_source(call);
 		peers_remember(call->endpoint->fd, call->endpoint, false);
 	}
-	kept_settle(call->endpoint->fd, false);
+	socket_copies_settle(call->endpoint->fd, false);
 	return result;
 }
 
-static void describe_caller(struct call_request *request, struct errand_request *errand)
+static void describe_caller(struct call_request *request, struct proxy_call_request *wanted)
 {
 	bool paused = identity_pause(request);
 	const char *exe = caller_link(request, "exe"), *cwd = caller_link(request, "cwd");
-	errand->pid = caller_status(request) ? request->tid : request->status->tgid;
-	snprintf(errand->exe, sizeof(errand->exe), "%s", exe ? exe : "");
-	snprintf(errand->cwd, sizeof(errand->cwd), "%s", cwd ? cwd : "");
+	wanted->pid = caller_status(request) ? request->tid : request->status->tgid;
+	snprintf(wanted->exe, sizeof(wanted->exe), "%s", exe ? exe : "");
+	snprintf(wanted->cwd, sizeof(wanted->cwd), "%s", cwd ? cwd : "");
 	identity_resume(request, paused);
 }
 
@@ -190,14 +190,14 @@ long proxied_connect(struct call_request *request, const struct socket_call *end
 	if (!is_unconnected(endpoint->fd))
 		return connect_to_loopback(
 			endpoint, request->supervisor->policy->ir->network.http_proxy_port);
-	struct errand_request *errand = arena_new(request->arena, struct errand_request);
+	struct proxy_call_request *wanted = arena_new(request->arena, struct proxy_call_request);
 	struct proxied_call call = { .endpoint = endpoint, .blocks = socket_blocks(endpoint) };
-	socket_inet_address(endpoint, &errand->to);
-	describe_caller(request, errand);
-	call.channel = open_channel(request, ERRAND_CONNECT, SOCK_STREAM);
+	socket_inet_address(endpoint, &wanted->to);
+	describe_caller(request, wanted);
+	call.channel = open_channel(request, PROXY_CALL_CONNECT, SOCK_STREAM);
 	if (call.channel < 0)
 		return call.channel;
-	if (send(call.channel, errand, sizeof(*errand), MSG_NOSIGNAL) != sizeof(*errand))
+	if (send(call.channel, wanted, sizeof(*wanted), MSG_NOSIGNAL) != sizeof(*wanted))
 		return -ENOBUFS;
 	return job_start(request, finish_connect, &call);
 }

@@ -173,7 +173,7 @@ static enum holder ask_unix(const struct destination *to)
 	return ask(&question, sizeof(question), to, judge_unix);
 }
 
-enum holder census_holder(const struct destination *destination)
+enum holder sock_diag_holder(const struct destination *destination)
 {
 	if (destination->inode || destination->name_length)
 		return ask_unix(destination);
@@ -182,9 +182,9 @@ enum holder census_holder(const struct destination *destination)
 }
 
 /* Nothing can stand at port 0, and no name is this one. */
-bool census_works(void)
+bool sock_diag_works(void)
 {
 	struct destination port = { .type = SOCK_STREAM };
 	struct destination name = { .type = SOCK_RAW, .name_length = 1 };
-	return census_holder(&port) == HOLDER_NOBODY && census_holder(&name) == HOLDER_NOBODY;
+	return sock_diag_holder(&port) == HOLDER_NOBODY && sock_diag_holder(&name) == HOLDER_NOBODY;
 }

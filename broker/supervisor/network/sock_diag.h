@@ -19,8 +19,8 @@ struct destination {
 enum holder { HOLDER_NOBODY, HOLDER_OWN, HOLDER_OTHER };
 
 /* HOLDER_OWN only if every socket that could receive there is the sandbox's own. */
-enum holder census_holder(const struct destination *destination);
+enum holder sock_diag_holder(const struct destination *destination);
 /* Whether the kernel answers such questions at all. */
-bool census_works(void);
+bool sock_diag_works(void);
 
 #endif

@@ -100,7 +100,7 @@ static bool leads_outside(int fd)
 	else
 		memcpy(to.address.bytes, &peer.v4.sin_addr, sizeof(peer.v4.sin_addr));
 	return !network_allows(network, OP_CONNECT, &to.address, to.type == SOCK_STREAM) &&
-	       census_holder(&to) == HOLDER_OTHER;
+	       sock_diag_holder(&to) == HOLDER_OTHER;
 }
 
 /* A socket that is `lost` may only be hidden from us, and must not reach a later holder unwatched. */
@@ -185,7 +185,7 @@ static void keep_inherited(int fd)
 		append(fd, inode);
 }
 
-void kept_init(const struct supervisor *supervisor)
+void socket_copies_init(const struct supervisor *supervisor)
 {
 	/* Half of our descriptors are left for everything else. */
 	struct rlimit limit = { 0 };
@@ -199,10 +199,10 @@ void kept_init(const struct supervisor *supervisor)
 	for (size_t i = 0; i < supervisor->options->inherit_count; i++)
 		keep_inherited(supervisor->options->inherit[i]);
 	if (count)
-		kept_reserve();
+		socket_copies_reserve();
 }
 
-int kept_reserve(void)
+int socket_copies_reserve(void)
 {
 	pthread_mutex_lock(&lock);
 	int error = reserve();
@@ -210,7 +210,7 @@ int kept_reserve(void)
 	return error;
 }
 
-int kept_add(int fd, struct slot slot, bool watched)
+int socket_copies_add(int fd, struct slot slot, bool watched)
 {
 	ino_t inode = socket_inode(fd);
 	pthread_mutex_lock(&lock);
@@ -225,7 +225,7 @@ int kept_add(int fd, struct slot slot, bool watched)
 	return kept ? 0 : -ENFILE;
 }
 
-int kept_copy(ino_t inode)
+int socket_copies_copy(ino_t inode)
 {
 	pthread_mutex_lock(&lock);
 	const struct kept *kept = find(inode);
@@ -234,7 +234,7 @@ int kept_copy(ino_t inode)
 	return (int)copy;
 }
 
-bool kept_settle(int fd, bool watched)
+bool socket_copies_settle(int fd, bool watched)
 {
 	pthread_mutex_lock(&lock);
 	struct kept *kept = count ? find(socket_inode(fd)) : NULL;
@@ -246,7 +246,7 @@ bool kept_settle(int fd, bool watched)
 	return whole;
 }
 
-void kept_sweep(void)
+void socket_copies_sweep(void)
 {
 	pthread_mutex_lock(&lock);
 	sweep(true);

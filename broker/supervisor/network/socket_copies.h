@@ -17,19 +17,19 @@
 #include "broker/supervisor/core/supervisor.h"
 
 /* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
-void kept_init(const struct supervisor *supervisor);
-/* Each int is negative errno on failure. This one makes sure that kept_add will succeed. */
-int kept_reserve(void);
+void socket_copies_init(const struct supervisor *supervisor);
+/* Each int is negative errno on failure. This one makes sure that socket_copies_add will succeed. */
+int socket_copies_reserve(void);
 /* Keeps a copy of `fd`, which the command has in `slot`. */
-int kept_add(int fd, struct slot slot, bool watched);
+int socket_copies_add(int fd, struct slot slot, bool watched);
 /* A new descriptor for this socket. EISCONN if it is not kept: it is connected or listening. */
-int kept_copy(ino_t inode);
+int socket_copies_copy(ino_t inode);
 /*
- * Call it after a connect or listen, with any identity, and `watched` as kept_add had it for that
+ * Call it after a connect or listen, with any identity, and `watched` as socket_copies_add had it for that
  * call. False if the connection must be cut.
  */
-bool kept_settle(int fd, bool watched);
+bool socket_copies_settle(int fd, bool watched);
 /* Frees at once the names of sockets that the command has closed. */
-void kept_sweep(void);
+void socket_copies_sweep(void);
 
 #endif

@@ -33,7 +33,7 @@ long handle_socket(struct call_request *request)
 {
 	int type = (int)request_value(request, 1);
 	bool keeps = request->supervisor->plan->kernel.getfd_blocked;
-	int error = keeps ? kept_reserve() : 0;
+	int error = keeps ? socket_copies_reserve() : 0;
 	if (!error && identity_is_privileged(request->supervisor))
 		error = caller_impersonate(request, true);
 	if (error)
@@ -47,7 +47,7 @@ long handle_socket(struct call_request *request)
 				       O_RDWR | (type & SOCK_CLOEXEC));
 	error = number < 0 || !keeps
 			? 0
-			: kept_add(fd, (struct slot){ request->tid, (int)number }, false);
+			: socket_copies_add(fd, (struct slot){ request->tid, (int)number }, false);
 	return error ? error : number;
 }
 
@@ -60,5 +60,5 @@ int maker_copy(struct call_request *request, int number)
 		return found == -ENOENT ? -EBADF : found;
 	if (fstat(found, &status) < 0 || !S_ISSOCK(status.st_mode))
 		return -ENOTSOCK;
-	return kept_copy(status.st_ino);
+	return socket_copies_copy(status.st_ino);
 }

@@ -39,7 +39,7 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	    (!result || result == -EINPROGRESS || result == -EINTR))
 		peers_forget(endpoint->fd);
 	/* The sandbox's own listener may have made way for another since the check. */
-	if (kept_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
+	if (socket_copies_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
 	    (result || !socket_name_was_taken(endpoint)))
 		return result;
 	shutdown(endpoint->fd, SHUT_RDWR);
@@ -56,9 +56,9 @@ static int watch(struct call_request *request, const struct socket_call *endpoin
 {
 	struct slot slot = { request->tid, (int)request_argument(request, 1) };
 	bool paused = identity_pause(request);
-	int error = kept_reserve();
+	int error = socket_copies_reserve();
 	identity_resume(request, paused);
-	return error ? error : kept_add(endpoint->fd, slot, true);
+	return error ? error : socket_copies_add(endpoint->fd, slot, true);
 }
 
 static long connect_udp(struct call_request *request, struct socket_call *endpoint)
@@ -178,7 +178,7 @@ static bool may_bind_as_own(struct call_request *request, struct found *found)
 	struct verdict socket = policy_decide(policy, OP_CONNECT, found->path);
 	return (socket.allowed || (!socket.rule && policy->ir->network.allow_own_sockets)) &&
 	       !policy_decide(policy, OP_ALTER, found->path).rule &&
-	       (made_is_free(request, found, S_IFSOCK) || made_is_own(request, found));
+	       (own_files_is_free(request, found, S_IFSOCK) || own_files_is_own(request, found));
 }
 
 static long bind_unix_path(struct call_request *request, struct socket_call *endpoint)
@@ -206,8 +206,8 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 	if (!error)
 		error = caller_impersonate(request, true);
 	long result = error ? error : bind_at(request, endpoint, start, &found, alone);
-	if (!result && made_is_free(request, &found, S_IFSOCK))
-		made_note_socket(request, &found);
+	if (!result && own_files_is_free(request, &found, S_IFSOCK))
+		own_files_note_socket(request, &found);
 	return result;
 }
 
@@ -230,7 +230,7 @@ long handle_bind(struct call_request *request)
 {
 	struct socket_call endpoint;
 	/* A program finds a free port by binding it and closing the socket, and then binds it again. */
-	kept_sweep();
+	socket_copies_sweep();
 	int error = open_with_address(request, &endpoint);
 	if (!error && endpoint.family == AF_UNIX)
 		error = socket_check_unix_address(&endpoint);
@@ -262,7 +262,7 @@ static int start_listening(struct call_request *request, const struct socket_cal
 		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
 	if (!error && !request->approval_count)
 		error = check_listener(request, endpoint);
-	kept_settle(endpoint->fd, false);
+	socket_copies_settle(endpoint->fd, false);
 	return error;
 }
 

@@ -13,7 +13,7 @@
 struct mounts_session {
 	struct session session; /* first, so that start_init can find the rest */
 	const struct emission *emission;
-	struct orders orders;
+	struct init_settings settings;
 	int log; /* what bwrap said, or -1 */
 };
 
@@ -38,13 +38,13 @@ static char **with_java_temp(struct arena *arena, const struct policy *policy, c
 	return environment_apply(arena, &added, envp, NULL, false);
 }
 
-static struct orders orders_for(struct arena *arena, const struct launch *launch,
-				const struct emission *emission)
+static struct init_settings init_settings_for(struct arena *arena, const struct launch *launch,
+					      const struct emission *emission)
 {
 	const struct mounts_plan *plan = emission->plan;
 	struct policy with_temp = *emission->binding.policy;
 	with_temp.place.private_temp = plan->temp;
-	struct orders orders = {
+	struct init_settings settings = {
 		.plain = { .forwarder = -1,
 			   .handled_fs = plan->layers.handled_fs,
 			   .scoped = plan->layers.scoped,
@@ -60,10 +60,10 @@ static struct orders orders_for(struct arena *arena, const struct launch *launch
 		.environment = list_of(with_java_temp(
 			arena, &with_temp, posix_environment(arena, launch, &with_temp))),
 	};
-	strings_add(arena, &orders.command, launch->program);
+	strings_add(arena, &settings.command, launch->program);
 	for (char **word = launch->argv; *word; word++)
-		strings_add(arena, &orders.command, *word);
-	return orders;
+		strings_add(arena, &settings.command, *word);
+	return settings;
 }
 
 /* Init cannot signal a process outside its namespace, but the kernel will do so for a pipe. */
@@ -92,9 +92,10 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 	run->log = memfd_create("bwrap log", MFD_CLOEXEC);
 	pid_t child = run->log < 0 ? -1 : fork();
 	if (child == 0 && !launch_enter_limits(run->session.launch, failure))
-		init_fail(&run->orders, failure);
+		init_fail(&run->settings, failure);
 	if (child == 0)
-		hand_over_to_bwrap(run->session.arena, bwrap, run->emission, run->orders, run->log);
+		hand_over_to_bwrap(run->session.arena, bwrap, run->emission, run->settings,
+				   run->log);
 	return child;
 }
 
@@ -103,8 +104,8 @@ static _Noreturn void become_init(const struct mounts_session *run)
 	struct failure failure;
 	if (!launch_enter_limits(run->session.launch, &failure) ||
 	    !mounts_apply(run->emission->plan, run->session.policy.place.cwd, &failure))
-		init_fail(&run->orders, &failure);
-	init_run(run->session.arena, &run->orders);
+		init_fail(&run->settings, &failure);
+	init_run(run->session.arena, &run->settings);
 }
 
 static pid_t start_init(struct session *session, int channel, struct failure *failure)
@@ -112,8 +113,8 @@ static pid_t start_init(struct session *session, int channel, struct failure *fa
 	struct mounts_session *run = (struct mounts_session *)session;
 	const struct mounts_plan *plan = run->emission->plan;
 	const struct mounts_offer *offer = run->emission->offer.features;
-	run->orders.plain.channel = channel;
-	run->orders.plain.signal_mask = session->signal_mask;
+	run->settings.plain.channel = channel;
+	run->settings.plain.signal_mask = session->signal_mask;
 	pid_t child = offer->bwrap ? -1 : namespaces_fork(plan->own_network);
 	if (child == 0)
 		become_init(run);
@@ -152,15 +153,16 @@ void mounts_enter(struct arena *arena, const struct launch *launch, const struct
 						   .ruleset = -1,
 						   .start_parent = start_init },
 				      .emission = emission,
-				      .orders = orders_for(arena, launch, emission),
+				      .settings = init_settings_for(arena, launch, emission),
 				      .log = -1 };
 	const struct mounts_plan *plan = emission->plan;
 	AUTO_CLOSE int shared_memory =
 		plan->own_shm ? open("/dev/shm", O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	run.orders.plain.shared_memory = shared_memory;
-	bool forwards = run.orders.ports.size || launch->lifeline;
-	if ((forwards && (run.orders.plain.forwarder = forwarder_start(launch->lifeline)) < 0) ||
-	    (run.orders.plain.alarm = make_alarm()) < 0) {
+	run.settings.plain.shared_memory = shared_memory;
+	bool forwards = run.settings.ports.size || launch->proxy_socket;
+	if ((forwards &&
+	     (run.settings.plain.forwarder = forwarder_start(launch->proxy_socket)) < 0) ||
+	    (run.settings.plain.alarm = make_alarm()) < 0) {
 		fail_setup(failure, "mounts", "cannot prepare the sandbox: %s", strerror(errno));
 		return;
 	}

@@ -19,7 +19,7 @@
 enum { PROGRAM_STACK = 64 * 1024, WAKE_AGAIN_MS = 10 };
 
 struct init {
-	const struct orders *orders;
+	const struct init_settings *settings;
 	int ruleset, shared_memory;
 	char **argv, **envp, **shell_argv;
 	struct failure failure;
@@ -27,10 +27,10 @@ struct init {
 	struct front_job program;
 };
 
-_Noreturn void init_fail(const struct orders *orders, const struct failure *failure)
+_Noreturn void init_fail(const struct init_settings *settings, const struct failure *failure)
 {
-	message_send(orders->plain.channel, MESSAGE_FAILED, 0);
-	send(orders->plain.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
+	message_send(settings->plain.channel, MESSAGE_FAILED, 0);
+	send(settings->plain.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
 	_exit(1);
 }
 
@@ -48,18 +48,19 @@ static void grant_each(struct arena *arena, struct plan *plan, struct strings pa
 }
 
 /* It is made in here, since some of the folders that it names exist nowhere else. */
-static int make_ruleset(struct arena *arena, const struct orders *orders, struct failure *failure)
+static int make_ruleset(struct arena *arena, const struct init_settings *settings,
+			struct failure *failure)
 {
-	struct plan plan = { .handled_fs = orders->plain.handled_fs,
-			     .scoped = orders->plain.scoped };
-	struct run_options options = { .inherit = (int *)orders->inherit.data,
-				       .inherit_count = orders->inherit.size / sizeof(int) };
+	struct plan plan = { .handled_fs = settings->plain.handled_fs,
+			     .scoped = settings->plain.scoped };
+	struct run_options options = { .inherit = (int *)settings->inherit.data,
+				       .inherit_count = settings->inherit.size / sizeof(int) };
 	grant_each(arena, &plan, (struct strings){ (const char *[]){ "/" }, 1 }, FS_REFER);
-	grant_each(arena, &plan, orders->writable, ~(uint64_t)FS_RESOLVE_UNIX);
-	if (orders->plain.nameless_in_tmp)
+	grant_each(arena, &plan, settings->writable, ~(uint64_t)FS_RESOLVE_UNIX);
+	if (settings->plain.nameless_in_tmp)
 		grant_each(arena, &plan, (struct strings){ (const char *[]){ "/tmp" }, 1 },
 			   FS_WRITE_FILE | FS_TRUNCATE);
-	grant_each(arena, &plan, orders->sockets, FS_RESOLVE_UNIX);
+	grant_each(arena, &plan, settings->sockets, FS_RESOLVE_UNIX);
 	return landlock_ruleset(&plan, &options, failure);
 }
 
@@ -75,12 +76,12 @@ static char **terminated(struct arena *arena, const char **items, size_t count)
  * Closing on exec is too late. The kernel first opens the program and its interpreter, and a name
  * in /proc/self/fd would let it find them on the mounts outside.
  */
-static bool close_unnamed(const struct orders *orders, struct failure *failure)
+static bool close_unnamed(const struct init_settings *settings, struct failure *failure)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
 			close(fd);
-	return close_all_but((int *)orders->inherit.data, orders->inherit.size / sizeof(int),
+	return close_all_but((int *)settings->inherit.data, settings->inherit.size / sizeof(int),
 			     false) ||
 	       fail_setup(failure, "mounts", "cannot close the other descriptors: %s",
 			  strerror(errno));
@@ -89,15 +90,15 @@ static bool close_unnamed(const struct orders *orders, struct failure *failure)
 static int become_program(void *shared)
 {
 	struct init *init = shared;
-	const struct orders *orders = init->orders;
-	struct ir ir = { .network.allow_all = orders->plain.whole_network };
+	const struct init_settings *settings = init->settings;
+	struct ir ir = { .network.allow_all = settings->plain.whole_network };
 	if (confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
-			   orders->filter, &init->failure) == 0 &&
-	    close_unnamed(orders, &init->failure)) {
-		signal(SIGCHLD, orders->plain.ignores_children ? SIG_IGN : SIG_DFL);
-		sigprocmask(SIG_SETMASK, &orders->plain.signal_mask, NULL);
+			   settings->filter, &init->failure) == 0 &&
+	    close_unnamed(settings, &init->failure)) {
+		signal(SIGCHLD, settings->plain.ignores_children ? SIG_IGN : SIG_DFL);
+		sigprocmask(SIG_SETMASK, &settings->plain.signal_mask, NULL);
 		fail_launch(&init->failure, init->argv[0],
-			    posix_exec(orders->command.items[0], init->argv, init->envp,
+			    posix_exec(settings->command.items[0], init->argv, init->envp,
 				       init->shell_argv));
 	}
 	init->failed = true;
@@ -108,12 +109,12 @@ static int become_program(void *shared)
 static bool start_program(struct arena *arena, struct init *init)
 {
 	static _Alignas(16) char stack[PROGRAM_STACK];
-	const struct orders *orders = init->orders;
-	init->argv = terminated(arena, orders->command.items + 1, orders->command.count - 1);
-	init->envp = terminated(arena, orders->environment.items, orders->environment.count);
-	init->shell_argv = posix_shell_argv(arena, orders->command.items[0], init->argv);
-	if (orders->plain.handled_fs &&
-	    (init->ruleset = make_ruleset(arena, orders, &init->failure)) < 0)
+	const struct init_settings *settings = init->settings;
+	init->argv = terminated(arena, settings->command.items + 1, settings->command.count - 1);
+	init->envp = terminated(arena, settings->environment.items, settings->environment.count);
+	init->shell_argv = posix_shell_argv(arena, settings->command.items[0], init->argv);
+	if (settings->plain.handled_fs &&
+	    (init->ruleset = make_ruleset(arena, settings, &init->failure)) < 0)
 		return false;
 	init->program.pid = clone(become_program, stack + sizeof(stack),
 				  CLONE_VM | CLONE_VFORK | SIGCHLD, init);
@@ -132,7 +133,7 @@ static bool reap(struct init *init)
 			ending = status;
 	if (pid < 0 && init->shared_memory >= 0) {
 		if (!shared_memory_keep(init->shared_memory, &init->failure))
-			init_fail(init->orders, &init->failure);
+			init_fail(init->settings, &init->failure);
 		fd_close(&init->shared_memory);
 	}
 	if (ending != -1)
@@ -154,29 +155,29 @@ static void serve(struct init *init, int children)
 					    { children, POLLIN, 0 } };
 		struct signalfd_siginfo signal;
 		if (!poll(watched, COUNT_OF(watched), wake ? WAKE_AGAIN_MS : -1))
-			(void)!write(init->orders->plain.alarm, "", 1);
+			(void)!write(init->settings->plain.alarm, "", 1);
 		(void)!read(children, &signal, sizeof(signal));
 		heard = watched[0].revents;
 	}
 }
 
 /* Holds on to nothing of the user's, and leaves the group that a job's SIGKILL goes to. */
-static void step_back(const struct orders *orders, int children)
+static void step_back(const struct init_settings *settings, int children)
 {
-	int keep[] = { orders->plain.channel, orders->plain.alarm, orders->plain.forwarder,
-		       orders->plain.shared_memory, children };
+	int keep[] = { settings->plain.channel, settings->plain.alarm, settings->plain.forwarder,
+		       settings->plain.shared_memory, children };
 	close_all_but(keep, COUNT_OF(keep), false);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		close(fd);
 	setsid();
 }
 
-_Noreturn void init_run(struct arena *arena, const struct orders *orders)
+_Noreturn void init_run(struct arena *arena, const struct init_settings *settings)
 {
-	struct init init = { .orders = orders,
+	struct init init = { .settings = settings,
 			     .ruleset = -1,
-			     .shared_memory = orders->plain.shared_memory,
-			     .program.channel = orders->plain.channel };
+			     .shared_memory = settings->plain.shared_memory,
+			     .program.channel = settings->plain.channel };
 	sigset_t child;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
@@ -185,11 +186,11 @@ _Noreturn void init_run(struct arena *arena, const struct orders *orders)
 	if (children < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) {
 		fail_setup(&init.failure, "mounts", "cannot prepare the sandbox's init: %s",
 			   strerror(errno));
-		init_fail(orders, &init.failure);
+		init_fail(settings, &init.failure);
 	}
-	if (!forwarder_supply(orders, &init.failure) || !start_program(arena, &init))
-		init_fail(orders, &init.failure);
-	step_back(orders, children);
+	if (!forwarder_supply(settings, &init.failure) || !start_program(arena, &init))
+		init_fail(settings, &init.failure);
+	step_back(settings, children);
 	serve(&init, children);
 	_exit(0);
 }

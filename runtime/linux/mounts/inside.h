@@ -13,18 +13,19 @@
 bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failure *failure);
 
 /* init.c */
-_Noreturn void init_run(struct arena *arena, const struct orders *orders);
-_Noreturn void init_fail(const struct orders *orders, const struct failure *failure);
+_Noreturn void init_run(struct arena *arena, const struct init_settings *settings);
+_Noreturn void init_fail(const struct init_settings *settings, const struct failure *failure);
 
 /* hand_over.c: becomes bwrap, whose complaints go to `log`. */
 _Noreturn void hand_over_to_bwrap(struct arena *arena, const char *bwrap,
-				  const struct emission *emission, struct orders orders, int log);
+				  const struct emission *emission, struct init_settings settings,
+				  int log);
 
 /* ports.c */
 /* Starts the process outside, which holds the lifeline. Gives init's socket to it, or -1. */
-int forwarder_start(int lifeline);
+int forwarder_start(int proxy_socket);
 /* Inside: listens on the ports, and sends the listeners out. */
-bool forwarder_supply(const struct orders *orders, struct failure *failure);
+bool forwarder_supply(const struct init_settings *settings, struct failure *failure);
 
 /* shared_memory.c: copies what is left in the namespace's /dev/shm to the folder `outside`. */
 bool shared_memory_keep(int outside, struct failure *failure);

@@ -56,21 +56,21 @@ static bool send_listener(int forwarder, const union loopback *address)
 	return sendmsg(forwarder, &parcel.message, MSG_NOSIGNAL) > 0;
 }
 
-bool forwarder_supply(const struct orders *orders, struct failure *failure)
+bool forwarder_supply(const struct init_settings *settings, struct failure *failure)
 {
-	const uint16_t *ports = (const void *)orders->ports.data;
-	for (size_t i = 0; i < orders->ports.size / sizeof(*ports); i++) {
+	const uint16_t *ports = (const void *)settings->ports.data;
+	for (size_t i = 0; i < settings->ports.size / sizeof(*ports); i++) {
 		union loopback v4 = { .v4 = { .sin_family = AF_INET,
 					      .sin_port = htons(ports[i]),
 					      .sin_addr = { htonl(INADDR_LOOPBACK) } } };
 		union loopback v6 = { .v6 = { .sin6_family = AF_INET6,
 					      .sin6_port = htons(ports[i]),
 					      .sin6_addr = IN6ADDR_LOOPBACK_INIT } };
-		if (!send_listener(orders->plain.forwarder, &v4))
+		if (!send_listener(settings->plain.forwarder, &v4))
 			return fail_setup(failure, "mounts", "cannot forward port %u: %s", ports[i],
 					  strerror(errno));
 		/* Not every machine has IPv6. */
-		send_listener(orders->plain.forwarder, &v6);
+		send_listener(settings->plain.forwarder, &v6);
 	}
 	return true;
 }
@@ -154,22 +154,22 @@ static void forward_until_init_ends(int init)
 	arena_free(&arena);
 }
 
-static _Noreturn void forwarder_run(int init, int lifeline)
+static _Noreturn void forwarder_run(int init, int proxy_socket)
 {
-	int keep[] = { init, lifeline };
+	int keep[] = { init, proxy_socket };
 	close_all_but(keep, COUNT_OF(keep), false);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		close(fd);
 	(void)!chdir("/");
 	forward_until_init_ends(init);
-	if (lifeline)
-		close(lifeline);
+	if (proxy_socket)
+		close(proxy_socket);
 	/* What the command sent last may still be on its way. The last thread ends the process. */
 	alarm(LAST_WORDS_SECONDS);
 	pthread_exit(NULL);
 }
 
-int forwarder_start(int lifeline)
+int forwarder_start(int proxy_socket)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -178,6 +178,6 @@ int forwarder_start(int lifeline)
 	AUTO_CLOSE int inner = ends[1];
 	int forked = fork_detached();
 	if (forked == 0)
-		forwarder_run(outer, lifeline);
+		forwarder_run(outer, proxy_socket);
 	return forked < 0 ? -1 : fd_take(&inner);
 }

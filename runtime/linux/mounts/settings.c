@@ -21,17 +21,17 @@ static void put_strings(struct text *out, struct strings list)
 	put_bytes(out, joined.data, joined.length);
 }
 
-struct bytes orders_encode(struct arena *arena, const struct orders *orders)
+struct bytes init_settings_encode(struct arena *arena, const struct init_settings *settings)
 {
 	struct text out = { .arena = arena };
-	text_add_bytes(&out, &orders->plain, sizeof(orders->plain));
-	put_bytes(&out, orders->filter.data, orders->filter.size);
-	put_bytes(&out, orders->ports.data, orders->ports.size);
-	put_bytes(&out, orders->inherit.data, orders->inherit.size);
-	put_strings(&out, orders->writable);
-	put_strings(&out, orders->sockets);
-	put_strings(&out, orders->environment);
-	put_strings(&out, orders->command);
+	text_add_bytes(&out, &settings->plain, sizeof(settings->plain));
+	put_bytes(&out, settings->filter.data, settings->filter.size);
+	put_bytes(&out, settings->ports.data, settings->ports.size);
+	put_bytes(&out, settings->inherit.data, settings->inherit.size);
+	put_strings(&out, settings->writable);
+	put_strings(&out, settings->sockets);
+	put_strings(&out, settings->environment);
+	put_strings(&out, settings->command);
 	return (struct bytes){ (const unsigned char *)out.data, out.length };
 }
 
@@ -67,16 +67,16 @@ static bool take_strings(struct arena *arena, struct bytes *rest, struct strings
 	return true;
 }
 
-bool orders_decode(struct arena *arena, struct bytes file, struct orders *orders)
+bool init_settings_decode(struct arena *arena, struct bytes file, struct init_settings *settings)
 {
-	*orders = (struct orders){ 0 };
-	return take(&file, &orders->plain, sizeof(orders->plain)) &&
-	       take_items(arena, &file, sizeof(struct bpf_instruction), &orders->filter) &&
-	       take_items(arena, &file, sizeof(uint16_t), &orders->ports) &&
-	       take_items(arena, &file, sizeof(int), &orders->inherit) &&
-	       take_strings(arena, &file, &orders->writable) &&
-	       take_strings(arena, &file, &orders->sockets) &&
-	       take_strings(arena, &file, &orders->environment) &&
-	       take_strings(arena, &file, &orders->command) && !file.size && orders->filter.size &&
-	       orders->command.count >= 2;
+	*settings = (struct init_settings){ 0 };
+	return take(&file, &settings->plain, sizeof(settings->plain)) &&
+	       take_items(arena, &file, sizeof(struct bpf_instruction), &settings->filter) &&
+	       take_items(arena, &file, sizeof(uint16_t), &settings->ports) &&
+	       take_items(arena, &file, sizeof(int), &settings->inherit) &&
+	       take_strings(arena, &file, &settings->writable) &&
+	       take_strings(arena, &file, &settings->sockets) &&
+	       take_strings(arena, &file, &settings->environment) &&
+	       take_strings(arena, &file, &settings->command) && !file.size &&
+	       settings->filter.size && settings->command.count >= 2;
 }

@@ -9,7 +9,7 @@
 #include "base/arena.h"
 
 /* All that init needs once the mounts are there. */
-struct orders {
+struct init_settings {
 	/* This part crosses as it is, so it has no pointer, and no bool that a byte could spoil. */
 	struct {
 		int channel;    /* to the front */
@@ -26,8 +26,8 @@ struct orders {
 	struct strings command; /* the program, then argv */
 };
 
-struct bytes orders_encode(struct arena *arena, const struct orders *orders);
+struct bytes init_settings_encode(struct arena *arena, const struct init_settings *settings);
 /* Takes only whole orders that have a filter and a command. */
-bool orders_decode(struct arena *arena, struct bytes file, struct orders *orders);
+bool init_settings_decode(struct arena *arena, struct bytes file, struct init_settings *settings);
 
 #endif

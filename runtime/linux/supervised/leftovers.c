@@ -86,9 +86,9 @@ void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supe
 {
 	struct arena arena = { 0 };
 	const char *path = NULL;
-	for (int fd; (fd = made_take_lock_folder(supervisor, &arena, &path)) >= 0; close(fd))
+	for (int fd; (fd = own_files_take_lock_folder(supervisor, &arena, &path)) >= 0; close(fd))
 		leftover_remove(&arena, fd, path);
-	made_finish(supervisor);
+	own_files_finish(supervisor);
 	temp_remove(leftovers->private_temp);
 	if (leftovers->private_temp && host_now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
 		sweep_beside(&arena, leftovers->private_temp);

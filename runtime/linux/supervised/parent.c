@@ -24,7 +24,7 @@ static bool keep_only_ours(const struct job_control *control)
 	const int ours[] = { journal ? journal->folder : -1, journal ? journal->file : -1,
 			     journal ? journal->events : -1, control->program.channel,
 			     control->session->ruleset,      launch->options.trap_fd,
-			     launch->options.session.store,  launch->lifeline };
+			     launch->options.session.store,  launch->proxy_socket };
 	size_t count = launch->options.inherit_count;
 	int *keep = arena_array(control->session->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)
@@ -65,7 +65,7 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
 		return cannot_start(failure);
 	const struct session_options *shared = &supervisor->options->session;
-	if (!store_enlist(shared->store))
+	if (!session_file_enlist(shared->store))
 		return cannot_start(failure);
 	control->leftovers =
 		leftovers_begin(shared->temp ? NULL : supervisor->policy->place.private_temp);
@@ -113,7 +113,7 @@ _Noreturn void parent_run(struct session *session, int channel)
 					 .journal = session->journal,
 					 .lasting = session->arena,
 					 .pid = getpid(),
-					 .proxy = session->launch->lifeline,
+					 .proxy = session->launch->proxy_socket,
 					 .report_failure = tell_front,
 					 .context = &control };
 	control.supervisor = &supervisor;

@@ -30,7 +30,7 @@ bool record_begin(struct session *session, struct failure *failure)
 		return fail_setup(failure, "record", "cannot begin a journal in %s: %s", store,
 				  strerror(-error));
 	journal->budget = options->record_budget;
-	trail_begin(journal);
+	outcomes_begin(journal);
 	session->journal = journal;
 	return recording_inherited(session->arena, journal, &session->policy, options, failure);
 }
@@ -43,7 +43,7 @@ static bool is_on(const struct session *session)
 void record_alive(const struct session *session)
 {
 	if (is_on(session))
-		trail_tick(session->journal);
+		outcomes_tick(session->journal);
 }
 
 void record_status(const struct session *session, int status, bool alone)
@@ -62,7 +62,7 @@ void record_end(const struct session *session)
 {
 	if (!is_on(session))
 		return;
-	trail_end(session->journal);
+	outcomes_end(session->journal);
 	journal_end(session->journal, false);
 }
 

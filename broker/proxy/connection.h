@@ -1,10 +1,10 @@
 /* One client of the proxy's port: the protocol that it speaks, its login and its request. */
-#ifndef LANDSTRIP_PROXY_CLIENT_H
-#define LANDSTRIP_PROXY_CLIENT_H
+#ifndef LANDSTRIP_PROXY_CONNECTION_H
+#define LANDSTRIP_PROXY_CONNECTION_H
 
 #include "broker/proxy/state.h"
 
 /* Serves one client, and closes its socket. */
-void proxy_session_serve(struct server *server, socket_fd client, struct client_process process);
+void proxy_connection_serve(struct server *server, socket_fd client, struct client_process process);
 
 #endif

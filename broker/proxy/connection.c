@@ -1,0 +1,122 @@
+#include "broker/proxy/connection.h"
+
+#include <string.h>
+
+#include "broker/proxy/relay.h"
+#include "broker/proxy/secret.h"
+#include "broker/proxy/socks.h"
+#include "broker/proxy/swap.h"
+
+/* Clients that obey HTTP_PROXY send even the requests for a credential's URL through the proxy. */
+static bool is_own_url(const struct server *server, const struct endpoint *target)
+{
+	return server->vault.count && target->port == server->port &&
+	       !strcmp(target->host, "127.0.0.1");
+}
+
+static bool read_request(struct proxy_connection *connection, struct http_request *request)
+{
+	struct text head = { .arena = &connection->arena };
+	enum head_result result = wire_read_head(&connection->client, &head);
+	if (result == HEAD_TOO_LONG)
+		return reach_reject(connection, "431 Request Header Fields Too Large",
+				    "the request's head is over 64 KiB");
+	if (result == HEAD_UNFINISHED)
+		return reach_reject(connection, "408 Request Timeout",
+				    "the request's head did not end");
+	const char *problem = request_parse_head(&connection->arena, text_string(&head), request);
+	if (!problem && !request->authority && !request->tunnel && !connection->server->vault.count)
+		problem = "the target must be an http:// URL";
+	return !problem || reach_reject(connection, "400 Bad Request", problem);
+}
+
+static void relay(struct proxy_connection *connection, struct body sent)
+{
+	arena_free(&connection->arena);
+	wire_relay(connection->client.socket, connection->remote.socket, sent,
+		   connection->server->limits.idle_milliseconds);
+}
+
+/* After the client has been told that the tunnel is open. */
+static void serve_tunnel(struct proxy_connection *connection)
+{
+	struct http_request request = { 0 };
+	if (connection->remote.socket != NO_SOCKET)
+		relay(connection, (struct body){ .state = BODY_ENDLESS });
+	else if (read_request(connection, &request) && !request.tunnel)
+		swap_serve(connection, &request);
+}
+
+static enum outcome reach(struct proxy_connection *connection)
+{
+	return is_own_url(connection->server, &connection->target) ? CONNECTED
+								   : reach_target(connection);
+}
+
+static void serve_socks(struct proxy_connection *connection)
+{
+	static const enum socks_status statuses[] = { [CONNECTED] = SOCKS_GRANTED,
+						      [REFUSED] = SOCKS_NOT_ALLOWED,
+						      [UNREACHABLE] = SOCKS_UNREACHABLE };
+	const char *login = socks_read_login(&connection->arena, &connection->client);
+	if (!login ||
+	    !socks_answer_login(&connection->client, secret_is(login, connection->server->login)))
+		return;
+	connection->tunnel = true;
+	enum socks_status status =
+		socks_read_target(&connection->arena, &connection->client, &connection->target);
+	if (status == SOCKS_GRANTED)
+		status = statuses[reach(connection)];
+	if (socks_answer(&connection->client, status) && status == SOCKS_GRANTED)
+		serve_tunnel(connection);
+}
+
+static void forward(struct proxy_connection *connection, const struct http_request *request)
+{
+	connection->target = request->target;
+	connection->tunnel = request->tunnel;
+	enum outcome outcome = reach(connection);
+	const struct upstream *upstream = connection->upstream;
+	const char *proxy_fields = upstream && !upstream->socks ? upstream->fields : NULL;
+	if (outcome != CONNECTED) {
+		reach_explain(connection, outcome);
+	} else if (request->tunnel) {
+		if (wire_write_text(&connection->client,
+				    "HTTP/1.1 200 Connection established\r\n\r\n"))
+			serve_tunnel(connection);
+	} else if (wire_write_text(&connection->remote,
+				   request_forwarded(&connection->arena, request, proxy_fields))) {
+		relay(connection, request->body);
+	}
+}
+
+static void serve_http(struct proxy_connection *connection)
+{
+	struct http_request request = { 0 };
+	if (!read_request(connection, &request))
+		return;
+	if (!request.tunnel &&
+	    (!request.authority || is_own_url(connection->server, &request.target)))
+		swap_serve(connection, &request);
+	else if (secret_is(request.login, connection->server->login))
+		forward(connection, &request);
+	else
+		reach_reject(connection, "407 Proxy Authentication Required",
+			     "send the user and password that are in HTTP_PROXY");
+}
+
+void proxy_connection_serve(struct server *server, socket_fd client, struct client_process process)
+{
+	struct proxy_connection connection = { .server = server,
+					       .process = process,
+					       .remote.socket = NO_SOCKET };
+	wire_allow(&connection.client, server->limits.request_milliseconds);
+	int first = wire_adopt(&connection.client, client) ? wire_peek(&connection.client) : -1;
+	if (first == SOCKS_VERSION)
+		serve_socks(&connection);
+	else if (first >= 0)
+		serve_http(&connection);
+	arena_free(&connection.arena);
+	wire_close(&connection.remote);
+	wire_close_gently(&connection.client);
+}
