@@ -7,7 +7,6 @@
 #include "base/host.h"
 #include "cli/document.h"
 #include "compiler/values.h"
-#include "policy/ignored.h"
 #include "runtime/withhold.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
@@ -69,18 +68,6 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	reporter_read_answers(&server->reporter, STANDARD_INPUT, -1);
 	/* Other threads still use the arena, which returning would free. */
 	_Exit(0);
-}
-
-struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch)
-{
-	const struct run_options *options = &launch->options;
-	bool reported = options->traps != TRAPS_NONE;
-	return (struct reporter){ .stream = reported ? options->trap_fd : -1,
-				  .echo = reported,
-				  .readable = options->readable,
-				  .screen = -1,
-				  .ir = &launch->artifact->ir,
-				  .command = violation_command(arena, launch->argv) };
 }
 
 static bool sets_name(struct strings variables, const char *variable)

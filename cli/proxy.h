@@ -1,21 +1,8 @@
-/* A proxy that lasts as long as one launch. The build picks how it is kept alive. */
+/* What a command is told of its proxy, and `proxy --connect`. */
 #ifndef LANDSTRIP_PROXY_ATTACH_H
 #define LANDSTRIP_PROXY_ATTACH_H
 
-#include "broker/proxy/server.h"
-#include "runtime/launch.h"
-
-struct proxy_address {
-	uint16_t port;
-	const char *token;
-	struct vault vault; /* its stand-ins, and no key */
-};
-
-/* Returns once the proxy is confined and listening. */
-bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
-		 struct failure *failure);
-/* Where a launch wants the proxy's records. */
-struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch);
+#include "runtime/proxy/process.h"
 
 /* NAME=value for the proxy's URL, and for each credential. */
 struct strings proxy_variables(struct arena *arena, const struct network *network,

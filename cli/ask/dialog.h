@@ -3,7 +3,7 @@
 #define LANDSTRIP_ASK_DIALOG_H
 
 #include "cli/ask/grants.h"
-#include "cli/ask/pty.h"
+#include "runtime/queries/pty.h"
 
 /* Each is the key that chooses it. */
 enum reply {

@@ -3,7 +3,7 @@
 #define LANDSTRIP_ASK_GRANTS_H
 
 #include "base/keyset.h"
-#include "cli/watch.h"
+#include "runtime/queries/host.h"
 #include "compiler/analysis/offer.h"
 
 enum ruling { RULING_ASK, RULING_ALLOW, RULING_DENY };

@@ -6,7 +6,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/path.h"
-#include "cli/watch.h"
+#include "runtime/queries/host.h"
 #include "runtime/posix/posix.h"
 
 static void take(struct watch *watch, const struct query *query)

@@ -11,7 +11,7 @@
 #include "base/console.h"
 #include "base/linux/fd.h"
 #include "runtime/limits/cgroup.h"
-#include "runtime/limits/warden.h"
+#include "runtime/limits/reaper.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/posix/posix.h"
 
@@ -21,7 +21,7 @@
 enum { OWN_THREADS = 5 };
 
 struct limited {
-	struct session session; /* first, so that start_warden can find the rest */
+	struct run session; /* first, so that start_warden can find the rest */
 	struct launch launch;
 	struct artifact artifact;
 	struct start_notice *notice;
@@ -180,7 +180,7 @@ static _Noreturn void become_warden(struct limited *run, int channel)
 }
 
 /* A new process, since this one may have children already, and they are not the run's. */
-static pid_t start_warden(struct session *session, int channel, struct failure *failure)
+static pid_t start_warden(struct run *session, int channel, struct failure *failure)
 {
 	pid_t warden = fork();
 	if (warden == 0)

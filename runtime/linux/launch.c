@@ -9,7 +9,7 @@
 #include "base/linux/fd.h"
 #include "runtime/linux/mounts/enter.h"
 #include "runtime/linux/supervised/record.h"
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
 
 /* Or one of our descriptors would take the number, and be treated as that stream. */
@@ -38,26 +38,25 @@ bool system_prepare_descriptors(struct arena *arena, const struct run_options *o
 			  strerror(errno));
 }
 
-void session_exec(const struct session *session, int *listener, struct failure *failure)
+void run_exec(const struct run *run, int *listener, struct failure *failure)
 {
-	const struct launch *launch = session->launch;
+	const struct launch *launch = run->launch;
 	if (!launch_enter_limits(launch, failure))
 		return;
-	*listener = confine_thread(&session->policy, &session->plan, session->ruleset,
-				   session->filter, failure);
+	*listener = confine_thread(&run->policy, &run->plan, run->ruleset, run->filter, failure);
 	if (*listener < 0)
 		return;
-	if (session->plan.supervised)
-		sigprocmask(SIG_SETMASK, &session->signal_mask, NULL);
+	if (run->plan.supervised)
+		sigprocmask(SIG_SETMASK, &run->signal_mask, NULL);
 	fail_launch(failure, launch->argv[0],
-		    posix_exec(launch->program, launch->argv, session->envp, session->shell_argv));
+		    posix_exec(launch->program, launch->argv, run->envp, run->shell_argv));
 }
 
 static void enter_landlock(struct arena *arena, const struct launch *launch,
 			   const struct emission *emission, struct failure *failure)
 {
 	const struct landlock_plan *planned = emission->plan;
-	struct session session = {
+	struct run run = {
 		.arena = arena,
 		.launch = launch,
 		.policy = *emission->binding.policy,
@@ -67,18 +66,18 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 		.envp = posix_environment(arena, launch, emission->binding.policy),
 		.shell_argv = posix_shell_argv(arena, launch->program, launch->argv),
 	};
-	if (session.plan.kernel.landlock_abi) {
-		session.ruleset = landlock_ruleset(&session.plan, &launch->options, failure);
-		if (session.ruleset < 0)
+	if (run.plan.kernel.landlock_abi) {
+		run.ruleset = landlock_ruleset(&run.plan, &launch->options, failure);
+		if (run.ruleset < 0)
 			return;
 	}
 	int listener = -1;
-	bool ready = record_begin(&session, failure);
-	if (ready && session.plan.supervised)
-		front_run(&session, failure);
+	bool ready = record_begin(&run, failure);
+	if (ready && run.plan.supervised)
+		front_run(&run, failure);
 	else if (ready)
-		session_exec(&session, &listener, failure);
-	record_cut_short(&session);
+		run_exec(&run, &listener, failure);
+	record_cut_short(&run);
 }
 
 const struct backend system_backends[] = {

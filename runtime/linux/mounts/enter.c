@@ -7,11 +7,11 @@
 #include "base/linux/namespaces.h"
 #include "policy/environment.h"
 #include "runtime/linux/mounts/inside.h"
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
 
 struct mounts_session {
-	struct session session; /* first, so that start_init can find the rest */
+	struct run session; /* first, so that start_init can find the rest */
 	const struct emission *emission;
 	struct init_settings settings;
 	int log; /* what bwrap said, or -1 */
@@ -108,7 +108,7 @@ static _Noreturn void become_init(const struct mounts_session *run)
 	init_run(run->session.arena, &run->settings);
 }
 
-static pid_t start_init(struct session *session, int channel, struct failure *failure)
+static pid_t start_init(struct run *session, int channel, struct failure *failure)
 {
 	struct mounts_session *run = (struct mounts_session *)session;
 	const struct mounts_plan *plan = run->emission->plan;

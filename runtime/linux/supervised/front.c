@@ -9,7 +9,7 @@
 #include "base/linux/fd.h"
 #include "runtime/linux/supervised/channel.h"
 #include "runtime/linux/supervised/parent.h"
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 
 static bool from_terminal(const struct signalfd_siginfo *signal)
 {
@@ -95,10 +95,10 @@ static bool take_message(int channel, pid_t supervisor, struct failure *failure)
 }
 
 /* A reader must see the end of a pipe when the program closes it, as it would without us. */
-static void let_go(const struct session *session)
+static void let_go(const struct run *run)
 {
-	const struct launch *launch = session->launch;
-	close(session->ruleset);
+	const struct launch *launch = run->launch;
+	close(run->ruleset);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	for (size_t i = 0; i < launch->options.inherit_count; i++)
@@ -127,22 +127,22 @@ static void fail_to_start(struct failure *failure)
 		   strerror(errno), errno == EMFILE ? "-n" : "-u");
 }
 
-static pid_t start_supervisor(struct session *session, int channel, struct failure *failure)
+static pid_t start_supervisor(struct run *run, int channel, struct failure *failure)
 {
 	pid_t supervisor = fork();
 	if (supervisor == 0)
-		parent_run(session, channel);
+		parent_run(run, channel);
 	if (supervisor < 0)
 		fail_to_start(failure);
 	return supervisor;
 }
 
-void front_run(struct session *session, struct failure *failure)
+void front_run(struct run *run, struct failure *failure)
 {
 	sigset_t all;
 	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &session->signal_mask);
-	session->front = getpid();
+	sigprocmask(SIG_SETMASK, &all, &run->signal_mask);
+	run->front = getpid();
 
 	int channel[2] = { -1, -1 };
 	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -152,13 +152,12 @@ void front_run(struct session *session, struct failure *failure)
 		fail_to_start(failure);
 		return;
 	}
-	pid_t supervisor = session->start_parent
-				   ? session->start_parent(session, channel[1], failure)
-				   : start_supervisor(session, channel[1], failure);
+	pid_t supervisor = run->start_parent ? run->start_parent(run, channel[1], failure)
+					     : start_supervisor(run, channel[1], failure);
 	if (supervisor < 0)
 		return;
 	close(channel[1]);
-	let_go(session);
+	let_go(run);
 	relay(channel[0], signals, supervisor, failure);
 	close(channel[0]);
 	waitpid(supervisor, NULL, 0);

@@ -15,7 +15,7 @@ static void end_program(struct job_control *control, int status, bool alone)
 {
 	events_program_ended(control->supervisor, status);
 	bool last_words = alone && events_can_exit_at_once(control->supervisor);
-	record_status(control->session, status, alone);
+	record_status(control->run, status, alone);
 	message_send(control->program.channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 		     status);
 }
@@ -59,18 +59,18 @@ static void reap(struct job_control *control)
 
 static bool front_needs_waking(const struct job_control *control)
 {
-	return job_left_front_stopped(&control->program) && getppid() == control->session->front;
+	return job_left_front_stopped(&control->program) && getppid() == control->run->front;
 }
 
 void job_control_run(struct job_control *control)
 {
 	while (!control->alone || front_needs_waking(control)) {
 		bool due = events_tick(control->supervisor,
-				       front_needs_waking(control) || control->session->journal);
+				       front_needs_waking(control) || control->run->journal);
 		if (due)
-			record_alive(control->session);
+			record_alive(control->run);
 		if (due && front_needs_waking(control))
-			kill(control->session->front, SIGCONT);
+			kill(control->run->front, SIGCONT);
 		struct pollfd watched[EVENTS_OTHERS] = {
 			[FRONT] = { control->program.channel, POLLIN, 0 },
 			[CHILDREN] = { control->children, POLLIN, 0 }
@@ -83,5 +83,5 @@ void job_control_run(struct job_control *control)
 		if (watched[FRONT].revents)
 			job_hear_front(&control->program);
 	}
-	record_end(control->session);
+	record_end(control->run);
 }

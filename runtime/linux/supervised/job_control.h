@@ -5,10 +5,10 @@
 #include "broker/supervisor/core/supervisor.h"
 #include "runtime/linux/supervised/job.h"
 #include "runtime/linux/supervised/leftovers.h"
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 
 struct job_control {
-	struct session *session;
+	struct run *run;
 	struct supervisor *supervisor;
 	struct leftovers leftovers;
 	struct front_job program;

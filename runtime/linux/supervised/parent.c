@@ -19,14 +19,14 @@
 
 static bool keep_only_ours(const struct job_control *control)
 {
-	const struct launch *launch = control->session->launch;
-	const struct journal *journal = control->session->journal;
+	const struct launch *launch = control->run->launch;
+	const struct journal *journal = control->run->journal;
 	const int ours[] = { journal ? journal->folder : -1, journal ? journal->file : -1,
 			     journal ? journal->events : -1, control->program.channel,
-			     control->session->ruleset,      launch->options.trap_fd,
+			     control->run->ruleset,          launch->options.trap_fd,
 			     launch->options.session.store,  launch->proxy_socket };
 	size_t count = launch->options.inherit_count;
-	int *keep = arena_array(control->session->arena, int, count + COUNT_OF(ours));
+	int *keep = arena_array(control->run->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)
 		keep[i] = launch->options.inherit[i];
 	memcpy(keep + count, ours, sizeof(ours));
@@ -79,7 +79,7 @@ static void step_back(struct job_control *control)
 	struct supervisor *supervisor = control->supervisor;
 	const struct run_options *options = supervisor->options;
 	events_begin(supervisor);
-	close(control->session->ruleset);
+	close(control->run->ruleset);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	for (size_t i = 0; i < options->inherit_count; i++)
@@ -100,20 +100,19 @@ static void tell_front(void *context, const struct failure *failure)
 	send(control->program.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
 }
 
-_Noreturn void parent_run(struct session *session, int channel)
+_Noreturn void parent_run(struct run *run, int channel)
 {
-	struct job_control control = { .session = session,
-				       .program = { .pid = -1, .channel = channel } };
-	struct policy policy = policy_with_git_guard(session->arena, &session->policy);
+	struct job_control control = { .run = run, .program = { .pid = -1, .channel = channel } };
+	struct policy policy = policy_with_git_guard(run->arena, &run->policy);
 	struct supervisor supervisor = { .policy = &policy,
-					 .plan = &session->plan,
-					 .options = &session->launch->options,
-					 .command = violation_command(session->arena,
-								      session->launch->argv),
-					 .journal = session->journal,
-					 .lasting = session->arena,
+					 .plan = &run->plan,
+					 .options = &run->launch->options,
+					 .command =
+						 violation_command(run->arena, run->launch->argv),
+					 .journal = run->journal,
+					 .lasting = run->arena,
 					 .pid = getpid(),
-					 .proxy = session->launch->proxy_socket,
+					 .proxy = run->launch->proxy_socket,
 					 .report_failure = tell_front,
 					 .context = &control };
 	control.supervisor = &supervisor;
@@ -122,8 +121,8 @@ _Noreturn void parent_run(struct session *session, int channel)
 	struct ulimits ulimits;
 	ulimits_lift(&ulimits);
 	if (prepare(&control, &child_action, &failure))
-		control.program.pid = spawn_program(session, &child_action, &ulimits,
-						    &supervisor.listener, &failure);
+		control.program.pid =
+			spawn_program(run, &child_action, &ulimits, &supervisor.listener, &failure);
 	if (control.program.pid < 0) {
 		tell_front(&control, &failure);
 		_exit(1);

@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_SUPERVISED_PARENT_H
 #define LANDSTRIP_SUPERVISED_PARENT_H
 
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 
-_Noreturn void parent_run(struct session *session, int channel);
+_Noreturn void parent_run(struct run *run, int channel);
 
 #endif

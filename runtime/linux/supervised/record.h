@@ -2,15 +2,15 @@
 #ifndef LANDSTRIP_LINUX_RECORD_H
 #define LANDSTRIP_LINUX_RECORD_H
 
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 
-/* Sets session->journal if the run is to be recorded, and fails if it cannot be. */
-bool record_begin(struct session *session, struct failure *failure);
+/* Sets run->journal if the run is to be recorded, and fails if it cannot be. */
+bool record_begin(struct run *run, struct failure *failure);
 /* In the supervisor: at each tick, when the program ends, and when the last process has. */
-void record_alive(const struct session *session);
-void record_status(const struct session *session, int status, bool alone);
-void record_end(const struct session *session);
+void record_alive(const struct run *run);
+void record_status(const struct run *run, int status, bool alone);
+void record_end(const struct run *run);
 /* In the front, if the supervisor has gone without ending the journal. */
-void record_cut_short(const struct session *session);
+void record_cut_short(const struct run *run);
 
 #endif

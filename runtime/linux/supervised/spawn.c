@@ -8,7 +8,7 @@
 enum { SPAWN_STACK = 64 * 1024 };
 
 struct spawning {
-	const struct session *session;
+	const struct run *run;
 	const struct sigaction *child_action;
 	const struct ulimits *ulimits;
 	struct failure *failure;
@@ -22,24 +22,24 @@ static int become_program(void *shared)
 	sigaction(SIGCHLD, spawning->child_action, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	if (ulimits_restore(spawning->ulimits))
-		session_exec(spawning->session, &spawning->listener, spawning->failure);
+		run_exec(spawning->run, &spawning->listener, spawning->failure);
 	else
-		fail_launch(spawning->failure, spawning->session->launch->argv[0], errno);
+		fail_launch(spawning->failure, spawning->run->launch->argv[0], errno);
 	spawning->failed = true;
 	return 1;
 }
 
 /* Until it executes, the child shares our memory and descriptors, and so leaves us the listener. */
-pid_t spawn_program(const struct session *session, const struct sigaction *child_action,
+pid_t spawn_program(const struct run *run, const struct sigaction *child_action,
 		    const struct ulimits *ulimits, int *listener, struct failure *failure)
 {
 	/* Not on our stack: exec unwinds nothing, and would leave a sanitizer's marks there. */
 	static _Alignas(16) char stack[SPAWN_STACK];
-	struct spawning spawning = { session, child_action, ulimits, failure, -1, false };
+	struct spawning spawning = { run, child_action, ulimits, failure, -1, false };
 	pid_t program = clone(become_program, stack + sizeof(stack),
 			      CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &spawning);
 	if (program < 0)
-		fail_launch(failure, session->launch->argv[0], errno);
+		fail_launch(failure, run->launch->argv[0], errno);
 	if (spawning.failed)
 		waitpid(program, NULL, 0);
 	*listener = spawning.listener;

@@ -3,12 +3,12 @@
  * an ordinary launch on any back end, so no confined process can cease to be its descendant. It
  * stays until the last has gone.
  */
-#ifndef LANDSTRIP_LIMITS_WARDEN_H
-#define LANDSTRIP_LIMITS_WARDEN_H
+#ifndef LANDSTRIP_LIMITS_REAPER_H
+#define LANDSTRIP_LIMITS_REAPER_H
 
 #include "runtime/limits/tree.h"
 #include "runtime/linux/supervised/job.h"
-#include "runtime/linux/supervised/session.h"
+#include "runtime/linux/supervised/run.h"
 
 /* Memory that the launch shares with the warden, and that the program loses as it executes. */
 struct start_notice {
@@ -17,7 +17,7 @@ struct start_notice {
 };
 
 struct charge {
-	const struct session *session;
+	const struct run *session;
 	const struct start_notice *notice;
 	const char *cgroup; /* or NULL */
 	struct front_job launcher;

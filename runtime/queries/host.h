@@ -1,6 +1,6 @@
 /* A launch in a child, with this process as its query host. Only Linux has queries. */
-#ifndef LANDSTRIP_CLI_WATCH_H
-#define LANDSTRIP_CLI_WATCH_H
+#ifndef LANDSTRIP_QUERIES_HOST_H
+#define LANDSTRIP_QUERIES_HOST_H
 
 #include <poll.h>
 #include <signal.h>

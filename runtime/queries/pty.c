@@ -1,4 +1,4 @@
-#include "cli/ask/pty.h"
+#include "runtime/queries/pty.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "runtime/limits/warden.h"
+#include "runtime/limits/reaper.h"
 
 #include <limits.h>
 #include <poll.h>

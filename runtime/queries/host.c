@@ -1,4 +1,4 @@
-#include "cli/watch.h"
+#include "runtime/queries/host.h"
 
 #include <cJSON.h>
 #include <string.h>

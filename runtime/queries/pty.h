@@ -1,10 +1,10 @@
 /* The user's terminal, and the pty that the command gets in its place. */
-#ifndef LANDSTRIP_ASK_PTY_H
-#define LANDSTRIP_ASK_PTY_H
+#ifndef LANDSTRIP_QUERIES_PTY_H
+#define LANDSTRIP_QUERIES_PTY_H
 
 #include <termios.h>
 
-#include "cli/watch.h"
+#include "runtime/queries/host.h"
 
 struct relay {
 	int terminal, master, slave; /* all -1 once the terminal has hung up */

@@ -1,5 +1,5 @@
 /* The proxy of a launch as a detached process, which the program can neither see nor wait for. */
-#include "cli/proxy.h"
+#include "runtime/proxy/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,20 @@
+/* A proxy that lasts as long as one launch. The build picks how it is kept alive. */
+#ifndef LANDSTRIP_PROXY_PROCESS_H
+#define LANDSTRIP_PROXY_PROCESS_H
+
+#include "broker/proxy/server.h"
+#include "runtime/launch.h"
+
+struct proxy_address {
+	uint16_t port;
+	const char *token;
+	struct vault vault; /* its stand-ins, and no key */
+};
+
+/* Returns once the proxy is confined and listening. */
+bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
+		 struct failure *failure);
+/* Where a launch wants the proxy's records. */
+struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch);
+
+#endif
