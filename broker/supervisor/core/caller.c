@@ -40,13 +40,13 @@ static const char uncopyable[] =
 	"its descriptors cannot be copied: it is not dumpable, or pidfd_getfd is blocked (in a "
 	"container, add the SYS_PTRACE capability)";
 
-void callers_init(struct supervisor *supervisor, size_t most)
+void callers_init(struct locked_state *state, size_t most)
 {
-	struct callers *callers = arena_new(supervisor->lasting, struct callers);
+	struct callers *callers = arena_new(state->lasting, struct callers);
 	callers->count = most < MOST_KEPT ? most : MOST_KEPT;
 	for (size_t i = 0; i < callers->count; i++)
 		callers->kept[i] = (struct caller){ 0, -1, -1, -1, true, false };
-	supervisor->callers = callers;
+	state->supervisor->callers = callers;
 }
 
 static void forget(struct caller *caller)

@@ -10,7 +10,7 @@
 #include "broker/supervisor/core/request.h"
 
 /* Keeps handles on `most` callers, at most, between their calls. One call at a time borrows each. */
-void callers_init(struct supervisor *supervisor, size_t most);
+void callers_init(struct locked_state *state, size_t most);
 void caller_release(struct call_request *request);
 
 /* Each gives a negative errno on failure. */

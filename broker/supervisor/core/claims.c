@@ -16,13 +16,13 @@ struct claims {
 	struct claim *queue; /* those that are held or waited for, oldest first */
 };
 
-void claims_init(struct supervisor *supervisor, unsigned turns)
+void claims_init(struct locked_state *state, unsigned turns)
 {
-	struct claims *claims = arena_new(supervisor->lasting, struct claims);
+	struct claims *claims = arena_new(state->lasting, struct claims);
 	sem_init(&claims->turns, 0, turns);
 	pthread_mutex_init(&claims->lock, NULL);
 	pthread_cond_init(&claims->released, NULL);
-	supervisor->claims = claims;
+	state->supervisor->claims = claims;
 }
 
 static bool conflict(const struct claim *a, const struct claim *b)

@@ -12,7 +12,7 @@
 #include "broker/supervisor/core/request.h"
 
 /* No more than `turns` calls will be at work at once. */
-void claims_init(struct supervisor *supervisor, unsigned turns);
+void claims_init(struct locked_state *state, unsigned turns);
 /* A call waits for its turn before anything else, and ends it along with its claim. */
 void claims_begin_turn(struct call_request *request);
 void claims_end_turn(struct call_request *request);

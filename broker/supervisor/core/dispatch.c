@@ -32,8 +32,8 @@ enum { DESCRIPTORS_A_CALL = 16, MOST_AT_WORK = 4096 };
 
 static long handle_chroot(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	supervisor->chrooted = true;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	state->supervisor->chrooted = true;
 	return REPLY_CONTINUE;
 }
 
@@ -142,21 +142,23 @@ static unsigned affordable_calls(void)
 	return calls > MOST_AT_WORK ? MOST_AT_WORK : calls ? (unsigned)calls : 1;
 }
 
-void dispatch_prepare(struct supervisor *supervisor)
+void dispatch_prepare(struct locked_state *state)
 {
-	if ((supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
-	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
-	    !identity_init(supervisor))
-		supervisor_fail(supervisor, "open the root folder and its own entries in /proc",
-				errno);
+	if ((state->supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
+	    (state->supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
+	    !identity_init(state))
+		supervisor_fail(state->supervisor,
+				"open the root folder and its own entries in /proc", errno);
 	unsigned calls = affordable_calls();
 	/* A container's own filter may refuse this. */
-	supervisor->private_umasks = !unshare(CLONE_FS);
-	claims_init(supervisor, supervisor->private_umasks ? calls : 1);
-	callers_init(supervisor, calls);
-	grants_init(supervisor);
-	if (!allowlist_load(supervisor->plan->mute_udp || supervisor->plan->kernel.getfd_blocked,
-			    supervisor->policy->ir->network.own_proxy,
-			    supervisor->plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
-		supervisor_fail(supervisor, "load its own seccomp filter", errno);
+	state->supervisor->private_umasks = !unshare(CLONE_FS);
+	claims_init(state, state->supervisor->private_umasks ? calls : 1);
+	callers_init(state, calls);
+	grants_init(state);
+	if (!allowlist_load(state->supervisor->plan->mute_udp ||
+				    state->supervisor->plan->kernel.getfd_blocked,
+			    state->supervisor->policy->ir->network.own_proxy,
+			    state->supervisor->plan->routes[GROUP_CHILD_HANDLER].action ==
+				    RET_USER_NOTIF))
+		supervisor_fail(state->supervisor, "load its own seccomp filter", errno);
 }

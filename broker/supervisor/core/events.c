@@ -24,127 +24,126 @@ struct events {
 	int timeout; /* how long the loop may sleep */
 };
 
-bool events_prepare(struct supervisor *supervisor)
+bool events_prepare(struct supervisor *supervisor, struct arena *lasting)
 {
-	return supervisor_init(supervisor) && pool_reserve(supervisor);
+	return supervisor_init(supervisor, lasting) && pool_reserve(supervisor);
 }
 
-void events_begin(struct supervisor *supervisor)
+struct locked_state *events_begin(const struct supervisor *supervisor)
 {
-	pthread_mutex_lock(&supervisor->lock);
-	supervisor->events = arena_new(supervisor->lasting, struct events);
-	supervisor->events->next_tick = host_now_ms() + TICK_MS;
-	own_sockets_share(supervisor->options->session.store,
-			  supervisor->policy->ir->network.allow_own_sockets);
-	inherited_init(supervisor);
-	socket_copies_init(supervisor);
-	own_files_init(supervisor);
-	traps_init(supervisor);
-	queries_init(supervisor);
-	jobs_init(supervisor);
+	struct locked_state *state = supervisor_lock(supervisor);
+	state->events = arena_new(state->lasting, struct events);
+	state->events->next_tick = host_now_ms() + TICK_MS;
+	own_sockets_share(state->supervisor->options->session.store,
+			  state->supervisor->policy->ir->network.allow_own_sockets);
+	inherited_init(state);
+	socket_copies_init(state->supervisor);
+	own_files_init(state);
+	traps_init(state);
+	queries_init(state);
+	jobs_init(state);
+	return state;
 }
 
-static void staff(struct supervisor *supervisor)
+static void staff(struct locked_state *state)
 {
-	if (supervisor->events->dispatching)
-		pool_staff(supervisor);
+	if (state->events->dispatching)
+		pool_staff(state);
 }
 
-bool events_tick(struct supervisor *supervisor, bool wanted)
+bool events_tick(struct locked_state *state, bool wanted)
 {
-	struct events *events = supervisor->events;
+	struct events *events = state->events;
 	events->timeout = -1;
-	if (!wanted && !jobs_count(supervisor) && !pool_wants_ticks(supervisor) &&
-	    !queries_waiting(supervisor))
+	if (!wanted && !jobs_count(state) && !pool_wants_ticks(state) && !queries_waiting(state))
 		return false;
 	int64_t now = host_now_ms();
 	bool due = now >= events->next_tick;
 	if (due) {
 		events->next_tick = now + TICK_MS;
-		supervisor->ticks++;
-		jobs_tick(supervisor);
-		queries_tick(supervisor);
-		staff(supervisor);
-		pool_tick(supervisor);
-		if (pool_is_stuck(supervisor))
-			jobs_give_up_one(supervisor);
+		state->ticks++;
+		jobs_tick(state);
+		queries_tick(state);
+		staff(state);
+		pool_tick(state);
+		if (pool_is_stuck(state))
+			jobs_give_up_one(state);
 	}
 	events->timeout = (int)(events->next_tick - now);
 	return due;
 }
 
-static void choose_watches(const struct supervisor *supervisor, struct pollfd *watched)
+static void choose_watches(const struct locked_state *state, struct pollfd *watched)
 {
-	short host = (short)((queries_open(supervisor) ? POLLIN : 0) |
-			     (traps_backlog(supervisor) ? POLLOUT : 0));
-	watched[WAKE] = (struct pollfd){ supervisor->wake, POLLIN, 0 };
-	watched[HOST] = (struct pollfd){ host ? supervisor->options->trap_fd : -1, host, 0 };
+	short host = (short)((queries_open(state->supervisor) ? POLLIN : 0) |
+			     (traps_backlog(state) ? POLLOUT : 0));
+	watched[WAKE] = (struct pollfd){ state->supervisor->wake, POLLIN, 0 };
+	watched[HOST] = (struct pollfd){ host ? state->supervisor->options->trap_fd : -1, host, 0 };
 	watched[FIRST_CALL] =
-		(struct pollfd){ supervisor->events->dispatching ? -1 : supervisor->listener,
+		(struct pollfd){ state->events->dispatching ? -1 : state->supervisor->listener,
 				 POLLIN, 0 };
 }
 
-static void handle_events(struct supervisor *supervisor, const struct pollfd *watched)
+static void handle_events(struct locked_state *state, const struct pollfd *watched)
 {
 	uint64_t count;
 	if (watched[WAKE].revents)
-		(void)!read(supervisor->wake, &count, sizeof(count));
-	supervisor->events->dispatching |= watched[FIRST_CALL].revents & POLLIN;
+		(void)!read(state->supervisor->wake, &count, sizeof(count));
+	state->events->dispatching |= watched[FIRST_CALL].revents & POLLIN;
 	if (watched[FIRST_CALL].revents & POLLIN)
-		pool_open(supervisor);
+		pool_open(state);
 	if (watched[FIRST_CALL].revents == POLLHUP)
-		fd_close(&supervisor->listener);
+		fd_close(&state->supervisor->listener);
 	if (watched[HOST].revents) {
-		traps_flush(supervisor);
-		if (queries_open(supervisor))
-			queries_read(supervisor);
-		staff(supervisor);
+		traps_flush(state);
+		if (queries_open(state->supervisor))
+			queries_read(state);
+		staff(state);
 	}
 }
 
-bool events_wait(struct supervisor *supervisor, struct pollfd others[EVENTS_OTHERS])
+bool events_wait(struct locked_state *state, struct pollfd others[EVENTS_OTHERS])
 {
 	struct pollfd watched[WATCH_COUNT];
 	memcpy(watched, others, EVENTS_OTHERS * sizeof(*others));
-	choose_watches(supervisor, watched);
-	pthread_mutex_unlock(&supervisor->lock);
-	int ready = poll(watched, WATCH_COUNT, supervisor->events->timeout);
-	pthread_mutex_lock(&supervisor->lock);
+	choose_watches(state, watched);
+	supervisor_unlock(&state);
+	int ready = poll(watched, WATCH_COUNT, state->events->timeout);
+	supervisor_lock(state->supervisor);
 	if (ready <= 0)
 		return false;
-	handle_events(supervisor, watched);
+	handle_events(state, watched);
 	memcpy(others, watched, EVENTS_OTHERS * sizeof(*others));
 	return watched[FIRST_CALL].revents == POLLHUP;
 }
 
 /* Not for long, since a call may hang in a file system. Says whether the condition has passed. */
-static bool outwait(struct supervisor *supervisor, bool (*condition)(const struct supervisor *))
+static bool outwait(struct locked_state *state, bool (*condition)(const struct locked_state *))
 {
-	for (int64_t end = host_now_ms() + PATIENCE_MS;
-	     condition(supervisor) && host_now_ms() < end;) {
-		pthread_mutex_unlock(&supervisor->lock);
+	for (int64_t end = host_now_ms() + PATIENCE_MS; condition(state) && host_now_ms() < end;) {
+		supervisor_unlock(&state);
 		poll(NULL, 0, 1);
-		pthread_mutex_lock(&supervisor->lock);
+		supervisor_lock(state->supervisor);
 	}
-	return !condition(supervisor);
+	return !condition(state);
 }
 
-bool events_can_exit_at_once(struct supervisor *supervisor)
+bool events_can_exit_at_once(struct locked_state *state)
 {
-	jobs_tick(supervisor);
-	git_settle_drafts(supervisor);
-	return outwait(supervisor, pool_is_busy);
+	jobs_tick(state);
+	git_settle_drafts(state->supervisor);
+	return outwait(state, pool_is_busy);
 }
 
-void events_program_ended(struct supervisor *supervisor, int status)
+void events_program_ended(struct locked_state *state, int status)
 {
 	/* In a session, what the program leaves behind can go on asking. */
-	bool stays = supervisor->options->session.name && queries_open(supervisor);
+	bool stays = state->supervisor->options->session.name && queries_open(state->supervisor);
 	if (!stays)
-		queries_close(supervisor);
-	staff(supervisor);
-	outwait(supervisor, queries_unfinished);
-	git_settle_drafts(supervisor);
-	proxied_tell_end(supervisor);
-	traps_finish(supervisor, status, stays);
+		queries_close(state);
+	staff(state);
+	outwait(state, queries_unfinished);
+	git_settle_drafts(state->supervisor);
+	proxied_tell_end(state->supervisor);
+	traps_finish(state, status, stays);
 }

@@ -18,11 +18,11 @@ static bool is_among_devices(const char *path)
 }
 
 /* A rule on a file is lost when the file is replaced, so only folders and devices are relied on. */
-void grants_init(struct supervisor *supervisor)
+void grants_init(struct locked_state *state)
 {
-	const struct plan *plan = supervisor->plan;
-	struct grants *grants = arena_new(supervisor->lasting, struct grants);
-	supervisor->grants = grants;
+	const struct plan *plan = state->supervisor->plan;
+	struct grants *grants = arena_new(state->lasting, struct grants);
+	state->grants = grants;
 	struct bound_rule *rules = NULL;
 	size_t count = 0;
 	for (size_t i = 0; i < plan->grant_count; i++) {
@@ -30,48 +30,48 @@ void grants_init(struct supervisor *supervisor)
 		if (!grant->folder && !is_among_devices(grant->path))
 			continue;
 		if (grant->rights & FS_READ_FILE)
-			*arena_push(supervisor->lasting, rules, count) =
+			*arena_push(state->lasting, rules, count) =
 				(struct bound_rule){ .kind = RULE_ALLOW_READ, .path = grant->path };
 		if (grant->rights & FS_WRITE_FILE)
-			*arena_push(supervisor->lasting, rules, count) =
+			*arena_push(state->lasting, rules, count) =
 				(struct bound_rule){ .kind = RULE_ALLOW_WRITE,
 						     .path = grant->path };
 	}
-	grants->rules = matcher_build(supervisor->lasting, rules, count, false);
+	grants->rules = matcher_build(state->lasting, rules, count, false);
 
-	grants->listable = arena_array(supervisor->lasting, struct stat, plan->listable.count);
+	grants->listable = arena_array(state->lasting, struct stat, plan->listable.count);
 	for (size_t i = 0; i < plan->listable.count; i++)
 		stat(plan->listable.items[i], &grants->listable[i]);
 }
 
 bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	if (operation == OP_READ && supervisor->plan->reads == READS_OPEN)
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	if (operation == OP_READ && state->supervisor->plan->reads == READS_OPEN)
 		return true;
-	if (!path || (supervisor->grants->outlived && !is_among_devices(path)))
+	if (!path || (state->grants->outlived && !is_among_devices(path)))
 		return false;
-	struct cursor cursor = cursor_at(NULL, supervisor->grants->rules, path);
+	struct cursor cursor = cursor_at(NULL, state->grants->rules, path);
 	return cursor.covering[operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE];
 }
 
 /* A folder that takes the place of a granted one has no rule, so Landlock would refuse it. */
 void grants_note_removal(const struct supervisor *view, const char *path)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct cursor cursor = cursor_at(NULL, supervisor->grants->rules, path);
-	bool outlived = cursor_kinds_below(supervisor->grants->rules, &cursor);
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	struct cursor cursor = cursor_at(NULL, state->grants->rules, path);
+	bool outlived = cursor_kinds_below(state->grants->rules, &cursor);
 	for (int kind = 0; kind < RULE_KINDS; kind++)
 		outlived |= cursor.covering[kind] && !strcmp(cursor.covering[kind]->path, path);
-	supervisor->grants->outlived |= outlived;
+	state->grants->outlived |= outlived;
 }
 
 bool grants_is_listable(const struct supervisor *view, const struct stat *status)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	for (size_t i = 0; i < supervisor->plan->listable.count; i++)
-		if (supervisor->grants->listable[i].st_ino == status->st_ino &&
-		    supervisor->grants->listable[i].st_dev == status->st_dev)
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	for (size_t i = 0; i < state->supervisor->plan->listable.count; i++)
+		if (state->grants->listable[i].st_ino == status->st_ino &&
+		    state->grants->listable[i].st_dev == status->st_dev)
 			return true;
 	return false;
 }

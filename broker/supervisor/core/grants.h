@@ -6,7 +6,7 @@
 
 #include "broker/supervisor/core/supervisor.h"
 
-void grants_init(struct supervisor *supervisor);
+void grants_init(struct locked_state *state);
 /* Whether Landlock itself lets the command open this for OP_READ or OP_WRITE. */
 bool grants_cover(const struct supervisor *view, enum operation operation, const char *path);
 void grants_note_removal(const struct supervisor *view, const char *path);

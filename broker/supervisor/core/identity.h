@@ -5,7 +5,7 @@
 #include "broker/supervisor/core/request.h"
 
 /* Sets errno when it fails. */
-bool identity_init(struct supervisor *supervisor);
+bool identity_init(struct locked_state *state);
 const struct status *identity_own(const struct supervisor *supervisor);
 /* Whether we, and so the callers, could become someone else. */
 bool identity_is_privileged(const struct supervisor *supervisor);

@@ -28,16 +28,16 @@ static void interrupted(int number)
 	(void)number;
 }
 
-void jobs_init(struct supervisor *supervisor)
+void jobs_init(struct locked_state *state)
 {
 	struct sigaction action = { .sa_handler = interrupted };
 	sigaction(INTERRUPT, &action, NULL);
-	supervisor->jobs = arena_new(supervisor->lasting, struct jobs);
+	state->jobs = arena_new(state->lasting, struct jobs);
 }
 
-size_t jobs_count(const struct supervisor *supervisor)
+size_t jobs_count(const struct locked_state *state)
 {
-	return supervisor->jobs->count;
+	return state->jobs->count;
 }
 
 static void mask_interruptions(int how)
@@ -50,28 +50,28 @@ static void mask_interruptions(int how)
 
 static void enlist(const struct supervisor *view, struct job *job)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	job->next = supervisor->jobs->list;
-	supervisor->jobs->list = job;
-	if (!supervisor->jobs->count++)
-		supervisor_wake(supervisor);
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	job->next = state->jobs->list;
+	state->jobs->list = job;
+	if (!state->jobs->count++)
+		supervisor_wake(state->supervisor);
 }
 
 static long interruption_of(const struct supervisor *view, const struct job *job)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	(void)supervisor;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	(void)state;
 	return job->interruption;
 }
 
 static void retire(const struct supervisor *view, const struct job *job)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct job **link = &supervisor->jobs->list;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	struct job **link = &state->jobs->list;
 	while (*link != job)
 		link = &(*link)->next;
 	*link = job->next;
-	supervisor->jobs->count--;
+	state->jobs->count--;
 }
 
 long job_start(struct call_request *request, job_fn *run, void *payload)
@@ -95,21 +95,21 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 	return REPLY_SENT;
 }
 
-void jobs_give_up_one(struct supervisor *supervisor)
+void jobs_give_up_one(struct locked_state *state)
 {
-	struct job *newest = supervisor->jobs->list;
+	struct job *newest = state->jobs->list;
 	if (newest && !newest->interruption)
 		newest->interruption = -EAGAIN;
 }
 
 /* The signal is sent again each tick, since it may land just before the thread blocks. */
-void jobs_tick(struct supervisor *supervisor)
+void jobs_tick(struct locked_state *state)
 {
-	size_t stride = supervisor->jobs->count / MOST_CHECKS_A_TICK + 1;
-	size_t index = supervisor->ticks;
-	for (struct job *job = supervisor->jobs->list; job; job = job->next) {
+	size_t stride = state->jobs->count / MOST_CHECKS_A_TICK + 1;
+	size_t index = state->ticks;
+	for (struct job *job = state->jobs->list; job; job = job->next) {
 		if (!job->interruption && index++ % stride == 0)
-			job->interruption = waiter_check(supervisor, &job->waiter);
+			job->interruption = waiter_check(state, &job->waiter);
 		if (job->interruption)
 			pthread_kill(job->thread, INTERRUPT);
 	}

@@ -9,15 +9,15 @@
 
 #include "broker/supervisor/core/request.h"
 
-void jobs_init(struct supervisor *supervisor);
-size_t jobs_count(const struct supervisor *supervisor);
+void jobs_init(struct locked_state *state);
+size_t jobs_count(const struct locked_state *state);
 
 /* Returns what a handler would. */
 typedef long job_fn(const struct supervisor *supervisor, uint64_t id, void *payload);
 /* Runs the job on this thread, closes the request's descriptors, replies, and gives REPLY_SENT. */
 long job_start(struct call_request *request, job_fn *run, void *payload);
-void jobs_tick(struct supervisor *supervisor);
+void jobs_tick(struct locked_state *state);
 /* Frees a thread, by failing the newest job with EAGAIN. */
-void jobs_give_up_one(struct supervisor *supervisor);
+void jobs_give_up_one(struct locked_state *state);
 
 #endif

@@ -120,18 +120,17 @@ struct location {
 
 static char *recall_deep(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	return supervisor->location ? arena_strdup(request->arena, supervisor->location->deep)
-				    : NULL;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	return state->location ? arena_strdup(request->arena, state->location->deep) : NULL;
 }
 
 static void remember_deep(struct call_request *request, const char *path)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	if (!supervisor->location)
-		supervisor->location = arena_new(supervisor->lasting, struct location);
-	if (strlen(path) < sizeof(supervisor->location->deep))
-		memcpy(supervisor->location->deep, path, strlen(path) + 1);
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (!state->location)
+		state->location = arena_new(state->lasting, struct location);
+	if (strlen(path) < sizeof(state->location->deep))
+		memcpy(state->location->deep, path, strlen(path) + 1);
 }
 
 /* Opens a folder by a path of any length, following no link. */

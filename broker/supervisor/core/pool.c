@@ -41,69 +41,69 @@ enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
 
 static void *serve(void *shared);
 
-static bool add_resting_thread(struct supervisor *supervisor)
+static bool add_resting_thread(struct locked_state *state)
 {
 	pthread_t thread;
-	bool started = worker_start(&thread, serve, supervisor, true);
-	supervisor->pool->resting += started;
-	supervisor->pool->founded |= started;
+	bool started = worker_start(&thread, serve, state->supervisor, true);
+	state->pool->resting += started;
+	state->pool->founded |= started;
 	return started;
 }
 
-bool pool_reserve(struct supervisor *supervisor)
+bool pool_reserve(const struct supervisor *supervisor)
 {
-	LOCKED struct supervisor *locked = supervisor_lock(supervisor);
-	struct pool *pool = locked->pool = arena_new(locked->lasting, struct pool);
+	LOCKED struct locked_state *state = supervisor_lock(supervisor);
+	struct pool *pool = state->pool = arena_new(state->lasting, struct pool);
 	struct rlimit limit;
 	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
 	sem_init(&pool->summons, 0, 0);
-	while (scarce && add_resting_thread(locked) && pool->resting < RESERVED)
+	while (scarce && add_resting_thread(state) && pool->resting < RESERVED)
 		continue;
 	return !scarce || pool->founded;
 }
 
-static void summon(struct supervisor *supervisor)
+static void summon(struct locked_state *state)
 {
-	struct pool *pool = supervisor->pool;
-	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(supervisor)))
+	struct pool *pool = state->pool;
+	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(state)))
 		return;
 	pool->resting--;
 	pool->coming++;
 	sem_post(&pool->summons);
 }
 
-static bool is_short(const struct supervisor *supervisor)
+static bool is_short(const struct locked_state *state)
 {
-	const struct pool *pool = supervisor->pool;
-	return !pool->coming && (!pool->receiving || queries_any_settled(supervisor));
+	const struct pool *pool = state->pool;
+	return !pool->coming && (!pool->receiving || queries_any_settled(state));
 }
 
-void pool_staff(struct supervisor *supervisor)
+void pool_staff(struct locked_state *state)
 {
-	struct pool *pool = supervisor->pool;
-	if (!is_short(supervisor))
+	struct pool *pool = state->pool;
+	if (!is_short(state))
 		return;
-	if (pool->busy - jobs_count(supervisor) < MOST_AT_WORK) {
-		summon(supervisor);
+	if (pool->busy - jobs_count(state) < MOST_AT_WORK) {
+		summon(state);
 	} else if (!pool->crowded) {
 		pool->crowded = true;
-		supervisor_wake(supervisor);
+		supervisor_wake(state->supervisor);
 	}
 }
 
-bool pool_wants_ticks(const struct supervisor *supervisor)
+bool pool_wants_ticks(const struct locked_state *state)
 {
-	return supervisor->pool->crowded || !supervisor->pool->founded;
+	return state->pool->crowded || !state->pool->founded;
 }
 
-void pool_tick(struct supervisor *supervisor)
+void pool_tick(struct locked_state *state)
 {
-	struct pool *pool = supervisor->pool;
+	struct pool *pool = state->pool;
 	if (!pool->founded)
-		add_resting_thread(supervisor);
-	if (pool->crowded && !pool->progress && is_short(supervisor))
-		summon(supervisor);
-	pool->crowded = is_short(supervisor) && pool->busy;
+		add_resting_thread(state);
+	if (pool->crowded && !pool->progress && is_short(state))
+		summon(state);
+	pool->crowded = is_short(state) && pool->busy;
 	pool->progress = false;
 }
 
@@ -111,23 +111,23 @@ void pool_tick(struct supervisor *supervisor)
  * A lone caller is served soonest on its own processor. With several, that would draw them all onto
  * one. Before Linux 6.6 there is no such choice.
  */
-static void count_lone_calls(struct supervisor *supervisor, unsigned count)
+static void count_lone_calls(struct locked_state *state, unsigned count)
 {
-	struct pool *pool = supervisor->pool;
+	struct pool *pool = state->pool;
 	bool lone = count >= LONE_CALLS;
 	if (lone != (pool->lone_calls == LONE_CALLS))
-		fd_control(supervisor->listener, NOTIF_SET_FLAGS,
+		fd_control(state->supervisor->listener, NOTIF_SET_FLAGS,
 			   lone ? (void *)NOTIF_SYNC_WAKE_UP : NULL);
 	pool->lone_calls = lone ? LONE_CALLS : count;
 }
 
-void pool_open(struct supervisor *supervisor)
+void pool_open(struct locked_state *state)
 {
-	dispatch_prepare(supervisor);
-	count_lone_calls(supervisor, LONE_CALLS);
-	pool_staff(supervisor);
-	if (!supervisor->pool->founded)
-		supervisor_fail(supervisor, "start a thread", errno);
+	dispatch_prepare(state);
+	count_lone_calls(state, LONE_CALLS);
+	pool_staff(state);
+	if (!state->pool->founded)
+		supervisor_fail(state->supervisor, "start a thread", errno);
 }
 
 static short listener_events(const struct supervisor *supervisor)
@@ -137,34 +137,34 @@ static short listener_events(const struct supervisor *supervisor)
 	return listener.revents;
 }
 
-bool pool_is_stuck(const struct supervisor *supervisor)
+bool pool_is_stuck(const struct locked_state *state)
 {
-	const struct pool *pool = supervisor->pool;
-	return !pool->coming && !pool->receiving && pool->busy == jobs_count(supervisor) &&
-	       (listener_events(supervisor) & POLLIN);
+	const struct pool *pool = state->pool;
+	return !pool->coming && !pool->receiving && pool->busy == jobs_count(state) &&
+	       (listener_events(state->supervisor) & POLLIN);
 }
 
-bool pool_is_busy(const struct supervisor *supervisor)
+bool pool_is_busy(const struct locked_state *state)
 {
-	return supervisor->pool->busy;
+	return state->pool->busy;
 }
 
-static void become_busy(struct supervisor *supervisor, struct supervisor *view)
+static void become_busy(struct locked_state *state, struct supervisor *view)
 {
-	supervisor->pool->busy++;
-	supervisor_refresh(view);
-	pool_staff(supervisor);
+	state->pool->busy++;
+	supervisor_refresh(state, view);
+	pool_staff(state);
 }
 
 /* Takes the thread off the count that it was `among`, and puts it on that of its next task. */
 static enum task next_task(struct supervisor *view, size_t *among, struct call_query **query)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct pool *pool = supervisor->pool;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	struct pool *pool = state->pool;
 	--*among;
 	pool->progress |= among == &pool->busy;
-	if ((*query = queries_take_settled(supervisor))) {
-		become_busy(supervisor, view);
+	if ((*query = queries_take_settled(state))) {
+		become_busy(state, view);
 		return RUN_SETTLED;
 	}
 	if (pool->receiving < MOST_RECEIVING) {
@@ -186,12 +186,11 @@ static void receive(struct supervisor *view, struct notification *notification)
 		if (listener_events(view) & POLLHUP)
 			pause();
 	}
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct pool *pool = supervisor->pool;
-	count_lone_calls(supervisor,
-			 pool->busy > jobs_count(supervisor) ? 0 : pool->lone_calls + 1);
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	struct pool *pool = state->pool;
+	count_lone_calls(state, pool->busy > jobs_count(state) ? 0 : pool->lone_calls + 1);
 	pool->receiving--;
-	become_busy(supervisor, view);
+	become_busy(state, view);
 }
 
 static void rest(struct pool *pool)
@@ -243,15 +242,22 @@ static void work(struct supervisor *view, struct pool *pool)
 	arena_free(&scratch);
 }
 
+static struct pool *pool_of(const struct supervisor *supervisor)
+{
+	LOCKED struct locked_state *state = supervisor_lock(supervisor);
+	return state->pool;
+}
+
 static void *serve(void *shared)
 {
-	struct supervisor *supervisor = shared;
+	const struct supervisor *supervisor = shared;
+	struct pool *pool = pool_of(supervisor);
 	struct arena arena = { 0 };
-	rest(supervisor->pool);
+	rest(pool);
 	/* Threads would otherwise share one umask. Where this is refused, calls take turns. */
 	if (unshare(CLONE_FS) < 0 && supervisor->private_umasks)
 		supervisor_fail(supervisor, "give a thread a umask of its own", errno);
-	work(supervisor_view(&arena, supervisor), supervisor->pool);
+	work(supervisor_view(&arena, supervisor), pool);
 	arena_free(&arena);
 	return NULL;
 }

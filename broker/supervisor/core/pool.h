@@ -14,16 +14,16 @@
  * at once. Otherwise the first call or tick does, which spares a brief command the cost. Sets errno
  * when it fails.
  */
-bool pool_reserve(struct supervisor *supervisor);
+bool pool_reserve(const struct supervisor *supervisor);
 /* Sets the threads to work. Left until the first call comes, since many commands make none. */
-void pool_open(struct supervisor *supervisor);
+void pool_open(struct locked_state *state);
 /* Calls up a thread if none is receiving, or a settled query's call is to run again. */
-void pool_staff(struct supervisor *supervisor);
+void pool_staff(struct locked_state *state);
 /* With many calls at work already, a thread is added only after a tick in which none has ended. */
-bool pool_wants_ticks(const struct supervisor *supervisor);
-void pool_tick(struct supervisor *supervisor);
+bool pool_wants_ticks(const struct locked_state *state);
+void pool_tick(struct locked_state *state);
 /* Whether a call waits to be received, while every thread that can be had is blocked in a job. */
-bool pool_is_stuck(const struct supervisor *supervisor);
-bool pool_is_busy(const struct supervisor *supervisor);
+bool pool_is_stuck(const struct locked_state *state);
+bool pool_is_busy(const struct locked_state *state);
 
 #endif

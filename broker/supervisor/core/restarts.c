@@ -208,7 +208,7 @@ static bool note_action(const struct supervisor *supervisor, pid_t pid, struct w
 	if (ours && !watching) {
 		ever_watched = true;
 		newest_seen = newest_pid();
-		watching = worker_start(&thread, watch, supervisor->whole, true);
+		watching = worker_start(&thread, watch, (void *)supervisor->original, true);
 	}
 	ours = ours && entry && watching;
 	if (entry)

@@ -5,58 +5,51 @@
 
 #include "base/linux/fd.h"
 
-bool supervisor_init(struct supervisor *supervisor)
+struct state_lock {
+	pthread_mutex_t mutex;
+	struct locked_state state;
+};
+
+bool supervisor_init(struct supervisor *supervisor, struct arena *lasting)
 {
+	struct state_lock *lock = supervisor->lock = arena_new(lasting, struct state_lock);
 	pthread_mutexattr_t attributes;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
-	pthread_mutex_init(&supervisor->lock, &attributes);
+	pthread_mutex_init(&lock->mutex, &attributes);
 	pthread_mutexattr_destroy(&attributes);
-	supervisor->whole = supervisor;
+	lock->state = (struct locked_state){ .supervisor = supervisor, .lasting = lasting };
+	supervisor->original = supervisor;
 	supervisor->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	return supervisor->wake >= 0;
 }
 
-/* Fields are named one by one, so that a new one stays behind the lock until it is named here. */
 struct supervisor *supervisor_view(struct arena *arena, const struct supervisor *supervisor)
 {
-	LOCKED struct supervisor *whole = supervisor_lock(supervisor);
+	LOCKED struct locked_state *state = supervisor_lock(supervisor);
 	struct policy *policy = arena_new(arena, struct policy);
 	struct supervisor *view = arena_new(arena, struct supervisor);
-	*policy = policy_for_thread(arena, whole->policy);
-	*view = (struct supervisor){ .policy = policy,
-				     .plan = whole->plan,
-				     .options = whole->options,
-				     .journal = whole->journal,
-				     .pid = whole->pid,
-				     .listener = whole->listener,
-				     .proxy = whole->proxy,
-				     .whole = whole,
-				     .root = whole->root,
-				     .own_fds = whole->own_fds,
-				     .wake = whole->wake,
-				     .temp_folders = whole->temp_folders,
-				     .callers = whole->callers,
-				     .claims = whole->claims,
-				     .identity = whole->identity };
+	*view = *state->supervisor;
+	*policy = policy_for_thread(arena, view->policy);
+	view->policy = policy;
 	return view;
 }
 
-void supervisor_refresh(struct supervisor *view)
+void supervisor_refresh(const struct locked_state *state, struct supervisor *view)
 {
-	view->chrooted = view->whole->chrooted;
-	view->udp_connections = view->whole->udp_connections;
+	view->chrooted = state->supervisor->chrooted;
+	view->udp_connections = state->supervisor->udp_connections;
 }
 
-struct supervisor *supervisor_lock(const struct supervisor *view)
+struct locked_state *supervisor_lock(const struct supervisor *view)
 {
-	pthread_mutex_lock(&view->whole->lock);
-	return view->whole;
+	pthread_mutex_lock(&view->lock->mutex);
+	return &view->lock->state;
 }
 
-void supervisor_unlock(struct supervisor *const *supervisor)
+void supervisor_unlock(struct locked_state *const *state)
 {
-	pthread_mutex_unlock(&(*supervisor)->lock);
+	pthread_mutex_unlock(&(*state)->supervisor->lock->mutex);
 }
 
 void supervisor_wake(const struct supervisor *supervisor)
@@ -68,7 +61,7 @@ void supervisor_wake(const struct supervisor *supervisor)
 
 _Noreturn void supervisor_fail(const struct supervisor *view, const char *action, int error)
 {
-	const struct supervisor *supervisor = supervisor_lock(view);
+	const struct supervisor *supervisor = supervisor_lock(view)->supervisor;
 	struct failure failure;
 	fail(&failure, CODE_SUPERVISE_FAILED,
 	     "the supervisor cannot %s: %s; the program was killed, and whatever it started is "

@@ -2,14 +2,14 @@
  * The supervisor answers the calls that the filter sends it, on many threads at once. This is the
  * state that its modules share. To read them from the top, start at events.h.
  *
- * A handler runs with no lock held. What it gets is a view: a `const struct supervisor` that has
- * only what any thread may use. To reach the rest, which is NULL in a view, it takes the state lock:
+ * A handler runs with no lock held. It gets a view: its thread's own `const struct supervisor`,
+ * which has only what any thread may use. The rest is another type, which only the lock gives out:
  *
- *	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+ *	LOCKED struct locked_state *state = supervisor_lock(view);
  *
- * So a function that takes a supervisor that is not const needs the lock, and the event loop holds
- * it except while it sleeps. Nothing that can block is done under it: a lookup, a use of the user's
- * files, or a read of the caller's memory. Names are guarded apart from state, by claims.h.
+ * The event loop holds the lock except while it sleeps. Nothing that can block is done under it: a
+ * lookup, a use of the user's files, or a read of the caller's memory. Names are guarded apart from
+ * state, by claims.h.
  */
 #ifndef LANDSTRIP_SUPERVISOR_SUPERVISOR_H
 #define LANDSTRIP_SUPERVISOR_SUPERVISOR_H
@@ -31,18 +31,18 @@ struct supervisor {
 	const struct run_options *options;
 	const char *command;     /* its words, joined by spaces */
 	struct journal *journal; /* NULL unless the run is recorded; it has its own lock */
-	struct arena *lasting;
 	pid_t pid;
 	int listener;
-	int proxy; /* takes errands, if the network has its own_proxy */
+	int proxy; /* takes proxy calls, if the network has its own_proxy */
 	/* Tells the user why the supervisor is about to exit. */
 	void (*report_failure)(void *context, const struct failure *failure);
 	void *context;
 
 	/* Fixed before the first call is run. */
-	struct supervisor *whole;    /* what a view is a view of */
-	int root;                    /* "/" */
-	int own_fds;                 /* "/proc/self/fd" */
+	struct state_lock *lock;
+	const struct supervisor *original; /* which the views copy, and which outlives them */
+	int root;                          /* "/" */
+	int own_fds;                       /* "/proc/self/fd" */
 	int wake;                    /* an eventfd: the event loop has something new to watch */
 	bool private_umasks;         /* each thread can have its own */
 	struct strings temp_folders; /* where the command may make entries of its own */
@@ -54,36 +54,38 @@ struct supervisor {
 	/* Set under the lock. A view has them as they were when its call began. */
 	bool chrooted;          /* some caller may have another root */
 	size_t udp_connections; /* made, or being made */
+};
 
-	/* The rest, and `lasting`, are only to be had with the lock. */
-	pthread_mutex_t lock;
+struct locked_state {
+	struct supervisor *supervisor; /* the original */
+	struct arena *lasting;
 	struct arena scratch; /* the event loop's */
 	size_t ticks;
 	/* Each of these is private to the module of that name. */
 	struct events *events;
 	struct git_draft *git_drafts;
 	struct git_locks *git_locks;
-	struct keyset *git_paths; /* git_files.c */
+	struct keyset *git_paths; /* git/install.c */
 	struct grants *grants;
 	struct temp_acl *temp_acl;
 	struct jobs *jobs;
 	struct own_entries *own_entries;
 	struct location *location;
-	struct owned *owned;
+	struct inherited_files *inherited;
 	struct pool *pool;
 	struct queries *queries;
 	struct traps *traps;
 };
 
-/* Sets errno when it fails. */
-bool supervisor_init(struct supervisor *supervisor);
-/* A view for the calling thread, and a way to bring its flags up to date under the lock. */
+/* From here on, `lasting` is used only under the lock. Sets errno when it fails. */
+bool supervisor_init(struct supervisor *supervisor, struct arena *lasting);
+/* A view for the calling thread, and a way to bring its flags up to date. */
 struct supervisor *supervisor_view(struct arena *arena, const struct supervisor *supervisor);
-void supervisor_refresh(struct supervisor *view);
+void supervisor_refresh(const struct locked_state *state, struct supervisor *view);
 
 /* The lock may be taken again by the thread that has it. LOCKED gives it back with the scope. */
-struct supervisor *supervisor_lock(const struct supervisor *view);
-void supervisor_unlock(struct supervisor *const *supervisor);
+struct locked_state *supervisor_lock(const struct supervisor *view);
+void supervisor_unlock(struct locked_state *const *state);
 #define LOCKED __attribute__((cleanup(supervisor_unlock)))
 
 void supervisor_wake(const struct supervisor *supervisor);

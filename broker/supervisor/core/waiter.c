@@ -12,7 +12,7 @@
  * goes to its first thread unless that blocks it; if it is still there a tick later, nobody else
  * is going to take it.
  */
-static long reply_for_shared_signal(struct supervisor *supervisor, struct waiter *waiter,
+static long reply_for_shared_signal(struct locked_state *state, struct waiter *waiter,
 				    const struct status *status, uint64_t signals)
 {
 	bool seen_before = waiter->signal_seen;
@@ -24,34 +24,34 @@ static long reply_for_shared_signal(struct supervisor *supervisor, struct waiter
 			       ? -EINTR
 			       : -RESTART_CALL;
 	struct status leader;
-	return status_of(&supervisor->scratch, status->tgid, &leader) || (signals & leader.blocked)
+	return status_of(&state->scratch, status->tgid, &leader) || (signals & leader.blocked)
 		       ? -EINTR
 		       : 0;
 }
 
 /* A stop leaves no signal pending for the other threads, yet is not complete without them. */
-static bool is_asked_to_stop(struct supervisor *supervisor, const struct waiter *waiter,
+static bool is_asked_to_stop(struct locked_state *state, const struct waiter *waiter,
 			     const struct status *status)
 {
 	struct status leader;
-	return waiter->tid != status->tgid &&
-	       !status_of(&supervisor->scratch, status->tgid, &leader) && leader.stopped;
+	return waiter->tid != status->tgid && !status_of(&state->scratch, status->tgid, &leader) &&
+	       leader.stopped;
 }
 
 /* Once we have received a call, the kernel holds back handled signals until we reply. */
-long waiter_check(struct supervisor *supervisor, struct waiter *waiter)
+long waiter_check(struct locked_state *state, struct waiter *waiter)
 {
 	struct status status;
-	int error = status_of(&supervisor->scratch, waiter->tid, &status);
+	int error = status_of(&state->scratch, waiter->tid, &status);
 	long result = 0;
-	if (!call_is_waiting(supervisor, waiter->id))
+	if (!call_is_waiting(state->supervisor, waiter->id))
 		result = -ESRCH;
-	else if (!error && ((status.pending & ~status.blocked) ||
-			    is_asked_to_stop(supervisor, waiter, &status)))
+	else if (!error &&
+		 ((status.pending & ~status.blocked) || is_asked_to_stop(state, waiter, &status)))
 		result = -RESTART_CALL;
 	else if (!error)
-		result = reply_for_shared_signal(supervisor, waiter, &status,
+		result = reply_for_shared_signal(state, waiter, &status,
 						 status.shared_pending & ~status.blocked);
-	arena_reset(&supervisor->scratch);
+	arena_reset(&state->scratch);
 	return result;
 }

@@ -10,6 +10,6 @@ struct waiter {
 	bool signal_seen;
 };
 /* 0 to go on waiting, -ESRCH if the call is gone, or the reply that lets a signal in. */
-long waiter_check(struct supervisor *supervisor, struct waiter *waiter);
+long waiter_check(struct locked_state *state, struct waiter *waiter);
 
 #endif

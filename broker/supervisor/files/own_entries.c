@@ -25,9 +25,9 @@ struct own_entries {
 	size_t added;
 };
 
-void own_entries_init(struct supervisor *supervisor)
+void own_entries_init(struct locked_state *state)
 {
-	supervisor->own_entries = arena_new(supervisor->lasting, struct own_entries);
+	state->own_entries = arena_new(state->lasting, struct own_entries);
 }
 
 static int by_path(const void *a, const void *b)
@@ -44,19 +44,18 @@ static struct own_entry *find(const struct own_entries *own_entries, const char 
 
 bool own_entries_has_room(const struct supervisor *view)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	return supervisor->own_entries->named_count < MOST_NAMED;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	return state->own_entries->named_count < MOST_NAMED;
 }
 
 /* Its number is soon free again, and without a handle the next file could pass for this one. */
-static void add_nameless(struct supervisor *supervisor, const struct stamp *stamp)
+static void add_nameless(struct locked_state *state, const struct stamp *stamp)
 {
-	struct own_entries *own_entries = supervisor->own_entries;
+	struct own_entries *own_entries = state->own_entries;
 	if (!stamp->handle)
 		return;
 	if (!own_entries->nameless)
-		own_entries->nameless =
-			arena_array(supervisor->lasting, struct stamp, MOST_NAMELESS);
+		own_entries->nameless = arena_array(state->lasting, struct stamp, MOST_NAMELESS);
 	own_entries->nameless[own_entries->nameless_count++ % MOST_NAMELESS] = *stamp;
 }
 
@@ -76,13 +75,13 @@ static void add_named(struct own_entries *own_entries, const char *path, const s
 
 bool own_entries_drop(const struct supervisor *view, const char *path, struct stamp *stamp)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	struct own_entries *own_entries = supervisor->own_entries;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	struct own_entries *own_entries = state->own_entries;
 	struct own_entry *entry = find(own_entries, path);
 	if (!entry)
 		return false;
 	*stamp = entry->stamp;
-	add_nameless(supervisor, stamp);
+	add_nameless(state, stamp);
 	tdelete(entry, &own_entries->named, by_path);
 	own_entries->named_count--;
 	free(entry);
@@ -91,20 +90,20 @@ bool own_entries_drop(const struct supervisor *view, const char *path, struct st
 
 void own_entries_add(const struct supervisor *view, const char *path, const struct stamp *stamp)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	LOCKED struct locked_state *state = supervisor_lock(view);
 	if (path) {
 		own_entries_drop(view, path, &(struct stamp){ 0 });
-		add_named(supervisor->own_entries, path, stamp);
-		supervisor->own_entries->added++;
+		add_named(state->own_entries, path, stamp);
+		state->own_entries->added++;
 	} else {
-		add_nameless(supervisor, stamp);
+		add_nameless(state, stamp);
 	}
 }
 
 bool own_entries_has(const struct supervisor *view, const char *path, const struct stamp *stamp)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	const struct own_entries *own_entries = supervisor->own_entries;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	const struct own_entries *own_entries = state->own_entries;
 	if (path) {
 		const struct own_entry *entry = find(own_entries, path);
 		return entry && stamp_equal(&entry->stamp, stamp);
@@ -117,8 +116,8 @@ bool own_entries_has(const struct supervisor *view, const char *path, const stru
 
 size_t own_entries_take_count(const struct supervisor *view)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	size_t added = supervisor->own_entries->added;
-	supervisor->own_entries->added = 0;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	size_t added = state->own_entries->added;
+	state->own_entries->added = 0;
 	return added;
 }

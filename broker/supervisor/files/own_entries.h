@@ -8,7 +8,7 @@
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/supervisor.h"
 
-void own_entries_init(struct supervisor *supervisor);
+void own_entries_init(struct locked_state *state);
 bool own_entries_has_room(const struct supervisor *view);
 /* In each of these, a NULL path stands for a file that has no name. */
 void own_entries_add(const struct supervisor *view, const char *path, const struct stamp *stamp);

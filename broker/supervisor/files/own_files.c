@@ -15,12 +15,12 @@
 
 static const char memory_folder[] = "/dev/shm";
 
-void own_files_init(struct supervisor *supervisor)
+void own_files_init(struct locked_state *state)
 {
-	own_entries_init(supervisor);
-	if (supervisor->policy->ir->allow_own_temp_files)
-		supervisor->temp_folders =
-			own_temp_folders(supervisor->lasting, supervisor->policy);
+	own_entries_init(state);
+	if (state->supervisor->policy->ir->allow_own_temp_files)
+		state->supervisor->temp_folders =
+			own_temp_folders(state->lasting, state->supervisor->policy);
 }
 
 static const char *temp_entry(struct call_request *request, const char *path)

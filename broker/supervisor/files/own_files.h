@@ -9,7 +9,7 @@
 
 #include "broker/supervisor/core/found.h"
 
-void own_files_init(struct supervisor *supervisor);
+void own_files_init(struct locked_state *state);
 
 /*
  * Whether it is the command's own, or a vacant name in a folder that is. An object that was judged

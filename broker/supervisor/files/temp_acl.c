@@ -25,10 +25,10 @@ struct access_list {
 /* Gives the whole list if the user is new to it, and an empty one otherwise. */
 static struct temp_acl enlist(const struct supervisor *view, uid_t user)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	if (!supervisor->temp_acl)
-		supervisor->temp_acl = arena_new(supervisor->lasting, struct temp_acl);
-	struct temp_acl *temp_acl = supervisor->temp_acl;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	if (!state->temp_acl)
+		state->temp_acl = arena_new(state->lasting, struct temp_acl);
+	struct temp_acl *temp_acl = state->temp_acl;
 	size_t i = 0;
 	while (i < temp_acl->count && temp_acl->users[i] != user)
 		i++;
@@ -57,8 +57,8 @@ static void write_list(const char *folder, const struct temp_acl *temp_acl)
 /* Under the lock, or a second caller could look before the first has written. */
 void temp_acl_admit(const struct supervisor *view, uid_t user)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	const char *folder = supervisor->policy->place.private_temp;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	const char *folder = state->supervisor->policy->place.private_temp;
 	struct temp_acl temp_acl = folder ? enlist(view, user) : (struct temp_acl){ 0 };
 	if (temp_acl.count)
 		write_list(folder, &temp_acl);

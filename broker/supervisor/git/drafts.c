@@ -126,8 +126,8 @@ void git_settle_drafts(const struct supervisor *view)
 {
 	if (!view->policy->git_is_guarded)
 		return;
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	for (struct git_draft **link = &supervisor->git_drafts, *draft; (draft = *link);) {
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	for (struct git_draft **link = &state->git_drafts, *draft; (draft = *link);) {
 		if (settle(view, draft)) {
 			*link = draft->next;
 			discard(draft);
@@ -139,18 +139,18 @@ void git_settle_drafts(const struct supervisor *view)
 
 static bool has_room(const struct supervisor *view)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
+	LOCKED struct locked_state *state = supervisor_lock(view);
 	size_t count = 0;
-	for (const struct git_draft *other = supervisor->git_drafts; other; other = other->next)
+	for (const struct git_draft *other = state->git_drafts; other; other = other->next)
 		count++;
 	return count < MOST_DRAFTS;
 }
 
 static void enlist(const struct supervisor *view, struct git_draft *draft)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	draft->next = supervisor->git_drafts;
-	supervisor->git_drafts = draft;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	draft->next = state->git_drafts;
+	state->git_drafts = draft;
 }
 
 static struct git_draft *new_draft(const struct call_request *request, const char *path,

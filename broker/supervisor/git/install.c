@@ -56,22 +56,22 @@ bool git_rules_allow(struct call_request *request, struct found *found)
 
 void git_rely_on(const struct supervisor *view, const char *path)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	if (!supervisor->git_paths) {
-		supervisor->git_paths = arena_new(supervisor->lasting, struct keyset);
-		supervisor->git_paths->arena = supervisor->lasting;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	if (!state->git_paths) {
+		state->git_paths = arena_new(state->lasting, struct keyset);
+		state->git_paths->arena = state->lasting;
 	}
 	if (path)
-		keyset_add_text(supervisor->git_paths, path);
+		keyset_add_text(state->git_paths, path);
 }
 
 struct strings git_relied_on(struct call_request *request, const char *path)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	struct strings within = { 0 };
-	for (size_t i = 0; supervisor->git_paths && i < supervisor->git_paths->count; i++)
-		if (path_within(keyset_text(supervisor->git_paths, i), path))
-			strings_add(request->arena, &within, keyset_text(supervisor->git_paths, i));
+	for (size_t i = 0; state->git_paths && i < state->git_paths->count; i++)
+		if (path_within(keyset_text(state->git_paths, i), path))
+			strings_add(request->arena, &within, keyset_text(state->git_paths, i));
 	return within;
 }
 

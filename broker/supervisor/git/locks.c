@@ -21,16 +21,16 @@ struct git_locks {
 
 static void remember(const struct supervisor *view, const struct stamp *stamp)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	if (!supervisor->git_locks)
-		supervisor->git_locks = arena_new(supervisor->lasting, struct git_locks);
-	supervisor->git_locks->latest[supervisor->git_locks->count++ % MOST_LOCKS] = *stamp;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	if (!state->git_locks)
+		state->git_locks = arena_new(state->lasting, struct git_locks);
+	state->git_locks->latest[state->git_locks->count++ % MOST_LOCKS] = *stamp;
 }
 
 static bool is_remembered(const struct supervisor *view, const struct stamp *stamp)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	const struct git_locks *locks = supervisor->git_locks;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	const struct git_locks *locks = state->git_locks;
 	for (size_t i = 0; locks && i < locks->count && i < MOST_LOCKS; i++)
 		if (stamp_equal(&locks->latest[i], stamp))
 			return true;

@@ -48,8 +48,8 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 
 static void count_udp_connection(const struct supervisor *view, int change)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	supervisor->udp_connections += (size_t)change;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	state->supervisor->udp_connections += (size_t)change;
 }
 
 static int watch(struct call_request *request, const struct socket_call *endpoint)
@@ -152,7 +152,7 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 {
 	const struct supervisor *supervisor = request->supervisor;
 	struct folder_bind binding = { endpoint, found->parent, found->parent,
-				       false,    -EAGAIN,       supervisor->whole };
+				       false,    -EAGAIN,       supervisor->original };
 	pthread_t thread;
 	binding.start = start;
 	binding.guarded = alone && supervisor->plan->kernel.landlock_abi &&

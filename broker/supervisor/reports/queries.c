@@ -46,38 +46,38 @@ struct queries {
 	size_t running; /* taken, and not yet finished */
 };
 
-void queries_init(struct supervisor *supervisor)
+void queries_init(struct locked_state *state)
 {
 	struct stat status;
-	int fd = supervisor->options->trap_fd;
-	struct queries *queries = arena_new(supervisor->lasting, struct queries);
+	int fd = state->supervisor->options->trap_fd;
+	struct queries *queries = arena_new(state->lasting, struct queries);
 	queries->open = fd >= 0 && !fstat(fd, &status) && S_ISSOCK(status.st_mode);
 	queries->table.prefix = "";
-	queries->answers = (struct line_splitter){ .line.arena = supervisor->lasting,
-						   .longest = LONGEST_LINE };
+	queries->answers =
+		(struct line_splitter){ .line.arena = state->lasting, .longest = LONGEST_LINE };
 	queries->settled_end = &queries->settled;
-	supervisor->queries = queries;
+	state->queries = queries;
 }
 
 bool queries_open(const struct supervisor *view)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(view);
-	return supervisor->queries->open;
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	return state->queries->open;
 }
 
-bool queries_waiting(const struct supervisor *supervisor)
+bool queries_waiting(const struct locked_state *state)
 {
-	return supervisor->queries->table.first || queries_any_settled(supervisor);
+	return state->queries->table.first || queries_any_settled(state);
 }
 
-bool queries_any_settled(const struct supervisor *supervisor)
+bool queries_any_settled(const struct locked_state *state)
 {
-	return supervisor->queries->settled;
+	return state->queries->settled;
 }
 
-bool queries_unfinished(const struct supervisor *supervisor)
+bool queries_unfinished(const struct locked_state *state)
 {
-	return queries_any_settled(supervisor) || supervisor->queries->running;
+	return queries_any_settled(state) || state->queries->running;
 }
 
 static struct call_query *query_of(struct pending *pending)
@@ -160,8 +160,8 @@ static bool rejoin(struct queries *queries, const struct call_request *request)
 
 bool queries_ask(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	struct queries *queries = supervisor->queries;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	struct queries *queries = state->queries;
 	if (!queries->open || request->answered_no || request->denial.verdict.final ||
 	    request->approval_count == MOST_APPROVALS)
 		return false;
@@ -172,7 +172,7 @@ bool queries_ask(struct call_request *request)
 
 	struct call_query *query = query_new(request);
 	struct query_id id = pending_next_id(&queries->table);
-	if (!query || !traps_send(supervisor, denial_json(request, id.text))) {
+	if (!query || !traps_send(state, denial_json(request, id.text))) {
 		free(query);
 		return false;
 	}
@@ -185,61 +185,60 @@ bool queries_ask(struct call_request *request)
 
 static void apply_line(void *context, const char *line, size_t length)
 {
-	struct supervisor *supervisor = context;
+	struct locked_state *state = context;
 	struct pending *answered = NULL;
-	pending_answer(&supervisor->queries->table, line, length, &answered);
+	pending_answer(&state->queries->table, line, length, &answered);
 	struct call_query *query = query_of(answered);
 	if (!query)
 		return;
-	query->answered_at = supervisor->ticks;
-	if (!query->interrupted && call_is_waiting(supervisor, query->waiter.id))
-		settle(supervisor->queries, query);
+	query->answered_at = state->ticks;
+	if (!query->interrupted && call_is_waiting(state->supervisor, query->waiter.id))
+		settle(state->queries, query);
 }
 
-void queries_read(struct supervisor *supervisor)
+void queries_read(struct locked_state *state)
 {
 	char chunk[4096];
-	long size =
-		result_of(recv(supervisor->options->trap_fd, chunk, sizeof(chunk), MSG_DONTWAIT));
+	long size = result_of(
+		recv(state->supervisor->options->trap_fd, chunk, sizeof(chunk), MSG_DONTWAIT));
 	if (size > 0)
-		lines_split(&supervisor->queries->answers, chunk, (size_t)size, apply_line,
-			    supervisor);
+		lines_split(&state->queries->answers, chunk, (size_t)size, apply_line, state);
 	else if (size != -EAGAIN && size != -EINTR)
-		queries_close(supervisor);
+		queries_close(state);
 }
 
 /* Returns whether the query is still worth keeping. */
-static bool look_in_on(struct supervisor *supervisor, struct call_query *query)
+static bool look_in_on(struct locked_state *state, struct call_query *query)
 {
 	if (query->pending.answered)
-		return supervisor->ticks - query->answered_at < PATIENCE_TICKS;
+		return state->ticks - query->answered_at < PATIENCE_TICKS;
 	if (query->interrupted)
 		return !kill(query->waiter.tid, 0) || errno != ESRCH;
-	long interruption = waiter_check(supervisor, &query->waiter);
+	long interruption = waiter_check(state, &query->waiter);
 	if (interruption) {
-		reply_result(supervisor, query->waiter.id, interruption);
+		reply_result(state->supervisor, query->waiter.id, interruption);
 		query->interrupted = true;
 	}
 	return true;
 }
 
-void queries_tick(struct supervisor *supervisor)
+void queries_tick(struct locked_state *state)
 {
-	struct queries *queries = supervisor->queries;
+	struct queries *queries = state->queries;
 	size_t stride = queries->table.count / MOST_CHECKS_A_TICK + 1;
-	size_t index = supervisor->ticks;
+	size_t index = state->ticks;
 	for (struct pending *at = queries->table.first, *next; at; at = next) {
 		next = at->next;
-		if (index++ % stride == 0 && !look_in_on(supervisor, query_of(at)))
+		if (index++ % stride == 0 && !look_in_on(state, query_of(at)))
 			free(withdraw(queries, query_of(at)));
 	}
-	if (!traps_reachable(supervisor))
-		queries_close(supervisor);
+	if (!traps_reachable(state))
+		queries_close(state);
 }
 
-void queries_close(struct supervisor *supervisor)
+void queries_close(struct locked_state *state)
 {
-	struct queries *queries = supervisor->queries;
+	struct queries *queries = state->queries;
 	queries->open = false;
 	while (queries->table.first) {
 		queries->table.first->allowed = false;
@@ -247,9 +246,9 @@ void queries_close(struct supervisor *supervisor)
 	}
 }
 
-struct call_query *queries_take_settled(struct supervisor *supervisor)
+struct call_query *queries_take_settled(struct locked_state *state)
 {
-	struct queries *queries = supervisor->queries;
+	struct queries *queries = state->queries;
 	struct call_query *query = queries->settled;
 	if (!query)
 		return NULL;
@@ -271,7 +270,7 @@ void queries_resume(struct call_query *query, struct call_request *request)
 
 void queries_finish(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	supervisor->queries->running--;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	state->queries->running--;
 	free(request->query);
 }

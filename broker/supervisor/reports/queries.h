@@ -7,21 +7,21 @@
 
 #include "broker/supervisor/core/request.h"
 
-void queries_init(struct supervisor *supervisor);
+void queries_init(struct locked_state *state);
 bool queries_open(const struct supervisor *view);
-bool queries_waiting(const struct supervisor *supervisor);
+bool queries_waiting(const struct locked_state *state);
 /* False if the denial stands without a question. */
 bool queries_ask(struct call_request *request);
-void queries_read(struct supervisor *supervisor);
-void queries_tick(struct supervisor *supervisor);
+void queries_read(struct locked_state *state);
+void queries_tick(struct locked_state *state);
 /* Denies all that wait, and asks no more. */
-void queries_close(struct supervisor *supervisor);
+void queries_close(struct locked_state *state);
 /* Asking, reading, ticking and closing can each settle queries. This gives the oldest, or NULL. */
-struct call_query *queries_take_settled(struct supervisor *supervisor);
+struct call_query *queries_take_settled(struct locked_state *state);
 /* Makes the request that query's call, with its answer. Finish it once it has run. */
 void queries_resume(struct call_query *query, struct call_request *request);
 void queries_finish(struct call_request *request);
-bool queries_any_settled(const struct supervisor *supervisor);
-bool queries_unfinished(const struct supervisor *supervisor);
+bool queries_any_settled(const struct locked_state *state);
+bool queries_unfinished(const struct locked_state *state);
 
 #endif

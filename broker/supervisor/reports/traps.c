@@ -42,19 +42,19 @@ struct traps {
 	bool finished;
 };
 
-void traps_init(struct supervisor *supervisor)
+void traps_init(struct locked_state *state)
 {
-	struct traps *traps = arena_new(supervisor->lasting, struct traps);
+	struct traps *traps = arena_new(state->lasting, struct traps);
 	struct stat status;
-	traps->fd = supervisor->options->trap_fd;
+	traps->fd = state->supervisor->options->trap_fd;
 	traps->is_socket = traps->fd >= 0 && !fstat(traps->fd, &status) && S_ISSOCK(status.st_mode);
-	traps->screen = supervisor->options->readable ? screen_open() : -1;
-	supervisor->traps = traps;
+	traps->screen = state->supervisor->options->readable ? screen_open() : -1;
+	state->traps = traps;
 }
 
-bool traps_backlog(const struct supervisor *supervisor)
+bool traps_backlog(const struct locked_state *state)
 {
-	return supervisor->traps->start < supervisor->traps->end;
+	return state->traps->start < state->traps->end;
 }
 
 static bool has_room(int fd, int timeout)
@@ -82,26 +82,26 @@ static void drop_backlog(struct traps *traps)
 		traps->dropped += traps->backlog[traps->start] == '\n';
 }
 
-static void give_up(struct supervisor *supervisor, long result)
+static void give_up(struct locked_state *state, long result)
 {
-	struct traps *traps = supervisor->traps;
+	struct traps *traps = state->traps;
 	traps->fd = -1;
 	if (result != -EPIPE && result != -ECONNRESET) {
 		traps->error = result ? (int)-result : EIO;
 		drop_backlog(traps);
 	}
-	supervisor_wake(supervisor);
+	supervisor_wake(state->supervisor);
 }
 
-void traps_flush(struct supervisor *supervisor)
+void traps_flush(struct locked_state *state)
 {
-	struct traps *traps = supervisor->traps;
-	while (traps_backlog(supervisor)) {
+	struct traps *traps = state->traps;
+	while (traps_backlog(state)) {
 		long written = write_some(traps);
 		if (written == -EAGAIN || written == -EINTR)
 			return;
 		if (written <= 0) {
-			give_up(supervisor, written);
+			give_up(state, written);
 			break;
 		}
 		traps->start += (size_t)written;
@@ -109,14 +109,14 @@ void traps_flush(struct supervisor *supervisor)
 	traps->start = traps->end = 0;
 }
 
-bool traps_reachable(const struct supervisor *supervisor)
+bool traps_reachable(const struct locked_state *state)
 {
-	return supervisor->traps->fd >= 0;
+	return state->traps->fd >= 0;
 }
 
-bool traps_send(struct supervisor *supervisor, const char *line)
+bool traps_send(struct locked_state *state, const char *line)
 {
-	struct traps *traps = supervisor->traps;
+	struct traps *traps = state->traps;
 	size_t length = strlen(line);
 	size_t waiting = traps->end - traps->start;
 	if (traps->fd >= 0 && !traps->backlog)
@@ -130,9 +130,9 @@ bool traps_send(struct supervisor *supervisor, const char *line)
 	}
 	memcpy(traps->backlog + traps->end, line, length);
 	traps->end += length;
-	traps_flush(supervisor);
-	if (!waiting && traps_backlog(supervisor))
-		supervisor_wake(supervisor);
+	traps_flush(state);
+	if (!waiting && traps_backlog(state))
+		supervisor_wake(state->supervisor);
 	return traps->fd >= 0;
 }
 
@@ -153,19 +153,19 @@ static bool is_ignored(const struct supervisor *supervisor, const struct call_re
 
 bool traps_wanted(const struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	enum trap_level level = supervisor->options->traps;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	enum trap_level level = state->supervisor->options->traps;
 	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request));
-	if (!wanted && !is_ignored(supervisor, request, request->denial.subject.name))
-		supervisor->traps->read_denied = true;
-	return wanted && !supervisor->traps->finished;
+	if (!wanted && !is_ignored(state->supervisor, request, request->denial.subject.name))
+		state->traps->read_denied = true;
+	return wanted && !state->traps->finished;
 }
 
 /* What the terminal does not take now waits for the next line, or for the end. */
-static void add_line(struct supervisor *supervisor, struct kept kept)
+static void add_line(struct locked_state *state, struct kept kept)
 {
-	struct traps *traps = supervisor->traps;
-	*arena_push(supervisor->lasting, traps->kept, traps->kept_count) = kept;
+	struct traps *traps = state->traps;
+	*arena_push(state->lasting, traps->kept, traps->kept_count) = kept;
 	for (size_t i = 0; i < traps->kept_count; i++) {
 		traps->kept[i].line = screen_show(traps->screen, traps->kept[i].line);
 		if (*traps->kept[i].line)
@@ -173,9 +173,9 @@ static void add_line(struct supervisor *supervisor, struct kept kept)
 	}
 }
 
-static void keep(struct supervisor *supervisor, struct call_request *request, const char *json)
+static void keep(struct locked_state *state, struct call_request *request, const char *json)
 {
-	struct traps *traps = supervisor->traps;
+	struct traps *traps = state->traps;
 	struct subject subject = { request->denial.subject.operation, request->denial.subject.name,
 				   0, 0 };
 	bool read = is_read_open(request);
@@ -188,42 +188,41 @@ static void keep(struct supervisor *supervisor, struct call_request *request, co
 		return;
 	}
 	traps->shown[read]++;
-	const char *line = supervisor->options->readable ? denial_text(request)
-			   : json                        ? json
-							 : denial_json(request, NULL);
-	subject.name = arena_strdup(supervisor->lasting, subject.name);
-	add_line(supervisor,
-		 (struct kept){ subject, arena_strdup(supervisor->lasting, line), read });
+	const char *line = state->supervisor->options->readable ? denial_text(request)
+			   : json                               ? json
+								: denial_json(request, NULL);
+	subject.name = arena_strdup(state->lasting, subject.name);
+	add_line(state, (struct kept){ subject, arena_strdup(state->lasting, line), read });
 }
 
 void traps_report(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	struct traps *traps = supervisor->traps;
-	if (is_ignored(supervisor, request, request->denial.subject.name))
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	struct traps *traps = state->traps;
+	if (is_ignored(state->supervisor, request, request->denial.subject.name))
 		return;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
-	if (traps->error || (json && !traps_send(supervisor, json) && traps->fd >= 0))
+	if (traps->error || (json && !traps_send(state, json) && traps->fd >= 0))
 		traps->dropped++;
-	keep(supervisor, request, json);
+	keep(state, request, json);
 }
 
 void traps_report_namespace(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	struct traps *traps = supervisor->traps;
-	if (traps->namespace_noted || is_ignored(supervisor, request, NAMESPACE_SUBJECT))
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	struct traps *traps = state->traps;
+	if (traps->namespace_noted || is_ignored(state->supervisor, request, NAMESPACE_SUBJECT))
 		return;
 	traps->namespace_noted = true;
-	add_line(supervisor, (struct kept){ .subject.name = NAMESPACE_SUBJECT,
-					    .line = note_namespace(supervisor, request),
-					    .only_on_failure = true });
+	add_line(state, (struct kept){ .subject.name = NAMESPACE_SUBJECT,
+				       .line = note_namespace(state, request),
+				       .only_on_failure = true });
 }
 
 void traps_report_blind(struct call_request *request)
 {
-	LOCKED struct supervisor *supervisor = supervisor_lock(request->supervisor);
-	if (supervisor->traps->blind)
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (state->traps->blind)
 		return;
 	struct failure failure;
 	fail(&failure, CODE_SUPERVISE_FAILED,
@@ -231,11 +230,11 @@ void traps_report_blind(struct call_request *request)
 	     "%s",
 	     request->call->name, (int)request->tid, request->blind);
 	struct text json = { .arena = request->arena };
-	struct text line = { .arena = supervisor->lasting };
+	struct text line = { .arena = state->lasting };
 	failure_format(&json, &failure, false);
-	failure_format(&line, &failure, supervisor->options->readable);
-	traps_send(supervisor, json.data);
-	supervisor->traps->blind = line.data;
+	failure_format(&line, &failure, state->supervisor->options->readable);
+	traps_send(state, json.data);
+	state->traps->blind = line.data;
 }
 
 static void summarise(const struct traps *traps, bool failed, struct text *out)
@@ -271,29 +270,29 @@ static bool was_stopped(int status)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE;
 }
 
-void traps_finish(struct supervisor *supervisor, int status, bool keep_socket)
+void traps_finish(struct locked_state *state, int status, bool keep_socket)
 {
-	struct traps *traps = supervisor->traps;
-	while (traps_backlog(supervisor) && has_room(traps->fd, LAST_WAIT_MS))
-		traps_flush(supervisor);
+	struct traps *traps = state->traps;
+	while (traps_backlog(state) && has_room(traps->fd, LAST_WAIT_MS))
+		traps_flush(state);
 	if (!keep_socket)
 		drop_backlog(traps);
 
-	struct text summary = { .arena = supervisor->lasting };
+	struct text summary = { .arena = state->lasting };
 	summarise(traps, status != 0, &summary);
 	if (status && !was_stopped(status))
-		text_add(&summary, notes_on_failure(supervisor, traps->read_denied));
+		text_add(&summary, notes_on_failure(state, traps->read_denied));
 	fd_close(&traps->screen);
 	traps->fd = keep_socket ? traps->fd : -1;
 	traps->finished = !keep_socket;
 	/* What the program left running is still served while stderr is blocked. */
-	pthread_mutex_unlock(&supervisor->lock);
+	supervisor_unlock(&state);
 	if (summary.length)
 		host_write(STDERR_FILENO, summary.data, summary.length);
-	pthread_mutex_lock(&supervisor->lock);
+	supervisor_lock(state->supervisor);
 	close(STDERR_FILENO);
 	if (keep_socket)
 		return;
-	if (supervisor->options->trap_fd >= 0)
-		close(supervisor->options->trap_fd);
+	if (state->supervisor->options->trap_fd >= 0)
+		close(state->supervisor->options->trap_fd);
 }

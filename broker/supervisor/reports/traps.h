@@ -4,17 +4,17 @@
 
 #include "broker/supervisor/core/request.h"
 
-void traps_init(struct supervisor *supervisor);
+void traps_init(struct locked_state *state);
 bool traps_wanted(const struct call_request *request);
 void traps_report(struct call_request *request);
 void traps_report_namespace(struct call_request *request);
 void traps_report_blind(struct call_request *request);
 /* Queues a line for the trap descriptor; false if there is no room or no reader. */
-bool traps_send(struct supervisor *supervisor, const char *line);
-void traps_flush(struct supervisor *supervisor);
-bool traps_backlog(const struct supervisor *supervisor);
-bool traps_reachable(const struct supervisor *supervisor);
+bool traps_send(struct locked_state *state, const char *line);
+void traps_flush(struct locked_state *state);
+bool traps_backlog(const struct locked_state *state);
+bool traps_reachable(const struct locked_state *state);
 /* The program has ended: prints the summary, and lets go of stderr and the trap descriptor. */
-void traps_finish(struct supervisor *supervisor, int status, bool keep_socket);
+void traps_finish(struct locked_state *state, int status, bool keep_socket);
 
 #endif

@@ -13,8 +13,8 @@ enum { STATUS_STOPPED = 0x7f, STATUS_DUMPED = 0x80, STATUS_CONTINUED = 0xffff };
 
 static void end_program(struct job_control *control, int status, bool alone)
 {
-	events_program_ended(control->supervisor, status);
-	bool last_words = alone && events_can_exit_at_once(control->supervisor);
+	events_program_ended(control->state, status);
+	bool last_words = alone && events_can_exit_at_once(control->state);
 	record_status(control->run, status, alone);
 	message_send(control->program.channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 		     status);
@@ -65,7 +65,7 @@ static bool front_needs_waking(const struct job_control *control)
 void job_control_run(struct job_control *control)
 {
 	while (!control->alone || front_needs_waking(control)) {
-		bool due = events_tick(control->supervisor,
+		bool due = events_tick(control->state,
 				       front_needs_waking(control) || control->run->journal);
 		if (due)
 			record_alive(control->run);
@@ -76,7 +76,7 @@ void job_control_run(struct job_control *control)
 			[CHILDREN] = { control->children, POLLIN, 0 }
 		};
 		/* The kernel takes a while to clear the last process away, and we need not wait. */
-		if (events_wait(control->supervisor, watched))
+		if (events_wait(control->state, watched))
 			leftovers_remove(&control->leftovers, control->supervisor);
 		if (watched[FRONT].revents || watched[CHILDREN].revents)
 			reap(control);

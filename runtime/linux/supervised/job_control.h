@@ -10,6 +10,7 @@
 struct job_control {
 	struct run *run;
 	struct supervisor *supervisor;
+	struct locked_state *state;
 	struct leftovers leftovers;
 	struct front_job program;
 	int children; /* a signalfd for SIGCHLD */

@@ -70,7 +70,7 @@ static bool prepare(struct job_control *control, struct sigaction *child_action,
 	control->leftovers =
 		leftovers_begin(shared->temp ? NULL : supervisor->policy->place.private_temp);
 	return confine_supervisor(supervisor->policy, supervisor->plan, failure) &&
-	       (events_prepare(supervisor) || cannot_start(failure));
+	       (events_prepare(supervisor, control->run->arena) || cannot_start(failure));
 }
 
 /* Holds on to nothing of the user's but stderr and the trap descriptor. */
@@ -78,7 +78,7 @@ static void step_back(struct job_control *control)
 {
 	struct supervisor *supervisor = control->supervisor;
 	const struct run_options *options = supervisor->options;
-	events_begin(supervisor);
+	control->state = events_begin(supervisor);
 	close(control->run->ruleset);
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
@@ -110,7 +110,6 @@ _Noreturn void parent_run(struct run *run, int channel)
 					 .command =
 						 violation_command(run->arena, run->launch->argv),
 					 .journal = run->journal,
-					 .lasting = run->arena,
 					 .pid = getpid(),
 					 .proxy = run->launch->proxy_socket,
 					 .report_failure = tell_front,
