@@ -26,6 +26,8 @@ include grammar/part.am
 include policy/part.am
 include compiler/part.am
 include compiler/analysis/part.am
+include compiler/ask/part.am
+include compiler/learn/part.am
 include profiles/part.am
 include targets/part.am
 include broker/part.am

@@ -8,7 +8,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/ask/dialog.h"
-#include "cli/ask/save.h"
+#include "compiler/ask/save.h"
 #include "targets/gaps.h"
 
 /* Long enough for a program to see the wrong size that makes it repaint. */

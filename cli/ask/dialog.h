@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_ASK_DIALOG_H
 #define LANDSTRIP_ASK_DIALOG_H
 
-#include "cli/ask/grants.h"
+#include "compiler/ask/answers.h"
 #include "runtime/queries/pty.h"
 
 /* Each is the key that chooses it. */

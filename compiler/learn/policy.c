@@ -1,5 +1,5 @@
 /* One policy file that stands alone: the given layers, and what was learned. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Tells the command's own servers from those outside, so that the narrowest key is learned. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include "compiler/analysis/address.h"
 #include "compiler/analysis/names.h"

@@ -1,6 +1,6 @@
 /* The queries that wait for the user, and what the answers so far have settled. */
-#ifndef LANDSTRIP_ASK_GRANTS_H
-#define LANDSTRIP_ASK_GRANTS_H
+#ifndef LANDSTRIP_ASK_ANSWERS_H
+#define LANDSTRIP_ASK_ANSWERS_H
 
 #include "base/keyset.h"
 #include "runtime/queries/host.h"

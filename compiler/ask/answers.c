@@ -1,4 +1,4 @@
-#include "cli/ask/grants.h"
+#include "compiler/ask/answers.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Only on Linux can a denied call wait for an answer. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status,
 		 struct failure *failure)

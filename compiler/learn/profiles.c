@@ -1,5 +1,5 @@
 /* Finds the profiles that stand for what a command missed. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* `policy learn`: which requests are let through, and the steps around the run. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <string.h>
 

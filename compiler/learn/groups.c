@@ -1,5 +1,5 @@
 /* From the many paths that a command touched to the few entries that a person would write. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <string.h>
 

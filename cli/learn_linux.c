@@ -1,5 +1,5 @@
 /* A launch whose queries are all answered by the lesson. */
-#include "cli/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <stdlib.h>
 

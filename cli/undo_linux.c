@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "project/undo/conflicts.h"
 #include "project/undo/diff.h"
-#include "cli/undo/report.h"
+#include "cli/undo_report.h"
 #include "project/undo/restore.h"
 #include "project/undo/free_space.h"
 

@@ -1,4 +1,4 @@
-#include "cli/undo/report.h"
+#include "cli/undo_report.h"
 
 #include <string.h>
 #include <sys/stat.h>
