@@ -33,8 +33,8 @@ command_fn command_run, command_validate, command_resolve, command_compile, comm
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 command_fn command_session_list, command_session_end;
 command_fn command_runs, command_changes, command_undo;
-/* Removes old recorded runs, once an hour at most. */
-void prune_runs_if_due(struct arena *arena);
+/* Also removes old recorded runs, once an hour at most. NULL where nothing can be recorded. */
+struct recorder *prepare_recording(struct arena *arena);
 
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);

@@ -40,7 +40,7 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	if (!ready)
 		return;
 	if (launch.options.record)
-		prune_runs_if_due(invocation->arena);
+		launch.recorder = prepare_recording(invocation->arena);
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
 	if (invocation->ask)

@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/command.h"
+#include "project/journal/recorder.h"
 #include "project/undo/conflicts.h"
 #include "project/undo/diff.h"
 #include "cli/undo_report.h"
@@ -21,9 +22,10 @@ struct review {
 	struct conflicts conflicts;
 };
 
-void prune_runs_if_due(struct arena *arena)
+struct recorder *prepare_recording(struct arena *arena)
 {
 	store_prune_if_due(arena);
+	return recorder_new(arena);
 }
 
 static bool begin(struct review *review, const struct invocation *invocation,

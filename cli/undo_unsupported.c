@@ -1,8 +1,9 @@
 #include "cli/command.h"
 
-void prune_runs_if_due(struct arena *arena)
+struct recorder *prepare_recording(struct arena *arena)
 {
 	(void)arena;
+	return NULL;
 }
 
 int command_runs(const struct invocation *invocation, struct failure *failure)

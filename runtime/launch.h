@@ -14,6 +14,7 @@ struct launch {
 	struct strings in_use; /* see struct place */
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
+	struct recorder *recorder; /* NULL unless the run is recorded */
 	/* NULL, or called with `limits` in the sandbox's first process, before it is confined. */
 	bool (*enter_limits)(const void *limits, struct failure *failure);
 	const void *limits;

@@ -44,7 +44,7 @@ long checksum_file(int fd)
 	static const char zeros[BLOCK];
 	char blocks[16 * BLOCK];
 	uint32_t sum = 0;
-	for (off_t at = 0; (at = object_next_data(fd, at)) != OBJECT_END;) {
+	for (off_t at = 0; (at = file_next_data(fd, at)) != FILE_NO_MORE_DATA;) {
 		at -= at % BLOCK;
 		long size = result_of(pread(fd, blocks, sizeof(blocks), at));
 		if (size <= 0)

@@ -11,7 +11,7 @@
 
 #include "base/linux/fd.h"
 
-enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, COPY_STEP = 1 << 22, MOST_WAITS = 20 };
+enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, MOST_WAITS = 20 };
 
 /* The kernel's struct statx, which musl lacks. */
 struct full_status {
@@ -155,49 +155,11 @@ long object_attributes(int object, uint32_t mode, struct text *out)
 	return flags;
 }
 
-off_t object_next_data(int fd, off_t at)
-{
-	off_t found = lseek(fd, at, SEEK_DATA);
-	/* Any other error is left for the read to find. */
-	return found >= 0 ? found : errno == ENXIO ? OBJECT_END : at;
-}
-
 uint64_t object_weight(int fd)
 {
 	uint64_t weight = 0;
-	for (off_t at, end = 0; (at = object_next_data(fd, end)) != OBJECT_END &&
+	for (off_t at, end = 0; (at = file_next_data(fd, end)) != FILE_NO_MORE_DATA &&
 				(end = lseek(fd, at, SEEK_HOLE)) > at;)
 		weight += (uint64_t)(end - at);
 	return weight;
-}
-
-static int copy_range(int from, int to, off_t at, off_t end, int alive)
-{
-	if (lseek(to, at, SEEK_SET) < 0)
-		return -errno;
-	while (at < end) {
-		long sent = syscall(SYS_sendfile, to, from, &at,
-				    end - at < COPY_STEP ? end - at : COPY_STEP);
-		if (sent == 0 || (sent < 0 && errno != EINTR))
-			return (int)result_of(sent);
-		if (at < end)
-			futimens(alive, NULL);
-	}
-	return 0;
-}
-
-int object_copy(int from, int to, int alive)
-{
-	if (!syscall(SYS_ioctl, to, IOCTL_CLONE, from))
-		return 0;
-	off_t size = lseek(from, 0, SEEK_END);
-	int error = size < 0 ? -errno : 0;
-	for (off_t end = 0; !error && end < size;) {
-		off_t at = object_next_data(from, end);
-		if (at == OBJECT_END)
-			return (int)result_of(ftruncate(to, size));
-		end = lseek(from, at, SEEK_HOLE);
-		error = end < 0 ? -errno : copy_range(from, to, at, end, alive);
-	}
-	return error;
 }

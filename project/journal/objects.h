@@ -5,12 +5,11 @@
 #include <sys/types.h>
 
 #include "base/keyset.h"
+#include "base/linux/copy.h"
+#include "base/linux/kernel.h"
 #include "base/text.h"
 #include "project/journal/format.h"
 
-#define IOCTL_GET_FLAGS 0x80086601U
-#define IOCTL_SET_FLAGS 0x40086602U
-#define IOCTL_CLONE 0x40049409U
 /* The inode flags that chattr sets. The others tell how the file system stores a file. */
 #define USER_FLAGS 0x6283c0ffU
 
@@ -39,12 +38,7 @@ bool object_is_as_left(const struct object_state *state, const struct object_sta
 /* Adds the xattrs as JOURNAL_ATTRIBUTES has them, and gives the inode flags. */
 long object_attributes(int object, uint32_t mode, struct text *out);
 
-#define OBJECT_END INT64_MAX
-/* Where the first byte from `at` on lies that is in no hole, or OBJECT_END. */
-off_t object_next_data(int fd, off_t at);
 /* How many bytes a copy would hold. */
 uint64_t object_weight(int fd);
-/* Into an empty file. Shares blocks where it can, and keeps holes. Touches `alive`, or -1, as it goes. */
-int object_copy(int from, int to, int alive);
 
 #endif

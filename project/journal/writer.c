@@ -185,8 +185,7 @@ static int copy(struct journal *journal, int object, const char *name, struct jo
 				     : openat(journal->folder, name,
 					      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* The umask is the command's. */
-	long result =
-		to < 0 || fchmod(to, 0600) < 0 ? -errno : object_copy(from, to, journal->file);
+	long result = to < 0 || fchmod(to, 0600) < 0 ? -errno : file_copy(from, to, journal->file);
 	if (result || (result = checksum_file(to)) < 0) {
 		if (to >= 0)
 			unlinkat(journal->folder, name, 0);

@@ -79,7 +79,7 @@ int restore_content(struct journal *journal, struct object *object)
 	fcntl(to, F_SETLEASE, F_WRLCK);
 	if ((error = reach_check(&reach, object, fd)) ||
 	    (error = (int)result_of(ftruncate(to, 0))) ||
-	    (error = object_copy(from, to, journal->file)) ||
+	    (error = file_copy(from, to, journal->file)) ||
 	    (error = set_times(fd, &object->before)))
 		return error;
 	return object_look(fd, "", &object->now);

@@ -41,9 +41,9 @@ bool saved_match(const struct object *object, int fd)
 	AUTO_CLOSE int one = open(object->copy->stem, O_RDONLY | O_CLOEXEC);
 	AUTO_CLOSE int other = open(object_path(fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	for (off_t at = 0;;) {
-		off_t first = object_next_data(one, at);
-		off_t second = object_next_data(other, at);
-		if ((at = first < second ? first : second) == OBJECT_END)
+		off_t first = file_next_data(one, at);
+		off_t second = file_next_data(other, at);
+		if ((at = first < second ? first : second) == FILE_NO_MORE_DATA)
 			return lseek(one, 0, SEEK_END) == lseek(other, 0, SEEK_END);
 		ssize_t size = pread(one, a, sizeof(a), at);
 		if (size <= 0 || pread(other, b, sizeof(b), at) != size ||

@@ -3,12 +3,12 @@
 #include <poll.h>
 #include <string.h>
 
+#include "broker/supervisor/files/recorder.h"
 #include "runtime/backend.h"
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
 #include "runtime/linux/mounts/enter.h"
-#include "runtime/linux/supervised/record.h"
 #include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
 
@@ -52,6 +52,17 @@ void run_exec(const struct run *run, int *listener, struct failure *failure)
 		    posix_exec(launch->program, launch->argv, run->envp, run->shell_argv));
 }
 
+static bool begin_recording(const struct run *run, struct failure *failure)
+{
+	const struct launch *launch = run->launch;
+	if (!launch->recorder || !run->plan.supervised || !run->plan.kernel.landlock_abi)
+		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
+			    "--record needs Landlock and a supervisor; landstrip doctor says which "
+			    "is missing here");
+	return launch->recorder->begin(launch->recorder, &run->policy, &launch->options,
+				       launch->argv, failure);
+}
+
 static void enter_landlock(struct arena *arena, const struct launch *launch,
 			   const struct emission *emission, struct failure *failure)
 {
@@ -72,12 +83,13 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 			return;
 	}
 	int listener = -1;
-	bool ready = record_begin(&run, failure);
+	bool ready = !launch->options.record || begin_recording(&run, failure);
 	if (ready && run.plan.supervised)
 		front_run(&run, failure);
 	else if (ready)
 		run_exec(&run, &listener, failure);
-	record_cut_short(&run);
+	if (launch->recorder)
+		launch->recorder->cut_short(launch->recorder);
 }
 
 const struct backend system_backends[] = {

@@ -6,7 +6,6 @@
 
 #include "base/arena.h"
 #include "base/linux/fd.h"
-#include "project/journal/objects.h"
 #include "broker/supervisor/core/interrupt.h"
 #include "broker/supervisor/core/session_file.h"
 #include "targets/linux/calls.h"

@@ -19,7 +19,7 @@
 #include "broker/supervisor/files/open.h"
 #include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/reports/queries.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/recorder.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/request.h"
 #include "broker/supervisor/core/restarts.h"
@@ -81,13 +81,16 @@ static long outlast_races(struct call_request *request)
 		request->raced = false;
 		long result = handlers[request->call->action](request);
 		identity_pause(request);
-		if (!request->raced || (result != -EACCES && result != -EEXIST) ||
-		    tries == MOST_TRIES)
-			return result;
-		request->denial = (struct denial){ 0 };
-		/* The journal must hear that this try failed while its descriptors are open. */
-		recording_after(request, result);
+		bool again = request->raced && (result == -EACCES || result == -EEXIST) &&
+			     tries < MOST_TRIES;
+		if (again)
+			request->denial = (struct denial){ 0 };
+		/* The journal must hear how each try ended while its descriptors are open. */
+		if (request->supervisor->recorder)
+			request->supervisor->recorder->after(request, result);
 		request_close_held(request);
+		if (!again)
+			return result;
 	}
 }
 
@@ -101,11 +104,7 @@ static long run_handler(struct call_request *request)
 		return -ENOSYS;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
-
-	long result = outlast_races(request);
-	recording_after(request, result);
-	request_close_held(request);
-	return result;
+	return outlast_races(request);
 }
 
 static long run_call(struct call_request *request)

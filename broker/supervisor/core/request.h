@@ -63,7 +63,7 @@ struct call_request {
 	bool has_turn;
 	size_t renames_before;
 
-	struct journal_change *changes; /* private to recording.c */
+	struct journal_change *changes; /* private to the recorder */
 	bool raced; /* it may have failed only because another run changed a name: see made.c */
 
 	struct call_query *query; /* the settled one for which it runs again */

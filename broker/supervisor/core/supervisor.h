@@ -29,8 +29,8 @@ struct supervisor {
 	const struct policy *policy;
 	const struct plan *plan;
 	const struct run_options *options;
-	const char *command;     /* its words, joined by spaces */
-	struct journal *journal; /* NULL unless the run is recorded; it has its own lock */
+	const char *command;       /* its words, joined by spaces */
+	struct recorder *recorder; /* NULL unless the run is recorded */
 	pid_t pid;
 	int listener;
 	int proxy; /* takes proxy calls, if the network has its own_proxy */

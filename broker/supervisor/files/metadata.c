@@ -79,7 +79,7 @@ static int find_alterable(struct call_request *request, struct object *object)
 	int fd = find_object(request, object);
 	int error = fd < 0 ? fd : permit_path(request, OP_ALTER, &object->found);
 	if (!error)
-		error = recording_before(request, &object->found, CHANGES_ATTRIBUTES);
+		error = recording_before(request, CHANGE_ATTRIBUTES, &object->found, NULL);
 	return error ? error : fd;
 }
 
@@ -143,7 +143,7 @@ long handle_truncate(struct call_request *request)
 	if (!error)
 		error = permit_path(request, OP_WRITE, &found);
 	if (!error)
-		error = recording_before(request, &found, CHANGES_CONTENT);
+		error = recording_before(request, CHANGE_TRUNCATE, &found, NULL);
 	int fd = error ? error : found_object(request, &found);
 	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
 }
@@ -228,7 +228,7 @@ long handle_times(struct call_request *request)
 		       : permit_path(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
 				     &object.found);
 	if (!error)
-		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
+		error = recording_before(request, CHANGE_ATTRIBUTES, &object.found, NULL);
 	if (error)
 		return error;
 	return result_of(syscall(SYS_utimensat, fd, object.is_copy ? NULL : "", times,
@@ -297,7 +297,7 @@ long handle_xattr(struct call_request *request)
 			? permit_path(request, OP_ALTER, &object.found)
 			: refuse_attached_policy(request, &object.found);
 	if (!error)
-		error = recording_before(request, &object.found, CHANGES_ATTRIBUTES);
+		error = recording_before(request, CHANGE_ATTRIBUTES, &object.found, NULL);
 	if (error)
 		return error;
 

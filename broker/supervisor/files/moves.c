@@ -110,13 +110,13 @@ long handle_link(struct call_request *request)
 	int object = error ? error : found_object(request, &from);
 	if (object < 0 || fstat(object, &from.status) < 0)
 		return object < 0 ? object : -errno;
-	error = recording_before(request, &from, 0);
+	error = recording_before(request, CHANGE_LINK_SOURCE, &from, NULL);
 	if (!error)
 		error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
 	if (!error)
 		error = check_link(request, &from, &to);
 	if (!error)
-		error = recording_before_link(request, &from, &to);
+		error = recording_before(request, CHANGE_LINK, &to, &from);
 	if (!error)
 		error = git_link(request, &from, &to);
 	if (error)
@@ -272,7 +272,7 @@ long handle_rename(struct call_request *request)
 	if (!error)
 		error = check_rename(request, &from, &to);
 	if (!error)
-		error = recording_before_rename(request, &from, &to);
+		error = recording_before(request, CHANGE_RENAME, &to, &from);
 	if (!error)
 		error = git_rename(request, &from, &to);
 	if (error == GIT_SETTLED)

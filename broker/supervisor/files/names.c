@@ -76,7 +76,7 @@ static int find_new_name(struct call_request *request, bool for_folder, struct f
 			error = permit_path(request, OP_ALTER, found);
 	}
 	if (!error && !found_is_dots(found))
-		error = recording_before(request, found, CHANGES_NAME);
+		error = recording_before(request, CHANGE_CREATE, found, NULL);
 	return error ? error : caller_impersonate(request, true);
 }
 
@@ -163,7 +163,7 @@ long handle_unlink(struct call_request *request)
 	if (!error)
 		error = check_removable(request, &at);
 	if (!error)
-		error = recording_before(request, &at, CHANGES_NAME | CHANGES_EXISTENCE);
+		error = recording_before(request, CHANGE_REMOVE, &at, NULL);
 	if (!error)
 		error = (int)result_of(
 			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));

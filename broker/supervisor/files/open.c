@@ -331,7 +331,7 @@ static long open_path(struct call_request *request, const char *path, mode_t mod
 	if (!error && !allowed_unseen(&opening))
 		error = check(&opening);
 	if (!error && opening.writes && !is_temporary(opening.flags))
-		error = recording_before_open(request, &opening.found);
+		error = recording_before(request, CHANGE_OPEN, &opening.found, NULL);
 	if (error)
 		return error;
 	if (!moved && kernel_can_do_it(&opening))

@@ -193,10 +193,12 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 }
 
 /* Our copy must be closed before the command runs on, or its draft would seem to be still open. */
-static long hand_over_draft(struct call_request *request, const struct found *found,
+static long hand_over_draft(struct call_request *request, struct found *found,
 			    struct git_role role, int flags, mode_t mode)
 {
-	int error = has_room(request->supervisor) ? recording_before_open(request, found) : -ENFILE;
+	int error = has_room(request->supervisor)
+			    ? recording_before(request, CHANGE_OPEN, found, NULL)
+			    : -ENFILE;
 	if (!error)
 		error = caller_impersonate(request, true);
 	if (error)

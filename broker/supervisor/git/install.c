@@ -13,7 +13,7 @@
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/recorder.h"
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
@@ -120,8 +120,8 @@ static int put_copy(struct call_request *request, const struct found *to, struct
 			syscall(SYS_renameat2, to->parent, name, to->parent, to->leaf, flags));
 	if (error)
 		unlinkat(to->parent, name, 0);
-	else
-		recording_copy_made(request, to);
+	else if (request->supervisor->recorder)
+		request->supervisor->recorder->placed(request, to);
 	return error;
 }
 

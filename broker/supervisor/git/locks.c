@@ -44,7 +44,7 @@ long git_create_lock(struct call_request *request, struct found *found, int flag
 	if (!error && !(flags & O_WRONLY))
 		error = permit_path(request, OP_READ, found);
 	if (!error)
-		error = recording_before_open(request, found);
+		error = recording_before(request, CHANGE_OPEN, found, NULL);
 	if (!error)
 		error = caller_impersonate(request, true);
 	int fd = error ? error : open_exact(found->parent, found->leaf, flags | O_EXCL, mode);

@@ -202,7 +202,7 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 	if (!error && !may_bind_as_own(request, &found))
 		error = socket_permit_path(request, OP_BIND, &found);
 	if (!error)
-		error = recording_before(request, &found, CHANGES_NAME);
+		error = recording_before(request, CHANGE_CREATE, &found, NULL);
 	if (!error)
 		error = caller_impersonate(request, true);
 	long result = error ? error : bind_at(request, endpoint, start, &found, alone);

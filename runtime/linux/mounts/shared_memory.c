@@ -7,17 +7,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/linux/copy.h"
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
-#include "project/journal/objects.h"
 #include "runtime/linux/mounts/inside.h"
 
 /* Shared memory is often far larger than what it holds. */
 static bool copy_data(const char *path, int copy)
 {
 	AUTO_CLOSE int source = open(path, O_RDONLY | O_CLOEXEC);
-	return source >= 0 && !(errno = -object_copy(source, copy, -1));
+	return source >= 0 && !(errno = -file_copy(source, copy, -1));
 }
 
 /* Makes an empty file or folder. If the name is taken, it gets a number, as from `cp --backup`. */

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "broker/supervisor/core/events.h"
+#include "broker/supervisor/files/recorder.h"
 #include "runtime/linux/supervised/channel.h"
-#include "runtime/linux/supervised/record.h"
 
 enum { FRONT, CHILDREN };
 enum { STATUS_STOPPED = 0x7f, STATUS_DUMPED = 0x80, STATUS_CONTINUED = 0xffff };
@@ -15,7 +15,9 @@ static void end_program(struct job_control *control, int status, bool alone)
 {
 	events_program_ended(control->state, status);
 	bool last_words = alone && events_can_exit_at_once(control->state);
-	record_status(control->run, status, alone);
+	struct recorder *recorder = control->run->launch->recorder;
+	if (recorder)
+		recorder->program_ended(recorder, status, alone);
 	message_send(control->program.channel, last_words ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
 		     status);
 }
@@ -64,11 +66,11 @@ static bool front_needs_waking(const struct job_control *control)
 
 void job_control_run(struct job_control *control)
 {
+	struct recorder *recorder = control->run->launch->recorder;
 	while (!control->alone || front_needs_waking(control)) {
-		bool due = events_tick(control->state,
-				       front_needs_waking(control) || control->run->journal);
-		if (due)
-			record_alive(control->run);
+		bool due = events_tick(control->state, front_needs_waking(control) || recorder);
+		if (due && recorder)
+			recorder->tick(recorder);
 		if (due && front_needs_waking(control))
 			kill(control->run->front, SIGCONT);
 		struct pollfd watched[EVENTS_OTHERS] = {
@@ -83,5 +85,6 @@ void job_control_run(struct job_control *control)
 		if (watched[FRONT].revents)
 			job_hear_front(&control->program);
 	}
-	record_end(control->run);
+	if (recorder)
+		recorder->end(recorder);
 }

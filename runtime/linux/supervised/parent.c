@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 
 #include "base/linux/fd.h"
-#include "project/journal/writer.h"
 #include "broker/supervisor/core/events.h"
 #include "broker/supervisor/core/session_file.h"
+#include "broker/supervisor/files/recorder.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"
@@ -20,11 +20,16 @@
 static bool keep_only_ours(const struct job_control *control)
 {
 	const struct launch *launch = control->run->launch;
-	const struct journal *journal = control->run->journal;
-	const int ours[] = { journal ? journal->folder : -1, journal ? journal->file : -1,
-			     journal ? journal->events : -1, control->program.channel,
-			     control->run->ruleset,          launch->options.trap_fd,
-			     launch->options.session.store,  launch->proxy_socket };
+	const int *journal =
+		launch->recorder ? launch->recorder->descriptors : (int[]){ -1, -1, -1 };
+	const int ours[] = { journal[0],
+			     journal[1],
+			     journal[2],
+			     control->program.channel,
+			     control->run->ruleset,
+			     launch->options.trap_fd,
+			     launch->options.session.store,
+			     launch->proxy_socket };
 	size_t count = launch->options.inherit_count;
 	int *keep = arena_array(control->run->arena, int, count + COUNT_OF(ours));
 	for (size_t i = 0; i < count; i++)
@@ -109,7 +114,7 @@ _Noreturn void parent_run(struct run *run, int channel)
 					 .options = &run->launch->options,
 					 .command =
 						 violation_command(run->arena, run->launch->argv),
-					 .journal = run->journal,
+					 .recorder = run->launch->recorder,
 					 .pid = getpid(),
 					 .proxy = run->launch->proxy_socket,
 					 .report_failure = tell_front,

@@ -18,8 +18,7 @@ struct run {
 	struct policy policy;
 	struct plan plan;
 	struct bytes filter;
-	int ruleset;             /* -1 without Landlock */
-	struct journal *journal; /* NULL unless the run is recorded */
+	int ruleset; /* -1 without Landlock */
 	char **envp, **shell_argv;
 	sigset_t signal_mask; /* as the user had it */
 	pid_t front;

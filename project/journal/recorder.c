@@ -1,7 +1,8 @@
-#include "broker/supervisor/files/recording.h"
+#include "project/journal/recorder.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 
 #include "base/linux/fd.h"
@@ -10,9 +11,25 @@
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/core/permit.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/files/recorder.h"
 #include "policy/git/guard.h"
+#include "policy/state_folder.h"
+#include "project/journal/outcomes.h"
+#include "project/journal/writer.h"
 
 enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000 };
+
+struct recording {
+	struct recorder table;
+	struct arena *arena;
+	struct journal journal;
+	bool begun;
+};
+
+static struct journal *journal_of(struct recorder *self)
+{
+	return &((struct recording *)self)->journal;
+}
 
 static bool is_above_write_root(const struct policy *policy, const char *path)
 {
@@ -102,7 +119,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 		.earlier = request->changes,
 	};
 	bool paused = identity_pause(request);
-	int error = journal_before(request->supervisor->journal, change);
+	int error = journal_before(journal_of(request->supervisor->recorder), change);
 	identity_resume(request, paused);
 	if (!error)
 		request->changes = change;
@@ -113,22 +130,12 @@ static int announce(struct call_request *request, const struct found *found, uns
 			       : error;
 }
 
-static bool is_on(const struct call_request *request)
-{
-	return !IN_LOADER && request->supervisor->journal;
-}
-
-int recording_before(struct call_request *request, const struct found *found, unsigned what)
-{
-	enum change_effect effect = what == LOSES_NAME ? EFFECT_VACATES : EFFECT_OTHER;
-	return is_on(request) ? announce(request, found, what, effect) : 0;
-}
-
-int recording_before_open(struct call_request *request, const struct found *found)
+/* A name that has not been looked at is opened with O_EXCL. */
+static int before_open(struct call_request *request, const struct found *found)
 {
 	bool exists = found->looked && found->exists;
 	int access = request->flags & (O_WRONLY | O_RDWR);
-	if (!is_on(request) || (exists && !S_ISREG(found->status.st_mode)))
+	if (exists && !S_ISREG(found->status.st_mode))
 		return 0;
 	return announce(request, found, exists ? CHANGES_CONTENT : CHANGES_NAME,
 			access == O_WRONLY || access == O_RDWR ? EFFECT_OPENS : EFFECT_OTHER);
@@ -142,19 +149,15 @@ static bool leaves(const struct call_request *request, const struct found *from,
 	return !is_left_out(policy, from->path) && is_left_out(policy, to->path);
 }
 
-int recording_before_link(struct call_request *request, struct found *from, struct found *to)
+static int before_link(struct call_request *request, struct found *from, struct found *to)
 {
-	if (!is_on(request))
-		return 0;
 	/* A file with no name yet was made with O_TMPFILE, and is still open. */
 	enum change_effect effect = from->status.st_nlink ? EFFECT_OTHER : EFFECT_OPENS;
 	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, effect);
 }
 
-int recording_before_rename(struct call_request *request, struct found *from, struct found *to)
+static int before_rename(struct call_request *request, struct found *from, struct found *to)
 {
-	if (!is_on(request))
-		return 0;
 	bool swap = request->flags & RENAME_SWAP;
 	bool gone = leaves(request, from, to);
 	/* On EXDEV, mv copies and then removes, and each removal is recorded. */
@@ -178,10 +181,33 @@ int recording_before_rename(struct call_request *request, struct found *from, st
 				leaves(request, to, from) ? EFFECT_IMPORTS : EFFECT_RENAMES);
 }
 
+static int before(struct call_request *request, const struct change *change)
+{
+	switch (change->kind) {
+	case CHANGE_OPEN:
+		return before_open(request, change->at);
+	case CHANGE_CREATE:
+		return announce(request, change->at, CHANGES_NAME, EFFECT_OTHER);
+	case CHANGE_REMOVE:
+		return announce(request, change->at, LOSES_NAME, EFFECT_VACATES);
+	case CHANGE_LINK_SOURCE:
+		return announce(request, change->at, 0, EFFECT_OTHER);
+	case CHANGE_LINK:
+		return before_link(request, change->from, change->at);
+	case CHANGE_RENAME:
+		return before_rename(request, change->from, change->at);
+	case CHANGE_TRUNCATE:
+		return announce(request, change->at, CHANGES_CONTENT, EFFECT_OTHER);
+	case CHANGE_ATTRIBUTES:
+		return announce(request, change->at, CHANGES_ATTRIBUTES, EFFECT_OTHER);
+	}
+	return -EINVAL;
+}
+
 static void log_denial(struct call_request *request)
 {
 	const struct subject *subject = &request->denial.subject;
-	struct journal *journal = request->supervisor->journal;
+	struct journal *journal = journal_of(request->supervisor->recorder);
 	if (__atomic_fetch_add(&journal->denials, 1, __ATOMIC_RELAXED) >= MOST_DENIALS)
 		return;
 	struct text texts = { .arena = request->arena };
@@ -192,18 +218,15 @@ static void log_denial(struct call_request *request)
 		    texts.length);
 }
 
-void recording_copy_made(struct call_request *request, const struct found *found)
+static void placed(struct call_request *request, const struct found *found)
 {
-	if (is_on(request))
-		journal_placed(request->supervisor->journal, found->parent, found->leaf);
+	journal_placed(journal_of(request->supervisor->recorder), found->parent, found->leaf);
 }
 
-void recording_after(struct call_request *request, long result)
+static void after(struct call_request *request, long result)
 {
-	if (!is_on(request))
-		return;
 	for (; request->changes; request->changes = request->changes->earlier)
-		journal_after(request->supervisor->journal, request->changes,
+		journal_after(journal_of(request->supervisor->recorder), request->changes,
 			      result >= 0 || result == REPLY_SENT);
 	if (result == -EACCES && request->denial.subject.name)
 		log_denial(request);
@@ -234,8 +257,10 @@ static int save_inherited(struct journal *journal, const struct policy *policy, 
 	return error;
 }
 
-bool recording_inherited(struct arena *arena, struct journal *journal, const struct policy *policy,
-			 const struct run_options *options, struct failure *failure)
+/* No call announces a write to a file that the program inherits open. */
+static bool save_all_inherited(struct arena *arena, struct journal *journal,
+			       const struct policy *policy, const struct run_options *options,
+			       struct failure *failure)
 {
 	enum { STREAMS = 3 };
 	char *path = arena_alloc(arena, PATH_MAX + 1, 1);
@@ -247,4 +272,74 @@ bool recording_inherited(struct arena *arena, struct journal *journal, const str
 					  fd, path, why_unsaved(arena, error));
 	}
 	return true;
+}
+
+static bool begin(struct recorder *self, const struct policy *policy,
+		  const struct run_options *options, char *const *argv, struct failure *failure)
+{
+	struct recording *recording = (struct recording *)self;
+	struct journal *journal = &recording->journal;
+	const char *store = store_needed(recording->arena, &policy->place, failure);
+	struct journal_heading heading = { policy->place.cwd, options->tag, NULL, argv };
+	/* The supervisor uses the launch's arena under another lock. */
+	int error =
+		journal_begin(journal, arena_new(recording->arena, struct arena), store, &heading);
+	if (error)
+		return fail_setup(failure, "record", "cannot begin a journal in %s: %s", store,
+				  strerror(-error));
+	recording->begun = true;
+	journal->budget = options->record_budget;
+	outcomes_begin(journal);
+	memcpy(self->descriptors, (int[]){ journal->folder, journal->file, journal->events },
+	       sizeof(self->descriptors));
+	return save_all_inherited(recording->arena, journal, policy, options, failure);
+}
+
+static void tick(struct recorder *self)
+{
+	outcomes_tick(journal_of(self));
+}
+
+static void end(struct recorder *self)
+{
+	outcomes_end(journal_of(self));
+	journal_end(journal_of(self), false);
+}
+
+static void program_ended(struct recorder *self, int status, bool alone)
+{
+	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint32_t)status };
+	journal_add(journal_of(self), entry, "", 0);
+	if (alone)
+		end(self);
+	else
+		journal_flush(journal_of(self));
+}
+
+static void cut_short(struct recorder *self)
+{
+	/* The program is killed along with the supervisor, but may be in the middle of a write. */
+	enum { DYING_MS = 50 };
+	struct journal *journal = journal_of(self);
+	if (!((struct recording *)self)->begun)
+		return;
+	poll(NULL, 0, DYING_MS);
+	journal_end(journal, true);
+	arena_free(&journal->scratch);
+	arena_free(journal->arena);
+}
+
+struct recorder *recorder_new(struct arena *arena)
+{
+	struct recording *recording = arena_new(arena, struct recording);
+	recording->arena = arena;
+	recording->table = (struct recorder){ .begin = begin,
+					      .before = before,
+					      .placed = placed,
+					      .after = after,
+					      .tick = tick,
+					      .program_ended = program_ended,
+					      .end = end,
+					      .cut_short = cut_short };
+	return &recording->table;
 }
