@@ -19,7 +19,7 @@ static const char *layer_of(const struct question *question, struct binding bind
 	struct failure ignored;
 	struct emission emission;
 	backend_preview(question->arena, binding, &emission, &ignored);
-	return emission.emitter->layer(&emission, question->operation, path);
+	return emission.describer->layer(&emission, question->operation, path);
 }
 
 static const char *reason_of(const struct explanation *answer)

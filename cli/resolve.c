@@ -237,13 +237,13 @@ int command_resolve(const struct invocation *invocation, struct failure *failure
 	const struct emission *emission = &inspection.emission;
 	if (invocation->emit)
 		return status_of(
-			emission->emitter->print(&out, emission, invocation->emit, failure) &&
+			emission->describer->print(&out, emission, invocation->emit, failure) &&
 			console_print(text_string(&out), failure));
 
 	json_begin_object(&out, NULL);
 	add_policy(&out, &inspection.policy);
 	json_string(&out, "target", inspection.target->name);
 	document_add_enforcement(&out, &emission->gaps);
-	emission->emitter->describe(&out, "compiled", emission);
+	emission->describer->describe(&out, "compiled", emission);
 	return document_finish(&out, 0, failure);
 }

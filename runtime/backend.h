@@ -12,6 +12,7 @@ struct backend {
 	/* Applies the plan and runs the program. Returns only if the program has not run. */
 	void (*enter)(struct arena *arena, const struct launch *launch,
 		      const struct emission *emission, struct failure *failure);
+	const struct describer *describer; /* NULL if the emitter is the target's own */
 };
 
 /* The build picks the system's table. The best comes first, and a row with no name ends it. */

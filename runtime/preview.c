@@ -10,6 +10,8 @@ bool backend_preview(struct arena *arena, struct binding binding, struct emissio
 	const struct backend *here = backend_choose(arena, target, name, PROBE_THOROUGH, emission);
 	if (!here)
 		*emission = emission_start(arena, target_of(target)->emitter, PROBE_THOROUGH);
+	emission->describer =
+		here && here->describer ? here->describer : target_of(target)->describer;
 	if (!emission_plan(arena, emission, binding, failure))
 		return false;
 	struct failure refusal;

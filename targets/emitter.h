@@ -29,6 +29,7 @@ struct offer {
 /* One use of an emitter. Its `probe` fills in the offer, and its `plan` what follows the binding. */
 struct emission {
 	const struct emitter *emitter;
+	const struct describer *describer; /* only in a preview */
 	struct offer offer;
 	/* NULL, or what a better emitter lacks, if nobody asked for this one. */
 	const char *fell_back;
@@ -43,6 +44,10 @@ struct emitter {
 	struct offer (*probe)(struct arena *arena, enum probe_depth depth);
 	/* Fails where the policy cannot be run at all, whatever --enforcement says. */
 	bool (*plan)(struct arena *arena, struct emission *emission, struct failure *failure);
+};
+
+/* Shows an emitter's plans to a person. It stands apart because the loader links none. */
+struct describer {
 	/* Adds the plan as one JSON value. */
 	void (*describe)(struct text *out, const char *key, const struct emission *emission);
 	/* Adds one --emit form. A form of another emitter is a usage error. */
@@ -56,10 +61,8 @@ struct emitter {
 			     const char *path);
 };
 
-/* For the last three. */
-#define UNLESS_LOADER(function) (IN_LOADER ? NULL : (function))
-
 extern const struct emitter landlock_emitter, seatbelt_emitter, acl_emitter;
+extern const struct describer landlock_describer, seatbelt_describer, acl_describer;
 
 /* Starts an emission by probing. */
 struct emission emission_start(struct arena *arena, const struct emitter *emitter,

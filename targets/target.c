@@ -12,16 +12,15 @@ static bool windows_emit(struct arena *arena, struct artifact *artifact, struct 
 	return windows_supports(artifact->target, &artifact->ir, failure);
 }
 
-#define TARGET(id, name, compile, emitter) [id] = { name, id, compile, &(emitter) }
+#define TARGET(id, name, compile, way)                                                             \
+	[id] = { name, id, compile, &way##_emitter, &way##_describer }
 
 static const struct target targets[TARGET_COUNT] = {
-	TARGET(TARGET_LINUX, "linux", linux_emit, landlock_emitter),
-	TARGET(TARGET_MACOS, "macos", macos_emit, seatbelt_emitter),
-	TARGET(TARGET_WINDOWS, "windows", windows_emit, acl_emitter),
-	TARGET(TARGET_WINDOWS_RESTRICTED_USER, "windows-restricted-user", windows_emit,
-	       acl_emitter),
-	TARGET(TARGET_WINDOWS_WRITE_RESTRICTED, "windows-write-restricted", windows_emit,
-	       acl_emitter),
+	TARGET(TARGET_LINUX, "linux", linux_emit, landlock),
+	TARGET(TARGET_MACOS, "macos", macos_emit, seatbelt),
+	TARGET(TARGET_WINDOWS, "windows", windows_emit, acl),
+	TARGET(TARGET_WINDOWS_RESTRICTED_USER, "windows-restricted-user", windows_emit, acl),
+	TARGET(TARGET_WINDOWS_WRITE_RESTRICTED, "windows-write-restricted", windows_emit, acl),
 };
 
 const struct target *target_named(const char *name)

@@ -11,6 +11,7 @@ struct target {
 	bool (*compile)(struct arena *arena, struct artifact *artifact, struct failure *failure);
 	/* Shows the plan on another system, where no back end can be chosen by probing. */
 	const struct emitter *emitter;
+	const struct describer *describer;
 };
 
 /* NULL for an unknown name. */

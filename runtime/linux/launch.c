@@ -93,7 +93,7 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend system_backends[] = {
-	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock },
-	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter },
+	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock, NULL },
+	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter, &mounts_describer },
 	{ 0 },
 };

@@ -162,9 +162,10 @@ static void enter_session(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend system_backends[] = {
-	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session },
-	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session },
-	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_session },
+	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session, NULL },
+	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session, NULL },
+	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_session,
+	  NULL },
 	{ 0 },
 };
 

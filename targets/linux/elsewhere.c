@@ -32,5 +32,6 @@ static const char *layer(const struct emission *emission, enum operation operati
 	return "none";
 }
 
+const struct emitter landlock_emitter = { .plan = plan };
 /* With no plan, there is never one to describe or print. */
-const struct emitter landlock_emitter = { .plan = plan, .layer = layer };
+const struct describer landlock_describer = { .layer = layer };

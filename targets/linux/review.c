@@ -1,6 +1,9 @@
 #include "targets/linux/review.h"
 
+#include <string.h>
+
 #include "base/json.h"
+#include "targets/linux/emitter.h"
 
 /* In the order of their bits, as the kernel's documentation names them. */
 static const char *const fs_rights[] = {
@@ -168,7 +171,7 @@ static void add_refusals_json(struct text *out, const struct census *census)
 	json_end_array(out);
 }
 
-void review_add_json(struct text *out, const char *key, const struct review *review)
+static void review_add_json(struct text *out, const char *key, const struct review *review)
 {
 	const struct plan *plan = &review->plan;
 	struct census census = take_census(out->arena, &review->unbound);
@@ -207,7 +210,7 @@ static void add_grant_line(struct text *out, const struct grant *grant)
 	add_line(out, text_string(&label), names_of(out->arena, fs_rights, grant->rights), " ");
 }
 
-void review_add_landlock(struct text *out, const struct review *review)
+static void review_add_landlock(struct text *out, const struct review *review)
 {
 	const struct plan *plan = &review->plan;
 	struct arena *arena = out->arena;
@@ -247,3 +250,82 @@ void review_add_bpf(struct text *out, const struct review *review)
 	text_add(out, "\n");
 	filter_disassemble(out, &review->bound, &review->unbound);
 }
+
+static struct review review_of(struct arena *arena, const struct emission *emission)
+{
+	const struct landlock_plan *planned = emission->plan;
+	return (struct review){ planned->plan,
+				filter_from_bytes(arena, emission->binding.artifact->compiled),
+				filter_from_bytes(arena, planned->filter) };
+}
+
+static void describe(struct text *out, const char *key, const struct emission *emission)
+{
+	struct review review = review_of(out->arena, emission);
+	review_add_json(out, key, &review);
+}
+
+static bool print(struct text *out, const struct emission *emission, const char *form,
+		  struct failure *failure)
+{
+	bool landlock = strcmp(form, "landlock") == 0;
+	if (!landlock && strcmp(form, "bpf") != 0)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "the linux target emits landlock or bpf; %s needs another --target",
+			    form);
+	struct review review = review_of(out->arena, emission);
+	(landlock ? review_add_landlock : review_add_bpf)(out, &review);
+	return true;
+}
+
+static bool is_beneath_any(const struct strings *roots, const char *path)
+{
+	for (size_t i = 0; i < roots->count; i++)
+		if (path_within(path, roots->items[i]))
+			return true;
+	return false;
+}
+
+/* `handled` says whether Landlock judges the calls that the filter lets by. */
+static const char *layer_of_route(const struct plan *plan, enum group group, bool handled)
+{
+	uint32_t action = plan->routes[group].action;
+	if (action == RET_USER_NOTIF)
+		return "supervisor";
+	if (action != RET_ALLOW)
+		return "seccomp";
+	return handled ? "landlock" : "none";
+}
+
+static const char *socket_layer(const struct plan *plan, enum operation operation, const char *path)
+{
+	bool connects = operation == OP_CONNECT;
+	enum group group = connects ? GROUP_CONNECT : GROUP_BIND;
+	if (!path)
+		return layer_of_route(plan, group,
+				      plan->handled_net &
+					      (connects ? NET_CONNECT_TCP : NET_BIND_TCP));
+	if (plan->routes[GROUP_SOCKET_UNIX].action != RET_ALLOW)
+		group = GROUP_SOCKET_UNIX;
+	return layer_of_route(plan, group,
+			      plan->handled_fs & (connects ? FS_RESOLVE_UNIX : FS_MAKE_SOCK));
+}
+
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
+{
+	const struct landlock_plan *planned = emission->plan;
+	const struct plan *plan = &planned->plan;
+	if (operation == OP_CONNECT || operation == OP_BIND)
+		return socket_layer(plan, operation, path);
+	if (operation == OP_ALTER)
+		return layer_of_route(plan, GROUP_METADATA, false);
+	/* Elsewhere the supervisor may report a denial, but Landlock would make it anyway. */
+	bool supervised = operation == OP_READ ? plan->reads == READS_SUPERVISED
+					       : is_beneath_any(&plan->holed_roots, path);
+	if (supervised && plan->supervised)
+		return "supervisor";
+	return plan->kernel.landlock_abi ? "landlock" : "none";
+}
+
+const struct describer landlock_describer = { describe, print, layer };

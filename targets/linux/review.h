@@ -10,8 +10,6 @@ struct review {
 	struct bpf_filter unbound, bound;
 };
 
-void review_add_json(struct text *out, const char *key, const struct review *review);
-void review_add_landlock(struct text *out, const struct review *review);
 void review_add_bpf(struct text *out, const struct review *review);
 
 #endif

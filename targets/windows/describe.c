@@ -1,7 +1,10 @@
 #include "targets/windows/describe.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "policy/citation.h"
+#include "targets/emitter.h"
 #include "targets/windows/path.h"
 
 static const char *const scope_names[] = {
@@ -82,8 +85,9 @@ static void add_rules(struct text *out, const char *key, const struct rule_list 
 	json_end_array(out);
 }
 
-void windows_describe_json(struct text *out, const char *key, const struct windows_view *view)
+static void describe(struct text *out, const char *key, const struct emission *emission)
 {
+	const struct windows_view *view = emission->plan;
 	const struct run_identity *identity = &view->identity;
 	json_begin_object(out, key);
 	json_string(out, "implementation", windows_mechanism(identity->target));
@@ -113,7 +117,7 @@ static void add_lines(struct text *out, const char *label, struct strings values
 		add_line(out, label, values.items[i]);
 }
 
-void windows_describe_text(struct text *out, const struct windows_view *view)
+static void add_plan(struct text *out, const struct windows_view *view)
 {
 	const struct acl_plan *plan = &view->plan;
 	add_line(out, "sandbox", windows_mechanism(view->identity.target));
@@ -138,3 +142,28 @@ void windows_describe_text(struct text *out, const struct windows_view *view)
 		add_line(out, "gap", plan->gaps.items[i].text);
 	add_lines(out, "warning", plan->warnings);
 }
+
+static bool print(struct text *out, const struct emission *emission, const char *form,
+		  struct failure *failure)
+{
+	if (strcmp(form, "acl") != 0)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "the Windows targets have no %s form; use --emit acl", form);
+	add_plan(out, emission->plan);
+	return true;
+}
+
+static const char *layer(const struct emission *emission, enum operation operation,
+			 const char *path)
+{
+	(void)path;
+	enum target_id target = emission->binding.artifact->target;
+	bool network = operation == OP_CONNECT || operation == OP_BIND;
+	if (target == TARGET_WINDOWS_WRITE_RESTRICTED && (network || operation == OP_READ))
+		return "none";
+	if (!network)
+		return "acl";
+	return target == TARGET_WINDOWS ? "appContainer" : "wfp";
+}
+
+const struct describer acl_describer = { describe, print, layer };

@@ -11,7 +11,4 @@ struct windows_view {
 	struct acl_plan plan;
 };
 
-void windows_describe_json(struct text *out, const char *key, const struct windows_view *view);
-void windows_describe_text(struct text *out, const struct windows_view *view);
-
 #endif

@@ -1,8 +1,6 @@
 /* The emitter for the three Windows targets, which differ in their token. */
 #include "targets/emitter.h"
 
-#include <string.h>
-
 #include "targets/windows/describe.h"
 
 /* A launch picks a fresh name, and leases an account; these stand in for them. */
@@ -27,32 +25,4 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	return true;
 }
 
-static void describe(struct text *out, const char *key, const struct emission *emission)
-{
-	windows_describe_json(out, key, emission->plan);
-}
-
-static bool print(struct text *out, const struct emission *emission, const char *form,
-		  struct failure *failure)
-{
-	if (strcmp(form, "acl") != 0)
-		return fail(failure, CODE_USAGE_ERROR,
-			    "the Windows targets have no %s form; use --emit acl", form);
-	windows_describe_text(out, emission->plan);
-	return true;
-}
-
-static const char *layer(const struct emission *emission, enum operation operation,
-			 const char *path)
-{
-	(void)path;
-	enum target_id target = emission->binding.artifact->target;
-	bool network = operation == OP_CONNECT || operation == OP_BIND;
-	if (target == TARGET_WINDOWS_WRITE_RESTRICTED && (network || operation == OP_READ))
-		return "none";
-	if (!network)
-		return "acl";
-	return target == TARGET_WINDOWS ? "appContainer" : "wfp";
-}
-
-const struct emitter acl_emitter = { NULL, make_plan, describe, print, layer };
+const struct emitter acl_emitter = { NULL, make_plan };

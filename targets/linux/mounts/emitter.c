@@ -226,5 +226,5 @@ static const char *layer(const struct emission *emission, enum operation operati
 										      : "mounts";
 }
 
-const struct emitter mounts_emitter = { probe, make_plan, UNLESS_LOADER(describe),
-					UNLESS_LOADER(print), UNLESS_LOADER(layer) };
+const struct emitter mounts_emitter = { probe, make_plan };
+const struct describer mounts_describer = { describe, print, layer };

@@ -57,6 +57,7 @@ struct mounts_plan {
 };
 
 extern const struct emitter mounts_emitter;
+extern const struct describer mounts_describer;
 
 struct mounts_offer mounts_probe(enum probe_depth depth);
 /* A bwrap that no command of this user can have put there, or NULL. */
