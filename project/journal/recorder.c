@@ -290,9 +290,10 @@ static bool begin(struct recorder *self, const struct policy *policy,
 	recording->begun = true;
 	journal->budget = options->record_budget;
 	outcomes_begin(journal);
+	bool saved = save_all_inherited(recording->arena, journal, policy, options, failure);
 	memcpy(self->descriptors, (int[]){ journal->folder, journal->file, journal->events },
 	       sizeof(self->descriptors));
-	return save_all_inherited(recording->arena, journal, policy, options, failure);
+	return saved;
 }
 
 static void tick(struct recorder *self)
