@@ -61,7 +61,7 @@ bool print_document(const char *json, struct failure *failure);
 
 /* For `run --session`: starts the session if need be, and makes the launch one of its runs. */
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
-/* For `run --proxy`: starts one, and points the launch's artifact, environment and traps at it. */
+/* For `run --proxy`: starts one, and points the launch's facts and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 
 #endif

@@ -19,9 +19,7 @@ static void start(void *context, struct launch launch, struct failure *failure)
 {
 	const struct lesson *lesson = context;
 	/* The stand-in is the temp folder already, and what happens in it must come as queries. */
-	struct artifact artifact = *launch.artifact;
-	artifact.ir.private_temp = false;
-	launch.artifact = &artifact;
+	launch.facts.has_temp = true;
 	if (lesson->stand_in)
 		setenv("TMPDIR", lesson->stand_in, 1);
 	launch.envp = host_environment(lesson->arena);

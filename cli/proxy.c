@@ -70,51 +70,22 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	_Exit(0);
 }
 
-static bool sets_name(struct strings variables, const char *variable)
-{
-	size_t length = strcspn(variable, "=") + 1;
-	for (size_t i = 0; i < variables.count; i++)
-		if (strncmp(variables.items[i], variable, length) == 0)
-			return true;
-	return false;
-}
-
-/* They join environment.set, where no environment.deny entry can drop them. */
-static void set_variables(struct arena *arena, struct environment *rules, struct strings variables)
-{
-	for (size_t i = 0; i < rules->set.count; i++)
-		if (!sets_name(variables, rules->set.items[i]))
-			strings_add(arena, &variables, rules->set.items[i]);
-	rules->set = variables;
-}
-
-static void reserve_key_ports(struct arena *arena, const struct vault *vault,
-			      struct network *network)
-{
-	for (size_t i = 0; i < vault->count; i++)
-		if (!vault->items[i].rule.secure)
-			*arena_push(arena, network->key_ports, network->key_port_count) =
-				vault->items[i].rule.endpoint.port;
-}
-
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure)
 {
+	const struct ir *ir = &launch->artifact->ir;
+	struct run_facts *facts = &launch->facts;
 	struct proxy_address address;
 	if (!proxy_spawn(arena, launch, &address, failure))
 		return false;
-	struct artifact *artifact = arena_new(arena, struct artifact);
-	*artifact = *launch->artifact;
-	launch->artifact = artifact;
-	struct network *network = &artifact->ir.network;
-	network->http_proxy_port = address.port;
-	network->socks_proxy_port = 0;
-	network->own_proxy = !network->allow_all;
-	reserve_key_ports(arena, &address.vault, network);
+	facts->proxy_port = address.port;
+	for (size_t i = 0; i < address.vault.count; i++)
+		if (!address.vault.items[i].rule.secure)
+			*arena_push(arena, facts->key_ports, facts->key_port_count) =
+				address.vault.items[i].rule.endpoint.port;
 	/* First, so that no copy of a key gets into a variable that is made from an earlier one. */
 	launch_withhold_keys(arena, launch, true);
-	struct strings variables = proxy_variables(arena, network, &address);
-	if (artifact->target != TARGET_LINUX)
-		proxy_add_tool_variables(arena, &artifact->ir, &address, &variables);
-	set_variables(arena, &artifact->ir.environment, variables);
-	return target_compile(arena, artifact, failure);
+	facts->proxy_variables = proxy_variables(arena, &ir->network, &address);
+	if (launch->artifact->target != TARGET_LINUX)
+		proxy_add_tool_variables(arena, ir, &address, &facts->proxy_variables);
+	return true;
 }

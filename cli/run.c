@@ -53,6 +53,7 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 {
 	struct launch launch = {
 		.options = invocation->run,
+		.facts.recorded = invocation->run.record,
 		.argv = invocation->program,
 		.envp = host_environment(invocation->arena),
 	};

@@ -9,6 +9,7 @@
 #include "broker/supervisor/core/signals.h"
 #include "cli/document.h"
 #include "project/session/client.h"
+#include "runtime/backend.h"
 #include "targets/linux/plan.h"
 
 enum { RETRY_MS = 2, MOST_TRIES = 2500 };
@@ -39,18 +40,11 @@ bool session_join(struct arena *arena, struct launch *launch, struct failure *fa
 {
 	struct run_options *options = &launch->options;
 	int abi = kernel_probe().landlock_abi;
-	if (!abi || (options->backend && strcmp(options->backend, "landlock") != 0) ||
-	    !kernel_has_listener())
-		return fail(
-			failure, CODE_PLATFORM_UNSUPPORTED,
-			"a session needs the landlock back end and a supervisor, which cannot be "
-			"had here, or inside another sandbox; leave out --session");
 	struct visit visit;
-	if (!enter(arena, launch, &visit, failure))
+	if (!backend_can_serve(arena, launch, failure) || !enter(arena, launch, &visit, failure))
 		return false;
 	close(visit.keeper);
 	futimens(visit.store, NULL);
-	options->backend = "landlock";
 	options->session.store = visit.store;
 	options->session.temp = *visit.header.temp ? arena_strdup(arena, visit.header.temp) : NULL;
 

@@ -281,7 +281,10 @@ static bool follow_git_rules(struct binder *binder, struct failure *failure)
 bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
 		 struct policy *policy, struct failure *failure)
 {
-	*policy = (struct policy){ .ir = ir, .place = *place };
+	ir = facts_apply(arena, &place->run, ir);
+	*policy = (struct policy){ .ir = ir,
+				   .place = *place,
+				   .proxied = place->run.proxy_port && !ir->network.allow_all };
 	if (!make_place_real(arena, &policy->place, failure) ||
 	    !check_start(ir, &policy->place, failure))
 		return false;

@@ -90,6 +90,17 @@ struct strings environment_erase_keys(struct arena *arena, const struct environm
 	return names;
 }
 
+struct strings variables_join(struct arena *arena, struct strings stronger, struct strings weaker)
+{
+	struct strings all = { 0 };
+	for (size_t i = 0; i < weaker.count; i++)
+		if (!is_set(&stronger, weaker.items[i], false))
+			strings_add(arena, &all, weaker.items[i]);
+	for (size_t i = 0; i < stronger.count; i++)
+		strings_add(arena, &all, stronger.items[i]);
+	return all;
+}
+
 char **environment_apply(struct arena *arena, const struct environment *rules, char **envp,
 			 const char *private_temp, bool fold_case)
 {

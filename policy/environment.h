@@ -4,6 +4,8 @@
 
 #include "policy/ir.h"
 
+/* Both lists of NAME=value as one, in which a name that both set has the stronger's value. */
+struct strings variables_join(struct arena *arena, struct strings stronger, struct strings weaker);
 /* `envp` under the policy's environment keys. private_temp, unless NULL, becomes TMPDIR. */
 char **environment_apply(struct arena *arena, const struct environment *rules, char **envp,
 			 const char *private_temp, bool fold_case);

@@ -96,11 +96,6 @@ struct rule {
 
 struct network {
 	NETWORK_KEYS(KEY_FIELD)
-	/* No key, and never stored: `run --proxy` has started a proxy that takes errands. */
-	bool own_proxy;
-	/* Nor these: the loopback ports to which that proxy sends a key in the clear. */
-	uint16_t *key_ports;
-	size_t key_port_count;
 };
 
 struct environment {

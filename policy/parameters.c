@@ -166,25 +166,15 @@ const char *parameters_fill(struct arena *arena, const struct policy *policy, co
 	return text_string(&out);
 }
 
-static bool sets_variable(struct strings set, const char *entry)
-{
-	for (size_t i = 0; i < set.count; i++)
-		if (!strncmp(set.items[i], entry, strcspn(entry, "=") + 1))
-			return true;
-	return false;
-}
-
 struct environment environment_bound(struct arena *arena, const struct policy *policy)
 {
-	const struct environment *rules = &policy->ir->environment;
-	struct environment bound = *rules;
-	bound.set = (struct strings){ 0 };
-	for (size_t i = 0; i < rules->set_expanded.count; i++) {
-		const char *entry = parameters_fill(arena, policy, rules->set_expanded.items[i]);
-		if (entry && !sets_variable(rules->set, entry))
-			strings_add(arena, &bound.set, entry);
+	struct environment bound = policy->ir->environment;
+	struct strings filled = { 0 };
+	for (size_t i = 0; i < bound.set_expanded.count; i++) {
+		const char *entry = parameters_fill(arena, policy, bound.set_expanded.items[i]);
+		if (entry)
+			strings_add(arena, &filled, entry);
 	}
-	for (size_t i = 0; i < rules->set.count; i++)
-		strings_add(arena, &bound.set, rules->set.items[i]);
+	bound.set = variables_join(arena, bound.set, filled);
 	return bound;
 }

@@ -3,6 +3,7 @@
 #define LANDSTRIP_POLICY_PLACE_H
 
 #include "base/path.h"
+#include "policy/facts.h"
 
 enum entry_type { ENTRY_MISSING, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 
@@ -37,6 +38,7 @@ struct place {
 	const char *cache;        /* the project's; binding fills it in */
 	const char *private_temp; /* a fresh folder to grant, or NULL */
 	const char *program;      /* kept readable, or NULL */
+	struct run_facts run;
 	/* The policy files, artifact and cache folder in use; relative ones start at cwd. */
 	struct strings in_use;
 	/* Sockets that the environment names and that start processes outside. */

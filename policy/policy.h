@@ -29,8 +29,8 @@ struct bound_rule {
 bool rule_covers_its_path(const struct bound_rule *rule);
 
 struct policy {
-	const struct ir *ir;
-	struct place place; /* with cwd and home made real */
+	const struct ir *ir; /* with the facts of the run applied */
+	struct place place;  /* with cwd and home made real */
 	struct bound_rule *rules;
 	size_t rule_count;
 	struct strings warnings; /* for launch to print */
@@ -38,8 +38,8 @@ struct policy {
 	const struct git_guard *git; /* NULL unless the policy guards git */
 	const char *temp_owners;     /* its real path, or NULL: see policy/state_folder.h */
 	const char *temp_project;    /* whose the entries are that this run adds to that record */
-	bool recorded;               /* the supervisor must make each write, and save first */
-	bool git_is_guarded;         /* by more than plain rules: see policy_with_git_guard */
+	bool proxied; /* the supervisor hands lookups and connections to the run's own proxy */
+	bool git_is_guarded; /* by more than plain rules: see policy_with_git_guard */
 };
 
 /* The result lives in the arena. */

@@ -50,6 +50,36 @@ bool backend_refuse_name(const char *name, struct failure *failure)
 		    name);
 }
 
+static bool check_needs(struct arena *arena, const struct launch *launch,
+			const struct backend *backend, const struct emission *emission,
+			struct failure *failure)
+{
+	const struct {
+		bool needed;
+		enum backend_trait trait;
+		const char *who, *inability, *advice;
+	} needs[] = {
+		{ launch->queried, CAN_QUERY, "asking or learning",
+		  "lets no call wait for an answer",
+		  "leave out --ask, or learn outside any other sandbox" },
+		{ launch->options.session.name, CAN_SERVE_SESSION, "a session", "has no supervisor",
+		  "leave out --session" },
+		{ launch->options.record, CAN_RECORD, "recording", "sees no write",
+		  "leave out --record" },
+	};
+	const char *lacking = emission->fell_back ? emission->fell_back : emission->offer.lacking;
+	for (size_t i = 0; i < COUNT_OF(needs); i++)
+		if (needs[i].needed && (lacking || !(backend->traits & needs[i].trait)))
+			return fail(failure, CODE_PLATFORM_UNSUPPORTED,
+				    "%s needs the landlock back end and a supervisor, but %s; %s",
+				    needs[i].who,
+				    lacking ? lacking
+					    : arena_printf(arena, "the %s back end %s",
+							   backend->name, needs[i].inability),
+				    needs[i].advice);
+	return true;
+}
+
 const struct backend *backend_for_launch(struct arena *arena, const struct launch *launch,
 					 struct emission *emission, struct failure *failure)
 {
@@ -64,5 +94,11 @@ const struct backend *backend_for_launch(struct arena *arena, const struct launc
 	else if (!backend)
 		fail(failure, CODE_PLATFORM_UNSUPPORTED,
 		     "the policy was compiled for another system; compile it again for this one");
-	return backend;
+	return backend && check_needs(arena, launch, backend, emission, failure) ? backend : NULL;
+}
+
+bool backend_can_serve(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	struct emission emission;
+	return backend_for_launch(arena, launch, &emission, failure);
 }

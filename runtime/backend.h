@@ -5,6 +5,14 @@
 #include "runtime/launch.h"
 #include "targets/emitter.h"
 
+enum backend_trait {
+	CAN_QUERY = 1, /* it can hold a call until a host has answered */
+	CAN_RECORD = 2,
+	CAN_SERVE_SESSION = 4,
+	/* It can close only what exists, so the state folders are made ahead of it. */
+	NEEDS_STATE_FOLDERS = 8,
+};
+
 struct backend {
 	const char *name;      /* also the mechanism that a refusal to launch names */
 	enum target_id target; /* whose artifacts it runs */
@@ -13,6 +21,7 @@ struct backend {
 	void (*enter)(struct arena *arena, const struct launch *launch,
 		      const struct emission *emission, struct failure *failure);
 	const struct describer *describer; /* NULL if the emitter is the target's own */
+	unsigned traits;
 };
 
 /* The build picks the system's table. The best comes first, and a row with no name ends it. */
@@ -25,9 +34,11 @@ extern const struct backend system_backends[];
  */
 const struct backend *backend_choose(struct arena *arena, enum target_id target, const char *name,
 				     enum probe_depth depth, struct emission *emission);
-/* The same for a launch's artifact and options. NULL comes with a failure. */
+/* The same for a launch, which is refused if it needs more than that back end can do here. */
 const struct backend *backend_for_launch(struct arena *arena, const struct launch *launch,
 					 struct emission *emission, struct failure *failure);
+/* Gives that refusal early, to a caller that would otherwise start something in vain. */
+bool backend_can_serve(struct arena *arena, const struct launch *launch, struct failure *failure);
 /* Fails if a planned emission is a fallback that would lose a denial, unless the run is best-effort. */
 bool backend_check_fallback(struct arena *arena, const struct backend *backend,
 			    const struct emission *emission, struct failure *failure);

@@ -4,6 +4,7 @@
 
 #include "base/run_options.h"
 #include "policy/artifact.h"
+#include "policy/facts.h"
 
 struct launch {
 	const struct artifact *artifact;
@@ -12,6 +13,8 @@ struct launch {
 	char **argv;
 	char **envp;           /* before the policy's environment keys are applied */
 	struct strings in_use; /* see struct place */
+	struct run_facts facts;
+	bool queried; /* a host in this program answers its queries */
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
 	struct recorder *recorder; /* NULL unless the run is recorded */

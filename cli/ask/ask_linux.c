@@ -9,7 +9,8 @@
 #include "base/host.h"
 #include "cli/ask/dialog.h"
 #include "compiler/ask/save.h"
-#include "targets/gaps.h"
+#include "runtime/backend.h"
+#include "runtime/system.h"
 
 /* Long enough for a program to see the wrong size that makes it repaint. */
 enum { REPAINT_MS = 100 };
@@ -176,28 +177,14 @@ static void serve(struct asking *asking)
 }
 
 /* By the terminal's name the command could read the answer, or draw over the question. */
-static bool close_terminals(struct compilation *loaded, const struct relay *relay,
-			    struct failure *failure)
+static void close_terminals(struct arena *arena, const struct relay *relay, struct run_facts *facts)
 {
-	struct strings names = relay_terminal_names(loaded->arena, relay);
-	bool closed = compilation_reopen(loaded, failure) &&
-		      layers_add_entry(loaded->layers, "--ask", "filesystem.denyRead", "/dev/pts",
-				       failure);
-	for (size_t i = 0; closed && i < names.count; i++)
-		closed = layers_add_entry(loaded->layers, "--ask", "filesystem.denyReadAlways",
-					  names.items[i], failure) &&
-			 layers_add_entry(loaded->layers, "--ask", "filesystem.denyWriteAlways",
-					  names.items[i], failure);
-	return closed && compilation_finish(loaded, loaded->artifact.target, failure);
-}
-
-static bool can_ask(const struct run_options *options, struct failure *failure)
-{
-	return watch_is_possible(options) ||
-	       fail(failure, CODE_PLATFORM_UNSUPPORTED,
-		    "--ask needs the landlock back end and a supervisor, since on the mounts back "
-		    "end "
-		    "and inside another sandbox no call can wait for an answer; leave out --ask");
+	struct strings names = relay_terminal_names(arena, relay);
+	facts_close(arena, facts, RULE_DENY_READ, "/dev/pts", "--ask");
+	for (size_t i = 0; i < names.count; i++) {
+		facts_close(arena, facts, RULE_DENY_READ_ALWAYS, names.items[i], "--ask");
+		facts_close(arena, facts, RULE_DENY_WRITE_ALWAYS, names.items[i], "--ask");
+	}
 }
 
 static bool is_piped(int fd)
@@ -225,9 +212,14 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	asking->watch = (struct watch){
 		.arena = loaded->arena, .context = asking, .start = start, .take = take
 	};
+	struct place place;
+	if (!system_place(loaded->arena, &place, failure))
+		return;
+	close_terminals(loaded->arena, &asking->relay, &launch->facts);
+	place.program = launch->program;
+	place.run = launch->facts;
 	if (!check_output(loaded->arena, &launch->options, failure) ||
-	    !close_terminals(loaded, &asking->relay, failure) ||
-	    !answers_start(&asking->answers, loaded, launch->program, failure) ||
+	    !answers_start(&asking->answers, loaded, place, failure) ||
 	    !relay_open_pty(&asking->relay, failure) ||
 	    !watch_start(&asking->watch, launch, failure))
 		return;
@@ -240,7 +232,8 @@ void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		struct launch launch, launch_fn *proceed, struct failure *failure)
 {
 	struct asking asking = { .invocation = invocation, .proceed = proceed };
-	if (!can_ask(&launch.options, failure))
+	launch.queried = true;
+	if (!backend_can_serve(invocation->arena, &launch, failure))
 		return;
 	if (relay_find_terminal(&asking.relay)) {
 		launch_asking(&asking, loaded, &launch, failure);

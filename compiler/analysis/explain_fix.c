@@ -146,8 +146,10 @@ void explain_path_fix(const struct question *question, struct explanation *answe
 {
 	struct arena *arena = question->arena;
 	const struct policy *original = question->policy;
-	struct trial trial = { arena,  &original->place, question->operation,
-			       answer, *original->ir,    0 };
+	/* The bound IR holds the facts of the run already. */
+	struct place place = original->place;
+	place.run = (struct run_facts){ 0 };
+	struct trial trial = { arena, &place, question->operation, answer, *original->ir, 0 };
 	trial.ir.rules = NULL;
 	trial.ir.rule_count = 0;
 	for (size_t i = 0; i < original->ir->rule_count; i++)

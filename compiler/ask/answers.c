@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "cli/command.h"
 
-bool answers_start(struct answers *answers, const struct compilation *given, const char *program,
+bool answers_start(struct answers *answers, const struct compilation *given, struct place place,
 		   struct failure *failure)
 {
 	*answers = (struct answers){ .given = given,
@@ -13,7 +12,7 @@ bool answers_start(struct answers *answers, const struct compilation *given, con
 				     .allowed.arena = given->arena,
 				     .rejected.arena = given->arena };
 	answers->widened.emit = NULL;
-	if (!bind_loaded(given, program, &answers->policy, failure))
+	if (!compilation_bind(given, place, given->artifact.target, &answers->policy, failure))
 		return false;
 	answers->widened_policy = answers->policy;
 	return true;
@@ -116,11 +115,9 @@ static void widen(struct answers *answers, const struct grant *grant)
 	for (size_t i = 0; made && i < grant->edit_count; i++)
 		made = layers_add_entry(wider.layers, "--ask", grant->edits[i].key,
 					grant->edits[i].value, &ignored);
-	if (made && compilation_finish(&wider, wider.artifact.target, &ignored)) {
-		struct compilation *kept = arena_new(wider.arena, struct compilation);
-		*kept = wider;
-		if (!bind_loaded(kept, answers->policy.place.program, &policy, &ignored))
-			return;
+	enum target_id target = wider.artifact.target;
+	if (made && compilation_finish(&wider, target, &ignored) &&
+	    compilation_bind(&wider, answers->policy.place, target, &policy, &ignored)) {
 		answers->widened = wider;
 		answers->widened_policy = policy;
 	}

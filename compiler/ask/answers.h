@@ -25,7 +25,7 @@ struct choices {
 	bool may_hold; /* the exact path is a folder, or is missing and could become one */
 };
 
-bool answers_start(struct answers *answers, const struct compilation *given, const char *program,
+bool answers_start(struct answers *answers, const struct compilation *given, struct place place,
 		   struct failure *failure);
 enum ruling answers_rule(const struct answers *answers, const struct query *query);
 struct choices answers_offer(struct arena *arena, const struct answers *answers,

@@ -212,9 +212,8 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 	    !check_output(invocation, &policy.place, failure))
 		return COMMAND_FAILED;
 	launch.in_use = loaded.in_use;
-	struct artifact watched = loaded.artifact;
-	learn_watch_secrets(&lesson, &watched.ir);
-	launch.artifact = &watched;
+	launch.artifact = &loaded.artifact;
+	learn_watch_secrets(&lesson, &launch.facts);
 	if (!learn_watch(&launch, &lesson, &status, failure))
 		return COMMAND_FAILED;
 

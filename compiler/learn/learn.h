@@ -59,7 +59,7 @@ bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
 /* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */
-void learn_watch_secrets(struct lesson *lesson, struct ir *launched);
+void learn_watch_secrets(struct lesson *lesson, struct run_facts *facts);
 /* The toolchains' profiles to add. The misses that they stand for are taken out of the lesson. */
 struct strings learn_toolchains(struct lesson *lesson);
 /* "dev", "project" or NULL, for a command that needs the whole starting folder. */

@@ -134,20 +134,14 @@ struct strings learn_toolchains(struct lesson *lesson)
 	return proposed;
 }
 
-void learn_watch_secrets(struct lesson *lesson, struct ir *launched)
+void learn_watch_secrets(struct lesson *lesson, struct run_facts *facts)
 {
 	lesson->secrets =
 		is_given(lesson->profiles, "secrets") ? NULL : bind_profile(lesson, "secrets");
 	if (!lesson->secrets)
 		return;
-	const struct ir *parts[] = { lesson->policy->ir, lesson->secrets->ir };
-	struct rule *rules = NULL;
-	size_t count = 0;
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		for (size_t j = 0; j < parts[i]->rule_count; j++)
-			*arena_push(lesson->arena, rules, count) = parts[i]->rules[j];
-	launched->rules = rules;
-	launched->rule_count = count;
+	facts->rules = lesson->secrets->ir->rules;
+	facts->rule_count = lesson->secrets->ir->rule_count;
 }
 
 /* Whether it denies no write that the command made, and opens nothing that the user has closed. */

@@ -128,29 +128,13 @@ const char *cgroup_make(struct arena *arena, const struct ir *ir)
 	return NULL;
 }
 
-static void deny_writing(struct arena *arena, struct ir *ir, const char *folder)
+void cgroup_protect(struct arena *arena, struct run_facts *facts)
 {
-	const char *path = arena_strdup(arena, folder);
-	*arena_push(arena, ir->rules, ir->rule_count) =
-		(struct rule){ .kind = RULE_DENY_WRITE_ALWAYS,
-			       .anchor = ANCHOR_ROOT,
-			       .path = path + 1,
-			       .text = path,
-			       .origin.source = "limits" };
-}
-
-void cgroup_protect(struct arena *arena, struct ir *ir)
-{
-	const struct ir given = *ir;
-	ir->rules = NULL;
-	ir->rule_count = 0;
-	for (size_t i = 0; i < given.rule_count; i++)
-		*arena_push(arena, ir->rules, ir->rule_count) = given.rules[i];
-	deny_writing(arena, ir, TOP);
+	facts_close(arena, facts, RULE_DENY_WRITE_ALWAYS, TOP, "limits");
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
 		if (!strcmp(mount->mnt_type, "cgroup2") && strcmp(mount->mnt_dir, TOP) != 0)
-			deny_writing(arena, ir, mount->mnt_dir);
+			facts_close(arena, facts, RULE_DENY_WRITE_ALWAYS, mount->mnt_dir, "limits");
 	if (mounts)
 		endmntent(mounts);
 }

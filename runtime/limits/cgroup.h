@@ -2,14 +2,14 @@
 #ifndef LANDSTRIP_LIMITS_CGROUP_H
 #define LANDSTRIP_LIMITS_CGROUP_H
 
-#include "policy/ir.h"
+#include "policy/facts.h"
 
 /* Whether this user may make one with the policy's limits. It changes nothing. */
 bool cgroup_is_possible(struct arena *arena, const struct ir *ir);
 /* Makes one with the policy's limits on memory and processes, or gives NULL. */
 const char *cgroup_make(struct arena *arena, const struct ir *ir);
 /* Adds the rules that keep a command from leaving its cgroup, or raising a limit. */
-void cgroup_protect(struct arena *arena, struct ir *ir);
+void cgroup_protect(struct arena *arena, struct run_facts *facts);
 /* Moves this process in. Allocates nothing. */
 bool cgroup_enter(const char *cgroup);
 /* Opens one of its files for reading, or gives -1. */

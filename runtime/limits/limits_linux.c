@@ -23,7 +23,6 @@ enum { OWN_THREADS = 5 };
 struct limited {
 	struct run session; /* first, so that start_warden can find the rest */
 	struct launch launch;
-	struct artifact artifact;
 	struct start_notice *notice;
 	const char *cgroup;
 	uint64_t data_ulimit, process_ulimit; /* or 0 */
@@ -97,12 +96,12 @@ static void use_ulimits(struct limited *run, const struct ir *ir)
 
 static bool choose_means(struct arena *arena, struct limited *run, struct failure *failure)
 {
-	struct ir *ir = &run->artifact.ir;
+	const struct ir *ir = &run->launch.artifact->ir;
 	struct gaps gaps = { 0 };
 	if (wants_cgroup(ir))
 		run->cgroup = cgroup_make(arena, ir);
 	if (run->cgroup)
-		cgroup_protect(arena, ir);
+		cgroup_protect(arena, &run->launch.facts);
 	else
 		use_ulimits(run, ir);
 	add_gaps(arena, ir, run->cgroup != NULL, &gaps);
@@ -217,11 +216,9 @@ void limits_launch(struct arena *arena, const struct launch *launch, struct fail
 			     .ruleset = -1,
 			     .start_parent = start_warden },
 		.launch = *launch,
-		.artifact = *launch->artifact,
 		.notice = mmap(NULL, sizeof(struct start_notice), PROT_READ | PROT_WRITE,
 			       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
 	};
-	run.launch.artifact = &run.artifact;
 	run.launch.enter_limits = enter_limits;
 	run.launch.limits = &run;
 	if (run.notice == MAP_FAILED)

@@ -55,7 +55,7 @@ void run_exec(const struct run *run, int *listener, struct failure *failure)
 static bool begin_recording(const struct run *run, struct failure *failure)
 {
 	const struct launch *launch = run->launch;
-	if (!launch->recorder || !run->plan.supervised || !run->plan.kernel.landlock_abi)
+	if (!launch->recorder || !run->plan.supervised)
 		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
 			    "--record needs Landlock and a supervisor; landstrip doctor says which "
 			    "is missing here");
@@ -93,7 +93,9 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend system_backends[] = {
-	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock, NULL },
-	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter, &mounts_describer },
+	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock, NULL,
+	  CAN_QUERY | CAN_RECORD | CAN_SERVE_SESSION },
+	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter, &mounts_describer,
+	  NEEDS_STATE_FOLDERS },
 	{ 0 },
 };

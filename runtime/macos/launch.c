@@ -95,6 +95,6 @@ static void enter_seatbelt(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend system_backends[] = {
-	{ "seatbelt", TARGET_MACOS, &seatbelt_emitter, enter_seatbelt, NULL },
+	{ "seatbelt", TARGET_MACOS, &seatbelt_emitter, enter_seatbelt, NULL, 0 },
 	{ 0 },
 };

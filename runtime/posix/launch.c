@@ -2,8 +2,6 @@
  * A launch on Linux and macOS: choose a back end, bind, make the temp folder, plan, check the gaps
  * and enter. No path leads from a failure to the program.
  */
-#include <string.h>
-
 #include "base/console.h"
 #include "base/files.h"
 #include "policy/state_folder.h"
@@ -22,23 +20,18 @@ static bool make_store(struct arena *arena, const struct place *place, struct fa
 	return store && folder_make_private(arena, store, failure);
 }
 
-static bool check_recording(const struct launch *launch, const struct backend *backend,
-			    struct failure *failure)
+static bool check_tag(const struct run_options *options, struct failure *failure)
 {
-	if (launch->options.tag && !launch->options.record)
-		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
-	return !launch->options.record || !strcmp(backend->name, "landlock") ||
-	       fail(failure, CODE_PLATFORM_UNSUPPORTED,
-		    "the %s back end sees no write, so it cannot record; leave out --record",
-		    backend->name);
+	return !options->tag || options->record ||
+	       fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
 }
 
-/* Mounts can close only a store that exists. If it cannot be made, the plan names that gap. */
-static bool made_store_for_mounts(struct arena *arena, const struct backend *backend,
-				  const struct policy *policy)
+/* If one cannot be made, the plan names that gap. */
+static bool made_state_folders(struct arena *arena, const struct backend *backend,
+			       const struct policy *policy)
 {
 	struct failure ignored;
-	if (strcmp(backend->name, "mounts") != 0)
+	if (!(backend->traits & NEEDS_STATE_FOLDERS))
 		return false;
 	struct strings folders = state_left_to_make(arena, policy);
 	for (size_t i = 0; i < folders.count; i++)
@@ -55,12 +48,12 @@ static bool bind_here(struct arena *arena, const struct launch *launch,
 		return false;
 	place.program = launch->program;
 	place.in_use = launch->in_use;
+	place.run = launch->facts;
 	if ((launch->options.record && !make_store(arena, &place, failure)) ||
 	    !project_bind(arena, ir, &place, policy, failure) ||
-	    (made_store_for_mounts(arena, backend, policy) &&
+	    (made_state_folders(arena, backend, policy) &&
 	     !policy_bind(arena, ir, &place, policy, failure)))
 		return false;
-	policy->recorded = launch->options.record;
 	for (size_t i = 0; i < policy->warnings.count; i++)
 		console_warn(policy->warnings.items[i]);
 	cautions_print(arena, policy, &launch->options);
@@ -109,7 +102,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	if (!system_prepare_descriptors(arena, &launch->options, failure))
 		return;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
-	if (!backend || !check_recording(launch, backend, failure) ||
+	if (!backend || !check_tag(&launch->options, failure) ||
 	    !bind_here(arena, launch, backend, &policy, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;

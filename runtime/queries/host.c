@@ -9,7 +9,6 @@
 
 #include "base/json.h"
 #include "base/linux/fd.h"
-#include "targets/linux/plan.h"
 
 enum { SIGNALLED = 128, OWN_EVENTS = 2 };
 
@@ -128,8 +127,7 @@ static _Noreturn void start_child(struct watch *watch, struct launch launch, int
 	close(watch->socket);
 	close(watch->signals);
 	launch.options.trap_fd = socket;
-	/* No other back end can hold a call until it is answered. */
-	launch.options.backend = "landlock";
+	launch.queried = true;
 	watch->start(watch->context, launch, &watch->outcome->failure);
 	watch->outcome->failed = true;
 	_exit(1);
@@ -138,12 +136,6 @@ static _Noreturn void start_child(struct watch *watch, struct launch launch, int
 static bool cannot(struct failure *failure, const char *what)
 {
 	return fail(failure, CODE_SUPERVISE_FAILED, "cannot %s: %s", what, strerror(errno));
-}
-
-bool watch_is_possible(const struct run_options *options)
-{
-	return (!options->backend || !strcmp(options->backend, "landlock")) &&
-	       kernel_probe().landlock_abi && kernel_has_listener();
 }
 
 bool watch_start(struct watch *watch, const struct launch *launch, struct failure *failure)

@@ -31,8 +31,6 @@ struct watch {
 	struct outcome *outcome;
 };
 
-/* Whether a launch with these options can send queries on this machine. */
-bool watch_is_possible(const struct run_options *options);
 /* Fill in the first four members before. After a success, call watch_finish. */
 bool watch_start(struct watch *watch, const struct launch *launch, struct failure *failure);
 /* Waits once, for the caller's events too. False when the program has ended. */

@@ -56,7 +56,8 @@ static bool load_healthy(const struct windows_run *session, struct installation 
 		return fail_setup(loader->failure, loader->mechanism,
 				  "the restricted users are not healthy (see `landstrip windows "
 				  "status`); run `landstrip windows install` or `uninstall`");
-	return network->allow_all ||
+	/* The run's own proxy has taken a port in the range. */
+	return network->allow_all || session->launch->facts.proxy_port ||
 	       (check_proxy_port(loader, &installation->options, network->http_proxy_port) &&
 		check_proxy_port(loader, &installation->options, network->socks_proxy_port));
 }
@@ -162,6 +163,7 @@ static bool make_plan(struct windows_run *session)
 	const struct loader *loader = &session->loader;
 	struct policy policy;
 	protect_own_files(session);
+	session->place.run = session->launch->facts;
 	if (!project_bind(loader->arena, session->ir, &session->place, &policy, loader->failure) ||
 	    !add_temp(session, &policy) ||
 	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,

@@ -162,10 +162,10 @@ static void enter_session(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend system_backends[] = {
-	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session, NULL },
-	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session, NULL },
+	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session, NULL, 0 },
+	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session, NULL, 0 },
 	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_session,
-	  NULL },
+	  NULL, 0 },
 	{ 0 },
 };
 

@@ -57,7 +57,7 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 static bool is_watched(const struct policy *policy, const char *root)
 {
 	const char *temp = policy->place.private_temp;
-	return (policy->git || policy->recorded) && !(temp && path_within(root, temp));
+	return (policy->git || policy->place.run.recorded) && !(temp && path_within(root, temp));
 }
 
 /*
@@ -126,7 +126,7 @@ static bool can_be_direct(const struct policy *policy, enum trap_level traps,
 			  const struct plan *plan)
 {
 	if (traps != TRAPS_NONE || !plan->supervised || !plan->kernel.landlock_abi ||
-	    plan->holed_roots.count || policy->recorded || needs_to_see_names(policy->ir))
+	    plan->holed_roots.count || policy->place.run.recorded || needs_to_see_names(policy->ir))
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
@@ -215,8 +215,8 @@ static void make(struct arena *arena, const struct policy *policy, struct kernel
 	plan->scoped = since(plan, ABI_SCOPES, SCOPE_SIGNAL);
 
 	plan_reads(arena, policy, plan);
-	plan->supervised =
-		kernel.listener && (policy->recorded || needs_supervisor(policy->ir, plan, traps));
+	plan->supervised = kernel.listener && (policy->place.run.recorded ||
+					       needs_supervisor(policy->ir, plan, traps));
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);
 	plan->direct = direct && can_be_direct(policy, traps, plan);

@@ -200,7 +200,7 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);
 		route_supervised_network(policy->ir, plan->routes);
-		if (policy->ir->network.own_proxy)
+		if (policy->proxied)
 			route_proxied_network(plan);
 		if (plan->kernel.getfd_blocked)
 			route_socket_making(plan->routes);

@@ -93,12 +93,6 @@ static void allow_host(struct text *out, const char *host)
 		    host, host);
 }
 
-static void allow_port(struct text *out, uint16_t port)
-{
-	if (port)
-		text_printf(out, "(allow network-outbound (remote tcp \"localhost:%u\"))\n", port);
-}
-
 static void add_internet(struct text *out, const struct network *network)
 {
 	if (network->allow_all) {
@@ -111,8 +105,6 @@ static void add_internet(struct text *out, const struct network *network)
 	} else if (network->allow_local_binding) {
 		allow_host(out, "localhost");
 	} else {
-		allow_port(out, network->http_proxy_port);
-		allow_port(out, network->socks_proxy_port);
 		for (size_t i = 0; i < network->local_ports.count; i++)
 			text_printf(out, "(allow network-outbound (remote ip \"localhost:%ld\"))\n",
 				    strtol(network->local_ports.items[i], NULL, 10));

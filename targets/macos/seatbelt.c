@@ -49,6 +49,16 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 	return true;
 }
 
+/* These are no part of the artifact's profile, since a run's own proxy replaces them. */
+static void add_proxy_ports(struct text *out, const struct network *network)
+{
+	const uint16_t ports[] = { network->http_proxy_port, network->socks_proxy_port };
+	for (size_t i = 0; i < COUNT_OF(ports); i++)
+		if (ports[i] && !network->allow_all && !network->allow_local_binding)
+			text_printf(out, "(allow network-outbound (remote tcp \"localhost:%u\"))\n",
+				    ports[i]);
+}
+
 static void add_general_gaps(struct sbpl *sbpl)
 {
 	const struct network *network = &sbpl->policy->ir->network;
@@ -90,6 +100,7 @@ bool seatbelt_bind(struct arena *arena, const struct artifact *artifact,
 	struct strings parameters = sbpl_anchor(&sbpl);
 	text_add_bytes(&sbpl.out, compiled.data, compiled.size);
 	text_add(&sbpl.out, "\n; Added at launch.\n");
+	add_proxy_ports(&sbpl.out, &policy->ir->network);
 	sbpl_add_sockets(&sbpl);
 	sbpl_add_writes(&sbpl);
 	sbpl_add_reads(&sbpl);

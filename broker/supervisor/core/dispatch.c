@@ -156,7 +156,7 @@ void dispatch_prepare(struct locked_state *state)
 	grants_init(state);
 	if (!allowlist_load(state->supervisor->plan->mute_udp ||
 				    state->supervisor->plan->kernel.getfd_blocked,
-			    state->supervisor->policy->ir->network.own_proxy,
+			    state->supervisor->policy->proxied,
 			    state->supervisor->plan->routes[GROUP_CHILD_HANDLER].action ==
 				    RET_USER_NOTIF))
 		supervisor_fail(state->supervisor, "load its own seccomp filter", errno);

@@ -33,7 +33,7 @@ struct supervisor {
 	struct recorder *recorder; /* NULL unless the run is recorded */
 	pid_t pid;
 	int listener;
-	int proxy; /* takes proxy calls, if the network has its own_proxy */
+	int proxy; /* takes proxy calls, if the policy is proxied */
 	/* Tells the user why the supervisor is about to exit. */
 	void (*report_failure)(void *context, const struct failure *failure);
 	void *context;

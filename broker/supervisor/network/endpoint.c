@@ -114,7 +114,7 @@ static bool is_listed_loopback(const struct call_request *request,
 			       const struct inet_address *address)
 {
 	struct endpoint target;
-	if (!network_of(request)->own_proxy || endpoint->type != SOCK_STREAM ||
+	if (!request->supervisor->policy->proxied || endpoint->type != SOCK_STREAM ||
 	    !inet_is_loopback(address))
 		return false;
 	endpoint_of_address(address, &target);
@@ -326,7 +326,7 @@ static int permit_unix_peer(struct call_request *request, struct socket_call *en
 	if (error || !found.exists)
 		return error ? error : -ENOENT;
 	if (!found.path || !S_ISSOCK(found.status.st_mode) ||
-	    (network_of(request)->own_proxy && is_resolver_daemon(found.path)))
+	    (request->supervisor->policy->proxied && is_resolver_daemon(found.path)))
 		return -ECONNREFUSED;
 	int object = found_object(request, &found);
 	error = object < 0 ? object : permit_socket_file(request, endpoint, &found, object);
@@ -365,8 +365,9 @@ int socket_permit_own_address(struct call_request *request, struct socket_call *
 		return permit_other_family(request, OP_BIND, endpoint);
 	int error = socket_inet_address(endpoint, &address);
 	/* Whoever listens on such a port is sent a key. */
-	for (size_t i = 0; !error && i < network_of(request)->key_port_count; i++)
-		if (network_of(request)->key_ports[i] == address.port)
+	const struct run_facts *run = &request->supervisor->policy->place.run;
+	for (size_t i = 0; !error && i < run->key_port_count; i++)
+		if (run->key_ports[i] == address.port)
 			error = -EADDRINUSE;
 	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
 }

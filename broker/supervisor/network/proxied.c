@@ -37,7 +37,8 @@ bool proxied_takes(const struct call_request *request, const struct socket_call 
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	struct inet_address to;
-	if (!network->own_proxy || !socket_is_inet(endpoint) || socket_inet_address(endpoint, &to))
+	if (!request->supervisor->policy->proxied || !socket_is_inet(endpoint) ||
+	    socket_inet_address(endpoint, &to))
 		return false;
 	if (to.port == DNS_PORT || endpoint->type != SOCK_STREAM)
 		return to.port == DNS_PORT;
@@ -49,8 +50,9 @@ bool proxied_skips_bind(const struct call_request *request, const struct socket_
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	struct inet_address own;
-	return network->own_proxy && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
-	       !socket_inet_address(endpoint, &own) && inet_is_wildcard(&own) && !own.port &&
+	return request->supervisor->policy->proxied && endpoint->type == SOCK_DGRAM &&
+	       socket_is_inet(endpoint) && !socket_inet_address(endpoint, &own) &&
+	       inet_is_wildcard(&own) && !own.port &&
 	       (request->supervisor->plan->mute_udp || !network_serves(network));
 }
 
@@ -87,7 +89,7 @@ static int open_channel(struct call_request *request, uint8_t kind, int type)
 
 void proxied_tell_end(const struct supervisor *supervisor)
 {
-	if (!supervisor->policy->ir->network.own_proxy || !supervisor->options->readable)
+	if (!supervisor->policy->proxied || !supervisor->options->readable)
 		return;
 	AUTO_CLOSE int channel = send_proxy_call(supervisor, PROXY_CALL_END, SOCK_STREAM);
 	if (channel >= 0)

@@ -35,8 +35,7 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	const struct socket_call *endpoint = payload;
 	(void)id;
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
-	if (supervisor->policy->ir->network.own_proxy &&
-	    (!result || result == -EINPROGRESS || result == -EINTR))
+	if (supervisor->policy->proxied && (!result || result == -EINPROGRESS || result == -EINTR))
 		peers_forget(endpoint->fd);
 	/* The sandbox's own listener may have made way for another since the check. */
 	if (socket_copies_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&

@@ -1,0 +1,28 @@
+/* What one run adds to its artifact. Binding joins the two, and the artifact stays as it is. */
+#ifndef LANDSTRIP_POLICY_FACTS_H
+#define LANDSTRIP_POLICY_FACTS_H
+
+#include "policy/ir.h"
+
+struct run_facts {
+	/* They hold beside the policy's own, and close what only this run must not reach. */
+	struct rule *rules;
+	size_t rule_count;
+	/* 0, or that of the run's own proxy, which takes the place of the policy's proxy ports. */
+	uint16_t proxy_port;
+	struct strings proxy_variables; /* NAME=value; they outrank the environment keys */
+	/* The loopback ports to which that proxy sends a key in the clear. */
+	uint16_t *key_ports;
+	size_t key_port_count;
+	bool recorded; /* the supervisor must make each write, and save first */
+	bool has_temp; /* the command was given a temp folder, and gets no private one */
+};
+
+/* Adds a denial of an absolute path, in which nothing is a wildcard. */
+void facts_close(struct arena *arena, struct run_facts *facts, enum rule_kind kind,
+		 const char *path, const char *origin);
+/* The IR that holds for the run. */
+const struct ir *facts_apply(struct arena *arena, const struct run_facts *facts,
+			     const struct ir *given);
+
+#endif
