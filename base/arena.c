@@ -114,6 +114,14 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
 	*arena_push(arena, list->items, list->count) = text;
 }
 
+bool strings_have(struct strings list, const char *text)
+{
+	for (size_t i = 0; i < list.count; i++)
+		if (!strcmp(list.items[i], text))
+			return true;
+	return false;
+}
+
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
 	if (count)

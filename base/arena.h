@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __MINGW32__
@@ -45,11 +46,13 @@ void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
 
 void strings_add(struct arena *arena, struct strings *list, const char *text);
+bool strings_have(struct strings list, const char *text);
 /* An empty list has a null array, which qsort must not be given. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 /* Sorts `all` in place, and returns a new list of its texts without the repeats. */
 struct strings strings_sorted_once(struct arena *arena, struct strings all);
 
+#define STRINGS_OF(array) ((struct strings){ (const char **)(array), COUNT_OF(array) })
 #define arena_new(arena, type) ((type *)arena_alloc((arena), 1, sizeof(type)))
 #define arena_array(arena, type, count) ((type *)arena_alloc((arena), (count), sizeof(type)))
 /* Appends a zeroed item and yields its address. Earlier items may move. */

@@ -48,6 +48,16 @@ size_t keyset_number(struct keyset *set, const void *key, size_t size)
 	return *slot - 1;
 }
 
+void *keyset_value(struct keyset *set, const void *key, size_t size, size_t value_size)
+{
+	size_t count = set->count;
+	size_t number = keyset_number(set, key, size);
+	if (number == count)
+		*arena_push(set->arena, set->values, count) =
+			arena_alloc(set->arena, 1, value_size);
+	return set->values[number];
+}
+
 bool keyset_add(struct keyset *set, const void *key, size_t size)
 {
 	size_t before = set->count;

@@ -10,6 +10,7 @@
 struct keyset {
 	struct arena *arena;
 	struct bytes *keys; /* copies, each followed by a NUL */
+	void **values;      /* in a set that keyset_value fills */
 	size_t count;
 	size_t *slots; /* a key's number plus one, or 0 */
 	size_t slot_count;
@@ -17,6 +18,8 @@ struct keyset {
 
 /* The key's number. It is new if that is the count from before the call. */
 size_t keyset_number(struct keyset *set, const void *key, size_t size);
+/* The key's value, which starts zeroed and never moves. No other function may add to this set. */
+void *keyset_value(struct keyset *set, const void *key, size_t size, size_t value_size);
 /* Whether the key was new. */
 bool keyset_add(struct keyset *set, const void *key, size_t size);
 bool keyset_add_text(struct keyset *set, const char *key);

@@ -85,6 +85,11 @@ void text_add_visible(struct text *text, const char *string)
 	}
 }
 
+struct bytes bytes_of(const char *string)
+{
+	return (struct bytes){ (const unsigned char *)string, strlen(string) };
+}
+
 bool text_starts_with(const char *string, const char *start)
 {
 	return !strncmp(string, start, strlen(start));

@@ -22,6 +22,7 @@ void text_add_visible(struct text *text, const char *string);
 /* Never NULL. */
 const char *text_string(const struct text *text);
 
+struct bytes bytes_of(const char *string);
 bool text_starts_with(const char *string, const char *start);
 /* Two lower-case digits for each byte. */
 const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size);

@@ -27,14 +27,6 @@ static bool announce(struct arena *arena, const struct ir *ir, const struct serv
 	       fail_setup(failure, "proxy", "cannot write the proxy's address to stdout");
 }
 
-static bool host_listens(const struct invocation *invocation)
-{
-	for (size_t i = 0; i < invocation->sources.files.count; i++)
-		if (strcmp(invocation->sources.files.items[i], "-") == 0)
-			return false;
-	return stream_has_peer(STANDARD_INPUT);
-}
-
 int command_proxy(const struct invocation *invocation, struct failure *failure)
 {
 	struct arena *arena = invocation->arena;
@@ -51,7 +43,8 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	const struct network *network = &ir.network;
 	uint16_t port =
 		network->http_proxy_port ? network->http_proxy_port : network->socks_proxy_port;
-	bool listening = host_listens(invocation);
+	bool listening =
+		!strings_have(invocation->sources.files, "-") && stream_has_peer(STANDARD_INPUT);
 
 	struct server *server = arena_new(arena, struct server);
 	server->reporter = (struct reporter){

@@ -106,13 +106,11 @@ static bool check_tag(const struct reader *reader, const yaml_char_t *tag)
 {
 	static const char *const known[] = { CORE_TAG "str", CORE_TAG "seq",  CORE_TAG "map",
 					     CORE_TAG "int", CORE_TAG "bool", CORE_TAG "null" };
-	for (size_t i = 0; tag && i < COUNT_OF(known); i++)
-		if (strcmp((const char *)tag, known[i]) == 0)
-			return true;
-	return !tag || refuse(reader->report, here(reader),
-			      "the YAML tag %s means nothing here; remove it, or put a path that "
-			      "starts with ! in quotes",
-			      quoted(reader->report->arena, (const char *)tag));
+	return !tag || strings_have(STRINGS_OF(known), (const char *)tag) ||
+	       refuse(reader->report, here(reader),
+		      "the YAML tag %s means nothing here; remove it, or put a path that "
+		      "starts with ! in quotes",
+		      quoted(reader->report->arena, (const char *)tag));
 }
 
 static struct node *new_node(struct reader *reader, enum node_type type)

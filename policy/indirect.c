@@ -37,9 +37,8 @@ static bool is_for_settings(struct arena *arena, const struct place *place, cons
 {
 	static const char *const system[] = { "/var",     "/home",          "/mnt",
 					      "/usr/bin", "/usr/local/bin", "/etc/alternatives" };
-	for (size_t i = 0; i < COUNT_OF(system); i++)
-		if (!strcmp(folder, system[i]))
-			return true;
+	if (strings_have(STRINGS_OF(system), folder))
+		return true;
 	if (!path_is_in(folder, place->home))
 		return false;
 	const char *name = folder + strlen(place->home);

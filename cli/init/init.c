@@ -168,9 +168,7 @@ int command_init(const struct invocation *invocation, struct failure *failure)
 				      "the policy is YAML, so its name must end in .yaml or .yml"));
 	if (!system_place(arena, &survey.place, failure))
 		return COMMAND_FAILED;
-	const char *text = policy_text(&survey);
-	if (!file_write_new(arena, path,
-			    (struct bytes){ (const unsigned char *)text, strlen(text) }, failure))
+	if (!file_write_new(arena, path, bytes_of(policy_text(&survey)), failure))
 		return COMMAND_FAILED;
 	struct text done = { .arena = arena };
 	text_add(&done, "Wrote ");

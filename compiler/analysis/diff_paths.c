@@ -86,17 +86,14 @@ static bool same_rules(struct walk *walk)
 
 /* The names that the rules spell out, and for each wildcard name, where it is used. */
 struct vocabulary {
-	struct keyset literals, wildcards;
-	struct text *uses;
-	size_t use_count;
+	struct keyset literals, wildcards; /* the value of a wildcard is a text of its uses */
 };
 
 static void add_use(struct walk *walk, struct vocabulary *words, const char *name, const char *use)
 {
-	size_t number = keyset_number(&words->wildcards, name, strlen(name));
-	if (number == words->use_count)
-		arena_push(walk->arena, words->uses, words->use_count)->arena = walk->arena;
-	text_add_bytes(&words->uses[number], use, strlen(use) + 1);
+	struct text *uses = keyset_value(&words->wildcards, name, strlen(name), sizeof(*uses));
+	uses->arena = walk->arena;
+	text_add_bytes(uses, use, strlen(use) + 1);
 }
 
 static void add_names(struct walk *walk, struct vocabulary *words, enum side side,
@@ -133,11 +130,12 @@ static bool find_samples(struct walk *walk)
 	struct sampling sampling = { .taken = &words.literals,
 				     .separator = '/',
 				     .fold_case = walk->policy[OLD].place.fold_case };
-	for (size_t i = 0; i < words.use_count; i++)
+	for (size_t i = 0; i < words.wildcards.count; i++) {
+		const struct text *uses = words.wildcards.values[i];
 		*arena_push(arena, sampling.patterns, sampling.pattern_count) =
 			(struct sample_pattern){ keyset_text(&words.wildcards, i),
-						 keyset_number(&groups, words.uses[i].data,
-							       words.uses[i].length) };
+						 keyset_number(&groups, uses->data, uses->length) };
+	}
 	return samples_find(arena, &sampling, &walk->samples);
 }
 

@@ -74,10 +74,7 @@ static bool is_own_stream(const char *path)
 		"/dev/stdin", "/dev/stdout",     "/dev/stderr",     "/dev/fd/0",       "/dev/fd/1",
 		"/dev/fd/2",  "/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2",
 	};
-	for (size_t i = 0; i < COUNT_OF(streams); i++)
-		if (!strcmp(path, streams[i]))
-			return true;
-	return false;
+	return strings_have(STRINGS_OF(streams), path);
 }
 
 static bool is_outside_process(struct arena *arena, const char *path)

@@ -21,9 +21,7 @@ void lint_warn(struct lint *lint, const char *format, ...)
 
 const char *lint_name(const struct lint *lint, const struct bound_rule *rule)
 {
-	struct text name = { .arena = lint->arena };
-	text_add(&name, citation_text(name.arena, cite_rule(rule)));
-	return text_string(&name);
+	return citation_text(lint->arena, cite_rule(rule));
 }
 
 /* Several rules come from one entry, which should be named once. */

@@ -22,9 +22,8 @@ static bool holds_throwaways(const struct question *question, const char *folder
 {
 	static const char *const folders[] = { "/tmp",     "/var/tmp", "/private/tmp",
 					       "/dev/shm", "/dev/pts", "/proc" };
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (!strcmp(folder, folders[i]))
-			return true;
+	if (strings_have(STRINGS_OF(folders), folder))
+		return true;
 	const struct place *place = &question->policy->place;
 	const char *temp = place->variable ? place->variable(question->arena, "TMPDIR") : NULL;
 	return temp && path_is_in(folder, path_real(question->arena, place, temp)) &&

@@ -247,7 +247,7 @@ static bool add_grant(const struct report *report, const struct policy_file *fil
 	/* What decoding dropped is a byte order mark. */
 	text = arena_printf(report->arena, "%.*s%s", (int)(old.size - length),
 			    (const char *)old.data, text);
-	struct bytes content = { (const unsigned char *)text, strlen(text) };
+	struct bytes content = bytes_of(text);
 	return compiles(report->arena, file, content, report->failure) &&
 	       replace(report->arena, file->path, content, report->failure);
 }

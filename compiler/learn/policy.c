@@ -70,21 +70,13 @@ static void add_sockets(struct draft *draft, struct lesson *lesson)
 			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
 }
 
-static bool has_start(struct strings entries)
-{
-	for (size_t i = 0; i < entries.count; i++)
-		if (!strcmp(entries.items[i], "."))
-			return true;
-	return false;
-}
-
 /* The widest comes first, so that the file names none that it brings in. */
 static struct strings choose_profiles(struct draft *draft, const struct lesson *lesson,
 				      struct strings toolchains, struct strings writes)
 {
 	struct strings profiles = { 0 };
 	const char *name =
-		has_start(writes) ? learn_project_profile(lesson, toolchains.count) : NULL;
+		strings_have(writes, ".") ? learn_project_profile(lesson, toolchains.count) : NULL;
 	if (name) {
 		strings_add(lesson->arena, &profiles, name);
 		/* Otherwise the file would turn that profile's switches off again. */

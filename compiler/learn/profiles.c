@@ -89,14 +89,6 @@ static const char *take_out(struct arena *arena, struct misses *misses, struct s
 	return first;
 }
 
-static bool is_given(struct strings given, const char *name)
-{
-	for (size_t i = 0; i < given.count; i++)
-		if (!strcmp(given.items[i], name))
-			return true;
-	return false;
-}
-
 /* What the profile stands for, or NULL if the command has no use for it. */
 static const char *try_toolchain(struct lesson *lesson, const char *name, const char *const *names)
 {
@@ -119,7 +111,7 @@ struct strings learn_toolchains(struct lesson *lesson)
 	for (size_t i = 0; lesson->policy->place.home && i < COUNT_OF(toolchains); i++) {
 		const char *name = toolchains[i].name;
 		/* What is missed in spite of a profile needs a rule. */
-		const char *path = is_given(lesson->profiles, name)
+		const char *path = strings_have(lesson->profiles, name)
 					   ? NULL
 					   : try_toolchain(lesson, name, toolchains[i].caches);
 		if (!path)
@@ -137,7 +129,7 @@ struct strings learn_toolchains(struct lesson *lesson)
 void learn_watch_secrets(struct lesson *lesson, struct run_facts *facts)
 {
 	lesson->secrets =
-		is_given(lesson->profiles, "secrets") ? NULL : bind_profile(lesson, "secrets");
+		strings_have(lesson->profiles, "secrets") ? NULL : bind_profile(lesson, "secrets");
 	if (!lesson->secrets)
 		return;
 	facts->rules = lesson->secrets->ir->rules;

@@ -106,10 +106,7 @@ static bool is_built_in_strategy(const char *name)
 {
 	static const char *const known[] = { "",        "ort",  "recursive", "resolve",
 					     "octopus", "ours", "subtree" };
-	for (size_t i = 0; name && i < COUNT_OF(known); i++)
-		if (!strcmp(name, known[i]))
-			return true;
-	return false;
+	return name && strings_have(STRINGS_OF(known), name);
 }
 
 static bool picks_with_built_in_strategy(struct arena *arena, struct bytes text)

@@ -31,11 +31,8 @@ static int64_t later(int64_t a, int64_t b)
 static struct restoration **restorations_of(struct history *history,
 					    const struct object_state *state)
 {
-	size_t count = history->restorations.count;
-	size_t number = object_number(&history->restorations, state, object_origin(state));
-	if (number == count)
-		(void)arena_push(history->arena, history->by_restoration, count);
-	return &history->by_restoration[number];
+	return object_value(&history->restorations, state, object_origin(state),
+			    sizeof(struct restoration *));
 }
 
 /* The identity and the time of change that it would have, had the undos before `time` left none. */
@@ -61,11 +58,7 @@ static struct object_state see_through_undos(struct history *history, struct obj
 static struct object **identity_slot(struct history *history, const struct object_state *state,
 				     uint64_t place)
 {
-	size_t count = history->identities.count;
-	size_t number = object_number(&history->identities, state, place);
-	if (number == count)
-		(void)arena_push(history->arena, history->by_identity, count);
-	return &history->by_identity[number];
+	return object_value(&history->identities, state, place, sizeof(struct object *));
 }
 
 /*

@@ -85,8 +85,6 @@ struct history {
 
 	/* Private. */
 	struct keyset name_keys, identities, restorations;
-	struct object **by_identity;
-	struct restoration **by_restoration;
 };
 
 /* Reads the store's chosen runs. Gives the first that makes no sense, or NULL. */

@@ -37,8 +37,6 @@ struct journal {
 	struct keyset identities, names;
 	struct noted *objects;
 	uint32_t object_count, outside_count;
-	uint32_t *by_identity;
-	struct noted_name *by_name;
 	struct object_state last_made; /* if the last change was to a new object's attributes */
 };
 

@@ -95,10 +95,11 @@ uint64_t object_origin(const struct object_state *state)
 	return state->born ? (uint64_t)state->born : state->device;
 }
 
-size_t object_number(struct keyset *set, const struct object_state *state, uint64_t origin)
+void *object_value(struct keyset *set, const struct object_state *state, uint64_t origin,
+		   size_t size)
 {
 	uint64_t key[] = { origin, state->inode, state->mode & S_IFMT };
-	return keyset_number(set, key, sizeof(key));
+	return keyset_value(set, key, sizeof(key), size);
 }
 
 bool object_same_content(const struct object_state *a, const struct object_state *b)

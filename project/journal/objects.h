@@ -29,8 +29,9 @@ void stamps_wait_past(int64_t time);
 int object_look(int folder, const char *name, struct object_state *state);
 /* With its inode's number, this tells one object from another, if possible also after a boot. */
 uint64_t object_origin(const struct object_state *state);
-/* The object's number in the set, where it goes by its inode, its type and `origin`. */
-size_t object_number(struct keyset *set, const struct object_state *state, uint64_t origin);
+/* As keyset_value, for an object that goes by its inode, its type and `origin`. */
+void *object_value(struct keyset *set, const struct object_state *state, uint64_t origin,
+		   size_t size);
 bool object_same_content(const struct object_state *a, const struct object_state *b);
 /* `left` is as JOURNAL_LEFT has it. To gain or lose a name is no change. */
 bool object_is_as_left(const struct object_state *state, const struct object_state *left);

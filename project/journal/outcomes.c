@@ -22,7 +22,7 @@ struct trace {
 /* It lasts a tick beyond the closing, until a write would get a later time than `closed`. */
 struct watch {
 	int number;
-	size_t trace;
+	struct trace *trace;
 	unsigned writers; /* the command's */
 	bool muted;
 	int64_t closed;
@@ -30,7 +30,6 @@ struct watch {
 
 struct trail {
 	struct keyset identities;
-	struct trace *traces;
 	struct watch *watches; /* by their numbers, which inotify gives out in rising order */
 	size_t watch_count, watch_room;
 };
@@ -44,11 +43,7 @@ void outcomes_begin(struct journal *journal)
 static struct trace *trace_of(struct journal *journal, const struct object_state *state)
 {
 	struct trail *trail = journal->trail;
-	size_t count = trail->identities.count;
-	size_t number = object_number(&trail->identities, state, object_origin(state));
-	if (number == count)
-		(void)arena_push(journal->arena, trail->traces, count);
-	return &trail->traces[number];
+	return object_value(&trail->identities, state, object_origin(state), sizeof(struct trace));
 }
 
 static int by_number(const void *a, const void *b)
@@ -68,12 +63,12 @@ static void take_event(struct trail *trail, const struct inotify_event *event, i
 {
 	/* With events lost, a later write by the command becomes a conflict, which loses nothing. */
 	for (size_t i = 0; (event->mask & IN_Q_OVERFLOW) && i < trail->watch_count; i++)
-		trail->traces[trail->watches[i].trace].foreign = true;
+		trail->watches[i].trace->foreign = true;
 	struct watch *watch = event->len ? NULL : find_watch(trail, event->wd);
 	if (!watch || watch->muted || !(event->mask & IN_CLOSE_WRITE))
 		return;
 	if (!watch->writers)
-		trail->traces[watch->trace].foreign = true;
+		watch->trace->foreign = true;
 	else if (!--watch->writers)
 		watch->closed = now;
 }
@@ -105,7 +100,7 @@ static void end_watches(struct journal *journal, int64_t time)
 	take_events(journal);
 	for (size_t i = 0; i < trail->watch_count; i++) {
 		struct watch watch = trail->watches[i];
-		struct trace *trace = &trail->traces[watch.trace];
+		struct trace *trace = watch.trace;
 		if (!trace->foreign && (watch.writers || watch.closed >= time)) {
 			trail->watches[kept++] = watch;
 			continue;
@@ -218,7 +213,7 @@ static struct watch *new_watch(struct journal *journal, struct trace *trace, int
 	if (trail->watch_count == trail->watch_room)
 		(void)arena_push(journal->arena, trail->watches, trail->watch_room);
 	struct watch *watch = &trail->watches[trail->watch_count++];
-	*watch = (struct watch){ .number = number, .trace = (size_t)(trace - trail->traces) };
+	*watch = (struct watch){ .number = number, .trace = trace };
 	trace->watch = number;
 	return watch;
 }

@@ -202,8 +202,7 @@ void store_prune_if_due(struct arena *arena)
 	const char *stamp = path ? path_join(arena, path, ".pruned") : NULL;
 	if (path && folder_make_private(arena, path, &ignored))
 		free_space_reserve(arena, path);
-	if (!stamp || !is_older(stamp, HOUR) ||
-	    !file_replace(arena, stamp, (struct bytes){ (const unsigned char *)"", 0 }, &ignored))
+	if (!stamp || !is_older(stamp, HOUR) || !file_replace(arena, stamp, bytes_of(""), &ignored))
 		return;
 	/* In a child, which takes the store's lock and its mappings with it when it ends. */
 	struct store store;

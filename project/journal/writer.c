@@ -34,11 +34,7 @@ struct sighting {
 
 static uint32_t *identity_slot(struct journal *journal, const struct object_state *state)
 {
-	size_t count = journal->identities.count;
-	size_t number = object_number(&journal->identities, state, state->device);
-	if (number == count)
-		(void)arena_push(journal->arena, journal->by_identity, count);
-	return &journal->by_identity[number];
+	return object_value(&journal->identities, state, state->device, sizeof(uint32_t));
 }
 
 /* The inode number of what was removed may have passed to something new. */
@@ -54,11 +50,7 @@ static uint32_t known_as(struct journal *journal, const struct object_state *sta
 static struct noted_name *name_slot(struct journal *journal, const struct sighting *seen)
 {
 	const char *key = arena_printf(&journal->scratch, "%u/%s", seen->folder, seen->name);
-	size_t count = journal->names.count;
-	size_t number = keyset_number(&journal->names, key, strlen(key));
-	if (number == count)
-		(void)arena_push(journal->arena, journal->by_name, count);
-	return &journal->by_name[number];
+	return keyset_value(&journal->names, key, strlen(key), sizeof(struct noted_name));
 }
 
 static int write_name(struct journal *journal, const struct sighting *seen, unsigned what)

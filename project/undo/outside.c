@@ -43,20 +43,13 @@ void outside_begin(struct outside *outside, const struct store *store)
 
 static struct left_object *left_object(struct outside *outside, const struct object_state *state)
 {
-	size_t count = outside->identities.count;
-	size_t number = object_number(&outside->identities, state, object_origin(state));
-	if (number == count)
-		(void)arena_push(outside->arena, outside->by_identity, count);
-	return &outside->by_identity[number];
+	return object_value(&outside->identities, state, object_origin(state),
+			    sizeof(struct left_object));
 }
 
 static struct left_path *left_path(struct outside *outside, const char *path)
 {
-	size_t count = outside->paths.count;
-	size_t number = keyset_number(&outside->paths, path, strlen(path));
-	if (number == count)
-		(void)arena_push(outside->arena, outside->by_path, count);
-	return &outside->by_path[number];
+	return keyset_value(&outside->paths, path, strlen(path), sizeof(struct left_path));
 }
 
 /* To one run of a tag, what another made beside it looks like somebody else's. */
@@ -140,8 +133,7 @@ const char *outside_change(struct outside *outside, const struct object_state *s
 
 const char *outside_edit_at(struct outside *outside, const char *path)
 {
-	size_t number = keyset_find(&outside->paths, path);
-	return number < outside->paths.count ? reason_of(outside->by_path[number].edit) : NULL;
+	return reason_of(left_path(outside, path)->edit);
 }
 
 const struct staging *outside_staging(struct outside *outside, const char *path)

@@ -31,8 +31,6 @@ struct outside {
 	const struct run **trailless;
 	size_t trailless_count;
 	struct keyset identities, paths;
-	struct left_object *by_identity;
-	struct left_path *by_path;
 };
 
 void outside_begin(struct outside *outside, const struct store *store);

@@ -135,25 +135,18 @@ bool refs_head_dangles(struct arena *arena, const struct repository *repository,
 		       arena_printf(arena, " %s\n", ref));
 }
 
-struct refs {
-	struct keyset names;
-	struct ref {
-		const char *values[2]; /* now and before; each ends with its line or at a space */
-	} * items;
+struct ref {
+	const char *values[2]; /* now and before; each ends with its line or at a space */
 };
 
-static void set_ref(struct refs *refs, const char *name, bool old, const char *value)
+static void set_ref(struct keyset *refs, const char *name, bool old, const char *value)
 {
-	size_t count = refs->names.count;
-	size_t number = keyset_number(&refs->names, name, strcspn(name, "\n"));
-	if (number == count)
-		(void)arena_push(refs->names.arena, refs->items, count);
-	refs->items[number].values[old] =
-		arena_strndup(refs->names.arena, value,
-			      refs_id_length(value) ? refs_id_length(value) : strlen(value));
+	struct ref *ref = keyset_value(refs, name, strcspn(name, "\n"), sizeof(*ref));
+	ref->values[old] = arena_strndup(
+		refs->arena, value, refs_id_length(value) ? refs_id_length(value) : strlen(value));
 }
 
-static void set_packed(struct refs *refs, const char *line, bool old)
+static void set_packed(struct keyset *refs, const char *line, bool old)
 {
 	for (; *line; line = refs_next_line(line))
 		if (refs_id_length(line) && text_starts_with(line + refs_id_length(line), " refs/"))
@@ -187,23 +180,23 @@ static void add_group(struct text *out, const char *verb, struct strings names, 
 		text_printf(out, " and %zu more", names.count - most);
 }
 
-static void add_refs(struct text *out, const struct refs *refs)
+static void add_refs(struct text *out, const struct keyset *refs)
 {
 	static const char *const verbs[] = { "moved", "created", "removed" };
 	for (size_t verb = 0; verb < COUNT_OF(verbs); verb++) {
 		struct strings names = { 0 };
-		for (size_t i = 0; i < refs->names.count; i++)
-			if (!strcmp(what_became(&refs->items[i]), verbs[verb]))
-				strings_add(out->arena, &names, keyset_text(&refs->names, i));
+		for (size_t i = 0; i < refs->count; i++)
+			if (!strcmp(what_became(refs->values[i]), verbs[verb]))
+				strings_add(out->arena, &names, keyset_text(refs, i));
 		add_group(out, verbs[verb], names, MOST_NAMED);
 	}
 }
 
 /* A ref's own file counts before its line in packed-refs. */
-static void read_refs(struct refs *refs, const struct repository *repository, struct name *packed,
+static void read_refs(struct keyset *refs, const struct repository *repository, struct name *packed,
 		      struct name **loose, size_t count)
 {
-	struct arena *arena = refs->names.arena;
+	struct arena *arena = refs->arena;
 	const char *now = refs_read(arena, repository, "packed-refs", NULL);
 	set_packed(refs, now, false);
 	set_packed(refs, packed ? refs_version(arena, packed, true) : now, true);
@@ -217,7 +210,7 @@ static void read_refs(struct refs *refs, const struct repository *repository, st
 
 const char *refs_summary(struct arena *arena, const struct repository *repository)
 {
-	struct refs refs = { .names.arena = arena };
+	struct keyset refs = { .arena = arena };
 	struct text out = { .arena = arena };
 	struct strings others = { 0 };
 	struct name *packed = NULL;

@@ -6,19 +6,11 @@
 
 #include "base/path.h"
 
-static bool is_one_of(const char *text, const char *const *list)
-{
-	while (*list && strcmp(*list, text) != 0)
-		list++;
-	return *list != NULL;
-}
-
 bool repository_is_remark(const char *text)
 {
 	static const char *const remarks[] = { "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG",
-					       "AUTO_MERGE", "gc.log",    "gc.pid",
-					       NULL };
-	return is_one_of(text, remarks);
+					       "AUTO_MERGE", "gc.log",    "gc.pid" };
+	return strings_have(STRINGS_OF(remarks), text);
 }
 
 /* Git knows its folder by these three. In an old folder, they must have been there before. */
@@ -37,10 +29,10 @@ static bool is_repository(const struct object *folder, int fd)
 
 bool repository_keeps_objects(const struct name *name)
 {
-	static const char *const stores[] = { "objects", "lfs", NULL };
+	static const char *const stores[] = { "objects", "lfs" };
 	const struct repository *repository = name->folder->repository;
-	return name->folder->holds_objects ||
-	       (repository && repository->folder == name->folder && is_one_of(name->text, stores));
+	return name->folder->holds_objects || (repository && repository->folder == name->folder &&
+					       strings_have(STRINGS_OF(stores), name->text));
 }
 
 void repositories_enter(struct history *history, struct object *folder, int fd)

@@ -78,11 +78,6 @@ void saved_drop_links(struct arena *arena, const struct object *object)
 		unlink(link_of(arena, &object->kept[i]));
 }
 
-static struct bytes bytes_of(const char *text)
-{
-	return (struct bytes){ (const unsigned char *)text, strlen(text) };
-}
-
 int saved_read(struct arena *arena, struct object *object, bool old, struct bytes *content)
 {
 	*content = bytes_of(old && object->target ? object->target : "");

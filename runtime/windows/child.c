@@ -13,14 +13,6 @@ static bool same_sid(const char *found, const char *wanted)
 	return found && strcmp(found, wanted) == 0;
 }
 
-static bool has_sid(struct strings sids, const char *sid)
-{
-	for (size_t i = 0; i < sids.count; i++)
-		if (same_sid(sids.items[i], sid))
-			return true;
-	return false;
-}
-
 static const char *container_fault(const struct run_identity *identity,
 				   const struct token_facts *token)
 {
@@ -29,7 +21,7 @@ static const char *container_fault(const struct run_identity *identity,
 	if (identity->lpac && !token->lpac)
 		return "is not in a less privileged AppContainer";
 	for (size_t i = 0; i < token->capabilities.count; i++)
-		if (!has_sid(identity->capabilities, token->capabilities.items[i]))
+		if (!strings_have(identity->capabilities, token->capabilities.items[i]))
 			return "has a capability that it was not given";
 	return NULL;
 }
@@ -41,7 +33,8 @@ static const char *token_fault(const struct child_request *request, const struct
 		return "is not running as its account";
 	if (request->confinement == CONFINE_CONTAINER)
 		return container_fault(identity, token);
-	if (request->confinement == CONFINE_WRITES && !has_sid(token->restricting, identity->sid))
+	if (request->confinement == CONFINE_WRITES &&
+	    !strings_have(token->restricting, identity->sid))
 		return "does not have a restricted token";
 	return NULL;
 }

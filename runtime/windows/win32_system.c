@@ -70,10 +70,9 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 bool system_make_cache(struct arena *arena, const char *cache, const char *project,
 		       struct failure *failure)
 {
-	struct bytes note = { (const unsigned char *)project, strlen(project) };
 	return folder_make_private(arena, cache, failure) &&
-	       file_replace(arena, path_join(arena, path_folder(arena, cache), PROJECT_NOTE), note,
-			    failure);
+	       file_replace(arena, path_join(arena, path_folder(arena, cache), PROJECT_NOTE),
+			    bytes_of(project), failure);
 }
 
 struct strings system_folder_names(struct arena *arena, const char *path)

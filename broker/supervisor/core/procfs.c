@@ -90,10 +90,7 @@ static bool is_public(const char *path)
 					     "wchan",     "mounts",    "mountinfo",     "schedstat",
 					     "children",  "cpuset",    "uid_map",       "gid_map",
 					     "sched" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (!strcmp(strrchr(path, '/') + 1, names[i]))
-			return true;
-	return false;
+	return strings_have(STRINGS_OF(names), strrchr(path, '/') + 1);
 }
 
 static bool in_procfs(const struct found *found)
