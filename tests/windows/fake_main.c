@@ -174,7 +174,7 @@ static bool plan(const struct loader *loader, const cJSON *command)
 	    !policy_bind(loader->arena, &artifact.ir, &place, &policy, loader->failure) ||
 	    !emission_plan(loader->arena, &emission, binding, loader->failure))
 		return false;
-	acl_emitter.describe(&described, NULL, &emission);
+	acl_describer.describe(&described, NULL, &emission);
 	cJSON_AddRawToObject(process.reply, "plan", described.data);
 	cJSON *verdicts = cJSON_AddObjectToObject(process.reply, "verdicts");
 	struct strings probes = words_of(loader->arena, command, "probes");
