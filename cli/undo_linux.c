@@ -1,325 +1,258 @@
-/* `runs`, `changes` and `undo`. */
+#include "cli/undo_linux.h"
+
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/console.h"
 #include "base/host.h"
-#include "cli/command.h"
-#include "project/journal/recorder.h"
-#include "project/undo/conflicts.h"
-#include "project/undo/diff.h"
-#include "cli/undo_report.h"
-#include "project/undo/restore.h"
-#include "project/undo/free_space.h"
+#include "base/json.h"
+#include "base/keyset.h"
+#include "base/path.h"
 
-struct review {
-	const struct invocation *invocation;
-	struct place place;
-	struct store store;
-	struct history history;
-	struct changes changes;
-	struct report report;
-	struct conflicts conflicts;
-};
+/* A folder that came or went with more entries than this gets one line. */
+enum { MOST_LISTED = 20 };
 
-struct recorder *prepare_recording(struct arena *arena)
+static const char *const states[] = { [RUN_RUNNING] = "running",
+				      [RUN_ENDED] = "ended",
+				      [RUN_KILLED] = "killed",
+				      [RUN_DAMAGED] = "damaged" };
+static const char *const kinds[] = { [CHANGE_CREATED] = "created",
+				     [CHANGE_CHANGED] = "changed",
+				     [CHANGE_MOVED] = "moved",
+				     [CHANGE_REMOVED] = "removed" };
+
+static void add_pairs(struct text *out, const char *key, struct strings pairs, const char *first,
+		      const char *second)
 {
-	store_prune_if_due(arena);
-	return recorder_new(arena);
-}
-
-static bool begin(struct review *review, const struct invocation *invocation,
-		  struct failure *failure)
-{
-	*review = (struct review){ .invocation = invocation, .report.store = &review->store };
-	if (!system_place(invocation->arena, &review->place, failure))
-		return false;
-	review->report.folder = review->place.cwd;
-	return store_open(invocation->arena, &review->store, failure);
-}
-
-static void choose(struct review *review, struct run *run)
-{
-	run->chosen = true;
-	*arena_push(review->store.arena, review->report.runs, review->report.run_count) = run;
-}
-
-static bool is_in_view(const struct review *review, const struct run *run)
-{
-	const char *tag = review->invocation->run.tag;
-	return (!tag && review->invocation->all) || run_may_be_of(run, tag, review->place.cwd);
-}
-
-int command_runs(const struct invocation *invocation, struct failure *failure)
-{
-	struct review review;
-	struct strings pruned;
-	if (!begin(&review, invocation, failure))
-		return COMMAND_FAILED;
-	if (invocation->prune) {
-		pruned = store_prune(&review.store, invocation->all, review.place.cwd);
-		review.report.pruned = &pruned;
+	json_begin_array(out, key);
+	for (size_t i = 0; i < pairs.count; i += 2) {
+		json_begin_object(out, NULL);
+		json_string(out, first, pairs.items[i]);
+		json_string(out, second, pairs.items[i + 1]);
+		json_end_object(out);
 	}
-	for (size_t i = review.store.count; !invocation->prune && i--;)
-		if (is_in_view(&review, &review.store.runs[i]))
-			choose(&review, &review.store.runs[i]);
-	return status_of(report_print(&review.report, failure));
+	json_end_array(out);
 }
 
-static bool choose_by_id(struct review *review, const char *id, struct failure *failure)
+static void add_run_json(struct text *out, const struct run *run)
 {
-	struct run *run = store_find(&review->store, id);
-	if (run) {
-		choose(review, run);
-		return true;
+	json_begin_object(out, NULL);
+	json_string(out, "id", run->id);
+	json_string(out, "folder", run->folder);
+	json_strings(out, "command", run->words);
+	json_string(out, "tag", *run->tag ? run->tag : NULL);
+	json_number(out, "started", run->started / NANOSECONDS);
+	json_string(out, "state", states[run->state]);
+	if (run->status < 0)
+		json_string(out, "status", NULL);
+	else
+		json_number(out, "status", run->status);
+	json_boolean(out, "undone", run->undone);
+	json_strings(out, "undoes", run->undoes);
+	add_pairs(out, "denials", run->denials, "operation", "target");
+	json_end_object(out);
+}
+
+static void add_changes_json(struct text *out, const struct changes *changes)
+{
+	json_begin_array(out, "changes");
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct change *it = &changes->items[i];
+		json_begin_object(out, NULL);
+		json_string(out, "change", kinds[it->kind]);
+		json_string(out, "path", it->path);
+		json_string(out, "type",
+			    S_ISREG(it->mode)   ? "file"
+			    : S_ISDIR(it->mode) ? "folder"
+			    : S_ISLNK(it->mode) ? "symlink"
+						: "other");
+		if (it->from)
+			json_string(out, "from", it->from);
+		if (it->git)
+			json_string(out, "git", it->git);
+		json_end_object(out);
 	}
-	return fail(failure, CODE_USAGE_ERROR,
-		    "there is no run '%.200s'; landstrip runs lists them, and paths go after --",
-		    id);
+	json_end_array(out);
 }
 
-static bool choose_asked(struct review *review, struct failure *failure)
+static void add_json(struct text *out, const struct report *report)
 {
-	const struct invocation *invocation = review->invocation;
-	if (invocation->operands.count && invocation->run.tag)
-		return fail(failure, CODE_USAGE_ERROR, "name a run or a tag, not both");
-	if (invocation->operands.count)
-		return choose_by_id(review, invocation->operands.items[0], failure);
-	for (size_t i = review->store.count;
-	     i-- && (invocation->run.tag || !review->report.run_count);) {
-		struct run *run = &review->store.runs[i];
-		if (is_in_view(review, run) && !run->undone && !run->undoes.count)
-			choose(review, run);
+	json_begin_object(out, NULL);
+	json_begin_array(out, "runs");
+	for (size_t i = 0; i < report->run_count; i++)
+		add_run_json(out, report->runs[i]);
+	json_end_array(out);
+	if (report->pruned)
+		json_strings(out, "pruned", *report->pruned);
+	if (report->changes) {
+		add_changes_json(out, report->changes);
+		add_pairs(out, "conflicts", report->conflicts, "path", "reason");
 	}
-	/* A damaged run that could be anybody's is no part of a tag that began after it. */
-	while (invocation->run.tag && review->report.run_count) {
-		struct run *oldest = review->report.runs[review->report.run_count - 1];
-		if (oldest->version || oldest->label)
-			break;
-		oldest->chosen = false;
-		review->report.run_count--;
+	if (report->is_undo) {
+		json_string(out, "undo", report->undo);
+		json_strings(out, "discarded", report->discarded);
 	}
-	return review->report.run_count || invocation->run.tag ||
-	       fail(failure, CODE_POLICY_IO_FAILED,
-		    "no recorded run is left in %s; landstrip runs --all lists the others, and "
-		    "landstrip run --record makes one",
-		    review->place.cwd);
+	json_end_object(out);
+	text_add(out, "\n");
 }
 
-static bool is_broken_off(const struct run *run)
+static void add_line(struct text *out, const char *line)
 {
-	return run->undoes.count && run->status != 0;
+	text_add_visible(out, line);
+	text_add(out, "\n");
 }
 
-/*
- * An undo of a chosen run holds some of its objects, and may have stopped half way, so it is read
- * along. An undo that resumed another goes back to before both.
- */
-static void choose_related(const struct store *store)
+static const char *shortened(const struct report *report, const char *path)
 {
-	for (size_t i = 0; i < store->count; i++) {
-		struct run *undo = &store->runs[i];
-		bool asked = undo->chosen;
-		for (size_t j = 0; j < undo->undoes.count; j++) {
-			struct run *run = store_find(store, undo->undoes.items[j]);
-			if (run && asked)
-				run->chosen |= is_broken_off(run);
-			else if (run)
-				undo->chosen |= run->chosen;
-		}
+	size_t length = strlen(report->folder);
+	return path_within(path, report->folder) && path[length] == '/' ? path + length + 1 : path;
+}
+
+static void add_word(struct text *line, const char *word)
+{
+	bool quoted = !*word || strpbrk(word, " \t\n'\"\\$`;&|<>()*?[]{}#~!");
+	text_add(line, quoted ? " '" : " ");
+	for (; *word; word++)
+		text_printf(line, *word == '\'' ? "'\\%c'" : "%c", *word);
+	text_add(line, quoted ? "'" : "");
+}
+
+static void add_denials_text(struct text *out, const struct report *report, const struct run *run)
+{
+	struct keyset seen = { .arena = out->arena };
+	for (size_t i = 0; i < run->denials.count; i += 2) {
+		const char *line =
+			arena_printf(out->arena, "  denied   %s %s", run->denials.items[i],
+				     shortened(report, run->denials.items[i + 1]));
+		if (!keyset_has_text(&seen, line))
+			add_line(out, line);
+		keyset_add_text(&seen, line);
 	}
 }
 
-/* The last name is not followed, since a symlink can itself be what is to be restored. */
-static const char *real_path(const struct review *review, const char *word)
+static void add_run_text(struct text *out, const struct report *report, const struct run *run)
 {
-	struct arena *arena = review->store.arena;
-	const char *slash = strrchr(word, '/');
-	const char *last = slash ? slash + 1 : word;
-	bool whole = name_is_dots(last);
-	const char *folder = whole ? word : arena_printf(arena, "%.*s.", (int)(last - word), word);
-	const char *real = place_resolve(arena, &review->place, folder);
-	return !real ? word : whole ? real : path_join(arena, real, last);
+	struct text line = { .arena = out->arena };
+	char when[32] = "";
+	struct tm local;
+	time_t started = run->started / NANOSECONDS;
+	if (localtime_r(&started, &local))
+		strftime(when, sizeof(when), "%F %T", &local);
+	const char *status =
+		run->status < 0 || run->state == RUN_RUNNING || run->state == RUN_DAMAGED
+			? states[run->state]
+			: arena_printf(out->arena, "status %d", run->status);
+	text_printf(&line, "%s  %s  %s%s ", run->id, when, status, run->undone ? ", undone" : "");
+	for (size_t i = 0; i < run->words.count; i++)
+		add_word(&line, run->words.items[i]);
+	if (*run->folder && strcmp(run->folder, report->folder) != 0)
+		text_printf(&line, "  (in %s)", run->folder);
+	add_line(out, line.data);
+	if (report->changes && !report->is_undo)
+		add_denials_text(out, report, run);
 }
 
-static bool fail_damaged(const struct run *run, struct failure *failure)
+/* Counts what came or went with the folder at `first`, and marks it if `folded` is given. */
+static size_t count_contents(const struct changes *changes, size_t first, bool *folded)
 {
-	return fail(
-		failure, CODE_POLICY_IO_FAILED,
-		"the journal of run %s is damaged, or is from a later landstrip, so nothing was "
-		"changed; the files that it saved are in %s, and another run can be named by its "
-		"id",
-		run->id, run->path);
-}
-
-static bool compare_with_disk(struct review *review, enum survey_purpose purpose,
-			      struct failure *failure)
-{
-	struct strings paths = { 0 };
-	for (char **word = review->invocation->program; word && *word; word++)
-		strings_add(review->store.arena, &paths, real_path(review, *word));
-	review->report.by_path = paths.count > 0;
-	choose_related(&review->store);
-	for (size_t i = review->store.count; i--;)
-		if (review->store.runs[i].chosen && review->store.runs[i].state == RUN_DAMAGED)
-			return fail_damaged(&review->store.runs[i], failure);
-	const struct run *senseless = history_load(&review->history, &review->store);
-	if (senseless)
-		return fail_damaged(senseless, failure);
-	if (!survey(&review->history, purpose, failure))
-		return false;
-	survey_select(&review->history, paths);
-	review->conflicts = conflicts_settle(&review->history, paths);
-	review->changes = survey_changes(&review->history, paths);
-	review->report.changes = &review->changes;
-	review->report.conflicts = review->conflicts.list;
-	return true;
-}
-
-static bool check_copies(const struct review *review, struct failure *failure)
-{
-	return !review->conflicts.damaged ||
-	       fail(failure, CODE_POLICY_IO_FAILED,
-		    "run %s is damaged: its copy of %s is not as it was saved, so nothing was "
-		    "changed; landstrip undo --force undoes the other paths",
-		    review->conflicts.damaged->id, review->conflicts.damaged_path);
-}
-
-int command_changes(const struct invocation *invocation, struct failure *failure)
-{
-	struct review review;
-	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !compare_with_disk(&review, invocation->diff ? SURVEY_FOR_PATCH : SURVEY_FOR_LIST,
-			       failure))
-		return COMMAND_FAILED;
-	if (invocation->diff)
-		return status_of(check_copies(&review, failure) &&
-				 diff_print(&review.history, review.place.cwd,
-					    host_is_terminal(HOST_STDOUT), failure));
-	return status_of(report_print(&review.report, failure));
-}
-
-static bool check_all_ended(const struct review *review, struct failure *failure)
-{
-	for (size_t i = 0; i < review->report.run_count; i++) {
-		const struct run *run = review->report.runs[i];
-		if (run->state == RUN_RUNNING)
-			return fail(failure, CODE_POLICY_IO_FAILED,
-				    "run %s, or a process that it left in the background, is still "
-				    "running; end that first",
-				    run->id);
-		if (run->state == RUN_KILLED && run->cut_off && !review->invocation->force)
-			return fail(
-				failure, CODE_POLICY_IO_FAILED,
-				"run %s had not ended when the machine went down, so its last "
-				"changes may be missing from its journal; --force undoes the rest",
-				run->id);
+	const struct change *folder = &changes->items[first];
+	size_t count = 0, length = strlen(folder->path);
+	if (!S_ISDIR(folder->mode) ||
+	    (folder->kind != CHANGE_CREATED && folder->kind != CHANGE_REMOVED))
+		return 0;
+	for (size_t i = first + 1;
+	     i < changes->count && !strncmp(changes->items[i].path, folder->path, length); i++) {
+		if (changes->items[i].path[length] != '/' || changes->items[i].kind != folder->kind)
+			continue;
+		count++;
+		if (folded)
+			folded[i] = true;
 	}
-	return true;
+	return count;
 }
 
-static const char *ids_undone(const struct review *review)
+static void add_list_text(struct text *out, const struct report *report)
 {
-	struct text ids = { .arena = review->store.arena };
-	for (size_t i = 0; i < review->report.run_count; i++)
-		text_printf(&ids, "%s%s", i ? " " : "", review->report.runs[i]->id);
-	for (size_t i = 0; i < review->store.count; i++) {
-		const struct run *run = &review->store.runs[i];
-		if (run->chosen && is_broken_off(run) && !run->undone && !strstr(ids.data, run->id))
-			text_printf(&ids, " %s", run->id);
+	const struct changes *changes = report->changes;
+	bool *folded = arena_array(out->arena, bool, changes->count);
+	for (size_t i = 0; i < changes->count; i++) {
+		if (folded[i])
+			continue;
+		const struct change *it = &changes->items[i];
+		const char *slash = S_ISDIR(it->mode) && !it->git ? "/" : "";
+		struct text line = { .arena = out->arena };
+		text_printf(&line, "  %-8s ", it->git ? "git" : kinds[it->kind]);
+		if (it->from)
+			text_printf(&line, "%s%s -> ", shortened(report, it->from), slash);
+		text_printf(&line, "%s%s", shortened(report, it->path), slash);
+		if (it->git)
+			text_printf(&line, ": %s", it->git);
+		if (!report->by_path && count_contents(changes, i, NULL) > MOST_LISTED)
+			text_printf(&line, " and the %zu entries in it",
+				    count_contents(changes, i, folded));
+		add_line(out, line.data);
 	}
-	return ids.data;
 }
 
-/* The command that the undo is listed with. */
-static char **undo_words(const struct review *review, const char *ids)
+static const char *outcome(struct arena *arena, const struct report *report)
 {
-	struct arena *arena = review->store.arena;
-	struct strings words = { 0 };
-	strings_add(arena, &words, "landstrip");
-	strings_add(arena, &words, "undo");
-	if (review->invocation->force)
-		strings_add(arena, &words, "--force");
-	strings_add(arena, &words, ids);
-	if (review->report.by_path)
-		strings_add(arena, &words, "--");
-	for (char **path = review->invocation->program; path && *path; path++)
-		strings_add(arena, &words, *path);
-	strings_add(arena, &words, NULL);
-	return (char **)words.items;
+	bool any = report->changes->count;
+	if (report->unfinished)
+		return "The conflicts are left as they are, and the other changes are undone.\n";
+	if (any && report->undo)
+		return arena_printf(arena,
+				    "These changes are undone. To have them back, use: landstrip "
+				    "undo %s\n",
+				    report->undo);
+	if (report->run_count && report->runs[0]->undone)
+		return any ? "This run was undone already; these paths have changed since.\n"
+			   : "This run was undone already.\n";
+	if (any || (report->conflicts.count && !report->undo))
+		return report->is_undo ? "Nothing was undone, because of the conflicts. Name the "
+					 "other paths after --, or use --force.\n"
+				       : "";
+	if (report->by_path)
+		return "The run left no change at those paths.\n";
+	return report->undo ? "The run left no change. The next undo takes the run before it.\n"
+			    : "The run left no change.\n";
 }
 
-/* A run that changed nothing is still marked as undone, so that the next undo goes further back. */
-static bool is_worth_undoing(const struct review *review)
+static void add_changes_text(struct text *out, const struct report *report)
 {
-	if (!review->report.run_count || (review->report.runs[0]->undone && !review->changes.count))
-		return false;
-	for (size_t i = 0; i < review->history.name_count; i++)
-		if (review->history.names[i]->selected && !review->history.names[i]->stays)
-			return true;
-	return !review->report.by_path;
+	add_list_text(out, report);
+	for (size_t i = 0; i < report->conflicts.count; i += 2)
+		add_line(out, arena_printf(out->arena, "  conflict %s: %s",
+					   shortened(report, report->conflicts.items[i]),
+					   report->conflicts.items[i + 1]));
+	for (size_t i = 0; i < report->discarded.count && i < MOST_LISTED; i++)
+		add_line(out,
+			 arena_printf(out->arena,
+				      "  dropped  %s: the disk has no room for the run's version",
+				      shortened(report, report->discarded.items[i])));
+	if (report->discarded.count > MOST_LISTED)
+		text_printf(out, "  dropped  %zu more\n", report->discarded.count - MOST_LISTED);
+	text_add(out, outcome(out->arena, report));
 }
 
-/* What an undo has put back may be the only copy, so undoing that discards nothing. */
-static bool holds_only_commands(const struct report *report)
+static void add_text(struct text *out, const struct report *report)
 {
 	for (size_t i = 0; i < report->run_count; i++)
-		if (report->runs[i]->undoes.count || report->runs[i]->undone)
-			return false;
-	return true;
+		add_run_text(out, report, report->runs[i]);
+	if (report->changes)
+		add_changes_text(out, report);
+	else if (report->pruned)
+		text_printf(out, "Runs removed: %zu\n", report->pruned->count);
+	else if (!report->run_count)
+		text_add(out, report->store->count
+				      ? "No run is recorded here; landstrip runs --all lists the "
+					"others.\n"
+				      : "No run is recorded; landstrip run --record makes one.\n");
 }
 
-/* An undo is recorded like any run, which is how it can be resumed and undone. */
-static bool undo(struct review *review, struct failure *failure)
+bool report_print(const struct report *report, struct failure *failure)
 {
-	struct arena *arena = review->store.arena;
-	struct report *report = &review->report;
-	const char *ids = ids_undone(review);
-	struct journal_heading heading = { report->runs[0]->folder, NULL, ids,
-					   undo_words(review, ids) };
-	struct journal *journal = arena_new(arena, struct journal);
-	struct strings overtaken = { 0 };
-	umask(S_IRWXG | S_IRWXO);
-	report->discarded = free_space_make(&review->history, holds_only_commands(report));
-	int error = journal_begin(journal, arena, review->store.path, &heading);
-	if (error)
-		return fail(failure, CODE_POLICY_IO_FAILED,
-			    "cannot begin a journal in %s: %s; nothing was changed",
-			    review->store.path, strerror(-error));
-	/* So that what it changes gets a time within the undo. */
-	stamps_wait_past(journal_now());
-	bool done = restore(&review->history, journal, &overtaken, failure);
-	for (size_t i = 0; i < overtaken.count; i++) {
-		strings_add(arena, &report->conflicts, overtaken.items[i]);
-		strings_add(arena, &report->conflicts, CHANGED_DURING_UNDO);
-	}
-	report->unfinished = overtaken.count || review->conflicts.damaged;
-	if (done && !report->by_path && !report->unfinished)
-		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
-	/* As wait gives it. */
-	struct journal_entry status = { JOURNAL_STATUS,
-					.value = report->unfinished ? STATUS_FAILED << 8 : 0 };
-	if (done)
-		journal_add(journal, status, "", 0);
-	journal_end(journal, !done);
-	arena_free(&journal->scratch);
-	report->undo = journal->id;
-	return done;
-}
-
-int command_undo(const struct invocation *invocation, struct failure *failure)
-{
-	struct review review;
-	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !check_all_ended(&review, failure) ||
-	    !compare_with_disk(&review, SURVEY_FOR_UNDO, failure) ||
-	    (!invocation->force && !check_copies(&review, failure)))
-		return COMMAND_FAILED;
-	bool refused = review.report.conflicts.count && !invocation->force;
-	review.report.is_undo = true;
-	if (!refused && is_worth_undoing(&review) && !undo(&review, failure))
-		return COMMAND_FAILED;
-	if (!report_print(&review.report, failure))
-		return COMMAND_FAILED;
-	return refused || review.report.unfinished ? STATUS_FAILED : 0;
+	struct text out = { .arena = report->store->arena };
+	(host_is_terminal(HOST_STDOUT) ? add_text : add_json)(&out, report);
+	return console_print(text_string(&out), failure);
 }

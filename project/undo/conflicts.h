@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_CONFLICTS_H
 #define LANDSTRIP_UNDO_CONFLICTS_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 struct conflicts {
 	struct strings list;       /* a path, then the reason */

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_DIFF_H
 #define LANDSTRIP_UNDO_DIFF_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 /* For a terminal, binary content is left out, and controls are spelled out. */
 bool diff_print(struct history *history, const char *folder, bool for_terminal,

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_FREE_SPACE_H
 #define LANDSTRIP_UNDO_FREE_SPACE_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 /* Before a run: sets a little room aside in the store, for the journal of its undo. */
 void free_space_reserve(struct arena *arena, const char *store);

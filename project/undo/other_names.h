@@ -5,7 +5,7 @@
 #ifndef LANDSTRIP_UNDO_OTHER_NAMES_H
 #define LANDSTRIP_UNDO_OTHER_NAMES_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 /* Adds the names that it finds. Without `all`, it looks only for files that the runs changed. */
 void other_names_find(struct history *history, bool all);

@@ -8,7 +8,7 @@
 #define LANDSTRIP_UNDO_REACH_H
 
 #include "project/journal/writer.h"
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 /* Start with `REACH struct reach reach = { .journal = ... }`. The journal may be NULL. */
 struct reach {

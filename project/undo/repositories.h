@@ -5,7 +5,7 @@
 #ifndef LANDSTRIP_UNDO_REPOSITORIES_H
 #define LANDSTRIP_UNDO_REPOSITORIES_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 struct repository {
 	struct object *folder;

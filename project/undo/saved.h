@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_SAVED_H
 #define LANDSTRIP_UNDO_SAVED_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 /* Finds its copy, and takes its link for the object itself if no name leads to that. */
 void saved_find(struct arena *arena, struct object *object);

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_SURVEY_H
 #define LANDSTRIP_UNDO_SURVEY_H
 
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 enum change_kind { CHANGE_NONE, CHANGE_CREATED, CHANGE_CHANGED, CHANGE_MOVED, CHANGE_REMOVED };
 

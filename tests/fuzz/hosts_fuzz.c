@@ -1,10 +1,10 @@
 /* Whatever a lock file holds, `policy init` takes from it only what is safe to write in a policy. */
-/* fuzz-objects: cli/init/hosts.o */
+/* fuzz-objects: compiler/init/hosts.o */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/init/hosts.h"
+#include "compiler/init/hosts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

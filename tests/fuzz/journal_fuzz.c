@@ -1,9 +1,9 @@
 /* A recorded run's journal, read as undo reads it, and once more as a run beside it. */
-/* fuzz-objects: project/journal/reader.o project/journal/history.o project/undo/outside.o project/journal/checksum.o project/journal/objects.o */
+/* fuzz-objects: project/journal/reader.o project/undo/history.o project/undo/outside.o project/journal/checksum.o project/journal/objects.o */
 #include <string.h>
 
 #include "project/journal/checksum.h"
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 #include "tests/fuzz/fuzz.h"
 
 /* No name may lead out of its folder. */

@@ -1,6 +1,6 @@
 /* What `runs`, `changes` and `undo` print: text on a terminal, and JSON anywhere else. */
-#ifndef LANDSTRIP_CLI_UNDO_REPORT_H
-#define LANDSTRIP_CLI_UNDO_REPORT_H
+#ifndef LANDSTRIP_CLI_UNDO_LINUX_H
+#define LANDSTRIP_CLI_UNDO_LINUX_H
 
 #include "project/undo/survey.h"
 

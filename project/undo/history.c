@@ -1,4 +1,4 @@
-#include "project/journal/history.h"
+#include "project/undo/history.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/host.h"
 #include "cli/command.h"
-#include "cli/init/hosts.h"
+#include "compiler/init/hosts.h"
 
 #define DEFAULT_FILE "landstrip.yaml"
 #define PIP "index-url|find-links|\n-i | @ "

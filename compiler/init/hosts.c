@@ -1,4 +1,4 @@
-#include "cli/init/hosts.h"
+#include "compiler/init/hosts.h"
 
 #include <ctype.h>
 #include <stdlib.h>
