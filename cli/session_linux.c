@@ -10,7 +10,6 @@
 #include "cli/document.h"
 #include "project/session/client.h"
 #include "runtime/backend.h"
-#include "targets/linux/plan.h"
 
 enum { RETRY_MS = 2, MOST_TRIES = 2500 };
 
@@ -39,22 +38,15 @@ static bool enter(struct arena *arena, const struct launch *launch, struct visit
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
 {
 	struct run_options *options = &launch->options;
-	int abi = kernel_probe().landlock_abi;
 	struct visit visit;
 	if (!backend_can_serve(arena, launch, failure) || !enter(arena, launch, &visit, failure))
 		return false;
 	close(visit.keeper);
 	futimens(visit.store, NULL);
+	launch->facts.in_session = true;
 	options->session.store = visit.store;
 	options->session.temp = *visit.header.temp ? arena_strdup(arena, visit.header.temp) : NULL;
-
-	/* Older kernels let a command signal any process of its user. */
-	if (abi >= ABI_SCOPES) {
-		struct artifact *artifact = arena_new(arena, struct artifact);
-		*artifact = *launch->artifact;
-		artifact->compiled = signals_trap(arena, artifact->compiled);
-		launch->artifact = artifact;
-	}
+	options->session.handle_signal = handle_signal;
 	return true;
 }
 

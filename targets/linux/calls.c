@@ -13,10 +13,9 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",
 			       "opens with access mode 3, which Landlock never checks" },
-	[GROUP_NAMES] = { "names", "mknod, link, rename, and removal by a whole path" },
-	[GROUP_CREATE] = { "create", "open with O_WRONLY, O_CREAT and O_EXCL" },
-	[GROUP_ENTRIES] = { "entries", "mkdir, symlink, and removal from an open folder" },
-	[GROUP_METADATA] = { "metadata", "changes of mode, owner, times, xattrs and inode flags" },
+	[GROUP_NAMES] = { "names", "mkdir, mknod, symlink, link, rename and removal" },
+	[GROUP_METADATA] = { "metadata", "changes of mode, owner, times and inode flags" },
+	[GROUP_XATTRS] = { "xattrs", "setting and removing extended attributes" },
 	[GROUP_PTY_PEER] = { "pty-peer", "the TIOCGPTPEER ioctl" },
 	[GROUP_CHROOT] = { "chroot", "chroot" },
 	[GROUP_CONNECT] = { "connect", "connect" },
@@ -42,6 +41,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_NESTED_LISTENER] = { "nested-listener", "seccomp with a new listener" },
 	[GROUP_USER_NAMESPACE] = { "user-namespace", "clone and unshare with CLONE_NEWUSER" },
 	[GROUP_CHILD_HANDLER] = { "child-handler", "setting SIGCHLD's action or a signal stack" },
+	[GROUP_SIGNAL] = { "signal", "kill, sigqueue and pidfd_send_signal" },
 	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
 };
 
@@ -59,12 +59,12 @@ const struct call mediated_calls[] = {
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },
 	{ "unlink",        {  87,  -1 }, ACT_UNLINK,       GROUP_NAMES,      0, 1, 0, 0, 0, 0, 0 },
 	{ "rmdir",         {  84,  -1 }, ACT_UNLINK,       GROUP_NAMES,      0, 1, 0, 0, 0, 0, AT_REMOVEDIR },
-	{ "mkdirat",       { 258,  34 }, ACT_MKDIR,        GROUP_ENTRIES,    1, 2, 0, 0, 0, 3, 0 },
-	{ "mkdir",         {  83,  -1 }, ACT_MKDIR,        GROUP_ENTRIES,    0, 1, 0, 0, 0, 2, 0 },
+	{ "mkdirat",       { 258,  34 }, ACT_MKDIR,        GROUP_NAMES,      1, 2, 0, 0, 0, 3, 0 },
+	{ "mkdir",         {  83,  -1 }, ACT_MKDIR,        GROUP_NAMES,      0, 1, 0, 0, 0, 2, 0 },
 	{ "mknodat",       { 259,  33 }, ACT_MKNOD,        GROUP_NAMES,      1, 2, 0, 0, 0, 3, 0 },
 	{ "mknod",         { 133,  -1 }, ACT_MKNOD,        GROUP_NAMES,      0, 1, 0, 0, 0, 2, 0 },
-	{ "symlinkat",     { 266,  36 }, ACT_SYMLINK,      GROUP_ENTRIES,    2, 3, 0, 0, 0, 1, 0 },
-	{ "symlink",       {  88,  -1 }, ACT_SYMLINK,      GROUP_ENTRIES,    0, 2, 0, 0, 0, 1, 0 },
+	{ "symlinkat",     { 266,  36 }, ACT_SYMLINK,      GROUP_NAMES,      2, 3, 0, 0, 0, 1, 0 },
+	{ "symlink",       {  88,  -1 }, ACT_SYMLINK,      GROUP_NAMES,      0, 2, 0, 0, 0, 1, 0 },
 	{ "linkat",        { 265,  37 }, ACT_LINK,         GROUP_NAMES,      1, 2, 3, 4, 5, 0, 0 },
 	{ "link",          {  86,  -1 }, ACT_LINK,         GROUP_NAMES,      0, 1, 0, 2, 0, 0, 0 },
 	{ "renameat2",     { 316, 276 }, ACT_RENAME,       GROUP_NAMES,      1, 2, 3, 4, 5, 0, 0 },
@@ -83,14 +83,14 @@ const struct call mediated_calls[] = {
 	{ "futimesat",     { 261,  -1 }, ACT_UTIMES,       GROUP_METADATA,   1, 2, 0, 0, 0, 3, 0 },
 	{ "utimes",        { 235,  -1 }, ACT_UTIMES,       GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
 	{ "utime",         { 132,  -1 }, ACT_UTIME,        GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
-	{ "setxattr",      { 188,   5 }, ACT_SETXATTR,     GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
-	{ "lsetxattr",     { 189,   6 }, ACT_SETXATTR,     GROUP_METADATA,   0, 1, 0, 0, 0, 2, NOFOLLOW },
-	{ "fsetxattr",     { 190,   7 }, ACT_SETXATTR,     GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
-	{ "setxattrat",    { 463, 463 }, ACT_SETXATTRAT,   GROUP_METADATA,   1, 2, 0, 0, 3, 4, 0 },
-	{ "removexattr",   { 197,  14 }, ACT_REMOVEXATTR,  GROUP_METADATA,   0, 1, 0, 0, 0, 2, 0 },
-	{ "lremovexattr",  { 198,  15 }, ACT_REMOVEXATTR,  GROUP_METADATA,   0, 1, 0, 0, 0, 2, NOFOLLOW },
-	{ "fremovexattr",  { 199,  16 }, ACT_REMOVEXATTR,  GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
-	{ "removexattrat", { 466, 466 }, ACT_REMOVEXATTR,  GROUP_METADATA,   1, 2, 0, 0, 3, 4, 0 },
+	{ "setxattr",      { 188,   5 }, ACT_SETXATTR,     GROUP_XATTRS,     0, 1, 0, 0, 0, 2, 0 },
+	{ "lsetxattr",     { 189,   6 }, ACT_SETXATTR,     GROUP_XATTRS,     0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "fsetxattr",     { 190,   7 }, ACT_SETXATTR,     GROUP_XATTRS,     1, 0, 0, 0, 0, 2, 0 },
+	{ "setxattrat",    { 463, 463 }, ACT_SETXATTRAT,   GROUP_XATTRS,     1, 2, 0, 0, 3, 4, 0 },
+	{ "removexattr",   { 197,  14 }, ACT_REMOVEXATTR,  GROUP_XATTRS,     0, 1, 0, 0, 0, 2, 0 },
+	{ "lremovexattr",  { 198,  15 }, ACT_REMOVEXATTR,  GROUP_XATTRS,     0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "fremovexattr",  { 199,  16 }, ACT_REMOVEXATTR,  GROUP_XATTRS,     1, 0, 0, 0, 0, 2, 0 },
+	{ "removexattrat", { 466, 466 }, ACT_REMOVEXATTR,  GROUP_XATTRS,     1, 2, 0, 0, 3, 4, 0 },
 	{ "file_setattr",  { 469, 469 }, ACT_FILE_SETATTR, GROUP_METADATA,   1, 2, 0, 0, 5, 3, 0 },
 	{ "ioctl",         {  16,  29 }, ACT_IOCTL,        GROUP_METADATA,   1, 0, 0, 0, 0, 2, 0 },
 
@@ -109,6 +109,10 @@ const struct call mediated_calls[] = {
 
 	{ "rt_sigaction",  {  13, 134 }, ACT_SIGACTION,    GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 2, 0 },
 	{ "sigaltstack",   { 131, 132 }, ACT_SIGALTSTACK,  GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 1, 0 },
+
+	{ "kill",              {  62, 129 }, ACT_KILL,     GROUP_SIGNAL,     0, 0, 0, 0, 0, 2, 0 },
+	{ "rt_sigqueueinfo",   { 129, 138 }, ACT_SIGQUEUE, GROUP_SIGNAL,     0, 0, 0, 0, 0, 2, 0 },
+	{ "pidfd_send_signal", { 424, 424 }, ACT_SIGQUEUE, GROUP_SIGNAL,     1, 0, 0, 0, 4, 2, 0 },
 };
 /* clang-format on */
 
@@ -140,7 +144,7 @@ int call_argument_count(const struct call *call)
 		[ACT_SETXATTR] = 3, [ACT_SETXATTRAT] = 2, [ACT_FILE_SETATTR] = 1,
 		[ACT_IOCTL] = 1,    [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
 		[ACT_BIND] = 1,     [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
-		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,
+		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,  [ACT_SIGQUEUE] = 1,
 	};
 	int last = call->value + after_value[call->action];
 	const int others[] = { call->path, call->path2, call->flags };

@@ -31,14 +31,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	const struct binding *binding = &emission->binding;
 	const struct kernel *kernel = emission->offer.features;
 	struct landlock_plan *planned = arena_new(arena, struct landlock_plan);
-	const struct run_options *options = binding->options;
-	if (options->backend && !options->session.name)
-		plan_make_direct(arena, binding->policy, *kernel, options->traps, &planned->plan);
-	else
-		plan_make(arena, binding->policy, *kernel, options->traps, &planned->plan);
-	/* A run belongs to a session through its supervisor, and reporting always takes one. */
-	if (options->session.name && !planned->plan.supervised)
-		plan_make(arena, binding->policy, *kernel, TRAPS_WRITES, &planned->plan);
+	plan_make(arena, binding->policy, *kernel, binding->options->traps, &planned->plan);
 	emission->plan = planned;
 	emission->gaps = planned->plan.gaps;
 	emission->summary = arena_printf(arena, "Landlock ABI %d, %s", kernel->landlock_abi,

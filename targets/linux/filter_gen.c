@@ -29,13 +29,7 @@
 		 COUNT_OF(((struct scmp_arg_cmp[]){ __VA_ARGS__ })))
 
 /* The target's values, which need not be the build machine's. */
-enum {
-	OPEN_ACCESS = 3,
-	OPEN_CREAT = 0100,
-	OPEN_EXCL = 0200,
-	OPEN_TRUNC = 01000,
-	OPEN_PATH = 010000000
-};
+enum { OPEN_ACCESS = 3, OPEN_CREAT = 0100, OPEN_TRUNC = 01000, OPEN_PATH = 010000000 };
 static const unsigned open_directory[ARCH_COUNT] = { 0200000, 040000 };
 static const uint32_t tokens[ARCH_COUNT] = { SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64 };
 
@@ -91,15 +85,11 @@ static void add_open(struct seccomp_draft filter, const struct call *call)
 {
 	unsigned access = OPEN_PATH | OPEN_ACCESS;
 	unsigned writes = access | OPEN_CREAT | OPEN_TRUNC;
-	unsigned creates = access | OPEN_CREAT | OPEN_EXCL;
 	unsigned folder = open_directory[filter.architecture];
 	unsigned at = call->flags;
 	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, writes | folder, 0));
 	RULE(filter, GROUP(GROUP_READ_FOLDER), call->name, BITS(at, writes | folder, folder));
-	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access | OPEN_CREAT, 1));
-	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, creates, 1 | OPEN_CREAT));
-	RULE(filter, GROUP(GROUP_CREATE), call->name,
-	     BITS(at, creates, 1 | OPEN_CREAT | OPEN_EXCL));
+	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 1));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 2));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, writes, OPEN_CREAT));
 	RULE(filter, GROUP(GROUP_IOCTL_OPEN), call->name, BITS(at, access, 3));
@@ -150,10 +140,6 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		add_ioctls(filter);
 	} else if (call->group == GROUP_SEND) {
 		add_send(filter, call);
-	} else if (call->action == ACT_UNLINK && call->fd) {
-		/* AT_FDCWD is the one negative number that names a folder. */
-		RULE(filter, GROUP(GROUP_NAMES), call->name, BITS(call->fd, 1U << 31, 1U << 31));
-		RULE(filter, GROUP(GROUP_ENTRIES), call->name, BITS(call->fd, 1U << 31, 0));
 	} else if (call->action == ACT_RECVFROM) { /* only as resolvers make these two */
 		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0),
 		     DIFFERS(call->value, 0));

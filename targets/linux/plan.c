@@ -61,8 +61,8 @@ static bool is_watched(const struct policy *policy, const char *root)
 }
 
 /*
- * Unless the plan is direct, a supervised command gets only the right to open files. Every other change of a name
- * is then the supervisor's own act, so no name can be swapped between a check and its use.
+ * A supervised command gets only the right to open files. Every other change of a name is the
+ * supervisor's own act, so no name can be swapped between a check and its use.
  */
 static void grant_write_roots(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
@@ -84,66 +84,6 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 		else if (plan->supervised && folder && !holed && granted++ < MOST_WRITE_GRANTS)
 			plan_grant(arena, plan, rule->path, FS_CONTENT | FS_MAKE_REG, true);
 	}
-}
-
-static bool needs_to_see_names(const struct ir *ir)
-{
-	/* A socket's path is walked twice, and a symlink made meanwhile could lead past its rule. */
-	return ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_SOCKET);
-}
-
-/*
- * Landlock's rule goes with the folder, so a root that is removed cannot be made again. Commands do
- * that to an output folder or a cache, but not to the folder that they run in, or to one like /tmp.
- */
-static bool is_lasting(const struct policy *policy, const char *root)
-{
-	const char *temp = policy->place.private_temp;
-	return path_within(policy->place.cwd, root) || (temp && !strcmp(root, temp)) ||
-	       !strchr(root + 1, '/') || !strcmp(root, "/var/tmp") || !strcmp(root, "/dev/shm");
-}
-
-static bool lies_in_lasting_root(const struct policy *policy, const struct plan *plan,
-				 const char *path)
-{
-	for (size_t i = 0; i < plan->grant_count; i++) {
-		const struct grant *grant = &plan->grants[i];
-		if ((grant->rights & FS_MAKE_REG) && path_within(path, grant->path) &&
-		    is_lasting(policy, grant->path))
-			return true;
-	}
-	return false;
-}
-
-static bool is_device(const struct bound_rule *rule)
-{
-	return rule->type == ENTRY_OTHER && !rule->pattern && path_within(rule->path, "/dev") &&
-	       !path_within(rule->path, "/dev/shm");
-}
-
-/* Landlock must give the answer for every path, and no check may depend on seeing these calls. */
-static bool can_be_direct(const struct policy *policy, enum trap_level traps,
-			  const struct plan *plan)
-{
-	if (traps != TRAPS_NONE || !plan->supervised || !plan->kernel.landlock_abi ||
-	    plan->holed_roots.count || policy->place.run.recorded || needs_to_see_names(policy->ir))
-		return false;
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->kind == RULE_ALLOW_WRITE && !is_device(rule) &&
-		    !lies_in_lasting_root(policy, plan, rule->path))
-			return false;
-	}
-	return true;
-}
-
-/* Links and renames stay with the supervisor, which keeps them from giving a socket more access. */
-static void grant_entries(struct plan *plan)
-{
-	for (size_t i = 0; i < plan->grant_count; i++)
-		if (plan->grants[i].rights & FS_MAKE_REG)
-			plan->grants[i].rights |=
-				FS_MAKE_DIR | FS_MAKE_SYM | FS_REMOVE_DIR | FS_REMOVE_FILE;
 }
 
 /* An open for reading and writing may be left to Landlock, which may know no read rules. */
@@ -195,17 +135,19 @@ static void grant_network(struct arena *arena, const struct policy *policy, stru
 	}
 }
 
-static bool needs_supervisor(const struct ir *ir, const struct plan *plan, enum trap_level traps)
+static bool needs_supervisor(const struct policy *policy, const struct plan *plan,
+			     enum trap_level traps)
 {
-	return traps != TRAPS_NONE || ir->allow_own_temp_files ||
-	       ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
+	const struct ir *ir = policy->ir;
+	return traps != TRAPS_NONE || policy->place.run.recorded || policy->place.run.in_session ||
+	       ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
 	       ir->network.allow_own_sockets || ir->network.local_ports.count ||
 	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED ||
 	       plan->listable.count || !plan->kernel.landlock_abi;
 }
 
-static void make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-		 enum trap_level traps, bool direct, struct plan *plan)
+void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
+	       enum trap_level traps, struct plan *plan)
 {
 	*plan = (struct plan){ .kernel = kernel };
 	plan->handled_fs = since(plan, 1, FS_ABI_1 & ~(FS_EXECUTE | FS_READS)) |
@@ -215,30 +157,14 @@ static void make(struct arena *arena, const struct policy *policy, struct kernel
 	plan->scoped = since(plan, ABI_SCOPES, SCOPE_SIGNAL);
 
 	plan_reads(arena, policy, plan);
-	plan->supervised = kernel.listener && (policy->place.run.recorded ||
-					       needs_supervisor(policy->ir, plan, traps));
+	plan->supervised = kernel.listener && needs_supervisor(policy, plan, traps);
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);
-	plan->direct = direct && can_be_direct(policy, traps, plan);
-	if (plan->direct)
-		grant_entries(plan);
 	grant_devices(arena, policy, plan);
 	if (!plan->supervised)
 		grant_network(arena, policy, plan);
 	plan_routes(policy, traps, plan);
 	plan_gaps(arena, policy, traps, plan);
-}
-
-void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
-	       enum trap_level traps, struct plan *plan)
-{
-	make(arena, policy, kernel, traps, false, plan);
-}
-
-void plan_make_direct(struct arena *arena, const struct policy *policy, struct kernel kernel,
-		      enum trap_level traps, struct plan *plan)
-{
-	make(arena, policy, kernel, traps, true, plan);
 }
 
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

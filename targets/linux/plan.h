@@ -37,7 +37,6 @@ struct plan {
 	struct kernel kernel;
 	bool supervised;
 	bool mute_udp; /* UDP sockets exist only to be aimed at the proxy's resolver, and cannot send */
-	bool direct; /* though supervised, the command makes and removes entries under Landlock alone */
 	enum read_plan reads;
 	uint64_t handled_fs, handled_net, scoped;
 	struct grant *grants;
@@ -59,9 +58,6 @@ bool kernel_has_listener(void);
 /* Reads folders to carve around denials, and changes nothing. */
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
-/* The same, but direct where it can be. That is faster, and refuses a few calls that are allowed. */
-void plan_make_direct(struct arena *arena, const struct policy *policy, struct kernel kernel,
-		      enum trap_level traps, struct plan *plan);
 
 /* The artifact's BPF with each group's placeholder replaced by its route's action. */
 bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,

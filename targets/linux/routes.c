@@ -170,18 +170,13 @@ static struct route route_openat2(const struct plan *plan)
 		       : refuse(ENOSYS, "it could hide flags that Landlock never checks");
 }
 
-/*
- * Only these, since Landlock knows nothing of what is the command's own. Any other open may be of its
- * pty or its shared memory, and libc removes the latter by a whole path.
- */
-static void route_entries(struct plan *plan)
+static struct route route_signals(const struct policy *policy, const struct plan *plan)
 {
-	struct route *routes = plan->routes;
-	routes[GROUP_CREATE] = routes[GROUP_WRITE_OPEN];
-	routes[GROUP_ENTRIES] = routes[GROUP_NAMES];
-	if (plan->direct)
-		routes[GROUP_CREATE] = routes[GROUP_ENTRIES] =
-			pass("Landlock decides: no write root has a hole, and --traps is none");
+	if (!(plan->scoped & SCOPE_SIGNAL))
+		return pass("before ABI 6, Landlock lets a signal reach any process of the user");
+	return plan->supervised && policy->place.run.in_session
+		       ? mediate("the supervisor sends those for the session's other runs")
+		       : pass("Landlock keeps them inside the run");
 }
 
 static struct route route_child_handler(const struct plan *plan)
@@ -214,5 +209,6 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 			? mediate("always refused, by the supervisor so that it can say why")
 			: refuse(EPERM, "a namespace gives files names that the rules do not know");
 	plan->routes[GROUP_CHILD_HANDLER] = route_child_handler(plan);
-	route_entries(plan);
+	plan->routes[GROUP_XATTRS] = plan->routes[GROUP_METADATA];
+	plan->routes[GROUP_SIGNAL] = route_signals(policy, plan);
 }

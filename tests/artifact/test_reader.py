@@ -168,11 +168,12 @@ def test_an_artifact_of_release_1_0_opens_with_every_key(artifact_box):
     assert (result.stdout, os.listdir(box.work)) == ("2b\n", ["cacert.pem"])
 
 
-def test_an_artifact_of_revision_3_still_runs(artifact_box):
-    """revision-3.json with --mode workspace-write, as commit 265b056 compiled it. Keep it so."""
+@pytest.mark.parametrize("revision", [3, 4])
+def test_an_artifact_of_an_earlier_revision_still_runs(artifact_box, revision):
+    """revision-3.json with --mode workspace-write, compiled by 265b056 and 732ce07."""
     box = artifact_box
-    artifact = box.write("$ROOT/old.lsa", (FIXTURE.parent / "revision-3.lsa").read_bytes())
-    assert Artifact.read(artifact).revision == 3
+    artifact = box.write("$ROOT/old.lsa", (FIXTURE.parent / f"revision-{revision}.lsa").read_bytes())
+    assert Artifact.read(artifact).revision == revision
     if os.uname().machine != Artifact.read(artifact).architecture:
         alter(artifact, architecture=os.uname().machine)
     box.write("~/.ssh/id", "secret")

@@ -37,8 +37,6 @@ class Job:
 
 
 IN_MEMORY = [
-    Job("direct", "`tar x` and `rm -rf`, no holes, the direct plan", untar("x"), FILES_EACH, 7,
-        ["-p", "W", "--backend", "landlock", "--traps", "none"]),
     Job("pair", "two of `tar x` and `rm -rf` at once", f"({untar('x')}) & {untar('y')}; wait",
         2 * FILES_EACH, 5, ["-p", "P"]),
     Job("dev", "`grep -r`, `--profile dev`", "grep -r needle tree", FOLDERS, 15, DEV),

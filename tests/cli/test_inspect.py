@@ -140,9 +140,15 @@ def test_each_group_of_calls_has_a_route_and_a_reason(box):
     assert all(row["reason"] and row["syscalls"] for row in found.values())
     assert (found["read-file"]["route"], found["names"]["route"]) == ("kernel", "supervisor")
     assert {"linkat", "renameat2", "unlinkat"} <= set(found["names"]["syscalls"])
-    assert {"mkdirat", "unlinkat"} <= set(found["entries"]["syscalls"])
+    assert {"mkdirat", "unlinkat"} <= set(found["names"]["syscalls"])
     assert routes(box, P, "--traps", "all")["read-file"]["route"] == "supervisor"
     assert routes(box, {}, "--traps", "none")["metadata"]["route"] == "refused"
+
+
+def test_signals_stay_in_the_kernel_outside_a_session(box):
+    signal = routes(box, P, "--traps", "all")["signal"]
+    assert signal["route"] == "kernel"
+    assert set(signal["syscalls"]) == {"kill", "rt_sigqueueinfo", "pidfd_send_signal"}
 
 
 def test_the_calls_that_no_policy_opens_are_listed(box):

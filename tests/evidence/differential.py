@@ -124,9 +124,7 @@ class Comparison:
         self.judge = Judge(self.oracle, self.bare.root, self.traps)
 
     def launch(self, box):
-        # Naming the back end allows the direct plan, which every other seed tries.
-        named = ["--backend", "landlock"] if self.scenario.seed % 2 and not box.backend else []
-        arguments = box, {"filesystem": self.filesystem}, ["--traps", self.traps, *named]
+        arguments = box, {"filesystem": self.filesystem}, ["--traps", self.traps]
         return self.listener.launch(*arguments) if self.listener else Caller(*arguments)
 
     def require(self, condition, problem):

@@ -14,7 +14,6 @@ class Plan:
     traps: str
     vault: str  # cannot be written
     secret: str  # cannot be read
-    more: tuple = ()
 
     @property
     def can_write(self):
@@ -22,7 +21,7 @@ class Plan:
 
     @property
     def options(self):
-        return ["--traps", self.traps, *self.more]
+        return ["--traps", self.traps]
 
     def caller(self, box, **how):
         return Caller(box, self.policy, self.options, **how)
@@ -37,7 +36,7 @@ PLANS = {
     "carved": Plan(CARVED, "writes", "$OUT/vault", "~/secret"),
     "carved-quiet": Plan(filesystem(CARVED, denyWrite=["hole"]), "none", "$OUT/vault", "~/secret"),
     "carved-all": Plan(CARVED, "all", "$OUT/vault", "~/secret"),
-    "direct": Plan(CARVED, "none", "$OUT/vault", "~/secret", ("--backend", "landlock")),
+    "carved-no-holes": Plan(CARVED, "none", "$OUT/vault", "~/secret"),
     "unsupervised": Plan(filesystem(denyRead=["~/secret"]), "none", "vault", "~/secret"),
 }
 HIDING_PLANS = {

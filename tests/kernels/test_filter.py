@@ -30,11 +30,13 @@ FATES = {
     "WRITE_OPEN": "creat",
     "TRUNCATE": "truncate",
     "OPENAT2": "openat2",
-    "NAMES": "mknod mknodat link linkat unlink rmdir rename renameat renameat2",
-    "ENTRIES": "mkdir mkdirat symlink symlinkat unlinkat",
+    "NAMES": "mknod mknodat link linkat unlink unlinkat rmdir rename renameat renameat2 "
+             "mkdir mkdirat symlink symlinkat",
     "METADATA": "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes "
-                "futimesat utimensat setxattr lsetxattr fsetxattr setxattrat removexattr "
-                "lremovexattr fremovexattr removexattrat file_setattr",
+                "futimesat utimensat file_setattr",
+    "XATTRS": "setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr "
+              "removexattrat",
+    "SIGNAL": "kill rt_sigqueueinfo pidfd_send_signal",
     "CHROOT": "chroot", "CONNECT": "connect", "BIND": "bind", "LISTEN": "listen",
     "SEND": "sendmsg sendmmsg", "PEER_NAME": "getpeername recvmsg",
     "SOCKET_OTHER": "socket socketpair",
@@ -91,8 +93,6 @@ def test_foreign_calling_conventions(fate):
 def group_of_open(flags, directory):
     if flags & O_PATH:
         return "ALLOW"
-    if flags & (3 | O_CREAT | O_EXCL) == O_WRONLY | O_CREAT | O_EXCL:
-        return "CREATE"
     if flags & 3 in (O_WRONLY, O_RDWR):
         return "WRITE_OPEN"
     if flags & 3 == 3:
@@ -104,10 +104,9 @@ def group_of_open(flags, directory):
     return "READ_FOLDER" if flags & directory else "READ_FILE"
 
 
-def test_removal_by_a_whole_path_is_told_from_removal_in_an_open_folder(fate):
-    for folder in (AT_FDCWD % 2**32, AT_FDCWD % 2**64):
+def test_removal_is_mediated_from_any_folder(fate):
+    for folder in (AT_FDCWD % 2**32, AT_FDCWD % 2**64, 3, 3 | 1 << 63):
         assert fate("unlinkat", folder) == "NAMES"
-    assert fate("unlinkat", 3) == fate("unlinkat", 3 | 1 << 63) == "ENTRIES"
 
 
 def test_every_mix_of_open_flags(fate):

@@ -33,7 +33,6 @@ PLANS = {
     "open": (W, []),
     "carved": (CARVED, []),
     "supervised-reads": (filesystem(W, denyRead=["**/secret"]), []),
-    "direct": (CARVED, ["--backend", "landlock"]),
     "record": (W, ["--record"]),
     "dev": (["--profile", "dev"], []),
 }
@@ -147,9 +146,8 @@ def among(kernel, plan, traps, quick=False):
 
 
 @pytest.mark.parametrize("kernel, plan, traps", [
-    *(among("this", plan, traps, quick=traps == ("none" if plan == "direct" else "writes"))
-      for plan in PLANS for traps in ("none", "writes", "all")
-      if plan != "direct" or traps == "none"),
+    *(among("this", plan, traps, quick=traps == "writes")
+      for plan in PLANS for traps in ("none", "writes", "all")),
     among("before-5.19", "supervised-reads", "writes", quick=True),
     among("before-5.19", "dev", "writes")])
 def test_no_call_goes_wrong_among_exiting_children(user_box, kernel, plan, traps):

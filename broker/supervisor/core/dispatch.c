@@ -47,6 +47,12 @@ static long handle_cloning(struct call_request *request)
 	return -EPERM;
 }
 
+/* Only a run in a session is sent these, and only a program that serves one links their handler. */
+static long handle_session_signal(struct call_request *request)
+{
+	return request->supervisor->options->session.handle_signal(request);
+}
+
 static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_OPEN] = handle_open,           [ACT_OPENAT2] = handle_openat2,
 	[ACT_TRUNCATE] = handle_truncate,   [ACT_MKDIR] = handle_mkdir,
@@ -64,6 +70,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SENDMMSG] = handle_sendmmsg,   [ACT_GETPEERNAME] = handle_getpeername,
 	[ACT_RECVFROM] = handle_recvfrom,   [ACT_RECVMSG] = handle_recvmsg,
 	[ACT_SIGACTION] = handle_sigaction, [ACT_SIGALTSTACK] = handle_sigaltstack,
+	[ACT_KILL] = handle_session_signal, [ACT_SIGQUEUE] = handle_session_signal,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
@@ -96,7 +103,6 @@ static long outlast_races(struct call_request *request)
 
 static long run_handler(struct call_request *request)
 {
-	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	request->tid = (pid_t)request->notification->tid;
 	if (!request->call)
 		return is_cloning(request) ? handle_cloning(request) : -ENOSYS;
@@ -109,8 +115,12 @@ static long run_handler(struct call_request *request)
 
 static long run_call(struct call_request *request)
 {
-	claims_begin_turn(request);
-	git_settle_drafts(request->supervisor);
+	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
+	/* A signal uses no file, so it does not wait behind calls that hang in a file system. */
+	if (!request->call || request->call->group != GROUP_SIGNAL) {
+		claims_begin_turn(request);
+		git_settle_drafts(request->supervisor);
+	}
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
 		if (queries_ask(request))

@@ -11,7 +11,6 @@
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/core/worker.h"
-#include "broker/supervisor/core/signals.h"
 
 enum {
 	/* The kernel wakes every receiver for each call, so more would only slow it. */
@@ -203,8 +202,7 @@ static long run(struct call_request *request)
 {
 	long result = 0;
 	if (replay_begin(request, &result))
-		result = !IN_LOADER && is_signal_call(request) ? handle_signal(request)
-							       : dispatch_call(request);
+		result = dispatch_call(request);
 	if (request->query)
 		queries_finish(request);
 	return result;

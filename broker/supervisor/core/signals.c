@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
@@ -22,23 +21,6 @@ struct sending {
 	pid_t group;           /* 0 for every process */
 	bool sent;
 };
-
-struct bytes signals_trap(struct arena *arena, struct bytes filter)
-{
-	const struct bpf_instruction first[] = {
-		{ BPF_LOAD, 0, 0, DATA_ARCHITECTURE },
-		{ BPF_IF_EQUAL, 0, 5, AUDIT_NATIVE },
-		{ BPF_LOAD, 0, 0, DATA_NUMBER },
-		{ BPF_IF_EQUAL, 2, 0, SYS_kill },
-		{ BPF_IF_EQUAL, 1, 0, SYS_rt_sigqueueinfo },
-		{ BPF_IF_EQUAL, 0, 1, NR_PIDFD_SEND_SIGNAL },
-		{ BPF_RETURN, 0, 0, RET_USER_NOTIF },
-	};
-	unsigned char *code = arena_alloc(arena, sizeof(first) + filter.size, 1);
-	memcpy(code, first, sizeof(first));
-	memcpy(code + sizeof(first), filter.data, filter.size);
-	return (struct bytes){ code, sizeof(first) + filter.size };
-}
 
 static int store_of(const struct call_request *request)
 {
@@ -118,38 +100,21 @@ static long send_to_descriptor(const struct sending *sending, int fd)
 							     : REPLY_CONTINUE;
 }
 
-static long send_signal(struct call_request *request)
-{
-	int call = request->notification->number;
-	int target = (int)request_argument(request, 1);
-	uint64_t address = call == SYS_kill ? 0 : request_argument(request, 3);
-	siginfo_t info;
-	struct sending sending = { .request = request,
-				   .number = (int)request_argument(request, 2),
-				   .info = address ? &info : NULL };
-	/* SIGUSR1 opens Node's debugger, which would run the sender's code with Node's rights. */
-	if (sending.number == SIGUSR1 || caller_status(request) ||
-	    (address && caller_read(request, address, &info, sizeof(info))))
-		return REPLY_CONTINUE;
-	if (call == NR_PIDFD_SEND_SIGNAL)
-		return (unsigned)request_argument(request, 4)
-			       ? REPLY_CONTINUE
-			       : send_to_descriptor(&sending, target);
-	return call == SYS_kill && target <= 0 ? send_to_group(&sending, target)
-					       : send_to_process(&sending, target);
-}
-
-bool is_signal_call(const struct call_request *request)
-{
-	int call = request->notification->number;
-	return call == SYS_kill || call == SYS_rt_sigqueueinfo || call == NR_PIDFD_SEND_SIGNAL;
-}
-
 long handle_signal(struct call_request *request)
 {
-	request->tid = (pid_t)request->notification->tid;
-	long result = send_signal(request);
-	request_close_held(request);
-	caller_release(request);
-	return result;
+	bool plain = request->call->action == ACT_KILL;
+	int target = (int)request_argument(request, 1);
+	uint64_t address = plain ? 0 : request_value(request, 1);
+	siginfo_t info;
+	struct sending sending = { .request = request,
+				   .number = (int)request_value(request, 0),
+				   .info = address ? &info : NULL };
+	/* SIGUSR1 opens Node's debugger, which would run the sender's code with Node's rights. */
+	if (sending.number == SIGUSR1 || request->flags || caller_status(request) ||
+	    (address && caller_read(request, address, &info, sizeof(info))))
+		return REPLY_CONTINUE;
+	if (request->call->fd)
+		return send_to_descriptor(&sending, target);
+	return plain && target <= 0 ? send_to_group(&sending, target)
+				    : send_to_process(&sending, target);
 }

@@ -5,14 +5,8 @@
 #ifndef LANDSTRIP_SUPERVISOR_SIGNALS_H
 #define LANDSTRIP_SUPERVISOR_SIGNALS_H
 
-#include "base/text.h"
-
 struct call_request;
 
-/* The filter with these calls sent to the supervisor. Runs outside a session never trap them. */
-struct bytes signals_trap(struct arena *arena, struct bytes filter);
-/* They name no file and are never put to the host, so they do not go through dispatch.h. */
-bool is_signal_call(const struct call_request *request);
 long handle_signal(struct call_request *request);
 
 #endif

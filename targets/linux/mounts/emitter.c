@@ -46,7 +46,7 @@ static void plan_calls(const struct mounts_planner *planner)
 	static const enum group files[] = { GROUP_READ_FILE, GROUP_READ_FOLDER, GROUP_WRITE_OPEN,
 					    GROUP_TRUNCATE,  GROUP_IOCTL_OPEN,  GROUP_NAMES,
 					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT,
-					    GROUP_OPENAT2,   GROUP_CREATE,      GROUP_ENTRIES };
+					    GROUP_OPENAT2 };
 	static const enum group network[] = { GROUP_CONNECT, GROUP_BIND,       GROUP_LISTEN,
 					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
@@ -60,29 +60,12 @@ static void plan_calls(const struct mounts_planner *planner)
 		  planner->sockets == SOCKETS_REFUSED
 			  ? (struct route){ RET_ERRNO | EACCES, "no mount stops a connection" }
 			  : (struct route){ RET_ALLOW, "Landlock or a mask shuts those outside" });
-}
-
-/*
- * A filter cannot see an attribute's name, and one of them attaches a policy to a program. So none
- * can be set or removed, with the error that programs know from filesystems that have none.
- */
-static struct bytes refuse_attributes(struct arena *arena, struct bytes filter)
-{
-	struct text code = { .arena = arena };
-	text_add_bytes(&code, &(struct bpf_instruction){ .code = BPF_LOAD },
-		       sizeof(struct bpf_instruction));
-	for (const struct call *call = mediated_calls; call < mediated_calls + mediated_call_count;
-	     call++) {
-		const struct bpf_instruction test[] = {
-			{ BPF_IF_EQUAL, 0, 1, (uint32_t)call->number[ARCH_NATIVE] },
-			{ BPF_RETURN, 0, 0, RET_ERRNO | EOPNOTSUPP },
-		};
-		if (call->action == ACT_SETXATTR || call->action == ACT_SETXATTRAT ||
-		    call->action == ACT_REMOVEXATTR)
-			text_add_bytes(&code, test, sizeof(test));
-	}
-	text_add_bytes(&code, filter.data, filter.size);
-	return (struct bytes){ (const unsigned char *)code.data, code.length };
+	/* Programs know this error from file systems that have no attributes. */
+	layers->routes[GROUP_XATTRS] = (struct route){
+		RET_ERRNO | EOPNOTSUPP,
+		"a filter cannot see their names, and one attaches a policy to a program"
+	};
+	layers->routes[GROUP_SIGNAL] = (struct route){ RET_ALLOW, "the pid namespace decides" };
 }
 
 static void plan_steps(struct mounts_planner *planner)
@@ -131,10 +114,8 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 			plan->bwrap_gaps.items[i];
 	emission->summary = arena_printf(arena, "%zu steps of mounts, Landlock ABI %d",
 					 plan->steps.count, offer->landlock_abi);
-	if (!plan_filter(arena, &plan->layers, binding->artifact->compiled, &plan->filter, failure))
-		return false;
-	plan->filter = refuse_attributes(arena, plan->filter);
-	return true;
+	return plan_filter(arena, &plan->layers, binding->artifact->compiled, &plan->filter,
+			   failure);
 }
 
 static struct strings options_of(struct arena *arena, const struct emission *emission)
@@ -204,7 +185,7 @@ static bool print(struct text *out, const struct emission *emission, const char 
 			    "the mounts back end emits bwrap or bpf; %s needs another --backend or "
 			    "--target",
 			    form);
-	struct bytes unbound = refuse_attributes(out->arena, emission->binding.artifact->compiled);
+	struct bytes unbound = emission->binding.artifact->compiled;
 	review_add_bpf(out,
 		       &(struct review){ .plan = plan->layers,
 					 .unbound = filter_from_bytes(out->arena, unbound),
