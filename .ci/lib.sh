@@ -4,7 +4,8 @@ set -euo pipefail
 
 : "${CI_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/landstrip-ci}"
 : "${LANDSTRIP_BUILD:=$PWD/build}"
-export CI_CACHE LANDSTRIP_BUILD
+# With LANDSTRIP_CI set, a test whose tool is missing fails.
+export CI_CACHE LANDSTRIP_BUILD LANDSTRIP_CI=1
 mkdir -p "$CI_CACHE"
 
 as_root() {
@@ -41,12 +42,11 @@ apt_install() {
 		{ apt_get update && apt_get "${install[@]}" "${missing[@]}" >/dev/null; }
 }
 
-# Debian has micromamba from release 13 on. Without it, the rest of the step counts as skipped.
+# Debian has micromamba from release 13 on.
 need_micromamba() {
 	command -v micromamba >/dev/null || apt_install micromamba 2>/dev/null || {
-		echo "SKIPPED the rest of ${0##*/}: it needs micromamba, which this system does not package"
-		record_counts 0 0 1
-		exit 0
+		echo "${0##*/} needs micromamba, which this system does not package; put it on PATH"
+		exit 1
 	}
 }
 
@@ -71,11 +71,6 @@ record_counts() {
 # run_pytest ARGUMENT...: tests/conftest.py records the counts.
 run_pytest() {
 	/usr/bin/python3 -B -m pytest -q "$@"
-}
-
-# half N: the pytest option for half of the tests. The next commit, or N + 1, takes the other half.
-half() {
-	[ -n "${CI_WHOLE:-}" ] || echo "--half=$((($(git rev-list --count HEAD) + $1) % 2))"
 }
 
 # tracked PATTERN...: the checkout's files that match.

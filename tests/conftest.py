@@ -30,7 +30,6 @@ def pytest_addoption(parser):
     parser.addoption("--ways", default=",".join(WAYS), help=f"which of {','.join(WAYS)} to use")
     parser.addoption("--once", action="store_true",
                      help="run each test once, taking the users and ways in turn")
-    parser.addoption("--half", type=int, choices=(0, 1), help="run every other test, from this one")
     parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
     parser.addoption("--backend", choices=("landlock", "mounts"), help="the back end to launch on")
 
@@ -63,11 +62,9 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if unwanted.isdisjoint(_variant(item))]
     if config.option.once:
         items[:] = _one_variant_of_each(items)
-    if config.option.half is not None:
-        items[:] = items[config.option.half::2]
     for item in items if config.option.backend == "mounts" else ():
         if reason := difference_of(item.nodeid):
-            item.add_marker(pytest.mark.skip(reason=f"with mounts, {reason}"))
+            item.add_marker(pytest.mark.xfail(reason=f"with mounts, {reason}", strict=True))
 
 
 def _parameters(item):

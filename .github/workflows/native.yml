@@ -1,4 +1,4 @@
-# What .ci/run cannot do from Linux: the sandboxes on the systems that they are for.
+# Each sandbox on the system that it is for.
 name: native
 
 on:
@@ -11,6 +11,25 @@ permissions:
   contents: read
 
 jobs:
+  linux:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build
+        run: ./bootstrap --with-test-tools --enable-werror
+      - name: Try the sandbox
+        run: build/landstrip doctor
+      # As root, the tests cover both kinds of user. Ubuntu keeps namespaces from ordinary ones.
+      - name: Run the tests
+        run: |
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          sudo make -C build check
+
   macos:
     strategy:
       fail-fast: false

@@ -1,11 +1,10 @@
 """A filesystem that ignores case, as Windows drives under WSL and shared macOS folders do."""
 
 import os
-import shutil
 
 import pytest
 
-from harness import filesystem
+from harness import filesystem, need
 
 POLICY = filesystem(allowWrite=["."], denyWrite=["**/.env", "hooks"], denyRead=["secret"])
 MOUNTED = """lowntfs-3g -o ignore_case "$OUT/image" "$WORK"; trap 'cd /; umount "$WORK"' EXIT
@@ -16,8 +15,9 @@ ATTEMPTS = "cat SECRET; echo lost >.ENV; touch HOOKS/new; echo changed >PLAIN"
 
 @pytest.mark.heavy
 def test_denials_cover_every_spelling(box):
-    if os.geteuid() != 0 or not os.path.exists("/dev/fuse") or not shutil.which("lowntfs-3g"):
-        pytest.skip("needs root, FUSE and ntfs-3g")
+    if os.geteuid() != 0 or not os.path.exists("/dev/fuse"):
+        pytest.skip("needs root and FUSE")
+    need("lowntfs-3g")
 
     def outcome(*launcher):
         box.bare("sh", "-ec", 'truncate -s 8M "$OUT/image"; mkntfs -qFf "$OUT/image"').ok()

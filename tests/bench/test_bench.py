@@ -1,17 +1,17 @@
 """The claim behind the speed, which needs no clock: file reads stay in the kernel."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+
+from harness import need
 
 BUILD = Path(os.environ.get("LANDSTRIP_BUILD", Path(__file__).parents[2] / "build")).resolve()
 
 
 def test_no_file_open_reaches_the_supervisor(tmp_path, monkeypatch):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+    need("strace")
     if b"__asan_init" in (BUILD / "landstrip").read_bytes():
         pytest.skip("LeakSanitizer does not work under strace")
     monkeypatch.syspath_prepend(Path(__file__).parent)

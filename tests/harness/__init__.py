@@ -10,11 +10,12 @@
 from .box import PYTHON, TIMEOUT, WAYS, Box, Result, parse_traps
 from .policies import P, W, filesystem, network
 from .programs import BUILD, SOURCE, Programs
-from .support import landlock_abi, need, snapshot, wait_until
+from .support import landlock_abi, missing, need, need_module, snapshot, wait_until
 from .users import CURRENT, ORDINARY, User
 
 __all__ = [
     "BUILD", "CURRENT", "ORDINARY", "P", "PYTHON", "SOURCE", "TIMEOUT", "W", "WAYS",
     "Box", "Programs", "Result", "User",
-    "filesystem", "landlock_abi", "need", "network", "parse_traps", "snapshot", "wait_until",
+    "filesystem", "landlock_abi", "missing", "need", "need_module", "network", "parse_traps",
+    "snapshot", "wait_until",
 ]

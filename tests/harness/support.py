@@ -1,6 +1,7 @@
 """Small helpers for waiting, skipping and checking effects on disk."""
 
 import ctypes
+import importlib.util
 import os
 import shutil
 import stat
@@ -21,9 +22,19 @@ def wait_until(condition, what="a condition"):
     return value
 
 
+def missing(tool):
+    """Skips the test, except in CI, where a step that lacks a tool must not pass by skipping."""
+    stop = pytest.fail if "LANDSTRIP_CI" in os.environ else pytest.skip
+    stop(f"{tool} is not installed")
+
+
 def need(tool, path=None):
-    """The path of a tool; skips the test if it is not installed."""
-    return shutil.which(tool, path=path) or pytest.skip(f"{tool} is not installed")
+    """The path of a tool."""
+    return shutil.which(tool, path=path) or missing(tool)
+
+
+def need_module(name):
+    return importlib.import_module(name) if importlib.util.find_spec(name) else missing(name)
 
 
 def snapshot(folder):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ORDINARY, SOURCE, need
+from harness import BUILD, ORDINARY, SOURCE, need, need_module
 
 VERSION = re.search(r"AC_INIT\(\[landstrip\], \[(.*?)\]", (SOURCE / "configure.ac").read_text())[1]
 # Optimising would only make each of these builds slower.
@@ -102,7 +102,7 @@ def test_the_debian_package(box, tmp_path):
 @pytest.mark.heavy
 def test_the_github_action(box):
     """Takes the action's steps as a runner would. No runner of GitHub's is involved."""
-    action = pytest.importorskip("yaml").safe_load((SOURCE / "action.yml").read_text())
+    action = need_module("yaml").safe_load((SOURCE / "action.yml").read_text())
     inputs = {name: described["default"] for name, described in action["inputs"].items()}
     inputs["run"] = SCRIPT
     runner = {"GITHUB_ACTION_PATH": str(SOURCE), "RUNNER_TEMP": str(box.mkdir("$ROOT/runner")),

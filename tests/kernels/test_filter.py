@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE
+from harness import BUILD, SOURCE, missing
 from kernels.bpf import decode, evaluate, syscall_numbers
 
 ALLOW, ERRNO, TRACE = 0x7FFF0000, 0x00050000, 0x7FF00000
@@ -54,7 +54,7 @@ def template(architecture):
 class Filter:
     def __init__(self, architecture):
         self.architecture = architecture
-        self.numbers = syscall_numbers(architecture) or pytest.skip("no such kernel headers")
+        self.numbers = syscall_numbers(architecture) or missing(f"asm/unistd.h of {architecture}")
         self.program = decode(template(architecture))
         header = (SOURCE / "targets/linux/calls.h").read_text()
         groups = re.findall(r"^\tGROUP_(\w+),", header, re.M)
@@ -220,7 +220,7 @@ def test_the_programs_hold_the_filter_that_was_judged(box):
 
 @pytest.mark.heavy
 def test_the_aarch64_build_compiles_artifacts_for_aarch64(box):
-    folder = os.environ.get("LANDSTRIP_AARCH64") or pytest.skip("LANDSTRIP_AARCH64 is not set")
+    folder = os.environ.get("LANDSTRIP_AARCH64") or missing("the build in LANDSTRIP_AARCH64")
     artifact = box.out / "artifact"
     box.bare("qemu-aarch64", f"{folder}/landstrip", "policy", "compile", "-o", artifact).ok()
     assert template("aarch64") in artifact.read_bytes()

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE
+from harness import SOURCE, need_module
 
 pytestmark = pytest.mark.heavy
 
@@ -62,7 +62,7 @@ def policy_with(name, value):
 
 @pytest.mark.parametrize("name, value, shown, widens", KEYS)
 def test_a_row_reaches_every_command(box, build, name, value, shown, widens):
-    jsonschema = pytest.importorskip("jsonschema")
+    jsonschema = need_module("jsonschema")
 
     def policy(*words):
         return box.bare(build / "landstrip", "policy", *words)

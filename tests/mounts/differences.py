@@ -1,9 +1,11 @@
 """Where the mounts back end differs from the contract, and the tests that each difference fails.
 
-Under `--backend mounts` these are skipped with their reason. docs/backends.md explains each.
+Under `--backend mounts` these must fail, so an entry cannot outlive its cause. Each name is a part
+of a test's id, or a pattern for one. docs/backends.md explains each difference.
 """
 
 import errno
+from fnmatch import fnmatchcase
 
 # What a denied call may fail with, in place of EACCES.
 DENIAL_ERRORS = (errno.EACCES, errno.EROFS, errno.EBUSY, errno.ENOENT, errno.EXDEV)
@@ -17,7 +19,7 @@ DIFFERENCES = {
         "A_glob_that_would_make", "A_denied_path_that_is_made_later", "write:Renaming",
         "denyWrite_covers_what_is_made_later", "that_is_missing_can_be_made",
         "denyWriteExcept_lifts_globs", "Nothing_lifts_denyWriteAlways",
-        "test_a_denied_folder_that_appears", "test_a_daemon_is_served", "test_node[",
+        "test_a_denied_folder_that_appears", "test_a_daemon_is_served", "test_node[[]",
         "test_an_attached_policy_is_merged_in", "test_binding_makes_no_file"],
     "a mount point cannot be renamed or removed, and nothing is renamed across one": [
         "A_read_denied_file_can_move", "A_folder_rename_that_changes_no_verdict",
@@ -42,20 +44,19 @@ DIFFERENCES = {
         "test_a_descriptor_for_reading_gives", "test_a_denied_file_is_as_readable"],
     "an inherited socket of the network outside is refused": ["test_an_inherited_listener"],
     "the command may always listen, on a loopback of its own or where it may write": [
-        "test_binding[", "test_binding_is_closed", "test_listening_without_binding",
+        "test_binding[[]", "test_binding_is_closed", "test_listening_without_binding",
         "test_the_command_reaches_its_own", "test_an_attached_scalar_wins",
         "test_local_binding_offers_nothing", "test_a_wildcard_socket_cannot_be_untied"],
     "loopback and abstract names are the command's own, and only TCP ports are carried out": [
         "test_local_binding_opens_loopback", "test_an_abstract_socket_is_closed",
         "test_the_same_number_on_another", "test_a_port_that_it_shares", "test_a_closed_listener",
-        "test_a_wildcard_server_answers", "test_a_local_port_opens", "test_a_connected_udp_socket",
-        "test_the_command_cannot_take_the_port"],
+        "test_a_wildcard_server_answers", "test_a_local_port_opens", "test_a_connected_udp_socket"],
     "the terminal is named /dev/console": ["test_the_program_has_the_terminal"],
     "the launch names its gaps on stderr": [
-        "test_arguments_input_and_environment_arrive", "test_ctrl_c_ends_the_program"],
+        "test_arguments_input_and_environment_arrive*supervised", "test_ctrl_c_ends_the_program"],
     "there is no supervisor, so nothing is reported": [
         "Under_a_supervisor", "test_a_terminal_gets_readable_lines", "test_trap_format_overrides",
-        "test_traps.py", "test_reports.py", "test_the_advice_in_a_trap", "is_denied_and_explained",
+        "test_the_advice_in_a_trap", "is_denied_and_explained",
         "test_tcp_is_closed_by_default", "test_a_socket_in_a_write_root_is_still",
         "waits_in_the_supervisor", "test_the_supervisor_sleeps"],
 }
@@ -63,4 +64,4 @@ DIFFERENCES = {
 
 def difference_of(test_id):
     return next((reason for reason, names in DIFFERENCES.items()
-                 if any(name in test_id for name in names)), None)
+                 if any(fnmatchcase(test_id, f"*{name}*") for name in names)), None)

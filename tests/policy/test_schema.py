@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import BUILD, SOURCE
+from harness import BUILD, SOURCE, need_module
 from policy.front import texts
 
 SCHEMA = json.loads((BUILD / "policy.schema.json").read_text())
@@ -30,7 +30,7 @@ def test_the_schema_has_the_parsers_keys(keys):
 
 
 def test_the_schema_accepts_what_the_parser_does(front, keys):
-    jsonschema = pytest.importorskip("jsonschema")
+    jsonschema = need_module("jsonschema")
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     validator = jsonschema.Draft7Validator(SCHEMA)
     own = [name for name, kind in keys.items() if kind == "own"]

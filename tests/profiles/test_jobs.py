@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from evidence.network import namespace  # noqa: F401
-from harness import ORDINARY, SOURCE, Box, need, snapshot, wait_until
+from harness import ORDINARY, SOURCE, Box, missing, need, snapshot, wait_until
 from profiles import registry
 from profiles.jobs import JOBS
 
@@ -81,7 +81,7 @@ def start_git(box):
 @pytest.fixture(scope="module")
 def world(programs):
     tools, rust, playwright = (
-        os.environ.get(name) or pytest.skip(f"{name} is not set; .ci/run sets it")
+        os.environ.get(name) or missing(f"what .ci/run puts in {name}")
         for name in ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUST", "LANDSTRIP_PLAYWRIGHT"))
     with World(programs, user=ORDINARY) as box:
         box.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from harness import PYTHON, SOURCE, W, need, network
+from harness import PYTHON, SOURCE, W, missing, need, network
 from proxy.certificates import Certificate
 from proxy.namespace import PRIVATE, PUBLIC
 from proxy.peers import publish_npm_sample, receive
@@ -99,7 +99,7 @@ def test_npm(box, check, files):
 
 def test_pip(box, check, files):
     if box.bare(PYTHON, "-m", "pip", "--version").status:
-        pytest.skip("pip is not installed")
+        missing("pip")
     with zipfile.ZipFile(box.mkdir("$OUT/sample") / "sample-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("f", "content")
         wheel.writestr("sample-1.dist-info/METADATA",

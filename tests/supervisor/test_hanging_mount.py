@@ -1,6 +1,5 @@
 """A file system that hangs holds up only those who use it."""
 
-import importlib.util
 import os
 import signal
 import subprocess
@@ -9,13 +8,12 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import PYTHON, P, network
+from harness import P, PYTHON, need_module, network
 
 pytestmark = [
     pytest.mark.heavy,
     pytest.mark.skipif(not os.access("/dev/fuse", os.W_OK) or os.geteuid() != 0,
                        reason="mounting needs root and /dev/fuse"),
-    pytest.mark.skipif(not importlib.util.find_spec("fusepy"), reason="fusepy is not installed"),
 ]
 HANGS = pytest.mark.parametrize("operation, script", [
     ("getattr", ": >mnt/slow"), ("getattr", ": >mnt/slow/deeper"), ("create", ": >mnt/slow"),
@@ -26,6 +24,7 @@ WORK = "mkdir a; : >a/f; mv a b; mv here b; chmod 600 b/f; ln b/f g; rm -r b g; 
 
 @pytest.fixture
 def hang(box, operation, script):
+    need_module("fusepy")
     """Starts a shell script once `script`, in its background, hangs in the mount."""
     mountpoint = box.mkdir("mnt")
     box.write("here")

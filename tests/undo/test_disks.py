@@ -1,10 +1,10 @@
 """Full disks, stores on other file systems, sparse files and deep trees."""
 
 import os
-import shutil
 
 import pytest
 
+from harness import need
 from undo.steps import (STORE, assert_refuses, assert_undoes, conflicts, listed, outside, record,
                         runs_of)
 from undo.trees import picture
@@ -99,8 +99,7 @@ def test_a_sparse_file_costs_what_it_holds(project, mount, script, kind):
 
 
 def test_the_work_grows_linearly_with_depth(box):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+    need("strace")
     calls = []
     for depth in (100, 400):
         path = "/".join("d" * depth)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import need
 from undo.steps import (STORE, assert_refuses, assert_undoes, conflicts, listed, record, runs_of)
 from undo.trees import picture
 
@@ -76,8 +77,7 @@ def test_a_damaged_run_of_another_folder_is_in_nobodys_way(project):
 
 
 def test_a_run_is_on_the_disk_when_landstrip_returns(project):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+    need("strace")
     words = project.launcher(["--allow-write", "."], ["--record"])
     traced = project.bare("strace", "-fye", "trace=fsync", *words, "sh", "-c", "echo x >>a",
                           env={"ASAN_OPTIONS": "detect_leaks=0"}).ok().stderr
