@@ -27,6 +27,7 @@ include policy/part.am
 include compiler/part.am
 include compiler/analysis/part.am
 include compiler/ask/part.am
+include compiler/init/part.am
 include compiler/learn/part.am
 include profiles/part.am
 include targets/part.am

@@ -1,12 +1,11 @@
 /* `landstrip proxy`, and what `run --proxy` changes in a launch. */
-#include "cli/proxy.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/host.h"
 #include "cli/document.h"
 #include "compiler/values.h"
+#include "runtime/proxy/process.h"
 #include "runtime/withhold.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };

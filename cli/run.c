@@ -1,7 +1,6 @@
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
-#include "cli/ask/ask.h"
 #include "runtime/limits/limits.h"
 #include "runtime/withhold.h"
 

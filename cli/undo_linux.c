@@ -1,5 +1,4 @@
-#include "cli/undo_linux.h"
-
+/* `runs`, `changes` and `undo`, which print text on a terminal and JSON anywhere else. */
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -7,11 +6,15 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/json.h"
-#include "base/keyset.h"
-#include "base/path.h"
+#include "cli/command.h"
+#include "project/journal/recorder.h"
+#include "project/undo/diff.h"
+#include "project/undo/prune.h"
+#include "project/undo/review.h"
 
 /* A folder that came or went with more entries than this gets one line. */
 enum { MOST_LISTED = 20 };
+enum subject { OF_RUNS, OF_PRUNING, OF_CHANGES, OF_UNDO };
 
 static const char *const states[] = { [RUN_RUNNING] = "running",
 				      [RUN_ENDED] = "ended",
@@ -76,22 +79,22 @@ static void add_changes_json(struct text *out, const struct changes *changes)
 	json_end_array(out);
 }
 
-static void add_json(struct text *out, const struct report *report)
+static void add_json(struct text *out, const struct review *review, enum subject subject)
 {
 	json_begin_object(out, NULL);
 	json_begin_array(out, "runs");
-	for (size_t i = 0; i < report->run_count; i++)
-		add_run_json(out, report->runs[i]);
+	for (size_t i = 0; i < review->run_count; i++)
+		add_run_json(out, review->runs[i]);
 	json_end_array(out);
-	if (report->pruned)
-		json_strings(out, "pruned", *report->pruned);
-	if (report->changes) {
-		add_changes_json(out, report->changes);
-		add_pairs(out, "conflicts", report->conflicts, "path", "reason");
+	if (subject == OF_PRUNING)
+		json_strings(out, "pruned", review->pruned);
+	if (subject == OF_CHANGES || subject == OF_UNDO) {
+		add_changes_json(out, &review->changes);
+		add_pairs(out, "conflicts", review->conflicts.list, "path", "reason");
 	}
-	if (report->is_undo) {
-		json_string(out, "undo", report->undo);
-		json_strings(out, "discarded", report->discarded);
+	if (subject == OF_UNDO) {
+		json_string(out, "undo", review->undo);
+		json_strings(out, "discarded", review->discarded);
 	}
 	json_end_object(out);
 	text_add(out, "\n");
@@ -103,10 +106,11 @@ static void add_line(struct text *out, const char *line)
 	text_add(out, "\n");
 }
 
-static const char *shortened(const struct report *report, const char *path)
+static const char *shortened(const struct review *review, const char *path)
 {
-	size_t length = strlen(report->folder);
-	return path_within(path, report->folder) && path[length] == '/' ? path + length + 1 : path;
+	size_t length = strlen(review->place.cwd);
+	return path_within(path, review->place.cwd) && path[length] == '/' ? path + length + 1
+									   : path;
 }
 
 static void add_word(struct text *line, const char *word)
@@ -118,20 +122,19 @@ static void add_word(struct text *line, const char *word)
 	text_add(line, quoted ? "'" : "");
 }
 
-static void add_denials_text(struct text *out, const struct report *report, const struct run *run)
+static void add_denials_text(struct text *out, const struct review *review, const struct run *run)
 {
 	struct keyset seen = { .arena = out->arena };
 	for (size_t i = 0; i < run->denials.count; i += 2) {
 		const char *line =
 			arena_printf(out->arena, "  denied   %s %s", run->denials.items[i],
-				     shortened(report, run->denials.items[i + 1]));
-		if (!keyset_has_text(&seen, line))
+				     shortened(review, run->denials.items[i + 1]));
+		if (keyset_add_text(&seen, line))
 			add_line(out, line);
-		keyset_add_text(&seen, line);
 	}
 }
 
-static void add_run_text(struct text *out, const struct report *report, const struct run *run)
+static void add_run_text(struct text *out, const struct review *review, const struct run *run)
 {
 	struct text line = { .arena = out->arena };
 	char when[32] = "";
@@ -146,11 +149,9 @@ static void add_run_text(struct text *out, const struct report *report, const st
 	text_printf(&line, "%s  %s  %s%s ", run->id, when, status, run->undone ? ", undone" : "");
 	for (size_t i = 0; i < run->words.count; i++)
 		add_word(&line, run->words.items[i]);
-	if (*run->folder && strcmp(run->folder, report->folder) != 0)
+	if (*run->folder && strcmp(run->folder, review->place.cwd) != 0)
 		text_printf(&line, "  (in %s)", run->folder);
 	add_line(out, line.data);
-	if (report->changes && !report->is_undo)
-		add_denials_text(out, report, run);
 }
 
 /* Counts what came or went with the folder at `first`, and marks it if `folded` is given. */
@@ -172,9 +173,9 @@ static size_t count_contents(const struct changes *changes, size_t first, bool *
 	return count;
 }
 
-static void add_list_text(struct text *out, const struct report *report)
+static void add_list_text(struct text *out, const struct review *review)
 {
-	const struct changes *changes = report->changes;
+	const struct changes *changes = &review->changes;
 	bool *folded = arena_array(out->arena, bool, changes->count);
 	for (size_t i = 0; i < changes->count; i++) {
 		if (folded[i])
@@ -184,75 +185,130 @@ static void add_list_text(struct text *out, const struct report *report)
 		struct text line = { .arena = out->arena };
 		text_printf(&line, "  %-8s ", it->git ? "git" : kinds[it->kind]);
 		if (it->from)
-			text_printf(&line, "%s%s -> ", shortened(report, it->from), slash);
-		text_printf(&line, "%s%s", shortened(report, it->path), slash);
+			text_printf(&line, "%s%s -> ", shortened(review, it->from), slash);
+		text_printf(&line, "%s%s", shortened(review, it->path), slash);
 		if (it->git)
 			text_printf(&line, ": %s", it->git);
-		if (!report->by_path && count_contents(changes, i, NULL) > MOST_LISTED)
+		if (!review->by_path && count_contents(changes, i, NULL) > MOST_LISTED)
 			text_printf(&line, " and the %zu entries in it",
 				    count_contents(changes, i, folded));
 		add_line(out, line.data);
 	}
 }
 
-static const char *outcome(struct arena *arena, const struct report *report)
+static const char *outcome(struct arena *arena, const struct review *review, bool is_undo)
 {
-	bool any = report->changes->count;
-	if (report->unfinished)
+	bool any = review->changes.count;
+	if (review->unfinished)
 		return "The conflicts are left as they are, and the other changes are undone.\n";
-	if (any && report->undo)
+	if (any && review->undo)
 		return arena_printf(arena,
 				    "These changes are undone. To have them back, use: landstrip "
 				    "undo %s\n",
-				    report->undo);
-	if (report->run_count && report->runs[0]->undone)
+				    review->undo);
+	if (review->run_count && review->runs[0]->undone)
 		return any ? "This run was undone already; these paths have changed since.\n"
 			   : "This run was undone already.\n";
-	if (any || (report->conflicts.count && !report->undo))
-		return report->is_undo ? "Nothing was undone, because of the conflicts. Name the "
-					 "other paths after --, or use --force.\n"
-				       : "";
-	if (report->by_path)
+	if (any || (review->conflicts.list.count && !review->undo))
+		return is_undo ? "Nothing was undone, because of the conflicts. Name the "
+				 "other paths after --, or use --force.\n"
+			       : "";
+	if (review->by_path)
 		return "The run left no change at those paths.\n";
-	return report->undo ? "The run left no change. The next undo takes the run before it.\n"
+	return review->undo ? "The run left no change. The next undo takes the run before it.\n"
 			    : "The run left no change.\n";
 }
 
-static void add_changes_text(struct text *out, const struct report *report)
+static void add_changes_text(struct text *out, const struct review *review, bool is_undo)
 {
-	add_list_text(out, report);
-	for (size_t i = 0; i < report->conflicts.count; i += 2)
+	add_list_text(out, review);
+	for (size_t i = 0; i < review->conflicts.list.count; i += 2)
 		add_line(out, arena_printf(out->arena, "  conflict %s: %s",
-					   shortened(report, report->conflicts.items[i]),
-					   report->conflicts.items[i + 1]));
-	for (size_t i = 0; i < report->discarded.count && i < MOST_LISTED; i++)
+					   shortened(review, review->conflicts.list.items[i]),
+					   review->conflicts.list.items[i + 1]));
+	for (size_t i = 0; i < review->discarded.count && i < MOST_LISTED; i++)
 		add_line(out,
 			 arena_printf(out->arena,
 				      "  dropped  %s: the disk has no room for the run's version",
-				      shortened(report, report->discarded.items[i])));
-	if (report->discarded.count > MOST_LISTED)
-		text_printf(out, "  dropped  %zu more\n", report->discarded.count - MOST_LISTED);
-	text_add(out, outcome(out->arena, report));
+				      shortened(review, review->discarded.items[i])));
+	if (review->discarded.count > MOST_LISTED)
+		text_printf(out, "  dropped  %zu more\n", review->discarded.count - MOST_LISTED);
+	text_add(out, outcome(out->arena, review, is_undo));
 }
 
-static void add_text(struct text *out, const struct report *report)
+static void add_text(struct text *out, const struct review *review, enum subject subject)
 {
-	for (size_t i = 0; i < report->run_count; i++)
-		add_run_text(out, report, report->runs[i]);
-	if (report->changes)
-		add_changes_text(out, report);
-	else if (report->pruned)
-		text_printf(out, "Runs removed: %zu\n", report->pruned->count);
-	else if (!report->run_count)
-		text_add(out, report->store->count
+	for (size_t i = 0; i < review->run_count; i++) {
+		add_run_text(out, review, review->runs[i]);
+		if (subject == OF_CHANGES)
+			add_denials_text(out, review, review->runs[i]);
+	}
+	if (subject == OF_CHANGES || subject == OF_UNDO)
+		add_changes_text(out, review, subject == OF_UNDO);
+	else if (subject == OF_PRUNING)
+		text_printf(out, "Runs removed: %zu\n", review->pruned.count);
+	else if (!review->run_count)
+		text_add(out, review->store.count
 				      ? "No run is recorded here; landstrip runs --all lists the "
 					"others.\n"
 				      : "No run is recorded; landstrip run --record makes one.\n");
 }
 
-bool report_print(const struct report *report, struct failure *failure)
+static int print(const struct review *review, enum subject subject, struct failure *failure)
 {
-	struct text out = { .arena = report->store->arena };
-	(host_is_terminal(HOST_STDOUT) ? add_text : add_json)(&out, report);
-	return console_print(text_string(&out), failure);
+	struct text out = { .arena = review->store.arena };
+	(host_is_terminal(HOST_STDOUT) ? add_text : add_json)(&out, review, subject);
+	if (!console_print(text_string(&out), failure))
+		return COMMAND_FAILED;
+	return review->refused || review->unfinished ? STATUS_FAILED : 0;
+}
+
+static bool begin(const struct invocation *invocation, struct review *review,
+		  struct failure *failure)
+{
+	*review = (struct review){ .id = invocation->operands.count ? invocation->operands.items[0]
+								    : NULL,
+				   .tag = invocation->run.tag,
+				   .paths = invocation->program,
+				   .all = invocation->all,
+				   .force = invocation->force };
+	return review_begin(invocation->arena, review, failure);
+}
+
+int command_runs(const struct invocation *invocation, struct failure *failure)
+{
+	struct review review;
+	if (!begin(invocation, &review, failure))
+		return COMMAND_FAILED;
+	if (invocation->prune)
+		review.pruned = prune_runs(&review.store, review.all, review.place.cwd);
+	else
+		review_choose_all(&review);
+	return print(&review, invocation->prune ? OF_PRUNING : OF_RUNS, failure);
+}
+
+int command_changes(const struct invocation *invocation, struct failure *failure)
+{
+	struct review review;
+	if (!begin(invocation, &review, failure) ||
+	    !review_changes(&review, invocation->diff, failure))
+		return COMMAND_FAILED;
+	if (!invocation->diff)
+		return print(&review, OF_CHANGES, failure);
+	return status_of(diff_print(&review.history, review.place.cwd,
+				    host_is_terminal(HOST_STDOUT), failure));
+}
+
+int command_undo(const struct invocation *invocation, struct failure *failure)
+{
+	struct review review;
+	if (!begin(invocation, &review, failure) || !review_undo(&review, failure))
+		return COMMAND_FAILED;
+	return print(&review, OF_UNDO, failure);
+}
+
+struct recorder *prepare_recording(struct arena *arena)
+{
+	prune_runs_if_due(arena);
+	return recorder_new(arena);
 }

@@ -1,10 +1,11 @@
 /* `landstrip proxy --connect`: standard input and output as a tunnel, for ssh's ProxyCommand. */
-#include "cli/proxy.h"
+#include "broker/proxy/client.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "broker/proxy/dial.h"
+#include "broker/proxy/upstream.h"
 
 enum { PIECE_SIZE = 32 * 1024, STANDARD_INPUT = 0 };
 

@@ -1,9 +1,16 @@
 /* The variables that lead a command's clients to the proxy. */
-#include "cli/proxy.h"
+#include "broker/proxy/client.h"
 
 #include <string.h>
 
+#include "broker/proxy/server.h"
 #include "policy/environment.h"
+
+/* Whether the command reaches loopback by itself, so that its clients should not ask the proxy. */
+static bool leaves_loopback(const struct network *network)
+{
+	return network_serves(network) || network->allow_all;
+}
 
 /* ALL_PROXY is HTTP too, since some clients fail on a SOCKS URL. */
 struct strings proxy_variables(struct arena *arena, const struct network *network,
@@ -11,7 +18,7 @@ struct strings proxy_variables(struct arena *arena, const struct network *networ
 {
 	static const char *const names[] = { "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY",
 					     "http_proxy", "https_proxy", "all_proxy" };
-	const char *direct = proxy_leaves_loopback(network) ? "localhost,127.0.0.1,::1" : "";
+	const char *direct = leaves_loopback(network) ? "localhost,127.0.0.1,::1" : "";
 	struct strings list = { 0 };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		strings_add(arena, &list,
@@ -22,11 +29,6 @@ struct strings proxy_variables(struct arena *arena, const struct network *networ
 	strings_add(arena, &list, "NODE_USE_ENV_PROXY=1");
 	vault_add_variables(arena, &address->vault, address->port, &list);
 	return list;
-}
-
-bool proxy_leaves_loopback(const struct network *network)
-{
-	return network_serves(network) || network->allow_all;
 }
 
 /* The JDK sends no login for a tunnel unless its list of disabled schemes is emptied. */
@@ -41,7 +43,7 @@ static const char *java_options(struct arena *arena, const struct network *netwo
 			    "-D%s.proxyHost=127.0.0.1 -D%s.proxyPort=%u -D%s.proxyUser=" PROXY_USER
 			    " -D%s.proxyPassword=%s ",
 			    *scheme, *scheme, address->port, *scheme, *scheme, address->token);
-	text_add(&out, proxy_leaves_loopback(network) ? "" : "-Dhttp.nonProxyHosts= ");
+	text_add(&out, leaves_loopback(network) ? "" : "-Dhttp.nonProxyHosts= ");
 	text_add(&out, "-Djdk.http.auth.tunneling.disabledSchemes= "
 		       "-Daether.connector.http.useSystemProperties=true "
 		       "-Djava.net.preferIPv4Stack=true");

@@ -1,5 +1,5 @@
 /* Relays the command's terminal, and stops doing so to put its queries to the user in turn. */
-#include "cli/ask/ask.h"
+#include "cli/command.h"
 
 #include <string.h>
 #include <sys/stat.h>

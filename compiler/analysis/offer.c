@@ -56,7 +56,10 @@ static bool can_be_added(const struct explanation *answer)
 	       !strcmp(answer->rule.key, rule_kind_name(RULE_DENY_SOCKET));
 }
 
-/* An entry has a wildcard for a byte that is not UTF-8, and so would cover other names too. */
+/*
+ * An entry has a wildcard for a byte that is not UTF-8, and so would cover other names too. A query
+ * has U+FFFD for such a byte, so an entry with that would name another file.
+ */
 static bool can_be_spelled(const char *path)
 {
 	for (const char *end = path + strlen(path); path < end;) {

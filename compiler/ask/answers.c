@@ -18,15 +18,6 @@ bool answers_start(struct answers *answers, const struct compilation *given, str
 	return true;
 }
 
-static enum operation operation_of(const struct query *query)
-{
-	if (!strcmp(query->operation, "read"))
-		return OP_READ;
-	if (!strcmp(query->operation, "write"))
-		return OP_WRITE;
-	return strcmp(query->operation, "bind") ? OP_CONNECT : OP_BIND;
-}
-
 static bool is_from_proxy(const struct query *query)
 {
 	return query->mechanism && !strcmp(query->mechanism, "proxy");
@@ -46,12 +37,10 @@ static const char *request_name(struct arena *arena, const struct query *query)
 static bool is_granted(struct arena *arena, const struct answers *answers,
 		       const struct query *query)
 {
-	enum operation operation = operation_of(query);
+	enum operation operation = query_operation(query);
 	struct verdict given =
 		policy_decide_here(arena, &answers->policy, operation, query->subject);
-	/* A denial that the path alone does not explain is for what lies beneath it. */
-	bool for_more = !given.rule && query->reason && strcmp(query->reason, "allow_miss") != 0;
-	return !given.allowed && !for_more &&
+	return !given.allowed && !query_is_for_more(query, &given) &&
 	       policy_decide_here(arena, &answers->widened_policy, operation, query->subject)
 		       .allowed;
 }
@@ -82,18 +71,15 @@ enum ruling answers_rule(const struct answers *answers, const struct query *quer
 struct choices answers_offer(struct arena *arena, const struct answers *answers,
 			     const struct query *query)
 {
-	struct question question = { arena, answers->given, &answers->policy, operation_of(query),
-				     query->subject };
+	struct question question = { arena, answers->given, &answers->policy,
+				     query_operation(query), query->subject };
 	struct explanation answer = { 0 };
 	struct failure ignored;
 	/* A path that has since become a link would be granted under a name that was never shown. */
 	if (!(names_path(query) ? explain_path : explain_address)(&question, &answer, &ignored) ||
 	    (answer.path && strcmp(answer.path, query->subject) != 0))
 		return (struct choices){ 0 };
-	/* A record has U+FFFD for a stray byte, so an entry would name another file. */
-	struct grants grants = strstr(query->subject, "\xef\xbf\xbd")
-				       ? (struct grants){ 0 }
-				       : offer_for(&question, &answer);
+	struct grants grants = offer_for(&question, &answer);
 	return (struct choices){
 		.final = answer.final,
 		.rule = !answer.allowed && answer.rule.key ? citation_text(arena, answer.rule)

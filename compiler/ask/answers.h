@@ -1,10 +1,10 @@
-/* The queries that wait for the user, and what the answers so far have settled. */
+/* What the user's answers have settled so far, and what a new query may be granted. */
 #ifndef LANDSTRIP_ASK_ANSWERS_H
 #define LANDSTRIP_ASK_ANSWERS_H
 
 #include "base/keyset.h"
-#include "runtime/queries/host.h"
 #include "compiler/analysis/offer.h"
+#include "policy/query.h"
 
 enum ruling { RULING_ASK, RULING_ALLOW, RULING_DENY };
 

@@ -1,4 +1,4 @@
-#include "compiler/init/hosts.h"
+#include "compiler/init/init.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
 #define AFTER_AUTHORITY "/?#\\\"'<>,|)} \t\r\n"
 
-/* The reach keeps the time linear in a file that is one long line. */
-enum { LONGEST_HOST = 253, LONGEST_REACH = 2048 };
+/* A marker's span is limited, which keeps the time linear in a file that is one long line. */
+enum { LONGEST_HOST = 253, LONGEST_SPAN = 2048 };
 
 static bool is_port(const char *text)
 {
@@ -57,25 +57,25 @@ static void add_urls(struct keyset *hosts, struct arena *scratch, const char *at
 static bool is_commented_out(const char *text, const char *at)
 {
 	const char *line = at;
-	while (line > text && line[-1] != '\n' && at - line < LONGEST_REACH)
+	while (line > text && line[-1] != '\n' && at - line < LONGEST_SPAN)
 		line--;
 	while (line < at && (*line == ' ' || *line == '\t'))
 		line++;
 	return *line == '#' || *line == ';' || !strncmp(line, "//", 2) || !strncmp(line, "<!--", 4);
 }
 
-static const char *reach_of(struct arena *scratch, const char *marker, const char *after)
+static const char *span_of(struct arena *scratch, const char *marker, const char *after)
 {
-	char *reach = arena_strndup(scratch, after, strnlen(after, LONGEST_REACH));
+	char *span = arena_strndup(scratch, after, strnlen(after, LONGEST_SPAN));
 	const char *end = *marker == '<' ? arena_printf(scratch, "</%s", marker + 1)
 			  : marker[strlen(marker) - 1] == '{' ? "}"
 			  : *marker == '"'                    ? ","
 							      : "\n";
-	char *stop = strstr(reach, end);
+	char *stop = strstr(span, end);
 	if (stop)
 		*stop = '\0';
 	/* A name that was cut short would be another host. */
-	return stop || !after[strlen(reach)] ? reach : "";
+	return stop || !after[strlen(span)] ? span : "";
 }
 
 void hosts_collect(struct keyset *hosts, const char *text, const char *markers)
@@ -87,7 +87,7 @@ void hosts_collect(struct keyset *hosts, const char *text, const char *markers)
 		for (const char *at = text; (at = strstr(at, marker)); at += length) {
 			arena_reset(&scratch);
 			if (!is_commented_out(text, at + (*marker == '\n')))
-				add_urls(hosts, &scratch, reach_of(&scratch, marker, at + length));
+				add_urls(hosts, &scratch, span_of(&scratch, marker, at + length));
 		}
 	}
 	arena_free(&scratch);

@@ -1,13 +1,11 @@
-/* `policy init`: a first policy for the project in the current folder. */
+#include "compiler/init/init.h"
+
 #include <string.h>
 
 #include "base/console.h"
 #include "base/files.h"
 #include "base/host.h"
-#include "cli/command.h"
-#include "compiler/init/hosts.h"
 
-#define DEFAULT_FILE "landstrip.yaml"
 #define PIP "index-url|find-links|\n-i | @ "
 #define UV "index-url|\nurl|git = "
 #define CARGO "\nindex|\nregistry"
@@ -61,7 +59,7 @@ static const struct toolchain toolchains[] = {
 
 struct survey {
 	struct arena *arena;
-	struct place place;
+	const struct place *place;
 	struct keyset hosts;
 	struct text list; /* the lines beneath allowedDomains */
 	size_t allowed;   /* how many of them are not comments */
@@ -78,13 +76,13 @@ static const char *text_of(struct survey *survey, const struct source *source)
 	struct arena *arena = survey->arena;
 	const char *path = source->name;
 	if (*path == '$') {
-		const char *value = survey->place.variable(arena, path + 1);
+		const char *value = survey->place->variable(arena, path + 1);
 		return value ? arena_printf(arena, "=%s", value) : NULL;
 	}
 	if (*path == '~')
-		path = survey->place.home
-			       ? place_resolve(arena, &survey->place,
-					       path_join(arena, survey->place.home, path + 2))
+		path = survey->place->home
+			       ? place_resolve(arena, survey->place,
+					       path_join(arena, survey->place->home, path + 2))
 			       : NULL;
 	/* To read a FIFO or a device could take for ever. */
 	if (!path || file_type_of(arena, path) != FILE_IS_REGULAR)
@@ -131,15 +129,17 @@ static void take_toolchain(struct survey *survey, const struct toolchain *toolch
 			    toolchain->name, toolchain->advice);
 }
 
-static const char *policy_text(struct survey *survey)
+const char *init_policy_text(struct arena *arena, const struct place *place, bool *allows_hosts)
 {
+	struct survey survey = { arena, place, .hosts.arena = arena, .list.arena = arena };
 	for (size_t i = 0; i < COUNT_OF(toolchains); i++)
-		take_toolchain(survey, &toolchains[i]);
-	if (survey->hosts.count > MOST_HOSTS)
-		text_printf(&survey->list, "    # %zu more hosts are named, and left out.\n",
-			    survey->hosts.count - MOST_HOSTS);
+		take_toolchain(&survey, &toolchains[i]);
+	if (survey.hosts.count > MOST_HOSTS)
+		text_printf(&survey.list, "    # %zu more hosts are named, and left out.\n",
+			    survey.hosts.count - MOST_HOSTS);
+	*allows_hosts = survey.allowed;
 	return arena_printf(
-		survey->arena,
+		arena,
 		"# The sandbox of this project. See landstrip-policy(5).\n"
 		"\n"
 		"# Toolchains run and write here, and no secret can be read: `landstrip profile "
@@ -154,26 +154,5 @@ static const char *policy_text(struct survey *survey)
 		"missing.\n"
 		"  allowedDomains:\n"
 		"%s",
-		survey->list.length ? survey->list.data : "    # - registry.example.com\n");
-}
-
-int command_init(const struct invocation *invocation, struct failure *failure)
-{
-	struct arena *arena = invocation->arena;
-	const char *path = invocation->output ? invocation->output : DEFAULT_FILE;
-	struct survey survey = { .arena = arena, .hosts.arena = arena, .list.arena = arena };
-	const char *suffix = strrchr(path, '.');
-	if (!suffix || (strcmp(suffix, ".yaml") != 0 && strcmp(suffix, ".yml") != 0))
-		return status_of(fail(failure, CODE_USAGE_ERROR,
-				      "the policy is YAML, so its name must end in .yaml or .yml"));
-	if (!system_place(arena, &survey.place, failure))
-		return COMMAND_FAILED;
-	if (!file_write_new(arena, path, bytes_of(policy_text(&survey)), failure))
-		return COMMAND_FAILED;
-	struct text done = { .arena = arena };
-	text_add(&done, "Wrote ");
-	text_add_visible(&done, path);
-	text_printf(&done, ". Read it, and then give it to `landstrip run%s` with -p.\n",
-		    survey.allowed ? " --proxy" : "");
-	return status_of(console_print(done.data, failure));
+		survey.list.length ? survey.list.data : "    # - registry.example.com\n");
 }

@@ -16,7 +16,7 @@ struct proposal {
 
 struct grouping {
 	struct arena *arena;
-	const struct lesson *lesson;
+	const struct learning *learning;
 	const struct place *place;
 	const struct misses *misses;
 	struct keyset shared;
@@ -37,7 +37,7 @@ static bool holds_home(const struct grouping *grouping, const char *folder)
 
 static bool is_temp(const struct grouping *grouping, const char *folder)
 {
-	const char *temp = grouping->lesson->temp;
+	const char *temp = grouping->learning->temp;
 	return !holds_home(grouping, folder) &&
 	       (!strcmp(folder, "/tmp") || !strcmp(folder, "/var/tmp") ||
 		(temp && !strcmp(folder, temp)));
@@ -94,7 +94,7 @@ static void propose_for(struct grouping *grouping, const struct miss *miss)
 	else if (stable < strlen(name))
 		propose_random(grouping, miss->path, stable);
 	else if (type != ENTRY_FOLDER && !strcmp(folder, grouping->place->cwd) &&
-		 !is_shared(grouping, folder) && grouping->misses != &grouping->lesson->sockets)
+		 !is_shared(grouping, folder) && grouping->misses != &grouping->learning->sockets)
 		propose(grouping, folder, false);
 	else
 		propose(grouping, miss->path, false);
@@ -165,14 +165,14 @@ static bool merge_deepest(struct grouping *grouping, size_t size)
 	return deepest > 0;
 }
 
-struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted)
+struct strings learn_entries(struct learning *learning, const struct misses *misses, size_t wanted)
 {
-	struct arena *arena = lesson->arena;
+	struct arena *arena = learning->arena;
 	struct grouping grouping = { .arena = arena,
-				     .lesson = lesson,
-				     .place = &lesson->policy->place,
+				     .learning = learning,
+				     .place = &learning->policy->place,
 				     .misses = misses,
-				     .shared = shared_folders(arena, &lesson->policy->place) };
+				     .shared = shared_folders(arena, &learning->policy->place) };
 	for (size_t i = 0; i < misses->count; i++)
 		propose_for(&grouping, &misses->items[i]);
 	drop_covered(&grouping);

@@ -3,7 +3,8 @@
 #define LANDSTRIP_LEARN_H
 
 #include "base/keyset.h"
-#include "cli/command.h"
+#include "compiler/driver.h"
+#include "policy/query.h"
 
 /* A real path that the policy missed. */
 struct miss {
@@ -17,12 +18,12 @@ struct misses {
 	size_t count;
 };
 
-struct lesson {
+struct learning {
 	struct arena *arena;
 	const struct policy *policy;  /* the given one */
 	const struct policy *secrets; /* that profile, bound; NULL if its files are not watched */
 	const char *temp;             /* the user's temp folder, real */
-	const char *stand_in;         /* the command's TMPDIR, in place of a private one; or NULL */
+	const char *tmpdir;           /* the command's TMPDIR, in place of a private one; or NULL */
 	const char *command;          /* its words, joined by spaces */
 	struct strings profiles;      /* all that the given policy has merged */
 	struct keyset process_files;  /* the entries for what it wrote in /proc/PID */
@@ -38,34 +39,26 @@ struct lesson {
 	struct keyset refused;    /* what stayed denied, in words */
 };
 
-/* The fields of a query record that matter here. */
-struct request_seen {
-	const char *operation, *subject, *reason;
-};
-
+struct learning learning_new(struct arena *arena, const struct policy *policy);
 /* Whether the user's own rule denies it, which learning never lifts. */
 bool denial_is_explicit(const struct verdict *verdict);
-/* Whether to let it through; if so it is recorded. */
-bool lesson_take(struct lesson *lesson, const struct request_seen *request);
+/* Whether to let it through; if so it is noted. */
+bool learn_take(struct learning *learning, const struct query *query);
 
-bool lesson_take_address(struct lesson *lesson, enum operation operation, const char *target);
+bool learn_take_address(struct learning *learning, enum operation operation, const char *target);
 /* The ports and abstract names that the command connected to, and did not bind. */
-struct strings lesson_outside_peers(const struct lesson *lesson);
-
-/* Runs the program as a query host, and yields its status as a shell would report it. */
-bool learn_watch(const struct launch *launch, struct lesson *lesson, int *status,
-		 struct failure *failure);
+struct strings learn_outside_peers(const struct learning *learning);
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
-struct strings learn_entries(struct lesson *lesson, const struct misses *misses, size_t wanted);
+struct strings learn_entries(struct learning *learning, const struct misses *misses, size_t wanted);
 /* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */
-void learn_watch_secrets(struct lesson *lesson, struct run_facts *facts);
-/* The toolchains' profiles to add. The misses that they stand for are taken out of the lesson. */
-struct strings learn_toolchains(struct lesson *lesson);
+void learn_watch_secrets(struct learning *learning, struct run_facts *facts);
+/* The toolchains' profiles to add. The misses that they stand for are taken out. */
+struct strings learn_toolchains(struct learning *learning);
 /* "dev", "project" or NULL, for a command that needs the whole starting folder. */
-const char *learn_project_profile(const struct lesson *lesson, bool uses_toolchain);
+const char *learn_project_profile(const struct learning *learning, bool uses_toolchain);
 /* The given policy with what was learned, as the text of a file. NULL on failure. */
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given,
+const char *learn_policy_text(struct learning *learning, const struct artifact *given,
 			      struct failure *failure);
 
 #endif

@@ -35,14 +35,14 @@ static void turn_on(struct draft *draft, const char *key)
 		draft->whole && layers_add_switch(draft->layers, "learned", key, draft->failure);
 }
 
-static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
+static void add_own_temp_files(struct draft *draft, const struct learning *learning)
 {
-	if (lesson->own_temp.count)
+	if (learning->own_temp.count)
 		turn_on(draft, OWN_TEMP_KEY);
-	for (size_t i = 0; i < lesson->own_temp.count; i++) {
-		const char *entry = keyset_text(&lesson->own_temp, i);
+	for (size_t i = 0; i < learning->own_temp.count; i++) {
+		const char *entry = keyset_text(&learning->own_temp, i);
 		if (own_temp_is_for_counters(entry) ||
-		    lesson->policy->place.look(draft->arena, entry).type == ENTRY_MISSING)
+		    learning->policy->place.look(draft->arena, entry).type == ENTRY_MISSING)
 			continue;
 		console_warn(arena_printf(draft->arena,
 					  "under the policy, the command can use %s only if it "
@@ -52,76 +52,77 @@ static void add_own_temp_files(struct draft *draft, const struct lesson *lesson)
 	}
 }
 
-static void add_sockets(struct draft *draft, struct lesson *lesson)
+static void add_sockets(struct draft *draft, struct learning *learning)
 {
-	struct strings peers = lesson_outside_peers(lesson);
+	struct strings peers = learn_outside_peers(learning);
 	bool all_sockets = false;
 	for (size_t i = 0; i < peers.count; i++)
 		if (*peers.items[i] == '@')
 			all_sockets = true;
 		else
 			add_entry(draft, "network.allowLocalPorts", peers.items[i]);
-	if (lesson->own_sockets)
+	if (learning->own_sockets)
 		turn_on(draft, "network.allowOwnSockets");
 	if (all_sockets)
 		turn_on(draft, "network.allowAllUnixSockets");
 	else
 		add_entries(draft, "network.allowUnixSockets",
-			    learn_entries(lesson, &lesson->sockets, WANTED_SOCKETS));
+			    learn_entries(learning, &learning->sockets, WANTED_SOCKETS));
 }
 
 /* The widest comes first, so that the file names none that it brings in. */
-static struct strings choose_profiles(struct draft *draft, const struct lesson *lesson,
+static struct strings choose_profiles(struct draft *draft, const struct learning *learning,
 				      struct strings toolchains, struct strings writes)
 {
 	struct strings profiles = { 0 };
-	const char *name =
-		strings_have(writes, ".") ? learn_project_profile(lesson, toolchains.count) : NULL;
+	const char *name = strings_have(writes, ".")
+				   ? learn_project_profile(learning, toolchains.count)
+				   : NULL;
 	if (name) {
-		strings_add(lesson->arena, &profiles, name);
+		strings_add(learning->arena, &profiles, name);
 		/* Otherwise the file would turn that profile's switches off again. */
 		draft->whole = draft->whole &&
 			       layers_add_profile(draft->layers, "project", draft->failure);
 	}
 	for (size_t i = 0; i < toolchains.count; i++)
-		strings_add(lesson->arena, &profiles, toolchains.items[i]);
-	for (size_t i = 0; i < lesson->profiles.count; i++)
-		strings_add(lesson->arena, &profiles, lesson->profiles.items[i]);
+		strings_add(learning->arena, &profiles, toolchains.items[i]);
+	for (size_t i = 0; i < learning->profiles.count; i++)
+		strings_add(learning->arena, &profiles, learning->profiles.items[i]);
 	return profiles;
 }
 
-static void add_learned(struct draft *draft, struct lesson *lesson, struct strings writes)
+static void add_learned(struct draft *draft, struct learning *learning, struct strings writes)
 {
-	for (size_t i = 0; i < lesson->process_files.count; i++)
-		strings_add(draft->arena, &writes, keyset_text(&lesson->process_files, i));
+	for (size_t i = 0; i < learning->process_files.count; i++)
+		strings_add(draft->arena, &writes, keyset_text(&learning->process_files, i));
 	/* Any write grant brings the private temp folder, and this one brings little else. */
-	if (lesson->used_temp && !writes.count &&
-	    !ir_has_rule(lesson->policy->ir, RULE_ALLOW_WRITE))
+	if (learning->used_temp && !writes.count &&
+	    !ir_has_rule(learning->policy->ir, RULE_ALLOW_WRITE))
 		strings_add(draft->arena, &writes, "/dev/null");
 	add_entries(draft, "filesystem.allowWrite", writes);
-	add_own_temp_files(draft, lesson);
+	add_own_temp_files(draft, learning);
 	add_entries(draft, "filesystem.allowRead",
-		    learn_entries(lesson, &lesson->reads, WANTED_READS));
-	if (lesson->whole_network) {
+		    learn_entries(learning, &learning->reads, WANTED_READS));
+	if (learning->whole_network) {
 		turn_on(draft, "network.allowNetwork");
 		console_warn("the command used the network, so the policy opens all of it; "
 			     "allowedDomains with run --proxy is narrower");
 		return;
 	}
-	add_sockets(draft, lesson);
+	add_sockets(draft, learning);
 }
 
-const char *learn_policy_text(struct lesson *lesson, const struct artifact *given,
+const char *learn_policy_text(struct learning *learning, const struct artifact *given,
 			      struct failure *failure)
 {
-	struct draft draft = { lesson->arena, layers_new(lesson->arena), failure, false };
+	struct draft draft = { learning->arena, layers_new(learning->arena), failure, false };
 	draft.whole = layers_add_artifact(draft.layers, given, failure);
 	/* A file cannot name a mode, but it can ask for the mode's guard. */
-	if (lesson->policy->git)
+	if (learning->policy->git)
 		turn_on(&draft, "filesystem.guardGit");
-	struct strings toolchains = learn_toolchains(lesson);
-	struct strings writes = learn_entries(lesson, &lesson->writes, WANTED_WRITES);
-	struct strings profiles = choose_profiles(&draft, lesson, toolchains, writes);
-	add_learned(&draft, lesson, writes);
+	struct strings toolchains = learn_toolchains(learning);
+	struct strings writes = learn_entries(learning, &learning->writes, WANTED_WRITES);
+	struct strings profiles = choose_profiles(&draft, learning, toolchains, writes);
+	add_learned(&draft, learning, writes);
 	return draft.whole ? layers_as_extension(draft.layers, profiles) : NULL;
 }

@@ -26,27 +26,27 @@ static const struct {
 };
 
 /* NULL if it cannot be used here, as `project` cannot in home. */
-static const struct policy *bind_profile(const struct lesson *lesson, const char *name)
+static const struct policy *bind_profile(const struct learning *learning, const char *name)
 {
-	struct layers *layers = layers_new(lesson->arena);
-	struct artifact *artifact = arena_new(lesson->arena, struct artifact);
-	struct policy *policy = arena_new(lesson->arena, struct policy);
+	struct layers *layers = layers_new(learning->arena);
+	struct artifact *artifact = arena_new(learning->arena, struct artifact);
+	struct policy *policy = arena_new(learning->arena, struct policy);
 	struct failure failure;
-	bool bound =
-		layers_add_profile(layers, name, &failure) &&
-		layers_lower(layers, system_target(), artifact, &failure) &&
-		policy_bind(lesson->arena, &artifact->ir, &lesson->policy->place, policy, &failure);
+	bool bound = layers_add_profile(layers, name, &failure) &&
+		     layers_lower(layers, TARGET_LINUX, artifact, &failure) &&
+		     policy_bind(learning->arena, &artifact->ir, &learning->policy->place, policy,
+				 &failure);
 	return bound ? policy : NULL;
 }
 
-static struct strings readable_folders(const struct lesson *lesson, const char *name)
+static struct strings readable_folders(const struct learning *learning, const char *name)
 {
 	struct strings folders = { 0 };
-	const struct policy *policy = bind_profile(lesson, name);
+	const struct policy *policy = bind_profile(learning, name);
 	for (size_t i = 0; policy && i < policy->rule_count; i++) {
 		const char *profile = rule_profile(policy->rules[i].source);
 		if (policy->rules[i].kind == RULE_ALLOW_READ && profile && !strcmp(profile, name))
-			strings_add(lesson->arena, &folders, policy->rules[i].path);
+			strings_add(learning->arena, &folders, policy->rules[i].path);
 	}
 	return folders;
 }
@@ -90,35 +90,36 @@ static const char *take_out(struct arena *arena, struct misses *misses, struct s
 }
 
 /* What the profile stands for, or NULL if the command has no use for it. */
-static const char *try_toolchain(struct lesson *lesson, const char *name, const char *const *names)
+static const char *try_toolchain(struct learning *learning, const char *name,
+				 const char *const *names)
 {
-	struct arena *arena = lesson->arena;
+	struct arena *arena = learning->arena;
 	struct strings caches = { 0 };
 	for (; *names; names++)
-		strings_add(arena, &caches, path_join(arena, lesson->policy->place.home, *names));
-	const char *written = take_out(arena, &lesson->writes, caches);
+		strings_add(arena, &caches, path_join(arena, learning->policy->place.home, *names));
+	const char *written = take_out(arena, &learning->writes, caches);
 	if (written)
-		take_out(arena, &lesson->reads, caches);
-	const char *read = lesson->reads.count
-				   ? take_out(arena, &lesson->reads, readable_folders(lesson, name))
-				   : NULL;
+		take_out(arena, &learning->reads, caches);
+	const char *read = learning->reads.count ? take_out(arena, &learning->reads,
+							    readable_folders(learning, name))
+						 : NULL;
 	return written ? written : read;
 }
 
-struct strings learn_toolchains(struct lesson *lesson)
+struct strings learn_toolchains(struct learning *learning)
 {
 	struct strings proposed = { 0 };
-	for (size_t i = 0; lesson->policy->place.home && i < COUNT_OF(toolchains); i++) {
+	for (size_t i = 0; learning->policy->place.home && i < COUNT_OF(toolchains); i++) {
 		const char *name = toolchains[i].name;
 		/* What is missed in spite of a profile needs a rule. */
-		const char *path = strings_have(lesson->profiles, name)
+		const char *path = strings_have(learning->profiles, name)
 					   ? NULL
-					   : try_toolchain(lesson, name, toolchains[i].caches);
+					   : try_toolchain(learning, name, toolchains[i].caches);
 		if (!path)
 			continue;
-		strings_add(lesson->arena, &proposed, name);
+		strings_add(learning->arena, &proposed, name);
 		console_warn(
-			arena_printf(lesson->arena,
+			arena_printf(learning->arena,
 				     "the policy has the profile %s in place of a rule for %s; "
 				     "it opens the toolchain for reading, and moves its cache",
 				     name, path));
@@ -126,28 +127,29 @@ struct strings learn_toolchains(struct lesson *lesson)
 	return proposed;
 }
 
-void learn_watch_secrets(struct lesson *lesson, struct run_facts *facts)
+void learn_watch_secrets(struct learning *learning, struct run_facts *facts)
 {
-	lesson->secrets =
-		strings_have(lesson->profiles, "secrets") ? NULL : bind_profile(lesson, "secrets");
-	if (!lesson->secrets)
+	learning->secrets = strings_have(learning->profiles, "secrets")
+				    ? NULL
+				    : bind_profile(learning, "secrets");
+	if (!learning->secrets)
 		return;
-	facts->rules = lesson->secrets->ir->rules;
-	facts->rule_count = lesson->secrets->ir->rule_count;
+	facts->rules = learning->secrets->ir->rules;
+	facts->rule_count = learning->secrets->ir->rule_count;
 }
 
 /* Whether it denies no write that the command made, and opens nothing that the user has closed. */
-static bool fits(const struct lesson *lesson, const struct policy *profile)
+static bool fits(const struct learning *learning, const struct policy *profile)
 {
-	for (size_t i = 0; i < lesson->writes.count; i++) {
+	for (size_t i = 0; i < learning->writes.count; i++) {
 		struct verdict verdict =
-			policy_decide(profile, OP_ALTER, lesson->writes.items[i].path);
+			policy_decide(profile, OP_ALTER, learning->writes.items[i].path);
 		if (denial_is_explicit(&verdict))
 			return false;
 	}
 	for (size_t i = 0; i < profile->rule_count; i++) {
 		const struct bound_rule *rule = &profile->rules[i];
-		struct verdict given = policy_decide(lesson->policy, OP_READ, rule->path);
+		struct verdict given = policy_decide(learning->policy, OP_READ, rule->path);
 		if (rule->kind == RULE_ALLOW_READ && denial_is_explicit(&given))
 			return false;
 	}
@@ -171,24 +173,24 @@ static void warn_of_variables(struct arena *arena, const struct policy *secrets)
 				     names.data));
 }
 
-static bool try_project_profile(const struct lesson *lesson, const char *name)
+static bool try_project_profile(const struct learning *learning, const char *name)
 {
-	const struct policy *profile = bind_profile(lesson, name);
-	if (!profile || !fits(lesson, profile))
+	const struct policy *profile = bind_profile(learning, name);
+	if (!profile || !fits(learning, profile))
 		return false;
-	console_warn(arena_printf(lesson->arena,
+	console_warn(arena_printf(learning->arena,
 				  "the policy extends the profile %s in place of a rule for the "
 				  "starting folder; `landstrip profile show %s` prints it",
 				  name, name));
 	return true;
 }
 
-const char *learn_project_profile(const struct lesson *lesson, bool uses_toolchain)
+const char *learn_project_profile(const struct learning *learning, bool uses_toolchain)
 {
-	if (uses_toolchain && lesson->secrets && !lesson->read_secret &&
-	    try_project_profile(lesson, "dev")) {
-		warn_of_variables(lesson->arena, lesson->secrets);
+	if (uses_toolchain && learning->secrets && !learning->read_secret &&
+	    try_project_profile(learning, "dev")) {
+		warn_of_variables(learning->arena, learning->secrets);
 		return "dev";
 	}
-	return try_project_profile(lesson, "project") ? "project" : NULL;
+	return try_project_profile(learning, "project") ? "project" : NULL;
 }

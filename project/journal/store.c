@@ -1,13 +1,10 @@
 #include "project/journal/store.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <time.h>
 
 #include "base/files.h"
@@ -15,15 +12,12 @@
 #include "base/linux/listing.h"
 #include "base/text.h"
 #include "project/journal/objects.h"
-#include "project/undo/free_space.h"
 #include "policy/state_folder.h"
 #include "runtime/project.h"
 #include "runtime/system.h"
 
-enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
 /* How long a killed run may have lived after its last sign of life. */
 #define GRACE_NS INT64_C(250000000)
-#define KEPT_BYTES (UINT64_C(4) << 30)
 
 static bool is_locked(int fd)
 {
@@ -119,7 +113,7 @@ static void read_runs(struct store *store, struct folder_listing listing)
 	mark_undone(store);
 }
 
-static const char *store_path(struct arena *arena, struct failure *failure)
+const char *store_path(struct arena *arena, struct failure *failure)
 {
 	struct place place = { 0 };
 	return system_place(arena, &place, failure) ? store_needed(arena, &place, failure) : NULL;
@@ -142,75 +136,4 @@ bool store_open(struct arena *arena, struct store *store, struct failure *failur
 	read_runs(store, listing);
 	return !error || fail(failure, CODE_POLICY_IO_FAILED, "cannot read the runs in %s: %s",
 			      store->path, strerror(error));
-}
-
-static uint64_t size_of(struct arena *arena, const char *folder)
-{
-	struct folder_listing listing;
-	struct stat status;
-	uint64_t size = 0;
-	listing_read(arena, folder, &listing);
-	for (size_t i = 0; i < listing.count; i++)
-		if (!lstat(path_join(arena, folder, listing.items[i].name), &status))
-			size += (uint64_t)status.st_blocks * 512;
-	return size;
-}
-
-/* It loses its name first, so that half a run is never taken for a whole one. */
-static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
-{
-	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
-	system_remove_tree(rename(run->path, stray) ? run->path : stray);
-	if (file_type_of(store->arena, run->path) == FILE_IS_MISSING)
-		strings_add(store->arena, removed, run->id);
-}
-
-static bool is_older(const char *path, time_t seconds)
-{
-	struct stat status;
-	return stat(path, &status) < 0 || status.st_mtime < time(NULL) - seconds;
-}
-
-struct strings store_prune(const struct store *store, bool all, const char *folder)
-{
-	struct strings removed = { 0 };
-	uint64_t newer = 0;
-	uint64_t newer_here = 0;
-	for (size_t i = store->count; i--;) {
-		const struct run *run = &store->runs[i];
-		int64_t age = time(NULL) - run->ended / NANOSECONDS;
-		bool here = folder && !strcmp(run->folder, folder);
-		bool crowded = age > DAY ? newer > KEPT_BYTES : here && newer_here > KEPT_BYTES;
-		if (run->state != RUN_RUNNING && (all || age > KEPT_SECONDS || crowded)) {
-			remove_run(store, run, &removed);
-			continue;
-		}
-		uint64_t size = size_of(store->arena, run->path);
-		newer += size;
-		newer_here += here ? size : 0;
-	}
-	for (size_t i = 0; i < store->strays.count; i++)
-		if (is_older(store->strays.items[i], HOUR))
-			system_remove_tree(store->strays.items[i]);
-	return removed;
-}
-
-void store_prune_if_due(struct arena *arena)
-{
-	struct failure ignored;
-	const char *path = store_path(arena, &ignored);
-	const char *stamp = path ? path_join(arena, path, ".pruned") : NULL;
-	if (path && folder_make_private(arena, path, &ignored))
-		free_space_reserve(arena, path);
-	if (!stamp || !is_older(stamp, HOUR) || !file_replace(arena, stamp, bytes_of(""), &ignored))
-		return;
-	/* In a child, which takes the store's lock and its mappings with it when it ends. */
-	struct store store;
-	pid_t child = fork();
-	if (!child && store_open(arena, &store, &ignored))
-		store_prune(&store, false, NULL);
-	if (!child)
-		_exit(0);
-	if (child > 0)
-		waitpid(child, NULL, 0);
 }

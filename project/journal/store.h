@@ -46,15 +46,9 @@ void run_parse(struct arena *arena, struct run *run);
 /* Whether it has this tag, or else this folder, for all that is known of it. */
 bool run_may_be_of(const struct run *run, const char *tag, const char *folder);
 
+const char *store_path(struct arena *arena, struct failure *failure);
 /* Waits for other undos, and keeps them out until this process ends. A missing store is empty. */
 bool store_open(struct arena *arena, struct store *store, struct failure *failure);
 struct run *store_find(const struct store *store, const char *id);
-/*
- * Removes the runs that have ended, if they are old or the store is large, and gives their ids. Of
- * the last day's runs, size takes only those of `folder`, which may be NULL.
- */
-struct strings store_prune(const struct store *store, bool all, const char *folder);
-/* The same for a launch, which does so once an hour at most. */
-void store_prune_if_due(struct arena *arena);
 
 #endif

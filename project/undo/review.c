@@ -1,69 +1,35 @@
-/* `runs`, `changes` and `undo`. */
+#include "project/undo/review.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/console.h"
-#include "base/host.h"
-#include "cli/command.h"
-#include "project/journal/recorder.h"
-#include "project/undo/conflicts.h"
-#include "project/undo/diff.h"
-#include "cli/undo_linux.h"
-#include "project/undo/restore.h"
 #include "project/undo/free_space.h"
+#include "project/undo/restore.h"
+#include "runtime/system.h"
 
-struct review {
-	const struct invocation *invocation;
-	struct place place;
-	struct store store;
-	struct history history;
-	struct changes changes;
-	struct report report;
-	struct conflicts conflicts;
-};
-
-struct recorder *prepare_recording(struct arena *arena)
+bool review_begin(struct arena *arena, struct review *review, struct failure *failure)
 {
-	store_prune_if_due(arena);
-	return recorder_new(arena);
-}
-
-static bool begin(struct review *review, const struct invocation *invocation,
-		  struct failure *failure)
-{
-	*review = (struct review){ .invocation = invocation, .report.store = &review->store };
-	if (!system_place(invocation->arena, &review->place, failure))
-		return false;
-	review->report.folder = review->place.cwd;
-	return store_open(invocation->arena, &review->store, failure);
+	return system_place(arena, &review->place, failure) &&
+	       store_open(arena, &review->store, failure);
 }
 
 static void choose(struct review *review, struct run *run)
 {
 	run->chosen = true;
-	*arena_push(review->store.arena, review->report.runs, review->report.run_count) = run;
+	*arena_push(review->store.arena, review->runs, review->run_count) = run;
 }
 
 static bool is_in_view(const struct review *review, const struct run *run)
 {
-	const char *tag = review->invocation->run.tag;
-	return (!tag && review->invocation->all) || run_may_be_of(run, tag, review->place.cwd);
+	return (!review->tag && review->all) || run_may_be_of(run, review->tag, review->place.cwd);
 }
 
-int command_runs(const struct invocation *invocation, struct failure *failure)
+void review_choose_all(struct review *review)
 {
-	struct review review;
-	struct strings pruned;
-	if (!begin(&review, invocation, failure))
-		return COMMAND_FAILED;
-	if (invocation->prune) {
-		pruned = store_prune(&review.store, invocation->all, review.place.cwd);
-		review.report.pruned = &pruned;
-	}
-	for (size_t i = review.store.count; !invocation->prune && i--;)
-		if (is_in_view(&review, &review.store.runs[i]))
-			choose(&review, &review.store.runs[i]);
-	return status_of(report_print(&review.report, failure));
+	for (size_t i = review->store.count; i--;)
+		if (is_in_view(review, &review->store.runs[i]))
+			choose(review, &review->store.runs[i]);
 }
 
 static bool choose_by_id(struct review *review, const char *id, struct failure *failure)
@@ -80,26 +46,24 @@ static bool choose_by_id(struct review *review, const char *id, struct failure *
 
 static bool choose_asked(struct review *review, struct failure *failure)
 {
-	const struct invocation *invocation = review->invocation;
-	if (invocation->operands.count && invocation->run.tag)
+	if (review->id && review->tag)
 		return fail(failure, CODE_USAGE_ERROR, "name a run or a tag, not both");
-	if (invocation->operands.count)
-		return choose_by_id(review, invocation->operands.items[0], failure);
-	for (size_t i = review->store.count;
-	     i-- && (invocation->run.tag || !review->report.run_count);) {
+	if (review->id)
+		return choose_by_id(review, review->id, failure);
+	for (size_t i = review->store.count; i-- && (review->tag || !review->run_count);) {
 		struct run *run = &review->store.runs[i];
 		if (is_in_view(review, run) && !run->undone && !run->undoes.count)
 			choose(review, run);
 	}
 	/* A damaged run that could be anybody's is no part of a tag that began after it. */
-	while (invocation->run.tag && review->report.run_count) {
-		struct run *oldest = review->report.runs[review->report.run_count - 1];
+	while (review->tag && review->run_count) {
+		struct run *oldest = review->runs[review->run_count - 1];
 		if (oldest->version || oldest->label)
 			break;
 		oldest->chosen = false;
-		review->report.run_count--;
+		review->run_count--;
 	}
-	return review->report.run_count || invocation->run.tag ||
+	return review->run_count || review->tag ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "no recorded run is left in %s; landstrip runs --all lists the others, and "
 		    "landstrip run --record makes one",
@@ -156,9 +120,9 @@ static bool compare_with_disk(struct review *review, enum survey_purpose purpose
 			      struct failure *failure)
 {
 	struct strings paths = { 0 };
-	for (char **word = review->invocation->program; word && *word; word++)
+	for (char **word = review->paths; word && *word; word++)
 		strings_add(review->store.arena, &paths, real_path(review, *word));
-	review->report.by_path = paths.count > 0;
+	review->by_path = paths.count > 0;
 	choose_related(&review->store);
 	for (size_t i = review->store.count; i--;)
 		if (review->store.runs[i].chosen && review->store.runs[i].state == RUN_DAMAGED)
@@ -171,8 +135,6 @@ static bool compare_with_disk(struct review *review, enum survey_purpose purpose
 	survey_select(&review->history, paths);
 	review->conflicts = conflicts_settle(&review->history, paths);
 	review->changes = survey_changes(&review->history, paths);
-	review->report.changes = &review->changes;
-	review->report.conflicts = review->conflicts.list;
 	return true;
 }
 
@@ -185,30 +147,23 @@ static bool check_copies(const struct review *review, struct failure *failure)
 		    review->conflicts.damaged->id, review->conflicts.damaged_path);
 }
 
-int command_changes(const struct invocation *invocation, struct failure *failure)
+bool review_changes(struct review *review, bool for_patch, struct failure *failure)
 {
-	struct review review;
-	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !compare_with_disk(&review, invocation->diff ? SURVEY_FOR_PATCH : SURVEY_FOR_LIST,
-			       failure))
-		return COMMAND_FAILED;
-	if (invocation->diff)
-		return status_of(check_copies(&review, failure) &&
-				 diff_print(&review.history, review.place.cwd,
-					    host_is_terminal(HOST_STDOUT), failure));
-	return status_of(report_print(&review.report, failure));
+	return choose_asked(review, failure) &&
+	       compare_with_disk(review, for_patch ? SURVEY_FOR_PATCH : SURVEY_FOR_LIST, failure) &&
+	       (!for_patch || check_copies(review, failure));
 }
 
 static bool check_all_ended(const struct review *review, struct failure *failure)
 {
-	for (size_t i = 0; i < review->report.run_count; i++) {
-		const struct run *run = review->report.runs[i];
+	for (size_t i = 0; i < review->run_count; i++) {
+		const struct run *run = review->runs[i];
 		if (run->state == RUN_RUNNING)
 			return fail(failure, CODE_POLICY_IO_FAILED,
 				    "run %s, or a process that it left in the background, is still "
 				    "running; end that first",
 				    run->id);
-		if (run->state == RUN_KILLED && run->cut_off && !review->invocation->force)
+		if (run->state == RUN_KILLED && run->cut_off && !review->force)
 			return fail(
 				failure, CODE_POLICY_IO_FAILED,
 				"run %s had not ended when the machine went down, so its last "
@@ -221,8 +176,8 @@ static bool check_all_ended(const struct review *review, struct failure *failure
 static const char *ids_undone(const struct review *review)
 {
 	struct text ids = { .arena = review->store.arena };
-	for (size_t i = 0; i < review->report.run_count; i++)
-		text_printf(&ids, "%s%s", i ? " " : "", review->report.runs[i]->id);
+	for (size_t i = 0; i < review->run_count; i++)
+		text_printf(&ids, "%s%s", i ? " " : "", review->runs[i]->id);
 	for (size_t i = 0; i < review->store.count; i++) {
 		const struct run *run = &review->store.runs[i];
 		if (run->chosen && is_broken_off(run) && !run->undone && !strstr(ids.data, run->id))
@@ -238,12 +193,12 @@ static char **undo_words(const struct review *review, const char *ids)
 	struct strings words = { 0 };
 	strings_add(arena, &words, "landstrip");
 	strings_add(arena, &words, "undo");
-	if (review->invocation->force)
+	if (review->force)
 		strings_add(arena, &words, "--force");
 	strings_add(arena, &words, ids);
-	if (review->report.by_path)
+	if (review->by_path)
 		strings_add(arena, &words, "--");
-	for (char **path = review->invocation->program; path && *path; path++)
+	for (char **path = review->paths; path && *path; path++)
 		strings_add(arena, &words, *path);
 	strings_add(arena, &words, NULL);
 	return (char **)words.items;
@@ -252,19 +207,19 @@ static char **undo_words(const struct review *review, const char *ids)
 /* A run that changed nothing is still marked as undone, so that the next undo goes further back. */
 static bool is_worth_undoing(const struct review *review)
 {
-	if (!review->report.run_count || (review->report.runs[0]->undone && !review->changes.count))
+	if (!review->run_count || (review->runs[0]->undone && !review->changes.count))
 		return false;
 	for (size_t i = 0; i < review->history.name_count; i++)
 		if (review->history.names[i]->selected && !review->history.names[i]->stays)
 			return true;
-	return !review->report.by_path;
+	return !review->by_path;
 }
 
 /* What an undo has put back may be the only copy, so undoing that discards nothing. */
-static bool holds_only_commands(const struct report *report)
+static bool holds_only_commands(const struct review *review)
 {
-	for (size_t i = 0; i < report->run_count; i++)
-		if (report->runs[i]->undoes.count || report->runs[i]->undone)
+	for (size_t i = 0; i < review->run_count; i++)
+		if (review->runs[i]->undoes.count || review->runs[i]->undone)
 			return false;
 	return true;
 }
@@ -273,14 +228,13 @@ static bool holds_only_commands(const struct report *report)
 static bool undo(struct review *review, struct failure *failure)
 {
 	struct arena *arena = review->store.arena;
-	struct report *report = &review->report;
 	const char *ids = ids_undone(review);
-	struct journal_heading heading = { report->runs[0]->folder, NULL, ids,
+	struct journal_heading heading = { review->runs[0]->folder, NULL, ids,
 					   undo_words(review, ids) };
 	struct journal *journal = arena_new(arena, struct journal);
 	struct strings overtaken = { 0 };
 	umask(S_IRWXG | S_IRWXO);
-	report->discarded = free_space_make(&review->history, holds_only_commands(report));
+	review->discarded = free_space_make(&review->history, holds_only_commands(review));
 	int error = journal_begin(journal, arena, review->store.path, &heading);
 	if (error)
 		return fail(failure, CODE_POLICY_IO_FAILED,
@@ -290,36 +244,29 @@ static bool undo(struct review *review, struct failure *failure)
 	stamps_wait_past(journal_now());
 	bool done = restore(&review->history, journal, &overtaken, failure);
 	for (size_t i = 0; i < overtaken.count; i++) {
-		strings_add(arena, &report->conflicts, overtaken.items[i]);
-		strings_add(arena, &report->conflicts, CHANGED_DURING_UNDO);
+		strings_add(arena, &review->conflicts.list, overtaken.items[i]);
+		strings_add(arena, &review->conflicts.list, CHANGED_DURING_UNDO);
 	}
-	report->unfinished = overtaken.count || review->conflicts.damaged;
-	if (done && !report->by_path && !report->unfinished)
+	review->unfinished = overtaken.count || review->conflicts.damaged;
+	if (done && !review->by_path && !review->unfinished)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
 	/* As wait gives it. */
 	struct journal_entry status = { JOURNAL_STATUS,
-					.value = report->unfinished ? STATUS_FAILED << 8 : 0 };
+					.value = review->unfinished ? STATUS_FAILED << 8 : 0 };
 	if (done)
 		journal_add(journal, status, "", 0);
 	journal_end(journal, !done);
 	arena_free(&journal->scratch);
-	report->undo = journal->id;
+	review->undo = journal->id;
 	return done;
 }
 
-int command_undo(const struct invocation *invocation, struct failure *failure)
+bool review_undo(struct review *review, struct failure *failure)
 {
-	struct review review;
-	if (!begin(&review, invocation, failure) || !choose_asked(&review, failure) ||
-	    !check_all_ended(&review, failure) ||
-	    !compare_with_disk(&review, SURVEY_FOR_UNDO, failure) ||
-	    (!invocation->force && !check_copies(&review, failure)))
-		return COMMAND_FAILED;
-	bool refused = review.report.conflicts.count && !invocation->force;
-	review.report.is_undo = true;
-	if (!refused && is_worth_undoing(&review) && !undo(&review, failure))
-		return COMMAND_FAILED;
-	if (!report_print(&review.report, failure))
-		return COMMAND_FAILED;
-	return refused || review.report.unfinished ? STATUS_FAILED : 0;
+	if (!choose_asked(review, failure) || !check_all_ended(review, failure) ||
+	    !compare_with_disk(review, SURVEY_FOR_UNDO, failure) ||
+	    (!review->force && !check_copies(review, failure)))
+		return false;
+	review->refused = review->conflicts.list.count && !review->force;
+	return review->refused || !is_worth_undoing(review) || undo(review, failure);
 }

@@ -2,14 +2,9 @@
 #ifndef LANDSTRIP_PROXY_PROCESS_H
 #define LANDSTRIP_PROXY_PROCESS_H
 
+#include "broker/proxy/client.h"
 #include "broker/proxy/server.h"
 #include "runtime/launch.h"
-
-struct proxy_address {
-	uint16_t port;
-	const char *token;
-	struct vault vault; /* its stand-ins, and no key */
-};
 
 /* Returns once the proxy is confined and listening. */
 bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,

@@ -6,14 +6,10 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "policy/query.h"
 #include "runtime/launch.h"
 
 enum { WATCH_MOST_EVENTS = 2 };
-
-/* The members of a query record. The last three may be NULL. */
-struct query {
-	const char *id, *operation, *subject, *reason, *mechanism, *exe;
-};
 
 struct watch {
 	struct arena *arena;

@@ -2,7 +2,7 @@
  * The proxy of a launch as a `landstrip proxy` child, because the launcher needs the file access
  * that a proxy gives up. A job ends the child with the launcher, which ends with the program.
  */
-#include "cli/proxy.h"
+#include "runtime/proxy/process.h"
 
 #include <cJSON.h>
 #include <fcntl.h>
@@ -11,16 +11,28 @@
 
 #include "base/host.h"
 #include "base/json.h"
-#include "compiler/values.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/win32.h"
+#include "targets/windows/path.h"
 
-enum { READ_END, WRITE_END, LONGEST_PATH = 32768 };
+enum { READ_END, WRITE_END };
 
 struct child {
 	struct reporter reporter;
 	int output;
 };
+
+static void add_parents(struct text *out, const char *entry)
+{
+	json_begin_object(out, "parentProxy");
+	for (const struct record_member *it = key_named("network.parentProxy")->members; it->name;
+	     it++) {
+		struct strings values = record_values(out->arena, entry, it->name);
+		if (values.count)
+			json_string(out, it->name, values.items[0]);
+	}
+	json_end_object(out);
+}
 
 static const char *child_policy(struct arena *arena, const struct network *network, unsigned port)
 {
@@ -33,8 +45,7 @@ static const char *child_policy(struct arena *arena, const struct network *netwo
 	json_strings(&out, "allowedDomains", network->allowed_domains);
 	json_strings(&out, "deniedDomains", network->denied_domains);
 	if (network->parent_proxy.count)
-		entries_add_json(&out, "parentProxy", key_named("network.parentProxy"),
-				 network->parent_proxy);
+		add_parents(&out, network->parent_proxy.items[0]);
 	json_end_object(&out);
 	json_end_object(&out);
 	return text_string(&out);
@@ -48,32 +59,23 @@ static HANDLE inheritable(int fd)
 }
 
 /* The job's handle stays open on purpose, until this process ends. */
-static bool tie_to_launcher(HANDLE process)
-{
-	JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = { 0 };
-	limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-	HANDLE job = CreateJobObjectW(NULL, NULL);
-	return job &&
-	       SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits,
-				       sizeof(limits)) &&
-	       AssignProcessToJobObject(job, process);
-}
-
 static bool start_child(struct arena *arena, int input, int output)
 {
 	wchar_t command[] = L"landstrip proxy --policy-format json -p -";
-	wchar_t *self = arena_array(arena, wchar_t, LONGEST_PATH);
 	STARTUPINFOW startup = { .cb = sizeof(startup),
 				 .dwFlags = STARTF_USESTDHANDLES,
 				 .hStdInput = inheritable(input),
 				 .hStdOutput = inheritable(output),
 				 .hStdError = inheritable(output) };
 	PROCESS_INFORMATION child;
-	if (!GetModuleFileNameW(NULL, self, LONGEST_PATH) ||
-	    !CreateProcessW(self, command, NULL, NULL, TRUE, CREATE_SUSPENDED | DETACHED_PROCESS,
-			    NULL, NULL, &startup, &child))
+	void *job;
+	if (!CreateProcessW(host_widen(arena, winpath_native(arena, win32_own_path(arena))),
+			    command, NULL, NULL, TRUE, CREATE_SUSPENDED | DETACHED_PROCESS, NULL,
+			    NULL, &startup, &child))
 		return false;
-	bool running = tie_to_launcher(child.hProcess) && ResumeThread(child.hThread) != (DWORD)-1;
+	bool running = win32_processes.make_job(&job) == OS_OK &&
+		       AssignProcessToJobObject(job, child.hProcess) &&
+		       ResumeThread(child.hThread) != (DWORD)-1;
 	if (!running)
 		TerminateProcess(child.hProcess, 1);
 	CloseHandle(child.hThread);
@@ -86,7 +88,7 @@ static const char *string_of(const cJSON *object, const char *key)
 	return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
 }
 
-/* The first line is the child's address, or the record of its failure. */
+/* The first line is the child's address, or the trap for its failure. */
 static bool read_address(struct arena *arena, int output, struct proxy_address *address,
 			 struct failure *failure)
 {
@@ -107,22 +109,22 @@ static bool read_address(struct arena *arena, int output, struct proxy_address *
 	return ready;
 }
 
-static void report_record(void *reporter, const char *line, size_t length)
+static void report_trap(void *reporter, const char *line, size_t length)
 {
 	struct arena arena = { 0 };
-	cJSON *record = cJSON_ParseWithLength(line, length);
-	const char *target = string_of(record, "target");
+	cJSON *trap = cJSON_ParseWithLength(line, length);
+	const char *target = string_of(trap, "target");
 	if (target)
 		reporter_deny(&arena, reporter, &(struct client_process){ 0 }, target,
 			      "see network.allowedDomains and deniedDomains");
-	cJSON_Delete(record);
+	cJSON_Delete(trap);
 	arena_free(&arena);
 }
 
-static void report_records(void *argument)
+static void report_traps(void *argument)
 {
 	struct child *child = argument;
-	stream_each_line(child->output, report_record, &child->reporter);
+	stream_each_line(child->output, report_trap, &child->reporter);
 }
 
 /* Gives the child's output, or -1. */
@@ -178,6 +180,6 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 				   address, failure);
 	reporter_prepare(arena, &child->reporter);
 	return child->output >= 0 &&
-	       (thread_start(report_records, child) ||
+	       (thread_start(report_traps, child) ||
 		fail_setup(failure, "proxy", "the proxy cannot start a thread"));
 }

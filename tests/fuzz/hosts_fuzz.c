@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/init/hosts.h"
+#include "compiler/init/init.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

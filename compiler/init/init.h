@@ -1,8 +1,12 @@
-/* Finds the hosts that lock files and tool settings name. Their text is not trusted. */
-#ifndef LANDSTRIP_INIT_HOSTS_H
-#define LANDSTRIP_INIT_HOSTS_H
+/* A first policy, with the hosts that lock files and tool settings name. Their text is not trusted. */
+#ifndef LANDSTRIP_INIT_H
+#define LANDSTRIP_INIT_H
 
 #include "base/keyset.h"
+#include "policy/place.h"
+
+/* YAML, for the project in the current folder. */
+const char *init_policy_text(struct arena *arena, const struct place *place, bool *allows_hosts);
 
 /*
  * Adds the host, with its port if it has one, of each URL that follows a marker. `markers` is a

@@ -1,8 +1,14 @@
 /* What a command is told of its proxy, and `proxy --connect`. */
-#ifndef LANDSTRIP_PROXY_ATTACH_H
-#define LANDSTRIP_PROXY_ATTACH_H
+#ifndef LANDSTRIP_PROXY_CLIENT_H
+#define LANDSTRIP_PROXY_CLIENT_H
 
-#include "runtime/proxy/process.h"
+#include "broker/proxy/vault.h"
+
+struct proxy_address {
+	uint16_t port;
+	const char *token;
+	struct vault vault; /* its stand-ins, and no key */
+};
 
 /* NAME=value for the proxy's URL, and for each credential. */
 struct strings proxy_variables(struct arena *arena, const struct network *network,
@@ -10,8 +16,6 @@ struct strings proxy_variables(struct arena *arena, const struct network *networ
 /* Adds those for Java and git's ssh, which read no others, and need them where no supervisor is. */
 void proxy_add_tool_variables(struct arena *arena, const struct ir *ir,
 			      const struct proxy_address *address, struct strings *list);
-/* Whether the command reaches loopback by itself, so that its clients should not ask the proxy. */
-bool proxy_leaves_loopback(const struct network *network);
 
 /* Joins the standard streams to HOST:PORT. Returns only on failure. */
 bool proxy_connect(struct arena *arena, const char *text, struct failure *failure);

@@ -1,0 +1,45 @@
+/* The commands and options that need Linux's supervisor, in a build for another system. */
+#include "cli/command.h"
+
+#define NO_SESSIONS                                                                                \
+	"sessions need Linux; without one, point TMPDIR at a folder that the policy lets each "    \
+	"run write"
+#define NO_RECORDING "only Linux can record a run"
+
+#define REFUSE(command, message)                                                                   \
+	int command(const struct invocation *invocation, struct failure *failure)                  \
+	{                                                                                          \
+		(void)invocation;                                                                  \
+		return status_of(fail(failure, CODE_PLATFORM_UNSUPPORTED, message));               \
+	}
+
+REFUSE(command_learn, "policy learn needs Linux; learn the policy there, and use it here")
+REFUSE(command_session_list, NO_SESSIONS)
+REFUSE(command_session_end, NO_SESSIONS)
+REFUSE(command_runs, NO_RECORDING)
+REFUSE(command_changes, NO_RECORDING)
+REFUSE(command_undo, NO_RECORDING)
+
+struct recorder *prepare_recording(struct arena *arena)
+{
+	(void)arena;
+	return NULL;
+}
+
+bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
+{
+	(void)arena;
+	(void)launch;
+	return fail(failure, CODE_PLATFORM_UNSUPPORTED, NO_SESSIONS);
+}
+
+void ask_launch(const struct invocation *invocation, struct compilation *loaded,
+		struct launch launch, launch_fn *proceed, struct failure *failure)
+{
+	(void)invocation;
+	(void)loaded;
+	(void)launch;
+	(void)proceed;
+	fail(failure, CODE_PLATFORM_UNSUPPORTED,
+	     "--ask needs Linux, where a denied call can wait for an answer; leave it out");
+}

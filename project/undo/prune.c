@@ -1,0 +1,88 @@
+#include "project/undo/prune.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/linux/listing.h"
+#include "base/path.h"
+#include "project/undo/free_space.h"
+#include "runtime/project.h"
+
+enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
+#define KEPT_BYTES (UINT64_C(4) << 30)
+
+static uint64_t size_of(struct arena *arena, const char *folder)
+{
+	struct folder_listing listing;
+	struct stat status;
+	uint64_t size = 0;
+	listing_read(arena, folder, &listing);
+	for (size_t i = 0; i < listing.count; i++)
+		if (!lstat(path_join(arena, folder, listing.items[i].name), &status))
+			size += (uint64_t)status.st_blocks * 512;
+	return size;
+}
+
+/* It loses its name first, so that half a run is never taken for a whole one. */
+static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
+{
+	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
+	system_remove_tree(rename(run->path, stray) ? run->path : stray);
+	if (file_type_of(store->arena, run->path) == FILE_IS_MISSING)
+		strings_add(store->arena, removed, run->id);
+}
+
+static bool is_older(const char *path, time_t seconds)
+{
+	struct stat status;
+	return stat(path, &status) < 0 || status.st_mtime < time(NULL) - seconds;
+}
+
+struct strings prune_runs(const struct store *store, bool all, const char *folder)
+{
+	struct strings removed = { 0 };
+	uint64_t newer = 0;
+	uint64_t newer_here = 0;
+	for (size_t i = store->count; i--;) {
+		const struct run *run = &store->runs[i];
+		int64_t age = time(NULL) - run->ended / NANOSECONDS;
+		bool here = folder && !strcmp(run->folder, folder);
+		bool crowded = age > DAY ? newer > KEPT_BYTES : here && newer_here > KEPT_BYTES;
+		if (run->state != RUN_RUNNING && (all || age > KEPT_SECONDS || crowded)) {
+			remove_run(store, run, &removed);
+			continue;
+		}
+		uint64_t size = size_of(store->arena, run->path);
+		newer += size;
+		newer_here += here ? size : 0;
+	}
+	for (size_t i = 0; i < store->strays.count; i++)
+		if (is_older(store->strays.items[i], HOUR))
+			system_remove_tree(store->strays.items[i]);
+	return removed;
+}
+
+void prune_runs_if_due(struct arena *arena)
+{
+	struct failure ignored;
+	const char *path = store_path(arena, &ignored);
+	const char *mark = path ? path_join(arena, path, ".pruned") : NULL;
+	if (path && folder_make_private(arena, path, &ignored))
+		free_space_reserve(arena, path);
+	if (!mark || !is_older(mark, HOUR) || !file_replace(arena, mark, bytes_of(""), &ignored))
+		return;
+	/* In a child, which takes the store's lock and its mappings with it when it ends. */
+	struct store store;
+	pid_t child = fork();
+	if (!child && store_open(arena, &store, &ignored))
+		prune_runs(&store, false, NULL);
+	if (!child)
+		_exit(0);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+}
