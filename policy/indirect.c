@@ -91,13 +91,13 @@ const char *doubtful_link(struct arena *arena, const struct place *place,
 bool crosses_project_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where)
 {
-	const char *top = project_top(arena, place);
 	for (size_t i = 0; i < where->crossing_count; i++) {
 		struct resolution one = { .path = where->path,
 					  .crossings = &where->crossings[i],
 					  .crossing_count = 1 };
-		if (paths_overlap(top, path_folder(arena, one.crossings->link)) &&
-		    doubtful_link(arena, place, &one))
+		if (doubtful_link(arena, place, &one) &&
+		    paths_overlap(project_top(arena, place),
+				  path_folder(arena, one.crossings->link)))
 			return true;
 	}
 	return false;

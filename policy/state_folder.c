@@ -110,7 +110,9 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 	struct resolution temp = state_find_temp_owners(arena, place);
 	close_to_writes(arena, policy, &temp, temp_origin);
 	policy->temp_owners = could_be_misled(policy, &temp) ? NULL : temp.path;
-	policy->temp_project = project_top(arena, place);
+	/* A run that adds temp owners settles its project first, since its command could make a .git. */
+	if (policy->ir->allow_own_temp_files)
+		policy->temp_project = project_top(arena, place);
 }
 
 /* Such a rule exists only where a write root could hold the folder. */

@@ -10,6 +10,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/sha256.h"
+#include "policy/indirect.h"
 #include "base/text.h"
 #include "broker/supervisor/core/location.h"
 #include "policy/spelling.h"
@@ -39,7 +40,8 @@ static const char *name_for(struct arena *arena, const char *path, const struct 
 
 static const char *target_for(struct arena *arena, const struct policy *policy, const char *path)
 {
-	const char *project = policy->temp_project;
+	const char *project =
+		policy->temp_project ? policy->temp_project : project_top(arena, &policy->place);
 	return arena_printf(arena, "%s%s",
 			    digest_of(arena, project, strlen(project), PROJECT_DIGITS), path);
 }
