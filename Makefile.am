@@ -4,10 +4,11 @@ AM_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sect
 	$(STACK_CFLAGS) $(WARN_CFLAGS)
 AM_LDFLAGS = $(PIE_LDFLAGS) $(RELRO_LDFLAGS) $(TRIM_LDFLAGS)
 
-# Each folder's part.am adds to these.
-runtime_sources =
+# Each folder's part.am adds to these. loader_sources is all that landstrip-exec links besides
+# runtime/loader/, in every build. The library and landstrip add compiler_sources and core_sources.
+loader_sources =
 compiler_sources =
-target_sources =
+core_sources =
 cli_sources =
 cli_libs =
 system_libs =
@@ -40,7 +41,7 @@ include integrations/part.am
 include tests/part.am
 include tests/bench/part.am
 
-libcore_a_SOURCES = $(runtime_sources) $(compiler_sources) $(target_sources)
+libcore_a_SOURCES = $(loader_sources) $(compiler_sources) $(core_sources)
 core_libs = libcore.a $(CJSON_LIBS) $(YAML_LIBS) $(system_libs)
 shared_flags += $(RELRO_LDFLAGS)
 

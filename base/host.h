@@ -19,6 +19,8 @@ const char *host_sibling_program(struct arena *arena, const char *name);
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content);
 /* Returns 0 or an errno value. */
 int host_write(int fd, const void *data, size_t size);
+/* Not on Windows. A descriptor, above 2 and closed on exec, that gives these bytes once; or -1. */
+int host_copy_for_child(struct bytes content);
 /* For a process about to exit, which must do so with its own status whoever stopped listening. */
 void host_ignore_broken_pipes(void);
 

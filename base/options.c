@@ -121,6 +121,15 @@ bool options_parse(struct arena *arena, const struct option_table *tables, size_
 	return true;
 }
 
+bool option_is_given(const struct option_table *table, const struct option_row *row)
+{
+	const void *field = (const char *)table->values + row->offset;
+	if (row->type == OPTION_SWITCH)
+		return *(const bool *)field;
+	return row->type == OPTION_VALUE ? *(const char *const *)field != NULL
+					 : ((const struct strings *)field)->count > 0;
+}
+
 bool options_need_program(const struct command_line *line, size_t operands, struct failure *failure)
 {
 	if (line->operands.count > operands)
@@ -150,6 +159,6 @@ static void describe_row(struct text *out, const struct option_row *row)
 void options_describe(struct text *out, const struct option_table *table)
 {
 	for (const struct option_row *row = table->rows; row->name; row++)
-		if (row->sets & table->mask)
+		if (row->help && (row->sets & table->mask))
 			describe_row(out, row);
 }

@@ -13,8 +13,8 @@ struct option_row {
 	enum option_type type;
 	size_t offset;     /* in the table's `values` */
 	const char *value; /* "FILE"; one with "|" lists the only words accepted */
-	const char *help;
-	unsigned sets; /* bits that a table's mask selects by */
+	const char *help;  /* NULL for an option that only our own programs give */
+	unsigned sets;     /* bits that a table's mask selects by */
 };
 
 struct option_table {
@@ -32,6 +32,7 @@ struct command_line {
 bool options_parse(struct arena *arena, const struct option_table *tables, size_t table_count,
 		   char **words, bool stop_at_operand, struct command_line *line,
 		   struct failure *failure);
+bool option_is_given(const struct option_table *table, const struct option_row *row);
 /* The table's lines of help. */
 void options_describe(struct text *out, const struct option_table *table);
 /* The position of a word in "a|b|c", or -1. */

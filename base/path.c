@@ -28,3 +28,9 @@ const char *path_join(struct arena *arena, const char *folder, const char *name)
 	memcpy(path + head + 1, name, tail + 1);
 	return path;
 }
+
+const char *path_leaf(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}

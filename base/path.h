@@ -12,5 +12,7 @@ bool paths_overlap(const char *a, const char *b);
 /* ".", ".." or nothing: a name that no folder's entry has. */
 bool name_is_dots(const char *name);
 const char *path_join(struct arena *arena, const char *folder, const char *name);
+/* What follows the last slash, or all of a path that has none. */
+const char *path_leaf(const char *path);
 
 #endif

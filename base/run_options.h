@@ -4,13 +4,6 @@
 
 #include "base/options.h"
 
-/* The loader shows no plan, and hands sessions and recording over, so it leaves their code out. */
-#ifdef LANDSTRIP_LOADER
-#define IN_LOADER true
-#else
-#define IN_LOADER false
-#endif
-
 enum trap_level { TRAPS_NONE, TRAPS_WRITES, TRAPS_ALL };
 enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };
 
@@ -50,7 +43,8 @@ enum {
 	OPTIONS_TRAPS = 4,
 	OPTIONS_BACKEND = 8,
 	OPTIONS_TAG = 16,
-	OPTIONS_OWN = 32
+	OPTIONS_PLAIN = 32, /* the loader serves it, and hands over a run with any other */
+	OPTIONS_OWN = 64
 };
 
 struct shared_words {

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "policy/parameters.h"
-#include "runtime/project.h"
+#include "project/cache.h"
 
 enum { LONGEST_NOTE = 1 << 16 };
 

@@ -12,6 +12,7 @@ struct invocation {
 	struct arena *arena;
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
+	const char *artifact_copy;   /* what landstrip-exec read from an artifact that is a pipe */
 	const struct target *target; /* the host's unless --target is given */
 	bool target_given, check, proxy, ask, all, diff, force, prune;
 	struct run_options run;

@@ -17,6 +17,8 @@ const struct option_row cli_options[] = {
 	  "A built-in profile, such as dev; repeat to merge", OPTIONS_POLICY },
 	{ "--artifact", NULL, OPTION_VALUE, FIELD(artifact), "FILE",
 	  "Use a compiled artifact in place of a policy", OPTIONS_ARTIFACT },
+	{ "--artifact-copy", NULL, OPTION_VALUE, FIELD(artifact_copy), "FILE", NULL,
+	  OPTIONS_ARTIFACT },
 	{ "--tool", NULL, OPTION_VALUE, FIELD(tool), "PROGRAM",
 	  "Add the policy attached to this program", OPTIONS_TOOL },
 	{ "--target", NULL, OPTION_VALUE, WORD_FIELD(target),

@@ -10,6 +10,7 @@
 #include "compiler/profiles.h"
 #include "policy/ignored.h"
 #include "policy/spelling.h"
+#include "project/cache.h"
 #include "runtime/posix/posix.h"
 #include "runtime/queries/host.h"
 
@@ -29,6 +30,7 @@ static void start(void *context, struct launch launch, struct failure *failure)
 		setenv("TMPDIR", learning->tmpdir, 1);
 	launch.envp = host_environment(learning->arena);
 	launch.options.traps = TRAPS_ALL;
+	launch.bind = project_bind;
 	system_launch(learning->arena, &launch, failure);
 }
 

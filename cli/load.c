@@ -109,7 +109,9 @@ bool load_policy(const struct invocation *invocation, const char *program,
 	if (!invocation->artifact)
 		return load_layers(invocation, program, loaded, failure);
 	console_debug(&invocation->run, "reading the artifact %s", invocation->artifact);
-	return artifact_read(invocation->arena, invocation->artifact, &loaded->artifact, failure) &&
+	const char *from =
+		invocation->artifact_copy ? invocation->artifact_copy : invocation->artifact;
+	return artifact_read(invocation->arena, from, &loaded->artifact, failure) &&
 	       accept_artifact(invocation, invocation->artifact, loaded, failure) &&
 	       load_attached(invocation, program, loaded, failure);
 }

@@ -35,6 +35,7 @@ int main(int argc, char **argv)
 	struct cli_request request;
 	struct failure failure;
 	argv = host_start(&arena, argv);
+	system_resume(&arena, argv + (argv[0] != NULL));
 	int status = cli_request_parse(&arena, argv + (argv[0] != NULL), &request, &failure)
 			     ? run_command(&request, &failure)
 			     : COMMAND_FAILED;

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "project/cache.h"
 #include "runtime/limits/limits.h"
 #include "runtime/withhold.h"
 
@@ -54,6 +55,7 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 		.options = invocation->run,
 		.facts.recorded = invocation->run.record,
 		.argv = invocation->program,
+		.bind = project_bind,
 		.envp = host_environment(invocation->arena),
 	};
 	if (launch.options.session.name && is_unconfined(invocation))

@@ -36,8 +36,6 @@ bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct p
 
 /* Each system has its own. */
 
-/* A descriptor, above 2 and closed on exec, from which a child reads these bytes; or -1. */
-int library_channel(struct bytes content);
 /* `artifact` gives the filter, and `bound` the rules. Adds to `open` what the kernel cannot do. */
 bool library_confine(struct arena *arena, const struct artifact *artifact,
 		     const struct policy *bound, struct strings *open, struct failure *failure);

@@ -1,11 +1,7 @@
 #include "lib/library.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/host.h"
 #include "runtime/linux/confine.h"
 
 int landstrip_landlock_abi(void)
@@ -16,20 +12,6 @@ int landstrip_landlock_abi(void)
 int landstrip_seatbelt_available(void)
 {
 	return 0;
-}
-
-/* It has no name, so no confined process can change it before the loader reads it. */
-int library_channel(struct bytes content)
-{
-	int file = memfd_create("landstrip artifact", MFD_CLOEXEC);
-	if (file < 0)
-		return -1;
-	int error = host_write(file, content.data, content.size);
-	int channel = error ? -1 : fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	error = error ? error : errno;
-	close(file);
-	errno = error;
-	return channel;
 }
 
 static bool check_no_holes(const struct plan *plan, struct failure *failure)

@@ -32,7 +32,7 @@ static int hold_descriptors(struct spawning *spawning, struct bytes artifact)
 	for (int i = 0; spawning->stdio && i < STREAMS; i++)
 		if ((held[i] = fcntl(spawning->stdio[i], F_DUPFD_CLOEXEC, STREAMS)) < 0)
 			return errno;
-	if ((held[CHANNEL] = library_channel(artifact)) < 0)
+	if ((held[CHANNEL] = host_copy_for_child(artifact)) < 0)
 		return errno;
 	/* Only its number matters: it cannot be one that the options name. */
 	held[CHILD_CHANNEL] = fcntl(held[CHANNEL], F_DUPFD_CLOEXEC, STREAMS);

@@ -37,6 +37,7 @@ struct artifact {
 	const char *policy; /* the merged policy, as canonical JSON */
 	struct ir ir;
 	struct bytes compiled; /* the target's own form */
+	struct bytes file;     /* what it was decoded from, if it was */
 };
 
 #endif

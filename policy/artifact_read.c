@@ -167,6 +167,7 @@ bool artifact_decode(struct arena *arena, const char *name, struct bytes file,
 	if (get_number(&in, UINT32_MAX) != ARTIFACT_FORMAT)
 		return refuse(failure, name, "is in a format that this release does not know");
 	get_artifact(&in, artifact);
+	artifact->file = file;
 	return !in.faulty || refuse(failure, name, "is malformed");
 }
 

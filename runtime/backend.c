@@ -4,11 +4,18 @@
 
 enum { MOST_NAMED_GAPS = 4 };
 
+static const struct backend *row_after(const struct backend *row)
+{
+	if (row == system_fallback)
+		return NULL;
+	return row[1].name ? row + 1 : system_fallback;
+}
+
 const struct backend *backend_choose(struct arena *arena, enum target_id target, const char *name,
 				     enum probe_depth depth, struct emission *emission)
 {
 	const struct backend *chosen = NULL;
-	for (const struct backend *row = system_backends; row->name; row++) {
+	for (const struct backend *row = system_backends; row; row = row_after(row)) {
 		if (row->target != target || (name && strcmp(name, row->name) != 0))
 			continue;
 		/* A row takes over from a better one only if it is sure to work. */

@@ -26,6 +26,8 @@ struct backend {
 
 /* The build picks the system's table. The best comes first, and a row with no name ends it. */
 extern const struct backend system_backends[];
+/* The row that comes after those, or NULL. It stands apart because the loader does not link it. */
+extern const struct backend *const system_fallback;
 
 /*
  * Probes the target's rows in turn, and starts the emission of the first that lacks nothing. If all

@@ -4,7 +4,20 @@
 
 #include "base/run_options.h"
 #include "policy/artifact.h"
-#include "policy/facts.h"
+#include "policy/policy.h"
+
+/* Where a launch finds itself once its back end is chosen. */
+struct launch_site {
+	struct place place;
+	const char *lacking; /* NULL, or what that back end misses on this machine */
+	bool needs_state_folders;
+};
+
+struct launch;
+/* Binds the launch's policy. No earlier step of a launch prints anything or leaves any change. */
+typedef bool launch_binder(struct arena *arena, const struct launch *launch,
+			   const struct launch_site *site, struct policy *policy,
+			   struct failure *failure);
 
 struct launch {
 	const struct artifact *artifact;
@@ -14,7 +27,8 @@ struct launch {
 	char **envp;           /* before the policy's environment keys are applied */
 	struct strings in_use; /* see struct place */
 	struct run_facts facts;
-	bool queried; /* a host in this program answers its queries */
+	launch_binder *bind; /* landstrip's makes what the project lacks; the loader's cannot */
+	bool queried;        /* a host in this program answers its queries */
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
 	struct recorder *recorder; /* NULL unless the run is recorded */
@@ -28,12 +42,20 @@ static inline bool launch_enter_limits(const struct launch *launch, struct failu
 	return !launch->enter_limits || launch->enter_limits(launch->limits, failure);
 }
 
+/* The binder for a policy that needs nothing to be made. */
+static inline bool launch_bind_plain(struct arena *arena, const struct launch *launch,
+				     const struct launch_site *site, struct policy *policy,
+				     struct failure *failure)
+{
+	return policy_bind(arena, &launch->artifact->ir, &site->place, policy, failure);
+}
+
 /* Ends this process as the program ends. Returns only if the program has not run. */
 void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure);
 /* The same with no sandbox, for danger-full-access. Uses only program, argv, envp and options. */
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 			      struct failure *failure);
-/* Carries on a launch that came through bwrap. Returns if the loader's words are not that call. */
+/* Carries on a launch that came through bwrap. Returns if landstrip's words are not that call. */
 void system_resume(struct arena *arena, char **words);
 
 #endif

@@ -15,5 +15,9 @@ bool system_find_program(struct arena *arena, const char *name, const char **pat
 /* policy->data is NULL when the program has none. */
 bool system_attached_policy(struct arena *arena, const char *program, struct bytes *policy,
 			    struct failure *failure);
+/* A missing folder has no names. */
+struct strings system_folder_names(struct arena *arena, const char *path);
+/* Follows no link, and leaves what it cannot remove. */
+void system_remove_tree(const char *path);
 
 #endif

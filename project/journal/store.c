@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "project/journal/objects.h"
 #include "policy/state_folder.h"
-#include "runtime/project.h"
+#include "runtime/system.h"
 #include "runtime/system.h"
 
 /* How long a killed run may have lived after its last sign of life. */

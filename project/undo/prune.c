@@ -11,7 +11,7 @@
 #include "base/linux/listing.h"
 #include "base/path.h"
 #include "project/undo/free_space.h"
-#include "runtime/project.h"
+#include "runtime/system.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
 #define KEPT_BYTES (UINT64_C(4) << 30)

@@ -8,7 +8,6 @@
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"
 #include "base/linux/fd.h"
-#include "runtime/linux/mounts/enter.h"
 #include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
 
@@ -95,7 +94,5 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 const struct backend system_backends[] = {
 	{ "landlock", TARGET_LINUX, &landlock_emitter, enter_landlock, NULL,
 	  CAN_QUERY | CAN_RECORD | CAN_SERVE_SESSION },
-	{ "mounts", TARGET_LINUX, &mounts_emitter, mounts_enter, &mounts_describer,
-	  NEEDS_STATE_FOLDERS },
 	{ 0 },
 };

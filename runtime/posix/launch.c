@@ -3,22 +3,11 @@
  * and enter. No path leads from a failure to the program.
  */
 #include "base/console.h"
-#include "base/files.h"
-#include "policy/state_folder.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
 #include "runtime/cautions.h"
 #include "policy/parameters.h"
-#include "runtime/posix/cache.h"
 #include "runtime/posix/posix.h"
-#include "runtime/project.h"
-
-/* Before binding, which hides the store from the command only if it is there. */
-static bool make_store(struct arena *arena, const struct place *place, struct failure *failure)
-{
-	const char *store = store_needed(arena, place, failure);
-	return store && folder_make_private(arena, store, failure);
-}
 
 static bool check_tag(const struct run_options *options, struct failure *failure)
 {
@@ -26,38 +15,19 @@ static bool check_tag(const struct run_options *options, struct failure *failure
 	       fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
 }
 
-/* If one cannot be made, the plan names that gap. */
-static bool made_state_folders(struct arena *arena, const struct backend *backend,
-			       const struct policy *policy)
+static bool bind_here(struct arena *arena, const struct launch *launch, struct launch_site site,
+		      struct policy *policy, struct failure *failure)
 {
-	struct failure ignored;
-	if (!(backend->traits & NEEDS_STATE_FOLDERS))
+	if (!system_place(arena, &site.place, failure))
 		return false;
-	struct strings folders = state_left_to_make(arena, policy);
-	for (size_t i = 0; i < folders.count; i++)
-		folder_make_private(arena, folders.items[i], &ignored);
-	return folders.count > 0;
-}
-
-static bool bind_here(struct arena *arena, const struct launch *launch,
-		      const struct backend *backend, struct policy *policy, struct failure *failure)
-{
-	const struct ir *ir = &launch->artifact->ir;
-	struct place place;
-	if (!system_place(arena, &place, failure))
-		return false;
-	place.program = launch->program;
-	place.in_use = launch->in_use;
-	place.run = launch->facts;
-	if ((launch->options.record && !make_store(arena, &place, failure)) ||
-	    !project_bind(arena, ir, &place, policy, failure) ||
-	    (made_state_folders(arena, backend, policy) &&
-	     !policy_bind(arena, ir, &place, policy, failure)))
+	site.place.program = launch->program;
+	site.place.in_use = launch->in_use;
+	site.place.run = launch->facts;
+	if (!launch->bind(arena, launch, &site, policy, failure))
 		return false;
 	for (size_t i = 0; i < policy->warnings.count; i++)
 		console_warn(policy->warnings.items[i]);
 	cautions_print(arena, policy, &launch->options);
-	cache_seed(arena, policy);
 	return true;
 }
 
@@ -99,11 +69,13 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 {
 	struct emission emission;
 	struct policy policy;
-	if (!system_prepare_descriptors(arena, &launch->options, failure))
-		return;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
-	if (!backend || !check_tag(&launch->options, failure) ||
-	    !bind_here(arena, launch, backend, &policy, failure) ||
+	if (!backend || !check_tag(&launch->options, failure))
+		return;
+	struct launch_site site = { .lacking = emission.offer.lacking,
+				    .needs_state_folders = backend->traits & NEEDS_STATE_FOLDERS };
+	if (!bind_here(arena, launch, site, &policy, failure) ||
+	    !system_prepare_descriptors(arena, &launch->options, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);

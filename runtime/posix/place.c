@@ -1,4 +1,5 @@
 /* The starting directory, home and disk of this process. */
+#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -94,4 +95,16 @@ const char *posix_trusted_path(struct arena *arena, const char *path)
 		place.home = place_resolve(arena, &place, place.home);
 	struct resolution where = place_follow(arena, &place, *path == '/' ? "/" : place.cwd, path);
 	return crosses_project_link(arena, &place, &where) ? NULL : where.path;
+}
+
+struct strings system_folder_names(struct arena *arena, const char *path)
+{
+	struct strings names = { 0 };
+	DIR *folder = opendir(path);
+	for (struct dirent *entry; folder && (entry = readdir(folder));)
+		if (!name_is_dots(entry->d_name))
+			strings_add(arena, &names, arena_strdup(arena, entry->d_name));
+	if (folder)
+		closedir(folder);
+	return names;
 }

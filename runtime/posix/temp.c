@@ -150,3 +150,9 @@ void temp_remove(const char *path)
 	closedir(top);
 	rmdir(path);
 }
+
+void system_remove_tree(const char *path)
+{
+	if (unlink(path) < 0)
+		temp_remove(path);
+}

@@ -1,4 +1,3 @@
-#include "runtime/project.h"
 #include "runtime/windows/run.h"
 
 #include <string.h>
@@ -164,7 +163,9 @@ static bool make_plan(struct windows_run *session)
 	struct policy policy;
 	protect_own_files(session);
 	session->place.run = session->launch->facts;
-	if (!project_bind(loader->arena, session->ir, &session->place, &policy, loader->failure) ||
+	const struct launch_site site = { .place = session->place };
+	if (!session->launch->bind(loader->arena, session->launch, &site, &policy,
+				   loader->failure) ||
 	    !add_temp(session, &policy) ||
 	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,
 			   loader->failure))

@@ -47,6 +47,7 @@ static bool run_probe(struct doctor_trial *trial, enum target_id target, const c
 			       trial->denied, trial->outside, NULL };
 	struct launch launch = { .artifact = &artifact,
 				 .options.trap_fd = -1,
+				 .bind = launch_bind_plain,
 				 .program = win32_own_path(arena),
 				 .argv = (char **)argv,
 				 .envp = host_environment(arena) };

@@ -6,10 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "policy/spelling.h"
 #include "runtime/backend.h"
-#include "runtime/project.h"
 #include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
@@ -65,14 +63,6 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "the starting directory %s is not on a local drive; change to one that is",
 		    place->cwd);
-}
-
-bool system_make_cache(struct arena *arena, const char *cache, const char *project,
-		       struct failure *failure)
-{
-	return folder_make_private(arena, cache, failure) &&
-	       file_replace(arena, path_join(arena, path_folder(arena, cache), PROJECT_NOTE),
-			    bytes_of(project), failure);
 }
 
 struct strings system_folder_names(struct arena *arena, const char *path)

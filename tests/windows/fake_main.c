@@ -145,6 +145,7 @@ static bool run(const struct loader *loader, const cJSON *command)
 				 .argv = vector_of(loader->arena, command, "argv"),
 				 .envp = vector_of(loader->arena, command, "environment") };
 	launch.program = launch.argv[0];
+	launch.bind = launch_bind_plain;
 	uint32_t status;
 	return compile(loader, command, &artifact) &&
 	       session_run(loader->arena, &fake_os, &launch, &surroundings, &status,

@@ -94,8 +94,7 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 	if (child == 0 && !launch_enter_limits(run->session.launch, failure))
 		init_fail(&run->settings, failure);
 	if (child == 0)
-		hand_over_to_bwrap(run->session.arena, bwrap, run->emission, run->settings,
-				   run->log);
+		become_bwrap(run->session.arena, bwrap, run->emission, run->settings, run->log);
 	return child;
 }
 
@@ -144,8 +143,8 @@ static void settle_failure(const struct mounts_session *run, struct failure *fai
 		failure->code == CODE_LAUNCH_FAILED ? run->session.launch->argv[0] : NULL;
 }
 
-void mounts_enter(struct arena *arena, const struct launch *launch, const struct emission *emission,
-		  struct failure *failure)
+static void mounts_enter(struct arena *arena, const struct launch *launch,
+			 const struct emission *emission, struct failure *failure)
 {
 	struct mounts_session run = { .session = { .arena = arena,
 						   .launch = launch,
@@ -169,3 +168,7 @@ void mounts_enter(struct arena *arena, const struct launch *launch, const struct
 	front_run(&run.session, failure);
 	settle_failure(&run, failure);
 }
+
+const struct backend *const system_fallback =
+	&(const struct backend){ "mounts",     TARGET_LINUX,      &mounts_emitter,
+				 mounts_enter, &mounts_describer, NEEDS_STATE_FOLDERS };

@@ -6,8 +6,9 @@
 #ifndef LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 #define LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 
-#include "runtime/linux/mounts/enter.h"
+#include "runtime/backend.h"
 #include "runtime/linux/mounts/settings.h"
+#include "targets/linux/mounts/plan.h"
 
 /* apply.c: builds the view and moves into it, with loopback up. */
 bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failure *failure);
@@ -16,10 +17,9 @@ bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failur
 _Noreturn void init_run(struct arena *arena, const struct init_settings *settings);
 _Noreturn void init_fail(const struct init_settings *settings, const struct failure *failure);
 
-/* hand_over.c: becomes bwrap, whose complaints go to `log`. */
-_Noreturn void hand_over_to_bwrap(struct arena *arena, const char *bwrap,
-				  const struct emission *emission, struct init_settings settings,
-				  int log);
+/* bwrap_init.c: becomes bwrap, whose complaints go to `log`. */
+_Noreturn void become_bwrap(struct arena *arena, const char *bwrap, const struct emission *emission,
+			    struct init_settings settings, int log);
 
 /* ports.c */
 /* Starts the process outside, which holds the lifeline. Gives init's socket to it, or -1. */

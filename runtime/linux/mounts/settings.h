@@ -27,7 +27,7 @@ struct init_settings {
 };
 
 struct bytes init_settings_encode(struct arena *arena, const struct init_settings *settings);
-/* Takes only whole orders that have a filter and a command. */
+/* Takes only whole settings that have a filter and a command. */
 bool init_settings_decode(struct arena *arena, struct bytes file, struct init_settings *settings);
 
 #endif

@@ -16,11 +16,8 @@ static const char *const step_options[] = {
 	[STEP_LINK] = "--symlink",      [STEP_MODE] = "--chmod",    [STEP_SEAL] = "--remount-ro",
 };
 
-/* Init gets a name in our own /dev, since the rules may hide its folder and /proc alike. */
-#define INIT_PATH "/dev/init"
-
 void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
-		   const char *init, struct strings *words)
+		   struct strings in_dev, struct strings *words)
 {
 	strings_add(arena, words, "--unshare-pid");
 	if (plan->own_network)
@@ -35,18 +32,11 @@ void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const ch
 		if (step->source)
 			strings_add(arena, words, step->source);
 		strings_add(arena, words, step->path);
-		if (init && step->kind == STEP_DEV) {
-			strings_add(arena, words, step_options[STEP_READ_ONLY]);
-			strings_add(arena, words, init);
-			strings_add(arena, words, INIT_PATH);
-		}
+		for (size_t j = 0; step->kind == STEP_DEV && j < in_dev.count; j++)
+			strings_add(arena, words, in_dev.items[j]);
 	}
 	strings_add(arena, words, "--chdir");
 	strings_add(arena, words, cwd);
-	if (init) {
-		strings_add(arena, words, "--as-pid-1");
-		strings_add(arena, words, INIT_PATH);
-	}
 }
 
 /* This is never true for root, whose commands could have written anywhere. */

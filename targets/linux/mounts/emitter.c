@@ -121,7 +121,8 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 static struct strings options_of(struct arena *arena, const struct emission *emission)
 {
 	struct strings words = { 0 };
-	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd, NULL, &words);
+	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd,
+		      (struct strings){ 0 }, &words);
 	return words;
 }
 

@@ -62,8 +62,8 @@ extern const struct describer mounts_describer;
 struct mounts_offer mounts_probe(enum probe_depth depth);
 /* A bwrap that no command of this user can have put there, or NULL. */
 const char *bwrap_find(void);
-/* Adds the plan as options of bwrap, and then, unless `init` is NULL, the words that run it. */
+/* Adds the plan as options of bwrap, with those of `in_dev` where /dev has just been made. */
 void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
-		   const char *init, struct strings *words);
+		   struct strings in_dev, struct strings *words);
 
 #endif

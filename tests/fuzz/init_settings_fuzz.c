@@ -1,4 +1,4 @@
-/* The orders that cross bwrap. An input is all that follows their plain part, which any bytes fill. */
+/* Init's settings. An input is all that follows their plain part, which any bytes fill. */
 #include <string.h>
 
 #include "runtime/linux/mounts/settings.h"

@@ -1,0 +1,41 @@
+#include "project/cache.h"
+
+#include "base/files.h"
+#include "policy/state_folder.h"
+
+/* Before binding, which hides the store from the command only if it is there. */
+static bool make_store(struct arena *arena, const struct place *place, struct failure *failure)
+{
+	const char *store = store_needed(arena, place, failure);
+	return store && folder_make_private(arena, store, failure);
+}
+
+/* If one cannot be made, the plan names that gap. */
+static bool made_state_folders(struct arena *arena, const struct policy *policy)
+{
+	struct failure ignored;
+	struct strings folders = state_left_to_make(arena, policy);
+	for (size_t i = 0; i < folders.count; i++)
+		folder_make_private(arena, folders.items[i], &ignored);
+	return folders.count > 0;
+}
+
+bool project_bind(struct arena *arena, const struct launch *launch, const struct launch_site *site,
+		  struct policy *policy, struct failure *failure)
+{
+	const struct ir *ir = &launch->artifact->ir;
+	if ((launch->options.record && !make_store(arena, &site->place, failure)) ||
+	    !policy_bind(arena, ir, &site->place, policy, failure))
+		return false;
+	const char *cache = cache_missing(arena, policy);
+	if (cache && (!system_make_cache(arena, cache, policy->place.cwd, failure) ||
+		      !policy_bind(arena, ir, &site->place, policy, failure)))
+		return false;
+	if (site->needs_state_folders && made_state_folders(arena, policy) &&
+	    !policy_bind(arena, ir, &site->place, policy, failure))
+		return false;
+	struct seed seed;
+	for (size_t next = 0; cache_next_seed(arena, policy, &next, &seed);)
+		system_seed_cache(arena, &seed);
+	return true;
+}

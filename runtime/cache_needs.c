@@ -1,0 +1,154 @@
+#include "runtime/cache_needs.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "policy/decide.h"
+#include "policy/indirect.h"
+#include "policy/parameters.h"
+#include "policy/pattern.h"
+#include "policy/spelling.h"
+#include "runtime/system.h"
+
+/* An entry that binding has stopped at a symlink gets no cache made. */
+const char *cache_missing(struct arena *arena, const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind != RULE_ALLOW_WRITE || rule->source->anchor != ANCHOR_CACHE ||
+		    rule->type != ENTRY_MISSING)
+			continue;
+		const char *cache = place_resolve(arena, &policy->place, policy->place.cache);
+		const char *rest = rule->source->path;
+		if (cache && !strcmp(rule->path, *rest ? path_join(arena, cache, rest) : cache))
+			return cache;
+	}
+	return NULL;
+}
+
+/* The C library's fnmatch and glob would add 24 KiB to the loader. */
+bool seed_matches(struct strings patterns, const char *path)
+{
+	for (size_t i = 0; i < patterns.count; i++)
+		if (pattern_matches_name(patterns.items[i], path, strlen(path), false))
+			return true;
+	return false;
+}
+
+/* As in a shell, a wildcard matches no leading dot. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the pattern has names */
+static bool folder_has(struct arena *arena, const char *folder, const char *pattern)
+{
+	const char *first = arena_strndup(arena, pattern, strcspn(pattern, "/"));
+	const char *rest = pattern + strlen(first) + (pattern[strlen(first)] == '/');
+	struct strings names = { 0 };
+	if (strpbrk(first, "*?["))
+		names = system_folder_names(arena, folder);
+	else
+		strings_add(arena, &names, first);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i], *path = path_join(arena, folder, name);
+		if ((*name != '.' || *first == '.') &&
+		    pattern_matches_name(first, name, strlen(name), false) &&
+		    (*rest ? folder_has(arena, path, rest) : !access(path, F_OK)))
+			return true;
+	}
+	return false;
+}
+
+static bool project_has(struct arena *arena, struct strings patterns)
+{
+	bool found = !patterns.count;
+	for (size_t i = 0; !found && i < patterns.count; i++)
+		found = folder_has(arena, *patterns.items[i] == '/' ? "/" : ".", patterns.items[i]);
+	return found;
+}
+
+/* Whether this policy's command, or one that was started elsewhere, could have chosen the place. */
+static bool crosses_planted_link(struct arena *arena, const struct policy *policy,
+				 const struct resolution *where)
+{
+	for (size_t i = 0; i < where->crossing_count; i++)
+		if (!where->crossings[i].fixed &&
+		    policy_decide(policy, OP_ALTER, where->crossings[i].link).allowed)
+			return true;
+	return doubtful_link(arena, &policy->place, where);
+}
+
+/*
+ * The real place of the first that exists and is safe. "${env:NAME}/x" is none while NAME is not
+ * set. One that is linked whole is never read here, and the command's own rights decide on it.
+ */
+static const char *first_source(struct arena *arena, const struct policy *policy,
+				struct strings candidates, bool linked_whole)
+{
+	const struct place *place = &policy->place;
+	for (size_t i = 0; i < candidates.count; i++) {
+		const char *text = candidates.items[i];
+		const char *start = parameters_fill(arena, policy,
+						    arena_strndup(arena, text, strcspn(text, "/")));
+		const char *path = parameters_fill(arena, policy, text);
+		if (!path || *path != '/' || (*text != '/' && !*start))
+			continue;
+		struct resolution where = place_follow(arena, place, "/", path);
+		/* The kernel keeps the command from parts of /proc that its policy lets it read. */
+		if (where.path && where.type != ENTRY_MISSING &&
+		    !paths_overlap(where.path, "/proc") &&
+		    (linked_whole || !crosses_planted_link(arena, policy, &where)))
+			return where.path;
+	}
+	return NULL;
+}
+
+/* Where the cache is, or NULL if the command may not write it or could have moved it. */
+static const char *cache_to_seed(struct arena *arena, const struct policy *policy)
+{
+	const char *named = policy->place.cache;
+	if (!named || policy->place.windows)
+		return NULL;
+	struct resolution beside =
+		place_follow(arena, &policy->place, "/", path_folder(arena, named));
+	if (!beside.path || crosses_planted_link(arena, policy, &beside) ||
+	    policy_decide(policy, OP_ALTER, beside.path).allowed)
+		return NULL;
+	/* An earlier run may have left a link in the cache's place, so that name is not resolved. */
+	const char *cache = path_join(arena, beside.path, path_leaf(named));
+	return policy_decide(policy, OP_ALTER, cache).allowed ? cache : NULL;
+}
+
+static bool seed_is_due(struct arena *arena, const char *entry, struct seed *seed)
+{
+	const struct policy *policy = seed->policy;
+	const char *to = record_value(arena, entry, "to");
+	if (!to || name_is_dots(path_leaf(to)))
+		return false;
+	seed->to = path_join(arena, seed->cache, to);
+	enum entry_type present = policy->place.look(arena, seed->to).type;
+	if (present != ENTRY_MISSING && present != ENTRY_LINK)
+		return false;
+	seed->link = record_values(arena, entry, "link");
+	seed->copy = record_values(arena, entry, "copy");
+	seed->skip = record_values(arena, entry, "skip");
+	const char *from =
+		first_source(arena, policy, record_values(arena, entry, "from"),
+			     seed_matches(seed->link, ".") && !seed_matches(seed->copy, "."));
+	bool usable = from && !paths_overlap(from, seed->cache) &&
+		      policy_decide(policy, OP_READ, from).allowed;
+	seed->from = usable ? from : NULL;
+	if (present == ENTRY_LINK)
+		return !usable;
+	return usable && project_has(arena, record_values(arena, entry, "when"));
+}
+
+bool cache_next_seed(struct arena *arena, const struct policy *policy, size_t *next,
+		     struct seed *seed)
+{
+	struct strings entries = policy->ir->cache_seeds;
+	*seed = (struct seed){ .policy = policy,
+			       .cache = *next < entries.count ? cache_to_seed(arena, policy)
+							      : NULL };
+	while (seed->cache && *next < entries.count)
+		if (seed_is_due(arena, entries.items[(*next)++], seed))
+			return true;
+	return false;
+}
