@@ -11,7 +11,7 @@
 #include "base/arena.h"
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
-#include "broker/supervisor/core/status.h"
+#include "base/linux/proc.h"
 
 /* A signal's frame takes less than this, even with the widest vector registers. */
 enum { FRAME_REACH = 16384, FRAME_MARGIN = 70, SMALLEST_PAGE = 4096, WORD = sizeof(uint64_t) };

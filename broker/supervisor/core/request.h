@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_SUPERVISOR_REQUEST_H
 #define LANDSTRIP_SUPERVISOR_REQUEST_H
 
-#include "broker/supervisor/core/status.h"
+#include "base/linux/proc.h"
 #include "broker/supervisor/core/supervisor.h"
 
 /* What a denial, and so an approval, is about. */

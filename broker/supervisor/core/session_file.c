@@ -9,7 +9,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
-#include "broker/supervisor/core/status.h"
+#include "base/linux/proc.h"
 
 enum { LARGEST_STORE = 64 << 20, MOST_STEPS = 65536 };
 

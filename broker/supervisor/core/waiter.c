@@ -5,7 +5,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/restarts.h"
-#include "broker/supervisor/core/status.h"
+#include "base/linux/proc.h"
 
 /*
  * A restart code is understood only by a thread that has a signal to take. One sent to a process

@@ -1,4 +1,4 @@
-#include "broker/supervisor/core/status.h"
+#include "base/linux/proc.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Reads /proc/PID/status. The kernel escapes newlines in the name, so no line can be forged. */
-#ifndef LANDSTRIP_SUPERVISOR_STATUS_H
-#define LANDSTRIP_SUPERVISOR_STATUS_H
+#ifndef LANDSTRIP_LINUX_PROC_H
+#define LANDSTRIP_LINUX_PROC_H
 
 #include <stdbool.h>
 #include <stdint.h>
