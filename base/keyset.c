@@ -75,9 +75,14 @@ size_t keyset_find(const struct keyset *set, const char *key)
 	return slot ? slot - 1 : set->count;
 }
 
+bool keyset_has(const struct keyset *set, const void *key, size_t size)
+{
+	return set->count && *slot_of(set, key, size);
+}
+
 bool keyset_has_text(const struct keyset *set, const char *key)
 {
-	return keyset_find(set, key) < set->count;
+	return keyset_has(set, key, strlen(key));
 }
 
 const char *keyset_text(const struct keyset *set, size_t number)

@@ -25,6 +25,7 @@ bool keyset_add(struct keyset *set, const void *key, size_t size);
 bool keyset_add_text(struct keyset *set, const char *key);
 /* The key's number, or the count if it is not there. */
 size_t keyset_find(const struct keyset *set, const char *key);
+bool keyset_has(const struct keyset *set, const void *key, size_t size);
 bool keyset_has_text(const struct keyset *set, const char *key);
 const char *keyset_text(const struct keyset *set, size_t number);
 

@@ -91,7 +91,7 @@ int command_session_list(const struct invocation *invocation, struct failure *fa
 
 static bool end(const struct visit *visit, struct failure *failure)
 {
-	long error = member_signal(visit->keeper, SIGTERM, NULL);
+	long error = proc_signal(visit->keeper, SIGTERM, NULL);
 	if (error && error != -ESRCH)
 		return fail_setup(failure, "session", "cannot end the session %s: %s",
 				  visit->header.name, strerror((int)-error));

@@ -6,6 +6,7 @@
 
 /* The same on every architecture. */
 enum {
+	NR_PIDFD_SEND_SIGNAL = 424,
 	NR_PIDFD_OPEN = 434,
 	NR_CLOSE_RANGE = 436,
 	NR_OPENAT2 = 437,

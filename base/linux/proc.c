@@ -4,10 +4,54 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/kernel.h"
 
 enum { USUAL_SIZE = 2048, LARGEST_SIZE = 1 << 21 };
+/* As proc_pid_stat(5) numbers them. */
+enum { STATE = 3, PARENT, TERMINAL = 7, THREADS = 20, STARTED = 22, STACK = 28, EXIT_SIGNAL = 38 };
+
+int proc_open(pid_t pid)
+{
+	char path[sizeof("/proc/-2147483648")];
+	snprintf(path, sizeof(path), "/proc/%d", (int)pid);
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+long proc_signal(int process, int number, const void *info)
+{
+	return result_of(syscall(NR_PIDFD_SEND_SIGNAL, process, number, info, 0));
+}
+
+DIR *proc_list_all(void)
+{
+	return opendir("/proc");
+}
+
+DIR *proc_list(int process, const char *name)
+{
+	AUTO_CLOSE int fd = openat(process, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *list = fd < 0 ? NULL : fdopendir(fd);
+	if (list)
+		fd_take(&fd);
+	return list;
+}
+
+int proc_next(DIR *list)
+{
+	for (const struct dirent *entry; list && (entry = readdir(list));)
+		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+			return (int)strtol(entry->d_name, NULL, 10);
+	return -1;
+}
+
+void proc_list_close(DIR **list)
+{
+	if (*list)
+		closedir(*list);
+}
 
 /* Fields are asked for in the kernel's order, so the text is scanned once. */
 static bool seek(char **at, const char *label)
@@ -66,7 +110,7 @@ static int parse(struct arena *arena, char *text, struct status *status)
 	return at ? 0 : -EIO;
 }
 
-int status_read(struct arena *arena, int fd, struct status *status)
+int proc_status_read(struct arena *arena, int fd, struct status *status)
 {
 	for (size_t size = USUAL_SIZE; size <= LARGEST_SIZE; size *= 4) {
 		char *text = arena_alloc(arena, size, 1);
@@ -79,15 +123,16 @@ int status_read(struct arena *arena, int fd, struct status *status)
 	return -EIO;
 }
 
-int status_at(struct arena *arena, int folder, const char *path, struct status *status)
+int proc_status_at(struct arena *arena, int folder, const char *path, struct status *status)
 {
 	AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? -errno : status_read(arena, fd, status);
+	return fd < 0 ? -errno : proc_status_read(arena, fd, status);
 }
 
-int status_of(struct arena *arena, pid_t pid, struct status *status)
+int proc_status_of(struct arena *arena, pid_t pid, struct status *status)
 {
-	return status_at(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/status", (int)pid), status);
+	return proc_status_at(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/status", (int)pid),
+			      status);
 }
 
 struct proc_text proc_text_read(int fd)
@@ -99,17 +144,39 @@ struct proc_text proc_text_read(int fd)
 	return file;
 }
 
+struct proc_text proc_text_at(int process, const char *name)
+{
+	return proc_text_read(openat(process, name, O_RDONLY | O_CLOEXEC));
+}
+
 struct proc_text proc_text_of(pid_t pid, const char *name)
 {
 	char path[48];
 	snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
-	return proc_text_read(open(path, O_RDONLY | O_CLOEXEC));
+	return proc_text_at(AT_FDCWD, path);
 }
 
-uint64_t proc_text_field(const struct proc_text *file, char mark, int spaces)
+struct proc_stat proc_stat_parse(struct proc_text file)
 {
-	const char *at = strrchr(file->text, mark);
-	for (int i = 0; at && i < spaces; i++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
+	/* The name before the state is the command's to choose, and may hold brackets too. */
+	char *at = strrchr(file.text, ')');
+	if (!at || strlen(at) < strlen(") S "))
+		return (struct proc_stat){ 0 };
+	char state = at[2];
+	uint64_t fields[EXIT_SIGNAL + 1];
+	at += strlen(") S");
+	for (int i = STATE + 1; i <= EXIT_SIGNAL; i++)
+		fields[i] = number(&at, 10);
+	return (struct proc_stat){ .state = state,
+				   .parent = (pid_t)fields[PARENT],
+				   .terminal = (dev_t)fields[TERMINAL],
+				   .threads = fields[THREADS],
+				   .started = fields[STARTED],
+				   .stack = fields[STACK],
+				   .is_thread = (int)fields[EXIT_SIGNAL] < 0 };
+}
+
+struct proc_stat proc_stat_of(pid_t pid)
+{
+	return proc_stat_parse(proc_text_of(pid, "stat"));
 }

@@ -1,13 +1,28 @@
-/* Reads /proc/PID/status. The kernel escapes newlines in the name, so no line can be forged. */
+/* Finds processes in /proc, and reads what it says of them. */
 #ifndef LANDSTRIP_LINUX_PROC_H
 #define LANDSTRIP_LINUX_PROC_H
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
 
+/* A process's folder, which stands for that process whoever gets its number later; or -1. */
+int proc_open(pid_t pid);
+/* Takes such a folder, or a pidfd, and a siginfo or NULL. Gives a negative errno. */
+long proc_signal(int process, int number, const void *info);
+
+/* A folder that is listed by number: processes, threads or descriptors. NULL lists nothing. */
+DIR *proc_list_all(void);
+DIR *proc_list(int process, const char *name);
+/* The next number, or -1. */
+int proc_next(DIR *list);
+void proc_list_close(DIR **list);
+#define AUTO_CLOSE_LIST __attribute__((cleanup(proc_list_close)))
+
+/* From /proc/PID/status. The kernel escapes newlines in the name, so no line can be forged. */
 struct status {
 	bool stopped;
 	pid_t tgid, parent, tracer;
@@ -21,22 +36,33 @@ struct status {
 	unsigned threads;
 };
 
-int status_read(struct arena *arena, int fd, struct status *status);
-int status_at(struct arena *arena, int folder, const char *path, struct status *status);
-int status_of(struct arena *arena, pid_t pid, struct status *status);
+/* Each gives 0 or a negative errno. */
+int proc_status_read(struct arena *arena, int fd, struct status *status);
+int proc_status_at(struct arena *arena, int folder, const char *path, struct status *status);
+int proc_status_of(struct arena *arena, pid_t pid, struct status *status);
 
 /* The start of a file of /proc, which is empty if that cannot be read. */
 struct proc_text {
 	char text[1024];
 };
 
-/* In /proc/PID/stat, after the name: when it started. That tells two holders of one pid apart. */
-enum { STAT_BIRTH_FIELD = 20 };
-
 /* Closes the descriptor, which may be negative. */
 struct proc_text proc_text_read(int fd);
 struct proc_text proc_text_of(pid_t pid, const char *name);
-/* The number that stands so many spaces after the last `mark`, or 0. */
-uint64_t proc_text_field(const struct proc_text *file, char mark, int spaces);
+struct proc_text proc_text_at(int process, const char *name);
+
+/* From /proc/PID/stat; all zero if that could not be read. */
+struct proc_stat {
+	char state;
+	pid_t parent;
+	dev_t terminal;
+	uint64_t threads;
+	uint64_t started; /* which tells two holders of one number apart */
+	uint64_t stack;   /* where it starts */
+	bool is_thread;   /* and not the first of its process */
+};
+
+struct proc_stat proc_stat_parse(struct proc_text file);
+struct proc_stat proc_stat_of(pid_t pid);
 
 #endif

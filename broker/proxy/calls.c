@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/posix/passing.h"
 #include "broker/proxy_call.h"
 #include "broker/proxy/directory.h"
 #include "broker/proxy/reach.h"
@@ -155,32 +156,13 @@ static void start_proxy_call(struct server *server, struct directory *directory,
 		finish(call);
 }
 
-/* False at the end. The channel is -1 if we had no descriptor left for it. */
-static bool receive_proxy_call(int proxy_socket, void *kind, int *channel)
-{
-	_Alignas(struct cmsghdr) char control[64] = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ kind, 1 },
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	ssize_t count;
-	do
-		count = recvmsg(proxy_socket, &message, 0);
-	while (count < 0 && errno == EINTR);
-	const struct cmsghdr *head = CMSG_FIRSTHDR(&message);
-	*channel = -1;
-	if (count > 0 && head && head->cmsg_len == CMSG_LEN(sizeof(*channel)))
-		memcpy(channel, CMSG_DATA(head), sizeof(*channel));
-	return count > 0;
-}
-
 void proxy_calls_serve(struct server *server, int proxy_socket)
 {
 	/* Errands may outlast this call, so the arena is never freed. */
 	static struct arena arena;
 	struct directory *directory = NULL;
 	uint8_t kind = 0;
-	for (int channel; receive_proxy_call(proxy_socket, &kind, &channel);) {
+	for (int channel; descriptor_receive(proxy_socket, &kind, &channel, 0);) {
 		while (server->connections >= server->limits.connections)
 			sleep_milliseconds(FULL_RETRY_MILLISECONDS);
 		if (!directory)

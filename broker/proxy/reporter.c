@@ -1,11 +1,9 @@
 #include "broker/proxy/reporter.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/host.h"
 #include "broker/trap.h"
-#include "broker/screen.h"
 #include "policy/ignored.h"
 
 enum { LINE_LIMIT = 1024 * 1024 };
@@ -19,7 +17,7 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 {
 	reporter->writing = monitor_new(arena);
 	reporter->asking = monitor_new(arena);
-	reporter->held.arena = &reporter->lines;
+	reporter->lines.arena = &reporter->memory;
 	/* The supervisor's ids are numbers, so none of them starts like this. */
 	reporter->waiting.prefix = "proxy-";
 }
@@ -46,36 +44,19 @@ static bool send_line(struct reporter *reporter, const char *line, size_t length
 	return sent;
 }
 
-static bool note_first_echo(struct reporter *reporter, const char *target)
+static void write_unshown(struct reporter *reporter)
 {
-	for (size_t i = 0; i < reporter->echoed_count; i++)
-		if (strcmp(reporter->echoed[i], target) == 0)
-			return false;
-	char *copy = reporter->echoed_count < ECHO_LIMIT ? strdup(target) : NULL;
-	if (copy)
-		reporter->echoed[reporter->echoed_count++] = copy;
-	return copy;
-}
-
-/* What the screen does not take now waits for the next line, or for the end. */
-static void echo_line(struct reporter *reporter, const char *line)
-{
-	if (reporter->screen < 0) {
-		host_write(HOST_STDERR, line, strlen(line));
-		return;
-	}
-	text_add(&reporter->held, line);
-	const char *all = reporter->held.data;
-	reporter->shown = (size_t)(screen_show(reporter->screen, all + reporter->shown) - all);
+	struct text rest = { .arena = &reporter->memory };
+	denial_lines_take(&reporter->lines, true, &rest);
+	if (rest.length)
+		host_write(HOST_STDERR, rest.data, rest.length);
 }
 
 void reporter_release(struct reporter *reporter)
 {
 	monitor_enter(reporter->writing);
-	reporter->screen = -1;
-	if (reporter->shown < reporter->held.length)
-		echo_line(reporter, reporter->held.data + reporter->shown);
-	reporter->shown = reporter->held.length;
+	reporter->lines.screen = -1;
+	write_unshown(reporter);
 	monitor_leave(reporter->writing);
 }
 
@@ -88,10 +69,14 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 	const char *line = format_record(arena, NULL, process, target);
 	send_line(reporter, line, strlen(line));
 	if (reporter->readable)
-		line = arena_printf(arena, "landstrip: denied connect to %s: %s\n", target, reason);
+		line = denial_line_text(
+			arena, arena_printf(arena, "denied connect to %s: %s", target, reason));
 	monitor_enter(reporter->writing);
-	if (reporter->echo && note_first_echo(reporter, target))
-		echo_line(reporter, line);
+	if (reporter->echo && denial_lines_admit(&reporter->lines, target, false)) {
+		denial_lines_add(&reporter->lines, (struct denial_line){ target, line, false });
+		if (reporter->lines.screen < 0)
+			write_unshown(reporter);
+	}
 	monitor_leave(reporter->writing);
 }
 

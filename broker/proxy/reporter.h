@@ -2,12 +2,11 @@
 #ifndef LANDSTRIP_PROXY_REPORTER_H
 #define LANDSTRIP_PROXY_REPORTER_H
 
+#include "broker/denial_lines.h"
 #include "broker/lines.h"
 #include "broker/pending.h"
 #include "broker/proxy/wire.h"
 #include "policy/ir.h"
-
-enum { ECHO_LIMIT = 100 };
 
 /* All zero unless the supervisor made the connection, and so knows for whom. */
 struct client_process {
@@ -20,7 +19,8 @@ struct reporter {
 	bool echo;     /* stderr gets each denied target once */
 	bool readable; /* as text */
 	bool answers;  /* somebody is listening for queries */
-	int screen;    /* from screen_open, if `echo` is on */
+	struct denial_lines
+		lines; /* only its screen is given: from screen_open if `echo` is on, or -1 */
 	/* What ignoreViolations is matched with; both are NULL if nothing is ignored. */
 	const struct ir *ir;
 	const char *command;
@@ -28,11 +28,7 @@ struct reporter {
 	/* Two locks, so that a host that is slow to read can still answer. */
 	struct monitor *writing, *asking;
 	struct pending_table waiting;
-	char *echoed[ECHO_LIMIT];
-	size_t echoed_count;
-	struct arena lines;
-	struct text held; /* for the screen, which has taken the first `shown` bytes */
-	size_t shown;
+	struct arena memory; /* for the lines */
 };
 
 /* Call it with the first group of fields set. */

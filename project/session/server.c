@@ -12,7 +12,6 @@
 #include <time.h>
 
 #include "base/linux/fd.h"
-#include "base/linux/listing.h"
 #include "base/posix/detach.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/posix/posix.h"
@@ -72,19 +71,18 @@ static void keep_temp(struct keeper *keeper)
 static bool find_proof(pid_t visitor, struct greeting *greeting)
 {
 	static const char start[] = "/memfd:" PROOF_PREFIX;
-	struct arena arena = { 0 };
-	struct folder_listing all;
-	const char *folder = arena_printf(&arena, "/proc/%d/fd", (int)visitor);
-	listing_read(&arena, folder, &all);
-	bool found = false;
-	for (size_t i = 0; !found && i < all.count; i++) {
+	AUTO_CLOSE int process = proc_open(visitor);
+	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
+	for (int fd; (fd = proc_next(fds)) >= 0;) {
+		char name[sizeof("2147483647")];
+		snprintf(name, sizeof(name), "%d", fd);
 		memset(greeting->proof, 0, sizeof(greeting->proof));
-		found = readlink(path_join(&arena, folder, all.items[i].name), greeting->proof,
-				 sizeof(greeting->proof) - 1) > 0 &&
-			!strncmp(greeting->proof, start, strlen(start));
+		if (readlinkat(dirfd(fds), name, greeting->proof, sizeof(greeting->proof) - 1) >
+			    0 &&
+		    !strncmp(greeting->proof, start, strlen(start)))
+			return true;
 	}
-	arena_free(&arena);
-	return found;
+	return false;
 }
 
 static void greet(struct keeper *keeper)
@@ -128,8 +126,8 @@ static void serve(struct keeper *keeper)
 static void stop_member(void *number, pid_t pid, int member)
 {
 	(void)pid;
-	member_signal(member, *(int *)number, NULL);
-	member_signal(member, SIGCONT, NULL);
+	proc_signal(member, *(int *)number, NULL);
+	proc_signal(member, SIGCONT, NULL);
 }
 
 static void stop_members(const struct keeper *keeper)

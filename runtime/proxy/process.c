@@ -9,7 +9,7 @@ struct reporter reporter_of_launch(struct arena *arena, const struct launch *lau
 	return (struct reporter){ .stream = reported ? options->trap_fd : -1,
 				  .echo = reported,
 				  .readable = options->readable,
-				  .screen = -1,
+				  .lines.screen = -1,
 				  .ir = &launch->artifact->ir,
 				  .command = violation_command(arena, launch->argv) };
 }

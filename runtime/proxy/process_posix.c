@@ -69,7 +69,7 @@ static bool detach(struct daemon *daemon, struct failure *failure)
 		return fail_errno(failure, "detach the proxy");
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		dup2(daemon->null, STDERR_FILENO);
-	daemon->server.reporter.screen = daemon->screen = screen_open();
+	daemon->server.reporter.lines.screen = daemon->screen = screen_open();
 	daemon->watch = process_watch(daemon->launcher);
 	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
 }

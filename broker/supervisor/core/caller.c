@@ -220,15 +220,16 @@ int caller_status(struct call_request *request)
 		return 0;
 	struct caller *caller = caller_of(request);
 	struct status *status = arena_new(request->arena, struct status);
-	int error =
-		caller->status < 0 ? -ESRCH : status_read(request->arena, caller->status, status);
+	int error = caller->status < 0 ? -ESRCH
+				       : proc_status_read(request->arena, caller->status, status);
 	if (error) {
 		bool paused = identity_pause(request);
 		fd_close(&caller->status);
 		caller->status = open_proc(request, "/status", O_RDONLY);
 		identity_resume(request, paused);
-		error = caller->status < 0 ? caller->status
-					   : status_read(request->arena, caller->status, status);
+		error = caller->status < 0
+				? caller->status
+				: proc_status_read(request->arena, caller->status, status);
 	}
 	if (!error)
 		request->status = status;

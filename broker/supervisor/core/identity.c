@@ -17,7 +17,7 @@ bool identity_init(struct locked_state *state)
 {
 	struct identity *identity = arena_new(state->lasting, struct identity);
 	state->supervisor->identity = identity;
-	errno = -status_at(state->lasting, AT_FDCWD, "/proc/self/status", &identity->own);
+	errno = -proc_status_at(state->lasting, AT_FDCWD, "/proc/self/status", &identity->own);
 	if (errno || !capabilities_get(0, &identity->capabilities))
 		return false;
 	identity->own.capabilities &= ~CAPABILITY_BIT(SYS_PTRACE);

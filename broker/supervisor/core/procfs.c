@@ -19,18 +19,11 @@ bool fd_is_procfs(int fd)
 }
 
 /* We are the subreaper of every confined process, so its ancestors lead to us. */
-bool proc_is_confined(const struct supervisor *supervisor, const struct status *status)
+bool proc_is_confined(const struct supervisor *supervisor, pid_t parent)
 {
-	struct status ancestor = *status;
-	struct arena arena = { 0 };
-	for (int i = 0; i < MOST_ANCESTORS && ancestor.parent > 0; i++) {
-		arena_reset(&arena);
-		if (ancestor.parent == supervisor->pid ||
-		    status_of(&arena, ancestor.parent, &ancestor))
-			break;
-	}
-	arena_free(&arena);
-	return ancestor.parent == supervisor->pid;
+	for (int i = 0; i < MOST_ANCESTORS && parent > 0 && parent != supervisor->pid; i++)
+		parent = proc_stat_of(parent).parent;
+	return parent == supervisor->pid;
 }
 
 static bool is_proc_root(int fd)
@@ -61,12 +54,12 @@ static enum proc_owner find_owner(struct call_request *request, int folder)
 	if (top < 0 || caller_status(request))
 		return PROC_OUTSIDE;
 	struct status status;
-	int error = status_at(request->arena, top, "status", &status);
+	int error = proc_status_at(request->arena, top, "status", &status);
 	if (error)
 		return error == -ENOENT ? PROC_NOBODY : PROC_OUTSIDE;
 	if (status.tgid == request->status->tgid)
 		return PROC_CALLER;
-	if (!proc_is_confined(request->supervisor, &status))
+	if (!proc_is_confined(request->supervisor, status.parent))
 		return PROC_OUTSIDE;
 	return status.tracer == request->tid ? PROC_TRACEE : PROC_CONFINED;
 }

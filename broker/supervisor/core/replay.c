@@ -77,8 +77,7 @@ static const char *place_of(struct call_request *request)
 
 static uint64_t birth_of(const struct attempt *attempt)
 {
-	struct proc_text stat = proc_text_of((pid_t)attempt->notification.tid, "stat");
-	return proc_text_field(&stat, ')', STAT_BIRTH_FIELD);
+	return proc_stat_of((pid_t)attempt->notification.tid).started;
 }
 
 /* A handler runs with its own signal blocked, and the call that it broke into is still to come. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/linux/fd.h"
@@ -13,8 +14,6 @@
 #include "broker/supervisor/core/worker.h"
 
 enum { LOOK_MS = 50, MOST_PROCESSES = 4096 };
-/* In /proc/PID/stat they count from the program's name, and in /proc/loadavg from the slash. */
-enum { PARENT_FIELD = 2, STACK_FIELD = 26, EXIT_SIGNAL_FIELD = 36, NEWEST_PID_FIELD = 1 };
 /* SA_EXPOSE_TAGBITS means nothing for SIGCHLD. By it we know our own work when it is handed back. */
 enum { OUR_MARK = 0x800 };
 
@@ -47,20 +46,17 @@ static _Atomic pid_t newest_seen;
 
 static pid_t newest_pid(void)
 {
-	struct proc_text load = proc_text_read(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
-	return (pid_t)proc_text_field(&load, '/', NEWEST_PID_FIELD);
+	struct proc_text load = proc_text_at(AT_FDCWD, "/proc/loadavg");
+	const char *last = strrchr(load.text, ' ');
+	return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
 /* A mere thread has no image. */
 static struct sighting sight(pid_t pid)
 {
-	struct proc_text stat = proc_text_of(pid, "stat");
-	const char *state = strrchr(stat.text, ')');
-	bool is_thread = (int)proc_text_field(&stat, ')', EXIT_SIGNAL_FIELD) < 0;
-	return (struct sighting){ is_thread ? 0 : proc_text_field(&stat, ')', STACK_FIELD),
-				  proc_text_field(&stat, ')', STAT_BIRTH_FIELD), pid,
-				  (pid_t)proc_text_field(&stat, ')', PARENT_FIELD),
-				  state && !strncmp(state, ") S", 3) };
+	struct proc_stat stat = proc_stat_of(pid);
+	return (struct sighting){ stat.is_thread ? 0 : stat.stack, stat.started, pid, stat.parent,
+				  stat.state == 'S' };
 }
 
 static bool is_same(struct sighting a, struct sighting b)
@@ -126,18 +122,14 @@ static struct process *entry_for(struct sighting seen)
 /* The numbers are the whole system's, and a process outside must never be traced. */
 static void adopt_between(const struct supervisor *supervisor, pid_t first, pid_t last)
 {
-	struct arena arena = { 0 };
-	struct status status;
 	for (pid_t pid = first; pid <= last; pid++) {
 		struct sighting seen = sight(pid);
 		pthread_mutex_lock(&lock);
-		if (seen.image && kin_of(seen.image).added && !status_of(&arena, pid, &status) &&
-		    proc_is_confined(supervisor, &status))
+		if (seen.image && kin_of(seen.image).added &&
+		    proc_is_confined(supervisor, seen.parent))
 			entry_for(seen);
 		pthread_mutex_unlock(&lock);
-		arena_reset(&arena);
 	}
-	arena_free(&arena);
 }
 
 static void adopt_forks(const struct supervisor *supervisor)

@@ -1,31 +1,25 @@
 #include "broker/supervisor/core/session_file.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
-#include "base/linux/listing.h"
-#include "base/linux/proc.h"
 
-enum { LARGEST_STORE = 64 << 20, MOST_STEPS = 65536 };
+enum { LARGEST_FILE = 64 << 20, MOST_STEPS = 65536 };
 
-_Static_assert(sizeof(struct fact) == 256, "a fact must not straddle two pages");
+_Static_assert(SESSION_HEADER_SIZE % sizeof(struct stamp) == 0, "no reader may see half a stamp");
 
-bool session_file_add(int store, struct fact fact)
+bool session_file_add(int file, const struct stamp *socket)
 {
 	struct stat status;
-	return store && !fstat(store, &status) && status.st_size < LARGEST_STORE &&
-	       write(store, &fact, sizeof(fact)) == sizeof(fact);
+	return file && !fstat(file, &status) && status.st_size < LARGEST_FILE &&
+	       write(file, socket, sizeof(*socket)) == sizeof(*socket);
 }
 
-bool session_file_next(int store, size_t *seen, struct fact *fact)
+bool session_file_next(int file, size_t *seen, struct stamp *socket)
 {
-	off_t offset = (off_t)(SESSION_HEADER_SIZE + *seen * sizeof(*fact));
-	bool found = store && pread(store, fact, sizeof(*fact), offset) == sizeof(*fact);
+	off_t offset = (off_t)(SESSION_HEADER_SIZE + *seen * sizeof(*socket));
+	bool found = file && pread(file, socket, sizeof(*socket), offset) == sizeof(*socket);
 	*seen += found;
 	return found;
 }
@@ -36,39 +30,30 @@ static struct flock lock_of(pid_t pid)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = pid, .l_len = 1 };
 }
 
-bool session_file_enlist(int store)
+bool session_file_enlist(int file)
 {
 	struct flock lock = lock_of(getpid());
-	return !store || !fcntl(store, F_SETLK, &lock);
+	return !file || !fcntl(file, F_SETLK, &lock);
 }
 
-static bool is_enlisted(int store, pid_t pid)
+static bool is_enlisted(int file, pid_t pid)
 {
 	struct flock lock = lock_of(pid);
-	return !fcntl(store, F_GETLK, &lock) && lock.l_type != F_UNLCK;
+	return !fcntl(file, F_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-static int open_process(pid_t pid)
-{
-	char path[sizeof("/proc/-2147483648")];
-	snprintf(path, sizeof(path), "/proc/%d", (int)pid);
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
+/* -1 if the process has gone. */
 static pid_t parent_of(int process)
 {
-	struct arena arena = { 0 };
-	struct status status;
-	pid_t parent = status_at(&arena, process, "status", &status) ? -1 : status.parent;
-	arena_free(&arena);
-	return parent;
+	struct proc_stat stat = proc_stat_parse(proc_text_at(process, "stat"));
+	return stat.state ? stat.parent : -1;
 }
 
 /*
  * Supervisors are subreapers, so a member's ancestors lead to one. A child is given to another
  * before its parent's number is free, so a number that is still the parent's was so all along.
  */
-static bool is_member(int store, int process)
+static bool is_member(int file, int process)
 {
 	AUTO_CLOSE int ancestor = -1;
 	for (int i = 0; i < MOST_STEPS; i++) {
@@ -76,8 +61,8 @@ static bool is_member(int store, int process)
 		pid_t parent = parent_of(child);
 		if (parent == getpid() || !parent || (parent < 0 && child == process))
 			return false;
-		bool enlisted = parent > 0 && is_enlisted(store, parent);
-		AUTO_CLOSE int above = open_process(parent);
+		bool enlisted = parent > 0 && is_enlisted(file, parent);
+		AUTO_CLOSE int above = proc_open(parent);
 		bool unchanged = parent > 0 && parent_of(child) == parent;
 		if (unchanged && (enlisted || above < 0))
 			return enlisted;
@@ -88,27 +73,18 @@ static bool is_member(int store, int process)
 	return false;
 }
 
-int session_file_open_member(int store, pid_t pid)
+int session_file_open_member(int file, pid_t pid)
 {
-	AUTO_CLOSE int process = open_process(pid);
-	return process >= 0 && is_member(store, process) ? fd_take(&process) : -1;
+	AUTO_CLOSE int process = proc_open(pid);
+	return process >= 0 && is_member(file, process) ? fd_take(&process) : -1;
 }
 
-long member_signal(int member, int number, const void *info)
+void session_file_each_member(int file, member_visitor *visit, void *context)
 {
-	return result_of(syscall(NR_PIDFD_SEND_SIGNAL, member, number, info, 0));
-}
-
-void session_file_each_member(int store, member_visitor *visit, void *context)
-{
-	struct arena arena = { 0 };
-	struct folder_listing all;
-	listing_read(&arena, "/proc", &all);
-	for (size_t i = 0; i < all.count; i++) {
-		pid_t pid = (pid_t)strtol(all.items[i].name, NULL, 10);
-		AUTO_CLOSE int member = pid > 0 ? session_file_open_member(store, pid) : -1;
+	AUTO_CLOSE_LIST DIR *all = proc_list_all();
+	for (pid_t pid; (pid = proc_next(all)) >= 0;) {
+		AUTO_CLOSE int member = session_file_open_member(file, pid);
 		if (member >= 0)
 			visit(context, pid, member);
 	}
-	arena_free(&arena);
 }

@@ -8,7 +8,6 @@
 
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
-#include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/reply.h"
@@ -22,7 +21,7 @@ struct sending {
 	bool sent;
 };
 
-static int store_of(const struct call_request *request)
+static int session_file_of(const struct call_request *request)
 {
 	return request->supervisor->options->session.store;
 }
@@ -32,16 +31,16 @@ static long send_to(const struct sending *sending, int member)
 {
 	const struct status *caller = sending->request->status;
 	struct status target;
-	if (status_at(sending->request->arena, member, "status", &target))
+	if (proc_status_at(sending->request->arena, member, "status", &target))
 		return -ESRCH;
 	bool permitted = caller->uid == target.uid || caller->euid == target.uid ||
 			 (caller->capabilities & CAPABILITY_BIT(KILL));
-	return permitted ? member_signal(member, sending->number, sending->info) : -EPERM;
+	return permitted ? proc_signal(member, sending->number, sending->info) : -EPERM;
 }
 
 static long send_to_process(const struct sending *sending, pid_t pid)
 {
-	AUTO_CLOSE int member = session_file_open_member(store_of(sending->request), pid);
+	AUTO_CLOSE int member = session_file_open_member(session_file_of(sending->request), pid);
 	return member < 0 ? REPLY_CONTINUE : send_to(sending, member);
 }
 
@@ -56,15 +55,11 @@ static void send_if_in_group(void *context, pid_t pid, int member)
 /* Whether the kernel would find a process of this run in the group, and so report success. */
 static bool run_is_in_group(struct call_request *request, pid_t group)
 {
-	struct folder_listing all;
-	listing_read(request->arena, "/proc", &all);
-	for (size_t i = 0; i < all.count; i++) {
-		pid_t pid = (pid_t)strtol(all.items[i].name, NULL, 10);
-		struct status status;
-		if (pid > 0 && getpgid(pid) == group && !status_of(request->arena, pid, &status) &&
-		    proc_is_confined(request->supervisor, &status))
+	AUTO_CLOSE_LIST DIR *all = proc_list_all();
+	for (pid_t pid; (pid = proc_next(all)) >= 0;)
+		if (getpgid(pid) == group &&
+		    proc_is_confined(request->supervisor, proc_stat_of(pid).parent))
 			return true;
-	}
 	return false;
 }
 
@@ -76,7 +71,7 @@ static long send_to_group(struct sending *sending, pid_t named)
 	sending->group = named == -1 ? 0 : named ? -named : getpgid(request->tid);
 	if (named != -1 && sending->group <= 0)
 		return REPLY_CONTINUE;
-	session_file_each_member(store_of(request), send_if_in_group, sending);
+	session_file_each_member(session_file_of(request), send_if_in_group, sending);
 	return sending->sent && sending->group && !run_is_in_group(request, sending->group)
 		       ? 0
 		       : REPLY_CONTINUE;
@@ -95,7 +90,8 @@ static long send_to_descriptor(const struct sending *sending, int fd)
 {
 	struct call_request *request = sending->request;
 	pid_t pid = pid_behind(request, fd);
-	AUTO_CLOSE int member = pid > 0 ? session_file_open_member(store_of(request), pid) : -1;
+	AUTO_CLOSE int member =
+		pid > 0 ? session_file_open_member(session_file_of(request), pid) : -1;
 	return member >= 0 && pid_behind(request, fd) == pid ? send_to(sending, member)
 							     : REPLY_CONTINUE;
 }

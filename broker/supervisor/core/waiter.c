@@ -24,7 +24,7 @@ static long reply_for_shared_signal(struct locked_state *state, struct waiter *w
 			       ? -EINTR
 			       : -RESTART_CALL;
 	struct status leader;
-	return status_of(&state->scratch, status->tgid, &leader) || (signals & leader.blocked)
+	return proc_status_of(&state->scratch, status->tgid, &leader) || (signals & leader.blocked)
 		       ? -EINTR
 		       : 0;
 }
@@ -34,15 +34,15 @@ static bool is_asked_to_stop(struct locked_state *state, const struct waiter *wa
 			     const struct status *status)
 {
 	struct status leader;
-	return waiter->tid != status->tgid && !status_of(&state->scratch, status->tgid, &leader) &&
-	       leader.stopped;
+	return waiter->tid != status->tgid &&
+	       !proc_status_of(&state->scratch, status->tgid, &leader) && leader.stopped;
 }
 
 /* Once we have received a call, the kernel holds back handled signals until we reply. */
 long waiter_check(struct locked_state *state, struct waiter *waiter)
 {
 	struct status status;
-	int error = status_of(&state->scratch, waiter->tid, &status);
+	int error = proc_status_of(&state->scratch, waiter->tid, &status);
 	long result = 0;
 	if (!call_is_waiting(state->supervisor, waiter->id))
 		result = -ESRCH;

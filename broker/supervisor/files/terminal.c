@@ -1,8 +1,6 @@
 #include "broker/supervisor/files/terminal.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,38 +15,34 @@
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/reply.h"
 
-enum { TTY_MAJOR = 5, TTY_MINOR = 0, PTMX_MINOR = 2, PTS_MAJOR = 136, TTY_FIELD = 5 };
+enum { TTY_MAJOR = 5, TTY_MINOR = 0, PTMX_MINOR = 2, PTS_MAJOR = 136 };
 
 static bool is_device(const struct stat *status, unsigned device_major, unsigned device_minor)
 {
 	return S_ISCHR(status->st_mode) && status->st_rdev == makedev(device_major, device_minor);
 }
 
-static bool is_master_of(struct arena *arena, int process, const char *fd, unsigned index)
+static bool is_master_of(struct arena *arena, int process, int fd, unsigned index)
 {
 	struct stat status;
-	if (fstatat(process, arena_printf(arena, "fd/%s", fd), &status, 0) < 0 ||
+	if (fstatat(process, arena_printf(arena, "fd/%d", fd), &status, 0) < 0 ||
 	    !is_device(&status, TTY_MAJOR, PTMX_MINOR))
 		return false;
-	struct proc_text info = proc_text_read(
-		openat(process, arena_printf(arena, "fdinfo/%s", fd), O_RDONLY | O_CLOEXEC));
+	struct proc_text info = proc_text_at(process, arena_printf(arena, "fdinfo/%d", fd));
 	return strstr(info.text, arena_printf(arena, "\ntty-index:\t%u\n", index));
 }
 
-static bool holds_master(struct call_request *request, const char *pid, unsigned index)
+static bool holds_master(struct call_request *request, pid_t pid, unsigned index)
 {
+	AUTO_CLOSE int process = proc_open(pid);
+	if (!proc_is_confined(request->supervisor,
+			      proc_stat_parse(proc_text_at(process, "stat")).parent))
+		return false;
 	struct arena arena = { 0 };
-	struct status status;
-	const char *folder = arena_printf(&arena, "/proc/%s", pid);
-	AUTO_CLOSE int process = open(folder, O_PATH | O_CLOEXEC);
-	bool confined = process >= 0 && !status_at(&arena, process, "status", &status) &&
-			proc_is_confined(request->supervisor, &status);
-	DIR *list = confined ? opendir(path_join(&arena, folder, "fd")) : NULL;
+	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
 	bool held = false;
-	for (const struct dirent *entry; list && !held && (entry = readdir(list));)
-		held = is_master_of(&arena, process, entry->d_name, index);
-	if (list)
-		closedir(list);
+	for (int fd; !held && (fd = proc_next(fds)) >= 0;)
+		held = is_master_of(&arena, process, fd, index);
 	arena_free(&arena);
 	return held;
 }
@@ -56,16 +50,13 @@ static bool holds_master(struct call_request *request, const char *pid, unsigned
 /* Asked afresh each time, since a closed pty's number goes to whoever opens one next. */
 static bool master_is_confined(struct call_request *request, unsigned index)
 {
-	if (holds_master(request, fd_number(request->tid).text, index))
+	if (holds_master(request, request->tid, index))
 		return true;
-	DIR *list = opendir("/proc");
-	bool held = false;
-	for (const struct dirent *entry; list && !held && (entry = readdir(list));)
-		held = entry->d_name[0] >= '1' && entry->d_name[0] <= '9' &&
-		       holds_master(request, entry->d_name, index);
-	if (list)
-		closedir(list);
-	return held;
+	AUTO_CLOSE_LIST DIR *all = proc_list_all();
+	for (pid_t pid; (pid = proc_next(all)) >= 0;)
+		if (holds_master(request, pid, index))
+			return true;
+	return false;
 }
 
 bool terminal_is_own_pty(struct call_request *request, const struct found *found)
@@ -85,16 +76,11 @@ bool terminal_is_controlling_alias(const struct found *found)
 	return found->exists && is_device(&found->status, TTY_MAJOR, TTY_MINOR);
 }
 
-static dev_t controlling_device(struct call_request *request)
-{
-	struct proc_text stat = proc_text_read(caller_open(request, "stat", O_RDONLY));
-	return (dev_t)proc_text_field(&stat, ')', TTY_FIELD);
-}
-
 /* Opened by us, /dev/tty would be our terminal and not the caller's. */
 int terminal_find_controlling(struct call_request *request, struct found *found)
 {
-	dev_t device = controlling_device(request);
+	dev_t device =
+		proc_stat_parse(proc_text_read(caller_open(request, "stat", O_RDONLY))).terminal;
 	const char *pts = arena_printf(request->arena, "/dev/pts/%u", minor(device));
 	const char *paths[] = { pts, "/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2" };
 	for (size_t i = 0; device && i < COUNT_OF(paths); i++)

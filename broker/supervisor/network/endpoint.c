@@ -17,17 +17,9 @@
 #include "broker/supervisor/core/permit.h"
 #include "policy/domain.h"
 
-enum { SHORTEST_V6 = 24 };
-
 static const struct network *network_of(const struct call_request *request)
 {
 	return &request->supervisor->policy->ir->network;
-}
-
-int socket_option(int fd, int option, int *value)
-{
-	socklen_t size = sizeof(*value);
-	return (int)result_of(getsockopt(fd, SOL_SOCKET, option, value, &size));
 }
 
 int socket_open(struct call_request *request, struct socket_call *endpoint)
@@ -35,16 +27,16 @@ int socket_open(struct call_request *request, struct socket_call *endpoint)
 	int number = (int)request_argument(request, 1);
 	endpoint->to_own = endpoint->needs_tie = false;
 	endpoint->fd = request_hold(request, request->supervisor->plan->kernel.getfd_blocked
-						     ? maker_copy(request, number)
+						     ? socket_maker_copy(request, number)
 						     : caller_descriptor(request, number));
 	if (endpoint->fd < 0)
 		return endpoint->fd;
-	int error = socket_option(endpoint->fd, SO_DOMAIN, &endpoint->family);
-	if (!error)
-		error = socket_option(endpoint->fd, SO_TYPE, &endpoint->type);
+	endpoint->family = socket_option(endpoint->fd, SO_DOMAIN);
+	endpoint->type = socket_option(endpoint->fd, SO_TYPE);
+	if (endpoint->family < 0 || endpoint->type < 0)
+		return endpoint->family < 0 ? endpoint->family : endpoint->type;
 	/* Checks go by the address that it has, which another thread's call could change. */
-	if (!error && socket_is_inet(endpoint))
-		error = claim_name(request, endpoint->fd, "");
+	int error = socket_is_inet(endpoint) ? claim_name(request, endpoint->fd, "") : 0;
 	/* A peer is told who connected, and a low port needs a capability. */
 	return error || !identity_is_privileged(request->supervisor)
 		       ? error
@@ -61,36 +53,7 @@ int socket_read_address(struct call_request *request, struct socket_call *endpoi
 	return caller_read(request, address, &endpoint->address, endpoint->length);
 }
 
-bool socket_is_inet(const struct socket_call *endpoint)
-{
-	return endpoint->family == AF_INET || endpoint->family == AF_INET6;
-}
-
-bool socket_blocks(const struct socket_call *endpoint)
-{
-	return !(fcntl(endpoint->fd, F_GETFL) & O_NONBLOCK);
-}
-
-/* In a bind or a send, the kernel reads an AF_UNSPEC address as one of the socket's family. */
-int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address)
-{
-	int family = endpoint->address.any.sa_family;
-	if (endpoint->length < sizeof(sa_family_t))
-		return -EINVAL;
-	if (family != AF_UNSPEC && family != AF_INET && family != endpoint->family)
-		return endpoint->length < sizeof(struct sockaddr_in) ? -EINVAL : -EAFNOSUPPORT;
-	bool v6 = (family == AF_UNSPEC ? endpoint->family : family) == AF_INET6;
-	if (endpoint->length < (v6 ? SHORTEST_V6 : sizeof(struct sockaddr_in)))
-		return -EINVAL;
-	*address = (struct inet_address){ .v6 = v6, .port = ntohs(endpoint->address.v4.sin_port) };
-	if (v6)
-		memcpy(address->bytes, &endpoint->address.v6.sin6_addr, sizeof(struct in6_addr));
-	else
-		memcpy(address->bytes, &endpoint->address.v4.sin_addr, sizeof(struct in_addr));
-	return 0;
-}
-
-int socket_record(const struct call_request *request, const struct socket_call *endpoint)
+int socket_note_own(const struct call_request *request, const struct socket_call *endpoint)
 {
 	return network_of(request)->allow_own_sockets ? own_socket_add(endpoint->fd) : 0;
 }
@@ -147,23 +110,6 @@ static int permit_inet(struct call_request *request, enum operation operation,
 					address->port));
 }
 
-struct socket_call socket_bound_name(const struct socket_call *endpoint)
-{
-	struct socket_call own = { .fd = endpoint->fd,
-				   .family = endpoint->family,
-				   .type = endpoint->type,
-				   .length = sizeof(struct sockaddr_storage) };
-	if (getsockname(own.fd, &own.address.any, &own.length) < 0)
-		own.length = 0;
-	return own;
-}
-
-bool socket_would_bind_itself(const struct socket_call *endpoint)
-{
-	return socket_is_inet(endpoint) && endpoint->type == SOCK_DGRAM &&
-	       !socket_bound_name(endpoint).address.v4.sin_port;
-}
-
 /* Left to itself, an unbound UDP socket would take a port on every interface. */
 static int bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
 {
@@ -204,16 +150,8 @@ static int permit_inet_peer(struct call_request *request, struct socket_call *en
 	error = permit_inet(request, OP_CONNECT, endpoint, &address);
 	if (error || !socket_would_bind_itself(endpoint) || !inet_is_loopback(&address))
 		return error;
-	error = socket_record(request, endpoint);
+	error = socket_note_own(request, endpoint);
 	return error ? error : bind_to_loopback(endpoint, &address);
-}
-
-int socket_check_unix_address(const struct socket_call *endpoint)
-{
-	bool valid = endpoint->address.any.sa_family == AF_UNIX &&
-		     endpoint->length >= PATH_OFFSET &&
-		     endpoint->length <= sizeof(struct sockaddr_un);
-	return valid ? 0 : -EINVAL;
 }
 
 const char *socket_unix_path(struct call_request *request, const struct socket_call *endpoint)
@@ -293,13 +231,6 @@ static int permit_socket_file(struct call_request *request, const struct socket_
 		return 0;
 	return is_stale(request, endpoint, found) ? -ECONNREFUSED
 						  : deny_path(request, OP_CONNECT, found, verdict);
-}
-
-void socket_set_unix_path(struct socket_call *endpoint, const char *path)
-{
-	size_t length = strlen(path);
-	memcpy(endpoint->address.bytes + PATH_OFFSET, path, length);
-	endpoint->length = (socklen_t)(PATH_OFFSET + length);
 }
 
 /* These would carry any name out of the machine. Without them, libc falls back on asking us. */

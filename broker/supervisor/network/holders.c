@@ -1,11 +1,11 @@
 #include "broker/supervisor/network/holders.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/linux/fd.h"
+#include "base/linux/proc.h"
 
 enum { PATH_SIZE = 48 };
 
@@ -22,37 +22,23 @@ ino_t holders_socket_in(struct slot slot)
 	return strtoull(target + strlen(prefix), NULL, 10);
 }
 
-/* The next name that is a number, or -1. */
-static int next_number(DIR *folder)
-{
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
-			return (int)strtol(entry->d_name, NULL, 10);
-	return -1;
-}
-
 static void search_process(pid_t pid, holder_fn *found)
 {
-	char path[PATH_SIZE];
-	snprintf(path, sizeof(path), "/proc/%d/fd", (int)pid);
-	DIR *folder = opendir(path);
-	for (struct slot slot = { pid, 0 }; (slot.number = next_number(folder)) >= 0;) {
+	AUTO_CLOSE int process = proc_open(pid);
+	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
+	for (struct slot slot = { pid, 0 }; (slot.number = proc_next(fds)) >= 0;) {
 		ino_t inode = holders_socket_in(slot);
 		if (inode)
 			found(inode, slot);
 		else if (errno == EACCES)
 			break; /* Landlock keeps us out of a process that is not confined. */
 	}
-	if (folder)
-		closedir(folder);
 }
 
 void holders_search(holder_fn *found)
 {
-	DIR *processes = opendir("/proc");
-	for (pid_t pid; (pid = next_number(processes)) >= 0;)
+	AUTO_CLOSE_LIST DIR *all = proc_list_all();
+	for (pid_t pid; (pid = proc_next(all)) >= 0;)
 		if (pid != getpid())
 			search_process(pid, found);
-	if (processes)
-		closedir(processes);
 }

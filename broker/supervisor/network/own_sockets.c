@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -11,7 +10,7 @@
 #include "broker/supervisor/core/session_file.h"
 #include "base/linux/stamp.h"
 
-enum { OPTION_COOKIE = 57, MOST_COOKIES = 1 << 20, MOST_FILES = 512 };
+enum { OPTION_COOKIE = 57, MOST_STAMPS = 1 << 20, MOST_FILES = 512 };
 
 /* The descriptor keeps the inode's number from passing to someone else's socket. */
 struct socket_file {
@@ -22,97 +21,65 @@ struct socket_file {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
-static struct keyset cookies = { .arena = &arena };
+/* A socket's stamp is its cookie alone, in place of an inode. A file's has a device too. */
+static struct keyset stamps = { .arena = &arena };
 static struct socket_file files[MOST_FILES]; /* the oldest first */
 static size_t file_count;
-static int store, trusted_store;
-static size_t facts_seen;
-static struct keyset session_files = { .arena = &arena };
+static int session_file, trusted_file;
+static size_t stamps_read;
 
-struct cookie_text {
-	char text[sizeof("ffffffffffffffff")];
-};
-
-static struct cookie_text spell(uint64_t cookie)
+void own_sockets_share(int file, bool trusting)
 {
-	struct cookie_text spelt;
-	snprintf(spelt.text, sizeof(spelt.text), "%llx", (unsigned long long)cookie);
-	return spelt;
+	session_file = file;
+	trusted_file = trusting ? file : 0;
 }
 
-void own_sockets_share(int session_store, bool trusting)
+static bool is_known(const struct stamp *stamp)
 {
-	store = session_store;
-	trusted_store = trusting ? session_store : 0;
-}
-
-struct stamp_text {
-	char text[4 * sizeof(struct cookie_text)];
-};
-
-static struct stamp_text spell_stamp(const struct stamp *stamp)
-{
-	struct stamp_text spelt;
-	snprintf(spelt.text, sizeof(spelt.text), "%s %s %s %s", spell(stamp->device).text,
-		 spell(stamp->inode).text, spell(stamp->born).text, spell(stamp->handle).text);
-	return spelt;
-}
-
-static void catch_up(void)
-{
-	for (struct fact fact; session_file_next(trusted_store, &facts_seen, &fact);)
-		if (fact.kind == FACT_SOCKET)
-			keyset_add_text(&cookies, spell(fact.stamp.inode).text);
-		else if (fact.kind == FACT_SOCKET_FILE)
-			keyset_add_text(&session_files, spell_stamp(&fact.stamp).text);
+	pthread_mutex_lock(&lock);
+	for (struct stamp shared; session_file_next(trusted_file, &stamps_read, &shared);)
+		keyset_add(&stamps, &shared, sizeof(shared));
+	bool known = keyset_has(&stamps, stamp, sizeof(*stamp));
+	pthread_mutex_unlock(&lock);
+	return known;
 }
 
 bool own_socket_file_in_session(int fd)
 {
 	struct stamp stamp;
-	if (!trusted_store || stamp_of(fd, &stamp))
-		return false;
-	pthread_mutex_lock(&lock);
-	catch_up();
-	bool own = keyset_has_text(&session_files, spell_stamp(&stamp).text);
-	pthread_mutex_unlock(&lock);
-	return own;
+	return trusted_file && !stamp_of(fd, &stamp) && is_known(&stamp);
 }
 
 /* The file may outlive our hold on it, so its number alone is not enough to know it by. */
 static void share_file(int fd)
 {
-	struct fact fact = { .kind = FACT_SOCKET_FILE };
-	if (store && !stamp_of(fd, &fact.stamp) && (fact.stamp.born || fact.stamp.handle))
-		session_file_add(store, fact);
+	struct stamp stamp;
+	if (session_file && !stamp_of(fd, &stamp) && (stamp.born || stamp.handle))
+		session_file_add(session_file, &stamp);
 }
 
 int own_socket_add(int fd)
 {
-	uint64_t cookie;
-	socklen_t size = sizeof(cookie);
-	if (getsockopt(fd, SOL_SOCKET, OPTION_COOKIE, &cookie, &size) < 0)
+	struct stamp stamp = { 0 };
+	socklen_t size = sizeof(stamp.inode);
+	if (getsockopt(fd, SOL_SOCKET, OPTION_COOKIE, &stamp.inode, &size) < 0)
 		return -errno;
 	pthread_mutex_lock(&lock);
-	bool room = cookies.count < MOST_COOKIES;
-	if (room)
-		keyset_add_text(&cookies, spell(cookie).text);
+	bool fits = stamps.count < MOST_STAMPS;
+	if (fits)
+		keyset_add(&stamps, &stamp, sizeof(stamp));
 	pthread_mutex_unlock(&lock);
-	session_file_add(store, (struct fact){ .kind = FACT_SOCKET, .stamp.inode = cookie });
-	return room ? 0 : -ENOBUFS;
+	session_file_add(session_file, &stamp);
+	return fits ? 0 : -ENOBUFS;
 }
 
 bool own_socket(uint64_t cookie)
 {
-	pthread_mutex_lock(&lock);
-	catch_up();
-	bool own = keyset_has_text(&cookies, spell(cookie).text);
-	pthread_mutex_unlock(&lock);
-	return own;
+	return is_known(&(struct stamp){ .inode = cookie });
 }
 
-/* Forgets the files that have been removed, and the oldest if there is still no room. */
-static void make_room(void)
+/* Forgets the files that have been removed, and the oldest if the list is still full. */
+static void forget_files(void)
 {
 	size_t left = 0;
 	for (size_t i = 0; i < file_count; i++) {
@@ -136,7 +103,7 @@ void own_socket_file_add(int folder, const char *name)
 		return;
 	share_file(fd);
 	pthread_mutex_lock(&lock);
-	make_room();
+	forget_files();
 	files[file_count++] = (struct socket_file){ fd_take(&fd), status.st_dev, status.st_ino };
 	pthread_mutex_unlock(&lock);
 }

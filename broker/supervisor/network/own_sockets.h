@@ -1,4 +1,4 @@
-/* The record of the sockets that this sandbox has bound. A mutex of its own guards it. */
+/* The sockets that this sandbox has bound. A mutex of its own guards this module. */
 #ifndef LANDSTRIP_SUPERVISOR_OWN_SOCKETS_H
 #define LANDSTRIP_SUPERVISOR_OWN_SOCKETS_H
 
@@ -14,8 +14,8 @@ bool own_socket(uint64_t cookie);
 void own_socket_file_add(int folder, const char *name);
 bool own_socket_file(const struct stat *status);
 
-/* Tells a session's store (or 0) of our sockets, and if `trusting`, counts its sockets as own. */
-void own_sockets_share(int session_store, bool trusting);
+/* Tells the session file (or 0) of our sockets, and if `trusting`, counts its sockets as own. */
+void own_sockets_share(int file, bool trusting);
 /* Whether another run of the session bound the file that this descriptor names. */
 bool own_socket_file_in_session(int fd);
 

@@ -19,7 +19,7 @@ struct peer {
 };
 
 /* How struct msghdr begins. */
-struct name_room {
+struct name_buffer {
 	uint64_t address;
 	socklen_t size;
 };
@@ -66,19 +66,20 @@ static bool find_peer(struct call_request *request, struct peer *peer)
 }
 
 static int write_address(struct call_request *request, const struct peer *peer,
-			 struct name_room room)
+			 struct name_buffer buffer)
 {
-	if ((int)room.size < 0)
+	if ((int)buffer.size < 0)
 		return -EINVAL;
-	return caller_write(request, room.address, &peer->address,
-			    room.size < peer->length ? room.size : peer->length);
+	return caller_write(request, buffer.address, &peer->address,
+			    buffer.size < peer->length ? buffer.size : peer->length);
 }
 
 static int write_by_pointers(struct call_request *request, const struct peer *peer)
 {
-	struct name_room room = { .address = request_value(request, 0) };
-	int error = caller_read(request, request_value(request, 1), &room.size, sizeof(room.size));
-	return error ? error : write_address(request, peer, room);
+	struct name_buffer buffer = { .address = request_value(request, 0) };
+	int error =
+		caller_read(request, request_value(request, 1), &buffer.size, sizeof(buffer.size));
+	return error ? error : write_address(request, peer, buffer);
 }
 
 long handle_getpeername(struct call_request *request)
@@ -104,9 +105,10 @@ long handle_recvfrom(struct call_request *request)
 long handle_recvmsg(struct call_request *request)
 {
 	struct peer peer;
-	struct name_room room;
+	struct name_buffer buffer;
 	if (find_peer(request, &peer) && peer.lookup &&
-	    !caller_read(request, request_value(request, 0), &room, sizeof(room)) && room.address)
-		write_address(request, &peer, room);
+	    !caller_read(request, request_value(request, 0), &buffer, sizeof(buffer)) &&
+	    buffer.address)
+		write_address(request, &peer, buffer);
 	return REPLY_CONTINUE;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
+#include "base/posix/passing.h"
 #include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
@@ -23,7 +24,6 @@ enum { SERVER_PATIENCE_MS = 250 };
 /* Programs do not expect such a connect to be interrupted, so a signal waits for some ticks. */
 enum { SIGNAL_PATIENCE_TICKS = 50 };
 enum { END_PATIENCE_MS = 1000 };
-enum { OURS, THEIRS };
 
 struct proxied_call {
 	const struct socket_call *endpoint;
@@ -62,22 +62,10 @@ static int send_proxy_call(const struct supervisor *supervisor, uint8_t kind, in
 	int pair[2];
 	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
 		return -ENOBUFS;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &kind, 1 },
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	struct cmsghdr *head = CMSG_FIRSTHDR(&message);
-	*head = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
-				  .cmsg_level = SOL_SOCKET,
-				  .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(head), &pair[THEIRS], sizeof(int));
-	long sent = result_of(sendmsg(supervisor->proxy, &message, MSG_NOSIGNAL | MSG_DONTWAIT));
-	close(pair[THEIRS]);
-	if (sent > 0)
-		return pair[OURS];
-	close(pair[OURS]);
-	return sent == -EPIPE ? -ENETDOWN : -ENOBUFS;
+	AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+	if (descriptor_send(supervisor->proxy, kind, theirs, MSG_NOSIGNAL | MSG_DONTWAIT))
+		return fd_take(&ours);
+	return errno == EPIPE ? -ENETDOWN : -ENOBUFS;
 }
 
 /* The same, and the request holds it. */

@@ -18,15 +18,15 @@
 
 /* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
 void socket_copies_init(const struct supervisor *supervisor);
-/* Each int is negative errno on failure. This one makes sure that socket_copies_add will succeed. */
+/* Makes sure that socket_copies_add will succeed. Each int here is a negative errno on failure. */
 int socket_copies_reserve(void);
 /* Keeps a copy of `fd`, which the command has in `slot`. */
 int socket_copies_add(int fd, struct slot slot, bool watched);
-/* A new descriptor for this socket. EISCONN if it is not kept: it is connected or listening. */
+/* A new descriptor for this socket. EISCONN if it has no copy, being connected or listening. */
 int socket_copies_copy(ino_t inode);
 /*
- * Call it after a connect or listen, with any identity, and `watched` as socket_copies_add had it for that
- * call. False if the connection must be cut.
+ * Call it after a connect or listen, with any identity, and `watched` as socket_copies_add had it
+ * for that call. False if the connection must be cut.
  */
 bool socket_copies_settle(int fd, bool watched);
 /* Frees at once the names of sockets that the command has closed. */

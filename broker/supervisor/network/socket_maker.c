@@ -51,7 +51,7 @@ long handle_socket(struct call_request *request)
 	return error ? error : number;
 }
 
-int maker_copy(struct call_request *request, int number)
+int socket_maker_copy(struct call_request *request, int number)
 {
 	struct stat status;
 	AUTO_CLOSE int found =

@@ -9,6 +9,6 @@
 
 call_handler handle_socket;
 /* Our copy of the caller's socket. EISCONN if we have let it go, as connected or listening. */
-int maker_copy(struct call_request *request, int number);
+int socket_maker_copy(struct call_request *request, int number);
 
 #endif

@@ -213,11 +213,11 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 static long bind_address(struct call_request *request, struct socket_call *endpoint)
 {
 	int error = socket_permit_own_address(request, endpoint);
-	/* A stream is recorded when it listens. A datagram socket that has a name may be another's. */
+	/* A stream becomes own when it listens. A datagram socket that has a name may be another's. */
 	if (!error && endpoint->type == SOCK_DGRAM &&
 	    (socket_would_bind_itself(endpoint) ||
 	     socket_bound_name(endpoint).length <= PATH_OFFSET))
-		error = socket_record(request, endpoint);
+		error = socket_note_own(request, endpoint);
 	if (error)
 		return error;
 	if (endpoint->needs_tie)
@@ -256,7 +256,7 @@ static int start_listening(struct call_request *request, const struct socket_cal
 {
 	int error = endpoint->needs_tie ? loopback_tie(endpoint->fd) : 0;
 	if (!error)
-		error = socket_record(request, endpoint);
+		error = socket_note_own(request, endpoint);
 	if (!error)
 		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
 	if (!error && !request->approval_count)
@@ -279,9 +279,7 @@ long handle_listen(struct call_request *request)
 		return -EINVAL;
 	error = socket_permit_own_address(request, &before);
 	/* A server calls listen on one that it inherits. Doing so could race with a shutdown. */
-	int listening = 0;
-	if ((error || before.needs_tie) && !socket_option(endpoint.fd, SO_ACCEPTCONN, &listening) &&
-	    listening)
+	if ((error || before.needs_tie) && socket_option(endpoint.fd, SO_ACCEPTCONN) > 0)
 		return 0;
 	return error ? error : start_listening(request, &before);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "broker/denial_lines.h"
 #include "broker/trap.h"
 #include "broker/supervisor/core/caller.h"
 #include "policy/citation.h"
@@ -122,10 +123,5 @@ const char *denial_text(struct call_request *request)
 				      denial->subject.name))
 		text_add(&raw,
 			 "; a command of another project made it, so use another name or $TMPDIR");
-
-	struct text line = { .arena = request->arena };
-	text_add(&line, "landstrip: ");
-	text_add_visible(&line, raw.data);
-	text_add(&line, "\n");
-	return line.data;
+	return denial_line_text(request->arena, raw.data);
 }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "base/json.h"
+#include "broker/denial_lines.h"
 #include "broker/supervisor/core/caller.h"
 
 #define WORD_BREAKS " \t\n;&|()/"
@@ -11,19 +12,16 @@
 /* A program that takes each record for a denial must not meet another kind unawares. */
 static const char *note(struct locked_state *state, const char *code, const char *message)
 {
-	struct text line = { .arena = state->lasting };
-	if (state->supervisor->options->readable) {
-		text_add(&line, "landstrip: ");
-		text_add_visible(&line, message);
-	} else if (ir_uses_profile(state->supervisor->policy->ir)) {
-		json_begin_object(&line, NULL);
-		json_string(&line, "kind", "note");
-		json_string(&line, "code", code);
-		json_string(&line, "message", message);
-		json_end_object(&line);
-	} else {
+	if (state->supervisor->options->readable)
+		return denial_line_text(state->lasting, message);
+	if (!ir_uses_profile(state->supervisor->policy->ir))
 		return "";
-	}
+	struct text line = { .arena = state->lasting };
+	json_begin_object(&line, NULL);
+	json_string(&line, "kind", "note");
+	json_string(&line, "code", code);
+	json_string(&line, "message", message);
+	json_end_object(&line);
 	text_add(&line, "\n");
 	return line.data;
 }

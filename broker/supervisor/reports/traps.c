@@ -10,18 +10,13 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "broker/denial_lines.h"
 #include "broker/screen.h"
 #include "broker/supervisor/reports/denial.h"
 #include "broker/supervisor/reports/notes.h"
 #include "policy/ignored.h"
 
-enum { BACKLOG_SIZE = 1 << 20, MOST_KEPT = 100, LAST_WAIT_MS = 1000, SIGNALLED = 128 };
-
-struct kept {
-	struct subject subject;
-	const char *line; /* less what the terminal has been shown */
-	bool only_on_failure;
-};
+enum { BACKLOG_SIZE = 1 << 20, LAST_WAIT_MS = 1000, SIGNALLED = 128 };
 
 struct traps {
 	int fd; /* -1 if nobody listens */
@@ -31,12 +26,8 @@ struct traps {
 	size_t dropped;
 	int error; /* why the descriptor takes no more, unless its reader has just gone */
 
-	struct kept *kept;
-	size_t kept_count;
-	/* Counted apart, so that a search through a hidden folder crowds out no write. */
-	size_t shown[2], unshown[2];
+	struct denial_lines lines;
 	const char *blind;
-	int screen;       /* -1 unless stderr is a terminal that gets text */
 	bool read_denied; /* and not reported */
 	bool namespace_noted;
 	bool finished;
@@ -48,7 +39,8 @@ void traps_init(struct locked_state *state)
 	struct stat status;
 	traps->fd = state->supervisor->options->trap_fd;
 	traps->is_socket = traps->fd >= 0 && !fstat(traps->fd, &status) && S_ISSOCK(status.st_mode);
-	traps->screen = state->supervisor->options->readable ? screen_open() : -1;
+	traps->lines.arena = state->lasting;
+	traps->lines.screen = state->supervisor->options->readable ? screen_open() : -1;
 	state->traps = traps;
 }
 
@@ -161,38 +153,18 @@ bool traps_wanted(const struct call_request *request)
 	return wanted && !state->traps->finished;
 }
 
-/* What the terminal does not take now waits for the next line, or for the end. */
-static void add_line(struct locked_state *state, struct kept kept)
+static void show(struct locked_state *state, struct call_request *request, const char *json)
 {
-	struct traps *traps = state->traps;
-	*arena_push(state->lasting, traps->kept, traps->kept_count) = kept;
-	for (size_t i = 0; i < traps->kept_count; i++) {
-		traps->kept[i].line = screen_show(traps->screen, traps->kept[i].line);
-		if (*traps->kept[i].line)
-			return;
-	}
-}
-
-static void keep(struct locked_state *state, struct call_request *request, const char *json)
-{
-	struct traps *traps = state->traps;
-	struct subject subject = { request->denial.subject.operation, request->denial.subject.name,
-				   0, 0 };
-	bool read = is_read_open(request);
-	for (size_t i = 0; i < traps->kept_count; i++)
-		if (subject_equal(&traps->kept[i].subject, &subject) &&
-		    (read || !traps->kept[i].only_on_failure))
-			return;
-	if (traps->shown[read] == MOST_KEPT) {
-		traps->unshown[read]++;
+	const struct subject *denied = &request->denial.subject;
+	struct denial_line line = { .subject = arena_printf(request->arena, "%d %s",
+							    denied->operation, denied->name),
+				    .only_on_failure = is_read_open(request) };
+	if (!denial_lines_admit(&state->traps->lines, line.subject, line.only_on_failure))
 		return;
-	}
-	traps->shown[read]++;
-	const char *line = state->supervisor->options->readable ? denial_text(request)
-			   : json                               ? json
-								: denial_json(request, NULL);
-	subject.name = arena_strdup(state->lasting, subject.name);
-	add_line(state, (struct kept){ subject, arena_strdup(state->lasting, line), read });
+	line.text = request->supervisor->options->readable ? denial_text(request)
+		    : json                                 ? json
+							   : denial_json(request, NULL);
+	denial_lines_add(&state->traps->lines, line);
 }
 
 void traps_report(struct call_request *request)
@@ -204,7 +176,7 @@ void traps_report(struct call_request *request)
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
 	if (traps->error || (json && !traps_send(state, json) && traps->fd >= 0))
 		traps->dropped++;
-	keep(state, request, json);
+	show(state, request, json);
 }
 
 void traps_report_namespace(struct call_request *request)
@@ -214,9 +186,9 @@ void traps_report_namespace(struct call_request *request)
 	if (traps->namespace_noted || is_ignored(state->supervisor, request, NAMESPACE_SUBJECT))
 		return;
 	traps->namespace_noted = true;
-	add_line(state, (struct kept){ .subject.name = NAMESPACE_SUBJECT,
-				       .line = note_namespace(state, request),
-				       .only_on_failure = true });
+	denial_lines_add(
+		&traps->lines,
+		(struct denial_line){ NAMESPACE_SUBJECT, note_namespace(state, request), true });
 }
 
 void traps_report_blind(struct call_request *request)
@@ -237,19 +209,17 @@ void traps_report_blind(struct call_request *request)
 	state->traps->blind = line.data;
 }
 
-static void summarise(const struct traps *traps, bool failed, struct text *out)
+static void summarise(struct traps *traps, bool failed, struct text *out)
 {
-	for (size_t i = 0; i < traps->kept_count; i++)
-		if (failed || !traps->kept[i].only_on_failure)
-			text_add(out, traps->kept[i].line);
+	denial_lines_take(&traps->lines, failed, out);
 	if (traps->blind)
 		text_add(out, traps->blind);
-	size_t unshown = traps->unshown[0] + (failed ? traps->unshown[1] : 0);
+	size_t unshown = traps->lines.left_out[0] + (failed ? traps->lines.left_out[1] : 0);
 	if (unshown)
 		text_printf(out,
 			    "landstrip: %zu more denials are not shown (the cap is %d); --trap-fd "
 			    "gets them all\n",
-			    unshown, MOST_KEPT);
+			    unshown, MOST_DENIAL_LINES);
 	if (traps->error)
 		text_printf(
 			out,
@@ -282,7 +252,7 @@ void traps_finish(struct locked_state *state, int status, bool keep_socket)
 	summarise(traps, status != 0, &summary);
 	if (status && !was_stopped(status))
 		text_add(&summary, notes_on_failure(state, traps->read_denied));
-	fd_close(&traps->screen);
+	fd_close(&traps->lines.screen);
 	traps->fd = keep_socket ? traps->fd : -1;
 	traps->finished = !keep_socket;
 	/* What the program left running is still served while stderr is blocked. */

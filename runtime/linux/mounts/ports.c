@@ -12,6 +12,7 @@
 
 #include "base/linux/fd.h"
 #include "base/posix/detach.h"
+#include "base/posix/passing.h"
 #include "runtime/linux/mounts/inside.h"
 
 enum { CHUNK = 32 * 1024, LAST_WORDS_SECONDS = 5, OUT_OF_DESCRIPTORS_MS = 50 };
@@ -22,38 +23,13 @@ union loopback {
 	struct sockaddr_in6 v6;
 };
 
-/* A message that holds one descriptor. */
-struct parcel {
-	char byte;
-	struct iovec data;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct msghdr message;
-};
-
-static struct cmsghdr *parcel_prepare(struct parcel *parcel)
-{
-	*parcel = (struct parcel){ .data = { &parcel->byte, 1 },
-				   .message = { .msg_iov = &parcel->data,
-						.msg_iovlen = 1,
-						.msg_control = parcel->control,
-						.msg_controllen = sizeof(parcel->control) } };
-	return CMSG_FIRSTHDR(&parcel->message);
-}
-
 static bool send_listener(int forwarder, const union loopback *address)
 {
 	AUTO_CLOSE int listener =
 		socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (listener < 0 || bind(listener, &address->any, sizeof(*address)) < 0 ||
-	    listen(listener, SOMAXCONN) < 0)
-		return false;
-	struct parcel parcel;
-	struct cmsghdr *header = parcel_prepare(&parcel);
-	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
-				    .cmsg_level = SOL_SOCKET,
-				    .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &listener, sizeof(listener));
-	return sendmsg(forwarder, &parcel.message, MSG_NOSIGNAL) > 0;
+	return listener >= 0 && !bind(listener, &address->any, sizeof(*address)) &&
+	       !listen(listener, SOMAXCONN) &&
+	       descriptor_send(forwarder, 0, listener, MSG_NOSIGNAL);
 }
 
 bool forwarder_supply(const struct init_settings *settings, struct failure *failure)
@@ -126,23 +102,13 @@ static void take_connections(int listener)
 		poll(NULL, 0, OUT_OF_DESCRIPTORS_MS);
 }
 
-/* -1 once init has ended. */
-static int receive_listener(int init)
-{
-	struct parcel parcel;
-	struct cmsghdr *header = parcel_prepare(&parcel);
-	int listener = -1;
-	if (recvmsg(init, &parcel.message, MSG_CMSG_CLOEXEC) > 0 && parcel.message.msg_controllen)
-		memcpy(&listener, CMSG_DATA(header), sizeof(listener));
-	return listener;
-}
-
 static void forward_until_init_ends(int init)
 {
 	struct arena arena = { 0 };
 	struct pollfd *watched = NULL;
 	size_t count = 0;
-	for (int fd = init; fd >= 0; fd = receive_listener(init)) {
+	uint8_t unused;
+	for (int fd = init; fd >= 0; descriptor_receive(init, &unused, &fd, MSG_CMSG_CLOEXEC)) {
 		*arena_push(&arena, watched, count) = (struct pollfd){ fd, POLLIN, 0 };
 		do {
 			poll(watched, count, -1);

@@ -1,0 +1,41 @@
+/* Our copy of a caller's socket and of the address that it named, and what they say. */
+#ifndef LANDSTRIP_NETWORK_SOCKET_CALL_H
+#define LANDSTRIP_NETWORK_SOCKET_CALL_H
+
+#include <netinet/in.h>
+#include <stddef.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "policy/network.h"
+
+enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path) };
+
+struct socket_call {
+	int fd, family, type;
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+		struct sockaddr_un local;
+		char bytes[sizeof(struct sockaddr_storage) + 1];
+	} address;
+	socklen_t length;
+	/* Set by the verdict. */
+	bool to_own;    /* the peer is allowed only for being the sandbox's own */
+	bool needs_tie; /* the wildcard is allowed only on the loopback device */
+};
+
+/* Each int is a negative errno on failure. */
+int socket_option(int fd, int option);
+int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address);
+int socket_check_unix_address(const struct socket_call *endpoint);
+void socket_set_unix_path(struct socket_call *endpoint, const char *path);
+bool socket_is_inet(const struct socket_call *endpoint);
+bool socket_blocks(const struct socket_call *endpoint);
+/* The same socket, with its own address. */
+struct socket_call socket_bound_name(const struct socket_call *endpoint);
+/* Whether a send would first give it a port on every interface, even a send that then fails. */
+bool socket_would_bind_itself(const struct socket_call *endpoint);
+
+#endif
