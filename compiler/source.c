@@ -1,11 +1,17 @@
-/* From a file to UTF-8 text, however an editor or a shell saved it. */
+/* From a file in UTF-8, or in UTF-16 with its mark, to UTF-8 text. */
 #include "compiler/tree.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+#include <yaml.h>
 
 #include "base/host.h"
+
+#define NOT_UNICODE "this is not Unicode text"
+#define NUL_BYTE                                                                                   \
+	"a NUL character, as in UTF-32 or in UTF-16 without a byte order mark, cannot be part of " \
+	"a policy"
 
 static bool refuse_size(const struct report *report, const char *name)
 {
@@ -42,63 +48,41 @@ bool read_source(const struct report *report, const char *path, struct bytes *by
 			      name, strerror(error));
 }
 
-struct encoding {
-	size_t width;
-	bool big_endian;
-};
+/* libyaml exports the reader that feeds its scanner, and declares it only in a private header. */
+YAML_DECLARE(int) yaml_parser_update_buffer(yaml_parser_t *parser, size_t length);
 
-/* A policy starts with a byte order mark or with ASCII, whose zero bytes tell as much. */
-static struct encoding detect_encoding(struct bytes bytes)
+static bool refuse_encoding(const struct report *report, const char *name, const char *text,
+			    const char *at, const char *cause)
 {
-	const unsigned char *b = bytes.data;
-	if (bytes.size >= 4 && !b[0] && !b[1] && b[3])
-		return (struct encoding){ 4, true };
-	if (bytes.size >= 4 && b[0] && !b[2] && !b[3] && (!b[1] || b[1] == 0xfe))
-		return (struct encoding){ 4, false };
-	if (bytes.size < 2)
-		return (struct encoding){ 1, false };
-	bool even = bytes.size % 2 == 0;
-	if ((b[0] == 0xfe && b[1] == 0xff) || (even && !b[0] && b[1]))
-		return (struct encoding){ 2, true };
-	if ((b[0] == 0xff && b[1] == 0xfe) || (even && b[0] && !b[1]))
-		return (struct encoding){ 2, false };
-	return (struct encoding){ 1, false };
+	struct where where = { name, 1, 1 };
+	where_advance(&where, text, at);
+	return refuse(report, where, "%s; save the file as UTF-8", cause);
 }
 
-static uint32_t unit_at(const unsigned char *at, struct encoding encoding)
+static bool decode_utf16(const struct report *report, const char *name, struct bytes bytes,
+			 struct text *out)
 {
-	uint32_t unit = 0;
-	for (size_t i = 0; i < encoding.width; i++)
-		unit = unit << 8 | at[encoding.big_endian ? i : encoding.width - 1 - i];
-	return unit;
-}
-
-/* What is no character comes out as invalid UTF-8, for check_text to point at. */
-static char *put_utf8(char *out, uint32_t c)
-{
-	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	if (c > 0x10ffff)
-		c = UTF8_STRAY;
-	int extra = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
-	*out++ = (char)(leads[extra] | c >> (6 * extra));
-	while (extra-- > 0)
-		*out++ = (char)(0x80 | ((c >> (6 * extra)) & 0x3f));
-	return out;
-}
-
-static char *transcode(char *out, struct bytes bytes, struct encoding encoding)
-{
-	const unsigned char *at = bytes.data, *end = at + bytes.size;
-	for (; (size_t)(end - at) >= encoding.width; at += encoding.width) {
-		uint32_t c = unit_at(at, encoding);
-		bool high = encoding.width == 2 && (c & 0xfc00) == 0xd800 && end - at >= 4;
-		if (high && (unit_at(at + 2, encoding) & 0xfc00) == 0xdc00) {
-			at += 2;
-			c = 0x10000 + ((c & 0x3ff) << 10 | (unit_at(at, encoding) & 0x3ff));
-		}
-		out = put_utf8(out, c);
-	}
-	return at < end ? put_utf8(out, UTF8_STRAY) : out;
+	yaml_parser_t reader;
+	if (!yaml_parser_initialize(&reader))
+		return fail(report->failure, CODE_INTERNAL_ERROR, "out of memory");
+	yaml_parser_set_input_string(&reader, bytes.data, bytes.size);
+	bool decoded;
+	do {
+		decoded = yaml_parser_update_buffer(&reader, 1);
+		text_add_bytes(out, reader.buffer.pointer,
+			       (size_t)(reader.buffer.last - reader.buffer.pointer));
+		reader.buffer.pointer = reader.buffer.last;
+		reader.unread = 0;
+	} while (decoded && !reader.eof);
+	const char *problem = reader.problem;
+	bool at_nul = reader.problem_value == 0;
+	yaml_parser_delete(&reader);
+	/* The reader ends its text with a NUL. */
+	out->length -= decoded;
+	return decoded ||
+	       refuse_encoding(report, name, out->data, out->data + out->length,
+			       at_nul ? NUL_BYTE
+				      : arena_printf(report->arena, NOT_UNICODE " (%s)", problem));
 }
 
 /* A path in a legacy encoding would name another file, and its rule would protect nothing. */
@@ -108,12 +92,9 @@ static bool check_text(const struct report *report, const char *name, const char
 	for (const char *at = text; at < end;) {
 		const char *start = at;
 		uint32_t c = (*at & 0x80) ? utf8_next(&at, end) : (uint32_t)*at++;
-		if (c && (c & ~0xffU) != UTF8_STRAY)
-			continue;
-		struct where where = { name, 1, 1 };
-		where_advance(&where, text, start);
-		return c ? refuse(report, where, "this is not Unicode text; save the file as UTF-8")
-			 : refuse_nul(report, where);
+		if (!c || utf8_is_stray(c))
+			return refuse_encoding(report, name, text, start,
+					       c ? NOT_UNICODE : NUL_BYTE);
 	}
 	return true;
 }
@@ -124,19 +105,17 @@ bool decode_source(const struct report *report, const char *name, struct bytes b
 	if (bytes.size > LIMIT_FILE_BYTES)
 		return refuse_size(report, name);
 
-	struct encoding encoding = detect_encoding(bytes);
-	char *end;
-	if (encoding.width == 1) {
-		*text = arena_strndup(report->arena, (const char *)bytes.data, bytes.size);
-		end = *text + bytes.size;
-	} else {
-		*text = arena_alloc(report->arena, bytes.size / 2 + 2, 3);
-		end = transcode(*text, bytes, encoding);
-	}
+	/* Only the mark of UTF-16 starts so. UTF-8 skips libyaml, which refuses more than JSON. */
+	struct text out = { .arena = report->arena };
+	if (!bytes.size || bytes.data[0] < 0xfe)
+		text_add_bytes(&out, bytes.data, bytes.size);
+	else if (!decode_utf16(report, name, bytes, &out))
+		return false;
+	*text = out.data;
 	while (strncmp(*text, mark, strlen(mark)) == 0)
 		*text += strlen(mark);
 	if (strncmp(*text, "```", 3) == 0)
 		return refuse(report, (struct where){ name, 1, 1 },
 			      "this is a Markdown code fence; remove the lines with ```");
-	return check_text(report, name, *text, end);
+	return check_text(report, name, *text, out.data + out.length);
 }

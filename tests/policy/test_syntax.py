@@ -12,12 +12,36 @@ YAML = '# a\n\nfilesystem:\n  denyRead: [%s,\n    "%s"]\n' % tuple(ENTRIES)
 
 
 @pytest.mark.parametrize("name, text", [("p.json", JSON), ("p.YML", YAML)], ids=["json", "yaml"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_encodings_and_line_ends_change_nothing(front, name, text, encoding):
-    for mark, line_end in [("", "\n"), ("\ufeff", "\r\n"), ("\ufeff", "\r")]:
+    first = "" if encoding == "utf-8" else "\ufeff"
+    for mark, line_end in [(first, "\n"), ("\ufeff", "\r\n"), ("\ufeff", "\r")]:
         ir = front.ir((mark + text.replace("\n", line_end)).encode(encoding), name)
         assert [(rule["text"], rule["line"]) for rule in ir["rules"]][:2] == \
             [(ENTRIES[0], 4), (ENTRIES[1], 5)]
+
+
+@pytest.mark.parametrize("name, text", [("p.json", JSON), ("p.YML", YAML)], ids=["json", "yaml"])
+@pytest.mark.parametrize("encoding, mark", [
+    ("utf-16-le", ""), ("utf-16-be", ""), ("utf-32-le", ""), ("utf-32-be", ""),
+    ("utf-32-le", "\ufeff"), ("utf-32-be", "\ufeff")])
+def test_other_encodings_are_named_and_refused(front, name, text, encoding, mark):
+    message = front.error((mark + text).encode(encoding), name)
+    assert "UTF-32 or in UTF-16 without a byte order mark" in message
+    assert "save the file as UTF-8" in message
+
+
+@pytest.mark.parametrize("shift", ["", " "])
+def test_a_long_utf16_file_is_read_whole(front, shift):
+    """The reader takes it in pieces, and some of these pairs straddle two."""
+    entries = [f"{number}" + "😀" * 50 for number in range(1000)]
+    text = shift + '{"filesystem": {"denyRead": ["%s"]}}' % '","'.join(entries)
+    assert texts(front.ir(text.encode("utf-16"))) == entries
+
+
+def test_a_json_string_may_hold_what_yaml_forbids(front):
+    entry = "a\x7f\x90b"
+    assert texts(front.ir(('{"filesystem": {"denyRead": ["%s"]}}' % entry).encode())) == [entry]
 
 
 def test_comments_and_trailing_commas_change_nothing(front):
@@ -61,6 +85,8 @@ def test_comments_and_trailing_commas_change_nothing(front):
     ("```json\n{}\n```", "Markdown code fence"),
     ("{;}", "no place for this character"),
     (b'{\n"caf\xe9": 1}', ":2:5: this is not Unicode text"),
+    (codecs.BOM_UTF16_LE, "the document is empty"),
+    (b"\xff{}", ":1:1: this is not Unicode text"),
     (codecs.BOM_UTF16_LE + b"{\0}\0\n", "not Unicode text"),
     (codecs.BOM_UTF16_LE + b"{\0\0\xd8}\0", ":1:2: this is not Unicode text"),
     ('{"filesystem": {"denyRead": ["a"],\n"deny\\u0052ead": []}}',
