@@ -29,11 +29,11 @@ static bool lower_lists(struct lowering *lowering, const struct setting *setting
 
 static struct ir lower_scalars(const struct layers *layers)
 {
-	struct ir ir = { .git_workspace = layers->git_workspace };
+	struct ir ir = { 0 };
 	for (size_t id = 0; id < KEY_COUNT; id++)
 		if (!key_is_list(&policy_keys[id]))
 			ir_set_scalar(&ir, &policy_keys[id], layers->settings[id].scalar);
-	ir.guard_git |= ir.git_workspace;
+	ir.guard_git |= layers->mode_guards_git;
 	return ir;
 }
 

@@ -67,7 +67,7 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 
 static bool add_workspace(struct layers *layers, const char *origin, struct failure *failure)
 {
-	layers->git_workspace = true;
+	layers->mode_guards_git = true;
 	return layers_add_entry(layers, origin, "filesystem.allowWrite", ".", failure);
 }
 

@@ -57,7 +57,7 @@ const char *store_policy(const struct layers *layers)
 	struct text out = { .arena = layers->arena };
 	json_begin_object(&out, NULL);
 	json_number(&out, "format", STORED_FORMAT);
-	json_boolean(&out, "gitWorkspace", layers->git_workspace);
+	json_boolean(&out, "gitWorkspace", layers->mode_guards_git);
 	json_begin_object(&out, "policy");
 	const struct setting *settings = layers->settings;
 	for (size_t i = 0; i < KEY_COUNT; i++)
@@ -143,7 +143,7 @@ static bool load_document(struct layers *layers, const struct report *report,
 	if (!has_type(format, NODE_NUMBER) || format->number != STORED_FORMAT ||
 	    !has_type(git, NODE_BOOLEAN) || !has_type(policy, NODE_OBJECT) || root->count != 3)
 		return refuse_shape(report, root);
-	layers->git_workspace |= git->number != 0;
+	layers->mode_guards_git |= git->number != 0;
 	for (size_t i = 0; i < policy->count; i++)
 		if (!load_member(layers, report, policy->members[i]))
 			return false;

@@ -5,6 +5,7 @@
 
 #include "policy/place.h"
 #include "policy/state_folder.h"
+#include "targets/coverage.h"
 
 struct confinement {
 	bool toolchain;
@@ -70,15 +71,17 @@ static bool extend(struct landstrip_policy *policy, const struct confinement *co
 
 static struct strings open_everywhere(struct arena *arena, const struct policy *bound)
 {
+	static const struct coverage coverage = {
+		"on a confined thread", ANY_SYSTEM, KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER
+	};
 	struct strings open = bound->warnings;
-	const struct environment *environment = &bound->ir->environment;
+	struct gaps gaps = { 0 };
 	strings_add(arena, &open,
 		    "threads that exist already are not confined, and share this one's memory");
 	strings_add(arena, &open, "descriptors that are open already keep their access");
-	if (environment->deny.count || environment->set.count || environment->credentials.count)
-		strings_add(arena, &open, "the environment keys are not applied");
-	if (ir_has_limits(bound->ir))
-		strings_add(arena, &open, "the limits keys are not applied");
+	coverage_add_gaps(arena, &coverage, bound->ir, &gaps);
+	for (size_t i = 0; i < gaps.count; i++)
+		strings_add(arena, &open, gaps.items[i].text);
 	return open;
 }
 

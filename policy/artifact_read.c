@@ -118,7 +118,7 @@ static void get_settings(struct reader *in, struct ir *ir)
 static void get_ir(struct reader *in, struct ir *ir)
 {
 	*ir = ir_of_defaults();
-	ir->git_workspace = get_number(in, 1);
+	ir->guard_git = get_number(in, 1);
 	get_settings(in, ir);
 	for (size_t count = get_number(in, in->left / SMALLEST_RULE); count && !in->faulty; count--)
 		get_rule(in, arena_push(in->arena, ir->rules, ir->rule_count));

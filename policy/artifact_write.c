@@ -51,7 +51,7 @@ static void put_settings(struct text *out, const struct ir *ir)
 {
 	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT;
 	     key++) {
-		if (key_is_list(key) ? !ir_list(ir, key).count : ir_scalar(ir, key) == key->initial)
+		if (!ir_sets(ir, key))
 			continue;
 		put_string(out, key->name);
 		if (key_is_list(key)) {
@@ -66,7 +66,7 @@ static void put_settings(struct text *out, const struct ir *ir)
 
 static void put_ir(struct text *out, const struct ir *ir)
 {
-	put_number(out, ir->git_workspace);
+	put_number(out, ir->guard_git);
 	put_settings(out, ir);
 	put_number(out, ir->rule_count);
 	for (size_t i = 0; i < ir->rule_count; i++)

@@ -295,7 +295,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 			return false;
 	if (binder.has_indirect_allows)
 		judge_indirect_allows(&binder);
-	if ((ir->git_workspace || ir->guard_git) && !follow_git_rules(&binder, failure))
+	if (ir->guard_git && !follow_git_rules(&binder, failure))
 		return false;
 	if (binder.allows_cross_links)
 		stop_at_planted_links(&binder);

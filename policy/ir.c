@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/keys.h"
+
 const char *rule_profile(const struct rule *rule)
 {
 	const char *source = rule->origin.source;
@@ -55,4 +57,11 @@ bool opens_any_unix_socket(const struct ir *ir)
 bool ir_has_limits(const struct ir *ir)
 {
 	return ir->timeout_ms || ir->kill_on_exit || ir->max_memory || ir->max_processes;
+}
+
+bool ir_sets(const struct ir *ir, const struct key *key)
+{
+	if (key->type == TYPE_PATHS)
+		return ir_has_rule(ir, (enum rule_kind)(key - policy_keys));
+	return key_is_list(key) ? ir_list(ir, key).count > 0 : ir_scalar(ir, key) != key->initial;
 }

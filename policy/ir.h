@@ -107,7 +107,6 @@ struct ir {
 	size_t rule_count;
 	struct network network;
 	struct environment environment;
-	bool git_workspace; /* workspace modes: binding protects what makes git run code */
 	OTHER_KEYS(KEY_FIELD)
 };
 

@@ -62,7 +62,8 @@
 	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
-	    "macOS: Mach services to open. A * at the end stands for any rest of a name.") \
+	    "macOS: Mach services to open. A * at the end stands for any rest of a name.", \
+	    .only_on = SYSTEM_MACOS) \
 	KEY(parent_proxy, RECORDS, "network.parentProxy", NEITHER, \
 	    "Further proxies, through which landstrip's proxy connects.", .single = true, \
 	    .members = (const struct record_member[]){ \
@@ -99,7 +100,8 @@
 	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \
-	    "macOS: open the service that checks certificates, which can reach the network.") \
+	    "macOS: open the service that checks certificates, which can reach the network.", \
+	    .only_on = SYSTEM_MACOS) \
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \
 	KEY(cache_seeds, RECORDS, "filesystem.seedCache", LESS, \
@@ -124,11 +126,13 @@
 	    "The most processes and threads that the run may have.", \
 	    .flag = "--max-processes", .help = "Limit the run's processes and threads") \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
-	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard") \
+	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard", \
+	    .only_on = SYSTEM_WINDOWS) \
 	KEY(allow_named_pipes, SWITCH, "windows.allowNamedPipes", LESS, \
-	    "Let a restricted user write to what its account owns, as its named pipes need.") \
+	    "Let a restricted user write to what its account owns, as its named pipes need.", \
+	    .only_on = SYSTEM_WINDOWS) \
 	KEY(allow_windows_loopback, SWITCH, "windows.allowLoopback", LESS, \
-	    "Let the AppContainer reach loopback.")
+	    "Let the AppContainer reach loopback.", .only_on = SYSTEM_WINDOWS)
 
 /* clang-format on */
 

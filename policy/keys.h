@@ -30,6 +30,9 @@ enum stricter {
 	STRICTER_MORE,
 };
 
+/* A key that is for one system alone means nothing on the others, and is no gap there. */
+enum key_system { ANY_SYSTEM, SYSTEM_MACOS, SYSTEM_WINDOWS };
+
 /* One member of the objects in a list of records. */
 struct record_member {
 	const char *name; /* NULL ends the members */
@@ -43,6 +46,7 @@ struct key {
 	size_t offset; /* of its field in struct ir */
 	const char *about;
 
+	enum key_system only_on;
 	uint64_t initial;
 	const char *choices; /* "lpac|standard" */
 	const struct record_member *members;
@@ -53,13 +57,17 @@ struct key {
 	const char *flag, *help; /* on the command line */
 };
 
+#define KEY_ID(field, ...) KEY_ID_##field,
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define COUNT_KEY(...) +1
-enum {
-	PATH_KEY_COUNT = PATH_KEYS(COUNT_KEY),
-	KEY_COUNT = PATH_KEY_COUNT NETWORK_KEYS(COUNT_KEY) ENVIRONMENT_KEYS(COUNT_KEY)
-		OTHER_KEYS(COUNT_KEY)
-};
+/* clang-format off */
+enum { PATH_KEYS(KEY_ID) NETWORK_KEYS(KEY_ID) ENVIRONMENT_KEYS(KEY_ID) OTHER_KEYS(KEY_ID) KEY_COUNT };
+/* clang-format on */
+enum { PATH_KEY_COUNT = PATH_KEYS(COUNT_KEY) };
+
+/* A key in a set of keys, by the first column of its row. */
+#define KEY_BIT(field) ((uint64_t)1 << KEY_ID_##field)
+_Static_assert(KEY_COUNT <= 64, "a set of keys has a bit for each");
 
 /* The lists of paths come first, each at the number of its kind of rule. */
 extern const struct key policy_keys[KEY_COUNT];
@@ -76,6 +84,8 @@ const char *key_choice(struct arena *arena, const struct key *key, uint64_t posi
 
 /* An IR with no rules, and each key at its default. */
 struct ir ir_of_defaults(void);
+/* Whether the key has any entry, or another value than its default. */
+bool ir_sets(const struct ir *ir, const struct key *key);
 uint64_t ir_scalar(const struct ir *ir, const struct key *key);
 void ir_set_scalar(struct ir *ir, const struct key *key, uint64_t value);
 /* The largest value that a scalar's field may hold. */

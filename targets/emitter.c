@@ -13,5 +13,8 @@ bool emission_plan(struct arena *arena, struct emission *emission, struct bindin
 		   struct failure *failure)
 {
 	emission->binding = binding;
-	return emission->emitter->plan(arena, emission, failure);
+	if (!emission->emitter->plan(arena, emission, failure))
+		return false;
+	coverage_add_gaps(arena, &emission->emitter->coverage, binding.policy->ir, &emission->gaps);
+	return true;
 }

@@ -7,7 +7,7 @@
 
 #include "policy/artifact.h"
 #include "policy/decide.h"
-#include "targets/gaps.h"
+#include "targets/coverage.h"
 
 /* An artifact bound to a place, as a launch with these options would see it. */
 struct binding {
@@ -44,6 +44,7 @@ struct emitter {
 	struct offer (*probe)(struct arena *arena, enum probe_depth depth);
 	/* Fails where the policy cannot be run at all, whatever --enforcement says. */
 	bool (*plan)(struct arena *arena, struct emission *emission, struct failure *failure);
+	struct coverage coverage;
 };
 
 /* Shows an emitter's plans to a person. It stands apart because the loader links none. */

@@ -75,7 +75,7 @@ static bool is_git_rule(const struct bound_rule *rule)
 static bool loosen_git(struct trial *trial, const struct bound_rule *rule)
 {
 	if (!rule->source->is_git_config)
-		return !trial->ir.git_workspace &&
+		return !rule_is_from_mode(rule) &&
 		       turn_off(trial, &trial->ir.guard_git, "filesystem.guardGit");
 	trial->ir.allow_git_config = true;
 	explanation_add_edit(trial->arena, trial->answer,

@@ -294,15 +294,14 @@ static bool protect_work_trees(struct git_survey *survey)
 	return found;
 }
 
-/* Only workspace-only brings rules under its own name. */
-static const char *origin_of(const struct ir *ir)
+/* A workspace mode implies the guard, and grants the starting directory under its own name. */
+static const char *origin_of(const struct policy *policy)
 {
-	for (size_t i = 0; i < ir->rule_count; i++) {
-		const char *source = ir->rules[i].origin.source;
-		if (source && !strcmp(source, ORIGIN_WORKSPACE_ONLY))
-			return ORIGIN_WORKSPACE_ONLY;
-	}
-	return ir->git_workspace ? ORIGIN_WORKSPACE_WRITE : ORIGIN_GUARD_GIT;
+	const char *origin = ORIGIN_GUARD_GIT;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (rule_is_from_mode(&policy->rules[i]))
+			origin = policy->rules[i].source->origin.source;
+	return origin;
 }
 
 static struct bound_rule guard_rule(const struct git_survey *survey, const char *text, bool config)
@@ -321,7 +320,7 @@ static struct bound_rule guard_rule(const struct git_survey *survey, const char 
 bool git_survey(struct git_survey *survey, struct failure *failure)
 {
 	const struct place *place = &survey->policy->place;
-	survey->origin = origin_of(survey->policy->ir);
+	survey->origin = origin_of(survey->policy);
 	survey->guard = arena_new(survey->arena, struct git_guard);
 	survey->guard->templates = "/usr/share/git-core/templates";
 	survey->guard->config_rule = guard_rule(survey, "git's config", true);

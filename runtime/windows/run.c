@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
+#include "targets/emitter.h"
 #include "targets/windows/path.h"
 #include "runtime/windows/stamp.h"
 #include "runtime/windows/variables.h"
@@ -170,6 +171,7 @@ static bool make_plan(struct windows_run *session)
 	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,
 			   loader->failure))
 		return false;
+	coverage_add_gaps(loader->arena, &acl_emitter.coverage, policy.ir, &session->plan.gaps);
 	session->request.environment =
 		windows_variables(loader->arena, session->target, &policy, session->launch->envp);
 	warn_all(policy.warnings);

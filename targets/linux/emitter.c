@@ -40,4 +40,8 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 			   failure);
 }
 
-const struct emitter landlock_emitter = { probe, make_plan };
+const struct emitter landlock_emitter = { probe,
+					  make_plan,
+					  { "with Landlock", ANY_SYSTEM,
+					    KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS |
+						    KEY_BIT(cache_seeds) } };

@@ -18,4 +18,10 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	return true;
 }
 
-const struct emitter seatbelt_emitter = { NULL, make_plan };
+const struct emitter seatbelt_emitter = {
+	NULL,
+	make_plan,
+	{ "on macOS", SYSTEM_MACOS,
+	  KEYS_OF_EVERY_LAUNCH | KEY_BIT(cache_seeds) | KEY_BIT(mach_services) |
+		  KEY_BIT(allow_trust_service) },
+};

@@ -25,4 +25,11 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	return true;
 }
 
-const struct emitter acl_emitter = { NULL, make_plan };
+/* Every run has a job, which ends with the program, so killOnExit always holds. */
+const struct emitter acl_emitter = {
+	NULL,
+	make_plan,
+	{ "on Windows", SYSTEM_WINDOWS,
+	  KEYS_OF_EVERY_LAUNCH | KEY_BIT(kill_on_exit) | KEY_BIT(standard_app_container) |
+		  KEY_BIT(allow_named_pipes) | KEY_BIT(allow_windows_loopback) },
+};

@@ -192,6 +192,14 @@ def test_confining_a_thread_leaves_the_others_alone(box, call):
     assert os.listdir(box.out) == ["g"]
 
 
+@pytest.mark.parametrize("section, key, value", [
+    ("environment", "setExpanded", {"A": "${home}"}), ("environment", "set", {"A": "b"}),
+    ("environment", "deny", ["A"]), ("limits", "timeout", 5), ("limits", "killOnExit", True)])
+def test_confining_a_thread_names_each_key_that_it_does_not_apply(call, section, key, value):
+    assert f"{section}.{key} has no effect" in call(text({section: {key: value}}), ["confine"])[1]
+    assert "has no effect" not in call(text({}), ["confine"])[1]
+
+
 def test_the_shortcut_grants_the_toolchain_and_literal_paths(box, call):
     for name in ("$OUT/run[1]/f", "$OUT/run1/f", "~/read/f", "~/written/f", "~/other", "here"):
         box.write(name)
@@ -226,6 +234,11 @@ def test_seatbelt_arguments_hold_the_profile_for_this_place(box, call):
     assert (words[0], words[-1]) == ("/usr/bin/sandbox-exec", "--")
     assert "(deny default" in words[words.index("-p") + 1]
     assert any(str(box.work) in word for word in words)
+
+
+def test_seatbelt_arguments_refuse_a_limit(call):
+    refusal = call(text({"limits": {"timeout": 5}}), ["seatbelt"])[1]
+    assert "SANDBOX_SETUP_FAILED" in refusal and "limits.timeout" in refusal
 
 
 def test_the_header_has_this_releases_version(call):

@@ -47,10 +47,10 @@ static void add_scalars(struct text *out, const struct ir *ir)
 	text_printf(out,
 		    ",\"allowNetwork\":%d,\"allowLocalBinding\":%d,\"allowAllUnixSockets\":%d,"
 		    "\"httpProxyPort\":%d,\"socksProxyPort\":%d,\"privateTemp\":%d,"
-		    "\"gitWorkspace\":%d,\"appContainerMode\":\"%s\",\"allowLoopback\":%d",
+		    "\"guardGit\":%d,\"appContainerMode\":\"%s\",\"allowLoopback\":%d",
 		    network->allow_all, network->allow_local_binding,
 		    network->allow_all_unix_sockets, network->http_proxy_port,
-		    network->socks_proxy_port, ir->private_temp, ir->git_workspace,
+		    network->socks_proxy_port, ir->private_temp, ir->guard_git,
 		    ir->standard_app_container ? "standard" : "lpac", ir->allow_windows_loopback);
 }
 

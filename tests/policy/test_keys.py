@@ -128,7 +128,7 @@ def test_name_globs(front):
 def test_modes(front):
     assert front.run("mode", "read-only") == front.ir({})
     ir = front.run("mode", "workspace-write")
-    assert ir["gitWorkspace"] and shapes(ir) == ["./"] and texts(ir, "allowWrite") == ["."]
+    assert ir["guardGit"] and shapes(ir) == ["./"] and texts(ir, "allowWrite") == ["."]
     assert ir["rules"][0]["source"] == "mode workspace-write"
     assert front.run("mode", "workspace")["code"] == "USAGE_ERROR"
 
@@ -137,7 +137,7 @@ def test_modes(front):
     ("linux", "/etc/resolv.conf"), ("macos", "/System/Library"), ("windows", "C:/Windows")])
 def test_workspace_only_names_the_targets_toolchain(front, target, system):
     ir = front.run("mode", "workspace-only", "entry", "filesystem.allowRead", system, target=target)
-    assert ir["gitWorkspace"] and texts(ir, "allowWrite") == ["."] and texts(ir) == ["/"]
+    assert ir["guardGit"] and texts(ir, "allowWrite") == ["."] and texts(ir) == ["/"]
     assert [rule["text"] for rule in ir["rules"]].count(system) == 1
     assert "." in texts(ir, "allowRead") and len(texts(ir, "allowRead")) > 3
     assert not any(rule["glob"] for rule in ir["rules"])

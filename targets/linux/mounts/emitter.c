@@ -208,5 +208,9 @@ static const char *layer(const struct emission *emission, enum operation operati
 										      : "mounts";
 }
 
-const struct emitter mounts_emitter = { probe, make_plan };
+const struct emitter mounts_emitter = {
+	probe,
+	make_plan,
+	{ "with mounts", ANY_SYSTEM, KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) }
+};
 const struct describer mounts_describer = { describe, print, layer };

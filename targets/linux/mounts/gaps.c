@@ -4,7 +4,6 @@
  * an allow or a report, the gap is marked as one that opens.
  */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,48 +14,6 @@
 
 /* A gap has one of the first three, and may have OPENS too. */
 enum weight { REFUSED = 1, TOLD = 2, LISTED = 4, OPENS = 8 };
-
-enum {
-	KNOWN_KINDS = READ_DENIALS | WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE) |
-		      KIND_BIT(RULE_DENY_WRITE_EXCEPT) | KIND_BIT(RULE_ALLOW_READ) |
-		      KIND_BIT(RULE_ALLOW_SOCKET) | KIND_BIT(RULE_DENY_SOCKET) |
-		      KIND_BIT(RULE_DEVICE)
-};
-
-/* The keys that hold here, or have a gap of their own. Any other is a gap once it is set. */
-static const char *const known_keys[] = {
-	"enableWeakerNetworkIsolation",
-	"environment.allow",
-	"environment.deny",
-	"environment.set",
-	"environment.setExpanded",
-	"filesystem.allowGitConfig",
-	"filesystem.allowOwnTempFiles",
-	"filesystem.guardGit",
-	"filesystem.privateTemp",
-	"filesystem.requireProjectFolder",
-	"filesystem.seedCache",
-	"ignoreViolations",
-	"limits.killOnExit",
-	"limits.maxMemory",
-	"limits.maxProcesses",
-	"limits.timeout",
-	"network.allowAllUnixSockets",
-	"network.allowLocalBinding",
-	"network.allowLocalPorts",
-	"network.allowMachLookup",
-	"network.allowNetwork",
-	"network.allowOwnSockets",
-	"network.allowedDomains",
-	"network.credentials",
-	"network.deniedDomains",
-	"network.httpProxyPort",
-	"network.parentProxy",
-	"network.socksProxyPort",
-	"windows.allowLoopback",
-	"windows.allowNamedPipes",
-	"windows.appContainerMode",
-};
 
 static void lose(struct mounts_planner *planner, unsigned weight, const char *what)
 {
@@ -73,27 +30,6 @@ static void lose_rule(struct mounts_planner *planner, unsigned weight,
 	lose(planner, weight,
 	     arena_printf(planner->arena, "%s %s", citation_text(planner->arena, cite_rule(rule)),
 			  what));
-}
-
-static bool is_known(const struct key *key)
-{
-	for (size_t i = 0; i < COUNT_OF(known_keys); i++)
-		if (!strcmp(key->name, known_keys[i]))
-			return true;
-	return false;
-}
-
-static void lose_unknown_keys(struct mounts_planner *planner)
-{
-	const struct ir *ir = planner->policy->ir;
-	for (const struct key *key = policy_keys + PATH_KEY_COUNT; key < policy_keys + KEY_COUNT;
-	     key++) {
-		bool set = key_is_list(key) ? ir_list(ir, key).count > 0
-					    : ir_scalar(ir, key) != key->initial;
-		if (set && !is_known(key))
-			lose(planner, REFUSED,
-			     arena_printf(planner->arena, "%s has no effect", key->name));
-	}
 }
 
 /* Whether the user wrote it, rather than a mode, a profile or landstrip itself. */
@@ -156,10 +92,8 @@ static void lose_rules(struct mounts_planner *planner)
 	const struct policy *policy = planner->policy;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (!(KIND_BIT(rule->kind) & KNOWN_KINDS))
-			lose_rule(planner, REFUSED, rule, "has no effect");
-		else if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER &&
-			 rule->role != ROLE_BUILTIN)
+		if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER &&
+		    rule->role != ROLE_BUILTIN)
 			lose_rule(planner, LISTED, rule, "hides the names in the folder too");
 		else if (rule->kind == RULE_ALLOW_WRITE && !rule->pattern &&
 			 !policy_decide(policy, OP_READ, rule->path).allowed)
@@ -272,8 +206,7 @@ static void lose_to_bwrap(struct mounts_planner *planner)
 void mounts_gaps(struct mounts_planner *planner, const struct run_options *options)
 {
 	const struct plan *layers = &planner->plan->layers;
-	lose_unknown_keys(planner);
-	if (planner->policy->ir->guard_git || planner->policy->ir->git_workspace)
+	if (planner->policy->ir->guard_git)
 		lose(planner, TOLD | OPENS, GIT_GUARD_GAP);
 	lose_rules(planner);
 	lose_later_names(planner);
