@@ -11,7 +11,7 @@
 
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/files/temp_acl.h"
+#include "broker/supervisor/core/temp_acl.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/reply.h"
 

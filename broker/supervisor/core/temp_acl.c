@@ -1,4 +1,4 @@
-#include "broker/supervisor/files/temp_acl.h"
+#include "broker/supervisor/core/temp_acl.h"
 
 #include <fcntl.h>
 #include <sys/xattr.h>

@@ -2,8 +2,8 @@
  * The private temp folder is closed to other users. When a process of the command becomes another
  * user, that user alone is let in, by an ACL. The supervisor's lock guards the list of them.
  */
-#ifndef LANDSTRIP_FILES_TEMP_ACL_H
-#define LANDSTRIP_FILES_TEMP_ACL_H
+#ifndef LANDSTRIP_CORE_TEMP_ACL_H
+#define LANDSTRIP_CORE_TEMP_ACL_H
 
 #include "broker/supervisor/core/supervisor.h"
 
