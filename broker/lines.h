@@ -1,4 +1,4 @@
-/* Cuts a stream of records or answers into lines, however its bytes arrive. */
+/* Cuts a stream of traps or answers into lines, however its bytes arrive. */
 #ifndef LANDSTRIP_BROKER_LINES_H
 #define LANDSTRIP_BROKER_LINES_H
 

@@ -1,4 +1,4 @@
-/* The trap record of a denial, as the supervisor and the proxy both write it. */
+/* The trap of a denial, as the supervisor and the proxy both write it. */
 #ifndef LANDSTRIP_BROKER_TRAP_H
 #define LANDSTRIP_BROKER_TRAP_H
 
@@ -19,7 +19,7 @@ struct trap {
 };
 
 /* One line, with its newline. */
-const char *trap_json(struct arena *arena, const struct trap *record);
+const char *trap_json(struct arena *arena, const struct trap *trap);
 const char *trap_operation_name(enum operation operation);
 bool trap_is_network(enum operation operation);
 

@@ -158,7 +158,7 @@ static void start_proxy_call(struct server *server, struct directory *directory,
 
 void proxy_calls_serve(struct server *server, int proxy_socket)
 {
-	/* Errands may outlast this call, so the arena is never freed. */
+	/* The threads of proxy calls may outlast this function, so the arena is never freed. */
 	static struct arena arena;
 	struct directory *directory = NULL;
 	uint8_t kind = 0;

@@ -4,7 +4,7 @@
 
 #include "broker/proxy/state.h"
 
-/* Gives each errand a thread, and returns when the lifeline ends. */
+/* Gives each proxy call a thread, and returns when the proxy socket is closed. */
 void proxy_calls_serve(struct server *server, int proxy_socket);
 
 #endif

@@ -4,7 +4,7 @@
 #include "broker/proxy/response.h"
 
 /* A flow that has carried BULK bytes gets a conduit, if one can be had. */
-enum { BUFFER_SIZE = 8 * 1024, BULK = 1024 * 1024 };
+enum { BUFFER_SIZE = 8 * 1024, BULK = 1024 * 1024, LAST_WORDS_MS = 1000 };
 
 struct flow {
 	socket_fd from, to;
@@ -77,10 +77,11 @@ static bool pass_head(struct flow *flow, int milliseconds)
 	bool understood = wire_read_head(&from, &head) == HEAD_READ &&
 			  response_parse_head(&arena, head.data, &response);
 	wire_allow(&to, milliseconds);
-	flow->broken = !(understood ? wire_write_text(&to, response_forwarded(&arena, &response))
-				    : wire_write(&to, head.data, head.length));
+	flow->ended = flow->broken =
+		!(understood ? wire_write_text(&to, response_forwarded(&arena, &response))
+			     : wire_write(&to, head.data, head.length));
 	arena_free(&arena);
-	return understood && response_is_interim(&response);
+	return understood && !flow->broken && response_is_interim(&response);
 }
 
 void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds)
@@ -91,10 +92,14 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 		.from = server, .to = client, .body.state = BODY_ENDLESS, .buffer = buffers[1]
 	};
 	bool head_due = sent.state != BODY_ENDLESS;
-	/* A server that has stopped reading may still have a reply to give. */
-	while (!down.broken && !(up.ended && down.ended)) {
+	/*
+	 * A server that has stopped reading may still have a reply to give, and what a client sent
+	 * before it left is still passed on.
+	 */
+	while (!(up.ended && down.ended)) {
 		struct pollfd wanted[] = { flow_interest(&up), flow_interest(&down) };
-		int ready = poll(wanted, COUNT_OF(wanted), idle_milliseconds);
+		int ready = poll(wanted, COUNT_OF(wanted),
+				 down.broken ? LAST_WORDS_MS : idle_milliseconds);
 		if (ready == 0 || (ready < 0 && !socket_must_wait()))
 			break;
 		if (!up.ended && wanted[0].revents)

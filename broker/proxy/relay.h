@@ -6,8 +6,8 @@
 #include "broker/proxy/wire.h"
 
 /*
- * Copies both ways until both have ended or nothing has moved for that long. Unless `sent` is
- * endless, it is the body of an HTTP request, and the reply is made to say that it is the last.
+ * Copies both ways until both have ended, or nothing has moved for that long (-1 for ever). Unless
+ * `sent` is endless, it is the body of an HTTP request, and the reply is made the last one.
  */
 void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
 

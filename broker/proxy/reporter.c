@@ -22,18 +22,18 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 	reporter->waiting.prefix = "proxy-";
 }
 
-static const char *format_record(struct arena *arena, const char *query_id,
-				 const struct client_process *process, const char *target)
+static const char *format_trap(struct arena *arena, const char *query_id,
+			       const struct client_process *process, const char *target)
 {
-	struct trap record = { .query_id = query_id,
-			       .operation = OP_CONNECT,
-			       .name = target,
-			       .call = "connect",
-			       .mechanism = "proxy",
-			       .pid = process->pid,
-			       .exe = process->exe,
-			       .cwd = process->cwd };
-	return trap_json(arena, &record);
+	struct trap trap = { .query_id = query_id,
+			     .operation = OP_CONNECT,
+			     .name = target,
+			     .call = "connect",
+			     .mechanism = "proxy",
+			     .pid = process->pid,
+			     .exe = process->exe,
+			     .cwd = process->cwd };
+	return trap_json(arena, &trap);
 }
 
 static bool send_line(struct reporter *reporter, const char *line, size_t length)
@@ -66,7 +66,7 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 	struct violation violation = { .command = reporter->command, .subject = target };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
 		return;
-	const char *line = format_record(arena, NULL, process, target);
+	const char *line = format_trap(arena, NULL, process, target);
 	send_line(reporter, line, strlen(line));
 	if (reporter->readable)
 		line = denial_line_text(
@@ -97,8 +97,8 @@ bool reporter_ask(struct arena *arena, struct reporter *reporter,
 	struct pending *query = arena_new(arena, struct pending);
 	if (!enlist(reporter, query))
 		return false;
-	const char *record = format_record(arena, query->id.text, process, target);
-	bool sent = send_line(reporter, record, strlen(record));
+	const char *line = format_trap(arena, query->id.text, process, target);
+	bool sent = send_line(reporter, line, strlen(line));
 
 	monitor_enter(reporter->asking);
 	while (sent && reporter->answers && !query->answered && !wire_hung_up(client))
@@ -132,14 +132,14 @@ void reporter_read_answers(struct reporter *reporter, int stream, int others)
 	monitor_leave(reporter->asking);
 }
 
-static void relay_record(void *reporter, const char *line, size_t length)
+static void relay_trap(void *reporter, const char *line, size_t length)
 {
 	send_line(reporter, line, length);
 }
 
-void reporter_relay_records(struct reporter *reporter, int stream)
+void reporter_relay_traps(struct reporter *reporter, int stream)
 {
-	stream_each_line(stream, relay_record, reporter);
+	stream_each_line(stream, relay_trap, reporter);
 }
 
 void stream_each_line(int stream, line_handler *handle, void *context)

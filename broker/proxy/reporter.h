@@ -1,4 +1,4 @@
-/* The proxy's side of the trap stream: its records, its queries and the host's answers. */
+/* The proxy's side of the trap stream: its traps, its queries and the host's answers. */
 #ifndef LANDSTRIP_PROXY_REPORTER_H
 #define LANDSTRIP_PROXY_REPORTER_H
 
@@ -15,7 +15,7 @@ struct client_process {
 };
 
 struct reporter {
-	int stream;    /* gets every record; -1 if there is none */
+	int stream;    /* gets every trap; -1 if there is none */
 	bool echo;     /* stderr gets each denied target once */
 	bool readable; /* as text */
 	bool answers;  /* somebody is listening for queries */
@@ -46,7 +46,7 @@ void reporter_release(struct reporter *reporter);
 /* Settles queries until the stream ends. Lines that are not for us go to `others`, unless -1. */
 void reporter_read_answers(struct reporter *reporter, int stream, int others);
 /* Passes whole lines on to the host until the stream ends. */
-void reporter_relay_records(struct reporter *reporter, int stream);
+void reporter_relay_traps(struct reporter *reporter, int stream);
 
 /* Calls back with each line and its newline until the stream ends. Drops any over 1 MiB. */
 void stream_each_line(int stream, line_handler *handle, void *context);

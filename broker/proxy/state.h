@@ -1,4 +1,4 @@
-/* What the listener and the sessions of one proxy share. */
+/* What the listener and the connections of one proxy share. */
 #ifndef LANDSTRIP_PROXY_STATE_H
 #define LANDSTRIP_PROXY_STATE_H
 

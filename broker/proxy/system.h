@@ -8,7 +8,7 @@
 
 /* Readies sockets, and changes nothing that a launched program would inherit. */
 bool sockets_start(struct failure *failure);
-/* Readies the process that serves: room for its descriptors, and no death by a closed peer. */
+/* Readies the process that serves: a higher limit on descriptors, and no death by a closed peer. */
 void server_process_prepare(void);
 /*
  * Gives up file access, but for what resolving a name needs. Call it before any thread starts. A

@@ -18,7 +18,7 @@ struct upstreams {
 	struct strings bypass_networks;            /* "10.0.0.0/8" */
 };
 
-/* `parent` is the record of network.parentProxy, or "". Our environment fills in what it lacks. */
+/* `parent` is the value of network.parentProxy, or "". Our environment fills in what it lacks. */
 bool upstreams_find(struct arena *arena, const char *parent, struct upstreams *upstreams,
 		    struct failure *failure);
 /* NULL to connect directly. */

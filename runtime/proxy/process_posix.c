@@ -136,7 +136,7 @@ static void run_proxy_calls(void *argument)
 static _Noreturn void serve_until_all_have_ended(struct daemon *daemon)
 {
 	if (daemon->relaying) {
-		reporter_relay_records(&daemon->server.reporter, daemon->records[OURS]);
+		reporter_relay_traps(&daemon->server.reporter, daemon->records[OURS]);
 		await_readable(daemon->watch);
 		shutdown(daemon->options.trap_fd, SHUT_RDWR);
 	}

@@ -39,7 +39,7 @@ static uint32_t *remembered(enum memo_kind question, uint32_t a, uint32_t b, uin
 	while (memos[slot].key[0] && memcmp(memos[slot].key, key, sizeof(key)) != 0)
 		slot = (slot + 1) % SLOTS;
 	memo_count += !memos[slot].key[0];
-	build_require(memo_count < SLOTS - 1, "the proof needs more room");
+	build_require(memo_count < SLOTS - 1, "the proof needs more slots");
 	memcpy(memos[slot].key, key, sizeof(key));
 	return &memos[slot].node;
 }

@@ -47,7 +47,7 @@ struct refusal {
 };
 
 /* Read from the filter and not from our tables, since an artifact may come from anywhere. */
-struct census {
+struct calls_by_fate {
 	struct arena *arena;
 	struct strings members[GROUP_COUNT];
 	struct refusal *refusals;
@@ -60,12 +60,12 @@ static void add_once(struct arena *arena, struct strings *list, const char *name
 		strings_add(arena, list, name);
 }
 
-static struct refusal *refusal_for(struct census *census, uint32_t action)
+static struct refusal *refusal_for(struct calls_by_fate *fates, uint32_t action)
 {
-	for (size_t i = 0; i < census->refusal_count; i++)
-		if (census->refusals[i].action == action)
-			return &census->refusals[i];
-	struct refusal *added = arena_push(census->arena, census->refusals, census->refusal_count);
+	for (size_t i = 0; i < fates->refusal_count; i++)
+		if (fates->refusals[i].action == action)
+			return &fates->refusals[i];
+	struct refusal *added = arena_push(fates->arena, fates->refusals, fates->refusal_count);
 	added->action = action;
 	return added;
 }
@@ -78,36 +78,36 @@ static bool has_one_fate(const struct bpf_filter *filter, const bool *reached, u
 	return true;
 }
 
-static void count_call(struct census *census, const struct bpf_filter *filter, int number,
+static void count_call(struct calls_by_fate *fates, const struct bpf_filter *filter, int number,
 		       const char *name)
 {
-	const bool *reached = filter_reach(census->arena, filter, number);
+	const bool *reached = filter_reach(fates->arena, filter, number);
 	for (size_t i = 0; i < filter->length; i++) {
 		const struct bpf_instruction *end = &filter->code[i];
 		if (!reached[i] || end->code != BPF_RETURN || end->k == RET_ALLOW)
 			continue;
 		int group = filter_placeholder(end);
 		if (group >= 0) {
-			add_once(census->arena, &census->members[group], name);
+			add_once(fates->arena, &fates->members[group], name);
 			continue;
 		}
-		struct refusal *refusal = refusal_for(census, end->k);
-		add_once(census->arena,
+		struct refusal *refusal = refusal_for(fates, end->k);
+		add_once(fates->arena,
 			 has_one_fate(filter, reached, end->k) ? &refusal->always
 							       : &refusal->by_argument,
 			 name);
 	}
 }
 
-static struct census take_census(struct arena *arena, const struct bpf_filter *unbound)
+static struct calls_by_fate sort_calls(struct arena *arena, const struct bpf_filter *unbound)
 {
-	struct census census = { .arena = arena };
+	struct calls_by_fate fates = { .arena = arena };
 	for (int number = 0; number <= NR_LAST_REVIEWED; number++)
 		if (syscall_name((uint32_t)number))
-			count_call(&census, unbound, number, syscall_name((uint32_t)number));
-	count_call(&census, unbound, NR_LAST_REVIEWED + 1, "(newer calls)");
-	count_call(&census, unbound, FOREIGN_CALL, "(calls of other architectures)");
-	return census;
+			count_call(&fates, unbound, number, syscall_name((uint32_t)number));
+	count_call(&fates, unbound, NR_LAST_REVIEWED + 1, "(newer calls)");
+	count_call(&fates, unbound, FOREIGN_CALL, "(calls of other architectures)");
+	return fates;
 }
 
 static void add_grants_json(struct text *out, const struct plan *plan)
@@ -139,7 +139,8 @@ static void add_landlock_json(struct text *out, const struct plan *plan)
 	json_end_object(out);
 }
 
-static void add_routes_json(struct text *out, const struct plan *plan, const struct census *census)
+static void add_routes_json(struct text *out, const struct plan *plan,
+			    const struct calls_by_fate *fates)
 {
 	json_begin_array(out, "calls");
 	for (size_t group = 0; group < GROUP_COUNT; group++) {
@@ -147,7 +148,7 @@ static void add_routes_json(struct text *out, const struct plan *plan, const str
 		json_begin_object(out, NULL);
 		json_string(out, "group", group_labels[group].name);
 		json_string(out, "what", group_labels[group].calls);
-		json_strings(out, "syscalls", census->members[group]);
+		json_strings(out, "syscalls", fates->members[group]);
 		json_string(out, "route", route_name(route->action));
 		if ((route->action & RET_ACTION_MASK) == RET_ERRNO)
 			json_string(out, "errno", filter_action_name(out->arena, route->action));
@@ -157,11 +158,11 @@ static void add_routes_json(struct text *out, const struct plan *plan, const str
 	json_end_array(out);
 }
 
-static void add_refusals_json(struct text *out, const struct census *census)
+static void add_refusals_json(struct text *out, const struct calls_by_fate *fates)
 {
 	json_begin_array(out, "refused");
-	for (size_t i = 0; i < census->refusal_count; i++) {
-		const struct refusal *refusal = &census->refusals[i];
+	for (size_t i = 0; i < fates->refusal_count; i++) {
+		const struct refusal *refusal = &fates->refusals[i];
 		json_begin_object(out, NULL);
 		json_string(out, "answer", filter_action_name(out->arena, refusal->action));
 		json_strings(out, "always", refusal->always);
@@ -174,7 +175,7 @@ static void add_refusals_json(struct text *out, const struct census *census)
 static void review_add_json(struct text *out, const char *key, const struct review *review)
 {
 	const struct plan *plan = &review->plan;
-	struct census census = take_census(out->arena, &review->unbound);
+	struct calls_by_fate fates = sort_calls(out->arena, &review->unbound);
 	json_begin_object(out, key);
 	json_string(out, "architecture", architecture_names[ARCH_NATIVE]);
 	json_boolean(out, "supervised", plan->supervised);
@@ -182,8 +183,8 @@ static void review_add_json(struct text *out, const char *key, const struct revi
 	add_landlock_json(out, plan);
 	json_strings(out, "writeRootsWithHoles", plan->holed_roots);
 	json_strings(out, "listedBySupervisor", plan->listable);
-	add_routes_json(out, plan, &census);
-	add_refusals_json(out, &census);
+	add_routes_json(out, plan, &fates);
+	add_refusals_json(out, &fates);
 	json_end_object(out);
 }
 

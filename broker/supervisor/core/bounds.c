@@ -29,8 +29,8 @@ static int descend(struct bounds *bounds, int fd)
 	if (fstat(fd, &status) < 0)
 		return -errno;
 	struct bounds_step *step = arena_new(bounds->request->arena, struct bounds_step);
-	*step = (struct bounds_step){ bounds->trail, status.st_dev, status.st_ino };
-	bounds->trail = step;
+	*step = (struct bounds_step){ bounds->here, status.st_dev, status.st_ino };
+	bounds->here = step;
 	return 0;
 }
 
@@ -40,7 +40,7 @@ static int ascend(struct bounds *bounds, int fd)
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return -errno;
-	const struct bounds_step *step = bounds->trail = bounds->trail->above;
+	const struct bounds_step *step = bounds->here = bounds->here->above;
 	return step->device == status.st_dev && step->inode == status.st_ino ? 0 : -EAGAIN;
 }
 
@@ -75,8 +75,8 @@ int bounds_jump_to_root(struct bounds *bounds)
 		return -EXDEV;
 	if (!(bounds->flags & BOUND_IN_ROOT))
 		return (bounds->flags & BOUND_ONE_MOUNT) && !bounds->knows_root ? -EXDEV : 0;
-	while (bounds->trail->above)
-		bounds->trail = bounds->trail->above;
+	while (bounds->here->above)
+		bounds->here = bounds->here->above;
 	return 0;
 }
 
@@ -89,5 +89,5 @@ int bounds_jump_by_magic(const struct bounds *bounds, int fd)
 
 bool bounds_at_top(const struct bounds *bounds)
 {
-	return (bounds->flags & BOUND_SCOPED) && !bounds->trail->above;
+	return (bounds->flags & BOUND_SCOPED) && !bounds->here->above;
 }

@@ -21,7 +21,7 @@ struct bounds {
 	unsigned flags;
 	int start;       /* held by the request; set only under BOUND_STEPWISE */
 	bool knows_root; /* the kernel finds its root at a leading slash or the first ".." */
-	struct bounds_step *trail; /* the folders from the start down to the present one */
+	struct bounds_step *here; /* the present folder, linked to those above it up to the start */
 };
 
 int bounds_begin(struct bounds *bounds, int start);

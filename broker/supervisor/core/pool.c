@@ -26,12 +26,12 @@ enum {
 	LONE_CALLS = 64,
 };
 
-/* Each thread is counted as one of these. */
 struct pool {
+	/* Each thread is counted as one of these. A coming one is awake, and has no task yet. */
 	size_t resting, coming, receiving, busy;
-	sem_t summons;
+	sem_t wakeups;
 	unsigned lone_calls; /* in a row, up to LONE_CALLS */
-	bool founded;        /* a thread has been started */
+	bool started_any;
 	bool crowded;        /* a thread was wanted, and held back until the next tick */
 	bool progress;       /* a call has ended since the last tick */
 };
@@ -45,7 +45,7 @@ static bool add_resting_thread(struct locked_state *state)
 	pthread_t thread;
 	bool started = worker_start(&thread, serve, state->supervisor, true);
 	state->pool->resting += started;
-	state->pool->founded |= started;
+	state->pool->started_any |= started;
 	return started;
 }
 
@@ -55,20 +55,20 @@ bool pool_reserve(const struct supervisor *supervisor)
 	struct pool *pool = state->pool = arena_new(state->lasting, struct pool);
 	struct rlimit limit;
 	bool scarce = !getrlimit(RLIMIT_NPROC, &limit) && limit.rlim_max <= FEW_PROCESSES;
-	sem_init(&pool->summons, 0, 0);
+	sem_init(&pool->wakeups, 0, 0);
 	while (scarce && add_resting_thread(state) && pool->resting < RESERVED)
 		continue;
-	return !scarce || pool->founded;
+	return !scarce || pool->started_any;
 }
 
-static void summon(struct locked_state *state)
+static void wake_thread(struct locked_state *state)
 {
 	struct pool *pool = state->pool;
 	if (!pool->resting && (pool->busy >= MOST_THREADS || !add_resting_thread(state)))
 		return;
 	pool->resting--;
 	pool->coming++;
-	sem_post(&pool->summons);
+	sem_post(&pool->wakeups);
 }
 
 static bool is_short(const struct locked_state *state)
@@ -83,7 +83,7 @@ void pool_staff(struct locked_state *state)
 	if (!is_short(state))
 		return;
 	if (pool->busy - jobs_count(state) < MOST_AT_WORK) {
-		summon(state);
+		wake_thread(state);
 	} else if (!pool->crowded) {
 		pool->crowded = true;
 		supervisor_wake(state->supervisor);
@@ -92,16 +92,16 @@ void pool_staff(struct locked_state *state)
 
 bool pool_wants_ticks(const struct locked_state *state)
 {
-	return state->pool->crowded || !state->pool->founded;
+	return state->pool->crowded || !state->pool->started_any;
 }
 
 void pool_tick(struct locked_state *state)
 {
 	struct pool *pool = state->pool;
-	if (!pool->founded)
+	if (!pool->started_any)
 		add_resting_thread(state);
 	if (pool->crowded && !pool->progress && is_short(state))
-		summon(state);
+		wake_thread(state);
 	pool->crowded = is_short(state) && pool->busy;
 	pool->progress = false;
 }
@@ -125,7 +125,7 @@ void pool_open(struct locked_state *state)
 	dispatch_prepare(state);
 	count_lone_calls(state, LONE_CALLS);
 	pool_staff(state);
-	if (!state->pool->founded)
+	if (!state->pool->started_any)
 		supervisor_fail(state->supervisor, "start a thread", errno);
 }
 
@@ -194,7 +194,7 @@ static void receive(struct supervisor *view, struct notification *notification)
 
 static void rest(struct pool *pool)
 {
-	while (sem_wait(&pool->summons) < 0)
+	while (sem_wait(&pool->wakeups) < 0)
 		continue;
 }
 

@@ -17,7 +17,7 @@
 bool pool_reserve(const struct supervisor *supervisor);
 /* Sets the threads to work. Left until the first call comes, since many commands make none. */
 void pool_open(struct locked_state *state);
-/* Calls up a thread if none is receiving, or a settled query's call is to run again. */
+/* Wakes or starts a thread if none is receiving, or a settled query's call is to run again. */
 void pool_staff(struct locked_state *state);
 /* With many calls at work already, a thread is added only after a tick in which none has ended. */
 bool pool_wants_ticks(const struct locked_state *state);

@@ -31,7 +31,7 @@ struct claim {
 	struct claim *next;
 };
 
-/* What has been read of the caller's memory, by which once.h knows a call that comes again. */
+/* What has been read of the caller's memory, by which replay.h knows a call that comes again. */
 struct readings {
 	struct arena arena;
 	struct reading {

@@ -23,7 +23,7 @@ struct wire_action {
 };
 
 /* What /proc says. The forks of one server have one image, and get each other's pids in time. */
-struct sighting {
+struct snapshot {
 	uint64_t image; /* where its stack starts, which fork keeps and exec draws anew; or 0 */
 	uint64_t born;
 	pid_t pid, parent;
@@ -31,7 +31,7 @@ struct sighting {
 };
 
 struct process {
-	struct sighting is;
+	struct snapshot is;
 	uint64_t other_stack; /* the top of its alternate stack for signals */
 	uint64_t handler;
 	bool added, gone;
@@ -52,14 +52,14 @@ static pid_t newest_pid(void)
 }
 
 /* A mere thread has no image. */
-static struct sighting sight(pid_t pid)
+static struct snapshot snapshot_of(pid_t pid)
 {
 	struct proc_stat stat = proc_stat_of(pid);
-	return (struct sighting){ stat.is_thread ? 0 : stat.stack, stat.started, pid, stat.parent,
+	return (struct snapshot){ stat.is_thread ? 0 : stat.stack, stat.started, pid, stat.parent,
 				  stat.state == 'S' };
 }
 
-static bool is_same(struct sighting a, struct sighting b)
+static bool is_same(struct snapshot a, struct snapshot b)
 {
 	return a.pid == b.pid && a.image == b.image && a.born == b.born;
 }
@@ -72,7 +72,7 @@ static struct process *find(pid_t pid)
 	return NULL;
 }
 
-static struct process *find_room(void)
+static struct process *free_entry(void)
 {
 	if (count < MOST_PROCESSES)
 		return &list[count++];
@@ -93,10 +93,10 @@ static struct process kin_of(uint64_t image)
 }
 
 /* A forked child has its parent's handler and stacks. For an orphan's, we can only go by its kin. */
-static struct process inherit(struct sighting child)
+static struct process inherit(struct snapshot child)
 {
 	struct process heir = kin_of(child.image);
-	struct sighting parent = heir.is.image ? sight(child.parent) : (struct sighting){ 0 };
+	struct snapshot parent = heir.is.image ? snapshot_of(child.parent) : (struct snapshot){ 0 };
 	const struct process *entry = find(child.parent);
 	if (parent.image == child.image && entry && is_same(entry->is, parent))
 		heir = *entry;
@@ -107,13 +107,13 @@ static struct process inherit(struct sighting child)
 	return heir;
 }
 
-/* NULL if there is no room. */
-static struct process *entry_for(struct sighting seen)
+/* NULL if the list is full. */
+static struct process *entry_for(struct snapshot seen)
 {
 	struct process *entry = find(seen.pid);
 	if (seen.image && (!entry || !is_same(entry->is, seen))) {
 		struct process child = inherit(seen);
-		if (entry || (entry = find_room()))
+		if (entry || (entry = free_entry()))
 			*entry = child;
 	}
 	return seen.image ? entry : NULL;
@@ -123,7 +123,7 @@ static struct process *entry_for(struct sighting seen)
 static void adopt_between(const struct supervisor *supervisor, pid_t first, pid_t last)
 {
 	for (pid_t pid = first; pid <= last; pid++) {
-		struct sighting seen = sight(pid);
+		struct snapshot seen = snapshot_of(pid);
 		pthread_mutex_lock(&lock);
 		if (seen.image && kin_of(seen.image).added &&
 		    proc_is_confined(supervisor, seen.parent))
@@ -147,7 +147,7 @@ static void look_in_on(struct process *entry)
 {
 	struct process then = *entry;
 	pthread_mutex_unlock(&lock);
-	struct sighting now = sight(then.is.pid);
+	struct snapshot now = snapshot_of(then.is.pid);
 	bool gone = !is_same(now, then.is);
 	if (!gone && now.sleeps)
 		interrupt_if_restarted(now.pid, then.other_stack);
@@ -184,7 +184,7 @@ static void *watch(void *supervisor)
 static bool note_action(const struct supervisor *supervisor, pid_t pid, struct wire_action action)
 {
 	pthread_t thread;
-	struct sighting seen = sight(pid);
+	struct snapshot seen = snapshot_of(pid);
 	pthread_mutex_lock(&lock);
 	struct process *entry = entry_for(seen);
 	bool ours = entry && action.handler > (uintptr_t)SIG_IGN &&
@@ -249,7 +249,7 @@ long handle_sigaltstack(struct call_request *request)
 	if (caller_read(request, request_value(request, 0), &stack, sizeof(stack)) ||
 	    (stack.ss_flags & SS_DISABLE))
 		return REPLY_CONTINUE;
-	struct sighting seen = sight(request->tid);
+	struct snapshot seen = snapshot_of(request->tid);
 	pthread_mutex_lock(&lock);
 	struct process *entry = entry_for(seen);
 	if (entry)

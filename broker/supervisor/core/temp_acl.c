@@ -5,11 +5,11 @@
 
 #include "base/linux/fd.h"
 
-enum { MOST_GUESTS = 32, ACL_FORMAT = 2, EVERY_RIGHT = 7 };
+enum { MOST_USERS = 32, ACL_FORMAT = 2, EVERY_RIGHT = 7 };
 enum { TAG_OWNER = 1, TAG_USER = 2, TAG_GROUP = 4, TAG_MASK = 0x10, TAG_OTHERS = 0x20 };
 
 struct temp_acl {
-	uid_t users[MOST_GUESTS];
+	uid_t users[MOST_USERS];
 	size_t count;
 };
 
@@ -19,11 +19,11 @@ struct access_list {
 	struct access_entry {
 		uint16_t tag, rights;
 		uint32_t id;
-	} entries[MOST_GUESTS + 4];
+	} entries[MOST_USERS + 4];
 };
 
 /* Gives the whole list if the user is new to it, and an empty one otherwise. */
-static struct temp_acl enlist(const struct supervisor *view, uid_t user)
+static struct temp_acl add_user(const struct supervisor *view, uid_t user)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	if (!state->temp_acl)
@@ -32,7 +32,7 @@ static struct temp_acl enlist(const struct supervisor *view, uid_t user)
 	size_t i = 0;
 	while (i < temp_acl->count && temp_acl->users[i] != user)
 		i++;
-	if (i < temp_acl->count || i == MOST_GUESTS)
+	if (i < temp_acl->count || i == MOST_USERS)
 		return (struct temp_acl){ 0 };
 	temp_acl->users[temp_acl->count++] = user;
 	return *temp_acl;
@@ -59,7 +59,7 @@ void temp_acl_admit(const struct supervisor *view, uid_t user)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	const char *folder = state->supervisor->policy->place.private_temp;
-	struct temp_acl temp_acl = folder ? enlist(view, user) : (struct temp_acl){ 0 };
+	struct temp_acl temp_acl = folder ? add_user(view, user) : (struct temp_acl){ 0 };
 	if (temp_acl.count)
 		write_list(folder, &temp_acl);
 }

@@ -68,7 +68,7 @@ static int send_proxy_call(const struct supervisor *supervisor, uint8_t kind, in
 	return errno == EPIPE ? -ENETDOWN : -ENOBUFS;
 }
 
-/* The same, and the request holds it. */
+/* As send_proxy_call, and the request holds the channel. */
 static int open_channel(struct call_request *request, uint8_t kind, int type)
 {
 	int channel = send_proxy_call(request->supervisor, kind, type);
@@ -98,7 +98,7 @@ int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
 					(int)request_argument(request, 1));
 }
 
-/* The command's socket to that port of the proxy's. */
+/* Connects the command's socket to that port of the proxy's. */
 static long connect_to_loopback(const struct socket_call *endpoint, uint16_t port)
 {
 	struct sockaddr_in v4 = { .sin_family = AF_INET,

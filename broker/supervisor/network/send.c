@@ -43,7 +43,10 @@ static bool needs_sending(const struct call_request *request, const struct socke
 	       (endpoint->family == AF_UNIX && !network->allow_all_unix_sockets);
 }
 
-/* Not left until the first connect, since a call that we have let go on can be kept waiting. */
+/*
+ * Sending starts before the first UDP connect, since a send that we have let continue could be held
+ * in the kernel until its socket is connected.
+ */
 static bool sends_every_message(const struct supervisor *supervisor)
 {
 	const struct network *network = &supervisor->policy->ir->network;

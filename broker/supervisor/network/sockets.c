@@ -64,7 +64,7 @@ static long connect_udp(struct call_request *request, struct socket_call *endpoi
 {
 	if (endpoint->length >= sizeof(sa_family_t) && endpoint->address.any.sa_family == AF_UNSPEC)
 		return loopback_disconnect_udp(endpoint->fd);
-	/* It would have us send every message (see send.h), and we cannot copy every socket. */
+	/* A connected UDP socket has us send every message (see send.h), which needs every socket's copy. */
 	if (request->supervisor->plan->kernel.getfd_blocked)
 		return -EACCES;
 	int error = socket_permit_peer(request, endpoint);
@@ -136,7 +136,7 @@ static void *bind_in_folder(void *payload)
 	return NULL;
 }
 
-/* The flag says only that somebody has tried. */
+/* `chrooted` says only that some caller has tried chroot. */
 static bool has_another_root(struct call_request *request)
 {
 	if (!request->supervisor->chrooted)
@@ -170,7 +170,7 @@ static long bind_at(struct call_request *request, struct socket_call *endpoint, 
 	return binding.result;
 }
 
-/* Binding needs a key that opens the socket, and a place to write, which this stands in for. */
+/* Binding needs a key that opens the socket, and a place to write, which an own temp file is. */
 static bool may_bind_as_own(struct call_request *request, struct found *found)
 {
 	const struct policy *policy = request->supervisor->policy;

@@ -32,18 +32,18 @@ static struct strings open_flags(const struct call_request *request)
 const char *denial_json(struct call_request *request, const char *query_id)
 {
 	const struct denial *denial = &request->denial;
-	struct trap record = { .query_id = query_id,
-			       .operation = denial->subject.operation,
-			       .name = denial->subject.name,
-			       .call = request->call->name,
-			       .mechanism = "seccomp",
-			       .requested_path = denial->requested,
-			       .flags = open_flags(request),
-			       .rule = denial->verdict.rule };
-	record.pid = caller_status(request) ? request->tid : request->status->tgid;
-	record.exe = caller_link(request, "exe");
-	record.cwd = caller_link(request, "cwd");
-	return trap_json(request->arena, &record);
+	struct trap trap = { .query_id = query_id,
+			     .operation = denial->subject.operation,
+			     .name = denial->subject.name,
+			     .call = request->call->name,
+			     .mechanism = "seccomp",
+			     .requested_path = denial->requested,
+			     .flags = open_flags(request),
+			     .rule = denial->verdict.rule };
+	trap.pid = caller_status(request) ? request->tid : request->status->tgid;
+	trap.exe = caller_link(request, "exe");
+	trap.cwd = caller_link(request, "cwd");
+	return trap_json(request->arena, &trap);
 }
 
 static const char *network_remedy(const struct call_request *request)

@@ -9,7 +9,7 @@
 
 #define WORD_BREAKS " \t\n;&|()/"
 
-/* A program that takes each record for a denial must not meet another kind unawares. */
+/* A program that takes each line of JSON for a denial must not meet another kind unawares. */
 static const char *note(struct locked_state *state, const char *code, const char *message)
 {
 	if (state->supervisor->options->readable)

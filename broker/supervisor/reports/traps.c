@@ -49,7 +49,7 @@ bool traps_backlog(const struct locked_state *state)
 	return state->traps->start < state->traps->end;
 }
 
-static bool has_room(int fd, int timeout)
+static bool is_writable(int fd, int timeout)
 {
 	struct pollfd watch = { .fd = fd, .events = POLLOUT };
 	return poll(&watch, 1, timeout) > 0;
@@ -63,7 +63,7 @@ static long write_some(const struct traps *traps)
 	size_t line = (size_t)((const char *)memchr(data, '\n', size) - data) + 1;
 	if (traps->is_socket)
 		return result_of(send(traps->fd, data, line, MSG_DONTWAIT | MSG_NOSIGNAL));
-	if (!has_room(traps->fd, 0))
+	if (!is_writable(traps->fd, 0))
 		return -EAGAIN;
 	return result_of(write(traps->fd, data, line < PIPE_BUF ? line : PIPE_BUF));
 }
@@ -243,7 +243,7 @@ static bool was_stopped(int status)
 void traps_finish(struct locked_state *state, int status, bool keep_socket)
 {
 	struct traps *traps = state->traps;
-	while (traps_backlog(state) && has_room(traps->fd, LAST_WAIT_MS))
+	while (traps_backlog(state) && is_writable(traps->fd, LAST_WAIT_MS))
 		traps_flush(state);
 	if (!keep_socket)
 		drop_backlog(traps);

@@ -1,4 +1,4 @@
-/* Where records go: the trap descriptor and a terminal at once, other stderr at the end. */
+/* Where traps go: the trap descriptor and a terminal at once, other stderr at the end. */
 #ifndef LANDSTRIP_SUPERVISOR_TRAPS_H
 #define LANDSTRIP_SUPERVISOR_TRAPS_H
 
@@ -9,7 +9,7 @@ bool traps_wanted(const struct call_request *request);
 void traps_report(struct call_request *request);
 void traps_report_namespace(struct call_request *request);
 void traps_report_blind(struct call_request *request);
-/* Queues a line for the trap descriptor; false if there is no room or no reader. */
+/* Queues a line for the trap descriptor; false if the queue is full or has no reader. */
 bool traps_send(struct locked_state *state, const char *line);
 void traps_flush(struct locked_state *state);
 bool traps_backlog(const struct locked_state *state);

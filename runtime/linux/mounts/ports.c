@@ -3,7 +3,6 @@
  * listeners, so the command has no say in where a connection leads.
  */
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,9 +12,10 @@
 #include "base/linux/fd.h"
 #include "base/posix/detach.h"
 #include "base/posix/passing.h"
+#include "broker/proxy/relay.h"
 #include "runtime/linux/mounts/inside.h"
 
-enum { CHUNK = 32 * 1024, LAST_WORDS_SECONDS = 5, OUT_OF_DESCRIPTORS_MS = 50 };
+enum { LAST_WORDS_SECONDS = 5, OUT_OF_DESCRIPTORS_MS = 50 };
 
 union loopback {
 	struct sockaddr any;
@@ -51,53 +51,29 @@ bool forwarder_supply(const struct init_settings *settings, struct failure *fail
 	return true;
 }
 
-/* Copies from the first socket to the second, and passes the end on. */
-static void *copy_stream(void *argument)
-{
-	const int *ends = argument;
-	char chunk[CHUNK];
-	ssize_t got = 0;
-	while ((got = recv(ends[0], chunk, sizeof(chunk), 0)) > 0 &&
-	       send(ends[1], chunk, (size_t)got, MSG_NOSIGNAL) == got)
-		continue;
-	shutdown(ends[1], got ? SHUT_RDWR : SHUT_WR);
-	return NULL;
-}
-
-static void *carry(void *argument)
+static void carry(void *argument)
 {
 	AUTO_CLOSE int inside = (int)(intptr_t)argument;
 	union loopback address = { 0 };
 	socklen_t size = sizeof(address);
+	struct wire client, server;
 	getsockname(inside, &address.any, &size);
 	AUTO_CLOSE int outside = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	int outward[] = { inside, outside };
-	int inward[] = { outside, inside };
-	pthread_t other;
-	for (size_t i = 0; i < COUNT_OF(outward); i++)
-		setsockopt(outward[i], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	if (connect(outside, &address.any, size) < 0 ||
-	    pthread_create(&other, NULL, copy_stream, inward)) {
-		/* It is too late to refuse, and a reset is the nearest thing. */
+	if (!connect(outside, &address.any, size) && wire_adopt(&client, inside) &&
+	    wire_adopt(&server, outside))
+		wire_relay(inside, outside, (struct body){ .state = BODY_ENDLESS }, -1);
+	else /* It is too late to refuse, and a reset is the nearest thing. */
 		setsockopt(inside, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
 			   sizeof(struct linger));
-		return NULL;
-	}
-	copy_stream(outward);
-	pthread_join(other, NULL);
-	return NULL;
 }
 
 /* All that wait, since this may be the last look before init ends. */
 static void take_connections(int listener)
 {
-	pthread_t thread;
 	for (int inside; (inside = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		if (pthread_create(&thread, NULL, carry, (void *)(intptr_t)inside))
+		if (!thread_start(carry, (void *)(intptr_t)inside))
 			close(inside);
-		else
-			pthread_detach(thread);
 	if (errno == EMFILE)
 		poll(NULL, 0, OUT_OF_DESCRIPTORS_MS);
 }
@@ -108,6 +84,7 @@ static void forward_until_init_ends(int init)
 	struct pollfd *watched = NULL;
 	size_t count = 0;
 	uint8_t unused;
+	server_process_prepare();
 	for (int fd = init; fd >= 0; descriptor_receive(init, &unused, &fd, MSG_CMSG_CLOEXEC)) {
 		*arena_push(&arena, watched, count) = (struct pollfd){ fd, POLLIN, 0 };
 		do {
