@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
@@ -101,4 +102,36 @@ const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size)
 	for (size_t i = 0; i < size; i++)
 		text_printf(&out, "%02x", bytes[i]);
 	return text_string(&out);
+}
+
+bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number)
+{
+	if (!text || !*text || text[strspn(text, "0123456789")])
+		return false;
+	unsigned long long value = strtoull(text, NULL, 10);
+	if (value < least || value > most)
+		return false;
+	*number = (unsigned)value;
+	return true;
+}
+
+struct bytes hex_bytes(struct arena *arena, const char *hex)
+{
+	size_t size = strspn(hex, "0123456789abcdef") / 2;
+	unsigned char *bytes = arena_alloc(arena, size, 1);
+	for (size_t i = 0; i < size; i++) {
+		const char pair[] = { hex[2 * i], hex[2 * i + 1], '\0' };
+		bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
+	}
+	return (struct bytes){ bytes, size };
+}
+
+struct strings text_split(struct arena *arena, const char *string, const char *separators)
+{
+	struct strings parts = { 0 };
+	for (size_t length; *(string += strspn(string, separators)); string += length) {
+		length = strcspn(string, separators);
+		strings_add(arena, &parts, arena_strndup(arena, string, length));
+	}
+	return parts;
 }

@@ -26,6 +26,12 @@ struct bytes bytes_of(const char *string);
 bool text_starts_with(const char *string, const char *start);
 /* Two lower-case digits for each byte. */
 const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size);
+/* Decimal digits and nothing else. The text may be NULL. */
+bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number);
+/* Stops at the first character that hex_of would not write. */
+struct bytes hex_bytes(struct arena *arena, const char *hex);
+/* The parts between any of the separators. Empty ones are left out. */
+struct strings text_split(struct arena *arena, const char *string, const char *separators);
 
 /* Stray bytes decode to this plus their value, which no valid sequence yields. */
 enum { UTF8_STRAY = 0xdc00 };

@@ -156,8 +156,6 @@ static bool settle(struct cli_request *request, struct failure *failure)
 	invocation->target_given = words->target != NULL;
 	invocation->target =
 		words->target ? target_named(words->target) : target_of(system_target());
-	if (!invocation->target)
-		return fail(failure, CODE_USAGE_ERROR, "this build lacks that target");
 	if (is_unconfined(invocation) && request->shared.record)
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so nothing could be recorded");

@@ -3,8 +3,7 @@
 
 #include "base/files.h"
 #include "base/host.h"
-#include "base/json.h"
-#include "cli/command.h"
+#include "cli/document.h"
 #include "policy/parameters.h"
 #include "project/cache.h"
 
@@ -46,10 +45,9 @@ static struct strings this_project(struct arena *arena, const struct place *plac
 	return folders;
 }
 
-static const char *described(struct arena *arena, const char *name, struct strings folders)
+static struct text described(struct arena *arena, const char *name, struct strings folders)
 {
-	struct text out = { .arena = arena };
-	json_begin_object(&out, NULL);
+	struct text out = document_begin(arena);
 	json_begin_array(&out, name);
 	for (size_t i = 0; i < folders.count; i++) {
 		struct bytes note;
@@ -62,17 +60,17 @@ static const char *described(struct arena *arena, const char *name, struct strin
 		json_end_object(&out);
 	}
 	json_end_array(&out);
-	json_end_object(&out);
-	return text_string(&out);
+	return out;
 }
 
 int command_cache_list(const struct invocation *invocation, struct failure *failure)
 {
 	struct arena *arena = invocation->arena;
 	struct place place = { 0 };
-	return status_of(
-		find_place(arena, &place, failure) &&
-		print_document(described(arena, "caches", all_projects(arena, &place)), failure));
+	if (!find_place(arena, &place, failure))
+		return COMMAND_FAILED;
+	struct text out = described(arena, "caches", all_projects(arena, &place));
+	return document_finish(&out, 0, failure);
 }
 
 int command_cache_clear(const struct invocation *invocation, struct failure *failure)
@@ -82,7 +80,7 @@ int command_cache_clear(const struct invocation *invocation, struct failure *fai
 	if (!find_place(arena, &place, failure))
 		return COMMAND_FAILED;
 	struct strings folders = (invocation->all ? all_projects : this_project)(arena, &place);
-	const char *document = described(arena, "cleared", folders);
+	struct text out = described(arena, "cleared", folders);
 	for (size_t i = 0; i < folders.count; i++) {
 		system_remove_tree(folders.items[i]);
 		if (file_type_of(arena, folders.items[i]) != FILE_IS_MISSING)
@@ -91,5 +89,5 @@ int command_cache_clear(const struct invocation *invocation, struct failure *fai
 					      "it, or remove it yourself",
 					      folders.items[i]));
 	}
-	return status_of(print_document(document, failure));
+	return document_finish(&out, 0, failure);
 }

@@ -58,7 +58,7 @@ bool load_file(const struct invocation *invocation, const char *path, struct com
 bool bind_loaded(const struct compilation *loaded, const char *program, struct policy *policy,
 		 struct failure *failure);
 /* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
-bool print_document(const char *json, struct failure *failure);
+bool print_document(const struct text *json, struct failure *failure);
 
 /* The rest of a launch whose policy is loaded. Returns only if the program has not run. */
 typedef void launch_fn(const struct invocation *invocation, struct launch launch,
@@ -66,8 +66,6 @@ typedef void launch_fn(const struct invocation *invocation, struct launch launch
 /* For `run --ask`: ends this process as the program ends. Returns only if that has not run. */
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		struct launch launch, launch_fn *proceed, struct failure *failure);
-/* For `run --session`: starts the session if need be, and makes the launch one of its runs. */
-bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's facts and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 

@@ -37,7 +37,7 @@ enum arguments {
 
 struct command {
 	const char *name; /* "policy validate"; "" for landstrip itself */
-	command_fn *run;  /* NULL if this build lacks it */
+	command_fn *run;  /* NULL if it only groups others */
 	unsigned options;
 	enum arguments arguments;
 	const char *summary, *synopsis, *examples;

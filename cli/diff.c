@@ -48,10 +48,6 @@ static bool bind_side(const struct invocation *invocation, const char *path, str
 
 int command_diff(const struct invocation *invocation, struct failure *failure)
 {
-	if (invocation->operands.count != SIDES) {
-		fail(failure, CODE_USAGE_ERROR, "diff takes two files, OLD and NEW");
-		return COMMAND_FAILED;
-	}
 	struct comparison comparison = { .arena = invocation->arena };
 	for (enum side side = OLD; side < SIDES; side++)
 		if (!bind_side(invocation, invocation->operands.items[side],

@@ -45,19 +45,12 @@ struct text document_begin(struct arena *arena)
 int document_finish(struct text *out, int status, struct failure *failure)
 {
 	json_end_object(out);
-	return print_document(text_string(out), failure) ? status : COMMAND_FAILED;
+	return print_document(out, failure) ? status : COMMAND_FAILED;
 }
 
-bool print_document(const char *json, struct failure *failure)
+bool print_document(const struct text *json, struct failure *failure)
 {
-	struct arena arena = { 0 };
-	struct text out = { .arena = &arena };
-	if (host_is_terminal(HOST_STDOUT))
-		text_add(&out, json_indented(&arena, json));
-	else
-		text_add(&out, json);
-	text_add(&out, "\n");
-	bool printed = console_print(text_string(&out), failure);
-	arena_free(&arena);
-	return printed;
+	const char *shown =
+		host_is_terminal(HOST_STDOUT) ? json_indented(json->arena, json->data) : json->data;
+	return console_print(arena_printf(json->arena, "%s\n", shown), failure);
 }

@@ -5,12 +5,10 @@
 
 #include "base/console.h"
 #include "base/host.h"
+#include "broker/trap.h"
 #include "cli/document.h"
 #include "compiler/analysis/offer.h"
-
-static const char *const operation_names[] = {
-	[OP_READ] = "read", [OP_WRITE] = "write", [OP_CONNECT] = "connect", [OP_BIND] = "bind"
-};
+#include "policy/query.h"
 
 static const char *layer_of(const struct question *question, struct binding binding,
 			    const char *path)
@@ -53,28 +51,29 @@ static const char *fix_summary(struct arena *arena, const struct explanation *an
 	return answer->edit_count ? text_string(&out) : answer->obstacle;
 }
 
-static void add_edit_json(struct text *out, const struct edit *edit)
+static void add_edits_json(struct text *out, const struct edit *edits, size_t count)
 {
 	static const char *const actions[] = { "add", "remove", "set" };
-	json_begin_object(out, NULL);
-	json_string(out, "action", actions[edit->action]);
-	json_string(out, "key", edit->key);
-	const struct key *key = key_named(edit->key);
-	bool is_text = edit->action != EDIT_SET && !(key && key->type == TYPE_PORTS);
-	(is_text ? json_string : json_raw)(out, "value", edit->value);
-	if (edit->origin.source)
-		json_string(out, "origin", origin_text(out->arena, edit->origin));
-	json_end_object(out);
+	json_begin_array(out, "edits");
+	for (const struct edit *edit = edits; count--; edit++) {
+		json_begin_object(out, NULL);
+		json_string(out, "action", actions[edit->action]);
+		json_string(out, "key", edit->key);
+		const struct key *key = key_named(edit->key);
+		bool is_text = edit->action != EDIT_SET && !(key && key->type == TYPE_PORTS);
+		(is_text ? json_string : json_raw)(out, "value", edit->value);
+		if (edit->origin.source)
+			json_string(out, "origin", origin_text(out->arena, edit->origin));
+		json_end_object(out);
+	}
+	json_end_array(out);
 }
 
 static void add_fix_json(struct text *out, const struct explanation *answer)
 {
 	json_begin_object(out, "fix");
 	json_string(out, "summary", fix_summary(out->arena, answer));
-	json_begin_array(out, "edits");
-	for (size_t i = 0; i < answer->edit_count; i++)
-		add_edit_json(out, &answer->edits[i]);
-	json_end_array(out);
+	add_edits_json(out, answer->edits, answer->edit_count);
 	json_end_object(out);
 }
 
@@ -84,10 +83,7 @@ static void add_grant_json(struct text *out, const char *name, const struct gran
 		return;
 	json_begin_object(out, name);
 	json_string(out, "covers", grant->what);
-	json_begin_array(out, "edits");
-	for (size_t i = 0; i < grant->edit_count; i++)
-		add_edit_json(out, &grant->edits[i]);
-	json_end_array(out);
+	add_edits_json(out, grant->edits, grant->edit_count);
 	json_boolean(out, "throwaway", grant->throwaway);
 	json_end_object(out);
 }
@@ -106,7 +102,7 @@ static void add_answer_json(struct text *out, const struct question *question,
 {
 	json_begin_object(out, NULL);
 	json_boolean(out, "allowed", answer->allowed);
-	json_string(out, "operation", operation_names[question->operation]);
+	json_string(out, "operation", trap_operation_name(question->operation));
 	json_string(out, answer->path ? "path" : "target",
 		    answer->path ? answer->path : answer->target);
 	json_string(out, "reason", reason_of(answer));
@@ -150,25 +146,22 @@ static bool print_answer(const struct question *question, const struct explanati
 	struct text out = { .arena = question->arena };
 	if (!host_is_terminal(HOST_STDOUT)) {
 		add_answer_json(&out, question, answer);
-		return print_document(text_string(&out), failure);
+		return print_document(&out, failure);
 	}
-	add_answer_words(&out, operation_names[question->operation], answer);
+	add_answer_words(&out, trap_operation_name(question->operation), answer);
 	return console_print(text_string(&out), failure);
 }
 
 static bool read_question(const struct strings *words, struct question *question,
 			  struct failure *failure)
 {
-	if (words->count != 2 || !*words->items[1])
+	if (!*words->items[1])
 		return fail(failure, CODE_USAGE_ERROR,
 			    "explain takes an operation, then a path or an address");
 	question->what = words->items[1];
-	for (size_t i = 0; i < COUNT_OF(operation_names); i++) {
-		question->operation = (enum operation)i;
-		if (operation_names[i] && !strcmp(words->items[0], operation_names[i]))
-			return true;
-	}
-	return fail(failure, CODE_USAGE_ERROR,
+	question->operation = query_operation(&(struct query){ .operation = words->items[0] });
+	return !strcmp(words->items[0], trap_operation_name(question->operation)) ||
+	       fail(failure, CODE_USAGE_ERROR,
 		    "cannot explain \"%s\"; use read, write, connect or bind", words->items[0]);
 }
 

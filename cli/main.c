@@ -10,9 +10,6 @@ static int run_command(const struct cli_request *request, struct failure *failur
 			console_print(command_help(invocation->arena, request->command), failure));
 	if (request->shared.version)
 		return status_of(console_print("landstrip " LANDSTRIP_VERSION "\n", failure));
-	if (!request->command->run)
-		return status_of(fail(failure, CODE_PLATFORM_UNSUPPORTED,
-				      "this build lacks the %s command", request->command->name));
 	return request->command->run(invocation, failure);
 }
 

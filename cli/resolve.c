@@ -26,14 +26,6 @@ static unsigned shape_of(const struct bound_rule *rule)
 	return rule->pattern ? SHAPE_PATTERN : SHAPE_PATH;
 }
 
-static const char *spell(struct arena *arena, const struct bound_rule *rule)
-{
-	if (!rule->pattern)
-		return rule->path;
-	return arena_printf(arena, "%s/%s", strcmp(rule->path, "/") == 0 ? "" : rule->path,
-			    rule->pattern);
-}
-
 static struct strings select_paths(struct arena *arena, const struct policy *policy, unsigned kinds,
 				   unsigned shapes)
 {
@@ -41,7 +33,9 @@ static struct strings select_paths(struct arena *arena, const struct policy *pol
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if ((KIND_BIT(rule->kind) & kinds) && (shape_of(rule) & shapes))
-			strings_add(arena, &paths, spell(arena, rule));
+			strings_add(arena, &paths,
+				    rule->pattern ? path_join(arena, rule->path, rule->pattern)
+						  : rule->path);
 	}
 	return strings_sorted_once(arena, paths);
 }
@@ -87,11 +81,9 @@ static struct strings read_symlinks(struct arena *arena, const struct policy *po
 		const char *anchor = rule->anchor <= ANCHOR_HOME ? anchors[rule->anchor] : NULL;
 		if (rule->kind != RULE_ALLOW_READ || !anchor || !*rule->path)
 			continue;
-		const char *path =
-			place->windows && rule->anchor == ANCHOR_ROOT
-				? rule->path
-				: spell(arena, &(struct bound_rule){ .path = anchor,
-								     .pattern = rule->path });
+		const char *path = place->windows && rule->anchor == ANCHOR_ROOT
+					   ? rule->path
+					   : path_join(arena, anchor, rule->path);
 		if (place->look(arena, path).type == ENTRY_LINK)
 			strings_add(arena, &links, path);
 	}

@@ -2,6 +2,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "project/cache.h"
+#include "project/session/join.h"
 #include "runtime/limits/limits.h"
 #include "runtime/withhold.h"
 

@@ -33,7 +33,7 @@ static int print_status(const struct loader *loader)
 	struct health health = installation_health(loader, &installation);
 	struct text out = { .arena = loader->arena };
 	installation_report(&out, &installation, health);
-	if (!print_document(text_string(&out), loader->failure))
+	if (!print_document(&out, loader->failure))
 		return COMMAND_FAILED;
 	return health.healthy ? 0 : STATUS_FAILED;
 }

@@ -89,11 +89,6 @@ static struct strings merge_profiles(struct layers *base, struct strings profile
 	return needed;
 }
 
-const char *layers_as_file(const struct layers *layers)
-{
-	return layers_as_extension(layers, (struct strings){ 0 });
-}
-
 const char *layers_as_extension(const struct layers *layers, struct strings profiles)
 {
 	struct layers *base = layers_new(layers->arena);

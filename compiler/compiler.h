@@ -6,6 +6,8 @@
 #include "policy/keys.h"
 
 enum policy_format { FORMAT_BY_NAME, FORMAT_JSON, FORMAT_YAML };
+/* What FORMAT_BY_NAME goes by. */
+bool has_yaml_name(const char *name);
 
 /* The layers merged so far. */
 struct layers;
@@ -37,8 +39,6 @@ bool layers_lower(struct layers *layers, enum target_id target, struct artifact 
 		  struct failure *failure);
 /* The file or flag that set a scalar, or that first gave a list this entry. NULL if not known. */
 const char *layers_source(const struct layers *layers, const struct key *key, const char *entry);
-/* The merged policy as the text of one policy file. A mode's guard of git is not in it. */
-const char *layers_as_file(const struct layers *layers);
 /* Keys that were accepted and do nothing here. */
 struct strings layers_warnings(const struct layers *layers);
 

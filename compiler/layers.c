@@ -30,7 +30,7 @@ static const char *base_name(const char *path)
 	return name;
 }
 
-static bool has_yaml_name(const char *name)
+bool has_yaml_name(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 	return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);

@@ -21,7 +21,7 @@ const char *profile_description(struct arena *arena, const struct profile *profi
 bool layers_add_profile(struct layers *layers, const char *name, struct failure *failure);
 /* The names of those that are merged, each before those that it extends. */
 struct strings layers_profiles(const struct layers *layers);
-/* Like layers_as_file, but the file extends these profiles, and repeats nothing that they say. */
+/* The merged policy as one file that extends these profiles, and repeats nothing that they say. */
 const char *layers_as_extension(const struct layers *layers, struct strings profiles);
 /* The files that `extends` has brought in since the last call. */
 struct strings layers_take_extended(struct layers *layers);

@@ -6,22 +6,10 @@
 
 #include "base/linux/fd.h"
 
-enum { WANT_LINKS = 0x4, WANT_INODE = 0x100, WANT_BIRTH = 0x800, WANT_MOUNT = 0x1000 };
-enum { FROM_CACHE = 0x4000 };
+enum { WANT_MOUNT = 0x1000, FROM_CACHE = 0x4000 };
 enum { HANDLE_ONLY_TO_COMPARE = 0x200, LONGEST_HANDLE = 128, NANOSECONDS = 1000000000 };
 
-/* The kernel's struct statx, which musl lacks. */
-struct long_status {
-	uint32_t known, unused_a[3], links, unused_e[3];
-	uint64_t inode, unused_b[5];
-	int64_t born_seconds;
-	uint32_t born_nanoseconds, unused_c[11];
-	uint32_t major, minor;
-	uint64_t mount, unused_d[13];
-};
-_Static_assert(sizeof(struct long_status) == 256, "struct statx");
-
-static int look(int fd, struct long_status *status)
+static int look(int fd, struct full_status *status)
 {
 	return (int)result_of(syscall(SYS_statx, fd, "", AT_EMPTY_PATH,
 				      WANT_INODE | WANT_BIRTH | WANT_MOUNT, status));
@@ -44,15 +32,15 @@ static uint64_t handle_digest(int fd, int flags)
 
 int stamp_of(int fd, struct stamp *stamp)
 {
-	struct long_status status = { 0 };
+	struct full_status status = { 0 };
 	int error = look(fd, &status);
 	if (error)
 		return error;
-	*stamp = (struct stamp){ .device = (uint64_t)status.major << 32 | status.minor,
+	*stamp = (struct stamp){ .device = status.device << 32 | status.device >> 32,
 				 .inode = status.inode,
 				 .handle = handle_digest(fd, 0) };
 	if (status.known & WANT_BIRTH)
-		stamp->born = (uint64_t)status.born_seconds * NANOSECONDS + status.born_nanoseconds;
+		stamp->born = (uint64_t)status.born.seconds * NANOSECONDS + status.born.nanoseconds;
 	/* Overlayfs gives only this kind, which Linux 6.5 added. */
 	if (!stamp->handle)
 		stamp->handle = handle_digest(fd, HANDLE_ONLY_TO_COMPARE);
@@ -61,7 +49,7 @@ int stamp_of(int fd, struct stamp *stamp)
 
 long mount_of(int fd)
 {
-	struct long_status status = { 0 };
+	struct full_status status = { 0 };
 	int error = look(fd, &status);
 	if (error)
 		return error;
@@ -70,7 +58,7 @@ long mount_of(int fd)
 
 bool fd_has_name(int fd)
 {
-	struct long_status status = { 0 };
+	struct full_status status = { 0 };
 	return !syscall(SYS_statx, fd, "", AT_EMPTY_PATH | FROM_CACHE, WANT_LINKS, &status) &&
 	       status.links;
 }
@@ -82,8 +70,8 @@ bool stamp_equal(const struct stamp *a, const struct stamp *b)
 
 bool fd_same_place(int a, int b)
 {
-	struct long_status one = { 0 };
-	struct long_status other = { 0 };
+	struct full_status one = { 0 };
+	struct full_status other = { 0 };
 	return !look(a, &one) && !look(b, &other) && one.inode == other.inode &&
-	       one.major == other.major && one.minor == other.minor && one.mount == other.mount;
+	       one.device == other.device && one.mount == other.mount;
 }

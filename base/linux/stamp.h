@@ -5,6 +5,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { WANT_LINKS = 0x4, WANT_INODE = 0x100, WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800 };
+
+/* The kernel's struct statx, which musl lacks. */
+struct full_status {
+	uint32_t known, unused_a[3], links, user, group;
+	uint16_t mode, unused_b;
+	uint64_t inode, size, unused_c[2];
+	struct moment {
+		int64_t seconds;
+		uint32_t nanoseconds, unused;
+	} accessed, born, changed, modified;
+	uint64_t special, device; /* the major number is in the low half */
+	uint64_t mount, unused_d[13];
+};
+_Static_assert(sizeof(struct full_status) == 256, "struct statx");
+
 struct stamp {
 	uint64_t device, inode;
 	uint64_t born;   /* in nanoseconds, but only as fine as the kernel's tick; 0 if unknown */

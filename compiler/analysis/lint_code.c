@@ -102,15 +102,13 @@ static void try_repositories(struct search *search)
 static void try_search_path(struct search *search, const char *list)
 {
 	bool windows = search->lint->policy->place.windows;
+	struct strings all = text_split(search->lint->arena, list ? list : "", windows ? ";" : ":");
 	search->danger = "folders on PATH";
-	while (list && *list) {
-		size_t length = strcspn(list, windows ? ";" : ":");
-		char *folder = arena_printf(search->lint->arena, "%.*s/", (int)length, list);
+	for (size_t i = 0; i < all.count; i++) {
+		char *folder = arena_printf(search->lint->arena, "%s/", all.items[i]);
 		for (char *at = folder; windows && (at = strchr(at, '\\'));)
 			*at = '/';
-		if (length > 0)
-			try_path(search, folder);
-		list += length + (list[length] != '\0');
+		try_path(search, folder);
 	}
 }
 

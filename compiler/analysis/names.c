@@ -77,15 +77,13 @@ static void share_with_parents(struct keyset *shared, const char *path)
 static void share_program_folders(struct keyset *shared, const struct place *place)
 {
 	bool is_project = !keyset_has_text(shared, place->cwd);
-	char *rest = arena_strdup(shared->arena, getenv("PATH") ? getenv("PATH") : "");
-	while (*rest) {
-		size_t length = strcspn(rest, ":");
-		const char *named = arena_strndup(shared->arena, rest, length);
-		const char *folder =
-			*named == '/' ? place_resolve(shared->arena, place, named) : NULL;
+	struct strings all = text_split(shared->arena, getenv("PATH") ? getenv("PATH") : "", ":");
+	for (size_t i = 0; i < all.count; i++) {
+		const char *folder = *all.items[i] == '/'
+					     ? place_resolve(shared->arena, place, all.items[i])
+					     : NULL;
 		if (folder && !(is_project && path_is_in(folder, place->cwd)))
 			share_with_parents(shared, folder);
-		rest += length + (rest[length] == ':');
 	}
 }
 

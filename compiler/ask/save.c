@@ -32,10 +32,8 @@ struct policy_file policy_file_of(struct arena *arena, const struct sources *sou
 	if (!strcmp(name, "-") || !realpath(name, real) ||
 	    file_type_of(arena, real) != FILE_IS_REGULAR)
 		return (struct policy_file){ 0 };
-	const char *dot = strrchr(name, '.');
-	bool yaml = sources->format == FORMAT_BY_NAME
-			    ? dot && (!strcasecmp(dot, ".yaml") || !strcasecmp(dot, ".yml"))
-			    : sources->format == FORMAT_YAML;
+	bool yaml = sources->format == FORMAT_BY_NAME ? has_yaml_name(name)
+						      : sources->format == FORMAT_YAML;
 	return (struct policy_file){ name, arena_strdup(arena, real), yaml };
 }
 

@@ -1,7 +1,6 @@
 #include "compiler/init/init.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -13,21 +12,17 @@
 /* A marker's span is limited, which keeps the time linear in a file that is one long line. */
 enum { LONGEST_HOST = 253, LONGEST_SPAN = 2048 };
 
-static bool is_port(const char *text)
-{
-	return *text && *text != '0' && !text[strspn(text, "0123456789")] &&
-	       strtoul(text, NULL, 10) <= UINT16_MAX;
-}
-
 /* A name without a dot is more likely a piece of a password than a host. */
 static bool is_host(const char *host)
 {
 	const char *port = host;
+	unsigned number;
 	size_t length = strspn(host, HOST_CHARACTERS);
 	if (!length || length > LONGEST_HOST || scan_host(host, &port) == HOST_INVALID ||
 	    port != host + length || host[length - 1] == '.')
 		return false;
-	return (memchr(host, '.', length) || host_is_local(host)) && (!*port || is_port(port + 1));
+	return (memchr(host, '.', length) || host_is_local(host)) &&
+	       (!*port || (port[1] != '0' && parse_bounded(port + 1, 1, UINT16_MAX, &number)));
 }
 
 bool host_is_local(const char *host)
@@ -81,9 +76,10 @@ static const char *span_of(struct arena *scratch, const char *marker, const char
 void hosts_collect(struct keyset *hosts, const char *text, const char *markers)
 {
 	struct arena scratch = { 0 };
-	for (size_t length; *(markers += strspn(markers, "|")); markers += length) {
-		length = strcspn(markers, "|");
-		const char *marker = arena_strndup(hosts->arena, markers, length);
+	struct strings all = text_split(hosts->arena, markers, "|");
+	for (size_t i = 0; i < all.count; i++) {
+		const char *marker = all.items[i];
+		size_t length = strlen(marker);
 		for (const char *at = text; (at = strstr(at, marker)); at += length) {
 			arena_reset(&scratch);
 			if (!is_commented_out(text, at + (*marker == '\n')))

@@ -22,6 +22,8 @@
 #include <stdint.h>
 
 #define JOURNAL_FILE "journal"
+#define JOURNAL_LINK ".link"
+#define JOURNAL_OUTSIDE_COPY ".outside"
 #define JOURNAL_SEAL "ended"
 #define JOURNAL_LABEL "of-%08x-%08x"
 enum { JOURNAL_VERSION = 2, NANOSECONDS = 1000000000 };

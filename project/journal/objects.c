@@ -10,21 +10,9 @@
 #include <time.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
 
-enum { WANT_BASICS = 0x7ff, WANT_BIRTH = 0x800, MOST_WAITS = 20 };
-
-/* The kernel's struct statx, which musl lacks. */
-struct full_status {
-	uint32_t known, unused_a[3], links, user, group;
-	uint16_t mode, unused_b;
-	uint64_t inode, size, unused_c[2];
-	struct moment {
-		int64_t seconds;
-		uint32_t nanoseconds, unused;
-	} accessed, born, changed, modified;
-	uint64_t special, device, unused_d[14];
-};
-_Static_assert(sizeof(struct full_status) == 256, "struct statx");
+enum { MOST_WAITS = 20, LONGEST_LIST = 65536 };
 
 struct short_name object_path(int fd)
 {
@@ -163,4 +151,42 @@ uint64_t object_weight(int fd)
 				(end = lseek(fd, at, SEEK_HOLE)) > at;)
 		weight += (uint64_t)(end - at);
 	return weight;
+}
+
+/* The system sets some, such as a security label, and may not let a user do so. */
+static int xattr_error(const char *name, int result)
+{
+	return result < 0 && !strncmp(name, "user.", strlen("user.")) ? -errno : 0;
+}
+
+int object_set_xattrs(struct arena *arena, const char *path, struct bytes rest)
+{
+	char *names = arena_alloc(arena, LONGEST_LIST + 1, 1);
+	int error = 0;
+	listxattr(path, names, LONGEST_LIST);
+	for (const char *name = names; !error && *name; name += strlen(name) + 1)
+		error = xattr_error(name, removexattr(path, name));
+	while (!error && rest.size) {
+		const char *name = (const char *)rest.data;
+		uint32_t size;
+		size_t head = strnlen(name, rest.size) + 1 + sizeof(size);
+		if (head > rest.size)
+			return -EBADMSG;
+		memcpy(&size, name + head - sizeof(size), sizeof(size));
+		if (size > rest.size - head)
+			return -EBADMSG;
+		error = xattr_error(name, setxattr(path, name, name + head, size, 0));
+		rest = (struct bytes){ rest.data + head + size, rest.size - head - size };
+	}
+	return error;
+}
+
+int object_set_flags(const char *path, uint32_t wanted)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint32_t flags = 0;
+	if (fd_control(fd, IOCTL_GET_FLAGS, &flags) < 0 || !((flags ^ wanted) & USER_FLAGS))
+		return 0;
+	flags = (flags & ~USER_FLAGS) | (wanted & USER_FLAGS);
+	return (int)fd_control(fd, IOCTL_SET_FLAGS, &flags);
 }

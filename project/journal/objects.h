@@ -38,6 +38,9 @@ bool object_is_as_left(const struct object_state *state, const struct object_sta
 
 /* Adds the xattrs as JOURNAL_ATTRIBUTES has them, and gives the inode flags. */
 long object_attributes(int object, uint32_t mode, struct text *out);
+/* These give them back to the object at this path, in place of those that it has. */
+int object_set_xattrs(struct arena *arena, const char *path, struct bytes rest);
+int object_set_flags(const char *path, uint32_t wanted);
 
 /* How many bytes a copy would hold. */
 uint64_t object_weight(int fd);

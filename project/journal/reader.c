@@ -1,8 +1,9 @@
 /* Reads a journal's bytes. Nothing in them is trusted to be well formed. */
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "project/journal/checksum.h"
 #include "project/journal/store.h"
 
@@ -55,9 +56,7 @@ static bool parse_heading(struct arena *arena, struct run *run, const struct rec
 	run->folder = texts.items[FOLDER];
 	run->tag = texts.items[TAG];
 	run->words = (struct strings){ texts.items + WORDS, texts.count - WORDS };
-	char *rest = arena_strdup(arena, texts.items[UNDOES]);
-	for (const char *id; (id = strsep(&rest, " ")) && *id;)
-		strings_add(arena, &run->undoes, id);
+	run->undoes = text_split(arena, texts.items[UNDOES], " ");
 	return true;
 }
 
@@ -103,9 +102,7 @@ bool run_may_be_of(const struct run *run, const char *tag, const char *folder)
 {
 	if (run->version)
 		return tag ? !strcmp(run->tag, tag) : !strcmp(run->folder, folder);
-	char *end = NULL;
-	unsigned long of_folder = run->label ? strtoul(run->label + strlen("of-"), &end, 16) : 0;
-	return !end || *end != '-' ||
-	       (tag ? strtoul(end + 1, NULL, 16) == checksum_text(tag)
-		    : of_folder == checksum_text(folder));
+	unsigned of_folder, of_tag;
+	return !run->label || sscanf(run->label, JOURNAL_LABEL, &of_folder, &of_tag) != 2 ||
+	       (tag ? of_tag == checksum_text(tag) : of_folder == checksum_text(folder));
 }

@@ -232,7 +232,7 @@ static int save(struct journal *journal, const struct sighting *seen, struct jou
 	if (content && change->unreadable)
 		return -EPERM;
 	if (!noted->linked &&
-	    keep_by_link(journal, seen, change, object_file(seen->object, ".link"))) {
+	    keep_by_link(journal, seen, change, object_file(seen->object, JOURNAL_LINK))) {
 		noted->linked = true;
 		change->linked = seen->object;
 	}
@@ -252,7 +252,7 @@ static int save_outside(struct journal *journal, const struct sighting *seen,
 {
 	struct journal_entry entry = { JOURNAL_OUTSIDE, .object = ++journal->outside_count,
 				       .state = seen->state };
-	struct short_name name = object_file(entry.object, ".outside");
+	struct short_name name = object_file(entry.object, JOURNAL_OUTSIDE_COPY);
 	AUTO_CLOSE int opened = -1;
 	int error = change->unreadable ? -EPERM : 0;
 	if (!error &&

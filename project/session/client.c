@@ -1,21 +1,25 @@
 #include "project/session/client.h"
 
-#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
 
 #include "base/linux/fd.h"
 #include "base/posix/detach.h"
+#include "broker/supervisor/core/signals.h"
+#include "runtime/backend.h"
 
 #define ADDRESS_START "landstrip-session/%u/"
 
-/* Longer than a keeper takes to end. */
+enum { RETRY_MS = 2, MOST_TRIES = 2500 };
+/* Longer than a server takes to end. */
 static const struct timeval patience = { .tv_sec = 15 };
 
 static socklen_t address_of(const char *name, struct sockaddr_un *address)
@@ -26,7 +30,8 @@ static socklen_t address_of(const char *name, struct sockaddr_un *address)
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-int session_claim_name(const char *name)
+/* A socket that holds the name, or -1. */
+static int claim_name(const char *name)
 {
 	struct sockaddr_un address;
 	socklen_t size = address_of(name, &address);
@@ -53,7 +58,7 @@ struct strings session_names(struct arena *arena)
 	return names;
 }
 
-static int call_keeper(const char *name)
+static int call_server(const char *name)
 {
 	struct sockaddr_un address;
 	socklen_t size = address_of(name, &address);
@@ -65,59 +70,111 @@ static int call_keeper(const char *name)
 	return connected ? fd_take(&fd) : -1;
 }
 
-bool visit_refresh(struct visit *visit)
+/* False if the session has ended. */
+static bool read_header(struct session_client *client)
 {
-	struct session_header *header = &visit->header;
+	struct session_header *header = &client->header;
 	errno = ECONNRESET;
-	return pread(visit->store, header, sizeof(*header), 0) == sizeof(*header) && !header->ended;
+	return pread(client->file, header, sizeof(*header), 0) == sizeof(*header) && !header->ended;
 }
 
-void visit_leave(struct visit *visit)
+void session_close(struct session_client *client)
 {
-	fd_close(&visit->keeper);
-	fd_close(&visit->store);
+	fd_close(&client->server);
+	fd_close(&client->file);
 }
 
 /* Sets errno when it fails. */
-static bool hear_keeper(struct arena *arena, int fd, const char *proof, struct visit *visit)
+static bool hear_server(struct arena *arena, int fd, const char *proof,
+			struct session_client *client)
 {
-	struct ucred keeper;
-	socklen_t size = sizeof(keeper);
+	struct ucred server;
+	socklen_t size = sizeof(server);
 	struct greeting greeting = { 0 };
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &keeper, &size) < 0 ||
-	    (visit->keeper = process_watch(keeper.pid)) < 0 ||
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &size) < 0 ||
+	    (client->server = process_watch(server.pid)) < 0 ||
 	    recv(fd, &greeting, sizeof(greeting) - 1, 0) < 0)
 		return false;
 	errno = EPERM;
-	if (keeper.uid != geteuid() || !strstr(greeting.proof, proof))
+	if (server.uid != geteuid() || !strstr(greeting.proof, proof))
 		return false;
-	const char *path = arena_printf(arena, "/proc/%d/fd/%d", (int)keeper.pid, greeting.store);
-	AUTO_CLOSE int store = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+	const char *path = arena_printf(arena, "/proc/%d/fd/%d", (int)server.pid, greeting.store);
+	AUTO_CLOSE int file = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
 	/* Above 2, in case the caller left a standard descriptor closed. */
-	return store >= 0 &&
-	       (visit->store = fcntl(store, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) >= 0 &&
-	       visit_refresh(visit);
+	return file >= 0 && (client->file = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) >= 0 &&
+	       read_header(client);
 }
 
-enum visit_result visit_session(struct arena *arena, const char *name, struct visit *visit,
-				struct failure *failure)
+enum session_result session_open(struct arena *arena, const char *name,
+				 struct session_client *client, struct failure *failure)
 {
-	uint64_t noise[2];
-	*visit = (struct visit){ .keeper = -1, .store = -1 };
+	unsigned char noise[16];
+	*client = (struct session_client){ .server = -1, .file = -1 };
 	bool random = getrandom(noise, sizeof(noise), 0) == sizeof(noise);
 	const char *proof =
-		random ? arena_printf(arena, PROOF_PREFIX "%" PRIx64 "%" PRIx64, noise[0], noise[1])
+		random ? arena_printf(arena, PROOF_PREFIX "%s", hex_of(arena, noise, sizeof(noise)))
 		       : NULL;
 	AUTO_CLOSE int shown = proof ? memfd_create(proof, MFD_CLOEXEC) : -1;
-	AUTO_CLOSE int fd = shown >= 0 ? call_keeper(name) : -1;
-	if (fd >= 0 && hear_keeper(arena, fd, proof, visit) && !strcmp(visit->header.name, name))
-		return VISIT_MADE;
-	visit_leave(visit);
+	AUTO_CLOSE int fd = shown >= 0 ? call_server(name) : -1;
+	if (fd >= 0 && hear_server(arena, fd, proof, client) && !strcmp(client->header.name, name))
+		return SESSION_OPEN;
+	session_close(client);
 	if (errno == ECONNREFUSED || errno == ECONNRESET || errno == ESRCH || errno == ENOENT)
-		return VISIT_NOBODY;
+		return SESSION_ABSENT;
 	fail_setup(failure, "session",
 		   "cannot reach the session %s: %s; a confined command cannot use sessions, and "
 		   "if one has taken this name, choose another",
 		   name, strerror(errno));
-	return VISIT_FAILED;
+	return SESSION_FAILED;
+}
+
+/* Whoever binds the name first starts the server, and the others try again until it listens. */
+static bool enter(struct arena *arena, const struct launch *launch, struct session_client *client,
+		  struct failure *failure)
+{
+	const char *name = launch->options.session.name;
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		enum session_result result = session_open(arena, name, client, failure);
+		if (result == SESSION_FAILED)
+			return false;
+		if (result == SESSION_OPEN && session_lock(client->file, F_RDLCK) &&
+		    read_header(client))
+			return true;
+		session_close(client);
+		AUTO_CLOSE int listener = claim_name(name);
+		if (listener >= 0 && !session_server_start(arena, launch, listener, failure))
+			return false;
+		poll(NULL, 0, RETRY_MS);
+	}
+	return fail_setup(failure, "session",
+			  "something else holds the name of the session %s; choose another", name);
+}
+
+bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
+{
+	struct run_options *options = &launch->options;
+	struct session_client client;
+	if (!backend_can_serve(arena, launch, failure) || !enter(arena, launch, &client, failure))
+		return false;
+	close(client.server);
+	futimens(client.file, NULL);
+	launch->facts.in_session = true;
+	options->session.store = client.file;
+	options->session.temp =
+		*client.header.temp ? arena_strdup(arena, client.header.temp) : NULL;
+	options->session.handle_signal = handle_signal;
+	return true;
+}
+
+bool session_end(const struct session_client *client, struct failure *failure)
+{
+	long error = proc_signal(client->server, SIGTERM, NULL);
+	if (error && error != -ESRCH)
+		return fail_setup(failure, "session", "cannot end the session %s: %s",
+				  client->header.name, strerror((int)-error));
+	await_readable(client->server);
+	return session_lock(client->file, F_WRLCK) || !session_lock(client->file, F_RDLCK) ||
+	       fail_setup(failure, "session",
+			  "the session %s has ended, but one of its runs could not be stopped",
+			  client->header.name);
 }

@@ -1,27 +1,26 @@
-/* Finds a session's keeper, and gets its store. keeper.h says why either side can be trusted. */
+/* Finds a session's server, and gets its file. server.h says why either side can be trusted. */
 #ifndef LANDSTRIP_SESSION_CLIENT_H
 #define LANDSTRIP_SESSION_CLIENT_H
 
+#include "project/session/join.h"
 #include "project/session/server.h"
 
-struct visit {
-	int keeper; /* a pidfd */
-	int store;
+struct session_client {
+	int server; /* a pidfd */
+	int file;
 	struct session_header header;
 };
 
-enum visit_result { VISIT_MADE, VISIT_NOBODY, VISIT_FAILED };
+enum session_result { SESSION_OPEN, SESSION_ABSENT, SESSION_FAILED };
 
-/* Only a visit that was made holds descriptors, which `visit_leave` closes. */
-enum visit_result visit_session(struct arena *arena, const char *name, struct visit *visit,
-				struct failure *failure);
-void visit_leave(struct visit *visit);
-/* Reads the header again. False if the session has ended. */
-bool visit_refresh(struct visit *visit);
+/* Only SESSION_OPEN leaves descriptors for session_close to close. */
+enum session_result session_open(struct arena *arena, const char *name,
+				 struct session_client *client, struct failure *failure);
+void session_close(struct session_client *client);
+/* Returns once its server and its runs have ended. */
+bool session_end(const struct session_client *client, struct failure *failure);
 
-/* A socket that holds the session's name, or -1. */
-int session_claim_name(const char *name);
-/* The names that are held for this user, by keepers or not. */
+/* The names that are held for this user, by servers or not. */
 struct strings session_names(struct arena *arena);
 
 #endif

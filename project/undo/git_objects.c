@@ -1,7 +1,6 @@
 #include "project/undo/git_objects.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,9 +13,7 @@
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"
 
-enum { MOST_DIGITS = 64 };
-
-struct stock {
+struct search {
 	struct arena *arena;
 	int folder;              /* that of the objects */
 	struct keyset returning; /* paths */
@@ -25,7 +22,7 @@ struct stock {
 	bool lacks; /* something that has been looked for */
 };
 
-static void add_index(struct stock *stock, const char *name, const char *path)
+static void add_index(struct search *search, const char *name, const char *path)
 {
 	struct stat status;
 	const char *dot = strrchr(name, '.');
@@ -34,19 +31,19 @@ static void add_index(struct stock *stock, const char *name, const char *path)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes != MAP_FAILED)
-		*arena_push(stock->arena, stock->indexes, stock->index_count) =
+		*arena_push(search->arena, search->indexes, search->index_count) =
 			(struct bytes){ bytes, (size_t)status.st_size };
 }
 
-static void take_stock(struct stock *stock, const struct repository *repository)
+static void find_indexes(struct search *search, const struct repository *repository)
 {
-	struct arena *arena = stock->arena;
+	struct arena *arena = search->arena;
 	struct folder_listing packs = refs_list(arena, repository, "objects/pack");
 	for (size_t i = 0; i < packs.count; i++) {
 		const char *name = packs.items[i].name;
 		AUTO_CLOSE int fd =
-			open_exact(stock->folder, path_join(arena, "pack", name), O_PATH, 0);
-		add_index(stock, name, object_path(fd).text);
+			open_exact(search->folder, path_join(arena, "pack", name), O_PATH, 0);
+		add_index(search, name, object_path(fd).text);
 	}
 	for (size_t i = 0; i < repository->name_count; i++) {
 		struct name *name = repository->names[i];
@@ -54,29 +51,22 @@ static void take_stock(struct stock *stock, const struct repository *repository)
 		if (!name->selected || !old || !name->folder->holds_objects ||
 		    !name_needs_undo(name))
 			continue;
-		keyset_add_text(&stock->returning, repository_path(arena, name));
+		keyset_add_text(&search->returning, repository_path(arena, name));
 		if (old->copy || old->link)
-			add_index(stock, name->text, old->copy ? old->copy->stem : old->link);
+			add_index(search, name->text, old->copy ? old->copy->stem : old->link);
 	}
 }
 
-static void look_for(struct stock *stock, const char *id, size_t digits)
+static void look_for(void *context, struct bytes id)
 {
-	char path[sizeof("objects//") + MOST_DIGITS];
-	for (size_t i = 0; i < stock->index_count; i++)
-		if (pack_index_has(stock->indexes[i], id, digits))
+	struct search *search = context;
+	for (size_t i = 0; i < search->index_count; i++)
+		if (pack_index_has(search->indexes[i], id))
 			return;
-	snprintf(path, sizeof(path), "objects/%.2s/%.*s", id, (int)digits - 2, id + 2);
-	stock->lacks |= !keyset_has_text(&stock->returning, path) &&
-			faccessat(stock->folder, path + strlen("objects/"), F_OK, 0) < 0;
-}
-
-static void look_for_staged(void *stock, struct bytes id)
-{
-	char digits[MOST_DIGITS];
-	for (size_t i = 0; i < 2 * id.size; i++)
-		digits[i] = "0123456789abcdef"[i % 2 ? id.data[i / 2] & 15 : id.data[i / 2] >> 4];
-	look_for(stock, digits, 2 * id.size);
+	const char *digits = hex_of(search->arena, id.data, id.size);
+	const char *path = arena_printf(search->arena, "objects/%.2s/%s", digits, digits + 2);
+	search->lacks |= !keyset_has_text(&search->returning, path) &&
+			 faccessat(search->folder, path + strlen("objects/"), F_OK, 0) < 0;
 }
 
 /* Git's clean-up rewrites the logs, so one that is no conflict has lost none of its commits. */
@@ -90,17 +80,17 @@ static bool names_commits(struct arena *arena, struct name *name)
 }
 
 /* Git keeps all that a kept commit needs, so it is enough to look for the commit. */
-static void look_for_all(struct stock *stock, struct name *name)
+static void look_for_all(struct search *search, struct name *name)
 {
 	struct arena arena = { 0 };
 	struct bytes index;
 	if (!strcmp(name->text, "index") && name->before->before.size <= LARGEST_INDEX &&
 	    !saved_read(&arena, name->before, true, &index))
-		each_staged(index, look_for_staged, stock);
-	const char *at = names_commits(stock->arena, name) ? refs_version(&arena, name, true) : "";
+		each_staged(index, look_for, search);
+	const char *at = names_commits(search->arena, name) ? refs_version(&arena, name, true) : "";
 	for (; *at; at = refs_next_line(at))
 		if (refs_id_length(at))
-			look_for(stock, at, refs_id_length(at));
+			look_for(search, hex_bytes(&arena, at));
 	arena_free(&arena);
 }
 
@@ -108,16 +98,16 @@ struct name *git_objects_find_dangling(struct arena *arena, const struct reposit
 {
 	struct object_state state;
 	AUTO_CLOSE int folder = refs_open(repository, "objects", &state);
-	struct stock stock = { .arena = arena, .folder = folder, .returning.arena = arena };
+	struct search search = { .arena = arena, .folder = folder, .returning.arena = arena };
 	/* Objects that it borrows, or keeps behind a symlink, cannot be looked for. */
 	if (folder < 0 || *refs_read(arena, repository, "objects/info/alternates", NULL))
 		return NULL;
-	take_stock(&stock, repository);
+	find_indexes(&search, repository);
 	for (size_t i = 0; i < repository->name_count; i++) {
 		struct name *name = repository->names[i];
 		if (name->selected && name->before && name_needs_undo(name))
-			look_for_all(&stock, name);
-		if (stock.lacks)
+			look_for_all(&search, name);
+		if (search.lacks)
 			return name;
 	}
 	return NULL;

@@ -7,7 +7,6 @@
 /* The first selected ref, log or index that would be put back to an object that is gone, or NULL. */
 struct name *git_objects_find_dangling(struct arena *arena, const struct repository *repository);
 
-/* `id` has so many hexadecimal digits. */
-bool pack_index_has(struct bytes index, const char *id, size_t digits);
+bool pack_index_has(struct bytes index, struct bytes id);
 
 #endif

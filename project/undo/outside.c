@@ -63,7 +63,8 @@ static void take_edit(struct outside *outside, const struct run *run, const stru
 	*edit = (struct outside_edit){ record->data, CHANGED_DURING_UNDO, run, false };
 	if (record->entry.object)
 		edit->reason = arena_printf(outside->arena,
-					    MEANWHILE "; that version is kept as %s/%u.outside",
+					    MEANWHILE
+					    "; that version is kept as %s/%u" JOURNAL_OUTSIDE_COPY,
 					    run->path, record->entry.object);
 	struct left_path *at = left_path(outside, edit->path);
 	if (at->edit)

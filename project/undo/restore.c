@@ -16,6 +16,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
+#include "policy/spelling.h"
 #include "project/journal/git_index.h"
 #include "project/undo/saved.h"
 #include "project/undo/survey.h"
@@ -94,9 +95,7 @@ static int take_from_store(struct reach *reach, int folder, const char *text,
 	AUTO_CLOSE int fd = -1;
 	int error = 0;
 	if (object->now.links > 1 && (object->content_differs || object->attributes_differ)) {
-		char *path = realpath(arena_printf(&reach->arena, "%.*s",
-						   (int)(strrchr(object->link, '/') - object->link),
-						   object->link),
+		char *path = realpath(path_folder(&reach->arena, object->link),
 				      arena_alloc(&reach->arena, PATH_MAX, 1));
 		if (!path || (fd = open(path, O_PATH | O_CLOEXEC)) < 0)
 			return -errno;

@@ -1,52 +1,10 @@
 /* Gives one object its content and its attributes back, in place, so that all its names get them. */
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include "base/linux/fd.h"
 #include "project/undo/restore.h"
-
-enum { LONGEST_LIST = 65536 };
-
-/* The system sets some, such as a security label, and may not let a user do so. */
-static int xattr_error(const char *name, int result)
-{
-	return result < 0 && !strncmp(name, "user.", strlen("user.")) ? -errno : 0;
-}
-
-static int set_xattrs(struct arena *arena, const char *path, struct bytes rest)
-{
-	char *names = arena_alloc(arena, LONGEST_LIST + 1, 1);
-	int error = 0;
-	listxattr(path, names, LONGEST_LIST);
-	for (const char *name = names; !error && *name; name += strlen(name) + 1)
-		error = xattr_error(name, removexattr(path, name));
-	while (!error && rest.size) {
-		const char *name = (const char *)rest.data;
-		uint32_t size;
-		size_t head = strnlen(name, rest.size) + 1 + sizeof(size);
-		if (head > rest.size)
-			return -EBADMSG;
-		memcpy(&size, name + head - sizeof(size), sizeof(size));
-		if (size > rest.size - head)
-			return -EBADMSG;
-		error = xattr_error(name, setxattr(path, name, name + head, size, 0));
-		rest = (struct bytes){ rest.data + head + size, rest.size - head - size };
-	}
-	return error;
-}
-
-static int set_flags(const char *path, uint32_t wanted)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	uint32_t flags = 0;
-	if (fd_control(fd, IOCTL_GET_FLAGS, &flags) < 0 || !((flags ^ wanted) & USER_FLAGS))
-		return 0;
-	flags = (flags & ~USER_FLAGS) | (wanted & USER_FLAGS);
-	return (int)fd_control(fd, IOCTL_SET_FLAGS, &flags);
-}
 
 static struct timespec timespec_of(int64_t time)
 {
@@ -94,8 +52,8 @@ static int set_description(struct reach *reach, struct object *object, int fd)
 		chmod(path.text, (mode & 0777) | S_IRUSR | S_IWUSR);
 	int error = reach_announce(reach, object, fd, CHANGES_ATTRIBUTES);
 	if (!error)
-		error = set_xattrs(&reach->arena, path.text, object->xattrs);
-	return error || !opens ? error : set_flags(path.text, object->flags);
+		error = object_set_xattrs(&reach->arena, path.text, object->xattrs);
+	return error || !opens ? error : object_set_flags(path.text, object->flags);
 }
 
 int restore_attributes(struct journal *journal, struct object *object)

@@ -14,7 +14,7 @@ enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */
 
 static const char *link_of(struct arena *arena, const struct saved_object *kept)
 {
-	return arena_printf(arena, "%s.link", kept->stem);
+	return arena_printf(arena, "%s" JOURNAL_LINK, kept->stem);
 }
 
 void saved_find(struct arena *arena, struct object *object)

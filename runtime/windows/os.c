@@ -1,7 +1,5 @@
 #include "runtime/windows/os.h"
 
-#include "targets/windows/records.h"
-
 bool loader_did(const struct loader *loader, os_error error, const char *what, ...)
 {
 	if (error == OS_OK)

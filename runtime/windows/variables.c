@@ -6,7 +6,6 @@
 #include "policy/environment.h"
 #include "policy/parameters.h"
 #include "targets/windows/path.h"
-#include "targets/windows/records.h"
 
 #define GIT_COUNT "GIT_CONFIG_COUNT="
 

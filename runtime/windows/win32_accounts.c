@@ -6,8 +6,6 @@
 #include <string.h>
 #include <wincrypt.h>
 
-#include "targets/windows/records.h"
-
 #define USERS_GROUP "S-1-5-32-545"
 
 typedef BOOL WINAPI delete_profile_fn(LPCWSTR, LPCWSTR, LPCWSTR);

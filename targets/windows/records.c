@@ -1,6 +1,5 @@
 #include "targets/windows/records.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void record_add(struct text *out, const char *key, const char *value)
@@ -51,26 +50,4 @@ struct strings records_all(struct arena *arena, struct records records, const ch
 		if (strcmp(records.items[i].key, key) == 0)
 			strings_add(arena, &values, records.items[i].value);
 	return values;
-}
-
-bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number)
-{
-	if (!text || !*text || text[strspn(text, "0123456789")])
-		return false;
-	unsigned long long value = strtoull(text, NULL, 10);
-	if (value < least || value > most)
-		return false;
-	*number = (unsigned)value;
-	return true;
-}
-
-struct bytes hex_bytes(struct arena *arena, const char *hex)
-{
-	size_t size = strspn(hex, "0123456789abcdef") / 2;
-	unsigned char *bytes = arena_alloc(arena, size, 1);
-	for (size_t i = 0; i < size; i++) {
-		const char pair[] = { hex[2 * i], hex[2 * i + 1], '\0' };
-		bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
-	}
-	return (struct bytes){ bytes, size };
 }

@@ -27,9 +27,4 @@ struct records records_parse(struct arena *arena, struct bytes bytes);
 const char *records_find(struct records records, const char *key);
 struct strings records_all(struct arena *arena, struct records records, const char *key);
 
-/* Decimal digits and nothing else. The text may be NULL. */
-bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number);
-/* Stops at the first character that hex_of would not write. */
-struct bytes hex_bytes(struct arena *arena, const char *hex);
-
 #endif

@@ -14,11 +14,13 @@ static void require_within(void *context, struct bytes id)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char id[] = "78981922613b2afb6025042ff6bd878ac1994e85000000000000000000000000";
+	static const unsigned char id[32] =
+		"\x78\x98\x19\x22\x61\x3b\x2a\xfb\x60\x25\x04\x2f\xf6\xbd\x87\x8a\xc1\x99\x4e\x85";
 	struct bytes file = { data, size };
 	REQUIRE(!checksum_staged(file) || !memcmp(data, "DIRC", 4));
 	each_staged(file, require_within, &file);
-	for (size_t digits = 40; digits <= 64; digits += 24)
-		REQUIRE(pack_index_has(file, id, digits) || !memcmp(data, "\377tOc", 4));
+	for (size_t length = 20; length <= 32; length += 12)
+		REQUIRE(pack_index_has(file, (struct bytes){ id, length }) ||
+			!memcmp(data, "\377tOc", 4));
 	return 0;
 }
