@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/posix/passing.h"
-#include "broker/proxy_call.h"
+#include "broker/proxy/connection.h"
 #include "broker/proxy/directory.h"
 #include "broker/proxy/reach.h"
 #include "broker/proxy/relay.h"
-#include "broker/proxy/connection.h"
+#include "broker/proxy_call.h"
 
 enum { BACKLOG = 16, FULL_RETRY_MILLISECONDS = 50 };
 

@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_PROXY_DIAL_H
 #define LANDSTRIP_PROXY_DIAL_H
 
-#include "policy/endpoint.h"
 #include "broker/proxy/wire.h"
+#include "policy/endpoint.h"
 
 struct addresses {
 	struct inet_address *items;

@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_PROXY_FIELDS_H
 #define LANDSTRIP_PROXY_FIELDS_H
 
-#include "broker/proxy/body.h"
 #include "base/text.h"
+#include "broker/proxy/body.h"
 
 struct field {
 	const char *name, *value;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "broker/proxy/connection.h"
 #include "broker/proxy/request.h"
 #include "broker/proxy/secret.h"
-#include "broker/proxy/connection.h"
 
 enum { BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 

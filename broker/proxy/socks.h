@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_PROXY_SOCKS_H
 #define LANDSTRIP_PROXY_SOCKS_H
 
-#include "policy/endpoint.h"
 #include "broker/proxy/wire.h"
+#include "policy/endpoint.h"
 
 enum { SOCKS_VERSION = 5, SOCKS_TEXT_LIMIT = 255 };
 

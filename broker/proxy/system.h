@@ -2,9 +2,9 @@
 #ifndef LANDSTRIP_PROXY_SYSTEM_H
 #define LANDSTRIP_PROXY_SYSTEM_H
 
-#include "base/sockets.h"
 #include "base/failure.h"
 #include "base/host.h"
+#include "base/sockets.h"
 
 /* Readies sockets, and changes nothing that a launched program would inherit. */
 bool sockets_start(struct failure *failure);

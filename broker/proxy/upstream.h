@@ -2,8 +2,8 @@
 #ifndef LANDSTRIP_PROXY_UPSTREAM_H
 #define LANDSTRIP_PROXY_UPSTREAM_H
 
-#include "policy/domain.h"
 #include "broker/proxy/wire.h"
+#include "policy/domain.h"
 
 struct upstream {
 	bool socks;

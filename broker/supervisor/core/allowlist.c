@@ -7,7 +7,6 @@
 #include "base/arena.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/interrupt.h"
-#include "broker/supervisor/core/session_file.h"
 #include "targets/linux/calls.h"
 
 enum { NR_FACCESSAT2 = 439 };

@@ -11,9 +11,9 @@
 
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/temp_acl.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/temp_acl.h"
 
 enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, MOST_KEPT = 32 };
 

@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "broker/supervisor/git/drafts.h"
-#include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/core/pool.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/network/socket_copies.h"
-#include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/core/inherited.h"
+#include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/core/pool.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
+#include "broker/supervisor/network/socket_copies.h"
 #include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/reports/traps.h"
 

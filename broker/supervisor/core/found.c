@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/location.h"
 
 bool found_is_dots(const struct found *found)

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "broker/supervisor/core/bounds.h"
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/supervisor/core/bounds.h"
 #include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/procfs.h"

@@ -9,8 +9,8 @@
 #include "broker/supervisor/core/dispatch.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/replay.h"
-#include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/core/worker.h"
+#include "broker/supervisor/reports/queries.h"
 
 enum {
 	/* The kernel wakes every receiver for each call, so more would only slow it. */

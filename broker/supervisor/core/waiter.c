@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/proc.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/restarts.h"
-#include "base/linux/proc.h"
 
 /*
  * A restart code is understood only by a thread that has a signal to take. One sent to a process

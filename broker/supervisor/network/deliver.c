@@ -5,9 +5,9 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/network/control.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/network/control.h"
 
 /* Descriptors go with the first byte alone. */
 static void advance(struct outgoing *outgoing, size_t count)

@@ -4,17 +4,17 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/network/sock_diag.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/network/socket_maker.h"
-#include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/network/sock_diag.h"
+#include "broker/supervisor/network/socket_maker.h"
 #include "policy/domain.h"
 
 static const struct network *network_of(const struct call_request *request)

@@ -7,8 +7,8 @@
 
 #include "base/keyset.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/session_file.h"
 #include "base/linux/stamp.h"
+#include "broker/supervisor/core/session_file.h"
 
 enum { OPTION_COOKIE = 57, MOST_STAMPS = 1 << 20, MOST_FILES = 512 };
 

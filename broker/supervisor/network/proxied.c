@@ -12,9 +12,9 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/network/socket_copies.h"
-#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/network/socket_copies.h"
 
 /*
  * A connect that must not block waits this long for the server, so that a refusal is reported as

@@ -4,14 +4,14 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/network/control.h"
 #include "broker/supervisor/network/deliver.h"
 #include "broker/supervisor/network/endpoint.h"
-#include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/network/outgoing.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/reports/queries.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/reports/traps.h"
 #include "policy/network.h"
 

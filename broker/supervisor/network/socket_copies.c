@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/network/sock_diag.h"
 #include "broker/supervisor/network/socket_call.h"
-#include "broker/supervisor/core/worker.h"
 
 /* A socket with no name harms nobody, and may be in a message on its way to another process. */
 enum { PATIENCE_TICKS = 100, MOST_COPIES = 16384 };

@@ -13,8 +13,8 @@
 #ifndef LANDSTRIP_NETWORK_SOCKET_COPIES_H
 #define LANDSTRIP_NETWORK_SOCKET_COPIES_H
 
-#include "broker/supervisor/network/holders.h"
 #include "broker/supervisor/core/supervisor.h"
+#include "broker/supervisor/network/holders.h"
 
 /* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
 void socket_copies_init(const struct supervisor *supervisor);

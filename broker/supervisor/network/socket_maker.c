@@ -6,9 +6,9 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/network/socket_copies.h"
-#include "broker/supervisor/network/loopback.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/network/loopback.h"
+#include "broker/supervisor/network/socket_copies.h"
 
 /* Nothing undoes a shutdown, which takes effect even though it reports ENOTCONN. */
 static int mute(int fd)

@@ -3,24 +3,24 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "base/linux/landlock.h"
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/network/endpoint.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/network/socket_copies.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/network/loopback.h"
-#include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/network/endpoint.h"
+#include "broker/supervisor/network/loopback.h"
+#include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/proxied.h"
-#include "broker/supervisor/core/worker.h"
+#include "broker/supervisor/network/socket_copies.h"
 
 static int open_with_address(struct call_request *request, struct socket_call *endpoint)
 {

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "broker/denial_lines.h"
-#include "broker/trap.h"
 #include "broker/supervisor/core/caller.h"
+#include "broker/trap.h"
 #include "policy/citation.h"
 #include "policy/own_temp.h"
 

@@ -9,10 +9,10 @@
 #include "base/linux/fd.h"
 #include "broker/lines.h"
 #include "broker/pending.h"
-#include "broker/supervisor/reports/denial.h"
 #include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/reports/traps.h"
 #include "broker/supervisor/core/waiter.h"
+#include "broker/supervisor/reports/denial.h"
+#include "broker/supervisor/reports/traps.h"
 
 enum {
 	MOST_QUERIES = 4096,
