@@ -1,8 +1,8 @@
 /*
  * What the supervisor asks of the proxy, for a client that knows of no proxy.
  *
- * For each call the supervisor makes a socket pair, and sends one end over the launch's proxy socket
- * with one byte, the call's kind. Both processes are forks of one program, so they share layouts.
+ * For each call the supervisor makes a socket pair, and sends one end over the proxy socket with one
+ * byte, the call's kind. Both processes are forks of one program, so they share layouts.
  *
  * For a lookup, the command itself gets the other end, and speaks DNS on it. For a connection:
  *

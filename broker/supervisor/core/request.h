@@ -64,7 +64,7 @@ struct call_request {
 	size_t renames_before;
 
 	struct journal_change *changes; /* private to the recorder */
-	bool raced; /* it may have failed only because another run changed a name: see made.c */
+	bool raced; /* it may have failed only as another run changed a name: see own_files.c */
 
 	struct call_query *query; /* the settled one for which it runs again */
 	const struct subject *approvals;
