@@ -1,9 +1,11 @@
 #include "base/arena.h"
 
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/format.h"
 
 enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16, FIRST_CAPACITY = 8 };
 
@@ -17,8 +19,9 @@ static _Noreturn void exhausted(const struct arena *arena)
 {
 	if (arena->on_exhausted)
 		longjmp(*arena->on_exhausted, 1);
-	fputs("{\"kind\":\"internal\",\"code\":\"INTERNAL_ERROR\",\"message\":\"out of memory\"}\n",
-	      stderr);
+	static const char trap[] = "{\"kind\":\"internal\",\"code\":\"INTERNAL_ERROR\",\"message\":"
+				   "\"out of memory\"}\n";
+	(void)!write(STDERR_FILENO, trap, sizeof(trap) - 1);
 	_Exit(1);
 }
 
@@ -59,14 +62,12 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 	char small[256];
 	va_list again;
 	va_copy(again, args);
-	int length = vsnprintf(small, sizeof(small), format, again);
+	size_t length = vformat_into(small, sizeof(small), format, again);
 	va_end(again);
-	if (length < 0)
-		exhausted(arena);
-	if ((size_t)length < sizeof(small))
-		return arena_strndup(arena, small, (size_t)length);
-	char *text = arena_alloc(arena, (size_t)length + 1, 1);
-	vsnprintf(text, (size_t)length + 1, format, args);
+	if (length < sizeof(small))
+		return arena_strndup(arena, small, length);
+	char *text = arena_alloc(arena, length + 1, 1);
+	vformat_into(text, length + 1, format, args);
 	return text;
 }
 

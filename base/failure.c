@@ -1,9 +1,9 @@
 #include "base/failure.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/json.h"
 
 bool fail(struct failure *failure, enum failure_code code, const char *format, ...)
@@ -12,7 +12,7 @@ bool fail(struct failure *failure, enum failure_code code, const char *format, .
 	struct failure made = { .code = code };
 	va_list args;
 	va_start(args, format);
-	vsnprintf(made.message, sizeof(made.message), format, args);
+	vformat_into(made.message, sizeof(made.message), format, args);
 	va_end(args);
 	*failure = made;
 	return false;
@@ -23,7 +23,7 @@ bool fail_setup(struct failure *failure, const char *mechanism, const char *form
 	struct failure made = { .code = CODE_SANDBOX_SETUP_FAILED, .mechanism = mechanism };
 	va_list args;
 	va_start(args, format);
-	vsnprintf(made.message, sizeof(made.message), format, args);
+	vformat_into(made.message, sizeof(made.message), format, args);
 	va_end(args);
 	*failure = made;
 	return false;

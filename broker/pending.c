@@ -1,15 +1,15 @@
 #include "broker/pending.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "grammar/answer.h"
 
 struct query_id pending_next_id(const struct pending_table *table)
 {
 	struct query_id id;
-	snprintf(id.text, sizeof(id.text), "%s%" PRIu64, table->prefix, table->issued + 1);
+	format_into(id.text, sizeof(id.text), "%s%" PRIu64, table->prefix, table->issued + 1);
 	return id;
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/values.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,7 +31,9 @@ static const struct unit duration_units[] = {
 
 static const char *spelling_of(const struct report *report, const struct node *value)
 {
-	return value->text ? value->text : arena_printf(report->arena, "%.16g", value->number);
+	char number[32];
+	snprintf(number, sizeof(number), "%.16g", value->number);
+	return value->text ? value->text : arena_strdup(report->arena, number);
 }
 
 static bool read_port(const struct report *report, const char *what, const struct node *value,

@@ -1,8 +1,9 @@
 #include "policy/domain.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/format.h"
 
 static bool parse_port(const char *text, uint16_t *port)
 {
@@ -90,7 +91,7 @@ static bool endpoint_of_authority(const struct authority *authority, struct endp
 	char host[HOST_NAME_LIMIT + 1];
 	if (authority->length > HOST_NAME_LIMIT)
 		return false;
-	snprintf(host, sizeof(host), "%.*s", (int)authority->length, authority->host);
+	format_into(host, sizeof(host), "%.*s", (int)authority->length, authority->host);
 	bool parsed = endpoint_parse(host, endpoint);
 	endpoint->port = authority->port;
 	return parsed;

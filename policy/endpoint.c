@@ -1,9 +1,9 @@
 #include "policy/endpoint.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/sockets.h"
 #include "grammar/http.h"
 #include "policy/pattern.h"
@@ -89,7 +89,7 @@ bool endpoint_in_network(const struct endpoint *endpoint, const char *network)
 	int length = (int)strcspn(network, "/");
 	char *end = NULL;
 	unsigned long bits = network[length] ? strtoul(network + length + 1, &end, 10) : 0;
-	snprintf(first.host, sizeof(first.host), "%.*s", length, network);
+	format_into(first.host, sizeof(first.host), "%.*s", length, network);
 	if (!end || *end || end == network + length + 1 || !address_of_endpoint(&first, &base) ||
 	    !address_of_endpoint(endpoint, &address) || address.v6 != base.v6 ||
 	    bits > (base.v6 ? 128 : 32))

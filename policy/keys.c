@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#define ROW(at, kind, key_name, direction, ...)                                                    \
+#define ROW(at, kind, key_name, direction, about, ...)                                             \
 	{ .offset = (at),                                                                          \
 	  .name = (key_name),                                                                      \
 	  .type = TYPE_##kind,                                                                     \
 	  .stricter = STRICTER_##direction,                                                        \
-	  .about = __VA_ARGS__ },
+	  __VA_ARGS__ },
 #define PATH_ROW(kind, ...) [kind] = ROW(0, __VA_ARGS__, .witnessed = true)
 #define NETWORK_ROW(field, ...) ROW(offsetof(struct ir, network.field), __VA_ARGS__)
 #define ENVIRONMENT_ROW(field, ...) ROW(offsetof(struct ir, environment.field), __VA_ARGS__)

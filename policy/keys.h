@@ -44,7 +44,6 @@ struct key {
 	enum key_type type;
 	enum stricter stricter;
 	size_t offset; /* of its field in struct ir */
-	const char *about;
 
 	enum key_system only_on;
 	uint64_t initial;

@@ -1,11 +1,11 @@
 #include "base/linux/proc.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
 
@@ -16,7 +16,7 @@ enum { STATE = 3, PARENT, TERMINAL = 7, THREADS = 20, STARTED = 22, STACK = 28, 
 int proc_open(pid_t pid)
 {
 	char path[sizeof("/proc/-2147483648")];
-	snprintf(path, sizeof(path), "/proc/%d", (int)pid);
+	format_into(path, sizeof(path), "/proc/%d", (int)pid);
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -152,7 +152,7 @@ struct proc_text proc_text_at(int process, const char *name)
 struct proc_text proc_text_of(pid_t pid, const char *name)
 {
 	char path[48];
-	snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
+	format_into(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
 	return proc_text_at(AT_FDCWD, path);
 }
 

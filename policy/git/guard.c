@@ -1,11 +1,11 @@
 #include "policy/git/guard.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/format.h"
 #include "policy/matcher.h"
 
 #ifdef _WIN32
@@ -80,8 +80,8 @@ static bool holds(struct folder folder, const char *name)
 {
 	char path[LONGEST_PATH];
 	struct stat status;
-	if (snprintf(path, sizeof(path), "%.*s/%s", (int)folder.length, folder.path, name) >=
-	    (int)sizeof(path))
+	if (format_into(path, sizeof(path), "%.*s/%s", (int)folder.length, folder.path, name) >=
+	    sizeof(path))
 		return folder.in_doubt;
 	return !lstat(path, &status) || (errno != ENOENT && errno != ENOTDIR && folder.in_doubt);
 }

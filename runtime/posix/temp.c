@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "policy/own_temp.h"
 #include "runtime/posix/posix.h"
 
@@ -115,7 +116,7 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 		if (name_is_dots(entry->d_name))
 			continue;
 		char moved[48];
-		snprintf(moved, sizeof(moved), ".removing-%lu", ++*serial);
+		format_into(moved, sizeof(moved), ".removing-%lu", ++*serial);
 		if (remove_entry(dirfd(folder), entry->d_name)) {
 			progress = true;
 			continue;

@@ -3,12 +3,12 @@
 #include <stdatomic.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "base/format.h"
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
@@ -168,7 +168,7 @@ static int checked(struct call_request *request, long fd)
 static int open_proc(struct call_request *request, const char *name, int flags)
 {
 	char path[48];
-	snprintf(path, sizeof(path), "/proc/%d%s", (int)request->tid, name);
+	format_into(path, sizeof(path), "/proc/%d%s", (int)request->tid, name);
 	return checked(request, result_of(open(path, flags | O_CLOEXEC)));
 }
 

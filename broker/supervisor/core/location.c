@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "base/path.h"
@@ -16,7 +16,7 @@ enum { LONGEST_LOCATION = 256 * 1024, GUESS_ABOVE = 4 };
 static struct fd_name fd_name(const char *prefix, int fd)
 {
 	struct fd_name name;
-	snprintf(name.text, sizeof(name.text), "%s%d", prefix, fd);
+	format_into(name.text, sizeof(name.text), "%s%d", prefix, fd);
 	return name;
 }
 

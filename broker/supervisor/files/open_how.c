@@ -26,7 +26,7 @@ int open_how_read(struct call_request *request, struct open_request *how)
 {
 	uint64_t address = request_value(request, 0);
 	uint64_t size = request_value(request, 1);
-	if (size < sizeof(*how) || size > (uint64_t)sysconf(_SC_PAGESIZE))
+	if (size < sizeof(*how) || size > (uint64_t)getpagesize())
 		return size < sizeof(*how) ? -EINVAL : -E2BIG;
 	int error = size > sizeof(*how)
 			    ? check_tail(request, address + sizeof(*how), size - sizeof(*how))

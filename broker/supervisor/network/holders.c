@@ -1,9 +1,9 @@
 #include "broker/supervisor/network/holders.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/proc.h"
 
@@ -14,7 +14,7 @@ ino_t holders_socket_in(struct slot slot)
 {
 	static const char prefix[] = "socket:[";
 	char path[PATH_SIZE], target[PATH_SIZE] = "";
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)slot.tid, slot.number);
+	format_into(path, sizeof(path), "/proc/%d/fd/%d", (int)slot.tid, slot.number);
 	errno = 0;
 	if (readlink(path, target, sizeof(target) - 1) < 0 ||
 	    strncmp(target, prefix, strlen(prefix)) != 0)

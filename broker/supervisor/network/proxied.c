@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/posix/passing.h"
 #include "broker/proxy_call.h"
@@ -162,8 +162,8 @@ static void describe_caller(struct call_request *request, struct proxy_call_requ
 	bool paused = identity_pause(request);
 	const char *exe = caller_link(request, "exe"), *cwd = caller_link(request, "cwd");
 	wanted->pid = caller_status(request) ? request->tid : request->status->tgid;
-	snprintf(wanted->exe, sizeof(wanted->exe), "%s", exe ? exe : "");
-	snprintf(wanted->cwd, sizeof(wanted->cwd), "%s", cwd ? cwd : "");
+	format_into(wanted->exe, sizeof(wanted->exe), "%s", exe ? exe : "");
+	format_into(wanted->cwd, sizeof(wanted->cwd), "%s", cwd ? cwd : "");
 	identity_resume(request, paused);
 }
 
