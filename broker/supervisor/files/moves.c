@@ -9,7 +9,7 @@
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/core/found.h"
-#include "broker/supervisor/git/names.h"
+#include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"

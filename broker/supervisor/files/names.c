@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
-#include "broker/supervisor/git/names.h"
+#include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/own_files.h"

@@ -1,4 +1,4 @@
-#include "broker/supervisor/git/names.h"
+#include "broker/supervisor/git/changes.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * The guard of git, for the calls that make, move and remove names. Each is asked after the rules
  * have allowed the call, under git_claim's claim. It has no state of its own.
  */
-#ifndef LANDSTRIP_GIT_NAMES_H
-#define LANDSTRIP_GIT_NAMES_H
+#ifndef LANDSTRIP_GIT_CHANGES_H
+#define LANDSTRIP_GIT_CHANGES_H
 
 #include "broker/supervisor/git/install.h"
 
