@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/arena.h"
@@ -46,6 +48,21 @@ int open_exact(int folder, const char *path, int flags, mode_t mode)
 				    .resolve = OPEN_NO_SYMLINKS };
 	long fd = result_of(syscall(NR_OPENAT2, folder, path, &how, sizeof(how)));
 	return fd == -ENOSYS || fd == -EPERM ? open_stepwise(folder, path, flags, mode) : (int)fd;
+}
+
+/* NFS and older ZFS know no flags. The name is then taken first, by a call that replaces nothing. */
+int rename_to_vacant(int from, const char *old, int to, const char *name, bool is_folder)
+{
+	long result = result_of(syscall(SYS_renameat2, from, old, to, name, RENAME_KEEP));
+	if (result != -EINVAL)
+		return (int)result;
+	bool linked = !is_folder && !linkat(from, old, to, name, 0);
+	if (!linked && (is_folder ? mkdirat(to, name, 0) : mknodat(to, name, S_IFREG, 0)) < 0)
+		return -errno;
+	result = result_of(linked ? unlinkat(from, old, 0) : renameat(from, old, to, name));
+	if (result)
+		unlinkat(to, name, is_folder ? AT_REMOVEDIR : 0);
+	return (int)result;
 }
 
 static bool close_listed(unsigned first, unsigned last, bool on_exec)

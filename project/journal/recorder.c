@@ -6,12 +6,13 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
-#include "broker/trap.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/core/permit.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/recorder.h"
+#include "broker/trap.h"
 #include "policy/git/guard.h"
 #include "policy/state_folder.h"
 #include "project/journal/outcomes.h"
@@ -131,11 +132,11 @@ static int announce(struct call_request *request, const struct found *found, uns
 }
 
 /* A name that has not been looked at is opened with O_EXCL. */
-static int before_open(struct call_request *request, const struct found *found)
+static int before_open(struct call_request *request, const struct found *found, int flags)
 {
 	bool exists = found->looked && found->exists;
-	int access = request->flags & (O_WRONLY | O_RDWR);
-	if (exists && !S_ISREG(found->status.st_mode))
+	int access = flags & ACCESS_BITS;
+	if (exists && (!S_ISREG(found->status.st_mode) || !(access || (flags & O_TRUNC))))
 		return 0;
 	return announce(request, found, exists ? CHANGES_CONTENT : CHANGES_NAME,
 			access == O_WRONLY || access == O_RDWR ? EFFECT_OPENS : EFFECT_OTHER);
@@ -185,8 +186,11 @@ static int before(struct call_request *request, const struct change *change)
 {
 	switch (change->kind) {
 	case CHANGE_OPEN:
-		return before_open(request, change->at);
+		return before_open(request, change->at, change->flags);
+	case CHANGE_NAMELESS:
+		return 0;
 	case CHANGE_CREATE:
+	case CHANGE_BIND:
 		return announce(request, change->at, CHANGES_NAME, EFFECT_OTHER);
 	case CHANGE_REMOVE:
 		return announce(request, change->at, LOSES_NAME, EFFECT_VACATES);
@@ -218,9 +222,9 @@ static void log_denial(struct call_request *request)
 		    texts.length);
 }
 
-static void placed(struct call_request *request, const struct found *found)
+static void placed(struct call_request *request, int folder, const char *name)
 {
-	journal_placed(journal_of(request->supervisor->recorder), found->parent, found->leaf);
+	journal_placed(journal_of(request->supervisor->recorder), folder, name);
 }
 
 static void after(struct call_request *request, long result)

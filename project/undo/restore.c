@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "base/linux/fd.h"
@@ -39,13 +38,6 @@ static int open_for_change(struct reach *reach, const struct name *name, unsigne
 	return error ? error : folder;
 }
 
-static int rename_to_vacant(int from, const char *old, int to, const char *new)
-{
-	int error = (int)result_of(syscall(SYS_renameat2, from, old, to, new, RENAME_KEEP));
-	/* NFS knows no flags. */
-	return error == -EINVAL ? (int)result_of(renameat(from, old, to, new)) : error;
-}
-
 static int move(struct journal *journal, struct name *from, struct name *to)
 {
 	REACH struct reach reach = { .journal = journal };
@@ -53,7 +45,9 @@ static int move(struct journal *journal, struct name *from, struct name *to)
 	int own = reach_name(&reach, from, S_ISDIR(object->now.mode) ? S_IWUSR : 0);
 	int source = own < 0 ? own : open_for_change(&reach, from, CHANGES_NAME);
 	int target = source < 0 ? source : open_for_change(&reach, to, CHANGES_NAME);
-	int error = target < 0 ? target : rename_to_vacant(source, from->text, target, to->text);
+	int error = target < 0 ? target
+			       : rename_to_vacant(source, from->text, target, to->text,
+						  S_ISDIR(object->now.mode));
 	if (error)
 		return error;
 	from->now = NULL;
@@ -106,7 +100,7 @@ static int take_from_store(struct reach *reach, int folder, const char *text,
 						 .object = -1 };
 		error = journal_before(reach->journal, &change);
 	}
-	return error ? error : rename_to_vacant(AT_FDCWD, object->link, folder, text);
+	return error ? error : rename_to_vacant(AT_FDCWD, object->link, folder, text, false);
 }
 
 static int give_name(struct reach *reach, int folder, const char *text, struct object *object)

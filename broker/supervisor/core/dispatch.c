@@ -4,27 +4,26 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/allowlist.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/network/socket_maker.h"
-#include "broker/supervisor/files/metadata.h"
-#include "broker/supervisor/files/moves.h"
-#include "broker/supervisor/files/names.h"
-#include "broker/supervisor/reports/notes.h"
-#include "broker/supervisor/files/open.h"
-#include "broker/supervisor/network/peers.h"
-#include "broker/supervisor/reports/queries.h"
-#include "broker/supervisor/files/recorder.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/request.h"
 #include "broker/supervisor/core/restarts.h"
+#include "broker/supervisor/files/metadata.h"
+#include "broker/supervisor/files/moves.h"
+#include "broker/supervisor/files/names.h"
+#include "broker/supervisor/files/open.h"
+#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/send.h"
+#include "broker/supervisor/network/socket_maker.h"
 #include "broker/supervisor/network/sockets.h"
+#include "broker/supervisor/reports/notes.h"
+#include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/reports/traps.h"
 
 /* Roughly what one call at work, and the handles that are kept on one caller, take together. */
@@ -43,7 +42,7 @@ static long handle_cloning(struct call_request *request)
 	if (!(request_argument(request, 1) & CLONE_NEWUSER))
 		return send_note_shared_table();
 	traps_report_namespace(request);
-	request_close_held(request);
+	request_finish(request, -EPERM);
 	return -EPERM;
 }
 
@@ -54,23 +53,40 @@ static long handle_session_signal(struct call_request *request)
 }
 
 static call_handler *const handlers[ACT_COUNT] = {
-	[ACT_OPEN] = handle_open,           [ACT_OPENAT2] = handle_openat2,
-	[ACT_TRUNCATE] = handle_truncate,   [ACT_MKDIR] = handle_mkdir,
-	[ACT_MKNOD] = handle_mknod,         [ACT_SYMLINK] = handle_symlink,
-	[ACT_LINK] = handle_link,           [ACT_UNLINK] = handle_unlink,
-	[ACT_RENAME] = handle_rename,       [ACT_CHMOD] = handle_chmod,
-	[ACT_CHOWN] = handle_chown,         [ACT_UTIME] = handle_times,
-	[ACT_UTIMES] = handle_times,        [ACT_UTIMENS] = handle_times,
-	[ACT_SETXATTR] = handle_xattr,      [ACT_SETXATTRAT] = handle_xattr,
-	[ACT_REMOVEXATTR] = handle_xattr,   [ACT_FILE_SETATTR] = handle_file_setattr,
-	[ACT_IOCTL] = handle_ioctl,         [ACT_CHROOT] = handle_chroot,
-	[ACT_SOCKET] = handle_socket,       [ACT_CONNECT] = handle_connect,
-	[ACT_BIND] = handle_bind,           [ACT_LISTEN] = handle_listen,
-	[ACT_SENDTO] = handle_sendto,       [ACT_SENDMSG] = handle_sendmsg,
-	[ACT_SENDMMSG] = handle_sendmmsg,   [ACT_GETPEERNAME] = handle_getpeername,
-	[ACT_RECVFROM] = handle_recvfrom,   [ACT_RECVMSG] = handle_recvmsg,
-	[ACT_SIGACTION] = handle_sigaction, [ACT_SIGALTSTACK] = handle_sigaltstack,
-	[ACT_KILL] = handle_session_signal, [ACT_SIGQUEUE] = handle_session_signal,
+	[ACT_OPEN] = handle_open,
+	[ACT_OPENAT2] = handle_openat2,
+	[ACT_TRUNCATE] = handle_truncate,
+	[ACT_MKDIR] = handle_mkdir_or_mknod,
+	[ACT_MKNOD] = handle_mkdir_or_mknod,
+	[ACT_SYMLINK] = handle_symlink,
+	[ACT_LINK] = handle_link,
+	[ACT_UNLINK] = handle_unlink,
+	[ACT_RENAME] = handle_rename,
+	[ACT_CHMOD] = handle_chmod,
+	[ACT_CHOWN] = handle_chown,
+	[ACT_UTIME] = handle_times,
+	[ACT_UTIMES] = handle_times,
+	[ACT_UTIMENS] = handle_times,
+	[ACT_SETXATTR] = handle_xattr,
+	[ACT_SETXATTRAT] = handle_xattr,
+	[ACT_REMOVEXATTR] = handle_xattr,
+	[ACT_FILE_SETATTR] = handle_file_setattr,
+	[ACT_IOCTL] = handle_ioctl,
+	[ACT_CHROOT] = handle_chroot,
+	[ACT_SOCKET] = handle_socket,
+	[ACT_CONNECT] = handle_connect,
+	[ACT_BIND] = handle_bind,
+	[ACT_LISTEN] = handle_listen,
+	[ACT_SENDTO] = handle_sendto,
+	[ACT_SENDMSG] = handle_sendmsg,
+	[ACT_SENDMMSG] = handle_sendmmsg,
+	[ACT_GETPEERNAME] = handle_getpeername,
+	[ACT_RECVFROM] = handle_recvfrom,
+	[ACT_RECVMSG] = handle_recvmsg,
+	[ACT_SIGACTION] = handle_sigaction,
+	[ACT_SIGALTSTACK] = handle_sigaltstack,
+	[ACT_KILL] = handle_session_signal,
+	[ACT_SIGQUEUE] = handle_session_signal,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
@@ -92,10 +108,7 @@ static long outlast_races(struct call_request *request)
 			     tries < MOST_TRIES;
 		if (again)
 			request->denial = (struct denial){ 0 };
-		/* The journal must hear how each try ended while its descriptors are open. */
-		if (request->supervisor->recorder)
-			request->supervisor->recorder->after(request, result);
-		request_close_held(request);
+		request_finish(request, result);
 		if (!again)
 			return result;
 	}

@@ -14,7 +14,7 @@ struct found {
 	int object; /* -1 until found_object */
 	bool slash; /* the path ended in one */
 	bool via_proc;
-	bool staged;  /* `leaf` is a temporary name for the last one of `path`: see own_files.h */
+	bool becomes_own; /* what a change puts there will be the command's: see own_files.h */
 	bool removed; /* the object or, if there is a leaf, its parent; `path` is where it was */
 	bool looked, exists;
 	struct stat status;

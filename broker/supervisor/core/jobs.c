@@ -5,6 +5,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/waiter.h"
@@ -90,7 +91,8 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 	mask_interruptions(SIG_BLOCK);
 	retire(view, &job);
 
-	request_close_held(request);
+	identity_pause(request);
+	request_finish(request, result);
 	replay_reply(request, id, result == -EINTR ? job.interruption : result);
 	return REPLY_SENT;
 }

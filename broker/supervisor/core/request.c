@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/files/recorder.h"
 
 uint64_t request_argument(const struct call_request *request, int position)
 {
@@ -32,8 +33,10 @@ int request_hold(struct call_request *request, int fd)
 	return fd;
 }
 
-void request_close_held(struct call_request *request)
+void request_finish(struct call_request *request, long result)
 {
+	if (request->supervisor->recorder)
+		request->supervisor->recorder->after(request, result);
 	while (request->held_count)
 		close(request->held[--request->held_count]);
 }

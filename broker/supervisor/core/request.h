@@ -83,7 +83,8 @@ uint64_t request_value(const struct call_request *request, int offset);
 int request_folder(const struct call_request *request, int position);
 /* Keeps the descriptor until the reply. Passes a negative errno through. */
 int request_hold(struct call_request *request, int fd);
-void request_close_held(struct call_request *request);
+/* Tells the journal the result, for which that needs the held descriptors, and then closes them. */
+void request_finish(struct call_request *request, long result);
 
 bool subject_equal(const struct subject *a, const struct subject *b);
 

@@ -15,7 +15,7 @@
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/files/terminal.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
@@ -27,13 +27,12 @@ enum {
 	MICROSECONDS = 1000000
 };
 
-struct object {
+/* What is altered, and those arguments of the call that lie in the caller's memory. */
+struct alteration {
 	struct found found;
 	bool is_copy; /* the caller's own open file, on which the f* calls act as they would */
-};
-
-struct xattr {
-	const char *name;
+	struct timespec times[2];
+	const char *name; /* of an xattr */
 	struct {
 		uint64_t address;
 		uint32_t size, flags;
@@ -54,9 +53,8 @@ static bool names_descriptor(struct call_request *request)
 	return !path || (!caller_read(request, path, &first, 1) && !first);
 }
 
-static int find_object(struct call_request *request, struct object *object)
+static int find_object(struct call_request *request, struct alteration *object)
 {
-	*object = (struct object){ 0 };
 	if (request->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;
 	if (!names_descriptor(request)) {
@@ -73,14 +71,24 @@ static int find_object(struct call_request *request, struct object *object)
 	return error ? error : copy;
 }
 
-/* Returns the descriptor to act on. */
-static int find_alterable(struct call_request *request, struct object *object)
+static long alter(struct call_request *request, struct alteration *object,
+		  int (*permit)(struct change *), long (*act)(struct change *))
 {
 	int fd = find_object(request, object);
-	int error = fd < 0 ? fd : permit_path(request, OP_ALTER, &object->found);
-	if (!error)
-		error = recording_before(request, CHANGE_ATTRIBUTES, &object->found, NULL);
-	return error ? error : fd;
+	if (fd < 0)
+		return fd;
+	return change_perform((struct change){ request, CHANGE_ATTRIBUTES, &object->found,
+					       .permit = permit, .act = act, .details = object });
+}
+
+static bool is_copy(const struct change *change)
+{
+	return ((const struct alteration *)change->details)->is_copy;
+}
+
+static int permit_writing(struct change *change)
+{
+	return permit_path(change->request, OP_WRITE, change->at);
 }
 
 struct truncation {
@@ -118,13 +126,18 @@ static long refuse_growth(struct call_request *request)
 }
 
 /* truncate would wait for whoever holds a lease on the file; an open can be told not to. */
-static long truncate_object(struct call_request *request, int object, off_t size, off_t length)
+static long truncate_object(struct change *change)
 {
+	struct call_request *request = change->request;
+	off_t length = (off_t)request_value(request, 0);
+	int object = found_object(request, change->at);
+	if (object < 0)
+		return object;
 	AUTO_CLOSE int fd =
 		fd_reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 && fd != -EWOULDBLOCK)
 		return fd;
-	if (length > size && exceeds_size_limit(request, length))
+	if (length > change->at->status.st_size && exceeds_size_limit(request, length))
 		return refuse_growth(request);
 	if (fd >= 0)
 		return result_of(ftruncate(fd, length));
@@ -136,23 +149,19 @@ static long truncate_object(struct call_request *request, int object, off_t size
 long handle_truncate(struct call_request *request)
 {
 	struct found found;
-	off_t length = (off_t)request_value(request, 0);
-	int error = length < 0 ? -EINVAL : find_existing(request, true, &found);
-	if (!error && !S_ISREG(found.status.st_mode))
-		return S_ISDIR(found.status.st_mode) ? -EISDIR : -EINVAL;
-	if (!error)
-		error = permit_path(request, OP_WRITE, &found);
-	if (!error)
-		error = recording_before(request, CHANGE_TRUNCATE, &found, NULL);
-	int fd = error ? error : found_object(request, &found);
-	return fd < 0 ? fd : truncate_object(request, fd, found.status.st_size, length);
+	int error = (off_t)request_value(request, 0) < 0 ? -EINVAL
+							 : find_existing(request, true, &found);
+	if (error || !S_ISREG(found.status.st_mode))
+		return error ? error : S_ISDIR(found.status.st_mode) ? -EISDIR : -EINVAL;
+	return change_perform((struct change){ request, CHANGE_TRUNCATE, &found,
+					       .permit = permit_writing, .act = truncate_object });
 }
 
 /* The sticky bit marks a private temp folder, which a later run removes whole if nobody uses it. */
-static bool marks_for_removal(struct call_request *request, const struct found *found, mode_t mode)
+static bool marks_for_removal(struct call_request *request, const struct found *found)
 {
 	const struct policy *policy = request->supervisor->policy;
-	if (!(mode & S_ISVTX) || !found->path ||
+	if (!(request_value(request, 0) & S_ISVTX) || !found->path ||
 	    strcmp(found->path, private_temp_around(request->arena, found->path)) != 0)
 		return false;
 	struct cursor cursor = cursor_at(request->arena, policy->matcher, found->path);
@@ -160,32 +169,41 @@ static bool marks_for_removal(struct call_request *request, const struct found *
 	       !(policy->place.private_temp && !strcmp(found->path, policy->place.private_temp));
 }
 
+static int permit_mode(struct change *change)
+{
+	int error = permit_path(change->request, OP_ALTER, change->at);
+	return !error && marks_for_removal(change->request, change->at) ? -EPERM : error;
+}
+
+static long set_mode(struct change *change)
+{
+	const struct found *at = change->at;
+	mode_t mode = (mode_t)request_value(change->request, 0);
+	if (is_copy(change))
+		return result_of(syscall(SYS_fchmod, at->object, mode));
+	if (at->looked && S_ISLNK(at->status.st_mode))
+		return -EOPNOTSUPP;
+	return result_of(fchmodat(change->request->supervisor->own_fds, fd_number(at->object).text,
+				  mode, 0));
+}
+
 long handle_chmod(struct call_request *request)
 {
-	struct object object = { 0 };
-	mode_t mode = (mode_t)request_value(request, 0);
-	int fd = find_alterable(request, &object);
-	if (fd < 0)
-		return fd;
-	if (marks_for_removal(request, &object.found, mode))
-		return -EPERM;
-	if (object.is_copy)
-		return result_of(syscall(SYS_fchmod, fd, mode));
-	if (object.found.looked && S_ISLNK(object.found.status.st_mode))
-		return -EOPNOTSUPP;
-	return result_of(fchmodat(request->supervisor->own_fds, fd_number(fd).text, mode, 0));
+	return alter(request, &(struct alteration){ 0 }, permit_mode, set_mode);
+}
+
+static long set_owner(struct change *change)
+{
+	int fd = change->at->object;
+	uid_t user = (uid_t)request_value(change->request, 0);
+	gid_t group = (gid_t)request_value(change->request, 1);
+	return result_of(is_copy(change) ? syscall(SYS_fchown, fd, user, group)
+					 : fchownat(fd, "", user, group, AT_EMPTY_PATH));
 }
 
 long handle_chown(struct call_request *request)
 {
-	struct object object = { 0 };
-	uid_t user = (uid_t)request_value(request, 0);
-	gid_t group = (gid_t)request_value(request, 1);
-	int fd = find_alterable(request, &object);
-	if (fd < 0)
-		return fd;
-	return result_of(object.is_copy ? syscall(SYS_fchown, fd, user, group)
-					: fchownat(fd, "", user, group, AT_EMPTY_PATH));
+	return alter(request, &(struct alteration){ 0 }, NULL, set_owner);
 }
 
 static int read_times(struct call_request *request, struct timespec times[2])
@@ -213,29 +231,27 @@ static bool both_are(const struct timespec times[2], long special)
 	return times[0].tv_nsec == special && times[1].tv_nsec == special;
 }
 
+static long set_times(struct change *change)
+{
+	const struct alteration *object = change->details;
+	return result_of(syscall(SYS_utimensat, change->at->object, object->is_copy ? NULL : "",
+				 object->times, object->is_copy ? 0 : AT_EMPTY_PATH));
+}
+
 long handle_times(struct call_request *request)
 {
-	struct timespec times[2];
-	struct object object = { 0 };
-	int error = read_times(request, times);
-	if (error || both_are(times, UTIME_OMIT))
+	struct alteration object = { 0 };
+	int error = read_times(request, object.times);
+	if (error || both_are(object.times, UTIME_OMIT))
 		return error;
 	if (names_descriptor(request) && request->flags)
 		return -EINVAL;
-	int fd = find_object(request, &object);
 	/* Whoever may write the content moves its time to now anyway, so `touch /dev/null` works. */
-	error = fd < 0 ? fd
-		       : permit_path(request, both_are(times, UTIME_NOW) ? OP_WRITE : OP_ALTER,
-				     &object.found);
-	if (!error)
-		error = recording_before(request, CHANGE_ATTRIBUTES, &object.found, NULL);
-	if (error)
-		return error;
-	return result_of(syscall(SYS_utimensat, fd, object.is_copy ? NULL : "", times,
-				 object.is_copy ? 0 : AT_EMPTY_PATH));
+	return alter(request, &object, both_are(object.times, UTIME_NOW) ? permit_writing : NULL,
+		     set_times);
 }
 
-static int read_xattr_args(struct call_request *request, struct xattr *xattr)
+static int read_xattr_args(struct call_request *request, struct alteration *xattr)
 {
 	if (request->call->action == ACT_SETXATTR) {
 		uint64_t size = request_value(request, 2);
@@ -255,7 +271,7 @@ static int read_xattr_args(struct call_request *request, struct xattr *xattr)
 	return error;
 }
 
-static int read_xattr(struct call_request *request, struct xattr *xattr)
+static int read_xattr(struct call_request *request, struct alteration *xattr)
 {
 	int error =
 		caller_string(request, request_value(request, 0), XATTR_NAME_SIZE, &xattr->name);
@@ -270,62 +286,57 @@ static int read_xattr(struct call_request *request, struct xattr *xattr)
 	return caller_read(request, xattr->args.address, xattr->value, xattr->args.size);
 }
 
-static int refuse_attached_policy(struct call_request *request, const struct found *found)
+static int refuse_attached_policy(struct change *change)
 {
-	static const struct rule source = {
-		.kind = RULE_DENY_WRITE_ALWAYS,
-		.text = POLICY_XATTR,
-		.origin.source = "a command cannot change the policy attached to a program",
-		.origin.built_in = true,
-	};
-	static const struct bound_rule rule = { .kind = RULE_DENY_WRITE_ALWAYS,
-						.role = ROLE_BUILTIN,
-						.source = &source };
-	return deny_path(request, OP_ALTER, found,
-			 (struct verdict){ .final = true, .rule = &rule });
+	return deny_change(change->request, change->at, POLICY_XATTR,
+			   "a command cannot change the policy attached to a program");
+}
+
+static long set_xattr(struct change *change)
+{
+	const struct alteration *xattr = change->details;
+	int fd = change->at->object;
+	int flags = (int)xattr->args.flags;
+	if (change->request->call->action == ACT_REMOVEXATTR)
+		return result_of(xattr->is_copy ? fremovexattr(fd, xattr->name)
+						: removexattr(fd_link(fd).text, xattr->name));
+	if (xattr->is_copy)
+		return result_of(fsetxattr(fd, xattr->name, xattr->value, xattr->args.size, flags));
+	return result_of(
+		setxattr(fd_link(fd).text, xattr->name, xattr->value, xattr->args.size, flags));
 }
 
 long handle_xattr(struct call_request *request)
 {
-	struct xattr xattr = { 0 };
-	struct object object = { 0 };
+	struct alteration xattr = { 0 };
 	int error = read_xattr(request, &xattr);
-	int fd = error ? error : find_object(request, &object);
-	if (fd < 0)
-		return fd;
-	error = strcmp(xattr.name, POLICY_XATTR) != 0
-			? permit_path(request, OP_ALTER, &object.found)
-			: refuse_attached_policy(request, &object.found);
-	if (!error)
-		error = recording_before(request, CHANGE_ATTRIBUTES, &object.found, NULL);
 	if (error)
 		return error;
+	return alter(request, &xattr,
+		     strcmp(xattr.name, POLICY_XATTR) != 0 ? NULL : refuse_attached_policy,
+		     set_xattr);
+}
 
-	int flags = (int)xattr.args.flags;
-	if (request->call->action == ACT_REMOVEXATTR)
-		return result_of(object.is_copy ? fremovexattr(fd, xattr.name)
-						: removexattr(fd_link(fd).text, xattr.name));
-	if (object.is_copy)
-		return result_of(fsetxattr(fd, xattr.name, xattr.value, xattr.args.size, flags));
-	return result_of(
-		setxattr(fd_link(fd).text, xattr.name, xattr.value, xattr.args.size, flags));
+static long set_file_attributes(struct change *change)
+{
+	const struct alteration *object = change->details;
+	int fd = change->at->object;
+	uint64_t size = request_value(change->request, 1);
+	if (object->is_copy)
+		return result_of(
+			syscall(NR_FILE_SETATTR, fd, "", object->value, size, AT_EMPTY_PATH));
+	return result_of(syscall(NR_FILE_SETATTR, change->request->supervisor->own_fds,
+				 fd_number(fd).text, object->value, size, 0));
 }
 
 long handle_file_setattr(struct call_request *request)
 {
-	struct object object = { 0 };
 	uint64_t size = request_value(request, 1);
 	if (size > LARGEST_STRUCT)
 		return -E2BIG;
-	void *attributes = arena_alloc(request->arena, size + 1, 1);
-	int error = caller_read(request, request_value(request, 0), attributes, size);
-	int fd = error ? error : find_alterable(request, &object);
-	if (fd < 0)
-		return fd;
-	if (object.is_copy)
-		return result_of(syscall(NR_FILE_SETATTR, fd, "", attributes, size, AT_EMPTY_PATH));
-	return result_of(syscall(NR_FILE_SETATTR, request->supervisor->own_fds, fd_number(fd).text,
-				 attributes, size, 0));
+	struct alteration object = { .value = arena_alloc(request->arena, size + 1, 1) };
+	int error = caller_read(request, request_value(request, 0), object.value, size);
+	return error ? error : alter(request, &object, NULL, set_file_attributes);
 }
 
 static size_t argument_size(uint32_t command)
@@ -336,21 +347,25 @@ static size_t argument_size(uint32_t command)
 	return 0;
 }
 
-long handle_ioctl(struct call_request *request)
+static long control_inode(struct change *change)
 {
+	struct call_request *request = change->request;
 	uint32_t command = (uint32_t)request_value(request, 0);
-	if (command == IOCTL_TIOCGPTPEER)
-		return terminal_open_peer(request);
-
-	/* Room to spare, for a driver that gives the same number another meaning. */
+	/* Space to spare, for a driver that gives the same number another meaning. */
 	void *data = arena_alloc(request->arena, LARGEST_STRUCT, 1);
-	struct object object = { 0 };
-	int fd = find_alterable(request, &object);
-	if (fd >= 0 && !object.is_copy)
+	int fd = change->at->object;
+	if (!is_copy(change))
 		fd = request_hold(request, fd_reopen(request->supervisor, fd,
 						     O_RDONLY | O_NONBLOCK | O_NOCTTY));
 	int error = fd < 0 ? fd
 			   : caller_read(request, request_value(request, 1), data,
 					 argument_size(command));
 	return error ? error : fd_control(fd, command, data);
+}
+
+long handle_ioctl(struct call_request *request)
+{
+	if ((uint32_t)request_value(request, 0) == IOCTL_TIOCGPTPEER)
+		return terminal_open_peer(request);
+	return alter(request, &(struct alteration){ 0 }, NULL, control_inode);
 }

@@ -5,27 +5,20 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "broker/supervisor/core/claims.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/found.h"
-#include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/names.h"
 #include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/names.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
-
-/* A name that the rules leave open is the command's to use if it is, or will be, its own. */
-static bool is_or_becomes_own(struct call_request *request, struct found *found)
-{
-	return own_files_is_own(request, found) || own_files_is_free(request, found, S_IFREG);
-}
 
 /* A denial that a query could lift is more access than one that none can. */
 static int check_no_gain(struct call_request *request, enum operation operation, struct found *from,
@@ -37,7 +30,7 @@ static int check_no_gain(struct call_request *request, enum operation operation,
 		return 0;
 	struct verdict after = policy_decide(request->supervisor->policy, operation, to->path);
 	if (after.allowed || (before.final && !after.final) ||
-	    (operation == OP_READ && !after.final && is_or_becomes_own(request, to)))
+	    (operation == OP_READ && !after.final && own_files_is_own_or_free(request, to)))
 		return deny_path(request, operation, from, before);
 	return 0;
 }
@@ -75,12 +68,14 @@ static int check_link_source(struct call_request *request, struct found *from, s
 	if (verdict.allowed || (!verdict.rule && own_files_is_own(request, from)))
 		return may_be_seeded(from, verdict.rule) ? -EPERM : 0;
 	/* A host that was asked about the new name is asked about the file too. */
-	bool asked = !name_is_writable(request, to) && !is_or_becomes_own(request, to);
+	bool asked = !name_is_writable(request, to) && !own_files_is_own_or_free(request, to);
 	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;
 }
 
-static int check_link(struct call_request *request, struct found *from, struct found *to)
+static int permit_link(struct change *change)
 {
+	struct call_request *request = change->request;
+	struct found *from = change->from, *to = change->at;
 	int error = name_check_vacant(to, false);
 	if (error || !from->path)
 		return error ? error : -EXDEV;
@@ -92,10 +87,11 @@ static int check_link(struct call_request *request, struct found *from, struct f
 	return error ? error : check_link_source(request, from, to);
 }
 
-/* Whether a file that gets this name must be recorded, for the name to be the command's own. */
-static bool needs_record(struct call_request *request, struct found *found)
+static long link_object(struct change *change)
 {
-	return own_files_is_entry(request, found) && is_or_becomes_own(request, found);
+	return result_of(linkat(change->request->supervisor->own_fds,
+				fd_number(change->from->object).text, change->at->parent,
+				change->at->leaf, AT_SYMLINK_FOLLOW));
 }
 
 long handle_link(struct call_request *request)
@@ -110,27 +106,14 @@ long handle_link(struct call_request *request)
 	int object = error ? error : found_object(request, &from);
 	if (object < 0 || fstat(object, &from.status) < 0)
 		return object < 0 ? object : -errno;
-	error = recording_before(request, CHANGE_LINK_SOURCE, &from, NULL);
+	/* The journal must meet the source while its name is claimed, which the next lookup ends. */
+	error = (int)change_perform((struct change){ request, CHANGE_LINK_SOURCE, .at = &from });
 	if (!error)
 		error = find_argument(request, call->fd2, call->path2, FIND_PARENT, &to);
-	if (!error)
-		error = check_link(request, &from, &to);
-	if (!error)
-		error = recording_before(request, CHANGE_LINK, &to, &from);
-	if (!error)
-		error = git_link(request, &from, &to);
 	if (error)
-		return error == GIT_SETTLED ? 0 : error;
-	bool record = needs_record(request, &to);
-	error = record ? own_files_announce(request, to.path, object) : 0;
-	if (!error)
-		error = (int)result_of(linkat(request->supervisor->own_fds, fd_number(object).text,
-					      to.parent, to.leaf, AT_SYMLINK_FOLLOW));
-	if (record)
-		own_files_note(request, to.path, object, error);
-	if (!error)
-		temp_links_verify(request, &to);
-	return error;
+		return error;
+	return change_perform((struct change){ request, CHANGE_LINK, &to, &from,
+					       .permit = permit_link, .act = link_object });
 }
 
 static int check_rename_flags(int flags)
@@ -193,8 +176,10 @@ static bool crosses_private_temp(struct arena *arena, const struct found *from,
 		      private_temp_around(arena, to->path)) != 0;
 }
 
-static int check_rename(struct call_request *request, struct found *from, struct found *to)
+static int permit_rename(struct change *change)
 {
+	struct call_request *request = change->request;
+	struct found *from = change->from, *to = change->at;
 	bool swap = request->flags & RENAME_SWAP;
 	int error = permit_path(request, OP_ALTER, from);
 	if (!error)
@@ -211,7 +196,7 @@ static int check_rename(struct call_request *request, struct found *from, struct
 	struct cursor before = cursor_at(request->arena, policy->matcher, from->path);
 	struct cursor after = cursor_at(request->arena, policy->matcher, to->path);
 	if (!cursor_equivalent(policy, &before, &after) ||
-	    is_or_becomes_own(request, from) != is_or_becomes_own(request, to) ||
+	    own_files_is_own_or_free(request, from) != own_files_is_own_or_free(request, to) ||
 	    (crosses_private_temp(request->arena, from, to) &&
 	     !cursor_uniform(policy, &before, OP_ALTER)))
 		return -EXDEV;
@@ -221,37 +206,15 @@ static int check_rename(struct call_request *request, struct found *from, struct
 }
 
 /* A name that was free may be somebody else's by now, and must then not be replaced. */
-static long move(struct call_request *request, struct found *from, struct found *to)
+static long move(struct change *change)
 {
-	bool swap = request->flags & RENAME_SWAP;
-	bool record_to = needs_record(request, to);
-	bool record_from = swap && needs_record(request, from);
-	int leaving = record_to ? found_object(request, from) : -1;
-	int arriving = record_from ? found_object(request, to) : -1;
-	int flags = request->flags | (record_to && !to->exists ? RENAME_KEEP : 0);
-	long result = record_to ? own_files_announce(request, to->path, leaving) : 0;
-	if (!result && record_from)
-		result = own_files_announce(request, from->path, arriving);
-	if (!result && record_to && flags == RENAME_KEEP)
-		result = own_files_take_name(from->parent, from->leaf, from->status.st_mode,
-					     to->parent, to->leaf);
-	else if (!result)
-		result = result_of(syscall(SYS_renameat2, from->parent, from->leaf, to->parent,
-					   to->leaf, flags));
-	if (record_to)
-		own_files_note(request, to->path, leaving, result);
-	if (record_from)
-		own_files_note(request, from->path, arriving, result);
-	if (result)
-		return result;
-	/* Two links to one file both stay. */
-	if (!swap && own_files_is_entry(request, from) &&
-	    faccessat(from->parent, from->leaf, F_OK, 0) < 0)
-		own_files_note_removal(request, from);
-	temp_links_verify(request, to);
-	if (swap)
-		temp_links_verify(request, from);
-	return 0;
+	const struct found *from = change->from, *to = change->at;
+	int flags = change->request->flags | (to->becomes_own && !to->exists ? RENAME_KEEP : 0);
+	if (to->becomes_own && flags == RENAME_KEEP)
+		return rename_to_vacant(from->parent, from->leaf, to->parent, to->leaf,
+					S_ISDIR(from->status.st_mode));
+	return result_of(
+		syscall(SYS_renameat2, from->parent, from->leaf, to->parent, to->leaf, flags));
 }
 
 long handle_rename(struct call_request *request)
@@ -269,13 +232,8 @@ long handle_rename(struct call_request *request)
 		error = claim_both(request, &from, &to);
 	if (!error)
 		error = natural_rename_error(request->flags, &from, &to);
-	if (!error)
-		error = check_rename(request, &from, &to);
-	if (!error)
-		error = recording_before(request, CHANGE_RENAME, &to, &from);
-	if (!error)
-		error = git_rename(request, &from, &to);
-	if (error == GIT_SETTLED)
-		return 0;
-	return error ? error : move(request, &from, &to);
+	if (error)
+		return error;
+	return change_perform((struct change){ request, CHANGE_RENAME, &to, &from,
+					       .permit = permit_rename, .act = move });
 }

@@ -10,12 +10,11 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
-#include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "policy/matcher.h"
 
@@ -27,11 +26,13 @@ static const char *spelled_leaf(struct call_request *request, const struct found
 	return found->slash ? path_join(request->arena, found->leaf, "") : found->leaf;
 }
 
-static int find_name(struct call_request *request, struct found *found)
+static long change_name(struct change change)
 {
-	int error =
-		find_argument(request, request->call->fd, request->call->path, FIND_PARENT, found);
-	return error ? error : git_claim(request, found);
+	const struct call *call = change.request->call;
+	struct found at;
+	int error = find_argument(change.request, call->fd, call->path, FIND_PARENT, &at);
+	change.at = &at;
+	return error ? error : change_perform(change);
 }
 
 bool name_is_writable(const struct call_request *request, const struct found *found)
@@ -64,22 +65,6 @@ static bool leads_to_write_root(const struct policy *policy, const char *path)
 	return false;
 }
 
-static int find_new_name(struct call_request *request, bool for_folder, struct found *found)
-{
-	int error = find_name(request, found);
-	if (!error && (found_is_dots(found) || !name_is_writable(request, found))) {
-		error = name_check_vacant(found, for_folder);
-		if (!error && own_files_is_free(request, found, S_IFDIR))
-			error = own_files_stage(request, found);
-		else if (!error && !(for_folder &&
-				     leads_to_write_root(request->supervisor->policy, found->path)))
-			error = permit_path(request, OP_ALTER, found);
-	}
-	if (!error && !found_is_dots(found))
-		error = recording_before(request, CHANGE_CREATE, found, NULL);
-	return error ? error : caller_impersonate(request, true);
-}
-
 int name_check_no_denial_beneath(struct call_request *request, const struct found *found)
 {
 	const struct policy *policy = request->supervisor->policy;
@@ -91,86 +76,93 @@ int name_check_no_denial_beneath(struct call_request *request, const struct foun
 			 (struct verdict){ .rule = rule, .final = rule_is_final(rule->kind) });
 }
 
-long handle_mkdir(struct call_request *request)
+static int permit_new_name(struct change *change)
 {
-	struct found at;
-	int error = find_new_name(request, true, &at);
-	if (!error)
-		error = git_check_new(request, &at, S_IFDIR, NULL);
-	return error ? error
-		     : own_files_publish(request, &at,
-					 result_of(mkdirat(at.parent, at.leaf,
-							   (mode_t)request_value(request, 0))));
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	if (!found_is_dots(at) && name_is_writable(request, at))
+		return 0;
+	int error = name_check_vacant(at, S_ISDIR(change->mode));
+	if (error)
+		return error;
+	at->becomes_own = own_files_is_free(request, at, S_IFDIR);
+	if (at->becomes_own ||
+	    (S_ISDIR(change->mode) && leads_to_write_root(request->supervisor->policy, at->path)))
+		return 0;
+	return permit_path(request, OP_ALTER, at);
 }
 
-long handle_mknod(struct call_request *request)
+static int permit_symlink(struct change *change)
 {
-	struct found at;
-	int error = find_new_name(request, false, &at);
+	int error = permit_new_name(change);
 	if (!error)
-		error = git_check_new(request, &at, S_IFREG, NULL);
-	return error ? error
-		     : own_files_publish(
-			       request, &at,
-			       result_of(syscall(SYS_mknodat, at.parent, spelled_leaf(request, &at),
-						 request_value(request, 0),
-						 request_value(request, 1))));
+		error = name_check_vacant(change->at, false);
+	if (!error)
+		error = name_check_no_denial_beneath(change->request, change->at);
+	return error ? error : temp_links_check(change->request, change->at, change->target, NULL);
+}
+
+static long make(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct found *at = change->at;
+	int error = caller_impersonate(request, true);
+	if (error)
+		return error;
+	if (change->target)
+		return result_of(symlinkat(change->target, at->parent, at->leaf));
+	if (S_ISDIR(change->mode))
+		return result_of(mkdirat(at->parent, at->leaf, (mode_t)request_value(request, 0)));
+	return result_of(syscall(SYS_mknodat, at->parent, spelled_leaf(request, at),
+				 request_value(request, 0), request_value(request, 1)));
+}
+
+long handle_mkdir_or_mknod(struct call_request *request)
+{
+	mode_t type = request->call->action == ACT_MKDIR ? S_IFDIR : S_IFREG;
+	return change_name((struct change){ request, CHANGE_CREATE, .mode = type,
+					    .permit = permit_new_name, .act = make });
 }
 
 long handle_symlink(struct call_request *request)
 {
 	const char *target = NULL;
-	struct found at;
 	int error = caller_string(request, request_value(request, 0), PATH_MAX, &target);
 	if (error || !*target)
 		return error ? error : -ENOENT;
-	error = find_new_name(request, false, &at);
-	if (!error)
-		error = name_check_vacant(&at, false);
-	if (!error)
-		error = name_check_no_denial_beneath(request, &at);
-	if (!error)
-		error = git_check_new(request, &at, S_IFLNK, target);
-	if (!error)
-		error = temp_links_check(request, &at, target, NULL);
-	if (!error)
-		error = (int)own_files_publish(request, &at,
-					       result_of(symlinkat(target, at.parent, at.leaf)));
-	if (!error)
-		temp_links_verify(request, &at);
-	return error;
+	return change_name((struct change){ request, CHANGE_CREATE, .mode = S_IFLNK,
+					    .target = target, .permit = permit_symlink,
+					    .act = make });
 }
 
-static int check_removable(struct call_request *request, struct found *found)
+static int permit_removal(struct change *change)
 {
-	int guarded = git_check_removal(request, found);
-	if (guarded)
-		return guarded == GIT_SETTLED ? 0 : guarded;
-	if (found_is_dots(found) || name_is_writable(request, found))
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	if (found_is_dots(at) || name_is_writable(request, at))
 		return 0;
-	int error = found_look(found);
-	if (error || !found->exists)
+	int error = found_look(at);
+	if (error || !at->exists)
 		return error ? error : -ENOENT;
-	if (found->slash && !(request->flags & AT_REMOVEDIR))
-		return S_ISDIR(found->status.st_mode) ? -EISDIR : -ENOTDIR;
-	return permit_path(request, OP_ALTER, found);
+	if (at->slash && !(request->flags & AT_REMOVEDIR))
+		return S_ISDIR(at->status.st_mode) ? -EISDIR : -ENOTDIR;
+	return permit_path(request, OP_ALTER, at);
+}
+
+static long remove_name(struct change *change)
+{
+	struct call_request *request = change->request;
+	if (unlinkat(change->at->parent, spelled_leaf(request, change->at), request->flags) < 0)
+		return -errno;
+	if (request->flags & AT_REMOVEDIR)
+		grants_note_removal(request->supervisor, change->at->path);
+	return 0;
 }
 
 long handle_unlink(struct call_request *request)
 {
-	struct found at;
-	int error = request->flags & ~AT_REMOVEDIR ? -EINVAL : find_name(request, &at);
-	if (!error)
-		error = check_removable(request, &at);
-	if (!error)
-		error = recording_before(request, CHANGE_REMOVE, &at, NULL);
-	if (!error)
-		error = (int)result_of(
-			unlinkat(at.parent, spelled_leaf(request, &at), request->flags));
-	if (error)
-		return error;
-	own_files_note_removal(request, &at);
-	if (request->flags & AT_REMOVEDIR)
-		grants_note_removal(request->supervisor, at.path);
-	return 0;
+	if (request->flags & ~AT_REMOVEDIR)
+		return -EINVAL;
+	return change_name((struct change){ request, CHANGE_REMOVE, .permit = permit_removal,
+					    .act = remove_name });
 }

@@ -4,7 +4,7 @@
 
 #include "broker/supervisor/core/found.h"
 
-call_handler handle_mkdir, handle_mknod, handle_symlink, handle_unlink;
+call_handler handle_mkdir_or_mknod, handle_symlink, handle_unlink;
 
 /* By the rules alone, apart from approvals and what is the command's own. */
 bool name_is_writable(const struct call_request *request, const struct found *found);

@@ -10,18 +10,17 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
-#include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/core/replay.h"
-#include "broker/supervisor/files/open_how.h"
 #include "broker/supervisor/core/permit.h"
 #include "broker/supervisor/core/procfs.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/files/open_how.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
 #include "policy/matcher.h"
@@ -31,17 +30,6 @@ enum {
 	KNOWN_FLAGS = O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK |
 		      O_SYNC | O_ASYNC | O_DIRECT | O_NOFOLLOW | O_NOATIME | O_CLOEXEC |
 		      O_TMPFILE /* which includes O_DIRECTORY */,
-	/* musl's O_ACCMODE takes in O_PATH. */
-	ACCESS_BITS = 3,
-};
-
-struct opening {
-	struct call_request *request;
-	struct found found;
-	int flags;
-	mode_t mode;
-	bool reads, writes;
-	bool becomes_own; /* it is new, in a folder that is shared with everybody */
 };
 
 struct slow_open {
@@ -61,14 +49,29 @@ static bool safe_to_continue(const struct plan *plan, int flags)
 	return access != O_RDONLY || (!(flags & O_TRUNC) && plan->reads != READS_SUPERVISED);
 }
 
-static bool kernel_can_do_it(const struct opening *opening)
+static bool may_change(int flags)
+{
+	return flags & (ACCESS_BITS | O_CREAT | O_TRUNC);
+}
+
+static bool reads(const struct change *opening)
+{
+	return (opening->flags & ACCESS_BITS) != O_WRONLY;
+}
+
+static bool writes(const struct change *opening)
+{
+	return (opening->flags & (ACCESS_BITS | O_TRUNC)) || !opening->at->exists;
+}
+
+static bool kernel_can_do_it(const struct change *opening)
 {
 	const struct supervisor *supervisor = opening->request->supervisor;
-	const char *path = opening->found.path;
+	const char *path = opening->at->path;
 	/* A write root has a rule only if all of it is readable too. */
-	return opening->request->call->action == ACT_OPEN && !opening->becomes_own &&
+	return opening->request->call->action == ACT_OPEN && !opening->at->becomes_own &&
 	       safe_to_continue(supervisor->plan, opening->flags) &&
-	       grants_cover(supervisor, opening->writes ? OP_WRITE : OP_READ, path);
+	       grants_cover(supervisor, writes(opening) ? OP_WRITE : OP_READ, path);
 }
 
 static bool is_exclusive(int flags)
@@ -89,9 +92,9 @@ static bool flags_conflict(int flags)
 }
 
 /* What the kernel would say before it asked about permission. */
-static int natural_error(const struct opening *opening)
+static int natural_error(const struct change *opening)
 {
-	const struct found *found = &opening->found;
+	const struct found *found = opening->at;
 	int flags = opening->flags;
 	if (!found->exists)
 		return (flags & O_CREAT) && !found->removed ? 0 : -ENOENT;
@@ -102,7 +105,7 @@ static int natural_error(const struct opening *opening)
 	if (S_ISLNK(found->status.st_mode))
 		return -ELOOP;
 	if (S_ISDIR(found->status.st_mode) && !is_temporary(flags) &&
-	    (opening->writes || (flags & O_CREAT)))
+	    (writes(opening) || (flags & O_CREAT)))
 		return -EISDIR;
 	return 0;
 }
@@ -113,41 +116,41 @@ static bool may_list(const struct call_request *request, const struct found *fou
 	       policy_decide(request->supervisor->policy, OP_LIST, found->path).allowed;
 }
 
-static int check(struct opening *opening)
+/* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */
+static bool allowed_unseen(const struct change *opening)
+{
+	const struct policy *policy = opening->request->supervisor->policy;
+	if (opening->at->looked)
+		return false;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, opening->at->path);
+	return cursor_decide(policy, &cursor, OP_ALTER).allowed &&
+	       (!reads(opening) || cursor_decide(policy, &cursor, OP_READ).allowed);
+}
+
+static int permit_open(struct change *opening)
 {
 	struct call_request *request = opening->request;
-	struct found *found = &opening->found;
+	struct found *found = opening->at;
+	if (allowed_unseen(opening))
+		return 0;
 	int error = found_look(found);
 	if (!error)
 		error = natural_error(opening);
 	if (error)
 		return error;
 	bool nameless = is_temporary(opening->flags);
-	opening->becomes_own = nameless ? own_files_takes_nameless(request, found)
-					: own_files_is_free(request, found, S_IFREG);
-	if (opening->becomes_own)
+	found->becomes_own = nameless ? own_files_takes_nameless(request, found)
+				      : own_files_is_free(request, found, S_IFREG);
+	if (found->becomes_own)
 		return 0;
 	/* Such a file holds only what the caller puts there. */
 	if (nameless)
 		return permit_path(request, OP_ALTER, found);
-	opening->writes |= !found->exists;
-	if (opening->writes)
+	if (writes(opening))
 		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
-	if (error || !opening->reads || may_list(request, found))
+	if (error || !reads(opening) || may_list(request, found))
 		return error;
 	return permit_path(request, OP_READ, found);
-}
-
-/* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */
-static bool allowed_unseen(struct opening *opening)
-{
-	const struct policy *policy = opening->request->supervisor->policy;
-	if (opening->found.looked)
-		return false;
-	opening->writes = true;
-	struct cursor cursor = cursor_at(NULL, policy->matcher, opening->found.path);
-	return cursor_decide(policy, &cursor, OP_ALTER).allowed &&
-	       (!opening->reads || cursor_decide(policy, &cursor, OP_READ).allowed);
 }
 
 static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
@@ -172,18 +175,18 @@ static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *
 }
 
 /* A FIFO waits for its other end, a terminal for its line, and a leased file for its holder. */
-static long open_in_job(struct opening *opening)
+static long open_in_job(struct change *opening)
 {
 	struct slow_open *slow = arena_new(opening->request->arena, struct slow_open);
-	slow->object = found_object(opening->request, &opening->found);
+	slow->object = found_object(opening->request, opening->at);
 	slow->request = opening->request;
 	slow->flags = opening->flags;
 	return slow->object < 0 ? slow->object : job_start(opening->request, open_slowly, slow);
 }
 
-static int open_found(const struct opening *opening, int flags)
+static int open_found(const struct change *opening, int flags)
 {
-	const struct found *found = &opening->found;
+	const struct found *found = opening->at;
 	if (found->parent >= 0 && found->object < 0)
 		return open_exact(found->parent, found->leaf, flags | O_NOCTTY, opening->mode);
 	if (is_temporary(flags))
@@ -191,40 +194,21 @@ static int open_found(const struct opening *opening, int flags)
 	return fd_reopen(opening->request->supervisor, found->object, flags | O_NOCTTY);
 }
 
-static long hand_over(const struct opening *opening, int fd)
-{
-	const struct call_request *request = opening->request;
-	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags);
-}
-
-static long create(struct opening *opening)
+static long create(struct change *opening)
 {
 	int error = caller_impersonate(opening->request, true);
-	bool named = opening->becomes_own && !is_temporary(opening->flags);
-	if (!error && named)
-		error = own_files_stage(opening->request, &opening->found);
-	int fd = error ? error : open_found(opening, opening->flags | (named ? O_EXCL : 0));
-	error = (int)own_files_publish(opening->request, &opening->found, fd);
-	if (error < 0) {
-		fd_close(&fd);
-		return error;
-	}
-	if (opening->becomes_own && !named)
-		own_files_note(opening->request, NULL, fd, 0);
-	long result = hand_over(opening, fd);
-	/* The caller has no free number, or a signal took it away. Its next try must find no file. */
-	if (result < 0 && is_exclusive(opening->flags) && !is_temporary(opening->flags))
-		unlinkat(opening->found.parent, opening->found.leaf, 0);
-	return result;
+	bool staged = opening->at->becomes_own && !is_temporary(opening->flags);
+	opening->made = error ? error : open_found(opening, opening->flags | (staged ? O_EXCL : 0));
+	return opening->made < 0 ? opening->made : 0;
 }
 
-static long open_existing(struct opening *opening)
+static long open_existing(struct change *opening)
 {
-	struct found *found = &opening->found;
+	struct found *found = opening->at;
 	int error = terminal_is_controlling_alias(found)
 			    ? terminal_find_controlling(opening->request, found)
-			    : proc_check_open(opening->request, found, opening->writes);
-	if (!opening->writes)
+			    : proc_check_open(opening->request, found, writes(opening));
+	if (!writes(opening))
 		opening->flags &= ~O_CREAT;
 	/* A removal that we do not see would have this call make the file anew. */
 	if (!error && (opening->flags & O_CREAT))
@@ -241,7 +225,8 @@ static long open_existing(struct opening *opening)
 		return fd;
 	if (!(opening->flags & O_NONBLOCK))
 		fcntl(fd, F_SETFL, opening->flags);
-	return hand_over(opening, fd);
+	const struct call_request *request = opening->request;
+	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags);
 }
 
 static bool has_listable_name(const struct plan *plan, const char *name)
@@ -275,11 +260,11 @@ static bool may_be_listable(struct call_request *request, const char *path)
 
 static bool trapped_only_for_listing(const struct call_request *request)
 {
-	return !(request->flags & (ACCESS_BITS | O_CREAT | O_TRUNC)) &&
+	return !may_change(request->flags) &&
 	       request->supervisor->plan->routes[GROUP_READ_FILE].action == RET_ALLOW;
 }
 
-static int find_target(struct opening *opening, const char *path)
+static int find_target(struct change *opening, const char *path)
 {
 	struct call_request *request = opening->request;
 	int folder = request_folder(request, request->call->fd);
@@ -293,14 +278,14 @@ static int find_target(struct opening *opening, const char *path)
 		return find_path(request, folder, path,
 				 (flags & O_NOFOLLOW ? 0 : FIND_FOLLOW) |
 					 (flags & O_CREAT ? FIND_CREATE : 0),
-				 &opening->found);
+				 opening->at);
 
 	bool slash = *path && path[strlen(path) - 1] == '/';
 	error = find_path(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
-			  &opening->found);
-	if (!error && found_is_dots(&opening->found))
+			  opening->at);
+	if (!error && found_is_dots(opening->at))
 		return -EEXIST;
-	return !error && opening->found.slash ? -EISDIR : error;
+	return !error && opening->at->slash ? -EISDIR : error;
 }
 
 /* tmpfile(3) ignores TMPDIR. Its file can never get a name, so the private folder does as well. */
@@ -312,32 +297,33 @@ static bool belongs_in_private_temp(const struct call_request *request, const ch
 	       policy_wants_temp(policy, path);
 }
 
+static long open_permitted(struct change *opening)
+{
+	if (kernel_can_do_it(opening))
+		return REPLY_CONTINUE;
+	return opening->at->exists && !is_temporary(opening->flags) ? open_existing(opening)
+								    : create(opening);
+}
+
 static long open_path(struct call_request *request, const char *path, mode_t mode)
 {
-	int access = request->flags & ACCESS_BITS;
-	struct opening opening = {
-		.request = request,
-		.flags = request->flags & KNOWN_FLAGS,
-		.mode = mode,
-		.reads = access != O_WRONLY,
-		.writes = access != O_RDONLY || (request->flags & O_TRUNC),
-	};
+	struct found found;
+	int flags = request->flags & KNOWN_FLAGS;
 	bool moved = belongs_in_private_temp(request, path);
+	struct change opening = { request,
+				  is_temporary(flags) ? CHANGE_NAMELESS : CHANGE_OPEN,
+				  &found,
+				  .flags = flags,
+				  .mode = mode,
+				  .permit = permit_open,
+				  .act = moved ? create : open_permitted };
 	int error = find_target(&opening,
 				moved ? request->supervisor->policy->place.private_temp : path);
-	long guarded;
-	if (!error && git_open(request, &opening.found, opening.flags, mode, &guarded))
-		return guarded;
-	if (!error && !allowed_unseen(&opening))
-		error = check(&opening);
-	if (!error && opening.writes && !is_temporary(opening.flags))
-		error = recording_before(request, CHANGE_OPEN, &opening.found, NULL);
-	if (error)
-		return error;
-	if (!moved && kernel_can_do_it(&opening))
-		return REPLY_CONTINUE;
-	return opening.found.exists && !is_temporary(opening.flags) ? open_existing(&opening)
-								    : create(&opening);
+	if (!error && may_change(flags))
+		return change_perform(opening);
+	if (!error)
+		error = permit_open(&opening);
+	return error ? error : open_permitted(&opening);
 }
 
 long handle_open(struct call_request *request)
@@ -365,10 +351,9 @@ long handle_open(struct call_request *request)
  */
 static long open_as_place(struct call_request *request, const char *path)
 {
-	struct opening opening = { .request = request,
-				   .flags = request->flags & KNOWN_FLAGS & ~O_PATH,
-				   .reads = true };
-	const struct found *found = &opening.found;
+	struct change opening = { request, .at = &(struct found){ 0 },
+				  .flags = request->flags & KNOWN_FLAGS & ~O_PATH };
+	const struct found *found = opening.at;
 	int error = find_target(&opening, path);
 	if (error)
 		return error;
@@ -377,7 +362,7 @@ static long open_as_place(struct call_request *request, const char *path)
 		return found->exists ? -ENOTDIR : -ENOENT;
 	if (!S_ISDIR(type) && !S_ISREG(type))
 		return -ENOSYS;
-	long result = check(&opening);
+	long result = permit_open(&opening);
 	if (!result)
 		result = open_existing(&opening);
 	return result == -EACCES ? -ENOSYS : result;

@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
@@ -49,7 +47,7 @@ static bool is_lasting(struct call_request *request, const char *entry)
 /*
  * .NET keeps the locks of all its processes in these, whatever TMPDIR says, and crashes without
  * them. One that stayed would shut every other project out, so it goes with the run that made it.
- * Only that run has it in its ledger.
+ * Only that run has it among its own entries.
  */
 static const char *lock_folder(struct arena *arena, bool of_user)
 {
@@ -152,6 +150,11 @@ bool own_files_is_free(struct call_request *request, const struct found *found, 
 	       own_entries_has_room(request->supervisor);
 }
 
+bool own_files_is_own_or_free(struct call_request *request, struct found *found)
+{
+	return own_files_is_own(request, found) || own_files_is_free(request, found, S_IFREG);
+}
+
 bool own_files_takes_nameless(const struct call_request *request, const struct found *found)
 {
 	const struct supervisor *supervisor = request->supervisor;
@@ -161,7 +164,11 @@ bool own_files_takes_nameless(const struct call_request *request, const struct f
 	return false;
 }
 
-int own_files_announce(struct call_request *request, const char *path, int fd)
+/*
+ * Before `fd` is given this entry's name, so that no other run of the project finds the entry without
+ * its owner. `note` must follow.
+ */
+static int announce(struct call_request *request, const char *path, int fd)
 {
 	struct stamp stamp;
 	struct stat status;
@@ -173,7 +180,7 @@ int own_files_announce(struct call_request *request, const char *path, int fd)
 		is_lasting(request, path) &&
 		temp_owners_add(request->arena, request->supervisor->policy, path, &stamp, is_link);
 	identity_resume(request, paused);
-	/* Any other entry is still this run's without the record, but nobody would watch a symlink. */
+	/* Any other entry is still this run's with no temp owner, but nobody would watch a symlink. */
 	return added || !is_link ? 0 : -EPERM;
 }
 
@@ -193,7 +200,8 @@ static void forget(struct call_request *request, const char *path)
 		withdraw(request, path, &stamp);
 }
 
-void own_files_note(struct call_request *request, const char *path, int fd, long result)
+/* If `result` is 0, `fd` is the command's own under this entry's path, or under none. */
+static void note(struct call_request *request, const char *path, int fd, long result)
 {
 	struct stamp stamp;
 	request->raced |= result == -EEXIST;
@@ -207,63 +215,96 @@ void own_files_note(struct call_request *request, const char *path, int fd, long
 		withdraw(request, path, &stamp);
 }
 
-void own_files_note_removal(struct call_request *request, const struct found *found)
-{
-	if (entry_of(request, found))
-		forget(request, found->path);
-}
-
-void own_files_note_socket(struct call_request *request, struct found *found)
-{
-	int fd = found_object(request, found);
-	if (fd >= 0 && !fstat(fd, &found->status) && S_ISSOCK(found->status.st_mode))
-		own_files_note(request, found->path, fd,
-			       own_files_announce(request, found->path, fd));
-}
-
-int own_files_stage(struct call_request *request, struct found *found)
+/*
+ * mkdir and its like give no descriptor, so what is found afterwards could be somebody else's, and
+ * nothing can be announced before it exists. An entry is therefore made under a name that nobody
+ * expects, and `publish` then moves it to its own.
+ */
+static int stage(struct call_request *request, struct found *found)
 {
 	uint64_t noise;
 	if (getrandom(&noise, sizeof(noise), 0) < 0)
 		return -errno;
 	found->leaf = arena_printf(request->arena, ".landstrip-%" PRIx64, noise);
-	found->staged = true;
 	return 0;
 }
 
-/* NFS and older ZFS know no flags. The name is then taken first, by a call that replaces nothing. */
-long own_files_take_name(int parent, const char *leaf, mode_t type, int to, const char *name)
+static long publish(struct call_request *request, struct found *found)
 {
-	long result = result_of(syscall(SYS_renameat2, parent, leaf, to, name, RENAME_KEEP));
-	if (result != -EINVAL)
-		return result;
-	bool folder = S_ISDIR(type);
-	if ((folder ? mkdirat(to, name, 0) : linkat(parent, leaf, to, name, 0)) < 0)
-		return -errno;
-	result = result_of(folder ? renameat(parent, leaf, to, name) : unlinkat(parent, leaf, 0));
-	if (result)
-		unlinkat(to, name, folder ? AT_REMOVEDIR : 0);
-	return result;
-}
-
-long own_files_publish(struct call_request *request, struct found *found, long result)
-{
-	if (result < 0 || !found->staged)
-		return result;
 	const char *name = strrchr(found->path, '/') + 1;
 	int fd = found_object(request, found);
 	struct stat status;
-	result = fd < 0 ? fd : result_of(fstat(fd, &status));
+	long result = fd < 0 ? fd : result_of(fstat(fd, &status));
 	if (!result)
-		result = own_files_announce(request, found->path, fd);
+		result = announce(request, found->path, fd);
 	if (!result)
-		result = own_files_take_name(found->parent, found->leaf, status.st_mode,
-					     found->parent, name);
-	own_files_note(request, found->path, fd, result);
+		result = rename_to_vacant(found->parent, found->leaf, found->parent, name,
+					  S_ISDIR(status.st_mode));
+	note(request, found->path, fd, result);
 	if (result && unlinkat(found->parent, found->leaf, 0) < 0)
 		unlinkat(found->parent, found->leaf, AT_REMOVEDIR);
 	found->leaf = name;
 	return result;
+}
+
+static int announce_move(struct call_request *request, struct found *from, struct found *to)
+{
+	to->becomes_own = own_files_is_entry(request, to) && own_files_is_own_or_free(request, to);
+	return to->becomes_own ? announce(request, to->path, found_object(request, from)) : 0;
+}
+
+static bool is_staged(const struct change *change)
+{
+	return (change->kind == CHANGE_OPEN || change->kind == CHANGE_CREATE) &&
+	       change->at->becomes_own;
+}
+
+int own_files_before(struct change *change)
+{
+	struct call_request *request = change->request;
+	if (!change->from)
+		return is_staged(change) ? stage(request, change->at) : 0;
+	int error = announce_move(request, change->from, change->at);
+	return error || !change_is_swap(change) ? error
+						: announce_move(request, change->at, change->from);
+}
+
+static void note_socket(struct call_request *request, struct found *found)
+{
+	int fd = found_object(request, found);
+	if (fd >= 0 && !fstat(fd, &found->status) && S_ISSOCK(found->status.st_mode))
+		note(request, found->path, fd, announce(request, found->path, fd));
+}
+
+static void note_move(const struct change *change, long result)
+{
+	struct call_request *request = change->request;
+	struct found *from = change->from, *to = change->at;
+	if (to->becomes_own)
+		note(request, to->path, from->object, result);
+	if (from->becomes_own)
+		note(request, from->path, to->object, result);
+	/* A rename between two links to one file leaves both. */
+	if (!result && change->kind == CHANGE_RENAME && !change_is_swap(change) &&
+	    own_files_is_entry(request, from) && faccessat(from->parent, from->leaf, F_OK, 0) < 0)
+		forget(request, from->path);
+}
+
+long own_files_after(struct change *change, long result)
+{
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	if (change->from)
+		note_move(change, result);
+	if (result)
+		return result;
+	if (change->kind == CHANGE_NAMELESS && at->becomes_own)
+		note(request, NULL, change->made, 0);
+	if (change->kind == CHANGE_BIND && own_files_is_free(request, at, S_IFSOCK))
+		note_socket(request, at);
+	if (change->kind == CHANGE_REMOVE && entry_of(request, at))
+		forget(request, at->path);
+	return is_staged(change) ? publish(request, at) : 0;
 }
 
 int own_files_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,

@@ -6,7 +6,12 @@
 #ifndef LANDSTRIP_FILES_RECORDER_H
 #define LANDSTRIP_FILES_RECORDER_H
 
-#include "broker/supervisor/files/change.h"
+#include "base/failure.h"
+#include "base/run_options.h"
+#include "policy/policy.h"
+
+struct call_request;
+struct change;
 
 struct recorder {
 	/* Before the supervisor is started. */
@@ -18,8 +23,8 @@ struct recorder {
 	/* Saves what the change would lose. Gives 0, or the errno that the call must fail with. */
 	int (*before)(struct call_request *request, const struct change *change);
 	/* The guard of git has put a copy in the place of an equal file. */
-	void (*placed)(struct call_request *request, const struct found *found);
-	/* Once a handler has returned, and while its descriptors are still open. */
+	void (*placed)(struct call_request *request, int folder, const char *name);
+	/* Once the call has its result, and while its descriptors are still open. */
 	void (*after)(struct call_request *request, long result);
 
 	/* In the supervisor: at each tick, when the program ends, and when the last process has. */

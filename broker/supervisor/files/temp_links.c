@@ -134,7 +134,7 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 	return 0;
 }
 
-/* Another run may have put a symlink in the place of the file that was checked and recorded. */
+/* Another run may have put a symlink in the place of the file that was checked and announced. */
 static bool slipped_in(struct call_request *request, const struct found *at,
 		       const struct stat *link)
 {
@@ -146,7 +146,7 @@ static bool slipped_in(struct call_request *request, const struct found *at,
 	       !memcmp(&now.st_ctim, &link->st_ctim, sizeof(now.st_ctim));
 }
 
-void temp_links_verify(struct call_request *request, struct found *at)
+static void verify(struct call_request *request, struct found *at)
 {
 	struct stat status;
 	if (fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -161,4 +161,12 @@ void temp_links_verify(struct call_request *request, struct found *at)
 		if (is_diverted(request, links.items[i]) ||
 		    (supposed.shut && may_write(request, supposed.shut)))
 			unlinkat(AT_FDCWD, links.items[i], 0);
+}
+
+void temp_links_after(const struct change *change)
+{
+	if (change->target || change->from)
+		verify(change->request, change->at);
+	if (change_is_swap(change))
+		verify(change->request, change->from);
 }

@@ -7,12 +7,12 @@
 #ifndef LANDSTRIP_SUPERVISOR_TEMP_LINKS_H
 #define LANDSTRIP_SUPERVISOR_TEMP_LINKS_H
 
-#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/files/change.h"
 
 /* Before `at` becomes a symlink to `target`, or else the name of what `from` is now. */
 int temp_links_check(struct call_request *request, struct found *at, const char *target,
 		     struct found *from);
 /* Afterwards. Two calls can each pass the check and divert a link together, which is then removed. */
-void temp_links_verify(struct call_request *request, struct found *at);
+void temp_links_after(const struct change *change);
 
 #endif

@@ -6,8 +6,11 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/claims.h"
-#include "broker/supervisor/git/locks.h"
 #include "broker/supervisor/core/location.h"
+#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/git/install.h"
+#include "broker/supervisor/git/locks.h"
 
 static const char stray_link[] = "a link or a special file among git's own";
 
@@ -47,7 +50,9 @@ static int check_symlink(struct call_request *request, const struct found *at, c
 		       : 0;
 }
 
-int git_check_new(struct call_request *request, struct found *at, mode_t type, const char *target)
+/* `type` is an S_IF value, and `target` is a symlink's. */
+static int check_new(struct call_request *request, struct found *at, mode_t type,
+		     const char *target)
 {
 	if (!git_guards(policy_of(request), at->path) ||
 	    (!S_ISLNK(type) && git_ignores(policy_of(request), at->path)))
@@ -70,7 +75,7 @@ static bool is_lasting_config(const struct policy *policy, const struct found *f
 	       git_was_found_at_launch(policy, found->path, role.repository);
 }
 
-int git_check_removal(struct call_request *request, struct found *found)
+static int check_removal(struct call_request *request, struct found *found)
 {
 	const struct policy *policy = policy_of(request);
 	if (git_ignores(policy, found->path))
@@ -81,7 +86,7 @@ int git_check_removal(struct call_request *request, struct found *found)
 	if (is_lasting_config(policy, found) && !found_look(found) && found->exists &&
 	    !S_ISDIR(found->status.st_mode))
 		return git_deny(request, found, "the removal of git's config");
-	return git_role_of(policy, found->path).part == GIT_HOOK ? GIT_SETTLED : 0;
+	return 0;
 }
 
 static bool would_divert(struct call_request *request, const struct found *from,
@@ -113,8 +118,9 @@ static int move_folder(struct call_request *request, struct found *from, struct 
 }
 
 /* `from` has been looked at. */
-static int arrive(struct call_request *request, struct found *from, struct found *to, int flags)
+static int arrive(struct change *change, struct found *from, struct found *to)
 {
+	struct call_request *request = change->request;
 	mode_t type = from->status.st_mode;
 	if (!git_guards(policy_of(request), to->path))
 		return 0;
@@ -129,10 +135,9 @@ static int arrive(struct call_request *request, struct found *from, struct found
 		return git_deny(request, to, "a file in the place of one of git's locks");
 	if (error || S_ISDIR(type) || part < GIT_CONFIG)
 		return error;
-	if (flags & RENAME_SWAP)
+	if (change_is_swap(change))
 		return git_deny(request, to, "an exchange with one of git's own files");
-	error = git_install(request, found_object(request, from), to, flags & RENAME_KEEP);
-	return error ? error : GIT_SETTLED;
+	return git_install_instead(change);
 }
 
 /* The source was looked up under an earlier claim, so its path may be out of date. */
@@ -148,15 +153,15 @@ static int check_link_source(struct call_request *request, struct found *from, s
 	return error ? error : git_check_lock(request, from);
 }
 
-int git_link(struct call_request *request, struct found *from, struct found *to)
+static int check_link(struct change *change, struct found *from, struct found *to)
 {
-	const struct policy *policy = policy_of(request);
+	const struct policy *policy = policy_of(change->request);
 	if (S_ISDIR(from->status.st_mode))
 		return 0;
 	int error = git_ignores(policy, from->path) && git_ignores(policy, to->path)
 			    ? 0
-			    : check_link_source(request, from, to);
-	return error ? error : arrive(request, from, to, RENAME_KEEP);
+			    : check_link_source(change->request, from, to);
+	return error ? error : arrive(change, from, to);
 }
 
 static bool is_same_file(const struct found *a, const struct found *b)
@@ -165,18 +170,99 @@ static bool is_same_file(const struct found *a, const struct found *b)
 	       a->status.st_ino == b->status.st_ino;
 }
 
-int git_rename(struct call_request *request, struct found *from, struct found *to)
+static int check_rename(struct change *change, struct found *from, struct found *to)
 {
-	if (!policy_of(request)->git_is_guarded || is_same_file(from, to))
+	if (!policy_of(change->request)->git_is_guarded || is_same_file(from, to))
 		return 0;
-	int result = git_check_removal(request, from);
-	if (result >= 0 && (request->flags & RENAME_SWAP))
-		result = git_check_removal(request, to);
-	if (result >= 0 && (request->flags & RENAME_SWAP))
-		result = arrive(request, to, from, request->flags);
-	if (result >= 0)
-		result = arrive(request, from, to, request->flags);
-	if (result == GIT_SETTLED && unlinkat(from->parent, from->leaf, 0) < 0)
-		return -errno;
-	return result;
+	int error = check_removal(change->request, from);
+	if (!error && change_is_swap(change))
+		error = check_removal(change->request, to);
+	if (!error && change_is_swap(change))
+		error = arrive(change, to, from);
+	return error ? error : arrive(change, from, to);
+}
+
+int git_guard(struct change *change)
+{
+	switch (change->kind) {
+	case CHANGE_OPEN:
+		return change->at->exists ? 0 : git_adopt_around(change->request, change->at);
+	case CHANGE_CREATE:
+		return check_new(change->request, change->at, change->mode, change->target);
+	case CHANGE_REMOVE:
+		return check_removal(change->request, change->at);
+	case CHANGE_LINK:
+		return check_link(change, change->from, change->at);
+	case CHANGE_RENAME:
+		return check_rename(change, change->from, change->at);
+	default:
+		/* policy_decide has all that the guard says about the other kinds. */
+		return 0;
+	}
+}
+
+/* For a hook that the rules allow, since policy_decide denies every change to one. */
+static int permit_hook(struct change *change)
+{
+	(void)change;
+	return 0;
+}
+
+/* Unlike any other file, this one cannot be made as the command's own entry of a shared folder. */
+static int permit_new_file(struct change *change)
+{
+	int error = permit_path(change->request, OP_ALTER, change->at);
+	return error || (change->flags & ACCESS_BITS) == O_WRONLY
+		       ? error
+		       : permit_path(change->request, OP_READ, change->at);
+}
+
+static int prepare_open(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct policy *policy = policy_of(request);
+	struct found *at = change->at;
+	int error = found_look(at);
+	if (error || (!at->exists && (!(change->flags & O_CREAT) || at->removed)))
+		return error;
+	struct git_role role = git_role_of(policy, at->path);
+	if (role.part >= GIT_HOOK && git_may_draft(request, at, role, change->flags)) {
+		change->permit = role.part == GIT_HOOK ? permit_hook : NULL;
+		change->act = git_open_draft;
+		return 0;
+	}
+	if (at->exists)
+		return 0;
+	if (role.part == GIT_LOCK || git_completes_repository(policy, at->path))
+		change->permit = permit_new_file;
+	if (role.part == GIT_LOCK)
+		change->act = git_create_lock;
+	return role.part < GIT_HOOK ? 0
+				    : deny_path(request, OP_WRITE, at,
+						policy_decide(policy, OP_WRITE, at->path));
+}
+
+/*
+ * What a name means to git depends on the names around it, so a call that the guard may care about
+ * runs alone on its file system, and forgets what it saw before. A rename has that claim already,
+ * and check_link_source takes it for a link.
+ */
+int git_prepare(struct change *change)
+{
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	bool opens = change->kind == CHANGE_OPEN && !(change->flags & O_DIRECTORY);
+	if (!(opens || change->kind == CHANGE_CREATE || change->kind == CHANGE_REMOVE) ||
+	    at->parent < 0 || git_ignores(policy_of(request), at->path))
+		return 0;
+	int error = claim_filesystem(request, at->parent);
+	at->looked = false;
+	at->object = -1;
+	if (error || (error = found_refresh(request, at)))
+		return error;
+	if (change->kind == CHANGE_REMOVE &&
+	    git_role_of(policy_of(request), at->path).part == GIT_HOOK &&
+	    git_rules_allow(request, at))
+		change->permit = permit_hook;
+	return opens ? prepare_open(change) : 0;
 }

@@ -1,20 +1,16 @@
-/*
- * The guard of git, for the calls that make, move and remove names. Each is asked after the rules
- * have allowed the call, under git_claim's claim. It has no state of its own.
- */
+/* The guard of git's two steps in change_perform. Each gives 0 or a negative errno. */
 #ifndef LANDSTRIP_GIT_CHANGES_H
 #define LANDSTRIP_GIT_CHANGES_H
 
-#include "broker/supervisor/git/install.h"
+#include "broker/supervisor/files/change.h"
 
-/* Besides 0, for "go on", and a negative errno: the guard has settled the call, successfully. */
-enum { GIT_SETTLED = 1 };
-
-/* `type` is an S_IF value, and `target` is a symlink's. */
-int git_check_new(struct call_request *request, struct found *at, mode_t type, const char *target);
-/* This one is asked first. GIT_SETTLED lets a hook go, which the guard would not let change. */
-int git_check_removal(struct call_request *request, struct found *found);
-int git_link(struct call_request *request, struct found *from, struct found *to);
-int git_rename(struct call_request *request, struct found *from, struct found *to);
+/*
+ * Before the change is permitted: claims what the guard must see unchanged. The policy lets no
+ * command write one of git's files in place or alter a hook. Where the guard has a safe way to do
+ * so, it gives the change another `permit`, and perhaps another `act`.
+ */
+int git_prepare(struct change *change);
+/* Afterwards: judges it. A move to one of git's files gets an `act` that installs a judged copy. */
+int git_guard(struct change *change);
 
 #endif

@@ -9,15 +9,12 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/git/install.h"
-#include "broker/supervisor/git/locks.h"
 #include "broker/supervisor/core/location.h"
-#include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/git/install.h"
 #include "broker/supervisor/reports/traps.h"
 
-enum { MOST_DRAFTS = 32, ACCESS_BITS = 3 };
+enum { MOST_DRAFTS = 32 };
 
 struct git_draft {
 	struct git_draft *next;
@@ -193,18 +190,17 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 }
 
 /* Our copy must be closed before the command runs on, or its draft would seem to be still open. */
-static long hand_over_draft(struct call_request *request, struct found *found,
-			    struct git_role role, int flags, mode_t mode)
+long git_open_draft(struct change *change)
 {
-	int error = has_room(request->supervisor)
-			    ? recording_before(request, CHANGE_OPEN, found, NULL)
-			    : -ENFILE;
-	if (!error)
-		error = caller_impersonate(request, true);
+	struct call_request *request = change->request;
+	int error = has_room(request->supervisor) ? caller_impersonate(request, true) : -ENFILE;
 	if (error)
 		return error;
-	struct git_draft *draft = new_draft(request, found->path, role);
-	int given = open_draft(request, draft, found, flags, mode);
+	int flags = change->flags;
+	struct git_draft *draft =
+		new_draft(request, change->at->path,
+			  git_role_of(request->supervisor->policy, change->at->path));
+	int given = open_draft(request, draft, change->at, flags, change->mode);
 	long number = given < 0 ? given
 				: reply_descriptor(request->supervisor, request->notification->id,
 						   given, O_WRONLY | (flags & O_CLOEXEC));
@@ -219,8 +215,8 @@ static long hand_over_draft(struct call_request *request, struct found *found,
 }
 
 /* A refusal comes too late for the call to fail, so only what git and cp need gets a draft. */
-static bool may_draft(struct call_request *request, struct found *found, struct git_role role,
-		      int flags)
+bool git_may_draft(struct call_request *request, struct found *found, struct git_role role,
+		   int flags)
 {
 	const struct policy *policy = request->supervisor->policy;
 	if (flags & O_APPEND)
@@ -235,50 +231,4 @@ static bool may_draft(struct call_request *request, struct found *found, struct 
 	return role.part != GIT_HOOK ||
 	       (git_rules_allow(request, found) &&
 		git_has_template(request->arena, policy, found->path, role));
-}
-
-static int prepare_creation(struct call_request *request, struct found *found)
-{
-	if (!git_completes_repository(request->supervisor->policy, found->path))
-		return 0;
-	int error = permit_path(request, OP_ALTER, found);
-	return error ? error : git_adopt_around(request, found);
-}
-
-/* Returns 0 to leave the open to the rules, which deny writing one of git's files in place. */
-static long guard_open(struct call_request *request, struct found *found, int flags, mode_t mode,
-		       bool *opened)
-{
-	const struct policy *policy = request->supervisor->policy;
-	int error = git_claim(request, found);
-	if (!error)
-		error = found_look(found);
-	if (error || (!found->exists && (!(flags & O_CREAT) || found->removed)))
-		return error;
-	error = found->exists ? 0 : prepare_creation(request, found);
-	struct git_role role = git_role_of(policy, found->path);
-	if (!error && role.part == GIT_LOCK && !found->exists) {
-		*opened = true;
-		return git_create_lock(request, found, flags, mode);
-	}
-	if (error || role.part < GIT_HOOK)
-		return error;
-	if (!may_draft(request, found, role, flags))
-		return found->exists ? 0
-				     : deny_path(request, OP_WRITE, found,
-						 policy_decide(policy, OP_WRITE, found->path));
-	error = role.part == GIT_HOOK ? 0 : permit_path(request, OP_ALTER, found);
-	*opened = !error;
-	return error ? error : hand_over_draft(request, found, role, flags, mode);
-}
-
-bool git_open(struct call_request *request, struct found *found, int flags, mode_t mode,
-	      long *result)
-{
-	bool opened = false;
-	if (!(flags & (ACCESS_BITS | O_CREAT | O_TRUNC)) || (flags & O_DIRECTORY) ||
-	    found->parent < 0 || git_ignores(request->supervisor->policy, found->path))
-		return false;
-	*result = guard_open(request, found, flags, mode, &opened);
-	return opened || *result;
 }

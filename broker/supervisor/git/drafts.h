@@ -8,11 +8,13 @@
 #ifndef LANDSTRIP_GIT_DRAFTS_H
 #define LANDSTRIP_GIT_DRAFTS_H
 
-#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/files/change.h"
+#include "policy/git/guard.h"
 
-/* True if the guard has dealt with this open, and `result` is the handler's. */
-bool git_open(struct call_request *request, struct found *found, int flags, mode_t mode,
-	      long *result);
+bool git_may_draft(struct call_request *request, struct found *found, struct git_role role,
+		   int flags);
+/* The act of such an open. */
+long git_open_draft(struct change *change);
 void git_settle_drafts(const struct supervisor *view);
 
 #endif

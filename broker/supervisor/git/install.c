@@ -9,24 +9,19 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/location.h"
-#include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/recorder.h"
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
-int git_claim(struct call_request *request, struct found *found)
-{
-	if (found->parent < 0 || git_ignores(request->supervisor->policy, found->path))
-		return 0;
-	int error = claim_filesystem(request, found->parent);
-	found->looked = false;
-	found->object = -1;
-	return error ? error : found_refresh(request, found);
-}
+struct judged_copy {
+	struct bytes content;
+	mode_t mode;
+	int flags; /* for the rename that puts it in place */
+};
 
 /* Final, since the content could change between a host's answer and the call's second run. */
 static int deny_by(struct call_request *request, const struct found *found,
@@ -103,36 +98,36 @@ static int read_object(struct call_request *request, int object, const struct fo
 }
 
 /* The claim on the file system keeps the command from the copy while it has its first name. */
-static int put_copy(struct call_request *request, const struct found *to, struct bytes content,
-		    mode_t mode, int flags)
+static int put_copy(struct call_request *request, const struct found *to,
+		    const struct judged_copy *copy)
 {
 	const char *name = arena_printf(request->arena, ".landstrip-%d-%llx", (int)request->tid,
 					(unsigned long long)request->notification->id);
 	int error = caller_impersonate(request, true);
 	AUTO_CLOSE int fd =
-		error ? error : open_exact(to->parent, name, O_WRONLY | O_CREAT | O_EXCL, mode);
+		error ? error
+		      : open_exact(to->parent, name, O_WRONLY | O_CREAT | O_EXCL, copy->mode);
 	if (fd < 0)
 		return fd;
-	fchmod(fd, mode);
-	error = -host_write(fd, content.data, content.size);
+	fchmod(fd, copy->mode);
+	error = -host_write(fd, copy->content.data, copy->content.size);
 	if (!error)
-		error = (int)result_of(
-			syscall(SYS_renameat2, to->parent, name, to->parent, to->leaf, flags));
+		error = (int)result_of(syscall(SYS_renameat2, to->parent, name, to->parent,
+					       to->leaf, copy->flags));
 	if (error)
 		unlinkat(to->parent, name, 0);
 	else if (request->supervisor->recorder)
-		request->supervisor->recorder->placed(request, to);
+		request->supervisor->recorder->placed(request, to->parent, to->leaf);
 	return error;
 }
 
-static int install(struct call_request *request, int source, const struct found *to,
-		   struct git_change change, int flags)
+static int judge(struct call_request *request, int source, const struct found *to,
+		 struct git_change change, struct judged_copy *copy)
 {
 	/* The copy would be nobody's. */
 	if (own_files_is_entry(request, to))
 		return git_deny(request, to, "one of git's own files in a shared folder");
-	mode_t mode = 0;
-	int error = read_object(request, source, to, &change.after, &mode);
+	int error = read_object(request, source, to, &change.after, &copy->mode);
 	if (error)
 		return error;
 	struct git_judgement judgement =
@@ -140,18 +135,35 @@ static int install(struct call_request *request, int source, const struct found 
 	if (judgement.denial)
 		return deny_by(request, to, judgement.denial);
 	git_rely_on(request->supervisor, judgement.relies_on);
-	return put_copy(request, to, judgement.content, mode, flags);
+	copy->content = judgement.content;
+	return 0;
 }
 
-int git_install(struct call_request *request, int source, struct found *to, int flags)
+static long install(struct change *change)
 {
+	const struct found *from = change->from;
+	int error = put_copy(change->request, change->at, change->details);
+	return error || change->kind != CHANGE_RENAME
+		       ? error
+		       : result_of(unlinkat(from->parent, from->leaf, 0));
+}
+
+int git_install_instead(struct change *move)
+{
+	struct call_request *request = move->request;
+	struct found *to = move->at;
+	struct judged_copy *copy = arena_new(request->arena, struct judged_copy);
 	struct git_change change = { .path = to->path,
 				     .role = git_role_of(request->supervisor->policy, to->path) };
-	mode_t mode;
+	copy->flags = move->kind == CHANGE_LINK ? RENAME_KEEP : request->flags & RENAME_KEEP;
+	move->act = install;
+	move->details = copy;
+	int source = found_object(request, move->from);
 	int error = found_look(to);
 	if (!error && to->exists && change.role.part == GIT_CONFIG)
-		error = read_object(request, found_object(request, to), to, &change.before, &mode);
-	return error ? error : install(request, source, to, change, flags);
+		error = read_object(request, found_object(request, to), to, &change.before,
+				    &copy->mode);
+	return error ? error : judge(request, source, to, change, copy);
 }
 
 /* An entry of a folder that is being adopted, with the path that it is about to have. */
@@ -171,8 +183,10 @@ static int adopt_file(struct call_request *request, const struct found *file, st
 		return deny_by(request, file, verdict.rule);
 	AUTO_CLOSE int source =
 		(int)result_of(openat(file->parent, file->leaf, O_PATH | O_NOFOLLOW | O_CLOEXEC));
-	return install(request, source, file,
-		       (struct git_change){ .path = file->path, .role = role }, 0);
+	struct judged_copy copy = { 0 };
+	int error = judge(request, source, file,
+			  (struct git_change){ .path = file->path, .role = role }, &copy);
+	return error ? error : put_copy(request, file, &copy);
 }
 
 /* Of these folders, a new repository has only hooks, and in it only what its templates had. */

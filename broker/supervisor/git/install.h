@@ -7,21 +7,16 @@
 #ifndef LANDSTRIP_GIT_INSTALL_H
 #define LANDSTRIP_GIT_INSTALL_H
 
-#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/files/change.h"
 #include "policy/git/content.h"
 
 enum { GIT_PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
 
 /* Each int is 0 or a negative errno. */
 
-/*
- * What a name means to git depends on the names around it, so a call that the guard may care about
- * runs alone on its file system. This claims that, and forgets what was seen before.
- */
-int git_claim(struct call_request *request, struct found *found);
 int git_deny(struct call_request *request, const struct found *found, const char *what);
-/* Judges the content of `source`, and installs a copy at `to`, renaming with these flags. */
-int git_install(struct call_request *request, int source, struct found *to, int flags);
+/* Judges the source of a link or a rename, and has the change install a copy in its place. */
+int git_install_instead(struct change *move);
 /* Before a folder becomes the repository at `path`: judges all that git would obey in it. */
 int git_adopt(struct call_request *request, int folder, const char *path);
 /* Adopts the folder of a name that is about to be made, if that would make it a repository. */

@@ -7,9 +7,6 @@
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/git/install.h"
-#include "broker/supervisor/core/permit.h"
-#include "broker/supervisor/files/recording.h"
-#include "broker/supervisor/core/reply.h"
 
 /* Git holds a lock for a moment, so an old one was left by a crash. */
 enum { MOST_LOCKS = 256, STALE_SECONDS = 60 };
@@ -38,25 +35,19 @@ static bool is_remembered(const struct supervisor *view, const struct stamp *sta
 }
 
 /* Always with O_EXCL, since another git may have taken the lock since we looked. */
-long git_create_lock(struct call_request *request, struct found *found, int flags, mode_t mode)
+long git_create_lock(struct change *change)
 {
-	int error = permit_path(request, OP_ALTER, found);
-	if (!error && !(flags & O_WRONLY))
-		error = permit_path(request, OP_READ, found);
-	if (!error)
-		error = recording_before(request, CHANGE_OPEN, found, NULL);
-	if (!error)
-		error = caller_impersonate(request, true);
-	int fd = error ? error : open_exact(found->parent, found->leaf, flags | O_EXCL, mode);
-	if (fd < 0)
-		return fd;
+	int error = caller_impersonate(change->request, true);
+	change->flags |= O_EXCL;
+	change->made = error ? error
+			     : open_exact(change->at->parent, change->at->leaf, change->flags,
+					  change->mode);
+	if (change->made < 0)
+		return change->made;
 	struct stamp stamp;
-	if (!stamp_of(fd, &stamp))
-		remember(request->supervisor, &stamp);
-	long result = reply_descriptor(request->supervisor, request->notification->id, fd, flags);
-	if (result < 0)
-		unlinkat(found->parent, found->leaf, 0);
-	return result;
+	if (!stamp_of(change->made, &stamp))
+		remember(change->request->supervisor, &stamp);
+	return 0;
 }
 
 /* A missing lock is an error here, since another git could make it before the call is run. */

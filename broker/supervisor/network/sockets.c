@@ -14,7 +14,7 @@
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/recording.h"
+#include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/loopback.h"
 #include "broker/supervisor/network/own_sockets.h"
@@ -146,28 +146,29 @@ static bool has_another_root(struct call_request *request)
 }
 
 /* Programs hand getsockname's answer to their clients, so the caller's spelling is kept if it can be. */
-static long bind_at(struct call_request *request, struct socket_call *endpoint, int start,
-		    const struct found *found, bool alone)
+static long bind_at(struct change *change)
 {
-	const struct supervisor *supervisor = request->supervisor;
-	struct folder_bind binding = { endpoint, found->parent, found->parent,
-				       false,    -EAGAIN,       supervisor->original };
+	struct call_request *request = change->request;
+	struct folder_bind *binding = change->details;
+	const struct found *found = change->at;
 	pthread_t thread;
-	binding.start = start;
-	binding.guarded = alone && supervisor->plan->kernel.landlock_abi &&
-			  !has_another_root(request) && !found->via_proc;
-	if (binding.guarded && worker_start(&thread, bind_in_folder, &binding, false)) {
+	int error = caller_impersonate(request, true);
+	if (error)
+		return error;
+	binding->guarded = binding->guarded && request->supervisor->plan->kernel.landlock_abi &&
+			   !has_another_root(request) && !found->via_proc;
+	if (binding->guarded && worker_start(&thread, bind_in_folder, binding, false)) {
 		pthread_join(thread, NULL);
 	} else {
 		/* The last name alone needs no Landlock rule, and so no thread to throw away. */
-		binding.start = found->parent;
-		binding.guarded = false;
-		socket_set_unix_path(endpoint, found->leaf);
-		bind_in_folder(&binding);
+		binding->start = found->parent;
+		binding->guarded = false;
+		socket_set_unix_path(binding->endpoint, found->leaf);
+		bind_in_folder(binding);
 	}
-	if (!binding.result)
+	if (!binding->result)
 		own_socket_file_add(found->parent, found->leaf);
-	return binding.result;
+	return binding->result;
 }
 
 /* Binding needs a key that opens the socket, and a place to write, which an own temp file is. */
@@ -178,6 +179,13 @@ static bool may_bind_as_own(struct call_request *request, struct found *found)
 	return (socket.allowed || (!socket.rule && policy->ir->network.allow_own_sockets)) &&
 	       !policy_decide(policy, OP_ALTER, found->path).rule &&
 	       (own_files_is_free(request, found, S_IFSOCK) || own_files_is_own(request, found));
+}
+
+static int permit_socket_path(struct change *change)
+{
+	return may_bind_as_own(change->request, change->at)
+		       ? 0
+		       : socket_permit_path(change->request, OP_BIND, change->at);
 }
 
 static long bind_unix_path(struct call_request *request, struct socket_call *endpoint)
@@ -198,16 +206,13 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
 		error = found.exists ? -EADDRINUSE : -ENOENT;
-	if (!error && !may_bind_as_own(request, &found))
-		error = socket_permit_path(request, OP_BIND, &found);
-	if (!error)
-		error = recording_before(request, CHANGE_CREATE, &found, NULL);
-	if (!error)
-		error = caller_impersonate(request, true);
-	long result = error ? error : bind_at(request, endpoint, start, &found, alone);
-	if (!result && own_files_is_free(request, &found, S_IFSOCK))
-		own_files_note_socket(request, &found);
-	return result;
+	if (error)
+		return error;
+	struct folder_bind binding = { endpoint, start,   found.parent,
+				       alone,    -EAGAIN, request->supervisor->original };
+	return change_perform((struct change){ request, CHANGE_BIND, &found,
+					       .permit = permit_socket_path, .act = bind_at,
+					       .details = &binding });
 }
 
 static long bind_address(struct call_request *request, struct socket_call *endpoint)

@@ -1,0 +1,57 @@
+#include "broker/supervisor/files/perform.h"
+
+#include <fcntl.h>
+
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/files/temp_links.h"
+#include "broker/supervisor/git/changes.h"
+
+static int permit(struct change *change)
+{
+	int error = git_prepare(change);
+	if (error || !change->act)
+		return error;
+	return change->permit ? change->permit(change)
+			      : permit_path(change->request, OP_ALTER, change->at);
+}
+
+static long hand_over(const struct change *change)
+{
+	const struct call_request *request = change->request;
+	long number = reply_descriptor(request->supervisor, request->notification->id, change->made,
+				       change->flags);
+	/* The caller has no free number, or a signal took it away. Its next try must find no file. */
+	if (number < 0 && change->kind == CHANGE_OPEN && (change->flags & O_EXCL))
+		unlinkat(change->at->parent, change->at->leaf, 0);
+	return number;
+}
+
+static long note(struct change *change, long result)
+{
+	result = own_files_after(change, result);
+	if (result < 0) {
+		fd_close(&change->made);
+		return result;
+	}
+	temp_links_after(change);
+	return change->made >= 0 ? hand_over(change) : result;
+}
+
+long change_perform(struct change change)
+{
+	const struct recorder *recorder = change.request->supervisor->recorder;
+	change.made = -1;
+	int error = permit(&change);
+	if (!error)
+		error = git_guard(&change);
+	if (!error && recorder)
+		error = recorder->before(change.request, &change);
+	if (error || !change.act)
+		return error;
+	error = own_files_before(&change);
+	return note(&change, error ? error : change.act(&change));
+}
