@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-/* For one launch. See broker/supervisor/files/recorder.h. */
+/* For one launch. See broker/supervisor/core/recorder.h. */
 struct recorder *recorder_new(struct arena *arena);
 
 #endif

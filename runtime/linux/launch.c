@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/core/recorder.h"
 #include "runtime/backend.h"
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
-#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/core/recorder.h"
 
 uint64_t request_argument(const struct call_request *request, int position)
 {

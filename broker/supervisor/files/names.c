@@ -12,7 +12,7 @@
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/files/temp_links.h"

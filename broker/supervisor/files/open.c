@@ -14,7 +14,7 @@
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/core/reply.h"

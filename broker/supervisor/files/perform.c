@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/core/recorder.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "broker/supervisor/git/changes.h"
 

@@ -7,7 +7,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/temp_owners.h"
 #include "policy/decide.h"
 #include "policy/spelling.h"

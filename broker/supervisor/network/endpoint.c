@@ -11,7 +11,7 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/sock_diag.h"
 #include "broker/supervisor/network/socket_maker.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "broker/supervisor/core/events.h"
-#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/core/recorder.h"
 #include "runtime/linux/supervised/channel.h"
 
 enum { FRONT, CHILDREN };

@@ -9,7 +9,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/events.h"
 #include "broker/supervisor/core/session_file.h"
-#include "broker/supervisor/files/recorder.h"
+#include "broker/supervisor/core/recorder.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"

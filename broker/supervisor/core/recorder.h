@@ -3,8 +3,8 @@
  * this table to the launch under --record, and the loader, which links no journal, never has one.
  * The journal has a lock of its own.
  */
-#ifndef LANDSTRIP_FILES_RECORDER_H
-#define LANDSTRIP_FILES_RECORDER_H
+#ifndef LANDSTRIP_SUPERVISOR_RECORDER_H
+#define LANDSTRIP_SUPERVISOR_RECORDER_H
 
 #include "base/failure.h"
 #include "base/run_options.h"

@@ -1,4 +1,4 @@
-#include "broker/supervisor/core/permit.h"
+#include "broker/supervisor/files/permit.h"
 
 #include <string.h>
 
