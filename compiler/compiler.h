@@ -18,7 +18,7 @@ bool layers_add_mode(struct layers *layers, const char *mode, struct failure *fa
 /* "-" is standard input. */
 bool layers_add_file(struct layers *layers, const char *path, enum policy_format format,
 		     struct failure *failure);
-/* `name` stands in messages, and its base name in origins. */
+/* `name` appears in messages, and its base name in origins. */
 bool layers_add_text(struct layers *layers, const char *name, struct bytes text,
 		     enum policy_format format, struct failure *failure);
 /* One list entry, such as ("--allow-write", "filesystem.allowWrite", "out"). */

@@ -17,9 +17,9 @@
 #include "base/json.h"
 #include "compiler/values.h"
 
-enum { STORED_FORMAT = 1, STORED_NODES = 4 * LIMIT_NODES };
+enum { EMBEDDED_FORMAT = 1, EMBEDDED_NODES = 4 * LIMIT_NODES };
 
-static void store_string(struct text *out, const char *text)
+static void embed_string(struct text *out, const char *text)
 {
 	struct text escaped = { .arena = out->arena };
 	const char *plain = text;
@@ -37,13 +37,13 @@ static void store_string(struct text *out, const char *text)
 	json_string(out, NULL, escaped.length ? escaped.data : plain);
 }
 
-static void store_list(struct text *out, const char *name, const struct setting *setting)
+static void embed_list(struct text *out, const char *name, const struct setting *setting)
 {
 	json_begin_array(out, name);
 	for (size_t i = 0; i < setting->count; i++) {
 		json_begin_array(out, NULL);
-		store_string(out, setting->entries[i].text);
-		store_string(out, setting->entries[i].source);
+		embed_string(out, setting->entries[i].text);
+		embed_string(out, setting->entries[i].source);
 		json_number(out, NULL, setting->entries[i].where.line);
 		if (setting->entries[i].literal)
 			json_boolean(out, NULL, true);
@@ -52,17 +52,17 @@ static void store_list(struct text *out, const char *name, const struct setting 
 	json_end_array(out);
 }
 
-const char *store_policy(const struct layers *layers)
+const char *embed_policy(const struct layers *layers)
 {
 	struct text out = { .arena = layers->arena };
 	json_begin_object(&out, NULL);
-	json_number(&out, "format", STORED_FORMAT);
+	json_number(&out, "format", EMBEDDED_FORMAT);
 	json_boolean(&out, "gitWorkspace", layers->mode_guards_git);
 	json_begin_object(&out, "policy");
 	const struct setting *settings = layers->settings;
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		if (settings[i].count)
-			store_list(&out, policy_keys[i].name, &settings[i]);
+			embed_list(&out, policy_keys[i].name, &settings[i]);
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		if (settings[i].scalar != policy_keys[i].initial)
 			scalar_add_json(&out, policy_keys[i].name, &policy_keys[i],
@@ -77,7 +77,7 @@ static bool has_type(const struct node *node, enum node_type type)
 	return node && node->type == type;
 }
 
-/* NULL if the node is not a stored string. */
+/* NULL if the node is not an embedded string. */
 static const char *load_string(struct arena *arena, const struct node *node)
 {
 	if (node->type != NODE_STRING || !strchr(node->text, '%'))
@@ -99,7 +99,7 @@ static const char *load_string(struct arena *arena, const struct node *node)
 
 static bool refuse_shape(const struct report *report, const struct node *node)
 {
-	return refuse(report, node->where, "this is not the stored form");
+	return refuse(report, node->where, "this is not the embedded form");
 }
 
 static bool load_entry(struct layers *layers, const struct report *report, const struct key *key,
@@ -138,9 +138,9 @@ static bool load_document(struct layers *layers, const struct report *report,
 	const struct node *format = object_get(root, "format");
 	const struct node *git = object_get(root, "gitWorkspace");
 	const struct node *policy = object_get(root, "policy");
-	if (has_type(format, NODE_NUMBER) && format->number > STORED_FORMAT)
+	if (has_type(format, NODE_NUMBER) && format->number > EMBEDDED_FORMAT)
 		return refuse(report, format->where, "a later release of landstrip wrote it");
-	if (!has_type(format, NODE_NUMBER) || format->number != STORED_FORMAT ||
+	if (!has_type(format, NODE_NUMBER) || format->number != EMBEDDED_FORMAT ||
 	    !has_type(git, NODE_BOOLEAN) || !has_type(policy, NODE_OBJECT) || root->count != 3)
 		return refuse_shape(report, root);
 	layers->mode_guards_git |= git->number != 0;
@@ -156,7 +156,7 @@ bool layers_add_artifact(struct layers *layers, const struct artifact *artifact,
 	struct report report = layers_report(layers, failure);
 	char *text = arena_strdup(layers->arena, artifact->policy);
 	const struct node *root;
-	if (read_json(&report, "stored policy", text, STORED_NODES, &root) &&
+	if (read_json(&report, "embedded policy", text, EMBEDDED_NODES, &root) &&
 	    load_document(layers, &report, root))
 		return true;
 	if (failure->code == CODE_INTERNAL_ERROR)

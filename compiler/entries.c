@@ -117,12 +117,12 @@ static bool check_variable(const struct report *report, const struct key *key,
 	return true;
 }
 
-/* A file's records were checked member by member, but the library and artifacts give text. */
-static bool check_record(const struct report *report, const struct key *key,
+/* A file's objects were checked member by member, but the library and artifacts give text. */
+static bool check_object(const struct report *report, const struct key *key,
 			 const struct list_entry *entry)
 {
-	for (const struct record_member *member = key->members; member->name; member++)
-		if (member->required && !record_value(report->arena, entry->text, member->name))
+	for (const struct member_spec *member = key->members; member->name; member++)
+		if (member->required && !member_value(report->arena, entry->text, member->name))
 			return refuse(report, entry->where, "an entry of %s lacks \"%s\"; add it",
 				      key->name, member->name);
 	struct credential_rule rule;
@@ -141,8 +141,8 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 		return strchr(entry->text, '\n') ||
 		       refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
 				    "lacks a newline between its command and its path");
-	if (key->type == TYPE_RECORDS)
-		return check_record(report, key, entry);
+	if (key->type == TYPE_OBJECTS)
+		return check_object(report, key, entry);
 	if (key->type == TYPE_PORTS)
 		return is_port(entry->text) ||
 		       refuse_entry(report, CODE_POLICY_INVALID_PORT, key, entry,

@@ -22,7 +22,7 @@ struct span {
 
 struct parsed {
 	struct glob glob;
-	struct token *room; /* for one alternative */
+	struct token *buffer; /* for one alternative */
 	/* Reused for each alternative. */
 	struct text path, pattern;
 };
@@ -33,7 +33,7 @@ static bool refuse_glob(const struct lowering *lowering, const char *problem)
 			    lowering->entry, problem);
 }
 
-bool lowering_charge(struct lowering *lowering, uint64_t count)
+bool lowering_count(struct lowering *lowering, uint64_t count)
 {
 	const struct list_entry *entry = lowering->entry;
 	if (count > lowering->entries_left)
@@ -70,9 +70,9 @@ static bool check_syntax(const struct lowering *lowering, const struct glob *glo
 static bool parse(struct lowering *lowering, const char *text, struct parsed *parsed)
 {
 	struct arena *scratch = &lowering->scratch;
-	size_t room = glob_room(text);
-	struct glob_node *nodes = arena_array(scratch, struct glob_node, room);
-	*parsed = (struct parsed){ .room = arena_array(scratch, struct token, room),
+	size_t capacity = glob_capacity(text);
+	struct glob_node *nodes = arena_array(scratch, struct glob_node, capacity);
+	*parsed = (struct parsed){ .buffer = arena_array(scratch, struct token, capacity),
 				   .path = { .arena = scratch },
 				   .pattern = { .arena = scratch } };
 	glob_scan(text, nodes, &parsed->glob);
@@ -80,7 +80,7 @@ static bool parse(struct lowering *lowering, const char *text, struct parsed *pa
 		return false;
 	if (!glob_parse(nodes, &parsed->glob))
 		return fail(lowering->report.failure, CODE_INTERNAL_ERROR, "out of memory");
-	return lowering_charge(lowering, parsed->glob.root.ways);
+	return lowering_count(lowering, parsed->glob.root.ways);
 }
 
 /* Writes the tokens of one expansion. Its number picks from each "{" like a digit. */
@@ -105,7 +105,7 @@ static struct token *expand(const struct glob_sequence *sequence, uint32_t numbe
 
 static struct span alternative(const struct parsed *parsed, uint32_t number)
 {
-	return (struct span){ parsed->room, expand(&parsed->glob.root, number, parsed->room) };
+	return (struct span){ parsed->buffer, expand(&parsed->glob.root, number, parsed->buffer) };
 }
 
 static void clear(struct text *text)
@@ -291,7 +291,7 @@ static bool lower_alternative(struct lowering *lowering, struct parsed *parsed, 
 	if (!check_start(lowering, parsed->path.data) || !split(lowering, parsed, span, &stars))
 		return false;
 	uint64_t forms = 1ULL << (stars.seen < MOST_INNER_STARS ? stars.seen : MOST_INNER_STARS);
-	if (!lowering_charge(lowering, forms - 1))
+	if (!lowering_count(lowering, forms - 1))
 		return false;
 	for (uint64_t form = 0; form < forms; form++) {
 		stars = (struct inner_stars){ .crossing = form };
@@ -335,7 +335,7 @@ static bool lower_spelling(struct lowering *lowering, const char *text)
 {
 	struct parsed parsed;
 	if (lowering->entry->literal || !strpbrk(text, "*?[{")) {
-		if (!lowering_charge(lowering, 1) || !check_start(lowering, text))
+		if (!lowering_count(lowering, 1) || !check_start(lowering, text))
 			return false;
 		add_rule(lowering, text, "", false);
 		return true;

@@ -16,7 +16,7 @@ struct lowering {
 };
 
 /* Counts this many expansions of the entry at hand against the limits. */
-bool lowering_charge(struct lowering *lowering, uint64_t count);
+bool lowering_count(struct lowering *lowering, uint64_t count);
 
 bool lower_path(struct lowering *lowering);
 bool lower_name(struct lowering *lowering);

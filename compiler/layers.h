@@ -62,6 +62,6 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 			      enum target_id target);
 
 /* The form in which artifacts hold a policy. */
-const char *store_policy(const struct layers *layers);
+const char *embed_policy(const struct layers *layers);
 
 #endif

@@ -11,7 +11,7 @@ static bool lower_entry(struct lowering *lowering)
 	if (key->type == TYPE_NAMES)
 		return lower_name(lowering);
 	ir_add_entry(lowering->report.arena, lowering->ir, key, lowering->entry->text);
-	return lowering_charge(lowering, 1);
+	return lowering_count(lowering, 1);
 }
 
 static bool lower_lists(struct lowering *lowering, const struct setting *settings)
@@ -63,7 +63,7 @@ bool layers_lower(struct layers *layers, enum target_id target, struct artifact 
 		*artifact = (struct artifact){ .target = target,
 					       .architecture = "",
 					       .revision = ARTIFACT_REVISION,
-					       .policy = store_policy(&merged),
+					       .policy = embed_policy(&merged),
 					       .ir = ir };
 	return ok;
 }

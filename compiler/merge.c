@@ -34,7 +34,7 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	size_t length = identity_length(key, entry.text);
 	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
-		if (key->type == TYPE_VARIABLES || key->type == TYPE_RECORDS)
+		if (key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS)
 			setting->entries[position] = entry;
 		return true;
 	}
@@ -211,7 +211,7 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 	return read_scalar_value(report, key, value, &setting->scalar);
 }
 
-/* Ports and records, whose items are not strings in a file. */
+/* Ports and objects, whose items are not strings in a file. */
 static bool merge_items(struct merger *merger, const struct key *key, const struct node *value)
 {
 	if (value->type != NODE_LIST)
@@ -227,7 +227,7 @@ static bool merge_items(struct merger *merger, const struct key *key, const stru
 	return true;
 }
 
-static bool merge_record(struct merger *merger, const struct key *key, const struct node *value)
+static bool merge_object(struct merger *merger, const struct key *key, const struct node *value)
 {
 	if (value->type != NODE_OBJECT)
 		return refuse_type(merger->report, key->name, value, "an object with keys");
@@ -248,10 +248,10 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 	if (!key_is_list(key))
 		return merge_scalar(merger->layers, merger->report, key, value, merger->source);
 	if (key->single)
-		return merge_record(merger, key, value);
+		return merge_object(merger, key, value);
 	if (key->type == TYPE_LISTS)
 		return merge_lists(merger, key, value);
-	if (key->type == TYPE_PORTS || key->type == TYPE_RECORDS)
+	if (key->type == TYPE_PORTS || key->type == TYPE_OBJECTS)
 		return merge_items(merger, key, value);
 	return key->type == TYPE_VARIABLES ? merge_variables(merger, key, value)
 					   : merge_list(merger, key, value);

@@ -42,7 +42,7 @@ static bool asks_for_nothing(const struct node *value)
 	return true;
 }
 
-/* The key was once ours, with other values, and a file that still has those is misleading. */
+/* The Sandbox Runtime's values. Any other asks landstrip for a back end that it would not get. */
 static bool is_runtime_backend(const struct node *value)
 {
 	return value->type == NODE_STRING &&

@@ -23,7 +23,7 @@ static const char *const descriptions[KEY_COUNT] = {
 static const char *const type_names[] = {
 	[TYPE_PATHS] = "paths",         [TYPE_DOMAINS] = "domains", [TYPE_NAMES] = "names",
 	[TYPE_VARIABLES] = "variables", [TYPE_TEXTS] = "texts",     [TYPE_PORTS] = "ports",
-	[TYPE_RECORDS] = "records",     [TYPE_SWITCH] = "switch",   [TYPE_CHOICE] = "choice",
+	[TYPE_OBJECTS] = "records",     [TYPE_SWITCH] = "switch",   [TYPE_CHOICE] = "choice",
 	[TYPE_PORT] = "port",           [TYPE_COUNT] = "count",     [TYPE_SIZE] = "size",
 	[TYPE_DURATION] = "duration",   [TYPE_LISTS] = "lists",
 };
@@ -57,7 +57,7 @@ static void add_members(struct text *out, const struct key *key)
 	struct strings required = { 0 };
 	json_boolean(out, "additionalProperties", false);
 	json_begin_object(out, "properties");
-	for (const struct record_member *member = key->members; member->name; member++) {
+	for (const struct member_spec *member = key->members; member->name; member++) {
 		add_reference(out, member->name,
 			      member->list           ? "texts"
 			      : member->may_be_empty ? "line"

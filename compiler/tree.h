@@ -5,7 +5,7 @@
 #include "compiler/report.h"
 #include "base/keyset.h"
 
-/* Room for the keys around a full set of entries; merging holds to the exact limit. */
+/* Enough for the keys around a full set of entries; merging holds to the exact limit. */
 enum { LIMIT_NODES = LIMIT_ENTRIES + 1000 };
 
 enum node_type { NODE_NULL, NODE_BOOLEAN, NODE_NUMBER, NODE_STRING, NODE_LIST, NODE_OBJECT };

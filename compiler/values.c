@@ -124,8 +124,8 @@ bool read_scalar_value(const struct report *report, const struct key *key, const
 	return true;
 }
 
-static bool add_member_value(const struct report *report, struct text *record,
-			     const struct record_member *member, const struct node *value)
+static bool add_member_value(const struct report *report, struct text *object,
+			     const struct member_spec *member, const struct node *value)
 {
 	if (value->type != NODE_STRING)
 		return refuse_type(report, member->name, value,
@@ -133,21 +133,21 @@ static bool add_member_value(const struct report *report, struct text *record,
 	if ((!*value->text && !member->may_be_empty) || strpbrk(value->text, "\r\n"))
 		return refuse(report, value->where, "%s must be one line that is not empty",
 			      member->name);
-	text_printf(record, "%s=%s\n", member->name, value->text);
+	text_printf(object, "%s=%s\n", member->name, value->text);
 	return true;
 }
 
-static bool add_member(const struct report *report, struct text *record,
-		       const struct record_member *member, const struct node *value)
+static bool add_member(const struct report *report, struct text *object,
+		       const struct member_spec *member, const struct node *value)
 {
 	if (!member->list || value->type != NODE_LIST)
-		return add_member_value(report, record, member, value);
+		return add_member_value(report, object, member, value);
 	/* A missing list sets no limit, which is the opposite of what an empty one says. */
 	if (!value->count)
 		return refuse(report, value->where,
 			      "%s is empty; give it an entry, or leave it out", member->name);
 	for (size_t i = 0; i < value->count; i++)
-		if (!add_member_value(report, record, member, value->members[i].value))
+		if (!add_member_value(report, object, member, value->members[i].value))
 			return false;
 	return true;
 }
@@ -156,7 +156,7 @@ static bool check_member_names(const struct report *report, const struct key *ke
 			       const struct node *item)
 {
 	struct text names = { .arena = report->arena };
-	for (const struct record_member *member = key->members; member->name; member++)
+	for (const struct member_spec *member = key->members; member->name; member++)
 		text_printf(&names, "%s%s", names.length ? "|" : "", member->name);
 	for (size_t i = 0; i < item->count; i++) {
 		const struct node *name = item->members[i].key;
@@ -169,18 +169,18 @@ static bool check_member_names(const struct report *report, const struct key *ke
 	return true;
 }
 
-static bool read_record(const struct report *report, const struct key *key, const struct node *item,
-			struct text *record)
+static bool read_object(const struct report *report, const struct key *key, const struct node *item,
+			struct text *object)
 {
 	if (!check_member_names(report, key, item))
 		return false;
-	for (const struct record_member *member = key->members; member->name; member++) {
+	for (const struct member_spec *member = key->members; member->name; member++) {
 		const struct node *value = object_get(item, member->name);
 		bool given = value && value->type != NODE_NULL;
 		if (!given && member->required)
 			return refuse(report, item->where, "an entry of %s lacks \"%s\"; add it",
 				      key->name, member->name);
-		if (given && !add_member(report, record, member, value))
+		if (given && !add_member(report, object, member, value))
 			return false;
 	}
 	return true;
@@ -189,15 +189,15 @@ static bool read_record(const struct report *report, const struct key *key, cons
 const char *read_item(const struct report *report, const struct key *key, const struct node *item)
 {
 	const char *what = arena_printf(report->arena, "an entry of %s", key->name);
-	struct text record = { .arena = report->arena };
+	struct text object = { .arena = report->arena };
 	uint64_t port = 0;
 	if (key->type == TYPE_PORTS)
 		return read_port(report, what, item, &port)
 			       ? arena_printf(report->arena, "%u", (unsigned)port)
 			       : NULL;
-	bool read = item->type == NODE_OBJECT ? read_record(report, key, item, &record)
+	bool read = item->type == NODE_OBJECT ? read_object(report, key, item, &object)
 					      : refuse_type(report, what, item, "an object");
-	return read ? text_string(&record) : NULL;
+	return read ? text_string(&object) : NULL;
 }
 
 struct node node_of_word(const char *word, struct where where)
@@ -224,12 +224,12 @@ void scalar_add_json(struct text *out, const char *name, const struct key *key, 
 		json_number(out, name, (int64_t)scalar);
 }
 
-static void record_add_json(struct text *out, const char *name, const struct key *key,
-			    const char *record)
+static void object_add_json(struct text *out, const char *name, const struct key *key,
+			    const char *object)
 {
 	json_begin_object(out, name);
-	for (const struct record_member *member = key->members; member->name; member++) {
-		struct strings values = record_values(out->arena, record, member->name);
+	for (const struct member_spec *member = key->members; member->name; member++) {
+		struct strings values = member_values(out->arena, object, member->name);
 		if (values.count && member->list)
 			json_strings(out, member->name, values);
 		else if (values.count)
@@ -263,7 +263,7 @@ void entries_add_json(struct text *out, const char *name, const struct key *key,
 	}
 	bool variables = key->type == TYPE_VARIABLES;
 	if (key->single) {
-		record_add_json(out, name, key, entries.count ? entries.items[0] : "");
+		object_add_json(out, name, key, entries.count ? entries.items[0] : "");
 		return;
 	}
 	(variables ? json_begin_object : json_begin_array)(out, name);
@@ -275,8 +275,8 @@ void entries_add_json(struct text *out, const char *name, const struct key *key,
 				    entry + length + 1);
 		else if (key->type == TYPE_PORTS)
 			json_number(out, NULL, strtol(entry, NULL, 10));
-		else if (key->type == TYPE_RECORDS)
-			record_add_json(out, NULL, key, entry);
+		else if (key->type == TYPE_OBJECTS)
+			object_add_json(out, NULL, key, entry);
 		else
 			json_string(out, NULL, entry);
 	}

@@ -7,7 +7,7 @@
 
 bool read_scalar_value(const struct report *report, const struct key *key, const struct node *value,
 		       uint64_t *scalar);
-/* An item of a list of ports or records as an entry, or NULL once it is refused. */
+/* An item of a list of ports or objects as an entry, or NULL once it is refused. */
 const char *read_item(const struct report *report, const struct key *key, const struct node *item);
 /* What a flag was given, as a file would have had it. */
 struct node node_of_word(const char *word, struct where where);

@@ -84,7 +84,7 @@ static bool advance(struct reader *reader)
 	return yaml_parser_parse(&reader->parser, &reader->event) || refuse_syntax(reader);
 }
 
-static bool charge(struct reader *reader, struct weight weight, size_t height)
+static bool check_limits(struct reader *reader, struct weight weight, size_t height)
 {
 	reader->total.nodes += weight.nodes;
 	reader->total.bytes += weight.bytes;
@@ -154,7 +154,7 @@ static const struct node *read_scalar(struct reader *reader)
 	const char *tag = (const char *)event->data.scalar.tag;
 	size_t length = event->data.scalar.length;
 	if (!check_tag(reader, event->data.scalar.tag) ||
-	    !charge(reader, (struct weight){ .bytes = length }, 0))
+	    !check_limits(reader, (struct weight){ .bytes = length }, 0))
 		return NULL;
 	if (strlen(value) != length) {
 		refuse_nul(reader->report, here(reader));
@@ -182,7 +182,7 @@ static const struct node *read_alias(struct reader *reader)
 		       quoted(reader->report->arena, name));
 		return NULL;
 	}
-	return charge(reader, anchored->weight, anchored->height) ? anchored->node : NULL;
+	return check_limits(reader, anchored->weight, anchored->height) ? anchored->node : NULL;
 }
 
 static bool merge_object(struct reader *reader, struct node *object, struct keyset *keys,
@@ -220,11 +220,11 @@ static bool apply_merge_key(struct reader *reader, struct node *object)
 	return true;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): charge bounds the depth */
+/* NOLINTBEGIN(misc-no-recursion): check_limits bounds the depth */
 
 static bool read_member(struct reader *reader, struct node *parent, struct keyset *keys)
 {
-	if (!charge(reader, (struct weight){ .nodes = 1 }, 0))
+	if (!check_limits(reader, (struct weight){ .nodes = 1 }, 0))
 		return false;
 	const struct node *first = read_node(reader);
 	if (!first)
@@ -248,7 +248,7 @@ static const struct node *read_container(struct reader *reader, enum node_type t
 		type == NODE_LIST ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT;
 	struct node *node = new_node(reader, type);
 	struct keyset keys = { .arena = reader->report->arena };
-	if (!check_tag(reader, tag) || !charge(reader, (struct weight){ 0 }, 1))
+	if (!check_tag(reader, tag) || !check_limits(reader, (struct weight){ 0 }, 1))
 		return NULL;
 	reader->depth++;
 	while (advance(reader)) {
@@ -314,7 +314,7 @@ static const struct node *read_node(struct reader *reader)
 /* Documents with nothing in them, as a stray "---" makes, do not count. */
 static bool read_document(struct reader *reader, const struct node **root)
 {
-	if (!advance(reader) || !charge(reader, (struct weight){ .nodes = 1 }, 0))
+	if (!advance(reader) || !check_limits(reader, (struct weight){ .nodes = 1 }, 0))
 		return false;
 	const struct node *node = read_node(reader);
 	if (!node || node->type == NODE_NULL)

@@ -48,7 +48,7 @@ struct glob {
 };
 
 /* How many nodes glob_scan may need for this text. */
-size_t glob_room(const char *text);
+size_t glob_capacity(const char *text);
 /*
  * Fills zeroed nodes, up to a GLOB_END, and all of a zeroed glob but its root. As in a shell,
  * brackets and braces that enclose no choice are text.

@@ -100,7 +100,7 @@ static void keep_choices(struct glob_node *nodes, struct glob *glob)
 	}
 }
 
-size_t glob_room(const char *text)
+size_t glob_capacity(const char *text)
 {
 	size_t marks = 0;
 	for (; (text = strpbrk(text, "/*?[{,}")); text++)

@@ -14,14 +14,14 @@ struct confinement {
 	struct strings open;
 };
 
-static void add_rule(struct arena *arena, struct ir *ir, struct rule rule)
+static void add_rule(struct arena *arena, struct run_facts *facts, struct rule rule)
 {
-	*arena_push(arena, ir->rules, ir->rule_count) = rule;
+	*arena_push(arena, facts->rules, facts->rule_count) = rule;
 }
 
 /* These paths come from programs, not people, so nothing in them is a wildcard. */
-static bool grant(struct landstrip_policy *policy, struct ir *ir, const char *const *paths,
-		  bool write)
+static bool grant(struct landstrip_policy *policy, struct run_facts *facts,
+		  const char *const *paths, bool write)
 {
 	for (; paths && *paths; paths++) {
 		if (!**paths)
@@ -33,16 +33,16 @@ static bool grant(struct landstrip_policy *policy, struct ir *ir, const char *co
 				     .path = path + strspn(path, "/"),
 				     .text = path,
 				     .origin.source = "liblandstrip" };
-		add_rule(&policy->arena, ir, rule);
+		add_rule(&policy->arena, facts, rule);
 		rule.kind = RULE_ALLOW_WRITE;
 		if (write)
-			add_rule(&policy->arena, ir, rule);
+			add_rule(&policy->arena, facts, rule);
 	}
 	return true;
 }
 
 /* The toolchain is whatever workspace-only lets a command read besides its workspace. */
-static bool limit_to_toolchain(struct landstrip_policy *policy, struct ir *ir)
+static bool limit_to_toolchain(struct landstrip_policy *policy, struct run_facts *facts)
 {
 	struct layers *layers = layers_new(&policy->arena);
 	struct artifact mode = { 0 };
@@ -51,22 +51,17 @@ static bool limit_to_toolchain(struct landstrip_policy *policy, struct ir *ir)
 		return false;
 	for (size_t i = 0; i < mode.ir.rule_count; i++)
 		if (mode.ir.rules[i].anchor == ANCHOR_ROOT)
-			add_rule(&policy->arena, ir, mode.ir.rules[i]);
+			add_rule(&policy->arena, facts, mode.ir.rules[i]);
 	return true;
 }
 
 static bool extend(struct landstrip_policy *policy, const struct confinement *confinement,
-		   struct ir *ir)
+		   struct run_facts *facts)
 {
-	const struct ir *given = &policy->artifact->ir;
-	ir->rules = NULL;
-	ir->rule_count = 0;
-	for (size_t i = 0; i < given->rule_count; i++)
-		add_rule(&policy->arena, ir, given->rules[i]);
 	const char *const root[] = { confinement->root, NULL };
-	return limit_to_toolchain(policy, ir) && grant(policy, ir, root, true) &&
-	       grant(policy, ir, confinement->write_paths, true) &&
-	       grant(policy, ir, confinement->read_paths, false);
+	return limit_to_toolchain(policy, facts) && grant(policy, facts, root, true) &&
+	       grant(policy, facts, confinement->write_paths, true) &&
+	       grant(policy, facts, confinement->read_paths, false);
 }
 
 static struct strings open_everywhere(struct arena *arena, const struct policy *bound)
@@ -90,13 +85,13 @@ static bool confine(struct landstrip_policy *policy, void *call)
 	struct confinement *confinement = call;
 	if (!library_compile(policy))
 		return false;
-	struct ir ir = policy->artifact->ir;
+	struct run_facts facts = { 0 };
 	struct policy bound;
-	if ((confinement->toolchain && !extend(policy, confinement, &ir)) ||
-	    !library_bind(policy, &ir, &bound))
+	if ((confinement->toolchain && !extend(policy, confinement, &facts)) ||
+	    !library_bind(policy, &policy->artifact->ir, facts, &bound))
 		return false;
 	confinement->open = open_everywhere(&policy->arena, &bound);
-	/* Kernel rules cannot close it, and a user who never records must not be refused for it. */
+	/* Kernel rules cannot close a missing store, and a user who never records has none. */
 	if (state_leave_open(&policy->arena, &bound))
 		strings_add(&policy->arena, &confinement->open,
 			    "the store of recorded runs can be made, with forged runs in it");

@@ -47,7 +47,7 @@ const char *landstrip_error_message(const struct landstrip_policy *policy);
 int landstrip_policy_add_mode(struct landstrip_policy *policy, const char *mode);
 /* A built-in profile, such as "dev". */
 int landstrip_policy_add_profile(struct landstrip_policy *policy, const char *name);
-/* JSON, or YAML if the name ends in .yaml or .yml. The name stands in messages and origins. */
+/* JSON, or YAML if the name ends in .yaml or .yml. The name appears in messages and origins. */
 int landstrip_policy_add_text(struct landstrip_policy *policy, const char *name, const char *text,
 			      size_t size);
 /* A policy file, which a command under the policy then cannot change. */

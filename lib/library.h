@@ -32,7 +32,8 @@ bool library_compile(struct landstrip_policy *policy);
 /* The content of an artifact for a child, which also keeps it from changing the policy files. */
 bool library_encode_for_child(struct landstrip_policy *policy, struct bytes *file);
 /* Binds to the current directory and home. */
-bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct policy *bound);
+bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct run_facts facts,
+		  struct policy *bound);
 
 /* Each system has its own. */
 

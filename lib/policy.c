@@ -201,7 +201,8 @@ static bool encode(struct landstrip_policy *policy)
 		artifact_encode(&policy->arena, policy->artifact, &policy->file, &policy->failure));
 }
 
-bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct policy *bound)
+bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct run_facts facts,
+		  struct policy *bound)
 {
 	struct place place = { 0 };
 	if (!system_place(&policy->arena, &place, &policy->failure))
@@ -210,6 +211,7 @@ bool library_bind(struct landstrip_policy *policy, const struct ir *ir, struct p
 	if (place.home)
 		place.home = arena_strdup(&policy->arena, place.home);
 	place.in_use = policy->compilation.in_use;
+	place.run = facts;
 	return policy_bind(&policy->arena, ir, &place, bound, &policy->failure);
 }
 
@@ -239,7 +241,8 @@ static bool bind_once(struct landstrip_policy *policy)
 	if (policy->bound)
 		return true;
 	struct policy *bound = arena_new(&policy->arena, struct policy);
-	if (!library_compile(policy) || !library_bind(policy, &policy->artifact->ir, bound))
+	if (!library_compile(policy) ||
+	    !library_bind(policy, &policy->artifact->ir, (struct run_facts){ 0 }, bound))
 		return false;
 	if (system_target() == TARGET_LINUX)
 		*bound = policy_with_git_guard(&policy->arena, bound);

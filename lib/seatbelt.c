@@ -24,7 +24,7 @@ static bool make_arguments(struct landstrip_policy *policy, void *arguments)
 	return layers_lower(policy->compilation.layers, TARGET_MACOS, &artifact, failure) &&
 	       check_keys(arena, &artifact.ir, failure) &&
 	       target_compile(arena, &artifact, failure) &&
-	       library_bind(policy, &artifact.ir, &bound) &&
+	       library_bind(policy, &artifact.ir, (struct run_facts){ 0 }, &bound) &&
 	       seatbelt_arguments(arena, &artifact, &bound, arguments, failure);
 }
 

@@ -5,7 +5,7 @@
 #include "base/failure.h"
 #include "policy/ir.h"
 
-/* Artifacts store these values: append, never renumber. */
+/* Artifacts hold these values: append, never renumber. */
 enum target_id {
 	TARGET_LINUX,
 	TARGET_MACOS,

@@ -22,7 +22,7 @@ bool artifact_encode(struct arena *arena, const struct artifact *artifact, struc
 const char *artifact_key(struct arena *arena, const struct artifact *artifact);
 
 /*
- * The artifact points into `file`, and `name` stands in messages. One of another revision comes
+ * The artifact points into `file`, and `name` appears in messages. One of another revision comes
  * back without its IR and compiled form, to be rebuilt from its policy.
  */
 bool artifact_decode(struct arena *arena, const char *name, struct bytes file,

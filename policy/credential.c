@@ -79,16 +79,16 @@ static const char *check_lists(struct arena *arena, const struct credential_rule
 	return NULL;
 }
 
-const char *credential_parse(struct arena *arena, const char *record, struct credential_rule *rule)
+const char *credential_parse(struct arena *arena, const char *object, struct credential_rule *rule)
 {
-	const char *header = record_value(arena, record, "header");
-	const char *upstream = record_value(arena, record, "upstream");
+	const char *header = member_value(arena, object, "header");
+	const char *upstream = member_value(arena, object, "upstream");
 	*rule = (struct credential_rule){
-		.variable = record_value(arena, record, "variable"),
-		.url_variable = record_value(arena, record, "urlVariable"),
+		.variable = member_value(arena, object, "variable"),
+		.url_variable = member_value(arena, object, "urlVariable"),
 		.header = header ? header : "Authorization",
-		.methods = record_values(arena, record, "methods"),
-		.paths = record_values(arena, record, "paths"),
+		.methods = member_values(arena, object, "methods"),
+		.paths = member_values(arena, object, "paths"),
 	};
 	if (!rule->variable || !rule->url_variable || !upstream || !*upstream)
 		return "variable, upstream and urlVariable are all needed";

@@ -14,8 +14,8 @@ struct credential_rule {
 	struct strings methods, paths; /* empty for any */
 };
 
-/* Returns NULL, or what is wrong with the record. */
-const char *credential_parse(struct arena *arena, const char *record, struct credential_rule *rule);
+/* Returns NULL, or what is wrong with the object. */
+const char *credential_parse(struct arena *arena, const char *object, struct credential_rule *rule);
 /* Returns NULL, or why the key is not for this request. `target` is a path and perhaps a query. */
 const char *credential_refusal(struct arena *arena, const struct credential_rule *rule,
 			       const char *method, const char *target);

@@ -1,4 +1,4 @@
-/* Hosts and ports in the one spelling that rules, records and connections all use. */
+/* Hosts and ports in the one spelling that rules, traps and connections all use. */
 #ifndef LANDSTRIP_PROXY_ENDPOINT_H
 #define LANDSTRIP_PROXY_ENDPOINT_H
 

@@ -43,9 +43,9 @@ const char *environment_value(char **envp, const char *name)
 	return NULL;
 }
 
-static const char *key_variable(struct arena *arena, const char *record)
+static const char *key_variable(struct arena *arena, const char *object)
 {
-	const char *name = record_value(arena, record, "variable");
+	const char *name = member_value(arena, object, "variable");
 	return name ? name : "";
 }
 

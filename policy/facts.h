@@ -5,10 +5,10 @@
 #include "policy/ir.h"
 
 struct run_facts {
-	/* They hold beside the policy's own, and close what only this run must not reach. */
+	/* Rules for this run alone, which hold beside the policy's own. */
 	struct rule *rules;
 	size_t rule_count;
-	/* 0, or that of the run's own proxy, which takes the place of the policy's proxy ports. */
+	/* 0, or the port of the run's own proxy, which replaces the policy's proxy ports. */
 	uint16_t proxy_port;
 	struct strings proxy_variables; /* NAME=value; they outrank the environment keys */
 	/* The loopback ports to which that proxy sends a key in the clear. */

@@ -11,7 +11,7 @@
 /* Where a program keeps the policy that is attached to it. */
 #define POLICY_XATTR "user.landstrip.policy"
 
-/* Artifacts store these values, so a new kind needs a new ARTIFACT_REVISION. */
+/* Artifacts hold these values, so a new kind needs a new ARTIFACT_REVISION. */
 enum rule_kind {
 	RULE_ALLOW_WRITE,
 	RULE_DENY_WRITE,
@@ -74,8 +74,8 @@ struct rule {
 	const char *text; /* the entry as written */
 	struct origin origin;
 	/* Only binding sets these, for the guard of git (policy/git/guard.h). */
-	bool stands_in;     /* a supervisor has the guard in its place */
-	bool is_git_config; /* allowGitConfig would lift it */
+	bool guard_replaces; /* a supervisor has the guard in its place */
+	bool is_git_config;  /* allowGitConfig would lift it */
 };
 
 /* The field that each type of key has. enum key_type says what they hold. */
@@ -84,7 +84,7 @@ struct rule {
 #define FIELD_OF_VARIABLES struct strings
 #define FIELD_OF_TEXTS struct strings
 #define FIELD_OF_PORTS struct strings
-#define FIELD_OF_RECORDS struct strings
+#define FIELD_OF_OBJECTS struct strings
 #define FIELD_OF_LISTS struct strings
 #define FIELD_OF_SWITCH bool
 #define FIELD_OF_PORT uint16_t

@@ -64,9 +64,9 @@
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
 	    "macOS: Mach services to open. A * at the end stands for any rest of a name.", \
 	    .only_on = SYSTEM_MACOS) \
-	KEY(parent_proxy, RECORDS, "network.parentProxy", NEITHER, \
+	KEY(parent_proxy, OBJECTS, "network.parentProxy", NEITHER, \
 	    "Further proxies, through which landstrip's proxy connects.", .single = true, \
-	    .members = (const struct record_member[]){ \
+	    .members = (const struct member_spec[]){ \
 		    { .name = "http" }, { .name = "https" }, \
 		    { .name = "noProxy", .may_be_empty = true }, { 0 } }) \
 	KEY(http_proxy_port, PORT, "network.httpProxyPort", NEITHER, \
@@ -76,9 +76,9 @@
 
 /* The fields of struct environment. */
 #define ENVIRONMENT_KEYS(KEY) \
-	KEY(credentials, RECORDS, "network.credentials", NEITHER, \
+	KEY(credentials, OBJECTS, "network.credentials", NEITHER, \
 	    "Keys that the command can use through landstrip's proxy, and cannot read.", \
-	    .by_first_member = true, .members = (const struct record_member[]){ \
+	    .by_first_member = true, .members = (const struct member_spec[]){ \
 		    { .name = "variable", .required = true }, { .name = "upstream", .required = true }, \
 		    { .name = "urlVariable", .required = true }, { .name = "header" }, \
 		    { .name = "methods", .list = true }, { .name = "paths", .list = true }, { 0 } }) \
@@ -104,9 +104,9 @@
 	    .only_on = SYSTEM_MACOS) \
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \
-	KEY(cache_seeds, RECORDS, "filesystem.seedCache", LESS, \
+	KEY(cache_seeds, OBJECTS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from.", \
-	    .members = (const struct record_member[]){ \
+	    .members = (const struct member_spec[]){ \
 		{ .name = "from", .required = true, .list = true }, \
 		{ .name = "to", .required = true }, { .name = "when", .list = true }, \
 		{ .name = "link", .list = true }, { .name = "copy", .list = true }, \

@@ -105,21 +105,21 @@ void ir_add_entry(struct arena *arena, struct ir *ir, const struct key *key, con
 	strings_add(arena, (struct strings *)((char *)ir + key->offset), entry);
 }
 
-struct strings record_values(struct arena *arena, const char *record, const char *member)
+struct strings member_values(struct arena *arena, const char *object, const char *member)
 {
 	struct strings values = { 0 };
 	size_t name = strlen(member);
-	for (size_t length; *record; record += length + (record[length] == '\n')) {
-		length = strcspn(record, "\n");
-		if (!strncmp(record, member, name) && record[name] == '=')
+	for (size_t length; *object; object += length + (object[length] == '\n')) {
+		length = strcspn(object, "\n");
+		if (!strncmp(object, member, name) && object[name] == '=')
 			strings_add(arena, &values,
-				    arena_strndup(arena, record + name + 1, length - name - 1));
+				    arena_strndup(arena, object + name + 1, length - name - 1));
 	}
 	return values;
 }
 
-const char *record_value(struct arena *arena, const char *record, const char *member)
+const char *member_value(struct arena *arena, const char *object, const char *member)
 {
-	struct strings values = record_values(arena, record, member);
+	struct strings values = member_values(arena, object, member);
 	return values.count ? values.items[0] : NULL;
 }

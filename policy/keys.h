@@ -12,7 +12,7 @@ enum key_type {
 	TYPE_VARIABLES, /* an object in a file, and NAME=value in the IR */
 	TYPE_TEXTS,
 	TYPE_PORTS,   /* in decimal */
-	TYPE_RECORDS, /* objects in a file; record_values reads one */
+	TYPE_OBJECTS, /* member_values reads one */
 	TYPE_LISTS,   /* an object of lists in a file; in the IR a name, a newline and one item */
 	/* Scalars, where a later layer wins. From TYPE_PORT on, 0 means that it is not set. */
 	TYPE_SWITCH,
@@ -33,8 +33,8 @@ enum stricter {
 /* A key that is for one system alone means nothing on the others, and is no gap there. */
 enum key_system { ANY_SYSTEM, SYSTEM_MACOS, SYSTEM_WINDOWS };
 
-/* One member of the objects in a list of records. */
-struct record_member {
+/* One member of the objects in a list. */
+struct member_spec {
 	const char *name; /* NULL ends the members */
 	bool required, list, may_be_empty;
 };
@@ -48,9 +48,9 @@ struct key {
 	enum key_system only_on;
 	uint64_t initial;
 	const char *choices; /* "lpac|standard" */
-	const struct record_member *members;
+	const struct member_spec *members;
 	bool single; /* a file has one object, not a list, and a later layer's replaces it */
-	bool by_first_member; /* a later record replaces one whose first member is the same */
+	bool by_first_member; /* a later object replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
 	bool witnessed;
 	const char *flag, *help; /* on the command line */
@@ -93,9 +93,9 @@ uint64_t key_largest(const struct key *key);
 struct strings ir_list(const struct ir *ir, const struct key *key);
 void ir_add_entry(struct arena *arena, struct ir *ir, const struct key *key, const char *entry);
 
-/* A record is one line "member=value" for each value that it has, in the order of its members. */
-struct strings record_values(struct arena *arena, const char *record, const char *member);
+/* In the IR an object is a line "member=value" for each value, in the order of its members. */
+struct strings member_values(struct arena *arena, const char *object, const char *member);
 /* The first value, or NULL. */
-const char *record_value(struct arena *arena, const char *record, const char *member);
+const char *member_value(struct arena *arena, const char *object, const char *member);
 
 #endif

@@ -8,7 +8,7 @@ struct matcher {
 	struct trie *trie;
 	uint32_t *marks;     /* one for each node */
 	uint32_t generation; /* a node marked with it is already in the set being built */
-	/* Each has room for every node: two sets between names, and two within a name. */
+	/* Each can hold every node: two sets between names, and two within a name. */
 	uint32_t *working[4];
 };
 
@@ -50,14 +50,14 @@ struct set {
 	uint32_t count;
 };
 
-static struct set set_begin(struct matcher *matcher, uint32_t *room)
+static struct set set_begin(struct matcher *matcher, uint32_t *buffer)
 {
 	if (++matcher->generation == 0) {
 		for (size_t i = 0; i < matcher->trie->node_count; i++)
 			matcher->marks[i] = 0;
 		matcher->generation = 1;
 	}
-	return (struct set){ .nodes = room };
+	return (struct set){ .nodes = buffer };
 }
 
 /* A star may match nothing, so reaching a node also reaches the star after it. */

@@ -113,14 +113,14 @@ bool own_temp_is_anothers(struct arena *arena, const struct policy *policy, cons
 	return entry && policy->place.temp_maker(arena, policy, entry) == MAKER_OTHER_PROJECT;
 }
 
-/* A symlink that is an entry itself is always in the record. A folder may have missed it. */
+/* A symlink that is an entry itself is always among the temp owners. A folder may be missing there. */
 bool own_temp_could_plant(struct arena *arena, const struct policy *policy, const char *link)
 {
 	const char *entry = policy->place.temp_maker ? entry_around(arena, policy, link) : NULL;
 	if (!entry || own_temp_holds_home(policy, entry))
 		return false;
-	struct policy with_record = { .place = policy->place, .temp_project = "" };
-	with_record.temp_owners = state_find_temp_owners(arena, &policy->place).path;
+	struct policy with_owners = { .place = policy->place, .temp_project = "" };
+	with_owners.temp_owners = state_find_temp_owners(arena, &policy->place).path;
 	return (policy->ir->allow_own_temp_files && strcmp(entry, link) != 0) ||
-	       policy->place.temp_maker(arena, &with_record, entry) != MAKER_UNKNOWN;
+	       policy->place.temp_maker(arena, &with_owners, entry) != MAKER_UNKNOWN;
 }

@@ -58,7 +58,7 @@ struct place {
 	const char *(*variable)(struct arena *arena, const char *name);
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */
 	struct entry (*look)(struct arena *arena, const char *path);
-	/* Linux only: who made the entry of /tmp or /var/tmp that is there, by the policy's record. */
+	/* Linux only: who made the entry of /tmp or /var/tmp that is there, by the temp owners. */
 	enum maker (*temp_maker)(struct arena *arena, const struct policy *policy,
 				 const char *path);
 	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */

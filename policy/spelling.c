@@ -32,7 +32,7 @@ const char *path_real(struct arena *arena, const struct place *place, const char
 	return NULL;
 }
 
-/* A trap record has U+FFFD in place of such a byte. */
+/* A trap has U+FFFD in place of such a byte. */
 static bool is_stray(uint32_t character)
 {
 	return utf8_is_stray(character) || character == 0xfffd;

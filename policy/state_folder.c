@@ -20,19 +20,19 @@ const char *store_needed(struct arena *arena, const struct place *place, struct 
 	return NULL;
 }
 
-static bool holds_a_link_to(const char *root, const struct resolution *store)
+static bool holds_a_link_to(const char *root, const struct resolution *folder)
 {
-	for (size_t i = 0; i < store->crossing_count; i++)
-		if (path_within(store->crossings[i].link, root))
+	for (size_t i = 0; i < folder->crossing_count; i++)
+		if (path_within(folder->crossings[i].link, root))
 			return true;
 	return false;
 }
 
-static bool could_be_misled(const struct policy *policy, const struct resolution *store)
+static bool could_be_misled(const struct policy *policy, const struct resolution *folder)
 {
 	for (size_t i = 0; i < policy->rule_count; i++)
 		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
-		    holds_a_link_to(policy->rules[i].path, store))
+		    holds_a_link_to(policy->rules[i].path, folder))
 			return true;
 	return false;
 }
@@ -41,15 +41,15 @@ static bool could_be_misled(const struct policy *policy, const struct resolution
  * Undo acts with all of the user's rights, so a forged run is worth more than a write root. It is
  * worth nothing to a command that may write all of home, and so the shell's start-up files.
  */
-static bool could_be_forged(const struct policy *policy, const struct resolution *store)
+static bool could_be_forged(const struct policy *policy, const struct resolution *folder)
 {
 	const char *home = policy->place.home;
 	bool reached = false, opens_home = false, guards_home = false;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind == RULE_ALLOW_WRITE) {
-			reached |= holds_a_link_to(rule->path, store) ||
-				   paths_overlap(rule->path, store->path);
+			reached |= holds_a_link_to(rule->path, folder) ||
+				   paths_overlap(rule->path, folder->path);
 			opens_home |= rule_covers_its_path(rule) && path_within(home, rule->path);
 		} else if (rule->role == ROLE_POLICY && (KIND_BIT(rule->kind) & WRITE_DENIALS)) {
 			guards_home |= paths_overlap(home, rule->path);
@@ -101,12 +101,12 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 	if (!place->home || !place->look || place->fold_case)
 		return;
 	struct resolution runs = place_follow(arena, place, place->home, STORE);
-	/* Its names are only numbers, and hiding them too would send each listing to the supervisor. */
+	/* The store's names are only numbers, and hiding them would send each listing to the supervisor. */
 	if (close_to_writes(arena, policy, &runs, runs_origin))
 		deny(arena, policy,
 		     is_reached_into(policy, runs.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
 		     &runs, runs_origin);
-	/* It holds only names that /tmp shows too, so it needs no rule on reading, which would cost. */
+	/* The temp owners hold only names that /tmp shows, so a rule on reading would only cost time. */
 	struct resolution temp = state_find_temp_owners(arena, place);
 	close_to_writes(arena, policy, &temp, temp_origin);
 	policy->temp_owners = could_be_misled(policy, &temp) ? NULL : temp.path;

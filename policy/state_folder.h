@@ -1,6 +1,7 @@
 /*
- * What landstrip keeps in the user's state folder, and trusts. No confined command may use the store
- * of recorded runs, or write the record of which project made each entry of the temp folders.
+ * What landstrip keeps in the user's state folder, and trusts. No confined command may use the store,
+ * which holds the recorded runs, or write the temp owners, which say what project made each entry of
+ * the temp folders.
  */
 #ifndef LANDSTRIP_POLICY_STATE_FOLDER_H
 #define LANDSTRIP_POLICY_STATE_FOLDER_H
@@ -9,13 +10,13 @@
 
 /* The store's path, or NULL with the failure filled in. No variable but HOME moves it. */
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
-/* Where the record is or would be. Its path is NULL without a home. */
+/* Where the temp owners are or would be. The path is NULL without a home. */
 struct resolution state_find_temp_owners(struct arena *arena, const struct place *place);
-/* Adds the rules that close both, and finds the record, unless a command could mislead us to it. */
+/* Closes both folders, and finds the temp owners unless a command could redirect that path. */
 void bind_state_folder(struct arena *arena, struct policy *policy);
-/* The real paths of those that are missing, where the policy lets the parent be written. */
+/* The real paths of the state folders that are missing, where the policy lets the parent be written. */
 struct strings state_left_to_make(struct arena *arena, const struct policy *policy);
-/* Takes out the rules of those that are missing, and says whether there were any. */
+/* Takes out the rules of the missing state folders, and says whether there were any. */
 bool state_leave_open(struct arena *arena, struct policy *policy);
 
 #endif

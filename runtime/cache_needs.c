@@ -119,25 +119,25 @@ static const char *cache_to_seed(struct arena *arena, const struct policy *polic
 static bool seed_is_due(struct arena *arena, const char *entry, struct seed *seed)
 {
 	const struct policy *policy = seed->policy;
-	const char *to = record_value(arena, entry, "to");
+	const char *to = member_value(arena, entry, "to");
 	if (!to || name_is_dots(path_leaf(to)))
 		return false;
 	seed->to = path_join(arena, seed->cache, to);
 	enum entry_type present = policy->place.look(arena, seed->to).type;
 	if (present != ENTRY_MISSING && present != ENTRY_LINK)
 		return false;
-	seed->link = record_values(arena, entry, "link");
-	seed->copy = record_values(arena, entry, "copy");
-	seed->skip = record_values(arena, entry, "skip");
+	seed->link = member_values(arena, entry, "link");
+	seed->copy = member_values(arena, entry, "copy");
+	seed->skip = member_values(arena, entry, "skip");
 	const char *from =
-		first_source(arena, policy, record_values(arena, entry, "from"),
+		first_source(arena, policy, member_values(arena, entry, "from"),
 			     seed_matches(seed->link, ".") && !seed_matches(seed->copy, "."));
 	bool usable = from && !paths_overlap(from, seed->cache) &&
 		      policy_decide(policy, OP_READ, from).allowed;
 	seed->from = usable ? from : NULL;
 	if (present == ENTRY_LINK)
 		return !usable;
-	return usable && project_has(arena, record_values(arena, entry, "when"));
+	return usable && project_has(arena, member_values(arena, entry, "when"));
 }
 
 bool cache_next_seed(struct arena *arena, const struct policy *policy, size_t *next,

@@ -17,7 +17,7 @@ struct setting {
 static struct setting find_setting(struct arena *arena, const char *parent, const char *member,
 				   const char *const *variables)
 {
-	const char *value = record_value(arena, parent, member);
+	const char *value = member_value(arena, parent, member);
 	if (value)
 		return (struct setting){ arena_printf(arena, "network.parentProxy.%s", member),
 					 value };

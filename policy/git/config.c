@@ -9,7 +9,7 @@
 /* clang-format off */
 /* No value of these names a program, or a file or a place that git would obey. */
 static const char *const harmless_keys[] = {
-	/* What init and clone record. */
+	/* What init and clone write. */
 	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates",
 	"core.symlinks", "core.ignorecase", "core.precomposeunicode", "extensions.objectformat",
 	"extensions.worktreeconfig", "extensions.relativeworktrees", "init.defaultbranch",

@@ -241,7 +241,7 @@ struct policy policy_with_git_guard(struct arena *arena, const struct policy *po
 	guarded.rules = NULL;
 	guarded.rule_count = 0;
 	for (size_t i = 0; i < policy->rule_count; i++)
-		if (!policy->rules[i].source->stands_in || policy->rules[i].role == ROLE_LINK)
+		if (!policy->rules[i].source->guard_replaces || policy->rules[i].role == ROLE_LINK)
 			*arena_push(arena, guarded.rules, guarded.rule_count) = policy->rules[i];
 	if (guarded.rule_count < policy->rule_count)
 		guarded.matcher = matcher_build(arena, guarded.rules, guarded.rule_count,

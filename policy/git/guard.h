@@ -56,7 +56,7 @@ struct git_name {
 /* The entries of a repository that are not ordinary. A NULL name ends them. */
 extern const struct git_name git_entries[];
 
-/* The policy as a supervisor enforces it: the guard in place of the denials that stand in for it. */
+/* The policy as a supervisor enforces it: the guard in place of the plain denials that approximate it. */
 struct policy policy_with_git_guard(struct arena *arena, const struct policy *policy);
 
 /* Whether the guard is on and holds there. It leaves the private temp folder alone. */

@@ -66,7 +66,7 @@ static void deny_beneath(struct git_survey *survey, const char *folder, const ch
 		return;
 	rule->pattern = join(survey, wildcards, name);
 	rule->text = join(survey, folder, rule->pattern);
-	rule->stands_in = true;
+	rule->guard_replaces = true;
 }
 
 static void deny_code_beneath(struct git_survey *survey, const char *folder, const char *wildcards)
@@ -105,11 +105,11 @@ static struct git_settings read_config(struct git_survey *survey, const char *re
 	return settings;
 }
 
-/* A relative core.hooksPath means another folder in each work tree. `record` is the tree's own. */
+/* A relative core.hooksPath means another folder in each work tree. `git_dir` is the tree's own. */
 static void protect_tree(struct git_survey *survey, const struct git_settings *shared,
-			 const char *record, const char *tree)
+			 const char *git_dir, const char *tree)
 {
-	struct git_settings own = read_config(survey, record, "config.worktree");
+	struct git_settings own = read_config(survey, git_dir, "config.worktree");
 	survey_protect_settings(survey, &survey->user, tree);
 	survey_protect_settings(survey, shared, tree);
 	survey_protect_settings(survey, &own, tree);
@@ -121,7 +121,7 @@ static void deny_pointer(struct git_survey *survey, const char *pointer)
 	size_t count = survey->count;
 	survey_deny_if_writable(survey, pointer);
 	if (survey->count > count)
-		survey->rules[count].stands_in = true;
+		survey->rules[count].guard_replaces = true;
 }
 
 static void protect_repository(struct git_survey *survey, const char *repository, int depth);
@@ -158,14 +158,14 @@ static void protect_worktrees(struct git_survey *survey, const char *folder,
 {
 	deny_code_beneath(survey, folder, "*");
 	deny_beneath(survey, folder, "*", "gitdir");
-	struct strings records = survey_list(survey, folder, ENTRY_FOLDER);
-	for (size_t i = 0; i < records.count; i++) {
-		const char *pointer = follow(survey, records.items[i], "gitdir");
+	struct strings git_dirs = survey_list(survey, folder, ENTRY_FOLDER);
+	for (size_t i = 0; i < git_dirs.count; i++) {
+		const char *pointer = follow(survey, git_dirs.items[i], "gitdir");
 		deny_pointer(survey, pointer);
 		if (pointer)
-			protect_tree(survey, shared, records.items[i],
+			protect_tree(survey, shared, git_dirs.items[i],
 				     path_folder(survey->arena, pointer));
-		protect_modules(survey, join(survey, records.items[i], "modules"), depth + 1);
+		protect_modules(survey, join(survey, git_dirs.items[i], "modules"), depth + 1);
 	}
 }
 
@@ -176,7 +176,8 @@ static void deny_own_code(struct git_survey *survey, const char *repository)
 		struct rule *rule =
 			deny_entry(survey, join(survey, repository, runs_code[i]), runs_code[i]);
 		if (rule && rule->is_git_config)
-			rule->stands_in = type_of(survey, repository, runs_code[i]) != ENTRY_LINK;
+			rule->guard_replaces =
+				type_of(survey, repository, runs_code[i]) != ENTRY_LINK;
 	}
 	survey_protect_linked_hooks(survey, join(survey, repository, "hooks"));
 }
@@ -202,14 +203,15 @@ static void protect_repository(struct git_survey *survey, const char *repository
 	protect_worktrees(survey, join(survey, repository, "worktrees"), &settings, depth);
 }
 
-/* The record must be the repository's own: anyone can forge one that points both ways. */
+/* `git_dir` must be the repository's own, since anyone can forge one that points both ways. */
 static bool lists_worktree(const struct git_survey *survey, const char *repository,
-			   const char *record, const char *tree)
+			   const char *git_dir, const char *tree)
 {
-	const char *back = follow(survey, record, "gitdir");
-	const char *records = join(survey, repository, "worktrees");
+	const char *back = follow(survey, git_dir, "gitdir");
+	const char *git_dirs = join(survey, repository, "worktrees");
 	return back && !strcmp(back, join(survey, tree, ".git")) &&
-	       !strcmp(path_folder(survey->arena, record), records) && !path_within(tree, records);
+	       !strcmp(path_folder(survey->arena, git_dir), git_dirs) &&
+	       !path_within(tree, git_dirs);
 }
 
 /* Only a policy that lets the starting directory be written gets its repository too. */
@@ -233,25 +235,25 @@ static void grant(struct git_survey *survey, const char *repository)
 static void follow_git_file(struct git_survey *survey, const char *tree, bool nearest)
 {
 	survey_add(survey, RULE_DENY_WRITE, join(survey, tree, ".git"));
-	const char *record = git_pointer_target(survey->arena, &survey->policy->place, tree,
-						text_of(survey, tree, ".git"));
-	if (!record)
+	const char *git_dir = git_pointer_target(survey->arena, &survey->policy->place, tree,
+						 text_of(survey, tree, ".git"));
+	if (!git_dir)
 		return;
-	const char *common = follow(survey, record, "commondir");
-	const char *repository = common ? common : record;
+	const char *common = follow(survey, git_dir, "commondir");
+	const char *repository = common ? common : git_dir;
 	struct git_settings settings = survey_settings(survey, join(survey, repository, "config"));
 	const char *named = named_tree(survey, repository, &settings);
-	bool listed = common && lists_worktree(survey, common, record, tree);
+	bool listed = common && lists_worktree(survey, common, git_dir, tree);
 	bool names_it = !common && named && !strcmp(named, tree);
 	if (nearest && (listed || names_it))
 		grant(survey, repository);
 	protect_repository(survey, repository, 0);
 	if (!listed && !names_it)
-		protect_tree(survey, &settings, record, tree);
+		protect_tree(survey, &settings, git_dir, tree);
 	if (!common)
 		return;
-	survey_add(survey, RULE_DENY_WRITE, join(survey, record, "gitdir"));
-	survey_add(survey, RULE_DENY_WRITE, join(survey, record, "commondir"));
+	survey_add(survey, RULE_DENY_WRITE, join(survey, git_dir, "gitdir"));
+	survey_add(survey, RULE_DENY_WRITE, join(survey, git_dir, "commondir"));
 }
 
 static void protect_work_tree(struct git_survey *survey, const char *tree, bool nearest)
@@ -333,9 +335,9 @@ bool git_survey(struct git_survey *survey, struct failure *failure)
 	bool in_work_tree = protect_work_trees(survey);
 	survey_user(survey, in_work_tree);
 	/* With .git damaged, git would take a HEAD here for a repository, and obey ./config. */
+	const char *head = join(survey, place->cwd, "HEAD");
 	if (in_work_tree && type_of(survey, place->cwd, "HEAD") == ENTRY_MISSING)
-		survey_add(survey, RULE_DENY_WRITE, join(survey, place->cwd, "HEAD"))->stands_in =
-			true;
+		survey_add(survey, RULE_DENY_WRITE, head)->guard_replaces = true;
 	return !survey->error ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "%s: cannot read %s (%s), so what makes git run code cannot all be found; "

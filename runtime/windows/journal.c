@@ -119,7 +119,7 @@ static bool undo_records(const struct loader *loader, struct records records)
 	struct undoing undoing = {
 		.identity = { .name = run,
 			      .trustees = identity_trustees(arena, target, run, account),
-			      .keeper = records_find(records, JOURNAL_KEEPER) },
+			      .controller = records_find(records, JOURNAL_CONTROLLER) },
 		.trees = records_all(arena, records, JOURNAL_TREE),
 	};
 	winpaths_sort(&undoing.trees);

@@ -12,7 +12,7 @@
 
 #define JOURNAL_RUN "run"           /* the run's name */
 #define JOURNAL_ACCOUNT "account"   /* the SID of its account */
-#define JOURNAL_KEEPER "keeper"     /* the SID of the user who leased that */
+#define JOURNAL_CONTROLLER "keeper" /* the SID of the user who leased that */
 #define JOURNAL_TEMP "temp"         /* its private temp folder */
 #define JOURNAL_PROFILE "profile"   /* it has an AppContainer profile */
 #define JOURNAL_LOOPBACK "loopback" /* that is exempt from loopback isolation */

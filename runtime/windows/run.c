@@ -100,10 +100,10 @@ static bool note_account(struct windows_run *session)
 	const struct loader *loader = &session->loader;
 	struct run_identity *identity = &session->request.identity;
 	return loader_did(loader,
-			  loader->os->accounts->current_user(loader->arena, &identity->keeper),
+			  loader->os->accounts->current_user(loader->arena, &identity->controller),
 			  "identify the user") &&
 	       note(session, JOURNAL_ACCOUNT, identity->account_sid) &&
-	       note(session, JOURNAL_KEEPER, identity->keeper);
+	       note(session, JOURNAL_CONTROLLER, identity->controller);
 }
 
 static bool begin_journal(struct windows_run *session)

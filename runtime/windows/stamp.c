@@ -7,7 +7,7 @@ enum { DEEPEST = 2048, MOST_GAPS = 8 };
 struct stamp_walk {
 	const struct loader *loader;
 	struct sids trustees, ambient, readers;
-	struct bytes keeper;
+	struct bytes controller;
 	const struct strings *stops; /* NULL if the walk ends where it starts */
 	bool denials_bind;       /* whether one binds a package SID is disputed, so we assume not */
 	struct stamped *stamped; /* NULL while removing */
@@ -106,8 +106,8 @@ static bool edit_acl(const struct stamp_walk *walk, const struct stamp_spot *spo
 	bool had_writes = access_of(spot, walk->trustees).below.allow & MASK_WRITE_DATA;
 	bool has_writes = access->below.allow & MASK_WRITE_DATA;
 	return acl_replace(spot->arena, spot->acl, walk->trustees, access, acl) &&
-	       (!walk->keeper.data || had_writes == has_writes ||
-		acl_set_keeper(spot->arena, *acl, walk->keeper, has_writes, acl));
+	       (!walk->controller.data || had_writes == has_writes ||
+		acl_set_controller(spot->arena, *acl, walk->controller, has_writes, acl));
 }
 
 static bool set_access(const struct stamp_walk *walk, struct stamp_spot *spot,
@@ -266,7 +266,7 @@ static struct stamp_walk walk_for(const struct loader *loader, const struct run_
 		.trustees = sids_binary(arena, identity->trustees),
 		.ambient = sids_binary(arena, identity->ambient),
 		.readers = sids_binary(arena, identity->readers),
-		.keeper = sid_binary(arena, identity->keeper ? identity->keeper : ""),
+		.controller = sid_binary(arena, identity->controller ? identity->controller : ""),
 		.stops = stops,
 		.denials_bind = identity->target != TARGET_WINDOWS,
 	};

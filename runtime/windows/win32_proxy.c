@@ -25,9 +25,9 @@ struct child {
 static void add_parents(struct text *out, const char *entry)
 {
 	json_begin_object(out, "parentProxy");
-	for (const struct record_member *it = key_named("network.parentProxy")->members; it->name;
+	for (const struct member_spec *it = key_named("network.parentProxy")->members; it->name;
 	     it++) {
-		struct strings values = record_values(out->arena, entry, it->name);
+		struct strings values = member_values(out->arena, entry, it->name);
 		if (values.count)
 			json_string(out, it->name, values.items[0]);
 	}

@@ -6,7 +6,7 @@
 
 struct pins {
 	struct sbpl *sbpl;
-	struct strings kept;    /* folders that cannot be moved or removed */
+	struct strings fixed;   /* folders that cannot be moved or removed */
 	struct strings unmade;  /* folders that cannot be made, or moved into place ready filled */
 	struct strings matched; /* filters for the folders that a glob's leading names match */
 	bool told_of_moves;
@@ -22,7 +22,7 @@ static void pin_folder(struct pins *pins, const struct bound_rule *rule, const c
 	struct sbpl *sbpl = pins->sbpl;
 	if (!policy_decide(sbpl->policy, OP_ALTER, folder).allowed)
 		return;
-	strings_add(sbpl->arena, &pins->kept, folder);
+	strings_add(sbpl->arena, &pins->fixed, folder);
 	if (denies_writing(rule))
 		strings_add(sbpl->arena, &pins->unmade, folder);
 }
@@ -93,7 +93,7 @@ void sbpl_add_pins(struct sbpl *sbpl)
 		if (rule->pattern && is_within_reach(sbpl, rule))
 			pin_leading_names(&pins, rule);
 	}
-	sbpl_rule(sbpl, "deny file-write-unlink", literals(sbpl, pins.kept));
+	sbpl_rule(sbpl, "deny file-write-unlink", literals(sbpl, pins.fixed));
 	sbpl_rule(sbpl, "deny file-write-create", literals(sbpl, pins.unmade));
 	sbpl_rule(sbpl, "deny file-write-unlink",
 		  sbpl_wrap(sbpl, "require-all (vnode-type DIRECTORY)", pins.matched));

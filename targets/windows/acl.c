@@ -141,8 +141,8 @@ bool acl_access(struct bytes acl, struct sids sids, struct acl_access *access)
 static void write_ace(struct acl_writer *writer, const struct ace *ace, struct bytes sid)
 {
 	unsigned char head[ACE_SID_OFFSET] = { ace->deny ? TYPE_DENY : TYPE_ALLOW, ace->flags };
-	word_store(head + 2, 2, (uint32_t)(sizeof(head) + sid.size));
-	word_store(head + ACE_HEADER, 4, ace->mask);
+	word_put(head + 2, 2, (uint32_t)(sizeof(head) + sid.size));
+	word_put(head + ACE_HEADER, 4, ace->mask);
 	text_add_bytes(&writer->bytes, head, sizeof(head));
 	text_add_bytes(&writer->bytes, sid.data, sid.size);
 	writer->count++;
@@ -182,8 +182,8 @@ static bool finish(struct acl_writer *writer, const struct ace_reader *reader, s
 	if (reader->remaining || writer->bytes.length > UINT16_MAX)
 		return false;
 	unsigned char *data = (unsigned char *)writer->bytes.data;
-	word_store(data + 2, 2, (uint32_t)writer->bytes.length);
-	word_store(data + 4, 2, (uint32_t)writer->count);
+	word_put(data + 2, 2, (uint32_t)writer->bytes.length);
+	word_put(data + 4, 2, (uint32_t)writer->count);
 	*acl = (struct bytes){ data, writer->bytes.length };
 	return true;
 }
@@ -204,12 +204,12 @@ bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
 	return finish(&writer, &reader, changed);
 }
 
-bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
-		    struct bytes *changed)
+bool acl_set_controller(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
+			struct bytes *changed)
 {
 	/* WRITE_DAC, and what a walk needs besides. */
-	static const struct ace keeper = { .flags = TO_CHILDREN | ACE_NOT_TO_SELF,
-					   .mask = 0x160081 };
+	static const struct ace controller = { .flags = TO_CHILDREN | ACE_NOT_TO_SELF,
+					       .mask = 0x160081 };
 	const struct sids nobody = { 0 };
 	struct ace_reader reader;
 	if (!reader_start(&reader, acl))
@@ -217,10 +217,10 @@ bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, boo
 	struct acl_writer writer = { .bytes.arena = arena };
 	struct acl_writer sought = { .bytes.arena = arena };
 	text_add_bytes(&writer.bytes, acl.data, ACL_HEADER);
-	write_ace(&sought, &keeper, sid);
+	write_ace(&sought, &controller, sid);
 	if (present) {
 		write_others(&writer, &reader, nobody, false);
-		write_ace(&writer, &keeper, sid);
+		write_ace(&writer, &controller, sid);
 	}
 	for (struct bytes ace; !present && reader_next(&reader, &ace); copy_ace(&writer, ace))
 		if (ace.size == sought.bytes.length &&

@@ -64,7 +64,7 @@ bool acl_replace(struct arena *arena, struct bytes acl, struct sids sids,
  * Adds or removes one ACE by which a SID can change the DACLs of a folder's future entries. Each run
  * adds its own, so they count the runs that need it.
  */
-bool acl_set_keeper(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
-		    struct bytes *changed);
+bool acl_set_controller(struct arena *arena, struct bytes acl, struct bytes sid, bool present,
+			struct bytes *changed);
 
 #endif

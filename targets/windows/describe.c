@@ -53,7 +53,7 @@ static const char *bound_by(const struct windows_view *view)
 	return view->policy->place.look ? "disk" : "spelling";
 }
 
-/* Where another host's starting directory stands in, a path has no drive and stays as it is. */
+/* Under another host's starting directory, a path has no drive and stays as it is. */
 static const char *shown_path(struct arena *arena, const char *path)
 {
 	return winpath_has_drive(path) ? winpath_native(arena, path) : path;

@@ -3,7 +3,7 @@
 
 #include "targets/windows/describe.h"
 
-/* A launch picks a fresh name, and leases an account; these stand in for them. */
+/* A launch picks a fresh name, and leases an account; a preview shows these instead. */
 #define SAMPLE_RUN "landstrip.example"
 #define SAMPLE_ACCOUNT "S-1-5-21-0-0-0-1000"
 

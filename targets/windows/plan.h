@@ -38,8 +38,8 @@ struct run_identity {
 	struct strings trustees; /* each gets every ACE */
 	struct strings ambient;  /* what else the token holds that files commonly admit */
 	struct strings readers;  /* the same, but of no use for a write */
-	const char
-		*keeper; /* the launching user, who must keep control of what an account creates */
+	/* The launching user, who must keep control of what an account creates. */
+	const char *controller;
 };
 
 struct acl_plan {

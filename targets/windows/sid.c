@@ -17,7 +17,7 @@ uint32_t word_load(const unsigned char *bytes, size_t size)
 	return value;
 }
 
-void word_store(unsigned char *bytes, size_t size, uint32_t value)
+void word_put(unsigned char *bytes, size_t size, uint32_t value)
 {
 	for (size_t i = 0; i < size; i++)
 		bytes[i] = (unsigned char)(value >> (8 * i));
@@ -84,7 +84,7 @@ struct bytes sid_binary(struct arena *arena, const char *text)
 	for (; *text; count++) {
 		if (count == MOST_PARTS || !next_part(&text, &part))
 			return none;
-		word_store(sid + SID_HEADER + 4 * count, 4, part);
+		word_put(sid + SID_HEADER + 4 * count, 4, part);
 	}
 	sid[1] = (unsigned char)count;
 	return (struct bytes){ sid, SID_HEADER + 4 * count };

@@ -23,8 +23,8 @@ const char *sid_of_run(struct arena *arena, const char *name);
 /* The form that ACEs hold. Its data is NULL unless the text is a SID. */
 struct bytes sid_binary(struct arena *arena, const char *text);
 
-/* Windows stores these little-endian. */
+/* Windows writes these little-endian. */
 uint32_t word_load(const unsigned char *bytes, size_t size);
-void word_store(unsigned char *bytes, size_t size, uint32_t value);
+void word_put(unsigned char *bytes, size_t size, uint32_t value);
 
 #endif

@@ -1,4 +1,4 @@
-"""Runs the front end alone, through show-ir, which also checks the stored policy each time."""
+"""Runs the front end alone, through show-ir, which also checks the embedded policy each time."""
 
 import json
 

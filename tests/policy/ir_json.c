@@ -62,7 +62,7 @@ void artifact_json(struct text *out, const struct artifact *artifact, struct str
 		text_add(out, i ? "," : "");
 		add_rule(out, &ir->rules[i]);
 	}
-	add_string(out, "],\"stored\":", artifact->policy);
+	add_string(out, "],\"embedded\":", artifact->policy);
 	add_scalars(out, ir);
 	add_strings(out, "allowedDomains", ir->network.allowed_domains);
 	add_strings(out, "deniedDomains", ir->network.denied_domains);
@@ -76,9 +76,9 @@ void artifact_json(struct text *out, const struct artifact *artifact, struct str
 bool survives_storage(struct arena *arena, const struct artifact *artifact)
 {
 	struct layers *layers = layers_new(arena);
-	struct artifact stored = { .policy = artifact->policy }, rebuilt;
+	struct artifact embedded = { .policy = artifact->policy }, rebuilt;
 	struct failure failure;
-	if (!layers_add_artifact(layers, &stored, &failure) ||
+	if (!layers_add_artifact(layers, &embedded, &failure) ||
 	    !layers_lower(layers, artifact->target, &rebuilt, &failure))
 		return false;
 	struct text first = { .arena = arena }, second = { .arena = arena };

@@ -1,7 +1,7 @@
 /*
  * Prints what the front end alone makes of some layers, as JSON:
- *   show-ir TARGET [mode NAME | file PATH | entry KEY VALUE | switch KEY | stored TEXT]...
- * It fails unless the stored policy gives back the very same IR.
+ *   show-ir TARGET [mode NAME | file PATH | entry KEY VALUE | switch KEY | embedded TEXT]...
+ * It fails unless the embedded policy gives back the very same IR.
  * `show-ir keys` lists the keys that the parser knows.
  */
 #include <stdio.h>
@@ -21,7 +21,7 @@ static bool add_layers(struct layers *layers, char **words, struct failure *fail
 			ok = layers_add_file(layers, words[1], FORMAT_BY_NAME, failure);
 		} else if (strcmp(words[0], "switch") == 0) {
 			ok = layers_add_switch(layers, "--flag", words[1], failure);
-		} else if (strcmp(words[0], "stored") == 0) {
+		} else if (strcmp(words[0], "embedded") == 0) {
 			struct artifact artifact = { .policy = words[1] };
 			ok = layers_add_artifact(layers, &artifact, failure);
 		} else {

@@ -1,4 +1,4 @@
-"""Keys, their values, merging, modes and the stored form."""
+"""Keys, their values, merging, modes and the embedded form."""
 
 import pytest
 
@@ -70,7 +70,7 @@ def test_each_scalar_reaches_its_own_field(front):
         ("windows", "appContainerMode", "standard"), ("windows", "allowLoopback", True),
     ]:
         ir = front.ir({section: {key: value}})
-        assert {**ir, "stored": ""} == {**empty, "stored": "", key: value}
+        assert {**ir, "embedded": ""} == {**empty, "embedded": "", key: value}
 
 
 def test_each_path_list_gives_its_own_kind(front):
@@ -144,7 +144,7 @@ def test_workspace_only_names_the_targets_toolchain(front, target, system):
 
 
 # Artifacts in the field hold this form. Never change it; add another for a new format.
-STORED_1 = (
+EMBEDDED_1 = (
     '{"format":1,"gitWorkspace":true,"policy":{'
     '"filesystem.allowWrite":[[".","mode workspace-write",0]],'
     '"filesystem.denyRead":[["~/é\\"100%25","p.json",4],["caf%E9","--flag",0]],'
@@ -152,15 +152,15 @@ STORED_1 = (
     '"network.httpProxyPort":80,"windows.appContainerMode":"standard"}}')
 
 
-def test_the_stored_form(front):
+def test_the_embedded_form(front):
     policy = {**network(denying('~/é"100%'), httpProxyPort=80, allowNetwork=True,
                         allowLocalBinding=False), "environment": {"set": {"A": "b"}},
               "windows": {"appContainerMode": "standard"}}
     for name in ("p.json", "$OUT/deep/p.json"):
         ir = front.run("mode", "workspace-write", *front.file(policy, front.box.expand(name)),
                        "entry", "filesystem.denyRead", b"caf\xe9")
-        assert ir["stored"] == STORED_1
-    assert front.run("stored", STORED_1) == ir
+        assert ir["embedded"] == EMBEDDED_1
+    assert front.run("embedded", EMBEDDED_1) == ir
     assert shapes(ir) == ["./", '~/é"100%', "./caf\udce9"]
 
 
@@ -168,5 +168,5 @@ def test_the_stored_form(front):
     ('"format":1', '"format":2'), ('"gitWorkspace":true,', ""), ("%E9", "%00"), ("%E9", "%E"),
     ("allowNetwork", "allowMore"), (",4]", "]"), (",4]", ",-4]"), ('"A=b"', '"A"'), ("}}", "}"),
 ])
-def test_a_stored_policy_that_is_not_understood_is_refused(front, old, new):
-    assert front.run("stored", STORED_1.replace(old, new))["code"] == "ARTIFACT_INVALID"
+def test_an_embedded_policy_that_is_not_understood_is_refused(front, old, new):
+    assert front.run("embedded", EMBEDDED_1.replace(old, new))["code"] == "ARTIFACT_INVALID"

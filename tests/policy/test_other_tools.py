@@ -62,14 +62,14 @@ def document(name, value):
 @pytest.mark.parametrize("name, value", {**ACCEPTED, **PI_ACCEPTED}.items())
 def test_a_key_takes_effect_or_is_named_in_a_warning(front, name, value):
     ir = front.ir(document(name, value))
-    assert (name in ir["stored"]) or any(name in warning for warning in ir["warnings"])
+    assert (name in ir["embedded"]) or any(name in warning for warning in ir["warnings"])
 
 
 @pytest.mark.parametrize("name, values", {**REFUSED, **PI_REFUSED}.items())
 def test_a_restriction_that_we_lack_is_refused_unless_it_asks_for_nothing(front, name, values):
     problem, remedy = front.error(document(name, values[0])).split("; ", 1)
     assert f"{name} would tighten" in problem and remedy
-    assert front.ir(document(name, values[1]))["stored"] == front.ir({})["stored"]
+    assert front.ir(document(name, values[1]))["embedded"] == front.ir({})["embedded"]
 
 
 def test_another_extensions_file_runs(box):

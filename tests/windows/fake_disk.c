@@ -28,8 +28,8 @@ static struct bytes inherited_acl(struct bytes parent, bool folder)
 		size += (uint32_t)length;
 		count++;
 	}
-	word_store(acl + 2, 2, size);
-	word_store(acl + 4, 2, count);
+	word_put(acl + 2, 2, size);
+	word_put(acl + 4, 2, count);
 	return (struct bytes){ acl, size };
 }
 

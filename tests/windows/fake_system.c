@@ -287,7 +287,7 @@ static os_error remove_filters(const struct net_rules *rules)
 static os_error random_bytes(unsigned char *bytes, size_t size)
 {
 	memset(bytes, 0, size);
-	word_store(bytes, 4, machine.serial++);
+	word_put(bytes, 4, machine.serial++);
 	return step("random", "");
 }
 

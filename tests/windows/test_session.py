@@ -52,8 +52,8 @@ def test_files_made_by_the_program_lose_its_aces_too(machine, target):
     assert ours(reply, made) & 0x2
     files = machine.snapshot()["files"]
     # An account owns what it makes, so the user needs an ACE to change that file's DACL.
-    keeper = [(ALLOW, INHERITED, 0x160081, USER)] if target == ACCOUNT else []
-    assert aces_of(files[made]) == keeper + aces_of(files[f"{WORK}/src/main.c"])
+    controller = [(ALLOW, INHERITED, 0x160081, USER)] if target == ACCOUNT else []
+    assert aces_of(files[made]) == controller + aces_of(files[f"{WORK}/src/main.c"])
 
 
 @each_target

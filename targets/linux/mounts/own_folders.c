@@ -186,11 +186,11 @@ struct strings own_folder_kept(struct mounts_planner *planner, const char *path)
 	const struct policy *policy = planner->policy;
 	const struct place *place = &policy->place;
 	struct keyset names = { .arena = planner->arena };
-	struct strings kept = { 0 };
+	struct strings shown = { 0 };
 	if (!strcmp(path, "/dev"))
-		strings_add(planner->arena, &kept, "shm");
-	if (kept.count || !strcmp(path, "/proc"))
-		return kept;
+		strings_add(planner->arena, &shown, "shm");
+	if (shown.count || !strcmp(path, "/proc"))
+		return shown;
 	keep_way_to(&names, path, place->cwd);
 	keep_way_to(&names, path, place->home);
 	if (place->program)
@@ -199,8 +199,8 @@ struct strings own_folder_kept(struct mounts_planner *planner, const char *path)
 		if (is_grant(&policy->rules[i]))
 			keep_way_to(&names, path, policy->rules[i].path);
 	for (size_t i = 0; i < names.count; i++)
-		strings_add(planner->arena, &kept, keyset_text(&names, i));
-	return kept;
+		strings_add(planner->arena, &shown, keyset_text(&names, i));
+	return shown;
 }
 
 static bool is_own_scratch(const struct mounts_planner *planner, const char *path)
