@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 
 #include "base/linux/fd.h"
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 #include "project/undo/survey.h"
 
 /* Several files, since a disk can run out of inodes too. */

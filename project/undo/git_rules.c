@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "project/journal/git_index.h"
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 #include "project/undo/refs.h"
 #include "project/undo/git_objects.h"
 #include "project/undo/survey.h"

@@ -5,7 +5,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 #include "project/undo/survey.h"
 
 enum { DEEPEST = 256 };

@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "project/undo/saved.h"
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 #include "project/undo/survey.h"
 
 enum { SHA1_DIGITS = 40, SHA256_DIGITS = 64, MOST_NAMED = 10 };

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_UNDO_RESTORE_H
 #define LANDSTRIP_UNDO_RESTORE_H
 
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 
 /*
  * Each step is written to the journal first, as a command's would be. A name that somebody else

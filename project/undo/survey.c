@@ -8,7 +8,7 @@
 #include "base/linux/listing.h"
 #include "project/undo/saved.h"
 #include "project/undo/other_names.h"
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 #include "project/undo/repositories.h"
 
 static int add_entries(struct history *history, struct object *folder, int fd)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 /* Raise this when a runner that is already installed would misread the request. */
 #define RUNNER_PROTOCOL "1"

@@ -4,7 +4,7 @@
 
 #include "base/console.h"
 #include "targets/windows/path.h"
-#include "runtime/windows/stamp.h"
+#include "runtime/windows/aces.h"
 
 static const char suffix[] = ".journal";
 

@@ -6,7 +6,7 @@
 #define LANDSTRIP_WINDOWS_JOURNAL_H
 
 #include "runtime/windows/os.h"
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 #define RUN_PREFIX "landstrip."
 

@@ -7,7 +7,7 @@
 #include "runtime/windows/installation.h"
 #include "targets/emitter.h"
 #include "targets/windows/path.h"
-#include "runtime/windows/stamp.h"
+#include "runtime/windows/aces.h"
 #include "runtime/windows/variables.h"
 
 struct windows_run {

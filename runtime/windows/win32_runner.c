@@ -9,7 +9,7 @@
 
 #include "runtime/windows/child.h"
 #include "targets/windows/path.h"
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 enum { INPUT_STREAM, OUTPUT_STREAM, ERROR_STREAM, STREAMS, DRAIN_MILLISECONDS = 5000 };
 

@@ -2,7 +2,7 @@
 #include "targets/windows/plan.h"
 
 #include "targets/windows/path.h"
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 const char *windows_mechanism(enum target_id target)
 {

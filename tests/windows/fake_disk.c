@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "targets/windows/path.h"
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 struct file *file_find(const char *path)
 {

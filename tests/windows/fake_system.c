@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/windows/child.h"
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 enum { INJECTED = 31, EXIT_STATUS = 7 };
 

@@ -7,7 +7,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
-#include "cli/ask/dialog.h"
+#include "cli/dialog.h"
 #include "compiler/ask/save.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"

@@ -3,7 +3,7 @@
  * else starts that wait again. So neither keys meant for the command nor the terminal's replies to
  * what the command printed, which start with Escape, can answer.
  */
-#include "cli/ask/dialog.h"
+#include "cli/dialog.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "targets/windows/records.h"
+#include "targets/windows/pairs.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/windows/stamp.h"
+#include "runtime/windows/aces.h"
 
 #include "targets/windows/path.h"
 

@@ -4,8 +4,8 @@
  * The latest folders stay open, so that a step costs the same at any depth.
  * Where the user's own file or folder lacks a permission, that is lent until the reach ends.
  */
-#ifndef LANDSTRIP_UNDO_REACH_H
-#define LANDSTRIP_UNDO_REACH_H
+#ifndef LANDSTRIP_UNDO_HANDLES_H
+#define LANDSTRIP_UNDO_HANDLES_H
 
 #include "project/journal/writer.h"
 #include "project/undo/history.h"

@@ -1,4 +1,4 @@
-#include "project/undo/reach.h"
+#include "project/undo/handles.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
  * The one format of the journal, the installation's state and the runner's request: keys and values,
  * each ending in a NUL, so that no text needs escaping.
  */
-#ifndef LANDSTRIP_WINDOWS_RECORDS_H
-#define LANDSTRIP_WINDOWS_RECORDS_H
+#ifndef LANDSTRIP_WINDOWS_PAIRS_H
+#define LANDSTRIP_WINDOWS_PAIRS_H
 
 #include <stdbool.h>
 

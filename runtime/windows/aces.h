@@ -3,8 +3,8 @@
  * Windows propagate, which is how a grant stays off a denied subtree without any DACL being
  * protected, and so without any change to what other SIDs inherit.
  */
-#ifndef LANDSTRIP_WINDOWS_STAMP_H
-#define LANDSTRIP_WINDOWS_STAMP_H
+#ifndef LANDSTRIP_WINDOWS_ACES_H
+#define LANDSTRIP_WINDOWS_ACES_H
 
 #include "runtime/windows/journal.h"
 
