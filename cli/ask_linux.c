@@ -47,10 +47,10 @@ static void take(struct watch *watch, const struct query *query)
 	struct asking *asking = watch->context;
 	if (is_settled(asking, query))
 		return;
-	struct query *kept = arena_push(&asking->scratch, asking->waiting, asking->waiting_count);
-	*kept = *query;
-	const char **members[] = { &kept->id,     &kept->operation, &kept->subject,
-				   &kept->reason, &kept->mechanism, &kept->exe };
+	struct query *copy = arena_push(&asking->scratch, asking->waiting, asking->waiting_count);
+	*copy = *query;
+	const char **members[] = { &copy->id,     &copy->operation, &copy->subject,
+				   &copy->reason, &copy->mechanism, &copy->exe };
 	for (size_t i = 0; i < COUNT_OF(members); i++)
 		if (*members[i])
 			*members[i] = arena_strdup(&asking->scratch, *members[i]);

@@ -24,7 +24,7 @@ static void take(struct watch *watch, const struct query *query)
 static void start(void *context, struct launch launch, struct failure *failure)
 {
 	const struct learning *learning = context;
-	/* That is the temp folder already, and what happens in it must come as queries. */
+	/* The fresh TMPDIR is the temp folder, and what happens in it must come as queries. */
 	launch.facts.has_temp = true;
 	if (learning->tmpdir)
 		setenv("TMPDIR", learning->tmpdir, 1);
@@ -83,7 +83,7 @@ static void report_refusals(const struct learning *learning)
 					  refused->count - REFUSALS_SHOWN));
 }
 
-/* Found out before the run, which may be long. */
+/* The output is checked before the run, which may be long. */
 static bool check_output(const struct invocation *invocation, const struct place *place,
 			 struct failure *failure)
 {

@@ -67,7 +67,7 @@ static const char *absolute(struct arena *arena, const struct place *place, cons
 	return path;
 }
 
-/* These lead to whatever the command is given, not to what `explain` was. */
+/* These paths lead to whatever the command is given, not to what `explain` was. */
 static bool is_own_stream(const char *path)
 {
 	static const char *const streams[] = {

@@ -6,7 +6,7 @@
 #include "base/keyset.h"
 #include "policy/citation.h"
 
-/* Both keep the time linear and the output readable for generated policies. */
+/* These limits keep the time linear and the output readable for generated policies. */
 enum { MOST_WARNINGS = 100, MOST_ROOTS = 32 };
 
 void lint_warn(struct lint *lint, const char *format, ...)
@@ -65,7 +65,7 @@ static bool has_twin(const struct lint *lint, const struct keyset *globs, const 
 	return true;
 }
 
-static void lint_glob_reach(struct lint *lint)
+static void lint_glob_extent(struct lint *lint)
 {
 	const struct policy *policy = lint->policy;
 	const struct bound_rule *rule, *end = policy->rules + policy->rule_count;
@@ -186,7 +186,7 @@ void lint_policy(struct arena *arena, const struct policy *policy, struct string
 	struct lint lint = { .arena = arena, .policy = policy, .warnings = warnings };
 	const struct environment *environment = &policy->ir->environment;
 	lint_later_code(&lint);
-	lint_glob_reach(&lint);
+	lint_glob_extent(&lint);
 	lint_spellings(&lint);
 	lint_domains(&lint, &policy->ir->network);
 	if (environment->allow.count && !environment->deny.count)

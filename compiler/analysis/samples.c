@@ -31,7 +31,7 @@ struct search {
 	struct keyset alphabet, states, outcomes;
 	struct strings state_names;
 	size_t memory;
-	uint32_t *reached, *next; /* room for a state in the making */
+	uint32_t *reached, *next; /* a state that is being made */
 	size_t reached_count;
 	bool *settled;
 };

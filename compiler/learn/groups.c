@@ -18,7 +18,7 @@ struct grouping {
 	struct arena *arena;
 	const struct learning *learning;
 	const struct place *place;
-	const struct misses *misses;
+	const struct keyset *misses;
 	struct keyset shared;
 	struct proposal *items;
 	size_t count;
@@ -71,10 +71,10 @@ static void propose_random(struct grouping *grouping, const char *path, size_t s
 /* What lies in a folder that the command made is covered by what covers that folder. */
 static bool is_in_new_folder(struct grouping *grouping, const char *folder)
 {
-	const struct misses *misses = grouping->misses;
-	size_t number = keyset_find(&misses->paths, folder);
-	return number < misses->count && !misses->items[number].existed &&
-	       !holds_home(grouping, folder);
+	const struct keyset *misses = grouping->misses;
+	size_t number = keyset_find(misses, folder);
+	const struct miss *miss = number < misses->count ? misses->values[number] : NULL;
+	return miss && !miss->existed && !holds_home(grouping, folder);
 }
 
 static void propose_for(struct grouping *grouping, const struct miss *miss)
@@ -165,7 +165,7 @@ static bool merge_deepest(struct grouping *grouping, size_t size)
 	return deepest > 0;
 }
 
-struct strings learn_entries(struct learning *learning, const struct misses *misses, size_t wanted)
+struct strings learn_entries(struct learning *learning, const struct keyset *misses, size_t wanted)
 {
 	struct arena *arena = learning->arena;
 	struct grouping grouping = { .arena = arena,
@@ -174,7 +174,7 @@ struct strings learn_entries(struct learning *learning, const struct misses *mis
 				     .misses = misses,
 				     .shared = shared_folders(arena, &learning->policy->place) };
 	for (size_t i = 0; i < misses->count; i++)
-		propose_for(&grouping, &misses->items[i]);
+		propose_for(&grouping, misses->values[i]);
 	drop_covered(&grouping);
 	while (merge_deepest(&grouping, CROWD))
 		continue;

@@ -13,9 +13,9 @@ struct learning learning_new(struct arena *arena, const struct policy *policy)
 	return (struct learning){ .arena = arena,
 				  .policy = policy,
 				  .process_files = empty,
-				  .writes.paths = empty,
-				  .reads.paths = empty,
-				  .sockets.paths = empty,
+				  .writes = empty,
+				  .reads = empty,
+				  .sockets = empty,
 				  .bound = empty,
 				  .connected = empty,
 				  .own_memory = empty,
@@ -28,16 +28,15 @@ static enum entry_type type_now(const struct learning *learning, const char *pat
 	return learning->policy->place.look(learning->arena, path).type;
 }
 
-static void add_miss(struct learning *learning, struct misses *misses, const char *path)
+static void add_miss(struct learning *learning, struct keyset *misses, const char *path)
 {
-	if (!keyset_add_text(&misses->paths, path))
-		return;
-	struct miss miss = { keyset_text(&misses->paths, misses->count),
-			     type_now(learning, path) != ENTRY_MISSING };
-	*arena_push(learning->arena, misses->items, misses->count) = miss;
+	struct miss *miss = keyset_value(misses, path, strlen(path), sizeof(*miss));
+	if (!miss->path)
+		*miss = (struct miss){ keyset_text(misses, misses->count - 1),
+				       type_now(learning, path) != ENTRY_MISSING };
 }
 
-/* Any policy that allows a write gets these, under names that differ from run to run. */
+/* Any write grant brings a temp folder, ptys and shared memory, with new names in each run. */
 static bool comes_with_writing(struct learning *learning, const char *path)
 {
 	if (path_is_in(path, learning->tmpdir) || path_is_in(path, "/dev/pts") ||
@@ -50,7 +49,7 @@ static bool comes_with_writing(struct learning *learning, const char *path)
 	return keyset_has_text(&learning->own_memory, path);
 }
 
-/* Such names differ from run to run, so the key is learned in their place. */
+/* Names in /tmp differ from run to run, so allowOwnTempFiles is learned in their place. */
 static bool is_own_temp_file(struct learning *learning, enum operation operation, const char *path)
 {
 	struct strings folders = own_temp_folders(learning->arena, learning->policy);
@@ -94,7 +93,7 @@ bool denial_is_explicit(const struct verdict *verdict)
 	       !(rule->kind == RULE_DENY_READ && rule_is_from_mode(rule));
 }
 
-static bool take_path(struct learning *learning, enum operation operation, struct misses *misses,
+static bool take_path(struct learning *learning, enum operation operation, struct keyset *misses,
 		      const struct query *query)
 {
 	struct verdict verdict = policy_decide(learning->policy, operation, query->subject);
@@ -141,7 +140,7 @@ bool learn_take(struct learning *learning, const struct query *query)
 		if (given.allowed)
 			return true;
 	}
-	/* The policy says that the command does without it. */
+	/* The policy says that the command can do without what it ignores. */
 	struct violation violation = { learning->command, query->subject,
 				       learning->policy->place.home };
 	if (violation_is_ignored(learning->arena, learning->policy->ir, violation))

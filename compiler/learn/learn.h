@@ -12,12 +12,6 @@ struct miss {
 	bool existed; /* when it was first asked for */
 };
 
-struct misses {
-	struct keyset paths; /* numbered as the items are */
-	struct miss *items;
-	size_t count;
-};
-
 struct learning {
 	struct arena *arena;
 	const struct policy *policy;  /* the given one */
@@ -27,7 +21,7 @@ struct learning {
 	const char *command;          /* its words, joined by spaces */
 	struct strings profiles;      /* all that the given policy has merged */
 	struct keyset process_files;  /* the entries for what it wrote in /proc/PID */
-	struct misses writes, reads, sockets;
+	struct keyset writes, reads, sockets; /* a struct miss for each path */
 	bool used_temp; /* or anything else that comes with the first write grant */
 	bool read_secret;
 	bool own_sockets, whole_network;
@@ -50,7 +44,7 @@ bool learn_take_address(struct learning *learning, enum operation operation, con
 struct strings learn_outside_peers(const struct learning *learning);
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
-struct strings learn_entries(struct learning *learning, const struct misses *misses, size_t wanted);
+struct strings learn_entries(struct learning *learning, const struct keyset *misses, size_t wanted);
 /* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */
 void learn_watch_secrets(struct learning *learning, struct run_facts *facts);
 /* The toolchains' profiles to add. The misses that they stand for are taken out. */

@@ -70,7 +70,7 @@ static void add_sockets(struct draft *draft, struct learning *learning)
 			    learn_entries(learning, &learning->sockets, WANTED_SOCKETS));
 }
 
-/* The widest comes first, so that the file names none that it brings in. */
+/* The widest profile comes first, so that the file names none that it brings in. */
 static struct strings choose_profiles(struct draft *draft, const struct learning *learning,
 				      struct strings toolchains, struct strings writes)
 {

@@ -25,7 +25,7 @@ static const struct {
 	{ "browser", { NULL } },
 };
 
-/* NULL if it cannot be used here, as `project` cannot in home. */
+/* NULL if the profile cannot be used here, as `project` cannot in home. */
 static const struct policy *bind_profile(const struct learning *learning, const char *name)
 {
 	struct layers *layers = layers_new(learning->arena);
@@ -59,7 +59,7 @@ static bool is_in_any(const char *path, struct strings folders)
 	return false;
 }
 
-/* Such as ~/.cache, which a tool makes on the way to its own folder. */
+/* A tool makes folders such as ~/.cache on the way to its own. */
 static bool leads_to_any(const struct miss *miss, struct strings folders)
 {
 	for (size_t i = 0; !miss->existed && i < folders.count; i++)
@@ -69,21 +69,20 @@ static bool leads_to_any(const struct miss *miss, struct strings folders)
 }
 
 /* Takes out the misses in these folders, and gives the first of them or NULL. */
-static const char *take_out(struct arena *arena, struct misses *misses, struct strings folders)
+static const char *take_out(struct arena *arena, struct keyset *misses, struct strings folders)
 {
 	const char *first = NULL;
 	for (size_t i = 0; !first && i < misses->count; i++)
-		if (is_in_any(misses->items[i].path, folders))
-			first = misses->items[i].path;
+		if (is_in_any(keyset_text(misses, i), folders))
+			first = keyset_text(misses, i);
 	if (!first)
 		return NULL;
-	struct misses left = { .paths.arena = arena };
+	struct keyset left = { .arena = arena };
 	for (size_t i = 0; i < misses->count; i++) {
-		const struct miss *miss = &misses->items[i];
-		if (is_in_any(miss->path, folders) || leads_to_any(miss, folders))
-			continue;
-		keyset_add_text(&left.paths, miss->path);
-		*arena_push(arena, left.items, left.count) = *miss;
+		const struct miss *miss = misses->values[i];
+		if (!is_in_any(miss->path, folders) && !leads_to_any(miss, folders))
+			*(struct miss *)keyset_value(&left, miss->path, strlen(miss->path),
+						     sizeof(*miss)) = *miss;
 	}
 	*misses = left;
 	return first;
@@ -138,12 +137,12 @@ void learn_watch_secrets(struct learning *learning, struct run_facts *facts)
 	facts->rule_count = learning->secrets->ir->rule_count;
 }
 
-/* Whether it denies no write that the command made, and opens nothing that the user has closed. */
+/* Whether the profile denies no write that was made, and opens nothing that the user closed. */
 static bool fits(const struct learning *learning, const struct policy *profile)
 {
 	for (size_t i = 0; i < learning->writes.count; i++) {
 		struct verdict verdict =
-			policy_decide(profile, OP_ALTER, learning->writes.items[i].path);
+			policy_decide(profile, OP_ALTER, keyset_text(&learning->writes, i));
 		if (denial_is_explicit(&verdict))
 			return false;
 	}

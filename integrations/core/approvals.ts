@@ -22,11 +22,11 @@ export function approvedSettings(project: string): Setting[] {
   try {
     const text = readText(path);
     if (text === undefined) return [];
-    const record: unknown = JSON.parse(text);
-    if (!isRecord(record) || record.version !== VERSION || !Array.isArray(record.approved)) {
+    const content: unknown = JSON.parse(text);
+    if (!isRecord(content) || content.version !== VERSION || !Array.isArray(content.approved)) {
       throw new Error("it is damaged, or from a later release");
     }
-    return record.approved as Setting[];
+    return content.approved as Setting[];
   } catch (cause) {
     throw new Error(`${path}: ${messageOf(cause)}; remove it to be asked again`, { cause });
   }
@@ -35,6 +35,6 @@ export function approvedSettings(project: string): Setting[] {
 export function changeApprovals(project: string, added: Setting[], removed: Setting[]): void {
   const replaced = [...added, ...removed];
   const kept = approvedSettings(project).filter((setting) => !includes(replaced, setting));
-  const record = { version: VERSION, project, approved: [...kept, ...added] };
-  writeAtomically(approvalFile(project), `${JSON.stringify(record, null, 2)}\n`);
+  const content = { version: VERSION, project, approved: [...kept, ...added] };
+  writeAtomically(approvalFile(project), `${JSON.stringify(content, null, 2)}\n`);
 }

@@ -118,11 +118,11 @@ export class Call {
       const trap = parseTrap(line);
       if (trap?.kind !== "filesystem" && trap?.kind !== "network") return;
       if (isQuery(trap)) void this.answer(trap, output);
-      else this.record(trap);
+      else this.note(trap);
     });
   }
 
-  private record(report: Report): void {
+  private note(report: Report): void {
     const target = targetOf(report);
     if (this.denied.has(idOf(target)) || this.denied.size >= DENIALS_KEPT) return;
     const cause = this.causeOf(target, report);
@@ -134,7 +134,7 @@ export class Call {
       this.sandbox.ui.notify(`Denied for lack of a verdict: ${visible(messageOf(error))}`, "error");
       return false;
     });
-    if (!allowed) this.record(query);
+    if (!allowed) this.note(query);
     if (output.writable) output.write(answerLine(query, allowed ? "allow" : "deny"));
   }
 

@@ -1,4 +1,4 @@
-/** What one conversation's commands share: a landstrip session, and a record of each turn. */
+/** What one conversation's commands share: a landstrip session, and each turn's recorded runs. */
 import { randomUUID } from "node:crypto";
 
 import type { Landstrip } from "./landstrip.ts";

@@ -76,7 +76,7 @@ export class Retries {
     this.sandbox = sandbox;
   }
 
-  record(command: string, attempt: Attempt): void {
+  remember(command: string, attempt: Attempt): void {
     if (command.length > COMMAND_LIMIT) return;
     this.attempts.delete(command);
     this.attempts.set(command, attempt);

@@ -53,7 +53,7 @@ export class Shell {
     const rules = { ...configured, settings: widen(configured, mode) };
     const ended = new AbortController();
     const call = new Call(this.sandbox, rules, text, ended.signal);
-    if (callId && !mode) this.retries.record(text, { cwd, call });
+    if (callId && !mode) this.retries.remember(text, { cwd, call });
     const { interactive } = this.sandbox.ui;
     if (callId) this.calls.set(callId, { text, cwd, call, conversation, interactive });
 

@@ -1,4 +1,4 @@
-/** The records of landstrip-traps(7). */
+/** The traps of landstrip-traps(7). */
 
 export interface TrapProcess {
   pid: number;
@@ -96,16 +96,16 @@ const REQUIRED = new Map<unknown, Record<string, RegExp>>([
 
 export function isTrap(value: unknown): value is Trap {
   if (typeof value !== "object" || value === null) return false;
-  const record = value as Record<string, unknown>;
-  const required = REQUIRED.get(record.kind);
+  const members = value as Record<string, unknown>;
+  const required = REQUIRED.get(members.kind);
   if (!required) return false;
   return Object.entries(required).every(([name, form]) => {
-    const field = record[name];
+    const field = members[name];
     return typeof field === "string" && form.test(field);
   });
 }
 
-/** The record on one line, or undefined if the line is anything else. */
+/** The trap on one line, or undefined if the line is anything else. */
 export function parseTrap(line: string): Trap | undefined {
   try {
     const value: unknown = JSON.parse(line);
@@ -115,7 +115,7 @@ export function parseTrap(line: string): Trap | undefined {
   }
 }
 
-/** The records among other lines. A program can forge them on stderr, but not on --trap-fd. */
+/** The traps among other lines. A program can forge them on stderr, but not on --trap-fd. */
 export function parseTraps(text: string): Trap[] {
   return text.split("\n").flatMap((line) => parseTrap(line) ?? []);
 }

@@ -7,52 +7,52 @@
 #include "project/journal/checksum.h"
 #include "project/journal/store.h"
 
-bool record_next(struct bytes *rest, struct record *record)
+bool entry_next(struct bytes *rest, struct parsed_entry *parsed)
 {
-	size_t head = sizeof(record->entry);
+	size_t head = sizeof(parsed->entry);
 	if (rest->size < head)
 		return false;
-	memcpy(&record->entry, rest->data, head);
-	if (record->entry.size > rest->size - head)
+	memcpy(&parsed->entry, rest->data, head);
+	if (parsed->entry.size > rest->size - head)
 		return false;
-	record->data = (const char *)rest->data + head;
-	rest->data += head + record->entry.size;
-	rest->size -= head + record->entry.size;
+	parsed->data = (const char *)rest->data + head;
+	rest->data += head + parsed->entry.size;
+	rest->size -= head + parsed->entry.size;
 	return true;
 }
 
-const char *record_text(const struct record *record)
+const char *entry_text(const struct parsed_entry *parsed)
 {
-	return record->entry.size && !record->data[record->entry.size - 1] ? record->data : NULL;
+	return parsed->entry.size && !parsed->data[parsed->entry.size - 1] ? parsed->data : NULL;
 }
 
-static struct strings record_texts(struct arena *arena, const struct record *record)
+static struct strings entry_texts(struct arena *arena, const struct parsed_entry *parsed)
 {
 	struct strings texts = { 0 };
-	const char *text = record_text(record);
-	for (; text && text < record->data + record->entry.size; text += strlen(text) + 1)
+	const char *text = entry_text(parsed);
+	for (; text && text < parsed->data + parsed->entry.size; text += strlen(text) + 1)
 		strings_add(arena, &texts, text);
 	return texts;
 }
 
-static bool is_sound(const struct record *record, unsigned version)
+static bool is_sound(const struct parsed_entry *parsed, unsigned version)
 {
-	const struct journal_entry *entry = &record->entry;
+	const struct journal_entry *entry = &parsed->entry;
 	return version == 1 ? !entry->checksum && entry->kind && entry->kind <= JOURNAL_UNDONE
-			    : entry->checksum == checksum_record(*entry, record->data) &&
+			    : entry->checksum == checksum_record(*entry, parsed->data) &&
 				      entry->kind && entry->kind <= JOURNAL_REWRITTEN;
 }
 
-static bool parse_heading(struct arena *arena, struct run *run, const struct record *record)
+static bool parse_heading(struct arena *arena, struct run *run, const struct parsed_entry *parsed)
 {
 	enum { FOLDER, TAG, UNDOES, WORDS };
-	struct strings texts = record_texts(arena, record);
-	if (record->entry.kind != JOURNAL_BEGIN || !record->entry.value ||
-	    record->entry.value > JOURNAL_VERSION || texts.count < WORDS ||
-	    !is_sound(record, record->entry.value))
+	struct strings texts = entry_texts(arena, parsed);
+	if (parsed->entry.kind != JOURNAL_BEGIN || !parsed->entry.value ||
+	    parsed->entry.value > JOURNAL_VERSION || texts.count < WORDS ||
+	    !is_sound(parsed, parsed->entry.value))
 		return false;
-	run->version = record->entry.value;
-	run->started = run->unsure = record->entry.time;
+	run->version = parsed->entry.value;
+	run->started = run->unsure = parsed->entry.time;
 	run->folder = texts.items[FOLDER];
 	run->tag = texts.items[TAG];
 	run->words = (struct strings){ texts.items + WORDS, texts.count - WORDS };
@@ -60,22 +60,22 @@ static bool parse_heading(struct arena *arena, struct run *run, const struct rec
 	return true;
 }
 
-static void take_record(struct arena *arena, struct run *run, const struct record *record)
+static void take_entry(struct arena *arena, struct run *run, const struct parsed_entry *parsed)
 {
-	int status = (int)record->entry.value;
-	if (record->entry.kind == JOURNAL_STATUS)
+	int status = (int)parsed->entry.value;
+	if (parsed->entry.kind == JOURNAL_STATUS)
 		run->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	run->whole |= record->entry.kind == JOURNAL_UNDONE;
-	if (record->entry.kind == JOURNAL_END && run->state == RUN_RUNNING) {
-		run->state = record->entry.value ? RUN_KILLED : RUN_ENDED;
-		run->ended = record->entry.time;
-		run->unsure = record->entry.object ? run->unsure : INT64_MAX;
+	run->whole |= parsed->entry.kind == JOURNAL_UNDONE;
+	if (parsed->entry.kind == JOURNAL_END && run->state == RUN_RUNNING) {
+		run->state = parsed->entry.value ? RUN_KILLED : RUN_ENDED;
+		run->ended = parsed->entry.time;
+		run->unsure = parsed->entry.object ? run->unsure : INT64_MAX;
 	}
-	if (run->state == RUN_RUNNING && record->entry.kind != JOURNAL_DENIAL)
-		run->unsure = record->entry.time;
-	if (record->entry.kind != JOURNAL_DENIAL)
+	if (run->state == RUN_RUNNING && parsed->entry.kind != JOURNAL_DENIAL)
+		run->unsure = parsed->entry.time;
+	if (parsed->entry.kind != JOURNAL_DENIAL)
 		return;
-	struct strings texts = record_texts(arena, record);
+	struct strings texts = entry_texts(arena, parsed);
 	for (size_t i = 0; texts.count == 2 && i < 2; i++)
 		strings_add(arena, &run->denials, texts.items[i]);
 }
@@ -83,14 +83,14 @@ static void take_record(struct arena *arena, struct run *run, const struct recor
 void run_parse(struct arena *arena, struct run *run)
 {
 	struct bytes rest = run->journal;
-	struct record record;
+	struct parsed_entry parsed;
 	run->folder = run->tag = "";
 	run->status = -1;
 	run->ended = INT64_MAX;
-	bool sound = record_next(&rest, &record) && parse_heading(arena, run, &record);
+	bool sound = entry_next(&rest, &parsed) && parse_heading(arena, run, &parsed);
 	size_t left = sound ? rest.size : run->journal.size;
-	while (sound && record_next(&rest, &record) && (sound = is_sound(&record, run->version))) {
-		take_record(arena, run, &record);
+	while (sound && entry_next(&rest, &parsed) && (sound = is_sound(&parsed, run->version))) {
+		take_entry(arena, run, &parsed);
 		left = rest.size;
 	}
 	run->journal.size -= left;

@@ -16,11 +16,11 @@ struct run {
 	struct strings undoes, words;
 	struct strings denials; /* an operation, then its target */
 	int64_t started, ended;
-	int64_t unsure; /* from when a change may be missing from its trail, or INT64_MAX */
+	int64_t unsure; /* from when a change may be missing from its outcomes, or INT64_MAX */
 	enum run_state state;
 	int status;   /* as a shell gives it, or -1 */
 	bool whole;   /* it is an undo that took all of its runs back */
-	bool cut_off; /* by a restart of the machine, so its last records may be missing */
+	bool cut_off; /* by a restart of the machine, so its last entries may be missing */
 	bool undone, chosen;
 };
 
@@ -32,16 +32,16 @@ struct store {
 	struct strings strays; /* folders of runs that never began, or were half removed */
 };
 
-struct record {
+struct parsed_entry {
 	struct journal_entry entry;
 	const char *data;
 };
 
-/* Takes the next record off the front. One that was cut short counts as the end. */
-bool record_next(struct bytes *rest, struct record *record);
-/* NULL unless what follows the record ends in a NUL. */
-const char *record_text(const struct record *record);
-/* Fills in what run->journal says, and shortens that to its sound records. */
+/* Takes the next entry off the front. One that was cut short counts as the end. */
+bool entry_next(struct bytes *rest, struct parsed_entry *parsed);
+/* NULL unless what follows the entry ends in a NUL. */
+const char *entry_text(const struct parsed_entry *parsed);
+/* Fills in what run->journal says, and shortens that to its sound entries. */
 void run_parse(struct arena *arena, struct run *run);
 /* Whether it has this tag, or else this folder, for all that is known of it. */
 bool run_may_be_of(const struct run *run, const char *tag, const char *folder);

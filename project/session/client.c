@@ -19,7 +19,7 @@
 #define ADDRESS_START "landstrip-session/%u/"
 
 enum { RETRY_MS = 2, MOST_TRIES = 2500 };
-/* Longer than a server takes to end. */
+/* This is longer than a server takes to end. */
 static const struct timeval patience = { .tv_sec = 15 };
 
 static socklen_t address_of(const char *name, struct sockaddr_un *address)
@@ -100,7 +100,7 @@ static bool hear_server(struct arena *arena, int fd, const char *proof,
 		return false;
 	const char *path = arena_printf(arena, "/proc/%d/fd/%d", (int)server.pid, greeting.store);
 	AUTO_CLOSE int file = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
-	/* Above 2, in case the caller left a standard descriptor closed. */
+	/* The copy is above 2, in case the caller left a standard descriptor closed. */
 	return file >= 0 && (client->file = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) >= 0 &&
 	       read_header(client);
 }

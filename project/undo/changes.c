@@ -23,7 +23,7 @@ static bool select_name(struct name *name)
 	return news;
 }
 
-/* Both ends of a move, a missing folder above, and all that lies in a new folder. */
+/* Selects both ends of a move, a missing folder above, and all that lies in a new folder. */
 static bool select_needed(struct name *name)
 {
 	const struct object *folder = name->folder;
@@ -49,7 +49,7 @@ void survey_select(struct history *history, struct strings paths)
 	}
 }
 
-/* As `sed -i` and most editors do it. */
+/* `sed -i` and most editors change a file by putting a new one at its name. */
 static bool was_replaced(const struct name *name)
 {
 	return name->before && name->now && !name->moved_to && !name->moved_from &&

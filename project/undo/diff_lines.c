@@ -34,10 +34,10 @@ static bool same_line(struct lines old, long x, struct lines new, long y)
 	       !memcmp(old.items[x].text.data, new.items[y].text.data, old.items[x].text.size);
 }
 
-/* reach[d][i] is how far into the old lines d edits get, of which i are removals. */
-static bool came_by_adding(long *const *reach, long d, long i)
+/* furthest[d][i] is how far into the old lines d edits get, of which i are removals. */
+static bool came_by_adding(long *const *furthest, long d, long i)
 {
-	return i == 0 || (i < d && reach[d - 1][i - 1] < reach[d - 1][i]);
+	return i == 0 || (i < d && furthest[d - 1][i - 1] < furthest[d - 1][i]);
 }
 
 static void mark_edit(struct lines lines, long at)
@@ -46,35 +46,35 @@ static void mark_edit(struct lines lines, long at)
 		lines.items[at].edited = true;
 }
 
-static void mark_path(long *const *reach, long d, long i, struct lines old, struct lines new)
+static void mark_path(long *const *furthest, long d, long i, struct lines old, struct lines new)
 {
-	for (long x = reach[d][i]; x < old.count; x++)
+	for (long x = furthest[d][i]; x < old.count; x++)
 		mark_edit(old, x);
-	for (long y = reach[d][i] + d - 2 * i; y < new.count; y++)
+	for (long y = furthest[d][i] + d - 2 * i; y < new.count; y++)
 		mark_edit(new, y);
 	for (; d > 0; d--) {
-		if (came_by_adding(reach, d, i))
-			mark_edit(new, reach[d - 1][i] + d - 1 - 2 * i);
+		if (came_by_adding(furthest, d, i))
+			mark_edit(new, furthest[d - 1][i] + d - 1 - 2 * i);
 		else
-			mark_edit(old, reach[d - 1][--i]);
+			mark_edit(old, furthest[d - 1][--i]);
 	}
 }
 
 static void mark_edits(struct arena *arena, struct lines old, struct lines new)
 {
-	long **reach = arena_array(arena, long *, MOST_EDITS + 1);
+	long **furthest = arena_array(arena, long *, MOST_EDITS + 1);
 	for (long d = 0;; d++) {
-		reach[d] = arena_array(arena, long, (size_t)d + 1);
+		furthest[d] = arena_array(arena, long, (size_t)d + 1);
 		for (long i = 0; i <= d; i++) {
-			long x = !d                            ? 0
-				 : came_by_adding(reach, d, i) ? reach[d - 1][i]
-							       : reach[d - 1][i - 1] + 1;
+			long x = !d                               ? 0
+				 : came_by_adding(furthest, d, i) ? furthest[d - 1][i]
+								  : furthest[d - 1][i - 1] + 1;
 			while (same_line(old, x, new, x + d - 2 * i))
 				x++;
-			reach[d][i] = x;
+			furthest[d][i] = x;
 			bool done = x >= old.count && x + d - 2 * i >= new.count;
 			if (done || !old.count || !new.count || (d == MOST_EDITS && 2 * i == d)) {
-				mark_path(reach, d, i, old, new);
+				mark_path(furthest, d, i, old, new);
 				return;
 			}
 		}

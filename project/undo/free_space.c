@@ -12,7 +12,7 @@
 /* Several files, since a disk can run out of inodes too. */
 enum { RESERVE_FILES = 8, RESERVE_SIZE = 32 << 10, BYTES_PER_NAME = 1024, BLOCK = 4096 };
 
-struct room {
+struct space {
 	int64_t bytes, files;
 };
 
@@ -23,8 +23,8 @@ struct candidate {
 
 struct estimate {
 	struct history *history;
-	uint64_t device;  /* the store's */
-	struct room left; /* after the undo; less than 0 if it does not fit */
+	uint64_t device;   /* the store's */
+	struct space left; /* after the undo; less than 0 if it does not fit */
 	struct candidate *candidates;
 	size_t count;
 };
@@ -57,10 +57,10 @@ static int64_t weight_at(const char *path)
 /* A small file is taken at its size, which saves a look at each. */
 static int64_t weight_of(struct object *object)
 {
-	REACH struct reach reach = { 0 };
+	HANDLES struct handles handles = { 0 };
 	if (object->now.size < RESERVE_SIZE)
 		return (int64_t)((object->now.size + BLOCK - 1) / BLOCK * BLOCK);
-	return weight_at(object_path(reach_object(&reach, object, 0)).text);
+	return weight_at(object_path(handles_open(&handles, object, 0)).text);
 }
 
 static void count_version(struct estimate *estimate, struct name *name, struct object *object)
@@ -99,10 +99,10 @@ static int by_gain(const void *a, const void *b)
 	return (one < other) - (one > other);
 }
 
-/* How many candidates must go to leave this much room. 0 if all of them would not be enough. */
-static size_t count_needed(const struct estimate *estimate, struct room wanted)
+/* How many candidates must go to leave this much space. 0 if all of them would not be enough. */
+static size_t count_needed(const struct estimate *estimate, struct space wanted)
 {
-	struct room left = estimate->left;
+	struct space left = estimate->left;
 	size_t count = 0;
 	for (; left.bytes < wanted.bytes || left.files < wanted.files; left.files++) {
 		if (count == estimate->count)
@@ -134,10 +134,10 @@ struct strings free_space_make(struct history *history, bool may_discard)
 			count_name(&estimate, history->names[i]);
 	sort_items(estimate.candidates, estimate.count, sizeof(struct candidate), by_gain);
 	/* If it can, the undo leaves a disk that can be used again. */
-	struct room ample = { INT64_C(2) * RESERVE_FILES * RESERVE_SIZE,
-			      INT64_C(2) * RESERVE_FILES };
+	struct space ample = { INT64_C(2) * RESERVE_FILES * RESERVE_SIZE,
+			       INT64_C(2) * RESERVE_FILES };
 	size_t count = count_needed(&estimate, ample);
-	count = count ? count : count_needed(&estimate, (struct room){ 0 });
+	count = count ? count : count_needed(&estimate, (struct space){ 0 });
 	for (size_t i = 0; i < count; i++) {
 		estimate.candidates[i].name->now->discarded = true;
 		strings_add(history->arena, &paths,

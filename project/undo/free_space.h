@@ -4,10 +4,10 @@
 
 #include "project/undo/history.h"
 
-/* Before a run: sets a little room aside in the store, for the journal of its undo. */
+/* Before a run: sets a little space aside in the store, for the journal of its undo. */
 void free_space_reserve(struct arena *arena, const char *store);
 /*
- * Before an undo: gives that room back. If the disk is still short and `may_discard`, it marks the
+ * Before an undo: gives that space back. If the disk is still short and `may_discard`, it marks the
  * largest files that hold only the runs' own work as not to be saved, and gives their paths.
  */
 struct strings free_space_make(struct history *history, bool may_discard);

@@ -16,7 +16,7 @@ static void let_stay(struct name *name, bool stays)
 	name->conflict = stays ? NULL : name->conflict;
 }
 
-/* Objects and packs, and what git writes about them. Its drafts have other names. */
+/* True for objects, packs and what git writes about them. Git's drafts have other names. */
 static bool looks_like_object(struct arena *arena, struct name *name)
 {
 	static const char *const starts[] = { "pack-",  "loose-",           "commit-graph",
@@ -30,7 +30,7 @@ static bool looks_like_object(struct arena *arena, struct name *name)
 	       path_within(repository_path(arena, name), "lfs/objects");
 }
 
-/* It goes back, unless later work may have been built on it. */
+/* The name is restored, unless later work may have been built on what it holds. */
 static void judge_doubtful(struct history *history, struct name *name)
 {
 	struct repository *repository = name->folder->repository;
@@ -71,8 +71,8 @@ static void judge_index(struct history *history, struct name *name)
 {
 	const struct staging *staging =
 		outside_staging(&history->outside, path_now(history->arena, name));
-	REACH struct reach reach = { 0 };
-	int folder = reach_object(&reach, name->folder, S_IXUSR);
+	HANDLES struct handles handles = { 0 };
+	int folder = handles_open(&handles, name->folder, S_IXUSR);
 	if (folder < 0 || !(name->staged = checksum_staged_at(folder, name->text)) || !staging)
 		return;
 	const struct object *old = name->before;

@@ -17,8 +17,8 @@ struct restoration {
 struct reader {
 	const struct run *run;
 	struct bytes rest;
-	struct record record;
-	bool has_record;
+	struct parsed_entry parsed;
+	bool has_entry;
 	struct object **objects; /* by their numbers in this journal, less one */
 	size_t count;
 };
@@ -35,7 +35,7 @@ static struct restoration **restorations_of(struct history *history,
 			    sizeof(struct restoration *));
 }
 
-/* The identity and the time of change that it would have, had the undos before `time` left none. */
+/* Gives the object's identity and time of change as they were before the undos up to `time`. */
 static struct object_state see_through_undos(struct history *history, struct object_state state,
 					     int64_t time)
 {
@@ -191,7 +191,7 @@ static void mark_mattering(struct object *object)
 
 static struct object *take_object(struct history *history, struct reader *reader, struct name *name)
 {
-	const struct journal_entry *entry = &reader->record.entry;
+	const struct journal_entry *entry = &reader->parsed.entry;
 	struct object *object = numbered(reader, entry->object);
 	if (object || !entry->object)
 		return object;
@@ -203,7 +203,7 @@ static struct object *take_object(struct history *history, struct reader *reader
 	}
 	if (!object->is_new && !object->what && !object->entries_changed)
 		object->before = state;
-	*arena_push(history->arena, object->kept, object->kept_count) =
+	*arena_push(history->arena, object->saved, object->saved_count) =
 		(struct saved_object){ .run = reader->run,
 				       .stem = arena_printf(history->arena, "%s/%u",
 							    reader->run->path, entry->object) };
@@ -213,23 +213,23 @@ static struct object *take_object(struct history *history, struct reader *reader
 static struct saved_object *saved_object_of(const struct reader *reader,
 					    const struct object *object)
 {
-	struct saved_object *kept = object->kept;
-	while (kept->run != reader->run)
-		kept++;
-	return kept;
+	struct saved_object *saved = object->saved;
+	while (saved->run != reader->run)
+		saved++;
+	return saved;
 }
 
 static void take_change(const struct reader *reader, struct name *name, struct object *object)
 {
-	unsigned what = reader->record.entry.value;
+	unsigned what = reader->parsed.entry.value;
 	if (object) {
 		object->what |= what;
 		object->until = later(object->until, reader->run->ended);
 	}
-	struct saved_object *kept = object ? saved_object_of(reader, object) : NULL;
-	if (kept && !kept->wanted && (what & (CHANGES_CONTENT | CHANGES_EXISTENCE))) {
-		kept->wanted = true;
-		kept->size = reader->record.entry.state.size;
+	struct saved_object *saved = object ? saved_object_of(reader, object) : NULL;
+	if (saved && !saved->wanted && (what & (CHANGES_CONTENT | CHANGES_EXISTENCE))) {
+		saved->wanted = true;
+		saved->size = reader->parsed.entry.state.size;
 	}
 	if (what)
 		mark_mattering(object);
@@ -244,8 +244,8 @@ static void take_change(const struct reader *reader, struct name *name, struct o
 
 static bool take_name(struct history *history, struct reader *reader)
 {
-	const struct journal_entry *entry = &reader->record.entry;
-	const char *text = record_text(&reader->record);
+	const struct journal_entry *entry = &reader->parsed.entry;
+	const char *text = entry_text(&reader->parsed);
 	struct object *folder = numbered(reader, entry->folder);
 	if (!text || strchr(text, '/') || entry->object > reader->count + 1)
 		return false;
@@ -262,56 +262,56 @@ static bool take_name(struct history *history, struct reader *reader)
 	return true;
 }
 
-static bool take_record(struct history *history, struct reader *reader)
+static bool take_entry(struct history *history, struct reader *reader)
 {
-	const struct record *record = &reader->record;
-	struct object *object = numbered(reader, record->entry.object);
-	if (record->entry.kind == JOURNAL_NAME)
+	const struct parsed_entry *parsed = &reader->parsed;
+	struct object *object = numbered(reader, parsed->entry.object);
+	if (parsed->entry.kind == JOURNAL_NAME)
 		return take_name(history, reader);
-	if (record->entry.kind == JOURNAL_TARGET && object && !object->target)
-		object->target = record_text(record);
-	if (record->entry.kind == JOURNAL_ATTRIBUTES && object && !object->described) {
+	if (parsed->entry.kind == JOURNAL_TARGET && object && !object->target)
+		object->target = entry_text(parsed);
+	if (parsed->entry.kind == JOURNAL_ATTRIBUTES && object && !object->described) {
 		object->described = true;
-		object->flags = record->entry.value;
+		object->flags = parsed->entry.value;
 		object->xattrs =
-			(struct bytes){ (const unsigned char *)record->data, record->entry.size };
+			(struct bytes){ (const unsigned char *)parsed->data, parsed->entry.size };
 	}
-	if (record->entry.kind == JOURNAL_SAVED && object) {
-		struct saved_object *kept = saved_object_of(reader, object);
-		kept->copied = true;
-		kept->size = record->entry.state.size;
-		kept->checksum = record->entry.value;
+	if (parsed->entry.kind == JOURNAL_SAVED && object) {
+		struct saved_object *saved = saved_object_of(reader, object);
+		saved->copied = true;
+		saved->size = parsed->entry.state.size;
+		saved->checksum = parsed->entry.value;
 	}
-	if (record->entry.kind > JOURNAL_SAVED)
-		outside_take(&history->outside, reader->run, record,
-			     see_through_undos(history, record->entry.state, record->entry.time));
+	if (parsed->entry.kind > JOURNAL_SAVED)
+		outside_take(&history->outside, reader->run, parsed,
+			     see_through_undos(history, parsed->entry.state, parsed->entry.time));
 	return true;
 }
 
 static void read_restorations(struct history *history, const struct run *run)
 {
-	struct record record;
-	for (struct bytes rest = run->journal; run->undoes.count && record_next(&rest, &record);) {
-		if (record.entry.kind != JOURNAL_RESTORED ||
-		    record.entry.size != sizeof(struct object_state))
+	struct parsed_entry parsed;
+	for (struct bytes rest = run->journal; run->undoes.count && entry_next(&rest, &parsed);) {
+		if (parsed.entry.kind != JOURNAL_RESTORED ||
+		    parsed.entry.size != sizeof(struct object_state))
 			continue;
 		struct restoration *it = arena_new(history->arena, struct restoration);
-		struct restoration **newest = restorations_of(history, &record.entry.state);
-		*it = (struct restoration){ .time = record.entry.time,
-					    .made = record.entry.state,
+		struct restoration **newest = restorations_of(history, &parsed.entry.state);
+		*it = (struct restoration){ .time = parsed.entry.time,
+					    .made = parsed.entry.state,
 					    .older = *newest };
-		memcpy(&it->stands_for, record.data, sizeof(it->stands_for));
+		memcpy(&it->stands_for, parsed.data, sizeof(it->stands_for));
 		*newest = it;
 	}
 }
 
-/* Runs may have overlapped, and the earliest record of a name is the one that counts. */
+/* Runs may have overlapped, and the earliest entry of a name is the one that counts. */
 static struct reader *earliest(struct reader *readers, size_t count)
 {
 	struct reader *first = NULL;
 	for (struct reader *it = readers; it < readers + count; it++) {
-		it->has_record = it->has_record || record_next(&it->rest, &it->record);
-		if (it->has_record && (!first || it->record.entry.time < first->record.entry.time))
+		it->has_entry = it->has_entry || entry_next(&it->rest, &it->parsed);
+		if (it->has_entry && (!first || it->parsed.entry.time < first->parsed.entry.time))
 			first = it;
 	}
 	return first;
@@ -337,8 +337,8 @@ const struct run *history_load(struct history *history, const struct store *stor
 		if (run->chosen)
 			readers[count++] = (struct reader){ .run = run, .rest = run->journal };
 	}
-	for (struct reader *reader; (reader = earliest(readers, count)); reader->has_record = false)
-		if (!take_record(history, reader))
+	for (struct reader *reader; (reader = earliest(readers, count)); reader->has_entry = false)
+		if (!take_entry(history, reader))
 			return reader->run;
 	return NULL;
 }

@@ -7,12 +7,12 @@
 
 #include "project/undo/outside.h"
 
-/* What one run may have kept of an object. */
+/* What one run may have saved of an object. */
 struct saved_object {
 	const struct run *run;
 	const char *stem; /* the path of its copy, and with ".link" that of its link */
-	bool wanted,
-		copied; /* the journal says that it was to be saved, and that a copy was made */
+	bool wanted;      /* the journal says that it was to be saved */
+	bool copied;      /* and that a copy was made */
 	uint64_t size;
 	uint32_t checksum;
 };
@@ -34,8 +34,8 @@ struct object {
 	bool described;
 	uint32_t flags;
 	struct bytes xattrs;
-	struct saved_object *kept;
-	size_t kept_count;
+	struct saved_object *saved;
+	size_t saved_count;
 
 	struct object_state now;         /* its mode is 0 if it was not found */
 	struct name *at;                 /* one of the names that it has now */
@@ -44,13 +44,13 @@ struct object {
 	const struct run *linker;        /* whose that is */
 	bool content_differs, attributes_differ;
 	const char *late; /* how somebody else has changed it, or NULL */
-	bool discarded;   /* there is no room to save it as it is now */
+	bool discarded;   /* there is no space to save it as it is now */
 
 	/* Of a folder. */
 	bool has_moved;
 	struct repository *repository; /* whose own folder it is, or lies in */
 	bool holds_objects;            /* of that repository */
-	bool announced, is_open;       /* these and `descriptor` are private to reach.c */
+	bool announced, is_open;       /* these and `descriptor` are private to handles.c */
 	int descriptor;
 };
 

@@ -31,8 +31,8 @@ static void add_names(struct search *search, size_t count)
 	struct history *history = search->history;
 	struct object *object = search->top;
 	for (size_t i = 0; object && i < count; i++) {
-		REACH struct reach reach = { 0 };
-		int fd = reach_object(&reach, object, S_IXUSR);
+		HANDLES struct handles handles = { 0 };
+		int fd = handles_open(&handles, object, S_IXUSR);
 		struct name *name =
 			history_name(history, object, arena_strdup(history->arena, search->way[i]));
 		if (fd >= 0 && !name->now)
@@ -66,7 +66,7 @@ static void search_in(struct search *search, int folder, size_t depth)
 	arena_free(&arena);
 }
 
-/* From its own folder outwards, as far as the file system goes. */
+/* The search goes from the object's own folder outwards, as far as the file system goes. */
 static void search_around(struct search *search, const struct object *object)
 {
 	struct object *top = object->home->folder;
@@ -75,10 +75,11 @@ static void search_around(struct search *search, const struct object *object)
 	for (uint64_t device = top->now.device;
 	     top && top->now.device == device && !object->now.mode;
 	     top = top->at ? top->at->folder : NULL) {
-		REACH struct reach reach = { 0 };
+		HANDLES struct handles handles = { 0 };
 		uint64_t key[] = { device, top->now.inode };
-		int fd = keyset_add(&search->seen, key, sizeof(key)) ? reach_object(&reach, top, 0)
-								     : -1;
+		int fd = keyset_add(&search->seen, key, sizeof(key))
+				 ? handles_open(&handles, top, 0)
+				 : -1;
 		search->top = top;
 		if (fd >= 0)
 			search_in(search, fd, 0);

@@ -21,7 +21,7 @@ struct left_path {
 	bool rewritten;
 };
 
-static bool has_trail(const struct run *run)
+static bool has_outcomes(const struct run *run)
 {
 	return run->version > 1 && !run->undoes.count;
 }
@@ -36,8 +36,9 @@ void outside_begin(struct outside *outside, const struct store *store)
 	for (const struct run *run = store->runs; run < store->runs + store->count; run++) {
 		if (run->chosen && run->started < outside->started)
 			outside->started = run->started;
-		if (run->chosen && (!has_trail(run) || run->state != RUN_ENDED))
-			*arena_push(arena, outside->trailless, outside->trailless_count) = run;
+		if (run->chosen && (!has_outcomes(run) || run->state != RUN_ENDED))
+			*arena_push(arena, outside->without_outcomes,
+				    outside->without_outcomes_count) = run;
 	}
 }
 
@@ -53,19 +54,19 @@ static struct left_path *left_path(struct outside *outside, const char *path)
 }
 
 /* To one run of a tag, what another made beside it looks like somebody else's. */
-static void take_edit(struct outside *outside, const struct run *run, const struct record *record,
-		      const struct object_state *state)
+static void take_edit(struct outside *outside, const struct run *run,
+		      const struct parsed_entry *parsed, const struct object_state *state)
 {
 	struct left_object *left = left_object(outside, state);
-	if (left->run && left->run != run && has_trail(run) && !outside_change(outside, state))
+	if (left->run && left->run != run && has_outcomes(run) && !outside_change(outside, state))
 		return;
 	struct outside_edit *edit = arena_new(outside->arena, struct outside_edit);
-	*edit = (struct outside_edit){ record->data, CHANGED_DURING_UNDO, run, false };
-	if (record->entry.object)
+	*edit = (struct outside_edit){ parsed->data, CHANGED_DURING_UNDO, run, false };
+	if (parsed->entry.object)
 		edit->reason = arena_printf(outside->arena,
 					    MEANWHILE
 					    "; that version is kept as %s/%u" JOURNAL_OUTSIDE_COPY,
-					    run->path, record->entry.object);
+					    run->path, parsed->entry.object);
 	struct left_path *at = left_path(outside, edit->path);
 	if (at->edit)
 		at->edit->named = true;
@@ -81,17 +82,17 @@ static void take_staged(struct staging *staging, uint32_t before, uint32_t after
 	staging->last = after;
 }
 
-void outside_take(struct outside *outside, const struct run *run, const struct record *record,
+void outside_take(struct outside *outside, const struct run *run, const struct parsed_entry *parsed,
 		  struct object_state state)
 {
-	const struct journal_entry *entry = &record->entry;
-	if (entry->kind == JOURNAL_OUTSIDE && record_text(record))
-		take_edit(outside, run, record, &state);
-	if (entry->kind == JOURNAL_STAGED && record_text(record))
-		take_staged(&left_path(outside, record->data)->staging, entry->object,
+	const struct journal_entry *entry = &parsed->entry;
+	if (entry->kind == JOURNAL_OUTSIDE && entry_text(parsed))
+		take_edit(outside, run, parsed, &state);
+	if (entry->kind == JOURNAL_STAGED && entry_text(parsed))
+		take_staged(&left_path(outside, parsed->data)->staging, entry->object,
 			    entry->value);
-	if (entry->kind == JOURNAL_REWRITTEN && record_text(record))
-		left_path(outside, record->data)->rewritten = true;
+	if (entry->kind == JOURNAL_REWRITTEN && entry_text(parsed))
+		left_path(outside, parsed->data)->rewritten = true;
 	if (entry->kind != JOURNAL_LEFT)
 		return;
 	struct left_object *left = left_object(outside, &state);
@@ -104,7 +105,7 @@ static bool falls_in(const struct run *run, const struct object_state *state)
 {
 	int64_t time = S_ISDIR(state->mode) && state->born ? state->born : state->changed;
 	int64_t start =
-		has_trail(run) && run->unsure > 0 ? run->unsure - LONGEST_TICK : run->started;
+		has_outcomes(run) && run->unsure > 0 ? run->unsure - LONGEST_TICK : run->started;
 	return time <= run->ended && (run->version == 1 || time >= start);
 }
 
@@ -126,8 +127,9 @@ const char *outside_change(struct outside *outside, const struct object_state *s
 				    strerror(left->error));
 	if (left->run && (!S_ISREG(state->mode) || object_is_as_left(state, &left->state)))
 		return NULL;
-	for (size_t i = 0; i < outside->trailless_count; i++)
-		if (falls_in(outside->trailless[i], state) && !(left->run && !left->state.changed))
+	for (size_t i = 0; i < outside->without_outcomes_count; i++)
+		if (falls_in(outside->without_outcomes[i], state) &&
+		    !(left->run && !left->state.changed))
 			return NULL;
 	return left->run ? MEANWHILE : "made or " MEANWHILE;
 }

@@ -1,4 +1,4 @@
-/* Tells what the chosen runs did from what somebody else did meanwhile, by their trails. */
+/* Tells the chosen runs' changes from somebody else's, by the outcomes in their journals. */
 #ifndef LANDSTRIP_UNDO_OUTSIDE_H
 #define LANDSTRIP_UNDO_OUTSIDE_H
 
@@ -28,14 +28,14 @@ struct outside {
 
 	/* Private. */
 	struct arena *arena;
-	const struct run **trailless;
-	size_t trailless_count;
+	const struct run **without_outcomes;
+	size_t without_outcomes_count;
 	struct keyset identities, paths;
 };
 
 void outside_begin(struct outside *outside, const struct store *store);
-/* Takes the records of a trail, in their order. States are as if no undo had been since. */
-void outside_take(struct outside *outside, const struct run *run, const struct record *record,
+/* Takes the entries that tell outcomes, in their order. States are as if no undo had been since. */
+void outside_take(struct outside *outside, const struct run *run, const struct parsed_entry *parsed,
 		  struct object_state state);
 
 /* NULL if the runs left the object like this, or else a conflict's reason. */

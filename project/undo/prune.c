@@ -28,7 +28,7 @@ static uint64_t size_of(struct arena *arena, const char *folder)
 	return size;
 }
 
-/* It loses its name first, so that half a run is never taken for a whole one. */
+/* The folder loses its name first, so that half a run is never taken for a whole one. */
 static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
 {
 	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
@@ -76,7 +76,7 @@ void prune_runs_if_due(struct arena *arena)
 		free_space_reserve(arena, path);
 	if (!mark || !is_older(mark, HOUR) || !file_replace(arena, mark, bytes_of(""), &ignored))
 		return;
-	/* In a child, which takes the store's lock and its mappings with it when it ends. */
+	/* A child prunes, since the store's lock and its mappings last until the process ends. */
 	struct store store;
 	pid_t child = fork();
 	if (!child && store_open(arena, &store, &ignored))

@@ -18,8 +18,8 @@ enum { LARGEST_REF = 1 << 12, LARGEST_LIST = 1 << 26 };
 
 int refs_open(const struct repository *repository, const char *path, struct object_state *state)
 {
-	REACH struct reach reach = { 0 };
-	int folder = reach_object(&reach, repository->folder, 0);
+	HANDLES struct handles handles = { 0 };
+	int folder = handles_open(&handles, repository->folder, 0);
 	int fd = folder < 0 ? folder : open_exact(folder, path, O_PATH, 0);
 	*state = (struct object_state){ 0 };
 	if (fd >= 0)
@@ -32,7 +32,7 @@ static const char *text_of(struct arena *arena, struct bytes content)
 	return content.size ? arena_strndup(arena, (const char *)content.data, content.size) : "";
 }
 
-/* A command can make any number of huge files there. */
+/* A command can make any number of huge files in git's folder. */
 static bool is_readable(const char *path, const struct object_state *state)
 {
 	bool is_list = !strcmp(path, "packed-refs") || path_within(path, "logs");

@@ -29,10 +29,10 @@ static bool is_repository(const struct object *folder, int fd)
 
 bool repository_keeps_objects(const struct name *name)
 {
-	static const char *const stores[] = { "objects", "lfs" };
+	static const char *const folders[] = { "objects", "lfs" };
 	const struct repository *repository = name->folder->repository;
 	return name->folder->holds_objects || (repository && repository->folder == name->folder &&
-					       strings_have(STRINGS_OF(stores), name->text));
+					       strings_have(STRINGS_OF(folders), name->text));
 }
 
 void repositories_enter(struct history *history, struct object *folder, int fd)

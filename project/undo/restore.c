@@ -1,5 +1,5 @@
 /*
- * What the runs made is removed first, which makes room. Whatever else stands in the way is moved
+ * What the runs made is removed first, which frees space. Whatever else stands in the way is moved
  * aside. Then each object goes back to its name, from the top down, so that no folder can be asked to
  * move beneath itself. What is left over is removed last.
  */
@@ -30,21 +30,21 @@ struct restorer {
 typedef int name_step(const struct restorer *restorer, struct name *name);
 
 /* Gives the descriptor of the name's folder, once the journal knows. */
-static int open_for_change(struct reach *reach, const struct name *name, unsigned what)
+static int open_for_change(struct handles *handles, const struct name *name, unsigned what)
 {
-	int folder = reach_object(reach, name->folder, what ? S_IWUSR | S_IXUSR : S_IXUSR);
+	int folder = handles_open(handles, name->folder, what ? S_IWUSR | S_IXUSR : S_IXUSR);
 	struct journal_change change = { .what = what, .object = -1 };
-	int error = folder < 0 ? folder : reach_announce_name(reach, name, folder, &change);
+	int error = folder < 0 ? folder : handles_announce_name(handles, name, folder, &change);
 	return error ? error : folder;
 }
 
 static int move(struct journal *journal, struct name *from, struct name *to)
 {
-	REACH struct reach reach = { .journal = journal };
+	HANDLES struct handles handles = { .journal = journal };
 	struct object *object = from->now;
-	int own = reach_name(&reach, from, S_ISDIR(object->now.mode) ? S_IWUSR : 0);
-	int source = own < 0 ? own : open_for_change(&reach, from, CHANGES_NAME);
-	int target = source < 0 ? source : open_for_change(&reach, to, CHANGES_NAME);
+	int own = handles_open_name(&handles, from, S_ISDIR(object->now.mode) ? S_IWUSR : 0);
+	int source = own < 0 ? own : open_for_change(&handles, from, CHANGES_NAME);
+	int target = source < 0 ? source : open_for_change(&handles, to, CHANGES_NAME);
 	int error = target < 0 ? target
 			       : rename_to_vacant(source, from->text, target, to->text,
 						  S_ISDIR(object->now.mode));
@@ -82,34 +82,34 @@ static int make_anew(int folder, const char *text, struct object *object)
 	return mknodat(folder, text, (state->mode & S_IFMT) | S_IRUSR | S_IWUSR, device);
 }
 
-/* If its other names are about to see it change, the journal must know it for an old object. */
-static int take_from_store(struct reach *reach, int folder, const char *text,
+/* If a file's other names will see it change, the journal must know it for an old object. */
+static int take_from_store(struct handles *handles, int folder, const char *text,
 			   const struct object *object)
 {
 	AUTO_CLOSE int fd = -1;
 	int error = 0;
 	if (object->now.links > 1 && (object->content_differs || object->attributes_differ)) {
-		char *path = realpath(path_folder(&reach->arena, object->link),
-				      arena_alloc(&reach->arena, PATH_MAX, 1));
+		char *path = realpath(path_folder(&handles->arena, object->link),
+				      arena_alloc(&handles->arena, PATH_MAX, 1));
 		if (!path || (fd = open(path, O_PATH | O_CLOEXEC)) < 0)
 			return -errno;
 		struct journal_change change = { .what = CHANGES_NAME,
-						 .path = arena_printf(&reach->arena, "%s%s", path,
+						 .path = arena_printf(&handles->arena, "%s%s", path,
 								      strrchr(object->link, '/')),
 						 .folder = fd,
 						 .object = -1 };
-		error = journal_before(reach->journal, &change);
+		error = journal_before(handles->journal, &change);
 	}
 	return error ? error : rename_to_vacant(AT_FDCWD, object->link, folder, text, false);
 }
 
-static int give_name(struct reach *reach, int folder, const char *text, struct object *object)
+static int give_name(struct handles *handles, int folder, const char *text, struct object *object)
 {
 	if (object->link)
-		return take_from_store(reach, folder, text, object);
+		return take_from_store(handles, folder, text, object);
 	if (!object->at)
 		return (int)result_of(make_anew(folder, text, object));
-	int source = open_for_change(reach, object->at, 0);
+	int source = open_for_change(handles, object->at, 0);
 	return source < 0 ? source
 			  : (int)result_of(linkat(source, object->at->text, folder, text, 0));
 }
@@ -122,9 +122,9 @@ static int put_back(const struct restorer *restorer, struct name *name)
 	if (object->at &&
 	    (S_ISDIR(object->now.mode) || (object->at->selected && name_differs(object->at))))
 		return move(restorer->journal, object->at, name);
-	REACH struct reach reach = { .journal = restorer->journal };
-	int folder = open_for_change(&reach, name, CHANGES_NAME);
-	int error = folder < 0 ? folder : give_name(&reach, folder, name->text, object);
+	HANDLES struct handles handles = { .journal = restorer->journal };
+	int folder = open_for_change(&handles, name, CHANGES_NAME);
+	int error = folder < 0 ? folder : give_name(&handles, folder, name->text, object);
 	if (error)
 		return error;
 	name->now = object;
@@ -135,28 +135,29 @@ static int put_back(const struct restorer *restorer, struct name *name)
 
 static int remove_name(struct journal *journal, struct name *name)
 {
-	REACH struct reach reach = { .journal = journal };
+	HANDLES struct handles handles = { .journal = journal };
 	struct object *object = name->now;
 	bool is_folder = S_ISDIR(object->now.mode);
 	/* Where the journal must copy it, that needs to be readable. */
-	int own = reach_name(&reach, name, is_folder || S_ISREG(object->now.mode) ? S_IRUSR : 0);
-	int folder = own < 0 ? own : reach_object(&reach, name->folder, S_IWUSR | S_IXUSR);
+	int own = handles_open_name(&handles, name,
+				    is_folder || S_ISREG(object->now.mode) ? S_IRUSR : 0);
+	int folder = own < 0 ? own : handles_open(&handles, name->folder, S_IWUSR | S_IXUSR);
 	/* An old file only loses an extra name. */
 	struct journal_change change = { CHANGES_NAME | (object->is_new ? CHANGES_EXISTENCE : 0),
 					 .object = -1, .survivor = -1 };
 	int error = folder < 0          ? folder
 		    : object->discarded ? 0
-					: reach_announce_name(&reach, name, folder, &change);
+					: handles_announce_name(&handles, name, folder, &change);
 	if (error)
 		return error;
 	/* Saving may have taken a while, so the name is looked at once more. */
 	AUTO_CLOSE int again = open_exact(folder, name->text, O_PATH | O_NOFOLLOW, 0);
-	error = again < 0 ? again : reach_check(&reach, object, again);
+	error = again < 0 ? again : handles_check(&handles, object, again);
 	if (!error)
 		error = (int)result_of(unlinkat(folder, name->text, is_folder ? AT_REMOVEDIR : 0));
 	journal_after(journal, &change, !error);
 	if (!error) {
-		reach_forget(object);
+		handles_forget(object);
 		name->now = NULL;
 	}
 	return error;
@@ -187,14 +188,14 @@ static int clear_rest(const struct restorer *restorer, struct name *name)
 /* Should this undo be undone, a name that it removes is made again from one that it leaves. */
 static int note_hard_link(const struct restorer *restorer, struct name *name)
 {
-	REACH struct reach reach = { .journal = restorer->journal };
+	HANDLES struct handles handles = { .journal = restorer->journal };
 	const struct object_state *state = &name->now->now;
 	int folder =
-		!S_ISDIR(state->mode) && state->links > 1 ? open_for_change(&reach, name, 0) : 0;
+		!S_ISDIR(state->mode) && state->links > 1 ? open_for_change(&handles, name, 0) : 0;
 	return folder < 0 ? folder : 0;
 }
 
-/* The record makes it a conflict for the next undo too, though it changed while this one ran. */
+/* The entry makes it a conflict for the next undo too, though it changed while this one ran. */
 static void give_way(const struct restorer *restorer, struct name *name)
 {
 	const char *path = path_now(restorer->history->arena, name);
@@ -225,7 +226,7 @@ static struct name *name_above(const struct name *name, enum order order)
 	return order == OLD_TOP_DOWN ? name->folder->home : name->folder->at;
 }
 
-/* Ranks it and those above it by their depth. */
+/* Ranks the name and those above it by their depth. */
 static void rank(struct name *name, enum order order)
 {
 	long depth = 0;
@@ -300,19 +301,19 @@ static int drop_links(const struct restorer *restorer, struct name *name)
 	return 0;
 }
 
-/* So that this undo can be undone after git has refreshed the index. */
+/* This entry lets the undo be undone after git has refreshed the index. */
 static int note_staged(const struct restorer *restorer, struct name *name)
 {
-	REACH struct reach reach = { 0 };
+	HANDLES struct handles handles = { 0 };
 	struct journal_entry entry = { JOURNAL_STAGED, .object = name->staged };
-	int folder = name->staged ? reach_object(&reach, name->folder, 0) : -1;
+	int folder = name->staged ? handles_open(&handles, name->folder, 0) : -1;
 	if (folder < 0 || !(entry.value = checksum_staged_at(folder, name->text)))
 		return 0;
 	const char *path = path_before(restorer->history->arena, name);
 	return journal_add(restorer->journal, entry, path, strlen(path) + 1);
 }
 
-/* So that an earlier run can be undone next, and finds nothing changed since it ended. */
+/* With this entry, an undo of an earlier run finds nothing changed since that run ended. */
 static int note_restored(const struct restorer *restorer, struct name *name)
 {
 	struct object *object = name->before;
@@ -320,8 +321,8 @@ static int note_restored(const struct restorer *restorer, struct name *name)
 	if (object->late)
 		return 0;
 	object->at = name;
-	REACH struct reach reach = { .journal = restorer->journal };
-	int fd = reach_object(&reach, object, 0);
+	HANDLES struct handles handles = { .journal = restorer->journal };
+	int fd = handles_open(&handles, object, 0);
 	/* The name was a link in the store, or somebody has gone to work on the file already. */
 	if (fd == -ENOENT || fd == -ESTALE)
 		return 0;

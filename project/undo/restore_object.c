@@ -12,7 +12,7 @@ static struct timespec timespec_of(int64_t time)
 	return (struct timespec){ time / NANOSECONDS - (time < 0 && rest), rest };
 }
 
-/* Only its owner may, and a user can write other people's files. */
+/* Only a file's owner may set its times, though others may write it. */
 static int set_times(int fd, const struct object_state *state)
 {
 	struct timespec times[] = { timespec_of(state->accessed), timespec_of(state->modified) };
@@ -23,11 +23,11 @@ static int set_times(int fd, const struct object_state *state)
 /* A lease makes whoever opens the file wait until it is whole. Not every file can have one. */
 int restore_content(struct journal *journal, struct object *object)
 {
-	REACH struct reach reach = { .journal = journal };
+	HANDLES struct handles handles = { .journal = journal };
 	AUTO_CLOSE int from = (int)result_of(open(object->copy->stem, O_RDONLY | O_CLOEXEC));
-	int fd = from < 0 ? from : reach_object(&reach, object, S_IRUSR | S_IWUSR);
+	int fd = from < 0 ? from : handles_open(&handles, object, S_IRUSR | S_IWUSR);
 	unsigned what = object->discarded ? CHANGES_ATTRIBUTES : CHANGES_CONTENT;
-	int error = fd < 0 ? fd : reach_announce(&reach, object, fd, what);
+	int error = fd < 0 ? fd : handles_announce(&handles, object, fd, what);
 	if (error)
 		return error;
 	AUTO_CLOSE int to = open(object_path(fd).text, O_WRONLY | O_CLOEXEC);
@@ -35,7 +35,7 @@ int restore_content(struct journal *journal, struct object *object)
 		return -errno;
 	signal(SIGIO, SIG_IGN);
 	fcntl(to, F_SETLEASE, F_WRLCK);
-	if ((error = reach_check(&reach, object, fd)) ||
+	if ((error = handles_check(&handles, object, fd)) ||
 	    (error = (int)result_of(ftruncate(to, 0))) ||
 	    (error = file_copy(from, to, journal->file)) ||
 	    (error = set_times(fd, &object->before)))
@@ -43,25 +43,25 @@ int restore_content(struct journal *journal, struct object *object)
 	return object_look(fd, "", &object->now);
 }
 
-static int set_description(struct reach *reach, struct object *object, int fd)
+static int set_description(struct handles *handles, struct object *object, int fd)
 {
 	uint32_t mode = object->before.mode;
 	bool opens = S_ISREG(mode) || S_ISDIR(mode);
 	struct short_name path = object_path(fd);
 	if (opens)
 		chmod(path.text, (mode & 0777) | S_IRUSR | S_IWUSR);
-	int error = reach_announce(reach, object, fd, CHANGES_ATTRIBUTES);
+	int error = handles_announce(handles, object, fd, CHANGES_ATTRIBUTES);
 	if (!error)
-		error = object_set_xattrs(&reach->arena, path.text, object->xattrs);
+		error = object_set_xattrs(&handles->arena, path.text, object->xattrs);
 	return error || !opens ? error : object_set_flags(path.text, object->flags);
 }
 
 int restore_attributes(struct journal *journal, struct object *object)
 {
-	REACH struct reach reach = { .journal = journal };
+	HANDLES struct handles handles = { .journal = journal };
 	const struct object_state *state = &object->before;
-	int fd = reach_object(&reach, object, 0);
-	int error = fd < 0 ? fd : reach_announce(&reach, object, fd, CHANGES_ATTRIBUTES);
+	int fd = handles_open(&handles, object, 0);
+	int error = fd < 0 ? fd : handles_announce(&handles, object, fd, CHANGES_ATTRIBUTES);
 	if (error)
 		return error;
 	struct stat now = { 0 };
@@ -72,18 +72,19 @@ int restore_attributes(struct journal *journal, struct object *object)
 		mode &= ~(uint32_t)(S_ISUID | S_ISGID);
 	if (geteuid() && now.st_uid != geteuid())
 		return 0;
-	error = object->described ? set_description(&reach, object, fd) : 0;
+	error = object->described ? set_description(&handles, object, fd) : 0;
 	if (!S_ISLNK(state->mode) && chmod(object_path(fd).text, mode) < 0)
 		return -errno;
-	if (error || (error = reach_check(&reach, object, fd)) || (error = set_times(fd, state)))
+	if (error || (error = handles_check(&handles, object, fd)) ||
+	    (error = set_times(fd, state)))
 		return error;
 	return object_look(fd, "", &object->now);
 }
 
 int restore_folder_time(struct journal *journal, struct object *object)
 {
-	REACH struct reach reach = { .journal = journal };
-	int fd = reach_object(&reach, object, 0);
-	int error = fd < 0 ? fd : reach_announce(&reach, object, fd, CHANGES_ATTRIBUTES);
+	HANDLES struct handles handles = { .journal = journal };
+	int fd = handles_open(&handles, object, 0);
+	int error = fd < 0 ? fd : handles_announce(&handles, object, fd, CHANGES_ATTRIBUTES);
 	return error ? error : set_times(fd, &object->before);
 }

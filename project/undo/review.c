@@ -240,7 +240,7 @@ static bool undo(struct review *review, struct failure *failure)
 		return fail(failure, CODE_POLICY_IO_FAILED,
 			    "cannot begin a journal in %s: %s; nothing was changed",
 			    review->store.path, strerror(-error));
-	/* So that what it changes gets a time within the undo. */
+	/* Each file that the undo changes must get a time that lies within the undo. */
 	stamps_wait_past(journal_now());
 	bool done = restore(&review->history, journal, &overtaken, failure);
 	for (size_t i = 0; i < overtaken.count; i++) {
@@ -250,7 +250,7 @@ static bool undo(struct review *review, struct failure *failure)
 	review->unfinished = overtaken.count || review->conflicts.damaged;
 	if (done && !review->by_path && !review->unfinished)
 		journal_add(journal, (struct journal_entry){ .kind = JOURNAL_UNDONE }, "", 0);
-	/* As wait gives it. */
+	/* The journal holds a status as wait gives it. */
 	struct journal_entry status = { JOURNAL_STATUS,
 					.value = review->unfinished ? STATUS_FAILED << 8 : 0 };
 	if (done)

@@ -12,22 +12,22 @@
 
 enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */
 
-static const char *link_of(struct arena *arena, const struct saved_object *kept)
+static const char *link_of(struct arena *arena, const struct saved_object *saved)
 {
-	return arena_printf(arena, "%s" JOURNAL_LINK, kept->stem);
+	return arena_printf(arena, "%s" JOURNAL_LINK, saved->stem);
 }
 
 void saved_find(struct arena *arena, struct object *object)
 {
-	for (size_t i = 0; i < object->kept_count && !S_ISDIR(object->before.mode); i++) {
-		const struct saved_object *kept = &object->kept[i];
+	for (size_t i = 0; i < object->saved_count && !S_ISDIR(object->before.mode); i++) {
+		const struct saved_object *saved = &object->saved[i];
 		if (!object->copy &&
-		    (kept->run->version == 1 ? !access(kept->stem, F_OK) : kept->copied))
-			object->copy = kept;
-		const char *link = object->now.mode ? NULL : link_of(arena, kept);
+		    (saved->run->version == 1 ? !access(saved->stem, F_OK) : saved->copied))
+			object->copy = saved;
+		const char *link = object->now.mode ? NULL : link_of(arena, saved);
 		if (link && !object_look(AT_FDCWD, link, &object->now) && object->now.mode) {
 			object->link = link;
-			object->linker = kept->run;
+			object->linker = saved->run;
 		}
 	}
 }
@@ -74,8 +74,8 @@ const struct run *saved_check(struct object *object)
 
 void saved_drop_links(struct arena *arena, const struct object *object)
 {
-	for (size_t i = 0; (object->what & CHANGES_EXISTENCE) && i < object->kept_count; i++)
-		unlink(link_of(arena, &object->kept[i]));
+	for (size_t i = 0; (object->what & CHANGES_EXISTENCE) && i < object->saved_count; i++)
+		unlink(link_of(arena, &object->saved[i]));
 }
 
 int saved_read(struct arena *arena, struct object *object, bool old, struct bytes *content)
@@ -85,8 +85,8 @@ int saved_read(struct arena *arena, struct object *object, bool old, struct byte
 		return host_read_file(arena, object->copy->stem, LARGEST_READ, content);
 	if (old && object->target)
 		return 0;
-	REACH struct reach reach = { 0 };
-	int fd = reach_object(&reach, object, 0);
+	HANDLES struct handles handles = { 0 };
+	int fd = handles_open(&handles, object, 0);
 	if (fd < 0)
 		return -fd;
 	if (S_ISREG(object->now.mode))

@@ -64,8 +64,8 @@ static int look_into(struct history *history, struct object *folder, bool thorou
 	bool whole = folder->is_new ? at && at->changed : thorough && folder->has_moved;
 	if (!whole && !folder->entries)
 		return 0;
-	REACH struct reach reach = { 0 };
-	int fd = reach_object(&reach, folder, whole ? S_IRUSR | S_IXUSR : S_IXUSR);
+	HANDLES struct handles handles = { 0 };
+	int fd = handles_open(&handles, folder, whole ? S_IRUSR | S_IXUSR : S_IXUSR);
 	if (fd >= 0)
 		repositories_enter(history, folder, fd);
 	int error = fd < 0 ? fd : whole ? add_entries(history, folder, fd) : 0;
@@ -74,13 +74,13 @@ static int look_into(struct history *history, struct object *folder, bool thorou
 	return error;
 }
 
-/* Depth first, so that the folder above is still open. */
+/* The walk is depth first, so that the folder above is still open. */
 static bool walk(struct history *history, bool thorough, struct failure *failure)
 {
 	struct object **folders = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 	object_look(AT_FDCWD, "/", &history->root->now);
-	*arena_push(history->arena, folders, room) = history->root;
+	*arena_push(history->arena, folders, capacity) = history->root;
 	for (size_t count = 1; count;) {
 		struct object *folder = folders[--count];
 		int error = look_into(history, folder, thorough);
@@ -90,8 +90,8 @@ static bool walk(struct history *history, bool thorough, struct failure *failure
 		for (const struct name *name = folder->entries; name; name = name->next) {
 			if (!name->now || !S_ISDIR(name->now->now.mode))
 				continue;
-			if (count == room)
-				(void)arena_push(history->arena, folders, room);
+			if (count == capacity)
+				(void)arena_push(history->arena, folders, capacity);
 			folders[count++] = name->now;
 		}
 	}
@@ -119,11 +119,11 @@ static void compare(struct object *object)
 {
 	if (!object->now.mode || !(object->what & (CHANGES_CONTENT | CHANGES_ATTRIBUTES)))
 		return;
-	REACH struct reach reach = { 0 };
-	int fd = reach_object(&reach, object, 0);
+	HANDLES struct handles handles = { 0 };
+	int fd = handles_open(&handles, object, 0);
 	object->content_differs =
 		object->copy && (object->what & CHANGES_CONTENT) && !saved_match(object, fd);
-	object->attributes_differ = !same_attributes(&reach.arena, object, fd);
+	object->attributes_differ = !same_attributes(&handles.arena, object, fd);
 }
 
 bool name_differs(const struct name *name)

@@ -4,17 +4,17 @@
 
 enum { DEEPEST = 2048, MOST_GAPS = 8 };
 
-struct stamp_walk {
+struct ace_walk {
 	const struct loader *loader;
 	struct sids trustees, ambient, readers;
 	struct bytes controller;
 	const struct strings *stops; /* NULL if the walk ends where it starts */
-	bool denials_bind;       /* whether one binds a package SID is disputed, so we assume not */
-	struct stamped *stamped; /* NULL while removing */
+	bool denials_bind; /* whether one binds a package SID is disputed, so we assume not */
+	struct applied_aces *applied; /* NULL while removing */
 };
 
 /* An open object. */
-struct stamp_spot {
+struct ace_spot {
 	struct arena *arena;
 	const char *path;
 	unsigned depth;
@@ -23,7 +23,7 @@ struct stamp_spot {
 	struct bytes acl;
 };
 
-static bool read_acl(const struct stamp_walk *walk, struct stamp_spot *spot)
+static bool read_acl(const struct ace_walk *walk, struct ace_spot *spot)
 {
 	const struct loader *loader = walk->loader;
 	return loader_did(loader,
@@ -31,15 +31,15 @@ static bool read_acl(const struct stamp_walk *walk, struct stamp_spot *spot)
 			  "read the DACL of %s", spot->path);
 }
 
-static void close_spot(const struct stamp_walk *walk, const struct stamp_spot *spot)
+static void close_spot(const struct ace_walk *walk, const struct ace_spot *spot)
 {
 	if (spot->object.handle)
 		walk->loader->os->objects->close(&spot->object);
 }
 
 /* The handle is left NULL for what is gone, or closed even to a look at its DACL. */
-static bool open_spot(const struct stamp_walk *walk, const struct os_object *parent,
-		      const char *name, struct stamp_spot *spot)
+static bool open_spot(const struct ace_walk *walk, const struct os_object *parent, const char *name,
+		      struct ace_spot *spot)
 {
 	const struct os_objects *objects = walk->loader->os->objects;
 	os_error error = objects->open(parent, name, true, &spot->object);
@@ -53,7 +53,7 @@ static bool open_spot(const struct stamp_walk *walk, const struct os_object *par
 	       loader_did(walk->loader, error, "open %s", spot->path);
 }
 
-static struct acl_access access_of(const struct stamp_spot *spot, struct sids sids)
+static struct acl_access access_of(const struct ace_spot *spot, struct sids sids)
 {
 	struct acl_access access;
 	acl_access(spot->acl, sids, &access);
@@ -61,7 +61,7 @@ static struct acl_access access_of(const struct stamp_spot *spot, struct sids si
 }
 
 /* What the token could do here with no ACE of ours. */
-static uint32_t ambient_rights(const struct stamp_walk *walk, const struct stamp_spot *spot)
+static uint32_t ambient_rights(const struct ace_walk *walk, const struct ace_spot *spot)
 {
 	if (!spot->acl.data)
 		return UINT32_MAX;
@@ -72,14 +72,14 @@ static uint32_t ambient_rights(const struct stamp_walk *walk, const struct stamp
 	       ((reads.self.allow | reads.below.allow) & (MASK_READ | MASK_DELETE_CHILD));
 }
 
-static struct acl_access fitted(const struct stamp_spot *spot, struct acl_access access)
+static struct acl_access fitted(const struct ace_spot *spot, struct acl_access access)
 {
 	if (spot->object.type != ENTRY_FOLDER)
 		access.below = (struct rights){ 0 };
 	return access;
 }
 
-static bool holds_for_each(const struct stamp_walk *walk, const struct stamp_spot *spot,
+static bool holds_for_each(const struct ace_walk *walk, const struct ace_spot *spot,
 			   const struct acl_access *wanted)
 {
 	for (size_t i = 0; i < walk->trustees.count; i++) {
@@ -100,7 +100,7 @@ static bool fail_read_back(const struct loader *loader, const char *path)
 		path);
 }
 
-static bool edit_acl(const struct stamp_walk *walk, const struct stamp_spot *spot,
+static bool edit_acl(const struct ace_walk *walk, const struct ace_spot *spot,
 		     const struct acl_access *access, struct bytes *acl)
 {
 	bool had_writes = access_of(spot, walk->trustees).below.allow & MASK_WRITE_DATA;
@@ -110,8 +110,7 @@ static bool edit_acl(const struct stamp_walk *walk, const struct stamp_spot *spo
 		acl_set_controller(spot->arena, *acl, walk->controller, has_writes, acl));
 }
 
-static bool set_access(const struct stamp_walk *walk, struct stamp_spot *spot,
-		       struct acl_access access)
+static bool set_access(const struct ace_walk *walk, struct ace_spot *spot, struct acl_access access)
 {
 	const struct loader *loader = walk->loader;
 	struct bytes acl;
@@ -128,29 +127,28 @@ static bool set_access(const struct stamp_walk *walk, struct stamp_spot *spot,
 	return holds_for_each(walk, spot, &access) || fail_read_back(loader, spot->path);
 }
 
-static bool can_stamp(const struct stamp_spot *spot)
+static bool can_edit(const struct ace_spot *spot)
 {
 	return spot->editable && spot->acl.data;
 }
 
-static bool denial_holds(const struct stamp_walk *walk, const struct stamp_spot *spot,
-			 uint32_t denied)
+static bool denial_holds(const struct ace_walk *walk, const struct ace_spot *spot, uint32_t denied)
 {
-	if (!(ambient_rights(walk, spot) & denied) || (walk->denials_bind && can_stamp(spot)))
+	if (!(ambient_rights(walk, spot) & denied) || (walk->denials_bind && can_edit(spot)))
 		return true;
 	struct arena *arena = walk->loader->arena;
-	const char *reason = can_stamp(spot)
+	const char *reason = can_edit(spot)
 				     ? "its DACL admits every AppContainer"
 				     : "it is open to the sandbox, and its DACL cannot be changed";
-	if (walk->stamped->gaps.count < MOST_GAPS)
-		gaps_add(arena, &walk->stamped->gaps, false,
+	if (walk->applied->gaps.count < MOST_GAPS)
+		gaps_add(arena, &walk->applied->gaps, false,
 			 arena_printf(arena, "%s cannot be denied: %s", spot->path, reason));
 	return false;
 }
 
 /* Where two names of one file have different verdicts, both get the stricter. */
-static struct acl_access narrowed_by_links(const struct stamp_walk *walk,
-					   const struct stamp_spot *spot, struct acl_access access)
+static struct acl_access narrowed_by_links(const struct ace_walk *walk, const struct ace_spot *spot,
+					   struct acl_access access)
 {
 	if (!spot->object.linked)
 		return access;
@@ -162,15 +160,15 @@ static struct acl_access narrowed_by_links(const struct stamp_walk *walk,
 	return access;
 }
 
-static bool visit(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_access access);
+static bool visit(const struct ace_walk *walk, struct ace_spot *spot, struct acl_access access);
 
-static bool visit_child(const struct stamp_walk *walk, const struct stamp_spot *folder,
+static bool visit_child(const struct ace_walk *walk, const struct ace_spot *folder,
 			const char *name, struct rights rights)
 {
 	struct arena arena = { 0 };
-	struct stamp_spot spot = { .arena = &arena,
-				   .path = winpath_join(&arena, folder->path, name),
-				   .depth = folder->depth + 1 };
+	struct ace_spot spot = { .arena = &arena,
+				 .path = winpath_join(&arena, folder->path, name),
+				 .depth = folder->depth + 1 };
 	bool done = winpaths_contain(walk->stops, spot.path) ||
 		    (open_spot(walk, &folder->object, name, &spot) &&
 		     (!spot.object.handle || visit(walk, &spot, access_of_existing(rights))));
@@ -179,7 +177,7 @@ static bool visit_child(const struct stamp_walk *walk, const struct stamp_spot *
 	return done;
 }
 
-static bool visit_children(const struct stamp_walk *walk, const struct stamp_spot *folder,
+static bool visit_children(const struct ace_walk *walk, const struct ace_spot *folder,
 			   struct rights rights)
 {
 	const struct loader *loader = walk->loader;
@@ -192,44 +190,44 @@ static bool visit_children(const struct stamp_walk *walk, const struct stamp_spo
 		return true;
 	bool done = loader_did(loader, error, "list %s", folder->path);
 	/* Removal goes on past a failure. */
-	for (size_t i = 0; i < children.count && (done || !walk->stamped); i++)
+	for (size_t i = 0; i < children.count && (done || !walk->applied); i++)
 		done &= visit_child(walk, folder, children.items[i].name, rights);
 	return done;
 }
 
-static bool visit(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_access access)
+static bool visit(const struct ace_walk *walk, struct ace_spot *spot, struct acl_access access)
 {
 	access = fitted(spot, access);
-	if (walk->stamped) {
+	if (walk->applied) {
 		denial_holds(walk, spot, access.self.deny);
-		if (!can_stamp(spot))
+		if (!can_edit(spot))
 			return true;
 		access = narrowed_by_links(walk, spot, access);
-	} else if (!can_stamp(spot) && holds_for_each(walk, spot, &access)) {
+	} else if (!can_edit(spot) && holds_for_each(walk, spot, &access)) {
 		return true; /* no walk of ours went in here */
 	}
 	/* The folder first: what is made in it from then on inherits the new state. */
 	bool done = set_access(walk, spot, access);
-	if (walk->stops && spot->object.type == ENTRY_FOLDER && (done || !walk->stamped))
+	if (walk->stops && spot->object.type == ENTRY_FOLDER && (done || !walk->applied))
 		done &= visit_children(walk, spot, access.below);
 	return done;
 }
 
-static void warn_ungranted(const struct stamp_walk *walk, const struct stamp_spot *spot,
+static void warn_ungranted(const struct ace_walk *walk, const struct ace_spot *spot,
 			   uint32_t allowed)
 {
 	struct arena *arena = walk->loader->arena;
 	if (allowed & ~(uint32_t)MASK_PASS & ~ambient_rights(walk, spot))
-		strings_add(arena, &walk->stamped->warnings,
+		strings_add(arena, &walk->applied->warnings,
 			    arena_printf(arena, "%s is left out: its DACL cannot be changed",
 					 spot->path));
 }
 
-static bool is_needed(const struct stamp_walk *walk, const struct stamp_spot *spot,
+static bool is_needed(const struct ace_walk *walk, const struct ace_spot *spot,
 		      const struct acl_entry *entry)
 {
 	struct rights rights = entry->access.self;
-	if (!can_stamp(spot)) {
+	if (!can_edit(spot)) {
 		denial_holds(walk, spot, rights.deny);
 		warn_ungranted(walk, spot, rights.allow);
 		return false;
@@ -240,7 +238,7 @@ static bool is_needed(const struct stamp_walk *walk, const struct stamp_spot *sp
 	return true;
 }
 
-static bool apply_at(const struct stamp_walk *walk, struct stamp_spot *spot, struct acl_entry entry,
+static bool apply_at(const struct ace_walk *walk, struct ace_spot *spot, struct acl_entry entry,
 		     struct journal *journal)
 {
 	const struct loader *loader = walk->loader;
@@ -249,7 +247,7 @@ static bool apply_at(const struct stamp_walk *walk, struct stamp_spot *spot, str
 		return true;
 	if (!journal_note(loader, journal, passage ? JOURNAL_OBJECT : JOURNAL_TREE, entry.path))
 		return false;
-	*arena_push(loader->arena, walk->stamped->entries, walk->stamped->entry_count) = entry;
+	*arena_push(loader->arena, walk->applied->entries, walk->applied->entry_count) = entry;
 	if (!passage)
 		return visit(walk, spot, entry.access);
 	struct acl_access access = access_of(spot, walk->trustees);
@@ -257,11 +255,11 @@ static bool apply_at(const struct stamp_walk *walk, struct stamp_spot *spot, str
 	return set_access(walk, spot, access);
 }
 
-static struct stamp_walk walk_for(const struct loader *loader, const struct run_identity *identity,
-				  const struct strings *stops)
+static struct ace_walk walk_for(const struct loader *loader, const struct run_identity *identity,
+				const struct strings *stops)
 {
 	struct arena *arena = loader->arena;
-	return (struct stamp_walk){
+	return (struct ace_walk){
 		.loader = loader,
 		.trustees = sids_binary(arena, identity->trustees),
 		.ambient = sids_binary(arena, identity->ambient),
@@ -282,17 +280,17 @@ static struct strings tree_paths(struct arena *arena, const struct acl_plan *pla
 	return paths;
 }
 
-bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
-		 const struct run_identity *identity, struct journal *journal,
-		 struct stamped *stamped)
+bool aces_apply(const struct loader *loader, const struct acl_plan *plan,
+		const struct run_identity *identity, struct journal *journal,
+		struct applied_aces *applied)
 {
 	struct strings stops = tree_paths(loader->arena, plan);
-	struct stamp_walk walk = walk_for(loader, identity, &stops);
-	walk.stamped = stamped;
-	*stamped = (struct stamped){ 0 };
+	struct ace_walk walk = walk_for(loader, identity, &stops);
+	walk.applied = applied;
+	*applied = (struct applied_aces){ 0 };
 	bool done = true;
 	for (size_t i = 0; done && i < plan->entry_count; i++) {
-		struct stamp_spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
+		struct ace_spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
 		done = open_spot(&walk, NULL, spot.path, &spot) &&
 		       apply_at(&walk, &spot, plan->entries[i], journal);
 		close_spot(&walk, &spot);
@@ -301,7 +299,7 @@ bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
 }
 
 /* A guard above a passage, or another name of a file, may have made the entry stricter. */
-static bool reads_back(const struct stamp_walk *walk, const struct stamp_spot *spot,
+static bool reads_back(const struct ace_walk *walk, const struct ace_spot *spot,
 		       const struct acl_entry *entry)
 {
 	struct acl_access wanted = fitted(spot, entry->access);
@@ -312,14 +310,14 @@ static bool reads_back(const struct stamp_walk *walk, const struct stamp_spot *s
 	       !(found.allow & ~(wanted.self.allow | MASK_PASS)) && (found.allow || found.deny);
 }
 
-bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
-		  const struct run_identity *identity)
+bool aces_verify(const struct loader *loader, const struct applied_aces *applied,
+		 const struct run_identity *identity)
 {
-	const struct stamp_walk walk = walk_for(loader, identity, NULL);
+	const struct ace_walk walk = walk_for(loader, identity, NULL);
 	bool intact = true;
-	for (size_t i = 0; intact && i < stamped->entry_count; i++) {
-		const struct acl_entry *entry = &stamped->entries[i];
-		struct stamp_spot spot = { .arena = loader->arena, .path = entry->path };
+	for (size_t i = 0; intact && i < applied->entry_count; i++) {
+		const struct acl_entry *entry = &applied->entries[i];
+		struct ace_spot spot = { .arena = loader->arena, .path = entry->path };
 		intact = open_spot(&walk, NULL, spot.path, &spot) &&
 			 (reads_back(&walk, &spot, entry) || fail_read_back(loader, spot.path));
 		close_spot(&walk, &spot);
@@ -327,11 +325,11 @@ bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
 	return intact;
 }
 
-bool stamp_remove(const struct loader *loader, const struct run_identity *identity,
-		  const char *path, const struct strings *stops)
+bool aces_remove(const struct loader *loader, const struct run_identity *identity, const char *path,
+		 const struct strings *stops)
 {
-	const struct stamp_walk walk = walk_for(loader, identity, stops);
-	struct stamp_spot spot = { .arena = loader->arena, .path = path };
+	const struct ace_walk walk = walk_for(loader, identity, stops);
+	struct ace_spot spot = { .arena = loader->arena, .path = path };
 	bool done = open_spot(&walk, NULL, path, &spot) &&
 		    (!spot.object.handle || visit(&walk, &spot, (struct acl_access){ 0 }));
 	close_spot(&walk, &spot);

@@ -8,21 +8,21 @@
 
 #include "runtime/windows/journal.h"
 
-struct stamped {
+struct applied_aces {
 	struct acl_entry *entries; /* those that were needed, and could be set */
 	size_t entry_count;
 	struct gaps gaps; /* denials that the DACLs found there defeat */
 	struct strings warnings;
 };
 
-bool stamp_apply(const struct loader *loader, const struct acl_plan *plan,
-		 const struct run_identity *identity, struct journal *journal,
-		 struct stamped *stamped);
+bool aces_apply(const struct loader *loader, const struct acl_plan *plan,
+		const struct run_identity *identity, struct journal *journal,
+		struct applied_aces *applied);
 /* Reads each entry's ACEs back once more. */
-bool stamp_verify(const struct loader *loader, const struct stamped *stamped,
-		  const struct run_identity *identity);
+bool aces_verify(const struct loader *loader, const struct applied_aces *applied,
+		 const struct run_identity *identity);
 /* From the object; and, given the sorted paths to stop at, from all beneath it. */
-bool stamp_remove(const struct loader *loader, const struct run_identity *identity,
-		  const char *path, const struct strings *stops);
+bool aces_remove(const struct loader *loader, const struct run_identity *identity, const char *path,
+		 const struct strings *stops);
 
 #endif

@@ -115,33 +115,33 @@ bool child_end(const struct loader *loader, struct windows_child *child)
 struct bytes runner_request_write(struct arena *arena, const struct child_request *request)
 {
 	struct text out = { .arena = arena };
-	record_add(&out, "account", request->identity.account_sid);
-	record_add(&out, "restrict", request->identity.sid);
+	pair_add(&out, "account", request->identity.account_sid);
+	pair_add(&out, "restrict", request->identity.sid);
 	if (request->named_pipes)
-		record_add(&out, "pipes", "1");
-	record_add(&out, "application", request->line.application);
-	record_add(&out, "line", request->line.text);
-	record_add(&out, "cwd", request->cwd);
+		pair_add(&out, "pipes", "1");
+	pair_add(&out, "application", request->line.application);
+	pair_add(&out, "line", request->line.text);
+	pair_add(&out, "cwd", request->cwd);
 	for (size_t i = 0; i < request->environment.count; i++)
-		record_add(&out, "variable", request->environment.items[i]);
-	/* Last, so that it also shows that the request is whole. */
-	record_add(&out, "protocol", RUNNER_PROTOCOL);
-	return records_bytes(&out);
+		pair_add(&out, "variable", request->environment.items[i]);
+	/* The protocol comes last, so that it also shows that the request is whole. */
+	pair_add(&out, "protocol", RUNNER_PROTOCOL);
+	return pairs_bytes(&out);
 }
 
 bool runner_request_read(const struct loader *loader, struct bytes bytes,
 			 struct child_request *request)
 {
-	struct records records = records_parse(loader->arena, bytes);
-	const char *protocol = records_find(records, "protocol");
+	struct pairs pairs = pairs_parse(loader->arena, bytes);
+	const char *protocol = pairs_find(pairs, "protocol");
 	*request = (struct child_request){
 		.confinement = CONFINE_WRITES,
-		.identity.account_sid = records_find(records, "account"),
-		.identity.sid = records_find(records, "restrict"),
-		.named_pipes = records_find(records, "pipes") != NULL,
-		.line = { records_find(records, "application"), records_find(records, "line") },
-		.cwd = records_find(records, "cwd"),
-		.environment = records_all(loader->arena, records, "variable"),
+		.identity.account_sid = pairs_find(pairs, "account"),
+		.identity.sid = pairs_find(pairs, "restrict"),
+		.named_pipes = pairs_find(pairs, "pipes") != NULL,
+		.line = { pairs_find(pairs, "application"), pairs_find(pairs, "line") },
+		.cwd = pairs_find(pairs, "cwd"),
+		.environment = pairs_all(loader->arena, pairs, "variable"),
 	};
 	if (protocol && strcmp(protocol, RUNNER_PROTOCOL) == 0 && request->identity.account_sid &&
 	    request->identity.sid && request->line.application && request->line.text &&

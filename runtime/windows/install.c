@@ -59,16 +59,16 @@ bool pool_options_parse(struct arena *arena, struct strings words, struct pool_o
 /* An account's journal is its lease. */
 static bool check_idle(const struct loader *loader, const struct state *state)
 {
-	struct strings kept;
-	if (!journals_recover(loader, state, &kept))
+	struct strings remaining;
+	if (!journals_recover(loader, state, &remaining))
 		return false;
-	for (size_t i = 0; i < kept.count; i++)
-		if (strncmp(kept.items[i], RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
+	for (size_t i = 0; i < remaining.count; i++)
+		if (strncmp(remaining.items[i], RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
 			return fail_setup(
 				loader->failure, loader->mechanism,
 				"the account %s is in use, or its last run is not undone; "
 				"try again when every sandbox has ended",
-				kept.items[i]);
+				remaining.items[i]);
 	return true;
 }
 

@@ -54,7 +54,7 @@ bool installation_name(const struct loader *loader, struct installation *install
 
 static void add_number(struct text *out, const char *key, unsigned number)
 {
-	record_add(out, key, arena_printf(out->arena, "%u", number));
+	pair_add(out, key, arena_printf(out->arena, "%u", number));
 }
 
 bool installation_save(const struct loader *loader, const struct state *state,
@@ -66,32 +66,32 @@ bool installation_save(const struct loader *loader, const struct state *state,
 	add_number(&out, "low", installation->options.port_low);
 	add_number(&out, "high", installation->options.port_high);
 	for (size_t i = 0; installation->complete && i < installation->account_count; i++) {
-		record_add(&out, "sid", installation->accounts[i].sid);
-		record_add(&out, "password", installation->accounts[i].sealed_password);
+		pair_add(&out, "sid", installation->accounts[i].sid);
+		pair_add(&out, "password", installation->accounts[i].sealed_password);
 	}
 	if (installation->complete)
 		add_number(&out, "complete", INSTALLATION_VERSION);
 	const char *path = installation_path(loader->arena, state);
-	return loader_did(loader, loader->os->files->replace(path, records_bytes(&out)), "write %s",
+	return loader_did(loader, loader->os->files->replace(path, pairs_bytes(&out)), "write %s",
 			  path);
 }
 
-static bool read_options(struct records records, struct pool_options *options)
+static bool read_options(struct pairs pairs, struct pool_options *options)
 {
-	return parse_bounded(records_find(records, "restricted"), 1, MOST_ACCOUNTS,
+	return parse_bounded(pairs_find(pairs, "restricted"), 1, MOST_ACCOUNTS,
 			     &options->restricted) &&
-	       parse_bounded(records_find(records, "unrestricted"), 0, MOST_ACCOUNTS,
+	       parse_bounded(pairs_find(pairs, "unrestricted"), 0, MOST_ACCOUNTS,
 			     &options->unrestricted) &&
-	       parse_bounded(records_find(records, "low"), 1, UINT16_MAX, &options->port_low) &&
-	       parse_bounded(records_find(records, "high"), options->port_low, UINT16_MAX,
+	       parse_bounded(pairs_find(pairs, "low"), 1, UINT16_MAX, &options->port_low) &&
+	       parse_bounded(pairs_find(pairs, "high"), options->port_low, UINT16_MAX,
 			     &options->port_high);
 }
 
-static bool read_accounts(struct arena *arena, struct records records,
+static bool read_accounts(struct arena *arena, struct pairs pairs,
 			  struct installation *installation)
 {
-	struct strings sids = records_all(arena, records, "sid");
-	struct strings passwords = records_all(arena, records, "password");
+	struct strings sids = pairs_all(arena, pairs, "sid");
+	struct strings passwords = pairs_all(arena, pairs, "password");
 	if (sids.count != installation->account_count || passwords.count != sids.count)
 		return false;
 	for (size_t i = 0; i < sids.count; i++) {
@@ -111,15 +111,14 @@ bool installation_load(const struct loader *loader, const struct state *state,
 	if (error != OS_OK)
 		return error == OS_MISSING || loader_did(loader, error, "read %s", path);
 
-	struct records records = records_parse(loader->arena, content);
-	bool sound = read_options(records, &installation->options);
+	struct pairs pairs = pairs_parse(loader->arena, content);
+	bool sound = read_options(pairs, &installation->options);
 	if (!installation_name(loader, installation))
 		return false;
 	unsigned version;
-	installation->complete =
-		sound && read_accounts(loader->arena, records, installation) &&
-		parse_bounded(records_find(records, "complete"), INSTALLATION_VERSION,
-			      INSTALLATION_VERSION, &version);
+	installation->complete = sound && read_accounts(loader->arena, pairs, installation) &&
+				 parse_bounded(pairs_find(pairs, "complete"), INSTALLATION_VERSION,
+					       INSTALLATION_VERSION, &version);
 	return true;
 }
 

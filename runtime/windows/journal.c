@@ -8,7 +8,7 @@
 
 static const char suffix[] = ".journal";
 
-/* What the records of one journal refer to. */
+/* What the pairs of one journal refer to. */
 struct undoing {
 	struct run_identity identity;
 	struct strings trees; /* sorted */
@@ -41,7 +41,7 @@ static os_error hold(const struct loader *loader, const struct state *state, con
 	*journal = (struct journal){ 0 };
 	os_error error = loader->os->files->hold(loader->arena, path, &journal->file, content);
 	if (error == OS_OK)
-		journal->records = records_parse(loader->arena, *content);
+		journal->pairs = pairs_parse(loader->arena, *content);
 	return error;
 }
 
@@ -60,13 +60,13 @@ os_error journal_open(const struct loader *loader, const struct state *state, co
 bool journal_note(const struct loader *loader, struct journal *journal, const char *key,
 		  const char *value)
 {
-	struct text record = { .arena = loader->arena };
-	record_add(&record, key, value);
-	if (!loader_did(loader, loader->os->files->append(journal->file, records_bytes(&record)),
+	struct text pair = { .arena = loader->arena };
+	pair_add(&pair, key, value);
+	if (!loader_did(loader, loader->os->files->append(journal->file, pairs_bytes(&pair)),
 			"write the journal"))
 		return false;
-	*arena_push(loader->arena, journal->records.items, journal->records.count) =
-		(struct record){ key, value };
+	*arena_push(loader->arena, journal->pairs.items, journal->pairs.count) =
+		(struct pair){ key, value };
 	return true;
 }
 
@@ -81,16 +81,16 @@ static bool remove_temp(const struct loader *loader, const char *path)
 	return true;
 }
 
-static bool undo_record(const struct loader *loader, const struct undoing *undoing,
-			const struct record *record)
+static bool undo_pair(const struct loader *loader, const struct undoing *undoing,
+		      const struct pair *pair)
 {
 	const struct os *os = loader->os;
-	const char *key = record->key;
+	const char *key = pair->key;
 	const char *run = undoing->identity.name;
 	if (strcmp(key, JOURNAL_TREE) == 0)
-		return stamp_remove(loader, &undoing->identity, record->value, &undoing->trees);
+		return aces_remove(loader, &undoing->identity, pair->value, &undoing->trees);
 	if (strcmp(key, JOURNAL_OBJECT) == 0)
-		return stamp_remove(loader, &undoing->identity, record->value, NULL);
+		return aces_remove(loader, &undoing->identity, pair->value, NULL);
 	if (strcmp(key, JOURNAL_LOOPBACK) == 0)
 		return loader_did(
 			loader,
@@ -100,39 +100,39 @@ static bool undo_record(const struct loader *loader, const struct undoing *undoi
 		return loader_did(loader, os->containers->remove(run), "delete the profile %s",
 				  run);
 	/* Whatever a damaged journal says, no folder but the run's own is removed. */
-	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(record->value), run) == 0)
-		return remove_temp(loader, record->value);
+	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(pair->value), run) == 0)
+		return remove_temp(loader, pair->value);
 	return true;
 }
 
-static bool undo_records(const struct loader *loader, struct records records)
+static bool undo_pairs(const struct loader *loader, struct pairs pairs)
 {
 	struct arena *arena = loader->arena;
-	const char *run = records_find(records, JOURNAL_RUN);
+	const char *run = pairs_find(pairs, JOURNAL_RUN);
 	if (!run || strncmp(run, RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
-		return loader_did(loader, records.count ? OS_BAD_DATA : OS_OK, "read the journal");
+		return loader_did(loader, pairs.count ? OS_BAD_DATA : OS_OK, "read the journal");
 
-	enum target_id target = records_find(records, JOURNAL_PROFILE)
+	enum target_id target = pairs_find(pairs, JOURNAL_PROFILE)
 					? TARGET_WINDOWS
 					: TARGET_WINDOWS_WRITE_RESTRICTED;
-	const char *account = records_find(records, JOURNAL_ACCOUNT);
+	const char *account = pairs_find(pairs, JOURNAL_ACCOUNT);
 	struct undoing undoing = {
 		.identity = { .name = run,
 			      .trustees = identity_trustees(arena, target, run, account),
-			      .controller = records_find(records, JOURNAL_CONTROLLER) },
-		.trees = records_all(arena, records, JOURNAL_TREE),
+			      .controller = pairs_find(pairs, JOURNAL_CONTROLLER) },
+		.trees = pairs_all(arena, pairs, JOURNAL_TREE),
 	};
 	winpaths_sort(&undoing.trees);
 	/* One stubborn file is no reason to leave the rest. */
 	bool undone = true;
-	for (size_t i = records.count; i-- > 0;)
-		undone &= undo_record(loader, &undoing, &records.items[i]);
+	for (size_t i = pairs.count; i-- > 0;)
+		undone &= undo_pair(loader, &undoing, &pairs.items[i]);
 	return undone;
 }
 
 bool journal_undo(const struct loader *loader, struct journal *journal)
 {
-	bool undone = undo_records(loader, journal->records);
+	bool undone = undo_pairs(loader, journal->pairs);
 	loader->os->files->release(journal->file, undone);
 	journal->file = NULL;
 	return undone;
@@ -155,10 +155,11 @@ static bool recover(const struct loader *loader, const struct state *state, cons
 	return false;
 }
 
-bool journals_recover(const struct loader *loader, const struct state *state, struct strings *kept)
+bool journals_recover(const struct loader *loader, const struct state *state,
+		      struct strings *remaining)
 {
 	struct listing files = { 0 };
-	*kept = (struct strings){ 0 };
+	*remaining = (struct strings){ 0 };
 	if (!objects_list_path(loader->os->objects, loader->arena, state->folder, &files))
 		return fail_setup(loader->failure, loader->mechanism, "cannot list %s",
 				  state->folder);
@@ -169,7 +170,7 @@ bool journals_recover(const struct loader *loader, const struct state *state, st
 			continue;
 		const char *name = arena_strndup(loader->arena, file, (size_t)(dot - file));
 		if (!recover(loader, state, name))
-			strings_add(loader->arena, kept, name);
+			strings_add(loader->arena, remaining, name);
 	}
 	return true;
 }

@@ -12,7 +12,7 @@
 
 #define JOURNAL_RUN "run"           /* the run's name */
 #define JOURNAL_ACCOUNT "account"   /* the SID of its account */
-#define JOURNAL_CONTROLLER "keeper" /* the SID of the user who leased that */
+#define JOURNAL_CONTROLLER "keeper" /* the SID of the user who leased the account */
 #define JOURNAL_TEMP "temp"         /* its private temp folder */
 #define JOURNAL_PROFILE "profile"   /* it has an AppContainer profile */
 #define JOURNAL_LOOPBACK "loopback" /* that is exempt from loopback isolation */
@@ -21,7 +21,7 @@
 
 struct journal {
 	void *file;
-	struct records records;
+	struct pairs pairs;
 };
 
 /* The folder of our own files, held against this user's other runs while they change DACLs. */
@@ -37,7 +37,8 @@ void state_unlock(const struct loader *loader, struct state *state);
 /* The rest needs the lock. */
 
 /* Undoes what dead runs left, warning of what it cannot. Names the journals that remain. */
-bool journals_recover(const struct loader *loader, const struct state *state, struct strings *kept);
+bool journals_recover(const struct loader *loader, const struct state *state,
+		      struct strings *remaining);
 /* OS_BUSY if another run holds it, or if a dead run's changes are still in it. */
 os_error journal_open(const struct loader *loader, const struct state *state, const char *name,
 		      struct journal *journal);

@@ -20,14 +20,14 @@ struct windows_run {
 	struct state state;
 	struct journal journal;
 	struct acl_plan plan;
-	struct stamped stamped;
+	struct applied_aces applied;
 	struct child_request request;
 	struct windows_child child;
 };
 
-static bool note(struct windows_run *session, const char *key, const char *value)
+static bool note(struct windows_run *run, const char *key, const char *value)
 {
-	return journal_note(&session->loader, &session->journal, key, value);
+	return journal_note(&run->loader, &run->journal, key, value);
 }
 
 static void warn_all(struct strings warnings)
@@ -46,46 +46,45 @@ static bool check_proxy_port(const struct loader *loader, const struct pool_opti
 		    port, pool->port_low, pool->port_high);
 }
 
-static bool load_healthy(const struct windows_run *session, struct installation *installation)
+static bool load_healthy(const struct windows_run *run, struct installation *installation)
 {
-	const struct loader *loader = &session->loader;
-	const struct network *network = &session->ir->network;
-	if (!installation_load(loader, &session->state, installation))
+	const struct loader *loader = &run->loader;
+	const struct network *network = &run->ir->network;
+	if (!installation_load(loader, &run->state, installation))
 		return false;
 	if (!installation->installed || !installation_health(loader, installation).healthy)
 		return fail_setup(loader->failure, loader->mechanism,
 				  "the restricted users are not healthy (see `landstrip windows "
 				  "status`); run `landstrip windows install` or `uninstall`");
 	/* The run's own proxy has taken a port in the range. */
-	return network->allow_all || session->launch->facts.proxy_port ||
+	return network->allow_all || run->launch->facts.proxy_port ||
 	       (check_proxy_port(loader, &installation->options, network->http_proxy_port) &&
 		check_proxy_port(loader, &installation->options, network->socks_proxy_port));
 }
 
 /* To hold an account's journal is to hold its lease. */
-static bool lease_account(struct windows_run *session, const char **sid)
+static bool lease_account(struct windows_run *run, const char **sid)
 {
-	const struct loader *loader = &session->loader;
+	const struct loader *loader = &run->loader;
 	struct installation installation;
-	bool restricted = !session->ir->network.allow_all;
-	if (!load_healthy(session, &installation))
+	bool restricted = !run->ir->network.allow_all;
+	if (!load_healthy(run, &installation))
 		return false;
 	for (size_t i = 0; i < installation.account_count; i++) {
 		const struct account *account = &installation.accounts[i];
 		if (account->restricted != restricted)
 			continue;
-		os_error error =
-			journal_open(loader, &session->state, account->name, &session->journal);
+		os_error error = journal_open(loader, &run->state, account->name, &run->journal);
 		if (error == OS_BUSY)
 			continue;
 		*sid = account->sid;
-		session->request.account = account->name;
-		session->request.runner = installation.runner;
+		run->request.account = account->name;
+		run->request.runner = installation.runner;
 		return loader_did(loader, error, "lease the account %s", account->name) &&
 		       loader_did(loader,
 				  loader->os->accounts->unseal(loader->arena,
 							       account->sealed_password,
-							       &session->request.password),
+							       &run->request.password),
 				  "unseal the password of %s", account->name);
 	}
 	const char *kind = restricted ? "restricted" : "unrestricted";
@@ -95,97 +94,92 @@ static bool lease_account(struct windows_run *session, const char **sid)
 			  kind, kind);
 }
 
-static bool note_account(struct windows_run *session)
+static bool note_account(struct windows_run *run)
 {
-	const struct loader *loader = &session->loader;
-	struct run_identity *identity = &session->request.identity;
+	const struct loader *loader = &run->loader;
+	struct run_identity *identity = &run->request.identity;
 	return loader_did(loader,
 			  loader->os->accounts->current_user(loader->arena, &identity->controller),
 			  "identify the user") &&
-	       note(session, JOURNAL_ACCOUNT, identity->account_sid) &&
-	       note(session, JOURNAL_CONTROLLER, identity->controller);
+	       note(run, JOURNAL_ACCOUNT, identity->account_sid) &&
+	       note(run, JOURNAL_CONTROLLER, identity->controller);
 }
 
-static bool begin_journal(struct windows_run *session)
+static bool begin_journal(struct windows_run *run)
 {
-	const struct loader *loader = &session->loader;
+	const struct loader *loader = &run->loader;
 	const char *random;
 	const char *account = NULL;
 	if (!loader_random_hex(loader, 12, &random))
 		return false;
 	const char *name = arena_printf(loader->arena, RUN_PREFIX "%s", random);
 	bool opened =
-		session->target == TARGET_WINDOWS_RESTRICTED_USER
-			? lease_account(session, &account)
-			: loader_did(loader,
-				     journal_open(loader, &session->state, name, &session->journal),
-				     "start a journal in %s", session->state.folder);
-	session->request.identity =
-		identity_make(loader->arena, session->launch->artifact, name, account);
-	return opened && note(session, JOURNAL_RUN, name) && (!account || note_account(session));
+		run->target == TARGET_WINDOWS_RESTRICTED_USER
+			? lease_account(run, &account)
+			: loader_did(loader, journal_open(loader, &run->state, name, &run->journal),
+				     "start a journal in %s", run->state.folder);
+	run->request.identity = identity_make(loader->arena, run->launch->artifact, name, account);
+	return opened && note(run, JOURNAL_RUN, name) && (!account || note_account(run));
 }
 
 /* A forged journal would have the next run undo things; a stream on the program would widen it. */
-static void protect_own_files(struct windows_run *session)
+static void protect_own_files(struct windows_run *run)
 {
-	struct arena *arena = session->loader.arena;
-	struct strings *in_use = &session->place.in_use;
+	struct arena *arena = run->loader.arena;
+	struct strings *in_use = &run->place.in_use;
 	*in_use = (struct strings){ 0 };
-	for (size_t i = 0; i < session->launch->in_use.count; i++)
+	for (size_t i = 0; i < run->launch->in_use.count; i++)
 		strings_add(arena, in_use,
-			    winpath_from_native(arena, session->launch->in_use.items[i]));
-	strings_add(arena, in_use, session->state.folder);
-	strings_add(arena, in_use, session->launch->program);
-	session->place.program = session->launch->program;
+			    winpath_from_native(arena, run->launch->in_use.items[i]));
+	strings_add(arena, in_use, run->state.folder);
+	strings_add(arena, in_use, run->launch->program);
+	run->place.program = run->launch->program;
 }
 
-static bool add_temp(struct windows_run *session, struct policy *policy)
+static bool add_temp(struct windows_run *run, struct policy *policy)
 {
-	const struct loader *loader = &session->loader;
-	if (!policy_wants_temp(policy, session->temp))
+	const struct loader *loader = &run->loader;
+	if (!policy_wants_temp(policy, run->temp))
 		return true;
-	const char *folder =
-		winpath_join(loader->arena, session->temp, session->request.identity.name);
-	session->place.private_temp = folder;
+	const char *folder = winpath_join(loader->arena, run->temp, run->request.identity.name);
+	run->place.private_temp = folder;
 	policy_grant_temp(loader->arena, policy, folder);
-	return note(session, JOURNAL_TEMP, folder) &&
+	return note(run, JOURNAL_TEMP, folder) &&
 	       loader_did(loader, loader->os->files->make_folder(folder), "make %s", folder);
 }
 
-static bool check_gaps(const struct windows_run *session, const struct gaps *gaps)
+static bool check_gaps(const struct windows_run *run, const struct gaps *gaps)
 {
-	return gaps_check(gaps, session->launch->options.enforcement, session->loader.mechanism,
-			  session->loader.failure);
+	return gaps_check(gaps, run->launch->options.enforcement, run->loader.mechanism,
+			  run->loader.failure);
 }
 
-static bool make_plan(struct windows_run *session)
+static bool make_plan(struct windows_run *run)
 {
-	const struct loader *loader = &session->loader;
+	const struct loader *loader = &run->loader;
 	struct policy policy;
-	protect_own_files(session);
-	session->place.run = session->launch->facts;
-	const struct launch_site site = { .place = session->place };
-	if (!session->launch->bind(loader->arena, session->launch, &site, &policy,
-				   loader->failure) ||
-	    !add_temp(session, &policy) ||
-	    !acl_plan_make(loader->arena, session->target, &policy, &session->plan,
-			   loader->failure))
+	protect_own_files(run);
+	run->place.run = run->launch->facts;
+	const struct launch_site site = { .place = run->place };
+	if (!run->launch->bind(loader->arena, run->launch, &site, &policy, loader->failure) ||
+	    !add_temp(run, &policy) ||
+	    !acl_plan_make(loader->arena, run->target, &policy, &run->plan, loader->failure))
 		return false;
-	coverage_add_gaps(loader->arena, &acl_emitter.coverage, policy.ir, &session->plan.gaps);
-	session->request.environment =
-		windows_variables(loader->arena, session->target, &policy, session->launch->envp);
+	coverage_add_gaps(loader->arena, &acl_emitter.coverage, policy.ir, &run->plan.gaps);
+	run->request.environment =
+		windows_variables(loader->arena, run->target, &policy, run->launch->envp);
 	warn_all(policy.warnings);
-	warn_all(session->plan.warnings);
-	return check_gaps(session, &session->plan.gaps);
+	warn_all(run->plan.warnings);
+	return check_gaps(run, &run->plan.gaps);
 }
 
-static bool make_container(struct windows_run *session)
+static bool make_container(struct windows_run *run)
 {
-	const struct loader *loader = &session->loader;
+	const struct loader *loader = &run->loader;
 	const struct os_containers *containers = loader->os->containers;
-	const struct run_identity *identity = &session->request.identity;
+	const struct run_identity *identity = &run->request.identity;
 	const char *sid;
-	if (!note(session, JOURNAL_PROFILE, "") ||
+	if (!note(run, JOURNAL_PROFILE, "") ||
 	    !loader_did(loader, containers->create(loader->arena, identity->name, &sid),
 			"create an AppContainer profile"))
 		return false;
@@ -193,50 +187,50 @@ static bool make_container(struct windows_run *session)
 		return fail_setup(loader->failure, loader->mechanism,
 				  "the AppContainer has the SID %s, not the planned %s", sid,
 				  identity->sid);
-	return !session->ir->allow_windows_loopback ||
-	       (note(session, JOURNAL_LOOPBACK, "") &&
+	return !run->ir->allow_windows_loopback ||
+	       (note(run, JOURNAL_LOOPBACK, "") &&
 		loader_did(loader, containers->exempt_loopback(sid, true),
 			   "apply windows.allowLoopback, which needs an elevated prompt"));
 }
 
-static bool apply_plan(struct windows_run *session)
+static bool apply_plan(struct windows_run *run)
 {
-	if (!stamp_apply(&session->loader, &session->plan, &session->request.identity,
-			 &session->journal, &session->stamped))
+	if (!aces_apply(&run->loader, &run->plan, &run->request.identity, &run->journal,
+			&run->applied))
 		return false;
-	warn_all(session->stamped.warnings);
-	return check_gaps(session, &session->stamped.gaps);
+	warn_all(run->applied.warnings);
+	return check_gaps(run, &run->applied.gaps);
 }
 
-static bool start(struct windows_run *session)
+static bool start(struct windows_run *run)
 {
-	const struct loader *loader = &session->loader;
-	struct strings kept;
-	if (!state_find(loader, &session->state) || !state_lock(loader, &session->state) ||
-	    !journals_recover(loader, &session->state, &kept) || !begin_journal(session) ||
-	    !make_plan(session) ||
-	    (session->target == TARGET_WINDOWS && !make_container(session)) || !apply_plan(session))
+	const struct loader *loader = &run->loader;
+	struct strings remaining;
+	if (!state_find(loader, &run->state) || !state_lock(loader, &run->state) ||
+	    !journals_recover(loader, &run->state, &remaining) || !begin_journal(run) ||
+	    !make_plan(run) || (run->target == TARGET_WINDOWS && !make_container(run)) ||
+	    !apply_plan(run))
 		return false;
-	if (!child_prepare(loader, &session->request, &session->child) ||
-	    !stamp_verify(loader, &session->stamped, &session->request.identity))
+	if (!child_prepare(loader, &run->request, &run->child) ||
+	    !aces_verify(loader, &run->applied, &run->request.identity))
 		return false;
-	state_unlock(loader, &session->state);
-	return child_resume(loader, &session->child);
+	state_unlock(loader, &run->state);
+	return child_resume(loader, &run->child);
 }
 
 /* Nothing here changes the outcome: what cannot be undone now waits for the next run. */
-static void finish(struct windows_run *session)
+static void finish(struct windows_run *run)
 {
 	struct failure failure;
-	struct loader loader = session->loader;
+	struct loader loader = run->loader;
 	loader.failure = &failure;
-	bool undone = child_end(&loader, &session->child);
-	if (session->journal.file)
-		undone = undone && state_lock(&loader, &session->state) &&
-			 journal_undo(&loader, &session->journal);
-	if (session->journal.file)
-		loader.os->files->release(session->journal.file, false);
-	state_unlock(&loader, &session->state);
+	bool undone = child_end(&loader, &run->child);
+	if (run->journal.file)
+		undone = undone && state_lock(&loader, &run->state) &&
+			 journal_undo(&loader, &run->journal);
+	if (run->journal.file)
+		loader.os->files->release(run->journal.file, false);
+	state_unlock(&loader, &run->state);
 	if (!undone)
 		console_warn(arena_printf(loader.arena, "%s; the next run will finish cleaning up",
 					  failure.message));
@@ -249,11 +243,12 @@ static enum token_confinement confinement_of(enum target_id target)
 	return target == TARGET_WINDOWS_RESTRICTED_USER ? CONFINE_ACCOUNT : CONFINE_WRITES;
 }
 
-bool session_run(struct arena *arena, const struct os *os, const struct launch *launch,
-		 const struct surroundings *surroundings, uint32_t *status, struct failure *failure)
+bool run_confined(struct arena *arena, const struct os *os, const struct launch *launch,
+		  const struct surroundings *surroundings, uint32_t *status,
+		  struct failure *failure)
 {
 	enum target_id target = launch->artifact->target;
-	struct windows_run session = {
+	struct windows_run run = {
 		.loader = { arena, os, windows_mechanism(target), failure },
 		.launch = launch,
 		.ir = &launch->artifact->ir,
@@ -269,11 +264,11 @@ bool session_run(struct arena *arena, const struct os *os, const struct launch *
 	if (target == TARGET_WINDOWS_RESTRICTED_USER && launch->options.inherit_count)
 		return fail(failure, CODE_PLATFORM_UNSUPPORTED,
 			    "--inherit cannot pass descriptors to a restricted user");
-	if (!windows_supports(target, session.ir, failure) ||
+	if (!windows_supports(target, run.ir, failure) ||
 	    !command_line_make(arena, launch->program, launch->argv + 1, surroundings->shell,
-			       &session.request.line, failure))
+			       &run.request.line, failure))
 		return false;
-	bool ran = start(&session) && child_wait(&session.loader, &session.child, status);
-	finish(&session);
+	bool ran = start(&run) && child_wait(&run.loader, &run.child, status);
+	finish(&run);
 	return ran;
 }

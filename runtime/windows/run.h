@@ -12,8 +12,8 @@ struct surroundings {
 };
 
 /* True, with its exit status, if the program ran to its end. */
-bool session_run(struct arena *arena, const struct os *os, const struct launch *launch,
-		 const struct surroundings *surroundings, uint32_t *status,
-		 struct failure *failure);
+bool run_confined(struct arena *arena, const struct os *os, const struct launch *launch,
+		  const struct surroundings *surroundings, uint32_t *status,
+		  struct failure *failure);
 
 #endif

@@ -27,11 +27,11 @@ static os_error join_users(struct arena *arena, wchar_t *account)
 {
 	wchar_t group[GNLEN + 1];
 	wchar_t domain[GNLEN + 1];
-	DWORD group_room = COUNT_OF(group);
-	DWORD domain_room = COUNT_OF(domain);
+	DWORD group_capacity = COUNT_OF(group);
+	DWORD domain_capacity = COUNT_OF(domain);
 	SID_NAME_USE use;
-	if (!LookupAccountSidW(NULL, win32_sid(arena, USERS_GROUP), group, &group_room, domain,
-			       &domain_room, &use))
+	if (!LookupAccountSidW(NULL, win32_sid(arena, USERS_GROUP), group, &group_capacity, domain,
+			       &domain_capacity, &use))
 		return win32_result(FALSE);
 	LOCALGROUP_MEMBERS_INFO_3 member = { account };
 	os_error error = NetLocalGroupAddMembers(NULL, group, 3, (BYTE *)&member, 1);

@@ -51,8 +51,8 @@ static bool run_probe(struct doctor_trial *trial, enum target_id target, const c
 				 .program = win32_own_path(arena),
 				 .argv = (char **)argv,
 				 .envp = host_environment(arena) };
-	return session_run(arena, &win32_os, &launch, &trial->surroundings, &trial->status,
-			   trial->loader->failure);
+	return run_confined(arena, &win32_os, &launch, &trial->surroundings, &trial->status,
+			    trial->loader->failure);
 }
 
 static bool exists(const struct doctor_trial *trial, const char *path)

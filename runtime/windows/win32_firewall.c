@@ -41,11 +41,12 @@ static GUID guid_of(const unsigned char key[NET_KEY_SIZE])
 	return guid;
 }
 
-static FWP_CONDITION_VALUE0 loopback_address(bool v6, FWP_BYTE_ARRAY16 *room)
+static FWP_CONDITION_VALUE0 loopback_address(bool v6, FWP_BYTE_ARRAY16 *storage)
 {
-	*room = (FWP_BYTE_ARRAY16){ .byteArray16[15] = 1 };
+	*storage = (FWP_BYTE_ARRAY16){ .byteArray16[15] = 1 };
 	if (v6)
-		return (FWP_CONDITION_VALUE0){ .type = FWP_BYTE_ARRAY16_TYPE, .byteArray16 = room };
+		return (FWP_CONDITION_VALUE0){ .type = FWP_BYTE_ARRAY16_TYPE,
+					       .byteArray16 = storage };
 	return (FWP_CONDITION_VALUE0){ .type = FWP_UINT32, .uint32 = 0x7f000001 };
 }
 

@@ -68,9 +68,9 @@ static os_error open_with(HANDLE parent, const char *name, ACCESS_MASK access,
 
 static const char *real_path(struct arena *arena, HANDLE handle)
 {
-	DWORD room = GetFinalPathNameByHandleW(handle, NULL, 0, FILE_NAME_NORMALIZED) + 1;
-	wchar_t *path = arena_array(arena, wchar_t, room + 1);
-	GetFinalPathNameByHandleW(handle, path, room, FILE_NAME_NORMALIZED);
+	DWORD capacity = GetFinalPathNameByHandleW(handle, NULL, 0, FILE_NAME_NORMALIZED) + 1;
+	wchar_t *path = arena_array(arena, wchar_t, capacity + 1);
+	GetFinalPathNameByHandleW(handle, path, capacity, FILE_NAME_NORMALIZED);
 	return winpath_from_native(arena, host_narrow(arena, path));
 }
 
@@ -210,9 +210,9 @@ static struct entry alias_of(const char *path)
 /* "/x" is on the drive of the starting directory. */
 static struct entry look_without_drive(struct arena *arena, const char *path)
 {
-	DWORD room = GetCurrentDirectoryW(0, NULL) + 1;
-	wchar_t *cwd = arena_array(arena, wchar_t, room);
-	GetCurrentDirectoryW(room, cwd);
+	DWORD capacity = GetCurrentDirectoryW(0, NULL) + 1;
+	wchar_t *cwd = arena_array(arena, wchar_t, capacity);
+	GetCurrentDirectoryW(capacity, cwd);
 	const char *here = winpath_from_native(arena, host_narrow(arena, cwd));
 	if (!winpath_has_drive(here) || path[0] != '/')
 		return (struct entry){ .type = ENTRY_MISSING };

@@ -53,7 +53,7 @@ static os_error set_access(const struct preparation *preparation, HANDLE handle,
 		       : OS_BAD_DATA;
 }
 
-/* What is missing, such as the global name of a drive that one session made, needs no entry. */
+/* What is missing, such as the global name of one logon session's drive, needs no entry. */
 static bool prepare(const struct preparation *preparation, enum object_kind kind, const char *name,
 		    uint32_t mask)
 {

@@ -110,9 +110,9 @@ static os_error write_request(struct arena *arena, const struct child_request *r
 		return win32_result(FALSE);
 	struct text out = { .arena = arena };
 	struct bytes rest = runner_request_write(arena, request);
-	record_add(&out, "input", arena_printf(arena, "%lu", HandleToULong(input)));
+	pair_add(&out, "input", arena_printf(arena, "%lu", HandleToULong(input)));
 	text_add_bytes(&out, rest.data, rest.size);
-	relay->request = records_bytes(&out);
+	relay->request = pairs_bytes(&out);
 	return OS_OK;
 }
 
@@ -164,7 +164,7 @@ static bool receive_request(const struct loader *loader, struct child_request *r
 			"read the runner's request") ||
 	    !runner_request_read(loader, bytes, request))
 		return false;
-	const char *number = records_find(records_parse(loader->arena, bytes), "input");
+	const char *number = pairs_find(pairs_parse(loader->arena, bytes), "input");
 	SetStdHandle(STD_INPUT_HANDLE,
 		     parse_bounded(number, 0, UINT32_MAX, &input) ? ULongToHandle(input) : NULL);
 	return true;

@@ -24,9 +24,9 @@ static const char *variable(struct arena *arena, const wchar_t *name)
 static const char *full_path(struct arena *arena, const char *path)
 {
 	const wchar_t *wide = host_widen(arena, winpath_native(arena, path));
-	DWORD room = GetFullPathNameW(wide, 0, NULL, NULL) + 1;
-	wchar_t *full = arena_array(arena, wchar_t, room);
-	GetFullPathNameW(wide, room, full, NULL);
+	DWORD capacity = GetFullPathNameW(wide, 0, NULL, NULL) + 1;
+	wchar_t *full = arena_array(arena, wchar_t, capacity);
+	GetFullPathNameW(wide, capacity, full, NULL);
 	return winpath_from_native(arena, host_narrow(arena, full));
 }
 
@@ -136,25 +136,25 @@ bool win32_surroundings(struct arena *arena, struct surroundings *surroundings,
 }
 
 /*
- * The session binds and plans for itself, so it is entered with no plan: the plan depends on a temp
- * folder, which may be made only under the session's lock and after a note in its journal.
+ * A run binds and plans for itself, so it is entered with no plan: the plan depends on a temp
+ * folder, which may be made only under the run's lock and after a note in its journal.
  */
-static void enter_session(struct arena *arena, const struct launch *launch,
-			  const struct emission *emission, struct failure *failure)
+static void enter_run(struct arena *arena, const struct launch *launch,
+		      const struct emission *emission, struct failure *failure)
 {
 	(void)emission;
 	struct surroundings surroundings;
 	uint32_t status;
 	if (win32_surroundings(arena, &surroundings, failure) &&
-	    session_run(arena, &win32_os, launch, &surroundings, &status, failure))
+	    run_confined(arena, &win32_os, launch, &surroundings, &status, failure))
 		exit((int)status);
 }
 
 const struct backend system_backends[] = {
-	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_session, NULL, 0 },
-	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_session, NULL, 0 },
-	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_session,
-	  NULL, 0 },
+	{ "appContainer", TARGET_WINDOWS, &acl_emitter, enter_run, NULL, 0 },
+	{ "restrictedUser", TARGET_WINDOWS_RESTRICTED_USER, &acl_emitter, enter_run, NULL, 0 },
+	{ "writeRestrictedToken", TARGET_WINDOWS_WRITE_RESTRICTED, &acl_emitter, enter_run, NULL,
+	  0 },
 	{ 0 },
 };
 

@@ -77,13 +77,13 @@ struct bytes windows_compile(struct arena *arena, enum target_id target, const s
 	static const char *const start_up[] = { "registryRead", "lpacCom" };
 	struct text out = { .arena = arena };
 	if (target != TARGET_WINDOWS)
-		return records_bytes(&out);
-	record_add(&out, "capability", sid_of_capability(arena, HOST_CAPABILITY));
+		return pairs_bytes(&out);
+	pair_add(&out, "capability", sid_of_capability(arena, HOST_CAPABILITY));
 	for (size_t i = 0; !ir->standard_app_container && i < COUNT_OF(start_up); i++)
-		record_add(&out, "capability", sid_of_capability(arena, start_up[i]));
+		pair_add(&out, "capability", sid_of_capability(arena, start_up[i]));
 	for (size_t i = 0; ir->network.allow_all && i < COUNT_OF(network); i++)
-		record_add(&out, "capability", network[i]);
-	return records_bytes(&out);
+		pair_add(&out, "capability", network[i]);
+	return pairs_bytes(&out);
 }
 
 /*
@@ -119,13 +119,13 @@ struct run_identity identity_make(struct arena *arena, const struct artifact *ar
 {
 	/* Users, Authenticated Users and Interactive */
 	static const char *const groups[] = { "S-1-5-32-545", "S-1-5-11", "S-1-5-4" };
-	struct records compiled = records_parse(arena, artifact->compiled);
+	struct pairs compiled = pairs_parse(arena, artifact->compiled);
 	struct run_identity identity = {
 		.target = artifact->target,
 		.name = name,
 		.account_sid = account_sid,
 		.lpac = artifact->target == TARGET_WINDOWS && !artifact->ir.standard_app_container,
-		.capabilities = records_all(arena, compiled, "capability"),
+		.capabilities = pairs_all(arena, compiled, "capability"),
 		.trustees = identity_trustees(arena, artifact->target, name, account_sid),
 	};
 	identity.sid = identity.trustees.items[0];

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-void record_add(struct text *out, const char *key, const char *value)
+void pair_add(struct text *out, const char *key, const char *value)
 {
 	text_add_bytes(out, key, strlen(key) + 1);
 	text_add_bytes(out, value, strlen(value) + 1);
 }
 
-struct bytes records_bytes(const struct text *out)
+struct bytes pairs_bytes(const struct text *out)
 {
 	return (struct bytes){ (const unsigned char *)text_string(out), out->length };
 }
@@ -23,31 +23,31 @@ static const char *next_string(struct bytes *rest)
 	return (const char *)start;
 }
 
-struct records records_parse(struct arena *arena, struct bytes bytes)
+struct pairs pairs_parse(struct arena *arena, struct bytes bytes)
 {
-	struct records records = { 0 };
+	struct pairs pairs = { 0 };
 	for (;;) {
 		const char *key = next_string(&bytes);
 		const char *value = next_string(&bytes);
 		if (!value)
-			return records;
-		*arena_push(arena, records.items, records.count) = (struct record){ key, value };
+			return pairs;
+		*arena_push(arena, pairs.items, pairs.count) = (struct pair){ key, value };
 	}
 }
 
-const char *records_find(struct records records, const char *key)
+const char *pairs_find(struct pairs pairs, const char *key)
 {
-	for (size_t i = 0; i < records.count; i++)
-		if (strcmp(records.items[i].key, key) == 0)
-			return records.items[i].value;
+	for (size_t i = 0; i < pairs.count; i++)
+		if (strcmp(pairs.items[i].key, key) == 0)
+			return pairs.items[i].value;
 	return NULL;
 }
 
-struct strings records_all(struct arena *arena, struct records records, const char *key)
+struct strings pairs_all(struct arena *arena, struct pairs pairs, const char *key)
 {
 	struct strings values = { 0 };
-	for (size_t i = 0; i < records.count; i++)
-		if (strcmp(records.items[i].key, key) == 0)
-			strings_add(arena, &values, records.items[i].value);
+	for (size_t i = 0; i < pairs.count; i++)
+		if (strcmp(pairs.items[i].key, key) == 0)
+			strings_add(arena, &values, pairs.items[i].value);
 	return values;
 }

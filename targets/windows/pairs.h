@@ -9,22 +9,22 @@
 
 #include "base/text.h"
 
-struct record {
+struct pair {
 	const char *key, *value;
 };
 
-struct records {
-	struct record *items;
+struct pairs {
+	struct pair *items;
 	size_t count;
 };
 
-void record_add(struct text *out, const char *key, const char *value);
-struct bytes records_bytes(const struct text *out);
+void pair_add(struct text *out, const char *key, const char *value);
+struct bytes pairs_bytes(const struct text *out);
 
-/* The result points into the bytes. A last record that was cut short is left out. */
-struct records records_parse(struct arena *arena, struct bytes bytes);
+/* The result points into the bytes. A last pair that was cut short is left out. */
+struct pairs pairs_parse(struct arena *arena, struct bytes bytes);
 /* The first value of a key, or NULL. */
-const char *records_find(struct records records, const char *key);
-struct strings records_all(struct arena *arena, struct records records, const char *key);
+const char *pairs_find(struct pairs pairs, const char *key);
+struct strings pairs_all(struct arena *arena, struct pairs pairs, const char *key);
 
 #endif

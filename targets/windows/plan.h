@@ -55,7 +55,7 @@ struct acl_plan {
 const char *windows_mechanism(enum target_id target);
 /* Refuses what the target could not enforce in any place. */
 bool windows_supports(enum target_id target, const struct ir *ir, struct failure *failure);
-/* An artifact's compiled form: the capability SIDs of its token, as records. */
+/* An artifact's compiled form: the capability SIDs of its token, as pairs. */
 struct bytes windows_compile(struct arena *arena, enum target_id target, const struct ir *ir);
 
 struct run_identity identity_make(struct arena *arena, const struct artifact *artifact,

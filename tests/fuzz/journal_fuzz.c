@@ -21,13 +21,13 @@ static void require_plain_names(const struct history *history)
 static struct bytes with_checksums(struct arena *arena, struct bytes journal)
 {
 	unsigned char *copy = arena_alloc(arena, journal.size + 1, 1);
-	struct record record;
+	struct parsed_entry parsed;
 	memcpy(copy, journal.data, journal.size);
 	size_t at = 0;
-	for (struct bytes rest = journal; record_next(&rest, &record);
+	for (struct bytes rest = journal; entry_next(&rest, &parsed);
 	     at = journal.size - rest.size) {
-		record.entry.checksum = checksum_record(record.entry, record.data);
-		memcpy(copy + at, &record.entry, sizeof(record.entry));
+		parsed.entry.checksum = checksum_record(parsed.entry, parsed.data);
+		memcpy(copy + at, &parsed.entry, sizeof(parsed.entry));
 	}
 	return (struct bytes){ copy, journal.size };
 }

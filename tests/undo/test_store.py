@@ -11,7 +11,7 @@ from harness import need
 from undo.steps import (STORE, assert_refuses, assert_undoes, conflicts, listed, record, runs_of)
 from undo.trees import picture
 
-RECORD = struct.Struct("<6Iq4Q4q4I")
+ENTRY = struct.Struct("<6Iq4Q4q4I")
 
 
 def flip(data):
@@ -21,19 +21,19 @@ def flip(data):
 
 DAMAGE = {"emptied": lambda data: b"", "halved": lambda data: data[:len(data) // 2],
           "zeroed": lambda data: bytes(len(data)), "flipped": flip, "removed": None,
-          "short of a record": lambda data: data[:-RECORD.size]}
+          "short of an entry": lambda data: data[:-ENTRY.size]}
 
 
 def damage(path, how):
     path.write_bytes(DAMAGE[how](path.read_bytes())) if DAMAGE[how] else path.unlink()
 
 
-def records(journal):
-    """Each record's fields, and what follows it."""
+def entries(journal):
+    """Each entry's fields, and what follows it."""
     while journal:
-        fields = list(RECORD.unpack_from(journal))
-        yield fields, journal[RECORD.size:RECORD.size + fields[1]]
-        journal = journal[RECORD.size + fields[1]:]
+        fields = list(ENTRY.unpack_from(journal))
+        yield fields, journal[ENTRY.size:ENTRY.size + fields[1]]
+        journal = journal[ENTRY.size + fields[1]:]
 
 
 @pytest.mark.parametrize("how", DAMAGE)
@@ -112,11 +112,11 @@ def test_damage_to_a_version_1_store_is_found(box, name):
 
 
 def as_version_1(run, days_old=0):
-    """Version 1 is version 2 without its checksums, its later records and its empty files."""
+    """Version 1 is version 2 without its checksums, its later entries and its empty files."""
     kept, shift = b"", days_old * 86400 * 10**9
-    for fields, data in records((run / "journal").read_bytes()):
+    for fields, data in entries((run / "journal").read_bytes()):
         fields[4:7] = [1 if fields[0] == 1 else fields[4], 0, fields[6] - shift]
-        kept += RECORD.pack(*fields) + data if fields[0] <= 9 else b""
+        kept += ENTRY.pack(*fields) + data if fields[0] <= 9 else b""
     (run / "journal").write_bytes(kept)
     for path in [*run.glob("of-*"), *run.glob("ended")]:
         path.unlink()

@@ -172,7 +172,7 @@ static os_error load(struct arena *arena, const char *path, struct bytes *conten
 	const struct file *file = file_find(path);
 	os_error error = step("load", path);
 	if (file)
-		*content = records_bytes(&file->content);
+		*content = pairs_bytes(&file->content);
 	return error == OS_OK && !file ? OS_MISSING : error;
 }
 
@@ -217,11 +217,11 @@ static os_error hold(struct arena *arena, const char *path, void **file, struct 
 	(void)arena;
 	os_error error = take("hold", path, file);
 	if (error == OS_OK)
-		*content = records_bytes(&((struct file *)*file)->content);
+		*content = pairs_bytes(&((struct file *)*file)->content);
 	return error;
 }
 
-/* A crash leaves the record half written. */
+/* A crash leaves the pair half written. */
 static os_error append(void *file, struct bytes content)
 {
 	struct text *text = &((struct file *)file)->content;

@@ -148,8 +148,8 @@ static bool run(const struct loader *loader, const cJSON *command)
 	launch.bind = launch_bind_plain;
 	uint32_t status;
 	return compile(loader, command, &artifact) &&
-	       session_run(loader->arena, &fake_os, &launch, &surroundings, &status,
-			   loader->failure) &&
+	       run_confined(loader->arena, &fake_os, &launch, &surroundings, &status,
+			    loader->failure) &&
 	       cJSON_AddNumberToObject(process.reply, "status", status);
 }
 
@@ -284,8 +284,8 @@ static void serve(struct arena *arena, const cJSON *command)
 int main(void)
 {
 	char *line = NULL;
-	size_t room = 0;
-	while (getline(&line, &room, stdin) > 0) {
+	size_t capacity = 0;
+	while (getline(&line, &capacity, stdin) > 0) {
 		struct arena arena = { 0 };
 		cJSON *command = cJSON_Parse(line);
 		serve(&arena, command);

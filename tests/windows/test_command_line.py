@@ -37,9 +37,9 @@ def test_a_batch_file_takes_no_line_break(machine, name):
 
 @pytest.mark.parametrize("program, longest", [("C:/t.exe", 32766), ("C:/t.cmd", 8191)])
 def test_a_line_that_windows_would_not_take_is_refused(machine, program, longest):
-    room = longest - len(line(machine, program, "é")) + 1
-    assert len(line(machine, program, "é" * room)) == longest
-    assert line(machine, program, "é" * (room + 1)) == "LAUNCH_FAILED"
+    count = longest - len(line(machine, program, "é")) + 1
+    assert len(line(machine, program, "é" * count)) == longest
+    assert line(machine, program, "é" * (count + 1)) == "LAUNCH_FAILED"
 
 
 @pytest.mark.parametrize("name, path, pathext, candidates", [
