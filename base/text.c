@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
@@ -104,11 +103,25 @@ const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size)
 	return text_string(&out);
 }
 
+uint64_t number_at(const char *text, unsigned base, const char **end)
+{
+	static const char digits[] = "0123456789abcdef";
+	const char *at = text + strspn(text, " \t\n");
+	uint64_t value = 0;
+	for (const char *digit; (digit = memchr(digits, *at, base)); text = ++at)
+		if (__builtin_mul_overflow(value, base, &value) ||
+		    __builtin_add_overflow(value, digit - digits, &value))
+			value = UINT64_MAX;
+	if (end)
+		*end = text;
+	return value;
+}
+
 bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number)
 {
 	if (!text || !*text || text[strspn(text, "0123456789")])
 		return false;
-	unsigned long long value = strtoull(text, NULL, 10);
+	uint64_t value = number_at(text, 10, NULL);
 	if (value < least || value > most)
 		return false;
 	*number = (unsigned)value;
@@ -119,10 +132,9 @@ struct bytes hex_bytes(struct arena *arena, const char *hex)
 {
 	size_t size = strspn(hex, "0123456789abcdef") / 2;
 	unsigned char *bytes = arena_alloc(arena, size, 1);
-	for (size_t i = 0; i < size; i++) {
-		const char pair[] = { hex[2 * i], hex[2 * i + 1], '\0' };
-		bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
-	}
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (unsigned char)number_at((char[]){ hex[2 * i], hex[2 * i + 1], '\0' },
+						    16, NULL);
 	return (struct bytes){ bytes, size };
 }
 

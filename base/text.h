@@ -24,6 +24,11 @@ const char *text_string(const struct text *text);
 
 struct bytes bytes_of(const char *string);
 bool text_starts_with(const char *string, const char *start);
+/*
+ * As strtoull, which would add 3 KiB to the loader, but with no sign, prefix or capital. It gives 0
+ * if there is no digit, and UINT64_MAX if there are too many. `end` may be NULL.
+ */
+uint64_t number_at(const char *text, unsigned base, const char **end);
 /* Two lower-case digits for each byte. */
 const char *hex_of(struct arena *arena, const unsigned char *bytes, size_t size);
 /* Decimal digits and nothing else. The text may be NULL. */

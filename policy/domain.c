@@ -1,14 +1,14 @@
 #include "policy/domain.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/format.h"
+#include "base/text.h"
 
 static bool parse_port(const char *text, uint16_t *port)
 {
 	size_t digits = strspn(text, "0123456789");
-	unsigned long value = strtoul(text, NULL, 10);
+	uint64_t value = number_at(text, 10, NULL);
 	*port = (uint16_t)value;
 	return digits && !text[digits] && value >= 1 && value <= UINT16_MAX;
 }

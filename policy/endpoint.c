@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/sockets.h"
+#include "base/text.h"
 #include "grammar/http.h"
 #include "policy/pattern.h"
 
@@ -58,8 +59,9 @@ void endpoint_of_address(const struct inet_address *address, struct endpoint *en
 {
 	bool mapped = address->v6 && in_ranges(address->bytes, &mapped_v4, 1);
 	*endpoint = (struct endpoint){ .is_address = true, .port = address->port };
-	inet_ntop(address->v6 && !mapped ? AF_INET6 : AF_INET, address->bytes + (mapped ? 12 : 0),
-		  endpoint->host, sizeof(endpoint->host));
+	struct inet_address v4 = { 0 };
+	memcpy(v4.bytes, address->bytes + 12, 4);
+	inet_spell(mapped ? &v4 : address, endpoint->host);
 }
 
 static bool address_of_endpoint(const struct endpoint *endpoint, struct inet_address *address)
@@ -129,7 +131,7 @@ bool endpoint_parse_pattern(const char *text, struct endpoint *endpoint)
 	size_t length = parts.host.length;
 	if (parts.host.text[length - 1] == '.')
 		length--;
-	long port = parts.port.text ? strtol(parts.port.text, NULL, 10) : 0;
+	uint64_t port = parts.port.text ? number_at(parts.port.text, 10, NULL) : 0;
 	if (length > HOST_NAME_LIMIT || port > UINT16_MAX || (parts.port.text && port == 0))
 		return false;
 

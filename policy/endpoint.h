@@ -7,7 +7,7 @@
 enum { HOST_NAME_LIMIT = 253 };
 
 struct endpoint {
-	/* Lower case, with no trailing dot; an address as inet_ntop spells it. */
+	/* Lower case, with no trailing dot; an address as inet_spell spells it. */
 	char host[HOST_NAME_LIMIT + 1];
 	bool is_address;
 	uint16_t port; /* 0 if none was given */

@@ -1,7 +1,9 @@
 #include "policy/network.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/format.h"
+#include "base/text.h"
 
 static const uint8_t zeros[16];
 
@@ -12,6 +14,39 @@ static const uint8_t *ipv4_part(const struct inet_address *address)
 	if (!address->v6)
 		return address->bytes;
 	return memcmp(address->bytes, mapped, sizeof(mapped)) ? NULL : address->bytes + 12;
+}
+
+/* The first of the longest runs of two or more groups that are zero. `*start` is 8 with none. */
+static size_t longest_zeros(const uint8_t *bytes, size_t *start)
+{
+	size_t longest = 1;
+	*start = 8;
+	for (size_t i = 0, run = 0; i < 8; i++) {
+		run = bytes[2 * i] || bytes[2 * i + 1] ? 0 : run + 1;
+		if (run > longest)
+			*start = i + 1 - (longest = run);
+	}
+	return longest;
+}
+
+void inet_spell(const struct inet_address *address, char text[INET_TEXT_SIZE])
+{
+	size_t start, zero_count = longest_zeros(address->bytes, &start), length = 0;
+	const uint8_t *v4 = ipv4_part(address);
+	const char *prefix = !address->v6 ? "" : v4 ? "::ffff:" : "::";
+	if (!v4 && !start && zero_count == 6)
+		v4 = address->bytes + 12;
+	if (v4)
+		format_into(text, INET_TEXT_SIZE, "%s%d.%d.%d.%d", prefix, v4[0], v4[1], v4[2],
+			    v4[3]);
+	for (size_t i = 0; !v4 && i < 8; i += i == start ? zero_count : 1) {
+		bool first = !i || i == start + zero_count;
+		length += i == start ? format_into(text + length, INET_TEXT_SIZE - length, "::")
+				     : format_into(text + length, INET_TEXT_SIZE - length, "%s%x",
+						   first ? "" : ":",
+						   (unsigned)(address->bytes[2 * i] << 8 |
+							      address->bytes[2 * i + 1]));
+	}
 }
 
 bool inet_is_loopback(const struct inet_address *address)
@@ -45,7 +80,7 @@ bool network_serves(const struct network *network)
 static bool lists_port(const struct network *network, uint16_t port)
 {
 	for (size_t i = 0; i < network->local_ports.count; i++)
-		if (strtol(network->local_ports.items[i], NULL, 10) == port)
+		if (number_at(network->local_ports.items[i], 10, NULL) == port)
 			return true;
 	return false;
 }

@@ -10,6 +10,10 @@ struct inet_address {
 	uint16_t port;
 };
 
+/* The host as glibc's inet_ntop spells it. musl's differs, and would bring in all of printf. */
+enum { INET_TEXT_SIZE = 46 };
+void inet_spell(const struct inet_address *address, char text[INET_TEXT_SIZE]);
+
 bool inet_is_loopback(const struct inet_address *address);
 bool inet_is_wildcard(const struct inet_address *address);
 /* Whether a socket that is bound to the one might get what is sent to the other. */

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/arena.h"
 #include "base/linux/kernel.h"
+#include "base/text.h"
 
 long fd_control(int fd, unsigned long command, const void *argument)
 {
@@ -71,7 +71,7 @@ static bool close_listed(unsigned first, unsigned last, bool on_exec)
 	if (!list)
 		return false;
 	for (const struct dirent *entry; (entry = readdir(list));) {
-		unsigned long fd = strtoul(entry->d_name, NULL, 10);
+		uint64_t fd = number_at(entry->d_name, 10, NULL);
 		if (fd < first || fd > last || (int)fd == dirfd(list))
 			continue;
 		if (on_exec)
@@ -90,21 +90,16 @@ static bool close_between(unsigned first, unsigned last, bool on_exec)
 	       close_listed(first, last, on_exec);
 }
 
-static int by_number(const void *a, const void *b)
+bool close_all_but(const int *keep, size_t count, bool on_exec)
 {
-	return *(const int *)a - *(const int *)b;
-}
-
-bool close_all_but(int *keep, size_t count, bool on_exec)
-{
-	unsigned first = 3;
-	sort_items(keep, count, sizeof(*keep), by_number);
-	for (size_t i = 0; i < count; i++) {
-		if (keep[i] < (int)first)
-			continue;
-		if (!close_between(first, (unsigned)keep[i] - 1, on_exec))
+	for (unsigned first = 3, next;; first = next + 1) {
+		next = UINT_MAX;
+		for (size_t i = 0; i < count; i++)
+			if (keep[i] >= 0 && (unsigned)keep[i] >= first && (unsigned)keep[i] < next)
+				next = (unsigned)keep[i];
+		if (next == UINT_MAX)
+			return close_between(first, next, on_exec);
+		if (!close_between(first, next - 1, on_exec))
 			return false;
-		first = (unsigned)keep[i] + 1;
 	}
-	return close_between(first, UINT_MAX, on_exec);
 }

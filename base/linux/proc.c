@@ -1,13 +1,13 @@
 #include "base/linux/proc.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
+#include "base/text.h"
 
 enum { USUAL_SIZE = 2048, LARGEST_SIZE = 1 << 21 };
 /* As proc_pid_stat(5) numbers them. */
@@ -43,7 +43,7 @@ int proc_next(DIR *list)
 {
 	for (const struct dirent *entry; list && (entry = readdir(list));)
 		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
-			return (int)strtol(entry->d_name, NULL, 10);
+			return (int)number_at(entry->d_name, 10, NULL);
 	return -1;
 }
 
@@ -61,12 +61,12 @@ static bool seek(char **at, const char *label)
 	return found;
 }
 
-static uint64_t number(char **at, int base)
+static uint64_t number(char **at, unsigned base)
 {
-	return *at ? strtoull(*at, at, base) : 0;
+	return *at ? number_at(*at, base, (const char **)at) : 0;
 }
 
-static uint64_t field(char **at, const char *label, int base)
+static uint64_t field(char **at, const char *label, unsigned base)
 {
 	seek(at, label);
 	return number(at, base);

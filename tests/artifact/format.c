@@ -1,10 +1,19 @@
-/* Compares base/format.h with the C library, in buffers of every size. Prints what differs. */
+/* Compares format_into, number_at and inet_spell with the C library, and prints what differs. */
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/format.h"
+#include "policy/network.h"
+
+#ifdef __GLIBC__
+#define IS_GLIBC true
+#else
+#define IS_GLIBC false
+#endif
 
 enum { LARGEST = 128 };
 
@@ -26,8 +35,51 @@ static PRINTF_LIKE(1, 2) void compare(const char *format, ...)
 	}
 }
 
+static void compare_numbers(void)
+{
+	static const char *const texts[] = { "",
+					     " ",
+					     "x",
+					     "0",
+					     " \t017 8",
+					     "\n19af-",
+					     "18446744073709551615",
+					     "18446744073709551616",
+					     "99999999999999999999999" };
+	static const unsigned bases[] = { 8, 10, 16 };
+	for (size_t i = 0; i < COUNT_OF(texts) * COUNT_OF(bases); i++) {
+		const char *text = texts[i / COUNT_OF(bases)], *ours;
+		unsigned base = bases[i % COUNT_OF(bases)];
+		char *theirs;
+		if (number_at(text, base, &ours) != strtoull(text, &theirs, (int)base) ||
+		    ours != theirs)
+			printf("'%s' in base %u\n", text, base);
+	}
+}
+
+/* Each of the eight groups takes each of three values. Only glibc's spelling is ours throughout. */
+static void compare_addresses(void)
+{
+	static const uint16_t groups[] = { 0, 0x0a01, 0xffff };
+	for (unsigned choice = 0; choice < 2 * 6561; choice++) {
+		struct inet_address address = { .v6 = choice % 2 }, back = { 0 };
+		for (size_t i = 0, rest = choice / 2; i < 8; i++, rest /= 3)
+			memcpy(address.bytes + 2 * i, &groups[rest % 3], 2);
+		int family = address.v6 ? AF_INET6 : AF_INET;
+		char ours[INET_TEXT_SIZE], theirs[INET_TEXT_SIZE];
+		inet_spell(&address, ours);
+		inet_ntop(family, address.bytes, theirs, sizeof(theirs));
+		if ((IS_GLIBC && strcmp(ours, theirs) != 0) ||
+		    inet_pton(family, ours, back.bytes) != 1 ||
+		    memcmp(back.bytes, address.bytes, address.v6 ? 16 : 4) != 0)
+			printf("%s for %s\n", ours, theirs);
+	}
+}
+
 int main(void)
 {
+	compare_numbers();
+	compare_addresses();
 	const char unended[] = { 'a', 'b', 'c' };
 	compare("plain, 100%% and %c%c%c", 'a', '\0', 0xe9);
 	compare("%d %d %d %u %u", 0, INT_MIN, INT_MAX, 0U, UINT_MAX);

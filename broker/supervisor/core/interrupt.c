@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -12,6 +11,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/kernel.h"
 #include "base/linux/proc.h"
+#include "base/text.h"
 
 /* A signal's frame takes less than this, even with the widest vector registers. */
 enum { FRAME_REACH = 16384, FRAME_MARGIN = 70, SMALLEST_PAGE = 4096, WORD = sizeof(uint64_t) };
@@ -66,9 +66,10 @@ static bool waits_in_kernel(pid_t tid, uint64_t call[FIELDS])
 					      "unix_wait_for_peer",   "inet_stream_connect",
 					      "inet_wait_for_connect" };
 	struct proc_text text = proc_text_of(tid, "syscall"), place = proc_text_of(tid, "wchan");
-	char *at = text.text;
+	const char *at = text.text;
 	for (int i = 0; i < FIELDS; i++)
-		call[i] = strtoull(at, &at, 0);
+		call[i] = text_starts_with(at, " 0x") ? number_at(at + strlen(" 0x"), 16, &at)
+						      : number_at(at, 10, &at);
 	bool waits_there = false;
 	for (size_t i = 0; i < COUNT_OF(waits); i++)
 		waits_there |= call[NUMBER] == waits[i];

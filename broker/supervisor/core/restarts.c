@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/linux/fd.h"
@@ -48,7 +47,7 @@ static pid_t newest_pid(void)
 {
 	struct proc_text load = proc_text_at(AT_FDCWD, "/proc/loadavg");
 	const char *last = strrchr(load.text, ' ');
-	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+	return last ? (pid_t)number_at(last, 10, NULL) : 0;
 }
 
 /* A mere thread has no image. */

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -113,7 +112,7 @@ static bool exceeds_size_limit(struct call_request *request, off_t length)
 	const char *line =
 		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, label) : NULL;
 	const char *limit = line ? line + strlen(label) + strspn(line + strlen(label), " ") : "";
-	return *limit >= '0' && *limit <= '9' && (uint64_t)length > strtoull(limit, NULL, 10);
+	return *limit >= '0' && *limit <= '9' && (uint64_t)length > number_at(limit, 10, NULL);
 }
 
 static long refuse_growth(struct call_request *request)

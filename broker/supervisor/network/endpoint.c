@@ -103,8 +103,8 @@ static int permit_inet(struct call_request *request, enum operation operation,
 			    : -EACCES;
 	if (error != -EACCES)
 		return error;
-	char host[INET6_ADDRSTRLEN];
-	inet_ntop(address->v6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
+	char host[INET_TEXT_SIZE];
+	inet_spell(address, host);
 	return deny_target(request, operation,
 			   arena_printf(request->arena, address->v6 ? "[%s]:%u" : "%s:%u", host,
 					address->port));

@@ -1,11 +1,11 @@
 #include "broker/supervisor/network/holders.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/proc.h"
+#include "base/text.h"
 
 enum { PATH_SIZE = 48 };
 
@@ -19,7 +19,7 @@ ino_t holders_socket_in(struct slot slot)
 	if (readlink(path, target, sizeof(target) - 1) < 0 ||
 	    strncmp(target, prefix, strlen(prefix)) != 0)
 		return 0;
-	return strtoull(target + strlen(prefix), NULL, 10);
+	return number_at(target + strlen(prefix), 10, NULL);
 }
 
 static void search_process(pid_t pid, holder_fn *found)

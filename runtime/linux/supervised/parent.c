@@ -1,6 +1,5 @@
 #include "runtime/linux/supervised/parent.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -42,7 +41,8 @@ static bool keep_only_ours(const struct job_control *control)
 static bool proc_is_ours(pid_t pid)
 {
 	char name[16] = "";
-	return readlink("/proc/self", name, sizeof(name) - 1) > 0 && strtol(name, NULL, 10) == pid;
+	return readlink("/proc/self", name, sizeof(name) - 1) > 0 &&
+	       (pid_t)number_at(name, 10, NULL) == pid;
 }
 
 static bool cannot_start(struct failure *failure)

@@ -12,9 +12,10 @@ void ulimits_lift(struct ulimits *limits)
 		getrlimit(resources[i], given);
 		/* A hard limit gives way only to root. */
 		if (given->rlim_cur != RLIM_INFINITY &&
-		    setrlimit(resources[i], &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }) < 0)
-			setrlimit(resources[i],
-				  &(struct rlimit){ given->rlim_max, given->rlim_max });
+		    prlimit(0, resources[i], &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY },
+			    NULL) < 0)
+			prlimit(0, resources[i],
+				&(struct rlimit){ given->rlim_max, given->rlim_max }, NULL);
 	}
 }
 
@@ -22,7 +23,7 @@ bool ulimits_restore(const struct ulimits *limits)
 {
 	for (size_t i = 0; i < LIFTED_LIMITS; i++)
 		if (limits->given[i].rlim_cur != RLIM_INFINITY &&
-		    setrlimit(resources[i], &limits->given[i]) < 0)
+		    prlimit(0, resources[i], &limits->given[i], NULL) < 0)
 			return false;
 	return true;
 }
