@@ -111,6 +111,7 @@ AS_IF([test "$with_musl" != no && test $system = linux && test "$host" = "$build
 	CC=$usual_cc
 	AC_MSG_RESULT([$use_musl])])
 AC_SUBST([STATIC_PIE_LDFLAGS])
+LANDSTRIP_TRY_FLAGS([SMALL_CFLAGS], [-Oz -Os])
 AS_IF([test "$with_musl" = yes && test $use_musl = no],
 	[AC_MSG_ERROR([--with-musl needs a working musl-gcc, which Debian has in musl-tools])])
 AM_CONDITIONAL([MUSL_LOADER], [test $use_musl = yes])

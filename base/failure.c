@@ -52,7 +52,7 @@ const char *errno_name(int error)
 	}
 	static const struct {
 		int value;
-		const char *name;
+		char name[16];
 	} names[] = { NAMED(E2BIG),  NAMED(EACCES),  NAMED(EAGAIN),       NAMED(EFAULT),
 		      NAMED(EINVAL), NAMED(EIO),     NAMED(EISDIR),       NAMED(ELOOP),
 		      NAMED(EMFILE), NAMED(ENFILE),  NAMED(ENAMETOOLONG), NAMED(ENOENT),

@@ -1,6 +1,9 @@
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum { LONGEST_WORD = 63 };
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
 {
@@ -115,6 +118,28 @@ uint64_t number_at(const char *text, unsigned base, const char **end)
 	if (end)
 		*end = text;
 	return value;
+}
+
+bool words_match(const char *words, const char *text, word_test *test)
+{
+	for (size_t length; *(words += strspn(words, " ")); words += length) {
+		char word[LONGEST_WORD + 1] = "";
+		if ((length = strcspn(words, " ")) > LONGEST_WORD)
+			abort();
+		if (test(text, memcpy(word, words, length)))
+			return true;
+	}
+	return false;
+}
+
+bool text_equals(const char *string, const char *other)
+{
+	return !strcmp(string, other);
+}
+
+bool text_holds(const char *string, const char *part)
+{
+	return strstr(string, part);
 }
 
 bool parse_bounded(const char *text, unsigned least, unsigned most, unsigned *number)

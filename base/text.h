@@ -24,6 +24,14 @@ const char *text_string(const struct text *text);
 
 struct bytes bytes_of(const char *string);
 bool text_starts_with(const char *string, const char *start);
+bool text_equals(const char *string, const char *other);
+bool text_holds(const char *string, const char *part);
+/*
+ * Whether the test holds for one of the words, which spaces part. A fixed list is written so
+ * because each pointer in a table adds 32 bytes to the loader.
+ */
+typedef bool word_test(const char *text, const char *word);
+bool words_match(const char *words, const char *text, word_test *test);
 /*
  * As strtoull, which would add 3 KiB to the loader, but with no sign, prefix or capital. It gives 0
  * if there is no digit, and UINT64_MAX if there are too many. `end` may be NULL.

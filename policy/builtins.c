@@ -1,6 +1,7 @@
 /* The rules that every policy gets without asking. */
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/binder.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
@@ -68,33 +69,19 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 {
 	static const char why[] =
 		"starts processes outside; name it in allowUnixSockets to open it";
-	static const char *const patterns[] = {
-		"run/systemd/private",
-		"run/systemd/io.systemd.*",
-		"run/user/*/systemd/private",
-		"run/user/*/systemd/io.systemd.*",
-		"run/user/*/bus",
-		"**/system_bus_socket",
-		"**/docker.sock",
-		"**/docker.raw.sock",
-		"**/containerd.sock*",
-		"**/podman.sock",
-		"**/crio.sock",
-		"**/buildkitd.sock",
-		"**/cri-dockerd.sock",
-		"run/containerd",
-		"run/docker",
-		"run/libvirt",
-		"run/snapd.socket",
-		"var/lib/lxd/unix.socket",
-		"var/lib/incus/unix.socket",
-		"var/snap/lxd/common/lxd/unix.socket",
-	};
-	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+	static const char sockets[] =
+		"run/systemd/private run/systemd/io.systemd.* run/user/*/systemd/private "
+		"run/user/*/systemd/io.systemd.* run/user/*/bus **/system_bus_socket "
+		"**/docker.sock **/docker.raw.sock **/containerd.sock* **/podman.sock "
+		"**/crio.sock **/buildkitd.sock **/cri-dockerd.sock run/containerd run/docker "
+		"run/libvirt run/snapd.socket var/lib/lxd/unix.socket var/lib/incus/unix.socket "
+		"var/snap/lxd/common/lxd/unix.socket";
+	struct strings patterns = text_split(arena, sockets, " ");
+	for (size_t i = 0; i < patterns.count; i++) {
 		struct rule *rule = builtin_rule(arena, RULE_DENY_SOCKET, "/", why);
-		rule->pattern = patterns[i];
+		rule->pattern = patterns.items[i];
 		rule->glob = true;
-		rule->text = path_join(arena, "/", patterns[i]);
+		rule->text = path_join(arena, "/", patterns.items[i]);
 		add_real(arena, policy, rule, ENTRY_FOLDER);
 	}
 	for (size_t i = 0; i < policy->place.launchers.count; i++) {
@@ -109,10 +96,11 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 
 static void add_devices(struct arena *arena, struct policy *policy)
 {
-	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-					       "/dev/random", "/dev/urandom", "/dev/tty" };
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		add_real(arena, policy, builtin_rule(arena, RULE_DEVICE, devices[i], "built-in"),
+	struct strings devices = text_split(
+		arena, "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty", " ");
+	for (size_t i = 0; i < devices.count; i++)
+		add_real(arena, policy,
+			 builtin_rule(arena, RULE_DEVICE, devices.items[i], "built-in"),
 			 ENTRY_OTHER);
 }
 

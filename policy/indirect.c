@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "policy/citation.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
@@ -35,9 +36,8 @@ const char *project_top(struct arena *arena, const struct place *place)
  */
 static bool is_for_settings(struct arena *arena, const struct place *place, const char *folder)
 {
-	static const char *const system[] = { "/var",     "/home",          "/mnt",
-					      "/usr/bin", "/usr/local/bin", "/etc/alternatives" };
-	if (strings_have(STRINGS_OF(system), folder))
+	static const char system[] = "/var /home /mnt /usr/bin /usr/local/bin /etc/alternatives";
+	if (words_match(system, folder, text_equals))
 		return true;
 	if (!path_is_in(folder, place->home))
 		return false;

@@ -106,12 +106,10 @@ bool network_allows_abstract(const struct network *network, enum operation opera
 			     const char *name)
 {
 	/* An abstract name cannot be listed in a policy, so these launchers never open. */
-	static const char *const launchers[] = { "/dbus-", "/dbus/", "containerd-shim",
-						 "/org/freedesktop/systemd1",
-						 "/com/ubuntu/upstart" };
-	for (size_t i = 0; i < COUNT_OF(launchers); i++)
-		if (strstr(name, launchers[i]))
-			return false;
+	static const char launchers[] =
+		"/dbus- /dbus/ containerd-shim /org/freedesktop/systemd1 /com/ubuntu/upstart";
+	if (words_match(launchers, name, text_holds))
+		return false;
 	return opens_all_unix_sockets(network) ||
 	       (operation == OP_BIND && network->allow_own_sockets);
 }

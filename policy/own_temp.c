@@ -64,12 +64,8 @@ bool own_temp_holds_home(const struct policy *policy, const char *entry)
  */
 static bool is_run_outside(const char *name)
 {
-	static const char *const caches[] = { "node-compile-cache", "v8-compile-cache", "jest_",
-					      "tsx-" };
-	for (size_t i = 0; i < COUNT_OF(caches); i++)
-		if (text_starts_with(name, caches[i]))
-			return true;
-	return !strcmp(name, ".git");
+	static const char caches[] = "node-compile-cache v8-compile-cache jest_ tsx-";
+	return words_match(caches, name, text_starts_with) || !strcmp(name, ".git");
 }
 
 /* A symlink in the place of what leads to a write root would take the next run's root elsewhere. */

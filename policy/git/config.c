@@ -8,47 +8,39 @@
 
 /* clang-format off */
 /* No value of these names a program, or a file or a place that git would obey. */
-static const char *const harmless_keys[] = {
+static const char harmless_keys[] =
 	/* What init and clone write. */
-	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates",
-	"core.symlinks", "core.ignorecase", "core.precomposeunicode", "extensions.objectformat",
-	"extensions.worktreeconfig", "extensions.relativeworktrees", "init.defaultbranch",
+	"core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.symlinks "
+	"core.ignorecase core.precomposeunicode extensions.objectformat extensions.worktreeconfig "
+	"extensions.relativeworktrees init.defaultbranch "
 	/* Identity. */
-	"user.name", "user.email", "user.useconfigonly", "author.name", "author.email",
-	"committer.name", "committer.email",
+	"user.name user.email user.useconfigonly author.name author.email committer.name "
+	"committer.email "
 	/* Upstreams, and what is fetched. */
-	"branch.*.merge", "branch.*.rebase", "branch.*.description", "branch.autosetupmerge",
-	"branch.autosetuprebase", "remote.*.fetch", "remote.*.tagopt", "remote.*.prune",
-	"remote.*.partialclonefilter", "remote.*.followremotehead", "remote.*.gh-resolved",
-	"push.default", "push.autosetupremote", "pull.rebase", "pull.ff", "fetch.prune",
+	"branch.*.merge branch.*.rebase branch.*.description branch.autosetupmerge "
+	"branch.autosetuprebase remote.*.fetch remote.*.tagopt remote.*.prune "
+	"remote.*.partialclonefilter remote.*.followremotehead remote.*.gh-resolved push.default "
+	"push.autosetupremote pull.rebase pull.ff fetch.prune "
 	/* Sparse checkouts and submodules. */
-	"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse", "submodule.active",
-	"submodule.*.active", "submodule.*.branch", "submodule.*.shallow",
+	"core.sparsecheckout core.sparsecheckoutcone index.sparse submodule.active "
+	"submodule.*.active submodule.*.branch submodule.*.shallow "
 	/* What scripts and test suites commonly set. */
-	"core.autocrlf", "core.eol", "core.safecrlf", "core.longpaths", "core.quotepath",
-	"gc.auto", "maintenance.auto", "merge.ff", "merge.conflictstyle", "rerere.enabled",
-	"advice.*", "color.*", "lfs.repositoryformatversion",
-};
+	"core.autocrlf core.eol core.safecrlf core.longpaths core.quotepath gc.auto "
+	"maintenance.auto merge.ff merge.conflictstyle rerere.enabled advice.* color.* "
+	"lfs.repositoryformatversion";
 
 /* These hold an address, or the name of a remote. */
-static const char *const address_keys[] = {
-	"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote",
-	"branch.*.pushremote", "extensions.partialclone",
-};
+static const char address_keys[] =
+	"remote.*.url remote.*.pushurl submodule.*.url branch.*.remote branch.*.pushremote "
+	"extensions.partialclone";
 
-static const struct git_setting harmless_values[] = {
-	{ .key = "submodule.*.update", .value = "checkout" },
-	{ .key = "submodule.*.update", .value = "rebase" },
-	{ .key = "submodule.*.update", .value = "merge" },
-	{ .key = "submodule.*.update", .value = "none" },
-	{ .key = "extensions.refstorage", .value = "files" },
-	{ .key = "extensions.refstorage", .value = "reftable" },
-	{ .key = "remote.*.promisor", .value = "true" },
-	{ .key = "remote.*.mirror", .value = "true" },
-	{ .key = "commit.gpgsign", .value = "false" },
-	{ .key = "tag.gpgsign", .value = "false" },
-	{ .key = "core.sharedrepository", .value = "1" },
-	{ .key = "receive.denynonfastforwards", .value = "true" },
+/* Keys, and the only values that they may have. */
+static const char *const harmless_values[][2] = {
+	{ "submodule.*.update", "checkout rebase merge none" },
+	{ "extensions.refstorage", "files reftable" },
+	{ "remote.*.promisor remote.*.mirror receive.denynonfastforwards", "true" },
+	{ "commit.gpgsign tag.gpgsign", "false" },
+	{ "core.sharedrepository", "1" },
 };
 /* clang-format on */
 
@@ -61,40 +53,31 @@ struct review {
 	const char *work_tree; /* if the new file names one */
 };
 
-static bool is_among(const char *key, const char *const *forms, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (git_key_is(key, forms[i]))
-			return true;
-	return false;
-}
-
 /*
  * For "NAME::" and for a scheme that it does not know, git runs git-remote-NAME. A host that
  * starts with "-" would be an option to ssh.
  */
 static bool is_safe_address(const char *address)
 {
-	static const char *const schemes[] = { "https://*", "http://*", "ssh://*",
-					       "git://*",   "file://*", "git+ssh://*" };
+	static const char schemes[] = "https://* http://* ssh://* git://* file://* git+ssh://*";
 	const char *colon = strchr(address, ':');
 	if (*address == '-' || strstr(address, "://-") || strstr(address, "@-") ||
 	    strpbrk(address, "\r\n"))
 		return false;
 	if (colon && !strncmp(colon, "://", strlen("://")))
-		return is_among(address, schemes, COUNT_OF(schemes));
+		return words_match(schemes, address, git_key_is);
 	return !colon || colon[1] != ':';
 }
 
 static bool is_harmless(const struct git_setting *setting)
 {
-	if (is_among(setting->key, harmless_keys, COUNT_OF(harmless_keys)))
+	if (words_match(harmless_keys, setting->key, git_key_is))
 		return true;
 	for (size_t i = 0; setting->value && i < COUNT_OF(harmless_values); i++)
-		if (git_key_is(setting->key, harmless_values[i].key) &&
-		    !strcmp(setting->value, harmless_values[i].value))
+		if (words_match(harmless_values[i][0], setting->key, git_key_is) &&
+		    words_match(harmless_values[i][1], setting->value, text_equals))
 			return true;
-	return setting->value && is_among(setting->key, address_keys, COUNT_OF(address_keys)) &&
+	return setting->value && words_match(address_keys, setting->key, git_key_is) &&
 	       is_safe_address(setting->value);
 }
 

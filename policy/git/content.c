@@ -104,9 +104,8 @@ static bool has_exec_line(const char *text)
 /* For any other, git runs the program git-merge-NAME. */
 static bool is_built_in_strategy(const char *name)
 {
-	static const char *const known[] = { "",        "ort",  "recursive", "resolve",
-					     "octopus", "ours", "subtree" };
-	return name && strings_have(STRINGS_OF(known), name);
+	return name && (!*name || words_match("ort recursive resolve octopus ours subtree", name,
+					      text_equals));
 }
 
 static bool picks_with_built_in_strategy(struct arena *arena, struct bytes text)

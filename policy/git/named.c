@@ -96,23 +96,16 @@ void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks)
 /* A folder that holds the starting directory cannot be denied whole, so its hooks go by name. */
 static void protect_hooks(struct git_survey *survey, const char *hooks)
 {
-	static const char *const names[] = { "pre-*",
-					     "post-*",
-					     "*-msg",
-					     "update",
-					     "p4-*",
-					     "proc-receive",
-					     "push-to-checkout",
-					     "reference-transaction",
-					     "sendemail-validate" };
+	static const char known[] = "pre-* post-* *-msg update p4-* proc-receive push-to-checkout "
+				    "reference-transaction sendemail-validate";
 	const char *real = resolve(survey, hooks).path;
 	if (!real)
 		return;
-	for (size_t i = 0; path_within(survey->policy->place.cwd, real) && i < COUNT_OF(names);
-	     i++) {
+	struct strings names = text_split(survey->arena, known, " ");
+	for (size_t i = 0; path_within(survey->policy->place.cwd, real) && i < names.count; i++) {
 		struct rule *rule = survey_add(survey, RULE_DENY_WRITE, real);
-		rule->pattern = names[i];
-		rule->text = path_join(survey->arena, real, names[i]);
+		rule->pattern = names.items[i];
+		rule->text = path_join(survey->arena, real, names.items[i]);
 	}
 	survey_deny_if_writable(survey, hooks);
 	survey_protect_linked_hooks(survey, hooks);
@@ -143,13 +136,11 @@ static bool has_password(const char *address)
 
 static bool holds_secret(const struct git_settings *settings, const char *file)
 {
-	static const char *const keys[] = { "*header", "*token",  "*password",
-					    "*pass",   "*secret", "*apikey" };
+	static const char keys[] = "*header *token *password *pass *secret *apikey";
 	for (size_t i = 0; i < settings->count; i++) {
 		const struct git_setting *setting = &settings->items[i];
-		bool secret = has_password(setting->key) || has_password(setting->value);
-		for (size_t j = 0; j < COUNT_OF(keys); j++)
-			secret |= git_key_is(setting->key, keys[j]);
+		bool secret = has_password(setting->key) || has_password(setting->value) ||
+			      words_match(keys, setting->key, git_key_is);
 		if (secret && !strcmp(setting->file, file))
 			return true;
 	}

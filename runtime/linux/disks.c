@@ -7,15 +7,12 @@
 #include <unistd.h>
 
 #include "base/linux/listing.h"
+#include "base/text.h"
 
 /* These character devices pass commands to a disk, or are memory itself. */
 static bool reaches_storage(const char *name)
 {
-	static const char *const prefixes[] = { "sg", "ng", "nvme", "mtd", "mem", "kmem" };
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return words_match("sg ng nvme mtd mem kmem", name, text_starts_with);
 }
 
 /* An entry whose type cannot be found is taken for a disk. */

@@ -105,7 +105,7 @@ enum action {
 };
 
 struct call {
-	const char *name;
+	char name[20];
 	short number[ARCH_COUNT]; /* -1 where the call does not exist */
 	enum action action;
 	enum group group; /* some calls are split further by their arguments */

@@ -144,6 +144,7 @@ void events_program_ended(struct locked_state *state, int status)
 	staff(state);
 	outwait(state, queries_unfinished);
 	git_settle_drafts(state->supervisor);
-	proxied_tell_end(state->supervisor);
+	if (state->supervisor->policy->proxied)
+		proxied_calls->tell_end(state->supervisor);
 	traps_finish(state, status, stays);
 }

@@ -61,20 +61,17 @@ static bool waits_in_kernel(pid_t tid, uint64_t call[FIELDS])
 		SYS_tee,          SYS_vmsplice,       SYS_sendfile, SYS_preadv2,  SYS_pwritev2,
 		SYS_mq_timedsend, SYS_mq_timedreceive
 	};
-	static const char *const places[] = { "wait_for_partner",     "fifo_open",
-					      "sock_alloc_send",      "sk_stream_wait_memory",
-					      "unix_wait_for_peer",   "inet_stream_connect",
-					      "inet_wait_for_connect" };
+	static const char places[] =
+		"wait_for_partner fifo_open sock_alloc_send sk_stream_wait_memory "
+		"unix_wait_for_peer inet_stream_connect inet_wait_for_connect";
 	struct proc_text text = proc_text_of(tid, "syscall"), place = proc_text_of(tid, "wchan");
 	const char *at = text.text;
 	for (int i = 0; i < FIELDS; i++)
 		call[i] = text_starts_with(at, " 0x") ? number_at(at + strlen(" 0x"), 16, &at)
 						      : number_at(at, 10, &at);
-	bool waits_there = false;
+	bool waits_there = words_match(places, place.text, text_holds);
 	for (size_t i = 0; i < COUNT_OF(waits); i++)
 		waits_there |= call[NUMBER] == waits[i];
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		waits_there |= strstr(place.text, places[i]) != NULL;
 	return waits_there && call[NEXT_INSTRUCTION] && !strstr(place.text, "seccomp");
 }
 

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/linux/fd.h"
+#include "base/text.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 
@@ -77,13 +78,11 @@ enum proc_owner proc_owner(struct call_request *request, int folder)
 /* What ps and its like read, none of which needs the right to trace. */
 static bool is_public(const char *path)
 {
-	static const char *const names[] = { "stat",      "status",    "statm",         "cmdline",
-					     "comm",      "cgroup",    "limits",        "loginuid",
-					     "sessionid", "oom_score", "oom_score_adj", "oom_adj",
-					     "wchan",     "mounts",    "mountinfo",     "schedstat",
-					     "children",  "cpuset",    "uid_map",       "gid_map",
-					     "sched" };
-	return strings_have(STRINGS_OF(names), strrchr(path, '/') + 1);
+	static const char names[] =
+		"stat status statm cmdline comm cgroup limits loginuid sessionid oom_score "
+		"oom_score_adj oom_adj wchan mounts mountinfo schedstat children cpuset uid_map "
+		"gid_map sched";
+	return words_match(names, strrchr(path, '/') + 1, text_equals);
 }
 
 static bool in_procfs(const struct found *found)

@@ -13,9 +13,9 @@
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/sock_diag.h"
 #include "broker/supervisor/network/socket_maker.h"
-#include "policy/domain.h"
 
 static const struct network *network_of(const struct call_request *request)
 {
@@ -71,26 +71,15 @@ static int permit_own_peer(const struct call_request *request, struct socket_cal
 	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
 }
 
-/* The proxy would allow this and connect to the very same place, so it need not carry the bytes. */
-static bool is_listed_loopback(const struct call_request *request,
-			       const struct socket_call *endpoint,
-			       const struct inet_address *address)
-{
-	struct endpoint target;
-	if (!request->supervisor->policy->proxied || endpoint->type != SOCK_STREAM ||
-	    !inet_is_loopback(address))
-		return false;
-	endpoint_of_address(address, &target);
-	return domain_decide_endpoint(network_of(request), &target).allowed;
-}
-
 static int permit_inet(struct call_request *request, enum operation operation,
 		       struct socket_call *endpoint, const struct inet_address *address)
 {
 	/* No answer to a query could make such a socket send. */
 	if (endpoint->type == SOCK_DGRAM && request->supervisor->plan->mute_udp)
 		return -EACCES;
-	if (operation == OP_CONNECT && is_listed_loopback(request, endpoint, address))
+	if (operation == OP_CONNECT &&
+	    (request->supervisor->policy->proxied &&
+	     proxied_calls->is_listed_loopback(request, endpoint, address)))
 		return 0;
 	if (network_allows(network_of(request), operation, address,
 			   endpoint->type == SOCK_STREAM)) {
@@ -236,12 +225,8 @@ static int permit_socket_file(struct call_request *request, const struct socket_
 /* These would carry any name out of the machine. Without them, libc falls back on asking us. */
 static bool is_resolver_daemon(const char *path)
 {
-	static const char *const folders[] = { "/run/nscd", "/var/run/nscd", "/run/systemd/resolve",
-					       "/run/avahi-daemon" };
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (path_within(path, folders[i]))
-			return true;
-	return false;
+	return words_match("/run/nscd /var/run/nscd /run/systemd/resolve /run/avahi-daemon", path,
+			   path_within);
 }
 
 static int permit_unix_peer(struct call_request *request, struct socket_call *endpoint)

@@ -15,6 +15,7 @@
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/socket_copies.h"
+#include "policy/domain.h"
 
 /*
  * A connect that must not block waits this long for the server, so that a refusal is reported as
@@ -33,12 +34,11 @@ struct proxied_call {
 	struct proxy_call_answer answer;
 };
 
-bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
+static bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	struct inet_address to;
-	if (!request->supervisor->policy->proxied || !socket_is_inet(endpoint) ||
-	    socket_inet_address(endpoint, &to))
+	if (!socket_is_inet(endpoint) || socket_inet_address(endpoint, &to))
 		return false;
 	if (to.port == DNS_PORT || endpoint->type != SOCK_STREAM)
 		return to.port == DNS_PORT;
@@ -46,13 +46,24 @@ bool proxied_takes(const struct call_request *request, const struct socket_call 
 				     : !inet_is_wildcard(&to) && to.port;
 }
 
-bool proxied_skips_bind(const struct call_request *request, const struct socket_call *endpoint)
+static bool is_listed_loopback(const struct call_request *request,
+			       const struct socket_call *endpoint,
+			       const struct inet_address *address)
+{
+	struct endpoint target;
+	if (endpoint->type != SOCK_STREAM || !inet_is_loopback(address))
+		return false;
+	endpoint_of_address(address, &target);
+	return domain_decide_endpoint(&request->supervisor->policy->ir->network, &target).allowed;
+}
+
+static bool proxied_skips_bind(const struct call_request *request,
+			       const struct socket_call *endpoint)
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	struct inet_address own;
-	return request->supervisor->policy->proxied && endpoint->type == SOCK_DGRAM &&
-	       socket_is_inet(endpoint) && !socket_inet_address(endpoint, &own) &&
-	       inet_is_wildcard(&own) && !own.port &&
+	return endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	       !socket_inet_address(endpoint, &own) && inet_is_wildcard(&own) && !own.port &&
 	       (request->supervisor->plan->mute_udp || !network_serves(network));
 }
 
@@ -75,16 +86,16 @@ static int open_channel(struct call_request *request, uint8_t kind, int type)
 	return channel < 0 ? channel : request_hold(request, channel);
 }
 
-void proxied_tell_end(const struct supervisor *supervisor)
+static void proxied_tell_end(const struct supervisor *supervisor)
 {
-	if (!supervisor->policy->proxied || !supervisor->options->readable)
+	if (!supervisor->options->readable)
 		return;
 	AUTO_CLOSE int channel = send_proxy_call(supervisor, PROXY_CALL_END, SOCK_STREAM);
 	if (channel >= 0)
 		poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, END_PATIENCE_MS);
 }
 
-int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
+static int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
 {
 	int channel = open_channel(request, PROXY_CALL_LOOKUP, SOCK_SEQPACKET);
 	if (channel < 0)
@@ -174,7 +185,7 @@ static bool is_unconnected(int fd)
 	return state == TCP_CLOSE;
 }
 
-long proxied_connect(struct call_request *request, const struct socket_call *endpoint)
+static long proxied_connect(struct call_request *request, const struct socket_call *endpoint)
 {
 	/* Programs connect again to learn how it went. The kernel answers that for any address. */
 	if (!is_unconnected(endpoint->fd))
@@ -191,3 +202,7 @@ long proxied_connect(struct call_request *request, const struct socket_call *end
 		return -ENOBUFS;
 	return job_start(request, finish_connect, &call);
 }
+
+const struct proxied_calls *const proxied_calls =
+	&(const struct proxied_calls){ proxied_takes,   is_listed_loopback, proxied_skips_bind,
+				       proxied_connect, proxied_lookup,     proxied_tell_end };

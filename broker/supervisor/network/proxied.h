@@ -10,15 +10,30 @@
 
 #include "broker/supervisor/network/endpoint.h"
 
-/* Whether this connect or send, whose address has been read, goes to the proxy. */
-bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint);
-/* Whether this bind is reported as done and left undone: musl's resolver gives up if it fails. */
-bool proxied_skips_bind(const struct call_request *request, const struct socket_call *endpoint);
-/* For a TCP socket that it takes. Gives what a handler would. */
-long proxied_connect(struct call_request *request, const struct socket_call *endpoint);
-/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
-int proxied_lookup(struct call_request *request, struct socket_call *endpoint);
-/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */
-void proxied_tell_end(const struct supervisor *supervisor);
+struct proxied_calls {
+	/* Whether this connect or send, whose address has been read, goes to the proxy. */
+	bool (*takes)(const struct call_request *request, const struct socket_call *endpoint);
+	/* The proxy would allow this and connect to the very same place, so it need not carry it. */
+	bool (*is_listed_loopback)(const struct call_request *request,
+				   const struct socket_call *endpoint,
+				   const struct inet_address *address);
+	/* Whether this bind is reported as done and left undone: musl's resolver gives up if it fails. */
+	bool (*skips_bind)(const struct call_request *request, const struct socket_call *endpoint);
+	/* For a TCP socket that it takes. Gives what a handler would. */
+	long (*connect)(struct call_request *request, const struct socket_call *endpoint);
+	/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
+	int (*lookup)(struct call_request *request, struct socket_call *endpoint);
+	/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */
+	void (*tell_end)(const struct supervisor *supervisor);
+};
+
+/* Only for a policy that is proxied. It is NULL in the loader, which starts no proxy. */
+extern const struct proxied_calls *const proxied_calls;
+
+static inline bool proxy_takes(const struct call_request *request,
+			       const struct socket_call *endpoint)
+{
+	return request->supervisor->policy->proxied && proxied_calls->takes(request, endpoint);
+}
 
 #endif

@@ -119,8 +119,8 @@ static int address_to(struct call_request *request, struct outgoing *outgoing, u
 			       (socket_is_inet(endpoint) || endpoint->family == AF_UNIX);
 	if (error || !leads_somewhere)
 		return error;
-	return proxied_takes(request, endpoint) ? proxied_lookup(request, endpoint)
-						: socket_permit_peer(request, endpoint);
+	return proxy_takes(request, endpoint) ? proxied_calls->lookup(request, endpoint)
+					      : socket_permit_peer(request, endpoint);
 }
 
 /* Leaves *outgoing NULL if the kernel may go on with the call. */

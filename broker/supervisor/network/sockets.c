@@ -85,9 +85,9 @@ long handle_connect(struct call_request *request)
 	struct socket_call *endpoint = arena_new(request->arena, struct socket_call);
 	int error = open_with_address(request, endpoint);
 	if (!error && endpoint->address.any.sa_family != AF_UNSPEC &&
-	    proxied_takes(request, endpoint))
-		return endpoint->type == SOCK_STREAM ? proxied_connect(request, endpoint)
-						     : proxied_lookup(request, endpoint);
+	    proxy_takes(request, endpoint))
+		return endpoint->type == SOCK_STREAM ? proxied_calls->connect(request, endpoint)
+						     : proxied_calls->lookup(request, endpoint);
 	if (!error && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
 	    !request->supervisor->policy->ir->network.allow_all)
 		return connect_udp(request, endpoint);
@@ -242,7 +242,9 @@ long handle_bind(struct call_request *request)
 		return error == -EISCONN ? -EINVAL : error;
 	if (endpoint.family == AF_UNIX && endpoint.address.local.sun_path[0])
 		return bind_unix_path(request, &endpoint);
-	return proxied_skips_bind(request, &endpoint) ? 0 : bind_address(request, &endpoint);
+	return request->supervisor->policy->proxied && proxied_calls->skips_bind(request, &endpoint)
+		       ? 0
+		       : bind_address(request, &endpoint);
 }
 
 /* An address that the socket had only from a connection goes if that fails meanwhile. */
