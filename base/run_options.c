@@ -186,8 +186,8 @@ bool run_options_readable(const struct shared_words *words)
 				  : host_is_terminal(HOST_STDERR);
 }
 
-bool run_options_settle(struct arena *arena, const struct shared_words *words,
-			struct run_options *options, struct failure *failure)
+bool run_options_settle_plain(struct arena *arena, const struct shared_words *words,
+			      struct run_options *options, struct failure *failure)
 {
 	*options = (struct run_options){
 		.trap_fd = -1,
@@ -198,12 +198,18 @@ bool run_options_settle(struct arena *arena, const struct shared_words *words,
 										 : NULL,
 		.debug = words->debug,
 	};
-	if (!settle_session(words, &options->session, failure))
-		return false;
 	if (words->trap_fd && !settle_trap_fd(words->trap_fd, options, failure))
 		return false;
 	for (size_t i = 0; i < words->inherit.count; i++)
 		if (!settle_inherit(arena, words->inherit.items[i], options, failure))
 			return false;
-	return settle_record(words, options, failure);
+	return true;
+}
+
+bool run_options_settle(struct arena *arena, const struct shared_words *words,
+			struct run_options *options, struct failure *failure)
+{
+	return run_options_settle_plain(arena, words, options, failure) &&
+	       settle_session(words, &options->session, failure) &&
+	       settle_record(words, options, failure);
 }

@@ -62,6 +62,9 @@ extern const struct option_row shared_options[];
 /* Checks the descriptors, so call it before opening any. */
 bool run_options_settle(struct arena *arena, const struct shared_words *words,
 			struct run_options *options, struct failure *failure);
+/* The same for the options with OPTIONS_PLAIN alone. */
+bool run_options_settle_plain(struct arena *arena, const struct shared_words *words,
+			      struct run_options *options, struct failure *failure);
 bool session_name_is_valid(const char *name);
 bool session_name_check(const char *name, struct failure *failure);
 /* Whether stderr gets text rather than JSON. */

@@ -65,11 +65,11 @@ static struct option_row option_of(const struct key *key)
 							   : OPTION_VALUE;
 	size_t words = offsetof(struct sources, flags) +
 		       (size_t)(key - policy_keys) * sizeof(struct flag_words);
-	return (struct option_row){ .name = key->flag,
+	return (struct option_row){ .name = key_text(key)->flag,
 				    .type = type,
 				    .offset = words + fields[type],
 				    .value = key->choices ? key->choices : values[key->type],
-				    .help = key->help,
+				    .help = key_text(key)->help,
 				    .sets = OPTIONS_POLICY };
 }
 
@@ -78,7 +78,7 @@ const struct option_row *key_options(void)
 	static struct option_row rows[KEY_COUNT + 1];
 	size_t count = 0;
 	for (size_t i = 0; i < KEY_COUNT; i++)
-		if (policy_keys[i].flag)
+		if (key_text(&policy_keys[i])->flag)
 			rows[count++] = option_of(&policy_keys[i]);
 	return rows;
 }

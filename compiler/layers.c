@@ -92,13 +92,14 @@ bool layers_add_switch(struct layers *layers, const char *origin, const char *ke
 bool layers_add_flag(struct layers *layers, const struct key *key, const char *word,
 		     struct failure *failure)
 {
+	const char *flag = key_text(key)->flag;
 	if (key->type == TYPE_SWITCH)
-		return layers_add_switch(layers, key->flag, key->name, failure);
+		return layers_add_switch(layers, flag, key->name, failure);
 	if (key_is_list(key))
-		return layers_add_entry(layers, key->flag, key->name, word, failure);
+		return layers_add_entry(layers, flag, key->name, word, failure);
 	struct report report = layers_report(layers, failure);
-	struct node value = node_of_word(word, (struct where){ .name = key->flag });
-	return merge_scalar(layers, &report, key, &value, key->flag);
+	struct node value = node_of_word(word, (struct where){ .name = flag });
+	return merge_scalar(layers, &report, key, &value, flag);
 }
 
 const char *layers_source(const struct layers *layers, const struct key *key, const char *entry)

@@ -9,17 +9,6 @@
 #include "base/json.h"
 #include "compiler/vocabulary.h"
 
-/* They are kept out of struct key, which the loader links. */
-#define DESCRIPTION(field, type, name, stricter, about, ...) about,
-/* clang-format off */
-static const char *const descriptions[KEY_COUNT] = {
-	PATH_KEYS(DESCRIPTION)
-	NETWORK_KEYS(DESCRIPTION)
-	ENVIRONMENT_KEYS(DESCRIPTION)
-	OTHER_KEYS(DESCRIPTION)
-};
-/* clang-format on */
-
 static const char *const type_names[] = {
 	[TYPE_PATHS] = "paths",         [TYPE_DOMAINS] = "domains", [TYPE_NAMES] = "names",
 	[TYPE_VARIABLES] = "variables", [TYPE_TEXTS] = "texts",     [TYPE_PORTS] = "ports",
@@ -81,7 +70,7 @@ static void add_key(struct text *out, const struct key *key)
 {
 	bool more = key->stricter == STRICTER_MORE;
 	json_begin_object(out, key_leaf(key));
-	json_string(out, "description", descriptions[key - policy_keys]);
+	json_string(out, "description", key_text(key)->about);
 	json_begin_array(out, "allOf");
 	add_reference(out, NULL, key->single ? "record" : type_names[key->type]);
 	json_end_array(out);

@@ -1,8 +1,9 @@
 /*
  * Every policy key, one row each:
  *
- *   KEY(field, TYPE, "name", STRICTER, "what it does", further members of struct key)
+ *   KEY(field, TYPE, "name", STRICTER, "what it does" FLAG("--flag", "help"), members of struct key)
  *
+ * The flag and the further members are optional.
  * A row makes the key's field in the IR, and drives checking, merging, lowering, the artifact, the
  * key's flag, `resolve`, `diff`, the JSON schema and the extensions. policy/keys.h explains the
  * columns. A list of paths has no field: it becomes rules, and the first column names their kind.
@@ -15,50 +16,52 @@
 /* In the order of enum rule_kind. */
 #define PATH_KEYS(KEY) \
 	KEY(RULE_ALLOW_WRITE, PATHS, "filesystem.allowWrite", LESS, \
-	    "Writable paths. Nothing else is writable.", \
-	    .flag = "--allow-write", .help = "Allow writing there") \
+	    "Writable paths. Nothing else is writable." \
+	    FLAG("--allow-write", "Allow writing there")) \
 	KEY(RULE_DENY_WRITE, PATHS, "filesystem.denyWrite", MORE, \
-	    "Paths that are never writable, whatever allowWrite says.", \
-	    .flag = "--deny-write", .help = "Deny writing there, whatever allows it") \
+	    "Paths that are never writable, whatever allowWrite says." \
+	    FLAG("--deny-write", "Deny writing there, whatever allows it")) \
 	KEY(RULE_DENY_WRITE_EXCEPT, PATHS, "filesystem.denyWriteExcept", LESS, \
 	    "Paths that glob denyWrite entries skip.") \
 	KEY(RULE_DENY_WRITE_ALWAYS, PATHS, "filesystem.denyWriteAlways", MORE, \
 	    "Paths that no other rule, and no answer to a query, makes writable.") \
 	KEY(RULE_ALLOW_READ, PATHS, "filesystem.allowRead", LESS, \
-	    "Readable paths beneath a denyRead entry. The deepest match wins.", \
-	    .flag = "--allow-read", .help = "Allow reading there, inside a denied folder") \
+	    "Readable paths beneath a denyRead entry. The deepest match wins." \
+	    FLAG("--allow-read", "Allow reading there, inside a denied folder")) \
 	KEY(RULE_DENY_READ, PATHS, "filesystem.denyRead", MORE, \
-	    "Unreadable paths. Everything else is readable.", \
-	    .flag = "--deny-read", .help = "Deny reading there") \
+	    "Unreadable paths. Everything else is readable." \
+	    FLAG("--deny-read", "Deny reading there")) \
 	KEY(RULE_DENY_READ_ALWAYS, PATHS, "filesystem.denyReadAlways", MORE, \
 	    "Paths that no other rule, and no answer to a query, makes readable.") \
 	KEY(RULE_HIDE_CONTENT, PATHS, "filesystem.hideContent", MORE, \
 	    "Paths whose files are unreadable, though their folders can be listed.") \
 	KEY(RULE_ALLOW_SOCKET, PATHS, "network.allowUnixSockets", LESS, \
-	    "Unix sockets, or folders of them, to open.", \
-	    .flag = "--allow-unix-socket", .help = "Allow the Unix sockets there")
+	    "Unix sockets, or folders of them, to open." \
+	    FLAG("--allow-unix-socket", "Allow the Unix sockets there"))
 
 /* The fields of struct network. */
 #define NETWORK_KEYS(KEY) \
 	KEY(allowed_domains, DOMAINS, "network.allowedDomains", LESS, \
-	    "Hosts that landstrip's proxy lets through.", .witnessed = true, \
-	    .flag = "--allow-domain", .help = "Let the proxy reach this domain") \
+	    "Hosts that landstrip's proxy lets through." \
+	    FLAG("--allow-domain", "Let the proxy reach this domain"), .witnessed = true) \
 	KEY(denied_domains, DOMAINS, "network.deniedDomains", MORE, \
 	    "Hosts that landstrip's proxy refuses, whatever allowedDomains says.", \
 	    .witnessed = true) \
 	KEY(allow_all, SWITCH, "network.allowNetwork", LESS, \
-	    "Open the whole network, local binding and Unix sockets.", .witnessed = true, \
-	    .flag = "--allow-network", .help = "Allow all network access") \
+	    "Open the whole network, local binding and Unix sockets." \
+	    FLAG("--allow-network", "Allow all network access"), .witnessed = true) \
 	KEY(allow_local_binding, SWITCH, "network.allowLocalBinding", LESS, \
-	    "Open bind, listen and connect on loopback.", .witnessed = true, \
-	    .flag = "--allow-local-binding", .help = "Allow serving and connecting on loopback") \
+	    "Open bind, listen and connect on loopback." \
+	    FLAG("--allow-local-binding", "Allow serving and connecting on loopback"), \
+	    .witnessed = true) \
 	KEY(allow_own_sockets, SWITCH, "network.allowOwnSockets", LESS, \
-	    "Let the command listen locally, and connect to what its own sandbox bound.", \
-	    .witnessed = true, \
-	    .flag = "--allow-own-sockets", .help = "Allow local servers, and connecting to them") \
+	    "Let the command listen locally, and connect to what its own sandbox bound." \
+	    FLAG("--allow-own-sockets", "Allow local servers, and connecting to them"), \
+	    .witnessed = true) \
 	KEY(local_ports, PORTS, "network.allowLocalPorts", LESS, \
-	    "Loopback ports that the command may connect to.", .witnessed = true, \
-	    .flag = "--allow-local-port", .help = "Allow connecting to this loopback port") \
+	    "Loopback ports that the command may connect to." \
+	    FLAG("--allow-local-port", "Allow connecting to this loopback port"), \
+	    .witnessed = true) \
 	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
@@ -115,16 +118,16 @@
 	    "For each command pattern, or *, the paths whose denials are not reported.", \
 	    .witnessed = true) \
 	KEY(timeout_ms, DURATION, "limits.timeout", LESS, \
-	    "End every confined process after this long, with status 124.", \
-	    .flag = "--timeout", .help = "End the run after this long") \
+	    "End every confined process after this long, with status 124." \
+	    FLAG("--timeout", "End the run after this long")) \
 	KEY(kill_on_exit, SWITCH, "limits.killOnExit", MORE, \
-	    "End every confined process when the program ends.", \
-	    .flag = "--kill-on-exit", .help = "End what the program leaves running") \
-	KEY(max_memory, SIZE, "limits.maxMemory", LESS, "The most memory that the run may use.", \
-	    .flag = "--max-memory", .help = "Limit the run's memory") \
+	    "End every confined process when the program ends." \
+	    FLAG("--kill-on-exit", "End what the program leaves running")) \
+	KEY(max_memory, SIZE, "limits.maxMemory", LESS, "The most memory that the run may use." \
+	    FLAG("--max-memory", "Limit the run's memory")) \
 	KEY(max_processes, COUNT, "limits.maxProcesses", LESS, \
-	    "The most processes and threads that the run may have.", \
-	    .flag = "--max-processes", .help = "Limit the run's processes and threads") \
+	    "The most processes and threads that the run may have." \
+	    FLAG("--max-processes", "Limit the run's processes and threads")) \
 	KEY(standard_app_container, CHOICE, "windows.appContainerMode", LESS, \
 	    "The kind of AppContainer; lpac is the tighter.", .choices = "lpac|standard", \
 	    .only_on = SYSTEM_WINDOWS) \

@@ -53,7 +53,12 @@ struct key {
 	bool by_first_member; /* a later object replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
 	bool witnessed;
-	const char *flag, *help; /* on the command line */
+};
+
+/* What people read of a key. It stands apart because the loader does not link it. */
+struct key_text {
+	const char *about;
+	const char *flag, *help; /* on the command line; or NULL */
 };
 
 #define KEY_ID(field, ...) KEY_ID_##field,
@@ -73,6 +78,7 @@ extern const struct key policy_keys[KEY_COUNT];
 
 /* NULL if there is none. */
 const struct key *key_named(const char *name);
+const struct key_text *key_text(const struct key *key);
 /* The name without its section. */
 const char *key_leaf(const struct key *key);
 /* The policy key: "allowWrite", "denyRead"... */

@@ -30,7 +30,7 @@ static const char *line_for(struct arena *arena, const struct launch *launch, en
 	uint64_t value = ir_scalar(&launch->artifact->ir, key);
 	const char *message = arena_printf(arena, "%s at %s, which is %" PRIu64 "%s; %s raises it",
 					   limits[limit].outcome, key->name, value,
-					   limits[limit].unit, key->flag);
+					   limits[limit].unit, key_text(key)->flag);
 	if (readable)
 		return arena_printf(arena, "landstrip: %s [LIMIT_REACHED]\n", message);
 	struct text out = { .arena = arena };

@@ -35,7 +35,8 @@ static bool parse(struct loader_request *request, struct failure *failure)
 	if (!request->line.operands.count)
 		return fail(failure, CODE_USAGE_ERROR, "no artifact is named");
 	return options_need_program(&request->line, 1, failure) &&
-	       run_options_settle(request->arena, &request->shared, &request->options, failure);
+	       run_options_settle_plain(request->arena, &request->shared, &request->options,
+					failure);
 }
 
 static const char *help_text(const struct loader_request *request)

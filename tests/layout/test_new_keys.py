@@ -13,10 +13,10 @@ from harness import SOURCE, need, need_module
 pytestmark = pytest.mark.heavy
 
 ROWS = """#define OTHER_KEYS(KEY) \\
-    KEY(fly, SWITCH, "network.allowFlying", LESS, "New.", .flag = "--fly", .help = "Fly") \\
+    KEY(fly, SWITCH, "network.allowFlying", LESS, "New." FLAG("--fly", "Fly")) \\
     KEY(guard, SWITCH, "filesystem.guard", MORE, "New.") \\
     KEY(latch, SWITCH, "windows.latch", MORE, "New.", .only_on = SYSTEM_WINDOWS) \\
-    KEY(room, SIZE, "filesystem.room", LESS, "New.", .flag = "--room", .help = "Room") \\
+    KEY(room, SIZE, "filesystem.room", LESS, "New." FLAG("--room", "Room")) \\
     KEY(wait, DURATION, "filesystem.wait", LESS, "New.") \\
     KEY(seats, COUNT, "seats", LESS, "New.") \\
     KEY(doors, PORTS, "network.doors", LESS, "New.") \\

@@ -18,7 +18,7 @@
 #include "broker/supervisor/files/names.h"
 #include "broker/supervisor/files/open.h"
 #include "broker/supervisor/git/drafts.h"
-#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
 #include "broker/supervisor/network/socket_maker.h"
 #include "broker/supervisor/network/sockets.h"
@@ -52,6 +52,12 @@ static long handle_session_signal(struct call_request *request)
 	return request->supervisor->options->session.handle_signal(request);
 }
 
+/* Only a proxied run is sent these. */
+static long handle_proxied_peer(struct call_request *request)
+{
+	return proxied_calls->handle_peer_name(request);
+}
+
 static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_OPEN] = handle_open,
 	[ACT_OPENAT2] = handle_openat2,
@@ -80,9 +86,9 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SENDTO] = handle_sendto,
 	[ACT_SENDMSG] = handle_sendmsg,
 	[ACT_SENDMMSG] = handle_sendmmsg,
-	[ACT_GETPEERNAME] = handle_getpeername,
-	[ACT_RECVFROM] = handle_recvfrom,
-	[ACT_RECVMSG] = handle_recvmsg,
+	[ACT_GETPEERNAME] = handle_proxied_peer,
+	[ACT_RECVFROM] = handle_proxied_peer,
+	[ACT_RECVMSG] = handle_proxied_peer,
 	[ACT_SIGACTION] = handle_sigaction,
 	[ACT_SIGALTSTACK] = handle_sigaltstack,
 	[ACT_KILL] = handle_session_signal,

@@ -82,7 +82,7 @@ static int write_by_pointers(struct call_request *request, const struct peer *pe
 	return error ? error : write_address(request, peer, buffer);
 }
 
-long handle_getpeername(struct call_request *request)
+static long handle_getpeername(struct call_request *request)
 {
 	struct peer peer;
 	if (!find_peer(request, &peer))
@@ -94,7 +94,7 @@ long handle_getpeername(struct call_request *request)
 }
 
 /* The proxy's end has no name, so the kernel gives a length of 0 and leaves what we wrote there. */
-long handle_recvfrom(struct call_request *request)
+static long handle_recvfrom(struct call_request *request)
 {
 	struct peer peer;
 	if (find_peer(request, &peer) && peer.lookup)
@@ -102,7 +102,7 @@ long handle_recvfrom(struct call_request *request)
 	return REPLY_CONTINUE;
 }
 
-long handle_recvmsg(struct call_request *request)
+static long handle_recvmsg(struct call_request *request)
 {
 	struct peer peer;
 	struct name_buffer buffer;
@@ -111,4 +111,12 @@ long handle_recvmsg(struct call_request *request)
 	    buffer.address)
 		write_address(request, &peer, buffer);
 	return REPLY_CONTINUE;
+}
+
+long handle_peer_name(struct call_request *request)
+{
+	enum action action = request->call->action;
+	if (action == ACT_GETPEERNAME)
+		return handle_getpeername(request);
+	return action == ACT_RECVFROM ? handle_recvfrom(request) : handle_recvmsg(request);
 }

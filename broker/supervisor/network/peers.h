@@ -11,6 +11,7 @@
 void peers_remember(int fd, const struct socket_call *asked, bool lookup);
 void peers_forget(int fd);
 
-call_handler handle_getpeername, handle_recvfrom, handle_recvmsg;
+/* For getpeername, recvfrom and recvmsg. */
+call_handler handle_peer_name;
 
 #endif

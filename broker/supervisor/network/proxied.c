@@ -205,4 +205,5 @@ static long proxied_connect(struct call_request *request, const struct socket_ca
 
 const struct proxied_calls *const proxied_calls =
 	&(const struct proxied_calls){ proxied_takes,   is_listed_loopback, proxied_skips_bind,
-				       proxied_connect, proxied_lookup,     proxied_tell_end };
+				       proxied_connect, proxied_lookup,     handle_peer_name,
+				       peers_forget,    proxied_tell_end };

@@ -23,6 +23,9 @@ struct proxied_calls {
 	long (*connect)(struct call_request *request, const struct socket_call *endpoint);
 	/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
 	int (*lookup)(struct call_request *request, struct socket_call *endpoint);
+	/* From peers.h. */
+	call_handler *handle_peer_name;
+	void (*forget_peer)(int fd);
 	/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */
 	void (*tell_end)(const struct supervisor *supervisor);
 };

@@ -18,7 +18,6 @@
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/loopback.h"
 #include "broker/supervisor/network/own_sockets.h"
-#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/socket_copies.h"
 
@@ -36,7 +35,7 @@ static long connect_now(const struct supervisor *supervisor, uint64_t id, void *
 	(void)id;
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
 	if (supervisor->policy->proxied && (!result || result == -EINPROGRESS || result == -EINTR))
-		peers_forget(endpoint->fd);
+		proxied_calls->forget_peer(endpoint->fd);
 	/* The sandbox's own listener may have made way for another since the check. */
 	if (socket_copies_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
 	    (result || !socket_name_was_taken(endpoint)))
