@@ -66,6 +66,7 @@ int landstrip_decide(struct landstrip_policy *policy, enum landstrip_access acce
  * Starts argv under the policy, and returns the child for the caller to wait for. `loader` is the
  * path of landstrip-exec, `options` are its options, and `stdio` is three descriptors. NULL means
  * the installed loader, no options, this process's environment, and its standard streams.
+ * Keep landstrip in the loader's folder: it takes over each launch that is not plain.
  */
 pid_t landstrip_spawn(struct landstrip_policy *policy, const char *loader,
 		      const char *const *options, const char *const *argv, const char *const *envp,

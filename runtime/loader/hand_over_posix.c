@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/host.h"
-#include "runtime/posix/posix.h"
 
 bool system_copy_artifact(struct arena *arena, const char *file, struct bytes content,
 			  const char **copy, struct failure *failure)
@@ -26,5 +26,8 @@ bool system_copy_artifact(struct arena *arena, const char *file, struct bytes co
 /* Every descriptor stays open: landstrip closes those that the program must not get. */
 void system_hand_over(struct arena *arena, struct launch launch, struct failure *failure)
 {
-	posix_execute(arena, &launch, launch.envp, failure);
+	(void)arena;
+	execve(launch.program, launch.argv, launch.envp);
+	fail_setup(failure, "loader", "cannot hand over to %s: %s", launch.program,
+		   strerror(errno));
 }

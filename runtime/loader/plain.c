@@ -49,7 +49,7 @@ bool plain_bind(struct arena *arena, const struct launch *launch, const struct l
 	size_t first = 0;
 	struct seed seed;
 	if (!unless(site->lacking && !launch->options.backend, failure, site->lacking,
-		    "and --backend is not given, so the mounts back end is tried") ||
+		    "and without --backend landlock the mounts back end is tried") ||
 	    !launch_bind_plain(arena, launch, site, policy, failure) ||
 	    !unless(cache_missing(arena, policy) || cache_next_seed(arena, policy, &first, &seed),
 		    failure, "the project's cache", "has to be set up"))

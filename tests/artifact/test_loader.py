@@ -1,9 +1,11 @@
 """landstrip-exec: what it is made of, and when it hands over."""
 
+import errno
 import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -35,10 +37,26 @@ def test_it_holds_no_compiler(box):
                           box.bare(need("readelf"), "-d", box.programs.loader).ok().stdout)
 
 
+def loader_objects():
+    recipe = subprocess.check_output(
+        ["make", "-s", "-f", "Makefile", "-f", "-", "show"], cwd=BUILD, text=True,
+        input="show:; @echo $(landstrip_exec_OBJECTS) $(landstrip_exec_LDADD)",
+        env={"PATH": os.environ["PATH"]})
+    return [word.replace("landstrip_exec-", "") for word in recipe.splitlines()[-1].split()
+            if not word.startswith("-")]
+
+
+def test_it_links_none_of_what_it_hands_over():
+    objects = loader_objects()
+    assert "policy/bind.o" in objects and all(name.endswith(".o") for name in objects)
+    assert [name for name in objects if name != "runtime/loader/no_proxy.o" and re.search(
+        r"^(project|compiler|cli|lib)/|/mounts/|/limits/|prox|describe|_write", name)] == []
+
+
 @pytest.mark.skipif(not WITH_MUSL, reason="this build does not use musl")
 def test_it_is_static_and_small(box):
     box.bare(need("strip"), "-o", "stripped", box.programs.loader).ok()
-    assert box.path("stripped").stat().st_size <= 320 * 1024
+    assert box.path("stripped").stat().st_size <= 240 * 1024
     assert "INTERP" not in box.bare(need("readelf"), "-l", "stripped").ok().stdout
 
 
@@ -110,3 +128,73 @@ def test_a_recorded_run_is_handed_over_and_can_be_undone(box):
     assert not box.path("kept").exists()
     box.cli("undo").ok()
     assert box.read("kept") == "text"
+
+
+LINUX = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has two back ends")
+SEEDED = {"extends": "tools", "filesystem": {"seedCache": [{"from": "${home}/warm", "to": "warm"}]}}
+
+
+@pytest.mark.parametrize("policy, options, reason", [
+    (W, ["--proxy"], "--proxy"), (W, ["--record"], "--record"), (W, ["--tag", "a"], "--tag"),
+    (W, ["--session", "a"], "--session"), (W, ["--backend", "mounts"], "mounts"),
+    ({**W, "limits": {"timeout": 5}}, [], "limits"), (["--profile", "dev"], [], "cache")])
+def test_alone_it_refuses_what_is_not_plain_and_changes_nothing(box, policy, options, reason):
+    words = lone_loader(box), compile_policy(box, policy), *options, "--", "touch", "ran"
+    before = sorted(box.root.rglob("*"))
+    result = box.bare(*words)
+    assert (result.status, result.trap["code"]) == (1, "SANDBOX_SETUP_FAILED")
+    assert reason in result.trap["message"] and "takes landstrip itself" in result.trap["message"]
+    assert len(result.stderr.splitlines()) == 1 and sorted(box.root.rglob("*")) == before
+
+
+@LINUX
+def test_without_landlock_it_stays_only_if_that_back_end_is_named(box):
+    words = ["probe", "hide-landlock", errno.ENOSYS, "exec", lone_loader(box),
+             compile_policy(box, W), "--enforcement", "best-effort"]
+    assert "takes landstrip itself" in box.bare(*words, "--", "true").trap["message"]
+    box.bare(*words, "--backend", "landlock", "--", "true").ok()
+
+
+def test_a_project_that_is_set_up_stays_in_the_loader(box):
+    words = compile_policy(box, ["--profile", "dev"]), "--debug", "--", "true"
+    assert "handing over" in box.bare(box.programs.loader, *words).ok().stderr
+    assert "handing over" not in box.bare(lone_loader(box), *words).ok().stderr
+
+
+def test_a_seed_that_appears_later_is_planted(box):
+    words = (box.programs.loader, compile_policy(box, SEEDED), "--debug", "--",
+             "sh", "-c", "cat $XDG_CACHE_HOME/warm/index")
+    assert box.bare(*words).stdout == ""
+    box.write("~/warm/index", "seeded")
+    results = [box.bare(*words).ok() for _ in range(2)]
+    assert [(result.stdout, "handing over" in result.stderr) for result in results] == [
+        ("seeded", True), ("seeded", False)]
+
+
+def test_a_late_hand_over_warns_once_and_still_withholds_keys(box):
+    key = {"variable": "KEY", "upstream": "https://example.com", "urlVariable": "KEY_URL"}
+    policy = {**SEEDED, "network": {"credentials": [key]}}
+    words = box.programs.loader, compile_policy(box, policy), "--debug", "--", "env"
+    for handed_over in (True, False):
+        result = box.bare(*words, env={"KEY": "classified-and-long"}).ok()
+        assert ("handing over" in result.stderr) == handed_over
+        assert result.stderr.count("KEY is withheld") == 1 and "classified" not in result.stdout
+
+
+@pytest.mark.parametrize("start", [
+    'cat "$2" | "$1" /dev/stdin', 'cat "$2" | "$1" /dev/fd/7 7<&0 </dev/null',
+    '"$1" /dev/fd/7 7<"$2"', 'mkfifo fifo; cat "$2" >fifo & "$1" fifo'])
+def test_an_artifact_that_can_be_read_only_once_is_handed_over(box, start):
+    artifact = alter(compile_policy(box, W, "a.lsa"), revision=0)
+    script = "touch inside $OUT/outside; rm fifo; for n in 3 4 5 6 7; do ls /dev/fd/$n; done"
+    result = box.bare("sh", "-c", f'{start} -- sh -c "$3"', "sh", box.programs.loader, artifact,
+                      script)
+    assert box.path("inside").exists() and not os.listdir(box.out) and result.stdout == ""
+    assert box.path("fifo").exists() == ("fifo" in start)
+
+
+def test_a_landstrip_that_cannot_be_executed_is_no_script(box):
+    loader = lone_loader(box)
+    box.write("$ROOT/alone/landstrip", "touch ran\n", 0o755)
+    result = box.bare(loader, alter(compile_policy(box, W), revision=0), "--", "true")
+    assert result.trap["code"] == "SANDBOX_SETUP_FAILED" and not os.listdir(box.work)

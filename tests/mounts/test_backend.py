@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import socket
@@ -64,10 +65,9 @@ def namespaces(make_box):
 
 
 @pytest.fixture(params=["root", "ordinary", "no-landlock", "bwrap"])
-def machine(request, make_box, programs):
+def machine(request, make_box):
     if request.param == "bwrap":
         need("bwrap", "/usr/bin")
-        programs["landstrip-exec"]
     box = make_box() if request.param == "root" else make_box(user=ORDINARY)
     return Machine(box, {"no-landlock": NO_LANDLOCK, "bwrap": ONLY_BWRAP}.get(request.param, []))
 
@@ -131,9 +131,8 @@ def test_auto_falls_back_where_only_an_allow_is_lost(box):
     assert result.stdout == "ran\n" and "allowWrite missing" in result.stderr
 
 
-def test_auto_does_not_fall_back_on_bwrap(make_box, programs):
+def test_auto_does_not_fall_back_on_bwrap(make_box):
     need("bwrap", "/usr/bin")
-    programs["landstrip-exec"]
     machine = Machine(make_box(user=ORDINARY), [*ONLY_BWRAP, *NO_LANDLOCK])
     assert "mounted outside after the launch" in machine.sh(W, "true", []).trap["message"]
     machine.sh(W, "true").ok()
@@ -269,6 +268,19 @@ def test_a_planted_bwrap_is_not_used(make_box):
     box.write("bwrap", "#!/bin/sh\ntouch $OUT/planted\n", 0o755)
     machine.sh(W, "true", env={"PATH": f"{box.work}:{box.env['PATH']}"})
     assert not os.listdir(box.out)
+
+
+def test_init_starts_under_bwrap_though_its_program_and_libraries_are_hidden(make_box):
+    need("bwrap", "/usr/bin")
+    box = make_box(user=ORDINARY)
+    alone = Path(shutil.copy(box.landstrip, box.mkdir("$ROOT/alone")))
+    needed = re.findall(r"=> (/\S*cjson\S*)", box.bare(need("ldd"), alone).stdout)
+    hidden = [str(alone.parent), *map(os.path.realpath, needed)]
+    policy = box.write("$ROOT/p.json", filesystem(W, denyRead=hidden))
+    result = box.bare(*ONLY_BWRAP, alone, "run", "-p", policy, *MOUNTS, "--", "sh", "-c",
+                      'for name; do cat "$name" >/dev/null || echo hidden; done', "sh",
+                      alone, *needed)
+    assert result.stdout == "hidden\n" * len(hidden), result
 
 
 def test_the_printed_bwrap_command_runs(make_box):
