@@ -2,9 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/host.h"
 #include "base/macos/libsystem.h"
-#include "runtime/doctor.h"
 #include "runtime/posix/posix.h"
 
 enum { LARGEST_POLICY = 8 * 1024 * 1024 };
@@ -43,14 +41,4 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 	return fail(failure, CODE_POLICY_IO_FAILED,
 		    "%s: cannot read its %s attribute: %s; make the program readable", program,
 		    POLICY_XATTR, strerror(errno));
-}
-
-bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
-{
-	*report = (struct doctor_report){ .platform = "macos", .implementation = "seatbelt" };
-	const char *landstrip = host_sibling_program(arena, "landstrip");
-	return landstrip ? posix_try_sandbox(arena, landstrip, "seatbelt", failure)
-			 : fail_setup(
-				   failure, "seatbelt",
-				   "cannot try the sandbox unless this program is named landstrip");
 }
