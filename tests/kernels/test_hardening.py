@@ -49,7 +49,7 @@ def test_the_c_library_checks_sizes(name):
     flags = re.search(r"^CFLAGS = (.*)", (BUILD / "Makefile").read_text(), re.M)[1]
     if re.search("__[a-z]*san_", symbols) or not re.search("-O[1-3sg]", flags):
         pytest.skip("FORTIFY needs an optimised build without a sanitizer")
-    assert "__vsnprintf_chk" in symbols
+    assert "__longjmp_chk" in symbols
 
 
 @pytest.mark.parametrize("name, way", [("landstrip", "policy"), ("landstrip-exec", "loader")])

@@ -8,7 +8,7 @@
 #ifndef LANDSTRIP_SUPERVISOR_PROXIED_H
 #define LANDSTRIP_SUPERVISOR_PROXIED_H
 
-#include "broker/supervisor/network/endpoint.h"
+#include "broker/supervisor/network/socket_call.h"
 
 struct proxied_calls {
 	/* Whether this connect or send, whose address has been read, goes to the proxy. */
