@@ -5,6 +5,7 @@
 #ifndef LANDSTRIP_SUPERVISOR_PEERS_H
 #define LANDSTRIP_SUPERVISOR_PEERS_H
 
+#include "broker/supervisor/core/request.h"
 #include "broker/supervisor/network/socket_call.h"
 
 /* The socket `fd` is to show the address of `asked`; for a `lookup`, also as a reply's source. */

@@ -8,6 +8,7 @@
 #ifndef LANDSTRIP_SUPERVISOR_PROXIED_H
 #define LANDSTRIP_SUPERVISOR_PROXIED_H
 
+#include "broker/supervisor/core/request.h"
 #include "broker/supervisor/network/socket_call.h"
 
 struct proxied_calls {
