@@ -30,7 +30,7 @@ struct asking {
 static void start(void *context, struct launch launch, struct failure *failure)
 {
 	struct asking *asking = context;
-	if (relay_enter(&asking->relay, &launch.options, failure))
+	if (relay_enter(&asking->relay, &launch, failure))
 		asking->proceed(asking->invocation, launch, failure);
 }
 
@@ -54,22 +54,6 @@ static void take(struct watch *watch, const struct query *query)
 	for (size_t i = 0; i < COUNT_OF(members); i++)
 		if (*members[i])
 			*members[i] = arena_strdup(&asking->scratch, *members[i]);
-}
-
-/* When the command stops, so do we, and the user's shell gets the terminal as it was. */
-static void follow_job(struct asking *asking)
-{
-	struct watch *watch = &asking->watch;
-	if (watch->stopped) {
-		relay_drain(&asking->relay);
-		relay_restore(&asking->relay);
-		kill(0, SIGTSTP);
-		relay_make_raw(&asking->relay);
-		kill(watch->child, SIGCONT);
-	}
-	if (watch->stopped || watch->resized)
-		relay_resize(&asking->relay, 0);
-	watch->stopped = watch->resized = false;
 }
 
 /* Nothing is relayed in either direction here. REPLY_NONE if the command has ended. */
@@ -165,7 +149,7 @@ static void serve(struct asking *asking)
 	relay_make_raw(relay);
 	do {
 		struct pollfd events[2];
-		follow_job(asking);
+		relay_follow(relay, &asking->watch.front);
 		relay_events(relay, events);
 		if (!watch_step(&asking->watch, events, COUNT_OF(events), -1))
 			break;
@@ -224,8 +208,9 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	    !watch_start(&asking->watch, launch, failure))
 		return;
 	serve(asking);
-	if (watch_finish(&asking->watch, launch, failure))
-		end_like(asking->watch.status);
+	int status = 0;
+	if (watch_finish(&asking->watch, &status, failure))
+		front_end_as(status);
 }
 
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,

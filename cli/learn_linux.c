@@ -66,9 +66,11 @@ static bool learn_watch(const struct launch *launch, struct learning *learning, 
 	bool started = watch_start(&watch, launch, failure);
 	while (started && watch_step(&watch, NULL, 0, -1))
 		continue;
-	*status = watch_shell_status(watch.status);
 	temp_remove(learning->tmpdir);
-	return started && watch_finish(&watch, launch, failure);
+	if (!started || !watch_finish(&watch, status, failure))
+		return false;
+	*status = watch_shell_status(*status);
+	return true;
 }
 
 static void report_refusals(const struct learning *learning)

@@ -32,15 +32,10 @@ struct launch {
 	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
 	struct recorder *recorder; /* NULL unless the run is recorded */
-	/* NULL, or called with `limits` in the sandbox's first process, before it is confined. */
-	bool (*enter_limits)(const void *limits, struct failure *failure);
-	const void *limits;
+	struct run_limits *limits; /* NULL unless the policy sets one */
+	int host_channel;          /* 0, or the channel to a host of queries, which is the front */
+	bool own_terminal;         /* the program is to be the foreground job of the host's pty */
 };
-
-static inline bool launch_enter_limits(const struct launch *launch, struct failure *failure)
-{
-	return !launch->enter_limits || launch->enter_limits(launch->limits, failure);
-}
 
 /* The binder for a policy that needs nothing to be made. */
 static inline bool launch_bind_plain(struct arena *arena, const struct launch *launch,

@@ -1,6 +1,5 @@
 #include "base/linux/fd.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -8,9 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/arena.h"
 #include "base/linux/kernel.h"
-#include "base/text.h"
 
 long fd_control(int fd, unsigned long command, const void *argument)
 {
@@ -63,43 +60,4 @@ int rename_to_vacant(int from, const char *old, int to, const char *name, bool i
 	if (result)
 		unlinkat(to, name, is_folder ? AT_REMOVEDIR : 0);
 	return (int)result;
-}
-
-static bool close_listed(unsigned first, unsigned last, bool on_exec)
-{
-	DIR *list = opendir("/proc/self/fd");
-	if (!list)
-		return false;
-	for (const struct dirent *entry; (entry = readdir(list));) {
-		uint64_t fd = number_at(entry->d_name, 10, NULL);
-		if (fd < first || fd > last || (int)fd == dirfd(list))
-			continue;
-		if (on_exec)
-			fcntl((int)fd, F_SETFD, FD_CLOEXEC);
-		else
-			close((int)fd);
-	}
-	closedir(list);
-	return true;
-}
-
-static bool close_between(unsigned first, unsigned last, bool on_exec)
-{
-	return first > last ||
-	       !syscall(NR_CLOSE_RANGE, first, last, on_exec ? CLOSE_RANGE_ON_EXEC : 0) ||
-	       close_listed(first, last, on_exec);
-}
-
-bool close_all_but(const int *keep, size_t count, bool on_exec)
-{
-	for (unsigned first = 3, next;; first = next + 1) {
-		next = UINT_MAX;
-		for (size_t i = 0; i < count; i++)
-			if (keep[i] >= 0 && (unsigned)keep[i] >= first && (unsigned)keep[i] < next)
-				next = (unsigned)keep[i];
-		if (next == UINT_MAX)
-			return close_between(first, next, on_exec);
-		if (!close_between(first, next - 1, on_exec))
-			return false;
-	}
 }

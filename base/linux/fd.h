@@ -38,7 +38,5 @@ long fd_control(int fd, unsigned long command, const void *argument);
 int open_exact(int folder, const char *path, int flags, mode_t mode);
 /* Renames an entry to a name that must still be vacant. Gives 0 or a negative errno. */
 int rename_to_vacant(int from, const char *old, int to, const char *name, bool is_folder);
-/* Closes every descriptor above 2 that is not listed, now or on exec. */
-bool close_all_but(const int *keep, size_t count, bool on_exec);
 
 #endif

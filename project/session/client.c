@@ -12,7 +12,7 @@
 #include <sys/un.h>
 
 #include "base/linux/fd.h"
-#include "base/posix/detach.h"
+#include "base/posix/helpers.h"
 #include "broker/supervisor/core/signals.h"
 #include "runtime/backend.h"
 

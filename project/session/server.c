@@ -12,7 +12,8 @@
 #include <time.h>
 
 #include "base/linux/fd.h"
-#include "base/posix/detach.h"
+#include "base/posix/descriptors.h"
+#include "base/posix/helpers.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/posix/posix.h"
 
@@ -162,14 +163,6 @@ static void retitle(char **argv, const char *name)
 	snprintf(start, size, "landstrip: session %s", name);
 }
 
-static void close_unless_needed(int fd, const void *context)
-{
-	const struct keeper *keeper = context;
-	if (fd != keeper->store && fd != keeper->watched[LISTENER].fd &&
-	    fd != keeper->watched[OWNER].fd)
-		close(fd);
-}
-
 static _Noreturn void keep(struct keeper *keeper, char **argv)
 {
 	sigset_t ending;
@@ -178,14 +171,12 @@ static _Noreturn void keep(struct keeper *keeper, char **argv)
 	sigaddset(&ending, SIGINT);
 	sigaddset(&ending, SIGHUP);
 	sigprocmask(SIG_SETMASK, &ending, NULL);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		close_unless_needed(fd, keeper);
-	each_descriptor(close_unless_needed, keeper);
+	step_back(FDS(keeper->store, keeper->watched[LISTENER].fd, keeper->watched[OWNER].fd));
 	retitle(argv, keeper->header.name);
 	keeper->watched[SIGNALS] = (struct pollfd){ signalfd(-1, &ending, SFD_CLOEXEC), POLLIN, 0 };
 	keep_temp(keeper);
 	/* The kernel names whoever listens to those who connect. */
-	if (!chdir("/") && !listen(keeper->watched[LISTENER].fd, SOMAXCONN))
+	if (!listen(keeper->watched[LISTENER].fd, SOMAXCONN))
 		serve(keeper);
 	end(keeper);
 	_exit(0);

@@ -1,32 +1,35 @@
-/* Chooses how each limit will hold, and starts the launch beneath a warden. */
+/* Chooses how each limit will hold, and has the launch start its program beneath a reaper. */
 #include "runtime/limits/limits.h"
 
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 
-#include "base/console.h"
+#include "base/host.h"
 #include "base/linux/fd.h"
 #include "runtime/limits/cgroup.h"
-#include "runtime/limits/reaper.h"
-#include "runtime/linux/supervised/channel.h"
+#include "runtime/limits/process.h"
+#include "runtime/limits/report.h"
 #include "runtime/posix/posix.h"
 
 #define NO_CGROUP "with no delegated cgroup, "
 
-/* The warden, the launcher and the supervisor's first threads, which RLIMIT_NPROC counts too. */
-enum { OWN_THREADS = 5 };
+/* The reaper and the supervisor's first threads, which RLIMIT_NPROC counts too. */
+enum { OWN_THREADS = 4 };
 
 struct limited {
-	struct run session; /* first, so that start_warden can find the rest */
+	struct run_limits steps; /* first, so that they can find the rest */
 	struct launch launch;
-	struct start_notice *notice;
-	const char *cgroup;
+	struct bounds bounds;
 	uint64_t data_ulimit, process_ulimit; /* or 0 */
-	pid_t warden, launcher;
+	bool is_heir;                         /* of the reaper's descendants, should it be killed */
+	pthread_t timer;
+	int timer_stop; /* an eventfd while the timer runs, or -1 */
 };
 
 /* The hard limit too, so that the command cannot raise it again. */
@@ -42,14 +45,12 @@ static bool lower_ulimit(int resource, uint64_t value)
 	return !setrlimit(resource, &limit);
 }
 
-static bool enter_limits(const void *context, struct failure *failure)
+static bool enter_limits(const struct run_limits *limits, struct failure *failure)
 {
-	const struct limited *run = context;
-	pid_t parent = getppid();
-	if (parent != run->warden && parent != run->launcher)
-		run->notice->supervisor = tree_identify(parent);
-	run->notice->given = true;
-	return ((!run->cgroup || cgroup_enter(run->cgroup)) &&
+	const struct limited *run = (const struct limited *)limits;
+	for (int waited = 0; !run->bounds.notice->left_job && waited < PATIENCE_MS; waited++)
+		poll(NULL, 0, 1);
+	return ((!run->bounds.cgroup || cgroup_enter(run->bounds.cgroup)) &&
 		lower_ulimit(RLIMIT_DATA, run->data_ulimit) &&
 		lower_ulimit(RLIMIT_NPROC, run->process_ulimit)) ||
 	       fail_setup(failure, "limits", "cannot apply the limits: %s", strerror(errno));
@@ -99,133 +100,92 @@ static bool choose_means(struct arena *arena, struct limited *run, struct failur
 	const struct ir *ir = &run->launch.artifact->ir;
 	struct gaps gaps = { 0 };
 	if (wants_cgroup(ir))
-		run->cgroup = cgroup_make(arena, ir);
-	if (run->cgroup)
+		run->bounds.cgroup = cgroup_make(arena, ir);
+	if (run->bounds.cgroup)
 		cgroup_protect(arena, &run->launch.facts);
 	else
 		use_ulimits(run, ir);
-	add_gaps(arena, ir, run->cgroup != NULL, &gaps);
+	add_gaps(arena, ir, run->bounds.cgroup != NULL, &gaps);
 	return gaps_check(&gaps, run->launch.options.enforcement, "limits", failure);
 }
 
-static bool fail_to_keep(struct failure *failure)
+/* A launch that is cut short could leave its temp folder, so it gets a while to finish. */
+static void *time_the_launch(void *context)
 {
-	return fail_setup(failure, "limits", "cannot start the process that keeps the limits: %s",
-			  strerror(errno));
+	const struct limited *run = context;
+	struct pollfd stop = { run->timer_stop, POLLIN, 0 };
+	for (int64_t left; (left = run->bounds.deadline + PATIENCE_MS - host_now_ms()) > 0;)
+		if (poll(&stop, 1, left > INT_MAX ? INT_MAX : (int)left) > 0)
+			return NULL;
+	struct arena arena = { 0 };
+	limit_report_early(&arena, &run->launch, LIMIT_TIME);
+	limit_report_late(&arena, &run->launch, LIMIT_TIME);
+	cgroup_remove(run->bounds.cgroup);
+	_exit(STATUS_TIMED_OUT);
 }
 
-static _Noreturn void become_launcher(struct limited *run, const struct sigaction *child_action)
+/* Binding can hang in a file system before the reaper starts, where no signal's handler would run. */
+static bool start_timer(struct limited *run, struct failure *failure)
 {
-	struct failure failure;
-	run->launcher = getpid();
-	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	sigaction(SIGCHLD, child_action, NULL);
-	sigprocmask(SIG_SETMASK, &run->session.signal_mask, NULL);
-	system_launch(run->session.arena, &run->launch, &failure);
-	_exit(console_report(run->session.arena, &run->launch.options, &failure));
+	if (!run->bounds.deadline)
+		return true;
+	run->timer_stop = eventfd(0, EFD_CLOEXEC);
+	if (run->timer_stop >= 0 &&
+	    !(errno = pthread_create(&run->timer, NULL, time_the_launch, run)))
+		return true;
+	fd_close(&run->timer_stop);
+	return limits_cannot_start(failure);
 }
 
-/* Above all the front's end of the channel, whose closing says that the front was killed. */
-static bool close_the_fronts(const struct limited *run, int channel)
+static void stop_timer(struct limited *run)
 {
-	const struct run_options *options = &run->launch.options;
-	const int needed[] = { channel, options->trap_fd, options->session.store,
-			       run->launch.proxy_socket };
-	int *keep = arena_array(run->session.arena, int, COUNT_OF(needed) + options->inherit_count);
-	memcpy(keep, needed, sizeof(needed));
-	for (size_t i = 0; i < options->inherit_count; i++)
-		keep[COUNT_OF(needed) + i] = options->inherit[i];
-	return close_all_but(keep, COUNT_OF(needed) + options->inherit_count, false);
+	if (run->timer_stop >= 0 && !eventfd_write(run->timer_stop, 1))
+		pthread_join(run->timer, NULL);
+	fd_close(&run->timer_stop);
 }
 
-/* Out of the job's group, a SIGKILL or SIGSTOP meant for the job leaves the limits in force. */
-static void leave_the_job(const struct charge *charge)
+/* The front can stand in for the reaper only if it has no child that it would take for the run's. */
+static pid_t start_reaper(struct run *run, int channel, struct failure *failure)
 {
-	int keep[] = { charge->launcher.channel, charge->children,
-		       charge->session->launch->options.trap_fd };
-	close_all_but(keep, COUNT_OF(keep), false);
-	close(STDIN_FILENO);
-	close(STDOUT_FILENO);
-	(void)!chdir("/");
-	setsid();
+	struct limited *limited = (struct limited *)run->launch->limits;
+	stop_timer(limited);
+	limited->is_heir = tree_is_empty() && !prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+	pid_t reaper = fork();
+	if (reaper == 0)
+		limits_reap(run, channel, limited->bounds);
+	if (reaper < 0)
+		limits_cannot_start(failure);
+	return reaper;
 }
 
-static _Noreturn void become_warden(struct limited *run, int channel)
+static void end_without_reaper(struct run *run, struct failure *failure)
 {
-	struct charge charge = {
-		&run->session, run->notice, run->cgroup, { .channel = channel }, -1
-	};
-	struct sigaction child_action;
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	run->warden = getpid();
-	if (!close_the_fronts(run, channel) || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
-	    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &child_action) < 0 ||
-	    (charge.children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-	    (charge.launcher.pid = fork()) < 0) {
-		struct failure failure;
-		fail_to_keep(&failure);
-		message_send(channel, MESSAGE_FAILED, 0);
-		_exit(write(channel, &failure, sizeof(failure)) < 0);
-	}
-	if (!charge.launcher.pid) {
-		close(channel);
-		become_launcher(run, &child_action);
-	}
-	leave_the_job(&charge);
-	warden_run(&charge);
-	_exit(0);
-}
-
-/* A new process, since this one may have children already, and they are not the run's. */
-static pid_t start_warden(struct run *session, int channel, struct failure *failure)
-{
-	pid_t warden = fork();
-	if (warden == 0)
-		become_warden((struct limited *)session, channel);
-	if (warden < 0)
-		fail_to_keep(failure);
-	return warden;
-}
-
-static bool has_children(void)
-{
-	siginfo_t child;
-	return !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL);
-}
-
-/* If the warden is killed, its charges become ours, unless we could not tell them from others. */
-static void run_under_warden(struct limited *run, struct failure *failure)
-{
-	bool is_heir = !has_children() && !prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	front_run(&run->session, failure);
-	/* It returns only if the warden could not start, or has died. */
-	if (failure->code != CODE_SUPERVISE_FAILED)
-		return;
-	bool ended = is_heir && tree_end(run->notice->supervisor);
+	const struct limited *limited = (struct limited *)run->launch->limits;
+	bool ended = limited->is_heir && tree_end(limited->bounds.notice->parent);
+	run->parent_spared = true;
 	fail(failure, CODE_SUPERVISE_FAILED, "the process that keeps the limits was killed, so %s",
 	     ended ? "the run was ended" : "what the program started may go on without them");
 }
 
 void limits_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
 {
+	int64_t timeout = (int64_t)launch->artifact->ir.timeout_ms;
 	struct limited run = {
-		.session = { .arena = arena,
-			     .launch = &run.launch,
-			     .ruleset = -1,
-			     .start_parent = start_warden },
+		.steps = { start_reaper, enter_limits, end_without_reaper },
 		.launch = *launch,
-		.notice = mmap(NULL, sizeof(struct start_notice), PROT_READ | PROT_WRITE,
-			       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+		.bounds = { .deadline = timeout ? host_now_ms() + timeout : 0,
+			    .notice =
+				    mmap(NULL, sizeof(struct reaper_notice), PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_ANONYMOUS, -1, 0) },
+		.timer_stop = -1,
 	};
-	run.launch.enter_limits = enter_limits;
-	run.launch.limits = &run;
-	if (run.notice == MAP_FAILED)
-		fail_to_keep(failure);
-	else if (system_prepare_descriptors(arena, &launch->options, failure) &&
-		 choose_means(arena, &run, failure))
-		run_under_warden(&run, failure);
-	cgroup_kill(run.cgroup);
-	cgroup_remove(run.cgroup);
+	run.launch.limits = &run.steps;
+	if (run.bounds.notice == MAP_FAILED)
+		limits_cannot_start(failure);
+	else if (system_prepare_descriptors(&launch->options, failure) &&
+		 choose_means(arena, &run, failure) && start_timer(&run, failure))
+		system_launch(arena, &run.launch, failure);
+	stop_timer(&run);
+	cgroup_kill(run.bounds.cgroup);
+	cgroup_remove(run.bounds.cgroup);
 }

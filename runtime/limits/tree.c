@@ -13,6 +13,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/linux/proc.h"
+#include "base/posix/helpers.h"
 #include "base/text.h"
 
 /* Each level holds a descriptor. Deeper processes move up as their ancestors die. */
@@ -30,6 +31,8 @@ static void visit_children(struct pass *pass, pid_t parent, int held, int depth)
 /* While the parent lives, its number is its own, so a process that names it is its child. */
 static void visit(struct pass *pass, pid_t pid, pid_t parent, int held, int depth)
 {
+	if (is_helper(pid))
+		return;
 	AUTO_CLOSE int process = proc_open(pid);
 	struct proc_stat stat = proc_stat_parse(proc_text_at(process, "stat"));
 	if (stat.parent != parent || (depth && proc_signal(held, 0, NULL))) {
@@ -89,11 +92,28 @@ void tree_kill(struct process_id spared)
 	make_pass(spared, true);
 }
 
+static int open_own_children(void)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/self/task/%d/children", (int)getpid());
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool tree_is_empty(void)
+{
+	int list = open_own_children();
+	struct proc_text children = proc_text_read(list);
+	for (char *at = children.text; at[strspn(at, " ")];)
+		if (!is_helper((pid_t)strtol(at, &at, 10)))
+			return false;
+	return list >= 0;
+}
+
 bool tree_end(struct process_id spared)
 {
 	for (int64_t until = host_now_ms() + PATIENCE_MS; host_now_ms() < until;) {
 		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
-		if (reaped < 0)
+		if (tree_is_empty())
 			return true;
 		tree_kill(spared);
 		poll(NULL, 0, reaped ? 0 : AGAIN_MS);
@@ -104,9 +124,7 @@ bool tree_end(struct process_id spared)
 
 bool tree_is_visible(void)
 {
-	char path[64];
-	snprintf(path, sizeof(path), "/proc/self/task/%d/children", (int)getpid());
-	AUTO_CLOSE int list = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int list = open_own_children();
 	AUTO_CLOSE int self = proc_open(getpid());
 	return list >= 0 && !proc_signal(self, 0, NULL);
 }

@@ -19,7 +19,9 @@ struct process_id {
 bool tree_is_visible(void);
 /* All zero if there is no such process. Allocates nothing. */
 struct process_id tree_identify(pid_t pid);
-/* Kills each descendant that it finds, but one. Repeat it until no child is left to wait for. */
+/* Whether this process has no child but its helpers. */
+bool tree_is_empty(void);
+/* Kills each descendant but `spared` and the helpers. Repeat it until no other child is left. */
 void tree_kill(struct process_id spared);
 /* Repeats it and reaps, and at last spares nobody. False if a child is left even so. */
 bool tree_end(struct process_id spared);

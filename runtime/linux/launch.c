@@ -1,7 +1,6 @@
 /* The Linux back ends, and how each is entered. */
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 
 #include "broker/supervisor/core/recorder.h"
 #include "runtime/backend.h"
@@ -21,34 +20,10 @@ static void reserve_closed_streams(void)
 			(void)!open("/", O_PATH | O_CLOEXEC);
 }
 
-bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
-				struct failure *failure)
+bool system_prepare_descriptors(const struct run_options *options, struct failure *failure)
 {
 	reserve_closed_streams();
-	int *keep = arena_array(arena, int, options->inherit_count + 1);
-	for (size_t i = 0; i < options->inherit_count; i++) {
-		keep[i] = options->inherit[i];
-		if (fcntl(keep[i], F_SETFD, 0) < 0)
-			return fail_setup(failure, "descriptors", "--inherit %d: %s", keep[i],
-					  strerror(errno));
-	}
-	return close_all_but(keep, options->inherit_count, true) ||
-	       fail_setup(failure, "descriptors", "cannot close the other descriptors: %s",
-			  strerror(errno));
-}
-
-void run_exec(const struct run *run, int *listener, struct failure *failure)
-{
-	const struct launch *launch = run->launch;
-	if (!launch_enter_limits(launch, failure))
-		return;
-	*listener = confine_thread(&run->policy, &run->plan, run->ruleset, run->filter, failure);
-	if (*listener < 0)
-		return;
-	if (run->plan.supervised)
-		sigprocmask(SIG_SETMASK, &run->signal_mask, NULL);
-	fail_launch(failure, launch->argv[0],
-		    posix_exec(launch->program, launch->argv, run->envp, run->shell_argv));
+	return posix_mark_descriptors(options, failure);
 }
 
 static bool begin_recording(const struct run *run, struct failure *failure)
@@ -73,21 +48,29 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 		.plan = planned->plan,
 		.filter = planned->filter,
 		.ruleset = -1,
-		.envp = posix_environment(arena, launch, emission->binding.policy),
-		.shell_argv = posix_shell_argv(arena, launch->program, launch->argv),
+		.program = { .path = launch->program,
+			     .argv = launch->argv,
+			     .envp = posix_environment(arena, launch, emission->binding.policy),
+			     .shell_argv = posix_shell_argv(arena, launch->program, launch->argv) },
+		.start_parent = parent_start,
+		.if_parent_killed =
+			"the supervisor was killed, so the program was too; whatever it "
+			"started is still confined, and can no longer write or connect",
 	};
 	if (run.plan.kernel.landlock_abi) {
 		run.ruleset = landlock_ruleset(&run.plan, &launch->options, failure);
 		if (run.ruleset < 0)
 			return;
 	}
-	int listener = -1;
 	bool ready = !launch->options.record || begin_recording(&run, failure);
-	if (ready && run.plan.supervised)
-		front_run(&run, failure);
-	else if (ready)
-		run_exec(&run, &listener, failure);
-	if (launch->recorder)
+	/* A proxy needs a process that stays to reap it, and a host needs one that reports. */
+	if (ready &&
+	    (run.plan.supervised || launch->limits || launch->proxy_socket || launch->host_channel))
+		run_start(&run, failure);
+	else if (ready &&
+		 confine_thread(&run.policy, &run.plan, run.ruleset, run.filter, failure) >= 0)
+		program_exec(&run.program, failure);
+	if (launch->recorder && !run.parent_spared)
 		launch->recorder->cut_short(launch->recorder);
 }
 

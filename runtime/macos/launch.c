@@ -1,6 +1,5 @@
 /* The macOS back end: apply the profile and exec. Nothing supervises. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,40 +8,18 @@
 #include "runtime/backend.h"
 #include "runtime/macos/tools.h"
 #include "targets/macos/seatbelt.h"
-#include "base/posix/detach.h"
+#include "base/posix/descriptors.h"
+#include "base/posix/helpers.h"
 #include "runtime/posix/posix.h"
 
-/* Closing waits for the exec, so that a failure before then still reaches the trap descriptor. */
-static void close_on_exec(int fd, const void *context)
+bool system_prepare_descriptors(const struct run_options *options, struct failure *failure)
 {
-	const struct run_options *options = context;
-	bool inherited = false;
-	for (size_t i = 0; i < options->inherit_count; i++)
-		inherited |= options->inherit[i] == fd;
-	fcntl(fd, F_SETFD, inherited ? 0 : FD_CLOEXEC);
-}
-
-bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
-				struct failure *failure)
-{
-	(void)arena;
-	(void)failure;
-	each_descriptor(close_on_exec, options);
-	return true;
-}
-
-static void close_now(int fd, const void *context)
-{
-	(void)context;
-	close(fd);
+	return posix_mark_descriptors(options, failure);
 }
 
 static _Noreturn void remove_temp_after(pid_t program, const char *path)
 {
-	each_descriptor(close_now, NULL);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		close(fd);
-	(void)!chdir("/");
+	step_back(NO_FDS);
 	int watch = process_watch(program);
 	if (watch >= 0)
 		await_readable(watch);

@@ -2,7 +2,12 @@
  * A launch on Linux and macOS: choose a back end, bind, make the temp folder, plan, check the gaps
  * and enter. No path leads from a failure to the program.
  */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
 #include "base/console.h"
+#include "base/posix/descriptors.h"
 #include "policy/environment.h"
 #include "runtime/backend.h"
 #include "runtime/cautions.h"
@@ -75,12 +80,25 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	struct launch_site site = { .lacking = emission.offer.lacking,
 				    .needs_state_folders = backend->traits & NEEDS_STATE_FOLDERS };
 	if (!bind_here(arena, launch, site, &policy, failure) ||
-	    !system_prepare_descriptors(arena, &launch->options, failure) ||
+	    !system_prepare_descriptors(&launch->options, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
 	if (!launch->options.session.temp)
 		temp_remove(policy.place.private_temp);
+}
+
+/* Closing waits for the exec, so that a failure before then still reaches the trap descriptor. */
+bool posix_mark_descriptors(const struct run_options *options, struct failure *failure)
+{
+	struct fds inherited = { options->inherit, options->inherit_count };
+	for (size_t i = 0; i < inherited.count; i++)
+		if (fcntl(inherited.items[i], F_SETFD, 0) < 0)
+			return fail_setup(failure, "descriptors", "--inherit %d: %s",
+					  inherited.items[i], strerror(errno));
+	return close_all_but(NO_FDS, inherited, true) ||
+	       fail_setup(failure, "descriptors", "cannot close the other descriptors: %s",
+			  strerror(errno));
 }
 
 char **posix_environment(struct arena *arena, const struct launch *launch,
@@ -101,6 +119,6 @@ void posix_execute(struct arena *arena, const struct launch *launch, char **envp
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 			      struct failure *failure)
 {
-	if (system_prepare_descriptors(arena, &launch->options, failure))
+	if (system_prepare_descriptors(&launch->options, failure))
 		posix_execute(arena, launch, launch->envp, failure);
 }

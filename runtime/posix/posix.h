@@ -15,8 +15,8 @@ const char *posix_trusted_path(struct arena *arena, const char *path);
 /* The same for a program that has a policy attached. NULL comes with a failure. */
 const char *posix_policy_bearer(struct arena *arena, const char *program, struct failure *failure);
 /* Leaves only the standard streams and the inherited descriptors to survive an exec. */
-bool system_prepare_descriptors(struct arena *arena, const struct run_options *options,
-				struct failure *failure);
+bool system_prepare_descriptors(const struct run_options *options, struct failure *failure);
+bool posix_mark_descriptors(const struct run_options *options, struct failure *failure);
 /* The launch's environment, with the policy's keys applied. */
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy);

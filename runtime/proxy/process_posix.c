@@ -1,4 +1,4 @@
-/* The proxy of a launch as a detached process, which the program can neither see nor wait for. */
+/* The proxy of a launch as a process beside the program, which can neither see nor wait for it. */
 #include "runtime/proxy/process.h"
 
 #include <errno.h>
@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "base/console.h"
-#include "base/host.h"
-#include "base/posix/detach.h"
+#include "base/posix/descriptors.h"
+#include "base/posix/helpers.h"
 #include "broker/proxy/calls.h"
 #include "broker/screen.h"
+#include "runtime/posix/channel.h"
+#include "runtime/system.h"
 
 enum { OURS, THEIRS };
 
@@ -19,13 +21,15 @@ struct daemon {
 	struct arena *arena;
 	struct server server;
 	struct run_options options;
-	int launcher;
-	int proxy_socket
-		[2];    /* the start-up result, then errands; ends with the last confined process */
-	int records[2]; /* stands in for a trap socket; -1 without one */
+	pid_t front;
+	/* On macOS the front becomes the program, whose exec closes both sockets. */
+	bool front_execs;
+	/* It carries the start-up result and then proxy calls, until the last confined process ends. */
+	int proxy_socket[2];
+	int traps[2]; /* takes the place of a trap socket; -1 without one */
 	int watch, null, screen;
 	bool relaying;
-	atomic_int duties; /* the lifeline and the records; the proxy exits when both have ended */
+	atomic_int duties; /* the proxy exits when both of those sockets have ended */
 };
 
 static bool fail_errno(struct failure *failure, const char *action)
@@ -52,25 +56,18 @@ static bool make_pair(int pair[2], struct failure *failure)
 	return fail_errno(failure, "make a socket pair for the proxy");
 }
 
-static void close_unless_needed(int fd, const void *context)
-{
-	const struct daemon *daemon = context;
-	if (fd != daemon->server.listener && fd != daemon->options.trap_fd &&
-	    fd != daemon->proxy_socket[OURS] && fd != daemon->records[OURS])
-		close(fd);
-}
-
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
-	each_descriptor(close_unless_needed, daemon);
+	step_back(FDS(STDERR_FILENO, daemon->server.listener, daemon->options.trap_fd,
+		      daemon->proxy_socket[OURS], daemon->traps[OURS]));
 	daemon->null = move_up(open("/dev/null", O_RDWR | O_CLOEXEC));
 	if (daemon->null < 0 || dup2(daemon->null, STDIN_FILENO) < 0 ||
-	    dup2(daemon->null, STDOUT_FILENO) < 0 || chdir("/") < 0)
+	    dup2(daemon->null, STDOUT_FILENO) < 0)
 		return fail_errno(failure, "detach the proxy");
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		dup2(daemon->null, STDERR_FILENO);
 	daemon->server.reporter.lines.screen = daemon->screen = screen_open();
-	daemon->watch = process_watch(daemon->launcher);
+	daemon->watch = process_watch(daemon->front);
 	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
 }
 
@@ -91,20 +88,8 @@ static void route_answers(void *argument)
 {
 	struct daemon *daemon = argument;
 	reporter_read_answers(&daemon->server.reporter, daemon->options.trap_fd,
-			      daemon->records[OURS]);
-	shutdown(daemon->records[OURS], SHUT_WR);
-}
-
-static bool start(struct daemon *daemon, struct failure *failure)
-{
-	server_process_prepare();
-	daemon->server.reporter.answers = daemon->relaying;
-	if (!vault_fill(daemon->arena, &daemon->server.vault, failure) ||
-	    !detach(daemon, failure) || !confine(daemon, failure) ||
-	    !server_start(daemon->arena, &daemon->server, failure))
-		return false;
-	return !daemon->relaying || thread_start(route_answers, daemon) ||
-	       fail_setup(failure, "proxy", "the proxy cannot start a thread");
+			      daemon->traps[OURS]);
+	shutdown(daemon->traps[OURS], SHUT_WR);
 }
 
 /* Whoever reads our stderr or trap pipe is waiting for its end once the program has ended. */
@@ -122,8 +107,11 @@ static void release_pipes(void *argument)
 
 static void end_duty(struct daemon *daemon)
 {
-	if (!--daemon->duties)
-		_exit(0);
+	if (--daemon->duties)
+		return;
+	/* release_pipes may not get to it before the exit. */
+	reporter_release(&daemon->server.reporter);
+	_exit(0);
 }
 
 static void run_proxy_calls(void *argument)
@@ -135,61 +123,64 @@ static void run_proxy_calls(void *argument)
 
 static _Noreturn void serve_until_all_have_ended(struct daemon *daemon)
 {
-	if (daemon->relaying) {
-		reporter_relay_traps(&daemon->server.reporter, daemon->records[OURS]);
+	if (daemon->relaying)
+		reporter_relay_traps(&daemon->server.reporter, daemon->traps[OURS]);
+	if (daemon->front_execs)
 		await_readable(daemon->watch);
+	if (daemon->relaying)
 		shutdown(daemon->options.trap_fd, SHUT_RDWR);
-	}
-	await_readable(daemon->watch);
-	/* The other thread may not get to it before the exit. */
-	reporter_release(&daemon->server.reporter);
 	end_duty(daemon);
 	for (;;)
 		pause();
 }
 
+static bool start(struct daemon *daemon, struct failure *failure)
+{
+	server_process_prepare();
+	daemon->server.reporter.answers = daemon->relaying;
+	if (!vault_fill(daemon->arena, &daemon->server.vault, failure) ||
+	    !detach(daemon, failure) || !confine(daemon, failure) ||
+	    !server_start(daemon->arena, &daemon->server, failure))
+		return false;
+	return ((!daemon->relaying || thread_start(route_answers, daemon)) &&
+		thread_start(release_pipes, daemon) && thread_start(run_proxy_calls, daemon)) ||
+	       fail_setup(failure, "proxy", "the proxy cannot start a thread");
+}
+
 static _Noreturn void daemon_main(struct daemon *daemon)
 {
-	struct failure failure = { 0 };
-	bool started =
-		start(daemon, &failure) &&
-		((thread_start(release_pipes, daemon) && thread_start(run_proxy_calls, daemon)) ||
-		 fail_setup(&failure, "proxy", "the proxy cannot start a thread"));
-	const char *result = started ? "" : failure.message;
-	if (!host_write(daemon->proxy_socket[OURS], result, strlen(result) + 1) && started)
-		serve_until_all_have_ended(daemon);
-	_exit(!started);
+	struct failure failure;
+	if (!start(daemon, &failure))
+		channel_fail(daemon->proxy_socket[OURS], &failure);
+	message_send(daemon->proxy_socket[OURS], MESSAGE_READY, 0);
+	serve_until_all_have_ended(daemon);
 }
 
-static bool await_start(int proxy_socket, struct failure *failure)
-{
-	char message[sizeof(failure->message)] = "";
-	if (stream_read(proxy_socket, message, sizeof(message) - 1) <= 0)
-		return fail_setup(failure, "proxy", "the proxy ended before it was ready");
-	return !message[0] || fail_setup(failure, "proxy", "%s", message);
-}
-
-/* In its own session, the proxy outlives a Ctrl-C that the program survives. */
+/* In a kernel session of its own, the proxy outlives a Ctrl-C that the program survives. */
 static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 {
-	int forked = fork_detached();
+	pid_t forked = daemon->front_execs ? fork_detached() : helper_fork();
 	if (forked < 0)
 		return fail_errno(failure, "start the proxy");
 	if (forked == 0)
 		daemon_main(daemon);
 	close(daemon->server.listener);
 	close(daemon->proxy_socket[OURS]);
-	return await_start(daemon->proxy_socket[THEIRS], failure);
+	enum message_type heard = message_receive(daemon->proxy_socket[THEIRS], failure).type;
+	return heard == MESSAGE_READY ||
+	       fail_setup(failure, "proxy", "%s",
+			  heard == MESSAGE_FAILED ? failure->message
+						  : "the proxy ended before it was ready");
 }
 
 /* Under the same number, so that all that would have written to the host now writes to us. */
 static bool divert_traps(const struct daemon *daemon, struct failure *failure)
 {
 	int trap_fd = daemon->options.trap_fd;
-	if (dup2(daemon->records[THEIRS], trap_fd) < 0 || fcntl(trap_fd, F_SETFD, FD_CLOEXEC) < 0)
+	if (dup2(daemon->traps[THEIRS], trap_fd) < 0 || fcntl(trap_fd, F_SETFD, FD_CLOEXEC) < 0)
 		return fail_errno(failure, "pass traps through the proxy");
-	close(daemon->records[OURS]);
-	close(daemon->records[THEIRS]);
+	close(daemon->traps[OURS]);
+	close(daemon->traps[THEIRS]);
 	return true;
 }
 
@@ -206,8 +197,9 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	struct daemon daemon = { .arena = arena,
 				 .server.reporter = reporter_of_launch(arena, launch),
 				 .options = launch->options,
-				 .launcher = getpid(),
-				 .records = { -1, -1 },
+				 .front = launch->host_channel ? getppid() : getpid(),
+				 .front_execs = system_target() != TARGET_LINUX,
+				 .traps = { -1, -1 },
 				 .duties = 2,
 				 .relaying = takes_queries(&launch->options) };
 	if (!server_open(arena, &launch->artifact->ir, 0, &daemon.server, failure))
@@ -216,7 +208,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	if (daemon.server.listener < 0)
 		return fail_errno(failure, "keep the proxy's socket");
 	if (!make_pair(daemon.proxy_socket, failure) ||
-	    (daemon.relaying && !make_pair(daemon.records, failure)) ||
+	    (daemon.relaying && !make_pair(daemon.traps, failure)) ||
 	    !fork_daemon(&daemon, failure))
 		return false;
 	launch->proxy_socket = daemon.proxy_socket[THEIRS];

@@ -2,21 +2,14 @@
 
 #include <cJSON.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/json.h"
 #include "base/linux/fd.h"
+#include "base/posix/helpers.h"
 
-enum { SIGNALLED = 128, OWN_EVENTS = 2 };
-
-/* Shared with the child, whose own status would look like the program's. */
-struct outcome {
-	bool failed;
-	struct failure failure;
-};
+enum { SIGNALLED = 128 };
 
 static const char *member(const cJSON *record, const char *name)
 {
@@ -75,35 +68,18 @@ static bool read_records(struct watch *watch)
 	return true;
 }
 
-/* The terminal's signals reach the child by themselves; those sent to us are passed on. */
-static void take_signal(struct watch *watch)
-{
-	struct signalfd_siginfo signal;
-	if (read(watch->signals, &signal, sizeof(signal)) != sizeof(signal))
-		return;
-	if (signal.ssi_signo == SIGWINCH)
-		watch->resized = true;
-	else if (signal.ssi_signo != SIGCHLD && signal.ssi_code != SI_KERNEL)
-		kill(watch->child, (int)signal.ssi_signo);
-}
-
 /* Ends with the program: what it left in the background may hold the socket for ever. */
 bool watch_step(struct watch *watch, struct pollfd *events, size_t count, int timeout_ms)
 {
-	struct pollfd all[OWN_EVENTS + WATCH_MOST_EVENTS] = { { watch->socket, POLLIN, 0 },
-							      { watch->signals, POLLIN, 0 } };
+	struct pollfd all[FRONT_MOST_EVENTS] = { { watch->socket, POLLIN, 0 } };
 	for (size_t i = 0; i < count; i++)
-		all[OWN_EVENTS + i] = (struct pollfd){ events[i].fd, events[i].events, 0 };
-	poll(all, OWN_EVENTS + count, timeout_ms);
+		all[1 + i] = events[i];
+	bool running = front_step(&watch->front, all, 1 + count, timeout_ms);
 	for (size_t i = 0; i < count; i++)
-		events[i] = all[OWN_EVENTS + i];
+		events[i] = all[1 + i];
 	if (all[0].revents && !read_records(watch))
 		fd_close(&watch->socket);
-	if (all[1].revents)
-		take_signal(watch);
-	if (waitpid(watch->child, &watch->status, WNOHANG | WUNTRACED) == 0)
-		return true;
-	return watch->stopped = WIFSTOPPED(watch->status);
+	return running;
 }
 
 int watch_shell_status(int status)
@@ -111,65 +87,62 @@ int watch_shell_status(int status)
 	return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-sigset_t watch_signals(void)
+static _Noreturn void start_child(struct watch *watch, struct launch launch, int socket,
+				  const struct user_signals *given)
 {
-	static const int numbers[] = { SIGCHLD, SIGINT,  SIGQUIT, SIGTERM,
-				       SIGHUP,  SIGUSR1, SIGUSR2, SIGWINCH };
+	struct failure failure;
+	close(watch->socket);
+	close(watch->front.channel);
+	close(watch->front.signals);
+	signals_restore(given);
+	launch.options.trap_fd = socket;
+	launch.queried = true;
+	launch.host_channel = watch->front.far_end;
+	watch->start(watch->context, launch, &failure);
+	/* This closes the channel, so the report goes through a copy among the standard streams. */
+	dup2(launch.host_channel, STDIN_FILENO);
+	helpers_wait();
+	channel_fail(STDIN_FILENO, &failure);
+}
+
+/* The host uses the terminal, so it must stop and go on as any job does. */
+static void take_part_in_job_control(void)
+{
+	static const int numbers[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
 	sigset_t set;
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		sigaddset(&set, numbers[i]);
-	return set;
-}
-
-static _Noreturn void start_child(struct watch *watch, struct launch launch, int socket)
-{
-	close(watch->socket);
-	close(watch->signals);
-	launch.options.trap_fd = socket;
-	launch.queried = true;
-	watch->start(watch->context, launch, &watch->outcome->failure);
-	watch->outcome->failed = true;
-	_exit(1);
-}
-
-static bool cannot(struct failure *failure, const char *what)
-{
-	return fail(failure, CODE_SUPERVISE_FAILED, "cannot %s: %s", what, strerror(errno));
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
 bool watch_start(struct watch *watch, const struct launch *launch, struct failure *failure)
 {
+	struct front *front = &watch->front;
+	struct user_signals given;
 	int pair[2];
-	watch->outcome = mmap(NULL, sizeof(*watch->outcome), PROT_READ | PROT_WRITE,
-			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (watch->outcome == MAP_FAILED)
-		return cannot(failure, "share memory");
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-		return cannot(failure, "make a socket pair");
-	AUTO_CLOSE int theirs = pair[1];
-	sigset_t watched = watch_signals(), before;
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &watched, &before);
+	signals_hold(&given);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || !front_open(front) ||
+	    (front->child = fork()) < 0)
+		return fail(failure, CODE_SUPERVISE_FAILED, "cannot start the command: %s",
+			    strerror(errno));
 	watch->socket = pair[0];
+	if (!front->child)
+		start_child(watch, *launch, pair[1], &given);
+	close(pair[1]);
+	close(front->far_end);
+	take_part_in_job_control();
+	front->is_host = true;
 	watch->pending.arena = watch->arena;
-	watch->signals = signalfd(-1, &watched, SFD_CLOEXEC);
-	watch->child = watch->signals < 0 ? -1 : fork();
-	if (watch->child == 0) {
-		sigprocmask(SIG_SETMASK, &before, NULL);
-		start_child(watch, *launch, theirs);
-	}
-	return watch->child > 0 || cannot(failure, "start the command");
+	return true;
 }
 
-bool watch_finish(struct watch *watch, const struct launch *launch, struct failure *failure)
+bool watch_finish(struct watch *watch, int *status, struct failure *failure)
 {
-	bool ran = !watch->outcome->failed;
-	*failure = watch->outcome->failure;
-	if (failure->program)
-		failure->program = launch->program;
-	munmap(watch->outcome, sizeof(*watch->outcome));
 	fd_close(&watch->socket);
-	fd_close(&watch->signals);
-	return ran;
+	fd_close(&watch->front.channel);
+	fd_close(&watch->front.signals);
+	*status = watch->front.ending.value;
+	*failure = watch->front.failure;
+	return watch->front.ending.type != MESSAGE_FAILED;
 }

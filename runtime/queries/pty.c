@@ -5,10 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 
 #include "base/host.h"
 #include "base/linux/fd.h"
@@ -78,40 +76,6 @@ bool relay_open_pty(struct relay *relay, struct failure *failure)
 	return true;
 }
 
-_Noreturn void end_like(int status)
-{
-	if (WIFSIGNALED(status)) {
-		sigset_t fatal;
-		sigemptyset(&fatal);
-		sigaddset(&fatal, WTERMSIG(status));
-		prctl(PR_SET_DUMPABLE, 0);
-		signal(WTERMSIG(status), SIG_DFL);
-		sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-		raise(WTERMSIG(status));
-	}
-	_exit(watch_shell_status(status));
-}
-
-/* Stands where a shell would, since Ctrl-Z does not stop a job whose parent is in another session. */
-static _Noreturn void lead_session(int slave, pid_t job)
-{
-	sigset_t watched = watch_signals();
-	for (int status = 0;;) {
-		int number = sigwaitinfo(&watched, NULL);
-		if (number > 0 && number != SIGCHLD)
-			kill(job, number);
-		if (waitpid(job, &status, WNOHANG | WUNTRACED) == 0)
-			continue;
-		if (!WIFSTOPPED(status)) {
-			/* Our end then sends no SIGHUP to what the command left running. */
-			tcsetpgrp(slave, getpgrp());
-			end_like(status);
-		}
-		raise(SIGSTOP);
-		kill(-job, SIGCONT);
-	}
-}
-
 static bool replace_if_terminal(const struct relay *relay, int fd)
 {
 	unsigned device = 0;
@@ -129,22 +93,14 @@ static bool replace_descriptors(const struct relay *relay, const struct run_opti
 	return replaced;
 }
 
-bool relay_enter(struct relay *relay, const struct run_options *options, struct failure *failure)
+bool relay_enter(struct relay *relay, struct launch *launch, struct failure *failure)
 {
 	fd_close(&relay->terminal);
 	fd_close(&relay->master);
 	if (setsid() < 0 || fd_control(relay->slave, TIOCSCTTY, NULL) ||
-	    !replace_descriptors(relay, options))
+	    !replace_descriptors(relay, &launch->options))
 		return cannot(failure, "give the command its terminal");
-	sigset_t held = watch_signals(), before;
-	sigaddset(&held, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &held, &before);
-	pid_t job = fork();
-	if (job > 0)
-		lead_session(relay->slave, job);
-	if (job < 0 || setpgid(0, 0) || tcsetpgrp(relay->slave, getpid()))
-		return cannot(failure, "start the command");
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	launch->own_terminal = true;
 	fd_close(&relay->slave);
 	return true;
 }
@@ -172,6 +128,25 @@ void relay_resize(const struct relay *relay, int extra_rows)
 	if (size.ws_row > 1)
 		size.ws_row = (unsigned short)(size.ws_row + extra_rows);
 	fd_control(relay->master, TIOCSWINSZ, &size);
+}
+
+/* When the command stops, so do we, and the user's shell gets the terminal as it was. */
+void relay_follow(struct relay *relay, struct front *front)
+{
+	if (front->stopped) {
+		relay_drain(relay);
+		relay_restore(relay);
+		kill(0, SIGTSTP);
+		relay_make_raw(relay);
+		message_send(front->channel, MESSAGE_TERMINAL_SIGNAL, SIGCONT);
+	}
+	if (front->stopped || front->resized)
+		relay_resize(relay, 0);
+	front->stopped = front->resized = false;
+	/* The kernel tells a hang-up of the pty only to its session's leader. */
+	if (relay->terminal < 0 && !relay->hang_up_told)
+		message_send(front->channel, MESSAGE_TERMINAL_SIGNAL, SIGHUP);
+	relay->hang_up_told = relay->terminal < 0;
 }
 
 /* The command can lie about this, and spoils only its own screen by that. */

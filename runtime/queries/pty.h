@@ -14,6 +14,7 @@ struct relay {
 	size_t key_count;
 	char recent[8];   /* the command's last bytes of output */
 	bool full_screen; /* it has switched to the alternate screen */
+	bool hang_up_told;
 };
 
 /* False unless this process is in the foreground of a terminal. */
@@ -21,13 +22,15 @@ bool relay_find_terminal(struct relay *relay);
 /* The device files that lead to the user's terminal. */
 struct strings relay_terminal_names(struct arena *arena, const struct relay *relay);
 bool relay_open_pty(struct relay *relay, struct failure *failure);
-/* For the child. Returns in a new process, which is the foreground job of the pty. */
-bool relay_enter(struct relay *relay, const struct run_options *options, struct failure *failure);
+/* In the host's child, which becomes the leader of the pty's session. */
+bool relay_enter(struct relay *relay, struct launch *launch, struct failure *failure);
 
 void relay_make_raw(const struct relay *relay);
 void relay_restore(const struct relay *relay);
 /* Gives the pty the terminal's size. A program repaints all of its screen when that changes. */
 void relay_resize(const struct relay *relay, int extra_rows);
+/* Passes on a stop of the command, and a new size or the hang-up of the terminal. */
+void relay_follow(struct relay *relay, struct front *front);
 
 /* What to wait for, and what to do after the wait, while no question is up. */
 void relay_events(const struct relay *relay, struct pollfd events[2]);
@@ -36,8 +39,5 @@ void relay_move(struct relay *relay, const struct pollfd events[2]);
 void relay_drain(struct relay *relay);
 /* How many keys were read. A terminal that has hung up closes the relay. */
 size_t relay_read_keys(struct relay *relay, char *keys, size_t size);
-
-/* Ends this process as one with that status from waitpid ended. */
-_Noreturn void end_like(int status);
 
 #endif

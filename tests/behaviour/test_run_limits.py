@@ -53,6 +53,11 @@ def limits_in(traps):
     return [(trap["limit"], trap["value"]) for trap in traps if trap["kind"] == "limit"]
 
 
+def child_of(pid):
+    (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return int(child)
+
+
 def finish_with_nothing_left(box, process):
     process.wait(TIMEOUT)
     poller = select.poll()
@@ -116,17 +121,37 @@ def test_killing_landstrip_still_ends_the_daemons(box):
     wait_until(lambda: not list(box.tmp.iterdir()))
 
 
-def test_killing_the_warden_ends_the_run(user_box):
+def test_killing_the_reaper_ends_the_run(user_box):
     process = user_box.start(limited(timeout="1h"), "sh", "-c", STRAGGLERS + "sleep 100")
     assert process.stdout.readline() == b"started\n"
-    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    os.kill(int(warden), signal.SIGKILL)
+    os.kill(child_of(process.pid), signal.SIGKILL)
     result = finish_with_nothing_left(user_box, process)
     assert result.status == 1 and "so the run was ended" in result.trap["message"]
 
 
+def test_killing_the_programs_parent_ends_the_run(user_box):
+    process = user_box.start(limited(timeout="1h"), "sh", "-c", STRAGGLERS + "sleep 100")
+    assert process.stdout.readline() == b"started\n"
+    os.kill(child_of(child_of(process.pid)), signal.SIGKILL)
+    result = finish_with_nothing_left(user_box, process)
+    assert (result.status, result.trap["code"]) == (1, "SUPERVISE_FAILED")
+
+
+@pytest.mark.parametrize("whom", ["group", "parent"])
+def test_the_timeout_holds_while_others_are_stopped(user_box, whom):
+    process = user_box.start(limited(timeout="2s"), "sh", "-c", STRAGGLERS + "sleep 100")
+    assert process.stdout.readline() == b"started\n"
+    os.kill(-process.pid if whom == "group" else child_of(child_of(process.pid)), signal.SIGSTOP)
+    assert finish_with_nothing_left(user_box, process).status == 124
+
+
+def test_the_timeout_holds_for_a_program_that_stops_and_goes_on_in_a_loop(box):
+    script = "while kill -STOP $$; do kill -CONT $$; done & sleep 100"
+    assert box.sh(limited(timeout="1s"), script).status == 124
+
+
 @pytest.mark.parametrize("abi, named", [(5, True), (6, False)])
-def test_a_warden_that_can_be_signalled_is_a_named_gap(make_box, abi, named):
+def test_a_reaper_that_can_be_signalled_is_a_named_gap(make_box, abi, named):
     box = make_box(abi=abi, backend="landlock")
     if not named and not box.cli("doctor").json["signalScoping"]:
         pytest.skip("this kernel cannot scope signals")

@@ -117,7 +117,7 @@ _Noreturn void become_bwrap(struct arena *arena, const char *bwrap, const struct
 		       (char *[]){ NULL });
 	struct failure failure;
 	fail_setup(&failure, "mounts", "cannot run %s: %s", bwrap, strerror(errno));
-	init_fail(&settings, &failure);
+	channel_fail(settings.plain.channel, &failure);
 }
 
 void system_resume(struct arena *arena, char **words)

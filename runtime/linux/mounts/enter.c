@@ -10,8 +10,10 @@
 #include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
 
-struct mounts_session {
-	struct run session; /* first, so that start_init can find the rest */
+#define INIT_KILLED "the sandbox's init was killed, and with it all that ran inside"
+
+struct mounts_run {
+	struct run common; /* first, so that start_init can find the rest */
 	const struct emission *emission;
 	struct init_settings settings;
 	int log; /* what bwrap said, or -1 */
@@ -49,8 +51,7 @@ static struct init_settings init_settings_for(struct arena *arena, const struct 
 			   .handled_fs = plan->layers.handled_fs,
 			   .scoped = plan->layers.scoped,
 			   .whole_network = !plan->own_network,
-			   .nameless_in_tmp = plan->nameless_in_tmp,
-			   .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN },
+			   .nameless_in_tmp = plan->nameless_in_tmp },
 		.filter = plan->filter,
 		.ports = { (const void *)plan->ports, plan->port_count * sizeof(*plan->ports) },
 		.inherit = { (const void *)launch->options.inherit,
@@ -76,7 +77,7 @@ static int make_alarm(void)
 	return ends[1];
 }
 
-static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
+static pid_t start_bwrap(struct mounts_run *run, struct failure *failure)
 {
 	const struct mounts_plan *plan = run->emission->plan;
 	const struct mounts_offer *offer = run->emission->offer.features;
@@ -85,35 +86,33 @@ static pid_t start_bwrap(struct mounts_session *run, struct failure *failure)
 	if (!bwrap || (!offer->bwrap && run->emission->fell_back))
 		return -1;
 	/* If the probe chose bwrap, these were among the plan's gaps already. */
-	if (!offer->bwrap &&
-	    !gaps_check(&plan->bwrap_gaps, run->session.launch->options.enforcement, "mounts",
-			failure))
+	if (!offer->bwrap && !gaps_check(&plan->bwrap_gaps, run->common.launch->options.enforcement,
+					 "mounts", failure))
 		return 0;
-	run->log = memfd_create("bwrap log", MFD_CLOEXEC);
 	pid_t child = run->log < 0 ? -1 : fork();
-	if (child == 0 && !launch_enter_limits(run->session.launch, failure))
-		init_fail(&run->settings, failure);
+	if (child == 0 && !launch_enter_limits(run->common.launch, failure))
+		channel_fail(run->settings.plain.channel, failure);
 	if (child == 0)
-		become_bwrap(run->session.arena, bwrap, run->emission, run->settings, run->log);
+		become_bwrap(run->common.arena, bwrap, run->emission, run->settings, run->log);
 	return child;
 }
 
-static _Noreturn void become_init(const struct mounts_session *run)
+static _Noreturn void become_init(const struct mounts_run *run)
 {
 	struct failure failure;
-	if (!launch_enter_limits(run->session.launch, &failure) ||
-	    !mounts_apply(run->emission->plan, run->session.policy.place.cwd, &failure))
-		init_fail(&run->settings, &failure);
-	init_run(run->session.arena, &run->settings);
+	if (!launch_enter_limits(run->common.launch, &failure) ||
+	    !mounts_apply(run->emission->plan, run->common.policy.place.cwd, &failure))
+		channel_fail(run->settings.plain.channel, &failure);
+	init_run(run->common.arena, &run->settings);
 }
 
-static pid_t start_init(struct run *session, int channel, struct failure *failure)
+static pid_t start_init(struct run *common, int channel, struct failure *failure)
 {
-	struct mounts_session *run = (struct mounts_session *)session;
+	struct mounts_run *run = (struct mounts_run *)common;
 	const struct mounts_plan *plan = run->emission->plan;
 	const struct mounts_offer *offer = run->emission->offer.features;
 	run->settings.plain.channel = channel;
-	run->settings.plain.signal_mask = session->signal_mask;
+	run->settings.plain.signals = common->program.signals;
 	pid_t child = offer->bwrap ? -1 : namespaces_fork(plan->own_network);
 	if (child == 0)
 		become_init(run);
@@ -129,31 +128,28 @@ static pid_t start_init(struct run *session, int channel, struct failure *failur
 }
 
 /* The pointers in a failure from inside may be those of another program. */
-static void settle_failure(const struct mounts_session *run, struct failure *failure)
+static void settle_failure(const struct mounts_run *run, struct failure *failure)
 {
 	char said[512];
 	ssize_t length = run->log < 0 ? 0 : pread(run->log, said, sizeof(said), 0);
 	if (length > 0)
 		fail_setup(failure, "mounts", "%.*s", (int)length - 1, said);
-	else if (failure->code == CODE_SUPERVISE_FAILED)
-		fail(failure, CODE_SUPERVISE_FAILED,
-		     "the sandbox's init was killed, and with it all that ran inside");
 	failure->mechanism = failure->code == CODE_SANDBOX_SETUP_FAILED ? "mounts" : NULL;
-	failure->program =
-		failure->code == CODE_LAUNCH_FAILED ? run->session.launch->argv[0] : NULL;
+	failure->program = failure->code == CODE_LAUNCH_FAILED ? run->common.launch->argv[0] : NULL;
 }
 
 static void mounts_enter(struct arena *arena, const struct launch *launch,
 			 const struct emission *emission, struct failure *failure)
 {
-	struct mounts_session run = { .session = { .arena = arena,
-						   .launch = launch,
-						   .policy = *emission->binding.policy,
-						   .ruleset = -1,
-						   .start_parent = start_init },
-				      .emission = emission,
-				      .settings = init_settings_for(arena, launch, emission),
-				      .log = -1 };
+	struct mounts_run run = { .common = { .arena = arena,
+					      .launch = launch,
+					      .policy = *emission->binding.policy,
+					      .ruleset = -1,
+					      .start_parent = start_init,
+					      .if_parent_killed = INIT_KILLED },
+				  .emission = emission,
+				  .settings = init_settings_for(arena, launch, emission),
+				  .log = memfd_create("bwrap log", MFD_CLOEXEC) };
 	const struct mounts_plan *plan = emission->plan;
 	AUTO_CLOSE int shared_memory =
 		plan->own_shm ? open("/dev/shm", O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -165,7 +161,7 @@ static void mounts_enter(struct arena *arena, const struct launch *launch,
 		fail_setup(failure, "mounts", "cannot prepare the sandbox: %s", strerror(errno));
 		return;
 	}
-	front_run(&run.session, failure);
+	run_start(&run.common, failure);
 	settle_failure(&run, failure);
 }
 

@@ -1,38 +1,21 @@
 /* The first process of the pid namespace: it starts the program, and stands between it and the front. */
 #include <fcntl.h>
-#include <poll.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/linux/fd.h"
+#include "base/posix/descriptors.h"
 #include "runtime/linux/confine.h"
 #include "runtime/linux/mounts/inside.h"
-#include "runtime/linux/supervised/channel.h"
-#include "runtime/linux/supervised/job.h"
+#include "runtime/linux/supervised/reaper.h"
 #include "runtime/posix/posix.h"
 
-enum { PROGRAM_STACK = 64 * 1024, WAKE_AGAIN_MS = 10 };
-
 struct init {
+	struct reaper reaper; /* first, so that its callback can find the rest */
 	const struct init_settings *settings;
 	int ruleset, shared_memory;
-	char **argv, **envp, **shell_argv;
-	struct failure failure;
-	bool failed;
-	struct front_job program;
 };
-
-_Noreturn void init_fail(const struct init_settings *settings, const struct failure *failure)
-{
-	message_send(settings->plain.channel, MESSAGE_FAILED, 0);
-	send(settings->plain.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
-	_exit(1);
-}
 
 static void grant_each(struct arena *arena, struct plan *plan, struct strings paths,
 		       uint64_t rights)
@@ -81,116 +64,75 @@ static bool close_unnamed(const struct init_settings *settings, struct failure *
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
 			close(fd);
-	return close_all_but((int *)settings->inherit.data, settings->inherit.size / sizeof(int),
-			     false) ||
+	struct fds inherited = { (const void *)settings->inherit.data,
+				 settings->inherit.size / sizeof(int) };
+	return close_all_but(NO_FDS, inherited, false) ||
 	       fail_setup(failure, "mounts", "cannot close the other descriptors: %s",
 			  strerror(errno));
 }
 
-static int become_program(void *shared)
+static bool confine_program(void *context, struct failure *failure)
 {
-	struct init *init = shared;
-	const struct init_settings *settings = init->settings;
-	struct ir ir = { .network.allow_all = settings->plain.whole_network };
-	if (confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
-			   settings->filter, &init->failure) == 0 &&
-	    close_unnamed(settings, &init->failure)) {
-		signal(SIGCHLD, settings->plain.ignores_children ? SIG_IGN : SIG_DFL);
-		sigprocmask(SIG_SETMASK, &settings->plain.signal_mask, NULL);
-		fail_launch(&init->failure, init->argv[0],
-			    posix_exec(settings->command.items[0], init->argv, init->envp,
-				       init->shell_argv));
-	}
-	init->failed = true;
-	return 1;
+	const struct init *init = context;
+	struct ir ir = { .network.allow_all = init->settings->plain.whole_network };
+	return confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
+			      init->settings->filter, failure) == 0 &&
+	       close_unnamed(init->settings, failure);
 }
 
-/* Until it executes, the child shares our memory, and so can leave its failure there. */
-static bool start_program(struct arena *arena, struct init *init)
+static bool start_program(struct arena *arena, struct init *init, struct failure *failure)
 {
-	static _Alignas(16) char stack[PROGRAM_STACK];
 	const struct init_settings *settings = init->settings;
-	init->argv = terminated(arena, settings->command.items + 1, settings->command.count - 1);
-	init->envp = terminated(arena, settings->environment.items, settings->environment.count);
-	init->shell_argv = posix_shell_argv(arena, settings->command.items[0], init->argv);
+	struct program program = {
+		.path = settings->command.items[0],
+		.argv = terminated(arena, settings->command.items + 1, settings->command.count - 1),
+		.envp = terminated(arena, settings->environment.items, settings->environment.count),
+		.signals = settings->plain.signals,
+	};
+	program.shell_argv = posix_shell_argv(arena, program.path, program.argv);
 	if (settings->plain.handled_fs &&
-	    (init->ruleset = make_ruleset(arena, settings, &init->failure)) < 0)
+	    (init->ruleset = make_ruleset(arena, settings, failure)) < 0)
 		return false;
-	init->program.pid = clone(become_program, stack + sizeof(stack),
-				  CLONE_VM | CLONE_VFORK | SIGCHLD, init);
-	return init->program.pid < 0 ? fail_launch(&init->failure, init->argv[0], errno)
-				     : !init->failed;
+	init->reaper.program = program_spawn(&program, 0, confine_program, init, failure);
+	return init->reaper.program > 0;
 }
 
-/* Returns false when no process is left. */
-static bool reap(struct init *init)
+static void finish(struct reaper *reaper)
 {
-	int status = 0;
-	int ending = -1;
-	pid_t pid = 0;
-	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
-		if (pid == init->program.pid && job_note_status(&init->program, status))
-			ending = status;
-	if (pid < 0 && init->shared_memory >= 0) {
-		if (!shared_memory_keep(init->shared_memory, &init->failure))
-			init_fail(init->settings, &init->failure);
+	struct init *init = (struct init *)reaper;
+	struct failure failure;
+	if (reaper->alone && init->shared_memory >= 0) {
+		if (!shared_memory_keep(init->shared_memory, &failure))
+			channel_fail(reaper->channel, &failure);
 		fd_close(&init->shared_memory);
 	}
-	if (ending != -1)
-		message_send(init->program.channel, pid < 0 ? MESSAGE_ALL_EXITED : MESSAGE_EXITED,
-			     ending);
-	return pid == 0;
+	if (reaper->ended && !reaper->answered)
+		reaper_answer(reaper, reaper->alone);
 }
 
-static void serve(struct init *init, int children)
+/* This process has no filter, so the command must not be able to trace it. */
+static bool prepare(struct reaper *reaper, struct failure *failure)
 {
-	for (bool heard = false;;) {
-		bool alive = reap(init);
-		if (heard)
-			job_hear_front(&init->program);
-		bool wake = job_left_front_stopped(&init->program);
-		if (!alive && !wake)
-			return;
-		struct pollfd watched[] = { { init->program.channel, POLLIN, 0 },
-					    { children, POLLIN, 0 } };
-		struct signalfd_siginfo signal;
-		if (!poll(watched, COUNT_OF(watched), wake ? WAKE_AGAIN_MS : -1))
-			(void)!write(init->settings->plain.alarm, "", 1);
-		(void)!read(children, &signal, sizeof(signal));
-		heard = watched[0].revents;
-	}
-}
-
-/* Holds on to nothing of the user's, and leaves the group that a job's SIGKILL goes to. */
-static void step_back(const struct init_settings *settings, int children)
-{
-	int keep[] = { settings->plain.channel, settings->plain.alarm, settings->plain.forwarder,
-		       settings->plain.shared_memory, children };
-	close_all_but(keep, COUNT_OF(keep), false);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		close(fd);
-	setsid();
+	return (reaper_prepare(reaper) && !prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)) ||
+	       fail_setup(failure, "mounts", "cannot prepare the sandbox's init: %s",
+			  strerror(errno));
 }
 
 _Noreturn void init_run(struct arena *arena, const struct init_settings *settings)
 {
-	struct init init = { .settings = settings,
+	struct init init = { .reaper = { .channel = settings->plain.channel,
+					 .alarm = settings->plain.alarm,
+					 .act = finish },
+			     .settings = settings,
 			     .ruleset = -1,
-			     .shared_memory = settings->plain.shared_memory,
-			     .program.channel = settings->plain.channel };
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	int children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
-	/* This process has no filter, so the command must not be able to trace it. */
-	if (children < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0) {
-		fail_setup(&init.failure, "mounts", "cannot prepare the sandbox's init: %s",
-			   strerror(errno));
-		init_fail(settings, &init.failure);
-	}
-	if (!forwarder_supply(settings, &init.failure) || !start_program(arena, &init))
-		init_fail(settings, &init.failure);
-	step_back(settings, children);
-	serve(&init, children);
+			     .shared_memory = settings->plain.shared_memory };
+	struct reaper *reaper = &init.reaper;
+	struct failure failure;
+	if (!prepare(reaper, &failure) || !forwarder_supply(settings, &failure) ||
+	    !start_program(arena, &init, &failure))
+		channel_fail(reaper->channel, &failure);
+	step_back(FDS(reaper->channel, reaper->alarm, reaper->children, settings->plain.forwarder,
+		      init.shared_memory));
+	reaper_run(reaper);
 	_exit(0);
 }

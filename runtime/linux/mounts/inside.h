@@ -8,6 +8,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/linux/mounts/settings.h"
+#include "runtime/posix/channel.h"
 #include "targets/linux/mounts/plan.h"
 
 /* apply.c: builds the view and moves into it, with loopback up. */
@@ -15,7 +16,6 @@ bool mounts_apply(const struct mounts_plan *plan, const char *cwd, struct failur
 
 /* init.c */
 _Noreturn void init_run(struct arena *arena, const struct init_settings *settings);
-_Noreturn void init_fail(const struct init_settings *settings, const struct failure *failure);
 
 /* bwrap_init.c: becomes bwrap, whose complaints go to `log`. */
 _Noreturn void become_bwrap(struct arena *arena, const char *bwrap, const struct emission *emission,

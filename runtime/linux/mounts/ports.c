@@ -9,7 +9,8 @@
 #include <sys/socket.h>
 
 #include "base/linux/fd.h"
-#include "base/posix/detach.h"
+#include "base/posix/descriptors.h"
+#include "base/posix/helpers.h"
 #include "base/posix/passing.h"
 #include "broker/proxy/relay.h"
 #include "runtime/linux/mounts/inside.h"
@@ -98,11 +99,7 @@ static void forward_until_init_ends(int init)
 
 static _Noreturn void forwarder_run(int init, int proxy_socket)
 {
-	int keep[] = { init, proxy_socket };
-	close_all_but(keep, COUNT_OF(keep), false);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		close(fd);
-	(void)!chdir("/");
+	step_back(FDS(init, proxy_socket ? proxy_socket : -1));
 	forward_until_init_ends(init);
 	if (proxy_socket)
 		close(proxy_socket);
@@ -118,7 +115,7 @@ int forwarder_start(int proxy_socket)
 		return -1;
 	AUTO_CLOSE int outer = ends[0];
 	AUTO_CLOSE int inner = ends[1];
-	int forked = fork_detached();
+	pid_t forked = helper_fork();
 	if (forked == 0)
 		forwarder_run(outer, proxy_socket);
 	return forked < 0 ? -1 : fd_take(&inner);

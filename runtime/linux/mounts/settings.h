@@ -2,11 +2,11 @@
 #ifndef LANDSTRIP_MOUNTS_SETTINGS_H
 #define LANDSTRIP_MOUNTS_SETTINGS_H
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "runtime/linux/supervised/spawn.h"
 
 /* All that init needs once the mounts are there. */
 struct init_settings {
@@ -17,9 +17,9 @@ struct init_settings {
 		int forwarder;  /* takes the listeners of the ports; -1 if there is none */
 		int streams[3]; /* where the standard streams wait while bwrap runs; or -1 */
 		uint64_t handled_fs, scoped;
-		int whole_network, nameless_in_tmp, ignores_children;
+		int whole_network, nameless_in_tmp;
 		int shared_memory; /* the real /dev/shm, if the command has its own; or -1 */
-		sigset_t signal_mask;
+		struct user_signals signals;
 	} plain;
 	struct bytes filter, ports, inherit; /* of instructions, uint16_t and int */
 	struct strings writable, sockets, environment;

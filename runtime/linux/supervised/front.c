@@ -1,15 +1,26 @@
-/* The process that the user started, standing in for the program. */
-#include <poll.h>
-#include <string.h>
+#include "runtime/linux/supervised/front.h"
+
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/linux/fd.h"
-#include "runtime/linux/supervised/channel.h"
-#include "runtime/linux/supervised/parent.h"
-#include "runtime/linux/supervised/run.h"
+
+enum { CHANNEL, SIGNALS, OWN_EVENTS };
+
+bool front_open(struct front *front)
+{
+	int ends[2];
+	sigset_t all;
+	sigfillset(&all);
+	front->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (front->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return false;
+	front->channel = ends[0];
+	front->far_end = ends[1];
+	return true;
+}
 
 static bool from_terminal(const struct signalfd_siginfo *signal)
 {
@@ -23,15 +34,19 @@ static bool from_terminal(const struct signalfd_siginfo *signal)
 	       number == SIGTTOU || number == SIGWINCH;
 }
 
-static void pass_signal_on(int signals, int channel, pid_t supervisor)
+static void pass_signal_on(struct front *front)
 {
 	struct signalfd_siginfo signal;
-	if (read(signals, &signal, sizeof(signal)) != sizeof(signal) ||
-	    (pid_t)signal.ssi_pid == supervisor ||
+	if (read(front->signals, &signal, sizeof(signal)) != sizeof(signal) ||
+	    (pid_t)signal.ssi_pid == front->child ||
 	    (signal.ssi_signo == SIGCHLD && signal.ssi_code > 0))
 		return;
-	message_send(channel, from_terminal(&signal) ? MESSAGE_TERMINAL_SIGNAL : MESSAGE_SIGNAL,
-		     (int)signal.ssi_signo);
+	if (front->is_host && signal.ssi_signo == SIGWINCH)
+		front->resized = true;
+	else
+		message_send(front->channel,
+			     from_terminal(&signal) ? MESSAGE_TERMINAL_SIGNAL : MESSAGE_SIGNAL,
+			     (int)signal.ssi_signo);
 }
 
 static void take_signal(int number)
@@ -46,7 +61,7 @@ static void take_signal(int number)
 	sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-static _Noreturn void end_as(int status)
+_Noreturn void front_end_as(int status)
 {
 	if (WIFSIGNALED(status)) {
 		/* The program has left its own core, if any. */
@@ -57,108 +72,42 @@ static _Noreturn void end_as(int status)
 	_exit(WEXITSTATUS(status));
 }
 
-/* A supervisor that left a message of ours unread resets the channel, ahead of its last words. */
-static bool receive(int channel, void *buffer, size_t size)
+static void follow_stop(struct front *front, int signal)
 {
-	ssize_t got = recv(channel, buffer, size, 0);
-	if (got < 0 && errno == ECONNRESET)
-		got = recv(channel, buffer, size, 0);
-	return got == (ssize_t)size;
+	front->stopped = signal;
+	if (signal && !front->is_host)
+		take_signal(signal);
+	if (signal)
+		message_send(front->channel, MESSAGE_RESUMED, 0);
 }
 
-/* Returns false when the supervisor has no more to say. */
-static bool take_message(int channel, pid_t supervisor, struct failure *failure)
+static bool take_message(struct front *front)
 {
-	struct message message;
-	if (!receive(channel, &message, sizeof(message)))
-		return fail(
-			failure, CODE_SUPERVISE_FAILED,
-			"the supervisor was killed, so the program was too; whatever it started "
-			"is still confined, and can no longer write or connect");
-	switch (message.type) {
-	case MESSAGE_STOPPED:
-		take_signal(message.value);
-		message_send(channel, MESSAGE_RESUMED, 0);
+	struct message message = message_receive(front->channel, &front->failure);
+	if (message.type == MESSAGE_STOPPED) {
+		follow_stop(front, message.value);
 		return true;
-	case MESSAGE_ALL_EXITED:
-		/* So that the program's time counts as ours, and no zombie is left. */
-		waitpid(supervisor, NULL, 0);
-		end_as(message.value);
-	case MESSAGE_EXITED:
-		end_as(message.value);
-	default:
-		if (!receive(channel, failure, sizeof(*failure)))
-			fail(failure, CODE_SUPERVISE_FAILED,
-			     "the supervisor failed, and could not say why");
+	}
+	/* So that the program's time counts as ours, and no zombie is left. */
+	if (message.type != MESSAGE_EXITED)
+		waitpid(front->child, message.type == MESSAGE_LOST ? &message.value : NULL, 0);
+	front->ending = message;
+	return false;
+}
+
+bool front_step(struct front *front, struct pollfd *events, size_t count, int timeout_ms)
+{
+	struct pollfd all[OWN_EVENTS + FRONT_MOST_EVENTS] = {
+		[CHANNEL] = { front->channel, POLLIN, 0 }, [SIGNALS] = { front->signals, POLLIN, 0 }
+	};
+	for (size_t i = 0; i < count; i++)
+		all[OWN_EVENTS + i] = (struct pollfd){ events[i].fd, events[i].events, 0 };
+	poll(all, OWN_EVENTS + count, timeout_ms);
+	for (size_t i = 0; i < count; i++)
+		events[i] = all[OWN_EVENTS + i];
+	if (all[CHANNEL].revents && !take_message(front))
 		return false;
-	}
-}
-
-/* A reader must see the end of a pipe when the program closes it, as it would without us. */
-static void let_go(const struct run *run)
-{
-	const struct launch *launch = run->launch;
-	close(run->ruleset);
-	close(STDIN_FILENO);
-	close(STDOUT_FILENO);
-	for (size_t i = 0; i < launch->options.inherit_count; i++)
-		if (launch->options.inherit[i] > STDERR_FILENO)
-			close(launch->options.inherit[i]);
-}
-
-static void relay(int channel, int signals, pid_t supervisor, struct failure *failure)
-{
-	struct pollfd watched[] = { { .fd = channel, .events = POLLIN },
-				    { .fd = signals, .events = POLLIN } };
-	for (;;) {
-		if (poll(watched, COUNT_OF(watched), -1) <= 0)
-			continue;
-		if (watched[0].revents && !take_message(channel, supervisor, failure))
-			return;
-		if (watched[1].revents & POLLIN)
-			pass_signal_on(signals, channel, supervisor);
-	}
-}
-
-static void fail_to_start(struct failure *failure)
-{
-	fail_setup(failure, "seccomp",
-		   "cannot start the supervisor: %s; raise the limit with ulimit %s",
-		   strerror(errno), errno == EMFILE ? "-n" : "-u");
-}
-
-static pid_t start_supervisor(struct run *run, int channel, struct failure *failure)
-{
-	pid_t supervisor = fork();
-	if (supervisor == 0)
-		parent_run(run, channel);
-	if (supervisor < 0)
-		fail_to_start(failure);
-	return supervisor;
-}
-
-void front_run(struct run *run, struct failure *failure)
-{
-	sigset_t all;
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &run->signal_mask);
-	run->front = getpid();
-
-	int channel[2] = { -1, -1 };
-	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-	bool ready =
-		signals >= 0 && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel);
-	if (!ready) {
-		fail_to_start(failure);
-		return;
-	}
-	pid_t supervisor = run->start_parent ? run->start_parent(run, channel[1], failure)
-					     : start_supervisor(run, channel[1], failure);
-	if (supervisor < 0)
-		return;
-	close(channel[1]);
-	let_go(run);
-	relay(channel[0], signals, supervisor, failure);
-	close(channel[0]);
-	waitpid(supervisor, NULL, 0);
+	if (all[SIGNALS].revents & POLLIN)
+		pass_signal_on(front);
+	return true;
 }

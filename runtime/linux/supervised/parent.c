@@ -1,40 +1,71 @@
-#include "runtime/linux/supervised/parent.h"
-
-#include <string.h>
+/* The program's parent on the landlock back end: a reaper, and the supervisor if the plan has one. */
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
 
 #include "base/linux/fd.h"
+#include "base/posix/descriptors.h"
 #include "broker/supervisor/core/events.h"
 #include "broker/supervisor/core/session_file.h"
 #include "broker/supervisor/core/recorder.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"
-#include "runtime/linux/supervised/channel.h"
-#include "runtime/linux/supervised/job_control.h"
-#include "runtime/linux/supervised/spawn.h"
+#include "runtime/linux/supervised/leftovers.h"
+#include "runtime/linux/supervised/reaper.h"
+#include "runtime/linux/supervised/run.h"
+#include "runtime/linux/supervised/ulimits.h"
 
-static bool keep_only_ours(const struct job_control *control)
+_Static_assert((int)REAPER_EVENTS == (int)EVENTS_OTHERS, "the supervisor polls for the reaper");
+
+struct parent {
+	struct reaper reaper; /* first, so that its callbacks can find the rest */
+	const struct run *run;
+	struct ulimits ulimits;
+	struct supervisor supervisor;
+	struct locked_state *state;
+	struct leftovers leftovers;
+};
+
+static bool keep_only_ours(const struct parent *parent)
 {
-	const struct launch *launch = control->run->launch;
+	const struct launch *launch = parent->run->launch;
+	const struct run_options *options = &launch->options;
 	const int *journal =
 		launch->recorder ? launch->recorder->descriptors : (int[]){ -1, -1, -1 };
-	const int ours[] = { journal[0],
-			     journal[1],
-			     journal[2],
-			     control->program.channel,
-			     control->run->ruleset,
-			     launch->options.trap_fd,
-			     launch->options.session.store,
-			     launch->proxy_socket };
-	size_t count = launch->options.inherit_count;
-	int *keep = arena_array(control->run->arena, int, count + COUNT_OF(ours));
-	for (size_t i = 0; i < count; i++)
-		keep[i] = launch->options.inherit[i];
-	memcpy(keep + count, ours, sizeof(ours));
-	return close_all_but(keep, count + COUNT_OF(ours), false);
+	return close_all_but(FDS(journal[0], journal[1], journal[2], parent->reaper.channel,
+				 parent->run->ruleset, options->trap_fd, options->session.store,
+				 launch->proxy_socket),
+			     (struct fds){ options->inherit, options->inherit_count }, false);
+}
+
+/* Ctrl-Z stops a job only if it has a group of its own, and a parent in the terminal's session. */
+static bool take_terminal(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	return !setpgid(0, 0) && !tcsetpgrp(terminal, getpid());
+}
+
+/* The child shares our descriptors, and so leaves us the listener. */
+static bool confine_program(void *context, struct failure *failure)
+{
+	struct parent *parent = context;
+	const struct run *run = parent->run;
+	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+	if ((run->launch->own_terminal && !take_terminal()) || !ulimits_restore(&parent->ulimits))
+		return fail_launch(failure, run->program.argv[0], errno);
+	return launch_enter_limits(run->launch, failure) &&
+	       (parent->supervisor.listener = confine_thread(&run->policy, &run->plan, run->ruleset,
+							     run->filter, failure)) >= 0;
+}
+
+static bool start_program(struct parent *parent, struct failure *failure)
+{
+	parent->reaper.program =
+		program_spawn(&parent->run->program, CLONE_FILES, confine_program, parent, failure);
+	if (!parent->run->plan.kernel.landlock_abi)
+		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	return parent->reaper.program > 0;
 }
 
 /* Under a /proc of another pid namespace, we would examine the wrong processes. */
@@ -45,93 +76,108 @@ static bool proc_is_ours(pid_t pid)
 	       (pid_t)number_at(name, 10, NULL) == pid;
 }
 
-static bool cannot_start(struct failure *failure)
+static bool prepare_supervisor(struct parent *parent, struct failure *failure)
 {
-	const char *advice = errno == EMFILE   ? "; raise the limit with ulimit -n"
-			     : errno == EAGAIN ? "; raise the limit with ulimit -u"
-					       : "";
-	return fail_setup(failure, "seccomp", "cannot start the supervisor: %s%s", strerror(errno),
-			  advice);
-}
-
-static bool prepare(struct job_control *control, struct sigaction *child_action,
-		    struct failure *failure)
-{
-	struct supervisor *supervisor = control->supervisor;
-	struct sigaction by_default = { .sa_handler = SIG_DFL };
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
+	struct supervisor *supervisor = &parent->supervisor;
+	const struct session_options *shared = &supervisor->options->session;
 	if (!proc_is_ours(supervisor->pid))
 		return fail_setup(failure, "seccomp",
 				  "the supervisor needs /proc, mounted for this pid namespace");
-	if (!keep_only_ours(control) || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
-	    sigaction(SIGCHLD, &by_default, child_action) < 0 ||
-	    (control->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
-		return cannot_start(failure);
-	const struct session_options *shared = &supervisor->options->session;
 	if (!session_file_enlist(shared->store))
-		return cannot_start(failure);
-	control->leftovers =
+		return run_cannot_start(failure);
+	parent->leftovers =
 		leftovers_begin(shared->temp ? NULL : supervisor->policy->place.private_temp);
 	return confine_supervisor(supervisor->policy, supervisor->plan, failure) &&
-	       (events_prepare(supervisor, control->run->arena) || cannot_start(failure));
+	       (events_prepare(supervisor, parent->run->arena) || run_cannot_start(failure));
 }
 
-/* Holds on to nothing of the user's but stderr and the trap descriptor. */
-static void step_back(struct job_control *control)
+static void serve_calls(struct reaper *reaper, struct pollfd watched[REAPER_EVENTS], int timeout_ms)
 {
-	struct supervisor *supervisor = control->supervisor;
-	const struct run_options *options = supervisor->options;
-	control->state = events_begin(supervisor);
-	close(control->run->ruleset);
-	close(STDIN_FILENO);
-	close(STDOUT_FILENO);
-	for (size_t i = 0; i < options->inherit_count; i++)
-		if (options->inherit[i] > STDERR_FILENO)
-			close(options->inherit[i]);
+	struct parent *parent = (struct parent *)reaper;
+	struct recorder *recorder = parent->supervisor.recorder;
+	if (events_tick(parent->state, timeout_ms >= 0 || recorder) && recorder)
+		recorder->tick(recorder);
+	/* The kernel takes a while to clear the last process away, and we need not wait. */
+	if (events_wait(parent->state, watched))
+		leftovers_remove(&parent->leftovers, &parent->supervisor);
+}
+
+static void finish_supervising(struct reaper *reaper)
+{
+	struct parent *parent = (struct parent *)reaper;
+	struct recorder *recorder = parent->supervisor.recorder;
+	if (reaper->alone)
+		leftovers_remove(&parent->leftovers, &parent->supervisor);
+	if (!reaper->ended || reaper->answered)
+		return;
+	events_program_ended(parent->state, reaper->status);
+	bool exiting = reaper->alone && events_can_exit_at_once(parent->state);
+	if (recorder)
+		recorder->program_ended(recorder, reaper->status, reaper->alone);
+	reaper_answer(reaper, exiting);
+}
+
+static void tell_front(void *reaper, const struct failure *failure)
+{
+	channel_fail(((struct reaper *)reaper)->channel, failure);
+}
+
+/* While the program runs, the supervisor holds nothing of the user's but stderr and the traps. */
+static bool supervise(struct parent *parent, struct failure *failure)
+{
+	const struct run *run = parent->run;
+	const struct launch *launch = run->launch;
+	struct policy policy = policy_with_git_guard(run->arena, &run->policy);
+	parent->supervisor =
+		(struct supervisor){ .policy = &policy,
+				     .plan = &run->plan,
+				     .options = &launch->options,
+				     .command = violation_command(run->arena, launch->argv),
+				     .recorder = launch->recorder,
+				     .pid = getpid(),
+				     .proxy = launch->proxy_socket,
+				     .report_failure = tell_front,
+				     .context = &parent->reaper };
+	if (!prepare_supervisor(parent, failure) || !start_program(parent, failure))
+		return false;
+	parent->state = events_begin(&parent->supervisor);
+	run_let_go(run);
 	(void)!chdir("/");
 	/* Out of the group, a SIGKILL or SIGSTOP meant for the job leaves us to clean up. */
-	setsid();
-	if (!supervisor->plan->kernel.landlock_abi)
-		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	if (!launch->own_terminal)
+		setsid();
+	parent->reaper.wait = serve_calls;
+	parent->reaper.act = finish_supervising;
+	reaper_run(&parent->reaper);
+	if (launch->recorder)
+		launch->recorder->end(launch->recorder);
+	return true;
 }
 
-/* The failure's pointers lead to memory from before the fork, which the front has too. */
-static void tell_front(void *context, const struct failure *failure)
+static bool only_reap(struct parent *parent, struct failure *failure)
 {
-	const struct job_control *control = context;
-	message_send(control->program.channel, MESSAGE_FAILED, 0);
-	send(control->program.channel, failure, sizeof(*failure), MSG_NOSIGNAL);
+	struct reaper *reaper = &parent->reaper;
+	int proxy = parent->run->launch->proxy_socket;
+	if (!start_program(parent, failure))
+		return false;
+	step_back(FDS(reaper->channel, reaper->children, proxy ? proxy : -1));
+	reaper_run(reaper);
+	return true;
 }
 
-_Noreturn void parent_run(struct run *run, int channel)
+pid_t parent_start(struct run *run, int channel, struct failure *failure)
 {
-	struct job_control control = { .run = run, .program = { .pid = -1, .channel = channel } };
-	struct policy policy = policy_with_git_guard(run->arena, &run->policy);
-	struct supervisor supervisor = { .policy = &policy,
-					 .plan = &run->plan,
-					 .options = &run->launch->options,
-					 .command =
-						 violation_command(run->arena, run->launch->argv),
-					 .recorder = run->launch->recorder,
-					 .pid = getpid(),
-					 .proxy = run->launch->proxy_socket,
-					 .report_failure = tell_front,
-					 .context = &control };
-	control.supervisor = &supervisor;
-	struct sigaction child_action;
-	struct failure failure;
-	struct ulimits ulimits;
-	ulimits_lift(&ulimits);
-	if (prepare(&control, &child_action, &failure))
-		control.program.pid =
-			spawn_program(run, &child_action, &ulimits, &supervisor.listener, &failure);
-	if (control.program.pid < 0) {
-		tell_front(&control, &failure);
-		_exit(1);
-	}
-	step_back(&control);
-	job_control_run(&control);
-	_exit(0);
+	pid_t child = fork();
+	if (child < 0)
+		run_cannot_start(failure);
+	if (child)
+		return child;
+	struct parent parent = { .reaper = { .channel = channel, .front = run->front },
+				 .run = run };
+	ulimits_lift(&parent.ulimits);
+	if (!keep_only_ours(&parent) || !reaper_prepare(&parent.reaper))
+		run_cannot_start(failure);
+	else if ((run->plan.supervised ? supervise : only_reap)(&parent, failure))
+		_exit(0);
+	channel_fail(channel, failure);
 }

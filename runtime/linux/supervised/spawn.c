@@ -2,46 +2,68 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
+
+#include "runtime/posix/posix.h"
 
 enum { SPAWN_STACK = 64 * 1024 };
 
 struct spawning {
-	const struct run *run;
-	const struct sigaction *child_action;
-	const struct ulimits *ulimits;
+	const struct program *program;
+	bool (*confine)(void *context, struct failure *failure);
+	void *context;
 	struct failure *failure;
-	int listener;
 	bool failed;
 };
+
+void signals_hold(struct user_signals *given)
+{
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &given->mask);
+	given->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+}
+
+void signals_restore(const struct user_signals *given)
+{
+	if (given->ignores_children)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &given->mask, NULL);
+}
+
+void program_exec(const struct program *program, struct failure *failure)
+{
+	fail_launch(failure, program->argv[0],
+		    posix_exec(program->path, program->argv, program->envp, program->shell_argv));
+}
 
 static int become_program(void *shared)
 {
 	struct spawning *spawning = shared;
-	sigaction(SIGCHLD, spawning->child_action, NULL);
-	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	if (ulimits_restore(spawning->ulimits))
-		run_exec(spawning->run, &spawning->listener, spawning->failure);
-	else
-		fail_launch(spawning->failure, spawning->run->launch->argv[0], errno);
+	const struct user_signals *given = &spawning->program->signals;
+	/* Once confined, this call would wait for a supervisor that is waiting for our exec. */
+	if (given->ignores_children)
+		signal(SIGCHLD, SIG_IGN);
+	if (spawning->confine(spawning->context, spawning->failure)) {
+		sigprocmask(SIG_SETMASK, &given->mask, NULL);
+		program_exec(spawning->program, spawning->failure);
+	}
 	spawning->failed = true;
 	return 1;
 }
 
-/* Until it executes, the child shares our memory and descriptors, and so leaves us the listener. */
-pid_t spawn_program(const struct run *run, const struct sigaction *child_action,
-		    const struct ulimits *ulimits, int *listener, struct failure *failure)
+pid_t program_spawn(const struct program *program, int flags,
+		    bool (*confine)(void *context, struct failure *failure), void *context,
+		    struct failure *failure)
 {
 	/* Not on our stack: exec unwinds nothing, and would leave a sanitizer's marks there. */
 	static _Alignas(16) char stack[SPAWN_STACK];
-	struct spawning spawning = { run, child_action, ulimits, failure, -1, false };
-	pid_t program = clone(become_program, stack + sizeof(stack),
-			      CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &spawning);
-	if (program < 0)
-		fail_launch(failure, run->launch->argv[0], errno);
+	struct spawning spawning = { program, confine, context, failure, false };
+	pid_t child = clone(become_program, stack + sizeof(stack),
+			    CLONE_VM | CLONE_VFORK | flags | SIGCHLD, &spawning);
+	if (child < 0)
+		fail_launch(failure, program->argv[0], errno);
 	if (spawning.failed)
-		waitpid(program, NULL, 0);
-	*listener = spawning.listener;
-	return spawning.failed ? -1 : program;
+		waitpid(child, NULL, 0);
+	return spawning.failed ? -1 : child;
 }

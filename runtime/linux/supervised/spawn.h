@@ -1,12 +1,36 @@
-/* Starts the program as the supervisor's child, so that the supervisor gets its listener. */
+/* Starts the program, with the signals as the user had them. */
 #ifndef LANDSTRIP_SUPERVISED_SPAWN_H
 #define LANDSTRIP_SUPERVISED_SPAWN_H
 
-#include "runtime/linux/supervised/run.h"
-#include "runtime/linux/supervised/ulimits.h"
+#include <signal.h>
+#include <sys/types.h>
 
-/* The user's SIGCHLD action and limits are put back. Gives the pid, or -1 and the failure. */
-pid_t spawn_program(const struct run *run, const struct sigaction *child_action,
-		    const struct ulimits *ulimits, int *listener, struct failure *failure);
+#include "base/failure.h"
+
+/* It crosses an exec as bytes, so it has no bool. */
+struct user_signals {
+	sigset_t mask;
+	int ignores_children;
+};
+
+/* Blocks every signal and lets children be waited for, as each process above the program needs. */
+void signals_hold(struct user_signals *given);
+void signals_restore(const struct user_signals *given);
+
+struct program {
+	const char *path;
+	char **argv, **envp, **shell_argv;
+	struct user_signals signals;
+};
+
+/* Returns only on failure. */
+void program_exec(const struct program *program, struct failure *failure);
+/*
+ * Calls `confine` in a child, which then executes the program. Until then the child shares our
+ * memory, and with CLONE_FILES in `flags` our descriptors. Gives the pid, or -1 and the failure.
+ */
+pid_t program_spawn(const struct program *program, int flags,
+		    bool (*confine)(void *context, struct failure *failure), void *context,
+		    struct failure *failure);
 
 #endif

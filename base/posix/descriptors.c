@@ -1,0 +1,56 @@
+#include "base/posix/descriptors.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+bool close_listed(const char *folder, int first, int last, bool on_exec)
+{
+	DIR *list = opendir(folder);
+	if (!list)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(list));) {
+		int fd = (int)number_at(entry->d_name, 10, NULL);
+		if (fd < first || fd > last || fd == dirfd(list))
+			continue;
+		if (on_exec)
+			fcntl(fd, F_SETFD, FD_CLOEXEC);
+		else
+			close(fd);
+	}
+	closedir(list);
+	return true;
+}
+
+/* The lowest one from `first` up, or `none` if that is lower. */
+static int lowest(struct fds list, int first, int none)
+{
+	for (size_t i = 0; i < list.count; i++)
+		if (list.items[i] >= first && list.items[i] < none)
+			none = list.items[i];
+	return none;
+}
+
+bool close_all_but(struct fds ours, struct fds inherited, bool on_exec)
+{
+	for (int kept = STDERR_FILENO; kept < INT_MAX;) {
+		int first = kept + 1;
+		kept = lowest(ours, first, lowest(inherited, first, INT_MAX));
+		if (kept > first && !close_between(first, kept - 1, on_exec))
+			return false;
+	}
+	return true;
+}
+
+void step_back(struct fds ours)
+{
+	close_all_but(ours, NO_FDS, false);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (lowest(ours, fd, INT_MAX) != fd)
+			close(fd);
+	(void)!chdir("/");
+	setsid();
+}

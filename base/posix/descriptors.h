@@ -1,0 +1,30 @@
+/* Closing the descriptors that a process should not hold. */
+#ifndef LANDSTRIP_POSIX_DESCRIPTORS_H
+#define LANDSTRIP_POSIX_DESCRIPTORS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* In any order. A negative one is ignored. */
+struct fds {
+	const int *items;
+	size_t count;
+};
+
+#define FDS(...)                                                                                   \
+	((struct fds){ (const int[]){ __VA_ARGS__ }, sizeof((int[]){ __VA_ARGS__ }) / sizeof(int) })
+#define NO_FDS ((struct fds){ 0 })
+
+/* Closes every descriptor above 2 that is in neither list, now or on exec. */
+bool close_all_but(struct fds ours, struct fds inherited, bool on_exec);
+/*
+ * For a process that stays beside the program. It lets go of the working folder and of each other
+ * descriptor, the standard streams too, and leaves the group that the job's signals go to.
+ */
+void step_back(struct fds ours);
+
+/* Each system has its own, which may fall back on listing that folder of descriptors. */
+bool close_between(int first, int last, bool on_exec);
+bool close_listed(const char *folder, int first, int last, bool on_exec);
+
+#endif

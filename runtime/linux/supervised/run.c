@@ -1,0 +1,99 @@
+#include "runtime/linux/supervised/run.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/linux/fd.h"
+#include "base/posix/helpers.h"
+#include "runtime/linux/supervised/front.h"
+
+bool run_cannot_start(struct failure *failure)
+{
+	const char *advice = errno == EMFILE   ? "; raise the limit with ulimit -n"
+			     : errno == EAGAIN ? "; raise the limit with ulimit -u"
+					       : "";
+	return fail_setup(failure, "seccomp", "cannot start the supervisor: %s%s", strerror(errno),
+			  advice);
+}
+
+void run_let_go(const struct run *run)
+{
+	const struct run_options *options = &run->launch->options;
+	close(run->ruleset);
+	close(STDIN_FILENO);
+	close(STDOUT_FILENO);
+	for (size_t i = 0; i < options->inherit_count; i++)
+		if (options->inherit[i] > STDERR_FILENO)
+			close(options->inherit[i]);
+}
+
+static pid_t start_child(struct run *run, int channel, struct failure *failure)
+{
+	const struct run_limits *limits = run->launch->limits;
+	pid_t child = (limits ? limits->start_reaper : run->start_parent)(run, channel, failure);
+	if (child > 0)
+		run_let_go(run);
+	return child;
+}
+
+static void note_loss(struct run *run, struct failure *failure)
+{
+	if (run->launch->limits)
+		run->launch->limits->lost(run, failure);
+	else
+		fail(failure, CODE_SUPERVISE_FAILED, "%s", run->if_parent_killed);
+}
+
+static void be_front(struct run *run, struct failure *failure)
+{
+	struct front front = { 0 };
+	run->front = getpid();
+	if (!(front_open(&front) || run_cannot_start(failure)) ||
+	    (front.child = start_child(run, front.far_end, failure)) < 0)
+		return;
+	close(front.far_end);
+	while (front_step(&front, NULL, 0, -1))
+		continue;
+	if (front.ending.type == MESSAGE_ALL_EXITED)
+		helpers_wait();
+	if (front.ending.type == MESSAGE_FAILED)
+		*failure = front.failure;
+	else if (front.ending.type == MESSAGE_LOST)
+		note_loss(run, failure);
+	else
+		front_end_as(front.ending.value);
+}
+
+/*
+ * The host of the queries is the front, and talks to our child itself. This process stays to reap,
+ * and to clean up after a failure. The host heeds only the first failure that it is sent.
+ */
+static void stand_by(struct run *run, struct failure *failure)
+{
+	int status = 0;
+	pid_t child = start_child(run, run->launch->host_channel, failure);
+	if (child < 0)
+		return;
+	close(STDERR_FILENO);
+	(void)!chdir("/");
+	setsid();
+	waitpid(child, &status, 0);
+	if (!status) {
+		helpers_wait();
+		_exit(0);
+	}
+	if (WIFSIGNALED(status))
+		note_loss(run, failure);
+	else
+		fail(failure, CODE_SUPERVISE_FAILED,
+		     "the supervisor failed, and could not say why");
+}
+
+void run_start(struct run *run, struct failure *failure)
+{
+	signals_hold(&run->program.signals);
+	if (run->launch->host_channel)
+		stand_by(run, failure);
+	else
+		be_front(run, failure);
+}

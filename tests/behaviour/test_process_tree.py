@@ -1,0 +1,133 @@
+"""How many processes stand above the program, and that none of ours is left as a zombie."""
+
+import itertools
+import os
+import signal
+import socket
+import uuid
+from pathlib import Path
+
+import pytest
+
+from advice.test_ask import Terminal
+from harness import ORDINARY, PYTHON, need, wait_until
+
+SUPERVISED = ["--allow-write", "."]
+FEATURES = {"ask": ["--ask"], "timeout": ["--timeout", "1h"], "proxy": ["--proxy"],
+            "session": ["--session"]}
+COMBINATIONS = [names for count in range(len(FEATURES) + 1)
+                for names in itertools.combinations(FEATURES, count)]
+# Like a container's `sleep infinity`, it waits only for what it started.
+FIRST_PROCESS = """
+import os, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print("left:", status, [pid for pid in os.listdir("/proc") if pid.isdigit() and pid != "1"])
+"""
+
+
+def cases(leaving_out=()):
+    return [pytest.param(backend, names, id="-".join([backend, *names]))
+            for backend in ("landlock", "mounts") for names in COMBINATIONS
+            if not set(names) & {*leaving_out, *(["ask", "session"] if backend == "mounts" else [])}]
+
+
+@pytest.fixture
+def box(make_box):
+    box = make_box(user=ORDINARY, backend=None)
+    if not box.cli("doctor").json["mounts"]:
+        pytest.skip("an ordinary user cannot make namespaces here")
+    return box
+
+
+@pytest.fixture
+def run(box):
+    """Gives the words of a run with those features, up to its program."""
+    session = "test-" + uuid.uuid4().hex
+
+    def words(backend, names, policy=SUPERVISED):
+        options = [word for name in names for word in FEATURES[name]]
+        return [box.landstrip, "run", "--backend", backend, *policy, *options,
+                *([session] if "session" in names else []), "--"]
+
+    yield words
+    box.cli("session", "end", session)
+
+
+def children_of(pid):
+    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()]
+
+
+def depth_of_sleep(pid):
+    """How many processes, from this one down, stand above `sleep`; None until that runs."""
+    try:
+        if Path(f"/proc/{pid}/comm").read_text() == "sleep\n":
+            return 0
+        depths = [depth_of_sleep(child) for child in children_of(pid)]
+    except OSError:
+        return None
+    return next((depth + 1 for depth in depths if depth is not None), None)
+
+
+def count_above(box, words):
+    person = Terminal(box, *words, "sleep", "100")
+    wait_until(lambda: depth_of_sleep(person.process.pid) is not None, "the program")
+    depth = depth_of_sleep(person.process.pid)
+    person.process.terminate()
+    assert person.finish() == -signal.SIGTERM
+    return depth
+
+
+@pytest.mark.parametrize("backend, names", cases())
+def test_the_processes_above_the_program(box, run, backend, names):
+    assert count_above(box, run(backend, names)) == 2 + ("timeout" in names) + ("ask" in names)
+
+
+def test_with_nothing_to_supervise_landstrip_becomes_the_program(box, run):
+    assert count_above(box, run("landlock", [], ["--traps", "none"])) == 0
+
+
+def left_in_a_container(box, *command):
+    person = Terminal(box, need("unshare"), "--map-current-user", "--pid", "--fork", "--mount-proc",
+                      PYTHON, "-ISBc", FIRST_PROCESS, *command)
+    assert person.finish() == 0
+    return person.shown.decode().split("left: ")[1].strip()
+
+
+# A session's server is meant to outlive the run.
+@pytest.mark.parametrize("backend, names", cases(leaving_out=["session"]))
+@pytest.mark.parametrize("program, status", [("true", 0), ("./broken", 1)])
+def test_every_helper_is_reaped(box, run, backend, names, program, status):
+    box.write("broken", "#!/no/such/interpreter\n", 0o755)
+    assert left_in_a_container(box, *run(backend, names), program) == f"{status} []"
+
+
+@pytest.mark.parametrize("backend", ["landlock", "mounts"])
+def test_the_proxy_is_reaped_after_a_timeout(box, run, backend):
+    words = run(backend, ["proxy"], [*SUPERVISED, "--timeout", "0.2"])
+    assert left_in_a_container(box, *words, "sh", "-c", "sleep 100 & sleep 100") == "124 []"
+
+
+def test_the_proxy_is_reaped_where_nothing_needs_a_supervisor(box, run):
+    policy = box.write("p.json", {"network": {"allowNetwork": True}})
+    words = run("landlock", ["proxy"], ["-p", policy, "--traps", "none"])
+    assert left_in_a_container(box, *words, "true") == "0 []"
+
+
+def test_the_forwarder_of_ports_is_reaped(box, run):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        policy = box.write("p.json", {"network": {"allowLocalPorts": [server.getsockname()[1]]}})
+        assert left_in_a_container(box, *run("mounts", [], ["-p", policy]), "true") == "0 []"
+
+
+def test_killing_the_reaper_spares_the_proxy_that_carries_the_failure(box, run):
+    ours, theirs = socket.socketpair()
+    with ours, ours.makefile() as traps:
+        with theirs:
+            words = run("landlock", ["timeout", "proxy"], ["--trap-fd", theirs.fileno()])
+            process = box.spawn(*words, "sleep", "100", pass_fds=[theirs.fileno()])
+        wait_until(lambda: depth_of_sleep(process.pid), "the program")
+        (reaper,) = filter(depth_of_sleep, children_of(process.pid))
+        os.kill(reaper, signal.SIGKILL)
+        assert "so the run was ended" in traps.read()
+    assert box.finish(process).status == 1
