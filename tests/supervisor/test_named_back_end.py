@@ -1,5 +1,7 @@
 """Naming the default back end turns the fallback off, and changes nothing else."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import P, W, filesystem
@@ -15,7 +17,13 @@ def test_the_plan_is_the_same(box, policy, traps):
     path = box.write(box.root / "policy.json", policy)
 
     def plan(*named):
-        return box.cli("policy", "resolve", "-p", path, "--traps", traps, *named).ok().json
+        found = box.cli("policy", "resolve", "-p", path, "--traps", traps, *named).ok().json
+        # Carving grants each entry of the folders above the box, where other tests come and go.
+        landlock = found["compiled"]["landlock"]
+        landlock["rules"] = [rule for rule in landlock["rules"]
+                             if Path(rule["path"]).parent not in box.root.parents
+                             or rule["path"] == str(box.root)]
+        return found
 
     assert plan("--backend", "landlock") == plan()
 
