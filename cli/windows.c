@@ -58,8 +58,7 @@ static os_error run_elevated(struct arena *arena, const char *arguments, DWORD *
 
 static bool find_user(const struct loader *loader, const char **user)
 {
-	return loader_did(loader, win32_accounts.current_user(loader->arena, user),
-			  "identify the user");
+	return loader_did(loader, os_current_user(loader->arena, user), "identify the user");
 }
 
 static bool elevate(const struct loader *loader, struct strings words)
@@ -145,7 +144,7 @@ static int manage_for(const struct loader *loader, struct strings words)
 
 int command_windows(const struct invocation *invocation, struct failure *failure)
 {
-	const struct loader loader = { invocation->arena, &win32_os,
+	const struct loader loader = { invocation->arena,
 				       windows_mechanism(TARGET_WINDOWS_RESTRICTED_USER), failure };
 	struct strings words = invocation->operands;
 	uint32_t status;

@@ -26,26 +26,24 @@ struct ace_spot {
 static bool read_acl(const struct ace_walk *walk, struct ace_spot *spot)
 {
 	const struct loader *loader = walk->loader;
-	return loader_did(loader,
-			  loader->os->objects->read_acl(spot->arena, &spot->object, &spot->acl),
+	return loader_did(loader, os_read_acl(spot->arena, &spot->object, &spot->acl),
 			  "read the DACL of %s", spot->path);
 }
 
-static void close_spot(const struct ace_walk *walk, const struct ace_spot *spot)
+static void close_spot(const struct ace_spot *spot)
 {
 	if (spot->object.handle)
-		walk->loader->os->objects->close(&spot->object);
+		os_close_object(&spot->object);
 }
 
 /* The handle is left NULL for what is gone, or closed even to a look at its DACL. */
 static bool open_spot(const struct ace_walk *walk, const struct os_object *parent, const char *name,
 		      struct ace_spot *spot)
 {
-	const struct os_objects *objects = walk->loader->os->objects;
-	os_error error = objects->open(parent, name, true, &spot->object);
+	os_error error = os_open_object(parent, name, true, &spot->object);
 	spot->editable = error == OS_OK;
 	if (error == OS_DENIED)
-		error = objects->open(parent, name, false, &spot->object);
+		error = os_open_object(parent, name, false, &spot->object);
 	if (error == OS_OK)
 		return read_acl(walk, spot);
 	spot->object.handle = NULL;
@@ -118,9 +116,8 @@ static bool set_access(const struct ace_walk *walk, struct ace_spot *spot, struc
 		return true;
 	os_error error = OS_DENIED;
 	if (spot->editable)
-		error = edit_acl(walk, spot, &access, &acl)
-				? loader->os->objects->write_acl(&spot->object, acl)
-				: OS_BAD_DATA;
+		error = edit_acl(walk, spot, &access, &acl) ? os_write_acl(&spot->object, acl)
+							    : OS_BAD_DATA;
 	if (!loader_did(loader, error, "change the DACL of %s", spot->path) ||
 	    !read_acl(walk, spot))
 		return false;
@@ -172,7 +169,7 @@ static bool visit_child(const struct ace_walk *walk, const struct ace_spot *fold
 	bool done = winpaths_contain(walk->stops, spot.path) ||
 		    (open_spot(walk, &folder->object, name, &spot) &&
 		     (!spot.object.handle || visit(walk, &spot, access_of_existing(rights))));
-	close_spot(walk, &spot);
+	close_spot(&spot);
 	arena_free(&arena);
 	return done;
 }
@@ -185,7 +182,7 @@ static bool visit_children(const struct ace_walk *walk, const struct ace_spot *f
 	if (folder->depth > DEEPEST)
 		return fail_setup(loader->failure, loader->mechanism,
 				  "folders nest more than %d deep in %s", DEEPEST, folder->path);
-	os_error error = loader->os->objects->list(folder->arena, &folder->object, &children);
+	os_error error = os_list_folder(folder->arena, &folder->object, &children);
 	if (error == OS_DENIED || error == OS_MISSING)
 		return true;
 	bool done = loader_did(loader, error, "list %s", folder->path);
@@ -293,7 +290,7 @@ bool aces_apply(const struct loader *loader, const struct acl_plan *plan,
 		struct ace_spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
 		done = open_spot(&walk, NULL, spot.path, &spot) &&
 		       apply_at(&walk, &spot, plan->entries[i], journal);
-		close_spot(&walk, &spot);
+		close_spot(&spot);
 	}
 	return done;
 }
@@ -320,7 +317,7 @@ bool aces_verify(const struct loader *loader, const struct applied_aces *applied
 		struct ace_spot spot = { .arena = loader->arena, .path = entry->path };
 		intact = open_spot(&walk, NULL, spot.path, &spot) &&
 			 (reads_back(&walk, &spot, entry) || fail_read_back(loader, spot.path));
-		close_spot(&walk, &spot);
+		close_spot(&spot);
 	}
 	return intact;
 }
@@ -332,6 +329,6 @@ bool aces_remove(const struct loader *loader, const struct run_identity *identit
 	struct ace_spot spot = { .arena = loader->arena, .path = path };
 	bool done = open_spot(&walk, NULL, path, &spot) &&
 		    (!spot.object.handle || visit(&walk, &spot, (struct acl_access){ 0 }));
-	close_spot(&walk, &spot);
+	close_spot(&spot);
 	return done;
 }

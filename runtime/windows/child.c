@@ -43,7 +43,7 @@ static bool check_token(const struct loader *loader, const struct child_request 
 			const struct windows_child *child)
 {
 	struct token_facts token = { 0 };
-	os_error error = loader->os->processes->inspect(loader->arena, &child->os, &token);
+	os_error error = os_inspect(loader->arena, &child->os, &token);
 	/* Another account's token may be closed to us. The runner checks the program's itself. */
 	if (error == OS_DENIED && request->confinement == CONFINE_ACCOUNT)
 		return true;
@@ -68,46 +68,43 @@ static int launch_errno(os_error error)
 bool child_spawn(const struct loader *loader, const struct child_request *request,
 		 struct windows_child *child)
 {
-	os_error error = loader->os->processes->spawn(loader->arena, request, &child->os);
+	os_error error = os_spawn(loader->arena, request, &child->os);
 	if (request->confinement == CONFINE_ACCOUNT)
 		return loader_did(loader, error, "start the runner as %s", request->account);
 	if (launch_errno(error))
 		return fail_start(loader->failure, request->line.application, launch_errno(error),
-				  loader->os->explain(loader->arena, error));
+				  os_explain(loader->arena, error));
 	return loader_did(loader, error, "start %s", request->line.application);
 }
 
 bool child_prepare(const struct loader *loader, const struct child_request *request,
 		   struct windows_child *child)
 {
-	const struct os_processes *processes = loader->os->processes;
 	*child = (struct windows_child){ 0 };
-	return loader_did(loader, processes->make_job(&child->job), "make a job") &&
+	return loader_did(loader, os_make_job(&child->job), "make a job") &&
 	       child_spawn(loader, request, child) &&
-	       loader_did(loader, processes->join_job(child->job, &child->os),
+	       loader_did(loader, os_join_job(child->job, &child->os),
 			  "put the program in its job") &&
 	       check_token(loader, request, child);
 }
 
 bool child_resume(const struct loader *loader, const struct windows_child *child)
 {
-	return loader_did(loader, loader->os->processes->resume(&child->os), "resume the program");
+	return loader_did(loader, os_resume(&child->os), "resume the program");
 }
 
 bool child_wait(const struct loader *loader, const struct windows_child *child, uint32_t *status)
 {
-	if (loader_did(loader, loader->os->processes->wait(&child->os, status),
-		       "wait for the program"))
+	if (loader_did(loader, os_wait(&child->os, status), "wait for the program"))
 		return true;
 	return fail(loader->failure, CODE_SUPERVISE_FAILED, "%s", loader->failure->message);
 }
 
 bool child_end(const struct loader *loader, struct windows_child *child)
 {
-	const struct os_processes *processes = loader->os->processes;
-	os_error error = child->job ? processes->end_job(child->job) : OS_OK;
+	os_error error = child->job ? os_end_job(child->job) : OS_OK;
 	if (child->os.process)
-		processes->discard(&child->os);
+		os_discard(&child->os);
 	*child = (struct windows_child){ 0 };
 	return loader_did(loader, error, "end the program's job");
 }

@@ -75,22 +75,20 @@ static bool check_idle(const struct loader *loader, const struct state *state)
 /* Tries every name that the user's installation could have, so the state may be lost or damaged. */
 static bool remove_parts(const struct loader *loader, const struct state *state)
 {
-	const struct os *os = loader->os;
 	struct installation widest = { .options = { MOST_ACCOUNTS, MOST_ACCOUNTS, 0, 0 } };
 	if (!installation_name(loader, &widest))
 		return false;
 	/* The accounts go first, so that none is ever without its filters. */
 	for (size_t i = 0; i < widest.account_count; i++) {
 		const char *name = widest.accounts[i].name;
-		if (!loader_did(loader, os->accounts->remove(name), "delete the account %s", name))
+		if (!loader_did(loader, os_remove_account(name), "delete the account %s", name))
 			return false;
 	}
 	struct net_rules rules = installation_net_rules(loader->arena, &widest);
 	const char *path = installation_path(loader->arena, state);
-	return loader_did(loader, os->firewall->remove(&rules), "remove the network filters") &&
-	       loader_did(loader, os->files->remove_tree(widest.runner), "remove %s",
-			  widest.runner) &&
-	       loader_did(loader, os->files->remove_tree(path), "remove %s", path);
+	return loader_did(loader, os_remove_filters(&rules), "remove the network filters") &&
+	       loader_did(loader, os_remove_tree(widest.runner), "remove %s", widest.runner) &&
+	       loader_did(loader, os_remove_tree(path), "remove %s", path);
 }
 
 static bool remove_locked(const struct loader *loader, const struct state *state)
@@ -105,18 +103,16 @@ static bool remove_locked(const struct loader *loader, const struct state *state
 
 static bool create_account(const struct loader *loader, struct account *account)
 {
-	const struct os_accounts *accounts = loader->os->accounts;
 	const char *random;
 	if (!loader_random_hex(loader, 24, &random))
 		return false;
 	/* The prefix has each kind of character that a password policy can ask for. */
 	const char *password = arena_printf(loader->arena, "Aa1!%s", random);
-	return loader_did(loader,
-			  accounts->seal(loader->arena, password, &account->sealed_password),
+	return loader_did(loader, os_seal(loader->arena, password, &account->sealed_password),
 			  "seal a password") &&
-	       loader_did(loader, accounts->create(account->name, password),
+	       loader_did(loader, os_create_account(account->name, password),
 			  "create the account %s", account->name) &&
-	       loader_did(loader, accounts->find(loader->arena, account->name, &account->sid),
+	       loader_did(loader, os_find_account(loader->arena, account->name, &account->sid),
 			  "find the new account %s", account->name);
 }
 
@@ -124,7 +120,7 @@ static bool create_parts(const struct loader *loader, const struct state *state,
 			 struct installation *installation)
 {
 	if (!installation_save(loader, state, installation) ||
-	    !loader_did(loader, loader->os->accounts->copy_self(installation->runner), "install %s",
+	    !loader_did(loader, os_copy_self(installation->runner), "install %s",
 			installation->runner))
 		return false;
 	for (size_t i = 0; i < installation->account_count; i++)
@@ -132,7 +128,7 @@ static bool create_parts(const struct loader *loader, const struct state *state,
 			return false;
 	struct net_rules rules = installation_net_rules(loader->arena, installation);
 	installation->complete = true;
-	return loader_did(loader, loader->os->firewall->add(&rules), "add the network filters") &&
+	return loader_did(loader, os_add_filters(&rules), "add the network filters") &&
 	       installation_save(loader, state, installation);
 }
 
@@ -158,7 +154,7 @@ bool installation_create(const struct loader *loader, const struct pool_options 
 	struct state state = { 0 };
 	bool done = state_find(loader, &state) && state_lock(loader, &state) &&
 		    create_locked(loader, &state, options);
-	state_unlock(loader, &state);
+	state_unlock(&state);
 	return done;
 }
 
@@ -167,6 +163,6 @@ bool installation_remove(const struct loader *loader)
 	struct state state = { 0 };
 	bool done = state_find(loader, &state) && state_lock(loader, &state) &&
 		    remove_locked(loader, &state);
-	state_unlock(loader, &state);
+	state_unlock(&state);
 	return done;
 }

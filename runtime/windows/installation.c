@@ -17,8 +17,8 @@ bool installation_exists(const struct loader *loader)
 	struct state state;
 	struct bytes content;
 	return !state_find(loader, &state) ||
-	       loader->os->files->load(loader->arena, installation_path(loader->arena, &state),
-				       &content) != OS_MISSING;
+	       os_load_file(loader->arena, installation_path(loader->arena, &state), &content) !=
+		       OS_MISSING;
 }
 
 static void name_accounts(struct arena *arena, struct installation *installation, bool restricted)
@@ -37,9 +37,8 @@ bool installation_name(const struct loader *loader, struct installation *install
 	struct arena *arena = loader->arena;
 	const char *user;
 	const char *programs;
-	if (!loader_did(loader, loader->os->accounts->current_user(arena, &user),
-			"identify the user") ||
-	    !loader_did(loader, loader->os->accounts->programs_folder(arena, &programs),
+	if (!loader_did(loader, os_current_user(arena, &user), "identify the user") ||
+	    !loader_did(loader, os_programs_folder(arena, &programs),
 			"find the Program Files folder"))
 		return false;
 	unsigned char digest[SHA256_SIZE];
@@ -72,8 +71,7 @@ bool installation_save(const struct loader *loader, const struct state *state,
 	if (installation->complete)
 		add_number(&out, "complete", INSTALLATION_VERSION);
 	const char *path = installation_path(loader->arena, state);
-	return loader_did(loader, loader->os->files->replace(path, pairs_bytes(&out)), "write %s",
-			  path);
+	return loader_did(loader, os_replace_file(path, pairs_bytes(&out)), "write %s", path);
 }
 
 static bool read_options(struct pairs pairs, struct pool_options *options)
@@ -106,7 +104,7 @@ bool installation_load(const struct loader *loader, const struct state *state,
 {
 	const char *path = installation_path(loader->arena, state);
 	struct bytes content;
-	os_error error = loader->os->files->load(loader->arena, path, &content);
+	os_error error = os_load_file(loader->arena, path, &content);
 	*installation = (struct installation){ .installed = error != OS_MISSING };
 	if (error != OS_OK)
 		return error == OS_MISSING || loader_did(loader, error, "read %s", path);
@@ -166,7 +164,7 @@ static bool accounts_intact(const struct loader *loader, const struct installati
 	for (size_t i = 0; i < installation->account_count; i++) {
 		const struct account *account = &installation->accounts[i];
 		const char *sid;
-		if (loader->os->accounts->find(loader->arena, account->name, &sid) != OS_OK ||
+		if (os_find_account(loader->arena, account->name, &sid) != OS_OK ||
 		    strcmp(sid, account->sid) != 0)
 			return false;
 	}
@@ -179,13 +177,12 @@ struct health installation_health(const struct loader *loader,
 	struct health health = { .healthy = !installation->installed };
 	if (!installation->installed)
 		return health;
-	health.runner =
-		loader->os->objects->look(loader->arena, installation->runner).type == ENTRY_OTHER;
+	health.runner = os_look(loader->arena, installation->runner).type == ENTRY_OTHER;
 	if (!installation->complete)
 		return health;
 	struct net_rules rules = installation_net_rules(loader->arena, installation);
 	health.accounts = accounts_intact(loader, installation);
-	health.filters = loader->os->firewall->find(&rules) == OS_OK;
+	health.filters = os_find_filters(&rules) == OS_OK;
 	health.healthy = health.runner && health.accounts && health.filters;
 	return health;
 }

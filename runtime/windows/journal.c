@@ -16,21 +16,20 @@ struct undoing {
 
 bool state_find(const struct loader *loader, struct state *state)
 {
-	return loader_did(loader, loader->os->files->state_folder(loader->arena, &state->folder),
+	return loader_did(loader, os_state_folder(loader->arena, &state->folder),
 			  "make landstrip's folder in the local application data");
 }
 
 bool state_lock(const struct loader *loader, struct state *state)
 {
 	const char *path = winpath_join(loader->arena, state->folder, "lock");
-	return state->lock ||
-	       loader_did(loader, loader->os->files->lock(path, &state->lock), "lock %s", path);
+	return state->lock || loader_did(loader, os_lock_file(path, &state->lock), "lock %s", path);
 }
 
-void state_unlock(const struct loader *loader, struct state *state)
+void state_unlock(struct state *state)
 {
 	if (state->lock)
-		loader->os->files->release(state->lock, false);
+		os_release_file(state->lock, false);
 	state->lock = NULL;
 }
 
@@ -39,7 +38,7 @@ static os_error hold(const struct loader *loader, const struct state *state, con
 {
 	const char *path = arena_printf(loader->arena, "%s/%s%s", state->folder, name, suffix);
 	*journal = (struct journal){ 0 };
-	os_error error = loader->os->files->hold(loader->arena, path, &journal->file, content);
+	os_error error = os_hold_file(loader->arena, path, &journal->file, content);
 	if (error == OS_OK)
 		journal->pairs = pairs_parse(loader->arena, *content);
 	return error;
@@ -52,7 +51,7 @@ os_error journal_open(const struct loader *loader, const struct state *state, co
 	os_error error = hold(loader, state, name, journal, &content);
 	if (error != OS_OK || content.size == 0)
 		return error;
-	loader->os->files->release(journal->file, false);
+	os_release_file(journal->file, false);
 	journal->file = NULL;
 	return OS_BUSY;
 }
@@ -62,7 +61,7 @@ bool journal_note(const struct loader *loader, struct journal *journal, const ch
 {
 	struct text pair = { .arena = loader->arena };
 	pair_add(&pair, key, value);
-	if (!loader_did(loader, loader->os->files->append(journal->file, pairs_bytes(&pair)),
+	if (!loader_did(loader, os_append_file(journal->file, pairs_bytes(&pair)),
 			"write the journal"))
 		return false;
 	*arena_push(loader->arena, journal->pairs.items, journal->pairs.count) =
@@ -73,7 +72,7 @@ bool journal_note(const struct loader *loader, struct journal *journal, const ch
 /* A program can make files that are closed to us. Trying again would hold its account for ever. */
 static bool remove_temp(const struct loader *loader, const char *path)
 {
-	os_error error = loader->os->files->remove_tree(path);
+	os_error error = os_remove_tree(path);
 	if (error != OS_DENIED)
 		return loader_did(loader, error, "remove %s", path);
 	console_warn(
@@ -84,7 +83,6 @@ static bool remove_temp(const struct loader *loader, const char *path)
 static bool undo_pair(const struct loader *loader, const struct undoing *undoing,
 		      const struct pair *pair)
 {
-	const struct os *os = loader->os;
 	const char *key = pair->key;
 	const char *run = undoing->identity.name;
 	if (strcmp(key, JOURNAL_TREE) == 0)
@@ -92,13 +90,11 @@ static bool undo_pair(const struct loader *loader, const struct undoing *undoing
 	if (strcmp(key, JOURNAL_OBJECT) == 0)
 		return aces_remove(loader, &undoing->identity, pair->value, NULL);
 	if (strcmp(key, JOURNAL_LOOPBACK) == 0)
-		return loader_did(
-			loader,
-			os->containers->exempt_loopback(sid_of_package(loader->arena, run), false),
-			"end the loopback exemption of %s", run);
+		return loader_did(loader,
+				  os_exempt_loopback(sid_of_package(loader->arena, run), false),
+				  "end the loopback exemption of %s", run);
 	if (strcmp(key, JOURNAL_PROFILE) == 0)
-		return loader_did(loader, os->containers->remove(run), "delete the profile %s",
-				  run);
+		return loader_did(loader, os_remove_container(run), "delete the profile %s", run);
 	/* Whatever a damaged journal says, no folder but the run's own is removed. */
 	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(pair->value), run) == 0)
 		return remove_temp(loader, pair->value);
@@ -133,7 +129,7 @@ static bool undo_pairs(const struct loader *loader, struct pairs pairs)
 bool journal_undo(const struct loader *loader, struct journal *journal)
 {
 	bool undone = undo_pairs(loader, journal->pairs);
-	loader->os->files->release(journal->file, undone);
+	os_release_file(journal->file, undone);
 	journal->file = NULL;
 	return undone;
 }
@@ -160,7 +156,7 @@ bool journals_recover(const struct loader *loader, const struct state *state,
 {
 	struct listing files = { 0 };
 	*remaining = (struct strings){ 0 };
-	if (!objects_list_path(loader->os->objects, loader->arena, state->folder, &files))
+	if (!list_path(loader->arena, state->folder, &files))
 		return fail_setup(loader->failure, loader->mechanism, "cannot list %s",
 				  state->folder);
 	for (size_t i = 0; i < files.count; i++) {

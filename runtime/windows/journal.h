@@ -32,7 +32,7 @@ struct state {
 
 bool state_find(const struct loader *loader, struct state *state);
 bool state_lock(const struct loader *loader, struct state *state);
-void state_unlock(const struct loader *loader, struct state *state);
+void state_unlock(struct state *state);
 
 /* The rest needs the lock. */
 

@@ -9,25 +9,24 @@ bool loader_did(const struct loader *loader, os_error error, const char *what, .
 	const char *action = arena_vprintf(loader->arena, what, args);
 	va_end(args);
 	return fail_setup(loader->failure, loader->mechanism, "cannot %s: %s", action,
-			  loader->os->explain(loader->arena, error));
+			  os_explain(loader->arena, error));
 }
 
 bool loader_random_hex(const struct loader *loader, size_t size, const char **hex)
 {
 	unsigned char *bytes = arena_alloc(loader->arena, size, 1);
-	os_error error = loader->os->random(bytes, size);
+	os_error error = os_random(bytes, size);
 	*hex = hex_of(loader->arena, bytes, size);
 	return loader_did(loader, error, "get random bytes");
 }
 
-bool objects_list_path(const struct os_objects *objects, struct arena *arena, const char *folder,
-		       struct listing *listing)
+bool list_path(struct arena *arena, const char *folder, struct listing *listing)
 {
 	struct os_object object;
-	os_error error = objects->open(NULL, folder, false, &object);
+	os_error error = os_open_object(NULL, folder, false, &object);
 	if (error == OS_OK) {
-		error = objects->list(arena, &object, listing);
-		objects->close(&object);
+		error = os_list_folder(arena, &object, listing);
+		os_close_object(&object);
 	}
 	return error == OS_OK || error == OS_MISSING || error == OS_DENIED;
 }

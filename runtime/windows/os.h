@@ -1,6 +1,7 @@
 /*
  * All that the loader asks of Windows, in portable types: the order of the steps and their undoing
- * are ordinary C, and run against fakes on any host. Text is UTF-8, and paths use "/".
+ * are ordinary C, and tests on any host link fakes in place of the win32 files. Text is UTF-8, and
+ * paths use "/".
  */
 #ifndef LANDSTRIP_WINDOWS_OS_H
 #define LANDSTRIP_WINDOWS_OS_H
@@ -18,41 +19,34 @@ struct os_object {
 	bool linked; /* it has other names, which share its DACL */
 };
 
-/* No call follows a link, so that a running sandbox cannot steer a change elsewhere. */
-struct os_objects {
-	struct entry (*look)(struct arena *arena, const char *path);
-	/* With no parent, `name` is a real path. `edit` asks for the right to change the DACL. */
-	os_error (*open)(const struct os_object *parent, const char *name, bool edit,
-			 struct os_object *object);
-	os_error (*list)(struct arena *arena, const struct os_object *folder,
-			 struct listing *listing);
-	/* acl->data is NULL where there is no DACL, as on FAT. */
-	os_error (*read_acl)(struct arena *arena, const struct os_object *object,
-			     struct bytes *acl);
-	/* Changes this object alone: nothing propagates. */
-	os_error (*write_acl)(const struct os_object *object, struct bytes acl);
-	void (*close)(const struct os_object *object);
-};
+/* None of these follows a link, so that a running sandbox cannot steer a change elsewhere. */
+struct entry os_look(struct arena *arena, const char *path);
+/* With no parent, `name` is a real path. `edit` asks for the right to change the DACL. */
+os_error os_open_object(const struct os_object *parent, const char *name, bool edit,
+			struct os_object *object);
+os_error os_list_folder(struct arena *arena, const struct os_object *folder,
+			struct listing *listing);
+/* acl->data is NULL where there is no DACL, as on FAT. */
+os_error os_read_acl(struct arena *arena, const struct os_object *object, struct bytes *acl);
+/* Changes this object alone: nothing propagates. */
+os_error os_write_acl(const struct os_object *object, struct bytes acl);
+void os_close_object(const struct os_object *object);
 
 /* Our own files. Whatever is held is released when the process dies. */
-struct os_files {
-	os_error (*state_folder)(struct arena *arena, const char **path);
-	os_error (*make_folder)(const char *path); /* fails if it exists */
-	os_error (*remove_tree)(const char *path); /* a missing one is no error */
-	os_error (*load)(struct arena *arena, const char *path, struct bytes *content);
-	os_error (*replace)(const char *path, struct bytes content);
-	os_error (*lock)(const char *path, void **file); /* waits */
-	/* Opens or creates a file that nobody else can then open. OS_BUSY if somebody has. */
-	os_error (*hold)(struct arena *arena, const char *path, void **file, struct bytes *content);
-	os_error (*append)(void *file, struct bytes content); /* returns once it is on disk */
-	void (*release)(void *file, bool remove);
-};
+os_error os_state_folder(struct arena *arena, const char **path);
+os_error os_make_folder(const char *path); /* fails if it exists */
+os_error os_remove_tree(const char *path); /* a missing one is no error */
+os_error os_load_file(struct arena *arena, const char *path, struct bytes *content);
+os_error os_replace_file(const char *path, struct bytes content);
+os_error os_lock_file(const char *path, void **file); /* waits */
+/* Opens or creates a file that nobody else can then open. OS_BUSY if somebody has. */
+os_error os_hold_file(struct arena *arena, const char *path, void **file, struct bytes *content);
+os_error os_append_file(void *file, struct bytes content); /* returns once it is on disk */
+void os_release_file(void *file, bool remove);
 
-struct os_containers {
-	os_error (*create)(struct arena *arena, const char *name, const char **sid);
-	os_error (*remove)(const char *name); /* a missing one is no error */
-	os_error (*exempt_loopback)(const char *sid, bool exempt);
-};
+os_error os_create_container(struct arena *arena, const char *name, const char **sid);
+os_error os_remove_container(const char *name); /* a missing one is no error */
+os_error os_exempt_loopback(const char *sid, bool exempt);
 
 enum token_confinement { CONFINE_NOTHING, CONFINE_CONTAINER, CONFINE_WRITES, CONFINE_ACCOUNT };
 
@@ -82,33 +76,27 @@ struct token_facts {
 	struct strings restricting;
 };
 
-struct os_processes {
-	os_error (*make_job)(void **job); /* its members die when we do */
-	os_error (*join_job)(void *job, const struct os_child *child);
-	/* Kills the members and waits until they are gone. The job is closed either way. */
-	os_error (*end_job)(void *job);
-	/* The child is suspended. For an account it is the runner. */
-	os_error (*spawn)(struct arena *arena, const struct child_request *request,
-			  struct os_child *child);
-	os_error (*inspect)(struct arena *arena, const struct os_child *child,
-			    struct token_facts *facts);
-	os_error (*resume)(const struct os_child *child);
-	os_error (*wait)(const struct os_child *child, uint32_t *status);
-	void (*discard)(const struct os_child *child); /* kills it, if it still lives */
-};
+os_error os_make_job(void **job); /* its members die when we do */
+os_error os_join_job(void *job, const struct os_child *child);
+/* Kills the members and waits until they are gone. The job is closed either way. */
+os_error os_end_job(void *job);
+/* The child is suspended. For an account it is the runner. */
+os_error os_spawn(struct arena *arena, const struct child_request *request, struct os_child *child);
+os_error os_inspect(struct arena *arena, const struct os_child *child, struct token_facts *facts);
+os_error os_resume(const struct os_child *child);
+os_error os_wait(const struct os_child *child, uint32_t *status);
+void os_discard(const struct os_child *child); /* kills it, if it still lives */
 
-struct os_accounts {
-	os_error (*current_user)(struct arena *arena, const char **sid);
-	os_error (*create)(const char *name, const char *password);
-	os_error (*find)(struct arena *arena, const char *name, const char **sid);
-	os_error (*remove)(const char *name); /* a missing one is no error */
-	/* Only the current user can unseal the result, which is text. */
-	os_error (*seal)(struct arena *arena, const char *secret, const char **sealed);
-	os_error (*unseal)(struct arena *arena, const char *sealed, const char **secret);
-	/* A place that every account can run programs from and none can write to. */
-	os_error (*programs_folder)(struct arena *arena, const char **path);
-	os_error (*copy_self)(const char *path);
-};
+os_error os_current_user(struct arena *arena, const char **sid);
+os_error os_create_account(const char *name, const char *password);
+os_error os_find_account(struct arena *arena, const char *name, const char **sid);
+os_error os_remove_account(const char *name); /* a missing one is no error */
+/* Only the current user can unseal the result, which is text. */
+os_error os_seal(struct arena *arena, const char *secret, const char **sealed);
+os_error os_unseal(struct arena *arena, const char *sealed, const char **secret);
+/* A place that every account can run programs from and none can write to. */
+os_error os_programs_folder(struct arena *arena, const char **path);
+os_error os_copy_self(const char *path);
 
 enum net_layer { LAYER_CONNECT, LAYER_LISTEN, LAYER_ACCEPT };
 enum { NET_KEY_SIZE = 16 };
@@ -128,28 +116,17 @@ struct net_rules {
 	size_t filter_count;
 };
 
-/* Each is all or nothing. */
-struct os_firewall {
-	os_error (*add)(const struct net_rules *rules);
-	os_error (*find)(const struct net_rules *rules);
-	os_error (*remove)(const struct net_rules *rules); /* missing ones are no error */
-};
+/* Each of these is all or nothing. */
+os_error os_add_filters(const struct net_rules *rules);
+os_error os_find_filters(const struct net_rules *rules);
+os_error os_remove_filters(const struct net_rules *rules); /* missing ones are no error */
 
-struct os {
-	const struct os_objects *objects;
-	const struct os_files *files;
-	const struct os_containers *containers;
-	const struct os_processes *processes;
-	const struct os_accounts *accounts;
-	const struct os_firewall *firewall;
-	os_error (*random)(unsigned char *bytes, size_t size);
-	const char *(*explain)(struct arena *arena, os_error error);
-};
+os_error os_random(unsigned char *bytes, size_t size);
+const char *os_explain(struct arena *arena, os_error error);
 
 /* What the loader's steps share. */
 struct loader {
 	struct arena *arena;
-	const struct os *os;
 	const char *mechanism;
 	struct failure *failure;
 };
@@ -158,8 +135,7 @@ struct loader {
 bool loader_did(const struct loader *loader, os_error error, const char *what, ...)
 	PRINTF_LIKE(3, 4);
 bool loader_random_hex(const struct loader *loader, size_t size, const char **hex);
-/* A place's `list`, given the calls to make it of. */
-bool objects_list_path(const struct os_objects *objects, struct arena *arena, const char *folder,
-		       struct listing *listing);
+/* What a place's `list` is on Windows. */
+bool list_path(struct arena *arena, const char *folder, struct listing *listing);
 
 #endif

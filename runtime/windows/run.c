@@ -82,9 +82,8 @@ static bool lease_account(struct windows_run *run, const char **sid)
 		run->request.runner = installation.runner;
 		return loader_did(loader, error, "lease the account %s", account->name) &&
 		       loader_did(loader,
-				  loader->os->accounts->unseal(loader->arena,
-							       account->sealed_password,
-							       &run->request.password),
+				  os_unseal(loader->arena, account->sealed_password,
+					    &run->request.password),
 				  "unseal the password of %s", account->name);
 	}
 	const char *kind = restricted ? "restricted" : "unrestricted";
@@ -98,8 +97,7 @@ static bool note_account(struct windows_run *run)
 {
 	const struct loader *loader = &run->loader;
 	struct run_identity *identity = &run->request.identity;
-	return loader_did(loader,
-			  loader->os->accounts->current_user(loader->arena, &identity->controller),
+	return loader_did(loader, os_current_user(loader->arena, &identity->controller),
 			  "identify the user") &&
 	       note(run, JOURNAL_ACCOUNT, identity->account_sid) &&
 	       note(run, JOURNAL_CONTROLLER, identity->controller);
@@ -145,7 +143,7 @@ static bool add_temp(struct windows_run *run, struct policy *policy)
 	run->place.private_temp = folder;
 	policy_grant_temp(loader->arena, policy, folder);
 	return note(run, JOURNAL_TEMP, folder) &&
-	       loader_did(loader, loader->os->files->make_folder(folder), "make %s", folder);
+	       loader_did(loader, os_make_folder(folder), "make %s", folder);
 }
 
 static bool check_gaps(const struct windows_run *run, const struct gaps *gaps)
@@ -176,11 +174,10 @@ static bool make_plan(struct windows_run *run)
 static bool make_container(struct windows_run *run)
 {
 	const struct loader *loader = &run->loader;
-	const struct os_containers *containers = loader->os->containers;
 	const struct run_identity *identity = &run->request.identity;
 	const char *sid;
 	if (!note(run, JOURNAL_PROFILE, "") ||
-	    !loader_did(loader, containers->create(loader->arena, identity->name, &sid),
+	    !loader_did(loader, os_create_container(loader->arena, identity->name, &sid),
 			"create an AppContainer profile"))
 		return false;
 	if (strcmp(sid, identity->sid) != 0)
@@ -189,7 +186,7 @@ static bool make_container(struct windows_run *run)
 				  identity->sid);
 	return !run->ir->allow_windows_loopback ||
 	       (note(run, JOURNAL_LOOPBACK, "") &&
-		loader_did(loader, containers->exempt_loopback(sid, true),
+		loader_did(loader, os_exempt_loopback(sid, true),
 			   "apply windows.allowLoopback, which needs an elevated prompt"));
 }
 
@@ -214,7 +211,7 @@ static bool start(struct windows_run *run)
 	if (!child_prepare(loader, &run->request, &run->child) ||
 	    !aces_verify(loader, &run->applied, &run->request.identity))
 		return false;
-	state_unlock(loader, &run->state);
+	state_unlock(&run->state);
 	return child_resume(loader, &run->child);
 }
 
@@ -229,8 +226,8 @@ static void finish(struct windows_run *run)
 		undone = undone && state_lock(&loader, &run->state) &&
 			 journal_undo(&loader, &run->journal);
 	if (run->journal.file)
-		loader.os->files->release(run->journal.file, false);
-	state_unlock(&loader, &run->state);
+		os_release_file(run->journal.file, false);
+	state_unlock(&run->state);
 	if (!undone)
 		console_warn(arena_printf(loader.arena, "%s; the next run will finish cleaning up",
 					  failure.message));
@@ -243,13 +240,13 @@ static enum token_confinement confinement_of(enum target_id target)
 	return target == TARGET_WINDOWS_RESTRICTED_USER ? CONFINE_ACCOUNT : CONFINE_WRITES;
 }
 
-bool run_confined(struct arena *arena, const struct os *os, const struct launch *launch,
+bool run_confined(struct arena *arena, const struct launch *launch,
 		  const struct surroundings *surroundings, uint32_t *status,
 		  struct failure *failure)
 {
 	enum target_id target = launch->artifact->target;
 	struct windows_run run = {
-		.loader = { arena, os, windows_mechanism(target), failure },
+		.loader = { arena, windows_mechanism(target), failure },
 		.launch = launch,
 		.ir = &launch->artifact->ir,
 		.target = target,

@@ -12,7 +12,7 @@ struct surroundings {
 };
 
 /* True, with its exit status, if the program ran to its end. */
-bool run_confined(struct arena *arena, const struct os *os, const struct launch *launch,
+bool run_confined(struct arena *arena, const struct launch *launch,
 		  const struct surroundings *surroundings, uint32_t *status,
 		  struct failure *failure);
 

@@ -1,4 +1,4 @@
-/* The table of real calls, and the conversions that they share. */
+/* The conversions that the real calls share. */
 #include "runtime/windows/win32.h"
 
 #include <ntsecapi.h>
@@ -56,6 +56,15 @@ os_error win32_known_folder(struct arena *arena, int csidl, const char **path)
 	return OS_OK;
 }
 
+const char *win32_full_path(struct arena *arena, const char *path)
+{
+	const wchar_t *wide = host_widen(arena, winpath_native(arena, path));
+	DWORD capacity = GetFullPathNameW(wide, 0, NULL, NULL) + 1;
+	wchar_t *full = arena_array(arena, wchar_t, capacity);
+	GetFullPathNameW(wide, capacity, full, NULL);
+	return winpath_from_native(arena, host_narrow(arena, full));
+}
+
 const char *win32_own_path(struct arena *arena)
 {
 	wchar_t *path = arena_array(arena, wchar_t, LONGEST_PATH);
@@ -80,12 +89,12 @@ os_error win32_descriptor(const char *sddl, PSECURITY_DESCRIPTOR *descriptor, UL
 		sddl, SDDL_REVISION_1, descriptor, size));
 }
 
-static os_error random_bytes(unsigned char *bytes, size_t size)
+os_error os_random(unsigned char *bytes, size_t size)
 {
 	return win32_result(RtlGenRandom(bytes, (ULONG)size));
 }
 
-static const char *explain(struct arena *arena, os_error error)
+const char *os_explain(struct arena *arena, os_error error)
 {
 	wchar_t text[512] = { 0 };
 	DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS,
@@ -95,14 +104,3 @@ static const char *explain(struct arena *arena, os_error error)
 	return arena_printf(arena, error > UINT16_MAX ? "%s (error 0x%x)" : "%s (error %u)",
 			    length ? host_narrow(arena, text) : "failed", (unsigned)error);
 }
-
-const struct os win32_os = {
-	.objects = &win32_objects,
-	.files = &win32_files,
-	.containers = &win32_containers,
-	.processes = &win32_processes,
-	.accounts = &win32_accounts,
-	.firewall = &win32_firewall,
-	.random = random_bytes,
-	.explain = explain,
-};

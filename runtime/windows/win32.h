@@ -12,14 +12,6 @@
 #define AUTO_LOCAL __attribute__((cleanup(win32_free)))
 #define AUTO_ARENA __attribute__((cleanup(arena_free)))
 
-extern const struct os win32_os;
-extern const struct os_objects win32_objects;
-extern const struct os_files win32_files;
-extern const struct os_containers win32_containers;
-extern const struct os_processes win32_processes;
-extern const struct os_accounts win32_accounts;
-extern const struct os_firewall win32_firewall;
-
 /* Never OS_OK for a call that failed, though some set no error. */
 os_error win32_result(BOOL succeeded);
 void win32_close(HANDLE *handle);
@@ -31,10 +23,10 @@ void *win32_function(const wchar_t *library, const char *name);
 /* With the prefix that lifts the limit on length, and keeps Windows from reinterpreting names. */
 wchar_t *win32_path(struct arena *arena, const char *path);
 os_error win32_known_folder(struct arena *arena, int csidl, const char **path);
+const char *win32_full_path(struct arena *arena, const char *path);
 const char *win32_own_path(struct arena *arena);
 os_error win32_read_all(struct arena *arena, HANDLE file, struct bytes *content);
 os_error win32_write_all(HANDLE file, struct bytes content);
-os_error win32_remove_tree(const char *path);
 
 PSID win32_sid(struct arena *arena, const char *text);
 const char *win32_sid_text(struct arena *arena, PSID sid);
@@ -48,8 +40,6 @@ bool win32_is_elevated(void);
 /* Closes this process to others of its logon session, except to wait for it or end it. */
 os_error win32_shield_self(void);
 
-os_error win32_spawn(struct arena *arena, const struct child_request *request,
-		     struct os_child *child);
 os_error win32_runner_spawn(struct arena *arena, const struct child_request *request,
 			    struct os_child *child);
 os_error win32_runner_send(const struct os_child *child);

@@ -14,7 +14,7 @@ typedef BOOL WINAPI delete_profile_fn(LPCWSTR, LPCWSTR, LPCWSTR);
 static const wchar_t hidden_accounts[] =
 	L"SOFTWARE\\Microsoft\\Windows NT\\CurrentVersion\\Winlogon\\SpecialAccounts\\UserList";
 
-static os_error current_user(struct arena *arena, const char **sid)
+os_error os_current_user(struct arena *arena, const char **sid)
 {
 	struct token_facts facts;
 	os_error error = win32_token_facts(arena, GetCurrentProcess(), &facts);
@@ -38,7 +38,7 @@ static os_error join_users(struct arena *arena, wchar_t *account)
 	return error == ERROR_MEMBER_IN_ALIAS ? OS_OK : error;
 }
 
-static os_error create_account(const char *name, const char *password)
+os_error os_create_account(const char *name, const char *password)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	USER_INFO_1 user = {
@@ -58,7 +58,7 @@ static os_error create_account(const char *name, const char *password)
 					 REG_DWORD, &shown, sizeof(shown));
 }
 
-static os_error find_account(struct arena *arena, const char *name, const char **sid)
+os_error os_find_account(struct arena *arena, const char *name, const char **sid)
 {
 	BYTE *answer = NULL;
 	os_error error = NetUserGetInfo(NULL, host_widen(arena, name), 23, &answer);
@@ -69,14 +69,14 @@ static os_error find_account(struct arena *arena, const char *name, const char *
 	return **sid ? OS_OK : OS_BAD_DATA;
 }
 
-static os_error remove_account(const char *name)
+os_error os_remove_account(const char *name)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const wchar_t *wide = host_widen(&arena, name);
 	delete_profile_fn *delete_profile = win32_function(L"userenv.dll", "DeleteProfileW");
 	const char *sid;
 	/* Usually there is no profile to delete. */
-	if (delete_profile && find_account(&arena, name, &sid) == OS_OK)
+	if (delete_profile && os_find_account(&arena, name, &sid) == OS_OK)
 		delete_profile(host_widen(&arena, sid), NULL, NULL);
 	os_error error = NetUserDel(NULL, wide);
 	if (error != OS_OK && error != NERR_UserNotFound)
@@ -85,7 +85,7 @@ static os_error remove_account(const char *name)
 	return OS_OK;
 }
 
-static os_error seal(struct arena *arena, const char *secret, const char **sealed)
+os_error os_seal(struct arena *arena, const char *secret, const char **sealed)
 {
 	DATA_BLOB plain = { (DWORD)strlen(secret), (BYTE *)arena_strdup(arena, secret) };
 	DATA_BLOB closed;
@@ -96,7 +96,7 @@ static os_error seal(struct arena *arena, const char *secret, const char **seale
 	return OS_OK;
 }
 
-static os_error unseal(struct arena *arena, const char *sealed, const char **secret)
+os_error os_unseal(struct arena *arena, const char *sealed, const char **secret)
 {
 	struct bytes bytes = hex_bytes(arena, sealed);
 	DATA_BLOB closed = { (DWORD)bytes.size, (BYTE *)bytes.data };
@@ -108,27 +108,16 @@ static os_error unseal(struct arena *arena, const char *sealed, const char **sec
 	return OS_OK;
 }
 
-static os_error programs_folder(struct arena *arena, const char **path)
+os_error os_programs_folder(struct arena *arena, const char **path)
 {
 	return win32_known_folder(arena, CSIDL_PROGRAM_FILES, path);
 }
 
 /* Only the content is copied: the DACL must be the new folder's, and streams must stay behind. */
-static os_error copy_self(const char *path)
+os_error os_copy_self(const char *path)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct bytes program;
-	os_error error = win32_files.load(&arena, win32_own_path(&arena), &program);
-	return error == OS_OK ? win32_files.replace(path, program) : error;
+	os_error error = os_load_file(&arena, win32_own_path(&arena), &program);
+	return error == OS_OK ? os_replace_file(path, program) : error;
 }
-
-const struct os_accounts win32_accounts = {
-	.current_user = current_user,
-	.create = create_account,
-	.find = find_account,
-	.remove = remove_account,
-	.seal = seal,
-	.unseal = unseal,
-	.programs_folder = programs_folder,
-	.copy_self = copy_self,
-};

@@ -15,7 +15,7 @@ static os_error from_hresult(HRESULT result)
 								     : result);
 }
 
-static os_error create_profile(struct arena *arena, const char *name, const char **sid)
+os_error os_create_container(struct arena *arena, const char *name, const char **sid)
 {
 	create_profile_fn *create = win32_function(L"userenv.dll", "CreateAppContainerProfile");
 	if (!create)
@@ -30,7 +30,7 @@ static os_error create_profile(struct arena *arena, const char *name, const char
 	return OS_OK;
 }
 
-static os_error remove_profile(const char *name)
+os_error os_remove_container(const char *name)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	delete_profile_fn *remove = win32_function(L"userenv.dll", "DeleteAppContainerProfile");
@@ -72,7 +72,7 @@ static os_error edit_exemptions(struct arena *arena, PSID sid, bool exempt)
 }
 
 /* The list is replaced whole, so two users' runs must not edit it at once. */
-static os_error exempt_loopback(const char *sid, bool exempt)
+os_error os_exempt_loopback(const char *sid, bool exempt)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_HANDLE HANDLE mutex = CreateMutexW(NULL, FALSE, L"Global\\landstrip-loopback");
@@ -82,9 +82,3 @@ static os_error exempt_loopback(const char *sid, bool exempt)
 	ReleaseMutex(mutex);
 	return error;
 }
-
-const struct os_containers win32_containers = {
-	.create = create_profile,
-	.remove = remove_profile,
-	.exempt_loopback = exempt_loopback,
-};

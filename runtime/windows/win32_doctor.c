@@ -51,13 +51,13 @@ static bool run_probe(struct doctor_trial *trial, enum target_id target, const c
 				 .program = win32_own_path(arena),
 				 .argv = (char **)argv,
 				 .envp = host_environment(arena) };
-	return run_confined(arena, &win32_os, &launch, &trial->surroundings, &trial->status,
+	return run_confined(arena, &launch, &trial->surroundings, &trial->status,
 			    trial->loader->failure);
 }
 
 static bool exists(const struct doctor_trial *trial, const char *path)
 {
-	return win32_objects.look(trial->loader->arena, path).type != ENTRY_MISSING;
+	return os_look(trial->loader->arena, path).type != ENTRY_MISSING;
 }
 
 static bool judge(const struct doctor_trial *trial)
@@ -73,7 +73,7 @@ static bool judge(const struct doctor_trial *trial)
 
 static bool make_folder(const struct loader *loader, const char *path)
 {
-	return loader_did(loader, win32_files.make_folder(path), "make %s", path);
+	return loader_did(loader, os_make_folder(path), "make %s", path);
 }
 
 static bool try_in(struct doctor_trial *trial, enum target_id target, const char *scratch)
@@ -93,7 +93,7 @@ static bool try_in(struct doctor_trial *trial, enum target_id target, const char
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
 	enum target_id target = system_target();
-	const struct loader loader = { arena, &win32_os, windows_mechanism(target), failure };
+	const struct loader loader = { arena, windows_mechanism(target), failure };
 	bool installed = target == TARGET_WINDOWS_RESTRICTED_USER;
 	*report =
 		(struct doctor_report){ .platform = "windows", .implementation = loader.mechanism };
@@ -114,6 +114,6 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 		return false;
 	bool works = try_in(&trial, target, scratch);
 	win32_report_abilities(arena, trial.status, report);
-	win32_files.remove_tree(scratch);
+	os_remove_tree(scratch);
 	return works;
 }

@@ -41,26 +41,26 @@ static os_error open_file(const char *path, DWORD access, DWORD sharing, DWORD d
 	return win32_result(*file != NULL);
 }
 
-static os_error make_folder(const char *path)
+os_error os_make_folder(const char *path)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	return win32_result(CreateDirectoryW(win32_path(&arena, path), NULL));
 }
 
 /* It inherits the profile's DACL, which admits only the user, administrators and the system. */
-static os_error state_folder(struct arena *arena, const char **path)
+os_error os_state_folder(struct arena *arena, const char **path)
 {
-	const struct place place = { .cwd = "/", .windows = true, .look = win32_objects.look };
+	const struct place place = { .cwd = "/", .windows = true, .look = os_look };
 	const char *data;
 	os_error error = win32_known_folder(arena, CSIDL_LOCAL_APPDATA, &data);
 	if (error != OS_OK)
 		return error;
 	*path = place_resolve(arena, &place, winpath_join(arena, data, "landstrip"));
-	error = *path ? make_folder(*path) : ERROR_CANT_RESOLVE_FILENAME;
+	error = *path ? os_make_folder(*path) : ERROR_CANT_RESOLVE_FILENAME;
 	return error == ERROR_ALREADY_EXISTS ? OS_OK : error;
 }
 
-static os_error load(struct arena *arena, const char *path, struct bytes *content)
+os_error os_load_file(struct arena *arena, const char *path, struct bytes *content)
 {
 	AUTO_HANDLE HANDLE file = NULL;
 	os_error error = open_file(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE,
@@ -68,20 +68,20 @@ static os_error load(struct arena *arena, const char *path, struct bytes *conten
 	return error == OS_OK ? win32_read_all(arena, file, content) : error;
 }
 
-static os_error append(void *file, struct bytes content)
+os_error os_append_file(void *file, struct bytes content)
 {
 	os_error error = win32_write_all(file, content);
 	return error == OS_OK ? win32_result(FlushFileBuffers(file)) : error;
 }
 
-static os_error replace(const char *path, struct bytes content)
+os_error os_replace_file(const char *path, struct bytes content)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *draft = arena_printf(&arena, "%s.new", path);
 	HANDLE file;
 	os_error error = open_file(draft, GENERIC_WRITE, 0, CREATE_ALWAYS, &file);
 	if (error == OS_OK)
-		error = append(file, content);
+		error = os_append_file(file, content);
 	win32_close(&file);
 	if (error != OS_OK)
 		return error;
@@ -89,7 +89,7 @@ static os_error replace(const char *path, struct bytes content)
 					MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
 }
 
-static os_error lock(const char *path, void **file)
+os_error os_lock_file(const char *path, void **file)
 {
 	OVERLAPPED start = { 0 };
 	os_error error = open_file(path, GENERIC_READ | GENERIC_WRITE,
@@ -101,7 +101,7 @@ static os_error lock(const char *path, void **file)
 	return error;
 }
 
-static os_error hold(struct arena *arena, const char *path, void **file, struct bytes *content)
+os_error os_hold_file(struct arena *arena, const char *path, void **file, struct bytes *content)
 {
 	os_error error =
 		open_file(path, GENERIC_READ | GENERIC_WRITE | DELETE, 0, OPEN_ALWAYS, file);
@@ -113,7 +113,7 @@ static os_error hold(struct arena *arena, const char *path, void **file, struct 
 }
 
 /* A journal that outlives this is undone once more, which does no harm. */
-static void release(void *file, bool remove)
+void os_release_file(void *file, bool remove)
 {
 	FILE_DISPOSITION_INFO disposition = { TRUE };
 	if (remove)
@@ -121,15 +121,3 @@ static void release(void *file, bool remove)
 					   sizeof(disposition));
 	CloseHandle(file);
 }
-
-const struct os_files win32_files = {
-	.state_folder = state_folder,
-	.make_folder = make_folder,
-	.remove_tree = win32_remove_tree,
-	.load = load,
-	.replace = replace,
-	.lock = lock,
-	.hold = hold,
-	.append = append,
-	.release = release,
-};

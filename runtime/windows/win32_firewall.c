@@ -164,23 +164,17 @@ static os_error with_engine(step_fn *step, const struct net_rules *rules, bool c
 	return error;
 }
 
-static os_error add_filters(const struct net_rules *rules)
+os_error os_add_filters(const struct net_rules *rules)
 {
 	return with_engine(add_all, rules, true);
 }
 
-static os_error find_filters(const struct net_rules *rules)
+os_error os_find_filters(const struct net_rules *rules)
 {
 	return with_engine(find_all, rules, false);
 }
 
-static os_error remove_filters(const struct net_rules *rules)
+os_error os_remove_filters(const struct net_rules *rules)
 {
 	return with_engine(remove_all, rules, true);
 }
-
-const struct os_firewall win32_firewall = {
-	.add = add_filters,
-	.find = find_filters,
-	.remove = remove_filters,
-};

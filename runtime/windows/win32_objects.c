@@ -74,8 +74,8 @@ static const char *real_path(struct arena *arena, HANDLE handle)
 	return winpath_from_native(arena, host_narrow(arena, path));
 }
 
-static os_error open_object(const struct os_object *parent, const char *name, bool edit,
-			    struct os_object *object)
+os_error os_open_object(const struct os_object *parent, const char *name, bool edit,
+			struct os_object *object)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	os_error error = open_with(parent ? parent->handle : NULL, name,
@@ -87,7 +87,7 @@ static os_error open_object(const struct os_object *parent, const char *name, bo
 	return ERROR_CANT_RESOLVE_FILENAME;
 }
 
-static void close_object(const struct os_object *object)
+void os_close_object(const struct os_object *object)
 {
 	CloseHandle(object->handle);
 }
@@ -108,8 +108,8 @@ static void add_entries(struct arena *arena, const unsigned char *at, struct lis
 	}
 }
 
-static os_error list_folder(struct arena *arena, const struct os_object *folder,
-			    struct listing *listing)
+os_error os_list_folder(struct arena *arena, const struct os_object *folder,
+			struct listing *listing)
 {
 	AUTO_HANDLE HANDLE handle = NULL;
 	unsigned char *buffer = arena_alloc(arena, LIST_BUFFER, 1);
@@ -135,7 +135,7 @@ static os_error read_descriptor(struct arena *arena, HANDLE handle,
 	return error;
 }
 
-static os_error read_acl(struct arena *arena, const struct os_object *object, struct bytes *acl)
+os_error os_read_acl(struct arena *arena, const struct os_object *object, struct bytes *acl)
 {
 	PSECURITY_DESCRIPTOR descriptor;
 	PACL dacl = NULL;
@@ -151,7 +151,7 @@ static os_error read_acl(struct arena *arena, const struct os_object *object, st
 	return error;
 }
 
-static os_error write_acl(const struct os_object *object, struct bytes acl)
+os_error os_write_acl(const struct os_object *object, struct bytes acl)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	PSECURITY_DESCRIPTOR old;
@@ -210,17 +210,14 @@ static struct entry alias_of(const char *path)
 /* "/x" is on the drive of the starting directory. */
 static struct entry look_without_drive(struct arena *arena, const char *path)
 {
-	DWORD capacity = GetCurrentDirectoryW(0, NULL) + 1;
-	wchar_t *cwd = arena_array(arena, wchar_t, capacity);
-	GetCurrentDirectoryW(capacity, cwd);
-	const char *here = winpath_from_native(arena, host_narrow(arena, cwd));
+	const char *here = win32_full_path(arena, ".");
 	if (!winpath_has_drive(here) || path[0] != '/')
 		return (struct entry){ .type = ENTRY_MISSING };
 	return alias_of(arena_printf(arena, "%.2s%s", here, path));
 }
 
 /* Short names, substituted drives and other spellings are shown as links to the real one. */
-static struct entry look(struct arena *arena, const char *path)
+struct entry os_look(struct arena *arena, const char *path)
 {
 	if (!winpath_has_drive(path))
 		return look_without_drive(arena, path);
@@ -236,7 +233,7 @@ static struct entry look(struct arena *arena, const char *path)
 	else if (entry.type == ENTRY_LINK &&
 		 !(entry.target = link_target(arena, object.handle, path)))
 		entry.type = ENTRY_OTHER;
-	close_object(&object);
+	os_close_object(&object);
 	return entry;
 }
 
@@ -263,25 +260,16 @@ static os_error remove_at(HANDLE parent, const char *name, unsigned depth)
 	if (error != OS_OK)
 		return error == OS_MISSING ? OS_OK : error;
 	if (object.type == ENTRY_FOLDER)
-		error = list_folder(&arena, &object, &children);
+		error = os_list_folder(&arena, &object, &children);
 	for (size_t i = 0; error == OS_OK && i < children.count; i++)
 		error = remove_at(object.handle, children.items[i].name, depth + 1);
 	if (error == OS_OK)
 		error = dispose(object.handle);
-	close_object(&object);
+	os_close_object(&object);
 	return error;
 }
 
-os_error win32_remove_tree(const char *path)
+os_error os_remove_tree(const char *path)
 {
 	return remove_at(NULL, path, 0);
 }
-
-const struct os_objects win32_objects = {
-	.look = look,
-	.open = open_object,
-	.list = list_folder,
-	.read_acl = read_acl,
-	.write_acl = write_acl,
-	.close = close_object,
-};

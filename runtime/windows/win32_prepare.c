@@ -41,7 +41,7 @@ static os_error set_access(const struct preparation *preparation, HANDLE handle,
 	const struct os_object object = { .handle = handle };
 	struct acl_access found, wanted = { .self.allow = preparation->present ? mask : 0 };
 	struct bytes acl;
-	os_error error = win32_objects.read_acl(arena, &object, &acl);
+	os_error error = os_read_acl(arena, &object, &acl);
 	if (error != OS_OK || !acl.data)
 		return error;
 	if (!acl_access(acl, preparation->capability, &found))
@@ -49,7 +49,7 @@ static os_error set_access(const struct preparation *preparation, HANDLE handle,
 	if (access_equal(&found, &wanted))
 		return OS_OK;
 	return acl_replace(arena, acl, preparation->capability, &wanted, &acl)
-		       ? win32_objects.write_acl(&object, acl)
+		       ? os_write_acl(&object, acl)
 		       : OS_BAD_DATA;
 }
 

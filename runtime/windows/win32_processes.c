@@ -6,7 +6,7 @@ enum { POLL_MILLISECONDS = 5, MOST_POLLS = 6000 };
 /* A runner has a console of its own, so Ctrl-C must be passed on; and a handler has no argument. */
 static HANDLE volatile interruptible;
 
-static os_error make_job(void **job)
+os_error os_make_job(void **job)
 {
 	JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
 		.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
@@ -16,7 +16,7 @@ static os_error make_job(void **job)
 							    &limits, sizeof(limits)));
 }
 
-static os_error join_job(void *job, const struct os_child *child)
+os_error os_join_job(void *job, const struct os_child *child)
 {
 	return win32_result(AssignProcessToJobObject(job, child->process));
 }
@@ -35,7 +35,7 @@ static os_error wait_until_empty(HANDLE job)
 	return ERROR_TIMEOUT;
 }
 
-static os_error end_job(void *job)
+os_error os_end_job(void *job)
 {
 	os_error error = win32_result(TerminateJobObject(job, 1));
 	if (error == OS_OK)
@@ -44,8 +44,7 @@ static os_error end_job(void *job)
 	return error;
 }
 
-static os_error inspect(struct arena *arena, const struct os_child *child,
-			struct token_facts *facts)
+os_error os_inspect(struct arena *arena, const struct os_child *child, struct token_facts *facts)
 {
 	return win32_token_facts(arena, child->process, facts);
 }
@@ -58,7 +57,7 @@ static BOOL WINAPI on_interrupt(DWORD event)
 	return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
 }
 
-static os_error resume(const struct os_child *child)
+os_error os_resume(const struct os_child *child)
 {
 	/* The runner shares our logon session, and we have held its password. */
 	os_error error = child->relay ? win32_shield_self() : OS_OK;
@@ -71,7 +70,7 @@ static os_error resume(const struct os_child *child)
 	return child->relay ? win32_runner_send(child) : OS_OK;
 }
 
-static os_error wait(const struct os_child *child, uint32_t *status)
+os_error os_wait(const struct os_child *child, uint32_t *status)
 {
 	DWORD code = 0;
 	os_error error =
@@ -81,7 +80,7 @@ static os_error wait(const struct os_child *child, uint32_t *status)
 	return error;
 }
 
-static void discard(const struct os_child *child)
+void os_discard(const struct os_child *child)
 {
 	interruptible = NULL;
 	TerminateProcess(child->process, 1);
@@ -90,14 +89,3 @@ static void discard(const struct os_child *child)
 	if (child->relay)
 		win32_runner_close(child);
 }
-
-const struct os_processes win32_processes = {
-	.make_job = make_job,
-	.join_job = join_job,
-	.end_job = end_job,
-	.spawn = win32_spawn,
-	.inspect = inspect,
-	.resume = resume,
-	.wait = wait,
-	.discard = discard,
-};

@@ -73,7 +73,7 @@ static bool start_child(struct arena *arena, int input, int output)
 			    command, NULL, NULL, TRUE, CREATE_SUSPENDED | DETACHED_PROCESS, NULL,
 			    NULL, &startup, &child))
 		return false;
-	bool running = win32_processes.make_job(&job) == OS_OK &&
+	bool running = os_make_job(&job) == OS_OK &&
 		       AssignProcessToJobObject(job, child.hProcess) &&
 		       ResumeThread(child.hThread) != (DWORD)-1;
 	if (!running)
@@ -152,7 +152,7 @@ static int spawn_with(struct arena *arena, const char *policy, struct proxy_addr
 static bool find_ports(struct arena *arena, enum target_id target, struct pool_options *ports,
 		       struct failure *failure)
 {
-	const struct loader loader = { arena, &win32_os, "restrictedUser", failure };
+	const struct loader loader = { arena, "restrictedUser", failure };
 	struct installation installation = { 0 };
 	struct state state;
 	if (target == TARGET_WINDOWS_RESTRICTED_USER &&

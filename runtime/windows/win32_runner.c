@@ -172,8 +172,8 @@ static bool receive_request(const struct loader *loader, struct child_request *r
 
 bool win32_runner_main(struct arena *arena, uint32_t *status, struct failure *failure)
 {
-	const struct loader loader = { arena, &win32_os,
-				       windows_mechanism(TARGET_WINDOWS_RESTRICTED_USER), failure };
+	const struct loader loader = { arena, windows_mechanism(TARGET_WINDOWS_RESTRICTED_USER),
+				       failure };
 	struct child_request request;
 	struct windows_child child = { 0 };
 	/* The runner has the account's whole token, which the program must not borrow. */

@@ -180,8 +180,7 @@ static os_error create(struct creation *creation, const struct child_request *re
 	return win32_result(created);
 }
 
-os_error win32_spawn(struct arena *arena, const struct child_request *request,
-		     struct os_child *child)
+os_error os_spawn(struct arena *arena, const struct child_request *request, struct os_child *child)
 {
 	if (request->confinement == CONFINE_ACCOUNT)
 		return win32_runner_spawn(arena, request, child);

@@ -21,26 +21,12 @@ static const char *variable(struct arena *arena, const wchar_t *name)
 	return value ? host_narrow(arena, value) : NULL;
 }
 
-static const char *full_path(struct arena *arena, const char *path)
-{
-	const wchar_t *wide = host_widen(arena, winpath_native(arena, path));
-	DWORD capacity = GetFullPathNameW(wide, 0, NULL, NULL) + 1;
-	wchar_t *full = arena_array(arena, wchar_t, capacity);
-	GetFullPathNameW(wide, capacity, full, NULL);
-	return winpath_from_native(arena, host_narrow(arena, full));
-}
-
 enum target_id system_target(void)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct failure ignored;
-	const struct loader loader = { &arena, &win32_os, "", &ignored };
+	const struct loader loader = { &arena, "", &ignored };
 	return installation_exists(&loader) ? TARGET_WINDOWS_RESTRICTED_USER : TARGET_WINDOWS;
-}
-
-static bool list_path(struct arena *arena, const char *folder, struct listing *listing)
-{
-	return objects_list_path(&win32_objects, arena, folder, listing);
 }
 
 static const char *variable_named(struct arena *arena, const char *name)
@@ -52,12 +38,12 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 {
 	const char *profile = variable(arena, L"USERPROFILE");
 	const char *home = winpath_from_native(arena, profile ? profile : "");
-	*place = (struct place){ .cwd = full_path(arena, "."),
+	*place = (struct place){ .cwd = win32_full_path(arena, "."),
 				 .home = winpath_has_drive(home) ? home : NULL,
 				 .windows = true,
 				 .fold_case = true,
 				 .variable = variable_named,
-				 .look = win32_objects.look,
+				 .look = os_look,
 				 .list = list_path };
 	return winpath_has_drive(place->cwd) ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
@@ -77,7 +63,7 @@ struct strings system_folder_names(struct arena *arena, const char *path)
 
 void system_remove_tree(const char *path)
 {
-	win32_files.remove_tree(path);
+	os_remove_tree(path);
 }
 
 bool system_find_program(struct arena *arena, const char *name, const char **path,
@@ -86,7 +72,7 @@ bool system_find_program(struct arena *arena, const char *name, const char **pat
 	struct strings candidates = program_candidates(arena, name, variable(arena, L"PATH"),
 						       variable(arena, L"PATHEXT"));
 	for (size_t i = 0; i < candidates.count; i++) {
-		*path = full_path(arena, candidates.items[i]);
+		*path = win32_full_path(arena, candidates.items[i]);
 		DWORD attributes = GetFileAttributesW(win32_path(arena, *path));
 		if (attributes != INVALID_FILE_ATTRIBUTES &&
 		    !(attributes & FILE_ATTRIBUTE_DIRECTORY))
@@ -99,14 +85,14 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 			    struct failure *failure)
 {
 	const char *stream = arena_printf(arena, "%s:landstrip.policy", program);
-	os_error error = win32_files.load(arena, stream, policy);
+	os_error error = os_load_file(arena, stream, policy);
 	if (error == OS_OK)
 		return true;
 	*policy = (struct bytes){ 0 };
 	/* A filesystem without streams finds the name invalid. */
 	return error == OS_MISSING || error == ERROR_INVALID_NAME || error == ERROR_NOT_SUPPORTED ||
 	       fail(failure, CODE_POLICY_IO_FAILED, "cannot read the policy attached to %s: %s",
-		    program, win32_os.explain(arena, error));
+		    program, os_explain(arena, error));
 }
 
 /* Not %ComSpec%, nor a search: this one parses the quoting that we write. */
@@ -146,7 +132,7 @@ static void enter_run(struct arena *arena, const struct launch *launch,
 	struct surroundings surroundings;
 	uint32_t status;
 	if (win32_surroundings(arena, &surroundings, failure) &&
-	    run_confined(arena, &win32_os, launch, &surroundings, &status, failure))
+	    run_confined(arena, launch, &surroundings, &status, failure))
 		exit((int)status);
 }
 
@@ -169,7 +155,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 			      struct failure *failure)
 {
-	const struct loader loader = { arena, &win32_os, "none", failure };
+	const struct loader loader = { arena, "none", failure };
 	struct child_request request = { .inherit = launch->options.inherit,
 					 .inherit_count = launch->options.inherit_count };
 	for (char **entry = launch->envp; *entry; entry++)

@@ -1,4 +1,4 @@
-/* A Windows machine in memory, behind the loader's table of calls. */
+/* A Windows machine in memory, behind the calls of os.h. */
 #ifndef LANDSTRIP_TESTS_WINDOWS_FAKE_H
 #define LANDSTRIP_TESTS_WINDOWS_FAKE_H
 
@@ -41,9 +41,6 @@ struct process {
 
 extern struct machine machine;
 extern struct process process;
-extern const struct os fake_os;
-extern const struct os_objects fake_objects;
-extern const struct os_files fake_files;
 
 /* NULL if the member is not a string. */
 const char *member(const cJSON *object, const char *key);

@@ -64,7 +64,7 @@ cJSON *machine_snapshot(void)
 	return snapshot;
 }
 
-static struct entry look(struct arena *arena, const char *path)
+struct entry os_look(struct arena *arena, const char *path)
 {
 	(void)arena;
 	const struct file *file = file_find(path);
@@ -84,8 +84,8 @@ static const char *path_of(const struct os_object *object)
 	return ((const struct file *)object->handle)->path;
 }
 
-static os_error open_object(const struct os_object *parent, const char *name, bool edit,
-			    struct os_object *object)
+os_error os_open_object(const struct os_object *parent, const char *name, bool edit,
+			struct os_object *object)
 {
 	const char *path = parent ? winpath_join(&machine.arena, path_of(parent), name) : name;
 	struct file *file = file_find(path);
@@ -99,7 +99,8 @@ static os_error open_object(const struct os_object *parent, const char *name, bo
 	return OS_OK;
 }
 
-static os_error list(struct arena *arena, const struct os_object *folder, struct listing *listing)
+os_error os_list_folder(struct arena *arena, const struct os_object *folder,
+			struct listing *listing)
 {
 	const char *path = path_of(folder);
 	os_error error = step("list", path);
@@ -114,14 +115,14 @@ static os_error list(struct arena *arena, const struct os_object *folder, struct
 	return error;
 }
 
-static os_error read_acl(struct arena *arena, const struct os_object *object, struct bytes *acl)
+os_error os_read_acl(struct arena *arena, const struct os_object *object, struct bytes *acl)
 {
 	(void)arena;
 	*acl = *((const struct file *)object->handle)->acl;
 	return step("read_acl", path_of(object));
 }
 
-static os_error write_acl(const struct os_object *object, struct bytes acl)
+os_error os_write_acl(const struct os_object *object, struct bytes acl)
 {
 	os_error error = step("write_acl", path_of(object));
 	if (error == OS_OK && !has_quirk("drops ACEs"))
@@ -132,24 +133,20 @@ static os_error write_acl(const struct os_object *object, struct bytes acl)
 	return error;
 }
 
-static void close_object(const struct os_object *object)
+void os_close_object(const struct os_object *object)
 {
 	(void)object;
 	process.handles--;
 }
 
-const struct os_objects fake_objects = {
-	look, open_object, list, read_acl, write_acl, close_object
-};
-
-static os_error state_folder(struct arena *arena, const char **path)
+os_error os_state_folder(struct arena *arena, const char **path)
 {
 	(void)arena;
 	*path = FAKE_STATE;
 	return step("state_folder", "");
 }
 
-static os_error make_folder(const char *path)
+os_error os_make_folder(const char *path)
 {
 	os_error error = step("make_folder", path);
 	if (error == OS_OK)
@@ -157,7 +154,7 @@ static os_error make_folder(const char *path)
 	return error;
 }
 
-static os_error remove_tree(const char *path)
+os_error os_remove_tree(const char *path)
 {
 	os_error error = has_quirk("closed temp") ? OS_DENIED : step("remove_tree", path);
 	for (size_t i = 0; error == OS_OK && i < machine.file_count; i++)
@@ -166,7 +163,7 @@ static os_error remove_tree(const char *path)
 	return error;
 }
 
-static os_error load(struct arena *arena, const char *path, struct bytes *content)
+os_error os_load_file(struct arena *arena, const char *path, struct bytes *content)
 {
 	(void)arena;
 	const struct file *file = file_find(path);
@@ -182,7 +179,7 @@ static struct file *find_or_create(const char *path)
 	return file ? file : file_create(path, ENTRY_OTHER);
 }
 
-static os_error replace(const char *path, struct bytes content)
+os_error os_replace_file(const char *path, struct bytes content)
 {
 	os_error error = step("replace", path);
 	if (error != OS_OK)
@@ -207,12 +204,12 @@ static os_error take(const char *call, const char *path, void **handle)
 	return OS_OK;
 }
 
-static os_error lock(const char *path, void **file)
+os_error os_lock_file(const char *path, void **file)
 {
 	return take("lock", path, file);
 }
 
-static os_error hold(struct arena *arena, const char *path, void **file, struct bytes *content)
+os_error os_hold_file(struct arena *arena, const char *path, void **file, struct bytes *content)
 {
 	(void)arena;
 	os_error error = take("hold", path, file);
@@ -222,7 +219,7 @@ static os_error hold(struct arena *arena, const char *path, void **file, struct 
 }
 
 /* A crash leaves the pair half written. */
-static os_error append(void *file, struct bytes content)
+os_error os_append_file(void *file, struct bytes content)
 {
 	struct text *text = &((struct file *)file)->content;
 	if (is_crash_next())
@@ -235,7 +232,7 @@ static os_error append(void *file, struct bytes content)
 	return error;
 }
 
-static void release(void *handle, bool remove)
+void os_release_file(void *handle, bool remove)
 {
 	struct file *file = handle;
 	step(remove ? "release_and_remove" : "release", file->path);
@@ -243,6 +240,3 @@ static void release(void *handle, bool remove)
 	file->removed = remove;
 	process.handles--;
 }
-
-const struct os_files fake_files = { state_folder, make_folder, remove_tree, load,   replace,
-				     lock,         hold,        append,      release };

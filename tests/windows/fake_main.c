@@ -102,18 +102,13 @@ static bool snapshot(const struct loader *loader, const cJSON *command)
 	return cJSON_AddItemToObject(process.reply, "machine", machine_snapshot());
 }
 
-static bool list_path(struct arena *arena, const char *folder, struct listing *listing)
-{
-	return objects_list_path(&fake_objects, arena, folder, listing);
-}
-
 static struct place fake_place(void)
 {
 	return (struct place){ .cwd = "C:/Users/me/work",
 			       .home = "C:/Users/me",
 			       .windows = true,
 			       .fold_case = true,
-			       .look = fake_objects.look,
+			       .look = os_look,
 			       .list = list_path };
 }
 
@@ -148,8 +143,7 @@ static bool run(const struct loader *loader, const cJSON *command)
 	launch.bind = launch_bind_plain;
 	uint32_t status;
 	return compile(loader, command, &artifact) &&
-	       run_confined(loader->arena, &fake_os, &launch, &surroundings, &status,
-			    loader->failure) &&
+	       run_confined(loader->arena, &launch, &surroundings, &status, loader->failure) &&
 	       cJSON_AddNumberToObject(process.reply, "status", status);
 }
 
@@ -255,7 +249,7 @@ static command_fn *command_named(const char *name)
 static void perform(struct arena *arena)
 {
 	struct failure failure = { 0 };
-	const struct loader loader = { arena, &fake_os, "restrictedUser", &failure };
+	const struct loader loader = { arena, "restrictedUser", &failure };
 	bool done = command_named(member(process.command, "do"))(&loader, process.command);
 	cJSON_AddBoolToObject(process.reply, "ok", done);
 	cJSON_AddNumberToObject(process.reply, "handles", process.handles);

@@ -59,23 +59,23 @@ static os_error change(const char *call, const char *kind, const char *name, con
 	return error;
 }
 
-static os_error create_profile(struct arena *arena, const char *name, const char **sid)
+os_error os_create_container(struct arena *arena, const char *name, const char **sid)
 {
 	*sid = sid_of_package(arena, has_quirk("other profile") ? "other" : name);
 	return change("create_profile", "profiles", name, *sid);
 }
 
-static os_error remove_profile(const char *name)
+os_error os_remove_container(const char *name)
 {
 	return change("remove_profile", "profiles", name, NULL);
 }
 
-static os_error exempt_loopback(const char *sid, bool exempt)
+os_error os_exempt_loopback(const char *sid, bool exempt)
 {
 	return change(exempt ? "exempt" : "unexempt", "exemptions", sid, exempt ? "" : NULL);
 }
 
-static os_error make_job(void **job)
+os_error os_make_job(void **job)
 {
 	os_error error = step("make_job", "");
 	*job = error == OS_OK ? &process : NULL;
@@ -83,12 +83,12 @@ static os_error make_job(void **job)
 	return error;
 }
 
-static os_error join_job(void *job, const struct os_child *child)
+os_error os_join_job(void *job, const struct os_child *child)
 {
 	return job && child->process ? step("join_job", "") : OS_BAD_DATA;
 }
 
-static os_error end_job(void *job)
+os_error os_end_job(void *job)
 {
 	(void)job;
 	process.handles--;
@@ -99,7 +99,7 @@ static os_error end_job(void *job)
 static void report_request(struct arena *arena, const struct child_request *sent)
 {
 	struct failure failure;
-	const struct loader loader = { arena, &fake_os, "", &failure };
+	const struct loader loader = { arena, "", &failure };
 	struct child_request request = *sent;
 	if (sent->confinement == CONFINE_ACCOUNT &&
 	    !runner_request_read(&loader, runner_request_write(arena, sent), &request))
@@ -115,8 +115,7 @@ static void report_request(struct arena *arena, const struct child_request *sent
 		cJSON_CreateStringArray(request.environment.items, (int)request.environment.count));
 }
 
-static os_error spawn(struct arena *arena, const struct child_request *request,
-		      struct os_child *child)
+os_error os_spawn(struct arena *arena, const struct child_request *request, struct os_child *child)
 {
 	os_error error = step("spawn", "");
 	if (error != OS_OK || has_quirk("bad program"))
@@ -133,8 +132,7 @@ static os_error spawn(struct arena *arena, const struct child_request *request,
 	return OS_OK;
 }
 
-static os_error inspect(struct arena *arena, const struct os_child *child,
-			struct token_facts *facts)
+os_error os_inspect(struct arena *arena, const struct os_child *child, struct token_facts *facts)
 {
 	const struct child_request *request = child->process;
 	const struct run_identity *identity = &request->identity;
@@ -156,7 +154,7 @@ static os_error inspect(struct arena *arena, const struct os_child *child,
 	return step("inspect", "");
 }
 
-static os_error resume(const struct os_child *child)
+os_error os_resume(const struct os_child *child)
 {
 	(void)child;
 	os_error error = step("resume", "");
@@ -169,7 +167,7 @@ static os_error resume(const struct os_child *child)
 	return OS_OK;
 }
 
-static os_error wait_for(const struct os_child *child, uint32_t *status)
+os_error os_wait(const struct os_child *child, uint32_t *status)
 {
 	(void)child;
 	if (has_quirk("keeps running"))
@@ -178,21 +176,21 @@ static os_error wait_for(const struct os_child *child, uint32_t *status)
 	return step("wait", "");
 }
 
-static void discard(const struct os_child *child)
+void os_discard(const struct os_child *child)
 {
 	(void)child;
 	process.handles--;
 	step("discard", "");
 }
 
-static os_error current_user(struct arena *arena, const char **sid)
+os_error os_current_user(struct arena *arena, const char **sid)
 {
 	(void)arena;
 	*sid = FAKE_USER;
 	return step("current_user", "");
 }
 
-static os_error create_account(const char *name, const char *password)
+os_error os_create_account(const char *name, const char *password)
 {
 	os_error error =
 		change("create_account", "accounts", name,
@@ -202,7 +200,7 @@ static os_error create_account(const char *name, const char *password)
 	return error;
 }
 
-static os_error find_account(struct arena *arena, const char *name, const char **sid)
+os_error os_find_account(struct arena *arena, const char *name, const char **sid)
 {
 	const char *found = member(all("accounts"), name);
 	os_error error = step("find_account", name);
@@ -210,7 +208,7 @@ static os_error find_account(struct arena *arena, const char *name, const char *
 	return error == OS_OK && !found ? OS_MISSING : error;
 }
 
-static os_error remove_account(const char *name)
+os_error os_remove_account(const char *name)
 {
 	/* Most names that removal tries do not exist, and one such step is like another. */
 	if (!member(all("accounts"), name))
@@ -221,29 +219,29 @@ static os_error remove_account(const char *name)
 	return error;
 }
 
-static os_error seal(struct arena *arena, const char *secret, const char **sealed)
+os_error os_seal(struct arena *arena, const char *secret, const char **sealed)
 {
 	*sealed = hex_of(arena, (const unsigned char *)secret, strlen(secret));
 	return step("seal", "");
 }
 
-static os_error unseal(struct arena *arena, const char *sealed, const char **secret)
+os_error os_unseal(struct arena *arena, const char *sealed, const char **secret)
 {
 	struct bytes plain = hex_bytes(arena, sealed);
 	*secret = arena_strndup(arena, (const char *)plain.data, plain.size);
 	return step("unseal", "");
 }
 
-static os_error programs_folder(struct arena *arena, const char **path)
+os_error os_programs_folder(struct arena *arena, const char **path)
 {
 	(void)arena;
 	*path = "C:/Program Files";
 	return step("programs_folder", "");
 }
 
-static os_error copy_self(const char *path)
+os_error os_copy_self(const char *path)
 {
-	return fake_files.replace(path, (struct bytes){ 0 });
+	return os_replace_file(path, (struct bytes){ 0 });
 }
 
 static const char *key_of(const struct net_filter *filter)
@@ -251,7 +249,7 @@ static const char *key_of(const struct net_filter *filter)
 	return hex_of(&machine.arena, filter->key, sizeof(filter->key));
 }
 
-static os_error add_filters(const struct net_rules *rules)
+os_error os_add_filters(const struct net_rules *rules)
 {
 	static const char *const layers[] = { "connect", "listen", "accept" };
 	struct arena *arena = &machine.arena;
@@ -267,7 +265,7 @@ static os_error add_filters(const struct net_rules *rules)
 	return error;
 }
 
-static os_error find_filters(const struct net_rules *rules)
+os_error os_find_filters(const struct net_rules *rules)
 {
 	os_error error = step("find_filters", "");
 	for (size_t i = 0; error == OS_OK && i < rules->filter_count; i++)
@@ -276,7 +274,7 @@ static os_error find_filters(const struct net_rules *rules)
 	return error;
 }
 
-static os_error remove_filters(const struct net_rules *rules)
+os_error os_remove_filters(const struct net_rules *rules)
 {
 	os_error error = step("remove_filters", "");
 	for (size_t i = 0; error == OS_OK && all("filters")->child && i < rules->filter_count; i++)
@@ -284,29 +282,14 @@ static os_error remove_filters(const struct net_rules *rules)
 	return error;
 }
 
-static os_error random_bytes(unsigned char *bytes, size_t size)
+os_error os_random(unsigned char *bytes, size_t size)
 {
 	memset(bytes, 0, size);
 	word_put(bytes, 4, machine.serial++);
 	return step("random", "");
 }
 
-static const char *explain(struct arena *arena, os_error error)
+const char *os_explain(struct arena *arena, os_error error)
 {
 	return error == INJECTED ? "injected" : arena_printf(arena, "error %u", (unsigned)error);
 }
-
-const struct os fake_os = {
-	.objects = &fake_objects,
-	.files = &fake_files,
-	.containers =
-		&(const struct os_containers){ create_profile, remove_profile, exempt_loopback },
-	.processes = &(const struct os_processes){ make_job, join_job, end_job, spawn, inspect,
-						   resume, wait_for, discard },
-	.accounts = &(const struct os_accounts){ current_user, create_account, find_account,
-						 remove_account, seal, unseal, programs_folder,
-						 copy_self },
-	.firewall = &(const struct os_firewall){ add_filters, find_filters, remove_filters },
-	.random = random_bytes,
-	.explain = explain,
-};

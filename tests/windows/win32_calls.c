@@ -37,23 +37,22 @@ static void journal_files(const char *probe)
 	void *file;
 	void *again;
 	struct bytes content;
-	CHECK(win32_files.hold(&arena, here("é.journal"), &file, &content) == OS_OK &&
-	      !content.size);
-	CHECK(win32_files.hold(&arena, here("é.journal"), &again, &content) == OS_BUSY);
-	CHECK(win32_files.append(file, hello) == OS_OK && win32_files.append(file, hello) == OS_OK);
-	win32_files.release(file, false);
-	CHECK(win32_files.hold(&arena, here("é.journal"), &file, &content) == OS_OK);
+	CHECK(os_hold_file(&arena, here("é.journal"), &file, &content) == OS_OK && !content.size);
+	CHECK(os_hold_file(&arena, here("é.journal"), &again, &content) == OS_BUSY);
+	CHECK(os_append_file(file, hello) == OS_OK && os_append_file(file, hello) == OS_OK);
+	os_release_file(file, false);
+	CHECK(os_hold_file(&arena, here("é.journal"), &file, &content) == OS_OK);
 	CHECK(strcmp((const char *)content.data, "hellohello") == 0);
-	win32_files.release(file, true);
-	CHECK(win32_files.load(&arena, here("é.journal"), &content) == OS_MISSING);
+	os_release_file(file, true);
+	CHECK(os_load_file(&arena, here("é.journal"), &content) == OS_MISSING);
 }
 
 static void make_tree(void)
 {
-	CHECK(win32_files.make_folder(here("tree")) == OS_OK);
-	CHECK(win32_files.make_folder(here("tree/é [1]")) == OS_OK);
+	CHECK(os_make_folder(here("tree")) == OS_OK);
+	CHECK(os_make_folder(here("tree/é [1]")) == OS_OK);
 	for (int i = 0; i < 300; i++)
-		CHECK(win32_files.replace(here(arena_printf(&arena, "tree/é [1]/%d", i)), hello) ==
+		CHECK(os_replace_file(here(arena_printf(&arena, "tree/é [1]/%d", i)), hello) ==
 		      OS_OK);
 	CHECK(CreateHardLinkW(L"twin", win32_path(&arena, here("tree/é [1]/0")), NULL));
 }
@@ -68,16 +67,16 @@ static void walking(const char *probe)
 	make_tree();
 	CHECK(place.list(&arena, here("TREE"), &top) && top.count == 1);
 	CHECK(strcmp(top.items[0].name, "é [1]") == 0 && top.items[0].type == ENTRY_FOLDER);
-	CHECK(win32_objects.open(NULL, here("tree/é [1]"), true, &folder) == OS_OK);
-	CHECK(win32_objects.list(&arena, &folder, &many) == OS_OK && many.count == 300);
-	CHECK(win32_objects.open(&folder, "none", false, &file) == OS_MISSING);
+	CHECK(os_open_object(NULL, here("tree/é [1]"), true, &folder) == OS_OK);
+	CHECK(os_list_folder(&arena, &folder, &many) == OS_OK && many.count == 300);
+	CHECK(os_open_object(&folder, "none", false, &file) == OS_MISSING);
 	for (int i = 0; i < 2; i++) {
-		CHECK(win32_objects.open(&folder, i ? "1" : "0", false, &file) == OS_OK);
+		CHECK(os_open_object(&folder, i ? "1" : "0", false, &file) == OS_OK);
 		CHECK(file.type == ENTRY_OTHER && file.linked == !i);
-		win32_objects.close(&file);
+		os_close_object(&file);
 	}
-	win32_objects.close(&folder);
-	CHECK(win32_remove_tree(here("tree")) == OS_OK && win32_remove_tree(here("tree")) == OS_OK);
+	os_close_object(&folder);
+	CHECK(os_remove_tree(here("tree")) == OS_OK && os_remove_tree(here("tree")) == OS_OK);
 	CHECK(place.look(&arena, here("tree")).type == ENTRY_MISSING);
 	CHECK(place.look(&arena, here("twin")).type == ENTRY_OTHER);
 }
@@ -94,9 +93,9 @@ static void dacl_round_trip(const char *probe)
 	      OS_OK);
 	struct os_object event = { .handle = CreateEventW(&attributes, FALSE, FALSE, NULL) };
 	struct bytes acl;
-	CHECK(win32_objects.read_acl(&arena, &event, &acl) == OS_OK);
+	CHECK(os_read_acl(&arena, &event, &acl) == OS_OK);
 	CHECK(acl_replace(&arena, acl, sids, &access, &acl) && IsValidAcl((PACL)acl.data));
-	CHECK(win32_objects.write_acl(&event, acl) == OS_OK);
+	CHECK(os_write_acl(&event, acl) == OS_OK);
 
 	char descriptor[1024];
 	char *text;
@@ -114,16 +113,16 @@ static void sealing(const char *probe)
 	(void)probe;
 	const char *sealed;
 	const char *secret;
-	CHECK(win32_accounts.seal(&arena, "Aa1!secret", &sealed) == OS_OK);
-	CHECK(win32_accounts.unseal(&arena, sealed, &secret) == OS_OK);
+	CHECK(os_seal(&arena, "Aa1!secret", &sealed) == OS_OK);
+	CHECK(os_unseal(&arena, sealed, &secret) == OS_OK);
 	CHECK(strcmp(secret, "Aa1!secret") == 0);
-	CHECK(win32_accounts.unseal(&arena, "00ff", &secret) != OS_OK);
+	CHECK(os_unseal(&arena, "00ff", &secret) != OS_OK);
 }
 
 static void job_kills_descendants(const char *probe)
 {
 	struct failure failure;
-	const struct loader loader = { &arena, &win32_os, "", &failure };
+	const struct loader loader = { &arena, "", &failure };
 	const struct child_request request = { .line = { probe, "probe leave" } };
 	struct windows_child child;
 	uint32_t status = 1;
@@ -144,7 +143,7 @@ static void job_kills_descendants(const char *probe)
 static uint32_t status_of(const struct child_request *request)
 {
 	struct failure failure;
-	const struct loader loader = { &arena, &win32_os, "", &failure };
+	const struct loader loader = { &arena, "", &failure };
 	struct windows_child child;
 	uint32_t status = 1;
 	CHECK(child_prepare(&loader, request, &child) && child_resume(&loader, &child));
@@ -161,7 +160,7 @@ static void only_named_descriptors_pass(const char *probe)
 	CHECK(status_of(&request) != 0);
 	request.inherit_count = 1;
 	CHECK(status_of(&request) == 0 && close(fd) == 0);
-	CHECK(win32_files.load(&arena, here("passed"), &content) == OS_OK);
+	CHECK(os_load_file(&arena, here("passed"), &content) == OS_OK);
 	CHECK(strcmp((const char *)content.data, "passed") == 0);
 }
 
