@@ -70,7 +70,7 @@ function explainAtOnce(binary, count) {
 
 function retryAfter(commands, command) {
   const retries = new Retries(sandbox);
-  for (const text of commands) retries.record(text, { cwd: "/", call: {} });
+  for (const text of commands) retries.remember(text, { cwd: "/", call: {} });
   return retries.request({ command, mode: "open-network", reason: "a test" });
 }
 
