@@ -1,5 +1,4 @@
-#include "project/undo/git_objects.h"
-
+/* Looks for objects among those that a repository will have after the undo. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>

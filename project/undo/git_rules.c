@@ -7,7 +7,6 @@
 #include "project/journal/git_index.h"
 #include "project/undo/handles.h"
 #include "project/undo/refs.h"
-#include "project/undo/git_objects.h"
 #include "project/undo/survey.h"
 
 static void let_stay(struct name *name, bool stays)

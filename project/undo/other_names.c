@@ -1,5 +1,7 @@
-#include "project/undo/other_names.h"
-
+/*
+ * A store on another file system can keep no link to a removed file. If that file had more names,
+ * one of them is the only way back to it, and only a search finds one.
+ */
 #include <fcntl.h>
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "project/undo/git_objects.h"
+#include "project/undo/refs.h"
 
 static int by_id(const void *wanted, const void *listed)
 {

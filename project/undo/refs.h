@@ -25,4 +25,8 @@ bool refs_head_dangles(struct arena *arena, const struct repository *repository,
 /* What the selected names do to the refs and to the rest, in a few words. NULL if nothing. */
 const char *refs_summary(struct arena *arena, const struct repository *repository);
 
+/* The first selected ref, log or index that would be put back to an object that is gone, or NULL. */
+struct name *git_objects_find_dangling(struct arena *arena, const struct repository *repository);
+bool pack_index_has(struct bytes index, struct bytes id);
+
 #endif

@@ -7,7 +7,6 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "project/undo/saved.h"
-#include "project/undo/other_names.h"
 #include "project/undo/handles.h"
 #include "project/undo/repositories.h"
 

@@ -23,6 +23,8 @@ enum survey_purpose { SURVEY_FOR_LIST, SURVEY_FOR_PATCH, SURVEY_FOR_UNDO };
 bool survey(struct history *history, enum survey_purpose purpose, struct failure *failure);
 /* Looks at one name in this folder. Gives 0 or a negative errno. */
 int survey_name(struct history *history, struct name *name, int folder);
+/* Adds the remaining names of removed files. Without `all`, only of those that the runs changed. */
+void other_names_find(struct history *history, bool all);
 
 /* Whether the name must lead elsewhere again, and whether that or its object needs any undoing. */
 bool name_differs(const struct name *name);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "project/journal/git_index.h"
-#include "project/undo/git_objects.h"
+#include "project/undo/refs.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_within(void *context, struct bytes id)
