@@ -30,6 +30,16 @@ class Hanging(fusepy.Operations):
     def mknod(self, path, mode, dev):
         KINDS[path] = stat.S_IFMT(mode)
 
+    def create(self, path, mode, fi=None):
+        KINDS[path] = stat.S_IFREG
+        return 0
+
+    def mkdir(self, path, mode):
+        KINDS[path] = stat.S_IFDIR
+
+    def truncate(self, path, length, fh=None):
+        pass
+
     def getattr(self, path, fh=None):
         if path not in KINDS:
             raise fusepy.FuseOSError(errno.ENOENT)

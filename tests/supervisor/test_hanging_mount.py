@@ -82,3 +82,14 @@ def test_signals_are_passed_on(box, hang):
 @pytest.mark.parametrize("operation, script", [("create", ": >mnt/slow")])
 def test_the_run_ends_with_its_last_process_though_that_ones_call_still_hangs(box, hang):
     assert box.finish(hang("kill -KILL $!; wait; exit 5"), "\n").status == 5
+
+
+@pytest.mark.parametrize("operation, script", [
+    ("write", "mkdir mnt/slow; echo gitdir: $PWD/.git >mnt/slow/.git; : >next-call")])
+def test_one_of_gits_files_that_hangs_holds_up_neither_other_calls_nor_the_end(box, hang):
+    box.mkdir(".git")
+    process = hang(f"{WORK}; wait; ls next-call",
+                   {"filesystem": {"allowWrite": ["."], "guardGit": True}})
+    result = box.finish(process, "\n", timeout=20).ok()
+    assert result.stdout == "worked\nnext-call\n"
+    assert result.stderr.count("mnt/slow/.git is not written yet") == 1

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import PYTHON
 from undo.steps import HERE, STORE, assert_undoes, listed, on_terminal, record
 from undo.trees import differences, picture
 
@@ -104,6 +105,24 @@ def test_closed_folders_maps_and_inherited_descriptors(project):
             "[os.chmod(name, 0) for name in ('b', 'src/deep', 'src', 'n/m', 'n')]")
     with open(project.path("a"), "r+b") as file:
         project.python(HERE, code, options=["--record"], stdin=file).ok()
+    assert_undoes(project, before)
+
+
+LEASE_HOLDER = """
+import fcntl, os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+fcntl.fcntl(os.open("a", os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)
+print(flush=True)
+signal.sigwait([signal.SIGIO])"""
+
+
+@pytest.mark.parametrize("code", ["open('a', 'w').write('new')", "import os; os.truncate('a', 1)"])
+def test_a_change_that_waited_for_a_lease_is_the_runs_own(project, code):
+    before = picture(project.work)
+    holder = project.spawn(PYTHON, "-ISc", LEASE_HOLDER)
+    assert holder.stdout.readline() == b"\n"
+    project.python(HERE, code, options=["--record"]).ok()
+    project.finish(holder).ok()
     assert_undoes(project, before)
 
 

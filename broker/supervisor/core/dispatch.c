@@ -138,7 +138,7 @@ static long run_call(struct call_request *request)
 	/* A signal uses no file, so it does not wait behind calls that hang in a file system. */
 	if (!request->call || request->call->group != GROUP_SIGNAL) {
 		claims_begin_turn(request);
-		git_settle_drafts(request->supervisor);
+		git_settle_drafts();
 	}
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {

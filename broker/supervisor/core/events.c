@@ -128,11 +128,18 @@ static bool outwait(struct locked_state *state, bool (*condition)(const struct l
 	return !condition(state);
 }
 
+static bool settle_drafts(struct locked_state *state)
+{
+	supervisor_unlock(&state);
+	bool settled = git_settle_drafts();
+	supervisor_lock(state->supervisor);
+	return settled;
+}
+
 bool events_can_exit_at_once(struct locked_state *state)
 {
 	jobs_tick(state);
-	git_settle_drafts(state->supervisor);
-	return outwait(state, pool_is_busy);
+	return settle_drafts(state) && outwait(state, pool_is_busy);
 }
 
 void events_program_ended(struct locked_state *state, int status)
@@ -143,7 +150,7 @@ void events_program_ended(struct locked_state *state, int status)
 		queries_close(state);
 	staff(state);
 	outwait(state, queries_unfinished);
-	git_settle_drafts(state->supervisor);
+	settle_drafts(state);
 	if (state->supervisor->policy->proxied)
 		proxied_calls->tell_end(state->supervisor);
 	traps_finish(state, status, stays);

@@ -63,11 +63,9 @@ struct locked_state {
 	size_t ticks;
 	/* Each of these is private to the module of that name. */
 	struct events *events;
-	struct git_draft *git_drafts;
 	struct git_locks *git_locks;
 	struct keyset *git_paths; /* git/install.c */
 	struct grants *grants;
-	struct temp_acl *temp_acl;
 	struct jobs *jobs;
 	struct own_entries *own_entries;
 	struct location *location;

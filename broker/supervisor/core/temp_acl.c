@@ -1,6 +1,7 @@
 #include "broker/supervisor/core/temp_acl.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/xattr.h>
 
 #include "base/linux/fd.h"
@@ -8,10 +9,10 @@
 enum { MOST_USERS = 32, ACL_FORMAT = 2, EVERY_RIGHT = 7 };
 enum { TAG_OWNER = 1, TAG_USER = 2, TAG_GROUP = 4, TAG_MASK = 0x10, TAG_OTHERS = 0x20 };
 
-struct temp_acl {
-	uid_t users[MOST_USERS];
-	size_t count;
-};
+/* A user counts once the ACL has been written, so only a new user's calls wait for that. */
+static uid_t users[MOST_USERS];
+static atomic_size_t user_count;
+static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 
 /* As the kernel takes it, in the order of the tags. Both architectures are little-endian. */
 struct access_list {
@@ -22,28 +23,21 @@ struct access_list {
 	} entries[MOST_USERS + 4];
 };
 
-/* Gives the whole list if the user is new to it, and an empty one otherwise. */
-static struct temp_acl add_user(const struct supervisor *view, uid_t user)
+static bool needs_admitting(uid_t user)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	if (!state->temp_acl)
-		state->temp_acl = arena_new(state->lasting, struct temp_acl);
-	struct temp_acl *temp_acl = state->temp_acl;
-	size_t i = 0;
-	while (i < temp_acl->count && temp_acl->users[i] != user)
-		i++;
-	if (i < temp_acl->count || i == MOST_USERS)
-		return (struct temp_acl){ 0 };
-	temp_acl->users[temp_acl->count++] = user;
-	return *temp_acl;
+	size_t count = user_count;
+	for (size_t i = 0; i < count; i++)
+		if (users[i] == user)
+			return false;
+	return count < MOST_USERS;
 }
 
-static void write_list(const char *folder, const struct temp_acl *temp_acl)
+static void write_list(const char *folder, size_t count)
 {
 	struct access_list list = { ACL_FORMAT, { { TAG_OWNER, EVERY_RIGHT, 0 } } };
 	struct access_entry *next = list.entries + 1;
-	for (size_t i = 0; i < temp_acl->count; i++)
-		*next++ = (struct access_entry){ TAG_USER, EVERY_RIGHT, temp_acl->users[i] };
+	for (size_t i = 0; i < count; i++)
+		*next++ = (struct access_entry){ TAG_USER, EVERY_RIGHT, users[i] };
 	*next++ = (struct access_entry){ TAG_GROUP, 0, 0 };
 	*next++ = (struct access_entry){ TAG_MASK, EVERY_RIGHT, 0 };
 	*next++ = (struct access_entry){ TAG_OTHERS, 0, 0 };
@@ -54,12 +48,16 @@ static void write_list(const char *folder, const struct temp_acl *temp_acl)
 			  (size_t)((char *)next - (char *)&list), 0);
 }
 
-/* Under the lock, or a second caller could look before the first has written. */
 void temp_acl_admit(const struct supervisor *view, uid_t user)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	const char *folder = state->supervisor->policy->place.private_temp;
-	struct temp_acl temp_acl = folder ? add_user(view, user) : (struct temp_acl){ 0 };
-	if (temp_acl.count)
-		write_list(folder, &temp_acl);
+	const char *folder = view->policy->place.private_temp;
+	if (!folder || !needs_admitting(user))
+		return;
+	pthread_mutex_lock(&writing);
+	if (needs_admitting(user)) {
+		users[user_count] = user;
+		write_list(folder, user_count + 1);
+		user_count++;
+	}
+	pthread_mutex_unlock(&writing);
 }

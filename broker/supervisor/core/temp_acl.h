@@ -1,6 +1,6 @@
 /*
  * The private temp folder is closed to other users. When a process of the command becomes another
- * user, that user alone is let in, by an ACL. The supervisor's lock guards the list of them.
+ * user, that user alone is let in, by an ACL. The list of them has a lock of its own.
  */
 #ifndef LANDSTRIP_CORE_TEMP_ACL_H
 #define LANDSTRIP_CORE_TEMP_ACL_H

@@ -1,24 +1,26 @@
 #include "broker/supervisor/git/drafts.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
+#include "base/console.h"
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/git/install.h"
 #include "broker/supervisor/reports/traps.h"
 
-enum { MOST_DRAFTS = 32 };
+enum { MOST_DRAFTS = 32, PATIENCE_SECONDS = 5 };
 
 struct git_draft {
-	struct git_draft *next;
-	struct arena arena; /* holds the draft itself */
+	struct arena arena;            /* holds the draft itself */
+	const struct supervisor *view; /* for the thread that settles it */
 	int memory, file;
 	int folder; /* if we made the file, which then goes with a refused draft */
 	struct git_change change;
@@ -26,13 +28,26 @@ struct git_draft {
 	struct notification notification;
 	const struct call *call;
 	int flags;
+
+	/* Under `lock`. */
+	struct git_draft *next;
+	size_t begun,
+		finished; /* what `asked` was when its latest, and its latest whole, settling began */
+	time_t due;       /* when its thread will count as hanging; 0 if it has none */
+	bool hangs;
 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t settled = PTHREAD_COND_INITIALIZER;
+static struct git_draft *drafts;
+static atomic_size_t draft_count;
+static size_t asked; /* how often git_settle_drafts was called */
 
 /* The command's descriptor carries a lock, which goes when its last copy is closed. */
 static bool is_closed(const struct git_draft *draft)
 {
-	struct flock lock = { .l_type = F_WRLCK };
-	return fcntl(draft->memory, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK;
+	struct flock range = { .l_type = F_WRLCK };
+	return fcntl(draft->memory, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK;
 }
 
 static bool fill_file(const struct git_draft *draft, struct bytes content)
@@ -55,12 +70,11 @@ static void withdraw_file(const struct git_draft *draft)
 		unlinkat(draft->folder, leaf, 0);
 }
 
-static void report(const struct supervisor *view, struct git_draft *draft,
-		   const struct bound_rule *rule)
+static void report(struct git_draft *draft, const struct bound_rule *rule)
 {
 	const char *path = draft->change.path;
 	struct call_request request = {
-		.supervisor = view,
+		.supervisor = draft->view,
 		.notification = &draft->notification,
 		.call = draft->call,
 		.arena = &draft->arena,
@@ -76,9 +90,9 @@ static void report(const struct supervisor *view, struct git_draft *draft,
 }
 
 /* Returns the denial, if any. A write that is cut short could leave other text, so it is undone. */
-static const struct bound_rule *publish(const struct supervisor *view, struct arena *arena,
-					const struct git_draft *draft)
+static const struct bound_rule *publish(struct arena *arena, const struct git_draft *draft)
 {
+	const struct supervisor *view = draft->view;
 	const struct bound_rule *rule = &view->policy->git->code_rule;
 	struct git_change change = draft->change;
 	if (git_read_descriptor(arena, draft->memory, &change.after))
@@ -93,61 +107,116 @@ static const struct bound_rule *publish(const struct supervisor *view, struct ar
 	return git_cite(arena, rule, "one of git's own files that could not be written");
 }
 
-static void discard(struct git_draft *draft)
+static void close_files(struct git_draft *draft)
 {
-	struct arena arena = draft->arena;
 	fd_close(&draft->memory);
 	fd_close(&draft->file);
 	fd_close(&draft->folder);
+}
+
+static void discard(struct git_draft *draft)
+{
+	struct arena arena = draft->arena;
 	arena_free(&arena);
 }
 
 /* A draft that is still open may be half written, so a fault in it counts only at the end. */
-static bool settle(const struct supervisor *view, struct git_draft *draft)
+static bool settle(struct git_draft *draft)
 {
 	struct arena scratch = { 0 };
 	struct stat status;
 	bool closed = is_closed(draft);
 	const struct bound_rule *denial = NULL;
 	if (closed || (!fstat(draft->memory, &status) && status.st_size))
-		denial = publish(view, &scratch, draft);
+		denial = publish(&scratch, draft);
 	if (closed && denial) {
 		withdraw_file(draft);
-		report(view, draft, denial);
+		report(draft, denial);
 	}
+	if (closed)
+		close_files(draft);
 	arena_free(&scratch);
 	return closed;
 }
 
-void git_settle_drafts(const struct supervisor *view)
+static void *settle_and_answer(void *payload)
 {
-	if (!view->policy->git_is_guarded)
-		return;
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	for (struct git_draft **link = &state->git_drafts, *draft; (draft = *link);) {
-		if (settle(view, draft)) {
-			*link = draft->next;
-			discard(draft);
-		} else {
-			link = &draft->next;
-		}
+	struct git_draft *draft = payload, **link = &drafts;
+	bool closed = settle(draft);
+	pthread_mutex_lock(&lock);
+	draft->finished = draft->begun;
+	draft->due = 0;
+	draft->hangs = false;
+	if (closed) {
+		while (*link != draft)
+			link = &(*link)->next;
+		*link = draft->next;
+		draft_count--;
+		discard(draft);
 	}
+	pthread_cond_broadcast(&settled);
+	pthread_mutex_unlock(&lock);
+	return NULL;
 }
 
-static bool has_room(const struct supervisor *view)
+/* The call that asks may have no use for the draft's file system, and must not hang in it. */
+static void start_settling(struct git_draft *draft)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	size_t count = 0;
-	for (const struct git_draft *other = state->git_drafts; other; other = other->next)
-		count++;
-	return count < MOST_DRAFTS;
+	pthread_t thread;
+	draft->begun = asked;
+	draft->due = time(NULL) + PATIENCE_SECONDS;
+	pthread_mutex_unlock(&lock);
+	if (!worker_start(&thread, settle_and_answer, draft, true))
+		settle_and_answer(draft);
+	pthread_mutex_lock(&lock);
 }
 
-static void enlist(const struct supervisor *view, struct git_draft *draft)
+static void give_up_on(struct git_draft *draft)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	draft->next = state->git_drafts;
-	state->git_drafts = draft;
+	struct arena arena = { 0 };
+	draft->hangs = true;
+	console_warn(arena_printf(&arena, "%s is not written yet: its file system does not answer",
+				  draft->change.path));
+	arena_free(&arena);
+}
+
+/* A settling that began before the question may have missed a write that came before it too. */
+static struct git_draft *first_unsettled(size_t question)
+{
+	struct git_draft *draft = drafts;
+	while (draft && (draft->hangs || draft->finished >= question))
+		draft = draft->next;
+	return draft;
+}
+
+bool git_settle_drafts(void)
+{
+	if (!draft_count)
+		return true;
+	pthread_mutex_lock(&lock);
+	size_t question = ++asked;
+	for (struct git_draft *draft; (draft = first_unsettled(question));)
+		if (!draft->due)
+			start_settling(draft);
+		else if (time(NULL) < draft->due)
+			pthread_cond_timedwait(&settled, &lock,
+					       &(struct timespec){ .tv_sec = draft->due });
+		else
+			give_up_on(draft);
+	bool hangs = false;
+	for (const struct git_draft *draft = drafts; draft; draft = draft->next)
+		hangs |= draft->hangs;
+	pthread_mutex_unlock(&lock);
+	return !hangs;
+}
+
+static void add(struct git_draft *draft)
+{
+	pthread_mutex_lock(&lock);
+	draft->next = drafts;
+	drafts = draft;
+	draft_count++;
+	pthread_mutex_unlock(&lock);
 }
 
 static struct git_draft *new_draft(const struct call_request *request, const char *path,
@@ -163,6 +232,7 @@ static struct git_draft *new_draft(const struct call_request *request, const cha
 				     .call = request->call,
 				     .flags = request->flags };
 	draft->arena = arena;
+	draft->view = supervisor_view(&draft->arena, request->supervisor);
 	return draft;
 }
 
@@ -170,13 +240,13 @@ static struct git_draft *new_draft(const struct call_request *request, const cha
 static int open_draft(struct call_request *request, struct git_draft *draft,
 		      const struct found *found, int flags, mode_t mode)
 {
-	struct flock lock = { .l_type = flags & O_RDWR ? F_RDLCK : F_WRLCK };
+	struct flock range = { .l_type = flags & O_RDWR ? F_RDLCK : F_WRLCK };
 	struct stat status;
 	draft->memory = (int)result_of(memfd_create("git", MFD_CLOEXEC));
 	AUTO_CLOSE int given = draft->memory < 0 ? draft->memory
 						 : fd_reopen(request->supervisor, draft->memory,
 							     flags & O_RDWR ? O_RDWR : O_WRONLY);
-	if (given < 0 || fcntl(given, F_OFD_SETLK, &lock) < 0)
+	if (given < 0 || fcntl(given, F_OFD_SETLK, &range) < 0)
 		return given < 0 ? given : -errno;
 	draft->file =
 		open_exact(found->parent, found->leaf,
@@ -193,7 +263,7 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 long git_open_draft(struct change *change)
 {
 	struct call_request *request = change->request;
-	int error = has_room(request->supervisor) ? caller_impersonate(request, true) : -ENFILE;
+	int error = draft_count < MOST_DRAFTS ? caller_impersonate(request, true) : -ENFILE;
 	if (error)
 		return error;
 	int flags = change->flags;
@@ -206,9 +276,10 @@ long git_open_draft(struct change *change)
 						   given, O_WRONLY | (flags & O_CLOEXEC));
 	/* A draft that the command never got would pass for an empty one that it had closed. */
 	if (number >= 0) {
-		enlist(request->supervisor, draft);
+		add(draft);
 	} else {
 		withdraw_file(draft);
+		close_files(draft);
 		discard(draft);
 	}
 	return number;
