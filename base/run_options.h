@@ -14,8 +14,8 @@ struct call_request;
 struct session_options {
 	const char *name; /* NULL outside a session */
 	int owner, idle;  /* a process and seconds, or 0 */
-	/* Filled in on joining: the store's descriptor or 0, and the temp folder or NULL. */
-	int store;
+	/* Filled in on joining: the session file or 0, and the temp folder or NULL. */
+	int file;
 	const char *temp;
 	long (*handle_signal)(struct call_request *request); /* for the supervisor */
 };

@@ -21,9 +21,9 @@ bool trap_is_network(enum operation operation)
 static void add_process(struct text *out, const struct trap *trap)
 {
 	json_begin_object(out, "process");
-	json_number(out, "pid", trap->pid);
-	json_string(out, "exe", trap->exe);
-	json_string(out, "cwd", trap->cwd);
+	json_number(out, "pid", trap->process.pid);
+	json_string(out, "exe", trap->process.exe);
+	json_string(out, "cwd", trap->process.cwd);
 	json_end_object(out);
 }
 

@@ -4,14 +4,18 @@
 
 #include "policy/decide.h"
 
+/* 0 and NULL where it is not known. */
+struct trap_process {
+	int pid;
+	const char *exe, *cwd;
+};
+
 struct trap {
 	const char *query_id; /* NULL if the denial is final, and nothing is being asked */
 	enum operation operation;
 	const char *name; /* a real path, or a network target */
 	const char *call, *mechanism;
-	/* The process that was denied: 0 and NULL where it is not known. */
-	int pid;
-	const char *exe, *cwd;
+	struct trap_process process; /* that was denied */
 	/* For files only. */
 	const char *requested_path;
 	struct strings flags;

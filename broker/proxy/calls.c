@@ -20,26 +20,21 @@ struct call {
 	struct proxy_connection connection;
 	struct proxy_call_request request;
 	struct wire listener;
-	uint16_t port; /* the listener's */
+	struct inet_address address; /* the listener's */
 };
 
 static bool open_listener(struct call *call)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET };
-	socklen_t size = sizeof(address);
-	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	socket_fd made = socket(AF_INET, SOCK_STREAM, 0);
-	bool open = made != NO_SOCKET && wire_adopt(&call->listener, made) &&
-		    !bind(made, (struct sockaddr *)&address, size) && !listen(made, BACKLOG) &&
-		    !getsockname(made, (struct sockaddr *)&address, &size);
-	call->port = ntohs(address.sin_port);
-	return open;
+	call->address = (struct inet_address){ .bytes = { 127, 0, 0, 1 } };
+	return made != NO_SOCKET && wire_adopt(&call->listener, made) &&
+	       dial_listen(made, &call->address, BACKLOG);
 }
 
 /* Returns whether there was no error. The supervisor may have stopped waiting, which is none. */
 static bool answer(struct call *call, int error)
 {
-	struct proxy_call_answer message = { error, call->port };
+	struct proxy_call_answer message = { error, call->address.port };
 	wire_allow(&call->connection.client, call->connection.server->limits.request_milliseconds);
 	wire_write(&call->connection.client, &message, sizeof(message));
 	return !error;
@@ -93,8 +88,8 @@ static void serve_connection(struct call *call)
 	struct proxy_connection *connection = &call->connection;
 	struct proxy_call_request *request = &call->request;
 	struct server *server = connection->server;
-	connection->process = (struct client_process){ request->pid, path_or_null(request->exe),
-						       path_or_null(request->cwd) };
+	connection->process = (struct trap_process){ request->pid, path_or_null(request->exe),
+						     path_or_null(request->cwd) };
 	connection->target = directory_target(&connection->arena, call->directory, &request->to);
 	connection->tunnel = true;
 	/* A client that does know of the proxy comes this way too, so that its traps name it. */

@@ -105,7 +105,7 @@ static void serve_http(struct proxy_connection *connection)
 			     "send the user and password that are in HTTP_PROXY");
 }
 
-void proxy_connection_serve(struct server *server, socket_fd client, struct client_process process)
+void proxy_connection_serve(struct server *server, socket_fd client, struct trap_process process)
 {
 	struct proxy_connection connection = { .server = server,
 					       .process = process,

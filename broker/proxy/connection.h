@@ -2,9 +2,9 @@
 #ifndef LANDSTRIP_PROXY_CONNECTION_H
 #define LANDSTRIP_PROXY_CONNECTION_H
 
-#include "broker/proxy/state.h"
+#include "broker/proxy/server.h"
 
 /* Serves one client, and closes its socket. */
-void proxy_connection_serve(struct server *server, socket_fd client, struct client_process process);
+void proxy_connection_serve(struct server *server, socket_fd client, struct trap_process process);
 
 #endif

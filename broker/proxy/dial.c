@@ -66,6 +66,17 @@ static socklen_t socket_address_of(const struct inet_address *address, union soc
 	return sizeof(out->v4);
 }
 
+bool dial_listen(socket_fd socket, struct inet_address *address, int backlog)
+{
+	union socket_address own;
+	socklen_t size = socket_address_of(address, &own);
+	if (bind(socket, &own.any, size) || listen(socket, backlog) ||
+	    getsockname(socket, &own.any, &size))
+		return false;
+	address->port = ntohs(address->v6 ? own.v6.sin6_port : own.v4.sin_port);
+	return true;
+}
+
 static bool finish_connecting(const struct wire *wire)
 {
 	int error = 0;

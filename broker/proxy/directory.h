@@ -6,7 +6,7 @@
 #ifndef LANDSTRIP_PROXY_DIRECTORY_H
 #define LANDSTRIP_PROXY_DIRECTORY_H
 
-#include "broker/proxy/state.h"
+#include "broker/proxy/server.h"
 
 struct directory *directory_new(struct arena *arena, const struct server *server);
 /* Each answers until the client closes: one query a packet, or each after its length as in TCP. */

@@ -3,7 +3,7 @@
 #define LANDSTRIP_PROXY_REACH_H
 
 #include "broker/proxy/dial.h"
-#include "broker/proxy/state.h"
+#include "broker/proxy/server.h"
 
 enum outcome { CONNECTED, REFUSED, UNREACHABLE };
 
@@ -11,7 +11,7 @@ struct proxy_connection {
 	struct server *server;
 	struct arena arena;
 	struct wire client, remote;
-	struct client_process process;
+	struct trap_process process; /* known only if the supervisor made the connection */
 	struct endpoint target;
 	bool tunnel;
 	bool named_by_policy; /* a credential's upstream, which only deniedDomains can close */

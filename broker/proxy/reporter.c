@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "broker/trap.h"
 #include "policy/ignored.h"
 
 enum { LINE_LIMIT = 1024 * 1024 };
@@ -23,16 +22,14 @@ void reporter_prepare(struct arena *arena, struct reporter *reporter)
 }
 
 static const char *format_trap(struct arena *arena, const char *query_id,
-			       const struct client_process *process, const char *target)
+			       const struct trap_process *process, const char *target)
 {
 	struct trap trap = { .query_id = query_id,
 			     .operation = OP_CONNECT,
 			     .name = target,
 			     .call = "connect",
 			     .mechanism = "proxy",
-			     .pid = process->pid,
-			     .exe = process->exe,
-			     .cwd = process->cwd };
+			     .process = *process };
 	return trap_json(arena, &trap);
 }
 
@@ -61,7 +58,7 @@ void reporter_release(struct reporter *reporter)
 }
 
 void reporter_deny(struct arena *arena, struct reporter *reporter,
-		   const struct client_process *process, const char *target, const char *reason)
+		   const struct trap_process *process, const char *target, const char *reason)
 {
 	struct violation violation = { .command = reporter->command, .subject = target };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
@@ -91,8 +88,7 @@ static bool enlist(struct reporter *reporter, struct pending *query)
 }
 
 bool reporter_ask(struct arena *arena, struct reporter *reporter,
-		  const struct client_process *process, const char *target,
-		  const struct wire *client)
+		  const struct trap_process *process, const char *target, const struct wire *client)
 {
 	struct pending *query = arena_new(arena, struct pending);
 	if (!enlist(reporter, query))

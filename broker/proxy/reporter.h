@@ -6,13 +6,8 @@
 #include "broker/lines.h"
 #include "broker/pending.h"
 #include "broker/proxy/wire.h"
+#include "broker/trap.h"
 #include "policy/ir.h"
-
-/* All zero unless the supervisor made the connection, and so knows for whom. */
-struct client_process {
-	int pid;
-	const char *exe, *cwd;
-};
 
 struct reporter {
 	int stream;    /* gets every trap; -1 if there is none */
@@ -35,11 +30,11 @@ struct reporter {
 void reporter_prepare(struct arena *arena, struct reporter *reporter);
 /* Waits for the answer. False also when nobody listens, or when the client has left. */
 bool reporter_ask(struct arena *arena, struct reporter *reporter,
-		  const struct client_process *process, const char *target,
+		  const struct trap_process *process, const char *target,
 		  const struct wire *client);
 /* `reason` is for people. */
 void reporter_deny(struct arena *arena, struct reporter *reporter,
-		   const struct client_process *process, const char *target, const char *reason);
+		   const struct trap_process *process, const char *target, const char *reason);
 /* For when the program has ended: writes what the screen has not taken, and stops using it. */
 void reporter_release(struct reporter *reporter);
 

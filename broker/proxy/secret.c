@@ -16,15 +16,13 @@ const char *secret_new(struct arena *arena, struct failure *failure)
 	return hex_of(arena, bytes, sizeof(bytes));
 }
 
-bool secret_equal(const char *a, const char *b, size_t length)
-{
-	volatile unsigned char difference = 0;
-	for (size_t i = 0; i < length; i++)
-		difference |= (unsigned char)(a[i] ^ b[i]);
-	return difference == 0;
-}
-
 bool secret_is(const char *given, const char *secret)
 {
-	return strlen(given) == strlen(secret) && secret_equal(given, secret, strlen(secret));
+	size_t length = strlen(secret);
+	volatile unsigned char difference = 0;
+	if (strlen(given) != length)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		difference |= (unsigned char)(given[i] ^ secret[i]);
+	return difference == 0;
 }

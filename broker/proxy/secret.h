@@ -6,8 +6,7 @@
 
 /* NULL on failure. */
 const char *secret_new(struct arena *arena, struct failure *failure);
-/* Whether the first `length` bytes are the same. Takes the same time wherever they differ. */
-bool secret_equal(const char *a, const char *b, size_t length);
+/* Takes the same time wherever the two differ. */
 bool secret_is(const char *given, const char *secret);
 
 #endif

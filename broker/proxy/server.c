@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "broker/proxy/connection.h"
+#include "broker/proxy/dial.h"
 #include "broker/proxy/request.h"
 #include "broker/proxy/secret.h"
 
@@ -30,17 +31,13 @@ static bool make_token(struct arena *arena, struct server *server, struct failur
 
 static bool listen_on_loopback(struct server *server, uint16_t port, struct failure *failure)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
-	socklen_t size = sizeof(address);
-	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	struct inet_address address = { false, { 127, 0, 0, 1 }, port };
 	server->listener = socket(AF_INET, SOCK_STREAM, 0);
 	if (server->listener == NO_SOCKET)
 		return fail_setup(failure, "proxy", "the proxy cannot make a TCP socket");
 	socket_claim_port(server->listener);
-	if (bind(server->listener, (struct sockaddr *)&address, size) == 0 &&
-	    listen(server->listener, BACKLOG) == 0 &&
-	    getsockname(server->listener, (struct sockaddr *)&address, &size) == 0) {
-		server->port = ntohs(address.sin_port);
+	if (dial_listen(server->listener, &address, BACKLOG)) {
+		server->port = address.port;
 		return true;
 	}
 	socket_close(server->listener);
@@ -66,7 +63,7 @@ static void serve_arrival(void *argument)
 {
 	struct arrival arrival = *(struct arrival *)argument;
 	free(argument);
-	proxy_connection_serve(arrival.server, arrival.client, (struct client_process){ 0 });
+	proxy_connection_serve(arrival.server, arrival.client, (struct trap_process){ 0 });
 	arrival.server->connections--;
 }
 

@@ -2,7 +2,32 @@
 #ifndef LANDSTRIP_PROXY_SERVER_H
 #define LANDSTRIP_PROXY_SERVER_H
 
-#include "broker/proxy/state.h"
+#include <stdatomic.h>
+
+#include "broker/proxy/reporter.h"
+#include "broker/proxy/upstream.h"
+#include "broker/proxy/vault.h"
+
+#define PROXY_USER "landstrip"
+
+struct server_limits {
+	int connections;
+	int request_milliseconds; /* for a client to say what it wants, and for a server to answer */
+	int idle_milliseconds;
+};
+
+/* What the listener and the connections share. */
+struct server {
+	const struct network *network;
+	struct upstreams upstreams;
+	struct vault vault;
+	struct server_limits limits;
+	struct reporter reporter;
+	socket_fd listener;
+	uint16_t port;
+	const char *token, *login;
+	atomic_int connections;
+};
 
 /* Fills in all but the reporter, and listens. Port 0 is any free one. */
 bool server_open(struct arena *arena, const struct ir *ir, uint16_t port, struct server *server,

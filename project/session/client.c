@@ -159,7 +159,7 @@ bool session_join(struct arena *arena, struct launch *launch, struct failure *fa
 	close(client.server);
 	futimens(client.file, NULL);
 	launch->facts.in_session = true;
-	options->session.store = client.file;
+	options->session.file = client.file;
 	options->session.temp =
 		*client.header.temp ? arena_strdup(arena, client.header.temp) : NULL;
 	options->session.handle_signal = handle_signal;

@@ -115,7 +115,7 @@ static void report_trap(void *reporter, const char *line, size_t length)
 	cJSON *trap = cJSON_ParseWithLength(line, length);
 	const char *target = string_of(trap, "target");
 	if (target)
-		reporter_deny(&arena, reporter, &(struct client_process){ 0 }, target,
+		reporter_deny(&arena, reporter, &(struct trap_process){ 0 }, target,
 			      "see network.allowedDomains and deniedDomains");
 	cJSON_Delete(trap);
 	arena_free(&arena);

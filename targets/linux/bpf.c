@@ -6,14 +6,7 @@
 #include "base/failure.h"
 #include "targets/linux/calls.h"
 
-enum {
-	BPF_MASK = 0x54,
-	BPF_IF_AT_LEAST = 0x35,
-	BPF_IF_ANY_BIT = 0x45,
-	BPF_CLASS_BITS = 7,
-	BPF_CLASS_JUMP = 5,
-	BPF_CLASS_RETURN = 6,
-};
+enum { BPF_CLASS_BITS = 7, BPF_CLASS_JUMP = 5, BPF_CLASS_RETURN = 6 };
 
 /* What the accumulator holds on entry to an instruction: a DATA_ offset, or these. */
 enum { UNREACHED = -1, COMPUTED = -2 };
@@ -158,13 +151,19 @@ static int *trace(struct arena *arena, const struct bpf_filter *filter, int numb
 	return flow.held;
 }
 
-bool *filter_reach(struct arena *arena, const struct bpf_filter *filter, int number)
+struct bpf_filter filter_outcomes(struct arena *arena, const struct bpf_filter *filter, int number)
 {
 	const int *held = trace(arena, filter, number);
-	bool *reached = arena_array(arena, bool, filter->length);
-	for (size_t i = 0; i < filter->length; i++)
-		reached[i] = held[i] != UNREACHED;
-	return reached;
+	struct bpf_instruction *ends = NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < filter->length; i++) {
+		bool is_new = held[i] != UNREACHED && filter->code[i].code == BPF_RETURN;
+		for (size_t earlier = 0; is_new && earlier < count; earlier++)
+			is_new = ends[earlier].k != filter->code[i].k;
+		if (is_new)
+			*arena_push(arena, ends, count) = filter->code[i];
+	}
+	return (struct bpf_filter){ ends, count };
 }
 
 static const char *field_name(struct arena *arena, uint32_t offset)
@@ -203,7 +202,7 @@ static const char *spell(struct arena *arena, const struct bpf_instruction *inst
 	switch (instruction->code) {
 	case BPF_LOAD:
 		return arena_printf(arena, "ld   %s", field_name(arena, k));
-	case BPF_MASK:
+	case BPF_AND:
 		return arena_printf(arena, "and  0x%x", (unsigned)k);
 	case BPF_JUMP:
 		return arena_printf(arena, "jmp  %04zu", next + k);
@@ -227,15 +226,11 @@ static void list_outcomes(struct text *out, const struct bpf_filter *filter)
 {
 	text_add(out, "\n# The calls that are not always allowed, and what each can come to:\n");
 	for (int number = 0; number <= NR_LAST_REVIEWED; number++) {
-		const bool *reached = filter_reach(out->arena, filter, number);
+		struct bpf_filter ends = filter_outcomes(out->arena, filter, number);
 		struct text outcomes = { .arena = out->arena };
-		for (size_t i = 0; i < filter->length; i++) {
-			if (!reached[i] || filter->code[i].code != BPF_RETURN)
-				continue;
-			const char *action = filter_action_name(out->arena, filter->code[i].k);
-			if (!strstr(text_string(&outcomes), action))
-				text_printf(&outcomes, "%s%s", outcomes.length ? ", " : "", action);
-		}
+		for (size_t i = 0; i < ends.length; i++)
+			text_printf(&outcomes, "%s%s", i ? ", " : "",
+				    filter_action_name(out->arena, ends.code[i].k));
 		if (strcmp(text_string(&outcomes), "allow") != 0)
 			text_printf(out, "#   %s: %s\n",
 				    constant_name(out->arena, (uint32_t)number, DATA_NUMBER),

@@ -16,8 +16,8 @@ struct bpf_filter {
 enum { ANY_CALL = -1, FOREIGN_CALL = -2 };
 
 struct bpf_filter filter_from_bytes(struct arena *arena, struct bytes bytes);
-/* For each instruction, whether the native call of this number can get there. */
-bool *filter_reach(struct arena *arena, const struct bpf_filter *filter, int number);
+/* The different returns that the native call of this number can get to. */
+struct bpf_filter filter_outcomes(struct arena *arena, const struct bpf_filter *filter, int number);
 /* The group that an instruction of an unbound filter stands in for, or -1. */
 int filter_placeholder(const struct bpf_instruction *instruction);
 /* `unbound` is the same filter with its placeholders, which name the groups. */

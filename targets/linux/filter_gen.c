@@ -303,10 +303,10 @@ static void emit_filter(struct program *program, struct seccomp_draft filter)
 
 static void assemble(struct program *program, enum architecture architecture)
 {
-	emit(program, BPF_LOAD, 0, 0, ARCHITECTURE_OFFSET);
+	emit(program, BPF_LOAD, 0, 0, DATA_ARCHITECTURE);
 	emit(program, BPF_IF_EQUAL, 1, 0, tokens[architecture]);
 	emit(program, BPF_RETURN, 0, 0, RET_ERRNO | ENOSYS);
-	emit(program, BPF_LOAD, 0, 0, NUMBER_OFFSET);
+	emit(program, BPF_LOAD, 0, 0, DATA_NUMBER);
 	/* This takes in x32, whose numbers have a high bit set. */
 	emit_return_if(program, BPF_IF_GREATER, NR_LAST_REVIEWED, RET_ERRNO | ENOSYS);
 	emit_return_if(program, BPF_IF_EQUAL, NR_OPEN_TREE_ATTR, RET_ERRNO | EPERM);

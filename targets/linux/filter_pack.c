@@ -147,11 +147,11 @@ static size_t branch(struct packer *packer, const size_t *outcomes, uint32_t fir
 	if (!split)
 		return outcomes[first];
 	if (odd_count == 1 && last != UNREVIEWED)
-		return test_word(packer, NUMBER_OFFSET, BPF_IF_EQUAL, odd_one, outcomes[odd_one],
+		return test_word(packer, DATA_NUMBER, BPF_IF_EQUAL, odd_one, outcomes[odd_one],
 				 outcomes[first]);
 	size_t above = branch(packer, outcomes, split, last);
 	size_t below = branch(packer, outcomes, first, split - 1);
-	return test_word(packer, NUMBER_OFFSET, BPF_IF_GREATER, split - 1, above, below);
+	return test_word(packer, DATA_NUMBER, BPF_IF_GREATER, split - 1, above, below);
 }
 
 static bool shares_operand(const struct packed_test *from, const struct packed_test *to)
@@ -228,15 +228,15 @@ void filter_pack(struct program *program, uint32_t architecture)
 	static struct packer packer;
 	size_t outcomes[UNREVIEWED + 1];
 	packer.source = program;
-	struct fact machine = { { ARCHITECTURE_OFFSET, UINT32_MAX }, 0, NULL };
-	struct fact call = { { NUMBER_OFFSET, UINT32_MAX }, 0, &machine };
+	struct fact machine = { { DATA_ARCHITECTURE, UINT32_MAX }, 0, NULL };
+	struct fact call = { { DATA_NUMBER, UINT32_MAX }, 0, &machine };
 	size_t foreign = evaluate(&packer, 0, (struct operand){ 0 }, &call);
 	machine.value = architecture;
 	for (; call.value <= UNREVIEWED; call.value++)
 		outcomes[call.value] = evaluate(&packer, 0, (struct operand){ 0 }, &call);
 	size_t native = branch(&packer, outcomes, 0, UNREVIEWED);
-	size_t root = test_word(&packer, ARCHITECTURE_OFFSET, BPF_IF_EQUAL, architecture, native,
-				foreign);
+	size_t root =
+		test_word(&packer, DATA_ARCHITECTURE, BPF_IF_EQUAL, architecture, native, foreign);
 
 	mark_loads(&packer, root);
 	place(&packer, root);

@@ -12,9 +12,6 @@ struct program {
 	size_t length;
 };
 
-enum { NUMBER_OFFSET = 0, ARCHITECTURE_OFFSET = 4, CALL_SIZE = 64 };
-enum { BPF_AND = 0x54, BPF_IF_AT_LEAST = 0x35, BPF_IF_ANY_BIT = 0x45 };
-
 /* Stops the build unless the condition holds. */
 void build_require(bool condition, const char *what);
 /* Rewrites a filter as a smaller one that gives every call the same answer. */

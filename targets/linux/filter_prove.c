@@ -124,7 +124,7 @@ static uint32_t diagram(const struct program *filter, enum memo_kind which, size
 	case BPF_RETURN:
 		return *node = answer(step->k);
 	case BPF_LOAD:
-		build_require(step->k < CALL_SIZE && step->k % 4 == 0, "a load misses the call");
+		build_require(step->k < DATA_SIZE && step->k % 4 == 0, "a load misses the call");
 		return *node = diagram(filter, which, at, (struct accumulator){ step->k, ~0U });
 	case BPF_AND:
 		word.mask &= step->k;

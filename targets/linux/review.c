@@ -54,12 +54,6 @@ struct calls_by_fate {
 	size_t refusal_count;
 };
 
-static void add_once(struct arena *arena, struct strings *list, const char *name)
-{
-	if (!list->count || list->items[list->count - 1] != name)
-		strings_add(arena, list, name);
-}
-
 static struct refusal *refusal_for(struct calls_by_fate *fates, uint32_t action)
 {
 	for (size_t i = 0; i < fates->refusal_count; i++)
@@ -70,32 +64,20 @@ static struct refusal *refusal_for(struct calls_by_fate *fates, uint32_t action)
 	return added;
 }
 
-static bool has_one_fate(const struct bpf_filter *filter, const bool *reached, uint32_t action)
-{
-	for (size_t i = 0; i < filter->length; i++)
-		if (reached[i] && filter->code[i].code == BPF_RETURN && filter->code[i].k != action)
-			return false;
-	return true;
-}
-
 static void count_call(struct calls_by_fate *fates, const struct bpf_filter *filter, int number,
 		       const char *name)
 {
-	const bool *reached = filter_reach(fates->arena, filter, number);
-	for (size_t i = 0; i < filter->length; i++) {
-		const struct bpf_instruction *end = &filter->code[i];
-		if (!reached[i] || end->code != BPF_RETURN || end->k == RET_ALLOW)
-			continue;
-		int group = filter_placeholder(end);
+	struct bpf_filter ends = filter_outcomes(fates->arena, filter, number);
+	for (size_t i = 0; i < ends.length; i++) {
+		int group = filter_placeholder(&ends.code[i]);
 		if (group >= 0) {
-			add_once(fates->arena, &fates->members[group], name);
-			continue;
+			strings_add(fates->arena, &fates->members[group], name);
+		} else if (ends.code[i].k != RET_ALLOW) {
+			struct refusal *refusal = refusal_for(fates, ends.code[i].k);
+			strings_add(fates->arena,
+				    ends.length == 1 ? &refusal->always : &refusal->by_argument,
+				    name);
 		}
-		struct refusal *refusal = refusal_for(fates, end->k);
-		add_once(fates->arena,
-			 has_one_fate(filter, reached, end->k) ? &refusal->always
-							       : &refusal->by_argument,
-			 name);
 	}
 }
 

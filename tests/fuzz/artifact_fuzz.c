@@ -46,7 +46,7 @@ static void read_filter(struct arena *arena, struct bytes compiled)
 		return;
 	struct bpf_filter unbound = filter_from_bytes(arena, compiled);
 	struct bpf_filter bound = filter_from_bytes(arena, program);
-	filter_reach(arena, &unbound, NR_OPENAT2);
+	filter_outcomes(arena, &unbound, NR_OPENAT2);
 	filter_disassemble(&(struct text){ .arena = arena }, &bound, &unbound);
 }
 

@@ -10,7 +10,7 @@
 #include "targets/linux/calls.h"
 
 enum { NR_FACCESSAT2 = 439 };
-enum { FILTER_EVERY_THREAD = 1, BPF_IF_ANY_BIT = 0x45 };
+enum { FILTER_EVERY_THREAD = 1 };
 /* Offsets in what a filter is given. An argument's low half comes first on both architectures. */
 enum { AT_FIRST_ARGUMENT = DATA_ARGUMENTS, AT_SECOND_ARGUMENT = DATA_ARGUMENTS + 8 };
 

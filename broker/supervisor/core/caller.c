@@ -236,6 +236,13 @@ int caller_status(struct call_request *request)
 	return error;
 }
 
+struct trap_process caller_process(struct call_request *request)
+{
+	int pid = caller_status(request) ? request->tid : request->status->tgid;
+	return (struct trap_process){ pid, caller_link(request, "exe"),
+				      caller_link(request, "cwd") };
+}
+
 static int open_pidfd(struct call_request *request, pid_t pid, unsigned flags)
 {
 	return checked(request, result_of(syscall(NR_PIDFD_OPEN, pid, flags)));

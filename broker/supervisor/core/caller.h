@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "broker/supervisor/core/request.h"
+#include "broker/trap.h"
 
 /* Keeps handles on `most` callers, at most, between their calls. One call at a time borrows each. */
 void callers_init(struct locked_state *state, size_t most);
@@ -26,6 +27,7 @@ int caller_file(struct call_request *request, int fd, bool *is_copy);
 int caller_open(struct call_request *request, const char *name, int flags);
 int caller_stat(struct call_request *request, const char *name, struct stat *status);
 const char *caller_link(struct call_request *request, const char *name);
+struct trap_process caller_process(struct call_request *request);
 /* Fills in request->status. */
 int caller_status(struct call_request *request);
 /* Takes on the caller's permissions; `wholly`, also its umask and the ids that it creates with. */

@@ -34,14 +34,14 @@ struct locked_state *events_begin(const struct supervisor *supervisor)
 	struct locked_state *state = supervisor_lock(supervisor);
 	state->events = arena_new(state->lasting, struct events);
 	state->events->next_tick = host_now_ms() + TICK_MS;
-	own_sockets_share(state->supervisor->options->session.store,
+	own_sockets_share(state->supervisor->options->session.file,
 			  state->supervisor->policy->ir->network.allow_own_sockets);
 	inherited_init(state);
 	socket_copies_init(state->supervisor);
 	own_files_init(state);
 	traps_init(state);
 	queries_init(state);
-	jobs_init(state);
+	jobs_init();
 	return state;
 }
 
@@ -55,7 +55,7 @@ bool events_tick(struct locked_state *state, bool wanted)
 {
 	struct events *events = state->events;
 	events->timeout = -1;
-	if (!wanted && !jobs_count(state) && !pool_wants_ticks(state) && !queries_waiting(state))
+	if (!wanted && !state->job_count && !pool_wants_ticks(state) && !queries_waiting(state))
 		return false;
 	int64_t now = host_now_ms();
 	bool due = now >= events->next_tick;

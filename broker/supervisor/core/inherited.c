@@ -12,14 +12,9 @@ struct inherited {
 	bool reads, writes;
 };
 
-struct inherited_files {
-	struct inherited *items;
-	size_t count;
-};
-
 static void note_inherited(struct locked_state *state, int fd)
 {
-	struct inherited_files *files = state->inherited;
+	struct supervisor *supervisor = state->supervisor;
 	struct stat status;
 	int flags = fcntl(fd, F_GETFL);
 	if (flags < 0 || (flags & O_PATH) || fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
@@ -28,7 +23,7 @@ static void note_inherited(struct locked_state *state, int fd)
 	if (S_ISREG(status.st_mode) && open(fd_link(fd).text, O_PATH | O_CLOEXEC) < 0)
 		return;
 	int access = flags & O_ACCMODE;
-	*arena_push(state->lasting, files->items, files->count) =
+	*arena_push(state->lasting, supervisor->inherited, supervisor->inherited_count) =
 		(struct inherited){ status.st_dev, status.st_ino,
 				    access == O_RDONLY || access == O_RDWR,
 				    access == O_WRONLY || access == O_RDWR };
@@ -36,18 +31,17 @@ static void note_inherited(struct locked_state *state, int fd)
 
 void inherited_init(struct locked_state *state)
 {
-	state->inherited = arena_new(state->lasting, struct inherited_files);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		note_inherited(state, fd);
 	for (size_t i = 0; i < state->supervisor->options->inherit_count; i++)
 		note_inherited(state, state->supervisor->options->inherit[i]);
 }
 
-static bool is_inherited(const struct inherited_files *files, const struct found *found, bool reads,
+static bool is_inherited(const struct supervisor *view, const struct found *found, bool reads,
 			 bool writes)
 {
-	for (size_t i = 0; found->exists && i < files->count; i++) {
-		const struct inherited *it = &files->items[i];
+	for (size_t i = 0; found->exists && i < view->inherited_count; i++) {
+		const struct inherited *it = &view->inherited[i];
 		if (it->device == found->status.st_dev && it->inode == found->status.st_ino &&
 		    (it->reads || !reads) && (it->writes || !writes))
 			return true;
@@ -57,14 +51,12 @@ static bool is_inherited(const struct inherited_files *files, const struct found
 
 bool inherited_is(const struct supervisor *view, const struct found *found)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	return is_inherited(state->inherited, found, false, false);
+	return is_inherited(view, found, false, false);
 }
 
 bool inherited_is_for(const struct supervisor *view, const struct found *found,
 		      enum operation operation)
 {
-	LOCKED struct locked_state *state = supervisor_lock(view);
 	return operation != OP_ALTER &&
-	       is_inherited(state->inherited, found, operation == OP_READ, operation == OP_WRITE);
+	       is_inherited(view, found, operation == OP_READ, operation == OP_WRITE);
 }

@@ -19,26 +19,15 @@ struct job {
 	long interruption; /* the reply to give in place of waiting longer */
 };
 
-struct jobs {
-	struct job *list;
-	size_t count;
-};
-
 static void interrupted(int number)
 {
 	(void)number;
 }
 
-void jobs_init(struct locked_state *state)
+void jobs_init(void)
 {
 	struct sigaction action = { .sa_handler = interrupted };
 	sigaction(INTERRUPT, &action, NULL);
-	state->jobs = arena_new(state->lasting, struct jobs);
-}
-
-size_t jobs_count(const struct locked_state *state)
-{
-	return state->jobs->count;
 }
 
 static void mask_interruptions(int how)
@@ -52,9 +41,9 @@ static void mask_interruptions(int how)
 static void enlist(const struct supervisor *view, struct job *job)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	job->next = state->jobs->list;
-	state->jobs->list = job;
-	if (!state->jobs->count++)
+	job->next = state->jobs;
+	state->jobs = job;
+	if (!state->job_count++)
 		supervisor_wake(state->supervisor);
 }
 
@@ -68,11 +57,11 @@ static long interruption_of(const struct supervisor *view, const struct job *job
 static void retire(const struct supervisor *view, const struct job *job)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	struct job **link = &state->jobs->list;
+	struct job **link = &state->jobs;
 	while (*link != job)
 		link = &(*link)->next;
 	*link = job->next;
-	state->jobs->count--;
+	state->job_count--;
 }
 
 long job_start(struct call_request *request, job_fn *run, void *payload)
@@ -99,7 +88,7 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 
 void jobs_give_up_one(struct locked_state *state)
 {
-	struct job *newest = state->jobs->list;
+	struct job *newest = state->jobs;
 	if (newest && !newest->interruption)
 		newest->interruption = -EAGAIN;
 }
@@ -107,9 +96,9 @@ void jobs_give_up_one(struct locked_state *state)
 /* The signal is sent again each tick, since it may land just before the thread blocks. */
 void jobs_tick(struct locked_state *state)
 {
-	size_t stride = state->jobs->count / MOST_CHECKS_A_TICK + 1;
+	size_t stride = state->job_count / MOST_CHECKS_A_TICK + 1;
 	size_t index = state->ticks;
-	for (struct job *job = state->jobs->list; job; job = job->next) {
+	for (struct job *job = state->jobs; job; job = job->next) {
 		if (!job->interruption && index++ % stride == 0)
 			job->interruption = waiter_check(state, &job->waiter);
 		if (job->interruption)

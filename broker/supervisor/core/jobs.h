@@ -9,8 +9,7 @@
 
 #include "broker/supervisor/core/request.h"
 
-void jobs_init(struct locked_state *state);
-size_t jobs_count(const struct locked_state *state);
+void jobs_init(void);
 
 /* Returns what a handler would. */
 typedef long job_fn(const struct supervisor *supervisor, uint64_t id, void *payload);

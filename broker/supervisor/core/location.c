@@ -114,23 +114,21 @@ static bool prepend_name(struct call_request *request, int parent, int child, st
 }
 
 /* The last deep path that was found: a guess for the next, which is checked before it is used. */
-struct location {
-	char deep[LONGEST_LOCATION + PATH_MAX + NAME_MAX + 2];
-};
+enum { DEEP_PATH_SIZE = LONGEST_LOCATION + PATH_MAX + NAME_MAX + 2 };
 
 static char *recall_deep(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
-	return state->location ? arena_strdup(request->arena, state->location->deep) : NULL;
+	return state->deep_path ? arena_strdup(request->arena, state->deep_path) : NULL;
 }
 
 static void remember_deep(struct call_request *request, const char *path)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
-	if (!state->location)
-		state->location = arena_new(state->lasting, struct location);
-	if (strlen(path) < sizeof(state->location->deep))
-		memcpy(state->location->deep, path, strlen(path) + 1);
+	if (!state->deep_path)
+		state->deep_path = arena_array(state->lasting, char, DEEP_PATH_SIZE);
+	if (strlen(path) < DEEP_PATH_SIZE)
+		memcpy(state->deep_path, path, strlen(path) + 1);
 }
 
 /* Opens a folder by a path of any length, following no link. */

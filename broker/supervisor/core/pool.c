@@ -32,8 +32,8 @@ struct pool {
 	sem_t wakeups;
 	unsigned lone_calls; /* in a row, up to LONE_CALLS */
 	bool started_any;
-	bool crowded;        /* a thread was wanted, and held back until the next tick */
-	bool progress;       /* a call has ended since the last tick */
+	bool crowded;  /* a thread was wanted, and held back until the next tick */
+	bool progress; /* a call has ended since the last tick */
 };
 
 enum task { RECEIVE, RUN_SETTLED, REST, LEAVE };
@@ -82,7 +82,7 @@ void pool_staff(struct locked_state *state)
 	struct pool *pool = state->pool;
 	if (!is_short(state))
 		return;
-	if (pool->busy - jobs_count(state) < MOST_AT_WORK) {
+	if (pool->busy - state->job_count < MOST_AT_WORK) {
 		wake_thread(state);
 	} else if (!pool->crowded) {
 		pool->crowded = true;
@@ -139,7 +139,7 @@ static short listener_events(const struct supervisor *supervisor)
 bool pool_is_stuck(const struct locked_state *state)
 {
 	const struct pool *pool = state->pool;
-	return !pool->coming && !pool->receiving && pool->busy == jobs_count(state) &&
+	return !pool->coming && !pool->receiving && pool->busy == state->job_count &&
 	       (listener_events(state->supervisor) & POLLIN);
 }
 
@@ -187,7 +187,7 @@ static void receive(struct supervisor *view, struct notification *notification)
 	}
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	struct pool *pool = state->pool;
-	count_lone_calls(state, pool->busy > jobs_count(state) ? 0 : pool->lone_calls + 1);
+	count_lone_calls(state, pool->busy > state->job_count ? 0 : pool->lone_calls + 1);
 	pool->receiving--;
 	become_busy(state, view);
 }

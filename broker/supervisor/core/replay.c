@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/worker.h"
 
 enum { RETURN_PATIENCE_MS = 1000, MOST_LOST = 1024, MOST_LOST_BYTES = 16 << 20 };
 
@@ -193,7 +194,7 @@ void replay_reply(struct call_request *request, uint64_t id, long result)
 		return;
 	if (!delivered && !attempt->born)
 		attempt->born = birth_of(attempt);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	attempt->result = result;
 	attempt->lost = !delivered && had_effect(result) && !attempt->abandoned;
 	if (attempt->lost)
@@ -201,7 +202,6 @@ void replay_reply(struct call_request *request, uint64_t id, long result)
 	else
 		discard(attempt);
 	pthread_cond_broadcast(&ended);
-	pthread_mutex_unlock(&lock);
 }
 
 uint64_t replay_await_return(const struct call_request *request)

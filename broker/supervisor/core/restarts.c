@@ -210,11 +210,9 @@ static bool note_action(const struct supervisor *supervisor, pid_t pid, struct w
 
 bool restart_was_added(pid_t pid)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	const struct process *entry = find(pid);
-	bool added = entry && entry->added;
-	pthread_mutex_unlock(&lock);
-	return added;
+	return entry && entry->added;
 }
 
 /*
@@ -249,10 +247,9 @@ long handle_sigaltstack(struct call_request *request)
 	    (stack.ss_flags & SS_DISABLE))
 		return REPLY_CONTINUE;
 	struct snapshot seen = snapshot_of(request->tid);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	struct process *entry = entry_for(seen);
 	if (entry)
 		entry->other_stack = (uintptr_t)stack.ss_sp + stack.ss_size;
-	pthread_mutex_unlock(&lock);
 	return REPLY_CONTINUE;
 }

@@ -23,7 +23,7 @@ struct sending {
 
 static int session_file_of(const struct call_request *request)
 {
-	return request->supervisor->options->session.store;
+	return request->supervisor->options->session.file;
 }
 
 /* The kernel judges us and not the caller, who may have become another user. */

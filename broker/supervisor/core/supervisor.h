@@ -50,6 +50,8 @@ struct supervisor {
 	struct callers *callers;
 	struct claims *claims;
 	const struct identity *identity;
+	struct inherited *inherited;
+	size_t inherited_count;
 
 	/* Set under the lock. A view has them as they were when its call began. */
 	bool chrooted;          /* some caller may have another root */
@@ -61,15 +63,15 @@ struct locked_state {
 	struct arena *lasting;
 	struct arena scratch; /* the event loop's */
 	size_t ticks;
+	size_t job_count;
 	/* Each of these is private to the module of that name. */
 	struct events *events;
 	struct git_locks *git_locks;
 	struct keyset *git_paths; /* git/install.c */
 	struct grants *grants;
-	struct jobs *jobs;
+	struct job *jobs;
 	struct own_entries *own_entries;
-	struct location *location;
-	struct inherited_files *inherited;
+	char *deep_path; /* location.c */
 	struct pool *pool;
 	struct queries *queries;
 	struct traps *traps;

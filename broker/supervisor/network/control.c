@@ -1,4 +1,5 @@
-#include "broker/supervisor/network/control.h"
+/* The control data of a message that we send for the caller. */
+#include "broker/supervisor/network/outgoing.h"
 
 #include <limits.h>
 #include <string.h>

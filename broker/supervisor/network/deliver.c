@@ -1,4 +1,4 @@
-#include "broker/supervisor/network/deliver.h"
+#include "broker/supervisor/network/outgoing.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -7,7 +7,6 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/network/control.h"
 
 /* Descriptors go with the first byte alone. */
 static void advance(struct outgoing *outgoing, size_t count)

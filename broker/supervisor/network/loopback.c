@@ -1,8 +1,7 @@
 #include "broker/supervisor/network/loopback.h"
 
-#include <pthread.h>
-
 #include "base/linux/fd.h"
+#include "broker/supervisor/core/worker.h"
 
 enum { OPTION_DEVICE_INDEX = 62, LOOPBACK_INDEX = 1 };
 
@@ -26,20 +25,18 @@ int loopback_tie(int fd)
 
 int loopback_bind(int fd, const struct sockaddr *address, socklen_t length)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	int error = loopback_tie(fd);
 	if (!error)
 		error = (int)result_of(bind(fd, address, length));
-	pthread_mutex_unlock(&lock);
 	return error;
 }
 
 int loopback_disconnect_udp(int fd)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	long result =
 		loopback_is_tied(fd) ? -EACCES : result_of(connect(fd, &nowhere, sizeof(nowhere)));
-	pthread_mutex_unlock(&lock);
 	return (int)result;
 }

@@ -19,4 +19,15 @@ struct outgoing {
 	size_t copied;         /* by the whole batch */
 };
 
+/* Refuses detours, and swaps descriptors for copies that the request holds. */
+int control_translate(struct call_request *request, struct outgoing *outgoing);
+void control_add_credentials(struct call_request *request, struct outgoing *outgoing);
+
+/*
+ * Sends it, and waits for buffer space as the caller's own call would have. Gives the bytes sent, a
+ * negative errno, or REPLY_SENT if a job waits.
+ */
+long deliver_message(struct call_request *request, struct outgoing *outgoing);
+int deliver_size(struct call_request *request, const struct outgoing *outgoing, size_t size);
+
 #endif

@@ -1,7 +1,6 @@
 #include "broker/supervisor/network/own_sockets.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -9,6 +8,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/session_file.h"
+#include "broker/supervisor/core/worker.h"
 
 enum { OPTION_COOKIE = 57, MOST_STAMPS = 1 << 20, MOST_FILES = 512 };
 
@@ -36,12 +36,10 @@ void own_sockets_share(int file, bool trusting)
 
 static bool is_known(const struct stamp *stamp)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	for (struct stamp shared; session_file_next(trusted_file, &stamps_read, &shared);)
 		keyset_add(&stamps, &shared, sizeof(shared));
-	bool known = keyset_has(&stamps, stamp, sizeof(*stamp));
-	pthread_mutex_unlock(&lock);
-	return known;
+	return keyset_has(&stamps, stamp, sizeof(*stamp));
 }
 
 bool own_socket_file_in_session(int fd)
@@ -102,18 +100,16 @@ void own_socket_file_add(int folder, const char *name)
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISSOCK(status.st_mode))
 		return;
 	share_file(fd);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	forget_files();
 	files[file_count++] = (struct socket_file){ fd_take(&fd), status.st_dev, status.st_ino };
-	pthread_mutex_unlock(&lock);
 }
 
 bool own_socket_file(const struct stat *status)
 {
 	bool own = false;
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	for (size_t i = 0; !own && i < file_count; i++)
 		own = files[i].device == status->st_dev && files[i].inode == status->st_ino;
-	pthread_mutex_unlock(&lock);
 	return own;
 }

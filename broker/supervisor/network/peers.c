@@ -4,6 +4,7 @@
 
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/reply.h"
+#include "broker/supervisor/core/worker.h"
 
 /*
  * Nothing tells us when a socket is closed, so a newer one takes its slot. The kernel counts inodes
@@ -33,12 +34,11 @@ void peers_remember(int fd, const struct socket_call *asked, bool lookup)
 	bool v6 = asked->address.any.sa_family == AF_INET6;
 	if (fstat(fd, &status) < 0)
 		return;
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	peers[status.st_ino % SLOTS] =
 		(struct peer){ status.st_ino, lookup,
 			       v6 ? sizeof(asked->address.v6) : sizeof(asked->address.v4),
 			       asked->address.v6 };
-	pthread_mutex_unlock(&lock);
 }
 
 void peers_forget(int fd)
@@ -46,10 +46,9 @@ void peers_forget(int fd)
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return;
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	if (peers[status.st_ino % SLOTS].inode == status.st_ino)
 		peers[status.st_ino % SLOTS].inode = 0;
-	pthread_mutex_unlock(&lock);
 }
 
 /* Through /proc, since a container may refuse us a copy of the descriptor. */
@@ -59,9 +58,8 @@ static bool find_peer(struct call_request *request, struct peer *peer)
 	const char *name = arena_printf(request->arena, "fd/%d", (int)request_argument(request, 1));
 	if (caller_stat(request, name, &status) || !S_ISSOCK(status.st_mode))
 		return false;
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	*peer = peers[status.st_ino % SLOTS];
-	pthread_mutex_unlock(&lock);
 	return peer->inode == status.st_ino;
 }
 

@@ -10,7 +10,6 @@
 #include "base/posix/passing.h"
 #include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/network/peers.h"
@@ -170,12 +169,10 @@ static long finish_connect(const struct supervisor *supervisor, uint64_t id, voi
 
 static void describe_caller(struct call_request *request, struct proxy_call_request *wanted)
 {
-	bool paused = identity_pause(request);
-	const char *exe = caller_link(request, "exe"), *cwd = caller_link(request, "cwd");
-	wanted->pid = caller_status(request) ? request->tid : request->status->tgid;
-	format_into(wanted->exe, sizeof(wanted->exe), "%s", exe ? exe : "");
-	format_into(wanted->cwd, sizeof(wanted->cwd), "%s", cwd ? cwd : "");
-	identity_resume(request, paused);
+	struct trap_process process = caller_process(request);
+	wanted->pid = process.pid;
+	format_into(wanted->exe, sizeof(wanted->exe), "%s", process.exe ? process.exe : "");
+	format_into(wanted->cwd, sizeof(wanted->cwd), "%s", process.cwd ? process.cwd : "");
 }
 
 static bool is_unconnected(int fd)

@@ -6,8 +6,6 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/network/control.h"
-#include "broker/supervisor/network/deliver.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/outgoing.h"
 #include "broker/supervisor/network/proxied.h"

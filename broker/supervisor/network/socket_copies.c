@@ -2,16 +2,20 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/format.h"
 #include "base/linux/fd.h"
+#include "base/linux/proc.h"
+#include "base/text.h"
 #include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/network/sock_diag.h"
 #include "broker/supervisor/network/socket_call.h"
 
 /* A socket with no name harms nobody, and may be in a message on its way to another process. */
-enum { PATIENCE_TICKS = 100, MOST_COPIES = 16384 };
+enum { PATIENCE_TICKS = 100, MOST_COPIES = 16384, PATH_SIZE = 48 };
 
 struct socket_copy {
 	int fd;
@@ -95,13 +99,33 @@ static bool settle(struct socket_copy *copy, bool lost)
 	return !cut;
 }
 
-static void note_holder(ino_t inode, struct slot slot)
+/* Its inode, or 0. The link's text is read, since a stat could hang on another file system. */
+static ino_t socket_in(struct slot slot)
 {
-	struct socket_copy *copy = find(inode);
-	if (copy && copy->missed) {
-		copy->slot = slot;
-		copy->missed = 0;
-		copy->doomed = false;
+	static const char prefix[] = "socket:[";
+	char path[PATH_SIZE], target[PATH_SIZE] = "";
+	format_into(path, sizeof(path), "/proc/%d/fd/%d", (int)slot.tid, slot.number);
+	errno = 0;
+	if (readlink(path, target, sizeof(target) - 1) < 0 ||
+	    strncmp(target, prefix, strlen(prefix)) != 0)
+		return 0;
+	return number_at(target + strlen(prefix), 10, NULL);
+}
+
+static void search_process(pid_t pid)
+{
+	AUTO_CLOSE int process = proc_open(pid);
+	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
+	for (struct slot slot = { pid, 0 }; (slot.number = proc_next(fds)) >= 0;) {
+		ino_t inode = socket_in(slot);
+		if (!inode && errno == EACCES)
+			break; /* Landlock keeps us out of a process that is not confined. */
+		struct socket_copy *copy = inode ? find(inode) : NULL;
+		if (copy && copy->missed) {
+			copy->slot = slot;
+			copy->missed = 0;
+			copy->doomed = false;
+		}
 	}
 }
 
@@ -110,13 +134,15 @@ static void sweep(bool patient)
 	bool search = false;
 	for (size_t i = 0; i < count; i++) {
 		struct socket_copy *copy = &list[i];
-		copy->missed = holders_socket_in(copy->slot) == copy->inode ? 0 : copy->missed + 1;
+		copy->missed = socket_in(copy->slot) == copy->inode ? 0 : copy->missed + 1;
 		copy->doomed = copy->missed &&
 			       (!patient || copy->missed > PATIENCE_TICKS || has_name(copy->fd));
 		search |= copy->doomed;
 	}
-	if (search)
-		holders_search(note_holder);
+	AUTO_CLOSE_LIST DIR *all = search ? proc_list_all() : NULL;
+	for (pid_t pid; (pid = proc_next(all)) >= 0;)
+		if (pid != getpid())
+			search_process(pid);
 	for (size_t i = count; i-- > 0;)
 		if (list[i].doomed)
 			settle(&list[i], true);
@@ -184,16 +210,14 @@ void socket_copies_init(const struct supervisor *supervisor)
 
 int socket_copies_reserve(void)
 {
-	pthread_mutex_lock(&lock);
-	int error = reserve();
-	pthread_mutex_unlock(&lock);
-	return error;
+	HOLDING(&lock);
+	return reserve();
 }
 
 int socket_copies_add(int fd, struct slot slot, bool watched)
 {
 	ino_t inode = socket_inode(fd);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	struct socket_copy *copy = find(inode);
 	if (!copy)
 		copy = append(fd, inode);
@@ -201,22 +225,20 @@ int socket_copies_add(int fd, struct slot slot, bool watched)
 		copy->slot = slot;
 		copy->watched |= watched;
 	}
-	pthread_mutex_unlock(&lock);
 	return copy ? 0 : -ENFILE;
 }
 
 int socket_copies_copy(ino_t inode)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	const struct socket_copy *copy = find(inode);
 	long fd = copy ? result_of(fcntl(copy->fd, F_DUPFD_CLOEXEC, 0)) : -EISCONN;
-	pthread_mutex_unlock(&lock);
 	return (int)fd;
 }
 
 bool socket_copies_settle(int fd, bool watched)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	struct socket_copy *copy = count ? find(socket_inode(fd)) : NULL;
 	/*
 	 * A sweep drops the copy of a socket that still has an earlier connection. Another thread may
@@ -224,14 +246,11 @@ bool socket_copies_settle(int fd, bool watched)
 	 */
 	if (watched && !copy && (copy = append(fd, socket_inode(fd))))
 		copy->watched = true;
-	bool whole = copy ? settle(copy, false) : !watched;
-	pthread_mutex_unlock(&lock);
-	return whole;
+	return copy ? settle(copy, false) : !watched;
 }
 
 void socket_copies_sweep(void)
 {
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	sweep(true);
-	pthread_mutex_unlock(&lock);
 }

@@ -14,7 +14,12 @@
 #define LANDSTRIP_NETWORK_SOCKET_COPIES_H
 
 #include "broker/supervisor/core/supervisor.h"
-#include "broker/supervisor/network/holders.h"
+
+/* One descriptor of one thread. */
+struct slot {
+	pid_t tid;
+	int number;
+};
 
 /* Keeps the inherited sockets that need it. Call it before the supervisor closes them. */
 void socket_copies_init(const struct supervisor *supervisor);

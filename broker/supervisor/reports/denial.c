@@ -39,10 +39,8 @@ const char *denial_json(struct call_request *request, const char *query_id)
 			     .mechanism = "seccomp",
 			     .requested_path = denial->requested,
 			     .flags = open_flags(request),
+			     .process = caller_process(request),
 			     .rule = denial->verdict.rule };
-	trap.pid = caller_status(request) ? request->tid : request->status->tgid;
-	trap.exe = caller_link(request, "exe");
-	trap.cwd = caller_link(request, "cwd");
 	return trap_json(request->arena, &trap);
 }
 

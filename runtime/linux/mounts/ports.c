@@ -2,33 +2,25 @@
  * Carries connections from the command's own loopback to the same address outside. Init makes the
  * listeners, so the command has no say in where a connection leads.
  */
-#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "base/posix/passing.h"
+#include "broker/proxy/dial.h"
 #include "broker/proxy/relay.h"
 #include "runtime/linux/mounts/inside.h"
 
 enum { LAST_WORDS_SECONDS = 5, OUT_OF_DESCRIPTORS_MS = 50 };
 
-union loopback {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-static bool send_listener(int forwarder, const union loopback *address)
+static bool send_listener(int forwarder, struct inet_address address)
 {
-	AUTO_CLOSE int listener =
-		socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	return listener >= 0 && !bind(listener, &address->any, sizeof(*address)) &&
-	       !listen(listener, SOMAXCONN) &&
+	AUTO_CLOSE int listener = socket(address.v6 ? AF_INET6 : AF_INET,
+					 SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	return listener >= 0 && dial_listen(listener, &address, SOMAXCONN) &&
 	       descriptor_send(forwarder, 0, listener, MSG_NOSIGNAL);
 }
 
@@ -36,17 +28,13 @@ bool forwarder_supply(const struct init_settings *settings, struct failure *fail
 {
 	const uint16_t *ports = (const void *)settings->ports.data;
 	for (size_t i = 0; i < settings->ports.size / sizeof(*ports); i++) {
-		union loopback v4 = { .v4 = { .sin_family = AF_INET,
-					      .sin_port = htons(ports[i]),
-					      .sin_addr = { htonl(INADDR_LOOPBACK) } } };
-		union loopback v6 = { .v6 = { .sin6_family = AF_INET6,
-					      .sin6_port = htons(ports[i]),
-					      .sin6_addr = IN6ADDR_LOOPBACK_INIT } };
-		if (!send_listener(settings->plain.forwarder, &v4))
+		struct inet_address v4 = { false, { 127, 0, 0, 1 }, ports[i] };
+		struct inet_address v6 = { true, { [15] = 1 }, ports[i] };
+		if (!send_listener(settings->plain.forwarder, v4))
 			return fail_setup(failure, "mounts", "cannot forward port %u: %s", ports[i],
 					  strerror(errno));
 		/* Not every machine has IPv6. */
-		send_listener(settings->plain.forwarder, &v6);
+		send_listener(settings->plain.forwarder, v6);
 	}
 	return true;
 }
@@ -54,12 +42,12 @@ bool forwarder_supply(const struct init_settings *settings, struct failure *fail
 static void carry(void *argument)
 {
 	AUTO_CLOSE int inside = (int)(intptr_t)argument;
-	union loopback address = { 0 };
+	struct sockaddr_storage address = { 0 };
 	socklen_t size = sizeof(address);
 	struct wire client, server;
-	getsockname(inside, &address.any, &size);
-	AUTO_CLOSE int outside = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (!connect(outside, &address.any, size) && wire_adopt(&client, inside) &&
+	getsockname(inside, (struct sockaddr *)&address, &size);
+	AUTO_CLOSE int outside = socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (!connect(outside, (struct sockaddr *)&address, size) && wire_adopt(&client, inside) &&
 	    wire_adopt(&server, outside))
 		wire_relay(inside, outside, (struct body){ .state = BODY_ENDLESS }, -1);
 	else /* It is too late to refuse, and a reset is the nearest thing. */

@@ -34,7 +34,7 @@ static bool keep_only_ours(const struct parent *parent)
 	const int *journal =
 		launch->recorder ? launch->recorder->descriptors : (int[]){ -1, -1, -1 };
 	return close_all_but(FDS(journal[0], journal[1], journal[2], parent->reaper.channel,
-				 parent->run->ruleset, options->trap_fd, options->session.store,
+				 parent->run->ruleset, options->trap_fd, options->session.file,
 				 launch->proxy_socket),
 			     (struct fds){ options->inherit, options->inherit_count }, false);
 }
@@ -83,7 +83,7 @@ static bool prepare_supervisor(struct parent *parent, struct failure *failure)
 	if (!proc_is_ours(supervisor->pid))
 		return fail_setup(failure, "seccomp",
 				  "the supervisor needs /proc, mounted for this pid namespace");
-	if (!session_file_enlist(shared->store))
+	if (!session_file_enlist(shared->file))
 		return run_cannot_start(failure);
 	parent->leftovers =
 		leftovers_begin(shared->temp ? NULL : supervisor->policy->place.private_temp);
