@@ -7,7 +7,25 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/format.h"
 #include "base/linux/kernel.h"
+
+static struct short_name fd_name(const char *prefix, int fd)
+{
+	struct short_name name;
+	format_into(name.text, sizeof(name.text), "%s%d", prefix, fd);
+	return name;
+}
+
+struct short_name fd_number(int fd)
+{
+	return fd_name("", fd);
+}
+
+struct short_name fd_link(int fd)
+{
+	return fd_name("/proc/self/fd/", fd);
+}
 
 long fd_control(int fd, unsigned long command, const void *argument)
 {

@@ -32,6 +32,13 @@ static inline long result_of(long returned)
 	return returned < 0 ? -errno : returned;
 }
 
+struct short_name {
+	char text[32];
+};
+struct short_name fd_number(int fd);
+/* A path that leads to the very object of a descriptor, even a symlink. */
+struct short_name fd_link(int fd);
+
 /* ioctl, with one prototype under glibc and musl. Gives a negative errno. */
 long fd_control(int fd, unsigned long command, const void *argument);
 /* Opens with no symlink followed anywhere in the path. Gives a negative errno. */

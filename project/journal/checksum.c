@@ -33,7 +33,7 @@ uint32_t checksum_text(const char *text)
 	return checksum_add(0, text, strlen(text));
 }
 
-uint32_t checksum_record(struct journal_entry entry, const void *data)
+uint32_t checksum_entry(struct journal_entry entry, const void *data)
 {
 	entry.checksum = 0;
 	return checksum_add(checksum_add(0, &entry, sizeof(entry)), data, entry.size);

@@ -8,7 +8,7 @@
 /* Goes on from an earlier sum, or from 0. */
 uint32_t checksum_add(uint32_t start, const void *data, size_t size);
 uint32_t checksum_text(const char *text);
-uint32_t checksum_record(struct journal_entry entry, const void *data);
+uint32_t checksum_entry(struct journal_entry entry, const void *data);
 /* The same whether zeros are stored or are holes, which are not read. Or a negative errno. */
 long checksum_file(int fd);
 

@@ -1,7 +1,7 @@
 /*
  * What a recorded run leaves in its folder of the store:
  *
- *	journal		a row of records
+ *	journal		a row of entries
  *	N		a copy of the content of object N
  *	N.link		a hard link to that object
  *	N.outside	the Nth file that somebody else had changed before the run overwrote or removed it
@@ -12,9 +12,9 @@
  * run was, and a journal that has lost its end from one that never got it.
  *
  * The journal holds states and not calls: what each name led to, and what each object was like,
- * before its first change. So a record is still true if its call fails, or is never made.
+ * before its first change. So an entry is still true if its call fails, or is never made.
  *
- * Version 1 has no checksums, no records after JOURNAL_UNDONE, and only the first three files.
+ * Version 1 has no checksums, no entries after JOURNAL_UNDONE, and only the first three files.
  */
 #ifndef LANDSTRIP_JOURNAL_FORMAT_H
 #define LANDSTRIP_JOURNAL_FORMAT_H
@@ -73,13 +73,13 @@ struct object_state {
 	uint32_t mode, user, group, links;
 };
 
-/* Little-endian. Texts that follow a record each end in a NUL. */
+/* Little-endian. Texts that follow an entry each end in a NUL. */
 struct journal_entry {
 	uint32_t kind, size;
 	/* Objects count from 1, which is the root folder. 0 is none, or one that the run made. */
 	uint32_t object, folder;
 	uint32_t value;
-	uint32_t checksum; /* of the record with a 0 here, and of what follows it */
+	uint32_t checksum; /* of the entry with a 0 here, and of what follows it */
 	int64_t time;
 	struct object_state state;
 };

@@ -74,7 +74,7 @@ uint32_t checksum_staged_at(int folder, const char *name)
 	struct bytes index = { 0 };
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH, 0);
 	bool read = fd >= 0 && !object_look(fd, "", &state) && S_ISREG(state.mode) &&
-		    !host_read_file(&arena, object_path(fd).text, LARGEST_INDEX, &index);
+		    !host_read_file(&arena, fd_link(fd).text, LARGEST_INDEX, &index);
 	uint32_t sum = read ? checksum_staged(index) : 0;
 	arena_free(&arena);
 	return sum;

@@ -17,7 +17,7 @@ int log_append(struct journal *journal, struct journal_entry entry, const void *
 {
 	entry.size = (uint32_t)size;
 	entry.time = journal_now();
-	entry.checksum = checksum_record(entry, data);
+	entry.checksum = checksum_entry(entry, data);
 	struct iovec parts[] = { { &entry, sizeof(entry) }, { (void *)data, size } };
 	long written = result_of(writev(journal->file, parts, COUNT_OF(parts)));
 	if (written == (long)(sizeof(entry) + size)) {
@@ -25,22 +25,22 @@ int log_append(struct journal *journal, struct journal_entry entry, const void *
 		journal->progress->has_names |= entry.kind == JOURNAL_NAME;
 		return 0;
 	}
-	/* Half a record would hide all that came after it. */
+	/* Half an entry would hide all that came after it. */
 	if (written > 0 && ftruncate(journal->file, (off_t)journal->progress->length) < 0)
 		journal->ended = true;
 	return written < 0 ? (int)written : -ENOSPC;
 }
 
-int log_allot(struct journal *journal, size_t records)
+int log_reserve(struct journal *journal, size_t entries)
 {
-	uint64_t size = records * sizeof(struct journal_entry);
-	if (journal->progress->length + size <= journal->allotted)
+	uint64_t size = entries * sizeof(struct journal_entry);
+	if (journal->progress->length + size <= journal->reserved)
 		return 0;
 	if (fallocate(journal->file, FALLOC_FL_KEEP_SIZE, (off_t)journal->progress->length,
 		      (off_t)(2 * size)) < 0 &&
 	    (errno == ENOSPC || errno == EDQUOT))
 		return -errno;
-	journal->allotted = journal->progress->length + 2 * size;
+	journal->reserved = journal->progress->length + 2 * size;
 	return 0;
 }
 
@@ -143,14 +143,14 @@ void journal_end(struct journal *journal, bool cut_short)
 	if (journal->ended)
 		return;
 	pthread_mutex_lock(&journal->lock);
-	/* The supervisor may have been killed in the middle of a record. */
+	/* The supervisor may have been killed in the middle of an entry. */
 	if (cut_short)
 		(void)!ftruncate(journal->file, (off_t)journal->progress->length);
 	bool whole = !log_append(journal, entry, "", 0);
 	int64_t end = journal_now();
 	journal->ended = true;
-	/* This gives back the room that was set aside. */
-	if (journal->allotted)
+	/* This gives back the disk space that was set aside. */
+	if (journal->reserved)
 		(void)!ftruncate(journal->file, (off_t)journal->progress->length);
 	if (flush(journal, !cut_short) && whole)
 		mknodat(journal->folder, JOURNAL_SEAL, S_IFREG | 0600, 0);

@@ -12,11 +12,11 @@
 
 struct journal {
 	const char *id;
-	int folder, file;    /* the file is locked for as long as the run lasts */
-	int events;          /* the inotify descriptor of the trail, or -1 */
-	uint64_t budget;     /* bytes that may still be copied */
-	unsigned denials;    /* counted by whoever adds them */
-	struct trail *trail; /* NULL in an undo */
+	int folder, file;          /* the file is locked for as long as the run lasts */
+	int events;                /* the inotify descriptor of the outcomes, or -1 */
+	uint64_t budget;           /* bytes that may still be copied */
+	unsigned denials;          /* counted by whoever adds them */
+	struct outcomes *outcomes; /* NULL in an undo */
 
 	/* The rest is private to this folder. */
 	pthread_mutex_t lock;
@@ -24,13 +24,13 @@ struct journal {
 	struct arena scratch;
 	/* The front sees this too, and ends the journal if the supervisor is killed. */
 	struct journal_progress {
-		uint64_t length; /* of its whole records */
+		uint64_t length; /* of its whole entries */
 		unsigned
-			under_way; /* changes that have been announced, and are not yet in the trail */
+			under_way; /* changes that have been announced, and whose outcome is not yet noted */
 		bool has_names;
 	} * progress;
 	int64_t started; /* by the clock that gives files their times */
-	uint64_t allotted;
+	uint64_t reserved;
 	struct strings unflushed; /* names of copies */
 	bool ended;
 
@@ -55,7 +55,7 @@ void journal_end(struct journal *journal, bool cut_short);
 
 /* These two need the lock. */
 int log_append(struct journal *journal, struct journal_entry entry, const void *data, size_t size);
-/* Sets room aside for so many records, which can then be written though the disk is full. */
-int log_allot(struct journal *journal, size_t records);
+/* Sets disk space aside for so many entries, which can then be written though the disk is full. */
+int log_reserve(struct journal *journal, size_t entries);
 
 #endif

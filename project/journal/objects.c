@@ -14,13 +14,6 @@
 
 enum { MOST_WAITS = 20, LONGEST_LIST = 65536 };
 
-struct short_name object_path(int fd)
-{
-	struct short_name name;
-	snprintf(name.text, sizeof(name.text), "/proc/self/fd/%d", fd);
-	return name;
-}
-
 struct short_name object_file(uint32_t number, const char *suffix)
 {
 	struct short_name name;
@@ -132,7 +125,7 @@ static int add_xattrs(const char *path, struct text *out)
 
 long object_attributes(int object, uint32_t mode, struct text *out)
 {
-	struct short_name path = object_path(object);
+	struct short_name path = fd_link(object);
 	int error = add_xattrs(path.text, out);
 	if (error || !(S_ISREG(mode) || S_ISDIR(mode)))
 		return error;

@@ -6,6 +6,7 @@
 
 #include "base/keyset.h"
 #include "base/linux/copy.h"
+#include "base/linux/fd.h"
 #include "base/linux/kernel.h"
 #include "base/text.h"
 #include "project/journal/format.h"
@@ -13,11 +14,6 @@
 /* The inode flags that chattr sets. The others tell how the file system stores a file. */
 #define USER_FLAGS 0x6283c0ffU
 
-struct short_name {
-	char text[32];
-};
-/* A path that leads to the very object of a descriptor, even a symlink. */
-struct short_name object_path(int fd);
 struct short_name object_file(uint32_t number, const char *suffix);
 
 int64_t journal_now(void);

@@ -16,8 +16,8 @@ void outcomes_end(struct journal *journal);
 
 /* The rest need the journal's lock. */
 
-/* Sets room aside for the records that the trail will owe after one more change. */
-int outcomes_allot(struct journal *journal);
+/* Sets disk space aside for the entries that will be owed after one more change. */
+int outcomes_reserve(struct journal *journal);
 /*
  * Before a change: whether the object holds somebody else's work that has not been saved. `fresh`
  * says that the run meets it for the first time, at the name that it had before.

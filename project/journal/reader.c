@@ -39,7 +39,7 @@ static bool is_sound(const struct parsed_entry *parsed, unsigned version)
 {
 	const struct journal_entry *entry = &parsed->entry;
 	return version == 1 ? !entry->checksum && entry->kind && entry->kind <= JOURNAL_UNDONE
-			    : entry->checksum == checksum_record(*entry, parsed->data) &&
+			    : entry->checksum == checksum_entry(*entry, parsed->data) &&
 				      entry->kind && entry->kind <= JOURNAL_REWRITTEN;
 }
 

@@ -243,7 +243,7 @@ static int save_inherited(struct journal *journal, const struct policy *policy, 
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_nlink ||
 	    !(fcntl(fd, F_GETFL) & (O_WRONLY | O_RDWR)))
 		return 0;
-	if (readlink(object_path(fd).text, path, PATH_MAX) < 0)
+	if (readlink(fd_link(fd).text, path, PATH_MAX) < 0)
 		return -errno;
 	if (fd <= STDERR_FILENO && (is_left_out(policy, path) || is_output(policy, path)))
 		return 0;

@@ -26,7 +26,7 @@ struct noted_name {
 };
 
 /* An object under one name. Its number is 0 if nothing is there, or if the run made it. */
-struct sighting {
+struct named_object {
 	struct object_state state;
 	uint32_t folder, object;
 	const char *name;
@@ -47,20 +47,20 @@ static uint32_t known_as(struct journal *journal, const struct object_state *sta
 	return (noted->what & CHANGES_EXISTENCE) && noted->born != state->born ? 0 : number;
 }
 
-static struct noted_name *name_slot(struct journal *journal, const struct sighting *seen)
+static struct noted_name *name_slot(struct journal *journal, const struct named_object *seen)
 {
 	const char *key = arena_printf(&journal->scratch, "%u/%s", seen->folder, seen->name);
 	return keyset_value(&journal->names, key, strlen(key), sizeof(struct noted_name));
 }
 
-static int write_name(struct journal *journal, const struct sighting *seen, unsigned what)
+static int write_name(struct journal *journal, const struct named_object *seen, unsigned what)
 {
 	struct journal_entry entry = { JOURNAL_NAME, .object = seen->object, .folder = seen->folder,
 				       .value = what, .state = seen->state };
 	return log_append(journal, entry, seen->name, strlen(seen->name) + 1);
 }
 
-static void enrol(struct journal *journal, struct sighting *seen)
+static void remember(struct journal *journal, struct named_object *seen)
 {
 	*identity_slot(journal, &seen->state) = seen->object;
 	if (seen->object == journal->object_count)
@@ -72,7 +72,7 @@ static void enrol(struct journal *journal, struct sighting *seen)
  * An old object is noted before it is moved or linked. So one that is unknown is new if it lies in
  * a new folder, or under a name that has changed. Nothing needs saving of those.
  */
-static int note(struct journal *journal, struct sighting *seen, unsigned what)
+static int note(struct journal *journal, struct named_object *seen, unsigned what)
 {
 	struct noted_name nameless = { .written = true, .changed = true };
 	struct noted_name *name = seen->folder ? name_slot(journal, seen) : &nameless;
@@ -86,7 +86,7 @@ static int note(struct journal *journal, struct sighting *seen, unsigned what)
 	if (error)
 		return error;
 	if (seen->object != known)
-		enrol(journal, seen);
+		remember(journal, seen);
 	if (seen->object)
 		journal->objects[seen->object].what |= what;
 	if (!name->written)
@@ -105,7 +105,7 @@ static const char *cut_name(char *path)
 	return slash ? slash + 1 : NULL;
 }
 
-static int note_way_down(struct journal *journal, struct sighting *way, size_t count,
+static int note_way_down(struct journal *journal, struct named_object *way, size_t count,
 			 uint32_t *number)
 {
 	while (count--) {
@@ -122,11 +122,11 @@ static int note_way_down(struct journal *journal, struct sighting *way, size_t c
 /* Notes the folders on the way to this one, from the nearest that is known. */
 static int note_folder(struct journal *journal, int folder, char *path, uint32_t *number)
 {
-	struct sighting *way = NULL;
+	struct named_object *way = NULL;
 	size_t count = 0;
 	AUTO_CLOSE int above = -1;
 	for (;;) {
-		struct sighting seen = { 0 };
+		struct named_object seen = { 0 };
 		int error = object_look(folder, "", &seen.state);
 		if (error)
 			return error;
@@ -143,7 +143,7 @@ static int note_folder(struct journal *journal, int folder, char *path, uint32_t
 	}
 }
 
-static int describe(struct journal *journal, const struct sighting *seen, int object)
+static int describe(struct journal *journal, const struct named_object *seen, int object)
 {
 	struct journal_entry entry = { .kind = JOURNAL_TARGET, .object = seen->object };
 	if (S_ISLNK(seen->state.mode)) {
@@ -166,10 +166,10 @@ static int describe(struct journal *journal, const struct sighting *seen, int ob
 	return error;
 }
 
-/* Fills in the size and the checksum. A copy counts only once a record has these. */
+/* Fills in the size and the checksum. A copy counts only once an entry has these. */
 static int copy(struct journal *journal, int object, const char *name, struct journal_entry *entry)
 {
-	AUTO_CLOSE int from = open(object_path(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int from = open(fd_link(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	uint64_t weight = from < 0 ? 0 : object_weight(from);
 	if (weight > journal->budget)
 		return -EDQUOT;
@@ -190,7 +190,7 @@ static int copy(struct journal *journal, int object, const char *name, struct jo
 	return 0;
 }
 
-static int save_content(struct journal *journal, const struct sighting *seen, int object)
+static int save_content(struct journal *journal, const struct named_object *seen, int object)
 {
 	struct journal_entry entry = { JOURNAL_SAVED, .object = seen->object };
 	struct short_name name = object_file(seen->object, "");
@@ -205,7 +205,7 @@ static int save_content(struct journal *journal, const struct sighting *seen, in
  * A link keeps the object itself, and is all that is needed if no other name can change it. A symlink
  * gets none, since any command could read its target in the store.
  */
-static bool keep_by_link(struct journal *journal, const struct sighting *seen,
+static bool keep_by_link(struct journal *journal, const struct named_object *seen,
 			 struct journal_change *change, struct short_name link)
 {
 	if (!(change->what & CHANGES_EXISTENCE) || S_ISDIR(seen->state.mode) ||
@@ -217,7 +217,7 @@ static bool keep_by_link(struct journal *journal, const struct sighting *seen,
 }
 
 /* `opened` is for the caller to close. */
-static int open_object(const struct sighting *seen, const struct journal_change *change,
+static int open_object(const struct named_object *seen, const struct journal_change *change,
 		       int *opened)
 {
 	return change->object >= 0
@@ -225,7 +225,8 @@ static int open_object(const struct sighting *seen, const struct journal_change 
 		       : (*opened = (int)result_of(openat(change->folder, seen->name, PLACE)));
 }
 
-static int save(struct journal *journal, const struct sighting *seen, struct journal_change *change)
+static int save(struct journal *journal, const struct named_object *seen,
+		struct journal_change *change)
 {
 	struct noted *noted = &journal->objects[seen->object];
 	bool content = S_ISREG(seen->state.mode) && !noted->copied && (change->what & DESTROYS);
@@ -247,7 +248,7 @@ static int save(struct journal *journal, const struct sighting *seen, struct jou
 }
 
 /* Undo goes back to before the run, so a person who wants this version fetches it themselves. */
-static int save_outside(struct journal *journal, const struct sighting *seen,
+static int save_outside(struct journal *journal, const struct named_object *seen,
 			struct journal_change *change)
 {
 	struct journal_entry entry = { JOURNAL_OUTSIDE, .object = ++journal->outside_count,
@@ -269,7 +270,7 @@ static bool may_replace_index(const struct journal_change *change)
 }
 
 /* Any git may refresh an index at any time, so that is judged by what it has staged instead. */
-static int check_outside(struct journal *journal, const struct sighting *seen,
+static int check_outside(struct journal *journal, const struct named_object *seen,
 			 struct journal_change *change, bool fresh)
 {
 	bool destroys = S_ISREG(seen->state.mode) && (change->what & DESTROYS);
@@ -284,7 +285,7 @@ static int check_outside(struct journal *journal, const struct sighting *seen,
 }
 
 static int locate(struct journal *journal, const struct journal_change *change,
-		  struct sighting *seen)
+		  struct named_object *seen)
 {
 	char *path = arena_strdup(&journal->scratch, change->path);
 	seen->name = cut_name(path);
@@ -310,30 +311,30 @@ static bool is_last_made(const struct journal *journal, const struct object_stat
 
 static int note_root(struct journal *journal)
 {
-	struct sighting root = { .object = 1, .name = "" };
+	struct named_object root = { .object = 1, .name = "" };
 	int error = object_look(AT_FDCWD, "/", &root.state);
 	if (error || (error = write_name(journal, &root, 0)))
 		return error;
 	(void)arena_push(journal->arena, journal->objects, journal->object_count);
-	enrol(journal, &root);
+	remember(journal, &root);
 	return 0;
 }
 
-/* Git hardly ever does, so what is there afterwards may be no object any more. */
-static bool rewrites_object(const struct sighting *seen, const struct journal_change *change)
+/* Git hardly ever overwrites an object, so what is there afterwards may be no valid one. */
+static bool rewrites_object(const struct named_object *seen, const struct journal_change *change)
 {
 	return !seen->object && S_ISREG(seen->state.mode) && (change->what & DESTROYS) &&
 	       change->effect != EFFECT_VACATES && change->effect != EFFECT_MOVES &&
 	       strstr(change->path, "/objects/");
 }
 
-static int note_and_save(struct journal *journal, struct sighting *seen,
+static int note_and_save(struct journal *journal, struct named_object *seen,
 			 struct journal_change *change)
 {
 	int error = journal->ended ? -ESHUTDOWN : journal->object_count ? 0 : note_root(journal);
 	/* On a full disk, the command may still remove what it made. */
-	if (!error && journal->trail && change->effect != EFFECT_VACATES)
-		error = outcomes_allot(journal);
+	if (!error && journal->outcomes && change->effect != EFFECT_VACATES)
+		error = outcomes_reserve(journal);
 	if (!error && change->path)
 		error = locate(journal, change, seen);
 	uint32_t known = journal->object_count;
@@ -341,7 +342,7 @@ static int note_and_save(struct journal *journal, struct sighting *seen,
 		return error;
 	/* A folder is noted on the way to its entries too, and so may be known but not yet met. */
 	bool fresh = seen->object >= (S_ISDIR(seen->state.mode) ? 1 : known);
-	if (journal->trail && change->path && seen->state.mode)
+	if (journal->outcomes && change->path && seen->state.mode)
 		error = check_outside(journal, seen, change, fresh);
 	if (!error && change->path && rewrites_object(seen, change))
 		error = log_append(journal, (struct journal_entry){ .kind = JOURNAL_REWRITTEN },
@@ -369,15 +370,15 @@ static bool was_there_before(struct journal *journal, const struct object_state 
 	       !(known && (journal->objects[known].what & CHANGES_EXISTENCE));
 }
 
-static int record(struct journal *journal, struct journal_change *change)
+static int look_and_save(struct journal *journal, struct journal_change *change)
 {
 	int error = object_look(base_of(change), leaf_of(change), &change->state);
-	struct sighting seen = { .state = change->state, .name = "" };
+	struct named_object seen = { .state = change->state, .name = "" };
 	if (error || ((change->what & CHANGES_IN_TEMP) && !was_there_before(journal, &seen.state)))
 		return error;
 	if (!journal->ended && change->what == CHANGES_ATTRIBUTES &&
 	    is_last_made(journal, &seen.state)) {
-		if (journal->trail)
+		if (journal->outcomes)
 			outcomes_meet(journal, &seen.state, false, false);
 		return 0;
 	}
@@ -397,7 +398,7 @@ static void drop_link(struct journal *journal, const struct journal_change *chan
 		journal->objects[change->linked].linked = false;
 }
 
-/* The supervisor opens the file to do that. */
+/* The supervisor opens a file to truncate it, and that closing is not the command's. */
 static bool truncates(const struct journal_change *change)
 {
 	return change->what == CHANGES_CONTENT && change->effect != EFFECT_OPENS;
@@ -408,13 +409,13 @@ int journal_before(struct journal *journal, struct journal_change *change)
 	pthread_mutex_lock(&journal->lock);
 	change->survivor = -1;
 	journal->progress->under_way++;
-	int error = record(journal, change);
+	int error = look_and_save(journal, change);
 	journal->progress->under_way -= error != 0;
 	if (error)
 		drop_link(journal, change);
-	else if (journal->trail && truncates(change))
+	else if (journal->outcomes && truncates(change))
 		outcomes_mute(journal, &change->state, true);
-	else if (journal->trail && (change->what & CHANGES_EXISTENCE) &&
+	else if (journal->outcomes && (change->what & CHANGES_EXISTENCE) &&
 		 S_ISREG(change->state.mode) && change->state.links > 1)
 		change->survivor = openat(change->folder, leaf_of(change), PLACE);
 	arena_reset(&journal->scratch);
@@ -452,7 +453,7 @@ void journal_after(struct journal *journal, struct journal_change *change, bool 
 	pthread_mutex_lock(&journal->lock);
 	if (!made)
 		drop_link(journal, change);
-	if (journal->trail && !journal->ended)
+	if (journal->outcomes && !journal->ended)
 		note_outcome(journal, change, made);
 	journal->progress->under_way--;
 	fd_close(&change->survivor);

@@ -36,7 +36,7 @@ struct journal_change {
 int journal_before(struct journal *journal, struct journal_change *change);
 /*
  * In a run, it must follow each journal_before that gave 0, while the change's descriptors are still
- * open. An undo keeps no trail, and needs it only after a removal.
+ * open. An undo notes no outcomes, and needs it only after a removal.
  */
 void journal_after(struct journal *journal, struct journal_change *change, bool made);
 /* The supervisor has itself put a file at this name, on behalf of the command. */

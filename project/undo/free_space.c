@@ -60,7 +60,7 @@ static int64_t weight_of(struct object *object)
 	HANDLES struct handles handles = { 0 };
 	if (object->now.size < RESERVE_SIZE)
 		return (int64_t)((object->now.size + BLOCK - 1) / BLOCK * BLOCK);
-	return weight_at(object_path(handles_open(&handles, object, 0)).text);
+	return weight_at(fd_link(handles_open(&handles, object, 0)).text);
 }
 
 static void count_version(struct estimate *estimate, struct name *name, struct object *object)

@@ -42,7 +42,7 @@ static void find_indexes(struct search *search, const struct repository *reposit
 		const char *name = packs.items[i].name;
 		AUTO_CLOSE int fd =
 			open_exact(search->folder, path_join(arena, "pack", name), O_PATH, 0);
-		add_index(search, name, object_path(fd).text);
+		add_index(search, name, fd_link(fd).text);
 	}
 	for (size_t i = 0; i < repository->name_count; i++) {
 		struct name *name = repository->names[i];

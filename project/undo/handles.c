@@ -12,7 +12,7 @@ void handles_close(struct handles *handles)
 	while (handles->count) {
 		const struct held *held = &handles->held[--handles->count];
 		if (held->mode)
-			chmod(object_path(held->fd).text, held->mode & 07777);
+			chmod(fd_link(held->fd).text, held->mode & 07777);
 		close(held->fd);
 	}
 	arena_free(&handles->arena);
@@ -70,7 +70,7 @@ static int hold(struct handles *handles, struct object *object, int fd, uint32_t
 	if (error || !(needs & ~state.mode) || !state.user || state.user != geteuid())
 		return error ? error : fd;
 	error = handles_announce(handles, object, fd, CHANGES_ATTRIBUTES);
-	if (!error && !chmod(object_path(fd).text, (state.mode & 07777) | needs))
+	if (!error && !chmod(fd_link(fd).text, (state.mode & 07777) | needs))
 		handles->held[index].mode = state.mode;
 	return error ? error : fd;
 }

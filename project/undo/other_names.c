@@ -48,7 +48,7 @@ static void search_in(struct search *search, int folder, size_t depth)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing;
-	listing_read(&arena, object_path(folder).text, &listing);
+	listing_read(&arena, fd_link(folder).text, &listing);
 	for (size_t i = 0; search->missing && i < listing.count; i++) {
 		struct object_state state;
 		const char *text = search->way[depth] = listing.items[i].name;

@@ -47,7 +47,7 @@ const char *refs_read(struct arena *arena, const struct repository *repository, 
 	state = state ? state : &own;
 	AUTO_CLOSE int fd = refs_open(repository, path, state);
 	if (is_readable(path, state))
-		host_read_file(arena, object_path(fd).text, LARGEST_LIST, &content);
+		host_read_file(arena, fd_link(fd).text, LARGEST_LIST, &content);
 	return text_of(arena, content);
 }
 
@@ -80,7 +80,7 @@ struct folder_listing refs_list(struct arena *arena, const struct repository *re
 	struct object_state state;
 	struct folder_listing listing;
 	AUTO_CLOSE int fd = refs_open(repository, path, &state);
-	listing_read(arena, object_path(fd).text, &listing);
+	listing_read(arena, fd_link(fd).text, &listing);
 	return listing;
 }
 
@@ -100,7 +100,7 @@ bool refs_changed_outside(struct history *history, const struct repository *repo
 			return true;
 		struct folder_listing listing = { 0 };
 		if (S_ISDIR(state.mode))
-			listing_read(arena, object_path(fd).text, &listing);
+			listing_read(arena, fd_link(fd).text, &listing);
 		for (size_t j = 0; j < listing.count; j++)
 			strings_add(arena, &paths, path_join(arena, path, listing.items[j].name));
 	}

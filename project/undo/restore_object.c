@@ -16,8 +16,7 @@ static struct timespec timespec_of(int64_t time)
 static int set_times(int fd, const struct object_state *state)
 {
 	struct timespec times[] = { timespec_of(state->accessed), timespec_of(state->modified) };
-	return utimensat(AT_FDCWD, object_path(fd).text, times, 0) < 0 && errno != EPERM ? -errno
-											 : 0;
+	return utimensat(AT_FDCWD, fd_link(fd).text, times, 0) < 0 && errno != EPERM ? -errno : 0;
 }
 
 /* A lease makes whoever opens the file wait until it is whole. Not every file can have one. */
@@ -30,7 +29,7 @@ int restore_content(struct journal *journal, struct object *object)
 	int error = fd < 0 ? fd : handles_announce(&handles, object, fd, what);
 	if (error)
 		return error;
-	AUTO_CLOSE int to = open(object_path(fd).text, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int to = open(fd_link(fd).text, O_WRONLY | O_CLOEXEC);
 	if (to < 0)
 		return -errno;
 	signal(SIGIO, SIG_IGN);
@@ -47,7 +46,7 @@ static int set_description(struct handles *handles, struct object *object, int f
 {
 	uint32_t mode = object->before.mode;
 	bool opens = S_ISREG(mode) || S_ISDIR(mode);
-	struct short_name path = object_path(fd);
+	struct short_name path = fd_link(fd);
 	if (opens)
 		chmod(path.text, (mode & 0777) | S_IRUSR | S_IWUSR);
 	int error = handles_announce(handles, object, fd, CHANGES_ATTRIBUTES);
@@ -73,7 +72,7 @@ int restore_attributes(struct journal *journal, struct object *object)
 	if (geteuid() && now.st_uid != geteuid())
 		return 0;
 	error = object->described ? set_description(&handles, object, fd) : 0;
-	if (!S_ISLNK(state->mode) && chmod(object_path(fd).text, mode) < 0)
+	if (!S_ISLNK(state->mode) && chmod(fd_link(fd).text, mode) < 0)
 		return -errno;
 	if (error || (error = handles_check(&handles, object, fd)) ||
 	    (error = set_times(fd, state)))

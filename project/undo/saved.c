@@ -39,7 +39,7 @@ bool saved_match(const struct object *object, int fd)
 	if (object->before.size != object->now.size)
 		return false;
 	AUTO_CLOSE int one = open(object->copy->stem, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int other = open(object_path(fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int other = open(fd_link(fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	for (off_t at = 0;;) {
 		off_t first = file_next_data(one, at);
 		off_t second = file_next_data(other, at);
@@ -90,7 +90,7 @@ int saved_read(struct arena *arena, struct object *object, bool old, struct byte
 	if (fd < 0)
 		return -fd;
 	if (S_ISREG(object->now.mode))
-		return host_read_file(arena, object_path(fd).text, LARGEST_READ, content);
+		return host_read_file(arena, fd_link(fd).text, LARGEST_READ, content);
 	char *target = arena_alloc(arena, PATH_MAX + 1, 1);
 	int error = readlinkat(fd, "", target, PATH_MAX) < 0 ? errno : 0;
 	*content = bytes_of(target);

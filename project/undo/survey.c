@@ -13,7 +13,7 @@
 static int add_entries(struct history *history, struct object *folder, int fd)
 {
 	struct folder_listing listing;
-	int error = listing_read(history->arena, object_path(fd).text, &listing);
+	int error = listing_read(history->arena, fd_link(fd).text, &listing);
 	for (size_t i = 0; i < listing.count; i++)
 		history_name(history, folder, listing.items[i].name);
 	return -error;

@@ -171,6 +171,27 @@ def test_runs_of_one_project_work_on_the_same_names_at_once(box, stem):
         assert Path(f"{stem}.{n}").read_text() == Path(f"{stem}.d{n}/a/f").read_text() == "xxx"
 
 
+def test_moves_that_lost_a_race_and_were_tried_again_are_undone(box, stem):
+    code = """if True:
+        import os, sys
+        print(flush=True); input()
+        for n in range(200):
+            os.replace(f"{sys.argv[2]}/{n}", f"{sys.argv[1]}.{n}")"""
+    files = {f"{folder}/{n}": f"{folder} {n}" for folder in "abc" for n in range(200)}
+    for name, text in files.items():
+        box.write(name, text)
+    policy = box.write("p.json", OWN)
+    runs = [box.start(policy, PYTHON, "-ISc", code, stem, folder, stdin=subprocess.PIPE,
+                      options=["--record", "--tag", folder]) for folder in "abc"]
+    assert all(run.stdout.readline() for run in runs)
+    for run in runs:
+        os.write(run.stdin.fileno(), b"\n")
+    assert [box.finish(run).stderr for run in runs] == [""] * 3
+    for folder in "abc":
+        box.cli("undo", "--tag", folder).ok()
+    assert {name: box.read(name) for name in files} == files
+
+
 def test_an_entry_outlives_a_killed_supervisor_as_the_projects_own(user_box, stem):
     run = user_box.start(OWN, "sh", "-c", f"echo 1 >{stem}; echo $PPID; exec cat",
                          stdin=subprocess.PIPE)

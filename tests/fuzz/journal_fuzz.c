@@ -26,7 +26,7 @@ static struct bytes with_checksums(struct arena *arena, struct bytes journal)
 	size_t at = 0;
 	for (struct bytes rest = journal; entry_next(&rest, &parsed);
 	     at = journal.size - rest.size) {
-		parsed.entry.checksum = checksum_record(parsed.entry, parsed.data);
+		parsed.entry.checksum = checksum_entry(parsed.entry, parsed.data);
 		memcpy(copy + at, &parsed.entry, sizeof(parsed.entry));
 	}
 	return (struct bytes){ copy, journal.size };

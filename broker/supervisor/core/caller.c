@@ -130,6 +130,19 @@ int caller_read(struct call_request *request, uint64_t address, void *buffer, si
 	return error;
 }
 
+/* As in the kernel, the fields that we do not know must be zero, and are checked first. */
+int caller_read_struct(struct call_request *request, uint64_t address, uint64_t given, void *buffer,
+		       size_t size)
+{
+	if (given < size || given > (uint64_t)getpagesize())
+		return given < size ? -EINVAL : -E2BIG;
+	unsigned char *tail = arena_alloc(request->arena, given, 1);
+	int error = given > size ? caller_read(request, address + size, tail, given - size) : 0;
+	for (size_t i = 0; !error && i < given - size; i++)
+		error = tail[i] ? -E2BIG : 0;
+	return error ? error : caller_read(request, address, buffer, size);
+}
+
 int caller_write(struct call_request *request, uint64_t address, const void *buffer, size_t size)
 {
 	return copy_memory(request, SYS_process_vm_writev, address, (void *)buffer, size);

@@ -16,6 +16,9 @@ void caller_release(struct call_request *request);
 
 /* Each gives a negative errno on failure. */
 int caller_read(struct call_request *request, uint64_t address, void *buffer, size_t size);
+/* A struct of `given` bytes, which a later kernel may know more of than our `size`. */
+int caller_read_struct(struct call_request *request, uint64_t address, uint64_t given, void *buffer,
+		       size_t size);
 int caller_write(struct call_request *request, uint64_t address, const void *buffer, size_t size);
 /* ENAMETOOLONG if `limit` bytes hold no NUL. */
 int caller_string(struct call_request *request, uint64_t address, size_t limit,

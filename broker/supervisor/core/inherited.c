@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "broker/supervisor/core/location.h"
+#include "base/linux/fd.h"
 
 struct inherited {
 	dev_t device;

@@ -6,29 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/format.h"
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "base/path.h"
 
 enum { LONGEST_LOCATION = 256 * 1024, GUESS_ABOVE = 4 };
-
-static struct fd_name fd_name(const char *prefix, int fd)
-{
-	struct fd_name name;
-	format_into(name.text, sizeof(name.text), "%s%d", prefix, fd);
-	return name;
-}
-
-struct fd_name fd_number(int fd)
-{
-	return fd_name("", fd);
-}
-
-struct fd_name fd_link(int fd)
-{
-	return fd_name("/proc/self/fd/", fd);
-}
 
 int fd_reopen(const struct supervisor *supervisor, int fd, int flags)
 {

@@ -6,12 +6,6 @@
 
 /* *path is NULL for something that is in no folder. */
 int location_of(struct call_request *request, int fd, const char **path, bool *removed);
-struct fd_name {
-	char text[32];
-};
-/* The name in own_fds, and the absolute one. */
-struct fd_name fd_number(int fd);
-struct fd_name fd_link(int fd);
 int fd_reopen(const struct supervisor *supervisor, int fd, int flags);
 
 #endif

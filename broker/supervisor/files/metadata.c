@@ -252,22 +252,14 @@ long handle_times(struct call_request *request)
 
 static int read_xattr_args(struct call_request *request, struct alteration *xattr)
 {
-	if (request->call->action == ACT_SETXATTR) {
-		uint64_t size = request_value(request, 2);
-		xattr->args.address = request_value(request, 1);
-		xattr->args.size = size > LARGEST_XATTR ? LARGEST_XATTR + 1 : (uint32_t)size;
-		xattr->args.flags = (uint32_t)request_value(request, 3);
-		return 0;
-	}
-	uint64_t size = request_value(request, 2);
-	if (size < sizeof(xattr->args) || size > LARGEST_STRUCT)
-		return size > LARGEST_STRUCT ? -E2BIG : -EINVAL;
-	unsigned char *bytes = arena_alloc(request->arena, size, 1);
-	int error = caller_read(request, request_value(request, 1), bytes, size);
-	memcpy(&xattr->args, bytes, sizeof(xattr->args));
-	for (size_t i = sizeof(xattr->args); !error && i < size; i++)
-		error = bytes[i] ? -E2BIG : 0;
-	return error;
+	uint64_t address = request_value(request, 1), size = request_value(request, 2);
+	if (request->call->action == ACT_SETXATTRAT)
+		return caller_read_struct(request, address, size, &xattr->args,
+					  sizeof(xattr->args));
+	xattr->args.address = address;
+	xattr->args.size = size > LARGEST_XATTR ? LARGEST_XATTR + 1 : (uint32_t)size;
+	xattr->args.flags = (uint32_t)request_value(request, 3);
+	return 0;
 }
 
 static int read_xattr(struct call_request *request, struct alteration *xattr)

@@ -10,7 +10,6 @@
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/names.h"

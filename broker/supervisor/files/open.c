@@ -5,22 +5,23 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/supervisor/core/bounds.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/files/open_how.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
 #include "policy/matcher.h"
@@ -346,7 +347,7 @@ long handle_open(struct call_request *request)
 }
 
 /*
- * The kernel lets us send no O_PATH descriptor, so one that is open for reading stands in. Where
+ * The kernel lets us send no O_PATH descriptor, so the caller gets one that is open for reading. Where
  * there can be none, ENOSYS sends the caller to openat, whose O_PATH needs nothing from us.
  */
 static long open_as_place(struct call_request *request, const char *path)
@@ -368,6 +369,22 @@ static long open_as_place(struct call_request *request, const char *path)
 	return result == -EACCES ? -ENOSYS : result;
 }
 
+/* Gives the errno that the kernel would give before it read the path. */
+static int read_how(struct call_request *request, struct open_request *how)
+{
+	/* O_TMPFILE's own bit is the highest that we know the meaning of. */
+	enum { FLAG_BITS = 037777777, BOUND_BITS = 2 * BOUND_CACHED - 1 };
+	int error = caller_read_struct(request, request_value(request, 0),
+				       request_value(request, 1), how, sizeof(*how));
+	if (error)
+		return error;
+	if ((how->flags & ~(uint64_t)FLAG_BITS) || (how->resolve & ~(uint64_t)BOUND_BITS))
+		return -EINVAL;
+	/* The kernel judges the combination before it finds that an empty path names nothing. */
+	error = (int)result_of(syscall(NR_OPENAT2, -1, "", how, sizeof(*how)));
+	return error == -ENOENT ? 0 : error;
+}
+
 /*
  * This never continues. The kernel would read the flags again too, and there are flags, such as
  * access mode 3, under which Landlock checks nothing.
@@ -376,7 +393,7 @@ long handle_openat2(struct call_request *request)
 {
 	struct open_request how;
 	const char *path = NULL;
-	int error = open_how_read(request, &how);
+	int error = read_how(request, &how);
 	if (!error)
 		error = caller_string(request, request_argument(request, request->call->path),
 				      PATH_MAX, &path);

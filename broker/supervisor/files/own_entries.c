@@ -42,13 +42,13 @@ static struct own_entry *find(const struct own_entries *own_entries, const char 
 	return node ? *node : NULL;
 }
 
-bool own_entries_has_room(const struct supervisor *view)
+bool own_entries_can_grow(const struct supervisor *view)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	return state->own_entries->named_count < MOST_NAMED;
 }
 
-/* Its number is soon free again, and without a handle the next file could pass for this one. */
+/* The inode's number is soon free again, and without a handle the next file could pass for this one. */
 static void add_nameless(struct locked_state *state, const struct stamp *stamp)
 {
 	struct own_entries *own_entries = state->own_entries;

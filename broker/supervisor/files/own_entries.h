@@ -9,7 +9,7 @@
 #include "broker/supervisor/core/supervisor.h"
 
 void own_entries_init(struct locked_state *state);
-bool own_entries_has_room(const struct supervisor *view);
+bool own_entries_can_grow(const struct supervisor *view);
 /* In each of these, a NULL path stands for a file that has no name. */
 void own_entries_add(const struct supervisor *view, const char *path, const struct stamp *stamp);
 bool own_entries_has(const struct supervisor *view, const char *path, const struct stamp *stamp);

@@ -147,7 +147,7 @@ bool own_files_is_free(struct call_request *request, const struct found *found, 
 {
 	return !found->exists && own_files_is_entry(request, found) &&
 	       (S_ISREG(type) || temp_entry(request, found->path)) &&
-	       own_entries_has_room(request->supervisor);
+	       own_entries_can_grow(request->supervisor);
 }
 
 bool own_files_is_own_or_free(struct call_request *request, struct found *found)

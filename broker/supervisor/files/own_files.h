@@ -37,7 +37,7 @@ long own_files_after(struct change *change, long result);
 /* Once the command has ended: an O_PATH descriptor of the next folder that must not stay, or -1. */
 int own_files_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
 			       const char **path);
-/* After that. A second call does nothing. */
+/* Prunes the temp owners, once those folders are gone. A second call does nothing. */
 void own_files_finish(const struct supervisor *supervisor);
 
 #endif

@@ -12,7 +12,7 @@
 /* Before `at` becomes a symlink to `target`, or else the name of what `from` is now. */
 int temp_links_check(struct call_request *request, struct found *at, const char *target,
 		     struct found *from);
-/* Afterwards. Two calls can each pass the check and divert a link together, which is then removed. */
+/* Two calls can each pass the check and divert a link together. This removes such a link. */
 void temp_links_after(const struct change *change);
 
 #endif

@@ -12,11 +12,10 @@
 #include "base/sha256.h"
 #include "policy/indirect.h"
 #include "base/text.h"
-#include "broker/supervisor/core/location.h"
 #include "policy/spelling.h"
 
 enum { NAME_DIGITS = 32, PROJECT_DIGITS = 16 };
-/* An entry is recorded before it has its name, so one that is missing may be about to come. */
+/* An entry gets its owner before it has its name, so one that is missing may be about to come. */
 enum { SETTLED_SECONDS = 60 };
 /* A run reads this many bytes of the folder on average, and more for each entry that it added. */
 enum { PRUNED_A_RUN = 16384, PRUNED_AN_ENTRY = 256 };
@@ -94,7 +93,7 @@ static bool is_in_place(struct arena *arena, const char *path, const char *name)
 	return stamp_at(path, &stamp) && !strcmp(name, name_for(arena, path, &stamp));
 }
 
-/* The path of the entry that has this name in the record, or NULL if that entry is gone. */
+/* The path of the entry that has this name in the folder, or NULL if that entry is gone. */
 static const char *path_in_place(struct arena *arena, int folder, const char *name)
 {
 	const char *path = strchr(read_target(arena, folder, name), '/');

@@ -1,8 +1,9 @@
 /*
  * Which project made each entry of /tmp and /var/tmp, for later runs and for those beside this one.
- * The record is a folder that no command may write (policy/state_folder.h), with one symlink for each entry.
- * Its name is a digest of the entry's path and stamp, and its target a digest of the project followed
- * by that path. Each change is thus one call, which needs no lock, and what is damaged matches nothing.
+ * These temp owners are a folder that no command may write (policy/state_folder.h), with one symlink
+ * for each entry. Its name is a digest of the entry's path and stamp, and its target a digest of the
+ * project followed by that path. Each change is thus one call, which needs no lock, and what is
+ * damaged matches nothing.
  * Entries that are symlinks themselves are listed once more in a subfolder.
  *
  * A thread that has taken on a caller's identity must lay it aside for these.

@@ -10,7 +10,6 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/reply.h"

@@ -67,7 +67,7 @@ static int check_new(struct call_request *request, struct found *at, mode_t type
 	return error ? error : git_adopt_around(request, at);
 }
 
-/* It holds the user's settings, and without it any new one would pass for the first. */
+/* Such a config holds the user's settings, and without it any new one would pass for the first. */
 static bool is_lasting_config(const struct policy *policy, const struct found *found)
 {
 	struct git_role role = git_role_of(policy, found->path);

@@ -23,7 +23,7 @@ struct judged_copy {
 	int flags; /* for the rename that puts it in place */
 };
 
-/* Final, since the content could change between a host's answer and the call's second run. */
+/* The denial is final, since the content could change between a host's answer and the call's second run. */
 static int deny_by(struct call_request *request, const struct found *found,
 		   const struct bound_rule *rule)
 {

@@ -34,7 +34,7 @@ static bool is_remembered(const struct supervisor *view, const struct stamp *sta
 	return false;
 }
 
-/* Always with O_EXCL, since another git may have taken the lock since we looked. */
+/* The lock is always made with O_EXCL, since another git may have taken the lock since we looked. */
 long git_create_lock(struct change *change)
 {
 	int error = caller_impersonate(change->request, true);

@@ -9,7 +9,6 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/network/own_sockets.h"

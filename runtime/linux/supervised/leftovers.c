@@ -8,7 +8,6 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/files/own_files.h"
 #include "runtime/posix/posix.h"
 
