@@ -208,9 +208,8 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	    !watch_start(&asking->watch, launch, failure))
 		return;
 	serve(asking);
-	int status = 0;
-	if (watch_finish(&asking->watch, &status, failure))
-		front_end_as(status);
+	if (asking->watch.front.ending.type != MESSAGE_FAILED)
+		front_end_as(asking->watch.front.ending.value);
 }
 
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,

@@ -2,6 +2,7 @@
 #include "compiler/learn/learn.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -67,10 +68,9 @@ static bool learn_watch(const struct launch *launch, struct learning *learning, 
 	while (started && watch_step(&watch, NULL, 0, -1))
 		continue;
 	temp_remove(learning->tmpdir);
-	if (!started || !watch_finish(&watch, status, failure))
-		return false;
-	*status = watch_shell_status(*status);
-	return true;
+	int ending = watch.front.ending.value;
+	*status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
+	return started && watch.front.ending.type != MESSAGE_FAILED;
 }
 
 static void report_refusals(const struct learning *learning)

@@ -29,7 +29,7 @@ struct launch {
 	struct run_facts facts;
 	launch_binder *bind; /* landstrip's makes what the project lacks; the loader's cannot */
 	bool queried;        /* a host in this program answers its queries */
-	/* 0, or a close-on-exec socket to the proxy, to hold until the last confined process has ended. */
+	/* 0, or a socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
 	struct recorder *recorder; /* NULL unless the run is recorded */
 	struct run_limits *limits; /* NULL unless the policy sets one */

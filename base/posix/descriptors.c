@@ -3,9 +3,24 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/text.h"
+
+#ifndef O_PATH
+#define O_PATH O_RDONLY
+#endif
+
+void reserve_closed_streams(void)
+{
+	struct pollfd streams[] = { { .fd = 0 }, { .fd = 1 }, { .fd = 2 } };
+	poll(streams, COUNT_OF(streams), 0);
+	/* macOS gives POLLNVAL for a terminal too. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if ((streams[fd].revents & POLLNVAL) && fcntl(fd, F_GETFD) < 0)
+			(void)!open("/", O_PATH | O_CLOEXEC);
+}
 
 bool close_listed(const char *folder, int first, int last, bool on_exec)
 {

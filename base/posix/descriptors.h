@@ -15,6 +15,8 @@ struct fds {
 	((struct fds){ (const int[]){ __VA_ARGS__ }, sizeof((int[]){ __VA_ARGS__ }) / sizeof(int) })
 #define NO_FDS ((struct fds){ 0 })
 
+/* Fills each closed standard stream until an exec, or one of our descriptors would be taken for it. */
+void reserve_closed_streams(void);
 /* Closes every descriptor above 2 that is in neither list, now or on exec. */
 bool close_all_but(struct fds ours, struct fds inherited, bool on_exec);
 /*

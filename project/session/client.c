@@ -12,6 +12,7 @@
 #include <sys/un.h>
 
 #include "base/linux/fd.h"
+#include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "broker/supervisor/core/signals.h"
 #include "runtime/backend.h"
@@ -98,11 +99,9 @@ static bool hear_server(struct arena *arena, int fd, const char *proof,
 	errno = EPERM;
 	if (server.uid != geteuid() || !strstr(greeting.proof, proof))
 		return false;
-	const char *path = arena_printf(arena, "/proc/%d/fd/%d", (int)server.pid, greeting.store);
-	AUTO_CLOSE int file = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
-	/* The copy is above 2, in case the caller left a standard descriptor closed. */
-	return file >= 0 && (client->file = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) >= 0 &&
-	       read_header(client);
+	const char *path = arena_printf(arena, "/proc/%d/fd/%d", (int)server.pid, greeting.file);
+	client->file = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+	return client->file >= 0 && read_header(client);
 }
 
 enum session_result session_open(struct arena *arena, const char *name,
@@ -154,6 +153,7 @@ bool session_join(struct arena *arena, struct launch *launch, struct failure *fa
 {
 	struct run_options *options = &launch->options;
 	struct session_client client;
+	reserve_closed_streams();
 	if (!backend_can_serve(arena, launch, failure) || !enter(arena, launch, &client, failure))
 		return false;
 	close(client.server);

@@ -22,19 +22,19 @@ enum { LISTENER, OWNER, SIGNALS, WATCHED };
 
 _Static_assert(sizeof(struct session_header) <= SESSION_HEADER_SIZE, "the header must fit");
 
-struct keeper {
+struct session_server {
 	struct arena *arena;
 	struct session_header header;
 	struct stamp temp;
 	struct pollfd watched[WATCHED];
-	int store;
+	int file;
 	int idle; /* in seconds */
 };
 
-static bool publish(const struct keeper *keeper)
+static bool publish(const struct session_server *server)
 {
-	return pwrite(keeper->store, &keeper->header, sizeof(keeper->header), 0) ==
-	       sizeof(keeper->header);
+	return pwrite(server->file, &server->header, sizeof(server->header), 0) ==
+	       sizeof(server->header);
 }
 
 /* An O_PATH descriptor, if the name still leads to what was made. */
@@ -45,34 +45,34 @@ static int open_made(const char *path, const struct stamp *made)
 	return fd >= 0 && !stamp_of(fd, &now) && stamp_equal(made, &now) ? fd_take(&fd) : -1;
 }
 
-static bool make_temp_in(struct keeper *keeper, const char *folder)
+static bool make_temp_in(struct session_server *server, const char *folder)
 {
-	const char *real = folder && *folder ? posix_trusted_path(keeper->arena, folder) : NULL;
-	char *temp = keeper->header.temp;
-	const char *made = real ? temp_make(keeper->arena, real) : NULL;
+	const char *real = folder && *folder ? posix_trusted_path(server->arena, folder) : NULL;
+	char *temp = server->header.temp;
+	const char *made = real ? temp_make(server->arena, real) : NULL;
 	if (!made || snprintf(temp, PATH_MAX, "%s", made) >= PATH_MAX)
 		return false;
 	/* Should we be killed, a later run will find the folder abandoned. */
 	leftovers_begin(temp);
 	AUTO_CLOSE int fd = open_exact(AT_FDCWD, temp, O_PATH | O_DIRECTORY, 0);
-	return fd >= 0 && !stamp_of(fd, &keeper->temp);
+	return fd >= 0 && !stamp_of(fd, &server->temp);
 }
 
 /* A command may have removed the folder, or put something else there for the next run to be given. */
-static void keep_temp(struct keeper *keeper)
+static void renew_temp(struct session_server *server)
 {
-	AUTO_CLOSE int fd = open_made(keeper->header.temp, &keeper->temp);
+	AUTO_CLOSE int fd = open_made(server->header.temp, &server->temp);
 	if (fd >= 0)
 		return;
-	if (!make_temp_in(keeper, getenv("TMPDIR")) && !make_temp_in(keeper, "/tmp"))
-		keeper->header.temp[0] = '\0';
-	publish(keeper);
+	if (!make_temp_in(server, getenv("TMPDIR")) && !make_temp_in(server, "/tmp"))
+		server->header.temp[0] = '\0';
+	publish(server);
 }
 
-static bool find_proof(pid_t visitor, struct greeting *greeting)
+static bool find_proof(pid_t client, struct greeting *greeting)
 {
 	static const char start[] = "/memfd:" PROOF_PREFIX;
-	AUTO_CLOSE int process = proc_open(visitor);
+	AUTO_CLOSE int process = proc_open(client);
 	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
 	for (int fd; (fd = proc_next(fds)) >= 0;) {
 		char name[sizeof("2147483647")];
@@ -86,41 +86,41 @@ static bool find_proof(pid_t visitor, struct greeting *greeting)
 	return false;
 }
 
-static void greet(struct keeper *keeper)
+static void greet(struct session_server *server)
 {
-	struct ucred visitor;
-	socklen_t size = sizeof(visitor);
-	struct greeting greeting = { .store = keeper->store };
-	AUTO_CLOSE int fd = accept4(keeper->watched[LISTENER].fd, NULL, NULL, SOCK_CLOEXEC);
-	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &visitor, &size) < 0 ||
-	    visitor.uid != geteuid() || !find_proof(visitor.pid, &greeting))
+	struct ucred client;
+	socklen_t size = sizeof(client);
+	struct greeting greeting = { .file = server->file };
+	AUTO_CLOSE int fd = accept4(server->watched[LISTENER].fd, NULL, NULL, SOCK_CLOEXEC);
+	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client, &size) < 0 ||
+	    client.uid != geteuid() || !find_proof(client.pid, &greeting))
 		return;
-	keep_temp(keeper);
+	renew_temp(server);
 	send(fd, &greeting, sizeof(greeting), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* The store's time says when a run last began, or was last seen. */
-static bool is_abandoned(const struct keeper *keeper)
+/* The session file's time says when a run last began, or was last seen. */
+static bool is_abandoned(const struct session_server *server)
 {
 	struct stat status;
 	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
-	if (fcntl(keeper->store, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK)
-		futimens(keeper->store, NULL);
-	return !fstat(keeper->store, &status) && time(NULL) - status.st_mtime > keeper->idle &&
-	       session_lock(keeper->store, F_WRLCK);
+	if (fcntl(server->file, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK)
+		futimens(server->file, NULL);
+	return !fstat(server->file, &status) && time(NULL) - status.st_mtime > server->idle &&
+	       session_lock(server->file, F_WRLCK);
 }
 
-static void serve(struct keeper *keeper)
+static void serve(struct session_server *server)
 {
-	struct pollfd *watched = keeper->watched;
+	struct pollfd *watched = server->watched;
 	int pause =
-		keeper->idle > 60 ? 60 * 1000 / LOOKS_A_LIMIT : keeper->idle * 1000 / LOOKS_A_LIMIT;
-	while (!keeper->idle || !is_abandoned(keeper)) {
-		if (poll(watched, WATCHED, keeper->idle ? pause : -1) <= 0)
+		server->idle > 60 ? 60 * 1000 / LOOKS_A_LIMIT : server->idle * 1000 / LOOKS_A_LIMIT;
+	while (!server->idle || !is_abandoned(server)) {
+		if (poll(watched, WATCHED, server->idle ? pause : -1) <= 0)
 			continue;
 		if (watched[OWNER].revents || watched[SIGNALS].revents)
 			return;
-		greet(keeper);
+		greet(server);
 	}
 }
 
@@ -131,28 +131,28 @@ static void stop_member(void *number, pid_t pid, int member)
 	proc_signal(member, SIGCONT, NULL);
 }
 
-static void stop_members(const struct keeper *keeper)
+static void stop_members(const struct session_server *server)
 {
-	for (int waited = 0; !session_lock(keeper->store, F_WRLCK) && waited < GIVE_UP_MS;
+	for (int waited = 0; !session_lock(server->file, F_WRLCK) && waited < GIVE_UP_MS;
 	     waited += STEP_MS) {
 		if (!waited || waited >= GRACE_MS)
-			session_file_each_member(keeper->store, stop_member,
+			session_file_each_member(server->file, stop_member,
 						 &(int){ waited ? SIGKILL : SIGTERM });
 		poll(NULL, 0, STEP_MS);
 	}
 }
 
-static void end(struct keeper *keeper)
+static void end(struct session_server *server)
 {
-	keeper->header.ended = true;
-	publish(keeper);
-	stop_members(keeper);
-	AUTO_CLOSE int temp = open_made(keeper->header.temp, &keeper->temp);
+	server->header.ended = true;
+	publish(server);
+	stop_members(server);
+	AUTO_CLOSE int temp = open_made(server->header.temp, &server->temp);
 	if (temp >= 0)
-		leftover_remove(keeper->arena, temp, keeper->header.temp);
+		leftover_remove(server->arena, temp, server->header.temp);
 }
 
-/* Otherwise pkill and pgrep would take the keeper for the first run's command. */
+/* Otherwise pkill and pgrep would take the server for the first run's command. */
 static void retitle(char **argv, const char *name)
 {
 	while (argv[1])
@@ -163,7 +163,7 @@ static void retitle(char **argv, const char *name)
 	snprintf(start, size, "landstrip: session %s", name);
 }
 
-static _Noreturn void keep(struct keeper *keeper, char **argv)
+static _Noreturn void run_server(struct session_server *server, char **argv)
 {
 	sigset_t ending;
 	sigemptyset(&ending);
@@ -171,14 +171,14 @@ static _Noreturn void keep(struct keeper *keeper, char **argv)
 	sigaddset(&ending, SIGINT);
 	sigaddset(&ending, SIGHUP);
 	sigprocmask(SIG_SETMASK, &ending, NULL);
-	step_back(FDS(keeper->store, keeper->watched[LISTENER].fd, keeper->watched[OWNER].fd));
-	retitle(argv, keeper->header.name);
-	keeper->watched[SIGNALS] = (struct pollfd){ signalfd(-1, &ending, SFD_CLOEXEC), POLLIN, 0 };
-	keep_temp(keeper);
+	step_back(FDS(server->file, server->watched[LISTENER].fd, server->watched[OWNER].fd));
+	retitle(argv, server->header.name);
+	server->watched[SIGNALS] = (struct pollfd){ signalfd(-1, &ending, SFD_CLOEXEC), POLLIN, 0 };
+	renew_temp(server);
 	/* The kernel names whoever listens to those who connect. */
-	if (!listen(keeper->watched[LISTENER].fd, SOMAXCONN))
-		serve(keeper);
-	end(keeper);
+	if (!listen(server->watched[LISTENER].fd, SOMAXCONN))
+		serve(server);
+	end(server);
 	_exit(0);
 }
 
@@ -191,18 +191,18 @@ bool session_server_start(struct arena *arena, const struct launch *launch, int 
 	if (options->owner && owner < 0)
 		return fail_setup(failure, "session", "--session-owner %d: %s", options->owner,
 				  strerror(errno));
-	AUTO_CLOSE int store = memfd_create("landstrip-session", MFD_CLOEXEC);
-	struct keeper keeper = {
+	AUTO_CLOSE int file = memfd_create("landstrip-session", MFD_CLOEXEC);
+	struct session_server server = {
 		.arena = arena,
 		.header = { .started = time(NULL), .owner = options->owner },
 		.watched = { [LISTENER] = { listener, POLLIN, 0 }, [OWNER] = { owner, POLLIN, 0 } },
-		.store = store,
+		.file = file,
 		.idle = options->idle || options->owner ? options->idle : USUAL_IDLE,
 	};
-	snprintf(keeper.header.name, sizeof(keeper.header.name), "%s", options->name);
-	int forked = store >= 0 && !ftruncate(store, SESSION_HEADER_SIZE) ? fork_detached() : -1;
+	snprintf(server.header.name, sizeof(server.header.name), "%s", options->name);
+	int forked = file >= 0 && !ftruncate(file, SESSION_HEADER_SIZE) ? fork_detached() : -1;
 	if (!forked)
-		keep(&keeper, launch->argv);
+		run_server(&server, launch->argv);
 	return forked > 0 || fail_setup(failure, "session", "cannot start the session %s: %s",
 					options->name, strerror(errno));
 }

@@ -1,10 +1,11 @@
 /*
- * A session is one process, its keeper, which holds the store and the temp folder and ends the
- * session. It is found at an abstract socket, but reads nothing there, so nobody can drive it so.
+ * A session is one process, its server, which holds the session file and the temp folder, and ends
+ * the session. It is found at an abstract socket, but reads nothing there, so nobody can drive it.
  *
  * Trust rests on /proc/PID/fd, which Landlock closes to a confined process for every process outside
- * its sandbox, whatever the policy. A visitor gets the store by opening the keeper's descriptor, and
- * the keeper shows that it is no confined impostor by reading the name of one of the visitor's.
+ * its sandbox, whatever the policy. A client gets the session file by opening the server's
+ * descriptor. The server shows that it is no confined impostor by reading the name of one of the
+ * client's descriptors.
  */
 #ifndef LANDSTRIP_SESSION_SERVER_H
 #define LANDSTRIP_SESSION_SERVER_H
@@ -17,7 +18,7 @@
 
 #define PROOF_PREFIX "landstrip-proof-"
 
-/* The start of the store. Only the keeper writes it. */
+/* The start of the session file. Only the server writes it. */
 struct session_header {
 	char name[LONGEST_SESSION_NAME + 1];
 	char temp[PATH_MAX]; /* empty if none could be made */
@@ -27,18 +28,18 @@ struct session_header {
 };
 
 struct greeting {
-	int store; /* the keeper's descriptor */
+	int file; /* the server's descriptor */
 	char proof[96];
 };
 
-/* Each run holds this for reading while it has a process. The keeper takes it to end. */
-static inline bool session_lock(int store, short type)
+/* Each run holds this for reading while it has a process. The server takes it to end. */
+static inline bool session_lock(int file, short type)
 {
 	struct flock lock = { .l_type = type, .l_len = 1 };
-	return !fcntl(store, F_OFD_SETLK, &lock);
+	return !fcntl(file, F_OFD_SETLK, &lock);
 }
 
-/* Starts a keeper on the bound socket. */
+/* Starts a server on the bound socket. */
 bool session_server_start(struct arena *arena, const struct launch *launch, int listener,
 			  struct failure *failure);
 

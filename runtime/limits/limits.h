@@ -1,6 +1,6 @@
 /* A launch under the limits keys. The build picks one implementation. */
-#ifndef LANDSTRIP_CLI_LIMITS_H
-#define LANDSTRIP_CLI_LIMITS_H
+#ifndef LANDSTRIP_LIMITS_LIMITS_H
+#define LANDSTRIP_LIMITS_LIMITS_H
 
 #include "runtime/launch.h"
 #include "targets/gaps.h"

@@ -12,10 +12,10 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "base/posix/descriptors.h"
 #include "runtime/limits/cgroup.h"
 #include "runtime/limits/process.h"
 #include "runtime/limits/report.h"
-#include "runtime/posix/posix.h"
 
 #define NO_CGROUP "with no delegated cgroup, "
 
@@ -179,11 +179,11 @@ void limits_launch(struct arena *arena, const struct launch *launch, struct fail
 					 MAP_SHARED | MAP_ANONYMOUS, -1, 0) },
 		.timer_stop = -1,
 	};
+	reserve_closed_streams();
 	run.launch.limits = &run.steps;
 	if (run.bounds.notice == MAP_FAILED)
 		limits_cannot_start(failure);
-	else if (system_prepare_descriptors(&launch->options, failure) &&
-		 choose_means(arena, &run, failure) && start_timer(&run, failure))
+	else if (choose_means(arena, &run, failure) && start_timer(&run, failure))
 		system_launch(arena, &run.launch, failure);
 	stop_timer(&run);
 	cgroup_kill(run.bounds.cgroup);

@@ -1,30 +1,10 @@
 /* The Linux back ends, and how each is entered. */
-#include <fcntl.h>
-#include <poll.h>
-
 #include "broker/supervisor/core/recorder.h"
 #include "runtime/backend.h"
 #include "targets/linux/emitter.h"
 #include "runtime/linux/confine.h"
-#include "base/linux/fd.h"
 #include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
-
-/* Or one of our descriptors would take the number, and be treated as that stream. */
-static void reserve_closed_streams(void)
-{
-	struct pollfd streams[] = { { .fd = 0 }, { .fd = 1 }, { .fd = 2 } };
-	poll(streams, COUNT_OF(streams), 0);
-	for (size_t i = 0; i < COUNT_OF(streams); i++)
-		if (streams[i].revents & POLLNVAL)
-			(void)!open("/", O_PATH | O_CLOEXEC);
-}
-
-bool system_prepare_descriptors(const struct run_options *options, struct failure *failure)
-{
-	reserve_closed_streams();
-	return posix_mark_descriptors(options, failure);
-}
 
 static bool begin_recording(const struct run *run, struct failure *failure)
 {
@@ -48,10 +28,8 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 		.plan = planned->plan,
 		.filter = planned->filter,
 		.ruleset = -1,
-		.program = { .path = launch->program,
-			     .argv = launch->argv,
-			     .envp = posix_environment(arena, launch, emission->binding.policy),
-			     .shell_argv = posix_shell_argv(arena, launch->program, launch->argv) },
+		.program = program_new(arena, launch->program, launch->argv,
+				       posix_environment(arena, launch, emission->binding.policy)),
 		.start_parent = parent_start,
 		.if_parent_killed =
 			"the supervisor was killed, so the program was too; whatever it "
@@ -69,7 +47,7 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 		run_start(&run, failure);
 	else if (ready &&
 		 confine_thread(&run.policy, &run.plan, run.ruleset, run.filter, failure) >= 0)
-		program_exec(&run.program, failure);
+		program_exec(run.program, failure);
 	if (launch->recorder && !run.parent_spared)
 		launch->recorder->cut_short(launch->recorder);
 }

@@ -12,11 +12,6 @@
 #include "base/posix/helpers.h"
 #include "runtime/posix/posix.h"
 
-bool system_prepare_descriptors(const struct run_options *options, struct failure *failure)
-{
-	return posix_mark_descriptors(options, failure);
-}
-
 static _Noreturn void remove_temp_after(pid_t program, const char *path)
 {
 	step_back(NO_FDS);
@@ -68,7 +63,7 @@ static void enter_seatbelt(struct arena *arena, const struct launch *launch,
 	const struct policy *policy = emission->binding.policy;
 	char **envp = macos_tool_variables(arena, policy, posix_environment(arena, launch, policy));
 	if (hand_off_temp(policy->place.private_temp, failure) && apply(emission->plan, failure))
-		posix_execute(arena, launch, envp, failure);
+		program_exec(program_new(arena, launch->program, launch->argv, envp), failure);
 }
 
 const struct backend system_backends[] = {

@@ -70,27 +70,13 @@ static bool provide_temp(struct arena *arena, const struct launch *launch, struc
 	return true;
 }
 
-void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
+/*
+ * Leaves only the standard streams and the inherited descriptors to the program. Closing waits for
+ * the exec, so that a failure before then still reaches the trap descriptor.
+ */
+static bool prepare_descriptors(const struct run_options *options, struct failure *failure)
 {
-	struct emission emission;
-	struct policy policy;
-	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
-	if (!backend || !check_tag(&launch->options, failure))
-		return;
-	struct launch_site site = { .lacking = emission.offer.lacking,
-				    .needs_state_folders = backend->traits & NEEDS_STATE_FOLDERS };
-	if (!bind_here(arena, launch, site, &policy, failure) ||
-	    !system_prepare_descriptors(&launch->options, failure) ||
-	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
-		return;
-	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
-	if (!launch->options.session.temp)
-		temp_remove(policy.place.private_temp);
-}
-
-/* Closing waits for the exec, so that a failure before then still reaches the trap descriptor. */
-bool posix_mark_descriptors(const struct run_options *options, struct failure *failure)
-{
+	reserve_closed_streams();
 	struct fds inherited = { options->inherit, options->inherit_count };
 	for (size_t i = 0; i < inherited.count; i++)
 		if (fcntl(inherited.items[i], F_SETFD, 0) < 0)
@@ -101,6 +87,24 @@ bool posix_mark_descriptors(const struct run_options *options, struct failure *f
 			  strerror(errno));
 }
 
+void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	struct emission emission;
+	struct policy policy;
+	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
+	if (!backend || !check_tag(&launch->options, failure))
+		return;
+	struct launch_site site = { .lacking = emission.offer.lacking,
+				    .needs_state_folders = backend->traits & NEEDS_STATE_FOLDERS };
+	if (!bind_here(arena, launch, site, &policy, failure) ||
+	    !prepare_descriptors(&launch->options, failure) ||
+	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
+		return;
+	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
+	if (!launch->options.session.temp)
+		temp_remove(policy.place.private_temp);
+}
+
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
@@ -108,17 +112,10 @@ char **posix_environment(struct arena *arena, const struct launch *launch,
 	return environment_apply(arena, &rules, launch->envp, policy->place.private_temp, false);
 }
 
-void posix_execute(struct arena *arena, const struct launch *launch, char **envp,
-		   struct failure *failure)
-{
-	char **shell_argv = posix_shell_argv(arena, launch->program, launch->argv);
-	fail_launch(failure, launch->argv[0],
-		    posix_exec(launch->program, launch->argv, envp, shell_argv));
-}
-
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,
 			      struct failure *failure)
 {
-	if (system_prepare_descriptors(&launch->options, failure))
-		posix_execute(arena, launch, launch->envp, failure);
+	if (prepare_descriptors(&launch->options, failure))
+		program_exec(program_new(arena, launch->program, launch->argv, launch->envp),
+			     failure);
 }

@@ -14,18 +14,18 @@ bool posix_place(struct arena *arena, struct place *place, struct failure *failu
 const char *posix_trusted_path(struct arena *arena, const char *path);
 /* The same for a program that has a policy attached. NULL comes with a failure. */
 const char *posix_policy_bearer(struct arena *arena, const char *program, struct failure *failure);
-/* Leaves only the standard streams and the inherited descriptors to survive an exec. */
-bool system_prepare_descriptors(const struct run_options *options, struct failure *failure);
-bool posix_mark_descriptors(const struct run_options *options, struct failure *failure);
 /* The launch's environment, with the policy's keys applied. */
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy);
-/* Becomes the launch's program, or fills in the failure. */
-void posix_execute(struct arena *arena, const struct launch *launch, char **envp,
-		   struct failure *failure);
-/* Runs a file without "#!" through the shell, as execvp does. Allocates nothing; gives errno. */
-int posix_exec(const char *program, char **argv, char **envp, char **shell_argv);
-char **posix_shell_argv(struct arena *arena, const char *program, char **argv);
+
+struct program {
+	const char *path;
+	char **argv, **envp, **shell_argv;
+};
+
+struct program program_new(struct arena *arena, const char *path, char **argv, char **envp);
+/* Runs a file without "#!" through the shell, as execvp does. Allocates nothing. */
+void program_exec(struct program program, struct failure *failure);
 
 /* Makes a private temp folder in `parent`. Gives its path, or NULL with errno set. */
 char *temp_make(struct arena *arena, const char *parent);

@@ -58,21 +58,21 @@ const char *posix_policy_bearer(struct arena *arena, const char *program, struct
 	return real;
 }
 
-char **posix_shell_argv(struct arena *arena, const char *program, char **argv)
+struct program program_new(struct arena *arena, const char *path, char **argv, char **envp)
 {
 	struct strings words = { 0 };
 	strings_add(arena, &words, "sh");
-	strings_add(arena, &words, program);
-	while (*argv)
-		strings_add(arena, &words, *++argv);
-	return (char **)words.items;
+	strings_add(arena, &words, path);
+	for (char **word = argv; *word;)
+		strings_add(arena, &words, *++word);
+	return (struct program){ path, argv, envp, (char **)words.items };
 }
 
-int posix_exec(const char *program, char **argv, char **envp, char **shell_argv)
+void program_exec(struct program program, struct failure *failure)
 {
-	execve(program, argv, envp);
-	if (errno != ENOEXEC)
-		return errno;
-	execve("/bin/sh", shell_argv, envp);
-	return ENOEXEC;
+	execve(program.path, program.argv, program.envp);
+	int error = errno;
+	if (error == ENOEXEC)
+		execve("/bin/sh", program.shell_argv, program.envp);
+	fail_launch(failure, program.argv[0], error);
 }

@@ -27,7 +27,7 @@ struct daemon {
 	/* It carries the start-up result and then proxy calls, until the last confined process ends. */
 	int proxy_socket[2];
 	int traps[2]; /* takes the place of a trap socket; -1 without one */
-	int watch, null, screen;
+	int watch, screen;
 	bool relaying;
 	atomic_int duties; /* the proxy exits when both of those sockets have ended */
 };
@@ -37,35 +37,18 @@ static bool fail_errno(struct failure *failure, const char *action)
 	return fail_setup(failure, "proxy", "cannot %s: %s", action, strerror(errno));
 }
 
-/* Above 2, in case the caller left a standard descriptor closed. */
-static int move_up(int fd)
-{
-	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	close(fd);
-	return moved;
-}
-
 static bool make_pair(int pair[2], struct failure *failure)
 {
-	if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0) {
-		pair[OURS] = move_up(pair[OURS]);
-		pair[THEIRS] = move_up(pair[THEIRS]);
-		if (pair[OURS] >= 0 && pair[THEIRS] >= 0)
-			return true;
-	}
-	return fail_errno(failure, "make a socket pair for the proxy");
+	return !socketpair(AF_UNIX, SOCK_STREAM, 0, pair) ||
+	       fail_errno(failure, "make a socket pair for the proxy");
 }
 
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
 	step_back(FDS(STDERR_FILENO, daemon->server.listener, daemon->options.trap_fd,
 		      daemon->proxy_socket[OURS], daemon->traps[OURS]));
-	daemon->null = move_up(open("/dev/null", O_RDWR | O_CLOEXEC));
-	if (daemon->null < 0 || dup2(daemon->null, STDIN_FILENO) < 0 ||
-	    dup2(daemon->null, STDOUT_FILENO) < 0)
+	if (open("/dev/null", O_RDWR) != STDIN_FILENO || dup(STDIN_FILENO) < 0)
 		return fail_errno(failure, "detach the proxy");
-	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
-		dup2(daemon->null, STDERR_FILENO);
 	daemon->server.reporter.lines.screen = daemon->screen = screen_open();
 	daemon->watch = process_watch(daemon->front);
 	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
@@ -100,9 +83,9 @@ static void release_pipes(void *argument)
 	reporter_release(&daemon->server.reporter);
 	if (daemon->screen >= 0)
 		close(daemon->screen);
-	dup2(daemon->null, STDERR_FILENO);
+	dup2(STDIN_FILENO, STDERR_FILENO);
 	if (daemon->options.trap_fd >= 0 && !daemon->relaying)
-		dup2(daemon->null, daemon->options.trap_fd);
+		dup2(STDIN_FILENO, daemon->options.trap_fd);
 }
 
 static void end_duty(struct daemon *daemon)
@@ -119,19 +102,6 @@ static void run_proxy_calls(void *argument)
 	struct daemon *daemon = argument;
 	proxy_calls_serve(&daemon->server, daemon->proxy_socket[OURS]);
 	end_duty(daemon);
-}
-
-static _Noreturn void serve_until_all_have_ended(struct daemon *daemon)
-{
-	if (daemon->relaying)
-		reporter_relay_traps(&daemon->server.reporter, daemon->traps[OURS]);
-	if (daemon->front_execs)
-		await_readable(daemon->watch);
-	if (daemon->relaying)
-		shutdown(daemon->options.trap_fd, SHUT_RDWR);
-	end_duty(daemon);
-	for (;;)
-		pause();
 }
 
 static bool start(struct daemon *daemon, struct failure *failure)
@@ -153,7 +123,15 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 	if (!start(daemon, &failure))
 		channel_fail(daemon->proxy_socket[OURS], &failure);
 	message_send(daemon->proxy_socket[OURS], MESSAGE_READY, 0);
-	serve_until_all_have_ended(daemon);
+	if (daemon->relaying)
+		reporter_relay_traps(&daemon->server.reporter, daemon->traps[OURS]);
+	if (daemon->front_execs)
+		await_readable(daemon->watch);
+	if (daemon->relaying)
+		shutdown(daemon->options.trap_fd, SHUT_RDWR);
+	end_duty(daemon);
+	for (;;)
+		pause();
 }
 
 /* In a kernel session of its own, the proxy outlives a Ctrl-C that the program survives. */
@@ -176,8 +154,7 @@ static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 /* Under the same number, so that all that would have written to the host now writes to us. */
 static bool divert_traps(const struct daemon *daemon, struct failure *failure)
 {
-	int trap_fd = daemon->options.trap_fd;
-	if (dup2(daemon->traps[THEIRS], trap_fd) < 0 || fcntl(trap_fd, F_SETFD, FD_CLOEXEC) < 0)
+	if (dup2(daemon->traps[THEIRS], daemon->options.trap_fd) < 0)
 		return fail_errno(failure, "pass traps through the proxy");
 	close(daemon->traps[OURS]);
 	close(daemon->traps[THEIRS]);
@@ -202,12 +179,9 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 				 .traps = { -1, -1 },
 				 .duties = 2,
 				 .relaying = takes_queries(&launch->options) };
-	if (!server_open(arena, &launch->artifact->ir, 0, &daemon.server, failure))
-		return false;
-	daemon.server.listener = move_up(daemon.server.listener);
-	if (daemon.server.listener < 0)
-		return fail_errno(failure, "keep the proxy's socket");
-	if (!make_pair(daemon.proxy_socket, failure) ||
+	reserve_closed_streams();
+	if (!server_open(arena, &launch->artifact->ir, 0, &daemon.server, failure) ||
+	    !make_pair(daemon.proxy_socket, failure) ||
 	    (daemon.relaying && !make_pair(daemon.traps, failure)) ||
 	    !fork_daemon(&daemon, failure))
 		return false;

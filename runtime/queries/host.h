@@ -2,6 +2,7 @@
 #ifndef LANDSTRIP_QUERIES_HOST_H
 #define LANDSTRIP_QUERIES_HOST_H
 
+#include "broker/lines.h"
 #include "policy/query.h"
 #include "runtime/launch.h"
 #include "runtime/linux/supervised/front.h"
@@ -14,20 +15,14 @@ struct watch {
 	/* The query's strings last only for the call. It may be answered later. */
 	void (*take)(struct watch *watch, const struct query *query);
 
-	struct front front;
-	int socket;
-	struct text pending; /* a line not yet complete */
+	struct front front; /* which says how the program ended, or how the launch failed */
+	struct line_splitter lines;
 };
 
-/* Fill in the first four members before. After a success, call watch_finish. */
+/* Fill in the first four members before. */
 bool watch_start(struct watch *watch, const struct launch *launch, struct failure *failure);
 /* Waits once, for up to two events of the caller's too. False when the program has ended. */
 bool watch_step(struct watch *watch, struct pollfd *events, size_t count, int timeout_ms);
 void watch_answer(const struct watch *watch, const char *id, bool allow);
-/* Gives the program's wait status. False if the launch failed. */
-bool watch_finish(struct watch *watch, int *status, struct failure *failure);
-
-/* A status from waitpid as a shell would report it. */
-int watch_shell_status(int status);
 
 #endif

@@ -10,20 +10,13 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "base/posix/descriptors.h"
 
 enum { CONSOLE_MAJOR = 4, ALIAS_MAJOR = 5, SCREEN_MAJOR = 7, MOST_DRAINED = 32 };
 
-/* A closed standard descriptor would otherwise become the terminal, and be handed on. */
-static void fill_closed_streams(void)
-{
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (!host_is_open(fd))
-			(void)open("/dev/null", O_RDWR | O_CLOEXEC);
-}
-
 bool relay_find_terminal(struct relay *relay)
 {
-	fill_closed_streams();
+	reserve_closed_streams();
 	*relay = (struct relay){ .terminal = open("/dev/tty", O_RDWR | O_CLOEXEC) };
 	if (relay->terminal >= 0 && tcgetpgrp(relay->terminal) == getpgrp() &&
 	    !tcgetattr(relay->terminal, &relay->modes) &&

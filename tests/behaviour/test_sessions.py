@@ -228,7 +228,7 @@ def test_a_confined_command_cannot_join_or_end_a_session(session):
     assert alive(pid) and not box.path("ran").exists()
 
 
-def test_a_confined_listener_is_not_taken_for_a_keeper(session):
+def test_a_confined_listener_is_not_taken_for_a_server(session):
     box = session.box
     holder = box.start(OWN, PYTHON, "-ISBc", """if True:
         import os, socket, sys

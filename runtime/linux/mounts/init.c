@@ -83,17 +83,15 @@ static bool confine_program(void *context, struct failure *failure)
 static bool start_program(struct arena *arena, struct init *init, struct failure *failure)
 {
 	const struct init_settings *settings = init->settings;
-	struct program program = {
-		.path = settings->command.items[0],
-		.argv = terminated(arena, settings->command.items + 1, settings->command.count - 1),
-		.envp = terminated(arena, settings->environment.items, settings->environment.count),
-		.signals = settings->plain.signals,
-	};
-	program.shell_argv = posix_shell_argv(arena, program.path, program.argv);
+	struct strings command = settings->command, environment = settings->environment;
+	struct program program = program_new(
+		arena, command.items[0], terminated(arena, command.items + 1, command.count - 1),
+		terminated(arena, environment.items, environment.count));
 	if (settings->plain.handled_fs &&
 	    (init->ruleset = make_ruleset(arena, settings, failure)) < 0)
 		return false;
-	init->reaper.program = program_spawn(&program, 0, confine_program, init, failure);
+	init->reaper.program =
+		program_spawn(program, &settings->plain.signals, 0, confine_program, init, failure);
 	return init->reaper.program > 0;
 }
 

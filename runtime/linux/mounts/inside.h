@@ -1,7 +1,6 @@
 /*
- * A run under mounts is three processes. The front is the one that the user started. Its child is
- * the init of the new pid namespace: it starts the program, and stays until all in there has ended.
- * If loopback ports are open, a fourth process outside carries their connections.
+ * Under mounts the program's parent is the init of a new pid namespace, which stays until all in
+ * there has ended. If loopback ports are open, a helper outside carries their connections.
  */
 #ifndef LANDSTRIP_LINUX_MOUNTS_INSIDE_H
 #define LANDSTRIP_LINUX_MOUNTS_INSIDE_H
@@ -22,7 +21,7 @@ _Noreturn void become_bwrap(struct arena *arena, const char *bwrap, const struct
 			    struct init_settings settings, int log);
 
 /* ports.c */
-/* Starts the process outside, which holds the lifeline. Gives init's socket to it, or -1. */
+/* Starts the process outside, which holds the proxy socket. Gives init's socket to it, or -1. */
 int forwarder_start(int proxy_socket);
 /* Inside: listens on the ports, and sends the listeners out. */
 bool forwarder_supply(const struct init_settings *settings, struct failure *failure);

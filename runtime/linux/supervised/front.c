@@ -7,14 +7,16 @@
 
 #include "base/linux/fd.h"
 
-enum { CHANNEL, SIGNALS, OWN_EVENTS };
+enum { CHANNEL, SIGNALS, TRAPS, OWN_EVENTS };
 
-bool front_open(struct front *front)
+bool front_open(struct front *front, struct failure *failure)
 {
 	int ends[2];
 	sigset_t all;
 	sigfillset(&all);
-	front->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	*front = (struct front){ .traps.fd = -1,
+				 .signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK),
+				 .failure = failure };
 	if (front->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 	front->channel = ends[0];
@@ -83,7 +85,7 @@ static void follow_stop(struct front *front, int signal)
 
 static bool take_message(struct front *front)
 {
-	struct message message = message_receive(front->channel, &front->failure);
+	struct message message = message_receive(front->channel, front->failure);
 	if (message.type == MESSAGE_STOPPED) {
 		follow_stop(front, message.value);
 		return true;
@@ -98,13 +100,16 @@ static bool take_message(struct front *front)
 bool front_step(struct front *front, struct pollfd *events, size_t count, int timeout_ms)
 {
 	struct pollfd all[OWN_EVENTS + FRONT_MOST_EVENTS] = {
-		[CHANNEL] = { front->channel, POLLIN, 0 }, [SIGNALS] = { front->signals, POLLIN, 0 }
+		[CHANNEL] = { front->channel, POLLIN, 0 },
+		[SIGNALS] = { front->signals, POLLIN, 0 },
+		[TRAPS] = front->traps
 	};
 	for (size_t i = 0; i < count; i++)
 		all[OWN_EVENTS + i] = (struct pollfd){ events[i].fd, events[i].events, 0 };
 	poll(all, OWN_EVENTS + count, timeout_ms);
 	for (size_t i = 0; i < count; i++)
 		events[i] = all[OWN_EVENTS + i];
+	front->traps = all[TRAPS];
 	if (all[CHANNEL].revents && !take_message(front))
 		return false;
 	if (all[SIGNALS].revents & POLLIN)

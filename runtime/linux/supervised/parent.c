@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
@@ -14,18 +15,42 @@
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/linux/supervised/reaper.h"
 #include "runtime/linux/supervised/run.h"
-#include "runtime/linux/supervised/ulimits.h"
 
 _Static_assert((int)REAPER_EVENTS == (int)EVENTS_OTHERS, "the supervisor polls for the reaper");
+
+/* The user's ulimits are meant for each process of the job, but the supervisor works for them all. */
+static const int lifted[] = { RLIMIT_CPU,   RLIMIT_FSIZE, RLIMIT_NOFILE,
+			      RLIMIT_NPROC, RLIMIT_AS,    RLIMIT_DATA };
 
 struct parent {
 	struct reaper reaper; /* first, so that its callbacks can find the rest */
 	const struct run *run;
-	struct ulimits ulimits;
+	struct rlimit ulimits[COUNT_OF(lifted)]; /* as the user had them */
 	struct supervisor supervisor;
 	struct locked_state *state;
 	struct leftovers leftovers;
 };
+
+static void lift_ulimits(struct rlimit *given)
+{
+	static const struct rlimit none = { RLIM_INFINITY, RLIM_INFINITY };
+	for (size_t i = 0; i < COUNT_OF(lifted); i++) {
+		getrlimit(lifted[i], &given[i]);
+		struct rlimit hard = { given[i].rlim_max, given[i].rlim_max };
+		/* A hard limit gives way only to root. */
+		if (given[i].rlim_cur != RLIM_INFINITY && prlimit(0, lifted[i], &none, NULL) < 0)
+			prlimit(0, lifted[i], &hard, NULL);
+	}
+}
+
+static bool restore_ulimits(const struct rlimit *given)
+{
+	for (size_t i = 0; i < COUNT_OF(lifted); i++)
+		if (given[i].rlim_cur != RLIM_INFINITY &&
+		    prlimit(0, lifted[i], &given[i], NULL) < 0)
+			return false;
+	return true;
+}
 
 static bool keep_only_ours(const struct parent *parent)
 {
@@ -52,7 +77,7 @@ static bool confine_program(void *context, struct failure *failure)
 	struct parent *parent = context;
 	const struct run *run = parent->run;
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	if ((run->launch->own_terminal && !take_terminal()) || !ulimits_restore(&parent->ulimits))
+	if ((run->launch->own_terminal && !take_terminal()) || !restore_ulimits(parent->ulimits))
 		return fail_launch(failure, run->program.argv[0], errno);
 	return launch_enter_limits(run->launch, failure) &&
 	       (parent->supervisor.listener = confine_thread(&run->policy, &run->plan, run->ruleset,
@@ -61,8 +86,8 @@ static bool confine_program(void *context, struct failure *failure)
 
 static bool start_program(struct parent *parent, struct failure *failure)
 {
-	parent->reaper.program =
-		program_spawn(&parent->run->program, CLONE_FILES, confine_program, parent, failure);
+	parent->reaper.program = program_spawn(parent->run->program, &parent->run->signals,
+					       CLONE_FILES, confine_program, parent, failure);
 	if (!parent->run->plan.kernel.landlock_abi)
 		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 	return parent->reaper.program > 0;
@@ -174,7 +199,7 @@ pid_t parent_start(struct run *run, int channel, struct failure *failure)
 		return child;
 	struct parent parent = { .reaper = { .channel = channel, .front = run->front },
 				 .run = run };
-	ulimits_lift(&parent.ulimits);
+	lift_ulimits(parent.ulimits);
 	if (!keep_only_ours(&parent) || !reaper_prepare(&parent.reaper))
 		run_cannot_start(failure);
 	else if ((run->plan.supervised ? supervise : only_reap)(&parent, failure))

@@ -46,9 +46,9 @@ static void note_loss(struct run *run, struct failure *failure)
 
 static void be_front(struct run *run, struct failure *failure)
 {
-	struct front front = { 0 };
+	struct front front;
 	run->front = getpid();
-	if (!(front_open(&front) || run_cannot_start(failure)) ||
+	if (!(front_open(&front, failure) || run_cannot_start(failure)) ||
 	    (front.child = start_child(run, front.far_end, failure)) < 0)
 		return;
 	close(front.far_end);
@@ -56,11 +56,9 @@ static void be_front(struct run *run, struct failure *failure)
 		continue;
 	if (front.ending.type == MESSAGE_ALL_EXITED)
 		helpers_wait();
-	if (front.ending.type == MESSAGE_FAILED)
-		*failure = front.failure;
-	else if (front.ending.type == MESSAGE_LOST)
+	if (front.ending.type == MESSAGE_LOST)
 		note_loss(run, failure);
-	else
+	else if (front.ending.type != MESSAGE_FAILED)
 		front_end_as(front.ending.value);
 }
 
@@ -91,7 +89,7 @@ static void stand_by(struct run *run, struct failure *failure)
 
 void run_start(struct run *run, struct failure *failure)
 {
-	signals_hold(&run->program.signals);
+	signals_hold(&run->signals);
 	if (run->launch->host_channel)
 		stand_by(run, failure);
 	else

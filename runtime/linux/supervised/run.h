@@ -22,6 +22,7 @@ struct run {
 	pid_t (*start_parent)(struct run *run, int channel, struct failure *failure);
 	const char *if_parent_killed; /* the failure's message */
 
+	struct user_signals signals;
 	pid_t front;
 	bool parent_spared; /* the run failed, but its parent was left to clean up */
 };

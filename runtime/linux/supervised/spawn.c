@@ -4,12 +4,11 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "runtime/posix/posix.h"
-
 enum { SPAWN_STACK = 64 * 1024 };
 
 struct spawning {
-	const struct program *program;
+	struct program program;
+	const struct user_signals *given;
 	bool (*confine)(void *context, struct failure *failure);
 	void *context;
 	struct failure *failure;
@@ -31,38 +30,31 @@ void signals_restore(const struct user_signals *given)
 	sigprocmask(SIG_SETMASK, &given->mask, NULL);
 }
 
-void program_exec(const struct program *program, struct failure *failure)
-{
-	fail_launch(failure, program->argv[0],
-		    posix_exec(program->path, program->argv, program->envp, program->shell_argv));
-}
-
 static int become_program(void *shared)
 {
 	struct spawning *spawning = shared;
-	const struct user_signals *given = &spawning->program->signals;
 	/* Once confined, this call would wait for a supervisor that is waiting for our exec. */
-	if (given->ignores_children)
+	if (spawning->given->ignores_children)
 		signal(SIGCHLD, SIG_IGN);
 	if (spawning->confine(spawning->context, spawning->failure)) {
-		sigprocmask(SIG_SETMASK, &given->mask, NULL);
+		sigprocmask(SIG_SETMASK, &spawning->given->mask, NULL);
 		program_exec(spawning->program, spawning->failure);
 	}
 	spawning->failed = true;
 	return 1;
 }
 
-pid_t program_spawn(const struct program *program, int flags,
+pid_t program_spawn(struct program program, const struct user_signals *given, int flags,
 		    bool (*confine)(void *context, struct failure *failure), void *context,
 		    struct failure *failure)
 {
 	/* Not on our stack: exec unwinds nothing, and would leave a sanitizer's marks there. */
 	static _Alignas(16) char stack[SPAWN_STACK];
-	struct spawning spawning = { program, confine, context, failure, false };
+	struct spawning spawning = { program, given, confine, context, failure, false };
 	pid_t child = clone(become_program, stack + sizeof(stack),
 			    CLONE_VM | CLONE_VFORK | flags | SIGCHLD, &spawning);
 	if (child < 0)
-		fail_launch(failure, program->argv[0], errno);
+		fail_launch(failure, program.argv[0], errno);
 	if (spawning.failed)
 		waitpid(child, NULL, 0);
 	return spawning.failed ? -1 : child;

@@ -3,9 +3,8 @@
 #define LANDSTRIP_SUPERVISED_SPAWN_H
 
 #include <signal.h>
-#include <sys/types.h>
 
-#include "base/failure.h"
+#include "runtime/posix/posix.h"
 
 /* It crosses an exec as bytes, so it has no bool. */
 struct user_signals {
@@ -17,19 +16,11 @@ struct user_signals {
 void signals_hold(struct user_signals *given);
 void signals_restore(const struct user_signals *given);
 
-struct program {
-	const char *path;
-	char **argv, **envp, **shell_argv;
-	struct user_signals signals;
-};
-
-/* Returns only on failure. */
-void program_exec(const struct program *program, struct failure *failure);
 /*
  * Calls `confine` in a child, which then executes the program. Until then the child shares our
  * memory, and with CLONE_FILES in `flags` our descriptors. Gives the pid, or -1 and the failure.
  */
-pid_t program_spawn(const struct program *program, int flags,
+pid_t program_spawn(struct program program, const struct user_signals *given, int flags,
 		    bool (*confine)(void *context, struct failure *failure), void *context,
 		    struct failure *failure);
 
