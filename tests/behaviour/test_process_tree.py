@@ -1,7 +1,9 @@
 """How many processes stand above the program, and that none of ours is left as a zombie."""
 
+import fcntl
 import itertools
 import os
+import shlex
 import signal
 import socket
 import uuid
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from advice.test_ask import Terminal
-from harness import ORDINARY, PYTHON, need, wait_until
+from harness import ORDINARY, PYTHON, TIMEOUT, need, wait_until
 
 SUPERVISED = ["--allow-write", "."]
 FEATURES = {"ask": ["--ask"], "timeout": ["--timeout", "1h"], "proxy": ["--proxy"],
@@ -26,9 +28,10 @@ print("left:", status, [pid for pid in os.listdir("/proc") if pid.isdigit() and 
 
 
 def cases(leaving_out=()):
+    lacking = {"landlock": [], "mounts": ["ask", "session"]}
     return [pytest.param(backend, names, id="-".join([backend, *names]))
-            for backend in ("landlock", "mounts") for names in COMBINATIONS
-            if not set(names) & {*leaving_out, *(["ask", "session"] if backend == "mounts" else [])}]
+            for backend in lacking for names in COMBINATIONS
+            if not set(names) & {*leaving_out, *lacking[backend]}]
 
 
 @pytest.fixture
@@ -131,3 +134,40 @@ def test_killing_the_reaper_spares_the_proxy_that_carries_the_failure(box, run):
         os.kill(reaper, signal.SIGKILL)
         assert "so the run was ended" in traps.read()
     assert box.finish(process).status == 1
+
+
+@pytest.mark.parametrize("backend, names", cases(leaving_out=["ask"]))
+def test_closed_streams_stay_closed(box, run, backend, names):
+    script = "for fd in 0 1 2; do test ! -e /proc/$$/fd/$fd || exit 1; done; exit 7"
+    closing = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
+    assert box.bare(*closing, *run(backend, names), "sh", "-c", script).status == 7
+
+
+def test_ctrl_z_passes_through_every_process(box, run):
+    words = shlex.join(map(str, run("landlock", FEATURES)))
+    line = f"{words} sh -c 'echo ready; head -n 1 | tr a-z A-Z'"
+    person = Terminal(box, "/bin/bash", "-mc", f"{line}; echo stopped $?; read go; fg >/dev/null")
+    person.expect(b"ready")
+    person.type(b"\x1a")
+    person.expect(b"stopped 148")
+    person.type(b"\nmore\n")
+    person.expect(b"MORE")
+    assert person.finish() == 0
+
+
+def test_a_hang_up_reaches_the_program_under_ask(box, run):
+    person = Terminal(box, *run("landlock", ["ask"]), "sh", "-c", "echo ready; exec sleep 100")
+    person.expect(b"ready")
+    os.close(person.master)
+    os.close(person.slave)
+    assert person.process.wait(TIMEOUT) == -signal.SIGHUP
+
+
+@pytest.mark.heavy
+def test_a_launch_that_hangs_times_out(box, run):
+    """The launch names a gap on stderr, which is a pipe that is full."""
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "wb", 0) as pipe:
+        pipe.write(bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        words = run("mounts", [], [*SUPERVISED, "--deny-write", "**/*.pem", "--timeout", "1ms"])
+        assert box.spawn(*words, "true", stderr=writer).wait(TIMEOUT) == 124

@@ -247,6 +247,12 @@ def test_it_ends_as_the_program_does(machine):
     assert machine.box.finish(process).status == -signal.SIGTERM
 
 
+def test_limits_hold_above_init(machine):
+    script = "sleep 100 & sleep 100"
+    assert machine.sh({**W, "limits": {"timeout": "0.5s"}}, script).status == 124
+    assert machine.sh({**W, "limits": {"killOnExit": True}}, "sleep 100 & exit 3").status == 3
+
+
 def test_background_work_goes_on_and_holds_no_pipe(machine):
     box = machine.box
     os.mkfifo(box.out / "go")
