@@ -115,6 +115,12 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
 	*arena_push(arena, list->items, list->count) = text;
 }
 
+void strings_add_all(struct arena *arena, struct strings *list, struct strings more)
+{
+	for (size_t i = 0; i < more.count; i++)
+		strings_add(arena, list, more.items[i]);
+}
+
 bool strings_have(struct strings list, const char *text)
 {
 	for (size_t i = 0; i < list.count; i++)

@@ -46,6 +46,7 @@ void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
 
 void strings_add(struct arena *arena, struct strings *list, const char *text);
+void strings_add_all(struct arena *arena, struct strings *list, struct strings more);
 bool strings_have(struct strings list, const char *text);
 /* An empty list has a null array, which qsort must not be given. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

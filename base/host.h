@@ -15,7 +15,7 @@ char **host_environment(struct arena *arena);
 /* The program of this name in the folder that holds the running one, or NULL. */
 const char *host_sibling_program(struct arena *arena, const char *name);
 
-/* Returns 0 or an errno value: EFBIG past the limit. A NUL follows the content. */
+/* A NULL path is standard input. Returns 0 or errno, EFBIG past the limit. A NUL ends the content. */
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content);
 /* Returns 0 or an errno value. */
 int host_write(int fd, const void *data, size_t size);

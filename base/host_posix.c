@@ -87,7 +87,8 @@ static int reserve(int fd, size_t limit, struct text *content)
 
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+		      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return errno;
 	struct text text = { .arena = arena };

@@ -72,7 +72,7 @@ const char *host_sibling_program(struct arena *arena, const char *name)
 
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content)
 {
-	FILE *file = _wfopen(host_widen(arena, path), L"rbN");
+	FILE *file = path ? _wfopen(host_widen(arena, path), L"rbN") : stdin;
 	if (!file)
 		return errno;
 	struct text text = { .arena = arena };
@@ -80,7 +80,8 @@ int host_read_file(struct arena *arena, const char *path, size_t limit, struct b
 	while (text.length <= limit && !feof(file) && !ferror(file))
 		text_add_bytes(&text, chunk, fread(chunk, 1, sizeof(chunk), file));
 	int error = ferror(file) ? EIO : 0;
-	fclose(file);
+	if (path)
+		fclose(file);
 	*content = (struct bytes){ (const unsigned char *)text_string(&text), text.length };
 	return text.length > limit ? EFBIG : error;
 }

@@ -34,8 +34,7 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 			 MODE_UNCONFINED " applies no sandbox");
 	} else if (inspect(invocation, &inspection, failure)) {
 		warnings = layers_warnings(inspection.loaded.layers);
-		for (size_t i = 0; i < inspection.policy.warnings.count; i++)
-			strings_add(arena, &warnings, inspection.policy.warnings.items[i]);
+		strings_add_all(arena, &warnings, inspection.policy.warnings);
 		lint_policy(arena, &inspection.policy, &warnings);
 	} else {
 		return failure->code == CODE_USAGE_ERROR ? COMMAND_FAILED

@@ -68,8 +68,7 @@ bool compilation_finish(struct compilation *compilation, enum target_id target,
 			struct failure *failure)
 {
 	struct strings extended = layers_take_extended(compilation->layers);
-	for (size_t i = 0; i < extended.count; i++)
-		strings_add(compilation->arena, &compilation->in_use, extended.items[i]);
+	strings_add_all(compilation->arena, &compilation->in_use, extended);
 	return layers_lower(compilation->layers, target, &compilation->artifact, failure) &&
 	       (!compilation->emit ||
 		compilation->emit(compilation->arena, &compilation->artifact, failure));

@@ -117,7 +117,6 @@ static bool check_variable(const struct report *report, const struct key *key,
 	return true;
 }
 
-/* A file's objects were checked member by member, but the library and artifacts give text. */
 static bool check_object(const struct report *report, const struct key *key,
 			 const struct list_entry *entry)
 {

@@ -114,9 +114,7 @@ const char *layers_source(const struct layers *layers, const struct key *key, co
 struct strings layers_warnings(const struct layers *layers)
 {
 	struct strings all = { 0 };
-	for (size_t i = 0; i < layers->warnings.count; i++)
-		strings_add(layers->arena, &all, layers->warnings.items[i]);
-	for (size_t i = 0; i < layers->glob_warnings.count; i++)
-		strings_add(layers->arena, &all, layers->glob_warnings.items[i]);
+	strings_add_all(layers->arena, &all, layers->warnings);
+	strings_add_all(layers->arena, &all, layers->glob_warnings);
 	return all;
 }

@@ -64,4 +64,12 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 /* The form in which artifacts hold a policy. */
 const char *embed_policy(const struct layers *layers);
 
+/* Warns of, or refuses, a member that is not one of our keys. `section` is NULL at the top. */
+bool check_other_key(const struct report *report, const char *section, struct member member);
+
+/* Notes the document if it has all the lists that the Sandbox Runtime insists on. */
+void runtime_file_note(struct layers *layers, const struct node *root);
+/* Warns of each difference from that runtime that the other layers have not made up for. */
+void runtime_file_warn(const struct layers *layers, const struct report *report);
+
 #endif

@@ -1,6 +1,6 @@
 /* From the merged policy to the IR of one target. */
 #include "compiler/globs.h"
-#include "compiler/runtime_files.h"
+#include "compiler/layers.h"
 
 static bool lower_entry(struct lowering *lowering)
 {

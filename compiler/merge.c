@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-#include "compiler/other_keys.h"
-#include "compiler/runtime_files.h"
 #include "compiler/values.h"
+#include "compiler/vocabulary.h"
 
 #define BLANKS " \t"
 

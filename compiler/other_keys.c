@@ -1,8 +1,9 @@
-#include "compiler/other_keys.h"
+/* Members of a policy file that are not among our keys. */
+#include "compiler/layers.h"
 
 #include <string.h>
 
-#include "compiler/suggest.h"
+#include "compiler/vocabulary.h"
 
 static bool refuse_unknown(const struct report *report, const char *section, const char *name,
 			   const struct node *key)

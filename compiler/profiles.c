@@ -33,10 +33,9 @@ static bool merge_profile(struct layers *layers, const struct profile *profile,
 		if (layers->profiles.items[i] == profile->name)
 			return true;
 	strings_add(layers->arena, &layers->profiles, profile->name);
-	struct bytes text = { (const unsigned char *)profile->text, strlen(profile->text) };
 	return layers_add_text(layers,
 			       arena_printf(layers->arena, ORIGIN_PROFILE "%s", profile->name),
-			       text, FORMAT_YAML, failure);
+			       bytes_of(profile->text), FORMAT_YAML, failure);
 }
 
 bool layers_add_profile(struct layers *layers, const char *name, struct failure *failure)

@@ -14,15 +14,6 @@ static const char *placed(struct arena *arena, struct where where, const char *m
 	return arena_printf(arena, "%s: %s", where.name, message);
 }
 
-bool refuse(const struct report *report, struct where where, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	const char *message = arena_vprintf(report->arena, format, args);
-	va_end(args);
-	return refuse_as(report, CODE_POLICY_PARSE_FAILED, where, "%s", message);
-}
-
 bool refuse_as(const struct report *report, enum failure_code code, struct where where,
 	       const char *format, ...)
 {

@@ -26,8 +26,7 @@ struct report {
 };
 
 /* These return false. `refuse` is POLICY_PARSE_FAILED. */
-bool refuse(const struct report *report, struct where where, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+#define refuse(report, ...) refuse_as(report, CODE_POLICY_PARSE_FAILED, __VA_ARGS__)
 bool refuse_as(const struct report *report, enum failure_code code, struct where where,
 	       const char *format, ...) PRINTF_LIKE(4, 5);
 bool refuse_entries(const struct report *report, struct where where);

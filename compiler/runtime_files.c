@@ -1,4 +1,5 @@
-#include "compiler/runtime_files.h"
+/* Where a file that was written for the Anthropic Sandbox Runtime means less here. */
+#include "compiler/layers.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 #include <yaml.h>
 
 #include "base/host.h"
@@ -20,27 +19,10 @@ static bool refuse_size(const struct report *report, const char *name)
 			 "of single files");
 }
 
-/* Returns 0 or an errno value, as host_read_file does. */
-static int read_standard_input(struct arena *arena, struct bytes *bytes)
-{
-	struct text text = { .arena = arena };
-	char chunk[4096];
-	for (ssize_t got; (got = read(STDIN_FILENO, chunk, sizeof(chunk))) != 0;) {
-		if (got < 0 && errno != EINTR)
-			return errno;
-		text_add_bytes(&text, chunk, got < 0 ? 0 : (size_t)got);
-		if (text.length > LIMIT_FILE_BYTES)
-			return EFBIG;
-	}
-	*bytes = (struct bytes){ (const unsigned char *)text_string(&text), text.length };
-	return 0;
-}
-
 bool read_source(const struct report *report, const char *path, struct bytes *bytes)
 {
 	const char *name = path ? path : "stdin";
-	int error = path ? host_read_file(report->arena, path, LIMIT_FILE_BYTES, bytes)
-			 : read_standard_input(report->arena, bytes);
+	int error = host_read_file(report->arena, path, LIMIT_FILE_BYTES, bytes);
 	if (error == EFBIG)
 		return refuse_size(report, name);
 	return !error || fail(report->failure, CODE_POLICY_IO_FAILED,

@@ -1,5 +1,4 @@
-#include "compiler/suggest.h"
-
+/* The key that a misspelled name probably means. */
 #include <string.h>
 
 #include "compiler/vocabulary.h"

@@ -176,11 +176,7 @@ static bool read_object(const struct report *report, const struct key *key, cons
 		return false;
 	for (const struct member_spec *member = key->members; member->name; member++) {
 		const struct node *value = object_get(item, member->name);
-		bool given = value && value->type != NODE_NULL;
-		if (!given && member->required)
-			return refuse(report, item->where, "an entry of %s lacks \"%s\"; add it",
-				      key->name, member->name);
-		if (given && !add_member(report, object, member, value))
+		if (value && value->type != NODE_NULL && !add_member(report, object, member, value))
 			return false;
 	}
 	return true;

@@ -22,6 +22,11 @@ const char *citation_text(struct arena *arena, struct citation citation)
 			    origin_text(arena, citation.origin));
 }
 
+const char *rule_text(struct arena *arena, const struct bound_rule *rule)
+{
+	return citation_text(arena, cite_rule(rule));
+}
+
 void citation_add_members(struct text *out, struct citation citation)
 {
 	json_string(out, "key", citation.key);

@@ -16,6 +16,7 @@ struct citation cite_rule(const struct bound_rule *rule);
 const char *origin_text(struct arena *arena, struct origin origin);
 /* "denyWrite *.pem (policy.json:3)" */
 const char *citation_text(struct arena *arena, struct citation citation);
+const char *rule_text(struct arena *arena, const struct bound_rule *rule);
 /* The members "key", "entry" and "origin", and "builtIn" for a rule that landstrip added itself. */
 void citation_add_members(struct text *out, struct citation citation);
 /* Those members as an object, or null. */

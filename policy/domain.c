@@ -5,29 +5,6 @@
 #include "base/format.h"
 #include "base/text.h"
 
-static bool parse_port(const char *text, uint16_t *port)
-{
-	size_t digits = strspn(text, "0123456789");
-	uint64_t value = number_at(text, 10, NULL);
-	*port = (uint16_t)value;
-	return digits && !text[digits] && value >= 1 && value <= UINT16_MAX;
-}
-
-bool authority_parse(const char *text, struct authority *authority)
-{
-	bool bracketed = *text == '[';
-	bool bare_v6 = strchr(text, ':') != strrchr(text, ':');
-	const char *host = text + bracketed;
-	size_t length = strcspn(host, bracketed ? "]" : bare_v6 ? "" : ":");
-	if (bracketed && !host[length])
-		return false;
-	const char *rest = host + length + bracketed;
-	if (length && host[length - 1] == '.')
-		length--;
-	*authority = (struct authority){ .host = host, .length = length };
-	return length && (!*rest || (*rest == ':' && parse_port(rest + 1, &authority->port)));
-}
-
 static bool is_within(const char *name, const char *domain)
 {
 	size_t length = strlen(name), domain_length = strlen(domain);
@@ -74,8 +51,7 @@ bool domain_is_listed(const struct strings *entries, const struct endpoint *targ
 	return first_match(entries, target, true);
 }
 
-struct domain_verdict domain_decide_endpoint(const struct network *network,
-					     const struct endpoint *target)
+struct domain_verdict domain_decide(const struct network *network, const struct endpoint *target)
 {
 	const char *denial = first_denial(network, target, true);
 	if (denial)
@@ -86,29 +62,9 @@ struct domain_verdict domain_decide_endpoint(const struct network *network,
 	return (struct domain_verdict){ .allowed = grant != NULL, .entry = grant };
 }
 
-static bool endpoint_of_authority(const struct authority *authority, struct endpoint *endpoint)
+bool domain_matches(const char *entry, const struct endpoint *target)
 {
-	char host[HOST_NAME_LIMIT + 1];
-	if (authority->length > HOST_NAME_LIMIT)
-		return false;
-	format_into(host, sizeof(host), "%.*s", (int)authority->length, authority->host);
-	bool parsed = endpoint_parse(host, endpoint);
-	endpoint->port = authority->port;
-	return parsed;
-}
-
-bool domain_matches(const char *entry, const struct authority *target)
-{
-	struct endpoint endpoint;
-	return endpoint_of_authority(target, &endpoint) && matches(entry, &endpoint, true);
-}
-
-struct domain_verdict domain_decide(const struct network *network, const struct authority *target)
-{
-	struct endpoint endpoint;
-	if (!endpoint_of_authority(target, &endpoint))
-		return (struct domain_verdict){ 0 };
-	return domain_decide_endpoint(network, &endpoint);
+	return matches(entry, target, true);
 }
 
 bool domain_allows_some_port(const struct network *network, const struct endpoint *name)

@@ -4,32 +4,19 @@
 
 #include "policy/endpoint.h"
 
-/* "name", "name:443", "[::1]:443" or "::1", taken apart. It points into the text. */
-struct authority {
-	const char *host; /* without brackets or a trailing dot */
-	size_t length;
-	uint16_t port; /* 0 if there is none */
-};
-
 struct domain_verdict {
 	bool allowed;
 	const char *entry; /* that decided; NULL when the host is in neither list */
 };
 
-/* False if the host is empty or the port is not from 1 to 65535. */
-bool authority_parse(const char *text, struct authority *authority);
 /*
  * "*.x" matches x and names beneath it, "*" every host, "localhost" every address of loopback too,
  * and an entry without a port every port.
  */
-bool domain_matches(const char *entry, const struct authority *target);
-/* A denial wins, and no wildcard allows an address that is not public. */
-struct domain_verdict domain_decide(const struct network *network, const struct authority *target);
-
-/* The same two for a connection. */
+bool domain_matches(const char *entry, const struct endpoint *target);
 bool domain_is_listed(const struct strings *entries, const struct endpoint *target);
-struct domain_verdict domain_decide_endpoint(const struct network *network,
-					     const struct endpoint *target);
+/* A denial wins, and no wildcard allows an address that is not public. */
+struct domain_verdict domain_decide(const struct network *network, const struct endpoint *target);
 /* Whether any port of that name is allowed, so that it may be looked up. */
 bool domain_allows_some_port(const struct network *network, const struct endpoint *name);
 bool domain_denies_answer(const struct network *network, const struct inet_address *answer);

@@ -64,7 +64,7 @@ void endpoint_of_address(const struct inet_address *address, struct endpoint *en
 	inet_spell(mapped ? &v4 : address, endpoint->host);
 }
 
-static bool address_of_endpoint(const struct endpoint *endpoint, struct inet_address *address)
+bool address_of_endpoint(const struct endpoint *endpoint, struct inet_address *address)
 {
 	*address =
 		(struct inet_address){ .v6 = strchr(endpoint->host, ':'), .port = endpoint->port };

@@ -17,6 +17,8 @@ struct endpoint {
 bool endpoint_parse(const char *text, struct endpoint *endpoint);
 /* The same, and "*" or "*.name" for the host. */
 bool endpoint_parse_pattern(const char *text, struct endpoint *endpoint);
+/* False for a name. */
+bool address_of_endpoint(const struct endpoint *endpoint, struct inet_address *address);
 void endpoint_of_address(const struct inet_address *address, struct endpoint *endpoint);
 /* "name:443" or "[::1]:443". */
 const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);

@@ -96,8 +96,7 @@ struct strings variables_join(struct arena *arena, struct strings stronger, stru
 	for (size_t i = 0; i < weaker.count; i++)
 		if (!is_set(&stronger, weaker.items[i], false))
 			strings_add(arena, &all, weaker.items[i]);
-	for (size_t i = 0; i < stronger.count; i++)
-		strings_add(arena, &all, stronger.items[i]);
+	strings_add_all(arena, &all, stronger);
 	return all;
 }
 
@@ -105,8 +104,7 @@ char **environment_apply(struct arena *arena, const struct environment *rules, c
 			 const char *private_temp, bool fold_case)
 {
 	struct strings made = { 0 };
-	for (size_t i = 0; i < rules->set.count; i++)
-		strings_add(arena, &made, rules->set.items[i]);
+	strings_add_all(arena, &made, rules->set);
 	/* What the policy sets is the user's choice, and stands. */
 	if (private_temp && !is_set(&made, "TMPDIR=", fold_case))
 		strings_add(arena, &made, arena_printf(arena, "TMPDIR=%s", private_temp));
@@ -122,8 +120,7 @@ char **environment_apply(struct arena *arena, const struct environment *rules, c
 		    !holds_key(arena, rules, envp, *at, fold_case))
 			strings_add(arena, &result, *at);
 	}
-	for (size_t i = 0; i < made.count; i++)
-		strings_add(arena, &result, made.items[i]);
+	strings_add_all(arena, &result, made);
 	strings_add(arena, &result, NULL);
 	return (char **)result.items;
 }

@@ -165,8 +165,7 @@ const char *indirect_objection(struct arena *arena, const struct policy *direct,
 {
 	const struct bound_rule *secret = secret_at(direct, rule, where);
 	if (secret)
-		return arena_printf(arena, "does not open what %s hides",
-				    citation_text(arena, cite_rule(secret)));
+		return arena_printf(arena, "does not open what %s hides", rule_text(arena, secret));
 	const char *link =
 		rule->anchor <= ANCHOR_HOME ? NULL : doubtful_link(arena, &direct->place, where);
 	return link ? arena_printf(arena, NOT_FOLLOWED, link) : NULL;

@@ -41,24 +41,17 @@ static const char *variable(struct arena *arena, const struct place *place, cons
 }
 
 /* NULL unless it is absolute, since a relative one means another place to each process. */
-static const char *as_path(struct arena *arena, const struct place *place, const char *text,
-			   size_t length)
+static const char *as_path(struct arena *arena, const struct place *place, const char *text)
 {
-	char *path = arena_strndup(arena, text, length);
+	char *path = arena_strdup(arena, text);
 	for (char *at = path; place->windows && (at = strchr(at, '\\'));)
 		*at = '/';
 	return place_is_absolute(place, path) ? path : NULL;
 }
 
-static const char *variable_path(struct arena *arena, const struct place *place, const char *name)
-{
-	const char *value = variable(arena, place, name);
-	return as_path(arena, place, value, strlen(value));
-}
-
 const char *place_caches(struct arena *arena, const struct place *place)
 {
-	const char *caches = variable_path(arena, place, "XDG_CACHE_HOME");
+	const char *caches = as_path(arena, place, variable(arena, place, "XDG_CACHE_HOME"));
 	if (!caches && place->home)
 		caches = path_join(arena, place->home, ".cache");
 	return caches ? path_join(arena, caches, "landstrip/projects") : NULL;
@@ -76,13 +69,10 @@ const char *place_cache(struct arena *arena, const struct place *place)
 
 static struct strings search_path(struct arena *arena, const struct place *place)
 {
-	struct strings folders = { 0 };
-	const char *separator = place->windows ? ";" : ":";
-	const char *at = variable(arena, place, "PATH");
-	for (size_t length; *(at += strspn(at, separator)); at += length) {
-		length = strcspn(at, separator);
-		strings_add(arena, &folders, as_path(arena, place, at, length));
-	}
+	struct strings folders =
+		text_split(arena, variable(arena, place, "PATH"), place->windows ? ";" : ":");
+	for (size_t i = 0; i < folders.count; i++)
+		folders.items[i] = as_path(arena, place, folders.items[i]);
 	return folders;
 }
 
@@ -107,7 +97,7 @@ struct strings parameter_paths(struct arena *arena, const struct place *place,
 		strings_add(arena, &bases, place->cache);
 	} else {
 		const char *name = arena_strndup(arena, rest, strcspn(rest, "/"));
-		strings_add(arena, &bases, variable_path(arena, place, name));
+		strings_add(arena, &bases, as_path(arena, place, variable(arena, place, name)));
 		rest += strlen(name);
 	}
 	for (size_t i = 0; i < bases.count; i++) {

@@ -17,8 +17,8 @@ static bool warn_if_open(struct arena *arena, const struct policy *policy, const
 	struct verdict verdict = policy_decide(policy, OP_WRITE, path_join(arena, real, name));
 	if (!verdict.allowed || !verdict.rule || verdict.rule->role != ROLE_POLICY)
 		return false;
-	console_warn(arena_printf(arena, "%s opens %s, %s",
-				  citation_text(arena, cite_rule(verdict.rule)), real, advice));
+	console_warn(arena_printf(arena, "%s opens %s, %s", rule_text(arena, verdict.rule), real,
+				  advice));
 	return true;
 }
 

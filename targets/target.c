@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "targets/linux/filter.h"
-#include "targets/macos/baseline.h"
+#include "targets/macos/seatbelt.h"
 #include "targets/windows/plan.h"
 
 static bool windows_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)

@@ -157,14 +157,14 @@ struct endpoint directory_target(struct arena *arena, struct directory *director
 	const struct network *network = directory->server->network;
 	struct endpoint target, named;
 	endpoint_of_address(address, &target);
-	if (name_stand_in(directory, &target) || domain_decide_endpoint(network, &target).entry)
+	if (name_stand_in(directory, &target) || domain_decide(network, &target).entry)
 		return target;
 	struct strings names = resolver_names_of(arena, &target);
 	for (size_t i = 0; i < names.count; i++) {
 		if (!endpoint_parse(names.items[i], &named))
 			continue;
 		named.port = target.port;
-		if (domain_decide_endpoint(network, &named).allowed)
+		if (domain_decide(network, &named).allowed)
 			return named;
 	}
 	return target;

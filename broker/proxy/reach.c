@@ -66,7 +66,7 @@ enum outcome reach_judge(struct proxy_connection *connection)
 {
 	struct server *server = connection->server;
 	const struct endpoint *target = &connection->target;
-	struct domain_verdict verdict = domain_decide_endpoint(server->network, target);
+	struct domain_verdict verdict = domain_decide(server->network, target);
 	bool loopback = endpoint_is_loopback(target);
 	/* A key for loopback goes in the clear, so it must not pass through another machine. */
 	if (!(loopback && connection->named_by_policy))

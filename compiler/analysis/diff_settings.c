@@ -29,9 +29,11 @@ static bool compare(struct comparison *comparison, const char *operation, const 
 static bool compare_address(struct comparison *comparison, enum operation operation,
 			    const char *host, unsigned port)
 {
-	struct authority authority = { host, strlen(host), (uint16_t)port };
 	struct inet_address address;
-	address_of(comparison->arena, &authority, &address);
+	struct endpoint target;
+	endpoint_parse(host, &target);
+	target.port = (uint16_t)port;
+	address_of(&target, &address);
 	return compare(comparison, operation == OP_BIND ? "bind" : "connect",
 		       arena_printf(comparison->arena, "%s:%u", host, port),
 		       network_allows(&ir_of(comparison, OLD)->network, operation, &address, true),
@@ -106,17 +108,16 @@ struct domain_probes {
 	struct keyset hosts, ports;
 };
 
-static void add_named(struct arena *arena, struct domain_probes *probes,
-		      const struct strings *entries)
+static void add_named(struct domain_probes *probes, const struct strings *entries)
 {
 	for (size_t i = 0; i < entries->count; i++) {
-		struct authority entry;
-		if (!authority_parse(entries->items[i], &entry))
+		struct endpoint entry;
+		if (!endpoint_parse_pattern(entries->items[i], &entry))
 			continue;
-		const char *host = arena_strndup(arena, entry.host, entry.length);
-		keyset_add_text(&probes->hosts, samples_fold(arena, host, true));
+		const char *host = entry.host;
+		keyset_add_text(&probes->hosts, host);
 		if (!strncmp(host, "*.", 2))
-			keyset_add_text(&probes->hosts, samples_fold(arena, host + 2, true));
+			keyset_add_text(&probes->hosts, host + 2);
 		add_port(&probes->ports, entry.port);
 	}
 }
@@ -134,7 +135,7 @@ static const char *example_of(struct arena *arena, const struct keyset *hosts, c
 
 enum { DOMAIN_NEVER, DOMAIN_DENIED, DOMAIN_ALLOWED };
 
-static int domain_access(const struct network *network, const struct authority *target)
+static int domain_access(const struct network *network, const struct endpoint *target)
 {
 	struct domain_verdict verdict = domain_decide(network, target);
 	if (verdict.allowed || network->allow_all)
@@ -148,16 +149,17 @@ static void compare_host(struct comparison *comparison, const char *host,
 {
 	static const char *const words[] = { "always denied", "denied", "allowed" };
 	bool told[2] = { false, false };
+	struct endpoint target;
+	if (!endpoint_parse(host, &target))
+		return;
 	for (size_t i = ports->count; i-- > 0;) {
-		struct authority target = { host, strlen(host), port_at(ports, i) };
+		target.port = port_at(ports, i);
 		int before = domain_access(&ir_of(comparison, OLD)->network, &target);
 		int after = domain_access(&ir_of(comparison, NEW)->network, &target);
 		if (before == after || told[after > before])
 			continue;
 		told[after > before] = true;
-		const char *witness =
-			arena_printf(comparison->arena, strchr(host, ':') ? "[%s]:%u" : "%s:%u",
-				     host, (unsigned)target.port);
+		const char *witness = endpoint_text(comparison->arena, &target);
 		diff_note(comparison, after > before,
 			  (struct change){ .operation = "connect",
 					   .witness = witness,
@@ -170,8 +172,8 @@ static void diff_domains(struct comparison *comparison)
 	struct arena *arena = comparison->arena;
 	struct domain_probes probes = { .hosts.arena = arena, .ports.arena = arena };
 	for (enum side side = OLD; side < SIDES; side++) {
-		add_named(arena, &probes, &ir_of(comparison, side)->network.allowed_domains);
-		add_named(arena, &probes, &ir_of(comparison, side)->network.denied_domains);
+		add_named(&probes, &ir_of(comparison, side)->network.allowed_domains);
+		add_named(&probes, &ir_of(comparison, side)->network.denied_domains);
 	}
 	add_other_port(&probes.ports, 443);
 	for (size_t i = 0; i < probes.hosts.count; i++)

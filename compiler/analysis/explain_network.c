@@ -95,7 +95,7 @@ static void explain_abstract(const struct question *question, struct explanation
 			binds ? "network.allowOwnSockets" : "network.allowAllUnixSockets", "true");
 }
 
-static void lift_domain_denials(const struct question *question, const struct authority *target,
+static void lift_domain_denials(const struct question *question, const struct endpoint *target,
 				struct explanation *answer)
 {
 	struct arena *arena = question->arena;
@@ -115,11 +115,11 @@ static void lift_domain_denials(const struct question *question, const struct au
 				question, "allowedDomains", network->allowed_domains.items[i]);
 }
 
-static void explain_domain(const struct question *question, const struct authority *target,
+static void explain_domain(const struct question *question, const struct endpoint *target,
 			   struct explanation *answer)
 {
 	const struct network *network = &question->policy->ir->network;
-	const char *host = arena_strndup(question->arena, target->host, target->length);
+	const char *host = arena_strdup(question->arena, target->host);
 	struct domain_verdict verdict = domain_decide(network, target);
 	/* With the whole network open, nothing makes the command go through a proxy. */
 	if (network->allow_all)
@@ -151,10 +151,10 @@ bool explain_address(const struct question *question, struct explanation *answer
 		explain_abstract(question, answer);
 		return true;
 	}
-	struct authority target;
+	struct endpoint target;
 	struct inet_address address;
 	bool parsed = !strchr(question->what, '/') && address_parse(arena, question->what, &target);
-	if (parsed && address_of(arena, &target, &address))
+	if (parsed && address_of(&target, &address))
 		explain_ip(question, &address, answer);
 	else if (parsed && question->operation == OP_CONNECT)
 		explain_domain(question, &target, answer);

@@ -126,13 +126,13 @@ static struct grants address_offer(const struct question *question, const char *
 {
 	struct arena *arena = question->arena;
 	struct grants offer = { 0 };
-	struct authority target;
+	struct endpoint target;
 	if (question->operation != OP_CONNECT || strpbrk(what, "*@") ||
 	    !address_parse(arena, what, &target) || !target.port)
 		return offer;
 	struct inet_address address;
 	struct network local = { .allow_local_binding = true };
-	bool direct = address_of(arena, &target, &address);
+	bool direct = address_of(&target, &address);
 	bool loopback = direct && network_allows(&local, OP_CONNECT, &address, true);
 	struct grant empty = { .what = what, .throwaway = target.port >= FIRST_CHOSEN_PORT };
 	offer.proxied = empty;

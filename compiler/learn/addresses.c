@@ -22,15 +22,15 @@ static void take_port(struct learning *learning, enum operation operation, unsig
 bool learn_take_address(struct learning *learning, enum operation operation, const char *target)
 {
 	struct network local = { .allow_local_binding = true, .allow_all_unix_sockets = true };
-	struct authority authority;
+	struct endpoint endpoint;
 	struct inet_address address;
 	if (*target == '@') {
 		if (!network_allows_abstract(&local, operation, target + 1))
 			return false;
 		keyset_add_text(operation == OP_BIND ? &learning->bound : &learning->connected,
 				target);
-	} else if (address_parse(learning->arena, target, &authority) &&
-		   address_of(learning->arena, &authority, &address) &&
+	} else if (address_parse(learning->arena, target, &endpoint) &&
+		   address_of(&endpoint, &address) &&
 		   network_allows(&local, operation, &address, true)) {
 		take_port(learning, operation, address.port);
 	} else {

@@ -84,10 +84,8 @@ static struct strings choose_profiles(struct draft *draft, const struct learning
 		draft->whole = draft->whole &&
 			       layers_add_profile(draft->layers, "project", draft->failure);
 	}
-	for (size_t i = 0; i < toolchains.count; i++)
-		strings_add(learning->arena, &profiles, toolchains.items[i]);
-	for (size_t i = 0; i < learning->profiles.count; i++)
-		strings_add(learning->arena, &profiles, learning->profiles.items[i]);
+	strings_add_all(learning->arena, &profiles, toolchains);
+	strings_add_all(learning->arena, &profiles, learning->profiles);
 	return profiles;
 }
 

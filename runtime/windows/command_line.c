@@ -38,7 +38,7 @@ static struct strings split_list(struct arena *arena, const char *list)
 static void add_spellings(struct arena *arena, struct strings *candidates, const char *path,
 			  struct strings extensions)
 {
-	if (strchr(winpath_base(path), '.'))
+	if (strchr(path_leaf(path), '.'))
 		strings_add(arena, candidates, path);
 	for (size_t i = 0; i < extensions.count; i++)
 		strings_add(arena, candidates,

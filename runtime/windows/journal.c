@@ -96,7 +96,7 @@ static bool undo_pair(const struct loader *loader, const struct undoing *undoing
 	if (strcmp(key, JOURNAL_PROFILE) == 0)
 		return loader_did(loader, os_remove_container(run), "delete the profile %s", run);
 	/* Whatever a damaged journal says, no folder but the run's own is removed. */
-	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(winpath_base(pair->value), run) == 0)
+	if (strcmp(key, JOURNAL_TEMP) == 0 && strcmp(path_leaf(pair->value), run) == 0)
 		return remove_temp(loader, pair->value);
 	return true;
 }

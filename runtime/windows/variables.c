@@ -17,8 +17,7 @@ static char **apply_policy(struct arena *arena, const struct policy *policy, cha
 	struct strings kept = { 0 };
 	strings_add(arena, &kept, "SYSTEMROOT");
 	strings_add(arena, &kept, "LOCALAPPDATA");
-	for (size_t i = 0; i < rules.allow.count; i++)
-		strings_add(arena, &kept, rules.allow.items[i]);
+	strings_add_all(arena, &kept, rules.allow);
 	rules.allow = kept;
 	return environment_apply(arena, &rules, envp, temp, true);
 }

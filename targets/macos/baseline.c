@@ -1,11 +1,10 @@
 /* The part of a Seatbelt profile that is the same in every place. */
-#include "targets/macos/baseline.h"
+#include "targets/macos/seatbelt.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
-#include "targets/macos/services.h"
 
 /*
  * What stays denied matters most: Launch Services, Apple Events and launchd's jobs all start work

@@ -54,7 +54,7 @@ static void note_moves(struct pins *pins, const struct bound_rule *rule)
 				 sbpl->arena,
 				 "Seatbelt does not look inside a folder that is renamed, so that "
 				 "can carry files past a glob such as %s",
-				 sbpl_describe(sbpl, rule)));
+				 rule_text(sbpl->arena, rule)));
 	pins->told_of_moves = true;
 }
 

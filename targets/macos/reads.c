@@ -31,16 +31,6 @@ struct reads {
 	bool told_of_nesting;
 };
 
-static struct strings split_names(struct arena *arena, const char *path)
-{
-	struct strings names = { 0 };
-	for (size_t length; path && *(path += strspn(path, "/")); path += length) {
-		length = strcspn(path, "/");
-		strings_add(arena, &names, arena_strndup(arena, path, length));
-	}
-	return names;
-}
-
 static bool is_deep(const char *name)
 {
 	return !strcmp(name, "**");
@@ -49,8 +39,8 @@ static bool is_deep(const char *name)
 static void add_layer(struct arena *arena, struct read_layers *layers, struct area area, bool allow)
 {
 	struct read_layer layer = { .area = area, .allow = allow, .serial = layers->count };
-	struct strings names = split_names(arena, area.pattern);
-	layer.depth = split_names(arena, area.path).count;
+	struct strings names = text_split(arena, area.pattern ? area.pattern : "", "/");
+	layer.depth = text_split(arena, area.path, "/").count;
 	for (size_t i = 0; i < names.count; i++) {
 		layer.sticky = is_deep(names.items[i]);
 		layer.roaming |= layer.sticky;
@@ -121,8 +111,9 @@ static void add_beneath(struct arena *arena, struct read_layers *out, const stru
 			add_layer(arena, out, glob->area, glob->allow);
 		return;
 	}
-	struct strings pattern = split_names(arena, glob->area.pattern);
-	const bool *open = positions_after(arena, pattern, split_names(arena, between));
+	struct strings pattern =
+		text_split(arena, glob->area.pattern ? glob->area.pattern : "", "/");
+	const bool *open = positions_after(arena, pattern, text_split(arena, between, "/"));
 	for (size_t i = 0; i < pattern.count; i++) {
 		struct area rest = { glob->area.rule, folder, NULL, false };
 		if (!open[i])
@@ -143,8 +134,8 @@ static void note_nesting(struct reads *reads, const struct read_layer *allow,
 		 arena_printf(sbpl->arena,
 			      "Seatbelt cannot tell which of two globs matches deeper, so %s also "
 			      "hides what is inside a folder that %s matches",
-			      sbpl_describe(sbpl, deny->area.rule),
-			      sbpl_describe(sbpl, allow->area.rule)));
+			      rule_text(sbpl->arena, deny->area.rule),
+			      rule_text(sbpl->arena, allow->area.rule)));
 }
 
 /* Whether some allow could match deeper than a denial that is ordered after it. */

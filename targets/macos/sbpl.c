@@ -3,8 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "policy/citation.h"
-
 /* Apple's reader fails on a string of about 1 KiB, so longer ones are joined from pieces. */
 enum { PIECE_LIMIT = 900 };
 /* The compiled patterns of one rule must fit in 65,535 bytes, so a long rule becomes several. */
@@ -187,11 +185,4 @@ void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters)
 		while (i < filters.count && sbpl->out.length - start < RULE_LIMIT);
 		text_add(&sbpl->out, ")\n");
 	}
-}
-
-const char *sbpl_describe(struct sbpl *sbpl, const struct bound_rule *rule)
-{
-	struct text out = { .arena = sbpl->arena };
-	text_add(&out, citation_text(out.arena, cite_rule(rule)));
-	return text_string(&out);
 }

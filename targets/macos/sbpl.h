@@ -3,6 +3,7 @@
 #define LANDSTRIP_MACOS_SBPL_H
 
 #include "policy/artifact.h"
+#include "policy/citation.h"
 #include "policy/decide.h"
 #include "targets/gaps.h"
 
@@ -66,12 +67,14 @@ struct strings sbpl_wrap(struct sbpl *sbpl, const char *outer, struct strings fi
 struct strings sbpl_except(struct sbpl *sbpl, struct strings filters, struct strings exceptions);
 /* Writes nothing without a filter, since such a rule would match everything. */
 void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters);
-const char *sbpl_describe(struct sbpl *sbpl, const struct bound_rule *rule);
 
 /* The parts of a profile, in the order that they need. */
 void sbpl_add_sockets(struct sbpl *sbpl);
 void sbpl_add_writes(struct sbpl *sbpl);
 void sbpl_add_reads(struct sbpl *sbpl);
 void sbpl_add_pins(struct sbpl *sbpl);
+
+/* Adds the Mach services that a policy opens beyond the baseline. */
+bool sbpl_add_services(struct text *out, const struct ir *ir, struct failure *failure);
 
 #endif

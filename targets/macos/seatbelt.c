@@ -44,7 +44,7 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 				failure, CODE_POLICY_DENY_WRITE_SYMLINK_ANCESTOR,
 				"%s leads through the symlink %s inside a write root, and Seatbelt "
 				"sees only real paths; name %s instead",
-				sbpl_describe(sbpl, denial), rule->path, denial->path);
+				rule_text(sbpl->arena, denial), rule->path, denial->path);
 	}
 	return true;
 }
@@ -72,7 +72,7 @@ static void add_general_gaps(struct sbpl *sbpl)
 				 sbpl->arena,
 				 "Seatbelt cannot match one character outside printable ASCII, so "
 				 "with %s such names are denied when in doubt",
-				 sbpl_describe(sbpl, sbpl->approximated)));
+				 rule_text(sbpl->arena, sbpl->approximated)));
 	if (network->allow_own_sockets && !network->allow_all)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 "Seatbelt cannot tell whose a socket is, so allowOwnSockets grants "

@@ -23,4 +23,7 @@ bool seatbelt_arguments(struct arena *arena, const struct artifact *artifact,
 			const struct policy *policy, struct strings *arguments,
 			struct failure *failure);
 
+/* Compiles the part of the profile that is the same in every place. */
+bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+
 #endif

@@ -1,5 +1,4 @@
-#include "targets/macos/services.h"
-
+/* The Mach services that a policy opens beyond the baseline. */
 #include <string.h>
 
 #include "targets/macos/sbpl.h"

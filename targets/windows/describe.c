@@ -132,11 +132,10 @@ static void add_plan(struct text *out, const struct windows_view *view)
 		add_lines(out, "", entry_aces(out->arena, entry, view->identity.trustees));
 	}
 	for (size_t i = 0; i < plan->left_out.count; i++) {
-		struct text rule = { .arena = out->arena };
-		text_add(&rule, citation_text(rule.arena, cite_rule(plan->left_out.items[i])));
-		text_add(&rule,
-			 plan->left_out.items[i]->pattern ? ", as a glob, for later paths" : "");
-		add_line(out, "left out", text_string(&rule));
+		const struct bound_rule *rule = plan->left_out.items[i];
+		add_line(out, "left out",
+			 arena_printf(out->arena, "%s%s", rule_text(out->arena, rule),
+				      rule->pattern ? ", as a glob, for later paths" : ""));
 	}
 	for (size_t i = 0; i < plan->gaps.count; i++)
 		add_line(out, "gap", plan->gaps.items[i].text);

@@ -109,8 +109,7 @@ static struct strings ambient_sids(struct arena *arena, const struct run_identit
 	strings_add(arena, &sids, container ? SID_ALL_RESTRICTED_PACKAGES : SID_EVERYONE);
 	if (container && !identity->lpac)
 		strings_add(arena, &sids, SID_ALL_PACKAGES);
-	for (size_t i = 0; i < identity->capabilities.count; i++)
-		strings_add(arena, &sids, identity->capabilities.items[i]);
+	strings_add_all(arena, &sids, identity->capabilities);
 	return sids;
 }
 

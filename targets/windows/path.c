@@ -22,12 +22,6 @@ const char *winpath_join(struct arena *arena, const char *folder, const char *na
 	return arena_printf(arena, "%s%s", winpath_has_drive(name) ? "" : "/", name);
 }
 
-const char *winpath_base(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
 bool winpath_within(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);

@@ -4,13 +4,12 @@
 
 #include <stdbool.h>
 
-#include "base/arena.h"
+#include "base/path.h"
 
 bool winpath_has_drive(const char *path);
 /* "/", which stands for every drive, or one drive. */
 bool winpath_is_top(const char *path);
 const char *winpath_join(struct arena *arena, const char *folder, const char *name);
-const char *winpath_base(const char *path);
 /* Whether path is the folder or lies beneath it. Like the rest, this ignores ASCII case. */
 bool winpath_within(const char *path, const char *folder);
 bool winpath_equal(const char *a, const char *b);

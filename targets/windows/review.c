@@ -53,13 +53,6 @@ static void add_rule(struct arena *arena, struct rule_list *list, const struct b
 	*arena_push(arena, list->items, list->count) = rule;
 }
 
-static const char *described(struct arena *arena, const struct bound_rule *rule)
-{
-	struct text out = { .arena = arena };
-	text_add(&out, citation_text(out.arena, cite_rule(rule)));
-	return text_string(&out);
-}
-
 static void report_unenforced(struct acl_review *review, const struct bound_rule *rule)
 {
 	struct arena *arena = review->arena;
@@ -70,7 +63,7 @@ static void report_unenforced(struct acl_review *review, const struct bound_rule
 		return;
 	review->named = rule->source;
 
-	const char *name = described(arena, rule);
+	const char *name = rule_text(arena, rule);
 	const char *text =
 		rule->pattern
 			? arena_printf(arena, "%s holds only for what exists at launch", name)
@@ -124,7 +117,7 @@ static void review_rules(struct acl_review *review, enum target_id target)
 		add_rule(arena, &review->plan->left_out, rule);
 		strings_add(arena, &review->plan->warnings,
 			    arena_printf(arena, "%s is left out: name folders, not a whole drive",
-					 described(arena, rule)));
+					 rule_text(arena, rule)));
 	}
 }
 

@@ -106,7 +106,7 @@ os_error os_list_folder(struct arena *arena, const struct os_object *folder,
 	os_error error = step("list", path);
 	for (size_t i = 0; error == OS_OK && i < machine.file_count; i++) {
 		const struct file *file = machine.files[i];
-		const char *name = winpath_base(file->path);
+		const char *name = path_leaf(file->path);
 		if (!file->removed && !file->fixed && name == file->path + strlen(path) + 1 &&
 		    winpath_within(file->path, path))
 			*arena_push(arena, listing->items, listing->count) =

@@ -53,7 +53,7 @@ static bool is_listed_loopback(const struct call_request *request,
 	if (endpoint->type != SOCK_STREAM || !inet_is_loopback(address))
 		return false;
 	endpoint_of_address(address, &target);
-	return domain_decide_endpoint(&request->supervisor->policy->ir->network, &target).allowed;
+	return domain_decide(&request->supervisor->policy->ir->network, &target).allowed;
 }
 
 static bool proxied_skips_bind(const struct call_request *request,

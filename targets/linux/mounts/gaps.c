@@ -28,8 +28,7 @@ static void lose_rule(struct mounts_planner *planner, unsigned weight,
 		      const struct bound_rule *rule, const char *what)
 {
 	lose(planner, weight,
-	     arena_printf(planner->arena, "%s %s", citation_text(planner->arena, cite_rule(rule)),
-			  what));
+	     arena_printf(planner->arena, "%s %s", rule_text(planner->arena, rule), what));
 }
 
 /* Whether the user wrote it, rather than a mode, a profile or landstrip itself. */
@@ -84,7 +83,7 @@ static void lose_later_names(struct mounts_planner *planner)
 		     arena_printf(planner->arena,
 				  "%zu built-in denials cover only what exists at launch, such as "
 				  "%s; `landstrip policy validate --backend mounts` lists them",
-				  others, citation_text(planner->arena, cite_rule(example))));
+				  others, rule_text(planner->arena, example)));
 }
 
 static void lose_rules(struct mounts_planner *planner)
