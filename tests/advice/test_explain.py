@@ -140,6 +140,11 @@ def test_a_bad_question_is_a_usage_error(box, words):
     assert (result.status, result.stdout, result.trap["code"]) == (2, "", "USAGE_ERROR")
 
 
+@pytest.mark.parametrize("host", ["*.example.com:443", "a b:443", "127.1:80"])
+def test_a_host_that_the_proxy_could_not_read_is_a_usage_error(box, host):
+    assert box.cli("policy", "explain", "connect", host).trap["code"] == "USAGE_ERROR"
+
+
 TRY_FILES = """
 import os, sys
 for word in sys.argv[1:]:

@@ -56,3 +56,11 @@ assert ctypes.CDLL(None).tmpfile()
 
 def test_what_is_the_commands_own_works(every_box):
     every_box.python(W, OWN_THINGS, options=QUIET).ok()
+
+
+@pytest.mark.parametrize("option", [["--ask"], ["--session", "n"], ["--record"]])
+def test_a_back_end_refuses_what_it_cannot_do_and_says_what_to_leave_out(box, option):
+    trap = box.cli("run", "--backend", "mounts", *option, "--", "true").trap
+    assert trap["code"] == "PLATFORM_UNSUPPORTED"
+    assert "but the mounts back end" in trap["message"]
+    assert f"leave out {option[0]}" in trap["message"]
