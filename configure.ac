@@ -111,7 +111,10 @@ AS_IF([test "$with_musl" != no && test $system = linux && test "$host" = "$build
 	CC=$usual_cc
 	AC_MSG_RESULT([$use_musl])])
 AC_SUBST([STATIC_PIE_LDFLAGS])
-LANDSTRIP_TRY_FLAGS([SMALL_CFLAGS], [-Oz -Os])
+dnl GCC runs these passes even when it optimises for size, and each makes the loader larger.
+larger_passes=$(echo -fno-caller-saves -fno-code-hoisting -fno-if-conversion -fno-thread-jumps \
+	-fno-move-loop-invariants -fno-tree-dominator-opts -fno-tree-loop-optimize -fno-tree-pre)
+LANDSTRIP_TRY_FLAGS([SMALL_CFLAGS], ["-Oz $larger_passes" -Oz -Os])
 AS_IF([test "$with_musl" = yes && test $use_musl = no],
 	[AC_MSG_ERROR([--with-musl needs a working musl-gcc, which Debian has in musl-tools])])
 AM_CONDITIONAL([MUSL_LOADER], [test $use_musl = yes])

@@ -43,7 +43,7 @@ struct key {
 	const char *name; /* "section.leaf", or a leaf alone at the top level */
 	enum key_type type;
 	enum stricter stricter;
-	size_t offset; /* of its field in struct ir */
+	unsigned offset; /* of its field in struct ir */
 
 	enum key_system only_on;
 	uint64_t initial;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "policy/state_folder.h"
+#include "runtime/backend.h"
 
 /* Before binding, which hides the store from the command only if it is there. */
 static bool make_store(struct arena *arena, const struct place *place, struct failure *failure)
@@ -24,14 +25,19 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		  struct policy *policy, struct failure *failure)
 {
 	const struct ir *ir = &launch->artifact->ir;
-	if ((launch->options.record && !make_store(arena, &site->place, failure)) ||
+	const struct backend *backend = site->backend;
+	if (launch->options.tag && !launch->options.record)
+		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
+	if ((backend && !backend_check_needs(arena, launch, backend, site->lacking, failure)) ||
+	    (launch->options.record && !make_store(arena, &site->place, failure)) ||
 	    !policy_bind(arena, ir, &site->place, policy, failure))
 		return false;
 	const char *cache = cache_missing(arena, policy);
 	if (cache && (!system_make_cache(arena, cache, policy->place.cwd, failure) ||
 		      !policy_bind(arena, ir, &site->place, policy, failure)))
 		return false;
-	if (site->needs_state_folders && made_state_folders(arena, policy) &&
+	if (backend && (backend->traits & NEEDS_STATE_FOLDERS) &&
+	    made_state_folders(arena, policy) &&
 	    !policy_bind(arena, ir, &site->place, policy, failure))
 		return false;
 	struct seed seed;

@@ -57,9 +57,9 @@ bool backend_refuse_name(const char *name, struct failure *failure)
 		    name);
 }
 
-static bool check_needs(struct arena *arena, const struct launch *launch,
-			const struct backend *backend, const struct emission *emission,
-			struct failure *failure)
+bool backend_check_needs(struct arena *arena, const struct launch *launch,
+			 const struct backend *backend, const char *lacking,
+			 struct failure *failure)
 {
 	const struct {
 		bool needed;
@@ -74,7 +74,6 @@ static bool check_needs(struct arena *arena, const struct launch *launch,
 		{ launch->options.record, CAN_RECORD, "recording", "sees no write",
 		  "leave out --record" },
 	};
-	const char *lacking = emission->fell_back ? emission->fell_back : emission->offer.lacking;
 	for (size_t i = 0; i < COUNT_OF(needs); i++)
 		if (needs[i].needed && (lacking || !(backend->traits & needs[i].trait)))
 			return fail(failure, CODE_PLATFORM_UNSUPPORTED,
@@ -101,11 +100,13 @@ const struct backend *backend_for_launch(struct arena *arena, const struct launc
 	else if (!backend)
 		fail(failure, CODE_PLATFORM_UNSUPPORTED,
 		     "the policy was compiled for another system; compile it again for this one");
-	return backend && check_needs(arena, launch, backend, emission, failure) ? backend : NULL;
+	return backend;
 }
 
 bool backend_can_serve(struct arena *arena, const struct launch *launch, struct failure *failure)
 {
 	struct emission emission;
-	return backend_for_launch(arena, launch, &emission, failure);
+	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
+	return backend &&
+	       backend_check_needs(arena, launch, backend, emission_lacks(&emission), failure);
 }

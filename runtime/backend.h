@@ -36,9 +36,18 @@ extern const struct backend *const system_fallback;
  */
 const struct backend *backend_choose(struct arena *arena, enum target_id target, const char *name,
 				     enum probe_depth depth, struct emission *emission);
-/* The same for a launch, which is refused if it needs more than that back end can do here. */
+/* The same for a launch's artifact and options. NULL comes with a failure. */
 const struct backend *backend_for_launch(struct arena *arena, const struct launch *launch,
 					 struct emission *emission, struct failure *failure);
+/* NULL, or what the best back end misses on this machine. */
+static inline const char *emission_lacks(const struct emission *emission)
+{
+	return emission->fell_back ? emission->fell_back : emission->offer.lacking;
+}
+/* Refuses a launch that needs more than the back end can do here. A plain launch needs nothing. */
+bool backend_check_needs(struct arena *arena, const struct launch *launch,
+			 const struct backend *backend, const char *lacking,
+			 struct failure *failure);
 /* Gives that refusal early, to a caller that would otherwise start something in vain. */
 bool backend_can_serve(struct arena *arena, const struct launch *launch, struct failure *failure);
 /* Fails if a planned emission is a fallback that would lose a denial, unless the run is best-effort. */

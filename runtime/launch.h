@@ -9,8 +9,8 @@
 /* Where a launch finds itself once its back end is chosen. */
 struct launch_site {
 	struct place place;
-	const char *lacking; /* NULL, or what that back end misses on this machine */
-	bool needs_state_folders;
+	const struct backend *backend; /* NULL on Windows, where none has a trait */
+	const char *lacking;           /* from emission_lacks */
 };
 
 struct launch;

@@ -14,12 +14,6 @@
 #include "policy/parameters.h"
 #include "runtime/posix/posix.h"
 
-static bool check_tag(const struct run_options *options, struct failure *failure)
-{
-	return !options->tag || options->record ||
-	       fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
-}
-
 static bool bind_here(struct arena *arena, const struct launch *launch, struct launch_site site,
 		      struct policy *policy, struct failure *failure)
 {
@@ -92,10 +86,9 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	struct emission emission;
 	struct policy policy;
 	const struct backend *backend = backend_for_launch(arena, launch, &emission, failure);
-	if (!backend || !check_tag(&launch->options, failure))
+	if (!backend)
 		return;
-	struct launch_site site = { .lacking = emission.offer.lacking,
-				    .needs_state_folders = backend->traits & NEEDS_STATE_FOLDERS };
+	struct launch_site site = { .backend = backend, .lacking = emission_lacks(&emission) };
 	if (!bind_here(arena, launch, site, &policy, failure) ||
 	    !prepare_descriptors(&launch->options, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))

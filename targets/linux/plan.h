@@ -30,8 +30,11 @@ struct grant {
 
 struct route {
 	uint32_t action;    /* a SECCOMP_RET_ value */
-	const char *reason; /* in plain words */
+	const char *reason; /* in plain words, if routes_are_reviewed */
 };
+
+/* Whether the program links review.c. If not, the reasons would only add to its size. */
+extern const bool routes_are_reviewed;
 
 struct plan {
 	struct kernel kernel;

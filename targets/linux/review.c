@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "targets/linux/emitter.h"
 
+const bool routes_are_reviewed = true;
+
 /* In the order of their bits, as the kernel's documentation names them. */
 static const char *const fs_rights[] = {
 	"execute",   "write_file", "read_file", "read_dir",  "remove_dir",   "remove_file",

@@ -3,20 +3,11 @@
 
 #include "targets/linux/planner.h"
 
-static struct route pass(const char *reason)
-{
-	return (struct route){ RET_ALLOW, reason };
-}
-
-static struct route mediate(const char *reason)
-{
-	return (struct route){ RET_USER_NOTIF, reason };
-}
-
-static struct route refuse(int error, const char *reason)
-{
-	return (struct route){ RET_ERRNO | (uint32_t)error, reason };
-}
+/* These are macros so that a reason which is not kept is not even passed, and so not linked. */
+#define ROUTE(action, reason) ((struct route){ action, routes_are_reviewed ? (reason) : NULL })
+#define pass(reason) ROUTE(RET_ALLOW, reason)
+#define mediate(reason) ROUTE(RET_USER_NOTIF, reason)
+#define refuse(error, reason) ROUTE(RET_ERRNO | (error), reason)
 
 static struct route route_file_reads(const struct plan *plan, enum trap_level traps)
 {

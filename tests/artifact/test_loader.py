@@ -49,7 +49,7 @@ def loader_objects():
 def test_it_links_none_of_what_it_hands_over():
     objects = loader_objects()
     assert "policy/bind.o" in objects and all(name.endswith(".o") for name in objects)
-    assert [name for name in objects if name != "runtime/loader/no_proxy.o" and re.search(
+    assert [name for name in objects if re.search(
         r"^(project|compiler|cli|lib)/|/mounts/|/limits/|prox|describe|_write", name)] == []
 
 
