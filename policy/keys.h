@@ -41,14 +41,14 @@ struct member_spec {
 
 struct key {
 	const char *name; /* "section.leaf", or a leaf alone at the top level */
-	enum key_type type;
-	enum stricter stricter;
-	unsigned offset; /* of its field in struct ir */
+	enum key_type type : 8;
+	enum stricter stricter : 8;
+	uint16_t offset; /* of its field in struct ir */
 
-	enum key_system only_on;
-	uint64_t initial;
+	uint32_t initial;
 	const char *choices; /* "lpac|standard" */
 	const struct member_spec *members;
+	enum key_system only_on : 8;
 	bool single; /* a file has one object, not a list, and a later layer's replaces it */
 	bool by_first_member; /* a later object replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */

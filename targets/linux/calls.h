@@ -105,13 +105,13 @@ enum action {
 };
 
 struct call {
-	char name[20];
+	char name[18];
 	short number[ARCH_COUNT]; /* -1 where the call does not exist */
-	enum action action;
-	enum group group; /* some calls are split further by their arguments */
+	enum action action : 8;
+	enum group group : 8; /* some calls are split further by their arguments */
 	/* Argument positions, from 1; 0 if absent. `fd` without `path` is the object itself. */
 	unsigned char fd, path, fd2, path2, flags, value;
-	int implied_flags;
+	short implied_flags;
 };
 
 extern const struct call mediated_calls[];
