@@ -120,7 +120,7 @@ static bool check_variable(const struct report *report, const struct key *key,
 static bool check_object(const struct report *report, const struct key *key,
 			 const struct list_entry *entry)
 {
-	for (const struct member_spec *member = key->members; member->name; member++)
+	for (const struct member_spec *member = key_text(key)->members; member->name; member++)
 		if (member->required && !member_value(report->arena, entry->text, member->name))
 			return refuse(report, entry->where, "an entry of %s lacks \"%s\"; add it",
 				      key->name, member->name);

@@ -46,7 +46,7 @@ static void add_members(struct text *out, const struct key *key)
 	struct strings required = { 0 };
 	json_boolean(out, "additionalProperties", false);
 	json_begin_object(out, "properties");
-	for (const struct member_spec *member = key->members; member->name; member++) {
+	for (const struct member_spec *member = key_text(key)->members; member->name; member++) {
 		add_reference(out, member->name,
 			      member->list           ? "texts"
 			      : member->may_be_empty ? "line"
@@ -76,7 +76,7 @@ static void add_key(struct text *out, const struct key *key)
 	json_end_array(out);
 	if (key->choices)
 		add_choices(out, key);
-	if (key->members)
+	if (key_text(key)->members)
 		(key->single ? add_members : add_items)(out, key);
 	if (key_is_list(key) && key->type != TYPE_VARIABLES && key->type != TYPE_LISTS &&
 	    !key->single)

@@ -156,7 +156,7 @@ static bool check_member_names(const struct report *report, const struct key *ke
 			       const struct node *item)
 {
 	struct text names = { .arena = report->arena };
-	for (const struct member_spec *member = key->members; member->name; member++)
+	for (const struct member_spec *member = key_text(key)->members; member->name; member++)
 		text_printf(&names, "%s%s", names.length ? "|" : "", member->name);
 	for (size_t i = 0; i < item->count; i++) {
 		const struct node *name = item->members[i].key;
@@ -174,7 +174,7 @@ static bool read_object(const struct report *report, const struct key *key, cons
 {
 	if (!check_member_names(report, key, item))
 		return false;
-	for (const struct member_spec *member = key->members; member->name; member++) {
+	for (const struct member_spec *member = key_text(key)->members; member->name; member++) {
 		const struct node *value = object_get(item, member->name);
 		if (value && value->type != NODE_NULL && !add_member(report, object, member, value))
 			return false;
@@ -224,7 +224,7 @@ static void object_add_json(struct text *out, const char *name, const struct key
 			    const char *object)
 {
 	json_begin_object(out, name);
-	for (const struct member_spec *member = key->members; member->name; member++) {
+	for (const struct member_spec *member = key_text(key)->members; member->name; member++) {
 		struct strings values = member_values(out->arena, object, member->name);
 		if (values.count && member->list)
 			json_strings(out, member->name, values);

@@ -3,7 +3,7 @@
  *
  *   KEY(field, TYPE, "name", STRICTER, "what it does" FLAG("--flag", "help"), members of struct key)
  *
- * The flag and the further members are optional.
+ * The flag and the further members are optional. A list of objects has MEMBERS where the flag is.
  * A row makes the key's field in the IR, and drives checking, merging, lowering, the artifact, the
  * key's flag, `resolve`, `diff`, the JSON schema and the extensions. policy/keys.h explains the
  * columns. A list of paths has no field: it becomes rules, and the first column names their kind.
@@ -68,10 +68,9 @@
 	    "macOS: Mach services to open. A * at the end stands for any rest of a name.", \
 	    .only_on = SYSTEM_MACOS) \
 	KEY(parent_proxy, OBJECTS, "network.parentProxy", NEITHER, \
-	    "Further proxies, through which landstrip's proxy connects.", .single = true, \
-	    .members = (const struct member_spec[]){ \
-		    { .name = "http" }, { .name = "https" }, \
-		    { .name = "noProxy", .may_be_empty = true }, { 0 } }) \
+	    "Further proxies, through which landstrip's proxy connects." \
+	    MEMBERS({ .name = "http" }, { .name = "https" }, \
+		    { .name = "noProxy", .may_be_empty = true }), .single = true) \
 	KEY(http_proxy_port, PORT, "network.httpProxyPort", NEITHER, \
 	    "The loopback TCP port of an HTTP proxy.", .witnessed = true) \
 	KEY(socks_proxy_port, PORT, "network.socksProxyPort", NEITHER, \
@@ -80,11 +79,12 @@
 /* The fields of struct environment. */
 #define ENVIRONMENT_KEYS(KEY) \
 	KEY(credentials, OBJECTS, "network.credentials", NEITHER, \
-	    "Keys that the command can use through landstrip's proxy, and cannot read.", \
-	    .by_first_member = true, .members = (const struct member_spec[]){ \
-		    { .name = "variable", .required = true }, { .name = "upstream", .required = true }, \
+	    "Keys that the command can use through landstrip's proxy, and cannot read." \
+	    MEMBERS({ .name = "variable", .required = true }, \
+		    { .name = "upstream", .required = true }, \
 		    { .name = "urlVariable", .required = true }, { .name = "header" }, \
-		    { .name = "methods", .list = true }, { .name = "paths", .list = true }, { 0 } }) \
+		    { .name = "methods", .list = true }, { .name = "paths", .list = true }), \
+	    .by_first_member = true) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \
 	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
@@ -108,12 +108,11 @@
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \
 	KEY(cache_seeds, OBJECTS, "filesystem.seedCache", LESS, \
-	    "Caches of the user's that the project's cache starts from.", \
-	    .members = (const struct member_spec[]){ \
-		{ .name = "from", .required = true, .list = true }, \
+	    "Caches of the user's that the project's cache starts from." \
+	    MEMBERS({ .name = "from", .required = true, .list = true }, \
 		{ .name = "to", .required = true }, { .name = "when", .list = true }, \
 		{ .name = "link", .list = true }, { .name = "copy", .list = true }, \
-		{ .name = "skip", .list = true }, { 0 } }) \
+		{ .name = "skip", .list = true })) \
 	KEY(ignored_violations, LISTS, "ignoreViolations", LESS, \
 	    "For each command pattern, or *, the paths whose denials are not reported.", \
 	    .witnessed = true) \

@@ -47,7 +47,6 @@ struct key {
 
 	uint32_t initial;
 	const char *choices; /* "lpac|standard" */
-	const struct member_spec *members;
 	enum key_system only_on : 8;
 	bool single; /* a file has one object, not a list, and a later layer's replaces it */
 	bool by_first_member; /* a later object replaces one whose first member is the same */
@@ -55,10 +54,11 @@ struct key {
 	bool witnessed;
 };
 
-/* What people read of a key. It stands apart because the loader does not link it. */
+/* What people read and write of a key. It stands apart because the loader does not link it. */
 struct key_text {
 	const char *about;
-	const char *flag, *help; /* on the command line; or NULL */
+	const char *flag, *help;           /* on the command line; or NULL */
+	const struct member_spec *members; /* of each object in a policy file; or NULL */
 };
 
 #define KEY_ID(field, ...) KEY_ID_##field,

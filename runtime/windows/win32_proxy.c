@@ -25,8 +25,8 @@ struct child {
 static void add_parents(struct text *out, const char *entry)
 {
 	json_begin_object(out, "parentProxy");
-	for (const struct member_spec *it = key_named("network.parentProxy")->members; it->name;
-	     it++) {
+	for (const struct member_spec *it = key_text(key_named("network.parentProxy"))->members;
+	     it->name; it++) {
 		struct strings values = member_values(out->arena, entry, it->name);
 		if (values.count)
 			json_string(out, it->name, values.items[0]);

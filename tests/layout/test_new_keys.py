@@ -21,9 +21,8 @@ ROWS = """#define OTHER_KEYS(KEY) \\
     KEY(seats, COUNT, "seats", LESS, "New.") \\
     KEY(doors, PORTS, "network.doors", LESS, "New.") \\
     KEY(labels, TEXTS, "network.labels", MORE, "New.") \\
-    KEY(routes, OBJECTS, "network.routes", LESS, "New.", \\
-        .members = (const struct member_spec[]){ \\
-        { "to", true, false, false }, { "via", false, true, false }, { 0 } }) \\
+    KEY(routes, OBJECTS, "network.routes", LESS, "New." \\
+        MEMBERS({ "to", true, false, false }, { "via", false, true, false })) \\
 """
 # The key, a value in a file, the value as `resolve` shows it, and whether setting it widens.
 KEYS = [
