@@ -110,14 +110,16 @@ uint64_t number_at(const char *text, unsigned base, const char **end)
 {
 	static const char digits[] = "0123456789abcdef";
 	const char *at = text + strspn(text, " \t\n");
+	bool negative = *at == '-';
 	uint64_t value = 0;
+	at += negative;
 	for (const char *digit; (digit = memchr(digits, *at, base)); text = ++at)
 		if (__builtin_mul_overflow(value, base, &value) ||
 		    __builtin_add_overflow(value, digit - digits, &value))
 			value = UINT64_MAX;
 	if (end)
 		*end = text;
-	return value;
+	return negative ? -value : value;
 }
 
 bool words_match(const char *words, const char *text, word_test *test)

@@ -33,7 +33,7 @@ bool text_holds(const char *string, const char *part);
 typedef bool word_test(const char *text, const char *word);
 bool words_match(const char *words, const char *text, word_test *test);
 /*
- * As strtoull, which would add 3 KiB to the loader, but with no sign, prefix or capital. It gives 0
+ * As strtoull, which would add 3 KiB to the loader, but with no plus, prefix or capital. It gives 0
  * if there is no digit, and UINT64_MAX if there are too many. `end` may be NULL.
  */
 uint64_t number_at(const char *text, unsigned base, const char **end);

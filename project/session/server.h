@@ -16,7 +16,8 @@
 #include "broker/supervisor/core/session_file.h"
 #include "runtime/launch.h"
 
-#define PROOF_PREFIX "landstrip-proof-"
+/* The number goes up when the session file's layout changes, so that two releases share none. */
+#define PROOF_PREFIX "landstrip-2-proof-"
 
 /* The start of the session file. Only the server writes it. */
 struct session_header {

@@ -236,7 +236,7 @@ def test_a_confined_listener_is_not_taken_for_a_server(session):
         server.bind(f"\\0landstrip-session/{os.geteuid()}/{sys.argv[1]}")
         server.listen()
         print(flush=True)
-        server.accept()[0].send(bytes(4) + b"/memfd:landstrip-proof-0")""", session.name)
+        server.accept()[0].send(bytes(4) + b"/memfd:landstrip-2-proof-0")""", session.name)
     holder.stdout.readline()
     refused = session.sh("touch ran")
     box.finish(holder).ok()
