@@ -9,7 +9,7 @@
 /* Returns once the proxy is confined and listening. */
 bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
 		 struct failure *failure);
-/* Where a launch wants the proxy's records. */
+/* Where a launch wants the proxy's traps. */
 struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch);
 
 #endif
