@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "broker/screen.h"
-
 bool denial_lines_admit(struct denial_lines *lines, const char *subject, bool only_on_failure)
 {
 	for (size_t i = 0; i < lines->count; i++)

@@ -33,4 +33,9 @@ void denial_lines_take(struct denial_lines *lines, bool failed, struct text *out
 /* A message as a line for a person, with its control characters made visible. */
 const char *denial_line_text(struct arena *arena, const char *message);
 
+/* The user's terminal, by a descriptor of our own; -1 if stderr is none or cannot be opened. */
+int screen_open(void);
+/* Writes what the terminal will take without waiting, and returns the rest of the text. */
+const char *screen_show(int screen, const char *text);
+
 #endif

@@ -1,4 +1,4 @@
-#include "broker/screen.h"
+#include "broker/denial_lines.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Elsewhere a line goes to stderr at once, whatever state the terminal is in. */
-#include "broker/screen.h"
+#include "broker/denial_lines.h"
 
 int screen_open(void)
 {

@@ -1,11 +1,11 @@
-#include "broker/proxy/calls.h"
+/* The proxy's side of broker/proxy_call.h. */
+#include "broker/proxy/server.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/posix/passing.h"
-#include "broker/proxy/connection.h"
 #include "broker/proxy/directory.h"
 #include "broker/proxy/reach.h"
 #include "broker/proxy/relay.h"

@@ -1,4 +1,4 @@
-#include "broker/proxy/conduit.h"
+#include "broker/proxy/relay.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -9,29 +9,24 @@ enum { CAPACITY = 512 * 1024, MOST_OPEN = 16 };
 
 static atomic_int open_count;
 
-bool conduit_open(struct conduit *conduit)
+bool conduit_open(int ends[2])
 {
-	if (open_count++ >= MOST_OPEN || pipe2(conduit->ends, O_CLOEXEC | O_NONBLOCK) < 0) {
+	if (open_count++ >= MOST_OPEN || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0) {
 		open_count--;
 		return false;
 	}
-	fcntl(conduit->ends[1], F_SETPIPE_SZ, CAPACITY);
+	fcntl(ends[1], F_SETPIPE_SZ, CAPACITY);
 	return true;
 }
 
-void conduit_close(const struct conduit *conduit)
+void conduit_close(const int ends[2])
 {
-	close(conduit->ends[0]);
-	close(conduit->ends[1]);
+	close(ends[0]);
+	close(ends[1]);
 	open_count--;
 }
 
-long conduit_fill(const struct conduit *conduit, socket_fd from)
+long conduit_move(socket_fd from, socket_fd to, size_t size)
 {
-	return splice(from, NULL, conduit->ends[1], NULL, CAPACITY, SPLICE_F_NONBLOCK);
-}
-
-long conduit_flush(const struct conduit *conduit, socket_fd to, size_t size)
-{
-	return splice(conduit->ends[0], NULL, to, NULL, size, SPLICE_F_NONBLOCK);
+	return splice(from, NULL, to, NULL, size, SPLICE_F_NONBLOCK);
 }

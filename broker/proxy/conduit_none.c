@@ -1,27 +1,20 @@
 /* For systems without splice, where a conduit never opens. */
-#include "broker/proxy/conduit.h"
+#include "broker/proxy/relay.h"
 
-bool conduit_open(struct conduit *conduit)
+bool conduit_open(int ends[2])
 {
-	(void)conduit;
+	(void)ends;
 	return false;
 }
 
-void conduit_close(const struct conduit *conduit)
+void conduit_close(const int ends[2])
 {
-	(void)conduit;
+	(void)ends;
 }
 
-long conduit_fill(const struct conduit *conduit, socket_fd from)
+long conduit_move(socket_fd from, socket_fd to, size_t size)
 {
-	(void)conduit;
 	(void)from;
-	return 0;
-}
-
-long conduit_flush(const struct conduit *conduit, socket_fd to, size_t size)
-{
-	(void)conduit;
 	(void)to;
 	(void)size;
 	return 0;

@@ -27,7 +27,7 @@ static void copy_output(struct wire wire)
 	size_t count;
 	do {
 		wire_allow(&wire, INT32_MAX);
-		count = wire_receive(&wire, piece, sizeof(piece));
+		count = wire_receive(&wire, piece, sizeof(piece), 0);
 	} while (count && !host_write(HOST_STDOUT, piece, count));
 }
 

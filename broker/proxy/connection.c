@@ -1,9 +1,9 @@
-#include "broker/proxy/connection.h"
+/* One client of the proxy's port: the protocol that it speaks, its login and its request. */
+#include "broker/proxy/server.h"
 
 #include <string.h>
 
 #include "broker/proxy/relay.h"
-#include "broker/proxy/secret.h"
 #include "broker/proxy/socks.h"
 #include "broker/proxy/swap.h"
 
@@ -111,11 +111,10 @@ void proxy_connection_serve(struct server *server, socket_fd client, struct trap
 					       .process = process,
 					       .remote.socket = NO_SOCKET };
 	wire_allow(&connection.client, server->limits.request_milliseconds);
-	int first = wire_adopt(&connection.client, client) ? wire_peek(&connection.client) : -1;
-	if (first == SOCKS_VERSION)
-		serve_socks(&connection);
-	else if (first >= 0)
-		serve_http(&connection);
+	uint8_t first;
+	if (wire_adopt(&connection.client, client) &&
+	    wire_receive(&connection.client, &first, 1, MSG_PEEK))
+		(first == SOCKS_VERSION ? serve_socks : serve_http)(&connection);
 	arena_free(&connection.arena);
 	wire_close(&connection.remote);
 	wire_close_gently(&connection.client);

@@ -23,23 +23,19 @@ static struct inet_address address_of(const struct addrinfo *answer, uint16_t po
 	return address;
 }
 
-/* No resolver gets a say in what "localhost" means. */
-static struct addresses both_loopbacks(struct arena *arena, uint16_t port)
-{
-	struct addresses found = { arena_array(arena, struct inet_address, 2), 2 };
-	found.items[0] = (struct inet_address){ false, { 127, 0, 0, 1 }, port };
-	found.items[1] = (struct inet_address){ true, { [15] = 1 }, port };
-	return found;
-}
-
 struct addresses dial_resolve(struct arena *arena, const struct endpoint *endpoint)
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM,
 				  .ai_flags = endpoint->is_address ? AI_NUMERICHOST : 0 };
 	struct addrinfo *answers;
 	struct addresses found = { 0 };
-	if (!endpoint->is_address && endpoint_is_loopback(endpoint))
-		return both_loopbacks(arena, endpoint->port);
+	/* No resolver gets a say in what "localhost" means. */
+	if (!endpoint->is_address && endpoint_is_loopback(endpoint)) {
+		found = (struct addresses){ arena_array(arena, struct inet_address, 2), 2 };
+		found.items[0] = (struct inet_address){ false, { 127, 0, 0, 1 }, endpoint->port };
+		found.items[1] = (struct inet_address){ true, { [15] = 1 }, endpoint->port };
+		return found;
+	}
 	if (getaddrinfo(endpoint->host, NULL, &hints, &answers) != 0)
 		return found;
 	for (const struct addrinfo *at = answers; at && found.count < ADDRESS_LIMIT;

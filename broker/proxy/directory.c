@@ -1,16 +1,22 @@
 #include "broker/proxy/directory.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/keyset.h"
 #include "broker/proxy/dial.h"
 #include "broker/proxy/dns.h"
-#include "broker/proxy/resolver_files.h"
 
 #define FIRST_STAND_IN 0xc6120001U /* 198.18.0.1 */
 
-enum { MOST_NAMES = (1 << 17) - 2 };
+enum { MOST_NAMES = (1 << 17) - 2, FILE_LIMIT = 16 * 1024 * 1024 };
+
+/* What a command's resolver tries by itself before it asks for the name as it was typed. */
+struct search_list {
+	struct strings domains;
+	long dots; /* a name with fewer is tried under each of them first */
+};
 
 struct directory {
 	const struct server *server;
@@ -19,6 +25,53 @@ struct directory {
 	struct arena arena;
 	struct keyset names; /* a name's number is its address */
 };
+
+/* Empty if it cannot be read. */
+static char *file_text(struct arena *arena, const char *path)
+{
+	struct bytes content;
+	bool read = !host_read_file(arena, path, FILE_LIMIT, &content);
+	return arena_strdup(arena, read ? (const char *)content.data : "");
+}
+
+/* Cuts the next line off the text, and gives its words up to any comment. */
+static struct strings next_line(struct arena *arena, char **text)
+{
+	char *line = strsep(text, "\n");
+	line[strcspn(line, "#;")] = '\0';
+	return text_split(arena, line, " \t\r");
+}
+
+static struct search_list resolver_search_list(struct arena *arena)
+{
+	static const char option[] = "ndots:";
+	struct search_list list = { .dots = 1 };
+	for (char *text = file_text(arena, "/etc/resolv.conf"); text;) {
+		struct strings words = next_line(arena, &text);
+		const char *keyword = words.count ? words.items[0] : "";
+		if (!strcmp(keyword, "search") || !strcmp(keyword, "domain"))
+			list.domains = (struct strings){ words.items + 1, words.count - 1 };
+		for (size_t i = 1; !strcmp(keyword, "options") && i < words.count; i++)
+			if (text_starts_with(words.items[i], option))
+				list.dots = strtol(words.items[i] + strlen(option), NULL, 10);
+	}
+	return list;
+}
+
+/* The names that /etc/hosts gives this address. */
+static struct strings resolver_names_of(struct arena *arena, const struct endpoint *address)
+{
+	struct strings names = { 0 };
+	for (char *text = file_text(arena, "/etc/hosts"); text;) {
+		struct strings words = next_line(arena, &text);
+		struct endpoint listed;
+		if (words.count && endpoint_parse(words.items[0], &listed) &&
+		    !strcmp(listed.host, address->host))
+			for (size_t i = 1; i < words.count; i++)
+				strings_add(arena, &names, words.items[i]);
+	}
+	return names;
+}
 
 struct directory *directory_new(struct arena *arena, const struct server *server)
 {
@@ -112,7 +165,7 @@ void directory_serve_packets(struct directory *directory, struct wire *client)
 	size_t size;
 	do {
 		wire_allow(client, directory->server->limits.idle_milliseconds);
-		size = wire_receive(client, query, sizeof(query));
+		size = wire_receive(client, query, sizeof(query), 0);
 	} while (size && wire_write(client, reply,
 				    answer(directory, (struct bytes){ query, size }, reply)));
 }

@@ -5,12 +5,11 @@
 #include <strings.h>
 
 #include "base/keyset.h"
-#include "grammar/http.h"
 #include "policy/pattern.h"
 
 enum { LENGTH_DIGITS = 18 };
 
-static const char *copy(struct arena *arena, struct http_span span)
+const char *span_text(struct arena *arena, struct http_span span)
 {
 	return span.text ? arena_strndup(arena, span.text, span.length) : "";
 }
@@ -20,7 +19,8 @@ bool fields_parse(struct arena *arena, const char *lines, struct fields *fields)
 	*fields = (struct fields){ 0 };
 	for (struct http_field field; http_scan_field(&lines, &field);)
 		*arena_push(arena, fields->items, fields->count) =
-			(struct field){ copy(arena, field.name), copy(arena, field.value) };
+			(struct field){ span_text(arena, field.name),
+					span_text(arena, field.value) };
 	return http_scan_blank_line(&lines);
 }
 
@@ -66,9 +66,9 @@ static bool gives_length(const char *name)
 	return !strcasecmp(name, "Content-Length") || !strcasecmp(name, "Transfer-Encoding");
 }
 
-static const char *folded(struct arena *arena, const char *text, size_t length)
+static const char *folded(struct arena *arena, const char *text)
 {
-	char *name = arena_strndup(arena, text, length);
+	char *name = arena_strdup(arena, text);
 	for (char *at = name; *at; at++)
 		*at = (char)fold_ascii((unsigned char)*at);
 	return name;
@@ -76,10 +76,9 @@ static const char *folded(struct arena *arena, const char *text, size_t length)
 
 static void add_names(struct keyset *names, const char *list)
 {
-	for (size_t length; *list; list += length + strspn(list + length, ", \t")) {
-		length = strcspn(list, ", \t");
-		keyset_add_text(names, folded(names->arena, list, length));
-	}
+	struct strings words = text_split(names->arena, folded(names->arena, list), ", \t");
+	for (size_t i = 0; i < words.count; i++)
+		keyset_add_text(names, words.items[i]);
 }
 
 /* A length stays even if Connection names it, or the body would be read as a second request. */
@@ -93,8 +92,7 @@ struct fields fields_end_to_end(struct arena *arena, struct fields fields)
 			add_names(&local, fields.items[i].value);
 	for (size_t i = 0; i < fields.count; i++) {
 		const char *name = fields.items[i].name;
-		if (gives_length(name) ||
-		    !keyset_has_text(&local, folded(arena, name, strlen(name))))
+		if (gives_length(name) || !keyset_has_text(&local, folded(arena, name)))
 			*arena_push(arena, kept.items, kept.count) = fields.items[i];
 	}
 	return kept;

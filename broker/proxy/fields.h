@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "broker/proxy/body.h"
+#include "grammar/http.h"
 
 struct field {
 	const char *name, *value;
@@ -14,6 +15,7 @@ struct fields {
 	size_t count;
 };
 
+const char *span_text(struct arena *arena, struct http_span span);
 /* Reads through the empty line. False if a line is malformed. */
 bool fields_parse(struct arena *arena, const char *lines, struct fields *fields);
 /* The first value, or NULL. */

@@ -1,7 +1,6 @@
 #include "broker/proxy/relay.h"
 
-#include "broker/proxy/conduit.h"
-#include "broker/proxy/response.h"
+#include "broker/proxy/request.h"
 
 /* A flow that has carried BULK bytes gets a conduit, if one can be had. */
 enum { BUFFER_SIZE = 8 * 1024, BULK = 1024 * 1024, LAST_WORDS_MS = 1000 };
@@ -15,14 +14,14 @@ struct flow {
 	uint64_t moved;
 	char *buffer;
 	bool piped; /* the bytes wait in the conduit, and not in the buffer */
-	struct conduit conduit;
+	int conduit[2];
 };
 
 static void flow_fill(struct flow *flow)
 {
 	if (!flow->piped && flow->moved >= BULK && flow->body.state == BODY_ENDLESS)
-		flow->piped = conduit_open(&flow->conduit);
-	long count = flow->piped ? conduit_fill(&flow->conduit, flow->from)
+		flow->piped = conduit_open(flow->conduit);
+	long count = flow->piped ? conduit_move(flow->from, flow->conduit[1], BULK)
 				 : recv(flow->from, flow->buffer, BUFFER_SIZE, 0);
 	if (count <= 0) {
 		flow->drained = count == 0 || !socket_must_wait();
@@ -37,7 +36,7 @@ static void flow_fill(struct flow *flow)
 static void flow_flush(struct flow *flow)
 {
 	size_t size = flow->end - flow->start;
-	long count = flow->piped ? conduit_flush(&flow->conduit, flow->to, size)
+	long count = flow->piped ? conduit_move(flow->conduit[0], flow->to, size)
 				 : send(flow->to, flow->buffer + flow->start, (int)size, 0);
 	if (count >= 0)
 		flow->start += (size_t)count;
@@ -110,7 +109,7 @@ void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_m
 			flow_advance(&down);
 	}
 	if (up.piped)
-		conduit_close(&up.conduit);
+		conduit_close(up.conduit);
 	if (down.piped)
-		conduit_close(&down.conduit);
+		conduit_close(down.conduit);
 }

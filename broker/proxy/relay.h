@@ -11,4 +11,10 @@
  */
 void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
 
+/* A pipe through which bytes pass from one socket to another without being copied. Linux only. */
+bool conduit_open(int ends[2]);
+void conduit_close(const int ends[2]);
+/* Into a conduit or out of it, as recv and send are on a socket that does not block. */
+long conduit_move(socket_fd from, socket_fd to, size_t size);
+
 #endif

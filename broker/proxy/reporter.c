@@ -2,15 +2,9 @@
 
 #include <string.h>
 
-#include "base/host.h"
 #include "policy/ignored.h"
 
 enum { LINE_LIMIT = 1024 * 1024 };
-
-struct answer_route {
-	struct reporter *reporter;
-	int others;
-};
 
 void reporter_prepare(struct arena *arena, struct reporter *reporter)
 {
@@ -77,21 +71,16 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 	monitor_leave(reporter->writing);
 }
 
-static bool enlist(struct reporter *reporter, struct pending *query)
+bool reporter_ask(struct arena *arena, struct reporter *reporter,
+		  const struct trap_process *process, const char *target, const struct wire *client)
 {
+	struct pending *query = arena_new(arena, struct pending);
 	monitor_enter(reporter->asking);
 	bool listening = reporter->answers;
 	if (listening)
 		pending_add(&reporter->waiting, query);
 	monitor_leave(reporter->asking);
-	return listening;
-}
-
-bool reporter_ask(struct arena *arena, struct reporter *reporter,
-		  const struct trap_process *process, const char *target, const struct wire *client)
-{
-	struct pending *query = arena_new(arena, struct pending);
-	if (!enlist(reporter, query))
+	if (!listening)
 		return false;
 	const char *line = format_trap(arena, query->id.text, process, target);
 	bool sent = send_line(reporter, line, strlen(line));
@@ -106,22 +95,21 @@ bool reporter_ask(struct arena *arena, struct reporter *reporter,
 
 static void route_answer(void *context, const char *line, size_t length)
 {
-	const struct answer_route *route = context;
-	struct reporter *reporter = route->reporter;
+	struct reporter *reporter = context;
 	struct pending *answered = NULL;
 	monitor_enter(reporter->asking);
 	bool ours = pending_answer(&reporter->waiting, line, length, &answered);
 	if (answered)
 		monitor_wake_all(reporter->asking);
 	monitor_leave(reporter->asking);
-	if (!ours && route->others >= 0)
-		host_write(route->others, line, length);
+	if (!ours && reporter->others >= 0)
+		host_write(reporter->others, line, length);
 }
 
 void reporter_read_answers(struct reporter *reporter, int stream, int others)
 {
-	struct answer_route route = { reporter, others };
-	stream_each_line(stream, route_answer, &route);
+	reporter->others = others;
+	stream_each_line(stream, route_answer, reporter);
 	monitor_enter(reporter->asking);
 	reporter->answers = false;
 	monitor_wake_all(reporter->asking);

@@ -14,8 +14,8 @@ struct reporter {
 	bool echo;     /* stderr gets each denied target once */
 	bool readable; /* as text */
 	bool answers;  /* somebody is listening for queries */
-	struct denial_lines
-		lines; /* only its screen is given: from screen_open if `echo` is on, or -1 */
+	/* Only its screen is given: from screen_open if `echo` is on, or -1. */
+	struct denial_lines lines;
 	/* What ignoreViolations is matched with; both are NULL if nothing is ignored. */
 	const struct ir *ir;
 	const char *command;
@@ -23,6 +23,7 @@ struct reporter {
 	/* Two locks, so that a host that is slow to read can still answer. */
 	struct monitor *writing, *asking;
 	struct pending_table waiting;
+	int others;          /* as reporter_read_answers was given it */
 	struct arena memory; /* for the lines */
 };
 

@@ -3,14 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "grammar/http.h"
-
 enum { HTTP_PORT = 80 };
-
-static const char *copy(struct arena *arena, struct http_span span)
-{
-	return arena_strndup(arena, span.text, span.length);
-}
 
 static bool is(struct http_span span, const char *word)
 {
@@ -34,7 +27,7 @@ static const char *parse_url(struct arena *arena, const char *target, struct htt
 	}
 	if (!http_scan_url(target, &url) || !is(url.scheme, "http") || url.user_info.text)
 		return "the target must be an http:// URL without a user; use CONNECT for others";
-	request->authority = copy(arena, url.authority);
+	request->authority = span_text(arena, url.authority);
 	request->path =
 		arena_printf(arena, "%s%s", *url.path.text == '/' ? "" : "/", url.path.text);
 	if (!endpoint_parse(request->authority, &request->target))
@@ -72,10 +65,10 @@ const char *request_parse_head(struct arena *arena, const char *head, struct htt
 	if (is(line.method, "TRACE"))
 		return "TRACE is not forwarded, as its reply could hold a key or an upstream "
 		       "proxy's login";
-	request->method = copy(arena, line.method);
-	request->version = copy(arena, line.version);
+	request->method = span_text(arena, line.method);
+	request->version = span_text(arena, line.version);
 
-	const char *target = copy(arena, line.target);
+	const char *target = span_text(arena, line.target);
 	const char *problem = is(line.method, "CONNECT") ? parse_tunnel_target(target, request)
 							 : parse_url(arena, target, request);
 	if (!problem)
@@ -94,6 +87,28 @@ const char *request_forwarded(struct arena *arena, const struct http_request *re
 			    request->method, origin, request->path, request->version,
 			    request->authority, fields_text(arena, request->fields),
 			    proxy_fields ? proxy_fields : "");
+}
+
+bool response_parse_head(struct arena *arena, const char *head, struct http_response *response)
+{
+	const char *end = strchr(head, '\n');
+	response->status = http_scan_status(head);
+	if (!response->status || !end)
+		return false;
+	response->line = arena_strndup(arena, head, (size_t)(end + 1 - head));
+	return fields_parse(arena, end + 1, &response->fields);
+}
+
+bool response_is_interim(const struct http_response *response)
+{
+	return response->status / 100 == 1;
+}
+
+const char *response_forwarded(struct arena *arena, const struct http_response *response)
+{
+	return arena_printf(arena, "%s%s%s\r\n", response->line,
+			    fields_text(arena, fields_end_to_end(arena, response->fields)),
+			    response_is_interim(response) ? "" : "Connection: close\r\n");
 }
 
 const char *basic_credentials(struct arena *arena, const char *user, const char *password)

@@ -1,4 +1,4 @@
-/* An HTTP request to the proxy, and the request that goes on in its place. */
+/* The heads of an HTTP request and of its reply, and the heads that go on in their place. */
 #ifndef LANDSTRIP_PROXY_REQUEST_H
 #define LANDSTRIP_PROXY_REQUEST_H
 
@@ -20,6 +20,19 @@ const char *request_parse_head(struct arena *arena, const char *head, struct htt
 /* `proxy_fields` is NULL for the server itself, or whole lines for an HTTP proxy on the way. */
 const char *request_forwarded(struct arena *arena, const struct http_request *request,
 			      const char *proxy_fields);
+
+struct http_response {
+	int status;
+	const char *line; /* the first, with its end */
+	struct fields fields;
+};
+
+bool response_parse_head(struct arena *arena, const char *head, struct http_response *response);
+/* Whether another head follows, as one does after "100 Continue". */
+bool response_is_interim(const struct http_response *response);
+/* It says that the connection closes, or the client would send its next request into the void. */
+const char *response_forwarded(struct arena *arena, const struct http_response *response);
+
 /* Base64 of "user:password". */
 const char *basic_credentials(struct arena *arena, const char *user, const char *password);
 

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "broker/proxy/connection.h"
 #include "broker/proxy/dial.h"
 #include "broker/proxy/request.h"
-#include "broker/proxy/secret.h"
 
 enum { BACKLOG = 1024, ACCEPT_RETRY_MILLISECONDS = 50 };
 
@@ -20,14 +18,6 @@ struct arrival {
 	struct server *server;
 	socket_fd client;
 };
-
-static bool make_token(struct arena *arena, struct server *server, struct failure *failure)
-{
-	server->token = secret_new(arena, failure);
-	if (server->token)
-		server->login = basic_credentials(arena, PROXY_USER, server->token);
-	return server->token;
-}
 
 static bool listen_on_loopback(struct server *server, uint16_t port, struct failure *failure)
 {
@@ -52,11 +42,14 @@ bool server_open(struct arena *arena, const struct ir *ir, uint16_t port, struct
 	struct strings parent = network->parent_proxy;
 	server->network = network;
 	server->limits = default_limits;
-	return sockets_start(failure) && domain_check_entries(network, failure) &&
-	       upstreams_find(arena, parent.count ? parent.items[0] : "", &server->upstreams,
-			      failure) &&
-	       vault_open(arena, &ir->environment, &server->vault, failure) &&
-	       make_token(arena, server, failure) && listen_on_loopback(server, port, failure);
+	if (!sockets_start(failure) || !domain_check_entries(network, failure) ||
+	    !upstreams_find(arena, parent.count ? parent.items[0] : "", &server->upstreams,
+			    failure) ||
+	    !vault_open(arena, &ir->environment, &server->vault, failure) ||
+	    !(server->token = secret_new(arena, failure)))
+		return false;
+	server->login = basic_credentials(arena, PROXY_USER, server->token);
+	return listen_on_loopback(server, port, failure);
 }
 
 static void serve_arrival(void *argument)

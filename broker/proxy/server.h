@@ -35,4 +35,9 @@ bool server_open(struct arena *arena, const struct ir *ir, uint16_t port, struct
 /* Serves from other threads for as long as the process lives. */
 bool server_start(struct arena *arena, struct server *server, struct failure *failure);
 
+/* Gives each call of broker/proxy_call.h a thread, and returns when the proxy socket is closed. */
+void proxy_calls_serve(struct server *server, int proxy_socket);
+/* Serves one client, and closes its socket. */
+void proxy_connection_serve(struct server *server, socket_fd client, struct trap_process process);
+
 #endif

@@ -4,8 +4,7 @@
 #include <strings.h>
 
 #include "broker/proxy/mask.h"
-#include "broker/proxy/response.h"
-#include "broker/proxy/secret.h"
+#include "broker/proxy/request.h"
 #include "broker/proxy/tls.h"
 
 enum { PIECE_SIZE = 16 * 1024, NO_CONTENT = 204, NOT_MODIFIED = 304 };
@@ -78,7 +77,7 @@ static bool send_body(const struct exchange *exchange)
 		wire_write_text(&connection->client, "HTTP/1.1 100 Continue\r\n\r\n");
 	while (!body_has_ended(&body)) {
 		stay_patient(connection);
-		size_t count = wire_receive(&connection->client, piece, sizeof(piece));
+		size_t count = wire_receive(&connection->client, piece, sizeof(piece), 0);
 		if (!count)
 			return false;
 		if (!wire_write(&connection->remote, piece, body_take(&body, piece, count)))
@@ -111,7 +110,7 @@ static void pass_body(struct exchange *exchange, struct body body)
 	exchange->chunked = body.state == BODY_CHUNK_START;
 	while (!body_has_ended(&body)) {
 		stay_patient(connection);
-		size_t count = wire_receive(&connection->remote, piece, sizeof(piece));
+		size_t count = wire_receive(&connection->remote, piece, sizeof(piece), 0);
 		if (!count)
 			break;
 		if (!pass_masked(exchange, piece, body_unwrap(&body, piece, count), false))

@@ -6,7 +6,6 @@
 
 #include "broker/proxy/request.h"
 #include "broker/proxy/socks.h"
-#include "grammar/http.h"
 #include "policy/keys.h"
 
 struct setting {
@@ -15,16 +14,17 @@ struct setting {
 
 /* A member of network.parentProxy, or else the first of these variables that is not empty. */
 static struct setting find_setting(struct arena *arena, const char *parent, const char *member,
-				   const char *const *variables)
+				   const char *variables)
 {
 	const char *value = member_value(arena, parent, member);
 	if (value)
 		return (struct setting){ arena_printf(arena, "network.parentProxy.%s", member),
 					 value };
-	for (; *variables; variables++) {
-		value = getenv(*variables);
+	struct strings names = text_split(arena, variables, " ");
+	for (size_t i = 0; i < names.count; i++) {
+		value = getenv(names.items[i]);
 		if (value && *value)
-			return (struct setting){ *variables, value };
+			return (struct setting){ names.items[i], value };
 	}
 	return (struct setting){ 0 };
 }
@@ -59,12 +59,11 @@ static bool parse_upstream(struct arena *arena, const char *text, struct upstrea
 	struct http_url url;
 	if (!text || !http_scan_url(text, &url))
 		return false;
-	const char *scheme = arena_strndup(arena, url.scheme.text, url.scheme.length);
+	const char *scheme = span_text(arena, url.scheme);
 	upstream->socks = strcasecmp(scheme, "socks5") == 0 || strcasecmp(scheme, "socks5h") == 0;
 	if (*scheme && !upstream->socks && strcasecmp(scheme, "http") != 0)
 		return false;
-	if (!endpoint_parse(arena_strndup(arena, url.authority.text, url.authority.length),
-			    &upstream->endpoint))
+	if (!endpoint_parse(span_text(arena, url.authority), &upstream->endpoint))
 		return false;
 	if (!upstream->endpoint.port)
 		upstream->endpoint.port = upstream->socks ? 1080 : 80;
@@ -89,9 +88,9 @@ static bool read_upstream(struct arena *arena, struct setting setting,
 /* A name covers those beneath it. An entry that is no name or address matches nothing. */
 static void read_bypass(struct arena *arena, const char *list, struct upstreams *upstreams)
 {
-	for (const char *at = list; at && *at; at += strspn(at, ", ")) {
-		const char *entry = arena_strndup(arena, at, strcspn(at, ", "));
-		at += strlen(entry);
+	struct strings entries = text_split(arena, list ? list : "", ", ");
+	for (size_t i = 0; i < entries.count; i++) {
+		const char *entry = entries.items[i];
 		strings_add(arena,
 			    strchr(entry, '/') ? &upstreams->bypass_networks : &upstreams->bypass,
 			    entry);
@@ -103,11 +102,9 @@ static void read_bypass(struct arena *arena, const char *list, struct upstreams 
 bool upstreams_find(struct arena *arena, const char *parent, struct upstreams *upstreams,
 		    struct failure *failure)
 {
-	static const char *const plain[] = { "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY",
-					     NULL };
-	static const char *const secure[] = { "https_proxy", "HTTPS_PROXY", "all_proxy",
-					      "ALL_PROXY", NULL };
-	static const char *const direct[] = { "no_proxy", "NO_PROXY", NULL };
+	static const char plain[] = "http_proxy HTTP_PROXY all_proxy ALL_PROXY";
+	static const char secure[] = "https_proxy HTTPS_PROXY all_proxy ALL_PROXY";
+	static const char direct[] = "no_proxy NO_PROXY";
 	*upstreams = (struct upstreams){ 0 };
 	read_bypass(arena, find_setting(arena, parent, "noProxy", direct).value, upstreams);
 	if (!read_upstream(arena, find_setting(arena, parent, "http", plain), &upstreams->requests,

@@ -2,15 +2,30 @@
 
 #include <string.h>
 
-#include "broker/proxy/secret.h"
 #include "broker/proxy/tls.h"
 #include "policy/environment.h"
 
-enum { LONGEST_KEY = 16 * 1024 };
+enum { LONGEST_KEY = 16 * 1024, SECRET_BYTES = 16 };
 
-static const char *inherited(struct arena *arena, const char *name)
+const char *secret_new(struct arena *arena, struct failure *failure)
 {
-	return environment_value(host_environment(arena), name);
+	unsigned char bytes[SECRET_BYTES];
+	if (!random_fill(bytes, sizeof(bytes))) {
+		fail_setup(failure, "proxy", "the system gave no random bytes for the token");
+		return NULL;
+	}
+	return hex_of(arena, bytes, sizeof(bytes));
+}
+
+bool secret_is(const char *given, const char *secret)
+{
+	size_t length = strlen(secret);
+	volatile unsigned char difference = 0;
+	if (strlen(given) != length)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		difference |= (unsigned char)(given[i] ^ secret[i]);
+	return difference == 0;
 }
 
 /* What the command would have got in that variable, were there no proxy. */
@@ -60,15 +75,15 @@ static bool fits_in_a_header(const char *key)
 	return *key != ' ' && key[strlen(key) - 1] != ' ' && strlen(key) <= LONGEST_KEY;
 }
 
-static bool add_entry(struct arena *arena, struct vault *vault, const char *record,
+static bool add_entry(struct arena *arena, struct vault *vault, const char *entry,
 		      struct failure *failure)
 {
 	struct credential made = { 0 };
-	const char *problem = credential_parse(arena, record, &made.rule);
+	const char *problem = credential_parse(arena, entry, &made.rule);
 	if (problem)
 		return fail(failure, CODE_POLICY_PARSE_FAILED, "in network.credentials, %s",
 			    problem);
-	const char *key = inherited(arena, made.rule.variable);
+	const char *key = environment_value(host_environment(arena), made.rule.variable);
 	if (!key)
 		return true;
 	if (!fits_in_a_header(key))
@@ -104,12 +119,13 @@ bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failur
 				  vault->items[0].rule.variable, missing);
 	if (!server_process_hide())
 		return fail_setup(failure, "proxy", "the proxy cannot hide its memory");
+	char **envp = host_environment(arena);
 	bool secure = false;
 	for (struct credential *at = vault->items; at < vault->items + vault->count; at++) {
-		at->key = arena_strdup(arena, inherited(arena, at->rule.variable));
+		at->key = arena_strdup(arena, environment_value(envp, at->rule.variable));
 		secure |= at->rule.secure;
 	}
-	environment_erase_keys(arena, vault->rules, host_environment(arena));
+	environment_erase_keys(arena, vault->rules, envp);
 	return !secure || tls_load_trust() ||
 	       fail_setup(failure, "proxy", "OpenSSL cannot load the trusted certificates");
 }

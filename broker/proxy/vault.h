@@ -27,4 +27,9 @@ bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failur
 void vault_add_variables(struct arena *arena, const struct vault *vault, uint16_t port,
 			 struct strings *variables);
 
+/* A random word that a client must know: a stand-in, or the proxy's token. NULL on failure. */
+const char *secret_new(struct arena *arena, struct failure *failure);
+/* Takes the same time wherever the two differ. */
+bool secret_is(const char *given, const char *secret);
+
 #endif

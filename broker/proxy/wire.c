@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/host.h"
-
 enum { PIECE_SIZE = 1024, LINGER_MILLISECONDS = 1000 };
 
 bool wire_adopt(struct wire *wire, socket_fd socket)
@@ -30,8 +28,7 @@ bool wire_wait(const struct wire *wire, short events)
 	return ready > 0;
 }
 
-/* 0 at the end, on an error and at the deadline alike. */
-static size_t receive(const struct wire *wire, void *bytes, size_t size, int flags)
+size_t wire_receive(const struct wire *wire, void *bytes, size_t size, int flags)
 {
 	long count;
 	if (wire->layer)
@@ -42,21 +39,10 @@ static size_t receive(const struct wire *wire, void *bytes, size_t size, int fla
 	return count > 0 ? (size_t)count : 0;
 }
 
-int wire_peek(const struct wire *wire)
-{
-	unsigned char byte;
-	return receive(wire, &byte, 1, MSG_PEEK) ? byte : -1;
-}
-
-size_t wire_receive(const struct wire *wire, void *bytes, size_t size)
-{
-	return receive(wire, bytes, size, 0);
-}
-
 bool wire_read(const struct wire *wire, void *bytes, size_t size)
 {
 	for (size_t done = 0, count; done < size; done += count) {
-		count = receive(wire, (char *)bytes + done, size - done, 0);
+		count = wire_receive(wire, (char *)bytes + done, size - done, 0);
 		if (!count)
 			return false;
 	}
@@ -74,7 +60,7 @@ enum head_result wire_read_head(const struct wire *wire, struct text *head)
 {
 	char piece[PIECE_SIZE];
 	while (!ends_with_empty_line(head)) {
-		size_t seen = receive(wire, piece, sizeof(piece), MSG_PEEK), used = 0;
+		size_t seen = wire_receive(wire, piece, sizeof(piece), MSG_PEEK), used = 0;
 		while (used < seen && !ends_with_empty_line(head))
 			text_add_bytes(head, &piece[used++], 1);
 		if (!seen || !wire_read(wire, piece, used))
@@ -125,7 +111,7 @@ void wire_close_gently(struct wire *wire)
 	char piece[PIECE_SIZE];
 	shutdown(wire->socket, SHUT_WR);
 	wire_allow(wire, LINGER_MILLISECONDS);
-	while (wire_wait(wire, POLLIN) && receive(wire, piece, sizeof(piece), 0))
+	while (wire_wait(wire, POLLIN) && wire_receive(wire, piece, sizeof(piece), 0))
 		continue;
 	socket_close(wire->socket);
 }

@@ -25,10 +25,8 @@ enum head_result { HEAD_READ, HEAD_TOO_LONG, HEAD_UNFINISHED };
 bool wire_adopt(struct wire *wire, socket_fd socket);
 void wire_allow(struct wire *wire, int milliseconds);
 bool wire_wait(const struct wire *wire, short events);
-/* The next byte, left unread; or -1. */
-int wire_peek(const struct wire *wire);
-/* What has come so far, once something has; 0 at the end, on an error and at the deadline. */
-size_t wire_receive(const struct wire *wire, void *bytes, size_t size);
+/* As recv, once something has come; 0 at the end, on an error and at the deadline. */
+size_t wire_receive(const struct wire *wire, void *bytes, size_t size, int flags);
 bool wire_read(const struct wire *wire, void *bytes, size_t size);
 /* Reads through the first empty line and no further. */
 enum head_result wire_read_head(const struct wire *wire, struct text *head);

@@ -9,7 +9,6 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/files/permit.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/core/recorder.h"
 #include "broker/trap.h"

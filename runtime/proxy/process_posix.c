@@ -10,8 +10,7 @@
 #include "base/console.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
-#include "broker/proxy/calls.h"
-#include "broker/screen.h"
+#include "broker/denial_lines.h"
 #include "runtime/posix/channel.h"
 #include "runtime/system.h"
 

@@ -1,14 +1,13 @@
 /* Everything that the proxy reads from a client or an upstream proxy. It connects to nothing. */
 /* fuzz-objects: broker/proxy/body.o broker/proxy/request.o broker/proxy/socks.o */
 /* fuzz-objects: broker/proxy/system_posix.o broker/proxy/wire.o */
-/* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o broker/proxy/response.o */
+/* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o */
 #include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
 #include "broker/proxy/mask.h"
 #include "broker/proxy/request.h"
-#include "broker/proxy/response.h"
 #include "broker/proxy/socks.h"
 #include "grammar/http.h"
 #include "policy/credential.h"

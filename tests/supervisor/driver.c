@@ -14,7 +14,7 @@
 #include "base/linux/kernel.h"
 #include "broker/supervisor/core/allowlist.h"
 #include "broker/supervisor/core/interrupt.h"
-#include "broker/supervisor/core/worker.h"
+#include "broker/supervisor/core/supervisor.h"
 
 enum { AT_NUMBER = 0, AT_SECOND_ARGUMENT = 24, EVERY_THREAD = 1, ANY = 0, POKE_TEXT = 4 };
 
@@ -47,7 +47,7 @@ static _Noreturn void try_calls(void)
 	show("unshare", unshare(CLONE_FILES));
 	show("TIOCSTI", syscall(SYS_ioctl, -1, TIOCSTI, ""));
 	show("open", open("/", O_PATH | O_CLOEXEC));
-	show("thread", worker_start(&thread, rest, NULL, false) ? pthread_join(thread, NULL) : -1);
+	show("thread", worker_start(&thread, rest, NULL) ? pthread_join(thread, NULL) : -1);
 	/* LeakSanitizer would use ptrace on the way out. */
 	_exit(0);
 }

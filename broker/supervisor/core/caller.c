@@ -12,7 +12,6 @@
 #include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/temp_acl.h"
 
 enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, MOST_KEPT = 32 };
@@ -56,8 +55,10 @@ static void forget(struct caller *caller)
 	fd_close(&caller->pidfd);
 }
 
-static struct caller *borrow(const struct call_request *request)
+static struct caller *caller_of(struct call_request *request)
 {
+	if (request->caller)
+		return request->caller;
 	struct callers *callers = request->supervisor->callers;
 	struct caller *caller = &callers->kept[(size_t)request->tid % callers->count];
 	if (atomic_exchange(&caller->borrowed, true)) {
@@ -67,14 +68,7 @@ static struct caller *borrow(const struct call_request *request)
 	if (caller->tid != request->tid)
 		forget(caller);
 	caller->tid = request->tid;
-	return caller;
-}
-
-static struct caller *caller_of(struct call_request *request)
-{
-	if (!request->caller)
-		request->caller = borrow(request);
-	return request->caller;
+	return request->caller = caller;
 }
 
 void caller_release(struct call_request *request)

@@ -61,10 +61,9 @@ static void release(struct call_request *request)
 		return;
 	if (claim->extent == CLAIM_FILESYSTEM)
 		claims->renames++;
-	pthread_mutex_lock(&claims->lock);
+	HOLDING(&claims->lock);
 	*link_to(claims, claim) = claim->next;
 	pthread_cond_broadcast(&claims->released);
-	pthread_mutex_unlock(&claims->lock);
 	claim->extent = CLAIM_NOTHING;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/allowlist.h"
@@ -10,7 +11,6 @@
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/request.h"
 #include "broker/supervisor/core/restarts.h"
 #include "broker/supervisor/files/metadata.h"
@@ -20,9 +20,7 @@
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
-#include "broker/supervisor/network/socket_maker.h"
 #include "broker/supervisor/network/sockets.h"
-#include "broker/supervisor/reports/notes.h"
 #include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/reports/traps.h"
 
@@ -123,17 +121,21 @@ static long outlast_races(struct call_request *request)
 static long run_handler(struct call_request *request)
 {
 	request->tid = (pid_t)request->notification->tid;
+	int number = request->notification->number;
 	if (!request->call)
-		return is_cloning(request) ? handle_cloning(request) : -ENOSYS;
-	if (kernel_lacks(request->notification->number))
+		return number == SYS_clone || number == SYS_unshare ? handle_cloning(request)
+								    : -ENOSYS;
+	if (kernel_lacks(number))
 		return -ENOSYS;
 	request->flags =
 		(int)request_argument(request, request->call->flags) | request->call->implied_flags;
 	return outlast_races(request);
 }
 
-static long run_call(struct call_request *request)
+long dispatch_call(struct call_request *request)
 {
+	if (request->query && !call_is_waiting(request->supervisor, request->notification->id))
+		return REPLY_SENT;
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	/* A signal uses no file, so it does not wait behind calls that hang in a file system. */
 	if (!request->call || request->call->group != GROUP_SIGNAL) {
@@ -154,13 +156,6 @@ static long run_call(struct call_request *request)
 	return result;
 }
 
-long dispatch_call(struct call_request *request)
-{
-	bool gone =
-		request->query && !call_is_waiting(request->supervisor, request->notification->id);
-	return gone ? REPLY_SENT : run_call(request);
-}
-
 /* Under a low limit, calls wait for each other rather than fail for want of our descriptors. */
 static unsigned affordable_calls(void)
 {
@@ -172,21 +167,21 @@ static unsigned affordable_calls(void)
 
 void dispatch_prepare(struct locked_state *state)
 {
-	if ((state->supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
-	    (state->supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
+	struct supervisor *supervisor = state->supervisor;
+	const struct plan *plan = supervisor->plan;
+	if ((supervisor->root = open("/", O_PATH | O_CLOEXEC)) < 0 ||
+	    (supervisor->own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC)) < 0 ||
 	    !identity_init(state))
-		supervisor_fail(state->supervisor,
-				"open the root folder and its own entries in /proc", errno);
+		supervisor_fail(supervisor, "open the root folder and its own entries in /proc",
+				errno);
 	unsigned calls = affordable_calls();
 	/* A container's own filter may refuse this. */
-	state->supervisor->private_umasks = !unshare(CLONE_FS);
-	claims_init(state, state->supervisor->private_umasks ? calls : 1);
+	supervisor->private_umasks = !unshare(CLONE_FS);
+	claims_init(state, supervisor->private_umasks ? calls : 1);
 	callers_init(state, calls);
 	grants_init(state);
-	if (!allowlist_load(state->supervisor->plan->mute_udp ||
-				    state->supervisor->plan->kernel.getfd_blocked,
-			    state->supervisor->policy->proxied,
-			    state->supervisor->plan->routes[GROUP_CHILD_HANDLER].action ==
-				    RET_USER_NOTIF))
-		supervisor_fail(state->supervisor, "load its own seccomp filter", errno);
+	if (!allowlist_load(plan->mute_udp || plan->kernel.getfd_blocked,
+			    supervisor->policy->proxied,
+			    plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
+		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

@@ -18,12 +18,6 @@
 enum { PATIENCE_MS = 250 };
 enum watch { WAKE = EVENTS_OTHERS, HOST, FIRST_CALL, WATCH_COUNT };
 
-struct events {
-	bool dispatching;
-	int64_t next_tick;
-	int timeout; /* how long the loop may sleep */
-};
-
 bool events_prepare(struct supervisor *supervisor, struct arena *lasting)
 {
 	return supervisor_init(supervisor, lasting) && pool_reserve(supervisor);
@@ -32,8 +26,7 @@ bool events_prepare(struct supervisor *supervisor, struct arena *lasting)
 struct locked_state *events_begin(const struct supervisor *supervisor)
 {
 	struct locked_state *state = supervisor_lock(supervisor);
-	state->events = arena_new(state->lasting, struct events);
-	state->events->next_tick = host_now_ms() + TICK_MS;
+	state->next_tick = host_now_ms() + TICK_MS;
 	own_sockets_share(state->supervisor->options->session.file,
 			  state->supervisor->policy->ir->network.allow_own_sockets);
 	inherited_init(state);
@@ -45,31 +38,24 @@ struct locked_state *events_begin(const struct supervisor *supervisor)
 	return state;
 }
 
-static void staff(struct locked_state *state)
-{
-	if (state->events->dispatching)
-		pool_staff(state);
-}
-
 bool events_tick(struct locked_state *state, bool wanted)
 {
-	struct events *events = state->events;
-	events->timeout = -1;
+	state->timeout = -1;
 	if (!wanted && !state->job_count && !pool_wants_ticks(state) && !queries_waiting(state))
 		return false;
 	int64_t now = host_now_ms();
-	bool due = now >= events->next_tick;
+	bool due = now >= state->next_tick;
 	if (due) {
-		events->next_tick = now + TICK_MS;
+		state->next_tick = now + TICK_MS;
 		state->ticks++;
 		jobs_tick(state);
 		queries_tick(state);
-		staff(state);
+		pool_staff(state);
 		pool_tick(state);
 		if (pool_is_stuck(state))
 			jobs_give_up_one(state);
 	}
-	events->timeout = (int)(events->next_tick - now);
+	state->timeout = (int)(state->next_tick - now);
 	return due;
 }
 
@@ -80,8 +66,7 @@ static void choose_watches(const struct locked_state *state, struct pollfd *watc
 	watched[WAKE] = (struct pollfd){ state->supervisor->wake, POLLIN, 0 };
 	watched[HOST] = (struct pollfd){ host ? state->supervisor->options->trap_fd : -1, host, 0 };
 	watched[FIRST_CALL] =
-		(struct pollfd){ state->events->dispatching ? -1 : state->supervisor->listener,
-				 POLLIN, 0 };
+		(struct pollfd){ state->dispatching ? -1 : state->supervisor->listener, POLLIN, 0 };
 }
 
 static void handle_events(struct locked_state *state, const struct pollfd *watched)
@@ -89,7 +74,6 @@ static void handle_events(struct locked_state *state, const struct pollfd *watch
 	uint64_t count;
 	if (watched[WAKE].revents)
 		(void)!read(state->supervisor->wake, &count, sizeof(count));
-	state->events->dispatching |= watched[FIRST_CALL].revents & POLLIN;
 	if (watched[FIRST_CALL].revents & POLLIN)
 		pool_open(state);
 	if (watched[FIRST_CALL].revents == POLLHUP)
@@ -98,7 +82,7 @@ static void handle_events(struct locked_state *state, const struct pollfd *watch
 		traps_flush(state);
 		if (queries_open(state->supervisor))
 			queries_read(state);
-		staff(state);
+		pool_staff(state);
 	}
 }
 
@@ -108,7 +92,7 @@ bool events_wait(struct locked_state *state, struct pollfd others[EVENTS_OTHERS]
 	memcpy(watched, others, EVENTS_OTHERS * sizeof(*others));
 	choose_watches(state, watched);
 	supervisor_unlock(&state);
-	int ready = poll(watched, WATCH_COUNT, state->events->timeout);
+	int ready = poll(watched, WATCH_COUNT, state->timeout);
 	supervisor_lock(state->supervisor);
 	if (ready <= 0)
 		return false;
@@ -148,7 +132,7 @@ void events_program_ended(struct locked_state *state, int status)
 	bool stays = state->supervisor->options->session.name && queries_open(state->supervisor);
 	if (!stays)
 		queries_close(state);
-	staff(state);
+	pool_staff(state);
 	outwait(state, queries_unfinished);
 	settle_drafts(state);
 	if (state->supervisor->policy->proxied)

@@ -29,4 +29,9 @@ int found_object(struct call_request *request, struct found *found);
 /* Whether the last name is "", "." or "..", which no call makes, removes or renames. */
 bool found_is_dots(const struct found *found);
 
+/* Where a descriptor's object really is, as the kernel tells it; NULL for what is in no folder. */
+int location_of(struct call_request *request, int fd, const char **path, bool *removed);
+int fd_reopen(const struct supervisor *supervisor, int fd, int flags);
+bool same_inode(const struct stat *a, const struct stat *b);
+
 #endif

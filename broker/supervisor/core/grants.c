@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "broker/supervisor/core/found.h"
 #include "policy/matcher.h"
 
 struct grants {
@@ -70,8 +71,7 @@ bool grants_is_listable(const struct supervisor *view, const struct stat *status
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	for (size_t i = 0; i < state->supervisor->plan->listable.count; i++)
-		if (state->grants->listable[i].st_ino == status->st_ino &&
-		    state->grants->listable[i].st_dev == status->st_dev)
+		if (same_inode(&state->grants->listable[i], status))
 			return true;
 	return false;
 }

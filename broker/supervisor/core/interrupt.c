@@ -49,7 +49,7 @@ static bool make_call_fail(struct user_regs_struct *registers, const uint64_t *c
 #endif
 
 /*
- * A call that waits for us must not fail, and waiter.h sees to those that we keep waiting. An open,
+ * A call that waits for us must not fail, and jobs.h sees to those that we keep waiting. An open,
  * a connect or a send is therefore known by where the kernel has it wait for its other end.
  */
 static bool waits_in_kernel(pid_t tid, uint64_t call[FIELDS])

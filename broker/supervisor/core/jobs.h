@@ -19,4 +19,13 @@ void jobs_tick(struct locked_state *state);
 /* Frees a thread, by failing the newest job with EAGAIN. */
 void jobs_give_up_one(struct locked_state *state);
 
+/* A call that is kept waiting, as a job or a query, must still let its thread take signals, and stop. */
+struct waiter {
+	uint64_t id;
+	pid_t tid;
+	bool signal_seen;
+};
+/* 0 to go on waiting, -ESRCH if the call is gone, or the reply that lets a signal in. */
+long waiter_check(struct locked_state *state, struct waiter *waiter);
+
 #endif

@@ -11,7 +11,6 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/procfs.h"
 
 enum { MOST_LINKS = 40, DONE = 1 };
@@ -215,8 +214,7 @@ static bool at_callers_root(const struct walk *walk)
 	struct stat root;
 	struct stat here;
 	return walk->request->supervisor->chrooted && !caller_stat(walk->request, "root", &root) &&
-	       !fstat(walk->folder, &here) && root.st_dev == here.st_dev &&
-	       root.st_ino == here.st_ino;
+	       !fstat(walk->folder, &here) && same_inode(&root, &here);
 }
 
 static int enter(struct walk *walk, const char *name)

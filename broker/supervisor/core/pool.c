@@ -9,7 +9,6 @@
 #include "broker/supervisor/core/dispatch.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/replay.h"
-#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/reports/queries.h"
 
 enum {
@@ -42,8 +41,7 @@ static void *serve(void *shared);
 
 static bool add_resting_thread(struct locked_state *state)
 {
-	pthread_t thread;
-	bool started = worker_start(&thread, serve, state->supervisor, true);
+	bool started = worker_start(NULL, serve, state->supervisor);
 	state->pool->resting += started;
 	state->pool->started_any |= started;
 	return started;
@@ -80,7 +78,7 @@ static bool is_short(const struct locked_state *state)
 void pool_staff(struct locked_state *state)
 {
 	struct pool *pool = state->pool;
-	if (!is_short(state))
+	if (!state->dispatching || !is_short(state))
 		return;
 	if (pool->busy - state->job_count < MOST_AT_WORK) {
 		wake_thread(state);
@@ -122,6 +120,7 @@ static void count_lone_calls(struct locked_state *state, unsigned count)
 
 void pool_open(struct locked_state *state)
 {
+	state->dispatching = true;
 	dispatch_prepare(state);
 	count_lone_calls(state, LONE_CALLS);
 	pool_staff(state);
@@ -151,7 +150,8 @@ bool pool_is_busy(const struct locked_state *state)
 static void become_busy(struct locked_state *state, struct supervisor *view)
 {
 	state->pool->busy++;
-	supervisor_refresh(state, view);
+	view->chrooted = state->supervisor->chrooted;
+	view->udp_connections = state->supervisor->udp_connections;
 	pool_staff(state);
 }
 

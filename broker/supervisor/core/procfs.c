@@ -103,7 +103,7 @@ static enum proc_owner owner_of_file(struct call_request *request, const struct 
 	AUTO_CLOSE int parent = open_exact(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
 	struct stat named;
 	if (parent < 0 || fstatat(parent, leaf, &named, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    named.st_ino != found->status.st_ino || named.st_dev != found->status.st_dev)
+	    !same_inode(&named, &found->status))
 		return PROC_OUTSIDE;
 	return proc_owner(request, parent);
 }

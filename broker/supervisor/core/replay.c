@@ -8,8 +8,6 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/core/worker.h"
 
 enum { RETURN_PATIENCE_MS = 1000, MOST_LOST = 1024, MOST_LOST_BYTES = 16 << 20 };
 
@@ -210,10 +208,9 @@ uint64_t replay_await_return(const struct call_request *request)
 	uint64_t id = 0;
 	for (int waited = 0; attempt && !id && waited < RETURN_PATIENCE_MS; waited++) {
 		poll(NULL, 0, 1);
-		pthread_mutex_lock(&lock);
+		HOLDING(&lock);
 		id = attempt->returned;
 		attempt->returned = 0;
-		pthread_mutex_unlock(&lock);
 	}
 	return id;
 }

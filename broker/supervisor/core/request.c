@@ -46,3 +46,50 @@ bool subject_equal(const struct subject *a, const struct subject *b)
 	return a->operation == b->operation && a->device == b->device && a->inode == b->inode &&
 	       !strcmp(a->name, b->name);
 }
+
+bool call_is_waiting(const struct supervisor *supervisor, uint64_t id)
+{
+	return !fd_control(supervisor->listener, NOTIF_ID_VALID, &id);
+}
+
+bool reply_result(const struct supervisor *supervisor, uint64_t id, long result)
+{
+	struct notification_reply answer = { .id = id };
+	if (result == REPLY_SENT)
+		return true;
+	if (result == REPLY_CONTINUE)
+		answer.flags = NOTIF_FLAG_CONTINUE;
+	else if (result < 0)
+		answer.error = (int32_t)result;
+	else
+		answer.value = result;
+	long error = -EINTR;
+	while (error == -EINTR)
+		error = fd_control(supervisor->listener, NOTIF_SEND, &answer);
+	return !error;
+}
+
+/*
+ * The kernel can install and reply in one step, but the caller would then run while our copy is
+ * open. Its flock would outlast its close, and a program that it had written could not be executed.
+ */
+long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags)
+{
+	struct notification_addfd add = { .id = id,
+					  .source = (uint32_t)fd,
+					  .fd_flags = (uint32_t)flags & O_CLOEXEC };
+	long number = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
+	close(fd);
+	return number;
+}
+
+int reply_replace_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int number)
+{
+	struct notification_addfd add = { .id = id,
+					  .flags = NOTIF_ADDFD_SETFD,
+					  .source = (uint32_t)fd,
+					  .wanted = (uint32_t)number,
+					  .fd_flags = O_CLOEXEC };
+	long result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
+	return result < 0 ? (int)result : 0;
+}

@@ -1,6 +1,8 @@
-/* One call that the filter has sent us, and what has been learnt about it. */
+/* One call that the filter has sent us, what has been learnt about it, and its reply. */
 #ifndef LANDSTRIP_SUPERVISOR_REQUEST_H
 #define LANDSTRIP_SUPERVISOR_REQUEST_H
+
+#include <limits.h>
 
 #include "base/linux/proc.h"
 #include "broker/supervisor/core/supervisor.h"
@@ -87,5 +89,18 @@ int request_hold(struct call_request *request, int fd);
 void request_finish(struct call_request *request, long result);
 
 bool subject_equal(const struct subject *a, const struct subject *b);
+
+/* In place of a result: the kernel performs the call, or the reply is someone else's to give. */
+#define REPLY_CONTINUE LONG_MIN
+#define REPLY_SENT (LONG_MIN + 1)
+
+/* Answers to the kernel need no lock. This one returns whether the call was still there to take it. */
+bool reply_result(const struct supervisor *supervisor, uint64_t id, long result);
+/* Gives the caller this descriptor, opened with `flags`, and closes ours. Reply with the result. */
+long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags);
+/* Makes the caller's descriptor `number` a close-on-exec copy of `fd`. 0 or a negative errno. */
+int reply_replace_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int number);
+/* While this holds, the caller's thread id has not passed to another thread. */
+bool call_is_waiting(const struct supervisor *supervisor, uint64_t id);
 
 #endif

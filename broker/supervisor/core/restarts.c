@@ -9,8 +9,6 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/interrupt.h"
 #include "broker/supervisor/core/procfs.h"
-#include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/core/worker.h"
 
 enum { LOOK_MS = 50, MOST_PROCESSES = 4096 };
 /* SA_EXPOSE_TAGBITS means nothing for SIGCHLD. By it we know our own work when it is handed back. */
@@ -123,11 +121,10 @@ static void adopt_between(const struct supervisor *supervisor, pid_t first, pid_
 {
 	for (pid_t pid = first; pid <= last; pid++) {
 		struct snapshot seen = snapshot_of(pid);
-		pthread_mutex_lock(&lock);
+		HOLDING(&lock);
 		if (seen.image && kin_of(seen.image).added &&
 		    proc_is_confined(supervisor, seen.parent))
 			entry_for(seen);
-		pthread_mutex_unlock(&lock);
 	}
 }
 
@@ -162,7 +159,7 @@ static void *watch(void *supervisor)
 	for (bool goes_on = true; goes_on;) {
 		poll(NULL, 0, LOOK_MS);
 		adopt_forks(supervisor);
-		pthread_mutex_lock(&lock);
+		HOLDING(&lock);
 		for (size_t i = 0; i < count; i++)
 			if (list[i].added)
 				look_in_on(&list[i]);
@@ -170,7 +167,6 @@ static void *watch(void *supervisor)
 		for (size_t i = 0; i < count; i++)
 			goes_on |= list[i].added;
 		watching = goes_on;
-		pthread_mutex_unlock(&lock);
 	}
 	return NULL;
 }
@@ -182,9 +178,8 @@ static void *watch(void *supervisor)
  */
 static bool note_action(const struct supervisor *supervisor, pid_t pid, struct wire_action action)
 {
-	pthread_t thread;
 	struct snapshot seen = snapshot_of(pid);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	struct process *entry = entry_for(seen);
 	bool ours = entry && action.handler > (uintptr_t)SIG_IGN &&
 		    (!(action.flags & SA_RESTART) ||
@@ -199,12 +194,11 @@ static bool note_action(const struct supervisor *supervisor, pid_t pid, struct w
 	if (ours && !watching) {
 		ever_watched = true;
 		newest_seen = newest_pid();
-		watching = worker_start(&thread, watch, (void *)supervisor->original, true);
+		watching = worker_start(NULL, watch, (void *)supervisor->original);
 	}
 	ours = ours && entry && watching;
 	if (entry)
 		*entry = (struct process){ seen, entry->other_stack, action.handler, ours, false };
-	pthread_mutex_unlock(&lock);
 	return ours;
 }
 

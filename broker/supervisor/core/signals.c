@@ -10,21 +10,16 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/procfs.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/core/session_file.h"
 
 struct sending {
 	struct call_request *request;
+	int file; /* the session's */
 	int number;
 	const siginfo_t *info; /* or NULL */
 	pid_t group;           /* 0 for every process */
 	bool sent;
 };
-
-static int session_file_of(const struct call_request *request)
-{
-	return request->supervisor->options->session.file;
-}
 
 /* The kernel judges us and not the caller, who may have become another user. */
 static long send_to(const struct sending *sending, int member)
@@ -36,12 +31,6 @@ static long send_to(const struct sending *sending, int member)
 	bool permitted = caller->uid == target.uid || caller->euid == target.uid ||
 			 (caller->capabilities & CAPABILITY_BIT(KILL));
 	return permitted ? proc_signal(member, sending->number, sending->info) : -EPERM;
-}
-
-static long send_to_process(const struct sending *sending, pid_t pid)
-{
-	AUTO_CLOSE int member = session_file_open_member(session_file_of(sending->request), pid);
-	return member < 0 ? REPLY_CONTINUE : send_to(sending, member);
 }
 
 /* A number that has changed hands was not the member's, and then the signal finds nobody. */
@@ -71,7 +60,7 @@ static long send_to_group(struct sending *sending, pid_t named)
 	sending->group = named == -1 ? 0 : named ? -named : getpgid(request->tid);
 	if (named != -1 && sending->group <= 0)
 		return REPLY_CONTINUE;
-	session_file_each_member(session_file_of(request), send_if_in_group, sending);
+	session_file_each_member(sending->file, send_if_in_group, sending);
 	return sending->sent && sending->group && !run_is_in_group(request, sending->group)
 		       ? 0
 		       : REPLY_CONTINUE;
@@ -90,8 +79,7 @@ static long send_to_descriptor(const struct sending *sending, int fd)
 {
 	struct call_request *request = sending->request;
 	pid_t pid = pid_behind(request, fd);
-	AUTO_CLOSE int member =
-		pid > 0 ? session_file_open_member(session_file_of(request), pid) : -1;
+	AUTO_CLOSE int member = pid > 0 ? session_file_open_member(sending->file, pid) : -1;
 	return member >= 0 && pid_behind(request, fd) == pid ? send_to(sending, member)
 							     : REPLY_CONTINUE;
 }
@@ -103,6 +91,7 @@ long handle_signal(struct call_request *request)
 	uint64_t address = plain ? 0 : request_value(request, 1);
 	siginfo_t info;
 	struct sending sending = { .request = request,
+				   .file = request->supervisor->options->session.file,
 				   .number = (int)request_value(request, 0),
 				   .info = address ? &info : NULL };
 	/* SIGUSR1 opens Node's debugger, which would run the sender's code with Node's rights. */
@@ -111,6 +100,8 @@ long handle_signal(struct call_request *request)
 		return REPLY_CONTINUE;
 	if (request->call->fd)
 		return send_to_descriptor(&sending, target);
-	return plain && target <= 0 ? send_to_group(&sending, target)
-				    : send_to_process(&sending, target);
+	if (plain && target <= 0)
+		return send_to_group(&sending, target);
+	AUTO_CLOSE int member = session_file_open_member(sending.file, target);
+	return member < 0 ? REPLY_CONTINUE : send_to(&sending, member);
 }

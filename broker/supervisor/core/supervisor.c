@@ -1,9 +1,11 @@
 #include "broker/supervisor/core/supervisor.h"
 
-#include <sys/eventfd.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include "base/linux/fd.h"
+
+enum { STACK_SIZE = 256 * 1024 };
 
 struct state_lock {
 	pthread_mutex_t mutex;
@@ -35,12 +37,6 @@ struct supervisor *supervisor_view(struct arena *arena, const struct supervisor 
 	return view;
 }
 
-void supervisor_refresh(const struct locked_state *state, struct supervisor *view)
-{
-	view->chrooted = state->supervisor->chrooted;
-	view->udp_connections = state->supervisor->udp_connections;
-}
-
 struct locked_state *supervisor_lock(const struct supervisor *view)
 {
 	pthread_mutex_lock(&view->lock->mutex);
@@ -69,4 +65,17 @@ _Noreturn void supervisor_fail(const struct supervisor *view, const char *action
 	     action, strerror(error));
 	supervisor->report_failure(supervisor->context, &failure);
 	_exit(1);
+}
+
+bool worker_start(pthread_t *joined, void *(*run)(void *), void *payload)
+{
+	pthread_attr_t attributes;
+	if (pthread_attr_init(&attributes))
+		return false;
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	if (!joined)
+		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	errno = pthread_create(joined ? joined : &(pthread_t){ 0 }, &attributes, run, payload);
+	pthread_attr_destroy(&attributes);
+	return !errno;
 }

@@ -62,10 +62,12 @@ struct locked_state {
 	struct supervisor *supervisor; /* the original */
 	struct arena *lasting;
 	struct arena scratch; /* the event loop's */
+	bool dispatching;     /* the first call has come */
+	int64_t next_tick;
+	int timeout; /* how long the event loop may sleep */
 	size_t ticks;
 	size_t job_count;
 	/* Each of these is private to the module of that name. */
-	struct events *events;
 	struct git_locks *git_locks;
 	struct keyset *git_paths; /* git/install.c */
 	struct grants *grants;
@@ -79,9 +81,8 @@ struct locked_state {
 
 /* From here on, `lasting` is used only under the lock. Sets errno when it fails. */
 bool supervisor_init(struct supervisor *supervisor, struct arena *lasting);
-/* A view for the calling thread, and a way to bring its flags up to date. */
+/* A view for the calling thread. */
 struct supervisor *supervisor_view(struct arena *arena, const struct supervisor *supervisor);
-void supervisor_refresh(const struct locked_state *state, struct supervisor *view);
 
 /* The lock may be taken again by the thread that has it. LOCKED gives it back with the scope. */
 struct locked_state *supervisor_lock(const struct supervisor *view);
@@ -91,5 +92,21 @@ void supervisor_unlock(struct locked_state *const *state);
 void supervisor_wake(const struct supervisor *supervisor);
 /* Reports that it cannot do `action`, and exits, which kills the program. */
 _Noreturn void supervisor_fail(const struct supervisor *view, const char *action, int error);
+
+/*
+ * A thread with a small stack, since thousands of calls may be waiting. It is detached if `joined`
+ * is NULL. Sets errno when it fails.
+ */
+bool worker_start(pthread_t *joined, void *(*run)(void *), void *payload);
+
+/* Holds a module's own mutex until the scope ends. */
+#define HOLDING(mutex)                                                                             \
+	__attribute__((cleanup(mutex_release))) pthread_mutex_t *const held_mutex = (mutex);       \
+	pthread_mutex_lock(held_mutex)
+
+static inline void mutex_release(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
 
 #endif

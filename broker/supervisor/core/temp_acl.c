@@ -53,11 +53,10 @@ void temp_acl_admit(const struct supervisor *view, uid_t user)
 	const char *folder = view->policy->place.private_temp;
 	if (!folder || !needs_admitting(user))
 		return;
-	pthread_mutex_lock(&writing);
+	HOLDING(&writing);
 	if (needs_admitting(user)) {
 		users[user_count] = user;
 		write_list(folder, user_count + 1);
 		user_count++;
 	}
-	pthread_mutex_unlock(&writing);
 }

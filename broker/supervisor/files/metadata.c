@@ -11,7 +11,6 @@
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/perform.h"

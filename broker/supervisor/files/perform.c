@@ -4,7 +4,6 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/files/permit.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
 #include "broker/supervisor/files/temp_links.h"

@@ -12,7 +12,6 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/procfs.h"
-#include "broker/supervisor/core/reply.h"
 
 enum { TTY_MAJOR = 5, TTY_MINOR = 0, PTMX_MINOR = 2, PTS_MAJOR = 136 };
 

@@ -6,7 +6,6 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/claims.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/install.h"

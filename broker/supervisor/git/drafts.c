@@ -10,9 +10,6 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/location.h"
-#include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/git/install.h"
 #include "broker/supervisor/reports/traps.h"
 
@@ -162,11 +159,10 @@ static void *settle_and_answer(void *payload)
 /* The call that asks may have no use for the draft's file system, and must not hang in it. */
 static void start_settling(struct git_draft *draft)
 {
-	pthread_t thread;
 	draft->begun = asked;
 	draft->due = time(NULL) + PATIENCE_SECONDS;
 	pthread_mutex_unlock(&lock);
-	if (!worker_start(&thread, settle_and_answer, draft, true))
+	if (!worker_start(NULL, settle_and_answer, draft))
 		settle_and_answer(draft);
 	pthread_mutex_lock(&lock);
 }

@@ -9,7 +9,6 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/location.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"

@@ -14,11 +14,24 @@
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/sock_diag.h"
-#include "broker/supervisor/network/socket_maker.h"
+#include "broker/supervisor/network/socket_copies.h"
 
 static const struct network *network_of(const struct call_request *request)
 {
 	return &request->supervisor->policy->ir->network;
+}
+
+/* Our copy of a socket that we made. EISCONN if we have let it go, as connected or listening. */
+static int made_socket(struct call_request *request, int number)
+{
+	struct stat status;
+	AUTO_CLOSE int found =
+		caller_open(request, arena_printf(request->arena, "fd/%d", number), O_PATH);
+	if (found < 0)
+		return found == -ENOENT ? -EBADF : found;
+	if (fstat(found, &status) < 0 || !S_ISSOCK(status.st_mode))
+		return -ENOTSOCK;
+	return socket_copies_copy(status.st_ino);
 }
 
 int socket_open(struct call_request *request, struct socket_call *endpoint)
@@ -26,7 +39,7 @@ int socket_open(struct call_request *request, struct socket_call *endpoint)
 	int number = (int)request_argument(request, 1);
 	endpoint->to_own = endpoint->needs_tie = false;
 	endpoint->fd = request_hold(request, request->supervisor->plan->kernel.getfd_blocked
-						     ? socket_maker_copy(request, number)
+						     ? made_socket(request, number)
 						     : caller_descriptor(request, number));
 	if (endpoint->fd < 0)
 		return endpoint->fd;

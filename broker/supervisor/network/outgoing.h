@@ -21,7 +21,6 @@ struct outgoing {
 
 /* Refuses detours, and swaps descriptors for copies that the request holds. */
 int control_translate(struct call_request *request, struct outgoing *outgoing);
-void control_add_credentials(struct call_request *request, struct outgoing *outgoing);
 
 /*
  * Sends it, and waits for buffer space as the caller's own call would have. Gives the bytes sent, a

@@ -8,7 +8,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/session_file.h"
-#include "broker/supervisor/core/worker.h"
+#include "broker/supervisor/core/supervisor.h"
 
 enum { OPTION_COOKIE = 57, MOST_STAMPS = 1 << 20, MOST_FILES = 512 };
 
@@ -46,14 +46,6 @@ bool own_socket_file_in_session(int fd)
 {
 	struct stamp stamp;
 	return trusted_file && !stamp_of(fd, &stamp) && is_known(&stamp);
-}
-
-/* The file may outlive our hold on it, so its number alone is not enough to know it by. */
-static void share_file(int fd)
-{
-	struct stamp stamp;
-	if (session_file && !stamp_of(fd, &stamp) && (stamp.born || stamp.handle))
-		session_file_add(session_file, &stamp);
 }
 
 int own_socket_add(int fd)
@@ -99,7 +91,10 @@ void own_socket_file_add(int folder, const char *name)
 	AUTO_CLOSE int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISSOCK(status.st_mode))
 		return;
-	share_file(fd);
+	/* The file may outlive our hold on it, so its number alone is not enough to know it by. */
+	struct stamp stamp;
+	if (session_file && !stamp_of(fd, &stamp) && (stamp.born || stamp.handle))
+		session_file_add(session_file, &stamp);
 	HOLDING(&lock);
 	forget_files();
 	files[file_count++] = (struct socket_file){ fd_take(&fd), status.st_dev, status.st_ino };

@@ -1,5 +1,6 @@
 #include "broker/supervisor/network/proxied.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -11,8 +12,8 @@
 #include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/network/peers.h"
+#include "broker/supervisor/core/request.h"
+#include "broker/supervisor/network/socket_call.h"
 #include "broker/supervisor/network/socket_copies.h"
 #include "policy/domain.h"
 
@@ -32,6 +33,100 @@ struct proxied_call {
 	int answers, interruptions;
 	struct proxy_call_answer answer;
 };
+
+/*
+ * A socket that leads to the proxy shows the peer that the command asked for. Resolvers drop a reply
+ * that seems to come from elsewhere. No verdict rests on this.
+ *
+ * Nothing tells us when a socket is closed, so a newer one takes its slot. The kernel counts inodes
+ * up, which makes that rare, and the older socket then only shows its real peer, on loopback.
+ */
+enum { SLOTS = 65536 };
+
+struct peer {
+	ino_t inode;
+	bool lookup;
+	socklen_t length;
+	struct sockaddr_in6 address; /* or the shorter struct sockaddr_in */
+};
+
+/* How struct msghdr begins. */
+struct name_buffer {
+	uint64_t address;
+	socklen_t size;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct peer peers[SLOTS];
+
+/* For a `lookup`, the address is also shown as a reply's source. */
+static void peers_remember(int fd, const struct socket_call *asked, bool lookup)
+{
+	struct stat status;
+	bool v6 = asked->address.any.sa_family == AF_INET6;
+	if (fstat(fd, &status) < 0)
+		return;
+	HOLDING(&lock);
+	peers[status.st_ino % SLOTS] =
+		(struct peer){ status.st_ino, lookup,
+			       v6 ? sizeof(asked->address.v6) : sizeof(asked->address.v4),
+			       asked->address.v6 };
+}
+
+static void peers_forget(int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return;
+	HOLDING(&lock);
+	if (peers[status.st_ino % SLOTS].inode == status.st_ino)
+		peers[status.st_ino % SLOTS].inode = 0;
+}
+
+/* Through /proc, since a container may refuse us a copy of the descriptor. */
+static bool find_peer(struct call_request *request, struct peer *peer)
+{
+	struct stat status;
+	const char *name = arena_printf(request->arena, "fd/%d", (int)request_argument(request, 1));
+	if (caller_stat(request, name, &status) || !S_ISSOCK(status.st_mode))
+		return false;
+	HOLDING(&lock);
+	*peer = peers[status.st_ino % SLOTS];
+	return peer->inode == status.st_ino;
+}
+
+static int write_address(struct call_request *request, const struct peer *peer,
+			 struct name_buffer buffer)
+{
+	if ((int)buffer.size < 0)
+		return -EINVAL;
+	return caller_write(request, buffer.address, &peer->address,
+			    buffer.size < peer->length ? buffer.size : peer->length);
+}
+
+/* For getpeername, recvfrom and recvmsg. */
+static long handle_peer_name(struct call_request *request)
+{
+	enum action action = request->call->action;
+	struct name_buffer buffer = { .address = request_value(request, 0) };
+	struct peer peer;
+	if (!find_peer(request, &peer) || (action != ACT_GETPEERNAME && !peer.lookup))
+		return REPLY_CONTINUE;
+	if (action == ACT_RECVMSG) {
+		if (!caller_read(request, buffer.address, &buffer, sizeof(buffer)) &&
+		    buffer.address)
+			write_address(request, &peer, buffer);
+		return REPLY_CONTINUE;
+	}
+	uint64_t size_at = request_value(request, 1);
+	int error = caller_read(request, size_at, &buffer.size, sizeof(buffer.size));
+	if (!error)
+		error = write_address(request, &peer, buffer);
+	/* The proxy's end has no name, so the kernel gives a length of 0 and leaves what we wrote. */
+	if (action == ACT_RECVFROM)
+		return REPLY_CONTINUE;
+	return error ? error : caller_write(request, size_at, &peer.length, sizeof(peer.length));
+}
 
 static bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
 {
@@ -78,13 +173,6 @@ static int send_proxy_call(const struct supervisor *supervisor, uint8_t kind, in
 	return errno == EPIPE ? -ENETDOWN : -ENOBUFS;
 }
 
-/* As send_proxy_call, and the request holds the channel. */
-static int open_channel(struct call_request *request, uint8_t kind, int type)
-{
-	int channel = send_proxy_call(request->supervisor, kind, type);
-	return channel < 0 ? channel : request_hold(request, channel);
-}
-
 static void proxied_tell_end(const struct supervisor *supervisor)
 {
 	if (!supervisor->options->readable)
@@ -96,7 +184,8 @@ static void proxied_tell_end(const struct supervisor *supervisor)
 
 static int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
 {
-	int channel = open_channel(request, PROXY_CALL_LOOKUP, SOCK_SEQPACKET);
+	int channel = request_hold(
+		request, send_proxy_call(request->supervisor, PROXY_CALL_LOOKUP, SOCK_SEQPACKET));
 	if (channel < 0)
 		return channel;
 	if (!socket_blocks(endpoint))
@@ -192,7 +281,8 @@ static long proxied_connect(struct call_request *request, const struct socket_ca
 	struct proxied_call call = { .endpoint = endpoint, .blocks = socket_blocks(endpoint) };
 	socket_inet_address(endpoint, &wanted->to);
 	describe_caller(request, wanted);
-	call.channel = open_channel(request, PROXY_CALL_CONNECT, SOCK_STREAM);
+	call.channel = request_hold(
+		request, send_proxy_call(request->supervisor, PROXY_CALL_CONNECT, SOCK_STREAM));
 	if (call.channel < 0)
 		return call.channel;
 	if (send(call.channel, wanted, sizeof(*wanted), MSG_NOSIGNAL) != sizeof(*wanted))

@@ -1,6 +1,6 @@
 /*
  * Under --proxy, a command's lookups and its connections to other machines are the proxy's to
- * answer and to judge (broker/proxy_call.h). Nothing here decides, and nothing here has any state.
+ * answer and to judge (broker/proxy_call.h). Nothing here decides. A mutex guards the peers.
  *
  * No lookup travels over UDP. When a socket is aimed at port 53, we put in its place one end of a
  * socket pair that leads to the proxy, and that ignores addresses. So there is no address to race.
@@ -24,7 +24,7 @@ struct proxied_calls {
 	long (*connect)(struct call_request *request, const struct socket_call *endpoint);
 	/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
 	int (*lookup)(struct call_request *request, struct socket_call *endpoint);
-	/* From peers.h. */
+	/* Shows such a socket the peer that the command asked for, until it is forgotten. */
 	call_handler *handle_peer_name;
 	void (*forget_peer)(int fd);
 	/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */

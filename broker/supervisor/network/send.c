@@ -5,7 +5,6 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/reply.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/outgoing.h"
 #include "broker/supervisor/network/proxied.h"

@@ -1,10 +1,14 @@
 #include "broker/supervisor/network/socket_call.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
-enum { SHORTEST_V6 = 24 };
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/supervisor.h"
+
+enum { SHORTEST_V6 = 24, OPTION_DEVICE_INDEX = 62, LOOPBACK_INDEX = 1 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 int socket_option(int fd, int option)
 {
@@ -72,4 +76,32 @@ void socket_set_unix_path(struct socket_call *endpoint, const char *path)
 	size_t length = strlen(path);
 	memcpy(endpoint->address.bytes + PATH_OFFSET, path, length);
 	endpoint->length = (socklen_t)(PATH_OFFSET + length);
+}
+
+bool loopback_is_tied(int fd)
+{
+	return socket_option(fd, OPTION_DEVICE_INDEX) == LOOPBACK_INDEX;
+}
+
+/* Only the first choice of a device needs no privilege. */
+int loopback_tie(int fd)
+{
+	int index = LOOPBACK_INDEX;
+	setsockopt(fd, SOL_SOCKET, OPTION_DEVICE_INDEX, &index, sizeof(index));
+	return loopback_is_tied(fd) ? 0 : -EACCES;
+}
+
+int loopback_bind(int fd, const struct sockaddr *address, socklen_t length)
+{
+	HOLDING(&lock);
+	int error = loopback_tie(fd);
+	return error ? error : (int)result_of(bind(fd, address, length));
+}
+
+int loopback_disconnect_udp(int fd)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	HOLDING(&lock);
+	return loopback_is_tied(fd) ? -EACCES
+				    : (int)result_of(connect(fd, &nowhere, sizeof(nowhere)));
 }

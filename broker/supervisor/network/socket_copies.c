@@ -10,7 +10,6 @@
 #include "base/linux/fd.h"
 #include "base/linux/proc.h"
 #include "base/text.h"
-#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/network/sock_diag.h"
 #include "broker/supervisor/network/socket_call.h"
 
@@ -106,8 +105,7 @@ static ino_t socket_in(struct slot slot)
 	char path[PATH_SIZE], target[PATH_SIZE] = "";
 	format_into(path, sizeof(path), "/proc/%d/fd/%d", (int)slot.tid, slot.number);
 	errno = 0;
-	if (readlink(path, target, sizeof(target) - 1) < 0 ||
-	    strncmp(target, prefix, strlen(prefix)) != 0)
+	if (readlink(path, target, sizeof(target) - 1) < 0 || !text_starts_with(target, prefix))
 		return 0;
 	return number_at(target + strlen(prefix), 10, NULL);
 }
@@ -152,21 +150,20 @@ static void *sweep_each_tick(void *unused)
 {
 	for (;;) {
 		poll(NULL, 0, TICK_MS);
-		pthread_mutex_lock(&lock);
+		HOLDING(&lock);
 		for (size_t i = count; i-- > 0;)
 			settle(&list[i], false);
 		sweep(true);
 		while (!count)
 			pthread_cond_wait(&filled, &lock);
-		pthread_mutex_unlock(&lock);
 	}
 	return unused;
 }
 
-static int reserve(void)
+int socket_copies_reserve(void)
 {
-	pthread_t thread;
-	sweeper_started = sweeper_started || worker_start(&thread, sweep_each_tick, NULL, true);
+	HOLDING(&lock);
+	sweeper_started = sweeper_started || worker_start(NULL, sweep_each_tick, NULL);
 	if (count >= most)
 		sweep(false);
 	return !sweeper_started ? -ENOBUFS : count < most ? 0 : -ENFILE;
@@ -208,12 +205,6 @@ void socket_copies_init(const struct supervisor *supervisor)
 		socket_copies_reserve();
 }
 
-int socket_copies_reserve(void)
-{
-	HOLDING(&lock);
-	return reserve();
-}
-
 int socket_copies_add(int fd, struct slot slot, bool watched)
 {
 	ino_t inode = socket_inode(fd);
@@ -232,8 +223,7 @@ int socket_copies_copy(ino_t inode)
 {
 	HOLDING(&lock);
 	const struct socket_copy *copy = find(inode);
-	long fd = copy ? result_of(fcntl(copy->fd, F_DUPFD_CLOEXEC, 0)) : -EISCONN;
-	return (int)fd;
+	return copy ? (int)result_of(fcntl(copy->fd, F_DUPFD_CLOEXEC, 0)) : -EISCONN;
 }
 
 bool socket_copies_settle(int fd, bool watched)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/socket.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/landlock.h"
@@ -12,14 +13,53 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/lookup.h"
-#include "broker/supervisor/core/worker.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/perform.h"
 #include "broker/supervisor/network/endpoint.h"
-#include "broker/supervisor/network/loopback.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/socket_copies.h"
+
+/* Nothing undoes a shutdown, which takes effect even though it reports ENOTCONN. */
+static int mute(int fd)
+{
+	long result = result_of(shutdown(fd, SHUT_WR));
+	return result && result != -ENOTCONN ? -EACCES : loopback_tie(fd);
+}
+
+static int make_socket(struct call_request *request, int type)
+{
+	int family = (int)request_value(request, 0);
+	int fd = request_hold(request, (int)result_of(socket(family, type | SOCK_CLOEXEC,
+							     (int)request_value(request, 2))));
+	bool udp = (family == AF_INET || family == AF_INET6) &&
+		   (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_DGRAM;
+	int error = fd >= 0 && udp && request->supervisor->plan->mute_udp ? mute(fd) : 0;
+	return error ? error : fd;
+}
+
+/* The filter has judged the arguments already: it sends us only the kinds that the plan allows. */
+long handle_socket(struct call_request *request)
+{
+	int type = (int)request_value(request, 1);
+	bool keeps = request->supervisor->plan->kernel.getfd_blocked;
+	int error = keeps ? socket_copies_reserve() : 0;
+	if (!error && identity_is_privileged(request->supervisor))
+		error = caller_impersonate(request, true);
+	if (error)
+		return error;
+	int fd = make_socket(request, type);
+	int given = fd < 0 ? fd : (int)result_of(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+	if (given < 0)
+		return given;
+	/* The caller must wait until the copy is kept, since its next call may need it. */
+	long number = reply_descriptor(request->supervisor, request->notification->id, given,
+				       O_RDWR | (type & SOCK_CLOEXEC));
+	error = number < 0 || !keeps
+			? 0
+			: socket_copies_add(fd, (struct slot){ request->tid, (int)number }, false);
+	return error ? error : number;
+}
 
 static int open_with_address(struct call_request *request, struct socket_call *endpoint)
 {
@@ -156,7 +196,7 @@ static long bind_at(struct change *change)
 		return error;
 	binding->guarded = binding->guarded && request->supervisor->plan->kernel.landlock_abi &&
 			   !has_another_root(request) && !found->via_proc;
-	if (binding->guarded && worker_start(&thread, bind_in_folder, binding, false)) {
+	if (binding->guarded && worker_start(&thread, bind_in_folder, binding)) {
 		pthread_join(thread, NULL);
 	} else {
 		/* The last name alone needs no Landlock rule, and so no thread to throw away. */

@@ -1,9 +1,13 @@
-/* connect, bind and listen, performed on our copies so that neither can be swapped. */
+/*
+ * connect, bind and listen are performed on our copies, so that neither socket nor address can be
+ * swapped. We make the sockets too where pidfd_getfd is blocked, as in a container, and the UDP
+ * sockets where the plan wants them mute.
+ */
 #ifndef LANDSTRIP_SUPERVISOR_SOCKETS_H
 #define LANDSTRIP_SUPERVISOR_SOCKETS_H
 
 #include "broker/supervisor/core/request.h"
 
-call_handler handle_connect, handle_bind, handle_listen;
+call_handler handle_socket, handle_connect, handle_bind, handle_listen;
 
 #endif

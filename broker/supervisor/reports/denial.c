@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "broker/denial_lines.h"
 #include "broker/supervisor/core/caller.h"
@@ -100,15 +101,19 @@ static bool is_new_temp_file(struct call_request *request)
 	       own_temp_could_make(request->arena, policy, subject->name);
 }
 
+static const char *program_name(struct call_request *request)
+{
+	const char *program = caller_link(request, "exe");
+	return program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command";
+}
+
 const char *denial_text(struct call_request *request)
 {
 	const struct denial *denial = &request->denial;
-	const char *program = caller_link(request, "exe");
 	struct text raw = { .arena = request->arena };
 	text_printf(&raw,
 		    "denied %s %s (%s by %s): ", trap_operation_name(denial->subject.operation),
-		    denial->subject.name, request->call->name,
-		    program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command");
+		    denial->subject.name, request->call->name, program_name(request));
 	if (denial->verdict.rule)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
@@ -122,4 +127,68 @@ const char *denial_text(struct call_request *request)
 		text_add(&raw,
 			 "; a command of another project made it, so use another name or $TMPDIR");
 	return denial_line_text(request->arena, raw.data);
+}
+
+/* A program that takes each line of JSON for a denial must not meet another kind unawares. */
+static const char *note(struct locked_state *state, const char *code, const char *message)
+{
+	if (state->supervisor->options->readable)
+		return denial_line_text(state->lasting, message);
+	if (!ir_uses_profile(state->supervisor->policy->ir))
+		return "";
+	struct text line = { .arena = state->lasting };
+	json_begin_object(&line, NULL);
+	json_string(&line, "kind", "note");
+	json_string(&line, "code", code);
+	json_string(&line, "message", message);
+	json_end_object(&line);
+	text_add(&line, "\n");
+	return line.data;
+}
+
+const char *note_namespace(struct locked_state *state, struct call_request *request)
+{
+	return note(state, "NAMESPACE_REFUSED",
+		    arena_printf(request->arena,
+				 "denied a " NAMESPACE_SUBJECT " to %s: no rule can allow one; "
+				 "turn off that program's own sandbox, or run it outside",
+				 program_name(request)));
+}
+
+static const char *note_reads(struct locked_state *state, bool read_denied)
+{
+	const struct ir *ir = state->supervisor->policy->ir;
+	bool all_seen = state->supervisor->plan->reads == READS_SUPERVISED;
+	if (state->supervisor->options->traps != TRAPS_WRITES || !ir_limits_reads(ir) ||
+	    (all_seen && !read_denied))
+		return "";
+	return note(state, "READS_NOT_REPORTED",
+		    read_denied ? "the command failed after a denied read; --traps all shows which"
+				: "the command failed, and denied reads were not being reported; "
+				  "--traps all shows any");
+}
+
+static bool names_kill(const struct locked_state *state)
+{
+	struct strings words =
+		text_split(state->lasting, state->supervisor->command, " \t\n;&|()/");
+	return strings_have(words, "kill") || strings_have(words, "pkill") ||
+	       strings_have(words, "killall");
+}
+
+/* Landlock refuses a signal unseen, and to see it we would have to hold up every kill. */
+static const char *note_signals(struct locked_state *state)
+{
+	if (state->supervisor->options->traps == TRAPS_NONE ||
+	    !(state->supervisor->plan->scoped & SCOPE_SIGNAL) || !names_kill(state))
+		return "";
+	return note(state, "SIGNALS_CONFINED",
+		    "a signal to a process outside this sandbox is refused, even to one that an "
+		    "earlier run started; if that is why the command failed, send it from outside");
+}
+
+const char *notes_on_failure(struct locked_state *state, bool read_denied)
+{
+	return arena_printf(state->lasting, "%s%s", note_signals(state),
+			    note_reads(state, read_denied));
 }

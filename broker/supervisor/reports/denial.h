@@ -8,4 +8,11 @@
 const char *denial_json(struct call_request *request, const char *query_id);
 const char *denial_text(struct call_request *request);
 
+#define NAMESPACE_SUBJECT "user namespace"
+
+/* Notes tell of refusals that leave no trap. Each is "" where stderr gets none. */
+const char *note_namespace(struct locked_state *state, struct call_request *request);
+/* For a command that failed. `read_denied` says that we saw a denied read, and did not report it. */
+const char *notes_on_failure(struct locked_state *state, bool read_denied);
+
 #endif

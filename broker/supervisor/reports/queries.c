@@ -9,8 +9,7 @@
 #include "base/linux/fd.h"
 #include "broker/lines.h"
 #include "broker/pending.h"
-#include "broker/supervisor/core/reply.h"
-#include "broker/supervisor/core/waiter.h"
+#include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/reports/denial.h"
 #include "broker/supervisor/reports/traps.h"
 

@@ -11,9 +11,7 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/denial_lines.h"
-#include "broker/screen.h"
 #include "broker/supervisor/reports/denial.h"
-#include "broker/supervisor/reports/notes.h"
 #include "policy/ignored.h"
 
 enum { BACKLOG_SIZE = 1 << 20, LAST_WAIT_MS = 1000, SIGNALLED = 128 };
@@ -134,13 +132,12 @@ static bool is_read_open(const struct call_request *request)
 	       !(request->flags & 3);
 }
 
-static bool is_ignored(const struct supervisor *supervisor, const struct call_request *request,
-		       const char *subject)
+static bool is_ignored(const struct call_request *request, const char *subject)
 {
-	const struct policy *policy = supervisor->policy;
+	const struct policy *policy = request->supervisor->policy;
 	return violation_is_ignored(
 		request->arena, policy->ir,
-		(struct violation){ supervisor->command, subject, policy->place.home });
+		(struct violation){ request->supervisor->command, subject, policy->place.home });
 }
 
 bool traps_wanted(const struct call_request *request)
@@ -148,7 +145,7 @@ bool traps_wanted(const struct call_request *request)
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	enum trap_level level = state->supervisor->options->traps;
 	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request));
-	if (!wanted && !is_ignored(state->supervisor, request, request->denial.subject.name))
+	if (!wanted && !is_ignored(request, request->denial.subject.name))
 		state->traps->read_denied = true;
 	return wanted && !state->traps->finished;
 }
@@ -171,7 +168,7 @@ void traps_report(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	struct traps *traps = state->traps;
-	if (is_ignored(state->supervisor, request, request->denial.subject.name))
+	if (is_ignored(request, request->denial.subject.name))
 		return;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
 	if (traps->error || (json && !traps_send(state, json) && traps->fd >= 0))
@@ -183,7 +180,7 @@ void traps_report_namespace(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	struct traps *traps = state->traps;
-	if (traps->namespace_noted || is_ignored(state->supervisor, request, NAMESPACE_SUBJECT))
+	if (traps->namespace_noted || is_ignored(request, NAMESPACE_SUBJECT))
 		return;
 	traps->namespace_noted = true;
 	denial_lines_add(
@@ -261,8 +258,6 @@ void traps_finish(struct locked_state *state, int status, bool keep_socket)
 		host_write(STDERR_FILENO, summary.data, summary.length);
 	supervisor_lock(state->supervisor);
 	close(STDERR_FILENO);
-	if (keep_socket)
-		return;
-	if (state->supervisor->options->trap_fd >= 0)
+	if (!keep_socket && state->supervisor->options->trap_fd >= 0)
 		close(state->supervisor->options->trap_fd);
 }
