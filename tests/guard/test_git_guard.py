@@ -4,6 +4,7 @@ import os
 
 import pytest
 from guard.project import KEY, WS, inside, outside
+from harness import wait_until
 
 BAD = "printf '[core]\\nfsmonitor = planted\\n'"
 MARKS = "mkdir -p $d/refs; echo ref: refs/heads/m >$d/HEAD; mkdir $d/objects"
@@ -158,6 +159,15 @@ def test_no_pointer_leads_to_an_unguarded_repository(repo, script):
     result = repo.sh(WS, f"""git init -q $TMPDIR/t; {BAD} >>$TMPDIR/t/.git/config
                              {script}; git -C m config core.fsmonitor""")
     assert result.traps and result.stdout == "", result
+
+
+def test_a_pointer_is_written_though_no_call_follows_it(repo):
+    """The writer is the run's last process, and outlives the program."""
+    outside(repo, "git init -q a; mkdir m")
+    inside(repo, WS, "(until [ -e go ]; do sleep 0.01; done; echo gitdir: ../a/.git >m/.git) "
+                     ">/dev/null 2>&1 &")
+    repo.write("go", "")
+    wait_until(lambda: repo.path("m/.git").exists() and "a/.git" in repo.read("m/.git"))
 
 
 @pytest.mark.parametrize("script", [

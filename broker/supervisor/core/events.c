@@ -112,7 +112,7 @@ static bool outwait(struct locked_state *state, bool (*condition)(const struct l
 	return !condition(state);
 }
 
-static bool settle_drafts(struct locked_state *state)
+bool events_settle_drafts(struct locked_state *state)
 {
 	supervisor_unlock(&state);
 	bool settled = git_settle_drafts();
@@ -123,7 +123,7 @@ static bool settle_drafts(struct locked_state *state)
 bool events_can_exit_at_once(struct locked_state *state)
 {
 	jobs_tick(state);
-	return settle_drafts(state) && outwait(state, pool_is_busy);
+	return events_settle_drafts(state) && outwait(state, pool_is_busy);
 }
 
 void events_program_ended(struct locked_state *state, int status)
@@ -134,7 +134,7 @@ void events_program_ended(struct locked_state *state, int status)
 		queries_close(state);
 	pool_staff(state);
 	outwait(state, queries_unfinished);
-	settle_drafts(state);
+	events_settle_drafts(state);
 	if (state->supervisor->policy->proxied)
 		proxied_calls->tell_end(state->supervisor);
 	traps_finish(state, status, stays);

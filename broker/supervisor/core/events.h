@@ -24,6 +24,8 @@ bool events_tick(struct locked_state *state, bool wanted);
 bool events_wait(struct locked_state *state, struct pollfd others[EVENTS_OTHERS]);
 /* Once no caller is left. False if a thread hangs in a file system, which holds up our exit too. */
 bool events_can_exit_at_once(struct locked_state *state);
+/* Writes the files of git that the command has drafted. False if one of them hangs. */
+bool events_settle_drafts(struct locked_state *state);
 /* Denies the calls that wait for the host, prints the summary, and lets go of stderr. */
 void events_program_ended(struct locked_state *state, int status);
 

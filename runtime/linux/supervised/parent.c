@@ -174,6 +174,8 @@ static bool supervise(struct parent *parent, struct failure *failure)
 	parent->reaper.wait = serve_calls;
 	parent->reaper.act = finish_supervising;
 	reaper_run(&parent->reaper);
+	/* The last process may have written a draft and made no call since. */
+	events_settle_drafts(parent->state);
 	if (launch->recorder)
 		launch->recorder->end(launch->recorder);
 	return true;
