@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 #include "base/console.h"
 #include "base/host.h"
 

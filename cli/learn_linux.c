@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/host.h"
 #include "cli/command.h"
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 #include "policy/ignored.h"
 #include "policy/spelling.h"
 #include "project/cache.h"

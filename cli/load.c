@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 #include "base/console.h"
 #include "base/host.h"
 

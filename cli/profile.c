@@ -4,7 +4,7 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 
 static int print_text(const char *text, struct failure *failure)
 {

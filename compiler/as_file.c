@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "compiler/layers.h"
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 #include "compiler/values.h"
 #include "compiler/vocabulary.h"
 
@@ -59,19 +59,18 @@ static void add_keys(struct text *out, const struct layers *layers, const struct
 	for (size_t i = 0; i < KEY_COUNT; i++) {
 		const struct key *key = &policy_keys[i];
 		struct setting rest = beyond(out->arena, &layers->settings[i], &base->settings[i]);
-		const struct setting *setting = &rest;
 		struct strings entries = { 0 };
 		if (!in_section(key->name, section))
 			continue;
-		for (size_t j = 0; j < setting->count; j++)
+		for (size_t j = 0; j < rest.count; j++)
 			strings_add(out->arena, &entries,
-				    as_unicode(out->arena, setting->entries[j].text));
+				    as_unicode(out->arena, rest.entries[j].text));
 		if (entries.count && key->type == TYPE_PATHS)
-			add_paths(out, key, setting);
+			add_paths(out, key, &rest);
 		else if (entries.count)
 			entries_add_json(out, key_leaf(key), key, entries);
-		else if (setting->scalar != base->settings[i].scalar)
-			scalar_add_json(out, key_leaf(key), key, setting->scalar);
+		else if (rest.scalar != base->settings[i].scalar)
+			scalar_add_json(out, key_leaf(key), key, rest.scalar);
 	}
 }
 

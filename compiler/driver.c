@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "compiler/profiles.h"
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 
 static bool is_given(const struct flag_words *words)
 {

@@ -7,6 +7,7 @@
 #include "grammar/words.h"
 #include "policy/credential.h"
 #include "policy/parameters.h"
+#include "policy/spelling.h"
 
 enum { LONGEST_HOST = 255 };
 
@@ -62,15 +63,6 @@ static const char *domain_remedy(const char *text)
 	       "example.com:443 or [::1]";
 }
 
-static char *lower_case(struct arena *arena, const char *text)
-{
-	char *copy = arena_strdup(arena, text);
-	for (char *at = copy; *at; at++)
-		if (*at >= 'A' && *at <= 'Z')
-			*at += 'a' - 'A';
-	return copy;
-}
-
 static bool is_port(const char *text)
 {
 	return scan_plain_word(text) == PLAIN_INTEGER && text[0] != '0' &&
@@ -81,7 +73,7 @@ static bool is_port(const char *text)
 static bool check_domain(const struct report *report, const struct key *key,
 			 struct list_entry *entry)
 {
-	const char *text = lower_case(report->arena, entry->text), *port = text;
+	const char *text = fold_name(report->arena, entry->text, true), *port = text;
 	enum host_form form = scan_host(text, &port);
 	if (form == HOST_INVALID || strchr(text, '/') || port - text > LONGEST_HOST)
 		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,

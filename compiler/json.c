@@ -6,7 +6,6 @@
 
 #include <cJSON.h>
 #include <errno.h>
-#include <string.h>
 
 #include "grammar/json_scan.h"
 

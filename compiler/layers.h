@@ -4,7 +4,6 @@
 
 #include "compiler/compiler.h"
 #include "compiler/tree.h"
-#include "policy/keys.h"
 
 struct list_entry {
 	const char *text; /* NAME=value in environment.set */

@@ -123,19 +123,6 @@ static bool add_item(struct merger *merger, const struct key *key, const struct 
 	return add_entry(merger, key, item->text, item->where);
 }
 
-static bool merge_list(struct merger *merger, const struct key *key, const struct node *value)
-{
-	if (value->type == NODE_STRING)
-		return add_lines(merger, key, value);
-	if (value->type != NODE_LIST)
-		return refuse_type(merger->report, key->name, value,
-				   "a list of strings, or a string with one entry a line");
-	for (size_t i = 0; i < value->count; i++)
-		if (!add_item(merger, key, value->members[i].value))
-			return false;
-	return true;
-}
-
 static bool add_variable(struct merger *merger, const struct key *key, struct member member)
 {
 	const struct report *report = merger->report;
@@ -154,17 +141,6 @@ static bool add_variable(struct merger *merger, const struct key *key, struct me
 	return add_entry(merger, key,
 			 arena_printf(report->arena, "%s=%s", name, member.value->text),
 			 member.key->where);
-}
-
-static bool merge_variables(struct merger *merger, const struct key *key, const struct node *value)
-{
-	if (value->type != NODE_OBJECT)
-		return refuse_type(merger->report, key->name, value,
-				   "an object such as {\"NAME\": \"value\"}");
-	for (size_t i = 0; i < value->count; i++)
-		if (!add_variable(merger, key, value->members[i]))
-			return false;
-	return true;
 }
 
 /* The key changes no verdict, so a part that makes no sense only leaves more to be reported. */
@@ -210,19 +186,31 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 	return read_scalar_value(report, key, value, &setting->scalar);
 }
 
-/* Ports and objects, whose items are not strings in a file. */
-static bool merge_items(struct merger *merger, const struct key *key, const struct node *value)
+static bool add_member(struct merger *merger, const struct key *key, struct member member)
 {
-	if (value->type != NODE_LIST)
+	if (key->type == TYPE_VARIABLES)
+		return add_variable(merger, key, member);
+	if (key->type != TYPE_PORTS && key->type != TYPE_OBJECTS)
+		return add_item(merger, key, member.value);
+	const char *entry = read_item(merger->report, key, member.value);
+	return entry && add_entry(merger, key, entry, member.value->where);
+}
+
+static bool merge_list(struct merger *merger, const struct key *key, const struct node *value)
+{
+	const char *wanted = key->type == TYPE_VARIABLES ? "an object such as {\"NAME\": \"value\"}"
+			     : key->type == TYPE_PORTS   ? "a list of port numbers"
+			     : key->type == TYPE_OBJECTS ? "a list of objects"
+							 : NULL;
+	if (!wanted && value->type == NODE_STRING)
+		return add_lines(merger, key, value);
+	if (value->type != (key->type == TYPE_VARIABLES ? NODE_OBJECT : NODE_LIST))
 		return refuse_type(merger->report, key->name, value,
-				   key->type == TYPE_PORTS ? "a list of port numbers"
-							   : "a list of objects");
-	for (size_t i = 0; i < value->count; i++) {
-		const struct node *item = value->members[i].value;
-		const char *entry = read_item(merger->report, key, item);
-		if (!entry || !add_entry(merger, key, entry, item->where))
+				   wanted ? wanted
+					  : "a list of strings, or a string with one entry a line");
+	for (size_t i = 0; i < value->count; i++)
+		if (!add_member(merger, key, value->members[i]))
 			return false;
-	}
 	return true;
 }
 
@@ -248,12 +236,7 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 		return merge_scalar(merger->layers, merger->report, key, value, merger->source);
 	if (key->single)
 		return merge_object(merger, key, value);
-	if (key->type == TYPE_LISTS)
-		return merge_lists(merger, key, value);
-	if (key->type == TYPE_PORTS || key->type == TYPE_OBJECTS)
-		return merge_items(merger, key, value);
-	return key->type == TYPE_VARIABLES ? merge_variables(merger, key, value)
-					   : merge_list(merger, key, value);
+	return (key->type == TYPE_LISTS ? merge_lists : merge_list)(merger, key, value);
 }
 
 /* `section` is NULL at the top level, where a dotted name is not a key. */

@@ -1,4 +1,4 @@
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -29,9 +29,8 @@ const char *profile_description(struct arena *arena, const struct profile *profi
 static bool merge_profile(struct layers *layers, const struct profile *profile,
 			  struct failure *failure)
 {
-	for (size_t i = 0; i < layers->profiles.count; i++)
-		if (layers->profiles.items[i] == profile->name)
-			return true;
+	if (strings_have(layers->profiles, profile->name))
+		return true;
 	strings_add(layers->arena, &layers->profiles, profile->name);
 	return layers_add_text(layers,
 			       arena_printf(layers->arena, ORIGIN_PROFILE "%s", profile->name),

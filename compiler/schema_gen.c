@@ -58,14 +58,6 @@ static void add_members(struct text *out, const struct key *key)
 	json_strings(out, "required", required);
 }
 
-static void add_items(struct text *out, const struct key *key)
-{
-	json_begin_object(out, "items");
-	json_string(out, "type", "object");
-	add_members(out, key);
-	json_end_object(out);
-}
-
 static void add_key(struct text *out, const struct key *key)
 {
 	bool more = key->stricter == STRICTER_MORE;
@@ -76,8 +68,14 @@ static void add_key(struct text *out, const struct key *key)
 	json_end_array(out);
 	if (key->choices)
 		add_choices(out, key);
-	if (key_text(key)->members)
-		(key->single ? add_members : add_items)(out, key);
+	if (key->single) {
+		add_members(out, key);
+	} else if (key_text(key)->members) {
+		json_begin_object(out, "items");
+		json_string(out, "type", "object");
+		add_members(out, key);
+		json_end_object(out);
+	}
 	if (key_is_list(key) && key->type != TYPE_VARIABLES && key->type != TYPE_LISTS &&
 	    !key->single)
 		json_boolean(out, "x-list", true);

@@ -24,10 +24,5 @@ extern const struct foreign_key foreign_keys[];
 bool is_section(const char *name);
 /* Whether a key's full name is directly in the section, which is NULL for the top level. */
 bool in_section(const char *name, const char *section);
-/*
- * The full name of the key that was probably meant, or NULL if none is near. `section` is where the
- * name was found, and is NULL for the top level.
- */
-const char *suggest_key(const char *section, const char *typed);
 
 #endif

@@ -30,9 +30,7 @@ struct reader {
 	yaml_event_t event;
 	struct weight total;
 	size_t depth, deepest;
-	struct keyset anchor_names;
-	struct anchored **anchors; /* the latest of each name */
-	size_t anchor_count;
+	struct keyset anchors; /* for each name, a pointer to its latest struct anchored */
 };
 
 static const struct node *read_node(struct reader *reader);
@@ -169,12 +167,15 @@ static const struct node *read_scalar(struct reader *reader)
 	return node;
 }
 
+static struct anchored **anchor_named(struct reader *reader, const char *name)
+{
+	return keyset_value(&reader->anchors, name, strlen(name), sizeof(struct anchored *));
+}
+
 static const struct node *read_alias(struct reader *reader)
 {
 	const char *name = (const char *)reader->event.data.alias.anchor;
-	size_t number = keyset_find(&reader->anchor_names, name);
-	const struct anchored *anchored =
-		number < reader->anchor_names.count ? reader->anchors[number] : NULL;
+	const struct anchored *anchored = *anchor_named(reader, name);
 	if (!anchored || !anchored->node) {
 		refuse(reader->report, here(reader),
 		       "no finished anchor is named %s; define it first, or put a glob that "
@@ -274,13 +275,10 @@ static const struct node *read_content(struct reader *reader)
 
 static const struct node *read_anchored(struct reader *reader, const char *name)
 {
-	struct arena *arena = reader->report->arena;
 	struct weight before = reader->total;
 	size_t deepest = reader->deepest;
-	size_t number = keyset_number(&reader->anchor_names, name, strlen(name));
-	if (number == reader->anchor_count)
-		(void)arena_push(arena, reader->anchors, reader->anchor_count);
-	struct anchored *anchored = reader->anchors[number] = arena_new(arena, struct anchored);
+	struct anchored *anchored = arena_new(reader->report->arena, struct anchored);
+	*anchor_named(reader, name) = anchored;
 
 	reader->deepest = reader->depth;
 	const struct node *node = read_content(reader);
@@ -357,7 +355,7 @@ bool read_yaml(const struct report *report, const char *name, const char *text,
 	       const struct node **root)
 {
 	struct reader reader = {
-		.report = report, .name = name, .text = text, .anchor_names.arena = report->arena
+		.report = report, .name = name, .text = text, .anchors.arena = report->arena
 	};
 	if (!check_directives(report, name, text))
 		return false;

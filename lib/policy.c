@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 #include "policy/git/guard.h"
 #include "policy/spelling.h"
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 
 bool library_call(struct landstrip_policy *policy, library_step *step, void *call)
 {

@@ -1,5 +1,5 @@
 /* A checksum stops accidents and not authors, so nothing behind it is believed unchecked. */
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 
 #include <string.h>
 

@@ -97,15 +97,6 @@ static bool follow_path(struct binder *binder, struct pending pending, const cha
 	return true;
 }
 
-static bool follow_parameter(struct binder *binder, struct pending pending, struct failure *failure)
-{
-	struct strings paths = parameter_paths(binder->arena, &binder->policy->place, pending.rule);
-	for (size_t i = 0; i < paths.count; i++)
-		if (!follow_path(binder, pending, "/", paths.items[i], failure))
-			return false;
-	return true;
-}
-
 static bool follow_rule(struct binder *binder, const struct rule *rule, enum rule_role role,
 			struct failure *failure)
 {
@@ -123,8 +114,13 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 			    "%s: %s entry \"%s\" needs the home folder; set HOME to its absolute "
 			    "path",
 			    rule->origin.source, rule_kind_name(rule->kind), rule->text);
-	return rule->anchor > ANCHOR_HOME ? follow_parameter(binder, pending, failure)
-					  : follow_path(binder, pending, base, rule->path, failure);
+	if (rule->anchor <= ANCHOR_HOME)
+		return follow_path(binder, pending, base, rule->path, failure);
+	struct strings paths = parameter_paths(binder->arena, place, rule);
+	for (size_t i = 0; i < paths.count; i++)
+		if (!follow_path(binder, pending, "/", paths.items[i], failure))
+			return false;
+	return true;
 }
 
 /*

@@ -17,11 +17,11 @@ struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *
 	return rule;
 }
 
-static void add_real(struct arena *arena, struct policy *policy, const struct rule *rule,
-		     enum entry_type type)
+static void add_real(struct arena *arena, struct policy *policy, enum rule_kind kind,
+		     const char *path, const char *why, enum entry_type type)
 {
-	struct resolution where = { .path = rule->path, .type = type };
-	bind_resolved(arena, policy, rule, ROLE_BUILTIN, &where);
+	struct resolution where = { .path = path, .type = type };
+	bind_resolved(arena, policy, builtin_rule(arena, kind, path, why), ROLE_BUILTIN, &where);
 }
 
 static struct resolution follow(struct arena *arena, const struct place *place, const char *path)
@@ -58,11 +58,9 @@ static void protect_disk(struct arena *arena, struct policy *policy, const char 
 	static const char why[] = "a raw disk, which would get round the path rules";
 	if (named_exactly(policy, RULE_ALLOW_WRITE, path))
 		return;
-	add_real(arena, policy, builtin_rule(arena, RULE_DENY_WRITE_ALWAYS, path, why),
-		 ENTRY_OTHER);
+	add_real(arena, policy, RULE_DENY_WRITE_ALWAYS, path, why, ENTRY_OTHER);
 	if (reads && !named_exactly(policy, RULE_ALLOW_READ, path))
-		add_real(arena, policy, builtin_rule(arena, RULE_DENY_READ_ALWAYS, path, why),
-			 ENTRY_OTHER);
+		add_real(arena, policy, RULE_DENY_READ_ALWAYS, path, why, ENTRY_OTHER);
 }
 
 static void close_launchers(struct arena *arena, struct policy *policy)
@@ -76,21 +74,20 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 		"**/crio.sock **/buildkitd.sock **/cri-dockerd.sock run/containerd run/docker "
 		"run/libvirt run/snapd.socket var/lib/lxd/unix.socket var/lib/incus/unix.socket "
 		"var/snap/lxd/common/lxd/unix.socket";
+	struct resolution root = { .path = "/", .type = ENTRY_FOLDER };
 	struct strings patterns = text_split(arena, sockets, " ");
 	for (size_t i = 0; i < patterns.count; i++) {
 		struct rule *rule = builtin_rule(arena, RULE_DENY_SOCKET, "/", why);
 		rule->pattern = patterns.items[i];
 		rule->glob = true;
 		rule->text = path_join(arena, "/", patterns.items[i]);
-		add_real(arena, policy, rule, ENTRY_FOLDER);
+		bind_resolved(arena, policy, rule, ROLE_BUILTIN, &root);
 	}
 	for (size_t i = 0; i < policy->place.launchers.count; i++) {
 		struct resolution where =
 			follow(arena, &policy->place, policy->place.launchers.items[i]);
 		if (where.path)
-			add_real(arena, policy,
-				 builtin_rule(arena, RULE_DENY_SOCKET, where.path, why),
-				 where.type);
+			add_real(arena, policy, RULE_DENY_SOCKET, where.path, why, where.type);
 	}
 }
 
@@ -99,17 +96,15 @@ static void add_devices(struct arena *arena, struct policy *policy)
 	struct strings devices = text_split(
 		arena, "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty", " ");
 	for (size_t i = 0; i < devices.count; i++)
-		add_real(arena, policy,
-			 builtin_rule(arena, RULE_DEVICE, devices.items[i], "built-in"),
-			 ENTRY_OTHER);
+		add_real(arena, policy, RULE_DEVICE, devices.items[i], "built-in", ENTRY_OTHER);
 }
 
 static void add_temp(struct arena *arena, struct policy *policy, const char *path)
 {
 	static const char why[] = "the private temp folder";
 	policy->place.private_temp = path;
-	add_real(arena, policy, builtin_rule(arena, RULE_ALLOW_WRITE, path, why), ENTRY_FOLDER);
-	add_real(arena, policy, builtin_rule(arena, RULE_ALLOW_READ, path, why), ENTRY_FOLDER);
+	add_real(arena, policy, RULE_ALLOW_WRITE, path, why, ENTRY_FOLDER);
+	add_real(arena, policy, RULE_ALLOW_READ, path, why, ENTRY_FOLDER);
 }
 
 static void keep_program_readable(struct arena *arena, struct policy *policy)
@@ -117,8 +112,7 @@ static void keep_program_readable(struct arena *arena, struct policy *policy)
 	struct resolution where = follow(arena, &policy->place, policy->place.program);
 	if (where.path && where.type != ENTRY_FOLDER &&
 	    program_may_be_reopened(arena, policy, &where))
-		add_real(arena, policy,
-			 builtin_rule(arena, RULE_ALLOW_READ, where.path, "the program being run"),
+		add_real(arena, policy, RULE_ALLOW_READ, where.path, "the program being run",
 			 where.type);
 }
 

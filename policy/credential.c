@@ -106,13 +106,10 @@ const char *credential_refusal(struct arena *arena, const struct credential_rule
 			       const char *method, const char *target)
 {
 	const char *path = arena_strndup(arena, target, strcspn(target, "?"));
-	bool method_listed = !rule->methods.count;
 	bool path_listed = !rule->paths.count && has_prefix(path, rule->base);
-	for (size_t i = 0; i < rule->methods.count; i++)
-		method_listed |= !strcmp(method, rule->methods.items[i]);
 	for (size_t i = 0; i < rule->paths.count; i++)
 		path_listed |= has_prefix(path, rule->paths.items[i]);
-	if (!method_listed)
+	if (rule->methods.count && !strings_have(rule->methods, method))
 		return "its methods do not list this one";
 	if (!path_listed)
 		return "its upstream and paths do not cover this path";

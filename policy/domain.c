@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "base/format.h"
-#include "base/text.h"
-
 static bool is_within(const char *name, const char *domain)
 {
 	size_t length = strlen(name), domain_length = strlen(domain);
@@ -14,7 +11,7 @@ static bool is_within(const char *name, const char *domain)
 	return tail[-1] == '.' && strcmp(tail, domain) == 0;
 }
 
-static bool matches(const char *entry, const struct endpoint *target, bool wildcards)
+bool domain_matches(const char *entry, const struct endpoint *target, bool wildcards)
 {
 	struct endpoint pattern;
 	if (!endpoint_parse_pattern(entry, &pattern) ||
@@ -31,7 +28,7 @@ static const char *first_match(const struct strings *entries, const struct endpo
 			       bool wildcards)
 {
 	for (size_t i = 0; i < entries->count; i++)
-		if (matches(entries->items[i], target, wildcards))
+		if (domain_matches(entries->items[i], target, wildcards))
 			return entries->items[i];
 	return NULL;
 }
@@ -62,11 +59,6 @@ struct domain_verdict domain_decide(const struct network *network, const struct 
 	return (struct domain_verdict){ .allowed = grant != NULL, .entry = grant };
 }
 
-bool domain_matches(const char *entry, const struct endpoint *target)
-{
-	return matches(entry, target, true);
-}
-
 bool domain_allows_some_port(const struct network *network, const struct endpoint *name)
 {
 	struct endpoint pattern, target = *name;
@@ -75,7 +67,7 @@ bool domain_allows_some_port(const struct network *network, const struct endpoin
 		if (!endpoint_parse_pattern(entry, &pattern))
 			continue;
 		target.port = pattern.port;
-		if (matches(entry, &target, true) && !first_denial(network, &target, true))
+		if (domain_matches(entry, &target, true) && !first_denial(network, &target, true))
 			return true;
 	}
 	return false;

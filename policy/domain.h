@@ -13,7 +13,7 @@ struct domain_verdict {
  * "*.x" matches x and names beneath it, "*" every host, "localhost" every address of loopback too,
  * and an entry without a port every port.
  */
-bool domain_matches(const char *entry, const struct endpoint *target);
+bool domain_matches(const char *entry, const struct endpoint *target, bool wildcards);
 bool domain_is_listed(const struct strings *entries, const struct endpoint *target);
 /* A denial wins, and no wildcard allows an address that is not public. */
 struct domain_verdict domain_decide(const struct network *network, const struct endpoint *target);

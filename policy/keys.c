@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define ROW(at, kind, key_name, direction, about, ...)                                             \
 	{ .offset = (at),                                                                          \
 	  .name = (key_name),                                                                      \
@@ -52,10 +54,7 @@ bool key_is_list(const struct key *key)
 
 const char *key_choice(struct arena *arena, const struct key *key, uint64_t position)
 {
-	const char *choice = key->choices;
-	while (position--)
-		choice = strchr(choice, '|') + 1;
-	return arena_strndup(arena, choice, strcspn(choice, "|"));
+	return text_split(arena, key->choices, "|").items[position];
 }
 
 uint64_t key_largest(const struct key *key)

@@ -56,7 +56,7 @@ bool pattern_class_has(const char *text, size_t length, uint32_t character, bool
 	return negated;
 }
 
-static bool token_matches(struct pattern_token token, uint32_t character, bool fold_case)
+bool pattern_token_matches(struct pattern_token token, uint32_t character, bool fold_case)
 {
 	if (token.type == TOKEN_CLASS)
 		return pattern_class_has(token.text, token.length, character, fold_case);
@@ -80,7 +80,7 @@ bool pattern_matches_name(const char *pattern, const char *name, size_t length, 
 				retry = name;
 				continue;
 			}
-			if (token_matches(token, utf8_next(&name, name_end), fold_case))
+			if (pattern_token_matches(token, utf8_next(&name, name_end), fold_case))
 				continue;
 		}
 		if (!after_star)

@@ -18,6 +18,7 @@ struct pattern_token {
 /* Reads one token and advances; *at must be before end. An unclosed "[" is a character. */
 struct pattern_token pattern_next(const char **at, const char *end);
 bool pattern_class_has(const char *text, size_t length, uint32_t character, bool fold_case);
+bool pattern_token_matches(struct pattern_token token, uint32_t character, bool fold_case);
 bool pattern_matches_name(const char *pattern, const char *name, size_t length, bool fold_case);
 uint32_t fold_ascii(uint32_t character);
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "grammar/words.h"
-#include "policy/place.h"
+#include "policy/pattern.h"
 
 enum { SELF_LIMIT = 8 };
 
@@ -38,7 +38,7 @@ static bool is_stray(uint32_t character)
 	return utf8_is_stray(character) || character == 0xfffd;
 }
 
-static bool has_stray(const char *text)
+bool path_has_stray(const char *text)
 {
 	for (const char *end = text + strlen(text); text < end;)
 		if (is_stray(utf8_next(&text, end)))
@@ -78,7 +78,7 @@ static const char *spell(struct arena *arena, const char *start, const char *pat
 {
 	struct text out = { .arena = arena };
 	text_add(&out, start);
-	if (escape || strpbrk(path, "*?{") || has_stray(path) || scan_has_variable(path))
+	if (escape || strpbrk(path, "*?{") || path_has_stray(path) || scan_has_variable(path))
 		add_escaped(&out, path);
 	else
 		text_add(&out, path);
@@ -110,4 +110,12 @@ bool rule_is_from_mode(const struct bound_rule *rule)
 {
 	const char *source = rule->source->origin.source;
 	return source && !strncmp(source, "mode workspace-", strlen("mode workspace-"));
+}
+
+const char *fold_name(struct arena *arena, const char *name, bool fold_case)
+{
+	char *folded = arena_strdup(arena, name);
+	for (char *at = folded; fold_case && *at; at++)
+		*at = (char)fold_ascii((unsigned char)*at);
+	return folded;
 }

@@ -8,8 +8,7 @@ enum side { OLD, NEW, SIDES };
 
 struct change {
 	const char *operation;
-	const char
-		*witness; /* a path, an address or a name; NULL if the change is only suspected */
+	const char *witness; /* a path, an address or a name; NULL for a suspected change */
 	const char *access[SIDES];
 	const struct bound_rule *rule[SIDES]; /* that decided, or NULL */
 };

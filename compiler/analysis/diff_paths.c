@@ -23,7 +23,8 @@ enum access { ACCESS_NEVER, ACCESS_DENIED, ACCESS_CONTENT, ACCESS_ALLOWED };
 struct aspect {
 	const char *name;
 	enum operation operation;
-	unsigned kinds; /* that bear on it */
+	unsigned kinds;       /* that bear on it */
+	enum rule_kind needs; /* without which it tells nothing new; or RULE_KINDS */
 };
 
 struct state {
@@ -104,8 +105,7 @@ static void add_names(struct walk *walk, struct vocabulary *words, enum side sid
 		end = at + strcspn(at, "/");
 		const char *name = arena_strndup(walk->arena, at, (size_t)(end - at));
 		if (names != rule->pattern || !strpbrk(name, "*?["))
-			keyset_add_text(&words->literals,
-					samples_fold(walk->arena, name, fold_case));
+			keyset_add_text(&words->literals, fold_name(walk->arena, name, fold_case));
 		else if (strcmp(name, "**") != 0)
 			add_use(walk, words, name,
 				arena_printf(walk->arena, "%d %s", side,
@@ -283,20 +283,18 @@ static void diff_aspect(struct comparison *comparison, const struct aspect *aspe
 
 void diff_paths(struct comparison *comparison)
 {
-	diff_aspect(comparison,
-		    &(struct aspect){ "write", OP_WRITE, WRITE_KINDS | KIND_BIT(RULE_DEVICE) });
-	diff_aspect(comparison,
-		    &(struct aspect){ "read", OP_READ, READ_KINDS | KIND_BIT(RULE_DEVICE) });
-	/* Unless content is hidden, listing is reading. */
-	if (ir_has_rule(comparison->policy[OLD].ir, RULE_HIDE_CONTENT) ||
-	    ir_has_rule(comparison->policy[NEW].ir, RULE_HIDE_CONTENT))
-		diff_aspect(comparison,
-			    &(struct aspect){ "list", OP_LIST,
-					      KIND_BIT(RULE_ALLOW_READ) | LIST_DENIALS });
-	diff_aspect(comparison, &(struct aspect){ "connect", OP_CONNECT, SOCKET_KINDS });
-	/* Unless sockets are listed, binding is connecting and writing, which are told already. */
-	if (ir_has_rule(comparison->policy[OLD].ir, RULE_ALLOW_SOCKET) ||
-	    ir_has_rule(comparison->policy[NEW].ir, RULE_ALLOW_SOCKET))
-		diff_aspect(comparison,
-			    &(struct aspect){ "bind", OP_BIND, SOCKET_KINDS | WRITE_KINDS });
+	static const struct aspect aspects[] = {
+		{ "write", OP_WRITE, WRITE_KINDS | KIND_BIT(RULE_DEVICE), RULE_KINDS },
+		{ "read", OP_READ, READ_KINDS | KIND_BIT(RULE_DEVICE), RULE_KINDS },
+		/* Unless content is hidden, listing is reading. */
+		{ "list", OP_LIST, KIND_BIT(RULE_ALLOW_READ) | LIST_DENIALS, RULE_HIDE_CONTENT },
+		{ "connect", OP_CONNECT, SOCKET_KINDS, RULE_KINDS },
+		/* Unless sockets are listed, binding is connecting and writing. */
+		{ "bind", OP_BIND, SOCKET_KINDS | WRITE_KINDS, RULE_ALLOW_SOCKET },
+	};
+	for (const struct aspect *each = aspects; each < aspects + COUNT_OF(aspects); each++)
+		if (each->needs == RULE_KINDS ||
+		    ir_has_rule(comparison->policy[OLD].ir, each->needs) ||
+		    ir_has_rule(comparison->policy[NEW].ir, each->needs))
+			diff_aspect(comparison, each);
 }

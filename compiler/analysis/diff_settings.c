@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/analysis/address.h"
+#include "compiler/analysis/names.h"
 #include "compiler/analysis/samples.h"
 #include "policy/environment.h"
 
@@ -27,30 +27,18 @@ static bool compare(struct comparison *comparison, const char *operation, const 
 }
 
 static bool compare_address(struct comparison *comparison, enum operation operation,
-			    const char *host, unsigned port)
+			    const char *host, unsigned port, bool tcp)
 {
 	struct inet_address address;
 	struct endpoint target;
 	endpoint_parse(host, &target);
 	target.port = (uint16_t)port;
 	address_of(&target, &address);
-	return compare(comparison, operation == OP_BIND ? "bind" : "connect",
-		       arena_printf(comparison->arena, "%s:%u", host, port),
-		       network_allows(&ir_of(comparison, OLD)->network, operation, &address, true),
-		       network_allows(&ir_of(comparison, NEW)->network, operation, &address, true));
-}
-
-/* A listed port is open to UDP as well, and a proxy's is not. */
-static void compare_port(struct comparison *comparison, uint16_t port)
-{
-	struct inet_address address = { .bytes = { 127, 0, 0, 1 }, .port = port };
-	if (!compare_address(comparison, OP_CONNECT, "127.0.0.1", port))
-		compare(comparison, "connect",
-			arena_printf(comparison->arena, "127.0.0.1:%u over UDP", port),
-			network_allows(&ir_of(comparison, OLD)->network, OP_CONNECT, &address,
-				       false),
-			network_allows(&ir_of(comparison, NEW)->network, OP_CONNECT, &address,
-				       false));
+	return compare(
+		comparison, operation == OP_BIND ? "bind" : "connect",
+		arena_printf(comparison->arena, "%s:%u%s", host, port, tcp ? "" : " over UDP"),
+		network_allows(&ir_of(comparison, OLD)->network, operation, &address, tcp),
+		network_allows(&ir_of(comparison, NEW)->network, operation, &address, tcp));
 }
 
 static bool compare_abstract(struct comparison *comparison, enum operation operation)
@@ -94,31 +82,30 @@ static void diff_addresses(struct comparison *comparison)
 	}
 	add_other_port(&ports, 8000);
 	uint16_t other = port_at(&ports, ports.count - 1);
-	compare_address(comparison, OP_CONNECT, "192.0.2.1", 443);
-	compare_address(comparison, OP_BIND, "192.0.2.1", other);
-	compare_address(comparison, OP_BIND, "127.0.0.1", other);
-	if (!compare_address(comparison, OP_CONNECT, "127.0.0.1", other))
-		for (size_t i = 0; i + 1 < ports.count; i++)
-			compare_port(comparison, port_at(&ports, i));
+	compare_address(comparison, OP_CONNECT, "192.0.2.1", 443, true);
+	compare_address(comparison, OP_BIND, "192.0.2.1", other, true);
+	compare_address(comparison, OP_BIND, "127.0.0.1", other, true);
+	bool all = compare_address(comparison, OP_CONNECT, "127.0.0.1", other, true);
+	/* A listed port is open to UDP as well, and a proxy's is not. */
+	for (size_t i = 0; !all && i + 1 < ports.count; i++)
+		if (!compare_address(comparison, OP_CONNECT, "127.0.0.1", port_at(&ports, i), true))
+			compare_address(comparison, OP_CONNECT, "127.0.0.1", port_at(&ports, i),
+					false);
 	if (!compare_abstract(comparison, OP_CONNECT))
 		compare_abstract(comparison, OP_BIND);
 }
 
-struct domain_probes {
-	struct keyset hosts, ports;
-};
-
-static void add_named(struct domain_probes *probes, const struct strings *entries)
+static void add_named(struct keyset *hosts, struct keyset *ports, const struct strings *entries)
 {
 	for (size_t i = 0; i < entries->count; i++) {
 		struct endpoint entry;
 		if (!endpoint_parse_pattern(entries->items[i], &entry))
 			continue;
 		const char *host = entry.host;
-		keyset_add_text(&probes->hosts, host);
+		keyset_add_text(hosts, host);
 		if (!strncmp(host, "*.", 2))
-			keyset_add_text(&probes->hosts, host + 2);
-		add_port(&probes->ports, entry.port);
+			keyset_add_text(hosts, host + 2);
+		add_port(ports, entry.port);
 	}
 }
 
@@ -170,16 +157,14 @@ static void compare_host(struct comparison *comparison, const char *host,
 static void diff_domains(struct comparison *comparison)
 {
 	struct arena *arena = comparison->arena;
-	struct domain_probes probes = { .hosts.arena = arena, .ports.arena = arena };
+	struct keyset hosts = { .arena = arena }, ports = hosts;
 	for (enum side side = OLD; side < SIDES; side++) {
-		add_named(&probes, &ir_of(comparison, side)->network.allowed_domains);
-		add_named(&probes, &ir_of(comparison, side)->network.denied_domains);
+		add_named(&hosts, &ports, &ir_of(comparison, side)->network.allowed_domains);
+		add_named(&hosts, &ports, &ir_of(comparison, side)->network.denied_domains);
 	}
-	add_other_port(&probes.ports, 443);
-	for (size_t i = 0; i < probes.hosts.count; i++)
-		compare_host(comparison,
-			     example_of(arena, &probes.hosts, keyset_text(&probes.hosts, i)),
-			     &probes.ports);
+	add_other_port(&ports, 443);
+	for (size_t i = 0; i < hosts.count; i++)
+		compare_host(comparison, example_of(arena, &hosts, keyset_text(&hosts, i)), &ports);
 }
 
 /* "dropped", "inherited", or what it is set to. */
@@ -187,14 +172,14 @@ static const char *fate_of(const struct comparison *comparison, enum side side, 
 {
 	struct arena *arena = comparison->arena;
 	bool fold_case = comparison->policy[side].place.windows;
-	const char *prefix = samples_fold(arena, arena_printf(arena, "%s=", name), fold_case);
+	const char *prefix = fold_name(arena, arena_printf(arena, "%s=", name), fold_case);
 	char *given[] = { arena_printf(arena, "%s\xff", prefix), NULL };
 	char **passed = environment_apply(arena, &ir_of(comparison, side)->environment, given, NULL,
 					  fold_case);
 	for (; *passed; passed++) {
 		if (!strcmp(*passed, given[0]))
 			return "inherited";
-		if (!strncmp(samples_fold(arena, *passed, fold_case), prefix, strlen(prefix)))
+		if (!strncmp(fold_name(arena, *passed, fold_case), prefix, strlen(prefix)))
 			return arena_printf(arena, "set to %s", *passed + strlen(prefix));
 	}
 	return "dropped";
@@ -221,7 +206,7 @@ static void add_variables(struct arena *arena, struct sampling *sampling, struct
 			*arena_push(arena, sampling->patterns, sampling->pattern_count) =
 				(struct sample_pattern){ text, group };
 		else
-			keyset_add_text(names, samples_fold(arena, text, sampling->fold_case));
+			keyset_add_text(names, fold_name(arena, text, sampling->fold_case));
 	}
 }
 
@@ -239,7 +224,7 @@ static void diff_environment(struct comparison *comparison)
 		for (size_t i = 0; i < rules->set.count; i++) {
 			const char *name = arena_strndup(arena, rules->set.items[i],
 							 strcspn(rules->set.items[i], "="));
-			keyset_add_text(&names, samples_fold(arena, name, sampling.fold_case));
+			keyset_add_text(&names, fold_name(arena, name, sampling.fold_case));
 		}
 	}
 	struct strings samples;

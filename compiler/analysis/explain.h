@@ -37,9 +37,10 @@ struct question {
 	const char *what;
 };
 
-/* Names the layer that gave a network key this value. */
-struct citation cite_network(const struct question *question, const char *key, const char *entry);
-void explanation_add_edit(struct arena *arena, struct explanation *answer, struct edit edit);
+/* Names the layer that gave a key, such as "network.allowNetwork", this value. */
+struct citation cite_key(const struct question *question, const char *key, const char *entry);
+struct edit *suggest(const struct question *question, struct explanation *answer,
+		     enum edit_action action, const char *key, const char *value);
 
 /* Files and Unix sockets. */
 bool explain_path(const struct question *question, struct explanation *answer,

@@ -9,17 +9,18 @@
 enum { EDIT_LIMIT = 16 };
 
 struct trial {
-	struct arena *arena;
-	const struct place *place;
-	enum operation operation;
+	const struct question *question;
 	struct explanation *answer;
 	struct ir ir;
 	unsigned added; /* a bit for each kind, since adding one twice cannot help */
 };
 
-void explanation_add_edit(struct arena *arena, struct explanation *answer, struct edit edit)
+struct edit *suggest(const struct question *question, struct explanation *answer,
+		     enum edit_action action, const char *key, const char *value)
 {
-	*arena_push(arena, answer->edits, answer->edit_count) = edit;
+	struct edit *edit = arena_push(question->arena, answer->edits, answer->edit_count);
+	*edit = (struct edit){ .action = action, .key = key, .value = value };
+	return edit;
 }
 
 static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path)
@@ -27,11 +28,11 @@ static bool add_entry(struct trial *trial, enum rule_kind kind, const char *path
 	if (trial->added & (1U << kind))
 		return false;
 	trial->added |= 1U << kind;
-	const char *entry = path_entry(trial->arena, trial->place, path);
-	*arena_push(trial->arena, trial->ir.rules, trial->ir.rule_count) =
+	const char *entry =
+		path_entry(trial->question->arena, &trial->question->policy->place, path);
+	*arena_push(trial->question->arena, trial->ir.rules, trial->ir.rule_count) =
 		(struct rule){ .kind = kind, .path = path + (*path == '/'), .text = entry };
-	explanation_add_edit(trial->arena, trial->answer,
-			     (struct edit){ EDIT_ADD, policy_keys[kind].name, entry, { 0 } });
+	suggest(trial->question, trial->answer, EDIT_ADD, policy_keys[kind].name, entry);
 	return true;
 }
 
@@ -49,9 +50,8 @@ static bool remove_entry(struct trial *trial, const struct bound_rule *bound)
 			trial->ir.rules[kept++] = *rule;
 	}
 	trial->ir.rule_count = kept;
-	explanation_add_edit(
-		trial->arena, trial->answer,
-		(struct edit){ EDIT_REMOVE, policy_keys[gone.kind].name, gone.text, gone.origin });
+	suggest(trial->question, trial->answer, EDIT_REMOVE, policy_keys[gone.kind].name, gone.text)
+		->origin = gone.origin;
 	return true;
 }
 
@@ -60,8 +60,7 @@ static bool turn_off(struct trial *trial, bool *setting, const char *key)
 	if (!*setting)
 		return false;
 	*setting = false;
-	explanation_add_edit(trial->arena, trial->answer,
-			     (struct edit){ EDIT_SET, key, "false", { 0 } });
+	suggest(trial->question, trial->answer, EDIT_SET, key, "false");
 	return true;
 }
 
@@ -78,8 +77,7 @@ static bool loosen_git(struct trial *trial, const struct bound_rule *rule)
 		return !rule_is_from_mode(rule) &&
 		       turn_off(trial, &trial->ir.guard_git, "filesystem.guardGit");
 	trial->ir.allow_git_config = true;
-	explanation_add_edit(trial->arena, trial->answer,
-			     (struct edit){ EDIT_SET, "filesystem.allowGitConfig", "true", { 0 } });
+	suggest(trial->question, trial->answer, EDIT_SET, "filesystem.allowGitConfig", "true");
 	return true;
 }
 
@@ -88,9 +86,10 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 {
 	const char *path = trial->answer->path;
 	if (!rule)
-		return add_entry(
-			trial, trial->operation == OP_WRITE ? RULE_ALLOW_WRITE : RULE_ALLOW_SOCKET,
-			path);
+		return add_entry(trial,
+				 trial->question->operation == OP_WRITE ? RULE_ALLOW_WRITE
+									: RULE_ALLOW_SOCKET,
+				 path);
 	if (is_git_rule(rule))
 		return loosen_git(trial, rule);
 	/* The path has this process's number in it, which no entry should. */
@@ -114,13 +113,13 @@ static bool tighten(struct trial *trial, const struct bound_rule *rule)
 {
 	const char *path = trial->answer->path;
 	struct network *network = &trial->ir.network;
-	if (trial->operation == OP_WRITE)
+	if (trial->question->operation == OP_WRITE)
 		return add_entry(trial, RULE_DENY_WRITE, path);
-	if (trial->operation != OP_READ)
+	if (trial->question->operation != OP_READ)
 		return turn_off(trial, &network->allow_all, "network.allowNetwork") ||
 		       turn_off(trial, &network->allow_all_unix_sockets,
 				"network.allowAllUnixSockets") ||
-		       (trial->operation == OP_BIND && !rule &&
+		       (trial->question->operation == OP_BIND && !rule &&
 			turn_off(trial, &network->allow_own_sockets, "network.allowOwnSockets")) ||
 		       (rule && remove_entry(trial, rule));
 	/* A denyRead entry would only tie with an allowRead entry for this very path, and lose. */
@@ -136,9 +135,8 @@ static const char *obstacle_of(const struct bound_rule *rule)
 		return "the mode protects what makes git run code; use --allow-write . in its "
 		       "place";
 	if (rule && rule_profile(rule->source))
-		return "the rule is a profile's; use an edited copy of what 'landstrip profile "
-		       "show' "
-		       "prints in its place";
+		return "the rule is a profile's; use an edited copy of what "
+		       "'landstrip profile show' prints in its place";
 	return "no edit can: the rule is built in";
 }
 
@@ -149,21 +147,22 @@ void explain_path_fix(const struct question *question, struct explanation *answe
 	/* The bound IR holds the facts of the run already. */
 	struct place place = original->place;
 	place.run = (struct run_facts){ 0 };
-	struct trial trial = { arena, &place, question->operation, answer, *original->ir, 0 };
+	struct trial trial = { question, answer, *original->ir, 0 };
 	trial.ir.rules = NULL;
 	trial.ir.rule_count = 0;
 	for (size_t i = 0; i < original->ir->rule_count; i++)
 		*arena_push(arena, trial.ir.rules, trial.ir.rule_count) = original->ir->rules[i];
 
-	struct verdict verdict = policy_decide_here(arena, original, trial.operation, answer->path);
+	struct verdict verdict =
+		policy_decide_here(arena, original, question->operation, answer->path);
 	struct policy edited;
 	struct failure ignored;
 	while (answer->edit_count < EDIT_LIMIT &&
 	       (answer->allowed ? tighten : loosen)(&trial, verdict.rule) &&
-	       policy_bind(arena, &trial.ir, trial.place, &edited, &ignored)) {
+	       policy_bind(arena, &trial.ir, &place, &edited, &ignored)) {
 		if (original->git_is_guarded)
 			edited = policy_with_git_guard(arena, &edited);
-		verdict = policy_decide_here(arena, &edited, trial.operation, answer->path);
+		verdict = policy_decide_here(arena, &edited, question->operation, answer->path);
 		if (verdict.allowed != answer->allowed)
 			return;
 	}

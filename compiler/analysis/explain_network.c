@@ -3,36 +3,27 @@
 
 #include <string.h>
 
-#include "compiler/analysis/address.h"
+#include "compiler/analysis/names.h"
 
-struct citation cite_network(const struct question *question, const char *key, const char *entry)
+struct citation cite_key(const struct question *question, const char *key, const char *entry)
 {
-	const struct key *row = key_named(arena_printf(question->arena, "network.%s", key));
+	const struct key *row = key_named(key);
 	const char *source = layers_source(question->compilation->layers, row, entry);
-	return (struct citation){ key, entry, { .source = source ? source : "policy" } };
+	return (struct citation){ key_leaf(row), entry, { .source = source ? source : "policy" } };
 }
 
 /* Notes a setting that allows the call: the first one decides, and all must go to deny it. */
 static void allowed_by(const struct question *question, struct explanation *answer, const char *key,
 		       const char *value)
 {
-	struct arena *arena = question->arena;
-	struct citation citation = cite_network(question, key, value);
+	struct citation citation = cite_key(question, key, value);
 	if (!answer->allowed)
 		answer->rule = citation;
 	answer->allowed = true;
-	const char *name = arena_printf(arena, "network.%s", key);
-	struct edit edit = { EDIT_REMOVE, name, value, citation.origin };
-	if (!key_is_list(key_named(name)))
-		edit = (struct edit){ EDIT_SET, name, strcmp(value, "true") ? "null" : "false",
-				      citation.origin };
-	explanation_add_edit(arena, answer, edit);
-}
-
-static void suggest(const struct question *question, struct explanation *answer,
-		    enum edit_action action, const char *key, const char *value)
-{
-	explanation_add_edit(question->arena, answer, (struct edit){ action, key, value, { 0 } });
+	bool list = key_is_list(key_named(key));
+	const char *off = strcmp(value, "true") ? "null" : "false";
+	suggest(question, answer, list ? EDIT_REMOVE : EDIT_SET, key, list ? value : off)->origin =
+		citation.origin;
 }
 
 static void explain_ip(const struct question *question, const struct inet_address *address,
@@ -41,21 +32,21 @@ static void explain_ip(const struct question *question, const struct inet_addres
 	const struct network *network = &question->policy->ir->network;
 	const char *port = arena_printf(question->arena, "%u", (unsigned)address->port);
 	const struct {
-		const char *key, *value;
+		const char *key;
 		struct network alone;
 	} settings[] = {
-		{ "allowNetwork", "true", { .allow_all = network->allow_all } },
-		{ "allowLocalBinding",
-		  "true",
+		{ "network.allowNetwork", { .allow_all = network->allow_all } },
+		{ "network.allowLocalBinding",
 		  { .allow_local_binding = network->allow_local_binding } },
-		{ "allowOwnSockets", "true", { .allow_own_sockets = network->allow_own_sockets } },
-		{ "allowLocalPorts", port, { .local_ports = network->local_ports } },
-		{ "httpProxyPort", port, { .http_proxy_port = network->http_proxy_port } },
-		{ "socksProxyPort", port, { .socks_proxy_port = network->socks_proxy_port } },
+		{ "network.allowOwnSockets", { .allow_own_sockets = network->allow_own_sockets } },
+		{ "network.allowLocalPorts", { .local_ports = network->local_ports } },
+		{ "network.httpProxyPort", { .http_proxy_port = network->http_proxy_port } },
+		{ "network.socksProxyPort", { .socks_proxy_port = network->socks_proxy_port } },
 	};
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
 		if (network_allows(&settings[i].alone, question->operation, address, true))
-			allowed_by(question, answer, settings[i].key, settings[i].value);
+			allowed_by(question, answer, settings[i].key,
+				   key_named(settings[i].key)->type == TYPE_SWITCH ? "true" : port);
 
 	struct network local = { .allow_local_binding = true };
 	bool is_local = network_allows(&local, question->operation, address, true);
@@ -84,12 +75,12 @@ static void explain_abstract(const struct question *question, struct explanation
 		return;
 	}
 	if (network->allow_all)
-		allowed_by(question, answer, "allowNetwork", "true");
+		allowed_by(question, answer, "network.allowNetwork", "true");
 	if (network->allow_all_unix_sockets)
-		allowed_by(question, answer, "allowAllUnixSockets", "true");
+		allowed_by(question, answer, "network.allowAllUnixSockets", "true");
 	bool binds = question->operation == OP_BIND;
 	if (binds && network->allow_own_sockets)
-		allowed_by(question, answer, "allowOwnSockets", "true");
+		allowed_by(question, answer, "network.allowOwnSockets", "true");
 	if (!answer->allowed)
 		suggest(question, answer, EDIT_SET,
 			binds ? "network.allowOwnSockets" : "network.allowAllUnixSockets", "true");
@@ -101,18 +92,17 @@ static void lift_domain_denials(const struct question *question, const struct en
 	struct arena *arena = question->arena;
 	const struct network *network = &question->policy->ir->network;
 	for (size_t i = 0; i < network->denied_domains.count; i++) {
-		const char *entry = network->denied_domains.items[i];
-		if (domain_matches(entry, target))
-			explanation_add_edit(
-				arena, answer,
-				(struct edit){
-					EDIT_REMOVE, "network.deniedDomains", entry,
-					cite_network(question, "deniedDomains", entry).origin });
+		const char *key = "network.deniedDomains",
+			   *entry = network->denied_domains.items[i];
+		if (domain_matches(entry, target, true))
+			suggest(question, answer, EDIT_REMOVE, key, entry)->origin =
+				cite_key(question, key, entry).origin;
 	}
 	for (size_t i = 0; i < network->allowed_domains.count; i++)
-		if (domain_matches(network->allowed_domains.items[i], target))
-			*arena_push(arena, answer->beaten, answer->beaten_count) = cite_network(
-				question, "allowedDomains", network->allowed_domains.items[i]);
+		if (domain_matches(network->allowed_domains.items[i], target, true))
+			*arena_push(arena, answer->beaten, answer->beaten_count) =
+				cite_key(question, "network.allowedDomains",
+					 network->allowed_domains.items[i]);
 }
 
 static void explain_domain(const struct question *question, const struct endpoint *target,
@@ -123,13 +113,14 @@ static void explain_domain(const struct question *question, const struct endpoin
 	struct domain_verdict verdict = domain_decide(network, target);
 	/* With the whole network open, nothing makes the command go through a proxy. */
 	if (network->allow_all)
-		allowed_by(question, answer, "allowNetwork", "true");
+		allowed_by(question, answer, "network.allowNetwork", "true");
 	else
 		answer->layer = "proxy";
 	if (verdict.entry && !network->allow_all)
-		answer->rule =
-			cite_network(question, verdict.allowed ? "allowedDomains" : "deniedDomains",
-				     verdict.entry);
+		answer->rule = cite_key(question,
+					verdict.allowed ? "network.allowedDomains"
+							: "network.deniedDomains",
+					verdict.entry);
 	if (verdict.allowed) {
 		answer->allowed = true;
 		suggest(question, answer, EDIT_ADD, "network.deniedDomains", host);

@@ -112,15 +112,6 @@ static void answer_built_in(struct explanation *answer, bool allowed, const char
 	answer->obstacle = why;
 }
 
-static void answer_by_first_grant(const struct question *question, struct explanation *answer)
-{
-	answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
-	answer->layer = NULL;
-	explanation_add_edit(
-		question->arena, answer,
-		(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
-}
-
 static bool is_own_temp_file(const struct question *question, const char *path)
 {
 	return question->operation == OP_WRITE && question->policy->ir->allow_own_temp_files &&
@@ -128,53 +119,31 @@ static bool is_own_temp_file(const struct question *question, const char *path)
 	       own_temp_could_make(question->arena, question->policy, path);
 }
 
-static void answer_by_own_temp(const struct question *question, struct explanation *answer)
+static const char *socket_switch(const struct network *network)
 {
-	const char *source =
-		layers_source(question->compilation->layers, key_named(OWN_TEMP_KEY), "true");
-	answer->allowed = true;
-	answer->rule = (struct citation){ strchr(OWN_TEMP_KEY, '.') + 1,
-					  "true",
-					  { .source = source ? source : "policy" } };
-	explanation_add_edit(
-		question->arena, answer,
-		(struct edit){ EDIT_ADD, "filesystem.denyWrite", answer->path, { 0 } });
-}
-
-static const char *socket_switch(const struct question *question)
-{
-	const struct network *network = &question->policy->ir->network;
 	if (network->allow_all)
-		return "allowNetwork";
-	return network->allow_all_unix_sockets ? "allowAllUnixSockets" : "allowOwnSockets";
+		return "network.allowNetwork";
+	return network->allow_all_unix_sockets ? "network.allowAllUnixSockets"
+					       : "network.allowOwnSockets";
 }
 
-/* On Linux, a policy that allows a write has a supervisor, and with it the whole guard of git. */
-static const struct question *with_git_guard(const struct question *asked)
+static void answer_by_rules(struct question question, struct explanation *answer)
 {
-	if (asked->compilation->artifact.target != TARGET_LINUX || !asked->policy->place.look)
-		return asked;
-	struct policy *policy = arena_new(asked->arena, struct policy);
-	struct question *guarded = arena_new(asked->arena, struct question);
-	*policy = policy_with_git_guard(asked->arena, asked->policy);
-	*guarded = *asked;
-	guarded->policy = policy;
-	return guarded;
-}
-
-static void answer_by_rules(const struct question *asked, struct explanation *answer)
-{
-	const struct question *question = with_git_guard(asked);
-	struct verdict verdict = policy_decide_here(question->arena, question->policy,
-						    question->operation, answer->path);
+	/* On Linux, a policy that allows a write has a supervisor, and with it git's whole guard. */
+	struct policy policy = *question.policy;
+	if (question.compilation->artifact.target == TARGET_LINUX && policy.place.look)
+		policy = policy_with_git_guard(question.arena, &policy);
+	question.policy = &policy;
+	struct verdict verdict =
+		policy_decide_here(question.arena, &policy, question.operation, answer->path);
 	answer->allowed = verdict.allowed;
 	answer->final = verdict.final;
 	if (verdict.rule)
 		answer->rule = cite_rule(verdict.rule);
-	else if (verdict.allowed && question->operation != OP_READ)
-		answer->rule = cite_network(question, socket_switch(question), "true");
-	find_beaten(question, answer);
-	explain_path_fix(question, answer);
+	else if (verdict.allowed && question.operation != OP_READ)
+		answer->rule = cite_key(&question, socket_switch(&policy.ir->network), "true");
+	find_beaten(&question, answer);
+	explain_path_fix(&question, answer);
 }
 
 bool explain_path(const struct question *question, struct explanation *answer,
@@ -192,14 +161,19 @@ bool explain_path(const struct question *question, struct explanation *answer,
 	if (!answer->path)
 		return fail(failure, CODE_POLICY_TRAVERSAL_DEPTH,
 			    "%s leads nowhere: its symbolic links loop", question->what);
-	if (is_outside_process(arena, answer->path))
+	if (is_outside_process(arena, answer->path)) {
 		answer_built_in(answer, false, "denyProcess",
 				"no edit can: processes outside the sandbox are closed to it");
-	else if (comes_with_writing(question, answer->path))
-		answer_by_first_grant(question, answer);
-	else if (is_own_temp_file(question, answer->path))
-		answer_by_own_temp(question, answer);
-	else
-		answer_by_rules(question, answer);
+	} else if (comes_with_writing(question, answer->path)) {
+		answer_built_in(answer, true, rule_kind_name(RULE_ALLOW_WRITE), NULL);
+		answer->layer = NULL;
+		suggest(question, answer, EDIT_ADD, "filesystem.denyWrite", answer->path);
+	} else if (is_own_temp_file(question, answer->path)) {
+		answer->allowed = true;
+		answer->rule = cite_key(question, OWN_TEMP_KEY, "true");
+		suggest(question, answer, EDIT_ADD, "filesystem.denyWrite", answer->path);
+	} else {
+		answer_by_rules(*question, answer);
+	}
 	return true;
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/keyset.h"
-#include "policy/citation.h"
 
 /* These limits keep the time linear and the output readable for generated policies. */
 enum { MOST_WARNINGS = 100, MOST_ROOTS = 32 };
@@ -17,18 +16,6 @@ void lint_warn(struct lint *lint, const char *format, ...)
 	va_start(args, format);
 	strings_add(lint->arena, lint->warnings, arena_vprintf(lint->arena, format, args));
 	va_end(args);
-}
-
-const char *lint_name(const struct lint *lint, const struct bound_rule *rule)
-{
-	return citation_text(lint->arena, cite_rule(rule));
-}
-
-/* Several rules come from one entry, which should be named once. */
-static bool first_mention(const struct lint *lint, struct keyset *seen,
-			  const struct bound_rule *rule)
-{
-	return keyset_add_text(seen, lint_name(lint, rule));
 }
 
 static struct strings other_write_roots(const struct lint *lint)
@@ -81,11 +68,11 @@ static void lint_glob_extent(struct lint *lint)
 		size_t i = 0;
 		while (i < roots.count && has_twin(lint, &globs, roots.items[i], rule->pattern))
 			i++;
-		if (i < roots.count && first_mention(lint, &seen, rule))
+		if (i < roots.count && keyset_add_text(&seen, rule_text(lint->arena, rule)))
 			lint_warn(lint,
 				  "%s covers only the starting directory, not the write root %s; "
 				  "write /%s to cover every folder",
-				  lint_name(lint, rule), roots.items[i], rule->pattern);
+				  rule_text(lint->arena, rule), roots.items[i], rule->pattern);
 	}
 }
 
@@ -126,13 +113,14 @@ static const char *spelling_trouble(const struct lint *lint, const struct bound_
 
 static void lint_spellings(struct lint *lint)
 {
+	/* Several rules come from one entry, which should be named once. */
 	struct keyset seen = { .arena = lint->arena };
 	for (size_t i = 0; i < lint->policy->rule_count; i++) {
 		const struct bound_rule *rule = &lint->policy->rules[i];
 		const char *trouble =
 			rule->role == ROLE_POLICY ? spelling_trouble(lint, rule) : NULL;
-		if (trouble && first_mention(lint, &seen, rule))
-			lint_warn(lint, "%s %s", lint_name(lint, rule), trouble);
+		if (trouble && keyset_add_text(&seen, rule_text(lint->arena, rule)))
+			lint_warn(lint, "%s %s", rule_text(lint->arena, rule), trouble);
 	}
 }
 

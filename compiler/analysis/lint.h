@@ -2,6 +2,7 @@
 #ifndef LANDSTRIP_LINT_H
 #define LANDSTRIP_LINT_H
 
+#include "policy/citation.h"
 #include "policy/decide.h"
 
 struct lint {
@@ -15,8 +16,6 @@ struct lint {
 void lint_policy(struct arena *arena, const struct policy *policy, struct strings *warnings);
 
 void lint_warn(struct lint *lint, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The rule as citation_text gives it. */
-const char *lint_name(const struct lint *lint, const struct bound_rule *rule);
 
 /* Entries that change no verdict. */
 void lint_idle_rules(struct lint *lint);

@@ -57,7 +57,7 @@ static void try_path(struct search *search, const char *path)
 					       folder ? path_join(lint->arena, real, "new") : real);
 	if (!verdict.allowed || !verdict.rule || verdict.rule->role != ROLE_POLICY)
 		return;
-	const char *grant = lint_name(lint, verdict.rule);
+	const char *grant = rule_text(lint->arena, verdict.rule);
 	const char *pair = arena_printf(lint->arena, "%s %s", search->danger, grant);
 	if (keyset_add_text(&search->warned, pair))
 		lint_warn(lint,

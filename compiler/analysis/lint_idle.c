@@ -10,18 +10,18 @@ struct spot {
 	const struct lint *lint;
 	const struct bound_rule *rule;
 	struct cursor cursor;
-	unsigned below;
 };
 
 static bool touches(const struct spot *spot, enum rule_kind kind)
 {
-	return spot->cursor.covering[kind] || (spot->below & KIND_BIT(kind));
+	return spot->cursor.covering[kind] ||
+	       (cursor_kinds_below(spot->lint->policy->matcher, &spot->cursor) & KIND_BIT(kind));
 }
 
 static const char *beaten_by(const struct spot *spot, const struct bound_rule *winner)
 {
 	return arena_printf(spot->lint->arena, "%s wins over it; remove or narrow one of the two",
-			    lint_name(spot->lint, winner));
+			    rule_text(spot->lint->arena, winner));
 }
 
 /* A write denial that holds here and at every path beneath. */
@@ -103,14 +103,6 @@ static const char *why_idle(const struct spot *spot)
 	}
 }
 
-static const char *judge(const struct lint *lint, const struct bound_rule *rule)
-{
-	struct matcher *matcher = lint->policy->matcher;
-	struct spot spot = { lint, rule, cursor_at(NULL, matcher, rule->path), 0 };
-	spot.below = cursor_kinds_below(matcher, &spot.cursor);
-	return why_idle(&spot);
-}
-
 /* All the rules of one entry. It is idle only if each of them is. */
 struct finding {
 	const struct bound_rule *rule;
@@ -148,7 +140,8 @@ void lint_idle_rules(struct lint *lint)
 		if (!is_users_own(policy->ir, rule))
 			continue;
 		struct finding *finding = findings[rule->source - policy->ir->rules];
-		const char *reason = judge(lint, rule);
+		struct spot spot = { lint, rule, cursor_at(NULL, policy->matcher, rule->path) };
+		const char *reason = why_idle(&spot);
 		finding->useful |= !reason;
 		if (!finding->rule) {
 			finding->rule = rule;
@@ -158,7 +151,7 @@ void lint_idle_rules(struct lint *lint)
 	for (size_t i = 0; i < policy->ir->rule_count; i++) {
 		const struct finding *finding = findings[i];
 		if (finding->rule && !finding->useful && (i == 0 || finding != findings[i - 1]))
-			lint_warn(lint, "%s has no effect: %s", lint_name(lint, finding->rule),
-				  finding->reason);
+			lint_warn(lint, "%s has no effect: %s",
+				  rule_text(lint->arena, finding->rule), finding->reason);
 	}
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "compiler/analysis/address.h"
 #include "compiler/analysis/names.h"
 #include "policy/spelling.h"
 
@@ -56,20 +55,6 @@ static bool can_be_added(const struct explanation *answer)
 	       !strcmp(answer->rule.key, rule_kind_name(RULE_DENY_SOCKET));
 }
 
-/*
- * An entry has a wildcard for a byte that is not UTF-8, and so would cover other names too. A query
- * has U+FFFD for such a byte, so an entry with that would name another file.
- */
-static bool can_be_spelled(const char *path)
-{
-	for (const char *end = path + strlen(path); path < end;) {
-		uint32_t character = utf8_next(&path, end);
-		if (utf8_is_stray(character) || character == 0xfffd)
-			return false;
-	}
-	return true;
-}
-
 static struct grant path_grant(const struct question *question, const struct explanation *answer,
 			       const char *path)
 {
@@ -112,7 +97,7 @@ static const char *enclosing_folder(const struct question *question, const char 
 
 static struct grants path_offer(const struct question *question, const struct explanation *answer)
 {
-	if (!can_be_added(answer) || !can_be_spelled(answer->path))
+	if (!can_be_added(answer) || path_has_stray(answer->path))
 		return (struct grants){ 0 };
 	struct grants offer = { .exact = path_grant(question, answer, answer->path) };
 	const char *folder = enclosing_folder(question, answer->path);

@@ -1,7 +1,6 @@
 /* The subset construction over all the patterns at once, breadth first. */
 #include "compiler/analysis/samples.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "policy/pattern.h"
@@ -116,14 +115,6 @@ static size_t settle(struct search *search)
 	return count * sizeof(uint32_t);
 }
 
-static bool accepts(const struct pattern_token *token, uint32_t c, bool fold_case)
-{
-	if (token->type == TOKEN_CLASS)
-		return pattern_class_has(token->text, token->length, c, fold_case);
-	return token->type == TOKEN_ANY || token->character == c ||
-	       (fold_case && fold_ascii(token->character) == fold_ascii(c));
-}
-
 static size_t step(struct search *search, struct bytes state, uint32_t c)
 {
 	const uint32_t *places = (const void *)state.data;
@@ -135,7 +126,7 @@ static size_t step(struct search *search, struct bytes state, uint32_t c)
 		else if (!position->end && position->token.type == TOKEN_STAR)
 			reach(search, places[i]);
 		else if (!position->end &&
-			 accepts(&position->token, c, search->sampling->fold_case))
+			 pattern_token_matches(position->token, c, search->sampling->fold_case))
 			reach(search, places[i] + 1);
 	}
 	*search->work += count + search->group_count + 1;
@@ -208,14 +199,6 @@ static bool explore(struct search *search, struct strings *found)
 	return true;
 }
 
-const char *samples_fold(struct arena *arena, const char *name, bool fold_case)
-{
-	char *folded = arena_strdup(arena, name);
-	for (char *at = folded; fold_case && *at; at++)
-		*at = (char)fold_ascii((unsigned char)*at);
-	return folded;
-}
-
 static const char *literal_pattern(struct arena *arena, const char *name)
 {
 	struct text out = { .arena = arena };
@@ -244,7 +227,7 @@ static bool run_round(struct rounds *rounds, struct strings *names)
 	bool complete = explore(&search, &found);
 	*names = (struct strings){ 0 };
 	for (size_t i = 0; i < found.count; i++) {
-		const char *name = samples_fold(arena, found.items[i], rounds->sampling->fold_case);
+		const char *name = fold_name(arena, found.items[i], rounds->sampling->fold_case);
 		if (!keyset_has_text(rounds->sampling->taken, name))
 			strings_add(arena, names, name);
 		else if (keyset_add_text(&rounds->avoided, name))

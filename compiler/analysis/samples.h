@@ -3,6 +3,7 @@
 #define LANDSTRIP_SAMPLES_H
 
 #include "base/keyset.h"
+#include "policy/spelling.h"
 
 struct sample_pattern {
 	const char *text; /* one name of a pattern */
@@ -13,7 +14,7 @@ struct sampling {
 	struct sample_pattern *patterns;
 	size_t pattern_count;
 	const struct keyset
-		*taken; /* names that mean something by themselves; folded if fold_case */
+		*taken; /* names that mean something themselves, as fold_name has them */
 	char separator; /* is in no name */
 	bool fold_case;
 };
@@ -24,7 +25,5 @@ struct sampling {
  * There can be exponentially many: false if the search was cut short.
  */
 bool samples_find(struct arena *arena, const struct sampling *sampling, struct strings *names);
-/* The name as `taken` holds it. */
-const char *samples_fold(struct arena *arena, const char *name, bool fold_case);
 
 #endif

@@ -31,8 +31,7 @@ static bool is_shared(const struct grouping *grouping, const char *folder)
 
 static bool holds_home(const struct grouping *grouping, const char *folder)
 {
-	return !strcmp(folder, "/") ||
-	       (grouping->place->home && path_is_in(grouping->place->home, folder));
+	return path_within(grouping->place->home ? grouping->place->home : "/", folder);
 }
 
 static bool is_temp(const struct grouping *grouping, const char *folder)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "compiler/analysis/names.h"
 #include "policy/ignored.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
@@ -102,10 +103,8 @@ static bool take_path(struct learning *learning, enum operation operation, struc
 		return learning->used_temp = true;
 	if (denial_is_explicit(&verdict) || query_is_for_more(query, &verdict))
 		return false;
-	if (comes_with_writing(learning, query->subject)) {
-		learning->used_temp = true;
-		return true;
-	}
+	if (comes_with_writing(learning, query->subject))
+		return learning->used_temp = true;
 	if (misses != &learning->sockets && is_own_temp_file(learning, operation, query->subject))
 		return true;
 	if (!verdict.allowed && misses == &learning->writes &&
@@ -114,6 +113,43 @@ static bool take_path(struct learning *learning, enum operation operation, struc
 	if (!verdict.allowed)
 		add_miss(learning, misses, query->subject);
 	return !verdict.allowed;
+}
+
+static void take_port(struct learning *learning, enum operation operation, unsigned port)
+{
+	const char *text = arena_printf(learning->arena, "%u", port);
+	if (!port) {
+		learning->unknown_ports += operation == OP_BIND;
+		return;
+	}
+	/* A listen names the port that the kernel chose. With UDP, the first use of it does. */
+	bool chosen = learning->unknown_ports && port >= FIRST_CHOSEN_PORT &&
+		      !keyset_has_text(&learning->bound, text);
+	learning->unknown_ports -= chosen;
+	keyset_add_text(operation == OP_BIND || chosen ? &learning->bound : &learning->connected,
+			text);
+}
+
+/* Tells the command's own servers from those outside, so that the narrowest key is learned. */
+static bool take_address(struct learning *learning, enum operation operation, const char *target)
+{
+	struct network local = { .allow_local_binding = true, .allow_all_unix_sockets = true };
+	struct endpoint endpoint;
+	struct inet_address address;
+	if (*target == '@') {
+		if (!network_allows_abstract(&local, operation, target + 1))
+			return false;
+		keyset_add_text(operation == OP_BIND ? &learning->bound : &learning->connected,
+				target);
+	} else if (address_parse(learning->arena, target, &endpoint) &&
+		   address_of(&endpoint, &address) &&
+		   network_allows(&local, operation, &address, true)) {
+		take_port(learning, operation, address.port);
+	} else {
+		learning->whole_network = true;
+	}
+	learning->own_sockets |= operation == OP_BIND;
+	return true;
 }
 
 static bool take(struct learning *learning, const struct query *query)
@@ -128,7 +164,7 @@ static bool take(struct learning *learning, const struct query *query)
 		return learning->used_temp = true;
 	if (*query->subject == '/')
 		return take_path(learning, operation, &learning->sockets, query);
-	return learn_take_address(learning, operation, query->subject);
+	return take_address(learning, operation, query->subject);
 }
 
 bool learn_take(struct learning *learning, const struct query *query)

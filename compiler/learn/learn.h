@@ -39,10 +39,6 @@ bool denial_is_explicit(const struct verdict *verdict);
 /* Whether to let it through; if so it is noted. */
 bool learn_take(struct learning *learning, const struct query *query);
 
-bool learn_take_address(struct learning *learning, enum operation operation, const char *target);
-/* The ports and abstract names that the command connected to, and did not bind. */
-struct strings learn_outside_peers(const struct learning *learning);
-
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct learning *learning, const struct keyset *misses, size_t wanted);
 /* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */

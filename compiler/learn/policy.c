@@ -1,10 +1,8 @@
 /* One policy file that stands alone: the given layers, and what was learned. */
 #include "compiler/learn/learn.h"
 
-#include <string.h>
-
 #include "base/console.h"
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 
@@ -54,13 +52,16 @@ static void add_own_temp_files(struct draft *draft, const struct learning *learn
 
 static void add_sockets(struct draft *draft, struct learning *learning)
 {
-	struct strings peers = learn_outside_peers(learning);
 	bool all_sockets = false;
-	for (size_t i = 0; i < peers.count; i++)
-		if (*peers.items[i] == '@')
+	for (size_t i = 0; i < learning->connected.count; i++) {
+		const char *peer = keyset_text(&learning->connected, i);
+		if (keyset_has_text(&learning->bound, peer))
+			continue;
+		if (*peer == '@')
 			all_sockets = true;
 		else
-			add_entry(draft, "network.allowLocalPorts", peers.items[i]);
+			add_entry(draft, "network.allowLocalPorts", peer);
+	}
 	if (learning->own_sockets)
 		turn_on(draft, "network.allowOwnSockets");
 	if (all_sockets)

@@ -5,7 +5,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
-#include "compiler/profiles.h"
+#include "compiler/compiler.h"
 #include "policy/environment.h"
 #include "policy/spelling.h"
 
@@ -29,12 +29,12 @@ static const struct {
 static const struct policy *bind_profile(const struct learning *learning, const char *name)
 {
 	struct layers *layers = layers_new(learning->arena);
-	struct artifact *artifact = arena_new(learning->arena, struct artifact);
+	struct artifact artifact;
 	struct policy *policy = arena_new(learning->arena, struct policy);
 	struct failure failure;
 	bool bound = layers_add_profile(layers, name, &failure) &&
-		     layers_lower(layers, TARGET_LINUX, artifact, &failure) &&
-		     policy_bind(learning->arena, &artifact->ir, &learning->policy->place, policy,
+		     layers_lower(layers, TARGET_LINUX, &artifact, &failure) &&
+		     policy_bind(learning->arena, &artifact.ir, &learning->policy->place, policy,
 				 &failure);
 	return bound ? policy : NULL;
 }

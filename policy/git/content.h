@@ -11,9 +11,8 @@ struct git_change {
 };
 
 struct git_judgement {
-	const struct bound_rule
-		*denial;      /* names the setting or the fault; NULL if it is harmless */
-	struct bytes content; /* what to install */
+	const struct bound_rule *denial; /* names the setting or the fault; NULL if harmless */
+	struct bytes content;            /* what to install */
 	/* A real path that the content names, which must not come to lead elsewhere; or NULL. */
 	const char *relies_on;
 };

@@ -1,5 +1,5 @@
 /* landstrip-exec: runs a program under an artifact, with no compiler in the process. */
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 #include "base/console.h"
 #include "base/host.h"
 #include "base/run_options.h"

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 #include "base/host.h"
 
 static bool is_refused(const unsigned char *data, size_t size)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/artifact_file.h"
+#include "policy/artifact.h"
 #include "base/sha256.h"
 #include "policy/environment.h"
 #include "targets/linux/review.h"
