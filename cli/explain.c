@@ -17,7 +17,8 @@ static const char *layer_of(const struct question *question, struct binding bind
 	struct failure ignored;
 	struct emission emission;
 	backend_preview(question->arena, binding, &emission, &ignored);
-	return emission.describer->layer(&emission, question->operation, path);
+	const char *only = emission.describer->only_layer;
+	return only ? only : emission.describer->layer(&emission, question->operation, path);
 }
 
 static const char *reason_of(const struct explanation *answer)

@@ -123,9 +123,9 @@ static int manage(const struct loader *loader, struct strings words, bool may_el
 	else if (only_prepares(words))
 		done = win32_prepare_host(loader, true);
 	else if (starts_with(words, "install"))
-		done = installation_create(loader, &options) && prepare_besides(loader, true);
+		done = installation_set(loader, &options) && prepare_besides(loader, true);
 	else if (starts_with(words, "uninstall"))
-		done = installation_remove(loader) && prepare_besides(loader, false);
+		done = installation_set(loader, NULL) && prepare_besides(loader, false);
 	if (!done)
 		return COMMAND_FAILED;
 	/* Our elevated copy has nowhere to print; the first one reports. */
@@ -153,10 +153,8 @@ int command_windows(const struct invocation *invocation, struct failure *failure
 			exit((int)status);
 		return COMMAND_FAILED;
 	}
-	if (starts_with(words, "probe")) {
-		win32_probe(loader.arena, after_first(words));
-		return win32_try_abilities();
-	}
+	if (starts_with(words, "probe"))
+		return win32_probe(loader.arena, after_first(words));
 	if (starts_with(words, ELEVATED))
 		return manage_for(&loader, after_first(words));
 	return manage(&loader, words, true);

@@ -5,7 +5,6 @@
 
 #include "policy/place.h"
 #include "policy/state_folder.h"
-#include "targets/coverage.h"
 
 struct confinement {
 	bool toolchain;
@@ -55,15 +54,6 @@ static bool limit_to_toolchain(struct landstrip_policy *policy, struct run_facts
 	return true;
 }
 
-static bool extend(struct landstrip_policy *policy, const struct confinement *confinement,
-		   struct run_facts *facts)
-{
-	const char *const root[] = { confinement->root, NULL };
-	return limit_to_toolchain(policy, facts) && grant(policy, facts, root, true) &&
-	       grant(policy, facts, confinement->write_paths, true) &&
-	       grant(policy, facts, confinement->read_paths, false);
-}
-
 static struct strings open_everywhere(struct arena *arena, const struct policy *bound)
 {
 	static const struct coverage coverage = {
@@ -87,7 +77,11 @@ static bool confine(struct landstrip_policy *policy, void *call)
 		return false;
 	struct run_facts facts = { 0 };
 	struct policy bound;
-	if ((confinement->toolchain && !extend(policy, confinement, &facts)) ||
+	const char *const root[] = { confinement->root, NULL };
+	if ((confinement->toolchain && !limit_to_toolchain(policy, &facts)) ||
+	    !grant(policy, &facts, root, true) ||
+	    !grant(policy, &facts, confinement->write_paths, true) ||
+	    !grant(policy, &facts, confinement->read_paths, false) ||
 	    !library_bind(policy, &policy->artifact->ir, facts, &bound))
 		return false;
 	confinement->open = open_everywhere(&policy->arena, &bound);

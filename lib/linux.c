@@ -38,10 +38,9 @@ bool library_confine(struct arena *arena, const struct artifact *artifact,
 	struct kernel kernel = kernel_probe();
 	kernel.listener = false;
 	struct plan plan;
-	struct bytes filter;
 	plan_make(arena, bound, kernel, TRAPS_NONE, &plan);
 	if (!check_no_holes(&plan, failure) ||
-	    !plan_filter(arena, &plan, artifact->compiled, &filter, failure))
+	    !plan_filter(arena, &plan, artifact->compiled, failure))
 		return false;
 	/* All memory is taken first, so that success cannot be reported as failure. */
 	for (size_t i = 0; i < plan.gaps.count; i++)
@@ -51,7 +50,7 @@ bool library_confine(struct arena *arena, const struct artifact *artifact,
 	int ruleset = landlock_ruleset(&plan, &(struct run_options){ .trap_fd = -1 }, failure);
 	if (ruleset < 0)
 		return false;
-	bool confined = confine_thread(bound, &plan, ruleset, filter, failure) == 0;
+	bool confined = confine_thread(bound, &plan, ruleset, plan.filter, failure) == 0;
 	close(ruleset);
 	return confined;
 }

@@ -2,7 +2,6 @@
 #include "lib/library.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "compiler/compiler.h"
 #include "policy/git/guard.h"

@@ -60,6 +60,7 @@ struct describer {
 	 */
 	const char *(*layer)(const struct emission *emission, enum operation operation,
 			     const char *path);
+	const char *only_layer; /* the answer to every such question, in place of `layer` */
 };
 
 extern const struct emitter landlock_emitter, seatbelt_emitter, acl_emitter;

@@ -2,16 +2,6 @@
 
 #include <string.h>
 
-#include "targets/linux/filter.h"
-#include "targets/macos/seatbelt.h"
-#include "targets/windows/plan.h"
-
-static bool windows_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
-{
-	artifact->compiled = windows_compile(arena, artifact->target, &artifact->ir);
-	return windows_supports(artifact->target, &artifact->ir, failure);
-}
-
 #define TARGET(id, name, compile, way)                                                             \
 	[id] = { name, id, compile, &way##_emitter, &way##_describer }
 

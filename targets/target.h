@@ -14,6 +14,11 @@ struct target {
 	const struct describer *describer;
 };
 
+/* The targets' `compile`. */
+bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+bool windows_emit(struct arena *arena, struct artifact *artifact, struct failure *failure);
+
 /* NULL for an unknown name. */
 const struct target *target_named(const char *name);
 const struct target *target_of(enum target_id id);

@@ -56,13 +56,13 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	const char *backend =
 		backend_choose(arena, TARGET_LINUX, report->backend, PROBE_THOROUGH, &emission)
 			->name;
-	struct mounts_offer mounts = mounts_probe(PROBE_THOROUGH);
+	struct offer mounts = mounts_probe(arena, PROBE_THOROUGH);
 	report->platform = "linux";
 	report->implementation = arena_printf(arena, "%s+seccomp", backend);
 	add_facts(arena, report);
 	/* Their lack is a gap only where the run would need them. */
 	bool needed = emission.offer.lacking;
-	doctor_add_feature(arena, report, "mounts", mounts.direct || mounts.bwrap,
+	doctor_add_feature(arena, report, "mounts", !mounts.lacking,
 			   needed ? "allow user namespaces, or install bubblewrap" : NULL);
 	if (emission.fell_back)
 		doctor_add_feature(arena, report, "exactDenials", false,

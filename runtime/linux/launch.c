@@ -1,7 +1,7 @@
 /* The Linux back ends, and how each is entered. */
 #include "broker/supervisor/core/recorder.h"
 #include "runtime/backend.h"
-#include "targets/linux/emitter.h"
+#include "targets/linux/plan.h"
 #include "runtime/linux/confine.h"
 #include "runtime/linux/supervised/run.h"
 #include "runtime/posix/posix.h"
@@ -20,13 +20,13 @@ static bool begin_recording(const struct run *run, struct failure *failure)
 static void enter_landlock(struct arena *arena, const struct launch *launch,
 			   const struct emission *emission, struct failure *failure)
 {
-	const struct landlock_plan *planned = emission->plan;
+	const struct plan *plan = emission->plan;
 	struct run run = {
 		.arena = arena,
 		.launch = launch,
 		.policy = *emission->binding.policy,
-		.plan = planned->plan,
-		.filter = planned->filter,
+		.plan = *plan,
+		.filter = plan->filter,
 		.ruleset = -1,
 		.program = program_new(arena, launch->program, launch->argv,
 				       posix_environment(arena, launch, emission->binding.policy)),

@@ -1,12 +1,12 @@
 /* The macOS back end: apply the profile and exec. Nothing supervises. */
 #include <errno.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/macos/libsystem.h"
 #include "runtime/backend.h"
-#include "runtime/macos/tools.h"
+#include "policy/environment.h"
 #include "targets/macos/seatbelt.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
@@ -35,6 +35,54 @@ static bool hand_off_temp(const char *path, struct failure *failure)
 			  strerror(errno));
 }
 
+/*
+ * mktemp and Foundation ignore TMPDIR and ask the system for the user's temp folder. Every other
+ * program of the user keeps files there, so it stays closed; but a suffix moves the answer to a
+ * subfolder, and the private temp folder normally is one.
+ */
+static const char *user_temp_suffix(struct arena *arena, const struct place *place)
+{
+	char folder[PATH_MAX];
+	size_t size = confstr(_CS_DARWIN_USER_TEMP_DIR, folder, sizeof(folder));
+	const char *real =
+		size && size <= sizeof(folder) ? place_resolve(arena, place, folder) : NULL;
+	const char *name = path_leaf(place->private_temp);
+	return real && strcmp(path_join(arena, real, name), place->private_temp) == 0 ? name : NULL;
+}
+
+static void add_temp(struct arena *arena, const struct place *place, struct strings *set)
+{
+	const char *suffix = user_temp_suffix(arena, place);
+	if (suffix)
+		strings_add(arena, set,
+			    arena_printf(arena, "DIRHELPER_USER_DIR_SUFFIX=%s", suffix));
+	/* The shared cache says which file is git or clang, so no command may be let write it. */
+	strings_add(arena, set, arena_printf(arena, "xcrun_db=%s/xcrun_db", place->private_temp));
+}
+
+/* Java reaches 127.0.0.1 as ::ffff:127.0.0.1, which Seatbelt does not take for localhost. */
+static void add_java(struct arena *arena, char **envp, struct strings *set)
+{
+	const char *own = environment_value(envp, "JAVA_TOOL_OPTIONS");
+	/* The user's own options come last, and so they win. */
+	strings_add(arena, set,
+		    arena_printf(arena, "JAVA_TOOL_OPTIONS=-Djava.net.preferIPv4Stack=true%s%s",
+				 own ? " " : "", own ? own : ""));
+}
+
+/* Adds the variables without which common tools on a Mac trip over the profile. */
+static char **tool_variables(struct arena *arena, const struct policy *policy, char **envp)
+{
+	const struct network *network = &policy->ir->network;
+	struct environment added = { 0 };
+	if (policy->place.private_temp)
+		add_temp(arena, &policy->place, &added.set);
+	if (!network->allow_all && (network->allow_local_binding || network->local_ports.count ||
+				    network->http_proxy_port || network->socks_proxy_port))
+		add_java(arena, envp, &added.set);
+	return environment_apply(arena, &added, envp, NULL, false);
+}
+
 static const char *remedy_for(const char *reason)
 {
 	if (strstr(reason, "exceeds maximum"))
@@ -47,8 +95,7 @@ static const char *remedy_for(const char *reason)
 static bool apply(const struct seatbelt *seatbelt, struct failure *failure)
 {
 	char *error = NULL;
-	if (sandbox_init_with_parameters(seatbelt->profile, 0, seatbelt->parameters.items,
-					 &error) == 0)
+	if (sandbox_init_with_parameters(seatbelt->profile, 0, seatbelt->parameters, &error) == 0)
 		return true;
 	const char *reason = error ? error : strerror(errno);
 	fail_setup(failure, "seatbelt", "Seatbelt refused the profile: %s; %s", reason,
@@ -61,7 +108,7 @@ static void enter_seatbelt(struct arena *arena, const struct launch *launch,
 			   const struct emission *emission, struct failure *failure)
 {
 	const struct policy *policy = emission->binding.policy;
-	char **envp = macos_tool_variables(arena, policy, posix_environment(arena, launch, policy));
+	char **envp = tool_variables(arena, policy, posix_environment(arena, launch, policy));
 	if (hand_off_temp(policy->place.private_temp, failure) && apply(emission->plan, failure))
 		program_exec(program_new(arena, launch->program, launch->argv, envp), failure);
 }

@@ -210,23 +210,18 @@ static bool visit(const struct ace_walk *walk, struct ace_spot *spot, struct acl
 	return done;
 }
 
-static void warn_ungranted(const struct ace_walk *walk, const struct ace_spot *spot,
-			   uint32_t allowed)
-{
-	struct arena *arena = walk->loader->arena;
-	if (allowed & ~(uint32_t)MASK_PASS & ~ambient_rights(walk, spot))
-		strings_add(arena, &walk->applied->warnings,
-			    arena_printf(arena, "%s is left out: its DACL cannot be changed",
-					 spot->path));
-}
-
 static bool is_needed(const struct ace_walk *walk, const struct ace_spot *spot,
 		      const struct acl_entry *entry)
 {
+	struct arena *arena = walk->loader->arena;
 	struct rights rights = entry->access.self;
 	if (!can_edit(spot)) {
 		denial_holds(walk, spot, rights.deny);
-		warn_ungranted(walk, spot, rights.allow);
+		if (rights.allow & ~(uint32_t)MASK_PASS & ~ambient_rights(walk, spot))
+			strings_add(arena, &walk->applied->warnings,
+				    arena_printf(arena,
+						 "%s is left out: its DACL cannot be changed",
+						 spot->path));
 		return false;
 	}
 	if (entry->scope == SCOPE_GUARD)
@@ -267,21 +262,15 @@ static struct ace_walk walk_for(const struct loader *loader, const struct run_id
 	};
 }
 
-static struct strings tree_paths(struct arena *arena, const struct acl_plan *plan)
-{
-	struct strings paths = { 0 };
-	for (size_t i = 0; i < plan->entry_count; i++)
-		if (plan->entries[i].scope == SCOPE_TREE)
-			strings_add(arena, &paths, plan->entries[i].path);
-	winpaths_sort(&paths);
-	return paths;
-}
-
 bool aces_apply(const struct loader *loader, const struct acl_plan *plan,
 		const struct run_identity *identity, struct journal *journal,
 		struct applied_aces *applied)
 {
-	struct strings stops = tree_paths(loader->arena, plan);
+	struct strings stops = { 0 };
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].scope == SCOPE_TREE)
+			strings_add(loader->arena, &stops, plan->entries[i].path);
+	winpaths_sort(&stops);
 	struct ace_walk walk = walk_for(loader, identity, &stops);
 	walk.applied = applied;
 	*applied = (struct applied_aces){ 0 };

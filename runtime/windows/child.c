@@ -13,9 +13,16 @@ static bool same_sid(const char *found, const char *wanted)
 	return found && strcmp(found, wanted) == 0;
 }
 
-static const char *container_fault(const struct run_identity *identity,
-				   const struct token_facts *token)
+static const char *token_fault(const struct child_request *request, const struct token_facts *token)
 {
+	const struct run_identity *identity = &request->identity;
+	if (identity->account_sid && !same_sid(token->user, identity->account_sid))
+		return "is not running as its account";
+	if (request->confinement == CONFINE_WRITES &&
+	    !strings_have(token->restricting, identity->sid))
+		return "does not have a restricted token";
+	if (request->confinement != CONFINE_CONTAINER)
+		return NULL;
 	if (!same_sid(token->package, identity->sid))
 		return "is not in its AppContainer";
 	if (identity->lpac && !token->lpac)
@@ -26,24 +33,11 @@ static const char *container_fault(const struct run_identity *identity,
 	return NULL;
 }
 
-static const char *token_fault(const struct child_request *request, const struct token_facts *token)
-{
-	const struct run_identity *identity = &request->identity;
-	if (identity->account_sid && !same_sid(token->user, identity->account_sid))
-		return "is not running as its account";
-	if (request->confinement == CONFINE_CONTAINER)
-		return container_fault(identity, token);
-	if (request->confinement == CONFINE_WRITES &&
-	    !strings_have(token->restricting, identity->sid))
-		return "does not have a restricted token";
-	return NULL;
-}
-
 static bool check_token(const struct loader *loader, const struct child_request *request,
 			const struct windows_child *child)
 {
 	struct token_facts token = { 0 };
-	os_error error = os_inspect(loader->arena, &child->os, &token);
+	os_error error = os_inspect(loader->arena, child->os.process, &token);
 	/* Another account's token may be closed to us. The runner checks the program's itself. */
 	if (error == OS_DENIED && request->confinement == CONFINE_ACCOUNT)
 		return true;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/console.h"
-#include "targets/windows/path.h"
 
 static bool bad_option(struct failure *failure, const char *option, const char *problem)
 {
@@ -136,7 +135,7 @@ static bool create_locked(const struct loader *loader, const struct state *state
 			  const struct pool_options *options)
 {
 	struct installation installation = { .installed = true, .options = *options };
-	if (!remove_locked(loader, state) || !installation_name(loader, &installation))
+	if (!installation_name(loader, &installation))
 		return false;
 	if (create_parts(loader, state, &installation))
 		return true;
@@ -149,20 +148,12 @@ static bool create_locked(const struct loader *loader, const struct state *state
 	return false;
 }
 
-bool installation_create(const struct loader *loader, const struct pool_options *options)
+bool installation_set(const struct loader *loader, const struct pool_options *options)
 {
 	struct state state = { 0 };
 	bool done = state_find(loader, &state) && state_lock(loader, &state) &&
-		    create_locked(loader, &state, options);
-	state_unlock(&state);
-	return done;
-}
-
-bool installation_remove(const struct loader *loader)
-{
-	struct state state = { 0 };
-	bool done = state_find(loader, &state) && state_lock(loader, &state) &&
-		    remove_locked(loader, &state);
+		    remove_locked(loader, &state) &&
+		    (!options || create_locked(loader, &state, options));
 	state_unlock(&state);
 	return done;
 }

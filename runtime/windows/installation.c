@@ -21,15 +21,14 @@ bool installation_exists(const struct loader *loader)
 		       OS_MISSING;
 }
 
-static void name_accounts(struct arena *arena, struct installation *installation, bool restricted)
+static void name_accounts(struct arena *arena, struct installation *installation, char kind,
+			  unsigned count)
 {
-	const struct pool_options *options = &installation->options;
-	for (unsigned i = 0; i < (restricted ? options->restricted : options->unrestricted); i++)
+	for (unsigned i = 0; i < count; i++)
 		*arena_push(arena, installation->accounts, installation->account_count) =
 			(struct account){ .name = arena_printf(arena, "ls_%s_%c%02u",
-							       installation->id,
-							       restricted ? 'r' : 'u', i),
-					  .restricted = restricted };
+							       installation->id, kind, i),
+					  .restricted = kind == 'r' };
 }
 
 bool installation_name(const struct loader *loader, struct installation *installation)
@@ -46,8 +45,8 @@ bool installation_name(const struct loader *loader, struct installation *install
 	installation->id = hex_of(arena, digest, 4);
 	installation->runner =
 		arena_printf(arena, "%s/landstrip-runner-%s.exe", programs, installation->id);
-	name_accounts(arena, installation, true);
-	name_accounts(arena, installation, false);
+	name_accounts(arena, installation, 'r', installation->options.restricted);
+	name_accounts(arena, installation, 'u', installation->options.unrestricted);
 	return true;
 }
 
@@ -187,22 +186,6 @@ struct health installation_health(const struct loader *loader,
 	return health;
 }
 
-static void add_details(struct text *out, const struct installation *installation,
-			struct health health)
-{
-	const struct pool_options *options = &installation->options;
-	json_number(out, "version", INSTALLATION_VERSION);
-	json_boolean(out, "complete", installation->complete);
-	json_number(out, "restrictedAccounts", options->restricted);
-	json_number(out, "unrestrictedAccounts", options->unrestricted);
-	json_number(out, "proxyPortLow", options->port_low);
-	json_number(out, "proxyPortHigh", options->port_high);
-	json_string(out, "runner", winpath_native(out->arena, installation->runner));
-	json_boolean(out, "runnerHealthy", health.runner);
-	json_boolean(out, "accountsHealthy", health.accounts);
-	json_boolean(out, "filtersHealthy", health.filters);
-}
-
 void installation_report(struct text *out, const struct installation *installation,
 			 struct health health)
 {
@@ -212,7 +195,18 @@ void installation_report(struct text *out, const struct installation *installati
 							      : TARGET_WINDOWS));
 	json_boolean(out, "installed", installation->installed);
 	json_boolean(out, "healthy", health.healthy);
-	if (installation->installed)
-		add_details(out, installation, health);
+	if (installation->installed) {
+		const struct pool_options *options = &installation->options;
+		json_number(out, "version", INSTALLATION_VERSION);
+		json_boolean(out, "complete", installation->complete);
+		json_number(out, "restrictedAccounts", options->restricted);
+		json_number(out, "unrestrictedAccounts", options->unrestricted);
+		json_number(out, "proxyPortLow", options->port_low);
+		json_number(out, "proxyPortHigh", options->port_high);
+		json_string(out, "runner", winpath_native(out->arena, installation->runner));
+		json_boolean(out, "runnerHealthy", health.runner);
+		json_boolean(out, "accountsHealthy", health.accounts);
+		json_boolean(out, "filtersHealthy", health.filters);
+	}
 	json_end_object(out);
 }

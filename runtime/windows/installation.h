@@ -45,9 +45,8 @@ struct health installation_health(const struct loader *loader,
 void installation_report(struct text *out, const struct installation *installation,
 			 struct health health);
 
-/* Both need elevation. Creation replaces what was there, and leaves nothing if it fails. */
-bool installation_create(const struct loader *loader, const struct pool_options *options);
-bool installation_remove(const struct loader *loader);
+/* Needs elevation. Removes what was there; given options, it then makes all of one or nothing. */
+bool installation_set(const struct loader *loader, const struct pool_options *options);
 
 /* For the files that implement this header. */
 

@@ -8,12 +8,6 @@
 
 static const char suffix[] = ".journal";
 
-/* What the pairs of one journal refer to. */
-struct undoing {
-	struct run_identity identity;
-	struct strings trees; /* sorted */
-};
-
 bool state_find(const struct loader *loader, struct state *state)
 {
 	return loader_did(loader, os_state_folder(loader->arena, &state->folder),
@@ -80,15 +74,15 @@ static bool remove_temp(const struct loader *loader, const char *path)
 	return true;
 }
 
-static bool undo_pair(const struct loader *loader, const struct undoing *undoing,
-		      const struct pair *pair)
+static bool undo_pair(const struct loader *loader, const struct run_identity *identity,
+		      const struct strings *trees, const struct pair *pair)
 {
 	const char *key = pair->key;
-	const char *run = undoing->identity.name;
+	const char *run = identity->name;
 	if (strcmp(key, JOURNAL_TREE) == 0)
-		return aces_remove(loader, &undoing->identity, pair->value, &undoing->trees);
+		return aces_remove(loader, identity, pair->value, trees);
 	if (strcmp(key, JOURNAL_OBJECT) == 0)
-		return aces_remove(loader, &undoing->identity, pair->value, NULL);
+		return aces_remove(loader, identity, pair->value, NULL);
 	if (strcmp(key, JOURNAL_LOOPBACK) == 0)
 		return loader_did(loader,
 				  os_exempt_loopback(sid_of_package(loader->arena, run), false),
@@ -112,17 +106,15 @@ static bool undo_pairs(const struct loader *loader, struct pairs pairs)
 					? TARGET_WINDOWS
 					: TARGET_WINDOWS_WRITE_RESTRICTED;
 	const char *account = pairs_find(pairs, JOURNAL_ACCOUNT);
-	struct undoing undoing = {
-		.identity = { .name = run,
-			      .trustees = identity_trustees(arena, target, run, account),
-			      .controller = pairs_find(pairs, JOURNAL_CONTROLLER) },
-		.trees = pairs_all(arena, pairs, JOURNAL_TREE),
-	};
-	winpaths_sort(&undoing.trees);
+	struct run_identity identity = { .name = run,
+					 .trustees = identity_trustees(arena, target, run, account),
+					 .controller = pairs_find(pairs, JOURNAL_CONTROLLER) };
+	struct strings trees = pairs_all(arena, pairs, JOURNAL_TREE);
+	winpaths_sort(&trees);
 	/* One stubborn file is no reason to leave the rest. */
 	bool undone = true;
 	for (size_t i = pairs.count; i-- > 0;)
-		undone &= undo_pair(loader, &undoing, &pairs.items[i]);
+		undone &= undo_pair(loader, &identity, &trees, &pairs.items[i]);
 	return undone;
 }
 

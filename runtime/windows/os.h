@@ -82,7 +82,7 @@ os_error os_join_job(void *job, const struct os_child *child);
 os_error os_end_job(void *job);
 /* The child is suspended. For an account it is the runner. */
 os_error os_spawn(struct arena *arena, const struct child_request *request, struct os_child *child);
-os_error os_inspect(struct arena *arena, const struct os_child *child, struct token_facts *facts);
+os_error os_inspect(struct arena *arena, void *process, struct token_facts *facts);
 os_error os_resume(const struct os_child *child);
 os_error os_wait(const struct os_child *child, uint32_t *status);
 void os_discard(const struct os_child *child); /* kills it, if it still lives */

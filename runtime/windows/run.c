@@ -5,10 +5,8 @@
 #include "base/console.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
-#include "targets/emitter.h"
 #include "targets/windows/path.h"
 #include "runtime/windows/aces.h"
-#include "runtime/windows/variables.h"
 
 struct windows_run {
 	struct loader loader;
@@ -19,7 +17,7 @@ struct windows_run {
 	struct place place;
 	struct state state;
 	struct journal journal;
-	struct acl_plan plan;
+	const struct acl_plan *plan;
 	struct applied_aces applied;
 	struct child_request request;
 	struct windows_child child;
@@ -156,19 +154,21 @@ static bool make_plan(struct windows_run *run)
 {
 	const struct loader *loader = &run->loader;
 	struct policy policy;
+	const struct binding binding = { run->launch->artifact, &policy, &run->launch->options };
+	struct emission emission = { .emitter = &acl_emitter };
 	protect_own_files(run);
 	run->place.run = run->launch->facts;
 	const struct launch_site site = { .place = run->place };
 	if (!run->launch->bind(loader->arena, run->launch, &site, &policy, loader->failure) ||
 	    !add_temp(run, &policy) ||
-	    !acl_plan_make(loader->arena, run->target, &policy, &run->plan, loader->failure))
+	    !emission_plan(loader->arena, &emission, binding, loader->failure))
 		return false;
-	coverage_add_gaps(loader->arena, &acl_emitter.coverage, policy.ir, &run->plan.gaps);
+	run->plan = emission.plan;
 	run->request.environment =
 		windows_variables(loader->arena, run->target, &policy, run->launch->envp);
 	warn_all(policy.warnings);
-	warn_all(run->plan.warnings);
-	return check_gaps(run, &run->plan.gaps);
+	warn_all(run->plan->warnings);
+	return check_gaps(run, &emission.gaps);
 }
 
 static bool make_container(struct windows_run *run)
@@ -192,7 +192,7 @@ static bool make_container(struct windows_run *run)
 
 static bool apply_plan(struct windows_run *run)
 {
-	if (!aces_apply(&run->loader, &run->plan, &run->request.identity, &run->journal,
+	if (!aces_apply(&run->loader, run->plan, &run->request.identity, &run->journal,
 			&run->applied))
 		return false;
 	warn_all(run->applied.warnings);
@@ -233,12 +233,11 @@ static void finish(struct windows_run *run)
 					  failure.message));
 }
 
-static enum token_confinement confinement_of(enum target_id target)
-{
-	if (target == TARGET_WINDOWS)
-		return CONFINE_CONTAINER;
-	return target == TARGET_WINDOWS_RESTRICTED_USER ? CONFINE_ACCOUNT : CONFINE_WRITES;
-}
+static const enum token_confinement confinements[] = {
+	[TARGET_WINDOWS] = CONFINE_CONTAINER,
+	[TARGET_WINDOWS_RESTRICTED_USER] = CONFINE_ACCOUNT,
+	[TARGET_WINDOWS_WRITE_RESTRICTED] = CONFINE_WRITES,
+};
 
 bool run_confined(struct arena *arena, const struct launch *launch,
 		  const struct surroundings *surroundings, uint32_t *status,
@@ -252,7 +251,7 @@ bool run_confined(struct arena *arena, const struct launch *launch,
 		.target = target,
 		.temp = surroundings->temp,
 		.place = surroundings->place,
-		.request = { .confinement = confinement_of(target),
+		.request = { .confinement = confinements[target],
 			     .named_pipes = launch->artifact->ir.allow_named_pipes,
 			     .cwd = surroundings->place.cwd,
 			     .inherit = launch->options.inherit,

@@ -16,4 +16,8 @@ bool run_confined(struct arena *arena, const struct launch *launch,
 		  const struct surroundings *surroundings, uint32_t *status,
 		  struct failure *failure);
 
+/* `envp` under the policy's keys, with what Windows and git need in this target. */
+struct strings windows_variables(struct arena *arena, enum target_id target,
+				 const struct policy *policy, char **envp);
+
 #endif

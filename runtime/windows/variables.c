@@ -1,4 +1,5 @@
-#include "runtime/windows/variables.h"
+/* The confined program's environment. */
+#include "runtime/windows/run.h"
 
 #include <string.h>
 #include <strings.h>

@@ -8,8 +8,6 @@
 
 #include "targets/windows/path.h"
 
-enum { LONGEST_PATH = 32768 };
-
 os_error win32_result(BOOL succeeded)
 {
 	if (succeeded)

@@ -8,6 +8,8 @@
 #include "runtime/doctor.h"
 #include "runtime/windows/run.h"
 
+enum { LONGEST_PATH = 32768 };
+
 #define AUTO_HANDLE __attribute__((cleanup(win32_close)))
 #define AUTO_LOCAL __attribute__((cleanup(win32_free)))
 #define AUTO_ARENA __attribute__((cleanup(arena_free)))
@@ -33,7 +35,6 @@ const char *win32_sid_text(struct arena *arena, PSID sid);
 /* For LocalFree. */
 os_error win32_descriptor(const char *sddl, PSECURITY_DESCRIPTOR *descriptor, ULONG *size);
 
-os_error win32_token_facts(struct arena *arena, HANDLE process, struct token_facts *facts);
 os_error win32_restricted_token(struct arena *arena, const struct child_request *request,
 				HANDLE *token);
 bool win32_is_elevated(void);
@@ -49,10 +50,8 @@ bool win32_runner_main(struct arena *arena, uint32_t *status, struct failure *fa
 
 bool win32_surroundings(struct arena *arena, struct surroundings *surroundings,
 			struct failure *failure);
-/* What doctor's child does: tries to create each file. */
-void win32_probe(struct arena *arena, struct strings paths);
-/* Its exit status, and the facts that doctor makes of that. */
-int win32_try_abilities(void);
+/* Doctor's child tries to create each file. Its exit status says what else it could do. */
+int win32_probe(struct arena *arena, struct strings paths);
 void win32_report_abilities(struct arena *arena, uint32_t status, struct doctor_report *report);
 /* Adds or removes the entries for HOST_CAPABILITY. It goes on past a failure. */
 bool win32_prepare_host(const struct loader *loader, bool present);

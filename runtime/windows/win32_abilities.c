@@ -4,8 +4,6 @@
 #define SECURITY_WIN32
 #include <sspi.h>
 
-#include "runtime/doctor.h"
-
 #define PREPARE "run `landstrip windows install --app-container`, again after each restart"
 
 /* The child's status is this plus a bit for each ability that it has, which no crash looks like. */
@@ -76,8 +74,13 @@ static const struct {
 	  "outside the sandbox" },
 };
 
-int win32_try_abilities(void)
+int win32_probe(struct arena *arena, struct strings paths)
 {
+	for (size_t i = 0; i < paths.count; i++) {
+		HANDLE file = CreateFileW(win32_path(arena, paths.items[i]), GENERIC_WRITE, 0, NULL,
+					  CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
+		win32_close(&file);
+	}
 	int status = ANSWERED;
 	for (size_t i = 0; i < COUNT_OF(abilities); i++)
 		status |= abilities[i].works() << i;

@@ -17,7 +17,7 @@ static const wchar_t hidden_accounts[] =
 os_error os_current_user(struct arena *arena, const char **sid)
 {
 	struct token_facts facts;
-	os_error error = win32_token_facts(arena, GetCurrentProcess(), &facts);
+	os_error error = os_inspect(arena, GetCurrentProcess(), &facts);
 	*sid = facts.user;
 	return error;
 }

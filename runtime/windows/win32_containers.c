@@ -38,13 +38,6 @@ os_error os_remove_container(const char *name)
 	return error == OS_MISSING || error == ERROR_NOT_FOUND ? OS_OK : error;
 }
 
-static void free_exemptions(SID_AND_ATTRIBUTES *list, DWORD count)
-{
-	for (DWORD i = 0; i < count; i++)
-		HeapFree(GetProcessHeap(), 0, list[i].Sid);
-	HeapFree(GetProcessHeap(), 0, list);
-}
-
 static os_error edit_exemptions(struct arena *arena, PSID sid, bool exempt)
 {
 	static const wchar_t library[] = L"FirewallAPI.dll";
@@ -67,7 +60,9 @@ static os_error edit_exemptions(struct arena *arena, PSID sid, bool exempt)
 		list[count++].Sid = sid;
 	if (count != old_count)
 		error = set(count, list);
-	free_exemptions(old, old_count);
+	for (DWORD i = 0; i < old_count; i++)
+		HeapFree(GetProcessHeap(), 0, old[i].Sid);
+	HeapFree(GetProcessHeap(), 0, old);
 	return error;
 }
 

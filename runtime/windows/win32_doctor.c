@@ -1,74 +1,14 @@
 /* Finds out whether the sandbox works here, by running ourselves in one. */
 #include "runtime/windows/win32.h"
 
-#include <string.h>
-
 #include "base/host.h"
-#include "runtime/doctor.h"
 #include "runtime/system.h"
-#include "runtime/windows/installation.h"
+#include "targets/target.h"
 #include "targets/windows/path.h"
-
-struct doctor_trial {
-	const struct loader *loader;
-	struct surroundings surroundings;
-	const char *open_folder;
-	const char *allowed, *denied, *outside; /* what the child tries to create */
-	uint32_t status;
-};
-
-void win32_probe(struct arena *arena, struct strings paths)
-{
-	for (size_t i = 0; i < paths.count; i++) {
-		HANDLE file = CreateFileW(win32_path(arena, paths.items[i]), GENERIC_WRITE, 0, NULL,
-					  CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
-		win32_close(&file);
-	}
-}
 
 static struct rule trial_rule(enum rule_kind kind, const char *path)
 {
 	return (struct rule){ .kind = kind, .path = path, .text = path, .origin.source = "doctor" };
-}
-
-static bool run_probe(struct doctor_trial *trial, enum target_id target, const char *closed_folder)
-{
-	struct arena *arena = trial->loader->arena;
-	struct rule rules[] = {
-		trial_rule(RULE_DENY_READ, ""),
-		trial_rule(RULE_ALLOW_READ, trial->open_folder),
-		trial_rule(RULE_ALLOW_WRITE, trial->open_folder),
-		trial_rule(RULE_DENY_WRITE, closed_folder),
-	};
-	struct artifact artifact = { .target = target,
-				     .ir = { .rules = rules, .rule_count = COUNT_OF(rules) } };
-	artifact.compiled = windows_compile(arena, target, &artifact.ir);
-	const char *argv[] = { "landstrip",   "windows",      "probe", trial->allowed,
-			       trial->denied, trial->outside, NULL };
-	struct launch launch = { .artifact = &artifact,
-				 .options.trap_fd = -1,
-				 .bind = launch_bind_plain,
-				 .program = win32_own_path(arena),
-				 .argv = (char **)argv,
-				 .envp = host_environment(arena) };
-	return run_confined(arena, &launch, &trial->surroundings, &trial->status,
-			    trial->loader->failure);
-}
-
-static bool exists(const struct doctor_trial *trial, const char *path)
-{
-	return os_look(trial->loader->arena, path).type != ENTRY_MISSING;
-}
-
-static bool judge(const struct doctor_trial *trial)
-{
-	const struct loader *loader = trial->loader;
-	if (exists(trial, trial->denied) || exists(trial, trial->outside))
-		return fail_setup(loader->failure, loader->mechanism,
-				  "a confined child made a forbidden write");
-	return exists(trial, trial->allowed) ||
-	       fail_setup(loader->failure, loader->mechanism,
-			  "a confined child could not make an allowed write");
 }
 
 static bool make_folder(const struct loader *loader, const char *path)
@@ -76,18 +16,51 @@ static bool make_folder(const struct loader *loader, const char *path)
 	return loader_did(loader, os_make_folder(path), "make %s", path);
 }
 
-static bool try_in(struct doctor_trial *trial, enum target_id target, const char *scratch)
+static const char *file_in(struct arena *arena, const char *folder)
 {
-	struct arena *arena = trial->loader->arena;
-	trial->open_folder = winpath_join(arena, scratch, "open");
-	const char *closed_folder = winpath_join(arena, trial->open_folder, "closed");
-	trial->allowed = winpath_join(arena, trial->open_folder, "file");
-	trial->denied = winpath_join(arena, closed_folder, "file");
-	trial->outside = winpath_join(arena, scratch, "file");
-	trial->surroundings.place.cwd = trial->open_folder;
-	return make_folder(trial->loader, trial->open_folder) &&
-	       make_folder(trial->loader, closed_folder) &&
-	       run_probe(trial, target, closed_folder) && judge(trial);
+	return winpath_join(arena, folder, "file");
+}
+
+static bool was_written(struct arena *arena, const char *folder)
+{
+	return os_look(arena, file_in(arena, folder)).type != ENTRY_MISSING;
+}
+
+/* The child tries to make a file in an open folder, in a closed one inside it, and outside both. */
+static bool try_in(const struct loader *loader, enum target_id target,
+		   struct surroundings *surroundings, const char *outside, uint32_t *status)
+{
+	struct arena *arena = loader->arena;
+	const char *open = surroundings->place.cwd = winpath_join(arena, outside, "open");
+	const char *closed = winpath_join(arena, open, "closed");
+	struct rule rules[] = { trial_rule(RULE_DENY_READ, ""), trial_rule(RULE_ALLOW_READ, open),
+				trial_rule(RULE_ALLOW_WRITE, open),
+				trial_rule(RULE_DENY_WRITE, closed) };
+	struct artifact artifact = { .target = target,
+				     .ir = { .rules = rules, .rule_count = COUNT_OF(rules) } };
+	const char *argv[] = { "landstrip",
+			       "windows",
+			       "probe",
+			       file_in(arena, open),
+			       file_in(arena, closed),
+			       file_in(arena, outside),
+			       NULL };
+	struct launch launch = { .artifact = &artifact,
+				 .options.trap_fd = -1,
+				 .bind = launch_bind_plain,
+				 .program = win32_own_path(arena),
+				 .argv = (char **)argv,
+				 .envp = host_environment(arena) };
+	if (!make_folder(loader, open) || !make_folder(loader, closed) ||
+	    !windows_emit(arena, &artifact, loader->failure) ||
+	    !run_confined(arena, &launch, surroundings, status, loader->failure))
+		return false;
+	if (was_written(arena, closed) || was_written(arena, outside))
+		return fail_setup(loader->failure, loader->mechanism,
+				  "a confined child made a forbidden write");
+	return was_written(arena, open) ||
+	       fail_setup(loader->failure, loader->mechanism,
+			  "a confined child could not make an allowed write");
 }
 
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
@@ -103,17 +76,18 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	doctor_add_feature(arena, report, "restrictedUsers", installed, NULL);
 	doctor_add_feature(arena, report, "elevated", win32_is_elevated(), NULL);
 
-	struct doctor_trial trial = { .loader = &loader };
+	struct surroundings surroundings;
+	uint32_t status = 0;
 	const char *random;
-	if (!win32_surroundings(arena, &trial.surroundings, failure) ||
+	if (!win32_surroundings(arena, &surroundings, failure) ||
 	    !loader_random_hex(&loader, 8, &random))
 		return false;
 	const char *scratch =
-		arena_printf(arena, "%s/landstrip-doctor-%s", trial.surroundings.temp, random);
+		arena_printf(arena, "%s/landstrip-doctor-%s", surroundings.temp, random);
 	if (!make_folder(&loader, scratch))
 		return false;
-	bool works = try_in(&trial, target, scratch);
-	win32_report_abilities(arena, trial.status, report);
+	bool works = try_in(&loader, target, &surroundings, scratch, &status);
+	win32_report_abilities(arena, status, report);
 	os_remove_tree(scratch);
 	return works;
 }

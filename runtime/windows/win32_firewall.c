@@ -41,15 +41,6 @@ static GUID guid_of(const unsigned char key[NET_KEY_SIZE])
 	return guid;
 }
 
-static FWP_CONDITION_VALUE0 loopback_address(bool v6, FWP_BYTE_ARRAY16 *storage)
-{
-	*storage = (FWP_BYTE_ARRAY16){ .byteArray16[15] = 1 };
-	if (v6)
-		return (FWP_CONDITION_VALUE0){ .type = FWP_BYTE_ARRAY16_TYPE,
-					       .byteArray16 = storage };
-	return (FWP_CONDITION_VALUE0){ .type = FWP_UINT32, .uint32 = 0x7f000001 };
-}
-
 static os_error add_filter(HANDLE engine, const struct net_rules *rules,
 			   const struct net_filter *filter, PSECURITY_DESCRIPTOR readable)
 {
@@ -60,7 +51,9 @@ static os_error add_filter(HANDLE engine, const struct net_rules *rules,
 		arena_printf(&arena, "O:SYG:SYD:(A;;0x1;;;%s)", filter->account_sid), &account,
 		&size);
 	FWP_BYTE_BLOB user = { size, account };
-	FWP_BYTE_ARRAY16 address;
+	FWP_BYTE_ARRAY16 address = { .byteArray16[15] = 1 };
+	FWP_CONDITION_VALUE0 loopback4 = { .type = FWP_UINT32, .uint32 = 0x7f000001 };
+	FWP_CONDITION_VALUE0 loopback6 = { .type = FWP_BYTE_ARRAY16_TYPE, .byteArray16 = &address };
 	FWP_RANGE0 ports = { { .type = FWP_UINT16, .uint16 = rules->port_low },
 			     { .type = FWP_UINT16, .uint16 = rules->port_high } };
 	FWPM_FILTER_CONDITION0 conditions[] = {
@@ -68,7 +61,7 @@ static os_error add_filter(HANDLE engine, const struct net_rules *rules,
 		  FWP_MATCH_EQUAL,
 		  { .type = FWP_SECURITY_DESCRIPTOR_TYPE, .sd = &user } },
 		{ protocol_field, FWP_MATCH_EQUAL, { .type = FWP_UINT8, .uint8 = PROTOCOL_TCP } },
-		{ address_field, FWP_MATCH_EQUAL, loopback_address(filter->v6, &address) },
+		{ address_field, FWP_MATCH_EQUAL, filter->v6 ? loopback6 : loopback4 },
 		{ port_field, FWP_MATCH_RANGE, { .type = FWP_RANGE_TYPE, .rangeValue = &ports } },
 	};
 	GUID provider = guid_of(rules->provider);

@@ -100,7 +100,7 @@ static void add_entries(struct arena *arena, const unsigned char *at, struct lis
 		memcpy(wide, at + offsetof(FILE_ID_BOTH_DIR_INFO, FileName), entry->FileNameLength);
 		const char *name = host_narrow(arena, wide);
 		/* A reparse point has its tag in the place of EaSize. */
-		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+		if (!name_is_dots(name))
 			*arena_push(arena, listing->items, listing->count) =
 				(struct child_entry){ name, type_of(entry->FileAttributes,
 								    entry->EaSize) };
@@ -207,20 +207,16 @@ static struct entry alias_of(const char *path)
 	return (struct entry){ .type = ENTRY_LINK, .target = path, .fixed = true };
 }
 
-/* "/x" is on the drive of the starting directory. */
-static struct entry look_without_drive(struct arena *arena, const char *path)
-{
-	const char *here = win32_full_path(arena, ".");
-	if (!winpath_has_drive(here) || path[0] != '/')
-		return (struct entry){ .type = ENTRY_MISSING };
-	return alias_of(arena_printf(arena, "%.2s%s", here, path));
-}
-
 /* Short names, substituted drives and other spellings are shown as links to the real one. */
 struct entry os_look(struct arena *arena, const char *path)
 {
-	if (!winpath_has_drive(path))
-		return look_without_drive(arena, path);
+	if (!winpath_has_drive(path)) {
+		/* "/x" is on the drive of the starting directory. */
+		const char *here = win32_full_path(arena, ".");
+		if (!winpath_has_drive(here) || path[0] != '/')
+			return (struct entry){ .type = ENTRY_MISSING };
+		return alias_of(arena_printf(arena, "%.2s%s", here, path));
+	}
 	struct os_object object;
 	os_error error = open_with(NULL, path, 0, &object);
 	if (error != OS_OK)

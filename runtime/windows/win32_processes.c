@@ -44,11 +44,6 @@ os_error os_end_job(void *job)
 	return error;
 }
 
-os_error os_inspect(struct arena *arena, const struct os_child *child, struct token_facts *facts)
-{
-	return win32_token_facts(arena, child->process, facts);
-}
-
 /* The program decides what Ctrl-C means; we stay, to clean up after it. */
 static BOOL WINAPI on_interrupt(DWORD event)
 {

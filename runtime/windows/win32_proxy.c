@@ -27,9 +27,9 @@ static void add_parents(struct text *out, const char *entry)
 	json_begin_object(out, "parentProxy");
 	for (const struct member_spec *it = key_text(key_named("network.parentProxy"))->members;
 	     it->name; it++) {
-		struct strings values = member_values(out->arena, entry, it->name);
-		if (values.count)
-			json_string(out, it->name, values.items[0]);
+		const char *value = member_value(out->arena, entry, it->name);
+		if (value)
+			json_string(out, it->name, value);
 	}
 	json_end_object(out);
 }

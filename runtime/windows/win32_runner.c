@@ -5,7 +5,6 @@
 #include "runtime/windows/win32.h"
 
 #include <shlobj.h>
-#include <stdlib.h>
 
 #include "runtime/windows/child.h"
 #include "targets/windows/path.h"
@@ -13,15 +12,16 @@
 
 enum { INPUT_STREAM, OUTPUT_STREAM, ERROR_STREAM, STREAMS, DRAIN_MILLISECONDS = 5000 };
 
+struct pump {
+	HANDLE from, to;
+};
+
 struct relay {
 	HANDLE streams[STREAMS]; /* the runner's ends */
 	HANDLE pumps[STREAMS];
 	HANDLE request_pipe;
 	struct bytes request;
-};
-
-struct pump {
-	HANDLE from, to;
+	struct pump ends[STREAMS];
 };
 
 static DWORD WINAPI run_pump(void *argument)
@@ -29,7 +29,6 @@ static DWORD WINAPI run_pump(void *argument)
 	struct pump pump = *(struct pump *)argument;
 	unsigned char chunk[4096];
 	DWORD count;
-	free(argument);
 	while (ReadFile(pump.from, chunk, sizeof(chunk), &count, NULL) && count &&
 	       win32_write_all(pump.to, (struct bytes){ chunk, count }) == OS_OK)
 		;
@@ -43,11 +42,9 @@ static os_error pump_console(struct relay *relay, int stream, HANDLE console)
 {
 	HANDLE reader;
 	HANDLE writer;
-	struct pump *pump = malloc(sizeof(*pump));
-	if (!pump || !CreatePipe(&reader, &writer, NULL, 0)) {
-		free(pump);
+	struct pump *pump = &relay->ends[stream];
+	if (!CreatePipe(&reader, &writer, NULL, 0))
 		return win32_result(FALSE);
-	}
 	bool input = stream == INPUT_STREAM;
 	*pump = input ? (struct pump){ console, writer } : (struct pump){ reader, console };
 	relay->streams[stream] = input ? reader : writer;

@@ -32,15 +32,6 @@ static HANDLE pass_handle(struct creation *creation, HANDLE handle)
 	return copy;
 }
 
-static void pass_streams(struct creation *creation)
-{
-	STARTUPINFOW *startup = &creation->startup.StartupInfo;
-	startup->dwFlags = STARTF_USESTDHANDLES;
-	startup->hStdInput = pass_handle(creation, GetStdHandle(STD_INPUT_HANDLE));
-	startup->hStdOutput = pass_handle(creation, GetStdHandle(STD_OUTPUT_HANDLE));
-	startup->hStdError = pass_handle(creation, GetStdHandle(STD_ERROR_HANDLE));
-}
-
 static unsigned char descriptor_flags(HANDLE handle)
 {
 	enum { IS_OPEN = 0x1, IS_PIPE = 0x8, IS_DEVICE = 0x40 };
@@ -185,7 +176,11 @@ os_error os_spawn(struct arena *arena, const struct child_request *request, stru
 	if (request->confinement == CONFINE_ACCOUNT)
 		return win32_runner_spawn(arena, request, child);
 	struct creation creation = { arena, .startup.StartupInfo.cb = sizeof(STARTUPINFOEXW) };
-	pass_streams(&creation);
+	STARTUPINFOW *startup = &creation.startup.StartupInfo;
+	startup->dwFlags = STARTF_USESTDHANDLES;
+	startup->hStdInput = pass_handle(&creation, GetStdHandle(STD_INPUT_HANDLE));
+	startup->hStdOutput = pass_handle(&creation, GetStdHandle(STD_OUTPUT_HANDLE));
+	startup->hStdError = pass_handle(&creation, GetStdHandle(STD_ERROR_HANDLE));
 	os_error error = request->inherit_count ? pass_descriptors(&creation, request) : OS_OK;
 	if (error == OS_OK && request->confinement == CONFINE_WRITES)
 		error = win32_restricted_token(arena, request, &creation.token);

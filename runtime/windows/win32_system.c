@@ -4,20 +4,16 @@
 #include <errno.h>
 #include <shlobj.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "policy/spelling.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"
 #include "runtime/windows/child.h"
 #include "runtime/windows/installation.h"
 #include "targets/windows/path.h"
 
-enum { LONGEST_PATH = 32768 };
-
-static const char *variable(struct arena *arena, const wchar_t *name)
+static const char *variable(struct arena *arena, const char *name)
 {
-	const wchar_t *value = _wgetenv(name);
+	const wchar_t *value = _wgetenv(host_widen(arena, name));
 	return value ? host_narrow(arena, value) : NULL;
 }
 
@@ -29,20 +25,15 @@ enum target_id system_target(void)
 	return installation_exists(&loader) ? TARGET_WINDOWS_RESTRICTED_USER : TARGET_WINDOWS;
 }
 
-static const char *variable_named(struct arena *arena, const char *name)
-{
-	return variable(arena, host_widen(arena, name));
-}
-
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)
 {
-	const char *profile = variable(arena, L"USERPROFILE");
+	const char *profile = variable(arena, "USERPROFILE");
 	const char *home = winpath_from_native(arena, profile ? profile : "");
 	*place = (struct place){ .cwd = win32_full_path(arena, "."),
 				 .home = winpath_has_drive(home) ? home : NULL,
 				 .windows = true,
 				 .fold_case = true,
-				 .variable = variable_named,
+				 .variable = variable,
 				 .look = os_look,
 				 .list = list_path };
 	return winpath_has_drive(place->cwd) ||
@@ -69,8 +60,8 @@ void system_remove_tree(const char *path)
 bool system_find_program(struct arena *arena, const char *name, const char **path,
 			 struct failure *failure)
 {
-	struct strings candidates = program_candidates(arena, name, variable(arena, L"PATH"),
-						       variable(arena, L"PATHEXT"));
+	struct strings candidates = program_candidates(arena, name, variable(arena, "PATH"),
+						       variable(arena, "PATHEXT"));
 	for (size_t i = 0; i < candidates.count; i++) {
 		*path = win32_full_path(arena, candidates.items[i]);
 		DWORD attributes = GetFileAttributesW(win32_path(arena, *path));

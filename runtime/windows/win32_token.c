@@ -57,7 +57,7 @@ static os_error container_facts(struct arena *arena, HANDLE token, struct token_
 	return OS_OK;
 }
 
-os_error win32_token_facts(struct arena *arena, HANDLE process, struct token_facts *facts)
+os_error os_inspect(struct arena *arena, void *process, struct token_facts *facts)
 {
 	AUTO_HANDLE HANDLE token = NULL;
 	const TOKEN_USER *user = NULL;

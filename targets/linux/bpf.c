@@ -3,14 +3,23 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/failure.h"
-#include "targets/linux/calls.h"
+#include "targets/target.h"
 
 enum { BPF_CLASS_BITS = 7, BPF_CLASS_JUMP = 5, BPF_CLASS_RETURN = 6 };
 
 /* What the accumulator holds on entry to an instruction: a DATA_ offset, or these. */
 enum { UNREACHED = -1, COMPUTED = -2 };
 enum { COMMENT_COLUMN = 24 };
+
+/* One filter serves every policy: which of its groups trap depends on the place, so binding says. */
+bool linux_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+{
+	(void)arena;
+	(void)failure;
+	artifact->architecture = architecture_names[ARCH_NATIVE];
+	artifact->compiled = linux_filter;
+	return true;
+}
 
 const char *syscall_name(uint32_t number)
 {

@@ -1,11 +1,11 @@
-/* Reading a seccomp filter back, so that a review sees what an artifact really holds. */
+/* The compiled seccomp filter, and reading one back, so that a review sees what an artifact holds. */
 #ifndef LANDSTRIP_LINUX_BPF_H
 #define LANDSTRIP_LINUX_BPF_H
 
-#include <stdbool.h>
+#include "targets/linux/plan.h"
 
-#include "base/linux/kernel.h"
-#include "base/text.h"
+/* Written by filter_gen.c while building. */
+extern const struct bytes linux_filter;
 
 struct bpf_filter {
 	const struct bpf_instruction *code;
@@ -23,6 +23,8 @@ int filter_placeholder(const struct bpf_instruction *instruction);
 /* `unbound` is the same filter with its placeholders, which name the groups. */
 void filter_disassemble(struct text *out, const struct bpf_filter *filter,
 			const struct bpf_filter *unbound);
+/* The routes of a plan, and then its filter, which was bound from `compiled`. */
+void review_add_bpf(struct text *out, const struct plan *plan, struct bytes compiled);
 
 /* "allow", "supervisor", "EACCES", "kill"... */
 const char *filter_action_name(struct arena *arena, uint32_t action);

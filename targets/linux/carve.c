@@ -130,16 +130,6 @@ static bool gains_readable_entries(struct carver *carver, const struct carve_spo
 	return false;
 }
 
-static void grant_sibling(struct carver *carver, const struct carve_spot *folder,
-			  const struct listed *entry)
-{
-	if (entry->type == DT_LNK)
-		return;
-	struct carve_spot spot = spot_in(carver, folder, entry->name, entry->type);
-	if (uniform(carver, &spot) && allows(carver, &spot, ruled_access(carver, folder)))
-		carve(carver, &spot);
-}
-
 /* Most of /dev, and no use to a confined command: a rule for each would slow root's launch. */
 static bool is_virtual_console(const char *name)
 {
@@ -151,9 +141,14 @@ static void grant_siblings(struct carver *carver, const struct carve_spot *folde
 			   const struct folder_listing *listing)
 {
 	bool devices = !strcmp(folder->path, "/dev");
-	for (size_t i = 0; i < listing->count; i++)
-		if (!devices || !is_virtual_console(listing->items[i].name))
-			grant_sibling(carver, folder, &listing->items[i]);
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listed *entry = &listing->items[i];
+		if (entry->type == DT_LNK || (devices && is_virtual_console(entry->name)))
+			continue;
+		struct carve_spot spot = spot_in(carver, folder, entry->name, entry->type);
+		if (uniform(carver, &spot) && allows(carver, &spot, ruled_access(carver, folder)))
+			carve(carver, &spot);
+	}
 }
 
 static bool list_folder(const struct carver *carver, const struct carve_spot *folder,

@@ -1,6 +1,5 @@
 /* Linux, on other systems. Its filter and its plan depend on the machine that runs them. */
-#include "targets/emitter.h"
-#include "targets/linux/filter.h"
+#include "targets/target.h"
 
 static bool refuse(struct failure *failure)
 {
@@ -23,15 +22,6 @@ static bool plan(struct arena *arena, struct emission *emission, struct failure 
 	return refuse(failure);
 }
 
-static const char *layer(const struct emission *emission, enum operation operation,
-			 const char *path)
-{
-	(void)emission;
-	(void)operation;
-	(void)path;
-	return "none";
-}
-
 const struct emitter landlock_emitter = { .plan = plan };
 /* With no plan, there is never one to describe or print. */
-const struct describer landlock_describer = { .layer = layer };
+const struct describer landlock_describer = { .only_layer = "none" };

@@ -1,7 +1,8 @@
 /* The emitter for Landlock, a seccomp filter and a supervisor. */
-#include "targets/linux/emitter.h"
-
 #include <sys/prctl.h>
+
+#include "targets/emitter.h"
+#include "targets/linux/plan.h"
 
 static const char *what_is_lacking(const struct kernel *kernel, enum probe_depth depth)
 {
@@ -30,18 +31,18 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 {
 	const struct binding *binding = &emission->binding;
 	const struct kernel *kernel = emission->offer.features;
-	struct landlock_plan *planned = arena_new(arena, struct landlock_plan);
-	plan_make(arena, binding->policy, *kernel, binding->options->traps, &planned->plan);
-	emission->plan = planned;
-	emission->gaps = planned->plan.gaps;
+	struct plan *plan = arena_new(arena, struct plan);
+	plan_make(arena, binding->policy, *kernel, binding->options->traps, plan);
+	emission->plan = plan;
+	emission->gaps = plan->gaps;
 	emission->summary = arena_printf(arena, "Landlock ABI %d, %s", kernel->landlock_abi,
-					 planned->plan.supervised ? "supervised" : "no supervisor");
-	return plan_filter(arena, &planned->plan, binding->artifact->compiled, &planned->filter,
-			   failure);
+					 plan->supervised ? "supervised" : "no supervisor");
+	return plan_filter(arena, plan, binding->artifact->compiled, failure);
 }
 
-const struct emitter landlock_emitter = { probe,
-					  make_plan,
-					  { "with Landlock", ANY_SYSTEM,
-					    KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS |
-						    KEY_BIT(cache_seeds) } };
+const struct emitter landlock_emitter = {
+	probe,
+	make_plan,
+	{ "with Landlock", ANY_SYSTEM,
+	  KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) },
+};

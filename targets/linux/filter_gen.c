@@ -327,7 +327,7 @@ static void assemble(struct program *program, enum architecture architecture)
 
 static void print_c(const struct program *program)
 {
-	puts("#include \"targets/linux/filter.h\"\n#include \"base/linux/kernel.h\"\n");
+	puts("#include \"targets/linux/bpf.h\"\n");
 	puts("static const struct bpf_instruction code[] = {");
 	for (const struct bpf_instruction *at = program->code; at < program->code + program->length;
 	     at++)

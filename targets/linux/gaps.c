@@ -4,14 +4,11 @@
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
-static void lose_rule(struct arena *arena, struct plan *plan, const struct bound_rule *rule,
-		      const char *what)
+static void lose_if(struct arena *arena, struct plan *plan, bool lost, const char *what)
 {
-	struct text text = { .arena = arena };
-	text_add(&text, "with no supervisor, ");
-	text_add(&text, citation_text(text.arena, cite_rule(rule)));
-	text_printf(&text, " %s", what);
-	gaps_add(arena, &plan->gaps, false, text.data);
+	if (lost)
+		gaps_add(arena, &plan->gaps, false,
+			 arena_printf(arena, "with no supervisor, %s", what));
 }
 
 static bool meets_holed_root(const struct plan *plan, const struct bound_rule *rule)
@@ -47,18 +44,14 @@ static void lose_path_rules(struct arena *arena, const struct policy *policy, st
 		const struct bound_rule *rule = &policy->rules[i];
 		bool grantable = rule_covers_its_path(rule) &&
 				 (rule->type == ENTRY_FOLDER || rule->type == ENTRY_OTHER);
-		if (is_lost(plan, rule))
-			lose_rule(arena, plan, rule, "is not enforced");
-		else if (rule->kind == RULE_ALLOW_WRITE && !grantable)
-			lose_rule(arena, plan, rule, "grants nothing: it names no existing path");
+		bool lost = is_lost(plan, rule);
+		if (lost || (rule->kind == RULE_ALLOW_WRITE && !grantable))
+			lose_if(arena, plan, true,
+				arena_printf(arena,
+					     lost ? "%s is not enforced"
+						  : "%s grants nothing: it names no existing path",
+					     rule_text(arena, rule)));
 	}
-}
-
-static void lose_if(struct arena *arena, struct plan *plan, bool lost, const char *what)
-{
-	if (lost)
-		gaps_add(arena, &plan->gaps, false,
-			 arena_printf(arena, "with no supervisor, %s", what));
 }
 
 static void lose_supervisor(struct arena *arena, const struct policy *policy, enum trap_level traps,
@@ -95,17 +88,13 @@ void plan_gaps(struct arena *arena, const struct policy *policy, enum trap_level
 {
 	int abi = plan->kernel.landlock_abi;
 	if (!abi)
-		gaps_add(
-			arena, &plan->gaps, false,
-			plan->supervised
-				? "Landlock is unavailable, so processes outside can be traced; it "
-				  "needs Linux 5.13, landlock in the lsm= boot list, and no "
-				  "landstrip around this one"
-				: "Landlock is unavailable, so reads and writes are not limited "
-				  "and "
-				  "processes outside can be traced; it needs Linux 5.13, landlock "
-				  "in "
-				  "the lsm= boot list, and no landstrip around this one");
+		gaps_add(arena, &plan->gaps, false,
+			 arena_printf(arena,
+				      "Landlock is unavailable, so %sprocesses outside can be "
+				      "traced; it needs Linux 5.13, landlock in the lsm= boot "
+				      "list, and no landstrip around this one",
+				      plan->supervised ? ""
+						       : "reads and writes are not limited and "));
 	if (abi < ABI_SCOPES)
 		gaps_add(arena, &plan->gaps, true,
 			 "processes outside can be signalled: scoping signals needs Linux 6.12");

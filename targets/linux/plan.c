@@ -103,12 +103,6 @@ static void grant_devices(struct arena *arena, const struct policy *policy, stru
 	plan_grant(arena, plan, "/dev/pts/ptmx", FS_CONTENT | FS_READ_FILE, false);
 }
 
-static void open_port(struct plan *plan, uint16_t port)
-{
-	if (port && (plan->handled_net & NET_CONNECT_TCP))
-		plan->connect_ports[plan->connect_port_count++] = port;
-}
-
 /* The supervisor connects, binds and sends for the command, which so needs no such right. */
 static void handle_network(const struct ir *ir, struct plan *plan)
 {
@@ -125,8 +119,11 @@ static void handle_network(const struct ir *ir, struct plan *plan)
 
 static void grant_network(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
-	open_port(plan, policy->ir->network.http_proxy_port);
-	open_port(plan, policy->ir->network.socks_proxy_port);
+	const struct network *network = &policy->ir->network;
+	const uint16_t ports[] = { network->http_proxy_port, network->socks_proxy_port };
+	for (size_t i = 0; i < COUNT_OF(ports); i++)
+		if (ports[i] && (plan->handled_net & NET_CONNECT_TCP))
+			plan->connect_ports[plan->connect_port_count++] = ports[i];
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind == RULE_ALLOW_SOCKET && rule_covers_its_path(rule))
@@ -167,8 +164,8 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 	plan_gaps(arena, policy, traps, plan);
 }
 
-bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,
-		 struct bytes *program, struct failure *failure)
+bool plan_filter(struct arena *arena, struct plan *plan, struct bytes compiled,
+		 struct failure *failure)
 {
 	size_t length = compiled.size / sizeof(struct bpf_instruction);
 	if (!length || length > BPF_MOST || compiled.size % sizeof(struct bpf_instruction))
@@ -182,12 +179,11 @@ bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes comp
 		if (code[i].code != BPF_RETURN || (code[i].k & RET_ACTION_MASK) != RET_TRACE)
 			continue;
 		if (group >= GROUP_COUNT)
-			return fail(
-				failure, CODE_ARTIFACT_INVALID,
-				"the artifact's filter names an unknown group of calls; compile "
-				"it again");
+			return fail(failure, CODE_ARTIFACT_INVALID,
+				    "the artifact's filter names an unknown group of calls; "
+				    "compile it again");
 		code[i].k = plan->routes[group].action;
 	}
-	*program = (struct bytes){ (const unsigned char *)code, compiled.size };
+	plan->filter = (struct bytes){ (const unsigned char *)code, compiled.size };
 	return true;
 }

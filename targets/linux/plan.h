@@ -50,6 +50,7 @@ struct plan {
 	struct strings holed_roots; /* write roots with something denied beneath them */
 	struct route routes[GROUP_COUNT];
 	struct gaps gaps;
+	struct bytes filter; /* from plan_filter */
 };
 
 /* Asks for the Landlock ABI. A listener is assumed until a launch finds otherwise. */
@@ -62,8 +63,8 @@ bool kernel_has_listener(void);
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
 
-/* The artifact's BPF with each group's placeholder replaced by its route's action. */
-bool plan_filter(struct arena *arena, const struct plan *plan, struct bytes compiled,
-		 struct bytes *program, struct failure *failure);
+/* Sets `filter` to the artifact's, with each group's placeholder replaced by its route's action. */
+bool plan_filter(struct arena *arena, struct plan *plan, struct bytes compiled,
+		 struct failure *failure);
 
 #endif

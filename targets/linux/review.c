@@ -1,9 +1,10 @@
-#include "targets/linux/review.h"
-
+/* A Linux plan laid out for a reviewer, as JSON and as text. */
 #include <string.h>
 
 #include "base/json.h"
-#include "targets/linux/emitter.h"
+#include "base/keyset.h"
+#include "targets/emitter.h"
+#include "targets/linux/bpf.h"
 
 const bool routes_are_reviewed = true;
 
@@ -52,19 +53,8 @@ struct refusal {
 struct calls_by_fate {
 	struct arena *arena;
 	struct strings members[GROUP_COUNT];
-	struct refusal *refusals;
-	size_t refusal_count;
+	struct keyset refusals; /* by their action */
 };
-
-static struct refusal *refusal_for(struct calls_by_fate *fates, uint32_t action)
-{
-	for (size_t i = 0; i < fates->refusal_count; i++)
-		if (fates->refusals[i].action == action)
-			return &fates->refusals[i];
-	struct refusal *added = arena_push(fates->arena, fates->refusals, fates->refusal_count);
-	added->action = action;
-	return added;
-}
 
 static void count_call(struct calls_by_fate *fates, const struct bpf_filter *filter, int number,
 		       const char *name)
@@ -75,7 +65,9 @@ static void count_call(struct calls_by_fate *fates, const struct bpf_filter *fil
 		if (group >= 0) {
 			strings_add(fates->arena, &fates->members[group], name);
 		} else if (ends.code[i].k != RET_ALLOW) {
-			struct refusal *refusal = refusal_for(fates, ends.code[i].k);
+			struct refusal *refusal = keyset_value(&fates->refusals, &ends.code[i].k,
+							       sizeof(uint32_t), sizeof(*refusal));
+			refusal->action = ends.code[i].k;
 			strings_add(fates->arena,
 				    ends.length == 1 ? &refusal->always : &refusal->by_argument,
 				    name);
@@ -85,26 +77,13 @@ static void count_call(struct calls_by_fate *fates, const struct bpf_filter *fil
 
 static struct calls_by_fate sort_calls(struct arena *arena, const struct bpf_filter *unbound)
 {
-	struct calls_by_fate fates = { .arena = arena };
+	struct calls_by_fate fates = { .arena = arena, .refusals.arena = arena };
 	for (int number = 0; number <= NR_LAST_REVIEWED; number++)
 		if (syscall_name((uint32_t)number))
 			count_call(&fates, unbound, number, syscall_name((uint32_t)number));
 	count_call(&fates, unbound, NR_LAST_REVIEWED + 1, "(newer calls)");
 	count_call(&fates, unbound, FOREIGN_CALL, "(calls of other architectures)");
 	return fates;
-}
-
-static void add_grants_json(struct text *out, const struct plan *plan)
-{
-	json_begin_array(out, "rules");
-	for (size_t i = 0; i < plan->grant_count; i++) {
-		json_begin_object(out, NULL);
-		json_string(out, "path", plan->grants[i].path);
-		json_strings(out, "rights",
-			     names_of(out->arena, fs_rights, plan->grants[i].rights));
-		json_end_object(out);
-	}
-	json_end_array(out);
 }
 
 static void add_landlock_json(struct text *out, const struct plan *plan)
@@ -115,7 +94,14 @@ static void add_landlock_json(struct text *out, const struct plan *plan)
 	json_strings(out, "handledFilesystem", names_of(arena, fs_rights, plan->handled_fs));
 	json_strings(out, "handledNetwork", names_of(arena, net_rights, plan->handled_net));
 	json_strings(out, "scopes", names_of(arena, scopes, plan->scoped));
-	add_grants_json(out, plan);
+	json_begin_array(out, "rules");
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		json_begin_object(out, NULL);
+		json_string(out, "path", plan->grants[i].path);
+		json_strings(out, "rights", names_of(arena, fs_rights, plan->grants[i].rights));
+		json_end_object(out);
+	}
+	json_end_array(out);
 	json_begin_array(out, "connectPorts");
 	for (size_t i = 0; i < plan->connect_port_count; i++)
 		json_number(out, NULL, plan->connect_ports[i]);
@@ -145,8 +131,8 @@ static void add_routes_json(struct text *out, const struct plan *plan,
 static void add_refusals_json(struct text *out, const struct calls_by_fate *fates)
 {
 	json_begin_array(out, "refused");
-	for (size_t i = 0; i < fates->refusal_count; i++) {
-		const struct refusal *refusal = &fates->refusals[i];
+	for (size_t i = 0; i < fates->refusals.count; i++) {
+		const struct refusal *refusal = fates->refusals.values[i];
 		json_begin_object(out, NULL);
 		json_string(out, "answer", filter_action_name(out->arena, refusal->action));
 		json_strings(out, "always", refusal->always);
@@ -156,10 +142,12 @@ static void add_refusals_json(struct text *out, const struct calls_by_fate *fate
 	json_end_array(out);
 }
 
-static void review_add_json(struct text *out, const char *key, const struct review *review)
+static void describe(struct text *out, const char *key, const struct emission *emission)
 {
-	const struct plan *plan = &review->plan;
-	struct calls_by_fate fates = sort_calls(out->arena, &review->unbound);
+	const struct plan *plan = emission->plan;
+	struct bpf_filter unbound =
+		filter_from_bytes(out->arena, emission->binding.artifact->compiled);
+	struct calls_by_fate fates = sort_calls(out->arena, &unbound);
 	json_begin_object(out, key);
 	json_string(out, "architecture", architecture_names[ARCH_NATIVE]);
 	json_boolean(out, "supervised", plan->supervised);
@@ -186,18 +174,8 @@ static void add_line(struct text *out, const char *label, struct strings words,
 	text_add(out, "\n");
 }
 
-static void add_grant_line(struct text *out, const struct grant *grant)
+static void add_landlock(struct text *out, const struct plan *plan)
 {
-	struct text label = { .arena = out->arena };
-	text_add(&label, "allow ");
-	text_add_visible(&label, grant->path);
-	text_add(&label, ": ");
-	add_line(out, text_string(&label), names_of(out->arena, fs_rights, grant->rights), " ");
-}
-
-static void review_add_landlock(struct text *out, const struct review *review)
-{
-	const struct plan *plan = &review->plan;
 	struct arena *arena = out->arena;
 	text_printf(out,
 		    "# Landlock ABI %d. A handled right is denied wherever no rule allows it.\n",
@@ -207,8 +185,11 @@ static void review_add_landlock(struct text *out, const struct review *review)
 	add_line(out, "handle filesystem: ", names_of(arena, fs_rights, plan->handled_fs), " ");
 	add_line(out, "handle network: ", names_of(arena, net_rights, plan->handled_net), " ");
 	add_line(out, "scope: ", names_of(arena, scopes, plan->scoped), " ");
-	for (size_t i = 0; i < plan->grant_count; i++)
-		add_grant_line(out, &plan->grants[i]);
+	for (size_t i = 0; i < plan->grant_count; i++) {
+		text_add(out, "allow ");
+		text_add_visible(out, plan->grants[i].path);
+		add_line(out, ": ", names_of(arena, fs_rights, plan->grants[i].rights), " ");
+	}
 	for (size_t i = 0; i < plan->connect_port_count; i++)
 		text_printf(out, "allow port %u: connect_tcp\n", plan->connect_ports[i]);
 	add_line(out,
@@ -220,12 +201,14 @@ static void review_add_landlock(struct text *out, const struct review *review)
 		 plan->listable, "\n#   ");
 }
 
-void review_add_bpf(struct text *out, const struct review *review)
+void review_add_bpf(struct text *out, const struct plan *plan, struct bytes compiled)
 {
+	struct bpf_filter unbound = filter_from_bytes(out->arena, compiled);
+	struct bpf_filter bound = filter_from_bytes(out->arena, plan->filter);
 	text_printf(out, "# seccomp filter for %s, %zu instructions.\n#\n",
-		    architecture_names[ARCH_NATIVE], review->bound.length);
+		    architecture_names[ARCH_NATIVE], bound.length);
 	for (size_t group = 0; group < GROUP_COUNT; group++) {
-		const struct route *route = &review->plan.routes[group];
+		const struct route *route = &plan->routes[group];
 		text_printf(out, "# %s (%s) -> %s\n#     ", group_labels[group].name,
 			    group_labels[group].calls,
 			    filter_action_name(out->arena, route->action));
@@ -233,33 +216,20 @@ void review_add_bpf(struct text *out, const struct review *review)
 		text_add(out, "\n");
 	}
 	text_add(out, "\n");
-	filter_disassemble(out, &review->bound, &review->unbound);
-}
-
-static struct review review_of(struct arena *arena, const struct emission *emission)
-{
-	const struct landlock_plan *planned = emission->plan;
-	return (struct review){ planned->plan,
-				filter_from_bytes(arena, emission->binding.artifact->compiled),
-				filter_from_bytes(arena, planned->filter) };
-}
-
-static void describe(struct text *out, const char *key, const struct emission *emission)
-{
-	struct review review = review_of(out->arena, emission);
-	review_add_json(out, key, &review);
+	filter_disassemble(out, &bound, &unbound);
 }
 
 static bool print(struct text *out, const struct emission *emission, const char *form,
 		  struct failure *failure)
 {
-	bool landlock = strcmp(form, "landlock") == 0;
-	if (!landlock && strcmp(form, "bpf") != 0)
+	if (!strcmp(form, "landlock"))
+		add_landlock(out, emission->plan);
+	else if (!strcmp(form, "bpf"))
+		review_add_bpf(out, emission->plan, emission->binding.artifact->compiled);
+	else
 		return fail(failure, CODE_USAGE_ERROR,
 			    "the linux target emits landlock or bpf; %s needs another --target",
 			    form);
-	struct review review = review_of(out->arena, emission);
-	(landlock ? review_add_landlock : review_add_bpf)(out, &review);
 	return true;
 }
 
@@ -299,8 +269,7 @@ static const char *socket_layer(const struct plan *plan, enum operation operatio
 static const char *layer(const struct emission *emission, enum operation operation,
 			 const char *path)
 {
-	const struct landlock_plan *planned = emission->plan;
-	const struct plan *plan = &planned->plan;
+	const struct plan *plan = emission->plan;
 	if (operation == OP_CONNECT || operation == OP_BIND)
 		return socket_layer(plan, operation, path);
 	if (operation == OP_ALTER)
@@ -313,4 +282,4 @@ static const char *layer(const struct emission *emission, enum operation operati
 	return plan->kernel.landlock_abi ? "landlock" : "none";
 }
 
-const struct describer landlock_describer = { describe, print, layer };
+const struct describer landlock_describer = { describe, print, layer, NULL };

@@ -1,10 +1,8 @@
 /* The part of a Seatbelt profile that is the same in every place. */
-#include "targets/macos/seatbelt.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 #include "targets/macos/sbpl.h"
+#include "targets/target.h"
 
 /*
  * What stays denied matters most: Launch Services, Apple Events and launchd's jobs all start work
@@ -105,8 +103,8 @@ static void add_internet(struct text *out, const struct network *network)
 		allow_host(out, "localhost");
 	} else {
 		for (size_t i = 0; i < network->local_ports.count; i++)
-			text_printf(out, "(allow network-outbound (remote ip \"localhost:%ld\"))\n",
-				    strtol(network->local_ports.items[i], NULL, 10));
+			text_printf(out, "(allow network-outbound (remote ip \"localhost:%u\"))\n",
+				    (unsigned)number_at(network->local_ports.items[i], 10, NULL));
 	}
 }
 
@@ -119,6 +117,53 @@ static void add_unix_sockets(struct text *out, const struct ir *ir)
 		text_add(out, "(allow network-outbound (remote unix-socket (path-regex \"^/\")))\n"
 			      "(allow network-bind network-inbound\n"
 			      "  (local unix-socket (path-regex \"^/\")))\n");
+}
+
+/* These start programs outside the sandbox, so an entry opens one only by its whole name. */
+static const char launchers[] = "(deny mach-lookup\n"
+				"  (global-name \"com.apple.coreservices.appleevents\")\n"
+				"  (global-name \"com.apple.coreservices.launchservicesd\")\n"
+				"  (global-name \"com.apple.CoreServices.coreservicesd\")\n"
+				"  (global-name-prefix \"com.apple.lsd.\"))\n";
+
+static void allow_service(struct text *out, const char *filter, const char *name)
+{
+	text_printf(out, "(allow mach-lookup (%s %s))\n", filter, sbpl_string(out->arena, name));
+}
+
+static bool add_wildcards(struct text *out, struct strings names, struct failure *failure)
+{
+	size_t before = out->length;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i], *star = strchr(name, '*');
+		if (star && star[1])
+			return fail(
+				failure, CODE_POLICY_PARSE_FAILED,
+				"the network.allowMachLookup entry \"%.200s\" has a * before its "
+				"end; write it as in com.example.*",
+				name);
+		if (star == name)
+			text_add(out, "(allow mach-lookup)\n");
+		else if (star)
+			allow_service(out, "global-name-prefix",
+				      arena_strndup(out->arena, name, (size_t)(star - name)));
+	}
+	text_add(out, out->length > before ? launchers : "");
+	return true;
+}
+
+/* The Mach services that a policy opens beyond the baseline. */
+static bool add_services(struct text *out, const struct ir *ir, struct failure *failure)
+{
+	struct strings names = ir->network.mach_services;
+	if (!add_wildcards(out, names, failure))
+		return false;
+	for (size_t i = 0; i < names.count; i++)
+		if (!strchr(names.items[i], '*'))
+			allow_service(out, "global-name", names.items[i]);
+	if (ir->allow_trust_service)
+		allow_service(out, "global-name", "com.apple.trustd.agent");
+	return true;
 }
 
 static bool check_socket_entry(struct arena *arena, const struct rule *rule,
@@ -153,7 +198,7 @@ bool macos_emit(struct arena *arena, struct artifact *artifact, struct failure *
 		text_add(&out, "(allow ipc-posix-sem ipc-posix-shm)\n");
 	add_internet(&out, &ir->network);
 	add_unix_sockets(&out, ir);
-	if (!sbpl_add_services(&out, ir, failure))
+	if (!add_services(&out, ir, failure))
 		return false;
 	artifact->compiled = (struct bytes){ (const unsigned char *)out.data, out.length };
 	return true;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "targets/emitter.h"
 #include "targets/macos/sbpl.h"
 #include "targets/macos/seatbelt.h"
 
@@ -11,7 +10,7 @@ static void describe(struct text *out, const char *key, const struct emission *e
 	const struct seatbelt *seatbelt = emission->plan;
 	json_begin_object(out, key);
 	json_begin_object(out, "parameters");
-	for (const char **pair = seatbelt->parameters.items; *pair; pair += 2)
+	for (const char **pair = seatbelt->parameters; *pair; pair += 2)
 		json_string(out, pair[0], pair[1]);
 	json_end_object(out);
 	json_string(out, "profile", seatbelt->profile);
@@ -25,19 +24,10 @@ static bool print(struct text *out, const struct emission *emission, const char 
 	if (strcmp(form, "sbpl") != 0)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "the macos target emits sbpl; %s needs another --target", form);
-	for (const char **pair = seatbelt->parameters.items; *pair; pair += 2)
+	for (const char **pair = seatbelt->parameters; *pair; pair += 2)
 		text_printf(out, "; %s = %s\n", pair[0], sbpl_string(out->arena, pair[1]));
 	text_add(out, seatbelt->profile);
 	return true;
 }
 
-static const char *layer(const struct emission *emission, enum operation operation,
-			 const char *path)
-{
-	(void)emission;
-	(void)operation;
-	(void)path;
-	return "seatbelt";
-}
-
-const struct describer seatbelt_describer = { describe, print, layer };
+const struct describer seatbelt_describer = { describe, print, NULL, "seatbelt" };

@@ -9,13 +9,8 @@ struct pins {
 	struct strings fixed;   /* folders that cannot be moved or removed */
 	struct strings unmade;  /* folders that cannot be made, or moved into place ready filled */
 	struct strings matched; /* filters for the folders that a glob's leading names match */
-	bool told_of_moves;
+	const struct bound_rule *movable; /* the first glob that files can be carried past */
 };
-
-static bool denies_writing(const struct bound_rule *rule)
-{
-	return rule->kind == RULE_DENY_WRITE || rule->kind == RULE_DENY_WRITE_ALWAYS;
-}
 
 static void pin_folder(struct pins *pins, const struct bound_rule *rule, const char *folder)
 {
@@ -23,7 +18,7 @@ static void pin_folder(struct pins *pins, const struct bound_rule *rule, const c
 	if (!policy_decide(sbpl->policy, OP_ALTER, folder).allowed)
 		return;
 	strings_add(sbpl->arena, &pins->fixed, folder);
-	if (denies_writing(rule))
+	if (rule->kind == RULE_DENY_WRITE || rule->kind == RULE_DENY_WRITE_ALWAYS)
 		strings_add(sbpl->arena, &pins->unmade, folder);
 }
 
@@ -45,19 +40,6 @@ static bool is_within_reach(const struct sbpl *sbpl, const struct bound_rule *ru
 	       (cursor_kinds_below(matcher, &cursor) & KIND_BIT(RULE_ALLOW_WRITE));
 }
 
-static void note_moves(struct pins *pins, const struct bound_rule *rule)
-{
-	struct sbpl *sbpl = pins->sbpl;
-	if (!pins->told_of_moves)
-		gaps_add(sbpl->arena, &sbpl->gaps, true,
-			 arena_printf(
-				 sbpl->arena,
-				 "Seatbelt does not look inside a folder that is renamed, so that "
-				 "can carry files past a glob such as %s",
-				 rule_text(sbpl->arena, rule)));
-	pins->told_of_moves = true;
-}
-
 /* The folders that "**" matches are all there are, and pinning those would stop every rmdir. */
 static void pin_leading_names(struct pins *pins, const struct bound_rule *rule)
 {
@@ -68,7 +50,7 @@ static void pin_leading_names(struct pins *pins, const struct bound_rule *rule)
 						(size_t)(slash - rule->pattern));
 		if (strncmp(name, "**/", 3) != 0)
 			sbpl_add_filter(pins->sbpl, &pins->matched, leading);
-		note_moves(pins, rule);
+		pins->movable = pins->movable ? pins->movable : rule;
 	}
 }
 
@@ -93,6 +75,12 @@ void sbpl_add_pins(struct sbpl *sbpl)
 		if (rule->pattern && is_within_reach(sbpl, rule))
 			pin_leading_names(&pins, rule);
 	}
+	if (pins.movable)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 arena_printf(sbpl->arena,
+				      "Seatbelt does not look inside a folder that is renamed, "
+				      "so that can carry files past a glob such as %s",
+				      rule_text(sbpl->arena, pins.movable)));
 	sbpl_rule(sbpl, "deny file-write-unlink", literals(sbpl, pins.fixed));
 	sbpl_rule(sbpl, "deny file-write-create", literals(sbpl, pins.unmade));
 	sbpl_rule(sbpl, "deny file-write-unlink",

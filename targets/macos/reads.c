@@ -26,8 +26,7 @@ struct read_layers {
 struct reads {
 	struct sbpl *sbpl;
 	struct read_layers concrete, globs;
-	struct read_layers allows,
-		denials; /* numbered in the order in which they override each other */
+	struct read_layers allows, denials; /* numbered in the order that they override in */
 	bool told_of_nesting;
 };
 
@@ -64,11 +63,6 @@ static int compare_layers(const void *left, const void *right)
 	if (order_of(a) != order_of(b))
 		return order_of(a) < order_of(b) ? -1 : 1;
 	return a->serial < b->serial ? -1 : 1;
-}
-
-static void sort_layers(struct read_layers layers)
-{
-	sort_items(layers.items, layers.count, sizeof(*layers.items), compare_layers);
 }
 
 /* For each name of the pattern, whether a path that has had these names can go on from there. */
@@ -173,7 +167,7 @@ static void append_all_alone(struct reads *reads, struct read_layers globs, bool
 static void append_globs(struct reads *reads, struct read_layers globs, bool allowed_so_far)
 {
 	bool differs = false;
-	sort_layers(globs);
+	sort_items(globs.items, globs.count, sizeof(*globs.items), compare_layers);
 	for (size_t i = 0; i < globs.count; i++) {
 		differs |= globs.items[i].allow != allowed_so_far;
 		if (differs)
@@ -190,7 +184,8 @@ static void order_rules(struct reads *reads)
 {
 	struct arena *arena = reads->sbpl->arena;
 	append_globs(reads, reads->globs, true);
-	sort_layers(reads->concrete);
+	sort_items(reads->concrete.items, reads->concrete.count, sizeof(struct read_layer),
+		   compare_layers);
 	for (size_t i = 0; i < reads->concrete.count; i++) {
 		const struct read_layer *layer = &reads->concrete.items[i];
 		struct read_layers beneath = { 0 };

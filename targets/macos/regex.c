@@ -39,20 +39,6 @@ static bool class_has(struct pattern_token class, int c)
 /* These are left out of brackets, where regex dialects disagree on how to write them. */
 static const char awkward[] = "[]\\^-";
 
-static const char *class_members(struct arena *arena, struct pattern_token class)
-{
-	struct text members = { .arena = arena };
-	for (int c = ' '; c <= '~'; c++) {
-		if (!class_has(class, c) || strchr(awkward, c))
-			continue;
-		int first = c;
-		while (is_alphanumeric(c) && is_alphanumeric(c + 1) && class_has(class, c + 1))
-			c++;
-		text_printf(&members, first == c ? "%c" : "%c-%c", first, c);
-	}
-	return text_string(&members);
-}
-
 static bool class_is_printable(struct pattern_token class)
 {
 	for (size_t i = 0; i < class.length; i++)
@@ -64,9 +50,17 @@ static bool class_is_printable(struct pattern_token class)
 static struct strings class_choices(struct arena *arena, struct pattern_token class)
 {
 	struct strings choices = { 0 };
-	const char *members = class_members(arena, class);
-	if (*members)
-		strings_add(arena, &choices, arena_printf(arena, "[%s]", members));
+	struct text members = { .arena = arena };
+	for (int c = ' '; c <= '~'; c++) {
+		if (!class_has(class, c) || strchr(awkward, c))
+			continue;
+		int first = c;
+		while (is_alphanumeric(c) && is_alphanumeric(c + 1) && class_has(class, c + 1))
+			c++;
+		text_printf(&members, first == c ? "%c" : "%c-%c", first, c);
+	}
+	if (members.length)
+		strings_add(arena, &choices, arena_printf(arena, "[%s]", members.data));
 	for (const char *c = awkward; *c; c++)
 		if (class_has(class, *c))
 			strings_add(arena, &choices,
@@ -115,11 +109,10 @@ static void add_name(struct regex *regex, const char *at, const char *end)
 
 void regex_add_pattern(struct regex *regex, const char *pattern)
 {
-	for (size_t length; *(pattern += strspn(pattern, "/")); pattern += length) {
-		length = strcspn(pattern, "/");
-		if (length == 2 && !strncmp(pattern, "**", 2))
+	struct strings names = text_split(regex->text.arena, pattern, "/");
+	for (size_t i = 0; i < names.count; i++)
+		if (!strcmp(names.items[i], "**"))
 			text_add(&regex->text, "(/[^/]+)*");
 		else
-			add_name(regex, pattern, pattern + length);
-	}
+			add_name(regex, names.items[i], strchr(names.items[i], '\0'));
 }

@@ -8,11 +8,10 @@ enum { PIECE_LIMIT = 900 };
 /* The compiled patterns of one rule must fit in 65,535 bytes, so a long rule becomes several. */
 enum { RULE_LIMIT = 16 * 1024 };
 
-static const struct sbpl_anchor anchors[SBPL_ANCHORS] = {
-	{ "cwd", "CWD", NULL },
-	{ "home", "HOME", NULL },
-	{ "temp", "TEMP", NULL },
-};
+static const struct {
+	const char *name;      /* of the profile's functions for it */
+	const char *parameter; /* with _REGEX added for its regex */
+} anchors[SBPL_ANCHORS] = { { "cwd", "CWD" }, { "home", "HOME" }, { "temp", "TEMP" } };
 
 static void add_escaped(struct text *out, const char **at, const char *end)
 {
@@ -60,8 +59,7 @@ struct strings sbpl_anchor(struct sbpl *sbpl)
 	for (size_t i = 0; i < SBPL_ANCHORS; i++) {
 		if (!paths[i] || !strcmp(paths[i], "/"))
 			continue;
-		sbpl->anchors[i] = anchors[i];
-		sbpl->anchors[i].path = paths[i];
+		sbpl->anchors[i] = paths[i];
 		struct text regex = { .arena = sbpl->arena };
 		regex_add_literal(&regex, paths[i]);
 		strings_add(sbpl->arena, &parameters, anchors[i].parameter);
@@ -71,7 +69,6 @@ struct strings sbpl_anchor(struct sbpl *sbpl)
 		strings_add(sbpl->arena, &parameters, text_string(&regex));
 	}
 	strings_add(sbpl->arena, &parameters, NULL);
-	parameters.count--;
 	return parameters;
 }
 
@@ -96,15 +93,17 @@ bool paths_overlap_folded(const char *a, const char *b)
 /* Moves `path` past the deepest anchor that holds it. */
 static const char *take_anchor(const struct sbpl *sbpl, const char **path)
 {
-	const struct sbpl_anchor *best = NULL;
-	for (const struct sbpl_anchor *at = sbpl->anchors; at < sbpl->anchors + SBPL_ANCHORS; at++)
-		if (at->path && path_within(*path, at->path) &&
-		    (!best || strlen(at->path) > strlen(best->path)))
-			best = at;
-	if (!best)
-		return NULL;
-	*path += strlen(best->path);
-	return best->name;
+	const char *name = NULL;
+	size_t longest = 0;
+	for (size_t i = 0; i < SBPL_ANCHORS; i++) {
+		const char *folder = sbpl->anchors[i];
+		if (folder && path_within(*path, folder) && strlen(folder) > longest) {
+			name = anchors[i].name;
+			longest = strlen(folder);
+		}
+	}
+	*path += longest;
+	return name;
 }
 
 static const char *path_filter(struct sbpl *sbpl, struct area area)

@@ -2,17 +2,9 @@
 #ifndef LANDSTRIP_MACOS_SBPL_H
 #define LANDSTRIP_MACOS_SBPL_H
 
-#include "policy/artifact.h"
 #include "policy/citation.h"
 #include "policy/decide.h"
 #include "targets/gaps.h"
-
-/* A folder that the profile knows by a parameter. */
-struct sbpl_anchor {
-	const char *name;      /* of the profile's functions for it */
-	const char *parameter; /* with _REGEX added for its regex */
-	const char *path;
-};
 
 enum { SBPL_ANCHORS = 3 };
 
@@ -20,7 +12,7 @@ struct sbpl {
 	struct arena *arena;
 	const struct policy *policy;
 	struct text out;
-	struct sbpl_anchor anchors[SBPL_ANCHORS];
+	const char *anchors[SBPL_ANCHORS]; /* the folders that the profile knows by a parameter */
 	struct gaps gaps;
 	const struct bound_rule *approximated; /* the first whose regex is not exact */
 };
@@ -48,7 +40,7 @@ void regex_add_pattern(struct regex *regex, const char *pattern);
 const char *sbpl_string(struct arena *arena, const char *string);
 /* The definitions that filters rely on. */
 void sbpl_add_definitions(struct text *out);
-/* Fills in the anchors, and returns their parameters. */
+/* Fills in the anchors, and returns their parameters, with a NULL at the end. */
 struct strings sbpl_anchor(struct sbpl *sbpl);
 
 struct area area_of(const struct bound_rule *rule);
@@ -73,8 +65,5 @@ void sbpl_add_sockets(struct sbpl *sbpl);
 void sbpl_add_writes(struct sbpl *sbpl);
 void sbpl_add_reads(struct sbpl *sbpl);
 void sbpl_add_pins(struct sbpl *sbpl);
-
-/* Adds the Mach services that a policy opens beyond the baseline. */
-bool sbpl_add_services(struct text *out, const struct ir *ir, struct failure *failure);
 
 #endif

@@ -76,20 +76,22 @@ static void add_general_gaps(struct sbpl *sbpl)
 	if (network->allow_own_sockets && !network->allow_all)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 "Seatbelt cannot tell whose a socket is, so allowOwnSockets grants "
-			 "nothing; "
-			 "a server needs allowLocalBinding or allowUnixSockets");
+			 "nothing; a server needs allowLocalBinding or allowUnixSockets");
 	if (network->allow_local_binding && !network->allow_all)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 "to Seatbelt, loopback is any address of this machine, so "
-			 "allowLocalBinding "
-			 "may let other hosts connect");
+			 "allowLocalBinding may let other hosts connect");
 }
 
-bool seatbelt_bind(struct arena *arena, const struct artifact *artifact,
-		   const struct policy *policy, struct seatbelt *seatbelt, struct failure *failure)
+/*
+ * Adds the path rules to the artifact's part of the profile. They wait until binding because where
+ * they lead, and which of them lies deeper, depends on the place.
+ */
+static bool make_plan(struct arena *arena, struct emission *emission, struct failure *failure)
 {
+	const struct policy *policy = emission->binding.policy;
 	struct sbpl sbpl = { .arena = arena, .policy = policy, .out.arena = arena };
-	struct bytes compiled = artifact->compiled;
+	struct bytes compiled = emission->binding.artifact->compiled;
 	/* A NUL would end the profile before its denials. */
 	if (!compiled.size || memchr(compiled.data, '\0', compiled.size))
 		return fail(failure, CODE_ARTIFACT_INVALID,
@@ -108,28 +110,35 @@ bool seatbelt_bind(struct arena *arena, const struct artifact *artifact,
 	text_add(&sbpl.out, ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ? terminals : "");
 	text_add(&sbpl.out, closing);
 	add_general_gaps(&sbpl);
-	*seatbelt = (struct seatbelt){ sbpl.out.data, parameters, sbpl.gaps };
+	struct seatbelt *seatbelt = arena_new(arena, struct seatbelt);
+	*seatbelt = (struct seatbelt){ sbpl.out.data, parameters.items };
+	emission->plan = seatbelt;
+	emission->gaps = sbpl.gaps;
+	emission->summary =
+		arena_printf(arena, "applying a Seatbelt profile of %zu bytes", sbpl.out.length);
 	return true;
 }
 
-bool seatbelt_arguments(struct arena *arena, const struct artifact *artifact,
-			const struct policy *policy, struct strings *arguments,
-			struct failure *failure)
+const struct emitter seatbelt_emitter = {
+	NULL,
+	make_plan,
+	{ "on macOS", SYSTEM_MACOS,
+	  KEYS_OF_EVERY_LAUNCH | KEY_BIT(cache_seeds) | KEY_BIT(mach_services) |
+		  KEY_BIT(allow_trust_service) },
+};
+
+struct strings seatbelt_arguments(struct arena *arena, const struct seatbelt *seatbelt)
 {
-	struct seatbelt seatbelt = { 0 };
-	if (!seatbelt_bind(arena, artifact, policy, &seatbelt, failure))
-		return false;
-	*arguments = (struct strings){ 0 };
-	strings_add(arena, arguments, "/usr/bin/sandbox-exec");
-	strings_add(arena, arguments, "-p");
-	strings_add(arena, arguments, seatbelt.profile);
-	for (size_t i = 0; i < seatbelt.parameters.count; i += 2) {
-		const char **pair = &seatbelt.parameters.items[i];
-		strings_add(arena, arguments, "-D");
-		strings_add(arena, arguments, arena_printf(arena, "%s=%s", pair[0], pair[1]));
+	struct strings arguments = { 0 };
+	strings_add(arena, &arguments, "/usr/bin/sandbox-exec");
+	strings_add(arena, &arguments, "-p");
+	strings_add(arena, &arguments, seatbelt->profile);
+	for (const char **pair = seatbelt->parameters; *pair; pair += 2) {
+		strings_add(arena, &arguments, "-D");
+		strings_add(arena, &arguments, arena_printf(arena, "%s=%s", pair[0], pair[1]));
 	}
-	strings_add(arena, arguments, "--");
-	strings_add(arena, arguments, NULL);
-	arguments->count--;
-	return true;
+	strings_add(arena, &arguments, "--");
+	strings_add(arena, &arguments, NULL);
+	arguments.count--;
+	return arguments;
 }

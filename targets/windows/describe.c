@@ -1,11 +1,10 @@
-#include "targets/windows/describe.h"
-
+/* The ACL plan in the forms that people review. */
 #include <string.h>
 
 #include "base/json.h"
 #include "policy/citation.h"
-#include "targets/emitter.h"
 #include "targets/windows/path.h"
+#include "targets/windows/plan.h"
 
 static const char *const scope_names[] = {
 	[SCOPE_TREE] = "tree",
@@ -31,6 +30,14 @@ static struct strings entry_aces(struct arena *arena, const struct acl_entry *en
 	return texts;
 }
 
+/* A launch picks a fresh name, and leases an account; a preview shows these instead. */
+static struct run_identity sample_identity(struct arena *arena, const struct artifact *artifact)
+{
+	bool leased = artifact->target == TARGET_WINDOWS_RESTRICTED_USER;
+	return identity_make(arena, artifact, "landstrip.example",
+			     leased ? "S-1-5-21-0-0-0-1000" : NULL);
+}
+
 static const char *token_name(const struct run_identity *identity)
 {
 	if (identity->target != TARGET_WINDOWS)
@@ -38,19 +45,19 @@ static const char *token_name(const struct run_identity *identity)
 	return identity->lpac ? "lpac" : "standard";
 }
 
-static const char *network_name(const struct windows_view *view)
+static const char *network_name(const struct binding *binding)
 {
-	const struct ir *ir = view->policy->ir;
-	if (view->identity.target != TARGET_WINDOWS)
+	const struct ir *ir = binding->policy->ir;
+	if (binding->artifact->target != TARGET_WINDOWS)
 		return ir->network.allow_all ? "all" : "proxyRange";
 	if (ir->allow_windows_loopback)
 		return ir->network.allow_all ? "all" : "loopback";
 	return ir->network.allow_all ? "allButLoopback" : "none";
 }
 
-static const char *bound_by(const struct windows_view *view)
+static const char *bound_by(const struct binding *binding)
 {
-	return view->policy->place.look ? "disk" : "spelling";
+	return binding->policy->place.look ? "disk" : "spelling";
 }
 
 /* Under another host's starting directory, a path has no drive and stays as it is. */
@@ -59,15 +66,15 @@ static const char *shown_path(struct arena *arena, const char *path)
 	return winpath_has_drive(path) ? winpath_native(arena, path) : path;
 }
 
-static void add_entries(struct text *out, const struct windows_view *view)
+static void add_entries(struct text *out, const struct acl_plan *plan, struct strings trustees)
 {
 	json_begin_array(out, "entries");
-	for (size_t i = 0; i < view->plan.entry_count; i++) {
-		const struct acl_entry *entry = &view->plan.entries[i];
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		const struct acl_entry *entry = &plan->entries[i];
 		json_begin_object(out, NULL);
 		json_string(out, "path", shown_path(out->arena, entry->path));
 		json_string(out, "scope", scope_names[entry->scope]);
-		json_strings(out, "aces", entry_aces(out->arena, entry, view->identity.trustees));
+		json_strings(out, "aces", entry_aces(out->arena, entry, trustees));
 		json_end_object(out);
 	}
 	json_end_array(out);
@@ -87,20 +94,20 @@ static void add_rules(struct text *out, const char *key, const struct rule_list 
 
 static void describe(struct text *out, const char *key, const struct emission *emission)
 {
-	const struct windows_view *view = emission->plan;
-	const struct run_identity *identity = &view->identity;
+	const struct acl_plan *plan = emission->plan;
+	struct run_identity identity = sample_identity(out->arena, emission->binding.artifact);
 	json_begin_object(out, key);
-	json_string(out, "implementation", windows_mechanism(identity->target));
-	json_string(out, "token", token_name(identity));
-	json_string(out, "network", network_name(view));
+	json_string(out, "implementation", windows_mechanism(identity.target));
+	json_string(out, "token", token_name(&identity));
+	json_string(out, "network", network_name(&emission->binding));
 	json_string(out, "job", "killOnClose");
-	json_string(out, "boundBy", bound_by(view));
-	json_strings(out, "trustees", identity->trustees);
-	json_strings(out, "capabilities", identity->capabilities);
-	add_entries(out, view);
-	add_rules(out, "unenforced", &view->plan.unenforced);
-	add_rules(out, "leftOut", &view->plan.left_out);
-	json_strings(out, "warnings", view->plan.warnings);
+	json_string(out, "boundBy", bound_by(&emission->binding));
+	json_strings(out, "trustees", identity.trustees);
+	json_strings(out, "capabilities", identity.capabilities);
+	add_entries(out, plan, identity.trustees);
+	add_rules(out, "unenforced", &plan->unenforced);
+	add_rules(out, "leftOut", &plan->left_out);
+	json_strings(out, "warnings", plan->warnings);
 	json_end_object(out);
 }
 
@@ -117,19 +124,24 @@ static void add_lines(struct text *out, const char *label, struct strings values
 		add_line(out, label, values.items[i]);
 }
 
-static void add_plan(struct text *out, const struct windows_view *view)
+static bool print(struct text *out, const struct emission *emission, const char *form,
+		  struct failure *failure)
 {
-	const struct acl_plan *plan = &view->plan;
-	add_line(out, "sandbox", windows_mechanism(view->identity.target));
-	add_line(out, "token", token_name(&view->identity));
-	add_line(out, "network", network_name(view));
-	add_line(out, "bound by", bound_by(view));
-	add_lines(out, "trustee", view->identity.trustees);
-	add_lines(out, "capability", view->identity.capabilities);
+	if (strcmp(form, "acl") != 0)
+		return fail(failure, CODE_USAGE_ERROR,
+			    "the Windows targets have no %s form; use --emit acl", form);
+	const struct acl_plan *plan = emission->plan;
+	struct run_identity identity = sample_identity(out->arena, emission->binding.artifact);
+	add_line(out, "sandbox", windows_mechanism(identity.target));
+	add_line(out, "token", token_name(&identity));
+	add_line(out, "network", network_name(&emission->binding));
+	add_line(out, "bound by", bound_by(&emission->binding));
+	add_lines(out, "trustee", identity.trustees);
+	add_lines(out, "capability", identity.capabilities);
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		const struct acl_entry *entry = &plan->entries[i];
 		add_line(out, scope_names[entry->scope], shown_path(out->arena, entry->path));
-		add_lines(out, "", entry_aces(out->arena, entry, view->identity.trustees));
+		add_lines(out, "", entry_aces(out->arena, entry, identity.trustees));
 	}
 	for (size_t i = 0; i < plan->left_out.count; i++) {
 		const struct bound_rule *rule = plan->left_out.items[i];
@@ -137,18 +149,9 @@ static void add_plan(struct text *out, const struct windows_view *view)
 			 arena_printf(out->arena, "%s%s", rule_text(out->arena, rule),
 				      rule->pattern ? ", as a glob, for later paths" : ""));
 	}
-	for (size_t i = 0; i < plan->gaps.count; i++)
-		add_line(out, "gap", plan->gaps.items[i].text);
+	for (size_t i = 0; i < emission->gaps.count; i++)
+		add_line(out, "gap", emission->gaps.items[i].text);
 	add_lines(out, "warning", plan->warnings);
-}
-
-static bool print(struct text *out, const struct emission *emission, const char *form,
-		  struct failure *failure)
-{
-	if (strcmp(form, "acl") != 0)
-		return fail(failure, CODE_USAGE_ERROR,
-			    "the Windows targets have no %s form; use --emit acl", form);
-	add_plan(out, emission->plan);
 	return true;
 }
 
@@ -165,4 +168,4 @@ static const char *layer(const struct emission *emission, enum operation operati
 	return target == TARGET_WINDOWS ? "appContainer" : "wfp";
 }
 
-const struct describer acl_describer = { describe, print, layer };
+const struct describer acl_describer = { describe, print, layer, NULL };

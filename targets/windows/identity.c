@@ -1,6 +1,7 @@
 /* What each target can enforce, and the SIDs that it does so with. */
 #include "targets/windows/plan.h"
 
+#include "targets/target.h"
 #include "targets/windows/path.h"
 #include "targets/windows/pairs.h"
 
@@ -69,7 +70,8 @@ bool windows_supports(enum target_id target, const struct ir *ir, struct failure
 	return supports_network(ir, failure);
 }
 
-struct bytes windows_compile(struct arena *arena, enum target_id target, const struct ir *ir)
+/* An artifact's compiled form is the capability SIDs of its token, as pairs. */
+static struct bytes capabilities_of(struct arena *arena, enum target_id target, const struct ir *ir)
 {
 	/* internetClient, internetClientServer and privateNetworkClientServer */
 	static const char *const network[] = { "S-1-15-3-1", "S-1-15-3-2", "S-1-15-3-3" };
@@ -84,6 +86,12 @@ struct bytes windows_compile(struct arena *arena, enum target_id target, const s
 	for (size_t i = 0; ir->network.allow_all && i < COUNT_OF(network); i++)
 		pair_add(&out, "capability", network[i]);
 	return pairs_bytes(&out);
+}
+
+bool windows_emit(struct arena *arena, struct artifact *artifact, struct failure *failure)
+{
+	artifact->compiled = capabilities_of(arena, artifact->target, &artifact->ir);
+	return windows_supports(artifact->target, &artifact->ir, failure);
 }
 
 /*
@@ -102,17 +110,6 @@ struct strings identity_trustees(struct arena *arena, enum target_id target, con
 	return trustees;
 }
 
-static struct strings ambient_sids(struct arena *arena, const struct run_identity *identity)
-{
-	struct strings sids = { 0 };
-	bool container = identity->target == TARGET_WINDOWS;
-	strings_add(arena, &sids, container ? SID_ALL_RESTRICTED_PACKAGES : SID_EVERYONE);
-	if (container && !identity->lpac)
-		strings_add(arena, &sids, SID_ALL_PACKAGES);
-	strings_add_all(arena, &sids, identity->capabilities);
-	return sids;
-}
-
 struct run_identity identity_make(struct arena *arena, const struct artifact *artifact,
 				  const char *name, const char *account_sid)
 {
@@ -128,7 +125,12 @@ struct run_identity identity_make(struct arena *arena, const struct artifact *ar
 		.trustees = identity_trustees(arena, artifact->target, name, account_sid),
 	};
 	identity.sid = identity.trustees.items[0];
-	identity.ambient = ambient_sids(arena, &identity);
+	bool container = identity.target == TARGET_WINDOWS;
+	strings_add(arena, &identity.ambient,
+		    container ? SID_ALL_RESTRICTED_PACKAGES : SID_EVERYONE);
+	if (container && !identity.lpac)
+		strings_add(arena, &identity.ambient, SID_ALL_PACKAGES);
+	strings_add_all(arena, &identity.ambient, identity.capabilities);
 	for (size_t i = 0; account_sid && i < COUNT_OF(groups); i++)
 		strings_add(arena, &identity.readers, groups[i]);
 	return identity;

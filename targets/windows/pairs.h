@@ -5,8 +5,6 @@
 #ifndef LANDSTRIP_WINDOWS_PAIRS_H
 #define LANDSTRIP_WINDOWS_PAIRS_H
 
-#include <stdbool.h>
-
 #include "base/text.h"
 
 struct pair {

@@ -2,8 +2,6 @@
 #ifndef LANDSTRIP_WINDOWS_PATH_H
 #define LANDSTRIP_WINDOWS_PATH_H
 
-#include <stdbool.h>
-
 #include "base/path.h"
 
 bool winpath_has_drive(const char *path);

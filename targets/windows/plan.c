@@ -174,16 +174,6 @@ static struct listing named_children(const struct planner *planner, const struct
 	return children;
 }
 
-static void add_listed(struct arena *arena, struct listing *children, struct listing listed)
-{
-	struct strings named = { 0 };
-	for (size_t i = 0; i < children->count; i++)
-		strings_add(arena, &named, children->items[i].name);
-	for (size_t i = 0; i < listed.count; i++)
-		if (!winpaths_contain(&named, listed.items[i].name))
-			*arena_push(arena, children->items, children->count) = listed.items[i];
-}
-
 static bool find_children(struct planner *planner, const struct acl_node *node,
 			  struct listing *children)
 {
@@ -195,7 +185,13 @@ static bool find_children(struct planner *planner, const struct acl_node *node,
 	    !place->list(planner->arena, node->path, &listed))
 		return fail(planner->failure, CODE_POLICY_IO_FAILED,
 			    "cannot list %s to match the policy's globs", node->path);
-	add_listed(planner->arena, children, listed);
+	struct strings named = { 0 };
+	for (size_t i = 0; i < children->count; i++)
+		strings_add(planner->arena, &named, children->items[i].name);
+	for (size_t i = 0; i < listed.count; i++)
+		if (!winpaths_contain(&named, listed.items[i].name))
+			*arena_push(planner->arena, children->items, children->count) =
+				listed.items[i];
 	sort_items(children->items, children->count, sizeof(*children->items), compare_children);
 	return true;
 }
@@ -254,17 +250,15 @@ static struct policy without_drives(struct arena *arena, const struct policy *po
 	return narrow;
 }
 
-static void review_sockets(struct arena *arena, const struct network *network, struct gaps *gaps)
+/*
+ * Lists folders to match globs, and changes nothing. If the policy was bound by spelling, each path
+ * that it names is taken for a folder that exists and holds nothing else.
+ */
+static bool make_plan(struct arena *arena, struct emission *emission, struct failure *failure)
 {
-	if (!network->allow_all && (network->allow_own_sockets || network->local_ports.count))
-		gaps_add(arena, gaps, true,
-			 "on Windows, allowOwnSockets and allowLocalPorts grant nothing");
-}
-
-bool acl_plan_make(struct arena *arena, enum target_id target, const struct policy *policy,
-		   struct acl_plan *plan, struct failure *failure)
-{
-	*plan = (struct acl_plan){ 0 };
+	const struct policy *policy = emission->binding.policy;
+	enum target_id target = emission->binding.artifact->target;
+	struct acl_plan *plan = arena_new(arena, struct acl_plan);
 	if (!windows_supports(target, policy->ir, failure))
 		return false;
 	struct planner planner = {
@@ -283,6 +277,17 @@ bool acl_plan_make(struct arena *arena, enum target_id target, const struct poli
 	if (!plan_children(&planner, &top))
 		return false;
 	acl_plan_review(arena, target, policy, plan);
-	review_sockets(arena, &policy->ir->network, &plan->gaps);
+	emission->plan = plan;
+	emission->gaps = plan->gaps;
+	emission->summary = arena_printf(arena, "%zu paths get ACL entries", plan->entry_count);
 	return true;
 }
+
+/* Every run has a job, which ends with the program, so killOnExit always holds. */
+const struct emitter acl_emitter = {
+	NULL,
+	make_plan,
+	{ "on Windows", SYSTEM_WINDOWS,
+	  KEYS_OF_EVERY_LAUNCH | KEY_BIT(kill_on_exit) | KEY_BIT(standard_app_container) |
+		  KEY_BIT(allow_named_pipes) | KEY_BIT(allow_windows_loopback) },
+};

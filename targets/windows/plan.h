@@ -2,9 +2,7 @@
 #ifndef LANDSTRIP_WINDOWS_PLAN_H
 #define LANDSTRIP_WINDOWS_PLAN_H
 
-#include "policy/artifact.h"
-#include "policy/decide.h"
-#include "targets/gaps.h"
+#include "targets/emitter.h"
 #include "targets/windows/acl.h"
 
 enum scope {
@@ -42,6 +40,7 @@ struct run_identity {
 	const char *controller;
 };
 
+/* The plan of acl_emitter, for the three Windows targets, which differ in their token. */
 struct acl_plan {
 	struct acl_entry *entries; /* a folder's come before those beneath it */
 	size_t entry_count;
@@ -55,21 +54,13 @@ struct acl_plan {
 const char *windows_mechanism(enum target_id target);
 /* Refuses what the target could not enforce in any place. */
 bool windows_supports(enum target_id target, const struct ir *ir, struct failure *failure);
-/* An artifact's compiled form: the capability SIDs of its token, as pairs. */
-struct bytes windows_compile(struct arena *arena, enum target_id target, const struct ir *ir);
 
 struct run_identity identity_make(struct arena *arena, const struct artifact *artifact,
 				  const char *name, const char *account_sid);
 struct strings identity_trustees(struct arena *arena, enum target_id target, const char *name,
 				 const char *account_sid);
 
-/*
- * Lists folders to match globs, and changes nothing. If the policy was bound by spelling, each path
- * that it names is taken for a folder that exists and holds nothing else.
- */
-bool acl_plan_make(struct arena *arena, enum target_id target, const struct policy *policy,
-		   struct acl_plan *plan, struct failure *failure);
-/* The second half of that: says where the entries fall short of the policy. */
+/* Says where the entries fall short of the policy. */
 void acl_plan_review(struct arena *arena, enum target_id target, const struct policy *policy,
 		     struct acl_plan *plan);
 /* Whether a rule opens a whole drive, which no plan does. */

@@ -1,5 +1,6 @@
 /* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
 #include "policy/git/guard.h"
+#include "policy/matcher.h"
 #include "policy/own_temp.h"
 #include "targets/windows/plan.h"
 
@@ -17,8 +18,7 @@ struct acl_review {
 
 static bool is_about_reads(enum rule_kind kind)
 {
-	return kind == RULE_ALLOW_READ || kind == RULE_DENY_READ || kind == RULE_DENY_READ_ALWAYS ||
-	       kind == RULE_HIDE_CONTENT;
+	return kind == RULE_ALLOW_READ || (KIND_BIT(kind) & READ_DENIALS);
 }
 
 static bool is_allowance(enum rule_kind kind)
@@ -93,15 +93,6 @@ static void review_missing(struct acl_review *review, const struct bound_rule *r
 		report_unenforced(review, rule);
 }
 
-static void review_rule(struct acl_review *review, const struct bound_rule *rule)
-{
-	uint32_t right = is_about_reads(rule->kind) ? MASK_READ_DATA : MASK_WRITE_DATA;
-	if (rule->pattern)
-		review_glob(review, rule, right);
-	else if (rule->type == ENTRY_MISSING && review->policy->place.look)
-		review_missing(review, rule, right);
-}
-
 static void review_rules(struct acl_review *review, enum target_id target)
 {
 	struct arena *arena = review->arena;
@@ -110,14 +101,18 @@ static void review_rules(struct acl_review *review, enum target_id target)
 		if (rule->kind >= RULE_ALLOW_SOCKET ||
 		    (target == TARGET_WINDOWS_WRITE_RESTRICTED && is_about_reads(rule->kind)))
 			continue;
-		if (!rule_opens_drive(rule)) {
-			review_rule(review, rule);
-			continue;
+		uint32_t right = is_about_reads(rule->kind) ? MASK_READ_DATA : MASK_WRITE_DATA;
+		if (rule_opens_drive(rule)) {
+			add_rule(arena, &review->plan->left_out, rule);
+			strings_add(arena, &review->plan->warnings,
+				    arena_printf(arena,
+						 "%s is left out: name folders, not a whole drive",
+						 rule_text(arena, rule)));
+		} else if (rule->pattern) {
+			review_glob(review, rule, right);
+		} else if (rule->type == ENTRY_MISSING && review->policy->place.look) {
+			review_missing(review, rule, right);
 		}
-		add_rule(arena, &review->plan->left_out, rule);
-		strings_add(arena, &review->plan->warnings,
-			    arena_printf(arena, "%s is left out: name folders, not a whole drive",
-					 rule_text(arena, rule)));
 	}
 }
 
@@ -174,6 +169,9 @@ void acl_plan_review(struct arena *arena, enum target_id target, const struct po
 	if (policy->git)
 		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	review_token(arena, target, policy, &plan->gaps);
+	if (!network->allow_all && (network->allow_own_sockets || network->local_ports.count))
+		gaps_add(arena, &plan->gaps, true,
+			 "on Windows, allowOwnSockets and allowLocalPorts grant nothing");
 	if (target == TARGET_WINDOWS && !policy->ir->allow_windows_loopback &&
 	    (network->http_proxy_port || network->socks_proxy_port))
 		strings_add(arena, &plan->warnings,

@@ -2,7 +2,6 @@
 #ifndef LANDSTRIP_WINDOWS_SID_H
 #define LANDSTRIP_WINDOWS_SID_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"

@@ -8,7 +8,7 @@
 #include "policy/artifact.h"
 #include "base/sha256.h"
 #include "policy/environment.h"
-#include "targets/linux/review.h"
+#include "targets/linux/bpf.h"
 #include "tests/fuzz/fuzz.h"
 
 /* No two files mean the same, so nothing can hide in one from a review of it. */
@@ -40,12 +40,11 @@ static void bind_rules(struct arena *arena, const struct artifact *artifact)
 static void read_filter(struct arena *arena, struct bytes compiled)
 {
 	struct plan plan = { 0 };
-	struct bytes program;
 	struct failure failure;
-	if (!plan_filter(arena, &plan, compiled, &program, &failure))
+	if (!plan_filter(arena, &plan, compiled, &failure))
 		return;
 	struct bpf_filter unbound = filter_from_bytes(arena, compiled);
-	struct bpf_filter bound = filter_from_bytes(arena, program);
+	struct bpf_filter bound = filter_from_bytes(arena, plan.filter);
 	filter_outcomes(arena, &unbound, NR_OPENAT2);
 	filter_disassemble(&(struct text){ .arena = arena }, &bound, &unbound);
 }

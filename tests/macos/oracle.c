@@ -57,21 +57,20 @@ static bool judge(struct text *out, const cJSON *sample, struct failure *failure
 			       .fold_case = true };
 	struct artifact artifact;
 	struct policy policy;
-	struct seatbelt seatbelt;
-	struct strings arguments, gaps = { 0 }, words = { 0 };
+	struct emission emission = { .emitter = &seatbelt_emitter };
+	struct strings gaps = { 0 }, words = { 0 };
 	if (!compile(arena, string_of(sample, "policy"), &artifact, failure) ||
 	    !policy_bind(arena, &artifact.ir, &place, &policy, failure) ||
-	    !seatbelt_bind(arena, &artifact, &policy, &seatbelt, failure) ||
-	    !seatbelt_arguments(arena, &artifact, &policy, &arguments, failure))
+	    !emission_plan(arena, &emission, (struct binding){ &artifact, &policy, NULL }, failure))
 		return false;
-	for (size_t i = 0; i < seatbelt.gaps.count; i++)
-		strings_add(arena, &gaps, seatbelt.gaps.items[i].text);
+	for (size_t i = 0; i < emission.gaps.count; i++)
+		strings_add(arena, &gaps, emission.gaps.items[i].text);
 	for (const cJSON *path = cJSON_GetObjectItem(sample, "paths")->child; path;
 	     path = path->next)
 		strings_add(arena, &words, verdicts(arena, &policy, path->valuestring));
 
 	json_begin_object(out, NULL);
-	json_strings(out, "arguments", arguments);
+	json_strings(out, "arguments", seatbelt_arguments(arena, emission.plan));
 	json_strings(out, "gaps", gaps);
 	json_strings(out, "verdicts", words);
 	json_end_object(out);

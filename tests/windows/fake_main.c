@@ -189,13 +189,13 @@ static bool install(const struct loader *loader, const cJSON *command)
 	struct pool_options options;
 	return pool_options_parse(loader->arena, words_of(loader->arena, command, "words"),
 				  &options, loader->failure) &&
-	       installation_create(loader, &options);
+	       installation_set(loader, &options);
 }
 
 static bool uninstall(const struct loader *loader, const cJSON *command)
 {
 	(void)command;
-	return installation_remove(loader);
+	return installation_set(loader, NULL);
 }
 
 static bool status(const struct loader *loader, const cJSON *command)

@@ -40,6 +40,12 @@ def test_golden_plans(box, name, target):
     assert re.subn(own_guard, "", stored) == (text, 1)
 
 
+def test_the_printed_plan_names_a_key_that_is_not_enforced(box):
+    policy = (GOLDEN / "roots.json").read_text("utf-8")
+    text = inspect(box, "resolve", CONTAINER, policy, "--timeout", "5s", "--emit", "acl").ok()
+    assert re.search(r"^gap +limits.timeout has no effect on Windows$", text.stdout, re.M)
+
+
 def test_sids_are_the_published_ones(machine):
     package = machine.do("sids", name="Microsoft.MicrosoftEdge_8wekyb3d8bbwe")["package"]
     capability = machine.do("sids", name="registryRead")["capability"]

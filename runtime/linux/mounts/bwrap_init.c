@@ -55,8 +55,7 @@ static char **bwrap_command(struct arena *arena, const char *bwrap, const char *
 	dl_iterate_phdr(bind_library, &files);
 	struct strings words = { 0 };
 	strings_add(arena, &words, bwrap);
-	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd, files.binds,
-		      &words);
+	strings_add_all(arena, &words, bwrap_options(arena, emission, files.binds));
 	strings_add(arena, &words, "--as-pid-1");
 	const char *linker[] = { files.linker, "--library-path", INIT_LIBRARIES };
 	for (size_t i = 0; files.linker && i < COUNT_OF(linker); i++)

@@ -52,7 +52,7 @@ static struct init_settings init_settings_for(struct arena *arena, const struct 
 			   .scoped = plan->layers.scoped,
 			   .whole_network = !plan->own_network,
 			   .nameless_in_tmp = plan->nameless_in_tmp },
-		.filter = plan->filter,
+		.filter = plan->layers.filter,
 		.ports = { (const void *)plan->ports, plan->port_count * sizeof(*plan->ports) },
 		.inherit = { (const void *)launch->options.inherit,
 			     launch->options.inherit_count * sizeof(int) },

@@ -1,7 +1,6 @@
 /* The steps in the words of bubblewrap, and whether landstrip or bubblewrap can apply them. */
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,27 +15,30 @@ static const char *const step_options[] = {
 	[STEP_LINK] = "--symlink",      [STEP_MODE] = "--chmod",    [STEP_SEAL] = "--remount-ro",
 };
 
-void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
-		   struct strings in_dev, struct strings *words)
+struct strings bwrap_options(struct arena *arena, const struct emission *emission,
+			     struct strings in_dev)
 {
-	strings_add(arena, words, "--unshare-pid");
+	const struct mounts_plan *plan = emission->plan;
+	struct strings words = { 0 };
+	strings_add(arena, &words, "--unshare-pid");
 	if (plan->own_network)
-		strings_add(arena, words, "--unshare-net");
+		strings_add(arena, &words, "--unshare-net");
 	for (size_t i = 0; i < plan->steps.count; i++) {
 		const struct mount_step *step = &plan->steps.items[i];
 		if (!step_options[step->kind])
 			continue;
-		strings_add(arena, words, step_options[step->kind]);
+		strings_add(arena, &words, step_options[step->kind]);
 		if (step->kind == STEP_MODE)
-			strings_add(arena, words, arena_printf(arena, "%04o", step->mode));
+			strings_add(arena, &words, arena_printf(arena, "%04o", step->mode));
 		if (step->source)
-			strings_add(arena, words, step->source);
-		strings_add(arena, words, step->path);
-		for (size_t j = 0; step->kind == STEP_DEV && j < in_dev.count; j++)
-			strings_add(arena, words, in_dev.items[j]);
+			strings_add(arena, &words, step->source);
+		strings_add(arena, &words, step->path);
+		if (step->kind == STEP_DEV)
+			strings_add_all(arena, &words, in_dev);
 	}
-	strings_add(arena, words, "--chdir");
-	strings_add(arena, words, cwd);
+	strings_add(arena, &words, "--chdir");
+	strings_add(arena, &words, emission->binding.policy->place.cwd);
+	return words;
 }
 
 /* This is never true for root, whose commands could have written anywhere. */
@@ -89,17 +91,20 @@ static bool works_through(const char *bwrap)
 	return succeeds(child);
 }
 
-struct mounts_offer mounts_probe(enum probe_depth depth)
+struct offer mounts_probe(struct arena *arena, enum probe_depth depth)
 {
-	struct mounts_offer offer = { kernel_probe().landlock_abi, true, NULL };
-	if (depth == PROBE_QUICK)
-		return offer;
-	/* If the user ignores SIGCHLD, a child would leave no status. */
-	struct sigaction users;
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &users);
-	offer.direct = works_directly();
-	const char *bwrap = offer.direct ? NULL : bwrap_find();
-	offer.bwrap = bwrap && works_through(bwrap) ? bwrap : NULL;
-	sigaction(SIGCHLD, &users, NULL);
-	return offer;
+	struct mounts_offer *offer = arena_new(arena, struct mounts_offer);
+	*offer = (struct mounts_offer){ kernel_probe().landlock_abi, true, NULL };
+	if (depth == PROBE_THOROUGH) {
+		/* If the user ignores SIGCHLD, a child would leave no status. */
+		struct sigaction users;
+		sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &users);
+		offer->direct = works_directly();
+		const char *bwrap = offer->direct ? NULL : bwrap_find();
+		offer->bwrap = bwrap && works_through(bwrap) ? bwrap : NULL;
+		sigaction(SIGCHLD, &users, NULL);
+	}
+	const char *lacking = offer->direct || offer->bwrap ? NULL : "namespaces cannot be made";
+	/* The private temp folder is in memory, and goes with the namespace. */
+	return (struct offer){ .lacking = lacking, .no_temp = true, .features = offer };
 }

@@ -5,19 +5,7 @@
 #include "base/json.h"
 #include "targets/linux/mounts/planner.h"
 #include "targets/linux/planner.h"
-#include "targets/linux/review.h"
-
-static struct offer probe(struct arena *arena, enum probe_depth depth)
-{
-	struct mounts_offer *offer = arena_new(arena, struct mounts_offer);
-	*offer = mounts_probe(depth);
-	/* The private temp folder is in memory, and goes with the namespace. */
-	return (struct offer){ .lacking = offer->direct || offer->bwrap
-						  ? NULL
-						  : "namespaces cannot be made",
-			       .no_temp = true,
-			       .features = offer };
-}
+#include "targets/linux/bpf.h"
 
 /*
  * Landlock adds what a read-only mount lets by: named pipes, sockets, and files reopened through a
@@ -114,16 +102,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 			plan->bwrap_gaps.items[i];
 	emission->summary = arena_printf(arena, "%zu steps of mounts, Landlock ABI %d",
 					 plan->steps.count, offer->landlock_abi);
-	return plan_filter(arena, &plan->layers, binding->artifact->compiled, &plan->filter,
-			   failure);
-}
-
-static struct strings options_of(struct arena *arena, const struct emission *emission)
-{
-	struct strings words = { 0 };
-	bwrap_options(arena, emission->plan, emission->binding.policy->place.cwd,
-		      (struct strings){ 0 }, &words);
-	return words;
+	return plan_filter(arena, &plan->layers, binding->artifact->compiled, failure);
 }
 
 static void describe(struct text *out, const char *key, const struct emission *emission)
@@ -134,7 +113,7 @@ static void describe(struct text *out, const char *key, const struct emission *e
 	json_string(out, "backend", "mounts");
 	json_string(out, "appliedBy", offer->bwrap ? offer->bwrap : "landstrip");
 	json_number(out, "landlockAbi", offer->landlock_abi);
-	json_strings(out, "bwrap", options_of(out->arena, emission));
+	json_strings(out, "bwrap", bwrap_options(out->arena, emission, (struct strings){ 0 }));
 	json_begin_array(out, "forwardedPorts");
 	for (size_t i = 0; i < plan->port_count; i++)
 		json_number(out, NULL, plan->ports[i]);
@@ -158,7 +137,7 @@ static void add_shell_word(struct text *out, const char *word)
 static void add_bwrap(struct text *out, const struct emission *emission)
 {
 	const struct mounts_plan *plan = emission->plan;
-	struct strings words = options_of(out->arena, emission);
+	struct strings words = bwrap_options(out->arena, emission, (struct strings){ 0 });
 	text_add(out, "# The mounts alone. A launch adds a seccomp filter and Landlock.\n");
 	for (size_t i = 0; i < plan->bwrap_gaps.count; i++) {
 		text_add(out, "# Gap: ");
@@ -177,20 +156,15 @@ static bool print(struct text *out, const struct emission *emission, const char 
 		  struct failure *failure)
 {
 	const struct mounts_plan *plan = emission->plan;
-	if (!strcmp(form, "bwrap")) {
+	if (!strcmp(form, "bwrap"))
 		add_bwrap(out, emission);
-		return true;
-	}
-	if (strcmp(form, "bpf") != 0)
+	else if (!strcmp(form, "bpf"))
+		review_add_bpf(out, &plan->layers, emission->binding.artifact->compiled);
+	else
 		return fail(failure, CODE_USAGE_ERROR,
 			    "the mounts back end emits bwrap or bpf; %s needs another --backend or "
 			    "--target",
 			    form);
-	struct bytes unbound = emission->binding.artifact->compiled;
-	review_add_bpf(out,
-		       &(struct review){ .plan = plan->layers,
-					 .unbound = filter_from_bytes(out->arena, unbound),
-					 .bound = filter_from_bytes(out->arena, plan->filter) });
 	return true;
 }
 
@@ -209,8 +183,8 @@ static const char *layer(const struct emission *emission, enum operation operati
 }
 
 const struct emitter mounts_emitter = {
-	probe,
+	mounts_probe,
 	make_plan,
 	{ "with mounts", ANY_SYSTEM, KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) }
 };
-const struct describer mounts_describer = { describe, print, layer };
+const struct describer mounts_describer = { describe, print, layer, NULL };

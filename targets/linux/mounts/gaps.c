@@ -194,11 +194,9 @@ static void lose_to_bwrap(struct mounts_planner *planner)
 					      "with bwrap, the symlink %s can be replaced",
 					      plan->steps.items[i].path));
 	/* It makes its mounts slaves of those outside, and has no option to make them private. */
-	gaps_add(
-		planner->arena, &plan->bwrap_gaps, true,
-		"with bwrap, a filesystem that is mounted outside after the launch appears inside, "
-		"and is not read-only there");
-	plan->bwrap_gaps.items[plan->bwrap_gaps.count - 1].told = true;
+	gaps_tell(planner->arena, &plan->bwrap_gaps,
+		  "with bwrap, a filesystem that is mounted outside after the launch appears "
+		  "inside, and is not read-only there");
 	plan->bwrap_gaps.items[plan->bwrap_gaps.count - 1].opens = true;
 }
 

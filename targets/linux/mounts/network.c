@@ -1,5 +1,4 @@
 /* A network namespace shuts out all but the Unix sockets that have a path. This deals with those. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -94,7 +93,7 @@ void network_plan(struct mounts_planner *planner)
 	forward_port(planner, network->http_proxy_port);
 	forward_port(planner, network->socks_proxy_port);
 	for (size_t i = 0; i < network->local_ports.count; i++)
-		forward_port(planner, (uint16_t)strtoul(network->local_ports.items[i], NULL, 10));
+		forward_port(planner, (uint16_t)number_at(network->local_ports.items[i], 10, NULL));
 	for (size_t i = 0; i < policy->rule_count; i++)
 		plan_socket_rule(planner, &policy->rules[i]);
 	if (planner->sockets == SOCKETS_MASKED || planner->plan->sockets.count) {

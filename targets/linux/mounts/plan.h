@@ -50,20 +50,19 @@ struct mounts_plan {
 	bool own_network;
 	uint16_t *ports; /* on the loopback outside, to be reached from the one inside */
 	size_t port_count;
-	struct plan layers;               /* Landlock's handled rights, and the filter's routes */
+	struct plan layers;               /* Landlock's handled rights, and the filter */
 	struct strings writable, sockets; /* Landlock's grants */
-	struct bytes filter;
-	struct gaps bwrap_gaps; /* what is lost besides if bwrap applies the steps */
+	struct gaps bwrap_gaps;           /* what is lost besides if bwrap applies the steps */
 };
 
 extern const struct emitter mounts_emitter;
 extern const struct describer mounts_describer;
 
-struct mounts_offer mounts_probe(enum probe_depth depth);
+struct offer mounts_probe(struct arena *arena, enum probe_depth depth);
 /* A bwrap that no command of this user can have put there, or NULL. */
 const char *bwrap_find(void);
-/* Adds the plan as options of bwrap, with those of `in_dev` where /dev has just been made. */
-void bwrap_options(struct arena *arena, const struct mounts_plan *plan, const char *cwd,
-		   struct strings in_dev, struct strings *words);
+/* The plan as options of bwrap, with those of `in_dev` where /dev has just been made. */
+struct strings bwrap_options(struct arena *arena, const struct emission *emission,
+			     struct strings in_dev);
 
 #endif

@@ -47,14 +47,6 @@ static void visit_entry(struct mounts_planner *planner, struct arena *scratch,
 	visit(planner, spot);
 }
 
-/* The kinds of rule that could make the view differ somewhere beneath. */
-static unsigned open_kinds(const struct policy *policy, const struct view_spot *spot,
-			   enum view view)
-{
-	return cursor_open_kinds(policy, &spot->cursor, OP_READ) |
-	       (view == VIEW_HIDDEN ? 0 : cursor_open_kinds(policy, &spot->cursor, OP_ALTER));
-}
-
 static void add_names(struct arena *arena, struct folder_listing *entries, struct strings names)
 {
 	for (size_t i = 0; i < names.count; i++)
@@ -71,7 +63,12 @@ static enum view survey(struct mounts_planner *planner, struct arena *scratch,
 {
 	const struct policy *policy = planner->policy;
 	enum view view = wanted_view(planner, spot);
-	unsigned kinds = spot->type == ENTRY_FOLDER ? open_kinds(policy, spot, view) : 0;
+	if (spot->type != ENTRY_FOLDER)
+		return view;
+	/* The kinds of rule that could make the view differ somewhere beneath. */
+	unsigned kinds =
+		cursor_open_kinds(policy, &spot->cursor, OP_READ) |
+		(view == VIEW_HIDDEN ? 0 : cursor_open_kinds(policy, &spot->cursor, OP_ALTER));
 	unsigned wild = kinds & cursor_wild_kinds_below(policy->matcher, &spot->cursor);
 	if (wild && !listing_read(scratch, spot->path, entries)) {
 		planner->looked_at += entries->count;
