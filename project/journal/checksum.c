@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/linux/copy.h"
 #include "base/linux/fd.h"
-#include "project/journal/objects.h"
 
 enum { BLOCK = 4096 };
 

@@ -1,6 +1,7 @@
 #include "project/journal/git_index.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,11 +12,11 @@
 
 enum { HEADER = 12, SHA1 = 20, SHA256 = 32 };
 
-static uint32_t big_endian(const unsigned char *at, size_t size)
+uint32_t big_endian(const void *bytes, size_t size)
 {
 	uint32_t number = 0;
-	while (size--)
-		number = number << 8 | *at++;
+	for (const unsigned char *at = bytes; size--; at++)
+		number = number << 8 | *at;
 	return number;
 }
 
@@ -78,4 +79,21 @@ uint32_t checksum_staged_at(int folder, const char *name)
 	uint32_t sum = read ? checksum_staged(index) : 0;
 	arena_free(&arena);
 	return sum;
+}
+
+static int by_id(const void *wanted, const void *listed)
+{
+	const struct bytes *id = wanted;
+	return memcmp(id->data, listed, id->size);
+}
+
+bool pack_index_has(struct bytes index, struct bytes id)
+{
+	enum { NAMES = 8 + 256 * 4 };
+	/* In any other version it cannot be told, and git itself may well find the object. */
+	if (index.size < NAMES || memcmp(index.data, "\377tOc\0\0\0\2", 8) != 0)
+		return true;
+	size_t count = big_endian(index.data + NAMES - 4, 4);
+	return count <= (index.size - NAMES) / id.size &&
+	       bsearch(&id, index.data + NAMES, count, id.size, by_id);
 }

@@ -1,4 +1,4 @@
-/* What an index of git has staged, as gitformat-index(5) has it. Nothing in it is trusted. */
+/* Reads git's index, of gitformat-index(5), and the index of a pack. Nothing in them is trusted. */
 #ifndef LANDSTRIP_JOURNAL_GIT_INDEX_H
 #define LANDSTRIP_JOURNAL_GIT_INDEX_H
 
@@ -17,5 +17,9 @@ uint32_t checksum_staged_at(int folder, const char *name);
 typedef void staged_visitor(void *context, struct bytes id);
 /* Visits the id of each staged file's content, but none that git may well be without. */
 void each_staged(struct bytes index, staged_visitor *visit, void *context);
+
+/* Looks an object up in the index of a pack, version 2 of gitformat-pack(5). */
+bool pack_index_has(struct bytes index, struct bytes id);
+uint32_t big_endian(const void *bytes, size_t size);
 
 #endif

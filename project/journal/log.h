@@ -25,8 +25,7 @@ struct journal {
 	/* The front sees this too, and ends the journal if the supervisor is killed. */
 	struct journal_progress {
 		uint64_t length; /* of its whole entries */
-		unsigned
-			under_way; /* changes that have been announced, and whose outcome is not yet noted */
+		unsigned under_way; /* changes that are announced, and have no outcome yet */
 		bool has_names;
 	} * progress;
 	int64_t started; /* by the clock that gives files their times */

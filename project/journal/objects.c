@@ -9,7 +9,6 @@
 #include <sys/xattr.h>
 #include <time.h>
 
-#include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 
 enum { MOST_WAITS = 20, LONGEST_LIST = 65536 };

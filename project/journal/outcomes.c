@@ -42,8 +42,7 @@ void outcomes_begin(struct journal *journal)
 
 static struct outcome *outcome_of(struct journal *journal, const struct object_state *state)
 {
-	struct outcomes *outcomes = journal->outcomes;
-	return object_value(&outcomes->identities, state, object_origin(state),
+	return object_value(&journal->outcomes->identities, state, object_origin(state),
 			    sizeof(struct outcome));
 }
 

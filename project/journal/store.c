@@ -14,7 +14,6 @@
 #include "project/journal/objects.h"
 #include "policy/state_folder.h"
 #include "runtime/system.h"
-#include "runtime/system.h"
 
 /* How long a killed run may have lived after its last sign of life. */
 #define GRACE_NS INT64_C(250000000)

@@ -1,5 +1,4 @@
-#include "project/undo/conflicts.h"
-
+/* The last word on the selected names: which must be left as they are, and what the user is told. */
 #include "base/path.h"
 #include "project/undo/saved.h"
 #include "project/undo/repositories.h"

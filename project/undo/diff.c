@@ -21,9 +21,11 @@ struct version {
 	struct bytes content;
 };
 
+static const struct version no_file = { .content.data = (const unsigned char *)"" };
+
 static int read_version(struct arena *arena, const struct side *side, struct version *version)
 {
-	*version = (struct version){ .content.data = (const unsigned char *)"" };
+	*version = no_file;
 	if (!side)
 		return 0;
 	const struct object *object = side->object;
@@ -104,18 +106,16 @@ static int print_patch(struct arena *arena, const struct side *before, const str
 {
 	struct version old;
 	struct version new;
-	struct version none;
 	struct text out = { .arena = arena };
 	const char *path = before ? before->path : now->path;
-	read_version(arena, NULL, &none);
 	int error = read_version(arena, before, &old);
 	if (error || (error = read_version(arena, now, &new)))
 		return error;
 	/* git has no patch that changes a type. */
 	bool retyped = before && now && ((old.mode ^ new.mode) & S_IFMT);
 	if (retyped)
-		add_patch(&out, path, old, none, for_terminal);
-	add_patch(&out, path, retyped ? none : old, new, for_terminal);
+		add_patch(&out, path, old, no_file, for_terminal);
+	add_patch(&out, path, retyped ? no_file : old, new, for_terminal);
 	out = for_terminal ? made_visible(out) : out;
 	return host_write(HOST_STDOUT, text_string(&out), out.length);
 }

@@ -1,6 +1,7 @@
 /* git's binary patches: a zlib stream, here without compression, in base 85. */
 #include <string.h>
 
+#include "project/journal/git_index.h"
 #include "project/undo/diff.h"
 
 enum { LONGEST_BLOCK = 0xffff, ADLER_BASE = 65521, BYTES_A_LINE = 52, SHA1_BLOCK = 64 };
@@ -9,13 +10,6 @@ static void add_number(struct text *out, uint64_t number, int bytes)
 {
 	while (bytes--)
 		text_add_bytes(out, &(unsigned char){ (unsigned char)(number >> 8 * bytes) }, 1);
-}
-
-static uint32_t big_endian(const char *bytes)
-{
-	uint32_t word;
-	memcpy(&word, bytes, sizeof(word));
-	return __builtin_bswap32(word);
 }
 
 static struct text zlib_stream(struct arena *arena, struct bytes content)
@@ -62,7 +56,7 @@ void diff_add_binary(struct text *out, struct bytes content)
 		int size = length - at < BYTES_A_LINE ? (int)(length - at) : BYTES_A_LINE;
 		text_printf(out, "%c", size <= 26 ? 'A' + size - 1 : 'a' + size - 27);
 		for (int i = 0; i < size; i += 4)
-			add_base85(out, big_endian(stream.data + at + i));
+			add_base85(out, big_endian(stream.data + at + i, 4));
 		text_add(out, "\n");
 	}
 	text_add(out, "\n");
@@ -80,7 +74,7 @@ static void sha1_block(uint32_t hash[5], const char *block)
 	uint32_t v[5];
 	memcpy(v, hash, sizeof(v));
 	for (size_t t = 0; t < COUNT_OF(w); t++) {
-		w[t] = t < 16 ? big_endian(block + 4 * t)
+		w[t] = t < 16 ? big_endian(block + 4 * t, 4)
 			      : rotate(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 1);
 		uint32_t mixed =
 			t < 20   ? ((v[1] & v[2]) | (~v[1] & v[3])) + 0x5a827999

@@ -7,7 +7,6 @@
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "project/journal/git_index.h"
-#include "project/journal/objects.h"
 #include "project/undo/saved.h"
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"

@@ -18,13 +18,9 @@ static void let_stay(struct name *name, bool stays)
 /* True for objects, packs and what git writes about them. Git's drafts have other names. */
 static bool looks_like_object(struct arena *arena, struct name *name)
 {
-	static const char *const starts[] = { "pack-",  "loose-",           "commit-graph",
-					      "graph-", "multi-pack-index", "sharedindex.",
-					      NULL };
-	const char *const *start = starts;
-	while (*start && !text_starts_with(name->text, *start))
-		start++;
-	return *start || !name->text[strspn(name->text, "0123456789abcdef")] ||
+	return words_match("pack- loose- commit-graph graph- multi-pack-index sharedindex.",
+			   name->text, text_starts_with) ||
+	       !name->text[strspn(name->text, "0123456789abcdef")] ||
 	       S_ISDIR(name->now->now.mode) ||
 	       path_within(repository_path(arena, name), "lfs/objects");
 }
@@ -185,20 +181,6 @@ static void judge_whole(struct arena *arena, const struct repository *repository
 			  "git has since pruned an object that it needs");
 }
 
-/* A repository that the runs made goes whole. Work in it shows in its refs and its work tree. */
-static void judge_new(struct name *name)
-{
-	if (repository_keeps_objects(name) || repository_is_remark(name->text) ||
-	    !strcmp(name->text, "index"))
-		name->conflict = NULL;
-}
-
-/* These two say which objects lack their parents, and where more objects are. */
-static bool describes_objects(const char *path)
-{
-	return !strcmp(path, "shallow") || !strcmp(path, "objects/info/alternates");
-}
-
 static void judge_name(struct history *history, struct name *name)
 {
 	struct repository *repository = name->folder->repository;
@@ -206,12 +188,17 @@ static void judge_name(struct history *history, struct name *name)
 		return;
 	if (name->now && !strcmp(name->text, "index") && name_needs_undo(name))
 		judge_index(history, name);
+	/* A repository that the runs made goes whole. Work in it shows in its refs and work tree. */
 	if (repository->folder->is_new) {
-		judge_new(name);
+		if (repository_keeps_objects(name) || repository_is_remark(name->text) ||
+		    !strcmp(name->text, "index"))
+			name->conflict = NULL;
 		return;
 	}
 	*arena_push(history->arena, repository->names, repository->name_count) = name;
-	if (describes_objects(repository_path(history->arena, name)))
+	const char *path = repository_path(history->arena, name);
+	/* These two say which objects lack their parents, and where more objects are. */
+	if (!strcmp(path, "shallow") || !strcmp(path, "objects/info/alternates"))
 		judge_doubtful(history, name);
 	else if (repository_keeps_objects(name) || text_starts_with(name->text, "sharedindex."))
 		judge_object(history, name);

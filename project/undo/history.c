@@ -1,6 +1,5 @@
 #include "project/undo/history.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -6,7 +6,6 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "base/linux/listing.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "project/undo/saved.h"
@@ -87,11 +86,7 @@ struct folder_listing refs_list(struct arena *arena, const struct repository *re
 bool refs_changed_outside(struct history *history, const struct repository *repository)
 {
 	struct arena *arena = history->arena;
-	struct strings paths = { 0 };
-	static const char *const tops[] = { "HEAD", "packed-refs", "refs", "reftable",
-					    "worktrees" };
-	for (size_t i = 0; i < COUNT_OF(tops); i++)
-		strings_add(arena, &paths, tops[i]);
+	struct strings paths = text_split(arena, "HEAD packed-refs refs reftable worktrees", " ");
 	for (size_t i = 0; i < paths.count; i++) {
 		struct object_state state;
 		const char *path = paths.items[i];

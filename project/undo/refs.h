@@ -27,6 +27,5 @@ const char *refs_summary(struct arena *arena, const struct repository *repositor
 
 /* The first selected ref, log or index that would be put back to an object that is gone, or NULL. */
 struct name *git_objects_find_dangling(struct arena *arena, const struct repository *repository);
-bool pack_index_has(struct bytes index, struct bytes id);
 
 #endif

@@ -7,14 +7,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/linux/fd.h"
-#include "base/linux/kernel.h"
 #include "policy/spelling.h"
 #include "project/journal/git_index.h"
 #include "project/undo/saved.h"

@@ -32,24 +32,19 @@ void review_choose_all(struct review *review)
 			choose(review, &review->store.runs[i]);
 }
 
-static bool choose_by_id(struct review *review, const char *id, struct failure *failure)
-{
-	struct run *run = store_find(&review->store, id);
-	if (run) {
-		choose(review, run);
-		return true;
-	}
-	return fail(failure, CODE_USAGE_ERROR,
-		    "there is no run '%.200s'; landstrip runs lists them, and paths go after --",
-		    id);
-}
-
 static bool choose_asked(struct review *review, struct failure *failure)
 {
 	if (review->id && review->tag)
 		return fail(failure, CODE_USAGE_ERROR, "name a run or a tag, not both");
-	if (review->id)
-		return choose_by_id(review, review->id, failure);
+	if (review->id) {
+		struct run *run = store_find(&review->store, review->id);
+		if (run)
+			choose(review, run);
+		return run || fail(failure, CODE_USAGE_ERROR,
+				   "there is no run '%.200s'; landstrip runs lists them, and paths "
+				   "go after --",
+				   review->id);
+	}
 	for (size_t i = review->store.count; i-- && (review->tag || !review->run_count);) {
 		struct run *run = &review->store.runs[i];
 		if (is_in_view(review, run) && !run->undone && !run->undoes.count)
@@ -98,8 +93,7 @@ static void choose_related(const struct store *store)
 static const char *real_path(const struct review *review, const char *word)
 {
 	struct arena *arena = review->store.arena;
-	const char *slash = strrchr(word, '/');
-	const char *last = slash ? slash + 1 : word;
+	const char *last = path_leaf(word);
 	bool whole = name_is_dots(last);
 	const char *folder = whole ? word : arena_printf(arena, "%.*s.", (int)(last - word), word);
 	const char *real = place_resolve(arena, &review->place, folder);

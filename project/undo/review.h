@@ -3,7 +3,6 @@
 #define LANDSTRIP_UNDO_REVIEW_H
 
 #include "policy/place.h"
-#include "project/undo/conflicts.h"
 #include "project/undo/survey.h"
 
 struct review {

@@ -13,6 +13,12 @@ struct change {
 	const char *git; /* if it stands for all that changed in a repository's folder: a summary */
 };
 
+struct conflicts {
+	struct strings list;       /* a path, then the reason */
+	const struct run *damaged; /* one whose saved file would be needed, or NULL */
+	const char *damaged_path;
+};
+
 struct changes {
 	struct change *items; /* sorted by path, with repositories last */
 	size_t count;
@@ -34,6 +40,8 @@ bool object_is_lost(const struct object *object);
 
 /* Selects the names at or beneath these real paths, and those that they cannot go back without. */
 void survey_select(struct history *history, struct strings paths);
+/* Checks every saved file that the undo would use. `paths` are those of the selection. */
+struct conflicts conflicts_settle(struct history *history, struct strings paths);
 /* Of the selected names. A repository gets one entry, unless one of the paths lies in it. */
 struct changes survey_changes(struct history *history, struct strings paths);
 

@@ -68,8 +68,8 @@ struct locked_state {
 	size_t ticks;
 	size_t job_count;
 	/* Each of these is private to the module of that name. */
-	struct git_locks *git_locks;
-	struct keyset *git_paths; /* git/install.c */
+	struct git_locks *git_locks; /* git/changes.c */
+	struct keyset *git_paths;    /* git/install.c */
 	struct grants *grants;
 	struct job *jobs;
 	struct own_entries *own_entries;

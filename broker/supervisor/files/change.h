@@ -1,4 +1,8 @@
-/* A change to a file, as its handler describes it to change_perform. */
+/*
+ * The one way in which the supervisor changes a file: permit, guard, journal, act, note. A handler
+ * finds and claims its objects, describes the change, and calls none of those steps itself, so it
+ * cannot forget one.
+ */
 #ifndef LANDSTRIP_FILES_CHANGE_H
 #define LANDSTRIP_FILES_CHANGE_H
 
@@ -38,6 +42,9 @@ struct change {
 	/* An act that opens a new file leaves it here, to be handed over once it has its name. */
 	int made;
 };
+
+/* Gives the call's result. The journal hears that result from request_finish. */
+long change_perform(struct change change);
 
 static inline bool change_is_swap(const struct change *change)
 {

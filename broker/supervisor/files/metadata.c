@@ -1,4 +1,5 @@
-#include "broker/supervisor/files/metadata.h"
+/* Size, mode, owner, times, xattrs and inode flags. Landlock covers none but the first. */
+#include "broker/supervisor/files/handlers.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -13,7 +14,7 @@
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/terminal.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"

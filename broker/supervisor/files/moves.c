@@ -1,4 +1,5 @@
-#include "broker/supervisor/files/moves.h"
+/* Linking and renaming. No new name may give an object more access. */
+#include "broker/supervisor/files/handlers.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -12,9 +13,8 @@
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
-#include "broker/supervisor/files/names.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"

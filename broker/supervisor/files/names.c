@@ -1,8 +1,8 @@
-#include "broker/supervisor/files/names.h"
+/* Making and removing names. */
+#include "broker/supervisor/files/handlers.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -14,7 +14,7 @@
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "policy/matcher.h"
 

@@ -1,4 +1,5 @@
-#include "broker/supervisor/files/open.h"
+/* open, openat, creat and openat2. */
+#include "broker/supervisor/files/handlers.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -18,7 +19,7 @@
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
@@ -240,9 +241,7 @@ static bool has_listable_name(const struct plan *plan, const char *name)
 static bool may_be_listable(struct call_request *request, const char *path)
 {
 	const struct supervisor *supervisor = request->supervisor;
-	const char *slash = strrchr(path, '/');
-	if ((request->flags & O_NOFOLLOW) &&
-	    !has_listable_name(supervisor->plan, slash ? slash + 1 : path))
+	if ((request->flags & O_NOFOLLOW) && !has_listable_name(supervisor->plan, path_leaf(path)))
 		return false;
 	if (supervisor->chrooted || path_within(path, "/proc") || path_within(path, "/dev"))
 		return true;

@@ -1,4 +1,4 @@
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 
 #include <fcntl.h>
 

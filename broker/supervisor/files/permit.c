@@ -1,8 +1,8 @@
 #include "broker/supervisor/files/permit.h"
 
+#include <errno.h>
 #include <string.h>
 
-#include "base/linux/fd.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/core/procfs.h"

@@ -3,19 +3,84 @@
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
+#include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/install.h"
-#include "broker/supervisor/git/locks.h"
 
 static const char stray_link[] = "a link or a special file among git's own";
 
 static const struct policy *policy_of(const struct call_request *request)
 {
 	return request->supervisor->policy;
+}
+
+/* Git holds a lock for a moment, so an old one was left by a crash. */
+enum { MOST_LOCKS = 256, STALE_SECONDS = 60 };
+
+/*
+ * Git writes config.lock and renames it to config. A git outside the sandbox does so unjudged, and
+ * editors run one whenever a branch appears. So the command may touch only the locks that it made.
+ * The supervisor's lock guards this list of them.
+ */
+struct git_locks {
+	struct stamp latest[MOST_LOCKS]; /* a ring */
+	size_t count;
+};
+
+static void remember(const struct supervisor *view, const struct stamp *stamp)
+{
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	if (!state->git_locks)
+		state->git_locks = arena_new(state->lasting, struct git_locks);
+	state->git_locks->latest[state->git_locks->count++ % MOST_LOCKS] = *stamp;
+}
+
+static bool is_remembered(const struct supervisor *view, const struct stamp *stamp)
+{
+	LOCKED struct locked_state *state = supervisor_lock(view);
+	const struct git_locks *locks = state->git_locks;
+	for (size_t i = 0; locks && i < locks->count && i < MOST_LOCKS; i++)
+		if (stamp_equal(&locks->latest[i], stamp))
+			return true;
+	return false;
+}
+
+/* The lock is always made with O_EXCL, since another git may have taken the lock since we looked. */
+static long create_lock(struct change *change)
+{
+	int error = caller_impersonate(change->request, true);
+	change->flags |= O_EXCL;
+	change->made = error ? error
+			     : open_exact(change->at->parent, change->at->leaf, change->flags,
+					  change->mode);
+	if (change->made < 0)
+		return change->made;
+	struct stamp stamp;
+	if (!stamp_of(change->made, &stamp))
+		remember(change->request->supervisor, &stamp);
+	return 0;
+}
+
+/* A missing lock is an error here, since another git could make it before the call is run. */
+static int check_lock(struct call_request *request, struct found *found)
+{
+	if (git_role_of(policy_of(request), found->path).part != GIT_LOCK)
+		return 0;
+	int object = found_object(request, found);
+	struct stat status;
+	struct stamp stamp;
+	if (object < 0 || fstat(object, &status) < 0)
+		return object < 0 ? object : -errno;
+	if (!S_ISREG(status.st_mode) || time(NULL) - status.st_ctime > STALE_SECONDS ||
+	    (!stamp_of(object, &stamp) && is_remembered(request->supervisor, &stamp)))
+		return 0;
+	return git_deny(request, found, "a lock that another git took within the last minute");
 }
 
 /* The nearest folder above that is named .git or was a repository at launch, or "". */
@@ -79,7 +144,7 @@ static int check_removal(struct call_request *request, struct found *found)
 	const struct policy *policy = policy_of(request);
 	if (git_ignores(policy, found->path))
 		return 0;
-	int error = git_check_lock(request, found);
+	int error = check_lock(request, found);
 	if (error || !git_rules_allow(request, found))
 		return error;
 	if (is_lasting_config(policy, found) && !found_look(found) && found->exists &&
@@ -149,7 +214,7 @@ static int check_link_source(struct call_request *request, struct found *from, s
 		error = location_of(request, from->object, &from->path, &from->removed);
 	if (!error && git_role_of(policy_of(request), from->path).part >= GIT_HOOK)
 		return git_deny(request, from, "a hard link to one of git's own files");
-	return error ? error : git_check_lock(request, from);
+	return error ? error : check_lock(request, from);
 }
 
 static int check_link(struct change *change, struct found *from, struct found *to)
@@ -235,7 +300,7 @@ static int prepare_open(struct change *change)
 	if (role.part == GIT_LOCK || git_completes_repository(policy, at->path))
 		change->permit = permit_new_file;
 	if (role.part == GIT_LOCK)
-		change->act = git_create_lock;
+		change->act = create_lock;
 	return role.part < GIT_HOOK ? 0
 				    : deny_path(request, OP_WRITE, at,
 						policy_decide(policy, OP_WRITE, at->path));

@@ -28,9 +28,9 @@ struct git_draft {
 
 	/* Under `lock`. */
 	struct git_draft *next;
-	size_t begun,
-		finished; /* what `asked` was when its latest, and its latest whole, settling began */
-	time_t due;       /* when its thread will count as hanging; 0 if it has none */
+	/* What `asked` was when its latest, and its latest whole, settling began. */
+	size_t begun, finished;
+	time_t due; /* when its thread will count as hanging; 0 if it has none */
 	bool hangs;
 };
 
@@ -140,7 +140,7 @@ static void *settle_and_answer(void *payload)
 {
 	struct git_draft *draft = payload, **link = &drafts;
 	bool closed = settle(draft);
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	draft->finished = draft->begun;
 	draft->due = 0;
 	draft->hangs = false;
@@ -152,7 +152,6 @@ static void *settle_and_answer(void *payload)
 		discard(draft);
 	}
 	pthread_cond_broadcast(&settled);
-	pthread_mutex_unlock(&lock);
 	return NULL;
 }
 
@@ -189,7 +188,7 @@ bool git_settle_drafts(void)
 {
 	if (!draft_count)
 		return true;
-	pthread_mutex_lock(&lock);
+	HOLDING(&lock);
 	size_t question = ++asked;
 	for (struct git_draft *draft; (draft = first_unsettled(question));)
 		if (!draft->due)
@@ -199,25 +198,15 @@ bool git_settle_drafts(void)
 					       &(struct timespec){ .tv_sec = draft->due });
 		else
 			give_up_on(draft);
-	bool hangs = false;
 	for (const struct git_draft *draft = drafts; draft; draft = draft->next)
-		hangs |= draft->hangs;
-	pthread_mutex_unlock(&lock);
-	return !hangs;
+		if (draft->hangs)
+			return false;
+	return true;
 }
 
-static void add(struct git_draft *draft)
+static struct git_draft *new_draft(const struct call_request *request, const char *path)
 {
-	pthread_mutex_lock(&lock);
-	draft->next = drafts;
-	drafts = draft;
-	draft_count++;
-	pthread_mutex_unlock(&lock);
-}
-
-static struct git_draft *new_draft(const struct call_request *request, const char *path,
-				   struct git_role role)
-{
+	struct git_role role = git_role_of(request->supervisor->policy, path);
 	struct arena arena = { 0 };
 	struct git_draft *draft = arena_new(&arena, struct git_draft);
 	*draft = (struct git_draft){ .memory = -1,
@@ -262,17 +251,17 @@ long git_open_draft(struct change *change)
 	int error = draft_count < MOST_DRAFTS ? caller_impersonate(request, true) : -ENFILE;
 	if (error)
 		return error;
-	int flags = change->flags;
-	struct git_draft *draft =
-		new_draft(request, change->at->path,
-			  git_role_of(request->supervisor->policy, change->at->path));
-	int given = open_draft(request, draft, change->at, flags, change->mode);
+	struct git_draft *draft = new_draft(request, change->at->path);
+	int given = open_draft(request, draft, change->at, change->flags, change->mode);
 	long number = given < 0 ? given
 				: reply_descriptor(request->supervisor, request->notification->id,
-						   given, O_WRONLY | (flags & O_CLOEXEC));
+						   given, O_WRONLY | (change->flags & O_CLOEXEC));
 	/* A draft that the command never got would pass for an empty one that it had closed. */
 	if (number >= 0) {
-		add(draft);
+		HOLDING(&lock);
+		draft->next = drafts;
+		drafts = draft;
+		draft_count++;
 	} else {
 		withdraw_file(draft);
 		close_files(draft);

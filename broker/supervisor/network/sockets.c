@@ -14,7 +14,7 @@
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/files/perform.h"
+#include "broker/supervisor/files/change.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"

@@ -1,10 +1,14 @@
-/* Making and removing names. */
-#ifndef LANDSTRIP_SUPERVISOR_NAMES_H
-#define LANDSTRIP_SUPERVISOR_NAMES_H
+/* The handlers of the calls that open or change a file, and the checks of names that they share. */
+#ifndef LANDSTRIP_FILES_HANDLERS_H
+#define LANDSTRIP_FILES_HANDLERS_H
 
 #include "broker/supervisor/core/found.h"
 
+call_handler handle_open, handle_openat2;
 call_handler handle_mkdir_or_mknod, handle_symlink, handle_unlink;
+call_handler handle_link, handle_rename;
+call_handler handle_truncate, handle_chmod, handle_chown, handle_times, handle_xattr,
+	handle_file_setattr, handle_ioctl;
 
 /* By the rules alone, apart from approvals and what is the command's own. */
 bool name_is_writable(const struct call_request *request, const struct found *found);
