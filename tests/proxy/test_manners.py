@@ -5,6 +5,7 @@ import http.client
 import http.server
 import os
 import resource
+import signal
 
 import pytest
 
@@ -30,6 +31,27 @@ def test_a_keep_alive_client_loses_no_request(start_proxy, serve):
                        {"Proxy-Authorization": basic("landstrip", proxy.token)})
         assert client.getresponse().read() == b""
     assert arrived == [b"%d" % number for number in range(200)]
+
+
+def test_what_a_client_sent_before_it_left_arrives(start_proxy, serve):
+    """The proxy is held still, so that it finds the client gone with both directions backed up."""
+    peers, sent = [], b"x" * 40000
+
+    def handle(peer):
+        peers.append(peer)
+        return receive(peer, len(sent))
+    server, proxy = serve(handle), start_proxy(LOOPBACK)
+    client = proxy.tunnel(server.target)
+    peer = wait_until(lambda: peers)[0]
+    proxy.process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, proxy.process.pid, os.WSTOPPED)
+        client.sendall(sent)
+        client.close()
+        peer.sendall(sent)
+    finally:
+        proxy.process.send_signal(signal.SIGCONT)
+    assert wait_until(lambda: server.results) == [sent]
 
 
 def test_headers_that_connection_names_end_at_the_proxy(start_proxy, serve):
