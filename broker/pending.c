@@ -6,19 +6,12 @@
 #include "base/format.h"
 #include "grammar/answer.h"
 
-struct query_id pending_next_id(const struct pending_table *table)
-{
-	struct query_id id;
-	format_into(id.text, sizeof(id.text), "%s%" PRIu64, table->prefix, table->issued + 1);
-	return id;
-}
-
 void pending_add(struct pending_table *table, struct pending *query)
 {
-	*query = (struct pending){ .next = table->first, .id = pending_next_id(table) };
+	*query = (struct pending){ .next = table->first };
+	format_into(query->id, sizeof(query->id), "%s%" PRIu64, table->prefix, ++table->issued);
 	table->first = query;
 	table->count++;
-	table->issued++;
 }
 
 void pending_remove(struct pending_table *table, struct pending *query)
@@ -43,8 +36,8 @@ bool pending_answer(struct pending_table *table, const char *line, size_t length
 	if (!answer_parse(line, length, &answer) || !id_starts_with(&answer, table->prefix))
 		return false;
 	struct pending *query = table->first;
-	while (query && !(answer.id_length == strlen(query->id.text) &&
-			  id_starts_with(&answer, query->id.text)))
+	while (query &&
+	       !(answer.id_length == strlen(query->id) && id_starts_with(&answer, query->id)))
 		query = query->next;
 	if (query && !query->answered) {
 		query->answered = true;

@@ -6,13 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct query_id {
-	char text[32];
-};
-
 struct pending {
 	struct pending *next;
-	struct query_id id;
+	char id[32];
 	bool answered, allowed;
 };
 
@@ -23,8 +19,7 @@ struct pending_table {
 	uint64_t issued;
 };
 
-/* The id that pending_add will give next. */
-struct query_id pending_next_id(const struct pending_table *table);
+/* Gives the query its id. */
 void pending_add(struct pending_table *table, struct pending *query);
 void pending_remove(struct pending_table *table, struct pending *query);
 /*

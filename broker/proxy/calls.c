@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/posix/passing.h"
 #include "broker/proxy/directory.h"

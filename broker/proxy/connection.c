@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "broker/proxy/reach.h"
 #include "broker/proxy/relay.h"
 #include "broker/proxy/socks.h"
-#include "broker/proxy/swap.h"
 
 /* Clients that obey HTTP_PROXY send even the requests for a credential's URL through the proxy. */
 static bool is_own_url(const struct server *server, const struct endpoint *target)

@@ -94,14 +94,6 @@ static uint32_t stand_in_for(struct directory *directory, const char *name)
 	return number < MOST_NAMES ? FIRST_STAND_IN + (uint32_t)number : 0;
 }
 
-static long count_dots(const char *name)
-{
-	long dots = 0;
-	for (; *name; name++)
-		dots += *name == '.';
-	return dots;
-}
-
 /*
  * A resolver tries "example.com.cluster.local" on its way to "example.com", and would stop there
  * if that had an address.
@@ -118,7 +110,9 @@ static bool is_a_guess(const struct directory *directory, const struct endpoint 
 		if (*dot != '.' || strcmp(dot + 1, domain.host) != 0)
 			continue;
 		*dot = '\0';
-		long dots = count_dots(typed.host);
+		long dots = 0;
+		for (const char *at = typed.host; *at; at++)
+			dots += *at == '.';
 		if ((dots && dots < search->dots) ||
 		    domain_allows_some_port(directory->server->network, &typed))
 			return true;

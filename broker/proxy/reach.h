@@ -3,6 +3,7 @@
 #define LANDSTRIP_PROXY_REACH_H
 
 #include "broker/proxy/dial.h"
+#include "broker/proxy/request.h"
 #include "broker/proxy/server.h"
 
 enum outcome { CONNECTED, REFUSED, UNREACHABLE };
@@ -31,5 +32,8 @@ enum outcome reach_refuse(struct proxy_connection *connection, const char *reaso
 /* These answer an HTTP client, and return false, as there is nothing to relay. */
 bool reach_reject(struct proxy_connection *connection, const char *status, const char *explanation);
 bool reach_explain(struct proxy_connection *connection, enum outcome outcome);
+
+/* A request to the proxy's own URL goes to a credential's upstream, with the real key. */
+void swap_serve(struct proxy_connection *connection, const struct http_request *request);
 
 #endif

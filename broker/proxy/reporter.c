@@ -82,7 +82,7 @@ bool reporter_ask(struct arena *arena, struct reporter *reporter,
 	monitor_leave(reporter->asking);
 	if (!listening)
 		return false;
-	const char *line = format_trap(arena, query->id.text, process, target);
+	const char *line = format_trap(arena, query->id, process, target);
 	bool sent = send_line(reporter, line, strlen(line));
 
 	monitor_enter(reporter->asking);

@@ -10,14 +10,6 @@ static bool is(struct http_span span, const char *word)
 	return span.length == strlen(word) && strncasecmp(span.text, word, span.length) == 0;
 }
 
-static const char *parse_tunnel_target(const char *target, struct http_request *request)
-{
-	request->tunnel = true;
-	if (!endpoint_parse(target, &request->target) || !request->target.port)
-		return "CONNECT needs a host and a port";
-	return NULL;
-}
-
 static const char *parse_url(struct arena *arena, const char *target, struct http_request *request)
 {
 	struct http_url url;
@@ -69,8 +61,10 @@ const char *request_parse_head(struct arena *arena, const char *head, struct htt
 	request->version = span_text(arena, line.version);
 
 	const char *target = span_text(arena, line.target);
-	const char *problem = is(line.method, "CONNECT") ? parse_tunnel_target(target, request)
-							 : parse_url(arena, target, request);
+	request->tunnel = is(line.method, "CONNECT");
+	if (request->tunnel && (!endpoint_parse(target, &request->target) || !request->target.port))
+		return "CONNECT needs a host and a port";
+	const char *problem = request->tunnel ? NULL : parse_url(arena, target, request);
 	if (!problem)
 		problem = parse_fields(arena, head, request);
 	if (request->tunnel)

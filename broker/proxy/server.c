@@ -1,7 +1,6 @@
 #include "broker/proxy/server.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "broker/proxy/dial.h"
 #include "broker/proxy/request.h"

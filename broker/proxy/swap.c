@@ -1,10 +1,10 @@
-#include "broker/proxy/swap.h"
+/* Serves a request to the proxy's own URL, with the real key in place of the stand-in. */
+#include "broker/proxy/reach.h"
 
 #include <string.h>
 #include <strings.h>
 
 #include "broker/proxy/mask.h"
-#include "broker/proxy/request.h"
 #include "broker/proxy/tls.h"
 
 enum { PIECE_SIZE = 16 * 1024, NO_CONTENT = 204, NOT_MODIFIED = 304 };

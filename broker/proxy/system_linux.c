@@ -55,15 +55,11 @@ static int resolver_ruleset(void)
 	return ruleset;
 }
 
-static bool drop_privileges(void)
-{
-	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-	       capabilities_set(&(struct capabilities){ 0 });
-}
-
 bool server_process_confine(struct failure *failure)
 {
-	AUTO_CLOSE int ruleset = drop_privileges() ? resolver_ruleset() : -1;
+	bool dropped = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+		       capabilities_set(&(struct capabilities){ 0 });
+	AUTO_CLOSE int ruleset = dropped ? resolver_ruleset() : -1;
 	if (ruleset >= 0 && landlock_restrict(ruleset))
 		return true;
 	int error = errno;

@@ -66,21 +66,15 @@ bool socket_ran_out(void)
 }
 
 /* The host may have made its end non-blocking, and that flag is shared with it. */
-static bool stream_retry(int stream)
-{
-	struct pollfd wanted = { .fd = stream, .events = POLLIN };
-	if (errno != EAGAIN)
-		return errno == EINTR;
-	return poll(&wanted, 1, -1) >= 0 || errno == EINTR;
-}
-
 long stream_read(int stream, void *bytes, size_t size)
 {
-	ssize_t count;
-	do
-		count = read(stream, bytes, size);
-	while (count < 0 && stream_retry(stream));
-	return count;
+	struct pollfd wanted = { .fd = stream, .events = POLLIN };
+	for (;;) {
+		ssize_t count = read(stream, bytes, size);
+		if (count >= 0 ||
+		    !((errno == EAGAIN && poll(&wanted, 1, -1) >= 0) || errno == EINTR))
+			return count;
+	}
 }
 
 bool stream_has_peer(int stream)

@@ -1,8 +1,6 @@
 /* The variables that lead a command's clients to the proxy. */
 #include "broker/proxy/client.h"
 
-#include <string.h>
-
 #include "broker/proxy/server.h"
 #include "policy/environment.h"
 

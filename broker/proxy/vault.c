@@ -28,15 +28,6 @@ bool secret_is(const char *given, const char *secret)
 	return difference == 0;
 }
 
-/* What the command would have got in that variable, were there no proxy. */
-static const char *url_in_force(struct arena *arena, const struct vault *vault, const char *name)
-{
-	return environment_value(
-		environment_apply(arena, &(struct environment){ .set = vault->rules->set },
-				  host_environment(arena), NULL, false),
-		name);
-}
-
 static bool same_url(const char *url, const char *upstream)
 {
 	size_t length = strlen(upstream);
@@ -47,7 +38,10 @@ static bool same_url(const char *url, const char *upstream)
 static bool check_url(struct arena *arena, const struct vault *vault,
 		      const struct credential_rule *rule, struct failure *failure)
 {
-	const char *url = url_in_force(arena, vault, rule->url_variable);
+	/* What the command would have got, were there no proxy. */
+	char **envp = environment_apply(arena, &(struct environment){ .set = vault->rules->set },
+					host_environment(arena), NULL, false);
+	const char *url = environment_value(envp, rule->url_variable);
 	if (url && !same_url(url, rule->upstream))
 		return fail_setup(failure, "proxy",
 				  "%s is set, and is not %s, the one place to which "

@@ -98,7 +98,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 		    enum change_effect effect)
 {
 	const struct policy *policy = request->supervisor->policy;
-	bool named = found->parent >= 0 && !found_is_dots(found);
+	bool named = found->parent >= 0 && !name_is_dots(found->leaf);
 	bool in_temp = is_left_out(policy, found->path);
 	if ((in_temp && !takes_from_temp(policy, found->path, effect)) ||
 	    (!named && (what & CHANGES_NAME)))

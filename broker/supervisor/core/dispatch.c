@@ -11,7 +11,6 @@
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/grants.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/core/request.h"
 #include "broker/supervisor/core/restarts.h"
 #include "broker/supervisor/files/handlers.h"
 #include "broker/supervisor/git/drafts.h"

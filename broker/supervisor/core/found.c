@@ -1,10 +1,8 @@
 #include "broker/supervisor/core/found.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
@@ -80,11 +78,9 @@ static int read_location(struct call_request *request, int fd, const char **path
 static bool prepend_name(struct call_request *request, int parent, int child, struct strings *names)
 {
 	struct stat wanted;
-	AUTO_CLOSE int fd = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *list = fd < 0 || fstat(child, &wanted) < 0 ? NULL : fdopendir(fd);
-	if (!list)
+	AUTO_CLOSE_LIST DIR *list = proc_list(parent, ".");
+	if (!list || fstat(child, &wanted) < 0)
 		return false;
-	fd_take(&fd);
 	const struct dirent *entry = NULL;
 	for (struct stat status; (entry = readdir(list));)
 		if (!fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
@@ -92,7 +88,6 @@ static bool prepend_name(struct call_request *request, int parent, int child, st
 			break;
 	if (entry)
 		strings_add(request->arena, names, arena_strdup(request->arena, entry->d_name));
-	closedir(list);
 	return entry;
 }
 
@@ -170,11 +165,6 @@ int location_of(struct call_request *request, int fd, const char **path, bool *r
 {
 	int error = read_location(request, fd, path, removed);
 	return error == -ENAMETOOLONG ? climb_to_location(request, fd, path) : error;
-}
-
-bool found_is_dots(const struct found *found)
-{
-	return name_is_dots(found->leaf);
 }
 
 int found_descriptor(struct call_request *request, int fd, struct found *found)

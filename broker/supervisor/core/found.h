@@ -26,8 +26,6 @@ int found_descriptor(struct call_request *request, int fd, struct found *found);
 int found_refresh(struct call_request *request, struct found *found);
 int found_look(struct found *found);
 int found_object(struct call_request *request, struct found *found);
-/* Whether the last name is "", "." or "..", which no call makes, removes or renames. */
-bool found_is_dots(const struct found *found);
 
 /* Where a descriptor's object really is, as the kernel tells it; NULL for what is in no folder. */
 int location_of(struct call_request *request, int fd, const char **path, bool *removed);

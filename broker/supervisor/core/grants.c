@@ -1,7 +1,6 @@
 #include "broker/supervisor/core/grants.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/path.h"
 #include "broker/supervisor/core/found.h"

@@ -15,7 +15,7 @@ struct job {
 	struct job *next;
 	struct waiter waiter;
 	pthread_t thread;
-	long interruption; /* the reply to give in place of waiting longer */
+	_Atomic long interruption; /* the reply to give in place of waiting longer */
 };
 
 /*
@@ -95,13 +95,6 @@ static void enlist(const struct supervisor *view, struct job *job)
 		supervisor_wake(state->supervisor);
 }
 
-static long interruption_of(const struct supervisor *view, const struct job *job)
-{
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	(void)state;
-	return job->interruption;
-}
-
 static void retire(const struct supervisor *view, const struct job *job)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
@@ -123,8 +116,8 @@ long job_start(struct call_request *request, job_fn *run, void *payload)
 	enlist(view, &job);
 	mask_interruptions(SIG_UNBLOCK);
 	do
-		result = run(view, id, payload);
-	while (result == -EINTR && !interruption_of(view, &job));
+		result = run(request, payload);
+	while (result == -EINTR && !job.interruption);
 	mask_interruptions(SIG_BLOCK);
 	retire(view, &job);
 

@@ -12,7 +12,7 @@
 void jobs_init(void);
 
 /* Returns what a handler would. */
-typedef long job_fn(const struct supervisor *supervisor, uint64_t id, void *payload);
+typedef long job_fn(const struct call_request *request, void *payload);
 /* Runs the job on this thread, closes the request's descriptors, replies, and gives REPLY_SENT. */
 long job_start(struct call_request *request, job_fn *run, void *payload);
 void jobs_tick(struct locked_state *state);

@@ -3,17 +3,95 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
 #include "base/path.h"
-#include "broker/supervisor/core/bounds.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/procfs.h"
 
 enum { MOST_LINKS = 40, DONE = 1 };
+
+struct bounds_step {
+	struct bounds_step *above;
+	struct stat status;
+};
+
+/* Each function on these gives 0, or the errno of the kernel's own lookup. */
+struct bounds {
+	struct call_request *request;
+	unsigned flags;
+	int start;       /* held by the request; set only under BOUND_STEPWISE */
+	bool knows_root; /* the kernel finds its root at a leading slash or the first ".." */
+	struct bounds_step *here; /* the present folder, linked to those above it up to the start */
+};
+
+static int check_mount(const struct bounds *bounds, int fd)
+{
+	if (!(bounds->flags & BOUND_ONE_MOUNT))
+		return 0;
+	long mount = mount_of(fd);
+	if (mount < 0)
+		return (int)mount;
+	return mount == mount_of(bounds->start) ? 0 : -EXDEV;
+}
+
+/* If a folder was moved out meanwhile, its ".." lies outside too. The kernel answers so as well. */
+static int note_folder(struct bounds *bounds, int fd, bool upward)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return -errno;
+	if (upward) {
+		bounds->here = bounds->here->above;
+		return same_inode(&bounds->here->status, &status) ? 0 : -EAGAIN;
+	}
+	struct bounds_step *step = arena_new(bounds->request->arena, struct bounds_step);
+	*step = (struct bounds_step){ bounds->here, status };
+	bounds->here = step;
+	return 0;
+}
+
+static int bounds_begin(struct bounds *bounds, int start)
+{
+	if (!(bounds->flags & BOUND_STEPWISE))
+		return 0;
+	bounds->start =
+		request_hold(bounds->request, (int)result_of(fcntl(start, F_DUPFD_CLOEXEC, 0)));
+	return bounds->start < 0 ? bounds->start : note_folder(bounds, start, false);
+}
+
+/* The lookup is about to move to `fd`, which it found under `name`. */
+static int bounds_step(struct bounds *bounds, int fd, const char *name)
+{
+	int error = check_mount(bounds, fd);
+	if (error || !(bounds->flags & BOUND_SCOPED) || !strcmp(name, "."))
+		return error;
+	return note_folder(bounds, fd, !strcmp(name, ".."));
+}
+
+/* The last name exists, and is not followed. */
+static int bounds_arrive(const struct bounds *bounds, int folder, const char *name)
+{
+	if (!(bounds->flags & BOUND_ONE_MOUNT))
+		return 0;
+	AUTO_CLOSE int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? 0 : check_mount(bounds, fd);
+}
+
+/* A symlink's text starts with a slash. Under BOUND_IN_ROOT, that leads to `start`. */
+static int bounds_jump_to_root(struct bounds *bounds)
+{
+	if (bounds->flags & BOUND_BENEATH)
+		return -EXDEV;
+	if (!(bounds->flags & BOUND_IN_ROOT))
+		return (bounds->flags & BOUND_ONE_MOUNT) && !bounds->knows_root ? -EXDEV : 0;
+	while (bounds->here->above)
+		bounds->here = bounds->here->above;
+	return 0;
+}
 
 struct walk {
 	struct call_request *request;
@@ -186,7 +264,9 @@ static int follow_magic(struct walk *walk, const char *name, enum proc_owner own
 	int fd = (int)result_of(openat(walk->folder, name, O_PATH | O_CLOEXEC));
 	leave_own_proc(walk);
 	int error = move_to(walk, fd);
-	return error ? error : bounds_jump_by_magic(&walk->bounds, fd);
+	if (error || (walk->bounds.flags & BOUND_NO_MAGIC_LINKS))
+		return error ? error : -ELOOP;
+	return walk->bounds.flags & BOUND_SCOPED ? -EXDEV : check_mount(&walk->bounds, fd);
 }
 
 static int follow(struct walk *walk, const char *name)
@@ -223,7 +303,7 @@ static int enter(struct walk *walk, const char *name)
 	if (!strcmp(name, "..")) {
 		leave_own_proc(walk);
 		walk->bounds.knows_root = true;
-		at_top = bounds_at_top(&walk->bounds);
+		at_top = (walk->bounds.flags & BOUND_SCOPED) && !walk->bounds.here->above;
 		if (at_top || (!(walk->bounds.flags & BOUND_SCOPED) && at_callers_root(walk)))
 			name = ".";
 	}

@@ -17,6 +17,19 @@ enum {
 	FIND_OUR_FOLDER = 32, /* `folder` is a descriptor that we hold, not one of the caller's */
 };
 
+/* openat2's RESOLVE_ flags, which forbid a lookup some steps. */
+enum {
+	BOUND_ONE_MOUNT = 0x01,
+	BOUND_NO_MAGIC_LINKS = 0x02,
+	BOUND_NO_LINKS = 0x04,
+	BOUND_BENEATH = 0x08,
+	BOUND_IN_ROOT = 0x10,
+	BOUND_CACHED = 0x20,
+	BOUND_SCOPED = BOUND_BENEATH | BOUND_IN_ROOT,
+	/* With these, every folder on the way must be looked at. */
+	BOUND_STEPWISE = BOUND_SCOPED | BOUND_ONE_MOUNT,
+};
+
 /*
  * Resolves as the caller would. A missing last name is no error. FIND_PARENT does not look at it,
  * and leaves a parent that cannot be searched to the call itself, unless FIND_SEARCH is given.

@@ -7,7 +7,6 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/dispatch.h"
-#include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/reports/queries.h"
 
@@ -198,16 +197,6 @@ static void rest(struct pool *pool)
 		continue;
 }
 
-static long run(struct call_request *request)
-{
-	long result = 0;
-	if (replay_begin(request, &result))
-		result = dispatch_call(request);
-	if (request->query)
-		queries_finish(request);
-	return result;
-}
-
 /*
  * The reply usually puts the caller in this thread's place on the processor. So the thread signs up
  * for its next task first, or it would still count as busy when that caller's next call comes.
@@ -232,7 +221,11 @@ static void work(struct supervisor *view, struct pool *pool)
 		else
 			queries_resume(query, &request);
 		uint64_t id = request.notification->id;
-		long result = run(&request);
+		long result = 0;
+		if (replay_begin(&request, &result))
+			result = dispatch_call(&request);
+		if (request.query)
+			queries_finish(&request);
 		arena_reset(&scratch);
 		task = next_task(view, &pool->busy, &query);
 		replay_reply(&request, id, result);
@@ -240,16 +233,12 @@ static void work(struct supervisor *view, struct pool *pool)
 	arena_free(&scratch);
 }
 
-static struct pool *pool_of(const struct supervisor *supervisor)
-{
-	LOCKED struct locked_state *state = supervisor_lock(supervisor);
-	return state->pool;
-}
-
 static void *serve(void *shared)
 {
 	const struct supervisor *supervisor = shared;
-	struct pool *pool = pool_of(supervisor);
+	struct locked_state *state = supervisor_lock(supervisor);
+	struct pool *pool = state->pool;
+	supervisor_unlock(&state);
 	struct arena arena = { 0 };
 	rest(pool);
 	/* Threads would otherwise share one umask. Where this is refused, calls take turns. */

@@ -82,14 +82,3 @@ long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, 
 	close(fd);
 	return number;
 }
-
-int reply_replace_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int number)
-{
-	struct notification_addfd add = { .id = id,
-					  .flags = NOTIF_ADDFD_SETFD,
-					  .source = (uint32_t)fd,
-					  .wanted = (uint32_t)number,
-					  .fd_flags = O_CLOEXEC };
-	long result = fd_control(supervisor->listener, NOTIF_ADDFD, &add);
-	return result < 0 ? (int)result : 0;
-}

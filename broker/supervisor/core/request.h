@@ -98,8 +98,6 @@ bool subject_equal(const struct subject *a, const struct subject *b);
 bool reply_result(const struct supervisor *supervisor, uint64_t id, long result);
 /* Gives the caller this descriptor, opened with `flags`, and closes ours. Reply with the result. */
 long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags);
-/* Makes the caller's descriptor `number` a close-on-exec copy of `fd`. 0 or a negative errno. */
-int reply_replace_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int number);
 /* While this holds, the caller's thread id has not passed to another thread. */
 bool call_is_waiting(const struct supervisor *supervisor, uint64_t id);
 

@@ -95,11 +95,10 @@ struct truncation {
 	off_t length;
 };
 
-static long truncate_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+static long truncate_slowly(const struct call_request *request, void *payload)
 {
 	const struct truncation *truncation = payload;
-	(void)supervisor;
-	(void)id;
+	(void)request;
 	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
 }
 

@@ -146,9 +146,9 @@ static bool lies_beneath(const struct found *inner, const struct found *outer)
 /* What the kernel would say before it asked about permission. */
 static int natural_rename_error(int flags, struct found *from, struct found *to)
 {
-	if (found_is_dots(from))
+	if (name_is_dots(from->leaf))
 		return -EBUSY;
-	if (found_is_dots(to))
+	if (name_is_dots(to->leaf))
 		return flags & RENAME_KEEP ? -EEXIST : -EBUSY;
 	int error = found_look(from);
 	if (error || !from->exists)

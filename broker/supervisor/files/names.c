@@ -42,7 +42,7 @@ bool name_is_writable(const struct call_request *request, const struct found *fo
 
 int name_check_vacant(struct found *found, bool for_folder)
 {
-	int error = found_is_dots(found) ? -EEXIST : found_look(found);
+	int error = name_is_dots(found->leaf) ? -EEXIST : found_look(found);
 	if (error)
 		return error;
 	if (found->exists)
@@ -80,7 +80,7 @@ static int permit_new_name(struct change *change)
 {
 	struct call_request *request = change->request;
 	struct found *at = change->at;
-	if (!found_is_dots(at) && name_is_writable(request, at))
+	if (!name_is_dots(at->leaf) && name_is_writable(request, at))
 		return 0;
 	int error = name_check_vacant(at, S_ISDIR(change->mode));
 	if (error)
@@ -139,7 +139,7 @@ static int permit_removal(struct change *change)
 {
 	struct call_request *request = change->request;
 	struct found *at = change->at;
-	if (found_is_dots(at) || name_is_writable(request, at))
+	if (name_is_dots(at->leaf) || name_is_writable(request, at))
 		return 0;
 	int error = found_look(at);
 	if (error || !at->exists)

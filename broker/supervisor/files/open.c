@@ -10,7 +10,6 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
-#include "broker/supervisor/core/bounds.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
@@ -33,7 +32,6 @@ enum {
 };
 
 struct slow_open {
-	const struct call_request *request;
 	int object, flags;
 };
 
@@ -153,10 +151,10 @@ static int permit_open(struct change *opening)
 	return permit_path(request, OP_READ, found);
 }
 
-static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+static long open_slowly(const struct call_request *request, void *payload)
 {
 	const struct slow_open *slow = payload;
-	AUTO_CLOSE int fd = fd_reopen(supervisor, slow->object, slow->flags | O_NOCTTY);
+	AUTO_CLOSE int fd = fd_reopen(request->supervisor, slow->object, slow->flags | O_NOCTTY);
 	if (fd < 0)
 		return fd;
 	/* A call that is being answered looks gone, and an interruption would withdraw the answer. */
@@ -164,12 +162,12 @@ static long open_slowly(const struct supervisor *supervisor, uint64_t id, void *
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	/* The other end of a FIFO may have written and gone, so a second open would not do. */
-	for (;;) {
+	for (uint64_t id = request->notification->id;;) {
 		int given = (int)result_of(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 		long number =
-			given < 0 ? given : reply_descriptor(supervisor, id, given, slow->flags);
-		if ((number != -ENOENT && number != -ESRCH) ||
-		    !(id = replay_await_return(slow->request)))
+			given < 0 ? given
+				  : reply_descriptor(request->supervisor, id, given, slow->flags);
+		if ((number != -ENOENT && number != -ESRCH) || !(id = replay_await_return(request)))
 			return number;
 	}
 }
@@ -179,7 +177,6 @@ static long open_in_job(struct change *opening)
 {
 	struct slow_open *slow = arena_new(opening->request->arena, struct slow_open);
 	slow->object = found_object(opening->request, opening->at);
-	slow->request = opening->request;
 	slow->flags = opening->flags;
 	return slow->object < 0 ? slow->object : job_start(opening->request, open_slowly, slow);
 }
@@ -281,7 +278,7 @@ static int find_target(struct change *opening, const char *path)
 	bool slash = *path && path[strlen(path) - 1] == '/';
 	error = find_path(request, folder, path, FIND_PARENT | (slash ? FIND_SEARCH : 0),
 			  opening->at);
-	if (!error && found_is_dots(opening->at))
+	if (!error && name_is_dots(opening->at->leaf))
 		return -EEXIST;
 	return !error && opening->at->slash ? -EISDIR : error;
 }

@@ -129,8 +129,7 @@ static void advance(struct outgoing *outgoing, size_t count)
 	outgoing->control_size = outgoing->credentials_size;
 }
 
-static long transmit(const struct supervisor *supervisor, uint64_t id, struct outgoing *outgoing,
-		     int flags)
+static long transmit(const struct call_request *request, struct outgoing *outgoing, int flags)
 {
 	struct msghdr message = { .msg_name = &outgoing->endpoint.address,
 				  .msg_namelen = outgoing->endpoint.length,
@@ -146,15 +145,16 @@ static long transmit(const struct supervisor *supervisor, uint64_t id, struct ou
 	if (outgoing->sent)
 		return (long)outgoing->sent;
 	if (result == -EPIPE && outgoing->endpoint.type == SOCK_STREAM &&
-	    !(outgoing->flags & MSG_NOSIGNAL) && call_is_waiting(supervisor, id))
-		syscall(SYS_tkill, outgoing->sender, SIGPIPE);
+	    !(outgoing->flags & MSG_NOSIGNAL) &&
+	    call_is_waiting(request->supervisor, request->notification->id))
+		syscall(SYS_tkill, request->tid, SIGPIPE);
 	return result;
 }
 
-static long transmit_slowly(const struct supervisor *supervisor, uint64_t id, void *payload)
+static long transmit_slowly(const struct call_request *request, void *payload)
 {
 	struct outgoing *outgoing = payload;
-	long result = transmit(supervisor, id, outgoing, 0);
+	long result = transmit(request, outgoing, 0);
 	return result >= 0 && outgoing->size_address ? 1 : result;
 }
 
@@ -181,13 +181,11 @@ static int promise_size(struct call_request *request, struct outgoing *outgoing)
 
 long deliver_message(struct call_request *request, struct outgoing *outgoing)
 {
-	outgoing->sender = request->tid;
 	outgoing->sent = 0;
 	outgoing->credentials_size = 0;
 	if ((request->switched || outgoing->claim) && outgoing->endpoint.family == AF_UNIX)
 		control_add_credentials(request, outgoing);
-	long result =
-		transmit(request->supervisor, request->notification->id, outgoing, MSG_DONTWAIT);
+	long result = transmit(request, outgoing, MSG_DONTWAIT);
 	if (!would_wait(outgoing, result))
 		return result;
 	int error = outgoing->size_address ? promise_size(request, outgoing) : 0;

@@ -12,7 +12,6 @@ struct outgoing {
 	size_t credentials_size;    /* the part of it that every byte of a stream must carry */
 	const unsigned char *claim; /* the caller's own SCM_CREDENTIALS, if any */
 	int flags;
-	pid_t sender;
 	size_t sent;
 	uint64_t size_address; /* where sendmmsg wants this one's size */
 	bool follows_others;   /* so the batch can end here instead of waiting */

@@ -6,7 +6,6 @@
 
 #include "base/keyset.h"
 #include "base/linux/fd.h"
-#include "base/linux/stamp.h"
 #include "broker/supervisor/core/session_file.h"
 #include "broker/supervisor/core/supervisor.h"
 

@@ -12,8 +12,6 @@
 #include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/jobs.h"
-#include "broker/supervisor/core/request.h"
-#include "broker/supervisor/network/socket_call.h"
 #include "broker/supervisor/network/socket_copies.h"
 #include "policy/domain.h"
 
@@ -193,8 +191,12 @@ static int proxied_lookup(struct call_request *request, struct socket_call *endp
 	peers_remember(channel, endpoint, true);
 	*endpoint =
 		(struct socket_call){ .fd = channel, .family = AF_UNIX, .type = SOCK_SEQPACKET };
-	return reply_replace_descriptor(request->supervisor, request->notification->id, channel,
-					(int)request_argument(request, 1));
+	struct notification_addfd add = { .id = request->notification->id,
+					  .flags = NOTIF_ADDFD_SETFD,
+					  .source = (uint32_t)channel,
+					  .wanted = (uint32_t)request_argument(request, 1),
+					  .fd_flags = O_CLOEXEC };
+	return fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0 ? -errno : 0;
 }
 
 /* Connects the command's socket to that port of the proxy's. */
@@ -239,11 +241,10 @@ static int await_answers(struct proxied_call *call)
 	return -call->answer.error;
 }
 
-static long finish_connect(const struct supervisor *supervisor, uint64_t id, void *payload)
+static long finish_connect(const struct call_request *request, void *payload)
 {
 	struct proxied_call *call = payload;
-	(void)supervisor;
-	(void)id;
+	(void)request;
 	long result = await_answers(call);
 	if (result)
 		return result;
@@ -254,14 +255,6 @@ static long finish_connect(const struct supervisor *supervisor, uint64_t id, voi
 	}
 	socket_copies_settle(call->endpoint->fd, false);
 	return result;
-}
-
-static void describe_caller(struct call_request *request, struct proxy_call_request *wanted)
-{
-	struct trap_process process = caller_process(request);
-	wanted->pid = process.pid;
-	format_into(wanted->exe, sizeof(wanted->exe), "%s", process.exe ? process.exe : "");
-	format_into(wanted->cwd, sizeof(wanted->cwd), "%s", process.cwd ? process.cwd : "");
 }
 
 static bool is_unconnected(int fd)
@@ -280,7 +273,10 @@ static long proxied_connect(struct call_request *request, const struct socket_ca
 	struct proxy_call_request *wanted = arena_new(request->arena, struct proxy_call_request);
 	struct proxied_call call = { .endpoint = endpoint, .blocks = socket_blocks(endpoint) };
 	socket_inet_address(endpoint, &wanted->to);
-	describe_caller(request, wanted);
+	struct trap_process process = caller_process(request);
+	wanted->pid = process.pid;
+	format_into(wanted->exe, sizeof(wanted->exe), "%s", process.exe ? process.exe : "");
+	format_into(wanted->cwd, sizeof(wanted->cwd), "%s", process.cwd ? process.cwd : "");
 	call.channel = request_hold(
 		request, send_proxy_call(request->supervisor, PROXY_CALL_CONNECT, SOCK_STREAM));
 	if (call.channel < 0)

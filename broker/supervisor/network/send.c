@@ -5,12 +5,10 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/outgoing.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/reports/traps.h"
-#include "policy/network.h"
 
 enum { LARGEST_MESSAGE = 1 << 20, LARGEST_CONTROL = 8192, MOST_PARTS = 1024 };
 

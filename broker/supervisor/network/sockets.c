@@ -9,7 +9,6 @@
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
-#include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/lookup.h"
@@ -69,12 +68,12 @@ static int open_with_address(struct call_request *request, struct socket_call *e
 					   request_value(request, 1));
 }
 
-static long connect_now(const struct supervisor *supervisor, uint64_t id, void *payload)
+static long connect_now(const struct call_request *request, void *payload)
 {
 	const struct socket_call *endpoint = payload;
-	(void)id;
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
-	if (supervisor->policy->proxied && (!result || result == -EINPROGRESS || result == -EINTR))
+	if (request->supervisor->policy->proxied &&
+	    (!result || result == -EINPROGRESS || result == -EINTR))
 		proxied_calls->forget_peer(endpoint->fd);
 	/* The sandbox's own listener may have made way for another since the check. */
 	if (socket_copies_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
@@ -113,7 +112,7 @@ static long connect_udp(struct call_request *request, struct socket_call *endpoi
 		return error;
 	/* Counted first, since another thread can send at once. ECONNREFUSED is one that we cut. */
 	count_udp_connection(request->supervisor, 1);
-	long result = connect_now(request->supervisor, request->notification->id, endpoint);
+	long result = connect_now(request, endpoint);
 	if (result && result != -ECONNREFUSED)
 		count_udp_connection(request->supervisor, -1);
 	return result;
@@ -139,7 +138,7 @@ long handle_connect(struct call_request *request)
 		return error;
 	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
 		return job_start(request, connect_now, endpoint);
-	return connect_now(request->supervisor, request->notification->id, endpoint);
+	return connect_now(request, endpoint);
 }
 
 struct folder_bind {
@@ -242,7 +241,7 @@ static long bind_unix_path(struct call_request *request, struct socket_call *end
 	if (!error)
 		error = find_path(request, start, path, FIND_PARENT | FIND_OUR_FOLDER, &found);
 	if (!error)
-		error = found_is_dots(&found) ? -EADDRINUSE : found_look(&found);
+		error = name_is_dots(found.leaf) ? -EADDRINUSE : found_look(&found);
 	if (!error && (found.exists || found.slash))
 		error = found.exists ? -EADDRINUSE : -ENOENT;
 	if (error)

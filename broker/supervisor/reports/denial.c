@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "broker/denial_lines.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/trap.h"
 #include "policy/citation.h"
 #include "policy/own_temp.h"
 

@@ -170,13 +170,14 @@ bool queries_ask(struct call_request *request)
 		return false;
 
 	struct call_query *query = query_new(request);
-	struct query_id id = pending_next_id(&queries->table);
-	if (!query || !traps_send(state, denial_json(request, id.text))) {
-		free(query);
+	if (!query)
 		return false;
-	}
 	pending_add(&queries->table, &query->pending);
 	queries->name_bytes += query->size;
+	if (!traps_send(state, denial_json(request, query->pending.id))) {
+		free(withdraw(queries, query));
+		return false;
+	}
 	if (queries->table.count == 1)
 		supervisor_wake(request->supervisor);
 	return true;
