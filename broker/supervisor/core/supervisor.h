@@ -73,7 +73,7 @@ struct locked_state {
 	struct grants *grants;
 	struct job *jobs;
 	struct own_entries *own_entries;
-	char *deep_path; /* location.c */
+	char *deep_path; /* found.c */
 	struct pool *pool;
 	struct queries *queries;
 	struct traps *traps;
