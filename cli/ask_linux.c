@@ -8,7 +8,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "cli/dialog.h"
-#include "compiler/ask/save.h"
+#include "compiler/ask/answers.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"
 

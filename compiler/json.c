@@ -175,11 +175,7 @@ static const struct node *convert(struct cleanup *pass, const cJSON *item)
 		if (node->type == NODE_OBJECT)
 			member.key = next_node(pass, NODE_STRING, child->string);
 		member.value = convert(pass, child);
-		if (!member.value)
-			return NULL;
-		if (!member.key)
-			list_add(pass->report->arena, node, member.value);
-		else if (!object_add(pass->report, node, &keys, member))
+		if (!member.value || !node_add(pass->report, node, &keys, member))
 			return NULL;
 	}
 	return node;

@@ -65,27 +65,20 @@ struct setting with_toolchain(struct arena *arena, const struct setting *reads,
 	return all;
 }
 
-static bool add_workspace(struct layers *layers, const char *origin, struct failure *failure)
-{
-	layers->mode_guards_git = true;
-	return layers_add_entry(layers, origin, "filesystem.allowWrite", ".", failure);
-}
-
 bool layers_add_mode(struct layers *layers, const char *mode, struct failure *failure)
 {
 	if (strcmp(mode, "read-only") == 0)
 		return true;
-	if (strcmp(mode, "workspace-write") == 0)
-		return add_workspace(layers, ORIGIN_WORKSPACE_WRITE, failure);
-	if (strcmp(mode, "workspace-only") != 0)
+	bool only = strcmp(mode, "workspace-only") == 0;
+	if (!only && strcmp(mode, "workspace-write") != 0)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "no policy has the mode %s; use read-only, workspace-write or "
 			    "workspace-only, or danger-full-access to run with no sandbox",
 			    quoted(layers->arena, mode));
-	layers->toolchain_reads = true;
-	return add_workspace(layers, ORIGIN_WORKSPACE_ONLY, failure) &&
-	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.denyRead", "/",
-				failure) &&
-	       layers_add_entry(layers, ORIGIN_WORKSPACE_ONLY, "filesystem.allowRead", ".",
-				failure);
+	const char *origin = only ? ORIGIN_WORKSPACE_ONLY : ORIGIN_WORKSPACE_WRITE;
+	layers->mode_guards_git = true;
+	layers->toolchain_reads |= only;
+	return layers_add_entry(layers, origin, "filesystem.allowWrite", ".", failure) &&
+	       (!only || (layers_add_entry(layers, origin, "filesystem.denyRead", "/", failure) &&
+			  layers_add_entry(layers, origin, "filesystem.allowRead", ".", failure)));
 }

@@ -29,18 +29,6 @@ static bool protects_startup_files(const struct setting *denials)
 	return false;
 }
 
-static void warn_of_protections(const struct layers *layers, const struct report *report)
-{
-	const struct setting *settings = layers->settings;
-	if (settings[RULE_ALLOW_WRITE].count &&
-	    !protects_startup_files(&settings[RULE_DENY_WRITE]) &&
-	    !protects_startup_files(&settings[RULE_DENY_WRITE_ALWAYS]))
-		warn_at(report, layers->runtime_file,
-			"this looks like a file for the Anthropic Sandbox Runtime, which always "
-			"protects git's hooks and config, .mcp.json, .vscode and shell start-up "
-			"files; landstrip does not, so add --profile sandbox-runtime");
-}
-
 static void warn_of_wildcards(const struct layers *layers, const struct report *report)
 {
 	const struct setting *allowed =
@@ -64,6 +52,13 @@ void runtime_file_warn(const struct layers *layers, const struct report *report)
 {
 	if (!layers->runtime_file.name)
 		return;
-	warn_of_protections(layers, report);
+	const struct setting *settings = layers->settings;
+	if (settings[RULE_ALLOW_WRITE].count &&
+	    !protects_startup_files(&settings[RULE_DENY_WRITE]) &&
+	    !protects_startup_files(&settings[RULE_DENY_WRITE_ALWAYS]))
+		warn_at(report, layers->runtime_file,
+			"this looks like a file for the Anthropic Sandbox Runtime, which always "
+			"protects git's hooks and config, .mcp.json, .vscode and shell start-up "
+			"files; landstrip does not, so add --profile sandbox-runtime");
 	warn_of_wildcards(layers, report);
 }

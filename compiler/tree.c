@@ -2,22 +2,18 @@
 
 #include <string.h>
 
-bool object_add(const struct report *report, struct node *object, struct keyset *keys,
-		struct member member)
+bool node_add(const struct report *report, struct node *object, struct keyset *keys,
+	      struct member member)
 {
-	size_t position = keyset_number(keys, member.key->text, strlen(member.key->text));
+	const char *key = member.key ? member.key->text : NULL;
+	size_t position = key ? keyset_number(keys, key, strlen(key)) : object->count;
 	if (position < object->count)
 		return refuse(report, member.key->where,
 			      "duplicate key %s, first given on line %u; merge the two into one",
-			      quoted(report->arena, member.key->text),
+			      quoted(report->arena, key),
 			      (unsigned)object->members[position].key->where.line);
 	*arena_push(report->arena, object->members, object->count) = member;
 	return true;
-}
-
-void list_add(struct arena *arena, struct node *list, const struct node *value)
-{
-	arena_push(arena, list->members, list->count)->value = value;
 }
 
 const struct node *object_get(const struct node *object, const char *key)

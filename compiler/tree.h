@@ -34,10 +34,9 @@ struct node {
 	size_t count;
 };
 
-/* Adds a member, unless `keys`, which the caller keeps for this object, shows a duplicate. */
-bool object_add(const struct report *report, struct node *object, struct keyset *keys,
-		struct member member);
-void list_add(struct arena *arena, struct node *list, const struct node *value);
+/* Adds to a list or an object, unless `keys`, which the caller keeps for it, shows a duplicate. */
+bool node_add(const struct report *report, struct node *object, struct keyset *keys,
+	      struct member member);
 /* NULL if there is no such key. */
 const struct node *object_get(const struct node *object, const char *key);
 /* "a list", "a number"... */

@@ -237,16 +237,15 @@ static void object_add_json(struct text *out, const char *name, const struct key
 static void lists_add_json(struct text *out, const char *name, struct strings entries)
 {
 	struct keyset names = { .arena = out->arena };
-	struct strings *lists = arena_array(out->arena, struct strings, entries.count);
 	for (size_t i = 0; i < entries.count; i++) {
 		const char *entry = entries.items[i];
 		size_t length = strcspn(entry, "\n");
-		size_t number = keyset_number(&names, entry, length);
-		strings_add(out->arena, &lists[number], entry + length + (entry[length] != '\0'));
+		struct strings *list = keyset_value(&names, entry, length, sizeof(*list));
+		strings_add(out->arena, list, entry + length + (entry[length] != '\0'));
 	}
 	json_begin_object(out, name);
 	for (size_t i = 0; i < names.count; i++)
-		json_strings(out, keyset_text(&names, i), lists[i]);
+		json_strings(out, keyset_text(&names, i), *(struct strings *)names.values[i]);
 	json_end_object(out);
 }
 

@@ -195,7 +195,7 @@ static bool merge_object(struct reader *reader, struct node *object, struct keys
 			      node_type_name(from));
 	for (size_t i = 0; i < from->count; i++)
 		if (!keyset_has_text(keys, from->members[i].key->text) &&
-		    !object_add(reader->report, object, keys, from->members[i]))
+		    !node_add(reader->report, object, keys, from->members[i]))
 			return false;
 	return true;
 }
@@ -211,7 +211,7 @@ static bool apply_merge_key(struct reader *reader, struct node *object)
 	object->count = 0;
 	for (size_t i = 0; i < own.count; i++)
 		if (strcmp(own.members[i].key->text, "<<") != 0 &&
-		    !object_add(reader->report, object, &keys, own.members[i]))
+		    !node_add(reader->report, object, &keys, own.members[i]))
 			return false;
 	if (merged->type != NODE_LIST)
 		return merge_object(reader, object, &keys, merged);
@@ -230,16 +230,14 @@ static bool read_member(struct reader *reader, struct node *parent, struct keyse
 	const struct node *first = read_node(reader);
 	if (!first)
 		return false;
-	if (parent->type == NODE_LIST) {
-		list_add(reader->report->arena, parent, first);
-		return true;
-	}
+	if (parent->type == NODE_LIST)
+		return node_add(reader->report, parent, keys, (struct member){ NULL, first });
 	if (!first->text)
 		return refuse(reader->report, first->where,
 			      "a key cannot be %s; put text with brackets or braces in quotes",
 			      node_type_name(first));
 	const struct node *value = advance(reader) ? read_node(reader) : NULL;
-	return value && object_add(reader->report, parent, keys, (struct member){ first, value });
+	return value && node_add(reader->report, parent, keys, (struct member){ first, value });
 }
 
 static const struct node *read_container(struct reader *reader, enum node_type type,

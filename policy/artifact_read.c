@@ -117,7 +117,9 @@ static void get_settings(struct reader *in, struct ir *ir)
 
 static void get_ir(struct reader *in, struct ir *ir)
 {
-	*ir = ir_of_defaults();
+	for (const struct key *key = policy_keys; key < policy_keys + KEY_COUNT; key++)
+		if (!key_is_list(key))
+			ir_set_scalar(ir, key, key->initial);
 	ir->guard_git = get_number(in, 1);
 	get_settings(in, ir);
 	for (size_t count = get_number(in, in->left / SMALLEST_RULE); count && !in->faulty; count--)

@@ -25,13 +25,6 @@ static void put_string(struct text *out, const char *string)
 	put_block(out, string, strlen(string) + 1);
 }
 
-static void put_strings(struct text *out, struct strings list)
-{
-	put_number(out, list.count);
-	for (size_t i = 0; i < list.count; i++)
-		put_string(out, list.items[i]);
-}
-
 static void put_rule(struct text *out, const struct rule *rule)
 {
 	put_number(out, rule->kind);
@@ -55,7 +48,10 @@ static void put_settings(struct text *out, const struct ir *ir)
 			continue;
 		put_string(out, key->name);
 		if (key_is_list(key)) {
-			put_strings(out, ir_list(ir, key));
+			struct strings list = ir_list(ir, key);
+			put_number(out, list.count);
+			for (size_t i = 0; i < list.count; i++)
+				put_string(out, list.items[i]);
 		} else {
 			put_number(out, (uint32_t)ir_scalar(ir, key));
 			put_number(out, ir_scalar(ir, key) >> 32);

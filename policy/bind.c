@@ -1,7 +1,6 @@
 /* Ties the IR to a place: parameters filled in, symlinks resolved. */
 #include <string.h>
 
-#include "policy/binder.h"
 #include "policy/git/survey.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
@@ -303,11 +302,4 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
 	warn_of_objections(&binder);
 	return true;
-}
-
-struct policy policy_for_thread(struct arena *arena, const struct policy *policy)
-{
-	struct policy own = *policy;
-	own.matcher = matcher_for_thread(arena, policy->matcher);
-	return own;
 }

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "policy/binder.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "policy/binder.h"
+#include "policy/policy.h"
 #include "policy/pattern.h"
 
 static char other_case(char c)

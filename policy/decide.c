@@ -189,13 +189,6 @@ bool cursor_uniform(const struct policy *policy, const struct cursor *cursor,
 		 cursor_open_kinds(policy, cursor, operation));
 }
 
-static bool wholly_allowed(const struct policy *policy, const struct cursor *cursor,
-			   enum operation operation)
-{
-	return cursor_decide(policy, cursor, operation).allowed &&
-	       cursor_uniform(policy, cursor, operation);
-}
-
 static bool same_cover(const struct cursor *a, const struct cursor *b, unsigned kinds)
 {
 	for (int kind = 0; kind < RULE_KINDS; kind++)
@@ -238,7 +231,9 @@ static bool same_sockets(const struct matcher *matcher, const struct cursor *a,
 static bool both_wholly_allowed(const struct policy *policy, const struct cursor *a,
 				const struct cursor *b, enum operation operation)
 {
-	return wholly_allowed(policy, a, operation) && wholly_allowed(policy, b, operation);
+	return cursor_decide(policy, a, operation).allowed &&
+	       cursor_uniform(policy, a, operation) &&
+	       cursor_decide(policy, b, operation).allowed && cursor_uniform(policy, b, operation);
 }
 
 bool cursor_equivalent(const struct policy *policy, const struct cursor *a, const struct cursor *b)

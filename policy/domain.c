@@ -73,20 +73,14 @@ bool domain_allows_some_port(const struct network *network, const struct endpoin
 	return false;
 }
 
-bool domain_denies_answer(const struct network *network, const struct inet_address *answer)
-{
-	struct endpoint endpoint;
-	endpoint_of_address(answer, &endpoint);
-	return first_denial(network, &endpoint, false);
-}
-
-bool domain_accepts_answer(const struct network *network, const struct inet_address *answer)
+bool domain_accepts_answer(const struct network *network, const struct inet_address *answer,
+			   bool trusted)
 {
 	struct endpoint endpoint;
 	endpoint_of_address(answer, &endpoint);
 	if (first_denial(network, &endpoint, false))
 		return false;
-	return network->allow_all || address_is_public(answer) ||
+	return trusted || network->allow_all || address_is_public(answer) ||
 	       first_match(&network->allowed_domains, &endpoint, false);
 }
 

@@ -19,9 +19,9 @@ bool domain_is_listed(const struct strings *entries, const struct endpoint *targ
 struct domain_verdict domain_decide(const struct network *network, const struct endpoint *target);
 /* Whether any port of that name is allowed, so that it may be looked up. */
 bool domain_allows_some_port(const struct network *network, const struct endpoint *name);
-bool domain_denies_answer(const struct network *network, const struct inet_address *answer);
-/* Whether an address that an allowed name resolved to may be used. */
-bool domain_accepts_answer(const struct network *network, const struct inet_address *answer);
+/* Whether an address that an allowed name resolved to may be used. A trusted one may be private. */
+bool domain_accepts_answer(const struct network *network, const struct inet_address *answer,
+			   bool trusted);
 /* Refuses an entry that could never match, so that no denial is silently void. */
 bool domain_check_entries(const struct network *network, struct failure *failure);
 

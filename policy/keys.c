@@ -66,15 +66,6 @@ uint64_t key_largest(const struct key *key)
 	return key->type == TYPE_SWITCH ? 1 : key->type == TYPE_PORT ? UINT16_MAX : largest;
 }
 
-struct ir ir_of_defaults(void)
-{
-	struct ir ir = { 0 };
-	for (const struct key *key = policy_keys; key < policy_keys + KEY_COUNT; key++)
-		if (!key_is_list(key))
-			ir_set_scalar(&ir, key, key->initial);
-	return ir;
-}
-
 uint64_t ir_scalar(const struct ir *ir, const struct key *key)
 {
 	const void *field = (const char *)ir + key->offset;

@@ -87,8 +87,6 @@ bool key_is_list(const struct key *key);
 /* The name of a choice. */
 const char *key_choice(struct arena *arena, const struct key *key, uint64_t position);
 
-/* An IR with no rules, and each key at its default. */
-struct ir ir_of_defaults(void);
 /* Whether the key has any entry, or another value than its default. */
 bool ir_sets(const struct ir *ir, const struct key *key);
 uint64_t ir_scalar(const struct ir *ir, const struct key *key);

@@ -227,12 +227,13 @@ struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rule
 	return matcher;
 }
 
-struct matcher *matcher_for_thread(struct arena *arena, const struct matcher *shared)
+struct policy policy_for_thread(struct arena *arena, const struct policy *policy)
 {
-	struct matcher *matcher = arena_new(arena, struct matcher);
-	matcher->trie = shared->trie;
-	make_room(arena, matcher);
-	return matcher;
+	struct policy own = *policy;
+	own.matcher = arena_new(arena, struct matcher);
+	own.matcher->trie = policy->matcher->trie;
+	make_room(arena, own.matcher);
+	return own;
 }
 
 struct set {

@@ -28,8 +28,6 @@ struct cursor {
 /* A matcher is the automaton, which threads can share, and scratch memory, which they cannot. */
 struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rules, size_t count,
 			      bool fold_case);
-/* The same automaton, with scratch memory from the caller's arena. */
-struct matcher *matcher_for_thread(struct arena *arena, const struct matcher *shared);
 /* Cursors from before, and the matchers of other threads, are then out of date. */
 void matcher_add(struct arena *arena, struct matcher *matcher, const struct bound_rule *rules,
 		 size_t count);

@@ -67,15 +67,6 @@ const char *place_cache(struct arena *arena, const struct place *place)
 	return arena_printf(arena, "%s/%s/cache", caches, hex_of(arena, digest, CACHE_NAME_BYTES));
 }
 
-static struct strings search_path(struct arena *arena, const struct place *place)
-{
-	struct strings folders =
-		text_split(arena, variable(arena, place, "PATH"), place->windows ? ";" : ":");
-	for (size_t i = 0; i < folders.count; i++)
-		folders.items[i] = as_path(arena, place, folders.items[i]);
-	return folders;
-}
-
 /* With home or / on PATH, a rule that was meant for a tool's folder would open everything. */
 static bool opens_home(struct arena *arena, const struct place *place, const struct rule *rule,
 		       const char *path)
@@ -92,7 +83,10 @@ struct strings parameter_paths(struct arena *arena, const struct place *place,
 	struct strings bases = { 0 }, paths = { 0 };
 	const char *rest = rule->path;
 	if (rule->anchor == ANCHOR_PATH) {
-		bases = search_path(arena, place);
+		bases = text_split(arena, variable(arena, place, "PATH"),
+				   place->windows ? ";" : ":");
+		for (size_t i = 0; i < bases.count; i++)
+			bases.items[i] = as_path(arena, place, bases.items[i]);
 	} else if (rule->anchor == ANCHOR_CACHE) {
 		strings_add(arena, &bases, place->cache);
 	} else {

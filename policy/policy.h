@@ -52,4 +52,13 @@ struct policy policy_for_thread(struct arena *arena, const struct policy *policy
 /* Grants a private temp folder to a policy that was bound without one. `path` is real. */
 void policy_grant_temp(struct arena *arena, struct policy *policy, const char *path);
 
+/* Shared by the parts of binding. */
+/* Appends one rule, and for a denial also pins each symlink on the way to it. */
+void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
+		   enum rule_role role, const struct resolution *where);
+struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *path,
+			  const char *why);
+void bind_builtins(struct arena *arena, struct policy *policy);
+void bind_caseless_twins(struct arena *arena, struct policy *policy);
+
 #endif

@@ -1,6 +1,5 @@
 #include "policy/state_folder.h"
 
-#include "policy/binder.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"

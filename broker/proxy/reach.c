@@ -24,8 +24,7 @@ static bool accepts(const struct proxy_connection *connection, const struct inet
 		    bool trusted)
 {
 	const struct network *network = connection->server->network;
-	return connection->target.is_address || (trusted ? !domain_denies_answer(network, answer)
-							 : domain_accepts_answer(network, answer));
+	return connection->target.is_address || domain_accepts_answer(network, answer, trusted);
 }
 
 static enum outcome refuse_answer(struct proxy_connection *connection,

@@ -136,7 +136,7 @@ static bool find_samples(struct walk *walk)
 			(struct sample_pattern){ keyset_text(&words.wildcards, i),
 						 keyset_number(&groups, uses->data, uses->length) };
 	}
-	return samples_find(arena, &sampling, &walk->samples);
+	return samples_find(arena, sampling, &walk->samples);
 }
 
 static enum access access_at(const struct walk *walk, enum side side, const struct cursor *cursor,

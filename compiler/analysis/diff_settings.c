@@ -228,7 +228,7 @@ static void diff_environment(struct comparison *comparison)
 		}
 	}
 	struct strings samples;
-	if (!samples_find(arena, &sampling, &samples))
+	if (!samples_find(arena, sampling, &samples))
 		diff_note_unproved(comparison, "environment");
 	for (size_t i = 0; i < samples.count; i++)
 		keyset_add_text(&names, samples.items[i]);

@@ -207,31 +207,21 @@ static const char *literal_pattern(struct arena *arena, const char *name)
 	return text_string(&out);
 }
 
-struct rounds {
-	struct arena *arena;
-	const struct sampling *sampling;
-	struct sample_pattern *patterns; /* group 0 holds the taken names met so far */
-	size_t pattern_count;
-	struct keyset avoided;
-	size_t work;
-};
-
-static bool run_round(struct rounds *rounds, struct strings *names)
+static bool run_round(struct arena *arena, struct sampling *sampling, struct keyset *avoided,
+		      size_t *work, struct strings *names)
 {
-	struct arena *arena = rounds->arena, scratch = { 0 };
-	struct search search = { .arena = &scratch,
-				 .sampling = rounds->sampling,
-				 .work = &rounds->work };
+	struct arena scratch = { 0 };
+	struct search search = { .arena = &scratch, .sampling = sampling, .work = work };
 	struct strings found = { 0 };
-	begin(&search, rounds->patterns, rounds->pattern_count);
+	begin(&search, sampling->patterns, sampling->pattern_count);
 	bool complete = explore(&search, &found);
 	*names = (struct strings){ 0 };
 	for (size_t i = 0; i < found.count; i++) {
-		const char *name = fold_name(arena, found.items[i], rounds->sampling->fold_case);
-		if (!keyset_has_text(rounds->sampling->taken, name))
+		const char *name = fold_name(arena, found.items[i], sampling->fold_case);
+		if (!keyset_has_text(sampling->taken, name))
 			strings_add(arena, names, name);
-		else if (keyset_add_text(&rounds->avoided, name))
-			arena_push(arena, rounds->patterns, rounds->pattern_count)->text =
+		else if (keyset_add_text(avoided, name))
+			arena_push(arena, sampling->patterns, sampling->pattern_count)->text =
 				literal_pattern(arena, name);
 	}
 	arena_free(&scratch);
@@ -242,20 +232,19 @@ static bool run_round(struct rounds *rounds, struct strings *names)
  * A sample that turns out to be taken becomes a pattern, which makes the next round find another
  * name in its place. Few ever do, whereas the taken names may be very many.
  */
-bool samples_find(struct arena *arena, const struct sampling *sampling, struct strings *names)
+bool samples_find(struct arena *arena, struct sampling sampling, struct strings *names)
 {
-	struct rounds rounds = { .arena = arena, .sampling = sampling, .avoided.arena = arena };
-	for (size_t i = 0; i < sampling->pattern_count; i++)
-		*arena_push(arena, rounds.patterns, rounds.pattern_count) =
-			(struct sample_pattern){ sampling->patterns[i].text,
-						 sampling->patterns[i].group + 1 };
-	for (;;) {
-		size_t avoided = rounds.avoided.count;
-		bool complete = run_round(&rounds, names);
-		if (complete && rounds.avoided.count > avoided)
+	struct keyset avoided = { .arena = arena };
+	/* Group 0 holds the taken names met so far. */
+	for (size_t i = 0; i < sampling.pattern_count; i++)
+		sampling.patterns[i].group++;
+	for (size_t work = 0;;) {
+		size_t before = avoided.count;
+		bool complete = run_round(arena, &sampling, &avoided, &work, names);
+		if (complete && avoided.count > before)
 			continue;
-		for (size_t i = 0; i < rounds.avoided.count; i++)
-			strings_add(arena, names, keyset_text(&rounds.avoided, i));
+		for (size_t i = 0; i < avoided.count; i++)
+			strings_add(arena, names, keyset_text(&avoided, i));
 		return complete;
 	}
 }

@@ -22,8 +22,8 @@ struct sampling {
 /*
  * Finds a short name, not a taken one, for each combination of groups that such a name can match.
  * Taken names met on the way are listed too, so a combination with only those has them all.
- * There can be exponentially many: false if the search was cut short.
+ * There can be exponentially many: false if the search was cut short. It uses up the patterns.
  */
-bool samples_find(struct arena *arena, const struct sampling *sampling, struct strings *names);
+bool samples_find(struct arena *arena, struct sampling sampling, struct strings *names);
 
 #endif

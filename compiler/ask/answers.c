@@ -45,25 +45,19 @@ static bool is_granted(struct arena *arena, const struct answers *answers,
 		       .allowed;
 }
 
-static enum ruling rule_on(struct arena *arena, const struct answers *answers,
-			   const struct query *query)
+enum ruling answers_rule(const struct answers *answers, const struct query *query)
 {
-	const char *name = request_name(arena, query);
+	struct arena arena = { 0 };
+	const char *name = request_name(&arena, query);
+	enum ruling ruling = answers->reject_all ? RULING_DENY : RULING_ASK;
 	/* Another terminal may be the one that the answers pass through, as under tmux. */
 	if (keyset_has_text(&answers->rejected, name) ||
 	    (path_within(query->subject, "/dev/pts") &&
 	     strcmp(query->subject, "/dev/pts/ptmx") != 0))
-		return RULING_DENY;
-	if (keyset_has_text(&answers->allowed, name) ||
-	    (names_path(query) && is_granted(arena, answers, query)))
-		return RULING_ALLOW;
-	return answers->reject_all ? RULING_DENY : RULING_ASK;
-}
-
-enum ruling answers_rule(const struct answers *answers, const struct query *query)
-{
-	struct arena arena = { 0 };
-	enum ruling ruling = rule_on(&arena, answers, query);
+		ruling = RULING_DENY;
+	else if (keyset_has_text(&answers->allowed, name) ||
+		 (names_path(query) && is_granted(&arena, answers, query)))
+		ruling = RULING_ALLOW;
 	arena_free(&arena);
 	return ruling;
 }

@@ -34,4 +34,17 @@ struct choices answers_offer(struct arena *arena, const struct answers *answers,
 void answers_allow(struct answers *answers, const struct query *query, const struct grant *grant);
 void answers_reject(struct answers *answers, const struct query *query);
 
+/* Adding a grant to the user's own policy file. */
+struct policy_file {
+	const char *name; /* as the user gave it; NULL if there is none to save to */
+	const char *path; /* real, as it was before the command started */
+	bool yaml;
+};
+
+/* The last of the given files, if it is a regular one. */
+struct policy_file policy_file_of(struct arena *arena, const struct sources *sources);
+/* Only inserts text. A failure leaves the file alone, and says what to add by hand. */
+bool policy_file_add(struct arena *arena, const struct policy_file *file, const struct grant *grant,
+		     struct failure *failure);
+
 #endif

@@ -2,7 +2,7 @@
  * The place for an entry is guessed from the layout of the file. The result is then read again, and
  * is used only if it holds just what the file held, and that entry.
  */
-#include "compiler/ask/save.h"
+#include "compiler/ask/answers.h"
 
 #include <limits.h>
 #include <stdlib.h>

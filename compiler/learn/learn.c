@@ -53,17 +53,13 @@ static bool comes_with_writing(struct learning *learning, const char *path)
 /* Names in /tmp differ from run to run, so allowOwnTempFiles is learned in their place. */
 static bool is_own_temp_file(struct learning *learning, enum operation operation, const char *path)
 {
-	struct strings folders = own_temp_folders(learning->arena, learning->policy);
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *entry = own_temp_entry(learning->arena, folders.items[i], path);
-		if (entry && operation == OP_ALTER &&
-		    (own_temp_could_make(learning->arena, learning->policy, path) ||
-		     own_temp_is_for_counters(path)))
-			keyset_add_text(&learning->own_temp, entry);
-		if (entry && keyset_has_text(&learning->own_temp, entry))
-			return true;
-	}
-	return false;
+	struct arena *arena = learning->arena;
+	const char *entry =
+		own_temp_entry_among(arena, own_temp_folders(arena, learning->policy), path);
+	if (entry && operation == OP_ALTER &&
+	    (own_temp_could_make(arena, learning->policy, path) || own_temp_is_for_counters(path)))
+		keyset_add_text(&learning->own_temp, entry);
+	return entry && keyset_has_text(&learning->own_temp, entry);
 }
 
 /* The numbers of a process and of its threads differ from run to run. */

@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "policy/binder.h"
 #include "policy/git/content.h"
 #include "policy/git/unasked.h"
 #include "policy/spelling.h"
@@ -181,14 +180,19 @@ static void keep_readable(struct git_survey *survey, const char *file, bool warn
 					 by_mode ? "seems to hold a secret" : "the policy hides"));
 }
 
+static const char *last_value(const struct git_settings *settings, const char *key,
+			      const char *value)
+{
+	for (size_t i = 0; i < settings->count; i++)
+		if (git_key_is(settings->items[i].key, key))
+			value = settings->items[i].value;
+	return value;
+}
+
 static const char *last_path(const struct git_survey *survey, const char *key, const char *fallback)
 {
 	const struct place *place = &survey->policy->place;
-	const char *value = fallback;
-	for (size_t i = 0; i < survey->user.count; i++)
-		if (git_key_is(survey->user.items[i].key, key))
-			value = survey->user.items[i].value;
-	return git_path(survey->arena, place, place->cwd, value);
+	return git_path(survey->arena, place, place->cwd, last_value(&survey->user, key, fallback));
 }
 
 static void keep_user_files_readable(struct git_survey *survey, bool in_work_tree)
@@ -235,11 +239,6 @@ static enum entry_type type_of(const struct git_survey *survey, const char *fold
 	return survey->policy->place.look(survey->arena, join(survey, folder, name)).type;
 }
 
-static const char *real(const struct git_survey *survey, const char *path)
-{
-	return path ? place_resolve(survey->arena, &survey->policy->place, path) : NULL;
-}
-
 static char *text_of(const struct git_survey *survey, const char *folder, const char *name)
 {
 	struct bytes content;
@@ -252,7 +251,7 @@ static const char *follow(const struct git_survey *survey, const char *folder, c
 {
 	char *text = text_of(survey, folder, name);
 	text[strcspn(text, "\r\n")] = '\0';
-	return real(survey, git_path(survey->arena, &survey->policy->place, folder, text));
+	return resolve(survey, git_path(survey->arena, &survey->policy->place, folder, text)).path;
 }
 
 /* NULL for a config file that the policy leaves open. */
@@ -287,11 +286,9 @@ static void deny_code_beneath(struct git_survey *survey, const char *folder, con
 static const char *named_tree(const struct git_survey *survey, const char *repository,
 			      const struct git_settings *settings)
 {
-	const char *value = NULL;
-	for (size_t i = 0; i < settings->count; i++)
-		if (git_key_is(settings->items[i].key, "core.worktree"))
-			value = settings->items[i].value;
-	return real(survey, git_path(survey->arena, &survey->policy->place, repository, value));
+	const char *value = last_value(settings, "core.worktree", NULL);
+	return resolve(survey, git_path(survey->arena, &survey->policy->place, repository, value))
+		.path;
 }
 
 static void note_remotes(struct git_survey *survey, const struct git_settings *settings)
@@ -393,7 +390,7 @@ static void deny_own_code(struct git_survey *survey, const char *repository)
 /* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it */
 static void protect_repository(struct git_survey *survey, const char *repository, int depth)
 {
-	const char *found = real(survey, repository);
+	const char *found = resolve(survey, repository).path;
 	if (found &&
 	    git_was_found_at_launch(&(struct policy){ .git = survey->guard }, found, strlen(found)))
 		return;
@@ -467,7 +464,7 @@ static void follow_git_file(struct git_survey *survey, const char *tree, bool ne
 static void protect_work_tree(struct git_survey *survey, const char *tree, bool nearest)
 {
 	const char *git = join(survey, tree, ".git");
-	const char *target = real(survey, git);
+	const char *target = resolve(survey, git).path;
 	if (target && survey->policy->place.look(survey->arena, target).type == ENTRY_FOLDER) {
 		if (nearest && !strcmp(target, git) && strcmp(tree, survey->policy->place.cwd) != 0)
 			grant(survey, git);

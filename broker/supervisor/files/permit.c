@@ -7,7 +7,6 @@
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/files/terminal.h"
-#include "policy/binder.h"
 #include "policy/own_temp.h"
 
 static int deny(struct call_request *request, struct denial denial)
