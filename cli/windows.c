@@ -56,15 +56,10 @@ static os_error run_elevated(struct arena *arena, const char *arguments, DWORD *
 	return error;
 }
 
-static bool find_user(const struct loader *loader, const char **user)
-{
-	return loader_did(loader, os_current_user(loader->arena, user), "identify the user");
-}
-
 static bool elevate(const struct loader *loader, struct strings words)
 {
 	const char *user;
-	if (!find_user(loader, &user))
+	if (!loader_find_user(loader, &user))
 		return false;
 	struct text arguments = { .arena = loader->arena };
 	text_printf(&arguments, "windows " ELEVATED " %s", user);
@@ -136,7 +131,7 @@ static int manage(const struct loader *loader, struct strings words, bool may_el
 static int manage_for(const struct loader *loader, struct strings words)
 {
 	const char *user;
-	if (!find_user(loader, &user))
+	if (!loader_find_user(loader, &user))
 		return COMMAND_FAILED;
 	return starts_with(words, user) ? manage(loader, after_first(words), false)
 					: STATUS_OTHER_USER;

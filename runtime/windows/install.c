@@ -102,8 +102,8 @@ static bool remove_locked(const struct loader *loader, const struct state *state
 
 static bool create_account(const struct loader *loader, struct account *account)
 {
-	const char *random;
-	if (!loader_random_hex(loader, 24, &random))
+	const char *random = loader_random_hex(loader, 24);
+	if (!random)
 		return false;
 	/* The prefix has each kind of character that a password policy can ask for. */
 	const char *password = arena_printf(loader->arena, "Aa1!%s", random);
@@ -140,8 +140,7 @@ static bool create_locked(const struct loader *loader, const struct state *state
 	if (create_parts(loader, state, &installation))
 		return true;
 	struct failure second;
-	struct loader aside = *loader;
-	aside.failure = &second;
+	const struct loader aside = { loader->arena, loader->mechanism, &second };
 	if (!remove_parts(&aside, state))
 		console_warn(arena_printf(loader->arena, "%s; run `landstrip windows uninstall`",
 					  second.message));

@@ -36,7 +36,7 @@ bool installation_name(const struct loader *loader, struct installation *install
 	struct arena *arena = loader->arena;
 	const char *user;
 	const char *programs;
-	if (!loader_did(loader, os_current_user(arena, &user), "identify the user") ||
+	if (!loader_find_user(loader, &user) ||
 	    !loader_did(loader, os_programs_folder(arena, &programs),
 			"find the Program Files folder"))
 		return false;

@@ -129,8 +129,7 @@ bool journal_undo(const struct loader *loader, struct journal *journal)
 static bool recover(const struct loader *loader, const struct state *state, const char *name)
 {
 	struct failure failure;
-	struct loader aside = *loader;
-	aside.failure = &failure;
+	const struct loader aside = { loader->arena, loader->mechanism, &failure };
 	struct journal journal;
 	struct bytes content;
 	os_error error = hold(loader, state, name, &journal, &content);

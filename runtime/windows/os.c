@@ -12,12 +12,11 @@ bool loader_did(const struct loader *loader, os_error error, const char *what, .
 			  os_explain(loader->arena, error));
 }
 
-bool loader_random_hex(const struct loader *loader, size_t size, const char **hex)
+const char *loader_random_hex(const struct loader *loader, size_t size)
 {
 	unsigned char *bytes = arena_alloc(loader->arena, size, 1);
-	os_error error = os_random(bytes, size);
-	*hex = hex_of(loader->arena, bytes, size);
-	return loader_did(loader, error, "get random bytes");
+	bool filled = loader_did(loader, os_random(bytes, size), "get random bytes");
+	return filled ? hex_of(loader->arena, bytes, size) : NULL;
 }
 
 bool list_path(struct arena *arena, const char *folder, struct listing *listing)
@@ -29,4 +28,9 @@ bool list_path(struct arena *arena, const char *folder, struct listing *listing)
 		os_close_object(&object);
 	}
 	return error == OS_OK || error == OS_MISSING || error == OS_DENIED;
+}
+
+bool loader_find_user(const struct loader *loader, const char **sid)
+{
+	return loader_did(loader, os_current_user(loader->arena, sid), "identify the user");
 }

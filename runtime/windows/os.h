@@ -134,7 +134,8 @@ struct loader {
 /* True for OS_OK. Otherwise it fails with "cannot WHAT: the reason". */
 bool loader_did(const struct loader *loader, os_error error, const char *what, ...)
 	PRINTF_LIKE(3, 4);
-bool loader_random_hex(const struct loader *loader, size_t size, const char **hex);
+const char *loader_random_hex(const struct loader *loader, size_t size); /* NULL on failure */
+bool loader_find_user(const struct loader *loader, const char **sid);
 /* What a place's `list` is on Windows. */
 bool list_path(struct arena *arena, const char *folder, struct listing *listing);
 

@@ -18,7 +18,6 @@ struct windows_run {
 	struct state state;
 	struct journal journal;
 	const struct acl_plan *plan;
-	struct applied_aces applied;
 	struct child_request request;
 	struct windows_child child;
 };
@@ -26,12 +25,6 @@ struct windows_run {
 static bool note(struct windows_run *run, const char *key, const char *value)
 {
 	return journal_note(&run->loader, &run->journal, key, value);
-}
-
-static void warn_all(struct strings warnings)
-{
-	for (size_t i = 0; i < warnings.count; i++)
-		console_warn(warnings.items[i]);
 }
 
 static bool check_proxy_port(const struct loader *loader, const struct pool_options *pool,
@@ -91,22 +84,12 @@ static bool lease_account(struct windows_run *run, const char **sid)
 			  kind, kind);
 }
 
-static bool note_account(struct windows_run *run)
-{
-	const struct loader *loader = &run->loader;
-	struct run_identity *identity = &run->request.identity;
-	return loader_did(loader, os_current_user(loader->arena, &identity->controller),
-			  "identify the user") &&
-	       note(run, JOURNAL_ACCOUNT, identity->account_sid) &&
-	       note(run, JOURNAL_CONTROLLER, identity->controller);
-}
-
 static bool begin_journal(struct windows_run *run)
 {
 	const struct loader *loader = &run->loader;
-	const char *random;
+	const char *random = loader_random_hex(loader, 12);
 	const char *account = NULL;
-	if (!loader_random_hex(loader, 12, &random))
+	if (!random)
 		return false;
 	const char *name = arena_printf(loader->arena, RUN_PREFIX "%s", random);
 	bool opened =
@@ -114,8 +97,12 @@ static bool begin_journal(struct windows_run *run)
 			? lease_account(run, &account)
 			: loader_did(loader, journal_open(loader, &run->state, name, &run->journal),
 				     "start a journal in %s", run->state.folder);
-	run->request.identity = identity_make(loader->arena, run->launch->artifact, name, account);
-	return opened && note(run, JOURNAL_RUN, name) && (!account || note_account(run));
+	struct run_identity *identity = &run->request.identity;
+	*identity = identity_make(loader->arena, run->launch->artifact, name, account);
+	return opened && note(run, JOURNAL_RUN, name) &&
+	       (!account || (loader_find_user(loader, &identity->controller) &&
+			     note(run, JOURNAL_ACCOUNT, account) &&
+			     note(run, JOURNAL_CONTROLLER, identity->controller)));
 }
 
 /* A forged journal would have the next run undo things; a stream on the program would widen it. */
@@ -144,8 +131,11 @@ static bool add_temp(struct windows_run *run, struct policy *policy)
 	       loader_did(loader, os_make_folder(folder), "make %s", folder);
 }
 
-static bool check_gaps(const struct windows_run *run, const struct gaps *gaps)
+static bool warn_and_check(const struct windows_run *run, struct strings warnings,
+			   const struct gaps *gaps)
 {
+	for (size_t i = 0; i < warnings.count; i++)
+		console_warn(warnings.items[i]);
 	return gaps_check(gaps, run->launch->options.enforcement, run->loader.mechanism,
 			  run->loader.failure);
 }
@@ -166,9 +156,8 @@ static bool make_plan(struct windows_run *run)
 	run->plan = emission.plan;
 	run->request.environment =
 		windows_variables(loader->arena, run->target, &policy, run->launch->envp);
-	warn_all(policy.warnings);
-	warn_all(run->plan->warnings);
-	return check_gaps(run, &emission.gaps);
+	strings_add_all(loader->arena, &policy.warnings, run->plan->warnings);
+	return warn_and_check(run, policy.warnings, &emission.gaps);
 }
 
 static bool make_container(struct windows_run *run)
@@ -190,26 +179,19 @@ static bool make_container(struct windows_run *run)
 			   "apply windows.allowLoopback, which needs an elevated prompt"));
 }
 
-static bool apply_plan(struct windows_run *run)
-{
-	if (!aces_apply(&run->loader, run->plan, &run->request.identity, &run->journal,
-			&run->applied))
-		return false;
-	warn_all(run->applied.warnings);
-	return check_gaps(run, &run->applied.gaps);
-}
-
 static bool start(struct windows_run *run)
 {
 	const struct loader *loader = &run->loader;
 	struct strings remaining;
+	struct applied_aces applied;
 	if (!state_find(loader, &run->state) || !state_lock(loader, &run->state) ||
 	    !journals_recover(loader, &run->state, &remaining) || !begin_journal(run) ||
-	    !make_plan(run) || (run->target == TARGET_WINDOWS && !make_container(run)) ||
-	    !apply_plan(run))
+	    !make_plan(run) || (run->target == TARGET_WINDOWS && !make_container(run)))
 		return false;
-	if (!child_prepare(loader, &run->request, &run->child) ||
-	    !aces_verify(loader, &run->applied, &run->request.identity))
+	if (!aces_apply(loader, run->plan, &run->request.identity, &run->journal, &applied) ||
+	    !warn_and_check(run, applied.warnings, &applied.gaps) ||
+	    !child_prepare(loader, &run->request, &run->child) ||
+	    !aces_verify(loader, &applied, &run->request.identity))
 		return false;
 	state_unlock(&run->state);
 	return child_resume(loader, &run->child);
@@ -219,8 +201,7 @@ static bool start(struct windows_run *run)
 static void finish(struct windows_run *run)
 {
 	struct failure failure;
-	struct loader loader = run->loader;
-	loader.failure = &failure;
+	const struct loader loader = { run->loader.arena, run->loader.mechanism, &failure };
 	bool undone = child_end(&loader, &run->child);
 	if (run->journal.file)
 		undone = undone && state_lock(&loader, &run->state) &&

@@ -10,19 +10,6 @@
 
 #define GIT_COUNT "GIT_CONFIG_COUNT="
 
-/* Winsock does not start without the first, nor an AppContainer without the second. */
-static char **apply_policy(struct arena *arena, const struct policy *policy, char **envp,
-			   const char *temp)
-{
-	struct environment rules = environment_bound(arena, policy);
-	struct strings kept = { 0 };
-	strings_add(arena, &kept, "SYSTEMROOT");
-	strings_add(arena, &kept, "LOCALAPPDATA");
-	strings_add_all(arena, &kept, rules.allow);
-	rules.allow = kept;
-	return environment_apply(arena, &rules, envp, temp, true);
-}
-
 /* Git takes settings from numbered variables. Ours follow any that the caller has. */
 struct git_settings {
 	struct arena *arena;
@@ -81,7 +68,14 @@ struct strings windows_variables(struct arena *arena, enum target_id target,
 		strings_add(arena, &added.set, arena_printf(arena, "TEMP=%s", temp));
 		strings_add(arena, &added.set, arena_printf(arena, "TMP=%s", temp));
 	}
-	envp = apply_policy(arena, policy, envp, temp);
+	/* Winsock does not start without the first, nor an AppContainer without the second. */
+	struct environment rules = environment_bound(arena, policy);
+	struct strings kept = { 0 };
+	strings_add(arena, &kept, "SYSTEMROOT");
+	strings_add(arena, &kept, "LOCALAPPDATA");
+	strings_add_all(arena, &kept, rules.allow);
+	rules.allow = kept;
+	envp = environment_apply(arena, &rules, envp, temp, true);
 	if (target != TARGET_WINDOWS)
 		add_git_settings(arena, policy, envp, &added.set);
 	struct strings variables = { 0 };

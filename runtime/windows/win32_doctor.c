@@ -78,9 +78,8 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 
 	struct surroundings surroundings;
 	uint32_t status = 0;
-	const char *random;
-	if (!win32_surroundings(arena, &surroundings, failure) ||
-	    !loader_random_hex(&loader, 8, &random))
+	const char *random = loader_random_hex(&loader, 8);
+	if (!random || !win32_surroundings(arena, &surroundings, failure))
 		return false;
 	const char *scratch =
 		arena_printf(arena, "%s/landstrip-doctor-%s", surroundings.temp, random);

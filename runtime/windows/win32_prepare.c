@@ -9,12 +9,6 @@
 enum object_kind { DEVICE_OR_FOLDER, NAME_FOLDER, NAME_LINK };
 enum { LETTERS = 26, QUERY = READ_CONTROL | 0x1, TRAVERSE = 0x2 };
 
-struct preparation {
-	const struct loader *loader;
-	struct sids capability;
-	bool present;
-};
-
 static os_error open_by_name(struct arena *arena, enum object_kind kind, const char *name,
 			     HANDLE *handle)
 {
@@ -35,61 +29,58 @@ static os_error open_by_name(struct arena *arena, enum object_kind kind, const c
 	return open ? RtlNtStatusToDosError(open(handle, access, &object)) : ERROR_PROC_NOT_FOUND;
 }
 
-static os_error set_access(const struct preparation *preparation, HANDLE handle, uint32_t mask)
+static os_error set_access(struct arena *arena, HANDLE handle, uint32_t mask)
 {
-	struct arena *arena = preparation->loader->arena;
+	struct bytes sid = sid_binary(arena, sid_of_capability(arena, HOST_CAPABILITY));
+	const struct sids capability = { &sid, 1 };
 	const struct os_object object = { .handle = handle };
-	struct acl_access found, wanted = { .self.allow = preparation->present ? mask : 0 };
+	struct acl_access found, wanted = { .self.allow = mask };
 	struct bytes acl;
 	os_error error = os_read_acl(arena, &object, &acl);
 	if (error != OS_OK || !acl.data)
 		return error;
-	if (!acl_access(acl, preparation->capability, &found))
+	if (!acl_access(acl, capability, &found))
 		return OS_BAD_DATA;
 	if (access_equal(&found, &wanted))
 		return OS_OK;
-	return acl_replace(arena, acl, preparation->capability, &wanted, &acl)
-		       ? os_write_acl(&object, acl)
-		       : OS_BAD_DATA;
+	return acl_replace(arena, acl, capability, &wanted, &acl) ? os_write_acl(&object, acl)
+								  : OS_BAD_DATA;
 }
 
 /* What is missing, such as the global name of one logon session's drive, needs no entry. */
-static bool prepare(const struct preparation *preparation, enum object_kind kind, const char *name,
-		    uint32_t mask)
+static bool prepare(const struct loader *loader, bool present, enum object_kind kind,
+		    const char *name, uint32_t mask)
 {
 	AUTO_HANDLE HANDLE handle = NULL;
-	os_error error = open_by_name(preparation->loader->arena, kind, name, &handle);
+	os_error error = open_by_name(loader->arena, kind, name, &handle);
 	return error == OS_MISSING || error == ERROR_PATH_NOT_FOUND ||
-	       loader_did(preparation->loader,
-			  error == OS_OK ? set_access(preparation, handle, mask) : error,
+	       loader_did(loader,
+			  error == OS_OK ? set_access(loader->arena, handle, present ? mask : 0)
+					 : error,
 			  "change the access list of %s", name);
 }
 
 /* A root can then be looked at and crossed, but not listed, and nothing inherits the entry. */
-static bool prepare_drive(const struct preparation *preparation, char letter)
+static bool prepare_drive(const struct loader *loader, bool present, char letter)
 {
-	struct arena *arena = preparation->loader->arena;
+	struct arena *arena = loader->arena;
 	const char *link = arena_printf(arena, "\\GLOBAL??\\%c:", letter);
 	return GetDriveTypeA(arena_printf(arena, "%c:\\", letter)) != DRIVE_FIXED ||
-	       (prepare(preparation, NAME_LINK, link, QUERY) &&
-		prepare(preparation, DEVICE_OR_FOLDER, arena_printf(arena, "%s\\", link),
+	       (prepare(loader, present, NAME_LINK, link, QUERY) &&
+		prepare(loader, present, DEVICE_OR_FOLDER, arena_printf(arena, "%s\\", link),
 			MASK_PASS));
 }
 
 bool win32_prepare_host(const struct loader *loader, bool present)
 {
-	const char *sid = sid_of_capability(loader->arena, HOST_CAPABILITY);
-	const struct preparation preparation = {
-		loader, sids_binary(loader->arena, (struct strings){ &sid, 1 }), present
-	};
-	bool done = prepare(&preparation, DEVICE_OR_FOLDER, "\\Device\\Null",
+	bool done = prepare(loader, present, DEVICE_OR_FOLDER, "\\Device\\Null",
 			    MASK_READ | FILE_GENERIC_WRITE);
 	for (int i = 0; i < LETTERS; i++)
-		done &= prepare_drive(&preparation, (char)('A' + i));
+		done &= prepare_drive(loader, present, (char)('A' + i));
 	/* GetFinalPathNameByHandle asks the mount manager for a volume's letter. */
-	done &= prepare(&preparation, NAME_FOLDER, "\\GLOBAL??", QUERY | TRAVERSE);
-	done &= prepare(&preparation, NAME_LINK, "\\GLOBAL??\\MountPointManager", QUERY);
-	done &= prepare(&preparation, DEVICE_OR_FOLDER, "\\Device\\MountPointManager",
+	done &= prepare(loader, present, NAME_FOLDER, "\\GLOBAL??", QUERY | TRAVERSE);
+	done &= prepare(loader, present, NAME_LINK, "\\GLOBAL??\\MountPointManager", QUERY);
+	done &= prepare(loader, present, DEVICE_OR_FOLDER, "\\Device\\MountPointManager",
 			FILE_GENERIC_READ);
 	return done;
 }

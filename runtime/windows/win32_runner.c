@@ -178,8 +178,6 @@ bool win32_runner_main(struct arena *arena, uint32_t *status, struct failure *fa
 		   loader_did(&loader, win32_shield_self(), "protect the runner") &&
 		   child_resume(&loader, &child) && child_wait(&loader, &child, status);
 	struct failure ignored; /* our parent's job ends whatever this one does not */
-	struct loader aside = loader;
-	aside.failure = &ignored;
-	child_end(&aside, &child);
+	child_end(&(struct loader){ arena, loader.mechanism, &ignored }, &child);
 	return ran;
 }

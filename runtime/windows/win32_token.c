@@ -44,19 +44,6 @@ static bool is_less_privileged(HANDLE token)
 	       allowed && granted == 0x2;
 }
 
-static os_error container_facts(struct arena *arena, HANDLE token, struct token_facts *facts)
-{
-	const TOKEN_APPCONTAINER_INFORMATION *package =
-		token_part(arena, token, TokenAppContainerSid);
-	const TOKEN_GROUPS *capabilities = token_part(arena, token, TokenCapabilities);
-	if (!package || !capabilities)
-		return win32_result(FALSE);
-	facts->package = win32_sid_text(arena, package->TokenAppContainer);
-	facts->capabilities = group_sids(arena, capabilities, 0);
-	facts->lpac = is_less_privileged(token);
-	return OS_OK;
-}
-
 os_error os_inspect(struct arena *arena, void *process, struct token_facts *facts)
 {
 	AUTO_HANDLE HANDLE token = NULL;
@@ -78,7 +65,15 @@ os_error os_inspect(struct arena *arena, void *process, struct token_facts *fact
 	win32_close(&token);
 	if (!OpenProcessToken(process, TOKEN_QUERY | TOKEN_DUPLICATE, &token))
 		return win32_result(FALSE);
-	return container_facts(arena, token, facts);
+	const TOKEN_APPCONTAINER_INFORMATION *package =
+		token_part(arena, token, TokenAppContainerSid);
+	const TOKEN_GROUPS *capabilities = token_part(arena, token, TokenCapabilities);
+	if (!package || !capabilities)
+		return win32_result(FALSE);
+	facts->package = win32_sid_text(arena, package->TokenAppContainer);
+	facts->capabilities = group_sids(arena, capabilities, 0);
+	facts->lpac = is_less_privileged(token);
+	return OS_OK;
 }
 
 /* The program's own pipes and processes must pass the second check too. */

@@ -196,18 +196,18 @@ static const char *constant_name(struct arena *arena, uint32_t constant, int hel
 	return arena_printf(arena, "0x%x", (unsigned)constant);
 }
 
-static const char *test_name(uint16_t code)
-{
-	return code == BPF_IF_EQUAL      ? "jeq"
-	       : code == BPF_IF_GREATER  ? "jgt"
-	       : code == BPF_IF_AT_LEAST ? "jge"
-					 : "jset";
-}
-
 static const char *spell(struct arena *arena, const struct bpf_instruction *instruction,
 			 size_t next, int held)
 {
+	static const char *const tests[] = { [BPF_IF_EQUAL] = "jeq",
+					     [BPF_IF_GREATER] = "jgt",
+					     [BPF_IF_AT_LEAST] = "jge",
+					     [BPF_IF_ANY_BIT] = "jset" };
 	uint32_t k = instruction->k;
+	if (instruction->code < COUNT_OF(tests) && tests[instruction->code])
+		return arena_printf(arena, "%-4s %s ? %04zu : %04zu", tests[instruction->code],
+				    constant_name(arena, k, held), next + instruction->if_true,
+				    next + instruction->if_false);
 	switch (instruction->code) {
 	case BPF_LOAD:
 		return arena_printf(arena, "ld   %s", field_name(arena, k));
@@ -215,13 +215,6 @@ static const char *spell(struct arena *arena, const struct bpf_instruction *inst
 		return arena_printf(arena, "and  0x%x", (unsigned)k);
 	case BPF_JUMP:
 		return arena_printf(arena, "jmp  %04zu", next + k);
-	case BPF_IF_EQUAL:
-	case BPF_IF_GREATER:
-	case BPF_IF_AT_LEAST:
-	case BPF_IF_ANY_BIT:
-		return arena_printf(arena, "%-4s %s ? %04zu : %04zu", test_name(instruction->code),
-				    constant_name(arena, k, held), next + instruction->if_true,
-				    next + instruction->if_false);
 	case BPF_RETURN:
 		return arena_printf(arena, "ret  %s", filter_action_name(arena, k));
 	default:

@@ -11,10 +11,10 @@ static void lose_if(struct arena *arena, struct plan *plan, bool lost, const cha
 			 arena_printf(arena, "with no supervisor, %s", what));
 }
 
-static bool meets_holed_root(const struct plan *plan, const struct bound_rule *rule)
+bool plan_meets_hole(const struct plan *plan, const char *path, word_test *meets)
 {
 	for (size_t i = 0; i < plan->holed_roots.count; i++)
-		if (paths_overlap(rule->path, plan->holed_roots.items[i]))
+		if (meets(path, plan->holed_roots.items[i]))
 			return true;
 	return false;
 }
@@ -34,7 +34,7 @@ static bool is_lost(const struct plan *plan, const struct bound_rule *rule)
 		return !(plan->handled_fs & FS_RESOLVE_UNIX);
 	if (!rule_is_denial(rule->kind) || rule->role == ROLE_LINK)
 		return false;
-	return !plan->kernel.landlock_abi || meets_holed_root(plan, rule) ||
+	return !plan->kernel.landlock_abi || plan_meets_hole(plan, rule->path, paths_overlap) ||
 	       ((KIND_BIT(rule->kind) & READ_DENIALS) && meets_read_grant(plan, rule));
 }
 

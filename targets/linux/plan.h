@@ -63,6 +63,9 @@ bool kernel_has_listener(void);
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,
 	       enum trap_level traps, struct plan *plan);
 
+/* Whether the test holds for the path and one of `holed_roots`. */
+bool plan_meets_hole(const struct plan *plan, const char *path, word_test *meets);
+
 /* Sets `filter` to the artifact's, with each group's placeholder replaced by its route's action. */
 bool plan_filter(struct arena *arena, struct plan *plan, struct bytes compiled,
 		 struct failure *failure);

@@ -233,14 +233,6 @@ static bool print(struct text *out, const struct emission *emission, const char 
 	return true;
 }
 
-static bool is_beneath_any(const struct strings *roots, const char *path)
-{
-	for (size_t i = 0; i < roots->count; i++)
-		if (path_within(path, roots->items[i]))
-			return true;
-	return false;
-}
-
 /* `handled` says whether Landlock judges the calls that the filter lets by. */
 static const char *layer_of_route(const struct plan *plan, enum group group, bool handled)
 {
@@ -276,7 +268,7 @@ static const char *layer(const struct emission *emission, enum operation operati
 		return layer_of_route(plan, GROUP_METADATA, false);
 	/* Elsewhere the supervisor may report a denial, but Landlock would make it anyway. */
 	bool supervised = operation == OP_READ ? plan->reads == READS_SUPERVISED
-					       : is_beneath_any(&plan->holed_roots, path);
+					       : plan_meets_hole(plan, path, path_within);
 	if (supervised && plan->supervised)
 		return "supervisor";
 	return plan->kernel.landlock_abi ? "landlock" : "none";

@@ -18,7 +18,7 @@ static void pin_folder(struct pins *pins, const struct bound_rule *rule, const c
 	if (!policy_decide(sbpl->policy, OP_ALTER, folder).allowed)
 		return;
 	strings_add(sbpl->arena, &pins->fixed, folder);
-	if (rule->kind == RULE_DENY_WRITE || rule->kind == RULE_DENY_WRITE_ALWAYS)
+	if (KIND_BIT(rule->kind) & WRITE_DENIALS)
 		strings_add(sbpl->arena, &pins->unmade, folder);
 }
 

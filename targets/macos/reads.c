@@ -27,7 +27,8 @@ struct reads {
 	struct sbpl *sbpl;
 	struct read_layers concrete, globs;
 	struct read_layers allows, denials; /* numbered in the order that they override in */
-	bool told_of_nesting;
+	const struct bound_rule *outer,
+		*nested; /* the first allow, and a denial that may beat it */
 };
 
 static bool is_deep(const char *name)
@@ -117,21 +118,6 @@ static void add_beneath(struct arena *arena, struct read_layers *out, const stru
 	}
 }
 
-static void note_nesting(struct reads *reads, const struct read_layer *allow,
-			 const struct read_layer *deny)
-{
-	struct sbpl *sbpl = reads->sbpl;
-	if (reads->told_of_nesting || allow->sticky || deny->sticky)
-		return;
-	reads->told_of_nesting = true;
-	gaps_add(sbpl->arena, &sbpl->gaps, true,
-		 arena_printf(sbpl->arena,
-			      "Seatbelt cannot tell which of two globs matches deeper, so %s also "
-			      "hides what is inside a folder that %s matches",
-			      rule_text(sbpl->arena, deny->area.rule),
-			      rule_text(sbpl->arena, allow->area.rule)));
-}
-
 /* Whether some allow could match deeper than a denial that is ordered after it. */
 static bool order_is_unsure(struct reads *reads, struct read_layers globs)
 {
@@ -140,7 +126,10 @@ static bool order_is_unsure(struct reads *reads, struct read_layers globs)
 		for (const struct read_layer *d = a; a->allow && d < globs.items + globs.count; d++)
 			if (!d->allow && (a->roaming || d->roaming) &&
 			    paths_overlap_folded(a->area.path, d->area.path)) {
-				note_nesting(reads, a, d);
+				if (!reads->outer && !a->sticky && !d->sticky) {
+					reads->outer = a->area.rule;
+					reads->nested = d->area.rule;
+				}
 				unsure = true;
 			}
 	return unsure;
@@ -248,17 +237,6 @@ static struct strings denial_filters(struct reads *reads, bool hidden)
 	return filters;
 }
 
-/* Hiding content is the same denial, except that it leaves the data of folders: their listings. */
-static void write_denials(struct reads *reads)
-{
-	struct sbpl *sbpl = reads->sbpl;
-	struct strings hidden = denial_filters(reads, true);
-	sbpl_rule(sbpl, "deny file-read-data " OTHER_WAYS_IN, denial_filters(reads, false));
-	sbpl_rule(sbpl, "deny " OTHER_WAYS_IN, hidden);
-	sbpl_rule(sbpl, "deny file-read-data",
-		  sbpl_wrap(sbpl, "require-all (require-not (vnode-type DIRECTORY))", hidden));
-}
-
 void sbpl_add_reads(struct sbpl *sbpl)
 {
 	struct reads reads = { .sbpl = sbpl };
@@ -270,6 +248,18 @@ void sbpl_add_reads(struct sbpl *sbpl)
 				  area_of(rule), rule->kind == RULE_ALLOW_READ);
 	}
 	order_rules(&reads);
+	if (reads.outer)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 arena_printf(sbpl->arena,
+				      "Seatbelt cannot tell which of two globs matches deeper, so "
+				      "%s also hides what is inside a folder that %s matches",
+				      rule_text(sbpl->arena, reads.nested),
+				      rule_text(sbpl->arena, reads.outer)));
 	append_overrides(&reads);
-	write_denials(&reads);
+	/* Hiding content is the same denial, but it leaves the data of folders: their listings. */
+	struct strings hidden = denial_filters(&reads, true);
+	sbpl_rule(sbpl, "deny file-read-data " OTHER_WAYS_IN, denial_filters(&reads, false));
+	sbpl_rule(sbpl, "deny " OTHER_WAYS_IN, hidden);
+	sbpl_rule(sbpl, "deny file-read-data",
+		  sbpl_wrap(sbpl, "require-all (require-not (vnode-type DIRECTORY))", hidden));
 }

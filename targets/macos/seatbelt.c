@@ -16,12 +16,6 @@ static const char closing[] =
 	"(deny file-read-data file-write-data (regex \"^/dev/r?disk[0-9]\"))\n"
 	"(deny file-write-xattr (xattr \"" POLICY_XATTR "\"))\n";
 
-static bool is_own_write_denial(const struct bound_rule *rule)
-{
-	return rule->role == ROLE_POLICY &&
-	       (rule->kind == RULE_DENY_WRITE || rule->kind == RULE_DENY_WRITE_ALWAYS);
-}
-
 static bool is_writable_ancestor(struct sbpl *sbpl, const struct bound_rule *link,
 				 const struct bound_rule *denial)
 {
@@ -38,7 +32,9 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
 		const struct bound_rule *rule = &sbpl->policy->rules[i];
 		if (rule->role != ROLE_LINK)
-			denial = is_own_write_denial(rule) ? rule : NULL;
+			denial = rule->role == ROLE_POLICY && (KIND_BIT(rule->kind) & WRITE_DENIALS)
+					 ? rule
+					 : NULL;
 		else if (denial && is_writable_ancestor(sbpl, rule, denial))
 			return fail(
 				failure, CODE_POLICY_DENY_WRITE_SYMLINK_ANCESTOR,

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
-
 enum { ACL_HEADER = 8, ACE_HEADER = 4, ACE_SID_OFFSET = 8, TYPE_ALLOW = 0, TYPE_DENY = 1 };
 enum { TO_CHILDREN = ACE_TO_FILES | ACE_TO_FOLDERS };
 
@@ -112,15 +110,6 @@ static uint32_t specific_rights(uint32_t mask)
 	return specific;
 }
 
-static void add_rights(struct rights *rights, struct bytes ace)
-{
-	uint32_t mask = specific_rights(word_load(ace.data + ACE_HEADER, 4));
-	if (ace.data[0] == TYPE_DENY)
-		rights->deny |= mask;
-	else
-		rights->allow |= mask;
-}
-
 bool acl_access(struct bytes acl, struct sids sids, struct acl_access *access)
 {
 	struct ace_reader reader;
@@ -130,10 +119,12 @@ bool acl_access(struct bytes acl, struct sids sids, struct acl_access *access)
 	for (struct bytes ace; reader_next(&reader, &ace);) {
 		if (!ace_names(ace, sids))
 			continue;
+		uint32_t mask = specific_rights(word_load(ace.data + ACE_HEADER, 4));
+		bool deny = ace.data[0] == TYPE_DENY;
 		if (!(ace.data[1] & ACE_NOT_TO_SELF))
-			add_rights(&access->self, ace);
+			*(deny ? &access->self.deny : &access->self.allow) |= mask;
 		if (ace.data[1] & TO_CHILDREN)
-			add_rights(&access->below, ace);
+			*(deny ? &access->below.deny : &access->below.allow) |= mask;
 	}
 	return !reader.remaining;
 }

@@ -1,11 +1,9 @@
-#include "targets/windows/sid.h"
+#include "targets/windows/acl.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/sha256.h"
-#include "base/text.h"
 
 enum { SID_HEADER = 8, MOST_PARTS = 15 };
 
@@ -60,9 +58,7 @@ static bool next_part(const char **at, uint32_t *part)
 {
 	if ((*at)[0] != '-' || !isdigit((unsigned char)(*at)[1]))
 		return false;
-	char *end;
-	unsigned long long value = strtoull(*at + 1, &end, 10);
-	*at = end;
+	uint64_t value = number_at(*at + 1, 10, at);
 	*part = (uint32_t)value;
 	return value <= UINT32_MAX;
 }

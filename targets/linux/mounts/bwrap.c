@@ -94,17 +94,18 @@ static bool works_through(const char *bwrap)
 struct offer mounts_probe(struct arena *arena, enum probe_depth depth)
 {
 	struct mounts_offer *offer = arena_new(arena, struct mounts_offer);
-	*offer = (struct mounts_offer){ kernel_probe().landlock_abi, true, NULL };
+	offer->landlock_abi = kernel_probe().landlock_abi;
+	bool direct = true; /* a quick probe assumes so */
 	if (depth == PROBE_THOROUGH) {
 		/* If the user ignores SIGCHLD, a child would leave no status. */
 		struct sigaction users;
 		sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &users);
-		offer->direct = works_directly();
-		const char *bwrap = offer->direct ? NULL : bwrap_find();
+		direct = works_directly();
+		const char *bwrap = direct ? NULL : bwrap_find();
 		offer->bwrap = bwrap && works_through(bwrap) ? bwrap : NULL;
 		sigaction(SIGCHLD, &users, NULL);
 	}
-	const char *lacking = offer->direct || offer->bwrap ? NULL : "namespaces cannot be made";
+	const char *lacking = direct || offer->bwrap ? NULL : "namespaces cannot be made";
 	/* The private temp folder is in memory, and goes with the namespace. */
 	return (struct offer){ .lacking = lacking, .no_temp = true, .features = offer };
 }

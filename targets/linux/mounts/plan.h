@@ -38,8 +38,7 @@ struct mount_steps {
 /* What the kernel offers, and who can make the namespaces. */
 struct mounts_offer {
 	int landlock_abi;
-	bool direct;       /* landstrip can, or a quick probe assumes so */
-	const char *bwrap; /* otherwise one that can, or NULL */
+	const char *bwrap; /* NULL unless landstrip cannot and this bubblewrap can */
 };
 
 struct mounts_plan {

@@ -114,13 +114,6 @@ static void mount_view(struct mounts_planner *planner, const struct view_spot *s
 		strings_add(arena, &planner->plan->writable, arena_strdup(arena, spot->path));
 }
 
-static void pin(struct mounts_planner *planner, const struct view_spot *spot)
-{
-	const char *path = arena_strdup(planner->arena, spot->path);
-	*arena_push(planner->arena, spot->pins->items, spot->pins->count) =
-		(struct mount_step){ .kind = STEP_WRITABLE, .path = path, .source = path };
-}
-
 /*
  * A name that is a mount point cannot be renamed or removed, even if that mount is covered. So the
  * pins go under a second copy of the writable mount, where they make no rename cross a mount.
@@ -176,11 +169,14 @@ static void visit_shared(struct mounts_planner *planner, struct arena *scratch,
 	size_t position = planner->plan->steps.count;
 	size_t pinned = spot.pins->count;
 	visit_entries(planner, scratch, &spot, &entries);
-	if (pins.count)
+	if (pins.count) {
 		insert_pins(planner, position, pins);
-	else if (!mounted && view == VIEW_WRITABLE &&
-		 (planner->plan->steps.count > position || spot.pins->count > pinned))
-		pin(planner, &spot);
+	} else if (!mounted && view == VIEW_WRITABLE &&
+		   (planner->plan->steps.count > position || spot.pins->count > pinned)) {
+		const char *path = arena_strdup(planner->arena, spot.path);
+		*arena_push(planner->arena, spot.pins->items, spot.pins->count) =
+			(struct mount_step){ .kind = STEP_WRITABLE, .path = path, .source = path };
+	}
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
