@@ -72,6 +72,13 @@ def machine(request, make_box):
     return Machine(box, {"no-landlock": NO_LANDLOCK, "bwrap": ONLY_BWRAP}.get(request.param, []))
 
 
+@pytest.mark.skipif(not CURRENT.is_root, reason="only root is refused bwrap")
+def test_root_is_not_told_to_install_bwrap(box):
+    result = Machine(box, ONLY_BWRAP).sh(W, "touch ran")
+    assert result.returncode == 1 and "as an ordinary user with bubblewrap" in result.stderr
+    assert "ran" not in os.listdir(box.work)
+
+
 def test_the_rules_hold_and_their_gaps_are_told(machine):
     result = machine.sh(P, ATTEMPTS)
     machine.assert_p_held(result)

@@ -62,8 +62,7 @@ static struct init_settings init_settings_for(struct arena *arena, const struct 
 			arena, &with_temp, posix_environment(arena, launch, &with_temp))),
 	};
 	strings_add(arena, &settings.command, launch->program);
-	for (char **word = launch->argv; *word; word++)
-		strings_add(arena, &settings.command, *word);
+	strings_add_all(arena, &settings.command, list_of(launch->argv));
 	return settings;
 }
 
@@ -121,9 +120,11 @@ static pid_t start_init(struct run *common, int channel, struct failure *failure
 		child = start_bwrap(run, failure);
 	if (child < 0)
 		fail_setup(failure, "mounts",
-			   "cannot make namespaces: %s; allow user namespaces, install bubblewrap, "
-			   "or use --backend landlock",
-			   strerror(error));
+			   "cannot make namespaces: %s; allow user namespaces, %s, or use "
+			   "--backend landlock",
+			   strerror(error),
+			   geteuid() ? "install bubblewrap"
+				     : "run as an ordinary user with bubblewrap");
 	return child > 0 ? child : -1;
 }
 
