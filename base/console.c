@@ -11,15 +11,18 @@ bool console_print(const char *text, struct failure *failure)
 			      strerror(error));
 }
 
-void console_warn(const char *message)
+static void say(const char *kind, const char *message)
 {
 	struct arena arena = { 0 };
-	struct text line = { .arena = &arena };
-	text_add(&line, "landstrip: warning: ");
-	text_add_visible(&line, message);
-	text_add(&line, "\n");
-	host_write(HOST_STDERR, line.data, line.length);
+	char *line =
+		arena_printf(&arena, "landstrip: %s: %s\n", kind, text_visible(&arena, message));
+	host_write(HOST_STDERR, line, strlen(line));
 	arena_free(&arena);
+}
+
+void console_warn(const char *message)
+{
+	say("warning", message);
 }
 
 void console_debug(const struct run_options *options, const char *format, ...)
@@ -27,23 +30,19 @@ void console_debug(const struct run_options *options, const char *format, ...)
 	if (!options->debug)
 		return;
 	struct arena arena = { 0 };
-	struct text line = { .arena = &arena };
 	va_list args;
 	va_start(args, format);
-	text_add(&line, "landstrip: debug: ");
-	text_add_visible(&line, arena_vprintf(&arena, format, args));
-	text_add(&line, "\n");
+	say("debug", arena_vprintf(&arena, format, args));
 	va_end(args);
-	host_write(HOST_STDERR, line.data, line.length);
 	arena_free(&arena);
 }
 
 static void send_failure(struct arena *arena, int fd, const struct failure *failure, bool readable)
 {
-	struct text record = { .arena = arena };
-	failure_format(&record, failure, readable);
+	struct text trap = { .arena = arena };
+	failure_format(&trap, failure, readable);
 	host_ignore_broken_pipes();
-	host_write(fd, record.data, record.length);
+	host_write(fd, trap.data, trap.length);
 }
 
 int console_report(struct arena *arena, const struct run_options *options,
@@ -58,11 +57,9 @@ int console_report(struct arena *arena, const struct run_options *options,
 int console_report_usage(struct arena *arena, bool readable, const struct failure *failure,
 			 const char *synopsis, const char *command)
 {
-	struct text reason = { .arena = arena };
-	text_add_visible(&reason, failure->message);
 	struct failure whole;
 	fail(&whole, CODE_USAGE_ERROR, "%.1200s\n\nUsage: %s\n\nSee '%s --help'.",
-	     text_string(&reason), synopsis, command);
+	     text_visible(arena, failure->message), synopsis, command);
 	send_failure(arena, HOST_STDERR, &whole, readable);
 	return STATUS_USAGE;
 }

@@ -48,7 +48,7 @@ bool fail_launch(struct failure *failure, const char *program, int error);
 
 const char *failure_code_name(enum failure_code code);
 const char *errno_name(int error);
-/* The trap record, or the readable form of it, with its newline. */
+/* The trap, or the readable form of it, with its newline. */
 void failure_format(struct text *out, const struct failure *failure, bool readable);
 
 #endif

@@ -1,14 +1,13 @@
 #include "base/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/host.h"
+#include "base/posix/descriptors.h"
 
 /* Opening a folder for writing fails, which leads to the named draft. */
 #ifndef O_TMPFILE
@@ -46,14 +45,13 @@ static int fill(int fd, struct bytes content)
 static int draft_unnamed(struct arena *arena, const char *folder, const char *draft,
 			 struct bytes content)
 {
-	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
+	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
 	if (fd < 0)
 		return ENOTSUP;
 	int error = fill(fd, content);
 	const char *link = arena_printf(arena, "/proc/self/fd/%d", fd);
 	if (!error && linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) < 0)
-		error = ENOTSUP;
-	close(fd);
+		return ENOTSUP;
 	return error;
 }
 

@@ -52,21 +52,16 @@ const struct option_row shared_options[] = {
 };
 
 /* -1 unless the text is all digits and fits. */
-static int parse_number(const char *text, size_t length)
+static int parse_number(const char *text)
 {
-	int number = length ? 0 : -1;
-	for (size_t i = 0; i < length; i++) {
-		if (text[i] < '0' || text[i] > '9' || number >= INT_MAX / 10)
-			return -1;
-		number = number * 10 + (text[i] - '0');
-	}
-	return number;
+	unsigned number;
+	return parse_bounded(text, 0, INT_MAX - 1, &number) ? (int)number : -1;
 }
 
-static bool parse_fd(const char *option, const char *text, size_t length, int *fd,
+static bool parse_fd(const char *option, const char *text, const char *digits, int *fd,
 		     struct failure *failure)
 {
-	*fd = parse_number(text, length);
+	*fd = parse_number(digits);
 	if (*fd < FIRST_FREE_FD)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "%s takes descriptors of 3 or higher, not '%.200s'", option, text);
@@ -79,7 +74,7 @@ static bool parse_fd(const char *option, const char *text, size_t length, int *f
 static bool settle_trap_fd(const char *text, struct run_options *options, struct failure *failure)
 {
 	int fd;
-	if (!parse_fd("--trap-fd", text, strlen(text), &fd, failure))
+	if (!parse_fd("--trap-fd", text, text, &fd, failure))
 		return false;
 	if (!host_is_writable(fd))
 		return fail(failure, CODE_USAGE_ERROR,
@@ -102,7 +97,7 @@ static bool settle_inherit(struct arena *arena, const char *list, struct run_opt
 	for (;;) {
 		size_t length = strcspn(list, ",");
 		int fd;
-		if (!parse_fd("--inherit", list, length, &fd, failure))
+		if (!parse_fd("--inherit", list, arena_strndup(arena, list, length), &fd, failure))
 			return false;
 		/* With it the program could forge traps, and answer its own queries. */
 		if (fd == options->trap_fd)
@@ -137,10 +132,9 @@ static bool settle_session(const struct shared_words *words, struct session_opti
 {
 	const char *owner = words->session_owner;
 	const char *idle = words->session_idle;
-	*session =
-		(struct session_options){ .name = words->session,
-					  .owner = owner ? parse_number(owner, strlen(owner)) : 0,
-					  .idle = idle ? parse_number(idle, strlen(idle)) : 0 };
+	*session = (struct session_options){ .name = words->session,
+					     .owner = owner ? parse_number(owner) : 0,
+					     .idle = idle ? parse_number(idle) : 0 };
 	if ((owner && session->owner <= 0) || (idle && session->idle <= 0) ||
 	    ((owner || idle) && !session->name))
 		return fail(failure, CODE_USAGE_ERROR,
@@ -167,7 +161,7 @@ static bool settle_record(const struct shared_words *words, struct run_options *
 			  struct failure *failure)
 {
 	const char *text = words->record_budget;
-	int budget = text ? parse_number(text, strlen(text)) : DEFAULT_BUDGET_MIB;
+	int budget = text ? parse_number(text) : DEFAULT_BUDGET_MIB;
 	if (budget < 0 || (text && !words->record))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--record-budget goes with --record, and takes a number of MiB");

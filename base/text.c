@@ -88,6 +88,13 @@ void text_add_visible(struct text *text, const char *string)
 	}
 }
 
+const char *text_visible(struct arena *arena, const char *string)
+{
+	struct text text = { .arena = arena };
+	text_add_visible(&text, string);
+	return text_string(&text);
+}
+
 struct bytes bytes_of(const char *string)
 {
 	return (struct bytes){ (const unsigned char *)string, strlen(string) };

@@ -19,6 +19,7 @@ void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* For terminals: controls, direction overrides and stray bytes are spelled out. */
 void text_add_visible(struct text *text, const char *string);
+const char *text_visible(struct arena *arena, const char *string);
 /* Never NULL. */
 const char *text_string(const struct text *text);
 

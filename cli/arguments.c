@@ -8,12 +8,23 @@ static bool parse_options(struct cli_request *request, char **words, bool stop_a
 {
 	unsigned mask = request->command->options | OPTIONS_GENERAL;
 	const struct option_table tables[] = {
-		{ cli_options, mask, &request->words },
-		{ key_options(), mask, &request->words.invocation.sources },
+		{ cli_options, mask, &request->invocation },
+		{ key_options(), mask, &request->invocation.sources },
 		{ shared_options, mask, &request->shared },
 	};
-	return options_parse(request->words.invocation.arena, tables, COUNT_OF(tables), words,
+	return options_parse(request->invocation.arena, tables, COUNT_OF(tables), words,
 			     stop_at_operand, line, failure);
+}
+
+/* The command's last word if it is directly in the group, otherwise NULL. */
+static const char *command_word_in(const struct command *command, const struct command *group)
+{
+	const char *space = strrchr(command->name, ' ');
+	size_t length = space ? (size_t)(space - command->name) : 0;
+	if (command == group || length != strlen(group->name) ||
+	    strncmp(command->name, group->name, length) != 0)
+		return NULL;
+	return space ? space + 1 : command->name;
 }
 
 static bool enter_command(struct cli_request *request, const char *word, struct failure *failure)
@@ -42,7 +53,7 @@ static bool wants_information(const struct cli_request *request)
 
 static bool fail_no_command(const struct cli_request *request, struct failure *failure)
 {
-	struct text names = { .arena = request->words.invocation.arena };
+	struct text names = { .arena = request->invocation.arena };
 	for (const struct command *command = commands; command->name; command++) {
 		const char *word = command_word_in(command, request->command);
 		if (word)
@@ -132,12 +143,12 @@ static bool check_conflicts(const struct invocation *invocation, struct failure 
 static bool settle_ask(struct cli_request *request, struct failure *failure)
 {
 	struct shared_words *shared = &request->shared;
-	if (!request->words.invocation.ask)
+	if (!request->invocation.ask)
 		return true;
 	if (shared->trap_fd)
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--ask and --trap-fd would both answer the queries; leave one out");
-	if (is_unconfined(&request->words.invocation))
+	if (is_unconfined(&request->invocation))
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so --ask has nothing to ask");
 	if (!shared->traps)
@@ -148,14 +159,12 @@ static bool settle_ask(struct cli_request *request, struct failure *failure)
 
 static bool settle(struct cli_request *request, struct failure *failure)
 {
-	struct cli_words *words = &request->words;
-	struct invocation *invocation = &words->invocation;
-	if (words->policy_format)
+	struct invocation *invocation = &request->invocation;
+	if (invocation->policy_format)
 		invocation->sources.format =
-			strcmp(words->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;
-	invocation->target_given = words->target != NULL;
-	invocation->target =
-		words->target ? target_named(words->target) : target_of(system_target());
+			strcmp(invocation->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;
+	invocation->target = invocation->target_name ? target_named(invocation->target_name)
+						     : target_of(system_target());
 	if (is_unconfined(invocation) && request->shared.record)
 		return fail(failure, CODE_USAGE_ERROR,
 			    MODE_UNCONFINED " has no sandbox, so nothing could be recorded");
@@ -167,9 +176,8 @@ static bool settle(struct cli_request *request, struct failure *failure)
 bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
 		       struct failure *failure)
 {
-	*request =
-		(struct cli_request){ .command = commands,
-				      .words.invocation = { .arena = arena, .run.trap_fd = -1 } };
+	*request = (struct cli_request){ .command = commands,
+					 .invocation = { .arena = arena, .run.trap_fd = -1 } };
 	if (!find_command(request, &words, failure))
 		return false;
 	if (wants_information(request))
@@ -180,6 +188,6 @@ bool cli_request_parse(struct arena *arena, char **words, struct cli_request *re
 	if (!parse_options(request, words, arguments == TAKES_OWN_WORDS, &line, failure))
 		return false;
 	return wants_information(request) ||
-	       (take_arguments(&request->words.invocation, arguments, &line, failure) &&
+	       (take_arguments(&request->invocation, arguments, &line, failure) &&
 		settle(request, failure));
 }

@@ -17,7 +17,6 @@ enum { REPAINT_MS = 100 };
 
 struct asking {
 	const struct invocation *invocation;
-	launch_fn *proceed;
 	struct watch watch;
 	struct relay relay;
 	struct answers answers;
@@ -31,7 +30,7 @@ static void start(void *context, struct launch launch, struct failure *failure)
 {
 	struct asking *asking = context;
 	if (relay_enter(&asking->relay, &launch, failure))
-		asking->proceed(asking->invocation, launch, failure);
+		launch_loaded(asking->invocation, launch, failure);
 }
 
 static bool is_settled(const struct asking *asking, const struct query *query)
@@ -77,11 +76,9 @@ static void save(struct asking *asking, const struct grant *grant)
 	struct failure failure;
 	if (policy_file_add(&asking->scratch, &asking->file, grant, &failure))
 		return;
-	struct text line = { .arena = &asking->scratch };
-	text_add(&line, "landstrip: ");
-	text_add_visible(&line, failure.message);
-	text_add(&line, "\r\n");
-	(void)host_write(asking->relay.terminal, line.data, line.length);
+	const char *line = arena_printf(&asking->scratch, "landstrip: %s\r\n",
+					text_visible(&asking->scratch, failure.message));
+	(void)host_write(asking->relay.terminal, line, strlen(line));
 }
 
 /* Returns whether the query is allowed. */
@@ -137,7 +134,6 @@ static bool ask_all(struct asking *asking)
 		running = is_settled(asking, &query) || put_question(asking, &query);
 	}
 	arena_free(&asking->scratch);
-	asking->scratch = (struct arena){ 0 };
 	asking->waiting = NULL;
 	asking->waiting_count = asking->next = 0;
 	return running;
@@ -213,9 +209,9 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 }
 
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
-		struct launch launch, launch_fn *proceed, struct failure *failure)
+		struct launch launch, struct failure *failure)
 {
-	struct asking asking = { .invocation = invocation, .proceed = proceed };
+	struct asking asking = { .invocation = invocation };
 	launch.queried = true;
 	if (!backend_can_serve(invocation->arena, &launch, failure))
 		return;
@@ -225,5 +221,5 @@ void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 	}
 	console_warn(
 		"--ask has no terminal to ask on, so all that the policy does not allow is denied");
-	proceed(invocation, launch, failure);
+	launch_loaded(invocation, launch, failure);
 }

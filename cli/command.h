@@ -12,9 +12,10 @@ struct invocation {
 	struct arena *arena;
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
-	const char *artifact_copy;   /* what landstrip-exec read from an artifact that is a pipe */
+	const char *artifact_copy; /* what landstrip-exec read from an artifact that is a pipe */
+	const char *policy_format, *target_name;
 	const struct target *target; /* the host's unless --target is given */
-	bool target_given, check, proxy, ask, all, diff, force, prune;
+	bool check, proxy, ask, all, diff, force, prune;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */
@@ -61,11 +62,11 @@ bool bind_loaded(const struct compilation *loaded, const char *program, struct p
 bool print_document(const struct text *json, struct failure *failure);
 
 /* The rest of a launch whose policy is loaded. Returns only if the program has not run. */
-typedef void launch_fn(const struct invocation *invocation, struct launch launch,
-		       struct failure *failure);
+void launch_loaded(const struct invocation *invocation, struct launch launch,
+		   struct failure *failure);
 /* For `run --ask`: ends this process as the program ends. Returns only if that has not run. */
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
-		struct launch launch, launch_fn *proceed, struct failure *failure);
+		struct launch launch, struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's facts and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 

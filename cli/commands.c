@@ -1,14 +1,11 @@
 #include "cli/commands.h"
 
-#include <string.h>
-
-#define FIELD(name) offsetof(struct cli_words, invocation.name)
-#define WORD_FIELD(name) offsetof(struct cli_words, name)
+#define FIELD(name) offsetof(struct invocation, name)
 
 const struct option_row cli_options[] = {
 	{ "--policy", "-p", OPTION_LIST, FIELD(sources.files), "FILE",
 	  "A policy file; repeat to merge; - is stdin", OPTIONS_POLICY },
-	{ "--policy-format", NULL, OPTION_VALUE, WORD_FIELD(policy_format), "json|yaml",
+	{ "--policy-format", NULL, OPTION_VALUE, FIELD(policy_format), "json|yaml",
 	  "Needed for stdin; otherwise the name decides", OPTIONS_POLICY | OPTIONS_FORMAT },
 	{ "--mode", NULL, OPTION_VALUE, FIELD(sources.mode),
 	  "read-only|workspace-write|workspace-only|" MODE_UNCONFINED,
@@ -21,7 +18,7 @@ const struct option_row cli_options[] = {
 	  OPTIONS_ARTIFACT },
 	{ "--tool", NULL, OPTION_VALUE, FIELD(tool), "PROGRAM",
 	  "Add the policy attached to this program", OPTIONS_TOOL },
-	{ "--target", NULL, OPTION_VALUE, WORD_FIELD(target),
+	{ "--target", NULL, OPTION_VALUE, FIELD(target_name),
 	  "linux|macos|windows|windows-restricted-user|windows-write-restricted",
 	  "The system to compile for (this one)", OPTIONS_TARGET },
 	{ "--emit", NULL, OPTION_VALUE, FIELD(emit), "landlock|bpf|bwrap|sbpl|acl",
@@ -310,13 +307,3 @@ const struct command commands[] = {
 	{ 0 },
 };
 /* clang-format on */
-
-const char *command_word_in(const struct command *command, const struct command *group)
-{
-	const char *space = strrchr(command->name, ' ');
-	size_t length = space ? (size_t)(space - command->name) : 0;
-	if (command == group || length != strlen(group->name) ||
-	    strncmp(command->name, group->name, length) != 0)
-		return NULL;
-	return space ? space + 1 : command->name;
-}

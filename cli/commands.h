@@ -46,24 +46,17 @@ struct command {
 /* landstrip itself comes first, and a row without a name last. */
 extern const struct command commands[];
 
-/* What the options of cli_options fill. */
-struct cli_words {
-	struct invocation invocation;
-	const char *policy_format, *target;
-};
-
+/* These fill a struct invocation. */
 extern const struct option_row cli_options[];
 /* The flags of the policy keys, which fill a struct sources. */
 const struct option_row *key_options(void);
 
-/* The command's last word if it is directly in the group, otherwise NULL. */
-const char *command_word_in(const struct command *command, const struct command *group);
 const char *command_help(struct arena *arena, const struct command *command);
 
 struct cli_request {
 	const struct command *command; /* as far as it was understood, even after a failure */
 	struct shared_words shared;
-	struct cli_words words;
+	struct invocation invocation;
 };
 
 /* Fails only with usage errors. With help or version set, the rest is left unchecked. */

@@ -34,25 +34,16 @@ static const char *character_start(const char *at)
 /* A very long name would push the question off the screen, so it loses its middle. */
 static const char *ends_of(struct arena *arena, const char *name, size_t end)
 {
-	struct text text = { .arena = arena };
-	text_add_visible(&text, name);
-	if (text.length <= 2 * end)
-		return text_string(&text);
-	return arena_printf(arena, "%.*s[...]%s",
-			    (int)(character_start(text.data + end) - text.data), text.data,
-			    character_start(text.data + text.length - end));
+	const char *text = text_visible(arena, name);
+	if (strlen(text) <= 2 * end)
+		return text;
+	return arena_printf(arena, "%.*s[...]%s", (int)(character_start(text + end) - text), text,
+			    character_start(text + strlen(text) - end));
 }
 
 static const char *shown(struct arena *arena, const char *name)
 {
 	return ends_of(arena, name, NAME_END);
-}
-
-static bool is_shown_whole(struct arena *arena, const char *name)
-{
-	struct text text = { .arena = arena };
-	text_add_visible(&text, name);
-	return text.length <= 2 * (size_t)NAME_END;
 }
 
 static void add_choice(struct dialog *dialog, enum reply reply, const char *words, const char *name)
@@ -67,7 +58,8 @@ static void add_saving(struct dialog *dialog, enum reply reply, const struct gra
 		       const char *file)
 {
 	struct arena *arena = dialog->words.arena;
-	if (!file || !grant->what || grant->throwaway || !is_shown_whole(arena, grant->what))
+	if (!file || !grant->what || grant->throwaway ||
+	    strlen(text_visible(arena, grant->what)) > 2 * (size_t)NAME_END)
 		return;
 	struct text words = { .arena = arena };
 	text_add(&words, "the same, and save ");

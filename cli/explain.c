@@ -121,18 +121,15 @@ static void add_answer_json(struct text *out, const struct question *question,
 
 static void add_line(struct text *out, const char *label, const char *value)
 {
-	text_printf(out, "  %-10s", label);
-	text_add_visible(out, value);
-	text_add(out, "\n");
+	text_printf(out, "  %-10s%s\n", label, text_visible(out->arena, value));
 }
 
 static void add_answer_words(struct text *out, const char *operation,
 			     const struct explanation *answer)
 {
 	struct arena *arena = out->arena;
-	text_printf(out, "%s: %s ", answer->allowed ? "allowed" : "denied", operation);
-	text_add_visible(out, answer->path ? answer->path : answer->target);
-	text_add(out, "\n");
+	text_printf(out, "%s: %s %s\n", answer->allowed ? "allowed" : "denied", operation,
+		    text_visible(arena, answer->path ? answer->path : answer->target));
 	const char *none = answer->allowed ? "none denies it" : "none allows it";
 	add_line(out, "rule:", answer->rule.key ? citation_text(arena, answer->rule) : none);
 	for (size_t i = 0; i < answer->beaten_count; i++)

@@ -21,10 +21,8 @@ int command_init(const struct invocation *invocation, struct failure *failure)
 	if (!file_write_new(arena, path, bytes_of(init_policy_text(arena, &place, &allows_hosts)),
 			    failure))
 		return COMMAND_FAILED;
-	struct text done = { .arena = arena };
-	text_add(&done, "Wrote ");
-	text_add_visible(&done, path);
-	text_printf(&done, ". Read it, and then give it to `landstrip run%s` with -p.\n",
-		    allows_hosts ? " --proxy" : "");
-	return status_of(console_print(done.data, failure));
+	const char *done = arena_printf(
+		arena, "Wrote %s. Read it, and then give it to `landstrip run%s` with -p.\n",
+		text_visible(arena, path), allows_hosts ? " --proxy" : "");
+	return status_of(console_print(done, failure));
 }

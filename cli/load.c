@@ -12,13 +12,6 @@ bool is_unconfined(const struct invocation *invocation)
 	return invocation->sources.mode && !strcmp(invocation->sources.mode, MODE_UNCONFINED);
 }
 
-static bool read_attached(const struct invocation *invocation, const char *program,
-			  struct bytes *attached, struct failure *failure)
-{
-	*attached = (struct bytes){ 0 };
-	return !program || system_attached_policy(invocation->arena, program, attached, failure);
-}
-
 static bool add_attached(const struct invocation *invocation, struct layers *layers,
 			 const char *program, struct bytes attached, struct failure *failure)
 {
@@ -51,9 +44,10 @@ bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure 
 static bool load_layers(const struct invocation *invocation, const char *program,
 			struct compilation *loaded, struct failure *failure)
 {
-	struct bytes attached;
+	struct bytes attached = { 0 };
 	return add_sources(invocation, loaded, failure) &&
-	       read_attached(invocation, program, &attached, failure) &&
+	       (!program ||
+		system_attached_policy(invocation->arena, program, &attached, failure)) &&
 	       add_attached(invocation, loaded->layers, program, attached, failure) &&
 	       compilation_finish(loaded, invocation->target->id, failure);
 }
@@ -61,8 +55,8 @@ static bool load_layers(const struct invocation *invocation, const char *program
 bool load_attached(const struct invocation *invocation, const char *program,
 		   struct compilation *loaded, struct failure *failure)
 {
-	struct bytes attached;
-	if (!read_attached(invocation, program, &attached, failure))
+	struct bytes attached = { 0 };
+	if (program && !system_attached_policy(invocation->arena, program, &attached, failure))
 		return false;
 	if (!attached.data)
 		return true;
@@ -90,7 +84,7 @@ static bool accept_artifact(const struct invocation *invocation, const char *pat
 			    struct compilation *loaded, struct failure *failure)
 {
 	const struct artifact *artifact = &loaded->artifact;
-	bool pinned = invocation->target_given || invocation->program;
+	bool pinned = invocation->target_name || invocation->program;
 	if (!artifact_expect(path, artifact, pinned ? invocation->target->id : artifact->target,
 			     failure))
 		return false;

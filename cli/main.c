@@ -4,7 +4,7 @@
 
 static int run_command(const struct cli_request *request, struct failure *failure)
 {
-	const struct invocation *invocation = &request->words.invocation;
+	const struct invocation *invocation = &request->invocation;
 	if (request->shared.help)
 		return status_of(
 			console_print(command_help(invocation->arena, request->command), failure));
@@ -15,7 +15,7 @@ static int run_command(const struct cli_request *request, struct failure *failur
 
 static int report(const struct cli_request *request, const struct failure *failure)
 {
-	const struct invocation *invocation = &request->words.invocation;
+	const struct invocation *invocation = &request->invocation;
 	const struct command *command = request->command;
 	if (failure->code != CODE_USAGE_ERROR)
 		return console_report(invocation->arena, &invocation->run, failure);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "compiler/compiler.h"
 

@@ -1,6 +1,5 @@
 /* `landstrip proxy`, and what `run --proxy` changes in a launch. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/host.h"
 #include "cli/document.h"

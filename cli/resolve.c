@@ -1,8 +1,6 @@
 /* `policy resolve`. The members before `rules` keep the shapes that existing hosts parse. */
 #include "cli/document.h"
 
-#include <string.h>
-
 #include "base/console.h"
 #include "compiler/values.h"
 #include "policy/network.h"

@@ -14,8 +14,8 @@ static void go_without_proxy(const struct invocation *invocation, const struct l
 	launch_withhold_keys(invocation->arena, launch, false);
 }
 
-static void launch_loaded(const struct invocation *invocation, struct launch launch,
-			  struct failure *failure)
+void launch_loaded(const struct invocation *invocation, struct launch launch,
+		   struct failure *failure)
 {
 	if (!invocation->proxy)
 		go_without_proxy(invocation, &launch);
@@ -45,7 +45,7 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
 	if (invocation->ask)
-		ask_launch(invocation, &loaded, launch, launch_loaded, failure);
+		ask_launch(invocation, &loaded, launch, failure);
 	else
 		launch_loaded(invocation, launch, failure);
 }

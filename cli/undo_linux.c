@@ -5,8 +5,7 @@
 
 #include "base/console.h"
 #include "base/host.h"
-#include "base/json.h"
-#include "cli/command.h"
+#include "cli/document.h"
 #include "project/journal/recorder.h"
 #include "project/undo/diff.h"
 #include "project/undo/prune.h"

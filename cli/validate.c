@@ -2,17 +2,6 @@
 #include "base/console.h"
 #include "compiler/analysis/lint.h"
 
-static int print_valid(struct arena *arena, const struct strings *warnings, const struct gaps *gaps,
-		       struct failure *failure)
-{
-	struct text out = document_begin(arena);
-	json_boolean(&out, "valid", true);
-	if (warnings->count)
-		json_strings(&out, "warnings", *warnings);
-	document_add_enforcement(&out, gaps);
-	return document_finish(&out, 0, failure);
-}
-
 static int print_invalid(struct arena *arena, struct failure *failure)
 {
 	struct text out = document_begin(arena);
@@ -40,5 +29,10 @@ int command_validate(const struct invocation *invocation, struct failure *failur
 		return failure->code == CODE_USAGE_ERROR ? COMMAND_FAILED
 							 : print_invalid(arena, failure);
 	}
-	return print_valid(arena, &warnings, &inspection.emission.gaps, failure);
+	struct text out = document_begin(arena);
+	json_boolean(&out, "valid", true);
+	if (warnings.count)
+		json_strings(&out, "warnings", warnings);
+	document_add_enforcement(&out, &inspection.emission.gaps);
+	return document_finish(&out, 0, failure);
 }

@@ -9,19 +9,17 @@
 #include "project/cache.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/console.h"
 #include "base/host.h"
+#include "base/posix/descriptors.h"
 #include "policy/decide.h"
-#include "policy/spelling.h"
 #include "runtime/posix/posix.h"
 
 /* A folder on the way, such as /home, may be closed to listing. */
@@ -64,7 +62,7 @@ static bool mirror(const struct seed *seed, int parent, const char *from, int in
 static bool mirror_folder(const struct seed *seed, int source, const char *from, int into)
 {
 	errno = ENAMETOOLONG;
-	int copy = strlen(from) < PATH_MAX ? open_new_folder(into, path_leaf(from)) : -1;
+	AUTO_CLOSE int copy = strlen(from) < PATH_MAX ? open_new_folder(into, path_leaf(from)) : -1;
 	DIR *folder = copy < 0 ? NULL : fdopendir(fcntl(source, F_DUPFD_CLOEXEC, 0));
 	struct arena scratch = { 0 };
 	bool whole = folder;
@@ -74,8 +72,6 @@ static bool mirror_folder(const struct seed *seed, int source, const char *from,
 	arena_free(&scratch);
 	if (folder)
 		closedir(folder);
-	if (copy >= 0)
-		close(copy);
 	return whole;
 }
 
@@ -90,18 +86,15 @@ static bool mirror(const struct seed *seed, int parent, const char *from, int in
 	bool must_copy = seed_matches(seed->copy, within);
 	if (!must_copy && seed_matches(seed->link, within))
 		return !symlinkat(from, into, name);
-	int source = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int source =
+		openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
-	bool opened = source >= 0 && !fstat(source, &status), made;
+	bool opened = source >= 0 && !fstat(source, &status);
 	if (opened && S_ISDIR(status.st_mode))
-		made = mirror_folder(seed, source, from, into);
-	else if (opened && S_ISREG(status.st_mode) && (must_copy || status.st_size <= LARGEST_COPY))
-		made = copy_file(source, &status, into, name);
-	else
-		made = !symlinkat(from, into, name);
-	if (source >= 0)
-		close(source);
-	return made;
+		return mirror_folder(seed, source, from, into);
+	if (opened && S_ISREG(status.st_mode) && (must_copy || status.st_size <= LARGEST_COPY))
+		return copy_file(source, &status, into, name);
+	return !symlinkat(from, into, name);
 }
 
 /* Opens the folder that holds an absolute path, making what is missing and following no link. */
@@ -121,64 +114,41 @@ static int open_parent(struct arena *arena, const char *path, bool make)
 	return folder;
 }
 
-static void plant(struct arena *arena, const struct seed *seed)
+static void plant(struct arena *arena, const struct seed *seed, int parent)
 {
 	char *staging = arena_printf(arena, "%s.seed-XXXXXX", seed->cache);
-	int parent = open_parent(arena, seed->to, true);
-	if (parent < 0)
+	AUTO_CLOSE int source = open_parent(arena, seed->from, false);
+	if (source < 0 || !mkdtemp(staging))
 		return;
-	int source = open_parent(arena, seed->from, false);
-	if (source >= 0 && mkdtemp(staging)) {
-		int into = open_parent(arena, path_join(arena, staging, "seed"), false);
-		if (into >= 0 && mirror(seed, source, seed->from, into))
-			renameat(into, path_leaf(seed->from), parent, path_leaf(seed->to));
-		else
-			console_warn(arena_printf(arena,
-						  "the project's cache starts without %s: %s",
-						  seed->from, strerror(errno)));
-		if (into >= 0)
-			close(into);
-		temp_remove(staging);
-	}
-	if (source >= 0)
-		close(source);
-	close(parent);
-}
-
-/* A tool that finds its settings unreadable fails, where it would do without missing ones. */
-static void remove_link(struct arena *arena, const char *to)
-{
-	int parent = open_parent(arena, to, false);
-	if (parent < 0)
-		return;
-	unlinkat(parent, path_leaf(to), 0);
-	close(parent);
+	AUTO_CLOSE int into = open_parent(arena, path_join(arena, staging, "seed"), false);
+	if (into >= 0 && mirror(seed, source, seed->from, into))
+		renameat(into, path_leaf(seed->from), parent, path_leaf(seed->to));
+	else
+		console_warn(arena_printf(arena, "the project's cache starts without %s: %s",
+					  seed->from, strerror(errno)));
+	temp_remove(staging);
 }
 
 void system_seed_cache(struct arena *arena, const struct seed *seed)
 {
-	if (seed->from)
-		plant(arena, seed);
-	else
-		remove_link(arena, seed->to);
+	AUTO_CLOSE int parent = open_parent(arena, seed->to, seed->from != NULL);
+	if (parent >= 0 && seed->from)
+		plant(arena, seed, parent);
+	/* A tool that finds its settings unreadable fails, where it would do without missing ones. */
+	else if (parent >= 0)
+		unlinkat(parent, path_leaf(seed->to), 0);
 }
 
 bool system_make_cache(struct arena *arena, const char *cache, const char *project,
 		       struct failure *failure)
 {
-	int beside = open_parent(arena, cache, true);
-	bool made = beside >= 0 && (!mkdirat(beside, path_leaf(cache), 0700) || errno == EEXIST);
-	if (!made)
-		fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a private folder: %s", cache,
-		     strerror(errno));
-	int note =
-		made ? openat(beside, PROJECT_NOTE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
-		     : -1;
-	if (note >= 0) {
+	AUTO_CLOSE int beside = open_parent(arena, cache, true);
+	if (beside < 0 || (mkdirat(beside, path_leaf(cache), 0700) < 0 && errno != EEXIST))
+		return fail(failure, CODE_POLICY_IO_FAILED, "cannot use %s as a private folder: %s",
+			    cache, strerror(errno));
+	AUTO_CLOSE int note =
+		openat(beside, PROJECT_NOTE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (note >= 0)
 		host_write(note, project, strlen(project));
-		close(note);
-	}
-	if (beside >= 0)
-		close(beside);
-	return made;
+	return true;
 }

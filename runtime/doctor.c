@@ -1,15 +1,23 @@
 #include "runtime/doctor.h"
 
+#include "base/json.h"
+
+static void add_fact(struct arena *arena, struct doctor_report *report, const char *name,
+		     const char *json, const char *remedy)
+{
+	json_raw(&report->facts, name, json);
+	if (remedy)
+		strings_add(arena, &report->gaps, arena_printf(arena, "%s: %s", name, remedy));
+}
+
 void doctor_add_feature(struct arena *arena, struct doctor_report *report, const char *name,
 			bool present, const char *remedy)
 {
-	*arena_push(arena, report->facts, report->fact_count) =
-		(struct doctor_fact){ name, false, present, present ? NULL : remedy };
+	add_fact(arena, report, name, present ? "true" : "false", present ? NULL : remedy);
 }
 
 void doctor_add_number(struct arena *arena, struct doctor_report *report, const char *name,
 		       int value, const char *remedy)
 {
-	*arena_push(arena, report->facts, report->fact_count) =
-		(struct doctor_fact){ name, true, value, remedy };
+	add_fact(arena, report, name, arena_printf(arena, "%d", value), remedy);
 }

@@ -4,19 +4,11 @@
 
 #include "base/failure.h"
 
-struct doctor_fact {
-	const char *name; /* a JSON key */
-	bool is_number;   /* otherwise the value is true or false */
-	int value;
-	const char *remedy; /* NULL unless this is a gap */
-};
-
 struct doctor_report {
-	const char
-		*backend; /* the one to try, which the caller sets; NULL for the one a run picks */
+	const char *backend; /* set by the caller: the one to try, or NULL for a run's choice */
 	const char *platform, *implementation;
-	struct doctor_fact *facts;
-	size_t fact_count;
+	struct text facts; /* as members of a JSON object */
+	struct strings gaps;
 };
 
 /* The remedy counts only if the feature is absent. */

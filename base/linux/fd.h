@@ -2,29 +2,9 @@
 #ifndef LANDSTRIP_LINUX_FD_H
 #define LANDSTRIP_LINUX_FD_H
 
-#include <errno.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/types.h>
-#include <unistd.h>
 
-static inline void fd_close(int *fd)
-{
-	int saved = errno;
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-	errno = saved;
-}
-
-static inline int fd_take(int *fd)
-{
-	int taken = *fd;
-	*fd = -1;
-	return taken;
-}
-
-#define AUTO_CLOSE __attribute__((cleanup(fd_close)))
+#include "base/posix/descriptors.h"
 
 /* A system call's result as the kernel gives it: a value, or a negative errno. */
 static inline long result_of(long returned)

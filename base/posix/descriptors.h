@@ -2,8 +2,28 @@
 #ifndef LANDSTRIP_POSIX_DESCRIPTORS_H
 #define LANDSTRIP_POSIX_DESCRIPTORS_H
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <unistd.h>
+
+static inline void fd_close(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static inline int fd_take(int *fd)
+{
+	int taken = *fd;
+	*fd = -1;
+	return taken;
+}
+
+#define AUTO_CLOSE __attribute__((cleanup(fd_close)))
 
 /* In any order. A negative one is ignored. */
 struct fds {

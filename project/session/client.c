@@ -11,7 +11,6 @@
 #include <sys/time.h>
 #include <sys/un.h>
 
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "broker/supervisor/core/signals.h"

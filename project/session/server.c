@@ -75,11 +75,9 @@ static bool find_proof(pid_t client, struct greeting *greeting)
 	AUTO_CLOSE int process = proc_open(client);
 	AUTO_CLOSE_LIST DIR *fds = proc_list(process, "fd");
 	for (int fd; (fd = proc_next(fds)) >= 0;) {
-		char name[sizeof("2147483647")];
-		snprintf(name, sizeof(name), "%d", fd);
 		memset(greeting->proof, 0, sizeof(greeting->proof));
-		if (readlinkat(dirfd(fds), name, greeting->proof, sizeof(greeting->proof) - 1) >
-			    0 &&
+		if (readlinkat(dirfd(fds), fd_number(fd).text, greeting->proof,
+			       sizeof(greeting->proof) - 1) > 0 &&
 		    !strncmp(greeting->proof, start, strlen(start)))
 			return true;
 	}

@@ -11,7 +11,6 @@
 #include <sys/resource.h>
 
 #include "base/host.h"
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "runtime/limits/cgroup.h"
 #include "runtime/limits/process.h"

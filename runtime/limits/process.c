@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 
 #include "base/host.h"
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "runtime/limits/cgroup.h"
 #include "runtime/limits/report.h"

@@ -68,5 +68,5 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 		doctor_add_feature(arena, report, "exactDenials", false,
 				   "a policy that would lose a denial under mounts is refused; "
 				   "--backend mounts accepts the gaps");
-	return posix_try_backend(arena, "/proc/self/exe", backend, failure);
+	return posix_try_sandbox(arena, "/proc/self/exe", backend, backend, failure);
 }

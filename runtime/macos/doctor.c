@@ -7,7 +7,7 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 {
 	*report = (struct doctor_report){ .platform = "macos", .implementation = "seatbelt" };
 	const char *landstrip = host_sibling_program(arena, "landstrip");
-	return landstrip ? posix_try_sandbox(arena, landstrip, "seatbelt", failure)
+	return landstrip ? posix_try_sandbox(arena, landstrip, "auto", "seatbelt", failure)
 			 : fail_setup(
 				   failure, "seatbelt",
 				   "cannot try the sandbox unless this program is named landstrip");

@@ -37,11 +37,7 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 void temp_remove(const char *path);
 
 /* True if a run of that landstrip program let an allowed write through and stopped another. */
-bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
-		       struct failure *failure);
-
-/* The same on one of Linux's back ends. */
-bool posix_try_backend(struct arena *arena, const char *landstrip, const char *backend,
-		       struct failure *failure);
+bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *backend,
+		       const char *mechanism, struct failure *failure);
 
 #endif

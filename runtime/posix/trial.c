@@ -52,8 +52,8 @@ static bool judge(struct arena *arena, const char *folder, const char *mechanism
 			  (const char *)log.data);
 }
 
-static bool try_run(struct arena *arena, const char *landstrip, const char *backend,
-		    const char *mechanism, struct failure *failure)
+bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *backend,
+		       const char *mechanism, struct failure *failure)
 {
 	const char *temp = getenv("TMPDIR");
 	char *folder = (char *)path_join(arena, temp && *temp ? temp : "/tmp", "landstrip-XXXXXX");
@@ -70,16 +70,4 @@ static bool try_run(struct arena *arena, const char *landstrip, const char *back
 	bool holds = judge(arena, folder, mechanism, failure);
 	temp_remove(folder);
 	return holds;
-}
-
-bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *mechanism,
-		       struct failure *failure)
-{
-	return try_run(arena, landstrip, "auto", mechanism, failure);
-}
-
-bool posix_try_backend(struct arena *arena, const char *landstrip, const char *backend,
-		       struct failure *failure)
-{
-	return try_run(arena, landstrip, backend, backend, failure);
 }

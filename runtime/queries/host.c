@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 
 #include "base/json.h"
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 

@@ -58,12 +58,11 @@ static char **bwrap_command(struct arena *arena, const char *bwrap, const char *
 	strings_add_all(arena, &words, bwrap_options(arena, emission, files.binds));
 	strings_add(arena, &words, "--as-pid-1");
 	const char *linker[] = { files.linker, "--library-path", INIT_LIBRARIES };
-	for (size_t i = 0; files.linker && i < COUNT_OF(linker); i++)
-		strings_add(arena, &words, linker[i]);
+	if (files.linker)
+		strings_add_all(arena, &words, STRINGS_OF(linker));
 	const char *init[] = { INIT_PATH, RESUME_WORD, arena_printf(arena, "%d", settings_file),
 			       NULL };
-	for (size_t i = 0; i < COUNT_OF(init); i++)
-		strings_add(arena, &words, init[i]);
+	strings_add_all(arena, &words, STRINGS_OF(init));
 	return (char **)words.items;
 }
 

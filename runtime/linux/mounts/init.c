@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "runtime/linux/confine.h"
 #include "runtime/linux/mounts/inside.h"

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "base/posix/passing.h"

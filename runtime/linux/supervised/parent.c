@@ -4,11 +4,10 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "broker/supervisor/core/events.h"
-#include "broker/supervisor/core/session_file.h"
 #include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/core/session_file.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"
