@@ -67,6 +67,8 @@ void launch_loaded(const struct invocation *invocation, struct launch launch,
 /* For `run --ask`: ends this process as the program ends. Returns only if that has not run. */
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		struct launch launch, struct failure *failure);
+/* For `run --session`: makes the launch one of its runs. */
+bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's facts and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 

@@ -70,14 +70,6 @@ static void add_edits_json(struct text *out, const struct edit *edits, size_t co
 	json_end_array(out);
 }
 
-static void add_fix_json(struct text *out, const struct explanation *answer)
-{
-	json_begin_object(out, "fix");
-	json_string(out, "summary", fix_summary(out->arena, answer));
-	add_edits_json(out, answer->edits, answer->edit_count);
-	json_end_object(out);
-}
-
 static void add_grant_json(struct text *out, const char *name, const struct grant *grant)
 {
 	if (!grant->what)
@@ -86,15 +78,6 @@ static void add_grant_json(struct text *out, const char *name, const struct gran
 	json_string(out, "covers", grant->what);
 	add_edits_json(out, grant->edits, grant->edit_count);
 	json_boolean(out, "throwaway", grant->throwaway);
-	json_end_object(out);
-}
-
-static void add_offer_json(struct text *out, struct grants offer)
-{
-	json_begin_object(out, "offer");
-	add_grant_json(out, "exact", &offer.exact);
-	add_grant_json(out, "folder", &offer.folder);
-	add_grant_json(out, "proxied", &offer.proxied);
 	json_end_object(out);
 }
 
@@ -114,8 +97,18 @@ static void add_answer_json(struct text *out, const struct question *question,
 		citation_add_json(out, NULL, answer->beaten[i]);
 	json_end_array(out);
 	json_string(out, "layer", answer->layer);
-	add_fix_json(out, answer);
-	add_offer_json(out, offer_for(question, answer));
+
+	json_begin_object(out, "fix");
+	json_string(out, "summary", fix_summary(out->arena, answer));
+	add_edits_json(out, answer->edits, answer->edit_count);
+	json_end_object(out);
+
+	struct grants offer = offer_for(question, answer);
+	json_begin_object(out, "offer");
+	add_grant_json(out, "exact", &offer.exact);
+	add_grant_json(out, "folder", &offer.folder);
+	add_grant_json(out, "proxied", &offer.proxied);
+	json_end_object(out);
 	json_end_object(out);
 }
 

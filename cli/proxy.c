@@ -5,7 +5,6 @@
 #include "cli/document.h"
 #include "compiler/values.h"
 #include "runtime/proxy/process.h"
-#include "runtime/withhold.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
 

@@ -154,14 +154,6 @@ static void add_rule(struct text *out, const struct bound_rule *rule)
 	json_end_object(out);
 }
 
-static void add_rules(struct text *out, const struct policy *policy)
-{
-	json_begin_array(out, "rules");
-	for (size_t i = 0; i < policy->rule_count; i++)
-		add_rule(out, &policy->rules[i]);
-	json_end_array(out);
-}
-
 /* Every key that is not among the rules, so that a reviewer sees all that an artifact does. */
 static void add_settings(struct text *out, const struct ir *ir)
 {
@@ -196,7 +188,10 @@ static void add_policy(struct text *out, const struct policy *policy)
 	add_network(out, policy);
 	json_string(out, "appContainerMode", ir->standard_app_container ? "standard" : "lpac");
 	json_boolean(out, "allowWindowsLoopback", ir->allow_windows_loopback);
-	add_rules(out, policy);
+	json_begin_array(out, "rules");
+	for (size_t i = 0; i < policy->rule_count; i++)
+		add_rule(out, &policy->rules[i]);
+	json_end_array(out);
 	add_older_settings(out, ir);
 	add_settings(out, ir);
 	if (policy->warnings.count)

@@ -2,9 +2,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "project/cache.h"
-#include "project/session/join.h"
 #include "runtime/limits/limits.h"
-#include "runtime/withhold.h"
 
 static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)
 {
@@ -35,10 +33,8 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 			    struct failure *failure)
 {
 	struct compilation loaded;
-	bool ready = invocation->cache_dir
-			     ? load_policy_caching(invocation, launch.program, &loaded, failure)
-			     : load_policy(invocation, launch.program, &loaded, failure);
-	if (!ready)
+	if (!(invocation->cache_dir ? load_policy_caching : load_policy)(invocation, launch.program,
+									 &loaded, failure))
 		return;
 	if (launch.options.record)
 		launch.recorder = prepare_recording(invocation->arena);

@@ -1,6 +1,28 @@
-/* `session list` and `session end`. */
+/* `run --session`, `session list` and `session end`. */
+#include <sys/stat.h>
+
+#include "base/posix/descriptors.h"
+#include "broker/supervisor/core/signals.h"
 #include "cli/document.h"
 #include "project/session/client.h"
+
+bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
+{
+	struct run_options *options = &launch->options;
+	struct session_client client;
+	reserve_closed_streams();
+	if (!backend_can_serve(arena, launch, failure) ||
+	    !session_enter(arena, launch, &client, failure))
+		return false;
+	close(client.server);
+	futimens(client.file, NULL);
+	launch->facts.in_session = true;
+	options->session.file = client.file;
+	options->session.temp =
+		*client.header.temp ? arena_strdup(arena, client.header.temp) : NULL;
+	options->session.handle_signal = handle_signal;
+	return true;
+}
 
 static void describe_member(void *out, pid_t pid, int member)
 {

@@ -1,6 +1,5 @@
 /* The commands and options that need Linux's supervisor, in a build for another system. */
 #include "cli/command.h"
-#include "project/session/join.h"
 
 #define NO_SESSIONS                                                                                \
 	"sessions need Linux; without one, point TMPDIR at a folder that the policy lets each "    \

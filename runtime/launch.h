@@ -45,6 +45,12 @@ static inline bool launch_bind_plain(struct arena *arena, const struct launch *l
 	return policy_bind(arena, &launch->artifact->ir, &site->place, policy, failure);
 }
 
+/*
+ * Erases the keys of network.credentials from the launch's variables, which must be this process's
+ * own, since /proc/PID/environ and every later fork would show them. Without a proxy, it warns.
+ */
+void launch_withhold_keys(struct arena *arena, const struct launch *launch, bool proxied);
+
 /* Ends this process as the program ends. Returns only if the program has not run. */
 void system_launch(struct arena *arena, const struct launch *launch, struct failure *failure);
 /* The same with no sandbox, for danger-full-access. Uses only program, argv, envp and options. */

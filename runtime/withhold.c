@@ -1,7 +1,7 @@
-#include "runtime/withhold.h"
-
+/* Keeps the keys of network.credentials out of the processes that stay beside a command. */
 #include "base/console.h"
 #include "policy/environment.h"
+#include "runtime/launch.h"
 
 void launch_withhold_keys(struct arena *arena, const struct launch *launch, bool proxied)
 {

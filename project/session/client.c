@@ -7,14 +7,11 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
 
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
-#include "broker/supervisor/core/signals.h"
-#include "runtime/backend.h"
 
 #define ADDRESS_START "landstrip-session/%u/"
 
@@ -127,8 +124,8 @@ enum session_result session_open(struct arena *arena, const char *name,
 }
 
 /* Whoever binds the name first starts the server, and the others try again until it listens. */
-static bool enter(struct arena *arena, const struct launch *launch, struct session_client *client,
-		  struct failure *failure)
+bool session_enter(struct arena *arena, const struct launch *launch, struct session_client *client,
+		   struct failure *failure)
 {
 	const char *name = launch->options.session.name;
 	for (int tries = 0; tries < MOST_TRIES; tries++) {
@@ -146,23 +143,6 @@ static bool enter(struct arena *arena, const struct launch *launch, struct sessi
 	}
 	return fail_setup(failure, "session",
 			  "something else holds the name of the session %s; choose another", name);
-}
-
-bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
-{
-	struct run_options *options = &launch->options;
-	struct session_client client;
-	reserve_closed_streams();
-	if (!backend_can_serve(arena, launch, failure) || !enter(arena, launch, &client, failure))
-		return false;
-	close(client.server);
-	futimens(client.file, NULL);
-	launch->facts.in_session = true;
-	options->session.file = client.file;
-	options->session.temp =
-		*client.header.temp ? arena_strdup(arena, client.header.temp) : NULL;
-	options->session.handle_signal = handle_signal;
-	return true;
 }
 
 bool session_end(const struct session_client *client, struct failure *failure)

@@ -1,4 +1,4 @@
-#include "runtime/loader/hand_over.h"
+#include "runtime/loader/plain.h"
 
 #include <errno.h>
 #include <fcntl.h>

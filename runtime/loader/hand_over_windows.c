@@ -1,4 +1,4 @@
-#include "runtime/loader/hand_over.h"
+#include "runtime/loader/plain.h"
 
 /* Windows gives a descriptor no path, so landstrip reads the artifact by its own name. */
 bool system_copy_artifact(struct arena *arena, const char *file, struct bytes content,

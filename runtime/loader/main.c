@@ -3,7 +3,6 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/run_options.h"
-#include "runtime/loader/hand_over.h"
 #include "runtime/loader/plain.h"
 #include "runtime/system.h"
 

@@ -5,7 +5,6 @@
 #include "runtime/backend.h"
 #include "runtime/cache_needs.h"
 #include "runtime/system.h"
-#include "runtime/withhold.h"
 
 static const char not_plain[] = "loader";
 

@@ -16,4 +16,11 @@ launch_binder plain_bind;
 /* Whether the failure is such a reason. */
 bool needs_landstrip(const struct failure *failure);
 
+/* The systems differ in the two steps of handing over. */
+/* Sets *copy to a path that gives landstrip the content, or to NULL if `file` can be read again. */
+bool system_copy_artifact(struct arena *arena, const char *file, struct bytes content,
+			  const char **copy, struct failure *failure);
+/* Ends this process as the launch's program, which is landstrip, ends. Returns only on failure. */
+void system_hand_over(struct arena *arena, struct launch launch, struct failure *failure);
+
 #endif

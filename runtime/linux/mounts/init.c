@@ -46,12 +46,12 @@ static int make_ruleset(struct arena *arena, const struct init_settings *setting
 	return landlock_ruleset(&plan, &options, failure);
 }
 
-static char **terminated(struct arena *arena, const char **items, size_t count)
+static char **terminated(struct arena *arena, struct strings list)
 {
-	char **words = arena_array(arena, char *, count + 1);
-	for (size_t i = 0; i < count; i++)
-		words[i] = (char *)items[i];
-	return words;
+	struct strings words = { 0 };
+	strings_add_all(arena, &words, list);
+	strings_add(arena, &words, NULL);
+	return (char **)words.items;
 }
 
 /*
@@ -82,10 +82,9 @@ static bool confine_program(void *context, struct failure *failure)
 static bool start_program(struct arena *arena, struct init *init, struct failure *failure)
 {
 	const struct init_settings *settings = init->settings;
-	struct strings command = settings->command, environment = settings->environment;
-	struct program program = program_new(
-		arena, command.items[0], terminated(arena, command.items + 1, command.count - 1),
-		terminated(arena, environment.items, environment.count));
+	char **command = terminated(arena, settings->command);
+	struct program program =
+		program_new(arena, *command, command + 1, terminated(arena, settings->environment));
 	if (settings->plain.handled_fs &&
 	    (init->ruleset = make_ruleset(arena, settings, failure)) < 0)
 		return false;
