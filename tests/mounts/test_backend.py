@@ -75,7 +75,7 @@ def machine(request, make_box):
 @pytest.mark.skipif(not CURRENT.is_root, reason="only root is refused bwrap")
 def test_root_is_not_told_to_install_bwrap(box):
     result = Machine(box, ONLY_BWRAP).sh(W, "touch ran")
-    assert result.returncode == 1 and "as an ordinary user with bubblewrap" in result.stderr
+    assert result.status == 1 and "as an ordinary user with bubblewrap" in result.stderr
     assert "ran" not in os.listdir(box.work)
 
 
