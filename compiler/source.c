@@ -89,6 +89,7 @@ bool decode_source(const struct report *report, const char *name, struct bytes b
 
 	/* Only the mark of UTF-16 starts so. UTF-8 skips libyaml, which refuses more than JSON. */
 	struct text out = { .arena = report->arena };
+	text_add(&out, "");
 	if (!bytes.size || bytes.data[0] < 0xfe)
 		text_add_bytes(&out, bytes.data, bytes.size);
 	else if (!decode_utf16(report, name, bytes, &out))

@@ -31,8 +31,10 @@ static bool parse(struct loader_request *request, struct failure *failure)
 		return false;
 	if (request->shared.help || request->shared.version)
 		return true;
-	if (!request->line.operands.count)
-		return fail(failure, CODE_USAGE_ERROR, "no artifact is named");
+	if (!request->line.operands.count) {
+		fail(failure, CODE_USAGE_ERROR, "no artifact is named");
+		return false;
+	}
 	return options_need_program(&request->line, 1, failure) &&
 	       run_options_settle_plain(request->arena, &request->shared, &request->options,
 					failure);

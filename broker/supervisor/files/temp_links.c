@@ -167,6 +167,6 @@ void temp_links_after(const struct change *change)
 {
 	if (change->target || change->from)
 		verify(change->request, change->at);
-	if (change_is_swap(change))
+	if (change->from && change_is_swap(change))
 		verify(change->request, change->from);
 }
