@@ -42,7 +42,7 @@ os_error os_lock_file(const char *path, void **file); /* waits */
 /* Opens or creates a file that nobody else can then open. OS_BUSY if somebody has. */
 os_error os_hold_file(struct arena *arena, const char *path, void **file, struct bytes *content);
 os_error os_append_file(void *file, struct bytes content); /* returns once it is on disk */
-void os_release_file(void *file, bool remove);
+void os_release_file(void *held, bool remove);
 
 os_error os_create_container(struct arena *arena, const char *name, const char **sid);
 os_error os_remove_container(const char *name); /* a missing one is no error */

@@ -113,11 +113,11 @@ os_error os_hold_file(struct arena *arena, const char *path, void **file, struct
 }
 
 /* A journal that outlives this is undone once more, which does no harm. */
-void os_release_file(void *file, bool remove)
+void os_release_file(void *held, bool remove)
 {
 	FILE_DISPOSITION_INFO disposition = { TRUE };
 	if (remove)
-		SetFileInformationByHandle(file, FileDispositionInfo, &disposition,
+		SetFileInformationByHandle(held, FileDispositionInfo, &disposition,
 					   sizeof(disposition));
-	CloseHandle(file);
+	CloseHandle(held);
 }

@@ -232,9 +232,9 @@ os_error os_append_file(void *file, struct bytes content)
 	return error;
 }
 
-void os_release_file(void *handle, bool remove)
+void os_release_file(void *held, bool remove)
 {
-	struct file *file = handle;
+	struct file *file = held;
 	step(remove ? "release_and_remove" : "release", file->path);
 	file->holder = 0;
 	file->removed = remove;

@@ -132,9 +132,9 @@ os_error os_spawn(struct arena *arena, const struct child_request *request, stru
 	return OS_OK;
 }
 
-os_error os_inspect(struct arena *arena, void *child, struct token_facts *facts)
+os_error os_inspect(struct arena *arena, void *child_process, struct token_facts *facts)
 {
-	const struct child_request *request = child;
+	const struct child_request *request = child_process;
 	const struct run_identity *identity = &request->identity;
 	*facts = (struct token_facts){ .user = FAKE_USER };
 	if (has_quirk("closed token"))
