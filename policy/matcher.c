@@ -1,195 +1,8 @@
-/*
- * The matcher's nodes. A literal name is one edge. A name with wildcards is a chain of tokens, so
- * that a thousand patterns such as "*.x" share their star and cost what one does.
- */
-#include "policy/matcher.h"
-
+/* Runs the automaton that trie.c builds. */
 #include <string.h>
 
 #include "policy/pattern.h"
-
-/* Node 0 is the root, so 0 also stands for "no node". */
-enum edge {
-	EDGE_NAME,
-	EDGE_CHARACTER,
-	EDGE_CLASS,
-	/* A node has at most one of each of these. */
-	EDGE_DEEP, /* "**" */
-	EDGE_WILD, /* starts a chain of tokens */
-	EDGE_ANY,
-	EDGE_STAR,
-	EDGE_END, /* ends the chain, and the name */
-	EDGE_KINDS
-};
-
-struct rule_link {
-	const struct bound_rule *rule;
-	struct rule_link *next;
-};
-
-struct node {
-	const char *text; /* of a name or a class */
-	struct rule_link *rules;
-	const struct bound_rule *denial_below;
-	uint32_t length; /* of the text, or the character itself */
-	uint32_t parent, sibling;
-	uint32_t child[EDGE_KINDS]; /* the latest of each kind; the others are its siblings */
-	uint16_t here, below;       /* KIND_BITs of the rules that end here, and further on */
-	uint8_t edge;
-};
-
-/* Only building changes it, so threads can share it. */
-struct trie {
-	struct node *nodes;
-	size_t node_count;
-	uint32_t *table; /* nodes by parent, edge and text */
-	size_t table_size;
-	bool fold_case;
-};
-
-static uint32_t fold(const struct trie *trie, enum edge edge, char byte)
-{
-	uint32_t value = (unsigned char)byte;
-	return trie->fold_case && edge == EDGE_NAME ? fold_ascii(value) : value;
-}
-
-static bool same_text(const struct trie *trie, const struct node *node, const char *text)
-{
-	for (uint32_t i = 0; text && i < node->length; i++)
-		if (fold(trie, node->edge, node->text[i]) != fold(trie, node->edge, text[i]))
-			return false;
-	return true;
-}
-
-static uint32_t *slot_for(const struct trie *trie, uint32_t parent, enum edge edge,
-			  const char *text, uint32_t length)
-{
-	uint64_t hash = ((uint64_t)parent << 32 | length << 3 | edge) * 0x9e3779b97f4a7c15U;
-	for (uint32_t i = 0; text && i < length; i++)
-		hash = (hash ^ fold(trie, edge, text[i])) * 0x100000001b3U;
-	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
-
-	for (size_t i = (size_t)(hash >> 32);; i++) {
-		uint32_t *slot = &trie->table[i & (trie->table_size - 1)];
-		const struct node *node = &trie->nodes[*slot];
-		if (!*slot || (node->parent == parent && node->edge == edge &&
-			       node->length == length && same_text(trie, node, text)))
-			return slot;
-	}
-}
-
-/* For EDGE_CHARACTER, text is NULL and length is the character. */
-static uint32_t trie_find(const struct trie *trie, uint32_t parent, enum edge edge,
-			  const char *text, uint32_t length)
-{
-	if (!trie->nodes[parent].child[edge])
-		return 0;
-	return *slot_for(trie, parent, edge, text, length);
-}
-
-static void grow_table(struct arena *arena, struct trie *trie)
-{
-	trie->table_size = trie->table_size ? trie->table_size * 4 : 128;
-	trie->table = arena_array(arena, uint32_t, trie->table_size);
-	for (uint32_t i = 1; i < trie->node_count; i++) {
-		const struct node *node = &trie->nodes[i];
-		*slot_for(trie, node->parent, node->edge, node->text, node->length) = i;
-	}
-}
-
-static uint32_t add_edge(struct arena *arena, struct trie *trie, uint32_t parent, enum edge edge,
-			 const char *text, size_t length)
-{
-	if (trie->node_count * 2 > trie->table_size)
-		grow_table(arena, trie);
-	uint32_t *slot = slot_for(trie, parent, edge, text, (uint32_t)length);
-	if (*slot)
-		return *slot;
-
-	*slot = (uint32_t)trie->node_count;
-	struct node made = { .text = text,
-			     .length = (uint32_t)length,
-			     .parent = parent,
-			     .sibling = trie->nodes[parent].child[edge],
-			     .edge = (uint8_t)edge };
-	*arena_push(arena, trie->nodes, trie->node_count) = made;
-	trie->nodes[parent].child[edge] = *slot;
-	return *slot;
-}
-
-static uint32_t add_token_edge(struct arena *arena, struct trie *trie, uint32_t node,
-			       struct pattern_token token)
-{
-	switch (token.type) {
-	case TOKEN_STAR:
-		if (trie->nodes[node].edge == EDGE_STAR)
-			return node;
-		return add_edge(arena, trie, node, EDGE_STAR, NULL, 0);
-	case TOKEN_ANY:
-		return add_edge(arena, trie, node, EDGE_ANY, NULL, 0);
-	case TOKEN_CLASS:
-		return add_edge(arena, trie, node, EDGE_CLASS, token.text, token.length);
-	default:
-		return add_edge(arena, trie, node, EDGE_CHARACTER, NULL,
-				trie->fold_case ? fold_ascii(token.character) : token.character);
-	}
-}
-
-static uint32_t add_pattern_name(struct arena *arena, struct trie *trie, uint32_t node,
-				 const char *name, size_t length)
-{
-	if (length == 2 && !memcmp(name, "**", 2)) {
-		if (trie->nodes[node].edge == EDGE_DEEP)
-			return node;
-		return add_edge(arena, trie, node, EDGE_DEEP, NULL, 0);
-	}
-	if (strcspn(name, "*?[") >= length)
-		return add_edge(arena, trie, node, EDGE_NAME, name, length);
-
-	node = add_edge(arena, trie, node, EDGE_WILD, NULL, 0);
-	for (const char *at = name; at < name + length;)
-		node = add_token_edge(arena, trie, node, pattern_next(&at, name + length));
-	return add_edge(arena, trie, node, EDGE_END, NULL, 0);
-}
-
-static uint32_t add_names(struct arena *arena, struct trie *trie, uint32_t node, const char *names,
-			  bool literal)
-{
-	for (size_t length; names && *(names += strspn(names, "/")); names += length) {
-		length = strcspn(names, "/");
-		node = literal ? add_edge(arena, trie, node, EDGE_NAME, names, length)
-			       : add_pattern_name(arena, trie, node, names, length);
-	}
-	return node;
-}
-
-static void tell_ancestors(struct trie *trie, uint32_t index, const struct bound_rule *rule)
-{
-	bool pins = !rule->glob && rule_is_denial(rule->kind);
-	while (index) {
-		index = trie->nodes[index].parent;
-		struct node *node = &trie->nodes[index];
-		node->below |= (uint16_t)KIND_BIT(rule->kind);
-		if (pins && (!node->denial_below || rule_is_final(rule->kind)))
-			node->denial_below = rule;
-	}
-}
-
-static void trie_add(struct arena *arena, struct trie *trie, const struct bound_rule *rule)
-{
-	uint32_t index = add_names(arena, trie, 0, rule->path, true);
-	index = add_names(arena, trie, index, rule->pattern, false);
-
-	/* A twin can never decide anything, and a long list here would slow every decision. */
-	struct rule_link **link = &trie->nodes[index].rules;
-	for (; *link; link = &(*link)->next)
-		if ((*link)->rule->kind == rule->kind && (*link)->rule->glob == rule->glob)
-			return;
-	*link = arena_new(arena, struct rule_link);
-	(*link)->rule = rule;
-	trie->nodes[index].here |= (uint16_t)KIND_BIT(rule->kind);
-	tell_ancestors(trie, index, rule);
-}
+#include "policy/trie.h"
 
 struct matcher {
 	struct trie *trie;
@@ -219,10 +32,7 @@ struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rule
 			      bool fold_case)
 {
 	struct matcher *matcher = arena_new(arena, struct matcher);
-	struct trie *trie = matcher->trie = arena_new(arena, struct trie);
-	trie->fold_case = fold_case;
-	(void)arena_push(arena, trie->nodes, trie->node_count);
-	grow_table(arena, trie);
+	matcher->trie = trie_new(arena, fold_case);
 	matcher_add(arena, matcher, rules, count);
 	return matcher;
 }
@@ -244,7 +54,8 @@ struct set {
 static struct set set_begin(struct matcher *matcher, uint32_t *buffer)
 {
 	if (++matcher->generation == 0) {
-		memset(matcher->marks, 0, matcher->trie->node_count * sizeof(*matcher->marks));
+		for (size_t i = 0; i < matcher->trie->node_count; i++)
+			matcher->marks[i] = 0;
 		matcher->generation = 1;
 	}
 	return (struct set){ .nodes = buffer };

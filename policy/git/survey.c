@@ -4,9 +4,6 @@
  */
 #include "policy/git/survey.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,215 +16,6 @@ enum { DEPTH_LIMIT = 24 };
 
 static const char *const runs_code[] = { "hooks", "config", "config.worktree", "commondir" };
 
-/* None ranks as a glob, so that denyWriteExcept lifts none. */
-static struct rule *survey_add(struct git_survey *survey, enum rule_kind kind, const char *path)
-{
-	struct rule *rule = arena_push(survey->arena, survey->rules, survey->count);
-	*rule = *builtin_rule(survey->arena, kind, path, survey->origin);
-	rule->path += path[0] == '/';
-	return rule;
-}
-
-static void note_error(struct git_survey *survey, const char *path, int error)
-{
-	if (!error || error == ENOENT || error == ENOTDIR || survey->error)
-		return;
-	survey->unreadable = path;
-	survey->error = error;
-}
-
-/* The real paths of a folder's entries of one type. */
-static struct strings survey_list(struct git_survey *survey, const char *folder,
-				  enum entry_type type)
-{
-	struct strings paths = { 0 };
-	DIR *listing = opendir(folder);
-	for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
-		if (name_is_dots(entry->d_name))
-			continue;
-		const char *path = path_join(survey->arena, folder, entry->d_name);
-		enum entry_type found = survey->policy->place.look(survey->arena, path).type;
-		if (found == ENTRY_MISSING)
-			note_error(survey, path, errno);
-		if (found == type)
-			strings_add(survey->arena, &paths, path);
-	}
-	note_error(survey, folder, errno);
-	if (listing)
-		closedir(listing);
-	return paths;
-}
-
-static struct git_settings survey_settings(struct git_survey *survey, const char *path)
-{
-	struct git_settings settings = { 0 };
-	note_error(survey, path,
-		   git_settings_read(survey->arena, &survey->policy->place, path, &settings));
-	return settings;
-}
-
-static bool is_writable(const struct git_survey *survey, const char *path)
-{
-	return policy_decide(survey->policy, OP_ALTER, path).allowed ||
-	       (survey->granted && path_within(path, survey->granted));
-}
-
-/* Whether the command could write there, or could replace a symlink on the way. */
-static bool is_within_reach(const struct git_survey *survey, const struct resolution *where)
-{
-	for (size_t i = 0; i < where->crossing_count; i++)
-		if (is_writable(survey, where->crossings[i].link))
-			return true;
-	return is_writable(survey, where->path);
-}
-
-static struct resolution resolve(const struct git_survey *survey, const char *path)
-{
-	return path ? place_follow(survey->arena, &survey->policy->place, "/", path)
-		    : (struct resolution){ 0 };
-}
-
-/* /dev/null is how a setting or a hook is turned off, and every program needs it. */
-static void survey_deny_if_writable(struct git_survey *survey, const char *path)
-{
-	struct resolution where = resolve(survey, path);
-	if (where.path && strcmp(where.path, "/dev/null") != 0 &&
-	    !path_within(survey->policy->place.cwd, where.path) && is_within_reach(survey, &where))
-		survey_add(survey, RULE_DENY_WRITE, where.crossing_count ? path : where.path);
-}
-
-/* A hook is often a symlink to a tracked script, which is then the code that git runs. */
-static void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks)
-{
-	struct strings links = survey_list(survey, hooks, ENTRY_LINK);
-	for (size_t i = 0; i < links.count; i++)
-		survey_deny_if_writable(survey, links.items[i]);
-}
-
-/* A folder that holds the starting directory cannot be denied whole, so its hooks go by name. */
-static void protect_hooks(struct git_survey *survey, const char *hooks)
-{
-	static const char known[] = "pre-* post-* *-msg update p4-* proc-receive push-to-checkout "
-				    "reference-transaction sendemail-validate";
-	const char *real = resolve(survey, hooks).path;
-	if (!real)
-		return;
-	struct strings names = text_split(survey->arena, known, " ");
-	for (size_t i = 0; path_within(survey->policy->place.cwd, real) && i < names.count; i++) {
-		struct rule *rule = survey_add(survey, RULE_DENY_WRITE, real);
-		rule->pattern = names.items[i];
-		rule->text = path_join(survey->arena, real, names.items[i]);
-	}
-	survey_deny_if_writable(survey, hooks);
-	survey_protect_linked_hooks(survey, hooks);
-}
-
-/* Denies the hooks that these settings name for this work tree, and the files that hold them. */
-static void survey_protect_settings(struct git_survey *survey, const struct git_settings *settings,
-				    const char *tree)
-{
-	for (size_t i = 0; i < settings->count; i++) {
-		const struct git_setting *setting = &settings->items[i];
-		const char *path =
-			git_path(survey->arena, &survey->policy->place, tree, setting->value);
-		/* core.fsmonitor is a switch, a command to look up in PATH, or a script's path. */
-		if (git_key_is(setting->key, "core.fsmonitor") && path &&
-		    strchr(setting->value, '/'))
-			survey_deny_if_writable(survey, path);
-		if (git_key_is(setting->key, "core.hookspath"))
-			protect_hooks(survey, path);
-	}
-}
-
-static bool has_password(const char *address)
-{
-	const char *host = address ? strstr(address, "://") : NULL;
-	return host && !strstr(address, "ssh://") &&
-	       memchr(host, '@', strlen("://") + strcspn(host + strlen("://"), "/"));
-}
-
-static bool holds_secret(const struct git_settings *settings, const char *file)
-{
-	static const char keys[] = "*header *token *password *pass *secret *apikey";
-	for (size_t i = 0; i < settings->count; i++) {
-		const struct git_setting *setting = &settings->items[i];
-		bool secret = has_password(setting->key) || has_password(setting->value) ||
-			      words_match(keys, setting->key, git_key_is);
-		if (secret && !strcmp(setting->file, file))
-			return true;
-	}
-	return false;
-}
-
-/* Git stops if a file of settings is there and unreadable. Only the mode's own denial gives way. */
-static void keep_readable(struct git_survey *survey, const char *file, bool warns)
-{
-	struct resolution where = resolve(survey, file);
-	if (!where.path || where.type != ENTRY_OTHER)
-		return;
-	struct verdict verdict = policy_decide(survey->policy, OP_READ, where.path);
-	if (verdict.allowed)
-		return;
-	bool by_mode = rule_is_from_mode(verdict.rule);
-	if (by_mode && !holds_secret(&survey->user, file))
-		survey_add(survey, RULE_ALLOW_READ, file);
-	else if (warns)
-		strings_add(survey->arena, &survey->warnings,
-			    arena_printf(survey->arena,
-					 "git will fail, because it cannot read %s, which %s; add "
-					 "it to allowRead, or set GIT_CONFIG_GLOBAL=/dev/null",
-					 file,
-					 by_mode ? "seems to hold a secret" : "the policy hides"));
-}
-
-static const char *last_value(const struct git_settings *settings, const char *key,
-			      const char *value)
-{
-	for (size_t i = 0; i < settings->count; i++)
-		if (git_key_is(settings->items[i].key, key))
-			value = settings->items[i].value;
-	return value;
-}
-
-static const char *last_path(const struct git_survey *survey, const char *key, const char *fallback)
-{
-	const struct place *place = &survey->policy->place;
-	return git_path(survey->arena, place, place->cwd, last_value(&survey->user, key, fallback));
-}
-
-static void keep_user_files_readable(struct git_survey *survey, bool in_work_tree)
-{
-	struct arena *arena = survey->arena;
-	const struct place *place = &survey->policy->place;
-	bool warns = in_work_tree && !getenv("GIT_CONFIG_GLOBAL");
-	for (size_t i = 0; i < survey->user.files.count; i++)
-		keep_readable(survey, survey->user.files.items[i], warns);
-	keep_readable(survey,
-		      last_path(survey, "core.excludesfile", git_user_file(arena, place, "ignore")),
-		      false);
-	keep_readable(
-		survey,
-		last_path(survey, "core.attributesfile", git_user_file(arena, place, "attributes")),
-		false);
-}
-
-/* Protects the user's settings, and keeps them readable under workspace-only. */
-static void survey_user(struct git_survey *survey, bool in_work_tree)
-{
-	const struct place *place = &survey->policy->place;
-	for (size_t i = 0; i < survey->user.files.count; i++)
-		survey_deny_if_writable(survey, survey->user.files.items[i]);
-	if (!in_work_tree)
-		survey_protect_settings(survey, &survey->user, place->cwd);
-	const char *templates =
-		git_path(survey->arena, place, place->cwd, getenv("GIT_TEMPLATE_DIR"));
-	if (templates || (templates = last_path(survey, "init.templatedir", NULL)))
-		survey->guard->templates = templates;
-	survey_deny_if_writable(survey, survey->guard->templates);
-	if (!strcmp(survey->origin, ORIGIN_WORKSPACE_ONLY))
-		keep_user_files_readable(survey, in_work_tree);
-}
-
 static const char *join(const struct git_survey *survey, const char *folder, const char *name)
 {
 	return path_join(survey->arena, folder, name);
@@ -237,6 +25,11 @@ static enum entry_type type_of(const struct git_survey *survey, const char *fold
 			       const char *name)
 {
 	return survey->policy->place.look(survey->arena, join(survey, folder, name)).type;
+}
+
+static const char *real(const struct git_survey *survey, const char *path)
+{
+	return path ? place_resolve(survey->arena, &survey->policy->place, path) : NULL;
 }
 
 static char *text_of(const struct git_survey *survey, const char *folder, const char *name)
@@ -251,7 +44,7 @@ static const char *follow(const struct git_survey *survey, const char *folder, c
 {
 	char *text = text_of(survey, folder, name);
 	text[strcspn(text, "\r\n")] = '\0';
-	return resolve(survey, git_path(survey->arena, &survey->policy->place, folder, text)).path;
+	return real(survey, git_path(survey->arena, &survey->policy->place, folder, text));
 }
 
 /* NULL for a config file that the policy leaves open. */
@@ -286,9 +79,11 @@ static void deny_code_beneath(struct git_survey *survey, const char *folder, con
 static const char *named_tree(const struct git_survey *survey, const char *repository,
 			      const struct git_settings *settings)
 {
-	const char *value = last_value(settings, "core.worktree", NULL);
-	return resolve(survey, git_path(survey->arena, &survey->policy->place, repository, value))
-		.path;
+	const char *value = NULL;
+	for (size_t i = 0; i < settings->count; i++)
+		if (git_key_is(settings->items[i].key, "core.worktree"))
+			value = settings->items[i].value;
+	return real(survey, git_path(survey->arena, &survey->policy->place, repository, value));
 }
 
 static void note_remotes(struct git_survey *survey, const struct git_settings *settings)
@@ -390,7 +185,7 @@ static void deny_own_code(struct git_survey *survey, const char *repository)
 /* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it */
 static void protect_repository(struct git_survey *survey, const char *repository, int depth)
 {
-	const char *found = resolve(survey, repository).path;
+	const char *found = real(survey, repository);
 	if (found &&
 	    git_was_found_at_launch(&(struct policy){ .git = survey->guard }, found, strlen(found)))
 		return;
@@ -464,7 +259,7 @@ static void follow_git_file(struct git_survey *survey, const char *tree, bool ne
 static void protect_work_tree(struct git_survey *survey, const char *tree, bool nearest)
 {
 	const char *git = join(survey, tree, ".git");
-	const char *target = resolve(survey, git).path;
+	const char *target = real(survey, git);
 	if (target && survey->policy->place.look(survey->arena, target).type == ENTRY_FOLDER) {
 		if (nearest && !strcmp(target, git) && strcmp(tree, survey->policy->place.cwd) != 0)
 			grant(survey, git);
@@ -513,9 +308,12 @@ static const char *origin_of(const struct policy *policy)
 
 static struct bound_rule guard_rule(const struct git_survey *survey, const char *text, bool config)
 {
-	struct rule *source = builtin_rule(survey->arena, RULE_DENY_WRITE, "", survey->origin);
-	source->text = text;
-	source->is_git_config = config;
+	struct rule *source = arena_new(survey->arena, struct rule);
+	*source = (struct rule){ .kind = RULE_DENY_WRITE,
+				 .path = "",
+				 .text = text,
+				 .origin = { .source = survey->origin, .built_in = true },
+				 .is_git_config = config };
 	return (struct bound_rule){
 		.kind = RULE_DENY_WRITE, .role = ROLE_BUILTIN, .path = "/", .source = source
 	};

@@ -30,4 +30,17 @@ struct git_survey {
  */
 bool git_survey(struct git_survey *survey, struct failure *failure);
 
+/* For the parts of the survey. Paths are absolute. */
+struct rule *survey_add(struct git_survey *survey, enum rule_kind kind, const char *path);
+void survey_deny_if_writable(struct git_survey *survey, const char *path);
+/* The real paths of a folder's entries of one type. */
+struct strings survey_list(struct git_survey *survey, const char *folder, enum entry_type type);
+struct git_settings survey_settings(struct git_survey *survey, const char *path);
+/* Denies the hooks that these settings name for this work tree, and the files that hold them. */
+void survey_protect_settings(struct git_survey *survey, const struct git_settings *settings,
+			     const char *tree);
+void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks);
+/* Reads the user's settings, protects them, and keeps them readable under workspace-only. */
+void survey_user(struct git_survey *survey, bool in_work_tree);
+
 #endif

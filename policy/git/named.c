@@ -1,0 +1,216 @@
+/* The part of the survey that follows settings: hooks that were moved, includes and templates. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/git/survey.h"
+#include "policy/spelling.h"
+
+/* None ranks as a glob, so that denyWriteExcept lifts none. */
+struct rule *survey_add(struct git_survey *survey, enum rule_kind kind, const char *path)
+{
+	struct rule *rule = arena_push(survey->arena, survey->rules, survey->count);
+	*rule = (struct rule){ .kind = kind,
+			       .anchor = ANCHOR_ROOT,
+			       .path = path + (path[0] == '/'),
+			       .text = path,
+			       .origin = { .source = survey->origin, .built_in = true } };
+	return rule;
+}
+
+static void note_error(struct git_survey *survey, const char *path, int error)
+{
+	if (!error || error == ENOENT || error == ENOTDIR || survey->error)
+		return;
+	survey->unreadable = path;
+	survey->error = error;
+}
+
+struct strings survey_list(struct git_survey *survey, const char *folder, enum entry_type type)
+{
+	struct strings paths = { 0 };
+	DIR *listing = opendir(folder);
+	for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
+		if (name_is_dots(entry->d_name))
+			continue;
+		const char *path = path_join(survey->arena, folder, entry->d_name);
+		enum entry_type found = survey->policy->place.look(survey->arena, path).type;
+		if (found == ENTRY_MISSING)
+			note_error(survey, path, errno);
+		if (found == type)
+			strings_add(survey->arena, &paths, path);
+	}
+	note_error(survey, folder, errno);
+	if (listing)
+		closedir(listing);
+	return paths;
+}
+
+struct git_settings survey_settings(struct git_survey *survey, const char *path)
+{
+	struct git_settings settings = { 0 };
+	note_error(survey, path,
+		   git_settings_read(survey->arena, &survey->policy->place, path, &settings));
+	return settings;
+}
+
+static bool is_writable(const struct git_survey *survey, const char *path)
+{
+	return policy_decide(survey->policy, OP_ALTER, path).allowed ||
+	       (survey->granted && path_within(path, survey->granted));
+}
+
+/* Whether the command could write there, or could replace a symlink on the way. */
+static bool is_within_reach(const struct git_survey *survey, const struct resolution *where)
+{
+	for (size_t i = 0; i < where->crossing_count; i++)
+		if (is_writable(survey, where->crossings[i].link))
+			return true;
+	return is_writable(survey, where->path);
+}
+
+static struct resolution resolve(const struct git_survey *survey, const char *path)
+{
+	return path ? place_follow(survey->arena, &survey->policy->place, "/", path)
+		    : (struct resolution){ 0 };
+}
+
+/* /dev/null is how a setting or a hook is turned off, and every program needs it. */
+void survey_deny_if_writable(struct git_survey *survey, const char *path)
+{
+	struct resolution where = resolve(survey, path);
+	if (where.path && strcmp(where.path, "/dev/null") != 0 &&
+	    !path_within(survey->policy->place.cwd, where.path) && is_within_reach(survey, &where))
+		survey_add(survey, RULE_DENY_WRITE, where.crossing_count ? path : where.path);
+}
+
+/* A hook is often a symlink to a tracked script, which is then the code that git runs. */
+void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks)
+{
+	struct strings links = survey_list(survey, hooks, ENTRY_LINK);
+	for (size_t i = 0; i < links.count; i++)
+		survey_deny_if_writable(survey, links.items[i]);
+}
+
+/* A folder that holds the starting directory cannot be denied whole, so its hooks go by name. */
+static void protect_hooks(struct git_survey *survey, const char *hooks)
+{
+	static const char known[] = "pre-* post-* *-msg update p4-* proc-receive push-to-checkout "
+				    "reference-transaction sendemail-validate";
+	const char *real = resolve(survey, hooks).path;
+	if (!real)
+		return;
+	struct strings names = text_split(survey->arena, known, " ");
+	for (size_t i = 0; path_within(survey->policy->place.cwd, real) && i < names.count; i++) {
+		struct rule *rule = survey_add(survey, RULE_DENY_WRITE, real);
+		rule->pattern = names.items[i];
+		rule->text = path_join(survey->arena, real, names.items[i]);
+	}
+	survey_deny_if_writable(survey, hooks);
+	survey_protect_linked_hooks(survey, hooks);
+}
+
+void survey_protect_settings(struct git_survey *survey, const struct git_settings *settings,
+			     const char *tree)
+{
+	for (size_t i = 0; i < settings->count; i++) {
+		const struct git_setting *setting = &settings->items[i];
+		const char *path =
+			git_path(survey->arena, &survey->policy->place, tree, setting->value);
+		/* core.fsmonitor is a switch, a command to look up in PATH, or a script's path. */
+		if (git_key_is(setting->key, "core.fsmonitor") && path &&
+		    strchr(setting->value, '/'))
+			survey_deny_if_writable(survey, path);
+		if (git_key_is(setting->key, "core.hookspath"))
+			protect_hooks(survey, path);
+	}
+}
+
+static bool has_password(const char *address)
+{
+	const char *host = address ? strstr(address, "://") : NULL;
+	return host && !strstr(address, "ssh://") &&
+	       memchr(host, '@', strlen("://") + strcspn(host + strlen("://"), "/"));
+}
+
+static bool holds_secret(const struct git_settings *settings, const char *file)
+{
+	static const char keys[] = "*header *token *password *pass *secret *apikey";
+	for (size_t i = 0; i < settings->count; i++) {
+		const struct git_setting *setting = &settings->items[i];
+		bool secret = has_password(setting->key) || has_password(setting->value) ||
+			      words_match(keys, setting->key, git_key_is);
+		if (secret && !strcmp(setting->file, file))
+			return true;
+	}
+	return false;
+}
+
+/* Git stops if a file of settings is there and unreadable. Only the mode's own denial gives way. */
+static void keep_readable(struct git_survey *survey, const char *file, bool warns)
+{
+	struct resolution where = resolve(survey, file);
+	if (!where.path || where.type != ENTRY_OTHER)
+		return;
+	struct verdict verdict = policy_decide(survey->policy, OP_READ, where.path);
+	if (verdict.allowed)
+		return;
+	bool by_mode = rule_is_from_mode(verdict.rule);
+	if (by_mode && !holds_secret(&survey->user, file))
+		survey_add(survey, RULE_ALLOW_READ, file);
+	else if (warns)
+		strings_add(survey->arena, &survey->warnings,
+			    arena_printf(survey->arena,
+					 "git will fail, because it cannot read %s, which %s; add "
+					 "it to allowRead, or set GIT_CONFIG_GLOBAL=/dev/null",
+					 file,
+					 by_mode ? "seems to hold a secret" : "the policy hides"));
+}
+
+static const char *last_value(const struct git_settings *settings, const char *key,
+			      const char *value)
+{
+	for (size_t i = 0; i < settings->count; i++)
+		if (git_key_is(settings->items[i].key, key))
+			value = settings->items[i].value;
+	return value;
+}
+
+static const char *last_path(const struct git_survey *survey, const char *key, const char *fallback)
+{
+	const struct place *place = &survey->policy->place;
+	return git_path(survey->arena, place, place->cwd, last_value(&survey->user, key, fallback));
+}
+
+static void keep_user_files_readable(struct git_survey *survey, bool in_work_tree)
+{
+	struct arena *arena = survey->arena;
+	const struct place *place = &survey->policy->place;
+	bool warns = in_work_tree && !getenv("GIT_CONFIG_GLOBAL");
+	for (size_t i = 0; i < survey->user.files.count; i++)
+		keep_readable(survey, survey->user.files.items[i], warns);
+	keep_readable(survey,
+		      last_path(survey, "core.excludesfile", git_user_file(arena, place, "ignore")),
+		      false);
+	keep_readable(
+		survey,
+		last_path(survey, "core.attributesfile", git_user_file(arena, place, "attributes")),
+		false);
+}
+
+void survey_user(struct git_survey *survey, bool in_work_tree)
+{
+	const struct place *place = &survey->policy->place;
+	for (size_t i = 0; i < survey->user.files.count; i++)
+		survey_deny_if_writable(survey, survey->user.files.items[i]);
+	if (!in_work_tree)
+		survey_protect_settings(survey, &survey->user, place->cwd);
+	const char *templates =
+		git_path(survey->arena, place, place->cwd, getenv("GIT_TEMPLATE_DIR"));
+	if (templates || (templates = last_path(survey, "init.templatedir", NULL)))
+		survey->guard->templates = templates;
+	survey_deny_if_writable(survey, survey->guard->templates);
+	if (!strcmp(survey->origin, ORIGIN_WORKSPACE_ONLY))
+		keep_user_files_readable(survey, in_work_tree);
+}
