@@ -5,8 +5,7 @@
 
 int command_doctor(const struct invocation *invocation, struct failure *failure)
 {
-	struct doctor_report report = { .backend = invocation->run.backend,
-					.facts.arena = invocation->arena };
+	struct doctor_report report = { .backend = invocation->run.backend };
 	bool ok = system_doctor(invocation->arena, &report, failure);
 	const char *no_tls = tls_load();
 	doctor_add_feature(invocation->arena, &report, "tls", !no_tls,
