@@ -24,7 +24,7 @@ struct journal {
 	struct arena scratch;
 	/* The front sees this too, and ends the journal if the supervisor is killed. */
 	struct journal_progress {
-		uint64_t length; /* of its whole entries */
+		uint64_t length;    /* of its whole entries */
 		unsigned under_way; /* changes that are announced, and have no outcome yet */
 		bool has_names;
 	} * progress;

@@ -172,7 +172,8 @@ def test_an_artifact_of_release_1_0_opens_with_every_key(artifact_box):
 def test_an_artifact_of_an_earlier_revision_still_runs(artifact_box, revision):
     """revision-3.json with --mode workspace-write, compiled by 265b056 and 732ce07."""
     box = artifact_box
-    artifact = box.write("$ROOT/old.lsa", (FIXTURE.parent / f"revision-{revision}.lsa").read_bytes())
+    artifact = box.write("$ROOT/old.lsa",
+                         (FIXTURE.parent / f"revision-{revision}.lsa").read_bytes())
     assert Artifact.read(artifact).revision == revision
     if os.uname().machine != Artifact.read(artifact).architecture:
         alter(artifact, architecture=os.uname().machine)
