@@ -36,9 +36,5 @@ void denial_lines_take(struct denial_lines *lines, bool failed, struct text *out
 
 const char *denial_line_text(struct arena *arena, const char *message)
 {
-	struct text line = { .arena = arena };
-	text_add(&line, "landstrip: ");
-	text_add_visible(&line, message);
-	text_add(&line, "\n");
-	return line.data;
+	return arena_printf(arena, "landstrip: %s\n", text_visible(arena, message));
 }

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 static void list_commands(struct text *out, const struct command *group)
 {
 	size_t skipped = *group->name ? strlen(group->name) + 1 : 0;
 	text_add(out, "\nCommands:\n");
 	for (const struct command *command = commands; command->name; command++)
-		if (command->run && !strncmp(command->name, group->name, strlen(group->name)))
+		if (command->run && text_starts_with(command->name, group->name))
 			text_printf(out, "  %-17s%s\n", command->name + skipped, command->summary);
 	text_printf(out, "  %-17s%s\n", "help COMMAND", "Show a command's options, with examples");
 }

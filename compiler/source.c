@@ -6,6 +6,7 @@
 #include <yaml.h>
 
 #include "base/host.h"
+#include "base/text.h"
 
 #define NOT_UNICODE "this is not Unicode text"
 #define NUL_BYTE                                                                                   \
@@ -95,7 +96,7 @@ bool decode_source(const struct report *report, const char *name, struct bytes b
 	else if (!decode_utf16(report, name, bytes, &out))
 		return false;
 	*text = out.data;
-	while (strncmp(*text, mark, strlen(mark)) == 0)
+	while (text_starts_with(*text, mark))
 		*text += strlen(mark);
 	if (strncmp(*text, "```", 3) == 0)
 		return refuse(report, (struct where){ name, 1, 1 },

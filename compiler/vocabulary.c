@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 const struct section policy_sections[] = {
 	{ "filesystem", "What the command may read and write." },
 	{ "network", "What the command may connect to and listen on. By default, nothing." },
@@ -95,5 +97,5 @@ bool in_section(const char *name, const char *section)
 {
 	if (!section)
 		return !strchr(name, '.');
-	return strncmp(name, section, strlen(section)) == 0 && name[strlen(section)] == '.';
+	return text_starts_with(name, section) && name[strlen(section)] == '.';
 }

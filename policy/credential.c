@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "grammar/http.h"
 #include "policy/keys.h"
 
@@ -48,9 +49,9 @@ static const char *parse_upstream(struct arena *arena, char *text, struct creden
 	if (text[strlen(text) - 1] == '/')
 		text[strlen(text) - 1] = '\0';
 	rule->upstream = text;
-	rule->secure = !strncmp(text, "https://", strlen("https://"));
-	if ((!rule->secure && strncmp(text, "http://", strlen("http://")) != 0) ||
-	    !http_scan_url(text, &url) || url.user_info.text)
+	rule->secure = text_starts_with(text, "https://");
+	if ((!rule->secure && !text_starts_with(text, "http://")) || !http_scan_url(text, &url) ||
+	    url.user_info.text)
 		return "upstream must be a URL such as https://api.example.com, without a login";
 	rule->authority = arena_strndup(arena, url.authority.text, url.authority.length);
 	rule->base = url.path.text;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/matcher.h"
 #include "policy/state_folder.h"
@@ -73,7 +74,7 @@ bool own_temp_is_open(const struct policy *policy, const char *entry)
 {
 	struct cursor cursor = cursor_at(NULL, policy->matcher, entry);
 	if (cursor_decide(policy, &cursor, OP_ALTER).rule || own_temp_is_for_counters(entry) ||
-	    own_temp_holds_home(policy, entry) || is_run_outside(strrchr(entry, '/') + 1))
+	    own_temp_holds_home(policy, entry) || is_run_outside(path_leaf(entry)))
 		return false;
 	for (size_t i = 0; i < policy->rule_count; i++)
 		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&

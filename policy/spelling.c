@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "grammar/words.h"
 #include "policy/pattern.h"
 
@@ -109,7 +110,7 @@ const char *path_absolute_entry(struct arena *arena, const char *path)
 bool rule_is_from_mode(const struct bound_rule *rule)
 {
 	const char *source = rule->source->origin.source;
-	return source && !strncmp(source, "mode workspace-", strlen("mode workspace-"));
+	return source && text_starts_with(source, "mode workspace-");
 }
 
 const char *fold_name(struct arena *arena, const char *name, bool fold_case)

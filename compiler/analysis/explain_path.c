@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "policy/git/guard.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
@@ -82,7 +83,7 @@ static bool is_outside_process(struct arena *arena, const char *path)
 	if (!path_is_in(path, "/proc") || !path[strlen("/proc")] ||
 	    path_is_in(path, arena_printf(arena, "/proc/%ld", (long)getpid())))
 		return false;
-	const char *name = strrchr(path, '/') + 1;
+	const char *name = path_leaf(path);
 	return strspn(path + strlen("/proc/"), "0123456789") &&
 	       (!strcmp(name, "mem") || !strcmp(name, "environ"));
 }

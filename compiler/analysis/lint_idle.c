@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/matcher.h"
 
 /* What the rules say at the literal part of one rule's path. */
@@ -128,7 +129,7 @@ static bool is_users_own(const struct ir *ir, const struct bound_rule *rule)
 {
 	return rule->role == ROLE_POLICY && rule->source >= ir->rules &&
 	       rule->source < ir->rules + ir->rule_count && !rule_profile(rule->source) &&
-	       strncmp(rule->source->origin.source, "mode ", strlen("mode ")) != 0;
+	       !text_starts_with(rule->source->origin.source, "mode ");
 }
 
 void lint_idle_rules(struct lint *lint)

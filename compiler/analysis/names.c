@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/spelling.h"
 
 /* mkstemp fills in 6 characters, Python 8 and mktemp 10. */
@@ -21,7 +22,7 @@ static bool looks_random(const char *word, size_t length, bool fleeting)
 		return length >= SHORTEST_NUMBER || (fleeting && length);
 	if (length < SHORTEST_RANDOM)
 		return false;
-	if (length == strlen("tmp12345678") && !strncmp(word, "tmp", strlen("tmp")))
+	if (length == strlen("tmp12345678") && text_starts_with(word, "tmp"))
 		return true;
 	if (fleeting)
 		return digits || inner_capitals || length == 6 || length == 8 || length == 10;
@@ -31,7 +32,7 @@ static bool looks_random(const char *word, size_t length, bool fleeting)
 /* "sedAb3dEf" and "tmpk2j4h5g6" start with a few fixed letters. */
 static size_t fixed_letters(const char *word, size_t length)
 {
-	if (!strncmp(word, "tmp", strlen("tmp")))
+	if (text_starts_with(word, "tmp"))
 		return strlen("tmp");
 	if (length < SHORTEST_RANDOM || strspn(word, "0123456789abcdef") >= length)
 		return 0;

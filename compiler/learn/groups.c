@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "compiler/analysis/names.h"
 #include "policy/spelling.h"
 
@@ -57,7 +59,7 @@ static void give_up(const struct grouping *grouping, const char *path)
 
 static void propose_random(struct grouping *grouping, const char *path, size_t stable)
 {
-	const char *folder = path_folder(grouping->arena, path), *name = strrchr(path, '/') + 1;
+	const char *folder = path_folder(grouping->arena, path), *name = path_leaf(path);
 	if (!is_shared(grouping, folder) || is_temp(grouping, folder))
 		propose(grouping, folder, false);
 	else if (stable > strspn(name, "."))
@@ -79,7 +81,7 @@ static bool is_in_new_folder(struct grouping *grouping, const char *folder)
 static void propose_for(struct grouping *grouping, const struct miss *miss)
 {
 	const char *folder = path_folder(grouping->arena, miss->path);
-	const char *name = strrchr(miss->path, '/') + 1;
+	const char *name = path_leaf(miss->path);
 	if (is_in_new_folder(grouping, folder))
 		return;
 	enum entry_type type = grouping->place->look(grouping->arena, miss->path).type;
@@ -114,7 +116,7 @@ static int compare_proposals(const void *first, const void *second)
 static bool covers(const struct proposal *wide, const struct proposal *narrow)
 {
 	if (wide->prefix)
-		return !strncmp(narrow->path, wide->path, strlen(wide->path));
+		return text_starts_with(narrow->path, wide->path);
 	return path_is_in(narrow->path, wide->path);
 }
 

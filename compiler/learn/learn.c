@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "compiler/analysis/names.h"
 #include "policy/ignored.h"
 #include "policy/own_temp.h"
@@ -67,7 +68,7 @@ static bool take_process_file(struct learning *learning, const char *path)
 {
 	static const char *const steps[] = { "/proc/", "/task/" };
 	struct text entry = { .arena = learning->arena };
-	for (size_t i = 0; i < COUNT_OF(steps) && !strncmp(path, steps[i], strlen(steps[i])); i++) {
+	for (size_t i = 0; i < COUNT_OF(steps) && text_starts_with(path, steps[i]); i++) {
 		const char *number = path + strlen(steps[i]);
 		size_t digits = strspn(number, "0123456789");
 		if (!digits || number[digits] != '/')

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/keyset.h"
+#include "base/text.h"
 #include "policy/git/content.h"
 #include "policy/git/unasked.h"
 #include "policy/spelling.h"
@@ -64,7 +65,7 @@ static bool is_safe_address(const char *address)
 	if (*address == '-' || strstr(address, "://-") || strstr(address, "@-") ||
 	    strpbrk(address, "\r\n"))
 		return false;
-	if (colon && !strncmp(colon, "://", strlen("://")))
+	if (colon && text_starts_with(colon, "://"))
 		return words_match(schemes, address, git_key_is);
 	return !colon || colon[1] != ':';
 }

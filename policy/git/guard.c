@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/format.h"
+#include "base/path.h"
 #include "policy/matcher.h"
 
 #ifdef _WIN32
@@ -225,7 +226,7 @@ const struct bound_rule *git_denial(const struct policy *policy, enum operation 
 	const struct git_guard *guard = policy->git;
 	enum git_part part = git_role_of(policy, path).part;
 	/* Git takes even a socket for a mark. */
-	if (part == GIT_HOOK || (operation == OP_BIND && partner_of(strrchr(path, '/') + 1)))
+	if (part == GIT_HOOK || (operation == OP_BIND && partner_of(path_leaf(path))))
 		return &guard->code_rule;
 	if (operation == OP_ALTER || part < GIT_LOCK || is_folder(path))
 		return NULL;

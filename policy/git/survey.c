@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "policy/git/content.h"
 #include "policy/git/unasked.h"
 #include "policy/spelling.h"
@@ -50,7 +51,7 @@ static const char *follow(const struct git_survey *survey, const char *folder, c
 /* NULL for a config file that the policy leaves open. */
 static struct rule *deny_entry(struct git_survey *survey, const char *path, const char *name)
 {
-	bool config = !strncmp(name, "config", strlen("config"));
+	bool config = text_starts_with(name, "config");
 	if (config && survey->policy->ir->allow_git_config)
 		return NULL;
 	struct rule *rule = survey_add(survey, RULE_DENY_WRITE, path);

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "base/linux/stamp.h"
+#include "base/text.h"
 
 enum { MOST_WAITS = 20, LONGEST_LIST = 65536 };
 
@@ -148,7 +149,7 @@ uint64_t object_weight(int fd)
 /* The system sets some, such as a security label, and may not let a user do so. */
 static int xattr_error(const char *name, int result)
 {
-	return result < 0 && !strncmp(name, "user.", strlen("user.")) ? -errno : 0;
+	return result < 0 && text_starts_with(name, "user.") ? -errno : 0;
 }
 
 int object_set_xattrs(struct arena *arena, const char *path, struct bytes rest)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "project/journal/checksum.h"
 #include "project/journal/git_index.h"
 #include "project/journal/outcomes.h"
@@ -354,7 +355,7 @@ static int note_and_save(struct journal *journal, struct named_object *seen,
 
 static const char *leaf_of(const struct journal_change *change)
 {
-	return change->object >= 0 ? "" : strrchr(change->path, '/') + 1;
+	return change->object >= 0 ? "" : path_leaf(change->path);
 }
 
 static int base_of(const struct journal_change *change)

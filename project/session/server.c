@@ -14,6 +14,7 @@
 #include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
+#include "base/text.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/posix/posix.h"
 
@@ -78,7 +79,7 @@ static bool find_proof(pid_t client, struct greeting *greeting)
 		memset(greeting->proof, 0, sizeof(greeting->proof));
 		if (readlinkat(dirfd(fds), fd_number(fd).text, greeting->proof,
 			       sizeof(greeting->proof) - 1) > 0 &&
-		    !strncmp(greeting->proof, start, strlen(start)))
+		    text_starts_with(greeting->proof, start))
 			return true;
 	}
 	return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/text.h"
 
 static bool bad_option(struct failure *failure, const char *option, const char *problem)
 {
@@ -62,7 +63,7 @@ static bool check_idle(const struct loader *loader, const struct state *state)
 	if (!journals_recover(loader, state, &remaining))
 		return false;
 	for (size_t i = 0; i < remaining.count; i++)
-		if (strncmp(remaining.items[i], RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
+		if (!text_starts_with(remaining.items[i], RUN_PREFIX))
 			return fail_setup(
 				loader->failure, loader->mechanism,
 				"the account %s is in use, or its last run is not undone; "

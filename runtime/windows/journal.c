@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/text.h"
 #include "targets/windows/path.h"
 #include "runtime/windows/aces.h"
 
@@ -99,7 +100,7 @@ static bool undo_pairs(const struct loader *loader, struct pairs pairs)
 {
 	struct arena *arena = loader->arena;
 	const char *run = pairs_find(pairs, JOURNAL_RUN);
-	if (!run || strncmp(run, RUN_PREFIX, strlen(RUN_PREFIX)) != 0)
+	if (!run || !text_starts_with(run, RUN_PREFIX))
 		return loader_did(loader, pairs.count ? OS_BAD_DATA : OS_OK, "read the journal");
 
 	enum target_id target = pairs_find(pairs, JOURNAL_PROFILE)

@@ -1,6 +1,7 @@
 /* Writing, and Unix sockets, which are made like files. */
 #include <string.h>
 
+#include "base/text.h"
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
 
@@ -51,7 +52,7 @@ static void socket_rules(struct sbpl *sbpl, const char *action, struct strings f
 	struct strings paths = { 0 };
 	for (size_t i = 0; i < filters.count; i++) {
 		const char *filter = filters.items[i];
-		bool subpath = !strncmp(filter, "(subpath", strlen("(subpath"));
+		bool subpath = text_starts_with(filter, "(subpath");
 		strings_add(sbpl->arena, &paths,
 			    subpath ? filter : arena_printf(sbpl->arena, "(path-%s", filter + 1));
 	}

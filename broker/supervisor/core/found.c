@@ -7,6 +7,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "broker/supervisor/core/claims.h"
 
 enum { LONGEST_LOCATION = 256 * 1024, GUESS_ABOVE = 4 };
@@ -43,8 +44,8 @@ static bool is_memory_file(int fd, const char *path)
 {
 	struct stat held;
 	struct stat root;
-	return !strncmp(path, "/memfd:", strlen("/memfd:")) && !fstat(fd, &held) &&
-	       !stat("/", &root) && held.st_dev != root.st_dev;
+	return text_starts_with(path, "/memfd:") && !fstat(fd, &held) && !stat("/", &root) &&
+	       held.st_dev != root.st_dev;
 }
 
 static int read_location(struct call_request *request, int fd, const char **path, bool *removed)

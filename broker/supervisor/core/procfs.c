@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
@@ -82,7 +83,7 @@ static bool is_public(const char *path)
 		"stat status statm cmdline comm cgroup limits loginuid sessionid oom_score "
 		"oom_score_adj oom_adj wchan mounts mountinfo schedstat children cpuset uid_map "
 		"gid_map sched";
-	return words_match(names, strrchr(path, '/') + 1, text_equals);
+	return words_match(names, path_leaf(path), text_equals);
 }
 
 static bool in_procfs(const struct found *found)
@@ -97,7 +98,7 @@ static enum proc_owner owner_of_file(struct call_request *request, const struct 
 {
 	if (found->parent >= 0)
 		return proc_owner(request, found->parent);
-	const char *leaf = strrchr(found->path, '/') + 1;
+	const char *leaf = path_leaf(found->path);
 	const char *folder =
 		arena_strndup(request->arena, found->path, (size_t)(leaf - found->path - 1));
 	AUTO_CLOSE int parent = open_exact(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
@@ -122,7 +123,7 @@ int proc_check_open(struct call_request *request, const struct found *found, boo
 /* A thread is named through comm, and a debugger sets its breakpoints through mem. */
 bool proc_is_own_to_write(struct call_request *request, const struct found *found)
 {
-	const char *name = strrchr(found->path, '/') + 1;
+	const char *name = path_leaf(found->path);
 	bool memory = !strcmp(name, "mem");
 	if ((!memory && strcmp(name, "comm") != 0) || !in_procfs(found))
 		return false;

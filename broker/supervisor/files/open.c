@@ -229,7 +229,7 @@ static long open_existing(struct change *opening)
 static bool has_listable_name(const struct plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->listable.count; i++)
-		if (!strcmp(strrchr(plan->listable.items[i], '/') + 1, name))
+		if (!strcmp(path_leaf(plan->listable.items[i]), name))
 			return true;
 	return name_is_dots(name);
 }

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/files/own_entries.h"
 #include "broker/supervisor/files/temp_owners.h"
@@ -231,7 +232,7 @@ static int stage(struct call_request *request, struct found *found)
 
 static long publish(struct call_request *request, struct found *found)
 {
-	const char *name = strrchr(found->path, '/') + 1;
+	const char *name = path_leaf(found->path);
 	int fd = found_object(request, found);
 	struct stat status;
 	long result = fd < 0 ? fd : result_of(fstat(fd, &status));

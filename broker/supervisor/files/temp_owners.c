@@ -9,6 +9,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
+#include "base/path.h"
 #include "base/sha256.h"
 #include "policy/indirect.h"
 #include "base/text.h"
@@ -60,7 +61,7 @@ static int open_or_make(struct arena *arena, const struct policy *policy, const 
 		return fd;
 	AUTO_CLOSE int parent = open_or_make(arena, policy, path_folder(arena, path));
 	mode_t callers_mask = umask(0);
-	mkdirat(parent, strrchr(path, '/') + 1, S_IRWXU);
+	mkdirat(parent, path_leaf(path), S_IRWXU);
 	umask(callers_mask);
 	return open_exact(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 }

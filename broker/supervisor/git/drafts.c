@@ -9,6 +9,7 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/git/install.h"
 #include "broker/supervisor/reports/traps.h"
@@ -59,7 +60,7 @@ static bool fill_file(const struct git_draft *draft, struct bytes content)
 
 static void withdraw_file(const struct git_draft *draft)
 {
-	const char *leaf = strrchr(draft->change.path, '/') + 1;
+	const char *leaf = path_leaf(draft->change.path);
 	struct stat ours, there;
 	if (draft->folder >= 0 && !fstat(draft->file, &ours) &&
 	    !fstatat(draft->folder, leaf, &there, AT_SYMLINK_NOFOLLOW) &&

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/path.h"
 #include "broker/denial_lines.h"
 #include "broker/supervisor/core/caller.h"
 #include "policy/citation.h"
@@ -102,7 +103,7 @@ static bool is_new_temp_file(struct call_request *request)
 static const char *program_name(struct call_request *request)
 {
 	const char *program = caller_link(request, "exe");
-	return program && strchr(program, '/') ? strrchr(program, '/') + 1 : "the command";
+	return program && strchr(program, '/') ? path_leaf(program) : "the command";
 }
 
 const char *denial_text(struct call_request *request)

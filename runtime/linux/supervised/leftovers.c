@@ -8,6 +8,7 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "base/path.h"
 #include "broker/supervisor/files/own_files.h"
 #include "runtime/posix/posix.h"
 
@@ -64,7 +65,7 @@ static bool is_local(int fd)
 
 static void sweep_beside(struct arena *arena, const char *private_temp)
 {
-	const char *name = strrchr(private_temp, '/') + 1;
+	const char *name = path_leaf(private_temp);
 	const char *parent = arena_strndup(arena, private_temp, (size_t)(name - private_temp));
 	DIR *list = opendir(parent);
 	if (!list)
