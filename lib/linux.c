@@ -50,7 +50,7 @@ bool library_confine(struct arena *arena, const struct artifact *artifact,
 	int ruleset = landlock_ruleset(&plan, &(struct run_options){ .trap_fd = -1 }, failure);
 	if (ruleset < 0)
 		return false;
-	bool confined = confine_thread(bound, &plan, ruleset, plan.filter, failure) == 0;
+	bool confined = confine_thread(bound, &plan, ruleset, failure) == 0;
 	close(ruleset);
 	return confined;
 }

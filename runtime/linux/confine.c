@@ -106,8 +106,9 @@ static bool confine_paths(int ruleset, struct failure *failure)
 			  errno == E2BIG ? "too many sandboxes are nested" : strerror(errno));
 }
 
-static int load_filter(struct bytes filter, const struct plan *plan, struct failure *failure)
+static int load_filter(const struct plan *plan, struct failure *failure)
 {
+	struct bytes filter = plan->filter;
 	struct bpf_program program = {
 		(unsigned short)(filter.size / sizeof(struct bpf_instruction)), filter.data
 	};
@@ -126,12 +127,12 @@ static int load_filter(struct bytes filter, const struct plan *plan, struct fail
 }
 
 int confine_thread(const struct policy *policy, const struct plan *plan, int ruleset,
-		   struct bytes filter, struct failure *failure)
+		   struct failure *failure)
 {
 	if (!drop_privileges(kept_capabilities(policy), failure) ||
 	    !confine_paths(ruleset, failure))
 		return -1;
-	return load_filter(filter, plan, failure);
+	return load_filter(plan, failure);
 }
 
 /*

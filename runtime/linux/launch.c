@@ -26,7 +26,6 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 		.launch = launch,
 		.policy = *emission->binding.policy,
 		.plan = *plan,
-		.filter = plan->filter,
 		.ruleset = -1,
 		.program = program_new(arena, launch->program, launch->argv,
 				       posix_environment(arena, launch, emission->binding.policy)),
@@ -45,8 +44,7 @@ static void enter_landlock(struct arena *arena, const struct launch *launch,
 	if (ready &&
 	    (run.plan.supervised || launch->limits || launch->proxy_socket || launch->host_channel))
 		run_start(&run, failure);
-	else if (ready &&
-		 confine_thread(&run.policy, &run.plan, run.ruleset, run.filter, failure) >= 0)
+	else if (ready && confine_thread(&run.policy, &run.plan, run.ruleset, failure) >= 0)
 		program_exec(run.program, failure);
 	if (launch->recorder && !run.parent_spared)
 		launch->recorder->cut_short(launch->recorder);

@@ -74,8 +74,8 @@ static bool confine_program(void *context, struct failure *failure)
 {
 	const struct init *init = context;
 	struct ir ir = { .network.allow_all = init->settings->plain.whole_network };
-	return confine_thread(&(struct policy){ .ir = &ir }, &(struct plan){ 0 }, init->ruleset,
-			      init->settings->filter, failure) == 0 &&
+	struct plan plan = { .filter = init->settings->filter };
+	return confine_thread(&(struct policy){ .ir = &ir }, &plan, init->ruleset, failure) == 0 &&
 	       close_unnamed(init->settings, failure);
 }
 

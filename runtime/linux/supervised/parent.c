@@ -79,8 +79,8 @@ static bool confine_program(void *context, struct failure *failure)
 	if ((run->launch->own_terminal && !take_terminal()) || !restore_ulimits(parent->ulimits))
 		return fail_launch(failure, run->program.argv[0], errno);
 	return launch_enter_limits(run->launch, failure) &&
-	       (parent->supervisor.listener = confine_thread(&run->policy, &run->plan, run->ruleset,
-							     run->filter, failure)) >= 0;
+	       (parent->supervisor.listener =
+			confine_thread(&run->policy, &run->plan, run->ruleset, failure)) >= 0;
 }
 
 static bool start_program(struct parent *parent, struct failure *failure)

@@ -15,7 +15,6 @@ struct run {
 	const struct launch *launch;
 	struct policy policy;
 	struct plan plan;
-	struct bytes filter;
 	int ruleset; /* -1 without Landlock */
 	struct program program;
 	/* Starts the program's parent. Gives its pid, or -1 and the failure. */
