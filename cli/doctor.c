@@ -5,7 +5,8 @@
 
 int command_doctor(const struct invocation *invocation, struct failure *failure)
 {
-	struct doctor_report report = { .backend = invocation->run.backend };
+	struct doctor_report report = { .backend = invocation->run.backend,
+					.facts.arena = invocation->arena };
 	bool ok = system_doctor(invocation->arena, &report, failure);
 	const char *no_tls = tls_load();
 	doctor_add_feature(invocation->arena, &report, "tls", !no_tls,

@@ -5,7 +5,6 @@
 static void add_fact(struct arena *arena, struct doctor_report *report, const char *name,
 		     const char *json, const char *remedy)
 {
-	report->facts.arena = arena;
 	json_raw(&report->facts, name, json);
 	if (remedy)
 		strings_add(arena, &report->gaps, arena_printf(arena, "%s: %s", name, remedy));

@@ -5,7 +5,8 @@
 
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
-	*report = (struct doctor_report){ .platform = "macos", .implementation = "seatbelt" };
+	report->platform = "macos";
+	report->implementation = "seatbelt";
 	const char *landstrip = host_sibling_program(arena, "landstrip");
 	return landstrip ? posix_try_sandbox(arena, landstrip, "auto", "seatbelt", failure)
 			 : fail_setup(

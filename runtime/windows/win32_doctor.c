@@ -68,8 +68,8 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	enum target_id target = system_target();
 	const struct loader loader = { arena, windows_mechanism(target), failure };
 	bool installed = target == TARGET_WINDOWS_RESTRICTED_USER;
-	*report =
-		(struct doctor_report){ .platform = "windows", .implementation = loader.mechanism };
+	report->platform = "windows";
+	report->implementation = loader.mechanism;
 	doctor_add_feature(arena, report, "appContainers",
 			   win32_function(L"userenv.dll", "CreateAppContainerProfile"),
 			   installed ? NULL : "use Windows 10 version 1903 or later");
