@@ -6,6 +6,7 @@
 
 #include "base/keyset.h"
 #include "policy/pattern.h"
+#include "policy/spelling.h"
 
 enum { LENGTH_DIGITS = 18 };
 
@@ -66,17 +67,10 @@ static bool gives_length(const char *name)
 	return !strcasecmp(name, "Content-Length") || !strcasecmp(name, "Transfer-Encoding");
 }
 
-static const char *folded(struct arena *arena, const char *text)
-{
-	char *name = arena_strdup(arena, text);
-	for (char *at = name; *at; at++)
-		*at = (char)fold_ascii((unsigned char)*at);
-	return name;
-}
-
 static void add_names(struct keyset *names, const char *list)
 {
-	struct strings words = text_split(names->arena, folded(names->arena, list), ", \t");
+	struct strings words =
+		text_split(names->arena, fold_name(names->arena, list, true), ", \t");
 	for (size_t i = 0; i < words.count; i++)
 		keyset_add_text(names, words.items[i]);
 }
@@ -92,7 +86,7 @@ struct fields fields_end_to_end(struct arena *arena, struct fields fields)
 			add_names(&local, fields.items[i].value);
 	for (size_t i = 0; i < fields.count; i++) {
 		const char *name = fields.items[i].name;
-		if (gives_length(name) || !keyset_has_text(&local, folded(arena, name)))
+		if (gives_length(name) || !keyset_has_text(&local, fold_name(arena, name, true)))
 			*arena_push(arena, kept.items, kept.count) = fields.items[i];
 	}
 	return kept;
