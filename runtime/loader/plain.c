@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/backend.h"
-#include "runtime/cache_needs.h"
 #include "runtime/system.h"
 
 static const char not_plain[] = "loader";
@@ -28,6 +27,14 @@ bool plain_options(const struct option_table *tables, size_t count, struct failu
 	return true;
 }
 
+static bool names_cache(const struct ir *ir)
+{
+	for (size_t i = 0; i < ir->rule_count; i++)
+		if (ir->rules[i].anchor == ANCHOR_CACHE)
+			return true;
+	return false;
+}
+
 bool plain_launch(struct arena *arena, const struct launch *launch, struct failure *failure)
 {
 	const struct artifact *artifact = launch->artifact;
@@ -38,6 +45,9 @@ bool plain_launch(struct arena *arena, const struct launch *launch, struct failu
 	       unless(artifact->revision != ARTIFACT_REVISION, failure, launch->in_use.items[0],
 		      "was compiled by another release") &&
 	       unless(ir_has_limits(&artifact->ir), failure, "the policy", "sets limits") &&
+	       unless(artifact->ir.guard_git, failure, "the policy", "guards git") &&
+	       unless(names_cache(&artifact->ir), failure, "the policy",
+		      "uses the project's cache") &&
 	       unless(backend && strcmp(backend, system_backends->name) != 0, failure, backend,
 		      "is named as the back end");
 }
@@ -45,13 +55,9 @@ bool plain_launch(struct arena *arena, const struct launch *launch, struct failu
 bool plain_bind(struct arena *arena, const struct launch *launch, const struct launch_site *site,
 		struct policy *policy, struct failure *failure)
 {
-	size_t first = 0;
-	struct seed seed;
 	if (!unless(site->lacking && !launch->options.backend, failure, site->lacking,
 		    "and without --backend landlock the mounts back end is tried") ||
-	    !launch_bind_plain(arena, launch, site, policy, failure) ||
-	    !unless(cache_missing(arena, policy) || cache_next_seed(arena, policy, &first, &seed),
-		    failure, "the project's cache", "has to be set up"))
+	    !launch_bind_plain(arena, launch, site, policy, failure))
 		return false;
 	/* The launch stays here. Until that was known, landstrip might have needed the keys. */
 	launch_withhold_keys(arena, launch, false);

@@ -50,7 +50,7 @@ def test_it_links_none_of_what_it_hands_over():
     objects = loader_objects()
     assert "policy/bind.o" in objects and all(name.endswith(".o") for name in objects)
     assert [name for name in objects if re.search(
-        r"^(project|compiler|cli|lib)/|/mounts/|/limits/|prox|describe|_write", name)] == []
+        r"^(project|compiler|cli|lib)/|/mounts/|/limits/|/git/|prox|describe|_write", name)] == []
 
 
 @pytest.mark.skipif(not WITH_MUSL, reason="this build does not use musl")
@@ -137,7 +137,8 @@ SEEDED = {"extends": "tools", "filesystem": {"seedCache": [{"from": "${home}/war
 @pytest.mark.parametrize("policy, options, reason", [
     (W, ["--proxy"], "--proxy"), (W, ["--record"], "--record"), (W, ["--tag", "a"], "--tag"),
     (W, ["--session", "a"], "--session"), (W, ["--backend", "mounts"], "mounts"),
-    ({**W, "limits": {"timeout": 5}}, [], "limits"), (["--profile", "dev"], [], "cache")])
+    ({**W, "limits": {"timeout": 5}}, [], "limits"), (["--profile", "tools"], [], "cache"),
+    (["--mode", "workspace-write"], [], "guards git")])
 def test_alone_it_refuses_what_is_not_plain_and_changes_nothing(box, policy, options, reason):
     words = lone_loader(box), compile_policy(box, policy), *options, "--", "touch", "ran"
     before = sorted(box.root.rglob("*"))
@@ -155,27 +156,19 @@ def test_without_landlock_it_stays_only_if_that_back_end_is_named(box):
     box.bare(*words, "--backend", "landlock", "--", "true").ok()
 
 
-def test_a_project_that_is_set_up_stays_in_the_loader(box):
-    words = compile_policy(box, ["--profile", "dev"]), "--debug", "--", "true"
-    assert "handing over" in box.bare(box.programs.loader, *words).ok().stderr
-    assert "handing over" not in box.bare(lone_loader(box), *words).ok().stderr
-
-
 def test_a_seed_that_appears_later_is_planted(box):
     words = (box.programs.loader, compile_policy(box, SEEDED), "--debug", "--",
              "sh", "-c", "cat $XDG_CACHE_HOME/warm/index")
     assert box.bare(*words).stdout == ""
     box.write("~/warm/index", "seeded")
-    results = [box.bare(*words).ok() for _ in range(2)]
-    assert [(result.stdout, "handing over" in result.stderr) for result in results] == [
-        ("seeded", True), ("seeded", False)]
+    assert box.bare(*words).ok().stdout == "seeded"
 
 
-def test_a_late_hand_over_warns_once_and_still_withholds_keys(box):
+def test_a_hand_over_warns_once_and_still_withholds_keys(box):
     key = {"variable": "KEY", "upstream": "https://example.com", "urlVariable": "KEY_URL"}
-    policy = {**SEEDED, "network": {"credentials": [key]}}
-    words = box.programs.loader, compile_policy(box, policy), "--debug", "--", "env"
-    for handed_over in (True, False):
+    for base, handed_over in ((SEEDED, True), (W, False)):
+        policy = {**base, "network": {"credentials": [key]}}
+        words = box.programs.loader, compile_policy(box, policy), "--debug", "--", "env"
         result = box.bare(*words, env={"KEY": "classified-and-long"}).ok()
         assert ("handing over" in result.stderr) == handed_over
         assert result.stderr.count("KEY is withheld") == 1 and "classified" not in result.stdout
