@@ -93,8 +93,11 @@ bool layers_add_flag(struct layers *layers, const struct key *key, const char *w
 		     struct failure *failure)
 {
 	const char *flag = key_text(key)->flag;
-	if (key->type == TYPE_SWITCH)
-		return layers_add_switch(layers, flag, key->name, failure);
+	if (key->type == TYPE_SWITCH) {
+		layers->settings[key - policy_keys].scalar = !key->flag_clears;
+		layers->settings[key - policy_keys].source = flag;
+		return true;
+	}
 	if (key_is_list(key))
 		return layers_add_entry(layers, flag, key->name, word, failure);
 	struct report report = layers_report(layers, failure);

@@ -6,6 +6,7 @@
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 #include "policy/parameters.h"
+#include "policy/private_home.h"
 #include "policy/state_folder.h"
 
 struct pending {
@@ -218,7 +219,7 @@ static void warn_of_objections(const struct binder *binder)
 	}
 }
 
-static bool make_place_real(struct arena *arena, struct place *place, struct failure *failure)
+static bool follow_place(struct arena *arena, struct place *place, struct failure *failure)
 {
 	const char *cwd = place_follow(arena, place, "/", place->cwd).path;
 	if (!cwd)
@@ -229,6 +230,7 @@ static bool make_place_real(struct arena *arena, struct place *place, struct fai
 	if (place->home)
 		place->home = place_follow(arena, place, "/", place->home).path;
 	place->cache = place_cache(arena, place);
+	place->private_home = NULL;
 	return true;
 }
 
@@ -246,6 +248,23 @@ static bool check_start(const struct ir *ir, const struct place *place, struct f
 		    top                               ? "the root folder"
 		    : strcmp(place->cwd, place->home) ? "above your home folder"
 						      : "your home folder");
+}
+
+bool place_make_real(struct arena *arena, const struct ir *ir, struct place *place,
+		     struct failure *failure)
+{
+	return follow_place(arena, place, failure) && check_start(ir, place, failure) &&
+	       (!ir->private_home || private_home_locate(arena, ir, place, failure));
+}
+
+static bool follow_home_denials(struct binder *binder, struct failure *failure)
+{
+	struct rule *rules;
+	size_t count = private_home_denials(binder->arena, &binder->policy->place, &rules);
+	for (size_t i = 0; i < count; i++)
+		if (!follow_rule(binder, &rules[i], ROLE_BUILTIN, failure))
+			return false;
+	return true;
 }
 
 static void bind_pending(const struct binder *binder, struct policy *policy)
@@ -280,14 +299,15 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	*policy = (struct policy){ .ir = ir,
 				   .place = *place,
 				   .proxied = place->run.proxy_port && !ir->network.allow_all };
-	if (!make_place_real(arena, &policy->place, failure) ||
-	    !check_start(ir, &policy->place, failure))
+	if (!place_make_real(arena, ir, &policy->place, failure))
 		return false;
 
 	struct binder binder = { .arena = arena, .policy = policy };
 	for (size_t i = 0; i < ir->rule_count; i++)
 		if (!follow_rule(&binder, &ir->rules[i], ROLE_POLICY, failure))
 			return false;
+	if (ir->private_home && !follow_home_denials(&binder, failure))
+		return false;
 	if (binder.has_indirect_allows)
 		judge_indirect_allows(&binder);
 	if (ir->guard_git && !follow_git_rules(&binder, failure))
@@ -296,6 +316,8 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 		stop_at_planted_links(&binder);
 
 	bind_pending(&binder, policy);
+	if (ir->private_home)
+		bind_private_home(arena, policy);
 	bind_builtins(arena, policy);
 	bind_state_folder(arena, policy);
 	bind_caseless_twins(arena, policy);

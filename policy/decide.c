@@ -142,7 +142,8 @@ static unsigned open_read_kinds(const struct cursor *cursor)
 	struct verdict verdict = decide_read(cursor);
 	if (verdict.allowed)
 		return READ_DENIALS;
-	return KIND_BIT(RULE_DEVICE) | (verdict.final ? 0 : KIND_BIT(RULE_ALLOW_READ));
+	return KIND_BIT(RULE_DEVICE) |
+	       (cursor->covering[RULE_DENY_READ_ALWAYS] ? 0 : KIND_BIT(RULE_ALLOW_READ));
 }
 
 static unsigned open_alter_kinds(const struct cursor *cursor)

@@ -13,8 +13,8 @@ const char *rule_profile(const struct rule *rule)
 
 bool ir_limits_reads(const struct ir *ir)
 {
-	return ir_has_rule(ir, RULE_DENY_READ) || ir_has_rule(ir, RULE_DENY_READ_ALWAYS) ||
-	       ir_has_rule(ir, RULE_HIDE_CONTENT);
+	return ir->private_home || ir_has_rule(ir, RULE_DENY_READ) ||
+	       ir_has_rule(ir, RULE_DENY_READ_ALWAYS) || ir_has_rule(ir, RULE_HIDE_CONTENT);
 }
 
 bool rule_is_final(enum rule_kind kind)

@@ -107,6 +107,17 @@
 	    .only_on = SYSTEM_MACOS) \
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \
+	KEY(private_home, SWITCH, "filesystem.privateHome", MORE, \
+	    "Hide the real home, and give the project a lasting home of its own." \
+	    FLAG("--real-home", "Keep the real home, not a private one"), .flag_clears = true) \
+	KEY(home_names, TEXTS, "filesystem.homeNames", NEITHER, \
+	    "Policies share a project's private home only if they list the same names.") \
+	KEY(home_settings, OBJECTS, "filesystem.homeSettings", LESS, \
+	    "Settings files of the user's that the private home gets without their secrets." \
+	    MEMBERS({ .name = "to", .required = true }, \
+		{ .name = "from", .required = true, .list = true }, { .name = "format" }, \
+		{ .name = "keep", .list = true }, { .name = "when", .list = true }), \
+	    .by_first_member = true) \
 	KEY(cache_seeds, OBJECTS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from." \
 	    MEMBERS({ .name = "from", .required = true, .list = true }, \

@@ -52,6 +52,7 @@ struct key {
 	bool by_first_member; /* a later object replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
 	bool witnessed;
+	bool flag_clears; /* the flag of this switch turns it off */
 };
 
 /* What people read and write of a key. It stands apart because the loader does not link it. */

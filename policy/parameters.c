@@ -5,6 +5,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "policy/environment.h"
+#include "policy/private_home.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -18,11 +19,11 @@ static const char *after(const char *text, const char *prefix)
 
 struct parameter parameter_at(struct arena *arena, const char *text)
 {
-	static const char *const names[] = { [ANCHOR_CWD] = "${start}",
-					     [ANCHOR_HOME] = "${home}",
-					     [ANCHOR_CACHE] = "${cache}",
-					     [ANCHOR_PATH] = "${path}",
-					     [ANCHOR_TEMP] = "${temp}" };
+	static const char *const names[] = {
+		[ANCHOR_CWD] = "${start}",           [ANCHOR_HOME] = "${home}",
+		[ANCHOR_CACHE] = "${cache}",         [ANCHOR_PATH] = "${path}",
+		[ANCHOR_PRIVATE] = "${privateHome}", [ANCHOR_TEMP] = "${temp}"
+	};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (names[i] && after(text, names[i]))
 			return (struct parameter){ (enum anchor)i, NULL, after(text, names[i]) };
@@ -87,8 +88,12 @@ struct strings parameter_paths(struct arena *arena, const struct place *place,
 				   place->windows ? ";" : ":");
 		for (size_t i = 0; i < bases.count; i++)
 			bases.items[i] = as_path(arena, place, bases.items[i]);
-	} else if (rule->anchor == ANCHOR_CACHE) {
-		strings_add(arena, &bases, place->cache);
+	} else if (rule->anchor != ANCHOR_VARIABLE) {
+		/* The private home is granted whole, and no grant may follow a link in it. */
+		if (!place->private_home || rule_is_denial(rule->kind))
+			strings_add(arena, &bases,
+				    rule->anchor == ANCHOR_CACHE ? place->cache
+								 : place->private_home);
 	} else {
 		const char *name = arena_strndup(arena, rest, strcspn(rest, "/"));
 		strings_add(arena, &bases, as_path(arena, place, variable(arena, place, name)));
@@ -124,6 +129,8 @@ static const char *value_of(struct arena *arena, const struct policy *policy,
 		return place->home;
 	case ANCHOR_CACHE:
 		return place->cache;
+	case ANCHOR_PRIVATE:
+		return place->private_home;
 	case ANCHOR_TEMP:
 		return place->private_temp;
 	default:
@@ -150,7 +157,7 @@ const char *parameters_fill(struct arena *arena, const struct policy *policy, co
 	return text_string(&out);
 }
 
-struct environment environment_bound(struct arena *arena, const struct policy *policy)
+struct environment environment_bound(struct arena *arena, const struct policy *policy, char **envp)
 {
 	struct environment bound = policy->ir->environment;
 	struct strings filled = { 0 };
@@ -160,5 +167,7 @@ struct environment environment_bound(struct arena *arena, const struct policy *p
 			strings_add(arena, &filled, entry);
 	}
 	bound.set = variables_join(arena, bound.set, filled);
+	if (policy->place.private_home)
+		private_home_environment(arena, policy, envp, &bound);
 	return bound;
 }

@@ -1,6 +1,6 @@
 /*
  * The parameters by which a policy names places without spelling them, so that its artifact can
- * move: ${start}, ${home}, ${cache}, ${path}, ${temp} and ${env:NAME}.
+ * move: ${start}, ${home}, ${privateHome}, ${cache}, ${path}, ${temp} and ${env:NAME}.
  */
 #ifndef LANDSTRIP_POLICY_PARAMETERS_H
 #define LANDSTRIP_POLICY_PARAMETERS_H
@@ -29,6 +29,6 @@ struct strings parameter_paths(struct arena *arena, const struct place *place,
 /* The text with each parameter filled in, or NULL if one of them has no value here. */
 const char *parameters_fill(struct arena *arena, const struct policy *policy, const char *text);
 /* The policy's rules for variables, with those of setExpanded filled in and added to `set`. */
-struct environment environment_bound(struct arena *arena, const struct policy *policy);
+struct environment environment_bound(struct arena *arena, const struct policy *policy, char **envp);
 
 #endif

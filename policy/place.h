@@ -36,6 +36,7 @@ struct place {
 	const char *cwd;
 	const char *home;         /* NULL if unknown; an error only if a rule needs it */
 	const char *cache;        /* the project's; binding fills it in */
+	const char *private_home; /* NULL unless the policy has one; binding fills it in */
 	const char *private_temp; /* a fresh folder to grant, or NULL */
 	const char *program;      /* kept readable, or NULL */
 	struct run_facts run;

@@ -46,6 +46,10 @@ struct policy {
 bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *place,
 		 struct policy *policy, struct failure *failure);
 
+/* The first step of binding: resolves the place's folders, and finds its cache and private home. */
+bool place_make_real(struct arena *arena, const struct ir *ir, struct place *place,
+		     struct failure *failure);
+
 /* The same policy with scratch memory of its own, which each thread that asks it needs. */
 struct policy policy_for_thread(struct arena *arena, const struct policy *policy);
 

@@ -6,7 +6,10 @@
 
 #define STORE ".local/state/landstrip/runs"
 #define TEMP_OWNERS ".local/state/landstrip/temp"
+/* The paths of sockets are short, and tools put theirs beneath HOME and TMPDIR. */
+#define HOMES ".landstrip/homes"
 
+const char homes_origin[] = "the private homes of other projects and profiles";
 static const char runs_origin[] = "the store of recorded runs";
 static const char temp_origin[] = "the record of temp files";
 
@@ -93,18 +96,35 @@ struct resolution state_find_temp_owners(struct arena *arena, const struct place
 			   : (struct resolution){ 0 };
 }
 
+struct resolution state_find_homes(struct arena *arena, const struct place *place)
+{
+	return place->home ? place_follow(arena, place, place->home, HOMES)
+			   : (struct resolution){ 0 };
+}
+
+/* Hiding the names too would send each listing to the supervisor. */
+static void close_to_all(struct arena *arena, struct policy *policy, const struct resolution *where,
+			 const char *origin)
+{
+	if (close_to_writes(arena, policy, where, origin))
+		deny(arena, policy,
+		     is_reached_into(policy, where->path) ? RULE_DENY_READ_ALWAYS
+							  : RULE_HIDE_CONTENT,
+		     where, origin);
+}
+
 void bind_state_folder(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
+	if (place->look && !place->private_home) {
+		struct resolution homes = state_find_homes(arena, place);
+		close_to_all(arena, policy, &homes, homes_origin);
+	}
 	/* Only Linux records, and every other system folds case. */
 	if (!place->home || !place->look || place->fold_case)
 		return;
 	struct resolution runs = place_follow(arena, place, place->home, STORE);
-	/* The store's names are only numbers, and hiding them would send each listing to the supervisor. */
-	if (close_to_writes(arena, policy, &runs, runs_origin))
-		deny(arena, policy,
-		     is_reached_into(policy, runs.path) ? RULE_DENY_READ_ALWAYS : RULE_HIDE_CONTENT,
-		     &runs, runs_origin);
+	close_to_all(arena, policy, &runs, runs_origin);
 	/* The temp owners hold only names that /tmp shows, so a rule on reading would only cost time. */
 	struct resolution temp = state_find_temp_owners(arena, place);
 	close_to_writes(arena, policy, &temp, temp_origin);
@@ -118,7 +138,8 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 static bool closes_missing(const struct bound_rule *rule)
 {
 	const char *origin = rule->source->origin.source;
-	return (origin == runs_origin || origin == temp_origin) && rule->type == ENTRY_MISSING;
+	return (origin == runs_origin || origin == temp_origin || origin == homes_origin) &&
+	       rule->type == ENTRY_MISSING;
 }
 
 struct strings state_left_to_make(struct arena *arena, const struct policy *policy)

@@ -12,7 +12,10 @@
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Where the temp owners are or would be. The path is NULL without a home. */
 struct resolution state_find_temp_owners(struct arena *arena, const struct place *place);
-/* Closes both folders, and finds the temp owners unless a command could redirect that path. */
+/* The same for the folder that holds every private home, and the origin of the rules that close it. */
+struct resolution state_find_homes(struct arena *arena, const struct place *place);
+extern const char homes_origin[];
+/* Closes these folders, and finds the temp owners unless a command could redirect that path. */
 void bind_state_folder(struct arena *arena, struct policy *policy);
 /* The real paths of the state folders that are missing, where the policy lets the parent be written. */
 struct strings state_left_to_make(struct arena *arena, const struct policy *policy);

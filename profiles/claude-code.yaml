@@ -1,6 +1,7 @@
 # Claude Code as a whole: it keeps its history, and cannot change its own hooks or settings.
 extends: dev
 filesystem:
+  homeNames: [claude-code]
   # Only what is data. Settings, hooks, plugins, skills and the shell snapshots that other
   # sessions run stay closed, and so does ~/.claude.json, which names the MCP servers.
   allowWrite:

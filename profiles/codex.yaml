@@ -1,6 +1,7 @@
 # Codex as a whole: it keeps its history, and cannot change its own hooks or settings.
 extends: dev
 filesystem:
+  homeNames: [codex]
   # Only what is data. config.toml, hooks, rules and skills stay closed, and so do the shell
   # snapshots and the folder of commands that other sessions run.
   allowWrite:

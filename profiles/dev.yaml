@@ -1,2 +1,2 @@
 # Everyday work on a project: every toolchain runs, and no secret can be read.
-extends: [secrets, project, node, python, rust, go, java, c, browser]
+extends: [secrets, home, project, node, python, rust, go, java, c, browser]

@@ -1,6 +1,7 @@
 # What the Pi and OpenCode extensions start from: dev, with home hidden and local secrets guarded.
 extends: dev
 filesystem:
+  homeNames: [extension]
   # An agent may be started in home. The denials below are for that, and for wide grants.
   requireProjectFolder: false
   # The toolchains and the project are reopened by dev.

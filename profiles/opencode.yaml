@@ -1,6 +1,7 @@
 # OpenCode as a whole: it keeps its history, and cannot change its own plugins or settings.
 extends: dev
 filesystem:
+  homeNames: [opencode]
   # Only what is data. Its settings and plugins stay closed, and so do the programs that it has
   # downloaded.
   allowWrite:

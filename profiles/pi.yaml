@@ -1,6 +1,7 @@
 # Pi as a whole: it keeps its history, and cannot change its own extensions or settings.
 extends: dev
 filesystem:
+  homeNames: [pi]
   # Only what is data. Settings, extensions and packages stay closed, and so do auth.json and
   # models.json, where a value can be a command.
   allowWrite:

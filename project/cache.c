@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "policy/state_folder.h"
+#include "project/home.h"
 #include "runtime/backend.h"
 
 /* Before binding, which hides the store from the command only if it is there. */
@@ -30,6 +31,7 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
 	if ((backend && !backend_check_needs(arena, launch, backend, site->lacking, failure)) ||
 	    (launch->options.record && !make_store(arena, &site->place, failure)) ||
+	    (ir->private_home && !home_make(arena, ir, site->place, failure)) ||
 	    !policy_bind(arena, ir, &site->place, policy, failure))
 		return false;
 	const char *cache = cache_missing(arena, policy);

@@ -31,8 +31,9 @@ struct coverage {
 	 KEY_BIT(set))
 #define KEYS_OF_LIMITS                                                                             \
 	(KEY_BIT(timeout_ms) | KEY_BIT(kill_on_exit) | KEY_BIT(max_memory) | KEY_BIT(max_processes))
+#define KEYS_OF_HOME (KEY_BIT(private_home) | KEY_BIT(home_names) | KEY_BIT(home_settings))
 #define KEYS_OF_EVERY_LAUNCH                                                                       \
-	(KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER | KEYS_OF_ENVIRONMENT)
+	(KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER | KEYS_OF_ENVIRONMENT | KEYS_OF_HOME)
 
 /* The gap is accepted if the key only opens something, since the sandbox is tighter without it. */
 void coverage_add_gaps(struct arena *arena, const struct coverage *coverage, const struct ir *ir,

@@ -3,6 +3,7 @@
  * plain.c hands over every launch that needs one, so each is either never reached or has no say.
  */
 #include "policy/git/survey.h"
+#include "policy/private_home.h"
 
 bool git_survey(struct git_survey *survey, struct failure *failure)
 {
@@ -21,4 +22,28 @@ struct policy policy_with_git_guard(struct arena *arena, const struct policy *po
 {
 	(void)arena;
 	return *policy;
+}
+
+bool private_home_locate(struct arena *arena, const struct ir *ir, struct place *place,
+			 struct failure *failure)
+{
+	(void)arena, (void)ir, (void)place;
+	return fail_setup(failure, "loader", "the private home is not linked");
+}
+
+size_t private_home_denials(struct arena *arena, const struct place *place, struct rule **rules)
+{
+	(void)arena, (void)place, (void)rules;
+	return 0;
+}
+
+void bind_private_home(struct arena *arena, struct policy *policy)
+{
+	(void)arena, (void)policy;
+}
+
+void private_home_environment(struct arena *arena, const struct policy *policy, char **envp,
+			      struct environment *rules)
+{
+	(void)arena, (void)policy, (void)envp, (void)rules;
 }

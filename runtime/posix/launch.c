@@ -101,7 +101,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
-	struct environment rules = environment_bound(arena, policy);
+	struct environment rules = environment_bound(arena, policy, launch->envp);
 	return environment_apply(arena, &rules, launch->envp, policy->place.private_temp, false);
 }
 

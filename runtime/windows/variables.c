@@ -69,7 +69,7 @@ struct strings windows_variables(struct arena *arena, enum target_id target,
 		strings_add(arena, &added.set, arena_printf(arena, "TMP=%s", temp));
 	}
 	/* Winsock does not start without the first, nor an AppContainer without the second. */
-	struct environment rules = environment_bound(arena, policy);
+	struct environment rules = environment_bound(arena, policy, envp);
 	struct strings kept = { 0 };
 	strings_add(arena, &kept, "SYSTEMROOT");
 	strings_add(arena, &kept, "LOCALAPPDATA");
