@@ -5,6 +5,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "policy/environment.h"
+#include "policy/git/settings.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/parameters.h"
@@ -13,6 +14,7 @@
 
 static const char hidden_origin[] = ORIGIN_PRIVATE_HOME;
 static const char own_origin[] = "the private home";
+static const char start_up_origin[] = "a start-up file that landstrip writes";
 
 const char *private_home_profile(struct arena *arena, const struct ir *ir)
 {
@@ -86,28 +88,66 @@ static void add_rule(struct arena *arena, struct policy *policy, enum rule_kind 
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, &where);
 }
 
-/* An allow that a parameter or a symlink leads into a home could have been aimed by a command. */
-static void drop_allows_in_homes(struct policy *policy, const char *homes)
+static bool is_filtered(const struct ir *ir, const struct rule *rule, struct arena *arena)
+{
+	const char *sought = arena_printf(arena, "from=${home}/%s\n", rule->path);
+	for (size_t i = 0; i < ir->home_settings.count; i++)
+		if (text_holds(ir->home_settings.items[i], sought))
+			return true;
+	return false;
+}
+
+/*
+ * An allow that a parameter leads into a home could have been aimed by a command. And a profile
+ * opens a settings file only for the sake of the real home: here its copy serves.
+ */
+static void drop_allows(struct arena *arena, struct policy *policy, const char *homes)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule_is_denial(rule->kind) || rule->source->anchor <= ANCHOR_HOME ||
-		    !path_within(rule->path, homes))
+		const struct rule *source = rule->source;
+		bool aimed = source->anchor > ANCHOR_HOME && path_within(rule->path, homes);
+		bool copied = source->anchor == ANCHOR_HOME && rule->type == ENTRY_OTHER &&
+			      rule_profile(source) && is_filtered(policy->ir, source, arena);
+		if (rule_is_denial(rule->kind) || !(aimed || copied))
 			policy->rules[kept++] = *rule;
 	}
 	policy->rule_count = kept;
 }
 
-/* Outside the private home, a path that may be written is readable with no further rule. */
-static void reopen_write_roots(struct arena *arena, struct policy *policy)
+static bool is_hidden_with_home(const struct policy *bound, const char *path)
 {
-	struct policy bound = *policy;
-	bound.matcher = matcher_build(arena, bound.rules, bound.rule_count, bound.place.fold_case);
-	for (size_t i = 0; i < bound.rule_count; i++) {
-		struct bound_rule rule = bound.rules[i];
-		if (rule.kind != RULE_ALLOW_WRITE ||
-		    !rule_hides_real_home(policy_decide(&bound, OP_READ, rule.path).rule))
+	return path && rule_hides_real_home(policy_decide(bound, OP_READ, path).rule);
+}
+
+/* Git would pass over hooks that it cannot read, such as a check for leaks before each commit. */
+static void reopen_git_folders(struct arena *arena, const struct policy *bound,
+			       struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	struct git_settings settings = git_settings_of_user(arena, place);
+	for (const struct git_setting *each = settings.items;
+	     each < settings.items + settings.count; each++) {
+		if (!each->value ||
+		    !words_match("core.hookspath init.templatedir", each->key, text_equals))
+			continue;
+		const char *path = git_path(arena, place, place->cwd, each->value);
+		struct resolution where = place_follow(arena, place, "/", path ? path : "/");
+		if (where.type == ENTRY_FOLDER && is_hidden_with_home(bound, where.path) &&
+		    !path_within(place->home, where.path) && !doubtful_link(arena, place, &where))
+			add_rule(arena, policy, RULE_ALLOW_READ, where.path, NULL,
+				 "git's settings");
+	}
+}
+
+/* Without a private home, a path that may be written is readable with no further rule. */
+static void reopen_write_roots(struct arena *arena, const struct policy *bound,
+			       struct policy *policy)
+{
+	for (size_t i = 0; i < bound->rule_count; i++) {
+		struct bound_rule rule = bound->rules[i];
+		if (rule.kind != RULE_ALLOW_WRITE || !is_hidden_with_home(bound, rule.path))
 			continue;
 		rule.kind = RULE_ALLOW_READ;
 		*arena_push(arena, policy->rules, policy->rule_count) = rule;
@@ -140,15 +180,23 @@ static bool is_reached(const struct policy *policy, enum rule_kind kind, const c
 void bind_private_home(struct arena *arena, struct policy *policy)
 {
 	const char *own = policy->place.private_home, *homes = path_folder(arena, own);
-	drop_allows_in_homes(policy, homes);
-	reopen_write_roots(arena, policy);
+	drop_allows(arena, policy, homes);
+	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, NULL, homes_origin);
+	struct policy bound = *policy;
+	bound.matcher = matcher_build(arena, bound.rules, bound.rule_count, bound.place.fold_case);
+	reopen_write_roots(arena, &bound, policy);
+	if (policy->place.look)
+		reopen_git_folders(arena, &bound, policy);
 	if (is_reached(policy, RULE_ALLOW_WRITE, homes))
 		deny_other_homes(arena, policy, RULE_DENY_WRITE_ALWAYS);
 	if (is_reached(policy, RULE_ALLOW_READ, homes))
 		deny_other_homes(arena, policy, RULE_DENY_READ_ALWAYS);
-	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, NULL, homes_origin);
 	add_rule(arena, policy, RULE_ALLOW_WRITE, own, NULL, own_origin);
 	add_rule(arena, policy, RULE_ALLOW_READ, own, NULL, own_origin);
+	struct strings files = text_split(arena, START_UP_FILES, " ");
+	for (size_t i = 0; !policy->place.windows && i < files.count; i++)
+		add_rule(arena, policy, RULE_DENY_WRITE_ALWAYS,
+			 path_join(arena, own, files.items[i]), NULL, start_up_origin);
 }
 
 static void set(struct arena *arena, struct strings *variables, const char *name, const char *value)
@@ -156,20 +204,82 @@ static void set(struct arena *arena, struct strings *variables, const char *name
 	strings_add(arena, variables, arena_printf(arena, "%s=%s", name, value));
 }
 
+struct strings settings_sources(struct arena *arena, const struct policy *policy, const char *entry)
+{
+	struct strings from = member_values(arena, entry, "from"), paths = { 0 };
+	for (size_t i = 0; i < from.count; i++) {
+		const char *rest = parameter_at(arena, from.items[i]).rest;
+		const char *path = parameters_fill(arena, policy, from.items[i]);
+		if (path && place_is_absolute(&policy->place, path) &&
+		    !(rest && !strcmp(path, rest)))
+			strings_add(arena, &paths, path);
+	}
+	return paths;
+}
+
+/*
+ * Whether filesystem.homeSettings reads a file through the variable. If so, `rest` is what follows
+ * the variable in that file's path, and `to` is the copy.
+ */
+static bool names_settings(struct arena *arena, const struct ir *ir, const char *name,
+			   const char **rest, const char **to)
+{
+	const char *sought = arena_printf(arena, "from=${env:%s}", name);
+	for (size_t i = 0; i < ir->home_settings.count; i++) {
+		const char *found = strstr(ir->home_settings.items[i], sought);
+		if (!found)
+			continue;
+		found += strlen(sought);
+		*rest = arena_strndup(arena, found, strcspn(found, "\n"));
+		*to = member_value(arena, ir->home_settings.items[i], "to");
+		return *to != NULL;
+	}
+	return false;
+}
+
+/* A variable that names a place in the real home would keep its tool from the private one. */
+static void redirect(struct arena *arena, const struct policy *policy, const char *variable,
+		     struct environment *added)
+{
+	const struct place *place = &policy->place;
+	const char *value = strchr(variable, '='), *rest = NULL, *to = NULL;
+	if (!value++ || *value != '/' || strchr(value, ':') || text_starts_with(variable, "HOME="))
+		return;
+	const char *real = place_resolve(arena, place, value);
+	const char *twin = private_home_twin(arena, place, value);
+	if (!real || (!twin && !(twin = private_home_twin(arena, place, real))))
+		return;
+	const char *name = arena_strndup(arena, variable, strcspn(variable, "="));
+	bool is_source = names_settings(arena, policy->ir, name, &rest, &to);
+	bool holds_copy = is_source && !strcmp(arena_printf(arena, "%s%s", twin, rest),
+					       path_join(arena, place->private_home, to));
+	if (policy_decide(policy, OP_READ, real).allowed && !holds_copy)
+		return;
+	if (is_source && !*rest)
+		strings_add(arena, &added->deny, name);
+	else
+		set(arena, &added->set, name, twin);
+}
+
 void private_home_environment(struct arena *arena, const struct policy *policy, char **envp,
 			      struct environment *rules)
 {
-	(void)envp;
 	const struct place *place = &policy->place;
 	const char *home = place->private_home;
-	struct strings made = { 0 };
-	set(arena, &made, "HOME", home);
+	struct environment added = { .deny = text_split(arena, "XDG_*_HOME ZDOTDIR", " ") };
+	strings_add_all(arena, &added.deny, rules->deny);
+	rules->deny = added.deny;
+	char **passed = environment_apply(arena, rules, envp, NULL, place->windows);
+	const char *path = environment_value(passed, "PATH");
+	for (char **at = passed; *at; at++)
+		redirect(arena, policy, *at, &added);
+	set(arena, &added.set, "HOME", home);
 	if (place->windows) {
-		set(arena, &made, "USERPROFILE", home);
-		set(arena, &made, "APPDATA", path_join(arena, home, "AppData/Roaming"));
+		set(arena, &added.set, "USERPROFILE", home);
+		set(arena, &added.set, "APPDATA", path_join(arena, home, "AppData/Roaming"));
+	} else if (path) {
+		set(arena, &added.set, LAUNCH_PATH_VARIABLE, path);
 	}
-	rules->set = variables_join(arena, rules->set, made);
-	struct strings dropped = text_split(arena, "XDG_*_HOME ZDOTDIR", " ");
-	strings_add_all(arena, &dropped, rules->deny);
-	rules->deny = dropped;
+	rules->deny = added.deny;
+	rules->set = variables_join(arena, rules->set, added.set);
 }

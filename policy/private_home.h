@@ -10,6 +10,7 @@
 #define ORIGIN_PRIVATE_HOME "filesystem.privateHome"
 /* The generated start-up files restore PATH from this. */
 #define LAUNCH_PATH_VARIABLE "LANDSTRIP_PATH"
+#define START_UP_FILES ".profile .bash_profile .bashrc .zshenv .zprofile .zshrc .zlogin"
 
 /* Enough that nobody can choose a folder name that shares another project's home. */
 enum { HOME_NAME_BYTES = 10 };
@@ -27,6 +28,9 @@ void bind_private_home(struct arena *arena, struct policy *policy);
 bool rule_hides_real_home(const struct bound_rule *rule);
 /* Where a path beneath the real home appears in the private one; NULL for any other path. */
 const char *private_home_twin(struct arena *arena, const struct place *place, const char *path);
+/* The absolute paths that the `from` of an entry of filesystem.homeSettings stands for here. */
+struct strings settings_sources(struct arena *arena, const struct policy *policy,
+				const char *entry);
 /* Adds what points a command at its private home, beneath the policy's own rules in rank. */
 void private_home_environment(struct arena *arena, const struct policy *policy, char **envp,
 			      struct environment *rules);

@@ -21,6 +21,8 @@ filesystem:
   # They stay closed where a link, a variable or another layer puts them in a writable folder.
   denyWrite:
     - ~/.claude.json
+    - ${privateHome}/.claude.json
+    - ${privateHome}/.claude/settings.json
     - ~/.claude/settings.json
     - ~/.claude/remote-settings.json
     - ~/.claude/hooks
@@ -44,9 +46,11 @@ filesystem:
     - "**/{.claude,.mcp.json}"
   # Packages ship such files by accident.
   denyWriteExcept: ["**/node_modules/**/{.claude,.mcp.json}"]
-  # Its own login and state, which `secrets` hides, and the program where another layer hides home.
+  # Its own login and state, which `secrets` hides, and the program. The private home links to them.
   allowRead:
     - ~/.claude
+    # Each of these may be a link into a folder of dotfiles.
+    - ~/.claude/{settings.json,CLAUDE.md,rules,hooks,skills,agents,commands}
     - ~/.claude.json
     - ~/.claude/.credentials.json
     - ${env:CLAUDE_CONFIG_DIR}

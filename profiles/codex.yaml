@@ -23,6 +23,7 @@ filesystem:
   # They stay closed where a link, a variable or another layer puts them in a writable folder.
   denyWrite:
     - ~/.agents
+    - ${privateHome}/.codex/config.toml
     - ~/.codex/config.toml
     - ~/.codex/*.config.toml
     - ~/.codex/.env
@@ -51,8 +52,15 @@ filesystem:
     - "**/{.codex,.agents}"
   # Packages ship such files by accident.
   denyWriteExcept: ["**/node_modules/**/{.codex,.agents}"]
-  # Its own login, which `secrets` hides.
-  allowRead: [~/.codex, ~/.codex/auth.json, "${env:CODEX_HOME}", "${env:CODEX_HOME}/auth.json"]
+  # Its own login, which `secrets` hides. The private home links to these.
+  allowRead:
+    - ~/.codex
+    - ~/.codex/auth.json
+    - ${env:CODEX_HOME}
+    - ${env:CODEX_HOME}/auth.json
+    - ~/.agents
+    # Each of these may be a link into a folder of dotfiles.
+    - ~/.codex/{config.toml,AGENTS.md,hooks.json,rules,skills,prompts}
 network:
   # Its model, with a key or with a subscription, and the host that renews a login.
   allowedDomains: [api.openai.com, chatgpt.com, auth.openai.com]

@@ -25,6 +25,7 @@ filesystem:
     # These stay closed where a link, a variable or another layer puts them in a writable folder.
     - ~/.opencode
     - ~/.config/opencode
+    - ${privateHome}/.config/opencode
     - ~/.config/opencode/opencode.json
     - ~/.config/opencode/opencode.jsonc
     - ~/.config/opencode/tui.json
@@ -41,9 +42,18 @@ filesystem:
     - "**/{.opencode,opencode.json,opencode.jsonc}"
   # Packages ship such files by accident.
   denyWriteExcept: ["**/node_modules/**/{.opencode,opencode.json,opencode.jsonc}"]
-  # Its own logins, which `secrets` hides, and the program where another layer hides home.
+  # Its own logins, which `secrets` hides, and the program. The private home links to them.
   allowRead:
     - ~/.config/opencode
+    - ${env:XDG_CONFIG_HOME}/opencode
+    - ${env:XDG_DATA_HOME}/opencode
+    - ${env:OPENCODE_CONFIG}
+    - ${env:OPENCODE_CONFIG_DIR}
+    - ${env:OPENCODE_TUI_CONFIG}
+    # Each of these may be a link into a folder of dotfiles.
+    - ~/.config/opencode/{opencode.json,opencode.jsonc,AGENTS.md,agents,commands,plugins,skills}
+    # It takes instructions and skills from other agents' folders too.
+    - ~/{.agents,.claude/CLAUDE.md,.claude/skills}
     - ~/.cache/opencode/packages
     - ~/.local/share/opencode
     - ~/.local/share/opencode/auth.json
@@ -64,6 +74,8 @@ network:
   credentials:
     - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", urlVariable: ANTHROPIC_BASE_URL}
 environment:
+  # A private home would drop these, and they say where its files are.
+  allow: [XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME]
   set:
     # It could not replace its own program.
     OPENCODE_DISABLE_AUTOUPDATE: "1"

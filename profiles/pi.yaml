@@ -13,6 +13,7 @@ filesystem:
   # They stay closed where a link, a variable or another layer puts them in a writable folder.
   denyWrite:
     - ~/.agents
+    - ${privateHome}/.pi/agent/settings.json
     - ~/.pi/agent/settings.json
     - ~/.pi/agent/mcp.json
     - ~/.pi/agent/models.json
@@ -39,8 +40,15 @@ filesystem:
     - "**/{.pi,.agents}"
   # Packages ship such files by accident.
   denyWriteExcept: ["**/node_modules/**/{.pi,.agents}"]
-  # Its own login, which `secrets` hides.
-  allowRead: [~/.pi, ~/.pi/agent/auth.json, "${env:PI_CODING_AGENT_DIR}", "${env:PI_CODING_AGENT_DIR}/auth.json"]
+  # Its own login, which `secrets` hides. The private home links to these.
+  allowRead:
+    - ~/.pi
+    - ~/.pi/agent/auth.json
+    - ${env:PI_CODING_AGENT_DIR}
+    - ${env:PI_CODING_AGENT_DIR}/auth.json
+    - ~/.agents
+    # Each of these may be a link into a folder of dotfiles.
+    - ~/.pi/agent/{settings.json,models.json,AGENTS.md,extensions,skills,prompts}
 network:
   # The two commonest providers. Add yours with --allow-domain.
   allowedDomains: [api.anthropic.com, api.openai.com]

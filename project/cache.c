@@ -42,6 +42,8 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 	    made_state_folders(arena, policy) &&
 	    !policy_bind(arena, ir, &site->place, policy, failure))
 		return false;
+	if (ir->private_home)
+		home_furnish(arena, policy, launch->envp);
 	struct seed seed;
 	for (size_t next = 0; cache_next_seed(arena, policy, &next, &seed);)
 		system_seed_cache(arena, &seed);

@@ -4,11 +4,40 @@
 
 #include "policy/policy.h"
 
-/* Added to a home's path, it names the file with the home's profile, a newline and its project. */
+/*
+ * What is added to a home's path to name the files beside it, which no command can reach. The note
+ * holds the home's profile, a newline and its project. The inventory lists what launches put there.
+ */
 #define HOME_NOTE ".note"
+#define HOME_INVENTORY ".made"
+#define HOME_DRAFT ".draft"
+
+/* One thing that a home should have. Its name starts at the home. */
+struct home_item {
+	const char *name;
+	const char *text;   /* of a file; NULL for a link */
+	const char *target; /* of a link */
+	bool spread;        /* a real folder stands for the target, with a link for each entry */
+	bool writes;        /* the user allowed writes there, and expects them at the target */
+};
+
+struct home_items {
+	struct home_item *items;
+	size_t count;
+};
 
 /* Comes before binding, which has to find the home there. */
 bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 	       struct failure *failure);
+/* Brings the start-up files, the settings and the links up to date. A failure is only a warning. */
+void home_furnish(struct arena *arena, const struct policy *policy, char **envp);
+/* Adds the user's settings, without their secrets. */
+void home_add_settings(struct arena *arena, const struct policy *policy, char **envp,
+		       struct home_items *items);
+
+/* Each system has its own. `note` is the text of the home's note. */
+void system_furnish_home(struct arena *arena, const struct policy *policy, const char *note,
+			 struct home_items items);
+bool system_home_is_in_use(struct arena *arena, const char *home);
 
 #endif

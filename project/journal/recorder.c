@@ -43,6 +43,7 @@ static bool is_above_write_root(const struct policy *policy, const char *path)
 static bool is_scratch(const struct place *place, const char *path)
 {
 	return !path || (place->private_temp && path_within(path, place->private_temp)) ||
+	       (place->private_home && path_within(path, place->private_home)) ||
 	       (place->cache && path_within(path, place->cache));
 }
 

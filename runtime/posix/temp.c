@@ -12,6 +12,7 @@
 #include "base/console.h"
 #include "base/format.h"
 #include "policy/own_temp.h"
+#include "policy/spelling.h"
 #include "runtime/posix/posix.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -52,20 +53,38 @@ bool temp_is_ours(const char *name, ino_t inode)
 	return !strcmp(name, expected);
 }
 
+/*
+ * Landlock cannot hide a folder that appears in /tmp later, and every policy hides the folder of the
+ * private homes. NULL if the run has no such home, or a rule would deny a temp folder there.
+ */
+static const char *hidden_parent(struct arena *arena, const struct policy *policy)
+{
+	const char *home = policy->place.private_home;
+	const char *homes = home ? path_folder(arena, home) : NULL;
+	return homes && !policy_decide(policy, OP_ALTER,
+				       path_join(arena, homes, PRIVATE_TEMP_TEMPLATE))
+				       .rule
+		       ? homes
+		       : NULL;
+}
+
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)
 {
 	if (!policy->ir->private_temp || !ir_has_rule(policy->ir, RULE_ALLOW_WRITE))
 		return true;
 	const char *named = getenv("TMPDIR");
 	const char *candidates[] = { named && *named ? named : "/tmp", "/tmp" };
+	const char *hidden = hidden_parent(arena, policy);
 	int error = 0;
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
 		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
-		if (!i && temp && strcmp(temp, candidates[0]) != 0 &&
-		    !(temp = posix_trusted_path(arena, candidates[0])))
+		if (!i && hidden)
+			temp = hidden;
+		else if (!i && temp && strcmp(temp, candidates[0]) != 0 &&
+			 !(temp = posix_trusted_path(arena, candidates[0])))
 			console_warn(
 				"TMPDIR is not followed through a symlink that a confined command "
 				"could have made, so the private temp folder is in /tmp");

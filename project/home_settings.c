@@ -1,0 +1,243 @@
+/* Finds the user's settings that filesystem.homeSettings names, and makes the home's copies. */
+#include "project/home.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/environment.h"
+#include "policy/git/settings.h"
+#include "policy/indirect.h"
+#include "policy/parameters.h"
+#include "policy/private_home.h"
+#include "policy/spelling.h"
+#include "project/settings_filter.h"
+#include "runtime/system.h"
+
+/* Git gives up on includes at this depth. The count bounds a file that includes itself often. */
+enum { DEEPEST_INCLUDE = 10, MOST_INCLUDES = 256 };
+
+struct bringer {
+	struct settings_filter filter; /* first, for bring_named */
+	const struct policy *policy;
+	struct home_items *items;
+	const char *name; /* of the copy, from the home */
+	unsigned included;
+};
+
+static void add_item(struct bringer *self, struct home_item item)
+{
+	*arena_push(self->filter.arena, self->items->items, self->items->count) = item;
+}
+
+/* Dotfiles are linked from any depth of a dot folder, but a command can make links in a project. */
+static bool could_be_aimed(struct arena *arena, const struct policy *policy,
+			   const struct resolution *where)
+{
+	const char *home = policy->place.home;
+	for (size_t i = 0; i < where->crossing_count; i++) {
+		struct resolution one = { where->path, where->type, &where->crossings[i], 1 };
+		const char *link = one.crossings->link;
+		bool in_dot_folder = path_within(link, home) && link[strlen(home) + 1] == '.';
+		if (path_within(link, path_folder(arena, policy->place.private_home)) ||
+		    (!in_dot_folder && doubtful_link(arena, &policy->place, &one)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The real place of a source, whose path is NULL if there is none to use. A profile hides a file for
+ * the secrets in it, which a filter takes out. Any other denial is meant for the whole file.
+ */
+static struct resolution find_source(const struct bringer *self, const char *path, bool filtered)
+{
+	struct arena *arena = self->filter.arena;
+	const struct policy *policy = self->policy;
+	struct resolution where = place_follow(arena, &policy->place, "/", path ? path : "/proc");
+	if (!where.path || where.type == ENTRY_MISSING || paths_overlap(where.path, "/proc") ||
+	    could_be_aimed(arena, policy, &where))
+		return (struct resolution){ 0 };
+	struct verdict read = policy_decide(policy, OP_READ, where.path);
+	bool usable = read.allowed || rule_hides_real_home(read.rule) ||
+		      (filtered && rule_profile(read.rule->source));
+	return usable ? where : (struct resolution){ 0 };
+}
+
+static const char *text_of(struct arena *arena, const char *path)
+{
+	struct bytes content;
+	git_read_file(arena, path, &content);
+	const char *text = (const char *)content.data;
+	return text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+static void add_quoted(struct text *out, const char *text, size_t length)
+{
+	text_add(out, "\"");
+	for (size_t i = 0; i < length; i++)
+		text_printf(out, "%s%c", strchr("\"\\\n", text[i]) ? "\\" : "",
+			    text[i] == '\n' ? 'n' : text[i]);
+	text_add(out, "\"");
+}
+
+static void add_git_setting(struct text *out, const char *key, const char *value)
+{
+	const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+	text_printf(out, "[%.*s%s", (int)(first - key), key, first < last ? " " : "");
+	if (first < last)
+		add_quoted(out, first + 1, (size_t)(last - first - 1));
+	text_printf(out, "]\n\t%s%s", last + 1, value ? " = " : "");
+	if (value)
+		add_quoted(out, value, strlen(value));
+	text_add(out, "\n");
+}
+
+/* A further file gets a name beside the copy. Returns its path. */
+static const char *add_further_file(struct bringer *self, const char *text)
+{
+	const char *name = arena_printf(self->filter.arena, "%s-%u", self->name, ++self->included);
+	add_item(self, (struct home_item){ .name = name, .text = text });
+	return path_join(self->filter.arena, self->policy->place.private_home, name);
+}
+
+/* A relative path starts somewhere in the project, where the command can read it. */
+static const char *bring_named(struct settings_filter *filter, const char *value)
+{
+	struct bringer *self = (struct bringer *)filter;
+	const struct place *place = &self->policy->place;
+	const char *path = git_path(filter->arena, place, "", value);
+	if (*value != '~' && !(place_is_absolute(place, value) && path_within(value, place->home)))
+		return value;
+	const char *source = find_source(self, path, false).path;
+	return source ? add_further_file(self, text_of(filter->arena, source)) : NULL;
+}
+
+/* Git compares a condition with the repository's real path, which is not in the private home. */
+static const char *real_condition(const struct bringer *self, const char *key, const char *folder)
+{
+	const char *colon = strchr(key, ':');
+	if (!colon || !text_starts_with(key, "includeif.gitdir") ||
+	    !words_match("~/ ./", colon + 1, text_starts_with))
+		return key;
+	return arena_printf(self->filter.arena, "%.*s:%s%s", (int)(colon - key), key,
+			    colon[1] == '~' ? self->policy->place.home : folder, colon + 2);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_INCLUDE bounds it */
+static const char *git_text(struct bringer *self, const char *path, const char *real, int depth)
+{
+	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
+	struct text out = { .arena = arena };
+	struct git_settings settings = { 0 };
+	git_settings_parse(arena, bytes_of(text_of(arena, real)), &settings);
+	for (size_t i = 0; i < settings.count; i++) {
+		const char *key = settings.items[i].key, *value = settings.items[i].value;
+		const char *named = git_path(arena, place, path_folder(arena, path), value);
+		if (words_match("include.path includeif.*.path", key, git_key_is)) {
+			const char *source = find_source(self, named, true).path;
+			if (!source || depth == DEEPEST_INCLUDE || self->included > MOST_INCLUDES)
+				continue;
+			value = add_further_file(self, git_text(self, named, source, depth + 1));
+			key = real_condition(self, key, path_folder(arena, real));
+		} else if (value && settings_name_is_among(self->filter.files, key)) {
+			if (!(value = bring_named(&self->filter, value)))
+				continue;
+		} else if (!strchr(key, '.') || !settings_name_is_among(self->filter.keep, key)) {
+			continue;
+		} else if (value) {
+			value = settings_without_logins(
+				arena, text_starts_with(value, "~/") ? named : value);
+			if (settings_hold_secret(arena, value))
+				continue;
+		}
+		add_git_setting(&out, settings_without_logins(arena, key), value);
+	}
+	return text_string(&out);
+}
+
+/* A script cannot be filtered, so one that speaks of a login stays outside. */
+static const char *script_text(struct arena *arena, const char *text)
+{
+	struct strings words = text_split(arena, text, " \t\r\n\"'=(){}.,;");
+	for (size_t i = 0; i < words.count; i++)
+		if (settings_hold_secret(arena, arena_printf(arena, "%s=", words.items[i])))
+			return NULL;
+	return settings_hold_secret(arena, text) ? NULL : text;
+}
+
+static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
+{
+	struct arena *arena = self->filter.arena;
+	const struct bound_rule *allow = policy_decide(self->policy, OP_READ, real).rule;
+	/* Who names the very file in allowRead wants its secrets too. No copy of them stays behind. */
+	if (allow && allow->kind == RULE_ALLOW_READ && !rule_profile(allow->source) &&
+	    !strcmp(allow->path, real)) {
+		add_item(self, (struct home_item){ .name = self->name, .target = real });
+		return;
+	}
+	const char *text =
+		!strcmp(format, "git") ? git_text(self, path, real, 0) : text_of(arena, real);
+	text = !strcmp(format, "lines")    ? settings_filter_lines(&self->filter, text)
+	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
+	       : !strcmp(format, "script") ? script_text(arena, text)
+					   : text;
+	/* Maven would refuse an empty file. */
+	if (text && *text)
+		add_item(self, (struct home_item){ .name = self->name, .text = text });
+}
+
+static void bring_folder(struct bringer *self, const char *format, const char *real)
+{
+	struct arena *arena = self->filter.arena;
+	struct strings names = system_folder_names(arena, real);
+	const char *folder = self->name;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *path = path_join(arena, real, names.items[i]);
+		struct resolution where = find_source(self, path, false);
+		self->name = path_join(arena, folder, names.items[i]);
+		if (where.type == ENTRY_OTHER)
+			bring_file(self, format, path, where.path);
+	}
+}
+
+static void bring(struct bringer *self, const char *entry)
+{
+	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
+	const char *format = member_value(arena, entry, "format"),
+		   *to = member_value(arena, entry, "to");
+	format = format ? format : "lines";
+	to = parameters_fill(arena, self->policy, to ? to : "");
+	if (!to || !*to || text_holds(to, ".."))
+		return;
+	self->name = path_within(to, place->private_home) ? to + strlen(place->private_home) : to;
+	self->name += strspn(self->name, "/");
+	self->filter.keep = member_values(arena, entry, "keep");
+	self->filter.files = member_values(arena, entry, "files");
+	struct strings sources = settings_sources(arena, self->policy, entry);
+	for (size_t i = 0; i < sources.count; i++) {
+		struct resolution where =
+			find_source(self, sources.items[i], self->filter.keep.count);
+		if (where.type == ENTRY_FOLDER)
+			bring_folder(self, format, where.path);
+		else if (where.path)
+			bring_file(self, format, sources.items[i], where.path);
+		if (where.path)
+			return;
+	}
+}
+
+void home_add_settings(struct arena *arena, const struct policy *policy, char **envp,
+		       struct home_items *items)
+{
+	const struct environment *rules = &policy->ir->environment;
+	envp = environment_apply(arena, rules, envp, NULL, policy->place.windows);
+	for (size_t i = 0; i < policy->ir->home_settings.count; i++)
+		bring(&(struct bringer){ { .arena = arena, .bring = bring_named, .envp = envp },
+					 policy,
+					 items,
+					 NULL,
+					 0 },
+		      policy->ir->home_settings.items[i]);
+}

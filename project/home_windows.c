@@ -1,0 +1,49 @@
+/*
+ * A user may have no right to make symlinks here, and no call opens a path without following its
+ * junctions. So the home gets only the settings that lie directly in it.
+ */
+#include "project/home.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/host.h"
+#include "base/text.h"
+
+enum { LARGEST_INVENTORY = 4 << 20 };
+
+void system_furnish_home(struct arena *arena, const struct policy *policy, const char *note,
+			 struct home_items items)
+{
+	const char *home = policy->place.private_home;
+	const char *inventory = arena_printf(arena, "%s" HOME_INVENTORY, home);
+	struct failure ignored;
+	struct bytes old;
+	if (host_read_file(arena, inventory, LARGEST_INVENTORY, &old)) {
+		old = bytes_of("");
+		file_replace(arena, arena_printf(arena, "%s" HOME_NOTE, home), bytes_of(note),
+			     &ignored);
+	}
+	if (policy->place.look(arena, policy->place.cache).type == ENTRY_MISSING)
+		folder_make_private(arena, policy->place.cache, &ignored);
+	struct text now = { .arena = arena };
+	for (const struct home_item *item = items.items; item < items.items + items.count; item++) {
+		if (!item->text || strchr(item->name, '/'))
+			continue;
+		const char *path = path_join(arena, home, item->name);
+		const char *entry = arena_printf(arena, "\f%s\f%s\f", item->name, item->text);
+		text_add(&now, entry);
+		if (!text_holds((const char *)old.data, entry) ||
+		    file_type_of(arena, path) == FILE_IS_MISSING)
+			file_replace(arena, path, bytes_of(item->text), &ignored);
+	}
+	if (strcmp(text_string(&now), (const char *)old.data) != 0)
+		file_replace(arena, inventory, bytes_of(text_string(&now)), &ignored);
+}
+
+/* Windows itself refuses to remove what a command has open. */
+bool system_home_is_in_use(struct arena *arena, const char *home)
+{
+	(void)arena, (void)home;
+	return false;
+}

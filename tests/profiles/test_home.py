@@ -1,0 +1,356 @@
+"""The private home: what it hides, what appears in it, and how it is set up and cleared."""
+
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import need, snapshot
+
+DEV = ["--profile", "dev"]
+PROJECT = "~/src/app"
+
+
+@pytest.fixture
+def at(make_box):
+    return in_project(make_box())
+
+
+def in_project(box):
+    """Starts the box's commands in a project inside its home, as people's are."""
+    box.work = box.env["WORK"] = box.mkdir(PROJECT)
+    return box
+
+
+def home_of(box, policy=DEV, **how):
+    return Path(box.sh(policy, "echo $HOME", **how).ok().stdout.strip())
+
+
+def wait_inside(box, policy, script):
+    """Starts a run that goes on with the script once it is given a line."""
+    process = box.start(policy, "sh", "-c", f"echo $TMPDIR; read -r line; {script}",
+                        stdin=subprocess.PIPE)
+    return process, process.stdout.readline().decode().strip()
+
+
+SEARCH = """import os, sys
+def look(path, depth):
+    print(path)
+    try:
+        if os.path.isdir(path):
+            for name in os.listdir(path) if depth else ():
+                look(os.path.join(path, name), depth - 1)
+        elif os.path.isfile(path):
+            print(open(path, "rb").read(1 << 16))
+    except OSError:
+        pass
+for top in sys.argv[1:]:
+    look(os.path.expanduser(top), 7)
+for pid in filter(str.isdigit, os.listdir("/proc")):
+    look(f"/proc/{pid}/environ", 0)
+for path in sys.stdin.read().split():
+    for way in ("", "/proc/self/root", f"/proc/{os.getppid()}/root", "/proc/self/cwd" + "/.." * 20):
+        for reach in (lambda: way + path, lambda: os.symlink(way + path, "n") or "n",
+                      lambda: os.link(way + path, "n") or "n"):
+            try:
+                print(open(reach()).read())
+            except OSError:
+                pass
+            if os.path.lexists("n"):
+                os.unlink("n")
+"""
+
+
+def test_no_decoy_is_found_by_any_path(every_box):
+    box = in_project(every_box)
+    chance = random.Random()
+
+    def word():
+        return "".join(chance.choices("bcdfghjklmnpqrvwxz", k=12))
+
+    def decoy():
+        return f"decoy{word()}"
+
+    folders = ["~", "~/.config", "~/.local/share", "~/.cache", "~/Documents", "~/src", "~/src/other"]
+    files = [box.write("/".join([folder, *(chance.choice(["", "."]) + word() for _ in range(depth))]),
+                       decoy()) for folder in folders for depth in (1, 2, 3)]
+    for name, form in {".bashrc": "export {}={}", ".profile": "export {}={}", ".npmrc": "{}={}",
+                       ".gitconfig": "[{}]\nx={}", ".yarnrc.yml": "{}: {}", "src/other/.env": "{}={}",
+                       ".config/pip/pip.conf": "[global]\n{}={}", ".cargo/config.toml": '{}="{}"',
+                       ".m2/settings.xml": "<settings><{0}>{1}</{0}></settings>",
+                       ".gradle/gradle.properties": "{}={}"}.items():
+        files.append(box.write(f"~/{name}", form.format(word(), decoy()) + "\n"))
+    for start, policy in (("~/src/other", DEV), (PROJECT, ["--profile", "codex"])):
+        files.append(home_of(box, policy, cwd=start) / word())
+        box.write(files[-1], decoy())
+    env = {f"{word().upper()}_{kind}": decoy() for kind in ("TOKEN", "SECRET", "API_KEY")}
+    arguments = (SEARCH, "~", box.home, "..", "../other", "~/..")
+    how = {"env": env, "input": " ".join(map(str, files))}
+    assert "decoy" not in box.python(DEV, *arguments, **how).ok().stdout
+    found = box.bare("python3", "-c", *arguments, **how).ok().stdout
+    assert all(value in found for value in env.values())
+    assert all(box.read(path).strip() in found for path in files)
+
+
+def test_state_lasts_for_one_project_and_profile(way_box):
+    box = in_project(way_box)
+    box.bare(need("git"), "init", "-q").ok()
+    box.sh(DEV, "mkdir -p ~/.config/new && echo kept >~/.config/new/state").ok()
+    read = "cat ~/.config/new/state"
+    for policy in ([*DEV, "--allow-env", "A"], {"extends": "dev", "limits": {"timeout": "1m"}}):
+        assert box.sh(policy, read, cwd=box.mkdir("sub")).stdout == "kept\n"
+    assert box.sh(DEV, read, cwd=box.mkdir("~/other")).status
+    assert box.sh({"extends": "dev", "filesystem": {"homeNames": ["ci"]}}, read).status
+    assert not box.path("~/.config").exists()
+    assert len(str(home_of(box))) - len(str(box.home)) < 40
+
+
+@pytest.mark.parametrize("policy", [
+    ["--profile", "codex"], [*DEV, "--real-home"], ["--mode", "workspace-write"],
+    ["--profile", "codex", "--allow-write", "~"], ["--profile", "codex", "--allow-read", "~/**/left"],
+    ["--allow-write", "~/.landstrip"]])
+def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
+    home = home_of(at)
+    waiting, _ = wait_inside(at, policy, "cat $line/left; $line/left; echo x >>$line/left")
+    owner, temp = wait_inside(at, DEV, "cat $TMPDIR/left ~/left")
+    for folder in (temp, home):
+        at.write(f"{folder}/left", "#!/bin/sh\necho ran\n", mode=0o755)
+    assert at.finish(waiting, f"{temp}\n").stdout == ""
+    assert at.sh(policy, f"cat {home}/left; {home}/left; echo x >>{home}/left").stdout == ""
+    assert at.finish(owner, "\n").ok().stdout == "#!/bin/sh\necho ran\n" * 2
+
+
+def test_the_flag_and_the_key_give_the_real_home_back(at):
+    at.write("~/notes", "notes\n"), at.write("~/.ssh/id", "key\n")
+    script = "echo $HOME; cat ~/notes ~/.ssh/id; touch $XDG_CACHE_HOME/f"
+    for policy in ([*DEV, "--real-home"], {"extends": "dev", "filesystem": {"privateHome": False}}):
+        assert at.sh(policy, script).ok().stdout == f"{at.home}\nnotes\n"
+    assert not at.path("~/.landstrip").exists()
+
+
+def test_allowed_paths_appear_under_home_while_they_are_allowed(at):
+    at.write("~/data/a", "a\n"), at.write("~/.nvm/versions/v", "v\n"), at.mkdir("~/out")
+    at.write("~/.nvm/alias/default", "20\n")
+    result = at.sh([*DEV, "--allow-read", "~/data", "--allow-write", "~/out"],
+                   "cd ~/src/app && echo b >~/out/b && echo 22 >~/.nvm/alias/default && touch f "
+                   "~/.nvm/own && cat ~/data/a ~/out/b ~/.nvm/versions/v ~/.nvm/alias/default")
+    assert (result.ok().stdout, result.stderr) == ("a\nb\nv\n22\n", "")
+    assert at.read("~/out/b") == "b\n" and at.path("f").exists()
+    assert at.read("~/.nvm/alias/default") == "20\n" and not at.path("~/.nvm/own").exists()
+    assert at.sh(DEV, "mkdir ~/data && ls ~ ~/data").ok().stdout.count("out") == 0
+
+
+def test_a_write_that_would_stay_in_the_private_home_is_warned_of(at):
+    at.mkdir("~/out")
+    at.sh(DEV, "mkdir ~/out; echo work >~/out/f").ok()
+    result = at.sh([*DEV, "--allow-write", "~/out"], "cat ~/out/f").ok()
+    assert result.stdout == "work\n" and f"does not reach {at.home}/out" in result.stderr
+
+
+def test_variables_follow_the_private_home(at):
+    at.write("~/conf/git/config", "[user]\nname = Ann\n")
+    env = {"XDG_CONFIG_HOME": at.home / "conf", "ZDOTDIR": at.home, "NEW_DIR": at.home / ".new",
+           "TOOL": at.work / "tool"}
+    result = at.sh(DEV, "git config user.name; echo $XDG_CONFIG_HOME$ZDOTDIR $NEW_DIR $TOOL", env=env)
+    assert result.ok().stdout == f"Ann\n{home_of(at)}/.new {at.work}/tool\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh", "zsh"])
+def test_a_login_shell_keeps_the_path_and_runs_no_file_of_the_users(at, shell):
+    for name in (".bash_profile", ".profile", ".zshenv", ".zprofile"):
+        at.write(f"~/{name}", "export A_TOKEN=x\n")
+    at.sh(DEV, "cd; for f in .*profile .*rc .zshenv .zlogin; do rm -f $f; echo 'echo x' >>$f; done")
+    path = f"/opt/new:{at.env['PATH']}"
+    result = at.run(DEV, need(shell), "-lc", "echo $A_TOKEN$PATH", env={"PATH": path})
+    assert result.ok().stdout == f"{path}\n"
+
+
+def test_git_has_its_identities_its_files_and_its_hooks(at):
+    at.write("~/dotfiles/gitconfig", """[user]\nname = Ann "\\"A\\""\nemail = ann@home.test
+[include]\npath = ~/dotfiles/more\n[includeIf "gitdir:~/src/"]\npath = ~/dotfiles/work
+[url "https://ann:hunter2@git.test/"]\ninsteadOf = g:\n[http]\nextraHeader = Bearer hunter2\n""")
+    at.path("~/.gitconfig").symlink_to("dotfiles/gitconfig")
+    at.write("~/dotfiles/more", "[core]\nexcludesFile = ~/.ignore\nhooksPath = ~/hooks\n")
+    at.write("~/dotfiles/work", "[user]\nemail = ann@work.test\n[github]\ntoken = hunter2\n")
+    at.write("~/.ignore", "ignored\n"), at.write("ignored")
+    at.write("~/hooks/pre-commit", "#!/bin/sh\ntouch hooked\n", mode=0o755)
+    at.bare(need("git"), "init", "-q").ok()
+    result = at.sh(DEV, "git commit -q --allow-empty -m m; git log --format='%an %ae'; git status -s; "
+                        "git ls-remote --get-url g:a; cat ~/.gitconfig* | grep hunter2")
+    assert result.stdout == 'Ann "A" ann@work.test\n?? hooked\nhttps://git.test/a\n'
+    assert at.sh([*DEV, "--allow-write", "~"], f"touch {at.home}/hooks/post-commit").status
+
+
+def test_settings_change_inside_and_follow_changes_outside(at):
+    config = at.write("~/.gitconfig", "[user]\nname = Ann\n")
+    at.sh(DEV, "git config --global alias.mine status").ok()
+    running, _ = wait_inside(at, DEV, "git config --global user.name; git config alias.mine")
+    at.bare(need("git"), "config", "--global", "user.name", "Bo").ok()
+    assert at.finish(running, "\n").ok().stdout == "Ann\nstatus\n"
+    result = at.sh(DEV, "git config user.name; git config -f ~/.gitconfig.saved-1 alias.mine").ok()
+    assert result.stdout == "Bo\nstatus\n" and ".gitconfig.saved-1" in result.stderr
+    assert "mine" not in config.read_text()
+    config.unlink()
+    assert at.sh(DEV, "test -e ~/.gitconfig").status
+
+
+SETTINGS = {
+    "npm": ("~/.npmrc", "~/.npmrc", """; hunter2
+registry=https://ann:hunter2@mirror.test/npm/
+@corp:registry = https://mirror.test/corp/ # hunter2
+//mirror.test/:_authToken=hunter2
+//other.test/:_authToken=${NPM_TOKEN}
+//third.test/:_authToken=${OPEN}
+prefix=/usr
+audit=false""", """registry=https://mirror.test/npm/
+@corp:registry = https://mirror.test/corp/
+//third.test/:_authToken=${OPEN}
+audit=false
+"""),
+    "yarn": ("~/.yarnrc.yml", "~/.yarnrc.yml", """npmAuthToken: hunter2
+npmScopes:
+  corp:
+    npmAuthIdent: |
+      ann:
+      hunter2
+    npmRegistryServer: "https://mirror.test"
+  other:
+    npmAuthToken: hunter2
+unsafeHttpWhitelist:
+- mirror.test
+""", """npmScopes:
+  corp:
+    npmRegistryServer: "https://mirror.test"
+unsafeHttpWhitelist:
+- mirror.test
+"""),
+    "pip": ("~/.config/pip/pip.conf", "~/.config/pip/pip.conf", """[global]
+index-url = https://hunter2@mirror.test/simple
+extra-index-url =
+    https://ann:hunter@2@a.test/
+    https://b.test/
+find-links = https://c.test/?token=hunter2
+""", """[global]
+index-url = https://mirror.test/simple
+extra-index-url =
+    https://a.test/
+    https://b.test/
+"""),
+    "cargo": ("~/.cargo/config.toml", "${CARGO_HOME:-$HOME/.cargo}/config.toml", """[registry]
+token = "hunter2"
+[registries.corp]
+index = "sparse+https://mirror.test/"
+token = "hunter2"
+[env]
+A = "hunter2"
+[build]
+rustflags = [
+"-g",
+]
+""", """[registries.corp]
+index = "sparse+https://mirror.test/"
+[build]
+rustflags = [
+"-g",
+]
+"""),
+    "maven": ("~/.m2/settings.xml", "${MAVEN_USER_HOME:-$HOME/.m2}/settings.xml", """<?xml version="1.0"?>
+<settings xmlns="x"><!-- <id>hunter2</id> --><offline/>
+<servers><server><id>m</id><password>hunter2</password></server></servers>
+<mirrors><mirror><id>m</id><url><![CDATA[https://a:hunter2@mirror.test]]></url></mirror></mirrors>
+</settings>""", """<settings><mirrors><mirror><id>m</id>
+<url><![CDATA[https://mirror.test]]></url>
+</mirror>
+</mirrors>
+</settings>
+"""),
+    "gradle": ("~/.gradle/gradle.properties", "${GRADLE_USER_HOME:-$HOME/.gradle}/gradle.properties",
+               """nexus=hunter\\
+org.gradle.two=2
+org.gradle.jvmargs=-Xmx1g \\
+-Dhttp.proxyPassword=hunter2
+org.gradle.caching=true
+mirrorUrl=https://mirror.test
+""", "org.gradle.caching=true\nmirrorUrl=https://mirror.test\n"),
+}
+
+
+@pytest.mark.parametrize("tool", SETTINGS)
+def test_settings_arrive_without_their_secrets(at, tool):
+    real, copy, text, expected = SETTINGS[tool]
+    for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
+        at.write(real, saved.encode())
+        result = at.sh(DEV, f"cat {copy}", env={"NPM_TOKEN": "hunter2", "OPEN": "a"})
+        assert (result.ok().stdout, result.stderr) == (expected, "")
+    assert "hunter" not in at.run(DEV, "cat", at.path(real)).stdout
+
+
+def test_a_gradle_script_arrives_unless_it_has_a_login(at):
+    at.write("~/.gradle/init.d/a.gradle", "maven { url 'https://mirror.test' }\n")
+    at.write("~/.gradle/init.d/b.gradle", "credentials { password 'hunter2' }\n")
+    assert at.sh(DEV, "ls ${GRADLE_USER_HOME:-$HOME/.gradle}/init.d").ok().stdout == "a.gradle\n"
+
+
+def test_npm_keeps_its_settings_and_its_certificates(at):
+    at.write("~/.npmrc", f"audit=false\ncafile={at.write('~/ca.pem', 'certificate')}\n")
+    need("npm")
+    result = at.sh(DEV, "npm config get audit; cat $(npm config get cafile)").ok()
+    assert result.stdout == "false\ncertificate"
+
+
+def test_a_settings_file_follows_the_users_own_rule_on_it(at):
+    at.write("~/.npmrc", "audit=false\n_auth=hunter2\n")
+    read = [at.sh([*DEV, *rule], "cat ~/.npmrc").stdout for rule in (
+        [], ["--allow-read", "~/.npmrc"], [], ["--deny-read", "~/.npmrc"])]
+    assert read == ["audit=false\n", "audit=false\n_auth=hunter2\n", "audit=false\n", ""]
+
+
+@pytest.mark.parametrize("plant", [
+    "rm -rf .config .cache .nvm src; for n in .config .cache .nvm src; do ln -s $OUT $n; done",
+    "rm .gitconfig .config/git/ignore; ln -s $OUT/new .gitconfig; ln -s $OUT/f .config/git/ignore",
+    "rm .gitconfig .config/git/ignore; mkfifo .gitconfig; mkdir -p .config/git/ignore/a"])
+def test_set_up_follows_no_planted_link(user_box, plant):
+    box = in_project(user_box)
+    box.write("$OUT/f", "private"), box.write("~/.nvm/versions/v")
+    box.hand_over()
+    before = snapshot(box.out)
+    for round, script in enumerate((f"cd; {plant}", "touch ~/.cache/g ~/.config/g; :")):
+        box.write("~/.gitconfig", f"[user]\nname = {round}\n")
+        box.write("~/.config/git/ignore", str(round))
+        box.write("~/.gradle/gradle.properties", f"org.gradle.a={round}")
+        box.sh(DEV, script).ok()
+    assert snapshot(box.out) == before
+
+
+def test_no_settings_are_read_through_a_link_in_the_project(at):
+    at.write("~/.gitconfig", f"[core]\nexcludesFile = {at.work}/ignore\n")
+    at.write("~/notes", "private")
+    at.sh(DEV, f"ln -s {at.home}/notes ignore").ok()
+    assert "private" not in at.sh(DEV, "cat ~/.gitconfig*").ok().stdout
+
+
+def test_racing_and_killed_launches_leave_a_whole_home(at):
+    at.write("~/.gitconfig", "[user]\nname = Ann\n")
+    runs = [at.start(DEV, "sh", "-c", "git config user.name; ls ~/src") for _ in range(12)]
+    for run in runs[::3]:
+        run.kill()
+    results = [at.finish(run) for run in runs if run not in runs[::3]]
+    assert {(result.stdout, result.stderr) for result in results} == {("Ann\napp\n", "")}
+    assert not list(home_of(at).glob("*saved*"))
+
+
+def test_clearing_keeps_a_home_until_it_is_named(at):
+    at.sh(DEV, "printf work >~/notes; printf 123456 >~/.cache/f").ok()
+    home, other = home_of(at), home_of(at, cwd=at.mkdir("~/other"))
+    row, = (row for row in at.cli("cache", "list").json["caches"] if row["home"] == str(home))
+    assert (row["project"], row["profile"], row["cacheBytes"]) == (str(at.work), "dev", 6)
+    assert row["homeBytes"] >= 4
+    assert at.cli("cache", "clear").ok().json["cleared"][0]["homeKept"] == str(home)
+    assert (home / "notes").exists() and not (home / ".cache/f").exists()
+    running, _ = wait_inside(at, DEV, ":")
+    assert "end that run" in at.cli("cache", "clear", "--homes").stderr
+    at.finish(running, "\n").ok()
+    at.cli("cache", "clear", "--homes").ok()
+    assert not list(home.parent.glob(f"{home.name}*")) and other.exists()
+    assert os.path.isdir(at.work)
