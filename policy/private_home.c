@@ -88,32 +88,46 @@ static void add_rule(struct arena *arena, struct policy *policy, enum rule_kind 
 	bind_resolved(arena, policy, rule, ROLE_BUILTIN, &where);
 }
 
-static bool is_filtered(const struct ir *ir, const struct rule *rule, struct arena *arena)
-{
-	const char *sought = arena_printf(arena, "from=${home}/%s\n", rule->path);
-	for (size_t i = 0; i < ir->home_settings.count; i++)
-		if (text_holds(ir->home_settings.items[i], sought))
-			return true;
-	return false;
-}
-
-/*
- * An allow that a parameter leads into a home could have been aimed by a command. And a profile
- * opens a settings file only for the sake of the real home: here its copy serves.
- */
-static void drop_allows(struct arena *arena, struct policy *policy, const char *homes)
+/* An allow that a parameter leads into a home could have been aimed by a command. */
+static void drop_allows_in_homes(struct policy *policy, const char *homes)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		const struct rule *source = rule->source;
-		bool aimed = source->anchor > ANCHOR_HOME && path_within(rule->path, homes);
-		bool copied = source->anchor == ANCHOR_HOME && rule->type == ENTRY_OTHER &&
-			      rule_profile(source) && is_filtered(policy->ir, source, arena);
-		if (rule_is_denial(rule->kind) || !(aimed || copied))
+		if (rule_is_denial(rule->kind) || rule->source->anchor <= ANCHOR_HOME ||
+		    !path_within(rule->path, homes))
 			policy->rules[kept++] = *rule;
 	}
 	policy->rule_count = kept;
+}
+
+/* A profile opens a tool's settings for the sake of the real home. Here the filtered copy serves. */
+static void hide_original(struct arena *arena, struct policy *policy, const char *path)
+{
+	bool opened = false;
+	for (size_t i = policy->rule_count; i--;) {
+		struct bound_rule *rule = &policy->rules[i];
+		if (rule->kind != RULE_ALLOW_READ || rule->source->anchor != ANCHOR_HOME ||
+		    !path_within(path, rule->path) || !rule_profile(rule->source))
+			continue;
+		opened = true;
+		if (!strcmp(path, rule->path))
+			memmove(rule, rule + 1, (--policy->rule_count - i) * sizeof(*rule));
+	}
+	if (opened)
+		add_rule(arena, policy, RULE_DENY_READ, path, NULL, hidden_origin);
+}
+
+static void hide_originals(struct arena *arena, struct policy *policy)
+{
+	struct strings entries = policy->ir->home_settings;
+	for (size_t i = 0; i < entries.count; i++) {
+		struct strings from = member_values(arena, entries.items[i], "from");
+		for (size_t j = 0; j < from.count && text_holds(entries.items[i], "\nkeep="); j++)
+			if (text_starts_with(from.items[j], "${home}"))
+				hide_original(arena, policy,
+					      parameters_fill(arena, policy, from.items[j]));
+	}
 }
 
 static bool is_hidden_with_home(const struct policy *bound, const char *path)
@@ -180,7 +194,8 @@ static bool is_reached(const struct policy *policy, enum rule_kind kind, const c
 void bind_private_home(struct arena *arena, struct policy *policy)
 {
 	const char *own = policy->place.private_home, *homes = path_folder(arena, own);
-	drop_allows(arena, policy, homes);
+	drop_allows_in_homes(policy, homes);
+	hide_originals(arena, policy);
 	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, NULL, homes_origin);
 	struct policy bound = *policy;
 	bound.matcher = matcher_build(arena, bound.rules, bound.rule_count, bound.place.fold_case);

@@ -98,7 +98,7 @@ def test_state_lasts_for_one_project_and_profile(way_box):
     box.bare(need("git"), "init", "-q").ok()
     box.sh(DEV, "mkdir -p ~/.config/new && echo kept >~/.config/new/state").ok()
     read = "cat ~/.config/new/state"
-    for policy in ([*DEV, "--allow-env", "A"], {"extends": "dev", "limits": {"timeout": "1m"}}):
+    for policy in ([*DEV, "--allow-local-port", "9"], {"extends": "dev", "limits": {"timeout": "1m"}}):
         assert box.sh(policy, read, cwd=box.mkdir("sub")).stdout == "kept\n"
     assert box.sh(DEV, read, cwd=box.mkdir("~/other")).status
     assert box.sh({"extends": "dev", "filesystem": {"homeNames": ["ci"]}}, read).status
@@ -167,7 +167,7 @@ def test_a_login_shell_keeps_the_path_and_runs_no_file_of_the_users(at, shell):
 
 
 def test_git_has_its_identities_its_files_and_its_hooks(at):
-    at.write("~/dotfiles/gitconfig", """[user]\nname = Ann "\\"A\\""\nemail = ann@home.test
+    at.write("~/dotfiles/gitconfig", """[user]\nname = Ann "\\"A\\"" B\nemail = ann@home.test
 [include]\npath = ~/dotfiles/more\n[includeIf "gitdir:~/src/"]\npath = ~/dotfiles/work
 [url "https://ann:hunter2@git.test/"]\ninsteadOf = g:\n[http]\nextraHeader = Bearer hunter2\n""")
     at.path("~/.gitconfig").symlink_to("dotfiles/gitconfig")
@@ -178,7 +178,7 @@ def test_git_has_its_identities_its_files_and_its_hooks(at):
     at.bare(need("git"), "init", "-q").ok()
     result = at.sh(DEV, "git commit -q --allow-empty -m m; git log --format='%an %ae'; git status -s; "
                         "git ls-remote --get-url g:a; cat ~/.gitconfig* | grep hunter2")
-    assert result.stdout == 'Ann "A" ann@work.test\n?? hooked\nhttps://git.test/a\n'
+    assert result.stdout == 'Ann "A" B ann@work.test\n?? hooked\nhttps://git.test/a\n'
     assert at.sh([*DEV, "--allow-write", "~"], f"touch {at.home}/hooks/post-commit").status
 
 
@@ -327,7 +327,7 @@ def test_no_settings_are_read_through_a_link_in_the_project(at):
     at.write("~/.gitconfig", f"[core]\nexcludesFile = {at.work}/ignore\n")
     at.write("~/notes", "private")
     at.sh(DEV, f"ln -s {at.home}/notes ignore").ok()
-    assert "private" not in at.sh(DEV, "cat ~/.gitconfig*").ok().stdout
+    assert "private" not in at.sh(DEV, "cat ~/.gitconfig*").stdout
 
 
 def test_racing_and_killed_launches_leave_a_whole_home(at):
