@@ -5,6 +5,7 @@
 #include "compiler/values.h"
 #include "policy/network.h"
 #include "policy/citation.h"
+#include "policy/indirect.h"
 #include "policy/matcher.h"
 
 enum shape {
@@ -70,13 +71,10 @@ static void add_read_access(struct text *out, const struct policy *policy)
 static struct strings read_symlinks(struct arena *arena, const struct policy *policy)
 {
 	const struct place *place = &policy->place;
-	const char *anchors[] = {
-		[ANCHOR_ROOT] = "/", [ANCHOR_CWD] = place->cwd, [ANCHOR_HOME] = place->home
-	};
 	struct strings links = { 0 };
 	for (size_t i = 0; place->look && i < policy->ir->rule_count; i++) {
 		const struct rule *rule = &policy->ir->rules[i];
-		const char *anchor = rule->anchor <= ANCHOR_HOME ? anchors[rule->anchor] : NULL;
+		const char *anchor = anchor_folder(arena, place, rule);
 		if (rule->kind != RULE_ALLOW_READ || !anchor || !*rule->path)
 			continue;
 		const char *path = place->windows && rule->anchor == ANCHOR_ROOT

@@ -71,7 +71,7 @@ static bool is_names(const char *text)
 static void get_rule(struct reader *in, struct rule *rule)
 {
 	rule->kind = (enum rule_kind)get_number(in, PATH_KEY_COUNT - 1);
-	rule->anchor = (enum anchor)get_number(in, ANCHOR_PRIVATE);
+	rule->anchor = (enum anchor)get_number(in, ANCHOR_PROJECT);
 	uint32_t flags = get_number(in, RULE_FLAGS_KNOWN);
 	rule->glob = flags & RULE_FLAG_GLOB;
 	rule->path = get_string(in);

@@ -97,11 +97,28 @@ static bool follow_path(struct binder *binder, struct pending pending, const cha
 	return true;
 }
 
+/* A denial also holds in the work trees further out, or a new .git would lift it for the next run. */
+static bool follow_in_project(struct binder *binder, struct pending pending,
+			      struct failure *failure)
+{
+	const struct rule *rule = pending.rule;
+	const char *top = project_top(binder->arena, &binder->policy->place);
+	struct strings trees = enclosing_work_trees(binder->arena, &binder->policy->place);
+	for (size_t i = 1; rule_is_denial(rule->kind) && i < trees.count; i++)
+		if ((rule->pattern ||
+		     !path_within(top, path_join(binder->arena, trees.items[i], rule->path))) &&
+		    !follow_path(binder, pending, trees.items[i], rule->path, failure))
+			return false;
+	return follow_path(binder, pending, top, rule->path, failure);
+}
+
 static bool follow_rule(struct binder *binder, const struct rule *rule, enum rule_role role,
 			struct failure *failure)
 {
 	const struct place *place = &binder->policy->place;
 	struct pending pending = { .rule = rule, .role = role };
+	if (rule->anchor == ANCHOR_PROJECT)
+		return follow_in_project(binder, pending, failure);
 	const char *base = rule->anchor == ANCHOR_CWD     ? place->cwd
 			   : rule->anchor == ANCHOR_HOME  ? place->home
 			   : rule->anchor == ANCHOR_CACHE ? place->cache
@@ -144,7 +161,8 @@ static struct policy earlier_writes(const struct binder *binder)
 				      &before);
 		}
 		const struct rule *rule = pending->rule;
-		bool is_start = rule->anchor == ANCHOR_CWD && !*rule->path;
+		bool is_start = (rule->anchor == ANCHOR_CWD || rule->anchor == ANCHOR_PROJECT) &&
+				!*rule->path;
 		for (size_t j = 0; is_start && rule->kind == RULE_ALLOW_WRITE && j < trees.count;
 		     j++)
 			bind_resolved(binder->arena, &earlier, rule, pending->role,

@@ -1,6 +1,7 @@
 #include "policy/indirect.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -8,16 +9,28 @@
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
+enum { STICKY = 01000 };
+
 static bool is_work_tree(struct arena *arena, const struct place *place, const char *folder)
 {
 	return place->look(arena, path_join(arena, folder, ".git")).type != ENTRY_MISSING;
 }
 
+/* As git does, this passes over what another user may have put above the starting directory. */
+static bool is_foreign(struct arena *arena, const struct place *place, const char *tree)
+{
+	struct stat start, top, git;
+	return !stat(place->cwd, &start) && !stat(tree, &top) &&
+	       !stat(path_join(arena, tree, ".git"), &git) &&
+	       (top.st_dev != start.st_dev || (top.st_mode & STICKY) ||
+		(git.st_uid != start.st_uid && git.st_uid != top.st_uid));
+}
+
 struct strings enclosing_work_trees(struct arena *arena, const struct place *place)
 {
 	struct strings trees = { 0 };
-	for (const char *tree = place->cwd;
-	     !place->windows && tree[1] && !(place->home && path_within(place->home, tree));
+	for (const char *tree = place->cwd; place->look && !place->windows && tree[1] &&
+					    !(place->home && path_within(place->home, tree));
 	     tree = path_folder(arena, tree))
 		if (is_work_tree(arena, place, tree))
 			strings_add(arena, &trees, tree);
@@ -27,7 +40,35 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 const char *project_top(struct arena *arena, const struct place *place)
 {
 	struct strings trees = enclosing_work_trees(arena, place);
+	return trees.count && !is_foreign(arena, place, trees.items[0]) ? trees.items[0]
+									: place->cwd;
+}
+
+const char *outermost_top(struct arena *arena, const struct place *place)
+{
+	struct strings trees = enclosing_work_trees(arena, place);
 	return trees.count ? trees.items[trees.count - 1] : place->cwd;
+}
+
+static bool starts_in_project(const struct rule *rule)
+{
+	return rule->anchor == ANCHOR_CWD || rule->anchor == ANCHOR_PROJECT;
+}
+
+/* The others start where a variable says, or in a folder of landstrip's. */
+static bool has_plain_anchor(const struct rule *rule)
+{
+	return rule->anchor <= ANCHOR_HOME || rule->anchor == ANCHOR_PROJECT;
+}
+
+const char *anchor_folder(struct arena *arena, const struct place *place, const struct rule *rule)
+{
+	const char *folders[] = {
+		[ANCHOR_ROOT] = "/", [ANCHOR_CWD] = place->cwd, [ANCHOR_HOME] = place->home
+	};
+	return rule->anchor == ANCHOR_PROJECT ? project_top(arena, place)
+	       : has_plain_anchor(rule)       ? folders[rule->anchor]
+					      : NULL;
 }
 
 /*
@@ -96,7 +137,7 @@ bool crosses_project_link(struct arena *arena, const struct place *place,
 					  .crossings = &where->crossings[i],
 					  .crossing_count = 1 };
 		if (doubtful_link(arena, place, &one) &&
-		    paths_overlap(project_top(arena, place),
+		    paths_overlap(outermost_top(arena, place),
 				  path_folder(arena, one.crossings->link)))
 			return true;
 	}
@@ -116,11 +157,11 @@ bool allow_is_indirect(struct arena *arena, const struct place *place, const str
 {
 	if (rule_is_denial(rule->kind) || rule->kind == RULE_DENY_WRITE_EXCEPT)
 		return false;
-	if (rule->anchor > ANCHOR_HOME || (rule->anchor == ANCHOR_CWD && !*rule->path))
+	if (!has_plain_anchor(rule) || (starts_in_project(rule) && !*rule->path))
 		return true;
 	/* A login that the policy names in full may be linked from any depth of a dot folder. */
 	const char *link = doubtful_link(arena, place, where);
-	return link && (rule->anchor == ANCHOR_CWD || !path_is_in(link, place->home) ||
+	return link && (starts_in_project(rule) || !path_is_in(link, place->home) ||
 			link[strlen(place->home) + 1] != '.');
 }
 
@@ -152,7 +193,7 @@ static const struct bound_rule *secret_at(const struct policy *direct, const str
 	if (read.allowed || allow->anchor == ANCHOR_CACHE)
 		return NULL;
 	/* To hide a folder of projects and reopen the one at hand is a policy's own affair. */
-	if (allow->anchor <= ANCHOR_HOME)
+	if (has_plain_anchor(allow))
 		return hidden && rule_profile(hidden->source) ? hidden : NULL;
 	if (hidden && !hides_all_of_home(direct, hidden))
 		return hidden;
@@ -167,7 +208,7 @@ const char *indirect_objection(struct arena *arena, const struct policy *direct,
 	if (secret)
 		return arena_printf(arena, "does not open what %s hides", rule_text(arena, secret));
 	const char *link =
-		rule->anchor <= ANCHOR_HOME ? NULL : doubtful_link(arena, &direct->place, where);
+		has_plain_anchor(rule) ? NULL : doubtful_link(arena, &direct->place, where);
 	return link ? arena_printf(arena, NOT_FOLLOWED, link) : NULL;
 }
 

@@ -11,13 +11,17 @@
 #define NOT_FOLLOWED                                                                               \
 	"is not followed through the symlink %s, which a confined command could have made"
 
-/* The git work trees that hold the starting directory, and do not hold home. */
+/* The git work trees that hold the starting directory, nearest first, and do not hold home. */
 struct strings enclosing_work_trees(struct arena *arena, const struct place *place);
 /*
- * The outermost of them, or else the starting directory. A command cannot change that by making or
- * removing a .git within it.
+ * The nearest of them, or else the starting directory. A command can narrow that by making a .git,
+ * so what must stay hidden from its next run is looked for in outermost_top().
  */
 const char *project_top(struct arena *arena, const struct place *place);
+/* The last of them, or else the starting directory. No .git within it changes that. */
+const char *outermost_top(struct arena *arena, const struct place *place);
+/* The folder that the rule's path starts in. NULL for a variable, or a place that is not known. */
+const char *anchor_folder(struct arena *arena, const struct place *place, const struct rule *rule);
 /* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */
 const char *doubtful_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where);

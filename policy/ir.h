@@ -37,6 +37,7 @@ enum anchor {
 	ANCHOR_PATH,     /* each folder on PATH */
 	ANCHOR_VARIABLE, /* the path's first name is that of a variable */
 	ANCHOR_PRIVATE,  /* the private home */
+	ANCHOR_PROJECT,  /* the work tree that holds the starting directory */
 	ANCHOR_TEMP,     /* only in the values of variables, since it is made after binding */
 };
 

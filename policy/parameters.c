@@ -5,6 +5,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "policy/environment.h"
+#include "policy/indirect.h"
 #include "policy/private_home.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -22,7 +23,8 @@ struct parameter parameter_at(struct arena *arena, const char *text)
 	static const char *const names[] = {
 		[ANCHOR_CWD] = "${start}",           [ANCHOR_HOME] = "${home}",
 		[ANCHOR_CACHE] = "${cache}",         [ANCHOR_PATH] = "${path}",
-		[ANCHOR_PRIVATE] = "${privateHome}", [ANCHOR_TEMP] = "${temp}"
+		[ANCHOR_PRIVATE] = "${privateHome}", [ANCHOR_TEMP] = "${temp}",
+		[ANCHOR_PROJECT] = "${project}"
 	};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (names[i] && after(text, names[i]))
@@ -125,6 +127,8 @@ static const char *value_of(struct arena *arena, const struct policy *policy,
 	switch (parameter.anchor) {
 	case ANCHOR_CWD:
 		return place->cwd;
+	case ANCHOR_PROJECT:
+		return project_top(arena, place);
 	case ANCHOR_HOME:
 		return place->home;
 	case ANCHOR_CACHE:

@@ -1,6 +1,6 @@
 /*
  * The parameters by which a policy names places without spelling them, so that its artifact can
- * move: ${start}, ${home}, ${privateHome}, ${cache}, ${path}, ${temp} and ${env:NAME}.
+ * move: ${start}, ${project}, ${home}, ${privateHome}, ${cache}, ${path}, ${temp} and ${env:NAME}.
  */
 #ifndef LANDSTRIP_POLICY_PARAMETERS_H
 #define LANDSTRIP_POLICY_PARAMETERS_H

@@ -95,7 +95,7 @@ static void drop_allows_in_homes(struct policy *policy, const char *homes)
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule_is_denial(rule->kind) || rule->source->anchor <= ANCHOR_HOME ||
-		    !path_within(rule->path, homes))
+		    rule->source->anchor == ANCHOR_PROJECT || !path_within(rule->path, homes))
 			policy->rules[kept++] = *rule;
 	}
 	policy->rule_count = kept;

@@ -131,7 +131,7 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 	policy->temp_owners = could_be_misled(policy, &temp) ? NULL : temp.path;
 	/* A run that adds temp owners settles its project first, since its command could make a .git. */
 	if (policy->ir->allow_own_temp_files)
-		policy->temp_project = project_top(arena, place);
+		policy->temp_project = outermost_top(arena, place);
 }
 
 /* Such a rule exists only where a write root could hold the folder. */

@@ -1,14 +1,14 @@
-# Writes to the starting folder, but not to what editors, shells and agents run later.
+# Writes to the project, but not to what editors, shells and agents run later.
 filesystem:
   # In home or above it, "the starting folder" would take in every start-up file.
   requireProjectFolder: true
-  allowWrite: [.]
+  allowWrite: ["${project}"]
   # Git works, but no hook or setting that runs code can be planted.
   guardGit: true
   # The JVM and many scripts name /tmp, whatever TMPDIR says.
   allowOwnTempFiles: true
   # This matters where another layer hides home.
-  allowRead: [.]
+  allowRead: ["${project}"]
   denyWrite:
     # Shells and version managers run these on entering the folder.
     - .envrc

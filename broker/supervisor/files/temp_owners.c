@@ -41,7 +41,7 @@ static const char *name_for(struct arena *arena, const char *path, const struct 
 static const char *target_for(struct arena *arena, const struct policy *policy, const char *path)
 {
 	const char *project =
-		policy->temp_project ? policy->temp_project : project_top(arena, &policy->place);
+		policy->temp_project ? policy->temp_project : outermost_top(arena, &policy->place);
 	return arena_printf(arena, "%s%s",
 			    digest_of(arena, project, strlen(project), PROJECT_DIGITS), path);
 }

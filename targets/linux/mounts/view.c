@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/linux/listing.h"
+#include "policy/indirect.h"
 #include "targets/linux/mounts/planner.h"
 
 enum view { VIEW_NOTHING, VIEW_HIDDEN, VIEW_READ_ONLY, VIEW_WRITABLE };
@@ -222,12 +223,9 @@ static void supply_ways_in(struct mounts_planner *planner)
 	const struct place *place = &policy->place;
 	for (size_t i = 0; i < policy->ir->rule_count; i++) {
 		const struct rule *rule = &policy->ir->rules[i];
-		if (!rule_is_denial(rule->kind) && rule->anchor <= ANCHOR_HOME)
-			supply_links(planner,
-				     rule->anchor == ANCHOR_CWD    ? place->cwd
-				     : rule->anchor == ANCHOR_HOME ? place->home
-								   : "/",
-				     rule->path);
+		const char *base = anchor_folder(planner->arena, place, rule);
+		if (!rule_is_denial(rule->kind) && base)
+			supply_links(planner, base, rule->path);
 	}
 	if (place->program)
 		supply_links(planner, place->program[0] == '/' ? "/" : place->cwd, place->program);
