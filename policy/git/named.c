@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "policy/git/survey.h"
+#include "policy/secret.h"
 #include "policy/spelling.h"
 
 /* None ranks as a glob, so that denyWriteExcept lifts none. */
@@ -127,21 +128,12 @@ void survey_protect_settings(struct git_survey *survey, const struct git_setting
 	}
 }
 
-static bool has_password(const char *address)
+static bool holds_secret(const struct git_survey *survey, const char *file)
 {
-	const char *host = address ? strstr(address, "://") : NULL;
-	return host && !strstr(address, "ssh://") &&
-	       memchr(host, '@', strlen("://") + strcspn(host + strlen("://"), "/"));
-}
-
-static bool holds_secret(const struct git_settings *settings, const char *file)
-{
-	static const char keys[] = "*header *token *password *pass *secret *apikey";
-	for (size_t i = 0; i < settings->count; i++) {
-		const struct git_setting *setting = &settings->items[i];
-		bool secret = has_password(setting->key) || has_password(setting->value) ||
-			      words_match(keys, setting->key, git_key_is);
-		if (secret && !strcmp(setting->file, file))
+	for (size_t i = 0; i < survey->user.count; i++) {
+		const struct git_setting *setting = &survey->user.items[i];
+		if (!strcmp(setting->file, file) &&
+		    setting_is_secret(survey->arena, setting->key, setting->value))
 			return true;
 	}
 	return false;
@@ -157,7 +149,7 @@ static void keep_readable(struct git_survey *survey, const char *file, bool warn
 	if (verdict.allowed)
 		return;
 	bool by_mode = rule_is_from_mode(verdict.rule);
-	if (by_mode && !holds_secret(&survey->user, file))
+	if (by_mode && !holds_secret(survey, file))
 		survey_add(survey, RULE_ALLOW_READ, file);
 	else if (warns)
 		strings_add(survey->arena, &survey->warnings,

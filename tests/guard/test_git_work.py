@@ -133,7 +133,7 @@ def test_workspace_only_reads_the_users_settings(user_repo):
 
 @pytest.mark.parametrize("settings, flags, why", [
     ("[http]extraHeader=Authorization: s3cret", [], "seems to hold a secret"),
-    ('[url "https://s3cret@example.com/"]insteadOf=x', [], "seems to hold a secret"),
+    ('[url "https://me:s3cret@example.com/"]insteadOf=x', [], "seems to hold a secret"),
     ("#s3cret", ["--deny-read", "~/.gitconfig"], "the policy hides"),
 ])
 def test_workspace_only_says_why_it_hides_the_users_settings(repo, settings, flags, why):

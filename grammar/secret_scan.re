@@ -1,0 +1,198 @@
+#include "grammar/secret_scan.h"
+
+#include <stddef.h>
+#include <string.h>
+
+/* re2c declares the tags of all blocks in each. */
+#define TAG(name) __attribute__((unused)) const unsigned char *name = NULL;
+
+/*!re2c
+	re2c:define:YYCTYPE = "unsigned char";
+	re2c:define:YYCURSOR = cursor;
+	re2c:define:YYMARKER = marker;
+	re2c:yyfill:enable = 0;
+	re2c:tags = 1;
+
+	end    = "\x00";
+	blank  = [ \t];
+	quote  = ["'`];
+	alnum  = [a-zA-Z0-9];
+	letter = [a-zA-Z0-9_-];
+	solid  = [^\x00-\x20"'`<>];
+
+	// What each issuer's tokens start with.
+	short_label = "gh" [pousr] "_" | "npm_" | "hf_" | "gsk_" | "xai-" | "sk-" | "shpat_" | "dop_v1_";
+	long_label  = "github_pat_" | "gl" ("pat" | "dt" | "rt" | "ptt") "-" | "xox" [abeprs] "-"
+		| "xapp-" | "sk-" ("ant" | "proj" | "or" | "svcacct" | "admin") "-" | "whsec_"
+		| [sr] "k_" ("live" | "test") "_" | "sb_secret_" | "pypi-AgE" | "AIza" | "GOCSPX-"
+		| "ya29." | "hvs." | "AGE-SECRET-KEY-1";
+	scheme      = ('basic' | 'bearer' | 'token') " "+;
+*/
+
+static struct extent extent_of(const unsigned char *start, const unsigned char *end)
+{
+	return (struct extent){ (const char *)start, (const char *)end };
+}
+
+static enum name_word meaning_of(const char *word)
+{
+	const unsigned char *cursor = (const unsigned char *)word, *marker = cursor;
+	/*!re2c
+	any = [a-zA-Z]*;
+
+	any ('password' | 'passwd' | 'passphrase' | 'secret') 's'? end { return WORD_PASSWORD; }
+	(any ('token' | 'credential') | 'key' | 'cred' | 'salt' | 'pepper' | 'mnemonic'
+		| any ('api' | 'access' | 'secret' | 'private' | 'master' | 'account') 'key') 's'? end {
+		return WORD_KEY;
+	}
+	('authorization' | 'extraheader' | 'jwt') end { return WORD_KEY; }
+	('smtp'? 'pass' | 'pwd' | 'pw' | 'pat' | 'auth' | 'ident' | 'sig' | 'signature') end { return WORD_LAST; }
+	('dsn' | 'webhook') end { return WORD_ADDRESS; }
+	('public' | 'publishable' | 'site' | 'cache' | 'sort' | 'primary' | 'partition' | 'host') end {
+		return WORD_PUBLIC;
+	}
+	('url' | 'uri' | 'endpoint' | 'port' | 'domain' | 'region' | 'file' | 'path' | 'dir'
+		| 'helper' | 'provider' | 'providers' | 'store' | 'backend' | 'driver' | 'type' | 'mode'
+		| 'method' | 'algorithm' | 'alg' | 'issuer' | 'audience' | 'name' | 'user' | 'username'
+		| 'prefix' | 'ttl' | 'expiry' | 'expiration' | 'expires' | 'in' | 'lifetime' | 'timeout'
+		| 'time' | 'age' | 'length' | 'size' | 'limit' | 'count' | 'rounds' | 'bindings') end {
+		return WORD_SETTING;
+	}
+	* { return WORD_PLAIN; }
+	*/
+}
+
+enum name_word scan_name_word(const char **name)
+{
+	for (const unsigned char *cursor = (const unsigned char *)*name;;) {
+		const unsigned char *start = cursor;
+		char word[64] = "";
+		/*!re2c
+		end { return WORD_NONE; }
+		[A-Z]+ | [A-Z]* [a-z]+ {
+			size_t length = (size_t)(cursor - start);
+			length = length < sizeof(word) ? length : sizeof(word) - 1;
+			*name = (const char *)cursor;
+			return meaning_of(memcpy(word, cursor - length, length));
+		}
+		* { continue; }
+		*/
+	}
+}
+
+enum value_form scan_value_form(const char *value)
+{
+	const unsigned char *cursor = (const unsigned char *)value, *marker = cursor;
+	/*!re2c
+	reference = "${" [a-zA-Z0-9_.]+ [?-]? "}" | "$" [A-Z]+ ("_" [A-Z0-9]+)+;
+	switch    = 'true' | 'false' | 'yes' | 'no' | 'on' | 'off' | 'null' | 'none' | [01];
+
+	(scheme? reference | switch | [{[] | ("." | ".." | "~") "/" [a-zA-Z0-9_./-]+)? end {
+		return VALUE_SETTING;
+	}
+	[0-9]{1,7} [smhdkKM]? end { return VALUE_NUMBER; }
+	[a-z] [a-z0-9+]* "://"    { return VALUE_ADDRESS; }
+	*                         { return VALUE_OTHER; }
+	*/
+}
+
+bool scan_assignment(const char *line, struct extent *name, const char **value, bool *commented)
+{
+	const unsigned char *cursor = (const unsigned char *)line, *marker = cursor, *mark, *from, *to;
+	/*!stags:re2c format = "TAG(@@)"; */
+	/*!re2c
+	start = "\xef\xbb\xbf"? blank* ("[" [^\]\n\x00]* "]" blank*)?;
+	plain = [a-zA-Z0-9_.@/-]+;
+	// npm puts a registry before the name.
+	named = ("//" (solid \ [=])* ":")? plain;
+
+	start (@mark [#;]+ blank*)? (('export' | 'set') blank+ | '$env:')? quote? @from named @to quote?
+		(blank* "=" blank* | ":" blank+ | blank+ ["]) {
+		*name = extent_of(from, to);
+		*value = (const char *)cursor - (cursor[-1] == '"');
+		*commented = mark;
+		return true;
+	}
+	* { return false; }
+	*/
+}
+
+static struct sighting sight(const char **at, const unsigned char *rest, enum sighting_kind kind,
+			     struct extent name, struct extent value)
+{
+	*at = (const char *)rest;
+	return (struct sighting){ kind, name, value };
+}
+
+struct sighting scan_sighting(const char **at)
+{
+	for (const unsigned char *cursor = (const unsigned char *)*at;;) {
+		const unsigned char *start = cursor, *marker = cursor, *a, *b, *c, *d;
+		struct extent none = extent_of(start, start);
+		/*!stags:re2c format = "TAG(@@)"; */
+		/*!re2c
+		token = short_label alnum{30,} letter* | long_label letter{16,}
+			| ("AKIA" | "ASIA") [A-Z0-9]{16} | "SG." letter{16,} "." letter{16,}
+			| "eyJ" letter{8,} ".eyJ" letter+ "." letter+;
+		user  = solid \ [/:?#[];
+		// People leave "@" and "/" in a password as they are. A port is no password.
+		inner = solid \ [/@];
+		pass  = (solid \ [/])* | [0-9]* (inner \ [0-9]) (inner | "/" inner)*;
+
+		end | "\n" { return sight(at, start, SIGHTED_END, none, none); }
+		token      { return sight(at, cursor, SIGHTED_TOKEN, none, extent_of(start, cursor)); }
+		"-----BEGIN " [A-Z0-9 ]* "PRIVATE KEY" " BLOCK"? "-----" {
+			return sight(at, cursor, SIGHTED_PRIVATE_KEY, none, none);
+		}
+		"://" @a user* @b ":" @c pass @d "@" {
+			return sight(at, cursor, SIGHTED_LOGIN, extent_of(a, b), extent_of(c, d));
+		}
+		"://" @a user+ @b "@" {
+			return sight(at, cursor, SIGHTED_LOGIN, extent_of(a, b), extent_of(b, b));
+		}
+		@a 'authorization' @b ":" blank* @c {
+			d = c + strcspn((const char *)c, "\"'\r\n");
+			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		@a letter+ @b ("'"? "=" | "\\"? ["] blank* ":" blank*) "\\"? ["'] @c {
+			d = c + strcspn((const char *)c, c[-1] == '"' ? "\"\n" : "'\n");
+			d -= d > c && d[-1] == '\\';
+			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		@a letter+ @b "'"? "=" @c {
+			d = c + strcspn((const char *)c, "&; \t\"'\r\n");
+			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		"<" @a [a-zA-Z0-9_.-]+ @b ">" @c {
+			d = c + strcspn((const char *)c, "<\r\n");
+			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		// LS_COLORS has entries such as "*.key=".
+		"*."? letter+ { continue; }
+		*             { continue; }
+		*/
+	}
+}
+
+struct extent scan_key_body(const char **at)
+{
+	for (const unsigned char *cursor = (const unsigned char *)*at;;) {
+		const unsigned char *start = cursor, *marker = cursor;
+		/*!re2c
+		[a-zA-Z0-9+/]+ { *at = (const char *)cursor; return extent_of(start, cursor); }
+		[ \t\r\n#=:,.()-] | "\\"+ [rn]? { continue; }
+		"-----" { *at = (const char *)start; return extent_of(start, start); }
+		* { *at = (const char *)start; return extent_of(start, start); }
+		*/
+	}
+}
+
+const char *scan_secret_label(const char *value)
+{
+	const unsigned char *cursor = (const unsigned char *)value, *marker = cursor;
+	/*!re2c
+	('authorization:' blank*)? scheme? (short_label | long_label | "AKIA" | "ASIA" | "base64:")? {
+		return (const char *)cursor;
+	}
+	*/
+}
