@@ -13,6 +13,7 @@ struct entry {
 	bool fixed; /* a link that this user could not have made, whatever the policy says */
 };
 
+struct busy_ports;
 struct folder_listing;
 struct policy;
 
@@ -62,6 +63,8 @@ struct place {
 	/* Linux only: who made the entry of /tmp or /var/tmp that is there, by the temp owners. */
 	enum maker (*temp_maker)(struct arena *arena, const struct policy *policy,
 				 const char *path);
+	/* macOS only: as in base/macos/ports.h. If this is NULL, no port is in use. */
+	struct busy_ports *(*busy_ports)(struct arena *arena);
 	/* Windows only, with `look`. A missing or closed folder is empty; other errors are false. */
 	bool (*list)(struct arena *arena, const char *folder, struct listing *listing);
 };

@@ -16,6 +16,9 @@ filesystem:
     - ~/.config/mise
     - ${env:CONDA_PREFIX}
     - ${env:HOMEBREW_PREFIX}
+network:
+  # On macOS, uv and other Rust programs panic if they cannot ask this service for the proxy settings.
+  allowMachLookup: [com.apple.SystemConfiguration.configd]
 environment:
   setExpanded:
     # Most tools keep their caches under this.

@@ -22,6 +22,8 @@ int sandbox_init_with_parameters(const char *profile, uint64_t flags,
 				 const char *const parameters[], char **error);
 void sandbox_free_error(char *error);
 
+int sysctlbyname(const char *name, void *value, size_t *size, void *new_value, size_t new_size);
+
 ssize_t getxattr(const char *path, const char *name, void *value, size_t size, uint32_t position,
 		 int options);
 

@@ -77,8 +77,9 @@ static char **tool_variables(struct arena *arena, const struct policy *policy, c
 	struct environment added = { 0 };
 	if (policy->place.private_temp)
 		add_temp(arena, &policy->place, &added.set);
-	if (!network->allow_all && (network->allow_local_binding || network->local_ports.count ||
-				    network->http_proxy_port || network->socks_proxy_port))
+	if (!network->allow_all &&
+	    (network->allow_local_binding || network->allow_own_sockets ||
+	     network->local_ports.count || network->http_proxy_port || network->socks_proxy_port))
 		add_java(arena, envp, &added.set);
 	return environment_apply(arena, &added, envp, NULL, false);
 }

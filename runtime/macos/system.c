@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macos/libsystem.h"
+#include "base/macos/ports.h"
 #include "runtime/posix/posix.h"
 
 enum { LARGEST_POLICY = 8 * 1024 * 1024 };
@@ -17,6 +18,7 @@ bool system_place(struct arena *arena, struct place *place, struct failure *fail
 	if (!posix_place(arena, place, failure))
 		return false;
 	place->fold_case = true;
+	place->busy_ports = busy_ports_find;
 	return true;
 }
 

@@ -152,6 +152,15 @@ static bool add_wildcards(struct text *out, struct strings names, struct failure
 	return true;
 }
 
+/*
+ * Chromium and its crash handler reach their children through names that hold their own process id.
+ * A browser outside answers such a name only to the children that it started.
+ */
+static const char own_services[] =
+	"(allow mach-register mach-lookup\n"
+	"  (global-name-regex \"^[A-Za-z0-9.-]*[.]MachPortRendezvousServer[.][0-9]+$\")\n"
+	"  (global-name-prefix \"org.chromium.crashpad.child_port_handshake.\"))\n";
+
 /* The Mach services that a policy opens beyond the baseline. */
 static bool add_services(struct text *out, const struct ir *ir, struct failure *failure)
 {
@@ -161,6 +170,8 @@ static bool add_services(struct text *out, const struct ir *ir, struct failure *
 	for (size_t i = 0; i < names.count; i++)
 		if (!strchr(names.items[i], '*'))
 			allow_service(out, "global-name", names.items[i]);
+	if (ir->network.allow_own_sockets)
+		text_add(out, own_services);
 	if (ir->allow_trust_service)
 		allow_service(out, "global-name", "com.apple.trustd.agent");
 	return true;

@@ -61,6 +61,7 @@ struct strings sbpl_except(struct sbpl *sbpl, struct strings filters, struct str
 void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters);
 
 /* The parts of a profile, in the order that they need. */
+bool sbpl_add_loopback(struct sbpl *sbpl, struct failure *failure);
 void sbpl_add_sockets(struct sbpl *sbpl);
 void sbpl_add_writes(struct sbpl *sbpl);
 void sbpl_add_reads(struct sbpl *sbpl);

@@ -45,19 +45,8 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 	return true;
 }
 
-/* These are no part of the artifact's profile, since a run's own proxy replaces them. */
-static void add_proxy_ports(struct text *out, const struct network *network)
-{
-	const uint16_t ports[] = { network->http_proxy_port, network->socks_proxy_port };
-	for (size_t i = 0; i < COUNT_OF(ports); i++)
-		if (ports[i] && !network->allow_all && !network->allow_local_binding)
-			text_printf(out, "(allow network-outbound (remote tcp \"localhost:%u\"))\n",
-				    ports[i]);
-}
-
 static void add_general_gaps(struct sbpl *sbpl)
 {
-	const struct network *network = &sbpl->policy->ir->network;
 	if (sbpl->policy->ir->allow_own_temp_files)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
 	if (sbpl->policy->git)
@@ -69,14 +58,6 @@ static void add_general_gaps(struct sbpl *sbpl)
 				 "Seatbelt cannot match one character outside printable ASCII, so "
 				 "with %s such names are denied when in doubt",
 				 rule_text(sbpl->arena, sbpl->approximated)));
-	if (network->allow_own_sockets && !network->allow_all)
-		gaps_add(sbpl->arena, &sbpl->gaps, true,
-			 "Seatbelt cannot tell whose a socket is, so allowOwnSockets grants "
-			 "nothing; a server needs allowLocalBinding or allowUnixSockets");
-	if (network->allow_local_binding && !network->allow_all)
-		gaps_add(sbpl->arena, &sbpl->gaps, true,
-			 "to Seatbelt, loopback is any address of this machine, so "
-			 "allowLocalBinding may let other hosts connect");
 }
 
 /*
@@ -98,7 +79,8 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	struct strings parameters = sbpl_anchor(&sbpl);
 	text_add_bytes(&sbpl.out, compiled.data, compiled.size);
 	text_add(&sbpl.out, "\n; Added at launch.\n");
-	add_proxy_ports(&sbpl.out, &policy->ir->network);
+	if (!sbpl_add_loopback(&sbpl, failure))
+		return false;
 	sbpl_add_sockets(&sbpl);
 	sbpl_add_writes(&sbpl);
 	sbpl_add_reads(&sbpl);

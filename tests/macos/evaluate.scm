@@ -12,9 +12,10 @@
   '(default file-clone file-ioctl file-link file-map-executable file-read* file-read-data
     file-read-metadata file-read-xattr file-write* file-write-create file-write-data
     file-write-mode file-write-unlink file-write-xattr iokit-open ipc-posix-sem ipc-posix-shm
-    ipc-posix-shm-read-data mach-lookup network-bind network-inbound network-outbound process-exec
-    process-fork process-info* pseudo-tty signal sysctl-read sysctl-write system-socket))
-(define constants '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET ip same-sandbox tcp unix-socket))
+    ipc-posix-shm-read-data mach-lookup mach-register network-bind network-inbound network-outbound
+    process-exec process-fork process-info* pseudo-tty signal sysctl-read sysctl-write
+    system-socket))
+(define constants '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET ip same-sandbox tcp udp unix-socket))
 ;; Filters that compare one value with the subject.
 (define plain-filters
   '(control-name extension global-name ioctl-command iokit-registry-entry-class ipc-posix-name
@@ -63,7 +64,7 @@
   (lambda (kind subject)
     (match protocol
       ('unix-socket (and (eq? kind 'SOCKET) (where kind subject)))
-      ('tcp (and (eq? kind 'tcp) (address-matches? where subject)))
+      ((or 'tcp 'udp) (and (eq? kind protocol) (address-matches? where subject)))
       ('ip (and (memq kind '(tcp udp)) (address-matches? where subject))))))
 
 (define (combination test)
@@ -86,6 +87,7 @@
     (defined? . ,(lambda (name) (assq name bindings)))
     (literal . ,literal) (path-literal . ,literal) (subpath . ,subpath)
     (regex . ,regex) (path-regex . ,regex)
+    (global-name-regex . ,(lambda (text) (lambda (kind subject) (string-match text subject))))
     (local . ,address) (remote . ,address)
     (param . ,(lambda (name) (assoc-ref parameters name)))
     (require-all . ,(combination every))

@@ -153,7 +153,7 @@ def test_what_leads_to_a_denied_path_keeps_its_name(allowed):
     ({"httpProxyPort": 80, "socksProxyPort": 81}, "ab"),
     ({"allowLocalBinding": True}, "abcde"),
     ({"allowLocalPorts": [80]}, "ad"),
-    ({"allowOwnSockets": True}, ""),
+    ({"allowOwnSockets": True}, "abcde"),
     ({"allowAllUnixSockets": True}, "h"),
     ({"allowNetwork": True}, "abcdefghi"),
 ])
@@ -214,3 +214,12 @@ def test_a_rule_that_is_split_keeps_every_path(allowed):
     paths = [f"/o/{'long' * 20}{number}" for number in range(500)]
     questions = [("file-write-data", "FILE", path) for path in [*paths, "/o/other"]]
     assert allowed(filesystem(allowWrite=paths), *questions) == [True] * 500 + [False]
+
+
+def test_chromium_can_register_its_own_names_and_no_others(allowed):
+    names = ["com.google.chrome.for.testing.MachPortRendezvousServer.596",
+             "org.chromium.crashpad.child_port_handshake.596.1.ABC",
+             "com.google.Chrome.apps.156F", "com.apple.pasteboard.1"]
+    questions = [(act, "NAME", name) for act in ("mach-register", "mach-lookup") for name in names]
+    assert allowed(network(allowOwnSockets=True), *questions) == [True, True, False, False] * 2
+    assert not any(allowed(W, *questions))

@@ -1,12 +1,17 @@
 """The macOS loader's own steps, run on Linux with a stand-in for Seatbelt that confines nothing."""
 
 import os
+import re
 import socket
+import struct
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, P, W, filesystem, network, parse_traps, wait_until
+from harness import PYTHON, P, W, filesystem, need, network, parse_traps, wait_until
+from macos.test_agreement import quoted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real thing")
 
@@ -181,3 +186,77 @@ def test_a_limit_is_a_gap_that_stops_the_launch(mac):
     assert "limits.timeout" in mac.refuses(policy, "SANDBOX_SETUP_FAILED")["message"]
     assert "limits.timeout" in mac.run(policy, "true",
                                        options=["--enforcement", "best-effort"]).ok().stderr
+
+
+def allows(mac, *questions):
+    """Guile's answers for the profile that the last launch applied."""
+    profile = mac.log.read_text()
+    given = "".join(f'("{name}" . {quoted(value)})'
+                    for name, value in re.findall(r'^; ([A-Z_]+) = "(.*)"$', profile, re.M))
+    asked = "".join(f"({act} {kind} {quoted(str(subject))})" for act, kind, subject in questions)
+    answers = subprocess.check_output(
+        [need("guile"), "--no-auto-compile", Path(__file__).with_name("evaluate.scm")],
+        input=f"({quoted(profile)} ({given}) ({asked}))", text=True)
+    return [bit == "1" for bit in answers.strip()]
+
+
+def socket_table(*ports):
+    """What XNU's pcblist_n gives for sockets of these local and remote ports."""
+    ends = struct.pack("=II16x", 24, 0x10)
+    return ends + b"".join(
+        struct.pack("=II8x", 104, 0x10) + struct.pack("!HH84x", remote, local)
+        + struct.pack("=II8x", 28, 1) + struct.pack("!HH12x", 0, 9) for local, remote in ports
+    ) + ends
+
+
+@pytest.mark.heavy
+def test_own_sockets_open_the_ports_that_are_free_at_launch(box, mac):
+    box.path("$OUT/net.inet.tcp.pcblist_n").write_bytes(
+        socket_table((5432, 0), (50000, 443), (6379, 0), (3128, 0)))
+    box.path("$OUT/net.inet.udp.pcblist_n").write_bytes(socket_table((53, 0)))
+    policy = network(allowOwnSockets=True, allowLocalPorts=[6379], httpProxyPort=3128)
+    mac.run(policy, "true", env={"FAKE_SYSCTL": box.out, "FAKE_OWN_PORT": 9222}).ok()
+    ports = [(kind, port) for kind in ("tcp", "udp")
+             for port in (9, 53, 3128, 5432, 6379, 9222, 50000)]
+
+    def closed(act):
+        answers = allows(mac, *((act, kind, f"localhost:{port}") for kind, port in ports))
+        return {port for port, allowed in zip(ports, answers) if not allowed}
+
+    outside = {("tcp", 5432), ("tcp", 9222), ("udp", 53)}
+    assert closed("network-outbound") == outside
+    assert closed("network-bind") == outside | {("tcp", 3128), ("tcp", 6379)}
+
+
+def test_no_launch_opens_loopback_without_knowing_what_listens(mac):
+    trap = mac.refuses(network(allowOwnSockets=True), "SANDBOX_SETUP_FAILED",
+                       env={"FAKE_OWN_PORT": 0})
+    assert "ports in use" in trap["message"]
+    mac.run(W, "true", env={"FAKE_OWN_PORT": 0}).ok()
+
+
+@pytest.mark.heavy
+def test_the_port_that_is_sent_a_key_cannot_be_bound(mac):
+    key = {"variable": "KEY", "upstream": "http://127.0.0.1:9", "urlVariable": "URL"}
+    mac.run(network(allowOwnSockets=True, credentials=[key]), "true", options=["--proxy"],
+            env={"KEY": "0123456789abcdef"}).ok()
+    assert allows(mac, *(("network-bind", "tcp", f"localhost:{port}") for port in (9, 10))) == [
+        False, True]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("profile", ["dev", "claude-code"])
+def test_what_the_everyday_profiles_open(box, mac, profile):
+    home = mac.cli("run", "--profile", profile, "--", "sh", "-c", "echo $HOME").ok().stdout.strip()
+    expected = {
+        ("mach-lookup", "NAME", "com.apple.SystemConfiguration.configd"): True,
+        ("mach-lookup", "NAME", "com.apple.SecurityServer"): False,
+        ("network-bind", "tcp", "localhost:3000"): True,
+        ("network-outbound", "tcp", "other:443"): False,
+        ("file-write-create", "FILE", f"{home}/.tool"): True,
+        ("file-read-data", "FILE", f"{home}/.tool"): True,
+        ("file-read-data", "FILE", box.home / "notes"): False,
+        ("file-read-data", "FILE", box.home / "Library/Keychains/login.keychain-db"): False,
+        ("file-write-create", "FILE", box.home / ".claude/.credentials.json"): profile != "dev",
+    }
+    assert dict(zip(expected, allows(mac, *expected))) == expected

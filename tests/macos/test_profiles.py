@@ -79,7 +79,7 @@ def test_an_artifact_is_the_same_from_anywhere_and_resolves_like_its_policy(box)
     (filesystem(denyRead=["?.key"]), "printable ASCII"),
     (filesystem(denyRead=["/"]), "root folder"),
     (network(allowLocalBinding=True), "other hosts"),
-    (network(allowOwnSockets=True), "grants nothing"),
+    (network(allowOwnSockets=True), "starts later"),
 ])
 def test_gaps_are_reported(box, policy, gap):
     enforcement = inspect(box, "validate", policy).ok().json["enforcement"]
