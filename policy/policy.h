@@ -38,6 +38,8 @@ struct policy {
 	const struct git_guard *git; /* NULL unless the policy guards git */
 	const char *temp_owners;     /* its real path, or NULL: see policy/state_folder.h */
 	const char *temp_project;    /* who owns the run's temp files; NULL if it may make none */
+	struct seed *seeds;          /* those that a launch has prepared: see broker/seeds.h */
+	size_t seed_count;
 	bool proxied; /* the supervisor hands lookups and connections to the run's own proxy */
 	bool git_is_guarded; /* by more than plain rules: see policy_with_git_guard */
 };

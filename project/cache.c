@@ -44,8 +44,9 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		return false;
 	if (ir->private_home)
 		home_furnish(arena, policy, launch->envp);
-	struct seed seed;
-	for (size_t next = 0; cache_next_seed(arena, policy, &next, &seed);)
-		system_seed_cache(arena, &seed);
+	cache_find_seeds(arena, policy,
+			 backend && (backend->traits & CAN_QUERY) && !site->lacking);
+	for (size_t i = 0; i < policy->seed_count; i++)
+		seed_prepare(arena, policy, &policy->seeds[i]);
 	return true;
 }

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_PROJECT_CACHE_H
 #define LANDSTRIP_PROJECT_CACHE_H
 
-#include "runtime/cache_needs.h"
+#include "project/cache_needs.h"
 #include "runtime/launch.h"
 
 /* The file, beside a project's cache, that holds the path of its starting directory. */
@@ -14,7 +14,5 @@ launch_binder project_bind;
 /* Makes the folder at this real path, and the note. On POSIX systems it follows no link. */
 bool system_make_cache(struct arena *arena, const char *cache, const char *project,
 		       struct failure *failure);
-/* A seed only saves a download, so one that fails is left out with a warning. */
-void system_seed_cache(struct arena *arena, const struct seed *seed);
 
 #endif

@@ -14,8 +14,9 @@ bool system_make_cache(struct arena *arena, const char *cache, const char *proje
 }
 
 /* No seed is ever due on Windows, where a user may have no right to make symlinks. */
-void system_seed_cache(struct arena *arena, const struct seed *seed)
+void seed_prepare(struct arena *arena, const struct policy *policy, const struct seed *seed)
 {
 	(void)arena;
+	(void)policy;
 	(void)seed;
 }

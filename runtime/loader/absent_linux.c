@@ -1,4 +1,5 @@
 /* What stands in the loader for the parts that only landstrip links. */
+#include "broker/supervisor/core/unfold.h"
 #include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/network/proxied.h"
@@ -22,4 +23,16 @@ int git_guard(struct change *change)
 bool git_settle_drafts(void)
 {
 	return true;
+}
+
+bool unfold_on_the_way(struct call_request *request, bool for_name, int folder, const char *name,
+		       const char *target)
+{
+	(void)request, (void)for_name, (void)folder, (void)name, (void)target;
+	return false;
+}
+
+void unfold_last_name(struct call_request *request, const struct found *found)
+{
+	(void)request, (void)found;
 }

@@ -34,6 +34,8 @@ static const uint16_t allowed[] = {
 	SYS_fremovexattr, NR_SETXATTRAT, NR_REMOVEXATTRAT, NR_FILE_SETATTR,
 	/* Giving it a draft of one of git's files. */
 	SYS_memfd_create,
+	/* Unfolding a seed, one run at a time. */
+	SYS_flock,
 	/* Saving them first, under --record. */
 	SYS_listxattr, SYS_getxattr, SYS_sendfile, SYS_fallocate, SYS_fsync, SYS_syncfs,
 	SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch,

@@ -11,6 +11,7 @@
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/procfs.h"
+#include "broker/supervisor/core/unfold.h"
 
 enum { MOST_LINKS = 40, DONE = 1 };
 
@@ -242,14 +243,25 @@ static int check_may_follow(const struct walk *walk, const char *name)
 											: 0;
 }
 
+static bool is_folder(int folder, const char *name)
+{
+	struct stat status;
+	return !fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && S_ISDIR(status.st_mode);
+}
+
 static int follow_text(struct walk *walk, const char *name)
 {
 	char target[PATH_MAX];
 	ssize_t length = readlinkat(walk->folder, name, target, sizeof(target) - 1);
+	/* What was a link a moment ago may be a folder now, as when a seed was unfolded. */
+	if (length < 0 && errno == EINVAL && is_folder(walk->folder, name))
+		return insert_target(walk, name);
 	if (length < 0)
 		return errno == EINVAL ? -ENOTDIR : -errno;
 	target[length] = '\0';
 	leave_own_proc(walk);
+	if (unfold_on_the_way(walk->request, walk->how & FIND_PARENT, walk->folder, name, target))
+		return insert_target(walk, name);
 	int error = check_may_follow(walk, name);
 	return error ? error : insert_target(walk, target);
 }
@@ -397,6 +409,8 @@ int find_path(struct call_request *request, int folder, const char *path, unsign
 		result = step(&walk);
 	leave_own_proc(&walk);
 	fd_close(&walk.owned);
+	if (result == DONE && (how & FIND_PARENT))
+		unfold_last_name(request, found);
 
 	if (result == DONE && found->slash && found->exists && !S_ISDIR(found->status.st_mode))
 		return -ENOTDIR;

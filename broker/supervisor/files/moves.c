@@ -55,9 +55,10 @@ static int check_destination(struct call_request *request, struct found *from, s
 }
 
 /* pnpm would link a seed's symlinks into node_modules, where Node follows them out of the package. */
-static bool may_be_seeded(const struct found *from, const struct bound_rule *rule)
+static bool may_be_seeded(const struct policy *policy, const struct found *from)
 {
-	return S_ISLNK(from->status.st_mode) && rule && rule->source->anchor == ANCHOR_CACHE;
+	return S_ISLNK(from->status.st_mode) && policy->seed_count &&
+	       path_within(from->path, policy->place.cache);
 }
 
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
@@ -65,7 +66,7 @@ static int check_link_source(struct call_request *request, struct found *from, s
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, OP_ALTER, from->path);
 	if (verdict.allowed || (!verdict.rule && own_files_is_own(request, from)))
-		return may_be_seeded(from, verdict.rule) ? -EPERM : 0;
+		return may_be_seeded(request->supervisor->policy, from) ? -EPERM : 0;
 	/* A host that was asked about the new name is asked about the file too. */
 	bool asked = !name_is_writable(request, to) && !own_files_is_own_or_free(request, to);
 	return verdict.rule || asked ? deny_path(request, OP_ALTER, from, verdict) : -EXDEV;

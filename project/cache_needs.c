@@ -1,4 +1,4 @@
-#include "runtime/cache_needs.h"
+#include "project/cache_needs.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -24,15 +24,6 @@ const char *cache_missing(struct arena *arena, const struct policy *policy)
 			return cache;
 	}
 	return NULL;
-}
-
-/* The C library's fnmatch and glob would add 24 KiB to the loader. */
-bool seed_matches(struct strings patterns, const char *path)
-{
-	for (size_t i = 0; i < patterns.count; i++)
-		if (pattern_matches_name(patterns.items[i], path, strlen(path), false))
-			return true;
-	return false;
 }
 
 /* As in a shell, a wildcard matches no leading dot. */
@@ -100,55 +91,57 @@ static const char *first_source(struct arena *arena, const struct policy *policy
 	return NULL;
 }
 
-/* Where the cache is, or NULL if the command may not write it or could have moved it. */
-static const char *cache_to_seed(struct arena *arena, const struct policy *policy)
+/*
+ * Where the cache is, or NULL if the command may not write it or could have moved it. A seed is
+ * staged beside the outermost folder that the command owns: its private home, or else the cache.
+ */
+static const char *cache_to_seed(struct arena *arena, const struct policy *policy,
+				 const char **staging)
 {
-	const char *named = policy->place.cache;
-	if (!named || policy->place.windows)
+	const struct place *place = &policy->place;
+	if (!place->cache || place->windows)
 		return NULL;
-	struct resolution beside =
-		place_follow(arena, &policy->place, "/", path_folder(arena, named));
-	if (!beside.path || crosses_planted_link(arena, policy, &beside) ||
-	    policy_decide(policy, OP_ALTER, beside.path).allowed)
+	const char *own = place->private_home ? place->private_home : place->cache;
+	struct resolution beside = place_follow(arena, place, "/", path_folder(arena, own));
+	if (!beside.path || crosses_planted_link(arena, policy, &beside))
 		return NULL;
 	/* An earlier run may have left a link in the cache's place, so that name is not resolved. */
-	const char *cache = path_join(arena, beside.path, path_leaf(named));
-	return policy_decide(policy, OP_ALTER, cache).allowed ? cache : NULL;
+	const char *top = path_join(arena, beside.path, path_leaf(own));
+	const char *cache = arena_printf(arena, "%s%s", top, place->cache + strlen(own));
+	*staging = arena_printf(arena, "%s.seed", top);
+	return policy_decide(policy, OP_ALTER, cache).allowed &&
+			       !policy_decide(policy, OP_ALTER, *staging).allowed
+		       ? cache
+		       : NULL;
 }
 
-static bool seed_is_due(struct arena *arena, const char *entry, struct seed *seed)
+/* Returns whether the seed is in the cache, or is due there. */
+static bool read_seed(struct arena *arena, const struct policy *policy, const char *cache,
+		      const char *entry, struct seed *seed)
 {
-	const struct policy *policy = seed->policy;
 	const char *to = member_value(arena, entry, "to");
 	if (!to || name_is_dots(path_leaf(to)))
 		return false;
-	seed->to = path_join(arena, seed->cache, to);
-	enum entry_type present = policy->place.look(arena, seed->to).type;
-	if (present != ENTRY_MISSING && present != ENTRY_LINK)
-		return false;
+	seed->to = path_join(arena, cache, to);
+	bool missing = policy->place.look(arena, seed->to).type == ENTRY_MISSING;
 	seed->link = member_values(arena, entry, "link");
 	seed->copy = member_values(arena, entry, "copy");
 	seed->skip = member_values(arena, entry, "skip");
 	const char *from =
 		first_source(arena, policy, member_values(arena, entry, "from"),
 			     seed_matches(seed->link, ".") && !seed_matches(seed->copy, "."));
-	bool usable = from && !paths_overlap(from, seed->cache) &&
-		      policy_decide(policy, OP_READ, from).allowed;
+	bool usable =
+		from && !paths_overlap(from, cache) && policy_decide(policy, OP_READ, from).allowed;
 	seed->from = usable ? from : NULL;
-	if (present == ENTRY_LINK)
-		return !usable;
-	return usable && project_has(arena, member_values(arena, entry, "when"));
+	return !missing || (usable && project_has(arena, member_values(arena, entry, "when")));
 }
 
-bool cache_next_seed(struct arena *arena, const struct policy *policy, size_t *next,
-		     struct seed *seed)
+void cache_find_seeds(struct arena *arena, struct policy *policy, bool folds)
 {
 	struct strings entries = policy->ir->cache_seeds;
-	*seed = (struct seed){ .policy = policy,
-			       .cache = *next < entries.count ? cache_to_seed(arena, policy)
-							      : NULL };
-	while (seed->cache && *next < entries.count)
-		if (seed_is_due(arena, entries.items[(*next)++], seed))
-			return true;
-	return false;
+	struct seed seed = { .folds = folds };
+	const char *cache = entries.count ? cache_to_seed(arena, policy, &seed.staging) : NULL;
+	for (size_t i = 0; cache && i < entries.count; i++)
+		if (read_seed(arena, policy, cache, entries.items[i], &seed))
+			*arena_push(arena, policy->seeds, policy->seed_count) = seed;
 }
