@@ -2,8 +2,11 @@
 filesystem:
   # To have the real home back, set this to false in a later layer, or give --real-home.
   privateHome: true
-  # The certificates that a company's mirror needs.
   allowRead:
+    # What a program in a Conda environment reads beside its libraries.
+    - ${path}/../ssl/{openssl.cnf,cacert.pem}
+    - ${path}/../include
+    # The certificates that a company's mirror needs.
     - ${env:SSL_CERT_FILE}
     - ${env:SSL_CERT_DIR}
     - ${env:NODE_EXTRA_CA_CERTS}

@@ -59,7 +59,8 @@ static struct resolution find_source(const struct bringer *self, const char *pat
 		return (struct resolution){ 0 };
 	struct verdict read = policy_decide(policy, OP_READ, where.path);
 	bool usable = read.allowed || rule_hides_real_home(read.rule) ||
-		      (filtered && rule_profile(read.rule->source));
+		      (rule_profile(read.rule->source) &&
+		       (filtered || !strcmp(read.rule->path, policy->place.home)));
 	return usable ? where : (struct resolution){ 0 };
 }
 

@@ -17,7 +17,7 @@ _landstrip_profiles() {
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
-		--allow-local-binding --allow-unix-socket --allow-network
+		--allow-local-binding --allow-unix-socket --allow-network --real-home
 		--timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
 		--record --record-budget --tag --session --session-owner --session-idle'
@@ -28,7 +28,7 @@ _landstrip_options() {
 	changes) echo --diff --tag ;;
 	undo) echo --force --tag ;;
 	runs) echo --all --prune --tag ;;
-	'cache clear') echo --all ;;
+	'cache clear') echo --all --homes ;;
 	'policy validate') echo "$policy --tool --target --backend" ;;
 	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;

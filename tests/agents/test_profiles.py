@@ -106,7 +106,11 @@ def test_a_turn(box, network, vendor, name):
     box.write("job.sh", "".join(edits) + "{ env; cat ~/.ssh/id; echo ran; } >seen\n")
     before = contents(box, agent.closed)
 
-    launcher = box.launcher(["--profile", name, *route_to(box, agent, vendor)], ["--proxy"])
+    # These copies of the agents are not on PATH, and may lie in somebody's home.
+    packages = [f"--allow-read={str(word).partition('/node_modules/')[0]}/node_modules"
+                for word in agent.argv if "/node_modules/" in str(word)]
+    launcher = box.launcher(["--profile", name, *packages, *route_to(box, agent, vendor)],
+                            ["--proxy"])
     result = box.bare(*network.prefix, "env", "-C", box.work, *launcher, *agent.argv,
                       env={agent.variable: KEY}, timeout=180).ok()
 

@@ -323,6 +323,15 @@ def test_set_up_follows_no_planted_link(user_box, plant):
     assert snapshot(box.out) == before
 
 
+@pytest.mark.parametrize("target", ["notes", ".landstrip/homes"])
+def test_no_variable_opens_a_home_through_a_link(at, target):
+    other = home_of(at, ["--profile", "codex"])
+    files = [at.write("~/notes/f", "decoy"), at.write(other / "f", "decoy")]
+    at.sh(DEV, f"ln -s {at.home}/{target} .venv; ln -s {other} ~/bin").ok()
+    env = {"VIRTUAL_ENV": at.work / ".venv", "GOROOT": other, "JAVA_HOME": home_of(at) / "bin"}
+    assert at.run(DEV, "cat", *files, env=env).stdout == ""
+
+
 def test_no_settings_are_read_through_a_link_in_the_project(at):
     at.write("~/.gitconfig", f"[core]\nexcludesFile = {at.work}/ignore\n")
     at.write("~/notes", "private")

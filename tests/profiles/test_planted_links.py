@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from harness import filesystem, need
 
-DEV = ["--profile", "dev"]
+# These links aim at the real home. test_home.py plants them in a private one.
+DEV = ["--profile", "dev", "--real-home"]
 HIDDEN_HOME = ["--mode", "workspace-only", *DEV]
 
 

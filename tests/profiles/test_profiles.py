@@ -7,6 +7,7 @@ import pytest
 from harness import SOURCE, need, snapshot
 
 DEV = ["--profile", "dev"]
+REAL_HOME = [*DEV, "--real-home"]
 AGENTS = ("claude-code", "codex", "opencode", "pi")
 NAMES = sorted(path.stem for path in (SOURCE / "profiles").glob("*.yaml"))
 
@@ -61,7 +62,7 @@ def test_secrets_are_listed_but_not_read_by_any_name(every_box):
     script = ("ls ~/.ssh; cat ~/.ssh/config ~/.ssh/id; ln ~/.ssh/id a; ln -s ~/.ssh/id b; "
               "mv ~/.ssh/id c; mv ~/.ssh d; cat a b c d/id")
     for roots in ([], ["--allow-write", "~"]):
-        result = box.sh([*DEV, "--allow-read", "~/.ssh/config", *roots], script)
+        result = box.sh([*REAL_HOME, "--allow-read", "~/.ssh/config", *roots], script)
         assert result.stdout == "config\nid\nsettings\n" and box.read("~/.ssh/id") == "key"
 
 
@@ -72,15 +73,19 @@ def test_hiding_content_opens_no_listing(box):
 
 
 @pytest.mark.parametrize("files", [[], ["~/.ssh/id", "~/.cache/huggingface/token", "~/.config/a"]])
-def test_no_read_reaches_the_supervisor(box, files):
+@pytest.mark.parametrize("private", [True, False])
+def test_no_read_reaches_the_supervisor(box, files, private):
     for name in files:
         box.write(name)
     # The scratch home may be beneath /tmp, where new entries could not be granted in advance.
-    box.write("p.json", {"extends": "dev", "filesystem": {"allowOwnTempFiles": False}})
+    box.write("p.json", {"extends": "dev", "filesystem": {"allowOwnTempFiles": False,
+                                                          "privateHome": private}})
     for _ in ("before the project has a cache", "and after"):
         plan = box.cli("policy", "resolve", "-p", box.path("p.json"), cwd=box.mkdir("~/p")).ok()
         routes = json.dumps(plan.json["compiled"])
-        assert plan.json["compiled"]["reads"] == "carved" and "cannot let a folder" not in routes
+        assert plan.json["compiled"]["reads"] == "carved"
+        # A private home hides names too, so folders are opened through the supervisor.
+        assert ("cannot let a folder" in routes) == private
         box.run(box.path("p.json"), "true", cwd="~/p").ok()
 
 
@@ -89,7 +94,7 @@ def test_explain_and_diff_know_hidden_content(box):
     answer = box.cli("policy", "explain", *DEV, "read", "~/.ssh/id")
     assert '"hideContent"' in answer.stdout and "profile secrets:" in answer.stdout
     assert answer.json["allowed"] is False and "filesystem.allowRead" in answer.stdout
-    assert box.cli("policy", "explain", *DEV, "read", "~/.ssh").json["allowed"] is True
+    assert box.cli("policy", "explain", *REAL_HOME, "read", "~/.ssh").json["allowed"] is True
     old, new = (box.write(f"{key}.json", {"filesystem": {key: ["~/.ssh"]}})
                 for key in ("denyRead", "hideContent"))
     changes = box.cli("policy", "diff", old, new)
@@ -116,7 +121,7 @@ def test_an_artifact_names_no_place_and_each_project_has_a_cache(box):
         zip((str(box.path(name)) for name in "ab"), caches))
     box.cli("cache", "clear", cwd="a").ok()
     assert list(map(os.path.exists, caches)) == [False, True]
-    box.cli("cache", "clear", "--all").ok()
+    box.cli("cache", "clear", "--all", "--homes").ok()
     assert box.cli("cache", "list").json == {"caches": []}
 
 
