@@ -37,7 +37,7 @@ const struct option_row cli_options[] = {
 	  "Remove old runs; with --all, every one that ended", OPTIONS_PRUNE },
 	{ "--all", NULL, OPTION_SWITCH, FIELD(all), NULL, "Those of every project", OPTIONS_ALL },
 	{ "--homes", NULL, OPTION_SWITCH, FIELD(homes), NULL,
-	  "The private homes too, with all that was saved there", OPTIONS_ALL },
+	  "The private homes too, with all that was saved there", OPTIONS_HOMES },
 	{ "--proxy", NULL, OPTION_SWITCH, FIELD(proxy), NULL,
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL, "Ask on the terminal before denying",
@@ -280,7 +280,7 @@ const struct command commands[] = {
 	{
 		.name = "cache clear",
 		.run = command_cache_clear,
-		.options = OPTIONS_ALL,
+		.options = OPTIONS_ALL | OPTIONS_HOMES,
 		.summary = "Remove the caches of the project in this folder",
 		.synopsis = "landstrip cache clear [--all] [--homes]",
 		.examples = "landstrip cache clear\n",

@@ -22,6 +22,7 @@ enum {
 	OPTIONS_FORCE = OPTIONS_OWN << 13,
 	OPTIONS_PRUNE = OPTIONS_OWN << 14,
 	OPTIONS_ASK = OPTIONS_OWN << 15,
+	OPTIONS_HOMES = OPTIONS_OWN << 16,
 };
 
 /* What a command takes besides options. */

@@ -9,6 +9,7 @@
 #include "policy/indirect.h"
 #include "policy/parameters.h"
 #include "policy/private_home.h"
+#include "policy/secret.h"
 #include "policy/spelling.h"
 #include "project/settings_filter.h"
 #include "runtime/system.h"
@@ -149,22 +150,12 @@ static const char *git_text(struct bringer *self, const char *path, const char *
 		} else if (value) {
 			value = settings_without_logins(
 				arena, text_starts_with(value, "~/") ? named : value);
-			if (settings_hold_secret(arena, value))
+			if (setting_is_secret(arena, strrchr(key, '.') + 1, value))
 				continue;
 		}
 		add_git_setting(&out, settings_without_logins(arena, key), value);
 	}
 	return text_string(&out);
-}
-
-/* A script cannot be filtered, so one that speaks of a login stays outside. */
-static const char *script_text(struct arena *arena, const char *text)
-{
-	struct strings words = text_split(arena, text, " \t\r\n\"'=(){}.,;");
-	for (size_t i = 0; i < words.count; i++)
-		if (settings_hold_secret(arena, arena_printf(arena, "%s=", words.items[i])))
-			return NULL;
-	return settings_hold_secret(arena, text) ? NULL : text;
 }
 
 static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
@@ -181,7 +172,7 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 		!strcmp(format, "git") ? git_text(self, path, real, 0) : text_of(arena, real);
 	text = !strcmp(format, "lines")    ? settings_filter_lines(&self->filter, text)
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
-	       : !strcmp(format, "script") ? script_text(arena, text)
+	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 					   : text;
 	/* Maven would refuse an empty file. */
 	if (text && *text)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/pattern.h"
+#include "policy/secret.h"
 
 #define BLANKS " \t\r"
 #define QUOTES "\"'"
@@ -31,24 +32,17 @@ bool settings_name_is_among(struct strings patterns, const char *name)
 	return false;
 }
 
-static bool secret_name(const char *name)
-{
-	static const char *const patterns[] = { "*token*",      "*secret*", "*passw*",
-						"*credential*", "*_auth",   "*api*key*" };
-	return settings_name_is_among(STRINGS_OF(patterns), name);
-}
-
-static bool secret_value(const char *value)
-{
-	return words_match("ghp_ github_pat_ glpat- npm_ sk- xoxb-", value, text_starts_with);
-}
-
 const char *settings_without_logins(struct arena *arena, const char *text)
 {
 	struct text out = { .arena = arena };
 	for (const char *mark; (mark = strstr(text, "://"));) {
 		const char *host = mark + strlen("://"),
 			   *end = host + strcspn(host, BLANKS "\n/\"<");
+		/* What follows a colon and is no port is a password, which may hold a slash. */
+		const char *colon = memchr(host, ':', (size_t)(end - host));
+		if (colon && *host != '[' && !memchr(host, '@', (size_t)(end - host)) &&
+		    colon + 1 + strspn(colon + 1, "0123456789") < end)
+			end += strcspn(end, BLANKS "\n\"<");
 		bool is_ssh = mark - text >= 3 && !strncmp(mark - 3, "ssh", 3);
 		text_add_bytes(&out, text, (size_t)(host - text));
 		text = host;
@@ -61,22 +55,9 @@ const char *settings_without_logins(struct arena *arena, const char *text)
 	return text_string(&out);
 }
 
-bool settings_hold_secret(struct arena *arena, const char *text)
+static bool holds_secret(struct arena *arena, const char *text)
 {
-	static const char between[] = BLANKS QUOTES "\n=,;(){}[]<>?&\\";
-	for (size_t length; *(text += strspn(text, between)); text += length) {
-		length = strcspn(text, between);
-		char *word = arena_strndup(arena, text, length), *colon = strchr(word, ':');
-		const char *after = text + length + strspn(text + length, BLANKS QUOTES);
-		if (secret_value(word))
-			return true;
-		if (colon)
-			*colon = '\0';
-		const char *dot = strrchr(word, '.');
-		if ((colon || *after == '=') && secret_name(dot ? dot + 1 : word))
-			return true;
-	}
-	return false;
+	return secrets_of_text(arena, bytes_of(text)).count;
 }
 
 static const char *full_name(const struct nest *nest, const char *own)
@@ -224,8 +205,7 @@ static void filter_next(struct nest *nest, struct lines *lines)
 	const char *setting = settings_without_logins(arena, take_setting(arena, lines));
 	if (settings_name_is_among(filter->files, full_name(nest, own)))
 		write_naming_file(nest, line, start + length);
-	else if ((only_names_variable(arena, setting) ||
-		  (kept && !settings_hold_secret(arena, setting))) &&
+	else if ((only_names_variable(arena, setting) || (kept && !holds_secret(arena, setting))) &&
 		 !lacks_variable(filter, setting))
 		write_kept(nest, setting);
 }
@@ -263,9 +243,9 @@ static void close_element(struct nest *nest, const char *own, const char *conten
 	}
 	const struct parent *element = &nest->parents[nest->depth - 1];
 	content = settings_without_logins(arena, content);
-	if (content[strspn(content, BLANKS "\n")] && !secret_name(own) &&
+	if (content[strspn(content, BLANKS "\n")] &&
 	    settings_name_is_among(nest->filter->keep, element->name) &&
-	    !settings_hold_secret(arena, content))
+	    !setting_is_secret(arena, own, content))
 		write_kept(nest, content);
 	if (element->written)
 		text_printf(&nest->out, "</%s>\n", own);
@@ -296,4 +276,13 @@ const char *settings_filter_xml(struct settings_filter *filter, const char *text
 		}
 	}
 	return text_string(&nest.out);
+}
+
+const char *settings_filter_script(struct arena *arena, const char *text)
+{
+	struct strings words = text_split(arena, text, BLANKS QUOTES "\n=(){}.,;");
+	for (size_t i = 0; i < words.count; i++)
+		if (setting_is_secret(arena, words.items[i], "any-text"))
+			return NULL;
+	return holds_secret(arena, text) ? NULL : text;
 }

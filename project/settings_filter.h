@@ -19,12 +19,12 @@ struct settings_filter {
 /* A name and a value on each line, under [sections] or indented parents: INI, TOML, YAML and such. */
 const char *settings_filter_lines(struct settings_filter *filter, const char *text);
 const char *settings_filter_xml(struct settings_filter *filter, const char *text);
+/* A script cannot be filtered. This gives it whole, or NULL if any word speaks of a secret. */
+const char *settings_filter_script(struct arena *arena, const char *text);
 
 /* The parts of that judgement. */
 bool settings_name_is_among(struct strings patterns, const char *name);
 /* The text with the user and password taken out of each web address, so that a mirror is kept. */
 const char *settings_without_logins(struct arena *arena, const char *text);
-/* Whether any word is a secret value, or is a secret name that is given a value. */
-bool settings_hold_secret(struct arena *arena, const char *text);
 
 #endif

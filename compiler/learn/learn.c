@@ -166,13 +166,8 @@ static bool take(struct learning *learning, const struct query *query)
 
 bool learn_take(struct learning *learning, const struct query *query)
 {
-	if (learning->secrets && query_operation(query) == OP_READ &&
-	    !policy_decide(learning->secrets, OP_READ, query->subject).allowed) {
-		struct verdict given = policy_decide(learning->policy, OP_READ, query->subject);
-		learning->read_secret = learning->read_secret || !denial_is_explicit(&given);
-		if (given.allowed)
-			return true;
-	}
+	if (query_operation(query) == OP_READ && learn_take_watched(learning, query->subject))
+		return true;
 	/* The policy says that the command can do without what it ignores. */
 	struct violation violation = { learning->command, query->subject,
 				       learning->policy->place.home };

@@ -16,6 +16,7 @@ struct learning {
 	struct arena *arena;
 	const struct policy *policy;  /* the given one */
 	const struct policy *secrets; /* that profile, bound; NULL if its files are not watched */
+	const struct policy *dev;     /* the same for that profile, which hides home */
 	const char *temp;             /* the user's temp folder, real */
 	const char *tmpdir;           /* the command's TMPDIR, in place of a private one; or NULL */
 	const char *command;          /* its words, joined by spaces */
@@ -24,6 +25,7 @@ struct learning {
 	struct keyset writes, reads, sockets; /* a struct miss for each path */
 	bool used_temp; /* or anything else that comes with the first write grant */
 	bool read_secret;
+	bool read_home; /* something there that a private home would lack */
 	bool own_sockets, whole_network;
 	/* Loopback ports in decimal, and abstract names. */
 	struct keyset bound, connected;
@@ -41,8 +43,10 @@ bool learn_take(struct learning *learning, const struct query *query);
 
 /* Policy entries that cover the misses: `wanted` or fewer, if that opens no shared folder. */
 struct strings learn_entries(struct learning *learning, const struct keyset *misses, size_t wanted);
-/* Makes each read of a file that `secrets` hides come as a query, to show whether `dev` would do. */
+/* Makes each read of a file that `dev` hides come as a query, to show whether `dev` would do. */
 void learn_watch_secrets(struct learning *learning, struct run_facts *facts);
+/* Notes such a read, and says whether the given policy allows it, so that it is no miss. */
+bool learn_take_watched(struct learning *learning, const char *path);
 /* The toolchains' profiles to add. The misses that they stand for are taken out. */
 struct strings learn_toolchains(struct learning *learning);
 /* "dev", "project" or NULL, for a command that needs the whole starting folder. */

@@ -85,6 +85,8 @@ static struct strings choose_profiles(struct draft *draft, const struct learning
 		draft->whole = draft->whole &&
 			       layers_add_profile(draft->layers, "project", draft->failure);
 	}
+	if (name && !strcmp(name, "dev") && !learning->read_home)
+		turn_on(draft, "filesystem.privateHome");
 	strings_add_all(learning->arena, &profiles, toolchains);
 	strings_add_all(learning->arena, &profiles, learning->profiles);
 	return profiles;

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "compiler/compiler.h"
 #include "policy/environment.h"
+#include "policy/private_home.h"
 #include "policy/spelling.h"
 
 /* The folders in home that each profile replaces with the project's cache. */
@@ -133,8 +134,33 @@ void learn_watch_secrets(struct learning *learning, struct run_facts *facts)
 				    : bind_profile(learning, "secrets");
 	if (!learning->secrets)
 		return;
-	facts->rules = learning->secrets->ir->rules;
-	facts->rule_count = learning->secrets->ir->rule_count;
+	for (size_t i = 0; i < learning->secrets->ir->rule_count; i++)
+		*arena_push(learning->arena, facts->rules, facts->rule_count) =
+			learning->secrets->ir->rules[i];
+	learning->dev = bind_profile(learning, "dev");
+	if (learning->dev && learning->dev->place.home[1])
+		facts_close(learning->arena, facts, RULE_DENY_READ, learning->dev->place.home,
+			    ORIGIN_PRIVATE_HOME);
+}
+
+static bool is_in_private_home(const struct learning *learning, const char *path)
+{
+	struct strings entries = learning->dev->ir->home_settings;
+	for (size_t i = 0; i < entries.count; i++)
+		if (is_in_any(path,
+			      settings_sources(learning->arena, learning->dev, entries.items[i])))
+			return true;
+	return policy_decide(learning->dev, OP_READ, path).allowed;
+}
+
+bool learn_take_watched(struct learning *learning, const char *path)
+{
+	bool secret = learning->secrets && !policy_decide(learning->secrets, OP_READ, path).allowed;
+	bool in_home = learning->dev && path_is_in(path, learning->dev->place.home);
+	struct verdict given = policy_decide(learning->policy, OP_READ, path);
+	learning->read_secret |= secret && !denial_is_explicit(&given);
+	learning->read_home |= in_home && given.allowed && !is_in_private_home(learning, path);
+	return (secret || in_home) && given.allowed;
 }
 
 /* Whether the profile denies no write that was made, and opens nothing that the user closed. */

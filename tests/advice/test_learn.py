@@ -223,6 +223,14 @@ def test_project_and_dev_are_proposed_only_where_they_fit(box, script, options, 
     assert learned(box).get("extends") == extends and first.stdout == second.stdout
 
 
+@pytest.mark.parametrize("name, private", [(".gitconfig", True), ("notes", False)])
+def test_dev_keeps_its_private_home_unless_the_command_reads_the_real_one(box, name, private):
+    box.write(f"~/{name}", "[user]\nname = a\n")
+    learn_and_replay(box, f"{NPM_LIKE}; cat ~/{name}")
+    assert learned(box)["extends"] == ["dev"]
+    assert learned(box).get("filesystem", {}).get("privateHome", True) == private
+
+
 def test_dev_comes_with_the_names_of_the_variables_that_it_drops(box):
     said = learn(box, NPM_LIKE, env={"MY_TOKEN": "value"}).ok().stderr
     assert "environment.allow: MY_TOKEN\n" in said
@@ -237,7 +245,7 @@ def test_a_profile_is_proposed_for_a_hidden_toolchain(box):
 def test_a_given_profile_stays_a_name(box):
     box.write("given.yaml", "extends: dev\nfilesystem: {guardGit: false}\n"
               "ignoreViolations: {a: [/no, /never]}\n")
-    script = "touch f ~/.toolrc; mkdir ~/__pycache__; true"
+    script = f"touch f {box.home}/.toolrc; mkdir {box.home}/__pycache__; true"
     learn_and_replay(box, script, "-p", "given.yaml")
     assert learned(box) == {"extends": ["dev"], "ignoreViolations": {"a": ["/no", "/never"]},
                             "filesystem": {"allowWrite": ["~/.toolrc"], "guardGit": False}}

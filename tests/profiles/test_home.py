@@ -229,7 +229,7 @@ unsafeHttpWhitelist:
 index-url = https://hunter2@mirror.test/simple
 extra-index-url =
     https://ann:hunter@2@a.test/
-    https://b.test/
+    https://ann:hunter/2@b.test/
 find-links = https://c.test/?token=hunter2
 """, """[global]
 index-url = https://mirror.test/simple
