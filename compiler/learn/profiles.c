@@ -155,7 +155,9 @@ static bool is_in_private_home(const struct learning *learning, const char *path
 
 bool learn_take_watched(struct learning *learning, const char *path)
 {
-	bool secret = learning->secrets && !policy_decide(learning->secrets, OP_READ, path).allowed;
+	bool secret =
+		learning->secrets &&
+		!policy_decide_here(learning->arena, learning->secrets, OP_READ, path).allowed;
 	bool in_home = learning->dev && path_is_in(path, learning->dev->place.home);
 	struct verdict given = policy_decide(learning->policy, OP_READ, path);
 	learning->read_secret |= secret && !denial_is_explicit(&given);
