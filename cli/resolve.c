@@ -188,7 +188,8 @@ static void add_policy(struct text *out, const struct policy *policy)
 	json_boolean(out, "allowWindowsLoopback", ir->allow_windows_loopback);
 	json_begin_array(out, "rules");
 	for (size_t i = 0; i < policy->rule_count; i++)
-		add_rule(out, &policy->rules[i]);
+		if (policy->rules[i].kind != RULE_LIFT || policy->rules[i].role != ROLE_POLICY)
+			add_rule(out, &policy->rules[i]);
 	json_end_array(out);
 	add_older_settings(out, ir);
 	add_settings(out, ir);

@@ -98,6 +98,19 @@ static bool check_name(const struct report *report, const struct key *key,
 	return true;
 }
 
+static bool check_guarded_name(const struct report *report, const struct key *key,
+			       const struct list_entry *entry)
+{
+	const char *path = entry->text + (*entry->text == '!');
+	const char *fenced = arena_printf(report->arena, "/%s/", path);
+	if (is_blank(path) || *path == '~' || strpbrk(path, "{[\\") || strstr(path, "**") ||
+	    strstr(fenced, "//") || strstr(fenced, "/./") || strstr(fenced, "/../"))
+		return refuse_entry(report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "is not a name inside a folder; write it as in .envrc, "
+				    ".github/hooks or *.code-workspace, with no other wildcard");
+	return true;
+}
+
 static bool check_variable(const struct report *report, const struct key *key,
 			   const struct list_entry *entry)
 {
@@ -149,6 +162,8 @@ bool check_entry(const struct report *report, const struct key *key, struct list
 			"or if the name has one, put ./ before or / after it");
 	if (key->type == TYPE_DOMAINS)
 		return check_domain(report, key, entry);
+	if (key == key_named("filesystem.guardFiles"))
+		return check_guarded_name(report, key, entry);
 	if (key->type == TYPE_TEXTS)
 		return !is_blank(entry->text) || refuse_entry(report, CODE_POLICY_PARSE_FAILED, key,
 							      entry, "is empty; remove it");

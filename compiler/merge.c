@@ -33,7 +33,11 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	size_t length = identity_length(key, entry.text);
 	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
-		if (key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS)
+		/* The user's own denial holds where the same one of a profile's would be lifted. */
+		if (key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS ||
+		    (key == &policy_keys[RULE_DENY_WRITE] &&
+		     text_starts_with(setting->entries[position].source, ORIGIN_PROFILE) &&
+		     !text_starts_with(entry.source, ORIGIN_PROFILE)))
 			setting->entries[position] = entry;
 		return true;
 	}

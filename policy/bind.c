@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/git/survey.h"
+#include "policy/guarded.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
@@ -59,6 +60,17 @@ static void widen_to_all_processes(struct arena *arena, struct bound_rule *rule)
 	rule->type = ENTRY_FOLDER;
 }
 
+/*
+ * Whether an entry of the user's names a path, and does not just open all that a folder holds. A
+ * profile's own entries lift nothing, since a variable or a link may decide where they lead.
+ */
+static bool names_a_path(const struct rule *rule)
+{
+	const char *names = rule->pattern ? rule->pattern : rule->path;
+	const char *last = strrchr(names, '/') ? strrchr(names, '/') + 1 : names;
+	return !rule_profile(rule) && last[strspn(last, "*?.")];
+}
+
 void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,
 		   enum rule_role role, const struct resolution *where)
 {
@@ -67,6 +79,8 @@ void bind_resolved(struct arena *arena, struct policy *policy, const struct rule
 				   .path = where->path,
 				   .pattern = source->pattern,
 				   .glob = source->glob,
+				   .liftable = source->kind == RULE_DENY_WRITE &&
+					       (source->guards_file || rule_profile(source)),
 				   .type = where->type,
 				   .source = source };
 	if (rule_is_denial(rule.kind))
@@ -74,6 +88,12 @@ void bind_resolved(struct arena *arena, struct policy *policy, const struct rule
 	*arena_push(arena, policy->rules, policy->rule_count) = rule;
 	if (rule_is_denial(rule.kind))
 		pin_links(arena, policy, source, where);
+	if (rule.kind != RULE_ALLOW_WRITE || role != ROLE_POLICY || !policy->has_liftable ||
+	    !names_a_path(source))
+		return;
+	rule.kind = RULE_LIFT;
+	rule.glob = false;
+	*arena_push(arena, policy->rules, policy->rule_count) = rule;
 }
 
 static bool follow_path(struct binder *binder, struct pending pending, const char *base,
@@ -147,7 +167,8 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
  */
 static struct policy earlier_writes(const struct binder *binder)
 {
-	struct policy earlier = { .ir = binder->policy->ir };
+	struct policy earlier = { .ir = binder->policy->ir,
+				  .has_liftable = binder->policy->has_liftable };
 	struct strings trees = enclosing_work_trees(binder->arena, &binder->policy->place);
 	for (size_t i = 0; i < binder->count; i++) {
 		const struct pending *pending = &binder->pending[i];
@@ -316,6 +337,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	ir = facts_apply(arena, &place->run, ir);
 	*policy = (struct policy){ .ir = ir,
 				   .place = *place,
+				   .has_liftable = ir->guard_files.count || ir_uses_profile(ir),
 				   .proxied = place->run.proxy_port && !ir->network.allow_all };
 	if (!place_make_real(arena, ir, &policy->place, failure))
 		return false;
@@ -336,6 +358,8 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	bind_pending(&binder, policy);
 	if (ir->private_home)
 		bind_private_home(arena, policy);
+	if (ir->guard_files.count)
+		bind_guarded_files(arena, policy);
 	bind_builtins(arena, policy);
 	bind_state_folder(arena, policy);
 	bind_caseless_twins(arena, policy);

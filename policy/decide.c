@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/git/guard.h"
+#include "policy/guarded.h"
 #include "policy/matcher.h"
 
 static struct verdict allowed_by(const struct bound_rule *rule)
@@ -109,6 +110,9 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 	struct verdict verdict = cursor_decide(policy, &cursor, operation);
 	const struct bound_rule *guard =
 		verdict.allowed || !verdict.rule ? git_denial(policy, operation, path) : NULL;
+	if (!guard && verdict.allowed &&
+	    (operation == OP_WRITE || operation == OP_ALTER || operation == OP_BIND))
+		guard = guarded_denial(policy, path);
 	return guard ? denied_by(guard) : verdict;
 }
 
@@ -153,7 +157,10 @@ static unsigned open_alter_kinds(const struct cursor *cursor)
 		return WRITE_DENIALS;
 	if (!verdict.rule)
 		return KIND_BIT(RULE_ALLOW_WRITE);
-	return verdict.rule->glob && !verdict.final ? KIND_BIT(RULE_DENY_WRITE_EXCEPT) : 0;
+	if (verdict.final)
+		return 0;
+	return (verdict.rule->glob ? KIND_BIT(RULE_DENY_WRITE_EXCEPT) : 0) |
+	       (verdict.rule->liftable ? KIND_BIT(RULE_LIFT) : 0);
 }
 
 static unsigned open_connect_kinds(const struct policy *policy, const struct cursor *cursor)
@@ -215,11 +222,12 @@ static bool same_writes(const struct matcher *matcher, const struct cursor *a,
 	if (!same_cover(a, b, kinds))
 		return false;
 	if (a->covering[RULE_DENY_WRITE] &&
-	    a->covering[RULE_DENY_WRITE]->glob != b->covering[RULE_DENY_WRITE]->glob)
+	    (a->covering[RULE_DENY_WRITE]->glob != b->covering[RULE_DENY_WRITE]->glob ||
+	     !a->firm_denial != !b->firm_denial))
 		return false;
 	if (a->covering[RULE_ALLOW_WRITE])
 		kinds &= ~KIND_BIT(RULE_ALLOW_WRITE);
-	return cursor_same_nodes(matcher, a, b, kinds);
+	return cursor_same_nodes(matcher, a, b, kinds | KIND_BIT(RULE_LIFT));
 }
 
 static bool same_sockets(const struct matcher *matcher, const struct cursor *a,

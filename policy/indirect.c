@@ -44,6 +44,18 @@ const char *project_top(struct arena *arena, const struct place *place)
 									: place->cwd;
 }
 
+static bool is_first_name(const char *names, const char *name)
+{
+	return text_starts_with(names, name) && strchr("/", names[strlen(name)]);
+}
+
+bool starts_with_dependencies(const char *names)
+{
+	return words_match("node_modules bower_components .pnpm-store .yarn .venv venv .tox .nox "
+			   "site-packages __pypackages__ vendor Pods",
+			   names, is_first_name);
+}
+
 const char *outermost_top(struct arena *arena, const struct place *place)
 {
 	struct strings trees = enclosing_work_trees(arena, place);

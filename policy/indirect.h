@@ -20,6 +20,8 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 const char *project_top(struct arena *arena, const struct place *place);
 /* The last of them, or else the starting directory. No .git within it changes that. */
 const char *outermost_top(struct arena *arena, const struct place *place);
+/* Whether the first of these names is that of a folder which a package manager fills. */
+bool starts_with_dependencies(const char *names);
 /* The folder that the rule's path starts in. NULL for a variable, or a place that is not known. */
 const char *anchor_folder(struct arena *arena, const struct place *place, const struct rule *rule);
 /* The first symlink on the way that some command could have made to lead elsewhere, or NULL. */

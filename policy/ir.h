@@ -25,6 +25,7 @@ enum rule_kind {
 	/* Only binding makes the kinds from here on. */
 	RULE_DENY_SOCKET, /* a socket that starts processes outside */
 	RULE_DEVICE,      /* content that is always usable, such as /dev/null */
+	RULE_LIFT,        /* ends the liftable denials that match here or above */
 	RULE_KINDS
 };
 
@@ -78,6 +79,9 @@ struct rule {
 	/* Only binding sets these, for the guard of git (policy/git/guard.h). */
 	bool guard_replaces; /* a supervisor has the guard in its place */
 	bool is_git_config;  /* allowGitConfig would lift it */
+	/* And these for guardFiles (policy/guarded.h). */
+	bool guards_file;
+	bool removable; /* since the folder that holds it may be removed */
 };
 
 /* The field that each type of key has. enum key_type says what they hold. */

@@ -100,6 +100,8 @@
 	    "Keep git from being made to run code. The workspace modes imply it.") \
 	KEY(allow_git_config, SWITCH, "filesystem.allowGitConfig", LESS, \
 	    "Let any change be made to git's config, though git is guarded.") \
+	KEY(guard_files, TEXTS, "filesystem.guardFiles", MORE, \
+	    "Names that are not writable in the project's folders, but for those that the run made.") \
 	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \

@@ -44,7 +44,9 @@ const char *rule_kind_name(enum rule_kind kind)
 {
 	if ((int)kind < PATH_KEY_COUNT)
 		return key_leaf(&policy_keys[kind]);
-	return kind == RULE_DENY_SOCKET ? "denyUnixSockets" : "allowDevice";
+	return kind == RULE_DENY_SOCKET ? "denyUnixSockets"
+	       : kind == RULE_DEVICE    ? "allowDevice"
+					: "liftDenyWrite";
 }
 
 bool key_is_list(const struct key *key)

@@ -124,6 +124,7 @@ struct arrival {
 	struct cursor cursor;
 	struct set set;
 	int read_rank, list_rank;
+	bool lifts;
 };
 
 static void compete(const struct bound_rule *rule, const struct bound_rule **winner, int *rank)
@@ -134,12 +135,19 @@ static void compete(const struct bound_rule *rule, const struct bound_rule **win
 	*winner = rule;
 }
 
+static void cover(const struct bound_rule **covering, const struct bound_rule *rule)
+{
+	if (!*covering || !rule->glob || (*covering)->glob)
+		*covering = rule;
+}
+
 static void note_match(struct arrival *arrival, const struct bound_rule *rule)
 {
 	struct cursor *cursor = &arrival->cursor;
-	const struct bound_rule **covering = &cursor->covering[rule->kind];
-	if (!*covering || !rule->glob || (*covering)->glob)
-		*covering = rule;
+	cover(&cursor->covering[rule->kind], rule);
+	if (rule->kind == RULE_DENY_WRITE && !rule->liftable)
+		cover(&cursor->firm_denial, rule);
+	arrival->lifts |= rule->kind == RULE_LIFT;
 	if (rule->kind == RULE_ALLOW_SOCKET && !rule->glob)
 		cursor->socket_named = true;
 	bool on_listing = rule->kind == RULE_ALLOW_READ || rule->kind == RULE_DENY_READ;
@@ -170,6 +178,8 @@ static struct cursor settle(struct arena *arena, struct arrival *arrival)
 	if (arena)
 		nodes = memcpy(arena_array(arena, uint32_t, arrival->set.count), nodes,
 			       arrival->set.count * sizeof(*nodes));
+	if (arrival->lifts)
+		arrival->cursor.covering[RULE_DENY_WRITE] = arrival->cursor.firm_denial;
 	arrival->cursor.nodes = nodes;
 	arrival->cursor.node_count = arrival->set.count;
 	return arrival->cursor;

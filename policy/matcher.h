@@ -22,7 +22,8 @@ struct cursor {
 	const struct bound_rule *covering[RULE_KINDS];
 	const struct bound_rule *read; /* the allowRead, denyRead or hideContent rule that wins */
 	const struct bound_rule *list; /* the same, leaving hideContent out */
-	bool socket_named;             /* a concrete allowUnixSockets entry is this very path */
+	const struct bound_rule *firm_denial; /* the denyWrite rule, leaving liftable ones out */
+	bool socket_named; /* a concrete allowUnixSockets entry is this very path */
 };
 
 /* A matcher is the automaton, which threads can share, and scratch memory, which they cannot. */

@@ -21,6 +21,7 @@ struct bound_rule {
 	const char *path;    /* absolute and real as far as it exists; never a pattern */
 	const char *pattern; /* beneath path, as in struct rule; or NULL */
 	bool glob;
+	bool liftable;             /* a write denial that ends where allowWrite names a path */
 	enum entry_type type;      /* of path, when bound */
 	const struct rule *source; /* never NULL: built-in rules get one too */
 };
@@ -35,10 +36,12 @@ struct policy {
 	size_t rule_count;
 	struct strings warnings; /* for launch to print */
 	struct matcher *matcher;
-	const struct git_guard *git; /* NULL unless the policy guards git */
-	const char *temp_owners;     /* its real path, or NULL: see policy/state_folder.h */
-	const char *temp_project;    /* who owns the run's temp files; NULL if it may make none */
-	struct seed *seeds;          /* those that a launch has prepared: see broker/seeds.h */
+	struct guarded_files *guarded; /* NULL unless the policy has guardFiles */
+	const struct git_guard *git;   /* NULL unless the policy guards git */
+	const char *temp_owners;       /* its real path, or NULL: see policy/state_folder.h */
+	const char *temp_project;      /* who owns the run's temp files; NULL if it may make none */
+	bool has_liftable;             /* some denial may be liftable */
+	struct seed *seeds;            /* those that a launch has prepared: see broker/seeds.h */
 	size_t seed_count;
 	bool proxied; /* the supervisor hands lookups and connections to the run's own proxy */
 	bool git_is_guarded; /* by more than plain rules: see policy_with_git_guard */

@@ -139,7 +139,8 @@ void trie_add(struct arena *arena, struct trie *trie, const struct bound_rule *r
 	/* A twin can never decide anything, and a long list here would slow every decision. */
 	struct rule_link **link = &trie->nodes[index].rules;
 	for (; *link; link = &(*link)->next)
-		if ((*link)->rule->kind == rule->kind && (*link)->rule->glob == rule->glob)
+		if ((*link)->rule->kind == rule->kind && (*link)->rule->glob == rule->glob &&
+		    (*link)->rule->liftable == rule->liftable)
 			return;
 	*link = arena_new(arena, struct rule_link);
 	(*link)->rule = rule;

@@ -42,10 +42,6 @@ filesystem:
     - ${env:CLAUDE_CONFIG_DIR}/commands
     - ${env:CLAUDE_CONFIG_DIR}/shell-snapshots
     - ${env:CLAUDE_CONFIG_DIR}/session-env
-    # It reads these in subfolders too.
-    - "**/{.claude,.mcp.json}"
-  # Packages ship such files by accident.
-  denyWriteExcept: ["**/node_modules/**/{.claude,.mcp.json}"]
   # Its own login and state, which `secrets` hides, and the program. The private home links to them.
   allowRead:
     - ~/.claude

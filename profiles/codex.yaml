@@ -48,10 +48,6 @@ filesystem:
     - ${env:CODEX_HOME}/shell_snapshots
     - ${env:CODEX_HOME}/tmp
     - ${env:CODEX_HOME}/.tmp
-    # It reads these in subfolders too.
-    - "**/{.codex,.agents}"
-  # Packages ship such files by accident.
-  denyWriteExcept: ["**/node_modules/**/{.codex,.agents}"]
   # Its own login, which `secrets` hides. The private home links to these.
   allowRead:
     - ~/.codex

@@ -23,12 +23,6 @@ filesystem:
     - "**/.env.*"
     - "**/*.pem"
     - "**/*.key"
-    # An agent or git that is started in a subfolder runs what these name.
-    - "**/.pi"
-    - "**/.opencode"
-    - "**/opencode.json"
-    - "**/opencode.jsonc"
-    - "**/.husky"
     # Keys, and what shells run when they start.
     - ~/.ssh
     - ~/.gnupg
@@ -45,11 +39,11 @@ filesystem:
     # Templates and public certificates.
     - "**/{.env.example,.env.sample,.env.template,cacert.pem}"
     # Packages ship such files as test data, and an install would ask about each.
-    - "**/node_modules/**/{.env,.env.*,*.pem,*.key,.husky}"
+    - "**/node_modules/**/{.env,.env.*,*.pem,*.key}"
   denyWriteAlways:
     # An exception covers all that lies beneath it, and a command can make a folder of that name.
-    - "**/{.env.example,.env.sample,.env.template,cacert.pem}/**/{.git,.pi,.opencode,opencode.json,opencode.jsonc}"
-    - "**/node_modules/**/{.env,.env.*,*.pem,*.key,.husky}/**/{.git,.pi,.opencode,opencode.json,opencode.jsonc}"
+    - "**/{.env.example,.env.sample,.env.template,cacert.pem}/**/.git"
+    - "**/node_modules/**/{.env,.env.*,*.pem,*.key}/**/.git"
 environment:
   set:
     # npm would otherwise ask for its registry in the middle of any script.

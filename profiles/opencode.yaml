@@ -38,10 +38,6 @@ filesystem:
     - ${env:XDG_DATA_HOME}/opencode/auth.json
     - ~/.local/share/opencode/opencode*.db*
     - ${env:XDG_DATA_HOME}/opencode/opencode*.db*
-    # It reads these in subfolders too.
-    - "**/{.opencode,opencode.json,opencode.jsonc}"
-  # Packages ship such files by accident.
-  denyWriteExcept: ["**/node_modules/**/{.opencode,opencode.json,opencode.jsonc}"]
   # Its own logins, which `secrets` hides, and the program. The private home links to them.
   allowRead:
     - ~/.config/opencode

@@ -36,10 +36,6 @@ filesystem:
     - ${env:PI_CODING_AGENT_DIR}/npm
     - ${env:PI_CODING_AGENT_DIR}/git
     - ${env:PI_CODING_AGENT_DIR}/bin
-    # It reads these in subfolders too.
-    - "**/{.pi,.agents}"
-  # Packages ship such files by accident.
-  denyWriteExcept: ["**/node_modules/**/{.pi,.agents}"]
   # Its own login, which `secrets` hides. The private home links to these.
   allowRead:
     - ~/.pi

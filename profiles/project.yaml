@@ -9,20 +9,48 @@ filesystem:
   allowOwnTempFiles: true
   # This matters where another layer hides home.
   allowRead: ["${project}"]
-  denyWrite:
+  # To open one, name it in allowWrite of a later layer.
+  guardFiles:
     # Shells and version managers run these on entering the folder.
     - .envrc
     - mise.toml
+    - mise.*.toml
     - .mise.toml
-    - mise.local.toml
+    - .mise*
+    - .config/mise*
+    - mise/config*.toml
+    - mise/conf.d
+    - mise/tasks
+    - mise-tasks
+    - .rtx*.toml
     # Editors run the tasks and tools that these name.
     - .vscode
+    - "*.code-workspace"
     - .idea
     - .zed
     - .devcontainer
+    - .devcontainer.json
     - .nvim.lua
     - .exrc
     - .dir-locals.el
+    # Hook managers run these at the next commit.
+    - .husky
+    - .pre-commit-config.yaml
+    - .pre-commit-config.yml
+    - prek.toml
+    - lefthook.yml
+    - lefthook.*ml
+    - lefthook.json*
+    - lefthook-local.*
+    - .lefthook*
+    - .config/lefthook*
+    # Husky's stubs run only once core.hooksPath names them, and the guard of git then covers them.
+    - "!.husky/_"
+    # The settings of Mercurial and Jujutsu name hooks and tools.
+    - .hg/hgrc*
+    - .hg/sharedpath
+    - .jj/repo/config*
+    - .jj/workspace-config*
     # Agents run the hooks, servers and plugins that these name.
     - .mcp.json
     - .agents
@@ -36,6 +64,16 @@ filesystem:
     - opencode.jsonc
     - tui.json
     - tui.jsonc
+    - .github/hooks
+    - .github/copilot
+    - .github/agents
+    - .github/extensions
+    - .github/mcp.json
+    - .github/lsp.json
+    # Claude Code keeps whole work trees here.
+    - "!.claude/worktrees"
+    # The project's own policy.
+    - landstrip.yaml
 network:
   # A test can start a server and call it, and reaches no other service on this machine.
   allowOwnSockets: true

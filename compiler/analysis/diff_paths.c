@@ -12,7 +12,8 @@
 enum { WORK_LIMIT = 100 * 1000 * 1000, MEMORY_LIMIT = 256 * 1000 * 1000 };
 
 enum {
-	WRITE_KINDS = KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT) | WRITE_DENIALS,
+	WRITE_KINDS = KIND_BIT(RULE_LIFT) | KIND_BIT(RULE_ALLOW_WRITE) |
+		      KIND_BIT(RULE_DENY_WRITE_EXCEPT) | WRITE_DENIALS,
 	READ_KINDS = KIND_BIT(RULE_ALLOW_READ) | READ_DENIALS,
 	SOCKET_KINDS = KIND_BIT(RULE_ALLOW_SOCKET) | KIND_BIT(RULE_DENY_SOCKET),
 };
@@ -196,7 +197,9 @@ static void add_cursor_key(struct text *key, const struct cursor *cursor)
 	nodes[0] = cursor->node_count;
 	sort_items(nodes + 1, cursor->node_count, sizeof(*nodes), compare_nodes);
 	text_add_bytes(key, nodes, (cursor->node_count + 1) * sizeof(*nodes));
-	unsigned char sorts[RULE_KINDS + 2] = { traits(cursor->read), cursor->socket_named };
+	unsigned char sorts[RULE_KINDS + 2] = {
+		traits(cursor->read), cursor->socket_named + 2 * traits(cursor->firm_denial)
+	};
 	for (int kind = 0; kind < RULE_KINDS; kind++)
 		sorts[kind + 2] = traits(cursor->covering[kind]);
 	text_add_bytes(key, sorts, sizeof(sorts));

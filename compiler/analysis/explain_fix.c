@@ -103,8 +103,10 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&
 	    add_entry(trial, RULE_ALLOW_READ, path))
 		return true;
-	if (rule->kind == RULE_DENY_WRITE && rule->glob &&
+	if (rule->kind == RULE_DENY_WRITE && rule->glob && !rule->source->guards_file &&
 	    add_entry(trial, RULE_DENY_WRITE_EXCEPT, path))
+		return true;
+	if (rule->liftable && add_entry(trial, RULE_ALLOW_WRITE, path))
 		return true;
 	return remove_entry(trial, rule);
 }

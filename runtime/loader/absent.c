@@ -3,6 +3,7 @@
  * plain.c hands over every launch that needs one, so each is either never reached or has no say.
  */
 #include "policy/git/survey.h"
+#include "policy/guarded.h"
 #include "policy/private_home.h"
 
 bool git_survey(struct git_survey *survey, struct failure *failure)
@@ -46,4 +47,27 @@ void private_home_environment(struct arena *arena, const struct policy *policy, 
 			      struct environment *rules)
 {
 	(void)arena, (void)policy, (void)envp, (void)rules;
+}
+
+void bind_guarded_files(struct arena *arena, struct policy *policy)
+{
+	(void)arena, (void)policy;
+}
+
+const struct bound_rule *guarded_denial(const struct policy *policy, const char *path)
+{
+	(void)policy, (void)path;
+	return NULL;
+}
+
+const struct bound_rule *guarded_beneath(const struct policy *policy, const char *path)
+{
+	return guarded_denial(policy, path);
+}
+
+bool guarded_leads_to_free(const struct policy *policy, const struct bound_rule *rule,
+			   const char *path)
+{
+	(void)policy, (void)rule, (void)path;
+	return false;
 }

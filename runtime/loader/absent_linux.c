@@ -1,5 +1,6 @@
 /* What stands in the loader for the parts that only landstrip links. */
 #include "broker/supervisor/core/unfold.h"
+#include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/network/proxied.h"
@@ -35,4 +36,14 @@ bool unfold_on_the_way(struct call_request *request, bool for_name, int folder, 
 void unfold_last_name(struct call_request *request, const struct found *found)
 {
 	(void)request, (void)found;
+}
+
+void made_folders_note(const struct change *change)
+{
+	(void)change;
+}
+
+void made_folders_watch(const struct policy *policy)
+{
+	(void)policy;
 }

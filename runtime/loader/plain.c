@@ -46,6 +46,7 @@ bool plain_launch(struct arena *arena, const struct launch *launch, struct failu
 		      "was compiled by another release") &&
 	       unless(ir_has_limits(&artifact->ir), failure, "the policy", "sets limits") &&
 	       unless(artifact->ir.guard_git, failure, "the policy", "guards git") &&
+	       unless(artifact->ir.guard_files.count, failure, "the policy", "guards files") &&
 	       unless(artifact->ir.private_home, failure, "the policy", "has a private home") &&
 	       unless(names_cache(&artifact->ir), failure, "the policy",
 		      "uses the project's cache") &&

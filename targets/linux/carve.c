@@ -119,7 +119,7 @@ static bool gains_readable_entries(struct carver *carver, const struct carve_spo
 		return true;
 
 	unsigned kinds = KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT) |
-			 KIND_BIT(RULE_ALLOW_READ);
+			 KIND_BIT(RULE_LIFT) | KIND_BIT(RULE_ALLOW_READ);
 	struct strings names = cursor_next_names(carver->arena, matcher, &folder->cursor, kinds);
 	for (size_t i = 0; i < names.count; i++) {
 		struct carve_spot spot = spot_in(carver, folder, names.items[i], DT_UNKNOWN);

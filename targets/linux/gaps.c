@@ -1,6 +1,7 @@
 /* Names what a plan leaves unenforced. */
 #include "policy/citation.h"
 #include "policy/git/guard.h"
+#include "policy/guarded.h"
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
@@ -60,6 +61,8 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 	const struct ir *ir = policy->ir;
 	bool writable = ir_has_rule(ir, RULE_ALLOW_WRITE);
 	lose_path_rules(arena, policy, plan);
+	if (policy->guarded && writable)
+		gaps_add(arena, &plan->gaps, true, GUARDED_FILES_GAP);
 	if (policy->git && writable)
 		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	lose_if(arena, plan, writable,

@@ -6,9 +6,10 @@
 
 struct pins {
 	struct sbpl *sbpl;
-	struct strings fixed;   /* folders that cannot be moved or removed */
-	struct strings unmade;  /* folders that cannot be made, or moved into place ready filled */
-	struct strings matched; /* filters for the folders that a glob's leading names match */
+	struct strings fixed;    /* folders that cannot be moved or removed */
+	struct strings unmade;   /* folders that cannot be made, or moved into place ready filled */
+	struct strings unlinked; /* names that cannot become symlinks */
+	struct strings matched;  /* filters for the folders that a glob's leading names match */
 	const struct bound_rule *movable; /* the first glob that files can be carried past */
 };
 
@@ -17,6 +18,12 @@ static void pin_folder(struct pins *pins, const struct bound_rule *rule, const c
 	struct sbpl *sbpl = pins->sbpl;
 	if (!policy_decide(sbpl->policy, OP_ALTER, folder).allowed)
 		return;
+	/* A project must be able to get its first .github folder. */
+	if (rule->source->guards_file && !path_within(sbpl->policy->place.cwd, folder)) {
+		strings_add(sbpl->arena, &pins->unlinked, folder);
+		pins->movable = pins->movable ? pins->movable : rule;
+		return;
+	}
 	strings_add(sbpl->arena, &pins->fixed, folder);
 	if (KIND_BIT(rule->kind) & WRITE_DENIALS)
 		strings_add(sbpl->arena, &pins->unmade, folder);
@@ -79,10 +86,13 @@ void sbpl_add_pins(struct sbpl *sbpl)
 		gaps_add(sbpl->arena, &sbpl->gaps, true,
 			 arena_printf(sbpl->arena,
 				      "Seatbelt does not look inside a folder that is renamed, "
-				      "so that can carry files past a glob such as %s",
+				      "so that can carry files past a rule such as %s",
 				      rule_text(sbpl->arena, pins.movable)));
 	sbpl_rule(sbpl, "deny file-write-unlink", literals(sbpl, pins.fixed));
 	sbpl_rule(sbpl, "deny file-write-create", literals(sbpl, pins.unmade));
+	sbpl_rule(
+		sbpl, "deny file-write-create",
+		sbpl_wrap(sbpl, "require-all (vnode-type SYMLINK)", literals(sbpl, pins.unlinked)));
 	sbpl_rule(sbpl, "deny file-write-unlink",
 		  sbpl_wrap(sbpl, "require-all (vnode-type DIRECTORY)", pins.matched));
 	/* Under another name, a socket that starts processes would be open. */

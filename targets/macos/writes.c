@@ -10,14 +10,37 @@
 /* A rule for one operation beats a wildcard, so the sockets' right to create is named here. */
 #define DENY_WRITING "deny " WRITING " file-write-create"
 
+/* The lifts at or beneath what a denial matches. One that is a glob is left out, which is tighter. */
+static struct strings lifts_of(struct sbpl *sbpl, const struct bound_rule *denial)
+{
+	struct strings filters = { 0 };
+	struct matcher *alone =
+		matcher_build(sbpl->arena, denial, 1, sbpl->policy->place.fold_case);
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *lift = &sbpl->policy->rules[i];
+		if (lift->kind != RULE_LIFT || lift->pattern ||
+		    !cursor_at(NULL, alone, lift->path).covering[RULE_DENY_WRITE])
+			continue;
+		/* A denial with "**" would match again further down. */
+		struct area area = area_of(lift);
+		area.alone = denial->pattern && strstr(denial->pattern, "**");
+		sbpl_add_filter(sbpl, &filters, area);
+	}
+	return filters;
+}
+
 static struct strings write_denials(struct sbpl *sbpl, bool glob)
 {
 	struct strings filters = { 0 };
 	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
 		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		struct strings own = { 0 };
 		if (rule->kind == RULE_DENY_WRITE ? rule->glob == glob
 						  : rule->kind == RULE_DENY_WRITE_ALWAYS && !glob)
-			sbpl_add_filter(sbpl, &filters, area_of(rule));
+			sbpl_add_filter(sbpl, &own, area_of(rule));
+		if (own.count && rule->liftable)
+			own = sbpl_except(sbpl, own, lifts_of(sbpl, rule));
+		strings_add_all(sbpl->arena, &filters, own);
 	}
 	return filters;
 }

@@ -1,5 +1,6 @@
 /* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
 #include "policy/git/guard.h"
+#include "policy/guarded.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 #include "targets/windows/plan.h"
@@ -166,6 +167,8 @@ void acl_plan_review(struct arena *arena, enum target_id target, const struct po
 	struct acl_review review = { .arena = arena, .policy = policy, .plan = plan };
 	const struct network *network = &policy->ir->network;
 	review_rules(&review, target);
+	if (policy->guarded)
+		gaps_add(arena, &plan->gaps, true, GUARDED_FILES_GAP);
 	if (policy->git)
 		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	review_token(arena, target, policy, &plan->gaps);

@@ -64,9 +64,10 @@ def test_history_follows_the_variable(box, agent):
 @pytest.mark.parametrize("agent", IN_PROJECT)
 def test_the_projects_settings_stay_closed_at_any_depth(box, agent):
     shipped = f"node_modules/a/{IN_PROJECT[agent][-1]}"
+    box.mkdir("sub")
     assert planted(box, agent, [*IN_PROJECT[agent], shipped]) == [shipped]
-    box.sh(["--profile", agent], "mv node_modules/a b")
-    assert not box.path(f"b/{IN_PROJECT[agent][-1]}").exists()
+    box.sh(["--profile", agent], "cp -r node_modules/a/sub .; mv node_modules/a/sub/.[a-z]* sub")
+    assert not box.path(IN_PROJECT[agent][-1]).exists()
 
 
 @pytest.mark.parametrize("variable", LOGINS)

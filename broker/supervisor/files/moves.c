@@ -16,6 +16,7 @@
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/temp_links.h"
+#include "policy/guarded.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 
@@ -195,7 +196,7 @@ static int permit_rename(struct change *change)
 	const struct policy *policy = request->supervisor->policy;
 	struct cursor before = cursor_at(request->arena, policy->matcher, from->path);
 	struct cursor after = cursor_at(request->arena, policy->matcher, to->path);
-	if (!cursor_equivalent(policy, &before, &after) ||
+	if (!cursor_equivalent(policy, &before, &after) || guarded_beneath(policy, to->path) ||
 	    own_files_is_own_or_free(request, from) != own_files_is_own_or_free(request, to) ||
 	    (crosses_private_temp(request->arena, from, to) &&
 	     !cursor_uniform(policy, &before, OP_ALTER)))

@@ -16,6 +16,7 @@
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/temp_links.h"
+#include "policy/guarded.h"
 #include "policy/matcher.h"
 
 /* These calls follow no last link, slash or not, so the kernel can judge the slash itself. */
@@ -53,8 +54,9 @@ int name_check_vacant(struct found *found, bool for_folder)
 /* A missing write root could not be created if the folders above it could not. */
 static bool leads_to_write_root(const struct policy *policy, const char *path)
 {
-	if (policy_decide(policy, OP_ALTER, path).rule)
-		return false;
+	struct verdict verdict = policy_decide(policy, OP_ALTER, path);
+	if (verdict.rule)
+		return guarded_leads_to_free(policy, verdict.rule, path);
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind == RULE_ALLOW_WRITE && rule_covers_its_path(rule) &&
@@ -70,6 +72,8 @@ int name_check_no_denial_beneath(struct call_request *request, const struct foun
 	const struct policy *policy = request->supervisor->policy;
 	struct cursor cursor = cursor_at(request->arena, policy->matcher, found->path);
 	const struct bound_rule *rule = cursor_denial_below(policy->matcher, &cursor);
+	if (!rule)
+		rule = guarded_beneath(policy, found->path);
 	if (!rule)
 		return 0;
 	return deny_path(request, OP_ALTER, found,
@@ -139,7 +143,13 @@ static int permit_removal(struct change *change)
 {
 	struct call_request *request = change->request;
 	struct found *at = change->at;
-	if (name_is_dots(at->leaf) || name_is_writable(request, at))
+	if (name_is_dots(at->leaf))
+		return 0;
+	const struct policy *policy = request->supervisor->policy;
+	struct verdict verdict = policy_decide(policy, OP_ALTER, at->path);
+	if (verdict.allowed || (verdict.rule && verdict.rule->source->removable) ||
+	    (verdict.rule && (request->flags & AT_REMOVEDIR) &&
+	     guarded_leads_to_free(policy, verdict.rule, at->path)))
 		return 0;
 	int error = found_look(at);
 	if (error || !at->exists)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
@@ -37,6 +38,7 @@ static long note(struct change *change, long result)
 		return result;
 	}
 	temp_links_after(change);
+	made_folders_note(change);
 	return change->made >= 0 ? hand_over(change) : result;
 }
 

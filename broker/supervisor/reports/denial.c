@@ -8,6 +8,7 @@
 #include "broker/denial_lines.h"
 #include "broker/supervisor/core/caller.h"
 #include "policy/citation.h"
+#include "policy/matcher.h"
 #include "policy/own_temp.h"
 
 static struct strings open_flags(const struct call_request *request)
@@ -70,6 +71,24 @@ static const char *network_remedy(const struct call_request *request)
 			    port);
 }
 
+/* Whether an entry of this kind for the denied path would turn the verdict, as explain finds out. */
+static bool entry_would_allow(const struct call_request *request, enum rule_kind kind)
+{
+	struct arena *arena = request->arena;
+	const struct subject *subject = &request->denial.subject;
+	const struct policy *policy = request->supervisor->policy;
+	struct policy trial = *policy;
+	trial.rules = NULL;
+	trial.rule_count = 0;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		*arena_push(arena, trial.rules, trial.rule_count) = policy->rules[i];
+	bind_resolved(arena, &trial, builtin_rule(arena, kind, subject->name, ""), ROLE_POLICY,
+		      &(struct resolution){ .path = subject->name });
+	trial.matcher = matcher_build(arena, trial.rules, trial.rule_count, trial.place.fold_case);
+	return !policy_decide(policy, subject->operation, subject->name).allowed &&
+	       policy_decide(&trial, subject->operation, subject->name).allowed;
+}
+
 static const char *remedy(const struct call_request *request)
 {
 	const struct denial *denial = &request->denial;
@@ -82,14 +101,19 @@ static const char *remedy(const struct call_request *request)
 		return "make the change outside the sandbox, or name that file in allowWrite";
 	if (rule->source->is_git_config)
 		return "do that outside the sandbox, or set filesystem.allowGitConfig";
+	if (rule->liftable && entry_would_allow(request, RULE_ALLOW_WRITE))
+		return rule->source->removable
+			       ? "name it in filesystem.allowWrite or --allow-write, where a glob "
+				 "such as 'tests/**/NAME' covers a project's test fixtures"
+			       : "name it in filesystem.allowWrite, or use --allow-write";
 	if (rule->role == ROLE_BUILTIN)
 		return "do that outside the sandbox";
-	if ((rule->kind == RULE_DENY_READ || rule->kind == RULE_HIDE_CONTENT) &&
-	    denial->subject.operation == OP_READ)
+	if (denial->subject.operation == OP_READ && entry_would_allow(request, RULE_ALLOW_READ))
 		return "add it to filesystem.allowRead, or use --allow-read";
-	if (rule->kind == RULE_DENY_WRITE && rule->glob)
+	if (rule->glob && entry_would_allow(request, RULE_DENY_WRITE_EXCEPT))
 		return "add it to filesystem.denyWriteExcept";
-	return "remove or narrow that rule";
+	return rule_profile(rule->source) ? "do that outside the sandbox"
+					  : "remove or narrow that rule";
 }
 
 static bool is_new_temp_file(struct call_request *request)

@@ -10,6 +10,7 @@
 
 #include "policy/citation.h"
 #include "policy/git/guard.h"
+#include "policy/guarded.h"
 #include "targets/linux/mounts/planner.h"
 
 /* A gap has one of the first three, and may have OPENS too. */
@@ -203,6 +204,8 @@ static void lose_to_bwrap(struct mounts_planner *planner)
 void mounts_gaps(struct mounts_planner *planner, const struct run_options *options)
 {
 	const struct plan *layers = &planner->plan->layers;
+	if (planner->policy->guarded)
+		lose(planner, LISTED | OPENS, GUARDED_FILES_GAP);
 	if (planner->policy->ir->guard_git)
 		lose(planner, TOLD | OPENS, GIT_GUARD_GAP);
 	lose_rules(planner);

@@ -75,7 +75,8 @@ static enum view survey(struct mounts_planner *planner, struct arena *scratch,
 		planner->looked_at += entries->count;
 		return view;
 	}
-	if (wild & ~(WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE) | KIND_BIT(RULE_DENY_WRITE_EXCEPT)))
+	if (wild & ~(WRITE_DENIALS | KIND_BIT(RULE_LIFT) | KIND_BIT(RULE_ALLOW_WRITE) |
+		     KIND_BIT(RULE_DENY_WRITE_EXCEPT)))
 		return VIEW_HIDDEN;
 	if (wild & WRITE_DENIALS)
 		view = VIEW_READ_ONLY;
