@@ -118,7 +118,16 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 	const struct place *place = &policy->place;
 	if (place->look && !place->private_home) {
 		struct resolution homes = state_find_homes(arena, place);
-		close_to_all(arena, policy, &homes, homes_origin);
+		bool hides = ir_limits_reads(policy->ir);
+		/* A Windows token that leaves reads open can hide nothing. */
+		if (place->windows && !hides)
+			close_to_writes(arena, policy, &homes, homes_origin);
+		else
+			close_to_all(arena, policy, &homes, homes_origin);
+		/* The first home may be made during this run. */
+		if (hides && homes.path && homes.type == ENTRY_MISSING &&
+		    ir_uses_profile(policy->ir))
+			deny(arena, policy, RULE_HIDE_CONTENT, &homes, homes_origin);
 	}
 	/* Only Linux records, and every other system folds case. */
 	if (!place->home || !place->look || place->fold_case)

@@ -4,7 +4,8 @@ filesystem:
   privateHome: true
   allowRead:
     # What a program in a Conda environment reads beside its libraries.
-    - ${path}/../ssl/{openssl.cnf,cacert.pem}
+    - ${path}/../ssl/openssl.cnf
+    - ${path}/../ssl/cacert.pem
     - ${path}/../include
     # The certificates that a company's mirror needs.
     - ${env:SSL_CERT_FILE}

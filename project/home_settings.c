@@ -54,7 +54,11 @@ static struct resolution find_source(const struct bringer *self, const char *pat
 {
 	struct arena *arena = self->filter.arena;
 	const struct policy *policy = self->policy;
-	struct resolution where = place_follow(arena, &policy->place, "/", path ? path : "/proc");
+	if (!path)
+		return (struct resolution){ 0 };
+	const char *base = path_within(path, policy->place.home) ? policy->place.home : "/";
+	struct resolution where =
+		place_follow(arena, &policy->place, base, base[1] ? path + strlen(base) : path);
 	if (!where.path || where.type == ENTRY_MISSING || paths_overlap(where.path, "/proc") ||
 	    could_be_aimed(arena, policy, &where))
 		return (struct resolution){ 0 };
