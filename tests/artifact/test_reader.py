@@ -92,7 +92,7 @@ def test_the_body_is_as_the_manual_says_and_is_checked(artifact_box):
     filter_bytes = Artifact.read(artifact).body[len(bytes(4) + string("")) + 2 * 4:]
     run_artifact(box, alter(artifact, body=body_with(filter_bytes)), "touch out other")
     assert os.listdir(box.work) == ["out"]
-    for fault in ({"kind": 9}, {"anchor": 6}, {"path": "a//b"}, {"path": "a\0b"},
+    for fault in ({"kind": 9}, {"anchor": 8}, {"path": "a//b"}, {"path": "a\0b"},
                   {"count": 2 ** 32 - 1}, {"settings": string("network.denyAll") + bytes(8)},
                   {"settings": string("network.httpProxyPort") + struct.pack("<Q", 65536)},
                   {"settings": string("environment.set") + struct.pack("<I", 1) + string("A")}):
