@@ -56,10 +56,13 @@ size_t private_home_denials(struct arena *arena, const struct place *place, stru
 	/* Containers give a user without a home the root folder, which holds the system too. */
 	if (place->home[1] && !strings_have(hidden, place->home))
 		strings_add(arena, &hidden, place->home);
+	size_t count = 0;
 	*rules = arena_array(arena, struct rule, hidden.count);
-	for (size_t i = 0; i < hidden.count; i++)
-		(*rules)[i] = *builtin_rule(arena, RULE_DENY_READ, hidden.items[i], hidden_origin);
-	return hidden.count;
+	for (const char **path = hidden.items; path < hidden.items + hidden.count; path++)
+		if (!place->look || place->look(arena, *path).type != ENTRY_MISSING)
+			(*rules)[count++] =
+				*builtin_rule(arena, RULE_DENY_READ, *path, hidden_origin);
+	return count;
 }
 
 bool rule_hides_real_home(const struct bound_rule *rule)

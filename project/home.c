@@ -24,8 +24,12 @@ bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 			    "the private home %s is a symlink, which is not followed; remove it",
 			    place.private_home);
 	/* A command may open up its home's mode, so it is the parent that keeps other users out. */
-	return folder_make_private(arena, path_folder(arena, place.private_home), failure) &&
-	       (type == ENTRY_FOLDER || folder_make_private(arena, place.private_home, failure));
+	struct failure cause;
+	if (folder_make_private(arena, path_folder(arena, place.private_home), &cause) &&
+	    (type == ENTRY_FOLDER || folder_make_private(arena, place.private_home, &cause)))
+		return true;
+	return fail(failure, cause.code, "%s; with --real-home no private home is needed",
+		    cause.message);
 }
 
 /* The system's own start-up files set PATH anew for a login shell. */
@@ -79,6 +83,7 @@ static void add_link(struct arena *arena, const struct policy *policy,
 		.target = rule->path,
 		.spread =
 			stock && rule->type == ENTRY_FOLDER && !has_write_rule(policy, rule->path),
+		.named = !stock,
 		.writes = writes,
 	};
 }
@@ -109,7 +114,8 @@ static int compare_items(const void *first, const void *second)
 {
 	const struct home_item *a = first, *b = second;
 	int order = !a->text != !b->text ? !a->text - !b->text : strcmp(a->name, b->name);
-	return order ? order : (a->spread - a->writes) - (b->spread - b->writes);
+	return order ? order
+		     : (a->spread - a->named - a->writes) - (b->spread - b->named - b->writes);
 }
 
 void home_furnish(struct arena *arena, const struct policy *policy, char **envp)

@@ -18,6 +18,7 @@ struct home_item {
 	const char *text;   /* of a file; NULL for a link */
 	const char *target; /* of a link */
 	bool spread;        /* a real folder stands for the target, with a link for each entry */
+	bool named;         /* by the user, so a file in its way is set aside */
 	bool writes;        /* the user allowed writes there, and expects them at the target */
 };
 

@@ -105,8 +105,8 @@ static bool make_way(const struct furnisher *self, int parent, const char *name,
 	     exists(parent, aside = arena_printf(self->arena, "%s.saved-%u", leaf, i));)
 		i++;
 	console_warn(arena_printf(self->arena,
-				  "~/%s was changed in the private home and now follows your own "
-				  "again; the changed one is beside it as %s",
+				  "~/%s in the private home now follows your own; what a command "
+				  "had saved there is beside it as %s",
 				  name, aside));
 	return !renameat(parent, leaf, parent, aside);
 }
@@ -142,8 +142,12 @@ static void furnish_link(struct furnisher *self, int parent, struct home_item it
 	struct arena *arena = self->arena;
 	const char *leaf = *item.name ? path_leaf(item.name) : ".";
 	const char *present = link_at(arena, parent, leaf);
+	struct stat status;
 	if (item.spread && !present)
 		mkdirat(parent, leaf, 0700);
+	if (item.named && !fstatat(parent, leaf, &status, AT_SYMLINK_NOFOLLOW) &&
+	    S_ISREG(status.st_mode))
+		make_way(self, parent, item.name, link_mark);
 	if (present ? !strcmp(present, item.target) : !symlinkat(item.target, parent, leaf)) {
 		note_made(self, link_mark, item.name);
 		return;

@@ -169,7 +169,8 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	/* Who names the very file in allowRead wants its secrets too. No copy of them stays behind. */
 	if (allow && allow->kind == RULE_ALLOW_READ && !rule_profile(allow->source) &&
 	    !strcmp(allow->path, real)) {
-		add_item(self, (struct home_item){ .name = self->name, .target = real });
+		add_item(self,
+			 (struct home_item){ .name = self->name, .target = real, .named = true });
 		return;
 	}
 	const char *text =

@@ -6,11 +6,31 @@
 
 #include <string.h>
 
+#include "base/console.h"
 #include "base/files.h"
 #include "base/host.h"
 #include "base/text.h"
 
 enum { LARGEST_INVENTORY = 4 << 20 };
+
+/* What a command saved under the name is its user's work. Says whether the name is free. */
+static bool save_changes(struct arena *arena, const char *path, const char *inventory)
+{
+	struct bytes present;
+	struct failure ignored;
+	if (file_type_of(arena, path) != FILE_IS_REGULAR ||
+	    host_read_file(arena, path, LARGEST_INVENTORY, &present))
+		return file_type_of(arena, path) == FILE_IS_MISSING;
+	if (text_holds(inventory, arena_printf(arena, "\f%s\f", (const char *)present.data)))
+		return true;
+	const char *aside = path;
+	for (unsigned i = 1; file_type_of(arena, aside) != FILE_IS_MISSING; i++)
+		aside = arena_printf(arena, "%s.saved-%u", path, i);
+	console_warn(arena_printf(
+		arena, "%s now follows your own; what a command had saved there is in %s", path,
+		aside));
+	return file_write_new(arena, aside, present, &ignored);
+}
 
 void system_furnish_home(struct arena *arena, const struct policy *policy, const char *note,
 			 struct home_items items)
@@ -33,8 +53,9 @@ void system_furnish_home(struct arena *arena, const struct policy *policy, const
 		const char *path = path_join(arena, home, item->name);
 		const char *entry = arena_printf(arena, "\f%s\f%s\f", item->name, item->text);
 		text_add(&now, entry);
-		if (!text_holds((const char *)old.data, entry) ||
-		    file_type_of(arena, path) == FILE_IS_MISSING)
+		if ((!text_holds((const char *)old.data, entry) ||
+		     file_type_of(arena, path) == FILE_IS_MISSING) &&
+		    save_changes(arena, path, (const char *)old.data))
 			file_replace(arena, path, bytes_of(item->text), &ignored);
 	}
 	if (strcmp(text_string(&now), (const char *)old.data) != 0)

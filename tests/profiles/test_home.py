@@ -148,6 +148,13 @@ def test_a_write_that_would_stay_in_the_private_home_is_warned_of(at):
     assert result.stdout == "work\n" and f"does not reach {at.home}/out" in result.stderr
 
 
+def test_an_allowed_file_takes_its_name_and_the_homes_own_is_kept(at):
+    at.write("~/.toolrc", "real\n")
+    at.sh(DEV, "echo own >~/.toolrc").ok()
+    result = at.sh([*DEV, "--allow-read", "~/.toolrc"], "cat ~/.toolrc ~/.toolrc.saved-1").ok()
+    assert result.stdout == "real\nown\n" and ".toolrc.saved-1" in result.stderr
+
+
 def test_variables_follow_the_private_home(at):
     at.write("~/conf/git/config", "[user]\nname = Ann\n")
     env = {"XDG_CONFIG_HOME": at.home / "conf", "ZDOTDIR": at.home, "NEW_DIR": at.home / ".new",
