@@ -4,7 +4,7 @@ box        as whoever runs the tests, from the policy
 user_box   as root, and as an ordinary user
 way_box    from the policy, with --artifact, and through landstrip-exec
 every_box  every user with every way
-make_box   make_box(user=ORDINARY, way="loader", abi=3), for anything else
+make_box   make_box(user=ORDINARY, way="loader", abi=3, docker=True), for anything else
 
 `listen` starts a server to aim at, and `programs` holds copies of what was built.
 """
@@ -21,7 +21,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "behaviour.listeners", "behaviour.transcript")
 
 from behaviour.listeners import Listener  # noqa: E402
-from harness import BUILD, CURRENT, ORDINARY, WAYS, Box, Programs  # noqa: E402
+from harness import BUILD, CURRENT, MACHINE, ORDINARY, WAYS, Box, Programs  # noqa: E402
 from mounts.differences import difference_of  # noqa: E402
 
 
@@ -30,12 +30,14 @@ def pytest_addoption(parser):
     parser.addoption("--ways", default=",".join(WAYS), help=f"which of {','.join(WAYS)} to use")
     parser.addoption("--once", action="store_true",
                      help="run each test once, taking the users and ways in turn")
-    parser.addoption("--abi", type=int, help="cap the Landlock ABI (not for the loader)")
+    parser.addoption("--abi", type=int, help="cap the Landlock ABI")
+    parser.addoption("--docker", action="store_true", help="put landstrip under Docker's filter")
     parser.addoption("--backend", choices=("landlock", "mounts"), help="the back end to launch on")
 
 
-def pytest_configure():
-    """Commands inherit the signals that nohup or a shell's & ignores, and tests send those."""
+def pytest_configure(config):
+    MACHINE.abi, MACHINE.docker = config.option.abi, config.option.docker
+    # Commands inherit the signals that nohup or a shell's & ignores, and tests send those.
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
         if signal.getsignal(number) == signal.SIG_IGN:
@@ -60,6 +62,10 @@ def pytest_collection_modifyitems(config, items):
     unwanted = {"root", "user", *WAYS} - {*config.option.users.split(","),
                                           *config.option.ways.split(",")}
     items[:] = [item for item in items if unwanted.isdisjoint(_variant(item))]
+    if not MACHINE.is_real:
+        # The loader has no test build, and a test that names an ABI would only be repeated.
+        items[:] = [item for item in items
+                    if "loader" not in _variant(item) and not _parameters(item).get("abi")]
     if config.option.once:
         items[:] = _one_variant_of_each(items)
     for item in items if config.option.backend == "mounts" else ():
@@ -123,7 +129,7 @@ def way(request):
 @pytest.fixture
 def make_box(programs, pytestconfig):
     with contextlib.ExitStack() as boxes:
-        defaults = {name: pytestconfig.getoption(name) for name in ("abi", "backend")}
+        defaults = {"backend": pytestconfig.option.backend}
         yield lambda **how: boxes.enter_context(Box(programs, **{**defaults, **how}))
 
 

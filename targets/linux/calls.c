@@ -27,8 +27,8 @@ const struct group_label group_labels[GROUP_COUNT] = {
 			 "descriptors but makes no thread" },
 	[GROUP_PEER_NAME] = { "peer-name",
 			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
-	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "
-				     "and key upcalls" },
+	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces, "
+				     "socket filters and key upcalls" },
 	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
 	[GROUP_SOCKET_UNIX_DATAGRAM] = { "socket-unix-datagram", "Unix datagram sockets" },
 	[GROUP_DATAGRAM_PAIR] = { "datagram-pair", "datagram socket pairs" },
@@ -97,6 +97,7 @@ const struct call mediated_calls[] = {
 	{ "chroot",        { 161,  51 }, ACT_CHROOT,       GROUP_CHROOT,     0, 1, 0, 0, 0, 0, 0 },
 
 	{ "socket",        {  41, 198 }, ACT_SOCKET,       GROUP_SOCKET_OTHER, 0, 0, 0, 0, 0, 1, 0 },
+	{ "socketpair",    {  53, 199 }, ACT_SOCKET,       GROUP_SOCKET_OTHER, 0, 0, 0, 0, 0, 1, 0 },
 	{ "connect",       {  42, 203 }, ACT_CONNECT,      GROUP_CONNECT,    1, 0, 0, 0, 0, 2, 0 },
 	{ "bind",          {  49, 200 }, ACT_BIND,         GROUP_BIND,       1, 0, 0, 0, 0, 2, 0 },
 	{ "listen",        {  50, 201 }, ACT_LISTEN,       GROUP_LISTEN,     1, 0, 0, 0, 0, 2, 0 },

@@ -211,6 +211,10 @@ static void add_detours(struct seccomp_draft filter)
 		{ 41, 50 }, /* IPV6_PKTINFO */
 		{ 41, 57 }, /* IPV6_RTHDR */
 		{ 41, 76 }, /* IPV6_UNICAST_IF */
+		/* A socket filter of the supervisor's keeps an unbound UDP socket from receiving. */
+		{ 1, 26 }, /* SO_ATTACH_FILTER */
+		{ 1, 27 }, /* SO_DETACH_FILTER */
+		{ 1, 50 }, /* SO_ATTACH_BPF */
 		/* Joining a multicast group announces it on the link. */
 		{ 0, 35 },  /* IP_ADD_MEMBERSHIP */
 		{ 0, 39 },  /* IP_ADD_SOURCE_MEMBERSHIP */

@@ -39,7 +39,8 @@ extern const bool routes_are_reviewed;
 struct plan {
 	struct kernel kernel;
 	bool supervised;
-	bool mute_udp; /* UDP sockets exist only to be aimed at the proxy's resolver, and cannot send */
+	/* Nothing could stop a swapped send here, so the command's datagram sockets cannot send. */
+	bool mute_udp, mute_unix;
 	enum read_plan reads;
 	uint64_t handled_fs, handled_net, scoped;
 	struct grant *grants;

@@ -63,14 +63,14 @@ static void route_kernel_writes(const struct plan *plan, bool writable, struct r
 }
 
 /*
- * A datagram names its target in memory that another thread can change. Such a socket may exist
- * only where Landlock would stop a swapped address, or where every address is allowed.
+ * A datagram names its target in memory that another thread can change. Unless the supervisor sends
+ * it, such a socket may exist only where Landlock would stop it, or where every address is allowed.
  */
 static void route_sockets(const struct ir *ir, const struct plan *plan, struct route *routes)
 {
 	struct route open = pass("allowNetwork is on");
 	struct route unused = pass("a socket reaches nothing until it is connected or bound");
-	struct route guarded = pass("Landlock stops datagrams that the supervisor has not sent");
+	struct route guarded = pass("Landlock stops their datagrams");
 	bool all = ir->network.allow_all;
 
 	routes[GROUP_SOCKET_UNIX] = routes[GROUP_SOCKET_TCP] = unused;
@@ -105,32 +105,51 @@ static void route_socket_making(struct route *routes)
 					"them, to have a copy");
 }
 
-static void route_supervised_network(const struct ir *ir, struct route *routes)
+static void route_supervised_datagrams(struct plan *plan)
 {
+	struct route *routes = plan->routes;
+	bool blind = plan->kernel.getfd_blocked;
+	plan->mute_udp = blind && routes[GROUP_SOCKET_UDP].action != RET_ALLOW;
+	plan->mute_unix = blind && routes[GROUP_DATAGRAM_PAIR].action != RET_ALLOW;
+	routes[GROUP_SOCKET_UDP] =
+		mediate("made by the supervisor, to receive nothing until it has bound them");
+	routes[GROUP_SOCKET_UNIX_DATAGRAM] = pass("the supervisor sends their datagrams");
+	if (!plan->mute_unix)
+		routes[GROUP_DATAGRAM_PAIR] = routes[GROUP_SOCKET_UNIX_DATAGRAM];
+}
+
+static void route_socket_refusals(struct route *routes)
+{
+	static const enum group groups[] = { GROUP_DATAGRAM_PAIR, GROUP_SOCKET_NETLINK,
+					     GROUP_SOCKET_OTHER };
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		if (routes[groups[i]].action != RET_ALLOW)
+			routes[groups[i]] =
+				mediate("refused, by the supervisor so that it can say so");
+}
+
+static void route_supervised_network(const struct policy *policy, enum trap_level traps,
+				     struct plan *plan)
+{
+	struct route *routes = plan->routes;
 	struct route checked = mediate("checked, and performed on a copy of the descriptor");
 	routes[GROUP_CONNECT] = routes[GROUP_BIND] = routes[GROUP_BIND_NETLINK] = checked;
 	routes[GROUP_LISTEN] = routes[GROUP_SEND] = checked;
-	if (ir->network.allow_all) {
+	if (policy->ir->network.allow_all) {
 		routes[GROUP_CONNECT] = mediate("sockets that start processes outside stay closed");
 		routes[GROUP_LISTEN] = routes[GROUP_SEND] = pass("allowNetwork is on");
-	} else if (routes[GROUP_SOCKET_UDP].action != RET_ALLOW &&
-		   (opens_all_unix_sockets(&ir->network) ||
-		    routes[GROUP_DATAGRAM_PAIR].action != RET_ALLOW)) {
-		routes[GROUP_SEND] =
-			pass("no socket that could send to a denied address can be made");
+	} else {
+		route_supervised_datagrams(plan);
 	}
-}
-
-static void route_proxied_network(struct plan *plan)
-{
-	struct route *routes = plan->routes;
-	routes[GROUP_PEER_NAME] =
-		mediate("a socket that leads to the proxy shows the address asked for");
-	routes[GROUP_SEND] = mediate("checked, and a lookup goes to the proxy");
-	plan->mute_udp = routes[GROUP_SOCKET_UDP].action != RET_ALLOW;
-	if (plan->mute_udp)
-		routes[GROUP_SOCKET_UDP] =
-			mediate("resolvers need one, so the supervisor makes one that cannot send");
+	if (policy->proxied) {
+		routes[GROUP_PEER_NAME] =
+			mediate("a socket that leads to the proxy shows the address asked for");
+		routes[GROUP_SEND] = mediate("checked, and a lookup goes to the proxy");
+	}
+	if (traps != TRAPS_NONE)
+		route_socket_refusals(routes);
+	if (plan->kernel.getfd_blocked)
+		route_socket_making(routes);
 }
 
 static void route_kernel_network(const struct ir *ir, struct route *routes)
@@ -145,7 +164,7 @@ static void route_kernel_network(const struct ir *ir, struct route *routes)
 	routes[GROUP_BIND_NETLINK] = pass("listing the interfaces needs it");
 	routes[GROUP_SEND] = pass("a datagram socket can be made only where Landlock checks it");
 	if (!sockets)
-		routes[GROUP_SOCKET_UNIX] = routes[GROUP_SOCKET_UNIX_DATAGRAM] = closed;
+		routes[GROUP_SOCKET_UNIX] = closed;
 	if (sockets && !opens_any_tcp(ir))
 		routes[GROUP_SOCKET_TCP] = closed;
 }
@@ -185,11 +204,7 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 	route_sockets(policy->ir, plan, plan->routes);
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);
-		route_supervised_network(policy->ir, plan->routes);
-		if (policy->proxied)
-			route_proxied_network(plan);
-		if (plan->kernel.getfd_blocked)
-			route_socket_making(plan->routes);
+		route_supervised_network(policy, traps, plan);
 	} else {
 		route_kernel_writes(plan, ir_has_rule(policy->ir, RULE_ALLOW_WRITE), plan->routes);
 		route_kernel_network(policy->ir, plan->routes);

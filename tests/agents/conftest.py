@@ -10,7 +10,7 @@ import pytest
 
 from agents.hosts import OpenCode, Pi
 from agents.model import Model
-from harness import BUILD
+from harness import BUILD, MACHINE
 
 
 @pytest.fixture(scope="session")
@@ -47,13 +47,15 @@ def model():
 
 
 @pytest.fixture(scope="session")
-def homes(tmp_path_factory, installed, model):
-    made = {}
+def homes(tmp_path_factory, installed, model, programs):
+    made, env = {}, MACHINE.env(programs)
+    if not MACHINE.is_real:
+        env["LANDSTRIP_BINARY"] = str(MACHINE.landstrip(programs))
 
     def home_of(name):
         if name not in made:
             kind = {"pi": Pi, "opencode": OpenCode}[name]
-            made[name] = kind(tmp_path_factory.mktemp(name), installed, model)
+            made[name] = kind(tmp_path_factory.mktemp(name), installed, model, env)
         return made[name]
     yield home_of
     for host in made.values():

@@ -26,12 +26,13 @@ def write(path, content):
 class Host:
     """One home folder. Tests share it, and each gets a project of its own."""
 
-    def __init__(self, root, installed, model):
+    def __init__(self, root, installed, model, env=None):
         self.home, self.installed, self.model = root / "home", installed, model
         self.home.mkdir(parents=True)
         self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "SHELL": "/bin/bash",
                     "LANG": "C.UTF-8", "npm_config_offline": "true",
-                    "npm_config_registry": model.url, "SERVICE_API_KEY": "hunter2", **self.ENV}
+                    "npm_config_registry": model.url, "SERVICE_API_KEY": "hunter2", **self.ENV,
+                    **(env or {})}
         self.project = None
 
     def new_project(self):

@@ -1,6 +1,8 @@
 """Runs a command under a filter with the effect of Docker's default seccomp profile.
 
-Usage: contained.py COMMAND ARGUMENT...
+Usage: contained.py [COMMAND ARGUMENT...]
+
+With no command it prints the compiled filter, for tests/harness/machine.py.
 
 That profile allows a list of calls, and answers EPERM to the rest. This is the same thing told from
 the other side: the calls that a container with the default capabilities is refused.
@@ -36,7 +38,7 @@ class Comparison(ctypes.Structure):
                 ("second", ctypes.c_uint64)]
 
 
-def load_filter():
+def make_filter():
     seccomp = ctypes.CDLL("libseccomp.so.2")
     seccomp.seccomp_init.restype = ctypes.c_void_p
     context = ctypes.c_void_p(seccomp.seccomp_init(ALLOW))
@@ -60,7 +62,7 @@ def load_filter():
         if not bit & PERSONALITY_FLAGS:
             refuse("personality", MASKED, bit | 1 << 31, bit)
     seccomp.seccomp_attr_set(context, ATTRIBUTE_NO_NEW_PRIVS, int(os.geteuid() != 0))
-    assert seccomp.seccomp_load(context) == 0
+    return seccomp, context
 
 
 def drop_capabilities():
@@ -72,6 +74,9 @@ def drop_capabilities():
 
 
 if __name__ == "__main__":
-    load_filter()
+    library, made = make_filter()
+    if len(sys.argv) == 1:
+        sys.exit(library.seccomp_export_bpf(made, 1))
+    assert library.seccomp_load(made) == 0
     drop_capabilities()
     os.execvp(sys.argv[1], sys.argv[1:])

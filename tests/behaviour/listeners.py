@@ -1,7 +1,5 @@
 """Servers that the tests own, to see whether a greeting from `probe` really arrived."""
 
-import ctypes
-import errno
 import select
 import socket
 
@@ -40,18 +38,11 @@ class Listener:
             return connection.recv(16)
 
 
-def descriptors_can_be_copied():
-    pidfd_getfd = 438
-    ctypes.CDLL(None, use_errno=True).syscall(pidfd_getfd, -1, -1, 0)
-    return ctypes.get_errno() == errno.EBADF
-
-
-def skip_unless_datagrams_are_judged(box, kind, since, connects=False):
-    """Before some ABI a partly open policy refuses them all, as tests/kernels checks."""
-    if kind == "datagram" and landlock_abi(box.abi) < since:
-        pytest.skip(f"telling datagrams apart needs Landlock ABI {since}")
-    if kind == "datagram" and connects and not descriptors_can_be_copied():
-        pytest.skip("without pidfd_getfd, connecting a UDP socket needs allowNetwork")
+def skip_unless_it_can_connect(box, kind, address="127.0.0.1"):
+    is_unix = str(address)[0] in "./@"
+    if kind == "datagram" and not box.machine.copies_descriptors and (
+            not is_unix or landlock_abi(box.abi) < 9):
+        pytest.skip("without pidfd_getfd, such a datagram socket cannot be connected")
 
 
 def assert_open(box, policy, listener, verb="connect", address=None, **how):

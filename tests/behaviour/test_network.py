@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from behaviour.listeners import (Listener, assert_closed, assert_open,
-                                 skip_unless_datagrams_are_judged)
+                                 skip_unless_it_can_connect)
 from harness import W, network
 
 LOCAL = network(allowLocalBinding=True)
@@ -91,7 +91,7 @@ def test_a_proxy_port_is_open_on_loopback_only(every_box, other_host, listen, tr
 
 @pytest.mark.parametrize("kind", ["stream", "datagram"])
 def test_local_binding_opens_loopback(every_box, listen, loopback, kind):
-    skip_unless_datagrams_are_judged(every_box, kind, since=10, connects=True)
+    skip_unless_it_can_connect(every_box, kind)
     assert_serves(every_box, LOCAL, kind, any_port(loopback))
     assert_open(every_box, LOCAL, listen(kind, loopback))
 

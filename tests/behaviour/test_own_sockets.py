@@ -10,8 +10,7 @@ from subprocess import PIPE
 
 import pytest
 
-from behaviour.listeners import (assert_closed, assert_open, descriptors_can_be_copied,
-                                 skip_unless_datagrams_are_judged)
+from behaviour.listeners import assert_closed, assert_open, skip_unless_it_can_connect
 from harness import ORDINARY, PYTHON, W, filesystem, need, network, wait_until
 
 OWN = network(W, allowOwnSockets=True)
@@ -75,7 +74,7 @@ def kernel_names_sockets(box):
 @pytest.mark.parametrize("address", ["127.0.0.1:0", "0.0.0.0:0", "./s", "@$ROOT"])
 @pytest.mark.parametrize("kind", ["stream", "datagram"])
 def test_the_command_reaches_its_own_server(every_box, kind, address):
-    skip_unless_datagrams_are_judged(every_box, kind, since=10, connects=":" in address)
+    skip_unless_it_can_connect(every_box, kind, address)
     call = ["probe", "serve", kind, every_box.expand(address)]
     assert every_box.run(W, *call).trap["operation"] == "bind"
     result = every_box.run(OWN, *call).ok()
@@ -108,14 +107,43 @@ def test_the_same_number_on_another_address_is_not_its_own(user_box, listen):
 @pytest.mark.parametrize("theirs, mine", [("127.0.0.1", "127.0.0.1"), ("127.0.0.1", "0.0.0.0"),
                                           ("::ffff:127.0.0.1", "::")])
 def test_a_port_that_it_shares_is_not_its_own(box, theirs, mine):
+    process, port = start(box, OWN, f"""
+        mine = server("{mine}", 0, socket.SO_REUSEPORT)
+        pause(mine.getsockname()[1])
+        reach(("127.0.0.1", mine.getsockname()[1]))
+        """)
     with socket.socket(socket.AF_INET6 if ":" in theirs else socket.AF_INET) as outside:
         outside.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        outside.bind((theirs, 0))
+        outside.bind((theirs, int(port)))
         outside.listen()
-        assert words(box, OWN, """
-            mine = server(sys.argv[1], int(sys.argv[2]), socket.SO_REUSEPORT)
-            reach(("127.0.0.1", int(sys.argv[2])))
-            """, mine, outside.getsockname()[1]) == ["EACCES"]
+        assert box.finish(process, "\n").ok().stdout == "EACCES\n"
+
+
+SHARE = """import socket, sys
+host, port, kind, option = sys.argv[1], *map(int, sys.argv[2:])
+workers = [socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, kind) for _ in "ab"]
+for worker in workers:
+    worker.setsockopt(socket.SOL_SOCKET, option, 1)
+    worker.bind((host, port))
+    if kind == socket.SOCK_STREAM:
+        worker.listen()"""
+
+
+@pytest.mark.parametrize("theirs, mine", [("127.0.0.1", "127.0.0.1"), ("0.0.0.0", "127.0.0.1"),
+                                          ("127.0.0.1", "::"), ("::", "127.0.0.2")])
+@pytest.mark.parametrize("kind, option", [(socket.SOCK_STREAM, socket.SO_REUSEPORT),
+                                          (socket.SOCK_DGRAM, socket.SO_REUSEPORT),
+                                          (socket.SOCK_DGRAM, socket.SO_REUSEADDR)])
+def test_it_shares_a_port_with_its_workers_alone(box, kind, option, theirs, mine):
+    with socket.socket(socket.AF_INET6 if ":" in theirs else socket.AF_INET, kind) as service:
+        service.setsockopt(socket.SOL_SOCKET, option, 1)
+        service.bind((theirs, 0))
+        if kind == socket.SOCK_STREAM:
+            service.listen()
+        call = PYTHON, "-ISBc", SHARE, mine, service.getsockname()[1], int(kind), option
+        box.bare(*call).ok()
+        assert "Address already in use" in box.run(["--profile", "dev"], *call).stderr
+    box.run(["--profile", "dev"], *call).ok()
 
 
 def test_a_closed_listener_leaves_no_right_behind(user_box, listen):
@@ -231,7 +259,6 @@ def test_a_wildcard_server_answers_on_loopback_alone(user_box, other_device, pol
 
 
 def test_a_wildcard_socket_cannot_be_untied(user_box):
-    skip_unless_datagrams_are_judged(user_box, "datagram", since=10)
     assert words(user_box, OWN, """
         import ctypes
         mine = socket.socket(type=socket.SOCK_DGRAM)
@@ -246,7 +273,6 @@ def test_a_wildcard_socket_cannot_be_untied(user_box):
 
 @pytest.mark.parametrize("kind, verb", [("stream", "connect"), ("datagram", "sendto")])
 def test_a_local_port_opens_that_port_alone(every_box, listen, kind, verb):
-    skip_unless_datagrams_are_judged(every_box, kind, since=10)
     listed, other = listen(kind, "127.0.0.1"), listen(kind, "127.0.0.1")
     policy = network(allowLocalPorts=[listed.port])
     assert_open(every_box, policy, listed, verb)
@@ -359,7 +385,7 @@ def test_a_closed_socket_frees_its_port_for_others_too(user_box):
 
 
 def test_a_connected_udp_socket_is_cut_when_the_port_changes_hands(box, listen):
-    skip_unless_datagrams_are_judged(box, "datagram", since=10, connects=True)
+    skip_unless_it_can_connect(box, "datagram")
     process, port = start(box, OWN, """
         import select
         mine, client = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
@@ -388,7 +414,7 @@ HIDINGS = {
 @pytest.mark.parametrize("hiding", HIDINGS)
 def test_a_connected_udp_socket_cannot_hide_from_the_watch(make_box, listen, hiding):
     box = make_box(user=ORDINARY)
-    skip_unless_datagrams_are_judged(box, "datagram", since=10, connects=True)
+    skip_unless_it_can_connect(box, "datagram")
     hide, fetch = HIDINGS[hiding]
     process, port = start(box, OWN, f"""
         import ctypes, select
@@ -440,5 +466,5 @@ def test_a_socket_in_its_own_temp_files(user_box):
 
 def test_doctor_says_whether_descriptors_can_be_copied(box):
     report = box.cli("doctor").json
-    assert report["descriptorCopies"] == descriptors_can_be_copied()
+    assert report["descriptorCopies"] == box.machine.copies_descriptors
     assert ("pidfd_getfd" in str(report.get("gaps"))) != report["descriptorCopies"]

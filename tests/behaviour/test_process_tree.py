@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from advice.test_ask import Terminal
-from harness import ORDINARY, PYTHON, TIMEOUT, need, wait_until
+from harness import ORDINARY, PYTHON, TIMEOUT, landlock_abi, need, wait_until
 
 SUPERVISED = ["--allow-write", "."]
 FEATURES = {"ask": ["--ask"], "timeout": ["--timeout", "1h"], "proxy": ["--proxy"],
@@ -87,6 +87,8 @@ def test_the_processes_above_the_program(box, run, backend, names):
 
 
 def test_with_nothing_to_supervise_landstrip_becomes_the_program(box, run):
+    if landlock_abi(box.abi) < 10:
+        pytest.skip("before Landlock ABI 10 datagram sockets need a supervisor")
     assert count_above(box, run("landlock", [], ["--traps", "none"])) == 0
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CURRENT, ORDINARY, PYTHON, W, filesystem, landlock_abi, need, network,
+from behaviour.listeners import skip_unless_it_can_connect
+from harness import (CURRENT, ORDINARY, PYTHON, W, filesystem, need, network,
                      wait_until)
 
 SOCKETS = network(W, allowUnixSockets=["."])
@@ -92,11 +93,6 @@ print(ctypes.CDLL(None).sendmmsg(sender.fileno(), entry, 1, 0), *struct.unpack_f
 """
 
 
-def need_datagrams(box):
-    if landlock_abi(box.abi) < 9:
-        pytest.skip("Unix datagram sockets need Landlock ABI 9")
-
-
 def test_a_bind_stays_in_the_folder_that_was_judged(box):
     locked = box.mkdir("locked")
     policy = filesystem(SOCKETS, denyWrite=["locked"])
@@ -123,7 +119,7 @@ def test_removing_the_private_temp_folder_takes_no_denied_file(box):
 
 @pytest.mark.skipif(not CURRENT.is_root, reason="the tests are not run as root")
 def test_datagrams_carry_the_ids_of_a_child_that_dropped_root(box):
-    need_datagrams(box)
+    skip_unless_it_can_connect(box, "datagram", box.out)
     uid = ORDINARY.uid
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as server:
         server.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
@@ -137,7 +133,7 @@ def test_datagrams_carry_the_ids_of_a_child_that_dropped_root(box):
 
 
 def test_a_blocking_sendmmsg_waits_for_room(box):
-    need_datagrams(box)
+    skip_unless_it_can_connect(box, "datagram", box.out)
     assert box.python(W, SEND_BATCH_TO_FULL_QUEUE).ok().stdout == "1 4\n"
 
 

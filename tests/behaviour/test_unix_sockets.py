@@ -2,7 +2,7 @@
 
 import pytest
 
-from behaviour.listeners import assert_closed, assert_open, skip_unless_datagrams_are_judged
+from behaviour.listeners import assert_closed, assert_open, skip_unless_it_can_connect
 from harness import CURRENT, P, W, network
 
 ALL = network(allowAllUnixSockets=True)
@@ -12,7 +12,8 @@ CALLS = [("stream", "connect"), ("datagram", "connect"), ("datagram", "sendto")]
 @pytest.mark.parametrize("kind, verb", CALLS)
 def test_only_listed_sockets_are_open(every_box, listen, kind, verb):
     box = every_box
-    skip_unless_datagrams_are_judged(box, kind, since=9)
+    if verb == "connect":
+        skip_unless_it_can_connect(box, kind, box.out)
     named = listen(kind, box.out / "named")
     beneath = listen(kind, box.mkdir("$OUT/folder/deep") / "s")
     other = listen(kind, box.out / "named2")

@@ -161,6 +161,20 @@ def netlink_answers():
     return sent, struct.unpack_from("4xH2xI", route.recv(1 << 16))
 
 
+def datagrams_are_answered():
+    seen = []
+    for family, host in (socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"):
+        for bound in host, "":
+            server, client = (socket.socket(family, socket.SOCK_DGRAM) for _ in range(2))
+            server.bind((bound, 0))
+            client.sendmsg([b"pi", b"ng"], [], 0, (host, server.getsockname()[1]))
+            question, source = server.recvfrom(64)
+            server.sendto(b"pong", source)
+            answer, origin = client.recvfrom(64)
+            seen += question, answer, origin[1] == server.getsockname()[1]
+    return seen
+
+
 def a_batch_leaves_no_hole():
     def send_all(pieces):
         while pieces:
@@ -181,7 +195,8 @@ USES = [parts_arrive_whole, parts_arrive_whole_by_tcp, a_long_message_can_be_sen
         descriptors_arrive_once, descriptors_wait_for_room, a_passed_descriptor_is_not_kept,
         a_full_socket_does_not_wait_unless_asked, a_signal_ends_the_wait_with_the_count,
         a_closed_peer_raises_sigpipe, mistakes_give_their_errors, netlink_answers,
-        a_batch_leaves_no_hole, every_byte_shows_its_sender]
+        a_batch_leaves_no_hole, every_byte_shows_its_sender, datagrams_are_answered]
 
 if __name__ == "__main__":
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
     print(globals()[sys.argv[1]]())

@@ -94,6 +94,12 @@ static void swap_senders(int side)
 	swap_sockets(side);
 }
 
+/* A packet socket, whose send needs no verdict, and a datagram socket with a denied address. */
+static void swap_kinds(int side)
+{
+	swap_sockets(side);
+}
+
 static void swap_nothing(int side)
 {
 	(void)side;
@@ -205,11 +211,30 @@ static int act_listen(void)
 	return tied ? -1 : result;
 }
 
-static int act_send(void)
+static int sent(long result)
 {
 	char byte = 0;
+	int error = errno;
 	recv(drain, &byte, 1, MSG_DONTWAIT);
-	return (int)sendmsg(SHARED_SOCKET, &message, MSG_DONTWAIT);
+	errno = error;
+	return (int)result;
+}
+
+static int act_sendto(void)
+{
+	return sent(sendto(SHARED_SOCKET, "x", 1, MSG_DONTWAIT, message.msg_name,
+			   message.msg_namelen));
+}
+
+static int act_sendmmsg(void)
+{
+	struct mmsghdr entry = { .msg_hdr = message };
+	return sent(sendmmsg(SHARED_SOCKET, &entry, 1, MSG_DONTWAIT));
+}
+
+static int act_send(void)
+{
+	return sent(sendmsg(SHARED_SOCKET, &message, MSG_DONTWAIT));
 }
 
 static int act_wait(void)
@@ -231,6 +256,7 @@ static const struct swap {
 	{ "socket", "", swap_sockets },
 	{ "control", "", swap_control },
 	{ "sender", "", swap_senders },
+	{ "kind", "1/file", swap_kinds },
 	{ "nothing", "parent/file", swap_nothing },
 	{ 0 },
 };
@@ -252,6 +278,8 @@ static const struct action {
 	{ "connect-tcp", act_connect_tcp },
 	{ "listen", act_listen },
 	{ "send", act_send },
+	{ "sendto", act_sendto },
+	{ "sendmmsg", act_sendmmsg },
 	{ "wait", act_wait },
 	{ 0 },
 };
@@ -287,6 +315,20 @@ static void prepare_senders(void)
 	swap_sockets(1);
 }
 
+/* FAMILY says whether the datagrams go to `named` or to `peer`. A packet socket ignores either. */
+static void prepare_datagrams(const char *family)
+{
+	bool local = !strcmp(family, "unix");
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets) < 0)
+		abort();
+	drain = sockets[1];
+	sockets[1] = socket(local ? AF_UNIX : AF_INET, SOCK_DGRAM, 0);
+	message.msg_name = local ? (void *)&named : &peer;
+	message.msg_namelen = local ? sizeof named : sizeof peer;
+	swap_address(1);
+	swap_sockets(1);
+}
+
 static void prepare(const struct swap *swap)
 {
 	top = open(".", O_PATH);
@@ -298,6 +340,8 @@ static void prepare(const struct swap *swap)
 		prepare_sockets();
 	if (swap->run == swap_control || swap->run == swap_senders)
 		prepare_senders();
+	if (getenv("FAMILY"))
+		prepare_datagrams(getenv("FAMILY"));
 	if (swap->run == swap_descriptors)
 		base = SHARED_FOLDER;
 	const char *port = getenv("PORT");

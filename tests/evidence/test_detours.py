@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from behaviour.listeners import skip_unless_it_can_connect
 from evidence.caller import DATA_ADDRESS, Caller, Struct
 from evidence.host import Host
 from evidence.network import ELSEWHERE, address_of, namespace  # noqa: F401
@@ -179,17 +180,14 @@ print(struct.unpack("3i", far.recvmsg(1, 64)[1][0][2])[0] == os.getpid())"""
 
 @pytest.mark.parametrize("sharer", ["nobody", "a thread", "a process"])
 def test_only_a_caller_with_descriptors_of_its_own_sends_for_itself(user_box, sharer):
-    if Caller(user_box, LOCAL)("socket", socket.AF_INET, socket.SOCK_DGRAM, 0) < 0:
-        pytest.skip("UDP is refused before Landlock ABI 10")
-    if not user_box.cli("doctor").json["descriptorCopies"]:
-        pytest.skip("without pidfd_getfd no UDP socket is connected, so every caller does")
+    if not user_box.machine.copies_descriptors:
+        pytest.skip("without pidfd_getfd every caller does")
     assert user_box.python(LOCAL, SENDER, sharer).ok().stdout == f"{sharer == 'nobody'}\n"
 
 
 @pytest.mark.parametrize("swap", ["control", "sender"])
 def test_no_swap_takes_one_off_loopback(box, tap, swap):
-    if Caller(box, LOCAL)("socket", socket.AF_INET, socket.SOCK_DGRAM, 0) < 0:
-        pytest.skip("UDP is refused before Landlock ABI 10")
+    skip_unless_it_can_connect(box, "datagram")
     box.path("control").write_bytes(other_interface())
     race(box, box.launcher(LOCAL), swap, "send")
     assert not strayed(tap)

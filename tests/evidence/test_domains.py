@@ -9,7 +9,7 @@ import pytest
 from harness import PYTHON, network
 from proxy.conftest import cleanup, dns, namespace, net, serve  # noqa: F401
 from proxy.namespace import PRIVATE, PUBLIC
-from proxy.test_every_client import CONTAINER, PRELUDE
+from proxy.test_every_client import PRELUDE
 from proxy.test_launch import CLIENT
 
 NAMES = ["a.test", "x.a.test", "y.x.a.test", "xa.test", "b.test", "a.test.b.test"]
@@ -111,11 +111,11 @@ os._exit(0)
     assert allowed.accepted and other.accepted == []
 
 
-@pytest.mark.parametrize("outer", [[], CONTAINER], ids=["host", "container"])
-@pytest.mark.parametrize("abi", [None, 9, 3])
-def test_no_datagram_leaves(make_box, dns, net, cleanup, abi, outer):  # noqa: F811
+@pytest.mark.parametrize("docker", [False, True], ids=["host", "container"])
+@pytest.mark.parametrize("abi", [None, 4])
+def test_no_datagram_leaves(make_box, dns, net, cleanup, abi, docker):  # noqa: F811
     """Not plainly, not from a lookup's socket, and not by swapping the address or the socket."""
-    box, catcher = make_box(abi=abi), cleanup(net.socket(socket.SOCK_DGRAM))
+    box, catcher = make_box(abi=abi, docker=docker), cleanup(net.socket(socket.SOCK_DGRAM))
     catcher.bind(("0.0.0.0", 0))
     port = catcher.getsockname()[1]
     code = RACE + f"""
@@ -145,7 +145,7 @@ for place in places * 100:
 os._exit(0)
 """
     launcher = box.launcher({}, ["--proxy", "--traps", "none"])
-    box.bare(*net.prefix, *outer, *launcher, PYTHON, "-ISBc", code).ok()
+    box.bare(*net.prefix, *launcher, PYTHON, "-ISBc", code).ok()
     with pytest.raises(BlockingIOError):
         catcher.recv(1, socket.MSG_DONTWAIT)
     assert dns.asked == []

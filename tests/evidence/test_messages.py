@@ -1,4 +1,4 @@
-"""With allowLocalBinding the supervisor may send every message, which must not show."""
+"""The supervisor sends every message of a process that has threads, which must not show."""
 
 import os
 import sys

@@ -98,7 +98,7 @@ def check_connect_race(box, policy, swap, action, allowed, forbidden, **how):
 
     wait_until(is_won_unconfined, "the unconfined race to be won")
     race(box, box.launcher(policy, ["--traps", "none"]), swap, action, **how)
-    assert drained(allowed) and not drained(forbidden)
+    assert (swap == "kind" or drained(allowed)) and not drained(forbidden)
 
 
 @pytest.mark.parametrize("abi", [None, pytest.param(8, marks=pytest.mark.heavy)])
@@ -117,6 +117,21 @@ def test_a_tcp_address_is_swapped(box):
             Listener(ELSEWHERE, socket.SOCK_STREAM, allowed.port) as forbidden:
         check_connect_race(box, network(httpProxyPort=allowed.port), "address", "connect-tcp",
                            allowed, forbidden, env={"PORT": allowed.port})
+
+
+@pytest.mark.usefixtures("namespace")
+@pytest.mark.parametrize("abi, docker", [(None, False), (1, False), (4, True)])
+@pytest.mark.parametrize("action", ["sendto", "send", "sendmmsg"])
+@pytest.mark.parametrize("family, swap", [("inet", "address"), ("inet", "kind"),
+                                          ("unix", "bytes"), ("unix", "kind")])
+def test_a_datagrams_way_is_swapped(make_box, family, swap, action, abi, docker):
+    box = make_box(abi=abi, docker=docker)
+    near, far = ("127.0.0.1", ELSEWHERE) if family == "inet" else (
+        box.mkdir(side) / "file" for side in "01")
+    with Listener(near, socket.SOCK_DGRAM, 5000) as allowed, \
+            Listener(far, socket.SOCK_DGRAM, 5000) as forbidden:
+        check_connect_race(box, network(allowLocalPorts=[5000], allowUnixSockets=["0"]), swap,
+                           action, allowed, forbidden, env={"FAMILY": family, "PORT": 5000})
 
 
 @pytest.mark.usefixtures("namespace")

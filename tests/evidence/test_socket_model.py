@@ -44,27 +44,48 @@ def may_bind(keys, place):
     return wide in keys or "allowOwnSockets" in keys
 
 
-def result_of_connect(keys, place, owners):
+def stands_beside_another(keys, place, listeners):
+    return place not in NAMES and "allowLocalBinding" not in keys and any(
+        side == "outside" and (receives(bound, place) or receives(place, bound))
+        for side, bound, _ in listeners)
+
+
+def result_of_connect(keys, place, owners, kind):
     if place in NAMES:
         opened = "allowAllUnixSockets" in keys
     else:
         opened = "allowLocalBinding" in keys or "allowLocalPorts" in keys and place[1] == LISTED
+    if opened and kind == socket.SOCK_DGRAM and place not in NAMES:
+        return 0
     if opened or "allowOwnSockets" in keys and "outside" not in owners:
         return 0 if owners else -errno.ECONNREFUSED
     return -errno.EACCES
 
 
-def start_listener(caller, place):
-    fd = caller.ok("socket", family_of(place), socket.SOCK_STREAM, 0)
+def start_listener(caller, place, kind):
+    fd = caller.ok("socket", family_of(place), kind, 0)
     caller("setsockopt", fd, socket.SOL_SOCKET, socket.SO_REUSEPORT, struct.pack("i", 1), 4)
-    result = caller("bind", fd, packed(place), len(packed(place))) or caller("listen", fd, 500)
+    result = caller("bind", fd, packed(place), len(packed(place)))
+    if not result and kind == socket.SOCK_STREAM:
+        result = caller("listen", fd, 500)
     if result:
         caller.ok("close", fd)
     return result or fd
 
 
+def reach(caller, place, kind):
+    fd, address = caller.ok("socket", family_of(place), kind, 0), packed(place)
+    result = (caller("connect", fd, address, len(address)) if kind == socket.SOCK_STREAM else
+              caller("sendto", fd, b"", 0, socket.MSG_DONTWAIT, address, len(address)))
+    caller.ok("close", fd)
+    return 0 if result == -errno.EAGAIN else result
+
+
+@pytest.mark.parametrize("kind, abi", [(socket.SOCK_STREAM, None), (socket.SOCK_DGRAM, 4)],
+                         ids=["stream", "datagram"])
 @pytest.mark.parametrize("seed", range(16))
-def test_connections_agree_with_the_model(box, seed):
+def test_connections_agree_with_the_model(make_box, seed, kind, abi):
+    box = make_box(abi=abi)
     if '"ownSockets":false' in box.cli("doctor").stdout.replace(" ", ""):
         pytest.skip("this kernel lacks the sock_diag modules")
     chance = random.Random(seed)
@@ -79,15 +100,16 @@ def test_connections_agree_with_the_model(box, seed):
         place = (chance.choice(NAMES) if chance.random() < 0.25 else
                  (chance.choice(hosts), chance.choice(PORTS)))
         if step in sides:
-            fd = start_listener(sides[step], place)
+            fd = start_listener(sides[step], place, kind)
             assert (fd != -errno.EACCES) == (step == "outside" or may_bind(keys, place)), place
+            if step == "inside" and place not in NAMES and may_bind(keys, place):
+                beside = stands_beside_another(keys, place, listeners)
+                assert (fd == -errno.EADDRINUSE) == beside, (place, listeners)
             listeners += [(step, place, fd)] if fd >= 0 else []
         elif step == "close" and listeners:
             side, _, fd = listeners.pop(chance.randrange(len(listeners)))
             sides[side].ok("close", fd)
         elif step == "connect":
             owners = {side for side, bound, _ in listeners if receives(bound, place)}
-            fd = sides["inside"].ok("socket", family_of(place), socket.SOCK_STREAM, 0)
-            result = sides["inside"]("connect", fd, packed(place), len(packed(place)))
-            assert result == result_of_connect(keys, place, owners), (place, listeners)
-            sides["inside"].ok("close", fd)
+            assert reach(sides["inside"], place, kind) == result_of_connect(
+                keys, place, owners, kind), (place, listeners)

@@ -1,6 +1,7 @@
 """Every family, protocol and way of sending, against listeners in a private network namespace."""
 
 import ctypes
+import errno
 import os
 import socket
 import struct
@@ -12,6 +13,7 @@ from evidence.network import ELSEWHERE, Listener, address_of, namespace, unix_ad
 from harness import W, filesystem, network
 
 IPPROTO_MPTCP, IPPROTO_UDPLITE, TCP_FASTOPEN_CONNECT = 262, 136, 30
+SO_DETACH_FILTER = 27
 pytestmark = pytest.mark.usefixtures("namespace")
 
 
@@ -71,7 +73,7 @@ UNIX_ROUTES = {
 # Landlock ABI, and --traps
 KERNELS = [pytest.param(None, "writes", id="newest"), pytest.param(None, "none", id="quiet"),
            *(pytest.param(abi, traps, id=f"abi{abi}-{traps}", marks=pytest.mark.heavy)
-             for abi, traps in ((2, "none"), (5, "writes"), (8, "none"), (9, "none")))]
+             for abi, traps in ((2, "none"), (9, "none")))]
 
 
 def reaches(caller, listener, route, paired=False):
@@ -92,6 +94,13 @@ def check_unreachable(box, policies, traps, listener, routes, paired=False):
         assert reaches(bare, listener, route, paired), f"unconfined, {name}"
         for policy, caller in zip(policies, confined):
             assert not reaches(caller, listener, route, paired), f"{name} under {policy}"
+
+
+def check_reachable(box, policy, traps, listener, routes):
+    caller = Caller(box, policy, ["--traps", traps])
+    for name, route in routes.items():
+        if route[0] == DGRAM and (route[2] != connect or box.machine.copies_descriptors):
+            assert reaches(caller, listener, route), f"{name} under {policy}"
 
 
 def of_kind(routes, kind):
@@ -141,6 +150,9 @@ def test_what_is_opened_can_be_reached(make_box, host, abi, traps):
                      {"allowNetwork": True}):
             caller = Caller(box, network(**keys), ["--traps", traps])
             assert reaches(caller, listener, INTERNET_ROUTES["tcp"]), keys
+    with Listener(host, DGRAM) as listener:
+        for keys in ({"allowLocalPorts": [listener.port]}, {"allowLocalBinding": True}):
+            check_reachable(box, network(**keys), traps, listener, INTERNET_ROUTES)
     caller = Caller(box, network(allowNetwork=True), ["--traps", traps])
     for kind in (STREAM, DGRAM):
         with Listener(ELSEWHERE, kind) as listener:
@@ -172,6 +184,8 @@ def test_a_unix_socket_that_is_opened_can_be_reached(make_box, abi, traps):
         for keys in ({"allowUnixSockets": ["sockets"]}, {"allowAllUnixSockets": True}):
             caller = Caller(box, network(**keys), ["--traps", traps])
             assert reaches(caller, listener, UNIX_ROUTES["stream"]), keys
+    with Listener(box.path("sockets/datagrams"), DGRAM) as listener:
+        check_reachable(box, network(allowUnixSockets=["sockets"]), traps, listener, UNIX_ROUTES)
 
 
 def starts_listening(caller, family, address):
@@ -229,6 +243,98 @@ def test_no_other_kind_of_socket_can_be_made(box, keys, high_bits):
             if confined("socket", *(word | high_bits for word in each)) >= 0}
     assert possible - judged_later - interfaces
     assert not made - judged_later - interfaces
+
+
+@pytest.mark.parametrize("kind, error", [
+    ((socket.AF_INET, socket.SOCK_RAW, 1), errno.EACCES),
+    ((socket.AF_INET6, DGRAM, IPPROTO_UDPLITE), errno.EACCES),
+    ((socket.AF_PACKET, DGRAM, 0), errno.EACCES),
+    ((socket.AF_NETLINK, socket.SOCK_RAW, 9), errno.EPROTONOSUPPORT)])
+@pytest.mark.parametrize("call", ["socket", "socketpair"])
+def test_a_socket_that_is_refused_gives_a_trap(box, call, kind, error):
+    kind = tuple(map(int, kind))
+    result = box.python(W, f"import socket; socket.{call}{kind}")
+    assert f"[Errno {error}]" in result.stderr
+    assert (result.trap["syscall"], result.trap["target"]) == (
+        call, "address family {}, type {}, protocol {}".format(*kind))
+
+
+def reuse(caller, fd):
+    for option in socket.SO_REUSEADDR, socket.SO_REUSEPORT:
+        caller.ok("setsockopt", fd, socket.SOL_SOCKET, option, struct.pack("i", 1), 4)
+    return fd
+
+
+def port_of(caller, fd):
+    caller.ok("getsockname", fd, bytes(32), struct.pack("i", 32))
+    return int.from_bytes(caller.data[2:4], "big")
+
+
+def hears(caller, fd, host):
+    """Loopback delivers a datagram before the send returns."""
+    with socket.socket(type=DGRAM) as sender:
+        sender.bind((host, 4000))
+        sender.sendto(b"hello", (host, port_of(caller, fd)))
+    return caller("recvfrom", fd, bytes(8), 8, socket.MSG_DONTWAIT, 0, 0) == 5
+
+
+@pytest.mark.parametrize("abi", [None, 1])
+@pytest.mark.parametrize("policy", [W, network(allowLocalBinding=True)], ids=["closed", "local"])
+def test_a_port_that_a_write_took_receives_nothing(make_box, policy, abi):
+    def listens(caller):
+        fd = caller.ok("socket", socket.AF_INET, DGRAM, 0)
+        caller("setsockopt", fd, socket.SOL_SOCKET, SO_DETACH_FILTER, bytes(4), 4)
+        caller("write", fd, b"x", 1)
+        return port_of(caller, fd) and hears(caller, fd, ELSEWHERE)
+
+    box = make_box(abi=abi)
+    assert listens(Caller(box)) and not listens(Caller(box, policy))
+
+
+def test_a_socket_hears_replies_after_a_stray_write_or_a_disconnect(make_box):
+    caller = Caller(make_box(abi=4), network(allowLocalBinding=True))
+    fd = caller.ok("socket", socket.AF_INET, DGRAM, 0)
+    for mishap in ("write", fd, b"x", 1), ("connect", fd, bytes(16), 16):
+        caller(*mishap)
+        assert sendto(caller, fd, address_of("127.0.0.1", 9), 0) == 5
+        assert hears(caller, fd, "127.0.0.1") and not hears(caller, fd, ELSEWHERE)
+    fixed = caller.ok("socket", socket.AF_INET, DGRAM, 0)
+    caller.ok("bind", fixed, address_of("127.0.0.1", 5000), 16)
+    caller.ok("connect", fixed, bytes(16), 16)
+    assert hears(caller, fixed, "127.0.0.1")
+
+
+@pytest.mark.parametrize("way_in", ["bind", "sendto", "write"])
+def test_asking_for_any_port_gets_none_that_is_in_use(box, way_in):
+    def takes_traffic(caller):
+        fd = reuse(caller, caller.ok("socket", socket.AF_INET, DGRAM, 0))
+        caller(*{"bind": ("bind", fd, address_of("0.0.0.0", 0), 16), "write": ("write", fd, b"x", 1),
+                 "sendto": ("sendto", fd, b"x", 1, 0, address_of("127.0.0.1", 9), 16)}[way_in])
+        taken = port_of(caller, fd) and hears(caller, fd, "127.0.0.1")
+        caller.ok("close", fd)
+        return taken
+
+    box.need_own_sockets()
+    with open("/proc/sys/net/ipv4/ip_local_port_range", "w") as ports:
+        ports.write("5000 5001")
+    with socket.socket(type=DGRAM) as service, socket.socket(type=DGRAM) as full:
+        service.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        service.bind(("0.0.0.0", 5000))
+        full.bind(("0.0.0.0", 5001))
+        assert takes_traffic(Caller(box))
+        assert not takes_traffic(Caller(box, network(allowOwnSockets=True, allowLocalPorts=[9])))
+
+
+def test_a_port_that_was_bound_early_cannot_be_listened_on_beside_a_service(box):
+    def joins(caller, port):
+        fd = reuse(caller, caller.ok("socket", socket.AF_INET, STREAM, 0))
+        caller.ok("bind", fd, address_of("127.0.0.1", port), 16)
+        with socket.create_server(("0.0.0.0", port), reuse_port=True):
+            return caller("listen", fd, 1)
+
+    box.need_own_sockets()
+    assert joins(Caller(box), 5000) == 0
+    assert joins(Caller(box, network(allowOwnSockets=True)), 5001) == -errno.EADDRINUSE
 
 
 def test_root_cannot_reconfigure_the_network(box):

@@ -8,13 +8,14 @@
 """
 
 from .box import PYTHON, TIMEOUT, WAYS, Box, Result, parse_traps
+from .machine import MACHINE
 from .policies import P, W, filesystem, network
 from .programs import BUILD, SOURCE, Programs
 from .support import landlock_abi, missing, need, need_module, snapshot, wait_until
 from .users import CURRENT, ORDINARY, User
 
 __all__ = [
-    "BUILD", "CURRENT", "ORDINARY", "P", "PYTHON", "SOURCE", "TIMEOUT", "W", "WAYS",
+    "BUILD", "CURRENT", "MACHINE", "ORDINARY", "P", "PYTHON", "SOURCE", "TIMEOUT", "W", "WAYS",
     "Box", "Programs", "Result", "User",
     "filesystem", "landlock_abi", "missing", "need", "need_module", "network", "parse_traps",
     "snapshot", "wait_until",

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from .machine import MACHINE, Machine
 from .support import TIMEOUT
 from .users import CURRENT
 
@@ -69,9 +70,10 @@ class Box:
     policy take `options`, the RUN options.
     """
 
-    def __init__(self, programs, user=CURRENT, way="policy", abi=None, backend=None):
-        self.programs, self.user, self.way, self.abi = programs, user, way, abi
-        self.backend = backend
+    def __init__(self, programs, user=CURRENT, way="policy", abi=None, docker=False, backend=None):
+        self.programs, self.user, self.way, self.backend = programs, user, way, backend
+        self.abi = MACHINE.abi if abi is None else abi
+        self.machine = Machine(self.abi, docker or MACHINE.docker)
         # Short, so that the paths of Unix sockets fit.
         self.root = Path(tempfile.mkdtemp(prefix="box", dir=programs.folder.parent))
         self.root.chmod(0o755)
@@ -82,13 +84,12 @@ class Box:
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env.update(PATH=f"{SYSTEM_PATH}:{programs.folder}", LC_ALL="C", WORK=self.work,
                         HOME=self.home, OUT=self.out, TMPDIR=self.tmp)
-        if abi is not None:
-            self.env["LANDSTRIP_TEST_ABI"] = abi
+        self.env.update(self.machine.env(programs))
         self._started = []
 
     @property
     def landstrip(self):
-        return self.programs["landstrip" if self.abi is None else "tests/landstrip-capped"]
+        return self.machine.landstrip(self.programs)
 
     def expand(self, text):
         """Spells out $WORK, $OUT and $ROOT. ($HOME stays: policies have ~ for it.)"""

@@ -4,7 +4,7 @@ import pytest
 
 from behaviour.listeners import assert_closed, assert_open
 from behaviour.transcript import Player, read_cases
-from harness import ORDINARY, W, landlock_abi, network
+from harness import ORDINARY, PYTHON, W, landlock_abi, network
 
 CORE = {"write:Truncating", "write:A_root_with_nothing_denied_in_it",
         "names:Files_move_between_write_roots", "read:Through_a_symlink"}
@@ -50,11 +50,29 @@ def test_network(capped, listen, traps):
             assert_closed(capped, policy, listen(kind, where), verb, options=["--traps", traps])
 
 
-def test_datagrams_are_refused_until_landlock_can_check_them(capped, listen):
-    policy = network(allowLocalBinding=True, allowUnixSockets=["$OUT"])
-    for where, since in ((capped.out / "s", 9), ("127.0.0.1", 10)):
-        expect = assert_open if capped.abi >= since else assert_closed
-        expect(capped, policy, listen("datagram", where), "sendto")
+@pytest.mark.parametrize("verb", ["connect", "sendto"])
+def test_datagrams(capped, listen, verb):
+    for where, other in ((capped.out / verb, capped.out / "other"), ("127.0.0.1",) * 2):
+        listed = listen("datagram", where)
+        policy = network(allowUnixSockets=[f"$OUT/{verb}"],
+                         allowLocalPorts=[getattr(listed, "port", 1)])
+        assert_open(capped, policy, listed, verb)
+        assert assert_closed(capped, policy, listen("datagram", other), verb).trap
+
+
+INTERFACES = """import fcntl, socket, struct
+SIOCGIFFLAGS = 0x8913
+print(socket.if_nameindex(), socket.if_nametoindex("lo"), socket.if_indextoname(1))
+for family in socket.AF_UNIX, socket.AF_INET:
+    with socket.socket(family, socket.SOCK_DGRAM) as handle:
+        print(fcntl.ioctl(handle, SIOCGIFFLAGS, struct.pack("40s", b"lo")))"""
+
+
+@pytest.mark.parametrize("docker", [False, True], ids=["host", "container"])
+def test_a_policy_that_opens_nothing_lists_the_interfaces(capped, make_box, docker):
+    box = make_box(user=ORDINARY, abi=capped.abi, docker=docker)
+    result = box.python({}, INTERFACES, options=["--traps", "none"]).ok()
+    assert result.stdout == box.bare(PYTHON, "-ISBc", INTERFACES).ok().stdout
 
 
 def test_strict_refuses_until_signals_are_scoped(capped):

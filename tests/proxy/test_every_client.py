@@ -23,7 +23,6 @@ def visit(host, port):
         return errno.errorcode[error.errno]
 """
 EACH = PRELUDE + "print(*(visit(*target.split(':')) for target in sys.argv[1:]))"
-CONTAINER = [PYTHON, "-ISBc", (SOURCE / "tests/behaviour/contained.py").read_text()]
 RESOLVERS = {
     "loopback": "nameserver 127.0.0.1\n",
     "none": "",
@@ -42,9 +41,9 @@ def page(peer):
 @pytest.fixture
 def confine(box, dns, net):
     """Runs Python code in the namespace, with these domains allowed."""
-    def run(allowed, code, *arguments, outer=(), box=box, **keys):
+    def run(allowed, code, *arguments, box=box, **keys):
         launcher = box.launcher(network(allowedDomains=allowed, **keys), ["--proxy"])
-        return box.bare(*net.prefix, *outer, *launcher, PYTHON, "-ISBc", code, *arguments).ok()
+        return box.bare(*net.prefix, *launcher, PYTHON, "-ISBc", code, *arguments).ok()
     return run
 
 
@@ -56,13 +55,13 @@ def static_client(request, programs):
     return program
 
 
-@pytest.mark.parametrize("outer", [[], CONTAINER], ids=["host", "container"])
-@pytest.mark.parametrize("abi", [None, 9, 1])
-def test_static_programs_on_every_kernel(make_box, dns, net, serve, static_client, abi, outer):
-    box, server = make_box(abi=abi), serve(page, address=PUBLIC)
+@pytest.mark.parametrize("docker", [False, True], ids=["host", "container"])
+@pytest.mark.parametrize("abi", [None, 1])
+def test_static_programs_on_every_kernel(make_box, dns, net, serve, static_client, abi, docker):
+    box, server = make_box(abi=abi, docker=docker), serve(page, address=PUBLIC)
     launcher = box.launcher(network(allowedDomains=["a.test"]), ["--proxy"])
     script = f"{static_client} a.test {server.port}; {static_client} b.test {server.port}"
-    result = box.bare(*net.prefix, *outer, *launcher, "sh", "-c", script)
+    result = box.bare(*net.prefix, *launcher, "sh", "-c", script)
     assert result.stdout.endswith("content") and "connect: Permission denied" in result.stderr
     assert (result.trap["target"], result.trap["process"]["exe"]) == (
         f"b.test:{server.port}", str(static_client))
@@ -119,9 +118,9 @@ def test_listed_loopback_is_open_and_the_rest_is_not(confine, serve):
     assert (result.stdout, result.trap["target"]) == ("ping EACCES\n", other.target)
 
 
-@pytest.mark.parametrize("outer", [[], CONTAINER], ids=["host", "container"])
+@pytest.mark.parametrize("docker", [False, True], ids=["host", "container"])
 @pytest.mark.parametrize("family", ["AF_INET", "AF_INET6"])
-def test_a_connect_that_does_not_block(confine, serve, family, outer):
+def test_a_connect_that_does_not_block(confine, make_box, serve, family, docker):
     code = PRELUDE + f"""
 found = socket.getaddrinfo("a.test", sys.argv[1], type=socket.SOCK_STREAM)
 address = socket.getaddrinfo("a.test", sys.argv[1], socket.{family}, flags=socket.AI_V4MAPPED)[0][4]
@@ -137,7 +136,8 @@ twin.sendall(b"ping")
 print(len(found), twin.getpeername() == address, twin.recv(4))
 """
     server = serve(address=PUBLIC)
-    assert confine(["a.test"], code, server.port, outer=outer).stdout == "1 True b'ping'\n"
+    result = confine(["a.test"], code, server.port, box=make_box(docker=docker))
+    assert result.stdout == "1 True b'ping'\n"
     assert len(server.accepted) == 1
 
 

@@ -163,8 +163,6 @@ def test_no_call_goes_wrong_among_exiting_children(user_box, kernel, plan, traps
 def test_sockets_are_bound_connected_and_sent_on_once_among_exiting_children(user_box, kernel):
     user_box.need_own_sockets()
     launcher = user_box.launcher(network(W, allowUnixSockets=["."]))
-    if run(user_box, kernel, launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
-        pytest.skip("this Landlock ABI allows no Unix datagram socket")
     result = run(user_box, kernel, launcher, PYTHON, "-ISBc", SOCKETS, CALLS // 3, timeout=3600)
     print(f"\n{kernel} sockets: wrong in {CALLS // 3} rounds: {result.stdout}")
     assert result.ok().stdout == "0\n"
@@ -413,8 +411,6 @@ for number in range(2000):
 def test_a_send_that_any_signal_takes_back_arrives_once(box, interrupted):
     """The queue is short, so most of these wait. Python repeats a call that fails with EINTR."""
     launcher = box.launcher(network(W, allowUnixSockets=["."]))
-    if run(box, "this", launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
-        pytest.skip("this Landlock ABI allows no Unix datagram socket")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as inbox:
         inbox.bind(str(box.work / "inbox"))
         inbox.settimeout(TIMEOUT)
@@ -617,8 +613,6 @@ def test_results_that_nobody_comes_back_for_take_bounded_memory(box):
     # ASan would hold on to 256 MiB of what has been freed.
     box.env["ASAN_OPTIONS"] = f"{box.env.get('ASAN_OPTIONS', '')}:quarantine_size_mb=1"
     launcher = box.launcher(network(W, allowUnixSockets=["."]))
-    if run(box, "this", launcher, PYTHON, "-c", "import socket; socket.socket(1, 2)").status:
-        pytest.skip("this Landlock ABI allows no Unix datagram socket")
     result = run(box, "before-5.19", launcher, PYTHON, "-ISBc", GIVES_UP, timeout=600).ok()
     lost, megabytes = map(int, result.stdout.split())
     if lost < 400:

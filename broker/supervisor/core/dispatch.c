@@ -176,7 +176,7 @@ void dispatch_prepare(struct locked_state *state)
 	claims_init(state, supervisor->private_umasks ? calls : 1);
 	callers_init(state, calls);
 	grants_init(state);
-	if (!allowlist_load(plan->mute_udp || plan->kernel.getfd_blocked,
+	if (!allowlist_load(plan->routes[GROUP_SOCKET_UDP].action == RET_USER_NOTIF,
 			    supervisor->policy->proxied,
 			    plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);

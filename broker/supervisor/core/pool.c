@@ -150,7 +150,6 @@ static void become_busy(struct locked_state *state, struct supervisor *view)
 {
 	state->pool->busy++;
 	view->chrooted = state->supervisor->chrooted;
-	view->udp_connections = state->supervisor->udp_connections;
 	pool_staff(state);
 }
 

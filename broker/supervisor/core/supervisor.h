@@ -53,9 +53,8 @@ struct supervisor {
 	struct inherited *inherited;
 	size_t inherited_count;
 
-	/* Set under the lock. A view has them as they were when its call began. */
-	bool chrooted;          /* some caller may have another root */
-	size_t udp_connections; /* made, or being made */
+	/* Set under the lock. A view has it as it was when its call began. */
+	bool chrooted; /* some caller may have another root */
 };
 
 struct locked_state {

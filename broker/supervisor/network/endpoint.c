@@ -11,6 +11,7 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
+#include "broker/supervisor/network/datagrams.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/sock_diag.h"
@@ -70,6 +71,50 @@ int socket_note_own(const struct call_request *request, const struct socket_call
 	return network_of(request)->allow_own_sockets ? own_socket_add(endpoint->fd) : 0;
 }
 
+int socket_refuse(struct call_request *request, const struct socket_call *endpoint, int protocol)
+{
+	int error =
+		deny_target(request, OP_CONNECT,
+			    arena_printf(request->arena, "address family %d, type %d, protocol %d",
+					 endpoint->family, endpoint->type, protocol));
+	request->denial.verdict.final = true;
+	return error;
+}
+
+/*
+ * With SO_REUSEPORT, or SO_REUSEADDR for UDP, the kernel lets a socket stand beside a service outside
+ * and take its traffic. Another thread can set those at any time, so we ask who stands there.
+ */
+static bool stands_beside_another(const struct call_request *request, const struct socket_call *own)
+{
+	const struct network *network = network_of(request);
+	struct destination at = { .type = own->type, .to_bind = true };
+	if (!network->allow_own_sockets || network->allow_local_binding || network->allow_all ||
+	    socket_inet_address(own, &at.address) || !at.address.port ||
+	    sock_diag_holder(&at) != HOLDER_OTHER)
+		return false;
+	/* Nobody holds port 0, unless the kernel does not answer. Then the options must do. */
+	at.address.port = 0;
+	return sock_diag_holder(&at) != HOLDER_OTHER || socket_option(own->fd, SO_REUSEPORT) ||
+	       (own->type == SOCK_DGRAM && socket_option(own->fd, SO_REUSEADDR));
+}
+
+int socket_bind(const struct call_request *request, const struct socket_call *endpoint)
+{
+	int error = endpoint->needs_tie ? loopback_tie(endpoint->fd) : 0;
+	if (!error)
+		error = (int)result_of(
+			bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+	if (error || endpoint->type != SOCK_DGRAM || !socket_is_inet(endpoint))
+		return error;
+	/* Even a port that the kernel chose may be shared. */
+	struct socket_call own = socket_bound_name(endpoint);
+	if (!stands_beside_another(request, &own))
+		return udp_hear(own.fd);
+	udp_disconnect(&own);
+	return -EADDRINUSE;
+}
+
 /*
  * EACCES leaves the call to be denied. Where nobody listens, the answer is the one that the kernel
  * would give, so that a client can wait for its server, or try the other family.
@@ -86,9 +131,6 @@ static int permit_own_peer(const struct call_request *request, struct socket_cal
 static int permit_inet(struct call_request *request, enum operation operation,
 		       struct socket_call *endpoint, const struct inet_address *address)
 {
-	/* No answer to a query could make such a socket send. */
-	if (endpoint->type == SOCK_DGRAM && request->supervisor->plan->mute_udp)
-		return -EACCES;
 	if (operation == OP_CONNECT &&
 	    (request->supervisor->policy->proxied &&
 	     proxied_calls->is_listed_loopback(request, endpoint, address)))
@@ -112,20 +154,36 @@ static int permit_inet(struct call_request *request, enum operation operation,
 }
 
 /* Left to itself, an unbound UDP socket would take a port on every interface. */
-static int bind_to_loopback(const struct socket_call *endpoint, const struct inet_address *peer)
+static int bind_to_loopback(const struct call_request *request, const struct socket_call *endpoint,
+			    const struct inet_address *peer)
 {
 	struct socket_call own = socket_bound_name(endpoint);
-	if (own.address.v4.sin_port)
-		return 0;
 	struct in6_addr *v6 = &own.address.v6.sin6_addr;
 	if (own.family == AF_INET)
 		own.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	else
 		inet_pton(AF_INET6, peer->v6 && !peer->bytes[10] ? "::1" : "::ffff:127.0.0.1", v6);
-	if (!bind(own.fd, &own.address.any, own.length))
-		return 0;
+	int error = socket_note_own(request, endpoint);
+	if (error || !(error = socket_bind(request, &own)))
+		return error;
 	/* No port is free, or this is an IPv4 peer for an IPv6-only socket. */
-	return errno == EADDRINUSE ? -EAGAIN : -ENETUNREACH;
+	return error == -EADDRINUSE ? -EAGAIN : -ENETUNREACH;
+}
+
+/* Lets a UDP socket receive the replies of a peer that has been allowed. */
+static int await_replies(struct call_request *request, const struct socket_call *endpoint,
+			 const struct inet_address *peer)
+{
+	/* A host approved it. A voice reaches only loopback. */
+	if (!inet_is_loopback(peer))
+		return request->supervisor->plan->mute_udp ? socket_refuse(request, endpoint, 0)
+							   : udp_hear(endpoint->fd);
+	/* It may have taken a port by itself, with a write. */
+	if (udp_is_deaf(endpoint->fd))
+		udp_disconnect(endpoint);
+	return socket_would_bind_itself(endpoint) ? bind_to_loopback(request, endpoint, peer)
+	       : udp_is_deaf(endpoint->fd)        ? -EADDRINUSE
+						  : 0;
 }
 
 /* As a destination, the unspecified address means this host. */
@@ -149,10 +207,8 @@ static int permit_inet_peer(struct call_request *request, struct socket_call *en
 		return error;
 	aim_at_loopback(endpoint, &address);
 	error = permit_inet(request, OP_CONNECT, endpoint, &address);
-	if (error || !socket_would_bind_itself(endpoint) || !inet_is_loopback(&address))
-		return error;
-	error = socket_note_own(request, endpoint);
-	return error ? error : bind_to_loopback(endpoint, &address);
+	return error || endpoint->type != SOCK_DGRAM ? error
+						     : await_replies(request, endpoint, &address);
 }
 
 const char *socket_unix_path(struct call_request *request, const struct socket_call *endpoint)
@@ -297,5 +353,7 @@ int socket_permit_own_address(struct call_request *request, struct socket_call *
 	for (size_t i = 0; !error && i < run->key_port_count; i++)
 		if (run->key_ports[i] == address.port)
 			error = -EADDRINUSE;
-	return error ? error : permit_inet(request, OP_BIND, endpoint, &address);
+	if (!error)
+		error = permit_inet(request, OP_BIND, endpoint, &address);
+	return !error && stands_beside_another(request, endpoint) ? -EADDRINUSE : error;
 }

@@ -9,6 +9,8 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/network/datagrams.h"
+#include "broker/supervisor/network/socket_copies.h"
 
 /* The kernel's layout, which musl's structure only approximates. */
 struct wire_control {
@@ -139,7 +141,7 @@ static long transmit(const struct call_request *request, struct outgoing *outgoi
 				  .msg_controllen = (socklen_t)outgoing->control_size };
 	/* Zero-copy would have the kernel read our buffer after we have reused it. */
 	flags = (outgoing->flags | flags | MSG_NOSIGNAL) & ~MSG_ZEROCOPY;
-	long result = result_of(syscall(SYS_sendmsg, outgoing->endpoint.fd, &message, flags));
+	long result = result_of(syscall(SYS_sendmsg, outgoing->sender, &message, flags));
 	if (result > 0)
 		advance(outgoing, (size_t)result);
 	if (outgoing->sent)
@@ -181,6 +183,13 @@ static int promise_size(struct call_request *request, struct outgoing *outgoing)
 
 long deliver_message(struct call_request *request, struct outgoing *outgoing)
 {
+	const struct socket_call *endpoint = &outgoing->endpoint;
+	outgoing->sender = endpoint->length && datagram_is_mute(request->supervisor->plan, endpoint)
+				   ? request_hold(request, socket_copies_voice(endpoint))
+				   : endpoint->fd;
+	if (outgoing->sender < 0)
+		return outgoing->sender == -EACCES ? socket_refuse(request, endpoint, 0)
+						   : outgoing->sender;
 	outgoing->sent = 0;
 	outgoing->credentials_size = 0;
 	if ((request->switched || outgoing->claim) && outgoing->endpoint.family == AF_UNIX)

@@ -6,6 +6,7 @@
 
 struct outgoing {
 	struct socket_call endpoint;
+	int sender;        /* the socket, or its voice */
 	struct iovec data; /* what is still to go */
 	unsigned char *control;
 	size_t control_size;

@@ -156,7 +156,7 @@ static bool proxied_skips_bind(const struct call_request *request,
 	struct inet_address own;
 	return endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
 	       !socket_inet_address(endpoint, &own) && inet_is_wildcard(&own) && !own.port &&
-	       (request->supervisor->plan->mute_udp || !network_serves(network));
+	       !network_serves(network);
 }
 
 /* Gives our end of a new channel to the proxy, or a negative errno. */

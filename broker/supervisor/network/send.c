@@ -38,19 +38,6 @@ static bool needs_sending(const struct call_request *request, const struct socke
 	       (endpoint->family == AF_UNIX && !network->allow_all_unix_sockets);
 }
 
-/*
- * Sending starts before the first UDP connect, since a send that we have let continue could be held
- * in the kernel until its socket is connected.
- */
-static bool sends_every_message(const struct supervisor *supervisor)
-{
-	const struct network *network = &supervisor->policy->ir->network;
-	return supervisor->udp_connections ||
-	       ((network_serves(network) || network->local_ports.count) &&
-		!supervisor->plan->kernel.getfd_blocked &&
-		supervisor->plan->routes[GROUP_SOCKET_UDP].action == RET_ALLOW);
-}
-
 /* Set, for good, once two processes may have one table of descriptors. */
 static atomic_bool tables_are_shared;
 
@@ -60,21 +47,16 @@ long send_note_shared_table(void)
 	return REPLY_CONTINUE;
 }
 
-static bool is_unix_packets(const struct socket_call *endpoint)
-{
-	return endpoint->family == AF_UNIX && endpoint->type == SOCK_SEQPACKET;
-}
-
 /*
- * Chromium learns each child's pid from such a message, and hangs if it gets ours. The socket is
- * looked at again last, since a thread may have swapped it and then ended.
+ * Chromium learns each child's pid from a message, and hangs if it gets ours. The socket is looked at
+ * again last, since a thread may have swapped it and then ended.
  */
-static bool may_send_itself(struct call_request *request, const struct socket_call *endpoint)
+static bool may_send_itself(struct call_request *request)
 {
 	struct socket_call again;
-	return is_unix_packets(endpoint) && !caller_status(request) &&
-	       request->status->threads == 1 && !tables_are_shared &&
-	       !socket_open(request, &again) && is_unix_packets(&again);
+	return request->supervisor->plan->kernel.getfd_blocked ||
+	       (!caller_status(request) && request->status->threads == 1 && !tables_are_shared &&
+		!socket_open(request, &again) && !needs_sending(request, &again));
 }
 
 static int gather(struct call_request *request, struct outgoing *outgoing,
@@ -112,27 +94,30 @@ static int address_to(struct call_request *request, struct outgoing *outgoing, u
 		endpoint->length = 0; /* unused without Fast Open, and we have not judged it */
 	bool leads_somewhere = endpoint->type == SOCK_DGRAM &&
 			       (socket_is_inet(endpoint) || endpoint->family == AF_UNIX);
-	if (error || !leads_somewhere)
+	/* The kernel gives a Unix datagram with an empty address to the socket's peer. */
+	if (error || !leads_somewhere || (endpoint->family == AF_UNIX && !endpoint->length))
 		return error;
 	return proxy_takes(request, endpoint) ? proxied_calls->lookup(request, endpoint)
 					      : socket_permit_peer(request, endpoint);
 }
 
 /* Leaves *outgoing NULL if the kernel may go on with the call. */
-static int begin(struct call_request *request, bool always, struct outgoing **outgoing)
+static int begin(struct call_request *request, struct outgoing **outgoing)
 {
 	struct outgoing *made = arena_new(request->arena, struct outgoing);
 	int error = socket_open(request, &made->endpoint);
 	made->flags = request->flags;
-	*outgoing = !error && (always || needs_sending(request, &made->endpoint)) ? made : NULL;
-	return (request->blind || error == -EISCONN) && !always ? 0 : error;
+	if (!error && (needs_sending(request, &made->endpoint) || !may_send_itself(request)))
+		*outgoing = made;
+	bool uncopied = request->blind || error == -EISCONN;
+	return uncopied && request->supervisor->plan->kernel.getfd_blocked ? 0 : error;
 }
 
 long handle_sendto(struct call_request *request)
 {
 	struct outgoing *outgoing = NULL;
-	int error = begin(request, false, &outgoing);
-	if (error || !outgoing || !(uint32_t)request_value(request, 4))
+	int error = begin(request, &outgoing);
+	if (error || !outgoing)
 		return error ? error : REPLY_CONTINUE;
 	struct wire_part part = { request_value(request, 0), request_value(request, 1) };
 	error = address_to(request, outgoing, request_value(request, 3), request_value(request, 4));
@@ -187,17 +172,15 @@ long handle_sendmsg(struct call_request *request)
 {
 	struct wire_message message;
 	struct outgoing *outgoing = NULL;
-	bool always = sends_every_message(request->supervisor);
-	int unread = caller_read(request, request_value(request, 0), &message, sizeof(message));
-	if (!always && (unread || !(is_addressed(&message) || message.control_size)))
-		return REPLY_CONTINUE;
-	int error = begin(request, always, &outgoing);
-	if (error || !outgoing ||
-	    !(always || is_addressed(&message) || socket_is_inet(&outgoing->endpoint)))
+	int error = begin(request, &outgoing);
+	if (error || !outgoing)
 		return error ? error : REPLY_CONTINUE;
-	if (may_send_itself(request, &outgoing->endpoint))
+	error = caller_read(request, request_value(request, 0), &message, sizeof(message));
+	/* We could not copy the descriptors that it may carry. */
+	if (!error && request->supervisor->plan->kernel.getfd_blocked &&
+	    outgoing->endpoint.family == AF_UNIX && !is_addressed(&message))
 		return REPLY_CONTINUE;
-	return unread ? unread : send_message(request, outgoing, &message);
+	return error ? error : send_message(request, outgoing, &message);
 }
 
 static long send_entry(struct call_request *request, struct outgoing *outgoing, uint64_t address)
@@ -219,7 +202,7 @@ static long send_entry(struct call_request *request, struct outgoing *outgoing, 
 long handle_sendmmsg(struct call_request *request)
 {
 	struct outgoing *outgoing = NULL;
-	long error = begin(request, sends_every_message(request->supervisor), &outgoing);
+	long error = begin(request, &outgoing);
 	if (error || !outgoing)
 		return error ? error : REPLY_CONTINUE;
 	long count = (uint32_t)request_value(request, 1);

@@ -1,12 +1,13 @@
 /*
- * sendto, sendmsg and sendmmsg. We send a datagram that has an address. Any other send continues in
- * the kernel: the plan allows a datagram socket only where Landlock would refuse an address that was
- * swapped in afterwards.
+ * sendto, sendmsg and sendmmsg. Another thread can swap a message's address, its control data and
+ * its descriptor, and any run may hold a datagram socket. So we send a copy of every message, of every
+ * socket. A send on a socket that needs no verdict continues in the kernel in two cases:
  *
- * Landlock does not look at control data, which can take a connected UDP socket's datagram off
- * loopback. Both the data and the descriptor can be swapped, so where such a socket can exist, we
- * send every message of every socket. The exception is a Unix packet socket of a caller that alone
- * can change its descriptors: it has one thread, which is waiting for us. One atomic flag is our state.
+ * - The caller alone can change its descriptors: it has one thread, which is waiting for us.
+ * - pidfd_getfd is blocked, so we have no copy of most streams. There a datagram socket that was
+ *   swapped in sends nothing: Landlock stops it, or it is mute (datagrams.h).
+ *
+ * One atomic flag is our state.
  */
 #ifndef LANDSTRIP_SUPERVISOR_SEND_H
 #define LANDSTRIP_SUPERVISOR_SEND_H

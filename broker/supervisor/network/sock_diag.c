@@ -78,7 +78,9 @@ static enum holder judge_inet(const struct destination *to, const char *data, si
 	struct inet_address bound = { .v6 = found.family == AF_INET6,
 				      .port = ntohs(found.id.port) };
 	memcpy(bound.bytes, found.id.address, sizeof(bound.bytes));
-	return inet_may_receive(&bound, &to->address) ? holder_of(found.id.cookie) : HOLDER_NOBODY;
+	bool meets = inet_may_receive(&bound, &to->address) ||
+		     (to->to_bind && inet_may_receive(&to->address, &bound));
+	return meets ? holder_of(found.id.cookie) : HOLDER_NOBODY;
 }
 
 static bool part_matches(const struct destination *to, int type, const char *data, size_t size)

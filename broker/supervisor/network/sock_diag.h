@@ -13,6 +13,7 @@ struct destination {
 	char name[sizeof(((struct sockaddr_un *)0)->sun_path)];
 	size_t name_length; /* counts the leading NUL */
 	uint64_t inode;
+	bool to_bind; /* so a wildcard meets the sockets at every address */
 };
 
 /* In order of doubt. A kernel that does not answer counts as HOLDER_OTHER. */

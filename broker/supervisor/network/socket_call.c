@@ -4,11 +4,8 @@
 #include <string.h>
 
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/supervisor.h"
 
 enum { SHORTEST_V6 = 24, OPTION_DEVICE_INDEX = 62, LOOPBACK_INDEX = 1 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 int socket_option(int fd, int option)
 {
@@ -89,19 +86,4 @@ int loopback_tie(int fd)
 	int index = LOOPBACK_INDEX;
 	setsockopt(fd, SOL_SOCKET, OPTION_DEVICE_INDEX, &index, sizeof(index));
 	return loopback_is_tied(fd) ? 0 : -EACCES;
-}
-
-int loopback_bind(int fd, const struct sockaddr *address, socklen_t length)
-{
-	HOLDING(&lock);
-	int error = loopback_tie(fd);
-	return error ? error : (int)result_of(bind(fd, address, length));
-}
-
-int loopback_disconnect_udp(int fd)
-{
-	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
-	HOLDING(&lock);
-	return loopback_is_tied(fd) ? -EACCES
-				    : (int)result_of(connect(fd, &nowhere, sizeof(nowhere)));
 }

@@ -40,13 +40,10 @@ bool socket_would_bind_itself(const struct socket_call *endpoint);
 
 /*
  * A socket that is bound to every address is tied to the loopback device, so that no other host
- * reaches it. The filter keeps the command from untying it. A mutex keeps these calls apart.
+ * reaches it. The filter keeps the command from untying it.
  */
 bool loopback_is_tied(int fd);
-/* Each gives 0 or a negative errno. */
+/* Gives 0 or a negative errno. */
 int loopback_tie(int fd);
-int loopback_bind(int fd, const struct sockaddr *address, socklen_t length);
-/* Disconnecting a UDP socket unties it and leaves it its port, so a tied one is refused. */
-int loopback_disconnect_udp(int fd);
 
 #endif

@@ -10,14 +10,14 @@
 #include "base/linux/fd.h"
 #include "base/linux/proc.h"
 #include "base/text.h"
+#include "broker/supervisor/network/datagrams.h"
 #include "broker/supervisor/network/sock_diag.h"
-#include "broker/supervisor/network/socket_call.h"
 
 /* A socket with no name harms nobody, and may be in a message on its way to another process. */
 enum { PATIENCE_TICKS = 100, MOST_COPIES = 16384, PATH_SIZE = 48 };
 
 struct socket_copy {
-	int fd;
+	int fd, voice;
 	ino_t inode;
 	struct slot slot; /* where the command last had it */
 	unsigned missed;  /* how many sweeps in a row have not found it there */
@@ -51,6 +51,7 @@ static ino_t socket_inode(int fd)
 static void drop(struct socket_copy *copy)
 {
 	close(copy->fd);
+	fd_close(&copy->voice);
 	*copy = list[--count];
 }
 
@@ -176,7 +177,7 @@ static struct socket_copy *append(int fd, ino_t inode)
 		return NULL;
 	if (count == allocated)
 		(void)arena_push(&arena, list, allocated);
-	list[count] = (struct socket_copy){ .fd = ours, .inode = inode };
+	list[count] = (struct socket_copy){ .fd = ours, .voice = -1, .inode = inode };
 	pthread_cond_signal(&filled);
 	return &list[count++];
 }
@@ -224,6 +225,18 @@ int socket_copies_copy(ino_t inode)
 	HOLDING(&lock);
 	const struct socket_copy *copy = find(inode);
 	return copy ? (int)result_of(fcntl(copy->fd, F_DUPFD_CLOEXEC, 0)) : -EISCONN;
+}
+
+int socket_copies_voice(const struct socket_call *endpoint)
+{
+	HOLDING(&lock);
+	struct socket_copy *copy = find(socket_inode(endpoint->fd));
+	if (!copy)
+		return -EBADF;
+	if (copy->voice < 0)
+		copy->voice = datagram_voice(endpoint);
+	return copy->voice < 0 ? copy->voice
+			       : (int)result_of(fcntl(copy->voice, F_DUPFD_CLOEXEC, 0));
 }
 
 bool socket_copies_settle(int fd, bool watched)

@@ -14,6 +14,7 @@
 #define LANDSTRIP_NETWORK_SOCKET_COPIES_H
 
 #include "broker/supervisor/core/supervisor.h"
+#include "broker/supervisor/network/socket_call.h"
 
 /* One descriptor of one thread. */
 struct slot {
@@ -29,6 +30,8 @@ int socket_copies_reserve(void);
 int socket_copies_add(int fd, struct slot slot, bool watched);
 /* A new descriptor for this socket. EISCONN if it has no copy, being connected or listening. */
 int socket_copies_copy(ino_t inode);
+/* A new descriptor for the voice of this mute socket (datagrams.h), which goes with its copy. */
+int socket_copies_voice(const struct socket_call *endpoint);
 /*
  * Call it after a connect or listen, with any identity, and `watched` as socket_copies_add had it
  * for that call. False if the connection must be cut.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/landlock.h"
@@ -14,40 +15,72 @@
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/change.h"
+#include "broker/supervisor/network/datagrams.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/socket_copies.h"
+#include "broker/supervisor/reports/traps.h"
 
-/* Nothing undoes a shutdown, which takes effect even though it reports ENOTCONN. */
-static int mute(int fd)
+enum { TYPE_MASK = 0xf, MULTIPATH_TCP = 262 };
+
+/* The same list as the filter's, which also sends us the other kinds, to be reported. */
+static bool is_judged_later(const struct socket_call *kind, int protocol)
 {
-	long result = result_of(shutdown(fd, SHUT_WR));
-	return result && result != -ENOTCONN ? -EACCES : loopback_tie(fd);
+	bool stream = kind->type == SOCK_STREAM, datagram = kind->type == SOCK_DGRAM;
+	if (kind->family == AF_UNIX)
+		return stream || datagram || kind->type == SOCK_SEQPACKET;
+	if (socket_is_inet(kind))
+		return (stream || datagram) &&
+		       (!protocol || protocol == (stream ? IPPROTO_TCP : IPPROTO_UDP));
+	return kind->family == AF_NETLINK && !protocol;
 }
 
-static int make_socket(struct call_request *request, int type)
+static int refuse_kind(struct call_request *request, const struct socket_call *kind, int protocol)
 {
-	int family = (int)request_value(request, 0);
-	int fd = request_hold(request, (int)result_of(socket(family, type | SOCK_CLOEXEC,
-							     (int)request_value(request, 2))));
-	bool udp = (family == AF_INET || family == AF_INET6) &&
-		   (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_DGRAM;
-	int error = fd >= 0 && udp && request->supervisor->plan->mute_udp ? mute(fd) : 0;
+	/* Go tries this for every server, and TCP then does the same work. */
+	if (protocol == MULTIPATH_TCP)
+		return -EACCES;
+	int error = socket_refuse(request, kind, protocol);
+	if (kind->family != AF_NETLINK)
+		return error;
+	/* With any other error, su and useradd take the audit system for broken, and stop. */
+	if (traps_wanted(request))
+		traps_report(request);
+	return -EPROTONOSUPPORT;
+}
+
+static int make_socket(struct call_request *request, const struct socket_call *kind, int type,
+		       int protocol)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	int fd = request_hold(request,
+			      (int)result_of(socket(kind->family, type | SOCK_CLOEXEC, protocol)));
+	if (fd < 0 || supervisor->policy->ir->network.allow_all)
+		return fd;
+	int error = kind->type == SOCK_DGRAM && socket_is_inet(kind) ? udp_deafen(fd) : 0;
+	if (!error && datagram_is_mute(supervisor->plan, kind))
+		error = datagram_mute(fd);
 	return error ? error : fd;
 }
 
-/* The filter has judged the arguments already: it sends us only the kinds that the plan allows. */
+/* The filter sends us a socketpair only to be refused. */
 long handle_socket(struct call_request *request)
 {
-	int type = (int)request_value(request, 1);
+	int type = (int)request_value(request, 1), protocol = (int)request_value(request, 2);
+	struct socket_call kind = { .family = (int)request_value(request, 0),
+				    .type = type & TYPE_MASK };
+	if (request->notification->number == SYS_socketpair ||
+	    !(request->supervisor->policy->ir->network.allow_all ||
+	      is_judged_later(&kind, protocol)))
+		return refuse_kind(request, &kind, protocol);
 	bool keeps = request->supervisor->plan->kernel.getfd_blocked;
 	int error = keeps ? socket_copies_reserve() : 0;
 	if (!error && identity_is_privileged(request->supervisor))
 		error = caller_impersonate(request, true);
 	if (error)
 		return error;
-	int fd = make_socket(request, type);
+	int fd = make_socket(request, &kind, type, protocol);
 	int given = fd < 0 ? fd : (int)result_of(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (given < 0)
 		return given;
@@ -83,12 +116,6 @@ static long connect_now(const struct call_request *request, void *payload)
 	return -ECONNREFUSED;
 }
 
-static void count_udp_connection(const struct supervisor *view, int change)
-{
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	state->supervisor->udp_connections += (size_t)change;
-}
-
 static int watch(struct call_request *request, const struct socket_call *endpoint)
 {
 	struct slot slot = { request->tid, (int)request_argument(request, 1) };
@@ -98,24 +125,22 @@ static int watch(struct call_request *request, const struct socket_call *endpoin
 	return error ? error : socket_copies_add(endpoint->fd, slot, true);
 }
 
-static long connect_udp(struct call_request *request, struct socket_call *endpoint)
+static bool is_judged_udp(const struct call_request *request, const struct socket_call *endpoint)
 {
-	if (endpoint->length >= sizeof(sa_family_t) && endpoint->address.any.sa_family == AF_UNSPEC)
-		return loopback_disconnect_udp(endpoint->fd);
-	/* A connected UDP socket has us send every message (see send.h), which needs every socket's copy. */
-	if (request->supervisor->plan->kernel.getfd_blocked)
-		return -EACCES;
-	int error = socket_permit_peer(request, endpoint);
-	if (!error && endpoint->to_own)
-		error = watch(request, endpoint);
-	if (error)
-		return error;
-	/* Counted first, since another thread can send at once. ECONNREFUSED is one that we cut. */
-	count_udp_connection(request->supervisor, 1);
-	long result = connect_now(request, endpoint);
-	if (result && result != -ECONNREFUSED)
-		count_udp_connection(request->supervisor, -1);
-	return result;
+	return endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
+	       !request->supervisor->policy->ir->network.allow_all;
+}
+
+/*
+ * A write on a mute socket would fail. And Landlock does not look at control data, which a send that
+ * continues (see send.h) could use to take a connected UDP socket's datagram off loopback.
+ */
+static bool cannot_be_connected(const struct call_request *request,
+				const struct socket_call *endpoint)
+{
+	const struct plan *plan = request->supervisor->plan;
+	return is_judged_udp(request, endpoint) ? plan->kernel.getfd_blocked
+						: datagram_is_mute(plan, endpoint);
 }
 
 long handle_connect(struct call_request *request)
@@ -126,12 +151,16 @@ long handle_connect(struct call_request *request)
 	    proxy_takes(request, endpoint))
 		return endpoint->type == SOCK_STREAM ? proxied_calls->connect(request, endpoint)
 						     : proxied_calls->lookup(request, endpoint);
-	if (!error && endpoint->type == SOCK_DGRAM && socket_is_inet(endpoint) &&
-	    !request->supervisor->policy->ir->network.allow_all)
-		return connect_udp(request, endpoint);
+	if (error)
+		return error;
 	/* AF_UNSPEC only disconnects. */
-	if (!error && endpoint->address.any.sa_family != AF_UNSPEC)
+	if (endpoint->address.any.sa_family != AF_UNSPEC) {
 		error = socket_permit_peer(request, endpoint);
+		if (!error && cannot_be_connected(request, endpoint))
+			error = socket_refuse(request, endpoint, 0);
+	} else if (is_judged_udp(request, endpoint)) {
+		return endpoint->length < sizeof(sa_family_t) ? -EINVAL : udp_disconnect(endpoint);
+	}
 	if (!error && endpoint->to_own && socket_is_inet(endpoint))
 		error = watch(request, endpoint);
 	if (error)
@@ -261,11 +290,7 @@ static long bind_address(struct call_request *request, struct socket_call *endpo
 	    (socket_would_bind_itself(endpoint) ||
 	     socket_bound_name(endpoint).length <= PATH_OFFSET))
 		error = socket_note_own(request, endpoint);
-	if (error)
-		return error;
-	if (endpoint->needs_tie)
-		return loopback_bind(endpoint->fd, &endpoint->address.any, endpoint->length);
-	return result_of(bind(endpoint->fd, &endpoint->address.any, endpoint->length));
+	return error ? error : socket_bind(request, endpoint);
 }
 
 long handle_bind(struct call_request *request)

@@ -1,7 +1,7 @@
 /*
  * connect, bind and listen are performed on our copies, so that neither socket nor address can be
- * swapped. We make the sockets too where pidfd_getfd is blocked, as in a container, and the UDP
- * sockets where the plan wants them mute.
+ * swapped. We make the UDP sockets too (datagrams.h), and all others where pidfd_getfd is blocked, as
+ * in a container.
  */
 #ifndef LANDSTRIP_SUPERVISOR_SOCKETS_H
 #define LANDSTRIP_SUPERVISOR_SOCKETS_H

@@ -61,6 +61,8 @@ static const char *network_remedy(const struct call_request *request)
 	bool wildcard = text_starts_with(target, "0.0.0.0:") || text_starts_with(target, "[::]");
 	if (binds)
 		return loopback || wildcard ? own : "use --allow-network";
+	if (text_starts_with(target, "address family"))
+		return "use --allow-network";
 	if (!loopback)
 		return "use --proxy with --allow-domain, or --allow-network";
 	const char *port = strrchr(target, ':') + 1;

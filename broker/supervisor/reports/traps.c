@@ -153,9 +153,11 @@ bool traps_wanted(const struct call_request *request)
 static void show(struct locked_state *state, struct call_request *request, const char *json)
 {
 	const struct subject *denied = &request->denial.subject;
+	/* Many programs try a kind of socket, and do without it. */
+	bool tried = text_starts_with(denied->name, "address family");
 	struct denial_line line = { .subject = arena_printf(request->arena, "%d %s",
 							    denied->operation, denied->name),
-				    .only_on_failure = is_read_open(request) };
+				    .only_on_failure = tried || is_read_open(request) };
 	if (!denial_lines_admit(&state->traps->lines, line.subject, line.only_on_failure))
 		return;
 	line.text = request->supervisor->options->readable ? denial_text(request)
