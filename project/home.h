@@ -36,8 +36,8 @@ void home_furnish(struct arena *arena, const struct policy *policy, char **envp)
 void home_add_settings(struct arena *arena, const struct policy *policy, char **envp,
 		       struct home_items *items);
 
-/* Each system has its own. `note` is the text of the home's note. */
-void system_furnish_home(struct arena *arena, const struct policy *policy, const char *note,
+/* Each system has its own. `owner` is the text of the home's note. */
+void system_furnish_home(struct arena *arena, const struct policy *policy, const char *owner,
 			 struct home_items items);
 bool system_home_is_in_use(struct arena *arena, const char *home);
 

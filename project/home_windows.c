@@ -32,7 +32,7 @@ static bool save_changes(struct arena *arena, const char *path, const char *inve
 	return file_write_new(arena, aside, present, &ignored);
 }
 
-void system_furnish_home(struct arena *arena, const struct policy *policy, const char *note,
+void system_furnish_home(struct arena *arena, const struct policy *policy, const char *owner,
 			 struct home_items items)
 {
 	const char *home = policy->place.private_home;
@@ -41,7 +41,7 @@ void system_furnish_home(struct arena *arena, const struct policy *policy, const
 	struct bytes old;
 	if (host_read_file(arena, inventory, LARGEST_INVENTORY, &old)) {
 		old = bytes_of("");
-		file_replace(arena, arena_printf(arena, "%s" HOME_NOTE, home), bytes_of(note),
+		file_replace(arena, arena_printf(arena, "%s" HOME_NOTE, home), bytes_of(owner),
 			     &ignored);
 	}
 	if (policy->place.look(arena, policy->place.cache).type == ENTRY_MISSING)

@@ -8,6 +8,7 @@
 #include "policy/secret.h"
 
 #define BLANKS " \t\r"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define QUOTES "\"'"
 
 /* A section or an element, which is written only once something in it is kept. */
@@ -119,7 +120,7 @@ static char *without_quotes(struct arena *arena, const char *text, size_t length
 static bool lacks_variable(const struct settings_filter *filter, const char *text)
 {
 	for (; (text = strstr(text, "${")); text += 2) {
-		size_t length = strcspn(text + 2, "}:-?");
+		size_t length = strspn(text + 2, NAME_CHARACTERS);
 		if (text[2 + length] == '}' &&
 		    !environment_value(filter->envp,
 				       arena_strndup(filter->arena, text + 2, length)))
@@ -135,10 +136,10 @@ static bool only_names_variable(struct arena *arena, const char *setting)
 	while (before && before > setting && strchr(BLANKS QUOTES, before[-1]))
 		before--;
 	if (!start || before == setting || !strchr("=:", before[-1]) ||
-	    memchr(setting, '=', (size_t)(before - setting - 1)))
+	    setting + strcspn(setting, "=\n") < before - 1)
 		return false;
-	const char *rest = start + strcspn(start, "}:-");
-	return !strcmp(without_quotes(arena, rest, strlen(rest)), "}\n");
+	const char *rest = start + 2 + strspn(start + 2, NAME_CHARACTERS);
+	return *rest == '}' && !strcmp(without_quotes(arena, rest, strlen(rest)), "}\n");
 }
 
 /* Lines, each with the brackets that it opens. */

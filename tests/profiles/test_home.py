@@ -72,15 +72,19 @@ def test_no_decoy_is_found_by_any_path(every_box):
     def decoy():
         return f"decoy{word()}"
 
-    folders = ["~", "~/.config", "~/.local/share", "~/.cache", "~/Documents", "~/src", "~/src/other"]
-    files = [box.write("/".join([folder, *(chance.choice(["", "."]) + word() for _ in range(depth))]),
-                       decoy()) for folder in folders for depth in (1, 2, 3)]
-    for name, form in {".bashrc": "export {}={}", ".profile": "export {}={}", ".npmrc": "{}={}",
-                       ".gitconfig": "[{}]\nx={}", ".yarnrc.yml": "{}: {}", "src/other/.env": "{}={}",
-                       ".config/pip/pip.conf": "[global]\n{}={}", ".cargo/config.toml": '{}="{}"',
-                       ".m2/settings.xml": "<settings><{0}>{1}</{0}></settings>",
-                       ".gradle/gradle.properties": "{}={}"}.items():
-        files.append(box.write(f"~/{name}", form.format(word(), decoy()) + "\n"))
+    def name(depth):
+        return "/".join(chance.choice(["", "."]) + word() for _ in range(depth))
+
+    folders = ["", ".config/", ".local/share/", ".cache/", "Documents/", "src/", "src/other/"]
+    files = [box.write(f"~/{folder}{name(depth)}", decoy())
+             for folder in folders for depth in (1, 2, 3)]
+    forms = {".bashrc": "export {}={}", ".profile": "export {}={}", ".npmrc": "{}={}",
+             ".gitconfig": "[{}]\nx={}", ".yarnrc.yml": "{}: {}", "src/other/.env": "{}={}",
+             ".config/pip/pip.conf": "[global]\n{}={}", ".cargo/config.toml": '{}="{}"',
+             ".m2/settings.xml": "<settings><{0}>{1}</{0}></settings>",
+             ".gradle/gradle.properties": "{}={}"}
+    for known, form in forms.items():
+        files.append(box.write(f"~/{known}", form.format(word(), decoy()) + "\n"))
     for start, policy in (("~/src/other", DEV), (PROJECT, ["--profile", "codex"])):
         files.append(home_of(box, policy, cwd=start) / word())
         box.write(files[-1], decoy())
@@ -98,7 +102,8 @@ def test_state_lasts_for_one_project_and_profile(way_box):
     box.bare(need("git"), "init", "-q").ok()
     box.sh(DEV, "mkdir -p ~/.config/new && echo kept >~/.config/new/state").ok()
     read = "cat ~/.config/new/state"
-    for policy in ([*DEV, "--allow-local-port", "9"], {"extends": "dev", "limits": {"timeout": "1m"}}):
+    for policy in ([*DEV, "--allow-domain", "a.test"],
+                   {"extends": "dev", "limits": {"timeout": "1m"}}):
         assert box.sh(policy, read, cwd=box.mkdir("sub")).stdout == "kept\n"
     assert box.sh(DEV, read, cwd=box.mkdir("~/other")).status
     assert box.sh({"extends": "dev", "filesystem": {"homeNames": ["ci"]}}, read).status
@@ -108,8 +113,8 @@ def test_state_lasts_for_one_project_and_profile(way_box):
 
 @pytest.mark.parametrize("policy", [
     ["--profile", "codex"], [*DEV, "--real-home"], ["--mode", "workspace-write"],
-    ["--profile", "codex", "--allow-write", "~"], ["--profile", "codex", "--allow-read", "~/**/left"],
-    ["--allow-write", "~/.landstrip"]])
+    ["--profile", "codex", "--allow-write", "~"], ["--allow-write", "~/.landstrip"],
+    ["--profile", "codex", "--allow-read", "~/**/left"]])
 def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
     home = home_of(at)
     waiting, _ = wait_inside(at, policy, "cat $line/left; $line/left; echo x >>$line/left")
@@ -159,7 +164,8 @@ def test_variables_follow_the_private_home(at):
     at.write("~/conf/git/config", "[user]\nname = Ann\n")
     env = {"XDG_CONFIG_HOME": at.home / "conf", "ZDOTDIR": at.home, "NEW_DIR": at.home / ".new",
            "TOOL": at.work / "tool"}
-    result = at.sh(DEV, "git config user.name; echo $XDG_CONFIG_HOME$ZDOTDIR $NEW_DIR $TOOL", env=env)
+    result = at.sh(DEV, "git config user.name; echo $XDG_CONFIG_HOME$ZDOTDIR $NEW_DIR $TOOL",
+                   env=env)
     assert result.ok().stdout == f"Ann\n{home_of(at)}/.new {at.work}/tool\n"
 
 
@@ -183,8 +189,8 @@ def test_git_has_its_identities_its_files_and_its_hooks(at):
     at.write("~/.ignore", "ignored\n"), at.write("ignored")
     at.write("~/hooks/pre-commit", "#!/bin/sh\ntouch hooked\n", mode=0o755)
     at.bare(need("git"), "init", "-q").ok()
-    result = at.sh(DEV, "git commit -q --allow-empty -m m; git log --format='%an %ae'; git status -s; "
-                        "git ls-remote --get-url g:a; cat ~/.gitconfig* | grep hunter2")
+    result = at.sh(DEV, "git commit -q --allow-empty -m m; git log --format='%an %ae'; "
+                        "git status -s; git ls-remote --get-url g:a; grep hunter2 ~/.gitconfig*")
     assert result.stdout == 'Ann "A" B ann@work.test\n?? hooked\nhttps://git.test/a\n'
     assert at.sh([*DEV, "--allow-write", "~"], f"touch {at.home}/hooks/post-commit").status
 
@@ -262,7 +268,8 @@ rustflags = [
 "-g",
 ]
 """),
-    "maven": ("~/.m2/settings.xml", "${MAVEN_USER_HOME:-$HOME/.m2}/settings.xml", """<?xml version="1.0"?>
+    "maven": ("~/.m2/settings.xml", "${MAVEN_USER_HOME:-$HOME/.m2}/settings.xml",
+              """<?xml version="1.0"?>
 <settings xmlns="x"><!-- <id>hunter2</id> --><offline/>
 <servers><server><id>m</id><password>hunter2</password></server></servers>
 <mirrors><mirror><id>m</id><url><![CDATA[https://a:hunter2@mirror.test]]></url></mirror></mirrors>
@@ -272,7 +279,8 @@ rustflags = [
 </mirrors>
 </settings>
 """),
-    "gradle": ("~/.gradle/gradle.properties", "${GRADLE_USER_HOME:-$HOME/.gradle}/gradle.properties",
+    "gradle": ("~/.gradle/gradle.properties",
+               "${GRADLE_USER_HOME:-$HOME/.gradle}/gradle.properties",
                """nexus=hunter\\
 org.gradle.two=2
 org.gradle.jvmargs=-Xmx1g \\
