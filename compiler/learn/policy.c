@@ -84,6 +84,10 @@ static struct strings choose_profiles(struct draft *draft, const struct learning
 		/* Otherwise the file would turn that profile's switches off again. */
 		draft->whole = draft->whole &&
 			       layers_add_profile(draft->layers, "project", draft->failure);
+		/* As the profile spells it, so that the file does not repeat it. */
+		for (size_t i = 0; i < writes.count; i++)
+			if (!strcmp(writes.items[i], "."))
+				writes.items[i] = "${project}";
 	}
 	if (name && !strcmp(name, "dev") && !learning->read_home)
 		turn_on(draft, "filesystem.privateHome");
