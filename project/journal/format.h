@@ -21,6 +21,8 @@
 
 #include <stdint.h>
 
+#include "base/linux/checksum.h"
+
 #define JOURNAL_FILE "journal"
 #define JOURNAL_LINK ".link"
 #define JOURNAL_OUTSIDE_COPY ".outside"
@@ -85,5 +87,11 @@ struct journal_entry {
 };
 _Static_assert(sizeof(struct journal_entry) == 112, "the format is fixed");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+
+static inline uint32_t checksum_entry(struct journal_entry entry, const void *data)
+{
+	entry.checksum = 0;
+	return checksum_add(checksum_add(0, &entry, sizeof(entry)), data, entry.size);
+}
 
 #endif

@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 
 #include "base/linux/fd.h"
-#include "project/journal/checksum.h"
+#include "base/linux/checksum.h"
 
 /* Past so many copies, it is quicker to flush the whole file system than each of them. */
 enum { MOST_FLUSHED_SINGLY = 64 };

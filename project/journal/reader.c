@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "project/journal/checksum.h"
+#include "base/linux/checksum.h"
 #include "project/journal/store.h"
 
 bool entry_next(struct bytes *rest, struct parsed_entry *parsed)

@@ -7,8 +7,8 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
-#include "project/journal/checksum.h"
-#include "project/journal/git_index.h"
+#include "base/linux/checksum.h"
+#include "broker/supervisor/git/index.h"
 #include "project/journal/outcomes.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };

@@ -1,7 +1,7 @@
 /* git's binary patches: a zlib stream, here without compression, in base 85. */
 #include <string.h>
 
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 #include "project/undo/diff.h"
 
 enum { LONGEST_BLOCK = 0xffff, ADLER_BASE = 65521, BYTES_A_LINE = 52, SHA1_BLOCK = 64 };

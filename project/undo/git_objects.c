@@ -6,7 +6,7 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 #include "project/undo/saved.h"
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"

@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 #include "project/undo/handles.h"
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"

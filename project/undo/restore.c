@@ -14,7 +14,7 @@
 
 #include "base/linux/fd.h"
 #include "policy/spelling.h"
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 #include "project/undo/saved.h"
 #include "project/undo/survey.h"
 

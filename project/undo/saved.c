@@ -7,7 +7,7 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "project/journal/checksum.h"
+#include "base/linux/checksum.h"
 #include "project/undo/handles.h"
 
 enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */

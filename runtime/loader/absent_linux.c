@@ -2,7 +2,9 @@
 #include "broker/supervisor/core/unfold.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/git/changes.h"
+#include "broker/supervisor/git/commands.h"
 #include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/git/stop.h"
 #include "broker/supervisor/network/proxied.h"
 #include "targets/linux/plan.h"
 
@@ -19,6 +21,17 @@ int git_guard(struct change *change)
 {
 	(void)change;
 	return 0;
+}
+
+long git_command_act(struct change *change)
+{
+	return change->act(change);
+}
+
+void git_stop_if_refused(struct call_request *request, long result)
+{
+	(void)request;
+	(void)result;
 }
 
 bool git_settle_drafts(void)

@@ -1,8 +1,8 @@
 /* The two binary files of git that undo reads: the index of what is staged, and that of a pack. */
-/* fuzz-objects: project/journal/git_index.o project/journal/checksum.o project/journal/objects.o */
+/* fuzz-objects: broker/supervisor/git/index.o base/linux/checksum.o */
 #include <string.h>
 
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_within(void *context, struct bytes id)

@@ -1,8 +1,8 @@
 /* A recorded run's journal, read as undo reads it, and once more as a run beside it. */
-/* fuzz-objects: project/journal/reader.o project/undo/history.o project/undo/outside.o project/journal/checksum.o project/journal/objects.o */
+/* fuzz-objects: project/journal/reader.o project/undo/history.o project/undo/outside.o base/linux/checksum.o project/journal/objects.o */
 #include <string.h>
 
-#include "project/journal/checksum.h"
+#include "base/linux/checksum.h"
 #include "project/undo/history.h"
 #include "tests/fuzz/fuzz.h"
 

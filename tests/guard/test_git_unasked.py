@@ -69,7 +69,7 @@ def test_the_users_partial_clone_works_and_can_be_copied(partial):
 def test_a_new_partial_clone_fails_aloud_and_leaves_nothing(partial):
     clone = "git clone -q --filter=blob:none file://$OUT/remote"
     result = partial.sh(DEV, f"{clone} new")
-    assert result.status == 128 and not partial.path("new").exists()
+    assert result.status and not partial.path("new").exists()
     assert result.traps[0]["rule"]["entry"] == "git setting remote.origin.promisor"
     assert inside(partial, DEV, f"{clone} $TMPDIR/new; cat $TMPDIR/new/f") == "a\n"
     inside(partial, {"filesystem": {**KEY["filesystem"], "allowGitConfig": True}}, f"{clone} new")

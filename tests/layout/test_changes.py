@@ -29,7 +29,7 @@ def users(symbols, wanted):
 
 
 def test_the_handlers_describe_their_changes(symbols):
-    assert users(symbols, "change_perform".__eq__) == HANDLERS
+    assert users(symbols, "change_perform".__eq__) == HANDLERS | {"git/put_back"}
 
 
 @pytest.mark.parametrize("step", ["git_prepare", "git_guard", "own_files_before", "own_files_after",
@@ -40,7 +40,8 @@ def test_a_step_is_run_from_one_place(symbols, step):
 
 def test_no_handler_calls_the_guard_of_git(symbols):
     guard = {name for module in MODULES if module.startswith("git/") for name in symbols[module][0]}
-    outside = {module for module in users(symbols, (guard - {"git_settle_drafts"}).__contains__)
+    between_calls = {"git_settle_drafts", "git_stop_if_refused"}
+    outside = {module for module in users(symbols, (guard - between_calls).__contains__)
                if not module.startswith("git/")}
     assert outside == {"files/perform"}
 
@@ -58,4 +59,4 @@ def test_a_new_module_that_changes_files_is_noticed(symbols):
     """The others change only what the supervisor keeps for itself, or belong to a step."""
     assert users(symbols, WRITING_CALLS.fullmatch) - HANDLERS == {
         "files/perform", "files/own_files", "files/temp_links", "git/drafts", "git/install",
-        "files/temp_owners", "core/temp_acl"}
+        "git/put_back", "files/temp_owners", "core/temp_acl"}

@@ -22,7 +22,7 @@ enum { SMALLEST_PAGE = 4096, USUAL_PATH = 256, MOST_KEPT = 32 };
 /* Handles on one thread, kept between its calls. Each fails once that thread is gone. */
 struct caller {
 	pid_t tid;
-	int proc, status, pidfd;
+	int proc, status, name, pidfd;
 	bool kept; /* or else it lasts for one call */
 	atomic_bool borrowed;
 };
@@ -43,7 +43,7 @@ void callers_init(struct locked_state *state, size_t most)
 	struct callers *callers = arena_new(state->lasting, struct callers);
 	callers->count = most < MOST_KEPT ? most : MOST_KEPT;
 	for (size_t i = 0; i < callers->count; i++)
-		callers->kept[i] = (struct caller){ 0, -1, -1, -1, true, false };
+		callers->kept[i] = (struct caller){ 0, -1, -1, -1, -1, true, false };
 	state->supervisor->callers = callers;
 }
 
@@ -51,6 +51,7 @@ static void forget(struct caller *caller)
 {
 	fd_close(&caller->proc);
 	fd_close(&caller->status);
+	fd_close(&caller->name);
 	fd_close(&caller->pidfd);
 }
 
@@ -62,7 +63,7 @@ static struct caller *caller_of(struct call_request *request)
 	struct caller *caller = &callers->kept[(size_t)request->tid % callers->count];
 	if (atomic_exchange(&caller->borrowed, true)) {
 		caller = arena_new(request->arena, struct caller);
-		caller->proc = caller->status = caller->pidfd = -1;
+		caller->proc = caller->status = caller->name = caller->pidfd = -1;
 	}
 	if (caller->tid != request->tid)
 		forget(caller);
@@ -240,6 +241,17 @@ int caller_status(struct call_request *request)
 	if (!error)
 		request->status = status;
 	return error;
+}
+
+const char *caller_name(struct call_request *request, char name[CALLER_NAME_SIZE])
+{
+	struct caller *caller = caller_of(request);
+	memset(name, 0, CALLER_NAME_SIZE);
+	if (caller->name >= 0 && pread(caller->name, name, CALLER_NAME_SIZE - 1, 0) > 0)
+		return name;
+	fd_close(&caller->name);
+	caller->name = open_proc(request, "/comm", O_RDONLY);
+	return pread(caller->name, name, CALLER_NAME_SIZE - 1, 0) > 0 ? name : NULL;
 }
 
 struct trap_process caller_process(struct call_request *request)

@@ -30,6 +30,9 @@ int caller_file(struct call_request *request, int fd, bool *is_copy);
 int caller_open(struct call_request *request, const char *name, int flags);
 int caller_stat(struct call_request *request, const char *name, struct stat *status);
 const char *caller_link(struct call_request *request, const char *name);
+enum { CALLER_NAME_SIZE = 17 };
+/* The name that it goes by and a newline, in `name`; or NULL. It can choose any. */
+const char *caller_name(struct call_request *request, char name[CALLER_NAME_SIZE]);
 struct trap_process caller_process(struct call_request *request);
 /* Fills in request->status. */
 int caller_status(struct call_request *request);

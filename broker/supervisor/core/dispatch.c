@@ -14,6 +14,7 @@
 #include "broker/supervisor/core/restarts.h"
 #include "broker/supervisor/files/handlers.h"
 #include "broker/supervisor/git/drafts.h"
+#include "broker/supervisor/git/stop.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
 #include "broker/supervisor/network/sockets.h"
@@ -147,6 +148,7 @@ long dispatch_call(struct call_request *request)
 	} else if (result == -EACCES && request->blind) {
 		traps_report_blind(request);
 	}
+	git_stop_if_refused(request, result);
 	caller_release(request);
 	claims_end_turn(request);
 	return result;

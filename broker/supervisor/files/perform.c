@@ -9,6 +9,7 @@
 #include "broker/supervisor/core/recorder.h"
 #include "broker/supervisor/files/temp_links.h"
 #include "broker/supervisor/git/changes.h"
+#include "broker/supervisor/git/commands.h"
 
 static int permit(struct change *change)
 {
@@ -54,5 +55,5 @@ long change_perform(struct change change)
 	if (error || !change.act)
 		return error;
 	error = own_files_before(&change);
-	return note(&change, error ? error : change.act(&change));
+	return note(&change, error ? error : git_command_act(&change));
 }

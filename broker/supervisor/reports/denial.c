@@ -155,7 +155,7 @@ const char *denial_text(struct call_request *request)
 }
 
 /* A program that takes each line of JSON for a denial must not meet another kind unawares. */
-static const char *note(struct locked_state *state, const char *code, const char *message)
+const char *note_line(struct locked_state *state, const char *code, const char *message)
 {
 	if (state->supervisor->options->readable)
 		return denial_line_text(state->lasting, message);
@@ -173,11 +173,12 @@ static const char *note(struct locked_state *state, const char *code, const char
 
 const char *note_namespace(struct locked_state *state, struct call_request *request)
 {
-	return note(state, "NAMESPACE_REFUSED",
-		    arena_printf(request->arena,
-				 "denied a " NAMESPACE_SUBJECT " to %s: no rule can allow one; "
-				 "turn off that program's own sandbox, or run it outside",
-				 program_name(request)));
+	return note_line(state, "NAMESPACE_REFUSED",
+			 arena_printf(request->arena,
+				      "denied a " NAMESPACE_SUBJECT
+				      " to %s: no rule can allow one; "
+				      "turn off that program's own sandbox, or run it outside",
+				      program_name(request)));
 }
 
 static const char *note_reads(struct locked_state *state, bool read_denied)
@@ -187,10 +188,11 @@ static const char *note_reads(struct locked_state *state, bool read_denied)
 	if (state->supervisor->options->traps != TRAPS_WRITES || !ir_limits_reads(ir) ||
 	    (all_seen && !read_denied))
 		return "";
-	return note(state, "READS_NOT_REPORTED",
-		    read_denied ? "the command failed after a denied read; --traps all shows which"
-				: "the command failed, and denied reads were not being reported; "
-				  "--traps all shows any");
+	return note_line(state, "READS_NOT_REPORTED",
+			 read_denied
+				 ? "the command failed after a denied read; --traps all shows which"
+				 : "the command failed, and denied reads were not being reported; "
+				   "--traps all shows any");
 }
 
 static bool names_kill(const struct locked_state *state)
@@ -207,9 +209,10 @@ static const char *note_signals(struct locked_state *state)
 	if (state->supervisor->options->traps == TRAPS_NONE ||
 	    !(state->supervisor->plan->scoped & SCOPE_SIGNAL) || !names_kill(state))
 		return "";
-	return note(state, "SIGNALS_CONFINED",
-		    "a signal to a process outside this sandbox is refused, even to one that an "
-		    "earlier run started; if that is why the command failed, send it from outside");
+	return note_line(
+		state, "SIGNALS_CONFINED",
+		"a signal to a process outside this sandbox is refused, even to one that an "
+		"earlier run started; if that is why the command failed, send it from outside");
 }
 
 const char *notes_on_failure(struct locked_state *state, bool read_denied)

@@ -14,5 +14,7 @@ const char *denial_text(struct call_request *request);
 const char *note_namespace(struct locked_state *state, struct call_request *request);
 /* For a command that failed. `read_denied` says that we saw a denied read, and did not report it. */
 const char *notes_on_failure(struct locked_state *state, bool read_denied);
+/* A line for stderr, in the form that the run asks for. It may be empty. */
+const char *note_line(struct locked_state *state, const char *code, const char *message);
 
 #endif

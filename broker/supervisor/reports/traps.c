@@ -190,6 +190,15 @@ void traps_report_namespace(struct call_request *request)
 		(struct denial_line){ NAMESPACE_SUBJECT, note_namespace(state, request), true });
 }
 
+void traps_report_note(struct call_request *request, const char *code, const char *message)
+{
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (denial_lines_admit(&state->traps->lines, message, false))
+		denial_lines_add(
+			&state->traps->lines,
+			(struct denial_line){ message, note_line(state, code, message), false });
+}
+
 void traps_report_blind(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);

@@ -8,6 +8,7 @@ void traps_init(struct locked_state *state);
 bool traps_wanted(const struct call_request *request);
 void traps_report(struct call_request *request);
 void traps_report_namespace(struct call_request *request);
+void traps_report_note(struct call_request *request, const char *code, const char *message);
 void traps_report_blind(struct call_request *request);
 /* Queues a line for the trap descriptor; false if the queue is full or has no reader. */
 bool traps_send(struct locked_state *state, const char *line);

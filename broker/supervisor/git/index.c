@@ -1,4 +1,4 @@
-#include "project/journal/git_index.h"
+#include "broker/supervisor/git/index.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,8 +7,7 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "project/journal/checksum.h"
-#include "project/journal/objects.h"
+#include "base/linux/checksum.h"
 
 enum { HEADER = 12, SHA1 = 20, SHA256 = 32 };
 
@@ -71,10 +70,10 @@ void each_staged(struct bytes index, staged_visitor *visit, void *context)
 uint32_t checksum_staged_at(int folder, const char *name)
 {
 	struct arena arena = { 0 };
-	struct object_state state;
+	struct stat status;
 	struct bytes index = { 0 };
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH, 0);
-	bool read = fd >= 0 && !object_look(fd, "", &state) && S_ISREG(state.mode) &&
+	bool read = fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
 		    !host_read_file(&arena, fd_link(fd).text, LARGEST_INDEX, &index);
 	uint32_t sum = read ? checksum_staged(index) : 0;
 	arena_free(&arena);

@@ -1,6 +1,6 @@
 /* Reads git's index, of gitformat-index(5), and the index of a pack. Nothing in them is trusted. */
-#ifndef LANDSTRIP_JOURNAL_GIT_INDEX_H
-#define LANDSTRIP_JOURNAL_GIT_INDEX_H
+#ifndef LANDSTRIP_GIT_INDEX_H
+#define LANDSTRIP_GIT_INDEX_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "project/journal/checksum.h"
+#include "base/linux/checksum.h"
 
 #include <string.h>
 
@@ -31,12 +31,6 @@ uint32_t checksum_add(uint32_t start, const void *data, size_t size)
 uint32_t checksum_text(const char *text)
 {
 	return checksum_add(0, text, strlen(text));
-}
-
-uint32_t checksum_entry(struct journal_entry entry, const void *data)
-{
-	entry.checksum = 0;
-	return checksum_add(checksum_add(0, &entry, sizeof(entry)), data, entry.size);
 }
 
 long checksum_file(int fd)

@@ -1,0 +1,168 @@
+"""A git command that meets a file which it may not write finishes or changes nothing."""
+
+import resource
+
+import pytest
+from guard.generator import differences, state
+from guard.project import inside, outside
+from harness import need
+
+DEV = ["--profile", "dev"]
+GUARDED = ".vscode/settings.json"
+
+
+@pytest.fixture
+def repo(user_repo):
+    """On branch b, the second of three commits changes a guarded file."""
+    outside(user_repo, f"""
+        mkdir -p .vscode packages/a; echo old | tee README {GUARDED} .a packages/a/g z >/dev/null
+        git add .; git commit -qm base; git switch -qc b
+        echo new >README; git commit -qam one; git branch plain
+        echo new | tee {GUARDED} .a >/dev/null; git commit -qam two
+        echo new >z; git commit -qam three
+        git switch -q main; echo more >>f; git commit -qam ahead""")
+    return user_repo
+
+
+def snapshot(box):
+    found = state(box.work, need("git"))
+    found["staged", ""] = outside(box, "git ls-files -s")
+    return found
+
+
+def notes(result):
+    return [trap["message"] for trap in result.traps if trap["code"] == "GIT_PUT_BACK"]
+
+
+def refused(box, script, policy=DEV, **how):
+    before = snapshot(box)
+    result = box.sh(policy, script, **how)
+    assert result.status and len(notes(result)) == 1 and "not put back" not in result.stderr
+    assert not differences(before, snapshot(box))
+    return result
+
+
+@pytest.mark.parametrize("options", [[], ["--record"]], ids=["plain", "recorded"])
+@pytest.mark.parametrize("script", [
+    "git checkout b && git commit -am x", "git merge b", "git rebase --autostash b",
+    "git cherry-pick main..b", "git reset --hard b", "git rm -rf .", "git pull --no-rebase . b",
+    "git format-patch --stdout main..b | git am", "git worktree add $OUT/tree",
+    "git -C packages -c alias.co=checkout co b"])
+def test_nothing_changes(repo, script, options):
+    outside(repo, "echo uncommitted >>packages/a/g")
+    refused(repo, script, options=options)
+    assert outside(repo, "git status -s; git fsck --no-dangling") == " M packages/a/g\n"
+
+
+def test_a_stash_keeps_the_work_that_it_could_not_take(repo):
+    outside(repo, f"echo mine | tee .a {GUARDED} untracked; git add .a; echo more >>.a")
+    refused(repo, "git stash -u")
+
+
+def test_the_line_says_how_to_let_it_through(repo):
+    result = repo.sh(DEV, "git checkout b", options=["--trap-format", "text"])
+    assert "--allow-write" in result.stderr and "its changes were put back" in result.stderr
+    inside(repo, [*DEV, "--allow-write", GUARDED], "git checkout -q b")
+    assert repo.read(GUARDED) == "new\n" and not outside(repo, "git status -s")
+
+
+def test_any_denial_counts(repo):
+    refused(repo, "git checkout plain", [*DEV, "--deny-write", "README"])
+    inside(repo, DEV, "git checkout -q plain")
+
+
+def test_the_next_command_works(repo):
+    repo.sh(DEV, "git merge b; git merge -q --no-edit plain").ok()
+    assert outside(repo, "git status -s; cat README z") == "new\nold\n"
+
+
+def test_a_denied_trace_stops_nothing(repo):
+    repo.sh(DEV, "GIT_TRACE=$OUT/trace git checkout plain").ok()
+
+
+def test_undo_knows_what_was_put_back(repo):
+    before = snapshot(repo)
+    repo.sh(DEV, "echo edit >>packages/a/g; git cherry-pick main..b", options=["--record"])
+    assert repo.read("packages/a/g") == "old\nedit\n"
+    repo.cli("undo").ok()
+    assert not differences(before, snapshot(repo))
+
+
+def test_more_files_than_descriptors(repo):
+    outside(repo, "mkdir .many; for i in $(seq 400); do echo $i >.many/$i; done; git add .many")
+    refused(repo, "git reset --hard b",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+
+
+def between_picks(box, script):
+    """The hook is another process, which runs once the first commit has been picked."""
+    box.write(".git/hooks/post-commit", f"#!/bin/sh\n{script}\n", 0o755)
+    outside(box, "true")
+    result = box.sh(DEV, "git cherry-pick main..b")
+    assert result.status
+    return notes(result)[0]
+
+
+def test_what_another_process_wrote_stays(repo):
+    note = between_picks(repo, "echo theirs >>README; echo theirs >new; git branch theirs")
+    assert "README (another process wrote it" in note
+    assert outside(repo, "cat README README.before-git new; git log -1 --format=%s theirs") == (
+        "new\ntheirs\nold\ntheirs\none\n")
+    assert outside(repo, "git log -1 --format=%s; cat .a") == "ahead\nold\n"
+
+
+def test_a_refreshed_index_is_put_back(repo):
+    assert "not put back" not in between_picks(repo, "touch -d yesterday z; git status")
+    assert not outside(repo, "git status -s")
+
+
+def test_a_program_that_poses_as_git_gains_nothing(repo):
+    """It removes a file, makes the folder a repository, and is refused, to get the file back."""
+    repo.write("d/config", "[core]\nfsmonitor = evil\n")
+    repo.write("checkout", f"""import os
+open("/proc/self/comm", "w").write("git")
+os.unlink("d/config")
+os.system("mkdir d/objects d/refs; echo ref: refs/heads/main >d/HEAD")
+os.unlink("{GUARDED}")""")
+    result = repo.sh(DEV, "/usr/bin/python3 -IS checkout")
+    assert "d/config (it could not be restored)" in notes(result)[0]
+    assert not repo.path("d/config").exists()
+
+
+def test_the_project_is_the_whole_work_tree(repo):
+    inside(repo, DEV, "git checkout -q plain; cat ../../f", cwd="packages/a")
+    assert repo.read("README") == "new\n"
+    refused(repo, "git checkout b", cwd="packages/a")
+
+
+def test_a_linked_worktree_is_a_project_of_its_own(repo):
+    outside(repo, "git worktree add -q inner")
+    inside(repo, DEV, "git checkout -q plain", cwd="inner/packages/a")
+    assert repo.read("inner/README") == "new\n"
+    assert repo.sh(DEV, "echo x >$WORK/f", cwd="inner/packages/a").status
+
+
+@pytest.mark.parametrize("top", ["$HOME", "$HOME/.."])
+def test_a_work_tree_at_home_or_above_does_not_count(user_box, top):
+    outside(user_box, f"git init -q {top}; mkdir -p ~/src/one ~/src/two")
+    user_box.sh(DEV, "touch here ../two/there", cwd="~/src/one")
+    assert outside(user_box, "cd ~/src; find . -type f") == "./one/here\n"
+
+
+@pytest.mark.parametrize("attempt", [
+    "rm -rf ../.git", "mv ../.git ../old", "git config core.worktree $WORK",
+    "echo gitdir: $WORK/.git >.git", "git init -q .; git config core.worktree $WORK"])
+@pytest.mark.parametrize("nest", ["git init -q inner", "git worktree add -q inner"])
+def test_a_command_cannot_widen_its_next_run(repo, nest, attempt):
+    outside(repo, f"{nest}; mkdir inner/sub")
+    for _ in range(2):
+        repo.sh(DEV, attempt, cwd="inner/sub")
+    repo.sh(DEV, "touch here; echo x >$WORK/README", cwd="inner/sub")
+    assert repo.path("inner/sub/here").exists() and repo.read("README") == "old\n"
+
+
+def test_a_new_repository_lifts_no_denial(repo):
+    policy = {"filesystem": {"allowWrite": ["${project}"], "denyRead": ["${project}/README"]}}
+    repo.sh(policy, "git init -q .", cwd="packages/a").ok()
+    assert repo.sh(policy, "cat ../../README", cwd="packages/a").status
+    repo.sh(policy, "cat ../../z", cwd="packages/a").ok()
