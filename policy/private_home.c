@@ -171,14 +171,19 @@ static void reopen_write_roots(struct arena *arena, const struct policy *bound,
 	}
 }
 
-/* No allow outranks a final denial, so these patterns match each name but this home's own. */
+/*
+ * No allow outranks a final denial, so these patterns match each name but this home's own. In a
+ * session, whose temp folder is there already, writes are left to the names that start with an l.
+ */
 static void deny_other_homes(struct arena *arena, struct policy *policy, enum rule_kind kind)
 {
 	const char *own = path_leaf(policy->place.private_home);
 	const char *homes = path_folder(arena, policy->place.private_home);
+	const char *spared =
+		kind == RULE_DENY_WRITE_ALWAYS && policy->place.run.in_session ? "l" : "";
 	for (int i = 0; i <= (int)strlen(own); i++)
 		add_rule(arena, policy, kind, homes,
-			 own[i] ? arena_printf(arena, "%.*s[!%c]*", i, own, own[i])
+			 own[i] ? arena_printf(arena, "%.*s[!%c%s]*", i, own, own[i], spared)
 				: arena_printf(arena, "%s?*", own),
 			 homes_origin);
 }

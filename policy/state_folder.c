@@ -113,22 +113,39 @@ static void close_to_all(struct arena *arena, struct policy *policy, const struc
 		     where, origin);
 }
 
+static bool has_write_root_at(const struct policy *policy, const char *folder)
+{
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (policy->rules[i].kind == RULE_ALLOW_WRITE &&
+		    paths_overlap(policy->rules[i].path, folder))
+			return true;
+	return false;
+}
+
+static void close_homes(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	struct resolution homes = state_find_homes(arena, place);
+	bool hides = ir_limits_reads(policy->ir),
+	     missing = !homes.path || homes.type == ENTRY_MISSING;
+	/* A session may have its temp folder there, which no denial of writes may cover. */
+	bool shares = place->run.in_session && !missing && !has_write_root_at(policy, homes.path) &&
+		      !is_reached_into(policy, homes.path);
+	/* A Windows token that leaves reads open can hide nothing. */
+	if (place->windows && !hides)
+		close_to_writes(arena, policy, &homes, homes_origin);
+	else if (!shares)
+		close_to_all(arena, policy, &homes, homes_origin);
+	/* The first home may be made during this run. */
+	if (shares || (missing && homes.path && hides && ir_uses_profile(policy->ir)))
+		deny(arena, policy, RULE_HIDE_CONTENT, &homes, homes_origin);
+}
+
 void bind_state_folder(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
-	if (place->look && !place->private_home) {
-		struct resolution homes = state_find_homes(arena, place);
-		bool hides = ir_limits_reads(policy->ir);
-		/* A Windows token that leaves reads open can hide nothing. */
-		if (place->windows && !hides)
-			close_to_writes(arena, policy, &homes, homes_origin);
-		else
-			close_to_all(arena, policy, &homes, homes_origin);
-		/* The first home may be made during this run. */
-		if (hides && homes.path && homes.type == ENTRY_MISSING &&
-		    ir_uses_profile(policy->ir))
-			deny(arena, policy, RULE_HIDE_CONTENT, &homes, homes_origin);
-	}
+	if (place->look && !place->private_home)
+		close_homes(arena, policy);
 	/* Only Linux records, and every other system folds case. */
 	if (!place->home || !place->look || place->fold_case)
 		return;

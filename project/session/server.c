@@ -11,10 +11,12 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/files.h"
 #include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "base/text.h"
+#include "policy/state_folder.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/posix/posix.h"
 
@@ -27,6 +29,7 @@ struct session_server {
 	struct arena *arena;
 	struct session_header header;
 	struct stamp temp;
+	const char *hidden; /* the folder of the private homes, if the first run has one; or NULL */
 	struct pollfd watched[WATCHED];
 	int file;
 	int idle; /* in seconds */
@@ -65,7 +68,8 @@ static void renew_temp(struct session_server *server)
 	AUTO_CLOSE int fd = open_made(server->header.temp, &server->temp);
 	if (fd >= 0)
 		return;
-	if (!make_temp_in(server, getenv("TMPDIR")) && !make_temp_in(server, "/tmp"))
+	if (!make_temp_in(server, server->hidden) && !make_temp_in(server, getenv("TMPDIR")) &&
+	    !make_temp_in(server, "/tmp"))
 		server->header.temp[0] = '\0';
 	publish(server);
 }
@@ -181,6 +185,16 @@ static _Noreturn void run_server(struct session_server *server, char **argv)
 	_exit(0);
 }
 
+/* Every policy hides it, so no other run can read a temp folder there. */
+static const char *make_hidden_folder(struct arena *arena)
+{
+	struct place place = { 0 };
+	struct failure ignored;
+	const char *homes =
+		posix_place(arena, &place, &ignored) ? state_find_homes(arena, &place).path : NULL;
+	return homes && folder_make_private(arena, homes, &ignored) ? homes : NULL;
+}
+
 bool session_server_start(struct arena *arena, const struct launch *launch, int listener,
 			  struct failure *failure)
 {
@@ -195,6 +209,7 @@ bool session_server_start(struct arena *arena, const struct launch *launch, int 
 		.arena = arena,
 		.header = { .started = time(NULL), .owner = options->owner },
 		.watched = { [LISTENER] = { listener, POLLIN, 0 }, [OWNER] = { owner, POLLIN, 0 } },
+		.hidden = launch->artifact->ir.private_home ? make_hidden_folder(arena) : NULL,
 		.file = file,
 		.idle = options->idle || options->owner ? options->idle : USUAL_IDLE,
 	};

@@ -126,6 +126,16 @@ def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
     assert at.finish(owner, "\n").ok().stdout == "#!/bin/sh\necho ran\n" * 2
 
 
+def test_a_sessions_temp_folder_is_shared_by_its_runs_alone(at):
+    session = ["--session", f"home-{os.getpid()}", "--session-owner", os.getpid()]
+    temp = at.sh(DEV, "echo a >$TMPDIR/f; echo $TMPDIR", options=session).ok().stdout.strip()
+    for policy in (["--mode", "workspace-write"], [*DEV, "--allow-write", "~"]):
+        at.sh(policy, "echo a >>$TMPDIR/f", options=session).ok()
+        assert at.run(policy, "cat", f"{temp}/f").stdout == ""
+    assert at.sh(DEV, "cat $TMPDIR/f", options=session).stdout == "a\n" * 3
+    at.cli("session", "end", session[1]).ok()
+
+
 def test_the_flag_and_the_key_give_the_real_home_back(at):
     at.write("~/notes", "notes\n"), at.write("~/.ssh/id", "key\n")
     script = "echo $HOME; cat ~/notes ~/.ssh/id; touch $XDG_CACHE_HOME/f"
