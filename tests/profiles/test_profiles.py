@@ -203,8 +203,8 @@ def test_a_cache_that_was_swapped_for_a_link_leads_nowhere(box, target):
 def test_nothing_is_seeded_where_a_command_could_reach_the_staging_folder(box):
     box.write("~/.cargo/config.toml", "")
     probe = "test -e $CARGO_HOME/config.toml"
-    assert box.sh([*DEV, "--allow-write", "~/.cache"], probe).status == 1
-    box.sh(DEV, probe).ok()
+    assert box.sh([*REAL_HOME, "--allow-write", "~/.cache"], probe).status == 1
+    box.sh(REAL_HOME, probe).ok()
 
 
 def test_clearing_every_cache_removes_nothing_else(box):
