@@ -119,6 +119,21 @@ def test_a_port_that_it_shares_is_not_its_own(box, theirs, mine):
         assert box.finish(process, "\n").ok().stdout == "EACCES\n"
 
 
+def test_a_udp_client_may_start_before_its_server(box):
+    skip_unless_it_can_connect(box, "datagram")
+    assert words(box, OWN, """
+        with socket.socket(type=socket.SOCK_DGRAM) as free:
+            free.bind(("127.0.0.1", 0))
+            address = free.getsockname()
+        client, late = (socket.socket(type=socket.SOCK_DGRAM) for _ in "ab")
+        print(client.sendto(b"lost", address))
+        client.connect(address)
+        late.bind(address)
+        client.send(b"found")
+        print(late.recv(8).decode())
+        """) == ["4", "found"]
+
+
 SHARE = """import socket, sys
 host, port, kind, option = sys.argv[1], *map(int, sys.argv[2:])
 workers = [socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, kind) for _ in "ab"]

@@ -55,10 +55,9 @@ def result_of_connect(keys, place, owners, kind):
         opened = "allowAllUnixSockets" in keys
     else:
         opened = "allowLocalBinding" in keys or "allowLocalPorts" in keys and place[1] == LISTED
-    if opened and kind == socket.SOCK_DGRAM and place not in NAMES:
-        return 0
     if opened or "allowOwnSockets" in keys and "outside" not in owners:
-        return 0 if owners else -errno.ECONNREFUSED
+        is_udp = kind == socket.SOCK_DGRAM and place not in NAMES
+        return 0 if owners or is_udp else -errno.ECONNREFUSED
     return -errno.EACCES
 
 

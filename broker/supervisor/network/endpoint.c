@@ -117,14 +117,16 @@ int socket_bind(const struct call_request *request, const struct socket_call *en
 
 /*
  * EACCES leaves the call to be denied. Where nobody listens, the answer is the one that the kernel
- * would give, so that a client can wait for its server, or try the other family.
+ * would give, so that a client can wait for its server, or try the other family. UDP gets no
+ * answer, so it may go to a free port that the command could as well have bound and closed.
  */
 static int permit_own_peer(const struct call_request *request, struct socket_call *endpoint,
 			   const struct destination *to)
 {
 	enum holder holder =
 		network_of(request)->allow_own_sockets ? sock_diag_holder(to) : HOLDER_OTHER;
-	endpoint->to_own = holder == HOLDER_OWN;
+	bool unanswered = to->type == SOCK_DGRAM && to->address.port >= IPPORT_RESERVED;
+	endpoint->to_own = holder == HOLDER_OWN || (holder == HOLDER_NOBODY && unanswered);
 	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
 }
 
