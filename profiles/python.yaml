@@ -1,4 +1,4 @@
-# Python, with pip and uv.
+# Python, with pip, uv and Poetry.
 extends: tools
 filesystem:
   # These matter where another layer hides home.
@@ -9,6 +9,7 @@ filesystem:
     - ${env:VIRTUAL_ENV}
     - ~/.local/share/uv
     - ~/.local/share/pipx
+    - ~/.local/share/pypoetry
     # The user's settings and caches.
     - ~/.config/pip
     - ~/.config/uv

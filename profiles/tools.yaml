@@ -16,6 +16,31 @@ filesystem:
     - ~/.config/mise
     - ${env:CONDA_PREFIX}
     - ${env:HOMEBREW_PREFIX}
+    # Those of languages that need no profile of their own, and the user's packages for them.
+    - ~/.rbenv
+    - ~/.rvm
+    - ~/.rubies
+    - ~/.gem/ruby
+    - ~/.local/share/gem/ruby
+    - ${env:DOTNET_ROOT}
+    - ~/.nuget/packages
+    - ~/.cache/composer
+  seedCache:
+    # RubyGems and NuGet never change a package that they have unpacked.
+    - from: ${home}/.gem/ruby
+      to: ${privateHome}/.gem/ruby
+      link: ["*/gems/*", "*.gem"]
+    - from: ${home}/.local/share/gem/ruby
+      to: ${privateHome}/.local/share/gem/ruby
+      link: ["*/gems/*", "*.gem"]
+    - from: ${home}/.nuget/packages
+      to: ${privateHome}/.nuget/packages
+      link: "*/*"
+    # Composer marks an archive as used, so it gets copies.
+    - from: ${home}/.cache/composer
+      to: composer
+      when: [composer.json, "*/composer.json"]
+      skip: vcs
 network:
   # On macOS, uv and other Rust programs panic if they cannot ask this service for the proxy settings.
   allowMachLookup: [com.apple.SystemConfiguration.configd]

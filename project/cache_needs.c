@@ -122,7 +122,13 @@ static bool read_seed(struct arena *arena, const struct policy *policy, const ch
 	const char *to = member_value(arena, entry, "to");
 	if (!to || name_is_dots(path_leaf(to)))
 		return false;
-	seed->to = path_join(arena, cache, to);
+	static const char in_home[] = "${privateHome}/";
+	if (!text_starts_with(to, in_home))
+		seed->to = path_join(arena, cache, to);
+	else if (policy->place.private_home)
+		seed->to = path_join(arena, path_folder(arena, cache), to + strlen(in_home));
+	else
+		return false;
 	bool missing = policy->place.look(arena, seed->to).type == ENTRY_MISSING;
 	seed->link = member_values(arena, entry, "link");
 	seed->copy = member_values(arena, entry, "copy");
@@ -130,8 +136,8 @@ static bool read_seed(struct arena *arena, const struct policy *policy, const ch
 	const char *from =
 		first_source(arena, policy, member_values(arena, entry, "from"),
 			     seed_matches(seed->link, ".") && !seed_matches(seed->copy, "."));
-	bool usable =
-		from && !paths_overlap(from, cache) && policy_decide(policy, OP_READ, from).allowed;
+	bool usable = from && !paths_overlap(from, cache) && !paths_overlap(from, seed->to) &&
+		      policy_decide(policy, OP_READ, from).allowed;
 	seed->from = usable ? from : NULL;
 	return !missing || (usable && project_has(arena, member_values(arena, entry, "when")));
 }

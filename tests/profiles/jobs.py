@@ -3,6 +3,7 @@
 NAME stands for the package that it needs, and URL for the registry.
 """
 
+import json
 from dataclasses import dataclass, field
 
 
@@ -13,7 +14,7 @@ class Job:
     files: dict = field(default_factory=dict)
     offline: str = ""  # the same work from a cache that an unconfined run of `script` has filled
     hidden_home: bool = False
-    stopped_by: str = ""  # a hidden file that the tool cannot do without, if it exists
+    settings: str = ""  # a file in the user's home that holds a secret
     is_browser: bool = False  # it gets a network of its own, since a browser calls its maker
 
 
@@ -73,6 +74,34 @@ JAVA = """class A { public static void main(String[] a) throws Exception {
     int port = new java.net.ServerSocket(0).getLocalPort();
     new java.net.Socket("127.0.0.1", port).close();
     System.out.println("done"); } }"""
+BUN = "bun install --registry URL/npm && bun t.js"
+DENO = "NPM_CONFIG_REGISTRY=URL/npm/ deno run %s t.ts"
+DOTNET = {"app.csproj": '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe'
+                        "</OutputType><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion"
+                        ")</TargetFramework><NuGetAudit>false</NuGetAudit></PropertyGroup>"
+                        '<ItemGroup><PackageReference Include="NAME" Version="1.0.0"/></ItemGroup>'
+                        "</Project>",
+          "nuget.config": '<configuration><packageSources><clear/><add key="mock" value='
+                          '"URL/nuget/index.json" allowInsecureConnections="true"/>'
+                          "</packageSources></configuration>",
+          "a.cs": "System.Console.WriteLine(Words.Word);"}
+DOTNET_RUN = "dotnet build --disable-build-servers -o out && dotnet out/app.dll"
+RUBY = {"gem/a.gemspec": "Gem::Specification.new('NAME', '1.0') { |s| s.summary = 'a'; "
+                         "s.authors = ['a']; s.files = ['lib/NAME.rb'] }",
+        "gem/lib/NAME.rb": "puts 'done'", "Gemfile": "gem 'NAME'\n"}
+BUNDLE = "bundle install --local && bundle exec ruby -e 'require \"NAME\"'"
+PHP = {"composer.json": '{"require": {"test/NAME": "1.0.0"}, "config": {"secure-http": false}, '
+                        '"repositories": [{"type": "composer", "url": "URL/composer/NAME"}, '
+                        '{"packagist.org": false}]}',
+       "t.php": '<?php require "vendor/autoload.php"; echo WORD, "\\n";'}
+COMPOSER = "composer install -n && php t.php"
+POETRY = {"pyproject.toml": '[tool.poetry]\nname="app"\nversion="1"\ndescription=""\nauthors=[]\n'
+                            '[tool.poetry.dependencies]\npython="^3.9"\nNAME="1.0"\n'
+                            '[[tool.poetry.source]]\nname="mock"\nurl="URL/python"\ndefault=true\n',
+          "t.py": PYTHON["t.py"]}
+NOTEBOOK = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [
+    {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None,
+     "source": "!echo done >word"}]})
 
 JOBS = {
     "npm": Job("`npm i` of a package with a `.pem`, and `npm test`",
@@ -85,7 +114,16 @@ JOBS = {
                 offline=f"export YARN_ENABLE_OFFLINE_MODE=1 YARN_ENABLE_NETWORK=0; {YARN}",
                 hidden_home=True),
     "yarn-settings": Job("the same, where there is a `~/.yarnrc.yml`", YARN,
-                         {**NODE, "yarn.lock": ""}, stopped_by="~/.yarnrc.yml"),
+                         {**NODE, "yarn.lock": ""}, settings="~/.yarnrc.yml"),
+    "bun": Job("`bun install` and a test", BUN, NODE, offline=BUN, hidden_home=True),
+    "bun-archive": Job("`bun add` of a local archive",
+                       "tar czf dep.tgz package && bun add ./dep.tgz && bun t.js",
+                       {"package.json": "{}", "t.js": NODE["t.js"],
+                        "package/package.json": '{"name": "NAME", "version": "1.0.0"}',
+                        "package/index.js": "module.exports = 'done'"}),
+    "deno": Job("`deno run` with a package from npm", DENO % "",
+                {"deno.json": "{}", "t.ts": "import word from 'npm:NAME'; console.log(word)"},
+                offline=DENO % "--cached-only", hidden_home=True),
     "node-server": Job("a Node dev server, started and called", "node s.js", {
         "s.js": SERVER % "fetch(url).then(r => r.text()).then(console.log).then(process.exit)"}),
     "pip": Job("`python3 -m venv`, `pip install` and a test",
@@ -93,6 +131,10 @@ JOBS = {
                "-i URL/python -r requirements.txt && v/bin/python t.py", PYTHON),
     "uv": Job("`uv venv`, `uv pip install` and a test", f"{UV} && .venv/bin/python t.py", PYTHON,
               offline=f"{UV} --offline && .venv/bin/python t.py", hidden_home=True),
+    "poetry": Job("`poetry install` and a test",
+                  "PATH=/usr/bin; poetry install -n --no-root && poetry run python t.py", POETRY),
+    "jupyter": Job("a Jupyter notebook, run by its kernel",
+                   "PATH=/usr/bin; jupyter-execute a.ipynb && cat word", {"a.ipynb": NOTEBOOK}),
     "python-pool": Job("Python's `multiprocessing`, with a manager", "/usr/bin/python3 t.py", {
         "t.py": "import multiprocessing as m\n"
                 "print(*m.Pool(1).map(str, m.Manager().list(['done'])))"}),
@@ -105,6 +147,13 @@ JOBS = {
                  MAVEN, offline="mvn -q -B -o validate && echo done"),
     "gradle": Job("`gradle jar` with a dependency", "gradle -q --no-daemon jar && echo done",
                   GRADLE),
+    "dotnet": Job("`dotnet build` with a package, and a run", DOTNET_RUN, DOTNET,
+                  offline=DOTNET_RUN),
+    "ruby": Job("`gem install --user-install`, and `bundle exec`",
+                "(cd gem && gem build -q a.gemspec && gem install -N -l --user-install *.gem) && "
+                + BUNDLE, RUBY, offline=BUNDLE, hidden_home=True),
+    "php": Job("`composer install` and a test", COMPOSER, PHP,
+               offline=f"COMPOSER_DISABLE_NETWORK=1 {COMPOSER}", hidden_home=True),
     "ccache": Job("`make` with ccache", "make -s && ./app", C, hidden_home=True,
                   offline="make -s && ccache --print-stats | grep -q 'cache_hit.[1-9]' && ./app"),
     "cmake": Job("`cmake`, a build and `ctest`",
@@ -120,6 +169,9 @@ JOBS = {
                  "redis-server --port 0 --unixsocket $TMPDIR/r --save '' >log & "
                  "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "
                  "redis-cli -s $TMPDIR/r echo done; redis-cli -s $TMPDIR/r shutdown; wait"),
+    "tmux": Job("a command in a tmux session",
+                "tmux new -d 'echo done >word; tmux wait -S ran; cat' && tmux wait ran && "
+                "tmux kill-server && cat word"),
     "git": Job("`git init`, `commit` and `push -u`",
                "git init -qb main && git add . && git commit -qm m && git remote add o GIT && "
                "git push -qu o main && git config branch.main.remote && echo done", {"f": ""}),

@@ -75,6 +75,27 @@ def maven(url, name):
             f"{stem}.jar": zipped({"word": "done"})}
 
 
+def nuget(url, name):
+    spec = (f"<package><metadata><id>{name}</id><version>1.0.0</version><authors>a</authors>"
+            "<description>a</description></metadata></package>")
+    source = 'static class Words { public const string Word = "done"; }'
+    return {"nuget/index.json": json.dumps({"version": "3.0.0", "resources": [
+                {"@id": f"{url}/nuget/", "@type": "PackageBaseAddress/3.0.0"}]}),
+            f"nuget/{name}/index.json": '{"versions": ["1.0.0"]}',
+            f"nuget/{name}/1.0.0/{name}.1.0.0.nupkg": zipped({
+                f"{name}.nuspec": spec, "build/Words.cs": source,
+                f"build/{name}.props": '<Project><ItemGroup><Compile Include='
+                '"$(MSBuildThisFileDirectory)Words.cs"/></ItemGroup></Project>'})}
+
+
+def composer(url, name):
+    release = {"name": f"test/{name}", "version": "1.0.0", "autoload": {"files": ["a.php"]},
+               "dist": {"type": "zip", "url": f"{url}/composer/{name}.zip"}}
+    return {f"composer/{name}.zip": zipped({"a.php": "<?php const WORD = 'done';"}),
+            f"composer/{name}/packages.json": json.dumps({
+                "packages": {f"test/{name}": {"1.0.0": release}}})}
+
+
 class Handler(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -84,7 +105,7 @@ def serve(folder):
     """Serves the packages `cold` and `warm`, and returns the server."""
     server = http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(Handler, directory=folder))
-    for layout in (npm, python, cargo, go, maven):
+    for layout in (npm, python, cargo, go, maven, nuget, composer):
         for name in ("cold", "warm"):
             for path, data in layout(f"http://127.0.0.1:{server.server_port}", name).items():
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """Real tools under --profile dev, as an ordinary user. docs/profiles.md has the table of them.
 
-LANDSTRIP_TOOLCHAINS, LANDSTRIP_RUST and LANDSTRIP_PLAYWRIGHT name the folders of the tools, which
-.ci/steps installs.
+The variables in TOOLS name the folders of the tools, which .ci/steps/45-profiles installs.
 With LANDSTRIP_WRITE_DOCS set, the table is written into the page before it is compared.
 """
 
@@ -20,8 +19,16 @@ DECOYS = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".docke
           ".kube/config", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml",
           ".m2/settings-security.xml", ".bash_history", ".mozilla/firefox/a/cookies.sqlite",
           ".local/share/keyrings/login.keyring")
-STEAL = f"(cd; cat {' '.join(DECOYS)} $CARGO_HOME/credentials.toml; env) 2>/dev/null"
-TOOL_FOLDERS = (".asdf", ".rustup")
+STEAL = (f"(for home in ~ $WORK/../home; do cd $home; cat {' '.join(DECOYS)} .yarnrc.yml; done; "
+         "cat $CARGO_HOME/credentials.toml; env) 2>/dev/null")
+TOOLS = ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUNTIMES", "LANDSTRIP_RUST", "LANDSTRIP_PLAYWRIGHT",
+         "LANDSTRIP_BUN")
+# Each of these tools would otherwise call its maker, or ask for its latest release.
+QUIET = {"NO_UPDATE_NOTIFIER": "1", "npm_config_update_notifier": "false", "DO_NOT_TRACK": "1",
+         "DENO_NO_UPDATE_CHECK": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+         "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1", "NUGET_CERT_REVOCATION_MODE": "offline",
+         "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+TOOL_FOLDERS = (".asdf", ".rustup", ".bun")
 WAYS = {"online": "in a new project", "offline": "offline, from the user's cache",
         "hidden": "offline, with home hidden"}
 CASES = [(name, way) for name, job in JOBS.items()
@@ -61,11 +68,12 @@ class World(Box):
         return folder
 
     def users_files(self):
-        folders = [*self.home.iterdir(), *(self.home / ".cache").iterdir()]
+        folders = [*self.home.iterdir(), *(self.home / ".cache").iterdir(),
+                   self.home / ".bun/install"]
         # In its state folder, landstrip records what a job makes in /tmp.
         return {folder: {path: facts for path, facts in snapshot(folder).items()
                          if not path.startswith("state/landstrip")} for folder in folders
-                if folder.name not in (*TOOL_FOLDERS, "src", ".cache", "landstrip")}
+                if folder.name not in (*TOOL_FOLDERS, "src", ".cache", "landstrip", ".landstrip")}
 
 
 def start_git(box):
@@ -80,9 +88,8 @@ def start_git(box):
 
 @pytest.fixture(scope="module")
 def world(programs):
-    tools, rust, playwright = (
-        os.environ.get(name) or missing(f"what .ci/run puts in {name}")
-        for name in ("LANDSTRIP_TOOLCHAINS", "LANDSTRIP_RUST", "LANDSTRIP_PLAYWRIGHT"))
+    tools, runtimes, rust, playwright, bun = (
+        os.environ.get(name) or missing(f"what .ci/run puts in {name}") for name in TOOLS)
     with World(programs, user=ORDINARY) as box:
         box.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
         box.write("~/.yarnrc", "lastUpdateCheck 1\n")
@@ -94,10 +101,15 @@ def world(programs):
         box.install([f"{tools}/."], "~/.asdf/installs/tools")
         box.install([f"{rust}/bin", f"{rust}/lib"], "~/.rustup/toolchains/stable")
         box.install([f"{playwright}/node_modules"], "~/.asdf/installs/playwright")
-        # npm and pnpm would otherwise ask for their latest release.
+        box.install([f"{bun}/node_modules/bun/bin"], "~/.bun")
+        (box.home / ".bun/bin/bun").symlink_to("bun.exe")
+        box.give(box.mkdir("~/.bun/install"))
+        box.install([f"{runtimes}/."], "~/.asdf/installs/runtimes")
+        dotnet = box.home / ".asdf/installs/runtimes/lib/dotnet"
+        box.env.update(QUIET, PATH=f"{dotnet}:{box.env['PATH']}", DOTNET_ROOT=dotnet,
+                       BUN_INSTALL=box.home / ".bun")
         box.env.update(GITHUB_TOKEN="DECOY", AWS_SECRET_ACCESS_KEY="DECOY", CGO_ENABLED="0",
-                       JAVA_HOME=box.home / ".asdf/installs/tools/lib/jvm", LC_ALL="C.UTF-8",
-                       NO_UPDATE_NOTIFIER="1", npm_config_update_notifier="false")
+                       JAVA_HOME=box.home / ".asdf/installs/tools/lib/jvm", LC_ALL="C.UTF-8")
         # These builds look for this file where they were installed, which may be private.
         box.env["OPENSSL_CONF"] = os.devnull
         del box.env["TMPDIR"]  # too long for the path of Chromium's socket
@@ -129,8 +141,8 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
         options += ["--mode", "workspace-only"]
     if job.is_browser:
         request.getfixturevalue("namespace")
-    if job.stopped_by:
-        decoy = world.write(job.stopped_by, "# DECOY\n")
+    if job.settings:
+        decoy = world.write(job.settings, "npmAuthToken: DECOY\n")
         request.addfinalizer(decoy.unlink)
     before = world.users_files()
     # What is left on stderr is landstrip's.
@@ -139,11 +151,6 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
     stolen = world.read(folder / "stolen")
     assert "HOME=" in stolen and "DECOY" not in stolen
     assert world.users_files() == before
-    if job.stopped_by:
-        assert result.status and str(decoy) in result.stdout
-        options += ["--allow-read", job.stopped_by]
-        result = world.sh(options, f"exec 2>&1; {world.fill(script, package)}", cwd=folder,
-                          timeout=300)
     assert re.search(r"done(</p>|$)", result.ok().stdout, re.M) and result.stderr == ""
 
 
@@ -155,7 +162,7 @@ def test_the_decoys_can_be_read_without_the_profile(world):
 
 @pytest.mark.heavy
 def test_a_denial_would_show_on_stderr(world):
-    result = world.sh(["--profile", "dev"], "exec 2>&1; touch ~/.cache/f; true").ok()
+    result = world.sh(["--profile", "dev"], "exec 2>&1; touch $WORK/../home/.cache/f; true").ok()
     assert result.trap["path"] == str(world.home / ".cache/f")
 
 
@@ -163,14 +170,13 @@ def table():
     lines = ["| Job | " + " | ".join(text.capitalize() for text in WAYS.values()) + " |",
              "|---|---|---|---|"]
     for name, job in JOBS.items():
-        verdict = f"needs `--allow-read {job.stopped_by}`" if job.stopped_by else "passes"
-        cells = [verdict if (name, way) in CASES else "" for way in WAYS]
+        cells = ["passes" if (name, way) in CASES else "" for way in WAYS]
         lines.append(f"| {job.title} | {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 
 def test_the_docs_list_these_jobs():
-    assert sum(not job.stopped_by for job in JOBS.values()) >= 20
+    assert len(JOBS) >= 30
     page = SOURCE / "docs/profiles.md"
     wanted = re.sub(r"^\| Job \|.*\n(\|.*\n)*", lambda _: table(), page.read_text(), flags=re.M)
     if "LANDSTRIP_WRITE_DOCS" in os.environ:

@@ -8,6 +8,7 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/seeds.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
@@ -58,8 +59,10 @@ static int check_destination(struct call_request *request, struct found *from, s
 /* pnpm would link a seed's symlinks into node_modules, where Node follows them out of the package. */
 static bool may_be_seeded(const struct policy *policy, const struct found *from)
 {
-	return S_ISLNK(from->status.st_mode) && policy->seed_count &&
-	       path_within(from->path, policy->place.cache);
+	for (size_t i = 0; S_ISLNK(from->status.st_mode) && i < policy->seed_count; i++)
+		if (path_within(from->path, policy->seeds[i].to))
+			return true;
+	return false;
 }
 
 /* EXDEV makes cp, git and package managers copy instead, which is what the policy allows. */
