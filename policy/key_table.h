@@ -102,6 +102,9 @@
 	    "Let any change be made to git's config, though git is guarded.") \
 	KEY(guard_files, TEXTS, "filesystem.guardFiles", MORE, \
 	    "Names that are not writable in the project's folders, but for those that the run made.") \
+	KEY(guard_hard_links, SWITCH, "filesystem.guardHardLinks", MORE, \
+	    "Copy a file before it is changed, if it has a hard link that the command may not write.", \
+	    .gap_is_listed = true) \
 	KEY(allow_own_temp_files, SWITCH, "filesystem.allowOwnTempFiles", LESS, \
 	    "Let the command make new entries in /tmp and /var/tmp, and use those.") \
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \

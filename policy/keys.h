@@ -52,6 +52,7 @@ struct key {
 	bool by_first_member; /* a later object replaces one whose first member is the same */
 	/* `diff` asks both policies about examples, where otherwise it compares the key's values. */
 	bool witnessed;
+	bool gap_is_listed; /* the manual names the back ends that lack it, so only `strict` refuses */
 	bool flag_clears; /* the flag of this switch turns it off */
 };
 

@@ -5,6 +5,8 @@ filesystem:
   allowWrite: ["${project}"]
   # Git works, but no hook or setting that runs code can be planted.
   guardGit: true
+  # pnpm, uv and Bun link a project's packages to a store that other projects share.
+  guardHardLinks: true
   # The JVM and many scripts name /tmp, whatever TMPDIR says.
   allowOwnTempFiles: true
   # This matters where another layer hides home.

@@ -14,7 +14,7 @@ void coverage_add_gaps(struct arena *arena, const struct coverage *coverage, con
 		if ((coverage->keys >> id & 1) ||
 		    (key->only_on && key->only_on != coverage->system) || !ir_sets(ir, key))
 			continue;
-		gaps_add(arena, gaps, only_opens(key),
+		gaps_add(arena, gaps, only_opens(key) || key->gap_is_listed,
 			 arena_printf(arena, "%s has no effect %s", key->name, coverage->where));
 	}
 }

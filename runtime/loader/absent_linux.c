@@ -1,6 +1,7 @@
 /* What stands in the loader for the parts that only landstrip links. */
 #include "broker/supervisor/core/unfold.h"
 #include "broker/supervisor/files/made_folders.h"
+#include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/git/commands.h"
 #include "broker/supervisor/git/drafts.h"
@@ -59,4 +60,10 @@ void made_folders_note(const struct change *change)
 void made_folders_watch(const struct policy *policy)
 {
 	(void)policy;
+}
+
+int hard_links_guard(struct change *change)
+{
+	(void)change;
+	return 0;
 }

@@ -47,6 +47,7 @@ bool plain_launch(struct arena *arena, const struct launch *launch, struct failu
 	       unless(ir_has_limits(&artifact->ir), failure, "the policy", "sets limits") &&
 	       unless(artifact->ir.guard_git, failure, "the policy", "guards git") &&
 	       unless(artifact->ir.guard_files.count, failure, "the policy", "guards files") &&
+	       unless(artifact->ir.guard_hard_links, failure, "the policy", "guards hard links") &&
 	       unless(artifact->ir.private_home, failure, "the policy", "has a private home") &&
 	       unless(names_cache(&artifact->ir), failure, "the policy",
 		      "uses the project's cache") &&

@@ -77,6 +77,9 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 					 : "TCP is not limited to loopback");
 	lose_if(arena, plan, opens_any_unix_socket(ir),
 		"sockets that start processes outside are not closed");
+	if (ir->guard_hard_links && writable)
+		gaps_add(arena, &plan->gaps, true,
+			 "with no supervisor, filesystem.guardHardLinks has no effect");
 	if (ir->allow_own_temp_files)
 		gaps_add(arena, &plan->gaps, true, OWN_TEMP_GAP);
 	const struct network *network = &ir->network;

@@ -53,11 +53,11 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 	       !cursor_decide(policy, cursor, OP_READ).allowed;
 }
 
-/* Git's guard and the journal must see each write, except in the private temp folder. */
+/* The guards and the journal must see each write, except in the private temp folder. */
 static bool is_watched(const struct policy *policy, const char *root)
 {
 	const char *temp = policy->place.private_temp;
-	return (policy->git || policy->place.run.recorded) && !(temp && path_within(root, temp));
+	return (policy->git || policy->ir->guard_hard_links || policy->place.run.recorded) && !(temp && path_within(root, temp));
 }
 
 /*

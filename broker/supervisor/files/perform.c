@@ -4,6 +4,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/files/made_folders.h"
+#include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
@@ -50,6 +51,8 @@ long change_perform(struct change change)
 	int error = permit(&change);
 	if (!error)
 		error = git_guard(&change);
+	if (!error)
+		error = hard_links_guard(&change);
 	if (!error && recorder)
 		error = recorder->before(change.request, &change);
 	if (error || !change.act)

@@ -1,0 +1,234 @@
+#include "broker/supervisor/files/hard_links.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+#include "base/linux/copy.h"
+#include "base/linux/fd.h"
+#include "base/path.h"
+#include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/files/link_names.h"
+#include "broker/supervisor/files/permit.h"
+#include "policy/spelling.h"
+
+enum { LARGEST_XATTR = 65536 };
+
+/* The kernel opens files there without us, so no shared file may get in. */
+static bool is_granted(const struct call_request *request, const char *path)
+{
+	const struct plan *plan = request->supervisor->plan;
+	for (size_t i = 0; i < plan->grant_count; i++)
+		if ((plan->grants[i].rights & FS_MAKE_REG) &&
+		    path_within(path, plan->grants[i].path))
+			return true;
+	return false;
+}
+
+static bool has_other_names(const struct found *file)
+{
+	return S_ISREG(file->status.st_mode) && file->status.st_nlink > !file->removed;
+}
+
+static int start_again(struct call_request *request)
+{
+	request->raced = true;
+	return -EEXIST;
+}
+
+/* Gives 1 and the command's names for it if the file is shared, 0 if not, or a negative errno. */
+static int find_sharing(struct call_request *request, struct found *file, struct strings *names)
+{
+	/* Claims do not hold between runs, so the name may lead to another file by now. */
+	struct stat seen = file->status;
+	int object = found_object(request, file);
+	if (object < 0 || fstat(object, &file->status) || !same_inode(&seen, &file->status))
+		return object < 0 && object != -ENOENT ? object : start_again(request);
+	/* Or to none, and then the file's last name may be the store's. */
+	if (file->parent >= 0 && S_ISREG(seen.st_mode) &&
+	    (seen.st_nlink != file->status.st_nlink ||
+	     fstatat(file->parent, file->leaf, &seen, AT_SYMLINK_NOFOLLOW) ||
+	     !same_inode(&seen, &file->status) || seen.st_nlink != file->status.st_nlink))
+		return start_again(request);
+	if (!has_other_names(file))
+		return 0;
+	if (request->claim.extent < CLAIM_FILESYSTEM) {
+		int error = claim_filesystem(request, object);
+		return error ? error : start_again(request);
+	}
+	*names = link_names(request, file);
+	/* A name that was moved meanwhile may have been counted twice. */
+	if (fstat(object, &seen) || seen.st_ctim.tv_nsec != file->status.st_ctim.tv_nsec)
+		return names->count >= file->status.st_nlink ? start_again(request) : 1;
+	return names->count < file->status.st_nlink;
+}
+
+/* An attribute that the caller could not set, such as a security label, is left to the system. */
+static void copy_xattrs(struct arena *arena, int from, int to)
+{
+	char *names = arena_alloc(arena, 2 * (size_t)LARGEST_XATTR, 1);
+	char *value = names + LARGEST_XATTR;
+	ssize_t length = listxattr(fd_link(from).text, names, LARGEST_XATTR);
+	for (const char *name = names; name < names + length; name += strlen(name) + 1) {
+		ssize_t size = getxattr(fd_link(from).text, name, value, LARGEST_XATTR);
+		if (size >= 0)
+			fsetxattr(to, name, value, (size_t)size, 0);
+	}
+}
+
+/* Gives a descriptor that reads the copy. Whoever cannot give it the same owner gets none. */
+static int make_copy(struct call_request *request, const struct found *file, int folder,
+		     const char *name)
+{
+	const struct stat *status = &file->status;
+	AUTO_CLOSE int from = fd_reopen(request->supervisor, file->object, O_RDONLY | O_NONBLOCK);
+	AUTO_CLOSE int to =
+		from < 0 ? from : open_exact(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	if (to < 0)
+		return to;
+	if (fchmod(to, 0600) ||
+	    (fchown(to, status->st_uid, status->st_gid) && fchown(to, status->st_uid, (gid_t)-1)))
+		return -EACCES;
+	int error = file_copy(from, to, -1);
+	if (error)
+		return error;
+	copy_xattrs(request->arena, from, to);
+	if (fchmod(to, status->st_mode & 07777) ||
+	    futimens(to, (struct timespec[]){ status->st_atim, status->st_mtim }))
+		return -errno;
+	return fd_reopen(request->supervisor, to, O_RDONLY);
+}
+
+struct replacement {
+	const struct found *file;
+	int copy; /* held by the request; negative until the first name has it */
+};
+
+static long put_copy(struct change *change)
+{
+	struct call_request *request = change->request;
+	struct replacement *replacement = change->details;
+	int folder = change->at->parent;
+	const char *name = arena_printf(request->arena, ".landstrip-%d-%llx", (int)request->tid,
+					(unsigned long long)request->notification->id);
+	long result = 0;
+	if (replacement->copy < 0)
+		result = replacement->copy =
+			request_hold(request, make_copy(request, replacement->file, folder, name));
+	else
+		result = result_of(linkat(request->supervisor->own_fds,
+					  fd_number(replacement->copy).text, folder, name,
+					  AT_SYMLINK_FOLLOW));
+	if (result >= 0)
+		result = result_of(renameat(folder, name, folder, change->at->leaf));
+	if (result < 0)
+		unlinkat(folder, name, 0);
+	return result;
+}
+
+/* To the journal the shared file is removed and a new one made, so an undo puts the link back. */
+static int replace_name(struct call_request *request, struct replacement *replacement,
+			const char *path)
+{
+	struct recorder *recorder = request->supervisor->recorder;
+	struct found at = { .requested = path, .path = path, .leaf = path_leaf(path), .object = -1 };
+	at.parent = open_exact(AT_FDCWD, path_folder(request->arena, path), O_PATH | O_DIRECTORY, 0);
+	AUTO_CLOSE int parent = at.parent;
+	int error = parent < 0 ? parent : found_look(&at);
+	if (error || !at.exists || !same_inode(&at.status, &replacement->file->status))
+		return error ? error : start_again(request);
+	error = (int)change_perform((struct change){ request, CHANGE_REMOVE, &at, .act = put_copy,
+						     .details = replacement });
+	if (recorder)
+		recorder->after(request, error);
+	if (recorder && !error)
+		recorder->placed(request, parent, at.leaf);
+	return error;
+}
+
+static int unshare_file(struct change *change)
+{
+	struct call_request *request = change->request;
+	struct found *file = change->at;
+	struct strings names = { 0 };
+	int result = find_sharing(request, file, &names);
+	if (result <= 0)
+		return result;
+	if (file->removed)
+		return deny_change(request, file, file->path,
+				   "the file has been replaced or removed here, and is shared with "
+				   "another place by a hard link");
+	struct replacement replacement = { file, -1 };
+	result = replace_name(request, &replacement, file->path);
+	for (size_t i = 0; !result && i < names.count; i++)
+		if (strcmp(names.items[i], file->path) != 0)
+			result = replace_name(request, &replacement, names.items[i]);
+	if (result)
+		return result;
+	file->object = replacement.copy;
+	return (int)result_of(fstat(file->object, &file->status));
+}
+
+/* What cannot be searched might hold one. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
+static bool holds_linked_file(int parent, const char *name, int depth)
+{
+	enum { DEEPEST = 128 };
+	struct stat status;
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
+		return true;
+	if (!S_ISDIR(status.st_mode))
+		return S_ISREG(status.st_mode) && status.st_nlink > 1;
+	AUTO_CLOSE_LIST DIR *list = depth < DEEPEST ? proc_list(parent, name) : NULL;
+	for (const struct dirent *entry; list && (entry = readdir(list));)
+		if (!name_is_dots(entry->d_name) &&
+		    holds_linked_file(dirfd(list), entry->d_name, depth + 1))
+			return true;
+	return !list;
+}
+
+/* On EXDEV, mv and package managers copy. */
+static int check_entry(struct call_request *request, struct found *from, const struct found *to)
+{
+	if (!from->path || !is_granted(request, to->path) || is_granted(request, from->path))
+		return 0;
+	if (S_ISDIR(from->status.st_mode))
+		return from->parent < 0 || !holds_linked_file(from->parent, from->leaf, 0) ? 0
+											   : -EXDEV;
+	int shared = find_sharing(request, from, &(struct strings){ 0 });
+	return shared > 0 ? -EXDEV : shared;
+}
+
+static bool is_open_to_write(const struct found *file)
+{
+	return file->parent < 0 && (fcntl(file->object, F_GETFL) & ACCESS_BITS);
+}
+
+int hard_links_guard(struct change *change)
+{
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	if (!request->supervisor->policy->ir->guard_hard_links || !at->path)
+		return 0;
+	if (change->kind == CHANGE_LINK || change->kind == CHANGE_RENAME) {
+		int error = check_entry(request, change->from, at);
+		return error || !change_is_swap(change) ? error
+							: check_entry(request, at, change->from);
+	}
+	bool opens = change->kind == CHANGE_OPEN;
+	if (!(opens || change->kind == CHANGE_TRUNCATE || change->kind == CHANGE_ATTRIBUTES) ||
+	    is_granted(request, at->path) || (opens && (change->flags & O_EXCL) && !at->exists))
+		return 0;
+	/* Another run could move a shared file to the vacant name. */
+	if (opens && !at->exists) {
+		change->flags |= O_EXCL;
+		request->raced = true;
+		return 0;
+	}
+	/* Through a descriptor that was opened to write, the command changes the file without us. */
+	if (opens ? !(change->flags & (ACCESS_BITS | O_TRUNC)) : is_open_to_write(at))
+		return 0;
+	return unshare_file(change);
+}

@@ -1,0 +1,13 @@
+/* Finds a file's other names where the command may write. The kernel keeps only their number. */
+#ifndef LANDSTRIP_FILES_LINK_NAMES_H
+#define LANDSTRIP_FILES_LINK_NAMES_H
+
+#include "broker/supervisor/core/found.h"
+
+/*
+ * Real paths, of which no two are one entry. Some may be missed, which only makes the file count as
+ * shared. The caller has claimed the file system.
+ */
+struct strings link_names(struct call_request *request, const struct found *file);
+
+#endif
