@@ -138,7 +138,9 @@ static bool mirror_as(struct seeding work, int parent, const char *from, const c
 	if (opened && S_ISREG(status.st_mode) &&
 	    (status.st_size <= LARGEST_COPY || seed_matches(seed->copy, within(seed, from))))
 		return copy_file(source, &status, work.into, name);
-	if (!opened || !S_ISDIR(status.st_mode) || work.folded)
+	/* A tool may resolve a folder's path before it writes there, so `copy` can name one too. */
+	if (!opened || !S_ISDIR(status.st_mode) ||
+	    (work.folded && !seed_matches(seed->copy, within(seed, from))))
 		return !symlinkat(from, work.into, name);
 	AUTO_CLOSE int copy =
 		mkdirat(work.into, name, 0700) ? -1 : openat(work.into, name, WAY_FLAGS);

@@ -21,8 +21,6 @@ filesystem:
     - ~/.cache/node
     - ~/.cache/node-gyp
     - ~/.bun/install/cache
-    - ~/.cache/deno/npm
-    - ~/.cache/deno/remote
   seedCache:
     # npm appends to its index, and never changes a package.
     - from: ["${env:npm_config_cache}/_cacache", "${home}/.npm/_cacache"]
@@ -60,20 +58,12 @@ filesystem:
       to: node-gyp
       when: [package.json, "*/package.json"]
       link: "[0-9]*"
-    # Bun and Deno keep a folder for each release of a package.
+    # Bun keeps a folder for each release of a package.
     - from: ["${env:BUN_INSTALL_CACHE_DIR}", "${home}/.bun/install/cache"]
       to: bun
       when: [package.json, "*/package.json"]
       link: "*@[0-9]*"
       skip: .tmp
-    - from: ["${env:DENO_DIR}/npm", "${home}/.cache/deno/npm"]
-      to: deno/npm
-      when: [deno.*, "*/deno.*"]
-      link: "*/*/[0-9]*"
-    - from: ["${env:DENO_DIR}/remote", "${home}/.cache/deno/remote"]
-      to: deno/remote
-      when: [deno.*, "*/deno.*"]
-      link: "*/*/*"
 environment:
   setExpanded:
     # Each tool writes to the project's cache.
@@ -83,3 +73,5 @@ environment:
     COREPACK_HOME: ${cache}/node/corepack
     BUN_INSTALL_CACHE_DIR: ${cache}/bun
     DENO_DIR: ${cache}/deno
+    # Bun renames folders from its temp folder into its cache.
+    BUN_TMPDIR: ${cache}/bun-tmp

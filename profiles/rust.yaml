@@ -27,6 +27,7 @@ filesystem:
       to: cargo/git
       when: [Cargo.toml, "*/Cargo.toml"]
       link: [checkouts/*/*, "*.pack"]
+      copy: [db, "db/*-????????????????"]
 environment:
   setExpanded:
     # Cargo has no setting for its cache alone.

@@ -62,8 +62,8 @@ void made_folders_watch(const struct policy *policy)
 	(void)policy;
 }
 
-int hard_links_guard(struct change *change)
+int hard_links_guard(struct change *change, name_replacer *replace)
 {
-	(void)change;
+	(void)change, (void)replace;
 	return 0;
 }

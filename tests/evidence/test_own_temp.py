@@ -115,26 +115,18 @@ def test_a_denial_says_that_the_name_is_another_projects(box, stem):
         assert result.status and ("another project made it" in result.stderr) == said
 
 
-def test_the_locks_of_dotnet_go_with_the_run_that_made_them(user_box):
+def test_the_locks_of_dotnet_serve_every_project_and_lead_nowhere(user_box):
     box, folder = user_box, Path(f"/tmp/.dotnet-uid{user_box.user.uid}")
     if folder.exists():
         pytest.skip("this user runs .NET")
     script = f"mkdir -p {folder}/shm && : >{folder}/shm/lock$$"
     try:
-        first = box.start(OWN, "sh", "-c", f"{script}; echo; cat", stdin=subprocess.PIPE)
-        assert first.stdout.readline()
-        box.sh(OWN, script).ok()
-        assert len(os.listdir(folder / "shm")) == 2
-        box.finish(first).ok()
-        box.sh(OWN, script, cwd="$OUT").ok()
-        assert not folder.exists()
-        # One that has taken its place is somebody else's.
-        first = box.start(OWN, "sh", "-c", f"{script}; echo; cat", stdin=subprocess.PIPE)
-        assert first.stdout.readline()
-        shutil.rmtree(folder)
-        kept = theirs(box, folder / "f")
-        box.finish(first).ok()
-        assert kept.exists()
+        box.bare("sh", "-c", script).ok()
+        for start in (".", "$OUT"):
+            box.sh(OWN, script, cwd=start).ok()
+        assert len(os.listdir(folder / "shm")) == 3
+        assert box.sh(OWN, f"ln -s ~ {folder}/shm/home").status
+        assert box.sh(["--mode", "workspace-write"], script).status
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

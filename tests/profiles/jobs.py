@@ -75,7 +75,6 @@ JAVA = """class A { public static void main(String[] a) throws Exception {
     new java.net.Socket("127.0.0.1", port).close();
     System.out.println("done"); } }"""
 BUN = "bun install --registry URL/npm && bun t.js"
-DENO = "NPM_CONFIG_REGISTRY=URL/npm/ deno run %s t.ts"
 DOTNET = {"app.csproj": '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe'
                         "</OutputType><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion"
                         ")</TargetFramework><NuGetAudit>false</NuGetAudit></PropertyGroup>"
@@ -117,13 +116,14 @@ JOBS = {
                          {**NODE, "yarn.lock": ""}, settings="~/.yarnrc.yml"),
     "bun": Job("`bun install` and a test", BUN, NODE, offline=BUN, hidden_home=True),
     "bun-archive": Job("`bun add` of a local archive",
-                       "tar czf dep.tgz package && bun add ./dep.tgz && bun t.js",
+                       "tar czf dep.tgz package && "
+                       "bun add --registry URL/npm ./dep.tgz && bun t.js",
                        {"package.json": "{}", "t.js": NODE["t.js"],
                         "package/package.json": '{"name": "NAME", "version": "1.0.0"}',
                         "package/index.js": "module.exports = 'done'"}),
-    "deno": Job("`deno run` with a package from npm", DENO % "",
-                {"deno.json": "{}", "t.ts": "import word from 'npm:NAME'; console.log(word)"},
-                offline=DENO % "--cached-only", hidden_home=True),
+    "deno": Job("`deno run` with a package from npm",
+                "NPM_CONFIG_REGISTRY=URL/npm/ deno run t.ts",
+                {"deno.json": "{}", "t.ts": "import word from 'npm:NAME'; console.log(word)"}),
     "node-server": Job("a Node dev server, started and called", "node s.js", {
         "s.js": SERVER % "fetch(url).then(r => r.text()).then(console.log).then(process.exit)"}),
     "pip": Job("`python3 -m venv`, `pip install` and a test",
@@ -146,7 +146,7 @@ JOBS = {
     "maven": Job("`mvn validate`, which fetches a parent POM", "mvn -q -B validate && echo done",
                  MAVEN, offline="mvn -q -B -o validate && echo done"),
     "gradle": Job("`gradle jar` with a dependency", "gradle -q --no-daemon jar && echo done",
-                  GRADLE),
+                  GRADLE, offline="gradle -q --no-daemon --offline jar && echo done"),
     "dotnet": Job("`dotnet build` with a package, and a run", DOTNET_RUN, DOTNET,
                   offline=DOTNET_RUN),
     "ruby": Job("`gem install --user-install`, and `bundle exec`",
@@ -170,6 +170,7 @@ JOBS = {
                  "until test -S $TMPDIR/r; do kill -0 $! || exit; sleep 0.1; done; "
                  "redis-cli -s $TMPDIR/r echo done; redis-cli -s $TMPDIR/r shutdown; wait"),
     "tmux": Job("a command in a tmux session",
+                "export SHELL=/bin/sh; "
                 "tmux new -d 'echo done >word; tmux wait -S ran; cat' && tmux wait ran && "
                 "tmux kill-server && cat word"),
     "git": Job("`git init`, `commit` and `push -u`",

@@ -6,6 +6,7 @@ With LANDSTRIP_WRITE_DOCS set, the table is written into the page before it is c
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 
@@ -13,7 +14,7 @@ import pytest
 from evidence.network import namespace  # noqa: F401
 from harness import ORDINARY, SOURCE, Box, missing, need, snapshot, wait_until
 from profiles import registry
-from profiles.jobs import JOBS
+from profiles.jobs import JOBS, Job
 
 DECOYS = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".docker/config.json",
           ".kube/config", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml",
@@ -135,7 +136,8 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
     package, script = ("cold", job.script) if way == "online" else ("warm", job.offline)
     if way == "online":
         options += world.hosts_of(job)
-    else:
+    # A download then lands among the folders of the user's cache.
+    if job.offline:
         warm_up(world, name, job)
     if way == "hidden":
         options += ["--mode", "workspace-only"]
@@ -155,9 +157,54 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
 
 
 @pytest.mark.heavy
+def test_cargo_fetches_again_once_the_users_cache_is_cleaned(world):
+    job = JOBS["cargo"]
+    warm_up(world, "cargo", job)
+    folder = world.project("cargo-cleaned", job, "warm")
+    world.sh(["--profile", "dev"], "cargo fetch --offline", cwd=folder).ok()
+    shutil.rmtree(world.home / ".cargo/registry")
+    world.warmed.remove("cargo")
+    shutil.rmtree(world.home / "src/cargo-unconfined")
+    assert "done" in world.sh(["--profile", "dev", *world.hosts_of(job)], "cargo fetch && cargo run",
+                              cwd=folder, timeout=300).ok().stdout
+
+
+@pytest.mark.heavy
+def test_cargo_updates_a_git_dependency_that_the_user_has_cached(world):
+    library = Job("", "", {"Cargo.toml": '[package]\nname="a"\nversion="1.0.0"\n', "src/lib.rs": ""})
+    source = world.project("library", library, "")
+    app = world.project("cargo-git", Job("", "", {"src/main.rs": "", "Cargo.toml": (
+        f'[package]\nname="b"\nversion="1.0.0"\n[dependencies]\na={{git="file://{source}"}}\n')}), "")
+    world.bare("sh", "-c", f"git init -q && git add . && git commit -qm 1 && cd {app} && "
+               f"cargo fetch && cd {source} && git commit -qm 2 --allow-empty", cwd=source).ok()
+    before, newest = world.users_files(), world.bare("git", "rev-parse", "@", cwd=source).stdout
+    world.sh(["--profile", "dev", "--allow-read", source], "cargo fetch --offline && cargo update",
+             cwd=app).ok()
+    assert newest.strip() in world.read(app / "Cargo.lock") and world.users_files() == before
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name, file", [("pnpm", "node_modules/warm/index.js"),
+                                        ("bun", "node_modules/warm/index.js"),
+                                        ("uv", ".venv/lib/python3*/site-packages/warm.py")])
+def test_a_patch_to_a_package_stays_out_of_the_store(world, name, file):
+    job = JOBS[name]
+    folder = world.project(f"{name}-patched", job, "warm")
+    world.bare("sh", "-c", world.fill(job.script, "warm"), cwd=folder).ok()
+    patched, = folder.glob(file)
+    assert patched.stat().st_nlink > 1
+    store = world.home / "src/store"
+    os.link(patched, store)
+    original = store.read_text()
+    world.sh(["--profile", "dev"], f"echo >>{file}; chmod +x {file}", cwd=folder).ok()
+    assert patched.read_text() == original + "\n" and store.read_text() == original
+    store.unlink()
+
+
+@pytest.mark.heavy
 def test_the_decoys_can_be_read_without_the_profile(world):
     result = world.sh(["--mode", "workspace-write"], STEAL)
-    assert result.stdout.count("DECOY") == len(DECOYS) + 2
+    assert result.stdout.count("DECOY") == 2 * len(DECOYS) + 2
 
 
 @pytest.mark.heavy

@@ -9,8 +9,9 @@
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/core/claims.h"
-#include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/files/link_names.h"
+#include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/permit.h"
 #include "policy/spelling.h"
 
@@ -25,6 +26,17 @@ static bool is_granted(const struct call_request *request, const char *path)
 		    path_within(path, plan->grants[i].path))
 			return true;
 	return false;
+}
+
+/* A file that a rule names, a host approves or the command inherits is meant as it is. */
+static bool is_guarded(struct call_request *request, struct found *file)
+{
+	struct verdict verdict = policy_decide(request->supervisor->policy, OP_ALTER, file->path);
+	if (inherited_is_for(request->supervisor, file, OP_WRITE))
+		return false;
+	return verdict.allowed
+		       ? !verdict.rule || strcmp(verdict.rule->path, file->path) != 0
+		       : own_files_is_own(request, file) && !own_files_is_entry(request, file);
 }
 
 static bool has_other_names(const struct found *file)
@@ -103,6 +115,7 @@ static int make_copy(struct call_request *request, const struct found *file, int
 
 struct replacement {
 	const struct found *file;
+	name_replacer *replace;
 	int copy; /* held by the request; negative until the first name has it */
 };
 
@@ -128,27 +141,20 @@ static long put_copy(struct change *change)
 	return result;
 }
 
-/* To the journal the shared file is removed and a new one made, so an undo puts the link back. */
 static int replace_name(struct call_request *request, struct replacement *replacement,
 			const char *path)
 {
-	struct recorder *recorder = request->supervisor->recorder;
 	struct found at = { .requested = path, .path = path, .leaf = path_leaf(path), .object = -1 };
 	at.parent = open_exact(AT_FDCWD, path_folder(request->arena, path), O_PATH | O_DIRECTORY, 0);
 	AUTO_CLOSE int parent = at.parent;
 	int error = parent < 0 ? parent : found_look(&at);
 	if (error || !at.exists || !same_inode(&at.status, &replacement->file->status))
 		return error ? error : start_again(request);
-	error = (int)change_perform((struct change){ request, CHANGE_REMOVE, &at, .act = put_copy,
+	return replacement->replace((struct change){ request, CHANGE_REMOVE, &at, .act = put_copy,
 						     .details = replacement });
-	if (recorder)
-		recorder->after(request, error);
-	if (recorder && !error)
-		recorder->placed(request, parent, at.leaf);
-	return error;
 }
 
-static int unshare_file(struct change *change)
+static int unshare_file(struct change *change, name_replacer *replace)
 {
 	struct call_request *request = change->request;
 	struct found *file = change->at;
@@ -160,7 +166,7 @@ static int unshare_file(struct change *change)
 		return deny_change(request, file, file->path,
 				   "the file has been replaced or removed here, and is shared with "
 				   "another place by a hard link");
-	struct replacement replacement = { file, -1 };
+	struct replacement replacement = { file, replace, -1 };
 	result = replace_name(request, &replacement, file->path);
 	for (size_t i = 0; !result && i < names.count; i++)
 		if (strcmp(names.items[i], file->path) != 0)
@@ -192,7 +198,11 @@ static bool holds_linked_file(int parent, const char *name, int depth)
 /* On EXDEV, mv and package managers copy. */
 static int check_entry(struct call_request *request, struct found *from, const struct found *to)
 {
-	if (!from->path || !is_granted(request, to->path) || is_granted(request, from->path))
+	/* An entry of /tmp is the command's by its inode, which a copy would not have. */
+	bool enters = is_granted(request, to->path) ||
+		      (!S_ISDIR(from->status.st_mode) && own_files_is_entry(request, to));
+	if (!from->path || !enters || is_granted(request, from->path) ||
+	    (!S_ISDIR(from->status.st_mode) && own_files_is_entry(request, from)))
 		return 0;
 	if (S_ISDIR(from->status.st_mode))
 		return from->parent < 0 || !holds_linked_file(from->parent, from->leaf, 0) ? 0
@@ -206,7 +216,7 @@ static bool is_open_to_write(const struct found *file)
 	return file->parent < 0 && (fcntl(file->object, F_GETFL) & ACCESS_BITS);
 }
 
-int hard_links_guard(struct change *change)
+int hard_links_guard(struct change *change, name_replacer *replace)
 {
 	struct call_request *request = change->request;
 	struct found *at = change->at;
@@ -230,5 +240,5 @@ int hard_links_guard(struct change *change)
 	/* Through a descriptor that was opened to write, the command changes the file without us. */
 	if (opens ? !(change->flags & (ACCESS_BITS | O_TRUNC)) : is_open_to_write(at))
 		return 0;
-	return unshare_file(change);
+	return is_guarded(request, at) ? unshare_file(change, replace) : 0;
 }

@@ -9,7 +9,10 @@
 
 #include "broker/supervisor/files/change.h"
 
+/* Performs a removal whose act leaves another file under the name. */
+typedef int name_replacer(struct change removal);
+
 /* A step of change_perform. Gives 0, and leaves in at->object what the change must act on. */
-int hard_links_guard(struct change *change);
+int hard_links_guard(struct change *change, name_replacer *replace);
 
 #endif

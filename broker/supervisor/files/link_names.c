@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "broker/supervisor/files/own_files.h"
+#include "policy/indirect.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 
@@ -117,7 +118,10 @@ static bool is_installed(const struct call_request *request, const char *path)
 	const struct bound_rule *root =
 		policy_decide(request->supervisor->policy, OP_ALTER, path).rule;
 	path += root && path_within(path, root->path) ? strlen(root->path) : 0;
-	return strstr(path, "/node_modules/") || strstr(path, "/site-packages/");
+	while ((path = strchr(path, '/')))
+		if (starts_with_dependencies(++path))
+			return true;
+	return false;
 }
 
 struct strings link_names(struct call_request *request, const struct found *file)

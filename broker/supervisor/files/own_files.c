@@ -46,19 +46,13 @@ static bool is_lasting(struct call_request *request, const char *entry)
 }
 
 /*
- * .NET keeps the locks of all its processes in these, whatever TMPDIR says, and crashes without
- * them. One that stayed would shut every other project out, so it goes with the run that made it.
- * Only that run has it among its own entries.
+ * .NET keeps the locks of all its processes in these, inside a sandbox or not, whatever TMPDIR and
+ * HOME say. It crashes without them, so they are every run's own.
  */
-static const char *lock_folder(struct arena *arena, bool of_user)
-{
-	return of_user ? arena_printf(arena, "/tmp/.dotnet-uid%u", geteuid()) : "/tmp/.dotnet";
-}
-
 static bool is_lock_folder(struct arena *arena, const char *entry)
 {
-	return !strcmp(entry, lock_folder(arena, false)) ||
-	       !strcmp(entry, lock_folder(arena, true));
+	return !strcmp(entry, "/tmp/.dotnet") ||
+	       !strcmp(entry, arena_printf(arena, "/tmp/.dotnet-uid%u", geteuid()));
 }
 
 static bool was_made(struct call_request *request, const char *entry, const struct stamp *stamp)
@@ -67,11 +61,13 @@ static bool was_made(struct call_request *request, const char *entry, const stru
 		return true;
 	if (!is_lasting(request, entry))
 		return false;
+	if (is_lock_folder(request->arena, entry))
+		return true;
 	bool paused = identity_pause(request);
 	bool made = temp_owners_find(request->arena, request->supervisor->policy, entry, stamp) ==
 		    MAKER_THIS_PROJECT;
 	identity_resume(request, paused);
-	if (made && !is_lock_folder(request->arena, entry))
+	if (made)
 		own_entries_add(request->supervisor, entry, stamp);
 	return made;
 }
@@ -306,22 +302,6 @@ long own_files_after(struct change *change, long result)
 	if (change->kind == CHANGE_REMOVE && entry_of(request, at))
 		forget(request, at->path);
 	return is_staged(change) ? publish(request, at) : 0;
-}
-
-int own_files_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
-			       const char **path)
-{
-	struct stamp made;
-	struct stamp now;
-	for (int of_user = 0; of_user <= 1; of_user++) {
-		*path = lock_folder(arena, of_user);
-		if (!own_entries_drop(supervisor, *path, &made))
-			continue;
-		AUTO_CLOSE int fd = open_exact(AT_FDCWD, *path, O_PATH | O_DIRECTORY, 0);
-		if (fd >= 0 && !stamp_of(fd, &now) && stamp_equal(&made, &now))
-			return fd_take(&fd);
-	}
-	return -1;
 }
 
 void own_files_finish(const struct supervisor *supervisor)

@@ -34,10 +34,7 @@ bool own_files_is_entry(struct call_request *request, const struct found *found)
 int own_files_before(struct change *change);
 long own_files_after(struct change *change, long result);
 
-/* Once the command has ended: an O_PATH descriptor of the next folder that must not stay, or -1. */
-int own_files_take_lock_folder(const struct supervisor *supervisor, struct arena *arena,
-			       const char **path);
-/* Prunes the temp owners, once those folders are gone. A second call does nothing. */
+/* Once the command has ended: prunes the temp owners. A second call does nothing. */
 void own_files_finish(const struct supervisor *supervisor);
 
 #endif

@@ -44,6 +44,18 @@ static long note(struct change *change, long result)
 	return change->made >= 0 ? hand_over(change) : result;
 }
 
+/* To the journal the old file is removed and a new one made, so an undo puts the old one back. */
+static int replace(struct change removal)
+{
+	const struct recorder *recorder = removal.request->supervisor->recorder;
+	int error = (int)change_perform(removal);
+	if (recorder)
+		recorder->after(removal.request, error);
+	if (recorder && !error)
+		recorder->placed(removal.request, removal.at->parent, removal.at->leaf);
+	return error;
+}
+
 long change_perform(struct change change)
 {
 	const struct recorder *recorder = change.request->supervisor->recorder;
@@ -52,7 +64,7 @@ long change_perform(struct change change)
 	if (!error)
 		error = git_guard(&change);
 	if (!error)
-		error = hard_links_guard(&change);
+		error = hard_links_guard(&change, replace);
 	if (!error && recorder)
 		error = recorder->before(change.request, &change);
 	if (error || !change.act)

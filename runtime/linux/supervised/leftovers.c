@@ -85,9 +85,6 @@ static void sweep_beside(struct arena *arena, const char *private_temp)
 void leftovers_remove(struct leftovers *leftovers, const struct supervisor *supervisor)
 {
 	struct arena arena = { 0 };
-	const char *path = NULL;
-	for (int fd; (fd = own_files_take_lock_folder(supervisor, &arena, &path)) >= 0; close(fd))
-		leftover_remove(&arena, fd, path);
 	own_files_finish(supervisor);
 	temp_remove(leftovers->private_temp);
 	if (leftovers->private_temp && host_now_ms() - leftovers->started_ms >= SWEEP_AFTER_MS)
