@@ -59,4 +59,4 @@ def test_a_new_module_that_changes_files_is_noticed(symbols):
     """The others change only what the supervisor keeps for itself, or belong to a step."""
     assert users(symbols, WRITING_CALLS.fullmatch) - HANDLERS == {
         "files/perform", "files/own_files", "files/temp_links", "git/drafts", "git/install",
-        "git/put_back", "files/temp_owners", "core/temp_acl"}
+        "git/put_back", "files/temp_owners", "core/temp_acl", "files/hard_links"}
