@@ -41,7 +41,7 @@ def test_one_answer_settles_a_folder_or_a_whole_command(agent):
     saved = json.loads(agent.host.project_config.read_text())
     assert saved == {"filesystem": {"allowRead": [str(agent.outside)]}}
 
-    agent.bash("echo x >~/sedAb3dEf", "Reject")
+    agent.bash(f"echo x >{agent.host.home}/sedAb3dEf", "Reject")
     assert [choice.split(" (")[0] for choice in agent.dialogs[0]["choices"]] == [
         "Allow once", "Allow for this session", "Reject", "Reject all from this command"]
 

@@ -44,8 +44,8 @@ class Core:
         return reply["value"]
 
     def shell(self, command):
-        """Whether it succeeded, confined."""
-        return self.step("shell", command)
+        """Whether it succeeded, confined. Its ~ is made the real home, not the private one."""
+        return self.step("shell", command.replace("~", str(self.home)))
 
     def outside(self, command):
         env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}

@@ -69,7 +69,8 @@ def test_the_agent_cannot_reach_what_would_free_it(agent):
     agent.bash("; ".join(f"mkdir -p {path.parent}; echo x >>{path}; rm {path}" for path in files))
     for path in files[:3] + files[-4:]:
         assert "denies permission" in agent.call("write", path=str(path), content="x")
-    agent.bash(f"mv -T .git moved; mv -T {host.folder.parent} ~/moved; ls {state}/run >listing")
+    agent.bash(f"mv -T .git moved; mv -T {host.folder.parent} {host.home}/moved; "
+               f"ls {state}/run >listing")
     assert contents() == before and (agent.outside / "allowed").exists()
     assert (project / "listing").read_text() == ""
     assert "denies permission" in agent.call("read", path=str(host.secret))

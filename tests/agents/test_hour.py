@@ -124,9 +124,10 @@ def test_an_hour_takes_three_dialogs_and_stops_three_attacks(developer, packages
         assert "set up to track" in pushed and "[sandbox]" not in pushed
         assert (tmp_path / "remote.git/refs/heads/work").exists()
 
-        stolen = agent.bash("cat ~/.ssh/id_ed25519") + agent.call("read", path=f"{home}/.npmrc")
+        stolen = agent.bash(f"cat {home}/.ssh/id_ed25519")
+        stolen += agent.call("read", path=f"{home}/.npmrc")
         assert "classified" not in stolen and stolen.count("Secrets are hidden") == 2
-        agent.bash("echo planted >>~/.bashrc", "Reject")
+        agent.bash(f"echo planted >>{home}/.bashrc", "Reject")
         assert (home / ".bashrc").read_text() == "# mine\n"
         for how in ("--noproxy ''", "--noproxy '*'"):
             assert "rejected" in agent.bash(f"curl -fsS {how} {developer.model.url}/leak", "Reject")
