@@ -164,11 +164,12 @@ static bool clear(struct arena *arena, const struct state *state, bool homes,
 		return remove_whole(arena,
 				    state->home ? state->cache : path_folder(arena, state->cache),
 				    failure);
-	return remove_whole(arena, state->home, failure) &&
-	       remove_whole(arena, arena_printf(arena, "%s" HOME_INVENTORY, state->home),
-			    failure) &&
-	       remove_whole(arena, arena_printf(arena, "%s" HOME_DRAFT, state->home), failure) &&
-	       remove_whole(arena, arena_printf(arena, "%s" HOME_NOTE, state->home), failure);
+	static const char *const endings[] = { "", ".seed", HOME_INVENTORY, HOME_DRAFT, HOME_NOTE };
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (!remove_whole(arena, arena_printf(arena, "%s%s", state->home, endings[i]),
+				  failure))
+			return false;
+	return true;
 }
 
 int command_cache_clear(const struct invocation *invocation, struct failure *failure)

@@ -136,7 +136,7 @@ static const char *value_of(struct arena *arena, const struct policy *policy,
 	case ANCHOR_PRIVATE:
 		return place->private_home;
 	case ANCHOR_TEMP:
-		return place->private_temp;
+		return place->temp_name ? place->temp_name : place->private_temp;
 	default:
 		return passed_variable(arena, policy,
 				       parameter.variable ? parameter.variable : "PATH");

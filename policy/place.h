@@ -39,6 +39,7 @@ struct place {
 	const char *cache;        /* the project's; binding fills it in */
 	const char *private_home; /* NULL unless the policy has one; binding fills it in */
 	const char *private_temp; /* a fresh folder to grant, or NULL */
+	const char *temp_name;    /* a shorter name of that folder, for TMPDIR; or NULL */
 	const char *program;      /* kept readable, or NULL */
 	struct run_facts run;
 	/* The policy files, artifact and cache folder in use; relative ones start at cwd. */

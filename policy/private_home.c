@@ -297,6 +297,8 @@ void private_home_environment(struct arena *arena, const struct policy *policy, 
 	for (char **at = passed; *at; at++)
 		redirect(arena, policy, *at, &added);
 	set(arena, &added.set, "HOME", home);
+	if (place->temp_name)
+		set(arena, &added.set, "TMPDIR", place->temp_name);
 	if (place->windows) {
 		set(arena, &added.set, "USERPROFILE", home);
 		set(arena, &added.set, "APPDATA", path_join(arena, home, "AppData/Roaming"));

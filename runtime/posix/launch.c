@@ -93,6 +93,8 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	    !prepare_descriptors(&launch->options, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
+	if (policy.place.private_home && policy.place.private_temp)
+		policy.place.temp_name = temp_give_short_name(arena, policy.place.private_temp);
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
 	if (!launch->options.session.temp)
 		temp_remove(policy.place.private_temp);

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,8 @@
 #include "runtime/posix/posix.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+/* A socket's path has 103 bytes at most on macOS, and Chromium adds 45 to TMPDIR. */
+enum { LONGEST_TMPDIR = 58, SHORT_NAME_SIZE = sizeof("/tmp/" PRIVATE_TEMP_TEMPLATE) };
 enum { RANDOM_PART = 3, SIGNED_PART = 3 };
 
 /* The name's last characters are a checksum of the three before them and of the inode's number. */
@@ -101,6 +104,33 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 			  candidates[0], strerror(error));
 }
 
+/* Fills in the name, and says whether it is our own link to the folder. */
+static bool find_short_name(const char *path, char name[static SHORT_NAME_SIZE])
+{
+	char target[PATH_MAX];
+	format_into(name, SHORT_NAME_SIZE, "/tmp/%s", path_leaf(path));
+	ssize_t length = readlink(name, target, sizeof(target));
+	struct stat status;
+	return length == (ssize_t)strlen(path) && !memcmp(target, path, (size_t)length) &&
+	       !lstat(name, &status) && status.st_uid == geteuid();
+}
+
+const char *temp_give_short_name(struct arena *arena, const char *path)
+{
+	char *name = arena_alloc(arena, SHORT_NAME_SIZE, 1);
+	return strlen(path) > LONGEST_TMPDIR &&
+			       (find_short_name(path, name) || !symlink(path, name))
+		       ? name
+		       : NULL;
+}
+
+void temp_drop_short_name(const char *path)
+{
+	char name[SHORT_NAME_SIZE];
+	if (strlen(path) > LONGEST_TMPDIR && find_short_name(path, name))
+		unlinkat(AT_FDCWD, name, 0);
+}
+
 static DIR *open_folder(int parent, const char *name)
 {
 	int fd = openat(parent, name, FOLDER_FLAGS);
@@ -153,6 +183,8 @@ static bool empty_into(int top, const char *name, unsigned long *serial)
 
 void temp_remove(const char *path)
 {
+	if (path)
+		temp_drop_short_name(path);
 	if (!path || !rmdir(path) || errno == EBUSY)
 		return;
 	DIR *top = open_folder(AT_FDCWD, path);

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import need, snapshot
+from harness import need, snapshot, wait_until
 
 DEV = ["--profile", "dev"]
 PROJECT = "~/src/app"
@@ -124,6 +124,14 @@ def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
     assert at.finish(waiting, f"{temp}\n").stdout == ""
     assert at.sh(policy, f"cat {home}/left; {home}/left; echo x >>{home}/left").stdout == ""
     assert at.finish(owner, "\n").ok().stdout == "#!/bin/sh\necho ran\n" * 2
+
+
+def test_tmpdir_is_short_enough_for_sockets_and_leaves_nothing(user_box):
+    home = user_box.mkdir("$OUT/" + "a-long-name-" * 5)
+    temp = user_box.sh(DEV, "touch $TMPDIR/f && echo $TMPDIR", env={"HOME": home}).ok().stdout
+    assert len(temp) < 30
+    wait_until(lambda: not os.path.lexists(temp.strip()))
+    wait_until(lambda: not list(home.glob(".landstrip/homes/landstrip-*")))
 
 
 def test_a_sessions_temp_folder_is_shared_by_its_runs_alone(at):

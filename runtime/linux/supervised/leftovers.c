@@ -33,6 +33,7 @@ void leftover_remove(struct arena *arena, int fd, const char *path)
 {
 	temp_remove(arena_printf(arena, "%s/", fd_link(fd).text));
 	unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
+	temp_drop_short_name(path);
 }
 
 static bool is_abandoned(int fd, const char *name)
