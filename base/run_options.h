@@ -9,15 +9,12 @@ enum enforcement_mode { ENFORCE_DEFAULT, ENFORCE_STRICT, ENFORCE_BEST_EFFORT };
 
 enum { LONGEST_SESSION_NAME = 64 };
 
-struct call_request;
-
 struct session_options {
 	const char *name; /* NULL outside a session */
 	int owner, idle;  /* a process and seconds, or 0 */
 	/* Filled in on joining: the session file or 0, and the temp folder or NULL. */
 	int file;
 	const char *temp;
-	long (*handle_signal)(struct call_request *request); /* for the supervisor */
 };
 
 /* The RUN options, with their defaults already settled. */

@@ -69,3 +69,18 @@ const char *trap_json(struct arena *arena, const struct trap *trap)
 	text_add(&out, "\n");
 	return out.data;
 }
+
+const char *trap_process_json(struct arena *arena, const struct trap *trap, const char *operation)
+{
+	struct text out = { .arena = arena };
+	json_begin_object(&out, NULL);
+	json_string(&out, "kind", "process");
+	json_string(&out, "code", "PROCESS_DENIED");
+	json_string(&out, "operation", operation);
+	json_string(&out, "target", trap->name);
+	json_string(&out, "syscall", trap->call);
+	add_process(&out, trap);
+	json_end_object(&out);
+	text_add(&out, "\n");
+	return out.data;
+}

@@ -24,6 +24,8 @@ struct trap {
 
 /* One line, with its newline. */
 const char *trap_json(struct arena *arena, const struct trap *trap);
+/* The same for a trap of kind "process", which is never a query. */
+const char *trap_process_json(struct arena *arena, const struct trap *trap, const char *operation);
 const char *trap_operation_name(enum operation operation);
 bool trap_is_network(enum operation operation);
 

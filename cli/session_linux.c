@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/posix/descriptors.h"
-#include "broker/supervisor/core/signals.h"
 #include "cli/document.h"
 #include "project/session/client.h"
 
@@ -20,7 +19,6 @@ bool session_join(struct arena *arena, struct launch *launch, struct failure *fa
 	options->session.file = client.file;
 	options->session.temp =
 		*client.header.temp ? arena_strdup(arena, client.header.temp) : NULL;
-	options->session.handle_signal = handle_signal;
 	return true;
 }
 

@@ -56,9 +56,9 @@ static bool limit_to_toolchain(struct landstrip_policy *policy, struct run_facts
 
 static struct strings open_everywhere(struct arena *arena, const struct policy *bound)
 {
-	static const struct coverage coverage = {
-		"on a confined thread", ANY_SYSTEM, KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER
-	};
+	static const struct coverage coverage = { "on a confined thread", ANY_SYSTEM,
+						  KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER |
+							  KEY_BIT(allow_host_ipc) };
 	struct strings open = bound->warnings;
 	struct gaps gaps = { 0 };
 	strings_add(arena, &open,

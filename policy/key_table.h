@@ -110,6 +110,10 @@
 	KEY(allow_trust_service, SWITCH, "enableWeakerNetworkIsolation", LESS, \
 	    "macOS: open the service that checks certificates, which can reach the network.", \
 	    .only_on = SYSTEM_MACOS) \
+	KEY(allow_host_ipc, SWITCH, "allowHostIpc", LESS, \
+	    "Linux: open the kernel's keyrings, and others' System V objects and message queues." \
+	    FLAG("--allow-host-ipc", "Allow keyrings and others' System V IPC"), \
+	    .only_on = SYSTEM_LINUX) \
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \
 	KEY(private_home, SWITCH, "filesystem.privateHome", MORE, \

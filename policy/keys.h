@@ -31,7 +31,7 @@ enum stricter {
 };
 
 /* A key that is for one system alone means nothing on the others, and is no gap there. */
-enum key_system { ANY_SYSTEM, SYSTEM_MACOS, SYSTEM_WINDOWS };
+enum key_system { ANY_SYSTEM, SYSTEM_MACOS, SYSTEM_WINDOWS, SYSTEM_LINUX };
 
 /* One member of the objects in a list. */
 struct member_spec {

@@ -64,9 +64,10 @@ static pid_t await_readiness(pid_t child, int report)
 	return -1;
 }
 
-pid_t namespaces_fork(bool own_network)
+pid_t namespaces_fork(bool own_network, bool own_ipc)
 {
-	long flags = CLONE_NEWNS | CLONE_NEWPID | (own_network ? CLONE_NEWNET : 0) | SIGCHLD;
+	long flags = CLONE_NEWNS | CLONE_NEWPID | (own_network ? CLONE_NEWNET : 0) |
+		     (own_ipc ? CLONE_NEWIPC : 0) | SIGCHLD;
 	uid_t user = geteuid();
 	gid_t group = getegid();
 	int ends[2];

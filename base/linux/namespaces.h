@@ -8,11 +8,11 @@
 enum { MOUNT_READ_ONLY = 1, MOUNT_NO_SETUID = 2, MOUNT_NO_DEVICES = 4 };
 
 /*
- * Like fork, but the child is the first process of new mount and pid namespaces, and perhaps of a
- * network one. Without the privilege for those it gets a user namespace too, with the same ids.
+ * Like fork, but the child is the first process of new mount and pid namespaces, and perhaps of
+ * network and IPC ones. Without the privilege it gets a user namespace too, with the same ids.
  * Gives -1 unless the child can really mount, which some systems refuse only after the fork.
  */
-pid_t namespaces_fork(bool own_network);
+pid_t namespaces_fork(bool own_network, bool own_ipc);
 
 /* These give a descriptor for a mount that is not attached yet, or -1 and errno. */
 int mount_copy(int source);

@@ -73,7 +73,9 @@ bool server_process_confine(struct failure *failure)
 
 bool server_process_hide(void)
 {
-	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
+	/* Inside another landstrip the first call does nothing. */
+	errno = EPERM;
+	return !prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) && !prctl(PR_GET_DUMPABLE, 0, 0, 0, 0);
 }
 
 bool random_fill(void *bytes, size_t size)

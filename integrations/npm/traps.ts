@@ -46,6 +46,16 @@ export interface NetworkTrap extends Denial {
   mechanism?: "seccomp" | "proxy";
 }
 
+export interface ProcessTrap {
+  kind: "process";
+  code: "PROCESS_DENIED";
+  operation: "signal" | "schedule" | "ipc" | "keyring";
+  /** The number of a process or of a System V object, or the name of a message queue. */
+  target: string;
+  syscall?: string;
+  process?: Denial["process"];
+}
+
 export interface LimitTrap {
   kind: "limit";
   code: "LIMIT_REACHED";
@@ -76,7 +86,14 @@ export interface InternalTrap {
   message: string;
 }
 
-export type Trap = FilesystemTrap | NetworkTrap | LimitTrap | LaunchTrap | UsageTrap | InternalTrap;
+export type Trap =
+  | FilesystemTrap
+  | NetworkTrap
+  | ProcessTrap
+  | LimitTrap
+  | LaunchTrap
+  | UsageTrap
+  | InternalTrap;
 export type Query = (FilesystemTrap | NetworkTrap) & { state: "query" };
 
 /** For each kind, the text fields that it must have and the values that they may take. */
@@ -88,6 +105,7 @@ const REQUIRED = new Map<unknown, Record<string, RegExp>>([
     { code: /^FILESYSTEM_DENIED$/, ...DENIAL, operation: /^(read|write)$/, path: ANY },
   ],
   ["network", { code: /^NETWORK_DENIED$/, ...DENIAL, operation: /^(connect|bind)$/, target: ANY }],
+  ["process", { code: /^PROCESS_DENIED$/, operation: ANY, target: ANY }],
   ["limit", { code: /^LIMIT_REACHED$/, limit: /^(timeout|maxMemory|maxProcesses)$/, message: ANY }],
   ["launch", { code: /^LAUNCH_FAILED$/, program: ANY, message: ANY }],
   ["usage", { code: /^USAGE_ERROR$/, message: ANY }],

@@ -50,6 +50,7 @@ const char *syscall_name(uint32_t number)
 static const char *refusal_name(struct arena *arena, int error)
 {
 	static const char *const of_filters[] = {
+		[0] = "success",
 		[EBUSY] = "EBUSY",
 		[EAFNOSUPPORT] = "EAFNOSUPPORT",
 		[EPROTONOSUPPORT] = "EPROTONOSUPPORT",

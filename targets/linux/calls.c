@@ -27,8 +27,8 @@ const struct group_label group_labels[GROUP_COUNT] = {
 			 "descriptors but makes no thread" },
 	[GROUP_PEER_NAME] = { "peer-name",
 			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
-	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces, "
-				     "socket filters and key upcalls" },
+	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "
+				     "and socket filters" },
 	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
 	[GROUP_SOCKET_UNIX_DATAGRAM] = { "socket-unix-datagram", "Unix datagram sockets" },
 	[GROUP_DATAGRAM_PAIR] = { "datagram-pair", "datagram socket pairs" },
@@ -42,6 +42,13 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_USER_NAMESPACE] = { "user-namespace", "clone and unshare with CLONE_NEWUSER" },
 	[GROUP_CHILD_HANDLER] = { "child-handler", "setting SIGCHLD's action or a signal stack" },
 	[GROUP_SIGNAL] = { "signal", "kill, sigqueue and pidfd_send_signal" },
+	[GROUP_SIGNAL_OTHER] = { "signal-other", "signals to a thread, but for SIGURG, and "
+						 "choosing who gets SIGIO" },
+	[GROUP_SCHEDULE] = { "schedule", "changes of priority or affinity that name a process" },
+	[GROUP_IPC] = { "ipc", "System V IPC, and opening or removing a POSIX message queue" },
+	[GROUP_KEYRING] = { "keyring", "the kernel's keyrings" },
+	[GROUP_KEY_UPCALL] = { "key-upcall", "request_key with text for a helper outside" },
+	[GROUP_UNDUMPABLE] = { "undumpable", "PR_SET_DUMPABLE with 0" },
 	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
 };
 
@@ -111,9 +118,38 @@ const struct call mediated_calls[] = {
 	{ "rt_sigaction",  {  13, 134 }, ACT_SIGACTION,    GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 2, 0 },
 	{ "sigaltstack",   { 131, 132 }, ACT_SIGALTSTACK,  GROUP_CHILD_HANDLER, 0, 0, 0, 0, 0, 1, 0 },
 
-	{ "kill",              {  62, 129 }, ACT_KILL,     GROUP_SIGNAL,     0, 0, 0, 0, 0, 2, 0 },
-	{ "rt_sigqueueinfo",   { 129, 138 }, ACT_SIGQUEUE, GROUP_SIGNAL,     0, 0, 0, 0, 0, 2, 0 },
-	{ "pidfd_send_signal", { 424, 424 }, ACT_SIGQUEUE, GROUP_SIGNAL,     1, 0, 0, 0, 4, 2, 0 },
+	{ "kill",               {  62, 129 }, ACT_KILL,         GROUP_SIGNAL,       0, 0, 0, 0, 0, 2, 0 },
+	{ "rt_sigqueueinfo",    { 129, 138 }, ACT_SIGQUEUE,     GROUP_SIGNAL,       0, 3, 0, 0, 0, 2, 0 },
+	{ "pidfd_send_signal",  { 424, 424 }, ACT_SIGQUEUE,     GROUP_SIGNAL,       1, 3, 0, 0, 4, 2, 0 },
+	{ "tkill",              { 200, 130 }, ACT_KILL_THREAD,  GROUP_SIGNAL_OTHER, 0, 0, 0, 0, 0, 2, 0 },
+	{ "tgkill",             { 234, 131 }, ACT_KILL_THREAD,  GROUP_SIGNAL_OTHER, 0, 0, 0, 0, 0, 3, 0 },
+	{ "rt_tgsigqueueinfo",  { 297, 240 }, ACT_KILL_THREAD,  GROUP_SIGNAL_OTHER, 0, 4, 0, 0, 0, 3, 0 },
+	{ "fcntl",              {  72,  25 }, ACT_SIGNAL_OWNER, GROUP_SIGNAL_OTHER, 1, 0, 0, 0, 0, 2, 0 },
+
+	{ "setpriority",        { 141, 140 }, ACT_PRIORITY,     GROUP_SCHEDULE,     0, 0, 0, 0, 0, 3, 0 },
+	{ "ioprio_set",         { 251,  30 }, ACT_PRIORITY,     GROUP_SCHEDULE,     0, 0, 0, 0, 0, 3, 0 },
+	{ "sched_setparam",     { 142, 118 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 2, 0, 0, 0, 1, 0 },
+	{ "sched_setscheduler", { 144, 119 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 3, 0, 0, 0, 1, 0 },
+	{ "sched_setaffinity",  { 203, 122 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 3, 0, 0, 0, 1, 0 },
+	{ "sched_setattr",      { 314, 274 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 2, 0, 0, 3, 1, 0 },
+
+	{ "shmget",             {  29, 194 }, ACT_IPC_GET,      GROUP_IPC,          0, 0, 0, 0, 3, 1, IPC_MEMORY },
+	{ "shmat",              {  30, 196 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 3, IPC_MEMORY },
+	{ "shmctl",             {  31, 195 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 2, 3, IPC_MEMORY },
+	{ "semget",             {  64, 190 }, ACT_IPC_GET,      GROUP_IPC,          0, 0, 0, 0, 3, 1, IPC_SEMAPHORES },
+	{ "semop",              {  65, 193 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 3, IPC_SEMAPHORES },
+	{ "semtimedop",         { 220, 192 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 4, IPC_SEMAPHORES },
+	{ "semctl",             {  66, 191 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 3, 3, IPC_SEMAPHORES },
+	{ "msgget",             {  68, 186 }, ACT_IPC_GET,      GROUP_IPC,          0, 0, 0, 0, 2, 1, IPC_MESSAGES },
+	{ "msgsnd",             {  69, 189 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 4, IPC_MESSAGES },
+	{ "msgrcv",             {  70, 188 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 5, IPC_MESSAGES },
+	{ "msgctl",             {  71, 187 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 2, 3, IPC_MESSAGES },
+	{ "mq_open",            { 240, 180 }, ACT_QUEUE,        GROUP_IPC,          0, 1, 0, 0, 2, 4, IPC_QUEUE },
+	{ "mq_unlink",          { 241, 181 }, ACT_QUEUE,        GROUP_IPC,          0, 1, 0, 0, 0, 1, IPC_QUEUE },
+
+	{ "add_key",            { 248, 217 }, ACT_KEYRING,      GROUP_KEYRING,      0, 0, 0, 0, 0, 1, 0 },
+	{ "request_key",        { 249, 218 }, ACT_KEYRING,      GROUP_KEYRING,      0, 0, 0, 0, 0, 1, 0 },
+	{ "keyctl",             { 250, 219 }, ACT_KEYRING,      GROUP_KEYRING,      0, 0, 0, 0, 0, 1, 0 },
 };
 /* clang-format on */
 
@@ -145,7 +181,7 @@ int call_argument_count(const struct call *call)
 		[ACT_SETXATTR] = 3, [ACT_SETXATTRAT] = 2, [ACT_FILE_SETATTR] = 1,
 		[ACT_IOCTL] = 1,    [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
 		[ACT_BIND] = 1,     [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
-		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,  [ACT_SIGQUEUE] = 1,
+		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,  [ACT_SIGNAL_OWNER] = 1,
 	};
 	int last = call->value + after_value[call->action];
 	const int others[] = { call->path, call->path2, call->flags };

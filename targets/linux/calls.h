@@ -42,6 +42,12 @@ enum group {
 	GROUP_CHILD_HANDLER,
 	GROUP_XATTRS,
 	GROUP_SIGNAL,
+	GROUP_SIGNAL_OTHER,
+	GROUP_SCHEDULE,
+	GROUP_IPC,
+	GROUP_KEYRING,
+	GROUP_KEY_UPCALL,
+	GROUP_UNDUMPABLE,
 	GROUP_COUNT
 };
 
@@ -101,11 +107,22 @@ enum action {
 	ACT_SIGALTSTACK,
 	ACT_KILL,
 	ACT_SIGQUEUE,
+	ACT_KILL_THREAD,
+	ACT_SIGNAL_OWNER,
+	ACT_PRIORITY,
+	ACT_SCHEDULE,
+	ACT_IPC_GET,
+	ACT_IPC_USE,
+	ACT_QUEUE,
+	ACT_KEYRING,
 	ACT_COUNT
 };
 
+/* What the calls of GROUP_IPC have as their implied flags. */
+enum { IPC_MEMORY, IPC_SEMAPHORES, IPC_MESSAGES, IPC_QUEUE };
+
 struct call {
-	char name[18];
+	char name[20];
 	short number[ARCH_COUNT]; /* -1 where the call does not exist */
 	enum action action : 8;
 	enum group group : 8; /* some calls are split further by their arguments */

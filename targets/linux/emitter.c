@@ -44,5 +44,6 @@ const struct emitter landlock_emitter = {
 	probe,
 	make_plan,
 	{ "with Landlock", ANY_SYSTEM,
-	  KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) | KEY_BIT(guard_hard_links) },
+	  KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) | KEY_BIT(allow_host_ipc) |
+		  KEY_BIT(guard_hard_links) },
 };

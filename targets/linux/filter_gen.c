@@ -35,7 +35,8 @@ static const uint32_t tokens[ARCH_COUNT] = { SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64
 
 enum { UNIX = 1, INET = 2, INET6 = 10, NETLINK = 16, STREAM = 1, DATAGRAM = 2, SEQPACKET = 5 };
 enum { TYPE_MASK = 0xf, TCP = 6, UDP = 17, FASTOPEN = 0x20000000, NETLINK_ADDRESS_SIZE = 12 };
-enum { CHILD_SIGNAL = 17 };
+enum { CHILD_SIGNAL = 17, URGENT_SIGNAL = 23, SET_DUMPABLE = 4 };
+enum { SET_FLAGS = 4, SET_OWNER = 8, SET_OWNER_EX = 15, OPEN_ASYNC = 020000 };
 /* libseccomp 2.5 knows no call from this one on, so the prologue takes those. */
 enum { FIRST_UNNAMED = 451 };
 
@@ -117,6 +118,9 @@ static void add_ioctls(struct seccomp_draft filter)
 	for (size_t i = 0; i < inode_ioctl_count; i++)
 		RULE(filter, GROUP(GROUP_METADATA), "ioctl", IS(2, inode_ioctls[i].command));
 	RULE(filter, GROUP(GROUP_PTY_PEER), "ioctl", IS(2, IOCTL_TIOCGPTPEER));
+	RULE(filter, GROUP(GROUP_SIGNAL_OTHER), "ioctl", IS(2, IOCTL_ASYNC));
+	RULE(filter, GROUP(GROUP_SIGNAL_OTHER), "ioctl", IS(2, IOCTL_SET_OWNER));
+	RULE(filter, GROUP(GROUP_SIGNAL_OTHER), "ioctl", IS(2, IOCTL_SET_GROUP));
 }
 
 static void add_send(struct seccomp_draft filter, const struct call *call)
@@ -127,6 +131,26 @@ static void add_send(struct seccomp_draft filter, const struct call *call)
 		     DIFFERS(5, 0));
 	else
 		RULE(filter, GROUP(GROUP_SEND), call->name, BITS(call->flags, FASTOPEN, 0));
+}
+
+/* A call that can reach only the caller, or harm nobody, stays in the kernel. */
+static void add_process_call(struct seccomp_draft filter, const struct call *call)
+{
+	uint32_t group = GROUP(call->group);
+	if (call->action == ACT_KILL_THREAD) {
+		/* Go preempts its threads with SIGURG, because any program may get one unasked. */
+		RULE(filter, group, call->name, DIFFERS(call->value, URGENT_SIGNAL));
+	} else if (call->action == ACT_SIGNAL_OWNER) {
+		RULE(filter, group, call->name, IS(2, SET_OWNER));
+		RULE(filter, group, call->name, IS(2, SET_OWNER_EX));
+		RULE(filter, group, call->name, IS(2, SET_FLAGS), BITS(3, OPEN_ASYNC, OPEN_ASYNC));
+	} else if (call->action == ACT_PRIORITY) {
+		unsigned of_process = !strcmp(call->name, "ioprio_set");
+		RULE(filter, group, call->name, DIFFERS(1, of_process));
+		RULE(filter, group, call->name, DIFFERS(2, 0));
+	} else {
+		RULE(filter, group, call->name, DIFFERS(1, 0));
+	}
 }
 
 static void add_mediated(struct seccomp_draft filter, const struct call *call)
@@ -150,6 +174,12 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		     DIFFERS(call->value, 0));
 	} else if (call->action == ACT_SIGALTSTACK) {
 		RULE(filter, GROUP(call->group), call->name, DIFFERS(call->value, 0));
+	} else if (call->group == GROUP_SIGNAL_OTHER || call->group == GROUP_SCHEDULE) {
+		add_process_call(filter, call);
+	} else if (!strcmp(call->name, "request_key")) {
+		/* The kernel would start a helper, which can look up a name of the caller's choice. */
+		RULE(filter, GROUP(GROUP_KEY_UPCALL), call->name, DIFFERS(3, 0));
+		RULE(filter, GROUP(call->group), call->name, SCMP_CMP(2, SCMP_CMP_EQ, 0));
 	} else if (call->action == ACT_BIND) {
 		RULE(filter, GROUP(GROUP_BIND), "bind", DIFFERS(3, NETLINK_ADDRESS_SIZE));
 		RULE(filter, GROUP(GROUP_BIND_NETLINK), "bind",
@@ -227,8 +257,6 @@ static void add_detours(struct seccomp_draft filter)
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		RULE(filter, GROUP(GROUP_DETOUR), "setsockopt", IS(2, options[i].level),
 		     IS(3, options[i].option));
-	/* The kernel would start a helper outside, which can look up a name of the caller's choice. */
-	RULE(filter, GROUP(GROUP_DETOUR), "request_key", DIFFERS(3, 0));
 }
 
 static struct seccomp_draft main_filter(enum architecture architecture)
@@ -242,6 +270,8 @@ static struct seccomp_draft main_filter(enum architecture architecture)
 	/* Whoever checks a descriptor must know who else could swap it. */
 	RULE(filter, GROUP(GROUP_SEND), "clone",
 	     BITS(1, CLONE_NEWUSER | CLONE_THREAD | CLONE_FILES, CLONE_FILES));
+	RULE(filter, GROUP(GROUP_UNDUMPABLE), "prctl", IS(1, SET_DUMPABLE),
+	     SCMP_CMP(1, SCMP_CMP_EQ, 0));
 	add_nesting(filter);
 	add_detours(filter);
 	return filter;

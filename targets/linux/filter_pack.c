@@ -164,23 +164,31 @@ static void put(struct packer *packer, struct bpf_instruction instruction)
 	packer->reversed.code[packer->reversed.length++] = instruction;
 }
 
-static uint8_t jump_to(const struct packer *packer, const struct packed_test *from, size_t to)
+static size_t *entry_of(struct packer *packer, const struct packed_test *from, size_t to)
 {
-	size_t target = shares_operand(from, &packer->decisions[to]) ? packer->test_at[to]
-								     : packer->load_at[to];
-	build_require(packer->reversed.length - target <= LONGEST_JUMP, "a jump is too long");
-	return (uint8_t)(packer->reversed.length - target);
+	return shares_operand(from, &packer->decisions[to]) ? &packer->test_at[to]
+							    : &packer->load_at[to];
 }
 
-/* A return that is out of a jump's reach is repeated. */
-static void bring_near(struct packer *packer, size_t index)
+static uint8_t jump_to(struct packer *packer, const struct packed_test *from, size_t to)
 {
-	const struct packed_test *decision = &packer->decisions[index];
-	if (decision->code != BPF_RETURN ||
-	    packer->reversed.length - packer->test_at[index] < LONGEST_JUMP)
+	size_t length = packer->reversed.length - *entry_of(packer, from, to);
+	build_require(length <= LONGEST_JUMP, "a jump is too long");
+	return (uint8_t)length;
+}
+
+/* A return that is out of a test's reach is repeated, and another test is reached by a long jump. */
+static void bring_near(struct packer *packer, const struct packed_test *from, size_t to)
+{
+	const struct packed_test *decision = &packer->decisions[to];
+	size_t *entry = entry_of(packer, from, to);
+	uint32_t length = (uint32_t)(packer->reversed.length - *entry);
+	bool returns = decision->code == BPF_RETURN;
+	if (length < LONGEST_JUMP)
 		return;
-	put(packer, (struct bpf_instruction){ .code = BPF_RETURN, .k = decision->k });
-	packer->test_at[index] = packer->load_at[index] = packer->reversed.length;
+	put(packer, (struct bpf_instruction){ .code = returns ? BPF_RETURN : BPF_JUMP,
+					      .k = returns ? decision->k : length });
+	*entry = packer->reversed.length;
 }
 
 /* The false outcome is placed last, and so directly after its test, which saves the kernel a jump. */
@@ -194,8 +202,8 @@ static void place(struct packer *packer, size_t index)
 	if (decision->code != BPF_RETURN) {
 		place(packer, decision->if_true);
 		place(packer, decision->if_false);
-		bring_near(packer, decision->if_true);
-		bring_near(packer, decision->if_false);
+		bring_near(packer, decision, decision->if_true);
+		bring_near(packer, decision, decision->if_false);
 		made.if_true = jump_to(packer, decision, decision->if_true);
 		made.if_false = jump_to(packer, decision, decision->if_false);
 	}

@@ -101,13 +101,10 @@ void plan_gaps(struct arena *arena, const struct policy *policy, enum trap_level
 				      "list, and no landstrip around this one",
 				      plan->supervised ? ""
 						       : "reads and writes are not limited and "));
-	if (abi < ABI_SCOPES)
-		gaps_add(arena, &plan->gaps, true,
-			 "processes outside can be signalled: scoping signals needs Linux 6.12");
-	if (abi < ABI_SCOPES && (policy->ir->timeout_ms || policy->ir->kill_on_exit))
-		gaps_tell(arena, &plan->gaps,
-			  "before Linux 6.12, a command can escape limits.timeout and "
-			  "limits.killOnExit by signalling landstrip");
+	if (abi < ABI_SCOPES && !plan->supervised)
+		gaps_add(
+			arena, &plan->gaps, true,
+			"with no supervisor, processes outside can be signalled before Linux 6.12");
 	if (!plan->kernel.listener)
 		lose_supervisor(arena, policy, traps, plan);
 }

@@ -180,13 +180,38 @@ static struct route route_openat2(const struct plan *plan)
 		       : refuse(ENOSYS, "it could hide flags that Landlock never checks");
 }
 
-static struct route route_signals(const struct policy *policy, const struct plan *plan)
+static void route_signals(const struct policy *policy, struct plan *plan)
 {
-	if (!(plan->scoped & SCOPE_SIGNAL))
-		return pass("before ABI 6, Landlock lets a signal reach any process of the user");
-	return plan->supervised && policy->place.run.in_session
-		       ? mediate("the supervisor sends those for the session's other runs")
-		       : pass("Landlock keeps them inside the run");
+	struct route *routes = plan->routes;
+	routes[GROUP_SIGNAL] = routes[GROUP_SIGNAL_OTHER] =
+		(plan->scoped & SCOPE_SIGNAL) ? pass("Landlock keeps them inside the run")
+		: plan->supervised
+			? mediate("checked and sent: Landlock limits them only from ABI 6")
+			: pass("no supervisor can be had to check these");
+	if (plan->supervised && (plan->scoped & SCOPE_SIGNAL) && policy->place.run.in_session)
+		routes[GROUP_SIGNAL] =
+			mediate("the supervisor sends those for the session's other runs");
+}
+
+static void route_processes(const struct ir *ir, struct plan *plan)
+{
+	struct route *routes = plan->routes;
+	routes[GROUP_SCHEDULE] = routes[GROUP_IPC] =
+		plan->supervised
+			? mediate("they may reach only what is the sandbox's own")
+			: refuse(EPERM, "the filter cannot tell what is the sandbox's own");
+	routes[GROUP_KEYRING] = routes[GROUP_KEY_UPCALL] =
+		plan->supervised ? mediate("refused, by the supervisor so that it can say why")
+				 : refuse(EPERM, "they hold the user's keys");
+	if (ir->allow_host_ipc) {
+		routes[GROUP_IPC] = routes[GROUP_KEYRING] = pass("allowHostIpc is on");
+		routes[GROUP_KEY_UPCALL] = routes[GROUP_DETOUR];
+	}
+	routes[GROUP_UNDUMPABLE] =
+		plan->supervised
+			? refuse(0, "it succeeds and does nothing, or the supervisor could "
+				    "not read the process's calls")
+			: pass("no supervisor reads the process's memory");
 }
 
 static struct route route_child_handler(const struct plan *plan)
@@ -216,5 +241,6 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 			: refuse(EPERM, "a namespace gives files names that the rules do not know");
 	plan->routes[GROUP_CHILD_HANDLER] = route_child_handler(plan);
 	plan->routes[GROUP_XATTRS] = plan->routes[GROUP_METADATA];
-	plan->routes[GROUP_SIGNAL] = route_signals(policy, plan);
+	route_signals(policy, plan);
+	route_processes(policy->ir, plan);
 }

@@ -37,6 +37,10 @@ FATES = {
     "XATTRS": "setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr "
               "removexattrat",
     "SIGNAL": "kill rt_sigqueueinfo pidfd_send_signal",
+    "SIGNAL_OTHER": "tkill tgkill rt_tgsigqueueinfo", "SCHEDULE": "ioprio_set",
+    "IPC": "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl "
+           "mq_open mq_unlink",
+    "KEYRING": "add_key request_key keyctl",
     "CHROOT": "chroot", "CONNECT": "connect", "BIND": "bind", "LISTEN": "listen",
     "SEND": "sendmsg sendmmsg", "PEER_NAME": "getpeername recvmsg",
     "SOCKET_OTHER": "socket socketpair",
@@ -171,8 +175,26 @@ def test_every_kind_of_socket(fate):
     (("ioctl", 0, 0x8008F512), "EPERM"),  # F2FS_IOC_RELEASE_COMPRESS_BLOCKS
     (("setsockopt", 3, socket.IPPROTO_IPV6, socket.IPV6_V6ONLY), "ALLOW"),
     (("setsockopt", 3, socket.IPPROTO_IPV6, 1), "DETOUR"),  # IPV6_ADDRFORM
-    (("request_key", 0x1000, 0x1000, 0), "ALLOW"),
-    (("request_key", 0x1000, 0x1000, 1 << 32), "DETOUR"),
+    (("request_key", 0x1000, 0x1000, 0), "KEYRING"),
+    (("request_key", 0x1000, 0x1000, 1 << 32), "KEY_UPCALL"),
+    (("tgkill", 7, 7, signal.SIGURG), "ALLOW"),
+    (("tgkill", 7, signal.SIGURG, signal.SIGKILL), "SIGNAL_OTHER"),
+    (("fcntl", 3, 8 | HIGH_HALF, 7), "SIGNAL_OTHER"),  # F_SETOWN
+    (("fcntl", 3, 15, 0x1000), "SIGNAL_OTHER"),  # F_SETOWN_EX
+    (("fcntl", 3, 4, os.O_ASYNC | os.O_NONBLOCK), "SIGNAL_OTHER"),  # F_SETFL
+    (("fcntl", 3, 4, os.O_NONBLOCK), "ALLOW"),
+    (("ioctl", 3, 0x5452), "SIGNAL_OTHER"),  # FIOASYNC
+    (("ioctl", 3, 0x8901), "SIGNAL_OTHER"),  # FIOSETOWN
+    (("ioctl", 3, 0x8902), "SIGNAL_OTHER"),  # SIOCSPGRP
+    (("setpriority", os.PRIO_PROCESS, 7), "SCHEDULE"),
+    (("setpriority", os.PRIO_PGRP, 0), "SCHEDULE"),
+    (("setpriority", os.PRIO_USER, 0), "SCHEDULE"),
+    (("ioprio_set", 1, 0), "ALLOW"),
+    (("ioprio_set", 1, 7), "SCHEDULE"),
+    (("ioprio_set", 3, 0), "SCHEDULE"),
+    *(((f"sched_set{what}", 7), "SCHEDULE") for what in ("param", "scheduler", "affinity", "attr")),
+    (("prctl", 4, 0), "UNDUMPABLE"),
+    (("prctl", 4, 1), "ALLOW"),
     (("prlimit64", 0, 7, 0x1000), "ALLOW"),
     (("prlimit64", 42, 7, 0), "ALLOW"),
     (("prlimit64", 42, 7, 0x1000), "EPERM"),

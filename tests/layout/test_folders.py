@@ -11,7 +11,7 @@ from harness import BUILD, SOURCE, need
 
 LIBRARIES = {"cJSON.h": "cJSON", "yaml.h": "libyaml", "seccomp.h": "libseccomp"}
 SUPERVISOR = "broker/supervisor/"
-ROOMS = ["core", "reports", "files", "git", "network"]
+ROOMS = ["core", "reports", "files", "git", "network", "processes"]
 TOP = {"core/events", "core/pool", "core/dispatch"}
 
 

@@ -18,6 +18,7 @@
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
 #include "broker/supervisor/network/sockets.h"
+#include "broker/supervisor/processes/handlers.h"
 #include "broker/supervisor/reports/queries.h"
 #include "broker/supervisor/reports/traps.h"
 
@@ -41,10 +42,12 @@ static long handle_cloning(struct call_request *request)
 	return -EPERM;
 }
 
-/* Only a run in a session is sent these, and only a program that serves one links their handler. */
-static long handle_session_signal(struct call_request *request)
+static long handle_any_ioctl(struct call_request *request)
 {
-	return request->supervisor->options->session.handle_signal(request);
+	uint32_t command = (uint32_t)request_value(request, 0);
+	return command == IOCTL_ASYNC || command == IOCTL_SET_OWNER || command == IOCTL_SET_GROUP
+		       ? handle_signal_owner(request)
+		       : handle_ioctl(request);
 }
 
 /* Only a proxied run is sent these. */
@@ -72,7 +75,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SETXATTRAT] = handle_xattr,
 	[ACT_REMOVEXATTR] = handle_xattr,
 	[ACT_FILE_SETATTR] = handle_file_setattr,
-	[ACT_IOCTL] = handle_ioctl,
+	[ACT_IOCTL] = handle_any_ioctl,
 	[ACT_CHROOT] = handle_chroot,
 	[ACT_SOCKET] = handle_socket,
 	[ACT_CONNECT] = handle_connect,
@@ -86,8 +89,16 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_RECVMSG] = handle_proxied_peer,
 	[ACT_SIGACTION] = handle_sigaction,
 	[ACT_SIGALTSTACK] = handle_sigaltstack,
-	[ACT_KILL] = handle_session_signal,
-	[ACT_SIGQUEUE] = handle_session_signal,
+	[ACT_KILL] = handle_signal,
+	[ACT_SIGQUEUE] = handle_signal,
+	[ACT_KILL_THREAD] = handle_thread_signal,
+	[ACT_SIGNAL_OWNER] = handle_signal_owner,
+	[ACT_PRIORITY] = handle_priority,
+	[ACT_SCHEDULE] = handle_scheduling,
+	[ACT_IPC_GET] = handle_ipc_get,
+	[ACT_IPC_USE] = handle_ipc_use,
+	[ACT_QUEUE] = handle_queue,
+	[ACT_KEYRING] = handle_keyring,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
@@ -135,7 +146,8 @@ long dispatch_call(struct call_request *request)
 		return REPLY_SENT;
 	request->call = call_numbered(ARCH_NATIVE, request->notification->number);
 	/* A signal uses no file, so it does not wait behind calls that hang in a file system. */
-	if (!request->call || request->call->group != GROUP_SIGNAL) {
+	if (!request->call ||
+	    (request->call->group != GROUP_SIGNAL && request->call->action != ACT_KILL_THREAD)) {
 		claims_begin_turn(request);
 		git_settle_drafts();
 	}

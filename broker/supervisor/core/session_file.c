@@ -53,15 +53,15 @@ static pid_t parent_of(int process)
  * Supervisors are subreapers, so a member's ancestors lead to one. A child is given to another
  * before its parent's number is free, so a number that is still the parent's was so all along.
  */
-static bool is_member(int file, int process)
+bool session_file_has_member(int file, int process, bool or_own)
 {
 	AUTO_CLOSE int ancestor = -1;
 	for (int i = 0; i < MOST_STEPS; i++) {
 		int child = ancestor < 0 ? process : ancestor;
 		pid_t parent = parent_of(child);
 		if (parent == getpid() || !parent || (parent < 0 && child == process))
-			return false;
-		bool enlisted = parent > 0 && is_enlisted(file, parent);
+			return or_own && parent > 0;
+		bool enlisted = file && parent > 0 && is_enlisted(file, parent);
 		AUTO_CLOSE int above = proc_open(parent);
 		bool unchanged = parent > 0 && parent_of(child) == parent;
 		if (unchanged && (enlisted || above < 0))
@@ -73,18 +73,12 @@ static bool is_member(int file, int process)
 	return false;
 }
 
-int session_file_open_member(int file, pid_t pid)
-{
-	AUTO_CLOSE int process = proc_open(pid);
-	return process >= 0 && is_member(file, process) ? fd_take(&process) : -1;
-}
-
 void session_file_each_member(int file, member_visitor *visit, void *context)
 {
 	AUTO_CLOSE_LIST DIR *all = proc_list_all();
 	for (pid_t pid; (pid = proc_next(all)) >= 0;) {
-		AUTO_CLOSE int member = session_file_open_member(file, pid);
-		if (member >= 0)
+		AUTO_CLOSE int member = proc_open(pid);
+		if (member >= 0 && session_file_has_member(file, member, false))
 			visit(context, pid, member);
 	}
 }

@@ -1,7 +1,8 @@
 /*
  * What the runs of a named session share: a file in memory that has no name, so that no policy can
- * open it to a command. A header is followed by the stamps of the runs' sockets. The kernel guards
- * it: stamps are appended whole, and locks say who is there, and go when their holder dies.
+ * open it to a command. A header is followed by the stamps of the runs' sockets and IPC objects.
+ * The kernel guards it: stamps are appended whole, and locks say who is there, and go when their
+ * holder dies.
  */
 #ifndef LANDSTRIP_CORE_SESSION_FILE_H
 #define LANDSTRIP_CORE_SESSION_FILE_H
@@ -20,11 +21,8 @@ bool session_file_next(int file, size_t *seen, struct stamp *socket);
 
 /* Makes the processes that descend from this one members, for as long as it lives. */
 bool session_file_enlist(int file);
-/*
- * The /proc folder of a member, which stands for that process whoever has its number later, or -1.
- * The caller's own descendants are not found.
- */
-int session_file_open_member(int file, pid_t pid);
+/* Takes a process's folder in /proc. The caller's own descendants count only with `or_own`. */
+bool session_file_has_member(int file, int process, bool or_own);
 typedef void member_visitor(void *context, pid_t pid, int member);
 void session_file_each_member(int file, member_visitor *visit, void *context);
 

@@ -126,7 +126,7 @@ static bool is_new_temp_file(struct call_request *request)
 	       own_temp_could_make(request->arena, policy, subject->name);
 }
 
-static const char *program_name(struct call_request *request)
+const char *denial_program(struct call_request *request)
 {
 	const char *program = caller_link(request, "exe");
 	return program && strchr(program, '/') ? path_leaf(program) : "the command";
@@ -138,7 +138,7 @@ const char *denial_text(struct call_request *request)
 	struct text raw = { .arena = request->arena };
 	text_printf(&raw,
 		    "denied %s %s (%s by %s): ", trap_operation_name(denial->subject.operation),
-		    denial->subject.name, request->call->name, program_name(request));
+		    denial->subject.name, request->call->name, denial_program(request));
 	if (denial->verdict.rule)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
@@ -178,7 +178,7 @@ const char *note_namespace(struct locked_state *state, struct call_request *requ
 				      "denied a " NAMESPACE_SUBJECT
 				      " to %s: no rule can allow one; "
 				      "turn off that program's own sandbox, or run it outside",
-				      program_name(request)));
+				      denial_program(request)));
 }
 
 static const char *note_reads(struct locked_state *state, bool read_denied)
@@ -207,7 +207,7 @@ static bool names_kill(const struct locked_state *state)
 static const char *note_signals(struct locked_state *state)
 {
 	if (state->supervisor->options->traps == TRAPS_NONE ||
-	    !(state->supervisor->plan->scoped & SCOPE_SIGNAL) || !names_kill(state))
+	    state->supervisor->plan->routes[GROUP_SIGNAL].action != RET_ALLOW || !names_kill(state))
 		return "";
 	return note_line(
 		state, "SIGNALS_CONFINED",

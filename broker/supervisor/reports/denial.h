@@ -7,6 +7,8 @@
 /* Without a query id, this is the final trap. */
 const char *denial_json(struct call_request *request, const char *query_id);
 const char *denial_text(struct call_request *request);
+/* The name by which such a line calls the caller. */
+const char *denial_program(struct call_request *request);
 
 #define NAMESPACE_SUBJECT "user namespace"
 

@@ -11,6 +11,7 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/denial_lines.h"
+#include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/reports/denial.h"
 #include "policy/ignored.h"
 
@@ -166,6 +167,13 @@ static void show(struct locked_state *state, struct call_request *request, const
 	denial_lines_add(&state->traps->lines, line);
 }
 
+static void send_or_count(struct locked_state *state, const char *json)
+{
+	struct traps *traps = state->traps;
+	if (traps->error || (json && !traps_send(state, json) && traps->fd >= 0))
+		traps->dropped++;
+}
+
 void traps_report(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
@@ -173,8 +181,7 @@ void traps_report(struct call_request *request)
 	if (is_ignored(request, request->denial.subject.name))
 		return;
 	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
-	if (traps->error || (json && !traps_send(state, json) && traps->fd >= 0))
-		traps->dropped++;
+	send_or_count(state, json);
 	show(state, request, json);
 }
 
@@ -197,6 +204,30 @@ void traps_report_note(struct call_request *request, const char *code, const cha
 		denial_lines_add(
 			&state->traps->lines,
 			(struct denial_line){ message, note_line(state, code, message), false });
+}
+
+void traps_report_outside(struct call_request *request, const char *operation, const char *target,
+			  const char *why)
+{
+	const struct run_options *options = request->supervisor->options;
+	struct trap trap = { .name = target,
+			     .call = request->call->name,
+			     .process = caller_process(request) };
+	const char *subject = arena_printf(request->arena, "%s %s", operation, target);
+	const char *json = trap_process_json(request->arena, &trap, operation);
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (options->traps == TRAPS_NONE || state->traps->finished || is_ignored(request, subject))
+		return;
+	send_or_count(state, json);
+	const char *text = arena_printf(request->arena, "denied %s (%s by %s): %s", subject,
+					trap.call, denial_program(request), why);
+	if (denial_lines_admit(&state->traps->lines, subject, false))
+		denial_lines_add(
+			&state->traps->lines,
+			(struct denial_line){
+				subject,
+				options->readable ? denial_line_text(request->arena, text) : json,
+				false });
 }
 
 void traps_report_blind(struct call_request *request)

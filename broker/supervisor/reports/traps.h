@@ -9,6 +9,9 @@ bool traps_wanted(const struct call_request *request);
 void traps_report(struct call_request *request);
 void traps_report_namespace(struct call_request *request);
 void traps_report_note(struct call_request *request, const char *code, const char *message);
+/* A final refusal to reach a process outside, or something that such processes share. */
+void traps_report_outside(struct call_request *request, const char *operation, const char *target,
+			  const char *why);
 void traps_report_blind(struct call_request *request);
 /* Queues a line for the trap descriptor; false if the queue is full or has no reader. */
 bool traps_send(struct locked_state *state, const char *line);

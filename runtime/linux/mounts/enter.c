@@ -112,7 +112,7 @@ static pid_t start_init(struct run *common, int channel, struct failure *failure
 	const struct mounts_offer *offer = run->emission->offer.features;
 	run->settings.plain.channel = channel;
 	run->settings.plain.signals = common->signals;
-	pid_t child = offer->bwrap ? -1 : namespaces_fork(plan->own_network);
+	pid_t child = offer->bwrap ? -1 : namespaces_fork(plan->own_network, plan->own_ipc);
 	if (child == 0)
 		become_init(run);
 	int error = errno;

@@ -21,6 +21,8 @@ struct strings bwrap_options(struct arena *arena, const struct emission *emissio
 	const struct mounts_plan *plan = emission->plan;
 	struct strings words = { 0 };
 	strings_add(arena, &words, "--unshare-pid");
+	if (plan->own_ipc)
+		strings_add(arena, &words, "--unshare-ipc");
 	if (plan->own_network)
 		strings_add(arena, &words, "--unshare-net");
 	for (size_t i = 0; i < plan->steps.count; i++) {
@@ -71,7 +73,7 @@ static bool succeeds(pid_t child)
 /* Inside a container whose /proc is partly covered, the kernel refuses a new one. */
 static bool works_directly(void)
 {
-	pid_t child = namespaces_fork(true);
+	pid_t child = namespaces_fork(true, false);
 	if (child == 0)
 		_exit(mount_make("proc", NULL, NULL) < 0);
 	return succeeds(child);

@@ -39,6 +39,8 @@ static void plan_calls(const struct mounts_planner *planner)
 					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
 					    GROUP_DATAGRAM_PAIR };
+	static const enum group processes[] = { GROUP_SIGNAL, GROUP_SIGNAL_OTHER, GROUP_SCHEDULE,
+						GROUP_IPC };
 	struct plan *layers = &planner->plan->layers;
 	plan_routes(planner->policy, TRAPS_NONE, layers);
 	route_all(layers, files, COUNT_OF(files), (struct route){ RET_ALLOW, "the mounts decide" });
@@ -53,7 +55,9 @@ static void plan_calls(const struct mounts_planner *planner)
 		RET_ERRNO | EOPNOTSUPP,
 		"a filter cannot see their names, and one attaches a policy to a program"
 	};
-	layers->routes[GROUP_SIGNAL] = (struct route){ RET_ALLOW, "the pid namespace decides" };
+	route_all(layers, processes, COUNT_OF(processes),
+		  (struct route){ RET_ALLOW, "the pid and IPC namespaces decide" });
+	planner->plan->own_ipc = !planner->policy->ir->allow_host_ipc;
 }
 
 static void plan_steps(struct mounts_planner *planner)
@@ -185,6 +189,7 @@ static const char *layer(const struct emission *emission, enum operation operati
 const struct emitter mounts_emitter = {
 	mounts_probe,
 	make_plan,
-	{ "with mounts", ANY_SYSTEM, KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) }
+	{ "with mounts", ANY_SYSTEM,
+	  KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) | KEY_BIT(allow_host_ipc) }
 };
 const struct describer mounts_describer = { describe, print, layer, NULL };

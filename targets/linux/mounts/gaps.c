@@ -222,6 +222,7 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 	lose(planner, LISTED,
 	     "a program whose interpreter is /proc/self/exe can change the mode of landstrip's "
 	     "file");
+	lose(planner, LISTED, "the priority of landstrip's own process group can be changed");
 	if (!(layers->scoped & SCOPE_SIGNAL))
 		lose(planner, LISTED,
 		     "processes in landstrip's own process group can be signalled before Linux "

@@ -46,7 +46,7 @@ struct mounts_plan {
 	const char *temp;     /* for TMPDIR, or NULL to leave that alone */
 	bool nameless_in_tmp; /* /tmp is mounted writable, and Landlock keeps names out of it */
 	bool own_shm;         /* /dev/shm is in memory of its own, and can be written */
-	bool own_network;
+	bool own_network, own_ipc;
 	uint16_t *ports; /* on the loopback outside, to be reached from the one inside */
 	size_t port_count;
 	struct plan layers;               /* Landlock's handled rights, and the filter */
