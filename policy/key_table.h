@@ -112,7 +112,7 @@
 	    .only_on = SYSTEM_MACOS) \
 	KEY(allow_host_ipc, SWITCH, "allowHostIpc", LESS, \
 	    "Linux: open the kernel's keyrings, and others' System V objects and message queues." \
-	    FLAG("--allow-host-ipc", "Allow keyrings and others' System V IPC"), \
+	    FLAG("--allow-host-ipc", "Allow keyrings, and System V IPC with others"), \
 	    .only_on = SYSTEM_LINUX) \
 	KEY(require_project_folder, SWITCH, "filesystem.requireProjectFolder", MORE, \
 	    "Refuse to start in home, or in a folder above it.") \

@@ -422,7 +422,6 @@ def test_a_connected_udp_socket_is_cut_when_the_port_changes_hands(box, listen):
 HIDINGS = {
     "in a message": ("socket.send_fds(near, [b'x'], [client.fileno()]); client.close()",
                      "client = socket.socket(fileno=socket.recv_fds(far, 1, 1)[1][0])"),
-    "by not being dumpable": ("ctypes.CDLL(None).prctl(4, 0)", "pass"),
 }
 
 

@@ -153,10 +153,6 @@ def outsider(every_box):
 
 @PLANS
 def test_an_outsider_cannot_be_signalled(every_box, outsider, policy, options):
-    if landlock_abi(every_box.abi) < 6:
-        result = every_box.run(policy, "true", options=[*options, "--enforcement", "strict"])
-        assert result.status == 1 and "signal" in result.trap["message"].lower()
-        return
     assert every_box.sh(policy, f"kill -KILL {outsider.pid}", options=options).status == 1
     every_box.sh(policy, "sleep 600 & kill -KILL $!", options=options).ok()
     every_box.finish(outsider, "go\n").ok()

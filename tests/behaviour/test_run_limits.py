@@ -150,14 +150,14 @@ def test_the_timeout_holds_for_a_program_that_stops_and_goes_on_in_a_loop(box):
     assert box.sh(limited(timeout="1s"), script).status == 124
 
 
-@pytest.mark.parametrize("abi, named", [(5, True), (6, False)])
-def test_a_reaper_that_can_be_signalled_is_a_named_gap(make_box, abi, named):
-    box = make_box(abi=abi, backend="landlock")
-    if not named and not box.cli("doctor").json["signalScoping"]:
-        pytest.skip("this kernel cannot scope signals")
-    assert ("can escape limits" in box.run(["--kill-on-exit"], "true").ok().stderr) == named
-    assert ("can escape limits" in box.cli("policy", "validate", "--timeout", "1").stdout) == named
-    assert not box.run(W, "true").ok().stderr
+@pytest.mark.parametrize("abi", [1, 5])
+def test_the_timeout_holds_for_a_program_that_signals_landstrip(make_box, abi):
+    """The numbers are those of the supervisor, the reaper and the front."""
+    script = """pid=$PPID; for above in 1 2 3; do
+        kill -STOP $pid 2>/dev/null || echo refused; pid=$(cut -d' ' -f4 /proc/$pid/stat); done
+        sleep 100"""
+    result = make_box(abi=abi, backend="landlock").sh(limited(timeout="1s"), script)
+    assert (result.status, result.stdout) == (124, "refused\n" * 3)
 
 
 def test_a_child_from_before_the_launch_is_left_alone(box):

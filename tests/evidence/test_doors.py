@@ -1,6 +1,5 @@
 """Routes to a file, or to another process, that pass by the usual calls."""
 
-import ctypes
 import errno
 import os
 import platform
@@ -287,16 +286,9 @@ def reachable_outsider(box):
     return outsider
 
 
-def need_signal_scope(name):
-    is_signal = "kill" in name or "sig" in name
-    if is_signal and ctypes.CDLL(None).syscall(444, None, 0, 1) < 6:
-        pytest.skip("signals are scoped from Landlock ABI 6")
-
-
 @pytest.mark.parametrize("name", PROCESS_DOORS)
 @each_plan(among=["hole", "carved-all", "unsupervised"])
 def test_a_process_outside_is_out_of_reach(user_box, plan, name):
-    need_signal_scope(name)
     outsider = reachable_outsider(user_box)
     confined, bare = plan.caller(user_box), Caller(user_box)
     results = [PROCESS_DOORS[name](caller, outsider.pid) for caller in (confined, bare)]
@@ -319,7 +311,6 @@ def test_the_supervisor_is_out_of_reach(user_box, plan):
             confined.ok("chdir", user_box.work)
         for fd in range(32):
             assert confined.open(f"/proc/{pid}/fd/{fd}", os.O_RDONLY | os.O_NONBLOCK) < 0
-    need_signal_scope("kill")
     assert [confined("kill", pid, 0) for pid in ours] == [-errno.EPERM] * len(ours)
 
 

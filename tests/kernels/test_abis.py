@@ -75,8 +75,6 @@ def test_a_policy_that_opens_nothing_lists_the_interfaces(capped, make_box, dock
     assert result.stdout == box.bare(PYTHON, "-ISBc", INTERFACES).ok().stdout
 
 
-def test_strict_refuses_until_signals_are_scoped(capped):
-    result = capped.run(W, "touch", "ran", options=["--enforcement", "strict"])
-    assert (capped.work / "ran").exists() == (capped.abi >= 6), result
-    report = capped.cli("policy", "validate").ok().json["enforcement"]
-    assert report["level"] == ("full" if capped.abi >= 6 else "partial")
+def test_strict_runs_at_every_abi(capped):
+    capped.run(W, "true", options=["--enforcement", "strict"]).ok()
+    assert capped.cli("policy", "validate").ok().json["enforcement"]["level"] == "full"

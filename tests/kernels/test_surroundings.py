@@ -119,7 +119,10 @@ def test_a_caller_that_cannot_be_inspected(every_box, policy):
     for call in (["open", box.out / "f", "O_WRONLY,O_CREAT"], ["mkdir", box.out / "d"]):
         assert box.run(policy, "probe", "undumpable", *call).status == 1
     assert not os.listdir(box.out)
-    result = box.run(policy, "probe", "undumpable", "mkdir", "d")
+    box.run(policy, "probe", "undumpable", "mkdir", "made").ok()
+    # A program that its user cannot read is not dumpable from the start.
+    box.write("unreadable", box.programs["tests/probe"].read_bytes(), 0o111)
+    result = box.run(policy, "./unreadable", "mkdir", "d")
     assert (box.work / "d").exists() or "dumpable" in result.stderr, result
 
 

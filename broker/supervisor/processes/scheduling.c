@@ -5,7 +5,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/processes/reach.h"
+#include "broker/supervisor/processes/members.h"
 
 enum { FIRST_ATTRIBUTES = 48, LARGEST_ARGUMENT = 1024 };
 
@@ -13,7 +13,7 @@ static const char operation[] = "schedule";
 
 static long perform(struct call_request *request, pid_t pid, const uint64_t *arguments)
 {
-	int error = reach_check(request, pid, operation);
+	int error = member_check(request, pid, operation);
 	return error ? error
 		     : result_of(syscall(request->notification->number, arguments[0], arguments[1],
 					 arguments[2]));
@@ -26,10 +26,10 @@ long handle_priority(struct call_request *request)
 	const uint64_t *given = request->notification->args;
 	unsigned kind = (unsigned)given[0] - (request->notification->number == SYS_ioprio_set);
 	pid_t pid = (pid_t)given[1];
-	if (kind > USER || (kind == PROCESS && (!pid || reach_is_caller(request, pid))))
+	if (kind > USER || (kind == PROCESS && (!pid || member_is_caller(request, pid))))
 		return REPLY_CONTINUE;
 	if (kind == USER)
-		return reach_refuse(request, -1, operation);
+		return member_refuse(request, -1, operation);
 	pid = pid ? pid : getpgid(request->tid);
 	return pid <= 0 ? -ESRCH
 			: perform(request, pid, (uint64_t[]){ given[0], (uint64_t)pid, given[2] });
@@ -43,7 +43,7 @@ long handle_scheduling(struct call_request *request)
 	uint64_t *pointer = &arguments[request->call->path - 1];
 	uint32_t copy[LARGEST_ARGUMENT / sizeof(uint32_t)] = { 0 };
 	pid_t pid = (pid_t)given[0];
-	if (pid <= 0 || !*pointer || reach_is_caller(request, pid))
+	if (pid <= 0 || !*pointer || member_is_caller(request, pid))
 		return REPLY_CONTINUE;
 
 	uint32_t size = sizeof(int);

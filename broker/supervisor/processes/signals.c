@@ -15,7 +15,7 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/session_file.h"
-#include "broker/supervisor/processes/reach.h"
+#include "broker/supervisor/processes/members.h"
 
 static const char operation[] = "signal";
 
@@ -60,7 +60,7 @@ static bool is_permitted(struct call_request *request, int process)
 static long open_target(const struct sending *sending, pid_t pid)
 {
 	/* SIGUSR1 opens Node's debugger, which would run the sender's code with Node's rights. */
-	AUTO_CLOSE int process = reach_open(sending->request, pid, sending->number != SIGUSR1);
+	AUTO_CLOSE int process = member_open(sending->request, pid, sending->number != SIGUSR1);
 	if (process >= 0 && sending->scoped && session_file_has_member(0, process, true))
 		return REPLY_CONTINUE;
 	return fd_take(&process);
@@ -81,7 +81,7 @@ static long send_to(const struct sending *sending, int process)
 /* Signal 0 only asks whether the process is there. */
 static long refuse(const struct sending *sending, pid_t pid)
 {
-	return sending->number ? reach_refuse(sending->request, pid, operation) : -EPERM;
+	return sending->number ? member_refuse(sending->request, pid, operation) : -EPERM;
 }
 
 static bool is_in_group(const struct sending *sending, pid_t pid, pid_t group)
@@ -151,7 +151,7 @@ long handle_signal(struct call_request *request)
 		return sending.scoped ? REPLY_CONTINUE : error ? error : -EINVAL;
 	if (request->call->action == ACT_KILL && named <= 0)
 		return named == INT_MIN ? -ESRCH : send_to_group(&sending, named);
-	if (!by_descriptor && (named <= 0 || reach_is_caller(request, named)))
+	if (!by_descriptor && (named <= 0 || member_is_caller(request, named)))
 		return REPLY_CONTINUE;
 
 	pid_t pid = by_descriptor ? pid_behind(request, named) : named;
@@ -172,10 +172,10 @@ long handle_thread_signal(struct call_request *request)
 	struct sending sending;
 	pid_t named = (pid_t)request_argument(request, 1);
 	pid_t thread = (pid_t)request_value(request, -1);
-	if (named <= 0 || thread <= 0 || reach_is_caller(request, named))
+	if (named <= 0 || thread <= 0 || member_is_caller(request, named))
 		return REPLY_CONTINUE;
 	int error = prepare(request, &sending);
-	AUTO_CLOSE int process = error ? error : reach_open(request, thread, false);
+	AUTO_CLOSE int process = error ? error : member_open(request, thread, false);
 	if (process < 0)
 		return process == -EPERM ? refuse(&sending, thread) : process;
 	struct status target;
@@ -191,7 +191,7 @@ long handle_thread_signal(struct call_request *request)
 /* A group is the sandbox's if its leader is, since no process outside would join it. */
 static long set_owner(struct call_request *request, int fd, struct f_owner_ex owner)
 {
-	int error = owner.pid ? reach_check(request, owner.pid, operation) : 0;
+	int error = owner.pid ? member_check(request, owner.pid, operation) : 0;
 	return error ? error : result_of(fcntl(fd, F_SETOWN_EX, &owner));
 }
 
@@ -220,7 +220,7 @@ long handle_signal_owner(struct call_request *request)
 	int value = (int)address;
 	struct f_owner_ex owner;
 	bool starts = command == F_SETFL || command == IOCTL_ASYNC;
-	if (command == F_SETOWN && value && reach_is_caller(request, value))
+	if (command == F_SETOWN && value && member_is_caller(request, value))
 		return REPLY_CONTINUE;
 	int fd = request_hold(request,
 			      caller_descriptor(request, (int)request_argument(request, 1)));
