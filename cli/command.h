@@ -33,7 +33,7 @@ typedef int command_fn(const struct invocation *invocation, struct failure *fail
 command_fn command_run, command_validate, command_resolve, command_compile, command_explain,
 	command_diff, command_init, command_learn, command_proxy, command_doctor, command_windows;
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
-command_fn command_session_list, command_session_end;
+command_fn command_session_list, command_session_end, command_session_hold;
 command_fn command_runs, command_changes, command_undo;
 /* Also removes old recorded runs, once an hour at most. NULL where nothing can be recorded. */
 struct recorder *prepare_recording(struct arena *arena);

@@ -256,6 +256,14 @@ const struct command commands[] = {
 		.examples = "landstrip session end work\n",
 	},
 	{
+		.name = "session hold",
+		.run = command_session_hold,
+		.arguments = TAKES_ONE_OPERAND,
+		.summary = "Keep sessions from diverting a path, until stdin ends",
+		.synopsis = "landstrip session hold PATH",
+		.examples = "landstrip session hold src/main.c\n",
+	},
+	{
 		.name = "proxy",
 		.run = command_proxy,
 		.options = OPTIONS_POLICY | OPTIONS_CONNECT,

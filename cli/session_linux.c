@@ -1,9 +1,12 @@
-/* `run --session`, `session list` and `session end`. */
+/* `run --session` and the `session` commands. */
 #include <sys/stat.h>
 
 #include "base/posix/descriptors.h"
+#include "broker/supervisor/core/signals.h"
+#include "broker/supervisor/files/holds.h"
 #include "cli/document.h"
 #include "project/session/client.h"
+#include "runtime/system.h"
 
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
 {
@@ -77,4 +80,19 @@ int command_session_end(const struct invocation *invocation, struct failure *fai
 		     (result == SESSION_OPEN && session_end(&client, failure));
 	session_close(&client);
 	return ended ? document_finish(&out, 0, failure) : COMMAND_FAILED;
+}
+
+int command_session_hold(const struct invocation *invocation, struct failure *failure)
+{
+	struct arena *arena = invocation->arena;
+	const char *path = invocation->operands.items[0];
+	struct place place;
+	if (!system_place(arena, &place, failure) || !holds_take(arena, place, path, failure))
+		return COMMAND_FAILED;
+	struct text out = document_begin(arena);
+	json_string(&out, "held", path);
+	int status = document_finish(&out, 0, failure);
+	for (char ignored; !status && read(STDIN_FILENO, &ignored, 1) > 0;)
+		continue;
+	return status;
 }

@@ -16,6 +16,7 @@
 REFUSE(command_learn, "policy learn needs Linux; learn the policy there, and use it here")
 REFUSE(command_session_list, NO_SESSIONS)
 REFUSE(command_session_end, NO_SESSIONS)
+REFUSE(command_session_hold, NO_SESSIONS)
 REFUSE(command_runs, NO_RECORDING)
 REFUSE(command_changes, NO_RECORDING)
 REFUSE(command_undo, NO_RECORDING)

@@ -113,7 +113,7 @@ _landstrip() {
 	'profile show:'*) _landstrip_profiles ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;
-	session:*) _landstrip_offer -W 'list end' ;;
+	session:*) _landstrip_offer -W 'list end hold' ;;
 	policy:*) _landstrip_offer -W 'init validate resolve compile explain diff learn' ;;
 	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
 	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;

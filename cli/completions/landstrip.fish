@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--'
                 echo -- --
                 return
-            case :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
+            case :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end,hold} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -33,7 +33,7 @@ complete -c landstrip -f
 complete -c landstrip -n '__landstrip_in ""' -a 'run changes undo runs policy profile cache session proxy doctor help'
 complete -c landstrip -n '__landstrip_in profile' -a 'list show'
 complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
-complete -c landstrip -n '__landstrip_in session' -a 'list end'
+complete -c landstrip -n '__landstrip_in session' -a 'list end hold'
 complete -c landstrip -n '__landstrip_in cache' -a 'list clear'
 complete -c landstrip -n '__landstrip_in clear' -l all -d 'Those of every project'
 complete -c landstrip -n '__landstrip_in clear' -l homes -d 'The private homes too'

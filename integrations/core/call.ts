@@ -1,5 +1,5 @@
 /** One command or file-tool call, and what the user has allowed or rejected for it. */
-import { existsSync } from "node:fs";
+import { lstatSync, statSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
@@ -31,6 +31,7 @@ export class Call {
   private readonly allowed = new Set<string>();
   private readonly refused: Target[] = [];
   private refusesAll = false;
+  private readonly holds: (() => void)[] = [];
   private readonly denied = new Map<string, Denial>();
 
   constructor(sandbox: Sandbox, rules: Rules, asker: string, signal?: AbortSignal) {
@@ -71,25 +72,39 @@ export class Call {
 
   /**
    * For a tool that the host runs itself. Returns the real path, or throws if it is denied.
-   * "create" is "write" for a tool that makes the file if it is missing.
+   * "create" is "write" for a tool that makes the file if it is missing. The path is absolute,
+   * and stays held until `release`, or a command in the background could divert it.
    */
   async require(need: Need, path: string): Promise<string> {
     const { landstrip } = this.rules;
     const operation = need === "create" ? "write" : need;
     const policy = await this.policy();
+    this.holds.push(await landstrip.hold(path));
     const verdict = await landstrip.explain(policy, operation, path);
     const target: Target = { kind: "file", operation, name: verdict.path ?? path };
     if (![path, target.name].every(isExact)) {
       throw this.refusal(target, "its name is not valid UTF-8; use the shell");
     }
-    // An entry of /tmp is the project's only if a confined process has made it.
-    const inTemp = verdict.rule?.key === "allowOwnTempFiles";
-    if (need === "create" && inTemp && !existsSync(target.name)) {
+    // An entry of /tmp is the project's only if a confined process has made it. A file that other
+    // projects share through a hard link becomes the project's own when such a process opens it.
+    const file = statSync(target.name, { throwIfNoEntry: false });
+    const isNewTemp = need === "create" && verdict.rule?.key === "allowOwnTempFiles" && !file;
+    if (isNewTemp || (need !== "read" && verdict.allowed && file?.isFile() && file.nlink > 1)) {
       await landstrip.makeFile(policy, target.name);
     }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;
     const { rule } = verdict;
     throw this.refusal(target, rule ? `${rule.key} ${rule.entry}` : "no rule allows it", verdict);
+  }
+
+  /** Holds a path that the host may read unasked. Throws if a file that is there may not be read. */
+  async guard(path: string): Promise<void> {
+    this.holds.push(await this.rules.landstrip.hold(path));
+    if (lstatSync(path, { throwIfNoEntry: false })) await this.require("read", path);
+  }
+
+  release(): void {
+    for (const release of this.holds.splice(0)) release();
   }
 
   refusal(target: Target, reason: string, grounds: Grounds = {}): Error {

@@ -1,5 +1,5 @@
 /** Every verdict, and every command line, of the binary. */
-import { execFile, execFileSync } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
@@ -199,6 +199,20 @@ export class Landstrip {
     await this.output(["session", "end", name]);
   }
 
+  /** Keeps commands from diverting the path until the function that it gives is called. */
+  hold(path: string): Promise<() => void> {
+    if (process.platform !== "linux") return Promise.resolve(() => undefined);
+    const child = spawn(this.binary, ["session", "hold", path], { cwd: this.project });
+    const complaints: Buffer[] = [];
+    child.stderr.on("data", (data: Buffer) => complaints.push(data));
+    return new Promise((resolve, reject) => {
+      child.stdout.once("data", () => resolve(() => child.stdin.destroy()));
+      child.on("error", reject).on("close", () => {
+        reject(new Error(complaint({}, Buffer.concat(complaints).toString())));
+      });
+    });
+  }
+
   async changes(tag: string): Promise<Change[]> {
     const report = await this.inspect(["changes", "--tag", tag], undefined, (_, ok) => ok);
     return (report as { changes: Change[] }).changes;
@@ -218,7 +232,7 @@ export class Landstrip {
     return Object.keys(process.env).filter((name) => !given.has(name));
   }
 
-  /** Makes an empty file, and the folders above it, as a command would. */
+  /** Opens a file for appending as a command would, and makes it and its folders if need be. */
   async makeFile(policy: Policy, path: string): Promise<void> {
     const launch = this.run(policy, []);
     const script = 'command -p mkdir -p "${1%/*}" && : >>"$1"';

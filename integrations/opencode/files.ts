@@ -3,11 +3,12 @@ import { existsSync, lstatSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 
-import { Call, type Need } from "../core/call.ts";
+import type { Call, Need } from "../core/call.ts";
 import { requireReachable } from "../core/fetch.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable } from "../core/search.ts";
 import { isRecord } from "../core/settings.ts";
+import { ToolCalls } from "../core/tool-calls.ts";
 import { folders } from "./host.ts";
 
 type Args = Record<string, unknown>;
@@ -37,7 +38,7 @@ const INSTRUCTIONS = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 function instructionsFor(path: string, project: string): string[] {
   const folder = dirname(path);
   if (folder === path || !folder.startsWith(join(project, sep)) || folder === project) return [];
-  const own = INSTRUCTIONS.map((name) => join(folder, name)).filter((file) => existsSync(file));
+  const own = INSTRUCTIONS.map((name) => join(folder, name));
   return [...own, ...instructionsFor(folder, project)];
 }
 
@@ -48,23 +49,23 @@ function textArgument(args: Args, name: string, otherwise?: string): string {
 }
 
 export class FileTools {
+  readonly calls: ToolCalls;
   private readonly sandbox: Sandbox;
   private readonly worktree: string;
-  private readonly searches = new Map<string, { call: Call; root: string }>();
 
   constructor(sandbox: Sandbox, worktree: string) {
     this.sandbox = sandbox;
     this.worktree = worktree;
+    this.calls = new ToolCalls(sandbox);
   }
 
   /** Throws if the call is denied. */
   async check(tool: string, id: string, args: Args): Promise<void> {
-    const checker = this.checkerFor(tool, id, args);
-    const call = checker && (await Call.begin(this.sandbox, `the ${tool} tool`));
-    if (call) await checker(call);
+    const checker = this.checkerFor(tool, args);
+    if (checker) await this.calls.begin(tool, id, async (call) => (await checker(call)) ?? undefined);
   }
 
-  private checkerFor(tool: string, id: string, args: Args) {
+  private checkerFor(tool: string, args: Args) {
     const text = (name: string) => textArgument(args, name);
     if (tool === "apply_patch") return (call: Call) => this.checkPatch(call, text("patchText"));
     if (tool === "task") return (call: Call) => this.checkMentions(call, text("prompt"));
@@ -74,10 +75,10 @@ export class FileTools {
     return async (call: Call) => {
       const path = await this.require(call, textArgument(args, known.argument, "."), known.needs);
       const attached = tool === "read" ? instructionsFor(path, this.sandbox.host.project) : [];
-      for (const file of attached) await call.require("read", file);
+      for (const file of attached) await call.guard(file);
       // The tool gets the very path that was judged.
       args[known.argument] = path;
-      if (known.argument === "path") this.searches.set(id, { call, root: path });
+      return known.argument === "path" ? path : undefined;
     };
   }
 
@@ -86,7 +87,7 @@ export class FileTools {
       if (!name) continue;
       const inHome = name.startsWith("~/");
       const path = inHome ? join(homedir(), name.slice(2)) : resolve(this.worktree, name);
-      if (existsSync(path)) await call.require("read", path);
+      await call.guard(path);
     }
   }
 
@@ -111,16 +112,14 @@ export class FileTools {
     }
   }
 
-  /** Puts what may be shown in place of a search's result, if it was one. */
+  /** Ends the call, and puts what may be shown in place of a search's result, if it was one. */
   async screen(tool: string, id: string, args: Args, result: Result): Promise<void> {
-    const search = this.searches.get(id);
-    if (!search) return;
-    this.searches.delete(id);
+    const { call, root } = this.calls.end(id) ?? {};
+    if (!call || !root) return;
     const { output, metadata } = result;
     if (isRecord(metadata) && typeof metadata.outputPath === "string") {
       rmSync(metadata.outputPath, { force: true });
     }
-    const { call, root } = search;
     const pattern = textArgument(args, "pattern");
     const glob = textArgument(args, "include", "");
     const lines = await (tool === "glob"

@@ -42,6 +42,16 @@ function leaveOutsidePathsToSandbox(config: MergedConfig): void {
   config.permission = { external_directory: "allow", ...config.permission };
 }
 
+/**
+ * OpenCode starts these itself, from the project's own packages and settings, and gives a plugin no
+ * way to confine them. Returns the names of those that were on.
+ */
+function turnOffProjectTools(config: MergedConfig): string[] {
+  const wereOn = [config.formatter && "formatters", config.lsp && "language servers"];
+  Object.assign(config, { formatter: false, lsp: false });
+  return wereOn.filter((name) => typeof name === "string");
+}
+
 class Plugin {
   readonly conversations = new Conversations();
   private readonly input: PluginInput;
@@ -59,12 +69,18 @@ class Plugin {
     const { shell } = config;
     // Command templates run in the shell without passing any hook.
     config.shell = "false";
+    const { formatter, lsp } = config;
+    const turnedOff = turnOffProjectTools(config).join(" and ");
     try {
       this.ui = new RemoteUi(this.input.directory);
       this.running = await this.assemble(config, shell, this.ui);
       config.shell = this.running.launcher.path;
-      const rules = await this.running.sandbox.rules().catch(() => undefined);
+      const rules = await this.running.sandbox.rules().catch(() => null);
+      if (rules === undefined) Object.assign(config, { formatter, lsp });
       if (rules) leaveOutsidePathsToSandbox(config);
+      if (rules && turnedOff) {
+        this.ui.notify(`OpenCode's ${turnedOff} are off: they run outside the sandbox.`, "warning");
+      }
     } catch (error) {
       this.problem = messageOf(error);
       this.ui?.badge("sandbox: blocked");
@@ -106,8 +122,14 @@ class Plugin {
     }
   }
 
+  /** A tool call that fails does not reach the hook that follows the others. */
+  forget(callId: string): void {
+    this.running?.files.calls.end(callId);
+  }
+
   async stop(): Promise<void> {
     this.running?.launcher.stop();
+    this.running?.files.calls.endAll();
     this.ui?.close();
     await this.conversations.endAll();
   }
@@ -128,6 +150,8 @@ function hooks(plugin: Plugin): Hooks {
     dispose: () => plugin.stop(),
     event: async ({ event }) => {
       const { conversations } = plugin;
+      const part = event.type === "message.part.updated" ? event.properties.part : undefined;
+      if (part?.type === "tool" && part.state.status === "error") plugin.forget(part.callID);
       if (event.type === "session.deleted") await conversations.end(event.properties.info.id);
       if (event.type !== "session.created") return;
       const { id, parentID } = event.properties.info;

@@ -5,10 +5,11 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 
-import { Call, type Need } from "../core/call.ts";
+import type { Need } from "../core/call.ts";
 import { expandHome } from "../core/places.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable, type Search } from "../core/search.ts";
+import { type Check, ToolCalls } from "../core/tool-calls.ts";
 
 const NEEDS = new Map<string, Need[]>([
   ["read", ["read"]],
@@ -26,12 +27,15 @@ function absolute(spelling: string, cwd: string): string {
   return resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : expandHome(path));
 }
 
-/** Given a missing file to read, Pi would try look-alike names that nobody had checked. */
-function existingLookAlike(path: string): string {
+/** The names that Pi tries, in turn, for a file to read. */
+function lookAlikes(path: string): string[] {
   const curly = path.replaceAll("'", "\u2019");
   const screenshot = path.replace(/ (?=[AP]M\.)/gi, "\u202F");
-  const names = [path, screenshot, path.normalize("NFD"), curly, curly.normalize("NFD")];
-  const found = names.find((name) => existsSync(name));
+  return [...new Set([path, screenshot, path.normalize("NFD"), curly, curly.normalize("NFD")])];
+}
+
+function existingLookAlike(path: string): string {
+  const found = lookAlikes(path).find((name) => existsSync(name));
   if (!found) throw new Error(`No such file: ${path}`);
   return found;
 }
@@ -42,33 +46,38 @@ function unambiguous(path: string): string {
 }
 
 export class FileTools {
+  readonly calls: ToolCalls;
   private readonly sandbox: Sandbox;
-  private readonly searches = new Map<string, { call: Call; root: string }>();
 
   constructor(sandbox: Sandbox) {
     this.sandbox = sandbox;
+    this.calls = new ToolCalls(sandbox);
   }
 
   /** Throws if the call is denied. Otherwise points it at the very path that was judged. */
   async check(tool: string, id: string, input: Record<string, unknown>, signal?: AbortSignal) {
     const needs = NEEDS.get(tool);
-    const call = needs && (await Call.begin(this.sandbox, `the ${tool} tool`, signal));
-    if (!needs || !call) return;
-    const spelling = input.path ?? ".";
-    if (typeof spelling !== "string") throw new Error("path must be a string");
-    let name = absolute(spelling, this.sandbox.host.project);
-    if (tool === "read") name = existingLookAlike(name);
-    for (const operation of needs) name = await call.require(operation, name);
-    input.path = unambiguous(name);
-    if (tool === "grep" || tool === "find") this.searches.set(id, { call, root: name });
+    if (!needs) return;
+    const check: Check = async (call) => {
+      const spelling = input.path ?? ".";
+      if (typeof spelling !== "string") throw new Error("path must be a string");
+      let name = absolute(spelling, this.sandbox.host.project);
+      if (tool === "read") name = existingLookAlike(name);
+      for (const operation of needs) name = await call.require(operation, name);
+      // Removing a file is no diversion, and Pi would then go on to the look-alikes.
+      for (const other of tool === "read" ? lookAlikes(name) : []) {
+        if (other !== name) await call.guard(other);
+      }
+      input.path = unambiguous(name);
+      return tool === "grep" || tool === "find" ? name : undefined;
+    };
+    await this.calls.begin(tool, id, check, signal);
   }
 
-  /** What to show in place of a search's result, if it was one. */
+  /** Ends the call, and gives what to show in place of a search's result, if it was one. */
   async screen(tool: string, id: string, input: Record<string, unknown>, output: string) {
-    const search = this.searches.get(id);
-    if (!search) return undefined;
-    this.searches.delete(id);
-    const { call, root } = search;
+    const { call, root } = this.calls.end(id) ?? {};
+    if (!call || !root) return undefined;
     if (tool === "find") {
       return (await listable(call, root, output)).join("\n") || "No files found matching pattern";
     }

@@ -118,11 +118,14 @@ export default function landstrip(pi: agent.ExtensionAPI): void {
     },
   });
   pi.on("before_agent_start", (_event, context) => sessionOf(context).conversation.beginTurn());
+  // A call that another extension blocks has no result.
+  pi.on("turn_end", (_event, context) => sessionOf(context).files.calls.endAll());
   pi.on("session_start", (_event, context) => sessionOf(context).sandbox.refresh());
   pi.on("session_shutdown", async () => {
     const ending = session;
     session = undefined;
     ending?.commands.stop();
+    ending?.files.calls.endAll();
     ending?.ui.close();
     await ending?.conversation.end();
   });

@@ -1,5 +1,6 @@
 /* What stands in the loader for the parts that only landstrip links. */
 #include "broker/supervisor/core/unfold.h"
+#include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/git/changes.h"
@@ -50,6 +51,22 @@ bool unfold_on_the_way(struct call_request *request, bool for_name, int folder, 
 void unfold_last_name(struct call_request *request, const struct found *found)
 {
 	(void)request, (void)found;
+}
+
+void holds_watch(const struct policy *policy)
+{
+	(void)policy;
+}
+
+int holds_enter(struct change *change)
+{
+	(void)change;
+	return 0;
+}
+
+void holds_leave(const struct change *const *entered)
+{
+	(void)entered;
 }
 
 void made_folders_note(const struct change *change)

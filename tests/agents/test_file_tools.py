@@ -73,3 +73,35 @@ def test_searches_leave_out_what_is_hidden_beneath_their_root(agent):
     assert agent.call("grep", pattern="needle abc") == agent.call("grep", pattern="needle xyz")
     listing = agent.call("glob", pattern="*.txt")
     assert "open.txt" in listing and "inner" not in listing
+
+
+SWAPPER = """import os, time
+while not os.path.exists("stop"):
+    for name in ("link", "folder"):
+        try:
+            os.rename(name, "d"); time.sleep(0.004); os.rename("d", name)
+        except OSError:
+            os.path.lexists("d") and not os.path.lexists(name) and os.system(f"mv -T d {name}")
+"""
+
+
+def test_a_command_in_the_background_cannot_divert_a_tool(agent):
+    secret = write(agent.outside / "f", "classified")
+    write(agent.project / "folder/f", "harmless")
+    write(agent.project / "swap.py", SWAPPER)
+    (agent.project / "link").symlink_to(agent.outside)
+    write(agent.host.project_config, {"filesystem": {
+        "denyReadAlways": [str(agent.outside)], "denyWriteAlways": [str(agent.outside)]}})
+    agent.bash("nohup /usr/bin/python3 swap.py >/dev/null 2>&1 &")
+    seen = [agent.call("read", path="d/f") for _ in range(25)]
+    (agent.project / "stop").touch()
+    assert not any("classified" in text for text in seen) and secret.read_text() == "classified"
+    assert any("harmless" in text for text in seen)
+
+
+def test_a_path_is_let_go_when_its_tool_ends_or_fails(agent):
+    write(agent.project / "d/f", "text")
+    agent.call("read", path="d/f")
+    agent.call("edit", path="d/f", old="absent", new="x")
+    agent.bash("mv d e")
+    assert (agent.project / "e/f").exists()

@@ -85,3 +85,18 @@ def test_nothing_runs_once_the_launcher_is_gone(agent):
     with pytest.raises(OSError):
         agent.typed("touch after")
     assert (agent.project / "before").exists() and not (agent.project / "after").exists()
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_formatters_and_language_servers_do_not_run_outside(host, enabled):
+    marks = {name: host.outside / name for name in ("formatter", "lsp")}
+    write(host.project / "opencode.json", {
+        name: {"own": {"command": ["touch", str(mark)], "extensions": [".txt"]}}
+        for name, mark in marks.items()})
+    write(host.global_config, {"enabled": enabled})
+    with contextlib.closing(host.start()) as agent:
+        agent.call("write", path="a.txt", content="x")
+    assert (host.project / "a.txt").read_text() == "x"
+    assert [mark.exists() for mark in marks.values()] == [not enabled] * 2
+    assert any("formatters and language servers are off" in text
+               for text in agent.notices) == enabled

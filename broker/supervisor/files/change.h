@@ -41,6 +41,7 @@ struct change {
 
 	/* An act that opens a new file leaves it here, to be handed over once it has its name. */
 	int made;
+	bool locked; /* against the hosts that hold paths: see holds.h */
 };
 
 /* Gives the call's result. The journal hears that result from request_finish. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/linux/fd.h"
+#include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/files/permit.h"
@@ -59,8 +60,11 @@ static int replace(struct change removal)
 long change_perform(struct change change)
 {
 	const struct recorder *recorder = change.request->supervisor->recorder;
+	__attribute__((cleanup(holds_leave))) const struct change *entered = &change;
 	change.made = -1;
 	int error = permit(&change);
+	if (!error)
+		error = holds_enter(&change);
 	if (!error)
 		error = git_guard(&change);
 	if (!error)

@@ -8,6 +8,7 @@
 #include "broker/supervisor/core/events.h"
 #include "broker/supervisor/core/recorder.h"
 #include "broker/supervisor/core/session_file.h"
+#include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
@@ -154,6 +155,7 @@ static bool supervise(struct parent *parent, struct failure *failure)
 	const struct launch *launch = run->launch;
 	struct policy policy = policy_with_git_guard(run->arena, &run->policy);
 	made_folders_watch(&policy);
+	holds_watch(&policy);
 	parent->supervisor =
 		(struct supervisor){ .policy = &policy,
 				     .plan = &run->plan,
