@@ -113,7 +113,7 @@ export class Call {
   }
 
   private causeOf(target: Target, grounds: Grounds): Cause {
-    if (isFinal(grounds)) return "fixed";
+    if (isFinal(grounds) && !target.setting) return "fixed";
     if (isSecret(grounds)) return "secret";
     return this.isRefused(target) ? "rejected" : "unasked";
   }
@@ -141,7 +141,7 @@ export class Call {
     const target = targetOf(report);
     if (this.denied.has(idOf(target)) || this.denied.size >= DENIALS_KEPT) return;
     const cause = this.causeOf(target, report);
-    this.denied.set(idOf(target), { target, cause, exe: report.process?.exe });
+    this.denied.set(idOf(target), { target, cause });
   }
 
   private async answer(query: Query, output: Writable): Promise<void> {
@@ -155,7 +155,7 @@ export class Call {
 
   /** Decides on something that the binary has denied. */
   private async permit(target: Target, grounds: Grounds): Promise<boolean> {
-    if (isFinal(grounds) || isSecret(grounds)) return false;
+    if ((isFinal(grounds) && !target.setting) || isSecret(grounds)) return false;
     const standing = await this.standing(target);
     if (standing !== "open") return standing;
     return this.sandbox.inTurn(async () => {
@@ -166,8 +166,7 @@ export class Call {
   }
 
   private async standing(target: Target): Promise<Standing> {
-    const isPath = target.kind === "file" || target.kind === "socket";
-    const verdict = await (isPath ? this.judgePath(target) : this.judgePeer(target));
+    const verdict = await this.judge(target);
     if (verdict !== undefined) return verdict;
     if (this.allowed.has(idOf(target))) return true;
     if (this.isRefused(target)) return false;
@@ -176,6 +175,17 @@ export class Call {
   }
 
   /** What the rules now say, if they leave no question. */
+  private async judge(target: Target): Promise<boolean | undefined> {
+    if (target.setting) return (await this.isGranted(settingGrants(target))) || undefined;
+    const isPath = target.kind === "file" || target.kind === "socket";
+    return isPath ? this.judgePath(target) : this.judgePeer(target);
+  }
+
+  private async isGranted({ exact }: Grants): Promise<boolean> {
+    const settings = await this.settings();
+    return exact !== undefined && settingsOf(exact).every((entry) => includes(settings, entry));
+  }
+
   private async judgePath(target: Target): Promise<boolean | undefined> {
     const verdict = await this.explain(await this.settings(), target);
     if (!verdict.allowed) return isFinal(verdict) ? false : undefined;
@@ -187,14 +197,11 @@ export class Call {
 
   /** `explain` allows any loopback port that could be the command's own, so its rule must fit. */
   private async judgePeer(target: Target): Promise<boolean | undefined> {
-    const settings = await this.settings();
-    const verdict = await this.explain(settings, target).catch(() => undefined);
+    const verdict = await this.explain(await this.settings(), target).catch(() => undefined);
     if (!verdict) return undefined;
     if (target.kind === "domain" && isFinal(verdict)) return false;
     if (target.kind === "domain" && verdict.rule?.key === "allowedDomains") return verdict.allowed;
-    const { exact } = grantsIn(verdict, target);
-    const granted = exact && settingsOf(exact).every((entry) => includes(settings, entry));
-    return granted === true || undefined;
+    return (await this.isGranted(grantsIn(verdict, target))) || undefined;
   }
 
   private async ask(target: Target, { rule }: Grounds): Promise<boolean> {
@@ -232,7 +239,14 @@ function settingsOf({ edits }: Grant): Setting[] {
   return edits.map(({ key, value }) => ({ key, value }));
 }
 
+function settingGrants({ name, setting }: Target): Grants {
+  if (!setting?.entry) return {};
+  const edits = [{ key: "filesystem.allowGitSettings", value: setting.entry }];
+  return { exact: { covers: name, edits, throwaway: false } };
+}
+
 function grantsIn(verdict: Verdict, target: Target): Grants {
+  if (target.setting) return settingGrants(target);
   const { exact, folder, proxied } = verdict.offer ?? {};
   if (target.kind === "domain") return { exact: proxied };
   return target.kind === "address" || isAbout(verdict, target) ? { exact, folder } : {};

@@ -42,7 +42,8 @@ export function choicesFor(host: Host, { exact, folder }: Grants): Choice[] {
   ];
 }
 
-function coverage({ kind, name }: Target): string[] {
+function coverage({ kind, name, setting }: Target): string[] {
+  if (setting) return ["Git obeys this setting outside the sandbox too, and it can run programs."];
   if (kind === "socket") return ["Both connecting to this socket and listening are included."];
   if (kind !== "file") return [];
   try {

@@ -6,6 +6,8 @@ import type { Landstrip } from "./landstrip.ts";
 export class Conversation {
   /** The withheld variables that the model has been told of. */
   readonly mentioned = new Set<string>();
+  /** Whether it has been told that commands have a home of their own. */
+  knowsHome = false;
   /** Off unless asked for, since a recorded command cannot change a file that it may not read. */
   recording = process.env.LANDSTRIP_RECORD === "1";
   /** The latest turn in which the model ran a command that was recorded. */

@@ -91,16 +91,17 @@ export function protections(host: Host, binary: string): Setting[] {
   const loaded = [
     ...[".pi", ".pi/agent", ".opencode"].map((name) => join(homedir(), name)),
     join(xdgFolder("XDG_CONFIG_HOME", ".config"), "opencode"),
-    ...inEachFolder(host.project, [...AGENT_FILES, ...TUI_FILES, ".husky"]),
+    ...inEachFolder(host.project, [...AGENT_FILES, ...TUI_FILES]),
     ...host.untouchable,
   ];
+  const hooks = inEachFolder(host.project, [".git/hooks", ".husky"]);
   const untouchable = [
     ...[host.globalConfig, host.projectConfig, stateFolder(), ...programFiles(binary)],
     join(xdgFolder("XDG_CACHE_HOME", ".cache"), "opencode"),
     ...gitConfigFiles(),
     ...loaded,
     ...unguardedGitFiles(host.project),
-    ...[...new Set([...loaded, ...inEachFolder(host.project, [".git/hooks"])])].flatMap(linkedCode),
+    ...[...new Set([...loaded, ...hooks])].flatMap(linkedCode),
     ...host.secrets,
   ];
   return [

@@ -6,8 +6,6 @@ export type Cause = "rejected" | "fixed" | "secret" | "unasked";
 export interface Denial {
   target: Target;
   cause: Cause;
-  /** The program that was denied. */
-  exe?: string | null | undefined;
 }
 
 const LISTED = 5;

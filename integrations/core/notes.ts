@@ -1,10 +1,12 @@
 /** What the model is told beside a command's output, so that it need not guess why it failed. */
-import { basename, resolve } from "node:path";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 
 import type { Call } from "./call.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Denial, sentences } from "./denials.ts";
 import { RETRY_TOOL } from "./retry.ts";
+import { valueOf } from "./settings.ts";
 import { visible } from "./text.ts";
 
 export interface Finished {
@@ -23,9 +25,6 @@ const PATHS_CHECKED = 3;
 /** landstrip's own advice names keys and flags, which the model cannot set. */
 const POLICY_ADVICE = /^(landstrip: denied .*?); to allow it, .*$/gm;
 
-const GIT_STOPPED =
-  "Git was denied a write, so it may have stopped half way, whatever its exit status. " +
-  "Run `git status` before you go on.";
 const RETRY = `If the job cannot be done inside the sandbox, call ${RETRY_TOOL.name}.`;
 
 /** The kernel refuses to run a program from a hidden folder, and reports that to nobody. */
@@ -58,8 +57,15 @@ async function withheldVariables(finished: Finished, failed: boolean): Promise<s
   return list ? [`These variables are withheld from commands, as they look secret: ${list}.`] : [];
 }
 
-function stoppedGit({ target, exe }: Denial): boolean {
-  return target.operation === "write" && /^git(-|$)/.test(basename(exe ?? ""));
+/** The file tools' ~ is the user's home, so the model would look for its files in the wrong one. */
+function privateHome({ text, call, conversation }: Finished): string[] {
+  const isReal = valueOf(call.rules.settings, "filesystem.privateHome") === false;
+  if (isReal || conversation.knowsHome || !/(^|[\s=:>])~(\/|\s|$)|\$\{?HOME\b/.test(text)) return [];
+  conversation.knowsHome = true;
+  return [
+    "In commands, ~ and $HOME are a private folder of this project, where the user does not look. " +
+      `The user's own home is ${visible(homedir())}.`,
+  ];
 }
 
 export async function withNotes(finished: Finished, output: string, failed: boolean) {
@@ -74,7 +80,7 @@ export async function withNotes(finished: Finished, output: string, failed: bool
   const notes = [
     ...sentences(denials),
     ...hidden,
-    ...(denials.some(stoppedGit) ? [GIT_STOPPED] : []),
+    ...privateHome(finished),
     ...(await withheldVariables(finished, failed).catch(() => [])),
     ...(liftable && failed && interactive && !call.rejected ? [RETRY] : []),
   ];

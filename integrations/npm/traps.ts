@@ -33,7 +33,9 @@ export interface FilesystemTrap extends Denial {
   requested_path?: string;
   flags?: string[];
   reason?: "allow_miss" | "deny_match";
-  suggested_grant?: { allowRead?: string; allowWrite?: string };
+  suggested_grant?: { allowRead?: string; allowWrite?: string; allowGitSettings?: string };
+  /** The one setting of git's config that was refused. A null value removes or moves it. */
+  git_setting?: { key: string; value: string | null };
   mechanism?: string;
 }
 

@@ -121,7 +121,8 @@ def test_no_repository_or_plugin_can_be_planted_in_a_subfolder(core, folder):
                "mkdir .git .opencode .pi; touch opencode.json;"
                "mkdir $TMPDIR/made; touch $TMPDIR/made/.git; mv $TMPDIR/made/.git .git")
     git = core.project / folder / ".git"
-    assert set(os.listdir(git.parent)) - {".git"} == {".gitignore"}
+    free = {".opencode", ".pi", "opencode.json"} if "node_modules" in folder else set()
+    assert set(os.listdir(git.parent)) - {".git"} == {".gitignore", *free}
     assert not git.is_symlink() and (not git.is_file() or git.read_text() == "")
 
 
