@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/posix/descriptors.h"
-#include "broker/supervisor/core/signals.h"
 #include "broker/supervisor/files/holds.h"
 #include "cli/document.h"
 #include "project/session/client.h"

@@ -59,7 +59,7 @@ def test_the_model_is_told_why(agent):
     write(agent.project / "id.key", "kept")
     subprocess.run(["git", "add", "id.key"], cwd=agent.project, env=agent.host.env, check=True)
     (agent.project / "id.key").unlink()
-    assert "stopped half way" in agent.bash("git checkout id.key", "Reject all")
+    assert "its changes were put back" in agent.bash("git checkout id.key", "Reject all")
 
 
 def test_a_script_in_a_hidden_folder_asks(agent):
