@@ -176,7 +176,7 @@ bool artifact_decode(struct arena *arena, const char *name, struct bytes file,
 bool artifact_read(struct arena *arena, const char *path, struct artifact *artifact,
 		   struct failure *failure)
 {
-	struct bytes file;
+	struct bytes file = { 0 };
 	int error = host_read_file(arena, path, ARTIFACT_SIZE_LIMIT, &file);
 	if (error == EFBIG)
 		return refuse(failure, path, "is too large to be an artifact");
