@@ -24,6 +24,11 @@ static size_t identity_length(const struct key *key, const char *text)
 	return strcspn(text, key->type == TYPE_VARIABLES ? "=" : key->by_first_member ? "\n" : "");
 }
 
+static bool is_from_profile(const struct list_entry *entry)
+{
+	return entry->source && text_starts_with(entry->source, ORIGIN_PROFILE);
+}
+
 bool merge_entry(struct layers *layers, const struct report *report, const struct key *key,
 		 struct list_entry entry)
 {
@@ -33,11 +38,12 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	size_t length = identity_length(key, entry.text);
 	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
-		/* The user's own denial holds where the same one of a profile's would be lifted. */
-		if (key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS ||
-		    (key == &policy_keys[RULE_DENY_WRITE] &&
-		     text_starts_with(setting->entries[position].source, ORIGIN_PROFILE) &&
-		     !text_starts_with(entry.source, ORIGIN_PROFILE)))
+		/* The user's own entry holds where the same one of a profile's would yield. */
+		bool claims = (key == &policy_keys[RULE_DENY_WRITE] ||
+			       key == &policy_keys[RULE_ALLOW_READ]) &&
+			      is_from_profile(&setting->entries[position]) &&
+			      !is_from_profile(&entry);
+		if (claims || key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS)
 			setting->entries[position] = entry;
 		return true;
 	}

@@ -50,7 +50,8 @@ size_t private_home_denials(struct arena *arena, const struct place *place, stru
 {
 	struct strings hidden = text_split(arena, place->windows ? "" : "/home /Users /root", " ");
 	const char *parent = path_folder(arena, place->home);
-	if (words_match("home Users", path_leaf(parent), text_equals) &&
+	/* Windows closes each user's folder to the rest, and only an administrator could close this. */
+	if (!place->windows && words_match("home Users", path_leaf(parent), text_equals) &&
 	    !strings_have(hidden, parent))
 		strings_add(arena, &hidden, parent);
 	/* Containers give a user without a home the root folder, which holds the system too. */

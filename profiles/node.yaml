@@ -70,6 +70,8 @@ environment:
     npm_config_cache: ${cache}/npm
     PNPM_HOME: ${cache}/pnpm-home
     YARN_GLOBAL_FOLDER: ${cache}/yarn-berry
+    # node-gyp heeds XDG_CACHE_HOME on Linux alone.
+    npm_package_config_node_gyp_devdir: ${cache}/node-gyp
     COREPACK_HOME: ${cache}/node/corepack
     BUN_INSTALL_CACHE_DIR: ${cache}/bun
     DENO_DIR: ${cache}/deno

@@ -44,6 +44,9 @@ filesystem:
 network:
   # On macOS, uv and other Rust programs panic if they cannot ask this service for the proxy settings.
   allowMachLookup: [com.apple.SystemConfiguration.configd]
+windows:
+  # Node, Cargo and Ninja read their children's output through these.
+  allowNamedPipes: true
 environment:
   setExpanded:
     # Most tools keep their caches under this.

@@ -46,6 +46,11 @@ void system_furnish_home(struct arena *arena, const struct policy *policy, const
 	}
 	if (policy->place.look(arena, policy->place.cache).type == ENTRY_MISSING)
 		folder_make_private(arena, policy->place.cache, &ignored);
+	/* Programs take these for granted, and npx stops without its own. */
+	if (file_type_of(arena, path_join(arena, home, "AppData")) == FILE_IS_MISSING) {
+		folder_make_private(arena, path_join(arena, home, "AppData/Local"), &ignored);
+		folder_make_private(arena, path_join(arena, home, "AppData/Roaming/npm"), &ignored);
+	}
 	struct text now = { .arena = arena };
 	for (const struct home_item *item = items.items; item < items.items + items.count; item++) {
 		if (!item->text || strchr(item->name, '/'))

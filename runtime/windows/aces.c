@@ -270,11 +270,14 @@ bool aces_apply(const struct loader *loader, const struct acl_plan *plan,
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (plan->entries[i].scope == SCOPE_TREE)
 			strings_add(loader->arena, &stops, plan->entries[i].path);
+	strings_add_all(loader->arena, &stops, plan->caches);
 	winpaths_sort(&stops);
 	struct ace_walk walk = walk_for(loader, identity, &stops);
 	walk.applied = applied;
 	*applied = (struct applied_aces){ 0 };
 	bool done = true;
+	for (size_t i = 0; done && i < plan->caches.count; i++)
+		done = journal_note(loader, journal, JOURNAL_SKIPPED, plan->caches.items[i]);
 	for (size_t i = 0; done && i < plan->entry_count; i++) {
 		struct ace_spot spot = { .arena = loader->arena, .path = plan->entries[i].path };
 		done = open_spot(&walk, NULL, spot.path, &spot) &&

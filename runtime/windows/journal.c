@@ -111,6 +111,7 @@ static bool undo_pairs(const struct loader *loader, struct pairs pairs)
 					 .trustees = identity_trustees(arena, target, run, account),
 					 .controller = pairs_find(pairs, JOURNAL_CONTROLLER) };
 	struct strings trees = pairs_all(arena, pairs, JOURNAL_TREE);
+	strings_add_all(arena, &trees, pairs_all(arena, pairs, JOURNAL_SKIPPED));
 	winpaths_sort(&trees);
 	/* One stubborn file is no reason to leave the rest. */
 	bool undone = true;

@@ -17,6 +17,7 @@
 #define JOURNAL_PROFILE "profile"   /* it has an AppContainer profile */
 #define JOURNAL_LOOPBACK "loopback" /* that is exempt from loopback isolation */
 #define JOURNAL_TREE "tree"         /* a path with its ACEs at and beneath it */
+#define JOURNAL_SKIPPED "skipped"   /* no walk goes in here */
 #define JOURNAL_OBJECT "object"     /* a path with its ACEs on that object alone */
 
 struct journal {

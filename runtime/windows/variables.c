@@ -57,6 +57,22 @@ static void add_git_settings(struct arena *arena, const struct policy *policy, c
 	strings_add(arena, variables, arena_printf(arena, GIT_COUNT "%u", git.count));
 }
 
+/* The private home has no links here, so what tools would find through one is named outright. */
+static void add_home(struct arena *arena, enum target_id target, const struct place *place,
+		     struct strings *variables)
+{
+	const char *rustup = winpath_join(arena, place->home, ".rustup");
+	if (!(place->variable && place->variable(arena, "RUSTUP_HOME")) &&
+	    place->look(arena, rustup).type == ENTRY_FOLDER)
+		strings_add(arena, variables,
+			    arena_printf(arena, "RUSTUP_HOME=%s", winpath_native(arena, rustup)));
+	/* An AppContainer needs the real one to start, and is then given its own. */
+	if (target != TARGET_WINDOWS)
+		strings_add(arena, variables,
+			    arena_printf(arena, "LOCALAPPDATA=%s\\AppData\\Local",
+					 winpath_native(arena, place->private_home)));
+}
+
 struct strings windows_variables(struct arena *arena, enum target_id target,
 				 const struct policy *policy, char **envp)
 {
@@ -68,6 +84,8 @@ struct strings windows_variables(struct arena *arena, enum target_id target,
 		strings_add(arena, &added.set, arena_printf(arena, "TEMP=%s", temp));
 		strings_add(arena, &added.set, arena_printf(arena, "TMP=%s", temp));
 	}
+	if (policy->place.private_home)
+		add_home(arena, target, &policy->place, &added.set);
 	/* Winsock does not start without the first, nor an AppContainer without the second. */
 	struct environment rules = environment_bound(arena, policy, envp);
 	struct strings kept = { 0 };

@@ -12,7 +12,7 @@ enum { FILE_KINDS = KIND_BIT(RULE_ALLOW_SOCKET) - 1 };
 
 struct planner {
 	struct arena *arena;
-	struct policy policy; /* less the rules that open whole drives */
+	struct policy policy; /* less the rules that open whole drives or the user's caches */
 	bool writes_only;
 	struct strings spelled; /* sorted: what is taken to exist, with no disk to look at */
 	struct acl_plan *plan;
@@ -237,14 +237,16 @@ static struct strings spelled_paths(struct arena *arena, const struct policy *po
 	return paths;
 }
 
-/* Granting a drive would rewrite the DACL of every file on it. */
-static struct policy without_drives(struct arena *arena, const struct policy *policy)
+/* Granting a drive or a cache would rewrite the DACL of every file in it. */
+static struct policy narrowed(struct arena *arena, const struct policy *policy,
+			      struct strings caches)
 {
 	struct policy narrow = *policy;
 	narrow.rules = arena_array(arena, struct bound_rule, policy->rule_count);
 	narrow.rule_count = 0;
 	for (size_t i = 0; i < policy->rule_count; i++)
-		if (!rule_opens_drive(&policy->rules[i]))
+		if (!rule_opens_drive(&policy->rules[i]) &&
+		    !rule_opens_cache(&policy->rules[i], caches))
 			narrow.rules[narrow.rule_count++] = policy->rules[i];
 	narrow.matcher = matcher_build(arena, narrow.rules, narrow.rule_count, true);
 	return narrow;
@@ -261,9 +263,10 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	struct acl_plan *plan = arena_new(arena, struct acl_plan);
 	if (!windows_supports(target, policy->ir, failure))
 		return false;
+	plan->caches = unused_caches(arena, policy);
 	struct planner planner = {
 		.arena = arena,
-		.policy = without_drives(arena, policy),
+		.policy = narrowed(arena, policy, plan->caches),
 		.writes_only = target == TARGET_WINDOWS_WRITE_RESTRICTED,
 		.spelled =
 			policy->place.look ? (struct strings){ 0 } : spelled_paths(arena, policy),

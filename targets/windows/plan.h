@@ -46,6 +46,7 @@ struct acl_plan {
 	size_t entry_count;
 	struct rule_list unenforced; /* denials that will not hold for paths made after launch */
 	struct rule_list left_out; /* allowances that will not, or that cannot be granted at all */
+	struct strings caches;     /* the user's, into which no tree entry reaches */
 	struct gaps gaps;
 	struct strings warnings;
 };
@@ -65,5 +66,8 @@ void acl_plan_review(struct arena *arena, enum target_id target, const struct po
 		     struct acl_plan *plan);
 /* Whether a rule opens a whole drive, which no plan does. */
 bool rule_opens_drive(const struct bound_rule *rule);
+/* The sources of filesystem.seedCache that only a profile opens, and the rules by which it does. */
+struct strings unused_caches(struct arena *arena, const struct policy *policy);
+bool rule_opens_cache(const struct bound_rule *rule, struct strings caches);
 
 #endif

@@ -109,6 +109,8 @@ static void review_rules(struct acl_review *review, enum target_id target)
 				    arena_printf(arena,
 						 "%s is left out: name folders, not a whole drive",
 						 rule_text(arena, rule)));
+		} else if (rule_opens_cache(rule, review->plan->caches)) {
+			add_rule(arena, &review->plan->left_out, rule);
 		} else if (rule->pattern) {
 			review_glob(review, rule, right);
 		} else if (rule->type == ENTRY_MISSING && review->policy->place.look) {
@@ -146,6 +148,13 @@ static void review_token(struct arena *arena, enum target_id target, const struc
 		gaps_add(arena, gaps, true,
 			 "only the allowRead and allowWrite roots are made readable, though the "
 			 "policy leaves more open");
+	/* Going on would end in "spawn EPERM" from some tool, far from the cause. */
+	if (target == TARGET_WINDOWS && policy->ir->allow_named_pipes)
+		gaps_add(
+			arena, gaps, false,
+			"an AppContainer cannot have windows.allowNamedPipes, which npm, Cargo and "
+			"Ninja need to start their children; run `landstrip windows install` once, "
+			"as an administrator");
 	if (target == TARGET_WINDOWS)
 		return;
 	gaps_add(arena, gaps, true,

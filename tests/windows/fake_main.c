@@ -7,6 +7,7 @@
 
 #include "compiler/compiler.h"
 #include "policy/citation.h"
+#include "policy/environment.h"
 #include "base/json.h"
 #include "runtime/windows/installation.h"
 #include "runtime/windows/run.h"
@@ -102,12 +103,18 @@ static bool snapshot(const struct loader *loader, const cJSON *command)
 	return cJSON_AddItemToObject(process.reply, "machine", machine_snapshot());
 }
 
+static const char *variable(struct arena *arena, const char *name)
+{
+	return environment_value(vector_of(arena, process.command, "environment"), name);
+}
+
 static struct place fake_place(void)
 {
 	return (struct place){ .cwd = "C:/Users/me/work",
 			       .home = "C:/Users/me",
 			       .windows = true,
 			       .fold_case = true,
+			       .variable = variable,
 			       .look = os_look,
 			       .list = list_path };
 }
@@ -124,7 +131,9 @@ static bool compile(const struct loader *loader, const cJSON *command, struct ar
 	struct bytes text = { (const unsigned char *)policy, strlen(policy) };
 	struct layers *layers = layers_new(loader->arena);
 	*artifact = (struct artifact){ 0 };
-	return layers_add_text(layers, "policy.json", text, FORMAT_JSON, loader->failure) &&
+	const char *profile = member(command, "profile");
+	return (!profile || layers_add_profile(layers, profile, loader->failure)) &&
+	       layers_add_text(layers, "policy.json", text, FORMAT_JSON, loader->failure) &&
 	       layers_lower(layers, target_for(command)->id, artifact, loader->failure) &&
 	       target_for(command)->compile(loader->arena, artifact, loader->failure);
 }

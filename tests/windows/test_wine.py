@@ -256,3 +256,15 @@ def test_a_launch_starts_its_proxy_first(wine):
 
 def test_doctors_child_finds_every_ability_when_nothing_confines_it(wine):
     assert wine.landstrip("windows", "probe").status == 64 + 0b11111
+
+
+def test_dev_gives_git_an_identity_and_names_the_remedy(wine):
+    home = wine.drive / "someone"
+    home.mkdir()
+    (home / ".gitconfig").write_bytes(b"[user]\r\n\tname = Ada\r\n[credential]\r\nhelper = x\r\n")
+    (wine.work / "dev.cmd").write_text(
+        "@set USERPROFILE=C:\\someone\n@C:\\bin\\landstrip run --profile dev -- cmd /c exit\n")
+    assert "landstrip windows install" in wine.landstrip(*UNCONFINED, "--", ".\\dev").stderr
+    [copy] = home.glob(".landstrip/homes/*/.gitconfig")
+    assert "Ada" in copy.read_text() and "helper" not in copy.read_text()
+    assert (copy.parent / "AppData/Roaming/npm").is_dir() and not wine.leftovers()
