@@ -51,9 +51,7 @@ static bool is_first_name(const char *names, const char *name)
 
 bool starts_with_dependencies(const char *names)
 {
-	return words_match("node_modules bower_components .pnpm-store .yarn .venv venv .tox .nox "
-			   "site-packages __pypackages__ vendor Pods",
-			   names, is_first_name);
+	return words_match(DEPENDENCY_FOLDERS, names, is_first_name);
 }
 
 const char *outermost_top(struct arena *arena, const struct place *place)

@@ -20,6 +20,9 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 const char *project_top(struct arena *arena, const struct place *place);
 /* The last of them, or else the starting directory. No .git within it changes that. */
 const char *outermost_top(struct arena *arena, const struct place *place);
+#define DEPENDENCY_FOLDERS                                                                         \
+	"node_modules bower_components .pnpm-store .yarn .venv venv .tox .nox "                    \
+	"site-packages __pypackages__ vendor Pods"
 /* Whether the first of these names is that of a folder which a package manager fills. */
 bool starts_with_dependencies(const char *names);
 /* The folder that the rule's path starts in. NULL for a variable, or a place that is not known. */

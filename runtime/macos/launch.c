@@ -77,6 +77,11 @@ static char **tool_variables(struct arena *arena, const struct policy *policy, c
 	struct environment added = { 0 };
 	if (policy->place.private_temp)
 		add_temp(arena, &policy->place, &added.set);
+	/* Foundation ignores HOME. */
+	if (policy->place.private_home)
+		strings_add(
+			arena, &added.set,
+			arena_printf(arena, "CFFIXED_USER_HOME=%s", policy->place.private_home));
 	if (!network->allow_all &&
 	    (network->allow_local_binding || network->allow_own_sockets ||
 	     network->local_ports.count || network->http_proxy_port || network->socks_proxy_port))

@@ -59,10 +59,11 @@ bool temp_is_ours(const char *name, ino_t inode)
 /*
  * Landlock cannot hide a folder that appears in /tmp later, and every policy hides the folder of the
  * private homes. NULL if the run has no such home, or a rule would deny a temp folder there.
+ * Seatbelt can, and Apple's tools take a temp folder only inside the user's own.
  */
 static const char *hidden_parent(struct arena *arena, const struct policy *policy)
 {
-	const char *home = policy->place.private_home;
+	const char *home = system_target() == TARGET_MACOS ? NULL : policy->place.private_home;
 	const char *homes = home ? path_folder(arena, home) : NULL;
 	return homes && !policy_decide(policy, OP_ALTER,
 				       path_join(arena, homes, PRIVATE_TEMP_TEMPLATE))

@@ -6,8 +6,10 @@
 
 #include "targets/macos/sbpl.h"
 #include "policy/pattern.h"
+#include "policy/spelling.h"
 
 #define OTHER_WAYS_IN "file-read-xattr file-clone file-link file-write-unlink"
+#define ANY "[0-9a-z_-]"
 
 struct read_layer {
 	struct area area;
@@ -237,6 +239,27 @@ static struct strings denial_filters(struct reads *reads, bool hidden)
 	return filters;
 }
 
+/* Under a private home, no run reads another's private temp folder. */
+static void hide_other_temps(struct sbpl *sbpl)
+{
+	const struct place *place = &sbpl->policy->place;
+	struct strings all = { 0 }, opened = { 0 };
+	if (!place->private_home || !place->private_temp)
+		return;
+	const char *parent = path_folder(sbpl->arena, place->private_temp);
+	const struct bound_rule others = { .kind = RULE_DENY_READ,
+					   .path = parent,
+					   .pattern = "landstrip-" ANY ANY ANY ANY ANY ANY };
+	sbpl_add_filter(sbpl, &all, area_of(&others));
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		if ((rule->kind == RULE_ALLOW_READ || rule->kind == RULE_ALLOW_WRITE) &&
+		    !path_within(parent, rule->path) && path_within(rule->path, parent))
+			sbpl_add_filter(sbpl, &opened, area_of(rule));
+	}
+	sbpl_rule(sbpl, "deny file-read-data " OTHER_WAYS_IN, sbpl_except(sbpl, all, opened));
+}
+
 void sbpl_add_reads(struct sbpl *sbpl)
 {
 	struct reads reads = { .sbpl = sbpl };
@@ -262,4 +285,5 @@ void sbpl_add_reads(struct sbpl *sbpl)
 	sbpl_rule(sbpl, "deny " OTHER_WAYS_IN, hidden);
 	sbpl_rule(sbpl, "deny file-read-data",
 		  sbpl_wrap(sbpl, "require-all (require-not (vnode-type DIRECTORY))", hidden));
+	hide_other_temps(sbpl);
 }

@@ -64,6 +64,7 @@ void sbpl_rule(struct sbpl *sbpl, const char *action, struct strings filters);
 bool sbpl_add_loopback(struct sbpl *sbpl, struct failure *failure);
 void sbpl_add_sockets(struct sbpl *sbpl);
 void sbpl_add_writes(struct sbpl *sbpl);
+void sbpl_add_guarded(struct sbpl *sbpl);
 void sbpl_add_reads(struct sbpl *sbpl);
 void sbpl_add_pins(struct sbpl *sbpl);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "policy/git/guard.h"
-#include "policy/guarded.h"
 #include "policy/own_temp.h"
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
@@ -50,8 +49,6 @@ static void add_general_gaps(struct sbpl *sbpl)
 {
 	if (sbpl->policy->ir->allow_own_temp_files)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
-	if (sbpl->policy->guarded)
-		gaps_add(sbpl->arena, &sbpl->gaps, true, GUARDED_FILES_GAP);
 	if (sbpl->policy->git)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, GIT_GUARD_GAP);
 	if (sbpl->approximated)
@@ -86,6 +83,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 		return false;
 	sbpl_add_sockets(&sbpl);
 	sbpl_add_writes(&sbpl);
+	sbpl_add_guarded(&sbpl);
 	sbpl_add_reads(&sbpl);
 	sbpl_add_pins(&sbpl);
 	text_add(&sbpl.out, ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ? terminals : "");

@@ -15,7 +15,8 @@
     ipc-posix-shm-read-data mach-lookup mach-register network-bind network-inbound network-outbound
     process-exec process-fork process-info* pseudo-tty signal sysctl-read sysctl-write
     system-socket))
-(define constants '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET ip same-sandbox tcp udp unix-socket))
+(define constants '(AF_ROUTE AF_SYSTEM AF_UNIX DIRECTORY SOCKET SYMLINK ip same-sandbox tcp udp
+                    unix-socket))
 ;; Filters that compare one value with the subject.
 (define plain-filters
   '(control-name extension global-name ioctl-command iokit-registry-entry-class ipc-posix-name
@@ -91,6 +92,7 @@
     (local . ,address) (remote . ,address)
     (param . ,(lambda (name) (assoc-ref parameters name)))
     (require-all . ,(combination every))
+    (require-any . ,(combination any))
     (require-not . ,(lambda (one) (lambda (kind subject) (not (one kind subject)))))
     (string-append . ,string-append)
     (version . ,(lambda (number) (unless (= number 1) (error "unknown version"))))
