@@ -15,7 +15,7 @@ struct invocation {
 	const char *artifact_copy; /* what landstrip-exec read from an artifact that is a pipe */
 	const char *policy_format, *target_name;
 	const struct target *target; /* the host's unless --target is given */
-	bool check, proxy, ask, all, homes, diff, force, prune;
+	bool check, proxy, ask, all, homes, diff, force, prune, full, json;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
 	char **program;          /* words after "--", NULL-terminated */

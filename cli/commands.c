@@ -42,6 +42,10 @@ const struct option_row cli_options[] = {
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL, "Ask on the terminal before denying",
 	  OPTIONS_ASK },
+	{ "--full", NULL, OPTION_SWITCH, FIELD(full), NULL,
+	  "Also try real tools, and print a report for a bug", OPTIONS_DOCTOR },
+	{ "--json", NULL, OPTION_SWITCH, FIELD(json), NULL, "Print JSON, even on a terminal",
+	  OPTIONS_DOCTOR },
 	{ "--connect", NULL, OPTION_VALUE, FIELD(connect), "HOST:PORT",
 	  "Be a client: join stdin and stdout to a tunnel", OPTIONS_CONNECT },
 	{ 0 },
@@ -295,11 +299,12 @@ const struct command commands[] = {
 	},
 	{
 		.name = "doctor",
-		.options = OPTIONS_BACKEND,
+		.options = OPTIONS_BACKEND | OPTIONS_DOCTOR,
 		.run = command_doctor,
 		.summary = "Test the sandbox on this machine",
 		.synopsis = "landstrip doctor [OPTIONS]",
-		.examples = "landstrip doctor\n",
+		.examples = "landstrip doctor\n"
+			    "landstrip doctor --full >report.txt\n",
 	},
 #ifdef _WIN32
 	{

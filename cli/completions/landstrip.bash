@@ -33,7 +33,7 @@ _landstrip_options() {
 	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
 	'policy explain') echo "$policy --backend" ;;
-	doctor) echo --backend ;;
+	doctor) echo --backend --full --json ;;
 	proxy) echo "$policy --connect" ;;
 	'policy init') echo -o --output ;;
 	'policy diff') echo --policy-format ;;

@@ -103,3 +103,5 @@ complete -c landstrip -n '__landstrip_in init compile learn' -s o -l output -rF 
 complete -c landstrip -n '__landstrip_in compile' -l check -d 'Exit 1 if the file is out of date'
 complete -c landstrip -n '__landstrip_in proxy' -l connect -x -d 'Join stdin and stdout to a tunnel'
 complete -c landstrip-exec -l proxy -d 'Reach the allowed domains through a proxy'
+complete -c landstrip -n '__landstrip_in doctor' -l full -d 'Also try real tools'
+complete -c landstrip -n '__landstrip_in doctor' -l json -d 'Print JSON'

@@ -39,8 +39,10 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 /* Removes a folder and all in it, following no link. NULL is ignored. */
 void temp_remove(const char *path);
 
-/* True if a run of that landstrip program let an allowed write through and stopped another. */
-bool posix_try_sandbox(struct arena *arena, const char *landstrip, const char *backend,
-		       const char *mechanism, struct failure *failure);
+/* A path by which doctor can start this program again, or NULL. */
+const char *posix_own_program(struct arena *arena);
+/* True if a run of this program let an allowed write through and stopped another. */
+bool posix_try_sandbox(struct arena *arena, const char *backend, const char *mechanism,
+		       struct failure *failure);
 
 #endif

@@ -4,7 +4,7 @@
 #define SECURITY_WIN32
 #include <sspi.h>
 
-#define PREPARE "run `landstrip windows install --app-container`, again after each restart"
+#define PREPARE "Run `landstrip windows install --app-container`, and again after each restart"
 
 /* The child's status is this plus a bit for each ability that it has, which no crash looks like. */
 enum { ANSWERED = 64 };
@@ -61,17 +61,27 @@ static bool has_schannel(void)
 static const struct {
 	const char *name;
 	bool (*works)(void);
-	const char *remedy;
+	struct lack lack;
 } abilities[] = {
-	{ "nullDevice", opens_null, "git and Python cannot open NUL; " PREPARE },
-	{ "driveRoot", sees_drive_root, "Node and cmd cannot look at the drive's root; " PREPARE },
-	{ "finalPaths", finds_final_paths, "git and cargo cannot find a file's path; " PREPARE },
-	{ "namedPipes", uses_named_pipes,
-	  "Ninja and Node cannot read their children's output; use restricted users (`landstrip "
-	  "windows install`) and set windows.allowNamedPipes" },
-	{ "schannel", has_schannel,
-	  "Windows' own TLS does not work, so curl.exe, cargo and .NET cannot use HTTPS; download "
-	  "outside the sandbox" },
+	{ "nullDevice",
+	  opens_null,
+	  { "A confined program cannot open NUL", "Git and Python fail", PREPARE } },
+	{ "driveRoot",
+	  sees_drive_root,
+	  { "A confined program cannot look at the drive's root", "Node and cmd fail", PREPARE } },
+	{ "finalPaths",
+	  finds_final_paths,
+	  { "A confined program cannot find a file's path", "Git and Cargo fail", PREPARE } },
+	{ "namedPipes",
+	  uses_named_pipes,
+	  { "A confined program cannot use named pipes",
+	    "Node, Cargo and Ninja cannot read their children's output, so --profile dev is "
+	    "refused",
+	    "Run `landstrip windows install` once, as an administrator" } },
+	{ "schannel",
+	  has_schannel,
+	  { "A confined program cannot use Windows' own TLS",
+	    "HTTPS fails in curl.exe, Cargo and .NET", "Download outside the sandbox" } },
 };
 
 int win32_probe(struct arena *arena, struct strings paths)
@@ -93,5 +103,5 @@ void win32_report_abilities(struct arena *arena, uint32_t status, struct doctor_
 		return;
 	for (size_t i = 0; i < COUNT_OF(abilities); i++)
 		doctor_add_feature(arena, report, abilities[i].name, status >> i & 1,
-				   abilities[i].remedy);
+				   &abilities[i].lack);
 }

@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "runtime/system.h"
+#include "runtime/windows/child.h"
 #include "targets/target.h"
 #include "targets/windows/path.h"
 
@@ -38,6 +39,8 @@ static bool try_in(const struct loader *loader, enum target_id target,
 				trial_rule(RULE_DENY_WRITE, closed) };
 	struct artifact artifact = { .target = target,
 				     .ir = { .rules = rules, .rule_count = COUNT_OF(rules) } };
+	/* As under the dev profile. */
+	artifact.ir.allow_named_pipes = target == TARGET_WINDOWS_RESTRICTED_USER;
 	const char *argv[] = { "landstrip",
 			       "windows",
 			       "probe",
@@ -63,6 +66,64 @@ static bool try_in(const struct loader *loader, enum target_id target,
 			  "a confined child could not make an allowed write");
 }
 
+const char *system_make_scratch(struct arena *arena, struct failure *failure)
+{
+	const struct loader loader = { arena, "temp", failure };
+	struct surroundings surroundings;
+	const char *random = loader_random_hex(&loader, 8);
+	if (!random || !win32_surroundings(arena, &surroundings, failure))
+		return NULL;
+	const char *scratch =
+		arena_printf(arena, "%s/landstrip-doctor-%s", surroundings.temp, random);
+	return make_folder(&loader, scratch) ? scratch : NULL;
+}
+
+/* A child gets this process's standard handles, so they are lent to the log while it is made. */
+static bool spawn_logged(const struct loader *loader, const struct child_request *request,
+			 const char *path, struct windows_child *child)
+{
+	static const DWORD streams[] = { STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE };
+	const DWORD shared = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+	AUTO_HANDLE HANDLE input =
+		CreateFileW(L"NUL", GENERIC_READ, shared, NULL, OPEN_EXISTING, 0, NULL);
+	AUTO_HANDLE HANDLE log = CreateFileW(win32_path(loader->arena, path), GENERIC_WRITE, shared,
+					     NULL, CREATE_ALWAYS, 0, NULL);
+	HANDLE own[COUNT_OF(streams)];
+	for (size_t i = 0; i < COUNT_OF(streams); i++) {
+		own[i] = GetStdHandle(streams[i]);
+		SetStdHandle(streams[i], i ? log : input);
+	}
+	bool made = child_prepare(loader, request, child);
+	for (size_t i = 0; i < COUNT_OF(streams); i++)
+		SetStdHandle(streams[i], own[i]);
+	return made;
+}
+
+int system_run_trial(struct arena *arena, const struct trial *trial)
+{
+	struct failure ignored;
+	const struct loader loader = { arena, "none", &ignored };
+	struct child_request request = { .cwd = trial->folder };
+	struct windows_child child = { 0 };
+	struct strings words = { 0 };
+	strings_add_all(arena, &words, trial->words);
+	strings_add(arena, &words, NULL);
+	for (char **entry = trial->envp; *entry; entry++)
+		strings_add(arena, &request.environment, *entry);
+	int outcome = TRIAL_NOT_STARTED;
+	uint32_t status;
+	if (command_line_make(arena, win32_own_path(arena), (char **)words.items, NULL,
+			      &request.line, &ignored) &&
+	    spawn_logged(&loader, &request, trial->log, &child) && child_resume(&loader, &child)) {
+		bool ended = WaitForSingleObject(child.os.process, TRIAL_SECONDS * 1000) ==
+			     WAIT_OBJECT_0;
+		outcome = ended && child_wait(&loader, &child, &status) ? (int)(status & INT32_MAX)
+									: TRIAL_TIMED_OUT;
+	}
+	child_end(&loader, &child);
+	return outcome;
+}
+
 bool system_doctor(struct arena *arena, struct doctor_report *report, struct failure *failure)
 {
 	enum target_id target = system_target();
@@ -72,18 +133,19 @@ bool system_doctor(struct arena *arena, struct doctor_report *report, struct fai
 	report->implementation = loader.mechanism;
 	doctor_add_feature(arena, report, "appContainers",
 			   win32_function(L"userenv.dll", "CreateAppContainerProfile"),
-			   installed ? NULL : "use Windows 10 version 1903 or later");
+			   installed ? NULL
+				     : LACK("This Windows has no AppContainers",
+					    "Nothing can be confined",
+					    "Use Windows 10 version 1903 or later"));
 	doctor_add_feature(arena, report, "restrictedUsers", installed, NULL);
 	doctor_add_feature(arena, report, "elevated", win32_is_elevated(), NULL);
 
 	struct surroundings surroundings;
 	uint32_t status = 0;
-	const char *random = loader_random_hex(&loader, 8);
-	if (!random || !win32_surroundings(arena, &surroundings, failure))
-		return false;
-	const char *scratch =
-		arena_printf(arena, "%s/landstrip-doctor-%s", surroundings.temp, random);
-	if (!make_folder(&loader, scratch))
+	const char *scratch = win32_surroundings(arena, &surroundings, failure)
+				      ? system_make_scratch(arena, failure)
+				      : NULL;
+	if (!scratch)
 		return false;
 	bool works = try_in(&loader, target, &surroundings, scratch, &status);
 	win32_report_abilities(arena, status, report);

@@ -260,3 +260,41 @@ def test_what_the_everyday_profiles_open(box, mac, profile):
         ("file-write-create", "FILE", box.home / ".claude/.credentials.json"): profile != "dev",
     }
     assert dict(zip(expected, allows(mac, *expected))) == expected
+
+
+@pytest.mark.heavy
+def test_under_a_private_home_mktemp_is_served_and_other_runs_temp_folders_are_closed(box, mac):
+    seen = variables(mac, {"extends": "dev"}, FAKE_USER_TEMP=box.tmp)
+    assert f"{box.tmp}/{seen['DIRHELPER_USER_DIR_SUFFIX']}" == seen["TMPDIR"]
+    assert seen["CFFIXED_USER_HOME"] == seen["HOME"]
+    folders = [seen["TMPDIR"], box.tmp / "landstrip-aB3xYz", box.tmp / "landstrip-checkout"]
+    assert allows(mac, *(("file-read-data", "FILE", f"{path}/f") for path in folders)) == [
+        True, False, True]
+
+
+@pytest.mark.heavy
+def test_guarded_names_are_closed_in_the_folders_that_are_there_at_launch(box, mac):
+    for name in ("sub/deep", "node_modules", "lifted", "root"):
+        box.mkdir(name)
+    mac.cli("run", "--profile", "dev", "--allow-write", "lifted/.vscode", "--allow-write", "root",
+            "--", "true").ok()
+    made = {"sub/.vscode": False, "sub/deep/.claude/settings.json": False, "sub/a.c": True,
+            "root/.envrc": False, "lifted/.envrc": False, "lifted/.vscode/tasks.json": True,
+            "new/.vscode": True, "node_modules/a/.vscode": True, "sub/venv/a/.idea": True,
+            "sub/.husky/pre-commit": False, "sub/.husky/_/h": True}
+    assert dict(zip(made, allows(mac, *(
+        ("file-write-create", "FILE", box.work / name) for name in made)))) == made
+    assert allows(mac, ("file-write-unlink", "FILE", box.work / "sub/.envrc")) == [True]
+
+
+@pytest.mark.heavy
+def test_the_full_doctor_sees_that_nothing_is_stopped(box, mac):
+    for name in "bash cat cp git grep id ln ls mkdir mv rm touch".split():
+        (box.out / name).symlink_to(need(name))
+    result = mac.cli("doctor", "--full", "--json", env={"PATH": box.out})
+    checks = {check["name"]: check for check in result.json["checks"]}
+    failures = [check["details"][0] for check in checks.values() if check["outcome"] == "failed"]
+    assert result.status == 1 and len(failures) >= 8
+    assert [text for text in failures if not text.startswith("was not stopped")] == []
+    assert checks["mktemp works"]["outcome"] == "ok"
+    assert checks["configd answers"]["outcome"] == "skipped"

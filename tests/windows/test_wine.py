@@ -268,3 +268,13 @@ def test_dev_gives_git_an_identity_and_names_the_remedy(wine):
     [copy] = home.glob(".landstrip/homes/*/.gitconfig")
     assert "Ada" in copy.read_text() and "helper" not in copy.read_text()
     assert (copy.parent / "AppData/Roaming/npm").is_dir() and not wine.leftovers()
+
+
+def test_the_full_doctor_runs_each_command_and_sees_each_launch_refused(wine):
+    result = wine.landstrip("doctor", "--full", "--json")
+    release, *checks = result.json["checks"]
+    assert result.status == 1 and "Windows" in release["details"][0]
+    assert "ok" not in [check["outcome"] for check in checks]
+    failures = [check["details"] for check in checks if check["outcome"] == "failed"]
+    assert len(failures) >= 5 and all(lines[0].startswith("exit status 1") for lines in failures)
+    assert "\\users\\" not in result.stdout.lower() and not wine.leftovers()
