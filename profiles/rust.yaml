@@ -26,8 +26,9 @@ filesystem:
     - from: ["${env:CARGO_HOME}/git", "${home}/.cargo/git"]
       to: cargo/git
       when: [Cargo.toml, "*/Cargo.toml"]
-      link: [checkouts/*/*, "*.pack"]
-      copy: [db, "db/*-????????????????"]
+      link: checkouts/*/*
+      # Cargo resolves a repository's path before it fetches, and passes over links among its objects.
+      copy: [db, "db/*-????????????????", db/*/objects/*]
 environment:
   setExpanded:
     # Cargo has no setting for its cache alone.

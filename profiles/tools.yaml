@@ -53,6 +53,9 @@ environment:
     XDG_CACHE_HOME: ${cache}
     # All of a user's tmux servers share one folder in /tmp, which only one project could own.
     TMUX_TMPDIR: ${temp}
+  set:
+    # In each new home, .NET would try to repair its own folder, which is read-only here.
+    DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK: "true"
 ignoreViolations:
   "*":
     # Python tries to store compiled code beside a library that it may not change.

@@ -64,7 +64,7 @@ class World(Box):
     def project(self, name, job, package):
         folder = self.mkdir(f"~/src/{name}")
         for path, text in job.files.items():
-            self.write(folder / path, self.fill(text, package))
+            self.write(folder / self.fill(path, package), self.fill(text, package))
         self.give(self.home / "src")
         return folder
 
@@ -178,8 +178,9 @@ def test_cargo_updates_a_git_dependency_that_the_user_has_cached(world):
     world.bare("sh", "-c", f"git init -q && git add . && git commit -qm 1 && cd {app} && "
                f"cargo fetch && cd {source} && git commit -qm 2 --allow-empty", cwd=source).ok()
     before, newest = world.users_files(), world.bare("git", "rev-parse", "@", cwd=source).stdout
-    world.sh(["--profile", "dev", "--allow-read", source], "cargo fetch --offline && cargo update",
-             cwd=app).ok()
+    world.sh(["--profile", "dev", "--allow-read", source],
+             "cargo fetch --offline && rm -r $CARGO_HOME/git/checkouts && cargo fetch --offline && "
+             "cargo update", cwd=app).ok()
     assert newest.strip() in world.read(app / "Cargo.lock") and world.users_files() == before
 
 
@@ -196,7 +197,7 @@ def test_a_patch_to_a_package_stays_out_of_the_store(world, name, file):
     store = world.home / "src/store"
     os.link(patched, store)
     original = store.read_text()
-    world.sh(["--profile", "dev"], f"echo >>{file}; chmod +x {file}", cwd=folder).ok()
+    world.sh(["--profile", "dev"], f"echo >>{patched}; chmod +x {patched}", cwd=folder).ok()
     assert patched.read_text() == original + "\n" and store.read_text() == original
     store.unlink()
 
