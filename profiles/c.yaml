@@ -7,6 +7,8 @@ filesystem:
     - ~/.config/ccache
     - ~/.cache/ccache
     - ~/.ccache
+    - ~/Library/Caches/ccache
+    - ${env:CCACHE_DIR}
   seedCache:
     # ccache rewrites its counters, and replaces a result without writing into it.
     - from: ["${env:CCACHE_DIR}", "${home}/.ccache", "${home}/.cache/ccache", "${home}/Library/Caches/ccache"]

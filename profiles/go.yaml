@@ -11,6 +11,8 @@ filesystem:
     # The user's settings and modules.
     - ~/.config/go/env
     - ~/go/pkg/mod
+    - ${env:GOMODCACHE}
+    - ${env:GOPATH}/pkg/mod
   seedCache:
     # Go never changes a module that it has downloaded or unpacked.
     - from: ["${env:GOMODCACHE}", "${env:GOPATH}/pkg/mod", "${home}/go/pkg/mod"]

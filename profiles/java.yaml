@@ -13,6 +13,8 @@ filesystem:
     - ~/.m2/wrapper
     - ~/.gradle/caches
     - ~/.gradle/wrapper
+    - ${env:GRADLE_USER_HOME}/caches/modules-2
+    - ${env:GRADLE_USER_HOME}/wrapper
   seedCache:
     # The user's settings still apply, unless a layer hides them.
     - from: ${home}/.m2/settings.xml

@@ -12,15 +12,19 @@ filesystem:
     - ~/.nodenv
     # The user's caches.
     - ~/.npm/_cacache
+    - ${env:npm_config_cache}/_cacache
     - ~/.local/share/pnpm
     - ~/Library/pnpm
     - ${env:PNPM_HOME}/store
     - ~/.cache/pnpm
     - ~/.yarn/berry
     - ~/.cache/yarn
+    - ~/Library/Caches/Yarn
     - ~/.cache/node
     - ~/.cache/node-gyp
+    - ~/Library/Caches/node-gyp
     - ~/.bun/install/cache
+    - ${env:BUN_INSTALL_CACHE_DIR}
   seedCache:
     # npm appends to its index, and never changes a package.
     - from: ["${env:npm_config_cache}/_cacache", "${home}/.npm/_cacache"]

@@ -14,7 +14,10 @@ filesystem:
     - ~/.config/pip
     - ~/.config/uv
     - ~/.cache/pip
+    - ~/Library/Caches/pip
+    - ${env:PIP_CACHE_DIR}
     - ~/.cache/uv
+    - ${env:UV_CACHE_DIR}
   seedCache:
     # pip replaces a cached file, and never writes into one.
     - from: ["${env:PIP_CACHE_DIR}", "${home}/.cache/pip", "${home}/Library/Caches/pip"]

@@ -10,6 +10,8 @@ filesystem:
     - ~/.cargo/config.toml
     - ~/.cargo/registry
     - ~/.cargo/git
+    - ${env:CARGO_HOME}/registry
+    - ${env:CARGO_HOME}/git
   seedCache:
     # The user's settings still apply, and so do the tokens unless a layer hides them.
     - from: ["${env:CARGO_HOME}/config.toml", "${home}/.cargo/config.toml"]

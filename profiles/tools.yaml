@@ -60,6 +60,8 @@ ignoreViolations:
   "*":
     # Python tries to store compiled code beside a library that it may not change.
     - /__pycache__
+    # Bundler tries to lock the system's folder of gems.
+    - /bundler.lock
     # The JVM and browsers try to say what a core dump should hold, and which process to kill first.
     - /coredump_filter
     - /oom_score_adj

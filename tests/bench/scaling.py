@@ -1,7 +1,9 @@
 """Figures about landstrip alone: growth with the policy's size, memory, and calls trapped."""
 
+import hashlib
 import os
 import re
+import shutil
 import statistics
 
 from ground import Ground
@@ -58,5 +60,30 @@ def trap_count(ground: Ground) -> str:
         *trapped_opens(ground))
 
 
+def first_launch(ground: Ground, files: int = 200_000) -> str:
+    """Beside an npm cache in which, as in a real one, most files have a folder of their own."""
+    times = []
+    for count in (1, files):
+        home = ground.root / f"home{count}"
+        for number in range(count):
+            name = hashlib.sha256(str(number).encode()).hexdigest()
+            folder = home.joinpath(".npm/_cacache", ("content-v2/sha512", "index-v5")[number % 2],
+                                   name[:2], name[2:4])
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name[4:]).touch()
+        turns = []
+        for turn in range(9):
+            project = home / f"project{turn}"
+            project.mkdir()
+            (project / "package.json").touch()
+            turns.append(ground.time([
+                "env", "-C", str(project), f"HOME={home}", ground.landstrip, "run", "--profile",
+                "dev", "--", "sh", "-c", "test -d $npm_config_cache/_cacache/content-v2"])[0])
+        times.append(statistics.median(turns))
+        shutil.rmtree(home)
+    return (f"a project's first launch: {times[1] * 1000:.0f} ms beside {files:,} cached files, "
+            f"{times[1] / times[0]:.2f} times that beside one")
+
+
 FIGURES = {"calls": call_cost, "compile": compile_growth, "memory": peak_memory,
-           "count": trap_count}
+           "count": trap_count, "cache": first_launch}

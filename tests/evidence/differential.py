@@ -124,7 +124,9 @@ class Comparison:
         self.judge = Judge(self.oracle, self.bare.root, self.traps)
 
     def launch(self, box):
-        arguments = box, {"filesystem": self.filesystem}, ["--traps", self.traps]
+        # Every hard link here is the command's own, so their guard must change no answer.
+        guard = {"guardHardLinks": True} if self.scenario.seed % 4 >= 2 else {}
+        arguments = box, {"filesystem": {**self.filesystem, **guard}}, ["--traps", self.traps]
         return self.listener.launch(*arguments) if self.listener else Caller(*arguments)
 
     def require(self, condition, problem):

@@ -1,11 +1,16 @@
 """filesystem.guardHardLinks: no name in the project changes a file of a store outside it."""
 
+import errno
 import os
 import random
 import shutil
 import subprocess
 
 import pytest
+from evidence.caller import Caller
+from evidence.generator import inode_flags
+from evidence.test_names import furnish
+from evidence.variants import ALL_WAYS, FOLLOWING
 from harness import PYTHON, filesystem, need, snapshot
 
 DEV = ["--profile", "dev"]
@@ -33,6 +38,12 @@ def state(folder, ignored=("links",)):
             for path, facts in snapshot(folder).items()}
 
 
+def facts_of(path):
+    """Of a file with one name or two, made at any time."""
+    status = os.stat(path)
+    return (state(path, ["links", "modified"]), status.st_mtime < 2, inode_flags(str(path)))
+
+
 CHANGES = ["echo more >>$F", "echo new >$F", "exec 3<>$F; echo n >&3", "chmod 755 $F",
            "touch -d 2001-01-01 $F", python("os.truncate(f, 2)"),
            python("os.open(f, os.O_RDONLY | os.O_TRUNC)"), python("os.setxattr(f, 'user.a', b'1')"),
@@ -54,6 +65,25 @@ def test_a_change_reaches_the_projects_own_copy(user_box, place, change):
     assert ours == twins
     if "chmod" in change:
         assert box.path(place).stat().st_mtime == 1e9
+
+
+@pytest.mark.parametrize("name", [name for name in FOLLOWING if name != "linkat away"])
+def test_each_call_by_every_name_changes_the_copy_alone(user_box, name):
+    box = user_box
+    bare, confined = Caller(box), Caller(box, ALONE)
+    for index, (label, way) in enumerate(ALL_WAYS.items()):
+        results = []
+        for caller, folder in ((bare, f"bare{index}"), (confined, f"confined{index}")):
+            folder = furnish(box, box.path(folder))
+            stored = box.out / folder.name
+            os.link(folder / "file", stored)
+            before = facts_of(stored)
+            result = FOLLOWING[name](caller, way(caller, folder, "file"))
+            if result == -errno.ENOSYS:
+                pytest.skip(f"this kernel has no {name}")
+            assert result >= 0 and (facts_of(stored) == before) == (caller is confined), label
+            results.append(facts_of(folder / "file"))
+        assert results[0] == results[1], label
 
 
 @pytest.mark.parametrize("change", CHANGES)

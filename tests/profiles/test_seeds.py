@@ -162,3 +162,13 @@ def test_a_seed_may_lie_at_its_usual_place_in_the_private_home(seeded):
     result = seeded.sh("echo new >~/warm/d/index && cat ~/warm/d/index ~/warm/top")
     assert result.stdout == ("new\ntop\n" if seeded.policy["filesystem"]["privateHome"] else "")
     assert seeded.box.read("~/warm/d/index") == "d/index\n"
+
+
+@pytest.mark.parametrize("variable, rest, marker", [
+    ("npm_config_cache", "_cacache", "package.json"), ("PIP_CACHE_DIR", "", "setup.py"),
+    ("CARGO_HOME", "registry", "Cargo.toml"), ("GOMODCACHE", "", "go.mod"),
+    ("GRADLE_USER_HOME", "caches/modules-2", "a.gradle"), ("CCACHE_DIR", "", "Makefile")])
+def test_a_cache_that_the_user_has_moved_within_home_serves(user_box, variable, rest, marker):
+    user_box.write(marker), user_box.write(f"~/moved/{rest}/d/f", "warm")
+    assert user_box.sh(["--profile", "dev"], f"cat ${variable}/{rest}/d/f",
+                       env={variable: user_box.home / "moved"}).ok().stdout == "warm"
