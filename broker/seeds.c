@@ -169,7 +169,8 @@ static int lock_staging(struct seeding work, int beside)
 		if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &held) &&
 		    !fstatat(beside, path_leaf(staging), &named, AT_SYMLINK_NOFOLLOW) &&
 		    held.st_ino == named.st_ino)
-			return visit_entries(work, beside, staging, remove_tree) ? fd_take(&fd) : -1;
+			return visit_entries(work, beside, staging, remove_tree) ? fd_take(&fd)
+										 : -1;
 	}
 }
 
@@ -226,7 +227,8 @@ bool seed_settle(struct arena *arena, const struct policy *policy, const struct 
 	struct stat status;
 	return is_current && !stays_linked(seed, target) && !lstat(target, &status) &&
 	       S_ISDIR(status.st_mode) && !faccessat(parent, name, R_OK, 0) &&
-	       plant(arena, (struct seeding){ .policy = policy, .seed = seed }, target, parent, name);
+	       plant(arena, (struct seeding){ .policy = policy, .seed = seed }, target, parent,
+		     name);
 }
 
 /* Removes the links that lead nowhere. Where no supervisor will unfold the others, this does. */

@@ -44,8 +44,7 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		return false;
 	if (ir->private_home)
 		home_furnish(arena, policy, launch->envp);
-	cache_find_seeds(arena, policy,
-			 backend && (backend->traits & CAN_QUERY) && !site->lacking);
+	cache_find_seeds(arena, policy, backend && (backend->traits & CAN_QUERY) && !site->lacking);
 	for (size_t i = 0; i < policy->seed_count; i++)
 		seed_prepare(arena, policy, &policy->seeds[i]);
 	return true;

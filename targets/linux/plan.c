@@ -57,7 +57,8 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 static bool is_watched(const struct policy *policy, const char *root)
 {
 	const char *temp = policy->place.private_temp;
-	return (policy->git || policy->ir->guard_hard_links || policy->place.run.recorded) && !(temp && path_within(root, temp));
+	return (policy->git || policy->ir->guard_hard_links || policy->place.run.recorded) &&
+	       !(temp && path_within(root, temp));
 }
 
 /*

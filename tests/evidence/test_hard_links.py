@@ -174,7 +174,8 @@ def test_undo_puts_the_link_back(user_box, script):
 
 def test_writers_that_race_for_the_copy_all_get_the_same(user_box):
     for number in range(40):
-        os.link(user_box.write(f"$OUT/store/{number}"), user_box.mkdir("node_modules") / str(number))
+        os.link(user_box.write(f"$OUT/store/{number}"),
+                user_box.mkdir("node_modules") / str(number))
     user_box.sh(DEV, "for _ in 1 2 3 4; do (for f in node_modules/*; do printf x >>$f; done) & "
                 "done; wait").ok()
     assert {path.read_text() for path in user_box.work.glob("node_modules/*")} == {"xxxx"}

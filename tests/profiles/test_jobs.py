@@ -165,16 +165,16 @@ def test_cargo_fetches_again_once_the_users_cache_is_cleaned(world):
     shutil.rmtree(world.home / ".cargo/registry")
     world.warmed.remove("cargo")
     shutil.rmtree(world.home / "src/cargo-unconfined")
-    assert "done" in world.sh(["--profile", "dev", *world.hosts_of(job)], "cargo fetch && cargo run",
-                              cwd=folder, timeout=300).ok().stdout
+    assert "done" in world.sh(["--profile", "dev", *world.hosts_of(job)],
+                              "cargo fetch && cargo run", cwd=folder, timeout=300).ok().stdout
 
 
 @pytest.mark.heavy
 def test_cargo_updates_a_git_dependency_that_the_user_has_cached(world):
-    library = Job("", "", {"Cargo.toml": '[package]\nname="a"\nversion="1.0.0"\n', "src/lib.rs": ""})
-    source = world.project("library", library, "")
-    app = world.project("cargo-git", Job("", "", {"src/main.rs": "", "Cargo.toml": (
-        f'[package]\nname="b"\nversion="1.0.0"\n[dependencies]\na={{git="file://{source}"}}\n')}), "")
+    manifest = '[package]\nname="NAME"\nversion="1.0.0"\n'
+    source = world.project("library", Job("", "", {"Cargo.toml": manifest, "src/lib.rs": ""}), "a")
+    manifest += f'[dependencies]\na={{git="file://{source}"}}\n'
+    app = world.project("cargo-git", Job("", "", {"Cargo.toml": manifest, "src/lib.rs": ""}), "b")
     world.bare("sh", "-c", f"git init -q && git add . && git commit -qm 1 && cd {app} && "
                f"cargo fetch && cd {source} && git commit -qm 2 --allow-empty", cwd=source).ok()
     before, newest = world.users_files(), world.bare("git", "rev-parse", "@", cwd=source).stdout

@@ -1,4 +1,4 @@
-"""filesystem.seedCache: the user's cache serves a project, is never changed, and costs no launch."""
+"""filesystem.seedCache: the user's cache serves a project, never changes, and slows no launch."""
 
 import os
 import shutil

@@ -144,8 +144,11 @@ static long put_copy(struct change *change)
 static int replace_name(struct call_request *request, struct replacement *replacement,
 			const char *path)
 {
-	struct found at = { .requested = path, .path = path, .leaf = path_leaf(path), .object = -1 };
-	at.parent = open_exact(AT_FDCWD, path_folder(request->arena, path), O_PATH | O_DIRECTORY, 0);
+	struct found at = {
+		.requested = path, .path = path, .leaf = path_leaf(path), .object = -1
+	};
+	at.parent =
+		open_exact(AT_FDCWD, path_folder(request->arena, path), O_PATH | O_DIRECTORY, 0);
 	AUTO_CLOSE int parent = at.parent;
 	int error = parent < 0 ? parent : found_look(&at);
 	if (error || !at.exists || !same_inode(&at.status, &replacement->file->status))
