@@ -63,6 +63,30 @@ conda_env() {
 	PATH=$prefix/bin:$PATH
 }
 
+# cloud_kernel SERIES META-PACKAGE [MODULE...]: unpacks Debian's kernel for tests/kernels/boot, with
+# those modules beside it, and prints its path.
+cloud_kernel() (
+	kernel=$CI_CACHE/vmlinuz-$1-cloud
+	download() {
+		package=$(apt-cache depends "$2" | grep -om1 "linux-image-$1\.[^ ]*") &&
+			apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$package"
+	}
+	if [ ! -s "$kernel" ]; then
+		set -e
+		scratch=$(mktemp -d)
+		trap 'rm -rf "$scratch"' EXIT
+		cd "$scratch"
+		{ download "$@" || { apt_get update && download "$@"; }; } >&2
+		dpkg-deb -x ./*.deb .
+		for module in "${@:3}"; do
+			mkdir -p "$kernel.modules"
+			xz -dcf "$(find . -name "$module.ko*")" >"$kernel.modules/$module.ko"
+		done
+		mv boot/vmlinuz-* "$kernel"
+	fi
+	echo "$kernel"
+)
+
 # record_counts PASSED FAILED SKIPPED: for test runners other than pytest.
 record_counts() {
 	echo "$1 $2 $3" >>"${LANDSTRIP_COUNTS:-/dev/null}"

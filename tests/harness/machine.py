@@ -8,13 +8,14 @@ import errno
 import sys
 from dataclasses import dataclass
 from subprocess import run
+from typing import Optional
 
 from .programs import SOURCE
 
 
 @dataclass
 class Machine:
-    abi: int | None = None
+    abi: Optional[int] = None
     docker: bool = False
 
     @property
