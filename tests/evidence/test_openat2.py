@@ -9,7 +9,7 @@ import pytest
 
 from evidence.caller import AT_FDCWD, Caller, outcome
 from evidence.plans import WRITING_PLANS, each_plan
-from harness import W, filesystem
+from harness import W, filesystem, landlock_abi
 
 NO_XDEV, NO_MAGICLINKS, NO_SYMLINKS, BENEATH, IN_ROOT, CACHED = (1 << bit for bit in range(6))
 FLAGS = [os.O_RDONLY, os.O_RDONLY | os.O_NOFOLLOW, os.O_PATH | os.O_DIRECTORY,
@@ -121,6 +121,8 @@ def test_what_stands_in_for_o_path_reads_nothing_hidden(box, plan):
 
 
 def test_it_is_absent_with_no_supervisor(box):
+    if landlock_abi(box.abi) < 10:
+        pytest.skip("before Landlock ABI 10 every run has a supervisor")
     file = box.write("file", "content")
     caller = Caller(box, {}, ["--traps", "none"])
     assert openat2(caller, AT_FDCWD, file, os.O_TRUNC) == -errno.ENOSYS
