@@ -91,6 +91,8 @@ static void add_answer_json(struct text *out, const struct question *question,
 		    answer->path ? answer->path : answer->target);
 	json_string(out, "reason", reason_of(answer));
 	json_boolean(out, "final", answer->final);
+	if (answer->masked)
+		json_boolean(out, "masked", true);
 	citation_add_json(out, "rule", answer->rule);
 	json_begin_array(out, "beaten");
 	for (size_t i = 0; i < answer->beaten_count; i++)
@@ -121,8 +123,11 @@ static void add_answer_words(struct text *out, const char *operation,
 			     const struct explanation *answer)
 {
 	struct arena *arena = out->arena;
-	text_printf(out, "%s: %s %s\n", answer->allowed ? "allowed" : "denied", operation,
-		    text_visible(arena, answer->path ? answer->path : answer->target));
+	text_printf(out, "%s: %s %s\n",
+		    answer->allowed  ? "allowed"
+		    : answer->masked ? "masked"
+				     : "denied",
+		    operation, text_visible(arena, answer->path ? answer->path : answer->target));
 	const char *none = answer->allowed ? "none denies it" : "none allows it";
 	add_line(out, "rule:", answer->rule.key ? citation_text(arena, answer->rule) : none);
 	for (size_t i = 0; i < answer->beaten_count; i++)

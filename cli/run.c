@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "policy/secret_variables.h"
 #include "project/cache.h"
 #include "runtime/limits/limits.h"
 
@@ -19,6 +20,7 @@ void launch_loaded(const struct invocation *invocation, struct launch launch,
 		go_without_proxy(invocation, &launch);
 	else if (!proxy_attach(invocation->arena, &launch, failure))
 		return;
+	variables_erase_secrets(invocation->arena, &launch.artifact->ir, launch.envp);
 	if (launch.options.session.name && !session_join(invocation->arena, &launch, failure))
 		return;
 	console_debug(&launch.options, "running %s under %zu rules", launch.program,

@@ -85,9 +85,12 @@ enum value_form scan_value_form(const char *value)
 	const unsigned char *cursor = (const unsigned char *)value, *marker = cursor;
 	/*!re2c
 	reference = "${" [a-zA-Z0-9_.]+ [?-]? "}" | "$" [A-Z]+ ("_" [A-Z0-9]+)+;
+	// Base64 can start with a slash too.
+	folder    = "." | ".." | "~"
+		| "/" ("etc" | "home" | "Users" | "opt" | "root" | "run" | "srv" | "tmp" | "usr" | "var");
 	switch    = 'true' | 'false' | 'yes' | 'no' | 'on' | 'off' | 'null' | 'none' | [01];
 
-	(scheme? reference | switch | [{[] | ("." | ".." | "~") "/" [a-zA-Z0-9_./-]+)? end {
+	(scheme? reference | switch | [{[] | folder "/" [a-zA-Z0-9_./-]+)? end {
 		return VALUE_SETTING;
 	}
 	[0-9]{1,7} [smhdkKM]? end { return VALUE_NUMBER; }

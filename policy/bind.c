@@ -4,6 +4,7 @@
 #include "policy/git/survey.h"
 #include "policy/guarded.h"
 #include "policy/indirect.h"
+#include "policy/masks.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 #include "policy/parameters.h"
@@ -362,8 +363,10 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 		bind_guarded_files(arena, policy);
 	bind_builtins(arena, policy);
 	bind_state_folder(arena, policy);
-	bind_caseless_twins(arena, policy);
+	bind_caseless_twins(arena, policy, 0);
 	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
+	if (ir->mask_secrets && place->look)
+		bind_masks(arena, policy);
 	warn_of_objections(&binder);
 	return true;
 }

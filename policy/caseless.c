@@ -46,10 +46,10 @@ static bool meets_caseless_folder(const struct place *place, const char *path)
 	return false;
 }
 
-void bind_caseless_twins(struct arena *arena, struct policy *policy)
+void bind_caseless_twins(struct arena *arena, struct policy *policy, size_t first_rule)
 {
 	size_t count = policy->place.caseless.count ? policy->rule_count : 0;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = first_rule; i < count; i++) {
 		struct bound_rule twin = policy->rules[i];
 		if (!rule_is_denial(twin.kind) || !meets_caseless_folder(&policy->place, twin.path))
 			continue;

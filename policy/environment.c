@@ -4,6 +4,7 @@
 
 #include "policy/keys.h"
 #include "policy/pattern.h"
+#include "policy/secret_variables.h"
 
 /* A shorter key could be part of another variable by chance. */
 enum { SHORTEST_SOUGHT_KEY = 12 };
@@ -15,6 +16,11 @@ static bool any_matches(const struct strings *patterns, const char *variable, bo
 					 fold_case))
 			return true;
 	return false;
+}
+
+bool environment_allows(const struct environment *rules, const char *name, bool fold_case)
+{
+	return any_matches(&rules->allow, name, fold_case);
 }
 
 static bool same_name(const char *a, const char *b, bool fold_case)
@@ -114,11 +120,15 @@ char **environment_apply(struct arena *arena, const struct environment *rules, c
 
 	struct strings result = { 0 };
 	for (char **at = envp; *at; at++) {
-		bool dropped = any_matches(&rules->deny, *at, fold_case) &&
-			       !any_matches(&rules->allow, *at, fold_case);
-		if (!dropped && !is_set(&made, *at, fold_case) &&
+		const char *passed = *at;
+		bool allowed = environment_allows(rules, *at, fold_case);
+		if (!allowed && any_matches(&rules->deny, *at, fold_case))
+			continue;
+		if (!allowed && rules->deny_secrets)
+			passed = variable_without_secrets(arena, envp, *at);
+		if (passed && !is_set(&made, *at, fold_case) &&
 		    !holds_key(arena, rules, envp, *at, fold_case))
-			strings_add(arena, &result, *at);
+			strings_add(arena, &result, passed);
 	}
 	strings_add_all(arena, &result, made);
 	strings_add(arena, &result, NULL);

@@ -9,6 +9,8 @@ struct strings variables_join(struct arena *arena, struct strings stronger, stru
 /* `envp` under the policy's environment keys. private_temp, unless NULL, becomes TMPDIR. */
 char **environment_apply(struct arena *arena, const struct environment *rules, char **envp,
 			 const char *private_temp, bool fold_case);
+/* Whether environment.allow lists this NAME, or NAME=value. */
+bool environment_allows(const struct environment *rules, const char *name, bool fold_case);
 /* NULL if it is unset or empty. */
 const char *environment_value(char **envp, const char *name);
 

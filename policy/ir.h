@@ -76,6 +76,7 @@ struct rule {
 	bool glob;        /* ranks as a glob; true also for a wildcard-free brace alternative */
 	const char *text; /* the entry as written */
 	struct origin origin;
+	struct mask *mask; /* binding sets it on the rules of a masked file (policy/masks.h) */
 	/* Only binding sets these, for the guard of git (policy/git/guard.h). */
 	bool guard_replaces; /* a supervisor has the guard in its place */
 	bool is_git_config;  /* allowGitConfig would lift it */

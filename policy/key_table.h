@@ -87,7 +87,11 @@
 	    .by_first_member = true) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \
-	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny.", .witnessed = true) \
+	KEY(allow, NAMES, "environment.allow", LESS, "Exceptions to deny, and secrets to pass as they are." \
+	    FLAG("--allow-env", "Pass this variable, and show it in masked files"), \
+	    .witnessed = true) \
+	KEY(deny_secrets, SWITCH, "environment.denySecrets", MORE, \
+	    "Drop the variables that are secrets, and mask the secrets within others.") \
 	KEY(set_expanded, VARIABLES, "environment.setExpanded", NEITHER, \
 	    "Variables to set, with parameters such as ${cache} filled in.") \
 	KEY(set, VARIABLES, "environment.set", NEITHER, "Variables to set.", .witnessed = true)
@@ -119,6 +123,8 @@
 	KEY(private_home, SWITCH, "filesystem.privateHome", MORE, \
 	    "Hide the real home, and give the project a lasting home of its own." \
 	    FLAG("--real-home", "Keep the real home, not a private one"), .flag_clears = true) \
+	KEY(mask_secrets, SWITCH, "filesystem.maskSecrets", MORE, \
+	    "Show the project's .env files and logins with stand-ins for their secrets.") \
 	KEY(home_names, TEXTS, "filesystem.homeNames", NEITHER, \
 	    "Policies share a project's private home only if they list the same names.") \
 	KEY(home_settings, OBJECTS, "filesystem.homeSettings", LESS, \

@@ -114,10 +114,13 @@ static const char *passed_variable(struct arena *arena, const struct policy *pol
 				   const char *name)
 {
 	const struct environment *all = &policy->ir->environment;
-	struct environment filter = { .deny = all->deny, .allow = all->allow };
-	char *given[] = { arena_printf(arena, "%s=", name), NULL };
-	bool passes = *environment_apply(arena, &filter, given, NULL, policy->place.windows);
-	return passes ? variable(arena, &policy->place, name) : "";
+	struct environment filter = { .deny = all->deny,
+				      .allow = all->allow,
+				      .deny_secrets = all->deny_secrets };
+	char *given[] = { arena_printf(arena, "%s=%s", name, variable(arena, &policy->place, name)),
+			  NULL };
+	const char *passed = *environment_apply(arena, &filter, given, NULL, policy->place.windows);
+	return passed ? passed + strlen(name) + 1 : "";
 }
 
 static const char *value_of(struct arena *arena, const struct policy *policy,

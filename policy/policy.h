@@ -38,6 +38,7 @@ struct policy {
 	struct matcher *matcher;
 	struct guarded_files *guarded; /* NULL unless the policy has guardFiles */
 	const struct git_guard *git;   /* NULL unless the policy guards git */
+	struct masks *masks;           /* NULL unless the policy masks something, or would */
 	const char *temp_owners;       /* its real path, or NULL: see policy/state_folder.h */
 	const char *temp_project;      /* who owns the run's temp files; NULL if it may make none */
 	bool has_liftable;             /* some denial may be liftable */
@@ -68,6 +69,6 @@ void bind_resolved(struct arena *arena, struct policy *policy, const struct rule
 struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *path,
 			  const char *why);
 void bind_builtins(struct arena *arena, struct policy *policy);
-void bind_caseless_twins(struct arena *arena, struct policy *policy);
+void bind_caseless_twins(struct arena *arena, struct policy *policy, size_t first_rule);
 
 #endif

@@ -31,7 +31,7 @@ static bool is_known_by_name(const char *name)
 	static const char bundler_settings[] = "BUNDLE_BUILD__ BUNDLE_LOCAL__ BUNDLE_MIRROR__ "
 					       "BUNDLE_GEM__ BUNDLE_PATH__";
 	return words_match("OP_SESSION BW_SESSION", name, text_starts_with) ||
-	       words_match("_AUTH_CONFIG _CONNECTION_STRING", name, text_holds) ||
+	       words_match("_AUTH_CONFIG _CONNECTION_STRING extraHeader ExtraHeader", name, text_holds) ||
 	       (text_starts_with(name, "BUNDLE_") && strstr(name, "__") &&
 		!words_match(bundler_settings, name, text_starts_with));
 }
@@ -80,6 +80,9 @@ static bool add_by_name(struct search *search, const char *name, struct extent v
 	enum value_form form = scan_value_form(words_of(words, value));
 	if (form == VALUE_SETTING || (form == VALUE_NUMBER && meaning != WORD_PASSWORD) ||
 	    (text_starts_with(words, "-----BEGIN ") && strstr(words, "PRIVATE KEY")))
+		return false;
+	/* Git's setting names a key. Gradle's holds one, which is far longer. */
+	if (!strcmp(name, "signingKey") && strlen(words) < LONGEST_WORDS)
 		return false;
 	if (meaning == WORD_ADDRESS) {
 		const char *path =
@@ -189,14 +192,13 @@ struct secret_spans secrets_of_text(struct arena *arena, struct bytes text)
 	return search.found;
 }
 
-void secret_overwrite(struct arena *arena, const char *project, struct secret_span span, char *text)
+void secret_overwrite(struct arena *arena, struct secret_span span, char *text)
 {
 	const char *digits = "";
 	for (size_t i = 0; i < span.length; i++, digits++) {
 		if (!*digits) {
 			unsigned char digest[SHA256_SIZE];
-			const char *seed =
-				arena_printf(arena, "%s\n%s\n%zu", project, span.name, i);
+			const char *seed = arena_printf(arena, "%s\n%zu", span.name, i);
 			sha256(seed, strlen(seed), digest);
 			digits = hex_of(arena, digest, sizeof(digest));
 		}

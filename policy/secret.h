@@ -29,10 +29,9 @@ bool setting_is_secret(struct arena *arena, const char *name, const char *value)
 struct secret_spans secrets_of_text(struct arena *arena, struct bytes text);
 
 /*
- * Overwrites a span of `text`, but for its line ends. The stand-in follows from `project`, the
- * span's name and its length, so it is the same in each run and says nothing else of the secret.
+ * Overwrites a span of `text`, but for its line ends. The stand-in follows from the span's name
+ * and length alone, so it is the same in each run, and says nothing else of the secret.
  */
-void secret_overwrite(struct arena *arena, const char *project, struct secret_span span,
-		      char *text);
+void secret_overwrite(struct arena *arena, struct secret_span span, char *text);
 
 #endif

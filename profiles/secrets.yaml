@@ -1,8 +1,10 @@
-# Hides credentials, shell history, browser data, keychains and secret-looking variables.
+# Hides credentials, shell history, browser data, keychains and secret variables, and masks the
+# secrets in the project.
 #
 # To reopen one entry, name it in filesystem.allowRead or environment.allow of a later layer.
 # No path here is a glob, because a glob would send every read to the supervisor.
 filesystem:
+  maskSecrets: true
   hideContent:
     # Keys that log in, sign and decrypt.
     - ~/.ssh
@@ -137,14 +139,7 @@ filesystem:
     - ~/AppData/Local/Microsoft/Vault
 
 environment:
-  deny:
-    # Names that say that they hold a secret.
-    - "*{TOKEN,SECRET,PASSWORD,PASSWD,PASSPHRASE,CREDENTIAL,APIKEY}*"
-    - "*{token,secret,password,Token}*"
-    - "*_{KEY,KEY_ID,PAT,PASS,PWD,AUTH,DSN,api_key,auth}"
-    - "*{PRIVATE,API,ACCESS}_KEY*"
-    # Sessions of password managers, and the agent that signs with the user's SSH keys.
-    - "{OP_SESSION*,BW_SESSION,SSH_AUTH_SOCK}"
-  allow:
-    # A setting that only looks like a secret.
-    - TOKENIZERS_PARALLELISM
+  denySecrets: true
+  # These hold no secret, and lead to one: a file that is hidden, and the agent that signs with the
+  # user's SSH keys.
+  deny: [GOOGLE_APPLICATION_CREDENTIALS, AWS_SHARED_CREDENTIALS_FILE, SSH_AUTH_SOCK]

@@ -1,6 +1,9 @@
 #include "project/cache.h"
 
+#include <string.h>
+
 #include "base/files.h"
+#include "policy/masks.h"
 #include "policy/state_folder.h"
 #include "project/home.h"
 #include "runtime/backend.h"
@@ -44,6 +47,9 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		return false;
 	if (ir->private_home)
 		home_furnish(arena, policy, launch->envp);
+	masks_remember(arena, policy);
+	if (backend && !strcmp(backend->name, "mounts"))
+		masks_copy(arena, policy);
 	cache_find_seeds(arena, policy, backend && (backend->traits & CAN_QUERY) && !site->lacking);
 	for (size_t i = 0; i < policy->seed_count; i++)
 		seed_prepare(arena, policy, &policy->seeds[i]);

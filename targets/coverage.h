@@ -28,10 +28,12 @@ struct coverage {
 	 KEY_BIT(ignored_violations))
 #define KEYS_OF_ENVIRONMENT                                                                        \
 	(KEY_BIT(credentials) | KEY_BIT(deny) | KEY_BIT(allow) | KEY_BIT(set_expanded) |           \
-	 KEY_BIT(set))
+	 KEY_BIT(set) | KEY_BIT(deny_secrets))
 #define KEYS_OF_LIMITS                                                                             \
 	(KEY_BIT(timeout_ms) | KEY_BIT(kill_on_exit) | KEY_BIT(max_memory) | KEY_BIT(max_processes))
-#define KEYS_OF_HOME (KEY_BIT(private_home) | KEY_BIT(home_names) | KEY_BIT(home_settings))
+#define KEYS_OF_HOME                                                                               \
+	(KEY_BIT(private_home) | KEY_BIT(home_names) | KEY_BIT(home_settings) |                    \
+	 KEY_BIT(mask_secrets))
 #define KEYS_OF_EVERY_LAUNCH                                                                       \
 	(KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER | KEYS_OF_ENVIRONMENT | KEYS_OF_HOME)
 

@@ -17,7 +17,7 @@ _landstrip_profiles() {
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
-		--allow-local-binding --allow-unix-socket --allow-network --real-home
+		--allow-local-binding --allow-unix-socket --allow-network --real-home --allow-env
 		--allow-host-ipc --timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
 		--record --record-budget --tag --session --session-owner --session-idle'

@@ -17,7 +17,8 @@ struct edit {
 
 struct explanation {
 	bool allowed, final;
-	const char *path;   /* real; NULL for an address */
+	bool masked;      /* its real text is denied, and a read gives stand-ins for the secrets */
+	const char *path; /* real; NULL for an address */
 	const char *target; /* the address, otherwise */
 	struct citation rule;
 	struct citation *beaten;

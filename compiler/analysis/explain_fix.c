@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "policy/masks.h"
 #include "policy/git/guard.h"
 #include "policy/spelling.h"
 
@@ -90,6 +91,8 @@ static bool loosen(struct trial *trial, const struct bound_rule *rule)
 				 trial->question->operation == OP_WRITE ? RULE_ALLOW_WRITE
 									: RULE_ALLOW_SOCKET,
 				 path);
+	if (rule->source->mask)
+		return add_entry(trial, RULE_ALLOW_READ, rule->source->mask->path);
 	if (is_git_rule(rule))
 		return loosen_git(trial, rule);
 	/* The path has this process's number in it, which no entry should. */

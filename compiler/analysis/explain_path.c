@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "policy/git/guard.h"
+#include "policy/masks.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 #include "policy/matcher.h"
@@ -139,6 +140,8 @@ static void answer_by_rules(struct question question, struct explanation *answer
 		policy_decide_here(question.arena, &policy, question.operation, answer->path);
 	answer->allowed = verdict.allowed;
 	answer->final = verdict.final;
+	answer->masked = question.operation == OP_READ && mask_at(&policy, answer->path) &&
+			 question.compilation->artifact.target == TARGET_LINUX;
 	if (verdict.rule)
 		answer->rule = cite_rule(verdict.rule);
 	else if (verdict.allowed && question.operation != OP_READ)

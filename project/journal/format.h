@@ -66,6 +66,7 @@ enum {
 	CHANGES_ATTRIBUTES = 4, /* or get another mode, owner, time or xattr */
 	CHANGES_EXISTENCE = 8,  /* or lose this name, and get no other */
 	CHANGES_IN_TEMP = 16,   /* in a shared temp folder, where nothing else is recorded */
+	CHANGES_MASKED = 32,    /* its secrets are saved, and must not be shown */
 };
 
 /* Times are in nanoseconds. `mode` is 0 if nothing is there. */

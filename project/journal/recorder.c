@@ -12,6 +12,7 @@
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/core/recorder.h"
 #include "broker/trap.h"
+#include "policy/masks.h"
 #include "policy/git/guard.h"
 #include "policy/state_folder.h"
 #include "project/journal/outcomes.h"
@@ -107,15 +108,17 @@ static int announce(struct call_request *request, const struct found *found, uns
 	if (what == CHANGES_CONTENT && inherited_is(request->supervisor, found) &&
 	    is_output(policy, found->path))
 		return 0;
+	bool destroys = what & (CHANGES_CONTENT | CHANGES_EXISTENCE);
+	bool masked = destroys && mask_at(policy, found->path);
 	int object = what & CHANGES_NAME ? -1 : found->object;
 	struct journal_change *change = arena_new(request->arena, struct journal_change);
 	*change = (struct journal_change){
-		.what = in_temp ? what | CHANGES_IN_TEMP : what,
+		.what = what | (in_temp ? CHANGES_IN_TEMP : 0) | (masked ? CHANGES_MASKED : 0),
 		.path = found->removed && object >= 0 ? NULL : found->path,
 		.folder = named ? found->parent : -1,
 		.object = object,
-		.unreadable = (what & (CHANGES_CONTENT | CHANGES_EXISTENCE)) &&
-			      !policy_decide(policy, OP_READ, found->path).allowed,
+		.unreadable =
+			destroys && !masked && !policy_decide(policy, OP_READ, found->path).allowed,
 		.effect = effect,
 		.earlier = request->changes,
 	};

@@ -1,8 +1,10 @@
+#include "policy/masks.h"
 #include "project/undo/diff.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/blob.h"
 #include "base/host.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -54,8 +56,8 @@ static void add_binary(struct text *out, struct version old, struct version new)
 {
 	static const char none[] = "0000000000000000000000000000000000000000";
 	text_printf(out, "index %s..%s\nGIT binary patch\n",
-		    old.mode ? diff_blob_name(out->arena, old.content) : none,
-		    new.mode ? diff_blob_name(out->arena, new.content) : none);
+		    old.mode ? blob_name(out->arena, old.content) : none,
+		    new.mode ? blob_name(out->arena, new.content) : none);
 	diff_add_binary(out, new.content);
 	diff_add_binary(out, old.content);
 }
@@ -111,6 +113,11 @@ static int print_patch(struct arena *arena, const struct side *before, const str
 	int error = read_version(arena, before, &old);
 	if (error || (error = read_version(arena, now, &new)))
 		return error;
+	if ((before && (before->object->what & CHANGES_MASKED)) ||
+	    (now && (now->object->what & CHANGES_MASKED))) {
+		old.content = mask_text(arena, &(struct ir){ 0 }, old.content);
+		new.content = mask_text(arena, &(struct ir){ 0 }, new.content);
+	}
 	/* git has no patch that changes a type. */
 	bool retyped = before && now && ((old.mode ^ new.mode) & S_IFMT);
 	if (retyped)

@@ -11,7 +11,5 @@ bool diff_print(struct history *history, const char *folder, bool for_terminal,
 /* The body of one file's patch. */
 void diff_add_hunks(struct text *out, struct bytes old, struct bytes new);
 void diff_add_binary(struct text *out, struct bytes content);
-/* The name that git gives this content, which it checks before it applies a binary patch. */
-const char *diff_blob_name(struct arena *arena, struct bytes content);
 
 #endif

@@ -4,7 +4,7 @@
 #include "broker/supervisor/git/index.h"
 #include "project/undo/diff.h"
 
-enum { LONGEST_BLOCK = 0xffff, ADLER_BASE = 65521, BYTES_A_LINE = 52, SHA1_BLOCK = 64 };
+enum { LONGEST_BLOCK = 0xffff, ADLER_BASE = 65521, BYTES_A_LINE = 52 };
 
 static void add_number(struct text *out, uint64_t number, int bytes)
 {
@@ -60,49 +60,4 @@ void diff_add_binary(struct text *out, struct bytes content)
 		text_add(out, "\n");
 	}
 	text_add(out, "\n");
-}
-
-static uint32_t rotate(uint32_t word, int bits)
-{
-	return word << bits | word >> (32 - bits);
-}
-
-/* SHA-1, from FIPS 180-4. It only names content here, and guards nothing. */
-static void sha1_block(uint32_t hash[5], const char *block)
-{
-	uint32_t w[80];
-	uint32_t v[5];
-	memcpy(v, hash, sizeof(v));
-	for (size_t t = 0; t < COUNT_OF(w); t++) {
-		w[t] = t < 16 ? big_endian(block + 4 * t, 4)
-			      : rotate(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 1);
-		uint32_t mixed =
-			t < 20   ? ((v[1] & v[2]) | (~v[1] & v[3])) + 0x5a827999
-			: t < 40 ? (v[1] ^ v[2] ^ v[3]) + 0x6ed9eba1
-			: t < 60 ? ((v[1] & v[2]) | (v[1] & v[3]) | (v[2] & v[3])) + 0x8f1bbcdc
-				 : (v[1] ^ v[2] ^ v[3]) + 0xca62c1d6;
-		uint32_t next[] = { rotate(v[0], 5) + mixed + v[4] + w[t], v[0], rotate(v[1], 30),
-				    v[2], v[3] };
-		memcpy(v, next, sizeof(v));
-	}
-	for (size_t i = 0; i < COUNT_OF(v); i++)
-		hash[i] += v[i];
-}
-
-const char *diff_blob_name(struct arena *arena, struct bytes content)
-{
-	uint32_t hash[] = { 0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0 };
-	struct text blob = { .arena = arena };
-	text_printf(&blob, "blob %zu", content.size);
-	add_number(&blob, 0, 1);
-	text_add_bytes(&blob, content.data, content.size);
-	uint64_t bits = (uint64_t)blob.length * 8;
-	add_number(&blob, 0x80, 1);
-	while ((blob.length + sizeof(bits)) % SHA1_BLOCK)
-		add_number(&blob, 0, 1);
-	add_number(&blob, bits, sizeof(bits));
-	for (size_t at = 0; at < blob.length; at += SHA1_BLOCK)
-		sha1_block(hash, blob.data + at);
-	return arena_printf(arena, "%08x%08x%08x%08x%08x", hash[0], hash[1], hash[2], hash[3],
-			    hash[4]);
 }

@@ -4,7 +4,9 @@
  */
 #include "policy/git/survey.h"
 #include "policy/guarded.h"
+#include "policy/masks.h"
 #include "policy/private_home.h"
+#include "policy/secret_variables.h"
 
 bool git_survey(struct git_survey *survey, struct failure *failure)
 {
@@ -70,4 +72,15 @@ bool guarded_leads_to_free(const struct policy *policy, const struct bound_rule 
 {
 	(void)policy, (void)rule, (void)path;
 	return false;
+}
+
+void bind_masks(struct arena *arena, struct policy *policy)
+{
+	(void)arena, (void)policy;
+}
+
+const char *variable_without_secrets(struct arena *arena, char **envp, const char *variable)
+{
+	(void)arena, (void)envp, (void)variable;
+	return NULL;
 }

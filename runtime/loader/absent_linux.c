@@ -3,6 +3,8 @@
 #include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
+#include "broker/supervisor/files/agent_links.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/git/commands.h"
 #include "broker/supervisor/git/drafts.h"
@@ -83,4 +85,39 @@ int hard_links_guard(struct change *change, name_replacer *replace)
 {
 	(void)change, (void)replace;
 	return 0;
+}
+
+bool masked_open(struct change *opening, long *result)
+{
+	(void)opening;
+	*result = 0;
+	return false;
+}
+
+int masked_prepare(struct change *change)
+{
+	(void)change;
+	return 0;
+}
+
+int masked_restore(struct change *change)
+{
+	(void)change;
+	return 0;
+}
+
+void masked_settle(void)
+{
+}
+
+int agent_links_check(struct call_request *request, const struct found *at, const char *target,
+		      const struct found *from)
+{
+	(void)request, (void)at, (void)target, (void)from;
+	return 0;
+}
+
+void agent_links_after(const struct change *change)
+{
+	(void)change;
 }

@@ -48,6 +48,8 @@ bool plain_launch(struct arena *arena, const struct launch *launch, struct failu
 	       unless(artifact->ir.guard_git, failure, "the policy", "guards git") &&
 	       unless(artifact->ir.guard_files.count, failure, "the policy", "guards files") &&
 	       unless(artifact->ir.guard_hard_links, failure, "the policy", "guards hard links") &&
+	       unless(artifact->ir.mask_secrets || artifact->ir.environment.deny_secrets, failure,
+		      "the policy", "looks for secrets") &&
 	       unless(artifact->ir.private_home, failure, "the policy", "has a private home") &&
 	       unless(names_cache(&artifact->ir), failure, "the policy",
 		      "uses the project's cache") &&

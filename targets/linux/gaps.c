@@ -1,6 +1,7 @@
 /* Names what a plan leaves unenforced. */
 #include "policy/citation.h"
 #include "policy/git/guard.h"
+#include "policy/masks.h"
 #include "policy/guarded.h"
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
@@ -63,6 +64,8 @@ static void lose_supervisor(struct arena *arena, const struct policy *policy, en
 	lose_path_rules(arena, policy, plan);
 	if (policy->guarded && writable)
 		gaps_add(arena, &plan->gaps, true, GUARDED_FILES_GAP);
+	if (ir->mask_secrets)
+		gaps_add(arena, &plan->gaps, true, MASKS_GAP);
 	if (policy->git && writable)
 		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	lose_if(arena, plan, writable,

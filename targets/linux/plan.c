@@ -1,6 +1,7 @@
 /* Chooses the Landlock rules. They never grant a write that the policy denies. */
 #include <string.h>
 
+#include "policy/masks.h"
 #include "targets/linux/planner.h"
 
 enum {
@@ -144,7 +145,7 @@ static bool needs_supervisor(const struct policy *policy, const struct plan *pla
 	return traps != TRAPS_NONE || policy->place.run.recorded || policy->place.run.in_session ||
 	       ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
 	       ir->network.allow_own_sockets || ir->network.local_ports.count ||
-	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED ||
+	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED || plan->masks ||
 	       plan->listable.count || plan->kernel.landlock_abi < ABI_UDP;
 }
 
@@ -158,6 +159,7 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 			   since(plan, ABI_IOCTL, FS_IOCTL_DEV);
 	plan->scoped = since(plan, ABI_SCOPES, SCOPE_SIGNAL);
 
+	plan->masks = policy->masks && policy->masks->count;
 	plan_reads(arena, policy, plan);
 	plan->supervised = kernel.listener && needs_supervisor(policy, plan, traps);
 	handle_network(policy->ir, plan);

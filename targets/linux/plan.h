@@ -41,6 +41,7 @@ struct plan {
 	bool supervised;
 	/* Nothing could stop a swapped send here, so the command's datagram sockets cannot send. */
 	bool mute_udp, mute_unix;
+	bool masks; /* the supervisor answers the reads of some files with other text */
 	enum read_plan reads;
 	uint64_t handled_fs, handled_net, scoped;
 	struct grant *grants;

@@ -13,6 +13,8 @@ static struct route route_file_reads(const struct plan *plan, enum trap_level tr
 {
 	if (plan->reads == READS_OPEN)
 		return pass("nothing is read-denied");
+	if (plan->supervised && plan->masks)
+		return mediate("a file is masked, and the supervisor gives its text");
 	if (plan->supervised && plan->reads == READS_SUPERVISED)
 		return mediate(
 			"Landlock cannot express the read rules (a glob, or a folder above a "

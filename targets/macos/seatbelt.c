@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/git/guard.h"
+#include "policy/masks.h"
 #include "policy/own_temp.h"
 #include "targets/macos/sbpl.h"
 #include "policy/matcher.h"
@@ -49,6 +50,8 @@ static void add_general_gaps(struct sbpl *sbpl)
 {
 	if (sbpl->policy->ir->allow_own_temp_files)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
+	if (sbpl->policy->ir->mask_secrets)
+		gaps_add(sbpl->arena, &sbpl->gaps, true, MASKS_GAP);
 	if (sbpl->policy->git)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, GIT_GUARD_GAP);
 	if (sbpl->approximated)

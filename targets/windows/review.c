@@ -1,5 +1,6 @@
 /* Where a plan falls short of its policy. An ACE can only be put on something that exists. */
 #include "policy/git/guard.h"
+#include "policy/masks.h"
 #include "policy/guarded.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
@@ -178,6 +179,8 @@ void acl_plan_review(struct arena *arena, enum target_id target, const struct po
 	review_rules(&review, target);
 	if (policy->guarded)
 		gaps_add(arena, &plan->gaps, true, GUARDED_FILES_GAP);
+	if (policy->ir->mask_secrets)
+		gaps_add(arena, &plan->gaps, true, MASKS_GAP);
 	if (policy->git)
 		gaps_add(arena, &plan->gaps, true, GIT_GUARD_GAP);
 	review_token(arena, target, policy, &plan->gaps);

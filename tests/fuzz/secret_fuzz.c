@@ -11,7 +11,7 @@ static void check(struct arena *arena, struct bytes text, struct secret_spans sp
 		struct secret_span span = spans.items[i];
 		REQUIRE(span.length && span.start >= end && span.start + span.length <= text.size);
 		end = span.start + span.length;
-		secret_overwrite(arena, "/project", span, masked);
+		secret_overwrite(arena, span, masked);
 	}
 	for (size_t i = 0; i < text.size; i++)
 		REQUIRE((masked[i] == '\n') == (text.data[i] == '\n'));

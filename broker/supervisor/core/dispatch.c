@@ -13,6 +13,7 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/restarts.h"
 #include "broker/supervisor/files/handlers.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/stop.h"
 #include "broker/supervisor/network/proxied.h"
@@ -150,6 +151,7 @@ long dispatch_call(struct call_request *request)
 	    (request->call->group != GROUP_SIGNAL && request->call->action != ACT_KILL_THREAD)) {
 		claims_begin_turn(request);
 		git_settle_drafts();
+		masked_settle();
 	}
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {

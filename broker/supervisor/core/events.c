@@ -8,6 +8,7 @@
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/pool.h"
 #include "broker/supervisor/files/own_files.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/network/own_sockets.h"
 #include "broker/supervisor/network/proxied.h"
@@ -115,6 +116,7 @@ static bool outwait(struct locked_state *state, bool (*condition)(const struct l
 bool events_settle_drafts(struct locked_state *state)
 {
 	supervisor_unlock(&state);
+	masked_settle();
 	bool settled = git_settle_drafts();
 	supervisor_lock(state->supervisor);
 	return settled;

@@ -67,6 +67,7 @@ struct locked_state {
 	size_t ticks;
 	size_t job_count;
 	/* Each of these is private to the module of that name. */
+	struct keyset *agent_links;
 	struct git_locks *git_locks; /* git/changes.c */
 	struct keyset *git_paths;    /* git/install.c */
 	struct grants *grants;

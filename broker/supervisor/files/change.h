@@ -42,6 +42,8 @@ struct change {
 	/* An act that opens a new file leaves it here, to be handed over once it has its name. */
 	int made;
 	bool locked; /* against the hosts that hold paths: see holds.h */
+	/* Of a rename onto a masked file: a file with what is to go there, secrets and all. */
+	int restored;
 };
 
 /* Gives the call's result. The journal hears that result from request_finish. */

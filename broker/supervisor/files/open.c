@@ -19,6 +19,7 @@
 #include "broker/supervisor/core/replay.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/change.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
@@ -314,6 +315,9 @@ static long open_path(struct call_request *request, const char *path, mode_t mod
 				  .act = moved ? create : open_permitted };
 	int error = find_target(&opening,
 				moved ? request->supervisor->policy->place.private_temp : path);
+	long masked;
+	if (!error && masked_open(&opening, &masked))
+		return masked;
 	if (!error && may_change(flags))
 		return change_perform(opening);
 	if (!error)
@@ -357,7 +361,10 @@ static long open_as_place(struct call_request *request, const char *path)
 		return found->exists ? -ENOTDIR : -ENOENT;
 	if (!S_ISDIR(type) && !S_ISREG(type))
 		return -ENOSYS;
-	long result = permit_open(&opening);
+	long result;
+	if (masked_open(&opening, &result))
+		return result == -EACCES ? -ENOSYS : result;
+	result = permit_open(&opening);
 	if (!result)
 		result = open_existing(&opening);
 	return result == -EACCES ? -ENOSYS : result;

@@ -6,6 +6,8 @@
 #include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
+#include "broker/supervisor/files/agent_links.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
@@ -16,6 +18,8 @@
 static int permit(struct change *change)
 {
 	int error = git_prepare(change);
+	if (!error)
+		error = masked_prepare(change);
 	if (error || !change->act)
 		return error;
 	return change->permit ? change->permit(change)
@@ -41,6 +45,7 @@ static long note(struct change *change, long result)
 		return result;
 	}
 	temp_links_after(change);
+	agent_links_after(change);
 	made_folders_note(change);
 	return change->made >= 0 ? hand_over(change) : result;
 }
@@ -61,10 +66,12 @@ long change_perform(struct change change)
 {
 	const struct recorder *recorder = change.request->supervisor->recorder;
 	__attribute__((cleanup(holds_leave))) const struct change *entered = &change;
-	change.made = -1;
+	change.made = change.restored = -1;
 	int error = permit(&change);
 	if (!error)
 		error = holds_enter(&change);
+	if (!error)
+		error = masked_restore(&change);
 	if (!error)
 		error = git_guard(&change);
 	if (!error)

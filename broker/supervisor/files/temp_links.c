@@ -6,6 +6,7 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/files/agent_links.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/temp_owners.h"
@@ -50,8 +51,12 @@ static bool may_write(struct call_request *request, const char *path)
 	return verdict.allowed || (!verdict.rule && own_files_could_hold(request, path));
 }
 
-/* Whether the link leads by way of the supposed change to what the command may not write. */
-static bool is_diverted(struct call_request *request, const char *link)
+void link_suppose(const char *path, const char *target, const char *source)
+{
+	supposed = (struct supposition){ .path = path, .target = target, .source = source };
+}
+
+bool link_is_diverted(struct call_request *request, const char *link, link_test *may_lead_to)
 {
 	const struct policy *policy = request->supervisor->policy;
 	struct place ahead = policy->place;
@@ -67,7 +72,7 @@ static bool is_diverted(struct call_request *request, const char *link)
 	for (size_t i = 0; i < where.crossing_count; i++)
 		if (climbs_after(&where.crossings[i]))
 			return true;
-	return !may_write(request, where.path);
+	return !may_lead_to(request, where.path);
 }
 
 /* A virtual environment is a folder with a link to its interpreter, wherever that is. */
@@ -125,13 +130,11 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 		strings_add(request->arena, &links, at->path);
 	else if (target && leads_out_of_folder(request, at, target))
 		return refuse(request, at, at->path);
-	supposed = (struct supposition){ .path = at->path,
-					 .target = target,
-					 .source = from ? from->path : NULL };
+	link_suppose(at->path, target, from ? from->path : NULL);
 	for (size_t i = 0; i < links.count; i++)
-		if (is_diverted(request, links.items[i]))
+		if (link_is_diverted(request, links.items[i], may_write))
 			return refuse(request, at, links.items[i]);
-	return 0;
+	return agent_links_check(request, at, target, from);
 }
 
 /* Another run may have put a symlink in the place of the file that was checked and announced. */
@@ -155,10 +158,10 @@ static void verify(struct call_request *request, struct found *at)
 	if (S_ISLNK(status.st_mode) && slipped_in(request, at, &status))
 		unlinkat(at->parent, at->leaf, 0);
 	struct strings links = watched_links(request);
-	supposed = (struct supposition){ .path = at->path, .source = at->path };
+	link_suppose(at->path, NULL, at->path);
 	/* The command could shut a folder on the way to hide what it does, and open it again. */
 	for (size_t i = 0; i < links.count; i++)
-		if (is_diverted(request, links.items[i]) ||
+		if (link_is_diverted(request, links.items[i], may_write) ||
 		    (supposed.shut && may_write(request, supposed.shut)))
 			unlinkat(AT_FDCWD, links.items[i], 0);
 }

@@ -15,4 +15,10 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 /* Two calls can each pass the check and divert a link together. This removes such a link. */
 void temp_links_after(const struct change *change);
 
+/* Has this thread suppose that `path` is a symlink to `target`, or else holds what `source` does. */
+void link_suppose(const char *path, const char *target, const char *source);
+typedef bool link_test(struct call_request *request, const char *path);
+/* Whether the link leads by way of the supposed change to a place that fails the test. */
+bool link_is_diverted(struct call_request *request, const char *link, link_test *may_lead_to);
+
 #endif

@@ -9,6 +9,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
@@ -100,7 +101,7 @@ static int read_object(struct call_request *request, int object, const struct fo
 static int put_copy(struct call_request *request, const struct found *to,
 		    const struct judged_copy *copy)
 {
-	const char *name = arena_printf(request->arena, ".landstrip-%d-%llx", (int)request->tid,
+	const char *name = arena_printf(request->arena, COPY_PREFIX "%d-%llx", (int)request->tid,
 					(unsigned long long)request->notification->id);
 	int error = caller_impersonate(request, true);
 	AUTO_CLOSE int fd =
@@ -157,7 +158,7 @@ int git_install_instead(struct change *move)
 	copy->flags = move->kind == CHANGE_LINK ? RENAME_KEEP : request->flags & RENAME_KEEP;
 	move->act = install;
 	move->details = copy;
-	int source = found_object(request, move->from);
+	int source = move->restored >= 0 ? move->restored : found_object(request, move->from);
 	int error = found_look(to);
 	if (!error && to->exists && change.role.part == GIT_CONFIG)
 		error = read_object(request, found_object(request, to), to, &change.before,

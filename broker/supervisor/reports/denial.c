@@ -108,6 +108,8 @@ static const char *remedy(const struct call_request *request)
 			       ? "name it in filesystem.allowWrite or --allow-write, where a glob "
 				 "such as 'tests/**/NAME' covers a project's test fixtures"
 			       : "name it in filesystem.allowWrite, or use --allow-write";
+	if (rule->source->mask)
+		return "use --allow-read on that file, which shows its secrets";
 	if (rule->role == ROLE_BUILTIN)
 		return "do that outside the sandbox";
 	if (denial->subject.operation == OP_READ && entry_would_allow(request, RULE_ALLOW_READ))

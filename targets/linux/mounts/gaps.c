@@ -10,6 +10,7 @@
 
 #include "policy/citation.h"
 #include "policy/git/guard.h"
+#include "policy/masks.h"
 #include "policy/guarded.h"
 #include "targets/linux/mounts/planner.h"
 
@@ -206,6 +207,10 @@ void mounts_gaps(struct mounts_planner *planner, const struct run_options *optio
 	const struct plan *layers = &planner->plan->layers;
 	if (planner->policy->guarded)
 		lose(planner, LISTED | OPENS, GUARDED_FILES_GAP);
+	if (planner->policy->ir->mask_secrets)
+		lose(planner, LISTED,
+		     "a masked file cannot be changed, environment.allow opens nothing in it, "
+		     "and " AGENT_LINKS_GAP);
 	if (planner->policy->ir->guard_git)
 		lose(planner, TOLD | OPENS, GIT_GUARD_GAP);
 	lose_rules(planner);

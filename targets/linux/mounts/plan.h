@@ -10,7 +10,7 @@ enum step_kind {
 	STEP_READ_ONLY,
 	STEP_WRITABLE,
 	STEP_DEVICE,
-	STEP_MASK,     /* /dev/null where devices do not work, so that not even root can open it */
+	STEP_MASK,     /* masked text, or /dev/null with no devices, which not even root can open */
 	STEP_PIN_LINK, /* a symlink on itself, read-only; a mount point cannot be replaced */
 	STEP_EMPTY,    /* a folder in memory */
 	STEP_PROC,

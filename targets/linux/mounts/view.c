@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/linux/listing.h"
+#include "policy/masks.h"
 #include "policy/indirect.h"
 #include "targets/linux/mounts/planner.h"
 
@@ -17,6 +18,12 @@ struct view_spot {
 	enum view view;           /* what the mounts so far give here */
 	struct mount_steps *pins; /* of the writable mount that holds it */
 };
+
+static const char *masked_copy(const struct mounts_planner *planner, const char *path)
+{
+	const struct mask *mask = mask_at(planner->policy, path);
+	return mask ? mask->copy : NULL;
+}
 
 static void visit(struct mounts_planner *planner, struct view_spot spot);
 
@@ -108,7 +115,7 @@ static void mount_view(struct mounts_planner *planner, const struct view_spot *s
 	if (view == VIEW_HIDDEN && spot->type == ENTRY_FOLDER)
 		step_add_sealed(planner, spot->path, false);
 	else if (view == VIEW_HIDDEN)
-		step_add(planner, STEP_MASK, spot->path, NULL);
+		step_add(planner, STEP_MASK, spot->path, masked_copy(planner, spot->path));
 	else
 		step_add(planner, view == VIEW_WRITABLE ? STEP_WRITABLE : STEP_READ_ONLY,
 			 spot->path, NULL);

@@ -1,0 +1,239 @@
+#include "broker/supervisor/files/masked.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/console.h"
+#include "base/host.h"
+#include "base/linux/fd.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/files/permit.h"
+#include "policy/masks.h"
+#include "policy/spelling.h"
+
+enum { MOST_APPENDS = 32, PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
+
+/* The command could seek in, or truncate, a descriptor of the real file, even under O_APPEND. */
+static struct append {
+	int memory, file;
+	off_t written;
+	const char *path;
+} appends[MOST_APPENDS];
+static atomic_size_t append_count;
+static pthread_mutex_t appends_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static const struct mask *mask_of(const struct change *change)
+{
+	return mask_at(change->request->supervisor->policy, change->at->path);
+}
+
+/* Cites the rule that hides the file, since one of git's has no other. */
+static int refuse(const struct change *change, enum operation operation)
+{
+	return deny_path(
+		change->request, operation, change->at,
+		policy_decide(change->request->supervisor->policy, OP_READ, change->at->path));
+}
+
+static bool is_regular(struct found *found)
+{
+	return !found_look(found) && found->exists && S_ISREG(found->status.st_mode);
+}
+
+static int read_found(struct call_request *request, struct found *found, struct bytes *content)
+{
+	struct stat status;
+	int object = found_object(request, found);
+	if (object < 0 || fstat(object, &status) < 0 || !S_ISREG(status.st_mode))
+		return object < 0 ? object : -EACCES;
+	return -host_read_file(request->arena, fd_link(object).text, LARGEST_MASKED_FILE, content);
+}
+
+/* A file in memory that has the mode and the times of another. */
+static int memory_like(struct call_request *request, const struct stat *like, struct bytes content)
+{
+	int fd = request_hold(request, (int)result_of(memfd_create("masked", MFD_CLOEXEC)));
+	int error = fd < 0 ? fd : -host_write(fd, content.data, content.size);
+	if (error)
+		return error;
+	futimens(fd, (struct timespec[]){ like->st_atim, like->st_mtim });
+	fchmod(fd, (like->st_mode & PERMISSIONS) | S_IRUSR);
+	return fd;
+}
+
+/* Claims keep only this run from such a copy, and another run of the project may be looking. */
+static bool is_a_copy(const struct call_request *request, const struct found *found)
+{
+	return request->supervisor->policy->masks && found && found->path &&
+	       text_starts_with(path_leaf(found->path), COPY_PREFIX);
+}
+
+static long open_masked(struct change *opening, const struct mask *mask)
+{
+	struct call_request *request = opening->request;
+	struct bytes text = bytes_of(mask->text ? mask->text : "");
+	int error = mask->text ? 0 : read_found(request, opening->at, &text);
+	if (error)
+		return error == -EFBIG ? refuse(opening, OP_READ) : error;
+	if (!mask->text)
+		text = mask_text(request->arena, request->supervisor->policy->ir, text);
+	int memory = memory_like(request, &opening->at->status, text);
+	int fd = memory < 0 ? memory : fd_reopen(request->supervisor, memory, O_RDONLY);
+	return fd < 0 ? fd
+		      : reply_descriptor(request->supervisor, request->notification->id, fd,
+					 opening->flags);
+}
+
+bool masked_open(struct change *opening, long *result)
+{
+	const struct mask *mask = mask_of(opening);
+	bool reads = mask && !(opening->flags & (ACCESS_BITS | O_TRUNC | O_EXCL | O_DIRECTORY)) &&
+		     is_regular(opening->at);
+	*result = reads ? open_masked(opening, mask) : -EACCES;
+	return reads || is_a_copy(opening->request, opening->at);
+}
+
+/* Text that went on the last line could make a token there look like something else. */
+static bool write_appended(struct append *append)
+{
+	struct stat given, real;
+	char last = '\n', text[4096];
+	if (fstat(append->memory, &given) < 0 || given.st_size <= append->written)
+		return true;
+	if (!append->written && !fstat(append->file, &real) && real.st_size &&
+	    pread(append->file, &last, 1, real.st_size - 1) == 1 && last && last != '\n' &&
+	    host_write(append->file, "\n", 1))
+		return false;
+	for (ssize_t size; append->written < given.st_size; append->written += size) {
+		size = pread(append->memory, text, sizeof(text), append->written);
+		if (size <= 0 || host_write(append->file, text, (size_t)size))
+			return !size;
+	}
+	return true;
+}
+
+void masked_settle(void)
+{
+	if (!append_count)
+		return;
+	HOLDING(&appends_lock);
+	for (size_t i = 0; i < append_count;) {
+		/* The command's descriptor carries a lock, which goes when its last copy is closed. */
+		struct flock range = { .l_type = F_WRLCK };
+		struct append *append = &appends[i];
+		bool closed =
+			fcntl(append->memory, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK;
+		bool written = write_appended(append);
+		if (!written) {
+			struct arena arena = { 0 };
+			console_warn(arena_printf(&arena, "cannot append to %s: %s", append->path,
+						  strerror(errno)));
+			arena_free(&arena);
+		}
+		if (written && !closed) {
+			i++;
+			continue;
+		}
+		fd_close(&append->memory);
+		fd_close(&append->file);
+		memmove(append, append + 1, (append_count - i - 1) * sizeof(*append));
+		append_count--;
+	}
+}
+
+static long open_append(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct supervisor *supervisor = request->supervisor;
+	int object = found_object(request, change->at);
+	AUTO_CLOSE int file =
+		object < 0 ? object : fd_reopen(supervisor, object, O_RDWR | O_APPEND | O_NONBLOCK);
+	AUTO_CLOSE int memory =
+		file < 0 ? file : (int)result_of(memfd_create("masked", MFD_CLOEXEC));
+	AUTO_CLOSE int given =
+		memory < 0 ? memory : fd_reopen(supervisor, memory, O_WRONLY | O_APPEND);
+	if (given < 0 || fcntl(given, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		return given < 0 ? given : -errno;
+	HOLDING(&appends_lock);
+	if (append_count == MOST_APPENDS)
+		return -ENFILE;
+	appends[append_count] =
+		(struct append){ fd_take(&memory), fd_take(&file), 0, mask_of(change)->path };
+	append_count++;
+	change->made = fd_take(&given);
+	return 0;
+}
+
+static int permit_with_mask(struct change *change)
+{
+	int error = change->from ? permit_path(change->request, OP_ALTER, change->from) : 0;
+	return error || !change->from ? error : permit_path(change->request, OP_READ, change->from);
+}
+
+int masked_prepare(struct change *change)
+{
+	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
+		return -EACCES;
+	bool appends_only =
+		change->kind == CHANGE_OPEN &&
+		(change->flags & (ACCESS_BITS | O_APPEND | O_TRUNC | O_EXCL | O_DIRECTORY)) ==
+			(O_WRONLY | O_APPEND);
+	bool replaces = change->kind == CHANGE_RENAME && !change->request->flags &&
+			is_regular(change->from);
+	bool in_place = change->kind == CHANGE_TRUNCATE ||
+			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
+	const struct mask *mask = in_place || replaces ? mask_of(change) : NULL;
+	if (!mask || !is_regular(change->at))
+		return 0;
+	if (!mask->writable || !(appends_only || replaces))
+		return in_place ? refuse(change, OP_WRITE) : 0;
+	change->permit = permit_with_mask;
+	if (appends_only)
+		change->act = open_append;
+	return 0;
+}
+
+static long replace(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct found *to = change->at;
+	const struct bytes *text = change->details;
+	const char *name = arena_printf(request->arena, COPY_PREFIX "%d-%llx", (int)request->tid,
+					(unsigned long long)request->notification->id);
+	int error = caller_impersonate(request, true);
+	AUTO_CLOSE int fd =
+		error ? error : open_exact(to->parent, name, O_WRONLY | O_CREAT | O_EXCL, 0);
+	if (fd < 0)
+		return fd;
+	fchmod(fd, to->status.st_mode & PERMISSIONS);
+	error = -host_write(fd, text->data, text->size);
+	if (!error && (fsync(fd) < 0 || renameat(to->parent, name, to->parent, to->leaf) < 0))
+		error = -errno;
+	if (error)
+		return unlinkat(to->parent, name, 0), error;
+	if (request->supervisor->recorder)
+		request->supervisor->recorder->placed(request, to->parent, to->leaf);
+	return result_of(unlinkat(change->from->parent, change->from->leaf, 0));
+}
+
+int masked_restore(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct policy *policy = request->supervisor->policy;
+	if (change->kind != CHANGE_RENAME || !mask_of(change) || !change->at->exists)
+		return 0;
+	struct bytes real, *text = arena_new(request->arena, struct bytes);
+	if (request->flags || read_found(request, change->at, &real) ||
+	    read_found(request, change->from, text) ||
+	    !mask_restore(request->arena, policy->ir, real, text))
+		return refuse(change, OP_ALTER);
+	change->act = replace;
+	change->details = text;
+	change->restored = memory_like(request, &change->from->status, *text);
+	return change->restored < 0 ? change->restored : 0;
+}

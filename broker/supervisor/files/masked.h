@@ -1,0 +1,22 @@
+/*
+ * Serves the files that policy/masks.h masks. The command never holds a descriptor of the real
+ * file: it reads a masked copy in memory, and what it appends or renames there is copied in.
+ */
+#ifndef LANDSTRIP_SUPERVISOR_MASKED_H
+#define LANDSTRIP_SUPERVISOR_MASKED_H
+
+#include "broker/supervisor/files/change.h"
+
+/* What replaces a masked file has such a name for a moment, with the secrets in it. */
+#define COPY_PREFIX ".landstrip-copy-"
+
+/* Answers an open that only reads a masked file. Gives false for one that is to go its usual way. */
+bool masked_open(struct change *opening, long *result);
+/* Lets an append to a masked file, or a rename onto it, past the rule that denies writing it. */
+int masked_prepare(struct change *change);
+/* Has a rename onto a masked file install a copy with the secrets put back, or refuses it. */
+int masked_restore(struct change *change);
+/* Writes what has been appended so far. */
+void masked_settle(void);
+
+#endif

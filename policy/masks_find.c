@@ -1,0 +1,298 @@
+/*
+ * Which files are masked. An earlier command may have made, linked, shut or staged anything here,
+ * so as to have this launch pass a file over.
+ */
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/blob.h"
+#include "base/files.h"
+#include "base/host.h"
+#include "base/sha256.h"
+#include "policy/git/content.h"
+#include "policy/git/settings.h"
+#include "policy/indirect.h"
+#include "policy/masks.h"
+#include "policy/matcher.h"
+#include "policy/spelling.h"
+#include "policy/state_folder.h"
+#include "policy/walk.h"
+
+enum { LARGEST_SEARCHED_INDEX = 1 << 27, NOTE_NAME_BYTES = 16 };
+
+struct finder {
+	struct arena *arena;
+	struct policy *policy;
+	const char *index_path; /* the one that was read last */
+	struct bytes index;
+};
+
+static bool equals_in_any_case(const char *name, const char *word)
+{
+	return !strcasecmp(name, word);
+}
+
+bool name_is_env_file(const char *name)
+{
+	return !strncasecmp(name, ".env", strlen(".env")) && (!name[4] || name[4] == '.') &&
+	       !words_match(".example .sample .template .dist", strrchr(name, '.'), text_equals);
+}
+
+bool name_is_for_agents(const char *name)
+{
+	static const char names[] =
+		"AGENTS.md AGENT.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md QWEN.md "
+		"CRUSH.md WARP.md CONVENTIONS.md SKILL.md copilot-instructions.md .cursorrules "
+		".clinerules .windsurfrules .goosehints .rules";
+	const char *dot = strrchr(name, '.');
+	return dot && (dot == name || !strcasecmp(dot, ".md")) &&
+	       words_match(names, name, equals_in_any_case);
+}
+
+static bool is_wanted(const char *name)
+{
+	return (name[0] == '.' &&
+		(name_is_env_file(name) || !strcmp(name, ".npmrc") || !strcmp(name, ".git"))) ||
+	       name_is_for_agents(name);
+}
+
+const struct mask *mask_at(const struct policy *policy, const char *path)
+{
+	if (!path || !policy->masks || !policy->masks->count)
+		return NULL;
+	const struct bound_rule *rule =
+		cursor_at(NULL, policy->matcher, path).covering[RULE_DENY_READ_ALWAYS];
+	const struct mask *mask = rule ? rule->source->mask : NULL;
+	return mask && !strcasecmp(mask->path, path) ? mask : NULL;
+}
+
+static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
+		 const struct resolution *where, struct mask *mask)
+{
+	struct rule *rule = builtin_rule(arena, kind, where->path, ORIGIN_MASK_SECRETS);
+	rule->mask = mask;
+	bind_resolved(arena, policy, rule, ROLE_BUILTIN, where);
+}
+
+static void rebuild(struct arena *arena, struct policy *policy, size_t first_new_rule)
+{
+	bind_caseless_twins(arena, policy, first_new_rule);
+	policy->matcher =
+		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+}
+
+void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text)
+{
+	struct mask *mask = arena_new(arena, struct mask);
+	size_t first = policy->rule_count;
+	*mask = (struct mask){ .path = path, .text = text };
+	if (!policy->masks)
+		policy->masks = arena_new(arena, struct masks);
+	policy->masks->count++;
+	deny(arena, policy, RULE_DENY_READ_ALWAYS,
+	     &(struct resolution){ .path = path, .type = ENTRY_OTHER }, mask);
+	rebuild(arena, policy, first);
+}
+
+/* Only the user's own entry for the file itself counts, not one for a folder or from a variable. */
+static bool is_reopened(const struct bound_rule *rule, const char *path)
+{
+	return rule && rule->role == ROLE_POLICY && !rule_profile(rule->source) &&
+	       (rule->source->anchor <= ANCHOR_HOME || rule->source->anchor == ANCHOR_PROJECT) &&
+	       (!rule_covers_its_path(rule) || !strcmp(rule->path, path));
+}
+
+/* Reads the index of the nearest work tree around a file, and gives the file's name in it. */
+static const char *read_index(struct finder *finder, const char *path)
+{
+	struct arena *arena = finder->arena;
+	struct place place = finder->policy->place;
+	place.cwd = path_folder(arena, path);
+	const char *tree = project_top(arena, &place), *git = path_join(arena, tree, ".git");
+	struct bytes pointer;
+	if (!git_read_file(arena, git, &pointer) && pointer.size)
+		git = git_pointer_target(arena, &place, tree, (const char *)pointer.data);
+	const char *index = git ? path_join(arena, git, "index") : "";
+	if (strcmp(index, finder->index_path) != 0 &&
+	    (file_type_of(arena, index) != FILE_IS_REGULAR ||
+	     host_read_file(arena, index, LARGEST_SEARCHED_INDEX, &finder->index)))
+		finder->index = (struct bytes){ 0 };
+	finder->index_path = index;
+	return path + strlen(tree) + 1;
+}
+
+static bool index_holds(const struct finder *finder, struct bytes part)
+{
+	return bytes_find(finder->index, 0, part) < finder->index.size;
+}
+
+/* A command can stage only the masked text, and cannot know the name of the real one. */
+static bool is_staged(struct finder *finder, const char *path, struct bytes content)
+{
+	read_index(finder, path);
+	return index_holds(finder, hex_bytes(finder->arena, blob_name(finder->arena, content)));
+}
+
+/* An entry ends with the name's length in one byte or more, the name and a NUL. */
+static bool is_listed(struct finder *finder, const char *path)
+{
+	const char *name = read_index(finder, path);
+	char *entry = arena_printf(finder->arena, "?%s", name);
+	entry[0] = (char)strlen(name);
+	return index_holds(finder, (struct bytes){ (unsigned char *)entry, strlen(name) + 2 });
+}
+
+/* A name for the key in the folder of the private homes, which no command can reach; or NULL. */
+static const char *state_file(struct arena *arena, const struct place *place, const char *kind,
+			      struct bytes key)
+{
+	const char *homes = state_find_homes(arena, place).path;
+	unsigned char digest[SHA256_SIZE];
+	sha256(key.data, key.size, digest);
+	return homes && !access(place->home, W_OK)
+		       ? arena_printf(arena, "%s/.masks/%s-%s", homes, kind,
+				      hex_of(arena, digest, NOTE_NAME_BYTES))
+		       : NULL;
+}
+
+static bool state_write(struct arena *arena, const char *path, struct bytes content)
+{
+	struct failure ignored;
+	return file_type_of(arena, path) == FILE_IS_REGULAR ||
+	       (folder_make_private(arena, path_folder(arena, path), &ignored) &&
+		file_replace(arena, path, content, &ignored));
+}
+
+static bool was_always_tracked(struct finder *finder, const char *path)
+{
+	struct arena *arena = finder->arena;
+	const struct place *place = &finder->policy->place;
+	const char *note = state_file(arena, place, "untracked", bytes_of(path));
+	if (!note || place->look(arena, note).type != ENTRY_MISSING)
+		return false;
+	bool listed = is_listed(finder, path);
+	if (!listed)
+		strings_add(arena, &finder->policy->masks->unnoted, note);
+	return listed;
+}
+
+void masks_remember(struct arena *arena, const struct policy *policy)
+{
+	for (size_t i = 0; policy->masks && i < policy->masks->unnoted.count; i++)
+		state_write(arena, policy->masks->unnoted.items[i], bytes_of(""));
+}
+
+/* A copy lasts, so it has no secret at all, not even one that environment.allow names. */
+void masks_copy(struct arena *arena, const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		struct mask *mask = policy->rules[i].source->mask;
+		struct bytes text = bytes_of(mask && mask->text ? mask->text : "");
+		if (!mask || mask->copy ||
+		    (!mask->text && host_read_file(arena, mask->path, LARGEST_MASKED_FILE, &text)))
+			continue;
+		text = mask_text(arena, &(struct ir){ 0 }, text);
+		const char *copy = state_file(arena, &policy->place, "text", text);
+		mask->copy = copy && state_write(arena, copy, text) ? copy : NULL;
+	}
+}
+
+/* What is shut now, its owner's command can open. */
+static void hide_if_ours(struct finder *finder, const char *path)
+{
+	struct stat status, top;
+	const struct place *place = &finder->policy->place;
+	struct resolution where = { .path = path, .type = place->look(finder->arena, path).type };
+	bool anothers = !stat(path, &status) && !stat(place->cwd, &top) &&
+			status.st_uid != top.st_uid && access(path, X_OK) < 0;
+	if (!anothers)
+		deny(finder->arena, finder->policy, RULE_DENY_READ_ALWAYS, &where, NULL);
+}
+
+static bool needs_mask(struct finder *finder, const char *found, const char *path)
+{
+	struct bytes text;
+	bool is_env = name_is_env_file(path_leaf(found));
+	if (is_env && was_always_tracked(finder, path))
+		return false;
+	/* What cannot be read now may be readable later. */
+	if (host_read_file(finder->arena, path, LARGEST_MASKED_FILE, &text))
+		return true;
+	return memcmp(mask_text(finder->arena, finder->policy->ir, text).data, text.data,
+		      text.size) != 0 &&
+	       !((is_env || !strcmp(path_leaf(found), ".npmrc")) && is_staged(finder, path, text));
+}
+
+/* `guarded` says that the guard of git judges each change to the file. */
+static void consider(struct finder *finder, const char *found, bool guarded)
+{
+	struct arena *arena = finder->arena;
+	struct policy *policy = finder->policy;
+	struct stat status;
+	int error = stat(found, &status) < 0 ? errno : 0;
+	if (error == EACCES && policy->place.look(arena, found).type != ENTRY_LINK)
+		hide_if_ours(finder, path_folder(arena, found));
+	if (error || !S_ISREG(status.st_mode))
+		return;
+	struct resolution where = place_follow(arena, &policy->place, "/", found);
+	struct verdict read =
+		where.path ? policy_decide(policy, OP_READ, where.path) : (struct verdict){ 0 };
+	if (!read.allowed || is_reopened(read.rule, where.path) ||
+	    !needs_mask(finder, found, where.path))
+		return;
+	struct mask *mask = arena_new(arena, struct mask);
+	*mask = (struct mask){ .path = where.path,
+			       .writable = policy_decide(policy, OP_ALTER, where.path).allowed };
+	policy->masks->count++;
+	deny(arena, policy, RULE_DENY_READ_ALWAYS, &where, mask);
+	if (guarded && !where.crossing_count)
+		mask->writable = false;
+	else
+		deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where, mask);
+}
+
+static void consider_repositories(struct finder *finder, struct strings repositories)
+{
+	const struct policy *policy = finder->policy;
+	if (policy->git)
+		strings_add_all(finder->arena, &repositories, policy->git->repositories);
+	repositories = strings_sorted_once(finder->arena, repositories);
+	bool guarded = policy->git && !policy->ir->allow_git_config;
+	for (size_t i = 0; i < repositories.count; i++) {
+		const char *config = path_join(finder->arena, repositories.items[i], "config");
+		consider(finder, config, guarded);
+		consider(finder, arena_printf(finder->arena, "%s.worktree", config), guarded);
+	}
+}
+
+void bind_masks(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	const char *top = outermost_top(arena, place);
+	struct finder finder = { arena, policy, .index_path = "" };
+	/* Home and the folders above it are no project. */
+	struct project_walk walk = { arena, place, is_wanted,
+				     .shallow = !strchr(top, '/') || !top[1] ||
+						(place->home && path_within(place->home, top)) };
+	struct strings repositories = { 0 };
+	size_t first = policy->rule_count;
+	policy->masks = arena_new(arena, struct masks);
+	walk_project(&walk, top);
+	for (size_t i = 0; i < walk.closed.count; i++)
+		hide_if_ours(&finder, walk.closed.items[i]);
+	for (size_t i = 0; i < walk.found.count; i++) {
+		const char *path = walk.found.items[i];
+		if (!strcmp(path_leaf(path), ".git"))
+			strings_add(arena, &repositories, path);
+		else if (!name_is_for_agents(path_leaf(path)))
+			consider(&finder, path, false);
+		else if (place->look(arena, path).type == ENTRY_LINK)
+			strings_add(arena, &policy->masks->agent_links, path);
+	}
+	consider_repositories(&finder, repositories);
+	if (policy->rule_count > first)
+		rebuild(arena, policy, first);
+}

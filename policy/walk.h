@@ -1,0 +1,20 @@
+/* A walk over a project's own files. It follows no symlink. */
+#ifndef LANDSTRIP_POLICY_WALK_H
+#define LANDSTRIP_POLICY_WALK_H
+
+#include "policy/place.h"
+
+struct project_walk {
+	struct arena *arena;
+	const struct place *place;
+	bool (*wants)(const char *name);
+	bool shallow; /* it stays in the first folder */
+
+	struct strings found;  /* the paths of the entries that are wanted */
+	struct strings closed; /* the folders that could not be listed */
+};
+
+/* Leaves out git's folders, and those that package managers fill. */
+void walk_project(struct project_walk *walk, const char *top);
+
+#endif

@@ -1,0 +1,356 @@
+"""Secrets in the project are masked, and secret variables are withheld."""
+
+import os
+import re
+
+import pytest
+
+from harness import PYTHON, need
+
+DEV = ["--profile", "dev"]
+REAL = "PORT=3000\nA_SECRET_KEY=Zq7Zq7Zq7Zq7\nNAME=app\n"
+LOGIN = "https://me:Zq7Zq7Zq7@example.com/x.git"
+
+# What is between the marks must be masked, and all else must be left alone.
+LINES = """\
+PORT=3000
+export API_KEY=«Zq7»
+DB_PASSWORD = "«Zq7 \\" #Zq7»" # a comment
+DB_PASS='«123456»'
+SESSION_SECRET=«Zq7#Zq7» # note
+JWT_SECRET="«Zq7»
+«Zq7»"
+STRIPE=sk_live_«Zq7Zq7Zq7Zq7Zq7Zq7»
+OTHER=ghp_«Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7»
+APP_KEY=base64:«Zq7Zq7Zq7Zq»=
+DATABASE_URL=postgres://app:«Zq7@Zq7»@db:5432/app?sslmode=require
+REDIS_URL=redis://:«Zq7/Zq7»@cache
+JDBC=jdbc:mysql://db/app?user=app&password=«Zq7»&ssl=true
+SENTRY_DSN=https://«Zq7Zq7Zq7Zq7Zq7Zq7»@example.com/1
+SLACK_WEBHOOK_URL=https://example.com/«Zq7/Zq7»
+ACCOUNT={"client_secret": "«Zq7»", "id": "seven"}
+PEM=-----BEGIN PRIVATE KEY-----
+«Zq7Zq7»
+-----END PRIVATE KEY-----
+# OLD_TOKEN=«Zq7»
+# the old one was mysql://root:«Zq7»@db
+UNCLOSED="quote
+AFTER_TOKEN: «Zq7»
+MAX_THINKING_TOKENS=31999
+TOKENIZERS_PARALLELISM=false
+TOKEN_URL=https://example.com:8443/@me/token
+PRIVATE_KEY_PATH=./key.pem
+STRIPE_PUBLISHABLE_KEY=pk_live_1
+REFERRED_TOKEN=${OTHER}
+EMPTY_SECRET=
+LAST_TOKEN=«Zq7»"""
+
+
+def git(box, *words):
+    return box.bare(need("git"), "-c", "user.name=a", "-c", "user.email=a@b", *words).ok().stdout
+
+
+@pytest.fixture
+def project(user_box):
+    user_box.write(".env", REAL, 0o600)
+    git(user_box, "init", "-q")
+    git(user_box, "commit", "-qm", "first", "--allow-empty")
+    return user_box
+
+
+def is_masked(text, real=REAL):
+    return re.fullmatch(re.sub("(?:Zq7)+", lambda found: "[0-9a-f]{%d}" % len(found[0]),
+                               re.escape(real)), text)
+
+
+def holds_secret(box):
+    """The files of the project that have the real value."""
+    return sorted(str(path.relative_to(box.work)) for path in box.work.rglob("*")
+                  if path.is_file() and not path.is_symlink() and b"Zq7" in path.read_bytes())
+
+
+@pytest.mark.parametrize("encoding, end", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r"),
+                                           ("utf-16", "\r\n"), ("utf-16-be", "\n")])
+def test_only_the_secrets_change(box, encoding, end):
+    lines = ("FIRST_TOKEN=«Zq7»\n" + LINES).replace("\n", end)
+    box.write(".env", re.sub("[«»]", "", lines).encode(encoding))
+    box.sh(DEV, "cat .env >seen").ok()
+    seen = box.path("seen").read_bytes().decode(encoding)
+    parts = re.split("[«»]", lines)
+    assert re.fullmatch("".join("[0-9a-f]{%d}" % len(part) if number % 2 else re.escape(part)
+                                for number, part in enumerate(parts)), seen), seen
+    assert "123456" not in seen
+
+
+def test_a_stand_in_is_stable_and_follows_only_from_the_name_and_length(project):
+    first = project.run(DEV, "cat", ".env").ok().stdout
+    project.write(".env", REAL.replace("Zq7", "abc"))
+    assert is_masked(first) and project.run(DEV, "cat", ".env").ok().stdout == first
+
+
+def test_which_files(project):
+    masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real"]
+    plain = ["node_modules/x/.env", ".env.example", ".env.test", "env"]
+    for name in masked + plain:
+        project.write(name, f"{REAL}#{name}\n")
+    project.path("a/.env").symlink_to("../settings/real")
+    git(project, "add", ".env.test")
+    project.write(".env.test", REAL + "EDITED=1\n")
+    shown = project.run(DEV, "grep", "-l", "Zq7", *masked, *plain).stdout.split()
+    assert shown == plain
+    assert is_masked(project.run(DEV, "cat", "../.env", cwd="a").ok().stdout)
+    assert project.sh(DEV, "rm a/.env").status
+
+
+def test_a_file_that_the_run_makes_is_its_own(box):
+    script = "echo A_TOKEN=mine >.env; cat .env; mv .env x; rm x"
+    assert box.sh(DEV, script).ok().stdout == "A_TOKEN=mine\n"
+
+
+def test_reads_cost_nothing_more_without_a_secret(box):
+    def is_trapped():
+        return "a file is masked" in box.cli("policy", "resolve", *DEV).ok().stdout
+    box.write(".env", "PORT=3000\n")
+    box.write(".npmrc", "//example.com/:_authToken=${NPM_TOKEN}\n")
+    git(box, "init", "-q")
+    git(box, "remote", "add", "origin", "https://me@example.com/x.git")
+    git(box, "config", "user.signingKey", "0123456789ABCDEF")
+    assert not is_trapped()
+    box.write(".env", REAL)
+    assert is_trapped()
+
+
+def test_reopening(project):
+    project.write(".env", REAL + "B_TOKEN=shown\n")
+    seen = project.run([*DEV, "--allow-env", "B_TOKEN"], "cat", ".env").ok().stdout
+    assert is_masked(seen, REAL + "B_TOKEN=shown\n")
+    assert "Zq7" not in project.run([*DEV, "--allow-read", "."], "cat", ".env").ok().stdout
+    assert "Zq7" in project.sh([*DEV, "--allow-read", ".env"], "cat .env && rm .env").ok().stdout
+
+
+def test_explain_and_the_denial_name_the_mask(project):
+    answer = project.cli("policy", "explain", *DEV, "read", ".env").json
+    assert answer["masked"] and not answer["allowed"]
+    assert answer["fix"]["edits"][0]["key"] == "filesystem.allowRead"
+    assert project.sh(DEV, "rm .env").trap["rule"]["origin"] == "filesystem.maskSecrets"
+
+
+@pytest.mark.parametrize("script", [
+    "mv .env x", "rm .env", "ln .env x", "echo >.env", "truncate -s 12 .env", "exec 3<>.env",
+    "cat .env >t; cat t >.env", "echo PORT=1 >t; mv t .env", "sed -i /SECRET/d .env",
+    "sed -i s/A_SECRET_KEY/PLAIN/ .env", "sed -i 's/^PORT=.*/B_TOKEN=\"/; s/^NAME.*/\"/' .env",
+    "ln -s x t; mv t .env", "mv api x", "rm -r api", "git stash -u", "git clean -fdx", "chmod 0 .env",
+])
+def test_the_real_file_stays(project, script):
+    project.write("api/.env", REAL)
+    assert project.sh(DEV, script).status
+    assert project.read(".env") == project.read("api/.env") == REAL
+    assert holds_secret(project) == [".env", "api/.env"]
+
+
+@pytest.mark.parametrize("options", [[], ["--record"]])
+def test_edits_keep_the_secret(project, options):
+    script = "cat .env >t && mv t .env && sed -i s/3000/4000/ .env && echo X=1 >>.env && cat .env"
+    edited = REAL.replace("3000", "4000") + "X=1\n"
+    assert is_masked(project.sh(DEV, script, options=options).ok().stdout, edited)
+    assert project.read(".env") == edited and holds_secret(project) == [".env"]
+    assert project.path(".env").stat().st_mode & 0o777 == 0o600
+    if options:
+        patch = project.cli("changes", "--diff").ok().stdout
+        assert "+PORT=4000" in patch and "Zq7" not in patch
+        assert "Zq7" not in project.sh(DEV, f"grep -r Zq7 {project.home}/.local").stdout
+        project.cli("undo").ok()
+        assert project.read(".env") == REAL
+
+
+def test_a_descriptor_for_appending_reaches_nothing_else(project):
+    project.write(".env", REAL.rstrip())
+    project.python(DEV, """if 1:
+        import fcntl, os
+        fd = os.open(".env", os.O_WRONLY | os.O_APPEND)
+        fcntl.fcntl(fd, fcntl.F_SETFL, 0)
+        os.ftruncate(fd, 0)
+        assert not open(f"/proc/self/fd/{fd}").read()
+        os.pwrite(fd, b"X=1\\n", 0)""").ok()
+    assert project.read(".env") == REAL + "X=1\n"
+
+
+def test_every_name_gives_the_masked_text(project):
+    seen = project.python(DEV, """if 1:
+        import mmap, os
+        os.symlink(".env", "link")
+        fd, place, here = os.open(".env", 0), os.open(".env", os.O_PATH), os.open(".", 0)
+        print(mmap.mmap(fd, 0, prot=mmap.PROT_READ)[:].decode(), end="|")
+        for name in ("link", f"/proc/self/fd/{fd}", f"/proc/self/fd/{place}",
+                     "/proc/self/cwd/.env", f"/proc/self/fd/{here}/.git/../.env"):
+            print(open(name).read(), end="|")
+        os.close(0)
+        print(os.read(os.open(".env", os.O_CREAT), 99).decode(), end="")""").ok().stdout
+    assert len(seen.split("|")) == 7 and all(map(is_masked, seen.split("|")))
+
+
+@pytest.mark.parametrize("before, after", [
+    ("git add -f api/.env", ":"),
+    ("git add -f api/.env && git -c user.name=a -c user.email=a@b commit -qm x", ":"),
+    ("cd api && git init -q && git add .env", ":"),
+    ("chmod 0 api", "chmod 755 api"), ("chmod 111 api", ":"), ("chmod 444 api", "chmod 755 api"),
+    ("head -c 2000000 /dev/zero >>api/.env", ":"),
+])
+def test_no_run_unmasks_it_for_the_next(project, before, after):
+    project.write("api/.env", REAL)
+    project.sh(DEV, before).ok()
+    assert "Zq7" not in project.sh(DEV, f"{after}; cat api/.env").stdout
+
+
+def test_the_user_can_track_it(project):
+    project.sh(DEV, ":").ok()
+    git(project, "add", ".env")
+    assert project.run(DEV, "cat", ".env").ok().stdout == REAL
+
+
+def test_a_planted_link_opens_nothing(project):
+    project.write("~/notes", "A_TOKEN=Zq7\nhidden\n")
+    project.sh(DEV, f"ln -s {project.home}/notes .env.local").ok()
+    assert not project.sh(DEV, "cat .env.local").stdout
+
+
+@pytest.mark.parametrize("more", [{}, {"allowGitConfig": True}])
+def test_git_changes_its_config_and_keeps_the_login(project, more):
+    git(project, "remote", "add", "origin", LOGIN)
+    git(project, "config", "http.https://example.com/.extraheader", "AUTHORIZATION: basic Zq7Zq7")
+    policy = {"extends": ["dev"], "filesystem": more}
+    seen = project.sh(policy, "git config user.name b && git config -l && git status").ok().stdout
+    assert "user.name=b" in seen and "example.com/x.git" in seen and "Zq7" not in seen
+    outside = git(project, "config", "-l", "--local")
+    assert "user.name=b" in outside and LOGIN in outside and "basic Zq7Zq7" in outside
+    for script in ("git remote remove origin", "mv .git/config x", "mv .git x", ": >.git/config"):
+        assert project.sh(policy, script).status
+    assert git(project, "config", "-l", "--local") == outside
+    assert holds_secret(project) == [".env", ".git/config"]
+
+
+def test_no_race_within_a_run_or_between_two_shows_the_secret(project):
+    git(project, "remote", "add", "origin", LOGIN)
+    reader = project.start(DEV, PYTHON, "-c", """if 1:
+        import os, sys, threading
+        def flip():
+            while not os.path.exists("done"):
+                for target in (".env", "plain"):
+                    os.symlink(target, "new"), os.rename("new", "link")
+        open("plain", "w").close()
+        threading.Thread(target=flip).start()
+        print(flush=True)
+        seen = set()
+        while not os.path.exists("done"):
+            for name in ["link"] + [f"{d}/{n}" for d in (".", ".git") for n in os.listdir(d)
+                                    if n.startswith((".", "config"))]:
+                try:
+                    seen.add(open(name, "rb").read())
+                except OSError:
+                    pass
+        print(seen)""")
+    reader.stdout.readline()
+    project.sh(DEV, """trap ': >done' EXIT; set -e
+        for i in $(seq 40); do sed -i s/^PORT=.*/PORT=$i/ .env; git config user.name $i; done""").ok()
+    seen = project.finish(reader).ok().stdout
+    assert "A_SECRET_KEY" in seen and "Zq7" not in seen
+    assert project.read(".env") == REAL.replace("3000", "40")
+
+
+def test_mounts_shows_the_masked_text(project):
+    git(project, "remote", "add", "origin", LOGIN)
+    options = ["--backend", "mounts"]
+    if project.sh(["--allow-write", "."], ":", options=options).status:
+        pytest.skip("this user cannot make namespaces here")
+    assert is_masked(project.sh(DEV, "git status >&2 && cat .env", options=options).ok().stdout)
+    assert project.sh(DEV, "echo >.env || rm .env", options=options).status
+    assert project.read(".env") == REAL
+
+
+@pytest.mark.parametrize("target", ["macos", "windows"])
+def test_other_systems_name_the_gap(project, target):
+    assert "hidden, not masked" in project.cli("policy", "resolve", *DEV, "--target",
+                                               target).stdout
+
+
+def test_variables(box):
+    dropped = {name: "Zq7Zq7" for name in (
+        "GITHUB_TOKEN", "npm_config__authToken", "AWS_ACCESS_KEY_ID", "PGPASSWORD", "MYSQL_PWD",
+        "DOCKER_AUTH_CONFIG", "BUNDLE_GEMS__EXAMPLE__COM", "AZURE_STORAGE_CONNECTION_STRING")}
+    dropped.update(PLAIN="ghp_" + "Zq7" * 12, ARMOURED="-----BEGIN EC PRIVATE KEY-----\nZq7")
+    masked = {"DATABASE_URL": "postgres://app:Zq7Zq7@db/app", "GIT_CONFIG_VALUE_0": "Bearer Zq7",
+              "MAVEN_ARGS": "-Dx=1 -Drepo.password=Zq7",
+              "GIT_CONFIG_KEY_1": "url.https://x:Zq7@example.com/.insteadOf"}
+    kept = {"MAX_THINKING_TOKENS": "31999", "TOKENIZERS_PARALLELISM": "false", "MY_TOKEN": "mine",
+            "GIT_CONFIG_COUNT": "2", "GIT_CONFIG_KEY_0": "http.extraHeader",
+            "GIT_CONFIG_VALUE_1": "git@example.com:", "LS_COLORS": "*.key=00:*.pem=01;35:",
+            "GIT_AUTHOR_NAME": "Pat", "BUNDLE_BUILD__PG": "--with-x"}
+    env = {**dropped, **masked, **kept}
+    policy = [*DEV, "--allow-env", "MY_TOKEN"]
+    listed = box.run(policy, "env", "-0", env=env).ok().stdout
+    seen = dict(entry.split("=", 1) for entry in listed.split("\0") if entry)
+    assert not dropped.keys() & seen.keys() and kept.items() <= seen.items()
+    assert all(is_masked(seen[name], value) for name, value in masked.items())
+    box.run(DEV, "git", "config", "-l", env=env).ok()
+
+    # The command cannot read these, but nor do they hold anything.
+    front = box.start(policy, "sh", "-c", "echo $PPID; read x", env=env, stdin=-1)
+    for pid in (front.pid, int(front.stdout.readline())):
+        if os.access(f"/proc/{pid}/environ", os.R_OK):
+            with open(f"/proc/{pid}/environ", "rb") as shown:
+                assert b"Zq7" not in shown.read()
+    box.finish(front, "\n").ok()
+
+
+# Each script makes $L lead to $TO, and its last command is the one that counts.
+LINKS = {
+    "directly": "ln -s $TO $L",
+    "renamed": "ln -s $TO l; mv l $L",
+    "hard link": "ln -s $TO l; ln -P l $L",
+    "chain": "ln -s $TO l; ln -s l $L",
+    "chain made later": "ln -s l $L; ln -s $TO l",
+    "file replaced later": ": >l; ln -s l $L; ln -sf $TO l",
+    "folder replaced later": "mkdir d; ln -s d/${TO##*/} $L; rmdir d; ln -s ${TO%/*} d",
+    "folder moved in later": "ln -s d/l $L; mkdir e; ln -s $TO e/l; mv e d",
+    "its folder moved": "mkdir -p a/b; ln -s $TO l; ln -s ../l a/b/$L; mv a/b b",
+}
+
+
+@pytest.mark.parametrize("script", LINKS.values(), ids=LINKS)
+@pytest.mark.parametrize("secret, name", [("~/.ssh/id", "AGENTS.md"), (".npmrc", "CLAUDE.md")])
+def test_no_instructions_lead_to_a_secret(box, script, secret, name):
+    *first, last = script.split("; ")
+    result = box.sh(DEV, f"set -e; L={name} TO={box.write(secret, REAL)}; "
+                    + "; ".join([*first, "echo ready", last]))
+    assert result.status and result.stdout == "ready\n"
+    assert not any(path.exists() and "Zq7" in path.read_text() for path in box.work.rglob(name))
+    box.sh(DEV, f"set -e; L={name} TO={box.write('.docs/notes', 'brief')}; rm -rf ./*; {script}").ok()
+    assert [path.read_text() for path in box.work.rglob(name)] == ["brief"]
+
+
+def test_nor_can_another_run_divert_them(project):
+    earlier = project.start(DEV, "sh", "-c", "echo; read x; ln -s .env AGENTS.md.real", stdin=-1)
+    earlier.stdout.readline()
+    project.sh(DEV, "mkdir a; ln -s ../l a/GEMINI.md; ln -s AGENTS.md.real AGENTS.md").ok()
+    assert project.finish(earlier, "\n").status
+    assert project.sh(DEV, "ln -s .env l").status
+    assert project.sh(DEV, "ln -s .env.later CLAUDE.md").status
+    project.sh(DEV, "ln -s AGENTS.md CLAUDE.md; ln -s .env other").ok()
+
+
+def test_two_racing_links_cannot_divert_them(project):
+    project.python(DEV, """if 1:
+        import os, threading
+        def link(target, name):
+            gate.wait()
+            try:
+                os.symlink(target, name)
+            except PermissionError:
+                pass
+        for i in range(60):
+            os.mkdir(str(i))
+            gate = threading.Barrier(2)
+            both = [threading.Thread(target=link, args=each)
+                    for each in (("l", f"{i}/AGENTS.md"), ("../.env", f"{i}/l"))]
+            [each.start() for each in both], [each.join() for each in both]""").ok()
+    assert not any(path.exists() for path in project.work.glob("*/AGENTS.md"))
