@@ -14,6 +14,7 @@
 #include "base/sha256.h"
 #include "policy/git/content.h"
 #include "policy/git/settings.h"
+#include "policy/hidden_others.h"
 #include "policy/indirect.h"
 #include "policy/masks.h"
 #include "policy/matcher.h"
@@ -275,10 +276,15 @@ void bind_masks(struct arena *arena, struct policy *policy)
 	struct finder finder = { arena, policy, .index_path = "" };
 	/* Home and the folders above it are no project. */
 	struct project_walk walk = { arena, place, is_wanted,
-				     .shallow = !strchr(top, '/') || !top[1] ||
-						(place->home && path_within(place->home, top)) };
+				     .most_folders =
+					     !strchr(top, '/') || !top[1] ||
+					     (place->home && path_within(place->home, top)) };
 	struct strings repositories = { 0 };
 	size_t first = policy->rule_count;
+	bind_hidden_others(arena, policy);
+	if (policy->rule_count > first)
+		rebuild(arena, policy, first);
+	first = policy->rule_count;
 	policy->masks = arena_new(arena, struct masks);
 	walk_project(&walk, top);
 	for (size_t i = 0; i < walk.closed.count; i++)

@@ -98,7 +98,14 @@ struct strings parameter_paths(struct arena *arena, const struct place *place,
 								 : place->private_home);
 	} else {
 		const char *name = arena_strndup(arena, rest, strcspn(rest, "/"));
-		strings_add(arena, &bases, as_path(arena, place, variable(arena, place, name)));
+		const char *value = variable(arena, place, name),
+			   *separator = place->windows ? ";" : ":";
+		/* It may be a list, as KUBECONFIG is, and a denial covers each reading of it. */
+		if (rule_is_denial(rule->kind) && strpbrk(value, separator))
+			bases = text_split(arena, value, separator);
+		strings_add(arena, &bases, value);
+		for (size_t i = 0; i < bases.count; i++)
+			bases.items[i] = as_path(arena, place, bases.items[i]);
 		rest += strlen(name);
 	}
 	for (size_t i = 0; i < bases.count; i++) {

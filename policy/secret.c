@@ -31,7 +31,8 @@ static bool is_known_by_name(const char *name)
 	static const char bundler_settings[] = "BUNDLE_BUILD__ BUNDLE_LOCAL__ BUNDLE_MIRROR__ "
 					       "BUNDLE_GEM__ BUNDLE_PATH__";
 	return words_match("OP_SESSION BW_SESSION", name, text_starts_with) ||
-	       words_match("_AUTH_CONFIG _CONNECTION_STRING extraHeader ExtraHeader", name, text_holds) ||
+	       words_match("_AUTH_CONFIG _CONNECTION_STRING extraHeader ExtraHeader", name,
+			   text_holds) ||
 	       (text_starts_with(name, "BUNDLE_") && strstr(name, "__") &&
 		!words_match(bundler_settings, name, text_starts_with));
 }

@@ -26,10 +26,12 @@ static int list(struct project_walk *walk, const char *folder, struct strings *p
 	DIR *listing = opendir(folder);
 	for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
 		const char *name = entry->d_name;
-		if (walk->wants(name))
+		if (walk->wants ? walk->wants(name)
+				: LISTED_AS(entry, DT_LNK) || IS_UNLISTED(entry))
 			strings_add(arena, &walk->found, path_join(arena, folder, name));
-		if (walk->shallow || !(LISTED_AS(entry, DT_DIR) || IS_UNLISTED(entry)) ||
-		    name_is_dots(name) || is_left_out(name))
+		if (pending->count == walk->most_folders ||
+		    !(LISTED_AS(entry, DT_DIR) || IS_UNLISTED(entry)) || name_is_dots(name) ||
+		    is_left_out(name))
 			continue;
 		const char *path = path_join(arena, folder, name);
 		if (!IS_UNLISTED(entry) || walk->place->look(arena, path).type == ENTRY_FOLDER)

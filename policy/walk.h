@@ -7,8 +7,8 @@
 struct project_walk {
 	struct arena *arena;
 	const struct place *place;
-	bool (*wants)(const char *name);
-	bool shallow; /* it stays in the first folder */
+	bool (*wants)(const char *name); /* NULL wants what may be a symlink */
+	size_t most_folders;             /* to list, the nearest first; 0 for all */
 
 	struct strings found;  /* the paths of the entries that are wanted */
 	struct strings closed; /* the folders that could not be listed */

@@ -89,6 +89,10 @@ static struct strings choose_profiles(struct draft *draft, const struct learning
 			if (!strcmp(writes.items[i], "."))
 				writes.items[i] = "${project}";
 	}
+	if (name && !strcmp(name, "dev")) {
+		turn_on(draft, "filesystem.maskSecrets");
+		turn_on(draft, "environment.denySecrets");
+	}
 	if (name && !strcmp(name, "dev") && !learning->read_home)
 		turn_on(draft, "filesystem.privateHome");
 	strings_add_all(learning->arena, &profiles, toolchains);

@@ -110,10 +110,9 @@ void masked_settle(void)
 {
 }
 
-int agent_links_check(struct call_request *request, const struct found *at, const char *target,
-		      const struct found *from)
+int agent_links_guard(const struct change *change)
 {
-	(void)request, (void)at, (void)target, (void)from;
+	(void)change;
 	return 0;
 }
 

@@ -50,7 +50,7 @@ def test_no_handler_calls_the_journal():
     """The journal is reached through a table, which no symbol shows but which needs its header."""
     assert {module for module in MODULES
             if "/recorder.h" in (SOURCE / ROOMS / f"{module}.c").read_text()} == {
-        "files/perform", "core/request", "git/install"}
+        "files/perform", "core/request", "files/copies"}
     assert [path for path in (SOURCE / ROOMS).rglob("*.h")
             if "/recorder.h\"" in path.read_text()] == []
 
@@ -59,4 +59,5 @@ def test_a_new_module_that_changes_files_is_noticed(symbols):
     """The others change only what the supervisor keeps for itself, or belong to a step."""
     assert users(symbols, WRITING_CALLS.fullmatch) - HANDLERS == {
         "files/perform", "files/own_files", "files/temp_links", "git/drafts", "git/install",
-        "git/put_back", "files/temp_owners", "core/temp_acl", "files/hard_links"}
+        "git/put_back", "files/temp_owners", "core/temp_acl", "files/hard_links",
+        "files/copies", "files/masked", "files/agent_links"}

@@ -9,11 +9,11 @@ PROTECTED = [
     ".zshrc", ".zprofile", ".profile", ".ripgreprc", ".mcp.json", ".vscode/tasks.json",
     ".idea/workspace.xml", ".claude/commands/a.md", ".claude/agents/a.md",
 ]
-FILE = network(filesystem(allowWrite=["."], denyRead=[], denyWrite=[]),
+FILE = network(filesystem(allowWrite=[".", "$OUT"], denyRead=[], denyWrite=[]),
                allowedDomains=[], deniedDomains=[])
 
 
-@pytest.mark.parametrize("folder", [".", "a/b"])
+@pytest.mark.parametrize("folder", [".", "a/b", "$OUT", "$OUT/a"])
 def test_it_keeps_what_that_runtime_keeps(box, folder):
     names = [f"{folder}/{name}" for name in [*PROTECTED, ".git/HEAD", ".claude/notes"]]
     for name in names:

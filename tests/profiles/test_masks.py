@@ -354,3 +354,28 @@ def test_two_racing_links_cannot_divert_them(project):
                     for each in (("l", f"{i}/AGENTS.md"), ("../.env", f"{i}/l"))]
             [each.start() for each in both], [each.join() for each in both]""").ok()
     assert not any(path.exists() for path in project.work.glob("*/AGENTS.md"))
+
+
+@pytest.mark.parametrize("policy", [["--profile", "secrets"], [*DEV, "--real-home"]])
+def test_the_real_home_keeps_its_secrets_under_other_names(user_box, policy):
+    box = user_box
+    hidden = [box.write(name, "Zq7") for name in (
+        "~/dotfiles/id", "~/dotfiles/gpg/key", "~/.bashrc", "~/.claude.json.backup.17",
+        "~/.gemini/.env", "$OUT/config/gcloud/db", "$OUT/kube1", "$OUT/kube2", "$OUT/npmrc",
+        "$OUT/run/containers/auth.json")]
+    shown = [box.write(name, "plain") for name in ("~/dotfiles/vimrc", "~/notes.backup", "here")]
+    (box.mkdir("~/.ssh/keys") / "id").symlink_to("../../dotfiles/id")
+    (box.mkdir("~/.gnupg") / "private").symlink_to("../dotfiles/gpg")
+    box.path("~/.ssh/project").symlink_to(box.work)
+    env = {"XDG_CONFIG_HOME": box.out / "config", "XDG_RUNTIME_DIR": box.out / "run",
+           "KUBECONFIG": f"{box.out}/kube1:{box.out}/kube2", "NPM_CONFIG_USERCONFIG": hidden[-2]}
+    result = box.run(policy, "cat", box.path("~/.ssh/keys/id"), *hidden, *shown, env=env)
+    assert result.stdout == "plain" * len(shown)
+    assert box.run([*policy, "--allow-read", "~/.ssh"], "cat", hidden[0]).ok().stdout == "Zq7"
+
+
+def test_each_entry_follows_the_variable_that_moves_it(box):
+    entries = re.findall(r"- (.*)", box.cli("profile", "show", "secrets").ok().stdout)
+    for folder, name in ((".config", "CONFIG"), (".local/share", "DATA"), (".cache", "CACHE")):
+        moved = {entry.replace(f"~/{folder}", "${env:XDG_%s_HOME}" % name) for entry in entries}
+        assert moved <= set(entries)

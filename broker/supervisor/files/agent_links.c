@@ -76,13 +76,12 @@ static bool add_links_in(struct call_request *request, const char *from, const c
 	return !walk.closed.count;
 }
 
-int agent_links_check(struct call_request *request, const struct found *at, const char *target,
-		      const struct found *from)
+/* `at` is to be a symlink to `target`, or else the name of the folder `from`. */
+static int check(struct call_request *request, const struct found *at, const char *target,
+		 const struct found *from)
 {
 	static const char why[] =
 		"instructions for agents may lead only where the command may read";
-	if (!request->supervisor->policy->ir->mask_secrets)
-		return 0;
 	struct strings links = links_of_other_runs(request);
 	if (target && name_is_for_agents(path_leaf(at->path)))
 		strings_add(request->arena, &links, at->path);
@@ -94,6 +93,28 @@ int agent_links_check(struct call_request *request, const struct found *at, cons
 		if (link_is_diverted(request, links.items[i], may_read))
 			return deny_change(request, at, links.items[i], why);
 	return 0;
+}
+
+static int check_move(struct call_request *request, const struct found *to, struct found *from)
+{
+	char target[PATH_MAX + 1] = "";
+	if (!S_ISLNK(from->status.st_mode))
+		return S_ISDIR(from->status.st_mode) ? check(request, to, NULL, from) : 0;
+	return readlinkat(found_object(request, from), "", target, PATH_MAX) < 0
+		       ? -errno
+		       : check(request, to, target, NULL);
+}
+
+int agent_links_guard(const struct change *change)
+{
+	struct call_request *request = change->request;
+	if (!request->supervisor->policy->ir->mask_secrets)
+		return 0;
+	if (!change->from)
+		return change->target ? check(request, change->at, change->target, NULL) : 0;
+	int error = check_move(request, change->at, change->from);
+	return error || !change_is_swap(change) ? error
+						: check_move(request, change->from, change->at);
 }
 
 static void verify(struct call_request *request, const struct found *at)

@@ -8,9 +8,7 @@
 
 #include "broker/supervisor/files/change.h"
 
-/* Before `at` becomes a symlink to `target`, or else the name of the folder `from`. */
-int agent_links_check(struct call_request *request, const struct found *at, const char *target,
-		      const struct found *from);
+int agent_links_guard(const struct change *change);
 /* Two calls can each pass the check and divert a link together. This removes such a link. */
 void agent_links_after(const struct change *change);
 

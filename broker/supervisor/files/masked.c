@@ -3,18 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/console.h"
 #include "base/host.h"
 #include "base/linux/fd.h"
-#include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/files/copies.h"
 #include "broker/supervisor/files/permit.h"
 #include "policy/masks.h"
-#include "policy/spelling.h"
 
 enum { MOST_APPENDS = 32, PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
 
@@ -66,7 +63,7 @@ static int memory_like(struct call_request *request, const struct stat *like, st
 	return fd;
 }
 
-/* Claims keep only this run from such a copy, and another run of the project may be looking. */
+/* The copy that replaces a masked file has its secrets, and another run may be looking. */
 static bool is_a_copy(const struct call_request *request, const struct found *found)
 {
 	return request->supervisor->policy->masks && found && found->path &&
@@ -200,25 +197,10 @@ int masked_prepare(struct change *change)
 
 static long replace(struct change *change)
 {
-	struct call_request *request = change->request;
-	const struct found *to = change->at;
 	const struct bytes *text = change->details;
-	const char *name = arena_printf(request->arena, COPY_PREFIX "%d-%llx", (int)request->tid,
-					(unsigned long long)request->notification->id);
-	int error = caller_impersonate(request, true);
-	AUTO_CLOSE int fd =
-		error ? error : open_exact(to->parent, name, O_WRONLY | O_CREAT | O_EXCL, 0);
-	if (fd < 0)
-		return fd;
-	fchmod(fd, to->status.st_mode & PERMISSIONS);
-	error = -host_write(fd, text->data, text->size);
-	if (!error && (fsync(fd) < 0 || renameat(to->parent, name, to->parent, to->leaf) < 0))
-		error = -errno;
-	if (error)
-		return unlinkat(to->parent, name, 0), error;
-	if (request->supervisor->recorder)
-		request->supervisor->recorder->placed(request, to->parent, to->leaf);
-	return result_of(unlinkat(change->from->parent, change->from->leaf, 0));
+	int error = copy_install(change->request, change->at, *text,
+				 change->at->status.st_mode & PERMISSIONS, 0);
+	return error ? error : result_of(unlinkat(change->from->parent, change->from->leaf, 0));
 }
 
 int masked_restore(struct change *change)

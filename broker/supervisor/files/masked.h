@@ -7,9 +7,6 @@
 
 #include "broker/supervisor/files/change.h"
 
-/* What replaces a masked file has such a name for a moment, with the secrets in it. */
-#define COPY_PREFIX ".landstrip-copy-"
-
 /* Answers an open that only reads a masked file. Gives false for one that is to go its usual way. */
 bool masked_open(struct change *opening, long *result);
 /* Lets an append to a masked file, or a rename onto it, past the rule that denies writing it. */

@@ -71,6 +71,8 @@ long change_perform(struct change change)
 	if (!error)
 		error = holds_enter(&change);
 	if (!error)
+		error = agent_links_guard(&change);
+	if (!error)
 		error = masked_restore(&change);
 	if (!error)
 		error = git_guard(&change);

@@ -6,7 +6,6 @@
 
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
-#include "broker/supervisor/files/agent_links.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/temp_owners.h"
@@ -134,7 +133,7 @@ int temp_links_check(struct call_request *request, struct found *at, const char 
 	for (size_t i = 0; i < links.count; i++)
 		if (link_is_diverted(request, links.items[i], may_write))
 			return refuse(request, at, links.items[i]);
-	return agent_links_check(request, at, target, from);
+	return 0;
 }
 
 /* Another run may have put a symlink in the place of the file that was checked and announced. */

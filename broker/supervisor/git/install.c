@@ -9,10 +9,9 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
-#include "broker/supervisor/files/masked.h"
+#include "broker/supervisor/files/copies.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
-#include "broker/supervisor/core/recorder.h"
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
@@ -97,28 +96,10 @@ static int read_object(struct call_request *request, int object, const struct fo
 	return fd < 0 ? fd : git_read_descriptor(request->arena, fd, content);
 }
 
-/* The claim on the file system keeps the command from the copy while it has its first name. */
 static int put_copy(struct call_request *request, const struct found *to,
 		    const struct judged_copy *copy)
 {
-	const char *name = arena_printf(request->arena, COPY_PREFIX "%d-%llx", (int)request->tid,
-					(unsigned long long)request->notification->id);
-	int error = caller_impersonate(request, true);
-	AUTO_CLOSE int fd =
-		error ? error
-		      : open_exact(to->parent, name, O_WRONLY | O_CREAT | O_EXCL, copy->mode);
-	if (fd < 0)
-		return fd;
-	fchmod(fd, copy->mode);
-	error = -host_write(fd, copy->content.data, copy->content.size);
-	if (!error)
-		error = (int)result_of(syscall(SYS_renameat2, to->parent, name, to->parent,
-					       to->leaf, copy->flags));
-	if (error)
-		unlinkat(to->parent, name, 0);
-	else if (request->supervisor->recorder)
-		request->supervisor->recorder->placed(request, to->parent, to->leaf);
-	return error;
+	return copy_install(request, to, copy->content, copy->mode, copy->flags);
 }
 
 static int judge(struct call_request *request, int source, const struct found *to,
