@@ -131,7 +131,8 @@
 	    "Settings files of the user's that the private home gets without their secrets." \
 	    MEMBERS({ .name = "to", .required = true }, \
 		{ .name = "from", .required = true, .list = true }, { .name = "format" }, \
-		{ .name = "keep", .list = true }, { .name = "files", .list = true }), \
+		{ .name = "keep", .list = true }, { .name = "files", .list = true }, \
+		{ .name = "maskWhen", .list = true }), \
 	    .by_first_member = true) \
 	KEY(cache_seeds, OBJECTS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from." \

@@ -127,6 +127,9 @@ static void hide_originals(struct arena *arena, struct policy *policy)
 	struct strings entries = policy->ir->home_settings;
 	for (size_t i = 0; i < entries.count; i++) {
 		struct strings from = member_values(arena, entries.items[i], "from");
+		/* Only Linux can mask a file that a tool insists on reading. */
+		if (policy->place.fold_case && text_holds(entries.items[i], "\nmaskWhen="))
+			continue;
 		for (size_t j = 0; j < from.count && text_holds(entries.items[i], "\nkeep="); j++)
 			if (text_starts_with(from.items[j], "${home}"))
 				hide_original(arena, policy,

@@ -50,16 +50,20 @@ filesystem:
          fetch-*, network-*, prefer-*, offline, maxsockets, "*-peer-dependencies",
          auto-install-peers, node-linker, "*hoist*", yarn-offline-mirror*]
       files: [cafile]
+      # Yarn also opens the real file, on its way up from the project.
+      maskWhen: &yarn [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn, corepack]
     - to: .config/pnpm/rc
       from: ["${env:XDG_CONFIG_HOME}/pnpm/rc", "${home}/.config/pnpm/rc"]
       keep: *npm
       files: [cafile]
     - to: .yarnrc
       from: ${home}/.yarnrc
+      maskWhen: *yarn
       keep: *npm
       files: [cafile]
     - to: .yarnrc.yml
       from: ${home}/.yarnrc.yml
+      maskWhen: *yarn
       keep:
         ["*npmRegistryServer", "*npmPublishRegistry", npmMinimalAgeGate, "*Proxy", httpTimeout,
          httpRetry, unsafeHttpWhitelist, enable*, nodeLinker, defaultSemverRangePrefix]
@@ -91,6 +95,7 @@ filesystem:
         [source.*, registries.*.index, registries.*.protocol, registry.default, alias.*, build.*,
          cargo-new.*, http.*, net.*, profile.*, resolver.*, target.*, term.*, unstable.*]
       files: [http.cainfo]
+      maskWhen: [Cargo.toml, cargo]
 
     # Maven, without its servers, which are logins.
     - to: ${cache}/maven/.m2/settings.xml

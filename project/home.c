@@ -118,7 +118,7 @@ static int compare_items(const void *first, const void *second)
 		     : (a->spread - a->named - a->writes) - (b->spread - b->named - b->writes);
 }
 
-void home_furnish(struct arena *arena, const struct policy *policy, char **envp)
+void home_furnish(struct arena *arena, struct policy *policy, char **envp)
 {
 	struct home_items items = { 0 };
 	add_start_up_files(arena, &items);

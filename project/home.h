@@ -31,9 +31,9 @@ struct home_items {
 bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 	       struct failure *failure);
 /* Brings the start-up files, the settings and the links up to date. A failure is only a warning. */
-void home_furnish(struct arena *arena, const struct policy *policy, char **envp);
-/* Adds the user's settings, without their secrets. */
-void home_add_settings(struct arena *arena, const struct policy *policy, char **envp,
+void home_furnish(struct arena *arena, struct policy *policy, char **envp);
+/* Adds the user's settings, without their secrets, and masks the originals that a tool would open. */
+void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 		       struct home_items *items);
 
 /* Each system has its own. `owner` is the text of the home's note. */

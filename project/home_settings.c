@@ -7,6 +7,7 @@
 #include "policy/environment.h"
 #include "policy/git/settings.h"
 #include "policy/indirect.h"
+#include "policy/masks.h"
 #include "policy/parameters.h"
 #include "policy/private_home.h"
 #include "policy/secret.h"
@@ -19,9 +20,10 @@ enum { DEEPEST_INCLUDE = 10, MOST_INCLUDES = 256 };
 
 struct bringer {
 	struct settings_filter filter; /* first, for bring_named */
-	const struct policy *policy;
+	struct policy *policy;
 	struct home_items *items;
 	const char *name; /* of the copy, from the home */
+	struct strings mask_when;
 	unsigned included;
 };
 
@@ -162,6 +164,36 @@ static const char *git_text(struct bringer *self, const char *path, const char *
 	return text_string(&out);
 }
 
+static bool project_uses(const struct bringer *self, const char *name)
+{
+	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
+	if (place->program && !strcmp(path_leaf(place->program), name))
+		return true;
+	for (const char *folder = place->cwd; strcmp(folder, place->home) != 0;
+	     folder = path_folder(arena, folder))
+		if (place->look(arena, path_join(arena, folder, name)).type != ENTRY_MISSING)
+			return true;
+	return false;
+}
+
+/*
+ * Yarn and Cargo look in each folder above the project, and stop at a file that they cannot read. A
+ * mask sends each open to the supervisor, so there is one only where such a tool is likely to run.
+ */
+static void mask_original(const struct bringer *self, const char *real, const char *text)
+{
+	const struct place *place = &self->policy->place;
+	if (place->fold_case || !place->home[1] || !path_within(place->cwd, place->home) ||
+	    policy_decide(self->policy, OP_READ, real).allowed)
+		return;
+	for (size_t i = 0; i < self->mask_when.count; i++)
+		if (project_uses(self, self->mask_when.items[i])) {
+			mask_add(self->filter.arena, self->policy, real, text);
+			return;
+		}
+}
+
 static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
 {
 	struct arena *arena = self->filter.arena;
@@ -179,6 +211,7 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 					   : text;
+	mask_original(self, real, text ? text : "");
 	/* Maven would refuse an empty file. */
 	if (text && *text)
 		add_item(self, (struct home_item){ .name = self->name, .text = text });
@@ -212,6 +245,7 @@ static void bring(struct bringer *self, const char *entry)
 	self->name += strspn(self->name, "/");
 	self->filter.keep = member_values(arena, entry, "keep");
 	self->filter.files = member_values(arena, entry, "files");
+	self->mask_when = member_values(arena, entry, "maskWhen");
 	struct strings sources = settings_sources(arena, self->policy, entry);
 	for (size_t i = 0; i < sources.count; i++) {
 		struct resolution where =
@@ -225,16 +259,16 @@ static void bring(struct bringer *self, const char *entry)
 	}
 }
 
-void home_add_settings(struct arena *arena, const struct policy *policy, char **envp,
+void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 		       struct home_items *items)
 {
 	const struct environment *rules = &policy->ir->environment;
 	envp = environment_apply(arena, rules, envp, NULL, policy->place.windows);
 	for (size_t i = 0; i < policy->ir->home_settings.count; i++)
-		bring(&(struct bringer){ { .arena = arena, .bring = bring_named, .envp = envp },
-					 policy,
-					 items,
-					 NULL,
-					 0 },
-		      policy->ir->home_settings.items[i]);
+		bring(
+			&(struct bringer){
+				.filter = { .arena = arena, .bring = bring_named, .envp = envp },
+				.policy = policy,
+				.items = items },
+			policy->ir->home_settings.items[i]);
 }

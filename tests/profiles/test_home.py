@@ -164,6 +164,16 @@ def test_allowed_paths_appear_under_home_while_they_are_allowed(at):
     assert at.sh(DEV, "mkdir ~/data && ls ~ ~/data").ok().stdout.count("out") == 0
 
 
+def test_the_mounts_back_end_has_the_same_home(at):
+    at.write("~/.gitconfig", "[user]\nname = Ann\n"), at.write("~/notes", "private\n")
+    at.sh(DEV, "echo kept >~/state").ok()
+    if at.run([], "true", options=["--backend", "mounts"]).status:
+        pytest.skip("this machine gives no mount namespace")
+    script = f"git config user.name; cat ~/state {at.home}/notes; echo x >>~/.bashrc; ls ~/src"
+    result = at.sh(DEV, f"{script}; grep -c ^x ~/.bashrc", options=["--backend", "mounts"])
+    assert result.stdout == "Ann\nkept\napp\n0\n"
+
+
 def test_a_write_that_would_stay_in_the_private_home_is_warned_of(at):
     at.mkdir("~/out")
     at.sh(DEV, "mkdir ~/out; echo work >~/out/f").ok()
@@ -317,6 +327,19 @@ def test_settings_arrive_without_their_secrets(at, tool):
         result = at.sh(DEV, f"cat {copy}", env={"NPM_TOKEN": "hunter2", "OPEN": "a"})
         assert (result.ok().stdout, result.stderr) == (expected, "")
     assert "hunter" not in at.run(DEV, "cat", at.path(real)).stdout
+
+
+@pytest.mark.parametrize("tool, marker", [("npm", "yarn.lock"), ("yarn", "yarn.lock"),
+                                          ("cargo", "Cargo.toml")])
+def test_a_tool_that_looks_above_the_project_finds_the_same_settings(at, tool, marker):
+    real, _, text, expected = SETTINGS[tool]
+    path = at.write(real, text)
+    assert at.run(DEV, "cat", path).status
+    at.write(marker)
+    at.env["OPEN"] = "a"
+    running, _ = wait_inside(at, DEV, f"cat {path}")
+    at.write("~/saved", text).rename(path)
+    assert at.finish(running, "\n").ok().stdout == expected
 
 
 def test_a_gradle_script_arrives_unless_it_has_a_login(at):
