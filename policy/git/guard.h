@@ -15,7 +15,8 @@
 #define GIT_GUARD_GAP                                                                              \
 	"git is guarded only by denying the hooks and config of the repositories found at "        \
 	"launch: harmless settings cannot be changed, and new or nested repositories and the "     \
-	"state of a rebase are not guarded"
+	"state of a rebase are not guarded; a git command that is refused a file can stop half "   \
+	"way"
 
 /* What binding learnt. */
 struct git_guard {

@@ -1,8 +1,10 @@
 """A git command that meets a file which it may not write finishes or changes nothing."""
 
+import json
 import resource
 
 import pytest
+from evidence.host import Host
 from guard.generator import differences, state
 from guard.project import inside, outside
 from harness import need
@@ -71,6 +73,44 @@ def test_any_denial_counts(repo):
     inside(repo, DEV, "git checkout -q plain")
 
 
+def test_secrets_come_back_whole(repo):
+    outside(repo, """git config remote.other.url https://me:hunter2hunter2@example.com/r
+                     echo TOKEN=hunter2hunter2 >.env; echo x >.added; cp -r .vscode new""")
+    refused(repo, "git clean -fdx")
+    refused(repo, "git checkout --track -b tracks b")
+
+
+@pytest.mark.parametrize("second", ["allow", "deny"])
+def test_a_person_is_asked_first(repo, second):
+    """The first guarded file is allowed, and must come back too if the second is not."""
+    outside(repo, "git switch -q b; echo x >.envrc; git add .; git commit -qm c; git switch -q -")
+    before, host = snapshot(repo), Host()
+    with host.far_end as end:
+        git = repo.start(DEV, "git", "checkout", "b", options=["--trap-fd", end.fileno()],
+                         pass_fds=[end.fileno()])
+    for line in host.socket.makefile():
+        if (trap := json.loads(line)).get("state") == "query":
+            host.answer(trap, "allow" if trap["path"].endswith(".envrc") else second)
+    host.close()
+    assert bool(repo.finish(git).status) == (second == "deny")
+    assert bool(differences(before, snapshot(repo))) == (second == "allow")
+    assert not outside(repo, "git status -s")
+
+
+def test_an_edit_during_the_question_stays(repo):
+    host = Host()
+    with host.far_end as end:
+        git = repo.start(DEV, "git", "checkout", "b", options=["--trap-fd", end.fileno()],
+                         pass_fds=[end.fileno()])
+    query = host.next()
+    assert repo.read(".a") == "new\n"
+    repo.write(".a", "my edit\n")
+    host.answer(query, "deny")
+    assert repo.finish(git).status
+    host.close()
+    assert (repo.read(".a"), repo.read(".a.before-git")) == ("my edit\n", "old\n")
+
+
 def test_the_next_command_works(repo):
     repo.sh(DEV, "git merge b; git merge -q --no-edit plain").ok()
     assert outside(repo, "git status -s; cat README z") == "new\nold\n"
@@ -97,7 +137,6 @@ def test_more_files_than_descriptors(repo):
 def between_picks(box, script):
     """The hook is another process, which runs once the first commit has been picked."""
     box.write(".git/hooks/post-commit", f"#!/bin/sh\n{script}\n", 0o755)
-    outside(box, "true")
     result = box.sh(DEV, "git cherry-pick main..b")
     assert result.status
     return notes(result)[0]

@@ -29,6 +29,7 @@ struct change {
 	int flags;          /* of an open */
 	mode_t mode;        /* of an open; the S_IF type of a creation */
 	const char *target; /* of a symlink */
+	bool puts_back;     /* what a git command replaced, so that it has its secrets already */
 
 	/*
 	 * Gives 0 or a negative errno, and changes nothing on the disk. NULL asks the policy whether

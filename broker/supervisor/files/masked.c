@@ -174,6 +174,8 @@ static int permit_with_mask(struct change *change)
 
 int masked_prepare(struct change *change)
 {
+	if (change->puts_back)
+		return 0;
 	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
 		return -EACCES;
 	bool appends_only =
@@ -207,7 +209,8 @@ int masked_restore(struct change *change)
 {
 	struct call_request *request = change->request;
 	const struct policy *policy = request->supervisor->policy;
-	if (change->kind != CHANGE_RENAME || !mask_of(change) || !change->at->exists)
+	if (change->kind != CHANGE_RENAME || change->puts_back || !mask_of(change) ||
+	    !change->at->exists)
 		return 0;
 	struct bytes real, *text = arena_new(request->arena, struct bytes);
 	if (request->flags || read_found(request, change->at, &real) ||

@@ -15,7 +15,7 @@
 
 /* An alias for one of these runs it in a child. */
 static const char changes_trees[] =
-	"am apply checkout* cherry-pick clean clone merge* mv pull "
+	"am apply checkout* cherry-pick clean clone merge merge-* mv pull "
 	"read-tree rebase reset restore revert rm sparse-checkout stash "
 	"submodule* switch worktree";
 

@@ -125,9 +125,9 @@ struct original *originals_find(struct originals *all, const char *path)
 	return *slot_of(all, path);
 }
 
-/* Git has closed a file by the time of its next change. */
-static void settle(struct originals *all, pid_t caller)
+void originals_settle(struct originals *all, pid_t caller)
 {
+	HOLDING(&all->lock);
 	for (struct original **link = &all->open, *each; (each = *link);) {
 		if (each->writer && each->writer != caller &&
 		    result_of(kill(each->writer, 0)) != -ESRCH) {
@@ -208,9 +208,9 @@ long originals_act(struct originals *all, struct change *change)
 	bool renames = change->kind == CHANGE_RENAME;
 	bool moves_folder = renames && S_ISDIR(change->from->status.st_mode);
 	struct touch from = { .fresh = { .content = -1, .left_index = -1 } }, to;
+	originals_settle(all, change->request->tid);
 	{
 		HOLDING(&all->lock);
-		settle(all, change->request->tid);
 		to = touch_before(all, change, change->at, moves_folder);
 		if (renames && !moves_folder)
 			from = touch_before(all, change, change->from, false);

@@ -52,6 +52,8 @@ void originals_init(struct originals *all);
 void originals_free(struct originals *all);
 /* Runs the change's `act`, and keeps what that replaces. Any thread may call it. */
 long originals_act(struct originals *all, struct change *change);
+/* Notes how this thread left its last file, which git has closed by its next call. */
+void originals_settle(struct originals *all, pid_t caller);
 /* The latest for this path, or NULL. */
 struct original *originals_find(struct originals *all, const char *path);
 

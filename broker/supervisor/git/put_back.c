@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/files/copies.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/index.h"
 #include "policy/git/settings.h"
@@ -170,6 +171,7 @@ static long perform(struct step *step, struct change change)
 {
 	struct call_request *request = change.request = step->request;
 	change.details = step;
+	change.puts_back = true;
 	long result = change_perform(change);
 	size_t held = request->held_count;
 	request->held_count = 0;
@@ -196,7 +198,7 @@ static long restore_file(struct step *step)
 	const struct original *original = step->original;
 	struct arena *arena = step->request->arena;
 	struct found copy = { .parent = step->at.parent, .object = -1 };
-	copy.leaf = arena_printf(arena, ".landstrip-%d", (int)step->request->tid);
+	copy.leaf = arena_printf(arena, COPY_PREFIX "%d", (int)step->request->tid);
 	copy.path = path_join(arena, path_folder(arena, step->at.path), copy.leaf);
 	long error =
 		original->content < 0 && !original->target

@@ -71,8 +71,10 @@ static void report(struct call_request *request, const struct git_command *comma
 void git_stop_if_refused(struct call_request *request, long result)
 {
 	const struct subject *subject = &request->denial.subject;
-	const char *denied =
-		result == -EACCES && subject->operation == OP_WRITE ? subject->name : NULL;
+	bool asks = result == REPLY_SENT;
+	const char *denied = (asks || result == -EACCES) && subject->operation == OP_WRITE
+				     ? subject->name
+				     : NULL;
 	if (!request->call || (!denied && result != -EXDEV))
 		return;
 	struct git_lineage lineage = git_lineage_of_caller(request);
@@ -80,7 +82,10 @@ void git_stop_if_refused(struct call_request *request, long result)
 		return;
 	BORROWED struct git_command *command = git_command_of(&lineage.top);
 	const struct call_request *nobody = NULL;
-	if (!command)
+	/* A person may edit any file while git waits for an answer. */
+	if (command && asks)
+		originals_settle(&command->originals, request->tid);
+	if (!command || asks)
 		return;
 	if (command->stopped ||
 	    !atomic_compare_exchange_strong(&command->undoer, &nobody, request)) {

@@ -8,7 +8,7 @@
 
 #include "broker/supervisor/core/request.h"
 
-/* For a call that has its last result, and whose denial has been reported. */
+/* For a call whose denial has been reported or has become a query. */
 void git_stop_if_refused(struct call_request *request, long result);
 
 #endif
