@@ -4,15 +4,14 @@
 #include "targets/emitter.h"
 #include "targets/linux/plan.h"
 
-static const char *what_is_lacking(const struct kernel *kernel, enum probe_depth depth)
+static const char *what_is_lacking(struct kernel *kernel, enum probe_depth depth)
 {
 	if (!kernel->landlock_abi)
 		return "Landlock is unavailable";
 	/* Trying for a listener takes a process, and only a filter above us can hold one. */
 	bool doubtful = depth == PROBE_QUICK && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
-	return (doubtful ? kernel_has_listener() : kernel->listener)
-		       ? NULL
-		       : "no seccomp listener can be had";
+	kernel->listener_taken = !(doubtful ? kernel_has_listener() : kernel->listener);
+	return kernel->listener_taken ? "no seccomp listener can be had" : NULL;
 }
 
 static struct offer probe(struct arena *arena, enum probe_depth depth)

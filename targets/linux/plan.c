@@ -135,8 +135,8 @@ static void grant_network(struct arena *arena, const struct policy *policy, stru
 }
 
 /*
- * Even a policy that opens nothing needs one before ABI 10. Programs ask about the interfaces through
- * a datagram socket, and Landlock could not keep that from sending.
+ * Before ABI 10 even a policy that opens nothing takes one if it can. Programs ask about the
+ * interfaces through a datagram socket, and Landlock could not keep that from sending.
  */
 static bool needs_supervisor(const struct policy *policy, const struct plan *plan,
 			     enum trap_level traps)
@@ -146,7 +146,8 @@ static bool needs_supervisor(const struct policy *policy, const struct plan *pla
 	       ir->allow_own_temp_files || ir_has_rule(ir, RULE_ALLOW_WRITE) || opens_any_tcp(ir) ||
 	       ir->network.allow_own_sockets || ir->network.local_ports.count ||
 	       opens_any_unix_socket(ir) || plan->reads == READS_SUPERVISED || plan->masks ||
-	       plan->listable.count || plan->kernel.landlock_abi < ABI_UDP;
+	       plan->listable.count ||
+	       (plan->kernel.landlock_abi < ABI_UDP && !plan->kernel.listener_taken);
 }
 
 void plan_make(struct arena *arena, const struct policy *policy, struct kernel kernel,

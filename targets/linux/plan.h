@@ -9,9 +9,10 @@
 
 /* What the kernel offers this process. */
 struct kernel {
-	int landlock_abi;   /* 0 if there is none */
-	bool listener;      /* a seccomp listener can be had */
-	bool getfd_blocked; /* an outer filter refuses pidfd_getfd, as Docker's does */
+	int landlock_abi;    /* 0 if there is none */
+	bool listener;       /* a seccomp listener can be had */
+	bool listener_taken; /* known already, so a plan that can do without one should */
+	bool getfd_blocked;  /* an outer filter refuses pidfd_getfd, as Docker's does */
 	/* The FILTER_ flags that keep signals from cutting a supervised call short. */
 	unsigned wait_flags;
 };

@@ -32,10 +32,26 @@ def test_files(capped, case):
     Player(capped).play(case.steps)
 
 
+def run_unsupervised(box, *argv):
+    """Beside another listener, a policy that opens nothing does without a supervisor."""
+    launcher = box.launcher({}, ["--backend", "landlock", "--traps", "none", "--debug"])
+    result = box.bare("probe", "hold-listener", "exec", *launcher, *argv)
+    assert "no supervisor" in result.stderr
+    return result
+
+
+def test_without_a_supervisor_interfaces_are_listed_and_no_datagram_leaves(capped, listen):
+    names = "import socket; print(socket.if_nameindex()[0])"
+    assert run_unsupervised(capped, PYTHON, "-ISBc", names).ok().stdout == "(1, 'lo')\n"
+    for server in listen("datagram", "127.0.0.1"), listen("datagram", capped.out / "s"):
+        assert run_unsupervised(capped, "probe", "sendto", "datagram", server.address).status == 1
+        assert not server.reached()
+
+
 def test_without_a_supervisor_nothing_is_truncated(capped):
     capped.write("f", "old")
     for call in (["truncate", "f"], ["open", "f", "O_RDONLY,O_TRUNC"]):
-        assert capped.run({}, "probe", *call, options=["--traps", "none"]).status == 1
+        assert run_unsupervised(capped, "probe", *call).status == 1
     assert capped.read("f") == "old"
 
 

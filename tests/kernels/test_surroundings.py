@@ -7,7 +7,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import P, W, filesystem, snapshot, wait_until
+from harness import P, W, filesystem, landlock_abi, snapshot, wait_until
 
 LANDLOCK = ["--backend", "landlock"]
 BEST_EFFORT = [*LANDLOCK, "--enforcement", "best-effort"]
@@ -107,6 +107,8 @@ def test_a_nested_landstrip_at_best_effort_cannot_widen(every_box):
 
 def test_a_nested_landstrip_is_enforced_where_there_is_no_supervisor(every_box):
     box, quiet = every_box, ["--traps", "none"]
+    if landlock_abi(box.abi) < 10:
+        pytest.skip("before Landlock ABI 10 every run has a supervisor")
     box.write("$OUT/f", "inner")
     inner = inner_landstrip(box, filesystem(denyRead=["$OUT/f"]), *quiet)
     result = box.run({}, *inner, "sh", "-c", "cat $OUT/f ~/.ssh/id", options=quiet)
