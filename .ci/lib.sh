@@ -97,6 +97,20 @@ run_pytest() {
 	/usr/bin/python3 -B -m pytest -q "$@"
 }
 
+# on_each_machine WORDS ARGUMENT...: runs the tests at Landlock ABI 4, the reference. Those that
+# match WORDS run again on this kernel as it is, and on the poorest machine that is supported.
+on_each_machine() {
+	local words=$1 status=0
+	shift
+	echo "Landlock ABI 4"
+	run_pytest --abi 4 "$@" || status=1
+	echo "This kernel"
+	run_pytest "$@" -k "$words" || status=1
+	echo "Landlock ABI 1, under Docker's filter"
+	run_pytest --abi 1 --docker "$@" -k "$words" || status=1
+	return $status
+}
+
 # tracked PATTERN...: the checkout's files that match.
 tracked() {
 	git ls-files --cached --others --exclude-standard -- "$@"

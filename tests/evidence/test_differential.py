@@ -14,7 +14,7 @@ from evidence.generator import Policies
 from harness import Box
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("DIFFERENTIAL_SEEDS", "1-2").split("-"))
-ABIS = (1, 2, 3, 5, 8)
+ABIS = (1, 2, 4, 5, 8)
 WRITES = ("write", "create", "remove", "rename", "link", "change")
 KINDS_THAT_HIDE_NOTHING = ("plain_roots", "holed_roots")
 LEAST_SHARE_REFUSED = 0.03
