@@ -25,6 +25,7 @@ struct caller {
 	int proc, status, name, pidfd;
 	bool kept; /* or else it lasts for one call */
 	atomic_bool borrowed;
+	size_t serial;
 };
 
 struct callers {
@@ -43,7 +44,7 @@ void callers_init(struct locked_state *state, size_t most)
 	struct callers *callers = arena_new(state->lasting, struct callers);
 	callers->count = most < MOST_KEPT ? most : MOST_KEPT;
 	for (size_t i = 0; i < callers->count; i++)
-		callers->kept[i] = (struct caller){ 0, -1, -1, -1, -1, true, false };
+		callers->kept[i] = (struct caller){ 0, -1, -1, -1, -1, true, false, 0 };
 	state->supervisor->callers = callers;
 }
 
@@ -243,15 +244,18 @@ int caller_status(struct call_request *request)
 	return error;
 }
 
-const char *caller_name(struct call_request *request, char name[CALLER_NAME_SIZE])
+size_t caller_name(struct call_request *request, char name[CALLER_NAME_SIZE])
 {
+	static atomic_size_t opened;
 	struct caller *caller = caller_of(request);
 	memset(name, 0, CALLER_NAME_SIZE);
-	if (caller->name >= 0 && pread(caller->name, name, CALLER_NAME_SIZE - 1, 0) > 0)
-		return name;
-	fd_close(&caller->name);
-	caller->name = open_proc(request, "/comm", O_RDONLY);
-	return pread(caller->name, name, CALLER_NAME_SIZE - 1, 0) > 0 ? name : NULL;
+	if (caller->name < 0 || pread(caller->name, name, CALLER_NAME_SIZE - 1, 0) <= 0) {
+		fd_close(&caller->name);
+		caller->name = open_proc(request, "/comm", O_RDONLY);
+		caller->serial = ++opened;
+		(void)!pread(caller->name, name, CALLER_NAME_SIZE - 1, 0);
+	}
+	return caller->serial;
 }
 
 struct trap_process caller_process(struct call_request *request)

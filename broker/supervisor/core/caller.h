@@ -31,8 +31,11 @@ int caller_open(struct call_request *request, const char *name, int flags);
 int caller_stat(struct call_request *request, const char *name, struct stat *status);
 const char *caller_link(struct call_request *request, const char *name);
 enum { CALLER_NAME_SIZE = 17 };
-/* The name that it goes by and a newline, in `name`; or NULL. It can choose any. */
-const char *caller_name(struct call_request *request, char name[CALLER_NAME_SIZE]);
+/*
+ * Reads the name that it has chosen, and a newline. Gives a number that no other thread has had, and
+ * that mostly stays the same between its calls.
+ */
+size_t caller_name(struct call_request *request, char name[CALLER_NAME_SIZE]);
 struct trap_process caller_process(struct call_request *request);
 /* Fills in request->status. */
 int caller_status(struct call_request *request);

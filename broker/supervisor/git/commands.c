@@ -24,12 +24,15 @@ enum { MOST_KNOWN = 64, MOST_ANCESTORS = 64, COMMAND_LINE_READ = 1 << 15 };
 static struct {
 	pthread_mutex_t lock;
 	struct git_command *running;
-	struct git_lineage known[MOST_KNOWN]; /* by thread id */
+	struct known {
+		size_t serial; /* from caller_name */
+		struct git_lineage lineage;
+	} known[MOST_KNOWN];
 } commands = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static bool is_git(const char *name)
 {
-	return name && text_starts_with(name, "git") && name[3] && strchr("-)\n", name[3]);
+	return text_starts_with(name, "git") && name[3] && strchr("-)\n", name[3]);
 }
 
 static void read_verb(struct arena *arena, struct git_process *process)
@@ -74,25 +77,25 @@ struct git_lineage git_lineage_of(const struct call_request *request, pid_t pid)
 
 struct git_lineage git_lineage_of_caller(struct call_request *request)
 {
-	char name[CALLER_NAME_SIZE];
-	if (!request->supervisor->policy->git_is_guarded || !is_git(caller_name(request, name)))
+	char name[CALLER_NAME_SIZE] = "";
+	size_t serial =
+		request->supervisor->policy->git_is_guarded ? caller_name(request, name) : 0;
+	if (!is_git(name))
 		return (struct git_lineage){ 0 };
-	uint64_t started = proc_stat_of(request->tid).started;
-	struct git_lineage *known = &commands.known[request->tid % MOST_KNOWN];
+	struct known *known = &commands.known[serial % MOST_KNOWN];
 	{
 		HOLDING(&commands.lock);
-		if (known->self.pid == request->tid && known->self.started == started)
-			return *known;
+		if (known->serial == serial)
+			return known->lineage;
 	}
 	if (caller_status(request))
 		return (struct git_lineage){ 0 };
 	bool paused = identity_pause(request);
 	struct git_lineage lineage = git_lineage_of(request, request->status->tgid);
 	identity_resume(request, paused);
-	lineage.self.pid = request->tid;
-	lineage.self.started = started;
 	HOLDING(&commands.lock);
-	return *known = lineage;
+	*known = (struct known){ serial, lineage };
+	return lineage;
 }
 
 bool git_process_equal(const struct git_process *a, const struct git_process *b)
