@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/closed.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 
@@ -132,6 +133,7 @@ void bind_builtins(struct arena *arena, struct policy *policy)
 	if (place->windows)
 		return;
 	add_devices(arena, policy);
+	bind_closed(arena, policy);
 	if (opens_any_unix_socket(ir))
 		close_launchers(arena, policy);
 }

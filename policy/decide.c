@@ -1,6 +1,7 @@
 /* What the rules mean. Every verdict on a path, on any system, comes from here. */
 #include <string.h>
 
+#include "policy/closed.h"
 #include "policy/git/guard.h"
 #include "policy/guarded.h"
 #include "policy/matcher.h"
@@ -113,6 +114,8 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 	if (!guard && verdict.allowed &&
 	    (operation == OP_WRITE || operation == OP_ALTER || operation == OP_BIND))
 		guard = guarded_denial(policy, path);
+	if (verdict.allowed && operation == OP_READ)
+		guard = closed_denial(policy, &cursor, path);
 	return guard ? denied_by(guard) : verdict;
 }
 

@@ -13,6 +13,7 @@ enum rule_role {
 	ROLE_LINK,    /* a symlink on the way to a denied path; `source` is that denial */
 	ROLE_IN_USE,  /* a policy file, artifact or cache folder */
 	ROLE_BUILTIN, /* devices, the program, the private temp folder, launchers, disks, git */
+	ROLE_CLOSED,  /* see policy/closed.h; `path` is how the paths that it covers start */
 };
 
 struct bound_rule {
@@ -34,6 +35,8 @@ struct policy {
 	struct place place;  /* with cwd and home made real */
 	struct bound_rule *rules;
 	size_t rule_count;
+	struct bound_rule *closed;
+	size_t closed_count;
 	struct strings warnings; /* for launch to print */
 	struct matcher *matcher;
 	struct guarded_files *guarded; /* NULL unless the policy has guardFiles */

@@ -9,6 +9,7 @@ const char *const architecture_names[ARCH_COUNT] = { "x86_64", "aarch64" };
 const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_READ_FILE] = { "read-file", "open for reading" },
 	[GROUP_READ_FOLDER] = { "read-folder", "open with O_DIRECTORY" },
+	[GROUP_READ_SHARED] = { "read-shared", "open for reading with the flags of shm_open" },
 	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/linux/listing.h"
+#include "policy/closed.h"
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
 
@@ -16,6 +17,7 @@ struct carver {
 	struct arena *arena;
 	const struct policy *policy;
 	struct plan *plan;
+	bool closes; /* some denial of policy/closed.h holds */
 };
 
 struct carve_spot {
@@ -130,20 +132,12 @@ static bool gains_readable_entries(struct carver *carver, const struct carve_spo
 	return false;
 }
 
-/* Most of /dev, and no use to a confined command: a rule for each would slow root's launch. */
-static bool is_virtual_console(const char *name)
-{
-	return !strncmp(name, "vcs", 3) ||
-	       (!strncmp(name, "tty", 3) && name[3] >= '0' && name[3] <= '9');
-}
-
 static void grant_siblings(struct carver *carver, const struct carve_spot *folder,
 			   const struct folder_listing *listing)
 {
-	bool devices = !strcmp(folder->path, "/dev");
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct listed *entry = &listing->items[i];
-		if (entry->type == DT_LNK || (devices && is_virtual_console(entry->name)))
+		if (entry->type == DT_LNK)
 			continue;
 		struct carve_spot spot = spot_in(carver, folder, entry->name, entry->type);
 		if (uniform(carver, &spot) && allows(carver, &spot, ruled_access(carver, folder)))
@@ -204,13 +198,24 @@ static bool carve_folder(struct carver *carver, const struct carve_spot *folder)
 	return hides_folder;
 }
 
+/* A folder is judged by a name in it, since /dev/shm itself is not closed. */
+static bool is_closed(const struct carver *carver, const char *path, bool folder)
+{
+	if (!carver->closes || !path_within(path, "/dev"))
+		return false;
+	path = folder ? path_join(carver->arena, path, "-") : path;
+	return closed_rule(carver->policy, path) &&
+	       !policy_decide(carver->policy, OP_READ, path).allowed;
+}
+
 /* Returns whether a folder that must not be listed is, or could come to be, here or beneath. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool carve(struct carver *carver, const struct carve_spot *spot)
 {
 	bool folder = spot->type == ENTRY_FOLDER;
-	bool readable = allows(carver, spot, OP_READ);
-	if (folder && !uniform(carver, spot))
+	bool readable = allows(carver, spot, OP_READ) && !is_closed(carver, spot->path, folder);
+	bool above_closed = carver->closes && readable && path_within("/dev", spot->path);
+	if (folder && (above_closed || !uniform(carver, spot)))
 		return carve_folder(carver, spot);
 	if (readable && (folder || spot->type == ENTRY_OTHER))
 		plan_grant(carver->arena, carver->plan, spot->path,
@@ -237,19 +242,51 @@ static void supervise_temp_folders(struct carver *carver)
 	}
 }
 
+/* The carving passed over what the policy opens again in a closed folder. */
+static void reopen(struct carver *carver, const char *path, bool whole)
+{
+	if (!path || !(closed_rule(carver->policy, path) || (!whole && path_within(path, "/dev"))))
+		return;
+	struct carve_spot spot = { path, cursor_at(carver->arena, carver->policy->matcher, path),
+				   carver->policy->place.look(carver->arena, path).type };
+	/* A rule on a file would not cover the next one of that name. */
+	bool lasts = spot.type == ENTRY_FOLDER || !path_within(path, "/dev/shm");
+	if ((whole && lasts) || !carver->plan->kernel.listener)
+		carve(carver, &spot);
+	else
+		supervise_tree(carver, &(struct carve_spot){ .path = "/dev" });
+}
+
+static void reopen_all(struct carver *carver)
+{
+	const struct policy *policy = carver->policy;
+	for (const struct bound_rule *rule = policy->rules;
+	     rule < policy->rules + policy->rule_count; rule++)
+		if (rule->kind == RULE_ALLOW_READ || rule->kind == RULE_ALLOW_WRITE)
+			reopen(carver, rule->path, rule_covers_its_path(rule));
+	reopen(carver, policy->place.cwd, true);
+	reopen(carver, policy->place.home, true);
+	reopen(carver, policy->place.program, true);
+}
+
 void plan_reads(struct arena *arena, const struct policy *policy, struct plan *plan)
 {
-	struct carver carver = { arena, policy, plan };
+	struct carver carver = { arena, policy, plan, false };
 	struct carve_spot root = { "/", cursor_at(arena, policy->matcher, "/"), ENTRY_FOLDER };
-	if (allows(&carver, &root, OP_READ) && uniform(&carver, &root))
-		return;
-	if (!plan->kernel.landlock_abi) {
-		plan->reads = READS_SUPERVISED;
+	bool open = allows(&carver, &root, OP_READ) && uniform(&carver, &root);
+	for (size_t i = 0; i < policy->closed_count; i++)
+		carver.closes |= !policy_decide(policy, OP_READ,
+						arena_printf(arena, "%s-", policy->closed[i].path))
+					  .allowed;
+	if (!plan->kernel.landlock_abi || (open && !carver.closes)) {
+		plan->reads = open ? READS_OPEN : READS_SUPERVISED;
 		return;
 	}
-	plan->reads = READS_CARVED;
-	plan->handled_fs |= FS_READS;
+	plan->reads = open ? READS_OPEN : READS_CARVED;
+	plan->handled_fs |= open ? FS_READ_FILE : FS_READS;
 	carve(&carver, &root);
+	if (carver.closes)
+		reopen_all(&carver);
 	if (policy->ir->allow_own_temp_files && plan->kernel.listener)
 		supervise_temp_folders(&carver);
 }

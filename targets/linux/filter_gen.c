@@ -30,7 +30,9 @@
 
 /* The target's values, which need not be the build machine's. */
 enum { OPEN_ACCESS = 3, OPEN_CREAT = 0100, OPEN_TRUNC = 01000, OPEN_PATH = 010000000 };
+enum { OPEN_NO_TERMINAL = 0400, OPEN_CLOEXEC = 02000000 };
 static const unsigned open_directory[ARCH_COUNT] = { 0200000, 040000 };
+static const unsigned open_no_follow[ARCH_COUNT] = { 0400000, 0100000 };
 static const uint32_t tokens[ARCH_COUNT] = { SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64 };
 
 enum { UNIX = 1, INET = 2, INET6 = 10, NETLINK = 16, STREAM = 1, DATAGRAM = 2, SEQPACKET = 5 };
@@ -88,7 +90,16 @@ static void add_open(struct seccomp_draft filter, const struct call *call)
 	unsigned writes = access | OPEN_CREAT | OPEN_TRUNC;
 	unsigned folder = open_directory[filter.architecture];
 	unsigned at = call->flags;
-	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, writes | folder, 0));
+	unsigned reads = writes | folder;
+	/* shm_open has the first two of these, and not the third, which tar and grep have. */
+	unsigned no_follow = open_no_follow[filter.architecture];
+	unsigned shared = no_follow | OPEN_CLOEXEC;
+	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, reads | no_follow, 0));
+	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, reads | shared, no_follow));
+	RULE(filter, GROUP(GROUP_READ_FILE), call->name,
+	     BITS(at, reads | shared | OPEN_NO_TERMINAL, shared | OPEN_NO_TERMINAL));
+	RULE(filter, GROUP(GROUP_READ_SHARED), call->name,
+	     BITS(at, reads | shared | OPEN_NO_TERMINAL, shared));
 	RULE(filter, GROUP(GROUP_READ_FOLDER), call->name, BITS(at, writes | folder, folder));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 1));
 	RULE(filter, GROUP(GROUP_WRITE_OPEN), call->name, BITS(at, access, 2));

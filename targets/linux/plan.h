@@ -18,7 +18,7 @@ struct kernel {
 };
 
 enum read_plan {
-	READS_OPEN,       /* nothing is read-denied */
+	READS_OPEN,       /* nothing is read-denied, but for what policy/closed.h closes */
 	READS_CARVED,     /* Landlock's rules give the policy's answer */
 	READS_SUPERVISED, /* Landlock allows more than the policy, so the supervisor opens files */
 };

@@ -21,7 +21,7 @@ static const char *const scopes[] = { "abstract_unix_socket", "signal", NULL };
 static const struct {
 	const char *name, *meaning;
 } read_plans[] = {
-	[READS_OPEN] = { "open", "no read is denied" },
+	[READS_OPEN] = { "open", "no read is denied but of others' terminals and shared memory" },
 	[READS_CARVED] = { "carved", "these rules give the policy's answer" },
 	[READS_SUPERVISED] = { "supervised", "these rules allow more than the policy, so the "
 					     "supervisor opens files" },

@@ -11,7 +11,7 @@
 
 static struct route route_file_reads(const struct plan *plan, enum trap_level traps)
 {
-	if (plan->reads == READS_OPEN)
+	if (plan->reads == READS_OPEN && !(plan->handled_fs & FS_READ_FILE))
 		return pass("nothing is read-denied");
 	if (plan->supervised && plan->masks)
 		return mediate("a file is masked, and the supervisor gives its text");
@@ -25,10 +25,15 @@ static struct route route_file_reads(const struct plan *plan, enum trap_level tr
 	return pass("Landlock allows each sibling on the way to a read-denied path");
 }
 
-static void route_reads(struct plan *plan, enum trap_level traps)
+static void route_reads(const struct ir *ir, struct plan *plan, enum trap_level traps)
 {
 	struct route files = route_file_reads(plan, traps);
-	plan->routes[GROUP_READ_FILE] = plan->routes[GROUP_READ_FOLDER] = files;
+	plan->routes[GROUP_READ_FILE] = plan->routes[GROUP_READ_FOLDER] =
+		plan->routes[GROUP_READ_SHARED] = files;
+	if (files.action == RET_ALLOW && plan->supervised && (plan->handled_fs & FS_READ_FILE) &&
+	    ir_has_rule(ir, RULE_ALLOW_WRITE))
+		plan->routes[GROUP_READ_SHARED] = mediate(
+			"Landlock cannot tell the command's own shared memory from others'");
 	if (files.action == RET_ALLOW && plan->supervised && plan->listable.count)
 		plan->routes[GROUP_READ_FOLDER] =
 			mediate("Landlock cannot let a folder be listed without all beneath it, so "
@@ -227,7 +232,7 @@ static struct route route_child_handler(const struct plan *plan)
 
 void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
 {
-	route_reads(plan, traps);
+	route_reads(policy->ir, plan, traps);
 	route_sockets(policy->ir, plan, plan->routes);
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);

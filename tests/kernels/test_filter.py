@@ -20,6 +20,7 @@ HIGH_HALF = 0xFFFFFFFF << 32
 O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_CLOEXEC, O_PATH = 1, 2, 0o100, 0o1000, 0o2000000, 0o10000000
 O_DIRECTORY = {"x86_64": 0o200000, "aarch64": 0o40000}
 O_DIRECT = {"x86_64": 0o40000, "aarch64": 0o200000}
+O_NOFOLLOW, O_NOCTTY = {"x86_64": 0o400000, "aarch64": 0o100000}, 0o400
 CLONE_FILES, CLONE_THREAD = 0x400, 0x10000
 CLONE_NEWUSER, MSG_FASTOPEN = 0x10000000, 0x20000000
 
@@ -94,7 +95,7 @@ def test_foreign_calling_conventions(fate):
             assert fate(number, caller=caller) == "ENOSYS"
 
 
-def group_of_open(flags, directory):
+def group_of_open(flags, directory, no_follow):
     if flags & O_PATH:
         return "ALLOW"
     if flags & 3 in (O_WRONLY, O_RDWR):
@@ -105,7 +106,10 @@ def group_of_open(flags, directory):
         return "TRUNCATE"
     if flags & O_CREAT:
         return "WRITE_OPEN"
-    return "READ_FOLDER" if flags & directory else "READ_FILE"
+    if flags & directory:
+        return "READ_FOLDER"
+    as_shm_open = flags & no_follow and flags & O_CLOEXEC and not flags & O_NOCTTY
+    return "READ_SHARED" if as_shm_open else "READ_FILE"
 
 
 def test_removal_is_mediated_from_any_folder(fate):
@@ -114,15 +118,15 @@ def test_removal_is_mediated_from_any_folder(fate):
 
 
 def test_every_mix_of_open_flags(fate):
-    directory = O_DIRECTORY[fate.architecture]
+    directory, no_follow = O_DIRECTORY[fate.architecture], O_NOFOLLOW[fate.architecture]
     bits = [O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_PATH, O_CLOEXEC, directory,
-            O_DIRECT[fate.architecture], HIGH_HALF]
+            O_DIRECT[fate.architecture], no_follow, O_NOCTTY, HIGH_HALF]
     for chosen in itertools.product(*((0, bit) for bit in bits)):
         flags = sum(chosen)
         fates = {fate("openat", 0, 0, flags)}
         if "open" in fate.numbers:
             fates.add(fate("open", 0, flags))
-        assert fates == {group_of_open(flags, directory)}, oct(flags)
+        assert fates == {group_of_open(flags, directory, no_follow)}, oct(flags)
 
 
 def group_of_socket(family, kind, protocol):

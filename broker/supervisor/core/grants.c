@@ -47,7 +47,8 @@ void grants_init(struct locked_state *state)
 bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	if (operation == OP_READ && state->supervisor->plan->reads == READS_OPEN)
+	if (operation == OP_READ && state->supervisor->plan->reads == READS_OPEN &&
+	    !(state->supervisor->plan->handled_fs & FS_READ_FILE))
 		return true;
 	if (!path || (state->grants->outlived && !is_among_devices(path)))
 		return false;

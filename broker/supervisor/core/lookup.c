@@ -269,7 +269,7 @@ static int follow_text(struct walk *walk, const char *name)
 /* A link such as fd/3 or cwd leads to an object, whatever its text says. */
 static int follow_magic(struct walk *walk, const char *name, enum proc_owner owner)
 {
-	if (owner == PROC_OUTSIDE)
+	if (owner == PROC_OUTSIDE || owner == PROC_SESSION)
 		return -EACCES;
 	if (owner == PROC_CALLER)
 		walk->paused |= identity_pause(walk->request);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/core/session_file.h"
 
 enum { MOST_ANCESTORS = 65536, DEEPEST_PROC = 16 };
 
@@ -61,8 +62,11 @@ static enum proc_owner find_owner(struct call_request *request, int folder)
 		return error == -ENOENT ? PROC_NOBODY : PROC_OUTSIDE;
 	if (status.tgid == request->status->tgid)
 		return PROC_CALLER;
-	if (!proc_is_confined(request->supervisor, status.parent))
-		return PROC_OUTSIDE;
+	if (!proc_is_confined(request->supervisor, status.parent)) {
+		int session = request->supervisor->options->session.file;
+		return session && session_file_has_member(session, top, false) ? PROC_SESSION
+									       : PROC_OUTSIDE;
+	}
 	return status.tracer == request->tid ? PROC_TRACEE : PROC_CONFINED;
 }
 
@@ -109,15 +113,31 @@ static enum proc_owner owner_of_file(struct call_request *request, const struct 
 	return proc_owner(request, parent);
 }
 
+/* Passwords and tokens are often among a program's arguments. Landlock cannot tell whose they are. */
+static bool hides_arguments(const struct call_request *request, const struct found *found)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	if (supervisor->plan->reads != READS_SUPERVISED ||
+	    strcmp(path_leaf(found->path), "cmdline") != 0)
+		return false;
+	const struct bound_rule *allow =
+		policy_decide(supervisor->policy, OP_READ, found->path).rule;
+	return !allow || !path_within(allow->path, "/proc") ||
+	       (!strcmp(allow->path, "/proc") && rule_covers_its_path(allow));
+}
+
 int proc_check_open(struct call_request *request, const struct found *found, bool writes)
 {
 	if (!in_procfs(found))
 		return 0;
 	/* Much of procfs goes by user id, where files go by capability. */
 	int error = caller_impersonate(request, true);
-	if (error || S_ISDIR(found->status.st_mode) || (!writes && is_public(found->path)))
+	bool is_for_session = !writes && is_public(found->path);
+	if (error || S_ISDIR(found->status.st_mode) ||
+	    (is_for_session && !hides_arguments(request, found)))
 		return error;
-	return owner_of_file(request, found) == PROC_OUTSIDE ? -EACCES : 0;
+	enum proc_owner owner = owner_of_file(request, found);
+	return owner == PROC_OUTSIDE || (owner == PROC_SESSION && !is_for_session) ? -EACCES : 0;
 }
 
 /* A thread is named through comm, and a debugger sets its breakpoints through mem. */

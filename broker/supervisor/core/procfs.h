@@ -7,7 +7,14 @@
 
 #include "broker/supervisor/core/found.h"
 
-enum proc_owner { PROC_NOBODY, PROC_CALLER, PROC_TRACEE, PROC_CONFINED, PROC_OUTSIDE };
+enum proc_owner {
+	PROC_NOBODY,
+	PROC_CALLER,
+	PROC_TRACEE,
+	PROC_CONFINED,
+	PROC_SESSION,
+	PROC_OUTSIDE
+};
 bool fd_is_procfs(int fd);
 enum proc_owner proc_owner(struct call_request *request, int folder);
 /* Whether a process with this parent is one of the run's. */

@@ -21,6 +21,7 @@
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/files/permit.h"
+#include "broker/supervisor/files/spares.h"
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
 #include "policy/matcher.h"
@@ -196,8 +197,27 @@ static long create(struct change *opening)
 {
 	int error = caller_impersonate(opening->request, true);
 	bool staged = opening->at->becomes_own && !is_temporary(opening->flags);
-	opening->made = error ? error : open_found(opening, opening->flags | (staged ? O_EXCL : 0));
+	opening->made = error ? error : spares_take_memory(opening);
+	if (!error && opening->made < 0)
+		opening->made = open_found(opening, opening->flags | (staged ? O_EXCL : 0));
 	return opening->made < 0 ? opening->made : 0;
+}
+
+/*
+ * Chromium makes a file in /dev/shm, opens it again for reading, and removes it. It gets a memfd,
+ * which Landlock does not judge, and the name leads to its own descriptor of that.
+ */
+static long create_behind_link(struct change *opening)
+{
+	struct call_request *request = opening->request;
+	int error = caller_impersonate(request, true);
+	int fd = error ? error : (int)result_of(syscall(SYS_memfd_create, "shared", 0));
+	long number = fd < 0 ? fd
+			     : reply_descriptor(request->supervisor, request->notification->id, fd,
+						opening->flags);
+	if (number >= 0)
+		own_files_link_descriptor(request, opening->at, (int)number);
+	return number;
 }
 
 static long open_existing(struct change *opening)
@@ -235,10 +255,12 @@ static bool has_listable_name(const struct plan *plan, const char *name)
 	return name_is_dots(name);
 }
 
-/* Only a guess is needed, since the kernel's own answer for any other folder is the right one. */
-static bool may_be_listable(struct call_request *request, const char *path)
+/* Only a guess is needed, since the kernel's own answer for any other path is the right one. */
+static bool may_need_our_help(struct call_request *request, const char *path)
 {
 	const struct supervisor *supervisor = request->supervisor;
+	if (!(request->flags & O_DIRECTORY))
+		return path_within(path, "/dev/shm");
 	if ((request->flags & O_NOFOLLOW) && !has_listable_name(supervisor->plan, path_leaf(path)))
 		return false;
 	if (supervisor->chrooted || path_within(path, "/proc") || path_within(path, "/dev"))
@@ -254,7 +276,7 @@ static bool may_be_listable(struct call_request *request, const char *path)
 	       grants_is_listable(supervisor, &status);
 }
 
-static bool trapped_only_for_listing(const struct call_request *request)
+static bool trapped_only_to_help(const struct call_request *request)
 {
 	return !may_change(request->flags) &&
 	       request->supervisor->plan->routes[GROUP_READ_FILE].action == RET_ALLOW;
@@ -295,6 +317,13 @@ static bool belongs_in_private_temp(const struct call_request *request, const ch
 
 static long open_permitted(struct change *opening)
 {
+	const struct call_request *request = opening->request;
+	int terminal = spares_take_terminal(opening);
+	if (terminal >= 0)
+		return reply_descriptor(request->supervisor, request->notification->id, terminal,
+					opening->flags);
+	if (spares_cannot_serve(opening))
+		return create_behind_link(opening);
 	if (kernel_can_do_it(opening))
 		return REPLY_CONTINUE;
 	return opening->at->exists && !is_temporary(opening->flags) ? open_existing(opening)
@@ -330,14 +359,14 @@ long handle_open(struct call_request *request)
 	const char *path = NULL;
 	long result = caller_string(request, request_argument(request, request->call->path),
 				    PATH_MAX, &path);
-	if (!result && trapped_only_for_listing(request) && !may_be_listable(request, path))
+	if (!result && trapped_only_to_help(request) && !may_need_our_help(request, path))
 		return REPLY_CONTINUE;
 	if (!result)
 		result = open_path(request, path, (mode_t)request_value(request, 0));
 	/* What we cannot see, Landlock may still be able to judge. */
 	if (result == -EACCES && request->blind &&
 	    safe_to_continue(request->supervisor->plan, request->flags)) {
-		if (!trapped_only_for_listing(request))
+		if (!trapped_only_to_help(request))
 			traps_report_blind(request);
 		return REPLY_CONTINUE;
 	}

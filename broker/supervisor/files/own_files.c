@@ -244,6 +244,14 @@ static long publish(struct call_request *request, struct found *found)
 	return result;
 }
 
+void own_files_link_descriptor(struct call_request *request, struct found *found, int number)
+{
+	found->leaf = path_leaf(found->path);
+	found->becomes_own = false;
+	if (!symlinkat(fd_link(number).text, found->parent, found->leaf))
+		note(request, found->path, found_object(request, found), 0);
+}
+
 static int announce_move(struct call_request *request, struct found *from, struct found *to)
 {
 	to->becomes_own = own_files_is_entry(request, to) && own_files_is_own_or_free(request, to);

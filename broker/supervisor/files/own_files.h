@@ -34,6 +34,9 @@ bool own_files_is_entry(struct call_request *request, const struct found *found)
 int own_files_before(struct change *change);
 long own_files_after(struct change *change, long result);
 
+/* In such an act: makes the entry a symlink to this descriptor of whoever follows it. */
+void own_files_link_descriptor(struct call_request *request, struct found *found, int number);
+
 /* Once the command has ended: prunes the temp owners. A second call does nothing. */
 void own_files_finish(const struct supervisor *supervisor);
 

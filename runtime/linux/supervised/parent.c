@@ -10,6 +10,7 @@
 #include "broker/supervisor/core/session_file.h"
 #include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
+#include "broker/supervisor/files/spares.h"
 #include "policy/git/guard.h"
 #include "policy/ignored.h"
 #include "runtime/linux/confine.h"
@@ -166,7 +167,10 @@ static bool supervise(struct parent *parent, struct failure *failure)
 				     .proxy = launch->proxy_socket,
 				     .report_failure = tell_front,
 				     .context = &parent->reaper };
-	if (!prepare_supervisor(parent, failure) || !start_program(parent, failure))
+	if (!prepare_supervisor(parent, failure))
+		return false;
+	spares_make(&parent->supervisor, run->ruleset);
+	if (!start_program(parent, failure))
 		return false;
 	parent->state = events_begin(&parent->supervisor);
 	run_let_go(run);

@@ -159,7 +159,7 @@ bool own_folder_plan(struct mounts_planner *planner, const char *path)
 		plan_dev(planner);
 	} else if (!strcmp(path, "/proc")) {
 		plan_proc(planner);
-	} else if (!(scratch || shuts_out_sockets(planner, path)) ||
+	} else if (!(scratch || !strcmp(path, "/dev/shm") || shuts_out_sockets(planner, path)) ||
 		   is_wanted_whole(planner, path)) {
 		return false;
 	} else if (scratch && !strcmp(path, "/tmp")) {
