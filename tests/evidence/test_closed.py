@@ -95,7 +95,7 @@ def test_an_entry_opens_what_it_names_and_no_more(make_box, user, shm, policy, b
 
 def test_a_terminal_that_is_named_can_be_read(box, pty):
     assert box.run(["--allow-read", pty], "head", "-n1", pty).ok().stdout == "typed\n"
-    explained = box.cli("explain", "read", pty).json
+    explained = box.cli("policy", "explain", "read", pty).json
     assert not explained["allowed"] and explained["rule"]["builtIn"]
 
 
