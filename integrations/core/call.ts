@@ -92,6 +92,9 @@ export class Call {
     if (isNewTemp || (need !== "read" && verdict.allowed && file?.isFile() && file.nlink > 1)) {
       await landstrip.makeFile(policy, target.name);
     }
+    if (verdict.masked) {
+      throw new Error(`${visible(target.name)} holds secrets; use the shell, which masks them.`);
+    }
     if (verdict.allowed || (await this.permit(target, verdict))) return target.name;
     const { rule } = verdict;
     throw this.refusal(target, rule ? `${rule.key} ${rule.entry}` : "no rule allows it", verdict);

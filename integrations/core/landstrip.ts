@@ -23,6 +23,8 @@ export interface Verdict {
   rule?: TrapRule | null;
   /** No answer changes this denial. */
   final?: boolean;
+  /** A command reads the file with stand-ins for its secrets. */
+  masked?: boolean;
   offer?: { exact?: Grant; folder?: Grant; proxied?: Grant };
 }
 

@@ -66,3 +66,25 @@ def test_a_script_in_a_hidden_folder_asks(agent):
     script = write(agent.outside / "tool", "#!/bin/sh\necho ran\n")
     script.chmod(0o755)
     assert agent.bash(str(script), "once").strip() == "ran"
+
+
+def test_one_answer_lets_husky_in_and_no_other_setting(agent):
+    install = "git config core.hooksPath .husky/_ && mkdir -p .husky/_ && echo : >.husky/_/h"
+    agent.bash(install, "once")
+    assert len(agent.dialogs) == 1 and "set core.hookspath to .husky/_" in agent.dialogs[0]["text"]
+    assert (agent.project / ".husky/_/h").exists()
+    agent.bash("git config core.pager less && git config core.editor vi", "once", "Reject")
+    config = (agent.project / ".git/config").read_text()
+    assert ".husky/_" in config and "less" in config and "editor" not in config
+
+
+def test_one_guarded_file_can_be_allowed(agent):
+    write(agent.project / ".vscode/tasks.json", "old")
+    agent.bash("cd .vscode; echo new >settings.json; echo new >tasks.json", "once", "Reject")
+    assert [path.read_text() for path in sorted((agent.project / ".vscode").iterdir())] == [
+        "new\n", "old"]
+
+
+def test_the_model_hears_once_that_home_is_private(agent):
+    told = ["private folder of this project" in agent.bash("echo x >~/f") for _ in range(2)]
+    assert told == [True, False] and not (agent.host.home / "f").exists()

@@ -105,3 +105,13 @@ def test_a_path_is_let_go_when_its_tool_ends_or_fails(agent):
     agent.call("edit", path="d/f", old="absent", new="x")
     agent.bash("mv d e")
     assert (agent.project / "e/f").exists()
+
+
+def test_no_tool_shows_a_masked_secret(agent):
+    text = "PORT=3000\nA_SECRET_KEY=classified-value\n"
+    file = write(agent.project / ".env", text)
+    results = [agent.call("read", path=".env"), agent.call("grep", pattern="A_SECRET"),
+               agent.call("edit", path=".env", old="3000", new="1"),
+               agent.call("write", path=".env", content="x"), agent.bash("cat .env")]
+    assert "use the shell" in results[0] and "PORT=3000" in results[-1]
+    assert "classified" not in "".join(results) and file.read_text() == text
