@@ -111,6 +111,12 @@ checks:
             except OSError: os._exit(1)
             os._exit(0)
         sys.exit(os.waitpid(child, 0)[1] != 0)'
+  - name: A new terminal can be opened by its name
+    systems: linux macos
+    needs: python3
+    setup: *developer-tools
+    options: --allow-write .
+    works: ["python3 -c 'import os; os.open(os.ttyname(os.openpty()[1]), os.O_RDWR | os.O_NOCTTY)'"]
   - name: The proxy runs, and refuses a host that is not listed
     systems: linux macos
     needs: curl
@@ -123,6 +129,11 @@ checks:
     options: --profile dev
     works: [echo new >file && echo >"$HOME/.tool" && cat "$HOME/.tool"]
     fails: [cat ../notes, echo >../outside/file]
+  - name: dev keeps the secret in a project's .env
+    systems: linux macos
+    options: --profile dev
+    works: [grep old file]
+    fails: [grep decoy4 .env]
   - name: dev guards what editors run later
     systems: linux macos
     options: --profile dev
@@ -219,11 +230,12 @@ checks:
   # Windows, on the target that `run` picks.
   - name: Writes stay in the write roots, and each DACL is put back
     systems: windows
+    setup: (icacls . & icacls a.pem & icacls deep\locked) >..\before
     options: &roots --deny-read / --allow-read . --deny-read secret --allow-write . --deny-write deep/locked --deny-write **/*.pem
     works: [copy /y a.pem file, copy file deep\new && ren deep\new moved]
     fails: &forbidden-writes
       [copy /y file ..\outside\file, copy /y file deep\locked\file, copy file deep\locked\new, copy /y file a.pem]
-    after: &no-ace-is-left 'icacls . /t >..\dacls & findstr /c:"S-1-15-2-" /c:"\ls_" ..\dacls && exit /b 1 || exit /b 0'
+    after: (icacls . & icacls a.pem & icacls deep\locked) >..\after & fc ..\before ..\after
   - name: Denied paths cannot be read, renamed or given a new DACL
     systems: windows
     options: *roots
@@ -246,7 +258,6 @@ checks:
     options: --artifact ..\policy.lsa
     works: [copy /y a.pem file]
     fails: *forbidden-writes
-    after: *no-ace-is-left
   - name: A write-restricted token confines writes
     systems: windows
     setup: '"%LANDSTRIP%" policy compile -p policy.yaml --target windows-write-restricted -o ..\policy.lsa'
@@ -272,7 +283,7 @@ checks:
     systems: windows
     options: --profile dev
     works: ['copy /y a.pem file && copy file "%USERPROFILE%\tool"']
-    fails: [type ..\notes]
+    fails: [type ..\notes, findstr decoy4 .env]
   - name: Git commits with the user's identity, and no hook can be planted
     systems: windows
     needs: git

@@ -46,12 +46,33 @@ static bool check_links(struct sbpl *sbpl, struct failure *failure)
 	return true;
 }
 
+/* Reading one takes what the user types there. /dev/tty and inherited descriptors are not touched. */
+static void close_other_terminals(struct sbpl *sbpl)
+{
+	struct strings all = { 0 }, named = { 0 };
+	strings_add(sbpl->arena, &all, "(regex \"^/dev/(ttys[0-9]+|console)$\")");
+	for (size_t i = 0; i < sbpl->policy->rule_count; i++) {
+		const struct bound_rule *rule = &sbpl->policy->rules[i];
+		/* An entry for all of /dev is there for the harmless devices. */
+		if ((rule->kind == RULE_ALLOW_READ || rule->kind == RULE_ALLOW_WRITE) &&
+		    (text_starts_with(rule->path, "/dev/") ||
+		     (!strcmp(rule->path, "/dev") && !rule_covers_its_path(rule))))
+			sbpl_add_filter(sbpl, &named, area_of(rule));
+	}
+	sbpl_rule(sbpl, "deny file-read-data", sbpl_except(sbpl, all, named));
+}
+
 static void add_general_gaps(struct sbpl *sbpl)
 {
 	if (sbpl->policy->ir->allow_own_temp_files)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, OWN_TEMP_GAP);
 	if (sbpl->policy->ir->mask_secrets)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, MASKS_GAP);
+	/* Only there, since a strict launch of any other policy that may write would be refused. */
+	if (sbpl->policy->ir->private_home)
+		gaps_add(sbpl->arena, &sbpl->gaps, true,
+			 "the POSIX semaphores and shared memory of the user's other programs stay "
+			 "open");
 	if (sbpl->policy->git)
 		gaps_add(sbpl->arena, &sbpl->gaps, true, GIT_GUARD_GAP);
 	if (sbpl->approximated)
@@ -89,6 +110,7 @@ static bool make_plan(struct arena *arena, struct emission *emission, struct fai
 	sbpl_add_guarded(&sbpl);
 	sbpl_add_reads(&sbpl);
 	sbpl_add_pins(&sbpl);
+	close_other_terminals(&sbpl);
 	text_add(&sbpl.out, ir_has_rule(policy->ir, RULE_ALLOW_WRITE) ? terminals : "");
 	text_add(&sbpl.out, closing);
 	add_general_gaps(&sbpl);

@@ -223,3 +223,12 @@ def test_chromium_can_register_its_own_names_and_no_others(allowed):
     questions = [(act, "NAME", name) for act in ("mach-register", "mach-lookup") for name in names]
     assert allowed(network(allowOwnSockets=True), *questions) == [True, True, False, False] * 2
     assert not any(allowed(W, *questions))
+
+
+@pytest.mark.parametrize("entries, opened", [
+    ([], [False, False, True]), (["/dev"], [False, False, True]),
+    (["/dev/ttys001"], [True, False, True]), (["/dev/ttys*"], [True, True, True])])
+def test_another_terminal_is_read_only_if_an_entry_names_it(allowed, entries, opened):
+    assert allowed(filesystem(W, allowRead=entries), *(
+        ("file-read-data", "FILE", f"/dev/{name}") for name in ("ttys001", "ttys002", "tty")
+    )) == opened
