@@ -95,6 +95,8 @@ static struct strings choose_profiles(struct draft *draft, const struct learning
 	}
 	if (name && !strcmp(name, "dev") && !learning->read_home)
 		turn_on(draft, "filesystem.privateHome");
+	if (toolchains.count || (name && !strcmp(name, "dev")))
+		turn_on(draft, "windows.allowNamedPipes");
 	strings_add_all(learning->arena, &profiles, toolchains);
 	strings_add_all(learning->arena, &profiles, learning->profiles);
 	return profiles;
