@@ -180,8 +180,9 @@ static bool project_uses(const struct bringer *self, const char *name)
 /*
  * Yarn and Cargo look in each folder above the project, and stop at a file that they cannot read. A
  * mask sends each open to the supervisor, so there is one only where such a tool is likely to run.
+ * It is empty, since the tool reads the copy too, and Cargo would join the lists of the two.
  */
-static void mask_original(const struct bringer *self, const char *real, const char *text)
+static void mask_original(const struct bringer *self, const char *real)
 {
 	const struct place *place = &self->policy->place;
 	if (place->fold_case || !place->home[1] || !path_within(place->cwd, place->home) ||
@@ -189,7 +190,7 @@ static void mask_original(const struct bringer *self, const char *real, const ch
 		return;
 	for (size_t i = 0; i < self->mask_when.count; i++)
 		if (project_uses(self, self->mask_when.items[i])) {
-			mask_add(self->filter.arena, self->policy, real, text);
+			mask_add(self->filter.arena, self->policy, real, "");
 			return;
 		}
 }
@@ -211,7 +212,7 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 					   : text;
-	mask_original(self, real, text ? text : "");
+	mask_original(self, real);
 	/* Maven would refuse an empty file. */
 	if (text && *text)
 		add_item(self, (struct home_item){ .name = self->name, .text = text });

@@ -331,15 +331,14 @@ def test_settings_arrive_without_their_secrets(at, tool):
 
 @pytest.mark.parametrize("tool, marker", [("npm", "yarn.lock"), ("yarn", "yarn.lock"),
                                           ("cargo", "Cargo.toml")])
-def test_a_tool_that_looks_above_the_project_finds_the_same_settings(at, tool, marker):
-    real, _, text, expected = SETTINGS[tool]
+def test_a_tool_that_looks_above_the_project_finds_an_empty_file(at, tool, marker):
+    real, _, text, _ = SETTINGS[tool]
     path = at.write(real, text)
     assert at.run(DEV, "cat", path).status
     at.write(marker)
-    at.env["OPEN"] = "a"
     running, _ = wait_inside(at, DEV, f"cat {path}")
     at.write("~/saved", text).rename(path)
-    assert at.finish(running, "\n").ok().stdout == expected
+    assert at.finish(running, "\n").ok().stdout == ""
 
 
 def test_a_gradle_script_arrives_unless_it_has_a_login(at):
