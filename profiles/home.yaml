@@ -48,7 +48,7 @@ filesystem:
          fund, save*, ignore-*, engine-strict, legacy-peer-deps, "*release-age*", before,
          package-lock, lockfile-version, loglevel, progress, color, update-notifier, "init[-.]*",
          fetch-*, network-*, prefer-*, offline, maxsockets, "*-peer-dependencies",
-         auto-install-peers, node-linker, "*hoist*", yarn-offline-mirror*]
+         auto-install-peers, node-linker, "*hoist*", yarn-offline-mirror*, lastUpdateCheck]
       files: [cafile]
       # Yarn also opens the real file, on its way up from the project.
       maskWhen: &yarn [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn, corepack]

@@ -8,6 +8,7 @@
 #include "policy/git/settings.h"
 #include "policy/indirect.h"
 #include "policy/masks.h"
+#include "policy/matcher.h"
 #include "policy/parameters.h"
 #include "policy/private_home.h"
 #include "policy/secret.h"
@@ -170,29 +171,49 @@ static bool project_uses(const struct bringer *self, const char *name)
 	const struct place *place = &self->policy->place;
 	if (place->program && !strcmp(path_leaf(place->program), name))
 		return true;
-	for (const char *folder = place->cwd; strcmp(folder, place->home) != 0;
+	const char *top = project_top(arena, place);
+	for (const char *folder = place->cwd; folder[1] && path_within(folder, top);
 	     folder = path_folder(arena, folder))
 		if (place->look(arena, path_join(arena, folder, name)).type != ENTRY_MISSING)
 			return true;
 	return false;
 }
 
+/* Whether the copy lacks nothing of the file but comments, and those hold no secret. */
+static bool is_all_kept(const struct bringer *self, const char *text)
+{
+	static const char *const every_name[] = { "*" };
+	struct settings_filter some = { self->filter.arena, self->filter.keep,
+					.envp = self->filter.envp };
+	struct settings_filter all = { some.arena, STRINGS_OF(every_name), .envp = some.envp };
+	return !secrets_of_text(some.arena, bytes_of(text)).count &&
+	       !strcmp(text, settings_without_logins(some.arena, text)) &&
+	       !strcmp(settings_filter_lines(&some, text), settings_filter_lines(&all, text));
+}
+
 /*
- * Yarn and Cargo look in each folder above the project, and stop at a file that they cannot read. A
+ * Yarn and Cargo look in each folder above their own, and stop at a file that they cannot read. A
  * mask sends each open to the supervisor, so there is one only where such a tool is likely to run.
  * It is empty, since the tool reads the copy too, and Cargo would join the lists of the two.
  */
-static void mask_original(const struct bringer *self, const char *real)
+static void uncover_original(const struct bringer *self, const char *real)
 {
-	const struct place *place = &self->policy->place;
-	if (place->fold_case || !place->home[1] || !path_within(place->cwd, place->home) ||
-	    policy_decide(self->policy, OP_READ, real).allowed)
+	struct arena *arena = self->filter.arena;
+	struct policy *policy = self->policy;
+	if (!self->mask_when.count || policy->place.fold_case ||
+	    policy_decide(policy, OP_READ, real).allowed)
 		return;
 	for (size_t i = 0; i < self->mask_when.count; i++)
 		if (project_uses(self, self->mask_when.items[i])) {
-			mask_add(self->filter.arena, self->policy, real, "");
+			mask_add(arena, policy, real, "");
 			return;
 		}
+	if (!is_all_kept(self, text_of(arena, real)))
+		return;
+	bind_resolved(arena, policy,
+		      builtin_rule(arena, RULE_ALLOW_READ, real, "settings with no secret"),
+		      ROLE_BUILTIN, &(struct resolution){ .path = real, .type = ENTRY_OTHER });
+	matcher_add(arena, policy->matcher, policy->rules + policy->rule_count - 1, 1);
 }
 
 static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
@@ -212,7 +233,7 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 					   : text;
-	mask_original(self, real);
+	uncover_original(self, real);
 	/* Maven would refuse an empty file. */
 	if (text && *text)
 		add_item(self, (struct home_item){ .name = self->name, .text = text });

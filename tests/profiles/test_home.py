@@ -341,6 +341,13 @@ def test_a_tool_that_looks_above_the_project_finds_an_empty_file(at, tool, marke
     assert at.finish(running, "\n").ok().stdout == ""
 
 
+def test_in_any_project_such_a_tool_reads_a_file_that_hides_nothing(at):
+    text = "[net]\noffline = true\n"
+    for more, readable in [("", True), ("[env]\nA = 'b'\n", False), ("# token = 'abcd'\n", False)]:
+        path = at.write("~/.cargo/config.toml", text + more)
+        assert at.run(DEV, "cat", path).stdout == text * readable
+
+
 def test_a_gradle_script_arrives_unless_it_has_a_login(at):
     at.write("~/.gradle/init.d/a.gradle", "maven { url 'https://mirror.test' }\n")
     at.write("~/.gradle/init.d/b.gradle", "credentials { password 'hunter2' }\n")
