@@ -50,7 +50,7 @@ jobs:
       - name: Build
         run: ./bootstrap --enable-werror
       - name: Try Seatbelt
-        run: build/landstrip doctor
+        run: build/landstrip doctor --full
       - name: Check what the profiles assume
         run: python -B -m pytest -m 'not heavy' tests/macos
       - name: Run the behaviour cases

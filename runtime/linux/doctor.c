@@ -28,9 +28,9 @@ static const struct lack no_listener = {
 };
 static const struct lack no_copies = {
 	"The system call pidfd_getfd is blocked, as in a container",
-	"The supervisor makes each socket itself, and some uses of datagram sockets need "
-	"allowNetwork or allowAllUnixSockets",
-	"Give the container the SYS_PTRACE capability",
+	"The supervisor makes each socket itself, and a datagram socket may not be able to connect "
+	"or be made as a pair",
+	"Give the container the SYS_PTRACE capability, or set network.allowNetwork",
 };
 static const struct lack no_diagnosis = {
 	"The kernel does not say who listens on a socket",
