@@ -24,13 +24,20 @@ struct mask {
 
 struct masks {
 	size_t count;
-	struct strings unnoted;     /* the notes that masks_remember is to make */
+	struct mask_note {
+		const char *path;
+		struct bytes content;
+	} * notes; /* for masks_remember to write */
+	size_t note_count;
 	struct strings agent_links; /* the files of instructions that are symlinks */
 };
 
 /* The last step of binding: finds the project's files that hold secrets, and masks them. */
 void bind_masks(struct arena *arena, struct policy *policy);
-/* At launch: notes which files git did not track, since a command can add any file to its index. */
+/*
+ * At launch: notes which files git did not track, since a command can add any file to its index, and
+ * what the folders of a large project held.
+ */
 void masks_remember(struct arena *arena, const struct policy *policy);
 /* For a back end that can mount one file over another: saves each masked text out of reach. */
 void masks_copy(struct arena *arena, const struct policy *policy);

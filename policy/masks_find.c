@@ -162,28 +162,30 @@ static const char *state_file(struct arena *arena, const struct place *place, co
 static bool state_write(struct arena *arena, const char *path, struct bytes content)
 {
 	struct failure ignored;
-	return file_type_of(arena, path) == FILE_IS_REGULAR ||
-	       (folder_make_private(arena, path_folder(arena, path), &ignored) &&
-		file_replace(arena, path, content, &ignored));
+	return folder_make_private(arena, path_folder(arena, path), &ignored) &&
+	       file_replace(arena, path, content, &ignored);
 }
 
 static bool was_always_tracked(struct finder *finder, const char *path)
 {
 	struct arena *arena = finder->arena;
 	const struct place *place = &finder->policy->place;
+	struct masks *masks = finder->policy->masks;
 	const char *note = state_file(arena, place, "untracked", bytes_of(path));
 	if (!note || place->look(arena, note).type != ENTRY_MISSING)
 		return false;
 	bool listed = is_listed(finder, path);
 	if (!listed)
-		strings_add(arena, &finder->policy->masks->unnoted, note);
+		*arena_push(arena, masks->notes, masks->note_count) =
+			(struct mask_note){ note, bytes_of("") };
 	return listed;
 }
 
 void masks_remember(struct arena *arena, const struct policy *policy)
 {
-	for (size_t i = 0; policy->masks && i < policy->masks->unnoted.count; i++)
-		state_write(arena, policy->masks->unnoted.items[i], bytes_of(""));
+	const struct masks *masks = policy->masks;
+	for (size_t i = 0; masks && i < masks->note_count; i++)
+		state_write(arena, masks->notes[i].path, masks->notes[i].content);
 }
 
 /* A copy lasts, so it has no secret at all, not even one that environment.allow names. */
@@ -197,7 +199,10 @@ void masks_copy(struct arena *arena, const struct policy *policy)
 			continue;
 		text = mask_text(arena, &(struct ir){ 0 }, text);
 		const char *copy = state_file(arena, &policy->place, "text", text);
-		mask->copy = copy && state_write(arena, copy, text) ? copy : NULL;
+		mask->copy = copy && (file_type_of(arena, copy) == FILE_IS_REGULAR ||
+				      state_write(arena, copy, text))
+				     ? copy
+				     : NULL;
 	}
 }
 
@@ -269,6 +274,23 @@ static void consider_repositories(struct finder *finder, struct strings reposito
 	}
 }
 
+/* Another release may want other names. */
+static void walk_with_memo(struct project_walk *walk, struct masks *masks, const char *top)
+{
+	struct arena *arena = walk->arena;
+	const char *path = state_file(arena, walk->place, "walk",
+				      bytes_of(arena_printf(arena, LANDSTRIP_VERSION " %s", top)));
+	if (path && host_read_file(arena, path, LARGEST_SEARCHED_INDEX, &walk->memo))
+		walk->memo = (struct bytes){ 0 };
+	walk->new_memo.arena = path ? arena : NULL;
+	walk_project(walk, top);
+	struct bytes memo = { (const unsigned char *)walk->new_memo.data, walk->new_memo.length };
+	if (memo.size &&
+	    (memo.size != walk->memo.size || memcmp(memo.data, walk->memo.data, memo.size) != 0))
+		*arena_push(arena, masks->notes, masks->note_count) =
+			(struct mask_note){ path, memo };
+}
+
 void bind_masks(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
@@ -286,7 +308,7 @@ void bind_masks(struct arena *arena, struct policy *policy)
 		rebuild(arena, policy, first);
 	first = policy->rule_count;
 	policy->masks = arena_new(arena, struct masks);
-	walk_project(&walk, top);
+	walk_with_memo(&walk, policy->masks, top);
 	for (size_t i = 0; i < walk.closed.count; i++)
 		hide_if_ours(&finder, walk.closed.items[i]);
 	for (size_t i = 0; i < walk.found.count; i++) {

@@ -2,13 +2,20 @@
 #ifndef LANDSTRIP_POLICY_WALK_H
 #define LANDSTRIP_POLICY_WALK_H
 
+#include "base/text.h"
 #include "policy/place.h"
 
 struct project_walk {
 	struct arena *arena;
 	const struct place *place;
-	bool (*wants)(const char *name); /* NULL wants what may be a symlink */
+	bool (*wants)(const char *name); /* NULL wants the symlinks */
 	size_t most_folders;             /* to list, the nearest first; 0 for all */
+	/*
+	 * What an earlier walk left in `new_memo`, and then a NUL. It saves listing the folders that
+	 * have not changed. Without an arena in `new_memo`, neither is used.
+	 */
+	struct bytes memo;
+	struct text new_memo;
 
 	struct strings found;  /* the paths of the entries that are wanted */
 	struct strings closed; /* the folders that could not be listed */

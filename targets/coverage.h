@@ -17,7 +17,7 @@ struct coverage {
 	 KEY_BIT(RULE_DENY_WRITE_ALWAYS) | KEY_BIT(RULE_ALLOW_READ) | KEY_BIT(RULE_DENY_READ) |    \
 	 KEY_BIT(RULE_DENY_READ_ALWAYS) | KEY_BIT(RULE_HIDE_CONTENT) | KEY_BIT(guard_git) |        \
 	 KEY_BIT(allow_git_config) | KEY_BIT(allow_own_temp_files) | KEY_BIT(private_temp) |       \
-	 KEY_BIT(require_project_folder) | KEY_BIT(guard_files))
+	 KEY_BIT(require_project_folder) | KEY_BIT(mask_secrets) | KEY_BIT(guard_files))
 #define KEYS_OF_SOCKETS                                                                            \
 	(KEY_BIT(RULE_ALLOW_SOCKET) | KEY_BIT(allow_all) | KEY_BIT(allow_local_binding) |          \
 	 KEY_BIT(allow_own_sockets) | KEY_BIT(local_ports) | KEY_BIT(allow_all_unix_sockets) |     \
@@ -31,9 +31,7 @@ struct coverage {
 	 KEY_BIT(set) | KEY_BIT(deny_secrets))
 #define KEYS_OF_LIMITS                                                                             \
 	(KEY_BIT(timeout_ms) | KEY_BIT(kill_on_exit) | KEY_BIT(max_memory) | KEY_BIT(max_processes))
-#define KEYS_OF_HOME                                                                               \
-	(KEY_BIT(private_home) | KEY_BIT(home_names) | KEY_BIT(home_settings) |                    \
-	 KEY_BIT(mask_secrets))
+#define KEYS_OF_HOME (KEY_BIT(private_home) | KEY_BIT(home_names) | KEY_BIT(home_settings))
 #define KEYS_OF_EVERY_LAUNCH                                                                       \
 	(KEYS_OF_FILES | KEYS_OF_SOCKETS | KEYS_OF_BROKER | KEYS_OF_ENVIRONMENT | KEYS_OF_HOME)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 import pytest
 
@@ -200,6 +201,20 @@ def test_no_run_unmasks_it_for_the_next(project, before, after):
     project.write("api/.env", REAL)
     project.sh(DEV, before).ok()
     assert "Zq7" not in project.sh(DEV, f"{after}; cat api/.env").stdout
+
+
+def test_a_large_project_is_remembered_and_its_changes_are_seen(box):
+    for number in range(300):
+        box.mkdir(f"{number}/deep/er")
+    box.write("7/deep/.env", REAL)
+    time.sleep(4)  # A folder that has just changed is not remembered.
+    for _ in range(2):
+        assert is_masked(box.run(DEV, "cat", "7/deep/.env").ok().stdout)
+    memo, = box.home.glob(".landstrip/homes/.masks/walk-*")
+    assert b"+.env" in memo.read_bytes()
+    box.write("9/deep/er/new/.env", REAL)
+    assert is_masked(box.run(DEV, "cat", "9/deep/er/new/.env").ok().stdout)
+    assert box.sh(DEV, f"echo >{memo}").status
 
 
 def test_the_user_can_track_it(project):
