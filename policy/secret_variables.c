@@ -56,7 +56,7 @@ void variables_erase_secrets(struct arena *arena, const struct ir *ir, char **en
 				    ? *at
 				    : variable_without_secrets(arena, envp, *at));
 	char **kept = envp;
-	for (size_t i = 0; i < passed.count; i++) {
+	for (size_t i = 0; i < passed.count && envp[i]; i++) {
 		if (!passed.items[i])
 			memset(envp[i], 0, strlen(envp[i]));
 		else

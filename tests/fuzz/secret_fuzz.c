@@ -1,6 +1,8 @@
 /* A file of settings. Its secrets lie within it, in order, and a stand-in keeps its lines. */
 #include <string.h>
 
+#include "base/text.h"
+#include "policy/masks.h"
 #include "policy/secret.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -17,6 +19,14 @@ static void check(struct arena *arena, struct bytes text, struct secret_spans sp
 		REQUIRE((masked[i] == '\n') == (text.data[i] == '\n'));
 }
 
+/* The masked text, renamed onto the file as it is, is accepted. */
+static void check_round_trip(struct arena *arena, struct bytes real)
+{
+	static const struct ir ir;
+	struct bytes text = mask_text(arena, &ir, real);
+	REQUIRE(mask_restore(arena, &ir, real, &text) && text.size == real.size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct arena arena = { 0 };
@@ -25,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	      secrets_of_text(&arena, (struct bytes){ data, size }));
 	check(&arena, bytes_of(value), secrets_of_value(&arena, "A_DSN", value));
 	check(&arena, bytes_of(value), secrets_of_value(&arena, value, value));
+	check_round_trip(&arena, (struct bytes){ data, size });
 	arena_free(&arena);
 	return 0;
 }

@@ -140,7 +140,8 @@ def test_explain_and_the_denial_name_the_mask(project):
     "mv .env x", "rm .env", "ln .env x", "echo >.env", "truncate -s 12 .env", "exec 3<>.env",
     "cat .env >t; cat t >.env", "echo PORT=1 >t; mv t .env", "sed -i /SECRET/d .env",
     "sed -i s/A_SECRET_KEY/PLAIN/ .env", "sed -i 's/^PORT=.*/B_TOKEN=\"/; s/^NAME.*/\"/' .env",
-    "ln -s x t; mv t .env", "mv api x", "rm -r api", "git stash -u", "git clean -fdx", "chmod 0 .env",
+    "ln -s x t; mv t .env", "mv api x", "rm -r api", "git stash -u", "git clean -fdx",
+    "chmod 0 .env",
 ])
 def test_the_real_file_stays(project, script):
     project.write("api/.env", REAL)
@@ -266,10 +267,24 @@ def test_no_race_within_a_run_or_between_two_shows_the_secret(project):
         print(seen)""")
     reader.stdout.readline()
     project.sh(DEV, """trap ': >done' EXIT; set -e
-        for i in $(seq 40); do sed -i s/^PORT=.*/PORT=$i/ .env; git config user.name $i; done""").ok()
+        for i in $(seq 40); do
+            sed -i s/^PORT=.*/PORT=$i/ .env; git config user.name $i
+        done""").ok()
     seen = project.finish(reader).ok().stdout
     assert "A_SECRET_KEY" in seen and "Zq7" not in seen
     assert project.read(".env") == REAL.replace("3000", "40")
+
+
+def test_a_git_that_is_taken_back_keeps_the_login(project):
+    git(project, "remote", "add", "origin", LOGIN)
+    git(project, "checkout", "-qb", "other")
+    project.write(".vscode/tasks.json", "{}")
+    git(project, "add", ".vscode")
+    git(project, "commit", "-qm", "guarded")
+    git(project, "checkout", "-q", "-")
+    assert project.sh(DEV, "git checkout --track -b new other").status
+    assert LOGIN in project.read(".git/config") and "new" not in project.read(".git/config")
+    assert holds_secret(project) == [".env", ".git/config"]
 
 
 def test_mounts_shows_the_masked_text(project):
@@ -339,7 +354,8 @@ def test_no_instructions_lead_to_a_secret(box, script, secret, name):
                     + "; ".join([*first, "echo ready", last]))
     assert result.status and result.stdout == "ready\n"
     assert not any(path.exists() and "Zq7" in path.read_text() for path in box.work.rglob(name))
-    box.sh(DEV, f"set -e; L={name} TO={box.write('.docs/notes', 'brief')}; rm -rf ./*; {script}").ok()
+    notes = box.write(".docs/notes", "brief")
+    box.sh(DEV, f"set -e; L={name} TO={notes}; rm -rf ./*; {script}").ok()
     assert [path.read_text() for path in box.work.rglob(name)] == ["brief"]
 
 
