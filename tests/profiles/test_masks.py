@@ -276,14 +276,18 @@ def test_no_race_within_a_run_or_between_two_shows_the_secret(project):
 
 
 def test_a_git_that_is_taken_back_keeps_the_login(project):
+    """Git has changed its config by the time that it is refused the file."""
     git(project, "remote", "add", "origin", LOGIN)
-    git(project, "checkout", "-qb", "other")
-    project.write(".vscode/tasks.json", "{}")
-    git(project, "add", ".vscode")
-    git(project, "commit", "-qm", "guarded")
-    git(project, "checkout", "-q", "-")
-    assert project.sh(DEV, "git checkout --track -b new other").status
-    assert LOGIN in project.read(".git/config") and "new" not in project.read(".git/config")
+    project.write("$OUT/f")
+    for words in (["init", "-q"], ["add", "f"], ["commit", "-qm", "first"]):
+        git(project, "-C", project.out, *words)
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", project.out, "sub")
+    git(project, "commit", "-qm", "second")
+    git(project, "submodule", "deinit", "sub")
+    before = project.read(".git/config")
+    result = project.sh([*DEV, "--deny-write", "sub/f"], "git submodule update --init")
+    assert result.status and "registered" in result.stderr and "GIT_PUT_BACK" in result.stderr
+    assert project.read(".git/config") == before
     assert holds_secret(project) == [".env", ".git/config"]
 
 

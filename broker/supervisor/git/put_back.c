@@ -17,7 +17,6 @@
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/index.h"
 #include "policy/git/settings.h"
-#include "policy/masks.h"
 #include "policy/spelling.h"
 
 #define BESIDE ".before-git"
@@ -122,20 +121,6 @@ static long remove_name(struct change *change)
 	return result_of(unlinkat(at->parent, at->leaf, is_folder ? AT_REMOVEDIR : 0));
 }
 
-/* The rename onto a masked file puts its secrets back, so the copy needs none. */
-static int write_content(struct call_request *request, const struct original *original, int fd)
-{
-	const struct policy *policy = request->supervisor->policy;
-	size_t size = (size_t)original->before.size;
-	if (!mask_at(policy, original->path))
-		return content_copy(original->content, original->offset, original->before.size, fd);
-	unsigned char *real = arena_alloc(request->arena, size + 1, 1);
-	if (pread(original->content, real, size, original->offset) != (ssize_t)size)
-		return -EIO;
-	struct bytes masked = mask_text(request->arena, policy->ir, (struct bytes){ real, size });
-	return -host_write(fd, masked.data, size);
-}
-
 static long make(struct change *change)
 {
 	const struct original *original = ((struct step *)change->details)->original;
@@ -151,7 +136,8 @@ static long make(struct change *change)
 			  : open_exact(at->parent, at->leaf, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR);
 	if (fd < 0)
 		return fd;
-	int error = is_folder ? 0 : write_content(change->request, original, fd);
+	int error =
+		is_folder ? 0 : content_copy(original->content, original->offset, before->size, fd);
 	(void)!fchown(fd, before->user, before->group);
 	fchmod(fd, before->mode & ~(mode_t)(S_IFMT | (is_folder ? 0 : S_ISUID | S_ISGID)));
 	futimens(fd, (struct timespec[]){ before->modified, before->modified });
