@@ -230,6 +230,15 @@ def test_a_planted_link_opens_nothing(project):
     assert not project.sh(DEV, "cat .env.local").stdout
 
 
+def test_a_hidden_file_cannot_be_read_under_a_masked_name(project):
+    git(project, "init", "-q", "inner")
+    git(project, "-C", "inner", "remote", "add", "origin", LOGIN)
+    project.write("hidden", "[user]\nname = private\n")
+    policy = {"extends": ["dev"], "filesystem": {"denyReadAlways": ["hidden"]}}
+    result = project.sh(policy, "c=inner/.git/config; rm $c; ln hidden $c; mv hidden $c; cat $c")
+    assert "private" not in result.stdout and project.path("hidden").exists()
+
+
 @pytest.mark.parametrize("more", [{}, {"allowGitConfig": True}])
 def test_git_changes_its_config_and_keeps_the_login(project, more):
     git(project, "remote", "add", "origin", LOGIN)

@@ -168,8 +168,7 @@ static long open_append(struct change *change)
 
 static int permit_with_mask(struct change *change)
 {
-	int error = change->from ? permit_path(change->request, OP_ALTER, change->from) : 0;
-	return error || !change->from ? error : permit_path(change->request, OP_READ, change->from);
+	return change->from ? permit_path(change->request, OP_ALTER, change->from) : 0;
 }
 
 int masked_prepare(struct change *change)
@@ -178,11 +177,14 @@ int masked_prepare(struct change *change)
 		return 0;
 	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
 		return -EACCES;
+	/* To the rules a masked name is hidden, but most of what goes there can be read. */
+	if (change->from && mask_of(change) && permit_path(change->request, OP_READ, change->from))
+		return -EACCES;
 	bool appends_only =
 		change->kind == CHANGE_OPEN &&
 		(change->flags & (ACCESS_BITS | O_APPEND | O_TRUNC | O_EXCL | O_DIRECTORY)) ==
 			(O_WRONLY | O_APPEND);
-	bool replaces = change->kind == CHANGE_RENAME && !change->request->flags &&
+	bool replaces = change->from && change->kind == CHANGE_RENAME && !change->request->flags &&
 			is_regular(change->from);
 	bool in_place = change->kind == CHANGE_TRUNCATE ||
 			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
