@@ -124,8 +124,9 @@ class Comparison:
         self.judge = Judge(self.oracle, self.bare.root, self.traps)
 
     def launch(self, box):
-        # Every hard link here is the command's own, so their guard must change no answer.
-        guard = {"guardHardLinks": True} if self.scenario.seed % 4 >= 2 else {}
+        # Unless a host lets one be made elsewhere, every hard link here has only names that the
+        # command may write, so their guard must change no answer.
+        guard = {"guardHardLinks": True} if self.scenario.seed & 2 and not self.approves else {}
         arguments = box, {"filesystem": {**self.filesystem, **guard}}, ["--traps", self.traps]
         return self.listener.launch(*arguments) if self.listener else Caller(*arguments)
 

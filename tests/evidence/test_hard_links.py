@@ -123,6 +123,13 @@ def test_a_file_that_the_user_names_or_hands_over_is_changed_as_it_is(user_box):
     assert user_box.read("$OUT/store/f") == "1\n2\n"
 
 
+def test_a_shared_file_cannot_take_the_place_of_one_that_the_user_names(user_box):
+    before = link(user_box, PLACES[0])
+    user_box.write("named")
+    user_box.sh([*DEV, "--allow-write", "named"], f"mv {PLACES[0]} named; echo >>named").ok()
+    assert state(user_box.out / "store") == before and user_box.read("named") == "stored\n\n"
+
+
 @pytest.mark.parametrize("twin", ["b", "far/away/b", "node_modules/p/b", "~/b", "$TMPDIR/b",
                                   "/tmp/b$$"])
 def test_the_projects_own_links_stay_links(user_box, twin):
@@ -219,6 +226,28 @@ def test_a_name_that_is_swapped_meanwhile_never_leads_to_the_store(user_box, apa
     else:
         result = box.sh(ALONE, f"{write} | tee done | {swap} && cat done", env=env)
     assert int(result.ok().stdout) > 100 and state(box.out / "store") == before
+
+
+LOSE_NAME = """import os, threading
+for number in range(500):
+    fd = os.open(f"node_modules/{number}", os.O_RDONLY)
+    remover = threading.Timer(0, os.unlink, [f"node_modules/{number}"])
+    remover.start()
+    try:
+        os.fchmod(fd, 0o600)
+    except PermissionError:
+        pass
+    remover.join()
+    os.close(fd)"""
+
+
+def test_a_name_that_goes_meanwhile_does_not_make_the_stores_the_only_one(user_box):
+    folder = user_box.mkdir("node_modules")
+    for number in range(500):
+        os.link(user_box.write(f"$OUT/store/{number}"), folder / str(number))
+    user_box.python(ALONE, LOSE_NAME).ok()
+    assert {path.stat().st_mode & 0o777 for path in user_box.out.glob("store/*")} == {0o644}
+    assert not os.listdir(folder)
 
 
 @pytest.mark.parametrize("seed", range(4))

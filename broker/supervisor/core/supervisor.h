@@ -73,6 +73,7 @@ struct locked_state {
 	struct grants *grants;
 	struct job *jobs;
 	struct link_census *link_census; /* files/link_names.c */
+	struct keyset *link_counts;      /* files/link_names.c */
 	struct own_entries *own_entries;
 	char *deep_path; /* found.c */
 	struct pool *pool;

@@ -28,15 +28,21 @@ static bool is_granted(const struct call_request *request, const char *path)
 	return false;
 }
 
-/* A file that a rule names, a host approves or the command inherits is meant as it is. */
-static bool is_guarded(struct call_request *request, struct found *file)
+/* A file that a rule names is meant as it is, and an entry of /tmp is the command's by its inode. */
+static bool keeps_its_inode(struct call_request *request, const struct found *file)
 {
 	struct verdict verdict = policy_decide(request->supervisor->policy, OP_ALTER, file->path);
-	if (inherited_is_for(request->supervisor, file, OP_WRITE))
-		return false;
-	return verdict.allowed
-		       ? !verdict.rule || strcmp(verdict.rule->path, file->path) != 0
-		       : own_files_is_own(request, file) && !own_files_is_entry(request, file);
+	return verdict.allowed ? verdict.rule && !strcmp(verdict.rule->path, file->path)
+			       : own_files_is_entry(request, file);
+}
+
+/* What a host approves, or the command inherits, is meant as it is too. */
+static bool is_guarded(struct call_request *request, struct found *file)
+{
+	return !keeps_its_inode(request, file) &&
+	       !inherited_is_for(request->supervisor, file, OP_WRITE) &&
+	       (policy_decide(request->supervisor->policy, OP_ALTER, file->path).allowed ||
+		own_files_is_own(request, file));
 }
 
 static bool has_other_names(const struct found *file)
@@ -64,17 +70,24 @@ static int find_sharing(struct call_request *request, struct found *file, struct
 	     fstatat(file->parent, file->leaf, &seen, AT_SYMLINK_NOFOLLOW) ||
 	     !same_inode(&seen, &file->status) || seen.st_nlink != file->status.st_nlink))
 		return start_again(request);
-	if (!has_other_names(file))
+	/* Nothing less keeps the name of a file that was reached without one from being removed. */
+	bool nameless = file->parent < 0 && S_ISREG(seen.st_mode);
+	if ((nameless || has_other_names(file)) && link_names_are_own(request, file))
 		return 0;
-	if (request->claim.extent < CLAIM_FILESYSTEM) {
+	if ((nameless || has_other_names(file)) && request->claim.extent < CLAIM_FILESYSTEM) {
 		int error = claim_filesystem(request, object);
 		return error ? error : start_again(request);
 	}
+	if (!has_other_names(file))
+		return 0;
 	*names = link_names(request, file);
-	/* A name that was moved meanwhile may have been counted twice. */
-	if (fstat(object, &seen) || seen.st_ctim.tv_nsec != file->status.st_ctim.tv_nsec)
-		return names->count >= file->status.st_nlink ? start_again(request) : 1;
-	return names->count < file->status.st_nlink;
+	if (names->count < file->status.st_nlink)
+		return 1;
+	/* A name that was moved meanwhile may have been counted twice. A write sets both times. */
+	bool moved =
+		fstat(object, &seen) || (seen.st_ctim.tv_nsec != file->status.st_ctim.tv_nsec &&
+					 seen.st_ctim.tv_nsec != seen.st_mtim.tv_nsec);
+	return moved ? start_again(request) : 0;
 }
 
 /* An attribute that the caller could not set, such as a security label, is left to the system. */
@@ -201,11 +214,10 @@ static bool holds_linked_file(int parent, const char *name, int depth)
 /* On EXDEV, mv and package managers copy. */
 static int check_entry(struct call_request *request, struct found *from, const struct found *to)
 {
-	/* An entry of /tmp is the command's by its inode, which a copy would not have. */
-	bool enters = is_granted(request, to->path) ||
-		      (!S_ISDIR(from->status.st_mode) && own_files_is_entry(request, to));
-	if (!from->path || !enters || is_granted(request, from->path) ||
-	    (!S_ISDIR(from->status.st_mode) && own_files_is_entry(request, from)))
+	bool is_file = !S_ISDIR(from->status.st_mode);
+	if (!from->path || is_granted(request, from->path) ||
+	    (is_file && own_files_is_entry(request, from)) ||
+	    !(is_granted(request, to->path) || (is_file && keeps_its_inode(request, to))))
 		return 0;
 	if (S_ISDIR(from->status.st_mode))
 		return from->parent < 0 || !holds_linked_file(from->parent, from->leaf, 0) ? 0
@@ -225,6 +237,8 @@ int hard_links_guard(struct change *change, name_replacer *replace)
 	struct found *at = change->at;
 	if (!request->supervisor->policy->ir->guard_hard_links || !at->path)
 		return 0;
+	if (change->kind == CHANGE_LINK_SOURCE)
+		link_names_note(request, at);
 	if (change->kind == CHANGE_LINK || change->kind == CHANGE_RENAME) {
 		int error = check_entry(request, change->from, at);
 		return error || !change_is_swap(change) ? error

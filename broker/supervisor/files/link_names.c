@@ -7,6 +7,7 @@
 
 #include "base/keyset.h"
 #include "base/linux/fd.h"
+#include "base/linux/stamp.h"
 #include "base/path.h"
 #include "broker/supervisor/files/own_files.h"
 #include "policy/indirect.h"
@@ -87,6 +88,38 @@ static void search_everywhere(struct search *search, const char *path)
 	struct strings temp = own_temp_folders(request->arena, policy);
 	for (size_t i = 0; policy->ir->allow_own_temp_files && i < temp.count; i++)
 		search_folder(search, temp.items[i]);
+}
+
+/* The most names that the file can have if none was made outside; 0 for one that is not known. */
+static nlink_t *most_names(struct locked_state *state, const struct stamp *stamp)
+{
+	if (!state->link_counts) {
+		state->link_counts = arena_new(state->lasting, struct keyset);
+		state->link_counts->arena = state->lasting;
+	}
+	return keyset_value(state->link_counts, stamp, sizeof(*stamp), sizeof(nlink_t));
+}
+
+void link_names_note(struct call_request *request, const struct found *file)
+{
+	struct stamp stamp;
+	if (!S_ISREG(file->status.st_mode) || stamp_of(file->object, &stamp) ||
+	    !is_writable(request, file->path))
+		return;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	nlink_t *most = most_names(state, &stamp), now = file->status.st_nlink;
+	if (now <= *most || now == (file->parent >= 0))
+		*most = now + 1;
+}
+
+bool link_names_are_own(struct call_request *request, const struct found *file)
+{
+	struct stamp stamp;
+	if (stamp_of(file->object, &stamp))
+		return false;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	nlink_t most = *most_names(state, &stamp);
+	return most && file->status.st_nlink <= most;
 }
 
 /* A new name sets a file's ctime, so the census holds for one that has not changed since. */

@@ -10,4 +10,9 @@
  */
 struct strings link_names(struct call_request *request, const struct found *file);
 
+/* For a file that may be about to get another name. Its present one is claimed. */
+void link_names_note(struct call_request *request, const struct found *file);
+/* Whether this run has made all its names but the first, which spares the search. */
+bool link_names_are_own(struct call_request *request, const struct found *file);
+
 #endif
