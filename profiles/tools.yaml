@@ -60,8 +60,10 @@ ignoreViolations:
   "*":
     # Python tries to store compiled code beside a library that it may not change.
     - /__pycache__
-    # Bundler tries to lock the system's folder of gems.
+    # RubyGems, Bundler and .NET try to keep notes in the folders that they are installed in.
+    - /var/lib/gems/
     - /bundler.lock
+    - dotnet/metadata
     # The JVM and browsers try to say what a core dump should hold, and which process to kill first.
     - /coredump_filter
     - /oom_score_adj

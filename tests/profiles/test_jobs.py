@@ -124,7 +124,8 @@ def warm_up(world, name, job):
     if name not in world.warmed:
         # The JVM would take home from the user database.
         world.bare("sh", "-c", world.fill(job.script, "warm"), timeout=300,
-                   env={"MAVEN_OPTS": f"-Duser.home={world.home}"},
+                   env={"MAVEN_OPTS": f"-Duser.home={world.home}",
+                        "GRADLE_USER_HOME": world.home / ".gradle"},
                    cwd=world.project(f"{name}-unconfined", job, "warm")).ok()
         world.warmed.add(name)
 

@@ -56,6 +56,15 @@ static int start_again(struct call_request *request)
 	return -EEXIST;
 }
 
+/* Nothing less keeps every name of a file in place, and a descriptor's name is not known. */
+static int claim_all_names(struct call_request *request, const struct found *file)
+{
+	if (request->claim.extent >= CLAIM_FILESYSTEM)
+		return 0;
+	int error = claim_filesystem(request, file->object);
+	return error ? error : start_again(request);
+}
+
 /* Gives 1 and the command's names for it if the file is shared, 0 if not, or a negative errno. */
 static int find_sharing(struct call_request *request, struct found *file, struct strings *names)
 {
@@ -70,16 +79,12 @@ static int find_sharing(struct call_request *request, struct found *file, struct
 	     fstatat(file->parent, file->leaf, &seen, AT_SYMLINK_NOFOLLOW) ||
 	     !same_inode(&seen, &file->status) || seen.st_nlink != file->status.st_nlink))
 		return start_again(request);
-	/* Nothing less keeps the name of a file that was reached without one from being removed. */
 	bool nameless = file->parent < 0 && S_ISREG(seen.st_mode);
-	if ((nameless || has_other_names(file)) && link_names_are_own(request, file))
+	if (!(nameless || has_other_names(file)) || link_names_are_own(request, file))
 		return 0;
-	if ((nameless || has_other_names(file)) && request->claim.extent < CLAIM_FILESYSTEM) {
-		int error = claim_filesystem(request, object);
-		return error ? error : start_again(request);
-	}
-	if (!has_other_names(file))
-		return 0;
+	int error = claim_all_names(request, file);
+	if (error || !has_other_names(file))
+		return error;
 	*names = link_names(request, file);
 	if (names->count < file->status.st_nlink)
 		return 1;
@@ -237,8 +242,13 @@ int hard_links_guard(struct change *change, name_replacer *replace)
 	struct found *at = change->at;
 	if (!request->supervisor->policy->ir->guard_hard_links || !at->path)
 		return 0;
-	if (change->kind == CHANGE_LINK_SOURCE)
-		link_names_note(request, at);
+	if (change->kind == CHANGE_LINK_SOURCE) {
+		int error =
+			at->parent < 0 && at->status.st_nlink ? claim_all_names(request, at) : 0;
+		if (!error)
+			link_names_note(request, at);
+		return error;
+	}
 	if (change->kind == CHANGE_LINK || change->kind == CHANGE_RENAME) {
 		int error = check_entry(request, change->from, at);
 		return error || !change_is_swap(change) ? error

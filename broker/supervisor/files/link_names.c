@@ -108,7 +108,7 @@ void link_names_note(struct call_request *request, const struct found *file)
 		return;
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	nlink_t *most = most_names(state, &stamp), now = file->status.st_nlink;
-	if (now <= *most || now == (file->parent >= 0))
+	if (now <= *most || now == !file->removed)
 		*most = now + 1;
 }
 
