@@ -87,7 +87,7 @@ static bool take_process_file(struct learning *learning, const char *path)
 bool denial_is_explicit(const struct verdict *verdict)
 {
 	const struct bound_rule *rule = verdict->rule;
-	return !verdict->allowed && rule &&
+	return !verdict->allowed && rule && rule->role != ROLE_CLOSED &&
 	       !(rule->kind == RULE_DENY_READ && rule_is_from_mode(rule));
 }
 

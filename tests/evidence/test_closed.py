@@ -195,6 +195,7 @@ OWN_TERMINALS = {
 
 @pytest.mark.parametrize("program", OWN_TERMINALS)
 @pytest.mark.parametrize("abi", [4, None], ids=["abi4", "newest"])
+@pytest.mark.heavy
 def test_the_commands_own_terminals_work(make_box, abi, program):
     box = make_box(user=ORDINARY, abi=abi)
     need(box, program)
@@ -204,6 +205,7 @@ def test_the_commands_own_terminals_work(make_box, abi, program):
 
 
 @pytest.mark.parametrize("abi", [4, None], ids=["abi4", "newest"])
+@pytest.mark.heavy
 def test_postgresql_starts_and_starts_again_in_a_later_run(make_box, abi):
     box = make_box(user=ORDINARY, abi=abi)
     folders = glob.glob("/usr/lib/postgresql/*/bin") or missing("postgresql")
@@ -217,6 +219,7 @@ def test_postgresql_starts_and_starts_again_in_a_later_run(make_box, abi):
     assert result.ok().stdout == "7\n"
 
 
+@pytest.mark.heavy
 def test_command_lines_outside_are_closed_where_reads_are_supervised(user_box):
     need(user_box, "pgrep")
     mark = user_box.root.name
@@ -227,7 +230,7 @@ def test_command_lines_outside_are_closed_where_reads_are_supervised(user_box):
         pinned = confined.open(path, os.O_PATH)
         assert confined.open(path, os.O_RDONLY) == -errno.EACCES
         assert confined.open(f"/proc/self/fd/{pinned}", os.O_RDONLY) == -errno.EACCES
-        Caller(user_box, filesystem(SUPERVISED, allowRead=["/proc/*/**"])).ok(
+        Caller(user_box, filesystem(SUPERVISED, allowRead=["/proc/**/cmdline"])).ok(
             "openat", AT_FDCWD, path, os.O_RDONLY)
     for lister in ("ps -ef", "pgrep -af .", "top -bcn1 -w500"):
         script = f'sh -c "{lister}; true" {mark}-$((1 + 1))'

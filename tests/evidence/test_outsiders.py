@@ -345,6 +345,7 @@ def need(box, program):
 
 
 @pytest.mark.parametrize("abi", [4, None], ids=["abi4", "newest"])
+@pytest.mark.heavy
 def test_agents_that_make_themselves_undumpable_work(make_box, abi):
     box = make_box(user=ORDINARY, abi=abi)
     need(box, "ssh-agent"), need(box, "gpg-agent")

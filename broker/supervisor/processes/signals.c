@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -224,9 +225,12 @@ long handle_signal_owner(struct call_request *request)
 		return REPLY_CONTINUE;
 	int fd = request_hold(request,
 			      caller_descriptor(request, (int)request_argument(request, 1)));
+	/* With no copy to act on, a number in a register can still be checked. */
 	if (fd == -EACCES && request->supervisor->plan->kernel.getfd_blocked &&
-	    (starts || (command == F_SETOWN && !value)))
-		return REPLY_CONTINUE;
+	    (starts || (command == F_SETOWN && value != INT_MIN))) {
+		int refusal = starts || !value ? 0 : member_check(request, abs(value), operation);
+		return refusal ? refusal : REPLY_CONTINUE;
+	}
 	int error = fd < 0                   ? fd
 		    : command == F_SETOWN_EX ? caller_read(request, address, &owner, sizeof(owner))
 		    : request->call->action == ACT_IOCTL
@@ -237,8 +241,7 @@ long handle_signal_owner(struct call_request *request)
 	if (command == IOCTL_ASYNC)
 		value = (fcntl(fd, F_GETFL) & ~O_ASYNC) | (value ? O_ASYNC : 0);
 	if (command != F_SETOWN_EX)
-		owner = (struct f_owner_ex){ value < 0 ? F_OWNER_PGRP : F_OWNER_PID,
-					     value < 0 ? -value : value };
+		owner = (struct f_owner_ex){ value < 0 ? F_OWNER_PGRP : F_OWNER_PID, abs(value) };
 	HOLDING(&lock);
 	return starts ? start_signalling(request, fd, value) : set_owner(request, fd, owner);
 }
