@@ -1,5 +1,7 @@
 #include "broker/trap.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "policy/citation.h"
 #include "policy/spelling.h"
@@ -27,6 +29,28 @@ static void add_process(struct text *out, const struct trap *trap)
 	json_end_object(out);
 }
 
+/* Naming the path lifts only one of the rules of the guard of git. */
+static void add_suggestion(struct text *out, const struct trap *trap)
+{
+	const struct rule *rule = trap->rule ? trap->rule->source : &(struct rule){ 0 };
+	const char *setting = rule->git_setting;
+	const char *entry = git_setting_entry(out->arena, setting);
+	json_begin_object(out, "suggested_grant");
+	if (entry)
+		json_string(out, "allowGitSettings", entry);
+	else if (!rule->git_advice || rule->is_git_unknown)
+		json_string(out, trap->operation == OP_READ ? "allowRead" : "allowWrite",
+			    path_absolute_entry(out->arena, trap->name));
+	json_end_object(out);
+	if (!setting)
+		return;
+	size_t length = strcspn(setting, "\n");
+	json_begin_object(out, "git_setting");
+	json_string(out, "key", arena_strndup(out->arena, setting, length));
+	json_string(out, "value", setting[length] ? setting + length + 1 : NULL);
+	json_end_object(out);
+}
+
 static void add_filesystem(struct text *out, const struct trap *trap)
 {
 	json_string(out, "path", trap->name);
@@ -35,10 +59,7 @@ static void add_filesystem(struct text *out, const struct trap *trap)
 	json_string(out, "errno", "EACCES");
 	json_strings(out, "flags", trap->flags);
 	json_string(out, "reason", trap->rule ? "deny_match" : "allow_miss");
-	json_begin_object(out, "suggested_grant");
-	json_string(out, trap->operation == OP_READ ? "allowRead" : "allowWrite",
-		    path_absolute_entry(out->arena, trap->name));
-	json_end_object(out);
+	add_suggestion(out, trap);
 	add_process(out, trap);
 	json_string(out, "mechanism", trap->mechanism);
 	if (trap->rule)

@@ -48,8 +48,9 @@ static void take(struct watch *watch, const struct query *query)
 		return;
 	struct query *copy = arena_push(&asking->scratch, asking->waiting, asking->waiting_count);
 	*copy = *query;
-	const char **members[] = { &copy->id,     &copy->operation, &copy->subject,
-				   &copy->reason, &copy->mechanism, &copy->exe };
+	const char **members[] = { &copy->id,      &copy->operation, &copy->subject,
+				   &copy->reason,  &copy->mechanism, &copy->exe,
+				   &copy->git_key, &copy->git_value };
 	for (size_t i = 0; i < COUNT_OF(members); i++)
 		if (*members[i])
 			*members[i] = arena_strdup(&asking->scratch, *members[i]);

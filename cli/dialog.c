@@ -86,13 +86,28 @@ static void add_choices(struct dialog *dialog, const struct choices *offer, cons
 	add_choice(dialog, REPLY_REJECT_ALL, "reject it, and ask no more in this run", "");
 }
 
+static void add_request(struct text *words, const struct query *query)
+{
+	struct arena *arena = words->arena;
+	const char *subject = shown(arena, query->subject);
+	if (!query->git_key)
+		text_printf(words, "landstrip: the command wants to %s%s\r\n\r\n    %s\r\n\r\n",
+			    shown(arena, query->operation),
+			    strcmp(query->operation, "connect") ? "" : " to", subject);
+	else
+		text_printf(words,
+			    "landstrip: the command wants to %s a git setting\r\n\r\n"
+			    "    %s%s%s\r\n\r\nFile:    %s\r\n",
+			    query->git_value ? "change" : "remove or reorder",
+			    shown(arena, query->git_key), query->git_value ? " = " : "",
+			    query->git_value ? shown(arena, query->git_value) : "", subject);
+}
+
 struct dialog dialog_new(struct arena *arena, const struct query *query,
 			 const struct choices *offer, const char *file)
 {
 	struct dialog dialog = { .words.arena = arena, .keys.arena = arena };
-	text_printf(&dialog.words, "landstrip: the command wants to %s%s\r\n\r\n    %s\r\n\r\n",
-		    shown(arena, query->operation),
-		    strcmp(query->operation, "connect") ? "" : " to", shown(arena, query->subject));
+	add_request(&dialog.words, query);
 	if (query->exe)
 		text_printf(&dialog.words, "Program: %s\r\n",
 			    ends_of(arena, query->exe, PROGRAM_END));

@@ -1,6 +1,9 @@
 #include "policy/citation.h"
 
+#include <string.h>
+
 #include "base/json.h"
+#include "policy/spelling.h"
 
 struct citation cite_rule(const struct bound_rule *rule)
 {
@@ -45,4 +48,15 @@ void citation_add_json(struct text *out, const char *key, struct citation citati
 	json_begin_object(out, key);
 	citation_add_members(out, citation);
 	json_end_object(out);
+}
+
+const char *git_setting_entry(struct arena *arena, const char *setting)
+{
+	size_t length = setting ? strcspn(setting, "\n=") : 0;
+	if (!setting || setting[length] == '=' || path_has_stray(setting))
+		return NULL;
+	char *entry = arena_strdup(arena, setting);
+	if (entry[length])
+		entry[length] = '=';
+	return entry;
 }

@@ -21,5 +21,7 @@ const char *rule_text(struct arena *arena, const struct bound_rule *rule);
 void citation_add_members(struct text *out, struct citation citation);
 /* Those members as an object, or null. */
 void citation_add_json(struct text *out, const char *key, struct citation citation);
+/* The entry of allowGitSettings for a rule's git_setting. NULL for NULL, or if none can name it. */
+const char *git_setting_entry(struct arena *arena, const char *setting);
 
 #endif

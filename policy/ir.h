@@ -78,8 +78,11 @@ struct rule {
 	struct origin origin;
 	struct mask *mask; /* binding sets it on the rules of a masked file (policy/masks.h) */
 	/* Only binding sets these, for the guard of git (policy/git/guard.h). */
-	bool guard_replaces; /* a supervisor has the guard in its place */
-	bool is_git_config;  /* allowGitConfig would lift it */
+	bool guard_replaces;     /* a supervisor has the guard in its place */
+	bool is_git_config;      /* allowGitConfig would lift it */
+	bool is_git_unknown;     /* an allowWrite entry for the path would */
+	const char *git_advice;  /* more to say after the remedy; only the guard's rules have it */
+	const char *git_setting; /* the key; then a newline and its new value, if it has one */
 	/* And these for guardFiles (policy/guarded.h). */
 	bool guards_file;
 	bool removable; /* since the folder that holds it may be removed */

@@ -103,7 +103,14 @@
 	KEY(guard_git, SWITCH, "filesystem.guardGit", MORE, \
 	    "Keep git from being made to run code. The workspace modes imply it.") \
 	KEY(allow_git_config, SWITCH, "filesystem.allowGitConfig", LESS, \
-	    "Let any change be made to git's config, though git is guarded.") \
+	    "Let any change be made to git's config, though git is guarded." \
+	    FLAG("--allow-git-config", "Allow any change to git's config")) \
+	KEY(git_settings, TEXTS, "filesystem.allowGitSettings", LESS, \
+	    "Settings of git's that may be changed, each as KEY or KEY=VALUE." \
+	    FLAG("--allow-git-setting", "Allow one git setting, as KEY[=VALUE]")) \
+	KEY(git_fixtures, TEXTS, "filesystem.allowGitFixtures", LESS, \
+	    "Folders for the repositories that tests make, in which git is not guarded." \
+	    FLAG("--allow-git-fixtures", "Leave git unguarded in this folder")) \
 	KEY(guard_files, TEXTS, "filesystem.guardFiles", MORE, \
 	    "Names that are not writable in the project's folders, but for those that the run made.") \
 	KEY(guard_hard_links, SWITCH, "filesystem.guardHardLinks", MORE, \

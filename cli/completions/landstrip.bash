@@ -17,6 +17,7 @@ _landstrip_profiles() {
 _landstrip_options() {
 	local policy='-p --policy --policy-format --mode --profile --allow-write --deny-write --allow-read
 		--deny-read --allow-domain --allow-own-sockets --allow-local-port
+		--allow-git-setting --allow-git-config --allow-git-fixtures
 		--allow-local-binding --allow-unix-socket --allow-network --real-home --allow-env
 		--allow-host-ipc --timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/citation.h"
+
+enum { LONGEST_SETTING = 240 };
 
 bool answers_start(struct answers *answers, const struct compilation *given, struct place place,
 		   struct failure *failure)
@@ -25,11 +28,21 @@ static bool is_from_proxy(const struct query *query)
 
 static bool names_path(const struct query *query)
 {
-	return *query->subject == '/' && !is_from_proxy(query);
+	return *query->subject == '/' && !is_from_proxy(query) && !query->git_key;
+}
+
+/* As in struct rule. */
+static const char *git_setting_of(struct arena *arena, const struct query *query)
+{
+	return query->git_value ? arena_printf(arena, "%s\n%s", query->git_key, query->git_value)
+				: query->git_key;
 }
 
 static const char *request_name(struct arena *arena, const struct query *query)
 {
+	if (query->git_key)
+		return arena_printf(arena, "set %zu %s %s", strlen(query->subject), query->subject,
+				    git_setting_of(arena, query));
 	return arena_printf(arena, "%s %s", query->operation, query->subject);
 }
 
@@ -62,9 +75,26 @@ enum ruling answers_rule(const struct answers *answers, const struct query *quer
 	return ruling;
 }
 
+/* The entry for a removal would allow any value too, so it is not offered. */
+static struct choices offer_git_setting(struct arena *arena, const struct query *query)
+{
+	struct choices offer = { .rule = "the guard of git does not know this to be harmless" };
+	const char *entry =
+		query->git_value ? git_setting_entry(arena, git_setting_of(arena, query)) : NULL;
+	/* The middle of a longer one would not be shown, and could hold a command. */
+	offer.final = strlen(text_visible(arena, git_setting_of(arena, query))) > LONGEST_SETTING;
+	offer.exact.what = entry;
+	if (entry)
+		*arena_push(arena, offer.exact.edits, offer.exact.edit_count) =
+			(struct edit){ EDIT_ADD, "filesystem.allowGitSettings", entry, { 0 } };
+	return offer;
+}
+
 struct choices answers_offer(struct arena *arena, const struct answers *answers,
 			     const struct query *query)
 {
+	if (query->git_key)
+		return offer_git_setting(arena, query);
 	struct question question = { arena, answers->given, &answers->policy,
 				     query_operation(query), query->subject };
 	struct explanation answer = { 0 };

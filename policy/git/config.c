@@ -1,49 +1,17 @@
 /* Judges a change to a config file. What is not known to be harmless must stay as it was. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/keyset.h"
 #include "base/text.h"
 #include "policy/git/content.h"
+#include "policy/git/harmless.h"
 #include "policy/git/unasked.h"
+#include "policy/secret.h"
 #include "policy/spelling.h"
 
-/* clang-format off */
-/* No value of these names a program, or a file or a place that git would obey. */
-static const char harmless_keys[] =
-	/* What init and clone write. */
-	"core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.symlinks "
-	"core.ignorecase core.precomposeunicode extensions.objectformat extensions.worktreeconfig "
-	"extensions.relativeworktrees init.defaultbranch "
-	/* Identity. */
-	"user.name user.email user.useconfigonly author.name author.email committer.name "
-	"committer.email "
-	/* Upstreams, and what is fetched. */
-	"branch.*.merge branch.*.rebase branch.*.description branch.autosetupmerge "
-	"branch.autosetuprebase remote.*.fetch remote.*.tagopt remote.*.prune "
-	"remote.*.partialclonefilter remote.*.followremotehead remote.*.gh-resolved push.default "
-	"push.autosetupremote pull.rebase pull.ff fetch.prune "
-	/* Sparse checkouts and submodules. */
-	"core.sparsecheckout core.sparsecheckoutcone index.sparse submodule.active "
-	"submodule.*.active submodule.*.branch submodule.*.shallow "
-	/* What scripts and test suites commonly set. */
-	"core.autocrlf core.eol core.safecrlf core.longpaths core.quotepath gc.auto "
-	"maintenance.auto merge.ff merge.conflictstyle rerere.enabled advice.* color.* "
-	"lfs.repositoryformatversion";
-
-/* These hold an address, or the name of a remote. */
-static const char address_keys[] =
-	"remote.*.url remote.*.pushurl submodule.*.url branch.*.remote branch.*.pushremote "
-	"extensions.partialclone";
-
-/* Keys, and the only values that they may have. */
-static const char *const harmless_values[][2] = {
-	{ "submodule.*.update", "checkout rebase merge none" },
-	{ "extensions.refstorage", "files reftable" },
-	{ "remote.*.promisor remote.*.mirror receive.denynonfastforwards", "true" },
-	{ "commit.gpgsign tag.gpgsign", "false" },
-	{ "core.sharedrepository", "1" },
-};
-/* clang-format on */
+/* So that a huge file cannot flood the user with traps. */
+enum { MOST_DENIALS = 32 };
 
 struct review {
 	struct arena *arena;
@@ -51,35 +19,65 @@ struct review {
 	const struct git_change *change;
 	const char *repository;
 	struct git_settings before, after;
-	const char *work_tree; /* if the new file names one */
+	bool is_users; /* the repository was found at launch */
+	struct git_judgement judgement;
+	struct keyset refused;
 };
 
-/*
- * For "NAME::" and for a scheme that it does not know, git runs git-remote-NAME. A host that
- * starts with "-" would be an option to ssh.
- */
-static bool is_safe_address(const char *address)
+/* Only a subsection, which lies between the first dot and the last, has a case. */
+static bool names_key(const char *entry, size_t length, const char *key)
 {
-	static const char schemes[] = "https://* http://* ssh://* git://* file://* git+ssh://*";
-	const char *colon = strchr(address, ':');
-	if (*address == '-' || strstr(address, "://-") || strstr(address, "@-") ||
-	    strpbrk(address, "\r\n"))
-		return false;
-	if (colon && text_starts_with(colon, "://"))
-		return words_match(schemes, address, git_key_is);
-	return !colon || colon[1] != ':';
+	const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+	return first && length == strlen(key) && !strncasecmp(entry, key, length) &&
+	       !strncmp(entry + (first - key), first, (size_t)(last - first));
 }
 
-static bool is_harmless(const struct git_setting *setting)
+bool git_setting_is_allowed(const struct ir *ir, const struct git_setting *setting)
 {
-	if (words_match(harmless_keys, setting->key, git_key_is))
-		return true;
-	for (size_t i = 0; setting->value && i < COUNT_OF(harmless_values); i++)
-		if (words_match(harmless_values[i][0], setting->key, git_key_is) &&
-		    words_match(harmless_values[i][1], setting->value, text_equals))
+	for (size_t i = 0; i < ir->git_settings.count; i++) {
+		const char *entry = ir->git_settings.items[i];
+		size_t length = strcspn(entry, "=");
+		if (names_key(entry, length, setting->key) &&
+		    (!entry[length] ||
+		     (setting->value && !strcmp(entry + length + 1, setting->value))))
 			return true;
-	return setting->value && words_match(address_keys, setting->key, git_key_is) &&
-	       is_safe_address(setting->value);
+	}
+	return ir->allow_git_config;
+}
+
+/* A key that stands alone means true. */
+static const char *value_of(const struct git_setting *setting)
+{
+	return setting->value ? setting->value : "true";
+}
+
+/* No key holds a newline. */
+static const char *pair_of(struct arena *arena, const struct git_setting *setting)
+{
+	return arena_printf(arena, "%s\n%s", setting->key, value_of(setting));
+}
+
+/* Without a value, what is refused is to remove the key or to change its order. */
+static void refuse(struct review *review, const char *key, const char *value)
+{
+	struct arena *arena = review->arena;
+	struct git_setting setting = { .key = key, .value = value };
+	const char *pair = value ? pair_of(arena, &setting) : key;
+	const struct bound_rule *rule =
+		git_rule(review->policy, GIT_RULE_CONFIG, review->change->path);
+	if (git_setting_is_allowed(review->policy->ir, &setting) ||
+	    review->refused.count > MOST_DENIALS || !keyset_add_text(&review->refused, pair))
+		return;
+	if (review->refused.count > MOST_DENIALS)
+		git_refuse(arena, &review->judgement, rule, "more git settings than are listed");
+	/* It may be a masked one, whose real text the command has never seen. */
+	else if (secrets_of_value(arena, "", key).count ||
+		 (value && secrets_of_value(arena, key, value).count))
+		git_refuse(arena, &review->judgement, rule, "a git setting that holds a login");
+	else
+		git_refuse(arena, &review->judgement, rule,
+			   arena_printf(arena, "git setting %s", key))
+			->git_setting = pair;
 }
 
 /* The "remote.NAME" of a key that says where a remote points, or NULL. */
@@ -102,7 +100,7 @@ static struct keyset fixed_remotes(const struct review *review)
 {
 	const struct strings *at_launch = &review->policy->git->remotes;
 	struct keyset fixed = { .arena = review->arena }, remaining = fixed;
-	if (git_was_found_at_launch(review->policy, review->repository, strlen(review->repository)))
+	if (review->is_users)
 		for (size_t i = 0; i < at_launch->count; i++)
 			add_remote(&fixed, at_launch->items[i]);
 	for (size_t i = 0; i < review->after.count; i++)
@@ -117,7 +115,8 @@ static struct keyset fixed_remotes(const struct review *review)
 
 /*
  * A checkout outside the sandbox writes wherever core.worktree says. So only a submodule may set
- * it, to a folder that points back and is no part of a repository.
+ * it, to a folder that points back and is no part of a repository. In a copy that is being made,
+ * the folder may have no .git file yet, and must then lie within the copy.
  */
 static const char *own_work_tree(const struct review *review, const struct git_setting *setting)
 {
@@ -134,6 +133,13 @@ static const char *own_work_tree(const struct review *review, const struct git_s
 	if (strstr(pointer, "/.git/") || !git_guards(review->policy, pointer) ||
 	    git_read_file(arena, pointer, &text))
 		return NULL;
+	const char *own = strstr(review->repository, "/.git/");
+	const char *top =
+		own ? arena_strndup(arena, review->repository, (size_t)(own - review->repository))
+		    : NULL;
+	if (!text.size && top && !path_within(place->cwd, top) && path_within(tree.path, top) &&
+	    strcmp(tree.path, top) != 0)
+		return tree.path;
 	const char *target = git_pointer_target(arena, place, tree.path, (const char *)text.data);
 	return target && !strcmp(target, review->repository) ? tree.path : NULL;
 }
@@ -149,22 +155,32 @@ static bool suits_only_a_new_repository(const struct git_setting *setting)
 		!(setting->value && !strcmp(setting->value, "false")));
 }
 
+/* With extensions.submodulePathConfig, this says where a submodule's repository is. */
+static bool names_own_module(const struct review *review, const char *value)
+{
+	return value && !strstr(value, "..") &&
+	       (text_starts_with(value, ".git/modules/") ||
+		text_starts_with(value,
+				 arena_printf(review->arena, "%s/modules/", review->repository)));
+}
+
 static bool may_change(struct review *review, const struct keyset *fixed,
 		       const struct git_setting *setting, bool is_new)
 {
 	const char *remote = remote_of(review->arena, setting->key);
-	if (suits_only_a_new_repository(setting) &&
-	    git_was_found_at_launch(review->policy, review->repository, strlen(review->repository)))
+	if (suits_only_a_new_repository(setting) && review->is_users)
 		return false;
 	/* A second file could give a second address to a remote of the first. */
 	if (remote && (keyset_has_text(fixed, remote) ||
 		       strcmp(review->change->path + strlen(review->repository), "/config") != 0))
 		return false;
+	if (git_key_is(setting->key, "submodule.*.gitdir"))
+		return names_own_module(review, setting->value);
 	if (!git_key_is(setting->key, "core.worktree") || !review->change->role.among_children)
-		return is_harmless(setting);
+		return git_is_harmless(review->arena, setting);
 	if (is_new)
-		review->work_tree = own_work_tree(review, setting);
-	return !is_new || review->work_tree;
+		review->judgement.relies_on = own_work_tree(review, setting);
+	return !is_new || review->judgement.relies_on;
 }
 
 static struct git_settings lasting_settings(struct review *review, const struct keyset *fixed,
@@ -177,24 +193,116 @@ static struct git_settings lasting_settings(struct review *review, const struct 
 	return lasting;
 }
 
-static bool are_equal(const struct git_setting *a, const struct git_setting *b)
+static struct keyset pairs_of(struct arena *arena, const struct git_settings *settings)
 {
-	return !strcmp(a->key, b->key) &&
-	       (a->value && b->value ? !strcmp(a->value, b->value) : a->value == b->value);
+	struct keyset pairs = { .arena = arena };
+	for (size_t i = 0; i < settings->count; i++)
+		keyset_add_text(&pairs, pair_of(arena, &settings->items[i]));
+	return pairs;
 }
 
 /* Order counts, since the last value wins, and so does a removal, which uncovers another value. */
-static const char *first_forbidden_key(struct review *review)
+static void review_lasting_settings(struct review *review)
 {
-	struct keyset fixed = fixed_remotes(review);
+	struct arena *arena = review->arena;
+	struct keyset fixed = fixed_remotes(review), set_anew = { .arena = arena };
 	struct git_settings before = lasting_settings(review, &fixed, &review->before);
 	struct git_settings after = lasting_settings(review, &fixed, &review->after);
-	size_t same = 0;
-	while (same < before.count && same < after.count &&
-	       are_equal(&before.items[same], &after.items[same]))
-		same++;
-	const struct git_settings *longer = before.count > after.count ? &before : &after;
-	return same < longer->count ? longer->items[same].key : NULL;
+	struct keyset old = pairs_of(arena, &before), now = pairs_of(arena, &after);
+	struct git_settings kept = { 0 };
+	for (size_t i = 0; i < after.count; i++) {
+		const struct git_setting *setting = &after.items[i];
+		if (keyset_has_text(&old, pair_of(arena, setting))) {
+			*arena_push(arena, kept.items, kept.count) = *setting;
+			continue;
+		}
+		keyset_add_text(&set_anew, setting->key);
+		refuse(review, setting->key, value_of(setting));
+	}
+	size_t next = 0;
+	for (size_t i = 0; i < before.count; i++) {
+		const char *key = before.items[i].key, *pair = pair_of(arena, &before.items[i]);
+		if (next < kept.count && !strcmp(pair, pair_of(arena, &kept.items[next])))
+			next++;
+		else if (keyset_has_text(&now, pair) || !keyset_has_text(&set_anew, key))
+			refuse(review, key, NULL);
+	}
+	for (; next < kept.count; next++)
+		refuse(review, kept.items[next].key, NULL);
+}
+
+/* Each pushRemote that sends its branch to another remote than the one that it tracks. */
+static struct git_settings diversions(struct arena *arena, const struct git_settings *settings)
+{
+	struct keyset keys = { .arena = arena }, last = keys;
+	struct git_settings found = { 0 };
+	for (size_t i = settings->count; i--;)
+		if (git_key_is(settings->items[i].key, "branch.*.remote") &&
+		    keyset_add_text(&keys, settings->items[i].key))
+			keyset_add_text(&last, pair_of(arena, &settings->items[i]));
+	for (size_t i = 0; i < settings->count; i++) {
+		const struct git_setting *push = &settings->items[i];
+		if (git_key_is(push->key, "branch.*.pushremote") &&
+		    !keyset_has_text(&last, arena_printf(arena, "%.*s.remote\n%s",
+							 (int)(strrchr(push->key, '.') - push->key),
+							 push->key, value_of(push))))
+			*arena_push(arena, found.items, found.count) = *push;
+	}
+	return found;
+}
+
+static bool was_remote_at_launch(const struct review *review, const char *name)
+{
+	return !strcmp(name, ".") ||
+	       strings_have(review->policy->git->remotes,
+			    arena_printf(review->arena, "remote.%s.url", name));
+}
+
+/*
+ * A plain `git push` outside must go where the user expects. So no branch gets a pushRemote that no
+ * branch had, and one that tracked a remote at launch can only turn to another that was there.
+ * A copy of a repository has no earlier settings to keep to.
+ */
+static void review_pushes(struct review *review)
+{
+	struct arena *arena = review->arena;
+	struct git_settings old = diversions(arena, &review->before);
+	struct git_settings now = diversions(arena, &review->after);
+	struct keyset usual = { .arena = arena }, pairs = pairs_of(arena, &review->before);
+	if (!review->before.count && !git_is_users(review->policy, review->repository) &&
+	    git_key_is(review->change->path, "*/config"))
+		return;
+	for (size_t i = 0; i < old.count; i++)
+		keyset_add_text(&usual, value_of(&old.items[i]));
+	for (size_t i = 0; i < now.count; i++)
+		if (!keyset_has_text(&usual, value_of(&now.items[i])))
+			refuse(review, now.items[i].key, value_of(&now.items[i]));
+	for (size_t i = 0; i < review->after.count; i++) {
+		const struct git_setting *setting = &review->after.items[i];
+		if (git_key_is(setting->key, "branch.*.remote") &&
+		    git_is_users(review->policy, review->repository) &&
+		    !keyset_has_text(&pairs, pair_of(arena, setting)) &&
+		    strings_have(review->policy->git->upstreams, setting->key) &&
+		    !was_remote_at_launch(review, value_of(setting)))
+			refuse(review, setting->key, value_of(setting));
+	}
+}
+
+/* The key that brings a source is reported with each value that the new file gives it. */
+static void review_sources(struct review *review)
+{
+	struct keyset keys = git_new_sources(review->arena, review->policy, review->repository,
+					     &review->before, &review->after);
+	struct keyset present = { .arena = review->arena };
+	for (size_t i = 0; keys.count && i < review->after.count; i++) {
+		const struct git_setting *setting = &review->after.items[i];
+		keyset_add_text(&present, setting->key);
+		if (keyset_has_text(&keys, setting->key))
+			refuse(review, setting->key, value_of(setting));
+	}
+	for (size_t i = 0; i < keys.count; i++)
+		if (!keyset_has_text(&present, keyset_text(&keys, i)))
+			refuse(review, keyset_text(&keys, i), NULL);
 }
 
 struct git_judgement git_judge_config(struct arena *arena, const struct policy *policy,
@@ -203,18 +311,20 @@ struct git_judgement git_judge_config(struct arena *arena, const struct policy *
 	struct review review = { .arena = arena,
 				 .policy = policy,
 				 .change = change,
-				 .repository = path_folder(arena, change->path) };
-	const struct bound_rule *rule = &policy->git->config_rule;
+				 .repository = path_folder(arena, change->path),
+				 .judgement.content = change->after,
+				 .refused.arena = arena };
+	review.is_users =
+		git_was_found_at_launch(policy, review.repository, strlen(review.repository));
 	if (!git_settings_parse(arena, change->before, &review.before) ||
-	    !git_settings_parse(arena, change->after, &review.after))
-		return (struct git_judgement){ .denial = git_cite(arena, rule,
-								  "a malformed git config") };
-	const char *key = first_forbidden_key(&review);
-	if (!key)
-		key = git_new_source(arena, policy->git, &review.before, &review.after);
-	if (key)
-		return (struct git_judgement){
-			.denial = git_cite(arena, rule, arena_printf(arena, "git setting %s", key))
-		};
-	return (struct git_judgement){ .content = change->after, .relies_on = review.work_tree };
+	    !git_settings_parse(arena, change->after, &review.after)) {
+		git_refuse(arena, &review.judgement,
+			   git_rule(policy, GIT_RULE_CONFIG, change->path),
+			   "a malformed git config");
+		return review.judgement;
+	}
+	review_lasting_settings(&review);
+	review_pushes(&review);
+	review_sources(&review);
+	return review.judgement;
 }

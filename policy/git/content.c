@@ -1,24 +1,26 @@
 #include "policy/git/content.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "policy/git/settings.h"
+#include "policy/git/hooks.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 
 static const char pointer_prefix[] = "gitdir: ";
 
-const struct bound_rule *git_cite(struct arena *arena, const struct bound_rule *rule,
-				  const char *what)
+struct rule *git_refuse(struct arena *arena, struct git_judgement *judgement,
+			const struct bound_rule *rule, const char *what)
 {
 	struct rule *source = arena_new(arena, struct rule);
-	struct bound_rule *cited = arena_new(arena, struct bound_rule);
+	struct bound_rule *cited = arena_push(arena, judgement->denials, judgement->denial_count);
 	*source = *rule->source;
 	source->text = what;
 	*cited = *rule;
 	cited->source = source;
-	return cited;
+	return source;
 }
 
 static const char *without_line_ends(struct arena *arena, const char *text)
@@ -37,6 +39,27 @@ const char *git_pointer_target(struct arena *arena, const struct place *place, c
 	const char *named = without_line_ends(arena, text + strlen(pointer_prefix));
 	return place_follow(arena, place, place_is_absolute(place, named) ? "/" : folder, named)
 		.path;
+}
+
+const char *git_folder_of(struct arena *arena, const struct place *place, const char *tree)
+{
+	const char *git = path_join(arena, tree, ".git");
+	enum entry_type type = place->look(arena, git).type;
+	struct bytes text;
+	if (type != ENTRY_OTHER)
+		return type == ENTRY_MISSING ? NULL : git;
+	git_read_file(arena, git, &text);
+	return git_pointer_target(arena, place, tree, (const char *)text.data);
+}
+
+const char *git_common_folder(struct arena *arena, const struct place *place, const char *git_dir)
+{
+	struct bytes text;
+	git_read_file(arena, path_join(arena, git_dir, "commondir"), &text);
+	const char *named =
+		git_path(arena, place, git_dir, without_line_ends(arena, (const char *)text.data));
+	const char *common = named ? place_follow(arena, place, "/", named).path : NULL;
+	return common ? common : git_dir;
 }
 
 /* No symlink can be made along such a path, so it leads to a guarded place wherever it is moved. */
@@ -60,17 +83,115 @@ static bool share_temp_entry(struct arena *arena, const struct policy *policy, c
 	return false;
 }
 
-/* A bare repository that came with the project's files has never been judged. */
+static struct bytes template_of(struct arena *arena, const struct policy *policy, const char *path,
+				struct git_role role)
+{
+	struct bytes content = { 0 };
+	struct git_hooks hooks =
+		role.is_moved ? git_hooks_near(arena, policy, path) : (struct git_hooks){ 0 };
+	if (hooks.original && path_within(path, hooks.folder))
+		git_read_file(
+			arena,
+			arena_printf(arena, "%s%s", hooks.original, path + strlen(hooks.folder)),
+			&content);
+	else if (!role.is_moved && (role.part == GIT_HOOK || role.part == GIT_CONFIG))
+		git_read_file(arena,
+			      path_join(arena, policy->git->templates, path + role.repository + 1),
+			      &content);
+	return content;
+}
+
+static bool is_copy(struct bytes original, struct bytes content)
+{
+	return original.size && original.size == content.size &&
+	       !memcmp(original.data, content.data, content.size);
+}
+
+/* Whether a command could have made this config file or hook. */
+static bool could_be_new(struct arena *arena, const struct policy *policy, const char *path)
+{
+	struct git_change change = { .path = path, .role = git_role_of(policy, path) };
+	if (!change.role.part || policy->place.look(arena, path).type == ENTRY_MISSING)
+		return true;
+	change.before = template_of(arena, policy, path, change.role);
+	if (policy->place.look(arena, path).type != ENTRY_OTHER ||
+	    git_read_file(arena, path, &change.after))
+		return false;
+	return change.role.part == GIT_CONFIG
+		       ? !git_judge_config(arena, policy, &change).denial_count
+		       : is_copy(change.before, change.after);
+}
+
+static bool holds_no_code(struct arena *arena, const struct policy *policy, const char *repository)
+{
+	const char *hooks = path_join(arena, repository, "hooks");
+	DIR *listing = opendir(hooks);
+	bool harmless =
+		(listing || errno == ENOENT) &&
+		policy->place.look(arena, hooks).type != ENTRY_LINK &&
+		could_be_new(arena, policy, path_join(arena, repository, "config")) &&
+		could_be_new(arena, policy, path_join(arena, repository, "config.worktree"));
+	for (const struct dirent *entry; harmless && listing && (entry = readdir(listing));)
+		harmless = name_is_dots(entry->d_name) ||
+			   could_be_new(arena, policy, path_join(arena, hooks, entry->d_name));
+	if (listing)
+		closedir(listing);
+	return harmless;
+}
+
+/*
+ * Git checks out no folder named .git, so such a one is the user's own or has been judged. A bare
+ * repository may have come with the project's files, and is judged when something leads to it.
+ */
+static bool is_trusted(struct arena *arena, const struct policy *policy, const char *git_dir)
+{
+	const char *const folders[] = { git_dir,
+					git_common_folder(arena, &policy->place, git_dir) };
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		bool is_users = strstr(path_join(arena, folders[i], "x"), "/.git/") ||
+				git_is_users(policy, folders[i]);
+		if (!git_guards(policy, folders[i]) ||
+		    !(is_users || holds_no_code(arena, policy, folders[i])))
+			return false;
+	}
+	return true;
+}
+
 static bool may_be_pointed_at(struct arena *arena, const struct policy *policy, const char *pointer,
 			      const char *target)
 {
-	if (!git_guards(policy, target) || strpbrk(target, "\r\n") ||
-	    !(policy_decide(policy, OP_ALTER, target).allowed ||
-	      share_temp_entry(arena, policy, pointer, target)))
-		return false;
-	return git_role_of(policy, target).among_children ||
-	       git_role_of(policy, target).part == GIT_POINTER ||
-	       policy->place.look(arena, path_join(arena, target, "HEAD")).type == ENTRY_MISSING;
+	return git_guards(policy, target) && !strpbrk(target, "\r\n") &&
+	       (policy_decide(policy, OP_ALTER, target).allowed ||
+		share_temp_entry(arena, policy, pointer, target)) &&
+	       is_trusted(arena, policy, target);
+}
+
+/* A new worktree's folder gets its commondir last, so its repository is known by its place. */
+static bool brings_hooks(struct arena *arena, const struct policy *policy,
+			 const struct git_change *change, const char *target)
+{
+	const char *tree = path_folder(arena, change->path);
+	const char *now = change->before.size
+				  ? git_pointer_target(arena, &policy->place, tree,
+						       (const char *)change->before.data)
+				  : NULL;
+	const char *parent = path_folder(arena, target);
+	return !(now && !strcmp(now, target)) &&
+	       (git_hooks_lie_ready(arena, policy, tree, target) ||
+		(git_key_is(parent, "*/worktrees") &&
+		 git_hooks_lie_ready(arena, policy, tree, path_folder(arena, parent))));
+}
+
+/* Only in worktrees does "../.." lead where it did when the pointer to this folder was judged. */
+static const char *judge_commondir(struct arena *arena, const struct policy *policy,
+				   const struct git_change *change, const char *line)
+{
+	const char *parent = path_folder(arena, path_folder(arena, change->path));
+	if (*line && (strcmp(line, "../..") != 0 || !git_key_is(parent, "*/worktrees")))
+		return "a commondir other than a worktree's ../..";
+	return !*line || is_trusted(arena, policy, path_folder(arena, parent))
+		       ? NULL
+		       : "a commondir that names an unguarded repository";
 }
 
 /* Any other relative path would lead elsewhere once its folder moved, so it is spelled in full. */
@@ -84,11 +205,14 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 		git_pointer_target(arena, &policy->place, path_folder(arena, change->path), text);
 	if (!target || !may_be_pointed_at(arena, policy, change->path, target))
 		return "a .git file that names an unguarded repository";
+	if (brings_hooks(arena, policy, change, target))
+		return "a .git file beside hooks that were made beforehand";
 	if (names_child_of_ancestor(text + strlen(pointer_prefix)))
 		return NULL;
 	text = arena_printf(arena, "%s%s\n", pointer_prefix, target);
 	judgement->content = (struct bytes){ (const unsigned char *)text, strlen(text) };
-	judgement->relies_on = target;
+	/* Nothing on the way to a repository that was found at launch can be replaced. */
+	judgement->relies_on = git_is_users(policy, target) ? NULL : target;
 	return NULL;
 }
 
@@ -118,6 +242,23 @@ static bool picks_with_built_in_strategy(struct arena *arena, struct bytes text)
 	return harmless;
 }
 
+/* Each option is in single quotes. Others, such as --build-fake-ancestor, write where they say. */
+static bool applies_plainly(struct arena *arena, const char *line)
+{
+	static const char passed_on[] = "--whitespace=* --ignore-whitespace --ignore-space-change "
+					"--directory=* --exclude=* --include=* --reject -C* -p*";
+	while (*(line += strspn(line, " "))) {
+		const char *end = *line == '\'' ? strchr(line + 1, '\'') : NULL;
+		if (!end || (end[1] && end[1] != ' ') ||
+		    !words_match(passed_on,
+				 arena_strndup(arena, line + 1, (size_t)(end - line - 1)),
+				 git_key_is))
+			return false;
+		line = end + 1;
+	}
+	return true;
+}
+
 static const char *find_fault(struct arena *arena, const struct policy *policy,
 			      const struct git_change *change, struct git_judgement *judgement)
 {
@@ -130,27 +271,22 @@ static const char *find_fault(struct arena *arena, const struct policy *policy,
 	case GIT_POINTER:
 		return judge_pointer(arena, policy, change, judgement);
 	case GIT_COMMONDIR:
-		return !strcmp(line, "../..") || !*text ? NULL : "a commondir other than ../..";
+		return judge_commondir(arena, policy, change, line);
 	case GIT_TODO:
 		return has_exec_line(text) ? "an exec line in git's to-do list" : NULL;
 	case GIT_STRATEGY:
 		return is_built_in_strategy(line) ? NULL : foreign_strategy;
 	case GIT_PICK_OPTIONS:
 		return picks_with_built_in_strategy(arena, change->after) ? NULL : foreign_strategy;
+	case GIT_APPLY_OPTIONS:
+		return applies_plainly(arena, line) ? NULL
+						    : "an option that git am does not pass on";
+	case GIT_SIGN_OPTION:
+		return !*line || text_starts_with(line, "-S") ? NULL
+							      : "a signing option other than -S";
 	default:
-		return "a git hook";
+		return "a git hook, or a remote outside config";
 	}
-}
-
-static struct bytes template_of(struct arena *arena, const struct policy *policy, const char *path,
-				struct git_role role)
-{
-	struct bytes content = { 0 };
-	if (role.part == GIT_HOOK || role.part == GIT_CONFIG)
-		git_read_file(arena,
-			      path_join(arena, policy->git->templates, path + role.repository + 1),
-			      &content);
-	return content;
 }
 
 bool git_has_template(struct arena *arena, const struct policy *policy, const char *path,
@@ -169,12 +305,10 @@ struct git_judgement git_judge(struct arena *arena, const struct policy *policy,
 	if (change->role.part == GIT_CONFIG)
 		return git_judge_config(arena, policy,
 					change->after.size ? &from_template : change);
-	struct bytes known = from_template.before;
-	if (change->role.part == GIT_HOOK && known.size && known.size == change->after.size &&
-	    !memcmp(known.data, change->after.data, known.size))
+	if (change->role.part == GIT_HOOK && is_copy(from_template.before, change->after))
 		return judgement;
 	const char *fault = find_fault(arena, policy, change, &judgement);
 	if (fault)
-		judgement.denial = git_cite(arena, &policy->git->code_rule, fault);
+		git_refuse(arena, &judgement, git_rule(policy, GIT_RULE_CODE, change->path), fault);
 	return judgement;
 }

@@ -3,6 +3,7 @@
 #define LANDSTRIP_POLICY_GIT_CONTENT_H
 
 #include "policy/git/guard.h"
+#include "policy/git/settings.h"
 
 struct git_change {
 	const char *path; /* real */
@@ -11,26 +12,37 @@ struct git_change {
 };
 
 struct git_judgement {
-	const struct bound_rule *denial; /* names the setting or the fault; NULL if harmless */
-	struct bytes content;            /* what to install */
+	/* One for each setting or fault; none if the change is harmless. */
+	struct bound_rule *denials;
+	size_t denial_count;
+	struct bytes content; /* what to install */
 	/* A real path that the content names, which must not come to lead elsewhere; or NULL. */
 	const char *relies_on;
 };
 
 struct git_judgement git_judge(struct arena *arena, const struct policy *policy,
 			       const struct git_change *change);
-/* Whether the user's own templates, which git copies to a new repository, have this file. */
+/*
+ * Whether the user has an original of this file: among the templates that git copies to a new
+ * repository, or among the main work tree's hooks.
+ */
 bool git_has_template(struct arena *arena, const struct policy *policy, const char *path,
 		      struct git_role role);
-/* A denial by the guard, whose entry is `what`. */
-const struct bound_rule *git_cite(struct arena *arena, const struct bound_rule *rule,
-				  const char *what);
+/* Adds a denial by that rule of the guard, whose entry is `what`. */
+struct rule *git_refuse(struct arena *arena, struct git_judgement *judgement,
+			const struct bound_rule *rule, const char *what);
 
 /* For content.c: the judgement on a config file. */
 struct git_judgement git_judge_config(struct arena *arena, const struct policy *policy,
 				      const struct git_change *change);
+/* Whether allowGitConfig or allowGitSettings lets it be set. */
+bool git_setting_is_allowed(const struct ir *ir, const struct git_setting *setting);
 /* Where a .git file in that folder points, or NULL if it is no pointer. */
 const char *git_pointer_target(struct arena *arena, const struct place *place, const char *folder,
 			       const char *text);
+/* A work tree's .git folder, or where its .git file points; or NULL. */
+const char *git_folder_of(struct arena *arena, const struct place *place, const char *tree);
+/* Where its commondir file points, or else the folder itself. */
+const char *git_common_folder(struct arena *arena, const struct place *place, const char *git_dir);
 
 #endif

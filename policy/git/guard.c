@@ -7,28 +7,46 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "policy/git/hooks.h"
+#include "policy/git/layout.h"
 #include "policy/matcher.h"
 
 #ifdef _WIN32
 #define lstat stat /* never reached: no Windows plan has a supervisor */
 #endif
 
-enum { LONGEST_PATH = 4096 };
+struct git_name {
+	const char *name;
+	enum git_part part;
+};
 
-const struct git_name git_entries[] = {
-	{ "config", GIT_CONFIG },       { "config.worktree", GIT_CONFIG },
-	{ "commondir", GIT_COMMONDIR }, { "hooks", GIT_FOLDER },
-	{ "modules", GIT_FOLDER },      { "worktrees", GIT_FOLDER },
-	{ "rebase-merge", GIT_FOLDER }, { "sequencer", GIT_FOLDER },
-	{ "config.lock", GIT_LOCK },    { "config.worktree.lock", GIT_LOCK },
+/* The entries of a repository that are not ordinary. */
+static const struct git_name git_entries[] = {
+	{ "config", GIT_CONFIG },
+	{ "config.worktree", GIT_CONFIG },
+	{ "commondir", GIT_COMMONDIR },
+	{ "hooks", GIT_FOLDER },
+	{ "modules", GIT_FOLDER },
+	{ "worktrees", GIT_FOLDER },
+	{ "rebase-merge", GIT_FOLDER },
+	{ "sequencer", GIT_FOLDER },
+	{ "rebase-apply", GIT_FOLDER },
+	{ "remotes", GIT_FOLDER },
+	{ "branches", GIT_FOLDER },
+	{ "config.lock", GIT_LOCK },
+	{ "config.worktree.lock", GIT_LOCK },
 	{ NULL, GIT_ORDINARY },
 };
 
-/* What `git rebase --continue` and `git cherry-pick --continue` obey. */
+/* What git obeys when it goes on with a rebase, a cherry-pick or `git am`. */
 static const struct git_name unfinished_work[] = {
 	{ "rebase-merge/git-rebase-todo", GIT_TODO },
 	{ "rebase-merge/git-rebase-todo.lock", GIT_LOCK },
 	{ "rebase-merge/strategy", GIT_STRATEGY },
+	{ "rebase-merge/gpg_sign_opt", GIT_SIGN_OPTION },
+	{ "rebase-apply/apply-opt", GIT_APPLY_OPTIONS },
+	{ "rebase-apply/strategy", GIT_STRATEGY },
+	{ "rebase-apply/gpg_sign_opt", GIT_SIGN_OPTION },
 	{ "sequencer/todo", GIT_TODO },
 	{ "sequencer/opts", GIT_PICK_OPTIONS },
 	{ NULL, GIT_ORDINARY },
@@ -79,7 +97,7 @@ struct folder {
 
 static bool holds(struct folder folder, const char *name)
 {
-	char path[LONGEST_PATH];
+	char path[GIT_LONGEST_PATH];
 	struct stat status;
 	if (format_into(path, sizeof(path), "%.*s/%s", (int)folder.length, folder.path, name) >=
 	    sizeof(path))
@@ -96,12 +114,16 @@ bool git_was_found_at_launch(const struct policy *policy, const char *repository
 	return false;
 }
 
-static bool is_repository(const struct policy *policy, struct folder folder)
+static bool is_named_git(struct folder folder)
 {
 	size_t suffix = strlen("/.git");
-	if ((folder.length >= suffix &&
-	     !strncasecmp(folder.path + folder.length - suffix, "/.git", suffix)) ||
-	    git_was_found_at_launch(policy, folder.path, folder.length))
+	return folder.length >= suffix &&
+	       !strncasecmp(folder.path + folder.length - suffix, "/.git", suffix);
+}
+
+static bool is_repository(const struct policy *policy, struct folder folder)
+{
+	if (is_named_git(folder) || git_was_found_at_launch(policy, folder.path, folder.length))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
 		if (holds(folder, marks[i][0]) && holds(folder, marks[i][1]))
@@ -109,12 +131,31 @@ static bool is_repository(const struct policy *policy, struct folder folder)
 	return false;
 }
 
+bool git_is_repository(const struct policy *policy, const char *path, size_t length)
+{
+	return is_repository(policy, (struct folder){ path, length, false });
+}
+
+/* A bare repository may hold its work trees, under names that git does not use. */
+size_t git_repository_around(const struct policy *policy, const char *path)
+{
+	for (size_t end = strlen(path); end; end--) {
+		struct folder folder = { path, end, true };
+		if (path[end] == '/' &&
+		    (is_named_git(folder) ||
+		     (git_layout_leads_to(path + end + 1) && is_repository(policy, folder))))
+			return end;
+	}
+	return 0;
+}
+
 /* Git runs no sample, and every new repository gets a set. rsync first names each .NAME.xxxxxx. */
 static bool is_sample(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 	return !strchr(name, '/') && dot &&
-	       (!strcmp(dot, ".sample") || (*name == '.' && strstr(name, ".sample.")));
+	       (!strcmp(dot, ".sample") || !strcmp(dot, GIT_REFUSED) ||
+		(*name == '.' && strstr(name, ".sample.")));
 }
 
 /* `at` starts with this entry of a repository. */
@@ -128,6 +169,8 @@ static enum git_part part_within(const struct policy *policy, const struct git_n
 		return rest ? GIT_ORDINARY : entry->part;
 	if (starts_with(at, "hooks"))
 		return is_sample(rest) ? GIT_ORDINARY : GIT_HOOK;
+	if (starts_with(at, "remotes") || starts_with(at, "branches"))
+		return GIT_HOOK;
 	return next_name(rest) ? GIT_ORDINARY : look_up(unfinished_work, at)->part;
 }
 
@@ -135,6 +178,7 @@ struct walk {
 	struct git_role role;
 	/* How many names lie between modules or worktrees and the next one; -1 elsewhere. */
 	int depth;
+	size_t assumed; /* the length of a folder that is about to be a repository, or 0 */
 };
 
 /*
@@ -149,7 +193,8 @@ static void step(const struct policy *policy, struct walk *walk, struct folder f
 	if (by_position && (starts_with(at, "refs") || starts_with(at, "logs")))
 		walk->depth = -1;
 	walk->depth += walk->depth >= 0;
-	if (!entry->name || !(by_position || is_repository(policy, folder) ||
+	if (!entry->name || !(by_position || (folder.length && folder.length == walk->assumed) ||
+			      is_repository(policy, folder) ||
 			      (entry->part == GIT_COMMONDIR && holds(folder, "HEAD"))))
 		return;
 	walk->role.part = part_within(policy, entry, at);
@@ -160,21 +205,26 @@ static void step(const struct policy *policy, struct walk *walk, struct folder f
 	}
 }
 
-static struct walk walk_path(const struct policy *policy, const char *path, bool in_doubt)
+struct git_role git_role_in(const struct policy *policy, const char *path, size_t repository)
 {
-	struct walk walk = { .depth = -1 };
+	struct walk walk = { .depth = -1, .assumed = repository };
 	for (const char *at = next_name(path); at && !walk.role.part; at = next_name(at)) {
-		step(policy, &walk, (struct folder){ path, (size_t)(at - 1 - path), in_doubt });
+		step(policy, &walk, (struct folder){ path, (size_t)(at - 1 - path), true });
 		if (!strcasecmp(at, ".git"))
 			walk.role.part = GIT_POINTER;
 	}
-	return walk;
+	return walk.role;
 }
 
 bool git_guards(const struct policy *policy, const char *path)
 {
 	const char *temp = policy->place.private_temp;
-	return policy->git_is_guarded && path && !(temp && path_within(path, temp));
+	if (!policy->git_is_guarded || !path || (temp && path_within(path, temp)))
+		return false;
+	for (size_t i = 0; i < policy->git->fixtures.count; i++)
+		if (path_within(path, policy->git->fixtures.items[i]))
+			return false;
+	return true;
 }
 
 bool git_ignores(const struct policy *policy, const char *path)
@@ -187,24 +237,89 @@ bool git_ignores(const struct policy *policy, const char *path)
 				  : part || partner_of(at) || starts_with(at, ".git"))
 			return false;
 	}
-	return true;
+	return !git_may_be_moved_hook(policy, path);
 }
 
 struct git_role git_role_of(const struct policy *policy, const char *path)
 {
-	return git_guards(policy, path) ? walk_path(policy, path, true).role
-					: (struct git_role){ 0 };
+	if (!git_guards(policy, path))
+		return (struct git_role){ 0 };
+	struct git_role role = git_role_in(policy, path, 0);
+	if (role.part || !git_may_be_moved_hook(policy, path))
+		return role;
+	struct arena arena = { 0 };
+	const char *hooks = git_hooks_near(&arena, policy, path).folder;
+	if (hooks && path_within(path, hooks))
+		role = (struct git_role){ strcmp(path, hooks) != 0 ? GIT_HOOK : GIT_FOLDER,
+					  .is_moved = true };
+	arena_free(&arena);
+	return role;
 }
 
+/* HEAD counts where it is the last of three, since only then are unknown files refused. */
 bool git_completes_repository(const struct policy *policy, const char *path)
 {
 	const char *slash = git_guards(policy, path) ? strrchr(path, '/') : NULL;
 	const char *partner = slash ? partner_of(slash + 1) : NULL;
 	if (!partner)
 		return false;
-	size_t length = (size_t)(slash - path);
-	return !is_repository(policy, (struct folder){ path, length, false }) &&
-	       holds((struct folder){ path, length, true }, partner);
+	struct folder surely = { path, (size_t)(slash - path), false }, maybe = surely;
+	maybe.in_doubt = true;
+	if (!is_repository(policy, surely))
+		return holds(maybe, partner);
+	return starts_with(slash + 1, "HEAD") && !holds(surely, "HEAD") && !is_named_git(surely) &&
+	       !git_was_found_at_launch(policy, path, surely.length) &&
+	       !git_role_of(policy, path).among_children;
+}
+
+bool git_is_unknown(const struct policy *policy, const char *path, size_t repository)
+{
+	const char *rest = path + repository + 1, *templates = policy->git->templates;
+	if (git_layout_has(rest) ||
+	    holds((struct folder){ templates, strlen(templates), false }, rest))
+		return false;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	const struct bound_rule *allow = cursor.covering[RULE_ALLOW_WRITE];
+	return !allow || allow->role != ROLE_POLICY || strlen(allow->path) <= repository;
+}
+
+/*
+ * A bare repository costs a look at the disk on every write, so only the two nearest folders are
+ * tried for one. Git has no file of settings or state that lies deeper.
+ */
+static bool is_unknown_to_git(const struct policy *policy, const char *path)
+{
+	size_t depth = 0;
+	for (size_t end = strlen(path); end; end--) {
+		struct folder folder = { path, end, false };
+		if (path[end] != '/')
+			continue;
+		if (is_named_git(folder))
+			return git_is_unknown(policy, path, end);
+		if (!git_was_found_at_launch(policy, path, end) &&
+		    !(depth++ < 2 && holds(folder, "HEAD") && is_repository(policy, folder)))
+			continue;
+		/* It may hold its own work trees. */
+		bool may_hold_trees = !git_layout_leads_to(path + end + 1);
+		for (size_t i = end + 1; may_hold_trees && path[i]; i++)
+			if (path[i] == '/' && holds((struct folder){ path, i, false }, ".git"))
+				return false;
+		return git_is_unknown(policy, path, end);
+	}
+	return false;
+}
+
+bool git_is_users(const struct policy *policy, const char *path)
+{
+	for (size_t i = 0; i < policy->git->repositories.count; i++)
+		if (path_within(path, policy->git->repositories.items[i]))
+			return true;
+	return false;
+}
+
+const struct bound_rule *git_rule(const struct policy *policy, enum git_rule kind, const char *path)
+{
+	return &policy->git->rules[git_is_users(policy, path)][kind];
 }
 
 static bool is_folder(const char *path)
@@ -216,21 +331,25 @@ static bool is_folder(const char *path)
 /*
  * A judged file cannot be written in place, where we would not see the content. Its name and mode
  * can change, and the supervisor judges whatever arrives under that name. A lock is written only
- * through the descriptor that made it.
+ * through the descriptor that made it. An unknown file can be removed, and the supervisor asks
+ * about a write before it lets one be made.
  */
 const struct bound_rule *git_denial(const struct policy *policy, enum operation operation,
 				    const char *path)
 {
-	if (operation == OP_READ || operation == OP_CONNECT || git_ignores(policy, path))
+	if (operation == OP_READ || operation == OP_LIST || operation == OP_CONNECT ||
+	    !git_guards(policy, path))
 		return NULL;
-	const struct git_guard *guard = policy->git;
-	enum git_part part = git_role_of(policy, path).part;
+	enum git_part part =
+		git_ignores(policy, path) ? GIT_ORDINARY : git_role_of(policy, path).part;
 	/* Git takes even a socket for a mark. */
 	if (part == GIT_HOOK || (operation == OP_BIND && partner_of(path_leaf(path))))
-		return &guard->code_rule;
+		return git_rule(policy, GIT_RULE_CODE, path);
+	if (!part && operation == OP_WRITE && is_unknown_to_git(policy, path) && !is_folder(path))
+		return git_rule(policy, GIT_RULE_UNKNOWN, path);
 	if (operation == OP_ALTER || part < GIT_LOCK || is_folder(path))
 		return NULL;
-	return part == GIT_CONFIG ? &guard->config_rule : &guard->code_rule;
+	return git_rule(policy, part == GIT_CONFIG ? GIT_RULE_CONFIG : GIT_RULE_CODE, path);
 }
 
 struct policy policy_with_git_guard(struct arena *arena, const struct policy *policy)

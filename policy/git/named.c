@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "policy/git/hooks.h"
 #include "policy/git/survey.h"
 #include "policy/secret.h"
 #include "policy/spelling.h"
@@ -16,6 +17,7 @@ struct rule *survey_add(struct git_survey *survey, enum rule_kind kind, const ch
 			       .anchor = ANCHOR_ROOT,
 			       .path = path + (path[0] == '/'),
 			       .text = path,
+			       .git_advice = kind == RULE_DENY_WRITE ? "" : NULL,
 			       .origin = { .source = survey->origin, .built_in = true } };
 	return rule;
 }
@@ -86,6 +88,18 @@ void survey_deny_if_writable(struct git_survey *survey, const char *path)
 		survey_add(survey, RULE_DENY_WRITE, where.crossing_count ? path : where.path);
 }
 
+/* A hook manager rewrites its folder at each install, so the user can name that to allow it. */
+static void deny_unless_named(struct git_survey *survey, const char *path)
+{
+	size_t count = survey->count;
+	const char *real = resolve(survey, path).path;
+	if (real && !git_is_named_writable(survey->policy, real))
+		survey_deny_if_writable(survey, path);
+	if (survey->count > count)
+		survey->rules[count].git_advice =
+			arena_printf(survey->arena, ", or name %s in --allow-write", real);
+}
+
 /* A hook is often a symlink to a tracked script, which is then the code that git runs. */
 void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks)
 {
@@ -97,32 +111,54 @@ void survey_protect_linked_hooks(struct git_survey *survey, const char *hooks)
 /* A folder that holds the starting directory cannot be denied whole, so its hooks go by name. */
 static void protect_hooks(struct git_survey *survey, const char *hooks)
 {
-	static const char known[] = "pre-* post-* *-msg update p4-* proc-receive push-to-checkout "
-				    "reference-transaction sendemail-validate";
 	const char *real = resolve(survey, hooks).path;
 	if (!real)
 		return;
-	struct strings names = text_split(survey->arena, known, " ");
+	struct strings names = text_split(survey->arena, GIT_HOOK_NAMES, " ");
 	for (size_t i = 0; path_within(survey->policy->place.cwd, real) && i < names.count; i++) {
 		struct rule *rule = survey_add(survey, RULE_DENY_WRITE, real);
 		rule->pattern = names.items[i];
 		rule->text = path_join(survey->arena, real, names.items[i]);
 	}
-	survey_deny_if_writable(survey, hooks);
+	deny_unless_named(survey, hooks);
 	survey_protect_linked_hooks(survey, hooks);
+}
+
+/* The script that a command line starts with, or that it hands to an interpreter. */
+static void protect_script(struct git_survey *survey, const char *command, const char *tree)
+{
+	static const char interpreters[] =
+		"sh bash dash zsh env exec node bun deno python* perl ruby";
+	struct strings words = text_split(survey->arena, command, " \t\n'\"!;&|");
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i];
+		if (*word == '-' || strchr(word, '=') ||
+		    words_match(interpreters, path_leaf(word), git_key_is))
+			continue;
+		const char *path = git_path(survey->arena, &survey->policy->place, tree, word);
+		/* A bare name is looked up in PATH, unless an interpreter gets it. */
+		if ((strchr(word, '/') || i) && !strpbrk(word, "$`%") &&
+		    (resolve(survey, path).type == ENTRY_OTHER ||
+		     (strchr(word, '/') && resolve(survey, path).type == ENTRY_MISSING)))
+			deny_unless_named(survey, path);
+		return;
+	}
 }
 
 void survey_protect_settings(struct git_survey *survey, const struct git_settings *settings,
 			     const char *tree)
 {
+	/* Git runs these in the course of ordinary commands. */
+	static const char commands[] =
+		"hook.*.command core.fsmonitor core.sshcommand core.askpass core.editor core.pager "
+		"sequence.editor filter.*.clean filter.*.smudge filter.*.process diff.external "
+		"diff.*.command diff.*.textconv merge.*.driver credential*.helper gpg*.program";
 	for (size_t i = 0; i < settings->count; i++) {
 		const struct git_setting *setting = &settings->items[i];
 		const char *path =
 			git_path(survey->arena, &survey->policy->place, tree, setting->value);
-		/* core.fsmonitor is a switch, a command to look up in PATH, or a script's path. */
-		if (git_key_is(setting->key, "core.fsmonitor") && path &&
-		    strchr(setting->value, '/'))
-			survey_deny_if_writable(survey, path);
+		if (path && words_match(commands, setting->key, git_key_is))
+			protect_script(survey, setting->value, tree);
 		if (git_key_is(setting->key, "core.hookspath"))
 			protect_hooks(survey, path);
 	}
@@ -196,6 +232,11 @@ void survey_user(struct git_survey *survey, bool in_work_tree)
 	const struct place *place = &survey->policy->place;
 	for (size_t i = 0; i < survey->user.files.count; i++)
 		survey_deny_if_writable(survey, survey->user.files.items[i]);
+	for (size_t i = 0; i < survey->user.count; i++)
+		if (git_key_is(survey->user.items[i].key, "core.hookspath") &&
+		    survey->user.items[i].value)
+			strings_add(survey->arena, &survey->guard->user_hooks,
+				    survey->user.items[i].value);
 	if (!in_work_tree)
 		survey_protect_settings(survey, &survey->user, place->cwd);
 	const char *templates =

@@ -51,6 +51,10 @@ const char *git_path(struct arena *arena, const struct place *place, const char 
 		return NULL;
 	if (path_within(value, "~"))
 		return place->home ? arena_printf(arena, "%s%s", place->home, value + 1) : NULL;
+	/* Another user's home is beyond a command's reach. */
+	const char *own = place->home ? arena_printf(arena, "~%s", path_leaf(place->home)) : NULL;
+	if (own && path_within(value, own))
+		return arena_printf(arena, "%s%s", place->home, value + strlen(own));
 	return place_is_absolute(place, value) ? value : path_join(arena, base, value);
 }
 
@@ -61,8 +65,10 @@ int git_read_file(struct arena *arena, const char *path, struct bytes *content)
 	if (stat(path, &status) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
 	struct bytes whole = *content;
-	int error =
-		S_ISREG(status.st_mode) ? host_read_file(arena, path, GIT_FILE_LIMIT, &whole) : 0;
+	/* Opening a file that is being drafted would wait for that draft's thread. */
+	int error = S_ISREG(status.st_mode) && status.st_size
+			    ? host_read_file(arena, path, GIT_FILE_LIMIT, &whole)
+			    : 0;
 	if (!error)
 		*content = whole;
 	return error;

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "policy/git/content.h"
 #include "policy/git/unasked.h"
+#include "policy/indirect.h"
 #include "policy/spelling.h"
 
 enum { DEPTH_LIMIT = 24 };
@@ -89,9 +90,13 @@ static const char *named_tree(const struct git_survey *survey, const char *repos
 
 static void note_remotes(struct git_survey *survey, const struct git_settings *settings)
 {
-	for (size_t i = 0; i < settings->count; i++)
-		if (git_key_is(settings->items[i].key, "remote.*url"))
-			strings_add(survey->arena, &survey->guard->remotes, settings->items[i].key);
+	for (size_t i = 0; i < settings->count; i++) {
+		const char *key = settings->items[i].key;
+		if (git_key_is(key, "remote.*url"))
+			strings_add(survey->arena, &survey->guard->remotes, key);
+		if (git_key_is(key, "branch.*.remote"))
+			strings_add(survey->arena, &survey->guard->upstreams, key);
+	}
 }
 
 /* The first of its files is the repository's own, which has a rule or the guard already. */
@@ -307,17 +312,49 @@ static const char *origin_of(const struct policy *policy)
 	return origin;
 }
 
-static struct bound_rule guard_rule(const struct git_survey *survey, const char *text, bool config)
+static struct bound_rule guard_rule(const struct git_survey *survey, enum git_rule kind,
+				    bool is_users)
 {
+	static const char *const texts[] = { [GIT_RULE_CODE] = "what makes git run code",
+					     [GIT_RULE_CONFIG] = "git's config",
+					     [GIT_RULE_UNKNOWN] =
+						     "an unknown file in git's folder" };
+	static const char for_tests[] = "; if a test made this repository, have it work in "
+					"$TMPDIR, or name its folder with "
+					"--allow-git-fixtures";
 	struct rule *source = arena_new(survey->arena, struct rule);
 	*source = (struct rule){ .kind = RULE_DENY_WRITE,
 				 .path = "",
-				 .text = text,
+				 .text = texts[kind],
 				 .origin = { .source = survey->origin, .built_in = true },
-				 .is_git_config = config };
+				 .is_git_config = kind == GIT_RULE_CONFIG,
+				 .is_git_unknown = kind == GIT_RULE_UNKNOWN,
+				 .git_advice = is_users ? "" : for_tests };
 	return (struct bound_rule){
 		.kind = RULE_DENY_WRITE, .role = ROLE_BUILTIN, .path = "/", .source = source
 	};
+}
+
+/* An earlier command may have made a symlink of the folder, and so have chosen another. */
+static void note_fixtures(struct git_survey *survey, const char *entry)
+{
+	const struct policy *policy = survey->policy;
+	const char *named = git_path(survey->arena, &policy->place, policy->place.cwd, entry);
+	struct resolution where = named ? place_follow(survey->arena, &policy->place, "/", named)
+					: (struct resolution){ 0 };
+	const char *fault = where.path ? NULL : "names no folder";
+	for (size_t i = 0; i < where.crossing_count; i++)
+		if (policy_decide(policy, OP_ALTER, where.crossings[i].link).allowed)
+			fault = "leads through a symlink that a command could have made";
+	for (size_t i = 0; !fault && i < survey->guard->repositories.count; i++)
+		if (paths_overlap(where.path, survey->guard->repositories.items[i]))
+			fault = "overlaps the project's own repository";
+	if (fault)
+		strings_add(survey->arena, &survey->warnings,
+			    arena_printf(survey->arena, "allowGitFixtures %s is left out: it %s",
+					 entry, fault));
+	else
+		strings_add(survey->arena, &survey->guard->fixtures, where.path);
 }
 
 bool git_survey(struct git_survey *survey, struct failure *failure)
@@ -326,8 +363,11 @@ bool git_survey(struct git_survey *survey, struct failure *failure)
 	survey->origin = origin_of(survey->policy);
 	survey->guard = arena_new(survey->arena, struct git_guard);
 	survey->guard->templates = "/usr/share/git-core/templates";
-	survey->guard->config_rule = guard_rule(survey, "git's config", true);
-	survey->guard->code_rule = guard_rule(survey, "what makes git run code", false);
+	survey->guard->approved_hooks = arena_new(survey->arena, const struct git_approval *);
+	for (enum git_rule kind = 0; kind < GIT_RULES; kind++) {
+		survey->guard->rules[false][kind] = guard_rule(survey, kind, false);
+		survey->guard->rules[true][kind] = guard_rule(survey, kind, true);
+	}
 	if (!place->look)
 		return true;
 	survey->user = git_settings_of_user(survey->arena, place);
@@ -335,10 +375,14 @@ bool git_survey(struct git_survey *survey, struct failure *failure)
 	survey->guard->promisors = git_promisors(survey->arena, &survey->user);
 	bool in_work_tree = protect_work_trees(survey);
 	survey_user(survey, in_work_tree);
+	for (size_t i = 0; i < survey->policy->ir->git_fixtures.count; i++)
+		note_fixtures(survey, survey->policy->ir->git_fixtures.items[i]);
 	/* With .git damaged, git would take a HEAD here for a repository, and obey ./config. */
-	const char *head = join(survey, place->cwd, "HEAD");
-	if (in_work_tree && type_of(survey, place->cwd, "HEAD") == ENTRY_MISSING)
-		survey_add(survey, RULE_DENY_WRITE, head)->guard_replaces = true;
+	const char *const tops[] = { place->cwd, project_top(survey->arena, place) };
+	for (size_t i = 0; in_work_tree && i < (strcmp(tops[0], tops[1]) ? 2U : 1U); i++)
+		if (type_of(survey, tops[i], "HEAD") == ENTRY_MISSING)
+			survey_add(survey, RULE_DENY_WRITE, join(survey, tops[i], "HEAD"))
+				->guard_replaces = true;
 	return !survey->error ||
 	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "%s: cannot read %s (%s), so what makes git run code cannot all be found; "

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/keyset.h"
+#include "base/text.h"
+#include "policy/domain.h"
 
 /* The NAME of "remote.NAME.KEY", or NULL. */
 static const char *remote_name(struct arena *arena, const char *key)
@@ -107,9 +108,34 @@ void git_note_sources(struct arena *arena, struct git_guard *guard,
 			strings_add(arena, &guard->sources, sources.items[i].value);
 }
 
-const char *git_new_source(struct arena *arena, const struct git_guard *guard,
-			   const struct git_settings *before, const struct git_settings *after)
+/* Only the plainest URL counts, so that git cannot read another host in it than we do. */
+static bool is_within_reach(struct arena *arena, const struct policy *policy, const char *url)
 {
+	const struct network *network = &policy->ir->network;
+	const char *path = text_starts_with(url, "file://") ? url + strlen("file://") : url;
+	if (*path == '/') {
+		const char *real = place_follow(arena, &policy->place, "/", path).path;
+		return !strchr(path, '%') && git_guards(policy, real) &&
+		       policy->place.look(arena, real).type == ENTRY_FOLDER &&
+		       policy_decide(policy, OP_READ, real).allowed;
+	}
+	bool secure = text_starts_with(url, "https://");
+	if (!secure && !text_starts_with(url, "http://"))
+		return false;
+	const char *host = strchr(url, '/') + strlen("//");
+	int length = (int)strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-:");
+	const char *port = memchr(host, ':', (size_t)length) ? "" : secure ? ":443" : ":80";
+	struct endpoint target;
+	return host[length] == '/' &&
+	       endpoint_parse(arena_printf(arena, "%.*s%s", length, host, port), &target) &&
+	       (network->allow_all || (policy->proxied && domain_decide(network, &target).allowed));
+}
+
+struct keyset git_new_sources(struct arena *arena, const struct policy *policy,
+			      const char *repository, const struct git_settings *before,
+			      const struct git_settings *after)
+{
+	const struct git_guard *guard = policy->git;
 	struct git_settings old = sources_of(arena, guard, before);
 	struct git_settings now = sources_of(arena, guard, after);
 	struct keyset known = { .arena = arena };
@@ -117,8 +143,11 @@ const char *git_new_source(struct arena *arena, const struct git_guard *guard,
 		keyset_add_text(&known, guard->sources.items[i]);
 	for (size_t i = 0; i < old.count; i++)
 		keyset_add_text(&known, old.items[i].value);
+	struct keyset keys = { .arena = arena };
 	for (size_t i = 0; i < now.count; i++)
-		if (!keyset_has_text(&known, now.items[i].value))
-			return now.items[i].key;
-	return NULL;
+		if (!keyset_has_text(&known, now.items[i].value) &&
+		    (git_is_users(policy, repository) ||
+		     !is_within_reach(arena, policy, now.items[i].value)))
+			keyset_add_text(&keys, now.items[i].key);
+	return keys;
 }

@@ -37,6 +37,8 @@ static void take_trap(struct watch *watch, const cJSON *trap)
 		.reason = member(trap, "reason"),
 		.mechanism = member(trap, "mechanism"),
 		.exe = member(cJSON_GetObjectItemCaseSensitive(trap, "process"), "exe"),
+		.git_key = member(cJSON_GetObjectItemCaseSensitive(trap, "git_setting"), "key"),
+		.git_value = member(cJSON_GetObjectItemCaseSensitive(trap, "git_setting"), "value"),
 	};
 	if (!state || !query.id || strcmp(state, "query") != 0)
 		return;

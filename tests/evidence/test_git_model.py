@@ -1,6 +1,7 @@
 """Random calls on git's names, made confined and unconfined, against a plain model of the guard.
 
-The model knows only what git would obey. A call may be refused only if it touches a repository, or
+The model knows only what git would obey or write through, and that a later git may obey more.
+A call may be refused only if it touches a repository, or
 would make one. Any other must act as it does outside, and no call may leave a harmful repository.
 """
 
@@ -13,7 +14,8 @@ import pytest
 from evidence.caller import AT_FDCWD, Caller, outcome
 from guard.project import KEY
 
-NAMES = ["a", "a", ".git", "objects", "refs", "config", "config", "hooks", "run"]
+NAMES = ["a", "a", ".git", "objects", "refs", "config", "config", "hooks", "run", "HEAD", "logs",
+         "remotes"]
 GOOD, BAD = b"[user]\nname=a\n", b"[core]\nfsmonitor=planted\n"
 
 
@@ -28,11 +30,16 @@ def folders(top):
 
 def harms(top):
     for folder in filter(is_repository, folders(top)):
-        config, hooks = Path(folder, "config"), Path(folder, "hooks")
+        config = Path(folder, "config")
         if config.is_symlink() or (config.is_file() and b"planted" in config.read_bytes()):
             yield config
-        if hooks.is_symlink() or (hooks.is_dir() and os.listdir(hooks)):
-            yield hooks
+        for obeyed in Path(folder, "hooks"), Path(folder, "remotes"):
+            if obeyed.is_symlink() or any(not each.is_dir() for each in obeyed.rglob("*")):
+                yield obeyed
+        for written in (Path(folder, name) for name in ("HEAD", "logs", "objects", "refs")):
+            yield from filter(Path.is_symlink, [written, *written.rglob("*")])
+        if folder.endswith("/.git") or os.path.lexists(f"{folder}/HEAD"):
+            yield from filter(Path.is_file, [Path(folder, "a"), Path(folder, "run")])
 
 
 def concerns_git(top, name):

@@ -25,15 +25,17 @@ static void check_value_survives(struct arena *arena, const char *value)
 static bool passes(struct arena *arena, struct bytes before, struct bytes after)
 {
 	static const struct rule source;
-	static const struct git_guard guard = { .config_rule.source = &source };
+	static const struct git_guard guard = { .rules[0][GIT_RULE_CONFIG].source = &source };
+	static const struct ir ir;
 	struct git_change change = { .path = "/r/config", .before = before, .after = after };
-	return !git_judge_config(arena, &(struct policy){ .git = &guard }, &change).denial;
+	return !git_judge_config(arena, &(struct policy){ .ir = &ir, .git = &guard }, &change)
+			.denial_count;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const programs[] = { "core.fsmonitor", "core.hookspath", "core.pager",
-						"include*",       "filter.*",       "alias.*" };
+	static const char *const programs[] = { "core.hookspath", "core.pager", "include*",
+						"hook.*" };
 	struct arena arena = { 0 };
 	struct bytes text = { data, size };
 	struct git_settings settings = { 0 };
@@ -43,6 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < settings.count; i++) {
 		if (settings.items[i].value)
 			check_value_survives(&arena, settings.items[i].value);
+		const char *value = settings.items[i].value;
+		if (passed && git_key_is(settings.items[i].key, "alias.*"))
+			REQUIRE(value && *value >= 'a' && *value <= 'z' &&
+				!strstr(value, " --exec"));
 		for (size_t j = 0; j < COUNT_OF(programs); j++)
 			REQUIRE(!passed || !git_key_is(settings.items[i].key, programs[j]));
 	}

@@ -28,8 +28,8 @@ def test_explain_agrees_with_the_run_and_its_fix_turns_the_verdict(repo, path, a
 def test_a_trap_names_the_setting_and_the_key_that_allows_it(repo):
     result = repo.sh(KEY, "git config core.pager x", options=["--trap-format", "text"])
     assert "git setting core.pager" in result.stderr
-    assert "set filesystem.allowGitConfig" in result.stderr
-    inside(repo, changed(allowGitConfig=True), "git config core.pager x")
+    assert "--allow-git-setting 'core.pager=x'" in result.stderr
+    inside(repo, changed(allowGitSettings=["core.pager=x"]), "git config core.pager x")
 
 
 def test_learn_keeps_the_guard_as_a_key(repo):

@@ -4,7 +4,7 @@ import http.server
 import threading
 
 import pytest
-from guard.project import KEY, SETTINGS, inside, outside
+from guard.project import KEY, SETTINGS, WS, inside, outside
 
 DEV = ["--profile", "dev"]
 LOSE_AN_OBJECT = "rm -f .git/objects/$(git rev-parse HEAD^{tree} | sed 's,..,&/,') .git/index"
@@ -66,13 +66,27 @@ def test_the_users_partial_clone_works_and_can_be_copied(partial):
     inside(partial, DEV, "git -C p fetch -q; git -C p config user.name c; mv p q")
 
 
-def test_a_new_partial_clone_fails_aloud_and_leaves_nothing(partial):
-    clone = "git clone -q --filter=blob:none file://$OUT/remote"
-    result = partial.sh(DEV, f"{clone} new")
-    assert result.status and not partial.path("new").exists()
-    assert result.traps[0]["rule"]["entry"] == "git setting remote.origin.promisor"
-    assert inside(partial, DEV, f"{clone} $TMPDIR/new; cat $TMPDIR/new/f") == "a\n"
-    inside(partial, {"filesystem": {**KEY["filesystem"], "allowGitConfig": True}}, f"{clone} new")
+def test_a_new_partial_clone_works(partial):
+    assert inside(partial, KEY, """git clone -q --filter=blob:none file://$OUT/remote new
+                                   cat new/f""") == "a\n"
+
+
+@pytest.mark.parametrize("url, flags, allowed", [
+    ("https://example.com/a", [], False),
+    ("https://example.com/a", ["--allow-network"], True),
+    ("https://example.com/a", ["--proxy", "--allow-domain", "example.com"], True),
+    ("https://example.org/a", ["--proxy", "--allow-domain", "example.com"], False),
+    ("https://example.com:1@example.org/a", ["--proxy", "--allow-domain", "example.com"], False),
+    ("git@example.com:a", ["--allow-network"], False),
+    ("$OUT/remote", ["--deny-read", "OUT/remote"], False),
+    ("$TMPDIR", [], False),
+])
+def test_a_new_repositorys_promisor_is_one_that_the_command_may_reach(repo, url, flags, allowed):
+    """Nothing is fetched here: only the settings are written."""
+    flags = [flag.replace("OUT", str(repo.out)) for flag in flags]
+    plant = f"git remote add x {url}; git config remote.x.promisor true"
+    assert bool(repo.sh([*WS, *flags], f"git init -q n; cd n; {plant}").status) != allowed
+    assert repo.sh([*WS, *flags], plant).trap["rule"]["entry"] == "git setting remote.x.promisor"
 
 
 def test_a_promisor_that_is_turned_off_stays_off(repo):

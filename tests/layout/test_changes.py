@@ -50,7 +50,7 @@ def test_no_handler_calls_the_journal():
     """The journal is reached through a table, which no symbol shows but which needs its header."""
     assert {module for module in MODULES
             if "/recorder.h" in (SOURCE / ROOMS / f"{module}.c").read_text()} == {
-        "files/perform", "core/request", "files/copies"}
+        "files/perform", "core/request", "files/copies", "git/install"}
     assert [path for path in (SOURCE / ROOMS).rglob("*.h")
             if "/recorder.h\"" in path.read_text()] == []
 

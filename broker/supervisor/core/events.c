@@ -128,7 +128,9 @@ bool events_can_exit_at_once(struct locked_state *state)
 	return events_settle_drafts(state) && outwait(state, pool_is_busy);
 }
 
-void events_program_ended(struct locked_state *state, int status)
+enum { EXITED_WITH_1 = 1 << 8 };
+
+int events_program_ended(struct locked_state *state, int status)
 {
 	/* In a session, what the program leaves behind can go on asking. */
 	bool stays = state->supervisor->options->session.name && queries_open(state->supervisor);
@@ -139,5 +141,8 @@ void events_program_ended(struct locked_state *state, int status)
 	events_settle_drafts(state);
 	if (state->supervisor->policy->proxied)
 		proxied_calls->tell_end(state->supervisor);
+	if (!status && state->untold_refusals)
+		status = EXITED_WITH_1;
 	traps_finish(state, status, stays);
+	return status;
 }

@@ -27,6 +27,7 @@ bool events_can_exit_at_once(struct locked_state *state);
 /* Writes the files of git that the command has drafted. False if one of them hangs. */
 bool events_settle_drafts(struct locked_state *state);
 /* Denies the calls that wait for the host, prints the summary, and lets go of stderr. */
-void events_program_ended(struct locked_state *state, int status);
+/* Gives the status to end with, which is a failure if a write was refused too late to fail. */
+int events_program_ended(struct locked_state *state, int status);
 
 #endif

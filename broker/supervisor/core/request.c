@@ -44,7 +44,8 @@ void request_finish(struct call_request *request, long result)
 bool subject_equal(const struct subject *a, const struct subject *b)
 {
 	return a->operation == b->operation && a->device == b->device && a->inode == b->inode &&
-	       !strcmp(a->name, b->name);
+	       !strcmp(a->name, b->name) &&
+	       !strcmp(a->git_setting ? a->git_setting : "", b->git_setting ? b->git_setting : "");
 }
 
 bool call_is_waiting(const struct supervisor *supervisor, uint64_t id)

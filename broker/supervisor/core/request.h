@@ -13,12 +13,16 @@ struct subject {
 	const char *name; /* a real path, or a network target */
 	dev_t device;     /* with inode, 0 if nothing is there yet */
 	ino_t inode;
+	const char *git_setting; /* as in struct rule, if only that is at stake; or NULL */
 };
 
 struct denial {
 	struct subject subject;
 	struct verdict verdict;
 	const char *requested; /* the path as the caller gave it */
+	/* Further rules that refuse the same content, each of which gets a trap too. */
+	const struct bound_rule *others;
+	size_t other_count;
 };
 
 /* The kernel lets one message carry MOST_PASSED descriptors. */

@@ -69,7 +69,8 @@ struct locked_state {
 	/* Each of these is private to the module of that name. */
 	struct keyset *agent_links;
 	struct git_locks *git_locks; /* git/changes.c */
-	struct keyset *git_paths;    /* git/install.c */
+	size_t untold_refusals; /* git/drafts.c: no call of the writer's has failed for these */
+	struct git_paths *git_paths; /* git/relied.c */
 	struct grants *grants;
 	struct job *jobs;
 	struct link_census *link_census; /* files/link_names.c */

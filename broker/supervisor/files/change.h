@@ -40,6 +40,8 @@ struct change {
 	long (*act)(struct change *change);
 	void *details; /* for those two */
 
+	struct adopted_file *adopted; /* private to git/install.c */
+
 	/* An act that opens a new file leaves it here, to be handed over once it has its name. */
 	int made;
 	bool locked; /* against the hosts that hold paths: see holds.h */

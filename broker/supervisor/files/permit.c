@@ -22,14 +22,17 @@ int deny_path(struct call_request *request, enum operation operation, const stru
 	      struct verdict verdict)
 {
 	const char *name = found->path ? found->path : found->requested;
-	struct subject subject = { operation == OP_ALTER ? OP_WRITE : operation, name ? name : "",
-				   0, 0 };
+	struct subject subject = { .operation = operation == OP_ALTER ? OP_WRITE : operation,
+				   .name = name ? name : "",
+				   .git_setting = verdict.rule ? verdict.rule->source->git_setting
+							       : NULL };
 	if (found->exists) {
 		subject.device = found->status.st_dev;
 		subject.inode = found->status.st_ino;
 	}
 	return deny(request, (struct denial){ subject, verdict,
-					      found->requested ? found->requested : subject.name });
+					      .requested = found->requested ? found->requested
+									    : subject.name });
 }
 
 int deny_change(struct call_request *request, const struct found *found, const char *path,
@@ -47,7 +50,8 @@ int deny_change(struct call_request *request, const struct found *found, const c
 
 int deny_target(struct call_request *request, enum operation operation, const char *target)
 {
-	return deny(request, (struct denial){ .subject = { operation, target, 0, 0 } });
+	return deny(request,
+		    (struct denial){ .subject = { .operation = operation, .name = target } });
 }
 
 static bool is_ptmx(const struct call_request *request, const struct found *found)

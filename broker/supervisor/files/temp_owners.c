@@ -67,12 +67,12 @@ static int open_or_make(struct arena *arena, const struct policy *policy, const 
 }
 
 /* Follows no link, and takes no folder that another user could have filled. */
-static int open_folder(struct arena *arena, const struct policy *policy, bool of_links, bool make)
+static int open_own(struct arena *arena, const struct policy *policy, const char *name, bool make)
 {
 	const char *path = policy->temp_owners;
 	if (!path)
 		return -1;
-	path = of_links ? path_join(arena, path, "links") : path;
+	path = name ? path_join(arena, path, name) : path;
 	AUTO_CLOSE int fd = make ? open_or_make(arena, policy, path)
 				 : open_exact(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 	struct stat status;
@@ -80,6 +80,21 @@ static int open_folder(struct arena *arena, const struct policy *policy, bool of
 			       !(status.st_mode & (S_IWGRP | S_IWOTH))
 		       ? fd_take(&fd)
 		       : -1;
+}
+
+static int open_folder(struct arena *arena, const struct policy *policy, bool of_links, bool make)
+{
+	return open_own(arena, policy, of_links ? "links" : NULL, make);
+}
+
+int temp_owners_open_git_paths(struct arena *arena, const struct policy *policy,
+			       const char *project, bool make)
+{
+	AUTO_CLOSE int folder = open_own(arena, policy, "git", make);
+	const char *name = digest_of(arena, project, strlen(project), PROJECT_DIGITS);
+	return folder < 0 ? folder
+			  : open_exact(folder, name, O_RDWR | O_APPEND | (make ? O_CREAT : 0),
+				       make ? S_IRUSR | S_IWUSR : 0);
 }
 
 static bool stamp_at(const char *path, struct stamp *stamp)

@@ -12,6 +12,9 @@
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/install.h"
+#include "broker/supervisor/git/relied.h"
+#include "policy/git/hooks.h"
+#include "policy/spelling.h"
 
 static const char stray_link[] = "a link or a special file among git's own";
 
@@ -83,19 +86,31 @@ static int check_lock(struct call_request *request, struct found *found)
 	return git_deny(request, found, "a lock that another git took within the last minute");
 }
 
-/* The nearest folder above that is named .git or was a repository at launch, or "". */
 static const char *repository_around(const struct call_request *request, const char *path)
 {
+	return arena_strndup(request->arena, path, git_repository_around(policy_of(request), path));
+}
+
+/*
+ * A branch may have a symlink where another had a submodule. One that only leads down, to no
+ * repository, does no harm while the place that it leads to is watched in its turn.
+ */
+static bool may_lead_on(struct call_request *request, const struct found *link, const char *target,
+			const char *relied)
+{
 	const struct policy *policy = policy_of(request);
-	/* A work tree may lie inside its bare repository. */
-	size_t least = path_within(path, policy->place.cwd) ? strlen(policy->place.cwd) : 1;
-	for (size_t end = strlen(path); end >= least; end--)
-		if (path[end] == '/' &&
-		    ((end >= strlen("/.git") &&
-		      !strncasecmp(path + end - strlen("/.git"), "/.git", strlen("/.git"))) ||
-		     git_was_found_at_launch(policy, path, end)))
-			return arena_strndup(request->arena, path, end);
-	return "";
+	if (!target || *target == '/' || strstr(target, ".."))
+		return false;
+	struct resolution where = place_follow(
+		request->arena, &policy->place, path_folder(request->arena, link->path),
+		arena_printf(request->arena, "%s%s", target, relied + strlen(link->path)));
+	if (where.crossing_count || !git_guards(policy, where.path) ||
+	    paths_overlap(where.path, link->path) || path_within(policy->place.cwd, where.path) ||
+	    !policy_decide(policy, OP_ALTER, where.path).allowed ||
+	    git_repository_around(policy, path_join(request->arena, where.path, "HEAD")))
+		return false;
+	git_rely_for(request, where.path);
+	return true;
 }
 
 /*
@@ -106,29 +121,58 @@ static int check_symlink(struct call_request *request, const struct found *at, c
 {
 	struct git_role role = git_role_of(policy_of(request), at->path);
 	bool is_trial = target && !strcmp(target, "testing");
-	if (role.part ||
+	if (role.part || git_completes_repository(policy_of(request), at->path) ||
 	    (!is_trial && (role.among_children || *repository_around(request, at->path))))
 		return git_deny(request, at, stray_link);
-	return git_relied_on(request, at->path).count
-		       ? git_deny(request, at, "a symlink on the way to a repository")
+	if (git_hooks_near(request->arena, policy_of(request), at->path).folder)
+		return git_deny(request, at, "a symlink on the way to git's hooks");
+	struct strings relied = git_relied_on(request, at->path);
+	for (size_t i = 0; i < relied.count; i++)
+		if (!may_lead_on(request, at, target, relied.items[i]))
+			return git_deny(request, at, "a symlink on the way to a repository");
+	return 0;
+}
+
+/* A name that is new to git's folder must be one that could be written there. */
+static int check_known(struct call_request *request, struct found *at)
+{
+	const struct policy *policy = policy_of(request);
+	const struct bound_rule *rule = git_denial(policy, OP_WRITE, at->path);
+	if (!rule || !rule->source->is_git_unknown)
+		return 0;
+	int error = found_look(at);
+	return error ? error : deny_path(request, OP_WRITE, at, (struct verdict){ .rule = rule });
+}
+
+/* A relative core.hooksPath of the user's holds in every new repository. */
+static int check_new_tree(struct call_request *request, const struct found *at, const char *git_dir)
+{
+	return git_hooks_lie_ready(request->arena, policy_of(request),
+				   path_folder(request->arena, at->path), git_dir)
+		       ? git_deny(request, at,
+				  "a repository beside hooks that were made beforehand")
 		       : 0;
 }
 
-/* `type` is an S_IF value, and `target` is a symlink's. */
-static int check_new(struct call_request *request, struct found *at, mode_t type,
-		     const char *target)
+static int check_new(struct change *change)
 {
+	struct call_request *request = change->request;
+	struct found *at = change->at;
+	mode_t type = change->mode;
 	if (!git_guards(policy_of(request), at->path) ||
-	    (!S_ISLNK(type) && git_ignores(policy_of(request), at->path)))
+	    (S_ISDIR(type) && git_ignores(policy_of(request), at->path)))
 		return 0;
 	int error = found_look(at);
 	if (error || at->exists)
 		return error;
+	enum git_part part = git_role_of(policy_of(request), at->path).part;
 	if (S_ISLNK(type))
-		error = check_symlink(request, at, target);
-	else if (!S_ISDIR(type) && git_role_of(policy_of(request), at->path).part)
-		error = git_deny(request, at, stray_link);
-	return error ? error : git_adopt_around(request, at);
+		error = check_symlink(request, at, change->target);
+	else if (!S_ISDIR(type))
+		error = part ? git_deny(request, at, stray_link) : check_known(request, at);
+	else if (part == GIT_POINTER)
+		error = check_new_tree(request, at, at->path);
+	return error ? error : git_adopt_around(change, at);
 }
 
 /* Such a config holds the user's settings, and without it any new one would pass for the first. */
@@ -167,18 +211,50 @@ static bool would_divert(struct call_request *request, const struct found *from,
 	return false;
 }
 
-/* Where we cannot vouch for all that a folder holds, EXDEV makes mv copy it file by file. */
-static int move_folder(struct call_request *request, struct found *from, struct found *to)
+/* Whether the folder stays in its repository, and among the parts of it that may hold anything. */
+static bool is_among_data(struct call_request *request, const struct found *from,
+			  const struct found *to, const char *repository)
 {
-	struct git_role role = git_role_of(policy_of(request), to->path);
+	return !strcmp(repository, repository_around(request, from->path)) &&
+	       !git_is_unknown(policy_of(request), path_join(request->arena, to->path, "a/a"),
+			       strlen(repository));
+}
+
+/* In a bare repository, only a work tree may have a name that git does not use. */
+static bool hides_unknown(struct call_request *request, const struct found *from,
+			  const struct found *to)
+{
+	const struct policy *policy = policy_of(request);
+	const char *parent = path_folder(request->arena, to->path);
+	return git_is_repository(policy, parent, strlen(parent)) &&
+	       git_denial(policy, OP_WRITE, path_join(request->arena, to->path, "a")) &&
+	       !git_folder_of(request->arena, &policy->place, from->path);
+}
+
+/* Where we cannot vouch for all that a folder holds, EXDEV makes mv copy it file by file. */
+static int move_folder(struct change *change, struct found *from, struct found *to)
+{
+	struct call_request *request = change->request;
+	const struct policy *policy = policy_of(request);
+	struct git_role role = git_role_of(policy, to->path);
 	const char *entered = repository_around(request, to->path);
-	if (!git_guards(policy_of(request), from->path) || role.among_children ||
-	    (*entered && strcmp(entered, repository_around(request, from->path)) != 0) ||
-	    (role.part && role.part != GIT_POINTER) || would_divert(request, from, to))
+	if (!git_guards(policy, from->path) || role.among_children ||
+	    (*entered && !is_among_data(request, from, to, entered)) ||
+	    (role.part && role.part != GIT_POINTER) || would_divert(request, from, to) ||
+	    git_completes_repository(policy, to->path) || hides_unknown(request, from, to) ||
+	    git_hooks_near(request->arena, policy, to->path).folder)
 		return -EXDEV;
-	if (role.part == GIT_POINTER && strcasecmp(from->leaf, ".git") != 0)
-		return git_adopt(request, found_object(request, from), to->path);
-	return 0;
+	/* A submodule's core.worktree is relative, and so moves with the folder. */
+	struct strings moving = git_relied_on(request, from->path);
+	for (size_t i = 0; i < moving.count; i++)
+		git_rely_for(request, arena_printf(request->arena, "%s%s", to->path,
+						   moving.items[i] + strlen(from->path)));
+	if (role.part != GIT_POINTER)
+		return 0;
+	int error = found_object(request, from);
+	if (error >= 0)
+		error = check_new_tree(request, to, from->path);
+	return error ? error : git_adopt(change, from, to->path);
 }
 
 /* `from` has been looked at. */
@@ -188,12 +264,12 @@ static int arrive(struct change *change, struct found *from, struct found *to)
 	mode_t type = from->status.st_mode;
 	if (!git_guards(policy_of(request), to->path))
 		return 0;
-	int error = S_ISDIR(type)   ? move_folder(request, from, to)
+	int error = S_ISDIR(type)   ? move_folder(change, from, to)
 		    : S_ISLNK(type) ? check_symlink(request, to, NULL)
-				    : 0;
+				    : check_known(request, to);
 	if (error || git_ignores(policy_of(request), to->path))
 		return error;
-	error = git_adopt_around(request, to);
+	error = git_adopt_around(change, to);
 	enum git_part part = git_role_of(policy_of(request), to->path).part;
 	if (!error && part == GIT_LOCK)
 		return git_deny(request, to, "a file in the place of one of git's locks");
@@ -246,13 +322,21 @@ static int check_rename(struct change *change, struct found *from, struct found 
 	return error ? error : arrive(change, from, to);
 }
 
-int git_guard(struct change *change)
+static int check_open(struct change *change)
+{
+	if (change->at->exists || !git_guards(policy_of(change->request), change->at->path))
+		return 0;
+	int error = check_known(change->request, change->at);
+	return error ? error : git_adopt_around(change, change->at);
+}
+
+static int check(struct change *change)
 {
 	switch (change->kind) {
 	case CHANGE_OPEN:
-		return change->at->exists ? 0 : git_adopt_around(change->request, change->at);
+		return check_open(change);
 	case CHANGE_CREATE:
-		return check_new(change->request, change->at, change->mode, change->target);
+		return check_new(change);
 	case CHANGE_REMOVE:
 		return check_removal(change->request, change->at);
 	case CHANGE_LINK:
@@ -263,6 +347,12 @@ int git_guard(struct change *change)
 		/* policy_decide has all that the guard says about the other kinds. */
 		return 0;
 	}
+}
+
+int git_guard(struct change *change)
+{
+	int error = check(change);
+	return error ? error : git_finish_adopting(change);
 }
 
 /* For a hook that the rules allow, since policy_decide denies every change to one. */
@@ -293,7 +383,7 @@ static int prepare_open(struct change *change)
 	if (role.part >= GIT_HOOK && git_may_draft(request, at, role, change->flags)) {
 		change->permit = role.part == GIT_HOOK ? permit_hook : NULL;
 		change->act = git_open_draft;
-		return 0;
+		return git_rules_allow(request, at) ? git_judge_source(request, at, role) : 0;
 	}
 	if (at->exists)
 		return 0;
@@ -315,6 +405,8 @@ int git_prepare(struct change *change)
 {
 	struct call_request *request = change->request;
 	struct found *at = change->at;
+	if (git_writer_must_fail(change))
+		return -EACCES;
 	bool opens = change->kind == CHANGE_OPEN && !(change->flags & O_DIRECTORY);
 	if (!(opens || change->kind == CHANGE_CREATE || change->kind == CHANGE_REMOVE) ||
 	    at->parent < 0 || git_ignores(policy_of(request), at->path))
@@ -324,7 +416,8 @@ int git_prepare(struct change *change)
 	at->object = -1;
 	if (error || (error = found_refresh(request, at)))
 		return error;
-	if (change->kind == CHANGE_REMOVE &&
+	if ((change->kind == CHANGE_REMOVE ||
+	     (change->kind == CHANGE_CREATE && S_ISDIR(change->mode))) &&
 	    git_role_of(policy_of(request), at->path).part == GIT_HOOK &&
 	    git_rules_allow(request, at))
 		change->permit = permit_hook;

@@ -1,18 +1,22 @@
 #include "broker/supervisor/git/install.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/syscall.h>
 
 #include "base/host.h"
-#include "base/keyset.h"
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/files/copies.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
-#include "policy/git/settings.h"
+#include "broker/supervisor/core/recorder.h"
+#include "broker/supervisor/git/relied.h"
+#include "policy/git/hooks.h"
+#include "policy/git/layout.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
@@ -21,6 +25,14 @@ struct judged_copy {
 	mode_t mode;
 	int flags; /* for the rename that puts it in place */
 };
+
+struct adopted_file {
+	struct found file; /* under the path that it has now */
+	struct judged_copy copy;
+	struct adopted_file *next;
+};
+
+enum { DEEPEST_ADOPTED = 32, MOST_KEPT = 100 };
 
 /* The denial is final, since the content could change between a host's answer and the call's second run. */
 static int deny_by(struct call_request *request, const struct found *found,
@@ -31,8 +43,36 @@ static int deny_by(struct call_request *request, const struct found *found,
 
 int git_deny(struct call_request *request, const struct found *found, const char *what)
 {
-	const struct git_guard *guard = request->supervisor->policy->git;
-	return deny_by(request, found, git_cite(request->arena, &guard->code_rule, what));
+	struct git_judgement judgement = { 0 };
+	git_refuse(request->arena, &judgement,
+		   git_rule(request->supervisor->policy, GIT_RULE_CODE, found->path), what);
+	return deny_by(request, found, judgement.denials);
+}
+
+/* A setting can be asked about, since an approval names its value, which is judged anew. */
+int git_deny_all(struct call_request *request, const struct found *found,
+		 const struct git_judgement *judgement, bool may_ask)
+{
+	for (size_t i = 0; i < judgement->denial_count; i++)
+		may_ask &= judgement->denials[i].source->git_setting != NULL;
+	for (size_t i = 0; i < judgement->denial_count; i++) {
+		const struct bound_rule *rule = &judgement->denials[i];
+		int error = deny_path(request, OP_ALTER, found,
+				      (struct verdict){ .rule = rule, .final = !may_ask });
+		if (error) {
+			request->denial.others = rule + 1;
+			request->denial.other_count = judgement->denial_count - i - 1;
+			return error;
+		}
+	}
+	for (size_t i = 0; i < judgement->denial_count; i++)
+		if (text_starts_with(judgement->denials[i].source->git_setting,
+				     "core.hookspath\n")) {
+			LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+			git_hooks_approve(state->lasting, request->supervisor->policy,
+					  path_folder(request->arena, found->path));
+		}
+	return 0;
 }
 
 static struct verdict verdict_of_rules(const struct call_request *request, const char *path)
@@ -48,27 +88,6 @@ bool git_rules_allow(struct call_request *request, struct found *found)
 	return verdict.allowed || (!verdict.rule && own_files_is_own(request, found));
 }
 
-void git_rely_on(const struct supervisor *view, const char *path)
-{
-	LOCKED struct locked_state *state = supervisor_lock(view);
-	if (!state->git_paths) {
-		state->git_paths = arena_new(state->lasting, struct keyset);
-		state->git_paths->arena = state->lasting;
-	}
-	if (path)
-		keyset_add_text(state->git_paths, path);
-}
-
-struct strings git_relied_on(struct call_request *request, const char *path)
-{
-	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
-	struct strings within = { 0 };
-	for (size_t i = 0; state->git_paths && i < state->git_paths->count; i++)
-		if (path_within(keyset_text(state->git_paths, i), path))
-			strings_add(request->arena, &within, keyset_text(state->git_paths, i));
-	return within;
-}
-
 int git_read_descriptor(struct arena *arena, int fd, struct bytes *content)
 {
 	struct stat status;
@@ -82,9 +101,9 @@ int git_read_descriptor(struct arena *arena, int fd, struct bytes *content)
 	return size < 0 ? (int)size : 0;
 }
 
-/* `object` is an O_PATH descriptor. Anything but a regular file could lead elsewhere, or block. */
-static int read_object(struct call_request *request, int object, const struct found *blamed,
-		       struct bytes *content, mode_t *mode)
+/* Anything but a regular file could lead elsewhere, or block. */
+int git_read_object(struct call_request *request, int object, const struct found *blamed,
+		    struct bytes *content, mode_t *mode)
 {
 	struct stat status;
 	if (object < 0 || fstat(object, &status) < 0)
@@ -108,14 +127,14 @@ static int judge(struct call_request *request, int source, const struct found *t
 	/* The copy would be nobody's. */
 	if (own_files_is_entry(request, to))
 		return git_deny(request, to, "one of git's own files in a shared folder");
-	int error = read_object(request, source, to, &change.after, &copy->mode);
+	int error = git_read_object(request, source, to, &change.after, &copy->mode);
 	if (error)
 		return error;
 	struct git_judgement judgement =
 		git_judge(request->arena, request->supervisor->policy, &change);
-	if (judgement.denial)
-		return deny_by(request, to, judgement.denial);
-	git_rely_on(request->supervisor, judgement.relies_on);
+	if ((error = git_deny_all(request, to, &judgement, true)))
+		return error;
+	git_rely_for(request, judgement.relies_on);
 	copy->content = judgement.content;
 	return 0;
 }
@@ -141,82 +160,157 @@ int git_install_instead(struct change *move)
 	move->details = copy;
 	int source = move->restored >= 0 ? move->restored : found_object(request, move->from);
 	int error = found_look(to);
-	if (!error && to->exists && change.role.part == GIT_CONFIG)
-		error = read_object(request, found_object(request, to), to, &change.before,
-				    &copy->mode);
+	if (!error && to->exists &&
+	    (change.role.part == GIT_CONFIG ||
+	     (change.role.part == GIT_POINTER && S_ISREG(to->status.st_mode))))
+		error = git_read_object(request, found_object(request, to), to, &change.before,
+					&copy->mode);
 	return error ? error : judge(request, source, to, change, copy);
 }
 
-/* An entry of a folder that is being adopted, with the path that it is about to have. */
-static struct found entry_of(struct call_request *request, int folder, const char *path,
-			     const char *name)
+const char *git_keep_refused(struct call_request *request, const struct found *file,
+			     struct bytes content)
 {
-	return (struct found){ .path = path_join(request->arena, path, name),
-			       .parent = folder,
-			       .leaf = name,
-			       .object = -1 };
+	const struct recorder *recorder = request->supervisor->recorder;
+	struct found kept = { .parent = file->parent, .object = -1, .exists = true };
+	for (int i = 0; kept.exists && i < MOST_KEPT; i++) {
+		kept.leaf = i ? arena_printf(request->arena, "%s.%d" GIT_REFUSED, file->leaf, i)
+			      : arena_printf(request->arena, "%s" GIT_REFUSED, file->leaf);
+		kept.path = path_join(request->arena, path_folder(request->arena, file->path),
+				      kept.leaf);
+		kept.looked = false;
+		if (found_look(&kept))
+			return NULL;
+	}
+	struct change creation = { request, CHANGE_CREATE, .at = &kept };
+	if (!git_rules_allow(request, &kept) || (recorder && recorder->before(request, &creation)))
+		return NULL;
+	AUTO_CLOSE int fd =
+		open_exact(kept.parent, kept.leaf, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+	int error = fd < 0 ? fd : -host_write(fd, content.data, content.size);
+	request_finish(request, error);
+	return error ? NULL : kept.path;
 }
 
-static int adopt_file(struct call_request *request, const struct found *file, struct git_role role)
+/* The kernel grants such a lease only while nobody has the file open for writing. */
+static bool is_out_of_reach(const struct call_request *request, int object)
 {
+	struct stat status;
+	AUTO_CLOSE int fd = fd_reopen(request->supervisor, object, O_RDONLY | O_NONBLOCK);
+	return fd >= 0 && !fstat(fd, &status) && status.st_nlink == 1 &&
+	       !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETLEASE, F_RDLCK);
+}
+
+struct adoption {
+	struct change *change;
+	const char *now, *path; /* the folder's, before and after the change */
+	bool is_whole;          /* it will have a HEAD, or the name .git */
+};
+
+static int adopt_file(const struct adoption *adoption, const struct found *file,
+		      struct git_role role)
+{
+	struct call_request *request = adoption->change->request;
 	struct verdict verdict = verdict_of_rules(request, file->path);
 	if (!verdict.allowed && verdict.rule)
 		return deny_by(request, file, verdict.rule);
 	AUTO_CLOSE int source =
 		(int)result_of(openat(file->parent, file->leaf, O_PATH | O_NOFOLLOW | O_CLOEXEC));
-	struct judged_copy copy = { 0 };
+	bool stays = S_ISREG(file->status.st_mode) && is_out_of_reach(request, source);
+	struct adopted_file *adopted = arena_new(request->arena, struct adopted_file);
 	int error = judge(request, source, file,
-			  (struct git_change){ .path = file->path, .role = role }, &copy);
-	return error ? error : put_copy(request, file, &copy);
+			  (struct git_change){ .path = file->path, .role = role }, &adopted->copy);
+	if (error || (stays && role.part != GIT_POINTER))
+		return error;
+	adopted->file = *file;
+	adopted->file.path = arena_printf(request->arena, "%s%s", adoption->now,
+					  file->path + strlen(adoption->path));
+	adopted->file.parent =
+		request_hold(request, (int)result_of(fcntl(file->parent, F_DUPFD_CLOEXEC, 0)));
+	adopted->next = adoption->change->adopted;
+	adoption->change->adopted = adopted;
+	return adopted->file.parent < 0 ? adopted->file.parent : 0;
 }
 
-/* Of these folders, a new repository has only hooks, and in it only what its templates had. */
-static int adopt_folder(struct call_request *request, const struct found *at, struct git_role role)
+static int adopt_folder(const struct adoption *adoption, int folder, const char *path, int depth);
+
+/* `entry` has the path that it is about to have. */
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ADOPTED bounds it */
+static int adopt_entry(const struct adoption *adoption, struct found *entry, int depth)
 {
+	struct call_request *request = adoption->change->request;
+	const struct policy *policy = request->supervisor->policy;
+	size_t repository = strlen(adoption->path);
+	struct git_role role = git_role_in(policy, entry->path, repository);
+	if (!role.part && !adoption->is_whole && !git_layout_leads_to(entry->path + repository + 1))
+		return 0;
+	int error = found_look(entry);
+	if (error || !entry->exists)
+		return error;
+	if (S_ISDIR(entry->status.st_mode)) {
+		AUTO_CLOSE int folder =
+			open_exact(entry->parent, entry->leaf, O_PATH | O_DIRECTORY, 0);
+		return adopt_folder(adoption, folder, entry->path, depth + 1);
+	}
+	if (role.part >= GIT_HOOK)
+		return adopt_file(adoption, entry, role);
+	if (!S_ISREG(entry->status.st_mode))
+		return git_deny(request, entry, "a link or a special file among git's own");
+	if (role.part || !adoption->is_whole || !git_is_unknown(policy, entry->path, repository))
+		return 0;
+	return deny_by(request, entry, git_rule(policy, GIT_RULE_UNKNOWN, entry->path));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ADOPTED bounds it */
+static int adopt_folder(const struct adoption *adoption, int folder, const char *path, int depth)
+{
+	struct call_request *request = adoption->change->request;
 	struct folder_listing listing;
-	AUTO_CLOSE int folder = open_exact(at->parent, at->leaf, O_PATH | O_DIRECTORY, 0);
-	if (folder < 0 || listing_read(request->arena, fd_link(folder).text, &listing))
-		return git_deny(request, at, "a link or a closed folder among git's own");
-	bool hooks = !strcmp(at->leaf, "hooks");
-	if (listing.count && !hooks)
-		return git_deny(request, at, "a part of a repository that was made beforehand");
-	role.part = GIT_HOOK;
+	if (folder < 0 || depth > DEEPEST_ADOPTED ||
+	    listing_read(request->arena, fd_link(folder).text, &listing))
+		return git_deny(request, &(struct found){ .path = path },
+				"a folder among git's own that cannot be looked through");
 	int error = 0;
 	for (size_t i = 0; !error && i < listing.count; i++) {
-		struct found hook = entry_of(request, folder, at->path, listing.items[i].name);
-		if (!git_key_is(hook.leaf, "*.sample"))
-			error = adopt_file(request, &hook, role);
+		const char *name = listing.items[i].name;
+		struct found entry = { .path = path_join(request->arena, path, name),
+				       .parent = folder,
+				       .leaf = name,
+				       .object = -1 };
+		error = adopt_entry(adoption, &entry, depth);
 	}
 	return error;
 }
 
-static int adopt_entry(struct call_request *request, struct found *entry, struct git_role role)
+int git_adopt(struct change *change, const struct found *folder, const char *path)
 {
-	int error = found_look(entry);
-	if (error || !entry->exists || role.part == GIT_LOCK ||
-	    (role.part == GIT_CONFIG && request->supervisor->policy->ir->allow_git_config))
-		return error;
-	if (role.part == GIT_FOLDER)
-		return S_ISREG(entry->status.st_mode) ? 0 : adopt_folder(request, entry, role);
-	return S_ISDIR(entry->status.st_mode) ? 0 : adopt_file(request, entry, role);
+	return adopt_folder(&(struct adoption){ change, folder->path, path, true }, folder->object,
+			    path, 0);
 }
 
-int git_adopt(struct call_request *request, int folder, const char *path)
+int git_adopt_around(struct change *change, struct found *found)
 {
-	struct git_role role = git_role_of(request->supervisor->policy, path);
-	role.repository = strlen(path);
-	int error = folder < 0 ? folder : 0;
-	for (const struct git_name *name = git_entries; !error && name->name; name++) {
-		struct found entry = entry_of(request, folder, path, name->name);
-		role.part = name->part;
-		error = adopt_entry(request, &entry, role);
-	}
-	return error;
-}
-
-int git_adopt_around(struct call_request *request, struct found *found)
-{
+	struct call_request *request = change->request;
 	if (!git_completes_repository(request->supervisor->policy, found->path))
 		return 0;
-	return git_adopt(request, found->parent, path_folder(request->arena, found->path));
+	const char *path = path_folder(request->arena, found->path);
+	struct stat status;
+	bool is_whole = !strcasecmp(found->leaf, "HEAD") ||
+			!fstatat(found->parent, "HEAD", &status, AT_SYMLINK_NOFOLLOW);
+	return adopt_folder(&(struct adoption){ change, path, path, is_whole }, found->parent, path,
+			    0);
+}
+
+int git_finish_adopting(struct change *change)
+{
+	struct call_request *request = change->request;
+	const struct recorder *recorder = request->supervisor->recorder;
+	int error = 0;
+	for (struct adopted_file *at = change->adopted; at && !error; at = at->next) {
+		struct change removal = { request, CHANGE_REMOVE, .at = &at->file };
+		error = recorder ? recorder->before(request, &removal) : 0;
+		if (!error)
+			error = put_copy(request, &at->file, &at->copy);
+	}
+	return error;
 }

@@ -1,8 +1,6 @@
 /*
  * Puts judged content under the names that git obeys. What is installed is always a new file with
  * the bytes that were judged, since the command may hold a descriptor or a hard link to its own.
- *
- * The supervisor's lock guards the list of paths that installed files rely on.
  */
 #ifndef LANDSTRIP_GIT_INSTALL_H
 #define LANDSTRIP_GIT_INSTALL_H
@@ -15,18 +13,26 @@ enum { GIT_PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
 /* Each int is 0 or a negative errno. */
 
 int git_deny(struct call_request *request, const struct found *found, const char *what);
+/* Denies the call for each of the judgement's denials that the host has not approved. */
+int git_deny_all(struct call_request *request, const struct found *found,
+		 const struct git_judgement *judgement, bool may_ask);
 /* Judges the source of a link or a rename, and has the change install a copy in its place. */
 int git_install_instead(struct change *move);
-/* Before a folder becomes the repository at `path`: judges all that git would obey in it. */
-int git_adopt(struct call_request *request, int folder, const char *path);
+/* Before the change makes a folder the repository at `path`: judges all that it holds. */
+int git_adopt(struct change *change, const struct found *folder, const char *path);
 /* Adopts the folder of a name that is about to be made, if that would make it a repository. */
-int git_adopt_around(struct call_request *request, struct found *found);
+int git_adopt_around(struct change *change, struct found *found);
+/* Once nothing else refuses the change: puts copies in the place of adopted files that need it. */
+int git_finish_adopting(struct change *change);
+/* Keeps refused content beside the file, under a name that git ignores. Gives that path, or NULL. */
+const char *git_keep_refused(struct call_request *request, const struct found *file,
+			     struct bytes content);
 
 /* Whether the command could change this name if git were not guarded. */
 bool git_rules_allow(struct call_request *request, struct found *found);
+/* `object` is an O_PATH descriptor. What is no regular file is denied as `blamed`. */
+int git_read_object(struct call_request *request, int object, const struct found *blamed,
+		    struct bytes *content, mode_t *mode);
 int git_read_descriptor(struct arena *arena, int fd, struct bytes *content);
-void git_rely_on(const struct supervisor *view, const char *path);
-/* The paths at or beneath this one that an installed file relies on. */
-struct strings git_relied_on(struct call_request *request, const char *path);
 
 #endif

@@ -91,6 +91,15 @@ static bool entry_would_allow(const struct call_request *request, enum rule_kind
 	       policy_decide(&trial, subject->operation, subject->name).allowed;
 }
 
+/* The command chose this text, and the user may paste it into a shell. */
+static const char *shell_word(struct arena *arena, const char *text)
+{
+	struct text word = { .arena = arena };
+	for (; *text; text++)
+		text_printf(&word, *text == '\'' ? "'\\%c'" : "%c", *text);
+	return arena_printf(arena, "'%s'", text_string(&word));
+}
+
 static const char *remedy(const struct call_request *request)
 {
 	const struct denial *denial = &request->denial;
@@ -101,8 +110,17 @@ static const char *remedy(const struct call_request *request)
 			       : "add it to filesystem.allowWrite, or use --allow-write";
 	if (rule->role == ROLE_IN_USE)
 		return "make the change outside the sandbox, or name that file in allowWrite";
+	const char *setting = git_setting_entry(request->arena, rule->source->git_setting);
+	if (setting)
+		return arena_printf(request->arena,
+				    "add it to filesystem.allowGitSettings, or use "
+				    "--allow-git-setting %s",
+				    shell_word(request->arena, setting));
 	if (rule->source->is_git_config)
-		return "do that outside the sandbox, or set filesystem.allowGitConfig";
+		return "do that outside the sandbox, or set filesystem.allowGitConfig "
+		       "(--allow-git-config)";
+	if (rule->source->is_git_unknown)
+		return "name it in filesystem.allowWrite, or use --allow-write";
 	if (rule->liftable && entry_would_allow(request, RULE_ALLOW_WRITE))
 		return rule->source->removable
 			       ? "name it in filesystem.allowWrite or --allow-write, where a glob "
@@ -146,6 +164,8 @@ const char *denial_text(struct call_request *request)
 	else
 		text_add(&raw, "no rule allows it");
 	text_printf(&raw, "; to allow it, %s", remedy(request));
+	if (denial->verdict.rule && denial->verdict.rule->source->git_advice)
+		text_add(&raw, denial->verdict.rule->source->git_advice);
 	if (is_new_temp_file(request))
 		text_add(&raw, "; for any new name in that folder, set " OWN_TEMP_KEY);
 	else if (!denial->verdict.rule &&

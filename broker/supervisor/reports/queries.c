@@ -104,6 +104,15 @@ static void attach(struct call_query *query, const struct notification *notifica
 	query->interrupted = false;
 }
 
+static const char *keep_text(char **space, const char *text)
+{
+	if (!text)
+		return NULL;
+	size_t size = strlen(text) + 1;
+	*space += size;
+	return memcpy(*space - size, text, size);
+}
+
 static struct call_query *query_new(const struct call_request *request)
 {
 	struct subject subjects[MOST_APPROVALS];
@@ -113,6 +122,7 @@ static struct call_query *query_new(const struct call_request *request)
 		subjects[i] = i < request->approval_count ? request->approvals[i]
 							  : request->denial.subject;
 		size += strlen(subjects[i].name) + 1;
+		size += subjects[i].git_setting ? strlen(subjects[i].git_setting) + 1 : 0;
 	}
 	struct call_query *query = calloc(1, sizeof(*query) + size);
 	if (!query)
@@ -120,9 +130,8 @@ static struct call_query *query_new(const struct call_request *request)
 	char *name = query->names;
 	for (size_t i = 0; i < count; i++) {
 		query->subjects[i] = subjects[i];
-		query->subjects[i].name =
-			memcpy(name, subjects[i].name, strlen(subjects[i].name) + 1);
-		name += strlen(name) + 1;
+		query->subjects[i].name = keep_text(&name, subjects[i].name);
+		query->subjects[i].git_setting = keep_text(&name, subjects[i].git_setting);
 	}
 	query->count = count;
 	query->size = size;

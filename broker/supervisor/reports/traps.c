@@ -156,9 +156,11 @@ static void show(struct locked_state *state, struct call_request *request, const
 	const struct subject *denied = &request->denial.subject;
 	/* Many programs try a kind of socket, and do without it. */
 	bool tried = text_starts_with(denied->name, "address family");
-	struct denial_line line = { .subject = arena_printf(request->arena, "%d %s",
-							    denied->operation, denied->name),
-				    .only_on_failure = tried || is_read_open(request) };
+	struct denial_line line = {
+		.subject = arena_printf(request->arena, "%d %s %s", denied->operation, denied->name,
+					denied->git_setting ? denied->git_setting : ""),
+		.only_on_failure = tried || is_read_open(request)
+	};
 	if (!denial_lines_admit(&state->traps->lines, line.subject, line.only_on_failure))
 		return;
 	line.text = request->supervisor->options->readable ? denial_text(request)
@@ -180,9 +182,15 @@ void traps_report(struct call_request *request)
 	struct traps *traps = state->traps;
 	if (is_ignored(request, request->denial.subject.name))
 		return;
-	const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
-	send_or_count(state, json);
-	show(state, request, json);
+	for (struct denial *denial = &request->denial;; denial->other_count--) {
+		const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
+		send_or_count(state, json);
+		show(state, request, json);
+		if (!denial->other_count)
+			return;
+		denial->verdict.rule = denial->others++;
+		denial->subject.git_setting = denial->verdict.rule->source->git_setting;
+	}
 }
 
 void traps_report_namespace(struct call_request *request)

@@ -137,7 +137,7 @@ static void finish_supervising(struct reaper *reaper)
 		leftovers_remove(&parent->leftovers, &parent->supervisor);
 	if (!reaper->ended || reaper->answered)
 		return;
-	events_program_ended(parent->state, reaper->status);
+	reaper->status = events_program_ended(parent->state, reaper->status);
 	bool exiting = reaper->alone && events_can_exit_at_once(parent->state);
 	if (recorder)
 		recorder->program_ended(recorder, reaper->status, reaper->alone);
