@@ -32,6 +32,11 @@ long git_command_act(struct change *change)
 	return change->act(change);
 }
 
+void git_expect_query(struct call_request *request)
+{
+	(void)request;
+}
+
 void git_stop_if_refused(struct call_request *request, long result)
 {
 	(void)request;

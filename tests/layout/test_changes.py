@@ -40,7 +40,7 @@ def test_a_step_is_run_from_one_place(symbols, step):
 
 def test_no_handler_calls_the_guard_of_git(symbols):
     guard = {name for module in MODULES if module.startswith("git/") for name in symbols[module][0]}
-    between_calls = {"git_settle_drafts", "git_stop_if_refused"}
+    between_calls = {"git_settle_drafts", "git_expect_query", "git_stop_if_refused"}
     outside = {module for module in users(symbols, (guard - between_calls).__contains__)
                if not module.startswith("git/")}
     assert outside == {"files/perform"}

@@ -155,6 +155,7 @@ long dispatch_call(struct call_request *request)
 	}
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
+		git_expect_query(request);
 		if (queries_ask(request))
 			result = REPLY_SENT;
 		else

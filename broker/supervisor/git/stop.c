@@ -68,13 +68,20 @@ static void report(struct call_request *request, const struct git_command *comma
 	traps_report_note(request, "GIT_PUT_BACK", line.data);
 }
 
+void git_expect_query(struct call_request *request)
+{
+	struct git_lineage lineage = git_lineage_of_caller(request);
+	BORROWED struct git_command *command =
+		lineage.top.pid ? git_command_of(&lineage.top) : NULL;
+	if (command)
+		originals_settle(&command->originals, request->tid);
+}
+
 void git_stop_if_refused(struct call_request *request, long result)
 {
 	const struct subject *subject = &request->denial.subject;
-	bool asks = result == REPLY_SENT;
-	const char *denied = (asks || result == -EACCES) && subject->operation == OP_WRITE
-				     ? subject->name
-				     : NULL;
+	const char *denied =
+		result == -EACCES && subject->operation == OP_WRITE ? subject->name : NULL;
 	if (!request->call || (!denied && result != -EXDEV))
 		return;
 	struct git_lineage lineage = git_lineage_of_caller(request);
@@ -82,10 +89,7 @@ void git_stop_if_refused(struct call_request *request, long result)
 		return;
 	BORROWED struct git_command *command = git_command_of(&lineage.top);
 	const struct call_request *nobody = NULL;
-	/* A person may edit any file while git waits for an answer. */
-	if (command && asks)
-		originals_settle(&command->originals, request->tid);
-	if (!command || asks)
+	if (!command)
 		return;
 	if (command->stopped ||
 	    !atomic_compare_exchange_strong(&command->undoer, &nobody, request)) {

@@ -8,7 +8,9 @@
 
 #include "broker/supervisor/core/request.h"
 
-/* For a call whose denial has been reported or has become a query. */
+/* Before a denial is put to a person, who may edit the file that git wrote last. */
+void git_expect_query(struct call_request *request);
+/* For a call that has its last result, and whose denial has been reported. */
 void git_stop_if_refused(struct call_request *request, long result);
 
 #endif
