@@ -222,8 +222,8 @@ static int sent(long result)
 
 static int act_sendto(void)
 {
-	return sent(sendto(SHARED_SOCKET, "x", 1, MSG_DONTWAIT, message.msg_name,
-			   message.msg_namelen));
+	return sent(
+		sendto(SHARED_SOCKET, "x", 1, MSG_DONTWAIT, message.msg_name, message.msg_namelen));
 }
 
 static int act_sendmmsg(void)

@@ -412,8 +412,8 @@ def test_a_socket_of_packets_works_too(box):
 
 def test_the_example_host(box):
     example = box.write("host.py", (SOURCE / "examples/host.py").read_text())
-    result = box.bare(PYTHON, example, "sh", "-c", "mkdir yes; mkdir no",
-                      input="y\nn\n", env={"PATH": f"{box.programs.landstrip.parent}:{box.env['PATH']}"})
+    result = box.bare(PYTHON, example, "sh", "-c", "mkdir yes; mkdir no", input="y\nn\n",
+                      env={"PATH": f"{box.programs.landstrip.parent}:{box.env['PATH']}"})
     assert result.status == 1 and f"write {box.work}/yes" in result.stdout.replace("'", "")
     assert box.path("yes").exists() and not box.path("no").exists()
 

@@ -308,7 +308,8 @@ def test_a_socket_hears_replies_after_a_stray_write_or_a_disconnect(make_box):
 def test_asking_for_any_port_gets_none_that_is_in_use(box, way_in):
     def takes_traffic(caller):
         fd = reuse(caller, caller.ok("socket", socket.AF_INET, DGRAM, 0))
-        caller(*{"bind": ("bind", fd, address_of("0.0.0.0", 0), 16), "write": ("write", fd, b"x", 1),
+        caller(*{"bind": ("bind", fd, address_of("0.0.0.0", 0), 16),
+                 "write": ("write", fd, b"x", 1),
                  "sendto": ("sendto", fd, b"x", 1, 0, address_of("127.0.0.1", 9), 16)}[way_in])
         taken = port_of(caller, fd) and hears(caller, fd, "127.0.0.1")
         caller.ok("close", fd)

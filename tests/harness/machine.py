@@ -37,8 +37,8 @@ class Machine:
         if self.docker:
             path = programs.folder / "docker.bpf"
             if not path.exists():
-                path.write_bytes(run([sys.executable, "-B", SOURCE / "tests/behaviour/contained.py"],
-                                     check=True, capture_output=True).stdout)
+                argv = sys.executable, "-B", SOURCE / "tests/behaviour/contained.py"
+                path.write_bytes(run(argv, check=True, capture_output=True).stdout)
             variables["LANDSTRIP_TEST_FILTER"] = str(path)
         return variables
 
