@@ -158,6 +158,22 @@ def test_a_job_passes_and_leaves_the_users_files_alone(world, name, way, request
 
 
 @pytest.mark.heavy
+@pytest.mark.parametrize("name, profile", [("npm", "node"), ("pnpm", "node"), ("bun", "node"),
+                                           ("uv", "python"), ("cargo", "rust"), ("ccache", "c")])
+@pytest.mark.parametrize("alone", [False, True], ids=["real home", "alone"])
+def test_a_toolchain_serves_offline_without_a_private_home(world, name, profile, alone):
+    job = JOBS[name]
+    options = ["--profile", "dev", "--real-home"]
+    if alone:
+        options = ["--profile", profile, "--mode", "workspace-write"]
+    warm_up(world, name, job)
+    before = world.users_files()
+    result = world.sh(options, world.fill(job.offline, "warm"), timeout=300,
+                      cwd=world.project(f"{name}-{alone}", job, "warm"))
+    assert "done" in result.ok().stdout and not result.traps and world.users_files() == before
+
+
+@pytest.mark.heavy
 def test_cargo_fetches_again_once_the_users_cache_is_cleaned(world):
     job = JOBS["cargo"]
     warm_up(world, "cargo", job)
