@@ -74,6 +74,8 @@ static bool is_git_rule(const struct bound_rule *rule)
 /* No key turns off the guard that a mode brings. */
 static bool loosen_git(struct trial *trial, const struct bound_rule *rule)
 {
+	if (rule->source->is_git_unknown)
+		return add_entry(trial, RULE_ALLOW_WRITE, trial->answer->path);
 	if (!rule->source->is_git_config)
 		return !rule_is_from_mode(rule) &&
 		       turn_off(trial, &trial->ir.guard_git, "filesystem.guardGit");

@@ -249,6 +249,9 @@ static bool applies_plainly(struct arena *arena, const char *line)
 					"--directory=* --exclude=* --include=* --reject -C* -p*";
 	while (*(line += strspn(line, " "))) {
 		const char *end = *line == '\'' ? strchr(line + 1, '\'') : NULL;
+		/* A quote or a "!" within one is escaped between two quoted parts. */
+		while (end && (text_starts_with(end, "'\\''") || text_starts_with(end, "'\\!'")))
+			end = strchr(end + strlen("'\\''"), '\'');
 		if (!end || (end[1] && end[1] != ' ') ||
 		    !words_match(passed_on,
 				 arena_strndup(arena, line + 1, (size_t)(end - line - 1)),

@@ -32,6 +32,21 @@ static bool passes(struct arena *arena, struct bytes before, struct bytes after)
 			.denial_count;
 }
 
+/* The same input as the options of a `git am` that has stopped. */
+static void check_apply_options(struct arena *arena, const uint8_t *data, size_t size)
+{
+	static const struct rule source;
+	static const struct git_guard guard = { .rules[0][GIT_RULE_CODE].source = &source };
+	char *text = arena_alloc(arena, size + 1, 1);
+	if (size)
+		memcpy(text, data, size);
+	struct git_change change = { .path = "/r/rebase-apply/apply-opt",
+				     .role.part = GIT_APPLY_OPTIONS,
+				     .after = { (const unsigned char *)text, size } };
+	if (!git_judge(arena, &(struct policy){ .git = &guard }, &change).denial_count)
+		REQUIRE(!text_starts_with(text + strspn(text, " "), "'--b"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const programs[] = { "core.hookspath", "core.pager", "include*",
@@ -52,6 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t j = 0; j < COUNT_OF(programs); j++)
 			REQUIRE(!passed || !git_key_is(settings.items[i].key, programs[j]));
 	}
+	check_apply_options(&arena, data, size);
 	arena_free(&arena);
 	return 0;
 }

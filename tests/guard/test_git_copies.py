@@ -95,8 +95,9 @@ def test_an_open_draft_starts_no_thread_for_each_call(repo):
 
 
 def test_adoption_replaces_a_file_only_if_it_must_and_undo_knows(user_repo):
-    outside(user_repo, """for d in a b c; do mkdir -p $d/refs $d/hooks; echo '[user]' >$d/config; done
-                          touch b/hooks/update; ln b/config b.link; ln c/config c.link""")
+    outside(user_repo, """
+        for d in a b c; do mkdir -p $d/refs $d/hooks; echo '[user]' >$d/config; done
+        touch b/hooks/update; ln b/config b.link; ln c/config c.link""")
 
     def inodes():
         return [user_repo.path(f"{name}/config").stat().st_ino for name in "abc"]

@@ -18,7 +18,8 @@ POINTED = "git init -q a; mkdir m; echo gitdir: ../a/.git >m/.git"
 # What the user has, the command's runs, and what the user does next. That must not make $OUT/hit.
 HOLES = {
     "apply-opt": (STOPPED_AM, [
-        "echo \" '--build-fake-ancestor=$OUT/hit'\" >.git/rebase-apply/apply-opt"], "git am --skip"),
+        "echo \" '--build-fake-ancestor=$OUT/hit'\" >.git/rebase-apply/apply-opt"],
+        "git am --skip"),
     "apply-opt, renamed": (STOPPED_AM, [
         "echo \" '-p1' '--build-fake=$OUT/hit'\" >o; mv o .git/rebase-apply/apply-opt"],
         "git am --skip"),
@@ -56,7 +57,8 @@ HOLES = {
         "git clone -q --bare . b; ln -s $OUT/hit b/FETCH_HEAD"], "git -C b fetch -q origin"),
     "a bare fixture": (FIXTURE, ["echo gitdir: ../shipped >m/.git"], "git -C m status"),
     "a bare fixture without HEAD": (FIXTURE, [
-        "mv shipped/HEAD h; echo gitdir: ../shipped >m/.git; mv h shipped/HEAD"], "git -C m status"),
+        "mv shipped/HEAD h; echo gitdir: ../shipped >m/.git; mv h shipped/HEAD"],
+        "git -C m status"),
     "a bare fixture's worktree": (FIXTURE, [
         "d=shipped/worktrees/m; mkdir -p $d; echo gitdir: ../$d >m/.git; cp shipped/HEAD $d;"
         "echo ../.. >$d/commondir"], "git -C m status"),
@@ -112,8 +114,8 @@ def test_an_unknown_file_is_refused_by_every_way_in(user_repo, where):
             "mkdir -p $d/rebase-merge; echo a >$d/rebase-merge/next-opt", "echo a >$d/info/next",
             "ln -s $d l; echo a >l/next", "echo a >$d/index2; mv $d/index2 $d/next",
             "mkdir $d/refs/p; echo a >$d/refs/p/next; mv $d/refs/p $d/p; e=$?; rm -r $d/refs/p"]
-    result = user_repo.sh(WS, f"d={where}; mkdir -p $d/info;" + "".join(f"({way});" for way in ways),
-                          options=["--traps", "writes"])
+    script = f"d={where}; mkdir -p $d/info;" + "".join(f"({way});" for way in ways)
+    result = user_repo.sh(WS, script)
     assert outside(user_repo, f"find {where}/ -name 'next*'") == "", result
     assert {trap["rule"]["entry"] for trap in result.traps} == {"an unknown file in git's folder"}
 
@@ -123,6 +125,7 @@ def test_an_unknown_file_can_be_allowed_by_name_and_removed(repo):
     inside(repo, [*WS, "--allow-write", grant], "echo a >.git/tool")
     assert repo.sh([*WS, "--allow-write", grant, "--allow-write", ".git"], "echo >.git/x").traps
     assert repo.sh(WS, "echo b >.git/tool").traps
+    assert "allowWrite" in repo.cli("policy", "explain", *WS, "write", ".git/tool").stdout
     inside(repo, WS, "rm .git/tool")
 
 
@@ -139,7 +142,7 @@ def test_a_folder_with_an_unknown_file_cannot_become_a_repository(repo, script):
 def test_what_git_and_its_tools_keep_there_is_written(repo):
     outside(repo, STOPPED_AM + "; git am --abort; git config rerere.enabled true")
     inside(repo, KEY, """exec >/dev/null 2>&1
-        git am -3 -p1 -C1 --whitespace=fix --exclude='a b' $OUT/mail/* || git am --skip
+        git am -3 -p1 -C1 --whitespace=fix --exclude="a 'b'!" $OUT/mail/* || git am --skip
         git checkout -qb side HEAD~2; echo s >f1; git add .; git commit -m s
         git rebase --apply main || git rebase --abort; git rebase main || git rebase --skip
         git cherry-pick main~1 main || git cherry-pick --abort

@@ -26,7 +26,8 @@ def test_what_git_editors_and_gh_write_is_harmless(repo):
         git config --unset extensions.submodulePathConfig
         git config filter.lfs.clean 'git-lfs clean -- %f'
         git config alias.co checkout; git config alias.unstage 'reset HEAD --'
-        git config alias.lg "log --graph --pretty=format:'%h %s' -10"; git config alias.p 'pull --rebase'
+        git config alias.lg "log --graph --pretty=format:'%h %s' -10"
+        git config alias.p 'pull --rebase'
         git branch pr; url=https://example.com/fork
         git config branch.pr.remote $url; git config branch.pr.pushRemote $url
         git branch -m pr other; git branch -qD other""")
@@ -51,7 +52,8 @@ def test_the_users_own_push_remote_can_be_moved_and_removed(repo):
 
 def test_each_refused_setting_is_reported_and_each_suggestion_works(repo):
     outside(repo, "git config core.editor e")
-    script = """sed /editor/d .git/config >c; printf '[core]\\npager = a b\\n[filter "X"]\\nclean\\n' >>c
+    script = """sed /editor/d .git/config >c
+                printf '[core]\\npager = a b\\n[filter "X"]\\nclean\\n' >>c
                 mv c .git/config"""
     traps = repo.sh(KEY, script).traps
     assert [trap["git_setting"] for trap in traps] == [
@@ -108,5 +110,6 @@ def test_no_trap_shows_a_masked_login(repo):
     login = "ghp_" + "a1B2" * 9
     outside(repo, f"git remote add up https://me:{login}@example.com/a")
     result = repo.sh(["--profile", "dev"], """
-        sed 's/remote "up"/other "up"/' .git/config >.git/config.lock; mv .git/config.lock .git/config""")
+        sed 's/remote "up"/other "up"/' .git/config >.git/config.lock
+        mv .git/config.lock .git/config""")
     assert result.traps and login not in repr(result.traps) + result.stderr
