@@ -136,6 +136,8 @@ def test_a_datagrams_way_is_swapped(make_box, family, swap, action, abi, docker)
 
 @pytest.mark.usefixtures("namespace")
 def test_a_socket_is_swapped_under_listen(box):
+    if not box.machine.copies_descriptors:
+        pytest.skip("without pidfd_getfd only a socket's first listen is performed")
     wait_until(lambda: race(box, [], "socket", "listen"), "the unconfined race to be won")
     assert race(box, box.launcher(network(allowLocalBinding=True)), "socket", "listen") == 0
 
