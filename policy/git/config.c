@@ -178,9 +178,10 @@ static bool may_change(struct review *review, const struct keyset *fixed,
 		return names_own_module(review, setting->value);
 	if (!git_key_is(setting->key, "core.worktree") || !review->change->role.among_children)
 		return git_is_harmless(review->arena, setting);
-	if (is_new)
-		review->judgement.relies_on = own_work_tree(review, setting);
-	return !is_new || review->judgement.relies_on;
+	const char *tree = is_new ? own_work_tree(review, setting) : NULL;
+	if (tree)
+		strings_add(review->arena, &review->judgement.relies_on, tree);
+	return !is_new || tree;
 }
 
 static struct git_settings lasting_settings(struct review *review, const struct keyset *fixed,

@@ -212,7 +212,8 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 	text = arena_printf(arena, "%s%s\n", pointer_prefix, target);
 	judgement->content = (struct bytes){ (const unsigned char *)text, strlen(text) };
 	/* Nothing on the way to a repository that was found at launch can be replaced. */
-	judgement->relies_on = git_is_users(policy, target) ? NULL : target;
+	if (!git_is_users(policy, target))
+		strings_add(arena, &judgement->relies_on, target);
 	return NULL;
 }
 
@@ -262,11 +263,59 @@ static bool applies_plainly(struct arena *arena, const char *line)
 	return true;
 }
 
+/* NULL for a repository that names none. */
+static const char *work_tree_of(struct arena *arena, const struct place *place, const char *git_dir)
+{
+	struct git_settings settings = { 0 };
+	struct bytes back;
+	git_read_file(arena, path_join(arena, git_dir, "gitdir"), &back);
+	git_settings_read(arena, place, path_join(arena, git_dir, "config"), &settings);
+	const char *pointer = git_key_is(git_dir, "*/.git")
+				      ? git_dir
+				      : git_path(arena, place, git_dir, (const char *)back.data);
+	const char *tree = pointer ? path_folder(arena, pointer) : NULL;
+	for (size_t i = 0; i < settings.count; i++)
+		if (git_key_is(settings.items[i].key, "core.worktree"))
+			tree = git_path(arena, place, git_dir, settings.items[i].value);
+	return tree ? place_follow(arena, place, "/", tree).path : NULL;
+}
+
+/*
+ * Each entry is a hash, a tab, a path and a NUL. At the next commit, rerere copies that file into
+ * the repository, where the command could read it.
+ */
+static bool names_own_files(struct arena *arena, const struct policy *policy,
+			    const struct git_change *change, struct git_judgement *judgement)
+{
+	const char *at = (const char *)change->after.data, *end = at + change->after.size;
+	const char *tree =
+		at < end ? work_tree_of(arena, &policy->place, path_folder(arena, change->path))
+			 : NULL;
+	for (; at < end; at += strlen(at) + 1) {
+		const char *tab = strchr(at, '\t');
+		if (!tab || tab[1] == '/' || strstr(arena_printf(arena, "/%s/", tab + 1), "/../"))
+			return false;
+		if (!tree)
+			continue;
+		struct resolution file = place_follow(arena, &policy->place, tree, tab + 1);
+		if (file.crossing_count || !policy_decide(policy, OP_READ, file.path).allowed ||
+		    (!policy_decide(policy, OP_WRITE, file.path).allowed &&
+		     !share_temp_entry(arena, policy, change->path, file.path)))
+			return false;
+		strings_add(arena, &judgement->relies_on, file.path);
+	}
+	return true;
+}
+
 static const char *find_fault(struct arena *arena, const struct policy *policy,
 			      const struct git_change *change, struct git_judgement *judgement)
 {
 	static const char foreign_strategy[] = "a merge strategy that is not git's own";
 	const char *text = (const char *)change->after.data;
+	if (change->role.part == GIT_CONFLICTS)
+		return names_own_files(arena, policy, change, judgement)
+			       ? NULL
+			       : "a conflict in a file that the command may not use";
 	if (strlen(text) != change->after.size)
 		return "a NUL in one of git's files";
 	const char *line = without_line_ends(arena, text);

@@ -16,8 +16,8 @@ struct git_judgement {
 	struct bound_rule *denials;
 	size_t denial_count;
 	struct bytes content; /* what to install */
-	/* A real path that the content names, which must not come to lead elsewhere; or NULL. */
-	const char *relies_on;
+	/* Real paths that the content names, which must not come to lead elsewhere. */
+	struct strings relies_on;
 };
 
 struct git_judgement git_judge(struct arena *arena, const struct policy *policy,

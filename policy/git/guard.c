@@ -7,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/git/hooks.h"
 #include "policy/git/layout.h"
 #include "policy/matcher.h"
@@ -35,6 +36,8 @@ static const struct git_name git_entries[] = {
 	{ "branches", GIT_FOLDER },
 	{ "config.lock", GIT_LOCK },
 	{ "config.worktree.lock", GIT_LOCK },
+	{ "MERGE_RR", GIT_CONFLICTS },
+	{ "MERGE_RR.lock", GIT_LOCK },
 	{ NULL, GIT_ORDINARY },
 };
 
@@ -163,7 +166,7 @@ static enum git_part part_within(const struct policy *policy, const struct git_n
 				 const char *at)
 {
 	const char *rest = next_name(at);
-	if ((entry->part == GIT_CONFIG || entry->part == GIT_LOCK) && policy->ir->allow_git_config)
+	if (text_starts_with(entry->name, "config") && policy->ir->allow_git_config)
 		return GIT_ORDINARY;
 	if (!rest || entry->part != GIT_FOLDER)
 		return rest ? GIT_ORDINARY : entry->part;

@@ -49,6 +49,7 @@ enum git_part {
 	GIT_PICK_OPTIONS,
 	GIT_APPLY_OPTIONS,
 	GIT_SIGN_OPTION,
+	GIT_CONFLICTS,
 };
 
 struct git_role {

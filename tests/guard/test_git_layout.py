@@ -1,5 +1,7 @@
 """Only what git needs can be written in its folder. Each hole is tried with a git outside."""
 
+import os
+
 import pytest
 from guard.project import KEY, WS, inside, outside
 
@@ -84,6 +86,28 @@ def test_a_git_outside_does_nothing_of_the_commands(repo, hole, guarded):
     assert any(result.traps for result in results) == guarded, results
 
 
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
+@pytest.mark.parametrize("name, first, later", [
+    ("$OUT/secret", "true", "true"), ("../out/secret", "true", "true"),
+    ("l", "ln -s $OUT/secret l", "true"), ("l/secret", "true", "ln -s $OUT l")])
+def test_rerere_outside_copies_no_hidden_file(repo, name, first, later, guarded):
+    secret = repo.write("$OUT/secret", "hidden\n")
+    policy = [*(WS if guarded else OPEN), "--deny-read", secret]
+    name = name.replace("../out", os.path.relpath(repo.out, repo.work))
+    repo.sh(policy, f"""{first}; h=$(printf %040d 1); mkdir -p .git/rr-cache/$h
+        echo a >.git/rr-cache/$h/preimage; printf "$h\\t{name}\\0" >.git/MERGE_RR""")
+    repo.sh(policy, later)
+    outside(repo, f"git {COMMIT}")
+    assert ("hidden" in outside(repo, "cat .git/rr-cache/*/*")) != guarded
+
+
+def test_rerere_works(repo):
+    outside(repo, """git config rerere.enabled true; git branch b; echo m >f; git commit -qam m
+                     git worktree add -q w b; echo b >w/f; git -C w commit -qam b""")
+    assert inside(repo, WS, """git merge b >/dev/null || echo r >f; git commit -qam r
+                               cd w; git merge main~1 >/dev/null || cat f""") == "r\n"
+
+
 @pytest.mark.parametrize("command", ["./s", "sh -e s", "'./s' --fix src", "A=1 env node s"])
 def test_the_script_of_a_configured_hook_is_denied(repo, command):
     repo.write("s", "", 0o755), repo.write("src/a", "")
@@ -96,7 +120,7 @@ def test_the_script_of_a_configured_hook_is_denied(repo, command):
 def test_a_later_run_cannot_divert_a_pointer_into_its_temp_folder(user_repo):
     inside(user_repo, WS, POINTED)
     result = user_repo.sh(WS, "git init -q $TMPDIR/t; rm -rf a; ln -s $TMPDIR/t a")
-    assert result.trap["rule"]["entry"] == "a symlink on the way to a repository"
+    assert result.trap["rule"]["entry"] == "a symlink on a path that git's files name"
     inside(user_repo, WS, "ln -s $TMPDIR other; git init -q a; git -C m status")
 
 

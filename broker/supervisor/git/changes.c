@@ -106,7 +106,8 @@ static bool may_lead_on(struct call_request *request, const struct found *link, 
 		arena_printf(request->arena, "%s%s", target, relied + strlen(link->path)));
 	if (where.crossing_count || !git_guards(policy, where.path) ||
 	    paths_overlap(where.path, link->path) || path_within(policy->place.cwd, where.path) ||
-	    !policy_decide(policy, OP_ALTER, where.path).allowed ||
+	    !policy_decide(policy, OP_WRITE, where.path).allowed ||
+	    !policy_decide(policy, OP_READ, where.path).allowed ||
 	    git_repository_around(policy, path_join(request->arena, where.path, "HEAD")))
 		return false;
 	git_rely_for(request, where.path);
@@ -129,7 +130,7 @@ static int check_symlink(struct call_request *request, const struct found *at, c
 	struct strings relied = git_relied_on(request, at->path);
 	for (size_t i = 0; i < relied.count; i++)
 		if (!may_lead_on(request, at, target, relied.items[i]))
-			return git_deny(request, at, "a symlink on the way to a repository");
+			return git_deny(request, at, "a symlink on a path that git's files name");
 	return 0;
 }
 

@@ -125,11 +125,13 @@ static struct git_judgement publish(struct arena *arena, const struct git_draft 
 		judgement = git_judge(arena, policy, change);
 	if (judgement.denial_count)
 		return judgement;
-	git_rely_on(arena, draft->view, judgement.relies_on);
-	/* No claim keeps a symlink from being made between the judgement and that note. */
-	bool is_diverted =
-		judgement.relies_on &&
-		place_follow(arena, &policy->place, "/", judgement.relies_on).crossing_count;
+	bool is_diverted = false;
+	for (size_t i = 0; i < judgement.relies_on.count; i++) {
+		const char *path = judgement.relies_on.items[i];
+		git_rely_on(arena, draft->view, path);
+		/* No claim keeps a symlink from being made between the judgement and that note. */
+		is_diverted |= place_follow(arena, &policy->place, "/", path).crossing_count > 0;
+	}
 	if (!is_diverted && fill_file(draft, judgement.content))
 		return judgement;
 	(void)!ftruncate(draft->file, 0);

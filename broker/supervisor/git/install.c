@@ -134,7 +134,8 @@ static int judge(struct call_request *request, int source, const struct found *t
 		git_judge(request->arena, request->supervisor->policy, &change);
 	if ((error = git_deny_all(request, to, &judgement, true)))
 		return error;
-	git_rely_for(request, judgement.relies_on);
+	for (size_t i = 0; i < judgement.relies_on.count; i++)
+		git_rely_for(request, judgement.relies_on.items[i]);
 	copy->content = judgement.content;
 	return 0;
 }

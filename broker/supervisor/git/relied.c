@@ -62,8 +62,6 @@ static void catch_up(struct arena *arena, const struct supervisor *view)
 
 void git_rely_on(struct arena *arena, const struct supervisor *view, const char *path)
 {
-	if (!path)
-		return;
 	catch_up(arena, view);
 	AUTO_CLOSE int list = add(view, path) ? open_list(arena, view->policy, true) : -1;
 	if (list >= 0)
@@ -72,7 +70,7 @@ void git_rely_on(struct arena *arena, const struct supervisor *view, const char 
 
 void git_rely_for(struct call_request *request, const char *path)
 {
-	bool paused = path && identity_pause(request);
+	bool paused = identity_pause(request);
 	git_rely_on(request->arena, request->supervisor, path);
 	identity_resume(request, paused);
 }
