@@ -12,7 +12,7 @@ import pytest
 from evidence.caller import Caller
 from harness import ORDINARY, PYTHON, W, missing, parse_traps, wait_until
 
-IPC_CREAT, IPC_EXCL, IPC_NOWAIT, IPC_RMID, IPC_SET, IPC_STAT = 0o1000, 0o2000, 0o4000, 0, 1, 2
+IPC_CREAT, IPC_EXCL, IPC_NOWAIT, IPC_RMID = 0o1000, 0o2000, 0o4000, 0
 F_SETOWN_EX, F_OWNER_PID, FIOSETOWN, SIOCSPGRP = 15, 1, 0x8901, 0x8902
 HOST_IPC = {**W, "allowHostIpc": True}
 QUEUED = struct.pack("3i116x", signal.SIGTERM, 0, -1)
@@ -356,3 +356,18 @@ def test_agents_that_make_themselves_undumpable_work(make_box, abi):
                     stderr=subprocess.STDOUT)
     assert "ED25519" in result.ok().stdout and "a@example.org" in result.stdout
     assert not [trap for trap in parse_traps(result.stdout) if trap["kind"] == "internal"]
+
+
+def test_the_mounts_back_end_has_ipc_of_its_own(make_box, user):
+    box = make_box(user=user, backend="mounts")
+    if box.run(W, "true").status:
+        pytest.skip("the mounts back end cannot run here")
+    bare, confined = Caller(box), Caller(box, W)
+    theirs = bare.ok("msgget", KEY, IPC_CREAT | IPC_EXCL | 0o600)
+    try:
+        assert confined("msgget", KEY, 0) == -errno.ENOENT
+        confined.ok("msgsnd", confined.ok("msgget", 0, 0o600), MESSAGE, 8, 0)
+        assert confined("add_key", "user", "name", b"x", 1, -1) == -errno.EPERM
+        assert Caller(box, HOST_IPC)("msgget", KEY, 0) == theirs
+    finally:
+        bare("msgctl", theirs, IPC_RMID, 0)
