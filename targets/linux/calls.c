@@ -46,7 +46,8 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_SIGNAL_OTHER] = { "signal-other", "signals to a thread, but for SIGURG, and "
 						 "choosing who gets SIGIO" },
 	[GROUP_SCHEDULE] = { "schedule", "changes of priority or affinity that name a process" },
-	[GROUP_IPC] = { "ipc", "System V IPC, and opening or removing a POSIX message queue" },
+	[GROUP_IPC] = { "ipc", "System V IPC" },
+	[GROUP_QUEUE] = { "queue", "opening or removing a POSIX message queue" },
 	[GROUP_KEYRING] = { "keyring", "the kernel's keyrings" },
 	[GROUP_KEY_UPCALL] = { "key-upcall", "request_key with text for a helper outside" },
 	[GROUP_UNDUMPABLE] = { "undumpable", "PR_SET_DUMPABLE with 0" },
@@ -145,8 +146,8 @@ const struct call mediated_calls[] = {
 	{ "msgsnd",             {  69, 189 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 4, IPC_MESSAGES },
 	{ "msgrcv",             {  70, 188 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 5, IPC_MESSAGES },
 	{ "msgctl",             {  71, 187 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 2, 3, IPC_MESSAGES },
-	{ "mq_open",            { 240, 180 }, ACT_QUEUE,        GROUP_IPC,          0, 1, 0, 0, 2, 4, IPC_QUEUE },
-	{ "mq_unlink",          { 241, 181 }, ACT_QUEUE,        GROUP_IPC,          0, 1, 0, 0, 0, 1, IPC_QUEUE },
+	{ "mq_open",            { 240, 180 }, ACT_QUEUE,        GROUP_QUEUE,        0, 1, 0, 0, 2, 4, IPC_QUEUE },
+	{ "mq_unlink",          { 241, 181 }, ACT_QUEUE,        GROUP_QUEUE,        0, 1, 0, 0, 0, 1, IPC_QUEUE },
 
 	{ "add_key",            { 248, 217 }, ACT_KEYRING,      GROUP_KEYRING,      0, 0, 0, 0, 0, 1, 0 },
 	{ "request_key",        { 249, 218 }, ACT_KEYRING,      GROUP_KEYRING,      0, 0, 0, 0, 0, 1, 0 },

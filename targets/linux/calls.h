@@ -45,6 +45,7 @@ enum group {
 	GROUP_SIGNAL_OTHER,
 	GROUP_SCHEDULE,
 	GROUP_IPC,
+	GROUP_QUEUE,
 	GROUP_KEYRING,
 	GROUP_KEY_UPCALL,
 	GROUP_UNDUMPABLE,
@@ -119,7 +120,7 @@ enum action {
 	ACT_COUNT
 };
 
-/* What the calls of GROUP_IPC have as their implied flags. */
+/* What the calls of GROUP_IPC and GROUP_QUEUE have as their implied flags. */
 enum { IPC_MEMORY, IPC_SEMAPHORES, IPC_MESSAGES, IPC_QUEUE };
 
 struct call {

@@ -203,7 +203,7 @@ static void route_signals(const struct policy *policy, struct plan *plan)
 static void route_processes(const struct ir *ir, struct plan *plan)
 {
 	struct route *routes = plan->routes;
-	routes[GROUP_SCHEDULE] = routes[GROUP_IPC] =
+	routes[GROUP_SCHEDULE] = routes[GROUP_IPC] = routes[GROUP_QUEUE] =
 		plan->supervised
 			? mediate("they may reach only what is the sandbox's own")
 			: refuse(EPERM, "the filter cannot tell what is the sandbox's own");
@@ -213,6 +213,9 @@ static void route_processes(const struct ir *ir, struct plan *plan)
 	if (ir->allow_host_ipc) {
 		routes[GROUP_IPC] = routes[GROUP_KEYRING] = pass("allowHostIpc is on");
 		routes[GROUP_KEY_UPCALL] = routes[GROUP_DETOUR];
+		routes[GROUP_QUEUE] =
+			plan->supervised ? mediate("performed: Landlock has no rule for a queue")
+					 : routes[GROUP_IPC];
 	}
 	routes[GROUP_UNDUMPABLE] =
 		plan->supervised

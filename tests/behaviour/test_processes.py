@@ -8,7 +8,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import P, W, landlock_abi, wait_until
+from harness import P, W, wait_until
 
 # With the second, landstrip has no need of a supervisor.
 PLANS = pytest.mark.parametrize("policy, options", [(P, []), ({}, ["--traps", "none"])],

@@ -1,4 +1,4 @@
-"""What every policy closes in /dev and /proc: others' terminals, shared memory and command lines."""
+"""What is closed in /dev and /proc: others' terminals, shared memory and command lines."""
 
 import errno
 import glob
@@ -89,7 +89,8 @@ def test_an_entry_opens_what_it_names_and_no_more(make_box, user, shm, policy, b
     read = f"cat {shm}-folder/file {shm}-file {shm}-other; true"
     for entries, seen in (([], ""), (["/dev"], ""), ([f"{shm}-folder"], "-folder/file"),
                           ([f"{shm}-file"], "-file"), (["/dev/shm"], "-folder/file -file -other")):
-        assert box.sh(filesystem(policy, allowRead=entries), read).ok().stdout.split() == seen.split()
+        result = box.sh(filesystem(policy, allowRead=entries), read)
+        assert result.ok().stdout.split() == seen.split()
     assert box.sh({}, read, cwd=f"{shm}-folder").ok().stdout == "-folder/file\n"
 
 
@@ -187,7 +188,7 @@ def need(box, program):
 OWN_TERMINALS = {
     "script": "script -qec 'stty -F $(tty) sane && echo done' /dev/null",
     "expect": "expect -c 'spawn -noecho echo done; expect eof'",
-    "tmux": "tmux -S $TMPDIR/s new -d 'test -t 0 && echo done >f; tmux wait -S w' \\; wait w; cat f",
+    "tmux": "tmux -S $TMPDIR/s new -d 'tty -s && echo done >f; tmux wait -S w' \\; wait w; cat f",
     "python3": f"{PYTHON} -c 'import os, pty; m, t = pty.openpty(); os.write(m, b\"done\\n\");"
                "print(open(os.ttyname(t)).readline())'",
 }
@@ -214,8 +215,9 @@ def test_postgresql_starts_and_starts_again_in_a_later_run(make_box, abi):
         pg_ctl -s -D db -l log -o "-F -k $TMPDIR -c listen_addresses=" start
         sql() {{ psql -qAt -h $TMPDIR postgres -c "$1"; }}
         """
-    box.sh(["--profile", "dev"], start + "sql 'create table t as select 7'; pg_ctl -s -D db stop").ok()
-    result = box.sh(["--profile", "dev"], start + "sql 'table t'; pg_ctl -s -D db stop")
+    dev = ["--profile", "dev"]
+    box.sh(dev, start + "sql 'create table t as select 7'; pg_ctl -s -D db stop").ok()
+    result = box.sh(dev, start + "sql 'table t'; pg_ctl -s -D db stop")
     assert result.ok().stdout == "7\n"
 
 
@@ -223,10 +225,12 @@ def test_postgresql_starts_and_starts_again_in_a_later_run(make_box, abi):
 def test_command_lines_outside_are_closed_where_reads_are_supervised(user_box):
     need(user_box, "pgrep")
     mark = user_box.root.name
-    outsider = user_box.spawn("sh", "-c", "echo; read line", f"{mark}-theirs", stdin=subprocess.PIPE)
+    outsider = user_box.spawn("sh", "-c", "echo; read line", f"{mark}-theirs",
+                              stdin=subprocess.PIPE)
     outsider.stdout.readline()
     confined = Caller(user_box, SUPERVISED)
-    for path in (f"/proc/{outsider.pid}/cmdline", f"/proc/{outsider.pid}/task/{outsider.pid}/cmdline"):
+    for name in ("cmdline", f"task/{outsider.pid}/cmdline"):
+        path = f"/proc/{outsider.pid}/{name}"
         pinned = confined.open(path, os.O_PATH)
         assert confined.open(path, os.O_RDONLY) == -errno.EACCES
         assert confined.open(f"/proc/self/fd/{pinned}", os.O_RDONLY) == -errno.EACCES

@@ -52,6 +52,11 @@ SIGNALS = {
 }
 
 
+def need_descriptor_copies(box):
+    if box.machine.docker:
+        pytest.skip("under Docker's filter the supervisor cannot act on the caller's descriptors")
+
+
 def child_of(caller):
     """It leads a group, and waits for a signal."""
     child, _ = caller.begin("ppoll", 0, 0, 0, 0, 8)
@@ -71,6 +76,8 @@ def test_a_signal_reaches_only_the_sandbox(make_box, user, abi):
     for name, door in SIGNALS.items():
         door(confined, outsider.pid)
         assert outsider("getpid") == outsider.pid, name
+        if box.machine.docker and name in ("F_SETOWN_EX", "FIOSETOWN", "SIOCSPGRP"):
+            continue
         child = child_of(confined)
         assert door(confined, child) == 0, name
         wait_until(lambda: is_gone(child), f"the end of a child by {name}")
@@ -137,8 +144,8 @@ def test_a_signal_to_every_process_reaches_only_the_sandbox(make_box, abi):
 
 def test_a_number_that_has_passed_to_a_process_outside_is_refused(make_box):
     box = make_box(abi=4)
-    inside = ("sleep 600 & kill $!; wait; echo $! >number; until test -e taken; do sleep 0.05; done;"
-              "kill -KILL $!")
+    inside = ("sleep 600 & kill $!; wait; echo $! >number; until test -e taken; do sleep 0.05;"
+              "done; kill -KILL $!")
     outside = """"$@" & run=$!; until test -s number; do sleep 0.05; done; read number <number
         until echo $((number - 1)) >/proc/sys/kernel/ns_last_pid; sleep 600 & test $! = $number
         do :; done; touch taken; wait $run; echo $?; kill $number; wait $number; echo $?"""
@@ -175,6 +182,7 @@ print(len(seen))
 
 def test_a_target_that_is_swapped_under_the_call_gets_no_signal(make_box):
     box = make_box(abi=4)
+    need_descriptor_copies(box)
     outsider = Caller(box)
     result = box.python(W, SWAPPER, outsider.pid, options=["--traps", "none"])
     assert result.ok().stdout == "4\n" and outsider("getpid") == outsider.pid
@@ -193,6 +201,7 @@ signal.sigwait([signal.SIGTERM])
 @pytest.mark.parametrize("confined", [True, False])
 def test_a_terminal_does_not_signal_its_foreground_group_outside(make_box, confined):
     box = make_box(abi=4)
+    need_descriptor_copies(box)
     master, terminal = os.openpty()
     with open(master, "wb", 0) as keys, open(terminal):
         process = box.spawn("setsid", "-cw", "sh", "-c", '"$@"; echo outside', "sh",
@@ -253,14 +262,16 @@ MESSAGE = struct.pack("q8s", 1, b"text")
 RAISE = struct.pack("3h", 0, 1, 0)
 # How to make or find an object, how to remove it, and its uses.
 SYSTEM_V = {
-    "memory": (lambda key, flags: ("shmget", key, 4096, flags), lambda n: ("shmctl", n, IPC_RMID, 0),
+    "memory": (lambda key, flags: ("shmget", key, 4096, flags),
+               lambda n: ("shmctl", n, IPC_RMID, 0),
                lambda n: [("shmat", n, 0, 0), ("shmat", n | 1 << 32, 0, 0o10000)]),
     "semaphores": (lambda key, flags: ("semget", key, 1, flags),
                    lambda n: ("semctl", n, 0, IPC_RMID),
                    lambda n: [("semop", n, RAISE, 1), ("semtimedop", n, RAISE, 1, 0),
                               ("semctl", n, 0, 12), ("semctl", n, 0, 16, 3)]),
     "messages": (lambda key, flags: ("msgget", key, flags), lambda n: ("msgctl", n, IPC_RMID, 0),
-                 lambda n: [("msgsnd", n, MESSAGE, 8, 0), ("msgrcv", n, MESSAGE, 8, 0, IPC_NOWAIT)]),
+                 lambda n: [("msgsnd", n, MESSAGE, 8, 0),
+                            ("msgrcv", n, MESSAGE, 8, 0, IPC_NOWAIT)]),
 }
 
 
@@ -329,8 +340,8 @@ def test_the_keyrings_are_closed_unless_the_key_opens_them(box, policy, traps):
     """The only keyring that is touched belongs to the calling thread, and goes with it."""
     own_keyring, read = -1, 11
     add = "add_key", "user", "name", b"secret", 6, own_keyring
-    if Caller(box)(*add) < 0:
-        pytest.skip("the keyrings cannot be used unconfined either")
+    if box.machine.docker or Caller(box)(*add) < 0:
+        pytest.skip("the keyrings are closed here already")
     opened = Caller(box, {**policy, "allowHostIpc": True}, ["--traps", traps])
     key = opened.ok(*add)
     assert opened("keyctl", read, key, bytes(6), 6) == 6

@@ -39,8 +39,8 @@ FATES = {
               "removexattrat",
     "SIGNAL": "kill rt_sigqueueinfo pidfd_send_signal",
     "SIGNAL_OTHER": "tkill tgkill rt_tgsigqueueinfo", "SCHEDULE": "ioprio_set",
-    "IPC": "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl "
-           "mq_open mq_unlink",
+    "IPC": "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl",
+    "QUEUE": "mq_open mq_unlink",
     "KEYRING": "add_key request_key keyctl",
     "CHROOT": "chroot", "CONNECT": "connect", "BIND": "bind", "LISTEN": "listen",
     "SEND": "sendmsg sendmmsg", "PEER_NAME": "getpeername recvmsg",

@@ -170,7 +170,7 @@ long handle_queue(struct call_request *request)
 		return fd < 0 ? fd : -errno;
 	if (is_new)
 		note_own(request, status.st_ino);
-	if (!is_own(request, status.st_ino))
+	if (!is_own(request, status.st_ino) && !request->supervisor->policy->ir->allow_host_ipc)
 		return refuse(request, "ipc", arena_printf(request->arena, "/%s", name));
 	return opens ? reply_descriptor(request->supervisor, request->notification->id,
 					fd_take(&fd), O_CLOEXEC)

@@ -40,7 +40,7 @@ static void plan_calls(const struct mounts_planner *planner)
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
 					    GROUP_DATAGRAM_PAIR };
 	static const enum group processes[] = { GROUP_SIGNAL, GROUP_SIGNAL_OTHER, GROUP_SCHEDULE,
-						GROUP_IPC };
+						GROUP_IPC, GROUP_QUEUE };
 	struct plan *layers = &planner->plan->layers;
 	plan_routes(planner->policy, TRAPS_NONE, layers);
 	route_all(layers, files, COUNT_OF(files), (struct route){ RET_ALLOW, "the mounts decide" });
