@@ -131,9 +131,9 @@ def test_a_refused_namespace_gets_a_line(box):
 def test_a_refused_signal_gets_a_line(box):
     outside = box.spawn("sleep", "600")
     result = box.sh(W, f"kill -CONT {outside.pid}", options=TEXT)
-    if result.status == 0:
-        pytest.skip("Landlock confines signals from ABI 6 on")
-    assert result.stderr.count("landstrip: a signal to a process outside") == 1
+    # Before ABI 6 the supervisor refuses it, and so can name the process.
+    lines = "landstrip: a signal to a process outside", f"landstrip: denied signal {outside.pid} "
+    assert result.status and sum(map(result.stderr.count, lines)) == 1
     assert box.sh(W, "echo skill; false", options=TEXT).stderr == ""
 
 
