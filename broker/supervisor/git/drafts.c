@@ -392,6 +392,16 @@ static struct git_draft *new_draft(const struct call_request *request, const cha
 	return draft;
 }
 
+/* Git reads this file back at once, and only one text is allowed in it, so it needs no lease. */
+static void foresee_commondir(struct git_draft *draft)
+{
+	struct git_change change = draft->change;
+	change.after = bytes_of("../..\n");
+	if (draft->is_new && change.role.part == GIT_COMMONDIR &&
+	    !git_judge(&draft->arena, draft->view->policy, &change).denial_count)
+		fill_file(draft, change.after);
+}
+
 /* Returns the descriptor for the command. */
 static int open_draft(struct call_request *request, struct git_draft *draft,
 		      const struct found *found, int flags, mode_t mode)
@@ -413,6 +423,7 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 	fchmod(draft->memory, status.st_mode & GIT_PERMISSIONS);
 	draft->is_new = !found->exists;
 	draft->folder = fcntl(found->parent, F_DUPFD_CLOEXEC, 0);
+	foresee_commondir(draft);
 	draft->has_lease = hold_readers(draft);
 	return fd_take(&given);
 }
