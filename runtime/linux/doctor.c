@@ -50,7 +50,7 @@ static const struct lack no_mounts = {
 static const struct lack inexact = {
 	"Runs fall back to the mounts back end",
 	"A policy that would lose a denial there is refused",
-	"Accept those gaps with --backend mounts",
+	"--backend mounts accepts those gaps",
 };
 
 /* The supervisor stands in for what an older Landlock lacks, so that alone is no gap. */
