@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -47,10 +48,12 @@ def model():
 
 
 @pytest.fixture(scope="session")
-def homes(tmp_path_factory, installed, model, programs):
+def homes(tmp_path_factory, install, installed, tarballs, model, programs):
     made, env = {}, MACHINE.env(programs)
     if not MACHINE.is_real:
-        env["LANDSTRIP_BINARY"] = str(MACHINE.landstrip(programs))
+        installed = install(tarballs)
+        shutil.copyfile(MACHINE.landstrip(programs),
+                        next(installed.glob("node_modules/@landstrip/*/bin/landstrip")))
 
     def home_of(name):
         if name not in made:
