@@ -6,6 +6,7 @@
 #include "policy/artifact.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "project/home.h"
 
 bool is_unconfined(const struct invocation *invocation)
 {
@@ -138,5 +139,11 @@ bool bind_loaded(const struct compilation *loaded, const char *program, struct p
 	if (!system_place(loaded->arena, &place, failure))
 		return false;
 	place.program = program;
-	return compilation_bind(loaded, place, system_target(), policy, failure);
+	if (!compilation_bind(loaded, place, system_target(), policy, failure))
+		return false;
+	/* A launch masks or shows some of the user's settings as it copies them. */
+	if (policy->place.private_home && policy->place.look)
+		home_add_settings(loaded->arena, policy, host_environment(loaded->arena),
+				  &(struct home_items){ 0 });
+	return true;
 }

@@ -1,6 +1,7 @@
 #include "policy/private_home.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/sha256.h"
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "policy/parameters.h"
 #include "policy/spelling.h"
 #include "policy/state_folder.h"
+#include "policy/walk.h"
 
 static const char hidden_origin[] = ORIGIN_PRIVATE_HOME;
 static const char own_origin[] = "the private home";
@@ -93,47 +95,67 @@ static void add_rule(struct arena *arena, struct policy *policy, enum rule_kind 
 }
 
 /* An allow that a parameter leads into a home could have been aimed by a command. */
-static void drop_allows_in_homes(struct policy *policy, const char *homes)
+static bool is_aimed_into(const struct bound_rule *rule, const char *homes)
+{
+	return !rule_is_denial(rule->kind) && rule->source->anchor > ANCHOR_HOME &&
+	       rule->source->anchor != ANCHOR_PROJECT && path_within(rule->path, homes);
+}
+
+/*
+ * A tool whose folder the real home lacks makes it in the private one. To let it appear in the real
+ * home, Landlock would have to allow executing all that is there.
+ */
+static bool writes_in_missing_folder(struct arena *arena, const struct place *place,
+				     const struct bound_rule *rule)
+{
+	return rule->kind == RULE_ALLOW_WRITE && rule->source->anchor == ANCHOR_HOME &&
+	       rule_profile(rule->source) && place->look && rule->type == ENTRY_MISSING &&
+	       (rule->pattern ||
+		place->look(arena, path_folder(arena, rule->path)).type == ENTRY_MISSING);
+}
+
+static void drop_unsafe_allows(struct arena *arena, struct policy *policy, const char *homes)
 {
 	size_t kept = 0;
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		const struct bound_rule *rule = &policy->rules[i];
-		if (rule_is_denial(rule->kind) || rule->source->anchor <= ANCHOR_HOME ||
-		    rule->source->anchor == ANCHOR_PROJECT || !path_within(rule->path, homes))
-			policy->rules[kept++] = *rule;
-	}
+	for (size_t i = 0; i < policy->rule_count; i++)
+		if (!is_aimed_into(&policy->rules[i], homes) &&
+		    !writes_in_missing_folder(arena, &policy->place, &policy->rules[i]))
+			policy->rules[kept++] = policy->rules[i];
 	policy->rule_count = kept;
 }
 
 /* A profile opens a tool's settings for the sake of the real home. Here the filtered copy serves. */
-static void hide_original(struct arena *arena, struct policy *policy, const char *path)
+static void hide_original(struct arena *arena, struct policy *policy, const char *spelled,
+			  bool needs_rule)
 {
-	bool opened = false;
-	for (size_t i = policy->rule_count; i--;) {
+	const char *path = spelled ? place_resolve(arena, &policy->place, spelled) : NULL;
+	for (size_t i = path ? policy->rule_count : 0; i--;) {
 		struct bound_rule *rule = &policy->rules[i];
 		if (rule->kind != RULE_ALLOW_READ || rule->source->anchor != ANCHOR_HOME ||
 		    !path_within(path, rule->path) || !rule_profile(rule->source))
 			continue;
-		opened = true;
+		needs_rule = true;
 		if (!strcmp(path, rule->path))
 			memmove(rule, rule + 1, (--policy->rule_count - i) * sizeof(*rule));
 	}
-	if (opened)
+	if (path && needs_rule)
 		add_rule(arena, policy, RULE_DENY_READ, path, NULL, hidden_origin);
 }
 
+/* Where a tool insists on reading a file that exists, Linux masks it and Seatbelt hides its name. */
 static void hide_originals(struct arena *arena, struct policy *policy)
 {
 	struct strings entries = policy->ir->home_settings;
 	for (size_t i = 0; i < entries.count; i++) {
-		struct strings from = member_values(arena, entries.items[i], "from");
-		/* Only Linux can mask a file that a tool insists on reading. */
-		if (policy->place.fold_case && text_holds(entries.items[i], "\nmaskWhen="))
+		bool insists = text_holds(entries.items[i], "\nmaskWhen=");
+		if (!text_holds(entries.items[i], "\nkeep=") || (insists && policy->place.windows))
 			continue;
-		for (size_t j = 0; j < from.count && text_holds(entries.items[i], "\nkeep="); j++)
+		struct strings from = member_values(arena, entries.items[i], "from");
+		for (size_t j = 0; j < from.count; j++)
 			if (text_starts_with(from.items[j], "${home}"))
 				hide_original(arena, policy,
-					      parameters_fill(arena, policy, from.items[j]));
+					      parameters_fill(arena, policy, from.items[j]),
+					      insists && policy->place.fold_case);
 	}
 }
 
@@ -159,6 +181,36 @@ static void reopen_git_folders(struct arena *arena, const struct policy *bound,
 		    !path_within(place->home, where.path) && !doubtful_link(arena, place, &where))
 			add_rule(arena, policy, RULE_ALLOW_READ, where.path, NULL,
 				 "git's settings");
+	}
+}
+
+/*
+ * People link their programs from a folder of dotfiles. Whoever could plant a link in these folders
+ * could replace any of the user's commands too, but that is not so of a further link on the way.
+ */
+static void reopen_linked_programs(struct arena *arena, const struct policy *bound,
+				   struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	struct project_walk links = { arena, place, .most_folders = 1 };
+	for (const struct bound_rule *rule = bound->rules; rule < bound->rules + bound->rule_count;
+	     rule++)
+		if (rule->source->anchor == ANCHOR_PATH && !*rule->source->path &&
+		    path_within(rule->path, place->home) &&
+		    words_match("/. /bin", rule->path + strlen(place->home), text_starts_with) &&
+		    !policy_decide(bound, OP_ALTER, rule->path).allowed)
+			walk_project(&links, rule->path);
+	for (size_t i = 0; i < links.found.count; i++) {
+		const char *link = links.found.items[i];
+		struct resolution where =
+			place_follow(arena, place, path_folder(arena, link), path_leaf(link));
+		if (where.type != ENTRY_OTHER || !where.crossing_count)
+			continue;
+		where.crossings++, where.crossing_count--;
+		if (is_hidden_with_home(bound, where.path) && !access(where.path, X_OK) &&
+		    !doubtful_link(arena, place, &where))
+			add_rule(arena, policy, RULE_ALLOW_READ, where.path, NULL,
+				 "a program on PATH");
 	}
 }
 
@@ -206,14 +258,16 @@ static bool is_reached(const struct policy *policy, enum rule_kind kind, const c
 void bind_private_home(struct arena *arena, struct policy *policy)
 {
 	const char *own = policy->place.private_home, *homes = path_folder(arena, own);
-	drop_allows_in_homes(policy, homes);
+	drop_unsafe_allows(arena, policy, homes);
 	hide_originals(arena, policy);
 	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, NULL, homes_origin);
 	struct policy bound = *policy;
 	bound.matcher = matcher_build(arena, bound.rules, bound.rule_count, bound.place.fold_case);
 	reopen_write_roots(arena, &bound, policy);
-	if (policy->place.look)
+	if (policy->place.look) {
 		reopen_git_folders(arena, &bound, policy);
+		reopen_linked_programs(arena, &bound, policy);
+	}
 	if (is_reached(policy, RULE_ALLOW_WRITE, homes))
 		deny_other_homes(arena, policy, RULE_DENY_WRITE_ALWAYS);
 	if (is_reached(policy, RULE_ALLOW_READ, homes))
@@ -270,7 +324,8 @@ static void redirect(struct arena *arena, const struct policy *policy, const cha
 {
 	const struct place *place = &policy->place;
 	const char *value = strchr(variable, '='), *rest = NULL, *to = NULL;
-	if (!value++ || *value != '/' || strchr(value, ':') || text_starts_with(variable, "HOME="))
+	if (!value++ || *value != '/' || strchr(value, ':') ||
+	    words_match("HOME= TMPDIR=", variable, text_starts_with))
 		return;
 	const char *real = place_resolve(arena, place, value);
 	const char *twin = private_home_twin(arena, place, value);
@@ -288,6 +343,22 @@ static void redirect(struct arena *arena, const struct policy *policy, const cha
 		set(arena, &added->set, name, twin);
 }
 
+/*
+ * What a command installs for its user lands in the private twin of a folder on PATH. The twins come
+ * last, so that tools go on noting the real paths of the user's programs.
+ */
+static const char *with_twins(struct arena *arena, const struct policy *policy, const char *path)
+{
+	struct strings folders = text_split(arena, path, ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *twin = private_home_twin(arena, &policy->place, folders.items[i]);
+		if (twin && !strchr(twin, ':') &&
+		    !policy_decide(policy, OP_ALTER, folders.items[i]).allowed)
+			path = arena_printf(arena, "%s:%s", path, twin);
+	}
+	return path;
+}
+
 void private_home_environment(struct arena *arena, const struct policy *policy, char **envp,
 			      struct environment *rules)
 {
@@ -301,12 +372,12 @@ void private_home_environment(struct arena *arena, const struct policy *policy, 
 	for (char **at = passed; *at; at++)
 		redirect(arena, policy, *at, &added);
 	set(arena, &added.set, "HOME", home);
-	if (place->temp_name)
-		set(arena, &added.set, "TMPDIR", place->temp_name);
 	if (place->windows) {
 		set(arena, &added.set, "USERPROFILE", home);
 		set(arena, &added.set, "APPDATA", path_join(arena, home, "AppData/Roaming"));
 	} else if (path) {
+		path = with_twins(arena, policy, path);
+		set(arena, &added.set, "PATH", path);
 		set(arena, &added.set, LAUNCH_PATH_VARIABLE, path);
 	}
 	rules->deny = added.deny;

@@ -128,8 +128,8 @@ static void close_homes(struct arena *arena, struct policy *policy)
 	struct resolution homes = state_find_homes(arena, place);
 	bool hides = ir_limits_reads(policy->ir),
 	     missing = !homes.path || homes.type == ENTRY_MISSING;
-	/* A session may have its temp folder there, which no denial of writes may cover. */
-	bool shares = place->run.in_session && !missing && !has_write_root_at(policy, homes.path) &&
+	/* On Linux the run may have its temp folder there, which no denial of writes may cover. */
+	bool shares = !place->fold_case && !missing && !has_write_root_at(policy, homes.path) &&
 		      !is_reached_into(policy, homes.path);
 	/* A Windows token that leaves reads open can hide nothing. */
 	if (place->windows && !hides)

@@ -15,9 +15,9 @@ filesystem:
     - ~/.claude/sessions
     - ~/.claude/debug
     - ${env:CLAUDE_CONFIG_DIR}/{projects,history.jsonl,file-history,paste-cache,plans,tasks,todos,sessions,debug}
-    # It renews its login.
-    - ~/.claude/.credentials.json
-    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
+    # It renews its login. The old one is spent by then, so each step of saving must be allowed.
+    - ~/.claude/{.credentials.json,.credentials.json.tmp.*,.oauth_refresh.lock*,.storage-write.lock}
+    - ${env:CLAUDE_CONFIG_DIR}/{.credentials.json,.credentials.json.tmp.*,.oauth_refresh.lock*,.storage-write.lock}
   # They stay closed where a link, a variable or another layer puts them in a writable folder.
   denyWrite:
     - ~/.claude.json
@@ -69,6 +69,9 @@ ignoreViolations:
   # It tries these at each start, and does without them.
   "*":
     - ~/.claude.json
+    - ~/.claude.lock
+    - ~/.claude/backups
+    - ~/.claude/.last-cleanup
     - ~/.claude/plugins
     - ~/.claude/rm-guard
     - ~/.claude/session-env

@@ -17,9 +17,9 @@ filesystem:
     - ~/.codex/version.json
     - ${env:CODEX_HOME}/{sessions,archived_sessions,thread-writer-locks,history.jsonl,session_index.jsonl}
     - ${env:CODEX_HOME}/{*.sqlite*,log,installation_id,models_cache.json,version.json}
-    # It renews its login.
-    - ~/.codex/auth.json
-    - ${env:CODEX_HOME}/auth.json
+    # It renews its login. The old one is spent by then, so each step of saving must be allowed.
+    - ~/.codex/{auth.json,auth.lock,auth.json.lock,.auth-*}
+    - ${env:CODEX_HOME}/{auth.json,auth.lock,auth.json.lock,.auth-*}
   # They stay closed where a link, a variable or another layer puts them in a writable folder.
   denyWrite:
     - ~/.agents

@@ -51,14 +51,14 @@ filesystem:
          auto-install-peers, node-linker, "*hoist*", yarn-offline-mirror*, lastUpdateCheck]
       files: [cafile]
       # Yarn also opens the real file, on its way up from the project.
-      maskWhen: &yarn [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn, corepack]
+      maskWhen: [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn]
     - to: .config/pnpm/rc
       from: ["${env:XDG_CONFIG_HOME}/pnpm/rc", "${home}/.config/pnpm/rc"]
       keep: *npm
       files: [cafile]
     - to: .yarnrc
       from: ${home}/.yarnrc
-      maskWhen: *yarn
+      maskWhen: &yarn [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn, corepack, npx]
       keep: *npm
       files: [cafile]
     - to: .yarnrc.yml

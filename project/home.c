@@ -57,16 +57,16 @@ static bool is_users_cache(struct arena *arena, const struct policy *policy, con
 	return path_within(path, path_join(arena, policy->place.home, ".cache"));
 }
 
-static bool has_write_rule(const struct policy *policy, const char *path)
+static bool has_write_rule(const struct policy *policy, const char *path, bool of_profile)
 {
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct bound_rule *rule = &policy->rules[i];
-		if (rule->role == ROLE_POLICY &&
+		if (rule->role == ROLE_POLICY && (!of_profile || rule_profile(rule->source)) &&
 		    (KIND_BIT(rule->kind) & (WRITE_DENIALS | KIND_BIT(RULE_ALLOW_WRITE))) &&
 		    path_within(rule->path, path))
 			return true;
 	}
-	return policy_decide(policy, OP_ALTER, path).allowed;
+	return !of_profile && policy_decide(policy, OP_ALTER, path).allowed;
 }
 
 static void add_link(struct arena *arena, const struct policy *policy,
@@ -77,13 +77,14 @@ static void add_link(struct arena *arena, const struct policy *policy,
 	if (!twin || (stock && is_users_cache(arena, policy, path)))
 		return;
 	const char *name = twin + strlen(policy->place.private_home);
+	bool folder = stock && rule->type == ENTRY_FOLDER;
 	/* Version managers write small files beside the versions that they hold. */
 	*arena_push(arena, items->items, items->count) = (struct home_item){
 		.name = name + (*name == '/'),
 		.target = rule->path,
-		.spread =
-			stock && rule->type == ENTRY_FOLDER && !has_write_rule(policy, rule->path),
+		.spread = folder && !has_write_rule(policy, rule->path, false),
 		.named = !stock,
+		.shared = folder && *name && has_write_rule(policy, rule->path, true),
 		.writes = writes,
 	};
 }

@@ -19,6 +19,7 @@ struct home_item {
 	const char *target; /* of a link */
 	bool spread;        /* a real folder stands for the target, with a link for each entry */
 	bool named;         /* by the user, so a file in its way is set aside */
+	bool shared;        /* a project's or an agent's folder, so a folder in its way is too */
 	bool writes;        /* the user allowed writes there, and expects them at the target */
 };
 

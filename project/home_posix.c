@@ -136,6 +136,14 @@ static void furnish_file(struct furnisher *self, const struct home_item *item)
 					  item->name, strerror(errno)));
 }
 
+static bool holds_settings(const struct furnisher *self, const char *name)
+{
+	for (size_t i = 0; i < self->items.count; i++)
+		if (self->items.items[i].text && path_within(self->items.items[i].name, name))
+			return true;
+	return false;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
 static void furnish_link(struct furnisher *self, int parent, struct home_item item)
 {
@@ -145,8 +153,10 @@ static void furnish_link(struct furnisher *self, int parent, struct home_item it
 	struct stat status;
 	if (item.spread && !present)
 		mkdirat(parent, leaf, 0700);
-	if (item.named && !fstatat(parent, leaf, &status, AT_SYMLINK_NOFOLLOW) &&
-	    S_ISREG(status.st_mode))
+	/* In a folder of links, an agent would save its renewed login over one, and not outside. */
+	if (!present && !fstatat(parent, leaf, &status, AT_SYMLINK_NOFOLLOW) &&
+	    (S_ISDIR(status.st_mode) ? item.shared && !holds_settings(self, item.name)
+				     : item.named))
 		make_way(self, parent, item.name, link_mark);
 	if (present ? !strcmp(present, item.target) : !symlinkat(item.target, parent, leaf)) {
 		note_made(self, link_mark, item.name);

@@ -93,8 +93,7 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 	    !prepare_descriptors(&launch->options, failure) ||
 	    (!emission.offer.no_temp && !provide_temp(arena, launch, &policy, failure)))
 		return;
-	if (policy.place.private_home && policy.place.private_temp)
-		policy.place.temp_name = temp_give_short_name(arena, policy.place.private_temp);
+	policy.place.temp_name = temp_give_short_name(arena, &policy.place);
 	plan_and_enter(arena, launch, backend, &emission, &policy, failure);
 	if (!launch->options.session.temp)
 		temp_remove(policy.place.private_temp);
@@ -104,7 +103,9 @@ char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
 	struct environment rules = environment_bound(arena, policy, launch->envp);
-	return environment_apply(arena, &rules, launch->envp, policy->place.private_temp, false);
+	const struct place *place = &policy->place;
+	return environment_apply(arena, &rules, launch->envp,
+				 place->temp_name ? place->temp_name : place->private_temp, false);
 }
 
 void system_launch_unconfined(struct arena *arena, const struct launch *launch,

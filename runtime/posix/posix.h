@@ -30,7 +30,7 @@ void program_exec(struct program program, struct failure *failure);
 /* Makes a private temp folder in `parent`. Gives its path, or NULL with errno set. */
 char *temp_make(struct arena *arena, const char *parent);
 /* A symlink in /tmp to a temp folder whose path is too long for the sockets in it, or NULL. */
-const char *temp_give_short_name(struct arena *arena, const char *path);
+const char *temp_give_short_name(struct arena *arena, const struct place *place);
 void temp_drop_short_name(const char *path);
 /* Whether temp_make gave that folder this name. A copy, or one that was renamed, is the user's. */
 bool temp_is_ours(const char *name, ino_t inode);

@@ -14,6 +14,7 @@
 #include "base/format.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
+#include "policy/state_folder.h"
 #include "runtime/posix/posix.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -58,18 +59,16 @@ bool temp_is_ours(const char *name, ino_t inode)
 
 /*
  * Landlock cannot hide a folder that appears in /tmp later, and every policy hides the folder of the
- * private homes. NULL if the run has no such home, or a rule would deny a temp folder there.
- * Seatbelt can, and Apple's tools take a temp folder only inside the user's own.
+ * private homes. NULL if there is none, or a rule would deny a temp folder there. Seatbelt can, and
+ * Apple's tools take a temp folder only inside the user's own.
  */
 static const char *hidden_parent(struct arena *arena, const struct policy *policy)
 {
-	const char *home = system_target() == TARGET_MACOS ? NULL : policy->place.private_home;
-	const char *homes = home ? path_folder(arena, home) : NULL;
-	return homes && !policy_decide(policy, OP_ALTER,
-				       path_join(arena, homes, PRIVATE_TEMP_TEMPLATE))
-				       .rule
-		       ? homes
-		       : NULL;
+	struct resolution homes = state_find_homes(arena, &policy->place);
+	if (system_target() == TARGET_MACOS || homes.type != ENTRY_FOLDER)
+		return NULL;
+	const char *model = path_join(arena, homes.path, PRIVATE_TEMP_TEMPLATE);
+	return policy_decide(policy, OP_ALTER, model).rule ? NULL : homes.path;
 }
 
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)
@@ -78,7 +77,8 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 		return true;
 	const char *named = getenv("TMPDIR");
 	const char *candidates[] = { named && *named ? named : "/tmp", "/tmp" };
-	const char *hidden = hidden_parent(arena, policy);
+	bool chosen = !policy->place.private_home && strcmp(candidates[0], "/tmp") != 0;
+	const char *hidden = chosen ? NULL : hidden_parent(arena, policy);
 	int error = 0;
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
@@ -116,10 +116,14 @@ static bool find_short_name(const char *path, char name[static SHORT_NAME_SIZE])
 	       !lstat(name, &status) && status.st_uid == geteuid();
 }
 
-const char *temp_give_short_name(struct arena *arena, const char *path)
+const char *temp_give_short_name(struct arena *arena, const struct place *place)
 {
+	const char *path = place->private_temp;
+	if (!path || strlen(path) <= LONGEST_TMPDIR)
+		return NULL;
+	const char *homes = state_find_homes(arena, place).path;
 	char *name = arena_alloc(arena, SHORT_NAME_SIZE, 1);
-	return strlen(path) > LONGEST_TMPDIR &&
+	return (place->private_home || path_is_in(path, homes)) &&
 			       (find_short_name(path, name) || !symlink(path, name))
 		       ? name
 		       : NULL;

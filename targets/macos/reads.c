@@ -6,6 +6,7 @@
 
 #include "targets/macos/sbpl.h"
 #include "policy/pattern.h"
+#include "policy/private_home.h"
 #include "policy/spelling.h"
 
 #define OTHER_WAYS_IN "file-read-xattr file-clone file-link file-write-unlink"
@@ -260,6 +261,22 @@ static void hide_other_temps(struct sbpl *sbpl)
 	sbpl_rule(sbpl, "deny file-read-data " OTHER_WAYS_IN, sbpl_except(sbpl, all, opened));
 }
 
+/* Yarn and Cargo stop at settings above the project that they cannot read, unless they see none. */
+static void hide_settings_names(struct sbpl *sbpl)
+{
+	const struct policy *policy = sbpl->policy;
+	struct strings files = { 0 };
+	for (const struct bound_rule *rule = policy->rules;
+	     rule < policy->rules + policy->rule_count; rule++)
+		if (rule->role == ROLE_BUILTIN && rule->type != ENTRY_FOLDER &&
+		    !strcmp(rule->source->origin.source, ORIGIN_PRIVATE_HOME) &&
+		    path_within(path_folder(sbpl->arena, rule->path), policy->place.home) &&
+		    !policy_decide(policy, OP_READ, rule->path).allowed)
+			sbpl_add_filter(sbpl, &files,
+					(struct area){ .path = rule->path, .alone = true });
+	sbpl_rule(sbpl, "deny file-read-metadata", files);
+}
+
 void sbpl_add_reads(struct sbpl *sbpl)
 {
 	struct reads reads = { .sbpl = sbpl };
@@ -286,4 +303,5 @@ void sbpl_add_reads(struct sbpl *sbpl)
 	sbpl_rule(sbpl, "deny file-read-data",
 		  sbpl_wrap(sbpl, "require-all (require-not (vnode-type DIRECTORY))", hidden));
 	hide_other_temps(sbpl);
+	hide_settings_names(sbpl);
 }

@@ -247,6 +247,7 @@ def test_the_port_that_is_sent_a_key_cannot_be_bound(mac):
 @pytest.mark.heavy
 @pytest.mark.parametrize("profile", ["dev", "claude-code"])
 def test_what_the_everyday_profiles_open(box, mac, profile):
+    box.mkdir("~/.claude")
     home = mac.cli("run", "--profile", profile, "--", "sh", "-c", "echo $HOME").ok().stdout.strip()
     expected = {
         ("mach-lookup", "NAME", "com.apple.SystemConfiguration.configd"): True,

@@ -94,3 +94,19 @@ def test_opencode_reads_the_users_plugins_and_adds_none(box):
               "echo x >packages/a; echo x >packages/b; cat packages/*")
     for _ in ("when the cache is filled", "and after"):
         assert box.sh(["--profile", "opencode"], script).stdout == "plugin\n"
+
+
+@pytest.mark.parametrize("agent, login, locks, draft", [
+    ("claude-code", ".credentials.json", ".oauth_refresh.lock .storage-write.lock",
+     ".credentials.json.tmp.d9c84f6e"),
+    ("codex", "auth.json", "auth.lock auth.json.lock", ".auth-x1")])
+def test_a_renewed_login_is_saved_and_no_link_in_its_place_opens_anything(
+        box, agent, login, locks, draft):
+    folder, profile = FOLDERS[agent][0], ["--profile", agent]
+    path, hidden = box.write(f"{folder}/{login}", "spent"), box.write("~/notes", "private")
+    box.sh(profile, f"cd {folder} && mkdir {locks} && echo renewed >{draft} && "
+                    f"mv {draft} {login} && rmdir {locks}").ok()
+    assert path.read_text() == "renewed\n"
+    box.sh(profile, f"cd {folder}; ln -s {hidden} {draft}; mv {draft} {login}")
+    assert "private" not in box.sh(profile, f"cat {hidden}; echo x >>{hidden}").stdout
+    assert hidden.read_text() == "private"

@@ -2,7 +2,9 @@
 
 import os
 import random
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -126,6 +128,34 @@ def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
     assert at.finish(owner, "\n").ok().stdout == "#!/bin/sh\necho ran\n" * 2
 
 
+@pytest.mark.parametrize("policy", [[*DEV, "--real-home"], ["--allow-write", "."]])
+def test_dev_reads_no_temp_folder_of_a_run_in_the_real_home(at, policy):
+    home_of(at)
+    at.env.pop("TMPDIR", None)
+    owner, temp = wait_inside(at, policy, "cat $TMPDIR/left")
+    at.write(f"{temp}/left", "own")
+    assert at.run(DEV, "cat", f"{temp}/left").stdout == ""
+    assert at.finish(owner, "\n").ok().stdout == "own"
+    wait_until(lambda: not os.path.lexists(temp))
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "pi", "opencode"])
+def test_an_agent_that_is_new_here_executes_nothing_of_another_home(at, agent):
+    if at.home.is_relative_to("/tmp"):
+        pytest.skip("Landlock allows executing all of /tmp; set LANDSTRIP_SCRATCH")
+    at.sh(DEV, "cp /bin/echo ~/echo").ok()
+    assert at.sh(["--profile", agent], f"{home_of(at)}/echo ran").stdout == ""
+
+
+def test_a_tmpdir_in_the_real_home_gives_way_to_the_private_one(at):
+    home = Path(tempfile.mkdtemp(dir="/tmp"))
+    try:
+        (home / "tmp").mkdir()
+        at.sh(DEV, "mktemp", env={"HOME": home, "TMPDIR": home / "tmp"}).ok()
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+
+
 def test_tmpdir_is_short_enough_for_sockets_and_leaves_nothing(user_box):
     home = user_box.mkdir("$OUT/" + "a-long-name-" * 5)
     temp = user_box.sh(DEV, "touch $TMPDIR/f && echo $TMPDIR", env={"HOME": home}).ok().stdout
@@ -186,6 +216,38 @@ def test_an_allowed_file_takes_its_name_and_the_homes_own_is_kept(at):
     at.sh(DEV, "echo own >~/.toolrc").ok()
     result = at.sh([*DEV, "--allow-read", "~/.toolrc"], "cat ~/.toolrc ~/.toolrc.saved-1").ok()
     assert result.stdout == "real\nown\n" and ".toolrc.saved-1" in result.stderr
+
+
+def test_an_agents_folder_that_appears_outside_takes_the_place_of_the_homes_own(at):
+    agent = ["--profile", "claude-code"]
+    at.sh(agent, "mkdir ~/.claude && echo old >~/.claude/history.jsonl").ok()
+    login = at.write("~/.claude/.credentials.json", "spent")
+    result = at.sh(agent, "cd ~/.claude && echo renewed >.credentials.json.tmp.1 && "
+                          "mv .credentials.json.tmp.1 .credentials.json && "
+                          "cat ~/.claude.saved-1/history.jsonl").ok()
+    assert (result.stdout, login.read_text()) == ("old\n", "renewed\n")
+    assert ".claude.saved-1" in result.stderr
+
+
+def test_a_program_that_is_linked_onto_the_path_runs(at):
+    folders = [at.mkdir(name) for name in ("~/.local/bin", "~/bin", "bin")]
+    for number, folder in enumerate(folders):
+        program = at.write(f"~/dotfiles/{number}", f"#!/bin/sh\necho {number}\n", mode=0o755)
+        (folder / f"tool{number}").symlink_to(program)
+    (folders[0] / "data").symlink_to(at.write("~/dotfiles/data", "private"))
+    (folders[0] / "key").symlink_to(at.write("~/.ssh/key", "private", mode=0o700))
+    (folders[0] / "aimed").symlink_to(folders[2] / "tool2")
+    result = at.sh(DEV, "tool0; tool1; tool2; cd ~/.local/bin; cat data key aimed",
+                   env={"PATH": ":".join([*map(str, folders), at.env["PATH"]])})
+    assert result.stdout == "0\n1\n"
+
+
+def test_a_program_that_a_command_installs_for_its_user_is_found(at):
+    own = at.write("~/.local/bin/own", mode=0o755)
+    env = {"PATH": f"{own.parent}:{at.env['PATH']}"}
+    at.sh(DEV, "cp /bin/echo ~/.local/bin/new", env=env).ok()
+    assert at.sh(DEV, "new $(command -v own)", env=env).ok().stdout == f"{own}\n"
+    assert os.listdir(own.parent) == ["own"]
 
 
 def test_variables_follow_the_private_home(at):
@@ -334,7 +396,14 @@ def test_settings_arrive_without_their_secrets(at, tool):
 def test_a_tool_that_looks_above_the_project_finds_an_empty_file(at, tool, marker):
     real, _, text, _ = SETTINGS[tool]
     path = at.write(real, text)
+    at.env["PATH"] = str(at.mkdir("$OUT/bin"))
+    for name in ("cat", "sh"):
+        (at.out / "bin" / name).symlink_to(need(name))
     assert at.run(DEV, "cat", path).status
+    program = at.write(f"$OUT/bin/{'cargo' if tool == 'cargo' else 'yarn'}", mode=0o755)
+    assert at.run(DEV, "cat", path).ok().stdout == ""
+    assert at.cli("policy", "explain", *DEV, "read", path).json["masked"]
+    program.unlink()
     at.write(marker)
     running, _ = wait_inside(at, DEV, f"cat {path}")
     at.write("~/saved", text).rename(path)
@@ -343,9 +412,19 @@ def test_a_tool_that_looks_above_the_project_finds_an_empty_file(at, tool, marke
 
 def test_in_any_project_such_a_tool_reads_a_file_that_hides_nothing(at):
     text = "[net]\noffline = true\n"
-    for more, readable in [("", True), ("[env]\nA = 'b'\n", False), ("# token = 'abcd'\n", False)]:
+    for more, readable in [("", True), ("[env]\nA = 'b'\n", False), ("# abcd\n", False),
+                           ("[alias]\nb = ['build']\n", False)]:
         path = at.write("~/.cargo/config.toml", text + more)
         assert at.run(DEV, "cat", path).stdout == text * readable
+
+
+@pytest.mark.parametrize("tool, linked", [("cargo", ".cargo/config.toml"), ("pip", ".config/pip")])
+def test_settings_that_are_linked_from_dotfiles_keep_their_secrets(at, tool, linked):
+    real, copy, text, expected = SETTINGS[tool]
+    at.write(real, text)
+    at.path(f"~/{linked}").rename(at.home / "dotfiles")
+    at.path(f"~/{linked}").symlink_to(at.home / "dotfiles")
+    assert at.sh(DEV, f"cat {copy} {at.path(real)}").stdout == expected
 
 
 def test_a_gradle_script_arrives_unless_it_has_a_login(at):
