@@ -68,7 +68,10 @@ static const char *hidden_parent(struct arena *arena, const struct policy *polic
 	if (system_target() == TARGET_MACOS || homes.type != ENTRY_FOLDER)
 		return NULL;
 	const char *model = path_join(arena, homes.path, PRIVATE_TEMP_TEMPLATE);
-	return policy_decide(policy, OP_ALTER, model).rule ? NULL : homes.path;
+	const struct bound_rule *read = policy_decide(policy, OP_READ, model).rule;
+	bool denied = policy_decide(policy, OP_ALTER, model).rule ||
+		      (read && read->kind == RULE_DENY_READ_ALWAYS);
+	return denied ? NULL : homes.path;
 }
 
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)

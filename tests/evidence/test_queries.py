@@ -365,6 +365,13 @@ def test_an_allow_does_not_follow_a_folder_that_moves_under_an_always_rule(box, 
     assert caller.result(tag) < 0 and os.listdir(box.out / "closed") == []
 
 
+def test_a_private_home_is_never_asked_about(box):
+    home = box.mkdir("~/.landstrip/homes/0123")
+    caller = Host("allow").launch(box, filesystem(W))
+    assert caller("mkdirat", AT_FDCWD, home / "new", 0o755) == DENIED
+    assert caller(*mkdir(box, "$OUT/new")) == 0
+
+
 def test_always_rules_and_the_policy_in_use_are_never_asked_about(box):
     key, hook, spare = box.write("keys/key", "secret"), box.write("git/hook"), box.write("spare")
     host = Host("allow")

@@ -139,6 +139,13 @@ def test_dev_reads_no_temp_folder_of_a_run_in_the_real_home(at, policy):
     wait_until(lambda: not os.path.lexists(temp))
 
 
+def test_a_policy_that_can_never_read_home_has_its_temp_folder_elsewhere(at):
+    home_of(at)
+    at.env.pop("TMPDIR", None)
+    policy = {"filesystem": {"allowWrite": ["."], "denyReadAlways": ["~/.landstrip"]}}
+    assert at.sh(policy, "echo a >$TMPDIR/f; cat $TMPDIR/f").stdout == "a\n"
+
+
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "pi", "opencode"])
 def test_an_agent_that_is_new_here_executes_nothing_of_another_home(at, agent):
     if at.home.is_relative_to("/tmp"):

@@ -8,6 +8,7 @@
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/files/terminal.h"
 #include "policy/own_temp.h"
+#include "policy/state_folder.h"
 
 static int deny(struct call_request *request, struct denial denial)
 {
@@ -94,5 +95,9 @@ int permit_path(struct call_request *request, enum operation operation, struct f
 	if (request->supervisor->policy->ir->allow_own_temp_files &&
 	    own_temp_is_for_counters(found->path))
 		return -EACCES;
-	return deny_path(request, operation, found, verdict);
+	/* Temp folders lie among the private homes, so no rule denies writes there. None is asked for. */
+	struct verdict read = policy_decide(request->supervisor->policy, OP_READ, found->path);
+	bool in_homes =
+		!verdict.rule && read.rule && read.rule->source->origin.source == homes_origin;
+	return deny_path(request, operation, found, in_homes ? read : verdict);
 }
