@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "cli/dialog.h"
 #include "compiler/ask/answers.h"
+#include "policy/secret_variables.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"
 
@@ -204,6 +205,7 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	    !relay_open_pty(&asking->relay, failure) ||
 	    !watch_start(&asking->watch, launch, failure))
 		return;
+	variables_erase_secrets(loaded->arena, &launch->artifact->ir, launch->envp);
 	serve(asking);
 	if (asking->watch.front.ending.type != MESSAGE_FAILED)
 		front_end_as(asking->watch.front.ending.value);

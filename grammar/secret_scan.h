@@ -15,7 +15,7 @@ enum name_word {
 	WORD_PASSWORD, /* a secret, even if it is a number */
 	WORD_KEY,      /* a secret, unless it is a small number */
 	WORD_LAST,     /* a secret, but only as the last of several words */
-	WORD_ADDRESS,  /* an address that is a secret, or holds one */
+	WORD_HOOK,     /* an address whose path is a secret */
 	WORD_PUBLIC,   /* takes back the word that follows */
 	WORD_SETTING,  /* as the last word, it says something about a secret */
 };

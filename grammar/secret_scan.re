@@ -46,16 +46,21 @@ static enum name_word meaning_of(const char *word)
 		return WORD_KEY;
 	}
 	('authorization' | 'extraheader' | 'jwt') end { return WORD_KEY; }
-	('smtp'? 'pass' | 'pwd' | 'pw' | 'pat' | 'auth' | 'ident' | 'sig' | 'signature') end { return WORD_LAST; }
-	('dsn' | 'webhook') end { return WORD_ADDRESS; }
+	(('admin' | 'db' | 'ftp' | 'mail' | 'root' | 'smtp' | 'ssh')? 'pass' | 'phrase' | 'pwd' | 'pw'
+		| 'pat' | 'auth' | 'ident' | 'sig' | 'signature') end { return WORD_LAST; }
+	'webhook' end { return WORD_HOOK; }
 	('public' | 'publishable' | 'site' | 'cache' | 'sort' | 'primary' | 'partition' | 'host') end {
 		return WORD_PUBLIC;
 	}
 	('url' | 'uri' | 'endpoint' | 'port' | 'domain' | 'region' | 'file' | 'path' | 'dir'
 		| 'helper' | 'provider' | 'providers' | 'store' | 'backend' | 'driver' | 'type' | 'mode'
-		| 'method' | 'algorithm' | 'alg' | 'issuer' | 'audience' | 'name' | 'user' | 'username'
+		| 'method' | 'algorithm' | 'alg' | 'issuer' | 'audience' | 'name' | 'username'
 		| 'prefix' | 'ttl' | 'expiry' | 'expiration' | 'expires' | 'in' | 'lifetime' | 'timeout'
-		| 'time' | 'age' | 'length' | 'size' | 'limit' | 'count' | 'rounds' | 'bindings') end {
+		| 'time' | 'age' | 'length' | 'size' | 'limit' | 'count' | 'rounds' | 'bindings' | 'algo'
+		| 'expire' | 'validity' | 'duration' | 'interval' | 'ms' | 'seconds' | 'minutes' | 'hours'
+		| 'days' | 'samesite' | 'header' | 'policy' | 'strategy' | 'hasher' | 'manager' | 'arn'
+		| 'symbol' | 'address' | 'enabled' | 'format' | 'version' | 'scope' 's'? | 'regex'
+		| 'pattern' | 'location' | 'bucket' | 'table' | 'field') end {
 		return WORD_SETTING;
 	}
 	* { return WORD_PLAIN; }
@@ -84,16 +89,19 @@ enum value_form scan_value_form(const char *value)
 {
 	const unsigned char *cursor = (const unsigned char *)value, *marker = cursor;
 	/*!re2c
-	reference = "${" [a-zA-Z0-9_.]+ [?-]? "}" | "$" [A-Z]+ ("_" [A-Z0-9]+)+;
+	reference = "${" [a-zA-Z0-9_.]+ [?-]? "}" | "$" [A-Z]+ ("_" [A-Z0-9]+)+
+		| "$" ("PASS" "WORD"? | "SECRET" | "TOKEN") | "op://" [^\x00]+;
 	// Base64 can start with a slash too.
 	folder    = "." | ".." | "~"
 		| "/" ("etc" | "home" | "Users" | "opt" | "root" | "run" | "srv" | "tmp" | "usr" | "var");
-	switch    = 'true' | 'false' | 'yes' | 'no' | 'on' | 'off' | 'null' | 'none' | [01];
+	switch    = 'true' | 'false' | 'yes' | 'no' | 'on' | 'off' | 'null' | 'none' | [01]
+		| 'enabled' | 'disabled' | 'required' | 'optional' | 'basic' | 'login' | 'plain' | 'oauth' "2"?;
+	file      = [a-zA-Z0-9_./%~-]+ "." ("json" | "pem" | "key" | "crt" | "p8" | "p12" | "pfx" | "jks");
 
-	(scheme? reference | switch | [{[] | folder "/" [a-zA-Z0-9_./-]+)? end {
+	(scheme? reference | switch | file | [{[] | folder "/" [a-zA-Z0-9_./-]+)? end {
 		return VALUE_SETTING;
 	}
-	[0-9]{1,7} [smhdkKM]? end { return VALUE_NUMBER; }
+	[0-9]{1,7} ([._] [0-9]{1,6})* ([smhdkKM] | " " [a-z]+)? end { return VALUE_NUMBER; }
 	[a-z] [a-z0-9+]* "://"    { return VALUE_ADDRESS; }
 	*                         { return VALUE_OTHER; }
 	*/
@@ -136,7 +144,11 @@ struct sighting scan_sighting(const char **at)
 		/*!re2c
 		token = short_label alnum{30,} letter* | long_label letter{16,}
 			| ("AKIA" | "ASIA") [A-Z0-9]{16} | "SG." letter{16,} "." letter{16,}
-			| "eyJ" letter{8,} ".eyJ" letter+ "." letter+;
+			| "re_" alnum{8,} "_" alnum{20,} | [0-9]{8,} ":AA" letter{30,}
+			| 'bearer' " "+ (letter | [.+/]){20,} | "eyJ" letter{8,} ".eyJ" letter+ "." letter+;
+		// The rest of such an address is a key.
+		keyed = "hooks.slack.com/services/" | "discord" "app"? ".com/api/webhooks/"
+			| "infura.io/" "ws/"? "v3/" | "alchemy.com/v2/";
 		user  = solid \ [/:?#[];
 		// People leave "@" and "/" in a password as they are. A port is no password.
 		inner = solid \ [/@];
@@ -144,6 +156,13 @@ struct sighting scan_sighting(const char **at)
 
 		end | "\n" { return sight(at, start, SIGHTED_END, none, none); }
 		token      { return sight(at, cursor, SIGHTED_TOKEN, none, extent_of(start, cursor)); }
+		keyed @a (letter | "/")+ {
+			return sight(at, cursor, SIGHTED_TOKEN, none, extent_of(a, cursor));
+		}
+		// Go's driver for MySQL has no scheme.
+		letter+ ":" @c (inner \ [:=])+ @d "@" ("tcp" | "unix") "(" {
+			return sight(at, cursor, SIGHTED_TOKEN, none, extent_of(c, d));
+		}
 		"-----BEGIN " [A-Z0-9 ]* "PRIVATE KEY" " BLOCK"? "-----" {
 			return sight(at, cursor, SIGHTED_PRIVATE_KEY, none, none);
 		}
@@ -194,7 +213,7 @@ const char *scan_secret_label(const char *value)
 {
 	const unsigned char *cursor = (const unsigned char *)value, *marker = cursor;
 	/*!re2c
-	('authorization:' blank*)? scheme? (short_label | long_label | "AKIA" | "ASIA" | "base64:")? {
+	('authorization:' blank*)? scheme? (short_label | long_label | "AKIA" | "ASIA" | "base64:" | "0x")? {
 		return (const char *)cursor;
 	}
 	*/

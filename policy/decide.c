@@ -4,6 +4,7 @@
 #include "policy/closed.h"
 #include "policy/git/guard.h"
 #include "policy/guarded.h"
+#include "policy/masks.h"
 #include "policy/matcher.h"
 
 static struct verdict allowed_by(const struct bound_rule *rule)
@@ -116,6 +117,9 @@ struct verdict policy_decide(const struct policy *policy, enum operation operati
 		guard = guarded_denial(policy, path);
 	if (verdict.allowed && operation == OP_READ)
 		guard = closed_denial(policy, &cursor, path);
+	if (!guard && verdict.allowed && operation != OP_LIST && policy->masks &&
+	    policy->masks->late && policy->masks->late(policy, path))
+		guard = &policy->masks->late_rule;
 	return guard ? denied_by(guard) : verdict;
 }
 

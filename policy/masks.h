@@ -16,7 +16,7 @@
 enum { LARGEST_MASKED_FILE = 1 << 20 };
 
 struct mask {
-	const char *path; /* real */
+	const char *path; /* real; NULL in a late mask */
 	const char *text; /* what every read gives, or NULL for the file's own text, masked */
 	const char *copy; /* a file with the masked text, if masks_copy has made one */
 	bool writable;    /* but for the mask */
@@ -24,25 +24,44 @@ struct mask {
 
 struct masks {
 	size_t count;
+	bool awaited;       /* an untracked .env is there, and the user may put a secret in it */
+	const char *top;    /* of the project */
+	const char *folder; /* of the notes, which no command can reach; or NULL */
+	struct strings tracked; /* the files that are left alone, whatever they come to hold */
+	/* A supervisor sets these to mask what gets a secret during the run. */
+	const struct mask *(*late)(const struct policy *policy, const char *path);
+	struct bound_rule late_rule;
 	struct mask_note {
 		const char *path;
 		struct bytes content;
 	} * notes; /* for masks_remember to write */
 	size_t note_count;
+	struct strings configs;     /* git's, among the masked files */
 	struct strings agent_links; /* the files of instructions that are symlinks */
+	const char *link_list; /* a file of those that runs have made, each with a NUL; or NULL */
 };
 
 /* The last step of binding: finds the project's files that hold secrets, and masks them. */
 void bind_masks(struct arena *arena, struct policy *policy);
-/*
- * At launch: notes which files git did not track, since a command can add any file to its index, and
- * what the folders of a large project held.
- */
+/* At launch: notes which files git did not track, and what the folders of a large project held. */
 void masks_remember(struct arena *arena, const struct policy *policy);
 /* For a back end that can mount one file over another: saves each masked text out of reach. */
 void masks_copy(struct arena *arena, const struct policy *policy);
+/* For a back end that can only hide: adds a warning for each config that git will so miss. */
+void masks_warn_of_git(struct arena *arena, struct policy *policy);
 /* Masks a file in a policy that is bound. Each read open then visits the supervisor. */
 void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text);
+
+/* Whether a secret in the file at this real path would be masked, though the launch found none. */
+bool mask_may_come(const struct policy *policy, const char *path);
+/* Whether this text of a .env or .npmrc has secrets that are neither a command's own nor in git. */
+bool mask_is_needed(struct arena *arena, const struct policy *policy, const struct ir *ir,
+		    const char *path, uint64_t inode, struct bytes text);
+/* The names of empty files, or NULL. One says that commands wrote all of this text to the inode. */
+const char *mask_own_note(struct arena *arena, const struct masks *masks, uint64_t inode,
+			  struct bytes text);
+/* The other says that git did not always track the path, since a command can add to its index. */
+const char *mask_untracked_note(struct arena *arena, const struct masks *masks, const char *path);
 
 /* The mask on a real path, or NULL. */
 const struct mask *mask_at(const struct policy *policy, const char *path);
@@ -57,8 +76,10 @@ bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real,
 /* Where `part` first is in the bytes, from `start` on; or their size. */
 size_t bytes_find(struct bytes bytes, size_t start, struct bytes part);
 
-/* .env, or .env.SOMETHING but for the templates. */
+/* .env, an editor's .env~, or .env.SOMETHING but for the templates. */
 bool name_is_env_file(const char *name);
+/* That, or .npmrc. */
+bool name_is_maskable(const char *name);
 /* AGENTS.md and its like, which an agent reads outside the sandbox. */
 bool name_is_for_agents(const char *name);
 

@@ -38,16 +38,21 @@ static bool equals_in_any_case(const char *name, const char *word)
 
 bool name_is_env_file(const char *name)
 {
-	return !strncasecmp(name, ".env", strlen(".env")) && (!name[4] || name[4] == '.') &&
+	return !strncasecmp(name, ".env", strlen(".env")) && strchr(".~", name[4]) &&
 	       !words_match(".example .sample .template .dist", strrchr(name, '.'), text_equals);
+}
+
+bool name_is_maskable(const char *name)
+{
+	return name[0] == '.' && (name_is_env_file(name) || !strcmp(name, ".npmrc"));
 }
 
 bool name_is_for_agents(const char *name)
 {
 	static const char names[] =
 		"AGENTS.md AGENT.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md QWEN.md "
-		"CRUSH.md WARP.md CONVENTIONS.md SKILL.md copilot-instructions.md .cursorrules "
-		".clinerules .windsurfrules .goosehints .rules";
+		"CONTEXT.md CRUSH.md WARP.md CONVENTIONS.md SKILL.md copilot-instructions.md "
+		".cursorrules .clinerules .windsurfrules .goosehints .rules";
 	const char *dot = strrchr(name, '.');
 	return dot && (dot == name || !strcasecmp(dot, ".md")) &&
 	       words_match(names, name, equals_in_any_case);
@@ -55,19 +60,19 @@ bool name_is_for_agents(const char *name)
 
 static bool is_wanted(const char *name)
 {
-	return (name[0] == '.' &&
-		(name_is_env_file(name) || !strcmp(name, ".npmrc") || !strcmp(name, ".git"))) ||
-	       name_is_for_agents(name);
+	return name_is_maskable(name) || !strcmp(name, ".git") || name_is_for_agents(name);
 }
 
 const struct mask *mask_at(const struct policy *policy, const char *path)
 {
-	if (!path || !policy->masks || !policy->masks->count)
+	if (!path || !policy->masks)
 		return NULL;
 	const struct bound_rule *rule =
 		cursor_at(NULL, policy->matcher, path).covering[RULE_DENY_READ_ALWAYS];
 	const struct mask *mask = rule ? rule->source->mask : NULL;
-	return mask && !strcasecmp(mask->path, path) ? mask : NULL;
+	if (mask)
+		return strcasecmp(mask->path, path) ? NULL : mask;
+	return policy->masks->late ? policy->masks->late(policy, path) : NULL;
 }
 
 static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind,
@@ -85,13 +90,23 @@ static void rebuild(struct arena *arena, struct policy *policy, size_t first_new
 		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
 }
 
+static struct masks *masks_new(struct arena *arena, const struct place *place)
+{
+	struct masks *masks = arena_new(arena, struct masks);
+	const char *homes = state_find_homes(arena, place).path;
+	masks->top = outermost_top(arena, place);
+	if (homes && !access(place->home, W_OK))
+		masks->folder = path_join(arena, homes, ".masks");
+	return masks;
+}
+
 void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text)
 {
 	struct mask *mask = arena_new(arena, struct mask);
 	size_t first = policy->rule_count;
 	*mask = (struct mask){ .path = path, .text = text };
 	if (!policy->masks)
-		policy->masks = arena_new(arena, struct masks);
+		policy->masks = masks_new(arena, &policy->place);
 	policy->masks->count++;
 	deny(arena, policy, RULE_DENY_READ_ALWAYS,
 	     &(struct resolution){ .path = path, .type = ENTRY_OTHER }, mask);
@@ -104,6 +119,19 @@ static bool is_reopened(const struct bound_rule *rule, const char *path)
 	return rule && rule->role == ROLE_POLICY && !rule_profile(rule->source) &&
 	       (rule->source->anchor <= ANCHOR_HOME || rule->source->anchor == ANCHOR_PROJECT) &&
 	       (!rule_covers_its_path(rule) || !strcmp(rule->path, path));
+}
+
+bool mask_may_come(const struct policy *policy, const char *path)
+{
+	const struct masks *masks = policy->masks;
+	if (!name_is_maskable(path_leaf(path)) || !path_within(path, masks->top))
+		return false;
+	for (const char *at = path + strlen(masks->top); (at = strchr(at, '/'));)
+		if (starts_with_dependencies(++at))
+			return false;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	struct verdict read = cursor_decide(policy, &cursor, OP_READ);
+	return read.allowed && !is_reopened(read.rule, path) && !strings_have(masks->tracked, path);
 }
 
 /* Reads the index of the nearest work tree around a file, and gives the file's name in it. */
@@ -130,7 +158,7 @@ static bool index_holds(const struct finder *finder, struct bytes part)
 	return bytes_find(finder->index, 0, part) < finder->index.size;
 }
 
-/* A command can stage only the masked text, and cannot know the name of the real one. */
+/* A command cannot know the name that git has for the real text. */
 static bool is_staged(struct finder *finder, const char *path, struct bytes content)
 {
 	read_index(finder, path);
@@ -146,24 +174,49 @@ static bool is_listed(struct finder *finder, const char *path)
 	return index_holds(finder, (struct bytes){ (unsigned char *)entry, strlen(name) + 2 });
 }
 
-/* A name for the key in the folder of the private homes, which no command can reach; or NULL. */
-static const char *state_file(struct arena *arena, const struct place *place, const char *kind,
+static const char *state_file(struct arena *arena, const struct masks *masks, const char *kind,
 			      struct bytes key)
 {
-	const char *homes = state_find_homes(arena, place).path;
 	unsigned char digest[SHA256_SIZE];
 	sha256(key.data, key.size, digest);
-	return homes && !access(place->home, W_OK)
-		       ? arena_printf(arena, "%s/.masks/%s-%s", homes, kind,
-				      hex_of(arena, digest, NOTE_NAME_BYTES))
-		       : NULL;
+	return masks->folder ? arena_printf(arena, "%s/%s-%s", masks->folder, kind,
+					    hex_of(arena, digest, NOTE_NAME_BYTES))
+			     : NULL;
 }
 
-static bool state_write(struct arena *arena, const char *path, struct bytes content)
+const char *mask_untracked_note(struct arena *arena, const struct masks *masks, const char *path)
 {
-	struct failure ignored;
-	return folder_make_private(arena, path_folder(arena, path), &ignored) &&
-	       file_replace(arena, path, content, &ignored);
+	return state_file(arena, masks, "untracked", bytes_of(path));
+}
+
+/* The inode follows a move, and keeps a command's copy from speaking for the user's file. */
+const char *mask_own_note(struct arena *arena, const struct masks *masks, uint64_t inode,
+			  struct bytes text)
+{
+	return state_file(arena, masks, arena_printf(arena, "own-%llx", (unsigned long long)inode),
+			  text);
+}
+
+static bool has_secrets(struct arena *arena, const struct ir *ir, struct bytes text)
+{
+	return memcmp(mask_text(arena, ir, text).data, text.data, text.size) != 0;
+}
+
+static bool holds_users_secrets(struct finder *finder, const struct ir *ir, const char *path,
+				uint64_t inode, struct bytes text)
+{
+	const char *own = mask_own_note(finder->arena, finder->policy->masks, inode, text);
+	return has_secrets(finder->arena, ir, text) &&
+	       !(own && file_type_of(finder->arena, own) == FILE_IS_REGULAR) &&
+	       !is_staged(finder, path, text);
+}
+
+bool mask_is_needed(struct arena *arena, const struct policy *policy, const struct ir *ir,
+		    const char *path, uint64_t inode, struct bytes text)
+{
+	struct policy copy = *policy;
+	return holds_users_secrets(&(struct finder){ arena, &copy, .index_path = "" }, ir, path,
+				   inode, text);
 }
 
 static bool was_always_tracked(struct finder *finder, const char *path)
@@ -171,11 +224,13 @@ static bool was_always_tracked(struct finder *finder, const char *path)
 	struct arena *arena = finder->arena;
 	const struct place *place = &finder->policy->place;
 	struct masks *masks = finder->policy->masks;
-	const char *note = state_file(arena, place, "untracked", bytes_of(path));
+	const char *note = mask_untracked_note(arena, masks, path);
 	if (!note || place->look(arena, note).type != ENTRY_MISSING)
 		return false;
 	bool listed = is_listed(finder, path);
-	if (!listed)
+	if (listed)
+		strings_add(arena, &masks->tracked, path);
+	else
 		*arena_push(arena, masks->notes, masks->note_count) =
 			(struct mask_note){ note, bytes_of("") };
 	return listed;
@@ -184,8 +239,11 @@ static bool was_always_tracked(struct finder *finder, const char *path)
 void masks_remember(struct arena *arena, const struct policy *policy)
 {
 	const struct masks *masks = policy->masks;
-	for (size_t i = 0; masks && i < masks->note_count; i++)
-		state_write(arena, masks->notes[i].path, masks->notes[i].content);
+	struct failure ignored;
+	if (!masks || !masks->folder || !folder_make_private(arena, masks->folder, &ignored))
+		return;
+	for (size_t i = 0; i < masks->note_count; i++)
+		file_replace(arena, masks->notes[i].path, masks->notes[i].content, &ignored);
 }
 
 /* A copy lasts, so it has no secret at all, not even one that environment.allow names. */
@@ -198,12 +256,24 @@ void masks_copy(struct arena *arena, const struct policy *policy)
 		    (!mask->text && host_read_file(arena, mask->path, LARGEST_MASKED_FILE, &text)))
 			continue;
 		text = mask_text(arena, &(struct ir){ 0 }, text);
-		const char *copy = state_file(arena, &policy->place, "text", text);
+		const char *copy = state_file(arena, policy->masks, "text", text);
 		mask->copy = copy && (file_type_of(arena, copy) == FILE_IS_REGULAR ||
-				      state_write(arena, copy, text))
+				      file_replace(arena, copy, text, &(struct failure){ 0 }))
 				     ? copy
 				     : NULL;
 	}
+}
+
+void masks_warn_of_git(struct arena *arena, struct policy *policy)
+{
+	for (size_t i = 0; policy->masks && i < policy->masks->configs.count; i++)
+		strings_add(arena, &policy->warnings,
+			    arena_printf(arena,
+					 "git will fail, since %s holds a login and is hidden; "
+					 "take the login out (with actions/checkout, set "
+					 "persist-credentials: false), or name the file in "
+					 "--allow-read",
+					 policy->masks->configs.items[i]));
 }
 
 /* What is shut now, its owner's command can open. */
@@ -218,18 +288,20 @@ static void hide_if_ours(struct finder *finder, const char *path)
 		deny(finder->arena, finder->policy, RULE_DENY_READ_ALWAYS, &where, NULL);
 }
 
-static bool needs_mask(struct finder *finder, const char *found, const char *path)
+static bool needs_mask(struct finder *finder, const char *found, const char *path, uint64_t inode)
 {
 	struct bytes text;
+	const struct ir *ir = finder->policy->ir;
 	bool is_env = name_is_env_file(path_leaf(found));
 	if (is_env && was_always_tracked(finder, path))
 		return false;
 	/* What cannot be read now may be readable later. */
 	if (host_read_file(finder->arena, path, LARGEST_MASKED_FILE, &text))
 		return true;
-	return memcmp(mask_text(finder->arena, finder->policy->ir, text).data, text.data,
-		      text.size) != 0 &&
-	       !((is_env || !strcmp(path_leaf(found), ".npmrc")) && is_staged(finder, path, text));
+	finder->policy->masks->awaited |= is_env && !is_staged(finder, path, text);
+	return name_is_maskable(path_leaf(found))
+		       ? holds_users_secrets(finder, ir, path, inode, text)
+		       : has_secrets(finder->arena, ir, text);
 }
 
 /* `guarded` says that the guard of git judges each change to the file. */
@@ -247,12 +319,14 @@ static void consider(struct finder *finder, const char *found, bool guarded)
 	struct verdict read =
 		where.path ? policy_decide(policy, OP_READ, where.path) : (struct verdict){ 0 };
 	if (!read.allowed || is_reopened(read.rule, where.path) ||
-	    !needs_mask(finder, found, where.path))
+	    !needs_mask(finder, found, where.path, status.st_ino))
 		return;
 	struct mask *mask = arena_new(arena, struct mask);
 	*mask = (struct mask){ .path = where.path,
 			       .writable = policy_decide(policy, OP_ALTER, where.path).allowed };
 	policy->masks->count++;
+	if (!name_is_maskable(path_leaf(found)))
+		strings_add(arena, &policy->masks->configs, where.path);
 	deny(arena, policy, RULE_DENY_READ_ALWAYS, &where, mask);
 	if (guarded && !where.crossing_count)
 		mask->writable = false;
@@ -278,7 +352,7 @@ static void consider_repositories(struct finder *finder, struct strings reposito
 static void walk_with_memo(struct project_walk *walk, struct masks *masks, const char *top)
 {
 	struct arena *arena = walk->arena;
-	const char *path = state_file(arena, walk->place, "walk",
+	const char *path = state_file(arena, masks, "walk",
 				      bytes_of(arena_printf(arena, LANDSTRIP_VERSION " %s", top)));
 	if (path && host_read_file(arena, path, LARGEST_SEARCHED_INDEX, &walk->memo))
 		walk->memo = (struct bytes){ 0 };
@@ -294,7 +368,8 @@ static void walk_with_memo(struct project_walk *walk, struct masks *masks, const
 void bind_masks(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
-	const char *top = outermost_top(arena, place);
+	policy->masks = masks_new(arena, place);
+	const char *top = policy->masks->top;
 	struct finder finder = { arena, policy, .index_path = "" };
 	/* Home and the folders above it are no project. */
 	struct project_walk walk = { arena, place, is_wanted,
@@ -307,7 +382,7 @@ void bind_masks(struct arena *arena, struct policy *policy)
 	if (policy->rule_count > first)
 		rebuild(arena, policy, first);
 	first = policy->rule_count;
-	policy->masks = arena_new(arena, struct masks);
+	policy->masks->link_list = state_file(arena, policy->masks, "links", bytes_of(top));
 	walk_with_memo(&walk, policy->masks, top);
 	for (size_t i = 0; i < walk.closed.count; i++)
 		hide_if_ours(&finder, walk.closed.items[i]);

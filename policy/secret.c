@@ -31,8 +31,7 @@ static bool is_known_by_name(const char *name)
 	static const char bundler_settings[] = "BUNDLE_BUILD__ BUNDLE_LOCAL__ BUNDLE_MIRROR__ "
 					       "BUNDLE_GEM__ BUNDLE_PATH__";
 	return words_match("OP_SESSION BW_SESSION", name, text_starts_with) ||
-	       words_match("_AUTH_CONFIG _CONNECTION_STRING extraHeader ExtraHeader", name,
-			   text_holds) ||
+	       words_match("_AUTH_CONFIG extraHeader ExtraHeader", name, text_holds) ||
 	       (text_starts_with(name, "BUNDLE_") && strstr(name, "__") &&
 		!words_match(bundler_settings, name, text_starts_with));
 }
@@ -47,11 +46,11 @@ static enum name_word meaning_of_name(const char *name)
 	const char *at = strrchr(name, ':') ? strrchr(name, ':') : name;
 	for (enum name_word word; (word = scan_name_word(&at)) != WORD_NONE; last = word)
 		if (word == WORD_PASSWORD || (word == WORD_KEY && last != WORD_PUBLIC) ||
-		    (word == WORD_ADDRESS && meaning == WORD_PLAIN))
+		    (word == WORD_HOOK && meaning == WORD_PLAIN))
 			meaning = word;
 	if (last == WORD_LAST && strcmp(name, "PWD") != 0)
 		return WORD_PASSWORD;
-	if (last == WORD_SETTING && meaning != WORD_ADDRESS)
+	if (last == WORD_SETTING && meaning != WORD_HOOK)
 		return WORD_PLAIN;
 	return meaning == WORD_PASSWORD && last != WORD_PASSWORD ? WORD_KEY : meaning;
 }
@@ -76,21 +75,24 @@ static bool add_by_name(struct search *search, const char *name, struct extent v
 {
 	char words[LONGEST_WORDS + 1];
 	enum name_word meaning = meaning_of_name(name);
-	if (meaning == WORD_PLAIN)
-		return false;
 	enum value_form form = scan_value_form(words_of(words, value));
-	if (form == VALUE_SETTING || (form == VALUE_NUMBER && meaning != WORD_PASSWORD) ||
+	/* Where the parts of a connection can be told apart, only its password is a secret. */
+	if (meaning == WORD_PLAIN && form != VALUE_ADDRESS && !strpbrk(words, "=(") &&
+	    (strstr(name, "_CONNECTION_STRING") || (strstr(name, "DSN") && strchr(words, '@'))))
+		meaning = WORD_KEY;
+	if (meaning == WORD_PLAIN || form == VALUE_SETTING ||
+	    (form == VALUE_NUMBER && meaning != WORD_PASSWORD) ||
 	    (text_starts_with(words, "-----BEGIN ") && strstr(words, "PRIVATE KEY")))
 		return false;
 	/* Git's setting names a key. Gradle's holds one, which is far longer. */
 	if (!strcmp(name, "signingKey") && strlen(words) < LONGEST_WORDS)
 		return false;
-	if (meaning == WORD_ADDRESS) {
-		const char *path =
-			form == VALUE_ADDRESS ? strchr(strstr(words, "://") + 3, '/') : NULL;
-		if (form == VALUE_ADDRESS ? !path || strchr(words, '@') : !strpbrk(words, "@="))
+	if (meaning == WORD_HOOK) {
+		const char *host = form == VALUE_ADDRESS ? strstr(words, "://") + 3 : "";
+		if (!strchr(host, '/') || strchr(host, '@') ||
+		    words_match("localhost 127.0.0.1", host, text_starts_with))
 			return false;
-		value.start += path ? path + 1 - words : 0;
+		value.start += strchr(host, '/') + 1 - words;
 	}
 	add(search, value);
 	return true;

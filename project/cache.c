@@ -50,6 +50,8 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 	masks_remember(arena, policy);
 	if (backend && !strcmp(backend->name, "mounts"))
 		masks_copy(arena, policy);
+	else if (backend && (!(backend->traits & CAN_QUERY) || site->lacking))
+		masks_warn_of_git(arena, policy);
 	cache_find_seeds(arena, policy, backend && (backend->traits & CAN_QUERY) && !site->lacking);
 	for (size_t i = 0; i < policy->seed_count; i++)
 		seed_prepare(arena, policy, &policy->seeds[i]);

@@ -4,6 +4,7 @@
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/files/agent_links.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/changes.h"
 #include "broker/supervisor/git/commands.h"
@@ -109,6 +110,22 @@ int masked_restore(struct change *change)
 {
 	(void)change;
 	return 0;
+}
+
+long masked_status(struct call_request *request)
+{
+	(void)request;
+	return REPLY_CONTINUE;
+}
+
+void late_masks_start(struct locked_state *state)
+{
+	(void)state;
+}
+
+void late_masks_after(const struct change *change)
+{
+	(void)change;
 }
 
 void masked_settle(void)

@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/host.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "broker/denial_lines.h"
+#include "policy/secret_variables.h"
 #include "runtime/posix/channel.h"
 #include "runtime/system.h"
 
@@ -18,6 +20,7 @@ enum { OURS, THEIRS };
 
 struct daemon {
 	struct arena *arena;
+	const struct ir *ir;
 	struct server server;
 	struct run_options options;
 	pid_t front;
@@ -107,8 +110,10 @@ static bool start(struct daemon *daemon, struct failure *failure)
 {
 	server_process_prepare();
 	daemon->server.reporter.answers = daemon->relaying;
-	if (!vault_fill(daemon->arena, &daemon->server.vault, failure) ||
-	    !detach(daemon, failure) || !confine(daemon, failure) ||
+	if (!vault_fill(daemon->arena, &daemon->server.vault, failure))
+		return false;
+	variables_erase_secrets(daemon->arena, daemon->ir, host_environment(daemon->arena));
+	if (!detach(daemon, failure) || !confine(daemon, failure) ||
 	    !server_start(daemon->arena, &daemon->server, failure))
 		return false;
 	return ((!daemon->relaying || thread_start(route_answers, daemon)) &&
@@ -171,6 +176,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 		 struct failure *failure)
 {
 	struct daemon daemon = { .arena = arena,
+				 .ir = &launch->artifact->ir,
 				 .server.reporter = reporter_of_launch(arena, launch),
 				 .options = launch->options,
 				 .front = launch->host_channel ? getppid() : getpid(),

@@ -63,6 +63,8 @@ const struct call mediated_calls[] = {
 	{ "open",          {   2,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 2, 3, 0 },
 	{ "creat",         {  85,  -1 }, ACT_OPEN,         GROUP_WRITE_OPEN, 0, 1, 0, 0, 0, 2, CREAT_FLAGS },
 	{ "openat2",       { 437, 437 }, ACT_OPENAT2,      GROUP_OPENAT2,    1, 2, 0, 0, 0, 3, 0 },
+	{ "fstat",         {   5,  80 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 0, 0, 0, 0, 2, 0 },
+	{ "newfstatat",    { 262,  79 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 2, 0, 0, 4, 3, 0 },
 	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
 
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },

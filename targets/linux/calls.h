@@ -117,8 +117,12 @@ enum action {
 	ACT_IPC_USE,
 	ACT_QUEUE,
 	ACT_KEYRING,
+	ACT_FSTAT,
 	ACT_COUNT
 };
+
+/* The one descriptor whose fstat is mediated: see broker/supervisor/files/masked.c. */
+enum { COPIERS_DESCRIPTOR = 1021 };
 
 /* What the calls of GROUP_IPC and GROUP_QUEUE have as their implied flags. */
 enum { IPC_MEMORY, IPC_SEMAPHORES, IPC_MESSAGES, IPC_QUEUE };

@@ -171,6 +171,8 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		      call->name);
 	if (call->action == ACT_OPEN && call->flags) {
 		add_open(filter, call);
+	} else if (call->action == ACT_FSTAT) {
+		RULE(filter, GROUP(call->group), call->name, IS(call->fd, COPIERS_DESCRIPTOR));
 	} else if (call->action == ACT_IOCTL) {
 		add_ioctls(filter);
 	} else if (call->group == GROUP_SEND) {

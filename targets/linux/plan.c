@@ -162,6 +162,10 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 
 	plan->masks = policy->masks && policy->masks->count;
 	plan_reads(arena, policy, plan);
+	if (policy->masks && policy->masks->awaited && kernel.listener) {
+		plan->masks = true;
+		plan->reads = READS_SUPERVISED;
+	}
 	plan->supervised = kernel.listener && needs_supervisor(policy, plan, traps);
 	handle_network(policy->ir, plan);
 	grant_write_roots(arena, policy, plan);

@@ -14,7 +14,7 @@ static struct route route_file_reads(const struct plan *plan, enum trap_level tr
 	if (plan->reads == READS_OPEN && !(plan->handled_fs & FS_READ_FILE))
 		return pass("nothing is read-denied");
 	if (plan->supervised && plan->masks)
-		return mediate("a file is masked, and the supervisor gives its text");
+		return mediate("a file is masked, or is an untracked .env that may get a secret");
 	if (plan->supervised && plan->reads == READS_SUPERVISED)
 		return mediate(
 			"Landlock cannot express the read rules (a glob, or a folder above a "

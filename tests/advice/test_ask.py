@@ -93,6 +93,16 @@ def ask(box, script, *options, **how):
                     env={"OUT": box.out, "PYTHON": PYTHON}, **how)
 
 
+def test_the_front_keeps_no_secret_variable(box):
+    person = Terminal(box, box.landstrip, "run", "--ask", "--profile", "secrets", "--",
+                      "touch", "f", env={"A_TOKEN": "Zq7"})
+    person.expect(PROMPT)
+    with open(f"/proc/{person.process.pid}/environ", "rb") as shown:
+        assert b"Zq7" not in shown.read()
+    person.type(b"n\r")
+    assert person.finish() == 1
+
+
 def test_once_this_run_and_reject(box):
     person = ask(box, 'for f in a a a b b; do echo x >>"$OUT/$f"; done; exit 7')
     assert "save" not in person.answer(b"o")

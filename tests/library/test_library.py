@@ -166,6 +166,20 @@ def test_a_spawned_child_gets_the_whole_policy_and_only_its_streams(box, call):
     assert (box.work / "f").exists() and not (box.work / ".env").exists()
 
 
+def test_a_spawned_child_gets_no_secret_of_the_project(box, call):
+    box.write(".env", "A_TOKEN=Zq7\n")
+    assert call(text(filesystem(W, maskSecrets=True)), ("spawn", "sh", "cat .env >seen"))[-1] == "0"
+    assert re.fullmatch("A_TOKEN=[0-9a-f]{3}\n", box.read("seen"))
+
+
+def test_a_confined_process_cannot_read_a_masked_file(box, call):
+    box.write("d/.env", "A_TOKEN=Zq7\n")
+    box.write("d/plain")
+    lines = call(text(filesystem(maskSecrets=True)), ("confine",),
+                 ("read", "d/.env"), ("read", "d/plain"))
+    assert lines[-2:] == [DENIED, "ok"]
+
+
 def test_a_spawned_program_keeps_its_attached_policy(box, call):
     tool = box.write("tool", "#!/bin/sh\ntouch f g\n", 0o755)
     try:

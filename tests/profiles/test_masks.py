@@ -1,8 +1,9 @@
 """Secrets in the project are masked, and secret variables are withheld."""
 
-import os
+import contextlib
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,32 @@ PRIVATE_KEY_PATH=./key.pem
 STRIPE_PUBLISHABLE_KEY=pk_live_1
 REFERRED_TOKEN=${OTHER}
 EMPTY_SECRET=
+JWT_ALGO=HS256
+JWT_EXPIRE=30 days
+TOKEN_VALIDITY_MS=86400000
+MAX_TOKENS_PER_DAY=10_000_000
+TOKEN_PRICE=0.002
+API_KEY_HEADER=X-API-Key
+SMTP_AUTH=login
+SSL_KEY=certs/key.pem
+FIREBASE_CREDENTIALS=/app/firebase.json
+VAULTED_TOKEN=op://vault/item/field
+REFERRING=postgres://$USER:$PASSWORD@db/app
+DB_DSN=postgres://localhost:5432/app
+PDO_DSN=mysql:host=db;dbname=app;password=«Zq7»
+ORACLE_DSN=«app/Zq7@db»
+GO_DSN=root:«Zq7»@tcp(db:3306)/app
+MONGO_CONNECTION_STRING=mongodb://app:«Zq7»@db/app
+BLOB_CONNECTION_STRING=AccountName=app;AccountKey=«Zq7Zq7»==;
+WEBHOOK_URL=http://localhost:3000/api/hook
+ALERTS=https://hooks.slack.com/services/«T0/B0/Zq7»
+RPC_URL=https://mainnet.infura.io/v3/«Zq7Zq7»
+BOT=«123456789:AAZq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7»
+TOKEN_HEADER=Bearer «Zq7Zq7Zq7Zq7Zq7Zq7Zq7»
+PRIVATE_KEY=0x«abc123abc123»
+DBPASS=«Zq7»
+SEED_PHRASE="«one two three»"
+PASSWORD_FOR_ADMIN_USER=«Zq7»
 LAST_TOKEN=«Zq7»"""
 
 
@@ -103,9 +130,72 @@ def test_which_files(project):
     assert project.sh(DEV, "rm a/.env").status
 
 
-def test_a_file_that_the_run_makes_is_its_own(box):
-    script = "echo A_TOKEN=mine >.env; cat .env; mv .env x; rm x"
-    assert box.sh(DEV, script).ok().stdout == "A_TOKEN=mine\n"
+@pytest.mark.parametrize("script", [
+    "echo A_TOKEN=mine >.env", "echo A_TOKEN=mine >t; cp -p t .env",
+    "echo A_TOKEN=mine >t; mv t .env",
+    "echo A_TOKEN=x >.env; sed -i s/x/mine/ .env", "touch .env; echo A_TOKEN=mine >>.env",
+    "mkdir ../new; echo A_TOKEN=mine >../new/.env; cd ..; rmdir d; mv new d; cd d",
+])
+@pytest.mark.parametrize("beside_a_mask", [False, True])
+def test_a_file_that_commands_make_is_theirs(box, script, beside_a_mask):
+    if beside_a_mask:
+        box.write(".env", REAL)
+    assert box.sh(DEV, f"mkdir d; cd d; {script}; cat .env").ok().stdout == "A_TOKEN=mine\n"
+    assert box.sh(DEV, "cat d/.env && mv d e && mv e/.env e/.env.a").ok().stdout == "A_TOKEN=mine\n"
+    box.sh(DEV, "cp e/.env.a .env.b && rm .env.b").ok()
+    with box.path("e/.env.a").open("a") as file:
+        file.write(REAL)
+    assert "Zq7" not in box.sh(DEV, "cat e/.env.a").ok().stdout
+
+
+@pytest.mark.parametrize("saved", ["in place", "by a rename"])
+@pytest.mark.parametrize("there, first, name", [
+    (".env", ":", ".env"), (".env", "exec 3<.env", ".env"), (".env", "mkdir a", "a/.env.local"),
+    (".env", ":", ".npmrc"), (".env.local", "echo B_TOKEN=mine >.env", ".env"),
+    (".env.local", "echo PORT=1 >.env; git add .env", ".env"),
+])
+def test_a_secret_that_the_user_adds_during_a_run(user_box, there, first, name, saved):
+    box = user_box
+    git(box, "init", "-q")
+    box.write(there, "PORT=1\n")
+    run = box.start(DEV, "sh", "-c", f"""{first}; echo; read x; cat {name}; cat <&3 >&2
+        mv {name} x; ln {name} y; mv a node_modules; rm {name}; echo >{name}
+        sed -i s/3000/4000/ {name}; echo X=1 >>{name}""", stdin=-1)
+    run.stdout.readline()
+    if saved == "in place":
+        box.write(name, REAL)
+    else:
+        box.write("draft", REAL).rename(box.path(name))
+    result = box.finish(run, "\n")
+    assert is_masked(result.stdout) and "Zq7" not in result.stderr
+    assert box.read(name) == REAL.replace("3000", "4000") + "X=1\n" and holds_secret(box) == [name]
+    assert "Zq7" not in box.run(DEV, "cat", name).ok().stdout
+
+
+@pytest.mark.parametrize("more", [["--allow-read", ".env"], ["--allow-env", "A_SECRET_KEY"]])
+def test_a_run_that_sees_the_secret_does_not_make_it_its_own(project, more):
+    project.write("api/.env", REAL)
+    project.sh([*DEV, *more], "touch .env; sed -i s/3000/3000/ .env; cp .env .env.b; "
+                              "cat .env.b >.env; mv .env .env.c; mv .env.c .env").ok()
+    assert is_masked(project.run(DEV, "cat", ".env").ok().stdout)
+
+
+def test_a_copy_has_the_stand_ins(project):
+    project.write("api/.env", REAL)
+    project.sh(DEV, "set -e; cp .env a; cp -a api b; install .env c; tar cf - .env | tar xOf - >d"
+                    "; cp -r . $TMPDIR/all").ok()
+    assert all(is_masked(project.read(name)) for name in ("a", "b/.env", "c", "d"))
+    project.sh(DEV, "rm -r b").ok()
+
+
+@pytest.mark.parametrize("words", ["add -A", "stash -u", "update-index --add .env",
+                                   "add -N .env && git commit -am x"])
+def test_git_stores_no_stand_in(project, words):
+    result = project.sh(DEV, f"git config user.name a; git config user.email a@b; git {words}")
+    assert result.status and ".gitignore" in result.stderr
+    assert "A_SECRET" not in git(project, "cat-file", "--batch-all-objects", "--batch")
+    assert project.read(".env") == REAL
+    project.sh(DEV, "git reset -q && echo .env >.gitignore && git add -A && git commit -qm x").ok()
 
 
 def test_reads_cost_nothing_more_without_a_secret(box):
@@ -114,10 +204,11 @@ def test_reads_cost_nothing_more_without_a_secret(box):
     box.write(".env", "PORT=3000\n")
     box.write(".npmrc", "//example.com/:_authToken=${NPM_TOKEN}\n")
     git(box, "init", "-q")
+    git(box, "add", ".env")
     git(box, "remote", "add", "origin", "https://me@example.com/x.git")
     git(box, "config", "user.signingKey", "0123456789ABCDEF")
     assert not is_trapped()
-    box.write(".env", REAL)
+    box.write(".env.local", REAL)
     assert is_trapped()
 
 
@@ -192,9 +283,10 @@ def test_every_name_gives_the_masked_text(project):
 
 
 @pytest.mark.parametrize("before, after", [
-    ("git add -f api/.env", ":"),
-    ("git add -f api/.env && git -c user.name=a -c user.email=a@b commit -qm x", ":"),
-    ("cd api && git init -q && git add .env", ":"),
+    ("git add -N api/.env", ":"),
+    ("git update-index --add --cacheinfo 100644,$(git hash-object -w --stdin <api/.env),api/.env"
+     " && git -c user.name=a -c user.email=a@b commit -qm x", ":"),
+    ("cd api && git init -q && git add -N .env", ":"),
     ("chmod 0 api", "chmod 755 api"), ("chmod 111 api", ":"), ("chmod 444 api", "chmod 755 api"),
     ("head -c 2000000 /dev/zero >>api/.env", ":"),
 ])
@@ -310,10 +402,23 @@ def test_mounts_shows_the_masked_text(project):
     assert project.read(".env") == REAL
 
 
+def test_without_a_supervisor_the_launch_says_why_git_fails(project):
+    git(project, "remote", "add", "origin", LOGIN)
+    result = project.bare("probe", "hold-listener", "exec", project.landstrip, "run", "--profile",
+                          "secrets", "--backend", "landlock", "--", "cat", ".env", ".git/config")
+    assert "persist-credentials" in result.stderr and not result.stdout, result.stderr
+
+
 @pytest.mark.parametrize("target", ["macos", "windows"])
 def test_other_systems_name_the_gap(project, target):
     assert "hidden, not masked" in project.cli("policy", "resolve", *DEV, "--target",
                                                target).stdout
+
+
+def environments():
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            yield path.read_bytes()
 
 
 def test_variables(box):
@@ -337,11 +442,11 @@ def test_variables(box):
     box.run(DEV, "git", "config", "-l", env=env).ok()
 
     # The command cannot read these, but nor do they hold anything.
-    front = box.start(policy, "sh", "-c", "echo $PPID; read x", env=env, stdin=-1)
-    for pid in (front.pid, int(front.stdout.readline())):
-        if os.access(f"/proc/{pid}/environ", os.R_OK):
-            with open(f"/proc/{pid}/environ", "rb") as shown:
-                assert b"Zq7" not in shown.read()
+    env["MARK"] = str(box.work)
+    front = box.start(policy, "sh", "-c", "echo; read x", env=env, stdin=-1, options=["--proxy"])
+    front.stdout.readline()
+    shown = [text for text in environments() if f"MARK={box.work}".encode() in text]
+    assert shown and not any(b"Zq7" in text for text in shown)
     box.finish(front, "\n").ok()
 
 
@@ -372,10 +477,12 @@ def test_no_instructions_lead_to_a_secret(box, script, secret, name):
     assert [path.read_text() for path in box.work.rglob(name)] == ["brief"]
 
 
-def test_nor_can_another_run_divert_them(project):
-    earlier = project.start(DEV, "sh", "-c", "echo; read x; ln -s .env AGENTS.md.real", stdin=-1)
+@pytest.mark.parametrize("name", ["AGENTS.md.real", "l"])
+def test_nor_can_another_run_divert_them(project, name):
+    earlier = project.start(DEV, "sh", "-c", f"echo; read x; ln -s .env {name}", stdin=-1)
     earlier.stdout.readline()
-    project.sh(DEV, "mkdir a; ln -s ../l a/GEMINI.md; ln -s AGENTS.md.real AGENTS.md").ok()
+    project.sh(DEV, "mkdir a; ln -s ../l a/GEMINI.md").ok()
+    project.path("AGENTS.md").symlink_to("AGENTS.md.real")
     assert project.finish(earlier, "\n").status
     assert project.sh(DEV, "ln -s .env l").status
     assert project.sh(DEV, "ln -s .env.later CLAUDE.md").status

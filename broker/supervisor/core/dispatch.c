@@ -13,6 +13,7 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/restarts.h"
 #include "broker/supervisor/files/handlers.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/stop.h"
@@ -100,6 +101,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_IPC_USE] = handle_ipc_use,
 	[ACT_QUEUE] = handle_queue,
 	[ACT_KEYRING] = handle_keyring,
+	[ACT_FSTAT] = masked_status,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */
@@ -193,6 +195,7 @@ void dispatch_prepare(struct locked_state *state)
 	claims_init(state, supervisor->private_umasks ? calls : 1);
 	callers_init(state, calls);
 	grants_init(state);
+	late_masks_start(state);
 	if (!allowlist_load(plan->routes[GROUP_SOCKET_UDP].action == RET_USER_NOTIF,
 			    supervisor->policy->proxied,
 			    plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))

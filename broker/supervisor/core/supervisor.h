@@ -67,7 +67,6 @@ struct locked_state {
 	size_t ticks;
 	size_t job_count;
 	/* Each of these is private to the module of that name. */
-	struct keyset *agent_links;
 	struct git_locks *git_locks; /* git/changes.c */
 	size_t untold_refusals; /* git/drafts.c: no call of the writer's has failed for these */
 	struct git_paths *git_paths; /* git/relied.c */

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/keyset.h"
+#include "base/host.h"
+#include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/permit.h"
@@ -13,6 +14,8 @@
 #include "policy/masks.h"
 #include "policy/spelling.h"
 #include "policy/walk.h"
+
+enum { LARGEST_LINK_LIST = 1 << 22 };
 
 /* A .env that is missing now will hold secrets once the user has made it. */
 static bool may_read(struct call_request *request, const char *path)
@@ -26,54 +29,67 @@ static bool is_link(const char *path)
 	return readlink(path, &(char){ 0 }, 1) >= 0;
 }
 
-/* Adds these to the links that are watched, and gives them all. */
-static struct strings watch(struct call_request *request, struct strings more)
+/* Others may have made one since this run began: a run, or the user in the starting folder. */
+static struct strings known_links(struct call_request *request, struct strings *listed)
 {
-	struct strings all = { 0 };
-	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
-	if (!state->agent_links) {
-		state->agent_links = arena_new(state->lasting, struct keyset);
-		state->agent_links->arena = state->lasting;
-		strings_add_all(request->arena, &more,
-				request->supervisor->policy->masks->agent_links);
-	}
-	for (size_t i = 0; i < more.count; i++)
-		keyset_add_text(state->agent_links, more.items[i]);
-	for (size_t i = 0; i < state->agent_links->count; i++)
-		strings_add(request->arena, &all, keyset_text(state->agent_links, i));
-	return all;
-}
-
-/* Another run may have made one since this one began. These are the ones that agents always read. */
-static struct strings links_of_other_runs(struct call_request *request)
-{
-	struct strings names = text_split(request->arena, "AGENTS.md CLAUDE.md GEMINI.md", " ");
-	struct strings links = { 0 };
-	for (size_t i = 0; i < names.count; i++) {
-		const char *path = path_join(request->arena, request->supervisor->policy->place.cwd,
-					     names.items[i]);
-		if (is_link(path))
-			strings_add(request->arena, &links, path);
-	}
+	struct arena *arena = request->arena;
+	const struct policy *policy = request->supervisor->policy;
+	struct strings links = text_split(arena, "AGENTS.md CLAUDE.md GEMINI.md", " ");
+	struct bytes list;
+	for (size_t i = 0; i < links.count; i++)
+		links.items[i] = path_join(arena, policy->place.cwd, links.items[i]);
+	strings_add_all(arena, &links, policy->masks->agent_links);
+	bool paused = identity_pause(request);
+	if (policy->masks->link_list &&
+	    !host_read_file(arena, policy->masks->link_list, LARGEST_LINK_LIST, &list))
+		for (size_t at = 0; at < list.size; at += strlen((const char *)list.data + at) + 1)
+			strings_add(arena, listed, (const char *)list.data + at);
+	identity_resume(request, paused);
+	strings_add_all(arena, &links, *listed);
 	return links;
 }
 
-/* Gives false if a part of the folder cannot be listed, and so may hold one. */
+/* A link that cannot be listed could not be guarded. No agent looks in the private temp folder. */
+static bool list_link(struct call_request *request, const char *link)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const char *path = policy->masks->link_list;
+	struct stat status;
+	if (policy->place.private_temp && path_within(link, policy->place.private_temp))
+		return true;
+	bool paused = identity_pause(request);
+	AUTO_CLOSE int fd =
+		path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)
+		     : -1;
+	identity_resume(request, paused);
+	return !fstat(fd, &status) && status.st_size < LARGEST_LINK_LIST / 2 &&
+	       !host_write(fd, link, strlen(link) + 1);
+}
+
+static bool is_wanted(const char *name)
+{
+	return name_is_for_agents(name) || name_is_maskable(name);
+}
+
+/* Gives false if the folder has a late mask, or a part that cannot be listed and so may have a link. */
 static bool add_links_in(struct call_request *request, const char *from, const char *to,
 			 struct strings *links)
 {
 	struct project_walk walk = { .arena = request->arena,
 				     .place = &request->supervisor->policy->place,
-				     .wants = name_is_for_agents };
+				     .wants = is_wanted };
+	bool masked = false;
 	bool paused = identity_pause(request);
 	walk_project(&walk, from);
 	for (size_t i = 0; i < walk.found.count; i++)
-		if (is_link(walk.found.items[i]) || errno != EINVAL)
+		if (name_is_maskable(path_leaf(walk.found.items[i])))
+			masked |= mask_at(request->supervisor->policy, walk.found.items[i]) != NULL;
+		else if (is_link(walk.found.items[i]) || errno != EINVAL)
 			strings_add(request->arena, links,
 				    arena_printf(request->arena, "%s%s", to,
 						 walk.found.items[i] + strlen(from)));
 	identity_resume(request, paused);
-	return !walk.closed.count;
+	return !walk.closed.count && !masked;
 }
 
 /* `at` is to be a symlink to `target`, or else the name of the folder `from`. */
@@ -82,16 +98,22 @@ static int check(struct call_request *request, const struct found *at, const cha
 {
 	static const char why[] =
 		"instructions for agents may lead only where the command may read";
-	struct strings links = links_of_other_runs(request);
+	struct strings listed = { 0 }, links = known_links(request, &listed);
+	size_t known = links.count;
 	if (target && name_is_for_agents(path_leaf(at->path)))
 		strings_add(request->arena, &links, at->path);
 	if (!target && !add_links_in(request, from->path, at->path, &links))
 		return -EXDEV;
-	links = watch(request, links);
 	link_suppose(at->path, target, from ? from->path : NULL);
 	for (size_t i = 0; i < links.count; i++)
-		if (link_is_diverted(request, links.items[i], may_read))
+		if ((i >= known || is_link(links.items[i]) || errno == EACCES) &&
+		    link_is_diverted(request, links.items[i], may_read))
 			return deny_change(request, at, links.items[i], why);
+	for (size_t i = known; i < links.count; i++)
+		if (!strings_have(listed, links.items[i]) && !list_link(request, links.items[i]))
+			return deny_change(
+				request, at, links.items[i],
+				"a link to instructions cannot be noted in ~/.landstrip");
 	return 0;
 }
 
@@ -123,7 +145,7 @@ static void verify(struct call_request *request, const struct found *at)
 	if (fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    S_ISREG(status.st_mode))
 		return;
-	struct strings links = watch(request, links_of_other_runs(request));
+	struct strings links = known_links(request, &(struct strings){ 0 });
 	link_suppose(at->path, NULL, at->path);
 	for (size_t i = 0; i < links.count; i++)
 		if (is_link(links.items[i]) && link_is_diverted(request, links.items[i], may_read))

@@ -47,6 +47,7 @@ struct change {
 	bool locked; /* against the hosts that hold paths: see holds.h */
 	/* Of a rename onto a masked file: a file with what is to go there, secrets and all. */
 	int restored;
+	bool watched; /* the file that an open gives must be left in `made`: see late_masks.h */
 };
 
 /* Gives the call's result. The journal hears that result from request_finish. */

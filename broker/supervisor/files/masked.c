@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/console.h"
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/git_verb.h"
 #include "broker/supervisor/files/copies.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/permit.h"
 #include "policy/masks.h"
 
@@ -19,7 +23,6 @@ enum { MOST_APPENDS = 32, PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
 static struct append {
 	int memory, file;
 	off_t written;
-	const char *path;
 } appends[MOST_APPENDS];
 static atomic_size_t append_count;
 static pthread_mutex_t appends_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,7 +57,10 @@ static int read_found(struct call_request *request, struct found *found, struct 
 /* A file in memory that has the mode and the times of another. */
 static int memory_like(struct call_request *request, const struct stat *like, struct bytes content)
 {
-	int fd = request_hold(request, (int)result_of(memfd_create("masked", MFD_CLOEXEC)));
+	const char *name =
+		arena_printf(request->arena, "masked %llu %llu", (unsigned long long)like->st_dev,
+			     (unsigned long long)like->st_ino);
+	int fd = request_hold(request, (int)result_of(memfd_create(name, MFD_CLOEXEC)));
 	int error = fd < 0 ? fd : -host_write(fd, content.data, content.size);
 	if (error)
 		return error;
@@ -70,26 +76,83 @@ static bool is_a_copy(const struct call_request *request, const struct found *fo
 	       text_starts_with(path_leaf(found->path), COPY_PREFIX);
 }
 
+/*
+ * GNU cp stops if what it has opened is not the inode that it found by name. It gets a number at
+ * which fstat comes to us, so that no other program's calls have to.
+ */
+static long give(const struct change *opening, const char *name, int fd)
+{
+	struct call_request *request = opening->request;
+	struct notification_addfd add = { request->notification->id, NOTIF_ADDFD_SETFD,
+					  (uint32_t)fd, COPIERS_DESCRIPTOR,
+					  (uint32_t)opening->flags & O_CLOEXEC };
+	if (!words_match("cp\n mv\n install\n", name, text_equals) ||
+	    caller_link(request, arena_printf(request->arena, "fd/%d", COPIERS_DESCRIPTOR)) ||
+	    fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0)
+		return reply_descriptor(request->supervisor, add.id, fd, opening->flags);
+	close(fd);
+	return COPIERS_DESCRIPTOR;
+}
+
+long masked_status(struct call_request *request)
+{
+	static const char start[] = "/memfd:masked ";
+	const char *name = arena_printf(request->arena, "fd/%d", COPIERS_DESCRIPTOR), *path = "";
+	const char *link = caller_link(request, name);
+	struct stat status;
+	if (!link || !text_starts_with(link, start) || caller_stat(request, name, &status) ||
+	    (request->call->path &&
+	     caller_string(request, request_argument(request, request->call->path), 1, &path)))
+		return REPLY_CONTINUE;
+	char *inode;
+	status.st_dev = strtoull(link + strlen(start), &inode, 10);
+	status.st_ino = strtoull(inode, NULL, 10);
+	status.st_nlink = 1;
+	return caller_write(request, request_value(request, 0), &status, sizeof(status));
+}
+
+/* A later checkout would put the stand-ins in the place of the secrets. Git only reads its config. */
+static bool git_would_store(const struct change *opening, const char *name)
+{
+	static const char verbs[] = "add stage commit stash update-index hash-object";
+	return !strcmp(name, "git\n") &&
+	       !text_starts_with(path_leaf(opening->at->path), "config") &&
+	       words_match(verbs, git_verb_of(opening->request->arena, opening->request->tid),
+			   text_equals);
+}
+
+/* Without a mask it is still a copy, which a secret that the file gets later cannot reach. */
 static long open_masked(struct change *opening, const struct mask *mask)
 {
 	struct call_request *request = opening->request;
-	struct bytes text = bytes_of(mask->text ? mask->text : "");
-	int error = mask->text ? 0 : read_found(request, opening->at, &text);
+	const struct policy *policy = request->supervisor->policy;
+	bool supplied = mask && mask->text;
+	struct bytes text = bytes_of(supplied ? mask->text : "");
+	int error = supplied ? 0 : read_found(request, opening->at, &text);
 	if (error)
 		return error == -EFBIG ? refuse(opening, OP_READ) : error;
-	if (!mask->text)
-		text = mask_text(request->arena, request->supervisor->policy->ir, text);
+	char name[CALLER_NAME_SIZE] = "";
+	caller_name(request, name);
+	if (mask && mask->path ? !supplied : late_mask_covers(request, opening->at, text)) {
+		if (git_would_store(opening, name))
+			return deny_change(request, opening->at, opening->at->path,
+					   "git would store the stand-ins of a masked file; "
+					   "name the file in .gitignore");
+		text = mask_text(request->arena, policy->ir, text);
+	}
 	int memory = memory_like(request, &opening->at->status, text);
 	int fd = memory < 0 ? memory : fd_reopen(request->supervisor, memory, O_RDONLY);
-	return fd < 0 ? fd
-		      : reply_descriptor(request->supervisor, request->notification->id, fd,
-					 opening->flags);
+	return fd < 0 ? fd : give(opening, name, fd);
 }
 
 bool masked_open(struct change *opening, long *result)
 {
+	const struct policy *policy = opening->request->supervisor->policy;
 	const struct mask *mask = mask_of(opening);
-	bool reads = mask && !(opening->flags & (ACCESS_BITS | O_TRUNC | O_EXCL | O_DIRECTORY)) &&
+	bool awaited = opening->act && opening->at->path && policy->masks && policy->masks->late &&
+		       mask_may_come(policy, opening->at->path);
+	bool reads = (mask || awaited) &&
+		     !(opening->flags & (ACCESS_BITS | O_TRUNC | O_EXCL | O_DIRECTORY)) &&
 		     is_regular(opening->at);
 	*result = reads ? open_masked(opening, mask) : -EACCES;
 	return reads || is_a_copy(opening->request, opening->at);
@@ -116,6 +179,7 @@ static bool write_appended(struct append *append)
 
 void masked_settle(void)
 {
+	late_masks_settle();
 	if (!append_count)
 		return;
 	HOLDING(&appends_lock);
@@ -128,7 +192,7 @@ void masked_settle(void)
 		bool written = write_appended(append);
 		if (!written) {
 			struct arena arena = { 0 };
-			console_warn(arena_printf(&arena, "cannot append to %s: %s", append->path,
+			console_warn(arena_printf(&arena, "cannot append to a masked file: %s",
 						  strerror(errno)));
 			arena_free(&arena);
 		}
@@ -159,8 +223,7 @@ static long open_append(struct change *change)
 	HOLDING(&appends_lock);
 	if (append_count == MOST_APPENDS)
 		return -ENFILE;
-	appends[append_count] =
-		(struct append){ fd_take(&memory), fd_take(&file), 0, mask_of(change)->path };
+	appends[append_count] = (struct append){ fd_take(&memory), fd_take(&file), 0 };
 	append_count++;
 	change->made = fd_take(&given);
 	return 0;
@@ -173,7 +236,7 @@ static int permit_with_mask(struct change *change)
 
 int masked_prepare(struct change *change)
 {
-	if (change->puts_back)
+	if (change->puts_back || !change->request->supervisor->policy->masks)
 		return 0;
 	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
 		return -EACCES;
@@ -189,8 +252,10 @@ int masked_prepare(struct change *change)
 	bool in_place = change->kind == CHANGE_TRUNCATE ||
 			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
 	const struct mask *mask = in_place || replaces ? mask_of(change) : NULL;
-	if (!mask || !is_regular(change->at))
+	if (!mask || !is_regular(change->at)) {
+		late_masks_prepare(change);
 		return 0;
+	}
 	if (!mask->writable || !(appends_only || replaces))
 		return in_place ? refuse(change, OP_WRITE) : 0;
 	change->permit = permit_with_mask;

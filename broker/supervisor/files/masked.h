@@ -9,11 +9,13 @@
 
 /* Answers an open that only reads a masked file. Gives false for one that is to go its usual way. */
 bool masked_open(struct change *opening, long *result);
+/* Answers fstat for a descriptor that masked_open gave to cp. */
+long masked_status(struct call_request *request);
 /* Lets an append to a masked file, or a rename onto it, past the rule that denies writing it. */
 int masked_prepare(struct change *change);
 /* Has a rename onto a masked file install a copy with the secrets put back, or refuses it. */
 int masked_restore(struct change *change);
-/* Writes what has been appended so far. */
+/* Writes what has been appended so far, and notes what commands have written. */
 void masked_settle(void);
 
 #endif

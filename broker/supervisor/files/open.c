@@ -324,6 +324,8 @@ static long open_permitted(struct change *opening)
 					opening->flags);
 	if (spares_cannot_serve(opening))
 		return create_behind_link(opening);
+	if (opening->watched)
+		return create(opening);
 	if (kernel_can_do_it(opening))
 		return REPLY_CONTINUE;
 	return opening->at->exists && !is_temporary(opening->flags) ? open_existing(opening)

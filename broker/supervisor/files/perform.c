@@ -7,6 +7,7 @@
 #include "broker/supervisor/files/made_folders.h"
 #include "broker/supervisor/files/hard_links.h"
 #include "broker/supervisor/files/agent_links.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/own_files.h"
@@ -46,6 +47,7 @@ static long note(struct change *change, long result)
 	}
 	temp_links_after(change);
 	agent_links_after(change);
+	late_masks_after(change);
 	made_folders_note(change);
 	return change->made >= 0 ? hand_over(change) : result;
 }

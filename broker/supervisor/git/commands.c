@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/core/git_verb.h"
 #include "broker/supervisor/core/identity.h"
 #include "policy/git/settings.h"
 
@@ -19,7 +20,7 @@ static const char changes_trees[] =
 	"read-tree rebase reset restore revert rm sparse-checkout stash "
 	"submodule* switch worktree";
 
-enum { MOST_KNOWN = 64, MOST_ANCESTORS = 64, COMMAND_LINE_READ = 1 << 15 };
+enum { MOST_KNOWN = 64, MOST_ANCESTORS = 64 };
 
 static struct {
 	pthread_mutex_t lock;
@@ -37,21 +38,7 @@ static bool is_git(const char *name)
 
 static void read_verb(struct arena *arena, struct git_process *process)
 {
-	static const char with_value[] =
-		"-C -c --git-dir --work-tree --namespace --config-env --attr-source --super-prefix";
-	char *line = arena_alloc(arena, COMMAND_LINE_READ + 2, 1);
-	AUTO_CLOSE int fd =
-		open(arena_printf(arena, "/proc/%d/cmdline", process->pid), O_RDONLY | O_CLOEXEC);
-	ssize_t size = read(fd, line, COMMAND_LINE_READ);
-	const char *word = line;
-	if (text_starts_with(path_leaf(line), "git-"))
-		word = path_leaf(line) + strlen("git-");
-	else
-		for (int skip = 1; skip && word < line + size;) {
-			bool takes_value = words_match(with_value, word, text_equals);
-			word += strlen(word) + 1;
-			skip = takes_value || *word == '-';
-		}
+	const char *word = git_verb_of(arena, process->pid);
 	if (words_match(changes_trees, word, git_key_is))
 		memcpy(process->verb, word, strnlen(word, LONGEST_VERB - 1));
 }
