@@ -219,6 +219,13 @@ bool mask_is_needed(struct arena *arena, const struct policy *policy, const stru
 				   inode, text);
 }
 
+static bool state_write(struct arena *arena, const char *path, struct bytes content)
+{
+	struct failure ignored;
+	return folder_make_private(arena, path_folder(arena, path), &ignored) &&
+	       file_replace(arena, path, content, &ignored);
+}
+
 static bool was_always_tracked(struct finder *finder, const char *path)
 {
 	struct arena *arena = finder->arena;
@@ -239,11 +246,8 @@ static bool was_always_tracked(struct finder *finder, const char *path)
 void masks_remember(struct arena *arena, const struct policy *policy)
 {
 	const struct masks *masks = policy->masks;
-	struct failure ignored;
-	if (!masks || !masks->folder || !folder_make_private(arena, masks->folder, &ignored))
-		return;
-	for (size_t i = 0; i < masks->note_count; i++)
-		file_replace(arena, masks->notes[i].path, masks->notes[i].content, &ignored);
+	for (size_t i = 0; masks && i < masks->note_count; i++)
+		state_write(arena, masks->notes[i].path, masks->notes[i].content);
 }
 
 /* A copy lasts, so it has no secret at all, not even one that environment.allow names. */
@@ -258,7 +262,7 @@ void masks_copy(struct arena *arena, const struct policy *policy)
 		text = mask_text(arena, &(struct ir){ 0 }, text);
 		const char *copy = state_file(arena, policy->masks, "text", text);
 		mask->copy = copy && (file_type_of(arena, copy) == FILE_IS_REGULAR ||
-				      file_replace(arena, copy, text, &(struct failure){ 0 }))
+				      state_write(arena, copy, text))
 				     ? copy
 				     : NULL;
 	}

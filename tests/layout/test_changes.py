@@ -60,4 +60,4 @@ def test_a_new_module_that_changes_files_is_noticed(symbols):
     assert users(symbols, WRITING_CALLS.fullmatch) - HANDLERS == {
         "files/perform", "files/own_files", "files/temp_links", "git/drafts", "git/install",
         "git/put_back", "files/temp_owners", "core/temp_acl", "files/hard_links",
-        "files/spares", "files/copies", "files/masked", "files/agent_links"}
+        "files/spares", "files/copies", "files/masked", "files/late_masks", "files/agent_links"}

@@ -148,6 +148,12 @@ def test_a_file_that_commands_make_is_theirs(box, script, beside_a_mask):
     assert "Zq7" not in box.sh(DEV, "cat e/.env.a").ok().stdout
 
 
+def test_the_notes_need_no_private_home(user_box):
+    policy = [*DEV, "--real-home"]
+    user_box.sh(policy, "umask 077; echo A_TOKEN=mine >.env; ln -s notes AGENTS.md").ok()
+    assert user_box.sh(policy, "cat .env && rm .env").ok().stdout == "A_TOKEN=mine\n"
+
+
 @pytest.mark.parametrize("saved", ["in place", "by a rename"])
 @pytest.mark.parametrize("there, first, name", [
     (".env", ":", ".env"), (".env", "exec 3<.env", ".env"), (".env", "mkdir a", "a/.env.local"),

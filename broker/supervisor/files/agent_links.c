@@ -8,6 +8,7 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/temp_links.h"
@@ -53,14 +54,11 @@ static struct strings known_links(struct call_request *request, struct strings *
 static bool list_link(struct call_request *request, const char *link)
 {
 	const struct policy *policy = request->supervisor->policy;
-	const char *path = policy->masks->link_list;
 	struct stat status;
 	if (policy->place.private_temp && path_within(link, policy->place.private_temp))
 		return true;
 	bool paused = identity_pause(request);
-	AUTO_CLOSE int fd =
-		path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)
-		     : -1;
+	AUTO_CLOSE int fd = late_masks_open_note(policy->masks->link_list);
 	identity_resume(request, paused);
 	return !fstat(fd, &status) && status.st_size < LARGEST_LINK_LIST / 2 &&
 	       !host_write(fd, link, strlen(link) + 1);

@@ -10,6 +10,7 @@
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "policy/masks.h"
+#include "policy/spelling.h"
 
 enum { MOST_WRITTEN = 64 };
 
@@ -27,9 +28,22 @@ static const struct masks *masks;
 static struct arena memory;
 static struct keyset moved = { .arena = &memory };
 
+int late_masks_open_note(const char *path)
+{
+	if (!path)
+		return -1;
+	struct arena arena = { 0 };
+	const char *folder = path_folder(&arena, path), *homes = path_folder(&arena, folder);
+	mkdirat(AT_FDCWD, path_folder(&arena, homes), S_IRWXU);
+	mkdirat(AT_FDCWD, homes, S_IRWXU);
+	mkdirat(AT_FDCWD, folder, S_IRWXU);
+	arena_free(&arena);
+	return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+}
+
 static void make_note(const char *path)
 {
-	AUTO_CLOSE int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR) : -1;
+	close(late_masks_open_note(path));
 }
 
 static bool read_text(struct arena *arena, int fd, struct bytes *text)

@@ -13,6 +13,8 @@ bool late_mask_covers(struct call_request *request, const struct found *found, s
 /* Sets `watched` if the change leaves a .env or .npmrc that is the command's own. */
 void late_masks_prepare(struct change *change);
 void late_masks_after(const struct change *change);
+/* Opens a file of masks->folder for appending, or gives -1. The path may be NULL. */
+int late_masks_open_note(const char *path);
 /* Notes the files that commands have finished writing. */
 void late_masks_settle(void);
 
