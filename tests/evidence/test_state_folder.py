@@ -28,10 +28,10 @@ def test_it_changes_no_route(box, policy, folders):
 
 
 @pytest.mark.parametrize("entry", ["~", STORE, f"{STORE}/1", f"{STORE}/1/f", "~/**/f"])
-def test_no_rule_opens_the_content_of_the_store(user_box, entry):
-    for name in (f"{STORE}/1/f", "~/.local/state/f"):
-        user_box.write(name, "seen")
-    result = user_box.sh([*DEV, "--allow-read", entry], f"cat {STORE}/1/f ~/.local/state/f")
+@pytest.mark.parametrize("home", [["--real-home"], ["--allow-read", "~/.local/state/f"]])
+def test_no_rule_opens_the_content_of_the_store(user_box, entry, home):
+    files = [user_box.write(name, "seen") for name in (f"{STORE}/1/f", "~/.local/state/f")]
+    result = user_box.run([*DEV, *home, "--allow-read", entry], "cat", *files)
     assert result.status and result.stdout == "seen"
 
 
@@ -48,7 +48,8 @@ def test_the_names_in_the_store_tell_nothing_of_what_was_saved(user_box):
     box = user_box
     box.bare("sh", "-c", "mkdir secret; echo secret >secret/secret; ln -s secret secret/link").ok()
     box.sh(DEV, "echo >>secret/secret; rm -r secret", options=["--record"]).ok()
-    seen = box.sh(DEV, f"find {STORE} -mindepth 1 -printf '%f%l\\n'", cwd="$OUT").ok().stdout
+    listing = f"find {STORE} -mindepth 1 -printf '%f%l\\n'"
+    seen = box.sh([*DEV, "--real-home"], listing, cwd="$OUT").ok().stdout
     assert "journal" in seen.split()
     ours = r"[0-9a-f]+(\.link)?|of(-[0-9a-f]+)+|journal|ended|\.(lock|pruned|reserve\d)"
     assert all(re.fullmatch(ours, name) for name in seen.split()), seen

@@ -133,8 +133,8 @@ for text in ("", "", f"gitdir: {sys.argv[1]}/.git\\n"):
     with open(os.open(".git", os.O_WRONLY | os.O_CREAT), "w") as file:
         file.write(text)
 print(os.getcwd())"""
-    result = box.python(DEV, code, box.out).ok()
-    assert result.trap["path"] == f"{result.stdout.strip()}/.git"
+    result = box.python(DEV, code, box.out)
+    assert result.status == 1 and result.trap["path"] == f"{result.stdout.strip()}/.git"
     assert box.read(result.trap["path"]) == ""
 
 
