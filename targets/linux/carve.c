@@ -4,8 +4,10 @@
  */
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/linux/listing.h"
+#include "base/text.h"
 #include "policy/closed.h"
 #include "policy/own_temp.h"
 #include "targets/linux/planner.h"
@@ -79,6 +81,15 @@ static struct carve_spot spot_in(struct carver *carver, const struct carve_spot 
 	return spot;
 }
 
+/* Root in a container may well empty /out by removing it, unless that is a volume. */
+static bool top_folder_stays(const char *name, const char *path)
+{
+	struct stat root, top;
+	return geteuid() ||
+	       words_match("etc home mnt opt root run srv tmp usr var", name, text_equals) ||
+	       (!stat("/", &root) && !stat(path, &top) && root.st_dev != top.st_dev);
+}
+
 /*
  * A rule sticks to an inode, so an entry that the command removes and makes again loses it. These
  * are the write roots that nobody does that to, and supervising for them would slow most policies.
@@ -92,7 +103,8 @@ static bool stays_put(const struct carver *carver, const struct carve_spot *fold
 		return true;
 	if (spot->type != ENTRY_FOLDER)
 		return spot->type != ENTRY_MISSING && !strcmp(folder->path, "/dev");
-	return path_within(place->cwd, spot->path) || !strcmp(folder->path, "/") ||
+	return path_within(place->cwd, spot->path) ||
+	       (!strcmp(folder->path, "/") && top_folder_stays(name, spot->path)) ||
 	       !strcmp(folder->path, "/dev") ||
 	       (place->cache && path_within(place->cache, spot->path)) ||
 	       (place->private_temp && !strcmp(spot->path, place->private_temp)) ||
