@@ -9,7 +9,8 @@ const char *const architecture_names[ARCH_COUNT] = { "x86_64", "aarch64" };
 const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_READ_FILE] = { "read-file", "open for reading" },
 	[GROUP_READ_FOLDER] = { "read-folder", "open with O_DIRECTORY" },
-	[GROUP_READ_SHARED] = { "read-shared", "open for reading with the flags of shm_open" },
+	[GROUP_READ_SHARED] = { "read-shared",
+				"open for reading with the flags of shm_open or stty" },
 	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",
@@ -23,9 +24,9 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_BIND] = { "bind", "bind" },
 	[GROUP_BIND_NETLINK] = { "bind-netlink", "bind with an address of netlink's size" },
 	[GROUP_LISTEN] = { "listen", "listen" },
-	[GROUP_SEND] = { "send",
-			 "sendto with an address, sendmsg, sendmmsg, and a clone that shares "
-			 "descriptors but makes no thread" },
+	[GROUP_SEND] = { "send", "sendto with an address, sendmsg and sendmmsg" },
+	[GROUP_SHARED_TABLE] = { "shared-table",
+				 "a clone that shares descriptors but makes no thread" },
 	[GROUP_PEER_NAME] = { "peer-name",
 			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
 	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "

@@ -30,7 +30,7 @@
 
 /* The target's values, which need not be the build machine's. */
 enum { OPEN_ACCESS = 3, OPEN_CREAT = 0100, OPEN_TRUNC = 01000, OPEN_PATH = 010000000 };
-enum { OPEN_NO_TERMINAL = 0400, OPEN_CLOEXEC = 02000000 };
+enum { OPEN_NO_TERMINAL = 0400, OPEN_NONBLOCK = 04000, OPEN_CLOEXEC = 02000000 };
 static const unsigned open_directory[ARCH_COUNT] = { 0200000, 040000 };
 static const unsigned open_no_follow[ARCH_COUNT] = { 0400000, 0100000 };
 static const uint32_t tokens[ARCH_COUNT] = { SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64 };
@@ -94,7 +94,12 @@ static void add_open(struct seccomp_draft filter, const struct call *call)
 	/* shm_open has the first two of these, and not the third, which tar and grep have. */
 	unsigned no_follow = open_no_follow[filter.architecture];
 	unsigned shared = no_follow | OPEN_CLOEXEC;
-	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, reads | no_follow, 0));
+	/* stty opens a terminal with O_NONBLOCK alone. Ruby, which loads files so, adds O_CLOEXEC. */
+	RULE(filter, GROUP(GROUP_READ_FILE), call->name,
+	     BITS(at, reads | shared | OPEN_NONBLOCK, 0));
+	RULE(filter, GROUP(GROUP_READ_SHARED), call->name,
+	     BITS(at, reads | shared | OPEN_NONBLOCK, OPEN_NONBLOCK));
+	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, reads | shared, OPEN_CLOEXEC));
 	RULE(filter, GROUP(GROUP_READ_FILE), call->name, BITS(at, reads | shared, no_follow));
 	RULE(filter, GROUP(GROUP_READ_FILE), call->name,
 	     BITS(at, reads | shared | OPEN_NO_TERMINAL, shared | OPEN_NO_TERMINAL));
@@ -281,7 +286,7 @@ static struct seccomp_draft main_filter(enum architecture architecture)
 			add_mediated(filter, &mediated_calls[i]);
 	add_refusals(filter);
 	/* Whoever checks a descriptor must know who else could swap it. */
-	RULE(filter, GROUP(GROUP_SEND), "clone",
+	RULE(filter, GROUP(GROUP_SHARED_TABLE), "clone",
 	     BITS(1, CLONE_NEWUSER | CLONE_THREAD | CLONE_FILES, CLONE_FILES));
 	RULE(filter, GROUP(GROUP_UNDUMPABLE), "prctl", IS(1, SET_DUMPABLE),
 	     SCMP_CMP(1, SCMP_CMP_EQ, 0));

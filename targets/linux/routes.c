@@ -32,8 +32,8 @@ static void route_reads(const struct ir *ir, struct plan *plan, enum trap_level 
 		plan->routes[GROUP_READ_SHARED] = files;
 	if (files.action == RET_ALLOW && plan->supervised && (plan->handled_fs & FS_READ_FILE) &&
 	    ir_has_rule(ir, RULE_ALLOW_WRITE))
-		plan->routes[GROUP_READ_SHARED] = mediate(
-			"Landlock cannot tell the command's own shared memory from others'");
+		plan->routes[GROUP_READ_SHARED] = mediate("Landlock cannot tell the command's own "
+							  "shared memory and ptys from others'");
 	if (files.action == RET_ALLOW && plan->supervised && plan->listable.count)
 		plan->routes[GROUP_READ_FOLDER] =
 			mediate("Landlock cannot let a folder be listed without all beneath it, so "
@@ -217,6 +217,9 @@ static void route_processes(const struct ir *ir, struct plan *plan)
 			plan->supervised ? mediate("performed: Landlock has no rule for a queue")
 					 : routes[GROUP_IPC];
 	}
+	routes[GROUP_SHARED_TABLE] =
+		plan->supervised ? mediate("noted, since a checked descriptor can then be swapped")
+				 : pass("no supervisor checks descriptors");
 	routes[GROUP_UNDUMPABLE] =
 		plan->supervised
 			? refuse(0, "it succeeds and does nothing, or the supervisor could "

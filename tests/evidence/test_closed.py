@@ -48,7 +48,8 @@ def ways_to_read(caller, path):
     flags = os.O_RDONLY | os.O_NOCTTY
     results = [caller.open(each, flags)
                for each in (path, link, f"/proc/self/fd/{pinned}", f"/proc/self/root{path}")]
-    results += [caller.open(path, more) for more in (AS_SHM_OPEN, os.O_RDWR | flags, os.O_ACCMODE)]
+    results += [caller.open(path, more) for more in (AS_SHM_OPEN, os.O_NONBLOCK | flags,
+                                                     os.O_RDWR | flags, os.O_ACCMODE)]
     results += [caller("openat", parent, name, flags),
                 caller("openat2", AT_FDCWD, path, Struct("3Q", flags, 0, 0), 24)]
     return {result >= 0 for result in results}
@@ -113,6 +114,24 @@ def test_virtual_consoles_cannot_be_read(box):
                          (filesystem(allowWrite=["/dev/tty1"]), ["tty1"])):
         seen = box.bare(*cover, *box.launcher(policy), *read).ok().stdout.split()
         assert seen == ["null", "other", *more]
+
+
+@pytest.mark.parametrize("root", ["/out", "/new", "/"])
+def test_a_folder_that_root_makes_at_the_top_can_be_read(box, root):
+    """In a root folder of the test's own, as in a container."""
+    cover = ["unshare", "-m", "sh", "-ec", """mount -nt tmpfs mock "$OUT"; mkdir "$OUT/out"
+        for top in /*; do
+            if test -L $top; then cp -P $top "$OUT"
+            elif test -d $top -a $top != /out -a $top != /new; then
+                mkdir "$OUT$top"; mount -n --rbind $top "$OUT$top"
+            fi
+        done; start=$PWD; cd "$OUT"; mkdir old; pivot_root . old; cd "$start"; exec "$@" """, "sh"]
+    if box.bare(*cover, "true").status:
+        pytest.skip("cannot make a mount namespace")
+    top = root.rstrip("/") or "/new"
+    script = f"rmdir {top}; mkdir {top}; echo a >{top}/f; cat {top}/f"
+    launcher = box.launcher(filesystem(allowWrite=[root]))
+    assert box.bare(*cover, *launcher, "sh", "-c", script).ok().stdout == "a\n"
 
 
 SWAPPER = """
@@ -203,6 +222,14 @@ def test_the_commands_own_terminals_work(make_box, abi, program):
     result = box.sh(["--profile", "dev"], OWN_TERMINALS[program],
                     env={"SHELL": "/bin/sh", "LC_ALL": "C.UTF-8"})
     assert result.ok().stdout.split() == ["done"]
+
+
+@writing_plans
+def test_stty_sets_up_any_number_of_the_commands_terminals(user_box, plan):
+    code = """import os, subprocess
+for turn in range(6):
+    subprocess.run(["stty", "-F", os.ttyname(os.openpty()[1]), "sane"], check=True)"""
+    user_box.python(plan.policy, code, options=plan.options).ok()
 
 
 @pytest.mark.parametrize("abi", [4, None], ids=["abi4", "newest"])

@@ -126,6 +126,39 @@ def test_the_group_that_landstrip_was_started_in_is_spared(make_box, abi):
     assert result.ok().stdout.split() == ["cleaned", "ended", "outside"]
 
 
+FORKING_GROUP = """
+import os, signal, subprocess
+script = "echo; for n in 1 2 3 4 5 6 7 8 9 10 11 12; do (sleep 9; echo missed) & done; wait"
+for turn in range(100):
+    job = subprocess.Popen(["sh", "-c", script], stdout=subprocess.PIPE, start_new_session=True)
+    job.stdout.readline()
+    os.killpg(job.pid, signal.SIGTERM)
+    assert job.communicate()[0] == b""
+"""
+
+
+def test_no_child_is_forked_past_a_signal_to_its_group(make_box, user):
+    make_box(user=user, abi=4).python(W, FORKING_GROUP).ok()
+
+
+TRACER = """
+import ctypes, os, signal
+libc, info = ctypes.CDLL(None), (ctypes.c_int * 32)()
+SEIZE, GET_SIGNAL = 0x4206, 0x4202
+if not (child := os.fork()):
+    signal.pause()
+assert not libc.ptrace(SEIZE, child, None, None) and not libc.tgkill(child, child, signal.SIGSTOP)
+os.waitpid(child, 0), libc.ptrace(GET_SIGNAL, child, None, info), os.kill(child, signal.SIGKILL)
+print(info[2], info[4] == os.getpid())
+"""
+
+
+@each_abi
+def test_a_debugger_knows_its_own_stop(make_box, abi):
+    """lldb tells it from the program's signals by the code SI_TKILL and by its sender."""
+    assert make_box(abi=abi).python(W, TRACER).ok().stdout == "-6 True\n"
+
+
 def in_pid_namespace(box, script, *argv):
     cover = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
     if box.bare(*cover, "true").status:
@@ -210,6 +243,31 @@ def test_a_terminal_does_not_signal_its_foreground_group_outside(make_box, confi
         assert process.stdout.readline() == b"ready\n"
         keys.write(b"line\n")
         assert box.finish(process).stdout == ("outside\n" if confined else "")
+
+
+BLIND_ASYNC = """
+import ctypes, fcntl, os, signal, sys, threading
+libc, stack = ctypes.CDLL(None), ctypes.create_string_buffer(1 << 16)
+def starts(fd):
+    return libc.fcntl(fd, fcntl.F_SETFL, os.O_ASYNC) == 0
+pipe = os.pipe()[0]
+print(starts(0), starts(pipe))
+if sys.argv[1] == "thread":
+    threading.Thread(target=signal.pause, daemon=True).start()
+else:
+    libc.clone(libc.getpid, ctypes.byref(stack, 1 << 15), 0x400 | signal.SIGCHLD, None)
+print(starts(pipe))
+"""
+
+
+@pytest.mark.parametrize("sharer", ["thread", "process"])
+def test_under_dockers_filter_no_terminal_starts_to_signal(make_box, sharer):
+    """Nor can a descriptor that something else could swap for a terminal."""
+    master, terminal = os.openpty()
+    with open(master), open(terminal):
+        result = make_box(abi=4, docker=True).python(
+            {**W, "network": {"allowNetwork": True}}, BLIND_ASYNC, sharer, stdin=terminal)
+    assert result.ok().stdout.split() == ["False", "True", "False"]
 
 
 ATTRIBUTES = struct.pack("IIQi28x", 48, os.SCHED_BATCH, 0, 9)

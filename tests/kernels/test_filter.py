@@ -21,6 +21,7 @@ O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_CLOEXEC, O_PATH = 1, 2, 0o100, 0o1000, 0o2
 O_DIRECTORY = {"x86_64": 0o200000, "aarch64": 0o40000}
 O_DIRECT = {"x86_64": 0o40000, "aarch64": 0o200000}
 O_NOFOLLOW, O_NOCTTY = {"x86_64": 0o400000, "aarch64": 0o100000}, 0o400
+O_NONBLOCK = 0o4000
 CLONE_FILES, CLONE_THREAD = 0x400, 0x10000
 CLONE_NEWUSER, MSG_FASTOPEN = 0x10000000, 0x20000000
 
@@ -109,7 +110,8 @@ def group_of_open(flags, directory, no_follow):
     if flags & directory:
         return "READ_FOLDER"
     as_shm_open = flags & no_follow and flags & O_CLOEXEC and not flags & O_NOCTTY
-    return "READ_SHARED" if as_shm_open else "READ_FILE"
+    as_stty = flags & O_NONBLOCK and not flags & (no_follow | O_CLOEXEC)
+    return "READ_SHARED" if as_shm_open or as_stty else "READ_FILE"
 
 
 def test_removal_is_mediated_from_any_folder(fate):
@@ -120,7 +122,7 @@ def test_removal_is_mediated_from_any_folder(fate):
 def test_every_mix_of_open_flags(fate):
     directory, no_follow = O_DIRECTORY[fate.architecture], O_NOFOLLOW[fate.architecture]
     bits = [O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_PATH, O_CLOEXEC, directory,
-            O_DIRECT[fate.architecture], no_follow, O_NOCTTY, HIGH_HALF]
+            O_DIRECT[fate.architecture], no_follow, O_NOCTTY, O_NONBLOCK, HIGH_HALF]
     for chosen in itertools.product(*((0, bit) for bit in bits)):
         flags = sum(chosen)
         fates = {fate("openat", 0, 0, flags)}
@@ -204,8 +206,8 @@ def test_every_kind_of_socket(fate):
     (("prlimit64", 42, 7, 0x1000), "EPERM"),
     (("clone", 17), "ALLOW"),
     (("clone", CLONE_FILES | CLONE_THREAD), "ALLOW"),
-    (("clone", CLONE_FILES), "SEND"),
-    (("clone", CLONE_FILES | HIGH_HALF), "SEND"),
+    (("clone", CLONE_FILES), "SHARED_TABLE"),
+    (("clone", CLONE_FILES | HIGH_HALF), "SHARED_TABLE"),
     (("clone", 17 | CLONE_NEWUSER), "USER_NAMESPACE"),
     (("unshare", CLONE_NEWUSER), "USER_NAMESPACE"),
     (("seccomp", 1, 0), "ALLOW"),

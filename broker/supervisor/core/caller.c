@@ -316,6 +316,20 @@ int caller_file(struct call_request *request, int fd, bool *is_copy)
 	return copy == -ENOENT ? -EBADF : copy;
 }
 
+/* Set, for good, once two processes may have one table of descriptors. */
+static atomic_bool tables_are_shared;
+
+long callers_note_shared_table(void)
+{
+	tables_are_shared = true;
+	return REPLY_CONTINUE;
+}
+
+bool caller_owns_descriptors(struct call_request *request)
+{
+	return !caller_status(request) && request->status->threads == 1 && !tables_are_shared;
+}
+
 /* A caller that still overrides every file permission gets our answers, whatever its ids. */
 static bool has_our_powers(const struct call_request *request)
 {

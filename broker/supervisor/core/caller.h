@@ -27,6 +27,10 @@ int caller_string(struct call_request *request, uint64_t address, size_t limit,
 int caller_descriptor(struct call_request *request, int fd);
 /* The same, or an O_PATH descriptor where no copy can be had. Takes AT_FDCWD. */
 int caller_file(struct call_request *request, int fd, bool *is_copy);
+/* Whether no other thread or process could swap one of its descriptors from now on. */
+bool caller_owns_descriptors(struct call_request *request);
+/* Answers a clone that shares the descriptors with a process that is no thread. */
+long callers_note_shared_table(void);
 int caller_open(struct call_request *request, const char *name, int flags);
 int caller_stat(struct call_request *request, const char *name, struct stat *status);
 const char *caller_link(struct call_request *request, const char *name);

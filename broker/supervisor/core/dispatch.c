@@ -38,7 +38,7 @@ static long handle_chroot(struct call_request *request)
 static long handle_cloning(struct call_request *request)
 {
 	if (!(request_argument(request, 1) & CLONE_NEWUSER))
-		return send_note_shared_table();
+		return callers_note_shared_table();
 	traps_report_namespace(request);
 	request_finish(request, -EPERM);
 	return -EPERM;

@@ -260,7 +260,7 @@ static bool may_need_our_help(struct call_request *request, const char *path)
 {
 	const struct supervisor *supervisor = request->supervisor;
 	if (!(request->flags & O_DIRECTORY))
-		return path_within(path, "/dev/shm");
+		return path_within(path, "/dev/shm") || path_within(path, "/dev/pts");
 	if ((request->flags & O_NOFOLLOW) && !has_listable_name(supervisor->plan, path_leaf(path)))
 		return false;
 	if (supervisor->chrooted || path_within(path, "/proc") || path_within(path, "/dev"))

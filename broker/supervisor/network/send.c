@@ -1,7 +1,5 @@
 #include "broker/supervisor/network/send.h"
 
-#include <stdatomic.h>
-
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
@@ -38,15 +36,6 @@ static bool needs_sending(const struct call_request *request, const struct socke
 	       (endpoint->family == AF_UNIX && !network->allow_all_unix_sockets);
 }
 
-/* Set, for good, once two processes may have one table of descriptors. */
-static atomic_bool tables_are_shared;
-
-long send_note_shared_table(void)
-{
-	tables_are_shared = true;
-	return REPLY_CONTINUE;
-}
-
 /*
  * Chromium learns each child's pid from a message, and hangs if it gets ours. The socket is looked at
  * again last, since a thread may have swapped it and then ended.
@@ -55,8 +44,8 @@ static bool may_send_itself(struct call_request *request)
 {
 	struct socket_call again;
 	return request->supervisor->plan->kernel.getfd_blocked ||
-	       (!caller_status(request) && request->status->threads == 1 && !tables_are_shared &&
-		!socket_open(request, &again) && !needs_sending(request, &again));
+	       (caller_owns_descriptors(request) && !socket_open(request, &again) &&
+		!needs_sending(request, &again));
 }
 
 static int gather(struct call_request *request, struct outgoing *outgoing,

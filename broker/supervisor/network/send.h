@@ -15,7 +15,5 @@
 #include "broker/supervisor/core/request.h"
 
 call_handler handle_sendto, handle_sendmsg, handle_sendmmsg;
-/* Answers a clone that shares the descriptors with a process that is no thread. */
-long send_note_shared_table(void);
 
 #endif

@@ -47,12 +47,17 @@ static int prepare(struct call_request *request, struct sending *sending)
 }
 
 /* The kernel judges us and not the caller, who may have become another user. */
+static bool has_our_right_to_signal(const struct call_request *request)
+{
+	return !identity_is_privileged(request->supervisor) ||
+	       (request->status->capabilities & CAPABILITY_BIT(KILL));
+}
+
 static bool is_permitted(struct call_request *request, int process)
 {
 	const struct status *caller = request->status;
 	struct status target;
-	return !identity_is_privileged(request->supervisor) ||
-	       (caller->capabilities & CAPABILITY_BIT(KILL)) ||
+	return has_our_right_to_signal(request) ||
 	       proc_status_at(request->arena, process, "status", &target) ||
 	       caller->uid == target.uid || caller->euid == target.uid;
 }
@@ -91,8 +96,21 @@ static bool is_in_group(const struct sending *sending, pid_t pid, pid_t group)
 }
 
 /*
- * The members are listed before any is signalled, or a child that a handler starts would get the
- * signal too. A killed process starts none, and is not left the time to.
+ * A group is the sandbox's if its leader is, since no process outside would join it. Only the kernel
+ * can signal it at one stroke, so that no child is forked past the signal.
+ */
+static bool is_whole_group_ours(const struct sending *sending, pid_t group)
+{
+	/* To kill(2), group 1 means every process. */
+	if (sending->scoped || group <= 1 || !has_our_right_to_signal(sending->request))
+		return false;
+	AUTO_CLOSE int leader = (int)open_target(sending, group);
+	return leader >= 0;
+}
+
+/*
+ * In other groups, the members are listed before any is signalled, or a child that a handler starts
+ * would get the signal too. A killed process starts none, and is not left the time to.
  */
 static long send_to_group(const struct sending *sending, pid_t named)
 {
@@ -103,6 +121,8 @@ static long send_to_group(const struct sending *sending, pid_t named)
 	bool left_to_landlock = false;
 	if (named != -1 && group <= 0)
 		return sending->scoped ? REPLY_CONTINUE : -ESRCH;
+	if (is_whole_group_ours(sending, group))
+		return result_of(kill(-group, sending->number));
 	AUTO_CLOSE_LIST DIR *all = proc_list_all();
 	for (pid_t pid = 0; pid >= 0;) {
 		if ((pid = proc_next(all)) >= 0 && is_in_group(sending, pid, group))
@@ -185,11 +205,13 @@ long handle_thread_signal(struct call_request *request)
 	if (proc_status_at(request->arena, process, "status", &target))
 		return -ESRCH;
 	bool names_process = request->call->value > 2;
+	/* lldb knows its own SIGSTOP by SI_TKILL. A tracee keeps its number until its tracer waits. */
+	if (named == target.tgid && target.tracer == request->tid && request->status->threads == 1)
+		return REPLY_CONTINUE;
 	return result_of(syscall(SYS_rt_tgsigqueueinfo, names_process ? named : target.tgid, thread,
 				 sending.number, &sending.info));
 }
 
-/* A group is the sandbox's if its leader is, since no process outside would join it. */
 static long set_owner(struct call_request *request, int fd, struct f_owner_ex owner)
 {
 	int error = owner.pid ? member_check(request, owner.pid, operation) : 0;
@@ -211,6 +233,18 @@ static long start_signalling(struct call_request *request, int fd, int flags)
 	return error ? error : result_of(fcntl(twin < 0 ? fd : twin, F_SETFL, flags));
 }
 
+/* With no copy to act on, the call can go on only if what was checked cannot be swapped. */
+static long check_without_copy(struct call_request *request, bool starts, pid_t owner)
+{
+	struct stat status;
+	const char *name = arena_printf(request->arena, "fd/%d", (int)request_argument(request, 1));
+	int error = owner ? member_check(request, owner, operation) : 0;
+	if (starts && (!caller_owns_descriptors(request) ||
+		       (error = caller_stat(request, name, &status)) || S_ISCHR(status.st_mode)))
+		return error == -ENOENT ? -EBADF : -EACCES;
+	return error ? error : REPLY_CONTINUE;
+}
+
 /* Who gets SIGIO and SIGURG for a descriptor, by fcntl or by ioctl. */
 long handle_signal_owner(struct call_request *request)
 {
@@ -225,12 +259,9 @@ long handle_signal_owner(struct call_request *request)
 		return REPLY_CONTINUE;
 	int fd = request_hold(request,
 			      caller_descriptor(request, (int)request_argument(request, 1)));
-	/* With no copy to act on, a number in a register can still be checked. */
 	if (fd == -EACCES && request->supervisor->plan->kernel.getfd_blocked &&
-	    (starts || (command == F_SETOWN && value != INT_MIN))) {
-		int refusal = starts || !value ? 0 : member_check(request, abs(value), operation);
-		return refusal ? refusal : REPLY_CONTINUE;
-	}
+	    (starts || (command == F_SETOWN && value != INT_MIN)))
+		return check_without_copy(request, starts, starts ? 0 : abs(value));
 	int error = fd < 0                   ? fd
 		    : command == F_SETOWN_EX ? caller_read(request, address, &owner, sizeof(owner))
 		    : request->call->action == ACT_IOCTL
