@@ -72,9 +72,9 @@ int holds_enter(struct change *change)
 	return 0;
 }
 
-void holds_leave(const struct change *const *entered)
+void holds_leave(const struct change *change)
 {
-	(void)entered;
+	(void)change;
 }
 
 void made_folders_note(const struct change *change)

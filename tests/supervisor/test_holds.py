@@ -48,9 +48,11 @@ def holding(box, path):
 
 
 @pytest.mark.parametrize("call", ["rename real away", "unlink via", "symlink x real/new",
-                                  "rename link real/new", "rename file via"])
+                                  "rename link real/new", "rename file via",
+                                  "rename shared real/new", "link shared real/new"])
 def test_a_change_that_would_divert_a_held_path_fails(box, session, call):
     box.write("file", "")
+    os.link(box.write("$OUT/store", ""), box.path("shared"))
     box.sh(W, "mkdir real; ln -s real via; ln -s x link").ok()
     with holding(box, "via/new/f"):
         assert box.python(W, CALLS, call, options=session).stdout == "EBUSY\n"

@@ -86,15 +86,20 @@ static bool is_of_type(struct found *found, mode_t type)
 	       (found->status.st_mode & S_IFMT) == type;
 }
 
-/* Only a symlink, or a folder that may hold one, changes where a path leads. */
+static bool brings_links(struct found *found)
+{
+	return is_of_type(found, S_IFDIR) ||
+	       (is_of_type(found, S_IFREG) && found->status.st_nlink > 1);
+}
+
+/* A symlink, a hard link, or a folder that may hold one, changes where a path leads. */
 static bool could_divert(const struct change *change)
 {
 	if (change->kind != CHANGE_REMOVE && change->kind != CHANGE_RENAME &&
 	    change->kind != CHANGE_LINK)
 		return change->target;
 	return is_of_type(change->at, S_IFLNK) || is_of_type(change->from, S_IFLNK) ||
-	       is_of_type(change->from, S_IFDIR) ||
-	       (change_is_swap(change) && is_of_type(change->at, S_IFDIR));
+	       brings_links(change->from) || (change_is_swap(change) && brings_links(change->at));
 }
 
 int holds_enter(struct change *change)
@@ -108,9 +113,8 @@ int holds_enter(struct change *change)
 	return 0;
 }
 
-void holds_leave(const struct change *const *entered)
+void holds_leave(const struct change *change)
 {
-	const struct change *change = *entered;
 	struct arena *arena = change->request->arena;
 	if (change->locked)
 		on_byte(arena, change->at->path, SUPERVISOR, F_OFD_SETLK, F_UNLCK);

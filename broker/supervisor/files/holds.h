@@ -17,7 +17,7 @@ bool holds_take(struct arena *arena, struct place place, const char *path, struc
 void holds_watch(const struct policy *policy);
 /* Gives 0, or -EBUSY if the change would divert a path that stays held. */
 int holds_enter(struct change *change);
-/* The cleanup function of a pointer to the change, whatever holds_enter gave. */
-void holds_leave(const struct change *const *entered);
+/* Follows each change, whether or not it came as far as holds_enter. */
+void holds_leave(const struct change *change);
 
 #endif

@@ -64,26 +64,32 @@ static int replace(struct change removal)
 	return error;
 }
 
+static long run_steps(struct change *change)
+{
+	const struct recorder *recorder = change->request->supervisor->recorder;
+	change->made = change->restored = -1;
+	int error = permit(change);
+	if (!error)
+		error = holds_enter(change);
+	if (!error)
+		error = agent_links_guard(change);
+	if (!error)
+		error = masked_restore(change);
+	if (!error)
+		error = git_guard(change);
+	if (!error)
+		error = hard_links_guard(change, replace);
+	if (!error && recorder)
+		error = recorder->before(change->request, change);
+	if (error || !change->act)
+		return error;
+	error = own_files_before(change);
+	return note(change, error ? error : git_command_act(change));
+}
+
 long change_perform(struct change change)
 {
-	const struct recorder *recorder = change.request->supervisor->recorder;
-	__attribute__((cleanup(holds_leave))) const struct change *entered = &change;
-	change.made = change.restored = -1;
-	int error = permit(&change);
-	if (!error)
-		error = holds_enter(&change);
-	if (!error)
-		error = agent_links_guard(&change);
-	if (!error)
-		error = masked_restore(&change);
-	if (!error)
-		error = git_guard(&change);
-	if (!error)
-		error = hard_links_guard(&change, replace);
-	if (!error && recorder)
-		error = recorder->before(change.request, &change);
-	if (error || !change.act)
-		return error;
-	error = own_files_before(&change);
-	return note(&change, error ? error : git_command_act(&change));
+	long result = run_steps(&change);
+	holds_leave(&change);
+	return result;
 }
