@@ -49,6 +49,7 @@ CHANGES = ["echo more >>$F", "echo new >$F", "exec 3<>$F; echo n >&3", "chmod 75
            python("os.open(f, os.O_RDONLY | os.O_TRUNC)"), python("os.setxattr(f, 'user.a', b'1')"),
            python("os.removexattr(f, 'user.old')"),
            python("os.fchmod(os.open(f, os.O_RDONLY), 0o600)"),
+           python("d = os.open(f, 0); os.fchmod(d, 0o700); os.fchmod(d, 0o600)"),
            "exec 3<$F; echo more >>/proc/self/fd/3", "ln -s $F s; echo more >>s; rm s"]
 
 

@@ -175,11 +175,28 @@ static int replace_name(struct call_request *request, struct replacement *replac
 						     .details = replacement });
 }
 
+/* A descriptor keeps the shared file, so a later change through it goes to the copy. */
+static bool turn_to_copy(struct call_request *request, struct found *file)
+{
+	struct stat status;
+	int copy =
+		request_hold(request, open_exact(AT_FDCWD, file->path, O_RDONLY | O_NONBLOCK, 0));
+	if (copy < 0 || fstat(copy, &status) || status.st_nlink > 1 ||
+	    !link_names_copied(request, found_object(request, file), copy, false))
+		return false;
+	file->object = copy;
+	file->status = status;
+	file->removed = false;
+	return true;
+}
+
 static int unshare_file(struct change *change, name_replacer *replace)
 {
 	struct call_request *request = change->request;
 	struct found *file = change->at;
 	struct strings names = { 0 };
+	if (file->removed && file->parent < 0 && turn_to_copy(request, file))
+		return 0;
 	int result = find_sharing(request, file, &names);
 	if (result <= 0)
 		return result;
@@ -194,6 +211,7 @@ static int unshare_file(struct change *change, name_replacer *replace)
 			result = replace_name(request, &replacement, names.items[i]);
 	if (result)
 		return result;
+	link_names_copied(request, file->object, replacement.copy, true);
 	file->object = replacement.copy;
 	return (int)result_of(fstat(file->object, &file->status));
 }

@@ -90,14 +90,19 @@ static void search_everywhere(struct search *search, const char *path)
 		search_folder(search, temp.items[i]);
 }
 
-/* The most names that the file can have if none was made outside; 0 for one that is not known. */
-static nlink_t *most_names(struct locked_state *state, const struct stamp *stamp)
+static struct keyset *known_files(struct locked_state *state)
 {
 	if (!state->link_counts) {
 		state->link_counts = arena_new(state->lasting, struct keyset);
 		state->link_counts->arena = state->lasting;
 	}
-	return keyset_value(state->link_counts, stamp, sizeof(*stamp), sizeof(nlink_t));
+	return state->link_counts;
+}
+
+/* The most names that the file can have if none was made outside; 0 for one that is not known. */
+static nlink_t *most_names(struct locked_state *state, const struct stamp *stamp)
+{
+	return keyset_value(known_files(state), stamp, sizeof(*stamp), sizeof(nlink_t));
 }
 
 void link_names_note(struct call_request *request, const struct found *file)
@@ -120,6 +125,17 @@ bool link_names_are_own(struct call_request *request, const struct found *file)
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	nlink_t most = *most_names(state, &stamp);
 	return most && file->status.st_nlink <= most;
+}
+
+bool link_names_copied(struct call_request *request, int shared, int copy, bool note)
+{
+	struct stamp pair[2];
+	if (stamp_of(shared, &pair[0]) || stamp_of(copy, &pair[1]))
+		return false;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (note)
+		keyset_add(known_files(state), pair, sizeof(pair));
+	return keyset_has(known_files(state), pair, sizeof(pair));
 }
 
 /* A new name sets a file's ctime, so the census holds for one that has not changed since. */

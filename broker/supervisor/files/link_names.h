@@ -15,4 +15,7 @@ void link_names_note(struct call_request *request, const struct found *file);
 /* Whether this run has made all its names but the first, which spares the search. */
 bool link_names_are_own(struct call_request *request, const struct found *file);
 
+/* Notes that the file at `copy` has taken the place of the shared one, or asks whether it has. */
+bool link_names_copied(struct call_request *request, int shared, int copy, bool note);
+
 #endif
