@@ -62,14 +62,15 @@ static void widen_to_all_processes(struct arena *arena, struct bound_rule *rule)
 }
 
 /*
- * Whether an entry of the user's names a path, and does not just open all that a folder holds. A
+ * Whether an entry of the user's names a path, and does not just open files of a kind. A
  * profile's own entries lift nothing, since a variable or a link may decide where they lead.
  */
 static bool names_a_path(const struct rule *rule)
 {
 	const char *names = rule->pattern ? rule->pattern : rule->path;
 	const char *last = strrchr(names, '/') ? strrchr(names, '/') + 1 : names;
-	return !rule_profile(rule) && last[strspn(last, "*?.")];
+	return !rule_profile(rule) && last[strspn(last, ".")] &&
+	       !(rule->pattern && strpbrk(last, "*?["));
 }
 
 void bind_resolved(struct arena *arena, struct policy *policy, const struct rule *source,

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "compiler/analysis/samples.h"
+#include "policy/guarded.h"
 #include "policy/matcher.h"
 
 enum { WORK_LIMIT = 100 * 1000 * 1000, MEMORY_LIMIT = 256 * 1000 * 1000 };
@@ -284,6 +285,37 @@ static void diff_aspect(struct comparison *comparison, const struct aspect *aspe
 	arena_free(&arena);
 }
 
+static bool made_by_no_run(const char *folder)
+{
+	(void)folder;
+	return false;
+}
+
+/* The guard on a subfolder's files is not in the automata, so each lift is tried by itself. */
+static void diff_lift(struct comparison *comparison, const struct bound_rule *lift)
+{
+	const char *path = lift->pattern ? path_join(comparison->arena, lift->path, lift->pattern)
+					 : lift->path;
+	struct change change = { .operation = "write", .witness = path };
+	bool allowed[SIDES];
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct policy policy = comparison->policy[side];
+		struct cursor cursor = cursor_at(NULL, policy.matcher, path);
+		struct verdict verdict = cursor_decide(&policy, &cursor, OP_ALTER);
+		if (!verdict.allowed || !policy.guarded)
+			return;
+		struct guarded_files guarded = *policy.guarded;
+		guarded.made_by_run = made_by_no_run;
+		policy.guarded = &guarded;
+		const struct bound_rule *guard = guarded_denial(&policy, path);
+		allowed[side] = !guard;
+		change.rule[side] = guard ? guard : verdict.rule;
+		change.access[side] = guard ? "denied" : "allowed";
+	}
+	if (allowed[OLD] != allowed[NEW])
+		diff_note(comparison, allowed[NEW], change);
+}
+
 void diff_paths(struct comparison *comparison)
 {
 	static const struct aspect aspects[] = {
@@ -300,4 +332,8 @@ void diff_paths(struct comparison *comparison)
 		    ir_has_rule(comparison->policy[OLD].ir, each->needs) ||
 		    ir_has_rule(comparison->policy[NEW].ir, each->needs))
 			diff_aspect(comparison, each);
+	for (enum side side = OLD; side < SIDES; side++)
+		for (size_t i = 0; i < comparison->policy[side].rule_count; i++)
+			if (comparison->policy[side].rules[i].kind == RULE_LIFT)
+				diff_lift(comparison, &comparison->policy[side].rules[i]);
 }

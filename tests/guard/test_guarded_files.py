@@ -75,7 +75,8 @@ def test_a_subfolder_that_holds_some_can_be_removed_or_moved(box):
 @pytest.mark.parametrize("script", [
     "mv a/f a/.envrc", "ln a/f a/.envrc", "ln -s f a/.envrc", "ln a/.mcp.json x && echo x >x",
     "ln -s a/.mcp.json x && echo x >x", "mv a/.mcp.json x", "truncate -s0 a/.mcp.json",
-    "chmod 777 a/.mcp.json", "mkdir n && mv a n/a && { echo x >n/a/.envrc; s=$?; mv n/a a; exit $s; }",
+    "chmod 777 a/.mcp.json",
+    "mkdir n && mv a n/a && { echo x >n/a/.envrc; s=$?; mv n/a a; exit $s; }",
     "mkdir -p n/hooks && echo x >n/hooks/h && ln -s ../n a/.github",
     "mkdir -p n/hooks && echo x >n/hooks/h && mv -T n a/.github",
     "mkdir -p n/mise && echo x >n/mise/config.toml && ln -s n .config",
@@ -88,8 +89,9 @@ def test_no_other_name_leads_to_one(box, script):
     box.write("a/.mcp.json", "old")
     assert box.sh(PROJECT, script).status != 0
     assert box.read("a/.mcp.json") == "old"
-    assert [name for name in ("a/.envrc", "a/.github/hooks/h", ".config/mise/config.toml",
-                              ".claude/s", ".claude/settings.json") if box.path(name).exists()] == []
+    names = ("a/.envrc", "a/.github/hooks/h", ".config/mise/config.toml", ".claude/s",
+             ".claude/settings.json")
+    assert [name for name in names if box.path(name).exists()] == []
 
 
 def test_swapping_folders_under_a_write_plants_nothing(box):
@@ -115,20 +117,23 @@ def test_clones_and_work_trees_get_theirs(box):
 
 @pytest.mark.parametrize("entry, opened", [
     (".agents", [".agents/notes", ".agents/d/e"]), (".agents/notes", [".agents/notes"]),
-    ("a/.vscode", ["a/.vscode/s"]), ("a/.vscode/s", ["a/.vscode/s"]), ("a/**/.envrc", ["a/b/.envrc"]),
-    ("x.code-workspace", ["x.code-workspace"]),
-    (".", []), ("a", []), ("a/b", []), ("**", []), ("a/*", []), ("$WORK", [])])
+    ("a/.vscode", ["a/.vscode/s"]), ("a/.vscode/s", ["a/.vscode/s"]),
+    ("a/**/.envrc", ["a/b/.envrc"]), ("x.code-workspace", ["x.code-workspace"]),
+    (".", []), ("a", []), ("a/b", []), ("**", []), ("a/*", []), ("$WORK", []),
+    ("**/*rc", []), ("*.code-*", [])])
 def test_an_entry_that_names_a_path_lifts_its_guard(every_box, entry, opened):
     box = every_box
     box.mkdir("a/b")
-    paths = [".agents/notes", ".agents/d/e", "a/.vscode/s", "a/b/.envrc", ".envrc", "x.code-workspace"]
+    paths = [".agents/notes", ".agents/d/e", "a/.vscode/s", "a/b/.envrc", ".envrc",
+             "x.code-workspace"]
     assert written(box, paths, ["--allow-write", entry.replace("$WORK", str(box.work))]) == opened
 
 
 @pytest.mark.parametrize("denial", [".agents", "**/notes"])
 def test_a_denial_of_the_users_own_is_not_lifted(box, denial):
     box.mkdir(".agents")
-    assert written(box, [".agents/notes"], ["--deny-write", denial, "--allow-write", ".agents"]) == []
+    options = ["--deny-write", denial, "--allow-write", ".agents"]
+    assert written(box, [".agents/notes"], options) == []
 
 
 def test_any_profiles_denial_is_lifted_unless_the_user_repeats_it(box):
@@ -138,6 +143,16 @@ def test_any_profiles_denial_is_lifted_unless_the_user_repeats_it(box):
     assert written(box, ["a/k.pem"], [*options, "--deny-write", "**/*.pem"]) == []
     box.sh([*PROJECT, *options], "rm -r a; mv b a && echo x >a/k.pem && mv a b")
     assert box.read("b/k.pem") == "old"
+
+
+@pytest.mark.parametrize("entry", [".envrc", "a/.envrc", "a/.vscode/s", "a/**/.envrc"])
+def test_a_diff_shows_a_lift(box, entry):
+    plain, lifted = (box.write(f"$ROOT/{len(entries)}.json", json.dumps(
+        {"extends": "project", "filesystem": {"allowWrite": entries}}))
+        for entries in ([], [entry]))
+    for pair, kind in (((plain, lifted), "widened"), ((lifted, plain), "narrowed")):
+        changes = box.cli("policy", "diff", *pair).json[kind]
+        assert [change["witness"] for change in changes] == [str(box.path(entry))]
 
 
 def test_a_link_from_an_earlier_run_carries_no_lift(box):
