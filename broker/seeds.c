@@ -39,12 +39,23 @@ enum { LIST_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 enum { LARGEST_COPY = 64 << 20 };
 /* A folder this large has about a thousand entries. A launch leaves it folded. */
 enum { LARGEST_TOP = 32 << 10 };
+/* With no supervisor to unfold it later, a seed of more entries starts empty. */
+enum { LARGEST_MIRROR = 10000 };
+
+/* What a whole mirror would hold. The digest changes when an entry comes or goes. */
+struct survey {
+	size_t entries;
+	unsigned long long digest;
+};
 
 struct seeding {
 	const struct policy *policy;
 	const struct seed *seed;
 	int into; /* the folder that a mirror is being made in */
 	bool folded;
+	unsigned char type; /* of the entry being visited, as its folder lists it */
+	struct survey *survey;
+	bool *lost;
 };
 
 /* Each of these is given an entry's folder, and its whole path. */
@@ -58,9 +69,11 @@ static bool visit_entries(struct seeding work, int parent, const char *path, ent
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	struct arena scratch = { 0 };
 	bool whole = folder;
-	for (struct dirent *entry; whole && (entry = readdir(folder)); arena_reset(&scratch))
+	for (struct dirent *entry; whole && (entry = readdir(folder)); arena_reset(&scratch)) {
+		work.type = entry->d_type;
 		whole = name_is_dots(entry->d_name) ||
 			visit(&scratch, work, fd, path_join(&scratch, path, entry->d_name));
+	}
 	arena_free(&scratch);
 	if (folder)
 		closedir(folder);
@@ -140,7 +153,8 @@ static bool mirror_as(struct seeding work, int parent, const char *from, const c
 		return copy_file(source, &status, work.into, name);
 	/* A tool may resolve a folder's path before it writes there, so `copy` can name one too. */
 	if (!opened || !S_ISDIR(status.st_mode) ||
-	    (work.folded && !seed_matches(seed->copy, within(seed, from))))
+	    (work.folded && !seed_matches(seed->copy, within(seed, from)) &&
+	     !seed_matches(seed->whole, within(seed, from))))
 		return !symlinkat(from, work.into, name);
 	AUTO_CLOSE int copy =
 		mkdirat(work.into, name, 0700) ? -1 : openat(work.into, name, WAY_FLAGS);
@@ -213,6 +227,9 @@ bool seed_settle(struct arena *arena, const struct policy *policy, const struct 
 {
 	const char *name = path_leaf(path), *rest = path + strlen(seed->to);
 	const char *target = link_text(arena, parent, name);
+	/* Another run may have unfolded or removed it since the caller saw a link. */
+	if (!*target)
+		return true;
 	if (*target != '/' || strlen(target) <= strlen(rest) ||
 	    strcmp(target + strlen(target) - strlen(rest), rest) != 0)
 		return false;
@@ -231,18 +248,49 @@ bool seed_settle(struct arena *arena, const struct policy *policy, const struct 
 		     name);
 }
 
+/* Stops at a link that leads nowhere, and notes that. */
+static bool find_loss(struct arena *arena, struct seeding work, int parent, const char *path)
+{
+	if (work.type != DT_REG && !visit_entries(work, parent, path, find_loss) &&
+	    strstr(link_text(arena, parent, path_leaf(path)), path + strlen(work.seed->to)) &&
+	    faccessat(parent, path_leaf(path), F_OK, 0) && errno == ENOENT)
+		*work.lost = true;
+	return !*work.lost;
+}
+
 /* Removes the links that lead nowhere. Where no supervisor will unfold the others, this does. */
 static bool mend(struct arena *arena, struct seeding work, int parent, const char *path)
 {
-	if (!visit_entries(work, parent, path, mend) &&
+	const char *rest = path + strlen(work.seed->to);
+	work.lost = &(bool){ false };
+	/* A tool would take what is left of such a folder for all of it. */
+	if (*rest && seed_matches(work.seed->whole, rest + 1)) {
+		if (!find_loss(arena, work, parent, path))
+			remove_tree(arena, work, parent, path);
+		return true;
+	}
+	if (work.type != DT_REG && !visit_entries(work, parent, path, mend) &&
 	    (!work.seed->folds || !work.seed->from || faccessat(parent, path_leaf(path), R_OK, 0)))
 		seed_settle(arena, work.policy, work.seed, parent, path);
 	return true;
 }
 
+static bool survey(struct arena *arena, struct seeding work, int parent, const char *from)
+{
+	(void)arena;
+	if (work.type != DT_REG && seed_matches(work.seed->skip, within(work.seed, from)))
+		return true;
+	for (const char *at = path_leaf(from); *at; at++)
+		work.survey->digest = work.survey->digest * 131 + (unsigned char)*at;
+	if (work.type != DT_REG && !stays_linked(work.seed, from))
+		visit_entries(work, parent, from, survey);
+	return ++work.survey->entries <= LARGEST_MIRROR;
+}
+
 void seed_prepare(struct arena *arena, const struct policy *policy, const struct seed *seed)
 {
-	struct seeding work = { .policy = policy, .seed = seed };
+	struct survey found = { 0 };
+	struct seeding work = { .policy = policy, .seed = seed, .survey = &found };
 	const char *name = path_leaf(seed->to);
 	AUTO_CLOSE int parent = open_parent_exact(arena, seed->to, seed->from != NULL);
 	struct stat source = { 0 }, status;
@@ -251,9 +299,13 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 	if (parent < 0 || (seed->from && stat(seed->from, &source)))
 		return;
 
-	/* Cleaning a cache removes its top folder, or entries of that. */
+	AUTO_CLOSE int above =
+		seed->from && !seed->folds ? open_parent_exact(arena, seed->from, false) : -1;
+	bool fits = above < 0 || survey(arena, work, above, seed->from);
+
+	/* A clean that leaves the top folder as it was is met by the supervisor, or by the survey. */
 	const char *stamp = arena_printf(arena, ".%s.seed", name);
-	const char *now = arena_printf(arena, "%d-%llu-%lld-%ld", seed->folds,
+	const char *now = arena_printf(arena, "%d-%llx-%llu-%lld-%ld", seed->folds, found.digest,
 				       (unsigned long long)source.st_ino,
 				       (long long)source.MODIFIED.tv_sec, source.MODIFIED.tv_nsec);
 	bool is_new = strcmp(link_text(arena, parent, stamp), now) != 0;
@@ -261,9 +313,10 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 		mend(arena, work, parent, seed->to);
 	work.folded = seed->folds && source.st_size > LARGEST_TOP;
 	if (seed->from && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) &&
-	    !plant(arena, work, seed->from, parent, name))
-		console_warn(arena_printf(arena, "the project's cache starts without %s: %s",
-					  seed->from, strerror(errno)));
+	    (fits ? !plant(arena, work, seed->from, parent, name) : !mkdirat(parent, name, 0700)))
+		console_warn(arena_printf(
+			arena, "the project's cache starts without %s: %s", seed->from,
+			fits ? strerror(errno) : "it has too many files for this back end"));
 	if (!is_new || seed_matches(seed->link, "."))
 		return;
 	unlinkat(parent, stamp, 0);

@@ -18,7 +18,7 @@ struct seed {
 	const char *to;
 	const char *from;    /* NULL if there is no source that the command may read */
 	const char *staging; /* out of every command's reach, on the cache's file system */
-	struct strings link, copy, skip;
+	struct strings link, copy, whole, skip;
 	bool folds;
 };
 

@@ -146,6 +146,7 @@
 	    MEMBERS({ .name = "from", .required = true, .list = true }, \
 		{ .name = "to", .required = true }, { .name = "when", .list = true }, \
 		{ .name = "link", .list = true }, { .name = "copy", .list = true }, \
+		{ .name = "whole", .list = true }, \
 		{ .name = "skip", .list = true })) \
 	KEY(ignored_violations, LISTS, "ignoreViolations", LESS, \
 	    "For each command pattern, or *, the paths whose denials are not reported.", \

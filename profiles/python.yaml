@@ -29,6 +29,7 @@ filesystem:
       to: uv
       when: [pyproject.toml, requirements*.txt, "*/pyproject.toml"]
       link: [archive-v*/*.py, archive-v*/*.pyi, archive-v*/*.so, archive-v*/*.so.*, "*.whl"]
+      whole: archive-v*/*
       skip: [builds-v*, environments-v*, git-v*, sdists-v*/*/src, .tmp*]
 environment:
   setExpanded:

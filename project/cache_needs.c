@@ -132,6 +132,7 @@ static bool read_seed(struct arena *arena, const struct policy *policy, const ch
 	bool missing = policy->place.look(arena, seed->to).type == ENTRY_MISSING;
 	seed->link = member_values(arena, entry, "link");
 	seed->copy = member_values(arena, entry, "copy");
+	seed->whole = member_values(arena, entry, "whole");
 	seed->skip = member_values(arena, entry, "skip");
 	const char *from =
 		first_source(arena, policy, member_values(arena, entry, "from"),

@@ -187,6 +187,16 @@ def test_cargo_fetches_again_once_the_users_cache_is_cleaned(world):
 
 
 @pytest.mark.heavy
+def test_uv_finds_the_users_package_beside_a_download(world):
+    job, options = JOBS["uv"], ["--profile", "dev", *world.hosts_of(JOBS["uv"])]
+    warm_up(world, "uv", job)
+    folder = world.project("uv-both", job, "cold")
+    world.sh(options, world.fill(job.script, "cold"), cwd=folder).ok()
+    world.sh(options, world.fill("uv pip install --offline -i URL/python warm && "
+                                 ".venv/bin/python -c 'import warm'", "warm"), cwd=folder).ok()
+
+
+@pytest.mark.heavy
 def test_cargo_updates_a_git_dependency_that_the_user_has_cached(world):
     manifest = '[package]\nname="NAME"\nversion="1.0.0"\n'
     source = world.project("library", Job("", "", {"Cargo.toml": manifest, "src/lib.rs": ""}), "a")

@@ -95,6 +95,18 @@ def test_a_link_that_poses_as_a_seeds_brings_nothing(seeded):
     assert not result.stdout and os.listdir(seeded.box.home / "hidden/d") == ["id"]
 
 
+@pytest.mark.parametrize("name", ["out", "out/d", "out/d/id", "closed", "closed/id", "d/../out/d"])
+def test_a_planted_link_to_the_seeds_own_source_brings_nothing_hidden(seeded, name):
+    seeded.box.write("~/hidden/d/id", "decoy"), seeded.box.write("~/warm/closed/id", "decoy")
+    (seeded.source / "out").symlink_to("../hidden")
+    seeded.policy["filesystem"]["denyRead"] = ["~/hidden", "~/warm/closed"]
+    result = seeded.sh(f"rm -f warm/out; n=warm/{name}; mkdir -p ${{n%/*}}; "
+                       f"ln -s {seeded.source}/{name} $n; echo >>$n; mkdir $n/x; grep -Rs decoy .")
+    assert not result.stdout and os.listdir(seeded.box.home / "hidden/d") == ["id"]
+    assert not [path for path in seeded.entries() if path.endswith("/id")
+                and not os.path.islink(path) and os.path.getsize(path) > 1]
+
+
 @pytest.mark.parametrize("cleaned", [".", "d", "g"])
 def test_the_launch_after_a_clean_finds_no_dangling_link(seeded, cleaned):
     seeded.sh("echo >warm/d/e/f/mine; echo >warm/g/mine").ok()
@@ -102,6 +114,14 @@ def test_the_launch_after_a_clean_finds_no_dangling_link(seeded, cleaned):
     assert seeded.dangling()
     seeded.sh("cat warm/d/e/f/mine warm/g/mine").ok()
     assert not seeded.dangling()
+
+
+def test_a_folder_that_is_used_as_one_piece_comes_and_goes_whole(seeded):
+    seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
+    assert seeded.sh("mkdir warm/d/own && ln -s /none warm/d/own/l && "
+                     "find warm/d/e -type l").ok().stdout == "warm/d/e/f/p.zip\n"
+    shutil.rmtree(seeded.source)
+    assert seeded.sh("ls warm/d").ok().stdout == "index\nown\n"
 
 
 @pytest.mark.parametrize("again", ["mkdir -p warm/d/e/f && echo >warm/d/e/f/p.zip",
@@ -153,8 +173,21 @@ def test_a_back_end_with_no_supervisor_unfolds_all_at_launch(seeded):
     if seeded.sh("true", **mounts).status:
         pytest.skip("the mounts back end does not start here")
     seeded.sh("echo >>warm/d/e/f/index && test -L warm/d/e/f/p.zip", **mounts).ok()
+    (seeded.source / "d/e/f/p.zip").unlink()
+    seeded.sh("echo >warm/d/e/f/p.zip", **mounts).ok()
     shutil.rmtree(seeded.source)
     seeded.sh("echo >warm/g/p.zip", **mounts).ok()
+
+
+def test_a_back_end_with_no_supervisor_does_without_a_large_cache(seeded):
+    for number in range(10000):
+        os.link(seeded.source / "top", seeded.source / f"d/{number}")
+    mounts = {"options": ["--backend", "mounts"]}
+    first = seeded.sh("ls warm; mkdir warm/d", **mounts)
+    if "starts without" not in first.stderr and first.status:
+        pytest.skip("the mounts back end does not start here")
+    assert first.ok().stdout == "" and "too many files" in first.stderr
+    assert "too many files" not in seeded.sh("test -d warm/d", **mounts).ok().stderr
 
 
 def test_a_seed_may_lie_at_its_usual_place_in_the_private_home(seeded):
