@@ -52,6 +52,26 @@ bool own_temp_is_for_counters(const char *path)
 	return text_starts_with(path, prefix);
 }
 
+bool own_temp_is_for_locks(const struct policy *policy, const char *path)
+{
+	return policy->ir->allow_own_temp_files && path &&
+	       (path_within(path, "/tmp/.dotnet") || text_starts_with(path, "/tmp/.dotnet-uid")) &&
+	       !policy_decide(policy, OP_ALTER, path).rule;
+}
+
+const char *own_temp_private_lock(struct arena *arena, const struct policy *policy,
+				  const char *path)
+{
+	const struct place *place = &policy->place;
+	const char *own = place->private_home ? place->private_home : place->private_temp;
+	if (!own || !own_temp_is_for_locks(policy, path))
+		return path;
+	struct strings names = text_split(arena, path, "/");
+	return names.count != 5 ? path
+				: arena_printf(arena, "%s/%s-%s-%s-%s", own, names.items[1],
+					       names.items[2], names.items[3], names.items[4]);
+}
+
 bool own_temp_holds_home(const struct policy *policy, const char *entry)
 {
 	const char *home = policy->place.home;

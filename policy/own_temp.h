@@ -31,6 +31,14 @@ bool own_temp_is_open(const struct policy *policy, const char *entry);
  * the command's own, it would take in the files of JVMs outside, so it is refused without a report.
  */
 bool own_temp_is_for_counters(const char *path);
+/*
+ * .NET's processes share their locks in /tmp/.dotnet, whatever TMPDIR says, as files two folders
+ * down that they map into memory. A command may make the folders there, and gets no file in them.
+ */
+bool own_temp_is_for_locks(const struct policy *policy, const char *path);
+/* The private file that the command gets in place of such a lock. Any other path is returned. */
+const char *own_temp_private_lock(struct arena *arena, const struct policy *policy,
+				  const char *path);
 /* Whether the key would let the command write this path now: its entry is free, or the project's. */
 bool own_temp_could_make(struct arena *arena, const struct policy *policy, const char *path);
 /* Whether the path lies in an entry that a command of another project made. */

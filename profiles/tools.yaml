@@ -64,6 +64,8 @@ ignoreViolations:
     - /var/lib/gems/
     - /bundler.lock
     - dotnet/metadata
+    # .NET tries to remove a folder of locks that another process made.
+    - /tmp/.dotnet
     # The JVM and browsers try to say what a core dump should hold, and which process to kill first.
     - /coredump_filter
     - /oom_score_adj

@@ -6,6 +6,7 @@ import glob
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import string
@@ -115,20 +116,39 @@ def test_a_denial_says_that_the_name_is_another_projects(box, stem):
         assert result.status and ("another project made it" in result.stderr) == said
 
 
-def test_the_locks_of_dotnet_serve_every_project_and_lead_nowhere(user_box):
-    box, folder = user_box, Path(f"/tmp/.dotnet-uid{user_box.user.uid}")
-    if folder.exists():
-        pytest.skip("this user runs .NET")
-    script = f"mkdir -p {folder}/shm && : >{folder}/shm/lock$$"
-    try:
-        box.bare("sh", "-c", script).ok()
-        for start in (".", "$OUT"):
-            box.sh(OWN, script, cwd=start).ok()
-        assert len(os.listdir(folder / "shm")) == 3
-        assert box.sh(OWN, f"ln -s ~ {folder}/shm/home").status
-        assert box.sh(["--mode", "workspace-write"], script).status
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+@pytest.fixture
+def locks():
+    folder = Path(f"/tmp/.dotnet-uid{os.getpid()}{os.getpid()}")
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def test_the_locks_of_dotnet_serve_every_project_and_are_private(user_box, locks):
+    box, lock = user_box, locks / "shm/global/m"
+    box.bare("sh", "-c", f"mkdir -p {lock.parent} && echo outside >{lock}").ok()
+    for n, start in enumerate((".", "$OUT")):
+        assert box.sh(OWN, f"mkdir {locks}/shm/s{n} && chmod 700 {locks}/shm/s{n} && "
+                      f"echo inside >{lock} && cat <>{lock} && unlink {lock}",
+                      cwd=start).ok().stdout == "inside\n"
+    for script in (f"cd {lock.parent} && echo >m", f"cd {lock.parent} && echo >new",
+                   f"ln -s $WORK {locks}/shm/link", f"chmod 777 {lock.parent}",
+                   f"mv {lock.parent} taken", f"ln {lock.parent}/./m twin"):
+        assert box.sh(OWN, script).status, script
+    assert lock.read_text() == "outside\n" and os.listdir(lock.parent) == ["m"]
+
+
+def test_a_folder_of_locks_that_the_run_made_gives_it_no_lock(user_box, locks):
+    box, stem = user_box, f"/tmp/.dotnet.{uuid.uuid4().hex}"
+    box.python(OWN, f"import os; os.makedirs('{stem}/shm'); os.chmod('{stem}', 0o1777); "
+               f"os.rename('{stem}', '{locks}')")
+    shutil.rmtree(stem)
+    assert os.listdir(locks) == [] and locks.stat().st_mode & 0o7777 == 0o1777
+    run = box.start(OWN, "sh", "-c", f"mkdir -p {locks}/shm/global; echo; cat; cd {locks}/shm; "
+                    "echo >global/m; mv global $WORK/taken; :", stdin=subprocess.PIPE)
+    assert run.stdout.readline()
+    box.bare("sh", "-c", f"echo outside >{locks}/shm/global/m").ok()
+    box.finish(run).ok()
+    assert (locks / "shm/global/m").read_text() == "outside\n"
 
 
 def test_undo_brings_back_a_file_that_was_moved_there(user_box, stem):
@@ -493,7 +513,7 @@ def test_java_makes_a_temp_file_and_meets_no_denial_in_tmp(make_box, user):
 def test_tmux_works_in_two_projects(user_box):
     script = f"{need('tmux')} new -d cat - && tmux display -p '#{{socket_path}}'; tmux kill-server"
     for cwd in (".", "$OUT"):
-        assert user_box.sh(DEV, script, cwd=cwd).ok().stdout.startswith(f"{user_box.tmp}/")
+        assert re.search(r"/landstrip-\w{6}/tmux-", user_box.sh(DEV, script, cwd=cwd).ok().stdout)
 
 
 def test_the_advice_works(box, stem):

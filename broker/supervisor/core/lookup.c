@@ -12,6 +12,7 @@
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/unfold.h"
+#include "policy/own_temp.h"
 
 enum { MOST_LINKS = 40, DONE = 1 };
 
@@ -391,6 +392,7 @@ int find_path(struct call_request *request, int folder, const char *path, unsign
 	      struct found *found)
 {
 	*found = (struct found){ .requested = path, .parent = -1, .object = -1 };
+	path = own_temp_private_lock(request->arena, request->supervisor->policy, path);
 	struct walk walk = { .request = request,
 			     .found = found,
 			     .how = how,

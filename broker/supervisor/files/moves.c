@@ -200,7 +200,8 @@ static int permit_rename(struct change *change)
 	struct cursor before = cursor_at(request->arena, policy->matcher, from->path);
 	struct cursor after = cursor_at(request->arena, policy->matcher, to->path);
 	if (!cursor_equivalent(policy, &before, &after) || guarded_beneath(policy, to->path) ||
-	    own_files_is_own_or_free(request, from) != own_files_is_own_or_free(request, to) ||
+	    own_files_is_own(request, from) !=
+		    (own_files_is_own(request, to) || own_files_is_free(request, to, S_IFDIR)) ||
 	    (crosses_private_temp(request->arena, from, to) &&
 	     !cursor_uniform(policy, &before, OP_ALTER)))
 		return -EXDEV;

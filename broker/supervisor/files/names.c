@@ -89,7 +89,7 @@ static int permit_new_name(struct change *change)
 	int error = name_check_vacant(at, S_ISDIR(change->mode));
 	if (error)
 		return error;
-	at->becomes_own = own_files_is_free(request, at, S_IFDIR);
+	at->becomes_own = own_files_is_free(request, at, S_ISDIR(change->mode) ? S_IFDIR : S_IFLNK);
 	if (at->becomes_own ||
 	    (S_ISDIR(change->mode) && leads_to_write_root(request->supervisor->policy, at->path)))
 		return 0;

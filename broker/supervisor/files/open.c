@@ -25,6 +25,7 @@
 #include "broker/supervisor/files/terminal.h"
 #include "broker/supervisor/reports/traps.h"
 #include "policy/matcher.h"
+#include "policy/own_temp.h"
 
 /* O_LARGEFILE is spelled out by musl and left to the kernel by glibc. */
 enum {
@@ -70,6 +71,7 @@ static bool kernel_can_do_it(const struct change *opening)
 	const char *path = opening->at->path;
 	/* A write root has a rule only if all of it is readable too. */
 	return opening->request->call->action == ACT_OPEN && !opening->at->becomes_own &&
+	       !own_temp_is_for_locks(supervisor->policy, opening->at->requested) &&
 	       safe_to_continue(supervisor->plan, opening->flags) &&
 	       grants_cover(supervisor, writes(opening) ? OP_WRITE : OP_READ, path);
 }

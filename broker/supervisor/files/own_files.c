@@ -22,16 +22,24 @@ void own_files_init(struct locked_state *state)
 			own_temp_folders(state->lasting, state->supervisor->policy);
 }
 
+static bool is_for_locks(const struct call_request *request, const struct found *found)
+{
+	return own_temp_is_for_locks(request->supervisor->policy, found->path);
+}
+
 static const char *temp_entry(struct call_request *request, const char *path)
 {
+	if (own_temp_is_for_locks(request->supervisor->policy, path))
+		return NULL;
 	return own_temp_entry_among(request->arena, request->supervisor->temp_folders, path);
 }
 
 /* The entry of a shared folder that this is, or lies beneath. */
 static const char *entry_of(struct call_request *request, const struct found *found)
 {
-	if (!found->path)
-		return NULL;
+	/* What others put in a folder of locks is not the command's, even if the folder is. */
+	if (!found->path || is_for_locks(request, found))
+		return found->path;
 	const char *entry = own_temp_entry(request->arena, memory_folder, found->path);
 	if (entry && ir_has_rule(request->supervisor->policy->ir, RULE_ALLOW_WRITE))
 		return entry;
@@ -45,24 +53,12 @@ static bool is_lasting(struct call_request *request, const char *entry)
 	       !own_temp_holds_home(request->supervisor->policy, entry);
 }
 
-/*
- * .NET keeps the locks of all its processes in these, inside a sandbox or not, whatever TMPDIR and
- * HOME say. It crashes without them, so they are every run's own.
- */
-static bool is_lock_folder(struct arena *arena, const char *entry)
-{
-	return !strcmp(entry, "/tmp/.dotnet") ||
-	       !strcmp(entry, arena_printf(arena, "/tmp/.dotnet-uid%u", geteuid()));
-}
-
 static bool was_made(struct call_request *request, const char *entry, const struct stamp *stamp)
 {
 	if (own_entries_has(request->supervisor, entry, stamp))
 		return true;
 	if (!is_lasting(request, entry))
 		return false;
-	if (is_lock_folder(request->arena, entry))
-		return true;
 	bool paused = identity_pause(request);
 	bool made = temp_owners_find(request->arena, request->supervisor->policy, entry, stamp) ==
 		    MAKER_THIS_PROJECT;
@@ -143,7 +139,8 @@ bool own_files_is_entry(struct call_request *request, const struct found *found)
 bool own_files_is_free(struct call_request *request, const struct found *found, mode_t type)
 {
 	return !found->exists && own_files_is_entry(request, found) &&
-	       (S_ISREG(type) || temp_entry(request, found->path)) &&
+	       ((type & S_IFMT) == (is_for_locks(request, found) ? S_IFDIR : S_IFREG) ||
+		temp_entry(request, found->path)) &&
 	       own_entries_can_grow(request->supervisor);
 }
 
@@ -264,11 +261,28 @@ static bool is_staged(const struct change *change)
 	       change->at->becomes_own;
 }
 
+/*
+ * A folder that was moved would take files in or out. .NET makes one by a rename, and is content if
+ * another process seems to have been quicker.
+ */
+static int move_among_locks(const struct change *change)
+{
+	const struct found *at = change->at;
+	if (is_for_locks(change->request, change->from) || !S_ISDIR(change->from->status.st_mode) ||
+	    mkdirat(at->parent, at->leaf, 0700))
+		return -EPERM;
+	AUTO_CLOSE int made = open_exact(at->parent, at->leaf, O_RDONLY | O_DIRECTORY, 0);
+	fchmod(made, change->from->status.st_mode & 01777);
+	return -ENOTEMPTY;
+}
+
 int own_files_before(struct change *change)
 {
 	struct call_request *request = change->request;
 	if (!change->from)
 		return is_staged(change) ? stage(request, change->at) : 0;
+	if (is_for_locks(request, change->from) || is_for_locks(request, change->at))
+		return move_among_locks(change);
 	int error = announce_move(request, change->from, change->at);
 	return error || !change_is_swap(change) ? error
 						: announce_move(request, change->at, change->from);
