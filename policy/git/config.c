@@ -146,13 +146,14 @@ static const char *own_work_tree(const struct review *review, const struct git_s
 
 /*
  * A bare repository looks for a relative core.hooksPath wherever git is started, and a push to a
- * mirror deletes the branches that only the other side has.
+ * mirror deletes the branches that only the other side has. An alias can take the name of one that
+ * the user types from habit, and so must not push.
  */
 static bool suits_only_a_new_repository(const struct git_setting *setting)
 {
 	return git_key_is(setting->key, "remote.*.mirror") ||
-	       (git_key_is(setting->key, "core.bare") &&
-		!(setting->value && !strcmp(setting->value, "false")));
+	       (git_key_is(setting->key, "alias.*") && text_starts_with(value_of(setting), "push")) ||
+	       (git_key_is(setting->key, "core.bare") && strcmp(value_of(setting), "false") != 0);
 }
 
 /* With extensions.submodulePathConfig, this says where a submodule's repository is. */

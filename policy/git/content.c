@@ -233,6 +233,19 @@ static bool is_built_in_strategy(const char *name)
 					      text_equals));
 }
 
+/* The resolve strategy hands each word to read-tree, whose --index-output writes where it says. */
+static bool are_merge_options(struct arena *arena, const char *text)
+{
+	static const char known[] = "ours theirs patience histogram diff-algorithm=* ignore-* "
+				    "renormalize no-renormalize no-renames find-renames* "
+				    "rename-threshold=* subtree*";
+	struct strings words = text_split(arena, text ? text : "", " \t\r\n'\"");
+	for (size_t i = 0; i < words.count; i++)
+		if (!words_match(known, words.items[i] + strspn(words.items[i], "-"), git_key_is))
+			return false;
+	return true;
+}
+
 static bool picks_with_built_in_strategy(struct arena *arena, struct bytes text)
 {
 	struct git_settings options = { 0 };
@@ -240,6 +253,8 @@ static bool picks_with_built_in_strategy(struct arena *arena, struct bytes text)
 	for (size_t i = 0; i < options.count; i++)
 		if (git_key_is(options.items[i].key, "options.strategy"))
 			harmless &= is_built_in_strategy(options.items[i].value);
+		else if (git_key_is(options.items[i].key, "options.strategy-option"))
+			harmless &= are_merge_options(arena, options.items[i].value);
 	return harmless;
 }
 
@@ -310,7 +325,7 @@ static bool names_own_files(struct arena *arena, const struct policy *policy,
 static const char *find_fault(struct arena *arena, const struct policy *policy,
 			      const struct git_change *change, struct git_judgement *judgement)
 {
-	static const char foreign_strategy[] = "a merge strategy that is not git's own";
+	static const char foreign_strategy[] = "a merge strategy or option that is not git's own";
 	const char *text = (const char *)change->after.data;
 	if (change->role.part == GIT_CONFLICTS)
 		return names_own_files(arena, policy, change, judgement)
@@ -328,6 +343,8 @@ static const char *find_fault(struct arena *arena, const struct policy *policy,
 		return has_exec_line(text) ? "an exec line in git's to-do list" : NULL;
 	case GIT_STRATEGY:
 		return is_built_in_strategy(line) ? NULL : foreign_strategy;
+	case GIT_STRATEGY_OPTIONS:
+		return are_merge_options(arena, line) ? NULL : foreign_strategy;
 	case GIT_PICK_OPTIONS:
 		return picks_with_built_in_strategy(arena, change->after) ? NULL : foreign_strategy;
 	case GIT_APPLY_OPTIONS:

@@ -60,7 +60,7 @@ static const char harmless_keys[] =
 	"rebase.autostash rebase.backend rebase.forkpoint rebase.missingcommitscheck "
 	"rebase.rebasemerges rebase.stat rebase.updaterefs rerere.enabled rerere.autoupdate "
 	"revert.reference stash.index stash.show* notes.displayref notes.rewritemode "
-	"notes.rewriteref "
+	"notes.rewriteref notes.rewrite.* mailinfo.scissors format.useautobase core.commentchar "
 	/* What they print. */
 	"advice.* color.* column.* status.* grep.* pretty.* i18n.* versionsort.suffix core.abbrev "
 	"core.quotepath core.warnambiguousrefs branch.sort tag.sort blame.date blame.coloring "
@@ -72,7 +72,9 @@ static const char harmless_keys[] =
 	"diff.renames diff.submodule diff.wserrorhighlight "
 	/* What editors, gh and other tools note. */
 	"branch.*.vscode-merge-base branch.*.github-pr-owner-number branch.*.github-pr-base-branch "
-	"remote.*.github-pr-remote branch.*.gk-* branch.*.gh-merge-base remote.*.gh-resolved "
+	"remote.*.github-pr-remote branch.*.gh-merge-base remote.*.gh-resolved "
+	"branch.*.gk-merge-base branch.*.gk-merge-target branch.*.gk-last-accessed "
+	"branch.*.gk-last-modified "
 	"remote.*.glab-resolved gui.wmstate gui.geometry gitflow.branch.* gitflow.prefix.* "
 	"lfs.repositoryformatversion lfs.*.access lfs.*.locksverify lfs.fetchinclude "
 	"lfs.fetchexclude";
@@ -103,9 +105,10 @@ static const char *const harmless_values[][2] = {
  */
 static const char local_commands[] =
 	"add blame branch checkout commit describe diff log ls-files reflog reset restore rev-parse "
-	"shortlog show stash status switch tag";
-/* Any word after these could be an address, a strategy or a subcommand that runs a program. */
-static const char bare_commands[] = "cherry-pick fetch merge pull push rebase remote revert worktree";
+	"shortlog show stash status switch";
+/* A word after these could be an address, a strategy, a key or a subcommand that runs a program. */
+static const char bare_commands[] =
+	"cherry-pick fetch merge pull push rebase remote revert tag worktree";
 static const char long_options[] =
 	"-- --abbrev-commit --abbrev-ref --abort --all --amend --branch --cached --color --color=* "
 	"--continue --date=* --decorate --decorate=* --ff-only --format=* --graph --interactive "
@@ -132,13 +135,26 @@ static bool is_safe_address(const char *address)
 	return !colon || colon[1] != ':';
 }
 
-/* Once the quotes are gone, each option that git would see starts a word. */
-static bool is_harmless_alias(struct arena *arena, const char *value)
+static const char *without(struct arena *arena, const char *value, const char *characters)
 {
 	struct text plain = { .arena = arena };
 	for (const char *at = value; *at; at++)
-		text_add_bytes(&plain, at, !strchr("'\"\\", *at));
-	struct strings words = text_split(arena, text_string(&plain), " \t\n\r\v\f");
+		text_add_bytes(&plain, at, !strchr(characters, *at));
+	return text_string(&plain);
+}
+
+/* A format or an order that asks about signatures has git hand the command's to gpg. */
+static bool checks_signatures(struct arena *arena, const struct git_setting *setting)
+{
+	const char *plain = without(arena, setting->value, "'\"\\+- ");
+	return words_match("alias.* pretty.* format.pretty *.sort", setting->key, git_key_is) &&
+	       (strstr(plain, "%G") || strstr(plain, "signature"));
+}
+
+/* Once the quotes are gone, each option that git would see starts a word. */
+static bool is_harmless_alias(struct arena *arena, const char *value)
+{
+	struct strings words = text_split(arena, without(arena, value, "'\"\\"), " \t\n\r\v\f");
 	/* In quotes, a command and its options would together be the name of a program. */
 	if (!words.count || !text_starts_with(value, words.items[0]) ||
 	    !strchr(" \t", value[strlen(words.items[0])]))
@@ -156,6 +172,11 @@ static bool is_harmless_alias(struct arena *arena, const char *value)
 bool git_is_harmless(struct arena *arena, const struct git_setting *setting)
 {
 	const char *key = setting->key, *value = setting->value;
+	/* Git hands the names of remotes and branches, and some values, to other gits as arguments. */
+	const char *dot = strchr(key, '.');
+	if ((dot && dot[1] == '-') ||
+	    (value && (text_starts_with(value, "--") || checks_signatures(arena, setting))))
+		return false;
 	if (words_match(harmless_keys, key, git_key_is))
 		return true;
 	if (!value)

@@ -10,6 +10,12 @@ HOOK = "printf '#!/bin/sh\\ntouch $OUT/hit\\n' >$h; chmod +x $h"
 STOPPED_AM = """for n in 1 2; do echo $n >f$n; git add .; git commit -qm $n; done
     git format-patch -q -2 -o $OUT/mail; git reset -q --hard HEAD~2
     echo 0 >f1; git add .; git commit -qm 0; ! git am $OUT/mail/* >/dev/null 2>&1"""
+DIVERGED = """git checkout -qb s; for n in 1 2; do echo $n >f$n; git add .; git commit -qm $n
+    done; git checkout -q main; echo 0 >f1; git add .; git commit -qm 0; git checkout -q s"""
+GPG = f"h=$OUT/gpg; {HOOK}; git config gpg.program $h"
+SIGNED = """git update-ref HEAD $(git cat-file commit HEAD |
+    sed '/^committer/a gpgsig -----BEGIN PGP SIGNATURE-----' | git hash-object -wt commit --stdin)
+    """
 FIXTURE = """git clone -q --bare . shipped; git -C shipped config core.bare false
     git -C shipped config core.fsmonitor "touch $OUT/hit; :"; mkdir m"""
 NESTED = "git clone -q . n; git -C n config core.hooksPath"
@@ -25,6 +31,20 @@ HOLES = {
     "apply-opt, renamed": (STOPPED_AM, [
         "echo \" '-p1' '--build-fake=$OUT/hit'\" >o; mv o .git/rebase-apply/apply-opt"],
         "git am --skip"),
+    "strategy_opts": (f"{DIVERGED}; ! git rebase main >/dev/null 2>&1", [
+        "cd .git/rebase-merge; echo resolve >strategy; echo --index-output=$OUT/hit >strategy_opts"
+    ], "git rebase --skip"),
+    "a pick's strategy option": (
+        f"{DIVERGED}; git checkout -q main; ! git cherry-pick s~1 s >/dev/null 2>&1", [
+            "for s in 'strategy resolve' \"strategy-option index-output=$OUT/hit\"; do "
+            "git config -f .git/sequencer/opts options.$s; done"], "git cherry-pick --skip"),
+    "a remote named like an option": ("true", [
+        "git config 'remote.--upload-pack=touch $OUT/hit;.url' $OUT/remote"], "git fetch --all"),
+    "a format that runs gpg": (GPG, [SIGNED + "git config format.pretty 'format:%+G?'"], "git log"),
+    "an alias that signs": (GPG, ["git config alias.st 'tag -sm m t'"], "git st"),
+    "an alias that pushes": (
+        f"h=$OUT/remote/hooks/post-receive; {HOOK}; git config --global alias.st status",
+        ["git branch b; git config alias.st 'push --all'"], "git st"),
     "remotes": (EVIL, ["mkdir .git/remotes; echo URL: $OUT/evil >.git/remotes/up"],
                 "git push up main"),
     "branches": (EVIL, ["mkdir -p .git/branches; echo $OUT/evil >.git/branches/up"],
@@ -169,7 +189,8 @@ def test_what_git_and_its_tools_keep_there_is_written(repo):
         git am -3 -p1 -C1 --whitespace=fix --exclude="a 'b'!" $OUT/mail/* || git am --skip
         git checkout -qb side HEAD~2; echo s >f1; git add .; git commit -m s
         git rebase --apply main || git rebase --abort; git rebase main || git rebase --skip
-        git cherry-pick main~1 main || git cherry-pick --abort
+        git cherry-pick -Xpatience main~1 main || git cherry-pick --abort
+        git rebase -f -Xtheirs -Xignore-space-change -Xfind-renames=40% main~1
         git bisect start main main~2; git bisect reset; git notes add -m n; git tag -am t t
         echo x >>f; git stash; git stash pop; git update-index --split-index; git commit -m p f
         git update-server-info; git fsck --lost-found; git commit-graph write --reachable; git gc

@@ -21,6 +21,7 @@ def test_what_git_editors_and_gh_write_is_harmless(repo):
     inside(repo, WS, """
         git init -q --shared a; git init -q --bare --shared=0640 b
         git config branch.main.vscode-merge-base origin/main; git config core.fsmonitor false
+        git config branch.a.gk-merge-base x; git config branch.sort -committerdate
         git config branch.main.gh-merge-base x; git config diff.algorithm histogram
         git config extensions.submodulePathConfig true; git config submodule.a.gitdir .git/modules/a
         git config --unset extensions.submodulePathConfig
@@ -71,10 +72,27 @@ def test_a_flag_allows_one_setting_and_one_value(repo):
     for change in ["core.hooksPath .husky", "core.pager .husky/_", "filter.A.clean x"]:
         assert repo.sh(policy, f"git config {change}").status, change
     inside(repo, policy, f"{HUSKY}; git config filter.a.clean x; git init -q n; cd n; {HUSKY}")
-    again = repo.sh(policy, HUSKY, options=["--trap-format", "text"])
+    again = repo.sh(policy, HUSKY.replace("echo a", "echo b"), options=["--trap-format", "text"])
     assert again.status and f"name {repo.work}/.husky/_ in --allow-write" in again.stderr
     inside(repo, [*WS, "--allow-write", ".husky/_"], HUSKY)
     inside(repo, [*WS, "--allow-git-config"], "git config core.pager x")
+
+
+# The calls of husky 9's install.
+INSTALL = """git config core.hooksPath .husky/_; rm -f .husky/_/husky.sh; mkdir -p .husky/_
+    cp $OUT/h .husky/_/h; for name in .gitignore pre-commit husky.sh; do echo a >.husky/_/$name; done
+    """
+
+
+@pytest.mark.parametrize("options", [[], ["--record"]])
+@pytest.mark.parametrize("where", [".", "n"])
+def test_husky_can_install_the_same_files_again(user_repo, where, options):
+    outside(user_repo, f"git init -q n; cd {where}; echo h >$OUT/h; {INSTALL}")
+    inside(user_repo, WS, f"cd {where}; {INSTALL}", options=options)
+    for change in ["echo b >h", "echo h >>h", ": >h", "echo a >new", "cp pre-commit h"]:
+        result = user_repo.sh(WS, f"cd {where}/.husky/_; {change}", options=options)
+        assert result.status and result.traps, change
+    assert outside(user_repo, f"cd {where}/.husky/_; cat .gitignore *") == "a\nh\na\na\n"
 
 
 @pytest.mark.parametrize("where", [".", "n"])

@@ -372,6 +372,29 @@ static int permit_new_file(struct change *change)
 		       : permit_path(change->request, OP_READ, change->at);
 }
 
+/*
+ * Every `npm install` has husky write its folder "_" again, and fails if that does. So its files
+ * can be written with the bytes that they have, which changes nothing.
+ */
+static bool is_huskys(struct call_request *request, struct found *at)
+{
+	const struct policy *policy = policy_of(request);
+	if (!git_key_is(path_folder(request->arena, at->path), "*/_") || found_look(at) ||
+	    !at->exists || !S_ISREG(at->status.st_mode))
+		return false;
+	struct verdict verdict = policy_decide(policy, OP_WRITE, at->path);
+	return !verdict.allowed && verdict.rule && verdict.rule->source->git_advice &&
+	       git_role_of(policy, at->path).part <= GIT_HOOK &&
+	       policy_decide(policy, OP_READ, at->path).allowed;
+}
+
+/* Husky removes one file before it writes it again. */
+static long leave_in_place(struct change *change)
+{
+	(void)change;
+	return 0;
+}
+
 static int prepare_open(struct change *change)
 {
 	struct call_request *request = change->request;
@@ -381,6 +404,12 @@ static int prepare_open(struct change *change)
 	if (error || (!at->exists && (!(change->flags & O_CREAT) || at->removed)))
 		return error;
 	struct git_role role = git_role_of(policy, at->path);
+	if ((change->flags & (ACCESS_BITS | O_EXCL | O_APPEND)) == O_WRONLY &&
+	    is_huskys(request, at)) {
+		change->permit = permit_hook;
+		change->act = git_open_draft;
+		return 0;
+	}
 	if (role.part >= GIT_HOOK && git_may_draft(request, at, role, change->flags)) {
 		change->permit = role.part == GIT_HOOK ? permit_hook : NULL;
 		change->act = git_open_draft;
@@ -422,5 +451,10 @@ int git_prepare(struct change *change)
 	    git_role_of(policy_of(request), at->path).part == GIT_HOOK &&
 	    git_rules_allow(request, at))
 		change->permit = permit_hook;
+	if (change->kind == CHANGE_REMOVE && change->act && !strcmp(at->leaf, "husky.sh") &&
+	    is_huskys(request, at)) {
+		change->permit = permit_hook;
+		change->act = leave_in_place;
+	}
 	return opens ? prepare_open(change) : 0;
 }

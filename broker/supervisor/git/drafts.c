@@ -25,7 +25,7 @@ enum { FIRST_PAUSE_NS = 1000000, LONGEST_PAUSE_NS = 64000000, SECOND_NS = 100000
 struct git_draft {
 	struct arena arena;            /* holds the draft itself */
 	const struct supervisor *view; /* for its thread */
-	int memory, file, folder;
+	int memory, file, folder; /* no file if the draft may only repeat what is there */
 	bool is_new; /* we made the file, which then goes with a refused draft */
 	bool has_lease;
 	struct git_change change;
@@ -96,7 +96,9 @@ static void refuse(struct git_draft *draft, struct git_judgement *judgement, str
 					.tid = (pid_t)draft->notification.tid,
 					.flags = draft->flags };
 	withdraw_file(draft);
-	const char *kept = content.size ? git_keep_refused(&request, &file, content) : NULL;
+	const char *kept = content.size && draft->folder >= 0
+				   ? git_keep_refused(&request, &file, content)
+				   : NULL;
 	for (size_t i = 0; kept && i < judgement->denial_count; i++) {
 		struct rule *source = arena_new(request.arena, struct rule);
 		*source = *judgement->denials[i].source;
@@ -111,6 +113,19 @@ static void refuse(struct git_draft *draft, struct git_judgement *judgement, str
 	caller_release(&request);
 }
 
+static struct git_judgement compare(struct arena *arena, const struct policy *policy,
+				    const struct git_change *change)
+{
+	const struct bound_rule *rule = policy_decide(policy, OP_WRITE, change->path).rule;
+	struct git_judgement judgement = { 0 };
+	if (!rule || !rule->source->git_advice)
+		rule = git_rule(policy, GIT_RULE_CODE, change->path);
+	if (change->before.size != change->after.size ||
+	    memcmp(change->before.data, change->after.data, change->after.size) != 0)
+		git_refuse(arena, &judgement, rule, rule->source->text);
+	return judgement;
+}
+
 /* A write that is cut short could leave other text, so it is undone. */
 static struct git_judgement publish(struct arena *arena, const struct git_draft *draft,
 				    struct git_change *change)
@@ -122,8 +137,8 @@ static struct git_judgement publish(struct arena *arena, const struct git_draft 
 		git_refuse(arena, &judgement, rule,
 			   "one of git's own files that is too large to judge");
 	else
-		judgement = git_judge(arena, policy, change);
-	if (judgement.denial_count)
+		judgement = (draft->file < 0 ? compare : git_judge)(arena, policy, change);
+	if (judgement.denial_count || draft->file < 0)
 		return judgement;
 	bool is_diverted = false;
 	for (size_t i = 0; i < judgement.relies_on.count; i++) {
@@ -414,8 +429,11 @@ static int open_draft(struct call_request *request, struct git_draft *draft,
 							     flags & O_RDWR ? O_RDWR : O_WRONLY);
 	if (given < 0 || fcntl(given, F_OFD_SETLK, &range) < 0)
 		return given < 0 ? given : -errno;
-	if (found->exists && draft->change.role.part == GIT_POINTER)
+	bool repeats = found->exists && draft->change.role.part <= GIT_HOOK;
+	if (repeats || (found->exists && draft->change.role.part == GIT_POINTER))
 		git_read_file(&draft->arena, found->path, &draft->change.before);
+	if (repeats)
+		return fd_take(&given);
 	draft->file = open_exact(found->parent, found->leaf,
 				 O_WRONLY | (found->exists ? 0 : O_CREAT | O_EXCL), mode);
 	if (draft->file < 0 || fstat(draft->file, &status) < 0)
