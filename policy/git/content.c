@@ -213,7 +213,7 @@ static const char *judge_pointer(struct arena *arena, const struct policy *polic
 	judgement->content = (struct bytes){ (const unsigned char *)text, strlen(text) };
 	/* Nothing on the way to a repository that was found at launch can be replaced. */
 	if (!git_is_users(policy, target))
-		strings_add(arena, &judgement->relies_on, target);
+		strings_add(arena, &judgement->relies_on, arena_printf(arena, "%s/", target));
 	return NULL;
 }
 

@@ -16,7 +16,10 @@ struct git_judgement {
 	struct bound_rule *denials;
 	size_t denial_count;
 	struct bytes content; /* what to install */
-	/* Real paths that the content names, which must not come to lead elsewhere. */
+	/*
+	 * Real paths that the content names, which must not come to lead elsewhere. One that ends
+	 * in "/" is a repository's, so no prepared folder may take its place either.
+	 */
 	struct strings relies_on;
 };
 

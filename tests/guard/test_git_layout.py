@@ -149,6 +149,15 @@ def test_a_symlink_can_take_a_submodules_place_and_is_watched_in_turn(repo):
     assert repo.sh(WS, "rmdir d; ln -s $OUT d").traps
 
 
+def test_a_folder_can_return_to_where_a_submodule_or_a_conflict_was(repo):
+    inside(repo, WS, """git config rerere.enabled true; mkdir d; git mv f d; git commit -qm d
+        git branch b; echo m >d/f; git commit -qam m; git switch -q b; echo b >d/f
+        git commit -qam b; git merge main >/dev/null || echo r >d/f; git commit -qam r
+        git submodule -q add $OUT/remote s""")
+    inside(repo, WS, "git mv d e; git mv e d; git mv s t; git mv t s")
+    assert repo.sh(WS, "git mv d e; rm e/f; ln -s $OUT/secret e/f; mv e d").traps
+
+
 @pytest.mark.parametrize("where", [".git", "n/.git", "b", ".git/worktrees/w", ".git/modules/a/s"])
 def test_an_unknown_file_is_refused_by_every_way_in(user_repo, where):
     outside(user_repo, """git init -q n; git init -q --bare b; git worktree add -q w

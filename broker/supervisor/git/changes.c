@@ -110,7 +110,8 @@ static bool may_lead_on(struct call_request *request, const struct found *link, 
 	    !policy_decide(policy, OP_READ, where.path).allowed ||
 	    git_repository_around(policy, path_join(request->arena, where.path, "HEAD")))
 		return false;
-	git_rely_for(request, where.path);
+	git_rely_for(request, arena_printf(request->arena, "%s%s", where.path,
+					   git_key_is(relied, "*/") ? "/" : ""));
 	return true;
 }
 
@@ -206,7 +207,8 @@ static bool would_divert(struct call_request *request, const struct found *from,
 		struct resolution where =
 			place_follow(request->arena, &policy_of(request)->place, from->path,
 				     paths.items[i] + strlen(to->path));
-		if (where.crossing_count || where.type != ENTRY_MISSING)
+		if (where.crossing_count ||
+		    (where.type != ENTRY_MISSING && git_key_is(paths.items[i], "*/")))
 			return true;
 	}
 	return false;
