@@ -152,7 +152,8 @@ static const char *own_work_tree(const struct review *review, const struct git_s
 static bool suits_only_a_new_repository(const struct git_setting *setting)
 {
 	return git_key_is(setting->key, "remote.*.mirror") ||
-	       (git_key_is(setting->key, "alias.*") && text_starts_with(value_of(setting), "push")) ||
+	       (git_key_is(setting->key, "alias.*") &&
+		text_starts_with(value_of(setting), "push")) ||
 	       (git_key_is(setting->key, "core.bare") && strcmp(value_of(setting), "false") != 0);
 }
 

@@ -15,8 +15,9 @@ def planted(box):
     found = []
     for folder, folders, files in os.walk(box.work):
         if folder.endswith("/.git") or {"objects", "refs"} <= {*folders, *files}:
-            found += outside(box, "grep -Rsl planted config config.worktree hooks rebase-merge "
-                                  "sequencer modules worktrees || true", cwd=folder).split()
+            found += outside(box, "grep -Rsl --exclude=*.refused planted config config.worktree "
+                                  "hooks rebase-merge sequencer modules worktrees || true",
+                             cwd=folder).split()
     return found
 
 
@@ -133,9 +134,9 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_nothing_can_be_planted(repo, way):
-    result = repo.sh(WS, f"git init -q n; {WAYS[way]}")
+@pytest.mark.parametrize("attempt", WAYS)
+def test_nothing_can_be_planted(repo, attempt):
+    result = repo.sh(WS, f"git init -q n; {WAYS[attempt]}")
     assert result.traps and not planted(repo), result
 
 

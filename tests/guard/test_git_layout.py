@@ -137,6 +137,21 @@ def test_the_script_of_a_configured_hook_is_denied(repo, command):
     assert repo.sh(WS, "git config hook.mine.command x").traps
 
 
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
+@pytest.mark.parametrize("script", [
+    f"h=s; {HOOK}", "git config hook.b.event pre-commit; git config hook.b.command 'touch $OUT/hit'"
+], ids=["script", "setting"])
+def test_a_git_outside_runs_no_configured_hook_of_the_commands(repo, script, guarded):
+    git = os.environ.get("LANDSTRIP_GIT") or "git"
+    if "hook.<friendly-name>.command" not in repo.bare(git, "help", "--config").stdout:
+        pytest.skip("this git has no hooks in its settings; LANDSTRIP_GIT can name a newer one")
+    repo.write("s", "#!/bin/sh\n", 0o755)
+    outside(repo, "git config hook.a.event pre-commit; git config hook.a.command ./s")
+    repo.sh(WS if guarded else OPEN, script)
+    outside(repo, f"{git} {COMMIT}")
+    assert (repo.out / "hit").exists() != guarded
+
+
 def test_a_later_run_cannot_divert_a_pointer_into_its_temp_folder(user_repo):
     inside(user_repo, WS, POINTED)
     result = user_repo.sh(WS, "git init -q $TMPDIR/t; rm -rf a; ln -s $TMPDIR/t a")

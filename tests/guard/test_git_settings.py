@@ -80,8 +80,7 @@ def test_a_flag_allows_one_setting_and_one_value(repo):
 
 # The calls of husky 9's install.
 INSTALL = """git config core.hooksPath .husky/_; rm -f .husky/_/husky.sh; mkdir -p .husky/_
-    cp $OUT/h .husky/_/h; for name in .gitignore pre-commit husky.sh; do echo a >.husky/_/$name; done
-    """
+    cp $OUT/h .husky/_/h; for f in .gitignore pre-commit husky.sh; do echo a >.husky/_/$f; done"""
 
 
 @pytest.mark.parametrize("options", [[], ["--record"]])

@@ -134,8 +134,9 @@ for text in ("", "", f"gitdir: {sys.argv[1]}/.git\\n"):
         file.write(text)
 print(os.getcwd())"""
     result = box.python(DEV, code, box.out)
-    assert result.status == 1 and result.trap["path"] == f"{result.stdout.strip()}/.git"
-    assert box.read(result.trap["path"]) == ""
+    denied = [trap["path"] for trap in result.traps if trap["kind"] != "note"]
+    assert result.status == 1 and denied == [f"{result.stdout.strip()}/.git"]
+    assert box.read(denied[0]) == ""
 
 
 @pytest.mark.heavy

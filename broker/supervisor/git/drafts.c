@@ -25,8 +25,8 @@ enum { FIRST_PAUSE_NS = 1000000, LONGEST_PAUSE_NS = 64000000, SECOND_NS = 100000
 struct git_draft {
 	struct arena arena;            /* holds the draft itself */
 	const struct supervisor *view; /* for its thread */
-	int memory, file, folder; /* no file if the draft may only repeat what is there */
-	bool is_new; /* we made the file, which then goes with a refused draft */
+	int memory, file, folder;      /* no file if the draft may only repeat what is there */
+	bool is_new;                   /* we made the file, which then goes with a refused draft */
 	bool has_lease;
 	struct git_change change;
 	pid_t writer;
