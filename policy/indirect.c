@@ -21,7 +21,7 @@ static bool is_foreign(struct arena *arena, const struct place *place, const cha
 {
 	struct stat start, top, git;
 	return !stat(place->cwd, &start) && !stat(tree, &top) &&
-	       !stat(path_join(arena, tree, ".git"), &git) &&
+	       !lstat(path_join(arena, tree, ".git"), &git) &&
 	       (top.st_dev != start.st_dev || (top.st_mode & STICKY) ||
 		(git.st_uid != start.st_uid && git.st_uid != top.st_uid));
 }

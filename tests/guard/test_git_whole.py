@@ -1,7 +1,11 @@
 """A git command that meets a file which it may not write finishes or changes nothing."""
 
 import json
+import os
 import resource
+import subprocess
+import uuid
+from pathlib import Path
 
 import pytest
 from evidence.host import Host
@@ -150,20 +154,73 @@ def test_what_another_process_wrote_stays(repo):
     assert outside(repo, "git log -1 --format=%s; cat .a") == "ahead\nold\n"
 
 
+def test_an_edit_while_git_waits_for_a_filter_stays(repo):
+    """Git makes no change between writing .a and the filter's end. It happens twice."""
+    outside(repo, """git switch -q b; echo x >.b; git add .b; git commit -qm c; git switch -q -
+                     git config filter.slow.smudge 'sleep 0.5; echo edit >>.a; cat'
+                     echo .b filter=slow >.git/info/attributes""")
+    for old in "first", "second":
+        repo.write(".a", old)
+        assert repo.sh(DEV, "git reset --hard b").status
+        assert repo.read(".a") == "new\nedit\n"
+    assert (repo.read(".a.before-git"), repo.read(".a.2.before-git")) == ("first", "second")
+
+
+def test_a_stash_stays_if_its_work_cannot_come_back(repo):
+    outside(repo, f"""echo x >.b; git add .b; git commit -qm c; echo mine | tee .a .b {GUARDED}
+                      git config filter.in.smudge 'sleep 0.5; echo edit >>.a; cat'
+                      echo .b filter=in >.git/info/attributes""")
+    result = repo.sh([*DEV, "--deny-write", "./*.before-git"], "git stash")
+    assert "not put back" in notes(result)[0]
+    assert outside(repo, "git show stash:.a") == "mine\n"
+
+
 def test_a_refreshed_index_is_put_back(repo):
     assert "not put back" not in between_picks(repo, "touch -d yesterday z; git status")
     assert not outside(repo, "git status -s")
 
 
+def pose_as_git(box, steps):
+    box.write("checkout", f"""import os
+open("/proc/self/comm", "w").write("git")
+{steps}
+os.unlink("{GUARDED}")""")
+    return box.sh(DEV, "/usr/bin/python3 -IS checkout")
+
+
+def test_a_folder_is_not_moved_back_with_a_guarded_file(repo):
+    """The move was allowed in a new folder, whose name an old one has taken since."""
+    result = pose_as_git(repo, """os.system("mkdir -p new/mise")
+os.rename("new/mise", "new/x")
+os.system("echo evil >new/x/config.toml; mv new/x packages; rmdir new; mv packages new")""")
+    assert notes(result) and repo.path("new/a/g").exists()
+    assert not repo.path("new/mise").exists()
+
+
+def test_a_temp_name_that_changed_hands_is_left_alone(repo):
+    name = Path(f"/tmp/posing-{uuid.uuid4().hex}")
+    repo.write("checkout", f"""import os, sys
+open("/proc/self/comm", "w").write("git")
+held = open("{name}", "w")
+os.system("rm {name}")
+print(flush=True)
+sys.stdin.read()
+os.unlink("{GUARDED}")""")
+    git = repo.start(DEV, "/usr/bin/python3", "-IS", "checkout", stdin=subprocess.PIPE)
+    try:
+        git.stdout.readline()
+        name.write_text("theirs")
+        os.chown(name, repo.work.stat().st_uid, -1)
+        assert notes(repo.finish(git)) and name.read_text() == "theirs"
+    finally:
+        name.unlink(missing_ok=True)
+
+
 def test_a_program_that_poses_as_git_gains_nothing(repo):
     """It removes a file, makes the folder a repository, and is refused, to get the file back."""
     repo.write("d/config", "[core]\nfsmonitor = evil\n")
-    repo.write("checkout", f"""import os
-open("/proc/self/comm", "w").write("git")
-os.unlink("d/config")
-os.system("mkdir d/objects d/refs; echo ref: refs/heads/main >d/HEAD")
-os.unlink("{GUARDED}")""")
-    result = repo.sh(DEV, "/usr/bin/python3 -IS checkout")
+    result = pose_as_git(repo, """os.unlink("d/config")
+os.system("mkdir d/objects d/refs; echo ref: refs/heads/main >d/HEAD")""")
     assert "d/config (it could not be restored)" in notes(result)[0]
     assert not repo.path("d/config").exists()
 
@@ -186,6 +243,12 @@ def test_a_work_tree_at_home_or_above_does_not_count(user_box, top):
     outside(user_box, f"git init -q {top}; mkdir -p ~/src/one ~/src/two")
     user_box.sh(DEV, "touch here ../two/there", cwd="~/src/one")
     assert outside(user_box, "cd ~/src; find . -type f") == "./one/here\n"
+
+
+def test_a_broken_link_in_a_shared_folder_makes_no_project(user_box):
+    outside(user_box, "mkdir -p ~/shared/mine; chmod 1777 ~/shared; ln -s gone ~/shared/.git")
+    user_box.sh(DEV, "touch here ../there", cwd="~/shared/mine")
+    assert outside(user_box, "cd ~/shared; find . -type f") == "./mine/here\n"
 
 
 @pytest.mark.parametrize("attempt", [

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_FILES_HANDLERS_H
 #define LANDSTRIP_FILES_HANDLERS_H
 
-#include "broker/supervisor/core/found.h"
+#include "broker/supervisor/files/change.h"
 
 call_handler handle_open, handle_openat2;
 call_handler handle_mkdir_or_mknod, handle_symlink, handle_unlink;
@@ -16,5 +16,6 @@ bool name_is_writable(const struct call_request *request, const struct found *fo
 int name_check_vacant(struct found *found, bool for_folder);
 /* Moving such a folder, or putting a symlink in its place, would take the path from its rule. */
 int name_check_no_denial_beneath(struct call_request *request, const struct found *found);
+int permit_rename(struct change *change);
 
 #endif

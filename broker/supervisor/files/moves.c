@@ -180,7 +180,7 @@ static bool crosses_private_temp(struct arena *arena, const struct found *from,
 		      private_temp_around(arena, to->path)) != 0;
 }
 
-static int permit_rename(struct change *change)
+int permit_rename(struct change *change)
 {
 	struct call_request *request = change->request;
 	struct found *from = change->from, *to = change->at;

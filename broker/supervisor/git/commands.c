@@ -110,8 +110,8 @@ void git_command_release(struct git_command *const *command)
 static void *await_end(void *payload)
 {
 	BORROWED struct git_command *command = payload;
-	while (poll(&(struct pollfd){ command->pidfd, POLLIN, 0 }, 1, -1) < 0)
-		;
+	while (poll(&(struct pollfd){ command->pidfd, POLLIN, 0 }, 1, TICK_MS) <= 0)
+		originals_settle(&command->originals, 0);
 	return NULL;
 }
 

@@ -63,7 +63,7 @@ int content_copy(int from, off_t offset, off_t size, int to)
 	for (off_t end = offset + size; source >= 0 && offset < end;) {
 		long sent = result_of(syscall(SYS_sendfile, to, source, &offset, end - offset));
 		if (sent <= 0 && sent != -EINTR)
-			return (int)sent;
+			return sent ? (int)sent : -ENODATA;
 	}
 	return source < 0 ? source : 0;
 }
@@ -96,9 +96,12 @@ static void keep(struct originals *all, struct original *original, const struct 
 		 const struct found *at)
 {
 	mode_t type = original->before.mode;
-	original->guarded = !policy_decide(change->request->supervisor->policy,
-					   S_ISREG(type) ? OP_WRITE : OP_ALTER, at->path)
-				     .allowed;
+	const struct call_request *request = change->request;
+	if (type || request->approval_count) {
+		struct verdict verdict = policy_decide(
+			request->supervisor->policy, S_ISREG(type) ? OP_WRITE : OP_ALTER, at->path);
+		original->guarded = !verdict.allowed && (verdict.rule || request->approval_count);
+	}
 	if (S_ISLNK(type)) {
 		char target[PATH_MAX];
 		ssize_t length = readlinkat(at->parent, at->leaf, target, sizeof(target));
@@ -125,12 +128,24 @@ struct original *originals_find(struct originals *all, const char *path)
 	return *slot_of(all, path);
 }
 
+/* The kernel grants such a lease only while nobody has the file open for writing. */
+static bool is_closed(const char *path)
+{
+	struct stat status;
+	AUTO_CLOSE int object = open_exact(AT_FDCWD, path, O_PATH, 0);
+	if (fstat(object, &status) < 0 || !S_ISREG(status.st_mode))
+		return false;
+	AUTO_CLOSE int fd = open(fd_link(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETLEASE, F_RDLCK);
+}
+
 void originals_settle(struct originals *all, pid_t caller)
 {
 	HOLDING(&all->lock);
 	for (struct original **link = &all->open, *each; (each = *link);) {
 		if (each->writer && each->writer != caller &&
-		    result_of(kill(each->writer, 0)) != -ESRCH) {
+		    result_of(kill(each->writer, 0)) != -ESRCH &&
+		    (caller || !each->made || !is_closed(each->path))) {
 			link = &each->next_open;
 			continue;
 		}
@@ -160,7 +175,7 @@ static struct touch touch_before(struct originals *all, const struct change *cha
 	touch.fresh = (struct original){
 		.before = now, .content = -1, .left_index = -1, .moves = all->moves
 	};
-	if (!touch.known && now.mode)
+	if (!touch.known)
 		keep(all, &touch.fresh, change, at);
 	return touch;
 }
@@ -192,6 +207,7 @@ static void note(struct originals *all, const struct change *change, const struc
 	original->left = (struct version){ 0 };
 	if (change->kind == CHANGE_OPEN) {
 		original->writer = change->request->tid;
+		original->made = change->flags & O_EXCL;
 		original->next_open = all->open;
 		all->open = original;
 	} else if (change->kind != CHANGE_REMOVE) {

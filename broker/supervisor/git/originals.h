@@ -30,7 +30,8 @@ struct original {
 	off_t offset;
 	const char *target; /* of a symlink */
 	int left_index;     /* git's index as the command left it; or -1 */
-	bool guarded;       /* no command could write it, and `content` is a copy */
+	bool guarded;       /* a rule or a person had to be passed, and `content` is a copy */
+	bool made;          /* `writer` made it, and writes it in one go */
 	bool shared;        /* another process wrote it between two of the command's changes */
 	pid_t writer;       /* has it open, so that `left` is not known yet; or 0 */
 	size_t moves;
@@ -52,7 +53,10 @@ void originals_init(struct originals *all);
 void originals_free(struct originals *all);
 /* Runs the change's `act`, and keeps what that replaces. Any thread may call it. */
 long originals_act(struct originals *all, struct change *change);
-/* Notes how this thread left its last file, which git has closed by its next call. */
+/*
+ * Notes how this thread left its last file, which git has closed by its next call. With 0, it does so
+ * for each new file that has been closed, since that call may be long in coming.
+ */
 void originals_settle(struct originals *all, pid_t caller);
 /* The latest for this path, or NULL. */
 struct original *originals_find(struct originals *all, const char *path);

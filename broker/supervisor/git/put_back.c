@@ -14,6 +14,7 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/files/copies.h"
+#include "broker/supervisor/files/handlers.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/index.h"
 #include "policy/git/settings.h"
@@ -21,11 +22,14 @@
 
 #define BESIDE ".before-git"
 
+static const char saved[] = "another process wrote it; its old content is beside it, in *" BESIDE;
+
 struct step {
 	struct call_request *request;
 	struct original *original;
 	struct found at;
 	struct version seen; /* which may be replaced */
+	bool keeps_stash;    /* since a file that it may hold has not come back */
 };
 
 static int find(struct call_request *request, const char *path, struct found *found)
@@ -103,8 +107,14 @@ static int permit_step(struct change *change)
 	struct version now = version_at(at->parent, at->leaf);
 	if (error || !version_equal(&now, &step->seen))
 		return error ? error : -EBUSY;
+	/* A folder may hold other things by now, and lie under other rules. */
+	if (change->from && S_ISDIR(change->from->status.st_mode))
+		return permit_rename(change);
+	/* Where no rule speaks, as in /tmp, the name may have become somebody else's. */
 	bool undoes = !strcmp(path, step->original->path) && !strcmp(at->path, path) &&
-		      (change->kind == CHANGE_REMOVE || step->original->guarded);
+		      (step->original->guarded ||
+		       (change->kind == CHANGE_REMOVE &&
+			policy_decide(change->request->supervisor->policy, OP_ALTER, path).rule));
 	return undoes ? 0 : permit_path(change->request, OP_ALTER, at);
 }
 
@@ -232,16 +242,18 @@ static bool move_back(struct step *step)
 	return !step->original->before.mode || (aim_at(step, from.path) && !restore(step));
 }
 
-/* Uncommitted work may have been there, and the stash that held it is taken back too. */
+/* Uncommitted work may have been there. */
 static const char *keep_beside(struct step *step)
 {
 	const struct original *original = step->original;
 	const char *path = arena_printf(step->request->arena, "%s" BESIDE, original->path);
+	for (int i = 2; version_at(AT_FDCWD, path).mode; i++)
+		path = arena_printf(step->request->arena, "%s.%d" BESIDE, original->path, i);
 	if (!S_ISREG(original->before.mode) || original->guarded ||
 	    !policy_decide(step->request->supervisor->policy, OP_READ, original->path).allowed ||
 	    !aim_at(step, path) || restore_file(step))
 		return "another process wrote it";
-	return "another process wrote it; its old content is beside it, in *" BESIDE;
+	return saved;
 }
 
 /* NULL once the name is as it was, or else why it is not. */
@@ -270,6 +282,9 @@ static const char *put_back(struct step *step, struct originals *all)
 	if (name && !was && !in_new_repository && !words_match("*.lock *.keep", name, git_key_is) &&
 	    words_match("objects/* reftable/*", name, git_key_is))
 		return NULL;
+	if (name && step->keeps_stash &&
+	    words_match("refs/stash logs/refs/stash */autostash MERGE_AUTOSTASH", name, git_key_is))
+		return "it may hold your uncommitted work";
 	if (!in_new_repository && !is_as_left(step, name))
 		return name ? "another process wrote it" : keep_beside(step);
 	return restore(step) ? failed : NULL;
@@ -279,12 +294,16 @@ struct strings git_put_back(struct call_request *request, struct originals *all)
 {
 	struct strings left = { 0 };
 	struct arena *lasting = request->arena;
+	bool lost = false;
 	request->flags = 0;
 	caller_impersonate(request, true);
 	for (struct original *each = all->latest; each; each = each->earlier) {
 		struct arena scratch = { 0 };
 		request->arena = &scratch;
-		const char *why = put_back(&(struct step){ request, .original = each }, all);
+		const char *why = put_back(
+			&(struct step){ request, .original = each, .keeps_stash = lost }, all);
+		lost |= why && why != saved && each->before.mode &&
+			!git_folder_of(&scratch, each->path);
 		request_finish(request, 0);
 		request->arena = lasting;
 		arena_free(&scratch);
