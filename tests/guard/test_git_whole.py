@@ -175,6 +175,17 @@ def test_a_stash_stays_if_its_work_cannot_come_back(repo):
     assert outside(repo, "git show stash:.a") == "mine\n"
 
 
+def test_a_message_written_during_a_rebase_can_be_found(repo):
+    repo.write("editor", "sed -i '1s/^pick/reword/; 1s/^one/my words/' $1")
+    result = refused(repo, "GIT_EDITOR='sh editor' git rebase -i main b")
+    assert outside(repo, f"git log -1 --format=%s {notes(result)[0].split()[-1]}") == "my words\n"
+
+
+def test_a_moved_folder_is_moved_back(repo):
+    repo.write("elsewhere/file", "")
+    refused(repo, f"git mv packages {GUARDED} elsewhere")
+
+
 def test_a_refreshed_index_is_put_back(repo):
     assert "not put back" not in between_picks(repo, "touch -d yesterday z; git status")
     assert not outside(repo, "git status -s")

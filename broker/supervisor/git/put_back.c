@@ -290,6 +290,23 @@ static const char *put_back(struct step *step, struct originals *all)
 	return restore(step) ? failed : NULL;
 }
 
+const char *git_edited_commit(struct call_request *request, struct originals *all)
+{
+	enum { SHORT_HASH = 12 };
+	struct arena *arena = request->arena;
+	const struct original *message = all->latest;
+	while (message && strcmp(path_leaf(message->path), "COMMIT_EDITMSG") != 0)
+		message = message->earlier;
+	const char *head =
+		message ? path_join(arena, path_folder(arena, message->path), "HEAD") : NULL;
+	if (!head || !policy_decide(request->supervisor->policy, OP_READ, head).allowed)
+		return NULL;
+	char *hash = arena_alloc(arena, SHORT_HASH + 1, 1);
+	AUTO_CLOSE int fd = open_exact(AT_FDCWD, head, O_RDONLY | O_NONBLOCK, 0);
+	(void)!pread(fd, hash, SHORT_HASH, 0);
+	return strspn(hash, "0123456789abcdef") == SHORT_HASH ? hash : NULL;
+}
+
 struct strings git_put_back(struct call_request *request, struct originals *all)
 {
 	struct strings left = { 0 };

@@ -10,4 +10,7 @@
  */
 struct strings git_put_back(struct call_request *request, struct originals *all);
 
+/* To be asked first: the commit that a rebase has reached, if it holds a person's words, or NULL. */
+const char *git_edited_commit(struct call_request *request, struct originals *all);
+
 #endif

@@ -51,7 +51,7 @@ static void kill_command(struct call_request *request, const struct git_command 
 }
 
 static void report(struct call_request *request, const struct git_command *command,
-		   const char *denied, struct strings left)
+		   const char *denied, const char *edited, struct strings left)
 {
 	struct text line = { .arena = request->arena };
 	text_printf(&line, "git %s was stopped and its changes were put back, because ",
@@ -61,6 +61,8 @@ static void report(struct call_request *request, const struct git_command *comma
 	else
 		text_add(&line, "a folder that it would move falls under other rules in its new "
 				"place; move it with mv, which copies");
+	if (edited)
+		text_printf(&line, "; what you wrote in its editor is in commit %s", edited);
 	for (size_t i = 0; i < left.count && i < MOST_LISTED; i++)
 		text_printf(&line, "%s%s", i ? ", " : "; not put back: ", left.items[i]);
 	if (left.count > MOST_LISTED)
@@ -102,9 +104,10 @@ void git_stop_if_refused(struct call_request *request, long result)
 	if (command->originals.latest || request->call->action == ACT_UNLINK) {
 		command->stopped = true;
 		claims_begin_turn(request);
+		const char *edited = git_edited_commit(request, &command->originals);
 		struct strings left = git_put_back(request, &command->originals);
 		identity_pause(request);
-		report(request, command, denied, left);
+		report(request, command, denied, edited, left);
 		kill_command(request, command);
 	}
 	pthread_rwlock_unlock(&command->changing);
