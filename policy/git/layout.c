@@ -106,7 +106,7 @@ bool git_layout_has(const char *path)
 bool git_layout_leads_to(const char *path)
 {
 	static const char folders[] =
-		"info/ hooks/ modules/ worktrees/ sequencer/ rebase-merge/ rebase-apply/";
+		"HEAD/ info/ hooks/ modules/ worktrees/ sequencer/ rebase-merge/ rebase-apply/";
 	return words_match(folders, path, matches) || words_match(known, path, matches) ||
 	       (git_layout_has(path) && !words_match(bystanders, path_leaf(path), matches));
 }

@@ -25,7 +25,7 @@ def is_repository(folder):
 
 
 def folders(top):
-    return [folder for folder, _, _ in os.walk(top)]
+    return sorted(folder for folder, _, _ in os.walk(top))
 
 
 def harms(top):

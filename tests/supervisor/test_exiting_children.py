@@ -17,7 +17,8 @@ from subprocess import PIPE
 import pytest
 
 from artifact.layout import Artifact, alter
-from harness import PYTHON, SOURCE, TIMEOUT, W, filesystem, need, network, wait_until
+from harness import (PYTHON, SOURCE, TIMEOUT, W, filesystem, landlock_abi, need, network,
+                     wait_until)
 
 CALLS = int(os.environ.get("LANDSTRIP_CALLS", 12000))
 WAIT_KILLABLE_RECV, RESTART_BEFORE_RECV = 1 << 5, 1 << 6
@@ -207,7 +208,9 @@ def test_handlers_are_left_alone_where_the_kernel_restarts_calls_or_nobody_super
     newer = ["refuse-filter-flags", RESTART_BEFORE_RECV, errno.EFAULT]
     policy = ["-p", box.write("$ROOT/p.json", W)]
     assert route(box, KERNELS["before-7.4"], *policy) == "supervisor"
-    assert route(box, KERNELS["before-7.4"], "--traps", "none") == "kernel"
+    # Before ABI 10, datagrams give every run a supervisor.
+    unwatched = "kernel" if landlock_abi() >= 10 else "supervisor"
+    assert route(box, KERNELS["before-7.4"], "--traps", "none") == unwatched
     assert route(box, newer, *policy) == "kernel"
     launch = box.bare("probe", *newer, "exec", *box.launcher(W, ["--backend", "landlock"]), "true")
     assert "cannot load the seccomp filter: Bad address" in launch.trap["message"]
