@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "policy/git/hooks.h"
+#include "policy/git/staged.h"
 #include "policy/own_temp.h"
 #include "policy/spelling.h"
 
@@ -327,6 +328,10 @@ static const char *find_fault(struct arena *arena, const struct policy *policy,
 {
 	static const char foreign_strategy[] = "a merge strategy or option that is not git's own";
 	const char *text = (const char *)change->after.data;
+	if (change->role.part == GIT_INDEX)
+		return git_index_is_harmless(arena, change->after)
+			       ? NULL
+			       : "an index that is malformed or names a path outside the work tree";
 	if (change->role.part == GIT_CONFLICTS)
 		return names_own_files(arena, policy, change, judgement)
 			       ? NULL

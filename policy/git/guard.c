@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "policy/git/hooks.h"
 #include "policy/git/layout.h"
+#include "policy/git/settings.h"
 #include "policy/matcher.h"
 
 #ifdef _WIN32
@@ -38,6 +39,13 @@ static const struct git_name git_entries[] = {
 	{ "config.worktree.lock", GIT_LOCK },
 	{ "MERGE_RR", GIT_CONFLICTS },
 	{ "MERGE_RR.lock", GIT_LOCK },
+	{ "index", GIT_INDEX },
+	{ "index.lock", GIT_LOCK },
+	{ "index.lock.lock", GIT_LOCK },
+	{ "index.stash.*", GIT_INDEX },
+	{ "next-index-*", GIT_LOCK },
+	{ "sharedindex.*", GIT_INDEX },
+	{ "sharedindex_*", GIT_LOCK },
 	{ NULL, GIT_ORDINARY },
 };
 
@@ -66,8 +74,8 @@ static const char *const marks[][2] = { { "objects", "refs" }, { "commondir", "H
 /* Whether the path's next name is this one. Some folders ignore case, so the guard always does. */
 static bool starts_with(const char *at, const char *name)
 {
-	size_t length = strlen(name);
-	return !strncasecmp(at, name, length) && (!at[length] || at[length] == '/');
+	size_t length = strcspn(name, "*");
+	return !strncasecmp(at, name, length) && (name[length] || !at[length] || at[length] == '/');
 }
 
 static const struct git_name *look_up(const struct git_name *names, const char *at)
@@ -170,6 +178,8 @@ static enum git_part part_within(const struct policy *policy, const struct git_n
 	const char *rest = next_name(at);
 	if (text_starts_with(entry->name, "config") && policy->ir->allow_git_config)
 		return GIT_ORDINARY;
+	if (!rest && text_starts_with(entry->name, "index.") && git_key_is(at, "*.lock"))
+		return GIT_LOCK;
 	if (!rest || entry->part != GIT_FOLDER)
 		return rest ? GIT_ORDINARY : entry->part;
 	if (starts_with(at, "hooks"))

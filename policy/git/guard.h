@@ -51,6 +51,7 @@ enum git_part {
 	GIT_APPLY_OPTIONS,
 	GIT_SIGN_OPTION,
 	GIT_CONFLICTS,
+	GIT_INDEX,
 };
 
 struct git_role {

@@ -13,7 +13,7 @@
 /* clang-format off */
 /* "*" and "?" stay within one name. A folder, which ends in "/", may hold anything. */
 static const char known[] =
-	/* History, and the index with the copies that commands and scripts make of it. */
+	/* History, and the copies that scripts make of the index. Git's own are judged. */
 	"objects/ refs/ logs/ reftable/ ref_migration.*/ packed-refs shallow shallow_* *index* "
 	"rr-cache/ lost-found/ bundles/ common/ NOTES_MERGE_WORKTREE/ "
 	/* Settings that name no program. */

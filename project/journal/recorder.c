@@ -174,7 +174,7 @@ static int before_rename(struct call_request *request, struct found *from, struc
 		swap = true;
 	/* The guard puts a copy of one of git's own files in place, and removes the source. */
 	const struct policy *policy = request->supervisor->policy;
-	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_CONFIG;
+	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_LOCK;
 	if (is_left_out(policy, from->path) && is_left_out(policy, to->path))
 		return 0;
 	/* It may be changed where it has gone, and then come back. */

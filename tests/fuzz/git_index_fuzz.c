@@ -1,4 +1,4 @@
-/* The two binary files of git that undo reads: the index of what is staged, and that of a pack. */
+/* The two binary files of git that we read: the index of what is staged, and that of a pack. */
 /* fuzz-objects: broker/supervisor/git/index.o base/linux/checksum.o */
 #include <string.h>
 
@@ -17,6 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"\x78\x98\x19\x22\x61\x3b\x2a\xfb\x60\x25\x04\x2f\xf6\xbd\x87\x8a\xc1\x99\x4e\x85";
 	struct bytes file = { data, size };
 	REQUIRE(!checksum_staged(file) || !memcmp(data, "DIRC", 4));
+	struct arena arena = { 0 };
+	REQUIRE(git_index_is_harmless(&arena, file) || !memcmp(data, "DIRC", 4));
+	arena_free(&arena);
 	each_staged(file, require_within, &file);
 	for (size_t length = 20; length <= 32; length += 12)
 		REQUIRE(pack_index_has(file, (struct bytes){ id, length }) ||

@@ -9,7 +9,7 @@
 #include "broker/supervisor/core/recorder.h"
 
 int copy_install(struct call_request *request, const struct found *to, struct bytes content,
-		 mode_t mode, int flags)
+		 mode_t mode, const struct timespec *modified, int flags)
 {
 	const char *name = arena_printf(request->arena, COPY_PREFIX "%d-%llx", (int)request->tid,
 					(unsigned long long)request->notification->id);
@@ -20,6 +20,8 @@ int copy_install(struct call_request *request, const struct found *to, struct by
 		return fd;
 	fchmod(fd, mode);
 	error = -host_write(fd, content.data, content.size);
+	if (modified)
+		futimens(fd, (struct timespec[]){ *modified, *modified });
 	if (!error)
 		error = (int)result_of(
 			syscall(SYS_renameat2, to->parent, name, to->parent, to->leaf, flags));

@@ -7,8 +7,8 @@
 /* The copy's first name. A claim on the file system keeps this run's commands from it. */
 #define COPY_PREFIX ".landstrip-copy-"
 
-/* `flags` are for the rename that puts it in place. Gives 0 or a negative errno. */
+/* `modified` may be NULL. `flags` are for the rename. Gives 0 or a negative errno. */
 int copy_install(struct call_request *request, const struct found *to, struct bytes content,
-		 mode_t mode, int flags);
+		 mode_t mode, const struct timespec *modified, int flags);
 
 #endif

@@ -268,7 +268,7 @@ static long replace(struct change *change)
 {
 	const struct bytes *text = change->details;
 	int error = copy_install(change->request, change->at, *text,
-				 change->at->status.st_mode & PERMISSIONS, 0);
+				 change->at->status.st_mode & PERMISSIONS, NULL, 0);
 	return error ? error : result_of(unlinkat(change->from->parent, change->from->leaf, 0));
 }
 

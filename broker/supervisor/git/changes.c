@@ -24,7 +24,7 @@ static const struct policy *policy_of(const struct call_request *request)
 }
 
 /* Git holds a lock for a moment, so an old one was left by a crash. */
-enum { MOST_LOCKS = 256, STALE_SECONDS = 60 };
+enum { MOST_LOCKS = 1024, STALE_SECONDS = 60 };
 
 /*
  * Git writes config.lock and renames it to config. A git outside the sandbox does so unjudged, and
@@ -54,6 +54,16 @@ static bool is_remembered(const struct supervisor *view, const struct stamp *sta
 	return false;
 }
 
+static bool is_own_lock(struct call_request *request, struct found *found)
+{
+	struct stamp stamp;
+	int object = git_role_of(policy_of(request), found->path).part == GIT_LOCK
+			     ? found_object(request, found)
+			     : -1;
+	return object >= 0 && !stamp_of(object, &stamp) &&
+	       is_remembered(request->supervisor, &stamp);
+}
+
 /* The lock is always made with O_EXCL, since another git may have taken the lock since we looked. */
 static long create_lock(struct change *change)
 {
@@ -77,11 +87,10 @@ static int check_lock(struct call_request *request, struct found *found)
 		return 0;
 	int object = found_object(request, found);
 	struct stat status;
-	struct stamp stamp;
 	if (object < 0 || fstat(object, &status) < 0)
 		return object < 0 ? object : -errno;
 	if (!S_ISREG(status.st_mode) || time(NULL) - status.st_ctime > STALE_SECONDS ||
-	    (!stamp_of(object, &stamp) && is_remembered(request->supervisor, &stamp)))
+	    is_own_lock(request, found))
 		return 0;
 	return git_deny(request, found, "a lock that another git took within the last minute");
 }
@@ -274,10 +283,12 @@ static int arrive(struct change *change, struct found *from, struct found *to)
 		return error;
 	error = git_adopt_around(change, to);
 	enum git_part part = git_role_of(policy_of(request), to->path).part;
-	if (!error && part == GIT_LOCK)
-		return git_deny(request, to, "a file in the place of one of git's locks");
-	if (error || S_ISDIR(type) || part < GIT_CONFIG)
+	if (error || (part == GIT_LOCK ? is_own_lock(request, to) && is_own_lock(request, from)
+				       : S_ISDIR(type) || part < GIT_CONFIG))
 		return error;
+	/* Hooks stage into the index that their git has locked, and that git may be outside. */
+	if (part == GIT_LOCK && !strstr(to->leaf, "index"))
+		return git_deny(request, to, "a file in the place of one of git's locks");
 	if (change_is_swap(change))
 		return git_deny(request, to, "an exchange with one of git's own files");
 	return git_install_instead(change);
@@ -417,6 +428,9 @@ static int prepare_open(struct change *change)
 		change->act = git_open_draft;
 		return git_rules_allow(request, at) ? git_judge_source(request, at, role) : 0;
 	}
+	/* `git commit -p` opens its lock again. */
+	if (at->exists && role.part == GIT_LOCK && is_own_lock(request, at))
+		change->permit = permit_new_file;
 	if (at->exists)
 		return 0;
 	if (role.part == GIT_LOCK || git_completes_repository(policy, at->path))
@@ -426,6 +440,11 @@ static int prepare_open(struct change *change)
 	return role.part < GIT_HOOK ? 0
 				    : deny_path(request, OP_WRITE, at,
 						policy_decide(policy, OP_WRITE, at->path));
+}
+
+static bool sets_times(enum action action)
+{
+	return action == ACT_UTIMENS || action == ACT_UTIMES || action == ACT_UTIME;
 }
 
 /*
@@ -439,6 +458,10 @@ int git_prepare(struct change *change)
 	struct found *at = change->at;
 	if (git_writer_must_fail(change))
 		return -EACCES;
+	/* Git touches a shared index whenever it reads it, which otherwise counts as a write. */
+	if (change->kind == CHANGE_ATTRIBUTES && sets_times(request->call->action) &&
+	    git_role_of(policy_of(request), at->path).part == GIT_INDEX)
+		change->permit = NULL;
 	bool opens = change->kind == CHANGE_OPEN && !(change->flags & O_DIRECTORY);
 	if (!(opens || change->kind == CHANGE_CREATE || change->kind == CHANGE_REMOVE) ||
 	    at->parent < 0 || git_ignores(policy_of(request), at->path))

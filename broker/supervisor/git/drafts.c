@@ -68,11 +68,15 @@ static bool is_closed(const struct git_draft *draft)
 static bool fill_file(const struct git_draft *draft, struct bytes content)
 {
 	struct stat status;
-	if (draft->is_new && !fstat(draft->memory, &status))
+	if (fstat(draft->memory, &status) < 0)
+		return false;
+	if (draft->is_new)
 		fchmod(draft->file, status.st_mode & GIT_PERMISSIONS);
 	/* Emptied first, since new text over old would be a text that nobody has judged. */
-	return !ftruncate(draft->file, 0) && !lseek(draft->file, 0, SEEK_SET) &&
-	       !host_write(draft->file, content.data, content.size);
+	bool filled = !ftruncate(draft->file, 0) && !lseek(draft->file, 0, SEEK_SET) &&
+		      !host_write(draft->file, content.data, content.size);
+	futimens(draft->file, (struct timespec[]){ status.st_atim, status.st_mtim });
+	return filled;
 }
 
 static void withdraw_file(const struct git_draft *draft)
@@ -133,7 +137,7 @@ static struct git_judgement publish(struct arena *arena, const struct git_draft 
 	const struct policy *policy = draft->view->policy;
 	const struct bound_rule *rule = git_rule(policy, GIT_RULE_CODE, change->path);
 	struct git_judgement judgement = { 0 };
-	if (git_read_descriptor(arena, draft->memory, &change->after))
+	if (git_read_descriptor(arena, draft->memory, change->role.part, &change->after))
 		git_refuse(arena, &judgement, rule,
 			   "one of git's own files that is too large to judge");
 	else
@@ -359,12 +363,11 @@ static int judge_as_source(struct call_request *request, int fd, const struct fo
 	struct git_change change = { .path = found->path, .role = role };
 	struct stat status;
 	bool removed;
-	mode_t mode;
 	if (object < 0 || location_of(request, object, &path, &removed) || !path ||
 	    strcmp(path_leaf(path), found->leaf) != 0 || !strcmp(path, found->path) ||
 	    fstat(object, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    !policy_decide(policy, OP_READ, path).allowed ||
-	    git_read_object(request, object, found, &change.after, &mode))
+	    git_read_object(request, object, found, role.part, &change.after))
 		return 0;
 	struct git_judgement judgement = git_judge(request->arena, policy, &change);
 	for (size_t i = 0; i < judgement.denial_count; i++) {

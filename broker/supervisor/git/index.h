@@ -5,9 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/arena.h"
-
-enum { LARGEST_INDEX = 1 << 29 };
+#include "policy/git/staged.h"
 
 /* A checksum that leaves out the times which git refreshes. 0 if it is no index. */
 uint32_t checksum_staged(struct bytes index);

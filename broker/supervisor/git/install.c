@@ -17,13 +17,14 @@
 #include "broker/supervisor/git/relied.h"
 #include "policy/git/hooks.h"
 #include "policy/git/layout.h"
+#include "policy/git/staged.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
 
 struct judged_copy {
 	struct bytes content;
-	mode_t mode;
-	int flags; /* for the rename that puts it in place */
+	struct stat status; /* git reads again each file that is no older than the index */
+	int flags;          /* for the rename that puts it in place */
 };
 
 struct adopted_file {
@@ -88,12 +89,12 @@ bool git_rules_allow(struct call_request *request, struct found *found)
 	return verdict.allowed || (!verdict.rule && own_files_is_own(request, found));
 }
 
-int git_read_descriptor(struct arena *arena, int fd, struct bytes *content)
+int git_read_descriptor(struct arena *arena, int fd, enum git_part part, struct bytes *content)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return -errno;
-	if (status.st_size > GIT_FILE_LIMIT)
+	if (status.st_size > (part == GIT_INDEX ? (off_t)LARGEST_INDEX : (off_t)GIT_FILE_LIMIT))
 		return -EFBIG;
 	unsigned char *data = arena_alloc(arena, (size_t)status.st_size + 1, 1);
 	long size = result_of(pread(fd, data, (size_t)status.st_size, 0));
@@ -103,22 +104,22 @@ int git_read_descriptor(struct arena *arena, int fd, struct bytes *content)
 
 /* Anything but a regular file could lead elsewhere, or block. */
 int git_read_object(struct call_request *request, int object, const struct found *blamed,
-		    struct bytes *content, mode_t *mode)
+		    enum git_part part, struct bytes *content)
 {
 	struct stat status;
 	if (object < 0 || fstat(object, &status) < 0)
 		return object < 0 ? object : -errno;
 	if (!S_ISREG(status.st_mode))
 		return git_deny(request, blamed, "a link or a special file among git's own");
-	*mode = status.st_mode & GIT_PERMISSIONS;
 	AUTO_CLOSE int fd = fd_reopen(request->supervisor, object, O_RDONLY | O_NONBLOCK);
-	return fd < 0 ? fd : git_read_descriptor(request->arena, fd, content);
+	return fd < 0 ? fd : git_read_descriptor(request->arena, fd, part, content);
 }
 
 static int put_copy(struct call_request *request, const struct found *to,
 		    const struct judged_copy *copy)
 {
-	return copy_install(request, to, copy->content, copy->mode, copy->flags);
+	return copy_install(request, to, copy->content, copy->status.st_mode & GIT_PERMISSIONS,
+			    &copy->status.st_mtim, copy->flags);
 }
 
 static int judge(struct call_request *request, int source, const struct found *to,
@@ -127,9 +128,9 @@ static int judge(struct call_request *request, int source, const struct found *t
 	/* The copy would be nobody's. */
 	if (own_files_is_entry(request, to))
 		return git_deny(request, to, "one of git's own files in a shared folder");
-	int error = git_read_object(request, source, to, &change.after, &copy->mode);
-	if (error)
-		return error;
+	int error = git_read_object(request, source, to, change.role.part, &change.after);
+	if (error || fstat(source, &copy->status) < 0)
+		return error ? error : -errno;
 	struct git_judgement judgement =
 		git_judge(request->arena, request->supervisor->policy, &change);
 	if ((error = git_deny_all(request, to, &judgement, true)))
@@ -156,6 +157,9 @@ int git_install_instead(struct change *move)
 	struct judged_copy *copy = arena_new(request->arena, struct judged_copy);
 	struct git_change change = { .path = to->path,
 				     .role = git_role_of(request->supervisor->policy, to->path) };
+	/* The only locks that get here are those of an index. */
+	if (change.role.part == GIT_LOCK)
+		change.role.part = GIT_INDEX;
 	copy->flags = move->kind == CHANGE_LINK ? RENAME_KEEP : request->flags & RENAME_KEEP;
 	move->act = install;
 	move->details = copy;
@@ -164,8 +168,8 @@ int git_install_instead(struct change *move)
 	if (!error && to->exists &&
 	    (change.role.part == GIT_CONFIG ||
 	     (change.role.part == GIT_POINTER && S_ISREG(to->status.st_mode))))
-		error = git_read_object(request, found_object(request, to), to, &change.before,
-					&copy->mode);
+		error = git_read_object(request, found_object(request, to), to, change.role.part,
+					&change.before);
 	return error ? error : judge(request, source, to, change, copy);
 }
 

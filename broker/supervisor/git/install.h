@@ -32,7 +32,7 @@ const char *git_keep_refused(struct call_request *request, const struct found *f
 bool git_rules_allow(struct call_request *request, struct found *found);
 /* `object` is an O_PATH descriptor. What is no regular file is denied as `blamed`. */
 int git_read_object(struct call_request *request, int object, const struct found *blamed,
-		    struct bytes *content, mode_t *mode);
-int git_read_descriptor(struct arena *arena, int fd, struct bytes *content);
+		    enum git_part part, struct bytes *content);
+int git_read_descriptor(struct arena *arena, int fd, enum git_part part, struct bytes *content);
 
 #endif
