@@ -67,7 +67,7 @@ def random_call(dice, top):
         (("unlinkat", AT_FDCWD, one, dice.choice([0, 0x200])), [one])])
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 1, 14])
 def test_the_guard_refuses_only_around_repositories_and_lets_no_harm_by(make_box, seed):
     dice, held, refused = random.Random(seed), [], 0
     with make_box() as bare_box, make_box() as box:

@@ -276,6 +276,12 @@ static int arrive(struct change *change, struct found *from, struct found *to)
 	mode_t type = from->status.st_mode;
 	if (!git_guards(policy_of(request), to->path))
 		return 0;
+	/* Git's folder takes a folder under any name, and a file must not inherit that name. */
+	if (change_is_swap(change) && !S_ISDIR(type) && S_ISDIR(to->status.st_mode) &&
+	    (git_repository_around(policy_of(request), to->path) ||
+	     git_is_repository(policy_of(request), to->path,
+			       strlen(path_folder(request->arena, to->path)))))
+		return -EXDEV;
 	int error = S_ISDIR(type)   ? move_folder(change, from, to)
 		    : S_ISLNK(type) ? check_symlink(request, to, NULL)
 				    : check_known(request, to);
