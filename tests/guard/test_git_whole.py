@@ -67,7 +67,8 @@ def test_a_stash_keeps_the_work_that_it_could_not_take(repo):
 
 def test_the_line_says_how_to_let_it_through(repo):
     result = repo.sh(DEV, "git checkout b", options=["--trap-format", "text"])
-    assert "--allow-write" in result.stderr and "its changes were put back" in result.stderr
+    line, = (each for each in result.stderr.splitlines() if each.startswith("landstrip:"))
+    assert GUARDED in line and "--allow-write" in line and "its changes were put back" in line
     inside(repo, [*DEV, "--allow-write", GUARDED], "git checkout -q b")
     assert repo.read(GUARDED) == "new\n" and not outside(repo, "git status -s")
 

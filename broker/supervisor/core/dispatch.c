@@ -161,11 +161,12 @@ long dispatch_call(struct call_request *request)
 		if (queries_ask(request))
 			result = REPLY_SENT;
 		else
-			traps_report(request);
+			traps_report_withheld(request);
 	} else if (result == -EACCES && request->blind) {
 		traps_report_blind(request);
 	}
 	git_stop_if_refused(request, result);
+	traps_release(request);
 	caller_release(request);
 	claims_end_turn(request);
 	return result;

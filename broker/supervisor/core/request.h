@@ -76,7 +76,8 @@ struct call_request {
 	const struct subject *approvals;
 	size_t approval_count;
 	bool answered_no;
-	struct denial denial; /* set if subject.name is */
+	struct denial denial;         /* set if subject.name is */
+	struct denial_line *withheld; /* see traps.h */
 };
 
 /* Returns the call's result, a negative errno, REPLY_CONTINUE or REPLY_SENT. */

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
+#include "broker/denial_lines.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/git/commands.h"
@@ -54,20 +56,28 @@ static void report(struct call_request *request, const struct git_command *comma
 		   const char *denied, const char *edited, struct strings left)
 {
 	struct text line = { .arena = request->arena };
-	text_printf(&line, "git %s was stopped and its changes were put back, because ",
-		    command->top.verb);
-	if (denied)
-		text_printf(&line, "it may not write %s", denied);
-	else
-		text_add(&line, "a folder that it would move falls under other rules in its new "
-				"place; move it with mv, which copies");
+	struct denial_line *denial = request->withheld;
+	text_printf(&line, "git %s was stopped and its changes were put back", command->top.verb);
+	if (!denied)
+		text_add(&line,
+			 ", because a folder that it would move falls under other rules in its "
+			 "new place; move it with mv, which copies");
+	else if (!denial)
+		text_printf(&line, ", because it may not write %s", denied);
 	if (edited)
 		text_printf(&line, "; what you wrote in its editor is in commit %s", edited);
 	for (size_t i = 0; i < left.count && i < MOST_LISTED; i++)
 		text_printf(&line, "%s%s", i ? ", " : "; not put back: ", left.items[i]);
 	if (left.count > MOST_LISTED)
 		text_printf(&line, ", and %zu more", left.count - MOST_LISTED);
-	traps_report_note(request, "GIT_PUT_BACK", line.data);
+	if (denial)
+		denial->text =
+			arena_printf(request->arena, "%.*s; %s\n", (int)strlen(denial->text) - 1,
+				     denial->text, text_visible(request->arena, line.data));
+	else
+		traps_report_note(request, "GIT_PUT_BACK", line.data);
+	/* The run may end with git. */
+	traps_release(request);
 }
 
 void git_expect_query(struct call_request *request)

@@ -10,7 +10,7 @@
 
 /* Before a denial is put to a person, who may edit the file that git wrote last. */
 void git_expect_query(struct call_request *request);
-/* For a call that has its last result, and whose denial has been reported. */
+/* For a call that has its last result, and whose denial has been reported or withheld. */
 void git_stop_if_refused(struct call_request *request, long result);
 
 #endif

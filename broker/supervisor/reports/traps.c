@@ -151,7 +151,8 @@ bool traps_wanted(const struct call_request *request)
 	return wanted && !state->traps->finished;
 }
 
-static void show(struct locked_state *state, struct call_request *request, const char *json)
+static void show(struct locked_state *state, struct call_request *request, const char *json,
+		 bool withholds)
 {
 	const struct subject *denied = &request->denial.subject;
 	/* Many programs try a kind of socket, and do without it. */
@@ -166,7 +167,10 @@ static void show(struct locked_state *state, struct call_request *request, const
 	line.text = request->supervisor->options->readable ? denial_text(request)
 		    : json                                 ? json
 							   : denial_json(request, NULL);
-	denial_lines_add(&state->traps->lines, line);
+	if (withholds && request->supervisor->options->readable && !request->denial.other_count)
+		*(request->withheld = arena_new(request->arena, struct denial_line)) = line;
+	else
+		denial_lines_add(&state->traps->lines, line);
 }
 
 static void send_or_count(struct locked_state *state, const char *json)
@@ -176,7 +180,7 @@ static void send_or_count(struct locked_state *state, const char *json)
 		traps->dropped++;
 }
 
-void traps_report(struct call_request *request)
+static void report(struct call_request *request, bool withholds)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	struct traps *traps = state->traps;
@@ -185,12 +189,31 @@ void traps_report(struct call_request *request)
 	for (struct denial *denial = &request->denial;; denial->other_count--) {
 		const char *json = traps->fd >= 0 ? denial_json(request, NULL) : NULL;
 		send_or_count(state, json);
-		show(state, request, json);
+		show(state, request, json, withholds);
 		if (!denial->other_count)
 			return;
 		denial->verdict.rule = denial->others++;
 		denial->subject.git_setting = denial->verdict.rule->source->git_setting;
 	}
+}
+
+void traps_report(struct call_request *request)
+{
+	report(request, false);
+}
+
+void traps_report_withheld(struct call_request *request)
+{
+	report(request, true);
+}
+
+void traps_release(struct call_request *request)
+{
+	if (!request->withheld)
+		return;
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	denial_lines_add(&state->traps->lines, *request->withheld);
+	request->withheld = NULL;
 }
 
 void traps_report_namespace(struct call_request *request)

@@ -7,6 +7,9 @@
 void traps_init(struct locked_state *state);
 bool traps_wanted(const struct call_request *request);
 void traps_report(struct call_request *request);
+/* The same, but the last line for a person waits in the request, for a note to be added to it. */
+void traps_report_withheld(struct call_request *request);
+void traps_release(struct call_request *request);
 void traps_report_namespace(struct call_request *request);
 void traps_report_note(struct call_request *request, const char *code, const char *message);
 /* A final refusal to reach a process outside, or something that such processes share. */
