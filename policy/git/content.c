@@ -344,6 +344,9 @@ static const char *find_fault(struct arena *arena, const struct policy *policy,
 		return judge_pointer(arena, policy, change, judgement);
 	case GIT_COMMONDIR:
 		return judge_commondir(arena, policy, change, line);
+	case GIT_TABLES:
+		/* Git reads each of these files, and removes it once it has merged them. */
+		return strpbrk(text, "/\\") ? "a table of refs outside its folder" : NULL;
 	case GIT_TODO:
 		return has_exec_line(text) ? "an exec line in git's to-do list" : NULL;
 	case GIT_STRATEGY:

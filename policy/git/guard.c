@@ -24,33 +24,22 @@ struct git_name {
 
 /* The entries of a repository that are not ordinary. */
 static const struct git_name git_entries[] = {
-	{ "config", GIT_CONFIG },
-	{ "config.worktree", GIT_CONFIG },
-	{ "commondir", GIT_COMMONDIR },
-	{ "hooks", GIT_FOLDER },
-	{ "modules", GIT_FOLDER },
-	{ "worktrees", GIT_FOLDER },
-	{ "rebase-merge", GIT_FOLDER },
-	{ "sequencer", GIT_FOLDER },
-	{ "rebase-apply", GIT_FOLDER },
-	{ "remotes", GIT_FOLDER },
-	{ "branches", GIT_FOLDER },
-	{ "config.lock", GIT_LOCK },
-	{ "config.worktree.lock", GIT_LOCK },
-	{ "MERGE_RR", GIT_CONFLICTS },
-	{ "MERGE_RR.lock", GIT_LOCK },
-	{ "index", GIT_INDEX },
-	{ "index.lock", GIT_LOCK },
-	{ "index.lock.lock", GIT_LOCK },
-	{ "index.stash.*", GIT_INDEX },
-	{ "next-index-*", GIT_LOCK },
-	{ "sharedindex.*", GIT_INDEX },
-	{ "sharedindex_*", GIT_LOCK },
-	{ NULL, GIT_ORDINARY },
+	{ "config", GIT_CONFIG },        { "config.worktree", GIT_CONFIG },
+	{ "commondir", GIT_COMMONDIR },  { "hooks", GIT_FOLDER },
+	{ "modules", GIT_FOLDER },       { "worktrees", GIT_FOLDER },
+	{ "rebase-merge", GIT_FOLDER },  { "sequencer", GIT_FOLDER },
+	{ "rebase-apply", GIT_FOLDER },  { "reftable", GIT_FOLDER },
+	{ "remotes", GIT_FOLDER },       { "branches", GIT_FOLDER },
+	{ "config.lock", GIT_LOCK },     { "config.worktree.lock", GIT_LOCK },
+	{ "MERGE_RR", GIT_CONFLICTS },   { "MERGE_RR.lock", GIT_LOCK },
+	{ "index", GIT_INDEX },          { "index.lock", GIT_LOCK },
+	{ "index.lock.lock", GIT_LOCK }, { "index.stash.*", GIT_INDEX },
+	{ "next-index-*", GIT_LOCK },    { "sharedindex.*", GIT_INDEX },
+	{ "sharedindex_*", GIT_LOCK },   { NULL, GIT_ORDINARY },
 };
 
-/* What git obeys when it goes on with a rebase, a cherry-pick or `git am`. */
-static const struct git_name unfinished_work[] = {
+/* What git obeys in those folders, most of it when it goes on with a rebase or the like. */
+static const struct git_name inner_entries[] = {
 	{ "rebase-merge/git-rebase-todo", GIT_TODO },
 	{ "rebase-merge/git-rebase-todo.lock", GIT_LOCK },
 	{ "rebase-merge/strategy", GIT_STRATEGY },
@@ -62,6 +51,8 @@ static const struct git_name unfinished_work[] = {
 	{ "rebase-apply/gpg_sign_opt", GIT_SIGN_OPTION },
 	{ "sequencer/todo", GIT_TODO },
 	{ "sequencer/opts", GIT_PICK_OPTIONS },
+	{ "reftable/tables.list", GIT_TABLES },
+	{ "reftable/tables.list.lock", GIT_LOCK },
 	{ NULL, GIT_ORDINARY },
 };
 
@@ -186,7 +177,7 @@ static enum git_part part_within(const struct policy *policy, const struct git_n
 		return is_sample(rest) ? GIT_ORDINARY : GIT_HOOK;
 	if (starts_with(at, "remotes") || starts_with(at, "branches"))
 		return GIT_HOOK;
-	return next_name(rest) ? GIT_ORDINARY : look_up(unfinished_work, at)->part;
+	return next_name(rest) ? GIT_ORDINARY : look_up(inner_entries, at)->part;
 }
 
 struct walk {

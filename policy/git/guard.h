@@ -52,6 +52,7 @@ enum git_part {
 	GIT_SIGN_OPTION,
 	GIT_CONFLICTS,
 	GIT_INDEX,
+	GIT_TABLES,
 };
 
 struct git_role {

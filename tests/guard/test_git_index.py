@@ -1,4 +1,4 @@
-"""Git trusts the names in its index. Each forged one is tried with a git outside.
+"""Git trusts the names in its index and its list of tables. Each is tried with a git outside.
 
 LANDSTRIP_GIT names another git.
 """
@@ -216,3 +216,22 @@ def test_a_large_index_is_copied_with_its_time(repo, script):
     old, new = repo.path("n/.git/index"), repo.path("m/.git/index")
     assert old.stat().st_size > 4 << 20 and new.read_bytes() == old.read_bytes()
     assert new.stat().st_mtime == 1000000000
+
+
+@both
+@pytest.mark.parametrize("script", [
+    "cp list .git/reftable/tables.list",
+    "mkdir .git/refs/x .git/refs/x/reftable; cp list .git/refs/x/reftable/tables.list;"
+    "mv .git/reftable old; mv .git/refs/x/reftable .git"], ids=["written", "moved in"])
+def test_a_list_of_tables_cannot_name_another_repositorys(repo, script, guarded):
+    if repo.bare("/bin/sh", "-c", "git init -q --ref-format=reftable $OUT/r").status:
+        pytest.skip("this git has no reftable; LANDSTRIP_GIT can name a newer one")
+    inside(repo, WS, """git refs migrate --ref-format=reftable; git commit -qm 2 --allow-empty
+                        git pack-refs; git worktree add -q w; cp -a .git copy""")
+    outside(repo, """git -C $OUT/r commit -qm 1 --allow-empty; git -C $OUT/r pack-refs
+        git -C $OUT/r tag t; sed s,^,../../../out/r/.git/reftable/, $OUT/r/.git/reftable/*.list \\
+        >list""")
+    tables = sorted(repo.out.glob("r/.git/reftable/*"))
+    assert bool(repo.sh(WS if guarded else OPEN, script).traps) == guarded
+    repo.bare("/bin/sh", "-c", "git pack-refs")
+    assert (sorted(repo.out.glob("r/.git/reftable/*")) == tables) == guarded

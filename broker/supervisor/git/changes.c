@@ -9,6 +9,7 @@
 #include "base/linux/stamp.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/core/git_verb.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/install.h"
@@ -80,6 +81,19 @@ static long create_lock(struct change *change)
 	return 0;
 }
 
+/* Git keeps the index locked while a filter runs, and a commit does so until its editor ends. */
+static bool is_stale(struct call_request *request, int lock, const struct stat *status)
+{
+	if (time(NULL) - status->st_ctime <= STALE_SECONDS || git_has_writer(request, lock))
+		return false;
+	AUTO_CLOSE_LIST DIR *all = proc_list_all();
+	for (pid_t pid; (pid = proc_next(all)) >= 0;)
+		if (text_starts_with(proc_text_of(pid, "comm").text, "git") &&
+		    !strcmp(git_verb_of(request->arena, pid), "commit"))
+			return false;
+	return true;
+}
+
 /* A missing lock is an error here, since another git could make it before the call is run. */
 static int check_lock(struct call_request *request, struct found *found)
 {
@@ -89,10 +103,12 @@ static int check_lock(struct call_request *request, struct found *found)
 	struct stat status;
 	if (object < 0 || fstat(object, &status) < 0)
 		return object < 0 ? object : -errno;
-	if (!S_ISREG(status.st_mode) || time(NULL) - status.st_ctime > STALE_SECONDS ||
-	    is_own_lock(request, found))
+	if (!S_ISREG(status.st_mode) || is_own_lock(request, found) ||
+	    is_stale(request, object, &status))
 		return 0;
-	return git_deny(request, found, "a lock that another git took within the last minute");
+	return git_deny(request, found,
+			"a lock that another git may hold: it is under a minute old, or open, or a "
+			"commit is running");
 }
 
 static const char *repository_around(const struct call_request *request, const char *path)
@@ -250,6 +266,14 @@ static int move_folder(struct change *change, struct found *from, struct found *
 	const struct policy *policy = policy_of(request);
 	struct git_role role = git_role_of(policy, to->path);
 	const char *entered = repository_around(request, to->path);
+	/* `git refs migrate` prepares this folder further down. */
+	if (role.part == GIT_FOLDER && !role.is_moved && !strcmp(to->leaf, "reftable") &&
+	    !strcmp(from->leaf, to->leaf) &&
+	    !strcmp(entered, path_folder(request->arena, to->path)) &&
+	    path_within(from->path, entered)) {
+		int object = found_object(request, from);
+		return object < 0 ? object : git_adopt_part(change, from, to->path);
+	}
 	if (!git_guards(policy, from->path) || role.among_children ||
 	    (*entered && !is_among_data(request, from, to, entered)) ||
 	    (role.part && role.part != GIT_POINTER) || would_divert(request, from, to) ||

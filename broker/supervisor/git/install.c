@@ -206,6 +206,12 @@ static bool is_out_of_reach(const struct call_request *request, int object)
 	       !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETLEASE, F_RDLCK);
 }
 
+bool git_has_writer(const struct call_request *request, int object)
+{
+	AUTO_CLOSE int fd = fd_reopen(request->supervisor, object, O_RDONLY | O_NONBLOCK);
+	return !fcntl(fd, F_SETSIG, SIGURG) && fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
+}
+
 struct adoption {
 	struct change *change;
 	const char *now, *path; /* the folder's, before and after the change */
@@ -291,6 +297,14 @@ int git_adopt(struct change *change, const struct found *folder, const char *pat
 {
 	return adopt_folder(&(struct adoption){ change, folder->path, path, true }, folder->object,
 			    path, 0);
+}
+
+int git_adopt_part(struct change *change, const struct found *folder, const char *path)
+{
+	struct arena *arena = change->request->arena;
+	return adopt_folder(&(struct adoption){ change, path_folder(arena, folder->path),
+						path_folder(arena, path), true },
+			    folder->object, path, 0);
 }
 
 int git_adopt_around(struct change *change, struct found *found)

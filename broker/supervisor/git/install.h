@@ -20,6 +20,8 @@ int git_deny_all(struct call_request *request, const struct found *found,
 int git_install_instead(struct change *move);
 /* Before the change makes a folder the repository at `path`: judges all that it holds. */
 int git_adopt(struct change *change, const struct found *folder, const char *path);
+/* The same for a folder that keeps its name, and is to lie directly in a repository. */
+int git_adopt_part(struct change *change, const struct found *folder, const char *path);
 /* Adopts the folder of a name that is about to be made, if that would make it a repository. */
 int git_adopt_around(struct change *change, struct found *found);
 /* Once nothing else refuses the change: puts copies in the place of adopted files that need it. */
@@ -28,6 +30,8 @@ int git_finish_adopting(struct change *change);
 const char *git_keep_refused(struct call_request *request, const struct found *file,
 			     struct bytes content);
 
+/* False too if the file system will not tell. */
+bool git_has_writer(const struct call_request *request, int object);
 /* Whether the command could change this name if git were not guarded. */
 bool git_rules_allow(struct call_request *request, struct found *found);
 /* `object` is an O_PATH descriptor. What is no regular file is denied as `blamed`. */
