@@ -169,6 +169,13 @@ def test_the_lock_of_a_git_outside_cannot_be_forged(repo, script):
     assert repo.path(".git/index.lock").read_bytes() == repo.path(".git/index").read_bytes()
 
 
+@pytest.mark.parametrize("lock, command", [("index", "add g"), ("config", "config user.name b")])
+def test_a_lock_keeps_out_a_second_git_of_the_same_run(repo, lock, command):
+    result = repo.sh(WS, f"echo g >g; echo held >.git/{lock}.lock; git {command}")
+    assert result.status and "File exists" in result.stderr and not result.traps
+    assert repo.read(f".git/{lock}.lock") == "held\n"
+
+
 def test_a_confined_hook_stages_into_the_lock_of_a_git_outside(repo):
     outside(repo, "cp .git/index .git/index.lock; echo g >g")
     inside(repo, WS, "GIT_INDEX_FILE=.git/index.lock git add g; ! git add g 2>/dev/null")

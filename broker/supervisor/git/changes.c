@@ -458,8 +458,9 @@ static int prepare_open(struct change *change)
 		change->act = git_open_draft;
 		return git_rules_allow(request, at) ? git_judge_source(request, at, role) : 0;
 	}
-	/* `git commit -p` opens its lock again. */
-	if (at->exists && role.part == GIT_LOCK && is_own_lock(request, at))
+	/* `git commit -p` opens its lock again. A second git of the run must still find it taken. */
+	if (at->exists && role.part == GIT_LOCK && !(change->flags & O_EXCL) &&
+	    is_own_lock(request, at))
 		change->permit = permit_new_file;
 	if (at->exists)
 		return 0;
