@@ -1,5 +1,6 @@
 /** Every verdict, and every command line, of the binary. */
 import { execFile, execFileSync, spawn } from "node:child_process";
+import type { Socket } from "node:net";
 import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
@@ -208,7 +209,11 @@ export class Landstrip {
     const complaints: Buffer[] = [];
     child.stderr.on("data", (data: Buffer) => complaints.push(data));
     return new Promise((resolve, reject) => {
-      child.stdout.once("data", () => resolve(() => child.stdin.destroy()));
+      child.stdout.once("data", () => {
+        // A hold that is never released must not keep the host from exiting.
+        for (const each of [child, ...(child.stdio.slice(0, 3) as Socket[])]) each.unref();
+        resolve(() => child.stdin.destroy());
+      });
       child.on("error", reject).on("close", () => {
         reject(new Error(complaint({}, Buffer.concat(complaints).toString())));
       });

@@ -186,7 +186,8 @@ def test_the_platform_package_is_protected_whole(core):
 def test_opencode_attaches_no_hidden_file_as_instructions(core):
     assert core.shell("mkdir -p a/b; touch a/b/file a/CLAUDE.md")
     core.step("openCodeRead", "a/b/file")
-    assert core.shell("ln -s ~/secret a/AGENTS.md")
+    assert not core.shell("ln -s ~/secret a/AGENTS.md")
+    core.outside("ln -s ~/secret a/AGENTS.md")
     with pytest.raises(Refused, match="read .*/home/secret"):
         core.step("openCodeRead", "a/b/file")
 

@@ -123,6 +123,7 @@ def compare_all(kind, programs):
             for box in (bare, confined):
                 box.mkdir("~/.local/state/landstrip/runs")
                 box.mkdir("~/.local/state/landstrip/temp")
+                box.mkdir("~/.landstrip/homes")
             counts += MountsComparison(Scenario(kind, "none", seed, 150), bare, confined).run()
     return counts
 
