@@ -65,6 +65,10 @@ def test_a_stash_keeps_the_work_that_it_could_not_take(repo):
     refused(repo, "git stash -u")
 
 
+def test_a_run_that_is_git_itself_exits_and_does_not_die(repo):
+    assert repo.run(DEV, "git", "checkout", "b").status == 137
+
+
 def test_the_line_says_how_to_let_it_through(repo):
     result = repo.sh(DEV, "git checkout b", options=["--trap-format", "text"])
     line, = (each for each in result.stderr.splitlines() if each.startswith("landstrip:"))

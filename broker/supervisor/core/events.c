@@ -1,5 +1,6 @@
 #include "broker/supervisor/core/events.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "base/host.h"
@@ -128,7 +129,7 @@ bool events_can_exit_at_once(struct locked_state *state)
 	return events_settle_drafts(state) && outwait(state, pool_is_busy);
 }
 
-enum { EXITED_WITH_1 = 1 << 8 };
+enum { EXITED_WITH_1 = 1 << 8, EXITED_WITH_137 = 137 << 8 };
 
 int events_program_ended(struct locked_state *state, int status)
 {
@@ -143,6 +144,9 @@ int events_program_ended(struct locked_state *state, int status)
 		proxied_calls->tell_end(state->supervisor);
 	if (!status && state->untold_refusals)
 		status = EXITED_WITH_1;
+	/* That signal was ours. Some hosts wait out their timeout for a shell that a signal ended. */
+	if (status == SIGKILL && state->killed_git)
+		status = EXITED_WITH_137;
 	traps_finish(state, status, stays);
 	return status;
 }

@@ -69,6 +69,7 @@ struct locked_state {
 	/* Each of these is private to the module of that name. */
 	struct git_locks *git_locks; /* git/changes.c */
 	size_t untold_refusals; /* git/drafts.c: no call of the writer's has failed for these */
+	bool killed_git;
 	struct git_paths *git_paths; /* git/relied.c */
 	struct grants *grants;
 	struct job *jobs;

@@ -45,6 +45,8 @@ static void kill_command(struct call_request *request, const struct git_command 
 		if (process >= 0 && git_process_equal(&lineage.top, &command->top))
 			*arena_push(request->arena, members, count) = fd_take(&process);
 	}
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	state->killed_git = true;
 	proc_signal(command->pidfd, SIGKILL, NULL);
 	while (count--) {
 		proc_signal(members[count], SIGKILL, NULL);
