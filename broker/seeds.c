@@ -56,6 +56,7 @@ struct seeding {
 	unsigned char type; /* of the entry being visited, as its folder lists it */
 	struct survey *survey;
 	bool *lost;
+	bool *dropped; /* if not NULL, a folded folder is removed instead of unfolded */
 };
 
 /* Each of these is given an entry's folder, and its whole path. */
@@ -222,9 +223,37 @@ static const char *link_text(struct arena *arena, int parent, const char *name)
 	return arena_strndup(arena, text, length < 0 ? 0 : (size_t)length);
 }
 
-bool seed_settle(struct arena *arena, const struct policy *policy, const struct seed *seed,
-		 int parent, const char *path)
+static bool survey(struct arena *arena, struct seeding work, int parent, const char *from)
 {
+	(void)arena;
+	if (work.type != DT_REG && seed_matches(work.seed->skip, within(work.seed, from)))
+		return true;
+	for (const char *at = path_leaf(from); *at; at++)
+		work.survey->digest = work.survey->digest * 131 + (unsigned char)*at;
+	if (work.type != DT_REG && !stays_linked(work.seed, from))
+		visit_entries(work, parent, from, survey);
+	return ++work.survey->entries <= LARGEST_MIRROR;
+}
+
+static bool holds_wholes(struct arena *arena, const struct seed *seed, const char *from)
+{
+	return seed_matches(seed->whole, path_join(arena, within(seed, from), "any"));
+}
+
+/* There is no bound here: the running tool may already count on any of these folders. */
+static void warn_of_wait(struct arena *arena, struct seeding work, const char *from)
+{
+	work.survey = &(struct survey){ 0 };
+	AUTO_CLOSE int above = open_parent_exact(arena, from, false);
+	if (above >= 0 && !survey(arena, work, above, from))
+		console_warn(arena_printf(
+			arena, "mirroring %s in the project's cache, once: it has many files",
+			from));
+}
+
+static bool settle(struct arena *arena, struct seeding work, int parent, const char *path)
+{
+	const struct seed *seed = work.seed;
 	const char *name = path_leaf(path), *rest = path + strlen(seed->to);
 	const char *target = link_text(arena, parent, name);
 	/* Another run may have unfolded or removed it since the caller saw a link. */
@@ -236,16 +265,28 @@ bool seed_settle(struct arena *arena, const struct policy *policy, const struct 
 	bool is_current =
 		seed->from && !strcmp(target, arena_printf(arena, "%s%s", seed->from, rest));
 	/* A tool that finds its settings unreadable fails, where it would do without missing ones. */
-	if ((*rest && !is_current) || !policy_decide(policy, OP_READ, target).allowed ||
+	if ((*rest && !is_current) || !policy_decide(work.policy, OP_READ, target).allowed ||
 	    (faccessat(parent, name, F_OK, 0) && (errno == ENOENT || errno == ENOTDIR))) {
 		unlinkat(parent, name, 0);
 		return true;
 	}
 	struct stat status;
-	return is_current && !stays_linked(seed, target) && !lstat(target, &status) &&
-	       S_ISDIR(status.st_mode) && !faccessat(parent, name, R_OK, 0) &&
-	       plant(arena, (struct seeding){ .policy = policy, .seed = seed }, target, parent,
-		     name);
+	if (!is_current || stays_linked(seed, target) || lstat(target, &status) ||
+	    !S_ISDIR(status.st_mode) || faccessat(parent, name, R_OK, 0))
+		return false;
+	if (work.dropped) {
+		*work.dropped = true;
+		return !unlinkat(parent, name, 0);
+	}
+	if (seed->folds && holds_wholes(arena, seed, target))
+		warn_of_wait(arena, work, target);
+	return plant(arena, work, target, parent, name);
+}
+
+bool seed_settle(struct arena *arena, const struct policy *policy, const struct seed *seed,
+		 int parent, const char *path)
+{
+	return settle(arena, (struct seeding){ .policy = policy, .seed = seed }, parent, path);
 }
 
 /* Stops at a link that leads nowhere, and notes that. */
@@ -271,20 +312,19 @@ static bool mend(struct arena *arena, struct seeding work, int parent, const cha
 	}
 	if (work.type != DT_REG && !visit_entries(work, parent, path, mend) &&
 	    (!work.seed->folds || !work.seed->from || faccessat(parent, path_leaf(path), R_OK, 0)))
-		seed_settle(arena, work.policy, work.seed, parent, path);
+		settle(arena, work, parent, path);
 	return true;
 }
 
-static bool survey(struct arena *arena, struct seeding work, int parent, const char *from)
+/* A clean may take a `whole` folder and leave the source's top folder as it was. */
+static bool survey_wholes(struct arena *arena, struct seeding work, int parent, const char *from)
 {
-	(void)arena;
-	if (work.type != DT_REG && seed_matches(work.seed->skip, within(work.seed, from)))
-		return true;
-	for (const char *at = path_leaf(from); *at; at++)
-		work.survey->digest = work.survey->digest * 131 + (unsigned char)*at;
-	if (work.type != DT_REG && !stays_linked(work.seed, from))
-		visit_entries(work, parent, from, survey);
-	return ++work.survey->entries <= LARGEST_MIRROR;
+	struct stat status;
+	if (holds_wholes(arena, work.seed, from) &&
+	    !fstatat(parent, path_leaf(from), &status, AT_SYMLINK_NOFOLLOW))
+		work.survey->digest += (unsigned long long)status.MODIFIED.tv_sec * 1000000000 +
+				       (unsigned long long)status.MODIFIED.tv_nsec;
+	return true;
 }
 
 void seed_prepare(struct arena *arena, const struct policy *policy, const struct seed *seed)
@@ -299,9 +339,14 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 	if (parent < 0 || (seed->from && stat(seed->from, &source)))
 		return;
 
-	AUTO_CLOSE int above =
-		seed->from && !seed->folds ? open_parent_exact(arena, seed->from, false) : -1;
-	bool fits = above < 0 || survey(arena, work, above, seed->from);
+	AUTO_CLOSE int above = seed->from && (!seed->folds || seed->whole.count)
+				       ? open_parent_exact(arena, seed->from, false)
+				       : -1;
+	bool fits = above < 0 || seed->folds || survey(arena, work, above, seed->from);
+	if (above >= 0 && seed->whole.count)
+		visit_entries(work, above, seed->from, survey_wholes);
+	bool dropped = false;
+	work.dropped = fits ? NULL : &dropped;
 
 	/* A clean that leaves the top folder as it was is met by the supervisor, or by the survey. */
 	const char *stamp = arena_printf(arena, ".%s.seed", name);
@@ -312,8 +357,10 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 	if (is_new || *link_text(arena, parent, name))
 		mend(arena, work, parent, seed->to);
 	work.folded = seed->folds && source.st_size > LARGEST_TOP;
-	if (seed->from && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) &&
-	    (fits ? !plant(arena, work, seed->from, parent, name) : !mkdirat(parent, name, 0700)))
+	bool vacant = seed->from && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW);
+	if (vacant ? (fits ? !plant(arena, work, seed->from, parent, name)
+			   : !mkdirat(parent, name, 0700))
+		   : dropped)
 		console_warn(arena_printf(
 			arena, "the project's cache starts without %s: %s", seed->from,
 			fits ? strerror(errno) : "it has too many files for this back end"));

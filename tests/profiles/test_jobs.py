@@ -197,6 +197,25 @@ def test_uv_finds_the_users_package_beside_a_download(world):
 
 
 @pytest.mark.heavy
+@pytest.mark.parametrize("clean", ["clean warm", "prune --ci", "clean"])
+def test_uv_fetches_again_once_the_users_package_is_cleaned(world, clean):
+    job, options = JOBS["uv"], ["--profile", "dev", *world.hosts_of(JOBS["uv"])]
+    name = "uv-" + clean.replace(" ", "-")
+    env = {"UV_CACHE_DIR": world.home / ".cache" / name}
+    world.bare("sh", "-c", world.fill(job.script, "warm"), env=env,
+               cwd=world.project(f"{name}-unconfined", job, "warm")).ok()
+    folder = world.project(name, job, "cold")
+    # A refresh gives the project its own record of where the package is unpacked.
+    world.sh(options, world.fill(f"{job.script} && uv pip install --refresh -i URL/python warm",
+                                 "cold"), cwd=folder, env=env).ok()
+    world.bare("uv", "cache", *clean.split(), env=env).ok()
+    world.sh(options, world.fill("uv venv -qc -p /usr/bin/python3 && "
+                                 "uv pip install -i URL/python warm && "
+                                 ".venv/bin/python -c 'import warm'", "warm"),
+             cwd=folder, env=env).ok()
+
+
+@pytest.mark.heavy
 def test_cargo_updates_a_git_dependency_that_the_user_has_cached(world):
     manifest = '[package]\nname="NAME"\nversion="1.0.0"\n'
     source = world.project("library", Job("", "", {"Cargo.toml": manifest, "src/lib.rs": ""}), "a")

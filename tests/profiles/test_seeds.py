@@ -124,6 +124,21 @@ def test_a_folder_that_is_used_as_one_piece_comes_and_goes_whole(seeded):
     assert seeded.sh("ls warm/d").ok().stdout == "index\nown\n"
 
 
+def test_the_launch_after_a_clean_of_one_piece_finds_it_gone(seeded):
+    seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
+    assert "many files" not in seeded.sh("mkdir warm/d/own").ok().stderr
+    shutil.rmtree(seeded.source / "d/e")
+    assert seeded.sh("ls warm/d").ok().stdout == "index\nown\n"
+
+
+def test_a_long_wait_for_many_pieces_is_announced(seeded):
+    seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
+    for number in range(10000):
+        os.link(seeded.source / "top", seeded.source / f"d/e/{number}.zip")
+    result = seeded.sh("mkdir warm/d/own warm/d/other && ls warm/d/e | grep -c zip").ok()
+    assert result.stdout == "10000\n" and result.stderr.count("many files") == 1
+
+
 @pytest.mark.parametrize("again", ["mkdir -p warm/d/e/f && echo >warm/d/e/f/p.zip",
                                    "echo >warm/g/p.zip", "set -C; echo >warm/g/p.zip"])
 def test_a_clean_during_a_run_only_makes_a_miss(seeded, again):
@@ -188,6 +203,19 @@ def test_a_back_end_with_no_supervisor_does_without_a_large_cache(seeded):
         pytest.skip("the mounts back end does not start here")
     assert first.ok().stdout == "" and "too many files" in first.stderr
     assert "too many files" not in seeded.sh("test -d warm/d", **mounts).ok().stderr
+
+
+def test_a_back_end_with_no_supervisor_does_not_unfold_a_large_cache(seeded):
+    for number in range(10000):
+        os.link(seeded.source / "top", seeded.source / f"d/{number}")
+    seeded.sh("echo mine >warm/g/mine && test -L warm/d").ok()
+    mounts = {"options": ["--backend", "mounts"]}
+    first = seeded.sh("mkdir warm/d && cat warm/g/mine", **mounts)
+    if "starts without" not in first.stderr and seeded.sh("true", **mounts).status:
+        pytest.skip("the mounts back end does not start here")
+    assert first.ok().stdout == "mine\n" and "too many files" in first.stderr
+    assert "too many files" not in seeded.sh("test -d warm/d", **mounts).ok().stderr
+    assert len(os.listdir(seeded.source / "d")) == 10002
 
 
 def test_a_seed_may_lie_at_its_usual_place_in_the_private_home(seeded):
