@@ -79,7 +79,13 @@ def test_each_call_by_every_name_changes_the_copy_alone(user_box, name):
             stored = box.out / folder.name
             os.link(folder / "file", stored)
             before = facts_of(stored)
-            result = FOLLOWING[name](caller, way(caller, folder, "file"))
+            spelling = way(caller, folder, "file")
+            result = FOLLOWING[name](caller, spelling)
+            # Setting all flags drops the one for extents, which ext4 refuses while a write is due.
+            if result == -errno.ENOTSUP and "SETFLAGS" in name:
+                with open(folder / "file") as file:
+                    os.fsync(file.fileno())
+                result = FOLLOWING[name](caller, spelling)
             if result == -errno.ENOSYS:
                 pytest.skip(f"this kernel has no {name}")
             assert result >= 0 and (facts_of(stored) == before) == (caller is confined), label

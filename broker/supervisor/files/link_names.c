@@ -134,7 +134,7 @@ bool link_names_copied(struct call_request *request, int shared, int copy, bool 
 		return false;
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	if (note)
-		keyset_add(known_files(state), pair, sizeof(pair));
+		keyset_value(known_files(state), pair, sizeof(pair), 1);
 	return keyset_has(known_files(state), pair, sizeof(pair));
 }
 
