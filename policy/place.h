@@ -5,6 +5,10 @@
 #include "base/path.h"
 #include "policy/facts.h"
 
+#ifdef _WIN32
+#define lstat stat /* never reached: Windows has no supervisor, and its project is no work tree */
+#endif
+
 enum entry_type { ENTRY_MISSING, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 
 struct entry {

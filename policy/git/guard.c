@@ -13,10 +13,6 @@
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
 
-#ifdef _WIN32
-#define lstat stat /* never reached: no Windows plan has a supervisor */
-#endif
-
 struct git_name {
 	const char *name;
 	enum git_part part;
