@@ -1,6 +1,5 @@
 /** Every verdict, and every command line, of the binary. */
 import { execFile, execFileSync, spawn } from "node:child_process";
-import type { Socket } from "node:net";
 import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
@@ -210,9 +209,10 @@ export class Landstrip {
     child.stderr.on("data", (data: Buffer) => complaints.push(data));
     return new Promise((resolve, reject) => {
       child.stdout.once("data", () => {
-        // A hold that is never released must not keep the host from exiting.
-        for (const each of [child, ...(child.stdio.slice(0, 3) as Socket[])]) each.unref();
         resolve(() => child.stdin.destroy());
+        // A hold that is never released must not keep the host from exiting. Bun's pipes lack unref.
+        const handles = [child, child.stdin, child.stdout, child.stderr] as { unref?(): void }[];
+        for (const handle of handles) handle.unref?.();
       });
       child.on("error", reject).on("close", () => {
         reject(new Error(complaint({}, Buffer.concat(complaints).toString())));
