@@ -23,7 +23,7 @@ const REFUSED_PATH = /(?:^|\s)([^\s:]*\/[^\s:]+): (?:Permission denied|Operation
 const PATHS_CHECKED = 3;
 
 /** landstrip's own advice names keys and flags, which the model cannot set. */
-const POLICY_ADVICE = /^(landstrip: denied .*?); to allow it, .*$/gm;
+const POLICY_ADVICE = /^(landstrip: denied .*?); to allow it, .*?(; git \S+ was stopped.*)?$/gm;
 
 const RETRY = `If the job cannot be done inside the sandbox, call ${RETRY_TOOL.name}.`;
 
@@ -84,7 +84,7 @@ export async function withNotes(finished: Finished, output: string, failed: bool
     ...(await withheldVariables(finished, failed).catch(() => [])),
     ...(liftable && failed && interactive && !call.rejected ? [RETRY] : []),
   ];
-  const plain = output.replace(POLICY_ADVICE, "$1");
+  const plain = output.replace(POLICY_ADVICE, "$1$2");
   if (!notes.length) return plain;
   return [plain.trimEnd(), "", ...notes.map((note) => `[sandbox] ${note}`)].join("\n");
 }
