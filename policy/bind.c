@@ -1,6 +1,7 @@
 /* Ties the IR to a place: parameters filled in, symlinks resolved. */
 #include <string.h>
 
+#include "base/path.h"
 #include "policy/git/survey.h"
 #include "policy/guarded.h"
 #include "policy/indirect.h"
@@ -67,8 +68,7 @@ static void widen_to_all_processes(struct arena *arena, struct bound_rule *rule)
  */
 static bool names_a_path(const struct rule *rule)
 {
-	const char *names = rule->pattern ? rule->pattern : rule->path;
-	const char *last = strrchr(names, '/') ? strrchr(names, '/') + 1 : names;
+	const char *last = path_leaf(rule->pattern ? rule->pattern : rule->path);
 	return !rule_profile(rule) && last[strspn(last, ".")] &&
 	       !(rule->pattern && strpbrk(last, "*?["));
 }
