@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "base/linux/copy.h"
@@ -137,6 +138,29 @@ struct replacement {
 	int copy; /* held by the request; negative until the first name has it */
 };
 
+/*
+ * Another run may have removed the name or saved a new file there, which a plain rename would undo.
+ * A swap needs the name to exist, and shows what it held. That is left under `name`.
+ */
+static long swap_in(struct change *change, const char *name)
+{
+	const struct found *at = change->at;
+	struct stat held;
+	if (syscall(SYS_renameat2, at->parent, name, at->parent, at->leaf, RENAME_SWAP))
+		return errno == EINVAL ? result_of(renameat(at->parent, name, at->parent, at->leaf))
+		       : errno == ENOENT ? start_again(change->request)
+					 : -errno;
+	if (fstatat(at->parent, name, &held, AT_SYMLINK_NOFOLLOW) ||
+	    same_inode(&held, &at->status)) {
+		struct arena *arena = change->request->arena;
+		link_names_former(change->request,
+				  path_join(arena, path_folder(arena, at->path), name), at->path);
+		return 0;
+	}
+	syscall(SYS_renameat2, at->parent, name, at->parent, at->leaf, RENAME_SWAP);
+	return start_again(change->request);
+}
+
 static long put_copy(struct change *change)
 {
 	struct call_request *request = change->request;
@@ -153,9 +177,8 @@ static long put_copy(struct change *change)
 					  fd_number(replacement->copy).text, folder, name,
 					  AT_SYMLINK_FOLLOW));
 	if (result >= 0)
-		result = result_of(renameat(folder, name, folder, change->at->leaf));
-	if (result < 0)
-		unlinkat(folder, name, 0);
+		result = swap_in(change, name);
+	unlinkat(folder, name, 0);
 	return result;
 }
 
@@ -179,11 +202,12 @@ static int replace_name(struct call_request *request, struct replacement *replac
 static bool turn_to_copy(struct call_request *request, struct found *file)
 {
 	struct stat status;
-	int copy =
-		request_hold(request, open_exact(AT_FDCWD, file->path, O_RDONLY | O_NONBLOCK, 0));
+	const char *path = link_names_former(request, file->path, NULL);
+	int copy = request_hold(request, open_exact(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0));
 	if (copy < 0 || fstat(copy, &status) || status.st_nlink > 1 ||
 	    !link_names_copied(request, found_object(request, file), copy, false))
 		return false;
+	file->path = path;
 	file->object = copy;
 	file->status = status;
 	file->removed = false;

@@ -138,6 +138,17 @@ bool link_names_copied(struct call_request *request, int shared, int copy, bool 
 	return keyset_has(known_files(state), pair, sizeof(pair));
 }
 
+const char *link_names_former(struct call_request *request, const char *last, const char *note)
+{
+	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	if (!note && !keyset_has(known_files(state), last, strlen(last)))
+		return last;
+	const char **former = keyset_value(known_files(state), last, strlen(last), sizeof(*former));
+	if (note)
+		*former = arena_strdup(state->lasting, note);
+	return *former;
+}
+
 /* A new name sets a file's ctime, so the census holds for one that has not changed since. */
 static bool had_one_name(const struct call_request *request, const struct stat *file)
 {

@@ -17,5 +17,7 @@ bool link_names_are_own(struct call_request *request, const struct found *file);
 
 /* Notes that the file at `copy` has taken the place of the shared one, or asks whether it has. */
 bool link_names_copied(struct call_request *request, int shared, int copy, bool note);
+/* A descriptor shows the name that its file lost last. Notes, or gives, the one that it had before. */
+const char *link_names_former(struct call_request *request, const char *last, const char *note);
 
 #endif
