@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 
-enum { HOST_STDOUT = 1, HOST_STDERR = 2 };
+enum { HOST_STDIN, HOST_STDOUT, HOST_STDERR };
 
 /* Readies the standard streams, and returns main's arguments. */
 char **host_start(struct arena *arena, char **argv);

@@ -162,12 +162,13 @@ static bool settle_record(const struct shared_words *words, struct run_options *
 {
 	const char *text = words->record_budget;
 	int budget = text ? parse_number(text) : DEFAULT_BUDGET_MIB;
-	if (budget < 0 || (text && !words->record))
+	if (budget < 0 || (text && !words->record && !words->record_by_default))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--record-budget goes with --record, and takes a number of MiB");
 	if (words->tag && !*words->tag)
 		return fail(failure, CODE_USAGE_ERROR, "--tag cannot be empty");
-	options->record = words->record;
+	options->record_by_default = words->record_by_default && can_record;
+	options->record = words->record || options->record_by_default;
 	options->tag = words->tag;
 	options->record_budget = (uint64_t)budget << 20;
 	return !words->record || can_record ||

@@ -28,6 +28,7 @@ struct run_options {
 	size_t inherit_count;
 	struct session_options session;
 	bool record;
+	bool record_by_default; /* nobody asked for it, so it must never fail a command */
 	const char *tag;        /* names a group of recorded runs; or NULL */
 	uint64_t record_budget; /* in bytes */
 	bool debug;
@@ -46,7 +47,7 @@ enum {
 
 struct shared_words {
 	bool debug, help, version;
-	bool record;
+	bool record, record_by_default;
 	const char *tag, *record_budget;
 	const char *trap_fd, *traps, *trap_format, *enforcement, *backend;
 	const char *session, *session_owner, *session_idle;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/host.h"
+
 static bool parse_options(struct cli_request *request, char **words, bool stop_at_operand,
 			  struct command_line *line, struct failure *failure)
 {
@@ -27,23 +29,33 @@ static const char *command_word_in(const struct command *command, const struct c
 	return space ? space + 1 : command->name;
 }
 
+static const struct command *command_named(const struct command *group, const char *word)
+{
+	for (const struct command *command = commands; command->name; command++) {
+		const char *own = command_word_in(command, group);
+		if (own && !strcmp(own, word))
+			return command;
+	}
+	return NULL;
+}
+
 static bool enter_command(struct cli_request *request, const char *word, struct failure *failure)
 {
 	if (!strcmp(word, "help")) {
 		request->shared.help = true;
 		return true;
 	}
-	for (const struct command *command = commands; command->name; command++) {
-		const char *own = command_word_in(command, request->command);
-		if (own && !strcmp(own, word)) {
-			request->command = command;
-			return true;
-		}
-	}
-	if (!strcmp(word, "windows"))
+	const struct command *command = command_named(request->command, word);
+	if (!command && !strcmp(word, "windows"))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "only Windows builds have the windows command");
-	return fail(failure, CODE_USAGE_ERROR, "unknown command '%.200s'", word);
+	if (!command && request->command != commands)
+		return fail(failure, CODE_USAGE_ERROR, "unknown command '%.200s'", word);
+	struct invocation trial = { .arena = request->invocation.arena, .short_form = word };
+	if (!command && !short_form_expand(&trial, failure))
+		return false;
+	request->command = command ? command : AGENT_COMMAND;
+	return true;
 }
 
 static bool wants_information(const struct cli_request *request)
@@ -81,9 +93,10 @@ static bool find_command(struct cli_request *request, char ***words, struct fail
 static bool take_arguments(struct invocation *invocation, enum arguments arguments,
 			   const struct command_line *line, struct failure *failure)
 {
-	if (arguments == TAKES_PROGRAM) {
+	if (arguments == TAKES_PROGRAM || arguments == TAKES_PROGRAM_OR_NONE) {
 		invocation->program = line->rest;
-		return options_need_program(line, 0, failure);
+		return (arguments != TAKES_PROGRAM && !line->rest && !line->operands.count) ||
+		       options_need_program(line, 0, failure);
 	}
 	invocation->operands = line->operands;
 	if (arguments == TAKES_RUN_AND_PATHS) {
@@ -157,9 +170,29 @@ static bool settle_ask(struct cli_request *request, struct failure *failure)
 	       fail(failure, CODE_USAGE_ERROR, "with --traps none, --ask has nothing to ask");
 }
 
+/* What a short form turns on by itself, the launch drops where the system cannot do it. */
+static bool settle_short_form(struct cli_request *request, struct failure *failure)
+{
+	struct invocation *invocation = &request->invocation;
+	struct shared_words *shared = &request->shared;
+	if (invocation->no_record && shared->record)
+		return fail(failure, CODE_USAGE_ERROR, "give --record or --no-record, not both");
+	shared->traps = shared->traps ? shared->traps : "all";
+	shared->trap_format = shared->trap_format ? shared->trap_format : "text";
+	shared->record_by_default = !shared->record && !invocation->no_record;
+	invocation->proxy = true;
+	/* In a pipeline another program may be reading the keys, or drawing on the screen. */
+	invocation->ask = !invocation->no_ask && !shared->trap_fd &&
+			  strcmp(shared->traps, "none") != 0 && host_is_terminal(HOST_STDIN) &&
+			  host_is_terminal(HOST_STDOUT);
+	return short_form_expand(invocation, failure);
+}
+
 static bool settle(struct cli_request *request, struct failure *failure)
 {
 	struct invocation *invocation = &request->invocation;
+	if (invocation->short_form && !settle_short_form(request, failure))
+		return false;
 	if (invocation->policy_format)
 		invocation->sources.format =
 			strcmp(invocation->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;
@@ -173,15 +206,42 @@ static bool settle(struct cli_request *request, struct failure *failure)
 	       run_options_settle(invocation->arena, &request->shared, &invocation->run, failure);
 }
 
+/*
+ * Every word after an agent's name is the agent's, so landstrip's options come before it. The
+ * request is left alone if the first word that is no option does not start a short form.
+ */
+static bool find_short_form(struct cli_request *request, char ***words, struct failure *failure)
+{
+	struct cli_request trial = *request;
+	struct command_line line;
+	trial.command = AGENT_COMMAND;
+	bool parsed = parse_options(&trial, *words, true, &line, failure);
+	if (!parsed || !line.rest || !line.rest[0] || !strcmp(line.rest[0], "help"))
+		return parsed;
+	trial.command = commands;
+	if (!enter_command(&trial, line.rest[0], failure))
+		return false;
+	if (trial.command->options & OPTIONS_SHORT) {
+		*request = trial;
+		request->invocation.short_form = line.rest[0];
+		*words = line.rest + 1;
+	}
+	return true;
+}
+
 bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
 		       struct failure *failure)
 {
 	*request = (struct cli_request){ .command = commands,
 					 .invocation = { .arena = arena, .run.trap_fd = -1 } };
-	if (!find_command(request, &words, failure))
+	if (!find_short_form(request, &words, failure) || !find_command(request, &words, failure))
 		return false;
 	if (wants_information(request))
 		return true;
+	if (request->command == AGENT_COMMAND) {
+		request->invocation.program = words;
+		return settle(request, failure);
+	}
 
 	enum arguments arguments = request->command->arguments;
 	struct command_line line;

@@ -222,7 +222,8 @@ void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		launch_asking(&asking, loaded, &launch, failure);
 		return;
 	}
-	console_warn(
-		"--ask has no terminal to ask on, so all that the policy does not allow is denied");
+	if (!invocation->short_form)
+		console_warn("--ask has no terminal to ask on, so all that the policy does not "
+			     "allow is denied");
 	launch_loaded(invocation, launch, failure);
 }

@@ -15,6 +15,8 @@ struct invocation {
 	const char *artifact_copy; /* what landstrip-exec read from an artifact that is a pipe */
 	const char *policy_format, *target_name;
 	const struct target *target; /* the host's unless --target is given */
+	const char *short_form;      /* the word of `landstrip claude` or `landstrip dev` */
+	bool no_ask, no_record;
 	bool check, proxy, ask, all, homes, diff, force, prune, full, json;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */
@@ -60,6 +62,9 @@ bool bind_loaded(const struct compilation *loaded, const char *program, struct p
 		 struct failure *failure);
 /* Prints compact JSON text on stdout: as it is into a pipe, indented on a terminal. */
 bool print_document(const struct text *json, struct failure *failure);
+
+/* Puts the short form's profiles before the other sources, and its program before the words. */
+bool short_form_expand(struct invocation *invocation, struct failure *failure);
 
 /* The rest of a launch whose policy is loaded. Returns only if the program has not run. */
 void launch_loaded(const struct invocation *invocation, struct launch launch,

@@ -42,6 +42,10 @@ const struct option_row cli_options[] = {
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL, "Ask on the terminal before denying",
 	  OPTIONS_ASK },
+	{ "--no-ask", NULL, OPTION_SWITCH, FIELD(no_ask), NULL, "Deny without asking",
+	  OPTIONS_SHORT },
+	{ "--no-record", NULL, OPTION_SWITCH, FIELD(no_record), NULL,
+	  "Save nothing for landstrip undo", OPTIONS_SHORT },
 	{ "--full", NULL, OPTION_SWITCH, FIELD(full), NULL,
 	  "Also try real tools, and print a report for a bug", OPTIONS_DOCTOR },
 	{ "--json", NULL, OPTION_SWITCH, FIELD(json), NULL, "Print JSON, even on a terminal",
@@ -93,9 +97,31 @@ const struct command commands[] = {
 		.arguments = TAKES_COMMAND,
 		.summary = "Run programs in a sandbox that a policy describes",
 		.synopsis = "landstrip COMMAND [OPTIONS]",
-		.examples = "landstrip run --profile dev -- npm test\n"
+		.examples = "landstrip claude\n"
+			    "landstrip dev -- npm test\n"
 			    "landstrip run -p policy.json -- npm test\n"
 			    "landstrip help run\n",
+	},
+	{
+		.name = "AGENT",
+		.run = command_run,
+		.options = OPTIONS_POLICY | OPTIONS_SHORT | OPTIONS_RUN,
+		.arguments = TAKES_OWN_WORDS,
+		.summary = "Run claude, codex, gemini, opencode or pi in the sandbox",
+		.synopsis = "landstrip [OPTIONS] AGENT [ARGS...]",
+		.examples = "landstrip claude\n"
+			    "landstrip codex resume --last\n"
+			    "landstrip --allow-write ../shared claude -p 'fix the build'\n",
+	},
+	{
+		.name = "dev",
+		.run = command_run,
+		.options = OPTIONS_POLICY | OPTIONS_SHORT | OPTIONS_RUN,
+		.arguments = TAKES_PROGRAM_OR_NONE,
+		.summary = "Run a command, or your shell, in the sandbox",
+		.synopsis = "landstrip dev [OPTIONS] [-- PROGRAM [ARGS...]]",
+		.examples = "landstrip dev\n"
+			    "landstrip dev -- npm install\n",
 	},
 	{
 		.name = "run",

@@ -23,6 +23,7 @@ enum {
 	OPTIONS_PRUNE = OPTIONS_OWN << 14,
 	OPTIONS_DOCTOR = OPTIONS_OWN << 20,
 	OPTIONS_ASK = OPTIONS_OWN << 15,
+	OPTIONS_SHORT = OPTIONS_OWN << 24,
 	OPTIONS_HOMES = OPTIONS_OWN << 16,
 };
 
@@ -32,6 +33,7 @@ enum arguments {
 	TAKES_ONE_OPERAND,
 	TAKES_TWO_OPERANDS,
 	TAKES_PROGRAM,
+	TAKES_PROGRAM_OR_NONE,
 	TAKES_RUN_AND_PATHS, /* one operand at most, and any words after "--" */
 	TAKES_OWN_WORDS,     /* which it parses itself */
 	TAKES_COMMAND,       /* it only groups others */
@@ -45,8 +47,9 @@ struct command {
 	const char *summary, *synopsis, *examples;
 };
 
-/* landstrip itself comes first, and a row without a name last. */
+/* landstrip itself comes first, then the row of every agent, and a row without a name last. */
 extern const struct command commands[];
+#define AGENT_COMMAND (&commands[1])
 
 /* These fill a struct invocation. */
 extern const struct option_row cli_options[];

@@ -31,6 +31,13 @@ void launch_loaded(const struct invocation *invocation, struct launch launch,
 		system_launch(invocation->arena, &launch, failure);
 }
 
+static bool can_serve(struct arena *arena, struct launch launch, bool queried)
+{
+	struct failure ignored;
+	launch.queried = queried;
+	return backend_can_serve(arena, &launch, &ignored);
+}
+
 static void launch_confined(const struct invocation *invocation, struct launch launch,
 			    struct failure *failure)
 {
@@ -38,11 +45,15 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	if (!(invocation->cache_dir ? load_policy_caching : load_policy)(invocation, launch.program,
 									 &loaded, failure))
 		return;
-	if (launch.options.record)
-		launch.recorder = prepare_recording(invocation->arena);
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (invocation->ask)
+	if (launch.options.record_by_default && !can_serve(invocation->arena, launch, false))
+		launch.options.record = launch.options.record_by_default = false;
+	launch.facts.recorded = launch.options.record;
+	if (launch.options.record)
+		launch.recorder = prepare_recording(invocation->arena);
+	if (invocation->ask &&
+	    (!invocation->short_form || can_serve(invocation->arena, launch, true)))
 		ask_launch(invocation, &loaded, launch, failure);
 	else
 		launch_loaded(invocation, launch, failure);
@@ -52,7 +63,6 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 {
 	struct launch launch = {
 		.options = invocation->run,
-		.facts.recorded = invocation->run.record,
 		.argv = invocation->program,
 		.bind = project_bind,
 		.envp = host_environment(invocation->arena),

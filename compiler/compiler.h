@@ -56,6 +56,12 @@ const struct profile *profile_named(struct arena *arena, const char *name, struc
 /* Its first line, which is a comment. */
 const char *profile_description(struct arena *arena, const struct profile *profile);
 
+/* The key by which a profile makes a short form. It is no rule, so merging passes over it. */
+#define KEY_PROGRAM "program"
+/* Reads the file `name` unless its text is given. Leaves `words` alone if the key is not there. */
+bool document_program(struct arena *arena, const char *name, struct bytes text,
+		      struct strings *words, struct failure *failure);
+
 /* Merges a profile, after those that it extends. One that is merged already is skipped. */
 bool layers_add_profile(struct layers *layers, const char *name, struct failure *failure);
 /* The names of those that are merged, each before those that it extends. */

@@ -283,7 +283,7 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 	for (size_t i = 0; i < root->count; i++) {
 		struct member member = root->members[i];
 		const char *name = member.key->text;
-		if (!strcmp(name, KEY_EXTENDS))
+		if (!strcmp(name, KEY_EXTENDS) || !strcmp(name, KEY_PROGRAM))
 			continue;
 		if (!(is_section(name) ? merge_section(&merger, name, member.value)
 				       : merge_member(&merger, NULL, member)))

@@ -26,6 +26,32 @@ const char *profile_description(struct arena *arena, const struct profile *profi
 	return arena_strndup(arena, line, strcspn(line, "\r\n"));
 }
 
+bool document_program(struct arena *arena, const char *name, struct bytes text,
+		      struct strings *words, struct failure *failure)
+{
+	struct strings warnings = { 0 }, named = { 0 };
+	struct report report = { arena, failure, &warnings };
+	const struct node *root;
+	char *decoded;
+	if ((!text.data && !read_source(&report, name, &text)) ||
+	    !decode_source(&report, name, text, &decoded) ||
+	    !read_yaml(&report, name, decoded, &root))
+		return false;
+	const struct node *value = root->type == NODE_OBJECT ? object_get(root, KEY_PROGRAM) : NULL;
+	if (!value)
+		return true;
+	bool listed = value->type == NODE_LIST && value->count;
+	for (size_t i = 0; i < (listed ? value->count : 1); i++) {
+		const struct node *word = listed ? value->members[i].value : value;
+		if (word->type == NODE_NULL || !word->text)
+			return refuse_type(&report, KEY_PROGRAM, word,
+					   "a name, or a list of a name and its arguments");
+		strings_add(arena, &named, word->text);
+	}
+	*words = named;
+	return true;
+}
+
 static bool merge_profile(struct layers *layers, const struct profile *profile,
 			  struct failure *failure)
 {

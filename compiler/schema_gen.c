@@ -129,6 +129,10 @@ static void add_schema(struct text *out)
 	json_raw(out, "type", "[\"string\",\"array\",\"null\"]");
 	json_raw(out, "items", "{\"type\":\"string\"}");
 	json_end_object(out);
+	json_begin_object(out, "program");
+	json_string(out, "description", "In a profile, what its short form runs.");
+	json_raw(out, "type", "[\"string\",\"array\"]");
+	json_end_object(out);
 	for (const struct section *section = policy_sections; section->name; section++)
 		add_section(out, section);
 	add_keys(out, NULL);

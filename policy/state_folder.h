@@ -8,6 +8,9 @@
 
 #include "policy/policy.h"
 
+/* Beneath home: the user's profiles, each of which makes a short form. */
+#define OWN_PROFILES ".landstrip/profiles"
+
 /* The store's path, or NULL with the failure filled in. No variable but HOME moves it. */
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Where the temp owners are or would be. The path is NULL without a home. */

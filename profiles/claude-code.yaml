@@ -1,5 +1,6 @@
 # Claude Code as a whole: it keeps its history, and cannot change its own hooks or settings.
 extends: dev
+program: claude
 filesystem:
   homeNames: [claude-code]
   # Only what is data. Settings, hooks, plugins, skills and the shell snapshots that other

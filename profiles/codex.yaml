@@ -1,5 +1,6 @@
 # Codex as a whole: it keeps its history, and cannot change its own hooks or settings.
 extends: dev
+program: codex
 filesystem:
   homeNames: [codex]
   # Only what is data. config.toml, hooks, rules and skills stay closed, and so do the shell

@@ -1,5 +1,6 @@
 # OpenCode as a whole: it keeps its history, and cannot change its own plugins or settings.
 extends: dev
+program: opencode
 filesystem:
   homeNames: [opencode]
   # Only what is data. Its settings and plugins stay closed, and so do the programs that it has

@@ -1,5 +1,6 @@
 # Pi as a whole: it keeps its history, and cannot change its own extensions or settings.
 extends: dev
+program: pi
 filesystem:
   homeNames: [pi]
   # Only what is data. Settings, extensions and packages stay closed, and so do auth.json and
