@@ -62,6 +62,8 @@ static const char *parse_upstream(struct arena *arena, char *text, struct creden
 		rule->endpoint.port = rule->secure ? HTTPS_PORT : HTTP_PORT;
 	if (!rule->secure && !endpoint_is_loopback(&rule->endpoint))
 		return "upstream must be https://, since plain HTTP carries a key only to loopback";
+	if (!rule->secure && !rule->url_variable)
+		return "upstream must be https://, unless urlVariable leads the client to it";
 	return NULL;
 }
 
@@ -85,17 +87,24 @@ const char *credential_parse(struct arena *arena, const char *object, struct cre
 	const char *header = member_value(arena, object, "header");
 	const char *upstream = member_value(arena, object, "upstream");
 	*rule = (struct credential_rule){
+		.name = member_value(arena, object, "name"),
 		.variable = member_value(arena, object, "variable"),
 		.url_variable = member_value(arena, object, "urlVariable"),
 		.header = header ? header : "Authorization",
 		.methods = member_values(arena, object, "methods"),
 		.paths = member_values(arena, object, "paths"),
 	};
-	if (!rule->variable || !rule->url_variable || !upstream || !*upstream)
-		return "variable, upstream and urlVariable are all needed";
-	if (!made_of(rule->variable, ALPHANUMERIC "_") ||
-	    !made_of(rule->url_variable, ALPHANUMERIC "_") ||
-	    !strcasecmp(rule->variable, rule->url_variable))
+	if (!rule->name)
+		rule->name = rule->variable ? rule->variable : upstream;
+	if (!upstream || !*upstream)
+		return "upstream is needed";
+	if (!rule->variable && (rule->url_variable || header))
+		return "urlVariable and header are for a key, so variable is needed";
+	if (!rule->variable && !rule->methods.count && !rule->paths.count)
+		return "variable is needed, or else methods or paths to limit the host";
+	if ((rule->variable && !made_of(rule->variable, ALPHANUMERIC "_")) ||
+	    (rule->url_variable && (!made_of(rule->url_variable, ALPHANUMERIC "_") ||
+				    !strcasecmp(rule->variable, rule->url_variable))))
 		return "variable and urlVariable must be the names of two variables, without $";
 	if (!made_of(rule->header, ALPHANUMERIC "-_"))
 		return "header must be the name of a header, such as x-api-key";

@@ -5,7 +5,10 @@
 #include "policy/endpoint.h"
 
 struct credential_rule {
-	const char *variable, *url_variable, *header;
+	const char *name;         /* for messages: its own, its variable or its upstream */
+	const char *variable;     /* NULL if the command gets no stand-in */
+	const char *url_variable; /* NULL if the proxy ends TLS for the upstream */
+	const char *header;
 	const char *upstream;  /* as written, less a trailing slash */
 	const char *authority; /* the upstream's, as written */
 	const char *base;      /* the upstream's path: "" or "/v1" */

@@ -80,9 +80,8 @@
 #define ENVIRONMENT_KEYS(KEY) \
 	KEY(credentials, OBJECTS, "network.credentials", NEITHER, \
 	    "Keys that the command can use through landstrip's proxy, and cannot read." \
-	    MEMBERS({ .name = "variable", .required = true }, \
-		    { .name = "upstream", .required = true }, \
-		    { .name = "urlVariable", .required = true }, { .name = "header" }, \
+	    MEMBERS({ .name = "name" }, { .name = "variable" }, { .name = "upstream" }, \
+		    { .name = "urlVariable" }, { .name = "header" }, \
 		    { .name = "methods", .list = true }, { .name = "paths", .list = true }), \
 	    .by_first_member = true) \
 	KEY(deny, NAMES, "environment.deny", MORE, \

@@ -51,7 +51,7 @@ static bool check_url(struct arena *arena, const struct vault *vault,
 				  rule->variable);
 	for (size_t i = 0; i < vault->count; i++) {
 		const struct credential_rule *other = &vault->items[i].rule;
-		if (!strcmp(other->url_variable, rule->url_variable) &&
+		if (other->url_variable && !strcmp(other->url_variable, rule->url_variable) &&
 		    strcmp(other->upstream, rule->upstream) != 0)
 			return fail_setup(failure, "proxy",
 					  "network.credentials gives %s two upstreams, for %s and "
@@ -77,6 +77,10 @@ static bool add_entry(struct arena *arena, struct vault *vault, const char *entr
 	if (problem)
 		return fail(failure, CODE_POLICY_PARSE_FAILED, "in network.credentials, %s",
 			    problem);
+	if (!made.rule.variable) {
+		*arena_push(arena, vault->items, vault->count) = made;
+		return true;
+	}
 	const char *key = environment_value(host_environment(arena), made.rule.variable);
 	if (!key)
 		return true;
@@ -86,9 +90,12 @@ static bool add_entry(struct arena *arena, struct vault *vault, const char *entr
 				  "space at either end",
 				  made.rule.variable);
 	const char *secret = secret_new(arena, failure);
-	if (!secret || !check_url(arena, vault, &made.rule, failure))
+	if (!secret || (made.rule.url_variable && !check_url(arena, vault, &made.rule, failure)))
 		return false;
 	made.stand_in = arena_printf(arena, "landstrip-stand-in-%s", secret);
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++)
+		if (at->stand_in && !strcmp(at->rule.variable, made.rule.variable))
+			made.stand_in = at->stand_in;
 	*arena_push(arena, vault->items, vault->count) = made;
 	return true;
 }
@@ -110,13 +117,14 @@ bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failur
 	const char *missing = tls_load();
 	if (missing)
 		return fail_setup(failure, "proxy", "network.credentials cannot protect %s: %s",
-				  vault->items[0].rule.variable, missing);
+				  vault->items[0].rule.name, missing);
 	if (!server_process_hide())
 		return fail_setup(failure, "proxy", "the proxy cannot hide its memory");
 	char **envp = host_environment(arena);
 	bool secure = false;
 	for (struct credential *at = vault->items; at < vault->items + vault->count; at++) {
-		at->key = arena_strdup(arena, environment_value(envp, at->rule.variable));
+		if (at->stand_in)
+			at->key = arena_strdup(arena, environment_value(envp, at->rule.variable));
 		secure |= at->rule.secure;
 	}
 	environment_erase_keys(arena, vault->rules, envp);
@@ -127,17 +135,15 @@ bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failur
 void vault_add_variables(struct arena *arena, const struct vault *vault, uint16_t port,
 			 struct strings *variables)
 {
-	for (size_t i = 0; i < vault->count; i++) {
-		const struct credential_rule *rule = &vault->items[i].rule;
-		bool repeated = false;
-		for (size_t earlier = 0; earlier < i; earlier++)
-			repeated |= !strcmp(vault->items[earlier].rule.url_variable,
-					    rule->url_variable);
-		strings_add(arena, variables,
-			    arena_printf(arena, "%s=%s", rule->variable, vault->items[i].stand_in));
-		if (!repeated)
-			strings_add(arena, variables,
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++) {
+		struct strings own = { 0 };
+		if (at->stand_in)
+			strings_add(arena, &own,
+				    arena_printf(arena, "%s=%s", at->rule.variable, at->stand_in));
+		if (at->rule.url_variable)
+			strings_add(arena, &own,
 				    arena_printf(arena, "%s=http://127.0.0.1:%u%s",
-						 rule->url_variable, port, rule->base));
+						 at->rule.url_variable, port, at->rule.base));
+		*variables = variables_join(arena, own, *variables);
 	}
 }
