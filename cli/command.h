@@ -66,6 +66,12 @@ bool print_document(const struct text *json, struct failure *failure);
 /* Puts the short form's profiles before the other sources, and its program before the words. */
 bool short_form_expand(struct invocation *invocation, struct failure *failure);
 
+/*
+ * Shows the lines, which must be safe to show and offer y and n, on the terminal before a launch.
+ * True only for y and Enter. Ctrl-C ends this process.
+ */
+bool dialog_confirm(struct arena *arena, const char *words);
+
 /* The rest of a launch whose policy is loaded. Returns only if the program has not run. */
 void launch_loaded(const struct invocation *invocation, struct launch launch,
 		   struct failure *failure);

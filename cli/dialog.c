@@ -8,14 +8,19 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "base/posix/descriptors.h"
+#include "cli/command.h"
 
 /* The command chooses its program's name, so that gets one line and cannot pose as a question. */
 enum { QUIET_MS = 500, NAME_END = 120, PROGRAM_END = 32 };
 
 /* Ends a sequence that the command left open, and printing, VT52 mode and held-back output. */
 #define INTERRUPT "\030\033\\\033<\033[4i\033[?2026l"
-/* Plain keys, characters and colours, no margins, wrapped lines, and an empty screen. */
-#define BLANK "\033[>0u\017\033(B\033[0m\033[?69l\033[r\033[?7h\033[H\033[2J"
+/* Plain keys, characters and colours, no margins, and an empty screen. */
+#define BLANK "\033[>0u\017\033(B\033[0m\033[?69l\033[r\033[H\033[2J"
+/* How it comes once a program has turned on xterm's modifyOtherKeys. */
+#define CODED_CTRL_C "\033[27;5;99~"
+#define TMUX_CTRL_C "\033[99;5u"
 #define ERASE_LINE "\r\033[K"
 #define PROMPT ERASE_LINE "Type a letter, then Enter: "
 
@@ -130,6 +135,7 @@ static void wait_for_quiet(struct dialog *dialog, const struct relay *relay)
 void dialog_show(struct dialog *dialog, const struct relay *relay)
 {
 	put(relay, relay->full_screen ? INTERRUPT "\0337" BLANK : INTERRUPT "\033[?1049h" BLANK);
+	relay_set_modes(relay, true);
 	put(relay, text_string(&dialog->words));
 	tcdrain(relay->terminal);
 	wait_for_quiet(dialog, relay);
@@ -137,6 +143,7 @@ void dialog_show(struct dialog *dialog, const struct relay *relay)
 
 void dialog_hide(const struct relay *relay)
 {
+	relay_set_modes(relay, false);
 	put(relay, relay->full_screen ? "\033[<u\033[2J\0338" : "\033[<u\033[?1049l");
 	tcflush(relay->terminal, TCIFLUSH);
 }
@@ -173,8 +180,10 @@ enum reply dialog_step(struct dialog *dialog, struct relay *relay, bool has_keys
 		size_t count = relay_read_keys(relay, keys, sizeof(keys));
 		if (relay->terminal < 0)
 			return REPLY_REJECT_ALL;
-		return memchr(keys, REPLY_INTERRUPT, count) ? REPLY_INTERRUPT
-							    : take_keys(dialog, relay, keys, count);
+		bool interrupts = memchr(keys, REPLY_INTERRUPT, count) ||
+				  memmem(keys, count, CODED_CTRL_C, strlen(CODED_CTRL_C)) ||
+				  memmem(keys, count, TMUX_CTRL_C, strlen(TMUX_CTRL_C));
+		return interrupts ? REPLY_INTERRUPT : take_keys(dialog, relay, keys, count);
 	}
 	if (dialog_timeout(dialog) == 0) {
 		tcflush(relay->terminal, TCIFLUSH);
@@ -182,4 +191,30 @@ enum reply dialog_step(struct dialog *dialog, struct relay *relay, bool has_keys
 		dialog->listening = true;
 	}
 	return REPLY_NONE;
+}
+
+bool dialog_confirm(struct arena *arena, const char *words)
+{
+	struct relay relay;
+	struct dialog dialog = { .keys.arena = arena };
+	enum reply reply = REPLY_NONE;
+	if (!relay_find_terminal(&relay))
+		return false;
+	text_add(&dialog.keys, "yn");
+	put(&relay, words);
+	relay_make_raw(&relay);
+	relay_set_modes(&relay, true);
+	wait_for_quiet(&dialog, &relay);
+	while (!reply) {
+		struct pollfd keys = { relay.terminal, POLLIN, 0 };
+		poll(&keys, 1, dialog_timeout(&dialog));
+		reply = dialog_step(&dialog, &relay, keys.revents);
+	}
+	relay_set_modes(&relay, false);
+	put(&relay, "\r\n");
+	relay_restore(&relay);
+	fd_close(&relay.terminal);
+	if (reply == REPLY_INTERRUPT)
+		(void)raise(SIGINT);
+	return reply == REPLY_YES;
 }

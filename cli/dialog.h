@@ -14,6 +14,7 @@ enum reply {
 	REPLY_SAVE = 's',
 	REPLY_FOLDER = 'f',
 	REPLY_SAVE_FOLDER = 'p',
+	REPLY_YES = 'y',
 	REPLY_REJECT = 'n',
 	REPLY_REJECT_ALL = 'x',
 };

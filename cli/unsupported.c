@@ -1,4 +1,8 @@
 /* The commands and options that need Linux's supervisor, in a build for another system. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/host.h"
 #include "cli/command.h"
 
 #define NO_SESSIONS                                                                                \
@@ -32,6 +36,16 @@ bool session_join(struct arena *arena, struct launch *launch, struct failure *fa
 	(void)arena;
 	(void)launch;
 	return fail(failure, CODE_PLATFORM_UNSUPPORTED, NO_SESSIONS);
+}
+
+/* With no relay here, the answer is a line, and only "y" alone approves. */
+bool dialog_confirm(struct arena *arena, const char *words)
+{
+	char line[8];
+	const char *text = arena_printf(arena, "%sType a letter, then Enter: ", words);
+	return host_is_terminal(HOST_STDIN) && host_is_terminal(HOST_STDERR) &&
+	       !host_write(HOST_STDERR, text, strlen(text)) && fgets(line, sizeof(line), stdin) &&
+	       line[0] == 'y' && strcspn(line, "\r\n") == 1;
 }
 
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -142,16 +143,53 @@ void relay_follow(struct relay *relay, struct front *front)
 	relay->hang_up_told = relay->terminal < 0;
 }
 
+/* Reports of the mouse and the focus would pass for keys, and a marked paste cannot answer. */
+static const struct {
+	unsigned short number;
+	bool at_first, for_question;
+} private_modes[] = {
+	{ 7, true, true },      { 25, true, true },     { 1000, false, false },
+	{ 1002, false, false }, { 1003, false, false }, { 1004, false, false },
+	{ 2004, false, true },
+};
+
+void relay_set_modes(const struct relay *relay, bool for_question)
+{
+	for (size_t i = 0; i < COUNT_OF(private_modes); i++) {
+		bool wanted = private_modes[i].for_question;
+		bool had = private_modes[i].at_first != (relay->switched >> i & 1);
+		if (for_question || had != wanted)
+			dprintf(relay->terminal, "\033[?%u%c", private_modes[i].number,
+				(for_question ? wanted : had) ? 'h' : 'l');
+	}
+}
+
+static void note_mode(struct relay *relay, uint64_t number, bool on)
+{
+	if (number == 47 || number == 1047 || number == 1049)
+		relay->full_screen = on;
+	for (size_t i = 0; i < COUNT_OF(private_modes); i++)
+		if (number == private_modes[i].number)
+			relay->switched = (relay->switched & ~(1U << i)) |
+					  (unsigned)(on != private_modes[i].at_first) << i;
+}
+
 /* The command can lie about this, and spoils only its own screen by that. */
 static void note_screen(struct relay *relay, char byte)
 {
-	static const char *const switches[] = { "[?1049", "[?1047", "[?47" };
-	char *end = relay->recent + sizeof(relay->recent);
-	for (size_t i = 0; (byte == 'h' || byte == 'l') && i < COUNT_OF(switches); i++)
-		if (!memcmp(end - strlen(switches[i]), switches[i], strlen(switches[i])))
-			relay->full_screen = byte == 'h';
-	memmove(relay->recent, relay->recent + 1, sizeof(relay->recent) - 1);
-	end[-1] = byte;
+	if (byte == '\033')
+		relay->sequence_length = 0;
+	if (relay->sequence_length == sizeof(relay->sequence))
+		return;
+	relay->sequence[relay->sequence_length++] = byte;
+	if (byte < 'A' || byte == '[')
+		return;
+	const char *at = relay->sequence + 2;
+	if ((byte == 'h' || byte == 'l') && !strncmp(relay->sequence, "\033[?", 3))
+		do
+			note_mode(relay, number_at(at + 1, 10, &at), byte == 'h');
+		while (*at == ';');
+	relay->sequence_length = sizeof(relay->sequence);
 }
 
 static bool show_output(struct relay *relay)

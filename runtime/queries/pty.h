@@ -12,7 +12,9 @@ struct relay {
 	struct termios modes;        /* as the user had them */
 	char keys[4096];             /* typed, and not yet taken by the pty */
 	size_t key_count;
-	char recent[8];   /* the command's last bytes of output */
+	char sequence[64]; /* the escape sequence that the command is printing */
+	size_t sequence_length;
+	unsigned switched; /* a bit for each private mode that is not as in a new terminal */
 	bool full_screen; /* it has switched to the alternate screen */
 	bool hang_up_told;
 };
@@ -27,6 +29,8 @@ bool relay_enter(struct relay *relay, struct launch *launch, struct failure *fai
 
 void relay_make_raw(const struct relay *relay);
 void relay_restore(const struct relay *relay);
+/* Sets the terminal's private modes as a question needs them, or as the command had them. */
+void relay_set_modes(const struct relay *relay, bool for_question);
 /* Gives the pty the terminal's size. A program repaints all of its screen when that changes. */
 void relay_resize(const struct relay *relay, int extra_rows);
 /* Passes on a stop of the command, and a new size or the hang-up of the terminal. */
