@@ -4,7 +4,8 @@
  * For each call the supervisor makes a socket pair, and sends one end over the proxy socket with one
  * byte, the call's kind. Both processes are forks of one program, so they share layouts.
  *
- * For a lookup, the command itself gets the other end, and speaks DNS on it. For a connection:
+ * For a lookup, the command itself gets the other end, and speaks DNS on it; so it does
+ * for the SSH agent. For a connection:
  *
  *	supervisor: struct proxy_call_request
  *	proxy:      struct proxy_call_answer, once the target is judged
@@ -21,7 +22,7 @@
 
 #include "policy/network.h"
 
-enum proxy_call_kind { PROXY_CALL_LOOKUP, PROXY_CALL_CONNECT, PROXY_CALL_END };
+enum proxy_call_kind { PROXY_CALL_LOOKUP, PROXY_CALL_CONNECT, PROXY_CALL_AGENT, PROXY_CALL_END };
 enum { DNS_PORT = 53, PROXY_CALL_PATH_SIZE = 4096 };
 
 struct proxy_call_request {

@@ -1,7 +1,9 @@
 /* `landstrip proxy`, and what `run --proxy` changes in a launch. */
 #include <stdlib.h>
 
+#include "base/console.h"
 #include "base/host.h"
+#include "broker/proxy/agent.h"
 #include "cli/document.h"
 #include "compiler/values.h"
 #include "runtime/proxy/process.h"
@@ -68,6 +70,9 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 	if (!proxy_spawn(arena, launch, &address, failure))
 		return false;
 	facts->proxy_port = address.port;
+	if (ir->network.ssh_agent && !(facts->agent = getenv(AGENT_VARIABLE)))
+		console_warn("there is no SSH agent to sign with, since " AGENT_VARIABLE
+			     " is not set");
 	for (size_t i = 0; i < address.vault.count; i++)
 		if (!address.vault.items[i].rule.secure)
 			*arena_push(arena, facts->key_ports, facts->key_port_count) =

@@ -10,6 +10,8 @@ static void go_without_proxy(const struct invocation *invocation, const struct l
 	if (invocation->sources.flags[key_named("network.allowedDomains") - policy_keys]
 		    .entries.count)
 		console_warn("--allow-domain opens nothing without a proxy; add --proxy");
+	if (launch->artifact->ir.network.ssh_agent)
+		console_warn("network.sshAgent opens nothing without a proxy; add --proxy");
 	launch_withhold_keys(invocation->arena, launch, false);
 }
 

@@ -14,9 +14,10 @@ struct run_facts {
 	/* The loopback ports to which that proxy sends a key in the clear. */
 	uint16_t *key_ports;
 	size_t key_port_count;
-	bool recorded;   /* the supervisor must make each write, and save first */
-	bool in_session; /* the run belongs to a session through its supervisor */
-	bool has_temp;   /* the command was given a temp folder, and gets no private one */
+	const char *agent; /* NULL, or the name of the SSH agent that the proxy stands in for */
+	bool recorded;     /* the supervisor must make each write, and save first */
+	bool in_session;   /* the run belongs to a session through its supervisor */
+	bool has_temp;     /* the command was given a temp folder, and gets no private one */
 };
 
 /* Adds a denial of an absolute path, in which nothing is a wildcard. */

@@ -64,6 +64,8 @@
 	    .witnessed = true) \
 	KEY(allow_all_unix_sockets, SWITCH, "network.allowAllUnixSockets", LESS, \
 	    "Open all Unix sockets but those that start processes outside.", .witnessed = true) \
+	KEY(ssh_agent, SWITCH, "network.sshAgent", LESS, \
+	    "Under the proxy, let your SSH agent sign logins and git's commits for the command.") \
 	KEY(mach_services, TEXTS, "network.allowMachLookup", LESS, \
 	    "macOS: Mach services to open. A * at the end stands for any rest of a name.", \
 	    .only_on = SYSTEM_MACOS) \

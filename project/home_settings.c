@@ -11,6 +11,7 @@
 #include "policy/masks.h"
 #include "policy/matcher.h"
 #include "policy/parameters.h"
+#include "policy/pattern.h"
 #include "policy/private_home.h"
 #include "policy/secret.h"
 #include "policy/spelling.h"
@@ -166,6 +167,50 @@ static const char *git_text(struct bringer *self, const char *path, const char *
 	return text_string(&out);
 }
 
+/* The files that one word of an Include line names, in the order in which ssh reads them. */
+static struct strings ssh_includes(const struct bringer *self, const char *word)
+{
+	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
+	const char *path = git_path(arena, place, path_join(arena, place->home, ".ssh"), word);
+	const char *folder = path_folder(arena, path ? path : "/");
+	struct strings names = strings_sorted_once(arena, system_folder_names(arena, folder)),
+		       paths = { 0 };
+	for (size_t i = 0; path && i < names.count; i++)
+		if (pattern_matches_name(path_leaf(path), names.items[i], strlen(names.items[i]),
+					 false))
+			strings_add(arena, &paths, path_join(arena, folder, names.items[i]));
+	return paths;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_INCLUDE bounds it */
+static const char *ssh_text(struct bringer *self, const char *real, int depth)
+{
+	struct arena *arena = self->filter.arena;
+	struct text out = { .arena = arena };
+	struct strings lines = text_split(arena, text_of(arena, real), "\r\n");
+	for (size_t i = 0; i < lines.count; i++) {
+		struct strings words = text_split(arena, lines.items[i], " \t=\"");
+		if (words.count && settings_name_is_among(self->filter.keep, words.items[0]))
+			text_printf(&out, "%s\n", lines.items[i]);
+		if (!words.count || !settings_name_is_among(self->filter.files, words.items[0]))
+			continue;
+		for (size_t w = 1; w < words.count && *words.items[w] != '#'; w++) {
+			struct strings paths = ssh_includes(self, words.items[w]);
+			for (size_t p = 0; p < paths.count; p++) {
+				struct resolution where = find_source(self, paths.items[p], true);
+				if (where.type == ENTRY_OTHER && where.path &&
+				    depth < DEEPEST_INCLUDE && self->included++ < MOST_INCLUDES)
+					text_printf(
+						&out, "Include \"%s\"\n",
+						add_further_file(self, ssh_text(self, where.path,
+										depth + 1)));
+			}
+		}
+	}
+	return text_string(&out);
+}
+
 static bool project_uses(const struct bringer *self, const char *name)
 {
 	struct arena *arena = self->filter.arena;
@@ -262,8 +307,12 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	text = !strcmp(format, "lines")    ? settings_filter_lines(&self->filter, text)
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
+	       : !strcmp(format, "ssh")    ? ssh_text(self, real, 0)
 					   : text;
 	uncover_original(self, real);
+	/* ssh asks the system where home is, and so reads the real file. */
+	if (!strcmp(format, "ssh") && !policy_decide(self->policy, OP_READ, real).allowed)
+		mask_add(arena, self->policy, real, text);
 	/* Maven would refuse an empty file. */
 	if (text && *text)
 		add_item(self, (struct home_item){ .name = self->name, .text = text });

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/posix/passing.h"
+#include "broker/proxy/agent.h"
 #include "broker/proxy/directory.h"
 #include "broker/proxy/reach.h"
 #include "broker/proxy/relay.h"
@@ -126,6 +127,8 @@ static void run_proxy_call(void *argument)
 	wire_allow(client, call->connection.server->limits.request_milliseconds);
 	if (call->kind == PROXY_CALL_LOOKUP)
 		directory_serve_packets(call->directory, client);
+	else if (call->kind == PROXY_CALL_AGENT)
+		agent_serve(call->connection.server->agent, client);
 	else if (call->kind == PROXY_CALL_END)
 		reporter_release(&call->connection.server->reporter);
 	else if (wire_read(client, &call->request, sizeof(call->request)))

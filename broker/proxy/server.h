@@ -25,6 +25,7 @@ struct server {
 	struct reporter reporter;
 	socket_fd listener;
 	uint16_t port;
+	int agent; /* from agent_hold */
 	const char *token, *login;
 	atomic_int connections;
 };

@@ -12,6 +12,7 @@
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "broker/denial_lines.h"
+#include "broker/proxy/agent.h"
 #include "policy/secret_variables.h"
 #include "runtime/posix/channel.h"
 #include "runtime/system.h"
@@ -53,6 +54,7 @@ static bool detach(struct daemon *daemon, struct failure *failure)
 		return fail_errno(failure, "detach the proxy");
 	daemon->server.reporter.lines.screen = daemon->screen = screen_open();
 	daemon->watch = process_watch(daemon->front);
+	daemon->server.agent = agent_hold(daemon->server.network);
 	return daemon->watch >= 0 || fail_errno(failure, "watch the program from the proxy");
 }
 

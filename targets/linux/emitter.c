@@ -44,5 +44,5 @@ const struct emitter landlock_emitter = {
 	make_plan,
 	{ "with Landlock", ANY_SYSTEM,
 	  KEYS_OF_EVERY_LAUNCH | KEYS_OF_LIMITS | KEY_BIT(cache_seeds) | KEY_BIT(allow_host_ipc) |
-		  KEY_BIT(guard_hard_links) | KEY_BIT(git_settings) },
+		  KEY_BIT(guard_hard_links) | KEY_BIT(ssh_agent) | KEY_BIT(git_settings) },
 };

@@ -126,11 +126,25 @@ static long handle_peer_name(struct call_request *request)
 	return error ? error : caller_write(request, size_at, &peer.length, sizeof(peer.length));
 }
 
+/* By the variable's own spelling. Any other name of the socket gets the policy's usual answer. */
+static bool is_for_agent(const struct call_request *request, const struct socket_call *endpoint)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const char *agent = policy->place.run.agent;
+	return agent && endpoint->type == SOCK_STREAM &&
+	       endpoint->address.any.sa_family == AF_UNIX &&
+	       !strcmp(endpoint->address.bytes + PATH_OFFSET, agent) &&
+	       !policy_decide(policy, OP_CONNECT, agent).allowed;
+}
+
 static bool proxied_takes(const struct call_request *request, const struct socket_call *endpoint)
 {
 	const struct network *network = &request->supervisor->policy->ir->network;
 	struct inet_address to;
-	if (!socket_is_inet(endpoint) || socket_inet_address(endpoint, &to))
+	if (endpoint->family == AF_UNIX)
+		return request->call->action == ACT_CONNECT && is_for_agent(request, endpoint);
+	if (!request->supervisor->policy->proxied || !socket_is_inet(endpoint) ||
+	    socket_inet_address(endpoint, &to))
 		return false;
 	if (to.port == DNS_PORT || endpoint->type != SOCK_STREAM)
 		return to.port == DNS_PORT;
@@ -180,23 +194,33 @@ static void proxied_tell_end(const struct supervisor *supervisor)
 		poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, END_PATIENCE_MS);
 }
 
-static int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
+/* Puts a new channel in the place of the caller's socket. Gives our copy, or a negative errno. */
+static int replace_socket(struct call_request *request, const struct socket_call *endpoint,
+			  uint8_t kind, int type)
 {
-	int channel = request_hold(
-		request, send_proxy_call(request->supervisor, PROXY_CALL_LOOKUP, SOCK_SEQPACKET));
+	int channel = request_hold(request, send_proxy_call(request->supervisor, kind, type));
 	if (channel < 0)
 		return channel;
 	if (!socket_blocks(endpoint))
 		fcntl(channel, F_SETFL, O_NONBLOCK);
-	peers_remember(channel, endpoint, true);
-	*endpoint =
-		(struct socket_call){ .fd = channel, .family = AF_UNIX, .type = SOCK_SEQPACKET };
+	if (kind == PROXY_CALL_LOOKUP)
+		peers_remember(channel, endpoint, true);
 	struct notification_addfd add = { .id = request->notification->id,
 					  .flags = NOTIF_ADDFD_SETFD,
 					  .source = (uint32_t)channel,
 					  .wanted = (uint32_t)request_argument(request, 1),
 					  .fd_flags = O_CLOEXEC };
-	return fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0 ? -errno : 0;
+	return fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0 ? -errno : channel;
+}
+
+static int proxied_lookup(struct call_request *request, struct socket_call *endpoint)
+{
+	int channel = replace_socket(request, endpoint, PROXY_CALL_LOOKUP, SOCK_SEQPACKET);
+	if (channel < 0)
+		return channel;
+	*endpoint =
+		(struct socket_call){ .fd = channel, .family = AF_UNIX, .type = SOCK_SEQPACKET };
+	return 0;
 }
 
 /* Connects the command's socket to that port of the proxy's. */
@@ -266,6 +290,10 @@ static bool is_unconnected(int fd)
 
 static long proxied_connect(struct call_request *request, const struct socket_call *endpoint)
 {
+	if (endpoint->family == AF_UNIX) {
+		int channel = replace_socket(request, endpoint, PROXY_CALL_AGENT, SOCK_STREAM);
+		return channel < 0 ? channel : 0;
+	}
 	/* Programs connect again to learn how it went. The kernel answers that for any address. */
 	if (!is_unconnected(endpoint->fd))
 		return connect_to_loopback(

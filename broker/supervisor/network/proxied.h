@@ -20,7 +20,7 @@ struct proxied_calls {
 				   const struct inet_address *address);
 	/* Whether this bind is reported as done and left undone: musl's resolver gives up if it fails. */
 	bool (*skips_bind)(const struct call_request *request, const struct socket_call *endpoint);
-	/* For a TCP socket that it takes. Gives what a handler would. */
+	/* For a stream socket that it takes. Gives what a handler would. */
 	long (*connect)(struct call_request *request, const struct socket_call *endpoint);
 	/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
 	int (*lookup)(struct call_request *request, struct socket_call *endpoint);
@@ -31,13 +31,13 @@ struct proxied_calls {
 	void (*tell_end)(const struct supervisor *supervisor);
 };
 
-/* Only for a policy that is proxied. It is NULL in the loader, which starts no proxy. */
+/* Only for a run that has a proxy. It is NULL in the loader, which starts no proxy. */
 extern const struct proxied_calls *const proxied_calls;
 
 static inline bool proxy_takes(const struct call_request *request,
 			       const struct socket_call *endpoint)
 {
-	return request->supervisor->policy->proxied && proxied_calls->takes(request, endpoint);
+	return request->supervisor->proxy && proxied_calls->takes(request, endpoint);
 }
 
 #endif
