@@ -11,10 +11,10 @@ bool sockets_start(struct failure *failure);
 /* Readies the process that serves: a higher limit on descriptors, and no death by a closed peer. */
 void server_process_prepare(void);
 /*
- * Gives up file access, but for what resolving a name needs. Call it before any thread starts. A
- * failure leaves errno at ENOSYS if the kernel has no means for that.
+ * Gives up file access, but for what resolving a name needs and the socket from agent_hold. Call it
+ * before any thread starts. A failure leaves errno at ENOSYS if the kernel has no means for that.
  */
-bool server_process_confine(struct failure *failure);
+bool server_process_confine(int agent, struct failure *failure);
 /* Keeps other processes of this user out of our memory, and the memory out of core files. */
 bool server_process_hide(void);
 

@@ -39,7 +39,7 @@ static void grant_managed_settings(int ruleset)
 		grant(ruleset, path, FS_READ_FILE);
 }
 
-static int resolver_ruleset(void)
+static int resolver_ruleset(int agent)
 {
 	long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, LANDLOCK_ASK_VERSION);
 	uint64_t handled = FS_ABI_1 | (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
@@ -52,14 +52,16 @@ static int resolver_ruleset(void)
 	for (size_t i = 0; i < COUNT_OF(resolver_paths); i++)
 		grant(ruleset, resolver_paths[i], handled & (FS_READ_FILE | FS_RESOLVE_UNIX));
 	grant_managed_settings(ruleset);
+	if (agent >= 0 && (handled & FS_RESOLVE_UNIX))
+		landlock_allow_path(ruleset, agent, FS_RESOLVE_UNIX);
 	return ruleset;
 }
 
-bool server_process_confine(struct failure *failure)
+bool server_process_confine(int agent, struct failure *failure)
 {
 	bool dropped = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
 		       capabilities_set(&(struct capabilities){ 0 });
-	AUTO_CLOSE int ruleset = dropped ? resolver_ruleset() : -1;
+	AUTO_CLOSE int ruleset = dropped ? resolver_ruleset(agent) : -1;
 	if (ruleset >= 0 && landlock_restrict(ruleset))
 		return true;
 	int error = errno;

@@ -21,8 +21,9 @@ static const char profile[] =
 	"  (global-name \"com.apple.system.notification_center\")\n"
 	"  (global-name \"com.apple.system.opendirectoryd.libinfo\"))\n";
 
-bool server_process_confine(struct failure *failure)
+bool server_process_confine(int agent, struct failure *failure)
 {
+	(void)agent;
 	char *error = NULL;
 	if (sandbox_init(profile, 0, &error) == 0)
 		return true;

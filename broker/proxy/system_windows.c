@@ -36,8 +36,9 @@ static bool lower_integrity(HANDLE token)
 }
 
 /* Low integrity takes writing away for good. A running process cannot give up reading. */
-bool server_process_confine(struct failure *failure)
+bool server_process_confine(int agent, struct failure *failure)
 {
+	(void)agent;
 	HANDLE token = NULL;
 	bool lowered = OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_DEFAULT, &token) &&
 		       lower_integrity(token);

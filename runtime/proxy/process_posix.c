@@ -61,7 +61,7 @@ static bool detach(struct daemon *daemon, struct failure *failure)
 static bool confine(const struct daemon *daemon, struct failure *failure)
 {
 	errno = 0;
-	if (server_process_confine(failure))
+	if (server_process_confine(daemon->server.agent, failure))
 		return true;
 	/* The run then falls back to mounts, and no rule of its policy rests on this. */
 	bool expected = errno == ENOSYS && daemon->options.enforcement != ENFORCE_STRICT;

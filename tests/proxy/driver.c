@@ -30,7 +30,7 @@ static bool serve(char **limits)
 /* open MODE PATH...: prints whether each opens once the process is confined. */
 static bool try_opening(const char *mode, char **paths)
 {
-	if (!server_process_confine(&failure))
+	if (!server_process_confine(-1, &failure))
 		return false;
 	for (; *paths; paths++) {
 		FILE *file = fopen(*paths, mode);
