@@ -1,4 +1,5 @@
 # Signs commits, and logs in to allowed hosts, through your SSH agent. No private key can be read.
+extends: secrets
 network:
   sshAgent: true
 environment:
@@ -11,6 +12,11 @@ filesystem:
     - ~/.ssh/allowed_signers
     - ~/.config/git/allowed_signers
   homeSettings:
+    # A public key may be a link into a folder of dotfiles.
+    - to: .ssh
+      from: ${home}/.ssh/*.pub
+      format: ssh
+      keep: [ssh-*, ecdsa-*, sk-*]
     # Shared connections and other agents need sockets outside, and a command may hold a password.
     - to: .ssh/config
       from: ${home}/.ssh/config

@@ -167,16 +167,13 @@ static const char *git_text(struct bringer *self, const char *path, const char *
 	return text_string(&out);
 }
 
-/* The files that one word of an Include line names, in the order in which ssh reads them. */
-static struct strings ssh_includes(const struct bringer *self, const char *word)
+/* The last name may be a pattern. The order is that in which ssh reads them. */
+static struct strings paths_matching(struct arena *arena, const char *path)
 {
-	struct arena *arena = self->filter.arena;
-	const struct place *place = &self->policy->place;
-	const char *path = git_path(arena, place, path_join(arena, place->home, ".ssh"), word);
-	const char *folder = path_folder(arena, path ? path : "/");
-	struct strings names = strings_sorted_once(arena, system_folder_names(arena, folder)),
-		       paths = { 0 };
-	for (size_t i = 0; path && i < names.count; i++)
+	const char *folder = path_folder(arena, path);
+	struct strings names = strings_sorted_once(arena, system_folder_names(arena, folder));
+	struct strings paths = { 0 };
+	for (size_t i = 0; i < names.count; i++)
 		if (pattern_matches_name(path_leaf(path), names.items[i], strlen(names.items[i]),
 					 false))
 			strings_add(arena, &paths, path_join(arena, folder, names.items[i]));
@@ -187,6 +184,7 @@ static struct strings ssh_includes(const struct bringer *self, const char *word)
 static const char *ssh_text(struct bringer *self, const char *real, int depth)
 {
 	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
 	struct text out = { .arena = arena };
 	struct strings lines = text_split(arena, text_of(arena, real), "\r\n");
 	for (size_t i = 0; i < lines.count; i++) {
@@ -196,7 +194,11 @@ static const char *ssh_text(struct bringer *self, const char *real, int depth)
 		if (!words.count || !settings_name_is_among(self->filter.files, words.items[0]))
 			continue;
 		for (size_t w = 1; w < words.count && *words.items[w] != '#'; w++) {
-			struct strings paths = ssh_includes(self, words.items[w]);
+			const char *named =
+				git_path(arena, place, path_join(arena, place->home, ".ssh"),
+					 words.items[w]);
+			struct strings paths =
+				named ? paths_matching(arena, named) : (struct strings){ 0 };
 			for (size_t p = 0; p < paths.count; p++) {
 				struct resolution where = find_source(self, paths.items[p], true);
 				if (where.type == ENTRY_OTHER && where.path &&
@@ -318,15 +320,15 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 		add_item(self, (struct home_item){ .name = self->name, .text = text });
 }
 
-static void bring_folder(struct bringer *self, const char *format, const char *real)
+static void bring_each(struct bringer *self, const char *format, const char *pattern)
 {
 	struct arena *arena = self->filter.arena;
-	struct strings names = system_folder_names(arena, real);
+	struct strings paths = paths_matching(arena, pattern);
 	const char *folder = self->name;
-	for (size_t i = 0; i < names.count; i++) {
-		const char *path = path_join(arena, real, names.items[i]);
-		struct resolution where = find_source(self, path, false);
-		self->name = path_join(arena, folder, names.items[i]);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
+		struct resolution where = find_source(self, path, self->filter.keep.count);
+		self->name = path_join(arena, folder, path_leaf(path));
 		if (where.type == ENTRY_OTHER)
 			bring_file(self, format, path, where.path);
 	}
@@ -352,7 +354,9 @@ static void bring(struct bringer *self, const char *entry)
 		struct resolution where =
 			find_source(self, sources.items[i], self->filter.keep.count);
 		if (where.type == ENTRY_FOLDER)
-			bring_folder(self, format, where.path);
+			bring_each(self, format, path_join(arena, where.path, "*"));
+		else if (strchr(path_leaf(sources.items[i]), '*'))
+			bring_each(self, format, sources.items[i]);
 		else if (where.path)
 			bring_file(self, format, sources.items[i], where.path);
 		if (where.path)

@@ -12,7 +12,7 @@ from harness import PYTHON, need, wait_until
 pytestmark = pytest.mark.heavy
 SSH = ["--profile", "dev", "--profile", "ssh"]
 # ssh takes its home from the passwd file.
-AS_USER = 'mount --bind "$OUT/passwd" /etc/passwd; exec unshare --map-user=1000 --map-group=1000 "$@"'
+AS_USER = 'mount --bind $OUT/passwd /etc/passwd; exec unshare --map-user=1000 --map-group=1 "$@"'
 COMMIT = "git commit -qS --allow-empty -m signed"
 
 
@@ -79,7 +79,8 @@ def test_a_push_uses_the_users_host_settings(box, inside, sshd, linked):
     box.write("~/.ssh/conf.d/code", "Host code\r\n\tHostName site.test\r\n")
     into_dotfiles(box, *["config", "known_hosts", "work", "work.pub", "conf.d"] * linked)
     allow = ["--allow-domain", "site.test"]
-    result = inside(f"{COMMIT}; git push -q code:$OUT/repo main; cat {box.home}/.ssh/config", *allow)
+    result = inside(f"{COMMIT}; git push -q code:$OUT/repo main; cat {box.home}/.ssh/config",
+                    *allow)
     assert not result.ok().traps and not result.stderr and "hunter2" not in result.stdout
     assert "signed" in box.bare("git", "log", cwd="$OUT/repo").ok().stdout
     assert inside("ssh other.test true", *allow).status == 255 and len(sshd.accepted) == 1
