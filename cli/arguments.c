@@ -175,16 +175,17 @@ static bool settle_short_form(struct cli_request *request, struct failure *failu
 {
 	struct invocation *invocation = &request->invocation;
 	struct shared_words *shared = &request->shared;
-	if (invocation->no_record && shared->record)
-		return fail(failure, CODE_USAGE_ERROR, "give --record or --no-record, not both");
+	if ((invocation->no_record && shared->record) || (invocation->no_ask && invocation->ask))
+		return fail(failure, CODE_USAGE_ERROR, "an option is given with its opposite");
 	shared->traps = shared->traps ? shared->traps : "all";
 	shared->trap_format = shared->trap_format ? shared->trap_format : "text";
 	shared->record_by_default = !shared->record && !invocation->no_record;
 	invocation->proxy = true;
 	/* In a pipeline another program may be reading the keys, or drawing on the screen. */
-	invocation->ask = !invocation->no_ask && !shared->trap_fd &&
-			  strcmp(shared->traps, "none") != 0 && host_is_terminal(HOST_STDIN) &&
-			  host_is_terminal(HOST_STDOUT);
+	invocation->ask_by_default = !invocation->ask && !invocation->no_ask && !shared->trap_fd &&
+				     strcmp(shared->traps, "none") != 0 &&
+				     host_is_terminal(HOST_STDIN) && host_is_terminal(HOST_STDOUT);
+	invocation->ask |= invocation->ask_by_default;
 	return short_form_expand(invocation, failure);
 }
 

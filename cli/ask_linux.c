@@ -9,12 +9,13 @@
 #include "base/host.h"
 #include "cli/dialog.h"
 #include "compiler/ask/answers.h"
+#include "policy/ignored.h"
 #include "policy/secret_variables.h"
 #include "runtime/backend.h"
 #include "runtime/system.h"
 
-/* Long enough for a program to see the wrong size that makes it repaint. */
-enum { REPAINT_MS = 100 };
+/* A wrong size makes a program repaint. Some take no notice of one that does not last. */
+enum { REPAINT_MS = 500 };
 
 struct asking {
 	const struct invocation *invocation;
@@ -25,6 +26,8 @@ struct asking {
 	struct arena scratch; /* of the waiting queries; emptied when none is left */
 	struct query *waiting;
 	size_t waiting_count, next;
+	bool wiped;        /* a question has covered a full-screen program */
+	int64_t resize_at; /* when the pty gets its true size back, or 0 */
 };
 
 static void start(void *context, struct launch launch, struct failure *failure)
@@ -104,11 +107,16 @@ static bool obey(struct asking *asking, const struct query *query, const struct 
 	return reply == REPLY_ONCE;
 }
 
-static void have_repainted(const struct relay *relay)
+/* Changes the size after a question, and again if that left it wrong. Returns how long to wait. */
+static int have_repainted(struct asking *asking)
 {
-	relay_resize(relay, -1);
-	poll(NULL, 0, REPAINT_MS);
-	relay_resize(relay, 0);
+	int64_t now = host_now_ms();
+	if (asking->wiped || (asking->resize_at && asking->resize_at <= now)) {
+		relay_resize(&asking->relay, asking->resize_at ? 0 : -1);
+		asking->resize_at = asking->resize_at ? 0 : now + REPAINT_MS;
+	}
+	asking->wiped = false;
+	return asking->resize_at ? (int)(asking->resize_at - now) : -1;
 }
 
 /* False if the command has ended. */
@@ -124,7 +132,7 @@ static bool put_question(struct asking *asking, const struct query *query)
 	while (reply == REPLY_INTERRUPT && asking->next < asking->waiting_count)
 		watch_answer(&asking->watch, asking->waiting[asking->next++].id, false);
 	if (!offer.final && asking->relay.full_screen)
-		have_repainted(&asking->relay);
+		asking->wiped = true;
 	return true;
 }
 
@@ -149,7 +157,7 @@ static void serve(struct asking *asking)
 		struct pollfd events[2];
 		relay_follow(relay, &asking->watch.front);
 		relay_events(relay, events);
-		if (!watch_step(&asking->watch, events, COUNT_OF(events), -1))
+		if (!watch_step(&asking->watch, events, COUNT_OF(events), have_repainted(asking)))
 			break;
 		relay_move(relay, events);
 	} while (ask_all(asking));
@@ -205,6 +213,8 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	    !relay_open_pty(&asking->relay, failure) ||
 	    !watch_start(&asking->watch, launch, failure))
 		return;
+	asking->answers.command = violation_command(loaded->arena, launch->argv);
+	asking->answers.hosts_only = asking->invocation->ask_by_default;
 	variables_erase_secrets(loaded->arena, &launch->artifact->ir, launch->envp);
 	serve(asking);
 	if (asking->watch.front.ending.type != MESSAGE_FAILED)
@@ -222,7 +232,7 @@ void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		launch_asking(&asking, loaded, &launch, failure);
 		return;
 	}
-	if (!invocation->short_form)
+	if (!invocation->ask_by_default)
 		console_warn("--ask has no terminal to ask on, so all that the policy does not "
 			     "allow is denied");
 	launch_loaded(invocation, launch, failure);

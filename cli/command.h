@@ -17,6 +17,7 @@ struct invocation {
 	const struct target *target; /* the host's unless --target is given */
 	const char *short_form;      /* the word of `landstrip claude` or `landstrip dev` */
 	bool no_ask, no_record;
+	bool ask_by_default; /* so only about hosts, and only where that can be done */
 	bool check, proxy, ask, all, homes, diff, force, prune, full, json;
 	struct run_options run;
 	struct strings operands; /* words before "--"; for `windows`, all that follow it */

@@ -42,8 +42,8 @@ const struct option_row cli_options[] = {
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL, "Ask on the terminal before denying",
 	  OPTIONS_ASK },
-	{ "--no-ask", NULL, OPTION_SWITCH, FIELD(no_ask), NULL, "Deny without asking",
-	  OPTIONS_SHORT },
+	{ "--no-ask", NULL, OPTION_SWITCH, FIELD(no_ask), NULL,
+	  "Ask nothing, not even about a new host", OPTIONS_SHORT },
 	{ "--no-record", NULL, OPTION_SWITCH, FIELD(no_record), NULL,
 	  "Save nothing for landstrip undo", OPTIONS_SHORT },
 	{ "--full", NULL, OPTION_SWITCH, FIELD(full), NULL,
@@ -105,7 +105,7 @@ const struct command commands[] = {
 	{
 		.name = "AGENT",
 		.run = command_run,
-		.options = OPTIONS_POLICY | OPTIONS_SHORT | OPTIONS_RUN,
+		.options = OPTIONS_POLICY | OPTIONS_ASK | OPTIONS_SHORT | OPTIONS_RUN,
 		.arguments = TAKES_OWN_WORDS,
 		.summary = "Run claude, codex, gemini, opencode or pi in the sandbox",
 		.synopsis = "landstrip [OPTIONS] AGENT [ARGS...]",
@@ -116,7 +116,7 @@ const struct command commands[] = {
 	{
 		.name = "dev",
 		.run = command_run,
-		.options = OPTIONS_POLICY | OPTIONS_SHORT | OPTIONS_RUN,
+		.options = OPTIONS_POLICY | OPTIONS_ASK | OPTIONS_SHORT | OPTIONS_RUN,
 		.arguments = TAKES_PROGRAM_OR_NONE,
 		.summary = "Run a command, or your shell, in the sandbox",
 		.synopsis = "landstrip dev [OPTIONS] [-- PROGRAM [ARGS...]]",

@@ -80,7 +80,8 @@ static void add_saving(struct dialog *dialog, enum reply reply, const struct gra
 
 static void add_choices(struct dialog *dialog, const struct choices *offer, const char *file)
 {
-	add_choice(dialog, REPLY_ONCE, "allow it once", "");
+	if (!offer->for_run)
+		add_choice(dialog, REPLY_ONCE, "allow it once", "");
 	add_choice(dialog, REPLY_RUN, "allow it for this run",
 		   offer->may_hold && offer->exact.what ? ", with anything beneath it" : "");
 	add_saving(dialog, REPLY_SAVE, &offer->exact, file);

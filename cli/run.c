@@ -1,6 +1,9 @@
+#include <stdlib.h>
+
 #include "cli/command.h"
 #include "base/console.h"
 #include "base/host.h"
+#include "policy/private_home.h"
 #include "policy/secret_variables.h"
 #include "project/cache.h"
 #include "runtime/limits/limits.h"
@@ -55,7 +58,7 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	if (launch.options.record)
 		launch.recorder = prepare_recording(invocation->arena);
 	if (invocation->ask &&
-	    (!invocation->short_form || can_serve(invocation->arena, launch, true)))
+	    (!invocation->ask_by_default || can_serve(invocation->arena, launch, true)))
 		ask_launch(invocation, &loaded, launch, failure);
 	else
 		launch_loaded(invocation, launch, failure);
@@ -63,6 +66,9 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 
 int command_run(const struct invocation *invocation, struct failure *failure)
 {
+	if (invocation->short_form)
+		putenv(arena_printf(invocation->arena, SHORT_FORM_VARIABLE "=%s",
+				    invocation->short_form));
 	struct launch launch = {
 		.options = invocation->run,
 		.argv = invocation->program,

@@ -184,6 +184,20 @@ static void reopen_git_folders(struct arena *arena, const struct policy *bound,
 	}
 }
 
+/* A script needs the packages or the Python environment that it was installed with. */
+static const char *installation_of(struct arena *arena, const struct place *place,
+				   const char *program)
+{
+	const char *packages = strstr(program, "/node_modules/");
+	const char *above = path_folder(arena, path_folder(arena, program));
+	if (packages)
+		return arena_printf(arena, "%.*s/node_modules", (int)(packages - program), program);
+	bool is_environment =
+		!path_within(place->home, above) && !path_within(place->cwd, above) &&
+		place->look(arena, path_join(arena, above, "pyvenv.cfg")).type == ENTRY_OTHER;
+	return is_environment ? above : program;
+}
+
 /*
  * People link their programs from a folder of dotfiles. Whoever could plant a link in these folders
  * could replace any of the user's commands too, but that is not so of a further link on the way.
@@ -200,6 +214,13 @@ static void reopen_linked_programs(struct arena *arena, const struct policy *bou
 		    words_match("/. /bin", rule->path + strlen(place->home), text_starts_with) &&
 		    !policy_decide(bound, OP_ALTER, rule->path).allowed)
 			walk_project(&links, rule->path);
+	for (size_t i = 0; i < bound->rule_count; i++) {
+		const struct bound_rule *rule = &bound->rules[i];
+		const char *above = path_folder(arena, rule->path);
+		if (rule->source->anchor == ANCHOR_PATH && !*rule->source->path &&
+		    !strcmp(path_leaf(above), "node_modules") && is_hidden_with_home(bound, above))
+			add_rule(arena, policy, RULE_ALLOW_READ, above, NULL, "a program on PATH");
+	}
 	for (size_t i = 0; i < links.found.count; i++) {
 		const char *link = links.found.items[i];
 		struct resolution where =
@@ -209,7 +230,8 @@ static void reopen_linked_programs(struct arena *arena, const struct policy *bou
 		where.crossings++, where.crossing_count--;
 		if (is_hidden_with_home(bound, where.path) && !access(where.path, X_OK) &&
 		    !doubtful_link(arena, place, &where))
-			add_rule(arena, policy, RULE_ALLOW_READ, where.path, NULL,
+			add_rule(arena, policy, RULE_ALLOW_READ,
+				 installation_of(arena, place, where.path), NULL,
 				 "a program on PATH");
 	}
 }

@@ -10,7 +10,11 @@
 #define ORIGIN_PRIVATE_HOME "filesystem.privateHome"
 /* The generated start-up files restore PATH from this. */
 #define LAUNCH_PATH_VARIABLE "LANDSTRIP_PATH"
-#define START_UP_FILES ".profile .bash_profile .bashrc .zshenv .zprofile .zshrc .zlogin"
+/* They mark the prompt if this is set. It holds the word of a short form. */
+#define SHORT_FORM_VARIABLE "LANDSTRIP"
+#define START_UP_FILES                                                                             \
+	".profile .bash_profile .bashrc .zshenv .zprofile .zshrc .zlogin "                         \
+	".config/fish/conf.d/landstrip.fish"
 
 /* Enough that nobody can choose a folder name that shares another project's home. */
 enum { HOME_NAME_BYTES = 10 };

@@ -33,15 +33,31 @@ bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 }
 
 /* The system's own start-up files set PATH anew for a login shell. */
+#define RESTORE_PATH "PATH=${" LAUNCH_PATH_VARIABLE ":-$PATH}\n"
+#define MARK_PROMPT                                                                                \
+	"[ -z \"${" SHORT_FORM_VARIABLE                                                            \
+	"-}\" ] || [ -z \"${PS1-}\" ] || PS1=\"(landstrip) ${PS1#\"(landstrip) \"}\"\n"
+
+static const char *start_up_text(const char *name)
+{
+	if (text_holds(name, "fish"))
+		return GENERATED "if set -q " SHORT_FORM_VARIABLE "; and status is-interactive\n"
+				 "  functions -c fish_prompt plain_prompt\n"
+				 "  function fish_prompt; echo -n '(landstrip)' (plain_prompt | "
+				 "string collect); end\n"
+				 "end\n";
+	if (text_holds(name, "profile"))
+		return GENERATED RESTORE_PATH MARK_PROMPT;
+	return text_holds(name, "shrc") ? GENERATED MARK_PROMPT : GENERATED;
+}
+
 static void add_start_up_files(struct arena *arena, struct home_items *items)
 {
 	struct strings names = text_split(arena, START_UP_FILES, " ");
 	for (size_t i = 0; i < names.count; i++)
 		*arena_push(arena, items->items, items->count) = (struct home_item){
 			.name = names.items[i],
-			.text = text_holds(names.items[i], "profile") ? GENERATED
-					"PATH=${" LAUNCH_PATH_VARIABLE ":-$PATH}\n"
-								      : GENERATED,
+			.text = start_up_text(names.items[i]),
 		};
 }
 

@@ -26,6 +26,7 @@ _landstrip_options() {
 	case $1 in
 	exec) echo "--proxy $run" ;;
 	run) echo "$policy $run --artifact --cache-dir --ask --proxy" ;;
+	'' | dev) echo "$policy $run --ask --no-ask --no-record" ;;
 	changes) echo --diff --tag ;;
 	undo) echo --force --tag ;;
 	runs) echo --all --prune --tag ;;
@@ -84,6 +85,10 @@ _landstrip() {
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		word=${COMP_WORDS[i]}
 		case $command:$word in
+		:claude | :codex | :gemini | :opencode | :pi)
+			_landstrip_program "$i"
+			return
+			;;
 		changes:-- | undo:--)
 			_landstrip_files
 			return
@@ -92,7 +97,7 @@ _landstrip() {
 			_landstrip_program $((i + 1))
 			return
 			;;
-		:run | :changes | :undo | :runs | :policy | :profile | :cache | :session | :proxy | :doctor)
+		:dev | :run | :changes | :undo | :runs | :policy | :profile | :cache | :session | :proxy | :doctor)
 			command=$word
 			;;
 		profile:[!-]* | cache:[!-]* | session:[!-]*) command="$command $word" ;;
@@ -110,7 +115,10 @@ _landstrip() {
 	_landstrip_value "$previous" && return
 	case $command:$operation:$current in
 	*:*:-*) _landstrip_offer -W "$(_landstrip_options "$command")" ;;
-	:*) _landstrip_offer -W 'run changes undo runs policy profile cache session proxy doctor help' ;;
+	:*)
+		_landstrip_offer -W 'claude codex gemini opencode pi dev run changes undo runs policy profile cache
+			session proxy doctor help'
+		;;
 	'profile show:'*) _landstrip_profiles ;;
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;

@@ -5,10 +5,10 @@ function __landstrip_command
     set -l command
     for word in (commandline -opc)[2..]
         switch "$command:$word"
-            case '*:--'
+            case '*:--' :{claude,codex,gemini,opencode,pi}
                 echo -- --
                 return
-            case :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end,hold} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
+            case :dev :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end,hold} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -21,16 +21,16 @@ end
 
 function __landstrip_program
     set -l words (commandline -opc)
-    set -e words[1..(contains -i -- -- $words)]
+    set -e words[1..(contains -i -- -- $words; or echo 1)]
     complete -C (string join -- ' ' (string escape -- $words) (commandline -ct) | string collect -a)
 end
 
-set -l policy '__landstrip_in run validate resolve compile explain learn proxy'
-set -l run '__landstrip_in run'
+set -l policy '__landstrip_in "" dev run validate resolve compile explain learn proxy'
+set -l run '__landstrip_in "" dev run'
 set -l operation '__fish_seen_subcommand_from read write connect bind'
 
 complete -c landstrip -f
-complete -c landstrip -n '__landstrip_in ""' -a 'run changes undo runs policy profile cache session proxy doctor help'
+complete -c landstrip -n '__landstrip_in ""' -a 'claude codex gemini opencode pi dev run changes undo runs policy profile cache session proxy doctor help'
 complete -c landstrip -n '__landstrip_in profile' -a 'list show'
 complete -c landstrip -n '__landstrip_in show' -a '(landstrip profile list | string replace -r " +" \t)'
 complete -c landstrip -n '__landstrip_in session' -a 'list end hold'
@@ -88,14 +88,16 @@ complete -c landstrip -n $run -l enforcement -xa 'strict default best-effort' \
 complete -c landstrip -n $run -l session -x -d 'Share temp files, sockets and signals with its runs'
 complete -c landstrip -n $run -l session-owner -x -d 'End a new session when this process ends'
 complete -c landstrip -n $run -l session-idle -x -d 'End a new session once it is empty so long'
-complete -c landstrip -n $run -l proxy -d 'Reach the allowed domains through a proxy'
+complete -c landstrip -n '__landstrip_in run' -l proxy -d 'Reach the allowed domains through a proxy'
 complete -c landstrip -n $run -l ask -d 'Ask on the terminal before denying'
+complete -c landstrip -n '__landstrip_in "" dev' -l no-ask -d 'Ask nothing'
+complete -c landstrip -n '__landstrip_in "" dev' -l no-record -d 'Save nothing for undo'
 
 complete -c landstrip -n "$run resolve" -l traps -xa 'none writes all' -d 'Denials to report'
 complete -c landstrip -n "$run validate resolve explain doctor" -l backend \
     -xa 'auto landlock mounts' -d 'How to confine on Linux'
-complete -c landstrip -n "$run resolve" -l artifact -rF -d 'A compiled artifact'
-complete -c landstrip -n "$run compile" -l cache-dir -rF -d 'Keep the artifact in this folder'
+complete -c landstrip -n '__landstrip_in run resolve' -l artifact -rF -d 'A compiled artifact'
+complete -c landstrip -n '__landstrip_in run compile' -l cache-dir -rF -d 'Keep the artifact in this folder'
 complete -c landstrip -n '__landstrip_in validate resolve' -l tool -xa '(__fish_complete_command)' \
     -d 'Add the policy attached to this program'
 complete -c landstrip -n '__landstrip_in validate resolve compile' -l target \

@@ -4,6 +4,9 @@
 
 #include "base/path.h"
 #include "policy/citation.h"
+#include "policy/ignored.h"
+#include "policy/private_home.h"
+#include "policy/spelling.h"
 
 enum { LONGEST_SETTING = 240 };
 
@@ -38,8 +41,19 @@ static const char *git_setting_of(struct arena *arena, const struct query *query
 				: query->git_key;
 }
 
+/* A web site sends its visitors from one of these ports to the other, and is asked about once. */
+static const char *site_of(struct arena *arena, const struct query *query)
+{
+	const char *port = strrchr(query->subject, ':');
+	return is_from_proxy(query) && port && words_match(":80 :443", port, text_equals)
+		       ? arena_strndup(arena, query->subject, (size_t)(port - query->subject))
+		       : NULL;
+}
+
 static const char *request_name(struct arena *arena, const struct query *query)
 {
+	if (site_of(arena, query))
+		return site_of(arena, query);
 	if (query->git_key)
 		return arena_printf(arena, "set %zu %s %s", strlen(query->subject), query->subject,
 				    git_setting_of(arena, query));
@@ -58,6 +72,33 @@ static bool is_granted(struct arena *arena, const struct answers *answers,
 		       .allowed;
 }
 
+/* Tools look for their settings in home, and in each folder above the project. */
+static bool is_looked_for(struct arena *arena, const struct policy *policy, const char *path)
+{
+	const struct place *place = &policy->place;
+	enum entry_type type = place->look(arena, path).type;
+	if (type == ENTRY_MISSING)
+		return true;
+	return rule_hides_real_home(policy_decide(policy, OP_READ, path).rule) &&
+	       (text_starts_with(path, path_join(arena, place->home, ".")) ||
+		path_within(place->cwd, type == ENTRY_FOLDER ? path : path_folder(arena, path)));
+}
+
+static bool is_worth_asking(struct arena *arena, const struct answers *answers,
+			    const struct query *query)
+{
+	const struct policy *policy = &answers->policy;
+	struct violation violation = { answers->command, query->subject, policy->place.home };
+	if (violation_is_ignored(arena, policy->ir, violation) ||
+	    text_starts_with(query->subject, "address family"))
+		return false;
+	if (is_from_proxy(query))
+		return true;
+	if (answers->hosts_only)
+		return *query->subject != '/' && answers_offer(arena, answers, query).exact.what;
+	return query_operation(query) != OP_READ || !is_looked_for(arena, policy, query->subject);
+}
+
 enum ruling answers_rule(const struct answers *answers, const struct query *query)
 {
 	struct arena arena = { 0 };
@@ -71,6 +112,8 @@ enum ruling answers_rule(const struct answers *answers, const struct query *quer
 	else if (keyset_has_text(&answers->allowed, name) ||
 		 (names_path(query) && is_granted(&arena, answers, query)))
 		ruling = RULING_ALLOW;
+	else if (!is_worth_asking(&arena, answers, query))
+		ruling = RULING_DENY;
 	arena_free(&arena);
 	return ruling;
 }
@@ -104,8 +147,16 @@ struct choices answers_offer(struct arena *arena, const struct answers *answers,
 	    (answer.path && strcmp(answer.path, query->subject) != 0))
 		return (struct choices){ 0 };
 	struct grants grants = offer_for(&question, &answer);
+	const char *site = site_of(arena, query);
+	if (site && grants.proxied.what && !strcmp(query->subject + strlen(site), ":80"))
+		*arena_push(arena, grants.proxied.edits, grants.proxied.edit_count) =
+			(struct edit){ EDIT_ADD,
+				       "network.allowedDomains",
+				       arena_printf(arena, "%s:443", site),
+				       { 0 } };
 	return (struct choices){
 		.final = answer.final,
+		.for_run = answers->hosts_only,
 		.rule = !answer.allowed && answer.rule.key ? citation_text(arena, answer.rule)
 							   : NULL,
 		.exact = is_from_proxy(query) ? grants.proxied : grants.exact,

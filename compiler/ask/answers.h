@@ -15,6 +15,9 @@ struct answers {
 	struct policy widened_policy;
 	struct keyset allowed, rejected; /* single requests */
 	bool reject_all;
+	/* The caller sets these after answers_start. */
+	const char *command; /* as in struct violation */
+	bool hosts_only;
 };
 
 /* What the user is told about a query, and may grant. */
@@ -22,6 +25,7 @@ struct choices {
 	bool final;       /* no answer would change the denial */
 	const char *rule; /* the one that denies, in words; or NULL */
 	struct grant exact, folder;
+	bool for_run;  /* "once" is not on offer, since a program connects many times */
 	bool may_hold; /* the exact path is a folder, or is missing and could become one */
 };
 

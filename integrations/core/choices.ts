@@ -33,11 +33,12 @@ export function choicesFor(host: Host, { exact, folder }: Grants): Choice[] {
     const scopes: Scope[] = grant && !grant.throwaway ? ["session", ...saved] : ["session"];
     return scopes.map((answer) => ({ label: `${verb} ${labels[answer]}`, answer, grant }));
   };
+  // The first is chosen by a lone Enter, which may have been meant for a draft.
   return [
+    { label: "Reject", answer: "reject" },
     { label: "Allow once", answer: "once", grant: exact },
     ...lasting("Allow", exact, ["project", "global"]),
     ...(folder ? lasting("Allow the folder", folder, ["project"]) : []),
-    { label: "Reject", answer: "reject" },
     { label: "Reject all from this command", answer: "reject all" },
   ];
 }

@@ -22,6 +22,7 @@ export interface Host {
 export interface Question {
   title: string;
   lines: string[];
+  /** A lone Enter picks the first, so that one must approve nothing. */
   choices: string[];
   /** The agent is waiting, and the user may be looking elsewhere. */
   urgent: boolean;

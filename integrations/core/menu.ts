@@ -58,6 +58,11 @@ class Menu {
     return items.find(([label]) => label === chosen)?.[1];
   }
 
+  /** For a choice that changes the policy, which an Enter too many must not make. */
+  private decide<T>(title: string, items: [string, T][], lines: string[] = []) {
+    return this.pick<T | undefined>(title, [["Cancel", undefined], ...items], lines);
+  }
+
   /** A malformed file must not keep the user from the switch. */
   private layers(): Layer[] {
     try {
@@ -108,7 +113,7 @@ class Menu {
   private async set(setting: Setting): Promise<void> {
     const labels = scopeLabels(this.sandbox.host);
     const scopes = SCOPES.map((scope): [string, Scope] => [`Set ${labels[scope]}`, scope]);
-    const scope = await this.pick("Where does this apply?", scopes, [visible(describe(setting))]);
+    const scope = await this.decide("Where does this apply?", scopes, [visible(describe(setting))]);
     if (!scope) return;
     await this.sandbox.config.add(scope, [setting]);
     this.sandbox.ui.notify(`Set ${labels[scope]}: ${visible(describe(setting))}`, "info");
@@ -139,7 +144,7 @@ class Menu {
       () => sessionTargets.delete(id),
     ]);
     const removals = [...granted, ...saved];
-    if (removals.length) await (await this.pick("Remove a rule", removals))?.();
+    if (removals.length) await (await this.decide("Remove a rule", removals))?.();
     else ui.notify("There are only the defaults, which stay.", "info");
   }
 }

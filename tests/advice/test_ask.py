@@ -1,24 +1,19 @@
 """`run --ask` on a real pty, as an ordinary user."""
 import contextlib
-import fcntl
 import http.server
 import os
-import pty
 import random
-import select
 import shutil
 import signal
 import socket
 import string
-import struct
 import termios
 import threading
 import time
 
 import pytest
-from harness import ORDINARY, PYTHON, TIMEOUT, wait_until
-
-QUESTION, PROMPT = b"landstrip: the command wants to ", b"then Enter: "
+from advice.terminal import PROMPT, QUESTION, Terminal
+from harness import ORDINARY, PYTHON
 
 
 @pytest.fixture
@@ -37,54 +32,6 @@ def lasting(box):
     os.chown(folder, box.user.uid, -1)
     yield folder
     shutil.rmtree(folder)
-
-
-class Terminal:
-    """A command with a terminal of its own, and the person who sits at it."""
-
-    def __init__(self, box, *argv, **how):
-        self.master, self.slave = pty.openpty()
-        self.name, self.shown, self.seen = os.ttyname(self.slave), b"", 0
-        os.fchown(self.slave, box.user.uid, -1)
-        self.resize(24, 80)
-        self.modes = termios.tcgetattr(self.slave)
-        streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave, **how}
-        self.process = box.spawn(
-            *argv, preexec_fn=lambda: fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0), **streams)
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def read(self):
-        while select.select([self.master], [], [], 0)[0]:
-            self.shown += os.read(self.master, 65536)
-        return self.shown
-
-    def expect(self, text):
-        """Waits for the text, and gives what was shown since the last wait."""
-        deadline = time.monotonic() + TIMEOUT
-        while (found := self.read().find(text, self.seen)) < 0:
-            assert time.monotonic() < deadline, (text, self.shown)
-            select.select([self.master], [], [], 0.1)
-        start, self.seen = self.seen, found + len(text)
-        return self.shown[start:self.seen]
-
-    def type(self, keys):
-        os.write(self.master, keys)
-
-    def answer(self, key):
-        question = self.expect(PROMPT)
-        assert b"  %s  " % key in self.shown[self.shown.rindex(QUESTION):], self.shown
-        self.type(key + b"\r")
-        return question.decode()
-
-    def finish(self):
-        wait_until(lambda: (self.read(), self.process.poll())[1] is not None, "the end")
-        print(self.read())
-        assert termios.tcgetattr(self.slave) == self.modes
-        os.close(self.master)
-        os.close(self.slave)
-        return self.process.returncode
 
 
 def ask(box, script, *options, **how):
@@ -259,6 +206,44 @@ def test_a_full_screen_program_repaints_and_follows_the_size(box):
     person.expect(b"size 30 100")
     person.type(b"\x03")
     assert person.finish() == -signal.SIGINT
+
+
+def test_a_question_sets_the_terminals_modes_and_gives_them_back(box):
+    person = ask(box, """printf '\\033[?1049h\\033[?1002;1006;1004h\\033[?25l\\033[>1u'
+        echo x >"$OUT/a"; echo after""")
+    person.expect(b"\033[>1u")
+    shown = person.expect(PROMPT)
+    assert all(mode in shown for mode in (b"[>0u", b"?1002l", b"?1004l", b"?25h", b"?2004h"))
+    for keys in (b"\r", b"\033[200~o\r\033[201~", b"\033[I"):
+        person.type(keys)
+        person.expect(PROMPT)
+    person.type(b"n\r")
+    shown = person.expect(b"after")
+    assert all(mode in shown for mode in (b"[<u", b"?1002h", b"?1004h", b"?25l", b"?2004l"))
+    assert b"?1000h" not in shown and b"?1003h" not in shown
+    assert person.finish() == 0 and not (box.out / "a").exists()
+
+
+@pytest.mark.parametrize("keys", [b"\x03", b"\033[27;5;99~", b"\033[99;5u"])
+def test_ctrl_c_in_a_question_interrupts_the_command(box, keys):
+    person = ask(box, 'echo x >"$OUT/a"; exec sleep 60')
+    person.expect(PROMPT)
+    person.type(keys)
+    assert person.finish() == -signal.SIGINT and not (box.out / "a").exists()
+
+
+def test_probes_are_denied_with_no_question(box):
+    probes = ["~/.toolrc", "~/.config/tool/rc", "~/package.json", "~/src/AGENTS.md", "~/a/noise"]
+    for name in [*probes, "~/a/wanted"]:
+        box.write(name, f"<{name}>")
+    project = box.mkdir("~/src/app")
+    box.write("p.json", {"extends": "dev", "ignoreViolations": {"*": ["~/a/noise"]}})
+    paths = [box.path(name) for name in [*probes, "~/a/missing", "~/a/wanted"]]
+    person = Terminal(box, box.landstrip, "run", "--ask", "-p", box.path("p.json"), "--", "sh",
+                      "-c", 'ls .. ../..; echo >"$5"; cat "$@"', "sh", *paths, cwd=project)
+    assert "a/wanted" in person.answer(b"o")
+    person.finish()
+    assert person.shown.count(QUESTION) == 1 and person.shown.count(b"<~/") == 1
 
 
 def test_redirected_streams_stay_and_signals_are_passed_on(box):

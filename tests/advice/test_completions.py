@@ -68,11 +68,14 @@ def options_in(command, help_text):
 def expected_offers(box):
     listing = box.cli("--help").ok().stdout.split("Commands:\n")[1].split("\n\n")[0]
     commands = [line.split("  ")[1].split() for line in listing.splitlines()]
-    expected = {"landstrip ": {words[0] for words in commands},
+    agents = re.split(", | or ", re.search("AGENT +Run (.*) in the sandbox", listing)[1])
+    expected = {"landstrip ": {words[0] for words in commands} - {"AGENT"} | set(agents),
                 "landstrip policy ": {words[1] for words in commands if words[0] == "policy"},
                 "landstrip policy explain ": {"read", "write", "connect", "bind"}}
     for words in commands:
-        if words[0] != "help":
+        if words[0] == "AGENT":
+            expected |= options_in("landstrip", box.cli("help", "AGENT").ok().stdout)
+        elif words[0] != "help":
             help_text = box.cli(*words, "--help").ok().stdout
             expected |= options_in(" ".join(["landstrip", *words]), help_text)
     return expected

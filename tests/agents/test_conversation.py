@@ -43,7 +43,7 @@ def test_one_answer_settles_a_folder_or_a_whole_command(agent):
 
     agent.bash(f"echo x >{agent.host.home}/sedAb3dEf", "Reject")
     assert [choice.split(" (")[0] for choice in agent.dialogs[0]["choices"]] == [
-        "Allow once", "Allow for this session", "Reject", "Reject all from this command"]
+        "Reject", "Allow once", "Allow for this session", "Reject all from this command"]
 
 
 def test_the_model_is_told_why(agent):

@@ -78,8 +78,7 @@ def test_a_pass_through_the_interface(host, terminal):
     terminal.expect("sandbox: on, proxied")
 
     files = [host.outside / name for name in ("once", "session", "project", "global", "reject")]
-    # The two choices for the folder come before Reject.
-    for position, file in zip((0, 1, 2, 3, 6), files):
+    for position, file in zip((1, 2, 3, 4, 0), files):
         terminal.bash(f"echo x >{file}", position, f"write {file.parent}")
     assert [file.exists() for file in files] == [True, True, True, True, False]
     for config, file in ((host.project_config, files[2]), (host.global_config, files[3])):
@@ -89,7 +88,7 @@ def test_a_pass_through_the_interface(host, terminal):
 
     terminal.tmux("send-keys", "-l", FOCUS_LOST)
     site = f"127.0.0.1:{host.model.port}"
-    assert "a page" in terminal.bash(f"curl -fsS http://{site}/", 0, f"connect to {site}")
+    assert "a page" in terminal.bash(f"curl -fsS http://{site}/", 1, f"connect to {site}")
     if isinstance(host, Pi):
         assert f"\x1b]777;notify;Pi;{ASKING}\x1b\\\x07".encode() in terminal.log.read_bytes()
     else:
@@ -108,7 +107,7 @@ def test_a_pass_through_the_interface(host, terminal):
     terminal.pick(1, "[project]")
     terminal.enter("/sandbox")
     terminal.pick(1, "Turn the sandbox off")
-    terminal.pick(0, "Where does this apply?")
+    terminal.pick(1, "Where does this apply?")
     terminal.expect("sandbox: off")
     terminal.bash(f"echo x >{files[4]}")
     assert files[4].exists()
@@ -129,8 +128,10 @@ def test_what_the_user_is_typing_answers_no_dialog(host, terminal):
     terminal.expect("just keep my draft!")
     terminal.expect(ASKING)
     assert not target.exists()
+    # Long after the last key, the Enter that would send the draft approves nothing.
     terminal.pick(0, ASKING)
-    wait_until(target.exists, "the approved write")
+    terminal.expect(f"finished {prompt}")
+    assert not target.exists()
 
 
 def test_the_last_turn_is_shown_and_undone(host, terminal):
