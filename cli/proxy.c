@@ -51,8 +51,9 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	};
 	server_process_prepare();
 	if (!server_open(arena, &ir, port, server, failure) ||
-	    !vault_fill(arena, &server->vault, failure) || !server_process_confine(-1, failure) ||
-	    !announce(arena, &ir, server, failure) || !server_start(arena, server, failure))
+	    !proxy_fetch_keys(arena, &ir, server->port, &server->vault, failure) ||
+	    !server_process_confine(-1, failure) || !announce(arena, &ir, server, failure) ||
+	    !server_start(arena, server, failure))
 		return COMMAND_FAILED;
 	if (!listening)
 		for (;;)

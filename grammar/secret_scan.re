@@ -23,6 +23,7 @@
 	// What each issuer's tokens start with.
 	short_label = "gh" [pousr] "_" | "npm_" | "hf_" | "gsk_" | "xai-" | "sk-" | "shpat_" | "dop_v1_";
 	long_label  = "github_pat_" | "gl" ("pat" | "dt" | "rt" | "ptt") "-" | "xox" [abeprs] "-"
+		| "sk-ant-" ("api" | "oat" | "ort" | "admin") [0-9]{2} "-"
 		| "xapp-" | "sk-" ("ant" | "proj" | "or" | "svcacct" | "admin") "-" | "whsec_"
 		| [sr] "k_" ("live" | "test") "_" | "sb_secret_" | "pypi-AgE" | "AIza" | "GOCSPX-"
 		| "ya29." | "hvs." | "AGE-SECRET-KEY-1";

@@ -60,6 +60,12 @@ const char *outermost_top(struct arena *arena, const struct place *place)
 	return trees.count ? trees.items[trees.count - 1] : place->cwd;
 }
 
+bool path_is_projects(struct arena *arena, const struct place *place, const char *path)
+{
+	const char *top = outermost_top(arena, place);
+	return path_within(path, top) && top[1] && !(place->home && path_within(place->home, top));
+}
+
 static bool starts_in_project(const struct rule *rule)
 {
 	return rule->anchor == ANCHOR_CWD || rule->anchor == ANCHOR_PROJECT;

@@ -20,6 +20,8 @@ struct strings enclosing_work_trees(struct arena *arena, const struct place *pla
 const char *project_top(struct arena *arena, const struct place *place);
 /* The last of them, or else the starting directory. No .git within it changes that. */
 const char *outermost_top(struct arena *arena, const struct place *place);
+/* Whether a real path lies there. Home and the folders above it are no project. */
+bool path_is_projects(struct arena *arena, const struct place *place, const char *path);
 #define DEPENDENCY_FOLDERS                                                                         \
 	"node_modules bower_components .pnpm-store .yarn .venv venv .tox .nox "                    \
 	"site-packages __pypackages__ vendor Pods"

@@ -83,8 +83,11 @@
 	KEY(credentials, OBJECTS, "network.credentials", NEITHER, \
 	    "Keys that the command can use through landstrip's proxy, and cannot read." \
 	    MEMBERS({ .name = "name" }, { .name = "variable" }, { .name = "upstream" }, \
-		    { .name = "urlVariable" }, { .name = "header" }, \
-		    { .name = "methods", .list = true }, { .name = "paths", .list = true }), \
+		    { .name = "urlVariable" }, { .name = "upstreamVariable" }, { .name = "header" }, \
+		    { .name = "methods", .list = true }, { .name = "paths", .list = true }, \
+		    { .name = "remotes" }, { .name = "mutations", .list = true }, \
+		    { .name = "deniedFields", .list = true }, { .name = "file" }, \
+		    { .name = "command" }, { .name = "from", .list = true }), \
 	    .by_first_member = true) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \

@@ -90,13 +90,17 @@ static void rebuild(struct arena *arena, struct policy *policy, size_t first_new
 		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
 }
 
+static const char *folder_of_notes(struct arena *arena, const struct place *place)
+{
+	const char *homes = state_find_homes(arena, place).path;
+	return homes && !access(place->home, W_OK) ? path_join(arena, homes, ".masks") : NULL;
+}
+
 static struct masks *masks_new(struct arena *arena, const struct place *place)
 {
 	struct masks *masks = arena_new(arena, struct masks);
-	const char *homes = state_find_homes(arena, place).path;
 	masks->top = outermost_top(arena, place);
-	if (homes && !access(place->home, W_OK))
-		masks->folder = path_join(arena, homes, ".masks");
+	masks->folder = folder_of_notes(arena, place);
 	return masks;
 }
 
@@ -182,6 +186,13 @@ static const char *state_file(struct arena *arena, const struct masks *masks, co
 	return masks->folder ? arena_printf(arena, "%s/%s-%s", masks->folder, kind,
 					    hex_of(arena, digest, NOTE_NAME_BYTES))
 			     : NULL;
+}
+
+const char *state_note(struct arena *arena, const struct place *place, const char *kind,
+		       const char *subject)
+{
+	return state_file(arena, &(struct masks){ .folder = folder_of_notes(arena, place) }, kind,
+			  bytes_of(subject));
 }
 
 const char *mask_untracked_note(struct arena *arena, const struct masks *masks, const char *path)

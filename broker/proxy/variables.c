@@ -25,7 +25,7 @@ struct strings proxy_variables(struct arena *arena, const struct network *networ
 	strings_add(arena, &list, arena_printf(arena, "NO_PROXY=%s", direct));
 	strings_add(arena, &list, arena_printf(arena, "no_proxy=%s", direct));
 	strings_add(arena, &list, "NODE_USE_ENV_PROXY=1");
-	vault_add_variables(arena, &address->vault, address->port, &list);
+	strings_add_all(arena, &list, address->vault.variables);
 	return list;
 }
 

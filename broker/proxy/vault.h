@@ -4,30 +4,40 @@
 
 #include "base/failure.h"
 #include "policy/credential.h"
+#include "policy/policy.h"
 
+enum { LONGEST_KEY = 16 * 1024 };
+
+/* All but the rule is NULL until vault_fill, and stays so in an entry that only limits its host. */
 struct credential {
 	struct credential_rule rule;
-	const char *stand_in;
-	const char *key; /* NULL until vault_fill */
+	const char *key;
+	const char *stand_in;   /* NULL for a key that the proxy adds unasked, after `scheme` */
+	const char *scheme;     /* "Bearer ", "Basic " or "" */
+	const char *password;   /* that such a key encodes, or NULL */
+	const char *assignment; /* NAME=value for the command, or NULL */
 };
 
-/* Only the entries whose variable is set. It does not change once the proxy serves. */
+/* It does not change once the proxy serves. */
 struct vault {
-	const struct environment *rules;
 	struct credential *items;
 	size_t count;
+	struct strings variables; /* NAME=value for each stand-in and each URL */
 };
 
-/* Makes the stand-ins, and copies no key, so that a launcher may call it. */
+/* Finds the entries that may have work to do. It copies no key, so that a launcher may call it. */
 bool vault_open(struct arena *arena, const struct environment *rules, struct vault *vault,
 		struct failure *failure);
-/* In the process that will serve, before it is confined: moves the keys out of its environment. */
-bool vault_fill(struct arena *arena, struct vault *vault, struct failure *failure);
-/* Adds NAME=value for each stand-in and each URL. */
-void vault_add_variables(struct arena *arena, const struct vault *vault, uint16_t port,
-			 struct strings *variables);
+/* Whether vault_fill needs a bound policy. Otherwise it uses only the IR and the place. */
+bool vault_needs_binding(const struct vault *vault);
+/*
+ * In the process that will serve, before it is confined: fetches the keys, erases them from its
+ * environment, and drops the entries that got none.
+ */
+bool vault_fill(struct arena *arena, const struct policy *policy, uint16_t port,
+		struct vault *vault, struct failure *failure);
 
-/* A random word that a client must know: a stand-in, or the proxy's token. NULL on failure. */
+/* A random word that a client must know: a salt, or the proxy's token. NULL on failure. */
 const char *secret_new(struct arena *arena, struct failure *failure);
 /* Takes the same time wherever the two differ. */
 bool secret_is(const char *given, const char *secret);

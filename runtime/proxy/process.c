@@ -1,6 +1,22 @@
 #include "runtime/proxy/process.h"
 
 #include "policy/ignored.h"
+#include "runtime/system.h"
+
+bool proxy_fetch_keys(struct arena *arena, const struct ir *ir, uint16_t port, struct vault *vault,
+		      struct failure *failure)
+{
+	struct policy policy = { .ir = ir };
+	struct place place = { 0 };
+	if (!vault->count)
+		return true;
+	if (!system_place(arena, &place, failure))
+		return false;
+	policy.place = place;
+	return (vault_needs_binding(vault) ? policy_bind(arena, ir, &place, &policy, failure)
+					   : place_make_real(arena, ir, &policy.place, failure)) &&
+	       vault_fill(arena, &policy, port, vault, failure);
+}
 
 struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch)
 {

@@ -9,6 +9,9 @@
 /* Returns once the proxy is confined and listening. */
 bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
 		 struct failure *failure);
+/* vault_fill, with the policy bound here if the vault needs that. */
+bool proxy_fetch_keys(struct arena *arena, const struct ir *ir, uint16_t port, struct vault *vault,
+		      struct failure *failure);
 /* Where a launch wants the proxy's traps. */
 struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch);
 

@@ -112,7 +112,8 @@ static bool start(struct daemon *daemon, struct failure *failure)
 {
 	server_process_prepare();
 	daemon->server.reporter.answers = daemon->relaying;
-	if (!vault_fill(daemon->arena, &daemon->server.vault, failure))
+	if (!proxy_fetch_keys(daemon->arena, daemon->ir, daemon->server.port, &daemon->server.vault,
+			      failure))
 		return false;
 	variables_erase_secrets(daemon->arena, daemon->ir, host_environment(daemon->arena));
 	if (!detach(daemon, failure) || !confine(daemon, failure) ||
@@ -128,7 +129,11 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 	struct failure failure;
 	if (!start(daemon, &failure))
 		channel_fail(daemon->proxy_socket[OURS], &failure);
-	message_send(daemon->proxy_socket[OURS], MESSAGE_READY, 0);
+	struct text lines = { .arena = daemon->arena };
+	for (size_t i = 0; i < daemon->server.vault.variables.count; i++)
+		text_printf(&lines, "%s\n", daemon->server.vault.variables.items[i]);
+	message_send(daemon->proxy_socket[OURS], MESSAGE_READY, (int)lines.length);
+	host_write(daemon->proxy_socket[OURS], text_string(&lines), lines.length);
 	if (daemon->relaying)
 		reporter_relay_traps(&daemon->server.reporter, daemon->traps[OURS]);
 	if (daemon->front_execs)
@@ -150,11 +155,18 @@ static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 		daemon_main(daemon);
 	close(daemon->server.listener);
 	close(daemon->proxy_socket[OURS]);
-	enum message_type heard = message_receive(daemon->proxy_socket[THEIRS], failure).type;
-	return heard == MESSAGE_READY ||
-	       fail_setup(failure, "proxy", "%s",
-			  heard == MESSAGE_FAILED ? failure->message
-						  : "the proxy ended before it was ready");
+	struct message heard = message_receive(daemon->proxy_socket[THEIRS], failure);
+	/* Only the proxy has seen the keys, so it makes their stand-ins. */
+	size_t size = (size_t)heard.value;
+	char *lines = arena_alloc(daemon->arena, size + 1, 1);
+	if (heard.type != MESSAGE_READY ||
+	    (size && recv(daemon->proxy_socket[THEIRS], lines, size, MSG_WAITALL) != heard.value))
+		return fail_setup(failure, "proxy", "%s",
+				  heard.type == MESSAGE_FAILED
+					  ? failure->message
+					  : "the proxy ended before it was ready");
+	daemon->server.vault.variables = text_split(daemon->arena, lines, "\n");
+	return true;
 }
 
 /* Under the same number, so that all that would have written to the host now writes to us. */

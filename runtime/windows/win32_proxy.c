@@ -169,7 +169,7 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	struct vault vault;
 	/* With no TLS here, this refuses any credential whose variable is set. */
 	if (!vault_open(arena, &launch->artifact->ir.environment, &vault, failure) ||
-	    !vault_fill(arena, &vault, failure) ||
+	    !proxy_fetch_keys(arena, &launch->artifact->ir, 0, &vault, failure) ||
 	    !find_ports(arena, launch->artifact->target, &ports, failure))
 		return false;
 	struct child *child = arena_new(arena, struct child);

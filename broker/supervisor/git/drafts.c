@@ -151,7 +151,8 @@ static struct git_judgement publish(struct arena *arena, const struct git_draft 
 		/* No claim keeps a symlink from being made between the judgement and that note. */
 		is_diverted |= place_follow(arena, &policy->place, "/", path).crossing_count > 0;
 	}
-	if (!is_diverted && fill_file(draft, judgement.content))
+	if (!is_diverted && !git_note_remotes(arena, policy, draft->folder, change) &&
+	    fill_file(draft, judgement.content))
 		return judgement;
 	(void)!ftruncate(draft->file, 0);
 	git_refuse(arena, &judgement, rule, "one of git's own files that could not be written");

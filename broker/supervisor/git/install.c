@@ -12,6 +12,7 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/files/copies.h"
 #include "broker/supervisor/files/permit.h"
+#include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/core/recorder.h"
 #include "broker/supervisor/git/relied.h"
@@ -20,6 +21,7 @@
 #include "policy/git/staged.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
+#include "policy/git/remotes.h"
 
 struct judged_copy {
 	struct bytes content;
@@ -122,6 +124,23 @@ static int put_copy(struct call_request *request, const struct found *to,
 			    &copy->status.st_mtim, copy->flags);
 }
 
+int git_note_remotes(struct arena *arena, const struct policy *policy, int folder,
+		     const struct git_change *change)
+{
+	struct stat status;
+	if (change->role.part != GIT_CONFIG)
+		return 0;
+	if (fstat(folder, &status) < 0)
+		return -errno;
+	struct strings notes = git_remote_notes(arena, &policy->place, status.st_ino, change);
+	for (size_t i = 0; i < notes.count; i++) {
+		AUTO_CLOSE int note = late_masks_open_note(notes.items[i]);
+		if (note < 0)
+			return -errno;
+	}
+	return 0;
+}
+
 static int judge(struct call_request *request, int source, const struct found *to,
 		 struct git_change change, struct judged_copy *copy)
 {
@@ -133,7 +152,9 @@ static int judge(struct call_request *request, int source, const struct found *t
 		return error ? error : -errno;
 	struct git_judgement judgement =
 		git_judge(request->arena, request->supervisor->policy, &change);
-	if ((error = git_deny_all(request, to, &judgement, true)))
+	if ((error = git_deny_all(request, to, &judgement, true)) ||
+	    (error = git_note_remotes(request->arena, request->supervisor->policy, to->parent,
+				      &change)))
 		return error;
 	for (size_t i = 0; i < judgement.relies_on.count; i++)
 		git_rely_for(request, judgement.relies_on.items[i]);

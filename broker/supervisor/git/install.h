@@ -16,6 +16,9 @@ int git_deny(struct call_request *request, const struct found *found, const char
 /* Denies the call for each of the judgement's denials that the host has not approved. */
 int git_deny_all(struct call_request *request, const struct found *found,
 		 const struct git_judgement *judgement, bool may_ask);
+/* Before a config is installed in that folder: see policy/git/remotes.h. */
+int git_note_remotes(struct arena *arena, const struct policy *policy, int folder,
+		     const struct git_change *change);
 /* Judges the source of a link or a rename, and has the change install a copy in its place. */
 int git_install_instead(struct change *move);
 /* Before the change makes a folder the repository at `path`: judges all that it holds. */

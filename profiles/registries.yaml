@@ -1,0 +1,27 @@
+# Lets npm, pip, Cargo and Maven download from the registries that your settings name, with your logins.
+extends: secrets
+network:
+  credentials:
+    # The proxy adds a login only to downloads from beneath its own registry's address.
+    - name: registries
+      from:
+        - ${env:NPM_CONFIG_USERCONFIG}
+        - ${env:npm_config_userconfig}
+        - ${home}/.npmrc
+        - ${env:XDG_CONFIG_HOME}/pnpm/rc
+        - ${home}/.config/pnpm/rc
+        - ${env:PIP_CONFIG_FILE}
+        - ${env:XDG_CONFIG_HOME}/pip/pip.conf
+        - ${home}/.config/pip/pip.conf
+        - ${home}/Library/Application Support/pip/pip.conf
+        - ${home}/.pip/pip.conf
+        - ${home}/.netrc
+        - ${env:CARGO_HOME}/config.toml
+        - ${env:CARGO_HOME}/credentials.toml
+        - ${home}/.cargo/config.toml
+        - ${home}/.cargo/credentials.toml
+        - ${home}/.m2/settings.xml
+environment:
+  set:
+    # A registry that needs a login needs this named, and other providers would look for a keyring.
+    CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS: cargo:token
