@@ -22,6 +22,10 @@ struct run_options {
 	int trap_fd; /* -1 if none */
 	enum trap_level traps;
 	bool readable; /* stderr gets text, not JSON */
+	/* Only landstrip sets these three: see broker/event.h. */
+	int events;     /* 0, or the socket to the front's collector */
+	bool summed_up; /* by the front, so a line that no screen takes at once is dropped */
+	struct strings mends;
 	enum enforcement_mode enforcement;
 	const char *backend; /* NULL leaves the choice to landstrip */
 	int *inherit;

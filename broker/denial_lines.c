@@ -16,7 +16,9 @@ bool denial_lines_admit(struct denial_lines *lines, const char *subject, bool on
 void denial_lines_add(struct denial_lines *lines, struct denial_line line)
 {
 	line.subject = arena_strdup(lines->arena, line.subject);
-	line.text = arena_strdup(lines->arena, line.text);
+	if (lines->drops)
+		screen_show(lines->screen, line.text);
+	line.text = lines->drops ? "" : arena_strdup(lines->arena, line.text);
 	*arena_push(lines->arena, lines->items, lines->count) = line;
 	for (size_t i = 0; i < lines->count; i++) {
 		lines->items[i].text = screen_show(lines->screen, lines->items[i].text);

@@ -189,10 +189,25 @@ static bool settle_short_form(struct cli_request *request, struct failure *failu
 	return short_form_expand(invocation, failure);
 }
 
+/* A receipt has every denial, and takes what was written from the journal. */
+static bool settle_report(struct cli_request *request, struct failure *failure)
+{
+	struct shared_words *shared = &request->shared;
+	shared->traps = shared->traps ? shared->traps : "all";
+	shared->record_by_default = !shared->record;
+	return (strcmp(shared->traps, "none") && !request->invocation.no_record &&
+		!is_unconfined(&request->invocation)) ||
+	       fail(failure, CODE_USAGE_ERROR,
+		    "--report would see nothing under --traps none, --no-record "
+		    "or " MODE_UNCONFINED);
+}
+
 static bool settle(struct cli_request *request, struct failure *failure)
 {
 	struct invocation *invocation = &request->invocation;
 	if (invocation->short_form && !settle_short_form(request, failure))
+		return false;
+	if (invocation->report && !settle_report(request, failure))
 		return false;
 	if (invocation->policy_format)
 		invocation->sources.format =

@@ -218,7 +218,7 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	variables_erase_secrets(loaded->arena, &launch->artifact->ir, launch->envp);
 	serve(asking);
 	if (asking->watch.front.ending.type != MESSAGE_FAILED)
-		front_end_as(asking->watch.front.ending.value);
+		front_end(&asking->watch.front);
 }
 
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,

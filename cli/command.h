@@ -12,6 +12,7 @@ struct invocation {
 	struct arena *arena;
 	struct sources sources;
 	const char *artifact, *tool, *emit, *output, *cache_dir, *connect;
+	const char *report;
 	const char *artifact_copy; /* what landstrip-exec read from an artifact that is a pipe */
 	const char *policy_format, *target_name;
 	const struct target *target; /* the host's unless --target is given */
@@ -79,6 +80,9 @@ void launch_loaded(const struct invocation *invocation, struct launch launch,
 /* For `run --ask`: ends this process as the program ends. Returns only if that has not run. */
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		struct launch launch, struct failure *failure);
+/* For a short form or --report: has the front of the launch collect its events. */
+bool collector_start(const struct invocation *invocation, struct launch *launch,
+		     struct failure *failure);
 /* For `run --session`: makes the launch one of its runs. */
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's facts and traps at it. */

@@ -42,6 +42,8 @@ const struct option_row cli_options[] = {
 	  "Reach the allowed domains through a proxy", OPTIONS_PROXY },
 	{ "--ask", NULL, OPTION_SWITCH, FIELD(ask), NULL, "Ask on the terminal before denying",
 	  OPTIONS_ASK },
+	{ "--report", NULL, OPTION_VALUE, FIELD(report), "FILE",
+	  "Write the hosts, writes and denials as JSON", OPTIONS_RUN },
 	{ "--no-ask", NULL, OPTION_SWITCH, FIELD(no_ask), NULL,
 	  "Ask nothing, not even about a new host", OPTIONS_SHORT },
 	{ "--no-record", NULL, OPTION_SWITCH, FIELD(no_record), NULL,

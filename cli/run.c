@@ -1,9 +1,13 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+
+#include <string.h>
+
 #include "base/console.h"
 #include "base/host.h"
 #include "policy/private_home.h"
+#include "compiler/compiler.h"
 #include "policy/secret_variables.h"
 #include "project/cache.h"
 #include "runtime/limits/limits.h"
@@ -43,6 +47,24 @@ static bool can_serve(struct arena *arena, struct launch launch, bool queried)
 	return backend_can_serve(arena, &launch, &ignored);
 }
 
+/* A line of a profile says which refusals it mends: see mending_clause. */
+static struct strings profiles_that_mend(const struct compilation *loaded)
+{
+	static const char mark[] = "\n# Mends:";
+	struct strings mends = { 0 };
+	for (const struct profile *each = builtin_profiles; each->name; each++) {
+		const char *line = strstr(each->text, mark);
+		if (!line ||
+		    (loaded->layers && strings_have(layers_profiles(loaded->layers), each->name)))
+			continue;
+		line += strlen(mark);
+		strings_add(loaded->arena, &mends,
+			    arena_printf(loaded->arena, "%s%.*s", each->name,
+					 (int)strcspn(line, "\n"), line));
+	}
+	return mends;
+}
+
 static void launch_confined(const struct invocation *invocation, struct launch launch,
 			    struct failure *failure)
 {
@@ -52,16 +74,23 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		return;
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (launch.options.record_by_default && !can_serve(invocation->arena, launch, false))
+	if (launch.options.record_by_default && !invocation->report &&
+	    !can_serve(invocation->arena, launch, false))
 		launch.options.record = launch.options.record_by_default = false;
 	launch.facts.recorded = launch.options.record;
 	if (launch.options.record)
 		launch.recorder = prepare_recording(invocation->arena);
+	launch.options.mends = profiles_that_mend(&loaded);
+	if ((invocation->short_form || invocation->report) &&
+	    !collector_start(invocation, &launch, failure))
+		return;
 	if (invocation->ask &&
 	    (!invocation->ask_by_default || can_serve(invocation->arena, launch, true)))
 		ask_launch(invocation, &loaded, launch, failure);
 	else
 		launch_loaded(invocation, launch, failure);
+	if (launch.collector)
+		launch.collector->end(launch.collector, 0, false, failure);
 }
 
 int command_run(const struct invocation *invocation, struct failure *failure)

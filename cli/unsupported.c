@@ -31,6 +31,14 @@ struct recorder *prepare_recording(struct arena *arena)
 	return NULL;
 }
 
+bool collector_start(const struct invocation *invocation, struct launch *launch,
+		     struct failure *failure)
+{
+	(void)launch;
+	return !invocation->report ||
+	       fail(failure, CODE_PLATFORM_UNSUPPORTED, "--report needs Linux; leave it out");
+}
+
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)
 {
 	(void)arena;

@@ -5,6 +5,7 @@
 #include "policy/closed.h"
 #include "policy/indirect.h"
 #include "policy/matcher.h"
+#include "policy/network.h"
 
 struct rule *builtin_rule(struct arena *arena, enum rule_kind kind, const char *path,
 			  const char *why)
@@ -65,8 +66,7 @@ static void protect_disk(struct arena *arena, struct policy *policy, const char 
 
 static void close_launchers(struct arena *arena, struct policy *policy)
 {
-	static const char why[] =
-		"starts processes outside; name it in allowUnixSockets to open it";
+	static const char why[] = "starts processes outside";
 	static const char sockets[] =
 		"run/systemd/private run/systemd/io.systemd.* run/user/*/systemd/private "
 		"run/user/*/systemd/io.systemd.* run/user/*/bus **/system_bus_socket "
@@ -89,6 +89,24 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 		if (where.path)
 			add_real(arena, policy, RULE_DENY_SOCKET, where.path, why, where.type);
 	}
+}
+
+/* The servers of terminals, displays and editors do too, though allowAllUnixSockets opens them. */
+bool socket_runs_commands(struct arena *arena, const struct policy *policy, const char *target)
+{
+	struct network open = { .allow_all_unix_sockets = true };
+	if (*target != '/' && *target != '@')
+		return false;
+	if (words_match("/tmux- /screen/ /zellij /.X11-unix/ /wayland- /sway-ipc /i3/ /hypr/ /nvim "
+			"/emacs /vscode- /kitty",
+			target, text_holds))
+		return true;
+	if (*target == '@')
+		return !network_allows_abstract(&open, OP_CONNECT, target + 1);
+	struct policy trial = { .ir = policy->ir, .place = policy->place };
+	close_launchers(arena, &trial);
+	trial.matcher = matcher_build(arena, trial.rules, trial.rule_count, trial.place.fold_case);
+	return cursor_at(NULL, trial.matcher, target).covering[RULE_DENY_SOCKET];
 }
 
 static void add_devices(struct arena *arena, struct policy *policy)

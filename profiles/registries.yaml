@@ -1,4 +1,5 @@
 # Lets npm, pip, Cargo and Maven download from the registries that your settings name, with your logins.
+# Mends: /.npmrc /pip.conf /.pypirc /.netrc /.cargo/credentials.toml /.m2/settings.xml
 extends: secrets
 network:
   credentials:

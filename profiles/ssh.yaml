@@ -1,4 +1,5 @@
 # Signs commits, and logs in to allowed hosts, through your SSH agent. No private key can be read.
+# Mends: :22 /.ssh
 extends: secrets
 network:
   sshAgent: true

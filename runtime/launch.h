@@ -13,6 +13,15 @@ struct launch_site {
 	const char *lacking;           /* from emission_lacks */
 };
 
+/* What a front knows of the record that it keeps of a run's events (cli/collector.h). */
+struct collector {
+	int socket;
+	void (*take)(struct collector *self); /* all that has arrived */
+	/* Once, with a wait status or a failure. Gives the wait status to end with. */
+	int (*end)(struct collector *self, int status, bool others_remain,
+		   const struct failure *failure);
+};
+
 struct launch;
 /* Binds the launch's policy. No earlier step of a launch prints anything or leaves any change. */
 typedef bool launch_binder(struct arena *arena, const struct launch *launch,
@@ -31,10 +40,11 @@ struct launch {
 	bool queried;        /* a host in this program answers its queries */
 	/* 0, or a socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
-	struct recorder *recorder; /* NULL unless the run is recorded */
-	struct run_limits *limits; /* NULL unless the policy sets one */
-	int host_channel;          /* 0, or the channel to a host of queries, which is the front */
-	bool own_terminal;         /* the program is to be the foreground job of the host's pty */
+	struct recorder *recorder;   /* NULL unless the run is recorded */
+	struct collector *collector; /* NULL but in a short form, and under --report */
+	struct run_limits *limits;   /* NULL unless the policy sets one */
+	int host_channel;  /* 0, or the channel to a host of queries, which is the front */
+	bool own_terminal; /* the program is to be the foreground job of the host's pty */
 };
 
 /* The binder for a policy that needs nothing to be made. */

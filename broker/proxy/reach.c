@@ -87,6 +87,9 @@ enum outcome reach_judge(struct proxy_connection *connection)
 enum outcome reach_dial(struct proxy_connection *connection)
 {
 	const struct upstream *upstream = connection->upstream;
+	/* Even an attempt that fails tells the host something, and a later policy must allow it. */
+	reporter_reached(&connection->arena, &connection->server->reporter, &connection->process,
+			 endpoint_text(&connection->arena, &connection->target));
 	if (!dial_connect(connection->addresses, connection->server->limits.request_milliseconds,
 			  &connection->remote))
 		return give_up(connection, upstream ? "the upstream proxy cannot be reached"

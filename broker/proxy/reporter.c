@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/event.h"
 #include "policy/ignored.h"
 
 enum { LINE_LIMIT = 1024 * 1024 };
@@ -57,6 +58,10 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 	struct violation violation = { .command = reporter->command, .subject = target };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
 		return;
+	reason =
+		arena_printf(arena, "%s%s", reason, mending_clause(arena, reporter->mends, target));
+	event_send(arena, reporter->events,
+		   (struct event){ "connect", target, process->exe, reason });
 	const char *line = format_trap(arena, NULL, process, target);
 	send_line(reporter, line, strlen(line));
 	if (reporter->readable)
@@ -69,6 +74,13 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 			write_unshown(reporter);
 	}
 	monitor_leave(reporter->writing);
+}
+
+void reporter_reached(struct arena *arena, const struct reporter *reporter,
+		      const struct trap_process *process, const char *target)
+{
+	event_send(arena, reporter->events,
+		   (struct event){ EVENT_REACHED, target, process->exe, NULL });
 }
 
 bool reporter_ask(struct arena *arena, struct reporter *reporter,

@@ -14,7 +14,9 @@ struct reporter {
 	bool echo;     /* stderr gets each denied target once */
 	bool readable; /* as text */
 	bool answers;  /* somebody is listening for queries */
-	/* Only its screen is given: from screen_open if `echo` is on, or -1. */
+	int events;
+	struct strings mends; /* both as in struct run_options */
+	/* Its screen is from screen_open if `echo` is on, or -1. */
 	struct denial_lines lines;
 	/* What ignoreViolations is matched with; both are NULL if nothing is ignored. */
 	const struct ir *ir;
@@ -36,6 +38,8 @@ bool reporter_ask(struct arena *arena, struct reporter *reporter,
 /* `reason` is for people. */
 void reporter_deny(struct arena *arena, struct reporter *reporter,
 		   const struct trap_process *process, const char *target, const char *reason);
+void reporter_reached(struct arena *arena, const struct reporter *reporter,
+		      const struct trap_process *process, const char *target);
 /* For when the program has ended: writes what the screen has not taken, and stops using it. */
 void reporter_release(struct reporter *reporter);
 

@@ -25,7 +25,9 @@ struct reporter reporter_of_launch(struct arena *arena, const struct launch *lau
 	return (struct reporter){ .stream = reported ? options->trap_fd : -1,
 				  .echo = reported,
 				  .readable = options->readable,
-				  .lines.screen = -1,
+				  .events = options->events,
+				  .mends = options->mends,
+				  .lines = { .screen = -1, .drops = options->summed_up },
 				  .ir = &launch->artifact->ir,
 				  .command = violation_command(arena, launch->argv) };
 }

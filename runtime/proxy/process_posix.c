@@ -49,7 +49,8 @@ static bool make_pair(int pair[2], struct failure *failure)
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
 	step_back(FDS(STDERR_FILENO, daemon->server.listener, daemon->options.trap_fd,
-		      daemon->proxy_socket[OURS], daemon->traps[OURS]));
+		      daemon->proxy_socket[OURS], daemon->traps[OURS],
+		      daemon->options.events ? daemon->options.events : -1));
 	if (open("/dev/null", O_RDWR) != STDIN_FILENO || dup(STDIN_FILENO) < 0)
 		return fail_errno(failure, "detach the proxy");
 	daemon->server.reporter.lines.screen = daemon->screen = screen_open();

@@ -76,6 +76,8 @@ static _Noreturn void start_child(struct watch *watch, struct launch launch, int
 	close(watch->front.traps.fd);
 	close(watch->front.channel);
 	close(watch->front.signals);
+	if (launch.collector)
+		close(launch.collector->socket);
 	signals_restore(given);
 	launch.options.trap_fd = socket;
 	launch.queried = true;
@@ -106,7 +108,7 @@ bool watch_start(struct watch *watch, const struct launch *launch, struct failur
 	reserve_closed_streams();
 	signals_hold(&given);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ||
-	    !front_open(front, failure) || (front->child = fork()) < 0)
+	    !front_open(front, launch->collector, failure) || (front->child = fork()) < 0)
 		return fail(failure, CODE_SUPERVISE_FAILED, "cannot start the command: %s",
 			    strerror(errno));
 	front->traps = (struct pollfd){ pair[0], POLLIN, 0 };

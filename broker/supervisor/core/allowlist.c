@@ -100,7 +100,7 @@ static void allow_with_argument(struct assembly *out, uint32_t call, uint32_t of
 	emit(out, BPF_LOAD, DATA_NUMBER, 0);
 }
 
-static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy, bool interrupts)
+static void assemble(struct assembly *out, bool makes_sockets, bool makes_pairs, bool interrupts)
 {
 	emit(out, BPF_LOAD, DATA_ARCHITECTURE, 0);
 	emit(out, BPF_IF_EQUAL, AUDIT_NATIVE, 1);
@@ -118,7 +118,7 @@ static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy, b
 	for (size_t i = 0; interrupts && i < COUNT_OF(trace_requests); i++)
 		allow_with_argument(out, SYS_ptrace, AT_FIRST_ARGUMENT, BPF_IF_EQUAL,
 				    trace_requests[i]);
-	if (has_proxy)
+	if (makes_pairs)
 		allow_if(out, BPF_IF_EQUAL, SYS_socketpair);
 	if (makes_sockets)
 		allow_if(out, BPF_IF_EQUAL, SYS_socket);
@@ -129,10 +129,10 @@ static void assemble(struct assembly *out, bool makes_sockets, bool has_proxy, b
 	emit(out, BPF_RETURN, REFUSE, 0);
 }
 
-bool allowlist_load(bool makes_sockets, bool has_proxy, bool interrupts)
+bool allowlist_load(bool makes_sockets, bool makes_pairs, bool interrupts)
 {
 	struct assembly out = { 0 };
-	assemble(&out, makes_sockets, has_proxy, interrupts);
+	assemble(&out, makes_sockets, makes_pairs, interrupts);
 	struct bpf_program program = { (unsigned short)out.length, out.code };
 	long result =
 		result_of(syscall(SYS_seccomp, SECCOMP_LOAD_FILTER, FILTER_EVERY_THREAD, &program));

@@ -11,6 +11,6 @@
  * Confines every thread of this process, for good. Only if it `interrupts` calls (interrupt.h) may it
  * use ptrace. Sets errno when it fails.
  */
-bool allowlist_load(bool makes_sockets, bool has_proxy, bool interrupts);
+bool allowlist_load(bool makes_sockets, bool makes_pairs, bool interrupts);
 
 #endif

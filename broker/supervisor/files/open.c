@@ -10,6 +10,7 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/event.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
@@ -336,6 +337,8 @@ static long open_permitted(struct change *opening)
 
 static long open_path(struct call_request *request, const char *path, mode_t mode)
 {
+	if (request->supervisor->options->events && text_starts_with(path, NOTES_FOLDER))
+		return traps_open_notes(request, path_leaf(path));
 	struct found found;
 	int flags = request->flags & KNOWN_FLAGS;
 	bool moved = belongs_in_private_temp(request, path);

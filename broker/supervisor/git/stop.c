@@ -7,6 +7,7 @@
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/denial_lines.h"
+#include "broker/event.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/git/commands.h"
@@ -72,6 +73,8 @@ static void report(struct call_request *request, const struct git_command *comma
 		text_printf(&line, "%s%s", i ? ", " : "; not put back: ", left.items[i]);
 	if (left.count > MOST_LISTED)
 		text_printf(&line, ", and %zu more", left.count - MOST_LISTED);
+	if (denial)
+		traps_tell_front(request, EVENT_NOTE, line.data, NULL);
 	if (denial)
 		denial->text =
 			arena_printf(request->arena, "%.*s; %s\n", (int)strlen(denial->text) - 1,

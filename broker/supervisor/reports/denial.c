@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "broker/denial_lines.h"
+#include "broker/event.h"
 #include "broker/supervisor/core/caller.h"
 #include "policy/citation.h"
 #include "policy/matcher.h"
@@ -152,13 +153,13 @@ const char *denial_program(struct call_request *request)
 	return program && strchr(program, '/') ? path_leaf(program) : "the command";
 }
 
-const char *denial_text(struct call_request *request)
+const char *denial_reason(struct call_request *request)
 {
 	const struct denial *denial = &request->denial;
 	struct text raw = { .arena = request->arena };
-	text_printf(&raw,
-		    "denied %s %s (%s by %s): ", trap_operation_name(denial->subject.operation),
-		    denial->subject.name, request->call->name, denial_program(request));
+	if (denial->subject.operation == OP_CONNECT &&
+	    socket_runs_commands(request->arena, request->supervisor->policy, denial->subject.name))
+		return "that socket runs commands outside the sandbox, so do that step outside";
 	if (denial->verdict.rule)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
@@ -173,7 +174,10 @@ const char *denial_text(struct call_request *request)
 				      denial->subject.name))
 		text_add(&raw,
 			 "; a command of another project made it, so use another name or $TMPDIR");
-	return denial_line_text(request->arena, raw.data);
+	if (denial->subject.operation == OP_READ || denial->subject.operation == OP_CONNECT)
+		text_add(&raw, mending_clause(raw.arena, request->supervisor->options->mends,
+					      denial->subject.name));
+	return raw.data;
 }
 
 /* A program that takes each line of JSON for a denial must not meet another kind unawares. */
@@ -193,17 +197,7 @@ const char *note_line(struct locked_state *state, const char *code, const char *
 	return line.data;
 }
 
-const char *note_namespace(struct locked_state *state, struct call_request *request)
-{
-	return note_line(state, "NAMESPACE_REFUSED",
-			 arena_printf(request->arena,
-				      "denied a " NAMESPACE_SUBJECT
-				      " to %s: no rule can allow one; "
-				      "turn off that program's own sandbox, or run it outside",
-				      denial_program(request)));
-}
-
-static const char *note_reads(struct locked_state *state, bool read_denied)
+const char *note_reads(struct locked_state *state, bool read_denied)
 {
 	const struct ir *ir = state->supervisor->policy->ir;
 	bool all_seen = state->supervisor->plan->reads == READS_SUPERVISED;
@@ -215,30 +209,4 @@ static const char *note_reads(struct locked_state *state, bool read_denied)
 				 ? "the command failed after a denied read; --traps all shows which"
 				 : "the command failed, and denied reads were not being reported; "
 				   "--traps all shows any");
-}
-
-static bool names_kill(const struct locked_state *state)
-{
-	struct strings words =
-		text_split(state->lasting, state->supervisor->command, " \t\n;&|()/");
-	return strings_have(words, "kill") || strings_have(words, "pkill") ||
-	       strings_have(words, "killall");
-}
-
-/* Landlock refuses a signal unseen, and to see it we would have to hold up every kill. */
-static const char *note_signals(struct locked_state *state)
-{
-	if (state->supervisor->options->traps == TRAPS_NONE ||
-	    state->supervisor->plan->routes[GROUP_SIGNAL].action != RET_ALLOW || !names_kill(state))
-		return "";
-	return note_line(
-		state, "SIGNALS_CONFINED",
-		"a signal to a process outside this sandbox is refused, even to one that an "
-		"earlier run started; if that is why the command failed, send it from outside");
-}
-
-const char *notes_on_failure(struct locked_state *state, bool read_denied)
-{
-	return arena_printf(state->lasting, "%s%s", note_signals(state),
-			    note_reads(state, read_denied));
 }

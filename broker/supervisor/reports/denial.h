@@ -6,16 +6,13 @@
 
 /* Without a query id, this is the final trap. */
 const char *denial_json(struct call_request *request, const char *query_id);
-const char *denial_text(struct call_request *request);
-/* The name by which such a line calls the caller. */
+/* Why, and what the user can do. */
+const char *denial_reason(struct call_request *request);
+/* The name by which a line calls the caller. */
 const char *denial_program(struct call_request *request);
 
-#define NAMESPACE_SUBJECT "user namespace"
-
-/* Notes tell of refusals that leave no trap. Each is "" where stderr gets none. */
-const char *note_namespace(struct locked_state *state, struct call_request *request);
 /* For a command that failed. `read_denied` says that we saw a denied read, and did not report it. */
-const char *notes_on_failure(struct locked_state *state, bool read_denied);
+const char *note_reads(struct locked_state *state, bool read_denied);
 /* A line for stderr, in the form that the run asks for. It may be empty. */
 const char *note_line(struct locked_state *state, const char *code, const char *message);
 

@@ -10,7 +10,9 @@
 
 #include "base/host.h"
 #include "base/linux/fd.h"
+#include "base/posix/passing.h"
 #include "broker/denial_lines.h"
+#include "broker/event.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/reports/denial.h"
 #include "policy/ignored.h"
@@ -28,7 +30,7 @@ struct traps {
 	struct denial_lines lines;
 	const char *blind;
 	bool read_denied; /* and not reported */
-	bool namespace_noted;
+	bool namespace_noted, on_terminal;
 	bool finished;
 };
 
@@ -40,6 +42,8 @@ void traps_init(struct locked_state *state)
 	traps->is_socket = traps->fd >= 0 && !fstat(traps->fd, &status) && S_ISSOCK(status.st_mode);
 	traps->lines.arena = state->lasting;
 	traps->lines.screen = state->supervisor->options->readable ? screen_open() : -1;
+	traps->lines.drops = state->supervisor->options->summed_up;
+	traps->on_terminal = host_is_terminal(HOST_STDERR);
 	state->traps = traps;
 }
 
@@ -151,6 +155,36 @@ bool traps_wanted(const struct call_request *request)
 	return wanted && !state->traps->finished;
 }
 
+void traps_tell_front(struct call_request *request, const char *operation, const char *subject,
+		      const char *why)
+{
+	int socket = request->supervisor->options->events;
+	if (socket)
+		event_send(request->arena, socket,
+			   (struct event){ operation, subject, caller_link(request, "exe"), why });
+}
+
+long traps_open_notes(struct call_request *request, const char *name)
+{
+	int pair[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	AUTO_CLOSE int front = pair[0];
+	host_write(pair[1], name, strlen(name));
+	descriptor_send(request->supervisor->options->events, 0, front, MSG_NOSIGNAL);
+	return reply_descriptor(request->supervisor, request->notification->id, pair[1],
+				request->flags);
+}
+
+static const char *line_of(struct call_request *request, const char *operation, const char *subject,
+			   const char *why)
+{
+	return denial_line_text(request->arena,
+				arena_printf(request->arena, "denied %s %s (%s by %s): %s",
+					     operation, subject, request->call->name,
+					     denial_program(request), why));
+}
+
 static void show(struct locked_state *state, struct call_request *request, const char *json,
 		 bool withholds)
 {
@@ -162,11 +196,16 @@ static void show(struct locked_state *state, struct call_request *request, const
 					denied->git_setting ? denied->git_setting : ""),
 		.only_on_failure = tried || is_read_open(request)
 	};
+	const char *operation = trap_operation_name(denied->operation);
+	const char *why = request->supervisor->options->events ? denial_reason(request) : NULL;
+	traps_tell_front(request, operation, denied->name, why);
 	if (!denial_lines_admit(&state->traps->lines, line.subject, line.only_on_failure))
 		return;
-	line.text = request->supervisor->options->readable ? denial_text(request)
-		    : json                                 ? json
-							   : denial_json(request, NULL);
+	line.text = request->supervisor->options->readable
+			    ? line_of(request, operation, denied->name,
+				      why ? why : denial_reason(request))
+		    : json ? json
+			   : denial_json(request, NULL);
 	if (withholds && request->supervisor->options->readable && !request->denial.other_count)
 		*(request->withheld = arena_new(request->arena, struct denial_line)) = line;
 	else
@@ -220,17 +259,23 @@ void traps_report_namespace(struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	struct traps *traps = state->traps;
-	if (traps->namespace_noted || is_ignored(request, NAMESPACE_SUBJECT))
+	if (traps->namespace_noted || is_ignored(request, "user namespace"))
 		return;
 	traps->namespace_noted = true;
-	denial_lines_add(
-		&traps->lines,
-		(struct denial_line){ NAMESPACE_SUBJECT, note_namespace(state, request), true });
+	const char *message = arena_printf(request->arena,
+					   "denied a user namespace to %s: no rule can allow one; "
+					   "turn off that program's own sandbox, or run it outside",
+					   denial_program(request));
+	traps_tell_front(request, EVENT_NOTE, message, NULL);
+	denial_lines_add(&traps->lines,
+			 (struct denial_line){
+				 message, note_line(state, "NAMESPACE_REFUSED", message), true });
 }
 
 void traps_report_note(struct call_request *request, const char *code, const char *message)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
+	traps_tell_front(request, EVENT_NOTE, message, NULL);
 	if (denial_lines_admit(&state->traps->lines, message, false))
 		denial_lines_add(
 			&state->traps->lines,
@@ -250,14 +295,13 @@ void traps_report_outside(struct call_request *request, const char *operation, c
 	if (options->traps == TRAPS_NONE || state->traps->finished || is_ignored(request, subject))
 		return;
 	send_or_count(state, json);
-	const char *text = arena_printf(request->arena, "denied %s (%s by %s): %s", subject,
-					trap.call, denial_program(request), why);
+	traps_tell_front(request, operation, target, why);
 	if (denial_lines_admit(&state->traps->lines, subject, false))
 		denial_lines_add(
 			&state->traps->lines,
 			(struct denial_line){
 				subject,
-				options->readable ? denial_line_text(request->arena, text) : json,
+				options->readable ? line_of(request, operation, target, why) : json,
 				false });
 }
 
@@ -285,7 +329,7 @@ static void summarise(struct traps *traps, bool failed, struct text *out)
 	if (traps->blind)
 		text_add(out, traps->blind);
 	size_t unshown = traps->lines.left_out[0] + (failed ? traps->lines.left_out[1] : 0);
-	if (unshown)
+	if (unshown && !traps->lines.drops)
 		text_printf(out,
 			    "landstrip: %zu more denials are not shown (the cap is %d); --trap-fd "
 			    "gets them all\n",
@@ -320,8 +364,8 @@ void traps_finish(struct locked_state *state, int status, bool keep_socket)
 
 	struct text summary = { .arena = state->lasting };
 	summarise(traps, status != 0, &summary);
-	if (status && !was_stopped(status))
-		text_add(&summary, notes_on_failure(state, traps->read_denied));
+	if (status && !was_stopped(status) && traps->on_terminal)
+		text_add(&summary, note_reads(state, traps->read_denied));
 	fd_close(&traps->lines.screen);
 	traps->fd = keep_socket ? traps->fd : -1;
 	traps->finished = !keep_socket;

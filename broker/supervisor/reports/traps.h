@@ -16,6 +16,11 @@ void traps_report_note(struct call_request *request, const char *code, const cha
 void traps_report_outside(struct call_request *request, const char *operation, const char *target,
 			  const char *why);
 void traps_report_blind(struct call_request *request);
+/* Sends an event of the caller's to the collector, if the run has one. Each report does that. */
+void traps_tell_front(struct call_request *request, const char *operation, const char *subject,
+		      const char *why);
+/* Answers the open of this name in NOTES_FOLDER. The front hears of it after each earlier denial. */
+long traps_open_notes(struct call_request *request, const char *name);
 /* Queues a line for the trap descriptor; false if the queue is full or has no reader. */
 bool traps_send(struct locked_state *state, const char *line);
 void traps_flush(struct locked_state *state);

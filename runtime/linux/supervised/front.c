@@ -7,14 +7,15 @@
 
 #include "base/linux/fd.h"
 
-enum { CHANNEL, SIGNALS, TRAPS, OWN_EVENTS };
+enum { CHANNEL, SIGNALS, TRAPS, COLLECTOR, OWN_EVENTS };
 
-bool front_open(struct front *front, struct failure *failure)
+bool front_open(struct front *front, struct collector *collector, struct failure *failure)
 {
 	int ends[2];
 	sigset_t all;
 	sigfillset(&all);
 	*front = (struct front){ .traps.fd = -1,
+				 .collector = collector,
 				 .signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK),
 				 .failure = failure };
 	if (front->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -63,8 +64,12 @@ static void take_signal(int number)
 	sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-_Noreturn void front_end_as(int status)
+_Noreturn void front_end(const struct front *front)
 {
+	int status = front->ending.value;
+	if (front->collector)
+		status = front->collector->end(front->collector, status,
+					       front->ending.type == MESSAGE_EXITED, NULL);
 	if (WIFSIGNALED(status)) {
 		/* The program has left its own core, if any. */
 		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
@@ -102,7 +107,8 @@ bool front_step(struct front *front, struct pollfd *events, size_t count, int ti
 	struct pollfd all[OWN_EVENTS + FRONT_MOST_EVENTS] = {
 		[CHANNEL] = { front->channel, POLLIN, 0 },
 		[SIGNALS] = { front->signals, POLLIN, 0 },
-		[TRAPS] = front->traps
+		[TRAPS] = front->traps,
+		[COLLECTOR] = { front->collector ? front->collector->socket : -1, POLLIN, 0 }
 	};
 	for (size_t i = 0; i < count; i++)
 		all[OWN_EVENTS + i] = (struct pollfd){ events[i].fd, events[i].events, 0 };
@@ -110,9 +116,10 @@ bool front_step(struct front *front, struct pollfd *events, size_t count, int ti
 	for (size_t i = 0; i < count; i++)
 		events[i] = all[OWN_EVENTS + i];
 	front->traps = all[TRAPS];
-	if (all[CHANNEL].revents && !take_message(front))
-		return false;
-	if (all[SIGNALS].revents & POLLIN)
+	bool running = !all[CHANNEL].revents || take_message(front);
+	if (front->collector && (all[COLLECTOR].revents || !running))
+		front->collector->take(front->collector);
+	if (running && (all[SIGNALS].revents & POLLIN))
 		pass_signal_on(front);
-	return true;
+	return running;
 }

@@ -62,7 +62,7 @@ static bool keep_only_ours(const struct parent *parent)
 		launch->recorder ? launch->recorder->descriptors : (int[]){ -1, -1, -1 };
 	return close_all_but(FDS(journal[0], journal[1], journal[2], parent->reaper.channel,
 				 parent->run->ruleset, options->trap_fd, options->session.file,
-				 launch->proxy_socket),
+				 launch->proxy_socket, options->events),
 			     (struct fds){ options->inherit, options->inherit_count }, false);
 }
 

@@ -48,7 +48,7 @@ static void be_front(struct run *run, struct failure *failure)
 {
 	struct front front;
 	run->front = getpid();
-	if (!(front_open(&front, failure) || run_cannot_start(failure)) ||
+	if (!(front_open(&front, run->launch->collector, failure) || run_cannot_start(failure)) ||
 	    (front.child = start_child(run, front.far_end, failure)) < 0)
 		return;
 	close(front.far_end);
@@ -59,7 +59,7 @@ static void be_front(struct run *run, struct failure *failure)
 	if (front.ending.type == MESSAGE_LOST)
 		note_loss(run, failure);
 	else if (front.ending.type != MESSAGE_FAILED)
-		front_end_as(front.ending.value);
+		front_end(&front);
 }
 
 /*
