@@ -4,8 +4,21 @@
 
 #include "base/text.h"
 
-static bool names_subject(const char *part, struct violation violation)
+/* Tools look for their settings in each folder above the one that they start in. */
+static bool is_above(struct arena *arena, const char *name, struct violation violation)
 {
+	size_t length = strlen(violation.subject), tail = name[1] ? strlen(name) : 0;
+	if (!violation.cwd || length < tail ||
+	    strncmp(violation.subject + length - tail, name, tail) != 0)
+		return false;
+	const char *folder = arena_strndup(arena, violation.subject, length - tail);
+	return text_starts_with(violation.cwd, folder) && violation.cwd[length - tail] == '/';
+}
+
+static bool names_subject(struct arena *arena, const char *part, struct violation violation)
+{
+	if (text_starts_with(part, ".../"))
+		return is_above(arena, part + 3, violation);
 	if (strncmp(part, "~/", 2) != 0)
 		return strstr(violation.subject, part);
 	size_t home = violation.home ? strlen(violation.home) : 0;
@@ -18,7 +31,7 @@ bool violation_is_ignored(struct arena *arena, const struct ir *ir, struct viola
 	for (size_t i = 0; i < ir->ignored_violations.count; i++) {
 		const char *entry = ir->ignored_violations.items[i];
 		size_t length = strcspn(entry, "\n");
-		if (!entry[length] || !names_subject(entry + length + 1, violation))
+		if (!entry[length] || !names_subject(arena, entry + length + 1, violation))
 			continue;
 		const char *command = arena_strndup(arena, entry, length);
 		if (!strcmp(command, "*") || strstr(violation.command, command))

@@ -131,3 +131,9 @@ filesystem:
     - to: .nvm/alias
       from: ["${env:NVM_DIR}/alias", "${home}/.nvm/alias"]
       format: whole
+ignoreViolations:
+  # Tools list each folder above the project and try these names there, and do without them.
+  "*":
+    [.../, .../package.json, .../tsconfig.json, .../jsconfig.json, .../.nvmrc, .../.node-version,
+     .../.browserslistrc, .../.prettierrc, .../.editorconfig, .../.gitignore, .../.ignore,
+     .../.rgignore, .../.fdignore, .../.python-version, .../.ruby-version, .../.clang-format]

@@ -6,7 +6,6 @@
 #include "policy/citation.h"
 #include "policy/ignored.h"
 #include "policy/private_home.h"
-#include "policy/spelling.h"
 
 enum { LONGEST_SETTING = 240 };
 
@@ -72,23 +71,21 @@ static bool is_granted(struct arena *arena, const struct answers *answers,
 		       .allowed;
 }
 
-/* Tools look for their settings in home, and in each folder above the project. */
+/* Any tool may try its own dotfile, so a list of them would never be whole. */
 static bool is_looked_for(struct arena *arena, const struct policy *policy, const char *path)
 {
-	const struct place *place = &policy->place;
-	enum entry_type type = place->look(arena, path).type;
-	if (type == ENTRY_MISSING)
-		return true;
-	return rule_hides_real_home(policy_decide(policy, OP_READ, path).rule) &&
-	       (text_starts_with(path, path_join(arena, place->home, ".")) ||
-		path_within(place->cwd, type == ENTRY_FOLDER ? path : path_folder(arena, path)));
+	return policy->place.look(arena, path).type == ENTRY_MISSING ||
+	       (rule_hides_real_home(policy_decide(policy, OP_READ, path).rule) &&
+		text_starts_with(path, path_join(arena, policy->place.home, ".")));
 }
 
 static bool is_worth_asking(struct arena *arena, const struct answers *answers,
 			    const struct query *query)
 {
 	const struct policy *policy = &answers->policy;
-	struct violation violation = { answers->command, query->subject, policy->place.home };
+	bool reads = query_operation(query) == OP_READ;
+	struct violation violation = { answers->command, query->subject, policy->place.home,
+				       reads ? policy->place.cwd : NULL };
 	if (violation_is_ignored(arena, policy->ir, violation) ||
 	    text_starts_with(query->subject, "address family"))
 		return false;
@@ -96,7 +93,7 @@ static bool is_worth_asking(struct arena *arena, const struct answers *answers,
 		return true;
 	if (answers->hosts_only)
 		return *query->subject != '/' && answers_offer(arena, answers, query).exact.what;
-	return query_operation(query) != OP_READ || !is_looked_for(arena, policy, query->subject);
+	return !reads || !is_looked_for(arena, policy, query->subject);
 }
 
 enum ruling answers_rule(const struct answers *answers, const struct query *query)

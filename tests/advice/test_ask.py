@@ -233,15 +233,15 @@ def test_ctrl_c_in_a_question_interrupts_the_command(box, keys):
 
 
 def test_probes_are_denied_with_no_question(box):
-    probes = ["~/.toolrc", "~/.config/tool/rc", "~/package.json", "~/src/AGENTS.md", "~/a/noise"]
-    for name in [*probes, "~/a/wanted"]:
+    probes = ["~/.toolrc", "~/.config/tool/rc", "~/package.json", "~/src/.ignore", "~/a/noise"]
+    for name in [*probes, "~/a/package.json"]:
         box.write(name, f"<{name}>")
     project = box.mkdir("~/src/app")
     box.write("p.json", {"extends": "dev", "ignoreViolations": {"*": ["~/a/noise"]}})
-    paths = [box.path(name) for name in [*probes, "~/a/missing", "~/a/wanted"]]
+    paths = [box.path(name) for name in [*probes, "~/a/missing", "~/a/package.json"]]
     person = Terminal(box, box.landstrip, "run", "--ask", "-p", box.path("p.json"), "--", "sh",
                       "-c", 'ls .. ../..; echo >"$5"; cat "$@"', "sh", *paths, cwd=project)
-    assert "a/wanted" in person.answer(b"o")
+    assert "a/package.json" in person.answer(b"o")
     person.finish()
     assert person.shown.count(QUESTION) == 1 and person.shown.count(b"<~/") == 1
 

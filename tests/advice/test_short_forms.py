@@ -1,4 +1,5 @@
 """`landstrip AGENT` and `landstrip dev`, as an ordinary user. tests/proxy has their questions."""
+import re
 import signal
 import termios
 from collections.abc import Callable
@@ -145,7 +146,10 @@ def test_a_denied_path_is_no_question_unless_asked_for(box: Box) -> None:
 @pytest.mark.parametrize("shell", ["bash", *(pytest.param(name, marks=pytest.mark.heavy)
                                              for name in ("zsh", "fish"))])
 def test_the_shell_is_marked_and_has_job_control(box: Box, shell: str) -> None:
-    person = Terminal(box, box.landstrip, "dev", env={"SHELL": need(shell), "TERM": "dumb"})
+    # In a new home, fish leaves a job that reads every man page.
+    options = ["--kill-on-exit"] if shell == "fish" else []
+    person = Terminal(box, box.landstrip, "dev", *options,
+                      env={"SHELL": need(shell), "TERM": "dumb"})
 
     def enter(line: bytes, shows: bytes) -> None:
         person.expect(MARK)
@@ -164,6 +168,16 @@ def test_the_shell_is_marked_and_has_job_control(box: Box, shell: str) -> None:
     person.expect(b"30 100")
     enter(b"exit 3", b"exit 3")
     assert person.finish() == 3 and QUESTION not in person.shown and b"denied" not in person.shown
+
+
+def test_only_a_read_above_the_project_is_a_known_probe(box: Box) -> None:
+    names = ["package.json", "my-package.json", "sr/package.json", "notes"]
+    paths = [box.write(f"~/{name}") for name in names]
+    project = box.mkdir("~/src/app")
+    shown = box.cli("dev", "--", "sh", "-c", 'ls .. ../..; cat "$@"', "sh", *paths, cwd=project)
+    assert re.findall(rf"denied read {box.home}/?(\S*)", shown.stderr)[:3] == names[1:]
+    shown = box.cli("dev", "--", "rm", paths[0], cwd=project)
+    assert f"denied write {paths[0]}" in shown.stderr
 
 
 def test_run_marks_no_prompt(box: Box) -> None:

@@ -142,7 +142,11 @@ static bool is_ignored(const struct call_request *request, const char *subject)
 	const struct policy *policy = request->supervisor->policy;
 	return violation_is_ignored(
 		request->arena, policy->ir,
-		(struct violation){ request->supervisor->command, subject, policy->place.home });
+		(struct violation){ request->supervisor->command, subject, policy->place.home,
+				    subject == request->denial.subject.name &&
+						    request->denial.subject.operation == OP_READ
+					    ? policy->place.cwd
+					    : NULL });
 }
 
 bool traps_wanted(const struct call_request *request)
