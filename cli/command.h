@@ -85,6 +85,9 @@ bool collector_start(const struct invocation *invocation, struct launch *launch,
 		     struct failure *failure);
 /* For `run --session`: makes the launch one of its runs. */
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure);
+/* Before a proxy starts: refuses a command for a key that a file of the project may have named. */
+bool check_key_commands(const struct invocation *invocation, const struct compilation *loaded,
+			struct failure *failure);
 /* For `run --proxy`: starts one, and points the launch's facts and traps at it. */
 bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *failure);
 

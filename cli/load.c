@@ -36,7 +36,8 @@ bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure 
 {
 	struct compilation loaded = compilation_new(invocation->arena, NULL);
 	if (!add_sources(invocation, &loaded, failure) ||
-	    !compilation_finish(&loaded, invocation->target->id, failure))
+	    !compilation_finish(&loaded, invocation->target->id, failure) ||
+	    !check_key_commands(invocation, &loaded, failure))
 		return false;
 	*ir = loaded.artifact.ir;
 	return true;

@@ -72,6 +72,8 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	if (!(invocation->cache_dir ? load_policy_caching : load_policy)(invocation, launch.program,
 									 &loaded, failure))
 		return;
+	if (invocation->proxy && !check_key_commands(invocation, &loaded, failure))
+		return;
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
 	if (launch.options.record_by_default && !invocation->report &&

@@ -48,8 +48,7 @@ struct strings git_remote_notes(struct arena *arena, const struct place *place, 
 	return notes;
 }
 
-/* From https://host/path, ssh://git@host:22/path or git@host:path. NULL for another host. */
-static const char *path_at(struct arena *arena, const char *address, const char *host)
+const char *git_remote_path(struct arena *arena, const char *address, const char *host)
 {
 	const char *scheme = strstr(address, "://"), *start = scheme ? scheme + 3 : address;
 	const char *end = start + strcspn(start, scheme ? "/" : ":");
@@ -77,7 +76,7 @@ struct strings git_own_remotes(struct arena *arena, const struct place *place, c
 	git_read_file(arena, path_join(arena, folder, "config"), &text);
 	struct git_settings all = addresses_in(arena, text);
 	for (size_t i = 0; i < all.count; i++) {
-		const char *path = path_at(arena, all.items[i].value, host);
+		const char *path = git_remote_path(arena, all.items[i].value, host);
 		const char *note = note_of(arena, place, status.st_ino, all.items[i].value);
 		if (path && !note)
 			strings_add(arena, warnings,

@@ -10,6 +10,8 @@
 /* The empty files to make before this config is installed in the folder with that inode. */
 struct strings git_remote_notes(struct arena *arena, const struct place *place, uint64_t inode,
 				const struct git_change *change);
+/* From https://host/path, ssh://git@host:22/path or git@host:path. NULL for another host. */
+const char *git_remote_path(struct arena *arena, const char *address, const char *host);
 /* The paths of the project's remotes at a host, as "owner/name". It warns of those left out. */
 struct strings git_own_remotes(struct arena *arena, const struct place *place, const char *host,
 			       struct strings *warnings);

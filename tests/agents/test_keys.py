@@ -42,5 +42,5 @@ def test_pi_completes_a_turn_and_its_commands_find_no_key(box):
         model.shutdown()
     assert f"finished {prompt}" in result.ok().stdout
     seen = model.results[prompt]
-    assert seen.startswith("found in [] of ") and "MODEL_KEY=landstrip-stand-in-" in seen
+    assert seen.startswith("found in [] of ") and "MODEL_KEY=sk-" in seen
     assert KEY not in seen + result.stdout + result.stderr

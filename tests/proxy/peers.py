@@ -68,10 +68,11 @@ def echoes(peer):
 class Server:
     """Handles each connection in a thread, and keeps what the handlers return."""
 
-    def __init__(self, network, handler=echo, address=LOOPBACK):
+    def __init__(self, network, handler=echo, address=LOOPBACK, port=0):
         self.handler, self.accepted, self.results = handler, [], []
         self.listener = network.socket(family=socket.AF_INET6 if ":" in address else socket.AF_INET)
-        self.listener.bind((address, 0))
+        self.listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(port))
+        self.listener.bind((address, port))
         self.listener.listen(1024)
         self.port = self.listener.getsockname()[1]
         self.target = f"[{address}]:{self.port}" if ":" in address else f"{address}:{self.port}"
