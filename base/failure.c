@@ -69,8 +69,11 @@ static void format_readable(struct text *out, const struct failure *failure)
 	text_add(out, "landstrip: ");
 	/* A usage message has several lines, all of them ours but the words it quotes. */
 	const char *line = failure->message;
-	for (const char *end; failure->code == CODE_USAGE_ERROR && (end = strchr(line, '\n'));
-	     line = end + 1) {
+	/* A policy's further problems each have an indented line. */
+	const char *gap = failure->code == CODE_USAGE_ERROR ? "\n" : "\n  ";
+	bool has_lines =
+		failure->code == CODE_USAGE_ERROR || failure->code == CODE_POLICY_PARSE_FAILED;
+	for (const char *end; has_lines && (end = strstr(line, gap)); line = end + 1) {
 		text_add_visible(out, arena_strndup(out->arena, line, (size_t)(end - line)));
 		text_add(out, "\n");
 	}

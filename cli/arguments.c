@@ -209,6 +209,12 @@ static bool settle(struct cli_request *request, struct failure *failure)
 		return false;
 	if (invocation->report && !settle_report(request, failure))
 		return false;
+	if (invocation->as) {
+		invocation->short_form = invocation->as;
+		if (!short_form_expand(invocation, failure))
+			return false;
+		invocation->program = NULL;
+	}
 	if (invocation->policy_format)
 		invocation->sources.format =
 			strcmp(invocation->policy_format, "yaml") == 0 ? FORMAT_YAML : FORMAT_JSON;

@@ -17,6 +17,8 @@ struct invocation {
 	const char *policy_format, *target_name;
 	const struct target *target; /* the host's unless --target is given */
 	const char *short_form;      /* the word of `landstrip claude` or `landstrip dev` */
+	const char *as;              /* the short form that a policy command is about */
+	struct strings approve, revoke, project_files;
 	bool no_ask, no_record;
 	bool ask_by_default; /* so only about hosts, and only where that can be done */
 	bool check, proxy, ask, all, homes, diff, force, prune, full, json;
@@ -38,7 +40,7 @@ command_fn command_run, command_validate, command_resolve, command_compile, comm
 	command_diff, command_init, command_learn, command_proxy, command_doctor, command_windows;
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 command_fn command_session_list, command_session_end, command_session_hold;
-command_fn command_runs, command_changes, command_undo;
+command_fn command_review, command_runs, command_changes, command_undo;
 /* Also removes old recorded runs, once an hour at most. NULL where nothing can be recorded. */
 struct recorder *prepare_recording(struct arena *arena);
 
@@ -48,7 +50,10 @@ bool is_unconfined(const struct invocation *invocation);
 /* The POLICY options or --artifact, compiled; with the policy attached to `program`, if given. */
 bool load_policy(const struct invocation *invocation, const char *program,
 		 struct compilation *loaded, struct failure *failure);
-/* The same, keeping the artifact of the POLICY options in --cache-dir. */
+/* Merges a short form's sources and the files that it finds, which may need the user's approval. */
+bool load_found(const struct invocation *invocation, struct compilation *loaded,
+		struct failure *failure);
+/* The same as load_policy, keeping the artifact of the POLICY options in --cache-dir. */
 bool load_policy_caching(const struct invocation *invocation, const char *program,
 			 struct compilation *loaded, struct failure *failure);
 /* Merges in the policy attached to the program, if it has one. */

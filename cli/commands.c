@@ -18,6 +18,13 @@ const struct option_row cli_options[] = {
 	  OPTIONS_ARTIFACT },
 	{ "--tool", NULL, OPTION_VALUE, FIELD(tool), "PROGRAM",
 	  "Add the policy attached to this program", OPTIONS_TOOL },
+	{ "--as", NULL, OPTION_VALUE, FIELD(as), "WORD",
+	  "The policy of this short form, such as claude", OPTIONS_AS },
+	{ "--approve", NULL, OPTION_LIST, FIELD(approve), "ID", "Approve this request, or all",
+	  OPTIONS_REVIEW },
+	{ "--revoke", NULL, OPTION_LIST, FIELD(revoke), "ID", "Take back this approval, or all",
+	  OPTIONS_REVIEW },
+	{ "--project-file", NULL, OPTION_LIST, FIELD(project_files), "FILE", NULL, OPTIONS_REVIEW },
 	{ "--target", NULL, OPTION_VALUE, FIELD(target_name),
 	  "linux|macos|windows|windows-restricted-user|windows-write-restricted",
 	  "The system to compile for (this one)", OPTIONS_TARGET },
@@ -185,9 +192,18 @@ const struct command commands[] = {
 			    "landstrip run -p landstrip.yaml --proxy -- npm ci\n",
 	},
 	{
+		.name = "policy review",
+		.run = command_review,
+		.options = OPTIONS_POLICY | OPTIONS_AS | OPTIONS_REVIEW,
+		.summary = "Approve what the project's own policy opens",
+		.synopsis = "landstrip policy review [OPTIONS]",
+		.examples = "landstrip policy review\n"
+			    "landstrip policy review --as claude --revoke all\n",
+	},
+	{
 		.name = "policy validate",
 		.run = command_validate,
-		.options = OPTIONS_POLICY | OPTIONS_TOOL | OPTIONS_TARGET | OPTIONS_BACKEND,
+		.options = OPTIONS_POLICY | OPTIONS_AS | OPTIONS_TOOL | OPTIONS_TARGET | OPTIONS_BACKEND,
 		.summary = "Check a policy, and how much of it can be enforced",
 		.synopsis = "landstrip policy validate [OPTIONS]",
 		.examples = "landstrip policy validate -p policy.json\n"
@@ -196,7 +212,7 @@ const struct command commands[] = {
 	{
 		.name = "policy resolve",
 		.run = command_resolve,
-		.options = OPTIONS_POLICY | OPTIONS_ARTIFACT | OPTIONS_TOOL | OPTIONS_TARGET |
+		.options = OPTIONS_POLICY | OPTIONS_AS | OPTIONS_ARTIFACT | OPTIONS_TOOL | OPTIONS_TARGET |
 			   OPTIONS_EMIT | OPTIONS_TRAPS | OPTIONS_BACKEND,
 		.summary = "Show what a policy means here, and how it is enforced",
 		.synopsis = "landstrip policy resolve [OPTIONS]",
@@ -218,7 +234,7 @@ const struct command commands[] = {
 	{
 		.name = "policy explain",
 		.run = command_explain,
-		.options = OPTIONS_POLICY | OPTIONS_BACKEND,
+		.options = OPTIONS_POLICY | OPTIONS_AS | OPTIONS_BACKEND,
 		.arguments = TAKES_TWO_OPERANDS,
 		.summary = "Say whether one access is allowed, and by which rule",
 		.synopsis = "landstrip policy explain [OPTIONS] (read|write|connect|bind) WHAT",

@@ -29,7 +29,8 @@ static bool add_sources(const struct invocation *invocation, struct compilation 
 	const struct sources *sources = &invocation->sources;
 	for (size_t i = 0; i < sources->files.count; i++)
 		console_debug(&invocation->run, "reading the policy %s", sources->files.items[i]);
-	return compilation_add_sources(loaded, sources, failure);
+	return invocation->short_form ? load_found(invocation, loaded, failure)
+				      : compilation_add_sources(loaded, sources, failure);
 }
 
 bool load_ir(const struct invocation *invocation, struct ir *ir, struct failure *failure)

@@ -76,6 +76,5 @@ bool short_form_expand(struct invocation *invocation, struct failure *failure)
 	invocation->program = (char **)program.items;
 	put_first(arena, &invocation->sources.profiles, profile);
 	put_first(arena, &invocation->sources.files, file);
-	invocation->sources.find = true;
 	return true;
 }

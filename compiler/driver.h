@@ -13,7 +13,6 @@ struct sources {
 	const char *mode;
 	struct strings profiles, files;
 	enum policy_format format;
-	bool find; /* the files that a short form finds come between the profiles and the files */
 	/* What followed each key's flag. */
 	struct flag_words {
 		bool on;

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_LAYERS_H
 #define LANDSTRIP_LAYERS_H
 
-#include "compiler/compiler.h"
+#include "compiler/found.h"
 #include "compiler/tree.h"
 
 struct list_entry {
@@ -34,6 +34,21 @@ struct layers {
 	struct strings extending;  /* the layers whose `extends` is being followed */
 	struct strings warnings;
 	struct strings glob_warnings; /* of the last lowering */
+	struct strings agent_settings;
+	/* These hold while a found file is merged. */
+	const char *base;            /* what goes before its relative paths, or NULL */
+	struct review *review;       /* set if the file is a project's */
+	struct strings *agent_notes; /* set if it is an agent's, which starts whatever it holds */
+};
+
+/* The document being merged. */
+struct merger {
+	struct layers *layers;
+	const struct report *report;
+	const char *source;
+	size_t entry_count;      /* repeats included */
+	const struct node *item; /* the object that is being added to a list */
+	struct strings problems; /* of the keys that were refused so far */
 };
 
 struct report layers_report(struct layers *layers, struct failure *failure);
@@ -46,6 +61,26 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 		  const struct node *value, const char *source);
 bool merge_document(struct layers *layers, const struct report *report, const char *source,
 		    const struct node *root);
+/* Parts of a document. `section` is NULL at the top level. */
+bool merge_member(struct merger *merger, const char *section, struct member member);
+bool merge_text(struct merger *merger, const struct key *key, const char *text, struct where where);
+bool key_names_paths(const struct key *key);
+
+/* Each notes a request of a project's file. The first two say whether it applies. */
+enum effect { EFFECT_NONE, EFFECT_TIGHTENS, EFFECT_OPENS };
+bool review_admits(struct review *review, struct request request, enum effect effect);
+bool review_scalar(struct layers *layers, const struct key *key, const struct node *value,
+		   uint64_t scalar);
+/* As merge_entry, which it calls if the entry applies. */
+bool review_entry(struct layers *layers, const struct report *report, const struct key *key,
+		  const char *written, struct list_entry entry, const struct node *item);
+
+/* The key by which a profile names the settings files of its agent. */
+#define KEY_AGENT_SETTINGS "claudeSettings"
+bool is_claude_settings(const struct node *root);
+bool merge_claude_settings(struct merger *merger, const struct node *root);
+bool is_agents_own(const struct layers *layers, const char *path);
+
 #define KEY_EXTENDS "extends"
 /* Merges the profiles and files that a document extends. */
 bool merge_extended(struct layers *layers, const struct report *report, const struct node *root);

@@ -8,13 +8,7 @@
 
 #define BLANKS " \t"
 
-/* The document being merged. */
-struct merger {
-	struct layers *layers;
-	const struct report *report;
-	const char *source;
-	size_t entry_count; /* repeats included */
-};
+enum { ROOM_FOR_COUNT = 32 };
 
 /* How much of an entry's text says which earlier entry it replaces, or repeats. */
 static size_t identity_length(const struct key *key, const char *text)
@@ -54,15 +48,44 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	return true;
 }
 
+bool key_names_paths(const struct key *key)
+{
+	return key->type == TYPE_PATHS || key == &policy_keys[KEY_ID_git_fixtures];
+}
+
+static bool move_path(const struct merger *merger, const struct key *key, struct list_entry *entry)
+{
+	const char *text = entry->text;
+	if (strchr("/\\~", *text) || text[1] == ':' ||
+	    (!entry->literal && text_starts_with(text, "${")))
+		return true;
+	if (*text == '{' && !entry->literal && words_match("{/ {~ ,/ ,~", text, text_holds))
+		return refuse_entry(merger->report, CODE_POLICY_PARSE_FAILED, key, entry,
+				    "has an absolute path in braces; give that its own entry");
+	entry->text = arena_printf(merger->report->arena, "%s%s", merger->layers->base, text);
+	return true;
+}
+
 static bool add_counted(struct merger *merger, const struct key *key, struct list_entry entry)
 {
 	if (++merger->entry_count > LIMIT_ENTRIES)
 		return refuse_entries(merger->report, entry.where);
-	return merge_entry(merger->layers, merger->report, key, entry);
+	struct layers *layers = merger->layers;
+	const char *written = entry.text;
+	if (layers->base && key_names_paths(key) && !move_path(merger, key, &entry))
+		return false;
+	if (layers->agent_notes && key->type == TYPE_PATHS && is_agents_own(layers, entry.text)) {
+		warn_at(merger->report, entry.where,
+			"%s is left to the profile: the agent needs it",
+			quoted(layers->arena, entry.text));
+		return true;
+	}
+	return layers->review
+		       ? review_entry(layers, merger->report, key, written, entry, merger->item)
+		       : merge_entry(layers, merger->report, key, entry);
 }
 
-static bool add_entry(struct merger *merger, const struct key *key, const char *text,
-		      struct where where)
+bool merge_text(struct merger *merger, const struct key *key, const char *text, struct where where)
 {
 	return add_counted(merger, key, (struct list_entry){ text, where, merger->source, false });
 }
@@ -104,8 +127,8 @@ static bool add_lines(struct merger *merger, const struct key *key, const struct
 		while (length > 0 && strchr(BLANKS, start[length - 1]))
 			length--;
 		if (length > 0 &&
-		    !add_entry(merger, key, arena_strndup(merger->report->arena, start, length),
-			       where))
+		    !merge_text(merger, key, arena_strndup(merger->report->arena, start, length),
+				where))
 			return false;
 	}
 	/* An empty string is what an unset variable leaves in a template. */
@@ -130,7 +153,7 @@ static bool add_item(struct merger *merger, const struct key *key, const struct 
 				   item, "a string, so put it in quotes or remove it");
 	if (item->style == STYLE_FOLDED && strstr(item->text, " - "))
 		return refuse_folded(merger, key, item);
-	return add_entry(merger, key, item->text, item->where);
+	return merge_text(merger, key, item->text, item->where);
 }
 
 static bool add_variable(struct merger *merger, const struct key *key, struct member member)
@@ -148,9 +171,9 @@ static bool add_variable(struct merger *merger, const struct key *key, struct me
 				   arena_printf(report->arena, "%s in %s",
 						quoted(report->arena, name), key->name),
 				   member.value, "a string, so put it in quotes");
-	return add_entry(merger, key,
-			 arena_printf(report->arena, "%s=%s", name, member.value->text),
-			 member.key->where);
+	return merge_text(merger, key,
+			  arena_printf(report->arena, "%s=%s", name, member.value->text),
+			  member.key->where);
 }
 
 /* The key changes no verdict, so a part that makes no sense only leaves more to be reported. */
@@ -166,9 +189,9 @@ static bool add_listed(struct merger *merger, const struct key *key, const char 
 {
 	if (item->type != NODE_STRING || !*item->text || !*name || strchr(name, '\n'))
 		return skip_part(merger, key, item);
-	return add_entry(merger, key,
-			 arena_printf(merger->report->arena, "%s\n%s", name, item->text),
-			 item->where);
+	return merge_text(merger, key,
+			  arena_printf(merger->report->arena, "%s\n%s", name, item->text),
+			  item->where);
 }
 
 static bool merge_lists(struct merger *merger, const struct key *key, const struct node *value)
@@ -192,8 +215,14 @@ bool merge_scalar(struct layers *layers, const struct report *report, const stru
 		  const struct node *value, const char *source)
 {
 	struct setting *setting = &layers->settings[key - policy_keys];
-	setting->source = source;
-	return read_scalar_value(report, key, value, &setting->scalar);
+	uint64_t scalar = 0;
+	if (!read_scalar_value(report, key, value, &scalar))
+		return false;
+	if (!layers->review || review_scalar(layers, key, value, scalar)) {
+		setting->source = source;
+		setting->scalar = scalar;
+	}
+	return true;
 }
 
 static bool add_member(struct merger *merger, const struct key *key, struct member member)
@@ -202,8 +231,9 @@ static bool add_member(struct merger *merger, const struct key *key, struct memb
 		return add_variable(merger, key, member);
 	if (key->type != TYPE_PORTS && key->type != TYPE_OBJECTS)
 		return add_item(merger, key, member.value);
+	merger->item = member.value;
 	const char *entry = read_item(merger->report, key, member.value);
-	return entry && add_entry(merger, key, entry, member.value->where);
+	return entry && merge_text(merger, key, entry, member.value->where);
 }
 
 static bool merge_list(struct merger *merger, const struct key *key, const struct node *value)
@@ -228,8 +258,9 @@ static bool merge_object(struct merger *merger, const struct key *key, const str
 {
 	if (value->type != NODE_OBJECT)
 		return refuse_type(merger->report, key->name, value, "an object with keys");
+	merger->item = value;
 	const char *entry = read_item(merger->report, key, value);
-	return entry && (!*entry || add_entry(merger, key, entry, value->where));
+	return entry && (!*entry || merge_text(merger, key, entry, value->where));
 }
 
 static bool merge_value(struct merger *merger, const struct key *key, const struct node *value)
@@ -249,15 +280,35 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 	return (key->type == TYPE_LISTS ? merge_lists : merge_list)(merger, key, value);
 }
 
-/* `section` is NULL at the top level, where a dotted name is not a key. */
-static bool merge_member(struct merger *merger, const char *section, struct member member)
+/* Merging goes on after a key that is refused, so that one message can list them all. */
+static bool note_problem(struct merger *merger, struct strings *problems)
 {
-	const char *name = member.key->text;
-	const struct key *key = key_named(
-		section ? arena_printf(merger->report->arena, "%s.%s", section, name) : name);
-	return key && in_section(key->name, section)
-		       ? merge_value(merger, key, member.value)
-		       : check_other_key(merger->report, section, member);
+	const struct failure *failure = merger->report->failure;
+	if (failure->code != CODE_POLICY_PARSE_FAILED)
+		return false;
+	strings_add(merger->report->arena, problems,
+		    arena_strdup(merger->report->arena, failure->message));
+	return true;
+}
+
+static bool refuse_problems(const struct merger *merger, const char *file)
+{
+	struct failure *failure = merger->report->failure;
+	struct strings problems = merger->problems;
+	struct text all = { .arena = merger->report->arena };
+	size_t shown = 0;
+	for (; shown < problems.count; shown++) {
+		const char *problem = problems.items[shown];
+		bool repeats = shown && text_starts_with(problem, file);
+		problem += repeats ? strlen(file) + 1 : 0;
+		if (shown &&
+		    all.length + strlen(problem) + ROOM_FOR_COUNT > sizeof(failure->message))
+			break;
+		text_printf(&all, "%s%s%s", shown ? "\n  " : "", repeats ? "line " : "", problem);
+	}
+	if (shown < problems.count)
+		text_printf(&all, "\n  and %zu more", problems.count - shown);
+	return fail(failure, CODE_POLICY_PARSE_FAILED, "%s", all.data);
 }
 
 static bool merge_section(struct merger *merger, const char *section, const struct node *object)
@@ -270,6 +321,68 @@ static bool merge_section(struct merger *merger, const char *section, const stru
 	return true;
 }
 
+/* At the top level a dotted name is not a key. */
+bool merge_member(struct merger *merger, const char *section, struct member member)
+{
+	const char *name = member.key->text;
+	struct strings *notes = merger->layers->agent_notes;
+	if (!section && is_section(name))
+		return merge_section(merger, name, member.value);
+	const struct key *key = key_named(
+		section ? arena_printf(merger->report->arena, "%s.%s", section, name) : name);
+	if (key && in_section(key->name, section))
+		return merge_value(merger, key, member.value) ||
+		       note_problem(merger, &merger->problems);
+	return check_other_key(merger->report, section, member) ||
+	       note_problem(merger, notes ? notes : &merger->problems);
+}
+
+static bool merge_agent_settings(struct merger *merger, const struct node *list)
+{
+	struct layers *layers = merger->layers;
+	for (size_t i = 0; i < list->count || list->type != NODE_LIST; i++) {
+		const struct node *item = list->type == NODE_LIST ? list->members[i].value : NULL;
+		if (!item || item->type != NODE_STRING || layers->review)
+			return refuse(merger->report, list->where,
+				      KEY_AGENT_SETTINGS " is a list of files, for a profile");
+		strings_add(layers->arena, &layers->agent_settings, item->text);
+	}
+	return true;
+}
+
+/* The extension obeys this key itself, and only asks whether it may. */
+static bool review_switch(const struct merger *merger, const struct node *value)
+{
+	if (value->type != NODE_BOOLEAN)
+		return value->type == NODE_NULL ||
+		       refuse(merger->report, value->where, "enabled must be true or false");
+	const char *json = node_json(merger->report->arena, value);
+	review_admits(merger->layers->review,
+		      (struct request){ .key = "enabled", .value = json, .text = json },
+		      value->number != 0 ? EFFECT_TIGHTENS : EFFECT_OPENS);
+	return true;
+}
+
+static bool merge_policy(struct merger *merger, const struct node *root)
+{
+	struct layers *layers = merger->layers;
+	bool merged = merge_extended(layers, merger->report, root) ||
+		      note_problem(merger, &merger->problems);
+	bool has_switch = layers->review && layers->review->has_switch && !layers->extending.count;
+	runtime_file_note(layers, root);
+	for (size_t i = 0; merged && i < root->count; i++) {
+		struct member member = root->members[i];
+		const char *name = member.key->text;
+		if (has_switch && !strcmp(name, "enabled"))
+			merged = review_switch(merger, member.value);
+		else if (!strcmp(name, KEY_AGENT_SETTINGS))
+			merged = merge_agent_settings(merger, member.value);
+		else if (strcmp(name, KEY_EXTENDS) != 0 && strcmp(name, KEY_PROGRAM) != 0)
+			merged = merge_member(merger, NULL, member);
+	}
+	return merged;
+}
+
 bool merge_document(struct layers *layers, const struct report *report, const char *source,
 		    const struct node *root)
 {
@@ -277,17 +390,10 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 	if (root->type != NODE_OBJECT)
 		return refuse_type(report, "the policy", root,
 				   "an object with keys such as \"filesystem\" and \"network\"");
-	if (!merge_extended(layers, report, root))
-		return false;
-	runtime_file_note(layers, root);
-	for (size_t i = 0; i < root->count; i++) {
-		struct member member = root->members[i];
-		const char *name = member.key->text;
-		if (!strcmp(name, KEY_EXTENDS) || !strcmp(name, KEY_PROGRAM))
-			continue;
-		if (!(is_section(name) ? merge_section(&merger, name, member.value)
-				       : merge_member(&merger, NULL, member)))
-			return false;
-	}
-	return true;
+	bool agents = layers->agent_notes || is_claude_settings(root);
+	bool merged = agents ? merge_claude_settings(&merger, root) : merge_policy(&merger, root);
+	if (!merger.problems.count)
+		return merged;
+	return (merged || note_problem(&merger, &merger.problems)) &&
+	       refuse_problems(&merger, root->where.name);
 }

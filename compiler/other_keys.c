@@ -7,6 +7,23 @@
 
 enum { LONGEST_KEY = 48 };
 
+/* Those of Fence, whose files otherwise look like ours. */
+static const struct foreign_key renamed_keys[] = {
+	{ "command", "there are no rules for command lines, so deny the files and hosts instead" },
+	{ "devices", "list them in filesystem.allowWrite" },
+	{ "forceNewSession", "remove it" },
+	{ "macos", "put mach.lookup in network.allowMachLookup" },
+	{ "ssh", "list the hosts in network.allowedDomains, as HOST:22" },
+	{ "filesystem.allowExecute", "use filesystem.allowRead" },
+	{ "filesystem.defaultDenyRead", "pass --mode workspace-only" },
+	{ "filesystem.strictDenyRead", "put / in filesystem.denyRead" },
+	{ "filesystem.wslInterop", "remove it, or put /init in filesystem.allowRead" },
+	{ "network.allowLocalOutbound", "use network.allowLocalBinding" },
+	{ "network.allowLocalOutboundPorts", "use network.allowLocalPorts" },
+	{ "network.defaultAction", "remove it, or put * in network.allowedDomains" },
+	{ "network.upstreamProxy", "use network.parentProxy" },
+};
+
 static size_t smaller(size_t a, size_t b)
 {
 	return a < b ? a : b;
@@ -157,5 +174,9 @@ bool check_other_key(const struct report *report, const char *section, struct me
 	for (const struct foreign_key *key = foreign_keys; key->name; key++)
 		if (in_section(key->name, section) && strcmp(key->name, name) == 0)
 			return check_foreign(report, key, member);
+	for (size_t i = 0; i < COUNT_OF(renamed_keys); i++)
+		if (!strcmp(renamed_keys[i].name, name))
+			return refuse(report, where, "%s is another sandbox's key; %s", name,
+				      renamed_keys[i].remedy);
 	return refuse_unknown(report, section, name, member.key);
 }

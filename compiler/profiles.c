@@ -112,11 +112,27 @@ static bool refuse_cycle(const struct report *report, struct where where, struct
 		      text_string(&cycle), open.items[first]);
 }
 
+/* An error would quote the file, so one outside the project is not even read unasked. */
+static bool may_follow(struct review *review, const char *written, const char *path)
+{
+	const char *real = place_resolve(review->arena, &review->place, path);
+	struct request request = {
+		.key = KEY_EXTENDS, .text = written, .leads_to = real, .is_file = true
+	};
+	return (real && path_within(real, review->project)) ||
+	       review_admits(review, request, EFFECT_OPENS);
+}
+
 static bool extend_file(struct layers *layers, const struct report *report, const struct node *item)
 {
 	struct arena *arena = layers->arena;
 	const char *path = path_beside(arena, item->where.name, item->text);
+	struct review *review = layers->review;
 	struct stat status;
+	if (review && review->place.home && text_starts_with(item->text, "~/"))
+		path = path_join(arena, review->place.home, item->text + 2);
+	if (review && !may_follow(review, item->text, path))
+		return true;
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return refuse_as(
 			report, CODE_POLICY_IO_FAILED, item->where,
@@ -143,9 +159,22 @@ static bool extend(struct layers *layers, const struct report *report, const str
 		return extend_file(layers, report, item);
 	struct failure unknown;
 	const struct profile *profile = profile_named(layers->arena, item->text, &unknown);
-	return profile ? merge_profile(layers, profile, report->failure)
-		       : refuse(report, item->where, "%s; for a file, put ./ before its name",
-				unknown.message);
+	if (!profile)
+		return refuse(report, item->where, "%s; for a file, put ./ before its name",
+			      unknown.message);
+	/* A profile is approved whole, and its paths do not start at the file that names it. */
+	struct review *review = layers->review;
+	const char *base = layers->base;
+	if (review &&
+	    !review_admits(review, (struct request){ .key = KEY_EXTENDS, .text = item->text },
+			   strings_have(layers->profiles, item->text) ? EFFECT_NONE : EFFECT_OPENS))
+		return true;
+	layers->review = NULL;
+	layers->base = NULL;
+	bool merged = merge_profile(layers, profile, report->failure);
+	layers->review = review;
+	layers->base = base;
+	return merged;
 }
 
 bool merge_extended(struct layers *layers, const struct report *report, const struct node *root)

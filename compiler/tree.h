@@ -39,6 +39,8 @@ bool node_add(const struct report *report, struct node *object, struct keyset *k
 	      struct member member);
 /* NULL if there is no such key. */
 const struct node *object_get(const struct node *object, const char *key);
+/* Compact JSON text. */
+const char *node_json(struct arena *arena, const struct node *node);
 /* "a list", "a number"... */
 const char *node_type_name(const struct node *node);
 /* Refuses with "WHAT is a list; it must be WANTED". */

@@ -5,6 +5,7 @@
 #include "policy/spelling.h"
 
 #define STORE ".local/state/landstrip/runs"
+#define APPROVALS "landstrip/approved"
 #define TEMP_OWNERS ".local/state/landstrip/temp"
 /* The paths of sockets are short, and tools put theirs beneath HOME and TMPDIR. */
 #define HOMES ".landstrip/homes"
@@ -12,6 +13,15 @@
 const char homes_origin[] = "the private homes of other projects and profiles";
 static const char runs_origin[] = "the store of recorded runs";
 static const char temp_origin[] = "the record of temp files";
+static const char own_origin[] = "your own policies and approvals";
+
+const char *approvals_folder(struct arena *arena, const struct place *place)
+{
+	const char *moved = place->variable ? place->variable(arena, "XDG_STATE_HOME") : NULL;
+	if (moved && place_is_absolute(place, moved))
+		return path_join(arena, moved, APPROVALS);
+	return place->home ? path_join(arena, place->home, ".local/state/" APPROVALS) : NULL;
+}
 
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure)
 {
@@ -141,9 +151,28 @@ static void close_homes(struct arena *arena, struct policy *policy)
 		deny(arena, policy, RULE_HIDE_CONTENT, &homes, homes_origin);
 }
 
+/* A later launch trusts these, and may not have this one's XDG_STATE_HOME. */
+static void close_own_policies(struct arena *arena, struct policy *policy)
+{
+	const struct place *place = &policy->place;
+	struct strings folders =
+		text_split(arena, OWN_PROFILES " " OWN_POLICIES " .local/state/" APPROVALS, " ");
+	for (size_t i = 0; i < folders.count; i++)
+		folders.items[i] = path_join(arena, place->home, folders.items[i]);
+	const char *approvals = approvals_folder(arena, place);
+	if (!strings_have(folders, approvals))
+		strings_add(arena, &folders, approvals);
+	for (size_t i = 0; i < folders.count; i++) {
+		struct resolution where = place_follow(arena, place, "/", folders.items[i]);
+		close_to_writes(arena, policy, &where, own_origin);
+	}
+}
+
 void bind_state_folder(struct arena *arena, struct policy *policy)
 {
 	const struct place *place = &policy->place;
+	if (place->look && place->home)
+		close_own_policies(arena, policy);
 	if (place->look && !place->private_home)
 		close_homes(arena, policy);
 	/* Only Linux records, and every other system folds case. */
@@ -164,7 +193,8 @@ void bind_state_folder(struct arena *arena, struct policy *policy)
 static bool closes_missing(const struct bound_rule *rule)
 {
 	const char *origin = rule->source->origin.source;
-	return (origin == runs_origin || origin == temp_origin || origin == homes_origin) &&
+	return (origin == runs_origin || origin == temp_origin || origin == homes_origin ||
+		origin == own_origin) &&
 	       rule->type == ENTRY_MISSING;
 }
 

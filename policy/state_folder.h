@@ -11,6 +11,11 @@
 /* Beneath home: the user's profiles, each of which makes a short form. */
 #define OWN_PROFILES ".landstrip/profiles"
 
+/* And the user's policies for the short forms. */
+#define OWN_POLICIES ".landstrip/policies"
+
+/* Where the approvals of projects' policies are kept, or NULL. */
+const char *approvals_folder(struct arena *arena, const struct place *place);
 /* The store's path, or NULL with the failure filled in. No variable but HOME moves it. */
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Where the temp owners are or would be. The path is NULL without a home. */

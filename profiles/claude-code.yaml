@@ -1,6 +1,14 @@
 # Claude Code as a whole: it keeps its history, and cannot change its own hooks or settings.
 extends: dev
 program: claude
+# Its own sandbox is off in here, so the short form obeys what these ask of that.
+claudeSettings:
+  - ~/.claude/settings.json
+  - ${env:CLAUDE_CONFIG_DIR}/settings.json
+  - ${project}/.claude/settings.json
+  - ${project}/.claude/settings.local.json
+  - .claude/settings.json
+  - .claude/settings.local.json
 filesystem:
   homeNames: [claude-code]
   # Only what is data. Settings, hooks, plugins, skills and the shell snapshots that other

@@ -31,10 +31,11 @@ _landstrip_options() {
 	undo) echo --force --tag ;;
 	runs) echo --all --prune --tag ;;
 	'cache clear') echo --all --homes ;;
-	'policy validate') echo "$policy --tool --target --backend" ;;
-	'policy resolve') echo "$policy --artifact --tool --target --emit --traps --backend" ;;
+	'policy review') echo "$policy --as --approve --revoke" ;;
+	'policy validate') echo "$policy --as --tool --target --backend" ;;
+	'policy resolve') echo "$policy --as --artifact --tool --target --emit --traps --backend" ;;
 	'policy compile') echo "$policy --target -o --output --check --cache-dir" ;;
-	'policy explain') echo "$policy --backend" ;;
+	'policy explain') echo "$policy --as --backend" ;;
 	doctor) echo --backend --full --json ;;
 	proxy) echo "$policy --connect" ;;
 	'policy init') echo -o --output ;;
@@ -57,6 +58,8 @@ _landstrip_value() {
 	--enforcement) _landstrip_offer -W 'strict default best-effort' ;;
 	--backend) _landstrip_offer -W 'auto landlock mounts' ;;
 	--profile) _landstrip_profiles ;;
+	--as) _landstrip_offer -W 'claude codex gemini opencode pi dev' ;;
+	--approve | --revoke) _landstrip_offer -W all ;;
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
@@ -123,7 +126,7 @@ _landstrip() {
 	profile:*) _landstrip_offer -W 'list show' ;;
 	cache:*) _landstrip_offer -W 'list clear' ;;
 	session:*) _landstrip_offer -W 'list end hold' ;;
-	policy:*) _landstrip_offer -W 'init validate resolve compile explain diff learn' ;;
+	policy:*) _landstrip_offer -W 'init review validate resolve compile explain diff learn' ;;
 	'policy explain::'*) _landstrip_offer -W 'read write connect bind' ;;
 	exec:* | 'policy explain:'* | 'policy diff:'*) _landstrip_files ;;
 	esac

@@ -8,7 +8,7 @@ function __landstrip_command
             case '*:--' :{claude,codex,gemini,opencode,pi}
                 echo -- --
                 return
-            case :dev :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end,hold} :proxy :doctor policy:{init,validate,resolve,compile,explain,diff,learn}
+            case :dev :run :changes :undo :runs :policy :profile profile:{list,show} :cache cache:{list,clear} :session session:{list,end,hold} :proxy :doctor policy:{init,review,validate,resolve,compile,explain,diff,learn}
                 set command $word
         end
     end
@@ -25,7 +25,7 @@ function __landstrip_program
     complete -C (string join -- ' ' (string escape -- $words) (commandline -ct) | string collect -a)
 end
 
-set -l policy '__landstrip_in "" dev run validate resolve compile explain learn proxy'
+set -l policy '__landstrip_in "" dev run review validate resolve compile explain learn proxy'
 set -l run '__landstrip_in "" dev run'
 set -l operation '__fish_seen_subcommand_from read write connect bind'
 
@@ -37,7 +37,7 @@ complete -c landstrip -n '__landstrip_in session' -a 'list end hold'
 complete -c landstrip -n '__landstrip_in cache' -a 'list clear'
 complete -c landstrip -n '__landstrip_in clear' -l all -d 'Those of every project'
 complete -c landstrip -n '__landstrip_in clear' -l homes -d 'The private homes too'
-complete -c landstrip -n '__landstrip_in policy' -a 'init validate resolve compile explain diff learn'
+complete -c landstrip -n '__landstrip_in policy' -a 'init review validate resolve compile explain diff learn'
 complete -c landstrip -n "__landstrip_in explain; and not $operation" -a 'read write connect bind'
 complete -c landstrip -n "__landstrip_in explain; and $operation; or __landstrip_in diff" -F
 complete -c landstrip -n '__landstrip_in --' -a '(__landstrip_program)'
@@ -98,6 +98,10 @@ complete -c landstrip -n "$run validate resolve explain doctor" -l backend \
     -xa 'auto landlock mounts' -d 'How to confine on Linux'
 complete -c landstrip -n '__landstrip_in run resolve' -l artifact -rF -d 'A compiled artifact'
 complete -c landstrip -n '__landstrip_in run compile' -l cache-dir -rF -d 'Keep the artifact in this folder'
+complete -c landstrip -n '__landstrip_in review validate resolve explain' -l as \
+    -xa 'claude codex gemini opencode pi dev' -d 'The policy of this short form'
+complete -c landstrip -n '__landstrip_in review' -l approve -xa all -d 'Approve this request'
+complete -c landstrip -n '__landstrip_in review' -l revoke -xa all -d 'Take back this approval'
 complete -c landstrip -n '__landstrip_in validate resolve' -l tool -xa '(__fish_complete_command)' \
     -d 'Add the policy attached to this program'
 complete -c landstrip -n '__landstrip_in validate resolve compile' -l target \

@@ -2,19 +2,18 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, sep } from "node:path";
 
-import { approvedSettings, changeApprovals } from "./approvals.ts";
 import { parseConfig, withoutExtends, withoutSetting, withSetting } from "./config-file.ts";
 import { defaults } from "./defaults.ts";
 import type { Host } from "./host.ts";
-import { expandHome, UNRESOLVED, withPlaces } from "./places.ts";
-import { includes, isList, type Setting, settingsOf, tightens } from "./settings.ts";
-import { exclusively, readText, writeAtomically } from "./state.ts";
-import { isExact, messageOf } from "./text.ts";
+import { type Request, review } from "./project.ts";
+import { entries, includes, isList, type Setting, settingsOf } from "./settings.ts";
+import { exclusively, expandHome, readText, writeAtomically } from "./state.ts";
+import { isExact, literal, messageOf } from "./text.ts";
 
 export type Scope = "session" | "project" | "global";
 
 export interface Layer {
-  name: "defaults" | "options" | "flag" | Scope;
+  name: "defaults" | "landstrip.yaml" | "options" | "flag" | Scope;
   /** What the user wrote and where, for the binary to validate. */
   source?: { label: string; text: string };
   settings: Setting[];
@@ -45,17 +44,16 @@ function loadLayer(
   }
 }
 
-function loadFile(name: Scope, path: string): Layer {
-  return loadLayer(name, path, dirname(path), () => readText(path));
-}
-
 function realLocation(path: string): string {
   return existsSync(path) ? realpathSync(path) : path;
 }
 
-function isApproved(setting: Setting, approved: Setting[]): boolean {
-  const forThatPlace = approved.filter(({ leadsTo }) => leadsTo === setting.leadsTo);
-  return setting.leadsTo !== UNRESOLVED && includes(forThatPlace, setting);
+function reviewed(name: Layer["name"], requests: Request[]): Layer {
+  const settings = requests
+    .filter(({ applies, isFile }) => applies && !isFile)
+    .map(({ setting, fromHere }) => ({ ...setting, value: fromHere ?? setting.value }));
+  const withheld = requests.filter(({ applies }) => !applies).map(({ setting }) => setting);
+  return { name, settings, withheld };
 }
 
 export class Config {
@@ -70,14 +68,19 @@ export class Config {
   layers(): Layer[] {
     const { globalConfig, projectConfig, options, disabled } = this.host;
     const plain = (name: Layer["name"], settings: Setting[]) => ({ name, settings, withheld: [] });
-    const fromOptions = loadLayer("options", "the plugin's options", this.host.project, () => {
-      return options && JSON.stringify(options.document, null, 2);
-    });
+    const { requests, files } = review(this.host);
+    const from = (file: string) => requests.filter((request) => request.file === file);
+    const found = requests.filter(({ file }) => file !== projectConfig && file !== "-");
+    const inUse = entries("filesystem.denyWriteAlways", files.map(literal));
+    const ownOptions = () => JSON.stringify(options?.document, null, 2);
     return [
-      plain("defaults", defaults(this.host)),
-      loadFile("global", globalConfig),
-      this.vetted(loadFile("project", projectConfig)),
-      options?.trusted ? fromOptions : this.vetted(fromOptions),
+      plain("defaults", [...defaults(this.host), ...inUse]),
+      loadLayer("global", globalConfig, dirname(globalConfig), () => readText(globalConfig)),
+      reviewed("landstrip.yaml", found),
+      reviewed("project", from(projectConfig)),
+      options?.trusted
+        ? loadLayer("options", "the plugin's options", this.host.project, ownOptions)
+        : reviewed("options", from("-")),
       plain("flag", disabled ? [{ key: "enabled", value: false }] : []),
       plain("session", this.session),
     ];
@@ -89,17 +92,16 @@ export class Config {
     return switched ? !switched.value : this.host.disabled === true;
   }
 
-  private vetted(layer: Layer): Layer {
-    if (layer.settings.every(tightens)) return layer;
-    const approved = approvedSettings(this.host.project);
-    const applies = (setting: Setting) => tightens(setting) || isApproved(setting, approved);
-    const settings = withPlaces(layer.settings, this.host.project);
-    const withheld = settings.filter((setting) => !applies(setting));
-    return { ...layer, settings: settings.filter(applies), withheld };
+  /** Only for the place that was shown, and only what the project's files still ask for. */
+  private decide(option: "--approve" | "--revoke", settings: Setting[]): void {
+    const named = review(this.host).requests.filter(({ setting }) => {
+      return includes(settings.filter(({ leadsTo }) => leadsTo === setting.leadsTo), setting);
+    });
+    if (named.length) review(this.host, named.flatMap(({ id }) => [option, id]));
   }
 
   approve(settings: Setting[]): Promise<void> {
-    return exclusively(() => changeApprovals(this.host.project, settings, []));
+    return exclusively(() => this.decide("--approve", settings));
   }
 
   async add(scope: Scope, settings: Setting[]): Promise<void> {
@@ -107,7 +109,7 @@ export class Config {
       await exclusively(() => {
         this.edit(scope, (text) => settings.reduce(withSetting, text));
         // Only these: saving a grant must not approve whatever else the file came with.
-        if (scope === "project") changeApprovals(this.host.project, settings, []);
+        if (scope === "project") this.decide("--approve", settings);
       });
     }
     const switches = settings.map(({ key }) => key).filter((key) => !isList(key));
@@ -122,8 +124,8 @@ export class Config {
       return;
     }
     await exclusively(() => {
+      if (scope === "project") this.decide("--revoke", [setting]);
       this.edit(scope, (text) => withoutSetting(text, setting));
-      if (scope === "project") changeApprovals(this.host.project, [], [setting]);
     });
   }
 

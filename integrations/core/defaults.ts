@@ -58,7 +58,7 @@ export function defaults(host: Host): Setting[] {
 }
 
 /** The hosts and git look for their files in every folder above the project as well. */
-function foldersFrom(folder: string): string[] {
+export function foldersFrom(folder: string): string[] {
   const parent = dirname(folder);
   return parent === folder ? [folder] : [folder, ...foldersFrom(parent)];
 }

@@ -1,5 +1,5 @@
 /** Every verdict, and every command line, of the binary. */
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
@@ -26,21 +26,6 @@ export interface Verdict {
   /** A command reads the file with stand-ins for its secrets. */
   masked?: boolean;
   offer?: { exact?: Grant; folder?: Grant; proxied?: Grant };
-}
-
-/** One real place that a policy entry covers. */
-export interface BoundRule {
-  key: string;
-  role: string;
-  entry: string;
-  path: string;
-  pattern?: string;
-}
-
-export interface Resolved {
-  rules: BoundRule[];
-  /** Every key that is not a list of paths. */
-  settings: unknown;
 }
 
 export interface Change {
@@ -112,7 +97,7 @@ function parseDocument(text: string): Record<string, unknown> {
   }
 }
 
-function complaint(document: Record<string, unknown>, stderr: string): string | undefined {
+export function complaint(document: Record<string, unknown>, stderr: string): string | undefined {
   const error = isRecord(document.error) ? document.error.message : document.error;
   if (typeof error === "string") return error;
   const [trap] = parseTraps(stderr);
@@ -172,18 +157,6 @@ export class Landstrip {
     const args = ["policy", "explain", ...POLICY_ON_STDIN, operation, what];
     const verdict = await this.inspect(args, policy, ({ allowed }, ok) => allowed === ok);
     return verdict as Verdict;
-  }
-
-  resolve(policy: Policy): Resolved {
-    const output = execFileSync(this.binary, ["policy", "resolve", ...ON_STDIN], {
-      input: JSON.stringify(policy),
-      cwd: this.project,
-      encoding: "utf8",
-      stdio: "pipe",
-      maxBuffer: Infinity,
-      windowsHide: true,
-    });
-    return JSON.parse(output) as Resolved;
   }
 
   private async output(args: string[]): Promise<string> {

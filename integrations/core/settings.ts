@@ -29,9 +29,6 @@ interface KeyFacts {
   /** The definition of its type. */
   allOf?: { $ref: string }[];
   "x-list"?: boolean;
-  /** "more" if each added entry tightens the policy, "fewer" if each one loosens it. */
-  "x-stricter"?: string;
-  "x-strictest"?: Value;
 }
 
 const TOP_LEVEL = schema.properties as Record<
@@ -42,7 +39,7 @@ const TOP_LEVEL = schema.properties as Record<
 const POLICY_SECTIONS = Object.keys(TOP_LEVEL).filter((name) => TOP_LEVEL[name]?.properties);
 
 const KEYS = new Map<string, KeyFacts>([
-  ["enabled", { "x-strictest": true }],
+  ["enabled", {}],
   ["extends", { "x-list": true }],
 ]);
 for (const [name, facts] of Object.entries(TOP_LEVEL)) {
@@ -63,16 +60,6 @@ function typeOf(key: string): string | undefined {
 export function isList(key: string): boolean {
   const parent = keyPath(key).slice(0, -1).join(".");
   return KEYS.get(key)?.["x-list"] === true || typeOf(parent) === "lists";
-}
-
-export function opensAPath(setting: Setting): boolean {
-  return typeOf(setting.key) === "paths" && !tightens(setting);
-}
-
-/** A key with no stated direction, or one that this release does not know, counts as loosening. */
-export function tightens({ key, value }: Setting): boolean {
-  const facts = KEYS.get(key);
-  return facts?.["x-stricter"] === "more" || facts?.["x-strictest"] === value;
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

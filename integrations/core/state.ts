@@ -13,6 +13,10 @@ export function xdgFolder(variable: string, beneathHome: string): string {
   return folder && isAbsolute(folder) ? folder : join(homedir(), beneathHome);
 }
 
+export function expandHome(path: string): string {
+  return /^~([/\\]|$)/.test(path) ? join(homedir(), path.slice(1)) : path;
+}
+
 export function stateFolder(): string {
   return join(xdgFolder("XDG_STATE_HOME", ".local/state"), "landstrip");
 }

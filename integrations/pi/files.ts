@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 
 import type { Need } from "../core/call.ts";
-import { expandHome } from "../core/places.ts";
+import { expandHome } from "../core/state.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import { grep, listable, type Search } from "../core/search.ts";
 import { type Check, ToolCalls } from "../core/tool-calls.ts";

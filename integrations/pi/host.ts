@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import * as agent from "@earendil-works/pi-coding-agent";
 
 import type { Host } from "../core/host.ts";
-import { expandHome } from "../core/places.ts";
+import { expandHome } from "../core/state.ts";
 
 /** Settings name local code relative to their own folder, and Pi hands them over merged. */
 function listedCode(pi: agent.ExtensionAPI, folders: string[]): string[] {

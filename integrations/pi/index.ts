@@ -2,7 +2,7 @@ import * as agent from "@earendil-works/pi-coding-agent";
 
 import { Conversation } from "../core/conversation.ts";
 import { openMenu } from "../core/menu.ts";
-import { expandHome } from "../core/places.ts";
+import { expandHome } from "../core/state.ts";
 import { RETRY_TOOL } from "../core/retry.ts";
 import { Sandbox } from "../core/sandbox.ts";
 import { Shell } from "../core/shell.ts";

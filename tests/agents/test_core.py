@@ -304,13 +304,26 @@ def test_literal_entries_of_a_project_deny_at_once_and_wait_to_allow(core):
         {"key": "filesystem.allowWrite", "value": "~/a*", "literal": True}]
 
 
+def test_landstrip_yaml_is_found_from_a_subfolder(core):
+    core.outside("""git init -q; mkdir sub ~/cache; touch frozen;
+                    echo 'filesystem: {denyWrite: [frozen], allowWrite: [../cache]}' \\
+                        >landstrip.yaml""")
+    core.project /= "sub"
+    core.start()
+    assert core.shell("touch frozen ../free") and not core.shell("touch ../frozen")
+    assert not core.shell("touch ~/cache/a")
+    core.start("Approve")
+    assert core.shell("touch ~/cache/a") and core.dialogs == ["filesystem.allowWrite: ../cache"]
+
+
 def test_a_projects_extended_file_is_approved_for_what_it_says(core):
     core.outside("""mkdir .pi; echo '{"extends": "team.yaml"}' >.pi/sandbox.json;
                     echo 'filesystem: {allowWrite: [~/cache]}' >.pi/team.yaml; mkdir ~/cache""")
     assert not core.shell("touch ~/cache/a")
     core.start("Approve")
     assert core.shell("touch ~/cache/a") and not core.shell("cat ~/secret")
-    assert len(core.dialogs) == 1 and core.dialogs[0].startswith("extends: team.yaml")
+    assert core.dialogs == ["filesystem.allowWrite: ~/cache"]
+    assert not core.shell("touch .pi/team.yaml")
 
     core.outside("echo 'filesystem: {allowRead: [~/secret]}' >.pi/team.yaml")
     core.start("Ignore")

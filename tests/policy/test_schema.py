@@ -26,7 +26,8 @@ def test_the_schema_has_the_parsers_keys(keys):
         members = {f"{name}.{key}": value for key, value in schema.get("properties", {}).items()}
         for key, value in (members or {name: schema}).items():
             found[key] = value.get("$ref", "own").split("/")[-1]
-    assert found == {**keys, "$schema": "own", "extends": "own"}
+    others = ["$schema", "extends", "program", "claudeSettings"]
+    assert found == {**keys, **dict.fromkeys(others, "own")}
 
 
 def test_the_schema_accepts_what_the_parser_does(front, keys):
