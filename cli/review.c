@@ -4,14 +4,11 @@
 #include "base/console.h"
 #include "base/host.h"
 #include "base/sha256.h"
-#include "cli/dialog.h"
 #include "cli/document.h"
 #include "compiler/found.h"
 
 /* A question must fit on a terminal of 80 by 24, or its first entries would be approved unseen. */
 enum { COLUMNS = 76, ROWS = 16, ID_BYTES = 16 };
-
-#define dialog_choose(arena, words, keys) ((void)(words), 0) /* until cli/dialog.h has it */
 
 static bool find(const struct invocation *invocation, struct compilation *loaded,
 		 struct review *review, struct failure *failure)
@@ -60,14 +57,13 @@ static bool ask(struct review *review, bool *approved, struct failure *failure)
 		text_printf(&words, "  %s\n", line);
 	}
 	*approved = words.length &&
-		    dialog_choose(arena,
+		    dialog_confirm(arena,
 				  arena_printf(arena,
 					       "%s asks to loosen the sandbox:\n%s"
 					       "y  approve these for this project\n"
 					       "n  go on without them\n",
 					       text_visible(arena, review->requests[first].file),
-					       words.data),
-				  "yn") == 'y';
+					       words.data));
 	for (size_t i = first; *approved && i < end; i = next_withheld(review, i + 1))
 		if (!approval_set(review, &review->requests[i], true, failure))
 			return false;

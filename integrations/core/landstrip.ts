@@ -1,5 +1,5 @@
 /** Every verdict, and every command line, of the binary. */
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { promisify } from "node:util";
 
 import { parseTraps, type TrapRule } from "../npm/traps.ts";
@@ -26,6 +26,13 @@ export interface Verdict {
   /** A command reads the file with stand-ins for its secrets. */
   masked?: boolean;
   offer?: { exact?: Grant; folder?: Grant; proxied?: Grant };
+}
+
+/** One real place that a policy entry covers. */
+interface BoundRule {
+  key: string;
+  path: string;
+  pattern?: string;
 }
 
 export interface Change {
@@ -157,6 +164,18 @@ export class Landstrip {
     const args = ["policy", "explain", ...POLICY_ON_STDIN, operation, what];
     const verdict = await this.inspect(args, policy, ({ allowed }, ok) => allowed === ok);
     return verdict as Verdict;
+  }
+
+  resolve(policy: Policy): { rules: BoundRule[] } {
+    const output = execFileSync(this.binary, ["policy", "resolve", ...ON_STDIN], {
+      input: JSON.stringify(policy),
+      cwd: this.project,
+      encoding: "utf8",
+      stdio: "pipe",
+      maxBuffer: Infinity,
+      windowsHide: true,
+    });
+    return JSON.parse(output) as { rules: BoundRule[] };
   }
 
   private async output(args: string[]): Promise<string> {
