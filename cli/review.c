@@ -28,13 +28,6 @@ static bool find(const struct invocation *invocation, struct compilation *loaded
 	return added;
 }
 
-static size_t next_withheld(const struct review *review, size_t from)
-{
-	while (from < review->count && review->requests[from].applies)
-		from++;
-	return from;
-}
-
 static const char *line_of(struct arena *arena, const struct request *request)
 {
 	return text_visible(arena, arena_printf(arena, "%s: %s%s%s", request->key, request->text,
@@ -42,30 +35,30 @@ static const char *line_of(struct arena *arena, const struct request *request)
 						request->leads_to ? request->leads_to : ""));
 }
 
-/* Asks about one screenful. An entry that is longer than that is not offered. */
+/* Asks about one screenful from one file. An entry that is longer than that is not offered. */
 static bool ask(struct review *review, bool *approved, struct failure *failure)
 {
 	struct arena *arena = review->arena;
 	struct text words = { .arena = arena };
-	size_t first = next_withheld(review, 0), end = first, rows = 0;
-	for (; end < review->count && review->requests[end].file == review->requests[first].file;
-	     end = next_withheld(review, end + 1)) {
-		const char *line = line_of(arena, &review->requests[end]);
-		rows += 1 + strlen(line) / COLUMNS;
-		if (rows > ROWS)
-			break;
+	const struct request *shown[ROWS];
+	size_t count = 0, rows = 0;
+	for (size_t i = 0; i < review->count; i++) {
+		const struct request *request = &review->requests[i];
+		const char *line = request->applies ? "" : line_of(arena, request);
+		size_t height = 1 + strlen(line) / COLUMNS;
+		if (!*line || rows + height > ROWS || (count && request->file != shown[0]->file))
+			continue;
+		if (!count)
+			text_printf(&words, "%s asks to loosen the sandbox:\n",
+				    text_visible(arena, request->file));
 		text_printf(&words, "  %s\n", line);
+		shown[count++] = request;
+		rows += height;
 	}
-	*approved = words.length &&
-		    dialog_confirm(arena,
-				  arena_printf(arena,
-					       "%s asks to loosen the sandbox:\n%s"
-					       "y  approve these for this project\n"
-					       "n  go on without them\n",
-					       text_visible(arena, review->requests[first].file),
-					       words.data));
-	for (size_t i = first; *approved && i < end; i = next_withheld(review, i + 1))
-		if (!approval_set(review, &review->requests[i], true, failure))
+	text_add(&words, "y  approve these for this project\nn  go on without them\n");
+	*approved = count && dialog_confirm(arena, words.data);
+	for (size_t i = 0; *approved && i < count; i++)
+		if (!approval_set(review, shown[i], true, failure))
 			return false;
 	return true;
 }
@@ -90,7 +83,9 @@ bool load_found(const struct invocation *invocation, struct compilation *loaded,
 		return false;
 	for (size_t i = 0; i < review.notes.count; i++)
 		console_warn(review.notes.items[i]);
-	size_t first = next_withheld(&review, 0);
+	size_t first = 0;
+	while (first < review.count && review.requests[first].applies)
+		first++;
 	if (first < review.count)
 		console_warn(arena_printf(invocation->arena,
 					  "what %s opens is left out until you approve it with: "

@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from advice.terminal import PROMPT, Terminal
 from harness import SOURCE, filesystem, network
 
 APPROVED = "~/.local/state/landstrip/approved"
@@ -50,6 +51,25 @@ def test_denials_apply_at_once_and_openings_after_approval(user_box):
     assert box.path("$OUT/f").exists() and not box.path("frozen").exists()
     box.cli("policy", "review", "--revoke", "all").ok()
     assert not allows(box, "write", box.out / "f")
+
+
+def test_the_launch_asks_a_screenful_at_a_time_and_enter_approves_nothing(box):
+    hosts = [f"h{number}.test" for number in range(16)]
+    box.write("landstrip.yaml", {**filesystem(allowWrite=["$OUT", "\x1b[2J", "long/" * 500]),
+                                 **network(allowedDomains=hosts)})
+    launch = [box.landstrip, "dev", "--no-record", "--", "touch", box.out / "f"]
+    person = Terminal(box, *launch)
+    assert b"filesystem.allowWrite: %s" % bytes(box.out) in person.expect(PROMPT)
+    person.type(b"\r")
+    person.expect(PROMPT)
+    person.type(b"n\r")
+    assert person.finish() == 1 and len(withheld(box)) == 19 and b"\x1b[2J" not in person.shown
+
+    person = Terminal(box, *launch)
+    for shown, key in (b"h13.test", b"y"), (b"h15.test", b"n"):
+        assert person.expect(PROMPT).split(b"\r\ny ")[0].endswith(shown)
+        person.type(key + b"\r")
+    assert person.finish() == 0 and len(withheld(box)) == 3
 
 
 def test_run_finds_nothing(box):
