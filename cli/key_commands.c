@@ -38,8 +38,7 @@ static const char *blamed_file(const struct invocation *invocation,
 	struct arena *arena = invocation->arena;
 	const char *source = layers_source(loaded->layers, key_named("network.credentials"),
 					   arena_strndup(arena, entry, strcspn(entry, "\n")));
-	struct strings files =
-		invocation->sources.find ? invocation->sources.files : loaded->in_use;
+	struct strings files = invocation->short_form ? invocation->sources.files : loaded->in_use;
 	if (source && strstr(source, " (attached policy)"))
 		return source;
 	/* A source is only a base name, which several files may have. */
