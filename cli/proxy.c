@@ -52,6 +52,7 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	server_process_prepare();
 	if (!server_open(arena, &ir, port, server, failure) ||
 	    !proxy_fetch_keys(arena, &ir, server->port, &server->vault, failure) ||
+	    !trust_prepare(arena, &ir.environment, &server->vault, &server->trust_lock, failure) ||
 	    !server_process_confine(-1, failure) || !announce(arena, &ir, server, failure) ||
 	    !server_start(arena, server, failure))
 		return COMMAND_FAILED;
@@ -78,6 +79,11 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 		if (!address.vault.items[i].rule.secure)
 			*arena_push(arena, facts->key_ports, facts->key_port_count) =
 				address.vault.items[i].rule.endpoint.port;
+	for (size_t i = 0; i < address.vault.variables.count; i++)
+		if (text_starts_with(address.vault.variables.items[i], TRUST_VARIABLE "="))
+			facts_close(arena, facts, RULE_ALLOW_READ,
+				    address.vault.variables.items[i] + sizeof(TRUST_VARIABLE),
+				    "--proxy");
 	/* First, so that no copy of a key gets into a variable that is made from an earlier one. */
 	launch_withhold_keys(arena, launch, true);
 	facts->proxy_variables = proxy_variables(arena, &ir->network, &address);

@@ -20,7 +20,7 @@ struct run_facts {
 	bool has_temp;     /* the command was given a temp folder, and gets no private one */
 };
 
-/* Adds a denial of an absolute path, in which nothing is a wildcard. */
+/* Adds a rule for an absolute path, in which nothing is a wildcard. */
 void facts_close(struct arena *arena, struct run_facts *facts, enum rule_kind kind,
 		 const char *path, const char *origin);
 /* The IR that holds for the run. */

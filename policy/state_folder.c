@@ -6,7 +6,6 @@
 
 #define STORE ".local/state/landstrip/runs"
 #define APPROVALS "landstrip/approved"
-#define TEMP_OWNERS ".local/state/landstrip/temp"
 /* The paths of sockets are short, and tools put theirs beneath HOME and TMPDIR. */
 #define HOMES ".landstrip/homes"
 

@@ -16,6 +16,11 @@
 
 /* Where the approvals of projects' policies are kept, or NULL. */
 const char *approvals_folder(struct arena *arena, const struct place *place);
+
+#define TEMP_OWNERS ".local/state/landstrip/temp"
+/* The proxy's certificates lie there too, since every command may read them and none may write. */
+#define TRUST_FOLDER TEMP_OWNERS "/trust"
+
 /* The store's path, or NULL with the failure filled in. No variable but HOME moves it. */
 const char *store_needed(struct arena *arena, const struct place *place, struct failure *failure);
 /* Where the temp owners are or would be. The path is NULL without a home. */

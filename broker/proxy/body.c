@@ -89,11 +89,18 @@ size_t body_unwrap(struct body *body, char *bytes, size_t size)
 		bool content = body->state == BODY_COUNTED || body->state == BODY_CHUNK_DATA;
 		count = content ? take_data(body, size - at) : body_take(body, bytes + at, 1);
 		if (content) {
-			memmove(bytes + kept, bytes + at, count);
+			memmove(bytes + kept, bytes + at, kept == at ? 0 : count);
 			kept += count;
 		}
 	}
 	return kept;
+}
+
+size_t body_wants(const struct body *body, size_t size)
+{
+	if (body->state != BODY_COUNTED && body->state != BODY_CHUNK_DATA)
+		return body->state == BODY_ENDLESS ? size : 1;
+	return size < body->remaining ? size : (size_t)body->remaining;
 }
 
 bool body_has_ended(const struct body *body)

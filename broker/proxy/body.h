@@ -33,6 +33,8 @@ struct body {
 size_t body_take(struct body *body, const char *bytes, size_t size);
 /* Takes them likewise, and moves the content to the front without its framing. Gives its size. */
 size_t body_unwrap(struct body *body, char *bytes, size_t size);
+/* How many of that many bytes are sure to belong to a body that has not ended. */
+size_t body_wants(const struct body *body, size_t size);
 bool body_has_ended(const struct body *body);
 
 #endif

@@ -95,28 +95,47 @@ static void serve_connection(struct call *call)
 	/* A client that does know of the proxy comes this way too, so that its traps name it. */
 	bool to_proxy = inet_is_loopback(&request->to) && request->to.port == server->port;
 	bool to_resolver = connection->target.is_address && request->to.port == DNS_PORT;
-	socket_fd client =
-		reach_for_command(call, to_proxy || to_resolver) ? accept_command(call) : NO_SOCKET;
+	const struct credential_rule *route = swap_rule_for(server, &connection->target);
+	socket_fd client = reach_for_command(call, to_proxy || to_resolver || route)
+				   ? accept_command(call)
+				   : NO_SOCKET;
 	wire_close(&call->listener);
 	wire_close(&connection->client);
 	arena_free(&connection->arena);
 	if (client == NO_SOCKET)
 		return;
-	if (to_proxy)
+	if (to_proxy) {
 		proxy_connection_serve(server, client, connection->process);
-	else if (wire_adopt(&connection->client, client) && to_resolver)
+	} else if (wire_adopt(&connection->client, client) && to_resolver) {
 		directory_serve_stream(call->directory, &connection->client);
-	else
-		wire_relay(client, connection->remote.socket,
-			   (struct body){ .state = BODY_ENDLESS },
+	} else if (route) {
+		proxy_connection_end(connection, route);
+		wire_close_gently(&connection->client);
+	} else {
+		wire_relay(&connection->client, &connection->remote, NULL,
 			   server->limits.idle_milliseconds);
+	}
+}
+
+/* Only connections wait, each in its own thread. A resolver would take a wait for a missing name. */
+static void serve_in_turn(struct call *call)
+{
+	struct server *server = call->connection.server;
+	while (++server->connections > server->limits.connections) {
+		server->connections--;
+		if (wire_hung_up(&call->connection.client))
+			return;
+		sleep_milliseconds(FULL_RETRY_MILLISECONDS);
+	}
+	serve_connection(call);
+	server->connections--;
 }
 
 static void finish(struct call *call)
 {
 	wire_close(&call->connection.remote);
 	wire_close(&call->connection.client);
-	call->connection.server->connections--;
+	arena_free(&call->connection.arena);
 	free(call);
 }
 
@@ -132,7 +151,7 @@ static void run_proxy_call(void *argument)
 	else if (call->kind == PROXY_CALL_END)
 		reporter_release(&call->connection.server->reporter);
 	else if (wire_read(client, &call->request, sizeof(call->request)))
-		serve_connection(call);
+		serve_in_turn(call);
 	finish(call);
 }
 
@@ -148,7 +167,6 @@ static void start_proxy_call(struct server *server, struct directory *directory,
 	call->kind = kind;
 	call->connection.server = server;
 	call->connection.remote.socket = call->listener.socket = NO_SOCKET;
-	server->connections++;
 	if (!wire_adopt(&call->connection.client, channel) || !thread_start(run_proxy_call, call))
 		finish(call);
 }
@@ -160,8 +178,6 @@ void proxy_calls_serve(struct server *server, int proxy_socket)
 	struct directory *directory = NULL;
 	uint8_t kind = 0;
 	for (int channel; descriptor_receive(proxy_socket, &kind, &channel, 0);) {
-		while (server->connections >= server->limits.connections)
-			sleep_milliseconds(FULL_RETRY_MILLISECONDS);
 		if (!directory)
 			directory = directory_new(&arena, server);
 		if (channel >= 0)

@@ -30,27 +30,56 @@ static bool read_request(struct proxy_connection *connection, struct http_reques
 	return !problem || reach_reject(connection, "400 Bad Request", problem);
 }
 
-static void relay(struct proxy_connection *connection, struct body sent)
+/* False if the client leaves or stays silent, or the server closes, as the client would see outside. */
+static bool await_request(struct proxy_connection *connection)
 {
-	arena_free(&connection->arena);
-	wire_relay(connection->client.socket, connection->remote.socket, sent,
-		   connection->server->limits.idle_milliseconds);
+	const struct server_limits *limits = &connection->server->limits;
+	const struct wire *client = &connection->client, *remote = &connection->remote;
+	struct pollfd wanted[] = { { client->socket, POLLIN, 0 }, { remote->socket, POLLIN, 0 } };
+	char byte;
+	do {
+		if (remote->socket != NO_SOCKET &&
+		    (wire_try_receive(remote, &byte, 1, MSG_PEEK) >= 0 || !socket_must_wait()))
+			return false;
+		wire_allow(&connection->client, limits->request_milliseconds);
+		long count = wire_try_receive(client, &byte, 1, MSG_PEEK);
+		if (count >= 0 || !socket_must_wait())
+			return count > 0;
+	} while (poll(wanted, COUNT_OF(wanted), limits->idle_milliseconds));
+	return false;
+}
+
+void proxy_connection_end(struct proxy_connection *connection, const struct credential_rule *route)
+{
+	struct http_request request = { 0 };
+	wire_allow(&connection->client, connection->server->limits.request_milliseconds);
+	if (route && route->secure && !tls_accept(&connection->client))
+		return;
+	do
+		arena_free(&connection->arena);
+	while (await_request(connection) && read_request(connection, &request) && !request.tunnel &&
+	       swap_serve(connection, route, &request));
 }
 
 /* After the client has been told that the tunnel is open. */
 static void serve_tunnel(struct proxy_connection *connection)
 {
-	struct http_request request = { 0 };
+	arena_free(&connection->arena);
 	if (connection->remote.socket != NO_SOCKET)
-		relay(connection, (struct body){ .state = BODY_ENDLESS });
-	else if (read_request(connection, &request) && !request.tunnel)
-		swap_serve(connection, &request);
+		wire_relay(&connection->client, &connection->remote, NULL,
+			   connection->server->limits.idle_milliseconds);
+	else
+		proxy_connection_end(connection,
+				     swap_rule_for(connection->server, &connection->target));
 }
 
+/* Where the proxy reads the requests, it connects only once one has been judged. */
 static enum outcome reach(struct proxy_connection *connection)
 {
-	return is_own_url(connection->server, &connection->target) ? CONNECTED
-								   : reach_target(connection);
+	return is_own_url(connection->server, &connection->target) ||
+			       swap_rule_for(connection->server, &connection->target)
+		       ? CONNECTED
+		       : reach_target(connection);
 }
 
 static void serve_socks(struct proxy_connection *connection)
@@ -71,7 +100,7 @@ static void serve_socks(struct proxy_connection *connection)
 		serve_tunnel(connection);
 }
 
-static void forward(struct proxy_connection *connection, const struct http_request *request)
+static void forward(struct proxy_connection *connection, struct http_request *request)
 {
 	connection->target = request->target;
 	connection->tunnel = request->tunnel;
@@ -84,25 +113,41 @@ static void forward(struct proxy_connection *connection, const struct http_reque
 		if (wire_write_text(&connection->client,
 				    "HTTP/1.1 200 Connection established\r\n\r\n"))
 			serve_tunnel(connection);
-	} else if (wire_write_text(&connection->remote,
-				   request_forwarded(&connection->arena, request, proxy_fields))) {
-		relay(connection, request->body);
+	} else {
+		struct reply reply;
+		request->keep = false;
+		reply_prepare(&connection->arena, &reply, request);
+		reach_converse(connection,
+			       request_forwarded(&connection->arena, request, proxy_fields), &reply,
+			       false);
 	}
+}
+
+/* Serves one request, and says whether another may follow. */
+static bool serve_request(struct proxy_connection *connection)
+{
+	struct http_request request = { 0 };
+	if (!read_request(connection, &request))
+		return false;
+	if (!request.tunnel &&
+	    (!request.authority || is_own_url(connection->server, &request.target)))
+		return swap_serve(connection, NULL, &request);
+	if (!secret_is(request.login, connection->server->login))
+		return reach_reject(connection, "407 Proxy Authentication Required",
+				    "send the user and password that are in HTTP_PROXY");
+	const struct credential_rule *route = swap_rule_for(connection->server, &request.target);
+	if (route && !request.tunnel)
+		return swap_serve(connection, route, &request);
+	wire_close(&connection->remote);
+	connection->named_by_policy = false;
+	forward(connection, &request);
+	return false;
 }
 
 static void serve_http(struct proxy_connection *connection)
 {
-	struct http_request request = { 0 };
-	if (!read_request(connection, &request))
-		return;
-	if (!request.tunnel &&
-	    (!request.authority || is_own_url(connection->server, &request.target)))
-		swap_serve(connection, &request);
-	else if (secret_is(request.login, connection->server->login))
-		forward(connection, &request);
-	else
-		reach_reject(connection, "407 Proxy Authentication Required",
-			     "send the user and password that are in HTTP_PROXY");
+	while (serve_request(connection) && await_request(connection))
+		arena_free(&connection->arena);
 }
 
 void proxy_connection_serve(struct server *server, socket_fd client, struct trap_process process)

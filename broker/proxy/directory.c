@@ -1,5 +1,6 @@
 #include "broker/proxy/directory.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ struct search_list {
 
 struct directory {
 	const struct server *server;
+	struct network network; /* the policy's, with the hosts whose requests the proxy reads */
 	struct search_list search;
 	struct monitor *lock;
 	struct arena arena;
@@ -77,6 +79,14 @@ struct directory *directory_new(struct arena *arena, const struct server *server
 {
 	struct directory *directory = arena_new(arena, struct directory);
 	directory->server = server;
+	directory->network = *server->network;
+	struct strings *allowed = &directory->network.allowed_domains;
+	*allowed = (struct strings){ 0 };
+	strings_add_all(arena, allowed, server->network->allowed_domains);
+	for (size_t i = 0; i < server->vault.count; i++)
+		if (!server->vault.items[i].rule.url_variable)
+			strings_add(arena, allowed,
+				    endpoint_text(arena, &server->vault.items[i].rule.endpoint));
 	directory->search = resolver_search_list(arena);
 	directory->lock = monitor_new(arena);
 	directory->names.arena = &directory->arena;
@@ -114,7 +124,7 @@ static bool is_a_guess(const struct directory *directory, const struct endpoint 
 		for (const char *at = typed.host; *at; at++)
 			dots += *at == '.';
 		if ((dots && dots < search->dots) ||
-		    domain_allows_some_port(directory->server->network, &typed))
+		    domain_allows_some_port(&directory->network, &typed))
 			return true;
 	}
 	return false;
@@ -124,10 +134,12 @@ static bool is_a_guess(const struct directory *directory, const struct endpoint 
 static bool exists(const struct directory *directory, const struct endpoint *name)
 {
 	const struct server *server = directory->server;
-	if (!domain_allows_some_port(server->network, name))
+	if (!domain_allows_some_port(&directory->network, name))
 		return !is_a_guess(directory, name);
 	struct arena arena = { 0 };
-	bool found = dial_resolve(&arena, name).count;
+	errno = 0;
+	/* With no descriptor to ask by, the connect will say what is wrong. */
+	bool found = dial_resolve(&arena, name).count || socket_ran_out();
 	arena_free(&arena);
 	/* Behind a proxy, outside names often resolve only there. */
 	return found ||
@@ -201,7 +213,7 @@ static bool name_stand_in(struct directory *directory, struct endpoint *target)
 struct endpoint directory_target(struct arena *arena, struct directory *directory,
 				 const struct inet_address *address)
 {
-	const struct network *network = directory->server->network;
+	const struct network *network = &directory->network;
 	struct endpoint target, named;
 	endpoint_of_address(address, &target);
 	if (name_stand_in(directory, &target) || domain_decide(network, &target).entry)

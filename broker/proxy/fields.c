@@ -62,17 +62,34 @@ struct fields fields_without(struct arena *arena, struct fields fields, const ch
 	return kept;
 }
 
+struct fields fields_with(struct arena *arena, struct fields fields, const char *name,
+			  const char *value)
+{
+	fields = fields_without(arena, fields, (const char *[]){ name, NULL });
+	if (value)
+		*arena_push(arena, fields.items, fields.count) = (struct field){ name, value };
+	return fields;
+}
+
+struct strings fields_words(struct arena *arena, struct fields fields, const char *name)
+{
+	struct strings words = { 0 };
+	for (const struct field *at = fields.items; at < fields.items + fields.count; at++)
+		if (!strcasecmp(at->name, name))
+			strings_add_all(
+				arena, &words,
+				text_split(arena, fold_name(arena, at->value, true), ", \t"));
+	return words;
+}
+
+bool fields_list(struct arena *arena, struct fields fields, const char *name, const char *word)
+{
+	return strings_have(fields_words(arena, fields, name), word);
+}
+
 static bool gives_length(const char *name)
 {
 	return !strcasecmp(name, "Content-Length") || !strcasecmp(name, "Transfer-Encoding");
-}
-
-static void add_names(struct keyset *names, const char *list)
-{
-	struct strings words =
-		text_split(names->arena, fold_name(names->arena, list, true), ", \t");
-	for (size_t i = 0; i < words.count; i++)
-		keyset_add_text(names, words.items[i]);
 }
 
 /* A length stays even if Connection names it, or the body would be read as a second request. */
@@ -80,10 +97,12 @@ struct fields fields_end_to_end(struct arena *arena, struct fields fields)
 {
 	struct keyset local = { .arena = arena };
 	struct fields kept = { 0 };
-	add_names(&local, "Connection Keep-Alive Proxy-Authorization Proxy-Connection TE Upgrade");
-	for (size_t i = 0; i < fields.count; i++)
-		if (!strcasecmp(fields.items[i].name, "Connection"))
-			add_names(&local, fields.items[i].value);
+	struct strings names = text_split(
+		arena, "connection keep-alive proxy-authorization proxy-connection te upgrade",
+		" ");
+	strings_add_all(arena, &names, fields_words(arena, fields, "Connection"));
+	for (size_t i = 0; i < names.count; i++)
+		keyset_add_text(&local, names.items[i]);
 	for (size_t i = 0; i < fields.count; i++) {
 		const char *name = fields.items[i].name;
 		if (gives_length(name) || !keyset_has_text(&local, fold_name(arena, name, true)))

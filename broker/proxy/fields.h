@@ -22,6 +22,12 @@ bool fields_parse(struct arena *arena, const char *lines, struct fields *fields)
 const char *fields_find(struct fields fields, const char *name);
 /* All but those with one of the names, which end with NULL. */
 struct fields fields_without(struct arena *arena, struct fields fields, const char *const *names);
+/* With this one value of that name, or with none if it is NULL. */
+struct fields fields_with(struct arena *arena, struct fields fields, const char *name,
+			  const char *value);
+/* The items of all the fields of that name, in lower case, and whether one is `word`. */
+struct strings fields_words(struct arena *arena, struct fields fields, const char *name);
+bool fields_list(struct arena *arena, struct fields fields, const char *name, const char *word);
 /* All but those that are meant for one connection alone. */
 struct fields fields_end_to_end(struct arena *arena, struct fields fields);
 /* Whole lines. */

@@ -1,28 +1,75 @@
 #include "broker/proxy/mask.h"
 
+#include <ctype.h>
 #include <string.h>
 
-/* What waits does not depend on the key's letters, so that the timing gives none of them away. */
-static size_t unfinished_tail(const struct text *held, size_t key_length)
+#include "broker/proxy/request.h"
+#include "broker/proxy/system.h"
+
+/* The Base64 of a shorter key could be in a download by chance. */
+enum { SHORTEST_ENCODED_KEY = 8 };
+
+static bool is_usual(unsigned char c)
+{
+	return isalnum(c) || (c && strchr("+/=-_.~", c));
+}
+
+static void seek(struct mask *mask, const char *text)
+{
+	if (!*text || strings_have(mask->sought, text))
+		return;
+	strings_add(mask->held.arena, &mask->sought, text);
+	mask->longest = strlen(text) > mask->longest ? strlen(text) : mask->longest;
+	for (; *text; text++)
+		mask->unusual |= !is_usual((unsigned char)*text);
+}
+
+void mask_seek(struct mask *mask, const char *key)
+{
+	struct arena *arena = mask->held.arena;
+	size_t length = strlen(key);
+	seek(mask, key);
+	/* Each digit holds six bits. Those that also hold a neighbour's are left out. */
+	for (size_t before = 0; length >= SHORTEST_ENCODED_KEY && before < 3; before++) {
+		const char *digits =
+			base64_of(arena, arena_printf(arena, "%s%s", &"::"[2 - before], key));
+		size_t first = (before * 8 + 5) / 6, end = (before + length) * 8 / 6;
+		seek(mask, arena_strndup(arena, digits + first, end - first));
+	}
+}
+
+void mask_blot(struct mask *mask, char *bytes, size_t size)
+{
+	for (size_t i = 0; i < mask->sought.count; i++) {
+		struct bytes sought = bytes_of(mask->sought.items[i]);
+		for (char *at = bytes; (at = memory_find(at, (size_t)(bytes + size - at), sought));
+		     at += sought.size) {
+			memset(at, '*', sought.size);
+			mask->found = true;
+		}
+	}
+}
+
+/* What waits does not depend on a key's letters, so that the timing gives none of them away. */
+static size_t unfinished_tail(const struct mask *mask)
 {
 	size_t tail = 0;
-	while (tail < held->length && tail + 1 < key_length &&
-	       (unsigned char)held->data[held->length - 1 - tail] >= ' ')
-		tail++;
+	for (; tail < mask->held.length && tail + 1 < mask->longest; tail++) {
+		unsigned char c = (unsigned char)mask->held.data[mask->held.length - 1 - tail];
+		if (mask->unusual ? c < ' ' : !is_usual(c))
+			break;
+	}
 	return tail;
 }
 
 struct bytes mask_pass(struct mask *mask, const char *bytes, size_t size, bool last)
 {
 	struct text *held = &mask->held;
-	size_t length = strlen(mask->key);
 	held->length -= mask->released;
 	if (mask->released)
 		memmove(held->data, held->data + mask->released, held->length);
 	text_add_bytes(held, bytes, size);
-	for (size_t at = 0; at + length <= held->length; at++)
-		if (held->data[at] == *mask->key && !memcmp(held->data + at, mask->key, length))
-			memset(held->data + at, '*', length);
-	mask->released = held->length - (last ? 0 : unfinished_tail(held, length));
+	mask_blot(mask, held->data, held->length);
+	mask->released = held->length - (last ? 0 : unfinished_tail(mask));
 	return (struct bytes){ (const unsigned char *)text_string(held), mask->released };
 }

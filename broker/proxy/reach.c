@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "broker/proxy/relay.h"
+
 enum outcome reach_refuse(struct proxy_connection *connection, const char *reason)
 {
 	connection->reason = reason;
@@ -39,10 +41,68 @@ static enum outcome refuse_answer(struct proxy_connection *connection,
 					 address.host));
 }
 
+static bool is_among(const struct inet_address *address, struct addresses others)
+{
+	struct endpoint own, v4, other;
+	endpoint_of_address(address, &own);
+	const char *host = endpoint_untranslate(&own, &v4) ? v4.host : own.host;
+	for (size_t i = 0; i < others.count; i++) {
+		endpoint_of_address(&others.items[i], &other);
+		if (!strcmp(host, other.host) || !strcmp(own.host, other.host))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether the target is another way to a host that an entry limits. The user may open one by
+ * listing another port of it, or another name that shares its servers.
+ */
+static bool gets_round(struct proxy_connection *connection, const struct endpoint *limited,
+		       struct addresses answers)
+{
+	const struct endpoint *target = &connection->target;
+	const struct strings *allowed = &connection->server->network->allowed_domains;
+	if (endpoint_is_loopback(limited))
+		return endpoint_is_loopback(target) && target->port == limited->port;
+	struct endpoint listed;
+	bool same = !strcmp(target->host, limited->host);
+	for (size_t i = 0; i < allowed->count; i++)
+		if (domain_matches(allowed->items[i], target, false) &&
+		    endpoint_parse(allowed->items[i], &listed) &&
+		    ((!same && !target->is_address) ||
+		     (listed.port && listed.port != limited->port)))
+			return false;
+	struct addresses own = same ? answers : dial_resolve(&connection->arena, limited);
+	for (size_t i = 0; i < answers.count; i++)
+		same |= is_among(&answers.items[i], own);
+	return same;
+}
+
+static const struct credential_rule *limit_in_the_way(struct proxy_connection *connection,
+						      struct addresses answers)
+{
+	const struct vault *vault = &connection->server->vault;
+	for (size_t i = 0; !connection->named_by_policy && i < vault->count; i++)
+		if (!vault->items[i].key &&
+		    gets_round(connection, &vault->items[i].rule.endpoint, answers))
+			return &vault->items[i].rule;
+	return NULL;
+}
+
 static enum outcome find_addresses(struct proxy_connection *connection, bool trusted)
 {
 	struct addresses answers = dial_resolve(&connection->arena, &connection->target);
 	struct addresses usable = { 0 }, unusable = { 0 };
+	const struct credential_rule *limit = limit_in_the_way(connection, answers);
+	if (limit)
+		return reach_refuse(
+			connection,
+			arena_printf(&connection->arena,
+				     "it leads round the limits that network.credentials sets for "
+				     "%s; use that URL, or list this very name and port in "
+				     "network.allowedDomains",
+				     limit->upstream));
 	/* Behind a proxy, outside names often resolve only there. */
 	if (!answers.count && (!connection->upstream || socket_ran_out()))
 		return give_up(connection, "the name does not resolve");
@@ -68,8 +128,10 @@ enum outcome reach_judge(struct proxy_connection *connection)
 	struct domain_verdict verdict = domain_decide(server->network, target);
 	bool loopback = endpoint_is_loopback(target);
 	/* A key for loopback goes in the clear, so it must not pass through another machine. */
-	if (!(loopback && connection->named_by_policy))
-		connection->upstream = upstream_for(&server->upstreams, target, connection->tunnel);
+	connection->upstream =
+		loopback && connection->named_by_policy
+			? NULL
+			: upstream_for(&server->upstreams, target, connection->tunnel);
 	if (verdict.entry && !verdict.allowed)
 		return reach_refuse(connection,
 				    arena_printf(&connection->arena, "network.deniedDomains has %s",
@@ -132,4 +194,17 @@ bool reach_explain(struct proxy_connection *connection, enum outcome outcome)
 			    arena_printf(&connection->arena, "no connection to %s: %s",
 					 endpoint_text(&connection->arena, &connection->target),
 					 connection->reason));
+}
+
+bool reach_converse(struct proxy_connection *connection, const char *head, struct reply *reply,
+		    bool reused)
+{
+	const struct server_limits *limits = &connection->server->limits;
+	wire_allow(&connection->remote, limits->request_milliseconds);
+	bool keep = wire_write_text(&connection->remote, head) &&
+		    wire_relay(&connection->client, &connection->remote, reply,
+			       limits->idle_milliseconds);
+	connection->reason = reply->problem;
+	return reply->problem && (reply->heard || !reused) ? reach_explain(connection, UNREACHABLE)
+							   : keep;
 }

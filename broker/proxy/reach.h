@@ -3,7 +3,7 @@
 #define LANDSTRIP_PROXY_REACH_H
 
 #include "broker/proxy/dial.h"
-#include "broker/proxy/request.h"
+#include "broker/proxy/reply.h"
 #include "broker/proxy/server.h"
 
 enum outcome { CONNECTED, REFUSED, UNREACHABLE };
@@ -33,7 +33,20 @@ enum outcome reach_refuse(struct proxy_connection *connection, const char *reaso
 bool reach_reject(struct proxy_connection *connection, const char *status, const char *explanation);
 bool reach_explain(struct proxy_connection *connection, enum outcome outcome);
 
-/* A request to the proxy's own URL goes to a credential's upstream, with the real key. */
-void swap_serve(struct proxy_connection *connection, const struct http_request *request);
+/*
+ * Sends the head and the request's body, passes the reply on, and says whether another request may
+ * follow. A `reused` connection that closes unanswered is passed on as that, for the client to retry.
+ */
+bool reach_converse(struct proxy_connection *connection, const char *head, struct reply *reply,
+		    bool reused);
+
+/* An entry of network.credentials if the proxy must read all that is sent to this target, or NULL. */
+const struct credential_rule *swap_rule_for(const struct server *server,
+					    const struct endpoint *target);
+/* Serves one request under such an entry, or with NULL one to the proxy's own URL. As above. */
+bool swap_serve(struct proxy_connection *connection, const struct credential_rule *route,
+		struct http_request *request);
+/* Serves every request of a client that takes the proxy for the entry's host. */
+void proxy_connection_end(struct proxy_connection *connection, const struct credential_rule *route);
 
 #endif

@@ -2,14 +2,15 @@
 #ifndef LANDSTRIP_PROXY_RELAY_H
 #define LANDSTRIP_PROXY_RELAY_H
 
-#include "broker/proxy/body.h"
+#include "broker/proxy/reply.h"
 #include "broker/proxy/wire.h"
 
 /*
- * Copies both ways until both have ended, or nothing has moved for that long (-1 for ever). Unless
- * `sent` is endless, it is the body of an HTTP request, and the reply is made the last one.
+ * Copies both ways until both have ended, or nothing has moved for that long (-1 for ever). With a
+ * `reply` it copies the body of one request, and that reply, and says whether another may follow.
  */
-void wire_relay(socket_fd client, socket_fd server, struct body sent, int idle_milliseconds);
+bool wire_relay(const struct wire *client, const struct wire *server, struct reply *reply,
+		int idle_milliseconds);
 
 /* A pipe through which bytes pass from one socket to another without being copied. Linux only. */
 bool conduit_open(int ends[2]);

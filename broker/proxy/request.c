@@ -3,7 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
-enum { HTTP_PORT = 80 };
+enum { HTTP_PORT = 80, SWITCHING = 101 };
+
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 static bool is(struct http_span span, const char *word)
 {
@@ -36,16 +38,28 @@ static const char *parse_fields(struct arena *arena, const char *lines,
 				struct http_request *request)
 {
 	static const char scheme[] = "Basic ";
-	/* A server that Host names need not be the one that was allowed. */
-	static const char *const replaced[] = { "Host", NULL };
 	struct fields all;
 	if (!fields_parse(arena, lines, &all))
 		return "a header line is malformed";
 	const char *login = fields_find(all, "Proxy-Authorization");
 	if (login && strncasecmp(login, scheme, strlen(scheme)) == 0)
 		request->login = login + strlen(scheme);
-	request->fields = fields_without(arena, fields_end_to_end(arena, all), replaced);
-	return fields_framing(all, strcmp(request->version, "HTTP/1.1") == 0, &request->body);
+	/* A server that Host names need not be the one that was allowed. */
+	request->host = fields_find(all, "Host");
+	request->fields = fields_with(arena, fields_end_to_end(arena, all), "Host", NULL);
+	bool recent = strcmp(request->version, "HTTP/1.1") == 0;
+	const char *problem = fields_framing(all, recent, &request->body);
+	request->keep = recent && !fields_list(arena, all, "Connection", "close");
+	request->websocket =
+		body_has_ended(&request->body) && fields_list(arena, all, "Upgrade", "websocket");
+	return problem;
+}
+
+static const char *connection_fields(bool websocket, bool keep)
+{
+	if (websocket)
+		return "Connection: Upgrade\r\nUpgrade: websocket\r\n";
+	return keep ? "" : "Connection: close\r\n";
 }
 
 const char *request_parse_head(struct arena *arena, const char *head, struct http_request *request)
@@ -77,10 +91,10 @@ const char *request_forwarded(struct arena *arena, const struct http_request *re
 {
 	const char *origin =
 		proxy_fields ? arena_printf(arena, "http://%s", request->authority) : "";
-	return arena_printf(arena, "%s %s%s %s\r\nHost: %s\r\n%s%sConnection: close\r\n\r\n",
-			    request->method, origin, request->path, request->version,
-			    request->authority, fields_text(arena, request->fields),
-			    proxy_fields ? proxy_fields : "");
+	return arena_printf(arena, "%s %s%s %s\r\nHost: %s\r\n%s%s%s\r\n", request->method, origin,
+			    request->path, request->version, request->authority,
+			    fields_text(arena, request->fields), proxy_fields ? proxy_fields : "",
+			    connection_fields(request->websocket, request->keep));
 }
 
 bool response_parse_head(struct arena *arena, const char *head, struct http_response *response)
@@ -95,21 +109,19 @@ bool response_parse_head(struct arena *arena, const char *head, struct http_resp
 
 bool response_is_interim(const struct http_response *response)
 {
-	return response->status / 100 == 1;
+	return response->status / 100 == 1 && response->status != SWITCHING;
 }
 
-const char *response_forwarded(struct arena *arena, const struct http_response *response)
+const char *response_forwarded(struct arena *arena, const struct http_response *response, bool keep)
 {
 	return arena_printf(arena, "%s%s%s\r\n", response->line,
 			    fields_text(arena, fields_end_to_end(arena, response->fields)),
-			    response_is_interim(response) ? "" : "Connection: close\r\n");
+			    connection_fields(response->status == SWITCHING,
+					      keep || response_is_interim(response)));
 }
 
-const char *basic_credentials(struct arena *arena, const char *user, const char *password)
+const char *base64_of(struct arena *arena, const char *plain)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	const char *plain = arena_printf(arena, "%s:%s", user, password);
 	size_t size = strlen(plain);
 	struct text out = { .arena = arena };
 	for (size_t at = 0; at < size; at += 3) {
@@ -122,4 +134,21 @@ const char *basic_credentials(struct arena *arena, const char *user, const char 
 		}
 	}
 	return text_string(&out);
+}
+
+char *base64_text(struct arena *arena, const char *encoded)
+{
+	size_t count = strspn(encoded, digits), size = 0;
+	char *plain = arena_alloc(arena, count + 1, 1);
+	for (uint32_t i = 0, group = 0; i < count; i++) {
+		group = group << 6 | (uint32_t)(strchr(digits, encoded[i]) - digits);
+		if (i % 4)
+			plain[size++] = (char)(group >> (6 - i % 4 * 2));
+	}
+	return strlen(plain) == size ? plain : NULL;
+}
+
+const char *basic_credentials(struct arena *arena, const char *user, const char *password)
+{
+	return base64_of(arena, arena_printf(arena, "%s:%s", user, password));
 }

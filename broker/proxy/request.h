@@ -12,7 +12,10 @@ struct http_request {
 	struct body body;
 	const char *method, *path, *version;
 	const char *authority; /* NULL for a tunnel, and if the target is only a path */
+	const char *host;      /* what Host said, or NULL */
 	struct fields fields;  /* those that go on */
+	bool keep;             /* another request may follow */
+	bool websocket; /* the one upgrade that passes; any other could carry more requests */
 };
 
 /* Returns NULL, or what is wrong with the head. */
@@ -30,9 +33,13 @@ struct http_response {
 bool response_parse_head(struct arena *arena, const char *head, struct http_response *response);
 /* Whether another head follows, as one does after "100 Continue". */
 bool response_is_interim(const struct http_response *response);
-/* It says that the connection closes, or the client would send its next request into the void. */
-const char *response_forwarded(struct arena *arena, const struct http_response *response);
+/* Unless the connection is kept it says so, or the client would send a request into the void. */
+const char *response_forwarded(struct arena *arena, const struct http_response *response,
+			       bool keep);
 
+const char *base64_of(struct arena *arena, const char *plain);
+/* Stops at the first character that is no digit of Base64. NULL if it would hold a NUL. */
+char *base64_text(struct arena *arena, const char *encoded);
 /* Base64 of "user:password". */
 const char *basic_credentials(struct arena *arena, const char *user, const char *password);
 

@@ -41,6 +41,9 @@ bool server_open(struct arena *arena, const struct ir *ir, uint16_t port, struct
 	struct strings parent = network->parent_proxy;
 	server->network = network;
 	server->limits = default_limits;
+	/* Each takes two descriptors, and a quarter are left for lookups and for those that wait. */
+	if (server->limits.connections > server_descriptor_limit() * 3 / 8)
+		server->limits.connections = server_descriptor_limit() * 3 / 8;
 	if (!sockets_start(failure) || !domain_check_entries(network, failure) ||
 	    !upstreams_find(arena, parent.count ? parent.items[0] : "", &server->upstreams,
 			    failure) ||

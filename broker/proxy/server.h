@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 #include "broker/proxy/reporter.h"
+#include "broker/proxy/tls.h"
 #include "broker/proxy/upstream.h"
-#include "broker/proxy/vault.h"
 
 #define PROXY_USER "landstrip"
 
@@ -21,6 +21,7 @@ struct server {
 	const struct network *network;
 	struct upstreams upstreams;
 	struct vault vault;
+	int trust_lock;
 	struct server_limits limits;
 	struct reporter reporter;
 	socket_fd listener;

@@ -1,203 +1,225 @@
-/* Serves a request to the proxy's own URL, with the real key in place of the stand-in. */
+/* Judges each request to a host of network.credentials, and puts the key in the stand-in's place. */
 #include "broker/proxy/reach.h"
 
 #include <string.h>
 #include <strings.h>
 
-#include "broker/proxy/mask.h"
+#include "broker/proxy/graphql.h"
 #include "broker/proxy/tls.h"
 
-enum { PIECE_SIZE = 16 * 1024, NO_CONTENT = 204, NOT_MODIFIED = 304 };
+enum { SHORTEST_PASSWORD = 12, QUERY_LIMIT = 1024 * 1024 };
 
 struct exchange {
 	struct proxy_connection *connection;
-	const struct http_request *request;
-	const struct credential *credential;
-	const char *scheme; /* what came before the stand-in: "Bearer " or "" */
-	struct mask mask;
-	bool chunked; /* the reply is */
+	struct arena *arena;
+	const struct vault *vault;
+	struct http_request *request;
+	struct reply reply;
+	const char *query; /* the request's body, if it had to be read */
 };
 
-/* The stand-in says which key is meant, and shows that the client is the command. */
-static bool find_credential(struct exchange *exchange)
+static bool is_same(const struct endpoint *a, const struct endpoint *b)
 {
-	const struct vault *vault = &exchange->connection->server->vault;
-	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++) {
-		const char *value = fields_find(exchange->request->fields, at->rule.header);
-		const char *space = value ? strchr(value, ' ') : NULL;
-		const char *given = space ? space + 1 : value;
-		if (given && secret_is(given, at->stand_in)) {
-			exchange->credential = at;
-			exchange->scheme = arena_strndup(&exchange->connection->arena, value,
-							 (size_t)(given - value));
-			return true;
-		}
-	}
-	return false;
+	return a->port == b->port && !strcmp(a->host, b->host);
 }
 
-static bool send_head(const struct exchange *exchange)
+const struct credential_rule *swap_rule_for(const struct server *server,
+					    const struct endpoint *target)
 {
-	const struct credential_rule *rule = &exchange->credential->rule;
-	const char *const dropped[] = {
-		rule->header, "Expect",
-		/* A reply that is compressed, or is one slice, could hide the key from the mask. */
-		"Accept-Encoding", "Accept-Charset", "Range", "If-Range",
-		/* Some servers let these stand for the method, path or host that was checked. */
-		"X-HTTP-Method", "X-HTTP-Method-Override", "X-Method-Override", "X-Original-URL",
-		"X-Rewrite-URL", "X-Forwarded-Host", "Forwarded", NULL
-	};
-	struct arena *arena = &exchange->connection->arena;
-	struct http_request onward = *exchange->request;
-	struct fields *fields = &onward.fields;
-	onward.authority = rule->authority;
-	*fields = fields_without(arena, *fields, dropped);
-	*arena_push(arena, fields->items, fields->count) =
-		(struct field){ "Accept-Encoding", "identity" };
-	*arena_push(arena, fields->items, fields->count) =
-		(struct field){ rule->header, arena_printf(arena, "%s%s", exchange->scheme,
-							   exchange->credential->key) };
-	return wire_write_text(&exchange->connection->remote,
-			       request_forwarded(arena, &onward, NULL));
-}
-
-static void stay_patient(struct proxy_connection *connection)
-{
-	wire_allow(&connection->client, connection->server->limits.idle_milliseconds);
-	wire_allow(&connection->remote, connection->server->limits.idle_milliseconds);
-}
-
-/* False if the client left. A server that stops reading may still have a reply to give. */
-static bool send_body(const struct exchange *exchange)
-{
-	struct proxy_connection *connection = exchange->connection;
-	struct body body = exchange->request->body;
-	char piece[PIECE_SIZE];
-	if (fields_find(exchange->request->fields, "Expect"))
-		wire_write_text(&connection->client, "HTTP/1.1 100 Continue\r\n\r\n");
-	while (!body_has_ended(&body)) {
-		stay_patient(connection);
-		size_t count = wire_receive(&connection->client, piece, sizeof(piece), 0);
-		if (!count)
-			return false;
-		if (!wire_write(&connection->remote, piece, body_take(&body, piece, count)))
-			break;
-	}
-	return true;
-}
-
-static bool pass_masked(struct exchange *exchange, const char *bytes, size_t size, bool last)
-{
-	const struct wire *client = &exchange->connection->client;
-	struct bytes safe = mask_pass(&exchange->mask, bytes, size, last);
-	if (!exchange->chunked || !safe.size)
-		return wire_write(client, safe.data, safe.size);
-	struct arena arena = { 0 };
-	struct text chunk = { .arena = &arena };
-	text_printf(&chunk, "%x\r\n", (unsigned)safe.size);
-	text_add_bytes(&chunk, safe.data, safe.size);
-	text_add(&chunk, "\r\n");
-	bool written = wire_write(client, chunk.data, chunk.length);
-	arena_free(&arena);
-	return written;
-}
-
-/* Chunks are taken apart and made anew, since the key could lie across two of them. */
-static void pass_body(struct exchange *exchange, struct body body)
-{
-	struct proxy_connection *connection = exchange->connection;
-	char piece[PIECE_SIZE];
-	exchange->chunked = body.state == BODY_CHUNK_START;
-	while (!body_has_ended(&body)) {
-		stay_patient(connection);
-		size_t count = wire_receive(&connection->remote, piece, sizeof(piece), 0);
-		if (!count)
-			break;
-		if (!pass_masked(exchange, piece, body_unwrap(&body, piece, count), false))
-			return;
-	}
-	/* A reply that was cut short stays so, and what was held back may be part of the key. */
-	bool whole = body.state == BODY_ENDLESS || (body_has_ended(&body) && !body.malformed);
-	if (whole && pass_masked(exchange, "", 0, true) && exchange->chunked)
-		wire_write_text(&connection->client, "0\r\n\r\n");
-}
-
-/* Returns NULL, or why the reply cannot be passed on. */
-static const char *read_reply(const struct exchange *exchange, struct http_response *response,
-			      struct body *body)
-{
-	struct proxy_connection *connection = exchange->connection;
-	stay_patient(connection);
-	do {
-		struct text head = { .arena = &connection->arena };
-		if (wire_read_head(&connection->remote, &head) != HEAD_READ ||
-		    !response_parse_head(&connection->arena, text_string(&head), response))
-			return "it gave no HTTP reply";
-	} while (response_is_interim(response));
-
-	const char *coding = fields_find(response->fields, "Content-Encoding");
-	if (coding && strcasecmp(coding, "identity") != 0)
-		return "its reply is compressed, so it cannot be searched for the key";
-	const char *problem = fields_framing(response->fields, true, body);
-	if (body->state == BODY_ENDED)
-		body->state = BODY_ENDLESS;
-	if (!strcmp(exchange->request->method, "HEAD") || response->status == NO_CONTENT ||
-	    response->status == NOT_MODIFIED)
-		body->state = BODY_ENDED;
-	return problem;
-}
-
-/* A redirect is passed on like any reply. The client may follow it, with the stand-in alone. */
-static const char *converse(struct exchange *exchange)
-{
-	struct proxy_connection *connection = exchange->connection;
-	struct http_response response;
-	struct body body;
-	if (!send_head(exchange) || !send_body(exchange))
-		return "the request was cut short";
-	const char *problem = read_reply(exchange, &response, &body);
-	if (problem)
-		return problem;
-	const char *head = response_forwarded(&connection->arena, &response);
-	exchange->mask =
-		(struct mask){ exchange->credential->key, { .arena = &connection->arena }, 0 };
-	if (pass_masked(exchange, head, strlen(head), true))
-		pass_body(exchange, body);
+	const struct vault *vault = &server->vault;
+	struct domain_verdict verdict = domain_decide(server->network, target);
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++)
+		if (!at->rule.url_variable && is_same(&at->rule.endpoint, target))
+			return verdict.entry && !verdict.allowed ? NULL : &at->rule;
 	return NULL;
 }
 
-static enum outcome reach_upstream(const struct exchange *exchange)
+/* The header's value with the key, or NULL if the request lacks a stand-in that it needs. */
+static const char *swapped(const struct exchange *exchange, const struct credential *entry)
+{
+	struct arena *arena = exchange->arena;
+	const char *value = fields_find(exchange->request->fields, entry->rule.header);
+	if (entry->key && !entry->stand_in)
+		return arena_printf(arena, "%s%s", entry->scheme, entry->key);
+	if (!value || !entry->stand_in)
+		return NULL;
+	const char *space = strchr(value, ' '), *given = space ? space + 1 : value;
+	if (secret_is(given, entry->stand_in))
+		return arena_printf(arena, "%.*s%s", (int)(given - value), value, entry->key);
+	char *user =
+		strncasecmp(value, "Basic ", strlen("Basic ")) ? NULL : base64_text(arena, given);
+	char *password = user ? strchr(user, ':') : NULL;
+	if (!password)
+		return NULL;
+	*password++ = '\0';
+	bool as_user = secret_is(user, entry->stand_in);
+	if (!as_user && !secret_is(password, entry->stand_in))
+		return NULL;
+	return arena_printf(arena, "Basic %s",
+			    basic_credentials(arena, as_user ? entry->key : user,
+					      as_user ? password : entry->key));
+}
+
+/* At the proxy's own URL the stand-in says which key is meant, and that the client is the command. */
+static const struct credential_rule *rule_of_stand_in(const struct exchange *exchange)
+{
+	const struct vault *vault = exchange->vault;
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++)
+		if (at->rule.url_variable && swapped(exchange, at))
+			return &at->rule;
+	return NULL;
+}
+
+/* In GraphQL the body says what a request does, so it is read whole before any of it goes on. */
+static const char *query_refusal(struct exchange *exchange, const struct credential_rule *rule)
+{
+	struct http_request *request = exchange->request;
+	const struct wire *client = &exchange->connection->client;
+	struct strings types = fields_words(exchange->arena, request->fields, "Content-Type");
+	size_t size = (size_t)request->body.remaining;
+	bool is_json =
+		types.count &&
+		words_match("application/json application/json;charset=utf-8 application/json;",
+			    types.items[0], text_equals) &&
+		(types.count == 1 ||
+		 (types.count == 2 && !strcmp(types.items[1], "charset=utf-8")));
+	if (!exchange->query) {
+		if (!is_json || fields_find(request->fields, "Content-Encoding") ||
+		    request->body.state != BODY_COUNTED || request->body.remaining > QUERY_LIMIT)
+			return "a query must be plain application/json, with a Content-Length of 1 "
+			       "MiB at most";
+		char *query = arena_alloc(exchange->arena, size + 1, 1);
+		if (fields_find(request->fields, "Expect"))
+			wire_write_text(client, "HTTP/1.1 100 Continue\r\n\r\n");
+		if (!wire_read(client, query, size) || strlen(query) != size)
+			return "the query is cut short, or is not text";
+		exchange->query = query;
+		request->body = (struct body){ .state = BODY_ENDED };
+		request->fields = fields_with(exchange->arena, request->fields, "Expect", NULL);
+	}
+	return graphql_refusal(exchange->arena, rule, request->path, bytes_of(exchange->query));
+}
+
+/* Gives the request its key, or takes its stand-ins away. Returns NULL, or why it may not go on. */
+static const char *judge(struct exchange *exchange, const struct credential_rule *route)
+{
+	const struct vault *vault = exchange->vault;
+	const struct network *network = exchange->connection->server->network;
+	struct http_request *request = exchange->request;
+	struct strings shown_in = { 0 };
+	const char *reason = NULL;
+	bool open = network->allow_all || domain_decide(network, &route->endpoint).allowed;
+	bool needs_limit = false, within_limit = false;
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++) {
+		const char *value = swapped(exchange, at);
+		if (!is_same(&at->rule.endpoint, &route->endpoint) ||
+		    !at->rule.url_variable != !route->url_variable ||
+		    (route->url_variable && !value))
+			continue;
+		const char *refusal = credential_refusal(exchange->arena, &at->rule,
+							 request->method, request->path);
+		if (!refusal && at->rule.mutations.count)
+			refusal = query_refusal(exchange, &at->rule);
+		bool shown = value && at->stand_in;
+		if (shown)
+			strings_add(exchange->arena, &shown_in, at->rule.header);
+		if (value && !refusal) {
+			request->fields = fields_with(exchange->arena, request->fields,
+						      at->rule.header, value);
+			return NULL;
+		}
+		if (refusal && (!reason || shown))
+			reason = arena_printf(
+				exchange->arena,
+				"network.credentials has an entry for %s, but %s (%s %.*s)",
+				at->rule.name, refusal, request->method,
+				(int)strcspn(request->path, "?"), request->path);
+		/* Git asks without its login first, so what a key may do may be tried without it. */
+		open |= !refusal;
+		needs_limit |= shown || !at->key;
+		within_limit |= !at->key && !refusal;
+	}
+	strings_add(exchange->arena, &shown_in, NULL);
+	request->fields = fields_without(exchange->arena, request->fields, shown_in.items);
+	return (needs_limit ? within_limit : open) ? NULL : reason;
+}
+
+/* The request goes to the judged host whatever it says, so one that means another is refused. */
+static bool names_another_host(const struct http_request *request, const struct endpoint *target)
+{
+	struct endpoint named;
+	const char *name = request->authority ? request->authority : request->host;
+	return name && (!endpoint_parse(name, &named) || strcmp(named.host, target->host) != 0);
+}
+
+/* Keeps the last request's connection if it leads to the same place. */
+static enum outcome reach_upstream(struct exchange *exchange, const struct credential_rule *route,
+				   bool *reused)
 {
 	struct proxy_connection *connection = exchange->connection;
-	const struct credential_rule *rule = &exchange->credential->rule;
-	connection->target = rule->endpoint;
+	if (!is_same(&connection->target, &route->endpoint) ||
+	    route->secure != (connection->remote.layer != NULL))
+		wire_close(&connection->remote);
+	connection->target = route->endpoint;
 	connection->tunnel = connection->named_by_policy = true;
-	const char *refusal = credential_refusal(
-		&connection->arena, rule, exchange->request->method, exchange->request->path);
+	const char *refusal =
+		!route->url_variable && names_another_host(exchange->request, &route->endpoint)
+			? "the request's Host names another site"
+			: judge(exchange, route);
 	if (refusal)
-		return reach_refuse(connection,
-				    arena_printf(&connection->arena,
-						 "network.credentials has an entry for %s, but %s",
-						 rule->variable, refusal));
-	enum outcome outcome = reach_target(connection);
-	if (outcome != CONNECTED || !rule->secure)
+		return reach_refuse(connection, refusal);
+	*reused = connection->remote.socket != NO_SOCKET;
+	enum outcome outcome = *reused ? CONNECTED : reach_target(connection);
+	if (*reused || outcome != CONNECTED || !route->secure)
 		return outcome;
-	connection->reason = tls_begin(&connection->arena, &connection->remote, &rule->endpoint);
+	connection->reason = tls_begin(exchange->arena, &connection->remote, &route->endpoint);
 	return connection->reason ? UNREACHABLE : CONNECTED;
 }
 
-void swap_serve(struct proxy_connection *connection, const struct http_request *request)
+/* Every reply of a host is searched for each of its keys, since an earlier request may have left one. */
+static void prepare_reply(struct exchange *exchange, const struct credential_rule *route)
 {
-	struct exchange exchange = { .connection = connection, .request = request };
-	if (!find_credential(&exchange)) {
-		reach_reject(connection, "401 Unauthorized",
-			     "send the stand-in key in the Authorization header, or name your "
-			     "header in its entry of network.credentials, as in header: x-api-key");
-		return;
+	/* Some servers let these stand for the method, path or host that was checked. */
+	static const char *const overriding[] = { "X-HTTP-Method",     "X-HTTP-Method-Override",
+						  "X-Method-Override", "X-Original-URL",
+						  "X-Rewrite-URL",     "X-Forwarded-Host",
+						  "Forwarded",         NULL };
+	const struct vault *vault = exchange->vault;
+	struct http_request *request = exchange->request;
+	reply_prepare(exchange->arena, &exchange->reply, request);
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++) {
+		if (!at->key || strcmp(at->rule.endpoint.host, route->endpoint.host) != 0)
+			continue;
+		mask_seek(&exchange->reply.mask, at->key);
+		/* A short password is often a word, and blotting that would spoil downloads. */
+		if (at->password && strlen(at->password) >= SHORTEST_PASSWORD)
+			mask_seek(&exchange->reply.mask, at->password);
 	}
-	enum outcome outcome = reach_upstream(&exchange);
-	if (outcome == CONNECTED)
-		connection->reason = converse(&exchange);
-	if (connection->reason)
-		reach_explain(connection, outcome);
+	request->authority = route->authority;
+	request->fields = reply_ask_plainly(
+		&exchange->reply, fields_without(exchange->arena, request->fields, overriding));
+}
+
+bool swap_serve(struct proxy_connection *connection, const struct credential_rule *route,
+		struct http_request *request)
+{
+	struct exchange exchange = { .connection = connection,
+				     .arena = &connection->arena,
+				     .vault = &connection->server->vault,
+				     .request = request };
+	if (!route && !(route = rule_of_stand_in(&exchange)))
+		return reach_reject(
+			connection, "401 Unauthorized",
+			"send the stand-in key in the Authorization header, or name your "
+			"header in its entry of network.credentials, as in header: "
+			"x-api-key");
+	bool reused = false;
+	enum outcome outcome = reach_upstream(&exchange, route, &reused);
+	if (outcome != CONNECTED)
+		return reach_explain(connection, outcome);
+	prepare_reply(&exchange, route);
+	const char *start = arena_printf(exchange.arena, "%s%s",
+					 request_forwarded(exchange.arena, request, NULL),
+					 exchange.query ? exchange.query : "");
+	return reach_converse(connection, start, &exchange.reply, reused);
 }

@@ -10,6 +10,8 @@
 bool sockets_start(struct failure *failure);
 /* Readies the process that serves: a higher limit on descriptors, and no death by a closed peer. */
 void server_process_prepare(void);
+/* How many descriptors that process may have. */
+int server_descriptor_limit(void);
 /*
  * Gives up file access, but for what resolving a name needs and the socket from agent_hold. Call it
  * before any thread starts. A failure leaves errno at ENOSYS if the kernel has no means for that.
@@ -32,6 +34,8 @@ long stream_read(int stream, void *bytes, size_t size);
 /* A pipe or a socket, so that a program is at the other end. */
 bool stream_has_peer(int stream);
 
+/* As memmem. */
+char *memory_find(char *bytes, size_t size, struct bytes sought);
 bool random_fill(void *bytes, size_t size);
 void sleep_milliseconds(int milliseconds);
 

@@ -5,13 +5,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 /* Resolvers keep large buffers on the stack; pages that stay untouched cost nothing. */
-enum { STACK_SIZE = 512 * 1024, DESCRIPTORS_WANTED = 4096 };
+enum { STACK_SIZE = 1024 * 1024, DESCRIPTORS_WANTED = 10240 };
 
 struct monitor {
 	pthread_mutex_t mutex;
@@ -37,6 +38,18 @@ void server_process_prepare(void)
 		return;
 	limit.rlim_cur = limit.rlim_max < DESCRIPTORS_WANTED ? limit.rlim_max : DESCRIPTORS_WANTED;
 	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int server_descriptor_limit(void)
+{
+	struct rlimit limit = { DESCRIPTORS_WANTED, DESCRIPTORS_WANTED };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_max < DESCRIPTORS_WANTED ? (int)limit.rlim_max : DESCRIPTORS_WANTED;
+}
+
+char *memory_find(char *bytes, size_t size, struct bytes sought)
+{
+	return memmem(bytes, size, sought.data, sought.size);
 }
 
 void socket_close(socket_fd socket)

@@ -5,6 +5,7 @@
 #include <ntsecapi.h>
 #include <process.h>
 #include <sddl.h>
+#include <string.h>
 
 struct monitor {
 	SRWLOCK lock;
@@ -53,6 +54,19 @@ bool server_process_confine(int agent, struct failure *failure)
 bool server_process_hide(void)
 {
 	return false;
+}
+
+int server_descriptor_limit(void)
+{
+	return INT16_MAX;
+}
+
+char *memory_find(char *bytes, size_t size, struct bytes sought)
+{
+	for (; size >= sought.size; size--, bytes++)
+		if (!memcmp(bytes, sought.data, sought.size))
+			return bytes;
+	return NULL;
 }
 
 void socket_close(socket_fd socket)

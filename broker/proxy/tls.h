@@ -1,15 +1,25 @@
-/* TLS toward the upstream of a credential. The build picks OpenSSL, or nothing. */
+/* TLS toward an upstream, and toward the command in its name. The build picks OpenSSL, or nothing. */
 #ifndef LANDSTRIP_PROXY_TLS_H
 #define LANDSTRIP_PROXY_TLS_H
 
+#include "broker/proxy/vault.h"
 #include "broker/proxy/wire.h"
-#include "policy/endpoint.h"
 
 /* Loads the library. Returns NULL, or why there is none and what to do. Call it before threads. */
 const char *tls_load(void);
-/* Reads the trusted certificates, which a confined proxy no longer can. */
-bool tls_load_trust(void);
 /* From here on the wire is encrypted. Returns NULL, or why the peer is not that host. */
 const char *tls_begin(struct arena *arena, struct wire *wire, const struct endpoint *peer);
+/* The same for a client, which is shown the certificate of the run's authority. */
+bool tls_accept(struct wire *wire);
+
+/* It names the folder of the files by which the command's clients trust that authority. */
+#define TRUST_VARIABLE "LANDSTRIP_CERTIFICATES"
+
+/*
+ * After vault_fill: reads whom to trust, which a confined proxy cannot. If TLS is to be ended, it
+ * writes those files and adds their variables. They are this run's while `lock` (or -1) is open.
+ */
+bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
+		   int *lock, struct failure *failure);
 
 #endif

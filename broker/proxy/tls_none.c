@@ -7,15 +7,28 @@ const char *tls_load(void)
 	       "or macOS";
 }
 
-bool tls_load_trust(void)
-{
-	return false;
-}
-
 const char *tls_begin(struct arena *arena, struct wire *wire, const struct endpoint *peer)
 {
 	(void)arena;
 	(void)wire;
 	(void)peer;
 	return tls_load();
+}
+
+bool tls_accept(struct wire *wire)
+{
+	(void)wire;
+	return false;
+}
+
+/* vault_fill has refused every entry. */
+bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
+		   int *lock, struct failure *failure)
+{
+	(void)arena;
+	(void)rules;
+	(void)vault;
+	(void)failure;
+	*lock = -1;
+	return true;
 }

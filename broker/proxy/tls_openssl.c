@@ -1,92 +1,117 @@
-/* OpenSSL through dlopen, so that a launch with no credentials does not pay for loading it. */
 #include "broker/proxy/tls.h"
 
-#include <dlfcn.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
+#include <errno.h>
 
-#ifdef __APPLE__
-#define LIBRARY OPENSSL_LIBDIR "/libssl.3.dylib"
-#else
-#define LIBRARY "libssl.so.3"
-#endif
+#include "broker/proxy/certificates.h"
 
-/* clang-format off */
-#define FUNCTIONS(X) \
-	X(ERR_clear_error) X(SSL_CTX_ctrl) X(SSL_CTX_new) X(SSL_CTX_set_default_verify_paths) \
-	X(SSL_CTX_set_verify) X(SSL_connect) X(SSL_ctrl) X(SSL_free) X(SSL_get0_param) \
-	X(SSL_get_error) X(SSL_get_verify_result) X(SSL_new) X(SSL_peek) X(SSL_read) X(SSL_set1_host) \
-	X(SSL_set_fd) X(SSL_set_hostflags) X(SSL_write) X(TLS_client_method) \
-	X(X509_VERIFY_PARAM_set1_ip_asc) X(X509_verify_cert_error_string)
-#define POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
-#define ROW(name) { #name, (void **)&openssl.name },
-/* clang-format on */
+enum { READ_AHEAD = 64 * 1024 };
 
-/* Both are written once, before any thread starts. */
-static struct {
-	FUNCTIONS(POINTER)
-} openssl;
-static SSL_CTX *context;
+/* These are written once, before any thread starts. */
+static SSL_CTX *client_context, *server_context;
+static const struct keyset *trusted_certificates;
 
-const char *tls_load(void)
+/* With no renegotiation a write never waits for a read, which the relay counts on. */
+static SSL_CTX *new_context(void)
 {
-	static const struct {
-		const char *name;
-		void **pointer;
-	} wanted[] = { FUNCTIONS(ROW) };
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		*wanted[i].pointer = library ? dlsym(library, wanted[i].name) : NULL;
-		if (!*wanted[i].pointer)
-			return LIBRARY " cannot be loaded; install OpenSSL 3";
-	}
-	return NULL;
-}
-
-bool tls_load_trust(void)
-{
-	context = openssl.SSL_CTX_new(openssl.TLS_client_method());
+	SSL_CTX *context = openssl.SSL_CTX_new(openssl.TLS_method());
 	if (!context)
-		return false;
-	openssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-	return openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION,
-				    NULL) &&
-	       openssl.SSL_CTX_set_default_verify_paths(context);
+		return NULL;
+	openssl.SSL_CTX_set_options(context,
+				    SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+	openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_READ_AHEAD, 1, NULL);
+	openssl.SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
+	return openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL)
+		       ? context
+		       : NULL;
 }
 
-/* After a call that gave `result`: whether it only had to wait, and can now be made again. */
-static bool may_retry(const struct wire *wire, int result)
+bool tls_prepare_client(const struct keyset *trusted)
+{
+	trusted_certificates = trusted;
+	client_context = new_context();
+	if (client_context)
+		openssl.SSL_CTX_set_verify(client_context, SSL_VERIFY_PEER, NULL);
+	return client_context;
+}
+
+/* No protocol is chosen by ALPN, so a client that offers HTTP/2 speaks HTTP/1.1. */
+X509 *tls_prepare_server(struct arena *arena, struct strings hosts)
+{
+	server_context = new_context();
+	return server_context ? authority_make(arena, hosts, server_context) : NULL;
+}
+
+/* This is slow, so it waits for the first connection. */
+static void parse_trusted(void)
+{
+	for (size_t i = 0; i < trusted_certificates->count; i++) {
+		struct bytes der = trusted_certificates->keys[i];
+		X509 *one = openssl.d2i_X509_AUX(NULL, &der.data, (long)der.size);
+		if (one)
+			openssl.X509_STORE_add_cert(openssl.SSL_CTX_get_cert_store(client_context),
+						    one);
+		openssl.X509_free(one);
+	}
+	openssl.ERR_clear_error();
+}
+
+/* After a call that gave `result`: the event that it waits for, or 0 if it has failed. */
+static short awaited(const struct wire *wire, int result)
 {
 	int error = openssl.SSL_get_error(wire->layer_state, result);
 	openssl.ERR_clear_error();
-	return (error == SSL_ERROR_WANT_READ && wire_wait(wire, POLLIN)) ||
-	       (error == SSL_ERROR_WANT_WRITE && wire_wait(wire, POLLOUT));
+	return (short)(error == SSL_ERROR_WANT_READ    ? POLLIN
+		       : error == SSL_ERROR_WANT_WRITE ? POLLOUT
+						       : 0);
 }
 
-static size_t tls_receive(const struct wire *wire, void *bytes, size_t size, bool peek)
+static long as_socket_call(const struct wire *wire, int result)
 {
-	int count;
-	do
-		count = (peek ? openssl.SSL_peek : openssl.SSL_read)(wire->layer_state, bytes,
-								     (int)size);
-	while (count <= 0 && may_retry(wire, count));
-	return count > 0 ? (size_t)count : 0;
+	if (result > 0)
+		return result;
+	errno = awaited(wire, result) ? EAGAIN : ECONNRESET;
+	return -1;
 }
 
-static bool tls_write(const struct wire *wire, const void *bytes, size_t size)
+static long tls_receive(const struct wire *wire, void *bytes, size_t size, bool peek)
 {
-	while (size) {
-		int count = openssl.SSL_write(wire->layer_state, bytes, (int)size);
-		if (count > 0 || !may_retry(wire, count))
-			return count > 0;
-	}
-	return true;
+	return as_socket_call(wire, (peek ? openssl.SSL_peek : openssl.SSL_read)(wire->layer_state,
+										 bytes, (int)size));
+}
+
+static long tls_send(const struct wire *wire, const void *bytes, size_t size)
+{
+	return as_socket_call(wire, openssl.SSL_write(wire->layer_state, bytes, (int)size));
+}
+
+static void tls_finish(const struct wire *wire)
+{
+	while (awaited(wire, openssl.SSL_shutdown(wire->layer_state)) == POLLOUT &&
+	       wire_wait(wire, POLLOUT))
+		continue;
 }
 
 static void tls_end(const struct wire *wire)
 {
 	openssl.SSL_free(wire->layer_state);
+}
+
+static SSL *add_layer(struct wire *wire, SSL_CTX *context)
+{
+	static const struct wire_layer layer = { tls_receive, tls_send, tls_finish, tls_end };
+	SSL *ssl = wire->layer_state = openssl.SSL_new(context);
+	wire->layer = ssl ? &layer : NULL;
+	return ssl && openssl.SSL_set_fd(ssl, wire->socket) ? ssl : NULL;
+}
+
+static bool shake_hands(const struct wire *wire, int (*step)(SSL *))
+{
+	for (int result; (result = step(wire->layer_state)) != 1;) {
+		short events = awaited(wire, result);
+		if (!events || !wire_wait(wire, events))
+			return false;
+	}
+	return true;
 }
 
 static bool expect_peer(SSL *ssl, const struct endpoint *peer)
@@ -102,19 +127,20 @@ static bool expect_peer(SSL *ssl, const struct endpoint *peer)
 
 const char *tls_begin(struct arena *arena, struct wire *wire, const struct endpoint *peer)
 {
-	static const struct wire_layer layer = { tls_receive, tls_write, tls_end };
-	SSL *ssl = openssl.SSL_new(context);
-	wire->layer = &layer;
-	wire->layer_state = ssl;
-	if (!ssl || !openssl.SSL_set_fd(ssl, wire->socket) || !expect_peer(ssl, peer))
+	static CRYPTO_ONCE once = CRYPTO_ONCE_STATIC_INIT;
+	openssl.CRYPTO_THREAD_run_once(&once, parse_trusted);
+	SSL *ssl = add_layer(wire, client_context);
+	if (!ssl || !expect_peer(ssl, peer))
 		return "TLS cannot be set up";
-	int result;
-	do
-		result = openssl.SSL_connect(ssl);
-	while (result != 1 && may_retry(wire, result));
+	bool done = shake_hands(wire, openssl.SSL_connect);
 	long verified = openssl.SSL_get_verify_result(ssl);
 	if (verified != X509_V_OK)
 		return arena_printf(arena, "its certificate is not trusted: %s",
 				    openssl.X509_verify_cert_error_string(verified));
-	return result == 1 ? NULL : "the TLS handshake failed";
+	return done ? NULL : "the TLS handshake failed";
+}
+
+bool tls_accept(struct wire *wire)
+{
+	return add_layer(wire, server_context) && shake_hands(wire, openssl.SSL_accept);
 }

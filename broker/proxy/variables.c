@@ -74,8 +74,11 @@ void proxy_add_tool_variables(struct arena *arena, const struct ir *ir,
 		environment_apply(arena, &ir->environment, host_environment(arena), NULL, false);
 	if (ir->network.allow_all)
 		return;
-	strings_add(arena, list,
-		    java_options(arena, &ir->network, address,
-				 environment_value(envp, "JAVA_TOOL_OPTIONS")));
+	struct environment own = { .set = address->vault.variables };
+	const char *java =
+		java_options(arena, &ir->network, address,
+			     environment_value(environment_apply(arena, &own, envp, NULL, false),
+					       "JAVA_TOOL_OPTIONS"));
+	*list = variables_join(arena, (struct strings){ &java, 1 }, *list);
 	add_ssh(arena, envp, list);
 }

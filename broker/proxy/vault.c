@@ -255,6 +255,5 @@ bool vault_fill(struct arena *arena, const struct policy *policy, uint16_t port,
 	if (!fetch_all(arena, policy, port, vault, failure))
 		return false;
 	environment_erase_keys(arena, &policy->ir->environment, host_environment(arena));
-	return tls_load_trust() ||
-	       fail_setup(failure, "proxy", "OpenSSL cannot load the trusted certificates");
+	return true;
 }

@@ -28,13 +28,23 @@ bool wire_wait(const struct wire *wire, short events)
 	return ready > 0;
 }
 
+long wire_try_receive(const struct wire *wire, void *bytes, size_t size, int flags)
+{
+	return wire->layer ? wire->layer->receive(wire, bytes, size, flags & MSG_PEEK)
+			   : recv(wire->socket, bytes, (int)size, flags);
+}
+
+long wire_try_send(const struct wire *wire, const void *bytes, size_t size)
+{
+	return wire->layer ? wire->layer->send(wire, bytes, size)
+			   : send(wire->socket, bytes, (int)size, 0);
+}
+
 size_t wire_receive(const struct wire *wire, void *bytes, size_t size, int flags)
 {
 	long count;
-	if (wire->layer)
-		return wire->layer->receive(wire, bytes, size, flags & MSG_PEEK);
 	do
-		count = recv(wire->socket, bytes, (int)size, flags);
+		count = wire_try_receive(wire, bytes, size, flags);
 	while (count < 0 && socket_must_wait() && wire_wait(wire, POLLIN));
 	return count > 0 ? (size_t)count : 0;
 }
@@ -49,7 +59,7 @@ bool wire_read(const struct wire *wire, void *bytes, size_t size)
 	return true;
 }
 
-static bool ends_with_empty_line(const struct text *head)
+bool head_has_ended(const struct text *head)
 {
 	const char *end = text_string(head) + head->length;
 	return head->length >= 3 &&
@@ -59,9 +69,9 @@ static bool ends_with_empty_line(const struct text *head)
 enum head_result wire_read_head(const struct wire *wire, struct text *head)
 {
 	char piece[PIECE_SIZE];
-	while (!ends_with_empty_line(head)) {
+	while (!head_has_ended(head)) {
 		size_t seen = wire_receive(wire, piece, sizeof(piece), MSG_PEEK), used = 0;
-		while (used < seen && !ends_with_empty_line(head))
+		while (used < seen && !head_has_ended(head))
 			text_add_bytes(head, &piece[used++], 1);
 		if (!seen || !wire_read(wire, piece, used))
 			return HEAD_UNFINISHED;
@@ -73,10 +83,8 @@ enum head_result wire_read_head(const struct wire *wire, struct text *head)
 
 bool wire_write(const struct wire *wire, const void *bytes, size_t size)
 {
-	if (wire->layer)
-		return wire->layer->write(wire, bytes, size);
 	for (size_t done = 0; done < size;) {
-		long count = send(wire->socket, (const char *)bytes + done, (int)(size - done), 0);
+		long count = wire_try_send(wire, (const char *)bytes + done, size - done);
 		if (count >= 0)
 			done += (size_t)count;
 		else if (!socket_must_wait() || !wire_wait(wire, POLLOUT))
@@ -97,6 +105,13 @@ bool wire_hung_up(const struct wire *wire)
 	return count == 0 || (count < 0 && !socket_must_wait());
 }
 
+void wire_finish(const struct wire *wire)
+{
+	if (wire->layer)
+		wire->layer->finish(wire);
+	shutdown(wire->socket, SHUT_WR);
+}
+
 void wire_close(struct wire *wire)
 {
 	if (wire->layer)
@@ -109,9 +124,9 @@ void wire_close(struct wire *wire)
 void wire_close_gently(struct wire *wire)
 {
 	char piece[PIECE_SIZE];
-	shutdown(wire->socket, SHUT_WR);
 	wire_allow(wire, LINGER_MILLISECONDS);
-	while (wire_wait(wire, POLLIN) && wire_receive(wire, piece, sizeof(piece), 0))
+	wire_finish(wire);
+	while (wire_wait(wire, POLLIN) && recv(wire->socket, piece, sizeof(piece), 0) > 0)
 		continue;
-	socket_close(wire->socket);
+	wire_close(wire);
 }

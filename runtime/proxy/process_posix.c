@@ -48,8 +48,8 @@ static bool make_pair(int pair[2], struct failure *failure)
 
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
-	step_back(FDS(STDERR_FILENO, daemon->server.listener, daemon->options.trap_fd,
-		      daemon->proxy_socket[OURS], daemon->traps[OURS],
+	step_back(FDS(STDERR_FILENO, daemon->server.trust_lock, daemon->server.listener,
+		      daemon->options.trap_fd, daemon->proxy_socket[OURS], daemon->traps[OURS],
 		      daemon->options.events ? daemon->options.events : -1));
 	if (open("/dev/null", O_RDWR) != STDIN_FILENO || dup(STDIN_FILENO) < 0)
 		return fail_errno(failure, "detach the proxy");
@@ -114,7 +114,9 @@ static bool start(struct daemon *daemon, struct failure *failure)
 	server_process_prepare();
 	daemon->server.reporter.answers = daemon->relaying;
 	if (!proxy_fetch_keys(daemon->arena, daemon->ir, daemon->server.port, &daemon->server.vault,
-			      failure))
+			      failure) ||
+	    !trust_prepare(daemon->arena, &daemon->ir->environment, &daemon->server.vault,
+			   &daemon->server.trust_lock, failure))
 		return false;
 	variables_erase_secrets(daemon->arena, daemon->ir, host_environment(daemon->arena));
 	if (!detach(daemon, failure) || !confine(daemon, failure) ||
@@ -132,7 +134,8 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 		channel_fail(daemon->proxy_socket[OURS], &failure);
 	struct text lines = { .arena = daemon->arena };
 	for (size_t i = 0; i < daemon->server.vault.variables.count; i++)
-		text_printf(&lines, "%s\n", daemon->server.vault.variables.items[i]);
+		text_add_bytes(&lines, daemon->server.vault.variables.items[i],
+			       strlen(daemon->server.vault.variables.items[i]) + 1);
 	message_send(daemon->proxy_socket[OURS], MESSAGE_READY, (int)lines.length);
 	host_write(daemon->proxy_socket[OURS], text_string(&lines), lines.length);
 	if (daemon->relaying)
@@ -166,7 +169,8 @@ static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 				  heard.type == MESSAGE_FAILED
 					  ? failure->message
 					  : "the proxy ended before it was ready");
-	daemon->server.vault.variables = text_split(daemon->arena, lines, "\n");
+	for (const char *at = lines; *at; at += strlen(at) + 1)
+		strings_add(daemon->arena, &daemon->server.vault.variables, at);
 	return true;
 }
 

@@ -1,12 +1,12 @@
 /* Everything that the proxy reads from a client or an upstream proxy. It connects to nothing. */
 /* fuzz-objects: broker/proxy/body.o broker/proxy/request.o broker/proxy/socks.o */
 /* fuzz-objects: broker/proxy/system_posix.o broker/proxy/wire.o */
-/* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o */
+/* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o broker/proxy/reply.o */
 #include <string.h>
 #include <unistd.h>
 
 #include "base/host.h"
-#include "broker/proxy/mask.h"
+#include "broker/proxy/reply.h"
 #include "broker/proxy/request.h"
 #include "broker/proxy/socks.h"
 #include "grammar/http.h"
@@ -42,33 +42,36 @@ static void check_body(struct body whole, const char *bytes, size_t size)
 	REQUIRE(body_take(&whole, bytes, size) == taken);
 }
 
-/* However a reply is cut, the key is gone from it and the length is the same. */
-static void check_mask(struct arena *arena, struct body body, const char *bytes, size_t size)
+/* However a reply is cut, the client gets no key. `way` picks the request, and the size of a piece. */
+static void check_reply(struct arena *arena, const char *data, size_t size, size_t way)
 {
-	struct mask mask = { .key = "abab", .held.arena = arena };
-	struct text content = { .arena = arena }, out = { .arena = arena };
-	text_add_bytes(&content, bytes, size);
-	size_t length = body_unwrap(&body, content.data, size);
-	for (size_t at = 0, step = size % 7 + 1; at < length; at += step) {
-		bool last = at + step >= length;
-		struct bytes safe =
-			mask_pass(&mask, content.data + at, last ? length - at : step, last);
+	static const char key[] = "the-key!";
+	static const char *const fields[] = { "X: y", "Range: bytes=20-29", "Range: bytes=-5",
+					      "Upgrade: websocket" };
+	struct http_request request;
+	struct reply reply;
+	struct text in = { .arena = arena }, out = { .arena = arena };
+	REQUIRE(!request_parse_head(
+		arena,
+		arena_printf(arena, "GET / HTTP/1.1\r\n%s\r\n\r\n", fields[way % COUNT_OF(fields)]),
+		&request));
+	reply_prepare(arena, &reply, &request);
+	mask_seek(&reply.mask, key);
+	reply_ask_plainly(&reply, request.fields);
+	text_add_bytes(&in, data, size);
+	for (size_t at = 0, step = way % 37 + 1; at < size && reply.state != REPLY_ENDED;
+	     at += step) {
+		bool last = at + step >= size;
+		struct bytes safe = reply_pass(&reply, in.data + at, last ? size - at : step, last);
 		text_add_bytes(&out, safe.data, safe.size);
 	}
-	REQUIRE(out.length == length && !memmem(text_string(&out), length, "abab", 4));
+	REQUIRE(!memmem(text_string(&out), out.length, key, strlen(key)));
 }
 
-static void check_response(struct arena *arena, const char *head, const char *rest, size_t size)
+static void check_base64(struct arena *arena, const char *text)
 {
-	struct http_response response, again;
-	struct body body;
-	if (!response_parse_head(arena, head, &response))
-		return;
-	REQUIRE(response_parse_head(arena, response_forwarded(arena, &response), &again));
-	REQUIRE(response_is_interim(&again) ||
-		!strcmp(fields_find(again.fields, "Connection"), "close"));
-	if (!fields_framing(response.fields, true, &body))
-		check_mask(arena, body, rest, size);
+	REQUIRE(!strcmp(base64_text(arena, base64_of(arena, text)), text));
+	base64_text(arena, text);
 }
 
 static void check_credential(struct arena *arena, const struct http_request *request)
@@ -88,7 +91,8 @@ static void read_http(struct arena *arena, const struct wire *wire, const char *
 	struct http_request request;
 	if (wire_read_head(wire, &head) != HEAD_READ)
 		return;
-	check_response(arena, head.data, data + head.length, size - head.length);
+	check_reply(arena, data, size, size);
+	check_base64(arena, head.data);
 	if (request_parse_head(arena, head.data, &request))
 		return;
 	if (!request.tunnel)

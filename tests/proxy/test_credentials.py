@@ -133,7 +133,7 @@ def test_methods_and_paths_narrow_it(keyed, serve):
 @pytest.mark.parametrize("pieces", [
     [b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n<" % (len(KEY) + 2), KEY.encode() + b">"],
     [b"HTTP/1.1 200 %s\r\nX-Seen: %s\r\n\r\n<%s>" % ((KEY.encode(),) * 3)],
-    [b"HTTP/1.1 103 Hint\r\nLink: %s\r\n\r\nHTTP/1.0 200 OK\r\n\r\n<%s>" % ((KEY.encode(),) * 2)],
+    [b"HTTP/1.1 100 Hint\r\nLink: %s\r\n\r\nHTTP/1.0 200 OK\r\n\r\n<%s>" % ((KEY.encode(),) * 2)],
     [*chunked(*(bytes([byte]) for byte in f"<{KEY}>".encode())),
      b"0\r\nT: %s\r\n\r\n" % KEY.encode()],
 ], ids=["counted", "head", "interim", "chunked"])
@@ -146,7 +146,7 @@ def test_a_reply_cannot_be_made_to_hide_the_key(keyed, serve):
     server = serve(answering(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n",
                              gzip.compress(KEY.encode())))
     reply = keyed(f"http://{server.target}").call(
-        "GET /", "Accept-Encoding: gzip\r\nRange: bytes=0-3\r\n")
+        "GET /", "Accept-Encoding: gzip\r\nRange: bytes=0-3,5-8\r\n")
     assert status_of(reply) == 502 and b"compressed" in reply
     head, = wait_until(lambda: server.results)
     assert "gzip" not in head and "Range" not in head
@@ -197,6 +197,7 @@ def test_the_key_goes_only_over_verified_tls(dns, keyed, serve, certificate, hos
 def test_a_large_exchange_over_tls_behind_a_proxy(dns, keyed, serve, start_proxy, certificate):
     def handle(peer):
         receive_head(peer)
+        peer.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
         peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n" + receive(peer, 999999))
     server, body = serve(certificate.around(handle), address=PUBLIC), os.urandom(500000).hex()[1:]
     outer = start_proxy("api.test")

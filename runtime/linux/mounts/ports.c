@@ -43,12 +43,12 @@ static void carry(void *argument)
 	AUTO_CLOSE int inside = (int)(intptr_t)argument;
 	struct sockaddr_storage address = { 0 };
 	socklen_t size = sizeof(address);
-	struct wire client, server;
+	struct wire client = { 0 }, server = { 0 };
 	getsockname(inside, (struct sockaddr *)&address, &size);
 	AUTO_CLOSE int outside = socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (!connect(outside, (struct sockaddr *)&address, size) && wire_adopt(&client, inside) &&
 	    wire_adopt(&server, outside))
-		wire_relay(inside, outside, (struct body){ .state = BODY_ENDLESS }, -1);
+		wire_relay(&client, &server, NULL, -1);
 	else /* It is too late to refuse, and a reset is the nearest thing. */
 		setsockopt(inside, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
 			   sizeof(struct linger));

@@ -1,0 +1,25 @@
+/* Sets of certificates in DER, and the files that hold them. Only builds with OpenSSL have these. */
+#ifndef LANDSTRIP_PROXY_CERTIFICATES_H
+#define LANDSTRIP_PROXY_CERTIFICATES_H
+
+#include "base/keyset.h"
+#include "broker/proxy/libssl.h"
+#include "broker/proxy/vault.h"
+
+/* The password of the Java store that is written, as of the JDK's own. */
+#define JAVA_PASSWORD "changeit"
+
+void certificates_add(struct keyset *set, X509 *certificate);
+/* These take only certificates, since the file may hold a key that the command must not read. */
+void certificates_read_pem(struct keyset *set, struct bytes file);
+void certificates_read_java(struct keyset *set, struct bytes file, const char *password);
+bool certificates_write_pem(const struct keyset *set, BIO *out);
+bool certificates_write_java(const struct keyset *set, BIO *out);
+
+/* Whom tls_begin trusts. The set must last. */
+bool tls_prepare_client(const struct keyset *trusted);
+/* Makes an authority for these hosts alone, and the certificate that tls_accept shows. */
+X509 *authority_make(struct arena *arena, struct strings hosts, SSL_CTX *server);
+X509 *tls_prepare_server(struct arena *arena, struct strings hosts);
+
+#endif
