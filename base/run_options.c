@@ -39,6 +39,8 @@ const struct option_row shared_options[] = {
 	  "End a new session once it is empty so long", OPTIONS_RUN },
 	{ "--record", NULL, OPTION_SWITCH, FIELD(record), NULL,
 	  "Save what changes, for landstrip undo", OPTIONS_RUN },
+	{ "--try-record", NULL, OPTION_SWITCH, FIELD(record_by_default), NULL,
+	  "The same, but never fail for it", OPTIONS_RUN },
 	{ "--record-budget", NULL, OPTION_VALUE, FIELD(record_budget), "MIB",
 	  "The most that --record may copy (2048)", OPTIONS_RUN },
 	{ "--tag", NULL, OPTION_VALUE, FIELD(tag), "TEXT", "A name for a group of recorded runs",

@@ -33,6 +33,8 @@ struct run_options {
 	struct session_options session;
 	bool record;
 	bool record_by_default; /* nobody asked for it, so it must never fail a command */
+	/* Whether it is divided into steps, and then whether the program is a shell or an agent. */
+	enum { STEPS_NONE, STEPS_OF_COMMAND, STEPS_OF_PROGRAM } record_steps;
 	const char *tag;        /* names a group of recorded runs; or NULL */
 	uint64_t record_budget; /* in bytes */
 	bool debug;

@@ -19,6 +19,8 @@ struct invocation {
 	const char *short_form;      /* the word of `landstrip claude` or `landstrip dev` */
 	const char *as;              /* the short form that a policy command is about */
 	struct strings approve, revoke, project_files;
+	bool starts_commands;        /* its program is an agent, or the user's shell */
+	const char *since;
 	bool no_ask, no_record;
 	bool ask_by_default; /* so only about hosts, and only where that can be done */
 	bool check, proxy, ask, all, homes, diff, force, prune, full, json;
@@ -41,8 +43,11 @@ command_fn command_run, command_validate, command_resolve, command_compile, comm
 command_fn command_profile_list, command_profile_show, command_cache_list, command_cache_clear;
 command_fn command_session_list, command_session_end, command_session_hold;
 command_fn command_review, command_runs, command_changes, command_undo;
-/* Also removes old recorded runs, once an hour at most. NULL where nothing can be recorded. */
-struct recorder *prepare_recording(struct arena *arena);
+/*
+ * Also removes old recorded runs, once an hour at most. NULL where nothing can be recorded, and then
+ * a recording that nobody asked for is turned off.
+ */
+struct recorder *prepare_recording(struct arena *arena, struct run_options *options);
 
 #define MODE_UNCONFINED "danger-full-access"
 bool is_unconfined(const struct invocation *invocation);

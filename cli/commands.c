@@ -40,6 +40,8 @@ const struct option_row cli_options[] = {
 	  OPTIONS_PATCH },
 	{ "--force", NULL, OPTION_SWITCH, FIELD(force), NULL,
 	  "Also undo paths that changed after the run", OPTIONS_FORCE },
+	{ "--since", NULL, OPTION_VALUE, FIELD(since), "TIME",
+	  "All from then on: 10m, 14:30, a date or a run", OPTIONS_SINCE },
 	{ "--prune", NULL, OPTION_SWITCH, FIELD(prune), NULL,
 	  "Remove old runs; with --all, every one that ended", OPTIONS_PRUNE },
 	{ "--all", NULL, OPTION_SWITCH, FIELD(all), NULL, "Those of every project", OPTIONS_ALL },
@@ -147,22 +149,23 @@ const struct command commands[] = {
 	{
 		.name = "changes",
 		.run = command_changes,
-		.options = OPTIONS_TAG | OPTIONS_PATCH,
+		.options = OPTIONS_TAG | OPTIONS_SINCE | OPTIONS_PATCH,
 		.arguments = TAKES_RUN_AND_PATHS,
-		.summary = "Show what a recorded run changed",
-		.synopsis = "landstrip changes [--diff] [RUN | --tag TEXT] [-- PATH...]",
+		.summary = "Show what a recorded run changed, and its steps",
+		.synopsis = "landstrip changes [--diff] [RUN | --tag TEXT | --since TIME] [-- PATH...]",
 		.examples = "landstrip changes\n"
 			    "landstrip changes --diff -- src\n",
 	},
 	{
 		.name = "undo",
 		.run = command_undo,
-		.options = OPTIONS_TAG | OPTIONS_FORCE,
+		.options = OPTIONS_TAG | OPTIONS_SINCE | OPTIONS_FORCE,
 		.arguments = TAKES_RUN_AND_PATHS,
-		.summary = "Take back what a recorded run changed",
-		.synopsis = "landstrip undo [--force] [RUN | --tag TEXT] [-- PATH...]",
+		.summary = "Take back what a recorded run or step changed",
+		.synopsis = "landstrip undo [--force] [RUN | --tag TEXT | --since TIME] [-- PATH...]",
 		.examples = "landstrip run --profile dev --record -- ./migrate.sh\n"
 			    "landstrip undo\n"
+			    "landstrip undo --since 10m\n"
 			    "landstrip undo -- notes.txt\n",
 	},
 	{

@@ -78,10 +78,13 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 	launch.in_use = loaded.in_use;
 	if (launch.options.record_by_default && !invocation->report &&
 	    !can_serve(invocation->arena, launch, false))
-		launch.options.record = launch.options.record_by_default = false;
-	launch.facts.recorded = launch.options.record;
+		launch.options.record = false;
 	if (launch.options.record)
-		launch.recorder = prepare_recording(invocation->arena);
+		launch.recorder = prepare_recording(invocation->arena, &launch.options);
+	if (invocation->short_form)
+		launch.options.record_steps =
+			invocation->starts_commands ? STEPS_OF_PROGRAM : STEPS_OF_COMMAND;
+	launch.facts.recorded = launch.options.record;
 	launch.options.mends = profiles_that_mend(&loaded);
 	if ((invocation->short_form || invocation->report) &&
 	    !collector_start(invocation, &launch, failure))

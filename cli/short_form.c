@@ -70,6 +70,7 @@ bool short_form_expand(struct invocation *invocation, struct failure *failure)
 		program.count = 0;
 	else if (!program.count)
 		strings_add(arena, &program, shell && *shell ? shell : PLAIN_SHELL);
+	invocation->starts_commands = program.count > 0;
 	for (char **argument = invocation->program; argument && *argument; argument++)
 		strings_add(arena, &program, *argument);
 	strings_add(arena, &program, NULL);

@@ -1,18 +1,21 @@
 /* `runs`, `changes` and `undo`, which print text on a terminal and JSON anywhere else. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/host.h"
 #include "cli/document.h"
+#include "policy/private_home.h"
 #include "project/journal/recorder.h"
 #include "project/undo/diff.h"
 #include "project/undo/prune.h"
 #include "project/undo/review.h"
 
 /* A folder that came or went with more entries than this gets one line. */
-enum { MOST_LISTED = 20 };
+enum { MOST_LISTED = 20, LONGEST_TITLE = 120 };
 enum subject { OF_RUNS, OF_PRUNING, OF_CHANGES, OF_UNDO };
 
 static const char *const states[] = { [RUN_RUNNING] = "running",
@@ -50,6 +53,10 @@ static void add_run_json(struct text *out, const struct run *run)
 		json_string(out, "status", NULL);
 	else
 		json_number(out, "status", run->status);
+	json_boolean(out, "step", run->traits & RUN_IS_STEP);
+	if (run->last_path)
+		json_string(out, "lastPath", run->last_path);
+	json_boolean(out, "allKept", !run->thinned);
 	json_boolean(out, "undone", run->undone);
 	json_strings(out, "undoes", run->undoes);
 	add_pairs(out, "denials", run->denials, "operation", "target");
@@ -133,6 +140,12 @@ static void add_denials_text(struct text *out, const struct review *review, cons
 	}
 }
 
+static size_t first_line(const char *script)
+{
+	size_t length = strcspn(script, "\n");
+	return length < LONGEST_TITLE ? length : LONGEST_TITLE;
+}
+
 static void add_run_text(struct text *out, const struct review *review, const struct run *run)
 {
 	struct text line = { .arena = out->arena };
@@ -145,9 +158,17 @@ static void add_run_text(struct text *out, const struct review *review, const st
 		run->status < 0 || run->state == RUN_RUNNING || run->state == RUN_DAMAGED
 			? states[run->state]
 			: arena_printf(out->arena, "status %d", run->status);
-	text_printf(&line, "%s  %s  %s%s ", run->id, when, status, run->undone ? ", undone" : "");
-	for (size_t i = 0; i < run->words.count; i++)
-		add_word(&line, run->words.items[i]);
+	text_printf(&line, "%s  %s  %s%s%s ", run->id, when, status, run->undone ? ", undone" : "",
+		    run->thinned ? ", not all kept" : "");
+	/* A step's one word is a shell's script. */
+	if (run->traits && run->words.count == 1)
+		text_printf(&line, " %.*s%s", (int)first_line(*run->words.items), *run->words.items,
+			    (*run->words.items)[first_line(*run->words.items)] ? " ..." : "");
+	else
+		for (size_t i = 0; i < run->words.count; i++)
+			add_word(&line, run->words.items[i]);
+	if (run->last_path)
+		text_printf(&line, "  (wrote %s)", shortened(review, run->last_path));
 	if (*run->folder && strcmp(run->folder, review->place.cwd) != 0)
 		text_printf(&line, "  (in %s)", run->folder);
 	add_line(out, line.data);
@@ -205,6 +226,9 @@ static const char *outcome(struct arena *arena, const struct review *review, boo
 				    "These changes are undone. To have them back, use: landstrip "
 				    "undo %s\n",
 				    review->undo);
+	if (!review->run_count && !review->tag)
+		return review->by_path ? "No step has left a change at those paths.\n"
+				       : "No step has left a change.\n";
 	if (review->run_count && review->runs[0]->undone)
 		return any ? "This run was undone already; these paths have changed since.\n"
 			   : "This run was undone already.\n";
@@ -221,10 +245,15 @@ static const char *outcome(struct arena *arena, const struct review *review, boo
 static void add_changes_text(struct text *out, const struct review *review, bool is_undo)
 {
 	add_list_text(out, review);
-	for (size_t i = 0; i < review->conflicts.list.count; i += 2)
-		add_line(out, arena_printf(out->arena, "  conflict %s: %s",
-					   shortened(review, review->conflicts.list.items[i]),
-					   review->conflicts.list.items[i + 1]));
+	size_t unkept = 0;
+	for (size_t i = 0; i < review->conflicts.list.count; i += 2) {
+		const char *const *conflict = &review->conflicts.list.items[i];
+		if (!text_equals(conflict[1], NOT_KEPT) || ++unkept <= MOST_LISTED)
+			add_line(out, arena_printf(out->arena, "  conflict %s: %s",
+						   shortened(review, *conflict), conflict[1]));
+	}
+	if (unkept > MOST_LISTED)
+		text_printf(out, "  conflict %zu more were not kept\n", unkept - MOST_LISTED);
 	for (size_t i = 0; i < review->discarded.count && i < MOST_LISTED; i++)
 		add_line(out,
 			 arena_printf(out->arena,
@@ -268,10 +297,17 @@ static bool begin(const struct invocation *invocation, struct review *review,
 	*review = (struct review){ .id = invocation->operands.count ? invocation->operands.items[0]
 								    : NULL,
 				   .tag = invocation->run.tag,
+				   .since = invocation->since,
 				   .paths = invocation->program,
 				   .all = invocation->all,
 				   .force = invocation->force };
-	return review_begin(invocation->arena, review, failure);
+	if (!review_begin(invocation->arena, review, failure))
+		return false;
+	/* The store is closed to a sandbox, since an undo acts with all of the user's rights. */
+	return review->store.count || !getenv(SHORT_FORM_VARIABLE) ||
+	       fail(failure, CODE_USAGE_ERROR,
+		    "this is inside landstrip, whose steps no command can see or undo; use another "
+		    "terminal in the same folder, or leave first");
 }
 
 int command_runs(const struct invocation *invocation, struct failure *failure)
@@ -306,8 +342,15 @@ int command_undo(const struct invocation *invocation, struct failure *failure)
 	return print(&review, OF_UNDO, failure);
 }
 
-struct recorder *prepare_recording(struct arena *arena)
+struct recorder *prepare_recording(struct arena *arena, struct run_options *options)
 {
+	struct failure failure;
+	const char *store = store_path(arena, &failure);
+	if (options->record_by_default && !(store && folder_make_private(arena, store, &failure))) {
+		console_warn(arena_printf(arena, "this run cannot be undone: %s", failure.message));
+		options->record = false;
+		return NULL;
+	}
 	prune_runs_if_due(arena);
 	return recorder_new(arena);
 }

@@ -25,8 +25,9 @@ REFUSE(command_runs, NO_RECORDING)
 REFUSE(command_changes, NO_RECORDING)
 REFUSE(command_undo, NO_RECORDING)
 
-struct recorder *prepare_recording(struct arena *arena)
+struct recorder *prepare_recording(struct arena *arena, struct run_options *options)
 {
+	(void)options;
 	(void)arena;
 	return NULL;
 }

@@ -30,7 +30,7 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 {
 	const struct ir *ir = &launch->artifact->ir;
 	const struct backend *backend = site->backend;
-	if (launch->options.tag && !launch->options.record)
+	if (launch->options.tag && !launch->options.record && !launch->options.record_by_default)
 		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
 	if ((backend && !backend_check_needs(arena, launch, backend, site->lacking, failure)) ||
 	    (launch->options.record && !make_store(arena, &site->place, failure)) ||

@@ -11,7 +11,8 @@
 
 enum { USUAL_SIZE = 2048, LARGEST_SIZE = 1 << 21 };
 /* As proc_pid_stat(5) numbers them. */
-enum { STATE = 3, PARENT, TERMINAL = 7, THREADS = 20, STARTED = 22, STACK = 28, EXIT_SIGNAL = 38 };
+enum { STATE = 3, PARENT, GROUP, SESSION, TERMINAL, FOREGROUND, FLAGS };
+enum { THREADS = 20, STARTED = 22, STACK = 28, EXIT_SIGNAL = 38, FORKED_WITHOUT_EXEC = 0x40 };
 
 int proc_open(pid_t pid)
 {
@@ -169,6 +170,10 @@ struct proc_stat proc_stat_parse(struct proc_text file)
 		fields[i] = number(&at, 10);
 	return (struct proc_stat){ .state = state,
 				   .parent = (pid_t)fields[PARENT],
+				   .group = (pid_t)fields[GROUP],
+				   .session = (pid_t)fields[SESSION],
+				   .foreground = (pid_t)fields[FOREGROUND],
+				   .is_fork = fields[FLAGS] & FORKED_WITHOUT_EXEC,
 				   .terminal = (dev_t)fields[TERMINAL],
 				   .threads = fields[THREADS],
 				   .started = fields[STARTED],
@@ -179,4 +184,17 @@ struct proc_stat proc_stat_parse(struct proc_text file)
 struct proc_stat proc_stat_of(pid_t pid)
 {
 	return proc_stat_parse(proc_text_of(pid, "stat"));
+}
+
+struct strings proc_words_of(struct arena *arena, pid_t pid)
+{
+	enum { MOST_READ = 1 << 17 };
+	struct strings words = { 0 };
+	char *line = arena_alloc(arena, MOST_READ + 1, 1);
+	AUTO_CLOSE int fd =
+		open(arena_printf(arena, "/proc/%d/cmdline", pid), O_RDONLY | O_CLOEXEC);
+	ssize_t size = read(fd, line, MOST_READ);
+	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(line + at) + 1)
+		strings_add(arena, &words, line + at);
+	return words;
 }

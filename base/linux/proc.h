@@ -54,15 +54,19 @@ struct proc_text proc_text_at(int process, const char *name);
 /* From /proc/PID/stat; all zero if that could not be read. */
 struct proc_stat {
 	char state;
-	pid_t parent;
+	pid_t parent, group, session;
+	pid_t foreground; /* the group that has its terminal */
 	dev_t terminal;
 	uint64_t threads;
 	uint64_t started; /* which tells two holders of one number apart */
 	uint64_t stack;   /* where it starts */
 	bool is_thread;   /* and not the first of its process */
+	bool is_fork;     /* it has executed no program yet */
 };
 
 struct proc_stat proc_stat_parse(struct proc_text file);
 struct proc_stat proc_stat_of(pid_t pid);
+/* The start of its command line. */
+struct strings proc_words_of(struct arena *arena, pid_t pid);
 
 #endif

@@ -21,14 +21,14 @@ _landstrip_options() {
 		--allow-local-binding --allow-unix-socket --allow-network --real-home --allow-env
 		--allow-host-ipc --timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
-		--record --record-budget --tag --session --session-owner --session-idle'
+		--record --try-record --record-budget --tag --session --session-owner --session-idle'
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "--proxy $run" ;;
 	run) echo "$policy $run --artifact --cache-dir --ask --proxy" ;;
 	'' | dev) echo "$policy $run --ask --no-ask --no-record" ;;
-	changes) echo --diff --tag ;;
-	undo) echo --force --tag ;;
+	changes) echo --diff --since --tag ;;
+	undo) echo --force --since --tag ;;
 	runs) echo --all --prune --tag ;;
 	'cache clear') echo --all --homes ;;
 	'policy review') echo "$policy --as --approve --revoke" ;;
@@ -64,7 +64,7 @@ _landstrip_value() {
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
 		--allow-read | --deny-read) _landstrip_files ;;
 	--timeout | --max-memory | --max-processes) ;;
-	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --tag | --inherit) ;;
+	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --since | --tag | --inherit) ;;
 	--session | --session-owner | --session-idle) ;;
 	*) return 1 ;;
 	esac

@@ -5,6 +5,8 @@
  *	N		a copy of the content of object N
  *	N.link		a hard link to that object
  *	N.outside	the Nth file that somebody else had changed before the run overwrote or removed it
+ *	spare/		in a run that nobody asked for; has N and N.link of what a build can make again
+ *	thinned		empty; made when such a run has left out or dropped a file that it would have kept
  *	of-F-T		empty; F and T are the checksums of the run's folder and of its tag
  *	ended		empty; made once the journal is on the disk with its end
  *
@@ -26,12 +28,17 @@
 #define JOURNAL_FILE "journal"
 #define JOURNAL_LINK ".link"
 #define JOURNAL_OUTSIDE_COPY ".outside"
+#define JOURNAL_SPARE "spare"
+#define JOURNAL_THINNED "thinned"
 #define JOURNAL_SEAL "ended"
 #define JOURNAL_LABEL "of-%08x-%08x"
 enum { JOURNAL_VERSION = 2, NANOSECONDS = 1000000000 };
 
 enum entry_kind {
-	/* `value` is the version. The folder, the tag, the runs undone and each word follow. */
+	/*
+	 * `value` is the version, `object` has the RUN_ bits, and state.born is when the launch began.
+	 * The folder, the tag, the runs undone and each word follow.
+	 */
 	JOURNAL_BEGIN = 1,
 	/* The name that follows, in `folder`, led to `object`. `value` has the CHANGES_ bits. */
 	JOURNAL_NAME,
@@ -58,6 +65,15 @@ enum entry_kind {
 	JOURNAL_STAGED,
 	/* The run overwrote what it had itself made among git's objects, at the path that follows. */
 	JOURNAL_REWRITTEN,
+	JOURNAL_TITLE,       /* the words that follow replace those of the heading */
+	JOURNAL_LAST_PATH,   /* that a step changed, where its words say little */
+	JOURNAL_UNDONE_PATH, /* an undo has taken back what its runs did at the path that follows */
+	JOURNAL_KINDS,
+};
+
+enum {
+	RUN_IS_STEP = 1,    /* it is one of several journals of its launch */
+	RUN_IS_UNASKED = 2, /* it let each change through, saved or not */
 };
 
 enum {

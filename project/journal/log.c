@@ -9,6 +9,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/checksum.h"
+#include "runtime/system.h"
 
 /* Past so many copies, it is quicker to flush the whole file system than each of them. */
 enum { MOST_FLUSHED_SINGLY = 64 };
@@ -61,21 +62,26 @@ static int write_heading(struct journal *journal, const struct journal_heading *
 		text_add_bytes(&texts, first[i], strlen(first[i]) + 1);
 	for (char *const *word = heading->words; *word; word++)
 		text_add_bytes(&texts, *word, strlen(*word) + 1);
-	mknodat(journal->folder,
-		arena_printf(&journal->scratch, JOURNAL_LABEL, checksum_text(heading->folder),
-			     checksum_text(tag)),
-		S_IFREG | 0600, 0);
-	struct journal_entry entry = { .kind = JOURNAL_BEGIN, .value = JOURNAL_VERSION };
+	journal->label = arena_printf(journal->arena, JOURNAL_LABEL, checksum_text(heading->folder),
+				      checksum_text(tag));
+	mknodat(journal->folder, journal->label, S_IFREG | 0600, 0);
+	if (journal->unasked && !mkdirat(journal->folder, JOURNAL_SPARE, 0700))
+		(void)!fchmodat(journal->folder, JOURNAL_SPARE, 0700, 0);
+	struct journal_entry entry = { JOURNAL_BEGIN, .object = heading->traits,
+				       .value = JOURNAL_VERSION, .state.born = heading->launched };
 	return log_append(journal, entry, texts.data, texts.length);
 }
 
+/* In the supervisor, the umask is a command's. */
 static int create_file(struct journal *journal, const char *folder)
 {
 	struct flock lock = { .l_type = F_WRLCK };
-	if (mkdir(folder, 0700) < 0 ||
+	if (mkdirat(AT_FDCWD, folder, 0700) < 0 || chmod(folder, 0700) < 0 ||
 	    (journal->folder = open(folder, O_PATH | O_NOFOLLOW | O_CLOEXEC | O_DIRECTORY)) < 0 ||
 	    (journal->file = openat(journal->folder, JOURNAL_FILE,
-				    O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600)) < 0)
+				    O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600)) <
+		    0 ||
+	    fchmod(journal->file, 0600) < 0)
 		return -errno;
 	return (int)result_of(fcntl(journal->file, F_OFD_SETLK, &lock));
 }
@@ -85,9 +91,12 @@ int journal_begin(struct journal *journal, struct arena *arena, const char *stor
 		  const struct journal_heading *heading)
 {
 	*journal = (struct journal){ .arena = arena,
-				     .started = stamps_now(),
+				     .store = store,
+				     .unasked = heading->traits & RUN_IS_UNASKED,
+				     .started = heading->started,
+				     .folder = -1,
+				     .file = -1,
 				     .events = -1,
-				     .budget = UINT64_MAX,
 				     .lock = PTHREAD_MUTEX_INITIALIZER };
 	journal->identities.arena = journal->names.arena = arena;
 	journal->progress = mmap(NULL, sizeof(*journal->progress), PROT_READ | PROT_WRITE,
@@ -95,13 +104,16 @@ int journal_begin(struct journal *journal, struct arena *arena, const char *stor
 	const char *draft = arena_printf(&journal->scratch, "%s/.%llx-%d", store,
 					 (long long)journal_now(), (int)getpid());
 	int error = journal->progress == MAP_FAILED ? -errno : create_file(journal, draft);
-	if (error || (error = write_heading(journal, heading)))
+	if (error || (error = write_heading(journal, heading))) {
+		system_remove_tree(draft);
 		return error;
+	}
 	do {
 		/* Microseconds, so that names sort by age. */
 		journal->id = arena_printf(arena, "%013llx", (long long)journal_now() / 1000);
-		error = (int)result_of(rename(
-			draft, arena_printf(&journal->scratch, "%s/%s", store, journal->id)));
+		error = (int)result_of(
+			renameat(AT_FDCWD, draft, AT_FDCWD,
+				 arena_printf(&journal->scratch, "%s/%s", store, journal->id)));
 	} while (error == -ENOTEMPTY || error == -EEXIST);
 	return error;
 }
@@ -152,9 +164,11 @@ void journal_end(struct journal *journal, bool cut_short)
 	/* This gives back the disk space that was set aside. */
 	if (journal->reserved)
 		(void)!ftruncate(journal->file, (off_t)journal->progress->length);
-	if (flush(journal, !cut_short) && whole)
+	if (!journal->hurried && flush(journal, !cut_short) && whole)
 		mknodat(journal->folder, JOURNAL_SEAL, S_IFREG | 0600, 0);
 	pthread_mutex_unlock(&journal->lock);
 	if (journal->progress->has_names)
 		stamps_wait_past(end);
+	/* The front has the descriptor too, and may long outlast a step. */
+	fcntl(journal->file, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK });
 }

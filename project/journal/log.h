@@ -12,9 +12,12 @@
 
 struct journal {
 	const char *id;
-	int folder, file;          /* the file is locked for as long as the run lasts */
-	int events;                /* the inotify descriptor of the outcomes, or -1 */
-	uint64_t budget;           /* bytes that may still be copied */
+	int folder, file; /* the file is locked for as long as the run lasts */
+	int events;       /* the inotify descriptor of the outcomes, or -1 */
+	uint64_t *budget; /* bytes that the launch may still copy; NULL in an undo */
+	uint64_t whole_budget;
+	bool matters;              /* it holds more than failed calls and a refreshed index */
+	bool hurried;              /* its end is not to wait for the disk */
 	unsigned denials;          /* counted by whoever adds them */
 	struct outcomes *outcomes; /* NULL in an undo */
 
@@ -28,7 +31,10 @@ struct journal {
 		unsigned under_way; /* changes that are announced, and have no outcome yet */
 		bool has_names;
 	} * progress;
-	int64_t started; /* by the clock that gives files their times */
+	const char *store, *label;
+	bool unasked, thinned;
+	uint64_t refused; /* the least size for which the budget had no room to give, or 0 */
+	int64_t started;  /* the launch, by the clock that gives files their times */
 	uint64_t reserved;
 	struct strings unflushed; /* names of copies */
 	bool ended;
@@ -42,6 +48,9 @@ struct journal {
 struct journal_heading {
 	const char *folder, *tag, *undoes;
 	char *const *words;
+	unsigned traits;  /* RUN_ bits */
+	int64_t launched; /* which tells launches apart */
+	int64_t started;  /* by the clock that gives files their times */
 };
 
 int journal_begin(struct journal *journal, struct arena *arena, const char *store,

@@ -246,7 +246,7 @@ void outcomes_note_open(struct journal *journal, int folder, const char *name, c
 }
 
 /* A file that is open for writing gets no lease. The signal of a broken one must be harmless. */
-static bool has_writer(int folder, const char *name)
+bool file_has_writer(int folder, const char *name)
 {
 	struct object_state state;
 	if (object_look(folder, name, &state) || !S_ISREG(state.mode))
@@ -259,7 +259,7 @@ static bool has_writer(int folder, const char *name)
 static void note_tree(struct journal *journal, int folder, const char *name, int depth)
 {
 	struct folder_listing listing = { 0 };
-	if (has_writer(folder, name))
+	if (file_has_writer(folder, name))
 		outcomes_note_open(journal, folder, name, NULL);
 	else
 		outcomes_note(journal, folder, name);

@@ -14,6 +14,9 @@ void outcomes_tick(struct journal *journal);
 /* Call it once no process of the run is left. */
 void outcomes_end(struct journal *journal);
 
+/* Whether any process has the file at this name open for writing. */
+bool file_has_writer(int folder, const char *name);
+
 /* The rest need the journal's lock. */
 
 /* Sets disk space aside for the entries that will be owed after one more change. */

@@ -40,7 +40,7 @@ static bool is_sound(const struct parsed_entry *parsed, unsigned version)
 	const struct journal_entry *entry = &parsed->entry;
 	return version == 1 ? !entry->checksum && entry->kind && entry->kind <= JOURNAL_UNDONE
 			    : entry->checksum == checksum_entry(*entry, parsed->data) &&
-				      entry->kind && entry->kind <= JOURNAL_REWRITTEN;
+				      entry->kind && entry->kind < JOURNAL_KINDS;
 }
 
 static bool parse_heading(struct arena *arena, struct run *run, const struct parsed_entry *parsed)
@@ -53,6 +53,8 @@ static bool parse_heading(struct arena *arena, struct run *run, const struct par
 		return false;
 	run->version = parsed->entry.value;
 	run->started = run->unsure = parsed->entry.time;
+	run->traits = parsed->entry.object;
+	run->launched = parsed->entry.state.born;
 	run->folder = texts.items[FOLDER];
 	run->tag = texts.items[TAG];
 	run->words = (struct strings){ texts.items + WORDS, texts.count - WORDS };
@@ -73,6 +75,12 @@ static void take_entry(struct arena *arena, struct run *run, const struct parsed
 	}
 	if (run->state == RUN_RUNNING && parsed->entry.kind != JOURNAL_DENIAL)
 		run->unsure = parsed->entry.time;
+	if (parsed->entry.kind == JOURNAL_TITLE)
+		run->words = entry_texts(arena, parsed);
+	if (parsed->entry.kind == JOURNAL_LAST_PATH)
+		run->last_path = entry_text(parsed);
+	if (parsed->entry.kind == JOURNAL_UNDONE_PATH)
+		strings_add_all(arena, &run->undone_paths, entry_texts(arena, parsed));
 	if (parsed->entry.kind != JOURNAL_DENIAL)
 		return;
 	struct strings texts = entry_texts(arena, parsed);

@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/listing.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/files/permit.h"
@@ -15,21 +18,33 @@
 #include "policy/masks.h"
 #include "policy/git/guard.h"
 #include "policy/state_folder.h"
-#include "project/journal/outcomes.h"
+#include "project/journal/room.h"
+#include "project/journal/steps.h"
+#include "project/journal/title.h"
 #include "project/journal/writer.h"
 
-enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000 };
+enum { LOSES_NAME = CHANGES_NAME | CHANGES_EXISTENCE, MOST_DENIALS = 1000, DEEPEST_TREE = 256 };
+/* It may be changed where it has gone, and then come back. */
+enum { DEPARTS = LOSES_NAME | CHANGES_CONTENT | CHANGES_ATTRIBUTES };
 
 struct recording {
 	struct recorder table;
 	struct arena *arena;
-	struct journal journal;
-	bool begun;
+	struct steps steps;
+	struct journal *first; /* for the process that began it */
+	uint64_t swept_at, ticks;
+	atomic_bool has_saved;
+	bool *missed; /* shared with the front */
 };
 
-static struct journal *journal_of(struct recorder *self)
+static struct steps *steps_of(struct recorder *self)
 {
-	return &((struct recording *)self)->journal;
+	return &((struct recording *)self)->steps;
+}
+
+static bool is_unasked(const struct call_request *request)
+{
+	return request->supervisor->options->record_by_default;
 }
 
 static bool is_above_write_root(const struct policy *policy, const char *path)
@@ -41,11 +56,25 @@ static bool is_above_write_root(const struct policy *policy, const char *path)
 	return false;
 }
 
-static bool is_scratch(const struct place *place, const char *path)
+/* An agent's login is among these, and an undo that put a spent one back would log the user out. */
+static bool is_state_of_profile(const struct policy *policy, const char *path)
 {
+	const struct place *place = &policy->place;
+	if (!place->private_home || strstr(path, ".git/") ||
+	    (path_within(path, place->cwd) && !path_within(place->home, place->cwd)))
+		return false;
+	const struct bound_rule *rule = policy_decide(policy, OP_ALTER, path).rule;
+	return rule && !path_within(place->cwd, rule->path) &&
+	       text_starts_with(rule->source->origin.source, ORIGIN_PROFILE);
+}
+
+static bool is_scratch(const struct policy *policy, const char *path)
+{
+	const struct place *place = &policy->place;
 	return !path || (place->private_temp && path_within(path, place->private_temp)) ||
 	       (place->private_home && path_within(path, place->private_home)) ||
-	       (place->cache && path_within(path, place->cache));
+	       (place->cache && path_within(path, place->cache)) ||
+	       is_state_of_profile(policy, path);
 }
 
 /* A project, or a folder that a rule names, is recorded even if it lies in a shared temp folder. */
@@ -53,7 +82,7 @@ static bool is_left_out(const struct policy *policy, const char *path)
 {
 	static const char *const shared[] = { "/tmp", "/var/tmp", "/dev", "/proc", "/sys" };
 	const struct place *place = &policy->place;
-	if (is_scratch(place, path))
+	if (is_scratch(policy, path))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(shared); i++) {
 		if (!path_within(path, shared[i]))
@@ -75,8 +104,7 @@ static bool is_left_out(const struct policy *policy, const char *path)
 static bool takes_from_temp(const struct policy *policy, const char *path,
 			    enum change_effect effect)
 {
-	return (effect == EFFECT_VACATES || effect == EFFECT_MOVES) &&
-	       !is_scratch(&policy->place, path) &&
+	return (effect == EFFECT_VACATES || effect == EFFECT_MOVES) && !is_scratch(policy, path) &&
 	       (path_within(path, "/tmp") || path_within(path, "/var/tmp"));
 }
 
@@ -96,13 +124,43 @@ static const char *why_unsaved(struct arena *arena, int error)
 				    : strerror(-error));
 }
 
+/* A run that nobody asked for notes what it could not save, and lets the change through. */
+static int tell_journal(struct recorder *self, pid_t thread, struct journal_change *change)
+{
+	struct steps *steps = steps_of(self);
+	bool unasked = steps->heading.traits & RUN_IS_UNASKED;
+	change->spare =
+		unasked && change->path && room_can_rebuild(steps->heading.folder, change->path);
+	int error = steps_enter(steps, thread, change->path, &change->journal);
+	change->unsaved = error != 0;
+	if (error) {
+		*((struct recording *)self)->missed = true;
+		return error;
+	}
+	if (change->what & (CHANGES_CONTENT | CHANGES_EXISTENCE))
+		((struct recording *)self)->has_saved = true;
+	if ((error = journal_before(change->journal, change)) && unasked && change->unsaved)
+		journal_thin(change->journal);
+	if (error)
+		steps_leave(change->journal);
+	return error;
+}
+
+static void tell_result(struct journal_change *change, bool made)
+{
+	journal_after(change->journal, change, made);
+	steps_leave(change->journal);
+}
+
 static int announce(struct call_request *request, const struct found *found, unsigned what,
 		    enum change_effect effect)
 {
 	const struct policy *policy = request->supervisor->policy;
 	bool named = found->parent >= 0 && !name_is_dots(found->leaf);
 	bool in_temp = is_left_out(policy, found->path);
+	bool by_steps = request->supervisor->options->record_steps != STEPS_NONE;
 	if ((in_temp && !takes_from_temp(policy, found->path, effect)) ||
+	    (in_temp && (by_steps || is_unasked(request)) && effect == EFFECT_VACATES) ||
 	    (!named && (what & CHANGES_NAME)))
 		return 0;
 	if (what == CHANGES_CONTENT && inherited_is(request->supervisor, found) &&
@@ -123,15 +181,37 @@ static int announce(struct call_request *request, const struct found *found, uns
 		.earlier = request->changes,
 	};
 	bool paused = identity_pause(request);
-	int error = journal_before(journal_of(request->supervisor->recorder), change);
+	int error = tell_journal(request->supervisor->recorder, request->tid, change);
 	identity_resume(request, paused);
 	if (!error)
 		request->changes = change;
-	if (in_temp)
+	if (in_temp || is_unasked(request))
 		return 0;
 	return change->unsaved ? deny_change(request, found, found->path,
 					     why_unsaved(request->arena, error))
 			       : error;
+}
+
+/* Saves all that lies in a folder which is about to go where nothing is recorded. */
+static void announce_contents(struct call_request *request, const struct found *found, int depth)
+{
+	struct folder_listing listing = { 0 };
+	AUTO_CLOSE int fd = open_exact(found->parent, found->leaf, O_PATH | O_DIRECTORY, 0);
+	if (fd >= 0 && depth < DEEPEST_TREE)
+		listing_read(request->arena, fd_link(fd).text, &listing);
+	for (size_t i = 0; i < listing.count; i++) {
+		const char *name = listing.items[i].name;
+		struct found entry = { .parent = fd,
+				       .leaf = name,
+				       .object = -1,
+				       .path = path_join(request->arena, found->path, name) };
+		struct journal_change *earlier = request->changes;
+		announce(request, &entry, DEPARTS, EFFECT_MOVES);
+		if (request->changes != earlier)
+			tell_result(request->changes, true);
+		request->changes = earlier;
+		announce_contents(request, &entry, depth + 1);
+	}
 }
 
 /* A name that has not been looked at is opened with O_EXCL. */
@@ -157,7 +237,11 @@ static int before_link(struct call_request *request, struct found *from, struct 
 {
 	/* A file with no name yet was made with O_TMPFILE, and is still open. */
 	enum change_effect effect = from->status.st_nlink ? EFFECT_OTHER : EFFECT_OPENS;
-	return leaves(request, from, to) ? -EXDEV : announce(request, to, CHANGES_NAME, effect);
+	if (!leaves(request, from, to))
+		return announce(request, to, CHANGES_NAME, effect);
+	return is_unasked(request)
+		       ? announce(request, from, CHANGES_CONTENT | CHANGES_ATTRIBUTES, EFFECT_OTHER)
+		       : -EXDEV;
 }
 
 static int before_rename(struct call_request *request, struct found *from, struct found *to)
@@ -165,9 +249,13 @@ static int before_rename(struct call_request *request, struct found *from, struc
 	bool swap = request->flags & RENAME_SWAP;
 	bool gone = leaves(request, from, to);
 	/* On EXDEV, mv copies and then removes, and each removal is recorded. */
-	if ((gone && (swap || S_ISDIR(from->status.st_mode))) ||
-	    (swap && leaves(request, to, from)))
-		return -EXDEV;
+	bool comes = swap && leaves(request, to, from);
+	if ((gone && (swap || S_ISDIR(from->status.st_mode))) || comes) {
+		if (!is_unasked(request))
+			return -EXDEV;
+		announce_contents(request, comes ? to : from, 0);
+		return announce(request, comes ? to : from, DEPARTS, EFFECT_MOVES);
+	}
 	/* A rename between two links to one file does nothing. */
 	if (to->exists && from->status.st_ino == to->status.st_ino &&
 	    from->status.st_dev == to->status.st_dev)
@@ -177,9 +265,7 @@ static int before_rename(struct call_request *request, struct found *from, struc
 	gone |= policy->git && git_role_of(policy, to->path).part >= GIT_LOCK;
 	if (is_left_out(policy, from->path) && is_left_out(policy, to->path))
 		return 0;
-	/* It may be changed where it has gone, and then come back. */
-	unsigned what = gone ? LOSES_NAME | CHANGES_CONTENT | CHANGES_ATTRIBUTES : CHANGES_NAME;
-	int error = announce(request, from, what, EFFECT_MOVES);
+	int error = announce(request, from, gone ? DEPARTS : CHANGES_NAME, EFFECT_MOVES);
 	return error ? error
 		     : announce(request, to, swap ? CHANGES_NAME : LOSES_NAME,
 				leaves(request, to, from) ? EFFECT_IMPORTS : EFFECT_RENAMES);
@@ -211,10 +297,9 @@ static int before(struct call_request *request, const struct change *change)
 	return -EINVAL;
 }
 
-static void log_denial(struct call_request *request)
+static void log_denial(struct call_request *request, struct journal *journal)
 {
 	const struct subject *subject = &request->denial.subject;
-	struct journal *journal = journal_of(request->supervisor->recorder);
 	if (__atomic_fetch_add(&journal->denials, 1, __ATOMIC_RELAXED) >= MOST_DENIALS)
 		return;
 	struct text texts = { .arena = request->arena };
@@ -227,19 +312,29 @@ static void log_denial(struct call_request *request)
 
 static void placed(struct call_request *request, int folder, const char *name)
 {
-	journal_placed(journal_of(request->supervisor->recorder), folder, name);
+	struct journal *journal =
+		steps_enter_begun(steps_of(request->supervisor->recorder), request->tid);
+	if (!journal)
+		return;
+	journal_placed(journal, folder, name);
+	steps_leave(journal);
 }
 
 static void after(struct call_request *request, long result)
 {
 	for (; request->changes; request->changes = request->changes->earlier)
-		journal_after(journal_of(request->supervisor->recorder), request->changes,
-			      result >= 0 || result == REPLY_SENT);
-	if (result == -EACCES && request->denial.subject.name)
-		log_denial(request);
+		tell_result(request->changes, result >= 0 || result == REPLY_SENT);
+	struct journal *journal =
+		result == -EACCES && request->denial.subject.name
+			? steps_enter_begun(steps_of(request->supervisor->recorder), request->tid)
+			: NULL;
+	if (!journal)
+		return;
+	log_denial(request, journal);
+	steps_leave(journal);
 }
 
-static int save_inherited(struct journal *journal, const struct policy *policy, int fd, char *path)
+static int save_inherited(struct recorder *self, const struct policy *policy, int fd, char *path)
 {
 	struct stat status;
 	memset(path, 0, PATH_MAX + 1);
@@ -258,14 +353,14 @@ static int save_inherited(struct journal *journal, const struct policy *policy, 
 		.effect = EFFECT_OPENS,
 		.unreadable = status.st_size && !policy_decide(policy, OP_READ, path).allowed
 	};
-	int error = journal_before(journal, &change);
+	int error = tell_journal(self, 0, &change);
 	if (!error)
-		journal_after(journal, &change, true);
+		tell_result(&change, true);
 	return error;
 }
 
 /* No call announces a write to a file that the program inherits open. */
-static bool save_all_inherited(struct arena *arena, struct journal *journal,
+static bool save_all_inherited(struct arena *arena, struct recorder *self,
 			       const struct policy *policy, const struct run_options *options,
 			       struct failure *failure)
 {
@@ -273,8 +368,8 @@ static bool save_all_inherited(struct arena *arena, struct journal *journal,
 	char *path = arena_alloc(arena, PATH_MAX + 1, 1);
 	for (size_t i = 0; i < STREAMS + options->inherit_count; i++) {
 		int fd = i < STREAMS ? (int)i : options->inherit[i - STREAMS];
-		int error = save_inherited(journal, policy, fd, path);
-		if (error)
+		int error = save_inherited(self, policy, fd, path);
+		if (error && !options->record_by_default)
 			return fail_setup(failure, "record", "descriptor %d could write %s, and %s",
 					  fd, path, why_unsaved(arena, error));
 	}
@@ -285,19 +380,30 @@ static bool begin(struct recorder *self, const struct policy *policy,
 		  const struct run_options *options, char *const *argv, struct failure *failure)
 {
 	struct recording *recording = (struct recording *)self;
-	struct journal *journal = &recording->journal;
-	const char *store = store_needed(recording->arena, &policy->place, failure);
-	struct journal_heading heading = { policy->place.cwd, options->tag, NULL, argv };
-	/* The supervisor uses the launch's arena under another lock. */
-	int error =
-		journal_begin(journal, arena_new(recording->arena, struct arena), store, &heading);
+	struct arena *arena = recording->arena;
+	struct steps *steps = &recording->steps;
+	struct journal_heading *heading = &steps->heading;
+	steps->store = store_needed(arena, &policy->place, failure);
+	steps->budget = steps->whole_budget = options->record_budget;
+	steps->program_drives = options->record_steps == STEPS_OF_PROGRAM;
+	heading->started = stamps_now();
+	heading->folder = policy->place.cwd;
+	heading->traits = (options->record_steps ? RUN_IS_STEP : 0) |
+			  (options->record_by_default ? RUN_IS_UNASKED : 0);
+	heading->words = heading->traits ? title_of_words(arena, argv) : argv;
+	heading->tag = options->tag || !options->record_steps
+			       ? options->tag
+			       : arena_printf(arena, "run-%llx",
+					      (long long)recorder_launched(self) / 1000);
+	int error = steps_enter(steps, 0, NULL, &recording->first);
+	if (error && !options->record_by_default)
+		return fail_setup(failure, "record", "cannot begin a journal in %s: %s",
+				  steps->store, strerror(-error));
 	if (error)
-		return fail_setup(failure, "record", "cannot begin a journal in %s: %s", store,
-				  strerror(-error));
-	recording->begun = true;
-	journal->budget = options->record_budget;
-	outcomes_begin(journal);
-	bool saved = save_all_inherited(recording->arena, journal, policy, options, failure);
+		return true;
+	struct journal *journal = recording->first;
+	steps_leave(journal);
+	bool saved = save_all_inherited(arena, self, policy, options, failure);
 	memcpy(self->descriptors, (int[]){ journal->folder, journal->file, journal->events },
 	       sizeof(self->descriptors));
 	return saved;
@@ -305,31 +411,41 @@ static bool begin(struct recorder *self, const struct policy *policy,
 
 static void tick(struct recorder *self)
 {
-	outcomes_tick(journal_of(self));
+	struct recording *recording = (struct recording *)self;
+	steps_tick(&recording->steps);
+	/* A removal frees no space, so the disk does not show that there is more to drop. */
+	if (++recording->ticks % (1000 / TICK_MS) == 0 &&
+	    atomic_exchange(&recording->has_saved, false))
+		recording->swept_at = 0;
+	if (recording->steps.heading.traits & RUN_IS_UNASKED)
+		room_on_disk(recording->steps.store, &recording->swept_at);
 }
 
 static void end(struct recorder *self)
 {
-	outcomes_end(journal_of(self));
-	journal_end(journal_of(self), false);
+	steps_end(steps_of(self));
 }
 
 static void program_ended(struct recorder *self, int status, bool alone)
 {
 	struct journal_entry entry = { .kind = JOURNAL_STATUS, .value = (uint32_t)status };
-	journal_add(journal_of(self), entry, "", 0);
+	struct journal *journal = steps_enter_begun(steps_of(self), 0);
+	if (journal) {
+		journal_add(journal, entry, "", 0);
+		if (!alone)
+			journal_flush(journal);
+		steps_leave(journal);
+	}
 	if (alone)
 		end(self);
-	else
-		journal_flush(journal_of(self));
 }
 
 static void cut_short(struct recorder *self)
 {
 	/* The program is killed along with the supervisor, but may be in the middle of a write. */
 	enum { DYING_MS = 50 };
-	struct journal *journal = journal_of(self);
-	if (!((struct recording *)self)->begun)
+	struct journal *journal = ((struct recording *)self)->first;
+	if (!journal)
 		return;
 	poll(NULL, 0, DYING_MS);
 	journal_end(journal, true);
@@ -341,7 +457,15 @@ struct recorder *recorder_new(struct arena *arena)
 {
 	struct recording *recording = arena_new(arena, struct recording);
 	recording->arena = arena;
+	recording->steps = (struct steps){ .heading.launched = journal_now(),
+					   .program = &recording->table.program,
+					   .lock = PTHREAD_MUTEX_INITIALIZER };
+	recording->missed =
+		mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (recording->missed == MAP_FAILED)
+		recording->missed = arena_new(arena, bool);
 	recording->table = (struct recorder){ .begin = begin,
+					      .descriptors = { -1, -1, -1 },
 					      .before = before,
 					      .placed = placed,
 					      .after = after,
@@ -350,4 +474,14 @@ struct recorder *recorder_new(struct arena *arena)
 					      .end = end,
 					      .cut_short = cut_short };
 	return &recording->table;
+}
+
+int64_t recorder_launched(const struct recorder *recorder)
+{
+	return ((const struct recording *)recorder)->steps.heading.launched;
+}
+
+bool recorder_missed(const struct recorder *recorder)
+{
+	return *((const struct recording *)recorder)->missed;
 }

@@ -9,7 +9,6 @@
 
 #include "base/files.h"
 #include "base/linux/fd.h"
-#include "base/linux/listing.h"
 #include "base/text.h"
 #include "project/journal/objects.h"
 #include "policy/state_folder.h"
@@ -22,6 +21,12 @@ static bool is_locked(int fd)
 {
 	struct flock lock = { .l_type = F_RDLCK };
 	return fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+bool run_is_locked(struct arena *arena, const char *folder)
+{
+	AUTO_CLOSE int fd = open(path_join(arena, folder, JOURNAL_FILE), O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && is_locked(fd);
 }
 
 static int64_t boot_time(void)
@@ -52,6 +57,8 @@ static void read_run(struct arena *arena, struct run *run)
 	if (bytes != MAP_FAILED)
 		run->journal = (struct bytes){ bytes, file.size };
 	run_parse(arena, run);
+	run->thinned = (run->traits & RUN_IS_UNASKED) &&
+		       !access(path_join(arena, run->path, JOURNAL_THINNED), F_OK);
 	if (!run->version)
 		take_as_headless(arena, run);
 	if (running && run->state == RUN_DAMAGED)
@@ -93,9 +100,24 @@ static void mark_undone(const struct store *store)
 	}
 }
 
-static void read_runs(struct store *store, struct folder_listing listing)
+int store_list(struct arena *arena, const char *path, struct folder_listing *listing)
 {
-	sort_items(listing.items, listing.count, sizeof(*listing.items), by_name);
+	int error = listing_read(arena, path, listing);
+	sort_items(listing->items, listing->count, sizeof(*listing->items), by_name);
+	return error;
+}
+
+static bool fail_to_read(const struct store *store, int error, struct failure *failure)
+{
+	return fail(failure, CODE_POLICY_IO_FAILED, "cannot read the runs in %s: %s", store->path,
+		    strerror(error));
+}
+
+bool store_read(struct store *store, struct failure *failure)
+{
+	struct folder_listing listing;
+	int error = store_list(store->arena, store->path, &listing);
+	*store = (struct store){ .arena = store->arena, .path = store->path };
 	for (size_t i = 0; i < listing.count; i++) {
 		struct run run = { .id = listing.items[i].name };
 		run.path = path_join(store->arena, store->path, run.id);
@@ -106,10 +128,21 @@ static void read_runs(struct store *store, struct folder_listing listing)
 			strings_add(store->arena, &store->strays, run.path);
 		} else {
 			read_run(store->arena, &run);
-			*arena_push(store->arena, store->runs, store->count) = run;
+			/* A step that changed nothing removes itself. */
+			if (run.version || file_type_of(store->arena, run.path) != FILE_IS_MISSING)
+				*arena_push(store->arena, store->runs, store->count) = run;
 		}
 	}
 	mark_undone(store);
+	return !error || fail_to_read(store, error, failure);
+}
+
+/* Not the folder itself, which a confined command can open, and so lock. */
+int store_lock(struct arena *arena, const char *path, int flags)
+{
+	AUTO_CLOSE int lock = open(path_join(arena, path, ".lock"),
+				   O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	return lock < 0 || flock(lock, LOCK_EX | flags) < 0 ? -1 : fd_take(&lock);
 }
 
 const char *store_path(struct arena *arena, struct failure *failure)
@@ -125,14 +158,6 @@ bool store_open(struct arena *arena, struct store *store, struct failure *failur
 		return store->path != NULL;
 	if (!folder_make_private(arena, store->path, failure))
 		return false;
-	struct folder_listing listing = { 0 };
-	/* Not the folder itself, which a confined command can open, and so lock. */
-	int lock = open(path_join(arena, store->path, ".lock"),
-			O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	int error = lock < 0 || flock(lock, LOCK_EX) < 0
-			    ? errno
-			    : listing_read(arena, store->path, &listing);
-	read_runs(store, listing);
-	return !error || fail(failure, CODE_POLICY_IO_FAILED, "cannot read the runs in %s: %s",
-			      store->path, strerror(error));
+	return store_lock(arena, store->path, 0) < 0 ? fail_to_read(store, errno, failure)
+						     : store_read(store, failure);
 }

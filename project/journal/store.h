@@ -3,6 +3,7 @@
 #define LANDSTRIP_JOURNAL_STORE_H
 
 #include "base/failure.h"
+#include "base/linux/listing.h"
 #include "project/journal/format.h"
 
 enum run_state { RUN_RUNNING, RUN_ENDED, RUN_KILLED, RUN_DAMAGED };
@@ -14,8 +15,12 @@ struct run {
 	const char *folder, *tag; /* "" if there is none */
 	const char *label;        /* JOURNAL_LABEL, if that is all that tells whose it is */
 	struct strings undoes, words;
+	struct strings undone_paths; /* if it is an undo of only these */
+	const char *last_path;       /* or NULL */
+	unsigned traits;             /* RUN_ bits */
+	bool thinned;
 	struct strings denials; /* an operation, then its target */
-	int64_t started, ended;
+	int64_t launched, started, ended;
 	int64_t unsure; /* from when a change may be missing from its outcomes, or INT64_MAX */
 	enum run_state state;
 	int status;   /* as a shell gives it, or -1 */
@@ -49,6 +54,14 @@ bool run_may_be_of(const struct run *run, const char *tag, const char *folder);
 const char *store_path(struct arena *arena, struct failure *failure);
 /* Waits for other undos, and keeps them out until this process ends. A missing store is empty. */
 bool store_open(struct arena *arena, struct store *store, struct failure *failure);
+/* Reads the runs anew. */
+bool store_read(struct store *store, struct failure *failure);
+/* Gives the descriptor that holds the lock of store_open, or -1. `flags` are flock's. */
+int store_lock(struct arena *arena, const char *path, int flags);
+/* Oldest first. Gives an errno. */
+int store_list(struct arena *arena, const char *path, struct folder_listing *listing);
+/* Whether the journal in this folder is still being written. */
+bool run_is_locked(struct arena *arena, const char *folder);
 struct run *store_find(const struct store *store, const char *id);
 
 #endif

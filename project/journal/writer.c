@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,15 +11,17 @@
 #include "base/linux/checksum.h"
 #include "broker/supervisor/git/index.h"
 #include "project/journal/outcomes.h"
+#include "project/journal/room.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
+enum { LARGE_FILE = 1 << 20 };
 /* In place of a number, so that the way up from a new folder is walked only once. */
 #define NEW_FOLDER UINT32_MAX
 
 struct noted {
 	int64_t born;
 	unsigned what;
-	bool copied, linked, described;
+	bool copied, linked, described, spare;
 };
 
 struct noted_name {
@@ -167,34 +170,66 @@ static int describe(struct journal *journal, const struct named_object *seen, in
 	return error;
 }
 
+/* Only what cannot be rebuilt may push the copies of earlier steps out. */
+static int spend(struct journal *journal, uint64_t weight, bool spare)
+{
+	if (!journal->budget)
+		return 0;
+	if (journal->unasked && !room_has(journal->file, weight))
+		return -ENOSPC;
+	uint64_t left = __atomic_load_n(journal->budget, __ATOMIC_RELAXED);
+	if (weight > left && journal->unasked && !spare && weight <= journal->whole_budget &&
+	    (!journal->refused || weight < journal->refused / 2)) {
+		uint64_t freed = room_in_budget(journal->store, journal->label, weight - left);
+		left = __atomic_add_fetch(journal->budget, freed, __ATOMIC_RELAXED);
+		journal->refused = weight > left ? weight : 0;
+	}
+	while (weight <= left &&
+	       !__atomic_compare_exchange_n(journal->budget, &left, left - weight, false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		continue;
+	return weight > left ? -EDQUOT : 0;
+}
+
 /* Fills in the size and the checksum. A copy counts only once an entry has these. */
 static int copy(struct journal *journal, int object, const char *name, struct journal_entry *entry)
 {
 	AUTO_CLOSE int from = open(fd_link(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	uint64_t weight = from < 0 ? 0 : object_weight(from);
-	if (weight > journal->budget)
-		return -EDQUOT;
-	AUTO_CLOSE int to = from < 0 ? -1
-				     : openat(journal->folder, name,
-					      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int error =
+		from < 0 ? -errno : spend(journal, weight, text_starts_with(name, JOURNAL_SPARE));
+	if (error)
+		return error;
+	AUTO_CLOSE int to =
+		openat(journal->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* The umask is the command's. */
 	long result = to < 0 || fchmod(to, 0600) < 0 ? -errno : file_copy(from, to, journal->file);
 	if (result || (result = checksum_file(to)) < 0) {
 		if (to >= 0)
 			unlinkat(journal->folder, name, 0);
+		if (journal->budget)
+			__atomic_fetch_add(journal->budget, weight, __ATOMIC_RELAXED);
 		return (int)result;
 	}
 	entry->value = (uint32_t)result;
 	entry->state.size = (uint64_t)lseek(to, 0, SEEK_END);
-	journal->budget -= weight;
 	strings_add(journal->arena, &journal->unflushed, arena_strdup(journal->arena, name));
 	return 0;
+}
+
+static struct short_name saved_file(const struct journal *journal, uint32_t number,
+				    const char *suffix)
+{
+	struct short_name name;
+	snprintf(name.text, sizeof(name.text), "%s%u%s",
+		 journal->objects[number].spare ? JOURNAL_SPARE "/" : "", number, suffix);
+	return name;
 }
 
 static int save_content(struct journal *journal, const struct named_object *seen, int object)
 {
 	struct journal_entry entry = { JOURNAL_SAVED, .object = seen->object };
-	struct short_name name = object_file(seen->object, "");
+	struct short_name name = saved_file(journal, seen->object, "");
 	int error = copy(journal, object, name.text, &entry);
 	if (!error && (error = log_append(journal, entry, "", 0)))
 		unlinkat(journal->folder, name.text, 0);
@@ -233,8 +268,13 @@ static int save(struct journal *journal, const struct named_object *seen,
 	bool content = S_ISREG(seen->state.mode) && !noted->copied && (change->what & DESTROYS);
 	if (content && change->unreadable)
 		return -EPERM;
+	if (!noted->linked && !noted->copied)
+		noted->spare = change->spare;
+	if (content && noted->spare && seen->state.size >= LARGE_FILE &&
+	    !room_has(journal->file, seen->state.size))
+		return -ENOSPC;
 	if (!noted->linked &&
-	    keep_by_link(journal, seen, change, object_file(seen->object, JOURNAL_LINK))) {
+	    keep_by_link(journal, seen, change, saved_file(journal, seen->object, JOURNAL_LINK))) {
 		noted->linked = true;
 		change->linked = seen->object;
 	}
@@ -348,8 +388,15 @@ static int note_and_save(struct journal *journal, struct named_object *seen,
 	if (!error && change->path && rewrites_object(seen, change))
 		error = log_append(journal, (struct journal_entry){ .kind = JOURNAL_REWRITTEN },
 				   change->path, strlen(change->path) + 1);
+	int unsaved = error;
 	if (!error && seen->object && (change->what & ~CHANGES_NAME))
-		error = save(journal, seen, change);
+		unsaved = save(journal, seen, change);
+	if (!unsaved || !journal->unasked)
+		return unsaved;
+	journal_thin(journal);
+	/* The change will be made anyway, after which a copy would pass for the earlier content. */
+	if (seen->object && (change->what & DESTROYS))
+		journal->objects[seen->object].copied = true;
 	return error;
 }
 
@@ -428,6 +475,7 @@ static void note_staged(struct journal *journal, const struct journal_change *ch
 {
 	struct journal_entry entry = { JOURNAL_STAGED, .object = change->staged,
 				       .value = checksum_staged_at(change->folder, "index") };
+	journal->matters |= entry.value != entry.object;
 	if (entry.value)
 		log_append(journal, entry, change->path, strlen(change->path) + 1);
 }
@@ -449,11 +497,25 @@ static void note_outcome(struct journal *journal, const struct journal_change *c
 		outcomes_note(journal, base_of(change), leaf_of(change));
 }
 
+void journal_thin(struct journal *journal)
+{
+	if (!__atomic_exchange_n(&journal->thinned, true, __ATOMIC_RELAXED))
+		mknodat(journal->folder, JOURNAL_THINNED, S_IFREG | 0600, 0);
+}
+
+/* `git status` replaces the index. See note_staged for when that is a change. */
+static bool is_of_index(const char *path)
+{
+	return path && words_match("index index.lock", path_leaf(path), text_equals) &&
+	       strstr(path, "/.git/");
+}
+
 void journal_after(struct journal *journal, struct journal_change *change, bool made)
 {
 	pthread_mutex_lock(&journal->lock);
 	if (!made)
 		drop_link(journal, change);
+	journal->matters |= made && change->what && !is_of_index(change->path);
 	if (journal->outcomes && !journal->ended)
 		note_outcome(journal, change, made);
 	journal->progress->under_way--;

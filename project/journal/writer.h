@@ -11,6 +11,7 @@ struct journal_change {
 	int folder;      /* holds the last name of the path; or -1 */
 	int object;      /* or -1, if `folder` is given */
 	bool unreadable; /* its content must not be saved */
+	bool spare;      /* a build can make it again */
 	enum change_effect {
 		EFFECT_OTHER,
 		EFFECT_VACATES, /* nothing has the name afterwards */
@@ -19,7 +20,8 @@ struct journal_change {
 		EFFECT_RENAMES, /* what is there afterwards had another name */
 		EFFECT_IMPORTS, /* and that name lay where nothing is recorded */
 	} effect;
-	struct journal_change *earlier; /* for the caller to keep a list */
+	struct journal_change *earlier; /* these two are for the caller to keep a list */
+	struct journal *journal;
 
 	/* Filled in. */
 	bool unsaved; /* the error is the journal's, and not one that the call would get anyway */
@@ -39,6 +41,8 @@ int journal_before(struct journal *journal, struct journal_change *change);
  * open. An undo notes no outcomes, and needs it only after a removal.
  */
 void journal_after(struct journal *journal, struct journal_change *change, bool made);
+/* Notes that the run has gone without saving something. */
+void journal_thin(struct journal *journal);
 /* The supervisor has itself put a file at this name, on behalf of the command. */
 void journal_placed(struct journal *journal, int folder, const char *name);
 

@@ -6,7 +6,7 @@
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"
 
-static bool is_named(struct arena *arena, struct name *name, struct strings paths)
+bool name_is_among(struct arena *arena, struct name *name, struct strings paths)
 {
 	for (size_t i = 0; i < paths.count; i++)
 		if (path_within(path_now(arena, name), paths.items[i]) ||
@@ -41,7 +41,8 @@ static bool select_needed(struct name *name)
 void survey_select(struct history *history, struct strings paths)
 {
 	for (size_t i = 0; i < history->name_count; i++)
-		history->names[i]->selected = is_named(history->arena, history->names[i], paths);
+		history->names[i]->selected =
+			name_is_among(history->arena, history->names[i], paths);
 	for (bool news = true; news;) {
 		news = false;
 		for (size_t i = 0; i < history->name_count; i++)

@@ -309,6 +309,8 @@ static struct reader *earliest(struct reader *readers, size_t count)
 {
 	struct reader *first = NULL;
 	for (struct reader *it = readers; it < readers + count; it++) {
+		if (first && it->run->started > first->parsed.entry.time)
+			break;
 		it->has_entry = it->has_entry || entry_next(&it->rest, &it->parsed);
 		if (it->has_entry && (!first || it->parsed.entry.time < first->parsed.entry.time))
 			first = it;

@@ -44,6 +44,7 @@ struct object {
 	const struct run *linker;        /* whose that is */
 	bool content_differs, attributes_differ;
 	const char *late; /* how somebody else has changed it, or NULL */
+	bool unkept;      /* a run that nobody asked for went without its earlier content */
 	bool discarded;   /* there is no space to save it as it is now */
 
 	/* Of a folder. */
@@ -82,6 +83,7 @@ struct history {
 	struct repository **repositories;
 	size_t repository_count;
 	struct outside outside;
+	bool minds_writers; /* a run may go on beside the undo, so an open file is a conflict */
 
 	/* Private. */
 	struct keyset name_keys, identities, restorations;

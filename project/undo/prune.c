@@ -1,6 +1,5 @@
 #include "project/undo/prune.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -10,6 +9,7 @@
 #include "base/files.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
+#include "project/journal/room.h"
 #include "project/undo/free_space.h"
 #include "runtime/system.h"
 
@@ -28,11 +28,9 @@ static uint64_t size_of(struct arena *arena, const char *folder)
 	return size;
 }
 
-/* The folder loses its name first, so that half a run is never taken for a whole one. */
 static void remove_run(const struct store *store, const struct run *run, struct strings *removed)
 {
-	const char *stray = arena_printf(store->arena, "%s/.%s", store->path, run->id);
-	system_remove_tree(rename(run->path, stray) ? run->path : stray);
+	room_remove_run(store->arena, store->path, run->id);
 	if (file_type_of(store->arena, run->path) == FILE_IS_MISSING)
 		strings_add(store->arena, removed, run->id);
 }
@@ -57,7 +55,9 @@ struct strings prune_runs(const struct store *store, bool all, const char *folde
 			remove_run(store, run, &removed);
 			continue;
 		}
-		uint64_t size = size_of(store->arena, run->path);
+		uint64_t size =
+			size_of(store->arena, run->path) +
+			size_of(store->arena, path_join(store->arena, run->path, JOURNAL_SPARE));
 		newer += size;
 		newer_here += here ? size : 0;
 	}

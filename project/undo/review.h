@@ -6,9 +6,10 @@
 #include "project/undo/survey.h"
 
 struct review {
-	/* What is asked. With no id and no tag, it is about the current folder's runs. */
-	const char *id, *tag;
-	char **paths; /* NULL-terminated, or NULL */
+	/* What is asked. With none of the first four, it is about the current folder's runs. */
+	const char *id, *tag, *since;
+	int64_t launched; /* as recorder_launched gives it */
+	char **paths;     /* NULL-terminated, or NULL */
 	bool all, force;
 
 	/* What is found. */
@@ -16,6 +17,7 @@ struct review {
 	struct store store;
 	struct run **runs; /* newest first */
 	size_t run_count;
+	struct strings real_paths;
 	bool by_path; /* paths were named */
 	struct history history;
 	struct changes changes;
@@ -32,7 +34,7 @@ struct review {
 /* Opens the store. Fill in what is asked before, and zero the rest. */
 bool review_begin(struct arena *arena, struct review *review, struct failure *failure);
 void review_choose_all(struct review *review);
-/* These two take the run with the id, the runs with the tag, or else the latest run. */
+/* Unless told otherwise, the first takes the latest launch, and the second its last step. */
 bool review_changes(struct review *review, bool for_patch, struct failure *failure);
 bool review_undo(struct review *review, struct failure *failure);
 

@@ -8,6 +8,7 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "base/linux/checksum.h"
+#include "base/path.h"
 #include "project/undo/handles.h"
 
 enum { LARGEST_READ = 1 << 30 }; /* git applies no larger patch */
@@ -17,11 +18,32 @@ static const char *link_of(struct arena *arena, const struct saved_object *saved
 	return arena_printf(arena, "%s" JOURNAL_LINK, saved->stem);
 }
 
+/* A run that nobody asked for keeps some files apart, and may have dropped any. */
+static void find_in_unasked(struct arena *arena, struct object *object, struct saved_object *saved)
+{
+	const char *spare = arena_printf(arena, "%s/" JOURNAL_SPARE "/%s", saved->run->path,
+					 path_leaf(saved->stem));
+	const char *stems[] = { saved->stem, spare };
+	bool found = false;
+	for (size_t i = 0; i < COUNT_OF(stems) && !found; i++) {
+		saved->stem = stems[i];
+		found = !access(saved->stem, F_OK) ||
+			!faccessat(AT_FDCWD, link_of(arena, saved), F_OK, 0);
+	}
+	if (saved->run->thinned && (!saved->copied || access(saved->stem, F_OK) < 0)) {
+		object->unkept |= !object->copy && S_ISREG(object->before.mode) &&
+				  (saved->copied || !found || (object->what & CHANGES_CONTENT));
+		saved->copied = false;
+	}
+}
+
 void saved_find(struct arena *arena, struct object *object)
 {
 	for (size_t i = 0; i < object->saved_count && !S_ISDIR(object->before.mode); i++) {
-		const struct saved_object *saved = &object->saved[i];
-		if (!object->copy &&
+		struct saved_object *saved = &object->saved[i];
+		if (saved->wanted && (saved->run->traits & RUN_IS_UNASKED))
+			find_in_unasked(arena, object, saved);
+		if (!object->copy && !object->unkept &&
 		    (saved->run->version == 1 ? !access(saved->stem, F_OK) : saved->copied))
 			object->copy = saved;
 		const char *link = object->now.mode ? NULL : link_of(arena, saved);

@@ -6,6 +6,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
+#include "project/journal/outcomes.h"
 #include "project/undo/saved.h"
 #include "project/undo/handles.h"
 #include "project/undo/repositories.h"
@@ -51,6 +52,8 @@ int survey_name(struct history *history, struct name *name, int folder)
 		return 0;
 	}
 	name->now = history_meet(history, name, state);
+	if (history->minds_writers && file_has_writer(folder, name->text))
+		name->now->late = "a program still has it open for writing";
 	if (!name->changed && !name->before)
 		take_as_untouched(name);
 	return 0;
@@ -161,7 +164,7 @@ static const char *conflict_of(struct history *history, struct name *name)
 	if (old && !old->at && !(old->what & CHANGES_EXISTENCE))
 		return "moved or removed after the run";
 	if (old && object_is_lost(old))
-		return "no longer in the store";
+		return old->unkept ? NOT_KEPT : "no longer in the store";
 	if (name->now && name->now->late)
 		return name->now->late;
 	if (old && old != name->now && (reason = conflict_elsewhere(old)))
@@ -172,6 +175,9 @@ static const char *conflict_of(struct history *history, struct name *name)
 bool object_is_lost(const struct object *object)
 {
 	uint32_t mode = object->before.mode;
+	if (object->unkept && (object->what & CHANGES_CONTENT) &&
+	    !object_same_content(&object->now, &object->before))
+		return true;
 	return !object->now.mode &&
 	       ((S_ISREG(mode) && !object->copy) || (S_ISLNK(mode) && !object->target));
 }

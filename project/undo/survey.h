@@ -4,6 +4,8 @@
 
 #include "project/undo/history.h"
 
+#define NOT_KEPT "was not kept, for lack of room or of leave to read it"
+
 enum change_kind { CHANGE_NONE, CHANGE_CREATED, CHANGE_CHANGED, CHANGE_MOVED, CHANGE_REMOVED };
 
 struct change {
@@ -35,9 +37,11 @@ void other_names_find(struct history *history, bool all);
 /* Whether the name must lead elsewhere again, and whether that or its object needs any undoing. */
 bool name_differs(const struct name *name);
 bool name_needs_undo(const struct name *name);
-/* Whether an old object is gone, and nothing is saved from which to make it again. */
+/* Whether an old object is gone or overwritten, and nothing is saved to make it again. */
 bool object_is_lost(const struct object *object);
 
+/* Whether it lies at or beneath one of these real paths, or there are none. */
+bool name_is_among(struct arena *arena, struct name *name, struct strings paths);
 /* Selects the names at or beneath these real paths, and those that they cannot go back without. */
 void survey_select(struct history *history, struct strings paths);
 /* Checks every saved file that the undo would use. `paths` are those of the selection. */

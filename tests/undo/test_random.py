@@ -11,6 +11,7 @@ import pytest
 
 from evidence import generator
 from evidence.caller import Caller
+from undo.live import Live
 from undo.steps import outside, record
 from undo.test_git import GIT_CONFIG, assert_sound
 from undo.test_store import DAMAGE, damage
@@ -24,8 +25,11 @@ KINDS = ("plain_roots", "holed_roots", "supervised_reads", "any", "everything")
 class Run:
     def __init__(self, box, dice, filesystem):
         options = ["--record", "--tag", "all", "--traps", dice.choice(["none", "writes", "all"])]
+        self.begin(box, dice, Caller(box, {"filesystem": filesystem}, options))
+
+    def begin(self, box, dice, caller):
         self.box, self.dice, self.root, self.marks = box, dice, str(box.root), []
-        self.caller = Caller(box, {"filesystem": filesystem}, options)
+        self.caller = caller
         self.calls = generator.Calls(dice, self.root, self.caller.pid, [])
         for slot in generator.SLOTS:
             self.keep(self.caller.open(".", os.O_PATH), slot)
@@ -166,6 +170,43 @@ def test_trees_come_back_identical(seed, user_box, record_property):
     calls, killed = scenario(user_box, seed * 2 + user_box.user.is_root)
     record_property("recorded calls", calls)
     record_property("killed runs", int(killed))
+
+
+def take_step(live, dice):
+    """Random calls by one command of a run that goes on."""
+    run, caller = Run.__new__(Run), Caller.__new__(Caller)
+    caller.__dict__.update(process=live.process, host=None, unread=b"", finished={})
+    live.send(f"setsid -w {live.box.programs['tests/evidence/caller']}; echo -n .")
+    caller.pid = caller("getpid")
+    run.begin(live.box, dice, caller)
+    run.make_calls(dice.randrange(CALLS // 4))
+    caller.send(("exit_group", 0))
+    assert caller.take(1) == b"."
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_steps_come_back_one_by_one_while_the_run_goes_on(seed, user_box):
+    """The model is a stack of pictures, one from before each step that is not undone."""
+    box, dice = user_box, random.Random(seed * 2 + user_box.user.is_root)
+    generator.plant(list(generator.tree(dice)), str(box.root))
+    box.hand_over()
+    box.hand_over = lambda: None
+    live, stack, seen = Live(box, "--allow-write", str(box.out), "--traps", "none"), [], set()
+    for _ in range(12):
+        if not stack or dice.random() < 0.6:
+            before = picture(box.work, box.out, link_counts=False)
+            take_step(live, dice)
+            new = {step["id"] for step in live.steps()} - seen
+            assert len(new) < 2
+            stack += [(each, before) for each in new]
+            seen |= new
+            continue
+        depth = dice.choice([len(stack) - 1, dice.randrange(len(stack))])
+        (step, before), stack = stack[depth], stack[:depth]
+        result = box.cli("undo", "--since", step)
+        assert result.status == 0, result.stderr or result.json["conflicts"]
+        assert not differences(before, picture(box.work, box.out, link_counts=False))
+    live.close().ok()
 
 
 GIT_WORK = ["echo {n} >>a; git commit -qam {n}", "echo {n} >f{n}; git add .; git commit -qm {n}",

@@ -6,6 +6,8 @@
 #ifndef LANDSTRIP_SUPERVISOR_RECORDER_H
 #define LANDSTRIP_SUPERVISOR_RECORDER_H
 
+#include <sys/types.h>
+
 #include "base/failure.h"
 #include "base/run_options.h"
 #include "policy/policy.h"
@@ -19,6 +21,7 @@ struct recorder {
 		      const struct run_options *options, char *const *argv,
 		      struct failure *failure);
 	int descriptors[3]; /* which the supervisor must keep open from then on; -1 if unused */
+	pid_t program;      /* the supervisor fills this in */
 
 	/* Saves what the change would lose. Gives 0, or the errno that the call must fail with. */
 	int (*before)(struct call_request *request, const struct change *change);

@@ -1,0 +1,22 @@
+/*
+ * Keeps recording that nobody asked for within its budget and the disk. It drops saved files and
+ * never a journal, so undo can still say what is missing. Runs under --record are left alone.
+ */
+#ifndef LANDSTRIP_JOURNAL_ROOM_H
+#define LANDSTRIP_JOURNAL_ROOM_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+/* Whether a build or an install in this folder would make the file again. */
+bool room_can_rebuild(const char *folder, const char *path);
+/* Whether the disk of this descriptor can spare so many bytes. */
+bool room_has(int fd, uint64_t bytes);
+/* Drops copies of the runs with this JOURNAL_LABEL, and gives the bytes that this has freed. */
+uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted);
+/* Drops saved files if the disk is nearly full. `swept_at` starts as 0, and belongs to this. */
+void room_on_disk(const char *store, uint64_t *swept_at);
+void room_remove_run(struct arena *arena, const char *store, const char *id);
+
+#endif

@@ -1,0 +1,99 @@
+"""Recording that nobody asked for never fails a command, and keeps what cannot be made again."""
+
+import os
+
+from undo.live import Live
+from undo.steps import (HERE, STORE, assert_refuses, assert_undoes, conflicts, on_terminal,
+                        outside)
+from undo.test_disks import one_disk
+from undo.trees import picture
+
+MIB = "x" * (1 << 20)
+
+
+def attempt(box, script, *options, policy=HERE):
+    return box.sh(policy, script, options=["--try-record", *options])
+
+
+def test_a_spent_budget_drops_what_can_be_rebuilt_and_then_old_steps(project):
+    for name in ("node_modules/m", "one", "two", "three"):
+        project.write(name, MIB * 2)
+    project.hand_over()
+    live, kept = Live(project, "--record-budget", "5"), project.read("src/c")
+    live.command("rm -rf src; echo 1 >>a")
+    for name in ("one", "node_modules/m", "two"):
+        live.command(f"echo new >{name}")
+    assert [step["allKept"] for step in live.steps()] == [True, True, False, True]
+    live.command("echo new >three")
+    assert [step["allKept"] for step in live.steps()] == [True, False, False, True, True]
+    assert "not all kept" in on_terminal(project, "changes").decode()
+    for name in ("one", "node_modules/m"):
+        assert "not kept" in conflicts(project, assert_refuses(project, "--", name))[name]
+    project.cli("undo", "--force", "--since", "1h").ok()
+    assert project.read("src/c") == kept and project.read("a").endswith("a 29\n")
+    assert [project.read(name) for name in ("one", "two", "three")] == ["new\n", MIB * 2, MIB * 2]
+
+
+def test_a_later_copy_does_not_pass_for_one_that_was_left_out(project):
+    project.write("big", MIB * 2)
+    live = Live(project, "--record-budget", "1")
+    live.command("echo 1 >big; echo 2 >big")
+    live.command("echo 3 >big")
+    assert "not kept" in conflicts(project, assert_refuses(project, "--since", "1h"))["big"]
+    project.cli("undo").ok()
+    assert project.read("big") == "2\n"
+    assert "not kept" in conflicts(project, assert_refuses(project))["big"]
+
+
+def test_what_can_be_rebuilt_comes_back_while_there_is_room(project):
+    for name in ("node_modules/m/i.js", "build/x.o"):
+        project.write(name, name)
+    project.hand_over()
+    before = picture(project.work)
+    attempt(project, "rm -r node_modules; echo >build/x.o").ok()
+    assert_undoes(project, before)
+
+
+def test_a_nearly_full_disk_gets_its_space_back(user_box, mount):
+    one_disk(user_box, mount, "size=32m")
+    user_box.write("notes/mine", "the only copy")
+    for index in range(26):
+        user_box.write(f"node_modules/{index}", MIB[:-5000])
+    user_box.hand_over()
+    live = Live(user_box)
+    live.command("rm -rf notes node_modules")
+    live.command("until [ $(stat -f -c %a .) -gt 7000 ]; do sleep .02; done\n"
+                 "mkdir node_modules; head -c 26M /dev/zero >node_modules/new")
+    user_box.cli("undo", "--", "notes").ok()
+    assert user_box.read("notes/mine") == "the only copy"
+
+
+def test_a_full_store_refuses_no_change(project, mount):
+    mount(project.mkdir(STORE), "size=512k,mode=700")
+    os.chown(project.path(STORE), project.work.stat().st_uid, -1)
+    project.bare("sh", "-c", f"cat /dev/zero >{STORE}/.junk")
+    attempt(project, "rm a; echo new >b; mkdir d").ok()
+    assert project.read("b") == "new\n"
+
+
+def test_a_store_that_cannot_be_made_refuses_no_launch(project):
+    project.write("~/.local/state/landstrip/runs", "a file")
+    assert "cannot be undone" in attempt(project, "rm a").ok().stderr
+
+
+def test_an_unreadable_file_can_be_changed_and_is_not_saved(project):
+    attempt(project, "echo new >a; rm b", policy=[*HERE, "--deny-read", "a"]).ok()
+    assert "not kept" in conflicts(project, assert_refuses(project))["a"]
+    assert not outside(project, f"grep -rl 'a 29' {STORE} || :")
+    project.cli("undo", "--force").ok()
+    assert project.read("a") == "new\n" and project.path("b").exists()
+
+
+def test_a_folder_or_a_link_may_go_to_the_private_home(project):
+    before = picture(project.work, link_counts=False)
+    project.cli("dev", "--", "/usr/bin/python3", "-c",
+                "import os; os.chdir(os.environ['HOME']); work = os.environ['PWD']\n"
+                "os.rename(work + '/src', 'src'); os.link(work + '/a', 'a')\n"
+                "open('a', 'w'); open('src/c', 'w')", env={"PWD": str(project.work)}).ok()
+    project.cli("undo", "--force").ok()
+    assert picture(project.work, link_counts=False) == before
