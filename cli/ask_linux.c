@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "cli/dialog.h"
 #include "compiler/ask/answers.h"
+#include "compiler/found.h"
 #include "policy/ignored.h"
 #include "policy/secret_variables.h"
 #include "runtime/backend.h"
@@ -79,7 +80,11 @@ static enum reply await_reply(struct asking *asking, struct dialog *dialog)
 static void save(struct asking *asking, const struct grant *grant)
 {
 	struct failure failure;
-	if (policy_file_add(&asking->scratch, &asking->file, grant, &failure))
+	struct policy_file file = asking->file;
+	if (asking->invocation->short_form)
+		file.name = file.path =
+			own_policy_make(&asking->scratch, &asking->answers.policy.place, &failure);
+	if (file.path && policy_file_add(&asking->scratch, &file, grant, &failure))
 		return;
 	const char *line = arena_printf(&asking->scratch, "landstrip: %s\r\n",
 					text_visible(&asking->scratch, failure.message));
@@ -198,7 +203,11 @@ static bool check_output(struct arena *arena, const struct run_options *options,
 static void launch_asking(struct asking *asking, struct compilation *loaded, struct launch *launch,
 			  struct failure *failure)
 {
-	asking->file = policy_file_of(loaded->arena, &asking->invocation->sources);
+	/* A short form's file is made only once there is something to save. */
+	asking->file = asking->invocation->short_form
+			       ? (struct policy_file){ .name = "your own policy for this project",
+						       .yaml = true }
+			       : policy_file_of(loaded->arena, &asking->invocation->sources);
 	asking->watch = (struct watch){
 		.arena = loaded->arena, .context = asking, .start = start, .take = take
 	};

@@ -3,11 +3,13 @@ import re
 import signal
 import termios
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 from advice.terminal import QUESTION, Terminal
-from harness import ORDINARY, need
+from harness import CURRENT, ORDINARY, need
 from harness.box import Box
+from profiles import registry
 
 SHOW = '#!/bin/sh\nprintf "<%s>" "$LANDSTRIP" "$@"\n'
 MARK = b"(landstrip) "
@@ -178,6 +180,26 @@ def test_only_a_read_above_the_project_is_a_known_probe(box: Box) -> None:
     assert re.findall(rf"denied read {box.home}/?(\S*)", shown.stderr)[:3] == names[1:]
     shown = box.cli("dev", "--", "rm", paths[0], cwd=project)
     assert f"denied write {paths[0]}" in shown.stderr
+
+
+@pytest.mark.heavy
+def test_an_install_asks_about_its_registry_alone(box: Box) -> None:
+    server = registry.serve(box.out)
+    box.write("~/.npmrc", f"registry=http://127.0.0.1:{server.server_port}/npm/\n")
+    for name in ("~/package.json", "~/src/app/package.json"):
+        box.write(name, "{}")
+    for name in (".bashrc", ".profile", ".netrc", ".gitconfig", ".cache/other", ".config/other"):
+        box.write(f"~/{name}")
+    path = f"{Path(need('npm')).parent}:{box.env['PATH']}"
+    # The tools may be installed where only this user can go.
+    box.user = CURRENT
+    person = Terminal(box, box.landstrip, "dev", "--ask", "--", "bash", "-lc",
+                      "git init -q && npm install cold && git add package.json && python3 -c 1",
+                      cwd="~/src/app", env={"PATH": path})
+    assert f"127.0.0.1:{server.server_port}" in person.answer(b"r")
+    assert person.finish() == 0 and person.shown.count(QUESTION) == 1
+    assert b"denied" not in person.shown and box.path("~/src/app/node_modules/cold").exists()
+    server.shutdown()
 
 
 def test_run_marks_no_prompt(box: Box) -> None:

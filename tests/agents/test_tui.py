@@ -130,7 +130,7 @@ def test_what_the_user_is_typing_answers_no_dialog(host, terminal):
     assert not target.exists()
     # Long after the last key, the Enter that would send the draft approves nothing.
     terminal.pick(0, ASKING)
-    terminal.expect("Permission denied")
+    terminal.expect("nothing to do")  # the reply to the draft, which waited for the call
     assert not target.exists()
 
 
