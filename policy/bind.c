@@ -25,6 +25,8 @@ struct binder {
 	struct policy *policy;
 	struct pending *pending;
 	size_t count;
+	const char *top; /* of the project, once a rule has needed it */
+	struct strings trees;
 	bool allows_cross_links, has_indirect_allows;
 };
 
@@ -124,8 +126,12 @@ static bool follow_in_project(struct binder *binder, struct pending pending,
 			      struct failure *failure)
 {
 	const struct rule *rule = pending.rule;
-	const char *top = project_top(binder->arena, &binder->policy->place);
-	struct strings trees = enclosing_work_trees(binder->arena, &binder->policy->place);
+	if (!binder->top) {
+		binder->top = project_top(binder->arena, &binder->policy->place);
+		binder->trees = enclosing_work_trees(binder->arena, &binder->policy->place);
+	}
+	const char *top = binder->top;
+	struct strings trees = binder->trees;
 	for (size_t i = 1; rule_is_denial(rule->kind) && i < trees.count; i++)
 		if ((rule->pattern ||
 		     !path_within(top, path_join(binder->arena, trees.items[i], rule->path))) &&
@@ -239,8 +245,7 @@ static void judge_indirect_allows(struct binder *binder)
 		if ((KIND_BIT(each->rule->kind) & (READ_DENIALS | KIND_BIT(RULE_ALLOW_READ))) &&
 		    !each->indirect && !denial_is_reopened(direct.ir, each->rule))
 			bind_resolved(arena, &direct, each->rule, each->role, &each->where);
-	direct.matcher =
-		matcher_build(arena, direct.rules, direct.rule_count, direct.place.fold_case);
+	policy_rebuild(arena, &direct);
 	for (struct pending *each = binder->pending; each < end; each++)
 		if (each->indirect)
 			each->objection =
@@ -321,7 +326,7 @@ static bool follow_git_rules(struct binder *binder, struct failure *failure)
 {
 	struct policy own = *binder->policy;
 	bind_pending(binder, &own);
-	own.matcher = matcher_build(binder->arena, own.rules, own.rule_count, own.place.fold_case);
+	policy_rebuild(binder->arena, &own);
 	struct git_survey survey = { .arena = binder->arena, .policy = &own };
 	if (!git_survey(&survey, failure))
 		return false;
@@ -365,7 +370,7 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	bind_builtins(arena, policy);
 	bind_state_folder(arena, policy);
 	bind_caseless_twins(arena, policy, 0);
-	policy->matcher = matcher_build(arena, policy->rules, policy->rule_count, place->fold_case);
+	policy_rebuild(arena, policy);
 	if (ir->mask_secrets && place->look)
 		bind_masks(arena, policy);
 	warn_of_objections(&binder);

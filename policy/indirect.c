@@ -237,8 +237,7 @@ bool program_may_be_reopened(struct arena *arena, const struct policy *policy,
 		if (!could_be_planted(arena, &policy->place, &where->crossings[i]))
 			continue;
 		if (!bound.matcher)
-			bound.matcher = matcher_build(arena, bound.rules, bound.rule_count,
-						      bound.place.fold_case);
+			policy_rebuild(arena, &bound);
 		struct verdict read = policy_decide(&bound, OP_READ, where->path);
 		if (read.allowed)
 			return true;

@@ -37,6 +37,12 @@ struct matcher *matcher_build(struct arena *arena, const struct bound_rule *rule
 	return matcher;
 }
 
+void policy_rebuild(struct arena *arena, struct policy *policy)
+{
+	policy->matcher =
+		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+}
+
 struct policy policy_for_thread(struct arena *arena, const struct policy *policy)
 {
 	struct policy own = *policy;

@@ -47,6 +47,7 @@ struct policy {
 	bool has_liftable;             /* some denial may be liftable */
 	struct seed *seeds;            /* those that a launch has prepared: see broker/seeds.h */
 	size_t seed_count;
+	bool seeds_watch_lists; /* one of them copies a folder in when it is listed */
 	bool proxied; /* the supervisor hands lookups and connections to the run's own proxy */
 	bool git_is_guarded; /* by more than plain rules: see policy_with_git_guard */
 };
@@ -59,6 +60,8 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 bool place_make_real(struct arena *arena, const struct ir *ir, struct place *place,
 		     struct failure *failure);
 
+/* Makes the matcher anew from the rules. */
+void policy_rebuild(struct arena *arena, struct policy *policy);
 /* The same policy with scratch memory of its own, which each thread that asks it needs. */
 struct policy policy_for_thread(struct arena *arena, const struct policy *policy);
 

@@ -82,11 +82,9 @@ const char *private_home_twin(struct arena *arena, const struct place *place, co
 }
 
 static void add_rule(struct arena *arena, struct policy *policy, enum rule_kind kind,
-		     const char *path, const char *pattern, const char *origin)
+		     const char *path, const char *origin)
 {
 	struct rule *rule = builtin_rule(arena, kind, path, origin);
-	rule->pattern = pattern;
-	rule->glob = pattern;
 	/* A link in this place is not followed: the launch refuses it. */
 	struct resolution where = { .path = path };
 	if (policy->place.look)
@@ -139,7 +137,7 @@ static void hide_original(struct arena *arena, struct policy *policy, const char
 			memmove(rule, rule + 1, (--policy->rule_count - i) * sizeof(*rule));
 	}
 	if (path && needs_rule)
-		add_rule(arena, policy, RULE_DENY_READ, path, NULL, hidden_origin);
+		add_rule(arena, policy, RULE_DENY_READ, path, hidden_origin);
 }
 
 /* Where a tool insists on reading a file that exists, Linux masks it and Seatbelt hides its name. */
@@ -179,8 +177,7 @@ static void reopen_git_folders(struct arena *arena, const struct policy *bound,
 		struct resolution where = place_follow(arena, place, "/", path ? path : "/");
 		if (where.type == ENTRY_FOLDER && is_hidden_with_home(bound, where.path) &&
 		    !path_within(place->home, where.path) && !doubtful_link(arena, place, &where))
-			add_rule(arena, policy, RULE_ALLOW_READ, where.path, NULL,
-				 "git's settings");
+			add_rule(arena, policy, RULE_ALLOW_READ, where.path, "git's settings");
 	}
 }
 
@@ -219,7 +216,7 @@ static void reopen_linked_programs(struct arena *arena, const struct policy *bou
 		const char *above = path_folder(arena, rule->path);
 		if (rule->source->anchor == ANCHOR_PATH && !*rule->source->path &&
 		    !strcmp(path_leaf(above), "node_modules") && is_hidden_with_home(bound, above))
-			add_rule(arena, policy, RULE_ALLOW_READ, above, NULL, "a program on PATH");
+			add_rule(arena, policy, RULE_ALLOW_READ, above, "a program on PATH");
 	}
 	for (size_t i = 0; i < links.found.count; i++) {
 		const char *link = links.found.items[i];
@@ -231,8 +228,7 @@ static void reopen_linked_programs(struct arena *arena, const struct policy *bou
 		if (is_hidden_with_home(bound, where.path) && !access(where.path, X_OK) &&
 		    !doubtful_link(arena, place, &where))
 			add_rule(arena, policy, RULE_ALLOW_READ,
-				 installation_of(arena, place, where.path), NULL,
-				 "a program on PATH");
+				 installation_of(arena, place, where.path), "a program on PATH");
 	}
 }
 
@@ -247,23 +243,6 @@ static void reopen_write_roots(struct arena *arena, const struct policy *bound,
 		rule.kind = RULE_ALLOW_READ;
 		*arena_push(arena, policy->rules, policy->rule_count) = rule;
 	}
-}
-
-/*
- * No allow outranks a final denial, so these patterns match each name but this home's own. In a
- * session, whose temp folder is there already, writes are left to the names that start with an l.
- */
-static void deny_other_homes(struct arena *arena, struct policy *policy, enum rule_kind kind)
-{
-	const char *own = path_leaf(policy->place.private_home);
-	const char *homes = path_folder(arena, policy->place.private_home);
-	const char *spared =
-		kind == RULE_DENY_WRITE_ALWAYS && policy->place.run.in_session ? "l" : "";
-	for (int i = 0; i <= (int)strlen(own); i++)
-		add_rule(arena, policy, kind, homes,
-			 own[i] ? arena_printf(arena, "%.*s[!%c%s]*", i, own, own[i], spared)
-				: arena_printf(arena, "%s?*", own),
-			 homes_origin);
 }
 
 static bool is_reached(const struct policy *policy, enum rule_kind kind, const char *homes)
@@ -282,24 +261,24 @@ void bind_private_home(struct arena *arena, struct policy *policy)
 	const char *own = policy->place.private_home, *homes = path_folder(arena, own);
 	drop_unsafe_allows(arena, policy, homes);
 	hide_originals(arena, policy);
-	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, NULL, homes_origin);
+	add_rule(arena, policy, RULE_HIDE_CONTENT, homes, homes_origin);
 	struct policy bound = *policy;
-	bound.matcher = matcher_build(arena, bound.rules, bound.rule_count, bound.place.fold_case);
+	policy_rebuild(arena, &bound);
 	reopen_write_roots(arena, &bound, policy);
 	if (policy->place.look) {
 		reopen_git_folders(arena, &bound, policy);
 		reopen_linked_programs(arena, &bound, policy);
 	}
 	if (is_reached(policy, RULE_ALLOW_WRITE, homes))
-		deny_other_homes(arena, policy, RULE_DENY_WRITE_ALWAYS);
+		state_close_other_homes(arena, policy, RULE_DENY_WRITE_ALWAYS, homes, NULL);
 	if (is_reached(policy, RULE_ALLOW_READ, homes))
-		deny_other_homes(arena, policy, RULE_DENY_READ_ALWAYS);
-	add_rule(arena, policy, RULE_ALLOW_WRITE, own, NULL, own_origin);
-	add_rule(arena, policy, RULE_ALLOW_READ, own, NULL, own_origin);
+		state_close_other_homes(arena, policy, RULE_DENY_READ_ALWAYS, homes, NULL);
+	add_rule(arena, policy, RULE_ALLOW_WRITE, own, own_origin);
+	add_rule(arena, policy, RULE_ALLOW_READ, own, own_origin);
 	struct strings files = text_split(arena, START_UP_FILES, " ");
 	for (size_t i = 0; !policy->place.windows && i < files.count; i++)
 		add_rule(arena, policy, RULE_DENY_WRITE_ALWAYS,
-			 path_join(arena, own, files.items[i]), NULL, start_up_origin);
+			 path_join(arena, own, files.items[i]), start_up_origin);
 }
 
 static void set(struct arena *arena, struct strings *variables, const char *name, const char *value)

@@ -1,5 +1,7 @@
 #include "policy/state_folder.h"
 
+#include <string.h>
+
 #include "policy/indirect.h"
 #include "policy/matcher.h"
 #include "policy/spelling.h"
@@ -137,7 +139,7 @@ static void close_homes(struct arena *arena, struct policy *policy)
 	struct resolution homes = state_find_homes(arena, place);
 	bool hides = ir_limits_reads(policy->ir),
 	     missing = !homes.path || homes.type == ENTRY_MISSING;
-	/* On Linux the run may have its temp folder there, which no denial of writes may cover. */
+	/* A denial of writes would only have to be taken apart again, for the run's temp folder. */
 	bool shares = !place->fold_case && !missing && !has_write_root_at(policy, homes.path) &&
 		      !is_reached_into(policy, homes.path);
 	/* A Windows token that leaves reads open can hide nothing. */
@@ -226,7 +228,63 @@ bool state_leave_open(struct arena *arena, struct policy *policy)
 			take_out(policy, policy->rules[i].source);
 	if (policy->rule_count == before)
 		return false;
-	policy->matcher =
-		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+	policy_rebuild(arena, policy);
 	return true;
+}
+
+static void deny_names(struct arena *arena, struct policy *policy, enum rule_kind kind,
+		       const char *homes, const char *pattern)
+{
+	struct rule *rule = builtin_rule(arena, kind, homes, homes_origin);
+	rule->pattern = pattern;
+	rule->glob = pattern;
+	bind_resolved(arena, policy, rule, ROLE_BUILTIN,
+		      &(struct resolution){ .path = homes, .type = ENTRY_FOLDER });
+}
+
+/* No allow outranks a final denial, so patterns match each other name. The two start differently. */
+void state_close_other_homes(struct arena *arena, struct policy *policy, enum rule_kind kind,
+			     const char *homes, const char *temp)
+{
+	const char *home = policy->place.private_home;
+	const char *own[] = { home ? path_leaf(home) : "", temp ? path_leaf(temp) : "" };
+	deny_names(arena, policy, kind, homes, arena_printf(arena, "[!%.1s%.1s]*", own[0], own[1]));
+	for (const char **name = own; name < own + COUNT_OF(own); name++)
+		for (int i = 1; i <= (int)strlen(*name); i++)
+			deny_names(arena, policy, kind, homes,
+				   (*name)[i]
+					   ? arena_printf(arena, "%.*s[!%c]*", i, *name, (*name)[i])
+					   : arena_printf(arena, "%s?*", *name));
+}
+
+void state_spare_temp(struct arena *arena, struct policy *policy, const char *temp)
+{
+	const char *homes = path_folder(arena, temp);
+	bool is_new = true;
+	for (size_t i = 0; i < policy->rule_count; i++)
+		is_new &= policy->rules[i].source->origin.source != homes_origin ||
+			  policy->rules[i].type != ENTRY_FOLDER;
+	if (is_new)
+		close_homes(arena, policy);
+	unsigned kinds = 0;
+	size_t kept = 0;
+	for (const struct bound_rule *rule = policy->rules;
+	     rule < policy->rules + policy->rule_count; rule++)
+		if (rule->source->origin.source != homes_origin || strcmp(rule->path, homes) != 0 ||
+		    (!rule_is_final(rule->kind) && rule->type == ENTRY_FOLDER))
+			policy->rules[kept++] = *rule;
+		else if (rule->type == ENTRY_FOLDER)
+			kinds |= KIND_BIT(rule->kind);
+	policy->rule_count = kept;
+	if (kinds & KIND_BIT(RULE_DENY_READ_ALWAYS))
+		deny_names(arena, policy, RULE_HIDE_CONTENT, homes, NULL);
+	/* Only a denial that names a path in the folder keeps a symlink from taking its place. */
+	if (kinds & KIND_BIT(RULE_DENY_WRITE_ALWAYS))
+		deny_names(arena, policy, RULE_DENY_WRITE_ALWAYS, path_join(arena, homes, ".masks"),
+			   NULL);
+	for (enum rule_kind kind = 0; kind < RULE_KINDS; kind++)
+		if (kinds & KIND_BIT(kind))
+			state_close_other_homes(arena, policy, kind, homes, temp);
+	if (kinds || is_new)
+		policy_rebuild(arena, policy);
 }

@@ -30,6 +30,11 @@ struct resolution state_find_homes(struct arena *arena, const struct place *plac
 extern const char homes_origin[];
 /* Closes these folders, and finds the temp owners unless a command could redirect that path. */
 void bind_state_folder(struct arena *arena, struct policy *policy);
+/* Denies each entry of `homes` but the run's own home and `temp`, which may be NULL. */
+void state_close_other_homes(struct arena *arena, struct policy *policy, enum rule_kind kind,
+			     const char *homes, const char *temp);
+/* Closes all of the homes' folder, which may be newer than the binding, but for this temp folder. */
+void state_spare_temp(struct arena *arena, struct policy *policy, const char *temp);
 /* The real paths of the state folders that are missing, where the policy lets the parent be written. */
 struct strings state_left_to_make(struct arena *arena, const struct policy *policy);
 /* Takes out the rules of the missing state folders, and says whether there were any. */

@@ -366,7 +366,6 @@ struct policy policy_with_git_guard(struct arena *arena, const struct policy *po
 		if (!policy->rules[i].source->guard_replaces || policy->rules[i].role == ROLE_LINK)
 			*arena_push(arena, guarded.rules, guarded.rule_count) = policy->rules[i];
 	if (guarded.rule_count < policy->rule_count)
-		guarded.matcher = matcher_build(arena, guarded.rules, guarded.rule_count,
-						policy->place.fold_case);
+		policy_rebuild(arena, &guarded);
 	return guarded;
 }

@@ -11,12 +11,10 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "base/files.h"
 #include "base/linux/fd.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/helpers.h"
 #include "base/text.h"
-#include "policy/state_folder.h"
 #include "runtime/linux/supervised/leftovers.h"
 #include "runtime/posix/posix.h"
 
@@ -29,7 +27,7 @@ struct session_server {
 	struct arena *arena;
 	struct session_header header;
 	struct stamp temp;
-	const char *hidden; /* the folder of the private homes, if the first run has one; or NULL */
+	const char *hidden; /* the folder of the private homes, or NULL */
 	struct pollfd watched[WATCHED];
 	int file;
 	int idle; /* in seconds */
@@ -185,16 +183,6 @@ static _Noreturn void run_server(struct session_server *server, char **argv)
 	_exit(0);
 }
 
-/* Every policy hides it, so no other run can read a temp folder there. */
-static const char *make_hidden_folder(struct arena *arena)
-{
-	struct place place = { 0 };
-	struct failure ignored;
-	const char *homes =
-		posix_place(arena, &place, &ignored) ? state_find_homes(arena, &place).path : NULL;
-	return homes && folder_make_private(arena, homes, &ignored) ? homes : NULL;
-}
-
 bool session_server_start(struct arena *arena, const struct launch *launch, int listener,
 			  struct failure *failure)
 {
@@ -204,12 +192,15 @@ bool session_server_start(struct arena *arena, const struct launch *launch, int 
 	if (options->owner && owner < 0)
 		return fail_setup(failure, "session", "--session-owner %d: %s", options->owner,
 				  strerror(errno));
+	struct place place = { 0 };
+	if (!posix_place(arena, &place, failure))
+		return false;
 	AUTO_CLOSE int file = memfd_create("landstrip-session", MFD_CLOEXEC);
 	struct session_server server = {
 		.arena = arena,
 		.header = { .started = time(NULL), .owner = options->owner },
 		.watched = { [LISTENER] = { listener, POLLIN, 0 }, [OWNER] = { owner, POLLIN, 0 } },
-		.hidden = launch->artifact->ir.private_home ? make_hidden_folder(arena) : NULL,
+		.hidden = temp_hidden_parent(arena, &launch->artifact->ir, &place),
 		.file = file,
 		.idle = options->idle || options->owner ? options->idle : USUAL_IDLE,
 	};

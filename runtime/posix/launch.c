@@ -58,9 +58,8 @@ static bool provide_temp(struct arena *arena, const struct launch *launch, struc
 	const char *shared = launch->options.session.temp;
 	if (!shared)
 		return temp_create(arena, policy, failure);
-	bool covered = policy->ir->private_temp && policy_decide(policy, OP_ALTER, shared).allowed;
-	if (covered || policy_wants_temp(policy, shared))
-		policy_grant_temp(arena, policy, shared);
+	if (policy->ir->private_temp && ir_has_rule(policy->ir, RULE_ALLOW_WRITE))
+		temp_grant(arena, policy, shared);
 	return true;
 }
 

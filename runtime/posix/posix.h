@@ -34,6 +34,10 @@ const char *temp_give_short_name(struct arena *arena, const struct place *place)
 void temp_drop_short_name(const char *path);
 /* Whether temp_make gave that folder this name. A copy, or one that was renamed, is the user's. */
 bool temp_is_ours(const char *name, ino_t inode);
+/* The folder for temp folders that no other run can read, which this may make; or NULL. */
+const char *temp_hidden_parent(struct arena *arena, const struct ir *ir, const struct place *place);
+/* Grants a temp folder, unless a rule of the policy's denies it. */
+bool temp_grant(struct arena *arena, struct policy *policy, const char *path);
 /* Makes and grants the private temp folder if the policy is owed one. */
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure);
 /* Removes a folder and all in it, following no link. NULL is ignored. */

@@ -59,19 +59,36 @@ bool temp_is_ours(const char *name, ino_t inode)
 
 /*
  * Landlock cannot hide a folder that appears in /tmp later, and every policy hides the folder of the
- * private homes. NULL if there is none, or a rule would deny a temp folder there. Seatbelt can, and
- * Apple's tools take a temp folder only inside the user's own.
+ * private homes. Seatbelt can, and Apple's tools take a temp folder only inside the user's own.
  */
-static const char *hidden_parent(struct arena *arena, const struct policy *policy)
+const char *temp_hidden_parent(struct arena *arena, const struct ir *ir, const struct place *place)
 {
-	struct resolution homes = state_find_homes(arena, &policy->place);
-	if (system_target() == TARGET_MACOS || homes.type != ENTRY_FOLDER)
+	struct resolution homes = state_find_homes(arena, place);
+	if (system_target() == TARGET_MACOS || !homes.path)
 		return NULL;
-	const char *model = path_join(arena, homes.path, PRIVATE_TEMP_TEMPLATE);
-	const struct bound_rule *read = policy_decide(policy, OP_READ, model).rule;
-	bool denied = policy_decide(policy, OP_ALTER, model).rule ||
-		      (read && read->kind == RULE_DENY_READ_ALWAYS);
-	return denied ? NULL : homes.path;
+	/* A chosen TMPDIR may be a larger disk, and a child that gives up root cannot enter its home. */
+	const char *named = getenv("TMPDIR");
+	bool wanted = (ir_uses_profile(ir) && ir_limits_reads(ir)) ||
+		      (geteuid() && (!named || !*named || !strcmp(named, "/tmp")));
+	struct stat home;
+	if (homes.type == ENTRY_MISSING && wanted && !stat(place->home, &home) &&
+	    home.st_uid == geteuid()) {
+		mkdirat(AT_FDCWD, path_folder(arena, homes.path), S_IRWXU);
+		mkdirat(AT_FDCWD, homes.path, S_IRWXU);
+	}
+	return place->look(arena, homes.path).type == ENTRY_FOLDER ? homes.path : NULL;
+}
+
+bool temp_grant(struct arena *arena, struct policy *policy, const char *path)
+{
+	if (path_is_in(path, state_find_homes(arena, &policy->place).path))
+		state_spare_temp(arena, policy, path);
+	struct verdict write = policy_decide(policy, OP_ALTER, path);
+	const struct bound_rule *read = policy_decide(policy, OP_READ, path).rule;
+	if ((write.rule && !write.allowed) || (read && read->kind == RULE_DENY_READ_ALWAYS))
+		return false;
+	policy_grant_temp(arena, policy, path);
+	return true;
 }
 
 bool temp_create(struct arena *arena, struct policy *policy, struct failure *failure)
@@ -80,23 +97,24 @@ bool temp_create(struct arena *arena, struct policy *policy, struct failure *fai
 		return true;
 	const char *named = getenv("TMPDIR");
 	const char *candidates[] = { named && *named ? named : "/tmp", "/tmp" };
-	bool chosen = !policy->place.private_home && strcmp(candidates[0], "/tmp") != 0;
-	const char *hidden = chosen ? NULL : hidden_parent(arena, policy);
 	int error = 0;
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
 		const char *temp = place_resolve(arena, &policy->place, candidates[i]);
 		if (temp && !error && !policy_wants_temp(policy, temp))
 			return true;
-		if (!i && hidden)
-			temp = hidden;
-		else if (!i && temp && strcmp(temp, candidates[0]) != 0 &&
-			 !(temp = posix_trusted_path(arena, candidates[0])))
+		const char *hidden =
+			i ? NULL : temp_hidden_parent(arena, policy->ir, &policy->place);
+		const char *path = hidden ? temp_make(arena, hidden) : NULL;
+		if (path && temp_grant(arena, policy, path))
+			return true;
+		temp_remove(path);
+		if (!i && temp && strcmp(temp, candidates[0]) != 0 &&
+		    !(temp = posix_trusted_path(arena, candidates[0])))
 			console_warn(
 				"TMPDIR is not followed through a symlink that a confined command "
 				"could have made, so the private temp folder is in /tmp");
-		const char *path = temp_make(arena, temp ? temp : "/tmp");
-		if (path) {
+		if ((path = temp_make(arena, temp ? temp : "/tmp"))) {
 			policy_grant_temp(arena, policy, path);
 			return true;
 		}

@@ -225,10 +225,11 @@ def test_a_link_borrows_no_attached_policy(home):
 @pytest.mark.parametrize("session", [False, True], ids=["run", "session"])
 def test_a_link_at_tmpdir_moves_no_temp_folder(home, session):
     options = ["--session", f"planted-{os.getpid()}"] if session else []
-    home.sh(DEV, "ln -s ~/notes tmp").ok()
+    policy = ["--profile", "project"]  # which leaves the temp folder in TMPDIR
+    home.sh(policy, "ln -s ~/notes tmp").ok()
     (home.home / "tmp").symlink_to(home.out)
     for named, place in [(home.work / "tmp", "/tmp"), (home.home / "tmp", str(home.out))]:
-        result = home.sh(DEV, "touch $TMPDIR/f && dirname $TMPDIR", env={"TMPDIR": named},
+        result = home.sh(policy, "touch $TMPDIR/f && dirname $TMPDIR", env={"TMPDIR": named},
                          cwd="sub", options=options)
         if session:
             home.cli("session", "end", options[1]).ok()
