@@ -54,11 +54,12 @@ static bool has_holes(const struct policy *policy, const struct cursor *cursor)
 	       !cursor_decide(policy, cursor, OP_READ).allowed;
 }
 
-/* The guards and the journal must see each write, except in the private temp folder. */
-static bool is_watched(const struct policy *policy, const char *root)
+/* The guards, the masks and the journal must see each write, except in the private temp folder. */
+static bool is_watched(const struct policy *policy, const struct plan *plan, const char *root)
 {
 	const char *temp = policy->place.private_temp;
-	return (policy->git || policy->ir->guard_hard_links || policy->place.run.recorded) &&
+	return (policy->git || policy->ir->guard_hard_links || plan->masks ||
+		policy->place.run.recorded) &&
 	       !(temp && path_within(root, temp));
 }
 
@@ -77,7 +78,7 @@ static void grant_write_roots(struct arena *arena, const struct policy *policy, 
 		if (!cursor_decide(policy, &cursor, OP_ALTER).allowed)
 			continue;
 		bool holed = has_holes(policy, &cursor) ||
-			     (plan->supervised && is_watched(policy, rule->path));
+			     (plan->supervised && is_watched(policy, plan, rule->path));
 		bool folder = rule->type == ENTRY_FOLDER;
 		if (holed)
 			strings_add(arena, &plan->holed_roots, rule->path);
@@ -162,7 +163,9 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 
 	plan->masks = policy->masks && policy->masks->count;
 	plan_reads(arena, policy, plan);
-	if (policy->masks && policy->masks->awaited && kernel.listener) {
+	/* A read that continued could be swapped for one of a .env that has appeared since. */
+	if (policy->masks && policy->ir->mask_secrets && kernel.listener &&
+	    (policy->masks->awaited || traps == TRAPS_ALL)) {
 		plan->masks = true;
 		plan->reads = READS_SUPERVISED;
 	}

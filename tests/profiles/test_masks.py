@@ -178,6 +178,36 @@ def test_a_secret_that_the_user_adds_during_a_run(user_box, there, first, name, 
     assert "Zq7" not in box.run(DEV, "cat", name).ok().stdout
 
 
+SWAPPED_OPENS = """import ctypes, os, sys, threading
+libc, name, seen = ctypes.CDLL(None), ctypes.create_string_buffer(b"text"), set()
+def swap():
+    while True:
+        ctypes.memmove(name, b".env", 4), ctypes.memmove(name, b"text", 4)
+print(flush=True), sys.stdin.readline()
+sys.setswitchinterval(1e-5)
+threading.Thread(target=swap, daemon=True).start()
+for flags in (os.O_RDONLY, os.O_RDWR) * 1000:
+    if (fd := libc.open(name, flags)) >= 0:
+        seen.add(os.read(fd, 1000)), os.close(fd)
+print(seen, open(".env").read(), flush=True)
+os._exit(0)"""
+
+
+@pytest.mark.parametrize("made", ["new", "edited"])
+@pytest.mark.parametrize("words", [
+    ["dev"], ["run", "--profile", "extension", "--traps", "all"],
+    ["run", "--profile", "secrets", "--allow-write", ".", "--traps", "all"]], ids=" ".join)
+def test_a_first_secret_is_masked_against_a_racing_thread_where_reads_are_reported(box, words, made):
+    box.write("text", "plain")
+    if made == "edited":
+        box.write(".env", "PORT=1\n")
+    run = box.spawn(box.landstrip, *words, "--", PYTHON, "-c", SWAPPED_OPENS, stdin=-1)
+    run.stdout.readline()
+    box.write(".env", REAL)
+    seen = box.finish(run, "\n").ok().stdout
+    assert "A_SECRET_KEY" in seen and "Zq7" not in seen and box.read(".env") == REAL
+
+
 @pytest.mark.parametrize("more", [["--allow-read", ".env"], ["--allow-env", "A_SECRET_KEY"]])
 def test_a_run_that_sees_the_secret_does_not_make_it_its_own(project, more):
     project.write("api/.env", REAL)
