@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/console.h"
 #include "base/host.h"
@@ -39,8 +40,8 @@ enum { LIST_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 enum { LARGEST_COPY = 64 << 20 };
 /* A folder this large has about a thousand entries. A launch leaves it folded. */
 enum { LARGEST_TOP = 32 << 10 };
-/* With no supervisor to unfold it later, a seed of more entries starts empty. */
-enum { LARGEST_MIRROR = 10000 };
+/* With no supervisor to unfold it later, a seed of more entries starts empty. Copies count more. */
+enum { LARGEST_MIRROR = 10000, BYTES_AN_ENTRY = 64 << 10 };
 
 /* What a whole mirror would hold. The digest changes when an entry comes or goes. */
 struct survey {
@@ -53,9 +54,9 @@ struct seeding {
 	const struct seed *seed;
 	int into; /* the folder that a mirror is being made in */
 	bool folded;
+	bool entire;        /* within a `whole` folder, which must outlast a clean of the source */
 	unsigned char type; /* of the entry being visited, as its folder lists it */
 	struct survey *survey;
-	bool *lost;
 	bool *dropped; /* if not NULL, a folded folder is removed instead of unfolded */
 };
 
@@ -143,24 +144,27 @@ static bool mirror_as(struct seeding work, int parent, const char *from, const c
 	if (seed_matches(seed->skip, within(seed, from)) ||
 	    !policy_decide(work.policy, OP_READ, from).allowed)
 		return true;
-	if (stays_linked(seed, from))
+	if (!work.entire && stays_linked(seed, from))
 		return !symlinkat(from, work.into, name);
 	AUTO_CLOSE int source =
 		openat(parent, path_leaf(from), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 	bool opened = source >= 0 && !fstat(source, &status);
 	if (opened && S_ISREG(status.st_mode) &&
-	    (status.st_size <= LARGEST_COPY || seed_matches(seed->copy, within(seed, from))))
+	    (work.entire || status.st_size <= LARGEST_COPY ||
+	     seed_matches(seed->copy, within(seed, from))))
 		return copy_file(source, &status, work.into, name);
+	if (work.entire && source < 0 && errno == ENOENT)
+		return false;
 	/* A tool may resolve a folder's path before it writes there, so `copy` can name one too. */
 	if (!opened || !S_ISDIR(status.st_mode) ||
-	    (work.folded && !seed_matches(seed->copy, within(seed, from)) &&
-	     !seed_matches(seed->whole, within(seed, from))))
+	    (work.folded && !seed_matches(seed->copy, within(seed, from))))
 		return !symlinkat(from, work.into, name);
 	AUTO_CLOSE int copy =
 		mkdirat(work.into, name, 0700) ? -1 : openat(work.into, name, WAY_FLAGS);
 	work.into = copy;
-	work.folded = seed->folds;
+	work.entire |= seed_matches(seed->whole, within(seed, from));
+	work.folded = seed->folds && !work.entire;
 	return copy >= 0 && visit_entries(work, parent, from, mirror);
 }
 
@@ -232,23 +236,11 @@ static bool survey(struct arena *arena, struct seeding work, int parent, const c
 		work.survey->digest = work.survey->digest * 131 + (unsigned char)*at;
 	if (work.type != DT_REG && !stays_linked(work.seed, from))
 		visit_entries(work, parent, from, survey);
+	struct stat status;
+	if (seed_matches(work.seed->whole, within(work.seed, from)) &&
+	    !fstatat(parent, path_leaf(from), &status, AT_SYMLINK_NOFOLLOW))
+		work.survey->entries += (size_t)status.st_size / BYTES_AN_ENTRY;
 	return ++work.survey->entries <= LARGEST_MIRROR;
-}
-
-static bool holds_wholes(struct arena *arena, const struct seed *seed, const char *from)
-{
-	return seed_matches(seed->whole, path_join(arena, within(seed, from), "any"));
-}
-
-/* There is no bound here: the running tool may already count on any of these folders. */
-static void warn_of_wait(struct arena *arena, struct seeding work, const char *from)
-{
-	work.survey = &(struct survey){ 0 };
-	AUTO_CLOSE int above = open_parent_exact(arena, from, false);
-	if (above >= 0 && !survey(arena, work, above, from))
-		console_warn(arena_printf(
-			arena, "mirroring %s in the project's cache, once: it has many files",
-			from));
 }
 
 static bool settle(struct arena *arena, struct seeding work, int parent, const char *path)
@@ -278,8 +270,6 @@ static bool settle(struct arena *arena, struct seeding work, int parent, const c
 		*work.dropped = true;
 		return !unlinkat(parent, name, 0);
 	}
-	if (seed->folds && holds_wholes(arena, seed, target))
-		warn_of_wait(arena, work, target);
 	return plant(arena, work, target, parent, name);
 }
 
@@ -289,41 +279,17 @@ bool seed_settle(struct arena *arena, const struct policy *policy, const struct 
 	return settle(arena, (struct seeding){ .policy = policy, .seed = seed }, parent, path);
 }
 
-/* Stops at a link that leads nowhere, and notes that. */
-static bool find_loss(struct arena *arena, struct seeding work, int parent, const char *path)
-{
-	if (work.type != DT_REG && !visit_entries(work, parent, path, find_loss) &&
-	    strstr(link_text(arena, parent, path_leaf(path)), path + strlen(work.seed->to)) &&
-	    faccessat(parent, path_leaf(path), F_OK, 0) && errno == ENOENT)
-		*work.lost = true;
-	return !*work.lost;
-}
-
 /* Removes the links that lead nowhere. Where no supervisor will unfold the others, this does. */
 static bool mend(struct arena *arena, struct seeding work, int parent, const char *path)
 {
 	const char *rest = path + strlen(work.seed->to);
-	work.lost = &(bool){ false };
 	/* A tool would take what is left of such a folder for all of it. */
-	if (*rest && seed_matches(work.seed->whole, rest + 1)) {
-		if (!find_loss(arena, work, parent, path))
-			remove_tree(arena, work, parent, path);
+	if (*rest && seed_matches(work.seed->whole, rest + 1) &&
+	    !*link_text(arena, parent, path_leaf(path)))
 		return true;
-	}
 	if (work.type != DT_REG && !visit_entries(work, parent, path, mend) &&
 	    (!work.seed->folds || !work.seed->from || faccessat(parent, path_leaf(path), R_OK, 0)))
 		settle(arena, work, parent, path);
-	return true;
-}
-
-/* A clean may take a `whole` folder and leave the source's top folder as it was. */
-static bool survey_wholes(struct arena *arena, struct seeding work, int parent, const char *from)
-{
-	struct stat status;
-	if (holds_wholes(arena, work.seed, from) &&
-	    !fstatat(parent, path_leaf(from), &status, AT_SYMLINK_NOFOLLOW))
-		work.survey->digest += (unsigned long long)status.MODIFIED.tv_sec * 1000000000 +
-				       (unsigned long long)status.MODIFIED.tv_nsec;
 	return true;
 }
 
@@ -339,12 +305,9 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 	if (parent < 0 || (seed->from && stat(seed->from, &source)))
 		return;
 
-	AUTO_CLOSE int above = seed->from && (!seed->folds || seed->whole.count)
-				       ? open_parent_exact(arena, seed->from, false)
-				       : -1;
-	bool fits = above < 0 || seed->folds || survey(arena, work, above, seed->from);
-	if (above >= 0 && seed->whole.count)
-		visit_entries(work, above, seed->from, survey_wholes);
+	AUTO_CLOSE int above =
+		seed->from && !seed->folds ? open_parent_exact(arena, seed->from, false) : -1;
+	bool fits = above < 0 || survey(arena, work, above, seed->from);
 	bool dropped = false;
 	work.dropped = fits ? NULL : &dropped;
 
@@ -354,6 +317,16 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 				       (unsigned long long)source.st_ino,
 				       (long long)source.MODIFIED.tv_sec, source.MODIFIED.tv_nsec);
 	bool is_new = strcmp(link_text(arena, parent, stamp), now) != 0;
+	bool is_stamped = is_new && !seed_matches(seed->link, ".");
+	/* A process of its own finishes the work and tidies up, even if the launch is killed. */
+	pid_t filler = is_stamped || (seed->from && lstat(seed->to, &status)) ? fork() : -1;
+	if (filler > 0) {
+		while (waitpid(filler, NULL, 0) < 0 && errno == EINTR)
+			continue;
+		return;
+	}
+	if (!filler)
+		setsid();
 	if (is_new || *link_text(arena, parent, name))
 		mend(arena, work, parent, seed->to);
 	work.folded = seed->folds && source.st_size > LARGEST_TOP;
@@ -364,9 +337,9 @@ void seed_prepare(struct arena *arena, const struct policy *policy, const struct
 		console_warn(arena_printf(
 			arena, "the project's cache starts without %s: %s", seed->from,
 			fits ? strerror(errno) : "it has too many files for this back end"));
-	if (!is_new || seed_matches(seed->link, "."))
-		return;
-	unlinkat(parent, stamp, 0);
 	/* Without a stamp, the next launch only looks again. */
-	(void)!symlinkat(now, parent, stamp);
+	if (is_stamped && (!unlinkat(parent, stamp, 0) || errno == ENOENT))
+		(void)!symlinkat(now, parent, stamp);
+	if (!filler)
+		_exit(0);
 }

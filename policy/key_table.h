@@ -143,7 +143,7 @@
 	    MEMBERS({ .name = "to", .required = true }, \
 		{ .name = "from", .required = true, .list = true }, { .name = "format" }, \
 		{ .name = "keep", .list = true }, { .name = "files", .list = true }, \
-		{ .name = "maskWhen", .list = true }), \
+		{ .name = "maskWhen", .list = true }, { .name = "checkedBy" }), \
 	    .by_first_member = true) \
 	KEY(cache_seeds, OBJECTS, "filesystem.seedCache", LESS, \
 	    "Caches of the user's that the project's cache starts from." \

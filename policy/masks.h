@@ -15,18 +15,23 @@
 
 enum { LARGEST_MASKED_FILE = 1 << 20 };
 
+/* How a tool asks whether a file is there before it opens it. */
+enum { CHECKED_BY_ACCESS = 1, CHECKED_BY_STATX = 2 };
+
 struct mask {
-	const char *path; /* real; NULL in a late mask */
-	const char *text; /* what every read gives, or NULL for the file's own text, masked */
-	const char *copy; /* a file with the masked text, if masks_copy has made one */
-	bool writable;    /* but for the mask */
+	const char *path;    /* real; NULL in a late mask */
+	const char *text;    /* what every read gives, or NULL for the file's own text, masked */
+	const char *copy;    /* a file with the masked text, if masks_copy has made one */
+	bool writable;       /* but for the mask */
+	unsigned checked_by; /* if not 0, it is enough that the file seems missing to that call */
 };
 
 struct masks {
-	size_t count;
-	bool awaited;       /* an untracked .env is there, and the user may put a secret in it */
-	const char *top;    /* of the project */
-	const char *folder; /* of the notes, which no command can reach; or NULL */
+	size_t count;        /* of those that need each read to visit the supervisor */
+	unsigned checked_by; /* of the others */
+	bool awaited;        /* an untracked .env is there, and the user may put a secret in it */
+	const char *top;     /* of the project */
+	const char *folder;  /* of the notes, which no command can reach; or NULL */
 	struct strings tracked; /* the files that are left alone, whatever they come to hold */
 	/* A supervisor sets these to mask what gets a secret during the run. */
 	const struct mask *(*late)(const struct policy *policy, const char *path);
@@ -49,8 +54,9 @@ void masks_remember(struct arena *arena, const struct policy *policy);
 void masks_copy(struct arena *arena, const struct policy *policy);
 /* For a back end that can only hide: adds a warning for each config that git will so miss. */
 void masks_warn_of_git(struct arena *arena, struct policy *policy);
-/* Masks a file in a policy that is bound. Each read open then visits the supervisor. */
-void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text);
+/* Masks a file in a policy that is bound. `checked_by` names a call, or is NULL. */
+void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text,
+	      const char *checked_by);
 
 /* Whether a secret in the file at this real path would be masked, though the launch found none. */
 bool mask_may_come(const struct policy *policy, const char *path);

@@ -86,8 +86,7 @@ static void deny(struct arena *arena, struct policy *policy, enum rule_kind kind
 static void rebuild(struct arena *arena, struct policy *policy, size_t first_new_rule)
 {
 	bind_caseless_twins(arena, policy, first_new_rule);
-	policy->matcher =
-		matcher_build(arena, policy->rules, policy->rule_count, policy->place.fold_case);
+	policy_rebuild(arena, policy);
 }
 
 static const char *folder_of_notes(struct arena *arena, const struct place *place)
@@ -104,14 +103,19 @@ static struct masks *masks_new(struct arena *arena, const struct place *place)
 	return masks;
 }
 
-void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text)
+void mask_add(struct arena *arena, struct policy *policy, const char *path, const char *text,
+	      const char *checked_by)
 {
 	struct mask *mask = arena_new(arena, struct mask);
 	size_t first = policy->rule_count;
 	*mask = (struct mask){ .path = path, .text = text };
+	if (checked_by)
+		mask->checked_by =
+			strcmp(checked_by, "statx") ? CHECKED_BY_ACCESS : CHECKED_BY_STATX;
 	if (!policy->masks)
 		policy->masks = masks_new(arena, &policy->place);
-	policy->masks->count++;
+	policy->masks->count += !checked_by;
+	policy->masks->checked_by |= mask->checked_by;
 	deny(arena, policy, RULE_DENY_READ_ALWAYS,
 	     &(struct resolution){ .path = path, .type = ENTRY_OTHER }, mask);
 	rebuild(arena, policy, first);

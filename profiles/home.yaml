@@ -52,6 +52,7 @@ filesystem:
       files: [cafile]
       # Yarn also opens the real file, on its way up from the project.
       maskWhen: [yarn.lock, .yarn, .yarnrc, .yarnrc.yml, yarn]
+      checkedBy: access
     - to: .config/pnpm/rc
       from: ["${env:XDG_CONFIG_HOME}/pnpm/rc", "${home}/.config/pnpm/rc"]
       keep: *npm
@@ -96,6 +97,7 @@ filesystem:
          cargo-new.*, http.*, net.*, profile.*, resolver.*, target.*, term.*, unstable.*]
       files: [http.cainfo]
       maskWhen: [Cargo.toml, cargo]
+      checkedBy: statx
 
     # Maven, without its servers, which are logins.
     - to: ${cache}/maven/.m2/settings.xml

@@ -24,11 +24,11 @@ filesystem:
       to: pip
       when: [pyproject.toml, setup.py, requirements*.txt, "*/pyproject.toml"]
       link: ["*.body", "*.whl"]
-    # uv never changes a wheel that it has unpacked, and follows links to files alone.
+    # uv lists a wheel that it has unpacked before it installs it, and cannot do that from a link.
     - from: ["${env:UV_CACHE_DIR}", "${home}/.cache/uv"]
       to: uv
       when: [pyproject.toml, requirements*.txt, "*/pyproject.toml"]
-      link: [archive-v*/*.py, archive-v*/*.pyi, archive-v*/*.so, archive-v*/*.so.*, "*.whl"]
+      link: "*.whl"
       whole: archive-v*/*
       skip: [builds-v*, environments-v*, git-v*, sdists-v*/*/src, .tmp*]
 environment:

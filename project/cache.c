@@ -1,7 +1,5 @@
 #include "project/cache.h"
 
-#include <string.h>
-
 #include "base/files.h"
 #include "policy/masks.h"
 #include "policy/state_folder.h"
@@ -30,6 +28,8 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 {
 	const struct ir *ir = &launch->artifact->ir;
 	const struct backend *backend = site->backend;
+	unsigned traits = backend ? backend->traits : 0;
+	bool supervises = (traits & CAN_QUERY) && !site->lacking;
 	if (launch->options.tag && !launch->options.record && !launch->options.record_by_default)
 		return fail(failure, CODE_USAGE_ERROR, "--tag goes with --record");
 	if ((backend && !backend_check_needs(arena, launch, backend, site->lacking, failure)) ||
@@ -41,18 +41,17 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 	if (cache && (!system_make_cache(arena, cache, policy->place.cwd, failure) ||
 		      !policy_bind(arena, ir, &site->place, policy, failure)))
 		return false;
-	if (backend && (backend->traits & NEEDS_STATE_FOLDERS) &&
-	    made_state_folders(arena, policy) &&
+	if ((traits & NEEDS_STATE_FOLDERS) && made_state_folders(arena, policy) &&
 	    !policy_bind(arena, ir, &site->place, policy, failure))
 		return false;
 	if (ir->private_home)
 		home_furnish(arena, policy, launch->envp);
 	masks_remember(arena, policy);
-	if (backend && !strcmp(backend->name, "mounts"))
+	if (traits & NEEDS_MASKED_COPIES)
 		masks_copy(arena, policy);
-	else if (backend && (!(backend->traits & CAN_QUERY) || site->lacking))
+	else if (backend && !supervises)
 		masks_warn_of_git(arena, policy);
-	cache_find_seeds(arena, policy, backend && (backend->traits & CAN_QUERY) && !site->lacking);
+	cache_find_seeds(arena, policy, supervises);
 	for (size_t i = 0; i < policy->seed_count; i++)
 		seed_prepare(arena, policy, &policy->seeds[i]);
 	return true;

@@ -149,6 +149,8 @@ void cache_find_seeds(struct arena *arena, struct policy *policy, bool folds)
 	struct seed seed = { .folds = folds };
 	const char *cache = entries.count ? cache_to_seed(arena, policy, &seed.staging) : NULL;
 	for (size_t i = 0; cache && i < entries.count; i++)
-		if (read_seed(arena, policy, cache, entries.items[i], &seed))
+		if (read_seed(arena, policy, cache, entries.items[i], &seed)) {
 			*arena_push(arena, policy->seeds, policy->seed_count) = seed;
+			policy->seeds_watch_lists |= seed.whole.count > 0;
+		}
 }

@@ -27,6 +27,7 @@ struct bringer {
 	struct home_items *items;
 	const char *name; /* of the copy, from the home */
 	struct strings mask_when;
+	const char *checked_by;
 	unsigned included;
 };
 
@@ -274,7 +275,7 @@ static bool wants_mask(const struct bringer *self,
  * mask sends each open to the supervisor, so there is one only where such a tool is likely to run,
  * or could run and the file cannot be shown. It is empty, since the tool reads the copy too.
  */
-static void uncover_original(const struct bringer *self, const char *real)
+static void uncover_original(const struct bringer *self, const char *path, const char *real)
 {
 	struct arena *arena = self->filter.arena;
 	struct policy *policy = self->policy;
@@ -289,7 +290,9 @@ static void uncover_original(const struct bringer *self, const char *real)
 			      &(struct resolution){ .path = real, .type = ENTRY_OTHER });
 		matcher_add(arena, policy->matcher, policy->rules + policy->rule_count - 1, 1);
 	} else if (likely || wants_mask(self, is_installed)) {
-		mask_add(arena, policy, real, "");
+		/* A link's end has a name that no tool asks for, and Cargo just opens its older one. */
+		bool usual = !strcmp(path, real) && !strcmp(path_leaf(real), path_leaf(self->name));
+		mask_add(arena, policy, real, "", usual ? self->checked_by : NULL);
 	}
 }
 
@@ -311,10 +314,10 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 	       : !strcmp(format, "ssh")    ? ssh_text(self, real, 0)
 					   : text;
-	uncover_original(self, real);
+	uncover_original(self, path, real);
 	/* ssh asks the system where home is, and so reads the real file. */
 	if (!strcmp(format, "ssh") && !policy_decide(self->policy, OP_READ, real).allowed)
-		mask_add(arena, self->policy, real, text);
+		mask_add(arena, self->policy, real, text, NULL);
 	/* Maven would refuse an empty file. */
 	if (text && *text)
 		add_item(self, (struct home_item){ .name = self->name, .text = text });
@@ -349,6 +352,7 @@ static void bring(struct bringer *self, const char *entry)
 	self->filter.keep = member_values(arena, entry, "keep");
 	self->filter.files = member_values(arena, entry, "files");
 	self->mask_when = member_values(arena, entry, "maskWhen");
+	self->checked_by = member_value(arena, entry, "checkedBy");
 	struct strings sources = settings_sources(arena, self->policy, entry);
 	for (size_t i = 0; i < sources.count; i++) {
 		struct resolution where =

@@ -11,6 +11,7 @@ enum backend_trait {
 	CAN_SERVE_SESSION = 4,
 	/* It can close only what exists, so the state folders are made ahead of it. */
 	NEEDS_STATE_FOLDERS = 8,
+	NEEDS_MASKED_COPIES = 16, /* it masks a file by putting another in its place */
 };
 
 struct backend {

@@ -16,17 +16,44 @@
 const struct proxied_calls *const proxied_calls = NULL;
 const bool routes_are_reviewed = false;
 
-int git_prepare(struct change *change)
+static int pass(struct change *change)
 {
 	(void)change;
 	return 0;
 }
 
-int git_guard(struct change *change)
+static void no_note(const struct change *change)
 {
 	(void)change;
-	return 0;
 }
+
+static void no_watch(const struct policy *policy)
+{
+	(void)policy;
+}
+
+static long leave_to_kernel(struct call_request *request)
+{
+	(void)request;
+	return REPLY_CONTINUE;
+}
+
+/* The compiler holds each row to the declaration in the part's own header. */
+#define STAND_IN(name, by) __typeof__(by)(name) __attribute__((alias(#by)))
+STAND_IN(git_prepare, pass);
+STAND_IN(git_guard, pass);
+STAND_IN(holds_enter, pass);
+STAND_IN(masked_prepare, pass);
+STAND_IN(masked_restore, pass);
+STAND_IN(agent_links_guard, pass);
+STAND_IN(agent_links_after, no_note);
+STAND_IN(holds_leave, no_note);
+STAND_IN(late_masks_after, no_note);
+STAND_IN(made_folders_note, no_note);
+STAND_IN(holds_watch, no_watch);
+STAND_IN(made_folders_watch, no_watch);
+STAND_IN(masked_check, leave_to_kernel);
+STAND_IN(masked_status, leave_to_kernel);
 
 long git_command_act(struct change *change)
 {
@@ -40,8 +67,7 @@ void git_expect_query(struct call_request *request)
 
 void git_stop_if_refused(struct call_request *request, long result)
 {
-	(void)request;
-	(void)result;
+	(void)request, (void)result;
 }
 
 bool git_settle_drafts(void)
@@ -61,30 +87,9 @@ void unfold_last_name(struct call_request *request, const struct found *found)
 	(void)request, (void)found;
 }
 
-void holds_watch(const struct policy *policy)
+void unfold_for_listing(struct call_request *request, const char *path)
 {
-	(void)policy;
-}
-
-int holds_enter(struct change *change)
-{
-	(void)change;
-	return 0;
-}
-
-void holds_leave(const struct change *change)
-{
-	(void)change;
-}
-
-void made_folders_note(const struct change *change)
-{
-	(void)change;
-}
-
-void made_folders_watch(const struct policy *policy)
-{
-	(void)policy;
+	(void)request, (void)path;
 }
 
 int hard_links_guard(struct change *change, name_replacer *replace)
@@ -100,45 +105,11 @@ bool masked_open(struct change *opening, long *result)
 	return false;
 }
 
-int masked_prepare(struct change *change)
-{
-	(void)change;
-	return 0;
-}
-
-int masked_restore(struct change *change)
-{
-	(void)change;
-	return 0;
-}
-
-long masked_status(struct call_request *request)
-{
-	(void)request;
-	return REPLY_CONTINUE;
-}
-
 void late_masks_start(struct locked_state *state)
 {
 	(void)state;
 }
 
-void late_masks_after(const struct change *change)
-{
-	(void)change;
-}
-
 void masked_settle(void)
 {
-}
-
-int agent_links_guard(const struct change *change)
-{
-	(void)change;
-	return 0;
-}
-
-void agent_links_after(const struct change *change)
-{
-	(void)change;
 }

@@ -11,6 +11,8 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_READ_FOLDER] = { "read-folder", "open with O_DIRECTORY" },
 	[GROUP_READ_SHARED] = { "read-shared",
 				"open for reading with the flags of shm_open or stty" },
+	[GROUP_ACCESS] = { "access", "access with F_OK" },
+	[GROUP_STATX] = { "statx", "statx with no flags" },
 	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",
@@ -66,6 +68,9 @@ const struct call mediated_calls[] = {
 	{ "openat2",       { 437, 437 }, ACT_OPENAT2,      GROUP_OPENAT2,    1, 2, 0, 0, 0, 3, 0 },
 	{ "fstat",         {   5,  80 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 0, 0, 0, 0, 2, 0 },
 	{ "newfstatat",    { 262,  79 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 2, 0, 0, 4, 3, 0 },
+	{ "access",        {  21,  -1 }, ACT_CHECK,        GROUP_ACCESS,     0, 1, 0, 0, 2, 0, 0 },
+	{ "faccessat",     { 269,  48 }, ACT_CHECK,        GROUP_ACCESS,     1, 2, 0, 0, 3, 0, 0 },
+	{ "statx",         { 332, 291 }, ACT_CHECK,        GROUP_STATX,      1, 2, 0, 0, 3, 5, 0 },
 	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
 
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },

@@ -185,7 +185,7 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 	} else if (call->action == ACT_RECVFROM) { /* only as resolvers make these two */
 		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0),
 		     DIFFERS(call->value, 0));
-	} else if (call->action == ACT_RECVMSG) {
+	} else if (call->action == ACT_RECVMSG || call->action == ACT_CHECK) {
 		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0));
 	} else if (call->action == ACT_SIGACTION) {
 		RULE(filter, GROUP(call->group), call->name, IS(1, CHILD_SIGNAL),

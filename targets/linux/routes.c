@@ -1,6 +1,7 @@
 /* For each group of calls: left to the kernel, refused by the filter, or sent to the supervisor. */
 #include <errno.h>
 
+#include "policy/masks.h"
 #include "targets/linux/planner.h"
 
 /* These are macros so that a reason which is not kept is not even passed, and so not linked. */
@@ -14,7 +15,7 @@ static struct route route_file_reads(const struct plan *plan, enum trap_level tr
 	if (plan->reads == READS_OPEN && !(plan->handled_fs & FS_READ_FILE))
 		return pass("nothing is read-denied");
 	if (plan->supervised && plan->masks)
-		return mediate("a file is masked, or is an untracked .env that may get a secret");
+		return mediate("a file is masked, or a .env may get a secret during the run");
 	if (plan->supervised && plan->reads == READS_SUPERVISED)
 		return mediate(
 			"Landlock cannot express the read rules (a glob, or a folder above a "
@@ -25,19 +26,29 @@ static struct route route_file_reads(const struct plan *plan, enum trap_level tr
 	return pass("Landlock allows each sibling on the way to a read-denied path");
 }
 
-static void route_reads(const struct ir *ir, struct plan *plan, enum trap_level traps)
+static void route_reads(const struct policy *policy, struct plan *plan, enum trap_level traps)
 {
 	struct route files = route_file_reads(plan, traps);
 	plan->routes[GROUP_READ_FILE] = plan->routes[GROUP_READ_FOLDER] =
 		plan->routes[GROUP_READ_SHARED] = files;
 	if (files.action == RET_ALLOW && plan->supervised && (plan->handled_fs & FS_READ_FILE) &&
-	    ir_has_rule(ir, RULE_ALLOW_WRITE))
+	    ir_has_rule(policy->ir, RULE_ALLOW_WRITE))
 		plan->routes[GROUP_READ_SHARED] = mediate("Landlock cannot tell the command's own "
 							  "shared memory and ptys from others'");
+	if (files.action == RET_ALLOW && plan->supervised && policy->seeds_watch_lists)
+		plan->routes[GROUP_READ_FOLDER] =
+			mediate("a cached package is copied in when listed");
 	if (files.action == RET_ALLOW && plan->supervised && plan->listable.count)
 		plan->routes[GROUP_READ_FOLDER] =
 			mediate("Landlock cannot let a folder be listed without all beneath it, so "
 				"the supervisor opens the few above a denied folder");
+	bool checks = files.action == RET_ALLOW && plan->supervised && policy->masks;
+	for (int i = 0; i <= GROUP_STATX - GROUP_ACCESS; i++)
+		plan->routes[GROUP_ACCESS + i] =
+			checks && (policy->masks->checked_by & CHECKED_BY_ACCESS << i)
+				? mediate("a tool is told that a hidden file of its settings is "
+					  "missing")
+				: pass("the names of denied files are not hidden");
 }
 
 static void route_supervised_writes(struct route *routes)
@@ -238,7 +249,7 @@ static struct route route_child_handler(const struct plan *plan)
 
 void plan_routes(const struct policy *policy, enum trap_level traps, struct plan *plan)
 {
-	route_reads(policy->ir, plan, traps);
+	route_reads(policy, plan, traps);
 	route_sockets(policy->ir, plan, plan->routes);
 	if (plan->supervised) {
 		route_supervised_writes(plan->routes);

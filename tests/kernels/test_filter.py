@@ -30,7 +30,7 @@ O_EXCL, AT_FDCWD = 0o200, -100
 FATES = {
     "READ_FILE": "open openat",
     "WRITE_OPEN": "creat",
-    "TRUNCATE": "truncate",
+    "TRUNCATE": "truncate", "ACCESS": "access faccessat", "STATX": "statx",
     "OPENAT2": "openat2",
     "NAMES": "mknod mknodat link linkat unlink unlinkat rmdir rename renameat renameat2 "
              "mkdir mkdirat symlink symlinkat",

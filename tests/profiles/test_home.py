@@ -128,15 +128,48 @@ def test_no_other_policy_reaches_a_home_or_its_temp_folder(at, policy):
     assert at.finish(owner, "\n").ok().stdout == "#!/bin/sh\necho ran\n" * 2
 
 
-@pytest.mark.parametrize("policy", [[*DEV, "--real-home"], ["--allow-write", "."]])
-def test_dev_reads_no_temp_folder_of_a_run_in_the_real_home(at, policy):
-    home_of(at)
-    at.env.pop("TMPDIR", None)
-    owner, temp = wait_inside(at, policy, "cat $TMPDIR/left")
-    at.write(f"{temp}/left", "own")
-    assert at.run(DEV, "cat", f"{temp}/left").stdout == ""
-    assert at.finish(owner, "\n").ok().stdout == "own"
+WRITES = ["--allow-write", "."]
+
+
+@pytest.mark.parametrize("policy, tmpdir, homes", [
+    ([*DEV, "--real-home"], "chosen", "missing"), (WRITES, "chosen", "there"),
+    (WRITES, "unset", "there"), (WRITES, "unset", "missing"),
+    (["--allow-write", "~"], "unset", "missing"), (["--allow-write", "~"], "chosen", "there"),
+    ([*DEV, "--allow-write", "~"], "chosen", "missing"),
+    ([*WRITES, "--deny-read", "~/**/.env"], "unset", "there"),
+    ([*DEV, "--allow-read", "~/**/left"], "unset", "there")])
+@pytest.mark.parametrize("in_session", [False, True])
+def test_no_run_uses_anothers_temp_folder(user_box, policy, tmpdir, homes, in_session):
+    box = in_project(user_box)
+    if box.user.uid == 0 and homes == "missing" and "--profile" not in policy:
+        pytest.skip("root's plain runs keep to /tmp until there is a private home")
+    if tmpdir == "unset":
+        del box.env["TMPDIR"]
+    if homes == "there":
+        home_of(box)
+    session = ["--session", f"temp-{os.getpid()}", "--session-owner", os.getpid()] * in_session
+    script = "echo own >$TMPDIR/left; echo $TMPDIR; read -r line; cat $TMPDIR/left"
+    owner = box.start(policy, "sh", "-c", script, stdin=subprocess.PIPE, options=session)
+    temp = owner.stdout.readline().decode().strip()
+    for other in (DEV, WRITES, policy):
+        assert box.sh(other, f"cat {temp}/left; echo x >>{temp}/left").stdout == ""
+    assert box.finish(owner, "\n").ok().stdout == "own\n"
+    if in_session:
+        box.cli("session", "end", session[1]).ok()
     wait_until(lambda: not os.path.lexists(temp))
+
+
+def test_a_run_that_may_write_home_gains_only_its_temp_folder_among_the_homes(at):
+    homes = at.mkdir("~/.landstrip/homes")
+    session = ["--session", f"wide-{os.getpid()}", "--session-owner", os.getpid()]
+    for options in ([], session):
+        result = at.sh(["--allow-write", "~"], f"""cd {homes}; own=$(realpath $TMPDIR)
+            mkdir a landstrip-aaaaaa ${{own}}a; ls | wc -l; mv {homes} ~/moved
+            mv ~/.landstrip ~/moved; rmdir $own {homes}; ln -s $WORK {homes}""", options=options)
+        assert result.stdout == "1\n"
+        assert not homes.is_symlink() and not at.path("~/moved").exists()
+        homes.mkdir(exist_ok=True)
+    at.cli("session", "end", session[1]).ok()
 
 
 def test_a_policy_that_can_never_read_home_has_its_temp_folder_elsewhere(at):
@@ -186,7 +219,7 @@ def test_the_flag_and_the_key_give_the_real_home_back(at):
     script = "echo $HOME; cat ~/notes ~/.ssh/id; touch $XDG_CACHE_HOME/f"
     for policy in ([*DEV, "--real-home"], {"extends": "dev", "filesystem": {"privateHome": False}}):
         assert at.sh(policy, script).ok().stdout == f"{at.home}\nnotes\n"
-    assert not at.path("~/.landstrip").exists()
+    wait_until(lambda: not any(at.path("~/.landstrip/homes").iterdir()))
 
 
 def test_allowed_paths_appear_under_home_while_they_are_allowed(at):
@@ -398,23 +431,38 @@ def test_settings_arrive_without_their_secrets(at, tool):
     assert "hunter" not in at.run(DEV, "cat", at.path(real)).stdout
 
 
+ASKS = {"npm": "import os, sys; sys.exit(os.access(sys.argv[1], os.F_OK))",
+        "cargo": "import ctypes as c, sys; room = c.create_string_buffer(256); "
+                 "sys.exit(not c.CDLL(None).statx(-100, sys.argv[1].encode(), 0, 0xfff, room))"}
+
+
 @pytest.mark.parametrize("tool, marker", [("npm", "yarn.lock"), ("yarn", "yarn.lock"),
                                           ("cargo", "Cargo.toml")])
-def test_a_tool_that_looks_above_the_project_finds_an_empty_file(at, tool, marker):
+def test_a_tool_that_looks_above_the_project_finds_no_settings(at, tool, marker):
     real, _, text, _ = SETTINGS[tool]
     path = at.write(real, text)
     at.env["PATH"] = str(at.mkdir("$OUT/bin"))
     for name in ("cat", "sh"):
         (at.out / "bin" / name).symlink_to(need(name))
-    assert at.run(DEV, "cat", path).status
+
+    def goes_on(*more):
+        if tool in ASKS and not at.python([*DEV, *more], ASKS[tool], path).status:
+            return True
+        result = at.run([*DEV, *more], "cat", path)
+        assert result.stdout == ""
+        return not result.status
+
+    assert not goes_on()
     program = at.write(f"$OUT/bin/{'cargo' if tool == 'cargo' else 'yarn'}", mode=0o755)
-    assert at.run(DEV, "cat", path).ok().stdout == ""
+    assert goes_on() and goes_on("--traps", "all")
     assert at.cli("policy", "explain", *DEV, "read", path).json["masked"]
+    assert ("a file is masked" in at.cli("policy", "resolve", *DEV).stdout) == (tool == "yarn")
     program.unlink()
     at.write(marker)
+    assert goes_on()
     running, _ = wait_inside(at, DEV, f"cat {path}")
     at.write("~/saved", text).rename(path)
-    assert at.finish(running, "\n").ok().stdout == ""
+    assert at.finish(running, "\n").stdout == ""
 
 
 def test_in_any_project_such_a_tool_reads_a_file_that_hides_nothing(at):

@@ -208,11 +208,14 @@ def test_uv_fetches_again_once_the_users_package_is_cleaned(world, clean):
     # A refresh gives the project its own record of where the package is unpacked.
     world.sh(options, world.fill(f"{job.script} && uv pip install --refresh -i URL/python warm",
                                  "cold"), cwd=folder, env=env).ok()
+    again = world.fill("uv venv -qc -p /usr/bin/python3 && uv pip install -i URL/python warm && "
+                       ".venv/bin/python -c 'import warm'", "warm")
+    running = world.start(options, "sh", "-c", f"echo; cat; {again}", cwd=folder, env=env,
+                              stdin=-1)
+    running.stdout.readline()
     world.bare("uv", "cache", *clean.split(), env=env).ok()
-    world.sh(options, world.fill("uv venv -qc -p /usr/bin/python3 && "
-                                 "uv pip install -i URL/python warm && "
-                                 ".venv/bin/python -c 'import warm'", "warm"),
-             cwd=folder, env=env).ok()
+    world.finish(running).ok()
+    world.sh(options, again, cwd=folder, env=env).ok()
 
 
 @pytest.mark.heavy

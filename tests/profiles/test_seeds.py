@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from harness import snapshot
+from harness import snapshot, wait_until
 
 SEED = {"from": "${home}/warm", "to": "a/warm", "link": "*.zip", "skip": "*.lock"}
 ENTER = "cd $XDG_CACHE_HOME/a && "
@@ -116,27 +116,31 @@ def test_the_launch_after_a_clean_finds_no_dangling_link(seeded, cleaned):
     assert not seeded.dangling()
 
 
-def test_a_folder_that_is_used_as_one_piece_comes_and_goes_whole(seeded):
+@pytest.mark.parametrize("first", ["", "mkdir warm/d/own && "])
+def test_a_piece_that_is_listed_is_copied_whole_and_outlasts_a_clean(seeded, first):
     seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
-    assert seeded.sh("mkdir warm/d/own && ln -s /none warm/d/own/l && "
-                     "find warm/d/e -type l").ok().stdout == "warm/d/e/f/p.zip\n"
+    seeded.box.write("~/warm/d/other/f")
+    running = seeded.start(f"{first}ls $PWD/warm/d/e; cat; cat warm/d/e/f/p.zip; "
+                           "find warm/d/e -type l; test ! -e warm/d/other", stdin=subprocess.PIPE)
+    assert running.stdout.readline()
     shutil.rmtree(seeded.source)
-    assert seeded.sh("ls warm/d").ok().stdout == "index\nown\n"
+    assert seeded.box.finish(running).ok().stdout == "d/e/f/p.zip\n"
+    assert seeded.sh("ls warm/d/e/f").ok().stdout == "index\np.zip\n" and not seeded.dangling()
 
 
-def test_the_launch_after_a_clean_of_one_piece_finds_it_gone(seeded):
+def test_a_write_beside_the_pieces_brings_none_of_them(seeded):
     seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
-    assert "many files" not in seeded.sh("mkdir warm/d/own").ok().stderr
-    shutil.rmtree(seeded.source / "d/e")
-    assert seeded.sh("ls warm/d").ok().stdout == "index\nown\n"
+    assert seeded.sh("mkdir warm/d/own && test -L warm/d/e").ok().stderr == ""
 
 
-def test_a_long_wait_for_many_pieces_is_announced(seeded):
-    seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"}]
-    for number in range(10000):
-        os.link(seeded.source / "top", seeded.source / f"d/e/{number}.zip")
-    result = seeded.sh("mkdir warm/d/own warm/d/other && ls warm/d/e | grep -c zip").ok()
-    assert result.stdout == "10000\n" and result.stderr.count("many files") == 1
+def test_listing_a_piece_brings_nothing_hidden(seeded):
+    seeded.box.write("~/hidden/id", "decoy"), seeded.box.write("~/warm/d/e/closed", "decoy")
+    (seeded.source / "d/out").symlink_to("../../hidden")
+    seeded.policy["filesystem"].update(seedCache=[{**SEED, "whole": "d/*"}],
+                                       denyRead=["~/hidden", "~/warm/d/e/closed"])
+    result = seeded.sh("for d in out e e/../out ../../hidden; do ls $PWD/warm/d/$d; done >&2; "
+                       "grep -Rs decoy .; test ! -L warm/d/e")
+    assert result.ok().stdout == ""
 
 
 @pytest.mark.parametrize("again", ["mkdir -p warm/d/e/f && echo >warm/d/e/f/p.zip",
@@ -180,6 +184,21 @@ def test_a_run_that_is_killed_while_it_unfolds_leaves_the_seed_whole(seeded):
         os.kill(supervisor, signal.SIGKILL)
     seeded.box.finish(running)
     assert seeded.sh("ls warm/g/ | grep -vc new").stdout == "4001\n" and not staging()
+
+
+def test_a_launch_that_is_killed_while_it_fills_leaves_no_staging_folder(seeded):
+    for number in range(900):
+        seeded.box.write(f"~/warm/{number}")
+
+    def kept(name):
+        return [path for path in seeded.entries() if path.endswith(name)]
+
+    running = seeded.start("cat", stdin=subprocess.PIPE)
+    wait_until(lambda: kept(".seed"))
+    running.kill()
+    seeded.box.finish(running)
+    wait_until(lambda: kept("/.warm.seed") and not any(map(os.path.isdir, kept(".seed"))))
+    assert seeded.sh("ls warm | grep -c '^[0-9]'").stdout == "900\n"
 
 
 def test_a_back_end_with_no_supervisor_unfolds_all_at_launch(seeded):

@@ -102,6 +102,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_QUEUE] = handle_queue,
 	[ACT_KEYRING] = handle_keyring,
 	[ACT_FSTAT] = masked_status,
+	[ACT_CHECK] = masked_check,
 };
 
 /* A filter sees a call before the kernel finds that it has none. These arguments do nothing. */

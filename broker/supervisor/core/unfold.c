@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/path.h"
+#include "base/posix/descriptors.h"
 #include "broker/seeds.h"
 
 static bool settle(struct call_request *request, int folder, const char *path)
@@ -38,4 +39,24 @@ void unfold_last_name(struct call_request *request, const struct found *found)
 {
 	if (request->supervisor->policy->seed_count && request->call->action != ACT_UNLINK)
 		settle(request, found->parent, found->path);
+}
+
+/* The folders on the way may be links too. */
+void unfold_for_listing(struct call_request *request, const char *path)
+{
+	const struct policy *policy = request->supervisor->policy;
+	for (const struct seed *seed = policy->seeds; seed < policy->seeds + policy->seed_count;
+	     seed++) {
+		size_t top = strlen(seed->to);
+		if (!path_within(path, seed->to) || !path[top] ||
+		    !seed_matches(seed->whole, path + top + 1))
+			continue;
+		for (size_t end = top;; end += 1 + strcspn(path + end + 1, "/")) {
+			const char *part = arena_strndup(request->arena, path, end);
+			AUTO_CLOSE int parent = open_parent_exact(request->arena, part, false);
+			seed_settle(request->arena, policy, seed, parent, part);
+			if (!path[end] || (end > top && seed_matches(seed->whole, part + top + 1)))
+				return;
+		}
+	}
 }

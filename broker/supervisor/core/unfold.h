@@ -9,5 +9,7 @@ bool unfold_on_the_way(struct call_request *request, bool for_name, int folder, 
 		       const char *target);
 /* A link that leads nowhere must not keep a call from making its name. */
 void unfold_last_name(struct call_request *request, const struct found *found);
+/* Before a folder is opened: copies it in, if it is one that a seed brings whole. */
+void unfold_for_listing(struct call_request *request, const char *path);
 
 #endif

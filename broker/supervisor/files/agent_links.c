@@ -125,7 +125,7 @@ static int check_move(struct call_request *request, const struct found *to, stru
 		       : check(request, to, target, NULL);
 }
 
-int agent_links_guard(const struct change *change)
+int agent_links_guard(struct change *change)
 {
 	struct call_request *request = change->request;
 	if (!request->supervisor->policy->ir->mask_secrets)

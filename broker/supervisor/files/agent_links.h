@@ -8,7 +8,7 @@
 
 #include "broker/supervisor/files/change.h"
 
-int agent_links_guard(const struct change *change);
+int agent_links_guard(struct change *change);
 /* Two calls can each pass the check and divert a link together. This removes such a link. */
 void agent_links_after(const struct change *change);
 

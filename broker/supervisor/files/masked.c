@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,19 @@ long masked_status(struct call_request *request)
 	status.st_ino = strtoull(inode, NULL, 10);
 	status.st_nlink = 1;
 	return caller_write(request, request_value(request, 0), &status, sizeof(status));
+}
+
+/* The call may continue whatever its path becomes, since the file stays denied. */
+long masked_check(struct call_request *request)
+{
+	const struct policy *policy = request->supervisor->policy;
+	const char *path;
+	if (caller_string(request, request_argument(request, request->call->path), PATH_MAX,
+			  &path) ||
+	    *path != '/' || path_within(path, policy->masks->top))
+		return REPLY_CONTINUE;
+	const struct mask *mask = mask_at(policy, path);
+	return mask && mask->checked_by ? -ENOENT : REPLY_CONTINUE;
 }
 
 /* A later checkout would put the stand-ins in the place of the secrets. Git only reads its config. */

@@ -18,6 +18,7 @@
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/procfs.h"
 #include "broker/supervisor/core/replay.h"
+#include "broker/supervisor/core/unfold.h"
 #include "broker/supervisor/files/own_files.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/masked.h"
@@ -366,6 +367,8 @@ long handle_open(struct call_request *request)
 	const char *path = NULL;
 	long result = caller_string(request, request_argument(request, request->call->path),
 				    PATH_MAX, &path);
+	if (!result && (request->flags & O_DIRECTORY))
+		unfold_for_listing(request, path);
 	if (!result && trapped_only_to_help(request) && !may_need_our_help(request, path))
 		return REPLY_CONTINUE;
 	if (!result)

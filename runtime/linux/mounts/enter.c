@@ -167,5 +167,6 @@ static void mounts_enter(struct arena *arena, const struct launch *launch,
 }
 
 const struct backend *const system_fallback =
-	&(const struct backend){ "mounts",     TARGET_LINUX,      &mounts_emitter,
-				 mounts_enter, &mounts_describer, NEEDS_STATE_FOLDERS };
+	&(const struct backend){ "mounts",          TARGET_LINUX,
+				 &mounts_emitter,   mounts_enter,
+				 &mounts_describer, NEEDS_STATE_FOLDERS | NEEDS_MASKED_COPIES };
