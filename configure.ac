@@ -126,15 +126,18 @@ AS_IF([test "$host" != "$build"], [: "${enable_library:=no}"])
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AM_CONDITIONAL([LIBRARY], [test "$enable_library" != no && test $system != windows])
 
-dnl The proxy loads OpenSSL only for network.credentials, which a static program cannot do.
-AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [refuse network.credentials])])
-AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [with_openssl=no])
-AS_IF([test "$host" != "$build" || test $system = windows], [with_openssl=no])
-AS_IF([test "$with_openssl" != no],
-	[PKG_CHECK_MODULES([OPENSSL], [libssl >= 3], [with_openssl=yes], [with_openssl=no])])
+dnl The proxy loads OpenSSL only for network.credentials. A static program must hold it instead.
+AC_ARG_WITH([openssl], [AS_HELP_STRING([--with-openssl=static|no],
+	[link the archives in OPENSSL_LIBS, or refuse network.credentials])])
+AS_IF([test "$with_openssl" = static], [OPENSSL_CFLAGS="$OPENSSL_CFLAGS -DOPENSSL_LINKED"], [
+	AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [with_openssl=no])
+	AS_IF([test "$host" != "$build" || test $system = windows], [with_openssl=no])
+	AS_IF([test "$with_openssl" != no],
+		[PKG_CHECK_MODULES([OPENSSL], [libssl >= 3], [], [with_openssl=no])])
+	OPENSSL_LIBS=
+	AS_IF([test $system = linux], [OPENSSL_LIBS=-ldl])])
 PKG_CHECK_VAR([OPENSSL_LIBDIR], [libssl], [libdir])
-AS_IF([test $system = linux], [AC_SUBST([DLOPEN_LIBS], [-ldl])])
-AM_CONDITIONAL([OPENSSL], [test "$with_openssl" = yes])
+AM_CONDITIONAL([OPENSSL], [test "$with_openssl" != no])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

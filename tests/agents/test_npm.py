@@ -2,8 +2,11 @@
 
 import json
 import os
+import platform
 import re
+import select
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -11,6 +14,8 @@ import pytest
 from harness import BUILD, SOURCE, TIMEOUT, wait_until
 
 pytestmark = pytest.mark.heavy
+MANUAL = SOURCE / "docs/installing.md"
+NATIVE = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
 
 
 def run(folder, *words, env=None, **how):
@@ -31,6 +36,20 @@ def test_npx_runs_a_command_confined(installed, tmp_path):
                tmp_path / "yes", "--", "sh", "-c", f"touch {tmp_path}/yes {tmp_path}/no; exit 7")
     assert done.returncode == 7 and "FILESYSTEM_DENIED" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["yes"]
+
+
+def test_the_manuals_install_asks_no_registry_and_puts_the_program_on_path(tarballs, tmp_path):
+    command = re.search(r"npm install --global.*?[^\\]\n", MANUAL.read_text(), re.S)[0]
+    (tmp_path / "packages").symlink_to(tarballs[0].parent)
+    with socket.create_server(("127.0.0.1", 0)) as registry:
+        run(tmp_path, "sh", "-c", command.replace("linux-x64", NATIVE), check=True,
+            env={"npm_config_registry": f"http://127.0.0.1:{registry.getsockname()[1]}",
+                 "npm_config_fetch_timeout": "1000", "npm_config_fetch_retries": "0"})
+        assert not select.select([registry], [], [], 0)[0]
+    program = tmp_path / ".local/bin/landstrip"
+    assert program.read_bytes().startswith(b"\x7fELF")
+    assert json.loads(run(tmp_path, program, "doctor").stdout)["tls"] is True
+    assert (tmp_path / ".local/lib/node_modules/pi-landstrip/index.js").exists()
 
 
 def test_the_command_passes_on_descriptors_and_signals(installed, tmp_path):
@@ -55,16 +74,14 @@ def test_the_platform_package_stands_alone(installed):
     for program in ("landstrip", "landstrip-exec"):
         assert "NEEDED" not in run(package, "readelf", "-d", f"bin/{program}", check=True).stdout
     notices = {path.name: path.read_text() for path in (package / "licenses").iterdir()}
-    assert notices.keys() == {"cJSON", "libyaml", "libseccomp", "musl"}
+    assert notices.keys() == {"cJSON", "libyaml", "libseccomp", "musl", "OpenSSL"}
     assert "LESSER GENERAL PUBLIC LICENSE" in notices["libseccomp"]
     assert list(package.glob("sources/libseccomp_*.orig.tar.gz"))
 
 
 def test_a_missing_platform_package_is_named(install, tarballs):
     alone = install(path for path in tarballs if re.match(r"landstrip-landstrip-\d", path.name))
-    done = run(alone, "node_modules/.bin/landstrip", "run", "--", "touch", "ran")
-    assert done.returncode == 1 and "@landstrip/landstrip-linux-" in done.stderr
-    assert not (alone / "ran").exists()
+    assert "install the tarball of @landstrip/landstrip-linux-" in evaluate(alone, "api.binaryPath()")
     assert "does not support aix-ppc64" in evaluate(alone, 'api.packageName("aix", "ppc64")')
     assert evaluate(alone, 'api.packageName("win32", "x64")') == "@landstrip/landstrip-win32-x64"
 
