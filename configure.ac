@@ -133,7 +133,7 @@ AS_IF([test "$with_openssl" = static], [OPENSSL_CFLAGS="$OPENSSL_CFLAGS -DOPENSS
 	AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [with_openssl=no])
 	AS_IF([test "$host" != "$build" || test $system = windows], [with_openssl=no])
 	AS_IF([test "$with_openssl" != no],
-		[PKG_CHECK_MODULES([OPENSSL], [libssl >= 3], [], [with_openssl=no])])
+		[PKG_CHECK_MODULES([OPENSSL], [libssl >= 3 zlib], [], [with_openssl=no])])
 	OPENSSL_LIBS=
 	AS_IF([test $system = linux], [OPENSSL_LIBS=-ldl])])
 PKG_CHECK_VAR([OPENSSL_LIBDIR], [libssl], [libdir])

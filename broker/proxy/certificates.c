@@ -1,6 +1,7 @@
 #include "broker/proxy/certificates.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -81,6 +82,24 @@ void certificates_read_java(struct keyset *set, struct bytes file, const char *p
 	}
 	if (!found && file.size)
 		read_encrypted(set, file, password);
+}
+
+struct strings certificates_named_in(struct arena *arena, const char *settings, const char *key)
+{
+	struct strings paths = { 0 }, lines = text_split(arena, settings, "\r\n");
+	for (size_t i = 0; i < lines.count; i++) {
+		/* The first line may start with the mark of UTF-8. */
+		struct strings words = text_split(arena, lines.items[i], "= \t\xef\xbb\xbf");
+		const char *value = strchr(lines.items[i], '=');
+		if (!value || !words.count || strcasecmp(words.items[0], key) != 0)
+			continue;
+		value += strspn(value, "= \t\"'");
+		size_t length = strcspn(value, "\"'");
+		while (length && strchr(" \t", value[length - 1]))
+			length--;
+		strings_add(arena, &paths, arena_strndup(arena, value, length));
+	}
+	return paths;
 }
 
 bool certificates_write_pem(const struct keyset *set, BIO *out)

@@ -13,6 +13,8 @@ void certificates_add(struct keyset *set, X509 *certificate);
 /* These take only certificates, since the file may hold a key that the command must not read. */
 void certificates_read_pem(struct keyset *set, struct bytes file);
 void certificates_read_java(struct keyset *set, struct bytes file, const char *password);
+/* The paths that a client's settings, in INI or TOML, give for this key in any section. */
+struct strings certificates_named_in(struct arena *arena, const char *settings, const char *key);
 bool certificates_write_pem(const struct keyset *set, BIO *out);
 bool certificates_write_java(const struct keyset *set, BIO *out);
 

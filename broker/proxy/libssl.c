@@ -19,8 +19,10 @@ const char *tls_load(void)
 
 #ifdef __APPLE__
 #define LIBRARY OPENSSL_LIBDIR "/libssl.3.dylib"
+#define ZLIB "/usr/lib/libz.1.dylib"
 #else
 #define LIBRARY "libssl.so.3"
+#define ZLIB "libz.so.1"
 #endif
 #define ROW(name) { #name, (void **)&openssl.name },
 
@@ -33,10 +35,13 @@ const char *tls_load(void)
 		void **pointer;
 	} wanted[] = { OPENSSL_FUNCTIONS(ROW) };
 	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	void *zlib = dlopen(ZLIB, RTLD_NOW | RTLD_LOCAL);
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		*wanted[i].pointer = library ? dlsym(library, wanted[i].name) : NULL;
+		void *holder = text_starts_with(wanted[i].name, "inflate") ? zlib : library;
+		*wanted[i].pointer = holder ? dlsym(holder, wanted[i].name) : NULL;
 		if (!*wanted[i].pointer)
-			return LIBRARY " cannot be loaded; install OpenSSL 3";
+			return holder == library ? LIBRARY " cannot be loaded; install OpenSSL 3"
+						 : ZLIB " cannot be loaded; install zlib";
 	}
 	return NULL;
 }

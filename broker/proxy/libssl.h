@@ -1,4 +1,4 @@
-/* Every function of OpenSSL that landstrip calls. tls_load fills the table, before any thread. */
+/* Every function of OpenSSL and zlib that landstrip calls. tls_load fills the table. */
 #ifndef LANDSTRIP_PROXY_LIBSSL_H
 #define LANDSTRIP_PROXY_LIBSSL_H
 
@@ -6,6 +6,7 @@
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <zlib.h>
 
 /* clang-format off */
 #define OPENSSL_FUNCTIONS(X) \
@@ -24,7 +25,8 @@
 	X(X509_get_default_cert_dir) X(X509_get_default_cert_file) X(X509_get_serialNumber) \
 	X(X509_get_subject_name) X(X509_getm_notAfter) X(X509_getm_notBefore) X(X509_gmtime_adj) \
 	X(X509_new) X(X509_set_issuer_name) X(X509_set_pubkey) X(X509_set_version) X(X509_sign) \
-	X(X509_verify_cert_error_string) X(d2i_PKCS12) X(d2i_X509_AUX) X(i2d_X509)
+	X(X509_verify_cert_error_string) X(d2i_PKCS12) X(d2i_X509_AUX) X(i2d_X509) \
+	X(inflate) X(inflateInit2_) X(inflateReset)
 #define OPENSSL_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 /* clang-format on */
 

@@ -62,12 +62,17 @@ static size_t unfinished_tail(const struct mask *mask)
 	return tail;
 }
 
+void text_drop(struct text *text, size_t size)
+{
+	text->length -= size;
+	if (size)
+		memmove(text->data, text->data + size, text->length);
+}
+
 struct bytes mask_pass(struct mask *mask, const char *bytes, size_t size, bool last)
 {
 	struct text *held = &mask->held;
-	held->length -= mask->released;
-	if (mask->released)
-		memmove(held->data, held->data + mask->released, held->length);
+	text_drop(held, mask->released);
 	text_add_bytes(held, bytes, size);
 	mask_blot(mask, held->data, held->length);
 	mask->released = held->length - (last ? 0 : unfinished_tail(mask));

@@ -14,6 +14,8 @@ struct mask {
 	size_t released; /* of `held`, by the last call */
 };
 
+/* Takes that many bytes off the front. */
+void text_drop(struct text *text, size_t size);
 /* Adds the key, and what Base64 makes of it wherever it stands, as in Basic authentication. */
 void mask_seek(struct mask *mask, const char *key);
 /* For bytes that nothing continues. */

@@ -116,10 +116,15 @@ static const char *plan_body(struct reply *reply, struct arena *arena,
 	reply->keep = request->keep && reply->body.state != BODY_ENDLESS &&
 		      text_starts_with(response->line, "HTTP/1.1") &&
 		      !fields_list(arena, response->fields, "Connection", "close");
-	if (searched && !body_has_ended(&reply->body) &&
-	    fields_words(arena, response->fields, "Content-Encoding").count >
-		    fields_list(arena, response->fields, "Content-Encoding", "identity"))
-		return "its reply is compressed, so it cannot be searched for the key";
+	struct strings codings = fields_words(arena, response->fields, "Content-Encoding");
+	const char *coding = codings.count == 1 ? codings.items[0]
+			     : codings.count    ? ""
+						: "identity";
+	if (searched && !body_has_ended(&reply->body) && strcmp(coding, "identity") != 0 &&
+	    (response->status == PARTIAL ||
+	     !words_match("gzip x-gzip deflate", coding, text_equals) ||
+	     !(reply->gzip = gzip_new(&reply->mask))))
+		return "its reply is compressed in a way that cannot be searched for the key";
 	return !problem && reply->sliced && response->status == PARTIAL
 		       ? narrow(reply, arena, response)
 		       : problem;
@@ -155,6 +160,11 @@ static void pass_body(struct reply *reply, char *bytes, size_t size, bool last)
 	/* A reply that was cut short stays so, and what was held back may be part of a key. */
 	bool whole = body->state == BODY_ENDLESS ? last : body_has_ended(body) && !body->malformed;
 	struct bytes safe = mask_pass(&reply->mask, bytes, size, whole);
+	if (reply->gzip && !gzip_pass(reply->gzip, &safe, whole)) {
+		body->malformed = true;
+		whole = false;
+		safe.size = 0;
+	}
 	size_t skipped = safe.size - (size_t)less(safe.size, reply->skip);
 	size_t taken = safe.size - skipped - (size_t)less(safe.size - skipped, reply->take);
 	reply->skip -= skipped;

@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_PROXY_REPLY_H
 #define LANDSTRIP_PROXY_REPLY_H
 
-#include "broker/proxy/mask.h"
+#include "broker/proxy/gzip.h"
 #include "broker/proxy/request.h"
 
 enum reply_state {
@@ -25,6 +25,7 @@ struct reply {
 	struct text head, out;
 	struct body body;
 	bool chunked;
+	struct gzip *gzip; /* if the server compressed the body unasked */
 	/* The range that the client asked for: UINT64_MAX where it gave no number. */
 	bool sliced;
 	uint64_t first, last;

@@ -1,6 +1,8 @@
 /* For static and cross builds, which cannot load the system's library. */
 #include "broker/proxy/tls.h"
 
+#include "broker/proxy/gzip.h"
+
 const char *tls_load(void)
 {
 	return "this build has no TLS; use one that was built from source with OpenSSL 3, on Linux "
@@ -31,4 +33,18 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	(void)failure;
 	*lock = -1;
 	return true;
+}
+
+struct gzip *gzip_new(const struct mask *mask)
+{
+	(void)mask;
+	return NULL;
+}
+
+bool gzip_pass(struct gzip *gzip, struct bytes *bytes, bool last)
+{
+	(void)gzip;
+	(void)bytes;
+	(void)last;
+	return false;
 }

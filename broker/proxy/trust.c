@@ -27,25 +27,29 @@ struct trust {
 	struct strings variables;
 };
 
-/* One that is set gets a file of its own name, with what it named. The others share these. */
+/* A client that the user has told whom to trust gets a file with those. The others share these. */
 static const char system_file[] = "system.pem", authority_file[] = "authority.pem";
 static const struct client {
 	const char *variable;
-	const char *if_unset; /* NULL if its client then obeys one of the others */
+	const char *if_unset; /* NULL if it then obeys one of the other variables */
+	const char *key,
+		*settings; /* what the variable outranks; "+" is the top of node's folders */
 } clients[] = {
-	{ "SSL_CERT_FILE", system_file },
-	{ "CURL_CA_BUNDLE", system_file },
-	{ "REQUESTS_CA_BUNDLE", system_file },
-	{ "CARGO_HTTP_CAINFO", system_file },
-	{ "NODE_EXTRA_CA_CERTS", authority_file },
-	{ "DENO_CERT", authority_file },
-	{ "AWS_CA_BUNDLE", NULL },
-	{ "CODEX_CA_CERTIFICATE", NULL },
-	{ "GIT_SSL_CAINFO", NULL },
-	{ "NIX_SSL_CERT_FILE", NULL },
-	{ "NPM_CONFIG_CAFILE", NULL },
-	{ "PIP_CERT", NULL },
-	{ "npm_config_cafile", NULL },
+	{ "SSL_CERT_FILE", system_file, NULL, "" },
+	{ "CURL_CA_BUNDLE", system_file, NULL, "" },
+	{ "REQUESTS_CA_BUNDLE", system_file, NULL, "" },
+	{ "NODE_EXTRA_CA_CERTS", authority_file, NULL, "" },
+	{ "DENO_CERT", authority_file, NULL, "" },
+	{ "CARGO_HTTP_CAINFO", system_file, "cainfo", "~/.cargo/config.toml ./.cargo/config.toml" },
+	{ "PIP_CERT", NULL, "cert",
+	  "$PIP_CONFIG_FILE ~/.config/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf" },
+	{ "npm_config_cafile", NULL, "cafile",
+	  "$NPM_CONFIG_USERCONFIG ~/.npmrc ./.npmrc +/etc/npmrc /etc/npmrc" },
+	{ "NPM_CONFIG_CAFILE", NULL, NULL, "" },
+	{ "GIT_SSL_CAINFO", NULL, "sslCAInfo", "$GIT_CONFIG_GLOBAL ~/.gitconfig /etc/gitconfig" },
+	{ "AWS_CA_BUNDLE", NULL, NULL, "" },
+	{ "CODEX_CA_CERTIFICATE", NULL, NULL, "" },
+	{ "NIX_SSL_CERT_FILE", NULL, NULL, "" },
 };
 
 static struct strings ended_hosts(struct arena *arena, const struct vault *vault)
@@ -90,14 +94,6 @@ static bool take_folder(struct arena *arena, const char *parent, struct trust *t
 static void add_variables(struct arena *arena, char **envp, struct strings hosts,
 			  struct trust *trust)
 {
-	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++) {
-		const char *file =
-			environment_value(envp, at->variable) ? at->variable : at->if_unset;
-		if (file)
-			strings_add(
-				arena, &trust->variables,
-				arena_printf(arena, "%s=%s/%s", at->variable, trust->folder, file));
-	}
 	strings_add(arena, &trust->variables,
 		    arena_printf(arena, TRUST_VARIABLE "=%s", trust->folder));
 	struct text git = { .arena = arena };
@@ -184,6 +180,47 @@ static struct keyset joined(const struct keyset *first, const struct keyset *sec
 	return all;
 }
 
+/* The folders above those in which PATH has this program. */
+static struct strings tops_of(struct arena *arena, char **envp, const char *program)
+{
+	char real[PATH_MAX];
+	struct strings tops = { 0 }, path = text_split(arena, value_or(envp, "PATH", ""), ":");
+	for (size_t i = 0; i < path.count; i++)
+		if (realpath(path_join(arena, path.items[i], program), real))
+			strings_add(
+				arena, &tops,
+				arena_printf(arena, "%.*s..", (int)(path_leaf(real) - real), real));
+	return strings_sorted_once(arena, tops);
+}
+
+static const char *expanded(struct arena *arena, char **envp, const char *path)
+{
+	struct strings tops = *path == '+' ? tops_of(arena, envp, "node") : (struct strings){ 0 };
+	if (*path == '~' || tops.count)
+		return arena_printf(arena, "%s%s",
+				    tops.count ? tops.items[0] : value_or(envp, "HOME", ""),
+				    path + 1);
+	return *path == '$' ? value_or(envp, path + 1, "") : path;
+}
+
+/* Whether the client has been told whom to trust. A project's own settings count only for it. */
+static bool read_client(struct keyset *set, const struct client *client, char **envp,
+			bool of_project)
+{
+	struct arena *arena = set->arena;
+	const char *path = environment_value(envp, client->variable);
+	struct strings files = text_split(arena, path ? "" : client->settings, " ");
+	read_path(set, path ? path : "");
+	for (const char **file = files.items; file < files.items + files.count; file++) {
+		const char *name = of_project || **file != '.' ? expanded(arena, envp, *file) : "";
+		struct strings named = certificates_named_in(
+			arena, (const char *)content_of(arena, name).data, client->key);
+		for (size_t i = 0; i < named.count; i++)
+			read_path(set, path = expanded(arena, envp, named.items[i]));
+	}
+	return path;
+}
+
 /* The last value of an option in JAVA_TOOL_OPTIONS, or NULL. */
 static const char *java_option(struct arena *arena, char **envp, const char *option)
 {
@@ -210,14 +247,8 @@ static struct keyset java_trust(char **envp, const struct keyset *system)
 		certificates_read_java(&set, content_of(arena, named), password);
 		return set;
 	}
-	char real[PATH_MAX];
-	struct strings homes = text_split(arena, value_or(envp, "JAVA_HOME", ""), "");
-	struct strings path = text_split(arena, value_or(envp, "PATH", ""), ":");
-	for (size_t i = 0; i < path.count; i++)
-		if (realpath(path_join(arena, path.items[i], "java"), real))
-			strings_add(
-				arena, &homes,
-				arena_printf(arena, "%.*s..", (int)(path_leaf(real) - real), real));
+	struct strings homes = tops_of(arena, envp, "java");
+	strings_add_all(arena, &homes, text_split(arena, value_or(envp, "JAVA_HOME", ""), ""));
 	homes = strings_sorted_once(arena, homes);
 	for (size_t i = 0; i < homes.count; i++)
 		for (size_t j = 0; j < COUNT_OF(stores); j++)
@@ -241,26 +272,29 @@ static bool write_file(const struct trust *trust, const char *name, struct keyse
 	return written;
 }
 
-static bool write_files(const struct trust *trust, char **envp, const struct keyset *system,
+static bool write_files(struct trust *trust, char **envp, const struct keyset *system,
 			const struct keyset *own)
 {
+	struct arena *arena = own->arena;
 	struct keyset java = java_trust(envp, system), usual = joined(own, system);
-	/* Some clients read neither of these once they are given a bundle. */
-	read_path(&usual, value_or(envp, "SSL_CERT_FILE", ""));
-	read_path(&usual, value_or(envp, "CURL_CA_BUNDLE", ""));
 	read_list(&usual, value_or(envp, "SSL_CERT_DIR", ""));
-	bool written = write_file(trust, authority_file, *own) &&
-		       write_file(trust, system_file, usual) &&
-		       write_file(trust, "cacerts", joined(own, &java));
-	for (const struct client *at = clients; written && at < clients + COUNT_OF(clients); at++) {
-		struct keyset named = { .arena = own->arena };
-		const char *path = environment_value(envp, at->variable);
-		if (!path)
-			continue;
-		read_path(&named, path);
-		written = write_file(trust, at->variable, joined(own, &named));
+	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++) {
+		struct keyset named = { .arena = arena };
+		bool told = read_client(&named, at, envp, true);
+		/* The clients of these obey a variable first that names the shared file. */
+		if (words_match("SSL_CERT_FILE CURL_CA_BUNDLE PIP_CERT", at->variable, text_equals))
+			usual = joined(&usual, &named);
+		if (!strcmp(at->variable, "GIT_SSL_CAINFO"))
+			told = environment_value(envp, at->variable);
+		if (told && !write_file(trust, at->variable, joined(own, &named)))
+			return false;
+		if (told || at->if_unset)
+			strings_add(arena, &trust->variables,
+				    arena_printf(arena, "%s=%s/%s", at->variable, trust->folder,
+						 told ? at->variable : at->if_unset));
 	}
-	return written;
+	return write_file(trust, authority_file, *own) && write_file(trust, system_file, usual) &&
+	       write_file(trust, "cacerts", joined(own, &java));
 }
 
 bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
@@ -277,7 +311,7 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	*trusted = joined(&system, &own);
 	read_list(trusted, value_or(envp, "SSL_CERT_DIR", ""));
 	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++)
-		read_path(trusted, value_or(envp, at->variable, ""));
+		read_client(trusted, at, envp, false);
 	if (!tls_prepare_client(trusted))
 		return fail_setup(failure, "proxy", "OpenSSL cannot set TLS up");
 	struct strings hosts = ended_hosts(arena, vault);
@@ -294,8 +328,9 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	/* What the command would have got, were there no proxy. */
 	envp = environment_apply(arena, rules, envp, NULL, false);
 	add_variables(arena, envp, hosts, &trust);
+	if (!write_files(&trust, envp, &system, &own))
+		return fail_setup(failure, "proxy", "cannot write certificates in %s: %s",
+				  trust.folder, strerror(errno));
 	vault->variables = variables_join(arena, trust.variables, vault->variables);
-	return write_files(&trust, envp, &system, &own) ||
-	       fail_setup(failure, "proxy", "cannot write certificates in %s: %s", trust.folder,
-			  strerror(errno));
+	return true;
 }

@@ -6,6 +6,7 @@ Client, server and resolver are in a network namespace of their own, which has n
 """
 
 import contextlib
+import json
 import os
 import socket
 import statistics
@@ -16,10 +17,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from proxy.certificates import Certificate  # noqa: E402
 from proxy.namespace import PUBLIC, Namespace, Resolver  # noqa: E402
 from proxy.peers import Server, receive_head  # noqa: E402
 
-ROUNDS, PIECE, PIECES = 7, bytes(1 << 20), 1024
+ROUNDS, PIECE, PIECES = 7, os.urandom(1 << 20), 1024
+CURL = ["curl", "-sSfo", "/dev/null", "-w", "%{time_total}"]
 CONNECTS = """
 import socket, statistics, sys, time
 times = []
@@ -49,14 +52,30 @@ def medians(prefix: list[str], commands: dict[str, list[str]]) -> dict[str, floa
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def measure(namespace: Namespace, confined: list[str]) -> None:
-    prefix = [str(word) for word in namespace.prefix]
-    curl = ["curl", "-sSfo", "/dev/null", "-w", "%{time_total}",
-            f"http://site.test:{Server(namespace, send_gibibyte, PUBLIC).port}/"]
-    download = medians(prefix, {"bare": curl, "by name": [*confined, *curl, "--noproxy", "*"],
-                                "by HTTP_PROXY": [*confined, *curl]})
+def compare(prefix: list[str], commands: dict[str, list[str]]) -> None:
+    download = medians(prefix, commands)
     for name, seconds in download.items():
         print(f"1 GiB, {name}: {seconds:.2f} s, {download['bare'] / seconds:.2f} of the bare speed")
+
+
+def measure_ended(namespace: Namespace, landstrip: str, folder: Path) -> None:
+    """The proxy holds a key for the host, and so searches the whole download."""
+    certificate = Certificate(folder, "DNS:site.test")
+    port = Server(namespace, certificate.around(send_gibibyte), PUBLIC).port
+    url, policy = f"https://site.test:{port}", folder / "policy.json"
+    policy.write_text(json.dumps(
+        {"network": {"credentials": [{"variable": "KEY", "upstream": url}]}}))
+    prefix = [*map(str, namespace.prefix), "env", f"HOME={folder}", f"KEY=sk-{os.urandom(20).hex()}",
+              f"SSL_CERT_FILE={certificate.path}"]
+    compare(prefix, {"bare": [*CURL, url],
+                     "TLS ended": [landstrip, "run", "--proxy", "-p", str(policy), "--", *CURL, url]})
+
+
+def measure(namespace: Namespace, confined: list[str]) -> None:
+    prefix = [str(word) for word in namespace.prefix]
+    curl = [*CURL, f"http://site.test:{Server(namespace, send_gibibyte, PUBLIC).port}/"]
+    compare(prefix, {"bare": curl, "by name": [*confined, *curl, "--noproxy", "*"],
+                     "by HTTP_PROXY": [*confined, *curl]})
     greeter = Server(namespace, lambda peer: peer.sendall(b"."), PUBLIC)
     client = [sys.executable, "-ISBc", CONNECTS, str(greeter.port)]
     connect = medians(prefix, {"bare": client, "by name": [*confined, *client]})
@@ -70,6 +89,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as etc, contextlib.closing(Namespace(etc)) as namespace:
         with contextlib.closing(Resolver(namespace)):
             measure(namespace, [landstrip, "run", "--proxy", "--allow-domain", "site.test", "--"])
+            measure_ended(namespace, landstrip, Path(etc))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 /* fuzz-objects: broker/proxy/body.o broker/proxy/request.o broker/proxy/socks.o */
 /* fuzz-objects: broker/proxy/system_posix.o broker/proxy/wire.o */
 /* fuzz-objects: broker/proxy/fields.o broker/proxy/mask.o broker/proxy/reply.o */
+/* fuzz-objects: broker/proxy/gzip.o broker/proxy/libssl.o */
 #include <string.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "broker/proxy/reply.h"
 #include "broker/proxy/request.h"
 #include "broker/proxy/socks.h"
+#include "broker/proxy/tls.h"
 #include "grammar/http.h"
 #include "policy/credential.h"
 #include "tests/fuzz/fuzz.h"
@@ -116,6 +118,8 @@ static void read_socks(struct arena *arena, const struct wire *wire, bool as_ser
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static bool loaded;
+	REQUIRE(loaded || (loaded = !tls_load()));
 	int pair[2];
 	if (size == 0 || size > HEAD_LIMIT)
 		return 0;

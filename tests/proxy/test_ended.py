@@ -11,10 +11,11 @@ import ssl
 import struct
 import subprocess
 import threading
+import zlib
 
 import pytest
 
-from harness import PYTHON, TIMEOUT, W, network, wait_until
+from harness import PYTHON, TIMEOUT, network, wait_until
 from proxy.certificates import Certificate
 from proxy.namespace import PUBLIC
 from proxy.peers import basic, echoes, receive, receive_all, receive_head, status_of
@@ -238,6 +239,28 @@ def test_ranges_are_exact_and_show_no_part_of_the_key(ended):
     assert site.call("GET /key", {"Range": "bytes=100-103,104-"}, client=client).content == whole
 
 
+@pytest.mark.parametrize("step", [1, 1 << 20])
+@pytest.mark.parametrize("middle", [b"harmless", KEY.encode()])
+def test_a_reply_that_is_compressed_unasked_passes_unless_it_holds_the_key(ended, middle, step):
+    body = gzip.compress(b"word " * 99999) + gzip.compress(b"<" + middle + b">" + middle)
+
+    def handle(peer):
+        receive_head(peer)
+        peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n"
+                     % len(body))
+        for at in range(0, len(body), step):
+            peer.sendall(body[at:at + step])
+    site = ended(handler=handle)
+    if middle == b"harmless":
+        assert site.call().content == body
+        return
+    with pytest.raises(http.client.IncompleteRead) as cut:
+        site.call()
+    rest = zlib.decompressobj(31)
+    rest.decompress(cut.value.partial)
+    assert zlib.decompressobj(31).decompress(rest.unused_data) in (b"", b"<")
+
+
 def frame(first, payload):
     size = len(payload)
     return bytes([first]) + payload.join(
@@ -340,3 +363,28 @@ def test_a_run_with_no_home_has_a_bundle_too(box):
 def test_with_no_key_nothing_is_made(box):
     assert "CERT" not in box.sh(network(credentials=[ENTRY]), "env", options=["--proxy"]).ok().stdout
     assert list(box.home.rglob("trust")) == []
+
+
+CROWD = """
+import socket, sys, threading, time
+held = [socket.create_connection(("a.test", int(sys.argv[1]))) for _ in range(48)]
+late = []
+threads = [threading.Thread(target=lambda: late.append(socket.create_connection(
+    ("a.test", int(sys.argv[1]))))) for _ in range(2)]
+for thread in threads:
+    thread.start()
+    thread.join(0.2)
+print(socket.gethostbyname("b.test")[:7], len(late))
+held.clear()
+for thread in threads:
+    thread.join()
+print(len(late))
+"""
+
+
+def test_over_the_limit_connections_wait_and_lookups_are_answered(box, dns, net, serve):
+    """With 128 descriptors the proxy serves 48 connections."""
+    launcher = box.launcher(network(allowedDomains=["*.test"]), ["--proxy"])
+    result = box.bare(*net.prefix, "prlimit", "--nofile=128", *launcher, PYTHON, "-ISBc", CROWD,
+                      serve(address=PUBLIC).port)
+    assert result.ok().stdout == "198.18. 0\n2\n"

@@ -88,11 +88,14 @@ def test_bun(check, certificate):
           {"NODE_EXTRA_CA_CERTS": certificate.path})
 
 
-def test_npm(box, check, certificate):
+@pytest.mark.parametrize("setting", ["variable", "file"])
+def test_npm(box, check, certificate, setting):
+    settings = box.write("$OUT/npmrc", f'\ufeffcafile="{certificate.path}"\r\n')
     check(f"echo {{}} >package.json; {need('node')} {need('npm')} install sample --registry $URL "
           "--${URL#https:}/:_authToken=$API_KEY --cache cache --no-audit --no-fund "
           "--no-update-notifier --fetch-retries 0; cat node_modules/sample/f",
-          {"npm_config_cafile": certificate.path}, lambda url: publish_npm_sample(box, url))
+          {"NPM_CONFIG_USERCONFIG": settings} if setting == "file"
+          else {"npm_config_cafile": certificate.path}, lambda url: publish_npm_sample(box, url))
 
 
 def test_python(check, certificate):
