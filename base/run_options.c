@@ -169,8 +169,8 @@ static bool settle_record(const struct shared_words *words, struct run_options *
 			    "--record-budget goes with --record, and takes a number of MiB");
 	if (words->tag && !*words->tag)
 		return fail(failure, CODE_USAGE_ERROR, "--tag cannot be empty");
-	options->record_by_default = words->record_by_default && can_record;
-	options->record = words->record || options->record_by_default;
+	options->record_by_default = words->record_by_default && !words->record;
+	options->record = words->record || (words->record_by_default && can_record);
 	options->tag = words->tag;
 	options->record_budget = (uint64_t)budget << 20;
 	return !words->record || can_record ||

@@ -3,17 +3,22 @@ import { randomUUID } from "node:crypto";
 
 import type { Landstrip } from "./landstrip.ts";
 
+export interface Turn {
+  landstrip: Landstrip;
+  tag: string;
+  number: number;
+}
+
 export class Conversation {
   /** The withheld variables that the model has been told of. */
   readonly mentioned = new Set<string>();
   /** Whether it has been told that commands have a home of their own. */
   knowsHome = false;
-  /** Off unless asked for, since a recorded command cannot change a file that it may not read. */
-  recording = process.env.LANDSTRIP_RECORD === "1";
-  /** The latest turn in which the model ran a command that was recorded. */
-  lastTurn: { landstrip: Landstrip; tag: string } | undefined;
-  private turn = `turn-${randomUUID()}`;
-  private recordable: Promise<string[]> | undefined;
+  readonly recording = process.platform === "linux" && process.env.LANDSTRIP_RECORD !== "0";
+  /** Those in which the model ran a command, oldest first. */
+  readonly turns: Turn[] = [];
+  private tag = `turn-${randomUUID()}`;
+  private number = 0;
   /** Whoever knows the name can join the session. */
   private readonly name = `agent-${randomUUID()}`;
   private session: { landstrip: Landstrip; flags: Promise<string[]> } | undefined;
@@ -26,16 +31,16 @@ export class Conversation {
   }
 
   beginTurn(): void {
-    this.turn = `turn-${randomUUID()}`;
+    this.tag = `turn-${randomUUID()}`;
+    this.number++;
   }
 
   /** The further options for a command of the model's. None where nothing can be recorded. */
-  async recordingFlags(landstrip: Landstrip): Promise<string[]> {
-    if (!this.recording) return [];
-    this.recordable ??= landstrip.ifAccepted(["--record"]);
-    if (!(await this.recordable).length) return [];
-    this.lastTurn = { landstrip, tag: this.turn };
-    return ["--record", "--tag", this.turn];
+  recordingFlags(landstrip: Landstrip): string[] {
+    const { recording, tag, number } = this;
+    if (!recording) return [];
+    if (this.turns.at(-1)?.tag !== tag) this.turns.push({ landstrip, tag, number });
+    return ["--try-record", "--tag", tag];
   }
 
   /** Stops what the commands left running. If the host dies first, landstrip does that itself. */

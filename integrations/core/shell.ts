@@ -59,7 +59,7 @@ export class Shell {
 
     const launch = rules.landstrip.run(policyOf(rules.settings), [
       ...(await conversation.flags(rules.landstrip)),
-      ...(callId ? await conversation.recordingFlags(rules.landstrip) : []),
+      ...(callId ? conversation.recordingFlags(rules.landstrip) : []),
       ...(isOpen(rules.settings) ? [] : ["--proxy"]),
       ...(QUERIES ? ["--trap-fd", "3"] : []),
     ]);

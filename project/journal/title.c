@@ -75,21 +75,29 @@ static char *without_secrets(struct arena *arena, const char *before, char *word
 	return word;
 }
 
+/* The script among the words, if they start a shell on one. */
+static char *const *script_of(char *const *words)
+{
+	bool has_script = false;
+	if (!*words || !words_match("sh bash dash zsh ksh fish", path_leaf(*words), text_equals))
+		return NULL;
+	while (*++words && **words == '-')
+		has_script |= (*words)[1] != '-' && strchr(*words, 'c');
+	return has_script && *words ? words : NULL;
+}
+
 char **title_of_words(struct arena *arena, char *const *words)
 {
 	char **title = arena_array(arena, char *, MOST_WORDS + 1);
-	bool is_shell =
-		*words && words_match("sh bash dash zsh ksh fish", path_leaf(*words), text_equals);
-	bool has_script = false;
-	size_t i = 1;
-	for (; is_shell && words[i] && *words[i] == '-'; i++)
-		has_script |= words[i][1] != '-' && strchr(words[i], 'c');
-	if (has_script && words[i])
-		*title = without_secrets(arena, "", unwrapped(arena, words[i]));
-	else
-		for (i = 0; words[i] && i < MOST_WORDS; i++)
-			title[i] = without_secrets(arena, i ? words[i - 1] : "",
-						   arena_strdup(arena, words[i]));
+	char *const *script = script_of(words);
+	/* The extensions have one shell enter the folder and execute another. */
+	for (char *const *rest = script; rest && *rest; rest++)
+		script = script_of(rest) ? script_of(rest) : script;
+	if (script)
+		*title = without_secrets(arena, "", unwrapped(arena, *script));
+	for (size_t i = 0; !script && words[i] && i < MOST_WORDS; i++)
+		title[i] = without_secrets(arena, i ? words[i - 1] : "",
+					   arena_strdup(arena, words[i]));
 	return title;
 }
 

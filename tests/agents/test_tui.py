@@ -134,18 +134,20 @@ def test_what_the_user_is_typing_answers_no_dialog(host, terminal):
     assert not target.exists()
 
 
-def test_the_last_turn_is_shown_and_undone(host, terminal):
+def test_a_chosen_turn_is_shown_and_undone(host, terminal):
     terminal.expect("sandbox: blocked")
     write(host.global_config, {})
     terminal.bash("echo kept >first; echo kept >second")
-    terminal.enter("/sandbox-undo")
-    terminal.pick(1, "Commands are not being recorded")
     terminal.bash("rm first; echo changed >second; touch third")
+    terminal.bash("touch later")
+    terminal.bash("ls")
     write(host.project / "second", "the user's own edit")
     terminal.enter("/sandbox-undo")
-    terminal.expect("removed first")
+    terminal.expect("Turn 3: created later")
+    terminal.pick(2, "Turn 2: removed first and 2 more")
     terminal.pick(1, "created third")
     terminal.pick(1, "These have changed since")
     undone = {"first": "kept\n", "second": "kept\n"}
     wait_until(lambda: {file.name: file.read_text() for file in host.project.glob("[fst]*")
                         if file.is_file()} == undone, "the undo")
+    assert (host.project / "later").exists()
