@@ -129,15 +129,16 @@ static int tell_journal(struct recorder *self, pid_t thread, struct journal_chan
 {
 	struct steps *steps = steps_of(self);
 	bool unasked = steps->heading.traits & RUN_IS_UNASKED;
-	change->spare =
-		unasked && change->path && room_can_rebuild(steps->heading.folder, change->path);
+	bool destroys = change->what & (CHANGES_CONTENT | CHANGES_EXISTENCE);
+	change->spare = unasked && destroys && change->path &&
+			room_can_rebuild(steps->heading.folder, change->path);
 	int error = steps_enter(steps, thread, change->path, &change->journal);
 	change->unsaved = error != 0;
 	if (error) {
 		*((struct recording *)self)->missed = true;
 		return error;
 	}
-	if (change->what & (CHANGES_CONTENT | CHANGES_EXISTENCE))
+	if (destroys)
 		((struct recording *)self)->has_saved = true;
 	if ((error = journal_before(change->journal, change)) && unasked && change->unsaved)
 		journal_thin(change->journal);

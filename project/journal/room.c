@@ -16,7 +16,7 @@
 
 /* A step that holds less than LEAST_DROPPED is somebody's edit, and no help to a build. */
 enum { LEAST_DROPPED = 1 << 20, MOST_KEPT_FREE = 512 << 20 };
-enum round { DROP_SPARE, DROP_COPIES, DROP_ALL };
+enum round { DROP_SPARE, DROP_LARGE_COPIES, DROP_COPIES, DROP_ALL };
 
 bool room_can_rebuild(const char *folder, const char *path)
 {
@@ -52,7 +52,7 @@ bool room_has(int fd, uint64_t bytes)
 }
 
 /* Drops a folder's copies, and perhaps its links, unless they hold less than `least`. */
-static uint64_t drop_files(const char *folder, bool links, uint64_t least)
+static uint64_t drop_files(const char *folder, bool links, off_t smallest, uint64_t least)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing;
@@ -64,7 +64,7 @@ static uint64_t drop_files(const char *folder, bool links, uint64_t least)
 		const char *suffix = name + strspn(name, "0123456789");
 		struct stat status;
 		if ((*suffix && (!links || !text_equals(suffix, JOURNAL_LINK))) ||
-		    lstat(path, &status) < 0 || status.st_nlink > 1)
+		    lstat(path, &status) < 0 || status.st_nlink > 1 || status.st_size < smallest)
 			continue;
 		weight += (uint64_t)status.st_blocks * 512;
 		strings_add(&arena, &paths, path);
@@ -94,9 +94,12 @@ static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uin
 			     faccessat(AT_FDCWD, path_join(&arena, run, label), F_OK, 0)) ||
 			    (label && round != DROP_SPARE && run_is_locked(&arena, run)))
 				continue;
-			uint64_t gain = round == DROP_SPARE
-						? drop_files(spare, !label, 1)
-						: drop_files(run, round == DROP_ALL, least);
+			uint64_t gain =
+				round == DROP_SPARE
+					? drop_files(spare, !label, 0, 1)
+					: drop_files(run, round == DROP_ALL,
+						     round == DROP_LARGE_COPIES ? LEAST_DROPPED : 0,
+						     least);
 			if (gain)
 				mknodat(AT_FDCWD, path_join(&arena, run, JOURNAL_THINNED),
 					S_IFREG | 0600, 0);

@@ -80,12 +80,15 @@ static int by_name(const void *a, const void *b)
 	return strcmp(((const struct listed *)a)->name, ((const struct listed *)b)->name);
 }
 
+static int by_id(const void *id, const void *run)
+{
+	return strcmp(id, ((const struct run *)run)->id);
+}
+
 struct run *store_find(const struct store *store, const char *id)
 {
-	for (size_t i = 0; i < store->count; i++)
-		if (!strcmp(store->runs[i].id, id))
-			return &store->runs[i];
-	return NULL;
+	return store->count ? bsearch(id, store->runs, store->count, sizeof(struct run), by_id)
+			    : NULL;
 }
 
 static void mark_undone(const struct store *store)

@@ -504,10 +504,11 @@ void journal_thin(struct journal *journal)
 }
 
 /* `git status` replaces the index. See note_staged for when that is a change. */
-static bool is_of_index(const char *path)
+static bool is_of_index(const struct journal_change *change)
 {
-	return path && words_match("index index.lock", path_leaf(path), text_equals) &&
-	       strstr(path, "/.git/");
+	return change->staged ||
+	       (change->path && text_equals(path_leaf(change->path), "index.lock") &&
+		strstr(change->path, ".git/"));
 }
 
 void journal_after(struct journal *journal, struct journal_change *change, bool made)
@@ -515,7 +516,7 @@ void journal_after(struct journal *journal, struct journal_change *change, bool 
 	pthread_mutex_lock(&journal->lock);
 	if (!made)
 		drop_link(journal, change);
-	journal->matters |= made && change->what && !is_of_index(change->path);
+	journal->matters |= made && change->what && !is_of_index(change);
 	if (journal->outcomes && !journal->ended)
 		note_outcome(journal, change, made);
 	journal->progress->under_way--;

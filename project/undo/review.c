@@ -33,7 +33,8 @@ void review_choose_all(struct review *review)
 /* A span that ends now, a time of today, a date with or without one, or a run's id. */
 static bool read_since(const struct review *review, int64_t *since, struct failure *failure)
 {
-	static const char *const forms[] = { "%F %T", "%FT%T", "%F %R", "%FT%R", "%F", "%T", "%R" };
+	static const char *const forms[] = { "%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y-%m-%d %R",
+					     "%Y-%m-%d",    "%T",          "%R" };
 	static const char units[] = "smhd";
 	static const int64_t seconds[] = { 1, 60, 3600, 86400 };
 	const char *text = review->since, *end = text + strspn(text, "0123456789");

@@ -46,13 +46,16 @@ def recording_cost(ground: Ground) -> str:
     ground.write_policy("holed", {"filesystem": {**policy, "denyWrite": ["**/.env"]}})
     commands = [["tar", "xf", "tree.tar", "--one-top-level=x"], ["rm", "-r", "x"]]
 
-    def turn(name: str, *options: str) -> list[float]:
+    def turn(name: str, recorded: bool) -> list[float]:
         forget(ground)
-        return [ground.time(launcher(ground, name, *options) + each)[0] for each in commands]
+        start = ([ground.landstrip, "dev", *["--no-record"] * (not recorded), "--"] if name == "dev"
+                 else launcher(ground, name, *["--record"] * recorded))
+        return [ground.time(start + each)[0] for each in commands]
 
     parts = []
-    for name, label in (("plain", "with no denial"), ("holed", "under a glob denial")):
-        turns = [turn(name) + turn(name, "--record") for _ in range(11)]
+    for name, label in (("plain", "with no denial"), ("holed", "under a glob denial"),
+                        ("dev", "in landstrip dev")):
+        turns = [turn(name, False) + turn(name, True) for _ in range(11)]
         tar, rm, tar_recorded, rm_recorded = map(statistics.median, zip(*turns))
         parts.append(f"{label}, tar x {tar_recorded / tar:.2f}, rm -r {rm_recorded / rm:.2f} and "
                      f"both {(tar_recorded + rm_recorded) / (tar + rm):.2f}")

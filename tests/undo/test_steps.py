@@ -135,6 +135,15 @@ def test_an_agents_own_state_is_no_step(project):
     live.own("test -e ~/history -a -e b")
 
 
+def test_a_change_to_the_index_alone_is_a_step(project):
+    outside(project, "git init -q; git add .")
+    live, staged = Live(project), outside(project, "git ls-files")
+    for script in ("git rm -q --cached a", "rm .git/index"):
+        live.command(script)
+        project.cli("undo").ok()
+        assert outside(project, "git ls-files") == staged
+
+
 def test_an_agents_login_is_never_undone(project):
     project.write("~/.codex/auth.json", "spent")
     project.hand_over()

@@ -22,7 +22,7 @@ def test_a_spent_budget_drops_what_can_be_rebuilt_and_then_old_steps(project):
     live, kept = Live(project, "--record-budget", "5"), project.read("src/c")
     live.command("rm -rf src; echo 1 >>a")
     for name in ("one", "node_modules/m", "two"):
-        live.command(f"echo new >{name}")
+        live.command(f"echo new >{name}; echo more >>b")
     assert [step["allKept"] for step in live.steps()] == [True, True, False, True]
     live.command("echo new >three")
     assert [step["allKept"] for step in live.steps()] == [True, False, False, True, True]
@@ -31,6 +31,7 @@ def test_a_spent_budget_drops_what_can_be_rebuilt_and_then_old_steps(project):
         assert "not kept" in conflicts(project, assert_refuses(project, "--", name))[name]
     project.cli("undo", "--force", "--since", "1h").ok()
     assert project.read("src/c") == kept and project.read("a").endswith("a 29\n")
+    assert project.read("b").endswith("b 29\n")
     assert [project.read(name) for name in ("one", "two", "three")] == ["new\n", MIB * 2, MIB * 2]
 
 
