@@ -5,22 +5,23 @@ network:
   credentials:
     # The proxy adds a login only to downloads from beneath its own registry's address.
     - name: registries
+      # Where two files have the same setting, the later one counts.
       from:
-        - ${env:NPM_CONFIG_USERCONFIG}
-        - ${env:npm_config_userconfig}
-        - ${home}/.npmrc
-        - ${env:XDG_CONFIG_HOME}/pnpm/rc
         - ${home}/.config/pnpm/rc
-        - ${env:PIP_CONFIG_FILE}
-        - ${env:XDG_CONFIG_HOME}/pip/pip.conf
-        - ${home}/.config/pip/pip.conf
-        - ${home}/Library/Application Support/pip/pip.conf
-        - ${home}/.pip/pip.conf
+        - ${env:XDG_CONFIG_HOME}/pnpm/rc
+        - ${home}/.npmrc
+        - ${env:npm_config_userconfig}
+        - ${env:NPM_CONFIG_USERCONFIG}
         - ${home}/.netrc
-        - ${env:CARGO_HOME}/config.toml
-        - ${env:CARGO_HOME}/credentials.toml
+        - ${home}/.pip/pip.conf
+        - ${home}/Library/Application Support/pip/pip.conf
+        - ${home}/.config/pip/pip.conf
+        - ${env:XDG_CONFIG_HOME}/pip/pip.conf
+        - ${env:PIP_CONFIG_FILE}
         - ${home}/.cargo/config.toml
         - ${home}/.cargo/credentials.toml
+        - ${env:CARGO_HOME}/config.toml
+        - ${env:CARGO_HOME}/credentials.toml
         - ${home}/.m2/settings.xml
 environment:
   set:

@@ -60,7 +60,7 @@ const char *graphql_refusal(struct arena *arena, const struct credential_rule *r
 			      ? cJSON_ParseWithOpts(text, NULL, true)
 			      : NULL;
 	const char *refusal = cJSON_IsObject(json) ? NULL : unclear;
-	for (const cJSON *at = refusal ? NULL : json->child; at && !refusal; at = at->next)
+	for (const cJSON *at = json ? json->child : NULL; at && !refusal; at = at->next)
 		if (!strcmp(at->string, "query") && cJSON_IsString(at))
 			refusal = judge_document(arena, rule, at->valuestring);
 		else if (!words_match("variables operationName", at->string, text_equals))

@@ -17,7 +17,7 @@ struct reading {
 	struct arena *arena;
 	struct vault found;
 	char **envp;
-	struct strings settings; /* NAME=value, and then NULL */
+	struct strings settings; /* NAME=value */
 };
 
 static const char *trimmed(struct arena *arena, const char *text, size_t length)
@@ -32,7 +32,10 @@ static const char *trimmed(struct arena *arena, const char *text, size_t length)
 static void set(struct reading *self, const char *name, const char *value)
 {
 	struct text out = { .arena = self->arena };
-	text_printf(&out, "%s=", name);
+	const char *slash = strstr(name, "/:") || *name != '/' ? NULL : strrchr(name, ':');
+	/* npm takes an address with or without its last slash. */
+	text_printf(&out, "%.*s%s%s=", (int)(slash ? (size_t)(slash - name) : 0), name,
+		    slash ? "/" : "", slash ? slash : name);
 	for (const char *start, *end; (start = strstr(value, "${")) && (end = strchr(start, '}'));
 	     value = end + 1) {
 		text_add_bytes(&out, value, (size_t)(start - value));
@@ -45,32 +48,42 @@ static void set(struct reading *self, const char *name, const char *value)
 	strings_add(self->arena, &self->settings, text_string(&out));
 }
 
+/* The last one that is not empty counts. */
 static const char *get(const struct reading *self, const char *start, const char *rest)
 {
-	return environment_value((char **)self->settings.items,
-				 arena_printf(self->arena, "%s%s", start, rest));
+	const char *sought = arena_printf(self->arena, "%s%s=", start, rest);
+	for (size_t i = self->settings.count; i--;)
+		if (text_starts_with(self->settings.items[i], sought) &&
+		    self->settings.items[i][strlen(sought)])
+			return self->settings.items[i] + strlen(sought);
+	return NULL;
 }
 
 /* INI and TOML. An address on a line of its own continues pip's list. */
-static void read_lines(struct reading *self, const char *text)
+/* NOLINTNEXTLINE(misc-no-recursion): the parts of a table on one line hold no brace */
+static void read_lines(struct reading *self, const char *section, struct strings lines)
 {
-	struct strings lines = text_split(self->arena, text, "\r\n");
-	const char *section = "", *name = "";
+	struct arena *arena = self->arena;
+	const char *name = "";
 	for (size_t i = 0; i < lines.count; i++) {
 		const char *line = lines.items[i], *comment = strstr(line, " #");
-		line = trimmed(self->arena, line,
-			       comment ? (size_t)(comment - line) : strlen(line));
-		const char *value = strchr(line, '=');
-		if (*line == '[')
-			section = arena_printf(self->arena, "%.*s.", (int)strcspn(line + 1, "]"),
-					       line + 1);
-		else if (text_starts_with(line, "https://"))
+		line = trimmed(arena, line, comment ? (size_t)(comment - line) : strlen(line));
+		const char *value = strchr(line, '=') ? strchr(line, '=') : strstr(line, ": ");
+		if (*line == '[') {
+			section =
+				arena_printf(arena, "%.*s.", (int)strcspn(line + 1, "]"), line + 1);
+		} else if (text_starts_with(line, "https://")) {
 			set(self, name, line);
-		else if (value && !strchr("#;", *line))
-			set(self,
-			    name = arena_printf(self->arena, "%s%s", section,
-						trimmed(self->arena, line, (size_t)(value - line))),
-			    trimmed(self->arena, value + 1, strlen(value + 1)));
+		} else if (value && !strchr("#;", *line)) {
+			name = arena_printf(arena, "%s%s", section,
+					    trimmed(arena, line, (size_t)(value - line)));
+			value = trimmed(arena, value + 1, strlen(value + 1));
+			if (*value == '{')
+				read_lines(self, arena_printf(arena, "%s.", name),
+					   text_split(arena, value, "{,}"));
+			else
+				set(self, name, value);
+		}
 	}
 }
 
@@ -103,8 +116,11 @@ static void read_xml(struct reading *self, const char *at)
 			continue;
 		if (words_match(holders, tag + (*tag == '/'), text_equals)) {
 			for (size_t i = 0; *tag == '/' && i < leaves.count; i += 2)
-				set(self, arena_printf(self->arena, "%s.%s", id, leaves.items[i]),
-				    leaves.items[i + 1]);
+				if (text_equals(tag, "/server") !=
+				    text_equals(leaves.items[i], "url"))
+					set(self,
+					    arena_printf(self->arena, "%s.%s", id, leaves.items[i]),
+					    leaves.items[i + 1]);
 			leaves = (struct strings){ 0 };
 		} else if (!strcmp(tag, "id")) {
 			id = xml_text(self->arena, at + 1);
@@ -168,7 +184,8 @@ static void find_login(const struct reading *self, const char *own, struct crede
 		made->scheme = "Basic ", made->key = found;
 	if ((found = get(self, address, "_authToken")))
 		made->scheme = "Bearer ", made->key = found;
-	if (get(self, own, "name") && (found = get(self, own, "value")))
+	if (get(self, own, "name") && !strpbrk(get(self, own, "name"), BLANKS ":") &&
+	    (found = get(self, own, "value")))
 		made->rule.header = get(self, own, "name"), made->scheme = "", made->key = found;
 	if (!text_starts_with(own, "registries."))
 		return;
@@ -246,17 +263,20 @@ struct vault registries_read(struct arena *arena, struct strings texts, char **e
 	struct reading self = { .arena = arena, .envp = envp };
 	for (size_t i = 0; i < texts.count; i++) {
 		const char *text = texts.items[i] + strspn(texts.items[i], BLANKS "\xef\xbb\xbf");
-		(*text == '<'               ? read_xml
-		 : strstr(text, "machine ") ? read_netrc
-					    : read_lines)(&self, text);
+		if (*text == '<') {
+			read_xml(&self, text);
+		} else {
+			read_lines(&self, "", text_split(arena, text, "\r\n"));
+			read_netrc(&self, text);
+		}
 	}
 	for (char **at = envp; *at; at++)
 		if (words_match("PIP_INDEX_URL= PIP_EXTRA_INDEX_URL=", *at, text_starts_with))
 			strings_add(arena, &self.settings, *at);
-	strings_add(arena, &self.settings, NULL);
-	for (const char **at = self.settings.items; *at; at++) {
-		char *name = arena_strndup(arena, *at, strcspn(*at, "="));
-		struct strings values = text_split(arena, *at + strlen(name) + 1, BLANKS);
+	for (size_t at = 0; at < self.settings.count; at++) {
+		const char *setting = self.settings.items[at];
+		char *name = arena_strndup(arena, setting, strcspn(setting, "="));
+		struct strings values = text_split(arena, setting + strlen(name) + 1, BLANKS);
 		const char *dot = strchr("@/", *name) ? NULL : strrchr(name, '.');
 		const char *own = !dot ? (*name == 'P' ? name : "")
 				       : arena_strndup(arena, name, (size_t)(dot + 1 - name));

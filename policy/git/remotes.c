@@ -54,7 +54,8 @@ const char *git_remote_path(struct arena *arena, const char *address, const char
 	const char *end = start + strcspn(start, scheme ? "/" : ":");
 	for (const char *at = start; at < end; at++)
 		start = *at == '@' ? at + 1 : start;
-	if (!*end || strcspn(start, ":/") != strlen(host) || strncasecmp(start, host, strlen(host)))
+	if (!*end || strcspn(start, ":/") != strlen(host) ||
+	    strncasecmp(start, host, strlen(host)) != 0)
 		return NULL;
 	char *path = arena_strdup(arena, end + 1 + (end[1] == '/')), *last = path + strlen(path);
 	last -= last > path && last[-1] == '/';

@@ -46,8 +46,9 @@ def call(box, dns, net, serve, tmp_path):
         count = len(server.results)
         policy = box.write(box.root / "p.json", network(credentials=[{**PLAIN, **more}]))
         send = 'send() { curl -s -H "Authorization: Bearer $1" https://api.test/; }; '
-        result = box.bare(*net.prefix, *box.launcher([*base, "-p", policy], ["--proxy"]), "sh", "-c",
-                          send + script, env={"SSL_CERT_FILE": certificate.path, **(env or {})})
+        launcher = box.launcher([*base, "-p", policy], ["--proxy"])
+        result = box.bare(*net.prefix, *launcher, "sh", "-c", send + script,
+                          env={"SSL_CERT_FILE": certificate.path, **(env or {})})
         wait_until(lambda: len(server.results) - count == result.stdout.count("ok"))
         result.keys = re.findall("Bearer (.*)\r", "".join(server.results[count:]))
         return result
@@ -134,7 +135,7 @@ def test_a_command_runs_nothing_that_the_project_holds(box):
     for name in ("git", "bin/git", "$OUT/another/.venv/bin/git", "helper"):
         box.write(name, mark, mode=0o755)
     box.write("lib/sitecustomize.py", f"open('{box.out}/ran', 'w')")
-    box.bare("sh", "-ec", f"/usr/bin/git init -q; /usr/bin/git config alias.x '!{box.work}/helper'").ok()
+    box.bare("sh", "-ec", f"git init -q; git config alias.x '!{box.work}/helper'").ok()
     env = {"PATH": f".:{box.work}/bin:{box.out}/another/.venv/bin:{box.env['PATH']}",
            "PYTHONPATH": f"/usr/lib:{box.work}/lib", "GIT_DIR": box.work / ".git"}
     assert by_command(box, f"git x; {PYTHON} -c 'print(\"a-key\")'", env=env).stdout != "none\n"
@@ -154,7 +155,8 @@ def test_a_file_of_the_project_cannot_name_a_command(box):
         ["-p", "p.json"], ["-p", "link.json"], ["-p", extending], ["--artifact", "p.lsa"], cached,
         cached)] + [[box.programs.loader, "p.lsa"]]
     for words in [[*launcher, "--proxy", "--", "true"] for launcher in launchers] + [
-            [box.landstrip, "proxy", "-p", inside], [box.landstrip, "dev", "-p", inside, "--", "true"]]:
+            [box.landstrip, "proxy", "-p", inside],
+            [box.landstrip, "dev", "-p", inside, "--", "true"]]:
         result = box.bare(*words, input="")
         assert result.status and "belongs to the project" in result.stderr
     assert not box.path("$OUT/ran").exists()

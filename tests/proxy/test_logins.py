@@ -126,9 +126,10 @@ def test_gh_opens_a_pull_request(box, site, github):
     box.write("~/.config/gh/hosts.yml", f"github.com:\n  oauth_token: {TOKEN}\n  user: me\n"
                                         f"  users:\n    me:\n      oauth_token: {TOKEN}\n")
     box.write("~/.config/gh/config.yml", 'version: "1"\n')
-    result = github("git switch -qc topic; git commit -qm m --allow-empty; git push -qu origin topic;"
-                    "gh pr create --title title --body body; gh pr view 7 --json title; gh pr list;"
-                    "gh api repos/ME/App/issues/7/comments -f body=hello; gh auth token").ok()
+    result = github("""git switch -qc topic; git commit -qm m --allow-empty
+        git push -qu origin topic; gh pr create --title title --body body
+        gh pr view 7 --json title; gh pr list
+        gh api repos/ME/App/issues/7/comments -f body=hello; gh auth token""").ok()
     assert "/me/app/pull/7" in result.stdout and "A title" in result.stdout
     assert '"token ****' in result.stdout and len(result.stdout.split()[-1]) == len(TOKEN)
     assert any(b"createPullRequest" in seen.body and seen.logged_in for seen in site.seen)
@@ -142,8 +143,10 @@ def test_gh_reaches_no_secret_key_gist_or_other_repository(box, site, github):
         "repo deploy-key list", "repo delete me/app --yes", "api user/keys -f key=k",
         "api repos/me/other/pulls -f title=t", "api repos/me/app-two/pulls -f title=t",
         "api repos/me/app/hooks", "api repos/me/app/actions/variables", "api repos/me/other/issues",
-        "api -X PUT repos/me/app/pulls/7/merge", "api repos/me/app/pulls/7/reviews -f event=APPROVE",
-        "api repos/me/app/pulls/%2e%2e/keys", "api repos/me/app/issues/..%2f..%2fother%2f1/comments -f a=b",
+        "api -X PUT repos/me/app/pulls/7/merge",
+        "api repos/me/app/pulls/7/reviews -f event=APPROVE",
+        "api repos/me/app/pulls/%2e%2e/keys",
+        "api repos/me/app/issues/..%2f..%2fother%2f1/comments -f a=b",
         "api https://other.test/user"]
     box.write("f", "text")
     result = github("".join(f"if gh {command} >/dev/null; then echo {command}; fi\n"
@@ -200,7 +203,8 @@ ENCODED = base64.b64encode(PASSWORD.encode()).decode()
 
 
 @pytest.mark.parametrize("login", [
-    f"@:_authToken={TOKEN}", '@:_authToken = "${NPM_TOKEN}"',
+    f"@:_authToken=old\r\n//packages.test/npm:_authToken={TOKEN}",
+    '@:_authToken = "${NPM_TOKEN}"',
     f"@:_auth={basic('me', PASSWORD)[6:]}", f"@:username=me\r\n@:_password={ENCODED}",
 ], ids=["token", "variable", "auth", "password"])
 def test_npm_installs_and_cannot_publish(box, site, registries, login):
@@ -208,7 +212,8 @@ def test_npm_installs_and_cannot_publish(box, site, registries, login):
     box.write("~/.npmrc", f"\ufeffregistry={PACKAGES}/npm/\r\n; @:_authToken=old\r\n{login}\r\n"
               .replace("@", "//packages.test/npm/"))
     box.write("package.json", {"name": "mine", "version": "1.0.0"})
-    result = registries("npm install cold --no-audit --no-update-notifier; node -p 'require(\"cold\")';"
+    result = registries("npm install cold --no-audit --no-update-notifier;"
+                        "node -p 'require(\"cold\")';"
                         "! npm publish --//packages.test/npm/:_authToken=any",
                         env={"NPM_TOKEN": TOKEN}).ok()
     assert "done" in result.stdout and "403" in result.stderr and only_downloads(site)
@@ -233,7 +238,8 @@ def test_cargo_fetches_and_cannot_publish(box, site, registries):
     box.env["PATH"] = f"{sysroot}/bin:{box.env['PATH']}"
     box.write("$OUT/packages.test/cargo/config.json",
               {"dl": f"{PACKAGES}/cargo/dl", "api": f"{PACKAGES}/cargo", "auth-required": True})
-    box.write("~/.cargo/config.toml", f'[registries.our-own]\nindex = "sparse+{PACKAGES}/cargo/"\n')
+    box.write("~/.cargo/config.toml",
+              f'[registries]\nour-own = {{ index = "sparse+{PACKAGES}/cargo/" }}\n')
     box.write("~/.cargo/credentials.toml", f'[registries.our-own]\ntoken = "{TOKEN}" # mine\n')
     box.write("Cargo.toml", '[package]\nname="mine"\nversion="1.0.0"\n[dependencies]\n'
                             'cold={version="1", registry="our-own"}\n')
