@@ -68,8 +68,9 @@ const char *mask_own_note(struct arena *arena, const struct masks *masks, uint64
 			  struct bytes text);
 /* The other says that git did not always track the path, since a command can add to its index. */
 const char *mask_untracked_note(struct arena *arena, const struct masks *masks, const char *path);
-/* The name of any other note in their folder, or NULL if there can be none. */
-const char *state_note(struct arena *arena, const struct place *place, const char *kind,
+/* The folder of all notes, or NULL if there can be none; and the name of any other note in it. */
+const char *folder_of_notes(struct arena *arena, const struct place *place);
+const char *state_note(struct arena *arena, const char *folder, const char *kind,
 		       const char *subject);
 
 /* The mask on a real path, or NULL. */

@@ -89,7 +89,7 @@ static void rebuild(struct arena *arena, struct policy *policy, size_t first_new
 	policy_rebuild(arena, policy);
 }
 
-static const char *folder_of_notes(struct arena *arena, const struct place *place)
+const char *folder_of_notes(struct arena *arena, const struct place *place)
 {
 	const char *homes = state_find_homes(arena, place).path;
 	return homes && !access(place->home, W_OK) ? path_join(arena, homes, ".masks") : NULL;
@@ -192,11 +192,10 @@ static const char *state_file(struct arena *arena, const struct masks *masks, co
 			     : NULL;
 }
 
-const char *state_note(struct arena *arena, const struct place *place, const char *kind,
+const char *state_note(struct arena *arena, const char *folder, const char *kind,
 		       const char *subject)
 {
-	return state_file(arena, &(struct masks){ .folder = folder_of_notes(arena, place) }, kind,
-			  bytes_of(subject));
+	return state_file(arena, &(struct masks){ .folder = folder }, kind, bytes_of(subject));
 }
 
 const char *mask_untracked_note(struct arena *arena, const struct masks *masks, const char *path)

@@ -7,6 +7,11 @@ network:
     - name: registries
       # Where two files have the same setting, the later one counts.
       from:
+        - /etc/npmrc
+        - /usr/etc/npmrc
+        - /usr/local/etc/npmrc
+        - /opt/homebrew/etc/npmrc
+        - /etc/pip.conf
         - ${home}/.config/pnpm/rc
         - ${env:XDG_CONFIG_HOME}/pnpm/rc
         - ${home}/.npmrc

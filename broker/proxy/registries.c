@@ -145,19 +145,6 @@ static void read_netrc(struct reading *self, const char *text)
 				i++;
 }
 
-static const char *base64_decoded(struct arena *arena, const char *text)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	char *plain = arena_alloc(arena, strlen(text) + 1, 1), *out = plain;
-	for (unsigned bits = 0, count = 0; *text && strchr(digits, *text); text++) {
-		bits = (bits << 6 | (unsigned)(strchr(digits, *text) - digits)) & 0xffff;
-		if ((count += 6) >= 8)
-			*out++ = (char)(bits >> (count -= 8));
-	}
-	return plain;
-}
-
 static void log_in(struct arena *arena, struct credential *made, const char *user,
 		   const char *password)
 {
@@ -179,7 +166,7 @@ static void find_login(const struct reading *self, const char *own, struct crede
 	log_in(arena, made, get(self, host, " login"), get(self, host, " password"));
 	log_in(arena, made, get(self, own, "username"), get(self, own, "password"));
 	log_in(arena, made, get(self, address, "username"),
-	       encoded ? base64_decoded(arena, encoded) : NULL);
+	       encoded ? base64_text(arena, encoded) : NULL);
 	if ((found = get(self, address, "_auth")))
 		made->scheme = "Basic ", made->key = found;
 	if ((found = get(self, address, "_authToken")))
@@ -286,6 +273,16 @@ struct vault registries_read(struct arena *arena, struct strings texts, char **e
 						  (int)(strrchr(name, ':') - name), name));
 		for (size_t i = 0; words_match(addresses, name, names) && i < values.count; i++)
 			add_registry(&self, own, values.items[i]);
+	}
+	/* A setting that names a company's authority is treated as the variable for it would be. */
+	static const char *const authorities[][2] = { { "cafile", "npm_config_cafile" },
+						      { "global.cert", "PIP_CERT" },
+						      { "http.cainfo", "CARGO_HTTP_CAINFO" } };
+	for (size_t i = 0; i < COUNT_OF(authorities); i++) {
+		const char *file = get(&self, authorities[i][0], "");
+		if (file && *file == '/' && !environment_value(envp, authorities[i][1]))
+			strings_add(arena, &self.found.variables,
+				    arena_printf(arena, "%s=%s", authorities[i][1], file));
 	}
 	sort_items(self.found.items, self.found.count, sizeof(*self.found.items), deepest_first);
 	return self.found;

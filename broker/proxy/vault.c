@@ -1,5 +1,6 @@
 #include "broker/proxy/vault.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -137,7 +138,8 @@ bool vault_needs_binding(const struct vault *vault)
 static const char *salt_of_project(struct arena *arena, const struct place *place,
 				   struct failure *failure)
 {
-	const char *note = state_note(arena, place, "salt", project_top(arena, place));
+	const char *note =
+		state_note(arena, folder_of_notes(arena, place), "salt", project_top(arena, place));
 	const char *fresh = secret_new(arena, failure);
 	struct failure ignored;
 	struct bytes kept;
@@ -159,7 +161,10 @@ static struct vault users_registries(struct arena *arena, const struct policy *p
 		if (!git_read_file(arena, paths.items[i], &text) && text.size &&
 		    !path_is_commands(arena, policy, paths.items[i]))
 			strings_add(arena, &texts, (const char *)text.data);
-	return registries_read(arena, texts, host_environment(arena));
+	struct vault found = registries_read(arena, texts, host_environment(arena));
+	for (size_t i = 0; i < found.variables.count; i++)
+		putenv(arena_strdup(arena, found.variables.items[i]));
+	return found;
 }
 
 static bool is_sent_by_url(const struct vault *vault, const char *variable)

@@ -30,6 +30,7 @@ struct git_guard {
 	struct strings user_hooks;   /* the values of core.hooksPath in the user's own settings */
 	struct strings fixtures;     /* real folders that are left unguarded */
 	const char *templates;       /* the folder from which git fills a new repository */
+	const char *notes;           /* the folder for those of remotes.h, or NULL */
 	const struct git_approval **approved_hooks; /* private to hooks.c */
 	/* What denials cite: in any other repository, and in one that was found at launch. */
 	struct bound_rule rules[2][GIT_RULES];

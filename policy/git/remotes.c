@@ -23,14 +23,14 @@ static struct git_settings addresses_in(struct arena *arena, struct bytes text)
 }
 
 /* The inode follows a move of the repository, and the guard judges a copy anew. */
-static const char *note_of(struct arena *arena, const struct place *place, uint64_t inode,
+static const char *note_of(struct arena *arena, const char *notes, uint64_t inode,
 			   const char *address)
 {
-	return state_note(arena, place, "remote",
+	return state_note(arena, notes, "remote",
 			  arena_printf(arena, "%llx %s", (unsigned long long)inode, address));
 }
 
-struct strings git_remote_notes(struct arena *arena, const struct place *place, uint64_t inode,
+struct strings git_remote_notes(struct arena *arena, const struct git_guard *guard, uint64_t inode,
 				const struct git_change *change)
 {
 	struct git_settings before = addresses_in(arena, change->before),
@@ -42,7 +42,7 @@ struct strings git_remote_notes(struct arena *arena, const struct place *place, 
 	for (size_t i = 0; i < after.count; i++) {
 		const char *address = after.items[i].value, *note;
 		if (strchr(address, ':') && keyset_add_text(&seen, address) &&
-		    (note = note_of(arena, place, inode, address)))
+		    (note = note_of(arena, guard->notes, inode, address)))
 			strings_add(arena, &notes, note);
 	}
 	return notes;
@@ -78,7 +78,8 @@ struct strings git_own_remotes(struct arena *arena, const struct place *place, c
 	struct git_settings all = addresses_in(arena, text);
 	for (size_t i = 0; i < all.count; i++) {
 		const char *path = git_remote_path(arena, all.items[i].value, host);
-		const char *note = note_of(arena, place, status.st_ino, all.items[i].value);
+		const char *note = note_of(arena, folder_of_notes(arena, place), status.st_ino,
+					   all.items[i].value);
 		if (path && !note)
 			strings_add(arena, warnings,
 				    "no remote gets your login, since without a writable home "

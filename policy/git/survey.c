@@ -12,6 +12,7 @@
 #include "policy/git/content.h"
 #include "policy/git/unasked.h"
 #include "policy/indirect.h"
+#include "policy/masks.h"
 #include "policy/spelling.h"
 
 enum { DEPTH_LIMIT = 24 };
@@ -363,6 +364,7 @@ bool git_survey(struct git_survey *survey, struct failure *failure)
 	survey->origin = origin_of(survey->policy);
 	survey->guard = arena_new(survey->arena, struct git_guard);
 	survey->guard->templates = "/usr/share/git-core/templates";
+	survey->guard->notes = folder_of_notes(survey->arena, &survey->policy->place);
 	survey->guard->approved_hooks = arena_new(survey->arena, const struct git_approval *);
 	for (enum git_rule kind = 0; kind < GIT_RULES; kind++) {
 		survey->guard->rules[false][kind] = guard_rule(survey, kind, false);

@@ -96,12 +96,12 @@ OTHER = "https://github.com/me/other.git"
 @pytest.mark.parametrize("plant, start", [
     (f"git remote add more {OTHER}", "."),
     (f"git remote add first {OTHER}; git remote rename first more", "."),
-    (f"printf '[remote \"more\"]\\nurl={OTHER}\\n' >>.git/config", "."),
+    (f"cp .git/config c; git config -f c remote.more.url {OTHER}; mv c .git/config", "."),
     (f"git init -q a; git -C a commit -qm m --allow-empty; git -C a remote add more {OTHER}; "
      "mv a sub", "sub"),
     (f"git clone -q . a; git -C a remote add more {OTHER}; cp -r a sub", "sub"),
     (f"git remote add more {OTHER}; git worktree add -q sub", "sub"),
-], ids=["added", "renamed", "appended", "nested", "copied", "worktree"])
+], ids=["added", "renamed", "replaced", "nested", "copied", "worktree"])
 def test_a_remote_that_a_command_added_waits_for_the_user(box, github, plant, start):
     box.sh(["--profile", "dev"], f"set -e; {plant}").ok()
     push = "git push -q more HEAD:refs/heads/topic"
@@ -131,7 +131,7 @@ def test_gh_opens_a_pull_request(box, site, github):
         gh pr view 7 --json title; gh pr list
         gh api repos/ME/App/issues/7/comments -f body=hello; gh auth token""").ok()
     assert "/me/app/pull/7" in result.stdout and "A title" in result.stdout
-    assert '"token ****' in result.stdout and len(result.stdout.split()[-1]) == len(TOKEN)
+    assert '"token ****' in result.stdout and len(result.stdout.split("}")[-1].strip()) == len(TOKEN)
     assert any(b"createPullRequest" in seen.body and seen.logged_in for seen in site.seen)
     assert not result.traps
 
@@ -215,7 +215,7 @@ def test_npm_installs_and_cannot_publish(box, site, registries, login):
     result = registries("npm install cold --no-audit --no-update-notifier;"
                         "node -p 'require(\"cold\")';"
                         "! npm publish --//packages.test/npm/:_authToken=any",
-                        env={"NPM_TOKEN": TOKEN}).ok()
+                        env={"NPM_TOKEN": TOKEN, "npm_config_fetch_retries": 0}).ok()
     assert "done" in result.stdout and "403" in result.stderr and only_downloads(site)
 
 
@@ -233,14 +233,28 @@ def test_pip_installs(box, site, registries, files):
     assert box.path("t/cold.py").exists() and only_downloads(site)
 
 
+def test_the_authority_that_the_settings_name_is_trusted(box, site, registries, certificate):
+    use_tool(box, "node")
+    own = box.write("~/company.pem", certificate.path.read_text())
+    box.write("~/.npmrc", f"registry={PACKAGES}/npm\n//packages.test/:_authToken={TOKEN}\n"
+                          f"cafile={own}\nfetch-retries=0\n")
+    assert registries("npm view cold version", env={"SSL_CERT_FILE": None}).ok().stdout == "1.0.0\n"
+
+
+def test_a_registry_with_no_login_is_opened_for_downloads(box, site, registries):
+    box.write("$OUT/packages.test/public/f", "text")
+    box.write("~/.npmrc", f"@ours:registry={PACKAGES}/public/\n")
+    script = f"{STATUS} {PACKAGES}/public/f; {STATUS} -X PUT {PACKAGES}/public/f"
+    assert registries(script).ok().stdout == "200\n403\n" and not site.keyed()
+
+
 def test_cargo_fetches_and_cannot_publish(box, site, registries):
     sysroot = os.popen(f"{need('rustc')} --print sysroot").read().strip()
     box.env["PATH"] = f"{sysroot}/bin:{box.env['PATH']}"
     box.write("$OUT/packages.test/cargo/config.json",
               {"dl": f"{PACKAGES}/cargo/dl", "api": f"{PACKAGES}/cargo", "auth-required": True})
-    box.write("~/.cargo/config.toml",
-              f'[registries]\nour-own = {{ index = "sparse+{PACKAGES}/cargo/" }}\n')
-    box.write("~/.cargo/credentials.toml", f'[registries.our-own]\ntoken = "{TOKEN}" # mine\n')
+    box.write("~/.cargo/config.toml", f'[registries.our-own]\nindex = "sparse+{PACKAGES}/cargo/"\n')
+    box.write("~/.cargo/credentials.toml", f'[registries]\nour-own = {{token="{TOKEN}"}} # mine\n')
     box.write("Cargo.toml", '[package]\nname="mine"\nversion="1.0.0"\n[dependencies]\n'
                             'cold={version="1", registry="our-own"}\n')
     box.write("src/lib.rs")
