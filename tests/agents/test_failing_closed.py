@@ -92,7 +92,7 @@ def test_a_cloned_configuration_tightens_but_does_not_loosen(agent):
     write(config, cloned)
     agent.bash(f"touch frozen; echo x >{target}", "Ignore", "Reject")
     assert agent.dialogs[0]["text"].splitlines()[1:] == [
-        "enabled: false", f"filesystem.allowWrite: {agent.outside}", "network.allowNetwork: true"]
+        "enabled: false", "network.allowNetwork: true", f"filesystem.allowWrite: {agent.outside}"]
     assert not target.exists() and not (agent.project / "frozen").exists()
 
     agent.bash("echo x >.env", "this project")
