@@ -19,9 +19,11 @@ bool is_claude_settings(const struct node *root)
 	       text_holds(root->where.name, ".claude/settings");
 }
 
-/* The agent runs in the sandbox here, and would lose its login or its state to such a rule. */
-bool is_agents_own(const struct layers *layers, const char *path)
+/* The agent runs in the sandbox here, and would lose its model, login or state to such a rule. */
+bool is_agents_own(const struct layers *layers, const struct key *key, const char *path)
 {
+	if (key->type != TYPE_PATHS)
+		return key == &policy_keys[KEY_ID_denied_domains] && !strcmp(path, "*");
 	size_t end = strlen(path);
 	while (end && strchr("/.*", path[end - 1]))
 		end--;
@@ -76,7 +78,8 @@ static bool merge_denial(struct merger *merger, const struct node *rule)
 			continue;
 		const char *start = rule->text + strlen(forms[i][0]);
 		const char *inner = arena_strndup(arena, start, (size_t)(end - start));
-		if (*inner && *inner != '!')
+		/* A domain of ours has a wildcard only at its start. */
+		if (*inner && *inner != '!' && (key->type == TYPE_PATHS || !strchr(inner + 1, '*')))
 			return merge_text(merger, key,
 					  key->type == TYPE_PATHS ? path_of_rule(arena, inner)
 								  : inner,

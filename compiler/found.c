@@ -29,7 +29,10 @@ static bool add_if_there(struct compilation *compilation, const char *path, stru
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return fail(failure, CODE_POLICY_IO_FAILED,
 			    "%s must be a regular file; mend it or remove it", path);
-	return compilation_add_file(compilation, path, FORMAT_BY_NAME, failure);
+	/* Other sandboxes leave empty files at the names that they protect. */
+	if (!status.st_size)
+		strings_add(compilation->arena, &compilation->in_use, path);
+	return !status.st_size || compilation_add_file(compilation, path, FORMAT_BY_NAME, failure);
 }
 
 static bool add_reviewed(struct compilation *compilation, const char *path, const char *project,

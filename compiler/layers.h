@@ -79,7 +79,7 @@ bool review_entry(struct layers *layers, const struct report *report, const stru
 #define KEY_AGENT_SETTINGS "claudeSettings"
 bool is_claude_settings(const struct node *root);
 bool merge_claude_settings(struct merger *merger, const struct node *root);
-bool is_agents_own(const struct layers *layers, const char *path);
+bool is_agents_own(const struct layers *layers, const struct key *key, const char *path);
 
 #define KEY_EXTENDS "extends"
 /* Merges the profiles and files that a document extends. */

@@ -74,7 +74,7 @@ static bool add_counted(struct merger *merger, const struct key *key, struct lis
 	const char *written = entry.text;
 	if (layers->base && key_names_paths(key) && !move_path(merger, key, &entry))
 		return false;
-	if (layers->agent_notes && key->type == TYPE_PATHS && is_agents_own(layers, entry.text)) {
+	if (layers->agent_notes && is_agents_own(layers, key, entry.text)) {
 		warn_at(merger->report, entry.where,
 			"%s is left to the profile: the agent needs it",
 			quoted(layers->arena, entry.text));

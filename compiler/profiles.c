@@ -129,7 +129,7 @@ static bool extend_file(struct layers *layers, const struct report *report, cons
 	const char *path = path_beside(arena, item->where.name, item->text);
 	struct review *review = layers->review;
 	struct stat status;
-	if (review && review->place.home && text_starts_with(item->text, "~/"))
+	if (review && review->place.home && words_match("~/ ~\\", item->text, text_starts_with))
 		path = path_join(arena, review->place.home, item->text + 2);
 	if (review && !may_follow(review, item->text, path))
 		return true;

@@ -72,6 +72,12 @@ def test_the_launch_asks_a_screenful_at_a_time_and_enter_approves_nothing(box):
     assert person.finish() == 0 and len(withheld(box)) == 3
 
 
+def test_a_file_that_is_named_is_trusted(box):
+    box.write("landstrip.yaml", {**filesystem(allowWrite=["$OUT"]), "limits": {"timeout": "1h"}})
+    result = box.cli("dev", "--no-record", "-p", "landstrip.yaml", "--", "touch", box.out / "f")
+    assert "policy review" not in result.ok().stderr
+
+
 def test_run_finds_nothing(box):
     box.write("landstrip.yaml", filesystem(denyWrite=["f"]))
     box.cli("run", "--profile", "dev", "--", "touch", "f").ok()

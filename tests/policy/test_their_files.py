@@ -50,7 +50,7 @@ def test_a_whole_file_is_obeyed(box):
 
 
 def test_a_policy_with_such_a_key_is_not_taken_for_settings(front):
-    assert 'unknown key "sandbox"' in front.error({"filesystem": {"denyRead": ["a"]}, "sandbox": {}})
+    assert 'unknown key "sandbox"' in front.error({"filesystem": {}, "sandbox": {}})
 
 
 def test_the_users_relative_paths_start_at_their_folder(box):
@@ -87,6 +87,20 @@ def test_the_agent_keeps_its_login_and_gains_no_hooks(box):
         "sandbox": {"filesystem": {"allowWrite": ["."]}}})
     assert allows(box, "read", login) and allows(box, "write", login)
     assert not allows(box, "write", box.home / ".claude/hooks/a")
+
+
+def test_the_agent_starts_under_settings_that_were_meant_for_its_commands(box):
+    box.write("~/.claude/settings.json", {
+        **denying("Read(.key)", "WebFetch(domain:*)", "WebFetch(domain:a.*)", "Read(!.key)"),
+        "sandbox": {"network": {"strictAllowlist": True, "httpProxyPort": 1},
+                    "credentials": {"envVars": [{"name": "ANTHROPIC_API_KEY", "mode": "deny"}]}}})
+    box.write(".claude/settings.local.json", "")
+    box.write("a/.key", "hidden")
+    box.write("$OUT/claude", "#!/bin/sh\ncat a/.key; echo ${ANTHROPIC_API_KEY:+key}", 0o755)
+    env = {"PATH": f"{box.out}:{box.env['PATH']}", "ANTHROPIC_API_KEY": "sk-ant-" + "a" * 40}
+    result = box.cli("--no-record", "claude", env=env).ok()
+    assert result.stdout == "key\n" and "strictAllowlist" in result.stderr
+    assert allows(box, "connect", "api.anthropic.com:443")
 
 
 def test_every_problem_of_another_sandboxs_file_is_listed(box):
