@@ -88,6 +88,18 @@ void text_add_visible(struct text *text, const char *string)
 	}
 }
 
+void text_add_shell_word(struct text *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+	bool quoted = word[strspn(word, plain)];
+	text_add(out, quoted ? "$'" : "");
+	for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+		text_printf(out, *at < ' ' || *at > '~' || strchr("'\\", *at) ? "\\%03o" : "%c",
+			    *at);
+	text_add(out, quoted ? "'" : "");
+}
+
 const char *text_visible(struct arena *arena, const char *string)
 {
 	struct text text = { .arena = arena };

@@ -20,6 +20,8 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* For terminals: controls, direction overrides and stray bytes are spelled out. */
 void text_add_visible(struct text *text, const char *string);
 const char *text_visible(struct arena *arena, const char *string);
+/* As one word of a shell, in which no byte can act on the shell or on a terminal. */
+void text_add_shell_word(struct text *out, const char *word);
 /* Never NULL. */
 const char *text_string(const struct text *text);
 

@@ -23,10 +23,11 @@ const char *mending_clause(struct arena *arena, struct strings mends, const char
 		struct strings words = text_split(arena, mends.items[i], " ");
 		for (size_t j = 1; j < words.count; j++)
 			if (strstr(closed, arena_printf(arena, "%s/", words.items[j])))
-				return arena_printf(arena,
-						    "; for your login, with no secret inside, add "
-						    "--profile %s",
-						    words.items[0]);
+				return arena_printf(
+					arena,
+					"; to use your login with no secret inside, add "
+					"--profile %s",
+					words.items[0]);
 	}
 	return "";
 }

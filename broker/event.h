@@ -10,6 +10,7 @@
 
 /* An operation is that of a denial, or one of these. A note's subject is its message. */
 #define EVENT_REACHED "reached"
+#define EVENT_LOOKUP "lookup"
 #define EVENT_NOTE "note"
 
 /* Opening a name in this folder gives the model's notes. The front gets a socket to write them to. */

@@ -24,6 +24,7 @@ struct collection {
 	const struct invocation *invocation;
 	struct launch launch;
 	struct place place;
+	int receipt;            /* the file of --report */
 	struct tally all, news; /* the model has not been told the news */
 	struct arena scratch;   /* of the news; emptied when they are told */
 };

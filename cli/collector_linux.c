@@ -8,7 +8,7 @@
 #include "base/posix/passing.h"
 
 /* The socket holds fewer packets than one turn takes, so a last turn misses none. */
-enum { MOST_TALLIED = 2000, MOST_A_TURN = 4096, MOST_LINES = 12, MOST_NAMED = 10 };
+enum { MOST_TALLIED = 2000, MOST_A_TURN = 4096, MOST_LINES = 6, MOST_NAMED = 10 };
 
 static struct tally tally_new(struct arena *arena)
 {
@@ -30,10 +30,10 @@ static struct event event_at(const char *packet)
 static void tally_add(struct tally *tally, const char *packet, size_t size)
 {
 	bool to_host = !strcmp(packet, "connect") && !strchr("/@", *event_at(packet).subject);
-	enum event_class class = !strcmp(packet, EVENT_REACHED)          ? CLASS_REACHED
-				 : to_host || !strcmp(packet, "look up") ? CLASS_NETWORK
-				 : !strcmp(packet, "read")               ? CLASS_READ
-									 : CLASS_OTHER;
+	enum event_class class = !strcmp(packet, EVENT_REACHED)             ? CLASS_REACHED
+				 : to_host || !strcmp(packet, EVENT_LOOKUP) ? CLASS_NETWORK
+				 : !strcmp(packet, "read")                  ? CLASS_READ
+									    : CLASS_OTHER;
 	struct keyset *seen = &tally->seen[class];
 	if (seen->count == MOST_TALLIED && !keyset_has(seen, packet, size)) {
 		tally->omitted[class]++;

@@ -256,11 +256,12 @@ const struct command commands[] = {
 	{
 		.name = "policy learn",
 		.run = command_learn,
-		.options = OPTIONS_POLICY | OPTIONS_OUTPUT,
+		.options = OPTIONS_POLICY | OPTIONS_OUTPUT | OPTIONS_PROXY,
 		.arguments = TAKES_PROGRAM,
 		.summary = "Write the policy that a trusted program needs",
 		.synopsis = "landstrip policy learn [OPTIONS] -o FILE -- PROGRAM [ARGS...]",
-		.examples = "landstrip policy learn -o policy.json -- make test\n",
+		.examples = "landstrip policy learn -o policy.json -- make test\n"
+			    "landstrip policy learn --proxy -o policy.json -- npm ci\n",
 	},
 	{
 		.name = "profile",

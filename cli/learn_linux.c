@@ -32,7 +32,8 @@ static void start(void *context, struct launch launch, struct failure *failure)
 	launch.envp = host_environment(learning->arena);
 	launch.options.traps = TRAPS_ALL;
 	launch.bind = project_bind;
-	system_launch(learning->arena, &launch, failure);
+	if (!learning->proxied || proxy_attach(learning->arena, &launch, failure))
+		system_launch(learning->arena, &launch, failure);
 }
 
 /*
@@ -114,6 +115,7 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 		return COMMAND_FAILED;
 	/* The attached policy applies to this run and to later ones, so it stays out of the file. */
 	struct artifact given = loaded.artifact;
+	learning.proxied = invocation->proxy;
 	learning.profiles = layers_profiles(loaded.layers);
 	learning.command = violation_command(arena, invocation->program);
 	struct launch launch = { .options = invocation->run,

@@ -76,9 +76,14 @@ static void launch_confined(const struct invocation *invocation, struct launch l
 		return;
 	launch.artifact = &loaded.artifact;
 	launch.in_use = loaded.in_use;
-	if (launch.options.record_by_default && !invocation->report &&
-	    !can_serve(invocation->arena, launch, false))
+	if (launch.options.record_by_default && !can_serve(invocation->arena, launch, false))
 		launch.options.record = false;
+	if (invocation->report && !launch.options.record) {
+		fail(failure, CODE_PLATFORM_UNSUPPORTED,
+		     "--report needs Linux, the landlock back end and a supervisor; landstrip "
+		     "doctor says what is missing here");
+		return;
+	}
 	if (launch.options.record)
 		launch.recorder = prepare_recording(invocation->arena, &launch.options);
 	if (invocation->short_form)

@@ -22,10 +22,6 @@ static const char *const states[] = { [RUN_RUNNING] = "running",
 				      [RUN_ENDED] = "ended",
 				      [RUN_KILLED] = "killed",
 				      [RUN_DAMAGED] = "damaged" };
-static const char *const kinds[] = { [CHANGE_CREATED] = "created",
-				     [CHANGE_CHANGED] = "changed",
-				     [CHANGE_MOVED] = "moved",
-				     [CHANGE_REMOVED] = "removed" };
 
 static void add_pairs(struct text *out, const char *key, struct strings pairs, const char *first,
 		      const char *second)
@@ -69,7 +65,7 @@ static void add_changes_json(struct text *out, const struct changes *changes)
 	for (size_t i = 0; i < changes->count; i++) {
 		const struct change *it = &changes->items[i];
 		json_begin_object(out, NULL);
-		json_string(out, "change", kinds[it->kind]);
+		json_string(out, "change", change_kind_names[it->kind]);
 		json_string(out, "path", it->path);
 		json_string(out, "type",
 			    S_ISREG(it->mode)   ? "file"
@@ -203,7 +199,7 @@ static void add_list_text(struct text *out, const struct review *review)
 		const struct change *it = &changes->items[i];
 		const char *slash = S_ISDIR(it->mode) && !it->git ? "/" : "";
 		struct text line = { .arena = out->arena };
-		text_printf(&line, "  %-8s ", it->git ? "git" : kinds[it->kind]);
+		text_printf(&line, "  %-8s ", it->git ? "git" : change_kind_names[it->kind]);
 		if (it->from)
 			text_printf(&line, "%s%s -> ", shortened(review, it->from), slash);
 		text_printf(&line, "%s%s", shortened(review, it->path), slash);

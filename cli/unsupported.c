@@ -32,12 +32,12 @@ struct recorder *prepare_recording(struct arena *arena, struct run_options *opti
 	return NULL;
 }
 
+/* A short form then reports as `run` does. */
 bool collector_start(const struct invocation *invocation, struct launch *launch,
 		     struct failure *failure)
 {
-	(void)launch;
-	return !invocation->report ||
-	       fail(failure, CODE_PLATFORM_UNSUPPORTED, "--report needs Linux; leave it out");
+	(void)invocation, (void)launch, (void)failure;
+	return true;
 }
 
 bool session_join(struct arena *arena, struct launch *launch, struct failure *failure)

@@ -49,21 +49,24 @@ static void read_entry(struct arena *arena, const char *text, struct guarded_nam
 	};
 }
 
+struct guarded_files guarded_names_read(struct arena *arena, struct strings texts, const char *top)
+{
+	struct guarded_files guarded = { arena_array(arena, struct guarded_name, texts.count),
+					 texts.count, .top = top };
+	for (size_t i = 0; i < texts.count; i++)
+		read_entry(arena, texts.items[i], &guarded.items[i]);
+	return guarded;
+}
+
 void bind_guarded_files(struct arena *arena, struct policy *policy)
 {
-	const struct strings *texts = &policy->ir->guard_files;
-	struct guarded_files *guarded = arena_new(arena, struct guarded_files);
-	*guarded = (struct guarded_files){
-		.items = arena_array(arena, struct guarded_name, texts->count),
-		.count = texts->count,
-		.top = project_top(arena, &policy->place),
-		.fold_case = policy->place.fold_case || policy->place.caseless.count,
-	};
-	policy->guarded = guarded;
+	struct guarded_files *guarded = policy->guarded = arena_new(arena, struct guarded_files);
+	*guarded = guarded_names_read(arena, policy->ir->guard_files,
+				      project_top(arena, &policy->place));
+	guarded->fold_case = policy->place.fold_case || policy->place.caseless.count;
 	const char *outermost = outermost_top(arena, &policy->place);
-	for (size_t i = 0; i < texts->count; i++) {
+	for (size_t i = 0; i < guarded->count; i++) {
 		struct guarded_name *entry = &guarded->items[i];
-		read_entry(arena, texts->items[i], entry);
 		entry->rule = (struct bound_rule){ .kind = RULE_DENY_WRITE,
 						   .role = ROLE_BUILTIN,
 						   .path = guarded->top,
@@ -136,9 +139,10 @@ static bool is_open(const struct policy *policy, const char *path, const char *h
 	return open;
 }
 
-static const struct bound_rule *find(const struct policy *policy, const char *path, bool beneath)
+/* Without a policy, nothing is open. */
+static const struct bound_rule *find(const struct guarded_files *guarded,
+				     const struct policy *policy, const char *path, bool beneath)
 {
-	const struct guarded_files *guarded = policy->guarded;
 	if (!guarded || !path_within(path, guarded->top))
 		return NULL;
 	for (const char *at = path + strlen(guarded->top) - !guarded->top[1]; *at;
@@ -147,7 +151,8 @@ static const struct bound_rule *find(const struct policy *policy, const char *pa
 			const struct guarded_name *entry = &guarded->items[i];
 			struct reach reach = reach_of(guarded, entry, at);
 			if (!entry->frees && (beneath ? reach.leads : reach.covers) &&
-			    !is_freed(guarded, at, false) && !is_open(policy, path, at, reach.last))
+			    !is_freed(guarded, at, false) &&
+			    !(policy && is_open(policy, path, at, reach.last)))
 				return &entry->rule;
 		}
 		if (starts_with_dependencies(at + 1))
@@ -158,12 +163,17 @@ static const struct bound_rule *find(const struct policy *policy, const char *pa
 
 const struct bound_rule *guarded_denial(const struct policy *policy, const char *path)
 {
-	return find(policy, path, false);
+	return find(policy->guarded, policy, path, false);
 }
 
 const struct bound_rule *guarded_beneath(const struct policy *policy, const char *path)
 {
-	return find(policy, path, true);
+	return find(policy->guarded, policy, path, true);
+}
+
+bool guarded_names_match(const struct guarded_files *guarded, const char *path)
+{
+	return find(guarded, NULL, path, false);
 }
 
 bool guarded_leads_to_free(const struct policy *policy, const struct bound_rule *rule,

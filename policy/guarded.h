@@ -44,5 +44,9 @@ const struct bound_rule *guarded_beneath(const struct policy *policy, const char
 /* Whether a folder that this rule denies lies on the way to a path that is free again. */
 bool guarded_leads_to_free(const struct policy *policy, const struct bound_rule *rule,
 			   const char *path);
+/* The entries alone, for the next function. */
+struct guarded_files guarded_names_read(struct arena *arena, struct strings texts, const char *top);
+/* Whether one names this path, whoever made its folder. */
+bool guarded_names_match(const struct guarded_files *guarded, const char *path);
 
 #endif

@@ -44,7 +44,3 @@ filesystem:
     # An exception covers all that lies beneath it, and a command can make a folder of that name.
     - "**/{.env.example,.env.sample,.env.template,cacert.pem}/**/.git"
     - "**/node_modules/**/{.env,.env.*,*.pem,*.key}/**/.git"
-environment:
-  set:
-    # npm would otherwise ask for its registry in the middle of any script.
-    npm_config_update_notifier: "false"

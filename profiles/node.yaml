@@ -69,6 +69,9 @@ filesystem:
       link: "*@[0-9]*"
       skip: .tmp
 environment:
+  set:
+    # npm would otherwise ask for its registry in the middle of any script.
+    npm_config_update_notifier: "false"
   setExpanded:
     # Each tool writes to the project's cache.
     npm_config_cache: ${cache}/npm

@@ -141,9 +141,8 @@ enum outcome reach_judge(struct proxy_connection *connection)
 	if (reporter_ask(&connection->arena, &server->reporter, &connection->process,
 			 endpoint_text(&connection->arena, target), &connection->client))
 		return find_addresses(connection, loopback);
-	return reach_refuse(connection, arena_printf(&connection->arena,
-						     "add %s to network.allowedDomains to allow it",
-						     target->host));
+	return reach_refuse(connection, "no rule allows it; to allow it, add the host to "
+					"network.allowedDomains, or use --allow-domain");
 }
 
 enum outcome reach_dial(struct proxy_connection *connection)

@@ -21,7 +21,7 @@ _landstrip_options() {
 		--allow-local-binding --allow-unix-socket --allow-network --real-home --allow-env
 		--allow-host-ipc --timeout --kill-on-exit --max-memory --max-processes'
 	local run='--trap-fd --trap --traps --trap-format --inherit --enforcement --backend
-		--record --try-record --record-budget --tag --session --session-owner --session-idle'
+		--report --record --try-record --record-budget --tag --session --session-owner --session-idle'
 	echo -h --help -V --version --debug
 	case $1 in
 	exec) echo "--proxy $run" ;;
@@ -40,7 +40,7 @@ _landstrip_options() {
 	proxy) echo "$policy --connect" ;;
 	'policy init') echo -o --output ;;
 	'policy diff') echo --policy-format ;;
-	'policy learn') echo "$policy -o --output" ;;
+	'policy learn') echo "$policy -o --output --proxy" ;;
 	esac
 }
 
@@ -62,7 +62,7 @@ _landstrip_value() {
 	--approve | --revoke) _landstrip_offer -W all ;;
 	--tool) _landstrip_offer -c ;;
 	-p | --policy | -o | --output | --artifact | --cache-dir | --allow-write | --deny-write | \
-		--allow-read | --deny-read) _landstrip_files ;;
+		--allow-read | --deny-read | --report) _landstrip_files ;;
 	--timeout | --max-memory | --max-processes) ;;
 	--allow-domain | --connect | --trap-fd | --trap | --record-budget | --since | --tag | --inherit) ;;
 	--session | --session-owner | --session-idle) ;;

@@ -18,6 +18,7 @@ struct learning learning_new(struct arena *arena, const struct policy *policy)
 				  .writes = empty,
 				  .reads = empty,
 				  .sockets = empty,
+				  .domains = empty,
 				  .bound = empty,
 				  .connected = empty,
 				  .own_memory = empty,
@@ -149,9 +150,22 @@ static bool take_address(struct learning *learning, enum operation operation, co
 	return true;
 }
 
+/* A name gets all of its ports, as a person would write it. An address gets only the one. */
+static bool take_domain(struct learning *learning, const char *target)
+{
+	struct endpoint endpoint;
+	if (!endpoint_parse(target, &endpoint))
+		return false;
+	bool exact = endpoint.is_address || endpoint_is_loopback(&endpoint);
+	keyset_add_text(&learning->domains, exact ? target : endpoint.host);
+	return true;
+}
+
 static bool take(struct learning *learning, const struct query *query)
 {
 	enum operation operation = query_operation(query);
+	if (query->mechanism && !strcmp(query->mechanism, "proxy"))
+		return take_domain(learning, query->subject);
 	if (operation == OP_READ)
 		return take_path(learning, OP_READ, &learning->reads, query);
 	if (operation == OP_WRITE)

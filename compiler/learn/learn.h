@@ -27,6 +27,8 @@ struct learning {
 	bool read_secret;
 	bool read_home; /* something there that a private home would lack */
 	bool own_sockets, whole_network;
+	bool proxied;
+	struct keyset domains; /* the entries for what it reached through that proxy */
 	/* Loopback ports in decimal, and abstract names. */
 	struct keyset bound, connected;
 	size_t unknown_ports;     /* how many the kernel chose, and no listen has shown */

@@ -114,10 +114,15 @@ static void add_learned(struct draft *draft, struct learning *learning, struct s
 	add_own_temp_files(draft, learning);
 	add_entries(draft, "filesystem.allowRead",
 		    learn_entries(learning, &learning->reads, WANTED_READS));
-	if (learning->whole_network) {
+	for (size_t i = 0; i < learning->domains.count; i++)
+		add_entry(draft, "network.allowedDomains", keyset_text(&learning->domains, i));
+	if (learning->whole_network && learning->proxied) {
+		console_warn("not learned: the command also used the network in a way that no "
+			     "proxy carries, such as UDP, which only network.allowNetwork opens");
+	} else if (learning->whole_network) {
 		turn_on(draft, "network.allowNetwork");
 		console_warn("the command used the network, so the policy opens all of it; "
-			     "allowedDomains with run --proxy is narrower");
+			     "learn and run with --proxy to open only the domains that it uses");
 		return;
 	}
 	add_sockets(draft, learning);

@@ -6,6 +6,11 @@
 #include "project/undo/refs.h"
 #include "project/undo/survey.h"
 
+const char *const change_kind_names[] = { [CHANGE_CREATED] = "created",
+					  [CHANGE_CHANGED] = "changed",
+					  [CHANGE_MOVED] = "moved",
+					  [CHANGE_REMOVED] = "removed" };
+
 bool name_is_among(struct arena *arena, struct name *name, struct strings paths)
 {
 	for (size_t i = 0; i < paths.count; i++)

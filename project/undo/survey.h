@@ -7,6 +7,7 @@
 #define NOT_KEPT "was not kept, for lack of room or of leave to read it"
 
 enum change_kind { CHANGE_NONE, CHANGE_CREATED, CHANGE_CHANGED, CHANGE_MOVED, CHANGE_REMOVED };
+extern const char *const change_kind_names[];
 
 struct change {
 	enum change_kind kind;

@@ -1,4 +1,6 @@
 /* What stands in the loader for the parts that only landstrip links. */
+#include <errno.h>
+
 #include "broker/supervisor/core/unfold.h"
 #include "broker/supervisor/files/holds.h"
 #include "broker/supervisor/files/made_folders.h"
@@ -10,7 +12,9 @@
 #include "broker/supervisor/git/commands.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/stop.h"
+#include "broker/supervisor/network/lookups.h"
 #include "broker/supervisor/network/proxied.h"
+#include "broker/supervisor/reports/traps.h"
 #include "targets/linux/plan.h"
 
 const struct proxied_calls *const proxied_calls = NULL;
@@ -112,4 +116,10 @@ void late_masks_start(struct locked_state *state)
 
 void masked_settle(void)
 {
+}
+
+long lookups_report(struct call_request *request)
+{
+	traps_report_withheld(request);
+	return -EACCES;
 }

@@ -16,11 +16,14 @@ struct loader_request {
 	struct command_line line;
 	struct run_options options;
 	bool proxy;
+	const char *report;
 };
 
 static const struct option_row own_options[] = {
 	{ "--proxy", NULL, OPTION_SWITCH, offsetof(struct loader_request, proxy), NULL,
 	  "Reach the allowed domains through a proxy", OPTIONS_RUN },
+	{ "--report", NULL, OPTION_VALUE, offsetof(struct loader_request, report), "FILE",
+	  "Write the hosts, writes and denials as JSON", OPTIONS_RUN },
 	{ 0 },
 };
 

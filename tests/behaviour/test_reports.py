@@ -94,27 +94,28 @@ def test_a_stopped_terminal_holds_no_call_up(box, screen):
     assert shown(*screen).count("landstrip: denied write") == 1
 
 
-def test_a_failure_tells_of_unreported_reads(box):
+def test_a_failure_tells_a_terminal_of_unreported_reads(box, screen):
     box.write("$OUT/secret")
 
     def told(policy, script, *options):
-        return box.sh(policy, script, options=options).stderr.count("--traps all shows")
-    assert told(HIDDEN, "cat $OUT/secret", *TEXT) == 1
-    assert told(HIDDEN, "cat $OUT/secret; true", *TEXT) == 0
-    assert told(HIDDEN, "kill -INT $$", *TEXT) == 0
-    assert told(HIDDEN, "cat $OUT/secret", *TEXT, "--traps", "all") == 0
-    assert told(HIDDEN, "cat $OUT/secret") == 0
-    assert told(W, "false", *TEXT) == 0
+        box.sh(policy, script, options=options, stderr=screen[1])
+        return shown(*screen).count("--traps all shows")
+    assert told(HIDDEN, "cat $OUT/secret") == 1
+    assert told(HIDDEN, "cat $OUT/secret; true") == 0
+    assert told(HIDDEN, "kill -INT $$") == 0
+    assert told(HIDDEN, "cat $OUT/secret", "--traps", "all") == 0
+    assert told(W, "false") == 0
     # Here the supervisor sees every read, and so knows.
     seen = filesystem(allowWrite=["."], denyRead=["**/*.key"])
     box.write("a.key")
-    assert (told(seen, "cat a.key", *TEXT), told(seen, "false", *TEXT)) == (1, 0)
+    assert (told(seen, "cat a.key"), told(seen, "false")) == (1, 0)
 
 
-def test_under_a_profile_a_note_is_a_record(box):
+@pytest.mark.parametrize("options", [[], TEXT])
+def test_a_log_gets_no_hint_of_unreported_reads(box, options):
     box.write("~/.netrc")
-    note = json.loads(box.sh(["--profile", "secrets"], "cat ~/.netrc 2>/dev/null").stderr)
-    assert (note["kind"], note["code"]) == ("note", "READS_NOT_REPORTED")
+    result = box.sh(["--profile", "secrets"], "cat ~/.netrc 2>/dev/null", options=options)
+    assert (result.status, result.stderr) == (1, "")
 
 
 def test_a_refused_namespace_gets_a_line(box):
@@ -128,13 +129,14 @@ def test_a_refused_namespace_gets_a_line(box):
         assert "Operation not permitted" in quiet and "landstrip" not in quiet
 
 
-def test_a_refused_signal_gets_a_line(box):
+def test_a_refused_signal_gets_a_line_only_if_it_is_seen(box):
     outside = box.spawn("sleep", "600")
     result = box.sh(W, f"kill -CONT {outside.pid}", options=TEXT)
     # Before ABI 6 the supervisor refuses it, and so can name the process.
-    lines = "landstrip: a signal to a process outside", f"landstrip: denied signal {outside.pid} "
-    assert result.status and sum(map(result.stderr.count, lines)) == 1
-    assert box.sh(W, "echo skill; false", options=TEXT).stderr == ""
+    assert result.status
+    seen = f"landstrip: denied signal {outside.pid} "
+    assert result.stderr.count("landstrip: ") == result.stderr.count(seen)
+    assert box.abi is None or (seen in result.stderr) == (box.abi < 6)
 
 
 def test_warnings_of_home_and_hooks(box):

@@ -106,8 +106,9 @@ def test_the_github_action(box):
     inputs = {name: described["default"] for name, described in action["inputs"].items()}
     inputs["run"] = SCRIPT
     runner = {"GITHUB_ACTION_PATH": str(SOURCE), "RUNNER_TEMP": str(box.mkdir("$ROOT/runner")),
-              "GITHUB_PATH": str(box.root / "path")}
-    install, run = action["runs"]["steps"]
+              "GITHUB_PATH": str(box.root / "path"), "GITHUB_OUTPUT": str(box.root / "output"),
+              "GITHUB_STEP_SUMMARY": str(box.root / "summary")}
+    install, run, summary = action["runs"]["steps"]
 
     assert '"ok":true' in call("bash", "-ec", install["run"], env=runner)
     assert call("bash", "-ec", install["run"], env=runner) == ""
@@ -118,3 +119,11 @@ def test_the_github_action(box):
     shutil.copytree(SOURCE / "integrations/action", box.root / "action/integrations/action")
     env = {**runner, **given, "GITHUB_ACTION_PATH": box.root / "action"}
     assert_confined(box, box.bare("bash", "-ec", run["run"], env=env))
+    env["LANDSTRIP_RECEIPT"] = box.read("$ROOT/output").removeprefix("receipt=").strip()
+    box.bare("bash", "-ec", summary["run"], env=env).ok()
+    assert "/outside</code>" in box.read("$ROOT/summary")
+    # No receipt can be had here, and the script runs all the same.
+    box.path("inside").unlink()
+    env["LANDSTRIP_OPTIONS"] += " --traps none"
+    assert_confined(box, box.bare("bash", "-ec", run["run"], env=env))
+    assert box.read("$ROOT/output").count("receipt=") == 1

@@ -17,6 +17,7 @@
 #include "broker/supervisor/files/masked.h"
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/stop.h"
+#include "broker/supervisor/network/lookups.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
 #include "broker/supervisor/network/sockets.h"
@@ -159,10 +160,7 @@ long dispatch_call(struct call_request *request)
 	long result = run_handler(request);
 	if (result == -EACCES && request->denial.subject.name && traps_wanted(request)) {
 		git_expect_query(request);
-		if (queries_ask(request))
-			result = REPLY_SENT;
-		else
-			traps_report_withheld(request);
+		result = queries_ask(request) ? REPLY_SENT : lookups_report(request);
 	} else if (result == -EACCES && request->blind) {
 		traps_report_blind(request);
 	}
@@ -199,7 +197,8 @@ void dispatch_prepare(struct locked_state *state)
 	grants_init(state);
 	late_masks_start(state);
 	if (!allowlist_load(plan->routes[GROUP_SOCKET_UDP].action == RET_USER_NOTIF,
-			    supervisor->policy->proxied || supervisor->options->events,
+			    supervisor->policy->proxied || supervisor->options->events ||
+				    supervisor->options->readable,
 			    plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

@@ -23,6 +23,8 @@ struct denial {
 	/* Further rules that refuse the same content, each of which gets a trap too. */
 	const struct bound_rule *others;
 	size_t other_count;
+	bool is_lookup;        /* a datagram for a resolver's port */
+	const char *looked_up; /* the host that it asks about, if that is known */
 };
 
 /* The kernel lets one message carry MOST_PASSED descriptors. */

@@ -338,7 +338,8 @@ static long open_permitted(struct change *opening)
 
 static long open_path(struct call_request *request, const char *path, mode_t mode)
 {
-	if (request->supervisor->options->events && text_starts_with(path, NOTES_FOLDER))
+	if (request->supervisor->options->events && !may_change(request->flags) &&
+	    text_starts_with(path, NOTES_FOLDER))
 		return traps_open_notes(request, path_leaf(path));
 	struct found found;
 	int flags = request->flags & KNOWN_FLAGS;

@@ -6,6 +6,7 @@
 
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
 #include "broker/supervisor/core/identity.h"
@@ -150,9 +151,12 @@ static int permit_inet(struct call_request *request, enum operation operation,
 		return error;
 	char host[INET_TEXT_SIZE];
 	inet_spell(address, host);
-	return deny_target(request, operation,
-			   arena_printf(request->arena, address->v6 ? "[%s]:%u" : "%s:%u", host,
-					address->port));
+	error = deny_target(request, operation,
+			    arena_printf(request->arena, address->v6 ? "[%s]:%u" : "%s:%u", host,
+					 address->port));
+	request->denial.is_lookup = operation == OP_CONNECT && endpoint->type == SOCK_DGRAM &&
+				    address->port == DNS_PORT;
+	return error;
 }
 
 /* Left to itself, an unbound UDP socket would take a port on every interface. */

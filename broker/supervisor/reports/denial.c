@@ -64,7 +64,7 @@ static const char *network_remedy(const struct call_request *request)
 		return loopback || wildcard ? own : "use --allow-network";
 	if (text_starts_with(target, "address family"))
 		return "use --allow-network";
-	if (!loopback)
+	if (!loopback || request->denial.is_lookup)
 		return "use --proxy with --allow-domain, or --allow-network";
 	const char *port = strrchr(target, ':') + 1;
 	if (!strcmp(port, "0"))
@@ -129,10 +129,10 @@ static const char *remedy(const struct call_request *request)
 			       : "name it in filesystem.allowWrite, or use --allow-write";
 	if (rule->source->mask)
 		return "use --allow-read on that file, which shows its secrets";
-	if (rule->role == ROLE_BUILTIN)
-		return "do that outside the sandbox";
 	if (denial->subject.operation == OP_READ && entry_would_allow(request, RULE_ALLOW_READ))
 		return "add it to filesystem.allowRead, or use --allow-read";
+	if (rule->role == ROLE_BUILTIN)
+		return "do that outside the sandbox";
 	if (rule->glob && entry_would_allow(request, RULE_DENY_WRITE_EXCEPT))
 		return "add it to filesystem.denyWriteExcept";
 	return rule_profile(rule->source) ? "do that outside the sandbox"
@@ -164,6 +164,12 @@ const char *denial_reason(struct call_request *request)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else
 		text_add(&raw, "no rule allows it");
+	/* Reading a login would give its secret away, and the profile does not. */
+	const char *mend = mending_clause(raw.arena, request->supervisor->options->mends,
+					  denial->subject.name);
+	if (*mend &&
+	    (denial->subject.operation == OP_READ || denial->subject.operation == OP_CONNECT))
+		return arena_printf(raw.arena, "%s%s", raw.data, mend);
 	text_printf(&raw, "; to allow it, %s", remedy(request));
 	if (denial->verdict.rule && denial->verdict.rule->source->git_advice)
 		text_add(&raw, denial->verdict.rule->source->git_advice);
@@ -174,9 +180,6 @@ const char *denial_reason(struct call_request *request)
 				      denial->subject.name))
 		text_add(&raw,
 			 "; a command of another project made it, so use another name or $TMPDIR");
-	if (denial->subject.operation == OP_READ || denial->subject.operation == OP_CONNECT)
-		text_add(&raw, mending_clause(raw.arena, request->supervisor->options->mends,
-					      denial->subject.name));
 	return raw.data;
 }
 

@@ -195,19 +195,18 @@ static void show(struct locked_state *state, struct call_request *request, const
 	const struct subject *denied = &request->denial.subject;
 	/* Many programs try a kind of socket, and do without it. */
 	bool tried = text_starts_with(denied->name, "address family");
-	struct denial_line line = {
-		.subject = arena_printf(request->arena, "%d %s %s", denied->operation, denied->name,
-					denied->git_setting ? denied->git_setting : ""),
-		.only_on_failure = tried || is_read_open(request)
-	};
-	const char *operation = trap_operation_name(denied->operation);
+	const char *host = request->denial.looked_up, *name = host ? host : denied->name;
+	struct denial_line line = { .subject = arena_printf(
+					    request->arena, "%d %s %s", denied->operation, name,
+					    denied->git_setting ? denied->git_setting : ""),
+				    .only_on_failure = tried || is_read_open(request) };
+	const char *operation = host ? EVENT_LOOKUP : trap_operation_name(denied->operation);
 	const char *why = request->supervisor->options->events ? denial_reason(request) : NULL;
-	traps_tell_front(request, operation, denied->name, why);
+	traps_tell_front(request, operation, name, why);
 	if (!denial_lines_admit(&state->traps->lines, line.subject, line.only_on_failure))
 		return;
 	line.text = request->supervisor->options->readable
-			    ? line_of(request, operation, denied->name,
-				      why ? why : denial_reason(request))
+			    ? line_of(request, operation, name, why ? why : denial_reason(request))
 		    : json ? json
 			   : denial_json(request, NULL);
 	if (withholds && request->supervisor->options->readable && !request->denial.other_count)

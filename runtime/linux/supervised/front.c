@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/linux/fd.h"
+#include "base/posix/helpers.h"
 
 enum { CHANNEL, SIGNALS, TRAPS, COLLECTOR, OWN_EVENTS };
 
@@ -70,6 +71,8 @@ _Noreturn void front_end(const struct front *front)
 	if (front->collector)
 		status = front->collector->end(front->collector, status,
 					       front->ending.type == MESSAGE_EXITED, NULL);
+	if (front->ending.type == MESSAGE_ALL_EXITED)
+		helpers_wait();
 	if (WIFSIGNALED(status)) {
 		/* The program has left its own core, if any. */
 		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);

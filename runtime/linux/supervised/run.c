@@ -54,8 +54,6 @@ static void be_front(struct run *run, struct failure *failure)
 	close(front.far_end);
 	while (front_step(&front, NULL, 0, -1))
 		continue;
-	if (front.ending.type == MESSAGE_ALL_EXITED)
-		helpers_wait();
 	if (front.ending.type == MESSAGE_LOST)
 		note_loss(run, failure);
 	else if (front.ending.type != MESSAGE_FAILED)

@@ -125,19 +125,6 @@ static void describe(struct text *out, const char *key, const struct emission *e
 	json_end_object(out);
 }
 
-/* As one word of a shell, in which no byte can act on the shell or on a terminal. */
-static void add_shell_word(struct text *out, const char *word)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-	bool quoted = word[strspn(word, plain)];
-	text_add(out, quoted ? "$'" : "");
-	for (const unsigned char *at = (const unsigned char *)word; *at; at++)
-		text_printf(out, *at < ' ' || *at > '~' || strchr("'\\", *at) ? "\\%03o" : "%c",
-			    *at);
-	text_add(out, quoted ? "'" : "");
-}
-
 static void add_bwrap(struct text *out, const struct emission *emission)
 {
 	const struct mounts_plan *plan = emission->plan;
@@ -151,7 +138,7 @@ static void add_bwrap(struct text *out, const struct emission *emission)
 	text_add(out, "bwrap");
 	for (size_t i = 0; i < words.count; i++) {
 		text_add(out, strncmp(words.items[i], "--", 2) ? " " : " \\\n  ");
-		add_shell_word(out, words.items[i]);
+		text_add_shell_word(out, words.items[i]);
 	}
 	text_add(out, " \\\n  -- \"$@\"\n");
 }
