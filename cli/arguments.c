@@ -195,7 +195,7 @@ static bool settle_report(struct cli_request *request, struct failure *failure)
 	struct shared_words *shared = &request->shared;
 	shared->traps = shared->traps ? shared->traps : "all";
 	shared->record_by_default = !shared->record;
-	return (strcmp(shared->traps, "none") && !request->invocation.no_record &&
+	return (strcmp(shared->traps, "none") != 0 && !request->invocation.no_record &&
 		!is_unconfined(&request->invocation)) ||
 	       fail(failure, CODE_USAGE_ERROR,
 		    "--report would see nothing under --traps none, --no-record "
@@ -254,8 +254,10 @@ static bool find_short_form(struct cli_request *request, char ***words, struct f
 bool cli_request_parse(struct arena *arena, char **words, struct cli_request *request,
 		       struct failure *failure)
 {
-	*request = (struct cli_request){ .command = commands,
-					 .invocation = { .arena = arena, .run.trap_fd = -1 } };
+	*request = (struct cli_request){
+		.command = commands,
+		.invocation = { .arena = arena, .run = { .trap_fd = -1, .readable = true } }
+	};
 	if (!find_short_form(request, &words, failure) || !find_command(request, &words, failure))
 		return false;
 	if (wants_information(request))

@@ -17,6 +17,7 @@
 
 /* A wrong size makes a program repaint. Some take no notice of one that does not last. */
 enum { REPAINT_MS = 500 };
+enum { FOREGROUND_MS = 100 };
 
 struct asking {
 	const struct invocation *invocation;
@@ -65,6 +66,8 @@ static void take(struct watch *watch, const struct query *query)
 static enum reply await_reply(struct asking *asking, struct dialog *dialog)
 {
 	enum reply reply = REPLY_NONE;
+	if (asking->relay.in_background)
+		relay_make_raw(&asking->relay);
 	relay_drain(&asking->relay);
 	dialog_show(dialog, &asking->relay);
 	while (!reply && asking->relay.terminal >= 0) {
@@ -121,7 +124,10 @@ static int have_repainted(struct asking *asking)
 		asking->resize_at = asking->resize_at ? 0 : now + REPAINT_MS;
 	}
 	asking->wiped = false;
-	return asking->resize_at ? (int)(asking->resize_at - now) : -1;
+	if (asking->resize_at)
+		return (int)(asking->resize_at - now);
+	/* A shell brings a running job to the foreground with no signal. */
+	return asking->relay.in_background ? FOREGROUND_MS : -1;
 }
 
 /* False if the command has ended. */

@@ -19,7 +19,7 @@ struct invocation {
 	const char *short_form;      /* the word of `landstrip claude` or `landstrip dev` */
 	const char *as;              /* the short form that a policy command is about */
 	struct strings approve, revoke, project_files;
-	bool starts_commands;        /* its program is an agent, or the user's shell */
+	bool starts_commands; /* its program is an agent, or the user's shell */
 	const char *since;
 	bool no_ask, no_record;
 	bool ask_by_default; /* so only about hosts, and only where that can be done */

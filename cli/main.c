@@ -21,8 +21,9 @@ static int report(const struct cli_request *request, const struct failure *failu
 		return console_report(invocation->arena, &invocation->run, failure);
 	const char *name = arena_printf(invocation->arena, "landstrip%s%s",
 					*command->name ? " " : "", command->name);
-	return console_report_usage(invocation->arena, run_options_readable(&request->shared),
-				    failure, command->synopsis, name);
+	bool readable = run_options_readable(&request->shared) ||
+			(invocation->short_form && !request->shared.trap_format);
+	return console_report_usage(invocation->arena, readable, failure, command->synopsis, name);
 }
 
 int main(int argc, char **argv)

@@ -109,7 +109,7 @@ enum ruling answers_rule(const struct answers *answers, const struct query *quer
 	else if (keyset_has_text(&answers->allowed, name) ||
 		 (names_path(query) && is_granted(&arena, answers, query)))
 		ruling = RULING_ALLOW;
-	else if (!is_worth_asking(&arena, answers, query))
+	if (ruling == RULING_ASK && !is_worth_asking(&arena, answers, query))
 		ruling = RULING_DENY;
 	arena_free(&arena);
 	return ruling;

@@ -99,7 +99,7 @@ bool relay_enter(struct relay *relay, struct launch *launch, struct failure *fai
 	return true;
 }
 
-void relay_make_raw(const struct relay *relay)
+void relay_make_raw(struct relay *relay)
 {
 	struct termios raw = relay->modes;
 	cfmakeraw(&raw);
@@ -107,11 +107,13 @@ void relay_make_raw(const struct relay *relay)
 	if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO))
 		raw.c_oflag = relay->modes.c_oflag;
 	tcsetattr(relay->terminal, TCSADRAIN, &raw);
+	relay->in_background = false;
 }
 
 void relay_restore(const struct relay *relay)
 {
-	tcsetattr(relay->terminal, TCSADRAIN, &relay->modes);
+	if (!relay->in_background)
+		tcsetattr(relay->terminal, TCSADRAIN, &relay->modes);
 }
 
 void relay_resize(const struct relay *relay, int extra_rows)
@@ -131,10 +133,18 @@ void relay_follow(struct relay *relay, struct front *front)
 		relay_drain(relay);
 		relay_restore(relay);
 		kill(0, SIGTSTP);
-		relay_make_raw(relay);
-		message_send(front->channel, MESSAGE_TERMINAL_SIGNAL, SIGCONT);
+		relay->in_background = true;
 	}
-	if (front->stopped || front->resized)
+	/* To take the terminal from the background stops us, as it would stop the command. */
+	struct termios wanted;
+	bool returns = relay->in_background &&
+		       (tcgetpgrp(relay->terminal) == getpgrp() ||
+			(!tcgetattr(relay->master, &wanted) && !(wanted.c_lflag & ICANON)));
+	if (returns)
+		relay_make_raw(relay);
+	if (front->stopped)
+		message_send(front->channel, MESSAGE_TERMINAL_SIGNAL, SIGCONT);
+	if (returns || front->resized)
 		relay_resize(relay, 0);
 	front->stopped = front->resized = false;
 	/* The kernel tells a hang-up of the pty only to its session's leader. */
@@ -223,7 +233,8 @@ size_t relay_read_keys(struct relay *relay, char *keys, size_t size)
 
 void relay_events(const struct relay *relay, struct pollfd events[2])
 {
-	events[0] = (struct pollfd){ relay->terminal, relay->key_count ? 0 : POLLIN, 0 };
+	events[0] = (struct pollfd){ relay->terminal,
+				     relay->key_count || relay->in_background ? 0 : POLLIN, 0 };
 	events[1] =
 		(struct pollfd){ relay->master, relay->key_count ? POLLIN | POLLOUT : POLLIN, 0 };
 }

@@ -15,8 +15,9 @@ struct relay {
 	char sequence[64]; /* the escape sequence that the command is printing */
 	size_t sequence_length;
 	unsigned switched; /* a bit for each private mode that is not as in a new terminal */
-	bool full_screen; /* it has switched to the alternate screen */
+	bool full_screen;  /* it has switched to the alternate screen */
 	bool hang_up_told;
+	bool in_background; /* the user's shell has the terminal, and the command goes on */
 };
 
 /* False unless this process is in the foreground of a terminal. */
@@ -27,7 +28,7 @@ bool relay_open_pty(struct relay *relay, struct failure *failure);
 /* In the host's child, which becomes the leader of the pty's session. */
 bool relay_enter(struct relay *relay, struct launch *launch, struct failure *failure);
 
-void relay_make_raw(const struct relay *relay);
+void relay_make_raw(struct relay *relay);
 void relay_restore(const struct relay *relay);
 /* Sets the terminal's private modes as a question needs them, or as the command had them. */
 void relay_set_modes(const struct relay *relay, bool for_question);

@@ -1,6 +1,5 @@
 """`landstrip AGENT` and `landstrip dev`, as an ordinary user. tests/proxy has their questions."""
 import re
-import signal
 import termios
 from collections.abc import Callable
 from pathlib import Path
@@ -134,6 +133,7 @@ def test_a_bad_file_is_explained(box: Box, text: str, words: str) -> None:
     box.write("~/.landstrip/profiles/mine.yaml", text)
     result = box.cli("mine")
     assert result.status and words in result.stderr
+    assert result.status == 2 or not result.traps
 
 
 def test_a_denied_path_is_no_question_unless_asked_for(box: Box) -> None:
@@ -177,7 +177,8 @@ def test_only_a_read_above_the_project_is_a_known_probe(box: Box) -> None:
     paths = [box.write(f"~/{name}") for name in names]
     project = box.mkdir("~/src/app")
     shown = box.cli("dev", "--", "sh", "-c", 'ls .. ../..; cat "$@"', "sh", *paths, cwd=project)
-    assert re.findall(rf"denied read {box.home}/?(\S*)", shown.stderr)[:3] == names[1:]
+    told = "".join(re.findall("landstrip: denied read (.*?): ", shown.stderr))
+    assert re.findall(rf"{box.home}/?([\w./-]*)", told) == names[1:]
     shown = box.cli("dev", "--", "rm", paths[0], cwd=project)
     assert f"denied write {paths[0]}" in shown.stderr
 
@@ -207,15 +208,18 @@ def test_run_marks_no_prompt(box: Box) -> None:
     assert "landstrip" not in box.run(["--profile", "dev"], "bash", "-ic", script).ok().stdout
 
 
-def test_ctrl_z_and_ctrl_c_reach_an_agent_as_outside(box: Box) -> None:
-    agent(box, "claude", "#!/bin/sh\necho ready; read line; echo got $line; exec sleep 60\n")
-    person = Terminal(box, "/bin/bash", "-mc",
-                      f"{box.landstrip} claude; echo stopped $?; read go; fg >/dev/null")
+def test_a_command_goes_on_in_the_background_and_comes_back(box: Box) -> None:
+    agent(box, "claude", """#!/bin/sh
+        echo ready; until test -e go; do sleep 0.02; done; echo working
+        read line; echo got $line""")
+    person = Terminal(box, "/bin/bash", "-mc", f"""{box.landstrip} claude; bg; touch go
+        read own; echo shell got $own; fg >/dev/null""")
     person.expect(b"ready")
     person.type(b"\x1a")
-    person.expect(b"stopped 148")
+    person.expect(b"working")
     assert termios.tcgetattr(person.slave) == person.modes
-    person.type(b"\nmore\n")
-    person.expect(b"got more")
-    person.type(b"\x03")
-    assert person.finish() in (-signal.SIGINT, 128 + signal.SIGINT)
+    person.type(b"first\n")
+    person.expect(b"shell got first")
+    person.type(b"second\n")
+    person.expect(b"got second")
+    assert person.finish() == 0
