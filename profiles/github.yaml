@@ -46,10 +46,11 @@ network:
       remotes: github.com
       methods: [POST]
       paths: ["/repos/${remote}/pulls?", "/repos/${remote}/issues/*/comments?"]
-    # Most of gh speaks GraphQL, in which a request does not show which repository it is for.
+    # Most of gh speaks GraphQL. A mutation is held to the remotes, but a query cannot be.
     - name: github-graphql
       variable: GH_TOKEN
       upstream: https://api.github.com
+      remotes: github.com
       methods: [POST]
       paths: ["/graphql?"]
       mutations: [createPullRequest]

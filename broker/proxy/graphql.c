@@ -3,6 +3,7 @@
 
 #include <cJSON.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -16,10 +17,9 @@ static const char unclear[] = "its GraphQL is not one plain query in JSON";
  * strings, and a number that runs into a name.
  */
 static const char *judge_document(struct arena *arena, const struct credential_rule *rule,
-				  const char *at)
+				  const char *at, bool *changes)
 {
 	const char *unlisted = NULL;
-	bool changes = false;
 	if (strchr(at, '\\') || strstr(at, "\"\"\""))
 		return unclear;
 	for (long braces = 0, brackets = 0, length; *at; at += length) {
@@ -29,6 +29,11 @@ static const char *judge_document(struct arena *arena, const struct credential_r
 		if (*at == '"' && at[length += (long)strcspn(at + 1, "\"\r\n")] != '"')
 			return unclear;
 		length += *at == '"';
+		/* The repository is read from the variables, so nothing else may name one. */
+		if (*at == '(' && is_first && rule->remotes_host && !unlisted &&
+		    !text_starts_with(at, "(input: $input)") &&
+		    !text_starts_with(at, "(input:$input)"))
+			unlisted = "one with other arguments than (input: $input)";
 		braces += (*at == '{') - (*at == '}');
 		brackets += (*at == '(') - (*at == ')');
 		if (braces < 0 || brackets < 0 ||
@@ -41,30 +46,61 @@ static const char *judge_document(struct arena *arena, const struct credential_r
 			return unclear;
 		if (strings_have(rule->denied_fields, word))
 			return arena_printf(arena, "its deniedFields list %s", word);
-		changes |= !strcmp(word, "mutation");
+		*changes |= !strcmp(word, "mutation");
 		if (is_first && !unlisted && !strings_have(rule->mutations, word))
 			unlisted = word;
 	}
-	return changes && unlisted
+	return *changes && unlisted
 		       ? arena_printf(arena, "its mutations do not list %.80s", unlisted)
 		       : NULL;
 }
 
-/* A server may take the query from the target too, from a repeated member, or from a stored one. */
-const char *graphql_refusal(struct arena *arena, const struct credential_rule *rule,
-			    const char *target, struct bytes body)
+/* NULL if the member is repeated, since servers differ on which one counts. */
+static const cJSON *member(const cJSON *object, const char *name)
 {
-	const char *text =
-		body.size ? arena_strndup(arena, (const char *)body.data, body.size) : "";
-	cJSON *json = strlen(text) == body.size && !strstr(text, "\\u0000") && !strchr(target, '?')
-			      ? cJSON_ParseWithOpts(text, NULL, true)
-			      : NULL;
-	const char *refusal = cJSON_IsObject(json) ? NULL : unclear;
-	for (const cJSON *at = json ? json->child : NULL; at && !refusal; at = at->next)
-		if (!strcmp(at->string, "query") && cJSON_IsString(at))
-			refusal = judge_document(arena, rule, at->valuestring);
-		else if (!words_match("variables operationName", at->string, text_equals))
+	const cJSON *found = cJSON_GetObjectItemCaseSensitive(object, name);
+	for (const cJSON *at = found ? found->next : NULL; at; at = at->next)
+		if (!strcmp(at->string, name))
+			return NULL;
+	return found;
+}
+
+/* A server may take the query from the target too, or use a stored one. */
+const char *graphql_refusal(struct arena *arena, const struct credential_rule *rule,
+			    const char *target, const char *body, const char **question)
+{
+	cJSON *json = strstr(body, "\\u0000") || strchr(target, '?')
+			      ? NULL
+			      : cJSON_ParseWithOpts(body, NULL, true);
+	const char *query = cJSON_GetStringValue(member(json, "query"));
+	const char *id = cJSON_GetStringValue(
+		member(member(member(json, "variables"), "input"), "repositoryId"));
+	bool changes = false;
+	const char *refusal = query ? judge_document(arena, rule, query, &changes) : unclear;
+	for (const cJSON *at = query && json ? json->child : NULL; at; at = at->next)
+		if (!words_match("query variables operationName", at->string, text_equals))
 			refusal = unclear;
+	*question = NULL;
+	if (!refusal && changes && rule->remotes_host &&
+	    (!id || id[strspn(id, LETTERS "0123456789+/=-")]))
+		refusal = "the mutation names no repositoryId";
+	else if (!refusal && changes && rule->remotes_host)
+		*question = arena_printf(
+			arena,
+			"{\"query\":\"{node(id:\\\"%s\\\"){...on Repository{nameWithOwner}}}\"}",
+			id);
 	cJSON_Delete(json);
 	return refusal;
+}
+
+bool graphql_names_a_remote(const struct credential_rule *rule, const char *answer)
+{
+	cJSON *json = cJSON_Parse(answer);
+	const char *name =
+		cJSON_GetStringValue(member(member(member(json, "data"), "node"), "nameWithOwner"));
+	bool found = false;
+	for (size_t i = 0; name && i < rule->remotes.count; i++)
+		found |= !strcasecmp(name, rule->remotes.items[i]);
+	cJSON_Delete(json);
+	return found;
 }

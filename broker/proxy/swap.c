@@ -70,8 +70,38 @@ static const struct credential_rule *rule_of_stand_in(const struct exchange *exc
 	return NULL;
 }
 
+/* The body of the upstream's reply to a query of the proxy's own, or "". HTTP/1.0 has no chunks. */
+static const char *ask_upstream(const struct exchange *exchange, const struct credential_rule *rule,
+				const char *login, const char *question)
+{
+	struct proxy_connection own = { .server = exchange->connection->server,
+					.client.socket = NO_SOCKET,
+					.remote.socket = NO_SOCKET,
+					.target = rule->endpoint,
+					.tunnel = true,
+					.named_by_policy = true };
+	struct text head = { .arena = &own.arena };
+	char *answer = arena_alloc(exchange->arena, HEAD_LIMIT + 1, 1);
+	if (reach_target(&own) == CONNECTED &&
+	    (!rule->secure || !tls_begin(&own.arena, &own.remote, &rule->endpoint)) &&
+	    wire_write_text(
+		    &own.remote,
+		    arena_printf(
+			    &own.arena,
+			    "POST %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: landstrip\r\n%s: %s\r\n"
+			    "Content-Type: application/json\r\nContent-Length: %u\r\n\r\n%s",
+			    exchange->request->path, rule->authority, rule->header, login,
+			    (unsigned)strlen(question), question)) &&
+	    wire_read_head(&own.remote, &head) == HEAD_READ)
+		(void)wire_read(&own.remote, answer, HEAD_LIMIT);
+	wire_close(&own.remote);
+	arena_free(&own.arena);
+	return answer;
+}
+
 /* In GraphQL the body says what a request does, so it is read whole before any of it goes on. */
-static const char *query_refusal(struct exchange *exchange, const struct credential_rule *rule)
+static const char *query_refusal(struct exchange *exchange, const struct credential_rule *rule,
+				 const char *login)
 {
 	struct http_request *request = exchange->request;
 	const struct wire *client = &exchange->connection->client;
@@ -97,7 +127,12 @@ static const char *query_refusal(struct exchange *exchange, const struct credent
 		request->body = (struct body){ .state = BODY_ENDED };
 		request->fields = fields_with(exchange->arena, request->fields, "Expect", NULL);
 	}
-	return graphql_refusal(exchange->arena, rule, request->path, bytes_of(exchange->query));
+	const char *question, *refusal = graphql_refusal(exchange->arena, rule, request->path,
+							 exchange->query, &question);
+	if (question &&
+	    !(login && graphql_names_a_remote(rule, ask_upstream(exchange, rule, login, question))))
+		return "the mutation is not for one of the project's remotes";
+	return refusal;
 }
 
 /* Gives the request its key, or takes its stand-ins away. Returns NULL, or why it may not go on. */
@@ -119,7 +154,7 @@ static const char *judge(struct exchange *exchange, const struct credential_rule
 		const char *refusal = credential_refusal(exchange->arena, &at->rule,
 							 request->method, request->path);
 		if (!refusal && at->rule.mutations.count)
-			refusal = query_refusal(exchange, &at->rule);
+			refusal = query_refusal(exchange, &at->rule, value);
 		bool shown = value && at->stand_in;
 		if (shown)
 			strings_add(exchange->arena, &shown_in, at->rule.header);

@@ -24,7 +24,7 @@ static void check_registries(struct arena *arena, const char *text)
 	}
 }
 
-static void check_requests(struct arena *arena, const char *text, struct bytes raw)
+static void check_requests(struct arena *arena, const char *text)
 {
 	static const char *remotes[] = { "me/app" };
 	struct credential_rule rule;
@@ -37,12 +37,16 @@ static void check_requests(struct arena *arena, const char *text, struct bytes r
 	REQUIRE(credential_refusal(arena, &rule, "GET", text) ||
 		words_match("/me/app/ /me/app.git/", fold_name(arena, text, true),
 			    text_starts_with));
-	graphql_refusal(arena, &rule, "/graphql", raw);
+	const char *question;
+	bool passed = !graphql_refusal(arena, &rule, "/graphql", text, &question);
+	REQUIRE(!question ||
+		(passed && !graphql_refusal(arena, &rule, "/graphql", question, &question)));
+	graphql_names_a_remote(&rule, text);
 	/* No text before a second operation hides that one. */
 	json_begin_object(&body, NULL);
 	json_string(&body, "query", arena_printf(arena, "%s\nquery { gists }", text));
 	json_end_object(&body);
-	REQUIRE(graphql_refusal(arena, &rule, "/graphql", bytes_of(text_string(&body))));
+	REQUIRE(graphql_refusal(arena, &rule, "/graphql", text_string(&body), &question));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -52,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size)
 		memcpy(text, data, size);
 	check_registries(&arena, text);
-	check_requests(&arena, text, (struct bytes){ data, size });
+	check_requests(&arena, text);
 	REQUIRE(strlen(credential_stand_in(&arena, "K", text, NULL)) == strlen(text));
 	const char *path = git_remote_path(&arena, text, "a.test");
 	REQUIRE(!path || (strstr(text, path) && strcasestr(text, "a.test")));

@@ -89,12 +89,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if seen.path != "/graphql":
             return {"login": "me", "echo": self.headers["Authorization"]}
         query = json.loads(seen.body)["query"]
+        repository = REPOSITORY
+        if b'"other"' in seen.body:
+            repository = {**REPOSITORY, "id": "R_2", "name": "other"}
         if "createPullRequest" in query:
             return {"data": {"createPullRequest": {"pullRequest": PULL}}}
+        if "nameWithOwner}" in query and query.startswith("{node("):
+            name = {"R_1": "Me/App", "R_2": "me/other"}.get(query.split('"')[1])
+            return {"data": {"node": name and {"nameWithOwner": name}}}
         if "repo_000" in query:
             return {"data": {"viewer": {"login": "me"}, "repo_000": REPOSITORY}}
         if "PullRequestByNumber" in query:
             return {"data": {"repository": {"pullRequest": {**PULL, "title": "A title"}}}}
         if "UserCurrent" in query:
             return {"data": {"viewer": {"login": "me"}}}
-        return {"data": {"repository": REPOSITORY} if "repository(" in query else {}}
+        return {"data": {"repository": repository} if "repository(" in query else {}}

@@ -131,7 +131,8 @@ def test_gh_opens_a_pull_request(box, site, github):
         gh pr view 7 --json title; gh pr list
         gh api repos/ME/App/issues/7/comments -f body=hello; gh auth token""").ok()
     assert "/me/app/pull/7" in result.stdout and "A title" in result.stdout
-    assert '"token ****' in result.stdout and len(result.stdout.split("}")[-1].strip()) == len(TOKEN)
+    assert '"token ****' in result.stdout
+    assert len(result.stdout.split("}")[-1].strip()) == len(TOKEN)
     assert any(b"createPullRequest" in seen.body and seen.logged_in for seen in site.seen)
     assert not result.traps
 
@@ -154,8 +155,16 @@ def test_gh_reaches_no_secret_key_gist_or_other_repository(box, site, github):
     assert result.stdout == "" and not site.keyed()
 
 
+def test_gh_opens_no_pull_request_in_another_repository(box, site, github):
+    use_tool(box, "gh")
+    result = github("gh pr create -R me/other --head topic --title title --body body")
+    assert result.status and "403" in result.stderr
+    assert result.trap["target"] == "api.github.com:443"
+    assert site.keyed() and not any(b"createPullRequest" in seen.body for seen in site.seen)
+
+
 def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
-    create = "createPullRequest(input: {title: \"}\"}) { pullRequest { id } }"
+    create = "createPullRequest(input: $input) { pullRequest { id(a: \"}\") } }"
     passing = ["{ viewer { login } }", f"mutation M($a: [B!] = 1) {{ {create} }}",
                '{ search(query: "mutation gists", first: 10) { issueCount } }']
     refused = [
@@ -167,7 +176,12 @@ def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
         'mutation { createPullRequest(a: "\\" (") deleteRef }', "{ viewer { gists { name } } }",
         "{ node(id: $a) { ... on Gist { name } } }", "{ a(b: 1gists) }", "\ufeffmutation { a }",
         "{ a }\0 mutation { deleteRef }", '{ a(b: "']
-    bodies = [json.dumps({"query": query, "variables": {}}) for query in passing + refused]
+    refused.append('mutation { createPullRequest(input: {repositoryId: "R_2"}) { id } }')
+    own = {"input": {"repositoryId": "R_1"}}
+    bodies = [json.dumps({"query": query, "variables": own}) for query in passing + refused]
+    bodies += [bodies[1].replace('"R_1"', other) for other in (
+        '"R_2"', '"R_3"', "1", '"R_1", "repositoryId": "R_2"',
+        '"R_1"}, "input": {"repositoryId": "R_2"', '"R_2\\"){id} node(id:\\"R_1"')]
     bodies += ['{"query": "{ a }", "query": "mutation { deleteRef }"}', '[{"query": "{ a }"}]',
                '{"query": "{ a }"} {"query": "mutation { deleteRef }"}', '{"id": "stored"}', ""]
     post = f'{STATUS} -H "Authorization: token $GH_TOKEN" https://api.github.com/graphql'
@@ -178,7 +192,7 @@ def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
               f"{post} {kind} -H 'Content-Encoding: gzip' -d @0"]
     statuses = github("\n".join(lines)).ok().stdout.split()
     assert statuses == ["200"] * len(passing) + ["403"] * (len(lines) - len(passing))
-    assert len(site.seen) == len(passing)
+    assert len([seen for seen in site.seen if b"{node(" not in seen.body]) == len(passing)
 
 
 def test_without_a_login_public_repositories_can_be_read(box, github):
