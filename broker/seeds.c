@@ -220,13 +220,6 @@ static bool plant(struct arena *arena, struct seeding work, const char *from, in
 	return done;
 }
 
-static const char *link_text(struct arena *arena, int parent, const char *name)
-{
-	char text[PATH_MAX];
-	ssize_t length = readlinkat(parent, name, text, sizeof(text));
-	return arena_strndup(arena, text, length < 0 ? 0 : (size_t)length);
-}
-
 static bool survey(struct arena *arena, struct seeding work, int parent, const char *from)
 {
 	(void)arena;

@@ -69,7 +69,5 @@ bool artifact_read(struct arena *arena, const char *path, struct artifact *artif
 /* Refuses an artifact made for another target, or for Linux on another architecture. */
 bool artifact_expect(const char *name, const struct artifact *artifact, enum target_id target,
 		     struct failure *failure);
-/* As --target spells it. */
-const char *target_id_name(enum target_id id);
 
 #endif

@@ -186,7 +186,7 @@ bool artifact_read(struct arena *arena, const char *path, struct artifact *artif
 	return artifact_decode(arena, path, file, artifact, failure);
 }
 
-const char *target_id_name(enum target_id id)
+static const char *target_id_name(enum target_id id)
 {
 	static const char *const names[TARGET_COUNT] = {
 		[TARGET_LINUX] = "linux",

@@ -104,7 +104,5 @@ const char *artifact_key(struct arena *arena, const struct artifact *artifact)
 	struct text keyed = { .arena = arena };
 	put_envelope(&keyed, artifact);
 	put_string(&keyed, LANDSTRIP_VERSION);
-	unsigned char digest[SHA256_SIZE];
-	sha256(keyed.data, keyed.length, digest);
-	return hex_of(arena, digest, sizeof(digest));
+	return sha256_hex(arena, keyed.data, keyed.length, SHA256_SIZE);
 }

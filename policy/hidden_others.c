@@ -1,4 +1,5 @@
-#include "policy/hidden_others.h"
+/* What a profile hides may also lie under another name: at a symlink's end, or in a backup. */
+#include "policy/masks.h"
 
 #include <string.h>
 

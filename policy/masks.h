@@ -48,6 +48,8 @@ struct masks {
 
 /* The last step of binding: finds the project's files that hold secrets, and masks them. */
 void bind_masks(struct arena *arena, struct policy *policy);
+/* A part of that: hides the other names of what a profile hides. The matcher is left as it was. */
+void bind_hidden_others(struct arena *arena, struct policy *policy);
 /* At launch: notes which files git did not track, and what the folders of a large project held. */
 void masks_remember(struct arena *arena, const struct policy *policy);
 /* For a back end that can mount one file over another: saves each masked text out of reach. */

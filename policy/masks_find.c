@@ -14,7 +14,6 @@
 #include "base/sha256.h"
 #include "policy/git/content.h"
 #include "policy/git/settings.h"
-#include "policy/hidden_others.h"
 #include "policy/indirect.h"
 #include "policy/masks.h"
 #include "policy/matcher.h"
@@ -185,10 +184,8 @@ static bool is_listed(struct finder *finder, const char *path)
 static const char *state_file(struct arena *arena, const struct masks *masks, const char *kind,
 			      struct bytes key)
 {
-	unsigned char digest[SHA256_SIZE];
-	sha256(key.data, key.size, digest);
 	return masks->folder ? arena_printf(arena, "%s/%s-%s", masks->folder, kind,
-					    hex_of(arena, digest, NOTE_NAME_BYTES))
+					    sha256_hex(arena, key.data, key.size, NOTE_NAME_BYTES))
 			     : NULL;
 }
 

@@ -52,22 +52,15 @@ static const char *as_path(struct arena *arena, const struct place *place, const
 	return place_is_absolute(place, path) ? path : NULL;
 }
 
-const char *place_caches(struct arena *arena, const struct place *place)
+const char *place_cache(struct arena *arena, const struct place *place)
 {
 	const char *caches = as_path(arena, place, variable(arena, place, "XDG_CACHE_HOME"));
 	if (!caches && place->home)
 		caches = path_join(arena, place->home, ".cache");
-	return caches ? path_join(arena, caches, "landstrip/projects") : NULL;
-}
-
-const char *place_cache(struct arena *arena, const struct place *place)
-{
-	const char *caches = place_caches(arena, place);
 	if (!caches)
 		return NULL;
-	unsigned char digest[SHA256_SIZE];
-	sha256(place->cwd, strlen(place->cwd), digest);
-	return arena_printf(arena, "%s/%s/cache", caches, hex_of(arena, digest, CACHE_NAME_BYTES));
+	return arena_printf(arena, "%s/%s/cache", path_join(arena, caches, "landstrip/projects"),
+			    sha256_hex(arena, place->cwd, strlen(place->cwd), CACHE_NAME_BYTES));
 }
 
 /* With home or / on PATH, a rule that was meant for a tool's folder would open everything. */

@@ -15,8 +15,6 @@ struct parameter {
 
 struct parameter parameter_at(struct arena *arena, const char *text);
 
-/* The folder that holds the caches of all projects, or NULL if home is not known. */
-const char *place_caches(struct arena *arena, const struct place *place);
 /* This project's cache, or NULL. The starting directory must be real. Its parent is landstrip's. */
 const char *place_cache(struct arena *arena, const struct place *place);
 

@@ -41,9 +41,8 @@ bool private_home_locate(struct arena *arena, const struct ir *ir, struct place 
 	const char *project = place->look ? project_top(arena, place) : place->cwd;
 	text_add_bytes(&owner, project, strlen(project) + 1);
 	text_add(&owner, private_home_profile(arena, ir));
-	unsigned char digest[SHA256_SIZE];
-	sha256(owner.data, owner.length, digest);
-	place->private_home = path_join(arena, homes, hex_of(arena, digest, HOME_NAME_BYTES));
+	place->private_home = path_join(
+		arena, homes, sha256_hex(arena, owner.data, owner.length, HOME_NAME_BYTES));
 	place->cache = path_join(arena, place->private_home, ".cache");
 	return true;
 }

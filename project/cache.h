@@ -2,7 +2,7 @@
 #ifndef LANDSTRIP_PROJECT_CACHE_H
 #define LANDSTRIP_PROJECT_CACHE_H
 
-#include "project/cache_needs.h"
+#include "broker/seeds.h"
 #include "runtime/launch.h"
 
 /* The file, beside a project's cache, that holds the path of its starting directory. */

@@ -36,13 +36,6 @@ struct furnisher {
 	struct keyset before, after; /* the inventory */
 };
 
-static const char *mark_of(struct arena *arena, const void *text, size_t size)
-{
-	unsigned char digest[SHA256_SIZE];
-	sha256(text, size, digest);
-	return hex_of(arena, digest, MARK_BYTES);
-}
-
 static bool was_made(const struct furnisher *self, const char *mark, const char *name)
 {
 	return keyset_has_text(&self->before, arena_printf(self->arena, "%s%s", mark, name));
@@ -67,18 +60,11 @@ static int open_parent(const struct furnisher *self, const char *name, bool make
 	return folder;
 }
 
-static const char *link_at(struct arena *arena, int parent, const char *leaf)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlinkat(parent, leaf, target, sizeof(target));
-	return length > 0 ? arena_strndup(arena, target, (size_t)length) : NULL;
-}
-
 /* The mark of what is there now. Anything that no launch could have made has the empty one. */
 static const char *mark_at(struct arena *arena, int parent, const char *leaf)
 {
 	struct stat status;
-	if (link_at(arena, parent, leaf))
+	if (*link_text(arena, parent, leaf))
 		return link_mark;
 	AUTO_CLOSE int fd = openat(parent, leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
@@ -86,7 +72,7 @@ static const char *mark_at(struct arena *arena, int parent, const char *leaf)
 		return "";
 	char *text = arena_alloc(arena, (size_t)status.st_size + 1, 1);
 	ssize_t got = read(fd, text, (size_t)status.st_size);
-	return got < 0 ? "" : mark_of(arena, text, (size_t)got);
+	return got < 0 ? "" : sha256_hex(arena, text, (size_t)got, MARK_BYTES);
 }
 
 static bool exists(int parent, const char *leaf)
@@ -125,7 +111,7 @@ static bool put_text(const struct furnisher *self, struct bytes text, int parent
 static void furnish_file(struct furnisher *self, const struct home_item *item)
 {
 	const char *leaf = path_leaf(item->name);
-	const char *mark = mark_of(self->arena, item->text, strlen(item->text));
+	const char *mark = sha256_hex(self->arena, item->text, strlen(item->text), MARK_BYTES);
 	AUTO_CLOSE int parent = open_parent(self, item->name, true);
 	if (parent >= 0 && ((was_made(self, mark, item->name) && exists(parent, leaf)) ||
 			    (make_way(self, parent, item->name, mark) &&
@@ -149,7 +135,7 @@ static void furnish_link(struct furnisher *self, int parent, struct home_item it
 {
 	struct arena *arena = self->arena;
 	const char *leaf = *item.name ? path_leaf(item.name) : ".";
-	const char *present = link_at(arena, parent, leaf);
+	const char *text = link_text(arena, parent, leaf), *present = *text ? text : NULL;
 	struct stat status;
 	if (item.spread && !present)
 		mkdirat(parent, leaf, 0700);

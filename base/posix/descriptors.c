@@ -12,6 +12,13 @@
 #define O_PATH O_RDONLY
 #endif
 
+const char *link_text(struct arena *arena, int folder, const char *name)
+{
+	char text[PATH_MAX];
+	ssize_t length = readlinkat(folder, name, text, sizeof(text));
+	return arena_strndup(arena, text, length < 0 ? 0 : (size_t)length);
+}
+
 void reserve_closed_streams(void)
 {
 	struct pollfd streams[] = { { .fd = 0 }, { .fd = 1 }, { .fd = 2 } };

@@ -35,6 +35,10 @@ struct fds {
 	((struct fds){ (const int[]){ __VA_ARGS__ }, sizeof((int[]){ __VA_ARGS__ }) / sizeof(int) })
 #define NO_FDS ((struct fds){ 0 })
 
+struct arena;
+/* What a symlink says, or "" with errno set. */
+const char *link_text(struct arena *arena, int folder, const char *name);
+
 /* Fills each closed standard stream until an exec, or one of our descriptors would be taken for it. */
 void reserve_closed_streams(void);
 /* Closes every descriptor above 2 that is in neither list, now or on exec. */

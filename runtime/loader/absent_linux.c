@@ -31,6 +31,11 @@ static void no_note(const struct change *change)
 	(void)change;
 }
 
+static void no_look(struct call_request *request, const struct found *found)
+{
+	(void)request, (void)found;
+}
+
 static void no_watch(const struct policy *policy)
 {
 	(void)policy;
@@ -50,7 +55,8 @@ STAND_IN(holds_enter, pass);
 STAND_IN(masked_prepare, pass);
 STAND_IN(masked_restore, pass);
 STAND_IN(agent_links_guard, pass);
-STAND_IN(agent_links_after, no_note);
+STAND_IN(agent_links_after, no_look);
+STAND_IN(unfold_last_name, no_look);
 STAND_IN(holds_leave, no_note);
 STAND_IN(late_masks_after, no_note);
 STAND_IN(made_folders_note, no_note);
@@ -84,11 +90,6 @@ bool unfold_on_the_way(struct call_request *request, bool for_name, int folder, 
 {
 	(void)request, (void)for_name, (void)folder, (void)name, (void)target;
 	return false;
-}
-
-void unfold_last_name(struct call_request *request, const struct found *found)
-{
-	(void)request, (void)found;
 }
 
 void unfold_for_listing(struct call_request *request, const char *path)

@@ -40,9 +40,7 @@ bool installation_name(const struct loader *loader, struct installation *install
 	    !loader_did(loader, os_programs_folder(arena, &programs),
 			"find the Program Files folder"))
 		return false;
-	unsigned char digest[SHA256_SIZE];
-	sha256(user, strlen(user), digest);
-	installation->id = hex_of(arena, digest, 4);
+	installation->id = sha256_hex(arena, user, strlen(user), 4);
 	installation->runner =
 		arena_printf(arena, "%s/landstrip-runner-%s.exe", programs, installation->id);
 	name_accounts(arena, installation, 'r', installation->options.restricted);

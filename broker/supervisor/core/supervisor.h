@@ -18,6 +18,7 @@
 #include <sys/types.h>
 
 #include "base/failure.h"
+#include "base/keyset.h"
 #include "base/run_options.h"
 #include "targets/linux/plan.h"
 
@@ -70,11 +71,12 @@ struct locked_state {
 	struct git_locks *git_locks; /* git/changes.c */
 	size_t untold_refusals; /* git/drafts.c: no call of the writer's has failed for these */
 	bool killed_git;
-	struct git_paths *git_paths; /* git/relied.c */
+	struct keyset git_paths; /* git/relied.c */
+	off_t git_paths_read;
 	struct grants *grants;
 	struct job *jobs;
 	struct link_census *link_census; /* files/link_names.c */
-	struct keyset *link_counts;      /* files/link_names.c */
+	struct keyset link_counts;       /* files/link_names.c */
 	struct own_entries *own_entries;
 	char *deep_path; /* found.c */
 	struct pool *pool;

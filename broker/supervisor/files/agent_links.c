@@ -117,12 +117,10 @@ static int check(struct call_request *request, const struct found *at, const cha
 
 static int check_move(struct call_request *request, const struct found *to, struct found *from)
 {
-	char target[PATH_MAX + 1] = "";
 	if (!S_ISLNK(from->status.st_mode))
 		return S_ISDIR(from->status.st_mode) ? check(request, to, NULL, from) : 0;
-	return readlinkat(found_object(request, from), "", target, PATH_MAX) < 0
-		       ? -errno
-		       : check(request, to, target, NULL);
+	const char *target = link_text(request->arena, found_object(request, from), "");
+	return *target ? check(request, to, target, NULL) : -errno;
 }
 
 int agent_links_guard(struct change *change)
@@ -137,10 +135,11 @@ int agent_links_guard(struct change *change)
 						: check_move(request, change->from, change->at);
 }
 
-static void verify(struct call_request *request, const struct found *at)
+void agent_links_after(struct call_request *request, const struct found *at)
 {
 	struct stat status;
-	if (fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	if (!request->supervisor->policy->ir->mask_secrets ||
+	    fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    S_ISREG(status.st_mode))
 		return;
 	struct strings links = known_links(request, &(struct strings){ 0 });
@@ -148,14 +147,4 @@ static void verify(struct call_request *request, const struct found *at)
 	for (size_t i = 0; i < links.count; i++)
 		if (is_link(links.items[i]) && link_is_diverted(request, links.items[i], may_read))
 			unlinkat(AT_FDCWD, links.items[i], 0);
-}
-
-void agent_links_after(const struct change *change)
-{
-	if (!change->request->supervisor->policy->ir->mask_secrets)
-		return;
-	if (change->target || change->from)
-		verify(change->request, change->at);
-	if (change->from && change_is_swap(change))
-		verify(change->request, change->from);
 }

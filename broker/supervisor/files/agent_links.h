@@ -10,6 +10,6 @@
 
 int agent_links_guard(struct change *change);
 /* Two calls can each pass the check and divert a link together. This removes such a link. */
-void agent_links_after(const struct change *change);
+void agent_links_after(struct call_request *request, const struct found *at);
 
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/keyset.h"
 #include "base/linux/fd.h"
 #include "base/linux/stamp.h"
 #include "base/path.h"
@@ -92,11 +91,8 @@ static void search_everywhere(struct search *search, const char *path)
 
 static struct keyset *known_files(struct locked_state *state)
 {
-	if (!state->link_counts) {
-		state->link_counts = arena_new(state->lasting, struct keyset);
-		state->link_counts->arena = state->lasting;
-	}
-	return state->link_counts;
+	state->link_counts.arena = state->lasting;
+	return &state->link_counts;
 }
 
 /* The most names that the file can have if none was made outside; 0 for one that is not known. */

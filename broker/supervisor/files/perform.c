@@ -45,8 +45,12 @@ static long note(struct change *change, long result)
 		fd_close(&change->made);
 		return result;
 	}
-	temp_links_after(change);
-	agent_links_after(change);
+	const struct found *named[] = { change->at, change->from };
+	int count = change->from ? 1 + change_is_swap(change) : change->target != NULL;
+	for (int i = 0; i < count; i++) {
+		temp_links_after(change->request, named[i]);
+		agent_links_after(change->request, named[i]);
+	}
 	late_masks_after(change);
 	made_folders_note(change);
 	return change->made >= 0 ? hand_over(change) : result;

@@ -1,7 +1,6 @@
 #include "broker/supervisor/files/temp_links.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/linux/fd.h"
@@ -114,16 +113,11 @@ static struct strings watched_links(struct call_request *request)
 int temp_links_check(struct call_request *request, struct found *at, const char *target,
 		     struct found *from)
 {
-	char text[PATH_MAX + 1];
 	if (!can_divert(from ? from->status.st_mode : S_IFLNK))
 		return 0;
-	if (from && S_ISLNK(from->status.st_mode)) {
-		long length =
-			result_of(readlinkat(found_object(request, from), "", text, PATH_MAX));
-		if (length < 0)
-			return (int)length;
-		target = arena_strndup(request->arena, text, (size_t)length);
-	}
+	if (from && S_ISLNK(from->status.st_mode) &&
+	    !*(target = link_text(request->arena, found_object(request, from), "")))
+		return -errno;
 	struct strings links = watched_links(request);
 	if (target && own_files_is_entry(request, at))
 		strings_add(request->arena, &links, at->path);
@@ -148,7 +142,7 @@ static bool slipped_in(struct call_request *request, const struct found *at,
 	       !memcmp(&now.st_ctim, &link->st_ctim, sizeof(now.st_ctim));
 }
 
-static void verify(struct call_request *request, struct found *at)
+void temp_links_after(struct call_request *request, const struct found *at)
 {
 	struct stat status;
 	if (fstatat(at->parent, at->leaf, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -163,12 +157,4 @@ static void verify(struct call_request *request, struct found *at)
 		if (link_is_diverted(request, links.items[i], may_write) ||
 		    (supposed.shut && may_write(request, supposed.shut)))
 			unlinkat(AT_FDCWD, links.items[i], 0);
-}
-
-void temp_links_after(const struct change *change)
-{
-	if (change->target || change->from)
-		verify(change->request, change->at);
-	if (change->from && change_is_swap(change))
-		verify(change->request, change->from);
 }

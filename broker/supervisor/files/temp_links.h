@@ -13,7 +13,7 @@
 int temp_links_check(struct call_request *request, struct found *at, const char *target,
 		     struct found *from);
 /* Two calls can each pass the check and divert a link together. This removes such a link. */
-void temp_links_after(const struct change *change);
+void temp_links_after(struct call_request *request, const struct found *at);
 
 /* Has this thread suppose that `path` is a symlink to `target`, or else holds what `source` does. */
 void link_suppose(const char *path, const char *target, const char *source);

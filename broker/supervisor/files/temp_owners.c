@@ -21,13 +21,6 @@ enum { SETTLED_SECONDS = 60 };
 /* A run reads this many bytes of the folder on average, and more for each entry that it added. */
 enum { PRUNED_A_RUN = 16384, PRUNED_AN_ENTRY = 256 };
 
-static const char *digest_of(struct arena *arena, const void *data, size_t size, size_t digits)
-{
-	unsigned char digest[SHA256_SIZE];
-	sha256(data, size, digest);
-	return hex_of(arena, digest, digits / 2);
-}
-
 static const char *name_for(struct arena *arena, const char *path, const struct stamp *stamp)
 {
 	struct text both = { .arena = arena };
@@ -35,22 +28,19 @@ static const char *name_for(struct arena *arena, const char *path, const struct 
 	lasting.device = 0; /* /var/tmp outlives a boot, and its disk's number may not */
 	text_add_bytes(&both, &lasting, sizeof(lasting));
 	text_add(&both, path);
-	return digest_of(arena, both.data, both.length, NAME_DIGITS);
+	return sha256_hex(arena, both.data, both.length, NAME_DIGITS / 2);
+}
+
+static const char *project_name(struct arena *arena, const struct policy *policy)
+{
+	const char *project =
+		policy->temp_project ? policy->temp_project : outermost_top(arena, &policy->place);
+	return sha256_hex(arena, project, strlen(project), PROJECT_DIGITS / 2);
 }
 
 static const char *target_for(struct arena *arena, const struct policy *policy, const char *path)
 {
-	const char *project =
-		policy->temp_project ? policy->temp_project : outermost_top(arena, &policy->place);
-	return arena_printf(arena, "%s%s",
-			    digest_of(arena, project, strlen(project), PROJECT_DIGITS), path);
-}
-
-static const char *read_target(struct arena *arena, int folder, const char *name)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlinkat(folder, name, target, sizeof(target));
-	return arena_strndup(arena, target, length < 0 ? 0 : (size_t)length);
+	return arena_printf(arena, "%s%s", project_name(arena, policy), path);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path has names */
@@ -87,11 +77,10 @@ static int open_folder(struct arena *arena, const struct policy *policy, bool of
 	return open_own(arena, policy, of_links ? "links" : NULL, make);
 }
 
-int temp_owners_open_git_paths(struct arena *arena, const struct policy *policy,
-			       const char *project, bool make)
+int temp_owners_open_git_paths(struct arena *arena, const struct policy *policy, bool make)
 {
 	AUTO_CLOSE int folder = open_own(arena, policy, "git", make);
-	const char *name = digest_of(arena, project, strlen(project), PROJECT_DIGITS);
+	const char *name = project_name(arena, policy);
 	return folder < 0 ? folder
 			  : open_exact(folder, name, O_RDWR | O_APPEND | (make ? O_CREAT : 0),
 				       make ? S_IRUSR | S_IWUSR : 0);
@@ -112,7 +101,7 @@ static bool is_in_place(struct arena *arena, const char *path, const char *name)
 /* The path of the entry that has this name in the folder, or NULL if that entry is gone. */
 static const char *path_in_place(struct arena *arena, int folder, const char *name)
 {
-	const char *path = strchr(read_target(arena, folder, name), '/');
+	const char *path = strchr(link_text(arena, folder, name), '/');
 	return path && is_in_place(arena, path, name) ? path : NULL;
 }
 
@@ -135,7 +124,7 @@ enum maker temp_owners_find(struct arena *arena, const struct policy *policy, co
 {
 	AUTO_CLOSE int folder = open_folder(arena, policy, false, false);
 	const char *target =
-		folder < 0 ? "" : read_target(arena, folder, name_for(arena, path, stamp));
+		folder < 0 ? "" : link_text(arena, folder, name_for(arena, path, stamp));
 	if (!*target)
 		return MAKER_UNKNOWN;
 	return strcmp(target, target_for(arena, policy, path)) ? MAKER_OTHER_PROJECT

@@ -26,8 +26,7 @@ void temp_owners_drop(struct arena *arena, const struct policy *policy, const ch
 /* The symlinks that any project has made there, and that are still in place. */
 struct strings temp_owners_links(struct arena *arena, const struct policy *policy);
 /* Another subfolder has a file for each project, which git/relied.c fills. Negative if it is missing. */
-int temp_owners_open_git_paths(struct arena *arena, const struct policy *policy,
-			       const char *project, bool make);
+int temp_owners_open_git_paths(struct arena *arena, const struct policy *policy, bool make);
 /* Drops the entries that others have removed. Its mean cost depends on `added` alone. */
 void temp_owners_prune(const struct policy *policy, size_t added);
 

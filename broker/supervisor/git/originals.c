@@ -102,12 +102,9 @@ static void keep(struct originals *all, struct original *original, const struct 
 			request->supervisor->policy, S_ISREG(type) ? OP_WRITE : OP_ALTER, at->path);
 		original->guarded = !verdict.allowed && (verdict.rule || request->approval_count);
 	}
-	if (S_ISLNK(type)) {
-		char target[PATH_MAX];
-		ssize_t length = readlinkat(at->parent, at->leaf, target, sizeof(target));
-		if (length > 0)
-			original->target = arena_strndup(&all->arena, target, (size_t)length);
-	}
+	const char *target = S_ISLNK(type) ? link_text(&all->arena, at->parent, at->leaf) : "";
+	if (*target)
+		original->target = target;
 	AUTO_CLOSE int fd = S_ISREG(type) ? open_exact(at->parent, at->leaf, O_PATH, 0) : -1;
 	if (fd < 0)
 		return;

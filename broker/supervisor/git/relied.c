@@ -4,51 +4,28 @@
 #include <sys/stat.h>
 
 #include "base/host.h"
-#include "base/keyset.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/files/temp_owners.h"
-#include "policy/indirect.h"
-
-/* The supervisor's lock guards this, and is not held while the file is used. */
-struct git_paths {
-	struct keyset paths;
-	off_t known; /* how much of the file is among them; a NUL ends each path there */
-};
-
-static struct git_paths *paths_of(struct locked_state *state)
-{
-	if (!state->git_paths) {
-		state->git_paths = arena_new(state->lasting, struct git_paths);
-		state->git_paths->paths.arena = state->lasting;
-	}
-	return state->git_paths;
-}
-
-static int open_list(struct arena *arena, const struct policy *policy, bool make)
-{
-	const char *project =
-		policy->temp_project ? policy->temp_project : outermost_top(arena, &policy->place);
-	return temp_owners_open_git_paths(arena, policy, project, make);
-}
 
 static bool add(const struct supervisor *view, const char *path)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	return keyset_add_text(&paths_of(state)->paths, path);
+	state->git_paths.arena = state->lasting;
+	return keyset_add_text(&state->git_paths, path);
 }
 
-/* Raises the count of bytes that are known, and gives it. */
+/* Raises the count of the file's bytes that are known, and gives it. A NUL ends each path there. */
 static off_t known_bytes(const struct supervisor *view, off_t least)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	struct git_paths *paths = paths_of(state);
-	return paths->known = paths->known < least ? least : paths->known;
+	return state->git_paths_read =
+		       state->git_paths_read < least ? least : state->git_paths_read;
 }
 
 static void catch_up(struct arena *arena, const struct supervisor *view)
 {
-	AUTO_CLOSE int list = open_list(arena, view->policy, false);
+	AUTO_CLOSE int list = temp_owners_open_git_paths(arena, view->policy, false);
 	off_t start = known_bytes(view, 0);
 	struct stat status;
 	if (list < 0 || fstat(list, &status) < 0 || status.st_size <= start)
@@ -63,7 +40,8 @@ static void catch_up(struct arena *arena, const struct supervisor *view)
 void git_rely_on(struct arena *arena, const struct supervisor *view, const char *path)
 {
 	catch_up(arena, view);
-	AUTO_CLOSE int list = add(view, path) ? open_list(arena, view->policy, true) : -1;
+	AUTO_CLOSE int list =
+		add(view, path) ? temp_owners_open_git_paths(arena, view->policy, true) : -1;
 	if (list >= 0)
 		(void)host_write(list, path, strlen(path) + 1);
 }
@@ -81,7 +59,7 @@ struct strings git_relied_on(struct call_request *request, const char *path)
 	catch_up(request->arena, request->supervisor);
 	identity_resume(request, paused);
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
-	const struct keyset *paths = &paths_of(state)->paths;
+	const struct keyset *paths = &state->git_paths;
 	struct strings within = { 0 };
 	for (size_t i = 0; i < paths->count; i++)
 		if (path_within(keyset_text(paths, i), path))
