@@ -14,7 +14,8 @@ static void describe(struct text *out, const char *key, const struct emission *e
 		json_string(out, pair[0], pair[1]);
 	json_end_object(out);
 	if (ir_has_rule(emission->binding.policy->ir, RULE_ALLOW_WRITE))
-		json_string(out, "leavesOpen", "other programs' POSIX semaphores and shared memory");
+		json_string(out, "leavesOpen",
+			    "other programs' POSIX semaphores and shared memory");
 	json_string(out, "profile", seatbelt->profile);
 	json_end_object(out);
 }

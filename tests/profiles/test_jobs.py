@@ -211,7 +211,7 @@ def test_uv_fetches_again_once_the_users_package_is_cleaned(world, clean):
     again = world.fill("uv venv -qc -p /usr/bin/python3 && uv pip install -i URL/python warm && "
                        ".venv/bin/python -c 'import warm'", "warm")
     running = world.start(options, "sh", "-c", f"echo; cat; {again}", cwd=folder, env=env,
-                              stdin=-1)
+                          stdin=-1)
     running.stdout.readline()
     world.bare("uv", "cache", *clean.split(), env=env).ok()
     world.finish(running).ok()

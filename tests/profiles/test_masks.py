@@ -197,7 +197,7 @@ os._exit(0)"""
 @pytest.mark.parametrize("words", [
     ["dev"], ["run", "--profile", "extension", "--traps", "all"],
     ["run", "--profile", "secrets", "--allow-write", ".", "--traps", "all"]], ids=" ".join)
-def test_a_first_secret_is_masked_against_a_racing_thread_where_reads_are_reported(box, words, made):
+def test_no_racing_thread_reads_a_first_secret_where_reads_are_reported(box, words, made):
     box.write("text", "plain")
     if made == "edited":
         box.write(".env", "PORT=1\n")
@@ -449,6 +449,12 @@ def test_without_a_supervisor_the_launch_says_why_git_fails(project):
 def test_other_systems_name_the_gap(project, target):
     assert "hidden, not masked" in project.cli("policy", "resolve", *DEV, "--target",
                                                target).stdout
+
+
+def test_macos_names_the_shared_memory_that_it_leaves_open(box):
+    def named(*flags):
+        return "semaphores" in box.cli("policy", "resolve", "--target", "macos", *flags).stdout
+    assert named("--allow-write", ".") and not named()
 
 
 def environments():

@@ -213,6 +213,17 @@ def test_a_back_end_with_no_supervisor_unfolds_all_at_launch(seeded):
     seeded.sh("echo >warm/g/p.zip", **mounts).ok()
 
 
+def test_a_back_end_with_no_supervisor_copies_each_piece_unless_they_are_large(seeded):
+    seeded.policy["filesystem"]["seedCache"] = [{**SEED, "whole": "d/*"},
+                                                {**SEED, "whole": "g/*", "to": "a/large"}]
+    os.truncate(seeded.source / "g/p.zip", 1 << 30)
+    result = seeded.sh("find warm/d large -type l; cat warm/d/e/f/p.zip",
+                       options=["--backend", "mounts"])
+    if "starts without" not in result.stderr and result.status:
+        pytest.skip("the mounts back end does not start here")
+    assert result.ok().stdout == "d/e/f/p.zip\n" and result.stderr.count("too many files") == 1
+
+
 def test_a_back_end_with_no_supervisor_does_without_a_large_cache(seeded):
     for number in range(10000):
         os.link(seeded.source / "top", seeded.source / f"d/{number}")
