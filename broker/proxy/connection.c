@@ -45,7 +45,7 @@ static bool await_request(struct proxy_connection *connection)
 		long count = wire_try_receive(client, &byte, 1, MSG_PEEK);
 		if (count >= 0 || !socket_must_wait())
 			return count > 0;
-	} while (poll(wanted, COUNT_OF(wanted), limits->idle_milliseconds));
+	} while (poll(wanted, COUNT_OF(wanted), limits->idle_milliseconds) > 0);
 	return false;
 }
 

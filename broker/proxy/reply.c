@@ -9,7 +9,7 @@
 enum { SWITCHING = 101, NO_CONTENT = 204, PARTIAL = 206, NOT_MODIFIED = 304 };
 /* The first two bytes of a WebSocket's frame. */
 enum { FINAL = 0x80, EXTENDED = 0x70, CONTROL = 0x08 };
-enum { SCRAMBLED = 0x80, LONG = 126, VERY_LONG = 127 };
+enum { SCRAMBLED = 0x80, SIZE_IN_2 = 126, SIZE_IN_8 = 127 };
 
 void reply_prepare(struct arena *arena, struct reply *reply, const struct http_request *request)
 {
@@ -182,10 +182,10 @@ static void pass_body(struct reply *reply, char *bytes, size_t size, bool last)
 
 static void add_frame(struct text *out, unsigned first, struct bytes payload)
 {
-	int extra = payload.size < LONG ? 0 : payload.size <= UINT16_MAX ? 2 : 8;
+	int extra = payload.size < SIZE_IN_2 ? 0 : payload.size <= UINT16_MAX ? 2 : 8;
 	uint8_t head[2] = { (uint8_t)first, (uint8_t)(!extra       ? payload.size
-						      : extra == 2 ? LONG
-								   : VERY_LONG) };
+						      : extra == 2 ? SIZE_IN_2
+								   : SIZE_IN_8) };
 	text_add_bytes(out, head, sizeof(head));
 	while (extra--)
 		text_add_bytes(out, &(uint8_t){ (uint8_t)((uint64_t)payload.size >> 8 * extra) },
@@ -202,7 +202,7 @@ static size_t pass_frame(struct reply *reply)
 	enum { FRAME_LIMIT = 256 * 1024 * 1024 };
 	uint8_t *frame = (uint8_t *)reply->head.data;
 	size_t have = reply->head.length;
-	size_t start = have < 2 || frame[1] < LONG ? 2 : frame[1] == LONG ? 4 : 10;
+	size_t start = have < 2 || frame[1] < SIZE_IN_2 ? 2 : frame[1] == SIZE_IN_2 ? 4 : 10;
 	if (have < start)
 		return start - have;
 	uint64_t size = start == 2 ? frame[1] : 0;

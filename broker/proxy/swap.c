@@ -231,6 +231,9 @@ static void prepare_reply(struct exchange *exchange, const struct credential_rul
 			mask_seek(&exchange->reply.mask, at->password);
 	}
 	request->authority = route->authority;
+	/* A server that expects no body could read one as the next request, which nobody has judged. */
+	request->keep &= body_has_ended(&request->body) ||
+			 words_match("POST PUT PATCH", request->method, text_equals);
 	request->fields = reply_ask_plainly(
 		&exchange->reply, fields_without(exchange->arena, request->fields, overriding));
 }

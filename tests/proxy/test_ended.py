@@ -165,6 +165,13 @@ def test_a_request_sent_right_behind_a_body_is_judged_too(ended, framing):
     assert wait_until(lambda: site.server.results)[0].decode().endswith(framing)
 
 
+def test_a_body_that_no_server_expects_is_the_last_on_its_connection(ended):
+    site = ended({"methods": ["GET"]})
+    reply = site.call(body=b"PUT / HTTP/1.1\r\nContent-Length: 0\r\n\r\n")
+    assert reply.headers["Connection"] == "close" and wait_until(lambda: site.server.results)
+    assert [request.command for request in site.seen] == ["GET"]
+
+
 def test_another_name_in_the_handshake_or_the_request_leads_nowhere(ended):
     site = ended(allowed=["other.test"])
     with pytest.raises(ssl.SSLCertVerificationError):
@@ -352,6 +359,14 @@ def test_each_run_has_its_own_bundle_which_no_command_can_change(box, flags):
     assert first.communicate(b"\n")[0].decode() == before
     if flags:
         box.cli("session", "end", "one")
+
+
+@pytest.mark.parametrize("policy", [["--profile", "dev"], ["--mode", "read-only"]], ids=str)
+def test_the_bundle_can_be_read_under_each_back_end_and_in_a_private_home(every_box, policy):
+    entries = every_box.write(every_box.root / "entries.json", network(credentials=[ENTRY]))
+    result = every_box.sh([*policy, "-p", entries], 'cat "$DENO_CERT"', options=["--proxy"],
+                          env={"API_KEY": KEY}).ok()
+    assert result.stdout.count("BEGIN CERTIFICATE") == 1
 
 
 def test_a_run_with_no_home_has_a_bundle_too(box):
