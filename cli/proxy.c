@@ -76,7 +76,8 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 		console_warn("there is no SSH agent to sign with, since " AGENT_VARIABLE
 			     " is not set");
 	for (size_t i = 0; i < address.vault.count; i++)
-		if (!address.vault.items[i].rule.secure)
+		if (!address.vault.items[i].rule.secure &&
+		    address.vault.items[i].rule.endpoint.port)
 			*arena_push(arena, facts->key_ports, facts->key_port_count) =
 				address.vault.items[i].rule.endpoint.port;
 	for (size_t i = 0; i < address.vault.variables.count; i++)

@@ -174,6 +174,19 @@ struct environment environment_bound(struct arena *arena, const struct policy *p
 			strings_add(arena, &filled, entry);
 	}
 	bound.set = variables_join(arena, bound.set, filled);
+	/* To these lists of options the proxy only adds. */
+	struct strings added = policy->place.run.proxy_variables;
+	for (size_t i = 0; i < added.count * filled.count; i++) {
+		const char *entry = filled.items[i / added.count],
+			   *more = added.items[i % added.count];
+		size_t length = strcspn(entry, "=") + 1;
+		if (strncmp(entry, more, length) != 0 ||
+		    !words_match("GIT_CONFIG_PARAMETERS= JAVA_TOOL_OPTIONS=", entry,
+				 text_starts_with))
+			continue;
+		entry = arena_printf(arena, "%s %s", entry, more + length);
+		bound.set = variables_join(arena, (struct strings){ &entry, 1 }, bound.set);
+	}
 	if (policy->place.private_home)
 		private_home_environment(arena, policy, envp, &bound);
 	return bound;

@@ -19,18 +19,38 @@ static bool has_uses(struct bytes der)
 	return sequence_size(der.data) && sequence_size(der.data) < der.size;
 }
 
-void certificates_add(struct keyset *set, X509 *certificate)
+/* Most differ in size, so this is faster than to hash them. */
+void certificates_join(struct certificates *set, const struct certificates *more)
+{
+	for (size_t i = 0; i < more->count; i++) {
+		struct bytes der = more->items[i];
+		bool known = false;
+		for (size_t j = 0; !known && j < set->count; j++)
+			known = set->items[j].size == der.size &&
+				!memcmp(set->items[j].data, der.data, der.size);
+		if (!known)
+			*arena_push(set->arena, set->items, set->count) = der;
+	}
+}
+
+static void add_copy(struct certificates *set, const unsigned char *der, size_t size)
+{
+	struct bytes copy = { memcpy(arena_alloc(set->arena, size, 1), der, size), size };
+	certificates_join(set, &(struct certificates){ .items = &copy, .count = 1 });
+}
+
+void certificates_add(struct certificates *set, X509 *certificate)
 {
 	unsigned char *der = NULL;
 	int size = openssl.i2d_X509(certificate, &der);
 	if (size > 0)
-		keyset_add(set, der, (size_t)size);
+		add_copy(set, der, (size_t)size);
 	openssl.CRYPTO_free(der, "", 0);
 	openssl.X509_free(certificate);
 }
 
 /* Nothing is parsed, which for a system's bundle would add some 50 ms to the launch. */
-void certificates_read_pem(struct keyset *set, struct bytes file)
+void certificates_read_pem(struct certificates *set, struct bytes file)
 {
 	BIO *in = openssl.BIO_new_mem_buf(file.data, (int)file.size);
 	while (in && openssl.BIO_ctrl(in, BIO_CTRL_PENDING, 0, NULL) > 0) {
@@ -44,7 +64,7 @@ void certificates_read_pem(struct keyset *set, struct bytes file)
 		}
 		if (size > VERSION_AT &&
 		    (!strcmp(label, PEM_STRING_X509) || !strcmp(label, PEM_STRING_X509_TRUSTED)))
-			keyset_add(set, der, (size_t)size);
+			add_copy(set, der, (size_t)size);
 		openssl.CRYPTO_free(label, "", 0);
 		openssl.CRYPTO_free(header, "", 0);
 		openssl.CRYPTO_free(der, "", 0);
@@ -53,7 +73,7 @@ void certificates_read_pem(struct keyset *set, struct bytes file)
 	openssl.ERR_clear_error();
 }
 
-static void read_encrypted(struct keyset *set, struct bytes file, const char *password)
+static void read_encrypted(struct certificates *set, struct bytes file, const char *password)
 {
 	STACK_OF(X509) *all = NULL;
 	PKCS12 *store = openssl.d2i_PKCS12(NULL, &file.data, (long)file.size);
@@ -66,7 +86,7 @@ static void read_encrypted(struct keyset *set, struct bytes file, const char *pa
 }
 
 /* In JKS, and in the open PKCS #12 that the JDK ships, each certificate comes after its size. */
-void certificates_read_java(struct keyset *set, struct bytes file, const char *password)
+void certificates_read_java(struct certificates *set, struct bytes file, const char *password)
 {
 	bool found = false;
 	for (size_t at = 2; at + VERSION_AT < file.size; at++) {
@@ -76,7 +96,7 @@ void certificates_read_java(struct keyset *set, struct bytes file, const char *p
 		    size > file.size - at || der[DER_START] != 0x30 ||
 		    (der[VERSION_AT] != 0xa0 && der[VERSION_AT] != V_ASN1_INTEGER))
 			continue;
-		keyset_add(set, der, size);
+		add_copy(set, der, size);
 		found = true;
 		at += size - 1;
 	}
@@ -102,12 +122,13 @@ struct strings certificates_named_in(struct arena *arena, const char *settings, 
 	return paths;
 }
 
-bool certificates_write_pem(const struct keyset *set, BIO *out)
+bool certificates_write_pem(const struct certificates *set, BIO *out)
 {
-	for (const struct bytes *der = set->keys; der < set->keys + set->count; der++)
-		if (!openssl.PEM_write_bio(
-			    out, has_uses(*der) ? PEM_STRING_X509_TRUSTED : PEM_STRING_X509, "",
-			    der->data, (long)der->size))
+	for (size_t i = 0; i < set->count; i++)
+		if (!openssl.PEM_write_bio(out,
+					   has_uses(set->items[i]) ? PEM_STRING_X509_TRUSTED
+								   : PEM_STRING_X509,
+					   "", set->items[i].data, (long)set->items[i].size))
 			return false;
 	return true;
 }
@@ -125,13 +146,13 @@ static void add_counted(struct text *out, struct bytes bytes, int count_size)
 }
 
 /* As JKS, since Java ignores a certificate in PKCS #12 that lacks a mark which OpenSSL 3.0 cannot set. */
-bool certificates_write_java(const struct keyset *set, BIO *out)
+bool certificates_write_java(const struct certificates *set, BIO *out)
 {
 	struct text store = { .arena = set->arena };
 	unsigned char digest[SHA_DIGEST_LENGTH];
 	size_t count = 0;
 	for (size_t i = 0; i < set->count; i++)
-		count += !has_uses(set->keys[i]);
+		count += !has_uses(set->items[i]);
 	/* The digest covers these words, which the file leaves out. */
 	for (const char *at = JAVA_PASSWORD; *at; at++)
 		add_number(&store, (unsigned char)*at, 2);
@@ -140,13 +161,13 @@ bool certificates_write_java(const struct keyset *set, BIO *out)
 	add_number(&store, 0xfeedfeed00000002, 8); /* JKS, version 2 */
 	add_number(&store, count, 4);
 	for (size_t i = 0; i < set->count; i++) {
-		if (has_uses(set->keys[i]))
+		if (has_uses(set->items[i]))
 			continue;
 		add_number(&store, 2, 4); /* a trusted certificate */
 		add_counted(&store, bytes_of(arena_printf(set->arena, "%zu", i)), 2);
 		add_number(&store, 0, 8); /* its date */
 		add_counted(&store, bytes_of("X.509"), 2);
-		add_counted(&store, set->keys[i], 4);
+		add_counted(&store, set->items[i], 4);
 	}
 	if (!openssl.EVP_Digest(store.data, store.length, digest, NULL, openssl.EVP_sha1(), NULL))
 		return false;

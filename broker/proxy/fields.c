@@ -74,11 +74,12 @@ struct fields fields_with(struct arena *arena, struct fields fields, const char 
 struct strings fields_words(struct arena *arena, struct fields fields, const char *name)
 {
 	struct strings words = { 0 };
-	for (const struct field *at = fields.items; at < fields.items + fields.count; at++)
-		if (!strcasecmp(at->name, name))
-			strings_add_all(
-				arena, &words,
-				text_split(arena, fold_name(arena, at->value, true), ", \t"));
+	for (size_t i = 0; i < fields.count; i++)
+		if (!strcasecmp(fields.items[i].name, name))
+			strings_add_all(arena, &words,
+					text_split(arena,
+						   fold_name(arena, fields.items[i].value, true),
+						   ", \t"));
 	return words;
 }
 

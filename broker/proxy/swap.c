@@ -28,9 +28,10 @@ const struct credential_rule *swap_rule_for(const struct server *server,
 {
 	const struct vault *vault = &server->vault;
 	struct domain_verdict verdict = domain_decide(server->network, target);
-	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++)
-		if (!at->rule.url_variable && is_same(&at->rule.endpoint, target))
-			return verdict.entry && !verdict.allowed ? NULL : &at->rule;
+	for (size_t i = 0; i < vault->count; i++)
+		if (!vault->items[i].rule.url_variable &&
+		    is_same(&vault->items[i].rule.endpoint, target))
+			return verdict.entry && !verdict.allowed ? NULL : &vault->items[i].rule;
 	return NULL;
 }
 

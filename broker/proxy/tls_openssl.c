@@ -8,7 +8,7 @@ enum { READ_AHEAD = 64 * 1024 };
 
 /* These are written once, before any thread starts. */
 static SSL_CTX *client_context, *server_context;
-static const struct keyset *trusted_certificates;
+static const struct certificates *trusted_certificates;
 
 /* With no renegotiation a write never waits for a read, which the relay counts on. */
 static SSL_CTX *new_context(void)
@@ -25,7 +25,7 @@ static SSL_CTX *new_context(void)
 		       : NULL;
 }
 
-bool tls_prepare_client(const struct keyset *trusted)
+bool tls_prepare_client(const struct certificates *trusted)
 {
 	trusted_certificates = trusted;
 	client_context = new_context();
@@ -45,7 +45,7 @@ X509 *tls_prepare_server(struct arena *arena, struct strings hosts)
 static void parse_trusted(void)
 {
 	for (size_t i = 0; i < trusted_certificates->count; i++) {
-		struct bytes der = trusted_certificates->keys[i];
+		struct bytes der = trusted_certificates->items[i];
 		X509 *one = openssl.d2i_X509_AUX(NULL, &der.data, (long)der.size);
 		if (one)
 			openssl.X509_STORE_add_cert(openssl.SSL_CTX_get_cert_store(client_context),

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/keyset.h"
 #include "base/path.h"
 #include "broker/proxy/certificates.h"
 #include "policy/environment.h"
@@ -19,7 +20,7 @@
 
 #define JAVA_STORE "-Djavax.net.ssl.trustStore"
 
-enum { FILE_LIMIT = 16 * 1024 * 1024 };
+enum { FILE_LIMIT = 4 * 1024 * 1024 };
 
 struct trust {
 	const char *folder;
@@ -40,9 +41,11 @@ static const struct client {
 	{ "REQUESTS_CA_BUNDLE", system_file, NULL, "" },
 	{ "NODE_EXTRA_CA_CERTS", authority_file, NULL, "" },
 	{ "DENO_CERT", authority_file, NULL, "" },
-	{ "CARGO_HTTP_CAINFO", system_file, "cainfo", "~/.cargo/config.toml ./.cargo/config.toml" },
+	{ "CARGO_HTTP_CAINFO", system_file, "cainfo",
+	  "$CARGO_HOME/config.toml ~/.cargo/config.toml ./.cargo/config.toml" },
 	{ "PIP_CERT", NULL, "cert",
-	  "$PIP_CONFIG_FILE ~/.config/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf" },
+	  "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf "
+	  "~/.config/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf" },
 	{ "npm_config_cafile", NULL, "cafile",
 	  "$NPM_CONFIG_USERCONFIG ~/.npmrc ./.npmrc +/etc/npmrc /etc/npmrc" },
 	{ "NPM_CONFIG_CAFILE", NULL, NULL, "" },
@@ -90,14 +93,23 @@ static bool take_folder(struct arena *arena, const char *parent, struct trust *t
 	}
 }
 
+/* What setExpanded gives is known only later, and environment_bound puts it in front. */
+static const char *earlier_value(const struct environment *rules, char **envp, const char *name)
+{
+	for (size_t i = 0; i < rules->set_expanded.count; i++)
+		if (text_starts_with(rules->set_expanded.items[i], name))
+			return "";
+	return value_or(envp, name, "");
+}
+
 /* Git is told for these hosts alone, since GIT_SSL_CAINFO would outrank its settings for others. */
-static void add_variables(struct arena *arena, char **envp, struct strings hosts,
-			  struct trust *trust)
+static void add_variables(struct arena *arena, const struct environment *rules, char **envp,
+			  struct strings hosts, struct trust *trust)
 {
 	strings_add(arena, &trust->variables,
 		    arena_printf(arena, TRUST_VARIABLE "=%s", trust->folder));
 	struct text git = { .arena = arena };
-	const char *earlier = value_or(envp, "GIT_CONFIG_PARAMETERS", "");
+	const char *earlier = earlier_value(rules, envp, "GIT_CONFIG_PARAMETERS");
 	text_printf(&git, "GIT_CONFIG_PARAMETERS=%s", earlier);
 	for (size_t i = 0; i < hosts.count; i++) {
 		text_printf(&git, "%s'http.https://%s/.sslCAInfo=", i || *earlier ? " " : "",
@@ -107,7 +119,7 @@ static void add_variables(struct arena *arena, char **envp, struct strings hosts
 		text_printf(&git, "/%s'", system_file);
 	}
 	strings_add(arena, &trust->variables, git.data);
-	earlier = value_or(envp, "JAVA_TOOL_OPTIONS", "");
+	earlier = earlier_value(rules, envp, "JAVA_TOOL_OPTIONS");
 	char quote = strchr(trust->folder, '"') ? '\'' : '"';
 	strings_add(arena, &trust->variables,
 		    arena_printf(arena,
@@ -139,19 +151,30 @@ static struct bytes content_of(struct arena *arena, const char *path)
 }
 
 /* The path is a bundle, or a folder that `openssl rehash` has prepared. */
-static void read_path(struct keyset *set, const char *path)
+static void read_path(struct certificates *set, const char *path)
 {
-	struct arena arena = { 0 };
-	glob_t found = { 0 };
-	certificates_read_pem(set, content_of(&arena, path));
-	if (*path && !glob(path_join(&arena, path, "????????.[0-9]*"), 0, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			certificates_read_pem(set, content_of(&arena, found.gl_pathv[i]));
-	globfree(&found);
-	arena_free(&arena);
+	/* Many names lead to the system's bundle, which is slow to read. No thread has started yet. */
+	static struct keyset known;
+	char real[PATH_MAX];
+	if (!realpath(path, real))
+		return;
+	known.arena = set->arena;
+	struct certificates *own = keyset_value(&known, real, strlen(real), sizeof(*own));
+	if (!own->arena) {
+		struct arena arena = { 0 };
+		glob_t found = { 0 };
+		own->arena = set->arena;
+		certificates_read_pem(own, content_of(&arena, real));
+		if (!glob(path_join(&arena, real, "????????.[0-9]*"), 0, NULL, &found))
+			for (size_t i = 0; i < found.gl_pathc; i++)
+				certificates_read_pem(own, content_of(&arena, found.gl_pathv[i]));
+		globfree(&found);
+		arena_free(&arena);
+	}
+	certificates_join(set, own);
 }
 
-static void read_list(struct keyset *set, const char *list)
+static void read_list(struct certificates *set, const char *list)
 {
 	struct strings paths = text_split(set->arena, list, ":");
 	for (size_t i = 0; i < paths.count; i++)
@@ -159,7 +182,7 @@ static void read_list(struct keyset *set, const char *list)
 }
 
 /* A library that is linked in was built for another system, whose places these need not be. */
-static void read_system(struct keyset *set)
+static void read_system(struct certificates *set)
 {
 	read_path(set, openssl.X509_get_default_cert_file());
 	read_path(set, openssl.X509_get_default_cert_dir());
@@ -169,14 +192,12 @@ static void read_system(struct keyset *set)
 			  "/etc/ssl/certs/ca-certificates.crt:/etc/pki/tls/certs/ca-bundle.crt");
 }
 
-static struct keyset joined(const struct keyset *first, const struct keyset *second)
+static struct certificates joined(const struct certificates *first,
+				  const struct certificates *second)
 {
-	struct keyset all = { .arena = first->arena };
-	for (size_t i = 0; i < first->count + second->count; i++) {
-		struct bytes der =
-			i < first->count ? first->keys[i] : second->keys[i - first->count];
-		keyset_add(&all, der.data, der.size);
-	}
+	struct certificates all = { .arena = first->arena };
+	certificates_join(&all, first);
+	certificates_join(&all, second);
 	return all;
 }
 
@@ -200,19 +221,24 @@ static const char *expanded(struct arena *arena, char **envp, const char *path)
 		return arena_printf(arena, "%s%s",
 				    tops.count ? tops.items[0] : value_or(envp, "HOME", ""),
 				    path + 1);
-	return *path == '$' ? value_or(envp, path + 1, "") : path;
+	if (*path != '$')
+		return path;
+	size_t length = strcspn(path, "/");
+	const char *value = environment_value(envp, arena_strndup(arena, path + 1, length - 1));
+	return value ? arena_printf(arena, "%s%s", value, path + length) : "";
 }
 
 /* Whether the client has been told whom to trust. A project's own settings count only for it. */
-static bool read_client(struct keyset *set, const struct client *client, char **envp,
+static bool read_client(struct certificates *set, const struct client *client, char **envp,
 			bool of_project)
 {
 	struct arena *arena = set->arena;
 	const char *path = environment_value(envp, client->variable);
 	struct strings files = text_split(arena, path ? "" : client->settings, " ");
 	read_path(set, path ? path : "");
-	for (const char **file = files.items; file < files.items + files.count; file++) {
-		const char *name = of_project || **file != '.' ? expanded(arena, envp, *file) : "";
+	for (size_t number = 0; number < files.count; number++) {
+		const char *file = files.items[number];
+		const char *name = of_project || *file != '.' ? expanded(arena, envp, file) : "";
 		struct strings named = certificates_named_in(
 			arena, (const char *)content_of(arena, name).data, client->key);
 		for (size_t i = 0; i < named.count; i++)
@@ -235,12 +261,12 @@ static const char *java_option(struct arena *arena, char **envp, const char *opt
 }
 
 /* Any JDK may be started, so the store has what the likely ones trust, and the system too. */
-static struct keyset java_trust(char **envp, const struct keyset *system)
+static struct certificates java_trust(char **envp, const struct certificates *system)
 {
 	static const char *const stores[] = { "lib/security/cacerts", "lib/security/jssecacerts",
 					      "jre/lib/security/cacerts" };
 	struct arena *arena = system->arena;
-	struct keyset set = { .arena = arena };
+	struct certificates set = { .arena = arena };
 	const char *named = java_option(arena, envp, JAVA_STORE "=");
 	const char *password = java_option(arena, envp, JAVA_STORE "Password=");
 	if (named) {
@@ -260,7 +286,7 @@ static struct keyset java_trust(char **envp, const struct keyset *system)
 }
 
 /* What an earlier run left is removed first, so that no link is followed. */
-static bool write_file(const struct trust *trust, const char *name, struct keyset set)
+static bool write_file(const struct trust *trust, const char *name, struct certificates set)
 {
 	unlinkat(trust->lock, name, 0);
 	BIO *out = openssl.BIO_new_file(path_join(set.arena, trust->folder, name), "wbx");
@@ -272,14 +298,14 @@ static bool write_file(const struct trust *trust, const char *name, struct keyse
 	return written;
 }
 
-static bool write_files(struct trust *trust, char **envp, const struct keyset *system,
-			const struct keyset *own)
+static bool write_files(struct trust *trust, char **envp, const struct certificates *system,
+			const struct certificates *own)
 {
 	struct arena *arena = own->arena;
-	struct keyset java = java_trust(envp, system), usual = joined(own, system);
+	struct certificates java = java_trust(envp, system), usual = joined(own, system);
 	read_list(&usual, value_or(envp, "SSL_CERT_DIR", ""));
 	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++) {
-		struct keyset named = { .arena = arena };
+		struct certificates named = { .arena = arena };
 		bool told = read_client(&named, at, envp, true);
 		/* The clients of these obey a variable first that names the shared file. */
 		if (words_match("SSL_CERT_FILE CURL_CA_BUNDLE PIP_CERT", at->variable, text_equals))
@@ -303,8 +329,8 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	*lock = -1;
 	if (!vault->count)
 		return true;
-	struct keyset system = { .arena = arena }, own = { .arena = arena };
-	struct keyset *trusted = arena_new(arena, struct keyset);
+	struct certificates system = { .arena = arena }, own = { .arena = arena };
+	struct certificates *trusted = arena_new(arena, struct certificates);
 	read_system(&system);
 	/* Not what the policy sets, since a project could then name who is sent the user's key. */
 	char **envp = host_environment(arena);
@@ -327,7 +353,7 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	*lock = trust.lock;
 	/* What the command would have got, were there no proxy. */
 	envp = environment_apply(arena, rules, envp, NULL, false);
-	add_variables(arena, envp, hosts, &trust);
+	add_variables(arena, rules, envp, hosts, &trust);
 	if (!write_files(&trust, envp, &system, &own))
 		return fail_setup(failure, "proxy", "cannot write certificates in %s: %s",
 				  trust.folder, strerror(errno));

@@ -369,6 +369,17 @@ def test_the_bundle_can_be_read_under_each_back_end_and_in_a_private_home(every_
     assert result.stdout.count("BEGIN CERTIFICATE") == 1
 
 
+@pytest.mark.parametrize("key", ["set", "setExpanded", None])
+def test_earlier_options_of_java_and_git_stay(box, key):
+    own = {"JAVA_TOOL_OPTIONS": "-Da=b\n-Dc=d", "GIT_CONFIG_PARAMETERS": "'a.b=c'"}
+    policy = {**network(credentials=[ENTRY]), **({"environment": {key: own}} if key else {})}
+    result = box.sh(policy, 'echo $JAVA_TOOL_OPTIONS; git config a.b; git config --get-urlmatch '
+                    "http.sslCAInfo https://api.test/x", options=["--proxy"],
+                    env={"API_KEY": KEY, **({} if key else own)}).ok()
+    assert re.fullmatch(r"-Da=b -Dc=d -Djavax.net.ssl.trustStore=.*\nc\n/.*/system.pem\n",
+                        result.stdout)
+
+
 def test_a_run_with_no_home_has_a_bundle_too(box):
     result = box.sh(network(credentials=[ENTRY]), 'cat "$DENO_CERT"', options=["--proxy"],
                     env={"API_KEY": KEY, "HOME": "/dev/null", "TMPDIR": box.out}).ok()
