@@ -301,7 +301,7 @@ static bool begin(const struct invocation *invocation, struct review *review,
 		return false;
 	/* The store is closed to a sandbox, since an undo acts with all of the user's rights. */
 	return review->store.count || !getenv(SHORT_FORM_VARIABLE) ||
-	       fail(failure, CODE_USAGE_ERROR,
+	       fail(failure, CODE_POLICY_IO_FAILED,
 		    "this is inside landstrip, whose steps no command can see or undo; use another "
 		    "terminal in the same folder, or leave first");
 }

@@ -94,11 +94,11 @@ static struct strings undo_command(const struct review *review, const char *path
 		run = review->runs[i]->ended == until ? review->runs[i] : run;
 	const char *cwd = review->place.cwd;
 	bool inside = path_within(path, cwd) && path[strlen(cwd)] == '/';
-	const char *all[] = { "landstrip", "undo",
-			      run ? run->id : arena_printf(arena, "--tag=%s", (*review->runs)->tag),
-			      "--", inside ? path + strlen(cwd) + 1 : path };
-	struct strings words = { 0 };
-	strings_add_all(arena, &words, STRINGS_OF(all));
+	struct strings words =
+		text_split(arena, run ? "landstrip undo" : "landstrip undo --tag", " ");
+	strings_add(arena, &words, run ? run->id : (*review->runs)->tag);
+	strings_add(arena, &words, "--");
+	strings_add(arena, &words, inside ? path + strlen(cwd) + 1 : path);
 	return words;
 }
 

@@ -1,5 +1,5 @@
 /* A command line, which a confined command chooses, made into a step's title. */
-/* fuzz-objects: project/journal/title.o base/linux/proc.o */
+/* fuzz-objects: project/journal/title.o */
 #include <string.h>
 
 #include "project/journal/title.h"

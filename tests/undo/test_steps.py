@@ -1,8 +1,10 @@
 """Short forms are recorded in steps, which can be undone while the run goes on."""
 
 import json
+import os
 import re
 import shlex
+import signal
 
 import pytest
 
@@ -15,7 +17,7 @@ from undo.trees import picture
 
 def test_each_command_and_each_burst_is_a_step(project):
     live, pictures = Live(project), []
-    for do, script in [(live.command, "rm -rf src"), (live.own, "echo 1 >>a; echo new >f"),
+    for do, script in [(live.command, "rm -rf src"), (live.own, "echo new >f"),
                        (live.command, "echo 2 >>a; timeout 60 mv b docs"),
                        (live.own, "echo 3 >a")]:
         pictures.append(picture(project.work))
@@ -119,9 +121,9 @@ def test_a_background_job_keeps_its_work_apart(project):
 
 def test_a_server_that_a_command_leaves_does_not_hold_its_step(project):
     live, before = Live(project), picture(project.work)
-    live.command("rm -r src; sleep 600 >/dev/null 2>&1 &")
+    live.command("rm -r src; sleep 600 >/dev/null 2>&1 & echo $! >$TMPDIR/pid")
     assert_undoes(project, before)
-    live.own("kill $(pgrep -P $PPID -x sleep)")
+    live.own("kill $(cat $TMPDIR/pid)")
 
 
 def test_an_agents_own_state_is_no_step(project):
@@ -142,6 +144,47 @@ def test_a_change_to_the_index_alone_is_a_step(project):
         live.command(script)
         project.cli("undo").ok()
         assert outside(project, "git ls-files") == staged
+
+
+def losses(result):
+    return dict(re.findall(r"removed ([^,]+),.* this can: landstrip (.*)", result.stderr))
+
+
+@pytest.mark.parametrize("top", [".", "tree"])
+def test_the_end_names_what_git_cannot_bring_back(project, top):
+    outside(project, "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm 1\n"
+                     "git worktree add -q tree")
+    project.work /= top
+    outside(project, "echo edit >>b; mkdir notes node_modules; echo 1 | tee notes/1 notes/2 "
+                     "node_modules/m moved")
+    live = Live(project)
+    for script in ("rm notes/1", "rm -r a b src notes node_modules", "git rm -qr docs",
+                   "mv moved kept; echo >own", "rm own"):
+        live.command(script)
+    named = losses(live.close().ok())
+    assert sorted(named) == ["b", "notes"]
+    for command in named.values():
+        project.cli(*command.split()).ok()
+    assert project.read("b").endswith("edit\n") and project.read("notes/1") == "1\n"
+
+
+def test_a_removed_repository_brings_nothing_back(project):
+    outside(project, "cd src; git init -q; git add .")
+    assert list(losses(project.cli("dev", "--", "rm", "-rf", "src").ok())) == ["src"]
+
+
+def test_steps_outlast_a_killed_supervisor(project):
+    live, before = Live(project), picture(project.work)
+    live.command("rm -r src")
+    live.own("setsid sh -c 'rm a; echo $$ >pid; exec sleep 600' >/dev/null 2>&1 &")
+    wait_until(lambda: project.path("pid").exists() and project.read("pid"))
+    live.own("echo $PPID >supervisor")
+    live.steps(running=1)
+    for name in ("supervisor", "pid"):
+        os.kill(int(project.read(name)), signal.SIGKILL)
+    live.close()
+    project.cli("undo", "--since", "1h").ok()
+    assert set(picture(project.work)) == set(before)
 
 
 def test_an_agents_login_is_never_undone(project):
