@@ -95,8 +95,10 @@ static void close_launchers(struct arena *arena, struct policy *policy)
 bool socket_runs_commands(struct arena *arena, const struct policy *policy, const char *target)
 {
 	struct network open = { .allow_all_unix_sockets = true };
+	/* The ports of Docker, and of the debuggers of Chromium and Node. */
 	if (*target != '/' && *target != '@')
-		return false;
+		return strchr(target, ':') &&
+		       words_match(":2375 :2376 :9222 :9229", strrchr(target, ':'), text_equals);
 	if (words_match("/tmux- /screen/ /zellij /.X11-unix/ /wayland- /sway-ipc /i3/ /hypr/ /nvim "
 			"/emacs /vscode- /kitty",
 			target, text_holds))

@@ -68,7 +68,7 @@ struct policy policy_for_thread(struct arena *arena, const struct policy *policy
 /* Grants a private temp folder to a policy that was bound without one. `path` is real. */
 void policy_grant_temp(struct arena *arena, struct policy *policy, const char *path);
 
-/* Whether nobody should be advised to open the Unix socket that this target names. */
+/* Whether nobody should be advised to open the socket that this target names. */
 bool socket_runs_commands(struct arena *arena, const struct policy *policy, const char *target);
 
 /* Shared by the parts of binding. */

@@ -58,8 +58,10 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 	struct violation violation = { .command = reporter->command, .subject = target };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
 		return;
-	reason =
-		arena_printf(arena, "%s%s", reason, mending_clause(arena, reporter->mends, target));
+	/* No profile lifts what the policy denies by name. */
+	if (text_starts_with(reason, "no rule"))
+		reason = arena_printf(arena, "%s%s", reason,
+				      mending_clause(arena, reporter->mends, target));
 	event_send(arena, reporter->events,
 		   (struct event){ "connect", target, process->exe, reason });
 	const char *line = format_trap(arena, NULL, process, target);

@@ -53,7 +53,7 @@ def test_a_file_outside_gets_no_writable_name(box):
 
 def test_the_proxy_runs_confined(box):
     result = box.run({}, "curl", "-s", "http://127.0.0.1:1/", options=["--proxy"])
-    assert "add 127.0.0.1 to network.allowedDomains" in result.stdout
+    assert "add the host to network.allowedDomains" in result.stdout
 
 
 def test_input_cannot_be_pushed_into_a_terminal(box):

@@ -95,7 +95,7 @@ def test_loopback_is_direct_when_the_policy_opens_it(box):
 def test_trap_options_apply_to_the_proxys_records(box, serve):
     target = serve().target
     text = box.python({}, EACH, target, options=[*PROXY, "--trap-format", "text"]).ok()
-    assert text.stderr.startswith(f"landstrip: denied connect to {target}: add 127.0.0.1 to")
+    assert text.stderr.startswith(f"landstrip: denied connect to {target}: no rule allows it")
     silent = box.python({}, EACH, target, options=[*PROXY, "--traps", "none"]).ok()
     assert (silent.stdout, silent.stderr) == ("403\n", "")
 

@@ -11,7 +11,7 @@ from proxy.peers import LOOPBACK, Proxy, echoes, receive_head, status_of
 def test_with_nobody_listening_an_unlisted_target_is_a_trap(start_proxy, serve):
     proxy, server = start_proxy(), serve()
     reply = proxy.request(f"http://{server.target}/")
-    assert status_of(reply) == 403 and b"add 127.0.0.1 to network.allowedDomains" in reply
+    assert status_of(reply) == 403 and b"add the host to network.allowedDomains" in reply
     assert list(proxy.lines.next().items()) == [
         ("kind", "network"), ("code", "NETWORK_DENIED"), ("state", "info"), ("query_id", "0"),
         ("operation", "connect"), ("target", server.target), ("syscall", "connect"),

@@ -57,7 +57,7 @@ def test_without_a_proxy_a_refused_look_up_names_the_host(
     result = box.bare(*net.prefix, *launcher, static_client, "a.test", "80")
     line, = [line for line in result.stderr.splitlines() if line.startswith("landstrip")]
     assert line.startswith("landstrip: denied lookup a.test (") and "--allow-domain" in line
-    assert result.status and dns.asked == []
+    assert f" by {static_client.name})" in line and result.status and dns.asked == []
 
 
 def test_a_program_that_reads_traps_is_told_of_the_resolver(box: Box, dns: Resolver,

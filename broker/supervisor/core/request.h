@@ -6,6 +6,7 @@
 
 #include "base/linux/proc.h"
 #include "broker/supervisor/core/supervisor.h"
+#include "broker/trap.h"
 
 /* What a denial, and so an approval, is about. */
 struct subject {
@@ -79,6 +80,7 @@ struct call_request {
 	size_t approval_count;
 	bool answered_no;
 	struct denial denial;         /* set if subject.name is */
+	struct trap_process process;  /* see denial_process */
 	struct denial_line *withheld; /* see traps.h */
 };
 

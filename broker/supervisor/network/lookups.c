@@ -10,6 +10,7 @@
 #include "broker/proxy/dns.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/claims.h"
+#include "broker/supervisor/reports/denial.h"
 #include "broker/supervisor/reports/traps.h"
 
 enum { PATIENCE_MS = 1000, LONGEST_SETTINGS = 65536 };
@@ -42,6 +43,7 @@ static int hear_out(struct call_request *request)
 	if (fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0)
 		return -1;
 	fd_close(&theirs);
+	denial_process(request);
 	claims_end_turn(request);
 	reply_result(request->supervisor, add.id, 0);
 	poll(&(struct pollfd){ ours, POLLIN, 0 }, 1, PATIENCE_MS);

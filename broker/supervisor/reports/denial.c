@@ -31,6 +31,13 @@ static struct strings open_flags(const struct call_request *request)
 	return names;
 }
 
+struct trap_process denial_process(struct call_request *request)
+{
+	if (!request->process.exe)
+		request->process = caller_process(request);
+	return request->process;
+}
+
 const char *denial_json(struct call_request *request, const char *query_id)
 {
 	const struct denial *denial = &request->denial;
@@ -41,7 +48,7 @@ const char *denial_json(struct call_request *request, const char *query_id)
 			     .mechanism = "seccomp",
 			     .requested_path = denial->requested,
 			     .flags = open_flags(request),
-			     .process = caller_process(request),
+			     .process = denial_process(request),
 			     .rule = denial->verdict.rule };
 	return trap_json(request->arena, &trap);
 }
@@ -149,7 +156,7 @@ static bool is_new_temp_file(struct call_request *request)
 
 const char *denial_program(struct call_request *request)
 {
-	const char *program = caller_link(request, "exe");
+	const char *program = denial_process(request).exe;
 	return program && strchr(program, '/') ? path_leaf(program) : "the command";
 }
 
@@ -167,8 +174,7 @@ const char *denial_reason(struct call_request *request)
 	/* Reading a login would give its secret away, and the profile does not. */
 	const char *mend = mending_clause(raw.arena, request->supervisor->options->mends,
 					  denial->subject.name);
-	if (*mend &&
-	    (denial->subject.operation == OP_READ || denial->subject.operation == OP_CONNECT))
+	if (*mend && denial->subject.operation == OP_READ)
 		return arena_printf(raw.arena, "%s%s", raw.data, mend);
 	text_printf(&raw, "; to allow it, %s", remedy(request));
 	if (denial->verdict.rule && denial->verdict.rule->source->git_advice)
@@ -180,6 +186,7 @@ const char *denial_reason(struct call_request *request)
 				      denial->subject.name))
 		text_add(&raw,
 			 "; a command of another project made it, so use another name or $TMPDIR");
+	text_add(&raw, denial->subject.operation == OP_CONNECT ? mend : "");
 	return raw.data;
 }
 

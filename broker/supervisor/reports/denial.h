@@ -8,6 +8,8 @@
 const char *denial_json(struct call_request *request, const char *query_id);
 /* Why, and what the user can do. */
 const char *denial_reason(struct call_request *request);
+/* Read at most once, since a caller cannot be examined after the reply. */
+struct trap_process denial_process(struct call_request *request);
 /* The name by which a line calls the caller. */
 const char *denial_program(struct call_request *request);
 

@@ -13,7 +13,6 @@
 #include "base/posix/passing.h"
 #include "broker/denial_lines.h"
 #include "broker/event.h"
-#include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/reports/denial.h"
 #include "policy/ignored.h"
 
@@ -165,7 +164,7 @@ void traps_tell_front(struct call_request *request, const char *operation, const
 	int socket = request->supervisor->options->events;
 	if (socket)
 		event_send(request->arena, socket,
-			   (struct event){ operation, subject, caller_link(request, "exe"), why });
+			   (struct event){ operation, subject, denial_process(request).exe, why });
 }
 
 long traps_open_notes(struct call_request *request, const char *name)
@@ -291,7 +290,7 @@ void traps_report_outside(struct call_request *request, const char *operation, c
 	const struct run_options *options = request->supervisor->options;
 	struct trap trap = { .name = target,
 			     .call = request->call->name,
-			     .process = caller_process(request) };
+			     .process = denial_process(request) };
 	const char *subject = arena_printf(request->arena, "%s %s", operation, target);
 	const char *json = trap_process_json(request->arena, &trap, operation);
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
