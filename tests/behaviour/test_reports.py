@@ -1,6 +1,5 @@
 """When stderr hears of a denial, what it hears besides, and what it is spared."""
 
-import json
 import os
 import pty
 import select

@@ -1,4 +1,4 @@
-"""The hosts in a receipt, in a learned policy and in a refused look-up, in the test's own network."""
+"""The hosts in a receipt, a learned policy and a refused look-up, in the test's own network."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def test_a_receipt_has_each_host_and_its_program(box: Box, dns: Resolver, net: N
         "ping ping EACCES\ncontent")
     hosts = json.loads(box.read("r.json"))["hosts"]
     python, curl = os.path.realpath(PYTHON), os.path.realpath(need("curl"))
-    assert [(host["target"], host["allowed"], host["program"], host["count"]) for host in hosts] == [
+    assert [(it["target"], it["allowed"], it["program"], it["count"]) for it in hosts] == [
         (f"a.test:{echo.port}", True, python, 2), (f"a.test:{site.port}", True, curl, 1),
         ("b.test:22", False, python, 1), ("api.github.com:443", False, curl, 1)]
     assert [host["reason"].split("--profile ")[1] for host in hosts[2:]] == ["ssh", "github"]

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from advice.terminal import Terminal
 from behaviour.test_reports import shown
 from harness import SOURCE, W, filesystem, need
 from harness.box import Box, Result
@@ -81,6 +82,14 @@ def test_a_known_probe_is_told_to_nobody(box: Box) -> None:
     assert (result.stdout, result.stderr, receipt(box)["denials"]) == ("", "", [])
 
 
+def test_a_front_that_asks_collects_too(box: Box) -> None:
+    script = f"exec 2>/dev/null; rm {box.write('draft')}; true >$OUT/f; {NOTES} >told"
+    person = Terminal(box, box.landstrip, "dev", *REPORT, "--", "sh", "-c", script)
+    assert person.finish() == 0 and b"landstrip: removed draft, which git" in person.shown
+    assert f"{box.out}/f" in box.read("told")
+    assert (len(receipt(box)["denials"]), len(receipt(box)["written"])) == (1, 2)
+
+
 def test_a_full_screen_program_is_never_written_over(box: Box) -> None:
     master, slave = pty.openpty()
     os.fchmod(slave, 0o666)
@@ -122,12 +131,11 @@ def test_no_advice_opens_a_socket_that_runs_commands(box: Box, name: str, runs: 
     assert ("runs commands outside" in told, "allowUnixSockets" in told) == (runs, not runs)
 
 
-@pytest.mark.parametrize("script, options, state, status", [
-    ("exit 0", [], "exited", 0), ("exit 7", [], "exited", 7), ("kill -9 $$", [], "killed", 137),
-    ("sleep 600", ["--timeout", "2s"], "exited", 124)])
-def test_a_receipt_comes_however_the_run_ends(box: Box, script: str, options: list[str],
-                                              state: str, status: int) -> None:
-    result = box.sh(W, f"touch $OUT/f $OUT/f; {script}", options=[*REPORT, *options])
+@pytest.mark.parametrize("script, state, status", [
+    ("exit 0", "exited", 0), ("exit 7", "exited", 7), ("kill -9 $$", "killed", 137)])
+def test_a_receipt_comes_however_the_run_ends(box: Box, script: str, state: str,
+                                              status: int) -> None:
+    result = box.sh(W, f"touch $OUT/f $OUT/f; {script}", options=REPORT)
     assert result.status == (-9 if state == "killed" else status)
     told = receipt(box)
     assert (told["version"], told["state"], told["status"]) == (1, state, status)
@@ -142,6 +150,18 @@ def test_a_signal_leaves_no_earlier_receipt(box: Box, number: int, state: str) -
     assert process.stdout.readline() == b"ready\n"
     process.send_signal(number)
     assert box.finish(process).status == -number and receipt(box)["state"] == state
+
+
+def test_a_limit_leaves_a_whole_receipt(box: Box) -> None:
+    # A slow machine may need longer to get as far as the sleep.
+    for seconds in (1, 5, 25):
+        result = box.sh(W, "touch $OUT/f; echo x >>made; echo ready; sleep 600",
+                        options=[*REPORT, "--timeout", f"{seconds}s"])
+        if result.stdout:
+            break
+    told = receipt(box)
+    assert result.status == told["status"] == 124 and told["denials"][0]["target"] == f"{box.out}/f"
+    assert [each["path"] for each in told["written"]] == [f"{box.work}/made"]
 
 
 def test_a_launch_that_fails_says_so(box: Box) -> None:
@@ -159,7 +179,9 @@ def test_a_receipt_that_cannot_be_had_runs_nothing(box: Box, options: list[str])
     assert not box.path("ran").exists() and box.read("kept") == "mine"
 
 
-def test_the_command_cannot_change_its_receipt(box: Box) -> None:
+def test_the_command_cannot_change_its_receipt(user_box: Box) -> None:
+    box = user_box
+    box.mkdir("out")
     box.path("way").symlink_to("out")
     os.link(box.write("out/receipt.json"), box.path("twin"))
     refused = ["true >way/receipt.json", "rm out/receipt.json", "mv out moved", "rm -r out",
@@ -223,13 +245,13 @@ def test_files_that_run_later_are_named(box: Box) -> None:
         "which other programs run later, outside the sandbox\n")
 
 
-@pytest.mark.parametrize("end", ["true", "kill -9 $$", "sleep 600"])
+@pytest.mark.parametrize("end", ["true", "kill -9 $$"])
 def test_a_receipt_lists_what_was_written(box: Box, end: str) -> None:
     for name in ("edited", "old/a", "old/b", "read"):
         box.write(name, "x")
     script = ("echo y >>edited; rm -r old; mkdir -p new/deep; touch new/deep/f new-file; "
               f"cat read; touch gone $TMPDIR/t; rm gone; {end}")
-    box.sh(W, script, options=[*REPORT, "--timeout", "3s" if "sleep" in end else "10m"])
+    box.sh(W, script, options=REPORT)
     told = receipt(box)
     assert [(os.path.relpath(each["path"], box.work), each["change"], each["beneath"])
             for each in told["written"]] == [
