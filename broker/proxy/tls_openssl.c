@@ -38,7 +38,11 @@ bool tls_prepare_client(const struct certificates *trusted)
 X509 *tls_prepare_server(struct arena *arena, struct strings hosts)
 {
 	server_context = new_context();
-	return server_context ? authority_make(arena, hosts, server_context) : NULL;
+	/* Every client has this cipher, and it is the fastest. */
+	return server_context && openssl.SSL_CTX_set_ciphersuites(server_context,
+								  "TLS_AES_128_GCM_SHA256")
+		       ? authority_make(arena, hosts, server_context)
+		       : NULL;
 }
 
 /* This is slow, so it waits for the first connection. */
