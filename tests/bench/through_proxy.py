@@ -65,10 +65,10 @@ def measure_ended(namespace: Namespace, landstrip: str, folder: Path) -> None:
     url, policy = f"https://site.test:{port}", folder / "policy.json"
     policy.write_text(json.dumps(
         {"network": {"credentials": [{"variable": "KEY", "upstream": url}]}}))
-    prefix = [*map(str, namespace.prefix), "env", f"HOME={folder}", f"KEY=sk-{os.urandom(20).hex()}",
-              f"SSL_CERT_FILE={certificate.path}"]
-    compare(prefix, {"bare": [*CURL, url],
-                     "TLS ended": [landstrip, "run", "--proxy", "-p", str(policy), "--", *CURL, url]})
+    prefix = [*map(str, namespace.prefix), "env", f"HOME={folder}",
+              f"KEY=sk-{os.urandom(20).hex()}", f"SSL_CERT_FILE={certificate.path}"]
+    confined = [landstrip, "run", "--proxy", "-p", str(policy), "--"]
+    compare(prefix, {"bare": [*CURL, url], "TLS ended": [*confined, *CURL, url]})
 
 
 def measure(namespace: Namespace, confined: list[str]) -> None:

@@ -9,8 +9,9 @@ import socket
 import struct
 import tarfile
 import threading
+import zipfile
 
-from harness import TIMEOUT
+from harness import PYTHON, TIMEOUT, missing
 
 LOOPBACK = "127.0.0.1"
 
@@ -172,3 +173,15 @@ def publish_npm_sample(box, site):
             archive.addfile(member, io.BytesIO(content.encode()))
     box.write("$OUT/sample", {"name": "sample", "dist-tags": {"latest": "1.0.0"}, "versions": {
         "1.0.0": {**manifest, "dist": {"tarball": f"{site}/sample.tgz"}}}})
+
+
+def publish_wheel(box):
+    """Makes $OUT an index for pip, with the same package."""
+    if box.bare(PYTHON, "-m", "pip", "--version").status:
+        missing("pip")
+    with zipfile.ZipFile(box.mkdir("$OUT/sample") / "sample-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("f", "content")
+        wheel.writestr("sample-1.dist-info/METADATA",
+                       "Metadata-Version: 2.1\nName: sample\nVersion: 1")
+        wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("sample-1.dist-info/RECORD", "")

@@ -199,7 +199,8 @@ def test_nothing_gets_round_a_limit(ended, serve):
                  allowed=["*", "api.test", PUBLIC, "other.test", f"api.test:{listed.port}"])
     port = site.server.port
     for target in (f"api.test:{other.port}", f"API.test.:{other.port}", f"{PUBLIC}:{port}",
-                   f"[::ffff:{PUBLIC}]:{port}", f"[64:ff9b::{PUBLIC}]:{port}", f"alias.test:{port}"):
+                   f"[::ffff:{PUBLIC}]:{port}", f"[64:ff9b::{PUBLIC}]:{port}",
+                   f"alias.test:{port}"):
         assert site.proxy.status(target) == 403, target
     for target in (site.target, f"api.test:{other.port}"):
         assert status_of(site.proxy.request(f"http://{target}/", method="PUT")) == 403
@@ -354,7 +355,8 @@ def test_each_run_has_its_own_bundle_which_no_command_can_change(box, flags):
                       stdin=subprocess.PIPE, **how)
     before = first.stdout.readline().decode()
     second = box.sh(policy, 'md5sum <"$DENO_CERT"; cd "$LANDSTRIP_CERTIFICATES"/..; '
-                    "for f in */*; do echo >>$f; done; rm -rf *; mv ../trust ../t; mkdir 9; ls", **how)
+                    "for f in */*; do echo >>$f; done; rm -rf *; mv ../trust ../t; mkdir 9; ls",
+                    **how)
     assert second.stdout.split()[2:] == ["0", "1"] and not second.stdout.startswith(before[:32])
     assert first.communicate(b"\n")[0].decode() == before
     if flags:
@@ -387,7 +389,8 @@ def test_a_run_with_no_home_has_a_bundle_too(box):
 
 
 def test_with_no_key_nothing_is_made(box):
-    assert "CERT" not in box.sh(network(credentials=[ENTRY]), "env", options=["--proxy"]).ok().stdout
+    result = box.sh(network(credentials=[ENTRY]), "env", options=["--proxy"]).ok()
+    assert "CERT" not in result.stdout
     assert list(box.home.rglob("trust")) == []
 
 

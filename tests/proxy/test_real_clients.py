@@ -5,14 +5,13 @@ import http.server
 import os
 import struct
 import subprocess
-import zipfile
 
 import pytest
 
-from harness import PYTHON, SOURCE, W, missing, need, network
+from harness import PYTHON, SOURCE, W, need, network
 from proxy.certificates import Certificate
 from proxy.namespace import PRIVATE, PUBLIC
-from proxy.peers import publish_npm_sample, receive
+from proxy.peers import publish_npm_sample, publish_wheel, receive
 
 pytestmark = pytest.mark.heavy
 CLIENTS = SOURCE / "tests/proxy/clients"
@@ -98,14 +97,7 @@ def test_npm(box, check, files):
 
 
 def test_pip(box, check, files):
-    if box.bare(PYTHON, "-m", "pip", "--version").status:
-        missing("pip")
-    with zipfile.ZipFile(box.mkdir("$OUT/sample") / "sample-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("f", "content")
-        wheel.writestr("sample-1.dist-info/METADATA",
-                       "Metadata-Version: 2.1\nName: sample\nVersion: 1")
-        wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("sample-1.dist-info/RECORD", "")
+    publish_wheel(box)
     check(files, f"PIP_CONFIG_FILE=/dev/null {PYTHON} -m pip install -q sample --target t "
           "--index-url http://$HOST:$PORT --trusted-host $HOST --retries 0 --no-cache-dir "
           "--disable-pip-version-check; cat t/f")

@@ -4,14 +4,13 @@ import base64
 import http.server
 import json
 import os
-import zipfile
 
 import pytest
 
 from harness import PYTHON, SOURCE, W, missing, need, network
 from proxy.certificates import Certificate
 from proxy.namespace import PUBLIC
-from proxy.peers import publish_npm_sample
+from proxy.peers import publish_npm_sample, publish_wheel
 
 pytestmark = pytest.mark.heavy
 CLIENTS = SOURCE / "tests/proxy/clients"
@@ -113,14 +112,7 @@ def test_requests(box, check, certificate):
 
 @pytest.mark.parametrize("setting", ["variable", "file"])
 def test_pip(box, check, certificate, setting):
-    if box.bare(PYTHON, "-m", "pip", "--version").status:
-        missing("pip")
-    with zipfile.ZipFile(box.mkdir("$OUT/sample") / "sample-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("f", "content")
-        wheel.writestr("sample-1.dist-info/METADATA",
-                       "Metadata-Version: 2.1\nName: sample\nVersion: 1")
-        wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("sample-1.dist-info/RECORD", "")
+    publish_wheel(box)
     settings = box.write("$OUT/pip.conf", f"[global]\ncert = {certificate.path}\n")
     check(f"{PYTHON} -m pip install -q sample --target t --retries 0 --no-cache-dir "
           "--index-url https://me:$API_KEY@${URL#https://} --disable-pip-version-check; cat t/f",
