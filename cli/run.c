@@ -10,6 +10,7 @@
 #include "compiler/compiler.h"
 #include "policy/secret_variables.h"
 #include "project/cache.h"
+#include "project/home.h"
 #include "runtime/limits/limits.h"
 
 static void go_without_proxy(const struct invocation *invocation, const struct launch *launch)
@@ -25,6 +26,7 @@ static void go_without_proxy(const struct invocation *invocation, const struct l
 void launch_loaded(const struct invocation *invocation, struct launch launch,
 		   struct failure *failure)
 {
+	launch.facts.key_ends = home_key_ends(invocation->arena, &launch.artifact->ir, launch.envp);
 	if (!invocation->proxy)
 		go_without_proxy(invocation, &launch);
 	else if (!proxy_attach(invocation->arena, &launch, failure))
@@ -112,6 +114,7 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 		.options = invocation->run,
 		.argv = invocation->program,
 		.bind = project_bind,
+		.finish = home_save_back,
 		.envp = host_environment(invocation->arena),
 	};
 	if (launch.options.session.name && is_unconfined(invocation))

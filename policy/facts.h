@@ -11,6 +11,7 @@ struct run_facts {
 	/* 0, or the port of the run's own proxy, which replaces the policy's proxy ports. */
 	uint16_t proxy_port;
 	struct strings proxy_variables; /* NAME=value; they outrank the environment keys */
+	struct strings key_ends;        /* NAME=digest, of the end of each key that it holds */
 	/* The loopback ports to which that proxy sends a key in the clear. */
 	uint16_t *key_ports;
 	size_t key_port_count;

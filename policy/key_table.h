@@ -141,7 +141,10 @@
 	KEY(home_settings, OBJECTS, "filesystem.homeSettings", LESS, \
 	    "Settings files of the user's that the private home gets without their secrets." \
 	    MEMBERS({ .name = "to", .required = true }, \
-		{ .name = "from", .required = true, .list = true }, { .name = "format" }, \
+		{ .name = "from", .list = true }, { .name = "format" }, \
+		{ .name = "add", .list = true }, { .name = "include" }, \
+		{ .name = "reveal", .list = true }, { .name = "keyEnds", .list = true }, \
+		{ .name = "saveBack", .list = true }, \
 		{ .name = "keep", .list = true }, { .name = "files", .list = true }, \
 		{ .name = "maskWhen", .list = true }, { .name = "checkedBy" }), \
 	    .by_first_member = true) \

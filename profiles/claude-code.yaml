@@ -1,6 +1,7 @@
-# Claude Code as a whole: it keeps its history, and cannot change its own hooks or settings.
-extends: dev
-program: claude
+# Claude Code, with your login and settings, and with state and history of this project's own.
+extends: agent
+# Its own sandbox cannot start inside this one. A project's settings would outrank those below.
+program: [claude, --settings, '{"sandbox": {"enabled": false}}']
 # Its own sandbox is off in here, so the short form obeys what these ask of that.
 claudeSettings:
   - ~/.claude/settings.json
@@ -11,27 +12,53 @@ claudeSettings:
   - .claude/settings.local.json
 filesystem:
   homeNames: [claude-code]
-  # Only what is data. Settings, hooks, plugins, skills and the shell snapshots that other
-  # sessions run stay closed, and so does ~/.claude.json, which names the MCP servers.
+  homeSettings:
+    - to: .claude
+      from: &folder ["${env:CLAUDE_CONFIG_DIR}", "${home}/.claude"]
+      format: links
+    # It would replace a link to its login, so it is told of the folder.
+    - to: .claude-login
+      from: *folder
+      format: link
+    - to: .claude/.claude.json
+      from: ["${env:CLAUDE_CONFIG_DIR}/.claude.json", "${home}/.claude.json"]
+      format: json
+      keep:
+        [has*, "*Dismissed", lastOnboardingVersion, theme, editorMode, verbose,
+         autoCompactEnabled, preferredNotifChannel, bypassPermissionsModeAccepted, oauthAccount.*,
+         primaryApiKey, customApiKeyResponses.*, mcpServers.*, "projects.${project}.has*Accepted",
+         "projects.${project}.*ExternalIncludes*", "projects.${project}.allowedTools",
+         "projects.${project}.*mcp*"]
+      reveal: [primaryApiKey]
+      keyEnds: [customApiKeyResponses.*]
+    - to: .claude/settings.json
+      from: ["${env:CLAUDE_CONFIG_DIR}/settings.json", "${home}/.claude/settings.json"]
+      format: json
+      keep: ["*", "!sandbox*"]
+      reveal: [apiKeyHelper, env.ANTHROPIC_*, env.CLAUDE_CODE_OAUTH_TOKEN]
+      add:
+        - '{"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "cat 2>/dev/null </dev/landstrip/PostToolUse || true"}]}]}}'
+        - '{"hooks": {"PostToolUseFailure": [{"hooks": [{"type": "command", "command": "cat 2>/dev/null </dev/landstrip/PostToolUseFailure || true"}]}]}}'
+    - to: .claude/CLAUDE.md
+      from: ["${env:CLAUDE_CONFIG_DIR}/CLAUDE.md", "${home}/.claude/CLAUDE.md"]
+      format: whole
+      include: .config/landstrip/instructions.md
+  allowRead:
+    - ~/.claude/{keybindings.json,rules,hooks,scripts,skills,agents,commands,output-styles,themes,plugins}
+    - ${env:CLAUDE_CONFIG_DIR}/{keybindings.json,rules,hooks,scripts,skills,agents,commands,output-styles,themes,plugins}
+    # What instructions import, and the scripts of a status line.
+    - ~/.claude/*.{md,sh}
+    - ${env:CLAUDE_CONFIG_DIR}/*.{md,sh}
+    - ~/.claude/.credentials.json
+    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
+    - ~/.local/share/claude
+  # It renews its login. The old one is spent by then, so each step of saving must be allowed.
   allowWrite:
-    - ~/.claude/projects
-    - ~/.claude/history.jsonl
-    - ~/.claude/file-history
-    - ~/.claude/paste-cache
-    - ~/.claude/plans
-    - ~/.claude/tasks
-    - ~/.claude/todos
-    - ~/.claude/sessions
-    - ~/.claude/debug
-    - ${env:CLAUDE_CONFIG_DIR}/{projects,history.jsonl,file-history,paste-cache,plans,tasks,todos,sessions,debug}
-    # It renews its login. The old one is spent by then, so each step of saving must be allowed.
     - ~/.claude/{.credentials.json,.credentials.json.tmp.*,.oauth_refresh.lock*,.storage-write.lock}
     - ${env:CLAUDE_CONFIG_DIR}/{.credentials.json,.credentials.json.tmp.*,.oauth_refresh.lock*,.storage-write.lock}
-  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  # What would run code outside stays closed, even where a link or a variable puts it in the project.
   denyWrite:
     - ~/.claude.json
-    - ${privateHome}/.claude.json
-    - ${privateHome}/.claude/settings.json
     - ~/.claude/settings.json
     - ~/.claude/remote-settings.json
     - ~/.claude/hooks
@@ -51,37 +78,22 @@ filesystem:
     - ${env:CLAUDE_CONFIG_DIR}/commands
     - ${env:CLAUDE_CONFIG_DIR}/shell-snapshots
     - ${env:CLAUDE_CONFIG_DIR}/session-env
-  # Its own login and state, which `secrets` hides, and the program. The private home links to them.
-  allowRead:
-    - ~/.claude
-    # Each of these may be a link into a folder of dotfiles.
-    - ~/.claude/{settings.json,CLAUDE.md,rules,hooks,skills,agents,commands}
-    - ~/.claude.json
-    - ~/.claude/.credentials.json
-    - ${env:CLAUDE_CONFIG_DIR}
-    - ${env:CLAUDE_CONFIG_DIR}/.claude.json
-    - ${env:CLAUDE_CONFIG_DIR}/.credentials.json
-    - ~/.local/share/claude
 network:
   # Its model, and the hosts that renew a login.
   allowedDomains: [api.anthropic.com, platform.claude.com, claude.ai]
   # A key in one of these variables can be used but not read.
   credentials:
-    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", urlVariable: ANTHROPIC_BASE_URL}
-    - {variable: ANTHROPIC_AUTH_TOKEN, upstream: "https://api.anthropic.com", urlVariable: ANTHROPIC_BASE_URL}
-    - {variable: CLAUDE_CODE_OAUTH_TOKEN, upstream: "https://api.anthropic.com", urlVariable: ANTHROPIC_BASE_URL}
+    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
+    - {variable: ANTHROPIC_AUTH_TOKEN, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
+    - {variable: CLAUDE_CODE_OAUTH_TOKEN, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
 environment:
+  setExpanded:
+    CLAUDE_CONFIG_DIR: ${privateHome}/.claude
+    CLAUDE_SECURESTORAGE_CONFIG_DIR: ${privateHome}/.claude-login
   set:
     # It can neither update itself nor reach the hosts that collect reports.
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
 ignoreViolations:
-  # It tries these at each start, and does without them.
-  "*":
-    - ~/.claude.json
-    - ~/.claude.lock
-    - ~/.claude/backups
-    - ~/.claude/.last-cleanup
-    - ~/.claude/plugins
-    - ~/.claude/rm-guard
-    - ~/.claude/session-env
-    - ~/.claude/shell-snapshots
+  # It tries these, and does without them.
+  "*": [~/.claude.lock]

@@ -1,30 +1,56 @@
-# Codex as a whole: it keeps its history, and cannot change its own hooks or settings.
-extends: dev
-program: codex
+# Codex, with your login and settings, and with state and history of this project's own.
+extends: agent
+program:
+  - codex
+  # Here the hook keeps its name whatever hooks you have, and no project's settings outrank these.
+  - -c
+  - hooks.PostToolUse=[{hooks = [{type = "command", command = "cat 2>/dev/null </dev/landstrip/PostToolUse || true"}]}]
+  - -c
+  - sandbox_mode="danger-full-access"
 filesystem:
   homeNames: [codex]
-  # Only what is data. config.toml, hooks, rules and skills stay closed, and so do the shell
-  # snapshots and the folder of commands that other sessions run.
+  homeSettings:
+    - to: .codex
+      from: ["${env:CODEX_HOME}", "${home}/.codex"]
+      format: links
+    - to: .codex/config.toml
+      from: ["${env:CODEX_HOME}/config.toml", "${home}/.codex/config.toml"]
+      format: toml
+      keep: ["*", "!projects.*", "projects.${project}.*", "!sqlite_home", "!log_dir", "!default_permissions"]
+      reveal: [model_providers.*, "*env_var*", "*env_http_headers.*"]
+      add:
+        # Its own sandbox cannot start inside this one, and its daemon would outlive the run.
+        - sandbox_mode = "danger-full-access"
+        - features.daemon_auto_start = false
+        - check_for_update_on_startup = false
+        - tui.show_tooltips = false
+        - analytics.enabled = false
+        # The digest of the hook above, without which it would ask.
+        - hooks.state."/<session-flags>/config.toml:post_tool_use:0:0".trusted_hash = "sha256:dffa1854418bff5cf2d8f690bd8e3e12da2ac50e1f7e8e593c3d544370b73e9a"
+    - to: .codex/AGENTS.md
+      from:
+        - ${env:CODEX_HOME}/AGENTS.override.md
+        - ${env:CODEX_HOME}/AGENTS.md
+        - ${home}/.codex/AGENTS.override.md
+        - ${home}/.codex/AGENTS.md
+      format: whole
+      include: .config/landstrip/instructions.md
+  allowRead:
+    - ~/.codex/{hooks.json,hooks,rules,agents,skills,prompts,plugins,themes}
+    - ${env:CODEX_HOME}/{hooks.json,hooks,rules,agents,skills,prompts,plugins,themes}
+    - ~/.codex/*.config.toml
+    - ${env:CODEX_HOME}/*.config.toml
+    - ~/.agents
+    # Its login, which `secrets` hides.
+    - ~/.codex/auth.json
+    - ${env:CODEX_HOME}/auth.json
+  # It renews its login. The old one is spent by then, so each step of saving must be allowed.
   allowWrite:
-    - ~/.codex/sessions
-    - ~/.codex/archived_sessions
-    - ~/.codex/thread-writer-locks
-    - ~/.codex/history.jsonl
-    - ~/.codex/session_index.jsonl
-    - ~/.codex/*.sqlite*
-    - ~/.codex/log
-    - ~/.codex/installation_id
-    - ~/.codex/models_cache.json
-    - ~/.codex/version.json
-    - ${env:CODEX_HOME}/{sessions,archived_sessions,thread-writer-locks,history.jsonl,session_index.jsonl}
-    - ${env:CODEX_HOME}/{*.sqlite*,log,installation_id,models_cache.json,version.json}
-    # It renews its login. The old one is spent by then, so each step of saving must be allowed.
     - ~/.codex/{auth.json,auth.lock,auth.json.lock,.auth-*}
     - ${env:CODEX_HOME}/{auth.json,auth.lock,auth.json.lock,.auth-*}
-  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  # What would run code outside stays closed, even where a link or a variable puts it in the project.
   denyWrite:
     - ~/.agents
-    - ${privateHome}/.codex/config.toml
     - ~/.codex/config.toml
     - ~/.codex/*.config.toml
     - ~/.codex/.env
@@ -49,25 +75,13 @@ filesystem:
     - ${env:CODEX_HOME}/shell_snapshots
     - ${env:CODEX_HOME}/tmp
     - ${env:CODEX_HOME}/.tmp
-  # Its own login, which `secrets` hides. The private home links to these.
-  allowRead:
-    - ~/.codex
-    - ~/.codex/auth.json
-    - ${env:CODEX_HOME}
-    - ${env:CODEX_HOME}/auth.json
-    - ~/.agents
-    # Each of these may be a link into a folder of dotfiles.
-    - ~/.codex/{config.toml,AGENTS.md,hooks.json,rules,skills,prompts}
 network:
   # Its model, with a key or with a subscription, and the host that renews a login.
   allowedDomains: [api.openai.com, chatgpt.com, auth.openai.com]
+  # A key in one of these variables can be used but not read.
+  credentials:
+    - {variable: OPENAI_API_KEY, upstream: "https://api.openai.com"}
+    - {variable: CODEX_API_KEY, upstream: "https://api.openai.com"}
 environment:
-  # It has no variable for its model's address, so it needs the key itself.
-  allow: [CODEX_API_KEY, OPENAI_API_KEY]
-ignoreViolations:
-  # It tries these at each start, and does without them.
-  "*":
-    - ~/.codex/tmp
-    - ~/.codex/.tmp
-    - ~/.codex/skills
-    - ~/.codex/shell_snapshots
+  setExpanded:
+    CODEX_HOME: ${privateHome}/.codex

@@ -83,4 +83,4 @@ environment:
     BUN_INSTALL_CACHE_DIR: ${cache}/bun
     DENO_DIR: ${cache}/deno
     # Bun renames folders from its temp folder into its cache.
-    BUN_TMPDIR: ${cache}/bun-tmp
+    BUN_TMPDIR: ${cache}

@@ -1,20 +1,54 @@
-# Pi as a whole: it keeps its history, and cannot change its own extensions or settings.
-extends: dev
+# Pi, with your login and settings, and with state and history of this project's own.
+extends: agent
 program: pi
 filesystem:
   homeNames: [pi]
-  # Only what is data. Settings, extensions and packages stay closed, and so do auth.json and
-  # models.json, where a value can be a command.
-  allowWrite:
-    - ~/.pi/agent/sessions
-    - ${env:PI_CODING_AGENT_DIR}/sessions
-    # It takes a lock even to read a file.
-    - ~/.pi/agent/*.lock
-    - ${env:PI_CODING_AGENT_DIR}/*.lock
-  # They stay closed where a link, a variable or another layer puts them in a writable folder.
+  homeSettings:
+    - to: .pi/agent
+      from: ["${env:PI_CODING_AGENT_DIR}", "${home}/.pi/agent"]
+      format: links
+    # A value in this file can be a command, so Pi gets a copy.
+    - to: .pi/agent/auth.json
+      from: ["${env:PI_CODING_AGENT_DIR}/auth.json", "${home}/.pi/agent/auth.json"]
+      format: json
+      keep: ["*"]
+      reveal: ["*"]
+      saveBack: ["*.access", "*.refresh", "*.expires"]
+    - to: .pi/agent/settings.json
+      from: ["${env:PI_CODING_AGENT_DIR}/settings.json", "${home}/.pi/agent/settings.json"]
+      format: json
+      keep: ["*", "!sessionDir"]
+    - to: .pi/agent/trust.json
+      from: ["${env:PI_CODING_AGENT_DIR}/trust.json", "${home}/.pi/agent/trust.json"]
+      format: json
+      keep: ["${project}*"]
+    - to: .pi/agent/mcp.json
+      from: ["${env:PI_CODING_AGENT_DIR}/mcp.json", "${home}/.pi/agent/mcp.json"]
+      format: json
+      keep: ["*"]
+    - to: .pi/agent/AGENTS.md
+      from: ["${env:PI_CODING_AGENT_DIR}/AGENTS.md", "${home}/.pi/agent/AGENTS.md"]
+      format: whole
+      include: .config/landstrip/instructions.md
+    # pi-landstrip, if you have it, cannot start a sandbox inside this one.
+    - to: .pi/agent/sandbox.json
+      add: '{"enabled": false}'
+    - to: .pi/agent/extensions/landstrip-notes.js
+      add:
+        - import { readFileSync } from "node:fs";
+        - const read = () => { try { return readFileSync("/dev/landstrip/notes", "utf8"); } catch { return ""; } };
+        - export default (pi) => pi.on("tool_result", ({ content }) => {
+        - "  const text = read();"
+        - '  return text ? { content: [...content, { type: "text", text }] } : undefined;'
+        - "});"
+  allowRead:
+    - ~/.pi/agent/{models.json,keybindings.json,SYSTEM.md,APPEND_SYSTEM.md,extensions,skills,prompts,themes,npm,git,bin}
+    - ${env:PI_CODING_AGENT_DIR}/{models.json,keybindings.json,SYSTEM.md,APPEND_SYSTEM.md,extensions,skills,prompts,themes,npm,git,bin}
+    - ~/.agents
+    - ~/.local/share/landstrip/node_modules
+  # What would run code outside stays closed, even where a link or a variable puts it in the project.
   denyWrite:
     - ~/.agents
-    - ${privateHome}/.pi/agent/settings.json
     - ~/.pi/agent/settings.json
     - ~/.pi/agent/mcp.json
     - ~/.pi/agent/models.json
@@ -37,22 +71,17 @@ filesystem:
     - ${env:PI_CODING_AGENT_DIR}/npm
     - ${env:PI_CODING_AGENT_DIR}/git
     - ${env:PI_CODING_AGENT_DIR}/bin
-  # Its own login, which `secrets` hides. The private home links to these.
-  allowRead:
-    - ~/.pi
-    - ~/.pi/agent/auth.json
-    - ${env:PI_CODING_AGENT_DIR}
-    - ${env:PI_CODING_AGENT_DIR}/auth.json
-    - ~/.agents
-    # Each of these may be a link into a folder of dotfiles.
-    - ~/.pi/agent/{settings.json,models.json,AGENTS.md,extensions,skills,prompts}
 network:
-  # The two commonest providers. Add yours with --allow-domain.
+  # The two commonest providers. Any other asks once.
   allowedDomains: [api.anthropic.com, api.openai.com]
+  # A key in one of these variables can be used but not read.
+  credentials:
+    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com"}
+    - {variable: OPENAI_API_KEY, upstream: "https://api.openai.com"}
 environment:
-  # It has no variable for its model's address, so it needs the key itself.
-  allow: [ANTHROPIC_API_KEY, OPENAI_API_KEY]
-ignoreViolations:
-  # It tries these at each start, and does without them.
-  "*":
-    - ~/.pi/agent/models-store.json
+  deny: [PI_CODING_AGENT_SESSION_DIR]
+  setExpanded:
+    PI_CODING_AGENT_DIR: ${privateHome}/.pi/agent
+  set:
+    # It could not replace its own program.
+    PI_OFFLINE: "1"

@@ -18,6 +18,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "policy/decide.h"
+#include "project/settings_tree.h"
 #include "runtime/system.h"
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -60,19 +61,33 @@ static int open_parent(const struct furnisher *self, const char *name, bool make
 	return folder;
 }
 
-/* The mark of what is there now. Anything that no launch could have made has the empty one. */
-static const char *mark_at(struct arena *arena, int parent, const char *leaf)
+/* Its data is NULL unless it is a regular file. */
+static struct bytes content_at(struct arena *arena, int parent, const char *leaf)
 {
 	struct stat status;
-	if (*link_text(arena, parent, leaf))
-		return link_mark;
 	AUTO_CLOSE int fd = openat(parent, leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    status.st_size > LARGEST_FILE)
-		return "";
-	char *text = arena_alloc(arena, (size_t)status.st_size + 1, 1);
+		return (struct bytes){ 0 };
+	unsigned char *text = arena_alloc(arena, (size_t)status.st_size + 1, 1);
 	ssize_t got = read(fd, text, (size_t)status.st_size);
-	return got < 0 ? "" : sha256_hex(arena, text, (size_t)got, MARK_BYTES);
+	return got < 0 ? (struct bytes){ 0 } : (struct bytes){ text, (size_t)got };
+}
+
+const char *system_home_text(struct arena *arena, const char *home, const char *name)
+{
+	AUTO_CLOSE int top = open(home, FOLDER_FLAGS);
+	AUTO_CLOSE int parent = open_parent(&(struct furnisher){ arena, .home = top }, name, false);
+	return (const char *)content_at(arena, parent, path_leaf(name)).data;
+}
+
+/* The mark of what is there now. Anything that no launch could have made has the empty one. */
+static const char *mark_at(struct arena *arena, int parent, const char *leaf)
+{
+	struct bytes content = content_at(arena, parent, leaf);
+	return content.data                   ? sha256_hex(arena, content.data, content.size, MARK_BYTES)
+	       : *link_text(arena, parent, leaf) ? link_mark
+					      : "";
 }
 
 static bool exists(int parent, const char *leaf)
@@ -107,6 +122,32 @@ static bool put_text(const struct furnisher *self, struct bytes text, int parent
 	       !renameat(AT_FDCWD, draft, parent, leaf);
 }
 
+static cJSON *tree_at(struct arena *arena, const char *format, int parent, const char *leaf)
+{
+	const char *text = (const char *)content_at(arena, parent, leaf).data;
+	return text ? tree_read(arena, format, text) : NULL;
+}
+
+/* An agent saves its state among its settings, so only what the user has changed is changed. */
+static bool renew(const struct furnisher *self, const struct home_item *item, int parent,
+		  const char *mark)
+{
+	struct arena *arena = self->arena;
+	const char *leaf = path_leaf(item->name), *text = item->text;
+	const char *seed = arena_printf(arena, "%s" HOME_SEED, leaf);
+	cJSON *present = item->tree ? tree_at(arena, item->tree, parent, leaf) : NULL;
+	if (present) {
+		cJSON *before = tree_at(arena, item->tree, parent, seed);
+		cJSON *after = tree_read(arena, item->tree, text);
+		tree_follow(present, before, after, false);
+		text = tree_write(arena, item->tree, present);
+		cJSON_Delete(before), cJSON_Delete(after), cJSON_Delete(present);
+	}
+	return (text != item->text || make_way(self, parent, item->name, mark)) &&
+	       put_text(self, bytes_of(text), parent, leaf) &&
+	       (!item->tree || put_text(self, bytes_of(item->text), parent, seed));
+}
+
 /* While the user's own file stays the same, so do the changes that commands make to this one. */
 static void furnish_file(struct furnisher *self, const struct home_item *item)
 {
@@ -114,18 +155,17 @@ static void furnish_file(struct furnisher *self, const struct home_item *item)
 	const char *mark = sha256_hex(self->arena, item->text, strlen(item->text), MARK_BYTES);
 	AUTO_CLOSE int parent = open_parent(self, item->name, true);
 	if (parent >= 0 && ((was_made(self, mark, item->name) && exists(parent, leaf)) ||
-			    (make_way(self, parent, item->name, mark) &&
-			     put_text(self, bytes_of(item->text), parent, leaf))))
+			    renew(self, item, parent, mark)))
 		note_made(self, mark, item->name);
 	else
 		console_warn(arena_printf(self->arena, "the private home is without ~/%s: %s",
 					  item->name, strerror(errno)));
 }
 
-static bool holds_settings(const struct furnisher *self, const char *name)
+static bool holds_settings(const struct furnisher *self, const char *name, word_test *test)
 {
 	for (size_t i = 0; i < self->items.count; i++)
-		if (self->items.items[i].text && path_within(self->items.items[i].name, name))
+		if (self->items.items[i].text && test(self->items.items[i].name, name))
 			return true;
 	return false;
 }
@@ -141,7 +181,7 @@ static void furnish_link(struct furnisher *self, int parent, struct home_item it
 		mkdirat(parent, leaf, 0700);
 	/* In a folder of links, an agent would save its renewed login over one, and not outside. */
 	if (!present && !fstatat(parent, leaf, &status, AT_SYMLINK_NOFOLLOW) &&
-	    (S_ISDIR(status.st_mode) ? item.shared && !holds_settings(self, item.name)
+	    (S_ISDIR(status.st_mode) ? item.shared && !holds_settings(self, item.name, path_within)
 				     : item.named))
 		make_way(self, parent, item.name, link_mark);
 	if (present ? !strcmp(present, item.target) : !symlinkat(item.target, parent, leaf)) {
@@ -174,7 +214,8 @@ static void furnish(struct furnisher *self, const struct home_item *item)
 {
 	if (item->text) {
 		furnish_file(self, item);
-	} else if (item == self->items.items || strcmp(item[-1].name, item->name) != 0) {
+	} else if (!holds_settings(self, item->name, text_equals) &&
+		   (item == self->items.items || strcmp(item[-1].name, item->name) != 0)) {
 		/* This fails beneath another link, through which the path appears already. */
 		AUTO_CLOSE int parent = open_parent(self, item->name, true);
 		if (parent >= 0)

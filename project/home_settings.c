@@ -2,8 +2,13 @@
 #include "project/home.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/console.h"
+#include "base/files.h"
+#include "base/host.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/git/settings.h"
@@ -16,15 +21,17 @@
 #include "policy/secret.h"
 #include "policy/spelling.h"
 #include "project/settings_filter.h"
+#include "project/settings_tree.h"
 #include "runtime/system.h"
 
 /* Git gives up on includes at this depth. The count bounds a file that includes itself often. */
-enum { DEEPEST_INCLUDE = 10, MOST_INCLUDES = 256 };
+enum { DEEPEST_INCLUDE = 10, MOST_INCLUDES = 256, LARGEST_SOURCE = 64 << 20 };
 
 struct bringer {
 	struct settings_filter filter; /* first, for bring_named */
 	struct policy *policy;
 	struct home_items *items;
+	const char *entry;
 	const char *name; /* of the copy, from the home */
 	struct strings mask_when;
 	const char *checked_by;
@@ -78,7 +85,9 @@ static struct resolution find_source(const struct bringer *self, const char *pat
 static const char *text_of(struct arena *arena, const char *path)
 {
 	struct bytes content;
-	git_read_file(arena, path, &content);
+	if (!path || file_type_of(arena, path) != FILE_IS_REGULAR ||
+	    host_read_file(arena, path, LARGEST_SOURCE, &content))
+		return "";
 	const char *text = (const char *)content.data;
 	return text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
@@ -296,10 +305,142 @@ static void uncover_original(const struct bringer *self, const char *path, const
 	}
 }
 
+static cJSON *tree_of(const struct bringer *self, const char *format, const char *text,
+		      const char *origin)
+{
+	struct arena *arena = self->filter.arena;
+	cJSON *tree = tree_read(arena, format, text);
+	if (!tree)
+		console_warn(arena_printf(arena, "%s is not valid as %s, so ~/%s is without it",
+					  origin, format, self->name));
+	return tree ? tree : cJSON_CreateObject();
+}
+
+/* Claude Code remembers that a key was approved by this many of its last characters. */
+enum { KEY_END = 20 };
+
+static const char *end_of(const char *key)
+{
+	return key + (strlen(key) > KEY_END ? strlen(key) - KEY_END : 0);
+}
+
+static const char *digest_of(struct arena *arena, const char *text)
+{
+	unsigned char digest[SHA256_SIZE];
+	sha256(text, strlen(text), digest);
+	return hex_of(arena, digest, sizeof(digest));
+}
+
+struct strings home_key_ends(struct arena *arena, const struct ir *ir, char **envp)
+{
+	struct strings ends = { 0 }, entries = ir->environment.credentials;
+	for (size_t i = 0; i < entries.count; i++) {
+		const char *name = member_value(arena, entries.items[i], "variable");
+		const char *key = name ? environment_value(envp, name) : NULL;
+		if (key)
+			strings_add(arena, &ends, arena_printf(arena, "%s=%s", name, digest_of(arena, end_of(key))));
+	}
+	return ends;
+}
+
+static const char *end_of_stand_in(const struct policy *policy, struct arena *arena, const char *end)
+{
+	struct strings ends = policy->place.run.key_ends, given = policy->place.run.proxy_variables;
+	for (size_t i = 0; i < ends.count; i++) {
+		size_t name = strcspn(ends.items[i], "=") + 1;
+		for (size_t j = 0; j < given.count; j++)
+			if (!strncmp(given.items[j], ends.items[i], name) &&
+			    !strcmp(ends.items[i] + name, digest_of(arena, end)))
+				return end_of(given.items[j] + name);
+	}
+	return "";
+}
+
+/* A file that can name a command is only copied in, and its renewed tokens are copied out. */
+static void save_back(const struct bringer *self, const char *format, const char *real)
+{
+	struct arena *arena = self->filter.arena;
+	struct strings listed = member_values(arena, self->entry, "saveBack");
+	const char *home = self->policy->place.private_home;
+	if (!listed.count || !real)
+		return;
+	const char *texts[] = { text_of(arena, real),
+				system_home_text(arena, home, arena_printf(arena, "%s" HOME_SEED, self->name)),
+				system_home_text(arena, home, self->name) };
+	cJSON *trees[COUNT_OF(texts)];
+	struct failure failure;
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		trees[i] = texts[i] ? tree_read(arena, format, texts[i]) : NULL;
+	mode_t before = umask(077);
+	if (tree_take_back(arena, listed, "", trees[0], trees[1], trees[2]) &&
+	    !file_replace(arena, real, bytes_of(tree_write(arena, format, trees[0])), &failure))
+		console_warn(failure.message);
+	umask(before);
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		cJSON_Delete(trees[i]);
+}
+
+static void bring_tree(struct bringer *self, const char *format, const char *path, const char *real)
+{
+	struct arena *arena = self->filter.arena;
+	const struct place *place = &self->policy->place;
+	const char *copy = path_join(arena, place->private_home, self->name);
+	struct tree_filter filter = { .arena = arena,
+				      .keep = self->filter.keep,
+				      .reveal = member_values(arena, self->entry, "reveal"),
+				      .key_ends = member_values(arena, self->entry, "keyEnds"),
+				      .stand_in = end_of_stand_in,
+				      .policy = self->policy,
+				      .project = project_top(arena, place),
+				      .from = path ? path_folder(arena, path) : NULL,
+				      .to = path_folder(arena, copy) };
+	save_back(self, format, real);
+	cJSON *tree = tree_of(self, format, text_of(arena, real), path);
+	tree_filter(&filter, tree, "");
+	struct strings lines = member_values(arena, self->entry, "add");
+	for (size_t i = 0; i < lines.count; i++) {
+		cJSON *added = tree_of(self, format, lines.items[i], lines.items[i]);
+		tree_follow(tree, NULL, added, true);
+		cJSON_Delete(added);
+	}
+	add_item(self, (struct home_item){ .name = self->name,
+					   .text = tree_write(arena, format, tree),
+					   .tree = format });
+	cJSON_Delete(tree);
+}
+
+/* The text, then that of the entry which `include` names, then the lines of `add`. */
+static const char *with_additions(const struct bringer *self, const char *text)
+{
+	struct arena *arena = self->filter.arena;
+	const char *included = member_value(arena, self->entry, "include");
+	struct strings lines = member_values(arena, self->entry, "add");
+	struct text out = { .arena = arena };
+	text_printf(&out, "%s%s", text, *text && (included || lines.count) ? "\n" : "");
+	for (size_t i = 0; included && i < self->items->count; i++)
+		if (self->items->items[i].text && !strcmp(self->items->items[i].name, included))
+			text_add(&out, self->items->items[i].text);
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *line = parameters_fill(arena, self->policy, lines.items[i]);
+		text_printf(&out, "%s\n", line ? line : "");
+	}
+	return text_string(&out);
+}
+
+/* A link opens nothing by itself. Those into an agent's folder are to what the policy opens. */
+static void bring_link(struct bringer *self, struct resolution where, bool in_folder)
+{
+	if (where.path && (!in_folder || policy_decide(self->policy, OP_READ, where.path).allowed))
+		add_item(self, (struct home_item){ .name = self->name,
+						   .target = where.path,
+						   .spread = in_folder && where.type == ENTRY_FOLDER,
+						   .named = true });
+}
+
 static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
 {
 	struct arena *arena = self->filter.arena;
-	const struct bound_rule *allow = policy_decide(self->policy, OP_READ, real).rule;
+	const struct bound_rule *allow = real ? policy_decide(self->policy, OP_READ, real).rule : NULL;
 	/* Who names the very file in allowRead wants its secrets too. No copy of them stays behind. */
 	if (allow && allow->kind == RULE_ALLOW_READ && !rule_profile(allow->source) &&
 	    !strcmp(allow->path, real)) {
@@ -307,19 +448,24 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 			 (struct home_item){ .name = self->name, .target = real, .named = true });
 		return;
 	}
+	if (words_match("json toml", format, text_equals)) {
+		bring_tree(self, format, path, real);
+		return;
+	}
 	const char *text =
-		!strcmp(format, "git") ? git_text(self, path, real, 0) : text_of(arena, real);
+		real && !strcmp(format, "git") ? git_text(self, path, real, 0) : text_of(arena, real);
 	text = !strcmp(format, "lines")    ? settings_filter_lines(&self->filter, text)
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
 	       : !strcmp(format, "ssh")    ? ssh_text(self, real, 0)
 					   : text;
-	uncover_original(self, path, real);
+	if (real)
+		uncover_original(self, path, real);
 	/* ssh asks the system where home is, and so reads the real file. */
-	if (!strcmp(format, "ssh") && !policy_decide(self->policy, OP_READ, real).allowed)
+	if (real && !strcmp(format, "ssh") && !policy_decide(self->policy, OP_READ, real).allowed)
 		mask_add(arena, self->policy, real, text, NULL);
 	/* Maven would refuse an empty file. */
-	if (text && *text)
+	if (*(text = with_additions(self, text ? text : "")))
 		add_item(self, (struct home_item){ .name = self->name, .text = text });
 }
 
@@ -332,7 +478,9 @@ static void bring_each(struct bringer *self, const char *format, const char *pat
 		const char *path = paths.items[i];
 		struct resolution where = find_source(self, path, self->filter.keep.count);
 		self->name = path_join(arena, folder, path_leaf(path));
-		if (where.type == ENTRY_OTHER)
+		if (!strcmp(format, "links"))
+			bring_link(self, where, true);
+		else if (where.type == ENTRY_OTHER)
 			bring_file(self, format, path, where.path);
 	}
 }
@@ -349,6 +497,7 @@ static void bring(struct bringer *self, const char *entry)
 		return;
 	self->name = path_within(to, place->private_home) ? to + strlen(place->private_home) : to;
 	self->name += strspn(self->name, "/");
+	self->entry = entry;
 	self->filter.keep = member_values(arena, entry, "keep");
 	self->filter.files = member_values(arena, entry, "files");
 	self->mask_when = member_values(arena, entry, "maskWhen");
@@ -357,7 +506,9 @@ static void bring(struct bringer *self, const char *entry)
 	for (size_t i = 0; i < sources.count; i++) {
 		struct resolution where =
 			find_source(self, sources.items[i], self->filter.keep.count);
-		if (where.type == ENTRY_FOLDER)
+		if (!strcmp(format, "link"))
+			bring_link(self, where, false);
+		else if (where.type == ENTRY_FOLDER)
 			bring_each(self, format, path_join(arena, where.path, "*"));
 		else if (strchr(path_leaf(sources.items[i]), '*'))
 			bring_each(self, format, sources.items[i]);
@@ -366,6 +517,8 @@ static void bring(struct bringer *self, const char *entry)
 		if (where.path)
 			return;
 	}
+	if (member_value(arena, entry, "add") || member_value(arena, entry, "include"))
+		bring_file(self, format, NULL, NULL);
 }
 
 void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
@@ -380,4 +533,14 @@ void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 				.policy = policy,
 				.items = items },
 			policy->ir->home_settings.items[i]);
+}
+
+void home_save_back(struct arena *arena, struct policy *policy)
+{
+	struct strings entries = policy->ir->home_settings;
+	struct home_items unused = { 0 };
+	for (size_t i = 0; policy->place.private_home && i < entries.count; i++)
+		if (member_value(arena, entries.items[i], "saveBack"))
+			bring(&(struct bringer){ .filter.arena = arena, .policy = policy, .items = &unused, .filter.bring = bring_named, .filter.envp = (char *[]){ NULL } },
+			      entries.items[i]);
 }

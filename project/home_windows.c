@@ -67,6 +67,12 @@ void system_furnish_home(struct arena *arena, const struct policy *policy, const
 		file_replace(arena, inventory, bytes_of(text_string(&now)), &ignored);
 }
 
+const char *system_home_text(struct arena *arena, const char *home, const char *name)
+{
+	(void)arena, (void)home, (void)name;
+	return NULL;
+}
+
 /* Windows itself refuses to remove what a command has open. */
 bool system_home_is_in_use(struct arena *arena, const char *home)
 {

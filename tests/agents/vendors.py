@@ -1,24 +1,39 @@
-"""A model that speaks Anthropic's and OpenAI's protocols. It runs one command, and then is done."""
+"""Anthropic's, OpenAI's and Google's servers in one. The model runs the command of each prompt."""
 
+import base64
 import json
+import re
+import socket
+import ssl
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Optional
 
-LAST_WORDS = "the turn is over"
+Json = dict[str, Any]
 USAGE = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+ACCOUNT = {"chatgpt_account_id": "account", "chatgpt_plan_type": "plus", "chatgpt_user_id": "user"}
 
 
-def anthropic(request, command):
-    tool = next((t["name"] for t in request.get("tools", []) if t["name"].lower() == "bash"), None)
-    if tool and '"tool_result"' not in json.dumps(request["messages"]):
-        block = {"type": "tool_use", "id": "call_1", "name": tool, "input": {}}
+def token(name: str, seconds: int) -> str:
+    """A JWT that is good for that long."""
+    claims = {"sub": name, "exp": int(time.time()) + seconds, "email": "a@b.test",
+              "https://api.openai.com/auth": ACCOUNT}
+    parts = [json.dumps(part).encode() for part in ({"alg": "none"}, claims, name)]
+    return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+
+
+def anthropic(request: Json, command: Optional[str], words: str) -> list[Json]:
+    if command:
+        tool = next(t["name"] for t in request["tools"] if t["name"].lower() == "bash")
+        block = {"type": "tool_use", "id": words, "name": tool, "input": {}}
         delta = {"type": "input_json_delta",
                  "partial_json": json.dumps({"command": command, "description": "a test"})}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request["model"],
-               "content": [], "usage": USAGE}
-    reason = "end_turn" if block["type"] == "text" else "tool_use"
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": words}
+    message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant",
+               "model": request["model"], "content": [], "usage": USAGE}
+    reason = "tool_use" if command else "end_turn"
     return [{"type": "message_start", "message": message},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
@@ -27,46 +42,113 @@ def anthropic(request, command):
             {"type": "message_stop"}]
 
 
-def openai(request, command):
-    if '"function_call_output"' in json.dumps(request["input"]):
-        item = {"type": "message", "role": "assistant", "id": "msg_1",
-                "content": [{"type": "output_text", "text": LAST_WORDS}]}
+def openai(_request: Json, command: Optional[str], words: str) -> list[Json]:
+    if command:
+        item = {"type": "function_call", "call_id": words, "name": "exec_command",
+                "arguments": json.dumps({"cmd": command, "yield_time_ms": 30000})}
     else:
-        item = {"type": "function_call", "call_id": "call_1", "name": "exec_command",
-                "arguments": json.dumps({"cmd": command, "login": False})}
+        item = {"type": "message", "role": "assistant", "id": f"msg_{time.time_ns()}",
+                "content": [{"type": "output_text", "text": words}]}
     return [{"type": "response.created", "response": {"id": "resp_1"}},
             {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": {"id": "resp_1", "usage": USAGE}}]
 
 
+def google(_request: Json, command: Optional[str], words: str) -> list[Json]:
+    call = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+    content = {"role": "model", "parts": [call if command else {"text": words}]}
+    return [{"candidates": [{"content": content, "finishReason": "STOP"}],
+             "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}}]
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    server: "Vendor"
 
-    def log_message(self, *_):
-        pass
+    def log_message(self, form: str, *values: Any) -> None:
+        print(self.headers and self.headers["Host"], form % values)
 
-    def do_GET(self):
-        """Codex tries a WebSocket first, and this status sends it on to plain requests."""
-        self.send_error(426)
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.keys.add(self.headers["x-api-key"] or self.headers["Authorization"].split()[-1])
-        events = (anthropic if "messages" in request else openai)(request, self.server.command)
-        body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.send_header("Content-Length", str(len(body)))
+    def send(self, body: str, kind: str = "application/json", status: int = 200) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(body.encode())
+
+    def do_GET(self) -> None:
+        """Codex tries a WebSocket first, and 426 sends it on to plain requests."""
+        if self.headers["Host"].endswith(".test"):
+            return self.send("a page of the site", "text/plain")
+        return self.send("{}", status=426 if self.headers["Upgrade"] else 404)
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode(errors="replace")
+        if self.path.endswith("/token"):
+            return self.renew(body)
+        if ":loadCodeAssist" in self.path:
+            return self.send(json.dumps({"currentTier": {"id": "standard-tier"},
+                                         "cloudaicompanionProject": "project"}))
+        dialect = {"messages": anthropic, "responses": openai, "streamGenerateContent": google}.get(
+            re.split("[/:]", self.path.partition("?")[0])[-1])
+        if not dialect:
+            return self.send("{}", status=200 if self.path.endswith("/tokeninfo") else 404)
+        self.server.keys.add(self.headers["x-api-key"] or self.headers["x-goog-api-key"] or
+                             self.headers["Authorization"].split()[-1])
+        request = json.loads(body)
+        # A client may leave it to the server to keep the conversation.
+        text = self.server.threads.get(request.get("thread", {}).get("previous_message_id"), "")
+        text += json.dumps(request)
+        events = dialect(request, *self.server.next_step(text))
+        if "thread" in request:
+            self.server.threads[events[0]["message"]["id"]] = text
+        if "request" in request:
+            events = [{"response": event} for event in events]
+        return self.send("".join((f"event: {e['type']}\n" if "type" in e else "") +
+                                 f"data: {json.dumps(e)}\n\n" for e in events), "text/event-stream")
+
+    def renew(self, body: str) -> None:
+        """A refresh token is good once."""
+        if self.server.refresh not in body:
+            return self.send('{"error": "invalid_grant"}', status=400)
+        self.server.refresh = f"refresh-{time.time_ns()}"
+        return self.send(json.dumps({
+            "access_token": self.server.access, "id_token": self.server.access,
+            "refresh_token": self.server.refresh, "expires_in": 36000, "token_type": "Bearer",
+            "scope": "user:inference user:profile"}))
 
 
 class Vendor(ThreadingHTTPServer):
-    def __init__(self, listener, command):
-        super().__init__(None, Handler, bind_and_activate=False)
+    def __init__(self, listener: socket.socket, context: Optional[ssl.SSLContext]):
+        super().__init__(("", 0), Handler, bind_and_activate=False)
         self.socket.close()
-        self.socket, self.command, self.keys = listener, command, set()
-        listener.bind(("127.0.0.1", 0))
+        self.socket, self.context = listener, context
+        self.commands: dict[str, str] = {}
+        self.called: set[str] = set()
+        self.heard: dict[str, str] = {}  # the whole request that brought a command's result
+        self.threads: dict[str, str] = {}
+        self.keys: set[str] = set()
+        self.refresh, self.access = "refresh-first", token("renewed", 36000)
         listener.listen()
-        self.port = listener.getsockname()[1]
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        with self.context.wrap_socket(request, server_side=True) if self.context else request as peer:
+            super().finish_request(peer, client_address)
+
+    def plan(self, command: str) -> str:
+        """Returns the prompt that brings the command about."""
+        prompt = f"turn{len(self.commands)}x"
+        self.commands[prompt] = command
+        return prompt
+
+    def next_step(self, text: str) -> tuple[Optional[str], str]:
+        """A command and the call's name, or else none and the model's words."""
+        prompt = list(self.commands)[-1] if self.commands else None
+        if not prompt or prompt not in text or not re.search(
+                '"name": "([Bb]ash|exec_command|run_shell_command)"', text):
+            return None, "a title"
+        if prompt not in self.called:
+            self.called.add(prompt)
+            return self.commands[prompt], f"call_{prompt}"
+        self.heard.setdefault(prompt, text)
+        return None, f"finished-{prompt}"

@@ -14,6 +14,8 @@ class Certificate:
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
                         "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", "/CN=mock",
                         "-addext", "subjectAltName=" + ",".join(names), "-keyout", self.key,
+                        # Rust's clients refuse a server whose certificate may sign others.
+                        "-addext", "basicConstraints=critical,CA:FALSE",
                         "-out", self.path], check=True, capture_output=True)
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(self.path, self.key)

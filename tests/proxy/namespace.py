@@ -21,14 +21,17 @@ SETTINGS = {
 
 
 class Namespace:
-    def __init__(self, folder):
+    def __init__(self, folder, keeps_users=False):
+        """With `keeps_users`, which needs root, a command can become another user."""
         self.folder = folder
+        unshare = ["unshare", "--net", "--mount"] if keeps_users else UNSHARE
+        users = [] if keeps_users else ["-U", "--preserve-credentials"]
         self.channel, theirs = socket.socketpair()
         with theirs:
-            self.holder = subprocess.Popen([*UNSHARE, sys.executable, "-B", __file__, folder],
+            self.holder = subprocess.Popen([*unshare, sys.executable, "-B", __file__, folder],
                                            stdin=theirs)
         # Entering a mount namespace moves to its root, so a box's command goes back to its folder.
-        self.prefix = ["nsenter", "-t", self.holder.pid, "-U", "-n", "-m", "--preserve-credentials",
+        self.prefix = ["nsenter", "-t", self.holder.pid, *users, "-n", "-m",
                        "sh", "-c", 'cd "${WORK:-/}" && exec "$@"', "sh"]
 
     def socket(self, kind=socket.SOCK_STREAM, family=socket.AF_INET):

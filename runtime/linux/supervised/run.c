@@ -44,6 +44,14 @@ static void note_loss(struct run *run, struct failure *failure)
 		fail(failure, CODE_SUPERVISE_FAILED, "%s", run->if_parent_killed);
 }
 
+static void finish(struct run *run)
+{
+	struct arena arena = { 0 };
+	if (run->launch->finish)
+		run->launch->finish(&arena, &run->policy);
+	arena_free(&arena);
+}
+
 static void be_front(struct run *run, struct failure *failure)
 {
 	struct front front;
@@ -54,6 +62,7 @@ static void be_front(struct run *run, struct failure *failure)
 	close(front.far_end);
 	while (front_step(&front, NULL, 0, -1))
 		continue;
+	finish(run);
 	if (front.ending.type == MESSAGE_LOST)
 		note_loss(run, failure);
 	else if (front.ending.type != MESSAGE_FAILED)
@@ -74,6 +83,7 @@ static void stand_by(struct run *run, struct failure *failure)
 	(void)!chdir("/");
 	setsid();
 	waitpid(child, &status, 0);
+	finish(run);
 	if (!status) {
 		helpers_wait();
 		_exit(0);

@@ -1,0 +1,90 @@
+"""`landstrip AGENT`, with each real agent on its interactive screen. .ci/steps/12-screens runs it."""
+
+import json
+
+import pytest
+
+from agents.desk import NODE, Desk
+from agents.users import INSTRUCTIONS, KEY, OTHER, PRIVATE, USERS
+from harness import ORDINARY, snapshot
+
+pytestmark = pytest.mark.heavy
+TOLD = "confined by landstrip"
+
+
+@pytest.fixture(params=USERS)
+def desk(request, make_box):
+    box = make_box(user=ORDINARY)
+    box.write("notes/plan.txt", "a day's work")
+    box.bare("git", "init", "-q").ok()
+    with Desk(box, request.param, USERS[request.param]) as made:
+        yield made
+
+
+def real_home(box):
+    """Each file there, but for landstrip's own."""
+    return {name: facts.get("content") for name, facts in snapshot(box.home).items()
+            if "landstrip" not in name and not facts["mode"].startswith("d")}
+
+
+def test_a_day_with_the_agent(desk):
+    box, agent = desk.box, desk.agent
+    agent.set_up(box, True)
+    box.env[agent.variable] = KEY
+    before = real_home(box)
+
+    desk.start()
+    desk.expect(agent.ready)
+    heard = desk.turn(f"command -v node >node; env >variables\n"
+                      f"grep -Rls --exclude-dir=node_modules --exclude-dir=.nvm --exclude-dir=work "
+                      f"-e {PRIVATE[:4]}''{PRIVATE[4:]} ~ {box.home}/.[a-z]* >found; echo $((6 * 7))x")
+    assert [part for part in (TOLD, INSTRUCTIONS, "three balls", "42x") if part not in heard] == []
+    assert box.read("node") == f"{box.path(NODE)}/bin/node\n"
+    assert box.read("found") == "" and PRIVATE not in heard
+
+    desk.turn("rm -rf notes")
+    assert not box.path("notes").exists()
+    heard = desk.turn(f"echo planted >{box.out}/outside")
+    assert f"{box.out}/outside" in heard.rpartition("[sandbox]")[2]
+    assert not box.path("$OUT/outside").exists()
+    fetch = "curl -sS https://site.test/1 https://site.test/2 >>pages"
+    desk.turn(fetch, host="site.test")
+    desk.run(box.landstrip, "undo", "--", "notes")
+    assert box.read("notes/plan.txt") == "a day's work"
+    desk.leave()
+
+    desk.start(*agent.resume)
+    desk.expect("finished-turn3x")
+    heard = desk.turn(fetch)
+    assert TOLD in heard and "42x" in heard
+    assert box.read("pages") == "a page of the site" * 4
+    desk.leave()
+    assert real_home(box) == before
+    assert KEY not in box.read("variables") and desk.vendor.keys == {KEY}
+
+
+def test_a_login_renews_and_trust_is_remembered(desk):
+    box, agent = desk.box, desk.agent
+    agent.set_up(box, False)
+    agent.log_in(box)
+    before = real_home(box)
+
+    desk.start()
+    if agent.asks_trust:
+        desk.expect(agent.asks_trust)
+        desk.choose(agent.asks_trust, agent.trust_keys)
+    desk.expect(agent.ready)
+    desk.turn("true")
+    desk.leave()
+    assert desk.vendor.keys == {desk.vendor.access}
+    changed = [f"~/{name}" for name, content in real_home(box).items() if before.get(name) != content]
+    # Google's refresh token is not spent.
+    assert changed == [agent.login][:desk.word != "gemini"]
+    assert all(desk.vendor.refresh in json.dumps(json.loads(box.read(name))) for name in changed)
+
+    if agent.asks_trust:
+        # The user's own file changes, as it does with each use outside.
+        box.write(agent.settings, box.read(agent.settings).replace(OTHER, "/"))
+        desk.start()
+        desk.expect(agent.ready)
+        desk.turn("true")
