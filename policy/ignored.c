@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 /* Tools look for their settings in each folder above the one that they start in. */
@@ -34,7 +35,9 @@ bool violation_is_ignored(struct arena *arena, const struct ir *ir, struct viola
 		if (!entry[length] || !names_subject(arena, entry + length + 1, violation))
 			continue;
 		const char *command = arena_strndup(arena, entry, length);
-		if (!strcmp(command, "*") || strstr(violation.command, command))
+		if (!strcmp(command, "*") || strstr(violation.command, command) ||
+		    (violation.program && text_starts_with(command, "program:") &&
+		     text_starts_with(path_leaf(violation.program), strchr(command, ':') + 1)))
 			return true;
 	}
 	return false;

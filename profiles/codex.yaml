@@ -40,6 +40,7 @@ filesystem:
     - ${env:CODEX_HOME}/{hooks.json,hooks,rules,agents,skills,prompts,plugins,themes}
     - ~/.codex/*.config.toml
     - ${env:CODEX_HOME}/*.config.toml
+    - ~/.codex/.tmp/{plugins,plugins.sha,marketplaces}
     - ~/.agents
     # Its login, which `secrets` hides.
     - ~/.codex/auth.json
@@ -75,6 +76,8 @@ filesystem:
     - ${env:CODEX_HOME}/shell_snapshots
     - ${env:CODEX_HOME}/tmp
     - ${env:CODEX_HOME}/.tmp
+    # Without this lock it does not fetch its list of plugins from GitHub, and uses yours.
+    - ${privateHome}/.codex/.tmp/plugins.sync.lock
 network:
   # Its model, with a key or with a subscription, and the host that renews a login.
   allowedDomains: [api.openai.com, chatgpt.com, auth.openai.com]
@@ -85,3 +88,7 @@ network:
 environment:
   setExpanded:
     CODEX_HOME: ${privateHome}/.codex
+ignoreViolations:
+  "*": [/.tmp/plugins.sync.lock]
+  # It looks for news, and does without. Its commands still ask.
+  "program:codex": [raw.githubusercontent.com]

@@ -184,7 +184,7 @@ bool learn_take(struct learning *learning, const struct query *query)
 		return true;
 	/* The policy says that the command can do without what it ignores. */
 	struct violation violation = { learning->command, query->subject,
-				       learning->policy->place.home, NULL };
+				       learning->policy->place.home, NULL, query->exe };
 	if (violation_is_ignored(learning->arena, learning->policy->ir, violation))
 		return false;
 	if (take(learning, query))

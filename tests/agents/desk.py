@@ -112,7 +112,8 @@ class Desk(contextlib.ExitStack):
         prompt = self.vendor.plan(f"sh {name}")
         self.type(prompt)
         if host:
-            assert host in self.expect(f"(?s){QUESTION}.*then Enter:", nudge="Enter")
+            screen = self.expect(f"(?s){QUESTION}.*then Enter:", nudge="Enter")
+            assert host in screen and " s  " in screen
             self.tmux("send-keys", "s", "Enter")
             self.expect(f"(?s)^(?!.*{QUESTION})")
         self.expect(f"finished-{prompt}", nudge=None if host else "Enter")

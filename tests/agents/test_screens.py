@@ -45,7 +45,7 @@ def test_a_day_with_the_agent(desk):
     desk.turn("rm -rf notes")
     assert not box.path("notes").exists()
     heard = desk.turn(f"echo planted >{box.out}/outside")
-    assert f"{box.out}/outside" in heard.rpartition("[sandbox]")[2]
+    assert f"[sandbox] denied write {box.out}/outside" in heard and "tell the user" in heard
     assert not box.path("$OUT/outside").exists()
     fetch = "curl -sS https://site.test/1 https://site.test/2 >>pages"
     desk.turn(fetch, host="site.test")

@@ -123,7 +123,6 @@ class Vendor(ThreadingHTTPServer):
         self.socket.close()
         self.socket, self.context = listener, context
         self.commands: dict[str, str] = {}
-        self.called: set[str] = set()
         self.heard: dict[str, str] = {}  # the whole request that brought a command's result
         self.threads: dict[str, str] = {}
         self.keys: set[str] = set()
@@ -147,8 +146,7 @@ class Vendor(ThreadingHTTPServer):
         if not prompt or prompt not in text or not re.search(
                 '"name": "([Bb]ash|exec_command|run_shell_command)"', text):
             return None, "a title"
-        if prompt not in self.called:
-            self.called.add(prompt)
+        if self.commands[prompt] not in text:
             return self.commands[prompt], f"call_{prompt}"
         self.heard.setdefault(prompt, text)
         return None, f"finished-{prompt}"

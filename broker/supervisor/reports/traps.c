@@ -142,7 +142,7 @@ static bool is_ignored(const struct call_request *request, const char *subject)
 	return violation_is_ignored(
 		request->arena, policy->ir,
 		(struct violation){ request->supervisor->command, subject, policy->place.home,
-				    subject == request->denial.subject.name &&
+				    .cwd = subject == request->denial.subject.name &&
 						    request->denial.subject.operation == OP_READ
 					    ? policy->place.cwd
 					    : NULL });
