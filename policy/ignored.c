@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/* Tools look for their settings in each folder above the one that they start in. */
+/* Tools look for their settings in each folder above the one that they start in, or lie in. */
 static bool is_above(struct arena *arena, const char *name, struct violation violation)
 {
 	size_t length = strlen(violation.subject), tail = name[1] ? strlen(name) : 0;
@@ -13,7 +13,9 @@ static bool is_above(struct arena *arena, const char *name, struct violation vio
 	    strncmp(violation.subject + length - tail, name, tail) != 0)
 		return false;
 	const char *folder = arena_strndup(arena, violation.subject, length - tail);
-	return text_starts_with(violation.cwd, folder) && violation.cwd[length - tail] == '/';
+	folder = arena_printf(arena, "%s/", folder);
+	return text_starts_with(violation.cwd, folder) ||
+	       (violation.program && text_starts_with(violation.program, folder));
 }
 
 static bool names_subject(struct arena *arena, const char *part, struct violation violation)

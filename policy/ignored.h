@@ -9,7 +9,7 @@ struct violation {
 	const char *subject; /* a real path, or a network target */
 	const char *home;    /* NULL if it is not known */
 	const char *cwd;     /* for a read, the starting folder; otherwise NULL */
-	const char *program; /* for a host, the file that the caller runs; otherwise NULL */
+	const char *program; /* the caller's for a host, and the launch's for a path; or NULL */
 };
 
 bool violation_is_ignored(struct arena *arena, const struct ir *ir, struct violation violation);

@@ -142,10 +142,10 @@ static bool is_ignored(const struct call_request *request, const char *subject)
 	return violation_is_ignored(
 		request->arena, policy->ir,
 		(struct violation){ request->supervisor->command, subject, policy->place.home,
-				    .cwd = subject == request->denial.subject.name &&
+				    subject == request->denial.subject.name &&
 						    request->denial.subject.operation == OP_READ
 					    ? policy->place.cwd
-					    : NULL });
+					    : NULL, policy->place.program });
 }
 
 bool traps_wanted(const struct call_request *request)
