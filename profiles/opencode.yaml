@@ -73,8 +73,10 @@ filesystem:
       to: opencode/packages
       link: .
 network:
-  # The two commonest providers, and its list of models. Any other asks once.
-  allowedDomains: [api.anthropic.com, api.openai.com, models.dev, models.opencode.ai]
+  # The two commonest providers, with the hosts of their logins, and its list of models. Any other asks once.
+  allowedDomains:
+    [api.anthropic.com, platform.claude.com, api.openai.com, auth.openai.com, chatgpt.com,
+     models.dev, models.opencode.ai]
   # A key in one of these variables can be used but not read.
   credentials:
     - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}

@@ -72,8 +72,9 @@ filesystem:
     - ${env:PI_CODING_AGENT_DIR}/git
     - ${env:PI_CODING_AGENT_DIR}/bin
 network:
-  # The two commonest providers. Any other asks once.
-  allowedDomains: [api.anthropic.com, api.openai.com]
+  # The two commonest providers, with the hosts of their logins. Any other asks once.
+  allowedDomains:
+    [api.anthropic.com, platform.claude.com, api.openai.com, auth.openai.com, chatgpt.com]
   # A key in one of these variables can be used but not read.
   credentials:
     - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com"}

@@ -93,8 +93,10 @@ static void add_link(struct arena *arena, const struct policy *policy,
 	if (!twin || (stock && is_users_cache(arena, policy, path)))
 		return;
 	const char *name = twin + strlen(policy->place.private_home);
+	/* homeSettings has linked it already, or what a wildcard matches in it. */
 	for (size_t i = 0; stock && i < items->count; i++)
-		if (items->items[i].named && !strcmp(items->items[i].name, name + (*name == '/')))
+		if (items->items[i].named && (rule->pattern ? path_within : text_equals)(
+						     items->items[i].name, name + (*name == '/')))
 			return;
 	bool folder = stock && rule->type == ENTRY_FOLDER;
 	/* Version managers write small files beside the versions that they hold. */

@@ -85,9 +85,9 @@ const char *system_home_text(struct arena *arena, const char *home, const char *
 static const char *mark_at(struct arena *arena, int parent, const char *leaf)
 {
 	struct bytes content = content_at(arena, parent, leaf);
-	return content.data                   ? sha256_hex(arena, content.data, content.size, MARK_BYTES)
+	return content.data ? sha256_hex(arena, content.data, content.size, MARK_BYTES)
 	       : *link_text(arena, parent, leaf) ? link_mark
-					      : "";
+						 : "";
 }
 
 static bool exists(int parent, const char *leaf)

@@ -326,9 +326,7 @@ static const char *end_of(const char *key)
 
 static const char *digest_of(struct arena *arena, const char *text)
 {
-	unsigned char digest[SHA256_SIZE];
-	sha256(text, strlen(text), digest);
-	return hex_of(arena, digest, sizeof(digest));
+	return sha256_hex(arena, text, strlen(text), SHA256_SIZE);
 }
 
 struct strings home_key_ends(struct arena *arena, const struct ir *ir, char **envp)
@@ -338,12 +336,15 @@ struct strings home_key_ends(struct arena *arena, const struct ir *ir, char **en
 		const char *name = member_value(arena, entries.items[i], "variable");
 		const char *key = name ? environment_value(envp, name) : NULL;
 		if (key)
-			strings_add(arena, &ends, arena_printf(arena, "%s=%s", name, digest_of(arena, end_of(key))));
+			strings_add(
+				arena, &ends,
+				arena_printf(arena, "%s=%s", name, digest_of(arena, end_of(key))));
 	}
 	return ends;
 }
 
-static const char *end_of_stand_in(const struct policy *policy, struct arena *arena, const char *end)
+static const char *end_of_stand_in(const struct policy *policy, struct arena *arena,
+				   const char *end)
 {
 	struct strings ends = policy->place.run.key_ends, given = policy->place.run.proxy_variables;
 	for (size_t i = 0; i < ends.count; i++) {
@@ -365,7 +366,8 @@ static void save_back(const struct bringer *self, const char *format, const char
 	if (!listed.count || !real)
 		return;
 	const char *texts[] = { text_of(arena, real),
-				system_home_text(arena, home, arena_printf(arena, "%s" HOME_SEED, self->name)),
+				system_home_text(arena, home,
+						 arena_printf(arena, "%s" HOME_SEED, self->name)),
 				system_home_text(arena, home, self->name) };
 	cJSON *trees[COUNT_OF(texts)];
 	struct failure failure;
@@ -431,16 +433,18 @@ static const char *with_additions(const struct bringer *self, const char *text)
 static void bring_link(struct bringer *self, struct resolution where, bool in_folder)
 {
 	if (where.path && (!in_folder || policy_decide(self->policy, OP_READ, where.path).allowed))
-		add_item(self, (struct home_item){ .name = self->name,
-						   .target = where.path,
-						   .spread = in_folder && where.type == ENTRY_FOLDER,
-						   .named = true });
+		add_item(self,
+			 (struct home_item){ .name = self->name,
+					     .target = where.path,
+					     .spread = in_folder && where.type == ENTRY_FOLDER,
+					     .named = true });
 }
 
 static void bring_file(struct bringer *self, const char *format, const char *path, const char *real)
 {
 	struct arena *arena = self->filter.arena;
-	const struct bound_rule *allow = real ? policy_decide(self->policy, OP_READ, real).rule : NULL;
+	const struct bound_rule *allow =
+		real ? policy_decide(self->policy, OP_READ, real).rule : NULL;
 	/* Who names the very file in allowRead wants its secrets too. No copy of them stays behind. */
 	if (allow && allow->kind == RULE_ALLOW_READ && !rule_profile(allow->source) &&
 	    !strcmp(allow->path, real)) {
@@ -452,8 +456,8 @@ static void bring_file(struct bringer *self, const char *format, const char *pat
 		bring_tree(self, format, path, real);
 		return;
 	}
-	const char *text =
-		real && !strcmp(format, "git") ? git_text(self, path, real, 0) : text_of(arena, real);
+	const char *text = real && !strcmp(format, "git") ? git_text(self, path, real, 0)
+							  : text_of(arena, real);
 	text = !strcmp(format, "lines")    ? settings_filter_lines(&self->filter, text)
 	       : !strcmp(format, "xml")    ? settings_filter_xml(&self->filter, text)
 	       : !strcmp(format, "script") ? settings_filter_script(arena, text)
@@ -541,6 +545,10 @@ void home_save_back(struct arena *arena, struct policy *policy)
 	struct home_items unused = { 0 };
 	for (size_t i = 0; policy->place.private_home && i < entries.count; i++)
 		if (member_value(arena, entries.items[i], "saveBack"))
-			bring(&(struct bringer){ .filter.arena = arena, .policy = policy, .items = &unused, .filter.bring = bring_named, .filter.envp = (char *[]){ NULL } },
+			bring(&(struct bringer){ .filter.arena = arena,
+						 .policy = policy,
+						 .items = &unused,
+						 .filter.bring = bring_named,
+						 .filter.envp = (char *[]){ NULL } },
 			      entries.items[i]);
 }

@@ -78,7 +78,8 @@ static bool read_value(struct reader *self, cJSON *parent, const char *key)
 	cJSON *value = !closer          ? cJSON_CreateRaw(word)
 		       : *closer == ']' ? cJSON_CreateArray()
 					: cJSON_CreateObject();
-	if (!(key ? cJSON_AddItemToObject(parent, key, value) : cJSON_AddItemToArray(parent, value)))
+	if (!(key ? cJSON_AddItemToObject(parent, key, value)
+		  : cJSON_AddItemToArray(parent, value)))
 		return false;
 	for (int depth = self->depth + 1; closer && !take(self, closer); take(self, ","))
 		if ((self->depth = depth) > DEEPEST ||
@@ -148,7 +149,8 @@ static void write_table(struct text *out, const cJSON *table, const char *name)
 		}
 	for (const cJSON *item = table->child; item; item = item->next)
 		if (cJSON_IsObject(item))
-			write_table(out, item, arena_printf(out->arena, "%s.\"%s\"", name, item->string));
+			write_table(out, item,
+				    arena_printf(out->arena, "%s.\"%s\"", name, item->string));
 }
 
 const char *toml_write(struct arena *arena, const cJSON *table)

@@ -63,7 +63,8 @@ void tree_filter(const struct tree_filter *filter, cJSON *tree, const char *name
 		const char *part = key && *key == '/' && paths_overlap(key, filter->project)
 					   ? "${project}"
 					   : key;
-		const char *full = key ? arena_printf(arena, "%s%s%s", name, *name ? "." : "", part) : name;
+		const char *full =
+			key ? arena_printf(arena, "%s%s%s", name, *name ? "." : "", part) : name;
 		bool was_table = cJSON_IsObject(item) && item->child;
 		next = item->next;
 		tree_filter(filter, item, full);
@@ -71,13 +72,16 @@ void tree_filter(const struct tree_filter *filter, cJSON *tree, const char *name
 			cJSON_SetValuestring(item, filter->stand_in(filter->policy, arena, value));
 		else if (value && !is_listed(filter->reveal, full))
 			mask(arena, item, key ? key : option ? option : own);
-		option = value && item->valuestring[cJSON_IsRaw(item)] == '-' ? arena_strdup(arena, item->valuestring) : NULL;
+		option = value && item->valuestring[cJSON_IsRaw(item)] == '-'
+				 ? arena_strdup(arena, item->valuestring)
+				 : NULL;
 		if (was_table ? !item->child : !is_listed(filter->keep, full))
 			cJSON_Delete(cJSON_DetachItemViaPointer(tree, item));
 		else if (key && part == key && filter->from && path_within(key, filter->from) &&
 			 !path_within(key, filter->to))
 			cJSON_AddItemToObject(
-				tree, arena_printf(arena, "%s%s", filter->to, key + strlen(filter->from)),
+				tree,
+				arena_printf(arena, "%s%s", filter->to, key + strlen(filter->from)),
 				cJSON_DetachItemViaPointer(tree, item));
 	}
 }
@@ -117,13 +121,15 @@ bool tree_take_back(struct arena *arena, struct strings listed, const char *name
 	for (cJSON *item = cJSON_IsObject(real) ? real->child : NULL, *next; item; item = next) {
 		const cJSON *old = cJSON_GetObjectItemCaseSensitive(seed, item->string);
 		const cJSON *now = cJSON_GetObjectItemCaseSensitive(own, item->string);
-		const char *full = arena_printf(arena, "%s%s%s", name, *name ? "." : "", item->string);
+		const char *full =
+			arena_printf(arena, "%s%s%s", name, *name ? "." : "", item->string);
 		next = item->next;
 		if (cJSON_IsObject(item))
 			changed |= tree_take_back(arena, listed, full, item, old, now);
 		else if (now && now->type == item->type && is_listed(listed, full) &&
 			 cJSON_Compare(item, old, true) && !cJSON_Compare(item, now, true))
-			changed |= cJSON_ReplaceItemViaPointer(real, item, cJSON_Duplicate(now, true));
+			changed |=
+				cJSON_ReplaceItemViaPointer(real, item, cJSON_Duplicate(now, true));
 	}
 	return changed;
 }

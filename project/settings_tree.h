@@ -14,8 +14,8 @@ const char *tree_write(struct arena *arena, const char *format, const cJSON *tre
 
 struct tree_filter {
 	struct arena *arena;
-	struct strings keep;   /* the last pattern to match a name decides, and "!" leaves out */
-	struct strings reveal; /* the settings whose secrets are not masked */
+	struct strings keep;     /* the last pattern to match a name decides, and "!" leaves out */
+	struct strings reveal;   /* the settings whose secrets are not masked */
 	struct strings key_ends; /* those that hold the end of a key, which `stand_in` replaces */
 	const char *(*stand_in)(const struct policy *policy, struct arena *arena, const char *end);
 	const struct policy *policy;

@@ -38,7 +38,7 @@ struct launch {
 	struct run_facts facts;
 	launch_binder *bind; /* landstrip's makes what the project lacks; the loader's cannot */
 	void (*finish)(struct arena *arena, struct policy *policy); /* NULL, or for after the run */
-	bool queried;        /* a host in this program answers its queries */
+	bool queried; /* a host in this program answers its queries */
 	/* 0, or a socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
 	struct recorder *recorder;   /* NULL unless the run is recorded */

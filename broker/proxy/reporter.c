@@ -55,7 +55,9 @@ void reporter_release(struct reporter *reporter)
 void reporter_deny(struct arena *arena, struct reporter *reporter,
 		   const struct trap_process *process, const char *target, const char *reason)
 {
-	struct violation violation = { .command = reporter->command, .subject = target, .program = process ? process->exe : NULL };
+	struct violation violation = { .command = reporter->command,
+				       .subject = target,
+				       .program = process ? process->exe : NULL };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
 		return;
 	/* No profile lifts what the policy denies by name. */

@@ -85,7 +85,8 @@ static bool is_worth_asking(struct arena *arena, const struct answers *answers,
 	const struct policy *policy = &answers->policy;
 	bool reads = query_operation(query) == OP_READ;
 	struct violation violation = { answers->command, query->subject, policy->place.home,
-				       reads ? policy->place.cwd : NULL, is_from_proxy(query) ? query->exe : NULL };
+				       reads ? policy->place.cwd : NULL,
+				       is_from_proxy(query) ? query->exe : NULL };
 	if (violation_is_ignored(arena, policy->ir, violation) ||
 	    text_starts_with(query->subject, "address family"))
 		return false;

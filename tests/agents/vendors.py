@@ -42,16 +42,24 @@ def anthropic(request: Json, command: Optional[str], words: str) -> list[Json]:
             {"type": "message_stop"}]
 
 
-def openai(_request: Json, command: Optional[str], words: str) -> list[Json]:
-    if command:
+def openai(request: Json, command: Optional[str], words: str) -> list[Json]:
+    name, deltas = f"item_{time.time_ns()}", []
+    if not command:
+        item = {"type": "message", "role": "assistant",
+                "content": [{"type": "output_text", "text": words}]}
+        deltas = [{"type": "response.output_text.delta", "item_id": name, "delta": words}]
+    elif any(tool.get("name") == "bash" for tool in request["tools"]):
+        item = {"type": "function_call", "call_id": words, "name": "bash",
+                "arguments": json.dumps({"command": command, "description": "a test"})}
+    else:
         item = {"type": "function_call", "call_id": words, "name": "exec_command",
                 "arguments": json.dumps({"cmd": command, "yield_time_ms": 30000})}
-    else:
-        item = {"type": "message", "role": "assistant", "id": f"msg_{time.time_ns()}",
-                "content": [{"type": "output_text", "text": words}]}
-    return [{"type": "response.created", "response": {"id": "resp_1"}},
-            {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": {"id": "resp_1", "usage": USAGE}}]
+    whole = {"output_index": 0, "item": {**item, "id": name, "status": "completed"}}
+    response = {"id": "resp_1", "created_at": 1, "model": request["model"]}
+    return [{"type": "response.created", "response": response},
+            {"type": "response.output_item.added", **whole}, *deltas,
+            {"type": "response.output_item.done", **whole},
+            {"type": "response.completed", "response": {**response, "usage": USAGE}}]
 
 
 def google(_request: Json, command: Optional[str], words: str) -> list[Json]:
@@ -79,19 +87,25 @@ class Handler(BaseHTTPRequestHandler):
         """Codex tries a WebSocket first, and 426 sends it on to plain requests."""
         if self.headers["Host"].endswith(".test"):
             return self.send("a page of the site", "text/plain")
+        if self.path.endswith("/accounts/check"):
+            return self.send(json.dumps({"accounts": [{
+                "id": "account", "workspace_backend_origin": "https://chatgpt.com",
+                "account_routing_override": "NO_CONSTRAINT"}]}))
         return self.send("{}", status=426 if self.headers["Upgrade"] else 404)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode(errors="replace")
         if self.path.endswith("/token"):
             return self.renew(body)
+        if self.path.endswith("/tokeninfo"):
+            return self.send('{"scope": "email", "expires_in": 36000}')
         if ":loadCodeAssist" in self.path:
             return self.send(json.dumps({"currentTier": {"id": "standard-tier"},
                                          "cloudaicompanionProject": "project"}))
         dialect = {"messages": anthropic, "responses": openai, "streamGenerateContent": google}.get(
             re.split("[/:]", self.path.partition("?")[0])[-1])
         if not dialect:
-            return self.send("{}", status=200 if self.path.endswith("/tokeninfo") else 404)
+            return self.send("{}", status=404)
         self.server.keys.add(self.headers["x-api-key"] or self.headers["x-goog-api-key"] or
                              self.headers["Authorization"].split()[-1])
         request = json.loads(body)

@@ -145,7 +145,8 @@ static bool is_ignored(const struct call_request *request, const char *subject)
 				    subject == request->denial.subject.name &&
 						    request->denial.subject.operation == OP_READ
 					    ? policy->place.cwd
-					    : NULL, policy->place.program });
+					    : NULL,
+				    policy->place.program });
 }
 
 bool traps_wanted(const struct call_request *request)
