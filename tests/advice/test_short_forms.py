@@ -36,11 +36,11 @@ def test_every_word_after_the_name_is_the_agents(box: Box, word: str, program: s
 
 
 def test_options_come_before_the_name(box: Box) -> None:
-    agent(box, "claude", '#!/bin/sh\necho x >"$OUT/$1"\n')
-    refused = box.cli("claude", "a", "--allow-write", box.out)
+    agent(box, "claude", '#!/bin/sh\necho x >"$OUT/$NAME"\n')
+    refused = box.cli("claude", "--allow-write", box.out, env={"NAME": "a"})
     assert f"denied write {box.out}/a" in refused.stderr and not refused.traps
-    box.cli("--allow-write", box.out, "claude", "b").ok()
-    box.cli("dev", "--allow-write", box.out, "--", "claude", "c").ok()
+    box.cli("--allow-write", box.out, "claude", env={"NAME": "b"}).ok()
+    box.cli("dev", "--allow-write", box.out, "--", "claude", env={"NAME": "c"}).ok()
     assert sorted(path.name for path in box.out.iterdir()) == ["b", "c"]
 
 
@@ -77,12 +77,12 @@ def test_a_back_end_that_cannot_record_or_ask_still_runs(box: Box) -> None:
     ("~/bin", "~/venvs/a/bin/cli", "../pyvenv.cfg")])
 def test_the_program_runs_wherever_it_is_installed(box: Box, folder: str, installed: str,
                                                    part: str) -> None:
-    secrets = [box.write(name, "secret") for name in ("~/agents/.env", "~/venvs/notes")]
-    script = f'#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/{part}" "$@"\n'
+    secrets = " ".join(str(box.write(name, "x")) for name in ("~/agents/.env", "~/venvs/notes"))
+    script = f'#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/{part}" {secrets}\n'
     program = box.write(installed, script, 0o755)
     box.write((program.parent / part).resolve(), "loaded")
     (box.mkdir(folder) / "claude").symlink_to(program)
-    result = box.cli("claude", *secrets, env={"PATH": f"{box.path(folder)}:{box.env['PATH']}"})
+    result = box.cli("claude", env={"PATH": f"{box.path(folder)}:{box.env['PATH']}"})
     assert result.stdout == "loaded"
 
 
