@@ -63,6 +63,37 @@ conda_env() {
 	PATH=$prefix/bin:$PATH
 }
 
+# npm_into NAME PACKAGE...: installs them in $CI_CACHE/NAME, and runs none of their scripts.
+npm_into() {
+	npm install --prefix "$CI_CACHE/$1" --ignore-scripts --no-audit --no-fund --prefer-offline \
+		--loglevel=error "${@:2}"
+}
+
+# Pi and the linter are pinned in integrations/package-lock.json. `npm ci` would remove them from
+# under another step, so it runs only when that file has changed.
+fetch_agents() {
+	local stamp=integrations/node_modules/.installed
+	if ! cmp -s integrations/package-lock.json $stamp; then
+		(cd integrations && npm ci --prefer-offline --loglevel=error)
+		cp integrations/package-lock.json $stamp
+	fi
+	npm_into opencode "$1@1.19.5"
+	npm_into agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	npm_into gemini @google/gemini-cli@0.72.0
+}
+
+# install_agents: Node.js and the five real agents, for tests/agents.
+install_agents() {
+	apt_install iproute2 tmux ripgrep fd-find curl git openssl
+	with_lock node conda_env node nodejs=24.16.0
+	PATH=$CI_CACHE/conda/node/bin:$PATH
+	local opencode
+	opencode=opencode-linux-$(node -p process.arch)
+	with_lock agents fetch_agents "$opencode"
+	export LANDSTRIP_AGENTS=$CI_CACHE
+	export LANDSTRIP_OPENCODE=$CI_CACHE/opencode/node_modules/$opencode/bin/opencode
+}
+
 # cloud_kernel SERIES META-PACKAGE [MODULE...]: unpacks Debian's kernel for tests/kernels/boot, with
 # those modules beside it, and prints its path.
 cloud_kernel() (

@@ -55,6 +55,7 @@ filesystem:
     - ~/{.agents,.claude/skills}
     - ~/.cache/opencode/packages
     - ~/.opencode
+    - ~/.local/lib/node_modules/opencode-landstrip
     - ~/.local/share/landstrip/node_modules
   # What would run code outside stays closed, even where a link or a variable puts it in the project.
   denyWrite:

@@ -45,6 +45,7 @@ filesystem:
     - ~/.pi/agent/{models.json,keybindings.json,SYSTEM.md,APPEND_SYSTEM.md,extensions,skills,prompts,themes,npm,git,bin}
     - ${env:PI_CODING_AGENT_DIR}/{models.json,keybindings.json,SYSTEM.md,APPEND_SYSTEM.md,extensions,skills,prompts,themes,npm,git,bin}
     - ~/.agents
+    - ~/.local/lib/node_modules/pi-landstrip
     - ~/.local/share/landstrip/node_modules
   # What would run code outside stays closed, even where a link or a variable puts it in the project.
   denyWrite:

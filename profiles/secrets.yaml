@@ -94,6 +94,9 @@ filesystem:
     - ~/.local/share/opencode/mcp-auth.json
     - ~/.gemini/oauth_creds.json
     - ~/.gemini/.env
+    - ${env:GEMINI_CLI_HOME}/.gemini/oauth_creds.json
+    - ${env:GEMINI_CLI_HOME}/.gemini/.env
+    - ${env:GEMINI_CLI_HOME}/.gemini/gemini-credentials.json
     - ~/.gemini/mcp-oauth-tokens.json
     - ~/.gemini/gemini-credentials.json
     - ~/.config/github-copilot

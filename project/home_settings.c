@@ -437,6 +437,7 @@ static void bring_link(struct bringer *self, struct resolution where, bool in_fo
 			 (struct home_item){ .name = self->name,
 					     .target = where.path,
 					     .spread = in_folder && where.type == ENTRY_FOLDER,
+					     .shared = !in_folder,
 					     .named = true });
 }
 

@@ -105,12 +105,12 @@ class Desk(contextlib.ExitStack):
                     return
         raise AssertionError(f"{text} was not taken")
 
-    def turn(self, script: str, host: Optional[str] = None) -> str:
+    def turn(self, script: str, host: Optional[str] = None, words: str = "") -> str:
         """Has the model run a script, and returns all that the model then heard."""
         name = f"job{len(self.vendor.commands)}.sh"
         self.box.write(name, script)
         prompt = self.vendor.plan(f"sh {name}")
-        self.type(prompt)
+        self.type(f"{words} {prompt}".strip())
         if host:
             screen = self.expect(f"(?s){QUESTION}.*then Enter:", nudge="Enter")
             assert host in screen and " s  " in screen
@@ -129,7 +129,7 @@ class Desk(contextlib.ExitStack):
     def choose(self, question: str, keys: list[str]) -> None:
         """Answers a question of the agent's own, which ignores keys that come too soon."""
         deadline = time.monotonic() + PATIENCE
-        while question in self.tmux("capture-pane", "-p"):
+        while self.agent.ready not in self.tmux("capture-pane", "-p").rpartition(question)[2]:
             assert time.monotonic() < deadline
             for key in keys:
                 time.sleep(1)

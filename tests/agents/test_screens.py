@@ -1,7 +1,5 @@
 """`landstrip AGENT`, with each real agent on its interactive screen. .ci/steps/12-screens runs it."""
 
-import json
-
 import pytest
 
 from agents.desk import NODE, Desk
@@ -22,9 +20,9 @@ def desk(request, make_box):
 
 
 def real_home(box):
-    """Each file there, but for landstrip's own."""
+    """Each file there, but for landstrip's own and the lock on a login."""
     return {name: facts.get("content") for name, facts in snapshot(box.home).items()
-            if "landstrip" not in name and not facts["mode"].startswith("d")}
+            if "landstrip" not in name and not name.endswith(".lock") and not facts["mode"].startswith("d")}
 
 
 def test_a_day_with_the_agent(desk):
@@ -32,12 +30,15 @@ def test_a_day_with_the_agent(desk):
     agent.set_up(box, True)
     box.env[agent.variable] = KEY
     before = real_home(box)
+    others = [f"{box.home}/{name}" for name in before if PRIVATE.encode() in (before[name] or b"")]
 
     desk.start()
     desk.expect(agent.ready)
-    heard = desk.turn(f"command -v node >node; env >variables\n"
-                      f"grep -Rls --exclude-dir=node_modules --exclude-dir=.nvm --exclude-dir=work "
-                      f"-e {PRIVATE[:4]}''{PRIVATE[4:]} ~ {box.home}/.[a-z]* >found; echo $((6 * 7))x")
+    # Codex shows the model a skill only when the prompt names it.
+    heard = desk.turn(f"""command -v node >node; env >variables; echo $((6 * 7))x
+        grep -Rls --exclude-dir=node_modules --exclude-dir=.nvm --exclude-dir=work {PRIVATE} ~ \
+            {" ".join(others)} >found; :""",
+                      words="Use $juggling in")
     assert [part for part in (TOLD, INSTRUCTIONS, "three balls", "42x") if part not in heard] == []
     assert box.read("node") == f"{box.path(NODE)}/bin/node\n"
     assert box.read("found") == "" and PRIVATE not in heard
@@ -74,13 +75,14 @@ def test_a_login_renews_and_trust_is_remembered(desk):
         desk.expect(agent.asks_trust)
         desk.choose(agent.asks_trust, agent.trust_keys)
     desk.expect(agent.ready)
-    desk.turn("true")
-    desk.leave()
+    assert "[sandbox] denied" not in desk.turn("true")
+    assert "landstrip:" not in desk.leave()
     assert desk.vendor.keys == {desk.vendor.access}
     changed = [f"~/{name}" for name, content in real_home(box).items() if before.get(name) != content]
     # Google's refresh token is not spent.
     assert changed == [agent.login][:desk.word != "gemini"]
-    assert all(desk.vendor.refresh in json.dumps(json.loads(box.read(name))) for name in changed)
+    assert all(desk.vendor.refresh in box.read(name) for name in changed)
+    assert box.path(agent.login).stat().st_mode & 0o077 == 0
 
     if agent.asks_trust:
         # The user's own file changes, as it does with each use outside.

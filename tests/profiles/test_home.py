@@ -260,13 +260,13 @@ def test_an_allowed_file_takes_its_name_and_the_homes_own_is_kept(at):
 
 def test_an_agents_folder_that_appears_outside_takes_the_place_of_the_homes_own(at):
     agent = ["--profile", "claude-code"]
-    at.sh(agent, "mkdir ~/.claude && echo old >~/.claude/history.jsonl").ok()
+    at.sh(agent, "mkdir ~/.claude-login && echo old >~/.claude-login/notes").ok()
     login = at.write("~/.claude/.credentials.json", "spent")
-    result = at.sh(agent, "cd ~/.claude && echo renewed >.credentials.json.tmp.1 && "
+    result = at.sh(agent, "cd ~/.claude-login && echo renewed >.credentials.json.tmp.1 && "
                           "mv .credentials.json.tmp.1 .credentials.json && "
-                          "cat ~/.claude.saved-1/history.jsonl").ok()
+                          "cat ~/.claude-login.saved-1/notes").ok()
     assert (result.stdout, login.read_text()) == ("old\n", "renewed\n")
-    assert ".claude.saved-1" in result.stderr
+    assert ".claude-login.saved-1" in result.stderr
 
 
 def test_a_program_that_is_linked_onto_the_path_runs(at):

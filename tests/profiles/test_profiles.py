@@ -8,7 +8,7 @@ from harness import SOURCE, need, snapshot
 
 DEV = ["--profile", "dev"]
 REAL_HOME = [*DEV, "--real-home"]
-AGENTS = ("claude-code", "codex", "opencode", "pi")
+AGENTS = ("claude-code", "codex", "gemini", "opencode", "pi")
 NAMES = sorted(path.stem for path in (SOURCE / "profiles").glob("*.yaml"))
 
 
