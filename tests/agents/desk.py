@@ -26,6 +26,7 @@ class Desk(contextlib.ExitStack):
     def __init__(self, box: Box, word: str, agent: Agent):
         super().__init__()
         self.box, self.word, self.agent = box, word, agent
+        self.starts = 0  # each has its own tmux server, since the last may still be ending
         self.network = Namespace(box.mkdir("$ROOT/etc"), keeps_users=CURRENT.is_root)
         self.callback(self.network.close)
         self.callback(Resolver(self.network).close)
@@ -66,7 +67,7 @@ class Desk(contextlib.ExitStack):
         return done.stdout
 
     def tmux(self, *arguments: object, check: bool = True) -> str:
-        return self.run("tmux", *arguments, check=check)
+        return self.run("tmux", "-L", self.starts, *arguments, check=check)
 
     def close_terminal(self) -> None:
         print(self.tmux("capture-pane", "-p", "-S", "-", check=False).rstrip())
@@ -74,6 +75,7 @@ class Desk(contextlib.ExitStack):
 
     def start(self, *arguments: str) -> None:
         self.box.hand_over()
+        self.starts += 1
         command = shlex.join([str(self.box.landstrip), self.word, *arguments])
         self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "160", "-y", "70",
                   f"{command}; echo ended with $?; read line")

@@ -1,4 +1,4 @@
-"""`landstrip AGENT`, with each real agent on its interactive screen. .ci/steps/12-screens runs it."""
+"""`landstrip AGENT`, with each real agent on its screen. .ci/steps/12-screens runs this."""
 
 import pytest
 
@@ -22,7 +22,8 @@ def desk(request, make_box):
 def real_home(box):
     """Each file there, but for landstrip's own and the lock on a login."""
     return {name: facts.get("content") for name, facts in snapshot(box.home).items()
-            if "landstrip" not in name and not name.endswith(".lock") and not facts["mode"].startswith("d")}
+            if "landstrip" not in name and not name.endswith(".lock")
+            and not facts["mode"].startswith("d")}
 
 
 def test_a_day_with_the_agent(desk):
@@ -78,7 +79,7 @@ def test_a_login_renews_and_trust_is_remembered(desk):
     assert "[sandbox] denied" not in desk.turn("true")
     assert "landstrip:" not in desk.leave()
     assert desk.vendor.keys == {desk.vendor.access}
-    changed = [f"~/{name}" for name, content in real_home(box).items() if before.get(name) != content]
+    changed = [f"~/{name}" for name, text in real_home(box).items() if before.get(name) != text]
     # Google's refresh token is not spent.
     assert changed == [agent.login][:desk.word != "gemini"]
     assert all(desk.vendor.refresh in box.read(name) for name in changed)

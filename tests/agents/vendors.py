@@ -132,7 +132,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Vendor(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket, context: Optional[ssl.SSLContext]):
+    def __init__(self, listener: socket.socket, context: ssl.SSLContext):
         super().__init__(("", 0), Handler, bind_and_activate=False)
         self.socket.close()
         self.socket, self.context = listener, context
@@ -145,7 +145,7 @@ class Vendor(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        with self.context.wrap_socket(request, server_side=True) if self.context else request as peer:
+        with self.context.wrap_socket(request, server_side=True) as peer:
             super().finish_request(peer, client_address)
 
     def plan(self, command: str) -> str:

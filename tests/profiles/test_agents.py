@@ -41,8 +41,8 @@ def planted(box, agent, names, first=":", **how):
     return [name for name, path in paths.items() if path.exists() and path.read_text() == "x\n"]
 
 
-@pytest.mark.parametrize("agent, by", [(agent, by) for agent in FOLDERS
-                                       for by in ["link", "variable"][:1 + bool(FOLDERS[agent][1])]])
+@pytest.mark.parametrize("agent, by", [
+    (agent, by) for agent in FOLDERS for by in ["link", "variable"][:1 + bool(FOLDERS[agent][1])]])
 def test_settings_stay_closed_in_the_project(box, agent, by):
     usual, variable, closed = FOLDERS[agent]
     folder = box.write(f"dot/files/{closed[0]}", "{}").parent
@@ -174,7 +174,8 @@ LOGIN = {"a": {"type": "oauth", "access": "1", "refresh": "1", "expires": 1},
 
 def test_only_renewed_tokens_are_saved_back(box):
     path = box.write("~/.pi/agent/auth.json", LOGIN, 0o600)
-    written = {"a": {"type": "api_key", "key": "!run", "access": "2", "refresh": "2", "expires": "x"},
+    written = {"a": {"type": "api_key", "key": "!run", "access": "2", "refresh": "2",
+                     "expires": "x"},
                "b": {"type": "api_key", "key": "!run", "access": "2"}, "c": {"access": "2"}}
     box.sh(["--profile", "pi"], f"echo '{json.dumps(written)}' >~/.pi/agent/auth.json").ok()
     assert json.loads(path.read_text()) == {
@@ -197,7 +198,7 @@ def test_the_manuals_new_agent(box):
               "extends: agent" + manual.split("extends: agent")[1].split("```")[0])
     box.write("~/.robin/settings.json", {"sandbox": True, "hooks": {"afterTool": ["mine"]}})
     box.write("~/.robin/AGENTS.md", "Be brief.")
-    box.write("$OUT/robin", "#!/bin/sh\ncat ~/.robin/settings.json; cat ~/.robin/AGENTS.md >&2", 0o755)
+    box.write("$OUT/robin", "#!/bin/sh\ncd ~/.robin; cat settings.json; cat AGENTS.md >&2", 0o755)
     result = box.cli("robin", env={"PATH": f"{box.out}:{box.env['PATH']}"}).ok()
     assert result.json == {"sandbox": False,
                            "hooks": {"afterTool": ["mine", "cat /dev/landstrip/notes"]}}
