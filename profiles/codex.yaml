@@ -41,6 +41,8 @@ filesystem:
     - ~/.codex/*.config.toml
     - ${env:CODEX_HOME}/*.config.toml
     - ~/.codex/.tmp/{plugins,plugins.sha,marketplaces}
+    # The program, if its own installer put it there.
+    - ~/.codex/packages
     - ~/.agents
     # Its login, which `secrets` hides.
     - ~/.codex/auth.json
