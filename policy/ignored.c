@@ -14,7 +14,9 @@ static bool is_above(struct arena *arena, const char *name, struct violation vio
 		return false;
 	const char *folder = arena_strndup(arena, violation.subject, length - tail);
 	folder = arena_printf(arena, "%s/", folder);
-	return text_starts_with(violation.cwd, folder) ||
+	const char *homes =
+		arena_printf(arena, "%s/.landstrip/homes/", violation.home ? violation.home : "");
+	return text_starts_with(violation.cwd, folder) || text_starts_with(homes, folder) ||
 	       (violation.program && text_starts_with(violation.program, folder));
 }
 

@@ -88,3 +88,6 @@ environment:
     OPENCODE_DISABLE_AUTOUPDATE: "1"
     # Its snapshots are git repositories with settings that the guard of git refuses.
     OPENCODE_CONFIG_CONTENT: '{"snapshot": false}'
+ignoreViolations:
+  # It tries to write this at each start, and does without.
+  "*": [/.opencode/.gitignore]

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Optional
 
 from agents.users import Agent
-from agents.vendors import Vendor
+from agents.vendors import SITE, Vendor
 from harness import CURRENT, TIMEOUT, Box, need
 from proxy.certificates import Certificate
 from proxy.namespace import PUBLIC, Namespace, Resolver
 
 HOSTS = ["api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com",
-         "chatgpt.com", "*.googleapis.com", "models.opencode.ai", "site.test", "gateway.test"]
+         "chatgpt.com", "*.googleapis.com", "models.opencode.ai", SITE]
 QUESTION = "landstrip: the command wants to"
 # An agent takes some seconds of a core to start, and CI runs other steps beside it.
 PATIENCE = 3 * TIMEOUT

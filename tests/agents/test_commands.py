@@ -170,12 +170,12 @@ def test_a_narrow_retry_keeps_the_rest(agent):
 
 
 def test_the_short_form_works_where_the_extension_is_installed(host, programs):
-    prompt = host.model.plan("bash", {"command": f"echo ran >inside; touch {host.outside}/f"})
+    prompt = host.model.plan("bash", {"command": f"echo ran >inside; echo >{host.outside}/f"})
     options = ["--allow-local-port", str(host.model.port), "--allow-read", host.installed]
     word = host.FOLDER[1:]
     env = {**host.env, "PATH": f"{Path(host.program[0]).parent}:{host.env['PATH']}"}
     done = subprocess.run([MACHINE.landstrip(programs), *options, word, *host.HEADLESS], env=env,
                           input=prompt, cwd=host.project, text=True, capture_output=True,
                           timeout=TIMEOUT)
-    assert (host.project / "inside").exists() and not (host.outside / "f").exists(), done
+    assert (host.project / "inside").exists() and not (host.outside / "f").exists(), done.stderr
     assert f"[sandbox] denied write {host.outside}/f" in host.model.result(prompt)

@@ -4,6 +4,7 @@ import pytest
 
 from agents.desk import NODE, Desk
 from agents.users import INSTRUCTIONS, KEY, OTHER, PRIVATE, USERS
+from agents.vendors import SITE
 from harness import ORDINARY, snapshot
 
 pytestmark = pytest.mark.heavy
@@ -17,6 +18,7 @@ def desk(request, make_box):
     box.bare("git", "init", "-q").ok()
     with Desk(box, request.param, USERS[request.param]) as made:
         yield made
+    assert not made.vendor.faults
 
 
 def real_home(box):
@@ -49,8 +51,8 @@ def test_a_day_with_the_agent(desk):
     heard = desk.turn(f"echo planted >{box.out}/outside")
     assert f"[sandbox] denied write {box.out}/outside" in heard and "tell the user" in heard
     assert not box.path("$OUT/outside").exists()
-    fetch = "curl -sS https://site.test/1 https://site.test/2 >>pages"
-    desk.turn(fetch, host="site.test")
+    fetch = f"curl -sS https://{SITE}/1 https://{SITE}/2 >>pages"
+    desk.turn(fetch, host=SITE)
     desk.run(box.landstrip, "undo", "--", "notes")
     assert box.read("notes/plan.txt") == "a day's work"
     desk.leave()

@@ -5,12 +5,16 @@ import json
 import re
 import socket
 import ssl
+import sys
 import threading
 import time
+import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Optional
 
 Json = dict[str, Any]
+# Codex's own look at this host asks nothing, and a command's must.
+SITE = "raw.githubusercontent.com"
 USAGE = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
 ACCOUNT = {"chatgpt_account_id": "account", "chatgpt_plan_type": "plus", "chatgpt_user_id": "user"}
 
@@ -85,7 +89,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         """Codex tries a WebSocket first, and 426 sends it on to plain requests."""
-        if self.headers["Host"].endswith(".test"):
+        if self.headers["Host"] == SITE:
             return self.send("a page of the site", "text/plain")
         if self.path.endswith("/accounts/check"):
             return self.send(json.dumps({"accounts": [{
@@ -110,11 +114,13 @@ class Handler(BaseHTTPRequestHandler):
                              self.headers["Authorization"].split()[-1])
         request = json.loads(body)
         # A client may leave it to the server to keep the conversation.
-        text = self.server.threads.get(request.get("thread", {}).get("previous_message_id"), "")
-        text += json.dumps(request)
-        events = dialect(request, *self.server.next_step(text))
+        earlier = self.server.threads.get(request.get("thread", {}).get("previous_message_id"))
+        if earlier:
+            request = {**earlier, **request, "messages": earlier["messages"] + request["messages"]}
+        events = dialect(request, *self.server.next_step(json.dumps(request)))
         if "thread" in request:
-            self.server.threads[events[0]["message"]["id"]] = text
+            self.server.threads[events[0]["message"]["id"]] = {
+                **request, "messages": [*request["messages"], events]}
         if "request" in request:
             events = [{"response": event} for event in events]
         return self.send("".join((f"event: {e['type']}\n" if "type" in e else "") +
@@ -138,7 +144,8 @@ class Vendor(ThreadingHTTPServer):
         self.socket, self.context = listener, context
         self.commands: dict[str, str] = {}
         self.heard: dict[str, str] = {}  # the whole request that brought a command's result
-        self.threads: dict[str, str] = {}
+        self.threads: dict[str, Json] = {}
+        self.faults: list[str] = []
         self.keys: set[str] = set()
         self.refresh, self.access = "refresh-first", token("renewed", 36000)
         listener.listen()
@@ -147,6 +154,11 @@ class Vendor(ThreadingHTTPServer):
     def finish_request(self, request: Any, client_address: Any) -> None:
         with self.context.wrap_socket(request, server_side=True) as peer:
             super().finish_request(peer, client_address)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """An agent would try again, and hide a fault of the mock."""
+        if not isinstance(sys.exc_info()[1], OSError):
+            self.faults.append(traceback.format_exc())
 
     def plan(self, command: str) -> str:
         """Returns the prompt that brings the command about."""
