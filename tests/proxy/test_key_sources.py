@@ -164,6 +164,15 @@ def test_a_file_of_the_project_cannot_name_a_command(box):
     assert box.path("$OUT/ran").exists()
 
 
+def test_the_projects_policy_names_a_command_only_once_it_is_approved(box):
+    entries = [{**PLAIN, "command": f"touch {box.out}/ran; echo a-key"}]
+    box.write("landstrip.yaml", network(credentials=entries))
+    box.cli("dev", "--", "true")
+    assert not box.path("$OUT/ran").exists()
+    box.cli("policy", "approve").ok()
+    assert len(box.cli("dev", "--", "printenv", "API_KEY").ok().stdout) == len("a-key\n")
+
+
 def test_an_artifact_of_the_project_may_hold_a_built_in_command(box):
     box.cli("policy", "compile", "--profile", "github", "-o", "p.lsa").ok()
     result = box.cli("run", "--artifact", "p.lsa", "--proxy", "--", "printenv", "GH_TOKEN",

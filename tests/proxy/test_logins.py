@@ -195,6 +195,15 @@ def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
     assert len([seen for seen in site.seen if b"{node(" not in seen.body]) == len(passing)
 
 
+def test_the_manuals_policy_closes_graphql(box, site, github):
+    use_tool(box, "gh")
+    page = (SOURCE / "docs/logins.md").read_text()
+    policy = box.write("$OUT/p.yaml", "extends: github" + page.split("extends: github")[1]
+                       .split("```")[0])
+    github("! gh pr list && gh api repos/me/app/pulls -f title=title", "-p", policy).ok()
+    assert site.keyed() == {("POST", "/repos/me/app/pulls")}
+
+
 def test_without_a_login_public_repositories_can_be_read(box, github):
     os.remove(box.path("~/.git-credentials"))
     result = github("git clone -q https://github.com/some/public.git; echo ${GH_TOKEN-none}").ok()
