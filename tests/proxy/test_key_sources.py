@@ -169,7 +169,7 @@ def test_the_projects_policy_names_a_command_only_once_it_is_approved(box):
     box.write("landstrip.yaml", network(credentials=entries))
     box.cli("dev", "--", "true")
     assert not box.path("$OUT/ran").exists()
-    box.cli("policy", "approve").ok()
+    box.cli("policy", "review", "--as", "dev", "--approve", "all").ok()
     assert len(box.cli("dev", "--", "printenv", "API_KEY").ok().stdout) == len("a-key\n")
 
 
