@@ -122,6 +122,7 @@ int command_learn(const struct invocation *invocation, struct failure *failure)
 				 .program = program,
 				 .argv = invocation->program };
 	if (!load_attached(invocation, program, &loaded, failure) ||
+	    (invocation->proxy && !check_key_commands(invocation, &loaded, failure)) ||
 	    !bind_loaded(&loaded, program, &policy, failure) ||
 	    !check_output(invocation, &policy.place, failure))
 		return COMMAND_FAILED;

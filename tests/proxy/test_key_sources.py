@@ -153,7 +153,8 @@ def test_a_file_of_the_project_cannot_name_a_command(box):
     cached = ["-p", "p.json", "--cache-dir", box.tmp / "cache"]
     launchers = [[box.landstrip, "run", *words] for words in (
         ["-p", "p.json"], ["-p", "link.json"], ["-p", extending], ["--artifact", "p.lsa"], cached,
-        cached)] + [[box.programs.loader, "p.lsa"]]
+        cached)] + [[box.programs.loader, "p.lsa"],
+                    [box.landstrip, "policy", "learn", "-p", "p.json", "-o", "learnt.json"]]
     for words in [[*launcher, "--proxy", "--", "true"] for launcher in launchers] + [
             [box.landstrip, "proxy", "-p", inside],
             [box.landstrip, "dev", "-p", inside, "--", "true"]]:
