@@ -12,10 +12,7 @@ void key_from_file(struct arena *arena, const struct policy *policy, struct cred
 const char *key_from_command(struct arena *arena, const struct policy *policy,
 			     const struct credential_rule *rule);
 
-/*
- * A credential for each registry that the texts of these settings name, the deepest path first.
- * The variables are for the proxy's own environment, and say whom to trust.
- */
+/* A credential for each registry that the texts of these settings name, the deepest path first. */
 struct vault registries_read(struct arena *arena, struct strings texts, char **envp);
 
 #endif

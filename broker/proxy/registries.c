@@ -274,16 +274,6 @@ struct vault registries_read(struct arena *arena, struct strings texts, char **e
 		for (size_t i = 0; words_match(addresses, name, names) && i < values.count; i++)
 			add_registry(&self, own, values.items[i]);
 	}
-	/* A setting that names a company's authority is treated as the variable for it would be. */
-	static const char *const authorities[][2] = { { "cafile", "npm_config_cafile" },
-						      { "global.cert", "PIP_CERT" },
-						      { "http.cainfo", "CARGO_HTTP_CAINFO" } };
-	for (size_t i = 0; i < COUNT_OF(authorities); i++) {
-		const char *file = get(&self, authorities[i][0], "");
-		if (file && *file == '/' && !environment_value(envp, authorities[i][1]))
-			strings_add(arena, &self.found.variables,
-				    arena_printf(arena, "%s=%s", authorities[i][1], file));
-	}
 	sort_items(self.found.items, self.found.count, sizeof(*self.found.items), deepest_first);
 	return self.found;
 }

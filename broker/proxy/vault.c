@@ -1,6 +1,5 @@
 #include "broker/proxy/vault.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -161,10 +160,7 @@ static struct vault users_registries(struct arena *arena, const struct policy *p
 		if (!git_read_file(arena, paths.items[i], &text) && text.size &&
 		    !path_is_commands(arena, policy, paths.items[i]))
 			strings_add(arena, &texts, (const char *)text.data);
-	struct vault found = registries_read(arena, texts, host_environment(arena));
-	for (size_t i = 0; i < found.variables.count; i++)
-		putenv(arena_strdup(arena, found.variables.items[i]));
-	return found;
+	return registries_read(arena, texts, host_environment(arena));
 }
 
 static bool is_sent_by_url(const struct vault *vault, const char *variable)
