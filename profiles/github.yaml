@@ -75,12 +75,13 @@ network:
 environment:
   set:
     GH_NO_UPDATE_NOTIFIER: "1"
+  setExpanded:
+    # The real folder is hidden, and gh stops at settings that it cannot read.
+    GH_CONFIG_DIR: ${temp}/gh
     # Git gives the stand-in as its password, and reaches a remote that is written for SSH by HTTPS.
     GIT_CONFIG_PARAMETERS: >-
       'credential.https://github.com.helper='
       'credential.https://github.com.helper=!f() { echo username=x-access-token; echo password=$GH_TOKEN; }; f'
       'url.https://github.com/.insteadOf=git@github.com:'
       'url.https://github.com/.insteadOf=ssh://git@github.com/'
-  setExpanded:
-    # The real folder is hidden, and gh stops at settings that it cannot read.
-    GH_CONFIG_DIR: ${temp}/gh
+      ${env:GIT_CONFIG_PARAMETERS}

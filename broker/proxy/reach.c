@@ -84,7 +84,7 @@ static const struct credential_rule *limit_in_the_way(struct proxy_connection *c
 {
 	const struct vault *vault = &connection->server->vault;
 	for (size_t i = 0; !connection->named_by_policy && i < vault->count; i++)
-		if (!vault->items[i].key &&
+		if (credential_is_limit(&vault->items[i]) &&
 		    gets_round(connection, &vault->items[i].rule.endpoint, answers))
 			return &vault->items[i].rule;
 	return NULL;

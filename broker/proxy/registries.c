@@ -223,7 +223,7 @@ static void add_registry(struct reading *self, const char *own, const char *addr
 	}
 	/* With no login, the entry only opens the path: no header can hold this stand-in. */
 	if (!made.key)
-		made.key = "no login", made.stand_in = "\n";
+		made.stand_in = "\n";
 	*arena_push(arena, self->found.items, self->found.count) = made;
 	/* npm asks about known faults with a POST. */
 	made.rule.methods = text_split(arena, "POST", " ");

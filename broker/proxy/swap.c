@@ -42,7 +42,7 @@ static const char *swapped(const struct exchange *exchange, const struct credent
 	const char *value = fields_find(exchange->request->fields, entry->rule.header);
 	if (entry->key && !entry->stand_in)
 		return arena_printf(arena, "%s%s", entry->scheme, entry->key);
-	if (!value || !entry->stand_in)
+	if (!value || !entry->key)
 		return NULL;
 	const char *space = strchr(value, ' '), *given = space ? space + 1 : value;
 	if (secret_is(given, entry->stand_in))
@@ -172,8 +172,8 @@ static const char *judge(struct exchange *exchange, const struct credential_rule
 				(int)strcspn(request->path, "?"), request->path);
 		/* Git asks without its login first, so what a key may do may be tried without it. */
 		open |= !refusal;
-		needs_limit |= shown || !at->key;
-		within_limit |= !at->key && !refusal;
+		needs_limit |= shown || credential_is_limit(at);
+		within_limit |= credential_is_limit(at) && !refusal;
 	}
 	strings_add(exchange->arena, &shown_in, NULL);
 	request->fields = fields_without(exchange->arena, request->fields, shown_in.items);

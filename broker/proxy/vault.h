@@ -18,6 +18,12 @@ struct credential {
 	const char *assignment; /* NAME=value for the command, or NULL */
 };
 
+/* A registry with no login has no key either, but leaves the rest of its host as it is. */
+static inline bool credential_is_limit(const struct credential *entry)
+{
+	return !entry->key && !entry->stand_in;
+}
+
 /* It does not change once the proxy serves. */
 struct vault {
 	struct credential *items;

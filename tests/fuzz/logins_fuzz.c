@@ -18,7 +18,7 @@ static void check_registries(struct arena *arena, const char *text)
 	for (const struct credential *at = found.items; at && at < found.items + found.count;
 	     at++) {
 		const char *path = arena_printf(arena, "%s/name", at->rule.base);
-		REQUIRE(at->rule.secure && at->key && (at->stand_in || at->scheme));
+		REQUIRE(at->rule.secure && (at->key ? at->scheme : at->stand_in));
 		REQUIRE(credential_refusal(arena, &at->rule, "PUT", path));
 		REQUIRE(credential_refusal(arena, &at->rule, "POST", path));
 	}

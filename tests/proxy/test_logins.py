@@ -265,10 +265,12 @@ def test_the_authority_that_the_settings_name_is_trusted(box, site, registries, 
 
 
 def test_a_registry_with_no_login_is_opened_for_downloads(box, site, registries):
-    box.write("$OUT/packages.test/public/f", "text")
+    box.write("$OUT/packages.test/public/f", "no login\n")
     box.write("~/.npmrc", f"@ours:registry={PACKAGES}/public/\n")
-    script = f"{STATUS} {PACKAGES}/public/f; {STATUS} -X PUT {PACKAGES}/public/f"
-    assert registries(script).ok().stdout == "200\n403\n" and not site.keyed()
+    script = f"curl -s {PACKAGES}/public/f; {STATUS} -X PUT {PACKAGES}/public/f"
+    assert registries(script).ok().stdout == "no login\n403\n" and not site.keyed()
+    elsewhere = f"{STATUS} -X PUT {PACKAGES}/public-other"
+    assert registries(elsewhere, "--allow-domain", "packages.test").ok().stdout == "404\n"
 
 
 def test_cargo_fetches_and_cannot_publish(box, site, registries):
