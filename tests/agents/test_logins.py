@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents import vendors
-from harness import PYTHON, SOURCE, need
+from agents import users, vendors
+from harness import PYTHON, SOURCE, missing, need
 from proxy import code_host
 from proxy.certificates import Certificate
 from proxy.code_host import HOSTS, TOKEN
@@ -32,6 +32,12 @@ for secret in {TOKEN[::-1]} {KEY[::-1]}; do {PYTHON} -ISB search.py $secret; don
 """
 
 
+def has_job(request):
+    """Whether the model is offered tools, and has not yet used one."""
+    return json.loads(request).get("tools") and not any(
+        mark in request for mark in (b'"tool_result"', b'"function_call_output"'))
+
+
 class Handler(code_host.Handler):
     def serve(self):
         model = MODELS.get(self.headers["Host"])
@@ -40,9 +46,9 @@ class Handler(code_host.Handler):
         body = self.body()
         if KEY not in (self.headers["x-api-key"], self.headers.get("Authorization", "")[7:]):
             return self.reply(401)
-        if self.command != "POST":
+        if self.command != "POST" or not self.path.startswith(("/v1/messages", "/v1/responses")):
             return self.reply(426)  # Codex tries a WebSocket first
-        events = model(json.loads(body), "sh job.sh >seen")
+        events = model(json.loads(body), "sh job.sh >seen" if has_job(body) else None, "finished")
         text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
         return self.reply(200, text.encode(), Content_Type="text/event-stream")
 
@@ -53,8 +59,11 @@ class Handler(code_host.Handler):
 def test_the_last_step_of_a_job(box, name):
     need("gh")
     variable, words = AGENTS[name]
-    program = os.environ[f"LANDSTRIP_{name.upper()}"]
-    box.env["PATH"] = f"{os.path.dirname(program)}:{os.environ['PATH']}"
+    packages = users.AGENTS / "agents/node_modules"
+    folders = [*packages.glob("@anthropic-ai/claude-code-linux-*64"), *packages.glob(".bin")]
+    if not folders:
+        missing("LANDSTRIP_AGENTS")
+    box.env["PATH"] = ":".join(map(str, [*folders, os.environ["PATH"]]))
     box.write("~/.claude.json", {"hasCompletedOnboarding": True})
     box.write("~/.gitconfig", "[user]\nname=t\nemail=t@test\n[init]\ndefaultBranch=main\n")
     box.bare("sh", "-ec", """git init -q; git commit -qm first --allow-empty
@@ -69,11 +78,10 @@ def test_the_last_step_of_a_job(box, name):
         stack.callback(Resolver(net).close)
         stack.callback(Server(net, certificate.around(lambda peer: Handler(peer, ("", 0), state)),
                               address=PUBLIC, port=443).close)
-        packages = program.partition("/node_modules/")[0] + "/node_modules"
         result = box.bare(*net.prefix, box.landstrip, "--profile", "github", "--allow-read",
                           packages, name, *words, timeout=180,
                           env={variable: KEY, "GH_TOKEN": TOKEN, "SSL_CERT_FILE": certificate.path})
-    assert vendors.LAST_WORDS in result.ok().stdout
+    assert "finished" in result.ok().stdout
     lines = box.read("seen").splitlines()
     assert lines[:4] == ["https://github.com/me/app/pull/7", "no other repository",
                          "no other method", "no other host"]
