@@ -1,4 +1,4 @@
-"""A real agent pushes and opens a pull request, and holds neither that token nor its model's key."""
+"""A real agent pushes and opens a pull request, and holds neither the token nor its own key."""
 
 import contextlib
 import json
