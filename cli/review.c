@@ -30,12 +30,15 @@ static bool find(const struct invocation *invocation, struct compilation *loaded
 
 static const char *line_of(struct arena *arena, const struct request *request)
 {
-	return text_visible(arena, arena_printf(arena, "%s: %s%s%s", request->key, request->text,
-						request->leads_to ? ", which leads to " : "",
-						request->leads_to ? request->leads_to : ""));
+	struct text line = { .arena = arena };
+	text_printf(&line, "%s: %s", request->key, request->text);
+	if (request->leads_to || request->about)
+		text_printf(&line, request->about ? ". %s" : ", which leads to %s",
+			    request->about ? request->about : request->leads_to);
+	return text_visible(arena, line.data);
 }
 
-/* Asks about one screenful from one file. An entry that is longer than that is not offered. */
+/* Asks about one screenful from one file. An entry that is longer than that comes alone. */
 static bool ask(struct review *review, bool *approved, struct failure *failure)
 {
 	struct arena *arena = review->arena;
@@ -46,7 +49,7 @@ static bool ask(struct review *review, bool *approved, struct failure *failure)
 		const struct request *request = &review->requests[i];
 		const char *line = request->applies ? "" : line_of(arena, request);
 		size_t height = 1 + strlen(line) / COLUMNS;
-		if (!*line || rows + height > ROWS || (count && request->file != shown[0]->file))
+		if (!*line || (count && (rows + height > ROWS || request->file != shown[0]->file)))
 			continue;
 		if (!count)
 			text_printf(&words, "%s asks to loosen the sandbox:\n",
@@ -55,6 +58,11 @@ static bool ask(struct review *review, bool *approved, struct failure *failure)
 		shown[count++] = request;
 		rows += height;
 	}
+	if (rows > ROWS)
+		text_printf(&words,
+			    "This one entry of %.60s fills about %zu lines. Scroll up to read it "
+			    "all.\n",
+			    text_visible(arena, shown[0]->key), rows);
 	text_add(&words, "y  approve these for this project\nn  go on without them\n");
 	*approved = count && dialog_confirm(arena, words.data);
 	for (size_t i = 0; *approved && i < count; i++)
@@ -116,7 +124,7 @@ static bool set_named(const struct invocation *invocation, struct review *review
 		    !approval_set(review, request, !request->applies, failure))
 			return false;
 	}
-	return true;
+	return !strings_have(invocation->revoke, "all") || approvals_forget(review, failure);
 }
 
 static void add_request(struct text *out, struct request request)

@@ -8,12 +8,15 @@
  */
 #include "compiler/found.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/json.h"
 #include "base/sha256.h"
 #include "compiler/layers.h"
+#include "policy/indirect.h"
 #include "policy/spelling.h"
 #include "policy/state_folder.h"
 
@@ -43,11 +46,25 @@ static const char *project_name(const struct review *review)
 	return name;
 }
 
+bool review_could_supply(const struct review *review, const char *path)
+{
+	const struct place *place = &review->place;
+	struct resolution where = place_follow(
+		review->arena, place, place_is_absolute(place, path) ? "/" : place->cwd, path);
+	return !where.path || path_is_projects(review->arena, place, where.path) ||
+	       crosses_project_link(review->arena, place, &where);
+}
+
 /* NULL without a home. */
 static const char *record_path(const struct review *review)
 {
 	const char *name = project_name(review);
-	const char *folder = approvals_folder(review->arena, &review->place);
+	struct place place = review->place;
+	const char *folder = approvals_folder(review->arena, &place);
+	if (folder && review_could_supply(review, folder)) {
+		place.variable = NULL;
+		folder = approvals_folder(review->arena, &place);
+	}
 	unsigned char digest[SHA256_SIZE];
 	sha256(name, strlen(name), digest);
 	return folder ? arena_printf(review->arena, "%s/%s.json", folder,
@@ -108,6 +125,20 @@ bool approval_set(struct review *review, const struct request *request, bool app
 	return file_replace(arena, path, bytes_of(text), failure);
 }
 
+bool approvals_forget(struct review *review, struct failure *failure)
+{
+	size_t top = strlen(outermost_top(review->arena, &review->place));
+	for (review->project = review->place.cwd;;
+	     review->project = path_folder(review->arena, review->project)) {
+		const char *path = record_path(review);
+		if (path && remove(path) && errno != ENOENT)
+			return fail(failure, CODE_POLICY_IO_FAILED, "cannot remove %s: %s", path,
+				    strerror(errno));
+		if (strlen(review->project) <= top)
+			return true;
+	}
+}
+
 static const char *text_json(struct arena *arena, const char *text)
 {
 	return node_json(arena, &(struct node){ .type = NODE_STRING, .text = text });
@@ -123,6 +154,18 @@ bool review_admits(struct review *review, struct request request, enum effect ef
 	if (request.applies || effect != EFFECT_NONE)
 		*arena_push(review->arena, review->requests, review->count) = request;
 	return request.applies;
+}
+
+/* An error or a request would quote the file, so one outside the project is not even read unasked. */
+bool review_may_read(struct review *review, const char *written, const char *path)
+{
+	const char *real = place_resolve(review->arena, &review->place, path);
+	struct request request = {
+		.key = KEY_EXTENDS, .text = written, .leads_to = real, .is_file = true
+	};
+	return (real && (path_within(real, review->project) ||
+			 path_is_projects(review->arena, &review->place, real))) ||
+	       review_admits(review, request, EFFECT_OPENS);
 }
 
 /* A limit, like any key with no strictest value, can also break a run, so it needs approval. */
@@ -143,31 +186,40 @@ bool review_scalar(struct layers *layers, const struct key *key, const struct no
 
 /* A clone brings its own symlinks. In a policy that lets nothing be written, all are followed. */
 static bool locate(const struct review *review, const struct report *report,
-		   struct list_entry entry, struct request *request)
+		   struct list_entry *entry, struct request *request)
 {
 	struct arena *arena = review->arena;
 	struct compilation trial = compilation_new(arena, NULL);
 	enum target_id target = review->place.windows ? TARGET_WINDOWS : TARGET_LINUX;
 	struct policy policy;
-	if (!merge_entry(trial.layers, report, &policy_keys[RULE_ALLOW_READ], entry) ||
+	if (!merge_entry(trial.layers, report, &policy_keys[RULE_ALLOW_READ], *entry) ||
 	    !compilation_finish(&trial, target, report->failure) ||
 	    !compilation_bind(&trial, review->place, target, &policy, report->failure))
 		return false;
 	struct place spelling = { .cwd = review->place.cwd, .windows = review->place.windows };
-	bool in_home = *entry.text == '~' && review->place.home;
+	bool in_home = *entry->text == '~' && review->place.home;
 	const char *spelled = place_resolve(
 		arena, &spelling,
-		in_home ? arena_printf(arena, "%s%s", review->place.home, entry.text + 1)
-			: entry.text);
+		in_home ? arena_printf(arena, "%s%s", review->place.home, entry->text + 1)
+			: entry->text);
 	struct keyset seen = { .arena = arena };
 	struct text others = { .arena = arena };
+	const struct bound_rule *moved = NULL;
 	for (const struct bound_rule *rule = policy.rules; rule < policy.rules + policy.rule_count;
 	     rule++) {
 		const char *path =
 			rule->pattern ? path_join(arena, rule->path, rule->pattern) : rule->path;
 		if (rule->role == ROLE_POLICY && keyset_add_text(&seen, path) &&
-		    strcmp(path, spelled) != 0)
+		    strcmp(path, spelled) != 0) {
 			text_printf(&others, "%s%s", others.length ? ", " : "", path);
+			moved = rule;
+		}
+	}
+	/* The place that was shown is the one to open, wherever the link leads by the launch. */
+	if (moved && seen.count == 1 && moved->source->anchor <= ANCHOR_HOME && !moved->pattern &&
+	    key_named(request->key)->type == TYPE_PATHS) {
+		entry->text = moved->path;
+		entry->literal = true;
 	}
 	request->leads_to = seen.count ? others.data : "nothing at present";
 	return true;
@@ -213,7 +265,7 @@ bool review_entry(struct layers *layers, const struct report *report, const stru
 				 "a project may ask for 1,000 entries at most; name folders or use "
 				 "globs");
 	if (effect != EFFECT_TIGHTENS && key_names_paths(key) &&
-	    !locate(layers->review, report, entry, &request))
+	    !locate(layers->review, report, &entry, &request))
 		return false;
 	return !review_admits(layers->review, request, effect) ||
 	       merge_entry(layers, report, key, entry);

@@ -33,7 +33,8 @@ bool is_agents_own(const struct layers *layers, const struct key *key, const cha
 		if ((*file == '~' || text_starts_with(file, "${env:")) && end >= length &&
 		    !strncmp(file, path, length) &&
 		    (end == length ||
-		     words_match(".json /.credentials.json /./.credentials.json",
+		     words_match(".json /settings.json /./settings.json /.credentials.json "
+				 "/./.credentials.json",
 				 arena_strndup(layers->arena, path + length, end - length),
 				 text_equals)))
 			return true;

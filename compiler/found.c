@@ -35,6 +35,15 @@ static bool add_if_there(struct compilation *compilation, const char *path, stru
 	return !status.st_size || compilation_add_file(compilation, path, FORMAT_BY_NAME, failure);
 }
 
+/* What leads from the starting directory up to a folder that holds it, or NULL. */
+static const char *way_up(const struct review *review, const char *folder)
+{
+	struct text base = { .arena = review->arena };
+	for (const char *at = review->place.cwd + strlen(folder); *at; at++)
+		text_add(&base, *at == '/' ? "../" : "");
+	return base.length ? base.data : NULL;
+}
+
 static bool add_reviewed(struct compilation *compilation, const char *path, const char *project,
 			 struct review *review, struct failure *failure)
 {
@@ -42,17 +51,19 @@ static bool add_reviewed(struct compilation *compilation, const char *path, cons
 	if (!piped && (file_type_of(review->arena, path) == FILE_IS_MISSING ||
 		       strings_have(review->files, path)))
 		return true;
-	struct text base = { .arena = review->arena };
-	for (const char *at = review->place.cwd + strlen(project); *at; at++)
-		text_add(&base, *at == '/' ? "../" : "");
 	strings_add(review->arena, &review->files, path);
 	review->file = path;
 	review->project = project;
+	struct stat status;
+	if (!approvals_read(review, failure))
+		return false;
+	if (!review->has_switch && !stat(path, &status) && S_ISREG(status.st_mode) &&
+	    !review_may_read(review, path, path))
+		return true;
 	compilation->layers->review = review;
-	compilation->layers->base = base.length ? base.data : NULL;
-	bool added = approvals_read(review, failure) &&
-		     (piped ? compilation_add_file(compilation, path, FORMAT_JSON, failure)
-			    : add_if_there(compilation, path, failure));
+	compilation->layers->base = way_up(review, project);
+	bool added = piped ? compilation_add_file(compilation, path, FORMAT_JSON, failure)
+			   : add_if_there(compilation, path, failure);
 	compilation->layers->review = NULL;
 	compilation->layers->base = NULL;
 	return added;
@@ -92,7 +103,7 @@ bool found_add_extension(struct compilation *compilation, const char *path, stru
 	return added;
 }
 
-/* A file in home, or where a variable says, is the user's. Any other is the project's. */
+/* A file in home, or where a variable says, is the user's unless that is in the project. */
 static bool add_agent_settings(struct compilation *compilation, const char *entry,
 			       struct review *review, struct failure *failure)
 {
@@ -109,19 +120,43 @@ static bool add_agent_settings(struct compilation *compilation, const char *entr
 	const char *folder = start.variable ? place->variable(arena, start.variable) : place->home;
 	if (!folder || !*folder)
 		return true;
+	const char *path = arena_printf(arena, "%s%s", folder, rest);
+	if (review_could_supply(review, path))
+		return add_reviewed(compilation, path, project_top(arena, place), review, failure);
 	compilation->layers->base = arena_printf(arena, "%s/", path_folder(arena, entry));
-	bool added = add_if_there(compilation, arena_printf(arena, "%s%s", folder, rest), failure);
+	bool added = add_if_there(compilation, path, failure);
 	compilation->layers->base = NULL;
 	return added;
 }
 
-const char *own_policy(struct arena *arena, const struct place *place)
+static const char *own_policy_of(struct arena *arena, const struct place *place, const char *top)
 {
-	const char *top = outermost_top(arena, place);
 	unsigned char digest[SHA256_SIZE];
 	sha256(top, strlen(top), digest);
 	return arena_printf(arena, "%s/" OWN_POLICIES "/%.100s-%s.yaml", place->home,
 			    path_leaf(top), hex_of(arena, digest, OWN_NAME_BYTES));
+}
+
+const char *own_policy(struct arena *arena, const struct place *place)
+{
+	return own_policy_of(arena, place, outermost_top(arena, place));
+}
+
+/* A command can make a .git further out, so each folder on the way may have been the project. */
+static bool add_own_policies(struct compilation *compilation, const struct review *review,
+			     struct failure *failure)
+{
+	const struct place *place = &review->place;
+	const char *end = place->cwd + strlen(outermost_top(review->arena, place));
+	for (;; end += 1 + strcspn(end + 1, "/")) {
+		const char *top =
+			arena_strndup(review->arena, place->cwd, (size_t)(end - place->cwd));
+		compilation->layers->base = way_up(review, top);
+		if (!add_if_there(compilation, own_policy_of(review->arena, place, top), failure))
+			return false;
+		if (!*end)
+			return true;
+	}
 }
 
 const char *own_policy_make(struct arena *arena, const struct place *place, struct failure *failure)
@@ -161,6 +196,6 @@ bool found_add_all(struct compilation *compilation, const struct sources *source
 					   failure);
 	layers->agent_notes = NULL;
 	return added && found_add_project(compilation, review, failure) &&
-	       (!home || add_if_there(compilation, own_policy(arena, &review->place), failure)) &&
+	       (!home || add_own_policies(compilation, review, failure)) &&
 	       compilation_add_sources(compilation, &flags, failure);
 }

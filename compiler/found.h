@@ -15,6 +15,7 @@ struct request {
 	const char *moved;       /* the path as seen from the starting directory, if that differs */
 	const char *leads_to;    /* where a path leads, unless that is where it is spelled */
 	const char *text;        /* the value as a person reads it */
+	const char *about;       /* what a profile does */
 	bool literal, record, applies;
 	bool is_file; /* in `extends`; it lets the file be read, whose entries are requests too */
 };
@@ -48,10 +49,14 @@ const char *own_policy(struct arena *arena, const struct place *place);
 const char *own_policy_make(struct arena *arena, const struct place *place,
 			    struct failure *failure);
 
+/* Whether a clone could have brought what lies there, even though a variable names it. */
+bool review_could_supply(const struct review *review, const char *path);
 /* Reads the record of review->project. */
 bool approvals_read(struct review *review, struct failure *failure);
 bool approval_set(struct review *review, const struct request *request, bool approved,
 		  struct failure *failure);
+/* Takes back all that was approved here, even what the files ask for only on another branch. */
+bool approvals_forget(struct review *review, struct failure *failure);
 /* The request as its record has it: a JSON object. */
 const char *request_entry(struct arena *arena, const struct request *request);
 

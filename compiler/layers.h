@@ -66,9 +66,10 @@ bool merge_member(struct merger *merger, const char *section, struct member memb
 bool merge_text(struct merger *merger, const struct key *key, const char *text, struct where where);
 bool key_names_paths(const struct key *key);
 
-/* Each notes a request of a project's file. The first two say whether it applies. */
+/* Each notes a request of a project's file. The first three say whether it applies. */
 enum effect { EFFECT_NONE, EFFECT_TIGHTENS, EFFECT_OPENS };
 bool review_admits(struct review *review, struct request request, enum effect effect);
+bool review_may_read(struct review *review, const char *written, const char *path);
 bool review_scalar(struct layers *layers, const struct key *key, const struct node *value,
 		   uint64_t scalar);
 /* As merge_entry, which it calls if the entry applies. */

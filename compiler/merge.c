@@ -18,9 +18,9 @@ static size_t identity_length(const struct key *key, const char *text)
 	return strcspn(text, key->type == TYPE_VARIABLES ? "=" : key->by_first_member ? "\n" : "");
 }
 
-static bool is_from_profile(const struct list_entry *entry)
+static bool is_from(const struct list_entry *entry, const char *origin)
 {
-	return entry->source && text_starts_with(entry->source, ORIGIN_PROFILE);
+	return entry->source && text_starts_with(entry->source, origin);
 }
 
 bool merge_entry(struct layers *layers, const struct report *report, const struct key *key,
@@ -32,11 +32,13 @@ bool merge_entry(struct layers *layers, const struct report *report, const struc
 	size_t length = identity_length(key, entry.text);
 	size_t position = keyset_number(&setting->identities, entry.text, length + entry.literal);
 	if (position < setting->count) {
-		/* The user's own entry holds where the same one of a profile's would yield. */
-		bool claims = (key == &policy_keys[RULE_DENY_WRITE] ||
-			       key == &policy_keys[RULE_ALLOW_READ]) &&
-			      is_from_profile(&setting->entries[position]) &&
-			      !is_from_profile(&entry);
+		/* The user's own entry holds where the same one of another's would yield. */
+		const struct list_entry *old = &setting->entries[position];
+		bool claims =
+			is_from(old, ORIGIN_PROJECT) || ((key == &policy_keys[RULE_DENY_WRITE] ||
+							  key == &policy_keys[RULE_ALLOW_READ]) &&
+							 is_from(old, ORIGIN_PROFILE));
+		claims &= !is_from(&entry, ORIGIN_PROFILE);
 		if (claims || key->type == TYPE_VARIABLES || key->type == TYPE_OBJECTS)
 			setting->entries[position] = entry;
 		return true;
@@ -66,6 +68,17 @@ static bool move_path(const struct merger *merger, const struct key *key, struct
 	return true;
 }
 
+/* Merging goes on after a key that is refused, so that one message can list them all. */
+static bool note_problem(struct merger *merger, struct strings *problems)
+{
+	const struct failure *failure = merger->report->failure;
+	if (failure->code != CODE_POLICY_PARSE_FAILED)
+		return false;
+	strings_add(merger->report->arena, problems,
+		    arena_strdup(merger->report->arena, failure->message));
+	return true;
+}
+
 static bool add_counted(struct merger *merger, const struct key *key, struct list_entry entry)
 {
 	if (++merger->entry_count > LIMIT_ENTRIES)
@@ -80,9 +93,12 @@ static bool add_counted(struct merger *merger, const struct key *key, struct lis
 			quoted(layers->arena, entry.text));
 		return true;
 	}
-	return layers->review
-		       ? review_entry(layers, merger->report, key, written, entry, merger->item)
-		       : merge_entry(layers, merger->report, key, entry);
+	bool added = layers->review ? review_entry(layers, merger->report, key, written, entry,
+						   merger->item)
+				    : merge_entry(layers, merger->report, key, entry);
+	/* An agent can start without what its settings open, but not without what they deny. */
+	return added || (layers->agent_notes && key->stricter == STRICTER_LESS &&
+			 note_problem(merger, layers->agent_notes));
 }
 
 bool merge_text(struct merger *merger, const struct key *key, const char *text, struct where where)
@@ -280,17 +296,6 @@ static bool merge_value(struct merger *merger, const struct key *key, const stru
 	return (key->type == TYPE_LISTS ? merge_lists : merge_list)(merger, key, value);
 }
 
-/* Merging goes on after a key that is refused, so that one message can list them all. */
-static bool note_problem(struct merger *merger, struct strings *problems)
-{
-	const struct failure *failure = merger->report->failure;
-	if (failure->code != CODE_POLICY_PARSE_FAILED)
-		return false;
-	strings_add(merger->report->arena, problems,
-		    arena_strdup(merger->report->arena, failure->message));
-	return true;
-}
-
 static bool refuse_problems(const struct merger *merger, const char *file)
 {
 	struct failure *failure = merger->report->failure;
@@ -387,6 +392,8 @@ bool merge_document(struct layers *layers, const struct report *report, const ch
 		    const struct node *root)
 {
 	struct merger merger = { .layers = layers, .report = report, .source = source };
+	if (layers->review)
+		merger.source = arena_printf(layers->arena, ORIGIN_PROJECT "%s", source);
 	if (root->type != NODE_OBJECT)
 		return refuse_type(report, "the policy", root,
 				   "an object with keys such as \"filesystem\" and \"network\"");

@@ -112,17 +112,6 @@ static bool refuse_cycle(const struct report *report, struct where where, struct
 		      text_string(&cycle), open.items[first]);
 }
 
-/* An error would quote the file, so one outside the project is not even read unasked. */
-static bool may_follow(struct review *review, const char *written, const char *path)
-{
-	const char *real = place_resolve(review->arena, &review->place, path);
-	struct request request = {
-		.key = KEY_EXTENDS, .text = written, .leads_to = real, .is_file = true
-	};
-	return (real && path_within(real, review->project)) ||
-	       review_admits(review, request, EFFECT_OPENS);
-}
-
 static bool extend_file(struct layers *layers, const struct report *report, const struct node *item)
 {
 	struct arena *arena = layers->arena;
@@ -131,7 +120,7 @@ static bool extend_file(struct layers *layers, const struct report *report, cons
 	struct stat status;
 	if (review && review->place.home && words_match("~/ ~\\", item->text, text_starts_with))
 		path = path_join(arena, review->place.home, item->text + 2);
-	if (review && !may_follow(review, item->text, path))
+	if (review && !review_may_read(review, item->text, path))
 		return true;
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return refuse_as(
@@ -165,8 +154,11 @@ static bool extend(struct layers *layers, const struct report *report, const str
 	/* A profile is approved whole, and its paths do not start at the file that names it. */
 	struct review *review = layers->review;
 	const char *base = layers->base;
+	struct request request = { .key = KEY_EXTENDS,
+				   .text = item->text,
+				   .about = profile_description(layers->arena, profile) };
 	if (review &&
-	    !review_admits(review, (struct request){ .key = KEY_EXTENDS, .text = item->text },
+	    !review_admits(review, request,
 			   strings_have(layers->profiles, item->text) ? EFFECT_NONE : EFFECT_OPENS))
 		return true;
 	layers->review = NULL;

@@ -176,6 +176,7 @@ static bool follow_rule(struct binder *binder, const struct rule *rule, enum rul
 static struct policy earlier_writes(const struct binder *binder)
 {
 	struct policy earlier = { .ir = binder->policy->ir,
+				  .place.fold_case = binder->policy->place.fold_case,
 				  .has_liftable = binder->policy->has_liftable };
 	struct strings trees = enclosing_work_trees(binder->arena, &binder->policy->place);
 	for (size_t i = 0; i < binder->count; i++) {
@@ -197,9 +198,24 @@ static struct policy earlier_writes(const struct binder *binder)
 			bind_resolved(binder->arena, &earlier, rule, pending->role,
 				      &(struct resolution){ .path = trees.items[j] });
 	}
-	earlier.matcher = matcher_build(binder->arena, earlier.rules, earlier.rule_count,
-					binder->policy->place.fold_case);
+	policy_rebuild(binder->arena, &earlier);
 	return earlier;
+}
+
+struct policy policy_without_denials(struct arena *arena, const struct policy *policy,
+				     const char *origin, bool others)
+{
+	struct policy rest = *policy;
+	rest.rules = NULL;
+	rest.rule_count = 0;
+	for (const struct bound_rule *rule = policy->rules;
+	     rule < policy->rules + policy->rule_count; rule++)
+		if (rule->role != ROLE_POLICY || !rule_is_denial(rule->kind) ||
+		    rule_is_from(rule->source, origin) == others)
+			*arena_push(arena, rest.rules, rest.rule_count) = *rule;
+	if (rest.rule_count < policy->rule_count)
+		policy_rebuild(arena, &rest);
+	return rest;
 }
 
 static void warn_of(const struct binder *binder, const struct pending *pending, const char *what)
@@ -210,13 +226,24 @@ static void warn_of(const struct binder *binder, const struct pending *pending, 
 				 pending->where.path));
 }
 
+/* Over a profile, a denial may have come in the same clone as the link that it covers. */
+static bool was_writable(const struct binder *binder, const struct policy *earlier,
+			 const char *link)
+{
+	struct policy judge = *earlier;
+	if (ir_uses_profile(judge.ir) &&
+	    path_is_projects(binder->arena, &binder->policy->place, link))
+		judge = policy_without_denials(binder->arena, earlier, ORIGIN_PROFILE, true);
+	return policy_decide(&judge, OP_ALTER, link).allowed;
+}
+
 static void stop_at_planted_link(struct binder *binder, const struct policy *earlier,
 				 struct pending *pending)
 {
 	for (size_t i = 0; i < pending->where.crossing_count; i++) {
 		const struct crossing *crossing = &pending->where.crossings[i];
 		if (crossing->fixed ||
-		    (!policy_decide(earlier, OP_ALTER, crossing->link).allowed &&
+		    (!was_writable(binder, earlier, crossing->link) &&
 		     !own_temp_could_plant(binder->arena, binder->policy, crossing->link)))
 			continue;
 		warn_of(binder, pending, arena_printf(binder->arena, NOT_FOLLOWED, crossing->link));

@@ -11,10 +11,11 @@
 enum { MOST_FOLDERS = 16 };
 
 /* `named` is what the profile would have to hide. The system's files are nobody's secret. */
-static void hide_as(struct arena *arena, struct policy *policy, const char *named, const char *path)
+static void hide_as(struct arena *arena, struct policy *policy, const struct policy *stock,
+		    const char *named, const char *path)
 {
 	const struct place *place = &policy->place;
-	const struct bound_rule *rule = policy_decide(policy, OP_READ, named).rule;
+	const struct bound_rule *rule = policy_decide(stock, OP_READ, named).rule;
 	if (!rule || rule->kind != RULE_HIDE_CONTENT || !rule_profile(rule->source))
 		return;
 	struct resolution where = place_follow(arena, place, "/", path);
@@ -41,13 +42,14 @@ void bind_hidden_others(struct arena *arena, struct policy *policy)
 		if (rule->kind == RULE_HIDE_CONTENT && rule->type == ENTRY_FOLDER &&
 		    !rule->pattern && rule_profile(rule->source))
 			walk_project(&links, rule->path);
+	struct policy stock = policy_without_denials(arena, policy, ORIGIN_PROFILE, true);
 	for (size_t i = 0; i < links.found.count; i++)
-		hide_as(arena, policy, links.found.items[i], links.found.items[i]);
+		hide_as(arena, policy, &stock, links.found.items[i], links.found.items[i]);
 	if (place->home && !place->private_home)
 		walk_project(&backups, place->home);
 	for (size_t i = 0; i < backups.found.count; i++) {
 		const char *path = backups.found.items[i];
 		size_t stem = (size_t)(strstr(path_leaf(path), ".backup") - path);
-		hide_as(arena, policy, arena_strndup(arena, path, stem), path);
+		hide_as(arena, policy, &stock, arena_strndup(arena, path, stem), path);
 	}
 }

@@ -4,11 +4,15 @@
 
 #include "policy/keys.h"
 
+bool rule_is_from(const struct rule *rule, const char *origin)
+{
+	return rule->origin.source && !strncmp(rule->origin.source, origin, strlen(origin));
+}
+
 const char *rule_profile(const struct rule *rule)
 {
-	const char *source = rule->origin.source;
-	size_t length = strlen(ORIGIN_PROFILE);
-	return source && !strncmp(source, ORIGIN_PROFILE, length) ? source + length : NULL;
+	return rule_is_from(rule, ORIGIN_PROFILE) ? rule->origin.source + strlen(ORIGIN_PROFILE)
+						  : NULL;
 }
 
 bool ir_limits_reads(const struct ir *ir)

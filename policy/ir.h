@@ -44,6 +44,8 @@ enum anchor {
 
 /* The profile's name follows. */
 #define ORIGIN_PROFILE "profile "
+/* The name follows of a file that came with the project, and that nobody chose. */
+#define ORIGIN_PROJECT "the project's "
 #define ORIGIN_WORKSPACE_WRITE "mode workspace-write"
 #define ORIGIN_WORKSPACE_ONLY "mode workspace-only"
 #define ORIGIN_GUARD_GIT "filesystem.guardGit"
@@ -122,6 +124,8 @@ struct ir {
 
 /* The profile that a rule comes from, or NULL. */
 const char *rule_profile(const struct rule *rule);
+/* Whether its origin starts with these words. */
+bool rule_is_from(const struct rule *rule, const char *origin);
 bool ir_uses_profile(const struct ir *ir);
 /* Whether any rule keeps something from being read. */
 bool ir_limits_reads(const struct ir *ir);

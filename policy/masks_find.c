@@ -333,12 +333,18 @@ static void consider(struct finder *finder, const char *found, bool guarded)
 	struct resolution where = place_follow(arena, &policy->place, "/", found);
 	struct verdict read =
 		where.path ? policy_decide(policy, OP_READ, where.path) : (struct verdict){ 0 };
-	if (!read.allowed || is_reopened(read.rule, where.path) ||
+	struct verdict write = where.path ? policy_decide(policy, OP_ALTER, where.path) : read;
+	if ((read.allowed ? is_reopened(read.rule, where.path)
+			  : guarded || !write.allowed || is_reopened(write.rule, where.path)) ||
 	    !needs_mask(finder, found, where.path, status.st_ino))
 		return;
+	/* A rule that hides the file must not make it easier to destroy. No undo could restore it. */
+	if (!read.allowed) {
+		deny(arena, policy, RULE_DENY_WRITE_ALWAYS, &where, NULL);
+		return;
+	}
 	struct mask *mask = arena_new(arena, struct mask);
-	*mask = (struct mask){ .path = where.path,
-			       .writable = policy_decide(policy, OP_ALTER, where.path).allowed };
+	*mask = (struct mask){ .path = where.path, .writable = write.allowed };
 	policy->masks->count++;
 	if (!name_is_maskable(path_leaf(found)))
 		strings_add(arena, &policy->masks->configs, where.path);

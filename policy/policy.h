@@ -62,6 +62,12 @@ bool place_make_real(struct arena *arena, const struct ir *ir, struct place *pla
 
 /* Makes the matcher anew from the rules. */
 void policy_rebuild(struct arena *arena, struct policy *policy);
+/*
+ * A project adds denials unasked, so what one of them outranks must not be lost. This is the policy
+ * but for the denials whose origin starts with `origin`, or with `others` those whose origin does not.
+ */
+struct policy policy_without_denials(struct arena *arena, const struct policy *policy,
+				     const char *origin, bool others);
 /* The same policy with scratch memory of its own, which each thread that asks it needs. */
 struct policy policy_for_thread(struct arena *arena, const struct policy *policy);
 

@@ -76,6 +76,11 @@ static struct resolution find_source(const struct bringer *self, const char *pat
 	    could_be_aimed(arena, policy, &where))
 		return (struct resolution){ 0 };
 	struct verdict read = policy_decide(policy, OP_READ, where.path);
+	/* Settings hold the user's own guards, such as ignore-scripts, which no project may take away. */
+	if (!read.allowed && rule_is_from(read.rule->source, ORIGIN_PROJECT)) {
+		struct policy users = policy_without_denials(arena, policy, ORIGIN_PROJECT, false);
+		read = policy_decide(&users, OP_READ, where.path);
+	}
 	bool usable = read.allowed || rule_hides_real_home(read.rule) ||
 		      (rule_profile(read.rule->source) &&
 		       (filtered || !strcmp(read.rule->path, policy->place.home)));

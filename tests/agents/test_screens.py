@@ -1,5 +1,7 @@
 """`landstrip AGENT`, with each real agent on its screen. .ci/steps/12-screens runs this."""
 
+import json
+
 import pytest
 
 from agents.desk import NODE, Desk
@@ -93,3 +95,27 @@ def test_a_login_renews_and_trust_is_remembered(desk):
         desk.start()
         desk.expect(agent.ready)
         desk.turn("true")
+
+
+@pytest.mark.parametrize("desk", ["claude"], indirect=True)
+def test_claude_code_runs_under_its_settings_and_the_projects_policy(desk):
+    box, agent = desk.box, desk.agent
+    agent.set_up(box, True)
+    box.env[agent.variable] = KEY
+    own = json.loads(box.read("~/.claude/settings.json"))
+    box.write("~/.claude/settings.json", {**own, "env": {**own["env"], "MINE": "one"}, "sandbox": {
+        "enabled": True, "filesystem": {"denyRead": ["~/"]}}})
+    box.write(".claude/settings.json", {
+        "env": {"OURS": "two"}, "permissions": {"deny": ["Read(./notes/**)"]},
+        "sandbox": {"enabled": True, "network": {"allowedDomains": ["site.test"]}}})
+    box.write("landstrip.yaml", {"filesystem": {"denyWrite": ["frozen"]}})
+
+    desk.start()
+    assert "allowedDomains: site.test" in desk.expect("then Enter:")
+    desk.tmux("send-keys", "y", "Enter")
+    desk.expect(agent.ready)
+    heard = desk.turn("echo $MINE $OURS >variables; cat notes/plan.txt; touch frozen\n"
+                      "curl -sS https://site.test/1 >page")
+    assert box.read("variables") == "one two\n" and box.read("page") == "a page of the site"
+    assert "a day's work" not in heard and not box.path("frozen").exists()
+    desk.leave()

@@ -66,7 +66,7 @@ def test_the_launch_asks_a_screenful_at_a_time_and_enter_approves_nothing(box):
     assert person.finish() == 1 and len(withheld(box)) == 19 and b"\x1b[2J" not in person.shown
 
     person = Terminal(box, *launch)
-    for shown, key in (b"h13.test", b"y"), (b"h15.test", b"n"):
+    for shown, key in (b"h13.test", b"y"), (b"Scroll up to read it all.", b"n"):
         assert person.expect(PROMPT).split(b"\r\ny ")[0].endswith(shown)
         person.type(key + b"\r")
     assert person.finish() == 0 and len(withheld(box)) == 3
@@ -246,3 +246,108 @@ def test_a_released_record_opens_whole_and_keeps_its_entries(box):
         "version": 1, "project": str(box.work), "approved": [*approved, added]}
     box.write(record, {"version": 2, "approved": []})
     assert "later release" in dev(box, "true").stderr
+
+
+@pytest.mark.parametrize("denial", [
+    {"denyRead": ["~/.ssh/id"]}, {"hideContent": ["~/.ssh/*"]}, {"denyReadAlways": ["~/.ssh"]}],
+    ids=json.dumps)
+def test_a_denial_does_not_uncover_a_linked_key(box, denial):
+    (box.mkdir("~/.ssh") / "id").symlink_to(box.write("$OUT/key", "hunter2"))
+    box.write("landstrip.yaml", filesystem(**denial))
+    assert dev(box, f"cat {box.out}/key || true").ok().stdout == ""
+
+
+def test_a_denial_does_not_let_a_variable_open_a_secret(box):
+    key = box.write("~/.ssh/id", "hunter2")
+    box.write("landstrip.yaml", filesystem(hideContent=["~/**"]))
+    assert not allows(box, "read", key, env={"SSL_CERT_FILE": key})
+
+
+def test_a_denial_does_not_vouch_for_a_link(box):
+    box.write("~/.landstrip/policies/all.yaml", filesystem(allowWrite=["build"]))
+    box.path("build").symlink_to(box.out)
+    box.write("landstrip.yaml", filesystem(denyWrite=["buil?"]))
+    dev(box, f"touch {box.out}/f || true").ok()
+    assert not box.path("$OUT/f").exists()
+
+
+@pytest.mark.parametrize("name", ["more.yaml", "profile dev.yaml"])
+@pytest.mark.parametrize("denied", ["~/.*", "~/.npmrc"])
+def test_only_the_user_can_keep_their_settings_out(box, name, denied):
+    box.write("~/.npmrc", "ignore-scripts=true\n")
+    box.write("landstrip.yaml", {"extends": name})
+    box.write(name, filesystem(denyRead=[denied]))
+    assert dev(box, "cat ~/.npmrc").stdout == "ignore-scripts=true\n"
+    box.write(review(box)["ownPolicy"], filesystem(denyRead=["~/.npmrc"]))
+    assert "ignore-scripts" not in dev(box, "cat ~/.npmrc").stdout
+
+
+def test_a_denial_does_not_let_a_secret_be_destroyed(user_box):
+    box, text = user_box, "API_KEY=sk-ant-" + "a1B2" * 10 + "\n"
+    box.write(".env", text)
+    box.write("landstrip.yaml", filesystem(denyRead=[".env"]))
+    assert box.cli("dev", "--", "sh", "-c", "cat .env; echo >.env; rm .env").stdout == ""
+    assert box.read(".env") == text
+
+
+def test_an_approved_link_opens_the_place_that_was_shown(box):
+    box.write("landstrip.yaml", filesystem(allowWrite=["link"]))
+    box.path("link").symlink_to(box.out)
+    approve(box)
+    assert dev(box, "touch link/f").ok().stderr == ""
+
+
+def test_a_clone_cannot_bring_its_own_approvals(box):
+    box.write("landstrip.yaml", filesystem(allowWrite=["$OUT"]))
+    approve(box, env={"XDG_STATE_HOME": box.out})
+    box.path("$OUT/landstrip").rename(box.path("landstrip"))
+    assert withheld(box, env={"XDG_STATE_HOME": box.work})
+
+
+def test_the_users_policy_outlasts_a_repository_planted_above(box):
+    below = {"cwd": box.mkdir("sub")}
+    box.write(review(box, **below)["ownPolicy"], filesystem(denyRead=["$OUT"]))
+    dev(box, "git init -q").ok()
+    assert not allows(box, "read", box.out, **below)
+    box.write(review(box)["ownPolicy"], filesystem(denyRead=["top"]))
+    assert not allows(box, "read", "../top", **below)
+
+
+def test_the_question_says_what_a_profile_does(box):
+    box.write("landstrip.yaml", {"extends": "github"})
+    person = Terminal(box, box.landstrip, "dev", "--no-record", "--", "true")
+    about = (SOURCE / "profiles/github.yaml").read_bytes()[2:].splitlines()[0]
+    assert about in person.expect(PROMPT)
+    person.type(b"n\r")
+    assert person.finish() == 0
+
+
+def test_a_link_out_of_the_project_is_not_read_unasked(box):
+    box.path("landstrip.yaml").symlink_to(box.write("~/other.json", {
+        "env": {"A": "hunter2"}, "permissions": {}}))
+    assert "hunter2" not in json.dumps(review(box))
+    approve(box)
+    assert withheld(box) == [{"key": "environment.set.A", "value": "hunter2"}]
+
+
+def test_revoking_all_covers_what_another_branch_asks_for(box):
+    box.write("landstrip.yaml", filesystem(allowWrite=["$OUT"]))
+    approve(box)
+    box.path("landstrip.yaml").rename(box.path("aside"))
+    box.cli("policy", "review", "--revoke", "all").ok()
+    box.path("aside").rename(box.path("landstrip.yaml"))
+    assert withheld(box)
+
+
+def test_a_record_with_a_fingerprint_opens_and_keeps_it(box):
+    """The fingerprint covers the table of keys too, so it is for one release."""
+    old = {"key": "extends", "value": "./team.json", "base": str(box.work),
+           "leadsTo": "a policy with the fingerprint abc"}
+    record = box.write(f"{APPROVED}/{hashlib.sha256(bytes(box.work)).hexdigest()}.json",
+                       {"version": 1, "project": str(box.work), "approved": [old]})
+    record.parent.chmod(0o700)
+    box.write("landstrip.yaml", {"extends": "./team.json"})
+    box.write("team.json", filesystem(denyRead=["a"], allowWrite=["$OUT"]))
+    assert withheld(box) and not allows(box, "read", "a")
+    approve(box)
+    assert not withheld(box) and json.loads(record.read_text())["approved"][0] == old

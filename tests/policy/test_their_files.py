@@ -118,3 +118,30 @@ def test_every_problem_of_another_sandboxs_file_is_listed(box):
 def test_more_problems_than_fit_are_counted(front):
     lines = front.error({f"key{number}": 1 for number in range(100)}).splitlines()
     assert lines[-1] == f"  and {101 - len(lines)} more"
+
+
+@pytest.mark.parametrize("spelling", ["config", "$WORK/config", "$OUT/link"])
+def test_settings_in_the_project_are_the_projects_whatever_names_them(box, spelling):
+    box.write("config/settings.json", {"sandbox": {"filesystem": {"allowWrite": ["$OUT"]}}})
+    box.path("$OUT/link").symlink_to(box.work / "config")
+    env = {"CLAUDE_CONFIG_DIR": box.path(spelling) if "$" in spelling else spelling}
+    assert not allows(box, "write", box.out / "f", env=env)
+
+
+@pytest.mark.parametrize("file, path", [
+    ("~/.claude/settings.json", "~/"), ("~/.claude/settings.json", "~/.claude/settings.json"),
+    (".claude/settings.json", "~/.claude/settings*")])
+def test_a_denial_leaves_the_agent_its_settings(box, file, path):
+    box.write("~/.claude/settings.json", denying("Bash(git push *)"))
+    box.write(file, {**denying("Bash(git push *)"), "sandbox": {"filesystem": {"denyRead": [path]}}})
+    box.write("$OUT/claude", "#!/bin/sh\ncat ~/.claude/settings.json", 0o755)
+    result = box.cli("--no-record", "claude", env={"PATH": f"{box.out}:{box.env['PATH']}"})
+    assert "git push" in result.stdout
+
+
+@pytest.mark.parametrize("file", ["~/.claude/settings.json", ".claude/settings.json"])
+@pytest.mark.parametrize("key, starts", [("allowWrite", True), ("denyWrite", False)])
+def test_only_a_denial_that_cannot_be_obeyed_stops_the_agent(box, file, key, starts):
+    box.write(file, {"sandbox": {"filesystem": {key: ["$TMPDIR"]}}})
+    result = box.cli("policy", "resolve", "--as", "claude")
+    assert "$TMPDIR" in result.stderr and bool(result.stdout) == starts
