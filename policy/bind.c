@@ -182,7 +182,9 @@ static struct policy earlier_writes(const struct binder *binder)
 	for (size_t i = 0; i < binder->count; i++) {
 		const struct pending *pending = &binder->pending[i];
 		const struct resolution *where = &pending->where;
-		if (rule_is_denial(pending->rule->kind) && where->crossing_count)
+		/* A project's denial may have come in the same clone as a link that it covers. */
+		if (rule_is_denial(pending->rule->kind) &&
+		    (where->crossing_count || rule_is_from(pending->rule, ORIGIN_PROJECT)))
 			continue;
 		bind_resolved(binder->arena, &earlier, pending->rule, pending->role, where);
 		for (size_t j = 0; j < where->crossing_count; j++) {
@@ -202,22 +204,6 @@ static struct policy earlier_writes(const struct binder *binder)
 	return earlier;
 }
 
-struct policy policy_without_denials(struct arena *arena, const struct policy *policy,
-				     const char *origin, bool others)
-{
-	struct policy rest = *policy;
-	rest.rules = NULL;
-	rest.rule_count = 0;
-	for (const struct bound_rule *rule = policy->rules;
-	     rule < policy->rules + policy->rule_count; rule++)
-		if (rule->role != ROLE_POLICY || !rule_is_denial(rule->kind) ||
-		    rule_is_from(rule->source, origin) == others)
-			*arena_push(arena, rest.rules, rest.rule_count) = *rule;
-	if (rest.rule_count < policy->rule_count)
-		policy_rebuild(arena, &rest);
-	return rest;
-}
-
 static void warn_of(const struct binder *binder, const struct pending *pending, const char *what)
 {
 	strings_add(binder->arena, &binder->policy->warnings,
@@ -226,24 +212,13 @@ static void warn_of(const struct binder *binder, const struct pending *pending, 
 				 pending->where.path));
 }
 
-/* Over a profile, a denial may have come in the same clone as the link that it covers. */
-static bool was_writable(const struct binder *binder, const struct policy *earlier,
-			 const char *link)
-{
-	struct policy judge = *earlier;
-	if (ir_uses_profile(judge.ir) &&
-	    path_is_projects(binder->arena, &binder->policy->place, link))
-		judge = policy_without_denials(binder->arena, earlier, ORIGIN_PROFILE, true);
-	return policy_decide(&judge, OP_ALTER, link).allowed;
-}
-
 static void stop_at_planted_link(struct binder *binder, const struct policy *earlier,
 				 struct pending *pending)
 {
 	for (size_t i = 0; i < pending->where.crossing_count; i++) {
 		const struct crossing *crossing = &pending->where.crossings[i];
 		if (crossing->fixed ||
-		    (!was_writable(binder, earlier, crossing->link) &&
+		    (!policy_decide(earlier, OP_ALTER, crossing->link).allowed &&
 		     !own_temp_could_plant(binder->arena, binder->policy, crossing->link)))
 			continue;
 		warn_of(binder, pending, arena_printf(binder->arena, NOT_FOLLOWED, crossing->link));

@@ -10,6 +10,22 @@
 /* Keys lie near the top of their folder, and a browser's has thousands of folders. */
 enum { MOST_FOLDERS = 16 };
 
+struct policy policy_without_denials(struct arena *arena, const struct policy *policy,
+				     const char *origin, bool others)
+{
+	struct policy rest = *policy;
+	rest.rules = NULL;
+	rest.rule_count = 0;
+	for (const struct bound_rule *rule = policy->rules;
+	     rule < policy->rules + policy->rule_count; rule++)
+		if (rule->role != ROLE_POLICY || !rule_is_denial(rule->kind) ||
+		    rule_is_from(rule->source, origin) == others)
+			*arena_push(arena, rest.rules, rest.rule_count) = *rule;
+	if (rest.rule_count < policy->rule_count)
+		policy_rebuild(arena, &rest);
+	return rest;
+}
+
 /* `named` is what the profile would have to hide. The system's files are nobody's secret. */
 static void hide_as(struct arena *arena, struct policy *policy, const struct policy *stock,
 		    const char *named, const char *path)

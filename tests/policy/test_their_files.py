@@ -133,7 +133,8 @@ def test_settings_in_the_project_are_the_projects_whatever_names_them(box, spell
     (".claude/settings.json", "~/.claude/settings*")])
 def test_a_denial_leaves_the_agent_its_settings(box, file, path):
     box.write("~/.claude/settings.json", denying("Bash(git push *)"))
-    box.write(file, {**denying("Bash(git push *)"), "sandbox": {"filesystem": {"denyRead": [path]}}})
+    box.write(file, {**denying("Bash(git push *)"),
+                     "sandbox": {"filesystem": {"denyRead": [path]}}})
     box.write("$OUT/claude", "#!/bin/sh\ncat ~/.claude/settings.json", 0o755)
     result = box.cli("--no-record", "claude", env={"PATH": f"{box.out}:{box.env['PATH']}"})
     assert "git push" in result.stdout
