@@ -6,6 +6,7 @@
 #include "cli/dialog.h"
 
 #include <string.h>
+#include <sys/random.h>
 
 #include "base/host.h"
 #include "base/posix/descriptors.h"
@@ -13,6 +14,8 @@
 
 /* The command chooses its program's name, so that gets one line and cannot pose as a question. */
 enum { QUIET_MS = 500, NAME_END = 120, PROGRAM_END = 32 };
+
+enum { MARKS = 8, MARK_COLUMNS = 16, SILENT_TERMINAL_MS = 20000 };
 
 /* Ends a sequence that the command left open, and printing, VT52 mode and held-back output. */
 #define INTERRUPT "\030\033\\\033<\033[4i\033[?2026l"
@@ -129,7 +132,37 @@ static void wait_for_quiet(struct dialog *dialog, const struct relay *relay)
 	put(relay, ERASE_LINE "...");
 	dialog->listening = false;
 	dialog->typed = 0;
-	dialog->listen_at = host_now_ms() + QUIET_MS;
+	dialog->listen_at = host_now_ms() + (dialog->marks ? SILENT_TERMINAL_MS : QUIET_MS);
+}
+
+/*
+ * A command can print a false question, and then so much that the terminal shows ours late. So we
+ * ask where the cursor is, in places that the command cannot guess, and wait for those replies.
+ */
+static void ask_for_marks(struct dialog *dialog, const struct relay *relay)
+{
+	unsigned char columns[MARKS] = { 0 };
+	struct text asked = { .arena = dialog->words.arena }, replies = asked;
+	(void)!getrandom(columns, sizeof(columns), 0);
+	for (size_t i = 0; i < MARKS; i++) {
+		text_printf(&asked, "\033[1;%dH\033[6n", columns[i] % MARK_COLUMNS + 1);
+		text_printf(&replies, "\033[1;%dR", columns[i] % MARK_COLUMNS + 1);
+	}
+	text_add(&asked, "\r");
+	put(relay, asked.data);
+	dialog->marks = replies.data;
+	dialog->heard = arena_strdup(asked.arena, asked.data);
+}
+
+static void note_marks(struct dialog *dialog, const char *keys, size_t count)
+{
+	for (size_t i = 0; i < count && dialog->marks; i++) {
+		size_t length = strlen(dialog->marks);
+		memmove(dialog->heard, dialog->heard + 1, length - 1);
+		dialog->heard[length - 1] = keys[i];
+		if (!memcmp(dialog->heard, dialog->marks, length))
+			dialog->marks = NULL;
+	}
 }
 
 /* The alternate screen keeps the ordinary one safe. A program that is on it has to repaint. */
@@ -137,6 +170,7 @@ void dialog_show(struct dialog *dialog, const struct relay *relay)
 {
 	put(relay, relay->full_screen ? INTERRUPT "\0337" BLANK : INTERRUPT "\033[?1049h" BLANK);
 	relay_set_modes(relay, true);
+	ask_for_marks(dialog, relay);
 	put(relay, text_string(&dialog->words));
 	tcdrain(relay->terminal);
 	wait_for_quiet(dialog, relay);
@@ -181,6 +215,7 @@ enum reply dialog_step(struct dialog *dialog, struct relay *relay, bool has_keys
 		size_t count = relay_read_keys(relay, keys, sizeof(keys));
 		if (relay->terminal < 0)
 			return REPLY_REJECT_ALL;
+		note_marks(dialog, keys, count);
 		bool interrupts = memchr(keys, REPLY_INTERRUPT, count) ||
 				  memmem(keys, count, CODED_CTRL_C, strlen(CODED_CTRL_C)) ||
 				  memmem(keys, count, TMUX_CTRL_C, strlen(TMUX_CTRL_C));
@@ -190,6 +225,7 @@ enum reply dialog_step(struct dialog *dialog, struct relay *relay, bool has_keys
 		tcflush(relay->terminal, TCIFLUSH);
 		put(relay, PROMPT);
 		dialog->listening = true;
+		dialog->marks = NULL;
 	}
 	return REPLY_NONE;
 }

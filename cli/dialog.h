@@ -22,6 +22,9 @@ enum reply {
 struct dialog {
 	struct text words; /* the question with its choices */
 	struct text keys;  /* those on offer */
+	const char
+		*marks; /* the replies by which the terminal will say that it shows the question */
+	char *heard;    /* its last bytes, as many */
 	bool listening;
 	long long listen_at; /* in milliseconds, if nothing arrives before */
 	char typed;

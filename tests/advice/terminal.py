@@ -1,6 +1,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import termios
@@ -9,6 +10,7 @@ import time
 from harness import TIMEOUT, wait_until
 
 QUESTION, PROMPT = b"landstrip: the command wants to ", b"then Enter: "
+CURSOR_REQUEST = re.compile(rb"\033\[(1;\d+)H\033\[6n")
 
 
 def on_terminal(box, *arguments):
@@ -30,6 +32,7 @@ class Terminal:
     def __init__(self, box, *argv, **how):
         self.master, self.slave = pty.openpty()
         self.name, self.shown, self.seen = os.ttyname(self.slave), b"", 0
+        self.replied, self.lags = 0, False
         os.fchown(self.slave, box.user.uid, -1)
         self.resize(24, 80)
         self.modes = termios.tcgetattr(self.slave)
@@ -43,6 +46,9 @@ class Terminal:
     def read(self):
         while select.select([self.master], [], [], 0)[0]:
             self.shown += os.read(self.master, 65536)
+        while not self.lags and (request := CURSOR_REQUEST.search(self.shown, self.replied)):
+            self.replied = request.end()
+            self.type(b"\033[%sR" % request[1])
         return self.shown
 
     def expect(self, text):

@@ -170,6 +170,19 @@ def test_early_keys_and_the_terminals_replies_do_not_answer(box):
     assert b"read <later>" in person.shown and not (box.out / "a").exists()
 
 
+def test_keys_typed_before_the_terminal_shows_the_question_do_not_answer(box):
+    person = ask(box, 'echo x >"$OUT/a"')
+    person.lags = True
+    person.expect(QUESTION)
+    person.type(b"\033[1;1R" * 8)
+    time.sleep(1)
+    assert PROMPT not in person.read()
+    person.type(b"o\r")
+    person.lags = False
+    person.answer(b"n")
+    assert person.finish() != 0 and not (box.out / "a").exists()
+
+
 def test_someone_who_keeps_typing_approves_nothing(box):
     person = ask(box, 'echo ready; read line; echo x >"$OUT/a"')
     person.expect(b"ready")
