@@ -475,8 +475,9 @@ def test_a_file_inherited_for_writing_is_a_gap(box):
 def test_no_key_of_a_built_in_profile_is_refused(box, profile):
     listed = box.cli("policy", "validate", "--profile", profile, *MOUNTS)
     assert "with mounts" in listed.stdout + listed.stderr
-    accepted = "filesystem.guardHardLinks has no effect"
-    assert "has no effect" not in (listed.stdout + listed.stderr).replace(accepted, "")
+    # Without a supervisor nothing leads to the SSH agent, which stays closed.
+    idle = set(re.findall(r"([\w.]+) has no effect", listed.stdout + listed.stderr))
+    assert idle <= {"filesystem.guardHardLinks", "network.sshAgent"}
 
 
 def test_the_dev_profile_starts(machine):
