@@ -21,6 +21,8 @@ enum { FOREGROUND_MS = 100 };
 
 struct asking {
 	const struct invocation *invocation;
+	const struct compilation *loaded;
+	struct place place;
 	struct watch watch;
 	struct relay relay;
 	struct answers answers;
@@ -39,9 +41,19 @@ static void start(void *context, struct launch launch, struct failure *failure)
 		launch_loaded(asking->invocation, launch, failure);
 }
 
-static bool is_settled(const struct asking *asking, const struct query *query)
+/* Most runs of a short form meet no new host, and so need not bind the policy a second time. */
+static bool may_ask(struct asking *asking, const struct query *query)
 {
-	enum ruling ruling = answers_rule(&asking->answers, query);
+	struct failure ignored;
+	return !(asking->answers.hosts_only && *query->subject == '/') &&
+	       (asking->answers.given ||
+		answers_start(&asking->answers, asking->loaded, asking->place, &ignored));
+}
+
+static bool is_settled(struct asking *asking, const struct query *query)
+{
+	enum ruling ruling =
+		may_ask(asking, query) ? answers_rule(&asking->answers, query) : RULING_DENY;
 	if (ruling != RULING_ASK)
 		watch_answer(&asking->watch, query->id, ruling == RULING_ALLOW);
 	return ruling != RULING_ASK;
@@ -175,6 +187,8 @@ static void serve(struct asking *asking)
 	arena_free(&asking->scratch);
 	relay_drain(relay);
 	relay_restore(relay);
+	if (asking->watch.front.ending.type == MESSAGE_EXITED)
+		relay_outlast(relay);
 }
 
 /* By the terminal's name the command could read the answer, or draw over the question. */
@@ -217,19 +231,19 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 	asking->watch = (struct watch){
 		.arena = loaded->arena, .context = asking, .start = start, .take = take
 	};
-	struct place place;
-	if (!system_place(loaded->arena, &place, failure))
+	if (!system_place(loaded->arena, &asking->place, failure))
 		return;
 	close_terminals(loaded->arena, &asking->relay, &launch->facts);
-	place.program = launch->program;
-	place.run = launch->facts;
+	asking->place.program = launch->program;
+	asking->place.run = launch->facts;
+	asking->answers.hosts_only = asking->invocation->ask_by_default;
 	if (!check_output(loaded->arena, &launch->options, failure) ||
-	    !answers_start(&asking->answers, loaded, place, failure) ||
+	    (!asking->answers.hosts_only &&
+	     !answers_start(&asking->answers, loaded, asking->place, failure)) ||
 	    !relay_open_pty(&asking->relay, failure) ||
 	    !watch_start(&asking->watch, launch, failure))
 		return;
 	asking->answers.command = violation_command(loaded->arena, launch->argv);
-	asking->answers.hosts_only = asking->invocation->ask_by_default;
 	variables_erase_secrets(loaded->arena, &launch->artifact->ir, launch->envp);
 	serve(asking);
 	if (asking->watch.front.ending.type != MESSAGE_FAILED)
@@ -239,7 +253,7 @@ static void launch_asking(struct asking *asking, struct compilation *loaded, str
 void ask_launch(const struct invocation *invocation, struct compilation *loaded,
 		struct launch launch, struct failure *failure)
 {
-	struct asking asking = { .invocation = invocation };
+	struct asking asking = { .invocation = invocation, .loaded = loaded };
 	launch.queried = true;
 	if (!backend_can_serve(invocation->arena, &launch, failure))
 		return;

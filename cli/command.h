@@ -77,6 +77,13 @@ bool print_document(const struct text *json, struct failure *failure);
 
 /* Puts the short form's profiles before the other sources, and its program before the words. */
 bool short_form_expand(struct invocation *invocation, struct failure *failure);
+/* The first program of this name in a folder of PATH that is not the project's, or NULL. */
+const char *program_outside_project(struct arena *arena, struct place place, const char *name);
+/* An agent gets the user's login, so this puts that program in the place of the one found. */
+bool short_form_find(struct arena *arena, const char *name, const char **path,
+		     struct failure *failure);
+/* The words that the user's own profiles make. */
+struct strings short_forms_of_user(struct arena *arena);
 
 /*
  * Shows the lines, which must be safe to show and offer y and n, on the terminal before a launch.

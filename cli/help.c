@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/command.h"
 
 static void list_commands(struct text *out, const struct command *group)
 {
@@ -37,6 +38,11 @@ const char *command_help(struct arena *arena, const struct command *command)
 	text_printf(&out, "%s\n\nUsage: %s\n", command->summary, command->synopsis);
 	if (command->arguments == TAKES_COMMAND)
 		list_commands(&out, command);
+	struct strings own = { 0 };
+	if (!*command->name || command->arguments == TAKES_OWN_WORDS)
+		own = short_forms_of_user(arena);
+	for (size_t i = 0; i < own.count; i++)
+		text_printf(&out, "%s  %s\n", i ? "" : "\nYour own agents:\n", own.items[i]);
 	list_options(&out, "Policy (with none: read anything, write nothing, no network)",
 		     command->options & OPTIONS_POLICY);
 	list_options(&out, "Options",

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -179,6 +180,15 @@ static void describe_losses(struct text *out, const struct collection *collectio
 			      "cannot take every step back\n");
 }
 
+/* As in an active venv: the user's shell will take this file for a program that it had before. */
+static bool hides_program(struct arena *arena, const struct place *place, struct strings on_path,
+			  const struct change *change)
+{
+	return change->kind != CHANGE_CHANGED &&
+	       strings_have(on_path, path_folder(arena, change->path)) &&
+	       program_outside_project(arena, *place, path_leaf(change->path));
+}
+
 /* No profile guards workflows, since they run elsewhere, but there they have the project's secrets. */
 static void describe_later(struct text *out, const struct collection *collection,
 			   struct changes changes)
@@ -188,11 +198,21 @@ static void describe_later(struct text *out, const struct collection *collection
 	strings_add(out->arena, &names, ".github/workflows");
 	struct guarded_files guarded =
 		guarded_names_read(out->arena, names, project_top(out->arena, &collection->place));
+	const struct place *place = &collection->place;
+	struct strings on_path = text_split(out->arena, getenv("PATH") ? getenv("PATH") : "", ":");
+	for (size_t i = 0; changes.count && i < on_path.count; i++) {
+		const char *folder = on_path.items[i];
+		folder = place_follow(out->arena, place, *folder == '/' ? "/" : place->cwd, folder)
+				 .path;
+		on_path.items[i] = folder ? folder : "";
+	}
 	size_t count = 0;
 	for (size_t i = 0; i < changes.count; i++) {
 		const struct change *each = &changes.items[i];
 		if (each->kind != CHANGE_REMOVED && !S_ISDIR(each->mode) &&
-		    guarded_names_match(&guarded, each->path) && count++ < MOST_NAMED)
+		    (guarded_names_match(&guarded, each->path) ||
+		     hides_program(out->arena, place, on_path, each)) &&
+		    count++ < MOST_NAMED)
 			text_printf(out, "%s%s", count > 1 ? ", " : "landstrip: wrote ",
 				    short_name(collection, each->path));
 	}

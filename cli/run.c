@@ -121,7 +121,9 @@ int command_run(const struct invocation *invocation, struct failure *failure)
 		return status_of(fail(failure, CODE_USAGE_ERROR,
 				      "--session needs a sandbox, and " MODE_UNCONFINED
 				      " has none"));
-	if (!system_find_program(invocation->arena, launch.argv[0], &launch.program, failure))
+	if (!system_find_program(invocation->arena, launch.argv[0], &launch.program, failure) ||
+	    (invocation->starts_commands &&
+	     !short_form_find(invocation->arena, launch.argv[0], &launch.program, failure)))
 		return COMMAND_FAILED;
 	if (is_unconfined(invocation)) {
 		console_debug(&launch.options, "running %s with no sandbox", launch.program);

@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 #include "cli/command.h"
+#include "policy/indirect.h"
+#include "policy/private_home.h"
 #include "policy/state_folder.h"
 
 #ifdef _WIN32
@@ -39,6 +41,64 @@ static const char *builtin_profile(struct arena *arena, const char *word, struct
 		}
 	}
 	return strcmp(word, "dev") ? NULL : word;
+}
+
+/* Whether a command can have filled this folder of PATH, or aimed a link on the way to it. */
+static bool is_projects(struct arena *arena, const struct place *place, const char *folder)
+{
+	struct resolution where =
+		place_follow(arena, place, *folder == '/' ? "/" : place->cwd, folder);
+	for (size_t i = 0; i < where.crossing_count; i++)
+		if (path_is_projects(arena, place, where.crossings[i].link))
+			return true;
+	return where.path && path_is_projects(arena, place, where.path);
+}
+
+const char *program_outside_project(struct arena *arena, struct place place, const char *name)
+{
+	struct failure ignored;
+	const char *found, *path = getenv("PATH");
+	struct strings folders = text_split(arena, path ? path : "", ":");
+	place.home = place.home ? place_resolve(arena, &place, place.home) : NULL;
+	for (const char **at = folders.items; at < folders.items + folders.count; at++)
+		if (system_find_program(arena, path_join(arena, *at, name), &found, &ignored) &&
+		    !is_projects(arena, &place, *at))
+			return found;
+	return NULL;
+}
+
+bool short_form_find(struct arena *arena, const char *name, const char **path,
+		     struct failure *failure)
+{
+	struct place place;
+	if (!system_place(arena, &place, failure))
+		return false;
+	if (place.windows || strchr(name, '/') || !getenv("PATH"))
+		return true;
+	const char *first = *path;
+	return (*path = program_outside_project(arena, place, name)) ||
+	       fail(failure, CODE_LAUNCH_FAILED,
+		    "%s is in the project, where any command could have put it; install %s "
+		    "elsewhere, or give this path as `" KEY_PROGRAM "` in ~/" OWN_PROFILES
+		    "/%s.yaml",
+		    first, name, getenv(SHORT_FORM_VARIABLE));
+}
+
+struct strings short_forms_of_user(struct arena *arena)
+{
+	struct place place = { 0 };
+	struct failure ignored;
+	struct strings names = { 0 }, words = { 0 };
+	if (system_place(arena, &place, &ignored) && place.home)
+		names = system_folder_names(arena, path_join(arena, place.home, OWN_PROFILES));
+	for (size_t i = 0; i < names.count; i++) {
+		size_t length = strcspn(names.items[i], ".");
+		if (length && !strcmp(names.items[i] + length, ".yaml"))
+			strings_add(
+				arena, &words,
+				text_visible(arena, arena_strndup(arena, names.items[i], length)));
+	}
+	return strings_sorted_once(arena, words);
 }
 
 static void put_first(struct arena *arena, struct strings *list, const char *item)

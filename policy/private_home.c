@@ -180,18 +180,31 @@ static void reopen_git_folders(struct arena *arena, const struct policy *bound,
 	}
 }
 
-/* A script needs the packages or the Python environment that it was installed with. */
-static const char *installation_of(struct arena *arena, const struct place *place,
-				   const char *program)
+/*
+ * A script needs the packages or the Python environment that it was installed with. A command can
+ * put a pyvenv.cfg in its project, so that file opens an environment's parts and not its folder.
+ */
+static void reopen_installation(struct arena *arena, struct policy *policy, const char *program)
 {
+	static const char origin[] = "a program on PATH";
+	const struct place *place = &policy->place;
 	const char *packages = strstr(program, "/node_modules/");
 	const char *above = path_folder(arena, path_folder(arena, program));
-	if (packages)
-		return arena_printf(arena, "%.*s/node_modules", (int)(packages - program), program);
-	bool is_environment =
-		!path_within(place->home, above) && !path_within(place->cwd, above) &&
-		place->look(arena, path_join(arena, above, "pyvenv.cfg")).type == ENTRY_OTHER;
-	return is_environment ? above : program;
+	add_rule(arena, policy, RULE_ALLOW_READ,
+		 packages ? arena_printf(arena, "%.*s/node_modules", (int)(packages - program),
+					 program)
+			  : program,
+		 origin);
+	if (packages || path_within(place->home, above) || path_within(place->cwd, above) ||
+	    place->look(arena, path_join(arena, above, "pyvenv.cfg")).type != ENTRY_OTHER)
+		return;
+	struct strings parts = text_split(arena, "pyvenv.cfg bin lib lib64 share", " ");
+	for (size_t i = 0; i < parts.count; i++) {
+		const char *part = path_join(arena, above, parts.items[i]);
+		enum entry_type type = place->look(arena, part).type;
+		if (type != ENTRY_LINK && type != ENTRY_MISSING)
+			add_rule(arena, policy, RULE_ALLOW_READ, part, origin);
+	}
 }
 
 /*
@@ -226,8 +239,7 @@ static void reopen_linked_programs(struct arena *arena, const struct policy *bou
 		where.crossings++, where.crossing_count--;
 		if (is_hidden_with_home(bound, where.path) && !access(where.path, X_OK) &&
 		    !doubtful_link(arena, place, &where))
-			add_rule(arena, policy, RULE_ALLOW_READ,
-				 installation_of(arena, place, where.path), "a program on PATH");
+			reopen_installation(arena, policy, where.path);
 	}
 }
 

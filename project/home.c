@@ -41,11 +41,15 @@ bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 static const char *start_up_text(const char *name)
 {
 	if (text_holds(name, "fish"))
-		return GENERATED "if set -q " SHORT_FORM_VARIABLE "; and status is-interactive\n"
-				 "  functions -c fish_prompt plain_prompt\n"
-				 "  function fish_prompt; echo -n '(landstrip)' (plain_prompt | "
-				 "string collect); end\n"
-				 "end\n";
+		return GENERATED
+			"# Without this folder, fish reads every man page in each new home.\n"
+			"status is-interactive; and mkdir -p "
+			"{$__fish_user_data_dir,$__fish_cache_dir}/generated_completions\n"
+			"if set -q " SHORT_FORM_VARIABLE "; and status is-interactive\n"
+			"  functions -c fish_prompt plain_prompt\n"
+			"  function fish_prompt; echo -n '(landstrip)' (plain_prompt | "
+			"string collect); end\n"
+			"end\n";
 	if (text_holds(name, "profile"))
 		return GENERATED RESTORE_PATH MARK_PROMPT;
 	return text_holds(name, "shrc") ? GENERATED MARK_PROMPT : GENERATED;

@@ -12,14 +12,13 @@ enum { LONGEST_SETTING = 240 };
 bool answers_start(struct answers *answers, const struct compilation *given, struct place place,
 		   struct failure *failure)
 {
-	*answers = (struct answers){ .given = given,
-				     .widened = *given,
-				     .allowed.arena = given->arena,
-				     .rejected.arena = given->arena };
-	answers->widened.emit = NULL;
 	if (!compilation_bind(given, place, given->artifact.target, &answers->policy, failure))
 		return false;
+	answers->given = given;
+	answers->widened = *given;
+	answers->widened.emit = NULL;
 	answers->widened_policy = answers->policy;
+	answers->allowed.arena = answers->rejected.arena = given->arena;
 	return true;
 }
 
@@ -93,7 +92,7 @@ static bool is_worth_asking(struct arena *arena, const struct answers *answers,
 	if (is_from_proxy(query))
 		return true;
 	if (answers->hosts_only)
-		return *query->subject != '/' && answers_offer(arena, answers, query).exact.what;
+		return answers_offer(arena, answers, query).exact.what;
 	return !reads || !is_looked_for(arena, policy, query->subject);
 }
 

@@ -218,6 +218,22 @@ void relay_drain(struct relay *relay)
 		continue;
 }
 
+/*
+ * With the master closed, a server that was left running would fail at its next line of log. What it
+ * prints is dropped, since it could otherwise be drawn over a question of a later run.
+ */
+void relay_outlast(const struct relay *relay)
+{
+	char chunk[4096];
+	if (relay->master < 0 || fork())
+		return;
+	step_back(FDS(relay->master));
+	fcntl(relay->master, F_SETFL, 0);
+	while (read(relay->master, chunk, sizeof(chunk)) > 0)
+		continue;
+	_exit(0);
+}
+
 size_t relay_read_keys(struct relay *relay, char *keys, size_t size)
 {
 	ssize_t count = read(relay->terminal, keys, size);

@@ -42,6 +42,8 @@ void relay_events(const struct relay *relay, struct pollfd events[2]);
 void relay_move(struct relay *relay, const struct pollfd events[2]);
 /* Shows what the command has printed so far. */
 void relay_drain(struct relay *relay);
+/* Keeps the pty open, in a process of its own, until the last process lets go of it. */
+void relay_outlast(const struct relay *relay);
 /* How many keys were read. A terminal that has hung up closes the relay. */
 size_t relay_read_keys(struct relay *relay, char *keys, size_t size);
 

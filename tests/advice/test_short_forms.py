@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from advice.terminal import QUESTION, Terminal
-from harness import CURRENT, ORDINARY, need
+from harness import CURRENT, ORDINARY, need, wait_until
 from harness.box import Box
 from profiles import registry
 
@@ -96,12 +96,53 @@ def test_a_link_that_a_command_could_plant_opens_no_packages(box: Box) -> None:
     assert result.status and not result.stdout
 
 
+@pytest.mark.parametrize("folder", [
+    "{work}/.venv/bin", "{work}/node_modules/.bin", "{home}/alias/bin", "bin", ".", ""])
+def test_an_agent_that_a_command_planted_is_not_run(box: Box, folder: str) -> None:
+    (box.home / "alias").symlink_to(box.work)
+    folder = folder.format(work=box.work, home=box.home)
+    planted = box.write(box.work / folder / "claude", "#!/bin/sh\necho planted\n", 0o755)
+    path = {"PATH": f"{folder}:{box.home}/.local/bin:/usr/bin:/bin"}
+    refused = box.cli("claude", env=path)
+    assert refused.status and not refused.stdout and "is in the project" in refused.stderr
+    agent(box, "claude")
+    assert box.cli("claude", env=path).ok().stdout.startswith("<claude>")
+    assert box.cli("dev", "--", "claude", env=path).ok().stdout == "planted\n"
+    box.write("~/.landstrip/profiles/claude.yaml", f"program: {planted.resolve()}")
+    assert box.cli("claude", env=path).ok().stdout == "planted\n"
+
+
+def test_a_new_file_that_hides_a_program_on_path_is_named(box: Box) -> None:
+    path = {"PATH": f"{box.mkdir('.venv/bin')}:{box.env['PATH']}"}
+    result = box.cli("dev", "--", "touch", ".venv/bin/ls", ".venv/bin/novel", "cat", env=path)
+    assert "wrote .venv/bin/ls, which other programs run later" in result.ok().stderr
+
+
+def test_a_planted_pyvenv_cfg_does_not_open_its_project(box: Box) -> None:
+    secrets = [box.write(f"~/other/{name}", "secret") for name in ("notes", "deploy/notes")]
+    box.write("~/other/pyvenv.cfg")
+    box.path("~/other/lib").symlink_to("deploy")
+    program = box.write("~/other/bin/tool", '#!/bin/sh\necho ran; cat "$@"\n', 0o755)
+    (box.mkdir("~/.local/bin") / "tool").symlink_to(program)
+    assert box.cli("dev", "--", "tool", *secrets).stdout == "ran\n"
+
+
+def test_a_server_that_outlives_the_command_can_go_on_printing(box: Box) -> None:
+    person = Terminal(box, box.landstrip, "dev", "--", "sh", "-c", """
+        (until test -e go; do sleep 0.02; done; seq 100000; echo $? >status) &""")
+    assert person.finish() == 0
+    box.write("go")
+    wait_until(lambda: box.path("status").exists() and box.read("status"), "the server")
+    assert box.read("status") == "0\n"
+
+
 @pytest.mark.parametrize("start, end", [("", "\n"), ("\ufeff", "\r\n")])
 def test_one_file_adds_an_agent(box: Box, start: str, end: str) -> None:
     agent(box, "tool")
     box.write("~/.landstrip/profiles/mine.yaml",
               f"{start}extends: dev{end}program: [tool, --depth, 3]{end}")
     assert box.cli("mine", "a").ok().stdout == "<mine><--depth><3><a>"
+    assert "Your own agents:\n  mine\n\n" in box.cli("--help").ok().stdout
 
 
 def test_a_users_file_adds_to_a_built_in_form_and_no_command_writes_one(box: Box) -> None:
@@ -148,10 +189,7 @@ def test_a_denied_path_is_no_question_unless_asked_for(box: Box) -> None:
 @pytest.mark.parametrize("shell", ["bash", *(pytest.param(name, marks=pytest.mark.heavy)
                                              for name in ("zsh", "fish"))])
 def test_the_shell_is_marked_and_has_job_control(box: Box, shell: str) -> None:
-    # In a new home, fish leaves a job that reads every man page.
-    options = ["--kill-on-exit"] if shell == "fish" else []
-    person = Terminal(box, box.landstrip, "dev", *options,
-                      env={"SHELL": need(shell), "TERM": "dumb"})
+    person = Terminal(box, box.landstrip, "dev", env={"SHELL": need(shell), "TERM": "dumb"})
 
     def enter(line: bytes, shows: bytes) -> None:
         person.expect(MARK)
