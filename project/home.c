@@ -43,8 +43,10 @@ static const char *start_up_text(const char *name)
 	if (text_holds(name, "fish"))
 		return GENERATED
 			"# Without this folder, fish reads every man page in each new home.\n"
-			"status is-interactive; and mkdir -p "
-			"{$__fish_user_data_dir,$__fish_cache_dir}/generated_completions\n"
+			"for __folder in $__fish_user_data_dir $__fish_cache_dir\n"
+			"  test -d $__folder/generated_completions\n"
+			"  or mkdir -p $__folder/generated_completions\n"
+			"end\n"
 			"if set -q " SHORT_FORM_VARIABLE "; and status is-interactive\n"
 			"  functions -c fish_prompt plain_prompt\n"
 			"  function fish_prompt; echo -n '(landstrip)' (plain_prompt | "

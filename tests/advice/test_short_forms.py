@@ -210,6 +210,12 @@ def test_the_shell_is_marked_and_has_job_control(box: Box, shell: str) -> None:
     assert person.finish() == 3 and QUESTION not in person.shown and b"denied" not in person.shown
 
 
+@pytest.mark.heavy
+def test_fish_has_no_cause_to_read_the_man_pages(box: Box) -> None:
+    box.cli("dev", "--", need("fish"), "-ic",
+            "test -d $__fish_user_data_dir/generated_completions").ok()
+
+
 def test_only_a_read_above_the_project_is_a_known_probe(box: Box) -> None:
     names = ["package.json", "my-package.json", "sr/package.json", "notes"]
     paths = [box.write(f"~/{name}") for name in names]
