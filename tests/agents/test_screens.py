@@ -107,15 +107,15 @@ def test_claude_code_runs_under_its_settings_and_the_projects_policy(desk):
         "enabled": True, "filesystem": {"denyRead": ["~/"]}}})
     box.write(".claude/settings.json", {
         "env": {"OURS": "two"}, "permissions": {"deny": ["Read(./notes/**)"]},
-        "sandbox": {"enabled": True, "network": {"allowedDomains": ["site.test"]}}})
+        "sandbox": {"enabled": True, "network": {"allowedDomains": [SITE]}}})
     box.write("landstrip.yaml", {"filesystem": {"denyWrite": ["frozen"]}})
 
     desk.start()
-    assert "allowedDomains: site.test" in desk.expect("then Enter:")
+    assert f"allowedDomains: {SITE}" in desk.expect("then Enter:")
     desk.tmux("send-keys", "y", "Enter")
     desk.expect(agent.ready)
     heard = desk.turn("echo $MINE $OURS >variables; cat notes/plan.txt; touch frozen\n"
-                      "curl -sS https://site.test/1 >page")
+                      f"curl -sS https://{SITE}/1 >page")
     assert box.read("variables") == "one two\n" and box.read("page") == "a page of the site"
     assert "a day's work" not in heard and not box.path("frozen").exists()
     desk.leave()
