@@ -6,6 +6,7 @@
 #include "broker/proxy/agent.h"
 #include "cli/document.h"
 #include "compiler/values.h"
+#include "policy/environment.h"
 #include "runtime/proxy/process.h"
 
 enum { STANDARD_INPUT, STANDARD_OUTPUT };
@@ -52,7 +53,6 @@ int command_proxy(const struct invocation *invocation, struct failure *failure)
 	server_process_prepare();
 	if (!server_open(arena, &ir, port, server, failure) ||
 	    !proxy_fetch_keys(arena, &ir, server->port, &server->vault, failure) ||
-	    !trust_prepare(arena, &ir.environment, &server->vault, &server->trust_lock, failure) ||
 	    !server_process_confine(-1, failure) || !announce(arena, &ir, server, failure) ||
 	    !server_start(arena, server, failure))
 		return COMMAND_FAILED;
@@ -72,7 +72,8 @@ bool proxy_attach(struct arena *arena, struct launch *launch, struct failure *fa
 	if (!proxy_spawn(arena, launch, &address, failure))
 		return false;
 	facts->proxy_port = address.port;
-	if (ir->network.ssh_agent && !(facts->agent = getenv(AGENT_VARIABLE)))
+	if (ir->network.ssh_agent &&
+	    !(facts->agent = environment_value(host_environment(arena), AGENT_VARIABLE)))
 		console_warn("there is no SSH agent to sign with, since " AGENT_VARIABLE
 			     " is not set");
 	for (size_t i = 0; i < address.vault.count; i++)

@@ -56,6 +56,8 @@ static bool has_prefix(const char *path, const char *prefix, const char *remote)
 		size_t length = 1;
 		if (*prefix == '*') {
 			length = strcspn(path, "/%;\\");
+			/* A server drops the name ".", and the names after it would move up. */
+			length -= length == 1 && *path == '.';
 		} else if (text_starts_with(prefix, REMOTE)) {
 			/* Code hosts ignore case here, and take a name with ".git" for the same. */
 			length = remote && !strncasecmp(path, remote, strlen(remote))

@@ -10,7 +10,7 @@
 
 /* clang-format off */
 #define OPENSSL_FUNCTIONS(X) \
-	X(BIO_ctrl) X(BIO_free) X(BIO_new_file) X(BIO_new_mem_buf) X(BIO_write) X(CRYPTO_free) \
+	X(BIO_ctrl) X(BIO_free) X(BIO_new_fp) X(BIO_new_mem_buf) X(BIO_write) X(CRYPTO_free) \
 	X(CRYPTO_THREAD_run_once) X(ERR_clear_error) X(EVP_Digest) X(EVP_PKEY_Q_keygen) \
 	X(EVP_PKEY_free) X(EVP_sha1) X(EVP_sha256) X(OPENSSL_sk_pop) X(OPENSSL_sk_free) \
 	X(PEM_read_bio) X(PEM_write_bio) X(PKCS12_free) X(PKCS12_parse) X(SSL_CTX_ctrl) \

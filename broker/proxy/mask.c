@@ -20,6 +20,8 @@ static void seek(struct mask *mask, const char *text)
 		return;
 	strings_add(mask->held.arena, &mask->sought, text);
 	mask->longest = strlen(text) > mask->longest ? strlen(text) : mask->longest;
+	if (!mask->shortest || strlen(text) < mask->shortest)
+		mask->shortest = strlen(text);
 	for (; *text; text++)
 		mask->unusual |= !is_usual((unsigned char)*text);
 }
@@ -38,11 +40,25 @@ void mask_seek(struct mask *mask, const char *key)
 	}
 }
 
+/* Big downloads are binary. A key that starts in one step would fill its sample with ASCII. */
+static size_t binary_start(const struct mask *mask, const char *bytes, size_t size)
+{
+	uint64_t sample[2];
+	size_t at = 0, span = mask->unusual ? 0 : mask->shortest;
+	for (; span >= sizeof(sample) && at + span <= size; at += span - sizeof(sample) + 1) {
+		memcpy(sample, bytes + at + span - sizeof(sample), sizeof(sample));
+		if (!((sample[0] | sample[1]) & 0x8080808080808080))
+			break;
+	}
+	return at;
+}
+
 void mask_blot(struct mask *mask, char *bytes, size_t size)
 {
+	char *start = bytes + binary_start(mask, bytes, size);
 	for (size_t i = 0; i < mask->sought.count; i++) {
 		struct bytes sought = bytes_of(mask->sought.items[i]);
-		for (char *at = bytes; (at = memory_find(at, (size_t)(bytes + size - at), sought));
+		for (char *at = start; (at = memory_find(at, (size_t)(bytes + size - at), sought));
 		     at += sought.size) {
 			memset(at, '*', sought.size);
 			mask->found = true;

@@ -7,7 +7,7 @@
 /* Start with an arena for `held`. */
 struct mask {
 	struct strings sought;
-	size_t longest;
+	size_t shortest, longest;
 	bool unusual; /* one of them has a character that tokens do not */
 	bool found;
 	struct text held;

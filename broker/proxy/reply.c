@@ -113,7 +113,9 @@ static const char *plan_body(struct reply *reply, struct arena *arena,
 		reply->body.state = BODY_ENDED;
 	reply->state = REPLY_BODY;
 	reply->chunked = reply->body.state == BODY_CHUNK_START;
+	/* A server may turn a request away unread, and take its body for the start of the next. */
 	reply->keep = request->keep && reply->body.state != BODY_ENDLESS &&
+		      (response->status / 100 == 2 || body_has_ended(&request->body)) &&
 		      text_starts_with(response->line, "HTTP/1.1") &&
 		      !fields_list(arena, response->fields, "Connection", "close");
 	struct strings codings = fields_words(arena, response->fields, "Content-Encoding");
@@ -153,7 +155,7 @@ static void pass_head(struct reply *reply)
 }
 
 /* Chunks are taken apart and made anew, since a key could lie across two of them. */
-static void pass_body(struct reply *reply, char *bytes, size_t size, bool last)
+static struct bytes pass_body(struct reply *reply, char *bytes, size_t size, bool last)
 {
 	struct body *body = &reply->body;
 	size = body_unwrap(body, bytes, size);
@@ -169,15 +171,18 @@ static void pass_body(struct reply *reply, char *bytes, size_t size, bool last)
 	size_t taken = safe.size - skipped - (size_t)less(safe.size - skipped, reply->take);
 	reply->skip -= skipped;
 	reply->take -= taken;
+	if (whole || last || body->malformed) {
+		reply->state = REPLY_ENDED;
+		reply->keep &= whole && !last;
+	}
+	if (!reply->out.length && !reply->chunked)
+		return (struct bytes){ safe.data + skipped, taken };
 	if (taken && reply->chunked)
 		text_printf(&reply->out, "%x\r\n", (unsigned)taken);
 	text_add_bytes(&reply->out, safe.data + skipped, taken);
 	text_add(&reply->out, taken && reply->chunked ? "\r\n" : "");
 	text_add(&reply->out, whole && reply->chunked ? "0\r\n\r\n" : "");
-	if (whole || last || body->malformed) {
-		reply->state = REPLY_ENDED;
-		reply->keep &= whole && !last;
-	}
+	return (struct bytes){ (const unsigned char *)reply->out.data, reply->out.length };
 }
 
 static void add_frame(struct text *out, unsigned first, struct bytes payload)
@@ -244,8 +249,8 @@ struct bytes reply_pass(struct reply *reply, char *bytes, size_t size, bool last
 		text_add_bytes(&reply->head, bytes, wanted);
 	}
 	if (reply->state == REPLY_BODY)
-		pass_body(reply, bytes, (size_t)(end - bytes), last);
-	else if (reply->state == REPLY_AS_IT_IS)
+		return pass_body(reply, bytes, (size_t)(end - bytes), last);
+	if (reply->state == REPLY_AS_IT_IS)
 		text_add_bytes(&reply->out, bytes, (size_t)(end - bytes));
 	return (struct bytes){ (const unsigned char *)text_string(&reply->out), reply->out.length };
 }

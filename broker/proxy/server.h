@@ -21,7 +21,6 @@ struct server {
 	const struct network *network;
 	struct upstreams upstreams;
 	struct vault vault;
-	int trust_lock;
 	struct server_limits limits;
 	struct reporter reporter;
 	socket_fd listener;

@@ -17,9 +17,9 @@ bool tls_accept(struct wire *wire);
 
 /*
  * After vault_fill: reads whom to trust, which a confined proxy cannot. If TLS is to be ended, it
- * writes those files and adds their variables. They are this run's while `lock` (or -1) is open.
+ * writes those files and adds their variables.
  */
-bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
-		   int *lock, struct failure *failure);
+bool trust_prepare(struct arena *arena, const struct policy *policy, struct vault *vault,
+		   struct failure *failure);
 
 #endif

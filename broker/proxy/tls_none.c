@@ -24,14 +24,13 @@ bool tls_accept(struct wire *wire)
 }
 
 /* vault_fill has refused every entry. */
-bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
-		   int *lock, struct failure *failure)
+bool trust_prepare(struct arena *arena, const struct policy *policy, struct vault *vault,
+		   struct failure *failure)
 {
 	(void)arena;
-	(void)rules;
+	(void)policy;
 	(void)vault;
 	(void)failure;
-	*lock = -1;
 	return true;
 }
 

@@ -16,6 +16,7 @@
 #include "base/path.h"
 #include "broker/proxy/certificates.h"
 #include "policy/environment.h"
+#include "policy/indirect.h"
 #include "policy/state_folder.h"
 
 #define JAVA_STORE "-Djavax.net.ssl.trustStore"
@@ -121,11 +122,15 @@ static void add_variables(struct arena *arena, const struct environment *rules, 
 	strings_add(arena, &trust->variables, git.data);
 	earlier = earlier_value(rules, envp, "JAVA_TOOL_OPTIONS");
 	char quote = strchr(trust->folder, '"') ? '\'' : '"';
+	/* These two would also be tried on a store that a command line names, so they only undo others. */
+	const char *undoing = text_holds(value_or(envp, "JAVA_TOOL_OPTIONS", ""), JAVA_STORE)
+				      ? " " JAVA_STORE "Type=JKS " JAVA_STORE
+					"Password=" JAVA_PASSWORD
+				      : "";
 	strings_add(arena, &trust->variables,
-		    arena_printf(arena,
-				 "JAVA_TOOL_OPTIONS=%s%s" JAVA_STORE "=%c%s/cacerts%c " JAVA_STORE
-				 "Type=JKS " JAVA_STORE "Password=" JAVA_PASSWORD,
-				 earlier, *earlier ? " " : "", quote, trust->folder, quote));
+		    arena_printf(arena, "JAVA_TOOL_OPTIONS=%s%s" JAVA_STORE "=%c%s/cacerts%c%s",
+				 earlier, *earlier ? " " : "", quote, trust->folder, quote,
+				 undoing));
 }
 
 static bool find_folder(struct arena *arena, char **envp, struct trust *trust,
@@ -201,48 +206,64 @@ static struct certificates joined(const struct certificates *first,
 	return all;
 }
 
+/* The path, or "" if a command could have put it there. With no `project`, that does not matter. */
+static const char *unless_planted(struct arena *arena, const struct place *project,
+				  const char *path)
+{
+	char real[PATH_MAX];
+	return !project || (*path == '/' && realpath(path, real) &&
+			    !path_is_projects(arena, project, path) &&
+			    !path_is_projects(arena, project, real))
+		       ? path
+		       : "";
+}
+
 /* The folders above those in which PATH has this program. */
-static struct strings tops_of(struct arena *arena, char **envp, const char *program)
+static struct strings tops_of(struct arena *arena, char **envp, const struct place *project,
+			      const char *program)
 {
 	char real[PATH_MAX];
 	struct strings tops = { 0 }, path = text_split(arena, value_or(envp, "PATH", ""), ":");
 	for (size_t i = 0; i < path.count; i++)
-		if (realpath(path_join(arena, path.items[i], program), real))
+		if (realpath(unless_planted(arena, project,
+					    path_join(arena, path.items[i], program)),
+			     real))
 			strings_add(
 				arena, &tops,
 				arena_printf(arena, "%.*s..", (int)(path_leaf(real) - real), real));
-	return strings_sorted_once(arena, tops);
+	return tops;
 }
 
-static const char *expanded(struct arena *arena, char **envp, const char *path)
+static const char *expanded(struct arena *arena, char **envp, const struct place *project,
+			    const char *path)
 {
-	struct strings tops = *path == '+' ? tops_of(arena, envp, "node") : (struct strings){ 0 };
-	if (*path == '~' || tops.count)
-		return arena_printf(arena, "%s%s",
-				    tops.count ? tops.items[0] : value_or(envp, "HOME", ""),
-				    path + 1);
-	if (*path != '$')
-		return path;
-	size_t length = strcspn(path, "/");
-	const char *value = environment_value(envp, arena_strndup(arena, path + 1, length - 1));
-	return value ? arena_printf(arena, "%s%s", value, path + length) : "";
+	size_t length = *path == '$' ? strcspn(path, "/") : *path == '~' || *path == '+';
+	struct strings tops =
+		*path == '+' ? tops_of(arena, envp, project, "node") : (struct strings){ 0 };
+	const char *start =
+		*path == '$'   ? environment_value(envp, arena_strndup(arena, path + 1, length - 1))
+		: *path == '~' ? environment_value(envp, "HOME")
+		: tops.count   ? tops.items[0]
+			       : "";
+	return start ? unless_planted(arena, project,
+				      arena_printf(arena, "%s%s", start, path + length))
+		     : "";
 }
 
-/* Whether the client has been told whom to trust. A project's own settings count only for it. */
+/* Whether the client has been told whom to trust. No setting in `project` counts, nor a file there. */
 static bool read_client(struct certificates *set, const struct client *client, char **envp,
-			bool of_project)
+			const struct place *project)
 {
 	struct arena *arena = set->arena;
 	const char *path = environment_value(envp, client->variable);
 	struct strings files = text_split(arena, path ? "" : client->settings, " ");
 	read_path(set, path ? path : "");
-	for (size_t number = 0; number < files.count; number++) {
-		const char *file = files.items[number];
-		const char *name = of_project || *file != '.' ? expanded(arena, envp, file) : "";
-		struct strings named = certificates_named_in(
-			arena, (const char *)content_of(arena, name).data, client->key);
+	for (const char **file = files.items; files.count--; file++) {
+		struct bytes settings = content_of(arena, expanded(arena, envp, project, *file));
+		struct strings named =
+			certificates_named_in(arena, (const char *)settings.data, client->key);
 		for (size_t i = 0; i < named.count; i++)
-			read_path(set, path = expanded(arena, envp, named.items[i]));
+			read_path(set, path = expanded(arena, envp, project, named.items[i]));
 	}
 	return path;
 }
@@ -273,7 +294,7 @@ static struct certificates java_trust(char **envp, const struct certificates *sy
 		certificates_read_java(&set, content_of(arena, named), password);
 		return set;
 	}
-	struct strings homes = tops_of(arena, envp, "java");
+	struct strings homes = tops_of(arena, envp, NULL, "java");
 	strings_add_all(arena, &homes, text_split(arena, value_or(envp, "JAVA_HOME", ""), ""));
 	homes = strings_sorted_once(arena, homes);
 	for (size_t i = 0; i < homes.count; i++)
@@ -285,11 +306,13 @@ static struct certificates java_trust(char **envp, const struct certificates *sy
 	return joined(&set, system);
 }
 
-/* What an earlier run left is removed first, so that no link is followed. */
+/* In the temp folder another command may put a link at the folder's name, or at the file's. */
 static bool write_file(const struct trust *trust, const char *name, struct certificates set)
 {
 	unlinkat(trust->lock, name, 0);
-	BIO *out = openssl.BIO_new_file(path_join(set.arena, trust->folder, name), "wbx");
+	int fd = openat(trust->lock, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+	BIO *out = file ? openssl.BIO_new_fp(file, BIO_CLOSE) : NULL;
 	bool written = out &&
 		       (strcmp(name, "cacerts") ? certificates_write_pem
 						: certificates_write_java)(&set, out) &&
@@ -306,7 +329,7 @@ static bool write_files(struct trust *trust, char **envp, const struct certifica
 	read_list(&usual, value_or(envp, "SSL_CERT_DIR", ""));
 	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++) {
 		struct certificates named = { .arena = arena };
-		bool told = read_client(&named, at, envp, true);
+		bool told = read_client(&named, at, envp, NULL);
 		/* The clients of these obey a variable first that names the shared file. */
 		if (words_match("SSL_CERT_FILE CURL_CA_BUNDLE PIP_CERT", at->variable, text_equals))
 			usual = joined(&usual, &named);
@@ -323,10 +346,11 @@ static bool write_files(struct trust *trust, char **envp, const struct certifica
 	       write_file(trust, "cacerts", joined(own, &java));
 }
 
-bool trust_prepare(struct arena *arena, const struct environment *rules, struct vault *vault,
-		   int *lock, struct failure *failure)
+bool trust_prepare(struct arena *arena, const struct policy *policy, struct vault *vault,
+		   struct failure *failure)
 {
-	*lock = -1;
+	const struct environment *rules = &policy->ir->environment;
+	vault->trust_lock = -1;
 	if (!vault->count)
 		return true;
 	struct certificates system = { .arena = arena }, own = { .arena = arena };
@@ -337,7 +361,7 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	*trusted = joined(&system, &own);
 	read_list(trusted, value_or(envp, "SSL_CERT_DIR", ""));
 	for (const struct client *at = clients; at < clients + COUNT_OF(clients); at++)
-		read_client(trusted, at, envp, false);
+		read_client(trusted, at, envp, &policy->place);
 	if (!tls_prepare_client(trusted))
 		return fail_setup(failure, "proxy", "OpenSSL cannot set TLS up");
 	struct strings hosts = ended_hosts(arena, vault);
@@ -350,7 +374,7 @@ bool trust_prepare(struct arena *arena, const struct environment *rules, struct 
 	struct trust trust = { 0 };
 	if (!find_folder(arena, envp, &trust, failure))
 		return false;
-	*lock = trust.lock;
+	vault->trust_lock = trust.lock;
 	/* What the command would have got, were there no proxy. */
 	envp = environment_apply(arena, rules, envp, NULL, false);
 	add_variables(arena, rules, envp, hosts, &trust);

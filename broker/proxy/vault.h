@@ -29,6 +29,7 @@ struct vault {
 	struct credential *items;
 	size_t count;
 	struct strings variables; /* NAME=value for each stand-in and each URL */
+	int trust_lock; /* while it is open, the files of trust_prepare are this run's; or -1 */
 };
 
 /* Finds the entries that may have work to do. It copies no key, so that a launcher may call it. */

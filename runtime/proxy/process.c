@@ -1,5 +1,6 @@
 #include "runtime/proxy/process.h"
 
+#include "broker/proxy/tls.h"
 #include "policy/ignored.h"
 #include "runtime/system.h"
 
@@ -8,6 +9,7 @@ bool proxy_fetch_keys(struct arena *arena, const struct ir *ir, uint16_t port, s
 {
 	struct policy policy = { .ir = ir };
 	struct place place = { 0 };
+	vault->trust_lock = -1;
 	if (!vault->count)
 		return true;
 	if (!system_place(arena, &place, failure))
@@ -15,7 +17,8 @@ bool proxy_fetch_keys(struct arena *arena, const struct ir *ir, uint16_t port, s
 	policy.place = place;
 	return (vault_needs_binding(vault) ? policy_bind(arena, ir, &place, &policy, failure)
 					   : place_make_real(arena, ir, &policy.place, failure)) &&
-	       vault_fill(arena, &policy, port, vault, failure);
+	       vault_fill(arena, &policy, port, vault, failure) &&
+	       trust_prepare(arena, &policy, vault, failure);
 }
 
 struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch)

@@ -48,7 +48,7 @@ static bool make_pair(int pair[2], struct failure *failure)
 
 static bool detach(struct daemon *daemon, struct failure *failure)
 {
-	step_back(FDS(STDERR_FILENO, daemon->server.trust_lock, daemon->server.listener,
+	step_back(FDS(STDERR_FILENO, daemon->server.vault.trust_lock, daemon->server.listener,
 		      daemon->options.trap_fd, daemon->proxy_socket[OURS], daemon->traps[OURS],
 		      daemon->options.events ? daemon->options.events : -1));
 	if (open("/dev/null", O_RDWR) != STDIN_FILENO || dup(STDIN_FILENO) < 0)
@@ -114,9 +114,7 @@ static bool start(struct daemon *daemon, struct failure *failure)
 	server_process_prepare();
 	daemon->server.reporter.answers = daemon->relaying;
 	if (!proxy_fetch_keys(daemon->arena, daemon->ir, daemon->server.port, &daemon->server.vault,
-			      failure) ||
-	    !trust_prepare(daemon->arena, &daemon->ir->environment, &daemon->server.vault,
-			   &daemon->server.trust_lock, failure))
+			      failure))
 		return false;
 	variables_erase_secrets(daemon->arena, daemon->ir, host_environment(daemon->arena));
 	if (!detach(daemon, failure) || !confine(daemon, failure) ||

@@ -30,7 +30,8 @@ class Machine:
         return ctypes.get_errno() == errno.EBADF and not self.docker
 
     def landstrip(self, programs):
-        return programs["landstrip" if self.is_real else "tests/landstrip-capped"]
+        real = programs.landstrip  # The capped one names this, its sibling, to ssh.
+        return real if self.is_real else programs["tests/landstrip-capped"]
 
     def env(self, programs):
         variables = {} if self.abi is None else {"LANDSTRIP_TEST_ABI": str(self.abi)}

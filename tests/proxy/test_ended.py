@@ -6,6 +6,7 @@ import http.client
 import http.server
 import os
 import re
+import resource
 import shutil
 import ssl
 import struct
@@ -30,6 +31,7 @@ class Site(http.server.BaseHTTPRequestHandler):
     """Keeps each request in `server`. A PUT gets its body back, as it arrives."""
 
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def log_message(self, *_):
         pass
@@ -165,11 +167,43 @@ def test_a_request_sent_right_behind_a_body_is_judged_too(ended, framing):
     assert wait_until(lambda: site.server.results)[0].decode().endswith(framing)
 
 
-def test_a_body_that_no_server_expects_is_the_last_on_its_connection(ended):
-    site = ended({"methods": ["GET"]})
-    reply = site.call(body=b"PUT / HTTP/1.1\r\nContent-Length: 0\r\n\r\n")
-    assert reply.headers["Connection"] == "close" and wait_until(lambda: site.server.results)
-    assert [request.command for request in site.seen] == ["GET"]
+@pytest.mark.parametrize("method, status", [("GET", 200), ("POST", 301)])
+def test_a_body_that_a_server_may_leave_unread_is_the_last_on_its_connection(ended, method, status):
+    def handle(peer):
+        head = receive_head(peer)
+        peer.sendall(b"HTTP/1.1 %d Unread\r\nContent-Length: 0\r\n\r\n" % status)
+        receive_all(peer)
+        return head
+    site = ended(handler=handle)
+    reply = site.call(f"{method} /", body=b"DELETE / HTTP/1.1\r\nX: ")
+    assert (reply.status, reply.headers["Connection"]) == (status, "close")
+    assert (b"Connection: close" in wait_until(lambda: site.server.results)[0]) == (method == "GET")
+
+
+def test_a_wildcard_is_never_a_name_that_a_server_drops(ended):
+    site = ended({"variable": "API_KEY", "paths": ["/r/*/*/open", "/s/*?"]})
+    for path in ("/r/./a/open/secrets", "/r/a/./open", "/r/%2e/a/open", "/r//a/open", "/s/."):
+        assert site.call(f"GET {path}").status == 403, path
+    assert site.call("GET /r/a/.github/open").status == 200
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_each_event_of_a_stream_arrives_before_the_next_is_sent(ended, chunked):
+    events = [b"data: %s\n\n" % (b"w" * size) for size in (1, 40000, 2 << 20, 40000, 1)]
+    taken = threading.Semaphore(0)
+
+    def handle(peer):
+        receive_head(peer)
+        peer.sendall(b"HTTP/1.1 200 OK\r\n" + b"Transfer-Encoding: chunked\r\n" * chunked + b"\r\n")
+        for event in events:
+            peer.sendall(b"%x\r\n%s\r\n" % (len(event), event) if chunked else event)
+            assert taken.acquire(timeout=TIMEOUT)
+    client = ended(handler=handle).client()
+    client.request("GET", "/")
+    reply = client.getresponse()
+    for event in events:
+        assert reply.read(len(event)) == event
+        taken.release()
 
 
 def test_another_name_in_the_handshake_or_the_request_leads_nowhere(ended):
@@ -231,6 +265,14 @@ def test_binary_bodies_flow_both_ways_at_once(ended):
         if at:
             assert receive(client, 1 << 16) == body[at - (1 << 16):at]
     assert receive(client, 1 << 16) == body[-(1 << 16):]
+
+
+def test_a_key_is_found_at_any_place_in_binary_data(ended):
+    client = (site := ended()).client()
+    for before in range(2 * len(KEY)):
+        body = b"\xff" * before + KEY.encode() + b"\xff" * 40
+        assert site.call("PUT /", body=body, client=client).content == body.replace(KEY.encode(),
+                                                                                    MASKED)
 
 
 def test_ranges_are_exact_and_show_no_part_of_the_key(ended):
@@ -336,6 +378,22 @@ def test_the_proxy_trusts_what_the_user_does(box, ended, certificate, variable):
     assert reply.status == (200 if variable else 502)
 
 
+@pytest.mark.parametrize("place", ["$OUT", "$WORK"])
+@pytest.mark.parametrize("way", ["node", "cargo", "named"])
+def test_the_proxy_trusts_nothing_that_the_project_holds(box, ended, certificate, place, way):
+    folder, env = box.path(place), {}
+    if way == "node":
+        box.write(folder / "modules/.bin/node", "")
+        box.write(folder / "modules/etc/npmrc", f"cafile={certificate.path}")
+        env["PATH"] = f"{folder}/modules/.bin:{box.env['PATH']}"
+    elif way == "cargo":
+        box.write(folder / "config.toml", f'[http]\ncainfo = "{certificate.path}"')
+        env["CARGO_HOME"] = folder
+    else:
+        box.write("~/.npmrc", f"cafile={shutil.copy(certificate.path, folder)}")
+    assert ended(env=env).call().status == (200 if place == "$OUT" else 502)
+
+
 def test_a_bundle_gets_certificates_and_no_key(box, ended, certificate):
     both = box.write("$OUT/both.pem", "\ufeff" + (
         certificate.path.read_text() + certificate.key.read_text()).replace("\n", "\r\n"))
@@ -395,8 +453,9 @@ def test_with_no_key_nothing_is_made(box):
 
 
 CROWD = """
-import socket, sys, threading, time
-held = [socket.create_connection(("a.test", int(sys.argv[1]))) for _ in range(48)]
+import resource, socket, sys, threading
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+held = [socket.create_connection(("a.test", int(sys.argv[1]))) for _ in range(int(sys.argv[2]))]
 late = []
 threads = [threading.Thread(target=lambda: late.append(socket.create_connection(
     ("a.test", int(sys.argv[1]))))) for _ in range(2)]
@@ -411,9 +470,14 @@ print(len(late))
 """
 
 
-def test_over_the_limit_connections_wait_and_lookups_are_answered(box, dns, net, serve):
-    """With 128 descriptors the proxy serves 48 connections."""
+@pytest.mark.parametrize("descriptors, served", [(128, 48), (4096, 1024)])
+def test_over_the_limit_connections_wait_and_lookups_are_answered(box, dns, net, serve,
+                                                                  descriptors, served):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] < descriptors:
+        pytest.skip(f"this needs {descriptors} descriptors")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], descriptors), limits[1]))
     launcher = box.launcher(network(allowedDomains=["*.test"]), ["--proxy"])
-    result = box.bare(*net.prefix, "prlimit", "--nofile=128", *launcher, PYTHON, "-ISBc", CROWD,
-                      serve(address=PUBLIC).port)
+    result = box.bare(*net.prefix, "prlimit", f"--nofile={min(descriptors, 1024)}:{descriptors}",
+                      *launcher, PYTHON, "-ISBc", CROWD, serve(address=PUBLIC).port, served)
     assert result.ok().stdout == "198.18. 0\n2\n"

@@ -71,6 +71,11 @@ def test_the_agent_is_closed_until_the_profile_is_named(inside):
     assert inside("ssh-add -l", "--allow-env", "SSH_AUTH_SOCK", policy=SSH[:2]).status == 2
 
 
+def test_an_empty_variable_names_no_agent(box, inside):
+    box.env["SSH_AUTH_SOCK"] = ""
+    assert "no SSH agent" in inside("true").ok().stderr
+
+
 @pytest.mark.parametrize("linked", [False, True], ids=["plain", "in dotfiles"])
 def test_a_push_uses_the_users_host_settings(box, inside, sshd, linked):
     box.write("~/.ssh/config", "Include conf.d/*\nHost *\n  ControlMaster auto\n"

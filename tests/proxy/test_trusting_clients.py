@@ -146,3 +146,6 @@ def test_java(box, check, certificate, store):
     check(f"{need('java')} -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp .. Fetch selecting $URL/f",
           {"JAVA_HOME": box.out / "jdk"} if store == "jdk" else {"JAVA_TOOL_OPTIONS": options},
           sends_key=False)
+    if store == "jdk":  # A store on the command line is opened as outside, with no password.
+        check(f"{need('java')} -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp .. $OWN Fetch "
+              "selecting $URL/f", {"OWN": f"-Djavax.net.ssl.trustStore={path}"}, sends_key=False)
