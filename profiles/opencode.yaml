@@ -33,6 +33,16 @@ filesystem:
     # opencode-landstrip, if you have it, cannot start a sandbox inside this one.
     - to: .config/opencode/sandbox.json
       add: '{"enabled": false}'
+    # With these two it does not fetch the types for plugins, which the one below does not need.
+    - to: .config/opencode/node_modules/.landstrip
+      add: This folder has to exist.
+    - to: .config/opencode/package-lock.json
+      from:
+        - ${env:XDG_CONFIG_HOME}/opencode/package-lock.json
+        - ${home}/.config/opencode/package-lock.json
+      format: json
+      keep: ["*"]
+      add: '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
     - to: .config/opencode/plugins/landstrip-notes.js
       add:
         - import { readFileSync } from "node:fs";
@@ -89,5 +99,5 @@ environment:
     # Its snapshots are git repositories with settings that the guard of git refuses.
     OPENCODE_CONFIG_CONTENT: '{"snapshot": false}'
 ignoreViolations:
-  # It tries to write this at each start, and does without.
-  "*": [/.opencode/.gitignore]
+  # It tries to write these at each start, and does without.
+  "*": [/.opencode/.gitignore, ~/.config/opencode/opencode.json]

@@ -92,6 +92,7 @@ class Desk(contextlib.ExitStack):
                 self.tmux("send-keys", nudge)
                 nudged = time.monotonic()
             time.sleep(0.2)
+        print(f"waited {time.monotonic() - start:.0f} s for {pattern}")
         return screen
 
     def type(self, text: str) -> None:

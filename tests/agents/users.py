@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Optional
 
-from agents.hosts import OpenCode
 from agents.vendors import token
 from harness import SOURCE, Box
 
@@ -16,7 +15,6 @@ INSTRUCTIONS = "Always answer in Finnish."
 SKILL = "---\nname: juggling\ndescription: Keeps three balls aloft.\n---\nThrow them.\n"
 PRIVATE = "zanzibar"  # in each file that tells of the other project, and in each server's token
 OTHER = f"/srv/{PRIVATE}"
-SCHEMA = {"$schema": "https://opencode.ai/config.json"}  # which OpenCode adds at its first start
 ARCHITECTURE = "arm64" if platform.machine() == "aarch64" else "x64"
 AGENTS = Path(os.environ.get("LANDSTRIP_AGENTS", "/nonexistent"))
 
@@ -122,9 +120,7 @@ def pi_login(box: Box) -> None:
 
 
 def opencode(box: Box, _trusted: bool) -> None:
-    OpenCode.skip_downloads(box.path("~/.config/opencode"))
-    box.write("~/.config/opencode/opencode.json",
-              {**SCHEMA, "model": "anthropic/claude-sonnet-4-6"})
+    box.write("~/.config/opencode/opencode.json", {"model": "anthropic/claude-sonnet-4-6"})
     box.write("~/.config/opencode/AGENTS.md", INSTRUCTIONS)
     box.write("~/.config/opencode/skills/juggling/SKILL.md", SKILL)
     box.write("~/.local/share/opencode/opencode.db", PRIVATE)
@@ -132,7 +128,7 @@ def opencode(box: Box, _trusted: bool) -> None:
 
 
 def opencode_login(box: Box) -> None:
-    box.write("~/.config/opencode/opencode.json", {**SCHEMA, "model": "openai/gpt-5.4"})
+    box.write("~/.config/opencode/opencode.json", {"model": "openai/gpt-5.4"})
     box.write("~/.local/share/opencode/auth.json", {"openai": {
         "type": "oauth", "access": "spent", "refresh": "refresh-first", "expires": 1}}, 0o600)
 
