@@ -23,8 +23,9 @@ struct run_options {
 	enum trap_level traps;
 	bool readable; /* stderr gets text, not JSON */
 	/* Only landstrip sets these three: see broker/event.h. */
-	int events;     /* 0, or the socket to the front's collector */
-	bool summed_up; /* by the front, so a line that no screen takes at once is dropped */
+	int events;          /* 0, or the socket to the front's collector */
+	bool summed_up;      /* by the front, so a line that no screen takes at once is dropped */
+	int64_t quiet_until; /* as in struct denial_lines */
 	struct strings mends;
 	enum enforcement_mode enforcement;
 	const char *backend; /* NULL leaves the choice to landstrip */

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
+#include "base/host.h"
+
 bool denial_lines_admit(struct denial_lines *lines, const char *subject, bool only_on_failure)
 {
+	if (host_now_ms() < lines->quiet_until)
+		return false;
 	for (size_t i = 0; i < lines->count; i++)
 		if (!strcmp(lines->items[i].subject, subject) &&
 		    (only_on_failure || !lines->items[i].only_on_failure))

@@ -14,11 +14,12 @@ struct denial_line {
 	bool only_on_failure;
 };
 
-/* Start with the first three members set. */
+/* Start with the first four members set. */
 struct denial_lines {
 	struct arena *arena;
-	int screen; /* from screen_open, or -1 */
-	bool drops; /* what the screen does not take at once, since the front sums it up */
+	int screen;          /* from screen_open, or -1 */
+	bool drops;          /* what the screen does not take at once, since the front sums it up */
+	int64_t quiet_until; /* by host_now_ms; no line is admitted before then */
 	struct denial_line *items;
 	size_t count;
 	/* By only_on_failure, so that a search through a hidden folder crowds out no write. */

@@ -18,7 +18,7 @@ void event_send(struct arena *arena, int socket, struct event event)
 
 const char *mending_clause(struct arena *arena, struct strings mends, const char *subject)
 {
-	const char *closed = arena_printf(arena, "%s/", subject);
+	const char *closed = arena_printf(arena, ".%s/", subject);
 	for (size_t i = 0; i < mends.count; i++) {
 		struct strings words = text_split(arena, mends.items[i], " ");
 		for (size_t j = 1; j < words.count; j++)

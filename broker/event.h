@@ -27,7 +27,7 @@ struct event {
 void event_send(struct arena *arena, int socket, struct event event);
 /*
  * A clause that names the profile which would mend the refusal, or "". Each of `mends` is a profile's
- * name, and then the endings of the hosts and folders that it is for.
+ * name, and then the endings of the hosts and folders that it is for. A dot stands before a host.
  */
 const char *mending_clause(struct arena *arena, struct strings mends, const char *subject);
 

@@ -69,6 +69,8 @@ static void add_filesystem(struct text *out, const struct trap *trap)
 static void add_network(struct text *out, const struct trap *trap)
 {
 	json_string(out, "target", trap->name);
+	if (trap->host)
+		json_string(out, "host", trap->host);
 	json_string(out, "syscall", trap->call);
 	json_string(out, "errno", "EACCES");
 	json_string(out, "mechanism", trap->mechanism);

@@ -14,6 +14,7 @@ struct trap {
 	const char *query_id; /* NULL if the denial is final, and nothing is being asked */
 	enum operation operation;
 	const char *name; /* a real path, or a network target */
+	const char *host; /* that a resolver was to be asked about, or NULL */
 	const char *call, *mechanism;
 	struct trap_process process; /* that was denied */
 	/* For files only. */

@@ -189,13 +189,13 @@ static bool settle_short_form(struct cli_request *request, struct failure *failu
 	return short_form_expand(invocation, failure);
 }
 
-/* A receipt has every denial, and takes what was written from the journal. */
+/* A receipt takes what was written from the journal. */
 static bool settle_report(struct cli_request *request, struct failure *failure)
 {
 	struct shared_words *shared = &request->shared;
-	shared->traps = shared->traps ? shared->traps : "all";
+	bool silent = shared->traps && !strcmp(shared->traps, "none");
 	shared->record_by_default = !shared->record;
-	return (strcmp(shared->traps, "none") != 0 && !request->invocation.no_record &&
+	return (!silent && !request->invocation.no_record &&
 		!is_unconfined(&request->invocation)) ||
 	       fail(failure, CODE_USAGE_ERROR,
 		    "--report would see nothing under --traps none, --no-record "

@@ -1,4 +1,5 @@
 /* Relays the command's terminal, and stops doing so to put its queries to the user in turn. */
+#include "cli/collector.h"
 #include "cli/command.h"
 
 #include <string.h>
@@ -150,6 +151,8 @@ static bool put_question(struct asking *asking, const struct query *query)
 	enum reply reply = offer.final ? REPLY_REJECT : await_reply(asking, &dialog);
 	if (!reply)
 		return false;
+	if ((reply == REPLY_REJECT || reply == REPLY_REJECT_ALL) && !offer.final && !query->git_key)
+		collector_reject(asking->watch.front.collector, query->operation, query->subject);
 	watch_answer(&asking->watch, query->id, obey(asking, query, &offer, reply));
 	/* Ctrl-C is for the whole command, so what waits behind this question is refused too. */
 	while (reply == REPLY_INTERRUPT && asking->next < asking->waiting_count)

@@ -27,6 +27,8 @@ struct collection {
 	int receipt;            /* the file of --report */
 	struct tally all, news; /* the model has not been told the news */
 	struct arena scratch;   /* of the news; emptied when they are told */
+	struct keyset rejected; /* by the user: an operation, a space and a subject */
+	const char *registries; /* the user's hosts, as one of `mends`; NULL until it is needed */
 };
 
 /* How a run ended: with that wait status, or with a failure of landstrip's own. */
@@ -38,6 +40,9 @@ struct ending {
 
 /* A line for each reason, with its subjects, each of which `opening` starts. */
 void tally_describe(struct text *out, const struct tally *tally, const char *opening, bool probes);
+
+/* Says that the user's answer, and no rule, is why that will be denied. The collector may be NULL. */
+void collector_reject(struct collector *collector, const char *operation, const char *subject);
 
 /* Makes the file of --report, and closes it to the command. */
 bool receipt_begin(struct collection *collection, struct launch *launch, struct failure *failure);

@@ -1,14 +1,19 @@
 #include "cli/collector.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/host.h"
 #include "base/json.h"
 #include "base/posix/descriptors.h"
 #include "base/posix/passing.h"
+#include "broker/proxy/key_sources.h"
+#include "policy/git/settings.h"
 
 /* The socket holds fewer packets than one turn takes, so a last turn misses none. */
 enum { MOST_TALLIED = 2000, MOST_A_TURN = 4096, MOST_LINES = 6, MOST_NAMED = 10 };
+enum { LONGEST_LIST = 1000, QUIET_MS = 5000 };
 
 static struct tally tally_new(struct arena *arena)
 {
@@ -56,10 +61,11 @@ static void describe_group(struct text *out, const struct group *group, const ch
 	bool is_note = !strcmp(group->first.operation, EVENT_NOTE);
 	if (!is_note)
 		text_printf(&line, "denied %s ", group->first.operation);
-	for (size_t i = 0; i < subjects->count && i < MOST_NAMED; i++)
-		text_printf(&line, "%s%.1000s", i ? ", " : "", keyset_text(subjects, i));
-	if (subjects->count > MOST_NAMED)
-		text_printf(&line, ", and %zu more", subjects->count - MOST_NAMED);
+	size_t named = 0;
+	for (; named < subjects->count && named < MOST_NAMED && line.length < LONGEST_LIST; named++)
+		text_printf(&line, "%s%.1000s", named ? ", " : "", keyset_text(subjects, named));
+	if (subjects->count > named)
+		text_printf(&line, ", and %zu more", subjects->count - named);
 	if (!is_note)
 		text_printf(&line, ": %.1000s", group->first.why);
 	text_printf(out, "%s%s\n", opening, text_visible(out->arena, line.data));
@@ -121,6 +127,60 @@ static void tell_model(struct collection *collection, int socket)
 	collection->news = tally_new(&collection->scratch);
 }
 
+void collector_reject(struct collector *collector, const char *operation, const char *subject)
+{
+	if (!collector)
+		return;
+	struct keyset *rejected = &((struct collection *)collector)->rejected;
+	keyset_add_text(rejected, arena_printf(rejected->arena, "%s %s", operation, subject));
+}
+
+/* Read only now, when every other process has been forked, since these files hold logins. */
+static const char *users_registries(const struct collection *collection, struct arena *arena)
+{
+	struct strings mends = collection->launch.options.mends, names = { 0 }, texts = { 0 };
+	struct text hosts = { .arena = collection->invocation->arena };
+	struct bytes text;
+	for (size_t i = 0; i < mends.count && collection->place.home; i++)
+		if (text_starts_with(mends.items[i], "registries "))
+			names = text_split(arena, mends.items[i], " ");
+	for (size_t i = 1; i < names.count; i++)
+		if (!git_read_file(
+			    arena,
+			    arena_printf(arena, "%s%s", collection->place.home, names.items[i]),
+			    &text) &&
+		    text.size)
+			strings_add(arena, &texts, (const char *)text.data);
+	struct vault found = registries_read(arena, texts, (char *[]){ NULL });
+	text_add(&hosts, "registries");
+	for (size_t i = 0; i < found.count; i++)
+		text_printf(&hosts, " .%s", endpoint_text(arena, &found.items[i].rule.endpoint));
+	return hosts.data;
+}
+
+/* Adds what only the front knows to the reason, which ends the packet. Gives the new size. */
+static size_t amend(struct collection *collection, char *packet)
+{
+	struct arena arena = { 0 };
+	struct event event = event_at(packet);
+	const char *why = arena_strdup(&arena, event.why);
+	if (keyset_has_text(&collection->rejected,
+			    arena_printf(&arena, "%s %s", event.operation, event.subject))) {
+		why = "the user rejected it";
+	} else if (!strcmp(packet, "connect") && text_starts_with(why, "no rule")) {
+		if (!collection->registries)
+			collection->registries = users_registries(collection, &arena);
+		struct strings mends = { 0 };
+		strings_add(&arena, &mends, collection->registries);
+		why = arena_printf(&arena, "%s%s", why,
+				   mending_clause(&arena, mends, event.subject));
+	}
+	size_t start = (size_t)(event.why - packet);
+	snprintf(packet + start, LONGEST_EVENT - start, "%s", why);
+	arena_free(&arena);
+	return start + strlen(event.why) + 1;
+}
+
 static void take(struct collector *collector)
 {
 	struct collection *collection = (struct collection *)collector;
@@ -133,10 +193,11 @@ static void take(struct collector *collector)
 			tell_model(collection, reader);
 			continue;
 		}
-		if (size <= 0 || (size = recv(collector->socket, packet, sizeof(packet), 0)) <= 0)
+		if (size <= 1 || recv(collector->socket, packet, sizeof(packet), 0) <= 0)
 			return;
-		tally_add(&collection->all, packet, (size_t)size);
-		tally_add(&collection->news, packet, (size_t)size);
+		size_t amended = amend(collection, packet);
+		tally_add(&collection->all, packet, amended);
+		tally_add(&collection->news, packet, amended);
 	}
 }
 
@@ -161,10 +222,14 @@ bool collector_start(const struct invocation *invocation, struct launch *launch,
 			    strerror(errno));
 	*collection = (struct collection){ .collector = { pair[0], take, end },
 					   .invocation = invocation,
+					   .rejected.arena = arena,
 					   .all = tally_new(arena),
 					   .news = tally_new(&collection->scratch) };
 	launch->options.events = pair[1];
 	launch->options.summed_up = invocation->short_form && launch->options.readable;
+	/* A brief command's denials would be printed again a moment later. */
+	if (launch->options.summed_up && !invocation->starts_commands)
+		launch->options.quiet_until = host_now_ms() + QUIET_MS;
 	collection->launch = *launch;
 	launch->collector = &collection->collector;
 	return system_place(arena, &collection->place, failure) &&

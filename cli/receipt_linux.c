@@ -13,6 +13,7 @@
 #include "base/host.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/posix/descriptors.h"
 #include "policy/guarded.h"
 #include "policy/indirect.h"
 #include "policy/spelling.h"
@@ -20,15 +21,13 @@
 
 enum { MOST_WRITTEN = 10000, MOST_NAMED = 5 };
 
+/* Arguments are left out: a job's often hold a secret, and its receipt gets published. */
 static struct text receipt_head(const struct collection *collection, const char *state)
 {
 	struct text out = { .arena = collection->invocation->arena };
 	json_begin_object(&out, NULL);
 	json_number(&out, "version", 1);
-	json_begin_array(&out, "command");
-	for (char **word = collection->launch.argv; *word; word++)
-		json_string(&out, NULL, *word);
-	json_end_array(&out);
+	json_string(&out, "program", collection->launch.program);
 	json_string(&out, "cwd", collection->place.cwd);
 	json_string(&out, "state", state);
 	return out;
@@ -40,15 +39,33 @@ static struct bytes receipt_text(struct text *out)
 	return bytes_of(arena_printf(out->arena, "%s\n", json_indented(out->arena, out->data)));
 }
 
+/* An earlier command may have left a link on the way, or the user the file's name out. */
+static const char *objection_to(struct arena *arena, const struct place *place, const char *path)
+{
+	struct resolution where = place_follow(arena, place, place->cwd, path);
+	const char *link = doubtful_link(arena, place, &where);
+	enum file_type type = file_type_of(arena, path);
+	char start[64] = "";
+	if (link)
+		return arena_printf(arena, NOT_FOLLOWED, link);
+	if (type == FILE_IS_OTHER || name_is_dots(path_leaf(path)))
+		return "is not a regular file";
+	AUTO_CLOSE int old = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return type == FILE_IS_MISSING || !read(old, start, sizeof(start) - 1) ||
+			       text_starts_with(start, "{\n  \"version\": 1,\n  \"program\": ")
+		       ? NULL
+		       : "holds something other than a receipt, and is left alone";
+}
+
 /* While the file is there and denied, no folder or link on the way to it can be replaced either. */
 bool receipt_begin(struct collection *collection, struct launch *launch, struct failure *failure)
 {
 	struct arena *arena = collection->invocation->arena;
 	const char *path = collection->invocation->report;
 	struct text out = receipt_head(collection, "running");
-	if (file_type_of(arena, path) == FILE_IS_OTHER || name_is_dots(path_leaf(path)))
-		return fail(failure, CODE_USAGE_ERROR,
-			    "--report takes a regular file, not '%.200s'", path);
+	const char *objection = objection_to(arena, &collection->place, path);
+	if (objection)
+		return fail(failure, CODE_USAGE_ERROR, "--report '%.200s' %s", path, objection);
 	facts_close(arena, &launch->facts, RULE_DENY_WRITE_ALWAYS,
 		    *path == '/' ? path : path_join(arena, collection->place.cwd, path),
 		    "--report");
@@ -137,6 +154,7 @@ static bool write_receipt(const struct collection *collection, struct ending end
 			    killed ? 128 + WTERMSIG(ending.status) : WEXITSTATUS(ending.status));
 	json_boolean(&out, "processesRemain", ending.others_remain);
 	json_boolean(&out, "networkOpen", collection->launch.artifact->ir.network.allow_all);
+	json_boolean(&out, "readsListed", collection->launch.options.traps == TRAPS_ALL);
 	add_events(&out, "hosts", &collection->all, CLASS_REACHED);
 	add_events(&out, "denials", &collection->all, CLASS_OTHER);
 	add_written(&out, files->changes);

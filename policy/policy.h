@@ -76,6 +76,7 @@ void policy_grant_temp(struct arena *arena, struct policy *policy, const char *p
 
 /* Whether nobody should be advised to open the socket that this target names. */
 bool socket_runs_commands(struct arena *arena, const struct policy *policy, const char *target);
+#define RUNS_COMMANDS "that socket runs commands outside the sandbox, so do that step outside"
 
 /* Shared by the parts of binding. */
 /* Appends one rule, and for a denial also pins each symlink on the way to it. */

@@ -1,5 +1,5 @@
 # Lets git and gh read, push and open pull requests for the project's own remotes on GitHub.
-# Mends: github.com:443 /.config/gh /.git-credentials
+# Mends: .github.com:443 /.config/gh /.git-credentials
 extends: secrets
 network:
   credentials:

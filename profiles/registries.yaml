@@ -1,5 +1,5 @@
 # Lets npm, pip, Cargo and Maven download from the registries that your settings name, with your logins.
-# Mends: /.npmrc /pip.conf /.pypirc /.netrc /.cargo/credentials.toml /.m2/settings.xml
+# Mends: /.npmrc /.pip/pip.conf /.config/pip/pip.conf /.pypirc /.netrc /.cargo/config.toml /.cargo/credentials.toml /.m2/settings.xml
 extends: secrets
 network:
   credentials:

@@ -51,5 +51,8 @@ bool explain_address(const struct question *question, struct explanation *answer
 		     struct failure *failure);
 /* Fills in the edits, each tried on a copy of the policy, or else the obstacle. */
 void explain_path_fix(const struct question *question, struct explanation *answer);
+/* Takes back the advice to open a socket that runs commands, so that no dialog offers it either. */
+void explain_launcher(const struct question *question, struct explanation *answer,
+		      const char *target);
 
 #endif

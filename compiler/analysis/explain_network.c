@@ -62,6 +62,17 @@ static void explain_ip(const struct question *question, const struct inet_addres
 		suggest(question, answer, EDIT_SET, "network.allowLocalBinding", "true");
 }
 
+void explain_launcher(const struct question *question, struct explanation *answer,
+		      const char *target)
+{
+	if (answer->allowed || question->operation != OP_CONNECT ||
+	    !socket_runs_commands(question->arena, question->policy, target))
+		return;
+	answer->final = true;
+	answer->edit_count = 0;
+	answer->obstacle = RUNS_COMMANDS;
+}
+
 static void explain_abstract(const struct question *question, struct explanation *answer)
 {
 	const struct network *network = &question->policy->ir->network;
@@ -71,7 +82,7 @@ static void explain_abstract(const struct question *question, struct explanation
 		answer->rule = (struct citation){ rule_kind_name(RULE_DENY_SOCKET),
 						  question->what,
 						  { .source = "built-in", .built_in = true } };
-		answer->obstacle = "no edit can: this socket starts processes outside";
+		answer->obstacle = RUNS_COMMANDS;
 		return;
 	}
 	if (network->allow_all)
@@ -154,5 +165,6 @@ bool explain_address(const struct question *question, struct explanation *answer
 			    "cannot explain \"%s\"; give ADDRESS:PORT, [ADDRESS]:PORT, ./SOCKET, "
 			    "@ABSTRACT, or for connect NAME:PORT",
 			    question->what);
+	explain_launcher(question, answer, question->what);
 	return true;
 }

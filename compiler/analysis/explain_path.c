@@ -148,6 +148,7 @@ static void answer_by_rules(struct question question, struct explanation *answer
 		answer->rule = cite_key(&question, socket_switch(&policy.ir->network), "true");
 	find_beaten(&question, answer);
 	explain_path_fix(&question, answer);
+	explain_launcher(&question, answer, answer->path);
 }
 
 bool explain_path(const struct question *question, struct explanation *answer,

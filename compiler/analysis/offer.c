@@ -51,8 +51,7 @@ static bool can_be_added(const struct explanation *answer)
 	for (size_t i = 0; i < answer->edit_count; i++)
 		if (answer->edits[i].action != EDIT_ADD)
 			return false;
-	return !answer->rule.origin.built_in ||
-	       !strcmp(answer->rule.key, rule_kind_name(RULE_DENY_SOCKET));
+	return !answer->rule.origin.built_in;
 }
 
 static struct grant path_grant(const struct question *question, const struct explanation *answer,
@@ -113,7 +112,8 @@ static struct grants address_offer(const struct question *question, const char *
 	struct grants offer = { 0 };
 	struct endpoint target;
 	if (question->operation != OP_CONNECT || strpbrk(what, "*@") ||
-	    !address_parse(arena, what, &target) || !target.port)
+	    !address_parse(arena, what, &target) || !target.port ||
+	    socket_runs_commands(arena, question->policy, what))
 		return offer;
 	struct inet_address address;
 	struct network local = { .allow_local_binding = true };

@@ -173,8 +173,12 @@ static bool take(struct learning *learning, const struct query *query)
 	/* Sockets work in the private temp folder. */
 	if (path_is_in(query->subject, learning->tmpdir))
 		return learning->used_temp = true;
+	/* One that the command has bound is its own. */
 	if (*query->subject == '/')
-		return take_path(learning, operation, &learning->sockets, query);
+		return (operation == OP_BIND ||
+			keyset_has_text(&learning->sockets, query->subject) ||
+			!socket_runs_commands(learning->arena, learning->policy, query->subject)) &&
+		       take_path(learning, operation, &learning->sockets, query);
 	return take_address(learning, operation, query->subject);
 }
 

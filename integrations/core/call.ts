@@ -202,7 +202,7 @@ export class Call {
   private async judgePeer(target: Target): Promise<boolean | undefined> {
     const verdict = await this.explain(await this.settings(), target).catch(() => undefined);
     if (!verdict) return undefined;
-    if (target.kind === "domain" && isFinal(verdict)) return false;
+    if (isFinal(verdict)) return false;
     if (target.kind === "domain" && verdict.rule?.key === "allowedDomains") return verdict.allowed;
     return (await this.isGranted(grantsIn(verdict, target))) || undefined;
   }

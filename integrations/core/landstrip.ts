@@ -82,12 +82,10 @@ async function inTurn<T>(inspect: () => Promise<T>): Promise<T> {
 
 /**
  * Whether a denial stands without asking the user. No entry lifts a rule that landstrip added
- * itself, such as the guard on git's hooks. The exception is the rule on sockets that start
- * processes outside, such as Docker's: naming the socket opens it, so that is the user's choice.
+ * itself, such as the guard on git's hooks.
  */
 export function isFinal({ final, rule }: Pick<Verdict, "final" | "rule">): boolean {
-  if (final === true || FINAL_KEYS.includes(rule?.key ?? "")) return true;
-  return rule?.builtIn === true && rule.key !== "denyUnixSockets";
+  return final === true || FINAL_KEYS.includes(rule?.key ?? "") || rule?.builtIn === true;
 }
 
 /** Tools look for logins all the time, and a hasty answer would give one away, so none is asked. */

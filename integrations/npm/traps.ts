@@ -45,6 +45,8 @@ export interface NetworkTrap extends Denial {
   operation: "connect" | "bind";
   /** "address:port", a socket's path, or from the proxy "name:port". */
   target: string;
+  /** The name that a refused look-up asked for, if that is known. */
+  host?: string;
   mechanism?: "seccomp" | "proxy";
 }
 

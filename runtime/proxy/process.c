@@ -30,7 +30,9 @@ struct reporter reporter_of_launch(struct arena *arena, const struct launch *lau
 				  .readable = options->readable,
 				  .events = options->events,
 				  .mends = options->mends,
-				  .lines = { .screen = -1, .drops = options->summed_up },
+				  .lines = { .screen = -1,
+					     .drops = options->summed_up,
+					     .quiet_until = options->quiet_until },
 				  .ir = &launch->artifact->ir,
 				  .command = violation_command(arena, launch->argv) };
 }

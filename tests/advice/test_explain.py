@@ -87,7 +87,6 @@ DOMAINS = network(allowedDomains=["*.example.com"], deniedDomains=["bad.example.
     (network(httpProxyPort=81), "connect", "192.0.2.1:81", "allow_miss", None),
     (network(allowUnixSockets=["d"]), "bind", "d/s", "allow_match", "allowUnixSockets"),
     (network(allowAllUnixSockets=True), "connect", "d/s", "allow_match", "allowAllUnixSockets"),
-    (network(allowNetwork=True), "connect", "d/docker.sock", "deny_match", "denyUnixSockets"),
     (DOMAINS, "connect", "WWW.example.com.:443", "allow_match", "allowedDomains"),
     (DOMAINS, "connect", "bad.example.com:443", "deny_match", "deniedDomains"),
     (DOMAINS, "connect", "example.org:443", "allow_miss", None),
@@ -118,6 +117,8 @@ def test_built_in_answers_offer_no_edit(box):
         (["--mode", "danger-full-access"], "write", "$OUT/f", True),
         ([], "write", "/dev/stdout", True),
         ([], "read", "/proc/1/environ", False),
+        (network(allowNetwork=True), "connect", "d/docker.sock", False),
+        ([], "connect", "127.0.0.1:2375", False),
     ]:
         answer = explain(box, policy, operation, what)
         assert (answer["allowed"], answer["fix"]["edits"]) == (allowed, [])

@@ -268,11 +268,11 @@ def test_a_guard_on_git_opens_no_dialog(core):
     assert not core.dialogs
 
 
-def test_a_socket_that_starts_processes_is_left_to_the_user(core):
+def test_a_socket_that_starts_processes_is_never_offered(core):
     policy = {"network": {"allowAllUnixSockets": True}}
     verdict = explain(core, "policy", policy, "connect", core.project / "docker.sock")
     assert not verdict["allowed"] and verdict["rule"]["builtIn"]
-    assert not core.step("isFinal", verdict)
+    assert core.step("isFinal", verdict)
 
 
 def test_released_configuration_and_approvals_open_whole(core):

@@ -6,6 +6,7 @@ import pty
 import signal
 import socket
 import subprocess
+import time
 import tty
 from typing import Any
 
@@ -13,7 +14,7 @@ import pytest
 
 from advice.terminal import Terminal
 from behaviour.test_reports import shown
-from harness import SOURCE, W, filesystem, need
+from harness import PYTHON, SOURCE, W, filesystem, need
 from harness.box import Box, Result
 
 NOTES = "cat </dev/landstrip/notes"
@@ -90,6 +91,32 @@ def test_a_front_that_asks_collects_too(box: Box) -> None:
     assert (len(receipt(box)["denials"]), len(receipt(box)["written"])) == (1, 2)
 
 
+def test_a_brief_command_shows_a_denial_once(box: Box) -> None:
+    start = time.monotonic()
+    person = Terminal(box, box.landstrip, "dev", "--", "touch", f"{box.out}/f")
+    assert person.finish() == 1
+    times = person.shown.count(b"landstrip: denied write")
+    assert times == 1 or (times == 2 and time.monotonic() - start >= 5)
+
+
+def test_the_model_hears_that_the_user_said_no(box: Box) -> None:
+    script = f"{need('curl')} -s http://a.test; {NOTES} >told"
+    person = Terminal(box, box.landstrip, "dev", "--", "sh", "-c", script)
+    person.answer(b"n")
+    assert person.finish() == 0
+    assert box.read("told").startswith("[sandbox] denied connect a.test:80: the user rejected it\n")
+
+
+@pytest.mark.parametrize("host, profile", [
+    ("npm.corp.test", "registries"), ("pip.corp.test", "registries"), ("corp.test", None),
+    ("github.com", "github"), ("notgithub.com", None)])
+def test_a_refused_host_names_its_profile(box: Box, host: str, profile: str | None) -> None:
+    box.write("~/.npmrc", "registry=https://npm.corp.test/\n//npm.corp.test/:_authToken=hunter2\n")
+    box.write("~/.config/pip/pip.conf", "[global]\nindex-url = https://pip.corp.test/simple\n")
+    told = dev(box, f"{need('curl')} -s https://{host}").stderr
+    assert told.endswith(f"add --profile {profile}\n" if profile else "--allow-domain\n")
+
+
 def test_a_full_screen_program_is_never_written_over(box: Box) -> None:
     master, slave = pty.openpty()
     os.fchmod(slave, 0o666)
@@ -128,7 +155,11 @@ def test_no_advice_opens_a_socket_that_runs_commands(box: Box, name: str, runs: 
         code = f"import socket; socket.socket(1).connect('{box.out}/{name}')"
         told = box.python(["--allow-write", ".", *others], code,
                           options=["--trap-format", "text"]).stderr
-    assert ("runs commands outside" in told, "allowUnixSockets" in told) == (runs, not runs)
+        assert ("runs commands outside" in told, "allowUnixSockets" in told) == (runs, not runs)
+        answer = box.cli("policy", "explain", *others, "connect", f"{box.out}/{name}").json
+        assert (answer["final"], bool(answer["fix"]["edits"])) == (runs, not runs)
+        box.cli("policy", "learn", *others, "-o", "p.json", "--", PYTHON, "-ISBc", code)
+        assert (name in box.read("p.json")) == (not runs)
 
 
 @pytest.mark.parametrize("script, state, status", [
@@ -145,7 +176,7 @@ def test_a_receipt_comes_however_the_run_ends(box: Box, script: str, state: str,
 
 @pytest.mark.parametrize("number, state", [(signal.SIGTERM, "killed"), (signal.SIGKILL, "running")])
 def test_a_signal_leaves_no_earlier_receipt(box: Box, number: int, state: str) -> None:
-    box.write("out/receipt.json", '{"state": "exited"}')
+    box.run(W, "true", options=REPORT).ok()
     process = box.start(W, "sh", "-c", "echo ready; exec sleep 600", options=REPORT)
     assert process.stdout.readline() == b"ready\n"
     process.send_signal(number)
@@ -172,6 +203,7 @@ def test_a_launch_that_fails_says_so(box: Box) -> None:
 
 @pytest.mark.parametrize("options", [
     ["--report", "out"], ["--report", "missing/r.json"], ["--report", "link"], ["--report", ""],
+    ["--report", "kept"],
     [*REPORT, "--traps", "none"], [*REPORT, "--backend", "mounts"]])
 def test_a_receipt_that_cannot_be_had_runs_nothing(box: Box, options: list[str]) -> None:
     box.path("link").symlink_to(box.write("kept", "mine"))
@@ -179,11 +211,32 @@ def test_a_receipt_that_cannot_be_had_runs_nothing(box: Box, options: list[str])
     assert not box.path("ran").exists() and box.read("kept") == "mine"
 
 
+def test_a_receipt_follows_no_link_that_an_earlier_command_made(box: Box) -> None:
+    box.sh(W, "ln -s $OUT reports").ok()
+    result = box.run(W, "touch", "ran", options=["--report", "reports/r.json"])
+    assert result.status and "is not followed through the symlink" in result.stderr
+    assert not box.path("$OUT/r.json").exists() and not box.path("ran").exists()
+
+
+def test_a_receipt_holds_no_argument(box: Box) -> None:
+    box.run(W, "true", "--password", "hunter2", options=REPORT).ok()
+    assert "hunter2" not in box.read("out/receipt.json")
+    assert os.path.basename(receipt(box)["program"]) == "true"
+
+
+@pytest.mark.parametrize("options", [[], ["--traps", "all"]])
+def test_a_receipt_lists_reads_only_if_asked_to(box: Box, options: list[str]) -> None:
+    secret = str(box.write("$OUT/secret"))
+    box.run(filesystem(allowWrite=["."], denyRead=[secret]), "cat", secret,
+            options=REPORT + options)
+    assert receipt(box)["readsListed"] == len(receipt(box)["denials"]) == bool(options)
+
+
 def test_the_command_cannot_change_its_receipt(user_box: Box) -> None:
     box = user_box
     box.mkdir("out")
     box.path("way").symlink_to("out")
-    os.link(box.write("out/receipt.json"), box.path("twin"))
+    os.link(box.write("out/receipt.json", ""), box.path("twin"))
     refused = ["true >way/receipt.json", "rm out/receipt.json", "mv out moved", "rm -r out",
                "rm way", "ln out/receipt.json other", "mv new out/receipt.json",
                "chmod 0 out/receipt.json"]
@@ -199,7 +252,8 @@ def test_the_command_cannot_change_its_receipt(user_box: Box) -> None:
 def test_a_flood_is_bounded_and_crowds_out_no_other_kind(box: Box) -> None:
     secret = box.write("$OUT/secret")
     script = f"exec 2>/dev/null; for n in $(seq 2100); do true >$OUT/f$n; done; cat {secret}"
-    box.sh(filesystem(allowWrite=["."], denyRead=[str(secret)]), script, options=REPORT)
+    box.sh(filesystem(allowWrite=["."], denyRead=[str(secret)]), script,
+           options=[*REPORT, "--traps", "all"])
     told = receipt(box)
     assert (len(told["denials"]), told["denialsOmitted"]) == (2001, 100)
     assert told["denials"][-1]["target"] == str(secret)
@@ -218,7 +272,8 @@ def test_a_name_stays_text_in_the_summary_of_a_job(box: Box) -> None:
     summary = box.bare(need("jq"), "-r", program, "out/receipt.json").ok().stdout
     row, = [line for line in summary.splitlines() if "img src" in line]
     assert "status 1." in summary and row.count("|") == 4 and "error" in row
-    assert not set("`<>[]*:@") & set(row.replace("<code>", "").replace("</code>", ""))
+    # Outside the code spans there is only the table. Within them, the runner's masks still match.
+    assert set("".join(row.split("`")[::2])) == set("| ") and "?::error::f@g" in row
 
 
 def test_what_git_cannot_bring_back_comes_with_the_command_that_can(box: Box) -> None:

@@ -118,12 +118,19 @@ def test_the_github_action(box):
     # The ordinary user may be unable to enter the checkout.
     shutil.copytree(SOURCE / "integrations/action", box.root / "action/integrations/action")
     env = {**runner, **given, "GITHUB_ACTION_PATH": box.root / "action"}
-    assert_confined(box, box.bare("bash", "-ec", run["run"], env=env))
+
+    def run_step():
+        result = box.bare("bash", "-ec", run["run"], env=env).ok()
+        assert re.match(r"::stop-commands::[0-9a-f]{32}\n", result.stdout) and not result.stderr
+        assert "denied" in result.stdout.splitlines()
+        assert box.path("inside").exists() and os.listdir(box.out) == []
+
+    run_step()
     env["LANDSTRIP_RECEIPT"] = box.read("$ROOT/output").removeprefix("receipt=").strip()
     box.bare("bash", "-ec", summary["run"], env=env).ok()
-    assert "/outside</code>" in box.read("$ROOT/summary")
+    assert "/outside`" in box.read("$ROOT/summary")
     # No receipt can be had here, and the script runs all the same.
     box.path("inside").unlink()
     env["LANDSTRIP_OPTIONS"] += " --traps none"
-    assert_confined(box, box.bare("bash", "-ec", run["run"], env=env))
+    run_step()
     assert box.read("$ROOT/output").count("receipt=") == 1

@@ -60,7 +60,8 @@ def test_without_a_proxy_a_refused_look_up_names_the_host(
     assert f" by {static_client.name})" in line and result.status and dns.asked == []
 
 
-def test_a_program_that_reads_traps_is_told_of_the_resolver(box: Box, dns: Resolver,
-                                                            net: Namespace) -> None:
+def test_a_program_that_reads_traps_is_told_of_both(box: Box, dns: Resolver,
+                                                    net: Namespace) -> None:
     result = box.bare(*net.prefix, *box.launcher(W), PYTHON, "-ISBc", EACH, "a.test:80").ok()
     assert result.stdout == "unknown\n" and result.trap["target"] == "127.0.0.1:53"
+    assert result.trap["host"] == "a.test"

@@ -198,7 +198,7 @@ void dispatch_prepare(struct locked_state *state)
 	late_masks_start(state);
 	if (!allowlist_load(plan->routes[GROUP_SOCKET_UDP].action == RET_USER_NOTIF,
 			    supervisor->policy->proxied || supervisor->options->events ||
-				    supervisor->options->readable,
+				    supervisor->options->traps != TRAPS_NONE,
 			    plan->routes[GROUP_CHILD_HANDLER].action == RET_USER_NOTIF))
 		supervisor_fail(supervisor, "load its own seccomp filter", errno);
 }

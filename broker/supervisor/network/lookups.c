@@ -50,17 +50,14 @@ static int hear_out(struct call_request *request)
 	return fd_take(&ours);
 }
 
-/* A program that reads traps is told of the resolver, and its command gets EACCES. */
 long lookups_report(struct call_request *request)
 {
-	const struct run_options *options = request->supervisor->options;
-	bool wanted = request->denial.is_lookup && (options->readable || options->events);
-	bool connects = wanted && request->call->action == ACT_CONNECT &&
+	bool connects = request->denial.is_lookup && request->call->action == ACT_CONNECT &&
 			is_system_resolver(request->arena, request->denial.subject.name);
 	AUTO_CLOSE int ours = connects ? hear_out(request) : -1;
 	uint8_t packet[DNS_MESSAGE_LIMIT];
 	long size = ours < 0 ? 0 : recv(ours, packet, sizeof(packet), 0);
-	if (wanted && request->call->action == ACT_SENDTO) {
+	if (request->denial.is_lookup && request->call->action == ACT_SENDTO) {
 		size = (long)request_value(request, 1);
 		if ((size_t)size > sizeof(packet) ||
 		    caller_read(request, request_value(request, 0), packet, (size_t)size))

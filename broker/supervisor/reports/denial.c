@@ -44,6 +44,7 @@ const char *denial_json(struct call_request *request, const char *query_id)
 	struct trap trap = { .query_id = query_id,
 			     .operation = denial->subject.operation,
 			     .name = denial->subject.name,
+			     .host = denial->looked_up,
 			     .call = request->call->name,
 			     .mechanism = "seccomp",
 			     .requested_path = denial->requested,
@@ -166,7 +167,7 @@ const char *denial_reason(struct call_request *request)
 	struct text raw = { .arena = request->arena };
 	if (denial->subject.operation == OP_CONNECT &&
 	    socket_runs_commands(request->arena, request->supervisor->policy, denial->subject.name))
-		return "that socket runs commands outside the sandbox, so do that step outside";
+		return RUNS_COMMANDS;
 	if (denial->verdict.rule)
 		text_add(&raw, citation_text(raw.arena, cite_rule(denial->verdict.rule)));
 	else

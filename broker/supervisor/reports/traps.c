@@ -42,6 +42,7 @@ void traps_init(struct locked_state *state)
 	traps->lines.arena = state->lasting;
 	traps->lines.screen = state->supervisor->options->readable ? screen_open() : -1;
 	traps->lines.drops = state->supervisor->options->summed_up;
+	traps->lines.quiet_until = state->supervisor->options->quiet_until;
 	traps->on_terminal = host_is_terminal(HOST_STDERR);
 	state->traps = traps;
 }
