@@ -136,6 +136,9 @@
 	    FLAG("--real-home", "Keep the real home, not a private one"), .flag_clears = true) \
 	KEY(mask_secrets, SWITCH, "filesystem.maskSecrets", MORE, \
 	    "Show the project's .env files and logins with stand-ins for their secrets.") \
+	KEY(mask_new_secrets, SWITCH, "filesystem.maskNewSecrets", MORE, \
+	    "Linux: also mask a .env that appears during the run, which slows each file open.", \
+	    .only_on = SYSTEM_LINUX) \
 	KEY(home_names, TEXTS, "filesystem.homeNames", NEITHER, \
 	    "Policies share a project's private home only if they list the same names.") \
 	KEY(home_settings, OBJECTS, "filesystem.homeSettings", LESS, \

@@ -1,6 +1,8 @@
 # What the profiles of whole agents share: dev, and what the model is told of it.
 extends: dev
 filesystem:
+  # An agent runs for hours, and the user may save a .env meanwhile.
+  maskNewSecrets: true
   homeSettings:
     # Each agent's profile includes this in the instructions that the agent loads.
     - to: .config/landstrip/instructions.md

@@ -18,7 +18,7 @@ struct coverage {
 	 KEY_BIT(RULE_DENY_READ_ALWAYS) | KEY_BIT(RULE_HIDE_CONTENT) | KEY_BIT(guard_git) |        \
 	 KEY_BIT(allow_git_config) | KEY_BIT(git_fixtures) | KEY_BIT(allow_own_temp_files) |       \
 	 KEY_BIT(private_temp) | KEY_BIT(require_project_folder) | KEY_BIT(mask_secrets) |         \
-	 KEY_BIT(guard_files))
+	 KEY_BIT(mask_new_secrets) | KEY_BIT(guard_files))
 #define KEYS_OF_SOCKETS                                                                            \
 	(KEY_BIT(RULE_ALLOW_SOCKET) | KEY_BIT(allow_all) | KEY_BIT(allow_local_binding) |          \
 	 KEY_BIT(allow_own_sockets) | KEY_BIT(local_ports) | KEY_BIT(allow_all_unix_sockets) |     \

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "base/format.h"
@@ -78,4 +79,17 @@ int rename_to_vacant(int from, const char *old, int to, const char *name, bool i
 	if (result)
 		unlinkat(to, name, is_folder ? AT_REMOVEDIR : 0);
 	return (int)result;
+}
+
+bool disk_is_local(const char *path)
+{
+	enum { EXT = 0xef53, TMPFS = 0x01021994, XFS = 0x58465342, OVERLAY = 0x794c7630 };
+	/* The numbers are those of Btrfs, ZFS, F2FS and bcachefs. */
+	static const uint32_t kinds[] = { EXT,        TMPFS,      XFS,        OVERLAY,
+					  0x9123683e, 0x2fc12fc1, 0xf2f52010, 0xca451a4e };
+	struct statfs disk;
+	for (size_t i = statfs(path, &disk) ? COUNT_OF(kinds) : 0; i < COUNT_OF(kinds); i++)
+		if ((uint32_t)disk.f_type == kinds[i])
+			return true;
+	return false;
 }

@@ -26,4 +26,7 @@ int open_exact(int folder, const char *path, int flags, mode_t mode);
 /* Renames an entry to a name that must still be vacant. Gives 0 or a negative errno. */
 int rename_to_vacant(int from, const char *old, int to, const char *name, bool is_folder);
 
+/* Whether the file system there is known to be this machine's own. */
+bool disk_is_local(const char *path);
+
 #endif

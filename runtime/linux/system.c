@@ -2,15 +2,19 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "broker/supervisor/files/temp_owners.h"
+#include "policy/spelling.h"
+#include "policy/state_folder.h"
 #include "runtime/posix/posix.h"
 
 enum { MOST_XATTR_BYTES = 65536 };
@@ -169,4 +173,34 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 		    "%s: cannot read the attached policy (%s): %s; make the program readable, or "
 		    "remove the attribute",
 		    program, POLICY_XATTR, strerror(error));
+}
+
+/* Landlock cannot hide a folder that appears in /tmp later, and every policy hides this one. */
+const char *temp_hidden_parent(struct arena *arena, const struct ir *ir, const struct place *place)
+{
+	struct resolution homes = state_find_homes(arena, place);
+	const char *above = homes.type == ENTRY_FOLDER ? homes.path : place->home;
+	const char *named = getenv("TMPDIR");
+	bool chosen = named && *named && strcmp(named, "/tmp") != 0;
+	struct stat home, other;
+	struct statfs disk;
+	if (!homes.path || stat(above, &home) || statfs(above, &disk) || (disk.f_flags & ST_NOEXEC))
+		return NULL;
+	/*
+	 * A child that gives up root cannot enter root's home, and a network's disk is slow. Some CI
+	 * jobs have HOME in their checkout, where git and tar would meet the temp files.
+	 */
+	bool local = disk_is_local(above);
+	if (!ir->private_home && (!geteuid() || !local || path_within(place->home, place->cwd)))
+		return NULL;
+	/* Another disk is chosen for its size or speed. Logins and shells name folders in /tmp unasked. */
+	if (chosen && !(local && path_within(named, "/tmp")) && !stat(named, &other) &&
+	    other.st_dev != home.st_dev)
+		return NULL;
+	if (homes.type == ENTRY_MISSING && home.st_uid == geteuid() &&
+	    (!chosen || (ir_uses_profile(ir) && ir_limits_reads(ir)))) {
+		mkdirat(AT_FDCWD, path_folder(arena, homes.path), S_IRWXU);
+		mkdirat(AT_FDCWD, homes.path, S_IRWXU);
+	}
+	return place->look(arena, homes.path).type == ENTRY_FOLDER ? homes.path : NULL;
 }

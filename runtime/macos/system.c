@@ -44,3 +44,10 @@ bool system_attached_policy(struct arena *arena, const char *program, struct byt
 		    "%s: cannot read its %s attribute: %s; make the program readable", program,
 		    POLICY_XATTR, strerror(errno));
 }
+
+/* Seatbelt hides a temp folder anywhere, and Apple's tools take one only inside the user's own. */
+const char *temp_hidden_parent(struct arena *arena, const struct ir *ir, const struct place *place)
+{
+	(void)arena, (void)ir, (void)place;
+	return NULL;
+}

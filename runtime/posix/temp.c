@@ -57,28 +57,6 @@ bool temp_is_ours(const char *name, ino_t inode)
 	return !strcmp(name, expected);
 }
 
-/*
- * Landlock cannot hide a folder that appears in /tmp later, and every policy hides the folder of the
- * private homes. Seatbelt can, and Apple's tools take a temp folder only inside the user's own.
- */
-const char *temp_hidden_parent(struct arena *arena, const struct ir *ir, const struct place *place)
-{
-	struct resolution homes = state_find_homes(arena, place);
-	if (system_target() == TARGET_MACOS || !homes.path)
-		return NULL;
-	/* A chosen TMPDIR may be a larger disk, and a child that gives up root cannot enter its home. */
-	const char *named = getenv("TMPDIR");
-	bool wanted = (ir_uses_profile(ir) && ir_limits_reads(ir)) ||
-		      (geteuid() && (!named || !*named || !strcmp(named, "/tmp")));
-	struct stat home;
-	if (homes.type == ENTRY_MISSING && wanted && !stat(place->home, &home) &&
-	    home.st_uid == geteuid()) {
-		mkdirat(AT_FDCWD, path_folder(arena, homes.path), S_IRWXU);
-		mkdirat(AT_FDCWD, homes.path, S_IRWXU);
-	}
-	return place->look(arena, homes.path).type == ENTRY_FOLDER ? homes.path : NULL;
-}
-
 bool temp_grant(struct arena *arena, struct policy *policy, const char *path)
 {
 	if (path_is_in(path, state_find_homes(arena, &policy->place).path))

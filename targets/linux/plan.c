@@ -165,7 +165,7 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 	plan_reads(arena, policy, plan);
 	/* A read that continued could be swapped for one of a .env that has appeared since. */
 	if (policy->masks && policy->ir->mask_secrets && kernel.listener &&
-	    (policy->masks->awaited || traps == TRAPS_ALL)) {
+	    (policy->masks->awaited || policy->ir->mask_new_secrets || traps == TRAPS_ALL)) {
 		plan->masks = true;
 		plan->reads = READS_SUPERVISED;
 	}

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import need, snapshot, wait_until
+from harness import ORDINARY, need, snapshot, wait_until
 
 DEV = ["--profile", "dev"]
 PROJECT = "~/src/app"
@@ -141,8 +141,8 @@ WRITES = ["--allow-write", "."]
 @pytest.mark.parametrize("in_session", [False, True])
 def test_no_run_uses_anothers_temp_folder(user_box, policy, tmpdir, homes, in_session):
     box = in_project(user_box)
-    if box.user.uid == 0 and homes == "missing" and "--profile" not in policy:
-        pytest.skip("root's plain runs keep to /tmp until there is a private home")
+    if box.user.uid == 0 and ("--profile" not in policy or "--real-home" in policy):
+        pytest.skip("without a private home, root's temp folder is where its children can enter")
     if tmpdir == "unset":
         del box.env["TMPDIR"]
     if homes == "there":
@@ -159,7 +159,49 @@ def test_no_run_uses_anothers_temp_folder(user_box, policy, tmpdir, homes, in_se
     wait_until(lambda: not os.path.lexists(temp))
 
 
-def test_a_run_that_may_write_home_gains_only_its_temp_folder_among_the_homes(at):
+@pytest.mark.parametrize("policy", [DEV, WRITES])
+def test_a_tmpdir_on_another_disk_is_followed(user_box, policy):
+    box = in_project(user_box)
+    home_of(box)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
+        os.chown(disk, box.user.uid, box.user.gid)
+        session = ["--session", f"disk-{os.getpid()}", "--session-owner", os.getpid()]
+        for options in ([], session):
+            result = box.sh(policy, "echo a >$TMPDIR/f; cat $TMPDIR/f; dirname $(realpath $TMPDIR)",
+                            env={"TMPDIR": disk}, options=options)
+            assert result.ok().stdout == f"a\n{disk}\n"
+        box.cli("session", "end", session[1], env={"TMPDIR": disk}).ok()
+
+
+@pytest.mark.parametrize("policy, more", [
+    (WRITES, ""), ([*DEV, "--real-home"], ""), (DEV, "TMPDIR=/tmp")])
+def test_a_child_that_gives_up_root_has_temp_files(box, policy, more):
+    if box.user.uid:
+        pytest.skip("only root can be given up")
+    in_project(box)
+    home_of(box)
+    become = f"{need('setpriv')} --reuid=65534 --regid=65534 --clear-groups"
+    script = f"{more} {become} sh -c 'f=$(mktemp) && echo a >$f && cat $f && rm $f'"
+    assert box.sh(policy, script).ok().stdout == "a\n"
+
+
+def test_a_read_only_home_leaves_the_temp_folder_outside(make_box):
+    box = make_box(user=ORDINARY)
+    del box.env["TMPDIR"]
+    box.home.chmod(0o500)
+    result = box.sh(WRITES, "touch $TMPDIR/f && dirname $TMPDIR")
+    box.home.chmod(0o700)
+    assert result.ok().stdout == "/tmp\n"
+
+
+def test_a_job_with_its_home_in_its_checkout_finds_no_temp_files_there(make_box):
+    box = make_box(user=ORDINARY)
+    del box.env["TMPDIR"]
+    assert box.sh(WRITES, "touch $TMPDIR/f; ls -A", env={"HOME": box.work}).ok().stdout == ""
+
+
+def test_a_run_that_may_write_home_gains_only_its_temp_folder_among_the_homes(make_box):
+    at = in_project(make_box(user=ORDINARY))
     homes = at.mkdir("~/.landstrip/homes")
     session = ["--session", f"wide-{os.getpid()}", "--session-owner", os.getpid()]
     for options in ([], session):
@@ -219,7 +261,7 @@ def test_the_flag_and_the_key_give_the_real_home_back(at):
     script = "echo $HOME; cat ~/notes ~/.ssh/id; touch $XDG_CACHE_HOME/f"
     for policy in ([*DEV, "--real-home"], {"extends": "dev", "filesystem": {"privateHome": False}}):
         assert at.sh(policy, script).ok().stdout == f"{at.home}\nnotes\n"
-    wait_until(lambda: not any(at.path("~/.landstrip/homes").iterdir()))
+    wait_until(lambda: not any(at.home.glob(".landstrip/homes/*")))
 
 
 def test_allowed_paths_appear_under_home_while_they_are_allowed(at):

@@ -196,6 +196,7 @@ os._exit(0)"""
 @pytest.mark.parametrize("made", ["new", "edited"])
 @pytest.mark.parametrize("words", [
     ["dev"], ["run", "--profile", "extension", "--traps", "all"],
+    ["run", "--profile", "claude-code"],
     ["run", "--profile", "secrets", "--allow-write", ".", "--traps", "all"]], ids=" ".join)
 def test_no_racing_thread_reads_a_first_secret_where_reads_are_reported(box, words, made):
     box.write("text", "plain")
@@ -206,6 +207,12 @@ def test_no_racing_thread_reads_a_first_secret_where_reads_are_reported(box, wor
     box.write(".env", REAL)
     seen = box.finish(run, "\n").ok().stdout
     assert "A_SECRET_KEY" in seen and "Zq7" not in seen and box.read(".env") == REAL
+
+
+@pytest.mark.parametrize("profile", ["dev", "claude-code", "codex", "gemini", "opencode", "pi"])
+def test_the_agents_profiles_await_a_first_secret(box, profile):
+    plan = box.cli("policy", "resolve", "--profile", profile).ok().stdout
+    assert ("a .env may get a secret" in plan) == (profile != "dev")
 
 
 @pytest.mark.parametrize("more", [["--allow-read", ".env"], ["--allow-env", "A_SECRET_KEY"]])

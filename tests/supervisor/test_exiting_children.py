@@ -209,7 +209,7 @@ def test_handlers_are_left_alone_where_the_kernel_restarts_calls_or_nobody_super
     policy = ["-p", box.write("$ROOT/p.json", W)]
     assert route(box, KERNELS["before-7.4"], *policy) == "supervisor"
     # Before ABI 10, datagrams give every run a supervisor.
-    unwatched = "kernel" if landlock_abi() >= 10 else "supervisor"
+    unwatched = "kernel" if landlock_abi(box.abi) >= 10 else "supervisor"
     assert route(box, KERNELS["before-7.4"], "--traps", "none") == unwatched
     assert route(box, newer, *policy) == "kernel"
     launch = box.bare("probe", *newer, "exec", *box.launcher(W, ["--backend", "landlock"]), "true")

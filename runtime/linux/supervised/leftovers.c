@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include "base/host.h"
 #include "base/linux/fd.h"
@@ -51,19 +50,6 @@ static bool is_named_like(const char *name, const char *ours)
 	return strlen(name) == strlen(ours) && !strncmp(name, ours, strcspn(ours, "-") + 1);
 }
 
-/* On a network file system, a lock on a folder is not seen from the other machines. */
-static bool is_local(int fd)
-{
-	enum { EXT = 0xef53, TMPFS = 0x01021994, XFS = 0x58465342, OVERLAY = 0x794c7630 };
-	static const uint32_t kinds[] = { EXT,       TMPFS, XFS, OVERLAY, 0x9123683e /* Btrfs */,
-					  0x2fc12fc1 /* ZFS */ };
-	struct statfs system;
-	for (size_t i = fstatfs(fd, &system) ? COUNT_OF(kinds) : 0; i < COUNT_OF(kinds); i++)
-		if ((uint32_t)system.f_type == kinds[i])
-			return true;
-	return false;
-}
-
 static void sweep_beside(struct arena *arena, const char *private_temp)
 {
 	const char *name = path_leaf(private_temp);
@@ -71,7 +57,8 @@ static void sweep_beside(struct arena *arena, const char *private_temp)
 	DIR *list = opendir(parent);
 	if (!list)
 		return;
-	bool local = is_local(dirfd(list));
+	/* On a network file system, a lock on a folder is not seen from the other machines. */
+	bool local = disk_is_local(parent);
 	for (const struct dirent *entry; local && (entry = readdir(list));) {
 		if (!is_named_like(entry->d_name, name))
 			continue;
