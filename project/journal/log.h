@@ -35,7 +35,7 @@ struct journal {
 	bool unasked, thinned;
 	uint64_t refused; /* the least size for which the budget had no room to give, or 0 */
 	int64_t started;  /* the launch, by the clock that gives files their times */
-	uint64_t reserved;
+	uint64_t reserved, spare_copied;
 	struct strings unflushed; /* names of copies */
 	bool ended;
 

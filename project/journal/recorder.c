@@ -63,9 +63,18 @@ static bool is_state_of_profile(const struct policy *policy, const char *path)
 	if (!place->private_home || strstr(path, ".git/") ||
 	    (path_within(path, place->cwd) && !path_within(place->home, place->cwd)))
 		return false;
-	const struct bound_rule *rule = policy_decide(policy, OP_ALTER, path).rule;
-	return rule && !path_within(place->cwd, rule->path) &&
-	       text_starts_with(rule->source->origin.source, ORIGIN_PROFILE);
+	/* A rule of the user's for the folder around a login does not make that their work. */
+	const struct bound_rule *decides = policy_decide(policy, OP_ALTER, path).rule;
+	for (size_t i = 0; decides && i < policy->rule_count; i++) {
+		const struct bound_rule *rule = &policy->rules[i];
+		if ((rule == decides ||
+		     (rule->kind == RULE_ALLOW_WRITE && path_within(path, rule->path) &&
+		      path_within(rule->path, decides->path))) &&
+		    !path_within(place->cwd, rule->path) &&
+		    text_starts_with(rule->source->origin.source, ORIGIN_PROFILE))
+			return true;
+	}
+	return false;
 }
 
 static bool is_scratch(const struct policy *policy, const char *path)
@@ -433,7 +442,7 @@ static void program_ended(struct recorder *self, int status, bool alone)
 	struct journal *journal = steps_enter_begun(steps_of(self), 0);
 	if (journal) {
 		journal_add(journal, entry, "", 0);
-		if (!alone)
+		if (!alone && !journal->unasked)
 			journal_flush(journal);
 		steps_leave(journal);
 	}

@@ -15,8 +15,18 @@
 #include "runtime/system.h"
 
 /* A step that holds less than LEAST_DROPPED is somebody's edit, and no help to a build. */
-enum { LEAST_DROPPED = 1 << 20, MOST_KEPT_FREE = 512 << 20 };
-enum round { DROP_SPARE, DROP_LARGE_COPIES, DROP_COPIES, DROP_ALL };
+enum { LEAST_DROPPED = 1 << 20, MOST_KEPT_FREE = 512 << 20, LAST_FREE = 128 << 20 };
+enum { FEW_INODES = 1 << 15 };
+
+/* The order of dropping. Small files come last, so notes outlast what was removed with them. */
+static const struct round {
+	bool spare, links;
+	off_t smallest;
+} rounds[] = { { .spare = true, .links = true },
+	       { .smallest = LEAST_DROPPED },
+	       { .links = true, .smallest = LEAST_DROPPED },
+	       { 0 },
+	       { .links = true } };
 
 bool room_can_rebuild(const char *folder, const char *path)
 {
@@ -33,46 +43,64 @@ bool room_can_rebuild(const char *folder, const char *path)
 	       (dot && words_match(".o .pyc .class", dot, text_equals));
 }
 
-/* Gives what is free, and how much should be. */
-static uint64_t free_bytes(int fd, uint64_t *wanted)
+struct disk {
+	uint64_t left, wanted; /* what is free, and how much should be */
+	bool lacks_inodes;
+};
+
+static struct disk disk_of(int fd)
 {
-	struct statfs disk;
-	*wanted = 0;
-	if (fstatfs(fd, &disk) < 0 || !disk.f_blocks)
-		return UINT64_MAX;
-	uint64_t share = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize / 4;
-	*wanted = share < MOST_KEPT_FREE ? share : MOST_KEPT_FREE;
-	return (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
+	struct statfs it;
+	if (fstatfs(fd, &it) < 0 || !it.f_blocks)
+		return (struct disk){ .left = UINT64_MAX };
+	uint64_t share = (uint64_t)it.f_blocks * (uint64_t)it.f_bsize / 4;
+	return (struct disk){ (uint64_t)it.f_bavail * (uint64_t)it.f_bsize,
+			      share < MOST_KEPT_FREE ? share : MOST_KEPT_FREE,
+			      it.f_ffree < it.f_files / 4 && it.f_ffree < FEW_INODES };
 }
 
 bool room_has(int fd, uint64_t bytes)
 {
-	uint64_t wanted, left = free_bytes(fd, &wanted);
-	return bytes <= left / 4 || (bytes < left && left - bytes > wanted);
+	struct disk disk = disk_of(fd);
+	return bytes <= disk.left / 4 || (bytes < disk.left && disk.left - bytes > disk.wanted);
 }
 
-/* Drops a folder's copies, and perhaps its links, unless they hold less than `least`. */
-static uint64_t drop_files(const char *folder, bool links, off_t smallest, uint64_t least)
+/* Drops a round's files from a run, unless they hold less than `least`. Gives the bytes freed. */
+static uint64_t drop_files(const char *run, const struct round *round, uint64_t least)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing;
 	struct strings paths = { 0 };
 	uint64_t weight = 0;
+	const char *folder = round->spare ? path_join(&arena, run, JOURNAL_SPARE) : run;
 	listing_read(&arena, folder, &listing);
 	for (size_t i = 0; i < listing.count; i++) {
 		const char *name = listing.items[i].name, *path = path_join(&arena, folder, name);
 		const char *suffix = name + strspn(name, "0123456789");
 		struct stat status;
-		if ((*suffix && (!links || !text_equals(suffix, JOURNAL_LINK))) ||
-		    lstat(path, &status) < 0 || status.st_nlink > 1 || status.st_size < smallest)
+		if ((*suffix && (!round->links || !text_equals(suffix, JOURNAL_LINK))) ||
+		    lstat(path, &status) < 0 || status.st_nlink > 1 ||
+		    status.st_size < round->smallest)
 			continue;
 		weight += (uint64_t)status.st_blocks * 512;
 		strings_add(&arena, &paths, path);
 	}
 	for (size_t i = 0; weight >= least && i < paths.count; i++)
 		unlinkat(AT_FDCWD, paths.items[i], 0);
+	if (weight >= least && paths.count)
+		mknodat(AT_FDCWD, path_join(&arena, run, JOURNAL_THINNED), S_IFREG | 0600, 0);
 	arena_free(&arena);
 	return weight >= least ? weight : 0;
+}
+
+void room_drop_spare(const char *run)
+{
+	drop_files(run, rounds, 0);
+}
+
+static bool has(const char *path)
+{
+	return !faccessat(AT_FDCWD, path, F_OK, 0);
 }
 
 /* Each round takes the oldest first. What cannot be rebuilt goes only if it holds `least`. */
@@ -85,25 +113,15 @@ static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uin
 	AUTO_CLOSE int lock = store_lock(&arena, store, LOCK_NB);
 	if (lock >= 0)
 		store_list(&arena, store, &listing);
-	for (int round = DROP_SPARE; round <= (label ? DROP_COPIES : DROP_ALL); round++) {
+	for (const struct round *round = rounds; round < rounds + COUNT_OF(rounds); round++) {
+		if (!round->spare && (least == UINT64_MAX || (label && round->links)))
+			continue;
 		for (size_t i = 0; i < listing.count && freed < wanted; i++) {
 			const char *run = path_join(&arena, store, listing.items[i].name);
-			const char *spare = path_join(&arena, run, JOURNAL_SPARE);
-			if (faccessat(AT_FDCWD, spare, F_OK, 0) < 0 ||
-			    (label &&
-			     faccessat(AT_FDCWD, path_join(&arena, run, label), F_OK, 0)) ||
-			    (label && round != DROP_SPARE && run_is_locked(&arena, run)))
-				continue;
-			uint64_t gain =
-				round == DROP_SPARE
-					? drop_files(spare, !label, 0, 1)
-					: drop_files(run, round == DROP_ALL,
-						     round == DROP_LARGE_COPIES ? LEAST_DROPPED : 0,
-						     least);
-			if (gain)
-				mknodat(AT_FDCWD, path_join(&arena, run, JOURNAL_THINNED),
-					S_IFREG | 0600, 0);
-			freed += gain;
+			if (has(path_join(&arena, run, JOURNAL_SPARE)) &&
+			    (!label || (has(path_join(&arena, run, label)) &&
+					(round->spare || !run_is_locked(&arena, run)))))
+				freed += drop_files(run, round, round->spare ? 0 : least);
 		}
 	}
 	arena_free(&arena);
@@ -115,17 +133,25 @@ uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted)
 	return sweep(store, label, wanted, LEAST_DROPPED);
 }
 
-/* Somebody's work is dropped only where that at least doubles the free space. */
+/*
+ * Somebody's work is dropped only at the last moment, and only where that doubles the free space
+ * and is worth having. A command that writes without end would use up any amount.
+ */
 void room_on_disk(const char *store, uint64_t *swept_at)
 {
 	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
-	uint64_t wanted, left = free_bytes(fd, &wanted);
-	if (left >= wanted)
+	struct disk disk = disk_of(fd);
+	uint64_t left = disk.left, least = left > disk.wanted / 8 ? left : disk.wanted / 8;
+	if (left >= disk.wanted && !disk.lacks_inodes)
 		*swept_at = 0;
-	else if (!*swept_at || left + 1 < *swept_at - *swept_at / 4)
+	else if (*swept_at && left + 1 >= *swept_at - *swept_at / 4)
+		return;
+	else if (left >= disk.wanted)
+		*swept_at = 1 + left + sweep(store, NULL, UINT64_MAX, UINT64_MAX);
+	else
 		*swept_at = 1 + left +
-			    sweep(store, NULL, wanted - left,
-				  left > LEAST_DROPPED ? left : LEAST_DROPPED);
+			    sweep(store, NULL, disk.wanted - left,
+				  left < LAST_FREE ? least : UINT64_MAX);
 }
 
 /* The folder loses its name first, so that half a run is never taken for a whole one. */

@@ -17,6 +17,8 @@ bool room_has(int fd, uint64_t bytes);
 uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted);
 /* Drops saved files if the disk is nearly full. `swept_at` starts as 0, and belongs to this. */
 void room_on_disk(const char *store, uint64_t *swept_at);
+/* Drops what can be rebuilt from the run in this folder. */
+void room_drop_spare(const char *run);
 void room_remove_run(struct arena *arena, const char *store, const char *id);
 
 #endif

@@ -101,8 +101,8 @@ static void end_step(struct steps *steps, struct step *step)
 	if ((steps->heading.traits & RUN_IS_STEP) && !step->journal.matters &&
 	    !step->journal.thinned)
 		room_remove_run(&step->arena, steps->store, step->journal.id);
-	/* The next command must not wait for the disk. A step that a power cut tears shows that. */
-	step->journal.hurried = !steps->ended;
+	/* No command waits for the disk unasked. A step that a power cut tears shows that. */
+	step->journal.hurried = !steps->ended || step->journal.unasked;
 	journal_end(&step->journal, false);
 }
 

@@ -120,7 +120,8 @@ bool store_read(struct store *store, struct failure *failure)
 {
 	struct folder_listing listing;
 	int error = store_list(store->arena, store->path, &listing);
-	*store = (struct store){ .arena = store->arena, .path = store->path };
+	*store =
+		(struct store){ .arena = store->arena, .path = store->path, .since = store->since };
 	for (size_t i = 0; i < listing.count; i++) {
 		struct run run = { .id = listing.items[i].name };
 		run.path = path_join(store->arena, store->path, run.id);
@@ -129,7 +130,7 @@ bool store_read(struct store *store, struct failure *failure)
 			continue;
 		if (run.id[0] == '.') {
 			strings_add(store->arena, &store->strays, run.path);
-		} else {
+		} else if (strtoull(run.id, NULL, 16) >= (uint64_t)store->since / 1000) {
 			read_run(store->arena, &run);
 			/* A step that changed nothing removes itself. */
 			if (run.version || file_type_of(store->arena, run.path) != FILE_IS_MISSING)
@@ -156,7 +157,8 @@ const char *store_path(struct arena *arena, struct failure *failure)
 
 bool store_open(struct arena *arena, struct store *store, struct failure *failure)
 {
-	*store = (struct store){ .arena = arena, .path = store_path(arena, failure) };
+	store->arena = arena;
+	store->path = store_path(arena, failure);
 	if (!store->path || file_type_of(arena, store->path) == FILE_IS_MISSING)
 		return store->path != NULL;
 	if (!folder_make_private(arena, store->path, failure))

@@ -32,6 +32,7 @@ struct run {
 struct store {
 	struct arena *arena;
 	const char *path;
+	int64_t since;    /* runs that began earlier are not read */
 	struct run *runs; /* oldest first */
 	size_t count;
 	struct strings strays; /* folders of runs that never began, or were half removed */

@@ -14,7 +14,9 @@
 #include "project/journal/room.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
-enum { LARGE_FILE = 1 << 20 };
+enum { LARGE_FILE = 1 << 20, BLOCK = 4096 };
+/* A step copies only so much of what can be rebuilt, and a small file takes as long as this. */
+enum { MOST_SPARE_COPIED = 64 << 20, COST_OF_FILE = 16 << 10 };
 /* In place of a number, so that the way up from a new folder is walked only once. */
 #define NEW_FOLDER UINT32_MAX
 
@@ -175,7 +177,8 @@ static int spend(struct journal *journal, uint64_t weight, bool spare)
 {
 	if (!journal->budget)
 		return 0;
-	if (journal->unasked && !room_has(journal->file, weight))
+	if (journal->unasked && (!spare || weight >= LARGE_FILE) &&
+	    !room_has(journal->file, weight))
 		return -ENOSPC;
 	uint64_t left = __atomic_load_n(journal->budget, __ATOMIC_RELAXED);
 	if (weight > left && journal->unasked && !spare && weight <= journal->whole_budget &&
@@ -252,6 +255,14 @@ static bool keep_by_link(struct journal *journal, const struct named_object *see
 	return true;
 }
 
+/* If the name was not removed after all, the store must not keep a link to a file in use. */
+static void drop_link(struct journal *journal, const struct journal_change *change)
+{
+	if (*change->link.text && !unlinkat(journal->folder, change->link.text, 0) &&
+	    change->linked)
+		journal->objects[change->linked].linked = false;
+}
+
 /* `opened` is for the caller to close. */
 static int open_object(const struct named_object *seen, const struct journal_change *change,
 		       int *opened)
@@ -270,18 +281,29 @@ static int save(struct journal *journal, const struct named_object *seen,
 		return -EPERM;
 	if (!noted->linked && !noted->copied)
 		noted->spare = change->spare;
-	if (content && noted->spare && seen->state.size >= LARGE_FILE &&
-	    !room_has(journal->file, seen->state.size))
-		return -ENOSPC;
+	bool spare = content && noted->spare;
 	if (!noted->linked &&
 	    keep_by_link(journal, seen, change, saved_file(journal, seen->object, JOURNAL_LINK))) {
 		noted->linked = true;
 		change->linked = seen->object;
 	}
-	/* Once an undo has put an index back, the next git that looks may replace it. */
-	if ((change->linked && seen->state.links == 1 && strcmp(seen->name, "index") != 0) ||
+	/* A link copies nothing, but each `make clean` would leave another build on the disk. */
+	if (spare && change->linked && seen->state.links == 1 &&
+	    spend(journal, seen->state.size + BLOCK / 2, true)) {
+		drop_link(journal, change);
+		return -ENOSPC;
+	}
+	/*
+	 * pnpm and uv give each file a second name in their caches. Once an undo has put an index
+	 * back, the next git that looks may replace it.
+	 */
+	if ((change->linked && (seen->state.links == 1 || spare) &&
+	     strcmp(seen->name, "index") != 0) ||
 	    (noted->described && !content))
 		return 0;
+	if (spare && journal->spare_copied + seen->state.size > MOST_SPARE_COPIED)
+		return -EDQUOT;
+	journal->spare_copied += spare ? seen->state.size + COST_OF_FILE : 0;
 	AUTO_CLOSE int opened = -1;
 	int object = open_object(seen, change, &opened);
 	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
@@ -436,14 +458,6 @@ static int look_and_save(struct journal *journal, struct journal_change *change)
 	bool made = !error && !seen.object && change->path && change->what == CHANGES_ATTRIBUTES;
 	journal->last_made = made ? seen.state : (struct object_state){ 0 };
 	return error;
-}
-
-/* The name was not removed after all, so the store must not keep a link to a file in use. */
-static void drop_link(struct journal *journal, const struct journal_change *change)
-{
-	if (*change->link.text && !unlinkat(journal->folder, change->link.text, 0) &&
-	    change->linked)
-		journal->objects[change->linked].linked = false;
 }
 
 /* The supervisor opens a file to truncate it, and that closing is not the command's. */

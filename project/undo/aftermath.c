@@ -131,6 +131,7 @@ bool aftermath_read(struct arena *arena, const struct recorder *recorder, struct
 {
 	struct failure ignored;
 	struct review review = { .launched = recorder ? recorder_launched(recorder) : 0 };
+	review.store.since = review.launched;
 	*out = (struct aftermath){ 0 };
 	if (!recorder || !review_begin(arena, &review, &ignored) ||
 	    !review_changes(&review, false, &ignored))

@@ -15,6 +15,7 @@
 
 enum { HOUR = 3600, DAY = 24 * HOUR, KEPT_SECONDS = 14 * DAY };
 #define KEPT_BYTES (UINT64_C(4) << 30)
+#define KEPT_SPARE_BYTES (UINT64_C(2) << 30)
 
 static uint64_t size_of(struct arena *arena, const char *folder)
 {
@@ -44,8 +45,7 @@ static bool is_older(const char *path, time_t seconds)
 struct strings prune_runs(const struct store *store, bool all, const char *folder)
 {
 	struct strings removed = { 0 };
-	uint64_t newer = 0;
-	uint64_t newer_here = 0;
+	uint64_t newer = 0, newer_here = 0, spare = 0;
 	for (size_t i = store->count; i--;) {
 		const struct run *run = &store->runs[i];
 		int64_t age = time(NULL) - run->ended / NANOSECONDS;
@@ -55,9 +55,11 @@ struct strings prune_runs(const struct store *store, bool all, const char *folde
 			remove_run(store, run, &removed);
 			continue;
 		}
-		uint64_t size =
-			size_of(store->arena, run->path) +
-			size_of(store->arena, path_join(store->arena, run->path, JOURNAL_SPARE));
+		/* What builds have thrown away is counted apart, or it would crowd out real work. */
+		if (spare > KEPT_SPARE_BYTES && (run->traits & RUN_IS_UNASKED))
+			room_drop_spare(run->path);
+		spare += size_of(store->arena, path_join(store->arena, run->path, JOURNAL_SPARE));
+		uint64_t size = size_of(store->arena, run->path);
 		newer += size;
 		newer_here += here ? size : 0;
 	}
@@ -77,7 +79,7 @@ void prune_runs_if_due(struct arena *arena)
 	if (!mark || !is_older(mark, HOUR) || !file_replace(arena, mark, bytes_of(""), &ignored))
 		return;
 	/* A child prunes, since the store's lock and its mappings last until the process ends. */
-	struct store store;
+	struct store store = { 0 };
 	pid_t child = fork();
 	if (!child && store_open(arena, &store, &ignored))
 		prune_runs(&store, false, NULL);

@@ -56,8 +56,7 @@ static bool read_since(const struct review *review, int64_t *since, struct failu
 	if (!run && (moment < 0 || moment > now))
 		return fail(failure, CODE_USAGE_ERROR,
 			    "--since takes a past time such as 10m, 2h, 14:30 or '2026-03-01 "
-			    "14:30', or "
-			    "a run's id, and '%.200s' is none of these",
+			    "14:30', or a run's id, and '%.200s' is none of these",
 			    text);
 	*since = run ? run->started : (int64_t)moment * NANOSECONDS;
 	return true;
@@ -342,13 +341,29 @@ static void choose_none(struct review *review)
 	review->run_count = 0;
 }
 
+/* A journal names each old folder on the way to a change, and looking for a name is quick. */
+static bool may_have_changed(const struct review *review, const struct run *run)
+{
+	size_t length = strlen(run->folder);
+	for (size_t i = 0; i < review->real_paths.count; i++) {
+		const char *path = review->real_paths.items[i];
+		if (run->state == RUN_DAMAGED || !path_within(path, run->folder) ||
+		    path[length] != '/')
+			return true;
+		const char *top = *text_split(review->store.arena, path + length, "/").items;
+		if (memmem(run->journal.data, run->journal.size, top, strlen(top) + 1))
+			return true;
+	}
+	return !review->by_path;
+}
+
 /* Passes over the steps that left no change at the paths. A run under --record ends the search. */
 static bool choose_last_step(struct review *review, struct failure *failure)
 {
 	for (size_t i = review->store.count; i--;) {
 		struct run *run = &review->store.runs[i];
 		choose_none(review);
-		if (!can_be_undone(review, run))
+		if (!can_be_undone(review, run) || (run->traits && !may_have_changed(review, run)))
 			continue;
 		choose(review, run);
 		if (!run->traits)

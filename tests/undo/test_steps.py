@@ -187,11 +187,12 @@ def test_steps_outlast_a_killed_supervisor(project):
     assert set(picture(project.work)) == set(before)
 
 
-def test_an_agents_login_is_never_undone(project):
+@pytest.mark.parametrize("opened", [".", "~/.codex", "~/.codex/auth.json"])
+def test_an_agents_login_is_never_undone(project, opened):
     project.write("~/.codex/auth.json", "spent")
     project.hand_over()
-    project.cli("dev", "--profile", "codex", "--", "sh", "-c",
-                f"echo renewed >{project.home}/.codex/auth.json; rm a").ok()
+    project.cli("dev", "--profile", "codex", "--allow-write", project.path(opened),
+                "--", "sh", "-c", f"echo renewed >{project.home}/.codex/auth.json; rm a").ok()
     assert listed(project, project.cli("undo").ok().json) == [("removed", "a")]
     assert project.read("~/.codex/auth.json") == "renewed\n"
 
@@ -205,7 +206,13 @@ WRAPPED = [
 SECRETS = ["API_TOKEN=hunter2abc", "--password hunter2abc", "--password 'x hunter2abc'",
            "--token=hunter2abc", "-u me:hunter2abc", "https://me:hunter2abc@example.com/",
            "-H 'Authorization: Bearer hunter2abc'", "-H 'X-Api-Key: hunter2abc'",
-           "ghp_" + "hunter2abc" * 4]
+           "ghp_" + "hunter2abc" * 4, "mysql -u me -phunter2abc db", "mysql -p'x hunter2abc'",
+           "sshpass -p hunter2abc", "docker login -u me -p hunter2abc", "redis-cli -a hunter2abc",
+           "-ume:hunter2abc", "--user=me:hunter2abc", "openssl rsa -passin pass:hunter2abc",
+           "configure set aws_secret_access_key hunter2abc", "gh secret set X --body hunter2abc",
+           "config set //example.com/:_authToken hunter2abc", "--from-literal=password=hunter2abc",
+           "psql -c \"ALTER USER me PASSWORD 'hunter2abc'\"", "<<END\nhunter2abc\nEND\n:",
+           "'echo hunter2abc | docker login --password-stdin'"]
 
 
 def test_a_step_has_the_command_that_a_person_would_know(project):
@@ -225,3 +232,9 @@ def test_no_secret_of_a_command_is_shown_or_stored(project, as_script):
     assert len(steps) == len(SECRETS) and all("./tool" in str(step) for step in steps)
     assert not re.findall(".{30}hunter2", json.dumps(steps))
     assert not outside(project, "grep -rl hunter2 ~/.local/state/landstrip || :")
+
+
+def test_a_command_without_secrets_is_shown_whole(project):
+    live, script = Live(project), "true mysql && mkdir -p keys/token; set -e; rm -f key.pem b"
+    live.command(script)
+    assert live.steps()[0]["command"] == [script]

@@ -2,6 +2,7 @@
 
 import os
 
+from harness import wait_until
 from undo.live import Live
 from undo.steps import (HERE, STORE, assert_refuses, assert_undoes, conflicts, on_terminal,
                         outside)
@@ -63,8 +64,8 @@ def test_a_nearly_full_disk_gets_its_space_back(user_box, mount):
     user_box.hand_over()
     live = Live(user_box)
     live.command("rm -rf notes node_modules")
-    live.command("until [ $(stat -f -c %a .) -gt 7000 ]; do sleep .02; done\n"
-                 "mkdir node_modules; head -c 26M /dev/zero >node_modules/new")
+    wait_until(lambda: os.statvfs(user_box.work).f_bavail > 7000)
+    live.command("mkdir node_modules; head -c 26M /dev/zero >node_modules/new")
     user_box.cli("undo", "--", "notes").ok()
     assert user_box.read("notes/mine") == "the only copy"
 
@@ -98,3 +99,68 @@ def test_a_folder_or_a_link_may_go_to_the_private_home(project):
                 "open('a', 'w'); open('src/c', 'w')", env={"PWD": str(project.work)}).ok()
     project.cli("undo", "--force").ok()
     assert picture(project.work, link_counts=False) == before
+
+
+def stored(box):
+    return int(outside(box, f"du -sm {STORE}").split()[0])
+
+
+def test_builds_that_are_thrown_away_stay_within_the_budget(project):
+    live = Live(project, "--record-budget", "5")
+    for _ in range(6):
+        live.command("mkdir build; head -c 2M /dev/zero >build/x")
+        live.command("rm -r build")
+    live.command("rm -r src")
+    live.close().ok()
+    assert stored(project) <= 5
+    project.cli("undo", "--", "src").ok()
+    assert project.read("src/c")
+
+
+def test_packages_that_are_linked_from_a_cache_are_not_copied(project):
+    project.write("node_modules/m", MIB)
+    os.link(project.path("node_modules/m"), project.out / "cached")
+    attempt(project, "rm -r node_modules").ok()
+    assert not outside(project, f"find {STORE} -size +500k -links 1")
+    project.cli("undo").ok()
+    assert project.path("node_modules/m").samefile(project.out / "cached")
+
+
+def test_a_step_copies_little_of_what_can_be_rebuilt(project):
+    outside(project, "mkdir build; truncate -s 65M build/x")
+    attempt(project, "echo >build/x; echo >a").ok()
+    assert list(conflicts(project, assert_refuses(project))) == ["build/x"]
+
+
+def test_notes_outlast_the_large_file_that_was_removed_with_them(user_box, mount):
+    one_disk(user_box, mount, "size=32m")
+    user_box.write("notes/mine", "the only copy")
+    user_box.write("video", MIB * 26)
+    live = Live(user_box)
+    live.command("rm -rf notes video")
+    wait_until(lambda: os.statvfs(user_box.work).f_bavail > 7000)
+    user_box.cli("undo", "--", "notes").ok()
+    assert user_box.read("notes/mine") == "the only copy"
+
+
+def test_a_command_that_fills_the_disk_drops_no_small_step(user_box, mount):
+    one_disk(user_box, mount, "size=128m")
+    user_box.write("notes/mine", MIB * 2)
+    user_box.write("build/old", "x")
+    live = Live(user_box)
+    live.command("rm -rf notes build")
+    live.command("! cat /dev/zero >$TMPDIR/log 2>/dev/null")
+    wait_until(lambda: not outside(user_box, f"find {STORE} -path '*/spare/*'"))
+    live.own("rm $TMPDIR/log")
+    user_box.cli("undo", "--", "notes").ok()
+    assert user_box.read("notes/mine") == MIB * 2
+
+
+def test_a_disk_that_lacks_inodes_gets_them_back(user_box, mount):
+    one_disk(user_box, mount, "size=64m,nr_inodes=1000")
+    outside(user_box, "mkdir node_modules; cd node_modules; touch ../mine $(seq 800)")
+    live = Live(user_box)
+    live.command("rm -r mine node_modules")
+    wait_until(lambda: os.statvfs(user_box.work).f_ffree > 700)
+    user_box.cli("undo", "--", "mine").ok()
+    assert user_box.path("mine").exists()
