@@ -351,8 +351,10 @@ static bool may_have_changed(const struct review *review, const struct run *run)
 		    path[length] != '/')
 			return true;
 		const char *top = *text_split(review->store.arena, path + length, "/").items;
-		if (memmem(run->journal.data, run->journal.size, top, strlen(top) + 1))
-			return true;
+		struct parsed_entry parsed;
+		for (struct bytes rest = run->journal; entry_next(&rest, &parsed);)
+			if (entry_text(&parsed) && !strcmp(parsed.data, top))
+				return true;
 	}
 	return !review->by_path;
 }

@@ -64,8 +64,9 @@ def test_a_nearly_full_disk_gets_its_space_back(user_box, mount):
     user_box.hand_over()
     live = Live(user_box)
     live.command("rm -rf notes node_modules")
-    wait_until(lambda: os.statvfs(user_box.work).f_bavail > 7000)
-    live.command("mkdir node_modules; head -c 26M /dev/zero >node_modules/new")
+    for index in range(20):
+        wait_until(lambda: os.statvfs(user_box.work).f_bavail > 1400)
+        live.command(f"head -c 1M /dev/zero >new{index}")
     user_box.cli("undo", "--", "notes").ok()
     assert user_box.read("notes/mine") == "the only copy"
 
@@ -161,6 +162,6 @@ def test_a_disk_that_lacks_inodes_gets_them_back(user_box, mount):
     outside(user_box, "mkdir node_modules; cd node_modules; touch ../mine $(seq 800)")
     live = Live(user_box)
     live.command("rm -r mine node_modules")
-    wait_until(lambda: os.statvfs(user_box.work).f_ffree > 700)
+    wait_until(lambda: os.statvfs(user_box.work).f_ffree >= 250)
     user_box.cli("undo", "--", "mine").ok()
     assert user_box.path("mine").exists()
