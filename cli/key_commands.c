@@ -56,6 +56,17 @@ static const char *blamed_file(const struct invocation *invocation,
 	return NULL;
 }
 
+/* Entries with one variable have one key, so each of them says where a command's key goes. */
+static bool uses_command(struct arena *arena, struct strings entries, const char *entry)
+{
+	const char *variable = member_value(arena, entry, "variable");
+	for (size_t i = 0; variable && i < entries.count; i++)
+		if (member_value(arena, entries.items[i], "command") &&
+		    strings_have(member_values(arena, entries.items[i], "variable"), variable))
+			return true;
+	return false;
+}
+
 bool check_key_commands(const struct invocation *invocation, const struct compilation *loaded,
 			struct failure *failure)
 {
@@ -63,7 +74,7 @@ bool check_key_commands(const struct invocation *invocation, const struct compil
 	struct strings entries = loaded->artifact.ir.environment.credentials;
 	for (size_t i = 0; i < entries.count; i++) {
 		struct place place = { 0 };
-		if (!member_value(arena, entries.items[i], "command"))
+		if (!uses_command(arena, entries, entries.items[i]))
 			continue;
 		if (!system_place(arena, &place, failure) ||
 		    !place_make_real(arena, &loaded->artifact.ir, &place, failure))

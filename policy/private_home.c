@@ -341,12 +341,17 @@ static void redirect(struct arena *arena, const struct policy *policy, const cha
 		return;
 	const char *real = place_resolve(arena, place, value);
 	const char *twin = private_home_twin(arena, place, value);
-	if (!real || (!twin && !(twin = private_home_twin(arena, place, real))))
+	if (!real)
 		return;
+	twin = twin ? twin : private_home_twin(arena, place, real);
 	const char *name = arena_strndup(arena, variable, strcspn(variable, "="));
 	bool is_source = names_settings(arena, policy->ir, name, &rest, &to);
-	bool holds_copy = is_source && !strcmp(arena_printf(arena, "%s%s", twin, rest),
-					       path_join(arena, place->private_home, to));
+	/* A hidden file of settings has its copy wherever it lies, as in a CI job's temp folder. */
+	if (!twin && (!is_source || *rest))
+		return;
+	bool holds_copy = twin && is_source &&
+			  !strcmp(arena_printf(arena, "%s%s", twin, rest),
+				  path_join(arena, place->private_home, to));
 	if (policy_decide(policy, OP_READ, real).allowed && !holds_copy)
 		return;
 	if (is_source && !*rest)

@@ -1,6 +1,8 @@
 # Lets npm, pip, Cargo and Maven download from the registries that your settings name, with your logins.
 # Mends: /.npmrc /.pip/pip.conf /.config/pip/pip.conf /.pypirc /.netrc /.cargo/config.toml /.cargo/credentials.toml /.m2/settings.xml
 extends: secrets
+filesystem:
+  hideContent: ["${env:PIP_CONFIG_FILE}"]
 network:
   credentials:
     # The proxy adds a login only to downloads from beneath its own registry's address.

@@ -182,6 +182,21 @@ static void write_naming_file(struct nest *nest, const char *line, const char *a
 					      value + length));
 }
 
+/* Of TOML's `name = { a = 1, b = 2 }`, what is kept is written as `name.a = 1`. */
+static void filter_members(struct nest *nest, const char *own, const char *table)
+{
+	struct arena *arena = nest->out.arena;
+	struct strings members = text_split(arena, table, "{,}\n");
+	for (size_t i = 0; i < members.count; i++) {
+		const char *member = members.items[i] + indent_of(members.items[i]);
+		char *line = arena_printf(arena, "%s.%s\n", own, member);
+		const char *name = full_name(nest, without_quotes(arena, line, strcspn(line, "=")));
+		if (strchr(member, '=') && !strchr(member, '[') && !holds_secret(arena, line) &&
+		    settings_name_is_among(nest->filter->keep, name))
+			write_kept(nest, line);
+	}
+}
+
 static void filter_next(struct nest *nest, struct lines *lines)
 {
 	struct settings_filter *filter = nest->filter;
@@ -209,6 +224,8 @@ static void filter_next(struct nest *nest, struct lines *lines)
 	else if ((only_names_variable(arena, setting) || (kept && !holds_secret(arena, setting))) &&
 		 !lacks_variable(filter, setting))
 		write_kept(nest, setting);
+	else if (!kept && start[length + strspn(start + length, "=" BLANKS)] == '{')
+		filter_members(nest, own, strchr(setting, '{') ? strchr(setting, '{') : "");
 }
 
 const char *settings_filter_lines(struct settings_filter *filter, const char *text)

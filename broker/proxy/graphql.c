@@ -65,11 +65,21 @@ static const cJSON *member(const cJSON *object, const char *name)
 	return found;
 }
 
+/* cJSON ends a string at \u0000, and at a \u that lacks its digits. A server reads on. */
+static bool hides_its_end(const char *json)
+{
+	for (; (json = strchr(json, '\\')) && json[1]; json += 2)
+		if (json[1] == 'u' && (strspn(json + 2, "0123456789ABCDEFabcdef") < 4 ||
+				       text_starts_with(json + 2, "0000")))
+			return true;
+	return false;
+}
+
 /* A server may take the query from the target too, or use a stored one. */
 const char *graphql_refusal(struct arena *arena, const struct credential_rule *rule,
 			    const char *target, const char *body, const char **question)
 {
-	cJSON *json = strstr(body, "\\u0000") || strchr(target, '?')
+	cJSON *json = hides_its_end(body) || strchr(target, '?')
 			      ? NULL
 			      : cJSON_ParseWithOpts(body, NULL, true);
 	const char *query = cJSON_GetStringValue(member(json, "query"));

@@ -1,6 +1,7 @@
 /* Runs a command that prints a key. It has all of the user's rights, so nothing of the project's. */
 #include "broker/proxy/key_sources.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,7 +14,9 @@
 #include "base/posix/helpers.h"
 #include "policy/indirect.h"
 
-enum { PATIENCE_MS = 10 * 1000 };
+#define BREAKS " \t\n\"'=:;,|&<>()`"
+
+enum { PATIENCE_MS = 10 * 1000, MOST_BREAKS = 16 };
 
 /* The caller's PATH may have a folder of any project, such as its .venv/bin. */
 static const char program_folders[] =
@@ -28,14 +31,25 @@ static const char *path_in(struct arena *arena, const struct place *place, const
 	return *word == '/' ? word : NULL;
 }
 
-/* The first of the words that names a place where commands write, or NULL. */
+/*
+ * The first path in the text that lies where commands write, or NULL. It may follow an option, as
+ * in -I/lib, and may hold spaces, so each possible end is tried.
+ */
 static const char *planted_among(struct arena *arena, const struct policy *policy, const char *text)
 {
-	struct strings words = text_split(arena, text, " \t\"'=:;|&<>()`");
-	for (size_t i = 0; i < words.count; i++) {
-		const char *path = path_in(arena, &policy->place, words.items[i]);
-		if (path && path_is_commands(arena, policy, path))
-			return words.items[i];
+	for (const char *at = text; *at; at += strcspn(at, BREAKS), at += *at != '\0') {
+		at += *at == '-' && isalpha((unsigned char)at[1]) ? 2 : 0;
+		if (!words_match("/ ~/ $HOME/", at, text_starts_with))
+			continue;
+		for (size_t end = 0, tries = 0; tries++ < MOST_BREAKS && at[end];) {
+			end += 1 + strcspn(at + end + 1, BREAKS);
+			const char *word = arena_strndup(arena, at, end);
+			const char *path = path_in(arena, &policy->place, word);
+			if (path && path_is_commands(arena, policy, path))
+				return word;
+			if (strchr(":;|<>\"\n", at[end]))
+				break;
+		}
 	}
 	return NULL;
 }

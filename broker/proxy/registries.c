@@ -122,6 +122,7 @@ static void read_xml(struct reading *self, const char *at)
 					    arena_printf(self->arena, "%s.%s", id, leaves.items[i]),
 					    leaves.items[i + 1]);
 			leaves = (struct strings){ 0 };
+			id = "default";
 		} else if (!strcmp(tag, "id")) {
 			id = xml_text(self->arena, at + 1);
 		} else if (words_match("url username password name value", tag, text_equals)) {

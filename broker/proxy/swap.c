@@ -7,7 +7,7 @@
 #include "broker/proxy/graphql.h"
 #include "broker/proxy/tls.h"
 
-enum { SHORTEST_PASSWORD = 12, QUERY_LIMIT = 1024 * 1024 };
+enum { QUERY_LIMIT = 1024 * 1024 };
 
 struct exchange {
 	struct proxy_connection *connection;

@@ -105,7 +105,7 @@ static const char *earlier_value(const struct environment *rules, char **envp, c
 
 /* Git is told for these hosts alone, since GIT_SSL_CAINFO would outrank its settings for others. */
 static void add_variables(struct arena *arena, const struct environment *rules, char **envp,
-			  struct strings hosts, struct trust *trust)
+			  const struct vault *vault, struct strings hosts, struct trust *trust)
 {
 	strings_add(arena, &trust->variables,
 		    arena_printf(arena, TRUST_VARIABLE "=%s", trust->folder));
@@ -119,6 +119,16 @@ static void add_variables(struct arena *arena, const struct environment *rules, 
 			text_printf(&git, *at == '\'' ? "'\\%c'" : "%c", *at);
 		text_printf(&git, "/%s'", system_file);
 	}
+	/* The longest match counts, so these outrank a user's rule that sends the host over SSH. */
+	for (const struct credential *at = vault->items; at < vault->items + vault->count; at++)
+		for (size_t i = 0; i < at->rule.remotes.count; i++) {
+			const char *url = arena_printf(arena, "%s/%s", at->rule.upstream,
+						       at->rule.remotes.items[i]);
+			if (!strcmp(at->rule.authority, at->rule.remotes_host) && !*at->rule.base)
+				text_printf(&git,
+					    " 'url.%s.insteadOf=%s' 'url.%s.pushInsteadOf=%s'", url,
+					    url, url, url);
+		}
 	strings_add(arena, &trust->variables, git.data);
 	earlier = earlier_value(rules, envp, "JAVA_TOOL_OPTIONS");
 	char quote = strchr(trust->folder, '"') ? '\'' : '"';
@@ -377,7 +387,7 @@ bool trust_prepare(struct arena *arena, const struct policy *policy, struct vaul
 	vault->trust_lock = trust.lock;
 	/* What the command would have got, were there no proxy. */
 	envp = environment_apply(arena, rules, envp, NULL, false);
-	add_variables(arena, rules, envp, hosts, &trust);
+	add_variables(arena, rules, envp, vault, hosts, &trust);
 	if (!write_files(&trust, envp, &system, &own))
 		return fail_setup(failure, "proxy", "cannot write certificates in %s: %s",
 				  trust.folder, strerror(errno));

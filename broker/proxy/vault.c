@@ -208,7 +208,15 @@ static bool keep(struct arena *arena, struct credential made, uint16_t port, str
 			"the key for %s cannot go in a header; make it one line of ASCII, with no "
 			"space at either end",
 			made.rule.name);
-	if (made.assignment)
+	/* Settings may take a login from a variable whose name does not give it away. */
+	for (char **at = host_environment(arena); made.key && !made.stand_in && *at; at++) {
+		const char *name = arena_strndup(arena, *at, strcspn(*at, "="));
+		const char *value = *at + strlen(name) + (strchr(*at, '=') != NULL);
+		if (strlen(value) >= SHORTEST_PASSWORD &&
+		    (!strcmp(value, made.key) || (made.password && !strcmp(value, made.password))))
+			strings_add(arena, &own, arena_printf(arena, "%s=landstrip", name));
+	}
+	if (made.assignment && !strings_have(own, made.assignment))
 		strings_add(arena, &own, made.assignment);
 	if (made.rule.url_variable)
 		strings_add(arena, &own,

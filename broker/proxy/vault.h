@@ -6,7 +6,7 @@
 #include "policy/credential.h"
 #include "policy/policy.h"
 
-enum { LONGEST_KEY = 16 * 1024 };
+enum { LONGEST_KEY = 16 * 1024, SHORTEST_PASSWORD = 12 };
 
 /* All but the rule is NULL until vault_fill, and stays so in an entry that only limits its host. */
 struct credential {

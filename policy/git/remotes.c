@@ -7,6 +7,7 @@
 #include "base/keyset.h"
 #include "policy/indirect.h"
 #include "policy/masks.h"
+#include "policy/spelling.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-/"
 
@@ -30,13 +31,32 @@ static const char *note_of(struct arena *arena, const char *notes, uint64_t inod
 			  arena_printf(arena, "%llx %s", (unsigned long long)inode, address));
 }
 
-struct strings git_remote_notes(struct arena *arena, const struct git_guard *guard, uint64_t inode,
+/* Outside a .git, what passes for a repository may be plain files, with any config among them. */
+static bool may_be_plain_files(struct arena *arena, const char *git_dir)
+{
+	return git_dir && !strstr(path_join(arena, git_dir, "x"), "/.git/");
+}
+
+struct strings git_remote_notes(struct arena *arena, const struct policy *policy, uint64_t inode,
 				const struct git_change *change)
 {
+	const struct git_guard *guard = policy->git;
+	struct strings notes = { 0 };
+	if (change->role.part == GIT_POINTER && change->after.size && guard->notes) {
+		const char *target =
+			git_pointer_target(arena, &policy->place, path_folder(arena, change->path),
+					   (const char *)change->after.data);
+		/* By the text that the guard installs, which no later link or move changes. */
+		if (may_be_plain_files(arena, target))
+			strings_add(arena, &notes,
+				    note_of(arena, guard->notes, 0,
+					    arena_printf(arena, "gitdir: %s\n", target)));
+	}
+	if (change->role.part != GIT_CONFIG)
+		return notes;
 	struct git_settings before = addresses_in(arena, change->before),
 			    after = addresses_in(arena, change->after);
 	struct keyset seen = { .arena = arena };
-	struct strings notes = { 0 };
 	for (size_t i = 0; i < before.count; i++)
 		keyset_add_text(&seen, before.items[i].value);
 	for (size_t i = 0; i < after.count; i++) {
@@ -68,18 +88,22 @@ const char *git_remote_path(struct arena *arena, const char *address, const char
 struct strings git_own_remotes(struct arena *arena, const struct place *place, const char *host,
 			       struct strings *warnings)
 {
-	const char *folder = git_folder_of(arena, place, project_top(arena, place));
+	const char *top = project_top(arena, place), *notes = folder_of_notes(arena, place);
+	const char *folder = git_folder_of(arena, place, top);
 	struct strings paths = { 0 };
 	struct stat status;
 	struct bytes text;
 	if (!folder || stat(folder = git_common_folder(arena, place, folder), &status) < 0)
 		return paths;
+	git_read_file(arena, path_join(arena, top, ".git"), &text);
+	const char *pointed = note_of(arena, notes, 0, (const char *)text.data);
 	git_read_file(arena, path_join(arena, folder, "config"), &text);
 	struct git_settings all = addresses_in(arena, text);
 	for (size_t i = 0; i < all.count; i++) {
 		const char *path = git_remote_path(arena, all.items[i].value, host);
-		const char *note = note_of(arena, folder_of_notes(arena, place), status.st_ino,
-					   all.items[i].value);
+		const char *note = note_of(arena, notes, status.st_ino, all.items[i].value);
+		if (pointed && place->look(arena, pointed).type != ENTRY_MISSING)
+			note = pointed;
 		if (path && !note)
 			strings_add(arena, warnings,
 				    "no remote gets your login, since without a writable home "

@@ -7,8 +7,8 @@
 
 #include "policy/git/content.h"
 
-/* The empty files to make before this config is installed in the folder with that inode. */
-struct strings git_remote_notes(struct arena *arena, const struct git_guard *guard, uint64_t inode,
+/* The empty files to make before a config or a .git file is installed in the folder with that inode. */
+struct strings git_remote_notes(struct arena *arena, const struct policy *policy, uint64_t inode,
 				const struct git_change *change);
 /* From https://host/path, ssh://git@host:22/path or git@host:path. NULL for another host. */
 const char *git_remote_path(struct arena *arena, const char *address, const char *host);

@@ -121,13 +121,18 @@ def test_only_the_proxy_holds_what_a_command_printed(box):
 
 @pytest.mark.parametrize("command, said", [
     ("cat ~/key; cat ~/key >&2; false", "failed"), ("read line; echo $line", "printed nothing"),
-    ("read line </dev/tty", "failed"), ("exec sleep 1000", "took over 10 s"),
+    ("read line </dev/tty", "failed"),
 ])
 def test_a_command_that_gives_no_key_does_not_stop_the_launch(box, command, said):
     box.write("~/key", KEY)
-    result = by_command(box, command, "echo ${API_KEY-none}; cat", input="mine\n",
-                        timeout=TIMEOUT + 10)
+    result = by_command(box, command, "echo ${API_KEY-none}; cat", input="mine\n")
     assert result.stdout == "none\nmine\n" and said in result.stderr and KEY not in result.stderr
+
+
+@pytest.mark.heavy
+def test_a_command_that_hangs_is_given_up(box):
+    result = by_command(box, "exec sleep 1000", timeout=TIMEOUT + 10)
+    assert result.stdout == "none\n" and "took over 10 s" in result.stderr
 
 
 def test_a_command_runs_nothing_that_the_project_holds(box):
@@ -142,6 +147,27 @@ def test_a_command_runs_nothing_that_the_project_holds(box):
     for command in (f"{box.work}/helper", f"sh '{box.work}/helper'", "./helper"):
         assert by_command(box, command).stdout == "none\n"
     assert not box.path("$OUT/ran").exists()
+
+
+@pytest.mark.parametrize("value", ["{}/lib", "-I{}", "-w -I{}/lib -w", "/usr/lib,{}", "--a={} -b"])
+def test_a_variable_that_names_the_project_is_unset_however_it_is_spelt(box, value):
+    project = box.mkdir("$OUT/My Project")
+    by_command(box, f"echo ${{OPTIONS-unset}} $PLAIN >{box.out}/seen", cwd=project,
+               env={"OPTIONS": value.format(project), "PLAIN": "-I/usr/lib"})
+    assert box.path("$OUT/seen").read_text() == "unset -I/usr/lib\n"
+
+
+def test_a_command_may_discard_its_errors(box):
+    policy = box.write("$OUT/p.json", network(credentials=[
+        {**PLAIN, "command": "echo a-key 2>/dev/null </dev/null"}]))
+    assert len(box.cli("dev", "-p", policy, "--", "printenv", "API_KEY").ok().stdout) == 6
+
+
+def test_a_file_of_the_project_cannot_borrow_a_commands_key(box):
+    box.write("p.json", network(credentials=[{**PLAIN, "variable": "GH_TOKEN"}]))
+    result = box.cli("run", "--profile", "github", "-p", "p.json", "--proxy", "--", "true",
+                     env={"GITHUB_TOKEN": KEY})
+    assert result.status and "belongs to the project" in result.stderr
 
 
 def test_a_file_of_the_project_cannot_name_a_command(box):

@@ -112,6 +112,43 @@ def test_a_remote_that_a_command_added_waits_for_the_user(box, github, plant, st
     assert branches(box, "me/other") == ["main", "topic"]
 
 
+BARE = (f"mkdir -p a/objects a/refs; git config -f a/config remote.more.url {OTHER}; "
+        "echo 'ref: refs/heads/main' >a/HEAD; mkdir sub; ")
+
+
+@pytest.mark.parametrize("shipped, plant", [
+    (BARE, "echo 'gitdir: ../a' >sub/.git"), (BARE, "mv a sub/.git"), (BARE, "ln -s ../a sub/.git"),
+    (BARE, "mkdir .git/modules; mv a .git/modules; echo 'gitdir: ../.git/modules/a' >sub/.git"),
+    (BARE + "mkdir -p a/worktrees/w; echo ../.. >a/worktrees/w/commondir; cp a/HEAD a/worktrees/w",
+     "echo 'gitdir: ../a/worktrees/w' >sub/.git"),
+    (BARE + "mkdir -p a/worktrees/w", "echo 'gitdir: ../a/worktrees/w' >sub/.git; "
+     "cp a/HEAD a/worktrees/w; echo ../.. >a/worktrees/w/commondir"),
+    ("", BARE + "echo 'gitdir: ../a' >sub/.git"),
+    ("", "mkdir sub; echo 'gitdir: ../a' >sub/.git; " + BARE),
+    ("", f"mkdir a sub; git config -f a/config remote.more.url {OTHER}; mv a sub/.git"),
+], ids=["pointer", "moved", "link", "module", "worktree", "late", "made", "ahead", "partial"])
+def test_plain_files_do_not_become_the_users_repository(box, site, github, shipped, plant):
+    box.bare("sh", "-ec", shipped).ok()
+    box.sh(["--profile", "dev"], plant)
+    assert "403" in github(f'{STATUS} -u "x-access-token:$GH_TOKEN" -d x {OTHER}/git-receive-pack',
+                           env={"WORK": box.path("sub")}).ok().stdout
+    assert not site.keyed()
+
+
+def test_the_users_worktree_of_a_bare_clone_has_its_remotes(box, github):
+    box.bare("sh", "-ec", "git clone -q --bare . b.git; git -C b.git worktree add -q ../sub main;"
+             "git -C sub remote set-url origin https://github.com/me/app.git").ok()
+    github("git push -q origin HEAD:refs/heads/topic", env={"WORK": box.path("sub")}).ok()
+
+
+@pytest.mark.parametrize("rewrite", ["insteadOf", "pushInsteadOf"])
+def test_a_user_who_sends_github_over_ssh_can_push(box, github, rewrite):
+    box.bare("git", "config", "--global", f"url.git@github.com:.{rewrite}",
+             "https://github.com/").ok()
+    github("git fetch -q; git push -q origin HEAD:topic").ok()
+    assert branches(box, "me/app") == ["main", "topic"]
+
+
 def test_a_remote_that_the_user_adds_later_counts_at_once(box, github):
     github("git config branch.main.description text").ok()
     box.bare("git", "remote", "add", "more", OTHER).ok()
@@ -182,6 +219,8 @@ def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
     bodies += [bodies[1].replace('"R_1"', other) for other in (
         '"R_2"', '"R_3"', "1", '"R_1", "repositoryId": "R_2"',
         '"R_1"}, "input": {"repositoryId": "R_2"', '"R_2\\"){id} node(id:\\"R_1"')]
+    bodies += [r'{"query": "{ a }\u0000 { gists }"}', r'{"query": "{ a }\uzzzz { gists }"}',
+               '{"query": "{ a { diffHunk } }"}', '{"query": "{ a { recoveryCodes } }"}']
     bodies += ['{"query": "{ a }", "query": "mutation { deleteRef }"}', '[{"query": "{ a }"}]',
                '{"query": "{ a }"} {"query": "mutation { deleteRef }"}', '{"id": "stored"}', ""]
     post = f'{STATUS} -H "Authorization: token $GH_TOKEN" https://api.github.com/graphql'
@@ -248,11 +287,15 @@ def test_npm_installs_and_cannot_publish(box, site, registries, login):
     {"~/.pip/pip.conf": f"[global]\nindex-url = https://other.test/public\nextra-index-url =\n"
                         f"    {PACKAGES}/python\n",
      "~/.netrc": f"machine packages.test\n  login me\n  password {PASSWORD}\n"},
-], ids=["address", "netrc"])
+    {"$OUT/pip.conf": f"[global]\nindex-url = https://me:{quote(PASSWORD, safe='')}@packages.test"
+                      "/python"},
+], ids=["address", "netrc", "named"])
 def test_pip_installs(box, site, registries, files):
     for name, text in files.items():
         box.write(name, text)
-    registries(f"{PYTHON} -m pip install -q cold --target t --disable-pip-version-check").ok()
+    registries(f"{PYTHON} -m pip install -q cold --target t --disable-pip-version-check",
+               env={"PIP_CONFIG_FILE": box.out / "pip.conf" if "$OUT/pip.conf" in files else None}
+               ).ok()
     assert box.path("t/cold.py").exists() and only_downloads(site)
 
 
@@ -273,12 +316,15 @@ def test_a_registry_with_no_login_is_opened_for_downloads(box, site, registries)
     assert registries(elsewhere, "--allow-domain", "packages.test").ok().stdout == "404\n"
 
 
-def test_cargo_fetches_and_cannot_publish(box, site, registries):
+@pytest.mark.parametrize("form", ["[registries.our-own]\nindex = {}\n",
+                                  "[registries]\nour-own = {{ index = {}, token = 'x' }}\n"],
+                         ids=["table", "inline"])
+def test_cargo_fetches_and_cannot_publish(box, site, registries, form):
     sysroot = os.popen(f"{need('rustc')} --print sysroot").read().strip()
     box.env["PATH"] = f"{sysroot}/bin:{box.env['PATH']}"
     box.write("$OUT/packages.test/cargo/config.json",
               {"dl": f"{PACKAGES}/cargo/dl", "api": f"{PACKAGES}/cargo", "auth-required": True})
-    box.write("~/.cargo/config.toml", f'[registries.our-own]\nindex = "sparse+{PACKAGES}/cargo/"\n')
+    box.write("~/.cargo/config.toml", form.format(f'"sparse+{PACKAGES}/cargo/"'))
     box.write("~/.cargo/credentials.toml", f'[registries]\nour-own = {{token="{TOKEN}"}} # mine\n')
     box.write("Cargo.toml", '[package]\nname="mine"\nversion="1.0.0"\n[dependencies]\n'
                             'cold={version="1", registry="our-own"}\n')
@@ -322,6 +368,30 @@ def test_a_login_goes_only_to_downloads_from_its_own_registry(box, site, registr
     assert len(site.seen) == len(site.keyed()) == 2
     registries(script, "--allow-domain", "*.test", env=env)
     assert len(site.seen) > 2 and len(site.keyed()) == 2
+
+
+def test_a_mirror_with_no_id_gets_no_other_servers_login(box, site, registries):
+    box.write("~/.m2/settings.xml", f"""<settings><servers><server><id>ours</id>
+        <username>me</username><password>{PASSWORD.replace('&', '&amp;')}</password></server>
+        </servers><mirrors><mirror><url>https://other.test/public</url></mirror></mirrors>""")
+    assert registries(f"{STATUS} https://other.test/public/a").ok().stdout == "404\n"
+
+
+@pytest.mark.parametrize("text, variable", [
+    ("//packages.test/npm/:_authToken=${COMPANY}", "NPM_CONFIG_USERCONFIG"),
+    ("//packages.test/npm/:_authToken=@", "npm_config_userconfig"),
+    ("[global]\nindex-url = https://me:@@packages.test/npm", "PIP_CONFIG_FILE"),
+], ids=["variable", "npm", "pip"])
+def test_a_login_is_hidden_wherever_the_settings_keep_it(box, registries, text, variable):
+    plain = "justsomelettersthatspellnokey"
+    file = box.write("$OUT/settings", text.replace("@", plain, 1))
+    result = registries(f"env; cat {file} || :", env={
+        variable: file, "COMPANY": plain if "COMPANY" in text else None}).ok()
+    assert plain not in result.stdout
+
+
+def test_pip_may_be_told_to_read_no_settings(registries):
+    registries("cat /dev/null >/dev/null", env={"PIP_CONFIG_FILE": "/dev/null"}).ok()
 
 
 def test_nothing_that_the_command_can_read_holds_a_login(box, site, github, registries):

@@ -128,11 +128,9 @@ int git_note_remotes(struct arena *arena, const struct policy *policy, int folde
 		     const struct git_change *change)
 {
 	struct stat status;
-	if (change->role.part != GIT_CONFIG)
-		return 0;
 	if (fstat(folder, &status) < 0)
 		return -errno;
-	struct strings notes = git_remote_notes(arena, policy->git, status.st_ino, change);
+	struct strings notes = git_remote_notes(arena, policy, status.st_ino, change);
 	for (size_t i = 0; i < notes.count; i++) {
 		AUTO_CLOSE int note = late_masks_open_note(notes.items[i]);
 		if (note < 0)
