@@ -87,7 +87,8 @@
 		    { .name = "methods", .list = true }, { .name = "paths", .list = true }, \
 		    { .name = "remotes" }, { .name = "mutations", .list = true }, \
 		    { .name = "deniedFields", .list = true }, { .name = "file" }, \
-		    { .name = "command" }, { .name = "from", .list = true }), \
+		    { .name = "command" }, { .name = "stored", .list = true }, \
+		    { .name = "from", .list = true }), \
 	    .by_first_member = true) \
 	KEY(deny, NAMES, "environment.deny", MORE, \
 	    "Names of variables to drop, as globs.", .witnessed = true) \

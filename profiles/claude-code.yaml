@@ -81,11 +81,29 @@ filesystem:
 network:
   # Its model, and the hosts that renew a login.
   allowedDomains: [api.anthropic.com, platform.claude.com, claude.ai]
-  # A key in one of these variables can be used but not read.
+  # A key in one of these variables or files can be used but not read.
   credentials:
-    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
-    - {variable: ANTHROPIC_AUTH_TOKEN, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
-    - {variable: CLAUDE_CODE_OAUTH_TOKEN, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
+    - variable: ANTHROPIC_API_KEY
+      header: x-api-key
+      upstream: "https://api.anthropic.com"
+      upstreamVariable: ANTHROPIC_BASE_URL
+      stored:
+        - ${env:CLAUDE_CONFIG_DIR}/.claude.json#primaryApiKey
+        - ${home}/.claude.json#primaryApiKey
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_API_KEY
+        - ${home}/.claude/settings.json#env.ANTHROPIC_API_KEY
+    - variable: ANTHROPIC_AUTH_TOKEN
+      upstream: "https://api.anthropic.com"
+      upstreamVariable: ANTHROPIC_BASE_URL
+      stored:
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_AUTH_TOKEN
+        - ${home}/.claude/settings.json#env.ANTHROPIC_AUTH_TOKEN
+    - variable: CLAUDE_CODE_OAUTH_TOKEN
+      upstream: "https://api.anthropic.com"
+      upstreamVariable: ANTHROPIC_BASE_URL
+      stored:
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.CLAUDE_CODE_OAUTH_TOKEN
+        - ${home}/.claude/settings.json#env.CLAUDE_CODE_OAUTH_TOKEN
 environment:
   setExpanded:
     CLAUDE_CONFIG_DIR: ${privateHome}/.claude

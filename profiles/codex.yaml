@@ -83,9 +83,15 @@ filesystem:
 network:
   # Its model, with a key or with a subscription, and the host that renews a login.
   allowedDomains: [api.openai.com, chatgpt.com, auth.openai.com]
-  # A key in one of these variables can be used but not read.
+  # A key in one of these variables or files can be used but not read.
   credentials:
-    - {variable: OPENAI_API_KEY, upstream: "https://api.openai.com"}
+    - variable: OPENAI_API_KEY
+      upstream: "https://api.openai.com"
+      stored:
+        - ${env:CODEX_HOME}/auth.json#OPENAI_API_KEY
+        - ${home}/.codex/auth.json#OPENAI_API_KEY
+        - ${env:CODEX_HOME}/config.toml
+        - ${home}/.codex/config.toml
     - {variable: CODEX_API_KEY, upstream: "https://api.openai.com"}
 environment:
   setExpanded:

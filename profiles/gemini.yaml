@@ -53,12 +53,15 @@ network:
   # Its model, with a key or with a login, and the hosts that renew a login and name its owner.
   allowedDomains:
     [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com]
-  # A key in this variable can be used but not read.
+  # A key in this variable or file can be used but not read.
   credentials:
     - variable: GEMINI_API_KEY
       header: x-goog-api-key
       upstream: https://generativelanguage.googleapis.com
       upstreamVariable: GOOGLE_GEMINI_BASE_URL
+      stored:
+        - ${env:GEMINI_CLI_HOME}/.gemini/.env#GEMINI_API_KEY
+        - ${home}/.gemini/.env#GEMINI_API_KEY
 environment:
   setExpanded:
     GEMINI_CLI_HOME: ${privateHome}

@@ -88,10 +88,29 @@ network:
   allowedDomains:
     [api.anthropic.com, platform.claude.com, api.openai.com, auth.openai.com, chatgpt.com,
      models.dev, models.opencode.ai]
-  # A key in one of these variables can be used but not read.
+  # A key in one of these variables or files can be used but not read.
   credentials:
-    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com", upstreamVariable: ANTHROPIC_BASE_URL}
-    - {variable: OPENAI_API_KEY, upstream: "https://api.openai.com", upstreamVariable: OPENAI_BASE_URL}
+    - variable: ANTHROPIC_API_KEY
+      header: x-api-key
+      upstream: "https://api.anthropic.com"
+      upstreamVariable: ANTHROPIC_BASE_URL
+      stored:
+        - ${env:XDG_DATA_HOME}/opencode/auth.json#anthropic.key
+        - ${home}/.local/share/opencode/auth.json#anthropic.key
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.anthropic.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.anthropic.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc
+        - ${home}/.config/opencode/opencode.jsonc
+    - variable: OPENAI_API_KEY
+      upstream: "https://api.openai.com"
+      upstreamVariable: OPENAI_BASE_URL
+      stored:
+        - ${env:XDG_DATA_HOME}/opencode/auth.json#openai.key
+        - ${home}/.local/share/opencode/auth.json#openai.key
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openai.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.openai.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc
+        - ${home}/.config/opencode/opencode.jsonc
 environment:
   set:
     # It could not replace its own program.

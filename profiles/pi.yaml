@@ -76,10 +76,23 @@ network:
   # The two commonest providers, with the hosts of their logins. Any other asks once.
   allowedDomains:
     [api.anthropic.com, platform.claude.com, api.openai.com, auth.openai.com, chatgpt.com]
-  # A key in one of these variables can be used but not read.
+  # A key in one of these variables or files can be used but not read.
   credentials:
-    - {variable: ANTHROPIC_API_KEY, header: x-api-key, upstream: "https://api.anthropic.com"}
-    - {variable: OPENAI_API_KEY, upstream: "https://api.openai.com"}
+    - variable: ANTHROPIC_API_KEY
+      header: x-api-key
+      upstream: "https://api.anthropic.com"
+      stored:
+        - ${env:PI_CODING_AGENT_DIR}/auth.json#anthropic.key
+        - ${home}/.pi/agent/auth.json#anthropic.key
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.anthropic.apiKey
+        - ${home}/.pi/agent/models.json#providers.anthropic.apiKey
+    - variable: OPENAI_API_KEY
+      upstream: "https://api.openai.com"
+      stored:
+        - ${env:PI_CODING_AGENT_DIR}/auth.json#openai.key
+        - ${home}/.pi/agent/auth.json#openai.key
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.openai.apiKey
+        - ${home}/.pi/agent/models.json#providers.openai.apiKey
 environment:
   deny: [PI_CODING_AGENT_SESSION_DIR]
   setExpanded:

@@ -157,4 +157,5 @@ void home_furnish(struct arena *arena, struct policy *policy, char **envp)
 			    arena_printf(arena, "%s\n%s", private_home_profile(arena, policy->ir),
 					 project_top(arena, &policy->place)),
 			    items);
+	home_mask_keys(arena, policy);
 }

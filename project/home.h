@@ -39,6 +39,8 @@ void home_furnish(struct arena *arena, struct policy *policy, char **envp);
 /* Adds the user's settings, without their secrets, and masks the originals that a tool would open. */
 void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 		       struct home_items *items);
+/* Masks each file that the command could read, and whose key the proxy holds. */
+void home_mask_keys(struct arena *arena, struct policy *policy);
 /* Gives the user's own files what `saveBack` lets a run change in them: a renewed login. */
 void home_save_back(struct arena *arena, struct policy *policy);
 /* For run_facts, since the keys are erased before the home is furnished. */

@@ -10,6 +10,7 @@
 #include "base/host.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "broker/proxy/key_sources.h"
 #include "policy/environment.h"
 #include "policy/git/settings.h"
 #include "policy/indirect.h"
@@ -362,6 +363,45 @@ static const char *end_of_stand_in(const struct policy *policy, struct arena *ar
 	return "";
 }
 
+/* The keys in the user's files that this run's proxy holds. */
+static struct vault stored_keys(struct arena *arena, const struct policy *policy)
+{
+	struct vault vault = { 0 };
+	if (policy->place.run.proxy_port && system_target() == TARGET_LINUX)
+		stored_keys_add(arena, policy, &vault);
+	return vault;
+}
+
+static const char *with_stand_ins(struct arena *arena, struct vault vault, const char *text)
+{
+	char *copy = arena_strdup(arena, text);
+	for (const struct credential *key = vault.items; key < vault.items + vault.count; key++)
+		for (char *at = copy; (at = strstr(at, key->key)); at++)
+			memcpy(at, key->stand_in, strlen(key->key));
+	return copy;
+}
+
+void home_mask_keys(struct arena *arena, struct policy *policy)
+{
+	struct vault vault = stored_keys(arena, policy);
+	for (size_t i = 0; i < vault.count; i++) {
+		const char *real = place_resolve(arena, &policy->place, vault.items[i].stored_in);
+		if (real && policy_decide(policy, OP_READ, real).allowed)
+			mask_add(arena, policy, real,
+				 with_stand_ins(arena, vault, text_of(arena, real)), NULL);
+	}
+}
+
+static const char *end_in_copy(const struct policy *policy, struct arena *arena, const char *end)
+{
+	struct vault vault = stored_keys(arena, policy);
+	const char *given = end_of_stand_in(policy, arena, end);
+	for (size_t i = 0; !*given && i < vault.count; i++)
+		if (!strcmp(end_of(vault.items[i].key), end))
+			given = end_of(vault.items[i].stand_in);
+	return given;
+}
+
 /* A file that can name a command is only copied in, and its renewed tokens are copied out. */
 static void save_back(const struct bringer *self, const char *format, const char *real)
 {
@@ -396,13 +436,16 @@ static void bring_tree(struct bringer *self, const char *format, const char *pat
 				      .keep = self->filter.keep,
 				      .reveal = member_values(arena, self->entry, "reveal"),
 				      .key_ends = member_values(arena, self->entry, "keyEnds"),
-				      .stand_in = end_of_stand_in,
+				      .stand_in = end_in_copy,
 				      .policy = self->policy,
 				      .project = project_top(arena, place),
 				      .from = path ? path_folder(arena, path) : NULL,
 				      .to = path_folder(arena, copy) };
 	save_back(self, format, real);
-	cJSON *tree = tree_of(self, format, text_of(arena, real), path);
+	cJSON *tree = tree_of(
+		self, format,
+		with_stand_ins(arena, stored_keys(arena, self->policy), text_of(arena, real)),
+		path);
 	tree_filter(&filter, tree, "");
 	struct strings lines = member_values(arena, self->entry, "add");
 	for (size_t i = 0; i < lines.count; i++) {

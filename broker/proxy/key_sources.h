@@ -12,6 +12,9 @@ void key_from_file(struct arena *arena, const struct policy *policy, struct cred
 const char *key_from_command(struct arena *arena, const struct policy *policy,
 			     const struct credential_rule *rule);
 
+/* Adds a credential, whole, for each key in the user's files. The policy need not be bound. */
+void stored_keys_add(struct arena *arena, const struct policy *policy, struct vault *vault);
+
 /* A credential for each registry that the texts of these settings name, the deepest path first. */
 struct vault registries_read(struct arena *arena, struct strings texts, char **envp);
 

@@ -16,6 +16,7 @@ struct credential {
 	const char *scheme;     /* "Bearer ", "Basic " or "" */
 	const char *password;   /* that such a key encodes, or NULL */
 	const char *assignment; /* NAME=value for the command, or NULL */
+	const char *stored_in;  /* the user's file that has the key, or NULL */
 };
 
 /* A registry with no login has no key either, but leaves the rest of its host as it is. */

@@ -1,5 +1,6 @@
 #include "runtime/proxy/process.h"
 
+#include "broker/proxy/key_sources.h"
 #include "broker/proxy/tls.h"
 #include "policy/ignored.h"
 #include "runtime/system.h"
@@ -10,15 +11,18 @@ bool proxy_fetch_keys(struct arena *arena, const struct ir *ir, uint16_t port, s
 	struct policy policy = { .ir = ir };
 	struct place place = { 0 };
 	vault->trust_lock = -1;
-	if (!vault->count)
+	if (!ir->environment.credentials.count)
 		return true;
 	if (!system_place(arena, &place, failure))
 		return false;
 	policy.place = place;
-	return (vault_needs_binding(vault) ? policy_bind(arena, ir, &place, &policy, failure)
-					   : place_make_real(arena, ir, &policy.place, failure)) &&
-	       vault_fill(arena, &policy, port, vault, failure) &&
-	       trust_prepare(arena, &policy, vault, failure);
+	if (!(vault_needs_binding(vault) ? policy_bind(arena, ir, &place, &policy, failure)
+					 : place_make_real(arena, ir, &policy.place, failure)))
+		return false;
+	if (ir->private_home && system_target() == TARGET_LINUX)
+		stored_keys_add(arena, &policy, vault);
+	return !vault->count || (vault_fill(arena, &policy, port, vault, failure) &&
+				 trust_prepare(arena, &policy, vault, failure));
 }
 
 struct reporter reporter_of_launch(struct arena *arena, const struct launch *launch)

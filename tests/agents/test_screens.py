@@ -33,7 +33,10 @@ def real_home(box):
 def test_a_day_with_the_agent(desk):
     box, agent = desk.box, desk.agent
     agent.set_up(box, True)
-    box.env[agent.variable] = KEY
+    if desk.word == "pi":
+        box.write(agent.login, {"anthropic": {"type": "api_key", "key": KEY}})
+    elif desk.word != "codex":  # which has its key in a file already
+        box.env[agent.variable] = KEY
     before = real_home(box)
     others = [f"{box.home}/{name}" for name in before if PRIVATE.encode() in (before[name] or b"")]
 

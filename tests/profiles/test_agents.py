@@ -192,6 +192,22 @@ def test_nothing_is_saved_back_through_a_link(box, plant):
     assert json.loads(path.read_text()) == LOGIN
 
 
+KEY = "sk-ant-api03-made-up-7d41c0ffee5ca1ab1e0ddba11f00d5eed"
+
+
+@pytest.mark.parametrize("agent, name, content", [
+    ("claude-code", ".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": KEY}}),
+    ("codex", ".codex/auth.json", {"OPENAI_API_KEY": KEY}),
+    ("gemini", ".gemini/.env", f'GEMINI_API_KEY="{KEY}"\r\n'),
+    ("pi", ".pi/agent/auth.json", {"anthropic": {"key": KEY}}),
+    ("pi", ".pi/agent/models.json", {"providers": {"openai": {"apiKey": KEY}}}),
+    ("opencode", ".local/share/opencode/auth.json", {"openai": {"key": KEY}})])
+def test_a_stored_key_is_a_stand_in(box, agent, name, content):
+    path = box.write(f"~/{name}", content)
+    text = box.sh(["--profile", agent, "--proxy"], f"cat ~/{name} {path}; :").ok().stdout
+    assert KEY[:13] in text and KEY[-20:] not in text and KEY in path.read_text()
+
+
 def test_the_manuals_new_agent(box):
     manual = (SOURCE / "docs/agents.md").read_text()
     box.write("~/.landstrip/profiles/robin.yaml",
