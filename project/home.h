@@ -41,8 +41,11 @@ void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 		       struct home_items *items);
 /* Masks each file that the command could read, and whose key the proxy holds. */
 void home_mask_keys(struct arena *arena, struct policy *policy);
-/* Gives the user's own files what `saveBack` lets a run change in them: a renewed login. */
-void home_save_back(struct arena *arena, struct policy *policy);
+/*
+ * Gives the user's own files what `saveBack` lets a run change in them: a renewed login.
+ * Says whether the policy has any such file.
+ */
+bool home_save_back(struct arena *arena, struct policy *policy);
 /* For run_facts, since the keys are erased before the home is furnished. */
 struct strings home_key_ends(struct arena *arena, const struct ir *ir, char **envp);
 
@@ -51,6 +54,7 @@ void system_furnish_home(struct arena *arena, const struct policy *policy, const
 			 struct home_items items);
 /* NULL unless the name is a regular file there, with no symlink on the way. */
 const char *system_home_text(struct arena *arena, const char *home, const char *name);
+void system_home_put(struct arena *arena, const char *home, const char *name, const char *text);
 bool system_home_is_in_use(struct arena *arena, const char *home);
 
 #endif

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/host.h"
 #include "base/keyset.h"
 #include "base/posix/descriptors.h"
@@ -120,6 +121,18 @@ static bool put_text(const struct furnisher *self, struct bytes text, int parent
 		open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	return fd >= 0 && !host_write(fd, text.data, text.size) &&
 	       !renameat(AT_FDCWD, draft, parent, leaf);
+}
+
+/* It takes no lock, so its draft has a name of its own. */
+void system_home_put(struct arena *arena, const char *home, const char *name, const char *text)
+{
+	const char *draft = arena_printf(arena, "%s" HOME_DRAFT "%ld", home, (long)getpid());
+	struct failure ignored;
+	AUTO_CLOSE int top = open(home, FOLDER_FLAGS);
+	AUTO_CLOSE int parent = open_parent(&(struct furnisher){ arena, .home = top }, name, false);
+	if (file_replace(arena, draft, bytes_of(text), &ignored) &&
+	    renameat(AT_FDCWD, draft, parent, path_leaf(name)) < 0)
+		unlink(draft);
 }
 
 static cJSON *tree_at(struct arena *arena, const char *format, int parent, const char *leaf)

@@ -37,6 +37,7 @@ struct bringer {
 	struct strings mask_when;
 	const char *checked_by;
 	unsigned included;
+	bool only_saves;
 };
 
 static void add_item(struct bringer *self, struct home_item item)
@@ -410,18 +411,23 @@ static void save_back(const struct bringer *self, const char *format, const char
 	const char *home = self->policy->place.private_home;
 	if (!listed.count || !real)
 		return;
-	const char *texts[] = { text_of(arena, real),
-				system_home_text(arena, home,
-						 arena_printf(arena, "%s" HOME_SEED, self->name)),
+	const char *seed = arena_printf(arena, "%s" HOME_SEED, self->name);
+	const char *texts[] = { text_of(arena, real), system_home_text(arena, home, seed),
 				system_home_text(arena, home, self->name) };
 	cJSON *trees[COUNT_OF(texts)];
 	struct failure failure;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		trees[i] = texts[i] ? tree_read(arena, format, texts[i]) : NULL;
 	mode_t before = umask(077);
-	if (tree_take_back(arena, listed, "", trees[0], trees[1], trees[2]) &&
-	    !file_replace(arena, real, bytes_of(tree_write(arena, format, trees[0])), &failure))
-		console_warn(failure.message);
+	if (tree_take_back(arena, listed, "", trees[0], trees[1], trees[2])) {
+		/* With its old seed, the next renewal would be taken for a clash with the user's. */
+		tree_take_back(arena, listed, "", trees[1], trees[1], trees[2]);
+		if (file_replace(arena, real, bytes_of(tree_write(arena, format, trees[0])),
+				 &failure))
+			system_home_put(arena, home, seed, tree_write(arena, format, trees[1]));
+		else
+			console_warn(failure.message);
+	}
 	umask(before);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		cJSON_Delete(trees[i]);
@@ -442,6 +448,8 @@ static void bring_tree(struct bringer *self, const char *format, const char *pat
 				      .from = path ? path_folder(arena, path) : NULL,
 				      .to = path_folder(arena, copy) };
 	save_back(self, format, real);
+	if (self->only_saves)
+		return;
 	cJSON *tree = tree_of(
 		self, format,
 		with_stand_ins(arena, stored_keys(arena, self->policy), text_of(arena, real)),
@@ -588,16 +596,20 @@ void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
 			policy->ir->home_settings.items[i]);
 }
 
-void home_save_back(struct arena *arena, struct policy *policy)
+bool home_save_back(struct arena *arena, struct policy *policy)
 {
 	struct strings entries = policy->ir->home_settings;
-	struct home_items unused = { 0 };
+	bool any = false;
 	for (size_t i = 0; policy->place.private_home && i < entries.count; i++)
-		if (member_value(arena, entries.items[i], "saveBack"))
+		if (member_value(arena, entries.items[i], "saveBack")) {
+			any = true;
 			bring(&(struct bringer){ .filter.arena = arena,
 						 .policy = policy,
-						 .items = &unused,
+						 .items = &(struct home_items){ 0 },
 						 .filter.bring = bring_named,
-						 .filter.envp = (char *[]){ NULL } },
+						 .filter.envp = (char *[]){ NULL },
+						 .only_saves = true },
 			      entries.items[i]);
+		}
+	return any;
 }

@@ -73,6 +73,11 @@ const char *system_home_text(struct arena *arena, const char *home, const char *
 	return NULL;
 }
 
+void system_home_put(struct arena *arena, const char *home, const char *name, const char *text)
+{
+	(void)arena, (void)home, (void)name, (void)text;
+}
+
 /* Windows itself refuses to remove what a command has open. */
 bool system_home_is_in_use(struct arena *arena, const char *home)
 {

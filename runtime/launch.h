@@ -37,7 +37,8 @@ struct launch {
 	struct strings in_use; /* see struct place */
 	struct run_facts facts;
 	launch_binder *bind; /* landstrip's makes what the project lacks; the loader's cannot */
-	void (*finish)(struct arena *arena, struct policy *policy); /* NULL, or for after the run */
+	/* NULL, or for after the run; and for each second of it, until it returns false. */
+	bool (*finish)(struct arena *arena, struct policy *policy);
 	bool queried; /* a host in this program answers its queries */
 	/* 0, or a socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;

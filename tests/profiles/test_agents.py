@@ -183,6 +183,15 @@ def test_only_renewed_tokens_are_saved_back(box):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_each_renewal_is_saved_while_the_run_goes_on(box):
+    path = box.write("~/.pi/agent/auth.json", LOGIN, 0o600)
+    script = """cd ~/.pi/agent; for n in 2 3; do
+        echo '{"a": {"refresh": "token'$n'"}}' >auth.json
+        until grep -q token$n auth.json.seed; do sleep 0.1; done; done"""
+    box.sh(["--profile", "pi"], script).ok()
+    assert json.loads(path.read_text()) == {**LOGIN, "a": {**LOGIN["a"], "refresh": "token3"}}
+
+
 @pytest.mark.parametrize("plant", ["ln -sf {other}/auth.json agent/auth.json",
                                    "cp agent/*.seed {other}; mv agent old; ln -s {other} agent"])
 def test_nothing_is_saved_back_through_a_link(box, plant):

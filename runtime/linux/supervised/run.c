@@ -1,8 +1,10 @@
 #include "runtime/linux/supervised/run.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/host.h"
 #include "base/linux/fd.h"
 #include "base/posix/helpers.h"
 #include "runtime/linux/supervised/front.h"
@@ -44,12 +46,14 @@ static void note_loss(struct run *run, struct failure *failure)
 		fail(failure, CODE_SUPERVISE_FAILED, "%s", run->if_parent_killed);
 }
 
-static void finish(struct run *run)
+enum { SAVE_EVERY_MS = 1000 };
+
+static bool finish(struct run *run)
 {
 	struct arena arena = { 0 };
-	if (run->launch->finish)
-		run->launch->finish(&arena, &run->policy);
+	bool again = run->launch->finish && run->launch->finish(&arena, &run->policy);
 	arena_free(&arena);
+	return again;
 }
 
 static void be_front(struct run *run, struct failure *failure)
@@ -60,8 +64,12 @@ static void be_front(struct run *run, struct failure *failure)
 	    (front.child = start_child(run, front.far_end, failure)) < 0)
 		return;
 	close(front.far_end);
-	while (front_step(&front, NULL, 0, -1))
-		continue;
+	int64_t last = (int64_t)host_now_ms();
+	for (bool again = true; front_step(&front, NULL, 0, again ? SAVE_EVERY_MS : -1);)
+		if (again && (int64_t)host_now_ms() - last >= SAVE_EVERY_MS) {
+			again = finish(run);
+			last = (int64_t)host_now_ms();
+		}
 	finish(run);
 	if (front.ending.type == MESSAGE_LOST)
 		note_loss(run, failure);
@@ -82,6 +90,9 @@ static void stand_by(struct run *run, struct failure *failure)
 	close(STDERR_FILENO);
 	(void)!chdir("/");
 	setsid();
+	struct pollfd end = { process_watch(child), POLLIN, 0 };
+	while (end.fd >= 0 && poll(&end, 1, SAVE_EVERY_MS) <= 0 && finish(run))
+		continue;
 	waitpid(child, &status, 0);
 	finish(run);
 	if (!status) {
