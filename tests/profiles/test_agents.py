@@ -98,7 +98,9 @@ def test_a_renewed_login_is_saved_and_no_link_in_its_place_opens_anything(
     box.sh(profile, f"cd {path.parent} && mkdir {locks} && echo renewed >{draft} && "
                     f"mv {draft} {login} && rmdir {locks}").ok()
     assert path.read_text() == "renewed\n"
-    box.sh(profile, f"cd {path.parent}; ln -s {hidden} {draft}; mv {draft} {login}")
+    box.sh(profile, f"cd {path.parent}; ln -s {hidden} {draft}; mv {draft} {login}; "
+                    f"ln -s {hidden} {box.work}/link; mv {box.work}/link {login}")
+    assert not path.is_symlink() and box.path("link").is_symlink()
     assert "private" not in box.sh(profile, f"cat {hidden}; echo x >>{hidden}").stdout
     assert hidden.read_text() == "private"
 

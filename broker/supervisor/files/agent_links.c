@@ -90,12 +90,23 @@ static bool add_links_in(struct call_request *request, const char *from, const c
 	return !walk.closed.count && !masked;
 }
 
+/* Outside, the agent would save its login through a link there: in the project, or over any file. */
+static bool is_shared_login(const struct policy *policy, const char *path)
+{
+	const struct bound_rule *rule = policy_decide(policy, OP_ALTER, path).rule;
+	return policy->place.private_home && !path_within(path, policy->place.private_home) &&
+	       rule && rule->role == ROLE_POLICY && rule_profile(rule->source) &&
+	       rule->source->anchor != ANCHOR_PROJECT;
+}
+
 /* `at` is to be a symlink to `target`, or else the name of the folder `from`. */
 static int check(struct call_request *request, const struct found *at, const char *target,
 		 const struct found *from)
 {
 	static const char why[] =
 		"instructions for agents may lead only where the command may read";
+	if (target && is_shared_login(request->supervisor->policy, at->path))
+		return deny_change(request, at, at->path, "an agent's login cannot be made a link");
 	struct strings listed = { 0 }, links = known_links(request, &listed);
 	size_t known = links.count;
 	if (target && name_is_for_agents(path_leaf(at->path)))
