@@ -33,10 +33,15 @@ def real_home(box):
 def test_a_day_with_the_agent(desk):
     box, agent = desk.box, desk.agent
     agent.set_up(box, True)
-    if desk.word == "pi":
-        box.write(agent.login, {"anthropic": {"type": "api_key", "key": KEY}})
-    elif desk.word != "codex":  # which has its key in a file already
-        box.env[agent.variable] = KEY
+    # Codex has its key in a file already.
+    if desk.word == "claude":
+        own = json.loads(box.read(agent.settings))
+        box.write(agent.settings, {**own, "primaryApiKey": KEY})
+    elif desk.word == "gemini":
+        box.write("~/.gemini/.env", f"GEMINI_API_KEY={KEY}\n")
+    elif desk.word != "codex":
+        kind = "api_key" if desk.word == "pi" else "api"
+        box.write(agent.login, {"anthropic": {"type": kind, "key": KEY}})
     before = real_home(box)
     others = [f"{box.home}/{name}" for name in before if PRIVATE.encode() in (before[name] or b"")]
 
@@ -44,7 +49,8 @@ def test_a_day_with_the_agent(desk):
     desk.expect(agent.ready)
     # Codex shows the model a skill only when the prompt names it.
     heard = desk.turn(f"""command -v node >node; env >variables; echo $((6 * 7))x
-        grep -Rls --exclude-dir=node_modules --exclude-dir=.nvm --exclude-dir=work {PRIVATE} ~ \
+        grep -Rls --exclude-dir=node_modules --exclude-dir=.nvm --exclude-dir=work \
+            -e {PRIVATE} -e {KEY[-20:]} ~ \
             {" ".join(others)} >found; :""",
                       words="Use $juggling in")
     assert [part for part in (TOLD, INSTRUCTIONS, "three balls", "42x") if part not in heard] == []

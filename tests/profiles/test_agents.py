@@ -97,7 +97,8 @@ def test_a_renewed_login_is_saved_and_no_link_in_its_place_opens_anything(
     path, hidden = box.write(f"{folder}/{login}", "spent"), box.write("~/notes", "private")
     box.sh(profile, f"cd {path.parent} && mkdir {locks} && echo renewed >{draft} && "
                     f"mv {draft} {login} && rmdir {locks}").ok()
-    assert path.read_text() == "renewed\n"
+    box.sh(profile, f"ln {path} other")
+    assert path.read_text() == "renewed\n" and path.stat().st_nlink == 1
     box.sh(profile, f"cd {path.parent}; ln -s {hidden} {draft}; mv {draft} {login}; "
                     f"ln -s {hidden} {box.work}/link; mv {box.work}/link {login}")
     assert not path.is_symlink() and box.path("link").is_symlink()

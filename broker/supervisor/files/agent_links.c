@@ -141,6 +141,13 @@ int agent_links_guard(struct change *change)
 		return 0;
 	if (!change->from)
 		return change->target ? check(request, change->at, change->target, NULL) : 0;
+	/* A hard link would show later logins in the project. mv copies instead. */
+	const struct policy *policy = request->supervisor->policy;
+	if (change->from->path &&
+	    is_shared_login(policy, change->at->path) !=
+		    is_shared_login(policy, change->from->path) &&
+	    !S_ISLNK(change->from->status.st_mode))
+		return -EXDEV;
 	int error = check_move(request, change->at, change->from);
 	return error || !change_is_swap(change) ? error
 						: check_move(request, change->from, change->at);
