@@ -81,7 +81,7 @@ def test_the_platform_package_stands_alone(installed):
 
 def test_a_missing_platform_package_is_named(install, tarballs):
     alone = install(path for path in tarballs if re.match(r"landstrip-landstrip-\d", path.name))
-    assert "install the tarball of @landstrip/landstrip-linux-" in evaluate(alone, "api.binaryPath()")
+    assert f"the tarball of @landstrip/landstrip-{NATIVE}" in evaluate(alone, "api.binaryPath()")
     assert "does not support aix-ppc64" in evaluate(alone, 'api.packageName("aix", "ppc64")')
     assert evaluate(alone, 'api.packageName("win32", "x64")') == "@landstrip/landstrip-win32-x64"
 

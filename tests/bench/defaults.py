@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from ground import Ground, install_peers, memory_folder
@@ -45,6 +46,10 @@ def abilities(ground: Ground, runner: list[str]) -> dict[str, bool]:
     return found
 
 
+def row(label: str, cells: Iterable[str]) -> None:
+    print("|", " | ".join([label, *cells]), "|")
+
+
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
     with memory_folder() as root:
@@ -56,12 +61,13 @@ def main() -> None:
         runners = {**ground.runners("W"), "ours": [ground.landstrip, "dev", "--"]}
         names = [name for name in TITLES if name in runners]
         found = [abilities(ground, runners[name]) for name in names]
-        print("| |", " | ".join(TITLES[name] for name in names), "|\n" + "|---" * len(names) + "|---|")
+        row("", (TITLES[name] for name in names))
+        row("---", ("---" for _ in names))
         for label in found[0]:
-            print(f"| {label} |", " | ".join("yes" if one[label] else "no" for one in found), "|")
+            row(label, ("yes" if one[label] else "no" for one in found))
         rounds = [[ground.time([*runners[name], "true"])[0] for name in names] for _ in range(21)]
-        print("| Starts a command in |",
-              " | ".join(f"{statistics.median(times) * 1000:.0f} ms" for times in zip(*rounds)), "|")
+        row("Starts a command in",
+            (f"{statistics.median(times) * 1000:.0f} ms" for times in zip(*rounds)))
 
 
 if __name__ == "__main__":
