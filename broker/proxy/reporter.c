@@ -57,7 +57,7 @@ void reporter_deny(struct arena *arena, struct reporter *reporter,
 {
 	struct violation violation = { .command = reporter->command,
 				       .subject = target,
-				       .program = process ? process->exe : NULL };
+				       .program = process->exe };
 	if (reporter->ir && violation_is_ignored(arena, reporter->ir, violation))
 		return;
 	/* No profile lifts what the policy denies by name. */
