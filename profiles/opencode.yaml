@@ -99,8 +99,8 @@ network:
         - ${home}/.local/share/opencode/auth.json#anthropic.key
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.anthropic.options.apiKey
         - ${home}/.config/opencode/opencode.json#provider.anthropic.options.apiKey
-        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc
-        - ${home}/.config/opencode/opencode.jsonc
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.anthropic.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.anthropic.options.apiKey
     - variable: OPENAI_API_KEY
       upstream: "https://api.openai.com"
       upstreamVariable: OPENAI_BASE_URL
@@ -109,8 +109,8 @@ network:
         - ${home}/.local/share/opencode/auth.json#openai.key
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openai.options.apiKey
         - ${home}/.config/opencode/opencode.json#provider.openai.options.apiKey
-        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc
-        - ${home}/.config/opencode/opencode.jsonc
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.openai.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.openai.options.apiKey
 environment:
   set:
     # It could not replace its own program.

@@ -14,7 +14,10 @@ enum { SHORTEST_STORED = 20 };
 
 static const char *value_in(struct arena *arena, const char *text, const char *setting)
 {
-	cJSON *tree = cJSON_Parse(text), *item = tree;
+	char *bare = arena_strdup(arena, text);
+	cJSON_Minify(bare); /* takes comments out */
+	cJSON *tree = cJSON_Parse(text);
+	cJSON *item = tree = tree ? tree : cJSON_Parse(bare);
 	struct strings names = text_split(arena, setting, ".");
 	for (size_t i = 0; i < names.count; i++)
 		item = cJSON_GetObjectItemCaseSensitive(item, names.items[i]);

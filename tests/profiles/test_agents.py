@@ -213,6 +213,9 @@ KEY = "sk-ant-api03-made-up-7d41c0ffee5ca1ab1e0ddba11f00d5eed"
     ("gemini", ".gemini/.env", f'GEMINI_API_KEY="{KEY}"\r\n'),
     ("pi", ".pi/agent/auth.json", {"anthropic": {"key": KEY}}),
     ("pi", ".pi/agent/models.json", {"providers": {"openai": {"apiKey": KEY}}}),
+    ("pi", ".pi/agent/auth.json", "\ufeff" + json.dumps({"openai": {"key": KEY}})),
+    ("opencode", ".config/opencode/opencode.jsonc",
+     "// mine\r\n" + json.dumps({"provider": {"openai": {"options": {"apiKey": KEY}}}})),
     ("opencode", ".local/share/opencode/auth.json", {"openai": {"key": KEY}})])
 def test_a_stored_key_is_a_stand_in(box, agent, name, content):
     path = box.write(f"~/{name}", content)
