@@ -459,8 +459,7 @@ static void cut_short(struct recorder *self)
 		return;
 	poll(NULL, 0, DYING_MS);
 	journal_end(journal, true);
-	arena_free(&journal->scratch);
-	arena_free(journal->arena);
+	step_free(journal);
 }
 
 struct recorder *recorder_new(struct arena *arena)

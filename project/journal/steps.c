@@ -80,9 +80,9 @@ static void add_texts(struct step *step, enum entry_kind kind, char *const *word
 }
 
 /* The kernel takes many milliseconds to close an inotify descriptor. */
-static void *free_step(void *payload)
+void *step_free(void *journal)
 {
-	struct step *step = payload;
+	struct step *step = journal;
 	fd_close(&step->journal.events);
 	fd_close(&step->journal.file);
 	fd_close(&step->journal.folder);
@@ -136,8 +136,8 @@ static void end_those_over(struct steps *steps, bool another_begins)
 			if (steps->known[i].command.group == step->command.group)
 				steps->known[i].group = 0;
 		end_step(steps, step);
-		if (!worker_start(NULL, free_step, step))
-			free_step(step);
+		if (!worker_start(NULL, step_free, step))
+			step_free(step);
 	}
 }
 
@@ -156,7 +156,7 @@ static int begin_step(struct steps *steps, struct step_command command)
 		heading.words = name;
 	int error = journal_begin(&step->journal, &step->arena, steps->store, &heading);
 	if (error) {
-		free_step(step);
+		step_free(step);
 		return error;
 	}
 	step->journal.budget = &steps->budget;

@@ -43,5 +43,7 @@ void steps_leave(struct journal *journal);
 /* Ends the steps that are over. Call it every few milliseconds. */
 void steps_tick(struct steps *steps);
 void steps_end(struct steps *steps);
+/* Frees the step of a journal that has ended. It can be a thread's function. */
+void *step_free(void *journal);
 
 #endif
