@@ -121,9 +121,10 @@ def compare_all(kind, programs):
         with Box(programs, user=ORDINARY) as bare, Box(programs, user=ORDINARY) as confined:
             # A launch that may write home would make it, in one of the two only.
             for box in (bare, confined):
-                box.mkdir("~/.local/state/landstrip/runs")
-                box.mkdir("~/.local/state/landstrip/temp")
-                box.mkdir("~/.landstrip/homes")
+                for name in "runs", "temp", "approved":
+                    box.mkdir(f"~/.local/state/landstrip/{name}")
+                for name in "homes", "policies", "profiles":
+                    box.mkdir(f"~/.landstrip/{name}")
             counts += MountsComparison(Scenario(kind, "none", seed, 150), bare, confined).run()
     return counts
 
