@@ -14,6 +14,8 @@ TITLES = {"ours": "`landstrip dev`", "bwrap": "bubblewrap", "srt": "Anthropic's 
 READS = {"Hides a key in `~/.ssh`": "cat {home}/.ssh/id",
          "Hides a token in the project's `.env`": "cat .env",
          "Hides a token in a variable": "printenv GITHUB_TOKEN"}
+TIMED = {"Starts a command in": ["true"],
+         "Searches 10,000 files in": ["grep", "-rl", "needle", "tree"]}
 NO_NAMESPACES = ["unshare", "--user", "--map-root-user", "sh", "-ec",
                  "echo 0 >/proc/sys/user/max_user_namespaces; "
                  'exec setpriv --bounding-set -all "$@"', "sh"]
@@ -65,9 +67,11 @@ def main() -> None:
         row("---", ("---" for _ in names))
         for label in found[0]:
             row(label, ("yes" if one[label] else "no" for one in found))
-        rounds = [[ground.time([*runners[name], "true"])[0] for name in names] for _ in range(21)]
-        row("Starts a command in",
-            (f"{statistics.median(times) * 1000:.0f} ms" for times in zip(*rounds)))
+        ground.plant_tree()
+        for label, command in TIMED.items():
+            rounds = [[ground.time(runners[name] + command)[0] for name in names]
+                      for _ in range(21)]
+            row(label, (f"{statistics.median(times) * 1000:.0f} ms" for times in zip(*rounds)))
 
 
 if __name__ == "__main__":
