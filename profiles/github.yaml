@@ -55,9 +55,10 @@ network:
       paths: ["/graphql?"]
       mutations: [createPullRequest]
       deniedFields:
-        [Blob, DeployKey, Gist, GistComment, PackageFile, PublicKey, ReleaseAsset, deployKey,
-         deployKeys, diffHunk, gist, gistComments, gists, migrationLogUrl, packages, publicKeys,
-         recoveryCodes, releaseAssets, tarballUrl, tempCloneToken, verificationToken, zipballUrl]
+        [Blob, DeployKey, Gist, GistComment, Package, PackageFile, PackageTag, PackageVersion,
+         PublicKey, ReleaseAsset, deployKey, deployKeys, diffHunk, gist, gistComments, gists,
+         migrationLogUrl, packages, publicKeys, recoveryCodes, releaseAssets, tarballUrl,
+         tempCloneToken, verificationToken, zipballUrl]
     # Without your login, public repositories can be read. Nothing else passes, with any login.
     - name: github-public
       upstream: https://github.com

@@ -220,7 +220,8 @@ def test_graphql_passes_only_queries_and_the_listed_mutation(box, site, github):
         '"R_2"', '"R_3"', "1", '"R_1", "repositoryId": "R_2"',
         '"R_1"}, "input": {"repositoryId": "R_2"', '"R_2\\"){id} node(id:\\"R_1"')]
     bodies += [r'{"query": "{ a }\u0000 { gists }"}', r'{"query": "{ a }\uzzzz { gists }"}',
-               '{"query": "{ a { diffHunk } }"}', '{"query": "{ a { recoveryCodes } }"}']
+               '{"query": "{ a { diffHunk } }"}', '{"query": "{ a { recoveryCodes } }"}',
+               '{"query": "{ node { ... on PackageVersion { files } } }"}']
     bodies += ['{"query": "{ a }", "query": "mutation { deleteRef }"}', '[{"query": "{ a }"}]',
                '{"query": "{ a }"} {"query": "mutation { deleteRef }"}', '{"id": "stored"}', ""]
     post = f'{STATUS} -H "Authorization: token $GH_TOKEN" https://api.github.com/graphql'
