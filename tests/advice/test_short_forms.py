@@ -253,7 +253,8 @@ def test_run_marks_no_prompt(box: Box) -> None:
 
 
 def test_a_command_goes_on_in_the_background_and_comes_back(box: Box) -> None:
-    agent(box, "claude", """#!/bin/sh
+    # dash never stops, outside too, if Ctrl-Z finds it waiting in vfork.
+    agent(box, "claude", """#!/bin/bash
         echo ready; until test -e go; do sleep 0.02; done; echo working
         read line; echo got $line""")
     person = Terminal(box, "/bin/bash", "-mc", f"""{box.landstrip} claude; bg; touch go
