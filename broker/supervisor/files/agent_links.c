@@ -111,7 +111,7 @@ static int check(struct call_request *request, const struct found *at, const cha
 	size_t known = links.count;
 	if (target && name_is_for_agents(path_leaf(at->path)))
 		strings_add(request->arena, &links, at->path);
-	if (!target && !add_links_in(request, from->path, at->path, &links))
+	if (!target && !(from->path && add_links_in(request, from->path, at->path, &links)))
 		return -EXDEV;
 	link_suppose(at->path, target, from ? from->path : NULL);
 	for (size_t i = 0; i < links.count; i++)
