@@ -31,6 +31,8 @@ static const char *own_profile(struct arena *arena, const char *word)
 static const char *builtin_profile(struct arena *arena, const char *word, struct strings *program)
 {
 	struct failure ignored;
+	if (!strcmp(word, "dev"))
+		return word;
 	for (const struct profile *each = builtin_profiles; each->name; each++) {
 		struct strings named = { 0 };
 		if (strstr(each->text, "\n" KEY_PROGRAM ":") &&
@@ -40,7 +42,7 @@ static const char *builtin_profile(struct arena *arena, const char *word, struct
 			return each->name;
 		}
 	}
-	return strcmp(word, "dev") ? NULL : word;
+	return NULL;
 }
 
 /* Whether a command can have filled this folder of PATH, or aimed a link on the way to it. */
