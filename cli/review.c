@@ -108,9 +108,7 @@ static const char *id_of(struct arena *arena, const struct request *request)
 {
 	const char *text =
 		arena_printf(arena, "%s\n%s", request->project, request_entry(arena, request));
-	unsigned char digest[SHA256_SIZE];
-	sha256(text, strlen(text), digest);
-	return hex_of(arena, digest, ID_BYTES);
+	return sha256_hex(arena, text, strlen(text), ID_BYTES);
 }
 
 static bool set_named(const struct invocation *invocation, struct review *review,

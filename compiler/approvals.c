@@ -65,10 +65,8 @@ static const char *record_path(const struct review *review)
 		place.variable = NULL;
 		folder = approvals_folder(review->arena, &place);
 	}
-	unsigned char digest[SHA256_SIZE];
-	sha256(name, strlen(name), digest);
 	return folder ? arena_printf(review->arena, "%s/%s.json", folder,
-				     hex_of(review->arena, digest, SHA256_SIZE))
+				     sha256_hex(review->arena, name, strlen(name), SHA256_SIZE))
 		      : NULL;
 }
 

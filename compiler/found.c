@@ -131,10 +131,8 @@ static bool add_agent_settings(struct compilation *compilation, const char *entr
 
 static const char *own_policy_of(struct arena *arena, const struct place *place, const char *top)
 {
-	unsigned char digest[SHA256_SIZE];
-	sha256(top, strlen(top), digest);
 	return arena_printf(arena, "%s/" OWN_POLICIES "/%.100s-%s.yaml", place->home,
-			    path_leaf(top), hex_of(arena, digest, OWN_NAME_BYTES));
+			    path_leaf(top), sha256_hex(arena, top, strlen(top), OWN_NAME_BYTES));
 }
 
 const char *own_policy(struct arena *arena, const struct place *place)

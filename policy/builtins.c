@@ -107,7 +107,7 @@ bool socket_runs_commands(struct arena *arena, const struct policy *policy, cons
 		return !network_allows_abstract(&open, OP_CONNECT, target + 1);
 	struct policy trial = { .ir = policy->ir, .place = policy->place };
 	close_launchers(arena, &trial);
-	trial.matcher = matcher_build(arena, trial.rules, trial.rule_count, trial.place.fold_case);
+	policy_rebuild(arena, &trial);
 	return cursor_at(NULL, trial.matcher, target).covering[RULE_DENY_SOCKET];
 }
 

@@ -57,8 +57,7 @@ static void keep_rules(struct walk *walk, enum side side)
 	for (size_t i = 0; i < whole->rule_count; i++)
 		if (walk->aspect->kinds & KIND_BIT(whole->rules[i].kind))
 			part->rules[part->rule_count++] = whole->rules[i];
-	part->matcher =
-		matcher_build(walk->arena, part->rules, part->rule_count, part->place.fold_case);
+	policy_rebuild(walk->arena, part);
 }
 
 /* All that a rule means, with the part of its pattern from `from` to `to` left out. */

@@ -74,6 +74,16 @@ bool reply_result(const struct supervisor *supervisor, uint64_t id, long result)
  * The kernel can install and reply in one step, but the caller would then run while our copy is
  * open. Its flock would outlast its close, and a program that it had written could not be executed.
  */
+int request_replace_descriptor(const struct call_request *request, int fd)
+{
+	struct notification_addfd add = { .id = request->notification->id,
+					  .flags = NOTIF_ADDFD_SETFD,
+					  .source = (uint32_t)fd,
+					  .wanted = (uint32_t)request_argument(request, 1),
+					  .fd_flags = O_CLOEXEC };
+	return fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0 ? -errno : 0;
+}
+
 long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags)
 {
 	struct notification_addfd add = { .id = id,

@@ -107,6 +107,8 @@ bool subject_equal(const struct subject *a, const struct subject *b);
 bool reply_result(const struct supervisor *supervisor, uint64_t id, long result);
 /* Gives the caller this descriptor, opened with `flags`, and closes ours. Reply with the result. */
 long reply_descriptor(const struct supervisor *supervisor, uint64_t id, int fd, int flags);
+/* Puts `fd`, close-on-exec, at the number that is the call's first argument. Gives 0 or -errno. */
+int request_replace_descriptor(const struct call_request *request, int fd);
 /* While this holds, the caller's thread id has not passed to another thread. */
 bool call_is_waiting(const struct supervisor *supervisor, uint64_t id);
 

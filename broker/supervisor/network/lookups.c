@@ -35,17 +35,12 @@ static int hear_out(struct call_request *request)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) < 0)
 		return -1;
 	AUTO_CLOSE int ours = pair[0], theirs = pair[1];
-	struct notification_addfd add = { .id = request->notification->id,
-					  .flags = NOTIF_ADDFD_SETFD,
-					  .source = (uint32_t)theirs,
-					  .wanted = (uint32_t)request_argument(request, 1),
-					  .fd_flags = O_CLOEXEC };
-	if (fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0)
+	if (request_replace_descriptor(request, theirs))
 		return -1;
 	fd_close(&theirs);
 	denial_process(request);
 	claims_end_turn(request);
-	reply_result(request->supervisor, add.id, 0);
+	reply_result(request->supervisor, request->notification->id, 0);
 	poll(&(struct pollfd){ ours, POLLIN, 0 }, 1, PATIENCE_MS);
 	return fd_take(&ours);
 }

@@ -205,12 +205,8 @@ static int replace_socket(struct call_request *request, const struct socket_call
 		fcntl(channel, F_SETFL, O_NONBLOCK);
 	if (kind == PROXY_CALL_LOOKUP)
 		peers_remember(channel, endpoint, true);
-	struct notification_addfd add = { .id = request->notification->id,
-					  .flags = NOTIF_ADDFD_SETFD,
-					  .source = (uint32_t)channel,
-					  .wanted = (uint32_t)request_argument(request, 1),
-					  .fd_flags = O_CLOEXEC };
-	return fd_control(request->supervisor->listener, NOTIF_ADDFD, &add) < 0 ? -errno : channel;
+	int error = request_replace_descriptor(request, channel);
+	return error ? error : channel;
 }
 
 static int proxied_lookup(struct call_request *request, struct socket_call *endpoint)

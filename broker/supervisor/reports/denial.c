@@ -95,7 +95,7 @@ static bool entry_would_allow(const struct call_request *request, enum rule_kind
 		*arena_push(arena, trial.rules, trial.rule_count) = policy->rules[i];
 	bind_resolved(arena, &trial, builtin_rule(arena, kind, subject->name, ""), ROLE_POLICY,
 		      &(struct resolution){ .path = subject->name });
-	trial.matcher = matcher_build(arena, trial.rules, trial.rule_count, trial.place.fold_case);
+	policy_rebuild(arena, &trial);
 	return !policy_decide(policy, subject->operation, subject->name).allowed &&
 	       policy_decide(&trial, subject->operation, subject->name).allowed;
 }
