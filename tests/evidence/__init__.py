@@ -1,1 +1,1 @@
-"""Tests that the Linux sandbox keeps its promises; docs/security.md describes them."""
+"""Tests that the Linux sandbox keeps its promises; docs/evidence.md describes them."""
