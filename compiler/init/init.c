@@ -142,9 +142,8 @@ const char *init_policy_text(struct arena *arena, const struct place *place, boo
 		arena,
 		"# The sandbox of this project. See landstrip-policy(5).\n"
 		"\n"
-		"# Toolchains run and write here, and no secret can be read: `landstrip profile "
-		"show "
-		"dev`.\n"
+		"# Toolchains run and write here, and your home and keys are hidden: "
+		"`landstrip profile show dev`.\n"
 		"extends: dev\n"
 		"\n"
 		"network:\n"
