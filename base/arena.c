@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include "base/format.h"
 
@@ -23,6 +26,20 @@ static _Noreturn void exhausted(const struct arena *arena)
 				   "\"out of memory\"}\n";
 	(void)!write(STDERR_FILENO, trap, sizeof(trap) - 1);
 	_Exit(1);
+}
+
+void arena_expect_much(struct arena *arena)
+{
+	(void)arena;
+#ifdef MADV_HUGEPAGE
+	enum { LARGE_PAGE = 2 << 20, SIZE = 2 * LARGE_PAGE };
+	struct arena_block *block = aligned_alloc(LARGE_PAGE, SIZE);
+	if (!block)
+		return;
+	madvise(block, SIZE, MADV_HUGEPAGE);
+	*block = (struct arena_block){ .next = arena->head, .size = SIZE - sizeof(*block) };
+	arena->head = block;
+#endif
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)

@@ -31,6 +31,11 @@ struct strings {
 	size_t count;
 };
 
+/*
+ * For an arena that is about to grow by megabytes. Where the system has large pages, one fault then
+ * does the work of hundreds, and a fork and an exit have less to do.
+ */
+void arena_expect_much(struct arena *arena);
 /* Memory comes back zeroed. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));

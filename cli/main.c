@@ -32,6 +32,7 @@ int main(int argc, char **argv)
 	struct arena arena = { 0 };
 	struct cli_request request;
 	struct failure failure;
+	arena_expect_much(&arena);
 	argv = host_start(&arena, argv);
 	system_resume(&arena, argv + (argv[0] != NULL));
 	int status = cli_request_parse(&arena, argv + (argv[0] != NULL), &request, &failure)
