@@ -48,8 +48,12 @@ static bool load_layers(const struct invocation *invocation, const char *program
 			struct compilation *loaded, struct failure *failure)
 {
 	struct bytes attached = { 0 };
-	return add_sources(invocation, loaded, failure) &&
-	       (!program ||
+	if (!add_sources(invocation, loaded, failure))
+		return false;
+	/* Only a question to the user reopens what a launch has compiled for itself. */
+	if (program && invocation->program && !invocation->ask && !invocation->cache_dir)
+		layers_skip_embedding(loaded->layers);
+	return (!program ||
 		system_attached_policy(invocation->arena, program, &attached, failure)) &&
 	       add_attached(invocation, loaded->layers, program, attached, failure) &&
 	       compilation_finish(loaded, invocation->target->id, failure);

@@ -70,5 +70,7 @@ struct strings layers_profiles(const struct layers *layers);
 const char *layers_as_extension(const struct layers *layers, struct strings profiles);
 /* The files that `extends` has brought in since the last call. */
 struct strings layers_take_extended(struct layers *layers);
+/* For an artifact that will be neither written nor reopened, and so needs no copy of its policy. */
+void layers_skip_embedding(struct layers *layers);
 
 #endif

@@ -52,8 +52,15 @@ static void embed_list(struct text *out, const char *name, const struct setting 
 	json_end_array(out);
 }
 
+void layers_skip_embedding(struct layers *layers)
+{
+	layers->unembedded = true;
+}
+
 const char *embed_policy(const struct layers *layers)
 {
+	if (layers->unembedded)
+		return "";
 	struct text out = { .arena = layers->arena };
 	json_begin_object(&out, NULL);
 	json_number(&out, "format", EMBEDDED_FORMAT);

@@ -26,6 +26,7 @@ struct layers {
 	struct setting settings[KEY_COUNT];
 	size_t entry_count;
 	bool mode_guards_git;      /* guardGit is on, whatever a later layer says */
+	bool unembedded;           /* see layers_skip_embedding */
 	bool toolchain_reads;      /* lowering adds the target's system folders to allowRead */
 	struct where runtime_file; /* the last that looked like the Sandbox Runtime's, if any */
 	struct strings profiles;   /* those merged so far */
