@@ -113,8 +113,7 @@ static bool follow_path(struct binder *binder, struct pending pending, const cha
 			rule->origin.source, rule_kind_name(rule->kind), rule->text,
 			where.crossings[0].link);
 	pending.where = where;
-	if (where.crossing_count && !rule_is_denial(rule->kind))
-		binder->allows_cross_links = true;
+	binder->allows_cross_links |= crosses_users_link(&where) && !rule_is_denial(rule->kind);
 	pending.indirect = allow_is_indirect(binder->arena, &binder->policy->place, rule, &where);
 	binder->has_indirect_allows |= pending.indirect;
 	*arena_push(binder->arena, binder->pending, binder->count) = pending;
@@ -348,7 +347,9 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 				   .place = *place,
 				   .has_liftable = ir->guard_files.count || ir_uses_profile(ir),
 				   .proxied = place->run.proxy_port && !ir->network.allow_all };
-	if (!place_make_real(arena, ir, &policy->place, failure))
+	place_remember(arena, &policy->place);
+	if ((place->find_disks && !place->find_disks(arena, &policy->place, failure)) ||
+	    !place_make_real(arena, ir, &policy->place, failure))
 		return false;
 
 	struct binder binder = { .arena = arena, .policy = policy };
@@ -376,5 +377,6 @@ bool policy_bind(struct arena *arena, const struct ir *ir, const struct place *p
 	if (ir->mask_secrets && place->look)
 		bind_masks(arena, policy);
 	warn_of_objections(&binder);
+	place_forget(&policy->place);
 	return true;
 }

@@ -160,7 +160,7 @@ bool crosses_project_link(struct arena *arena, const struct place *place,
 	return false;
 }
 
-static bool crosses_users_link(const struct resolution *where)
+bool crosses_users_link(const struct resolution *where)
 {
 	for (size_t i = 0; i < where->crossing_count; i++)
 		if (!where->crossings[i].fixed)

@@ -36,6 +36,9 @@ const char *doubtful_link(struct arena *arena, const struct place *place,
 bool crosses_project_link(struct arena *arena, const struct place *place,
 			  const struct resolution *where);
 
+/* Whether any symlink on the way is one that this user could have made. */
+bool crosses_users_link(const struct resolution *where);
+
 /* Whether the rule is an allow that names such a place. */
 bool allow_is_indirect(struct arena *arena, const struct place *place, const struct rule *rule,
 		       const struct resolution *where);

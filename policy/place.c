@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/keyset.h"
 #include "base/text.h"
 
 enum { MAX_LINKS = 40 };
@@ -49,6 +50,30 @@ static void go_up(struct walk *walk)
 	walk->result.type = walk->unseen || !walk->place->look ? ENTRY_MISSING : ENTRY_FOLDER;
 }
 
+void place_remember(struct arena *arena, struct place *place)
+{
+	place->seen = arena_new(arena, struct keyset);
+	place->seen->arena = arena;
+}
+
+void place_forget(struct place *place)
+{
+	place->seen->arena = NULL;
+}
+
+static struct entry look_once(const struct walk *walk)
+{
+	struct keyset *seen = walk->place->seen;
+	if (!seen || !seen->arena)
+		return walk->place->look(walk->arena, walk->path.data);
+	size_t known = seen->count;
+	struct entry *entry =
+		keyset_value(seen, walk->path.data, walk->path.length, sizeof(*entry));
+	if (seen->count > known)
+		*entry = walk->place->look(seen->arena, walk->path.data);
+	return *entry;
+}
+
 static struct entry go_down(struct walk *walk, const char *name, size_t length)
 {
 	if (walk->path.length || !is_drive(walk->place, name))
@@ -57,7 +82,7 @@ static struct entry go_down(struct walk *walk, const char *name, size_t length)
 
 	struct entry entry = { .type = ENTRY_MISSING };
 	if (!walk->unseen && walk->place->look && !path_under_proc_self(walk->path.data))
-		entry = walk->place->look(walk->arena, walk->path.data);
+		entry = look_once(walk);
 	if (entry.type == ENTRY_MISSING)
 		walk->unseen++;
 	walk->result.type = entry.type;

@@ -18,7 +18,9 @@ struct entry {
 };
 
 struct busy_ports;
+struct failure;
 struct folder_listing;
+struct keyset;
 struct policy;
 
 enum maker { MAKER_UNKNOWN, MAKER_OTHER_PROJECT, MAKER_THIS_PROJECT };
@@ -50,6 +52,8 @@ struct place {
 	struct strings in_use;
 	/* Sockets that the environment names and that start processes outside. */
 	struct strings launchers;
+	/* Linux only: fills in the next two, which only binding needs. Binding calls it once. */
+	bool (*find_disks)(struct arena *arena, struct place *place, struct failure *failure);
 	/* Devices that expose whole filesystems to this user. */
 	struct strings disks;
 	/*
@@ -65,6 +69,7 @@ struct place {
 	const char *(*variable)(struct arena *arena, const char *name);
 	/* Looks at one path without following its last name. NULL binds by spelling alone. */
 	struct entry (*look)(struct arena *arena, const char *path);
+	struct keyset *seen; /* see place_remember */
 	/* Linux only: who made the entry of /tmp or /var/tmp that is there, by the temp owners. */
 	enum maker (*temp_maker)(struct arena *arena, const struct policy *policy,
 				 const char *path);
@@ -90,6 +95,12 @@ struct resolution {
 /* `base` is real, and `rest` is taken from there even if it starts with "/". */
 struct resolution place_follow(struct arena *arena, const struct place *place, const char *base,
 			       const char *rest);
+/*
+ * Hundreds of rules start with the same few folders. Between these two calls, place_follow looks at
+ * each path once, here and in each copy of the place. The caller must not change the disk meanwhile.
+ */
+void place_remember(struct arena *arena, struct place *place);
+void place_forget(struct place *place);
 /* What follows /proc/self or /proc/thread-self, which mean another thing to each process. */
 const char *path_under_proc_self(const char *path);
 bool place_is_absolute(const struct place *place, const char *path);

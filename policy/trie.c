@@ -119,6 +119,20 @@ static uint32_t add_names(struct arena *arena, struct trie *trie, uint32_t node,
 	return node;
 }
 
+/* Most paths start as the one before them does, and those names need no second search. */
+static uint32_t add_path(struct arena *arena, struct trie *trie, const char *path)
+{
+	size_t shared = 0;
+	for (size_t i = 0; path[i] && path[i] == trie->last_path[i]; i++)
+		shared = path[i] == '/' ? i : shared;
+	uint32_t node = trie->last_node;
+	for (const char *at = trie->last_path + shared; *at; at++)
+		if (*at != '/' && (at[1] == '/' || !at[1]))
+			node = trie->nodes[node].parent;
+	trie->last_path = path;
+	return trie->last_node = add_names(arena, trie, node, path + shared, true);
+}
+
 static void tell_ancestors(struct trie *trie, uint32_t index, const struct bound_rule *rule)
 {
 	bool pins = !rule->glob && rule_is_denial(rule->kind);
@@ -133,8 +147,8 @@ static void tell_ancestors(struct trie *trie, uint32_t index, const struct bound
 
 void trie_add(struct arena *arena, struct trie *trie, const struct bound_rule *rule)
 {
-	uint32_t index = add_names(arena, trie, 0, rule->path, true);
-	index = add_names(arena, trie, index, rule->pattern, false);
+	uint32_t index =
+		add_names(arena, trie, add_path(arena, trie, rule->path), rule->pattern, false);
 
 	/* A twin can never decide anything, and a long list here would slow every decision. */
 	struct rule_link **link = &trie->nodes[index].rules;
@@ -152,6 +166,7 @@ struct trie *trie_new(struct arena *arena, bool fold_case)
 {
 	struct trie *trie = arena_new(arena, struct trie);
 	trie->fold_case = fold_case;
+	trie->last_path = "";
 	(void)arena_push(arena, trie->nodes, trie->node_count);
 	grow_table(arena, trie);
 	return trie;

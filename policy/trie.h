@@ -43,6 +43,8 @@ struct trie {
 	size_t node_count;
 	uint32_t *table; /* nodes by parent, edge and text */
 	size_t table_size;
+	const char *last_path; /* of the latest rule */
+	uint32_t last_node;    /* where that path ends */
 	bool fold_case;
 };
 

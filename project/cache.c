@@ -203,7 +203,9 @@ bool project_bind(struct arena *arena, const struct launch *launch, const struct
 		masks_copy(arena, policy);
 	else if (backend && !supervises)
 		masks_warn_of_git(arena, policy);
+	place_remember(arena, &policy->place);
 	cache_find_seeds(arena, policy, supervises);
+	place_forget(&policy->place);
 	for (size_t i = 0; i < policy->seed_count; i++)
 		seed_prepare(arena, policy, &policy->seeds[i]);
 	return true;

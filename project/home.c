@@ -150,7 +150,9 @@ void home_furnish(struct arena *arena, struct policy *policy, char **envp)
 {
 	struct home_items items = { 0 };
 	add_start_up_files(arena, &items);
+	place_remember(arena, &policy->place);
 	home_add_settings(arena, policy, envp, &items);
+	place_forget(&policy->place);
 	add_links(arena, policy, &items);
 	sort_items(items.items, items.count, sizeof(*items.items), compare_items);
 	system_furnish_home(arena, policy,

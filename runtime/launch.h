@@ -42,6 +42,9 @@ struct launch {
 	bool queried; /* a host in this program answers its queries */
 	/* 0, or a socket to the proxy, to hold until the last confined process has ended. */
 	int proxy_socket;
+	/* NULL, or waits until the proxy is ready. One without keys starts while the launch binds. */
+	bool (*await_proxy)(struct arena *arena, const struct launch *launch,
+			    struct failure *failure);
 	struct recorder *recorder;   /* NULL unless the run is recorded */
 	struct collector *collector; /* NULL but in a short form, and under --report */
 	struct run_limits *limits;   /* NULL unless the policy sets one */

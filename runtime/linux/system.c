@@ -117,13 +117,15 @@ static bool disks_find(struct arena *arena, struct place *place, struct failure 
 			strings_add(arena, &place->disks, path);
 	}
 	place->devices = devices;
+	place->find_disks = NULL;
 	return true;
 }
 
 bool system_place(struct arena *arena, struct place *place, struct failure *failure)
 {
-	if (!posix_place(arena, place, failure) || !disks_find(arena, place, failure))
+	if (!posix_place(arena, place, failure))
 		return false;
+	place->find_disks = disks_find;
 	place->temp_maker = temp_owners_find_now;
 	const char *folders[] = { place->cwd, place->home };
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {

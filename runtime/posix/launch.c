@@ -47,7 +47,8 @@ static void plan_and_enter(struct arena *arena, const struct launch *launch,
 				     "%s, so the %s back end is used, which reports no denial; "
 				     "--backend %s omits this line",
 				     emission->fell_back, backend->name, backend->name));
-	if (gaps_check(&emission->gaps, options->enforcement, backend->name, failure))
+	if (gaps_check(&emission->gaps, options->enforcement, backend->name, failure) &&
+	    (!launch->await_proxy || launch->await_proxy(arena, launch, failure)))
 		backend->enter(arena, launch, emission, failure);
 }
 
@@ -101,7 +102,9 @@ void system_launch(struct arena *arena, const struct launch *launch, struct fail
 char **posix_environment(struct arena *arena, const struct launch *launch,
 			 const struct policy *policy)
 {
-	struct environment rules = environment_bound(arena, policy, launch->envp);
+	struct policy copy = *policy;
+	place_remember(arena, &copy.place);
+	struct environment rules = environment_bound(arena, &copy, launch->envp);
 	const struct place *place = &policy->place;
 	return environment_apply(arena, &rules, launch->envp,
 				 place->temp_name ? place->temp_name : place->private_temp, false);

@@ -6,7 +6,7 @@
 #include "broker/proxy/server.h"
 #include "runtime/launch.h"
 
-/* Returns once the proxy is confined and listening. */
+/* Returns once the proxy is confined and listening, or leaves that wait in `await_proxy`. */
 bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_address *address,
 		 struct failure *failure);
 /* vault_fill, with the policy bound here if the vault needs that. */

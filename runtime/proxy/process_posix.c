@@ -147,6 +147,29 @@ static _Noreturn void daemon_main(struct daemon *daemon)
 		pause();
 }
 
+/* Only the proxy has seen the keys, so it makes their stand-ins, and sends those variables. */
+static bool hear_ready(struct arena *arena, int socket, struct strings *variables,
+		       struct failure *failure)
+{
+	struct message heard = message_receive(socket, failure);
+	size_t size = (size_t)heard.value;
+	char *lines = arena_alloc(arena, size + 1, 1);
+	if (heard.type != MESSAGE_READY ||
+	    (size && recv(socket, lines, size, MSG_WAITALL) != heard.value))
+		return fail_setup(failure, "proxy", "%s",
+				  heard.type == MESSAGE_FAILED
+					  ? failure->message
+					  : "the proxy ended before it was ready");
+	for (const char *at = lines; *at; at += strlen(at) + 1)
+		strings_add(arena, variables, at);
+	return true;
+}
+
+static bool await_proxy(struct arena *arena, const struct launch *launch, struct failure *failure)
+{
+	return hear_ready(arena, launch->proxy_socket, &(struct strings){ 0 }, failure);
+}
+
 /* In a kernel session of its own, the proxy outlives a Ctrl-C that the program survives. */
 static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 {
@@ -157,18 +180,8 @@ static bool fork_daemon(struct daemon *daemon, struct failure *failure)
 		daemon_main(daemon);
 	close(daemon->server.listener);
 	close(daemon->proxy_socket[OURS]);
-	struct message heard = message_receive(daemon->proxy_socket[THEIRS], failure);
-	/* Only the proxy has seen the keys, so it makes their stand-ins. */
-	size_t size = (size_t)heard.value;
-	char *lines = arena_alloc(daemon->arena, size + 1, 1);
-	if (heard.type != MESSAGE_READY ||
-	    (size && recv(daemon->proxy_socket[THEIRS], lines, size, MSG_WAITALL) != heard.value))
-		return fail_setup(failure, "proxy", "%s",
-				  heard.type == MESSAGE_FAILED
-					  ? failure->message
-					  : "the proxy ended before it was ready");
-	for (const char *at = lines; *at; at += strlen(at) + 1)
-		strings_add(daemon->arena, &daemon->server.vault.variables, at);
+	/* The child shares the pages so far, and each that we wrote to would be copied. */
+	arena_expect_much(daemon->arena);
 	return true;
 }
 
@@ -208,6 +221,10 @@ bool proxy_spawn(struct arena *arena, struct launch *launch, struct proxy_addres
 	    !fork_daemon(&daemon, failure))
 		return false;
 	launch->proxy_socket = daemon.proxy_socket[THEIRS];
+	if (!daemon.ir->environment.credentials.count)
+		launch->await_proxy = await_proxy;
+	else if (!hear_ready(arena, launch->proxy_socket, &daemon.server.vault.variables, failure))
+		return false;
 	*address = (struct proxy_address){ daemon.server.port, daemon.server.token,
 					   daemon.server.vault };
 	return !daemon.relaying || divert_traps(&daemon, failure);

@@ -27,6 +27,7 @@ static const int lifted[] = { RLIMIT_CPU,   RLIMIT_FSIZE, RLIMIT_NOFILE,
 struct parent {
 	struct reaper reaper; /* first, so that its callbacks can find the rest */
 	const struct run *run;
+	struct policy policy;                    /* the supervisor's */
 	struct rlimit ulimits[COUNT_OF(lifted)]; /* as the user had them */
 	struct supervisor supervisor;
 	struct locked_state *state;
@@ -154,11 +155,10 @@ static bool supervise(struct parent *parent, struct failure *failure)
 {
 	const struct run *run = parent->run;
 	const struct launch *launch = run->launch;
-	struct policy policy = policy_with_git_guard(run->arena, &run->policy);
-	made_folders_watch(&policy);
-	holds_watch(&policy);
+	made_folders_watch(&parent->policy);
+	holds_watch(&parent->policy);
 	parent->supervisor =
-		(struct supervisor){ .policy = &policy,
+		(struct supervisor){ .policy = &parent->policy,
 				     .plan = &run->plan,
 				     .options = &launch->options,
 				     .command = violation_command(run->arena, launch->argv),
@@ -203,13 +203,16 @@ static bool only_reap(struct parent *parent, struct failure *failure)
 
 pid_t parent_start(struct run *run, int channel, struct failure *failure)
 {
+	struct parent parent = { .reaper = { .channel = channel, .front = run->front },
+				 .run = run };
+	/* After the fork, each page that this writes would be copied first. */
+	if (run->plan.supervised)
+		parent.policy = policy_with_git_guard(run->arena, &run->policy);
 	pid_t child = fork();
 	if (child < 0)
 		run_cannot_start(failure);
 	if (child)
 		return child;
-	struct parent parent = { .reaper = { .channel = channel, .front = run->front },
-				 .run = run };
 	lift_ulimits(parent.ulimits);
 	if (!keep_only_ours(&parent) || !reaper_prepare(&parent.reaper))
 		run_cannot_start(failure);
