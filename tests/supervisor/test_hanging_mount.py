@@ -58,6 +58,12 @@ def test_other_calls_go_on_though_many_hang(box, hang):
     assert box.finish(hang(f"sleep 1; {WORK}"), "\n").ok().stdout == "worked\n"
 
 
+@pytest.mark.parametrize("operation, script", [
+    ("create", "for i in $(seq 200); do : >here; done; : >mnt/slow")])
+def test_other_calls_go_on_after_a_long_row_from_the_thread_that_hangs(box, hang):
+    assert box.finish(hang(WORK), "\n").ok().stdout == "worked\n"
+
+
 BIND = f"{PYTHON} -ISc 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])'"
 
 

@@ -84,8 +84,8 @@ static void handle_events(struct locked_state *state, const struct pollfd *watch
 		traps_flush(state);
 		if (queries_open(state->supervisor))
 			queries_read(state);
-		pool_staff(state);
 	}
+	pool_staff(state);
 }
 
 bool events_wait(struct locked_state *state, struct pollfd others[EVENTS_OTHERS])

@@ -22,6 +22,8 @@ enum {
 	FEW_PROCESSES = 1024,
 	/* After so many calls of which none met another, the callers are taken to be one. */
 	LONE_CALLS = 64,
+	/* After so many of those from one thread, the next is taken to be that thread's too. */
+	STREAK = 8,
 };
 
 struct pool {
@@ -29,6 +31,8 @@ struct pool {
 	size_t resting, coming, receiving, busy;
 	sem_t wakeups;
 	unsigned lone_calls; /* in a row, up to LONE_CALLS */
+	unsigned streak;     /* in a row from `last_caller`, up to STREAK */
+	uint32_t last_caller;
 	bool started_any;
 	bool crowded;  /* a thread was wanted, and held back until the next tick */
 	bool progress; /* a call has ended since the last tick */
@@ -74,12 +78,20 @@ static bool is_short(const struct locked_state *state)
 	return !pool->coming && (!pool->receiving || queries_any_settled(state));
 }
 
+/* A thread that waits for a call can make no other, and waking a second receiver costs a quarter. */
+static bool serves_one_thread(const struct locked_state *state)
+{
+	const struct pool *pool = state->pool;
+	return pool->streak == STREAK && pool->lone_calls == LONE_CALLS && !state->job_count;
+}
+
 void pool_staff(struct locked_state *state)
 {
 	struct pool *pool = state->pool;
 	if (!state->dispatching || !is_short(state))
 		return;
-	if (pool->busy - state->job_count < MOST_AT_WORK) {
+	size_t most = serves_one_thread(state) && !queries_any_settled(state) ? 1 : MOST_AT_WORK;
+	if (pool->busy - state->job_count < most) {
 		wake_thread(state);
 	} else if (!pool->crowded) {
 		pool->crowded = true;
@@ -164,7 +176,7 @@ static enum task next_task(struct supervisor *view, size_t *among, struct call_q
 		become_busy(state, view);
 		return RUN_SETTLED;
 	}
-	if (pool->receiving < MOST_RECEIVING) {
+	if (pool->receiving < (serves_one_thread(state) ? 1 : MOST_RECEIVING)) {
 		pool->receiving++;
 		return RECEIVE;
 	}
@@ -186,6 +198,9 @@ static void receive(struct supervisor *view, struct notification *notification)
 	LOCKED struct locked_state *state = supervisor_lock(view);
 	struct pool *pool = state->pool;
 	count_lone_calls(state, pool->busy > state->job_count ? 0 : pool->lone_calls + 1);
+	pool->streak =
+		notification->tid != pool->last_caller ? 0 : pool->streak + (pool->streak < STREAK);
+	pool->last_caller = notification->tid;
 	pool->receiving--;
 	become_busy(state, view);
 }
