@@ -76,6 +76,19 @@ def test_no_free_descriptor_leaves_no_file_in_a_retrys_way(box, policy):
     assert not box.path("new").exists()
 
 
+@pytest.mark.parametrize("policy", [None, P], ids=["bare", "confined"])
+def test_no_free_descriptor_empties_no_file(box, policy):
+    box.write("work", "content")
+    caller = Caller(box, policy)
+    gap, last = caller.open("work", os.O_RDONLY), caller.open("work", os.O_RDONLY)
+    caller.ok("prlimit64", 0, resource.RLIMIT_NOFILE, struct.pack("2Q", last + 1, last + 1), 0)
+    assert caller.open("work", os.O_TRUNC | os.O_WRONLY) == -errno.EMFILE
+    assert box.read("work") == "content"
+    caller.ok("close", gap)
+    assert caller.open("work", os.O_TRUNC | os.O_WRONLY) == gap
+    assert box.read("work") == ""
+
+
 @pytest.mark.parametrize("call", [("truncate", "leased", 0), ("openat", AT_FDCWD, "leased", 1)],
                          ids=["truncate", "open"])
 def test_a_call_that_waits_for_a_lease_holds_up_no_other(box, call):

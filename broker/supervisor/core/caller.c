@@ -244,6 +244,17 @@ int caller_status(struct call_request *request)
 	return error;
 }
 
+/* From /proc, since prlimit cannot see a caller that has become another user. */
+uint64_t caller_limit(struct call_request *request, const char *label)
+{
+	char text[1024] = "";
+	AUTO_CLOSE int fd = caller_open(request, "limits", O_RDONLY);
+	const char *line =
+		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, label) : NULL;
+	const char *limit = line ? line + strlen(label) + strspn(line + strlen(label), " ") : "";
+	return *limit >= '0' && *limit <= '9' ? number_at(limit, 10, NULL) : UINT64_MAX;
+}
+
 size_t caller_name(struct call_request *request, char name[CALLER_NAME_SIZE])
 {
 	static atomic_size_t opened;

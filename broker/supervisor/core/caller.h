@@ -34,6 +34,8 @@ long callers_note_shared_table(void);
 int caller_open(struct call_request *request, const char *name, int flags);
 int caller_stat(struct call_request *request, const char *name, struct stat *status);
 const char *caller_link(struct call_request *request, const char *name);
+/* The soft limit that /proc lists under this label, or UINT64_MAX. */
+uint64_t caller_limit(struct call_request *request, const char *label);
 enum { CALLER_NAME_SIZE = 17 };
 /*
  * Reads the name that it has chosen, and a newline. Gives a number that no other thread has had, and

@@ -102,18 +102,6 @@ static long truncate_slowly(const struct call_request *request, void *payload)
 	return result_of(truncate(fd_link(truncation->object).text, truncation->length));
 }
 
-/* From /proc, since prlimit cannot see a caller that has become another user. */
-static bool exceeds_size_limit(struct call_request *request, off_t length)
-{
-	static const char label[] = "\nMax file size";
-	char text[512] = "";
-	AUTO_CLOSE int fd = caller_open(request, "limits", O_RDONLY);
-	const char *line =
-		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, label) : NULL;
-	const char *limit = line ? line + strlen(label) + strspn(line + strlen(label), " ") : "";
-	return *limit >= '0' && *limit <= '9' && (uint64_t)length > number_at(limit, 10, NULL);
-}
-
 static long refuse_growth(struct call_request *request)
 {
 	if (caller_status(request))
@@ -135,7 +123,8 @@ static long truncate_object(struct change *change)
 		fd_reopen(request->supervisor, object, O_WRONLY | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 && fd != -EWOULDBLOCK)
 		return fd;
-	if (length > change->at->status.st_size && exceeds_size_limit(request, length))
+	if (length > change->at->status.st_size &&
+	    (uint64_t)length > caller_limit(request, "Max file size"))
 		return refuse_growth(request);
 	if (fd >= 0)
 		return result_of(ftruncate(fd, length));

@@ -224,6 +224,21 @@ static long create_behind_link(struct change *opening)
 	return number;
 }
 
+static const char *entry_in_proc(struct call_request *request, int fd)
+{
+	return fd < 0 ? "cwd" : path_join(request->arena, "fd", fd_number(fd).text);
+}
+
+/* The kernel finds a number before it opens, so a call that gets EMFILE has emptied no file. */
+static bool has_free_number(struct call_request *request)
+{
+	uint64_t limit = caller_limit(request, "Max open files");
+	for (int fd = limit < INT_MAX ? (int)limit : INT_MAX; fd--;)
+		if (!caller_link(request, entry_in_proc(request, fd)))
+			return true;
+	return false;
+}
+
 static long open_existing(struct change *opening)
 {
 	struct found *found = opening->at;
@@ -239,6 +254,9 @@ static long open_existing(struct change *opening)
 		return error;
 	if (!S_ISREG(found->status.st_mode) && !S_ISDIR(found->status.st_mode))
 		return open_in_job(opening);
+	if ((opening->flags & O_TRUNC) && found->status.st_size &&
+	    !has_free_number(opening->request))
+		return -EMFILE;
 
 	int fd = open_found(opening, opening->flags | O_NONBLOCK);
 	if (fd == -EWOULDBLOCK && !(opening->flags & O_NONBLOCK))
@@ -273,11 +291,37 @@ static bool may_need_our_help(struct call_request *request, const char *path)
 	struct stat status;
 	if (path[0] == '/')
 		return !stat(path, &status) && grants_is_listable(supervisor, &status);
-	int folder = request_folder(request, request->call->fd);
-	const char *base =
-		folder < 0 ? "cwd" : path_join(request->arena, "fd", fd_number(folder).text);
+	const char *base = entry_in_proc(request, request_folder(request, request->call->fd));
 	return !caller_stat(request, path_join(request->arena, base, path), &status) &&
 	       grants_is_listable(supervisor, &status);
+}
+
+/*
+ * Under --traps all a read comes here only so that a denial can be reported, and Landlock's grant
+ * shows that there is none. A guess that a race makes wrong costs that report, and no more.
+ */
+static bool is_plainly_granted(struct call_request *request, const char *path)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	if (may_change(request->flags) || !safe_to_continue(supervisor->plan, request->flags) ||
+	    supervisor->plan->masks || supervisor->chrooted)
+		return false;
+	const char *rest = text_starts_with(path, "./") ? path + 2 : path;
+	if (name_is_dots(path_leaf(rest)) || strstr(path, "//") || strstr(rest, "./"))
+		return false;
+	int folder = request_folder(request, request->call->fd);
+	const char *start =
+		*path == '/' ? "" : caller_link(request, entry_in_proc(request, folder));
+	if (!start || (*start && *start != '/'))
+		return false;
+	const char *whole = *start ? path_join(request->arena, start, rest) : path;
+	if (!grants_cover(supervisor, OP_READ, whole) ||
+	    own_temp_is_for_locks(supervisor->policy, whole))
+		return false;
+	if ((request->flags & O_NOFOLLOW) && !strchr(rest, '/'))
+		return true;
+	AUTO_CLOSE int without_links = open_exact(AT_FDCWD, whole, O_PATH, 0);
+	return without_links >= 0;
 }
 
 static bool trapped_only_to_help(const struct call_request *request)
@@ -370,7 +414,8 @@ long handle_open(struct call_request *request)
 				    PATH_MAX, &path);
 	if (!result && (request->flags & O_DIRECTORY))
 		unfold_for_listing(request, path);
-	if (!result && trapped_only_to_help(request) && !may_need_our_help(request, path))
+	if (!result && (trapped_only_to_help(request) ? !may_need_our_help(request, path)
+						      : is_plainly_granted(request, path)))
 		return REPLY_CONTINUE;
 	if (!result)
 		result = open_path(request, path, (mode_t)request_value(request, 0));
