@@ -49,12 +49,30 @@ static void read_entry(struct arena *arena, const char *text, struct guarded_nam
 	};
 }
 
+/* Whether a pattern with this byte at one end may match a name with that one, in either case. */
+static bool may_match(char wanted, int byte)
+{
+	return !((wanted ^ byte) & 0x5f) || wanted == '*' || wanted == '?' || wanted == '[' ||
+	       wanted == ']';
+}
+
+static void note_ends(struct guarded_files *guarded, const char *pattern)
+{
+	char last = pattern[strlen(pattern) - 1];
+	for (int first = 0; first < (int)COUNT_OF(guarded->ends); first++)
+		if (may_match(*pattern, first))
+			guarded->ends[first] |= may_match(last, 0) ? UINT32_MAX : 1U << (last & 31);
+}
+
 struct guarded_files guarded_names_read(struct arena *arena, struct strings texts, const char *top)
 {
 	struct guarded_files guarded = { arena_array(arena, struct guarded_name, texts.count),
 					 texts.count, .top = top };
-	for (size_t i = 0; i < texts.count; i++)
+	for (size_t i = 0; i < texts.count; i++) {
 		read_entry(arena, texts.items[i], &guarded.items[i]);
+		if (guarded.items[i].names.count)
+			note_ends(&guarded, *guarded.items[i].names.items);
+	}
 	return guarded;
 }
 
@@ -96,9 +114,7 @@ static struct reach reach_of(const struct guarded_files *guarded, const struct g
 		const char *pattern = entry->names.items[i];
 		if (!*at)
 			return (struct reach){ .leads = true, .last = reach.last };
-		/* Every write comes here, so most names are told apart by one character. */
-		if ((*pattern == '.') != (at[1] == '.') && *pattern != '*' && *pattern != '?' &&
-		    *pattern != '[')
+		if (!may_match(*pattern, at[1]))
 			return (struct reach){ 0 };
 		size_t length = strcspn(at + 1, "/");
 		if (!pattern_matches_name(pattern, at + 1, length, guarded->fold_case))
@@ -145,8 +161,15 @@ static const struct bound_rule *find(const struct guarded_files *guarded,
 {
 	if (!guarded || !path_within(path, guarded->top))
 		return NULL;
-	for (const char *at = path + strlen(guarded->top) - !guarded->top[1]; *at;
-	     at += 1 + strcspn(at + 1, "/")) {
+	const char *first = path + strlen(guarded->top) - !guarded->top[1];
+	for (const char *at = first, *end; *at; at = end) {
+		end = at + 1 + strcspn(at + 1, "/");
+		/* Every write comes here, so most names are told apart by their two ends. */
+		if (!(guarded->ends[at[1] & 127] >> (end[-1] & 31) & 1))
+			continue;
+		for (; first < at; first += 1 + strcspn(first + 1, "/"))
+			if (starts_with_dependencies(first + 1))
+				return NULL;
 		for (size_t i = 0; i < guarded->count; i++) {
 			const struct guarded_name *entry = &guarded->items[i];
 			struct reach reach = reach_of(guarded, entry, at);
@@ -155,8 +178,6 @@ static const struct bound_rule *find(const struct guarded_files *guarded,
 			    !(policy && is_open(policy, path, at, reach.last)))
 				return &entry->rule;
 		}
-		if (starts_with_dependencies(at + 1))
-			break;
 	}
 	return NULL;
 }

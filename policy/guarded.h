@@ -28,6 +28,8 @@ struct guarded_files {
 	size_t count;
 	const char *top;
 	bool fold_case;
+	uint32_t ends
+		[128]; /* by the first byte of a name, a bit for each last byte that may match */
 	/*
 	 * Whether the run made the folder at this real path. A supervisor sets it. Before a run, a
 	 * folder that is missing is one that the command would have to make.
