@@ -42,7 +42,7 @@ struct journal {
 	struct keyset identities, names;
 	struct noted *objects;
 	uint32_t object_count, outside_count;
-	struct object_state last_made; /* if the last change was to a new object's attributes */
+	struct object_state last_made; /* if the last change made it, or was to its attributes */
 };
 
 struct journal_heading {

@@ -76,8 +76,9 @@ static void take_event(struct outcomes *outcomes, const struct inotify_event *ev
 static void take_events(struct journal *journal)
 {
 	_Alignas(struct inotify_event) char buffer[1 << 14];
-	for (long size;
-	     journal->events >= 0 && (size = read(journal->events, buffer, sizeof(buffer))) > 0;) {
+	/* A read that leaves room for more has emptied the queue. */
+	for (long size = sizeof(buffer); journal->events >= 0 && size > (long)sizeof(buffer) / 2;) {
+		size = read(journal->events, buffer, sizeof(buffer));
 		int64_t now = journal_now();
 		const struct inotify_event *event;
 		for (long at = 0; at < size; at += (long)(sizeof(*event) + event->len))
@@ -191,6 +192,16 @@ static int add_watch(struct journal *journal, int folder, const char *name, uint
 		inotify_add_watch(journal->events, path, mask | (*name ? IN_DONT_FOLLOW : 0)));
 }
 
+bool outcomes_note_watched(struct journal *journal, const struct object_state *state)
+{
+	struct outcome *outcome = outcome_of(journal, state);
+	struct watch *watch =
+		outcome->foreign ? NULL : find_watch(journal->outcomes, outcome->watch);
+	if (watch)
+		watch->closed = journal_now();
+	return watch;
+}
+
 void outcomes_note(struct journal *journal, int folder, const char *name)
 {
 	struct object_state state;
@@ -222,15 +233,20 @@ static struct watch *new_watch(struct journal *journal, struct outcome *outcome,
  * inotify makes one event of two equal ones in a row. The event of an opening parts the command's
  * closing from the next writer's, and the parent's events part two closings by the command.
  */
-void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path)
+void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path,
+			struct object_state *state)
 {
-	struct object_state state;
-	struct outcome *outcome = look(journal, folder, name, &state);
+	struct outcome *outcome = look(journal, folder, name, state);
 	/* Once an opening has gone unwatched, the closings can no longer be counted. */
-	if (!outcome || !S_ISREG(state.mode) ||
+	if (!outcome || !S_ISREG(state->mode) ||
 	    (outcome->left.changed == INT64_MAX && !outcome->watch))
 		return;
-	int number = add_watch(journal, folder, name, IN_OPEN | IN_CLOSE_WRITE);
+	/* The way through /proc takes three times as long. The call's claim keeps the path true. */
+	uint32_t mask = IN_OPEN | IN_CLOSE_WRITE;
+	int number =
+		path && *name ? inotify_add_watch(journal->events, path, mask | IN_DONT_FOLLOW) : -1;
+	if (number < 0)
+		number = add_watch(journal, folder, name, mask);
 	struct watch *watch = find_watch(journal->outcomes, number < 0 ? outcome->watch : number);
 	if (watch && watch->writers++ && path)
 		inotify_add_watch(journal->events, path_folder(&journal->scratch, path),
@@ -239,7 +255,7 @@ void outcomes_note_open(struct journal *journal, int folder, const char *name, c
 		return;
 	if (number > 0)
 		new_watch(journal, outcome, number)->writers = 1;
-	outcome->left = state;
+	outcome->left = *state;
 	outcome->left.changed = INT64_MAX;
 	/* What its owner cannot read is nothing that they edit. */
 	write_left(journal, outcome, number > 0 || number == -EACCES ? 0 : -number);
@@ -260,7 +276,7 @@ static void note_tree(struct journal *journal, int folder, const char *name, int
 {
 	struct folder_listing listing = { 0 };
 	if (file_has_writer(folder, name))
-		outcomes_note_open(journal, folder, name, NULL);
+		outcomes_note_open(journal, folder, name, NULL, &(struct object_state){ 0 });
 	else
 		outcomes_note(journal, folder, name);
 	AUTO_CLOSE int fd = open_exact(folder, name, O_PATH | O_DIRECTORY, 0);

@@ -34,8 +34,11 @@ void outcomes_mute(struct journal *journal, const struct object_state *state, bo
 
 /* After a change to what is at this name, or with an empty name to `folder` itself. */
 void outcomes_note(struct journal *journal, int folder, const char *name);
-/* The same if the command has got it open for writing. `path` is its own, or NULL. */
-void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path);
+/* The same without a look, for a file that is known and watched. False for any other. */
+bool outcomes_note_watched(struct journal *journal, const struct object_state *state);
+/* The same if the command has got it open for writing. `path` is its own, or NULL. Fills in `state`. */
+void outcomes_note_open(struct journal *journal, int folder, const char *name, const char *path,
+			struct object_state *state);
 /* The same for it and all that is in it, which has come from where nothing is recorded. */
 void outcomes_note_tree(struct journal *journal, int folder, const char *name);
 

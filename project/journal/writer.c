@@ -364,7 +364,7 @@ static int locate(struct journal *journal, const struct journal_change *change,
 	return folder < 0 ? folder : note_folder(journal, folder, path, &seen->folder);
 }
 
-/* An archiver sets a new file's times, owner and mode in turn, and it need be looked up only once. */
+/* An archiver sets a new file's times, owner and mode in turn, and its name need not be looked up. */
 static bool is_last_made(const struct journal *journal, const struct object_state *state)
 {
 	const struct object_state *last = &journal->last_made;
@@ -494,6 +494,14 @@ static void note_staged(struct journal *journal, const struct journal_change *ch
 		log_append(journal, entry, change->path, strlen(change->path) + 1);
 }
 
+static void note_opened(struct journal *journal, const struct journal_change *change)
+{
+	struct object_state state;
+	outcomes_note_open(journal, base_of(change), leaf_of(change), change->path, &state);
+	if (!change->state.mode && !known_as(journal, &state))
+		journal->last_made = state;
+}
+
 /* A call that fails may have changed the file's times too, as the store's link to it has. */
 static void note_outcome(struct journal *journal, const struct journal_change *change, bool made)
 {
@@ -504,9 +512,11 @@ static void note_outcome(struct journal *journal, const struct journal_change *c
 	if (made && may_replace_index(change))
 		note_staged(journal, change);
 	if (made && change->effect == EFFECT_OPENS)
-		outcomes_note_open(journal, base_of(change), leaf_of(change), change->path);
+		note_opened(journal, change);
 	else if (made && change->effect == EFFECT_IMPORTS)
 		outcomes_note_tree(journal, change->folder, leaf_of(change));
+	else if (change->object >= 0 && outcomes_note_watched(journal, &change->state))
+		return;
 	else if (made ? change->effect != EFFECT_VACATES : S_ISREG(change->state.mode))
 		outcomes_note(journal, base_of(change), leaf_of(change));
 }

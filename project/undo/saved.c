@@ -27,8 +27,7 @@ static void find_in_unasked(struct arena *arena, struct object *object, struct s
 	bool found = false;
 	for (size_t i = 0; i < COUNT_OF(stems) && !found; i++) {
 		saved->stem = stems[i];
-		found = !access(saved->stem, F_OK) ||
-			!faccessat(AT_FDCWD, link_of(arena, saved), F_OK, 0);
+		found = !access(link_of(arena, saved), F_OK) || !access(saved->stem, F_OK);
 	}
 	if (saved->run->thinned && (!saved->copied || access(saved->stem, F_OK) < 0)) {
 		object->unkept |= !object->copy && S_ISREG(object->before.mode) &&
