@@ -60,6 +60,13 @@ def test_nothing_changes(repo, script, options):
     assert outside(repo, "git status -s; git fsck --no-dangling") == " M packages/a/g\n"
 
 
+def test_large_files_come_back_without_a_copy_in_memory(repo):
+    """The limit on a file's size holds for such copies, which share one file."""
+    outside(repo, "for n in 1 2 3; do yes $n | head -c 600K >.big$n; done; git add .; git commit -qm c")
+    refused(repo, "git checkout b",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+
+
 def test_a_stash_keeps_the_work_that_it_could_not_take(repo):
     outside(repo, f"echo mine | tee .a {GUARDED} untracked; git add .a; echo more >>.a")
     refused(repo, "git stash -u")
@@ -138,7 +145,7 @@ def test_undo_knows_what_was_put_back(repo):
 
 
 def test_more_files_than_descriptors(repo):
-    outside(repo, "mkdir .many; for i in $(seq 400); do echo $i >.many/$i; done; git add .many")
+    outside(repo, "mkdir .many; for i in $(seq 400); do seq $i 5000 >.many/$i; done; git add .many")
     refused(repo, "git reset --hard b",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
 

@@ -3,23 +3,28 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/linux/fd.h"
+#include "base/linux/proc.h"
 #include "base/path.h"
 
-enum { MOST_COPIED = 1 << 30, MEMFD_CLOEXEC = 1 };
+enum { MOST_COPIED = 1 << 30, SMALL_FILE = 1 << 14, MEMFD_CLOEXEC = 1 };
 
 void originals_init(struct originals *all)
 {
-	struct rlimit limit = { 0 };
-	getrlimit(RLIMIT_NOFILE, &limit);
+	/* The supervisor's own filter refuses getrlimit. */
+	static const char label[] = "Max open files";
+	struct proc_text limits = proc_text_of(getpid(), "limits");
+	const char *line = strstr(limits.text, label);
 	/* The other half is for calls. */
 	*all = (struct originals){ .by_path.arena = &all->arena,
 				   .copies = -1,
-				   .most_fd = limit.rlim_cur / 2 };
+				   .most_fd =
+					   line ? strtol(line + strlen(label), NULL, 10) / 2 : 0 };
 	pthread_mutex_init(&all->lock, NULL);
 }
 
@@ -109,7 +114,10 @@ static void keep(struct originals *all, struct original *original, const struct 
 	if (fd < 0)
 		return;
 	bool rewritten = change->kind == CHANGE_OPEN && !(change->flags & O_APPEND);
-	if (original->guarded || rewritten || (rlim_t)fd > all->most_fd || !outlives_its_name(fd))
+	/* The kernel stalls every thread each time that it enlarges the table of descriptors. */
+	bool is_small = original->before.size < SMALL_FILE && all->copied < MOST_COPIED / 4;
+	if (original->guarded || rewritten || is_small || fd > all->most_fd ||
+	    !outlives_its_name(fd))
 		copy_content(all, original, fd);
 	else
 		original->content = fd_take(&fd);

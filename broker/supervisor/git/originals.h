@@ -6,8 +6,6 @@
 #ifndef LANDSTRIP_GIT_ORIGINALS_H
 #define LANDSTRIP_GIT_ORIGINALS_H
 
-#include <sys/resource.h>
-
 #include "base/keyset.h"
 #include "broker/supervisor/files/change.h"
 
@@ -46,7 +44,7 @@ struct originals {
 	size_t moves; /* of folders, after each of which a path may mean another file */
 	int copies;   /* a file in memory, or -1 */
 	off_t copied;
-	rlim_t most_fd;
+	long most_fd;
 };
 
 void originals_init(struct originals *all);
