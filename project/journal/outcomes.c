@@ -243,8 +243,8 @@ void outcomes_note_open(struct journal *journal, int folder, const char *name, c
 		return;
 	/* The way through /proc takes three times as long. The call's claim keeps the path true. */
 	uint32_t mask = IN_OPEN | IN_CLOSE_WRITE;
-	int number =
-		path && *name ? inotify_add_watch(journal->events, path, mask | IN_DONT_FOLLOW) : -1;
+	int number = path && *name ? inotify_add_watch(journal->events, path, mask | IN_DONT_FOLLOW)
+				   : -1;
 	if (number < 0)
 		number = add_watch(journal, folder, name, mask);
 	struct watch *watch = find_watch(journal->outcomes, number < 0 ? outcome->watch : number);

@@ -159,6 +159,10 @@ static int tell_journal(struct recorder *self, pid_t thread, struct journal_chan
 static void tell_result(struct journal_change *change, bool made)
 {
 	journal_after(change->journal, change, made);
+	/* The command may claim the space of what it has removed before the next tick. */
+	if (made && change->journal->unasked && *change->link.text &&
+	    change->state.size >= LARGE_FILE)
+		room_on_disk(change->journal->store, &(uint64_t){ 0 });
 	steps_leave(change->journal);
 }
 

@@ -11,6 +11,7 @@
 #include "base/linux/listing.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "broker/supervisor/core/supervisor.h"
 #include "project/journal/store.h"
 #include "runtime/system.h"
 
@@ -139,6 +140,9 @@ uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted)
  */
 void room_on_disk(const char *store, uint64_t *swept_at)
 {
+	/* A sweep that found the store locked by another thread would return with nothing freed. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	HOLDING(&lock);
 	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
 	struct disk disk = disk_of(fd);
 	uint64_t left = disk.left, least = left > disk.wanted / 8 ? left : disk.wanted / 8;

@@ -9,6 +9,8 @@
 
 #include "base/arena.h"
 
+enum { LARGE_FILE = 1 << 20 };
+
 /* Whether a build or an install in this folder would make the file again. */
 bool room_can_rebuild(const char *folder, const char *path);
 /* Whether the disk of this descriptor can spare so many bytes. */

@@ -14,7 +14,7 @@
 #include "project/journal/room.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
-enum { LARGE_FILE = 1 << 20, BLOCK = 4096 };
+enum { BLOCK = 4096 };
 /* A step copies only so much of what can be rebuilt, and a small file takes as long as this. */
 enum { MOST_SPARE_COPIED = 64 << 20, COST_OF_FILE = 16 << 10 };
 /* In place of a number, so that the way up from a new folder is walked only once. */

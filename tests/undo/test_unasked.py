@@ -144,6 +144,12 @@ def test_notes_outlast_the_large_file_that_was_removed_with_them(user_box, mount
     assert user_box.read("notes/mine") == "the only copy"
 
 
+def test_the_space_of_a_removed_file_can_be_claimed_at_once(user_box, mount):
+    one_disk(user_box, mount, "size=32m")
+    user_box.write("video", MIB * 26)
+    attempt(user_box, "rm video; fallocate -l 26M new").ok()
+
+
 def test_a_command_that_fills_the_disk_drops_no_small_step(user_box, mount):
     one_disk(user_box, mount, "size=128m")
     user_box.write("notes/mine", MIB * 2)
