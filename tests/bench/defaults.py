@@ -3,12 +3,10 @@
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
-from ground import Ground, install_peers, memory_folder
+from ground import SECRET, Ground, install_peers, memory_folder, row
 
-SECRET = "ghp_" + "s3cret" * 6
 TITLES = {"ours": "`landstrip dev`", "bwrap": "bubblewrap", "srt": "Anthropic's runtime",
           "rust": "Rust landstrip"}
 READS = {"Hides a key in `~/.ssh`": "cat {home}/.ssh/id",
@@ -46,10 +44,6 @@ def abilities(ground: Ground, runner: list[str]) -> dict[str, bool]:
     found["Runs without user namespaces"] = "ran" in output(ground, *NO_NAMESPACES, *runner,
                                                             "echo", "ran")
     return found
-
-
-def row(label: str, cells: Iterable[str]) -> None:
-    print("|", " | ".join([label, *cells]), "|")
 
 
 def main() -> None:

@@ -9,10 +9,11 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 FOLDERS, FILES_EACH = 1000, 10
+SECRET = "ghp_" + "s3cret" * 6
 CLONE_NEWNS = 0x20000
 PEERS = ["@landstrip/landstrip-linux-x64@0.19.2", "@anthropic-ai/sandbox-runtime@0.0.78"]
 POLICIES = {
@@ -24,6 +25,10 @@ POLICIES = {
     },
     "W": {"allowWrite": [".", "/dev/null"], "denyWrite": [], "denyRead": []},
 }
+
+
+def row(label: str, cells: Iterable[str]) -> None:
+    print("|", " | ".join([label, *cells]), "|", flush=True)
 
 
 def install_peers(build: Path) -> Path:
