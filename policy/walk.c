@@ -20,6 +20,7 @@ struct walker {
 	struct project_walk *walk;
 	struct strings pending;
 	struct keyset stamps; /* of the old memo, each with the address of its entries */
+	const char *next;     /* in the old memo, the stamp after the one that was recalled last */
 	bool noting;          /* the entries of this folder go in the new memo */
 };
 
@@ -85,9 +86,29 @@ static bool is_entry(const char *string)
 	return *string == MARK_FOLDER || *string == MARK_WANTED;
 }
 
-static const char **entries_of(struct walker *walker, const char *stamp)
+static const char *after(const char *string)
+{
+	return string + strlen(string) + 1;
+}
+
+static const char **indexed(struct walker *walker, const char *stamp)
 {
 	return (const char **)keyset_value(&walker->stamps, stamp, strlen(stamp), sizeof(char *));
+}
+
+/* Folders come in the order of the last walk, so only a change in the tree calls for an index. */
+static const char *entries_of(struct walker *walker, const char *stamp)
+{
+	if (!walker->next)
+		return NULL;
+	if (!strcmp(walker->next, stamp))
+		return after(walker->next);
+	const char *memo = (const char *)walker->walk->memo.data;
+	if (!walker->stamps.count)
+		for (const char *at = memo; at < memo + walker->walk->memo.size; at = after(at))
+			if (!is_entry(at))
+				*indexed(walker, at) = after(at);
+	return *indexed(walker, stamp);
 }
 
 /* Any change to a folder's names or mode moves its ctime, which no command can set. */
@@ -100,22 +121,22 @@ static bool recall(struct walker *walker, const char *folder)
 	const char *stamp = arena_printf(
 		walk->arena, "%llx %llx %llx", (unsigned long long)status.st_dev,
 		(unsigned long long)status.st_ino, (unsigned long long)status.st_ctime);
-	const char *entry = *entries_of(walker, stamp);
+	const char *entry = entries_of(walker, stamp);
 	walker->noting = true;
 	text_add_bytes(&walk->new_memo, stamp, strlen(stamp) + 1);
-	for (const char *at = entry; at && is_entry(at); at += strlen(at) + 1)
-		take(walker, folder, *at, at + 1);
-	return entry;
+	if (!entry)
+		return false;
+	for (; is_entry(entry); entry = after(entry))
+		take(walker, folder, *entry, entry + 1);
+	walker->next = entry;
+	return true;
 }
 
 void walk_project(struct project_walk *walk, const char *top)
 {
 	struct walker walker = { walk, .stamps.arena = walk->arena };
 	const char *memo = (const char *)walk->memo.data;
-	bool whole = walk->memo.size && !memo[walk->memo.size - 1];
-	for (size_t at = 0; whole && at < walk->memo.size; at += strlen(memo + at) + 1)
-		if (!is_entry(memo + at))
-			*entries_of(&walker, memo + at) = memo + at + strlen(memo + at) + 1;
+	walker.next = walk->memo.size && !memo[walk->memo.size - 1] ? memo : NULL;
 	strings_add(walk->arena, &walker.pending, top);
 	for (size_t i = 0; i < walker.pending.count; i++) {
 		const char *folder = walker.pending.items[i];

@@ -155,6 +155,8 @@ void explain_path_fix(const struct question *question, struct explanation *answe
 	struct place place = original->place;
 	place.run = (struct run_facts){ 0 };
 	struct trial trial = { question, answer, *original->ir, 0 };
+	/* No mask covers what is allowed, and the search for them is most of a large project's bind. */
+	trial.ir.mask_secrets &= !answer->allowed;
 	trial.ir.rules = NULL;
 	trial.ir.rule_count = 0;
 	for (size_t i = 0; i < original->ir->rule_count; i++)
