@@ -97,7 +97,7 @@ struct resolution place_follow(struct arena *arena, const struct place *place, c
 			       const char *rest);
 /*
  * Hundreds of rules start with the same few folders. Between these two calls, place_follow looks at
- * each path once, here and in each copy of the place. The caller must not change the disk meanwhile.
+ * each path once, here and in each copy of the place. Make and remove nothing meanwhile.
  */
 void place_remember(struct arena *arena, struct place *place);
 void place_forget(struct place *place);

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import PYTHON, W, network, wait_until
+from harness import PYTHON, W, need, network, wait_until
 from proxy.peers import LOOPBACK, Lines, answer_line
 
 CLIENT = """
@@ -157,6 +157,14 @@ def test_a_failed_launch_reaches_the_host_through_the_proxy(box):
 def test_a_proxy_that_cannot_start_stops_the_launch(box):
     result = box.sh(W, "touch ran", options=PROXY, env={"ALL_PROXY": "ftp://127.0.0.1"})
     assert (result.status, result.trap["code"]) == (1, "SANDBOX_SETUP_FAILED")
+    assert not box.path("ran").exists()
+
+
+def test_a_proxy_that_fails_while_the_launch_binds_stops_it(box):
+    result = box.bare(need("strace"), "-f", "-o", "/dev/null", "-e", "trace=capset", "-e",
+                      "inject=capset:error=EPERM:delay_enter=200000", *box.launcher(W, PROXY),
+                      "touch", "ran")
+    assert result.status and "the proxy cannot give up its file access" in result.stderr
     assert not box.path("ran").exists()
 
 
