@@ -11,6 +11,7 @@
 #include "base/linux/listing.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/inherited.h"
+#include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/core/recorder.h"
@@ -334,6 +335,13 @@ static void placed(struct call_request *request, int folder, const char *name)
 	steps_leave(journal);
 }
 
+static void watching(struct call_request *request)
+{
+	struct found found;
+	if (!find_existing(request, true, &found) && S_ISREG(found.status.st_mode))
+		journal_note_watched(found.status.st_ino);
+}
+
 static void after(struct call_request *request, long result)
 {
 	for (; request->changes; request->changes = request->changes->earlier)
@@ -481,6 +489,7 @@ struct recorder *recorder_new(struct arena *arena)
 					      .descriptors = { -1, -1, -1 },
 					      .before = before,
 					      .placed = placed,
+					      .watching = watching,
 					      .after = after,
 					      .tick = tick,
 					      .program_ended = program_ended,

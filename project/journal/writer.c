@@ -9,12 +9,13 @@
 #include "base/linux/fd.h"
 #include "base/path.h"
 #include "base/linux/checksum.h"
+#include "broker/supervisor/core/supervisor.h"
 #include "broker/supervisor/git/index.h"
 #include "project/journal/outcomes.h"
 #include "project/journal/room.h"
 
 enum { PLACE = O_PATH | O_NOFOLLOW | O_CLOEXEC, DESTROYS = CHANGES_CONTENT | CHANGES_EXISTENCE };
-enum { BLOCK = 4096 };
+enum { BLOCK = 4096, LARGEST_AWAITED = 1 << 20 };
 /* A step copies only so much of what can be rebuilt, and a small file takes as long as this. */
 enum { MOST_SPARE_COPIED = 64 << 20, COST_OF_FILE = 16 << 10 };
 /* In place of a number, so that the way up from a new folder is walked only once. */
@@ -272,6 +273,38 @@ static int open_object(const struct named_object *seen, const struct journal_cha
 		       : (*opened = (int)result_of(openat(change->folder, seen->name, PLACE)));
 }
 
+static int keep_by_copy(struct journal *journal, const struct named_object *seen,
+			const struct journal_change *change, bool content)
+{
+	const struct noted *noted = &journal->objects[seen->object];
+	bool spare = content && noted->spare;
+	if (spare && journal->spare_copied + seen->state.size > MOST_SPARE_COPIED)
+		return -EDQUOT;
+	journal->spare_copied += spare ? seen->state.size + COST_OF_FILE : 0;
+	AUTO_CLOSE int opened = -1;
+	int object = open_object(seen, change, &opened);
+	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
+	return error || !content ? error : save_content(journal, seen, object);
+}
+
+static pthread_mutex_t watched_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena watched_memory;
+static struct keyset watched = { .arena = &watched_memory };
+
+void journal_note_watched(uint64_t inode)
+{
+	HOLDING(&watched_lock);
+	keyset_add(&watched, &inode, sizeof(inode));
+}
+
+/* inotify tells of a file's removal only once it has no name left, in the store or elsewhere. */
+static bool removal_is_awaited(const struct object_state *state)
+{
+	HOLDING(&watched_lock);
+	return S_ISREG(state->mode) && state->links == 1 && state->size <= LARGEST_AWAITED &&
+	       keyset_has(&watched, &state->inode, sizeof(state->inode));
+}
+
 static int save(struct journal *journal, const struct named_object *seen,
 		struct journal_change *change)
 {
@@ -282,6 +315,9 @@ static int save(struct journal *journal, const struct named_object *seen,
 	if (!noted->linked && !noted->copied)
 		noted->spare = change->spare;
 	bool spare = content && noted->spare;
+	if (!noted->linked && removal_is_awaited(&seen->state) &&
+	    !keep_by_copy(journal, seen, change, content))
+		return 0;
 	if (!noted->linked &&
 	    keep_by_link(journal, seen, change, saved_file(journal, seen->object, JOURNAL_LINK))) {
 		noted->linked = true;
@@ -301,13 +337,7 @@ static int save(struct journal *journal, const struct named_object *seen,
 	     strcmp(seen->name, "index") != 0) ||
 	    (noted->described && !content))
 		return 0;
-	if (spare && journal->spare_copied + seen->state.size > MOST_SPARE_COPIED)
-		return -EDQUOT;
-	journal->spare_copied += spare ? seen->state.size + COST_OF_FILE : 0;
-	AUTO_CLOSE int opened = -1;
-	int object = open_object(seen, change, &opened);
-	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
-	return error || !content ? error : save_content(journal, seen, object);
+	return keep_by_copy(journal, seen, change, content);
 }
 
 /* Undo goes back to before the run, so a person who wants this version fetches it themselves. */

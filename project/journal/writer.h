@@ -41,6 +41,8 @@ int journal_before(struct journal *journal, struct journal_change *change);
  * open. An undo notes no outcomes, and needs it only after a removal.
  */
 void journal_after(struct journal *journal, struct journal_change *change, bool made);
+/* The command waits to hear of this file's removal. It holds for all of the run's journals. */
+void journal_note_watched(uint64_t inode);
 /* Notes that the run has gone without saving something. */
 void journal_thin(struct journal *journal);
 /* The supervisor has itself put a file at this name, on behalf of the command. */

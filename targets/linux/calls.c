@@ -13,6 +13,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 				"open for reading with the flags of shm_open or stty" },
 	[GROUP_ACCESS] = { "access", "access with F_OK" },
 	[GROUP_STATX] = { "statx", "statx with no flags" },
+	[GROUP_WATCH] = { "watch", "inotify_add_watch with IN_DELETE_SELF" },
 	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",
@@ -31,6 +32,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 				 "a clone that shares descriptors but makes no thread" },
 	[GROUP_PEER_NAME] = { "peer-name",
 			      "getpeername, and recvmsg or recvfrom with an address and no flags" },
+	[GROUP_PEER_PROCESS] = { "peer-process", "getsockopt of SO_PEERCRED and SO_PEERPIDFD" },
 	[GROUP_DETOUR] = { "detour", "MSG_FASTOPEN, source routes, multicast, chosen interfaces "
 				     "and socket filters" },
 	[GROUP_SOCKET_UNIX] = { "socket-unix", "Unix stream sockets" },
@@ -71,6 +73,7 @@ const struct call mediated_calls[] = {
 	{ "access",        {  21,  -1 }, ACT_CHECK,        GROUP_ACCESS,     0, 1, 0, 0, 2, 0, 0 },
 	{ "faccessat",     { 269,  48 }, ACT_CHECK,        GROUP_ACCESS,     1, 2, 0, 0, 3, 0, 0 },
 	{ "statx",         { 332, 291 }, ACT_CHECK,        GROUP_STATX,      1, 2, 0, 0, 3, 5, 0 },
+	{ "inotify_add_watch", { 254, 27 }, ACT_WATCH,     GROUP_WATCH,      0, 2, 0, 0, 0, 3, 0 },
 	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
 
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },
@@ -122,6 +125,7 @@ const struct call mediated_calls[] = {
 	{ "sendmsg",       {  46, 211 }, ACT_SENDMSG,      GROUP_SEND,       1, 0, 0, 0, 3, 2, 0 },
 	{ "sendmmsg",      { 307, 269 }, ACT_SENDMMSG,     GROUP_SEND,       1, 0, 0, 0, 4, 2, 0 },
 	{ "getpeername",   {  52, 205 }, ACT_GETPEERNAME,  GROUP_PEER_NAME,  1, 0, 0, 0, 0, 2, 0 },
+	{ "getsockopt",    {  55, 209 }, ACT_GETSOCKOPT,   GROUP_PEER_PROCESS, 1, 0, 0, 0, 3, 4, 0 },
 	{ "recvfrom",      {  45, 207 }, ACT_RECVFROM,     GROUP_PEER_NAME,  1, 0, 0, 0, 4, 5, 0 },
 	{ "recvmsg",       {  47, 212 }, ACT_RECVMSG,      GROUP_PEER_NAME,  1, 0, 0, 0, 3, 2, 0 },
 
@@ -187,11 +191,12 @@ int call_argument_count(const struct call *call)
 {
 	/* How many more follow the one that the table calls `value`. */
 	static const unsigned char after_value[ACT_COUNT] = {
-		[ACT_OPENAT2] = 1,  [ACT_MKNOD] = 1,      [ACT_CHOWN] = 1,
-		[ACT_SETXATTR] = 3, [ACT_SETXATTRAT] = 2, [ACT_FILE_SETATTR] = 1,
-		[ACT_IOCTL] = 1,    [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
-		[ACT_BIND] = 1,     [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
-		[ACT_RECVFROM] = 1, [ACT_SIGACTION] = 2,  [ACT_SIGNAL_OWNER] = 1,
+		[ACT_OPENAT2] = 1,    [ACT_MKNOD] = 1,      [ACT_CHOWN] = 1,
+		[ACT_SETXATTR] = 3,   [ACT_SETXATTRAT] = 2, [ACT_FILE_SETATTR] = 1,
+		[ACT_IOCTL] = 1,      [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
+		[ACT_BIND] = 1,       [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
+		[ACT_RECVFROM] = 1,   [ACT_SIGACTION] = 2,  [ACT_SIGNAL_OWNER] = 1,
+		[ACT_GETSOCKOPT] = 1,
 	};
 	int last = call->value + after_value[call->action];
 	const int others[] = { call->path, call->path2, call->flags };

@@ -53,6 +53,8 @@ enum group {
 	GROUP_SHARED_TABLE,
 	GROUP_ACCESS,
 	GROUP_STATX,
+	GROUP_PEER_PROCESS,
+	GROUP_WATCH,
 	GROUP_COUNT
 };
 
@@ -106,6 +108,7 @@ enum action {
 	ACT_SENDMSG,
 	ACT_SENDMMSG,
 	ACT_GETPEERNAME,
+	ACT_GETSOCKOPT,
 	ACT_RECVFROM,
 	ACT_RECVMSG,
 	ACT_SIGACTION,
@@ -122,11 +125,15 @@ enum action {
 	ACT_KEYRING,
 	ACT_FSTAT,
 	ACT_CHECK,
+	ACT_WATCH,
 	ACT_COUNT
 };
 
 /* The one descriptor whose fstat is mediated: see broker/supervisor/files/masked.c. */
 enum { COPIERS_DESCRIPTOR = 1021 };
+
+/* The options at SOL_SOCKET whose getsockopt is mediated. */
+enum { OPTION_PEER_IDS = 17, OPTION_PEER_PIDFD = 77 };
 
 /* What the calls of GROUP_IPC and GROUP_QUEUE have as their implied flags. */
 enum { IPC_MEMORY, IPC_SEMAPHORES, IPC_MESSAGES, IPC_QUEUE };

@@ -39,6 +39,7 @@ enum { UNIX = 1, INET = 2, INET6 = 10, NETLINK = 16, STREAM = 1, DATAGRAM = 2, S
 enum { TYPE_MASK = 0xf, TCP = 6, UDP = 17, FASTOPEN = 0x20000000, NETLINK_ADDRESS_SIZE = 12 };
 enum { CHILD_SIGNAL = 17, URGENT_SIGNAL = 23, SET_DUMPABLE = 4 };
 enum { SET_FLAGS = 4, SET_OWNER = 8, SET_OWNER_EX = 15, OPEN_ASYNC = 020000 };
+enum { WATCH_REMOVAL = 0x400, WATCH_FOLDER_ONLY = 0x1000000 };
 /* libseccomp 2.5 knows no call from this one on, so the prologue takes those. */
 enum { FIRST_UNNAMED = 451 };
 
@@ -178,6 +179,9 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		add_open(filter, call);
 	} else if (call->action == ACT_FSTAT) {
 		RULE(filter, GROUP(call->group), call->name, IS(call->fd, COPIERS_DESCRIPTOR));
+	} else if (call->action == ACT_WATCH) {
+		RULE(filter, GROUP(call->group), call->name,
+		     BITS(call->value, WATCH_REMOVAL | WATCH_FOLDER_ONLY, WATCH_REMOVAL));
 	} else if (call->action == ACT_IOCTL) {
 		add_ioctls(filter);
 	} else if (call->group == GROUP_SEND) {
@@ -187,6 +191,9 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 		     DIFFERS(call->value, 0));
 	} else if (call->action == ACT_RECVMSG || call->action == ACT_CHECK) {
 		RULE(filter, GROUP(call->group), call->name, IS(call->flags, 0));
+	} else if (call->action == ACT_GETSOCKOPT) {
+		RULE(filter, GROUP(call->group), call->name, IS(2, 1), IS(3, OPTION_PEER_IDS));
+		RULE(filter, GROUP(call->group), call->name, IS(2, 1), IS(3, OPTION_PEER_PIDFD));
 	} else if (call->action == ACT_SIGACTION) {
 		RULE(filter, GROUP(call->group), call->name, IS(1, CHILD_SIGNAL),
 		     DIFFERS(call->value, 0));

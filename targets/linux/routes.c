@@ -105,7 +105,7 @@ static void route_sockets(const struct ir *ir, const struct plan *plan, struct r
 	routes[GROUP_SOCKET_NETLINK] =
 		all ? open : refuse(EPROTONOSUPPORT, "only listing the interfaces is allowed");
 	routes[GROUP_SOCKET_ROUTE] = pass("listing the interfaces needs them");
-	routes[GROUP_PEER_NAME] = pass("they reach nothing");
+	routes[GROUP_PEER_NAME] = routes[GROUP_PEER_PROCESS] = pass("they reach nothing");
 	routes[GROUP_SOCKET_OTHER] = all ? open : refuse(EACCES, "no rule could limit them");
 	routes[GROUP_DETOUR] = all ? open : refuse(EACCES, "they reach an address without a check");
 }
@@ -153,6 +153,8 @@ static void route_supervised_network(const struct policy *policy, enum trap_leve
 	struct route checked = mediate("checked, and performed on a copy of the descriptor");
 	routes[GROUP_CONNECT] = routes[GROUP_BIND] = routes[GROUP_BIND_NETLINK] = checked;
 	routes[GROUP_LISTEN] = routes[GROUP_SEND] = checked;
+	routes[GROUP_PEER_PROCESS] =
+		mediate("the kernel would name the supervisor, which connects");
 	if (policy->ir->network.allow_all) {
 		routes[GROUP_CONNECT] = mediate("sockets that start processes outside stay closed");
 		routes[GROUP_LISTEN] = routes[GROUP_SEND] = pass("allowNetwork is on");
@@ -264,6 +266,10 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 			? mediate("always refused, by the supervisor so that it can say why")
 			: refuse(EPERM, "a namespace gives files names that the rules do not know");
 	plan->routes[GROUP_CHILD_HANDLER] = route_child_handler(plan);
+	plan->routes[GROUP_WATCH] =
+		plan->supervised && policy->place.run.recorded
+			? mediate("noted, so that the journal does not hide the file's removal")
+			: pass("a watch changes nothing");
 	plan->routes[GROUP_XATTRS] = plan->routes[GROUP_METADATA];
 	route_signals(policy, plan);
 	route_processes(policy->ir, plan);

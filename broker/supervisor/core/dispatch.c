@@ -18,6 +18,7 @@
 #include "broker/supervisor/git/drafts.h"
 #include "broker/supervisor/git/stop.h"
 #include "broker/supervisor/network/lookups.h"
+#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/send.h"
 #include "broker/supervisor/network/sockets.h"
@@ -88,6 +89,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SENDMSG] = handle_sendmsg,
 	[ACT_SENDMMSG] = handle_sendmmsg,
 	[ACT_GETPEERNAME] = handle_proxied_peer,
+	[ACT_GETSOCKOPT] = handle_peer_process,
 	[ACT_RECVFROM] = handle_proxied_peer,
 	[ACT_RECVMSG] = handle_proxied_peer,
 	[ACT_SIGACTION] = handle_sigaction,
@@ -103,6 +105,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_QUEUE] = handle_queue,
 	[ACT_KEYRING] = handle_keyring,
 	[ACT_FSTAT] = masked_status,
+	[ACT_WATCH] = request_note_watch,
 	[ACT_CHECK] = masked_check,
 };
 

@@ -41,6 +41,13 @@ void request_finish(struct call_request *request, long result)
 		close(request->held[--request->held_count]);
 }
 
+long request_note_watch(struct call_request *request)
+{
+	if (request->supervisor->recorder)
+		request->supervisor->recorder->watching(request);
+	return REPLY_CONTINUE;
+}
+
 bool subject_equal(const struct subject *a, const struct subject *b)
 {
 	return a->operation == b->operation && a->device == b->device && a->inode == b->inode &&

@@ -64,6 +64,8 @@ int socket_read_address(struct call_request *request, struct socket_call *endpoi
 		return -EINVAL;
 	memset(&endpoint->address, 0, sizeof(endpoint->address));
 	endpoint->length = (socklen_t)length;
+	endpoint->to_own = false;
+	endpoint->file = endpoint->closed_port = 0;
 	return caller_read(request, address, &endpoint->address, endpoint->length);
 }
 
@@ -119,7 +121,8 @@ int socket_bind(const struct call_request *request, const struct socket_call *en
 /*
  * EACCES leaves the call to be denied. Where nobody listens, the answer is the one that the kernel
  * would give, so that a client can wait for its server, or try the other family. UDP gets no
- * answer, so it may go to a free port that the command could as well have bound and closed.
+ * answer, so it may go to a free port that the command could as well have bound and closed. Any
+ * other free port is swapped for port 0, which the kernel treats as closed and nobody can take.
  */
 static int permit_own_peer(const struct call_request *request, struct socket_call *endpoint,
 			   const struct destination *to)
@@ -128,7 +131,13 @@ static int permit_own_peer(const struct call_request *request, struct socket_cal
 		network_of(request)->allow_own_sockets ? sock_diag_holder(to) : HOLDER_OTHER;
 	bool unanswered = to->type == SOCK_DGRAM && to->address.port >= IPPORT_RESERVED;
 	endpoint->to_own = holder == HOLDER_OWN || (holder == HOLDER_NOBODY && unanswered);
-	return endpoint->to_own ? 0 : holder == HOLDER_NOBODY ? -ECONNREFUSED : -EACCES;
+	if (endpoint->to_own || holder == HOLDER_OTHER)
+		return endpoint->to_own ? 0 : -EACCES;
+	if (to->name_length)
+		return -ECONNREFUSED;
+	endpoint->closed_port = to->address.port;
+	endpoint->address.v4.sin_port = 0; /* where IPv6 has it too */
+	return 0;
 }
 
 static int permit_inet(struct call_request *request, enum operation operation,
@@ -232,7 +241,7 @@ static struct destination abstract_destination(const struct socket_call *endpoin
 
 bool socket_name_was_taken(const struct socket_call *endpoint)
 {
-	if (!endpoint->to_own || endpoint->family != AF_UNIX)
+	if (!endpoint->to_own || endpoint->family != AF_UNIX || endpoint->file)
 		return false;
 	struct destination to = abstract_destination(endpoint);
 	return sock_diag_holder(&to) == HOLDER_OTHER;
@@ -282,15 +291,14 @@ int socket_permit_path(struct call_request *request, enum operation operation,
 }
 
 /* A file is the sandbox's own by its inode, since the command can move another's socket anywhere. */
-static int permit_socket_file(struct call_request *request, const struct socket_call *endpoint,
+static int permit_socket_file(struct call_request *request, struct socket_call *endpoint,
 			      const struct found *found, int object)
 {
-	struct stat status;
-	if (fstat(object, &status) < 0)
-		return -errno;
 	struct verdict verdict =
 		policy_decide(request->supervisor->policy, OP_CONNECT, found->path);
-	if (verdict.allowed || own_socket_file(&status) || own_socket_file_in_session(object))
+	endpoint->file = found->status.st_ino;
+	endpoint->to_own = own_socket_file(object);
+	if (verdict.allowed || endpoint->to_own)
 		return 0;
 	return is_stale(request, endpoint, found) ? -ECONNREFUSED
 						  : deny_path(request, OP_CONNECT, found, verdict);

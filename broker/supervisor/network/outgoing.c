@@ -12,6 +12,8 @@
 #include "broker/supervisor/network/datagrams.h"
 #include "broker/supervisor/network/socket_copies.h"
 
+enum { LARGEST_DATAGRAM = 65507 };
+
 /* The kernel's layout, which musl's structure only approximates. */
 struct wire_control {
 	uint64_t size;
@@ -184,6 +186,12 @@ static int promise_size(struct call_request *request, struct outgoing *outgoing)
 long deliver_message(struct call_request *request, struct outgoing *outgoing)
 {
 	const struct socket_call *endpoint = &outgoing->endpoint;
+	/* The kernel sends nothing to port 0 unless connected, and nobody would have read this. */
+	if (endpoint->length && endpoint->closed_port) {
+		size_t size = outgoing->data.iov_len;
+		advance(outgoing, size);
+		return size > LARGEST_DATAGRAM ? -EMSGSIZE : (long)size;
+	}
 	outgoing->sender = endpoint->length && datagram_is_mute(request->supervisor->plan, endpoint)
 				   ? request_hold(request, socket_copies_voice(endpoint))
 				   : endpoint->fd;

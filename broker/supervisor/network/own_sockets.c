@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/keyset.h"
 #include "base/linux/fd.h"
@@ -11,7 +12,10 @@
 
 enum { OPTION_COOKIE = 57, MOST_STAMPS = 1 << 20, MOST_FILES = 512 };
 
-/* The descriptor keeps the inode's number from passing to someone else's socket. */
+/*
+ * Where a stamp is not complete, a descriptor keeps its inode's number from passing to someone else's
+ * socket. It also keeps a watcher of the file's folder from hearing that this was removed.
+ */
 struct socket_file {
 	int fd;
 	dev_t device;
@@ -41,10 +45,13 @@ static bool is_known(const struct stamp *stamp)
 	return keyset_has(&stamps, stamp, sizeof(*stamp));
 }
 
-bool own_socket_file_in_session(int fd)
+static bool remember(const struct stamp *stamp)
 {
-	struct stamp stamp;
-	return trusted_file && !stamp_of(fd, &stamp) && is_known(&stamp);
+	HOLDING(&lock);
+	bool fits = stamps.count < MOST_STAMPS;
+	if (fits)
+		keyset_add(&stamps, stamp, sizeof(*stamp));
+	return fits;
 }
 
 int own_socket_add(int fd)
@@ -53,13 +60,8 @@ int own_socket_add(int fd)
 	socklen_t size = sizeof(stamp.inode);
 	if (getsockopt(fd, SOL_SOCKET, OPTION_COOKIE, &stamp.inode, &size) < 0)
 		return -errno;
-	pthread_mutex_lock(&lock);
-	bool fits = stamps.count < MOST_STAMPS;
-	if (fits)
-		keyset_add(&stamps, &stamp, sizeof(stamp));
-	pthread_mutex_unlock(&lock);
 	session_file_add(session_file, &stamp);
-	return fits ? 0 : -ENOBUFS;
+	return remember(&stamp) ? 0 : -ENOBUFS;
 }
 
 bool own_socket(uint64_t cookie)
@@ -91,19 +93,25 @@ void own_socket_file_add(int folder, const char *name)
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISSOCK(status.st_mode))
 		return;
 	/* The file may outlive our hold on it, so its number alone is not enough to know it by. */
-	struct stamp stamp;
-	if (session_file && !stamp_of(fd, &stamp) && (stamp.born || stamp.handle))
+	struct stamp stamp = { 0 };
+	if (!stamp_of(fd, &stamp) && (stamp.born || stamp.handle))
 		session_file_add(session_file, &stamp);
+	if (stamp.born && stamp.handle && remember(&stamp))
+		return;
 	HOLDING(&lock);
 	forget_files();
 	files[file_count++] = (struct socket_file){ fd_take(&fd), status.st_dev, status.st_ino };
 }
 
-bool own_socket_file(const struct stat *status)
+bool own_socket_file(int fd)
 {
-	bool own = false;
+	struct stat status;
+	struct stamp stamp;
+	if (fstat(fd, &status) < 0)
+		return false;
+	bool own = !stamp_of(fd, &stamp) && is_known(&stamp);
 	HOLDING(&lock);
 	for (size_t i = 0; !own && i < file_count; i++)
-		own = files[i].device == status->st_dev && files[i].inode == status->st_ino;
+		own = files[i].device == status.st_dev && files[i].inode == status.st_ino;
 	return own;
 }

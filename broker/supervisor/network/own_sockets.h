@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/stat.h>
 
 /* A socket is known by its cookie, a number that the kernel never gives to another. */
 int own_socket_add(int fd);
@@ -12,11 +11,9 @@ bool own_socket(uint64_t cookie);
 
 /* A socket's file is known by its inode, so it stays the sandbox's own under any name. */
 void own_socket_file_add(int folder, const char *name);
-bool own_socket_file(const struct stat *status);
+bool own_socket_file(int fd);
 
 /* Tells the session file (or 0) of our sockets, and if `trusting`, counts its sockets as own. */
 void own_sockets_share(int file, bool trusting);
-/* Whether another run of the session bound the file that this descriptor names. */
-bool own_socket_file_in_session(int fd);
 
 #endif

@@ -12,6 +12,7 @@
 #include "broker/proxy_call.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/jobs.h"
+#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/socket_copies.h"
 #include "policy/domain.h"
 
@@ -58,39 +59,37 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct peer peers[SLOTS];
 
 /* For a `lookup`, the address is also shown as a reply's source. */
-static void peers_remember(int fd, const struct socket_call *asked, bool lookup)
+static void remember_peer(int fd, const struct socket_call *asked, bool lookup)
 {
-	struct stat status;
+	ino_t inode = socket_inode(fd);
 	bool v6 = asked->address.any.sa_family == AF_INET6;
-	if (fstat(fd, &status) < 0)
-		return;
 	HOLDING(&lock);
-	peers[status.st_ino % SLOTS] =
-		(struct peer){ status.st_ino, lookup,
+	peers[inode % SLOTS] =
+		(struct peer){ inode, lookup,
 			       v6 ? sizeof(asked->address.v6) : sizeof(asked->address.v4),
 			       asked->address.v6 };
 }
 
-static void peers_forget(int fd)
+static void note_peer(const struct socket_call *endpoint)
 {
-	struct stat status;
-	if (fstat(fd, &status) < 0)
+	if (endpoint->closed_port && endpoint->type == SOCK_DGRAM) {
+		struct socket_call asked = *endpoint;
+		asked.address.v4.sin_port = htons(endpoint->closed_port);
+		remember_peer(asked.fd, &asked, false);
 		return;
+	}
+	ino_t inode = socket_inode(endpoint->fd);
 	HOLDING(&lock);
-	if (peers[status.st_ino % SLOTS].inode == status.st_ino)
-		peers[status.st_ino % SLOTS].inode = 0;
+	if (peers[inode % SLOTS].inode == inode)
+		peers[inode % SLOTS].inode = 0;
 }
 
-/* Through /proc, since a container may refuse us a copy of the descriptor. */
 static bool find_peer(struct call_request *request, struct peer *peer)
 {
-	struct stat status;
-	const char *name = arena_printf(request->arena, "fd/%d", (int)request_argument(request, 1));
-	if (caller_stat(request, name, &status) || !S_ISSOCK(status.st_mode))
-		return false;
+	ino_t inode = socket_inode_of(request, (int)request_argument(request, 1));
 	HOLDING(&lock);
-	*peer = peers[status.st_ino % SLOTS];
-	return peer->inode == status.st_ino;
+	*peer = peers[inode % SLOTS];
+	return inode && peer->inode == inode;
 }
 
 static int write_address(struct call_request *request, const struct peer *peer,
@@ -204,7 +203,7 @@ static int replace_socket(struct call_request *request, const struct socket_call
 	if (!socket_blocks(endpoint))
 		fcntl(channel, F_SETFL, O_NONBLOCK);
 	if (kind == PROXY_CALL_LOOKUP)
-		peers_remember(channel, endpoint, true);
+		remember_peer(channel, endpoint, true);
 	int error = request_replace_descriptor(request, channel);
 	return error ? error : channel;
 }
@@ -271,7 +270,7 @@ static long finish_connect(const struct call_request *request, void *payload)
 	result = connect_to_loopback(call->endpoint, call->answer.port);
 	if (!result || result == -EINPROGRESS || result == -EINTR) {
 		tell_source(call);
-		peers_remember(call->endpoint->fd, call->endpoint, false);
+		remember_peer(call->endpoint->fd, call->endpoint, false);
 	}
 	socket_copies_settle(call->endpoint->fd, false);
 	return result;
@@ -313,4 +312,4 @@ static long proxied_connect(struct call_request *request, const struct socket_ca
 const struct proxied_calls *const proxied_calls =
 	&(const struct proxied_calls){ proxied_takes,   is_listed_loopback, proxied_skips_bind,
 				       proxied_connect, proxied_lookup,     handle_peer_name,
-				       peers_forget,    proxied_tell_end };
+				       note_peer,       proxied_tell_end };

@@ -24,9 +24,10 @@ struct proxied_calls {
 	long (*connect)(struct call_request *request, const struct socket_call *endpoint);
 	/* For a UDP socket that it takes: replaces the descriptor, ours and the caller's. 0 or -errno. */
 	int (*lookup)(struct call_request *request, struct socket_call *endpoint);
-	/* Shows such a socket the peer that the command asked for, until it is forgotten. */
+	/* Shows such a socket the peer that the command asked for. */
 	call_handler *handle_peer_name;
-	void (*forget_peer)(int fd);
+	/* Call it once a socket has been connected without the proxy. */
+	void (*note_peer)(const struct socket_call *endpoint);
 	/* Lets the proxy write the lines that it has held back, and waits a moment at most for that. */
 	void (*tell_end)(const struct supervisor *supervisor);
 };

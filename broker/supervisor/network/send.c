@@ -48,6 +48,24 @@ static bool may_send_itself(struct call_request *request)
 		!needs_sending(request, &again));
 }
 
+/*
+ * The receiver of a Unix datagram may ask who sent it. Where Landlock has no rule for a socket's path,
+ * it lets one go only to the socket's peer or to a socket that this run made, whatever is swapped in.
+ */
+static bool landlock_judges(struct call_request *request, const struct socket_call *endpoint)
+{
+	const struct supervisor *supervisor = request->supervisor;
+	const struct ir *ir = supervisor->policy->ir;
+	struct socket_call again;
+	return endpoint->family == AF_UNIX && (supervisor->plan->handled_fs & FS_RESOLVE_UNIX) &&
+	       ir->network.allow_own_sockets && !ir_has_rule(ir, RULE_ALLOW_SOCKET) &&
+	       !supervisor->plan->kernel.getfd_blocked &&
+	       (!endpoint->length ||
+		(endpoint->to_own && !supervisor->policy->place.run.in_session)) &&
+	       caller_owns_descriptors(request) && !socket_open(request, &again) &&
+	       again.family == AF_UNIX;
+}
+
 static int gather(struct call_request *request, struct outgoing *outgoing,
 		  const struct wire_part *parts, size_t count)
 {
@@ -110,6 +128,8 @@ long handle_sendto(struct call_request *request)
 		return error ? error : REPLY_CONTINUE;
 	struct wire_part part = { request_value(request, 0), request_value(request, 1) };
 	error = address_to(request, outgoing, request_value(request, 3), request_value(request, 4));
+	if (!error && landlock_judges(request, &outgoing->endpoint))
+		return REPLY_CONTINUE;
 	if (!error)
 		error = gather(request, outgoing, &part, 1);
 	return error ? error : deliver_message(request, outgoing);
@@ -152,6 +172,8 @@ static long send_message(struct call_request *request, struct outgoing *outgoing
 		result = address_to(request, outgoing, message->name, name_size);
 	else if (socket_would_bind_itself(&outgoing->endpoint))
 		result = -EDESTADDRREQ;
+	if (!result && !outgoing->size_address && landlock_judges(request, &outgoing->endpoint))
+		return REPLY_CONTINUE;
 	if (!result)
 		result = read_contents(request, outgoing, message);
 	return result ? result : deliver_message(request, outgoing);

@@ -7,7 +7,7 @@
  * - pidfd_getfd is blocked, so we have no copy of most streams. There a datagram socket that was
  *   swapped in sends nothing: Landlock stops it, or it is mute (datagrams.h).
  *
- * One atomic flag is our state.
+ * From ABI 9, so does a Unix datagram between the run's own sockets, in the first case.
  */
 #ifndef LANDSTRIP_SUPERVISOR_SEND_H
 #define LANDSTRIP_SUPERVISOR_SEND_H

@@ -10,6 +10,7 @@
 /* The sock_diag protocol of netlink, whose headers a musl build lacks. */
 enum { SOCK_DIAG = 4, BY_FAMILY = 20, REQUEST_DUMP = 0x301, MESSAGE_DONE = 3 };
 enum { STATE_LISTEN = 1 << 10, SHOW_NAME = 1, SHOW_FILE = 2, PART_NAME = 0, PART_FILE = 1 };
+enum { REQUEST_ONE = 1, SHOW_PEER = 4, PART_PEER = 2 };
 enum { REPLY_SIZE = 8192 };
 
 struct wire_header {
@@ -135,12 +136,18 @@ static bool read_reply(int fd, const struct destination *to, judge_fn *judge, en
 	return *holder != HOLDER_OTHER;
 }
 
+static int send_question(const void *question, size_t size)
+{
+	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, SOCK_DIAG);
+	return fd < 0 || send(fd, question, size, 0) < 0 ? -1 : fd_take(&fd);
+}
+
 static enum holder ask(const void *question, size_t size, const struct destination *to,
 		       judge_fn *judge)
 {
 	enum holder holder = HOLDER_NOBODY;
-	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, SOCK_DIAG);
-	if (fd < 0 || send(fd, question, size, 0) < 0)
+	AUTO_CLOSE int fd = send_question(question, size);
+	if (fd < 0)
 		return HOLDER_OTHER;
 	while (read_reply(fd, to, judge, &holder))
 		continue;
@@ -181,6 +188,30 @@ enum holder sock_diag_holder(const struct destination *destination)
 		return ask_unix(destination);
 	/* A socket of either family can take an IPv4 connection. */
 	return worse(ask_inet(destination, AF_INET), ask_inet(destination, AF_INET6));
+}
+
+/* The kernel gives the parts in the order of their numbers, so the one asked for comes first. */
+uint32_t sock_diag_inode(uint32_t inode, bool of_peer)
+{
+	struct wire_unix_question question = {
+		.header = { .size = sizeof(question), .type = BY_FAMILY, .flags = REQUEST_ONE },
+		.family = AF_UNIX,
+		.inode = inode,
+		.show = of_peer ? SHOW_PEER : SHOW_FILE,
+		.cookie = { UINT32_MAX, UINT32_MAX },
+	};
+	struct {
+		struct wire_header header;
+		struct wire_unix_socket found;
+		struct wire_part part;
+		uint32_t inode;
+	} reply;
+	AUTO_CLOSE int fd = send_question(&question, sizeof(question));
+	return recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) == sizeof(reply) &&
+			       reply.header.type == BY_FAMILY &&
+			       reply.part.type == (of_peer ? PART_PEER : PART_FILE)
+		       ? reply.inode
+		       : 0;
 }
 
 /* Nothing can stand at port 0, and no name is this one. */

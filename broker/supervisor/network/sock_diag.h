@@ -21,6 +21,8 @@ enum holder { HOLDER_NOBODY, HOLDER_OWN, HOLDER_OTHER };
 
 /* HOLDER_OWN only if every socket that could receive there is the sandbox's own. */
 enum holder sock_diag_holder(const struct destination *destination);
+/* The inode, or its low half, of a Unix socket's peer or of its file. 0 if that is gone or unknown. */
+uint32_t sock_diag_inode(uint32_t inode, bool of_peer);
 /* Whether the kernel answers such questions at all. */
 bool sock_diag_works(void);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/linux/fd.h"
 
@@ -12,6 +13,12 @@ int socket_option(int fd, int option)
 	int value = 0;
 	socklen_t size = sizeof(value);
 	return getsockopt(fd, SOL_SOCKET, option, &value, &size) < 0 ? -errno : value;
+}
+
+ino_t socket_inode(int fd)
+{
+	struct stat status;
+	return !fstat(fd, &status) && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 bool socket_is_inet(const struct socket_call *endpoint)

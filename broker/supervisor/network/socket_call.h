@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <stddef.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "policy/network.h"
@@ -22,8 +23,10 @@ struct socket_call {
 	} address;
 	socklen_t length;
 	/* Set by the verdict. */
-	bool to_own;    /* the peer is allowed only for being the sandbox's own */
-	bool needs_tie; /* the wildcard is allowed only on the loopback device */
+	bool to_own;          /* the peer is allowed only for being the sandbox's own */
+	bool needs_tie;       /* the wildcard is allowed only on the loopback device */
+	ino_t file;           /* the peer's, if it has a path */
+	uint16_t closed_port; /* where nobody stood, so that port 0 has taken its place */
 };
 
 /* Each int is a negative errno on failure. */
@@ -31,6 +34,8 @@ int socket_option(int fd, int option);
 int socket_inet_address(const struct socket_call *endpoint, struct inet_address *address);
 int socket_check_unix_address(const struct socket_call *endpoint);
 void socket_set_unix_path(struct socket_call *endpoint, const char *path);
+/* 0 if it is no socket. */
+ino_t socket_inode(int fd);
 bool socket_is_inet(const struct socket_call *endpoint);
 bool socket_blocks(const struct socket_call *endpoint);
 /* The same socket, with its own address. */

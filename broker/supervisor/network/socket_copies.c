@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/format.h"
 #include "base/linux/fd.h"
@@ -39,12 +38,6 @@ static struct socket_copy *find(ino_t inode)
 		if (list[i].inode == inode)
 			return &list[i];
 	return NULL;
-}
-
-static ino_t socket_inode(int fd)
-{
-	struct stat status;
-	return !fstat(fd, &status) && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 /* The last entry takes its place. */

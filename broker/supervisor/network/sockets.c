@@ -18,6 +18,7 @@
 #include "broker/supervisor/network/datagrams.h"
 #include "broker/supervisor/network/endpoint.h"
 #include "broker/supervisor/network/own_sockets.h"
+#include "broker/supervisor/network/peers.h"
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/network/socket_copies.h"
 #include "broker/supervisor/reports/traps.h"
@@ -107,7 +108,8 @@ static long connect_now(const struct call_request *request, void *payload)
 	long result = result_of(connect(endpoint->fd, &endpoint->address.any, endpoint->length));
 	if (request->supervisor->policy->proxied &&
 	    (!result || result == -EINPROGRESS || result == -EINTR))
-		proxied_calls->forget_peer(endpoint->fd);
+		proxied_calls->note_peer(endpoint);
+	peers_confirm(request, endpoint);
 	/* The sandbox's own listener may have made way for another since the check. */
 	if (socket_copies_settle(endpoint->fd, endpoint->to_own && socket_is_inet(endpoint)) &&
 	    (result || !socket_name_was_taken(endpoint)))
@@ -165,6 +167,7 @@ long handle_connect(struct call_request *request)
 		error = watch(request, endpoint);
 	if (error)
 		return error;
+	peers_note(request, endpoint);
 	if (endpoint->type != SOCK_DGRAM && socket_blocks(endpoint))
 		return job_start(request, connect_now, endpoint);
 	return connect_now(request, endpoint);
@@ -327,6 +330,7 @@ static int start_listening(struct call_request *request, const struct socket_cal
 	int error = endpoint->needs_tie ? loopback_tie(endpoint->fd) : 0;
 	if (!error)
 		error = socket_note_own(request, endpoint);
+	peers_note(request, endpoint);
 	if (!error)
 		error = (int)result_of(listen(endpoint->fd, (int)request_value(request, 0)));
 	if (!error && !request->approval_count)
