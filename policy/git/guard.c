@@ -12,7 +12,6 @@
 #include "policy/git/layout.h"
 #include "policy/git/settings.h"
 #include "policy/matcher.h"
-#include "policy/pattern.h"
 
 struct git_name {
 	const char *name;
@@ -62,15 +61,16 @@ static const char *const marks[][2] = { { "objects", "refs" }, { "commondir", "H
 /* Whether the path's next name is this one. Some folders ignore case, so the guard always does. */
 static bool starts_with(const char *at, const char *name)
 {
-	for (; *name && fold_ascii((uint8_t)*at) == fold_ascii((uint8_t)*name); name++)
-		at++;
-	return *name ? *name == '*' : !*at || *at == '/';
+	/* Every name of every change comes here, and most differ at once, in either case. */
+	if ((*at ^ *name) & ~0x20)
+		return false;
+	size_t length = strcspn(name, "*");
+	return !strncasecmp(at, name, length) && (name[length] || !at[length] || at[length] == '/');
 }
 
 static const struct git_name *look_up(const struct git_name *names, const char *at)
 {
-	/* Every name of every change comes here. Each entry begins with a letter. */
-	while (names->name && (((*at ^ *names->name) & ~0x20) || !starts_with(at, names->name)))
+	while (names->name && !starts_with(at, names->name))
 		names++;
 	return names;
 }

@@ -152,6 +152,12 @@ def test_a_shared_index_is_judged(repo, guarded):
     attempt(repo, guarded, f"mv forged {shared}", "git checkout-index -a")
 
 
+def test_a_star_in_the_name_of_a_shared_index_changes_nothing(repo):
+    for name in ("ax", "*x"):
+        repo.sh(["--profile", "dev"], f"echo junk >'.git/sharedindex.{name}'")
+        assert not repo.path(f".git/sharedindex.{name}").exists()
+
+
 @pytest.mark.parametrize("keep, write", [("exec 3<>.git/index.lock", "cat forged >&3"),
                                          ("ln .git/index.lock l", "cat forged >l")])
 def test_the_lock_that_became_the_index_reaches_nothing(repo, keep, write):

@@ -186,6 +186,14 @@ def test_an_entry_is_a_name_inside_a_folder(box, entry):
     assert result.status == 1 and "is not a name inside a folder" in result.stdout + result.stderr
 
 
+def test_an_entry_may_begin_and_end_with_anything(box):
+    names = {"*.x": "a.x", "b?": "bé", "?c": "éc", "[de]f[gh]": "efg", "i*": "i9", "öü": "öü"}
+    policy = box.write("$ROOT/p.json", json.dumps({"filesystem": {"guardFiles": list(names)}}))
+    box.mkdir("a")
+    paths = [f"a/{name}" for name in (*names.values(), "free")]
+    assert written(box, paths, ["-p", str(policy)]) == ["a/free"]
+
+
 MODEL_RUN = """
 import json, os, sys
 for call, *paths in json.load(sys.stdin):
