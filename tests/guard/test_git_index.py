@@ -154,7 +154,7 @@ def test_a_shared_index_is_judged(repo, guarded):
 
 def test_a_star_in_the_name_of_a_shared_index_changes_nothing(repo):
     for name in ("ax", "*x"):
-        repo.sh(["--profile", "dev"], f"echo junk >'.git/sharedindex.{name}'")
+        repo.sh(["--profile", "dev"], f"echo junk >>'.git/sharedindex.{name}'")
         assert not repo.path(f".git/sharedindex.{name}").exists()
 
 

@@ -62,7 +62,8 @@ def test_nothing_changes(repo, script, options):
 
 def test_large_files_come_back_without_a_copy_in_memory(repo):
     """The limit on a file's size holds for such copies, which share one file."""
-    outside(repo, "for n in 1 2 3; do yes $n | head -c 600K >.big$n; done; git add .; git commit -qm c")
+    outside(repo, "for n in 1 2 3; do yes $n | head -c 600K >.big$n; done\n"
+                  "git add .; git commit -qm c")
     refused(repo, "git checkout b",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
 

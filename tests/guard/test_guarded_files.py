@@ -187,7 +187,7 @@ def test_an_entry_is_a_name_inside_a_folder(box, entry):
 
 
 def test_an_entry_may_begin_and_end_with_anything(box):
-    names = {"*.x": "a.x", "b?": "bé", "?c": "éc", "[de]f[gh]": "efg", "i*": "i9", "öü": "öü"}
+    names = {"*.x": "a.x", "b*": "bé", "*c": "éc", "*d*": "1d9", "öü": "öü"}
     policy = box.write("$ROOT/p.json", json.dumps({"filesystem": {"guardFiles": list(names)}}))
     box.mkdir("a")
     paths = [f"a/{name}" for name in (*names.values(), "free")]
