@@ -368,6 +368,16 @@ static bool review_switch(const struct merger *merger, const struct node *value)
 	return true;
 }
 
+/* An extension merges a project's files itself, and says here which entries came from them. */
+static bool merge_projects(struct merger *merger, const struct node *section)
+{
+	const char *source = merger->source;
+	merger->source = arena_printf(merger->layers->arena, ORIGIN_PROJECT "%s", source);
+	bool merged = merge_section(merger, "filesystem", section);
+	merger->source = source;
+	return merged;
+}
+
 static bool merge_policy(struct merger *merger, const struct node *root)
 {
 	struct layers *layers = merger->layers;
@@ -382,6 +392,8 @@ static bool merge_policy(struct merger *merger, const struct node *root)
 			merged = review_switch(merger, member.value);
 		else if (!strcmp(name, KEY_AGENT_SETTINGS))
 			merged = merge_agent_settings(merger, member.value);
+		else if (!strcmp(name, "projectFilesystem"))
+			merged = merge_projects(merger, member.value);
 		else if (strcmp(name, KEY_EXTENDS) != 0 && strcmp(name, KEY_PROGRAM) != 0)
 			merged = merge_member(merger, NULL, member);
 	}

@@ -130,6 +130,7 @@ static void add_schema(struct text *out)
 	json_raw(out, "items", "{\"type\":\"string\"}");
 	json_end_object(out);
 	json_raw(out, "claudeSettings", "{\"type\":\"array\",\"items\":{\"type\":\"string\"}}");
+	json_raw(out, "projectFilesystem", "{\"type\":\"object\"}");
 	json_begin_object(out, "program");
 	json_string(out, "description", "In a profile, what its short form runs.");
 	json_raw(out, "type", "[\"string\",\"array\"]");

@@ -51,7 +51,9 @@ function realLocation(path: string): string {
 function reviewed(name: Layer["name"], requests: Request[]): Layer {
   const settings = requests
     .filter(({ applies, isFile }) => applies && !isFile)
-    .map(({ setting, fromHere }) => ({ ...setting, value: fromHere ?? setting.value }));
+    .map(({ setting, fromHere }): Setting => {
+      return { ...setting, value: fromHere ?? setting.value, cloned: true };
+    });
   const withheld = requests.filter(({ applies }) => !applies).map(({ setting }) => setting);
   return { name, settings, withheld };
 }

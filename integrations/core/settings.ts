@@ -20,6 +20,8 @@ export interface Setting {
   base?: string;
   /** For a project's path that is not where it is spelled. Its approval is for this place. */
   leadsTo?: string;
+  /** It came with the project. */
+  cloned?: true;
 }
 
 export type Policy = Record<string, unknown>;
@@ -135,11 +137,15 @@ export function valueOf(settings: Setting[], key: string): Value | undefined {
   return settings.findLast((setting) => setting.key === key)?.value;
 }
 
+const DENIAL = /^filesystem\.(deny(Read|Write)(Always)?|hideContent|guardFiles)$/;
+
 function place(policy: Policy, setting: Setting): void {
   const { key, value, base } = setting;
   const item = base ? resolve(base, String(value)) : itemOf(setting);
   const path = keyPath(key);
   const name = path.pop() ?? key;
+  // A project's denial needs no approval, so the binary must not take it for the user's word.
+  if (setting.cloned && DENIAL.test(key)) path[0] = "projectFilesystem";
   let parent = policy;
   for (const step of path) parent = (parent[step] ??= Object.create(null)) as Policy;
   if (isList(key)) ((parent[name] ??= []) as unknown[]).push(item);

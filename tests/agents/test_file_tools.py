@@ -32,6 +32,15 @@ def test_a_file_that_a_tool_wrote_in_tmp_can_be_edited_unasked(agent):
         shutil.rmtree(file.parent, ignore_errors=True)
 
 
+def test_a_projects_denial_holds_and_vouches_for_no_link(agent):
+    (agent.project / "build").symlink_to(agent.outside)
+    write(agent.host.global_config, {"filesystem": {"allowWrite": ["build"]}})
+    write(agent.host.project_config, {"filesystem": {"denyWrite": ["buil?", "shut"]}})
+    agent.bash(f"touch {agent.outside}/f shut open", "Reject", "Reject")
+    assert not (agent.outside / "f").exists() and not (agent.project / "shut").exists()
+    assert (agent.project / "open").exists()
+
+
 def test_every_tool_is_checked(agent):
     secret = write(agent.outside / "secret", "classified")
     calls = [("read", {"path": secret}), ("ls", {"path": agent.outside}),

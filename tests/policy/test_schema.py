@@ -26,7 +26,7 @@ def test_the_schema_has_the_parsers_keys(keys):
         members = {f"{name}.{key}": value for key, value in schema.get("properties", {}).items()}
         for key, value in (members or {name: schema}).items():
             found[key] = value.get("$ref", "own").split("/")[-1]
-    others = ["$schema", "extends", "program", "claudeSettings"]
+    others = ["$schema", "extends", "program", "claudeSettings", "projectFilesystem"]
     assert found == {**keys, **dict.fromkeys(others, "own")}
 
 
