@@ -27,11 +27,11 @@ struct mask {
 };
 
 struct masks {
-	size_t count;        /* of those that need each read to visit the supervisor */
-	unsigned checked_by; /* of the others */
-	bool awaited;        /* an untracked .env is there, and the user may put a secret in it */
-	const char *top;     /* of the project */
-	const char *folder;  /* of the notes, which no command can reach; or NULL */
+	size_t count;           /* of those that need each read to visit the supervisor */
+	unsigned checked_by;    /* of the others */
+	bool awaited;           /* an untracked .env may get a secret, or the machine has a login */
+	const char *top;        /* of the project */
+	const char *folder;     /* of the notes, which no command can reach; or NULL */
 	struct strings tracked; /* the files that are left alone, whatever they come to hold */
 	/* A supervisor sets these to mask what gets a secret during the run. */
 	const struct mask *(*late)(const struct policy *policy, const char *path);
@@ -65,6 +65,8 @@ bool mask_may_come(const struct policy *policy, const char *path);
 /* Whether this text of a .env or .npmrc has secrets that are neither a command's own nor in git. */
 bool mask_is_needed(struct arena *arena, const struct policy *policy, const struct ir *ir,
 		    const char *path, uint64_t inode, struct bytes text);
+/* Whether both hold of the file as it is now. */
+bool mask_comes(struct arena *arena, const struct policy *policy, const char *path);
 /* The names of empty files, or NULL. One says that commands wrote all of this text to the inode. */
 const char *mask_own_note(struct arena *arena, const struct masks *masks, uint64_t inode,
 			  struct bytes text);
@@ -90,7 +92,7 @@ size_t bytes_find(struct bytes bytes, size_t start, struct bytes part);
 
 /* .env, an editor's .env~, or .env.SOMETHING but for the templates. */
 bool name_is_env_file(const char *name);
-/* That, or .npmrc. */
+/* That, or a like file of settings, such as .npmrc or prod.env. */
 bool name_is_maskable(const char *name);
 /* AGENTS.md and its like, which an agent reads outside the sandbox. */
 bool name_is_for_agents(const char *name);

@@ -17,11 +17,18 @@
 #include "policy/indirect.h"
 #include "policy/masks.h"
 #include "policy/matcher.h"
+#include "policy/own_temp.h"
+#include "policy/secret.h"
 #include "policy/spelling.h"
 #include "policy/state_folder.h"
 #include "policy/walk.h"
 
 enum { LARGEST_SEARCHED_INDEX = 1 << 27, NOTE_NAME_BYTES = 16 };
+
+/* A login in one of these sends reads to the supervisor, which then masks it. */
+#define MACHINE_LOGINS                                                                             \
+	"/etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc /etc/pip.conf /etc/xdg/pip/pip.conf "      \
+	"/etc/uv/uv.toml /etc/gemrc /etc/gitconfig /etc/environment"
 
 struct finder {
 	struct arena *arena;
@@ -41,9 +48,25 @@ bool name_is_env_file(const char *name)
 	       !words_match(".example .sample .template .dist", strrchr(name, '.'), text_equals);
 }
 
+/* The supervisor asks this at each open. */
+static bool ends_in_one_of(const char *text, const char *const *ends)
+{
+	for (size_t length = strlen(text), size; *ends; ends++)
+		if ((size = strlen(*ends)) <= length && !strcmp(text + length - size, *ends))
+			return true;
+	return false;
+}
+
 bool name_is_maskable(const char *name)
 {
-	return name[0] == '.' && (name_is_env_file(name) || !strcmp(name, ".npmrc"));
+	static const char others[] = ".npmrc .yarnrc.yml .pypirc .envrc .dev.vars .flaskenv";
+	const char *dot = strrchr(name, '.');
+	if (!dot || words_match(".example .sample .template .dist", dot, text_equals))
+		return false;
+	if (!strcmp(dot, ".env"))
+		return !words_match("example sample template", name, text_holds);
+	return name[0] == '.' && (name_is_env_file(name) || text_starts_with(name, ".env-") ||
+				  words_match(others, name, text_equals));
 }
 
 bool name_is_for_agents(const char *name)
@@ -128,16 +151,40 @@ static bool is_reopened(const struct bound_rule *rule, const char *path)
 	       (!rule_covers_its_path(rule) || !strcmp(rule->path, path));
 }
 
+/* No note says who wrote these, so they count only where no command can. */
+static bool holds_logins(const struct policy *policy, const char *path)
+{
+	static const char *const ends[] = { "/npmrc",     "/pip.conf",    "/uv.toml",
+					    "/gemrc",     "condarc",      "/maven/settings.xml",
+					    "/gitconfig", "/.git/config", "/etc/environment",
+					    NULL };
+	if (!ends_in_one_of(path, ends))
+		return false;
+	struct arena arena = { 0 };
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	bool closed =
+		!cursor.covering[RULE_ALLOW_WRITE] &&
+		!(policy->ir->allow_own_temp_files && own_temp_could_make(&arena, policy, path));
+	arena_free(&arena);
+	return closed;
+}
+
 bool mask_may_come(const struct policy *policy, const char *path)
 {
 	const struct masks *masks = policy->masks;
-	if (!name_is_maskable(path_leaf(path)) || !path_within(path, masks->top))
+	bool by_name = name_is_maskable(path_leaf(path));
+	if (!by_name && !holds_logins(policy, path))
 		return false;
-	for (const char *at = path + strlen(masks->top); (at = strchr(at, '/'));)
+	bool inside = path_within(path, masks->top);
+	for (const char *at = path + (inside ? strlen(masks->top) : 0); (at = strchr(at, '/'));)
 		if (starts_with_dependencies(++at))
 			return false;
 	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
 	struct verdict read = cursor_decide(policy, &cursor, OP_READ);
+	/* The private folders are the command's. A profile opens caches of packages, and logins. */
+	if (!inside && read.rule &&
+	    (read.rule->role == ROLE_BUILTIN || (by_name && rule_profile(read.rule->source))))
+		return false;
 	return read.allowed && !is_reopened(read.rule, path) && !strings_have(masks->tracked, path);
 }
 
@@ -230,6 +277,15 @@ bool mask_is_needed(struct arena *arena, const struct policy *policy, const stru
 				   inode, text);
 }
 
+bool mask_comes(struct arena *arena, const struct policy *policy, const char *path)
+{
+	struct stat status;
+	struct bytes text;
+	return !lstat(path, &status) && S_ISREG(status.st_mode) && mask_may_come(policy, path) &&
+	       !host_read_file(arena, path, LARGEST_MASKED_FILE, &text) &&
+	       mask_is_needed(arena, policy, policy->ir, path, status.st_ino, text);
+}
+
 static bool state_write(struct arena *arena, const char *path, struct bytes content)
 {
 	struct failure ignored;
@@ -308,11 +364,14 @@ static bool needs_mask(struct finder *finder, const char *found, const char *pat
 	struct bytes text;
 	const struct ir *ir = finder->policy->ir;
 	bool is_env = name_is_env_file(path_leaf(found));
-	if (is_env && was_always_tracked(finder, path))
-		return false;
+	bool tracked = is_env && was_always_tracked(finder, path);
 	/* What cannot be read now may be readable later. */
 	if (host_read_file(finder->arena, path, LARGEST_MASKED_FILE, &text))
-		return true;
+		return !tracked;
+	/* A tracked file's passwords are examples, but a token that git lacks is the user's. */
+	if (tracked)
+		return text_has_token((const char *)text.data) &&
+		       holds_users_secrets(finder, ir, path, inode, text);
 	finder->policy->masks->awaited |= is_env && !is_staged(finder, path, text);
 	return name_is_maskable(path_leaf(found))
 		       ? holds_users_secrets(finder, ir, path, inode, text)
@@ -417,6 +476,9 @@ void bind_masks(struct arena *arena, struct policy *policy)
 			strings_add(arena, &policy->masks->agent_links, path);
 	}
 	consider_repositories(&finder, repositories);
+	struct strings machines = text_split(arena, MACHINE_LOGINS, " ");
+	for (size_t i = 0; i < machines.count; i++)
+		policy->masks->awaited |= mask_comes(arena, policy, machines.items[i]);
 	if (policy->rule_count > first)
 		rebuild(arena, policy, first);
 }

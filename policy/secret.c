@@ -140,6 +140,15 @@ bool setting_is_secret(struct arena *arena, const char *name, const char *value)
 	       (value && secrets_of_value(arena, name, value).count);
 }
 
+bool text_has_token(const char *text)
+{
+	for (; *text; text += *text != '\0')
+		for (struct sighting seen; (seen = scan_sighting(&text)).kind != SIGHTED_END;)
+			if (seen.kind == SIGHTED_TOKEN || seen.kind == SIGHTED_PRIVATE_KEY)
+				return true;
+	return false;
+}
+
 /* A backslash continues the line, and a blank before "#" starts a comment. */
 static struct extent bare_value(const char *start, const char *from, bool one_line)
 {

@@ -22,6 +22,8 @@ struct secret_spans {
 struct secret_spans secrets_of_value(struct arena *arena, const char *name, const char *value);
 /* Whether the name or the value, which may be NULL, holds any. */
 bool setting_is_secret(struct arena *arena, const char *name, const char *value);
+/* Whether it has a private key, or a token of a well-known form. */
+bool text_has_token(const char *text);
 /*
  * The secrets in a file of NAME=value or NAME: value lines, comments included: .env, .npmrc, git's
  * config, INI, TOML, YAML and Java's properties. It also finds <password>text</password>.

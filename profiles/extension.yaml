@@ -2,6 +2,8 @@
 extends: dev
 filesystem:
   homeNames: [extension]
+  # The file tools, too, refuse a secret in another project.
+  maskNewSecrets: true
   # An agent may be started in home. The denials below are for that, and for wide grants.
   requireProjectFolder: false
   # The toolchains and the project are reopened by dev.

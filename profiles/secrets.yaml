@@ -1,5 +1,4 @@
-# Hides credentials, shell history, browser data, keychains and secret variables, and masks the
-# secrets in the project.
+# Hides credentials, history, browser data and secret variables, and masks secrets in .env files.
 #
 # To reopen one entry, name it in filesystem.allowRead or environment.allow of a later layer.
 # No path here is a glob, because a glob would send every read to the supervisor.

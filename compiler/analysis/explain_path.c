@@ -135,6 +135,11 @@ static void answer_by_rules(struct question question, struct explanation *answer
 	struct policy policy = *question.policy;
 	if (question.compilation->artifact.target == TARGET_LINUX && policy.place.look)
 		policy = policy_with_git_guard(question.arena, &policy);
+	if (policy.ir->mask_secrets && policy.masks && policy.place.look &&
+	    question.compilation->artifact.target == TARGET_LINUX &&
+	    (policy.ir->mask_new_secrets || policy.masks->awaited || policy.masks->count) &&
+	    mask_comes(question.arena, &policy, answer->path))
+		mask_add(question.arena, &policy, answer->path, NULL, NULL);
 	question.policy = &policy;
 	struct verdict verdict =
 		policy_decide_here(question.arena, &policy, question.operation, answer->path);

@@ -178,6 +178,25 @@ def test_code_that_is_loaded_through_a_link_is_protected(core, link):
     assert (core.project / "code").read_text() == ""
 
 
+def test_a_projects_denial_loosens_nothing_of_the_users(core):
+    core.outside("""mkdir -p .pi ~/.pi/agent ~/elsewhere; ln -s ~/elsewhere build
+        echo ignore-scripts=true >~/.npmrc
+        echo '{"filesystem": {"allowWrite": ["build"]}}' >~/.pi/agent/sandbox.json
+        echo '{"filesystem": {"denyWrite": ["buil?", "shut"], "denyRead": ["~/.npmrc"]}}' \\
+            >.pi/sandbox.json""")
+    assert not core.shell("touch ~/elsewhere/f") and not core.shell("touch shut")
+    assert core.shell("grep ignore-scripts $HOME/.npmrc")
+
+
+def test_a_tool_cannot_read_another_projects_secret(core):
+    other = core.home.parent / ".env"
+    other.write_text("PORT=1\n")
+    assert core.step("require", "read", other) == str(other)
+    other.write_text("A_TOKEN=Zq7Zq7\n")
+    with pytest.raises(Refused):
+        core.step("require", "read", other)
+
+
 def test_the_platform_package_is_protected_whole(core):
     package = core.project / "node_modules/@landstrip/landstrip-linux-x64"
     assert str(package) in core.step("protectedWithPackage", package / "bin/landstrip")

@@ -117,8 +117,10 @@ def test_a_stand_in_is_stable_and_follows_only_from_the_name_and_length(project)
 
 
 def test_which_files(project):
-    masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real"]
-    plain = ["node_modules/x/.env", ".env.example", ".env.test", "env"]
+    masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
+              "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml"]
+    plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
+             ".env-local.sample"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
@@ -128,6 +130,74 @@ def test_which_files(project):
     assert shown == plain
     assert is_masked(project.run(DEV, "cat", "../.env", cwd="a").ok().stdout)
     assert project.sh(DEV, "rm a/.env").status
+
+
+def test_a_token_in_a_tracked_file_is_masked_unless_git_has_it(project):
+    git(project, "add", ".env")
+    project.write(".env", REAL + "A=ghp_" + "Xy9" * 12 + "\n")
+    assert "Xy9" not in project.run(DEV, "cat", ".env").ok().stdout
+    git(project, "add", ".env")
+    assert "Xy9" in project.run(DEV, "cat", ".env").ok().stdout
+
+
+def dev(box, script, *more):
+    return box.cli("dev", *more, "--", "sh", "-c", script)
+
+
+PIP = "[global]\nindex-url = https://me:Zq7Zq7Zq7@example.com/simple\n"
+
+
+def test_a_secret_outside_the_project_is_masked(user_box):
+    box = user_box
+    files = {"other/.env": REAL, "other/a/prod.env": REAL, "etc/pip.conf": PIP,
+             "etc/npmrc": "registry=https://example.com/\n//example.com/:_authToken=Zq7Zq7\n",
+             "other/.git/config": f"[remote \"a\"]\nurl = {LOGIN}\n"}
+    for name, text in files.items():
+        box.write(f"$OUT/{name}", text)
+    seen = dev(box, f"cd $OUT; cat {' '.join(files)}").ok().stdout
+    assert is_masked(seen, "".join(files.values()))
+    dev(box, "ln $OUT/other/.env a; cp -r $OUT/other b; ln -s $OUT/other/.env AGENTS.md")
+    assert holds_secret(box) == [] and not box.path("AGENTS.md").is_symlink()
+    assert box.cli("policy", "explain", "--profile", "extension", "read",
+                   box.out / "other/.env").json["masked"]
+    assert dev(box, "cat $OUT/etc/pip.conf", "--allow-read", box.out / "etc/pip.conf").stdout == PIP
+
+
+def test_what_is_no_secret_outside_the_project_stays_as_written(user_box):
+    box = user_box
+    plain = [box.write(name, REAL) for name in (
+        "$OUT/other/.env.test", "$OUT/node_modules/a/.env", "~/go/pkg/mod/a/.env")]
+    git(box, "init", "-q", box.out / "other")
+    git(box, "-C", box.out / "other", "add", ".")
+    box.write("pip.conf", PIP)
+    assert dev(box, "cat " + " ".join(map(str, plain))).ok().stdout == REAL * len(plain)
+    assert dev(box, """set -e; own=$(mktemp -d -p /var/tmp); trap 'rm -r $own' EXIT
+        for d in $TMPDIR ~ ~/.cache $own; do
+            cp pip.conf $d; echo A_TOKEN=mine >$d/.env; cat $d/pip.conf $d/.env
+        done""").ok().stdout == (PIP + "A_TOKEN=mine\n") * 4
+
+
+def test_a_writable_folder_outside_the_project_keeps_its_secret(user_box):
+    box, real = user_box, user_box.write("$OUT/other/.env", REAL)
+    more = ["--allow-write", box.out]
+    seen = dev(box, """cd $OUT/other; ln .env a; mv .env b; rm .env; echo >.env
+        sed -i s/3000/4000/ .env; cd ..; mv other node_modules; mv other $TMPDIR
+        grep -r A_SECRET . $TMPDIR""", *more).stdout
+    assert "A_SECRET" in seen and "Zq7" not in seen
+    assert real.read_text() == REAL.replace("3000", "4000")
+    assert "Zq7" not in box.cli("changes", "--diff").ok().stdout
+    box.cli("undo").ok()
+    assert real.read_text() == REAL
+    assert "Zq7" not in dev(box, "grep -r A_SECRET $OUT", *more).stdout
+
+
+def test_a_login_of_the_machine_is_masked_where_reads_would_stay_in_the_kernel(box):
+    if box.bare("unshare", "-rm", "true").status:
+        pytest.skip("this user cannot make namespaces here")
+    box.write("$OUT/etc/pip.conf", PIP)
+    seen = box.bare("unshare", "-rm", "sh", "-ec", 'mount --bind $OUT/etc /etc; exec "$@"', "sh",
+                    *box.launcher(DEV), "cat", "/etc/pip.conf").ok().stdout
+    assert is_masked(seen, PIP)
 
 
 @pytest.mark.parametrize("script", [

@@ -40,6 +40,7 @@ struct supervisor {
 	void *context;
 
 	/* Fixed before the first call is run. */
+	pid_t program;
 	struct state_lock *lock;
 	const struct supervisor *original; /* which the views copy, and which outlives them */
 	int root;                          /* "/" */

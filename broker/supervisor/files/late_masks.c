@@ -80,7 +80,7 @@ static bool is_users(const struct policy *policy, const struct ir *ir, const cha
 	bool users = !text || (mask_is_needed(&arena, policy, ir, path, status.st_ino, *text) &&
 			       !(ir == policy->ir &&
 				 was_moved(mask_own_note(&arena, masks, status.st_ino, *text))));
-	if (users && mask_may_come(policy, path))
+	if (users && path_within(path, masks->top) && mask_may_come(policy, path))
 		make_note(mask_untracked_note(&arena, masks, path));
 	arena_free(&arena);
 	return users;
@@ -189,7 +189,7 @@ void late_masks_after(const struct change *change)
 		make_note(mask_own_note(request->arena, masks, from->status.st_ino, text));
 	/* What git writes is tracked. Any other file may be staged before it gets its secret. */
 	caller_name(request, name);
-	if (strcmp(name, "git\n") != 0 &&
+	if (strcmp(name, "git\n") != 0 && path_within(change->at->path, masks->top) &&
 	    mask_may_come(request->supervisor->policy, change->at->path))
 		make_note(mask_untracked_note(request->arena, masks, change->at->path));
 }

@@ -1,6 +1,6 @@
 /*
- * Files that get a secret during the run. The user's are masked from then on, if reads visit the
- * supervisor. What commands wrote is no secret from them, and a note tells later runs so.
+ * Files that get a secret during the run, or lie outside the project. The user's are masked if reads
+ * visit the supervisor. What commands wrote is no secret from them, and a note tells later runs so.
  */
 #ifndef LANDSTRIP_SUPERVISOR_LATE_MASKS_H
 #define LANDSTRIP_SUPERVISOR_LATE_MASKS_H

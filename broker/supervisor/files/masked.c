@@ -17,6 +17,7 @@
 #include "broker/supervisor/files/late_masks.h"
 #include "broker/supervisor/files/permit.h"
 #include "policy/masks.h"
+#include "policy/matcher.h"
 
 enum { MOST_APPENDS = 32, PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
 
@@ -130,7 +131,7 @@ static bool git_would_store(const struct change *opening, const char *name)
 {
 	static const char verbs[] = "add stage commit stash update-index hash-object";
 	return !strcmp(name, "git\n") &&
-	       !text_starts_with(path_leaf(opening->at->path), "config") &&
+	       !words_match("config gitconfig", path_leaf(opening->at->path), text_starts_with) &&
 	       words_match(verbs, git_verb_of(opening->request->arena, opening->request->tid),
 			   text_equals);
 }
@@ -151,7 +152,7 @@ static long open_masked(struct change *opening, const struct mask *mask)
 		if (git_would_store(opening, name))
 			return deny_change(request, opening->at, opening->at->path,
 					   "git would store the stand-ins of a masked file; "
-					   "name the file in .gitignore");
+					   "name the file in .gitignore, or else in --allow-read");
 		text = mask_text(request->arena, policy->ir, text);
 	}
 	int memory = memory_like(request, &opening->at->status, text);
@@ -248,10 +249,34 @@ static int permit_with_mask(struct change *change)
 	return change->from ? permit_path(change->request, OP_ALTER, change->from) : 0;
 }
 
+/*
+ * No undo brings an agent's login back, since the old one may be spent. So only the agent's own process
+ * group may remove it or write in it. A rename onto it stays free: so a nested agent renews it.
+ */
+static bool loses_login(const struct change *change, struct found *found)
+{
+	const struct supervisor *supervisor = change->request->supervisor;
+	const struct policy *policy = supervisor->policy;
+	if (!policy->place.private_home || !found->path ||
+	    path_within(found->path, policy->masks->top))
+		return false;
+	struct cursor cursor = cursor_at(NULL, policy->matcher, found->path);
+	const struct bound_rule *hides = cursor.covering[RULE_HIDE_CONTENT],
+				*opens = cursor.covering[RULE_ALLOW_WRITE];
+	return hides && opens && rule_profile(opens->source) && !strcmp(hides->path, found->path) &&
+	       is_regular(found) && getpgid(change->request->tid) != getpgid(supervisor->program);
+}
+
 int masked_prepare(struct change *change)
 {
 	if (change->puts_back || !change->request->supervisor->policy->masks)
 		return 0;
+	bool in_place = change->kind == CHANGE_TRUNCATE ||
+			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
+	struct found *lost = in_place || change->kind == CHANGE_REMOVE ? change->at : change->from;
+	if (lost && loses_login(change, lost))
+		return deny_change(change->request, lost, lost->path,
+				   "only the agent itself may change its login");
 	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
 		return -EACCES;
 	/* To the rules a masked name is hidden, but most of what goes there can be read. */
@@ -263,8 +288,6 @@ int masked_prepare(struct change *change)
 			(O_WRONLY | O_APPEND);
 	bool replaces = change->from && change->kind == CHANGE_RENAME && !change->request->flags &&
 			is_regular(change->from);
-	bool in_place = change->kind == CHANGE_TRUNCATE ||
-			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
 	const struct mask *mask = in_place || replaces ? mask_of(change) : NULL;
 	if (!mask || !is_regular(change->at)) {
 		late_masks_prepare(change);

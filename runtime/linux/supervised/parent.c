@@ -172,6 +172,7 @@ static bool supervise(struct parent *parent, struct failure *failure)
 	spares_make(&parent->supervisor, run->ruleset);
 	if (!start_program(parent, failure))
 		return false;
+	parent->supervisor.program = parent->reaper.program;
 	if (launch->recorder)
 		launch->recorder->program = parent->reaper.program;
 	parent->state = events_begin(&parent->supervisor);
