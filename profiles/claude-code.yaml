@@ -91,19 +91,25 @@ network:
         - ${env:CLAUDE_CONFIG_DIR}/.claude.json#primaryApiKey
         - ${home}/.claude.json#primaryApiKey
         - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_API_KEY
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_BASE_URL
         - ${home}/.claude/settings.json#env.ANTHROPIC_API_KEY
+        - ${home}/.claude/settings.json#env.ANTHROPIC_BASE_URL
     - variable: ANTHROPIC_AUTH_TOKEN
       upstream: "https://api.anthropic.com"
       upstreamVariable: ANTHROPIC_BASE_URL
       stored:
         - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_AUTH_TOKEN
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_BASE_URL
         - ${home}/.claude/settings.json#env.ANTHROPIC_AUTH_TOKEN
+        - ${home}/.claude/settings.json#env.ANTHROPIC_BASE_URL
     - variable: CLAUDE_CODE_OAUTH_TOKEN
       upstream: "https://api.anthropic.com"
       upstreamVariable: ANTHROPIC_BASE_URL
       stored:
         - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.CLAUDE_CODE_OAUTH_TOKEN
+        - ${env:CLAUDE_CONFIG_DIR}/settings.json#env.ANTHROPIC_BASE_URL
         - ${home}/.claude/settings.json#env.CLAUDE_CODE_OAUTH_TOKEN
+        - ${home}/.claude/settings.json#env.ANTHROPIC_BASE_URL
 environment:
   setExpanded:
     CLAUDE_CONFIG_DIR: ${privateHome}/.claude

@@ -98,9 +98,13 @@ network:
         - ${env:XDG_DATA_HOME}/opencode/auth.json#anthropic.key
         - ${home}/.local/share/opencode/auth.json#anthropic.key
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.anthropic.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.anthropic.options.baseURL
         - ${home}/.config/opencode/opencode.json#provider.anthropic.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.anthropic.options.baseURL
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.anthropic.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.anthropic.options.baseURL
         - ${home}/.config/opencode/opencode.jsonc#provider.anthropic.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.anthropic.options.baseURL
     - variable: OPENAI_API_KEY
       upstream: "https://api.openai.com"
       upstreamVariable: OPENAI_BASE_URL
@@ -108,9 +112,40 @@ network:
         - ${env:XDG_DATA_HOME}/opencode/auth.json#openai.key
         - ${home}/.local/share/opencode/auth.json#openai.key
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openai.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openai.options.baseURL
         - ${home}/.config/opencode/opencode.json#provider.openai.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.openai.options.baseURL
         - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.openai.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.openai.options.baseURL
         - ${home}/.config/opencode/opencode.jsonc#provider.openai.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.openai.options.baseURL
+    - variable: GEMINI_API_KEY
+      header: x-goog-api-key
+      upstream: "https://generativelanguage.googleapis.com"
+      stored:
+        - ${env:XDG_DATA_HOME}/opencode/auth.json#google.key
+        - ${home}/.local/share/opencode/auth.json#google.key
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.google.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.google.options.baseURL
+        - ${home}/.config/opencode/opencode.json#provider.google.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.google.options.baseURL
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.google.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.google.options.baseURL
+        - ${home}/.config/opencode/opencode.jsonc#provider.google.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.google.options.baseURL
+    - variable: OPENROUTER_API_KEY
+      upstream: "https://openrouter.ai"
+      stored:
+        - ${env:XDG_DATA_HOME}/opencode/auth.json#openrouter.key
+        - ${home}/.local/share/opencode/auth.json#openrouter.key
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openrouter.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.json#provider.openrouter.options.baseURL
+        - ${home}/.config/opencode/opencode.json#provider.openrouter.options.apiKey
+        - ${home}/.config/opencode/opencode.json#provider.openrouter.options.baseURL
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.openrouter.options.apiKey
+        - ${env:XDG_CONFIG_HOME}/opencode/opencode.jsonc#provider.openrouter.options.baseURL
+        - ${home}/.config/opencode/opencode.jsonc#provider.openrouter.options.apiKey
+        - ${home}/.config/opencode/opencode.jsonc#provider.openrouter.options.baseURL
 environment:
   set:
     # It could not replace its own program.

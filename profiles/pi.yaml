@@ -85,14 +85,43 @@ network:
         - ${env:PI_CODING_AGENT_DIR}/auth.json#anthropic.key
         - ${home}/.pi/agent/auth.json#anthropic.key
         - ${env:PI_CODING_AGENT_DIR}/models.json#providers.anthropic.apiKey
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.anthropic.baseUrl
         - ${home}/.pi/agent/models.json#providers.anthropic.apiKey
+        - ${home}/.pi/agent/models.json#providers.anthropic.baseUrl
     - variable: OPENAI_API_KEY
       upstream: "https://api.openai.com"
       stored:
         - ${env:PI_CODING_AGENT_DIR}/auth.json#openai.key
         - ${home}/.pi/agent/auth.json#openai.key
         - ${env:PI_CODING_AGENT_DIR}/models.json#providers.openai.apiKey
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.openai.baseUrl
         - ${home}/.pi/agent/models.json#providers.openai.apiKey
+        - ${home}/.pi/agent/models.json#providers.openai.baseUrl
+    - variable: GEMINI_API_KEY
+      header: x-goog-api-key
+      upstream: "https://generativelanguage.googleapis.com"
+      stored:
+        - ${env:PI_CODING_AGENT_DIR}/auth.json#google.key
+        - ${home}/.pi/agent/auth.json#google.key
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.google.apiKey
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.google.baseUrl
+        - ${home}/.pi/agent/models.json#providers.google.apiKey
+        - ${home}/.pi/agent/models.json#providers.google.baseUrl
+    - variable: OPENROUTER_API_KEY
+      upstream: "https://openrouter.ai"
+      stored: &openrouter
+        - ${env:PI_CODING_AGENT_DIR}/auth.json#openrouter.key
+        - ${home}/.pi/agent/auth.json#openrouter.key
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.openrouter.apiKey
+        - ${env:PI_CODING_AGENT_DIR}/models.json#providers.openrouter.baseUrl
+        - ${home}/.pi/agent/models.json#providers.openrouter.apiKey
+        - ${home}/.pi/agent/models.json#providers.openrouter.baseUrl
+    # Some of its models speak Anthropic's protocol.
+    - name: openrouter-messages
+      variable: OPENROUTER_API_KEY
+      header: x-api-key
+      upstream: "https://openrouter.ai"
+      stored: *openrouter
 environment:
   deny: [PI_CODING_AGENT_SESSION_DIR]
   setExpanded:

@@ -151,7 +151,7 @@ void home_furnish(struct arena *arena, struct policy *policy, char **envp)
 	struct home_items items = { 0 };
 	add_start_up_files(arena, &items);
 	place_remember(arena, &policy->place);
-	home_add_settings(arena, policy, envp, &items);
+	struct vault keys = home_add_settings(arena, policy, envp, &items);
 	place_forget(&policy->place);
 	add_links(arena, policy, &items);
 	sort_items(items.items, items.count, sizeof(*items.items), compare_items);
@@ -159,5 +159,5 @@ void home_furnish(struct arena *arena, struct policy *policy, char **envp)
 			    arena_printf(arena, "%s\n%s", private_home_profile(arena, policy->ir),
 					 project_top(arena, &policy->place)),
 			    items);
-	home_mask_keys(arena, policy);
+	home_mask_keys(arena, policy, keys);
 }

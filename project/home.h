@@ -2,6 +2,7 @@
 #ifndef LANDSTRIP_PROJECT_HOME_H
 #define LANDSTRIP_PROJECT_HOME_H
 
+#include "broker/proxy/vault.h"
 #include "policy/policy.h"
 
 /*
@@ -37,10 +38,10 @@ bool home_make(struct arena *arena, const struct ir *ir, struct place place,
 /* Brings the start-up files, the settings and the links up to date. A failure is only a warning. */
 void home_furnish(struct arena *arena, struct policy *policy, char **envp);
 /* Adds the user's settings, without their secrets, and masks the originals that a tool would open. */
-void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
-		       struct home_items *items);
-/* Masks each file that the command could read, and whose key the proxy holds. */
-void home_mask_keys(struct arena *arena, struct policy *policy);
+struct vault home_add_settings(struct arena *arena, struct policy *policy, char **envp,
+			       struct home_items *items);
+/* Masks each file that the command could read, and whose key is in the vault which that gave. */
+void home_mask_keys(struct arena *arena, struct policy *policy, struct vault vault);
 /*
  * Gives the user's own files what `saveBack` lets a run change in them: a renewed login.
  * Says whether the policy has any such file.

@@ -32,6 +32,7 @@ struct bringer {
 	struct settings_filter filter; /* first, for bring_named */
 	struct policy *policy;
 	struct home_items *items;
+	struct vault keys; /* those in the user's files that this run's proxy holds */
 	const char *entry;
 	const char *name; /* of the copy, from the home */
 	struct strings mask_when;
@@ -364,15 +365,6 @@ static const char *end_of_stand_in(const struct policy *policy, struct arena *ar
 	return "";
 }
 
-/* The keys in the user's files that this run's proxy holds. */
-static struct vault stored_keys(struct arena *arena, const struct policy *policy)
-{
-	struct vault vault = { 0 };
-	if (policy->place.run.proxy_port && system_target() == TARGET_LINUX)
-		stored_keys_add(arena, policy, &vault);
-	return vault;
-}
-
 static const char *with_stand_ins(struct arena *arena, struct vault vault, const char *text)
 {
 	char *copy = arena_strdup(arena, text);
@@ -382,9 +374,8 @@ static const char *with_stand_ins(struct arena *arena, struct vault vault, const
 	return copy;
 }
 
-void home_mask_keys(struct arena *arena, struct policy *policy)
+void home_mask_keys(struct arena *arena, struct policy *policy, struct vault vault)
 {
-	struct vault vault = stored_keys(arena, policy);
 	for (size_t i = 0; i < vault.count; i++) {
 		const char *real = place_resolve(arena, &policy->place, vault.items[i].stored_in);
 		if (real && policy_decide(policy, OP_READ, real).allowed)
@@ -393,10 +384,11 @@ void home_mask_keys(struct arena *arena, struct policy *policy)
 	}
 }
 
-static const char *end_in_copy(const struct policy *policy, struct arena *arena, const char *end)
+static const char *end_in_copy(const void *context, const char *end)
 {
-	struct vault vault = stored_keys(arena, policy);
-	const char *given = end_of_stand_in(policy, arena, end);
+	const struct bringer *self = context;
+	struct vault vault = self->keys;
+	const char *given = end_of_stand_in(self->policy, self->filter.arena, end);
 	for (size_t i = 0; !*given && i < vault.count; i++)
 		if (!strcmp(end_of(vault.items[i].key), end))
 			given = end_of(vault.items[i].stand_in);
@@ -443,17 +435,15 @@ static void bring_tree(struct bringer *self, const char *format, const char *pat
 				      .reveal = member_values(arena, self->entry, "reveal"),
 				      .key_ends = member_values(arena, self->entry, "keyEnds"),
 				      .stand_in = end_in_copy,
-				      .policy = self->policy,
+				      .context = self,
 				      .project = project_top(arena, place),
 				      .from = path ? path_folder(arena, path) : NULL,
 				      .to = path_folder(arena, copy) };
 	save_back(self, format, real);
 	if (self->only_saves)
 		return;
-	cJSON *tree = tree_of(
-		self, format,
-		with_stand_ins(arena, stored_keys(arena, self->policy), text_of(arena, real)),
-		path);
+	cJSON *tree = tree_of(self, format, with_stand_ins(arena, self->keys, text_of(arena, real)),
+			      path);
 	tree_filter(&filter, tree, "");
 	struct strings lines = member_values(arena, self->entry, "add");
 	for (size_t i = 0; i < lines.count; i++) {
@@ -582,18 +572,23 @@ static void bring(struct bringer *self, const char *entry)
 		bring_file(self, format, NULL, NULL);
 }
 
-void home_add_settings(struct arena *arena, struct policy *policy, char **envp,
-		       struct home_items *items)
+struct vault home_add_settings(struct arena *arena, struct policy *policy, char **envp,
+			       struct home_items *items)
 {
 	const struct environment *rules = &policy->ir->environment;
+	struct vault keys = { 0 };
+	if (policy->place.run.proxy_port && system_target() == TARGET_LINUX)
+		stored_keys_add(arena, policy, &keys);
 	envp = environment_apply(arena, rules, envp, NULL, policy->place.windows);
 	for (size_t i = 0; i < policy->ir->home_settings.count; i++)
 		bring(
 			&(struct bringer){
 				.filter = { .arena = arena, .bring = bring_named, .envp = envp },
 				.policy = policy,
-				.items = items },
+				.items = items,
+				.keys = keys },
 			policy->ir->home_settings.items[i]);
+	return keys;
 }
 
 bool home_save_back(struct arena *arena, struct policy *policy)

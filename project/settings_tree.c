@@ -3,22 +3,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "broker/proxy/key_sources.h"
 #include "policy/pattern.h"
 #include "policy/secret.h"
 #include "policy/spelling.h"
 
 cJSON *tree_read(struct arena *arena, const char *format, const char *text)
 {
-	if (!strcmp(format, "toml"))
-		return toml_read(arena, text);
-	char *bare = arena_strdup(arena, text);
-	cJSON_Minify(bare); /* takes comments out */
-	cJSON *tree = cJSON_Parse(text);
-	tree = tree ? tree : cJSON_Parse(*bare ? bare : "{}");
-	if (cJSON_IsObject(tree))
-		return tree;
-	cJSON_Delete(tree);
-	return NULL;
+	return !strcmp(format, "toml") ? toml_read(arena, text) : settings_json(arena, text);
 }
 
 const char *tree_write(struct arena *arena, const char *format, const cJSON *tree)
@@ -69,7 +61,7 @@ void tree_filter(const struct tree_filter *filter, cJSON *tree, const char *name
 		next = item->next;
 		tree_filter(filter, item, full);
 		if (value && is_listed(filter->key_ends, full))
-			cJSON_SetValuestring(item, filter->stand_in(filter->policy, arena, value));
+			cJSON_SetValuestring(item, filter->stand_in(filter->context, value));
 		else if (value && !is_listed(filter->reveal, full))
 			mask(arena, item, key ? key : option ? option : own);
 		option = value && item->valuestring[cJSON_IsRaw(item)] == '-'

@@ -17,8 +17,8 @@ struct tree_filter {
 	struct strings keep;     /* the last pattern to match a name decides, and "!" leaves out */
 	struct strings reveal;   /* the settings whose secrets are not masked */
 	struct strings key_ends; /* those that hold the end of a key, which `stand_in` replaces */
-	const char *(*stand_in)(const struct policy *policy, struct arena *arena, const char *end);
-	const struct policy *policy;
+	const char *(*stand_in)(const void *context, const char *end);
+	const void *context;
 	const char *project;   /* a key that is a path in or above it is matched as ${project} */
 	const char *from, *to; /* a key that is a path in one folder moves to the other */
 };

@@ -2,9 +2,13 @@
 #ifndef LANDSTRIP_PROXY_KEY_SOURCES_H
 #define LANDSTRIP_PROXY_KEY_SOURCES_H
 
+#include <cJSON.h>
+
 #include "broker/proxy/vault.h"
 
-/* Whether this absolute path leads to where a command could have written, in this run or before. */
+/* Whether this absolute path leads into the project, or through one of its links. */
+bool path_is_cloned(struct arena *arena, const struct place *place, const char *path);
+/* That, or to any other place where a command can write. */
 bool path_is_commands(struct arena *arena, const struct policy *policy, const char *path);
 /* Fills in the key and the stand-in from the entry's masked file, if that has them. */
 void key_from_file(struct arena *arena, const struct policy *policy, struct credential *credential);
@@ -12,6 +16,10 @@ void key_from_file(struct arena *arena, const struct policy *policy, struct cred
 const char *key_from_command(struct arena *arena, const struct policy *policy,
 			     const struct credential_rule *rule);
 
+/* JSON with comments and trailing commas. NULL unless it is one object; cJSON_Delete frees it. */
+cJSON *settings_json(struct arena *arena, const char *text);
+/* A dotted setting of such a text, or a secret one of a .env; or "". */
+const char *stored_value(struct arena *arena, const char *text, const char *setting);
 /* Adds a credential, whole, for each key in the user's files. The policy need not be bound. */
 void stored_keys_add(struct arena *arena, const struct policy *policy, struct vault *vault);
 

@@ -1,10 +1,10 @@
 /* The model keys that agents keep in the user's files, which `stored` in network.credentials names. */
 #include "broker/proxy/key_sources.h"
 
-#include <cJSON.h>
 #include <string.h>
 
 #include "base/host.h"
+#include "grammar/json_scan.h"
 #include "policy/environment.h"
 #include "policy/git/settings.h"
 #include "policy/private_home.h"
@@ -12,18 +12,39 @@
 
 enum { SHORTEST_STORED = 20 };
 
-static const char *value_in(struct arena *arena, const char *text, const char *setting)
+cJSON *settings_json(struct arena *arena, const char *text)
 {
-	char *bare = arena_strdup(arena, text);
-	cJSON_Minify(bare); /* takes comments out */
-	cJSON *tree = cJSON_Parse(text);
-	cJSON *item = tree = tree ? tree : cJSON_Parse(bare);
+	char *bare = arena_strdup(arena, text), *comma = NULL;
+	const char *at = bare + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
+	bool empty = true;
+	for (enum json_token token = JSON_SPACE; token != JSON_END && token <= JSON_SCALAR;) {
+		char *start = bare + (at - bare);
+		if ((token = json_scan(&at)) == JSON_COMMENT)
+			memset(start, ' ', (size_t)(at - start));
+		if (token == JSON_CLOSE && comma)
+			*comma = ' ';
+		if (token > JSON_COMMENT) {
+			comma = token == JSON_COMMA ? start : NULL;
+			empty = false;
+		}
+	}
+	cJSON *tree = cJSON_Parse(empty ? "{}" : bare);
+	if (cJSON_IsObject(tree))
+		return tree;
+	cJSON_Delete(tree);
+	return NULL;
+}
+
+const char *stored_value(struct arena *arena, const char *text, const char *setting)
+{
+	cJSON *tree = settings_json(arena, text), *item = tree;
 	struct strings names = text_split(arena, setting, ".");
 	for (size_t i = 0; i < names.count; i++)
 		item = cJSON_GetObjectItemCaseSensitive(item, names.items[i]);
 	const char *value = cJSON_IsString(item) ? arena_strdup(arena, item->valuestring) : "";
+	bool is_json = tree;
 	cJSON_Delete(tree);
-	struct secret_spans spans = secrets_of_text(arena, bytes_of(tree ? "" : text));
+	struct secret_spans spans = secrets_of_text(arena, bytes_of(is_json ? "" : text));
 	for (size_t i = 0; i < spans.count; i++) {
 		const char *start = text + spans.items[i].start,
 			   *end = start + spans.items[i].length;
@@ -44,17 +65,16 @@ static bool is_key(const char *value)
 				    "0123456789_-.")];
 }
 
+/* The client sends the key to the one URL that the user names, in a variable or a stored setting. */
 static void add_keys(struct arena *arena, const struct policy *policy, const char *entry,
 		     struct vault *vault)
 {
-	struct strings stored = member_values(arena, entry, "stored");
-	const char *gateway = member_value(arena, entry, "upstreamVariable");
-	struct credential_rule rule;
-	if (!stored.count || credential_parse(arena, entry, &rule) || rule.url_variable ||
-	    (gateway && environment_value(host_environment(arena), gateway)))
-		return;
-	size_t first = vault->count;
-	rule.variable = rule.command = rule.file = NULL;
+	struct strings stored = member_values(arena, entry, "stored"), urls = { 0 }, seen = { 0 };
+	const char *variable = member_value(arena, entry, "upstreamVariable");
+	const char *url = variable ? environment_value(host_environment(arena), variable) : NULL;
+	struct vault found = { 0 };
+	if (url)
+		strings_add(arena, &urls, url);
 	for (size_t i = 0; i < stored.count; i++) {
 		const char *place = stored.items[i], *mark = strrchr(place, '#');
 		int length = (int)(mark ? (size_t)(mark - place) : strlen(place));
@@ -64,22 +84,45 @@ static void add_keys(struct arena *arena, const struct policy *policy, const cha
 		if (!paths.count || git_read_file(arena, paths.items[0], &content) || !content.size)
 			continue;
 		const char *text = (const char *)content.data;
-		/* The key may be meant for another host, or its file has to stay writable. */
-		if (words_match("base_url BASE_URL baseUrl baseURL \"refresh_token\"", text,
-				text_holds)) {
-			vault->count = first;
+		const char *value = mark ? stored_value(arena, text, mark + 1) : "";
+		/* The file has to stay writable, or may name a host in a form that is not read here. */
+		if (strstr(text, "\"refresh_token\"") ||
+		    (!strstr(place, ".json") && words_match("base_url BASE_URL", text, text_holds)))
 			return;
+		/* Of two files with one name, the agent gets the first. */
+		bool is_first = !strings_have(seen, path_leaf(place));
+		strings_add(arena, &seen, path_leaf(place));
+		if (is_first && *value && words_match("URL Url", mark, text_holds)) {
+			if (path_is_cloned(arena, &policy->place, paths.items[0]))
+				return;
+			strings_add(arena, &urls, value);
 		}
-		const char *key = mark ? value_in(arena, text, mark + 1) : "";
-		if (is_key(key))
-			*arena_push(arena, vault->items, vault->count) = (struct credential){
-				.rule = rule,
-				.key = key,
-				.stand_in = credential_stand_in(
-					arena, arena_printf(arena, "%s\n%s", rule.name, place), key,
-					NULL),
-				.stored_in = paths.items[0],
+		/* A key that is there twice may also be for a provider that no entry knows. */
+		const char *first = is_key(value) ? strstr(text, value) : NULL;
+		if (first && !strstr(first + 1, value))
+			*arena_push(arena, found.items, found.count) = (struct credential){
+				.key = value, .stand_in = place, .stored_in = paths.items[0]
 			};
+	}
+	urls = strings_sorted_once(arena, urls);
+	if (!found.count || urls.count > 1 || (urls.count && strpbrk(urls.items[0], "\r\n")))
+		return;
+	if (urls.count)
+		entry = arena_printf(arena, "upstream=%s\n%s", urls.items[0], entry);
+	struct credential_rule rule;
+	if (credential_parse(arena, entry, &rule) || rule.url_variable)
+		return;
+	rule.variable = rule.command = rule.file = NULL;
+	for (struct credential *at = found.items; at < found.items + found.count; at++) {
+		at->rule = rule;
+		at->stand_in = credential_stand_in(
+			arena, arena_printf(arena, "%s\n%s", rule.name, at->stand_in), at->key,
+			NULL);
+		/* A file gets one stand-in for a key, whichever entries hold that. */
+		for (size_t i = 0; i < vault->count; i++)
+			if (vault->items[i].stored_in && !strcmp(vault->items[i].key, at->key))
+				at->stand_in = vault->items[i].stand_in;
+		*arena_push(arena, vault->items, vault->count) = *at;
 	}
 }
 

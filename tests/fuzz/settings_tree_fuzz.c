@@ -1,7 +1,9 @@
 /* An agent's settings, which a command may have written. With no name listed, nothing may pass. */
 /* fuzz-objects: project/settings_toml.o project/settings_tree.o */
+/* fuzz-objects: broker/proxy/stored_keys.o broker/proxy/key_file.o */
 #include <string.h>
 
+#include "broker/proxy/key_sources.h"
 #include "project/settings_tree.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -36,6 +38,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		memcpy(text, data, size);
 	try_as(&arena, "toml", text);
 	try_as(&arena, "json", text);
+	/* A value comes from the text, which the escapes of JSON only shorten. */
+	REQUIRE(strlen(stored_value(&arena, text, "a.key")) <= size);
+	const char *key = stored_value(&arena, text, "API_KEY");
+	REQUIRE(strchr(text, '\\') || strstr(text, key));
 	arena_free(&arena);
 	return 0;
 }

@@ -106,6 +106,22 @@ def test_a_renewed_login_is_saved_and_no_link_in_its_place_opens_anything(
     assert hidden.read_text() == "private"
 
 
+@pytest.mark.parametrize("agent, login, draft", [
+    ("claude-code", ".credentials.json", ".credentials.json.tmp.1"),
+    ("codex", "auth.json", ".auth-1")])
+def test_only_the_agent_can_lose_its_login(box, agent, login, draft):
+    path = box.write(f"{FOLDERS[agent][0]}/{login}", "real")
+
+    def by(starter, script):
+        box.sh(["--profile", agent], f"L={path} D={path.parent / draft} {starter} sh -c '{script}'")
+        return path.exists() and path.read_text()
+    # Agents start their commands in a session of their own.
+    assert by("setsid -w", "rm $L; echo >$L; echo >>$L; truncate -s 0 $L; mv $L $D; mv $L x; "
+                           "ln $L $D && echo >$D; echo >y; cp y $L; mv y $L") == "real"
+    assert by("setsid -w", "printf renewed >$D; mv $D $L") == "renewed"
+    assert by("", "printf again >$L") == "again" and by("", "rm $L") is False
+
+
 CONFIG = r'''# A comment with "a quote
 model = 'o"3'   # after
 when = 1979-05-27 07:32:00Z
@@ -213,14 +229,28 @@ KEY = "sk-ant-api03-made-up-7d41c0ffee5ca1ab1e0ddba11f00d5eed"
     ("gemini", ".gemini/.env", f'GEMINI_API_KEY="{KEY}"\r\n'),
     ("pi", ".pi/agent/auth.json", {"anthropic": {"key": KEY}}),
     ("pi", ".pi/agent/models.json", {"providers": {"openai": {"apiKey": KEY}}}),
+    ("pi", ".pi/agent/auth.json", {"openrouter": {"key": KEY}}),
+    ("opencode", ".local/share/opencode/auth.json", {"google": {"key": KEY}}),
     ("pi", ".pi/agent/auth.json", "\ufeff" + json.dumps({"openai": {"key": KEY}})),
     ("opencode", ".config/opencode/opencode.jsonc",
      "// mine\r\n" + json.dumps({"provider": {"openai": {"options": {"apiKey": KEY}}}})),
+    ("opencode", ".config/opencode/opencode.json",
+     '{"provider": {"openai": {"options": {"apiKey": "%s",},},},}' % KEY),
+    ("claude-code", ".claude/settings.json",
+     {"env": {"ANTHROPIC_AUTH_TOKEN": KEY, "ANTHROPIC_BASE_URL": "https://gateway.test"}}),
+    ("pi", ".pi/agent/models.json",
+     {"providers": {"openai": {"apiKey": KEY}, "own": {"baseUrl": "http://localhost:1"}}}),
     ("opencode", ".local/share/opencode/auth.json", {"openai": {"key": KEY}})])
 def test_a_stored_key_is_a_stand_in(box, agent, name, content):
     path = box.write(f"~/{name}", content)
     text = box.sh(["--profile", agent, "--proxy"], f"cat ~/{name} {path}; :").ok().stdout
     assert KEY[:13] in text and KEY[-20:] not in text and KEY in path.read_text()
+
+
+def test_a_key_that_another_provider_shares_still_works_there(box):
+    keys = {"openai": {"key": KEY}, "own": {"key": KEY}}
+    box.write("~/.pi/agent/auth.json", keys)
+    assert box.sh(["--profile", "pi", "--proxy"], "cat ~/.pi/agent/auth.json").json == keys
 
 
 def test_the_manuals_new_agent(box):

@@ -102,6 +102,32 @@ def test_the_users_own_gateway_gets_the_key(call):
     assert call("send $API_KEY", more, env=env).keys == [KEY]
 
 
+@pytest.mark.parametrize("named", ["by a variable", "in the settings", "by the project"])
+def test_a_stored_key_goes_to_the_users_own_gateway(box, call, named):
+    url = {"API_URL": "https://api.test"}
+    box.write("~/keys.json", {"key": KEY})
+    settings = box.write("settings.json" if "project" in named else "~/settings.json",
+                         {} if "variable" in named else url)
+    more = {"upstream": "https://usual.test", "upstreamVariable": "API_URL",
+            "stored": ["${home}/keys.json#key", f"{settings}#API_URL"]}
+    result = call("key=$(grep -o 'sk-[^\"]*' ~/keys.json); echo $key >seen; send $key", more,
+                  env=url if "variable" in named else {},
+                  base=("--profile", "dev", "--allow-read", "~/keys.json"))
+    assert result.keys == ([] if "project" in named else [KEY])
+    assert "project" in named or KEY not in box.read("seen")
+
+
+def test_a_stored_key_can_go_in_either_of_two_headers(box, call):
+    box.write("~/keys.json", {"key": KEY})
+    stored = {"stored": ["${home}/keys.json#key"]}
+    other = box.write("$OUT/p.json", network(credentials=[
+        {"name": "other", **PLAIN, **stored, "header": "x-key"}]))
+    result = call("""key=$(grep -o 'sk-[^"]*' ~/keys.json); echo $key >seen; send $key
+        curl -s -H "x-key: Bearer $key" https://api.test/""", stored,
+                  base=("--profile", "dev", "--allow-read", "~/keys.json", "-p", other))
+    assert result.keys == [KEY, KEY] and KEY not in box.read("seen")
+
+
 def by_command(box, command, script="echo ${API_KEY-none}", **how):
     return box.sh(network(W, credentials=[{**PLAIN, "command": command}]), script,
                   options=["--proxy"], **how).ok()
