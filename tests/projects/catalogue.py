@@ -37,8 +37,8 @@ def read_projects() -> list[Project]:
         shared = {key: value for key, value in table.items() if isinstance(value, str)}
         for name, own in table.items():
             if name not in shared:
-                apt = f"{shared.get('apt', '')} {own.get('apt', '')}"
-                projects.append(Project(name, language, **{**shared, **own, "apt": apt}))
+                own["apt"] = f"{shared.get('apt', '')} {own.get('apt', '')}"
+                projects.append(Project(name, language, **(shared | own)))
     return projects
 
 

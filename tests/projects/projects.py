@@ -17,7 +17,7 @@ from catalogue import HERE, Project, fetch, install_packages, read_projects
 
 DEV = ["landstrip", "dev", "--"]
 # For each way, the program of the build that is `landstrip`, and what goes before the command.
-WAYS = {
+WAYS: dict[str, tuple[str, list[str]]] = {
     "bare": ("landstrip", []),
     "abi4": ("tests/landstrip-capped", ["LANDSTRIP_TEST_ABI=4", *DEV]),
     "uncapped": ("landstrip", DEV),
