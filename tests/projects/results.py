@@ -16,6 +16,8 @@ LINES = {
     "prove": r"^(?P<heading>\S+\.t) \.\.|^ok (?P<test>\d+)\b(?!.*# (?i:skip))",
     "tape": r"^# (?P<heading>.+)|^(?P<test>ok) \d+\b(?!.*# SKIP)",
 }
+# Some tests are named after the temp folder, or after what RSpec prints of an object.
+VARYING = r"/home/user/\.landstrip/homes/landstrip-\w+|/tmp\b|#<.*|\(\{:.*"
 
 
 def in_lines(pattern: str, output: str) -> list[str]:
@@ -37,6 +39,7 @@ def in_junit(tree: Path) -> list[str]:
 
 def passed_tests(reader: str, output: str, tree: Path) -> list[str]:
     """A name that repeats gets a number."""
-    counts = Counter(in_junit(tree) if reader == "junit" else in_lines(LINES[reader], output))
+    names = in_junit(tree) if reader == "junit" else in_lines(LINES[reader], output)
+    counts = Counter(re.sub(VARYING, "...", name) for name in names)
     return sorted(name + (f" ({i + 1})" if i else "")
                   for name, count in counts.items() for i in range(count))
