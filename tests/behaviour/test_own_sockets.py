@@ -273,17 +273,41 @@ def test_a_wildcard_server_answers_on_loopback_alone(user_box, other_device, pol
     assert answers(network(allowNetwork=True)) == [True, True]
 
 
+@pytest.mark.parametrize("port", [0, 5000])
+def test_a_wildcard_socket_that_disconnects_hears_loopback_alone(box, other_device, port):
+    def heard(policy):
+        process, bound = start(box, policy, f"""
+            import ctypes
+            mine = socket.socket(type=socket.SOCK_DGRAM)
+            mine.bind(("0.0.0.0", {port}))
+            assert ctypes.CDLL(None).connect(mine.fileno(), bytes(16), 16) == 0
+            mine.sendto(b"x", ("127.0.0.1", 9))
+            pause(mine.getsockname()[1])
+            print(mine.recv(16).decode())
+            """)
+        with socket.socket(type=socket.SOCK_DGRAM) as client:
+            for host in other_device, "127.0.0.1":
+                client.sendto(host.encode(), (host, int(bound)))
+        return box.finish(process, "\n").ok().stdout.strip()
+
+    assert heard(OWN) == "127.0.0.1"
+    assert heard(network(allowNetwork=True)) == other_device
+
+
 def test_a_wildcard_socket_cannot_be_untied(user_box):
     assert words(user_box, OWN, """
         import ctypes
+        with socket.socket(type=socket.SOCK_DGRAM) as free:
+            free.bind(("0.0.0.0", 0))
+            address = free.getsockname()
         mine = socket.socket(type=socket.SOCK_DGRAM)
-        mine.bind(("0.0.0.0", 0))
+        mine.bind(address)
         print(ctypes.CDLL(None).connect(mine.fileno(), bytes(16), 16))
         try:
             mine.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
         except PermissionError:
             print(mine.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)[:2].decode())
-        """) == ["-1", "lo"]
+        """) == ["0", "lo"]
 
 
 @pytest.mark.parametrize("kind, verb", [("stream", "connect"), ("datagram", "sendto")])

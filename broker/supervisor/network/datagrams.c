@@ -32,17 +32,18 @@ int udp_hear(int fd)
 int udp_disconnect(const struct socket_call *endpoint)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
-	bool heard = !udp_is_deaf(endpoint->fd);
-	/* It would lose its tie. One that lost its port and was given another must not hear. */
-	if (heard && loopback_is_tied(endpoint->fd))
-		return -EACCES;
+	bool heard = !udp_is_deaf(endpoint->fd), tied = loopback_is_tied(endpoint->fd);
 	struct socket_call before = socket_bound_name(endpoint);
 	int error = udp_deafen(endpoint->fd);
 	if (!error)
 		error = (int)result_of(connect(endpoint->fd, &nowhere, sizeof(nowhere)));
 	bool kept = socket_bound_name(endpoint).address.v4.sin_port == before.address.v4.sin_port;
-	return !error && heard && kept && before.address.v4.sin_port ? udp_hear(endpoint->fd)
-								     : error;
+	/* One that lost its port and was given another must not hear. */
+	if (error || !heard || !kept || !before.address.v4.sin_port)
+		return error;
+	/* The kernel has undone its tie. */
+	error = tied ? loopback_tie(endpoint->fd) : 0;
+	return error ? error : udp_hear(endpoint->fd);
 }
 
 bool datagram_is_mute(const struct plan *plan, const struct socket_call *endpoint)
