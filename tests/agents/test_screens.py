@@ -78,6 +78,17 @@ def test_a_day_with_the_agent(desk):
     assert KEY not in box.read("variables") and desk.vendor.keys == {KEY}
 
 
+@pytest.mark.parametrize("desk", ["claude", "codex"], indirect=True)
+def test_a_command_cannot_empty_the_login(desk):
+    box, agent = desk.box, desk.agent
+    agent.set_up(box, True)
+    agent.log_in(box)
+    desk.start()
+    desk.expect(agent.ready)
+    assert "only the agent itself" in desk.turn(f"truncate -s 0 {box.path(agent.login)}")
+    assert desk.vendor.refresh in box.read(agent.login)
+
+
 def test_a_login_renews_and_trust_is_remembered(desk):
     box, agent = desk.box, desk.agent
     agent.set_up(box, False)

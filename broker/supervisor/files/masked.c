@@ -273,8 +273,9 @@ int masked_prepare(struct change *change)
 		return 0;
 	bool in_place = change->kind == CHANGE_TRUNCATE ||
 			(change->kind == CHANGE_OPEN && !(change->flags & O_EXCL));
-	struct found *lost = in_place || change->kind == CHANGE_REMOVE ? change->at : change->from;
-	if (lost && loses_login(change, lost))
+	struct found *lost = change->from ? change->from : change->at;
+	if ((in_place || change->kind == CHANGE_REMOVE || change->from) &&
+	    loses_login(change, lost))
 		return deny_change(change->request, lost, lost->path,
 				   "only the agent itself may change its login");
 	if (is_a_copy(change->request, change->at) || is_a_copy(change->request, change->from))
