@@ -54,6 +54,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_IPC] = { "ipc", "System V IPC" },
 	[GROUP_QUEUE] = { "queue", "opening or removing a POSIX message queue" },
 	[GROUP_KEYRING] = { "keyring", "the kernel's keyrings" },
+	[GROUP_LIMITS] = { "limits", "changes of resource limits that name a process" },
 	[GROUP_KEY_UPCALL] = { "key-upcall", "request_key with text for a helper outside" },
 	[GROUP_UNDUMPABLE] = { "undumpable", "PR_SET_DUMPABLE with 0" },
 	[GROUP_OPENAT2] = { "openat2", "openat2, whose flags the filter cannot see" },
@@ -146,6 +147,7 @@ const struct call mediated_calls[] = {
 	{ "sched_setscheduler", { 144, 119 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 3, 0, 0, 0, 1, 0 },
 	{ "sched_setaffinity",  { 203, 122 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 3, 0, 0, 0, 1, 0 },
 	{ "sched_setattr",      { 314, 274 }, ACT_SCHEDULE,     GROUP_SCHEDULE,     0, 2, 0, 0, 3, 1, 0 },
+	{ "prlimit64",          { 302, 261 }, ACT_LIMITS,       GROUP_LIMITS,       0, 3, 0, 4, 0, 2, 0 },
 
 	{ "shmget",             {  29, 194 }, ACT_IPC_GET,      GROUP_IPC,          0, 0, 0, 0, 3, 1, IPC_MEMORY },
 	{ "shmat",              {  30, 196 }, ACT_IPC_USE,      GROUP_IPC,          0, 0, 0, 0, 0, 3, IPC_MEMORY },

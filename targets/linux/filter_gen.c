@@ -197,6 +197,8 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 	} else if (call->action == ACT_SIGACTION) {
 		RULE(filter, GROUP(call->group), call->name, IS(1, CHILD_SIGNAL),
 		     DIFFERS(call->value, 0));
+	} else if (call->action == ACT_LIMITS) {
+		RULE(filter, GROUP(call->group), call->name, DIFFERS(1, 0), DIFFERS(call->path, 0));
 	} else if (call->action == ACT_SIGALTSTACK) {
 		RULE(filter, GROUP(call->group), call->name, DIFFERS(call->value, 0));
 	} else if (call->group == GROUP_SIGNAL_OTHER || call->group == GROUP_SCHEDULE) {
@@ -238,7 +240,6 @@ static void add_refusals(struct seccomp_draft filter)
 	add_each(filter, SCMP_ACT_ERRNO(EPERM), views);
 	RULE(filter, GROUP(GROUP_USER_NAMESPACE), "clone", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
 	RULE(filter, GROUP(GROUP_USER_NAMESPACE), "unshare", BITS(1, CLONE_NEWUSER, CLONE_NEWUSER));
-	RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", DIFFERS(1, 0), DIFFERS(3, 0));
 }
 
 static void add_nesting(struct seccomp_draft filter)

@@ -216,7 +216,7 @@ static void route_signals(const struct policy *policy, struct plan *plan)
 static void route_processes(const struct ir *ir, struct plan *plan)
 {
 	struct route *routes = plan->routes;
-	routes[GROUP_SCHEDULE] = routes[GROUP_IPC] = routes[GROUP_QUEUE] =
+	routes[GROUP_SCHEDULE] = routes[GROUP_LIMITS] = routes[GROUP_IPC] = routes[GROUP_QUEUE] =
 		plan->supervised
 			? mediate("they may reach only what is the sandbox's own")
 			: refuse(EPERM, "the filter cannot tell what is the sandbox's own");

@@ -3,9 +3,11 @@
 import errno
 import fcntl
 import os
+import resource
 import signal
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -307,6 +309,46 @@ def test_priority_changes_only_in_the_sandbox(make_box, user, abi):
     assert confined("setpriority", os.PRIO_PGRP, 0, 5) == -errno.EPERM
     assert confined("setpriority", os.PRIO_PROCESS, 0, 5) == 0
     assert confined.close().traps[0]["operation"] == "schedule"
+
+
+@each_abi
+def test_limits_change_by_pid_only_in_the_sandbox(make_box, user, abi):
+    box = make_box(user=user, abi=abi)
+    outsider, confined = Caller(box), Caller(box, W)
+    child = child_of(confined)
+
+    def limit(pid):
+        return confined("prlimit64", pid, resource.RLIMIT_NOFILE, struct.pack("2Q", 77, 88), 0)
+
+    def is_limited(pid):
+        return b"77 88 files" in b" ".join(Path(f"/proc/{pid}/limits").read_bytes().split())
+
+    try:
+        pids = child, confined.pid, outsider.pid, confined("getppid")
+        assert [limit(pid) for pid in pids] == [0, 0, -errno.EPERM, -errno.EPERM]
+        assert [is_limited(pid) for pid in pids] == [True, True, False, False]
+        assert limit(1 << 32) == -errno.EPERM  # The kernel reads 0, which would be the supervisor.
+    finally:
+        os.kill(child, signal.SIGKILL)
+
+
+LIMITS_OF_A_CHILD = """
+import os, resource, subprocess
+child = subprocess.Popen("cat", stdin=subprocess.PIPE)
+resource.prlimit(child.pid, resource.RLIMIT_NOFILE, (77, 88))
+print(resource.prlimit(child.pid, resource.RLIMIT_NOFILE, (55, 66)))
+if not os.getuid():
+    os.setuid(65534)
+    try:
+        resource.prlimit(child.pid, resource.RLIMIT_NOFILE, (33, 44))
+    except PermissionError:
+        print("not as another user")
+"""
+
+
+def test_limits_of_a_child_are_set_as_outside(user_box):
+    argv = PYTHON, "-c", LIMITS_OF_A_CHILD
+    assert user_box.run(W, *argv).ok().stdout == user_box.bare(*argv).ok().stdout
 
 
 def test_the_priority_of_all_of_a_users_processes_cannot_be_changed(box):

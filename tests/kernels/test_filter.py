@@ -210,7 +210,7 @@ def test_every_kind_of_socket(fate):
     (("prctl", 4, 1), "ALLOW"),
     (("prlimit64", 0, 7, 0x1000), "ALLOW"),
     (("prlimit64", 42, 7, 0), "ALLOW"),
-    (("prlimit64", 42, 7, 0x1000), "EPERM"),
+    (("prlimit64", 42, 7, 0x1000), "LIMITS"),
     (("clone", 17), "ALLOW"),
     (("clone", CLONE_FILES | CLONE_THREAD), "ALLOW"),
     (("clone", CLONE_FILES), "SHARED_TABLE"),

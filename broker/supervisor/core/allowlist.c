@@ -47,6 +47,7 @@ static const uint16_t allowed[] = {
 	SYS_rt_tgsigqueueinfo, SYS_setpriority, SYS_ioprio_set, SYS_sched_setparam,
 	SYS_sched_setscheduler, SYS_sched_setaffinity, SYS_sched_setattr, SYS_shmget, SYS_shmctl,
 	SYS_semget, SYS_semctl, SYS_msgget, SYS_msgctl, SYS_mq_open, SYS_mq_unlink,
+	SYS_prlimit64,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_waitid, SYS_kill, SYS_tkill,
 	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid,

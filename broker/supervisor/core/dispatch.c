@@ -100,6 +100,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SIGNAL_OWNER] = handle_signal_owner,
 	[ACT_PRIORITY] = handle_priority,
 	[ACT_SCHEDULE] = handle_scheduling,
+	[ACT_LIMITS] = handle_limits,
 	[ACT_IPC_GET] = handle_ipc_get,
 	[ACT_IPC_USE] = handle_ipc_use,
 	[ACT_QUEUE] = handle_queue,

@@ -7,7 +7,7 @@
 /* signals.c */
 call_handler handle_signal, handle_thread_signal, handle_signal_owner;
 /* scheduling.c */
-call_handler handle_priority, handle_scheduling;
+call_handler handle_priority, handle_scheduling, handle_limits;
 /* ipc.c */
 call_handler handle_ipc_get, handle_ipc_use, handle_queue, handle_keyring;
 

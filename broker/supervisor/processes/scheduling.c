@@ -1,10 +1,12 @@
-/* Changes of priority and affinity, which no version of Landlock limits. */
+/* Changes of priority, affinity and resource limits, which no version of Landlock limits. */
 #include "broker/supervisor/processes/handlers.h"
 
 #include <sys/syscall.h>
 
+#include "base/linux/capabilities.h"
 #include "base/linux/fd.h"
 #include "broker/supervisor/core/caller.h"
+#include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/processes/members.h"
 
 enum { FIRST_ATTRIBUTES = 48, LARGEST_ARGUMENT = 1024 };
@@ -16,7 +18,7 @@ static long perform(struct call_request *request, pid_t pid, const uint64_t *arg
 	int error = member_check(request, pid, operation);
 	return error ? error
 		     : result_of(syscall(request->notification->number, arguments[0], arguments[1],
-					 arguments[2]));
+					 arguments[2], arguments[3]));
 }
 
 /* setpriority and ioprio_set. A group is the sandbox's if its leader is. */
@@ -32,14 +34,14 @@ long handle_priority(struct call_request *request)
 		return member_refuse(request, -1, operation);
 	pid = pid ? pid : getpgid(request->tid);
 	return pid <= 0 ? -ESRCH
-			: perform(request, pid, (uint64_t[]){ given[0], (uint64_t)pid, given[2] });
+			: perform(request, pid, (uint64_t[4]){ given[0], (uint64_t)pid, given[2] });
 }
 
 /* The calls whose names start with sched_set. */
 long handle_scheduling(struct call_request *request)
 {
 	const uint64_t *given = request->notification->args;
-	uint64_t arguments[] = { given[0], given[1], given[2] };
+	uint64_t arguments[4] = { given[0], given[1], given[2] };
 	uint64_t *pointer = &arguments[request->call->path - 1];
 	uint32_t copy[LARGEST_ARGUMENT / sizeof(uint32_t)] = { 0 };
 	pid_t pid = (pid_t)given[0];
@@ -62,4 +64,22 @@ long handle_scheduling(struct call_request *request)
 		copy[0] = size;
 	*pointer = (uintptr_t)copy;
 	return error ? error : perform(request, pid, arguments);
+}
+
+/* prlimit, with a pid and new limits. */
+long handle_limits(struct call_request *request)
+{
+	const uint64_t *given = request->notification->args;
+	uint64_t wanted[2], old[2];
+	long error = caller_status(request);
+	if (error || (error = caller_read(request, given[2], wanted, sizeof(wanted))))
+		return error;
+	/* The kernel goes by real ids, and ours stay when we take on the caller's permissions. */
+	const struct status *caller = request->status, *own = identity_own(request->supervisor);
+	if ((caller->uid != own->uid || caller->gid != own->gid) &&
+	    !(caller->capabilities & CAPABILITY_BIT(SYS_RESOURCE)))
+		return -EPERM;
+	error = perform(request, (pid_t)given[0],
+			(uint64_t[]){ given[0], given[1], (uintptr_t)wanted, (uintptr_t)old });
+	return error || !given[3] ? error : caller_write(request, given[3], old, sizeof(old));
 }
