@@ -22,6 +22,12 @@ filesystem:
     - ~/.rubies
     - ~/.gem/ruby
     - ~/.local/share/gem/ruby
+    - ${env:GEM_HOME}
+    - ~/.plenv
+    - ~/perl5/lib
+    - ~/.phpenv
+    - ~/.config/composer/vendor
+    - ~/.composer/vendor
     - ${env:DOTNET_ROOT}
     - ~/.nuget/packages
     - ~/.cache/composer

@@ -332,6 +332,15 @@ def test_a_program_that_a_command_installs_for_its_user_is_found(at):
     assert os.listdir(own.parent) == ["own"]
 
 
+def test_the_users_own_ruby_perl_and_php_packages_are_read_only(at):
+    folders = "gems .plenv perl5/lib .phpenv .config/composer/vendor .composer/vendor".split()
+    files = [at.write(f"~/{folder}/package", "found\n") for folder in folders]
+    logins = [at.write(f"~/{top}/auth.json", "login") for top in (".composer", ".config/composer")]
+    result = at.run(DEV, "sh", "-c", 'for file; do echo changed >"$file"; cat "$file"; done', "-",
+                    *files, *logins, env={"GEM_HOME": at.home / "gems"})
+    assert result.stdout == "found\n" * len(files)
+
+
 def test_variables_follow_the_private_home(at):
     at.write("~/conf/git/config", "[user]\nname = Ann\n")
     env = {"XDG_CONFIG_HOME": at.home / "conf", "ZDOTDIR": at.home, "NEW_DIR": at.home / ".new",
