@@ -10,18 +10,13 @@
 #include "policy/masks.h"
 #include "policy/secret.h"
 
-bool path_is_cloned(struct arena *arena, const struct place *place, const char *path)
-{
-	struct resolution where = place_follow(arena, place, "/", path);
-	return !where.path || path_is_projects(arena, place, where.path) ||
-	       crosses_project_link(arena, place, &where);
-}
-
 bool path_is_commands(struct arena *arena, const struct policy *policy, const char *path)
 {
-	const char *real = place_follow(arena, &policy->place, "/", path).path;
-	return !real || path_is_cloned(arena, &policy->place, path) ||
-	       policy_decide(policy, OP_ALTER, real).allowed;
+	const struct place *place = &policy->place;
+	struct resolution where = place_follow(arena, place, "/", path);
+	return !where.path || path_is_projects(arena, place, where.path) ||
+	       crosses_project_link(arena, place, &where) ||
+	       policy_decide(policy, OP_ALTER, where.path).allowed;
 }
 
 /* People keep an old key in a comment. */

@@ -39,8 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	try_as(&arena, "toml", text);
 	try_as(&arena, "json", text);
 	/* A value comes from the text, which the escapes of JSON only shorten. */
-	REQUIRE(strlen(stored_value(&arena, text, "a.key")) <= size);
-	const char *key = stored_value(&arena, text, "API_KEY");
+	REQUIRE(strlen(stored_value(&arena, text, "a.key", &(struct strings){ 0 })) <= size);
+	const char *key = stored_value(&arena, text, "API_KEY", &(struct strings){ 0 });
 	REQUIRE(strchr(text, '\\') || strstr(text, key));
 	arena_free(&arena);
 	return 0;

@@ -117,6 +117,29 @@ def test_a_stored_key_goes_to_the_users_own_gateway(box, call, named):
     assert "project" in named or KEY not in box.read("seen")
 
 
+@pytest.mark.parametrize("usual, own", [("api", "other"), ("other", "api")])
+def test_a_stored_key_also_goes_to_a_single_models_url(box, call, usual, own):
+    box.write("~/keys.json", {"a": {"key": KEY, "models": [{"baseUrl": f"https://{own}.test"}]}})
+    more = {"upstream": f"https://{usual}.test",
+            "stored": ["${home}/keys.json#a.key", "${home}/keys.json#a.baseUrl"]}
+    result = call("key=$(grep -o 'sk-[^\"]*' ~/keys.json); echo $key >seen; send $key", more,
+                  base=("--profile", "dev", "--allow-read", "~/keys.json"))
+    assert result.keys == [KEY] and KEY not in box.read("seen")
+
+
+def test_a_url_that_a_command_can_write_gets_no_stored_key(box, call):
+    box.write("~/keys.json", {"key": KEY})
+    settings = box.write("$OUT/own/settings.json", {})
+    more = {"upstream": "https://usual.test",
+            "stored": ["${home}/keys.json#key", f"{settings}#API_URL"]}
+    base = ("--profile", "dev", "--allow-write", settings.parent)
+    call(f"""grep -o 'sk-[^"]*' ~/keys.json >seen
+        echo '{{"API_URL": "https://api.test"}}' >{settings}""", more,
+         base=(*base, "--allow-read", "~/keys.json"))
+    assert box.read("seen").startswith("sk-") and KEY not in box.read("seen")
+    assert KEY not in call("send $(cat seen)", more, base=base).keys
+
+
 def test_a_stored_key_can_go_in_either_of_two_headers(box, call):
     box.write("~/keys.json", {"key": KEY})
     stored = {"stored": ["${home}/keys.json#key"]}
