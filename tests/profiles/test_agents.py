@@ -119,6 +119,8 @@ def test_only_the_agent_can_lose_its_login(box, agent, login, draft):
     assert by("setsid -w", "rm $L; echo >$L; echo >>$L; truncate -s 0 $L; mv $L $D; mv $L x; "
                            "ln $L $D && echo >$D; echo >y; cp y $L; mv y $L") == "real"
     assert by("setsid -w", "printf renewed >$D; mv $D $L") == "renewed"
+    # A shell gives each job a process group, and the job may be the agent.
+    assert by("timeout 60", "printf job >$L") == "job"
     assert by("", "printf again >$L") == "again" and by("", "rm $L") is False
 
 
@@ -240,6 +242,8 @@ KEY = "sk-ant-api03-made-up-7d41c0ffee5ca1ab1e0ddba11f00d5eed"
      {"env": {"ANTHROPIC_AUTH_TOKEN": KEY, "ANTHROPIC_BASE_URL": "https://gateway.test"}}),
     ("pi", ".pi/agent/models.json",
      {"providers": {"openai": {"apiKey": KEY}, "own": {"baseUrl": "http://localhost:1"}}}),
+    ("pi", ".pi/agent/models.json",
+     {"providers": {"openai": {"apiKey": KEY, "models": [{"baseUrl": "https://own.test/v1"}]}}}),
     ("opencode", ".local/share/opencode/auth.json", {"openai": {"key": KEY}})])
 def test_a_stored_key_is_a_stand_in(box, agent, name, content):
     path = box.write(f"~/{name}", content)
@@ -251,6 +255,12 @@ def test_a_key_that_another_provider_shares_still_works_there(box):
     keys = {"openai": {"key": KEY}, "own": {"key": KEY}}
     box.write("~/.pi/agent/auth.json", keys)
     assert box.sh(["--profile", "pi", "--proxy"], "cat ~/.pi/agent/auth.json").json == keys
+
+
+def test_a_key_for_a_model_on_plain_http_still_works_there(box):
+    models = {"providers": {"openai": {"apiKey": KEY, "models": [{"baseUrl": "http://own.test"}]}}}
+    box.write("~/.pi/agent/models.json", models)
+    assert box.sh(["--profile", "pi", "--proxy"], "cat ~/.pi/agent/models.json").json == models
 
 
 def test_the_manuals_new_agent(box):

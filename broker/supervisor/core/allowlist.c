@@ -50,7 +50,7 @@ static const uint16_t allowed[] = {
 	SYS_prlimit64,
 	/* The host, the front and the children. */
 	SYS_ppoll, SYS_write, SYS_writev, SYS_sendto, SYS_recvfrom, SYS_waitid, SYS_kill, SYS_tkill,
-	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid,
+	SYS_tgkill, SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_getsid,
 	NR_PIDFD_SEND_SIGNAL, SYS_clock_gettime,
 	/* What libc and the sanitizers need for memory, threads and signals. */
 	SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_getrandom,

@@ -250,8 +250,9 @@ static int permit_with_mask(struct change *change)
 }
 
 /*
- * No undo brings an agent's login back, since the old one may be spent. So only the agent's own process
- * group may remove it or write in it. A rename onto it stays free: so a nested agent renews it.
+ * No undo brings an agent's login back, since the old one may be spent. Agents give each command a
+ * session of its own, so only the program's session may remove the login or write in it; that has the
+ * jobs of a shell too. A rename onto it stays free: so a nested agent renews it.
  */
 static bool loses_login(const struct change *change, struct found *found)
 {
@@ -264,7 +265,7 @@ static bool loses_login(const struct change *change, struct found *found)
 	const struct bound_rule *hides = cursor.covering[RULE_HIDE_CONTENT],
 				*opens = cursor.covering[RULE_ALLOW_WRITE];
 	return hides && opens && rule_profile(opens->source) && !strcmp(hides->path, found->path) &&
-	       is_regular(found) && getpgid(change->request->tid) != getpgid(supervisor->program);
+	       is_regular(found) && getsid(change->request->tid) != getsid(supervisor->program);
 }
 
 int masked_prepare(struct change *change)
