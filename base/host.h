@@ -17,6 +17,8 @@ const char *host_sibling_program(struct arena *arena, const char *name);
 
 /* A NULL path is standard input. Returns 0 or errno, EFBIG past the limit. A NUL ends the content. */
 int host_read_file(struct arena *arena, const char *path, size_t limit, struct bytes *content);
+/* Of a regular file, or else -1. */
+int host_first_byte(const char *path);
 /* Returns 0 or an errno value. */
 int host_write(int fd, const void *data, size_t size);
 /* Not on Windows. A descriptor, above 2 and closed on exec, that gives these bytes once; or -1. */

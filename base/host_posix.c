@@ -100,6 +100,20 @@ int host_read_file(struct arena *arena, const char *path, size_t limit, struct b
 	return error;
 }
 
+int host_first_byte(const char *path)
+{
+	struct stat status;
+	unsigned char byte;
+	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return -1;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_NOFOLLOW);
+	if (fd < 0)
+		return -1;
+	bool got = pread(fd, &byte, 1, 0) == 1;
+	close(fd);
+	return got ? byte : -1;
+}
+
 int host_write(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {

@@ -86,6 +86,17 @@ int host_read_file(struct arena *arena, const char *path, size_t limit, struct b
 	return text.length > limit ? EFBIG : error;
 }
 
+int host_first_byte(const char *path)
+{
+	struct arena arena = { 0 };
+	FILE *file = _wfopen(host_widen(&arena, path), L"rbN");
+	int byte = file ? getc(file) : -1;
+	if (file)
+		fclose(file);
+	arena_free(&arena);
+	return byte;
+}
+
 /* A console would read bytes in its own code page. */
 static int write_console(int fd, const char *data, size_t size)
 {

@@ -55,6 +55,12 @@ static size_t find_line(struct bytes text, size_t from, struct bytes line)
 	return text.size;
 }
 
+bool starts_no_text(int byte)
+{
+	return (byte >= 0 && byte < '\t') || (byte > '\r' && byte < ' ') ||
+	       (byte >= 0x80 && byte < 0xc2);
+}
+
 bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real, struct bytes *edited)
 {
 	struct bytes masked = mask_text(arena, ir, real), given = *edited;
@@ -83,5 +89,6 @@ bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real, s
 		if (memcmp(again.data + places[i].start, given.data + places[i].start,
 			   places[i].size) != 0)
 			return false;
-	return true;
+	/* A file that starts like a binary one would lose its mask. */
+	return !count || !starts_no_text(*restored);
 }

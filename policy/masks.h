@@ -87,12 +87,12 @@ struct bytes mask_text(struct arena *arena, const struct ir *ir, struct bytes re
  */
 bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real,
 		  struct bytes *edited);
+/* Whether no text starts with this byte, in UTF-8 or after a byte order mark. False for -1. */
+bool starts_no_text(int byte);
 /* Where `part` first is in the bytes, from `start` on; or their size. */
 size_t bytes_find(struct bytes bytes, size_t start, struct bytes part);
 
-/* .env, an editor's .env~, or .env.SOMETHING but for the templates. */
-bool name_is_env_file(const char *name);
-/* That, or a like file of settings, such as .npmrc or prod.env. */
+/* .env, or a like file of settings, such as .npmrc or prod.env. */
 bool name_is_maskable(const char *name);
 /* AGENTS.md and its like, which an agent reads outside the sandbox. */
 bool name_is_for_agents(const char *name);

@@ -30,6 +30,10 @@ enum { LARGEST_SEARCHED_INDEX = 1 << 27, NOTE_NAME_BYTES = 16 };
 	"/etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc /etc/pip.conf /etc/xdg/pip/pip.conf "      \
 	"/etc/uv/uv.toml /etc/gemrc /etc/gitconfig /etc/environment"
 
+/* These hold logins and no examples, so git's tracking one does not excuse a change in it. */
+#define LOGIN_FILES ".npmrc .yarnrc.yml .pypirc"
+#define FIXTURE_FOLDERS "/fixtures/ /__fixtures__/ /testdata/"
+
 struct finder {
 	struct arena *arena;
 	struct policy *policy;
@@ -42,7 +46,8 @@ static bool equals_in_any_case(const char *name, const char *word)
 	return !strcasecmp(name, word);
 }
 
-bool name_is_env_file(const char *name)
+/* .env, an editor's .env~, or .env.SOMETHING but for the templates. */
+static bool name_is_env_file(const char *name)
 {
 	return !strncasecmp(name, ".env", strlen(".env")) && strchr(".~", name[4]) &&
 	       !words_match(".example .sample .template .dist", strrchr(name, '.'), text_equals);
@@ -59,7 +64,7 @@ static bool ends_in_one_of(const char *text, const char *const *ends)
 
 bool name_is_maskable(const char *name)
 {
-	static const char others[] = ".npmrc .yarnrc.yml .pypirc .envrc .dev.vars .flaskenv";
+	static const char others[] = LOGIN_FILES " .envrc .dev.vars .flaskenv";
 	const char *dot = strrchr(name, '.');
 	if (!dot || words_match(".example .sample .template .dist", dot, text_equals))
 		return false;
@@ -169,6 +174,13 @@ static bool holds_logins(const struct policy *policy, const char *path)
 	return closed;
 }
 
+/* Other formats end in .env too, such as Babylon.js's textures. */
+static bool is_binary(const char *path)
+{
+	return *path_leaf(path) != '.' && ends_in_one_of(path, (const char *[]){ ".env", NULL }) &&
+	       starts_no_text(host_first_byte(path));
+}
+
 bool mask_may_come(const struct policy *policy, const char *path)
 {
 	const struct masks *masks = policy->masks;
@@ -185,7 +197,9 @@ bool mask_may_come(const struct policy *policy, const char *path)
 	if (!inside && read.rule &&
 	    (read.rule->role == ROLE_BUILTIN || (by_name && rule_profile(read.rule->source))))
 		return false;
-	return read.allowed && !is_reopened(read.rule, path) && !strings_have(masks->tracked, path);
+	return read.allowed && !is_reopened(read.rule, path) &&
+	       !strings_have(masks->tracked, path) && !is_binary(path) &&
+	       (inside || !words_match(FIXTURE_FOLDERS, path, text_holds));
 }
 
 /* Reads the index of the nearest work tree around a file, and gives the file's name in it. */
@@ -293,7 +307,18 @@ static bool state_write(struct arena *arena, const char *path, struct bytes cont
 	       file_replace(arena, path, content, &ignored);
 }
 
-static bool was_always_tracked(struct finder *finder, const char *path)
+/* No index says which files came with an unpacked archive, so there a folder's name has to. */
+static bool is_fixture(const struct finder *finder, const char *found)
+{
+	return !name_is_env_file(path_leaf(found)) &&
+	       words_match(finder->index.size ? FIXTURE_FOLDERS
+					      : FIXTURE_FOLDERS " /test/ /tests/ /spec/ /examples/",
+			   found + strlen(finder->policy->masks->top), text_holds);
+}
+
+/* Once the answer is no it stays so, whatever a command then does to the file or the index. */
+static bool came_with_project(struct finder *finder, const char *found, const char *path,
+			      bool has_users_token)
 {
 	struct arena *arena = finder->arena;
 	const struct place *place = &finder->policy->place;
@@ -301,7 +326,7 @@ static bool was_always_tracked(struct finder *finder, const char *path)
 	const char *note = mask_untracked_note(arena, masks, path);
 	if (!note || place->look(arena, note).type != ENTRY_MISSING)
 		return false;
-	bool listed = is_listed(finder, path);
+	bool listed = !has_users_token && (is_listed(finder, path) || is_fixture(finder, found));
 	if (listed)
 		strings_add(arena, &masks->tracked, path);
 	else
@@ -363,19 +388,22 @@ static bool needs_mask(struct finder *finder, const char *found, const char *pat
 {
 	struct bytes text;
 	const struct ir *ir = finder->policy->ir;
-	bool is_env = name_is_env_file(path_leaf(found));
-	bool tracked = is_env && was_always_tracked(finder, path);
+	const char *name = path_leaf(found);
+	if (!strcmp(found, path) && is_binary(path))
+		return false;
 	/* What cannot be read now may be readable later. */
-	if (host_read_file(finder->arena, path, LARGEST_MASKED_FILE, &text))
-		return !tracked;
-	/* A tracked file's passwords are examples, but a token that git lacks is the user's. */
-	if (tracked)
-		return text_has_token((const char *)text.data) &&
-		       holds_users_secrets(finder, ir, path, inode, text);
-	finder->policy->masks->awaited |= is_env && !is_staged(finder, path, text);
-	return name_is_maskable(path_leaf(found))
-		       ? holds_users_secrets(finder, ir, path, inode, text)
-		       : has_secrets(finder->arena, ir, text);
+	bool unread = host_read_file(finder->arena, path, LARGEST_MASKED_FILE, &text);
+	if (!name_is_maskable(name))
+		return unread || has_secrets(finder->arena, ir, text);
+	bool users = unread || holds_users_secrets(finder, ir, path, inode, text);
+	/* The project's own passwords are examples, but a token that git lacks is the user's. */
+	if (!words_match(LOGIN_FILES, name, text_equals) &&
+	    came_with_project(finder, found, path,
+			      users && !unread && text_has_token((const char *)text.data)))
+		return false;
+	finder->policy->masks->awaited |=
+		name_is_env_file(name) && !unread && !is_staged(finder, path, text);
+	return users;
 }
 
 /* `guarded` says that the guard of git judges each change to the file. */

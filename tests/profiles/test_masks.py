@@ -140,6 +140,45 @@ def test_a_token_in_a_tracked_file_is_masked_unless_git_has_it(project):
     assert "Xy9" in project.run(DEV, "cat", ".env").ok().stdout
 
 
+def test_no_padding_takes_the_mask_off_a_tracked_token(project):
+    git(project, "add", ".env")
+    project.write(".env", REAL + "A=ghp_" + "Xy9" * 12 + "\n")
+    project.sh(DEV, "yes '#' | head -c 1100000 >>.env").ok()
+    assert "Xy9" not in project.run(DEV, "cat", ".env").stdout
+
+
+@pytest.mark.parametrize("name", ["docker/dev.env", ".envrc"])
+def test_a_tracked_file_that_the_user_has_edited_can_be_committed(project, name):
+    project.write(name, REAL)
+    git(project, "add", name)
+    project.write(name, REAL + "X=1\n")
+    assert dev(project, f"git add {name} && cat {name}").ok().stdout == REAL + "X=1\n"
+
+
+def test_the_fixtures_of_an_unpacked_archive_are_as_written(user_box):
+    plain = ["tests/a.env", "x/testdata/.envrc", user_box.out / "lib/fixtures/a.env"]
+    for name in [*plain, "prod.env", "tests/.env"]:
+        user_box.write(str(name), REAL)
+    assert dev(user_box, "cat " + " ".join(map(str, plain))).ok().stdout == REAL * len(plain)
+    assert is_masked(dev(user_box, "cat prod.env tests/.env").ok().stdout, REAL * 2)
+
+
+def test_an_untracked_file_among_tests_keeps_its_mask_without_the_index(project):
+    project.write("tests/live.env", REAL)
+    for _ in range(2):
+        assert is_masked(dev(project, "cat tests/live.env").ok().stdout)
+        project.path(".git/index").unlink(missing_ok=True)
+
+
+def test_a_binary_file_is_no_env_file_and_none_can_be_made_one(project):
+    project.write("sky.env", "").write_bytes(b"\x86\x16\n" + REAL.encode() * 30000)
+    project.write("prod.env", REAL)
+    dev(project, "cp sky.env copy.env; sed -i '1i\\\x01' prod.env; ln -s later.env AGENTS.md")
+    assert project.path("copy.env").read_bytes() == project.path("sky.env").read_bytes()
+    dev(project, "cmp sky.env copy.env && rm copy.env").ok()
+    assert project.read("prod.env") == REAL and not project.path("AGENTS.md").is_symlink()
+
+
 def dev(box, script, *more):
     return box.cli("dev", *more, "--", "sh", "-c", script)
 
@@ -584,7 +623,7 @@ LINKS = {
 
 
 @pytest.mark.parametrize("script", LINKS.values(), ids=LINKS)
-@pytest.mark.parametrize("secret, name", [("~/.ssh/id", "AGENTS.md"), (".npmrc", "CLAUDE.md")])
+@pytest.mark.parametrize("secret, name", [("~/.ssh/id", "AGENTS.md"), (".git/config", "CLAUDE.md")])
 def test_no_instructions_lead_to_a_secret(box, script, secret, name):
     *first, last = script.split("; ")
     result = box.sh(DEV, f"set -e; L={name} TO={box.write(secret, REAL)}; "

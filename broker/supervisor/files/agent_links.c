@@ -22,7 +22,7 @@ enum { LARGEST_LINK_LIST = 1 << 22 };
 static bool may_read(struct call_request *request, const char *path)
 {
 	return policy_decide(request->supervisor->policy, OP_READ, path).allowed &&
-	       !name_is_env_file(path_leaf(path));
+	       !name_is_maskable(path_leaf(path));
 }
 
 static bool is_link(const char *path)
