@@ -273,6 +273,17 @@ static int open_object(const struct named_object *seen, const struct journal_cha
 		       : (*opened = (int)result_of(openat(change->folder, seen->name, PLACE)));
 }
 
+/*
+ * An owner may change what it cannot read, so it is lent that right while the journal saves. A chmod
+ * would cost an object of another group its set-group-ID bit.
+ */
+static bool lend_reading(const struct object_state *state, int object)
+{
+	return !(state->mode & S_IRUSR) && geteuid() &&
+	       (!(state->mode & S_ISGID) || state->group == getegid()) &&
+	       !chmod(fd_link(object).text, (state->mode & 07777) | S_IRUSR);
+}
+
 static int keep_by_copy(struct journal *journal, const struct named_object *seen,
 			const struct journal_change *change, bool content)
 {
@@ -283,8 +294,16 @@ static int keep_by_copy(struct journal *journal, const struct named_object *seen
 	journal->spare_copied += spare ? seen->state.size + COST_OF_FILE : 0;
 	AUTO_CLOSE int opened = -1;
 	int object = open_object(seen, change, &opened);
-	int error = object < 0 ? object : noted->described ? 0 : describe(journal, seen, object);
-	return error || !content ? error : save_content(journal, seen, object);
+	if (object < 0)
+		return object;
+	bool lent = lend_reading(&seen->state, object);
+	int error = noted->described ? 0 : describe(journal, seen, object);
+	if (!error && content)
+		error = save_content(journal, seen, object);
+	if (lent)
+		chmod(fd_link(object).text, seen->state.mode & 07777);
+	journal->matters |= lent;
+	return error;
 }
 
 static pthread_mutex_t watched_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -570,7 +589,8 @@ void journal_after(struct journal *journal, struct journal_change *change, bool 
 	pthread_mutex_lock(&journal->lock);
 	if (!made)
 		drop_link(journal, change);
-	journal->matters |= made && change->what && !is_of_index(change);
+	/* Only this step can tell an undo that its link, and nobody's edit, moved the time of change. */
+	journal->matters |= made ? change->what && !is_of_index(change) : *change->link.text;
 	if (journal->outcomes && !journal->ended)
 		note_outcome(journal, change, made);
 	journal->progress->under_way--;

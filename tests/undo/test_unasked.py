@@ -171,3 +171,13 @@ def test_a_disk_that_lacks_inodes_gets_them_back(user_box, mount):
     wait_until(lambda: os.statvfs(user_box.work).f_ffree >= 250)
     user_box.cli("undo", "--", "mine").ok()
     assert user_box.path("mine").exists()
+
+
+def test_a_removal_that_fails_is_no_conflict_for_an_earlier_step(project):
+    before = picture(project.work)
+    live = Live(project)
+    live.command("echo new >>a")
+    first = live.steps()[0]["id"]
+    live.command("! rmdir a 2>/dev/null")
+    live.close().ok()
+    assert_undoes(project, before, "--since", first)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import PYTHON
-from undo.steps import HERE, STORE, assert_undoes, listed, on_terminal, record
+from undo.steps import HERE, STORE, assert_undoes, listed, on_terminal, outside, record
 from undo.trees import differences, picture
 
 
@@ -322,3 +322,28 @@ def test_only_an_undo_that_had_work_is_listed(project):
 def test_it_refuses_where_it_cannot_record(box, options):
     result = box.cli("run", "--record", *options, "--", "echo", "ran")
     assert result.status and not result.stdout and "record" in result.stderr
+
+
+@pytest.mark.parametrize("make, mode", [("mkdir", 0o300), ("mkdir", 0o2300), ("touch", 0o200)])
+@pytest.mark.parametrize("call", ["setxattr('c', 'user.new', b'1')", "removexattr('c', 'user.old')",
+                                  "setxattr('c', 'user.old', b'2')", "system('rmdir c || rm c')"])
+def test_attributes_that_their_owner_cannot_read_come_back(user_box, make, mode, call):
+    box, closed = user_box, user_box.path("c")
+    outside(box, f"{make} c")
+    os.setxattr(closed, "user.old", b"1")
+    closed.chmod(mode)
+    box.python(HERE, f"import os; assert not os.{call}", options=["--record"]).ok()
+    assert not closed.exists() or closed.stat().st_mode & 0o7777 == mode
+    assert [path for _, path in listed(box, box.cli("changes").ok().json)] == ["c"]
+    box.cli("undo").ok()
+    assert closed.stat().st_mode & 0o7777 == mode
+    closed.chmod(0o700)
+    assert {name: os.getxattr(closed, name) for name in os.listxattr(closed)
+            if name.startswith("user.")} == {"user.old": b"1"}
+
+
+def test_a_file_that_its_owner_cannot_read_comes_back(user_box):
+    outside(user_box, "echo old >c; chmod 200 c")
+    record(user_box, "echo new >c").ok()
+    user_box.cli("undo").ok()
+    assert outside(user_box, "stat -c %a c; chmod 600 c; cat c") == "200\nold"

@@ -22,7 +22,7 @@ static const uint16_t allowed[] = {
 	/* Examining a caller, and taking on its identity. */
 	SYS_process_vm_readv, SYS_process_vm_writev, NR_PIDFD_OPEN, NR_PIDFD_GETFD, SYS_capget,
 	SYS_capset, SYS_setgroups, SYS_setresuid, SYS_setresgid, SYS_setfsuid, SYS_setfsgid,
-	SYS_umask, SYS_geteuid,
+	SYS_umask, SYS_geteuid, SYS_getegid,
 	/* Looking at files. */
 	SYS_openat, NR_OPENAT2, SYS_close, SYS_read, SYS_pread64, SYS_lseek, SYS_fcntl, SYS_fstat,
 	SYS_newfstatat, SYS_statx, SYS_fstatfs, SYS_readlinkat, SYS_faccessat, NR_FACCESSAT2,
