@@ -16,9 +16,9 @@ struct journal {
 	int events;       /* the inotify descriptor of the outcomes, or -1 */
 	uint64_t *budget; /* bytes that the launch may still copy; NULL in an undo */
 	uint64_t whole_budget;
-	bool matters;              /* it holds more than a refreshed index and calls with no effect */
-	bool hurried;              /* its end is not to wait for the disk */
-	unsigned denials;          /* counted by whoever adds them */
+	bool matters;     /* it holds more than a refreshed index and calls with no effect */
+	bool hurried;     /* its end is not to wait for the disk */
+	unsigned denials; /* counted by whoever adds them */
 	struct outcomes *outcomes; /* NULL in an undo */
 
 	/* The rest is private to this folder. */

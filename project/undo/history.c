@@ -200,8 +200,14 @@ static struct object *take_object(struct history *history, struct reader *reader
 		name->conflict = "changed between the runs";
 		name->held_work |= !reader->run->undone && !reader->run->undoes.count;
 	}
-	if (!object->is_new && !object->what && !object->entries_changed)
+	if (!object->is_new && !object->what && !object->entries_changed) {
+		/* A link that an earlier run made has moved the time of change, and is undone too. */
+		if (object->saved_count && !S_ISDIR(state.mode) &&
+		    state.changed <= object->saved[object->saved_count - 1].run->ended &&
+		    object_is_as_left(&state, &object->before))
+			state.changed = object->before.changed;
 		object->before = state;
+	}
 	*arena_push(history->arena, object->saved, object->saved_count) =
 		(struct saved_object){ .run = reader->run,
 				       .stem = arena_printf(history->arena, "%s/%u",

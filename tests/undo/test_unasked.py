@@ -5,7 +5,7 @@ import os
 from harness import wait_until
 from undo.live import Live
 from undo.steps import (HERE, STORE, assert_refuses, assert_undoes, conflicts, on_terminal,
-                        outside)
+                        outside, runs_of)
 from undo.test_disks import one_disk
 from undo.trees import picture
 
@@ -181,3 +181,12 @@ def test_a_removal_that_fails_is_no_conflict_for_an_earlier_step(project):
     live.command("! rmdir a 2>/dev/null")
     live.close().ok()
     assert_undoes(project, before, "--since", first)
+
+
+def test_a_link_and_a_write_that_are_undone_leave_no_conflict(project):
+    before = picture(project.work)
+    for script in ("echo 1 >new", "ln new other", "echo 2 >>new"):
+        attempt(project, script).ok()
+    first, second, _ = (run.name for run in runs_of(project))
+    project.cli("undo", "--since", second).ok()
+    assert_undoes(project, before, first)
