@@ -3,28 +3,24 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/linux/fd.h"
-#include "base/linux/proc.h"
 #include "base/path.h"
 
 enum { MOST_COPIED = 1 << 30, SMALL_FILE = 1 << 14, MEMFD_CLOEXEC = 1 };
 
 void originals_init(struct originals *all)
 {
-	/* The supervisor's own filter refuses getrlimit. */
-	static const char label[] = "Max open files";
-	struct proc_text limits = proc_text_of(getpid(), "limits");
-	const char *line = strstr(limits.text, label);
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
 	/* The other half is for calls. */
 	*all = (struct originals){ .by_path.arena = &all->arena,
 				   .copies = -1,
-				   .most_fd =
-					   line ? strtol(line + strlen(label), NULL, 10) / 2 : 0 };
+				   .most_fd = (long)(limit.rlim_cur / 2) };
 	pthread_mutex_init(&all->lock, NULL);
 }
 
