@@ -8,6 +8,7 @@ import pytest
 
 from behaviour.listeners import skip_unless_it_can_connect
 from behaviour.test_own_sockets import OWN, script, start
+from evidence.test_outsiders import in_pid_namespace
 from harness import landlock_abi
 
 WHO = """
@@ -90,12 +91,89 @@ def test_a_client_that_has_gone_is_named_and_never_mistaken(box):
     assert first in ("a", "stranger") and second in ("b", "stranger")
 
 
-def test_a_pidfd_and_a_short_answer_name_the_peer(box):
+@pytest.mark.parametrize("between", [
+    "who(mine)",
+    "mine.connect_ex('s'), who(mine)",
+    "[(connected('t').close(), other.accept()) for _ in range(8192)]",
+], ids=["listener-asked", "listener-connects", "forgotten"])
+def test_a_client_that_has_gone_is_not_taken_for_a_later_one(box, between):
+    code = WHO + f"""
+        mine, other = unix_server("s"), unix_server("t")
+        os.waitpid(child("first", lambda: connected("s")), 0)
+        {between}
+        later = connected("s")
+        print(who(mine.accept()[0]))
+        """
+    assert box.run(OWN, *script(code)).ok().stdout in ("first\n", "stranger\n")
+
+
+def test_a_client_that_has_gone_keeps_the_user_that_it_had(box):
+    if os.geteuid():
+        pytest.skip("only root can become another user")
+    assert as_outside(box, WHO + """
+        where = "\\0" + os.getcwd()
+        mine = unix_server(where)
+        connected(where).close(), mine.accept()
+        os.seteuid(65534)
+        connected(where).close()
+        print(who(mine.accept()[0]))
+        """) == ["parent"]
+
+
+def test_only_a_listen_that_works_names_the_server(box):
+    assert as_outside(box, WHO + """
+        import contextlib
+        mine = unix_server("s")
+        client, accepted = connected("s"), mine.accept()[0]
+        def listen():
+            with contextlib.suppress(OSError):
+                accepted.listen()
+        os.waitpid(child("other", listen), 0)
+        print(who(connected("s")))
+        """) == ["parent"]
+
+
+def test_servers_with_one_inode_number_are_told_apart(box):
+    code = WHO + """
+        servers = [socket.socket(socket.AF_UNIX) for _ in "ab"]
+        for name, server in zip("ab", servers):
+            server.bind(f"{name}/s")
+            os.waitpid(child(name, server.listen), 0)
+        print(who(connected("a/s")), who(connected("b/s")))
+        """
+    mount = 'for d in a b; do mkdir $d; mount -t tmpfs tmpfs $d || exit 9; done; "$@"'
+    assert in_pid_namespace(box, mount, *box.launcher(OWN), *script(code)).ok().stdout == "a b\n"
+
+
+def need_peer_pidfd():
     with socket.socketpair()[0] as end:
         try:
             os.close(end.getsockopt(socket.SOL_SOCKET, 77))
         except OSError:
             pytest.skip("the kernel has no SO_PEERPIDFD")
+
+
+def test_a_pidfd_is_not_of_a_process_that_took_the_peers_number(box):
+    need_peer_pidfd()
+    code = WHO + """
+        mine, client = unix_server("s"), socket.socket(socket.AF_UNIX)
+        pid, _ = os.waitpid(child("gone", lambda: client.connect("s")), 0)
+        time.sleep(0.02)  # The kernel counts a process's start in hundredths of a second.
+        pause(pid)
+        try:
+            pidfd = mine.accept()[0].getsockopt(socket.SOL_SOCKET, 77)
+        except OSError:
+            sys.exit(0)
+        sys.exit("Pid:\\t-1\\n" not in open(f"/proc/self/fdinfo/{pidfd}").readlines())
+        """
+    reuse = ('mkfifo ask answer; "$@" >ask <answer & run=$!; exec 3<ask 4>answer; read pid <&3; '
+             'echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid; sleep 600 & '
+             'test $! = $pid && echo >&4 && wait $run')
+    in_pid_namespace(box, reuse, *box.launcher(OWN), *script(code)).ok()
+
+
+def test_a_pidfd_and_a_short_answer_name_the_peer(box):
+    need_peer_pidfd()
     assert as_outside(box, WHO + """
         mine = unix_server("s")
         for end in connected("s"), mine.accept()[0]:
@@ -198,14 +276,16 @@ def test_a_closed_port_answers_as_it_does_outside(user_box, low):
         outcome(client.sendto, b"a", ("127.0.0.1", 0))
         client.connect(udp)
         outcome(client.send, b"a"), outcome(client.recv, 1)
+        client.settimeout(10)
+        outcome(client.sendto, b"a", udp), outcome(client.recv, 1)
         reach(tcp)
         client = socket.socket()
         client.setblocking(False)
         outcome(client.connect, tcp), select.select([], [client], [])
         outcome(client.recv, 1)
         """, closed_port(socket.SOCK_DGRAM, low), closed_port(socket.SOCK_STREAM, low)) == [
-        "2", "3", "EMSGSIZE", "EINVAL", "1", "ECONNREFUSED", "ECONNREFUSED", "EINPROGRESS",
-        "ECONNREFUSED"]
+        "2", "3", "EMSGSIZE", "EINVAL", "1", "ECONNREFUSED", "1", "ECONNREFUSED", "ECONNREFUSED",
+        "EINPROGRESS", "ECONNREFUSED"]
 
 
 def test_a_service_that_later_takes_a_low_port_gets_nothing(box, listen):

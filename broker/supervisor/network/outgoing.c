@@ -183,15 +183,28 @@ static int promise_size(struct call_request *request, struct outgoing *outgoing)
 	return deliver_size(request, outgoing, outgoing->data.iov_len);
 }
 
+/*
+ * The kernel sends nothing to port 0, and nobody would have read this. But a socket that is connected
+ * there, and so shows no peer, waits for its refusal. One that is mapped to IPv4 cannot send for that.
+ */
+static long send_to_closed_port(struct outgoing *outgoing)
+{
+	size_t size = outgoing->data.iov_len;
+	int fd = outgoing->endpoint.fd;
+	if (size > LARGEST_DATAGRAM)
+		return -EMSGSIZE;
+	if (getpeername(fd, &(struct sockaddr){ 0 }, &(socklen_t){ 0 }) < 0 &&
+	    send(fd, "", 0, MSG_DONTWAIT) < 0 && (errno == ECONNREFUSED || errno == EINVAL))
+		return -ECONNREFUSED;
+	advance(outgoing, size);
+	return (long)size;
+}
+
 long deliver_message(struct call_request *request, struct outgoing *outgoing)
 {
 	const struct socket_call *endpoint = &outgoing->endpoint;
-	/* The kernel sends nothing to port 0 unless connected, and nobody would have read this. */
-	if (endpoint->length && endpoint->closed_port) {
-		size_t size = outgoing->data.iov_len;
-		advance(outgoing, size);
-		return size > LARGEST_DATAGRAM ? -EMSGSIZE : (long)size;
-	}
+	if (endpoint->length && endpoint->closed_port)
+		return send_to_closed_port(outgoing);
 	outgoing->sender = endpoint->length && datagram_is_mute(request->supervisor->plan, endpoint)
 				   ? request_hold(request, socket_copies_voice(endpoint))
 				   : endpoint->fd;
