@@ -14,6 +14,7 @@
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/grants.h"
+#include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/jobs.h"
 #include "broker/supervisor/core/lookup.h"
 #include "broker/supervisor/core/procfs.h"
@@ -241,11 +242,16 @@ static bool has_free_number(struct call_request *request)
 
 static long open_existing(struct change *opening)
 {
+	const struct supervisor *supervisor = opening->request->supervisor;
 	struct found *found = opening->at;
 	int error = terminal_is_controlling_alias(found)
 			    ? terminal_find_controlling(opening->request, found)
 			    : proc_check_open(opening->request, found, writes(opening));
-	if (!writes(opening))
+	/* O_CREAT needs the caller's umask, which is slow to read. It guards only others' files. */
+	bool would_create = opening->flags & O_CREAT;
+	if (!writes(opening) ||
+	    (S_ISREG(found->status.st_mode) && !identity_is_privileged(supervisor) &&
+	     found->status.st_uid == identity_own(supervisor)->fsuid))
 		opening->flags &= ~O_CREAT;
 	/* A removal that we do not see would have this call make the file anew. */
 	if (!error && (opening->flags & O_CREAT))
@@ -261,12 +267,15 @@ static long open_existing(struct change *opening)
 	int fd = open_found(opening, opening->flags | O_NONBLOCK);
 	if (fd == -EWOULDBLOCK && !(opening->flags & O_NONBLOCK))
 		return open_in_job(opening);
+	if (fd == -ENOENT && would_create) {
+		opening->request->raced = true;
+		return -EACCES;
+	}
 	if (fd < 0)
 		return fd;
 	if (!(opening->flags & O_NONBLOCK))
 		fcntl(fd, F_SETFL, opening->flags);
-	const struct call_request *request = opening->request;
-	return reply_descriptor(request->supervisor, request->notification->id, fd, opening->flags);
+	return reply_descriptor(supervisor, opening->request->notification->id, fd, opening->flags);
 }
 
 static bool has_listable_name(const struct plan *plan, const char *name)
