@@ -239,3 +239,16 @@ def test_random_calls_agree_with_a_model(box, seed):
     assert result.stdout.split() == expected and expected.count("denied") > 3
     assert {os.path.relpath(path, box.work) for path in box.work.rglob("*")} == {
         "/".join(path) for path in tree if path}
+
+
+@pytest.mark.parametrize("script", [
+    "git checkout -q other", "rm -r sub; tar xf new.tar", "rm -r sub; git clone -qb other . sub",
+    "mkdir n; echo x >n/.envrc; mv sub/a n; mv -T n sub"])
+def test_a_folder_that_is_made_again_gets_them_and_the_user_is_told(box, script):
+    """Ordinary work replaces a tracked folder with the very calls that could plant a file."""
+    repository(box, "mkdir sub; touch top sub/a; git add .; git commit -qm a; git branch first; "
+               "git checkout -qb other; git mv sub/a sub/.envrc; git commit -qm b; "
+               "tar cf new.tar sub; git checkout -q first")
+    told = box.cli("dev", "--", "sh", "-ec", script).ok().stderr
+    planted, = box.work.rglob(".envrc")
+    assert f"wrote {planted.relative_to(box.work)}, which other programs run later" in told
