@@ -9,6 +9,7 @@
 
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
+#include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/core/inherited.h"
 #include "broker/supervisor/core/lookup.h"
@@ -335,10 +336,23 @@ static void placed(struct call_request *request, int folder, const char *name)
 	steps_leave(journal);
 }
 
+static void before_claim(struct call_request *request)
+{
+	struct stat status;
+	if (!is_unasked(request) || (request->flags & ~FALLOC_FL_KEEP_SIZE))
+		return;
+	AUTO_CLOSE int fd = caller_descriptor(request, request_folder(request, request->call->fd));
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
+		room_for_claim(steps_of(request->supervisor->recorder)->store, &status,
+			       request_argument(request, 3), request_value(request, 0));
+}
+
 static void watching(struct call_request *request)
 {
 	struct found found;
-	if (!find_existing(request, true, &found) && S_ISREG(found.status.st_mode))
+	if (request->call->action == ACT_ALLOCATE)
+		before_claim(request);
+	else if (!find_existing(request, true, &found) && S_ISREG(found.status.st_mode))
 		journal_note_watched(found.status.st_ino);
 }
 

@@ -23,6 +23,7 @@ enum { FEW_INODES = 1 << 15 };
 static const struct round {
 	bool spare, links;
 	off_t smallest;
+	bool only_weighs;
 } rounds[] = { { .spare = true, .links = true },
 	       { .smallest = LEAST_DROPPED },
 	       { .links = true, .smallest = LEAST_DROPPED },
@@ -86,9 +87,10 @@ static uint64_t drop_files(const char *run, const struct round *round, uint64_t 
 		weight += (uint64_t)status.st_blocks * 512;
 		strings_add(&arena, &paths, path);
 	}
-	for (size_t i = 0; weight >= least && i < paths.count; i++)
+	paths.count = weight >= least && !round->only_weighs ? paths.count : 0;
+	for (size_t i = 0; i < paths.count; i++)
 		unlinkat(AT_FDCWD, paths.items[i], 0);
-	if (weight >= least && paths.count)
+	if (paths.count)
 		mknodat(AT_FDCWD, path_join(&arena, run, JOURNAL_THINNED), S_IFREG | 0600, 0);
 	arena_free(&arena);
 	return weight >= least ? weight : 0;
@@ -134,15 +136,48 @@ uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted)
 	return sweep(store, label, wanted, LEAST_DROPPED);
 }
 
+/* A sweep that found the store locked by another thread would return with nothing freed. */
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
+
+/* The bytes that a sweep could free. */
+static uint64_t weigh(const char *store)
+{
+	static const struct round spare = { .spare = true, .links = true, .only_weighs = true },
+				  work = { .links = true, .only_weighs = true };
+	struct arena arena = { 0 };
+	struct folder_listing listing = { 0 };
+	uint64_t weight = 0;
+	store_list(&arena, store, &listing);
+	for (size_t i = 0; i < listing.count; i++) {
+		const char *run = path_join(&arena, store, listing.items[i].name);
+		if (has(path_join(&arena, run, JOURNAL_SPARE)))
+			weight +=
+				drop_files(run, &spare, 0) + drop_files(run, &work, LEAST_DROPPED);
+	}
+	arena_free(&arena);
+	return weight;
+}
+
+void room_for_claim(const char *store, const struct stat *file, uint64_t offset, uint64_t length)
+{
+	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
+	struct stat status;
+	if (fstat(fd, &status) < 0 || status.st_dev != file->st_dev)
+		return;
+	HOLDING(&sweeping);
+	uint64_t taken = (uint64_t)file->st_blocks * 512;
+	uint64_t left = disk_of(fd).left + (taken > offset ? taken - offset : 0);
+	if (length > left && length - left <= weigh(store))
+		sweep(store, NULL, length - left, LEAST_DROPPED);
+}
+
 /*
  * Somebody's work is dropped only at the last moment, and only where that doubles the free space
  * and is worth having. A command that writes without end would use up any amount.
  */
 void room_on_disk(const char *store, uint64_t *swept_at)
 {
-	/* A sweep that found the store locked by another thread would return with nothing freed. */
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	HOLDING(&lock);
+	HOLDING(&sweeping);
 	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
 	struct disk disk = disk_of(fd);
 	uint64_t left = disk.left, least = left > disk.wanted / 8 ? left : disk.wanted / 8;

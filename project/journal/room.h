@@ -6,6 +6,7 @@
 #define LANDSTRIP_JOURNAL_ROOM_H
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 
@@ -19,6 +20,8 @@ bool room_has(int fd, uint64_t bytes);
 uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted);
 /* Drops saved files if the disk is nearly full. `swept_at` starts as 0, and belongs to this. */
 void room_on_disk(const char *store, uint64_t *swept_at);
+/* Drops saved files if that is what it takes, and all it takes, for this fallocate to succeed. */
+void room_for_claim(const char *store, const struct stat *file, uint64_t offset, uint64_t length);
 /* Drops what can be rebuilt from the run in this folder. */
 void room_drop_spare(const char *run);
 void room_remove_run(struct arena *arena, const char *store, const char *id);

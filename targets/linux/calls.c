@@ -13,7 +13,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 				"open for reading with the flags of shm_open or stty" },
 	[GROUP_ACCESS] = { "access", "access with F_OK" },
 	[GROUP_STATX] = { "statx", "statx with no flags" },
-	[GROUP_WATCH] = { "watch", "inotify_add_watch with IN_DELETE_SELF" },
+	[GROUP_WATCH] = { "watch", "inotify_add_watch with IN_DELETE_SELF, and fallocate" },
 	[GROUP_WRITE_OPEN] = { "write-open", "open for writing or creating" },
 	[GROUP_TRUNCATE] = { "truncate", "truncate, and O_RDONLY with O_TRUNC" },
 	[GROUP_IOCTL_OPEN] = { "ioctl-open",
@@ -75,6 +75,7 @@ const struct call mediated_calls[] = {
 	{ "faccessat",     { 269,  48 }, ACT_CHECK,        GROUP_ACCESS,     1, 2, 0, 0, 3, 0, 0 },
 	{ "statx",         { 332, 291 }, ACT_CHECK,        GROUP_STATX,      1, 2, 0, 0, 3, 5, 0 },
 	{ "inotify_add_watch", { 254, 27 }, ACT_WATCH,     GROUP_WATCH,      0, 2, 0, 0, 0, 3, 0 },
+	{ "fallocate",     { 285,  47 }, ACT_ALLOCATE,     GROUP_WATCH,      1, 0, 0, 0, 2, 4, 0 },
 	{ "truncate",      {  76,  45 }, ACT_TRUNCATE,     GROUP_TRUNCATE,   0, 1, 0, 0, 0, 2, 0 },
 
 	{ "unlinkat",      { 263,  35 }, ACT_UNLINK,       GROUP_NAMES,      1, 2, 0, 0, 3, 0, 0 },

@@ -128,6 +128,7 @@ enum action {
 	ACT_FSTAT,
 	ACT_CHECK,
 	ACT_WATCH,
+	ACT_ALLOCATE,
 	ACT_COUNT
 };
 

@@ -268,8 +268,8 @@ void plan_routes(const struct policy *policy, enum trap_level traps, struct plan
 	plan->routes[GROUP_CHILD_HANDLER] = route_child_handler(plan);
 	plan->routes[GROUP_WATCH] =
 		plan->supervised && policy->place.run.recorded
-			? mediate("noted, so that the journal does not hide the file's removal")
-			: pass("a watch changes nothing");
+			? mediate("noted, so that the journal holds back no removal and no space")
+			: pass("only a journal needs to hear of these");
 	plan->routes[GROUP_XATTRS] = plan->routes[GROUP_METADATA];
 	route_signals(policy, plan);
 	route_processes(policy->ir, plan);

@@ -31,7 +31,7 @@ FATES = {
     "READ_FILE": "open openat",
     "WRITE_OPEN": "creat",
     "TRUNCATE": "truncate", "ACCESS": "access faccessat", "STATX": "statx",
-    "OPENAT2": "openat2",
+    "OPENAT2": "openat2", "WATCH": "fallocate",
     "NAMES": "mknod mknodat link linkat unlink unlinkat rmdir rename renameat renameat2 "
              "mkdir mkdirat symlink symlinkat",
     "METADATA": "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes "

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from harness import wait_until
 from undo.live import Live
 from undo.steps import (HERE, STORE, assert_refuses, assert_undoes, conflicts, on_terminal,
@@ -148,6 +150,19 @@ def test_the_space_of_a_removed_file_can_be_claimed_at_once(user_box, mount):
     one_disk(user_box, mount, "size=32m")
     user_box.write("video", MIB * 26)
     attempt(user_box, "rm video; fallocate -l 26M new").ok()
+
+
+@pytest.mark.parametrize("claim, fits, kept", [("50M", True, True), ("120M", True, False),
+                                               ("130M", False, True)])
+def test_a_removed_file_gives_way_to_a_claim_that_then_fits(user_box, mount, claim, fits, kept):
+    one_disk(user_box, mount, "size=128m")
+    user_box.write("notes", "the only copy")
+    user_box.write("video", MIB * 40)
+    result = attempt(user_box, f"rm notes video; fallocate -l {claim} new && rm new")
+    assert (result.status == 0) == fits
+    assert (user_box.cli("undo", "--", "video").status == 0) == kept
+    user_box.cli("undo", "--", "notes").ok()
+    assert user_box.read("notes") == "the only copy"
 
 
 def test_a_command_that_fills_the_disk_drops_no_small_step(user_box, mount):

@@ -107,6 +107,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_KEYRING] = handle_keyring,
 	[ACT_FSTAT] = masked_status,
 	[ACT_WATCH] = request_note_watch,
+	[ACT_ALLOCATE] = request_note_watch,
 	[ACT_CHECK] = masked_check,
 };
 

@@ -27,7 +27,7 @@ struct recorder {
 	int (*before)(struct call_request *request, const struct change *change);
 	/* The guard of git has put a copy in the place of an equal file. */
 	void (*placed)(struct call_request *request, int folder, const char *name);
-	/* The command is asking inotify to tell it of a file's removal. */
+	/* The command is asking inotify to tell it of a file's removal, or the disk for space. */
 	void (*watching)(struct call_request *request);
 	/* Once the call has its result, and while its descriptors are still open. */
 	void (*after)(struct call_request *request, long result);

@@ -96,7 +96,7 @@ int request_folder(const struct call_request *request, int position);
 int request_hold(struct call_request *request, int fd);
 /* Tells the journal the result, for which that needs the held descriptors, and then closes them. */
 void request_finish(struct call_request *request, long result);
-/* Tells the journal of an inotify_add_watch, and lets that continue. */
+/* Tells the journal of an inotify_add_watch or a fallocate, and lets that continue. */
 call_handler request_note_watch;
 
 bool subject_equal(const struct subject *a, const struct subject *b);
