@@ -39,6 +39,9 @@ filesystem:
     - from: ${home}/.local/share/gem/ruby
       to: ${privateHome}/.local/share/gem/ruby
       link: ["*/gems/*", "*.gem"]
+    - from: ${env:GEM_HOME}
+      to: gems
+      link: ["gems/*", "*.gem"]
     - from: ${home}/.nuget/packages
       to: ${privateHome}/.nuget/packages
       link: "*/*"
@@ -57,6 +60,8 @@ environment:
   setExpanded:
     # Most tools keep their caches under this.
     XDG_CACHE_HOME: ${cache}
+    # RubyGems and Bundler would install beside Ruby itself, or in the user's own GEM_HOME.
+    GEM_HOME: ${cache}/gems
     # All of a user's tmux servers share one folder in /tmp, which only one project could own.
     TMUX_TMPDIR: ${temp}
   set:

@@ -174,6 +174,17 @@ def test_a_toolchain_serves_offline_without_a_private_home(world, name, profile,
 
 
 @pytest.mark.heavy
+def test_ruby_finds_the_gems_of_gem_home_and_adds_none_there(world):
+    job, env = JOBS["ruby"], {"GEM_HOME": world.home / "gems"}
+    install = "cd gem && gem build -q a.gemspec && gem install -N -l *.gem >/dev/null"
+    world.bare("sh", "-c", install, env=env, cwd=world.project("gem-theirs", job, "theirs")).ok()
+    before = snapshot(env["GEM_HOME"])
+    result = world.sh(["--profile", "dev"], f"{install} && ruby -rtheirs -rours -e ''", env=env,
+                      cwd=world.project("gem-ours", job, "ours"))
+    assert result.ok().stdout.endswith("done\ndone\n") and snapshot(env["GEM_HOME"]) == before
+
+
+@pytest.mark.heavy
 def test_cargo_fetches_again_once_the_users_cache_is_cleaned(world):
     job = JOBS["cargo"]
     warm_up(world, "cargo", job)
