@@ -163,6 +163,7 @@ void plan_make(struct arena *arena, const struct policy *policy, struct kernel k
 
 	plan->masks = policy->masks && policy->masks->count;
 	plan_reads(arena, policy, plan);
+	plan->lists_carved = plan->reads == READS_CARVED;
 	/* A read that continued could be swapped for one of a .env that has appeared since. */
 	if (policy->masks && policy->ir->mask_secrets && kernel.listener &&
 	    (policy->masks->awaited || policy->ir->mask_new_secrets || traps == TRAPS_ALL)) {

@@ -44,6 +44,7 @@ struct plan {
 	bool mute_udp, mute_unix;
 	bool masks; /* the supervisor answers the reads of some files with other text */
 	enum read_plan reads;
+	bool lists_carved; /* Landlock grants no denied folder, though files may need the supervisor */
 	uint64_t handled_fs, handled_net, scoped;
 	struct grant *grants;
 	size_t grant_count;

@@ -136,6 +136,18 @@ static int act_read(void)
 	return finish(fd, 0);
 }
 
+static int act_list(void)
+{
+	struct stat opened, denied;
+	path[1] = '\0';
+	int fd = openat(base, path, O_RDONLY | O_DIRECTORY);
+	if (fd < 0)
+		return fd;
+	leaks += !fstat(fd, &opened) && !fstat(folders[1], &denied) &&
+		 opened.st_ino == denied.st_ino;
+	return finish(fd, 0);
+}
+
 static int act_chmod(void)
 {
 	return fchmodat(base, path, 0600, 0);
@@ -268,6 +280,7 @@ static const struct action {
 	{ "write", act_write },
 	{ "truncate", act_truncate },
 	{ "read", act_read },
+	{ "list", act_list },
 	{ "chmod", act_chmod },
 	{ "fchmod", act_fchmod },
 	{ "setxattr", act_setxattr },

@@ -1,6 +1,7 @@
 """What a call names is swapped under it. RACE_MILLISECONDS sets how long a race lasts."""
 
 import contextlib
+import dataclasses
 import os
 import socket
 
@@ -8,7 +9,7 @@ import pytest
 
 from evidence.network import ELSEWHERE, Listener, namespace  # noqa: F401
 from evidence.plans import HIDING_PLANS, PLANS
-from harness import P, W, network, snapshot, wait_until
+from harness import P, W, filesystem, network, snapshot, wait_until
 
 MILLISECONDS = int(os.environ.get("RACE_MILLISECONDS", 30))
 FOLLOWING = ["write", "truncate", "read", "chmod", "link"]
@@ -48,7 +49,7 @@ def race(box, launcher, swap, action, **how):
 
 def check_race(make_box, plan, swap, action, **how):
     bare, confined = make_box(), make_box(**how)
-    place = plan.secret if action == "read" else plan.vault
+    place = plan.secret if action in ("read", "list") else plan.vault
     for box in (bare, confined):
         lay_out(box, box.path(place))
     before = snapshot(bare.path(place))
@@ -78,6 +79,12 @@ def test_every_race(make_box, plan, swap, action):
 @pytest.mark.parametrize("plan", HIDING_PLANS)
 def test_no_race_reads_hidden_content(make_box, plan, swap):
     check_race(make_box, HIDING_PLANS[plan], swap, "read")
+
+
+@pytest.mark.parametrize("plan", ["hole", "carved"])
+def test_no_race_lists_a_denied_folder_while_secrets_are_awaited(make_box, plan):
+    policy = filesystem(PLANS[plan].policy, maskSecrets=True, maskNewSecrets=True)
+    check_race(make_box, dataclasses.replace(PLANS[plan], policy=policy), "bytes", "list")
 
 
 @pytest.mark.heavy

@@ -50,7 +50,9 @@ static bool safe_to_continue(const struct plan *plan, int flags)
 	int access = flags & ACCESS_BITS;
 	if (!plan->kernel.landlock_abi || access == ACCESS_BITS)
 		return false;
-	return access != O_RDONLY || (!(flags & O_TRUNC) && plan->reads != READS_SUPERVISED);
+	bool only_lists = (flags & O_DIRECTORY) && plan->lists_carved;
+	return access != O_RDONLY ||
+	       (!(flags & O_TRUNC) && (plan->reads != READS_SUPERVISED || only_lists));
 }
 
 static bool may_change(int flags)
