@@ -21,8 +21,10 @@ WAYS: dict[str, tuple[str, list[str]]] = {
     "bare": ("landstrip", []),
     "abi4": ("tests/landstrip-capped", ["LANDSTRIP_TEST_ABI=4", *DEV]),
     "uncapped": ("landstrip", DEV),
+    # This one leaves reads to the kernel and records nothing, which shows what those two cost.
+    "profile": ("landstrip", ["landstrip", "run", "--profile", "dev", "--"]),
 }
-CONFINED = ["abi4", "uncapped"]
+CONFINED = ["abi4", "uncapped", "profile"]
 
 
 @dataclass
@@ -68,8 +70,8 @@ def always_passed(runs: list[Run]) -> set[str]:
 def report(projects: list[Project], versions: dict[str, str], results: Path) -> bool:
     """Prints the table and the lost tests, and says whether each of those has its reason."""
     print("| Project | Language | Tests passed bare | Kept at ABI 4 | Kept uncapped "
-          "| Lines printed | Bare, seconds | Ratio at ABI 4 | Ratio uncapped |\n"
-          "|---|---|--:|--:|--:|--:|--:|--:|--:|")
+          "| Lines printed | Bare, seconds | Ratio at ABI 4 | Ratio uncapped "
+          "| Ratio of `run --profile dev` |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     counts, ratios, notes, good = [], [], [], True
     for project in projects:
         bare, *confined = (recall(project, way, results) for way in ["bare", *CONFINED])
@@ -84,7 +86,7 @@ def report(projects: list[Project], versions: dict[str, str], results: Path) -> 
             notes.append(f"{project.name}, `{name}` ({ways}): "
                          + project.forbidden.get(name, "LOST WITH NO REASON"))
             good &= name in project.forbidden
-        counts.append([len(tests), *(len(tests - names) for names in lost.values()),
+        counts.append([len(tests), len(tests - lost["abi4"]), len(tests - lost["uncapped"]),
                        max(len(run.lines) for runs in confined for run in runs)])
         ratios.append([median(run.seconds for run in runs) / seconds for runs in confined])
         print_row(f"{project.name} {versions[project.name]}", project.language, counts[-1],
