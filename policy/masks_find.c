@@ -68,10 +68,10 @@ bool name_is_maskable(const char *name)
 	const char *dot = strrchr(name, '.');
 	if (!dot || words_match(".example .sample .template .dist", dot, text_equals))
 		return false;
-	if (!strcmp(dot, ".env"))
+	if (!strcmp(dot, ".env") || text_starts_with(name, ".env-") ||
+	    text_starts_with(name, ".env_"))
 		return !words_match("example sample template", name, text_holds);
-	return name[0] == '.' && (name_is_env_file(name) || text_starts_with(name, ".env-") ||
-				  words_match(others, name, text_equals));
+	return name[0] == '.' && (name_is_env_file(name) || words_match(others, name, text_equals));
 }
 
 bool name_is_for_agents(const char *name)

@@ -118,9 +118,10 @@ def test_a_stand_in_is_stable_and_follows_only_from_the_name_and_length(project)
 
 def test_which_files(project):
     masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
-              "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml"]
+              "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
+              ".env_prod"]
     plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
-             ".env-local.sample"]
+             ".env-local.sample", ".env_example"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
@@ -466,6 +467,19 @@ def test_the_user_can_track_it(project):
     project.sh(DEV, ":").ok()
     git(project, "add", ".env")
     assert project.run(DEV, "cat", ".env").ok().stdout == REAL
+
+
+@pytest.mark.parametrize("plant", [": >.env.new; ln .env.new keep",
+                                   ": >keep; ln keep a; mv a .env.new"])
+def test_a_hard_link_that_waited_for_a_secret_is_masked_too(project, plant):
+    project.sh(DEV, plant).ok()
+    with project.path(".env.new").open("a") as saved_in_place:
+        saved_in_place.write(REAL)
+    assert is_masked(project.run(DEV, "cat", "keep").ok().stdout)
+    tried = project.sh(DEV, """cat <>keep; chmod 644 keep; echo >>keep; ln keep b; mv keep c
+        cp keep d; cat keep b c d""")
+    assert "PORT" in tried.stdout and "Zq7" not in tried.stdout
+    assert project.read(".env.new") == REAL
 
 
 def test_a_planted_link_opens_nothing(project):

@@ -94,8 +94,23 @@ bool late_mask_covers(struct call_request *request, const struct found *found, s
 
 static struct mask late[] = { { .writable = false }, { .writable = true } };
 
+/* The masked files that had a second name at launch. A command may have made that, to wait for a secret. */
+static struct stat *linked;
+static size_t linked_count;
+
+static bool is_second_name(const char *path)
+{
+	struct stat status;
+	for (size_t i = linked_count && !lstat(path, &status) ? linked_count : 0; i--;)
+		if (same_inode(&linked[i], &status))
+			return true;
+	return false;
+}
+
 static const struct mask *late_mask(const struct policy *policy, const char *path)
 {
+	if (is_second_name(path))
+		return &late[false];
 	if (!mask_may_come(policy, path))
 		return NULL;
 	AUTO_CLOSE int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -112,6 +127,12 @@ void late_masks_start(struct locked_state *state)
 	masks = policy->ir->mask_secrets ? policy->masks : NULL;
 	if (!masks || state->supervisor->plan->routes[GROUP_READ_FILE].action == RET_ALLOW)
 		return;
+	struct stat status;
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		const struct mask *mask = policy->rules[i].source->mask;
+		if (mask && !mask->text && !lstat(mask->path, &status) && status.st_nlink > 1)
+			*arena_push(state->lasting, linked, linked_count) = status;
+	}
 	struct rule *source =
 		builtin_rule(state->lasting, RULE_DENY_READ_ALWAYS, ".env", ORIGIN_MASK_SECRETS);
 	source->mask = late;
