@@ -10,7 +10,7 @@ import chart
 import recording
 import scaling
 from ground import Ground, build_static, install_peers, memory_folder
-from works import WORKS, configure_project, measure
+from works import WORKS, measure
 
 FIGURES = {**scaling.FIGURES, **recording.FIGURES}
 
@@ -50,8 +50,6 @@ def main() -> None:
             if not (shutil.which(arguments.build / work.program) and shutil.which(work.command[0])):
                 print(f"| {work.label} | not measured: needs {work.program}, {work.command[0]} |")
                 continue
-            if work.key == "make":
-                configure_project(ground, arguments.source)
             rows[work.label] = measure(ground, work)
             print(row(work.label, rows[work.label]), flush=True)
         print()

@@ -8,7 +8,6 @@ import statistics
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ground import FILES_EACH, FOLDERS, Ground
 
@@ -27,18 +26,6 @@ def untarred(ground: Ground, out: str) -> bool:
     return len(out.splitlines()) == FILES_EACH and not (ground.work / "x").exists()
 
 
-def built(ground: Ground, out: str) -> bool:
-    return os.access(ground.work / "project/landstrip", os.X_OK)
-
-
-def configure_project(ground: Ground, source: Path) -> None:
-    ground.time(["sh", "-c", 'mkdir project && cd project && "$0" -q', str(source / "configure")])
-
-
-def clean_project(ground: Ground) -> None:
-    ground.time(["make", "-s", "-C", "project", "clean"])
-
-
 @dataclass
 class Work:
     key: str
@@ -50,8 +37,6 @@ class Work:
     program: str = "landstrip"
     query_socket: bool = False
     our_flags: list[str] = field(default_factory=list)
-    before_each: Callable[[Ground], None] | None = None
-    peer_rounds: int | None = None
 
 
 WORKS = [
@@ -71,8 +56,6 @@ WORKS = [
          our_flags=MOUNTS),
     Work("mounts", "launch true, mounts", ["true"], 1000, lines(0), policy="W",
          program="landstrip-exec", our_flags=MOUNTS),
-    Work("make", "make -j2", ["make", "-s", "-j2", "-C", "project"], 7, built,
-         before_each=clean_project, peer_rounds=3),
 ]
 
 
@@ -97,8 +80,6 @@ def drop_from_cache(program: str) -> None:
 
 
 def time_once(ground: Ground, work: Work, prefix: list[str]) -> float:
-    if work.before_each:
-        work.before_each(ground)
     host, theirs = socket.socketpair()
     with host, theirs:
         fd3 = theirs.fileno() if work.query_socket else None
@@ -106,12 +87,6 @@ def time_once(ground: Ground, work: Work, prefix: list[str]) -> float:
     if not work.done(ground, out):
         raise RuntimeError("the work was not done")
     return seconds
-
-
-def rounds_for(work: Work, name: str) -> int:
-    if name in ("bare", "ours"):
-        return work.rounds
-    return work.peer_rounds or (MOST_SRT_ROUNDS if name == "srt" else work.rounds)
 
 
 def measure(ground: Ground, work: Work) -> dict[str, float]:
@@ -124,7 +99,7 @@ def measure(ground: Ground, work: Work) -> dict[str, float]:
     order = random.Random(0)
     for turn in range(work.rounds):
         for name in order.sample(list(times), len(times)):
-            if turn >= rounds_for(work, name):
+            if name == "srt" and turn >= MOST_SRT_ROUNDS:
                 continue
             try:
                 times[name].append(time_once(ground, work, runners[name]))
