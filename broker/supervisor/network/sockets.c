@@ -159,7 +159,8 @@ long handle_connect(struct call_request *request)
 	if (endpoint->address.any.sa_family != AF_UNSPEC) {
 		error = socket_permit_peer(request, endpoint);
 		if (!error && cannot_be_connected(request, endpoint))
-			error = socket_refuse(request, endpoint, 0);
+			error = endpoint->closed_port ? -ECONNREFUSED
+						      : socket_refuse(request, endpoint, 0);
 	} else if (is_judged_udp(request, endpoint)) {
 		return endpoint->length < sizeof(sa_family_t) ? -EINVAL : udp_disconnect(endpoint);
 	}
