@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from behaviour.listeners import skip_unless_it_can_connect
-from behaviour.test_own_sockets import OWN, script, start
+from behaviour.test_own_sockets import OWN, kernel_names_sockets, script, start  # noqa: F401
 from evidence.test_outsiders import in_pid_namespace
 from harness import landlock_abi
 
