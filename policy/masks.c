@@ -89,6 +89,6 @@ bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real, s
 		if (memcmp(again.data + places[i].start, given.data + places[i].start,
 			   places[i].size) != 0)
 			return false;
-	/* A file that starts like a binary one would lose its mask. */
-	return !count || !starts_no_text(*restored);
+	/* A file that comes to start like a binary one would lose its mask. */
+	return !count || !starts_no_text(*restored) || starts_no_text(*real.data);
 }

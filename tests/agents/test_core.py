@@ -307,6 +307,7 @@ def test_released_configuration_and_approvals_open_whole(core):
     approved = json.loads(released("approved.json"))["approved"]
     assert len(approved) == 22 and any("leadsTo" in setting for setting in approved)
     [layer] = [layer for layer in core.step("layers") if layer["name"] == "project"]
+    assert all(setting.pop("cloned") for setting in layer["settings"])
     assert sorted(layer["settings"], key=str) == sorted(approved, key=str) and not layer["withheld"]
     core.start("Approve")
     assert core.shell('echo x >~/cache/new; test "$GREETING" = "é \\"x\\""') and not core.dialogs

@@ -51,7 +51,7 @@ DIFFERENCES = {
         "test_local_binding_opens_loopback", "test_an_abstract_socket_is_closed",
         "test_the_same_number_on_another", "test_a_port_that_it_shares", "test_a_closed_listener",
         "test_a_wildcard_server_answers", "test_a_local_port_opens", "test_a_connected_udp_socket",
-        "test_it_shares_a_port"],
+        "test_it_shares_a_port", "test_a_wildcard_socket_that_disconnects"],
     "the terminal is named /dev/console": ["test_the_program_has_the_terminal"],
     "the launch names its gaps on stderr": [
         "test_arguments_input_and_environment_arrive*supervised", "test_ctrl_c_ends_the_program"],

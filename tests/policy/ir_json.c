@@ -30,8 +30,8 @@ static void add_strings(struct text *out, const char *key, struct strings string
 
 static void add_rule(struct text *out, const struct rule *rule)
 {
-	static const char *const anchors[] = { "root", "cwd",      "home", "cache",
-					       "path", "variable", "temp" };
+	static const char *const anchors[] = { "root",     "cwd",     "home",    "cache", "path",
+					       "variable", "private", "project", "temp" };
 	add_string(out, "{\"kind\":", rule_kind_name(rule->kind));
 	add_string(out, ",\"anchor\":", anchors[rule->anchor]);
 	add_string(out, ",\"path\":", rule->path);
