@@ -47,6 +47,8 @@ class Entry:
         names = [name for name in rest.split("/") if name not in ("", ".")]
         self.path = "/".join([base, *names])
         self.concrete = not re.search(r"[*?[{]", rest)
+        # An entry also matches its own spelling, which a class or a choice would not.
+        self.names_a_path = self.concrete or bool(re.search(r"[{[]", rest))
         self.stem = re.split(r"/[^/]*[*?[{]", self.path)[0]
         self.expression = re.compile(re.escape(base) + "".join(map(name_expression, names)))
         self.depth = functools.lru_cache(maxsize=None)(self.deepest_match)
@@ -54,7 +56,7 @@ class Entry:
     def deepest_match(self, path):
         """How many names of the path the entry matches at most; 0 if it does not cover it."""
         return max((depth for depth, ancestor in enumerate(lineage(path), 1)
-                    if self.expression.fullmatch(ancestor)), default=0)
+                    if ancestor == self.path or self.expression.fullmatch(ancestor)), default=0)
 
     def may_lie_beneath(self, folder):
         inside_stem = not self.concrete and (folder + "/").startswith(self.stem + "/")
@@ -84,8 +86,8 @@ class Oracle:
     def leads_to_a_root(self, folder):
         """An allowed path that is missing can be created, and so can the folders above it."""
         return not self.write_denied_by_rule(folder) and any(
-            entry.concrete and entry.may_lie_beneath(folder) and self.can_write(entry.path)
-            for entry in self.of("allowWrite"))
+            entry.names_a_path and entry.path.startswith(folder + "/")
+            and self.can_write(entry.path) for entry in self.of("allowWrite"))
 
     def can_read(self, path, denials=("denyRead", "hideContent")):
         if self.covering("denyReadAlways", path):
