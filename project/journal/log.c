@@ -93,6 +93,7 @@ int journal_begin(struct journal *journal, struct arena *arena, const char *stor
 	*journal = (struct journal){ .arena = arena,
 				     .store = store,
 				     .unasked = heading->traits & RUN_IS_UNASKED,
+				     .launched = heading->launched,
 				     .started = heading->started,
 				     .folder = -1,
 				     .file = -1,

@@ -34,6 +34,7 @@ struct journal {
 	const char *store, *label;
 	bool unasked, thinned;
 	uint64_t refused; /* the least size for which the budget had no room to give, or 0 */
+	int64_t launched; /* exactly */
 	int64_t started;  /* the launch, by the clock that gives files their times */
 	uint64_t reserved, spare_copied;
 	struct strings unflushed; /* names of copies */

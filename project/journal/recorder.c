@@ -174,6 +174,9 @@ static int announce(struct call_request *request, const struct found *found, uns
 	const struct policy *policy = request->supervisor->policy;
 	bool named = found->parent >= 0 && !name_is_dots(found->leaf);
 	bool in_temp = is_left_out(policy, found->path);
+	/* Files' times lag by a tick, and what the run makes there must look newer than the launch. */
+	if (in_temp && !found->exists && takes_from_temp(policy, found->path, EFFECT_MOVES))
+		stamps_wait_past(recorder_launched(request->supervisor->recorder));
 	bool by_steps = request->supervisor->options->record_steps != STEPS_NONE;
 	if ((in_temp && !takes_from_temp(policy, found->path, effect)) ||
 	    (in_temp && (by_steps || is_unasked(request)) && effect == EFFECT_VACATES) ||

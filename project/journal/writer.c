@@ -485,7 +485,8 @@ static int base_of(const struct journal_change *change)
 static bool was_there_before(struct journal *journal, const struct object_state *state)
 {
 	uint32_t known = known_as(journal, state);
-	return state->mode && (state->born ? state->born : state->modified) < journal->started &&
+	int64_t born = state->born ? state->born : state->modified;
+	return state->mode && (born < journal->started || born <= journal->launched) &&
 	       !(known && (journal->objects[known].what & CHANGES_EXISTENCE));
 }
 
