@@ -101,7 +101,9 @@ static size_t linked_count;
 static bool is_second_name(const char *path)
 {
 	struct stat status;
-	for (size_t i = linked_count && !lstat(path, &status) ? linked_count : 0; i--;)
+	if (!linked_count || lstat(path, &status) < 0)
+		return false;
+	for (size_t i = 0; i < linked_count; i++)
 		if (same_inode(&linked[i], &status))
 			return true;
 	return false;
