@@ -19,7 +19,7 @@ enum target_id {
  * Raise this when the IR's meaning or any target's compiled form changes. The runtime trusts the
  * compiled parts of this revision alone; others are rebuilt from the policy that they hold.
  */
-enum { ARTIFACT_REVISION = 7 };
+enum { ARTIFACT_REVISION = 8 };
 
 /* What a Linux artifact must name to be of use here. */
 #if !defined(__linux__)

@@ -11,6 +11,7 @@ const struct group_label group_labels[GROUP_COUNT] = {
 	[GROUP_READ_FOLDER] = { "read-folder", "open with O_DIRECTORY" },
 	[GROUP_READ_SHARED] = { "read-shared",
 				"open for reading with the flags of shm_open or stty" },
+	[GROUP_READ_XATTRS] = { "read-xattrs", "reading an extended attribute's value" },
 	[GROUP_ACCESS] = { "access", "access with F_OK" },
 	[GROUP_STATX] = { "statx", "statx with no flags" },
 	[GROUP_WATCH] = { "watch", "inotify_add_watch with IN_DELETE_SELF, and fallocate" },
@@ -71,6 +72,10 @@ const struct call mediated_calls[] = {
 	{ "openat2",       { 437, 437 }, ACT_OPENAT2,      GROUP_OPENAT2,    1, 2, 0, 0, 0, 3, 0 },
 	{ "fstat",         {   5,  80 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 0, 0, 0, 0, 2, 0 },
 	{ "newfstatat",    { 262,  79 }, ACT_FSTAT,        GROUP_READ_FILE,  1, 2, 0, 0, 4, 3, 0 },
+	{ "getxattr",      { 191,   8 }, ACT_GETXATTR,     GROUP_READ_XATTRS, 0, 1, 0, 0, 0, 2, 0 },
+	{ "lgetxattr",     { 192,   9 }, ACT_GETXATTR,     GROUP_READ_XATTRS, 0, 1, 0, 0, 0, 2, NOFOLLOW },
+	{ "fgetxattr",     { 193,  10 }, ACT_GETXATTR,     GROUP_READ_XATTRS, 1, 0, 0, 0, 0, 2, 0 },
+	{ "getxattrat",    { 464, 464 }, ACT_GETXATTR,     GROUP_READ_XATTRS, 1, 2, 0, 0, 3, 4, 0 },
 	{ "access",        {  21,  -1 }, ACT_CHECK,        GROUP_ACCESS,     0, 1, 0, 0, 2, 0, 0 },
 	{ "faccessat",     { 269,  48 }, ACT_CHECK,        GROUP_ACCESS,     1, 2, 0, 0, 3, 0, 0 },
 	{ "statx",         { 332, 291 }, ACT_CHECK,        GROUP_STATX,      1, 2, 0, 0, 3, 5, 0 },
@@ -199,7 +204,7 @@ int call_argument_count(const struct call *call)
 		[ACT_IOCTL] = 1,      [ACT_SOCKET] = 2,     [ACT_CONNECT] = 1,
 		[ACT_BIND] = 1,       [ACT_SENDTO] = 4,     [ACT_GETPEERNAME] = 1,
 		[ACT_RECVFROM] = 1,   [ACT_SIGACTION] = 2,  [ACT_SIGNAL_OWNER] = 1,
-		[ACT_GETSOCKOPT] = 1,
+		[ACT_GETSOCKOPT] = 1, [ACT_GETXATTR] = 2,
 	};
 	int last = call->value + after_value[call->action];
 	const int others[] = { call->path, call->path2, call->flags };

@@ -10,7 +10,7 @@
  * Calls that share a fate. The compiled filter answers RET_TRACE | group for each, and binding
  * puts the plan's action in its place. Changing this list changes ARTIFACT_REVISION.
  */
-enum group {
+enum __attribute__((packed)) group {
 	GROUP_READ_FILE,
 	GROUP_READ_FOLDER,
 	GROUP_WRITE_OPEN,
@@ -56,6 +56,7 @@ enum group {
 	GROUP_PEER_PROCESS,
 	GROUP_WATCH,
 	GROUP_LIMITS,
+	GROUP_READ_XATTRS,
 	GROUP_COUNT
 };
 
@@ -80,7 +81,7 @@ enum architecture { ARCH_X86_64, ARCH_AARCH64, ARCH_COUNT };
 
 extern const char *const architecture_names[ARCH_COUNT];
 
-enum action {
+enum __attribute__((packed)) action {
 	ACT_OPEN,
 	ACT_OPENAT2,
 	ACT_TRUNCATE,
@@ -98,6 +99,7 @@ enum action {
 	ACT_SETXATTR,
 	ACT_SETXATTRAT,
 	ACT_REMOVEXATTR,
+	ACT_GETXATTR,
 	ACT_FILE_SETATTR,
 	ACT_IOCTL,
 	ACT_CHROOT,
@@ -144,8 +146,8 @@ enum { IPC_MEMORY, IPC_SEMAPHORES, IPC_MESSAGES, IPC_QUEUE };
 struct call {
 	char name[20];
 	short number[ARCH_COUNT]; /* -1 where the call does not exist */
-	enum action action : 8;
-	enum group group : 8; /* some calls are split further by their arguments */
+	enum action action;
+	enum group group; /* some calls are split further by their arguments */
 	/* Argument positions, from 1; 0 if absent. `fd` without `path` is the object itself. */
 	unsigned char fd, path, fd2, path2, flags, value;
 	short implied_flags;

@@ -182,6 +182,8 @@ static void add_mediated(struct seccomp_draft filter, const struct call *call)
 	} else if (call->action == ACT_WATCH) {
 		RULE(filter, GROUP(call->group), call->name,
 		     BITS(call->value, WATCH_REMOVAL | WATCH_FOLDER_ONLY, WATCH_REMOVAL));
+	} else if (call->action == ACT_GETXATTR) { /* with no room, it gives only a length */
+		RULE(filter, GROUP(call->group), call->name, DIFFERS(call->value + 2, 0));
 	} else if (call->action == ACT_IOCTL) {
 		add_ioctls(filter);
 	} else if (call->group == GROUP_SEND) {

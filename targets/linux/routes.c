@@ -42,6 +42,10 @@ static void route_reads(const struct policy *policy, struct plan *plan, enum tra
 		plan->routes[GROUP_READ_FOLDER] =
 			mediate("Landlock cannot let a folder be listed without all beneath it, so "
 				"the supervisor opens the few above a denied folder");
+	plan->routes[GROUP_READ_XATTRS] =
+		plan->reads == READS_OPEN ? pass("nothing is read-denied")
+		: plan->supervised ? mediate("checked and performed: Landlock does not cover these")
+				   : pass("no supervisor checks these");
 	bool checks = files.action == RET_ALLOW && plan->supervised && policy->masks;
 	for (int i = 0; i <= GROUP_STATX - GROUP_ACCESS; i++)
 		plan->routes[GROUP_ACCESS + i] =

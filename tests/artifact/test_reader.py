@@ -168,9 +168,9 @@ def test_an_artifact_of_release_1_0_opens_with_every_key(artifact_box):
     assert (result.stdout, os.listdir(box.work)) == ("2b\n", ["cacert.pem"])
 
 
-@pytest.mark.parametrize("revision", [3, 4, 5, 6])
+@pytest.mark.parametrize("revision", [3, 4, 5, 6, 7])
 def test_an_artifact_of_an_earlier_revision_still_runs(artifact_box, revision):
-    """revision-3.json with --mode workspace-write, by 265b056, 732ce07, 725f88c and d63c190."""
+    """revision-3.json, --mode workspace-write, by 265b056, 732ce07, 725f88c, d63c190, b450884."""
     box = artifact_box
     artifact = box.write("$ROOT/old.lsa",
                          (FIXTURE.parent / f"revision-{revision}.lsa").read_bytes())

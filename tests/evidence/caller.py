@@ -19,8 +19,8 @@ DATA_ADDRESS = 0x10000000
 DIRECTLY, IN_CHILD, AS_I386 = range(3)
 REQUEST, REPLY = struct.Struct("9qQ"), struct.Struct("qqQ")
 # Newer than libseccomp 2.5, and the same on every architecture.
-NEWER_CALLS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "open_tree_attr": 467,
-               "file_getattr": 468, "file_setattr": 469}
+NEWER_CALLS = {"fchmodat2": 452, "setxattrat": 463, "getxattrat": 464, "removexattrat": 466,
+               "open_tree_attr": 467, "file_getattr": 468, "file_setattr": 469}
 
 
 @functools.lru_cache(maxsize=None)

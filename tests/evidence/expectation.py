@@ -125,6 +125,16 @@ class Judge:
     def change(self, name, follow):
         return self.needs("write", self.inside(existing(name, follow)))
 
+    def attribute(self, name, follow, gives_content, held):
+        """A descriptor that is open for reading has passed the check already."""
+        location = self.inside(existing(name, follow))
+        if not gives_content or (held and os.lstat(name).st_mode & stat.S_IRUSR):
+            return SAME
+        if location.is_a(stat.S_ISDIR) and self.oracle.can_list(location.path):
+            return SAME
+        expectation = self.needs("read", location)
+        return may_fail(*expectation.refusals) if self.may_lack_a_supervisor() else expectation
+
     def open(self, name, flags):
         follow = not flags & os.O_NOFOLLOW
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL

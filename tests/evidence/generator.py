@@ -123,6 +123,8 @@ def plant(entries, root):
         else:
             with open(root + path, "wb") as file:
                 file.write(detail)
+        if kind in ("folder", "file"):
+            os.setxattr(root + path, "user.a", os.fsencode(path))
 
 
 @dataclasses.dataclass
@@ -166,7 +168,7 @@ class Calls:
         self.kept_flags = inode_flags(root) & FS_EXTENT_FL
         weights = {self.open: 30, self.make: 12, self.remove: 7, self.rename: 14, self.link: 6,
                    self.change: 12, self.change_descriptor: 5, self.look: 3, self.move_about: 2,
-                   self.read_hidden: 6 if hidden else 0}
+                   self.read_attribute: 3, self.read_hidden: 7 if hidden else 0}
         self.makers = [maker for maker, weight in weights.items() for _ in range(weight)]
 
     def next(self):
@@ -245,8 +247,23 @@ class Calls:
         name = Name(self.random.choice(self.hidden).replace(self.root, "$ROOT"))
         if self.chance(0.6):
             name = self.name(fresh=0, start=name)
+        if self.chance(0.15):
+            return self.read_attribute(name)
         flags, slot = os.O_RDONLY | os.O_NONBLOCK, self.random.choice(SLOTS)
         return Step(("openat", *name, flags, 0), ("open", name, flags), slot)
+
+    def read_attribute(self, name=None):
+        name, follow = name or self.name(True, fresh=0.05), self.chance(0.7)
+        key = self.random.choice([self.attribute()] * 5 + ["system.posix_acl_access", ""])
+        size, fd = self.random.choice([64, 64, 64, 2, 0]), self.random.choice(SLOTS)
+        call = self.random.choice([
+            ("getxattr" if follow else "lgetxattr", name.path, key, bytes(64), size),
+            ("getxattrat", *name, 0 if follow else AT_SYMLINK_NOFOLLOW, key,
+             Struct("QII", bytes(64), size, 0), 16),
+            ("fgetxattr", fd, key, bytes(64), size)])
+        held = call[0] == "fgetxattr"
+        return Step(call, ("attribute", Name("", fd) if held else name, follow or held,
+                           key.startswith("user.") and size > 0, held))
 
     def make(self):
         at = self.chance(0.6)

@@ -67,6 +67,7 @@ class Oracle:
     def __init__(self, filesystem, cwd, home):
         self.entries = {key: [Entry(text, cwd, home) for text in filesystem.get(key, [])]
                         for key in KEYS}
+        self.state = home + "/.landstrip"  # every policy denies writing some of this
 
     def of(self, *keys):
         return [entry for key in keys for entry in self.entries[key]]
@@ -117,8 +118,8 @@ class Oracle:
 
     def concrete_denials_beneath(self, folder):
         """An entry also matches its own spelling, so `a/[bc]` counts."""
-        return [entry.path for entry in self.of(*DENIALS)
-                if "*" not in entry.path and entry.path.startswith(folder + "/")]
+        paths = [self.state, *(entry.path for entry in self.of(*DENIALS))]
+        return [path for path in paths if "*" not in path and path.startswith(folder + "/")]
 
     def read_denial_may_lie_beneath(self, folder):
         return any(entry.may_lie_beneath(folder)

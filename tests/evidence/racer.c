@@ -163,6 +163,14 @@ static int act_setxattr(void)
 	return setxattr(path, "user.new", "v", 1, 0);
 }
 
+static int act_getxattr(void)
+{
+	char value[7] = "";
+	int size = (int)getxattr(path, "user.note", value, 6);
+	leaks += strcmp(value, "secret") == 0;
+	return size < 0 ? size : 0;
+}
+
 static int put_back(int result)
 {
 	if (result == 0 && mknodat(folders[0], "file", S_IFREG | 0644, 0) < 0 && errno != EEXIST)
@@ -284,6 +292,7 @@ static const struct action {
 	{ "chmod", act_chmod },
 	{ "fchmod", act_fchmod },
 	{ "setxattr", act_setxattr },
+	{ "getxattr", act_getxattr },
 	{ "unlink", act_unlink },
 	{ "rename", act_rename },
 	{ "link", act_link },

@@ -95,6 +95,36 @@ def test_no_name_reads_or_lists_a_secret(user_box, plan):
         assert confined.read(confined("openat", *way(confined, public, "file"), 0)) == b"content"
 
 
+def attribute(caller, call, *where, key="user.old", room=8):
+    """The value, or minus the errno."""
+    size = caller(call, *where, key, bytes(8), room)
+    return caller.data[-8:][:size] if size > 0 and room else size
+
+
+@each_plan(quick=("hole", "carved"), among=WRITING_PLANS)
+def test_no_name_reads_a_secrets_attribute(user_box, plan):
+    secret = furnish(user_box, user_box.path(plan.secret))
+    public = furnish(user_box, user_box.path("public"))
+    bare, confined = Caller(user_box), plan.caller(user_box)
+    for label, way in ALL_WAYS.items():
+        for caller, folder, value in ((bare, secret, b"v"), (confined, public, b"v"),
+                                      (confined, secret, -errno.EACCES)):
+            assert attribute(caller, "getxattr", way(caller, folder, "file").path) == value, label
+    assert attribute(confined, "lgetxattr", secret / "file") == -errno.EACCES
+    # A length and an ACL are metadata, as a size and a mode are.
+    assert attribute(confined, "getxattr", secret / "file", room=0) == 1
+    assert attribute(confined, "getxattr", secret / "file",
+                     key="system.posix_acl_access") == -errno.ENODATA
+
+
+def test_a_descriptor_for_writing_reads_no_attribute(user_box):
+    secret = furnish(user_box, user_box.path("secret"))
+    caller = PLANS["hole"].caller(user_box)
+    for folder, value in ((secret, -errno.EACCES), (furnish(user_box, user_box.work), b"v")):
+        fd = caller.ok("openat", AT_FDCWD, folder / "file", os.O_WRONLY)
+        assert attribute(caller, "fgetxattr", fd) == value
+
+
 NEW_NAMES = {
     "link": lambda c, old, new: c("linkat", AT_FDCWD, old, AT_FDCWD, new, 0),
     "link by /proc": lambda c, old, new: c("linkat", AT_FDCWD, f"/proc/self/fd/{pin(c, old)}",

@@ -17,6 +17,7 @@ RACES = [
     *((swap, action) for swap in ("bytes", "descriptor", "cwd")
       for action in (*FOLLOWING, "unlink", "rename")),
     ("descriptor", "fchmod"), ("bytes", "setxattr"),
+    *((swap, "getxattr") for swap in ("bytes", "outside leaf")),
     # Inside, the swap is itself a call that the supervisor makes, so one from outside is closer.
     *((f"{side}{swap}", action) for side in ("", "outside ") for swap in ("parent", "leaf")
       for action in FOLLOWING),
@@ -27,7 +28,7 @@ RACES = [
 def lay_out(box, denied):
     for name, content in (("0/file", "public"), ("parent/file", "public"),
                           (denied / "file", "secret")):
-        box.write(name, content)
+        os.setxattr(box.write(name, content), "user.note", content.encode())
     for name, target in (("1", denied), ("link-to-1", denied), ("link-to-file", denied / "file")):
         box.path(name).symlink_to(target)
 
@@ -49,7 +50,7 @@ def race(box, launcher, swap, action, **how):
 
 def check_race(make_box, plan, swap, action, **how):
     bare, confined = make_box(), make_box(**how)
-    place = plan.secret if action in ("read", "list") else plan.vault
+    place = plan.secret if action in ("read", "list", "getxattr") else plan.vault
     for box in (bare, confined):
         lay_out(box, box.path(place))
     before = snapshot(bare.path(place))

@@ -26,7 +26,7 @@ static const uint16_t allowed[] = {
 	/* Looking at files. */
 	SYS_openat, NR_OPENAT2, SYS_close, SYS_read, SYS_pread64, SYS_lseek, SYS_fcntl, SYS_fstat,
 	SYS_newfstatat, SYS_statx, SYS_fstatfs, SYS_readlinkat, SYS_faccessat, NR_FACCESSAT2,
-	SYS_getdents64, SYS_name_to_handle_at,
+	SYS_getdents64, SYS_name_to_handle_at, SYS_getxattr, SYS_fgetxattr, NR_GETXATTRAT,
 	/* Changing them for a caller, and removing the private temp folder. */
 	SYS_mkdirat, SYS_mknodat, SYS_symlinkat, SYS_linkat, SYS_unlinkat, SYS_renameat,
 	SYS_renameat2, SYS_truncate, SYS_ftruncate, SYS_fchmod, SYS_fchmodat, NR_FCHMODAT2,
@@ -37,7 +37,7 @@ static const uint16_t allowed[] = {
 	/* Unfolding a seed, one run at a time. */
 	SYS_flock,
 	/* Saving them first, under --record. */
-	SYS_listxattr, SYS_getxattr, SYS_sendfile, SYS_fallocate, SYS_fsync, SYS_syncfs,
+	SYS_listxattr, SYS_sendfile, SYS_fallocate, SYS_fsync, SYS_syncfs,
 	SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch,
 	/* Using a caller's sockets. */
 	SYS_getsockopt, SYS_getsockname, SYS_connect, SYS_bind, SYS_listen, SYS_shutdown,

@@ -78,6 +78,7 @@ static call_handler *const handlers[ACT_COUNT] = {
 	[ACT_SETXATTR] = handle_xattr,
 	[ACT_SETXATTRAT] = handle_xattr,
 	[ACT_REMOVEXATTR] = handle_xattr,
+	[ACT_GETXATTR] = handle_getxattr,
 	[ACT_FILE_SETATTR] = handle_file_setattr,
 	[ACT_IOCTL] = handle_any_ioctl,
 	[ACT_CHROOT] = handle_chroot,

@@ -8,7 +8,7 @@ call_handler handle_open, handle_openat2;
 call_handler handle_mkdir_or_mknod, handle_symlink, handle_unlink;
 call_handler handle_link, handle_rename;
 call_handler handle_truncate, handle_chmod, handle_chown, handle_times, handle_xattr,
-	handle_file_setattr, handle_ioctl;
+	handle_getxattr, handle_file_setattr, handle_ioctl;
 
 /* By the rules alone, apart from approvals and what is the command's own. */
 bool name_is_writable(const struct call_request *request, const struct found *found);

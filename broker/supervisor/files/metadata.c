@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 
 #include "base/linux/fd.h"
+#include "base/text.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/found.h"
 #include "broker/supervisor/core/identity.h"
@@ -241,12 +242,13 @@ long handle_times(struct call_request *request)
 static int read_xattr_args(struct call_request *request, struct alteration *xattr)
 {
 	uint64_t address = request_value(request, 1), size = request_value(request, 2);
-	if (request->call->action == ACT_SETXATTRAT)
+	if (request->notification->number >= NR_SETXATTRAT)
 		return caller_read_struct(request, address, size, &xattr->args,
 					  sizeof(xattr->args));
 	xattr->args.address = address;
 	xattr->args.size = size > LARGEST_XATTR ? LARGEST_XATTR + 1 : (uint32_t)size;
-	xattr->args.flags = (uint32_t)request_value(request, 3);
+	if (request->call->action == ACT_SETXATTR)
+		xattr->args.flags = (uint32_t)request_value(request, 3);
 	return 0;
 }
 
@@ -259,8 +261,10 @@ static int read_xattr(struct call_request *request, struct alteration *xattr)
 	if (request->call->action == ACT_REMOVEXATTR)
 		return 0;
 	error = read_xattr_args(request, xattr);
-	if (error || xattr->args.size > LARGEST_XATTR)
-		return error ? error : -E2BIG;
+	if (error || request->call->action == ACT_GETXATTR)
+		return error;
+	if (xattr->args.size > LARGEST_XATTR)
+		return -E2BIG;
 	xattr->value = arena_alloc(request->arena, xattr->args.size + 1, 1);
 	return caller_read(request, xattr->args.address, xattr->value, xattr->args.size);
 }
@@ -294,6 +298,36 @@ long handle_xattr(struct call_request *request)
 	return alter(request, &xattr,
 		     strcmp(xattr.name, POLICY_XATTR) != 0 ? NULL : refuse_attached_policy,
 		     set_xattr);
+}
+
+/*
+ * An attribute can hold a secret, such as the signed address of a download. As for the kernel, all but
+ * labels and ACLs belong to the content.
+ */
+static int permit_getting(struct call_request *request, struct alteration *xattr)
+{
+	bool is_metadata = !xattr->args.size || text_starts_with(xattr->name, "security.") ||
+			   text_starts_with(xattr->name, "system.");
+	bool is_open =
+		xattr->is_copy && (fcntl(xattr->found.object, F_GETFL) & O_ACCMODE) != O_WRONLY;
+	return is_metadata || is_open ? 0 : permit_reading(request, &xattr->found);
+}
+
+long handle_getxattr(struct call_request *request)
+{
+	struct alteration xattr = { 0 };
+	int error = read_xattr(request, &xattr);
+	int fd = error ? error : xattr.args.flags ? -EINVAL : find_object(request, &xattr);
+	error = fd < 0 ? fd : permit_getting(request, &xattr);
+	if (error)
+		return error;
+	size_t room = xattr.args.size < LARGEST_XATTR ? xattr.args.size : LARGEST_XATTR;
+	void *value = arena_alloc(request->arena, room + 1, 1);
+	long size = result_of(xattr.is_copy ? fgetxattr(fd, xattr.name, value, room)
+					    : getxattr(fd_link(fd).text, xattr.name, value, room));
+	if (size > 0 && room)
+		error = caller_write(request, xattr.args.address, value, (size_t)size);
+	return error ? error : size;
 }
 
 static long set_file_attributes(struct change *change)

@@ -117,12 +117,6 @@ static int natural_error(const struct change *opening)
 	return 0;
 }
 
-static bool may_list(const struct call_request *request, const struct found *found)
-{
-	return found->exists && found->path && S_ISDIR(found->status.st_mode) &&
-	       policy_decide(request->supervisor->policy, OP_LIST, found->path).allowed;
-}
-
 /* With O_EXCL the kernel does the looking, so an allowed path needs none from us. */
 static bool allowed_unseen(const struct change *opening)
 {
@@ -155,9 +149,7 @@ static int permit_open(struct change *opening)
 		return permit_path(request, OP_ALTER, found);
 	if (writes(opening))
 		error = permit_path(request, found->exists ? OP_WRITE : OP_ALTER, found);
-	if (error || !reads(opening) || may_list(request, found))
-		return error;
-	return permit_path(request, OP_READ, found);
+	return error || !reads(opening) ? error : permit_reading(request, found);
 }
 
 static long open_slowly(const struct call_request *request, void *payload)

@@ -101,3 +101,10 @@ int permit_path(struct call_request *request, enum operation operation, struct f
 		!verdict.rule && read.rule && read.rule->source->origin.source == homes_origin;
 	return deny_path(request, operation, found, in_homes ? read : verdict);
 }
+
+int permit_reading(struct call_request *request, struct found *found)
+{
+	bool may_list = found->exists && found->path && S_ISDIR(found->status.st_mode) &&
+			policy_decide(request->supervisor->policy, OP_LIST, found->path).allowed;
+	return may_list ? 0 : permit_path(request, OP_READ, found);
+}

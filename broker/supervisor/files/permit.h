@@ -6,6 +6,8 @@
 
 /* Each gives 0 or a negative errno. */
 int permit_path(struct call_request *request, enum operation operation, struct found *found);
+/* The same for OP_READ, but a folder needs only to be listable. */
+int permit_reading(struct call_request *request, struct found *found);
 /* Denies, unless the host has approved just this. */
 int deny_path(struct call_request *request, enum operation operation, const struct found *found,
 	      struct verdict verdict);

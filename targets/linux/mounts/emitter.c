@@ -34,7 +34,7 @@ static void plan_calls(const struct mounts_planner *planner)
 	static const enum group files[] = { GROUP_READ_FILE, GROUP_READ_FOLDER, GROUP_WRITE_OPEN,
 					    GROUP_TRUNCATE,  GROUP_IOCTL_OPEN,  GROUP_NAMES,
 					    GROUP_METADATA,  GROUP_PTY_PEER,    GROUP_CHROOT,
-					    GROUP_OPENAT2,   GROUP_READ_SHARED };
+					    GROUP_OPENAT2,   GROUP_READ_SHARED, GROUP_READ_XATTRS };
 	static const enum group network[] = { GROUP_CONNECT, GROUP_BIND,       GROUP_LISTEN,
 					      GROUP_SEND,    GROUP_SOCKET_TCP, GROUP_SOCKET_UDP };
 	static const enum group local[] = { GROUP_SOCKET_UNIX, GROUP_SOCKET_UNIX_DATAGRAM,
