@@ -16,6 +16,7 @@
 #include "broker/supervisor/network/proxied.h"
 #include "broker/supervisor/reports/traps.h"
 #include "targets/linux/plan.h"
+#include "policy/masks.h"
 
 const struct proxied_calls *const proxied_calls = NULL;
 const bool routes_are_reviewed = false;
@@ -113,6 +114,13 @@ bool masked_open(struct change *opening, long *result)
 void late_masks_start(struct locked_state *state)
 {
 	(void)state;
+}
+
+const struct mask *mask_at(const struct policy *policy, const char *path)
+{
+	(void)policy;
+	(void)path;
+	return NULL;
 }
 
 void masked_settle(void)

@@ -1,6 +1,7 @@
 """Secrets in the project are masked, and secret variables are withheld."""
 
 import contextlib
+import os
 import re
 import time
 from pathlib import Path
@@ -339,6 +340,12 @@ def test_a_copy_has_the_stand_ins(project):
                     "; cp -r . $TMPDIR/all").ok()
     assert all(is_masked(project.read(name)) for name in ("a", "b/.env", "c", "d"))
     project.sh(DEV, "rm -r b").ok()
+
+
+def test_a_masked_file_shows_its_attributes(project):
+    os.setxattr(project.path(".env"), "user.synced", b"yes")
+    script = "import os; print(os.getxattr('.env', 'user.synced'))"
+    assert project.python(DEV, script).ok().stdout == "b'yes'\n"
 
 
 @pytest.mark.parametrize("words", ["add -A", "stash -u", "update-index --add .env",

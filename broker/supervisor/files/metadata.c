@@ -17,6 +17,7 @@
 #include "broker/supervisor/files/permit.h"
 #include "broker/supervisor/files/change.h"
 #include "broker/supervisor/files/terminal.h"
+#include "policy/masks.h"
 #include "policy/matcher.h"
 #include "policy/own_temp.h"
 
@@ -302,7 +303,7 @@ long handle_xattr(struct call_request *request)
 
 /*
  * An attribute can hold a secret, such as the signed address of a download. As for the kernel, all but
- * labels and ACLs belong to the content.
+ * labels and ACLs are for those who may read the file, as a masked one may be.
  */
 static int permit_getting(struct call_request *request, struct alteration *xattr)
 {
@@ -310,7 +311,9 @@ static int permit_getting(struct call_request *request, struct alteration *xattr
 			   text_starts_with(xattr->name, "system.");
 	bool is_open =
 		xattr->is_copy && (fcntl(xattr->found.object, F_GETFL) & O_ACCMODE) != O_WRONLY;
-	return is_metadata || is_open ? 0 : permit_reading(request, &xattr->found);
+	if (is_metadata || is_open || mask_at(request->supervisor->policy, xattr->found.path))
+		return 0;
+	return permit_reading(request, &xattr->found);
 }
 
 long handle_getxattr(struct call_request *request)

@@ -131,10 +131,11 @@ bool traps_send(struct locked_state *state, const char *line)
 	return traps->fd >= 0;
 }
 
-static bool is_read_open(const struct call_request *request)
+static bool only_reads(const struct call_request *request)
 {
-	return request->call->action == ACT_OPEN && request->denial.subject.operation == OP_READ &&
-	       !(request->flags & 3);
+	return request->call->action == ACT_GETXATTR ||
+	       (request->call->action == ACT_OPEN && request->denial.subject.operation == OP_READ &&
+		!(request->flags & 3));
 }
 
 static bool is_ignored(const struct call_request *request, const char *subject)
@@ -154,7 +155,7 @@ bool traps_wanted(const struct call_request *request)
 {
 	LOCKED struct locked_state *state = supervisor_lock(request->supervisor);
 	enum trap_level level = state->supervisor->options->traps;
-	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !is_read_open(request));
+	bool wanted = level == TRAPS_ALL || (level == TRAPS_WRITES && !only_reads(request));
 	if (!wanted && !is_ignored(request, request->denial.subject.name))
 		state->traps->read_denied = true;
 	return wanted && !state->traps->finished;
@@ -200,7 +201,7 @@ static void show(struct locked_state *state, struct call_request *request, const
 	struct denial_line line = { .subject = arena_printf(
 					    request->arena, "%d %s %s", denied->operation, name,
 					    denied->git_setting ? denied->git_setting : ""),
-				    .only_on_failure = tried || is_read_open(request) };
+				    .only_on_failure = tried || only_reads(request) };
 	const char *operation = host ? EVENT_LOOKUP : trap_operation_name(denied->operation);
 	const char *why = request->supervisor->options->events ? denial_reason(request) : NULL;
 	traps_tell_front(request, operation, name, why);
