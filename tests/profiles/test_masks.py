@@ -489,6 +489,12 @@ def test_a_hard_link_that_waited_for_a_secret_is_masked_too(project, plant):
     assert project.read(".env.new") == REAL
 
 
+def test_no_edit_parts_a_masked_file_from_its_hard_link(project):
+    os.link(project.path(".env"), project.path("keep"))
+    edit = project.sh(DEV, "sed -i s/3000/3001/ .env")
+    assert is_masked(project.run(DEV, "cat", "keep").ok().stdout) and "hard link" in edit.stderr
+
+
 def test_a_planted_link_opens_nothing(project):
     project.write("~/notes", "A_TOKEN=Zq7\nhidden\n")
     project.sh(DEV, f"ln -s {project.home}/notes .env.local").ok()

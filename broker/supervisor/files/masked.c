@@ -318,6 +318,11 @@ int masked_restore(struct change *change)
 	if (change->kind != CHANGE_RENAME || change->puts_back || !mask_of(change) ||
 	    !change->at->exists)
 		return 0;
+	if (change->at->status.st_nlink > 1)
+		return deny_change(
+			request, change->at, change->at->path,
+			"a hard link to the masked file would keep its secrets, and lose "
+			"the mask; remove that link");
 	struct bytes real, *text = arena_new(request->arena, struct bytes);
 	if (request->flags || read_found(request, change->at, &real) ||
 	    read_found(request, change->from, text) ||
