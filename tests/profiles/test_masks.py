@@ -348,6 +348,15 @@ def test_a_masked_file_shows_its_attributes(project):
     assert project.python(DEV, script).ok().stdout == "b'yes'\n"
 
 
+def test_hidden_settings_that_read_as_empty_show_no_attribute(project):
+    settings = project.write("~/.cargo/config.toml", 'token = "Zq7"\n')
+    os.setxattr(settings, "user.origin", b"Zq7")
+    script = "import os, sys; print(os.getxattr(*sys.argv[1:]))"
+    result = project.python(DEV, script, settings, "user.origin", options=["--traps", "all"])
+    assert "Zq7" not in result.stdout and "PermissionError" in result.stderr
+    assert project.run(DEV, "cat", settings, options=["--traps", "all"]).ok().stdout == ""
+
+
 @pytest.mark.parametrize("words", ["add -A", "stash -u", "update-index --add .env",
                                    "add -N .env && git commit -am x"])
 def test_git_stores_no_stand_in(project, words):

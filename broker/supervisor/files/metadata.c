@@ -303,7 +303,7 @@ long handle_xattr(struct call_request *request)
 
 /*
  * An attribute can hold a secret, such as the signed address of a download. As for the kernel, all but
- * labels and ACLs are for those who may read the file, as a masked one may be.
+ * labels and ACLs are for those who may read the file, as one with stand-ins may be.
  */
 static int permit_getting(struct call_request *request, struct alteration *xattr)
 {
@@ -311,9 +311,10 @@ static int permit_getting(struct call_request *request, struct alteration *xattr
 			   text_starts_with(xattr->name, "system.");
 	bool is_open =
 		xattr->is_copy && (fcntl(xattr->found.object, F_GETFL) & O_ACCMODE) != O_WRONLY;
-	if (is_metadata || is_open || mask_at(request->supervisor->policy, xattr->found.path))
+	if (is_metadata || is_open)
 		return 0;
-	return permit_reading(request, &xattr->found);
+	const struct mask *mask = mask_at(request->supervisor->policy, xattr->found.path);
+	return mask && !mask->text ? 0 : permit_reading(request, &xattr->found);
 }
 
 long handle_getxattr(struct call_request *request)
