@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -379,6 +380,17 @@ def test_reads_cost_nothing_more_without_a_secret(box):
     assert not is_trapped()
     box.write(".env.local", REAL)
     assert is_trapped()
+
+
+def test_a_folder_that_is_made_anew_outside_can_be_listed(user_box):
+    box = user_box
+    box.mkdir("~/cache"), box.mkdir("~/secret")
+    policy = {"filesystem": {"allowWrite": ["."], "denyRead": ["~/secret"], "maskSecrets": True,
+                             "maskNewSecrets": True}}
+    run = box.start(policy, "sh", "-c", "echo; read go; ls ~/cache", stdin=subprocess.PIPE)
+    run.stdout.readline()
+    box.bare("sh", "-c", "rmdir ~/cache && mkdir -p ~/cache/new").ok()
+    assert box.finish(run, "\n").ok().stdout == "new\n"
 
 
 def test_reopening(project):

@@ -10,6 +10,8 @@ struct grants {
 	struct matcher *rules;
 	bool outlived;         /* a folder that has a rule was removed or renamed */
 	struct stat *listable; /* one for each of plan->listable */
+	const struct bound_rule *first;
+	struct stat *granted; /* what each rule's path led to at launch, or NULL */
 };
 
 static bool is_among_devices(const char *path)
@@ -38,22 +40,41 @@ void grants_init(struct locked_state *state)
 						     .path = grant->path };
 	}
 	grants->rules = matcher_build(state->lasting, rules, count, false);
+	grants->first = rules;
+	if (plan->lists_carved && plan->reads == READS_SUPERVISED)
+		grants->granted = arena_array(state->lasting, struct stat, count);
+	for (size_t i = 0; grants->granted && i < count; i++)
+		stat(rules[i].path, &grants->granted[i]);
 
 	grants->listable = arena_array(state->lasting, struct stat, plan->listable.count);
 	for (size_t i = 0; i < plan->listable.count; i++)
 		stat(plan->listable.items[i], &grants->listable[i]);
 }
 
-bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
+static const struct bound_rule *rule_over(const struct supervisor *view, enum rule_kind kind,
+					  const char *path, const struct stat **granted)
 {
 	LOCKED struct locked_state *state = supervisor_lock(view);
-	if (operation == OP_READ && state->supervisor->plan->reads == READS_OPEN &&
-	    !(state->supervisor->plan->handled_fs & FS_READ_FILE))
+	const struct grants *grants = state->grants;
+	if (!path || (grants->outlived && !is_among_devices(path)))
+		return NULL;
+	const struct bound_rule *rule = cursor_at(NULL, grants->rules, path).covering[kind];
+	if (rule && kind == RULE_ALLOW_READ && grants->granted)
+		*granted = &grants->granted[rule - grants->first];
+	return rule;
+}
+
+bool grants_cover(const struct supervisor *view, enum operation operation, const char *path)
+{
+	if (operation == OP_READ && view->plan->reads == READS_OPEN &&
+	    !(view->plan->handled_fs & FS_READ_FILE))
 		return true;
-	if (!path || (state->grants->outlived && !is_among_devices(path)))
-		return false;
-	struct cursor cursor = cursor_at(NULL, state->grants->rules, path);
-	return cursor.covering[operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE];
+	const struct stat *granted = NULL;
+	const struct bound_rule *rule = rule_over(
+		view, operation == OP_READ ? RULE_ALLOW_READ : RULE_ALLOW_WRITE, path, &granted);
+	/* A process outside may have made the folder anew, as after cleaning a cache. */
+	struct stat now;
+	return rule && (!granted || (!stat(rule->path, &now) && same_inode(&now, granted)));
 }
 
 /* A folder that takes the place of a granted one has no rule, so Landlock would refuse it. */
