@@ -345,9 +345,11 @@ static void before_claim(struct call_request *request)
 	if (!is_unasked(request) || (request->flags & ~FALLOC_FL_KEEP_SIZE))
 		return;
 	AUTO_CLOSE int fd = caller_descriptor(request, request_folder(request, request->call->fd));
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
-		room_for_claim(steps_of(request->supervisor->recorder)->store, &status,
-			       request_argument(request, 3), request_value(request, 0));
+	uint64_t offset = request_argument(request, 3), length = request_value(request, 0);
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && (fcntl(fd, F_GETFL) & ACCESS_BITS) &&
+	    offset <= INT64_MAX && offset + length <= caller_limit(request, "Max file size"))
+		room_for_claim(steps_of(request->supervisor->recorder)->store, &status, offset,
+			       length);
 }
 
 static void watching(struct call_request *request)

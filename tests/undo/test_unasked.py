@@ -165,6 +165,15 @@ def test_a_removed_file_gives_way_to_a_claim_that_then_fits(user_box, mount, cla
     assert user_box.read("notes") == "the only copy"
 
 
+@pytest.mark.parametrize("limit, access", [("ulimit -f 9", "O_RDWR"), (":", "O_RDONLY")])
+def test_a_claim_that_the_kernel_refuses_drops_nothing(user_box, mount, limit, access):
+    one_disk(user_box, mount, "size=128m")
+    user_box.write("video", MIB * 40)
+    claim = f"import os; os.posix_fallocate(os.open('new', os.{access}), 0, 120 << 20)"
+    assert "OSError" in attempt(user_box, f'rm video; : >new; {limit}; python3 -c "{claim}"').stderr
+    user_box.cli("undo", "--", "video").ok()
+
+
 def test_a_command_that_fills_the_disk_drops_no_small_step(user_box, mount):
     one_disk(user_box, mount, "size=128m")
     user_box.write("notes/mine", MIB * 2)
