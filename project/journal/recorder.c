@@ -18,6 +18,7 @@
 #include "broker/supervisor/core/recorder.h"
 #include "broker/trap.h"
 #include "policy/masks.h"
+#include "policy/matcher.h"
 #include "policy/git/guard.h"
 #include "policy/state_folder.h"
 #include "project/journal/room.h"
@@ -168,6 +169,16 @@ static void tell_result(struct journal_change *change, bool made)
 	steps_leave(change->journal);
 }
 
+/* A launch also hides a folder that it cannot list, and any command can make one so. */
+static bool hides_secrets(const struct policy *policy, const char *path)
+{
+	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
+	const struct bound_rule *hides = cursor.covering[RULE_DENY_READ_ALWAYS];
+	return (hides && text_equals(hides->source->origin.source, ORIGIN_MASK_SECRETS) &&
+		(!cursor.read || cursor.read->kind == RULE_ALLOW_READ)) ||
+	       mask_at(policy, path);
+}
+
 static int announce(struct call_request *request, const struct found *found, unsigned what,
 		    enum change_effect effect)
 {
@@ -186,7 +197,7 @@ static int announce(struct call_request *request, const struct found *found, uns
 	    is_output(policy, found->path))
 		return 0;
 	bool destroys = what & (CHANGES_CONTENT | CHANGES_EXISTENCE);
-	bool masked = destroys && mask_at(policy, found->path);
+	bool masked = destroys && hides_secrets(policy, found->path);
 	int object = what & CHANGES_NAME ? -1 : found->object;
 	struct journal_change *change = arena_new(request->arena, struct journal_change);
 	*change = (struct journal_change){

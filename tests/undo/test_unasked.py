@@ -214,3 +214,12 @@ def test_a_link_and_a_write_that_are_undone_leave_no_conflict(project):
     first, second, _ = (run.name for run in runs_of(project))
     project.cli("undo", "--since", second).ok()
     assert_undoes(project, before, first)
+
+
+@pytest.mark.parametrize("change", ["echo new >src/c", "rm src/c"])
+def test_a_folder_that_an_earlier_run_shut_is_still_saved(project, change):
+    kept, dev = project.read("src/c"), ["--profile", "dev"]
+    attempt(project, "chmod 300 src", policy=dev).ok()
+    attempt(project, change, policy=dev).ok()
+    project.cli("undo").ok()
+    assert project.read("src/c") == kept
