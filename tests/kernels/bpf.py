@@ -16,8 +16,8 @@ HEADERS = {
                 "-D__ARCH_WANT_SYS_CLONE3", "-include", "asm-generic/unistd.h"],
 }
 # The same everywhere, and newer than some headers.
-RECENT = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "open_tree_attr": 467,
-          "file_setattr": 469}
+RECENT = {"fchmodat2": 452, "setxattrat": 463, "getxattrat": 464, "removexattrat": 466,
+          "open_tree_attr": 467, "file_setattr": 469}
 
 
 def decode(raw):

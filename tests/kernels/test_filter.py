@@ -38,6 +38,7 @@ FATES = {
                 "futimesat utimensat file_setattr",
     "XATTRS": "setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr "
               "removexattrat",
+    "READ_XATTRS": "getxattrat",
     "SIGNAL": "kill rt_sigqueueinfo pidfd_send_signal",
     "SIGNAL_OTHER": "tkill tgkill rt_tgsigqueueinfo", "SCHEDULE": "ioprio_set",
     "IPC": "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl",
@@ -170,6 +171,8 @@ def test_every_kind_of_socket(fate):
     (("sendto", 3, 0, 0, MSG_FASTOPEN, 0x1000), "DETOUR"),
     (("sendmsg", 3, 0, MSG_FASTOPEN), "DETOUR"),
     (("sendmmsg", 3, 0, 1, MSG_FASTOPEN), "DETOUR"),
+    *(((call, 3, 0x1000, 0x1000, 1 << 32), "READ_XATTRS")
+      for call in ("getxattr", "lgetxattr", "fgetxattr")),
     (("ioctl", 0, 0x5401), "ALLOW"),  # TCGETS
     (("ioctl", 0, 0x5412), "EPERM"),  # TIOCSTI
     (("ioctl", 0, 0x5412 | HIGH_HALF), "EPERM"),

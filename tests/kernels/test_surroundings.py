@@ -3,11 +3,12 @@
 import errno
 import os
 import signal
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
 
-from harness import P, W, filesystem, landlock_abi, snapshot, wait_until
+from harness import P, W, filesystem, landlock_abi, need, snapshot, wait_until
 
 LANDLOCK = ["--backend", "landlock"]
 BEST_EFFORT = [*LANDLOCK, "--enforcement", "best-effort"]
@@ -126,6 +127,12 @@ def test_a_caller_that_cannot_be_inspected(every_box, policy):
     box.write("unreadable", box.programs["tests/probe"].read_bytes(), 0o111)
     result = box.run(policy, "./unreadable", "mkdir", "d")
     assert (box.work / "d").exists() or "dumpable" in result.stderr, result
+
+
+def test_a_program_that_cannot_be_read_lists_files_with_no_error(user_box):
+    user_box.write("lister", Path(need("ls")).read_bytes(), 0o111)
+    result = user_box.run(filesystem(W, denyRead=["~/secret"]), "./lister", "-ln", "lister")
+    assert result.ok().stdout.startswith("---x--x--x") and "lister:" not in result.stderr
 
 
 def test_too_few_descriptors_at_launch(every_box):

@@ -22,7 +22,7 @@ class LaunchOracle(Oracle):
     """A path has the verdict of the deepest name above it that existed at launch."""
 
     def __init__(self, oracle, root):
-        self.entries, self.exact = oracle.entries, oracle
+        self.entries, self.state, self.exact = oracle.entries, oracle.state, oracle
         paths = [os.path.join(parent, name) for parent, folders, files in os.walk(root)
                  for name in folders + files]
         self.links = set(filter(os.path.islink, paths))

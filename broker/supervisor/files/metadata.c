@@ -323,8 +323,9 @@ long handle_getxattr(struct call_request *request)
 	int error = read_xattr(request, &xattr);
 	int fd = error ? error : xattr.args.flags ? -EINVAL : find_object(request, &xattr);
 	error = fd < 0 ? fd : permit_getting(request, &xattr);
+	/* ls and cp take this error in silence, as from a file system that has no attributes. */
 	if (error)
-		return error;
+		return request->blind ? -EOPNOTSUPP : error;
 	size_t room = xattr.args.size < LARGEST_XATTR ? xattr.args.size : LARGEST_XATTR;
 	void *value = arena_alloc(request->arena, room + 1, 1);
 	long size = result_of(xattr.is_copy ? fgetxattr(fd, xattr.name, value, room)
