@@ -103,15 +103,20 @@ static void get_scalar(struct reader *in, struct ir *ir, const struct key *key)
 		ir_set_scalar(ir, key, value);
 }
 
-/* A key of a later release may be a denial, so one that is not known is a fault. */
+/*
+ * A key of a later release may be a denial, so one that is not known is a fault. So is one that is
+ * repeated, out of order or at its default: no two files mean the same.
+ */
 static void get_settings(struct reader *in, struct ir *ir)
 {
+	const struct key *first = policy_keys + PATH_KEY_COUNT;
 	for (const char *name; *(name = get_string(in));) {
 		const struct key *key = key_named(name);
-		if (!key || key->type == TYPE_PATHS)
-			in->faulty = true;
-		else
-			(key_is_list(key) ? get_list : get_scalar)(in, ir, key);
+		if (!require(in, key && key >= first))
+			return;
+		(key_is_list(key) ? get_list : get_scalar)(in, ir, key);
+		require(in, ir_sets(ir, key));
+		first = key + 1;
 	}
 }
 
@@ -120,7 +125,6 @@ static void get_ir(struct reader *in, struct ir *ir)
 	for (const struct key *key = policy_keys; key < policy_keys + KEY_COUNT; key++)
 		if (!key_is_list(key))
 			ir_set_scalar(ir, key, key->initial);
-	ir->guard_git = get_number(in, 1);
 	get_settings(in, ir);
 	for (size_t count = get_number(in, in->left / SMALLEST_RULE); count && !in->faulty; count--)
 		get_rule(in, arena_push(in->arena, ir->rules, ir->rule_count));

@@ -62,7 +62,6 @@ static void put_settings(struct text *out, const struct ir *ir)
 
 static void put_ir(struct text *out, const struct ir *ir)
 {
-	put_number(out, ir->guard_git);
 	put_settings(out, ir);
 	put_number(out, ir->rule_count);
 	for (size_t i = 0; i < ir->rule_count; i++)

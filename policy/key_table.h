@@ -7,6 +7,7 @@
  * A row makes the key's field in the IR, and drives checking, merging, lowering, the artifact, the
  * key's flag, `resolve`, `diff`, the JSON schema and the extensions. policy/keys.h explains the
  * columns. A list of paths has no field: it becomes rules, and the first column names their kind.
+ * A new row may go anywhere, but to reorder rows or change a default needs a new ARTIFACT_REVISION.
  */
 #ifndef LANDSTRIP_POLICY_KEY_TABLE_H
 #define LANDSTRIP_POLICY_KEY_TABLE_H

@@ -82,17 +82,20 @@ def test_a_good_checksum_is_not_enough(artifact_box, changes, words):
 
 def body_with(filter_bytes, kind=0, anchor=1, path="out", count=1, settings=b""):
     rule = struct.pack("<III", kind, anchor, 0) + string(path) + string(path) + string("made")
-    head = bytes(4) + settings + string("") + struct.pack("<I", count)
+    head = settings + string("") + struct.pack("<I", count)
     return head + rule + bytes(4) + block(filter_bytes)
 
 
 def test_the_body_is_as_the_manual_says_and_is_checked(artifact_box):
     box = artifact_box
     artifact = compile_policy(box, [])
-    filter_bytes = Artifact.read(artifact).body[len(bytes(4) + string("")) + 2 * 4:]
+    filter_bytes = Artifact.read(artifact).body[len(string("")) + 2 * 4:]
     run_artifact(box, alter(artifact, body=body_with(filter_bytes)), "touch out other")
     assert os.listdir(box.work) == ["out"]
-    for fault in ({"kind": 9}, {"anchor": 8}, {"path": "a//b"}, {"path": "a\0b"},
+    port = string("network.httpProxyPort") + struct.pack("<Q", 1)
+    run_artifact(box, alter(artifact, body=body_with(filter_bytes, settings=port)), ":").ok()
+    for fault in ({"settings": port * 2}, {"settings": string("filesystem.guardGit") + bytes(8)},
+                  {"kind": 9}, {"anchor": 8}, {"path": "a//b"}, {"path": "a\0b"},
                   {"count": 2 ** 32 - 1}, {"settings": string("network.denyAll") + bytes(8)},
                   {"settings": string("network.httpProxyPort") + struct.pack("<Q", 65536)},
                   {"settings": string("environment.set") + struct.pack("<I", 1) + string("A")}):
