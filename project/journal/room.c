@@ -1,12 +1,14 @@
 #include "project/journal/room.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/keyset.h"
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
 #include "base/path.h"
@@ -23,7 +25,6 @@ enum { FEW_INODES = 1 << 15 };
 static const struct round {
 	bool spare, links;
 	off_t smallest;
-	bool only_weighs;
 } rounds[] = { { .spare = true, .links = true },
 	       { .smallest = LEAST_DROPPED },
 	       { .links = true, .smallest = LEAST_DROPPED },
@@ -67,8 +68,25 @@ bool room_has(int fd, uint64_t bytes)
 	return bytes <= disk.left / 4 || (bytes < disk.left && disk.left - bytes > disk.wanted);
 }
 
-/* Drops a round's files from a run, unless they hold less than `least`. Gives the bytes freed. */
-static uint64_t drop_files(const char *run, const struct round *round, uint64_t least)
+/* What is to be dropped. */
+struct drop_plan {
+	struct keyset files;
+	struct strings runs;
+	bool all_or_none; /* it is of no use unless it frees all that is wanted, and at once */
+};
+
+/* Such a file keeps its space until it is closed. The signal of a broken lease must be harmless. */
+static bool is_large_and_open(const char *path, const struct stat *status)
+{
+	AUTO_CLOSE int fd =
+		status->st_size < LARGE_FILE ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && !fcntl(fd, F_SETSIG, SIGURG) && fcntl(fd, F_SETLEASE, F_WRLCK) < 0 &&
+	       errno == EAGAIN;
+}
+
+/* Adds a round's files from a run, unless they hold less than `least`. Gives the bytes added. */
+static uint64_t plan_files(struct drop_plan *plan, const char *run, const struct round *round,
+			   uint64_t least)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing;
@@ -81,24 +99,39 @@ static uint64_t drop_files(const char *run, const struct round *round, uint64_t 
 		const char *suffix = name + strspn(name, "0123456789");
 		struct stat status;
 		if ((*suffix && (!round->links || !text_equals(suffix, JOURNAL_LINK))) ||
-		    lstat(path, &status) < 0 || status.st_nlink > 1 ||
-		    status.st_size < round->smallest)
+		    keyset_has_text(&plan->files, path) || lstat(path, &status) < 0 ||
+		    status.st_nlink > 1 || status.st_size < round->smallest ||
+		    (plan->all_or_none && is_large_and_open(path, &status)))
 			continue;
 		weight += (uint64_t)status.st_blocks * 512;
 		strings_add(&arena, &paths, path);
 	}
-	paths.count = weight >= least && !round->only_weighs ? paths.count : 0;
+	paths.count = weight >= least ? paths.count : 0;
 	for (size_t i = 0; i < paths.count; i++)
-		unlinkat(AT_FDCWD, paths.items[i], 0);
+		keyset_add_text(&plan->files, paths.items[i]);
 	if (paths.count)
-		mknodat(AT_FDCWD, path_join(&arena, run, JOURNAL_THINNED), S_IFREG | 0600, 0);
+		strings_add(plan->files.arena, &plan->runs, run);
 	arena_free(&arena);
 	return weight >= least ? weight : 0;
 }
 
+static void carry_out(const struct drop_plan *plan)
+{
+	for (size_t i = 0; i < plan->files.count; i++)
+		unlinkat(AT_FDCWD, keyset_text(&plan->files, i), 0);
+	for (size_t i = 0; i < plan->runs.count; i++)
+		mknodat(AT_FDCWD,
+			path_join(plan->files.arena, plan->runs.items[i], JOURNAL_THINNED),
+			S_IFREG | 0600, 0);
+}
+
 void room_drop_spare(const char *run)
 {
-	drop_files(run, rounds, 0);
+	struct arena arena = { 0 };
+	struct drop_plan plan = { .files.arena = &arena };
+	plan_files(&plan, run, rounds, 0);
+	carry_out(&plan);
+	arena_free(&arena);
 }
 
 static bool has(const char *path)
@@ -107,10 +140,12 @@ static bool has(const char *path)
 }
 
 /* Each round takes the oldest first. What cannot be rebuilt goes only if it holds `least`. */
-static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uint64_t least)
+static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uint64_t least,
+		      bool all_or_none)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing = { 0 };
+	struct drop_plan plan = { .files.arena = &arena, .all_or_none = all_or_none };
 	uint64_t freed = 0;
 	/* An undo may be about to use them. */
 	AUTO_CLOSE int lock = store_lock(&arena, store, LOCK_NB);
@@ -124,39 +159,24 @@ static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uin
 			if (has(path_join(&arena, run, JOURNAL_SPARE)) &&
 			    (!label || (has(path_join(&arena, run, label)) &&
 					(round->spare || !run_is_locked(&arena, run)))))
-				freed += drop_files(run, round, round->spare ? 0 : least);
+				freed += plan_files(&plan, run, round, round->spare ? 0 : least);
 		}
 	}
+	if (all_or_none && freed < wanted)
+		freed = 0;
+	else
+		carry_out(&plan);
 	arena_free(&arena);
 	return freed;
 }
 
 uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted)
 {
-	return sweep(store, label, wanted, LEAST_DROPPED);
+	return sweep(store, label, wanted, LEAST_DROPPED, true);
 }
 
 /* A sweep that found the store locked by another thread would return with nothing freed. */
 static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
-
-/* The bytes that a sweep could free. */
-static uint64_t weigh(const char *store)
-{
-	static const struct round spare = { .spare = true, .links = true, .only_weighs = true },
-				  work = { .links = true, .only_weighs = true };
-	struct arena arena = { 0 };
-	struct folder_listing listing = { 0 };
-	uint64_t weight = 0;
-	store_list(&arena, store, &listing);
-	for (size_t i = 0; i < listing.count; i++) {
-		const char *run = path_join(&arena, store, listing.items[i].name);
-		if (has(path_join(&arena, run, JOURNAL_SPARE)))
-			weight +=
-				drop_files(run, &spare, 0) + drop_files(run, &work, LEAST_DROPPED);
-	}
-	arena_free(&arena);
-	return weight;
-}
 
 void room_for_claim(const char *store, const struct stat *file, uint64_t offset, uint64_t length)
 {
@@ -167,8 +187,8 @@ void room_for_claim(const char *store, const struct stat *file, uint64_t offset,
 	HOLDING(&sweeping);
 	uint64_t taken = (uint64_t)file->st_blocks * 512;
 	uint64_t left = disk_of(fd).left + (taken > offset ? taken - offset : 0);
-	if (length > left && length - left <= weigh(store))
-		sweep(store, NULL, length - left, LEAST_DROPPED);
+	if (length > left)
+		sweep(store, NULL, length - left, LEAST_DROPPED, true);
 }
 
 /*
@@ -186,11 +206,11 @@ void room_on_disk(const char *store, uint64_t *swept_at)
 	else if (*swept_at && left + 1 >= *swept_at - *swept_at / 4)
 		return;
 	else if (left >= disk.wanted)
-		*swept_at = 1 + left + sweep(store, NULL, UINT64_MAX, UINT64_MAX);
+		*swept_at = 1 + left + sweep(store, NULL, UINT64_MAX, UINT64_MAX, false);
 	else
 		*swept_at = 1 + left +
 			    sweep(store, NULL, disk.wanted - left,
-				  left < LAST_FREE ? least : UINT64_MAX);
+				  left < LAST_FREE ? least : UINT64_MAX, false);
 }
 
 /* The folder loses its name first, so that half a run is never taken for a whole one. */

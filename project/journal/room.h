@@ -16,7 +16,7 @@ enum { LARGE_FILE = 1 << 20 };
 bool room_can_rebuild(const char *folder, const char *path);
 /* Whether the disk of this descriptor can spare so many bytes. */
 bool room_has(int fd, uint64_t bytes);
-/* Drops copies of the runs with this JOURNAL_LABEL, and gives the bytes that this has freed. */
+/* Drops copies of the runs with this JOURNAL_LABEL if that frees enough. Gives the bytes freed. */
 uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted);
 /* Drops saved files if the disk is nearly full. `swept_at` starts as 0, and belongs to this. */
 void room_on_disk(const char *store, uint64_t *swept_at);

@@ -38,6 +38,17 @@ def test_a_spent_budget_drops_what_can_be_rebuilt_and_then_old_steps(project):
     assert [project.read(name) for name in ("one", "two", "three")] == ["new\n", MIB * 2, MIB * 2]
 
 
+def test_a_copy_that_would_still_exceed_the_budget_drops_nothing(project):
+    for name, size in (("one", 1), ("two", 3), ("three", 3)):
+        project.write(name, MIB * size)
+    live = Live(project, "--record-budget", "5")
+    live.command("echo new >one")
+    live.command("echo new >two; echo new >three")
+    assert [step["allKept"] for step in live.steps()] == [True, False]
+    project.cli("undo", "--", "one").ok()
+    assert project.read("one") == MIB
+
+
 def test_a_later_copy_does_not_pass_for_one_that_was_left_out(project):
     project.write("big", MIB * 2)
     live = Live(project, "--record-budget", "1")
@@ -171,6 +182,16 @@ def test_a_claim_that_the_kernel_refuses_drops_nothing(user_box, mount, limit, a
     user_box.write("video", MIB * 40)
     claim = f"import os; os.posix_fallocate(os.open('new', os.{access}), 0, 120 << 20)"
     assert "OSError" in attempt(user_box, f'rm video; : >new; {limit}; python3 -c "{claim}"').stderr
+    user_box.cli("undo", "--", "video").ok()
+
+
+@pytest.mark.parametrize("first", ["rm notes", "exec 3<video"])
+def test_a_claim_that_would_still_not_fit_drops_nothing(user_box, mount, first):
+    one_disk(user_box, mount, "size=128m")
+    user_box.write("notes", MIB[:-5000])
+    user_box.write("video", MIB * 2)
+    size = "130500K" if "notes" in first else "126M"
+    assert "No space" in attempt(user_box, f"{first}; rm video; fallocate -l {size} new").stderr
     user_box.cli("undo", "--", "video").ok()
 
 
