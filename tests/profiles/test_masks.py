@@ -516,6 +516,12 @@ def test_no_edit_parts_a_masked_file_from_its_hard_link(project):
     assert is_masked(project.run(DEV, "cat", "keep").ok().stdout) and "hard link" in edit.stderr
 
 
+def test_an_append_reaches_no_hard_link_outside(project):
+    os.link(project.path(".env"), project.mkdir("~/other") / ".env")
+    edit = project.sh(DEV, "echo A=1 >>.env")
+    assert project.read("~/other/.env") == REAL and "hard link" in edit.stderr
+
+
 def test_a_planted_link_opens_nothing(project):
     project.write("~/notes", "A_TOKEN=Zq7\nhidden\n")
     project.sh(DEV, f"ln -s {project.home}/notes .env.local").ok()

@@ -315,14 +315,16 @@ int masked_restore(struct change *change)
 {
 	struct call_request *request = change->request;
 	const struct policy *policy = request->supervisor->policy;
-	if (change->kind != CHANGE_RENAME || change->puts_back || !mask_of(change) ||
-	    !change->at->exists)
+	bool appends_shared = change->act == open_append && policy->ir->guard_hard_links;
+	if ((change->kind != CHANGE_RENAME && !appends_shared) || change->puts_back ||
+	    !mask_of(change) || !change->at->exists)
 		return 0;
 	if (change->at->status.st_nlink > 1)
-		return deny_change(
-			request, change->at, change->at->path,
-			"a hard link to the masked file would keep its secrets, and lose "
-			"the mask; remove that link");
+		return deny_change(request, change->at, change->at->path,
+				   "a hard link to the masked file would change too, or lose "
+				   "the mask; remove that link");
+	if (appends_shared)
+		return 0;
 	struct bytes real, *text = arena_new(request->arena, struct bytes);
 	if (request->flags || read_found(request, change->at, &real) ||
 	    read_found(request, change->from, text) ||
