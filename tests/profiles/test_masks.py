@@ -522,6 +522,21 @@ def test_an_append_reaches_no_hard_link_outside(project):
     assert project.read("~/other/.env") == REAL and "hard link" in edit.stderr
 
 
+def test_a_hidden_hard_link_stays_hidden(project):
+    link = project.mkdir("~/other") / "keep"
+    os.link(project.path(".env"), link)
+    assert "Permission denied" in project.run(DEV, "cat", link).stderr
+
+
+def test_a_new_file_is_not_taken_for_a_hard_link_that_is_gone(project):
+    os.link(project.path(".env"), project.path("keep"))
+    run = project.start(DEV, "sh", "-c", "echo; read go; for f in new*; do echo >>$f || exit; done",
+                        stdin=subprocess.PIPE)
+    run.stdout.readline()
+    project.bare("sh", "-c", "rm keep .env && touch $(seq -f new%g 50)").ok()
+    project.finish(run, "\n").ok()
+
+
 def test_a_planted_link_opens_nothing(project):
     project.write("~/notes", "A_TOKEN=Zq7\nhidden\n")
     project.sh(DEV, f"ln -s {project.home}/notes .env.local").ok()

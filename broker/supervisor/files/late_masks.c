@@ -109,15 +109,22 @@ static bool is_second_name(const char *path)
 	return false;
 }
 
+static bool is_open_to(const struct policy *policy, const char *path)
+{
+	return policy_decide(policy, OP_READ, path).allowed ||
+	       policy_decide(policy, OP_ALTER, path).allowed;
+}
+
 static const struct mask *late_mask(const struct policy *policy, const char *path)
 {
-	if (is_second_name(path))
-		return &late[false];
-	if (!mask_may_come(policy, path))
+	bool is_second = is_second_name(path);
+	if (!is_second && !mask_may_come(policy, path))
 		return NULL;
-	AUTO_CLOSE int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct policy unmasked = *policy;
 	unmasked.masks = NULL;
+	if (is_second)
+		return is_open_to(&unmasked, path) ? &late[false] : NULL;
+	AUTO_CLOSE int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	return is_users(policy, policy->ir, path, fd, NULL)
 		       ? &late[policy_decide(&unmasked, OP_ALTER, path).allowed]
 		       : NULL;
@@ -132,8 +139,11 @@ void late_masks_start(struct locked_state *state)
 	struct stat status;
 	for (size_t i = 0; i < policy->rule_count; i++) {
 		const struct mask *mask = policy->rules[i].source->mask;
-		if (mask && !mask->text && !lstat(mask->path, &status) && status.st_nlink > 1)
-			*arena_push(state->lasting, linked, linked_count) = status;
+		if (!mask || mask->text || lstat(mask->path, &status) || status.st_nlink < 2)
+			continue;
+		*arena_push(state->lasting, linked, linked_count) = status;
+		/* It stays open, so that no other file can get its inode's number. */
+		open(mask->path, O_PATH | O_CLOEXEC);
 	}
 	struct rule *source =
 		builtin_rule(state->lasting, RULE_DENY_READ_ALWAYS, ".env", ORIGIN_MASK_SECRETS);
