@@ -6,6 +6,8 @@
 #include "policy/environment.h"
 #include "policy/secret.h"
 
+enum { SWAP_HEADER_SIZE = 1024 };
+
 static unsigned char *copy_of(struct arena *arena, struct bytes bytes)
 {
 	return memcpy(arena_alloc(arena, bytes.size + 1, 1), bytes.data, bytes.size);
@@ -31,6 +33,10 @@ struct bytes mask_text(struct arena *arena, const struct ir *ir, struct bytes re
 	for (size_t i = 0; i < real.size; i++)
 		if (!is_padding(real.data[i]))
 			masked[i] = *narrow++;
+	/* Vim's swap file has its lines backwards and unended, so only its header is shown. */
+	if (text_starts_with((const char *)masked, "b0VIM"))
+		for (size_t i = SWAP_HEADER_SIZE; i < real.size; i++)
+			masked[i] = masked[i] == '\n' ? '\n' : 0;
 	return (struct bytes){ masked, real.size };
 }
 

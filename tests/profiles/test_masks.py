@@ -118,6 +118,14 @@ def test_a_stand_in_is_stable_and_follows_only_from_the_name_and_length(project)
     assert is_masked(first) and project.run(DEV, "cat", ".env").ok().stdout == first
 
 
+def test_the_swap_file_of_an_open_editor_shows_no_secret(project):
+    lines = ["A=1", "A_SECRET = Zq7", "DB_PASS=a&Zq7", 'PEM="-----BEGIN PRIVATE KEY-----',
+             "Zq7", '"']
+    project.write(".env.swp", "b0VIM 9.0".ljust(12000, "\0") + "\0".join(reversed(lines)) + "\0")
+    seen = project.run(DEV, "cat", ".env.swp").ok().stdout
+    assert seen.startswith("b0VIM 9.0") and "Zq7" not in seen
+
+
 def test_which_files(project):
     masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
               "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
