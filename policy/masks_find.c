@@ -46,10 +46,16 @@ static bool equals_in_any_case(const char *name, const char *word)
 	return !strcasecmp(name, word);
 }
 
-/* .env, an editor's .env~, or .env.SOMETHING but for the templates. */
+/* NAME, NAME.SOMETHING, an editor's NAME~ or #NAME#, or a file manager's "NAME copy". */
+static bool is_version_of(const char *name, const char *word)
+{
+	name += *name == '#';
+	return !strncasecmp(name, word, strlen(word)) && strchr(".~# ", name[strlen(word)]);
+}
+
 static bool name_is_env_file(const char *name)
 {
-	return !strncasecmp(name, ".env", strlen(".env")) && strchr(".~", name[4]) &&
+	return is_version_of(name, ".env") &&
 	       !words_match(".example .sample .template .dist", strrchr(name, '.'), text_equals);
 }
 
@@ -64,14 +70,15 @@ static bool ends_in_one_of(const char *text, const char *const *ends)
 
 bool name_is_maskable(const char *name)
 {
-	static const char others[] = LOGIN_FILES " .envrc .dev.vars .flaskenv";
+	static const char names[] = LOGIN_FILES " .env .envrc .dev.vars .flaskenv";
 	const char *dot = strrchr(name, '.');
 	if (!dot || words_match(".example .sample .template .dist", dot, text_equals))
 		return false;
-	if (!strcmp(dot, ".env") || text_starts_with(name, ".env-") ||
-	    text_starts_with(name, ".env_"))
+	const char *end = strstr(name, ".env.");
+	if (is_version_of(dot, ".env") || words_match(".env- .env_", name, text_starts_with) ||
+	    (end && words_match(".env.bak .env.swp", end, text_equals)))
 		return !words_match("example sample template", name, text_holds);
-	return name[0] == '.' && (name_is_env_file(name) || words_match(others, name, text_equals));
+	return strchr(".#", *name) && words_match(names, name, is_version_of);
 }
 
 bool name_is_for_agents(const char *name)

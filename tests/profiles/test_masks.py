@@ -129,15 +129,16 @@ def test_the_swap_file_of_an_open_editor_shows_no_secret(project):
 def test_which_files(project):
     masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
               "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
-              ".env_prod"]
+              ".env_prod", ".envrc.local", ".dev.vars.staging", ".npmrc.bak", ".envrc~", "#.env#",
+              ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp"]
     plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
-             ".env-local.sample", ".env_example"]
+             ".env-local.sample", ".env_example", ".envrc.example", "vite.env.ts", ".envoy"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
     git(project, "add", ".env.test")
     project.write(".env.test", REAL + "EDITED=1\n")
-    shown = project.run(DEV, "grep", "-l", "Zq7", *masked, *plain).stdout.split()
+    shown = project.run(DEV, "grep", "-l", "Zq7", *masked, *plain).stdout.splitlines()
     assert shown == plain
     assert is_masked(project.run(DEV, "cat", "../.env", cwd="a").ok().stdout)
     assert project.sh(DEV, "rm a/.env").status
