@@ -1,6 +1,7 @@
 #include "policy/secret.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/sha256.h"
 #include "base/text.h"
@@ -70,6 +71,13 @@ static void add(struct search *search, struct extent secret)
 					      (size_t)(secret.end - secret.start), search->name };
 }
 
+/* These may be written with no scheme, as user:password@host. */
+static bool takes_a_login(const char *name)
+{
+	size_t length = strlen(name), end = strlen("proxy");
+	return strstr(name, "DSN") || (length >= end && !strcasecmp(name + length - end, "proxy"));
+}
+
 /* Adds a value that is secret by its name. An address keeps its host, and a key its armour. */
 static bool add_by_name(struct search *search, const char *name, struct extent value)
 {
@@ -78,7 +86,7 @@ static bool add_by_name(struct search *search, const char *name, struct extent v
 	enum value_form form = scan_value_form(words_of(words, value));
 	/* Where the parts of a connection can be told apart, only its password is a secret. */
 	if (meaning == WORD_PLAIN && form != VALUE_ADDRESS && !strpbrk(words, "=(") &&
-	    (strstr(name, "_CONNECTION_STRING") || (strstr(name, "DSN") && strchr(words, '@'))))
+	    (strstr(name, "_CONNECTION_STRING") || (strchr(words, '@') && takes_a_login(name))))
 		meaning = WORD_KEY;
 	if (meaning == WORD_PLAIN || form == VALUE_SETTING ||
 	    (form == VALUE_NUMBER && meaning != WORD_PASSWORD) ||

@@ -61,6 +61,9 @@ REFERRING=postgres://$USER:$PASSWORD@db/app
 DB_DSN=postgres://localhost:5432/app
 PDO_DSN=mysql:host=db;dbname=app;password=«Zq7»
 ORACLE_DSN=«app/Zq7@db»
+https_proxy=«me:Zq7@proxy:8080»
+HTTP_PROXY=proxy:8080
+PROXY_ADMIN=me@example.com
 GO_DSN=root:«Zq7»@tcp(db:3306)/app
 MONGO_CONNECTION_STRING=mongodb://app:«Zq7»@db/app
 BLOB_CONNECTION_STRING=AccountName=app;AccountKey=«Zq7Zq7»==;
