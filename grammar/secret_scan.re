@@ -49,6 +49,9 @@ static enum name_word meaning_of(const char *word)
 	('authorization' | 'extraheader' | 'jwt') end { return WORD_KEY; }
 	(('admin' | 'db' | 'ftp' | 'mail' | 'root' | 'smtp' | 'ssh')? 'pass' | 'phrase' | 'pwd' | 'pw'
 		| 'pat' | 'auth' | 'ident' | 'sig' | 'signature') end { return WORD_LAST; }
+	('prod' | 'production' | 'staging' | 'dev' | 'test' | 'local' | 'old' | 'new') end {
+		return WORD_STAGE;
+	}
 	'webhook' end { return WORD_HOOK; }
 	('public' | 'publishable' | 'site' | 'cache' | 'sort' | 'primary' | 'partition' | 'host') end {
 		return WORD_PUBLIC;
