@@ -182,9 +182,21 @@ bool review_scalar(struct layers *layers, const struct key *key, const struct no
 										    : EFFECT_OPENS);
 }
 
+/* A short entry can stand for 100,000 patterns, which nobody could review, so each counts. */
+static bool count_openings(struct review *review, const struct report *report, struct where where,
+			   size_t count)
+{
+	review->openings += count ? count : 1;
+	return review->openings <= LIMIT_OPENINGS ||
+	       refuse_as(
+		       report, CODE_POLICY_LIMIT_EXCEEDED, where,
+		       "a project may ask for 1,000 entries at most, with braces and ** expanded; "
+		       "name folders or use simple globs");
+}
+
 /* A clone brings its own symlinks. In a policy that lets nothing be written, all are followed. */
-static bool locate(const struct review *review, const struct report *report,
-		   struct list_entry *entry, struct request *request)
+static bool locate(struct review *review, const struct report *report, struct list_entry *entry,
+		   struct request *request)
 {
 	struct arena *arena = review->arena;
 	struct compilation trial = compilation_new(arena, NULL);
@@ -192,6 +204,7 @@ static bool locate(const struct review *review, const struct report *report,
 	struct policy policy;
 	if (!merge_entry(trial.layers, report, &policy_keys[RULE_ALLOW_READ], *entry) ||
 	    !compilation_finish(&trial, target, report->failure) ||
+	    !count_openings(review, report, entry->where, trial.artifact.ir.rule_count) ||
 	    !compilation_bind(&trial, review->place, target, &policy, report->failure))
 		return false;
 	struct place spelling = { .cwd = review->place.cwd, .windows = review->place.windows };
@@ -258,12 +271,9 @@ bool review_entry(struct layers *layers, const struct report *report, const stru
 		request.key = arena_printf(arena, "%s.%.*s", key->name, length, written);
 		request.text = written + length + 1;
 	}
-	if (effect != EFFECT_TIGHTENS && ++layers->review->openings > LIMIT_OPENINGS)
-		return refuse_as(report, CODE_POLICY_LIMIT_EXCEEDED, entry.where,
-				 "a project may ask for 1,000 entries at most; name folders or use "
-				 "globs");
-	if (effect != EFFECT_TIGHTENS && key_names_paths(key) &&
-	    !locate(layers->review, report, &entry, &request))
+	if (effect != EFFECT_TIGHTENS &&
+	    !(key_names_paths(key) ? locate(layers->review, report, &entry, &request)
+				   : count_openings(layers->review, report, entry.where, 1)))
 		return false;
 	return !review_admits(layers->review, request, effect) ||
 	       merge_entry(layers, report, key, entry);

@@ -187,6 +187,8 @@ def test_a_file_outside_the_project_is_not_read_unasked(box, name):
     (lambda path: path.write_text("filesystem: {denyRaed: [a]}"), "denyRead"),
     (lambda path: path.write_text("claudeSettings: [~/a]"), "for a profile"),
     (lambda path: path.write_text(json.dumps(network(allowLocalPorts=[*range(1, 1002)]))),
+     "1,000 entries"),
+    (lambda path: path.write_text("filesystem: {allowWrite: ['~/%s']}" % ("a**" * 12)),
      "1,000 entries")])
 def test_a_file_that_cannot_be_obeyed_stops_the_launch(box, make, cause):
     make(box.path("landstrip.yaml"))
