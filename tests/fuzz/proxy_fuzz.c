@@ -44,6 +44,30 @@ static void check_body(struct body whole, const char *bytes, size_t size)
 	REQUIRE(body_take(&whole, bytes, size) == taken);
 }
 
+/* What a client reads of a WebSocket: the heads, and the payloads, with a NUL after each message. */
+static struct text unframed(struct arena *arena, const struct text *sent)
+{
+	const uint8_t *at = (const uint8_t *)sent->data, *end = at + sent->length;
+	for (bool switched = false; !switched; at += 4) {
+		switched = !memcmp(at + strlen("HTTP/1.1 "), "101", 3);
+		REQUIRE((at = memmem(at, (size_t)(end - at), "\r\n\r\n", 4)));
+	}
+	struct text all = { .arena = arena }, message = { .arena = arena };
+	text_add_bytes(&all, sent->data, (size_t)((const char *)at - sent->data));
+	for (size_t size; at < end; at += size) {
+		uint8_t first = *at++;
+		int extra = *at < 126 ? 0 : *at == 126 ? 2 : 8;
+		for (size = extra ? 0 : *at, at++; extra--;)
+			size = size << 8 | *at++;
+		struct text *to = first & 0x08 ? &all : &message;
+		text_add_bytes(to, at, size);
+		if (first & 0x88)
+			text_add_bytes(to, "", 1);
+	}
+	text_add_bytes(&all, text_string(&message), message.length);
+	return all;
+}
+
 /* However a reply is cut, the client gets no key. `way` picks the request, and the size of a piece. */
 static void check_reply(struct arena *arena, const char *data, size_t size, size_t way)
 {
@@ -67,6 +91,8 @@ static void check_reply(struct arena *arena, const char *data, size_t size, size
 		struct bytes safe = reply_pass(&reply, in.data + at, last ? size - at : step, last);
 		text_add_bytes(&out, safe.data, safe.size);
 	}
+	if (reply.upgraded)
+		out = unframed(arena, &out);
 	REQUIRE(!memmem(text_string(&out), out.length, key, strlen(key)));
 }
 
