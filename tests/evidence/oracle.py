@@ -49,6 +49,9 @@ class Entry:
         self.concrete = not re.search(r"[*?[{]", rest)
         # An entry also matches its own spelling, which a class or a choice would not.
         self.names_a_path = self.concrete or bool(re.search(r"[{[]", rest))
+        choice = re.search(r"\{([^}]+)\}", rest)
+        self.choices = [Entry(text.replace(choice[0], each, 1), cwd, home)
+                        for each in choice[1].split(",")] if choice else []
         self.stem = re.split(r"/[^/]*[*?[{]", self.path)[0]
         self.expression = re.compile(re.escape(base) + "".join(map(name_expression, names)))
         self.depth = functools.lru_cache(maxsize=None)(self.deepest_match)
@@ -88,7 +91,8 @@ class Oracle:
         """An allowed path that is missing can be created, and so can the folders above it."""
         return not self.write_denied_by_rule(folder) and any(
             entry.names_a_path and entry.path.startswith(folder + "/")
-            and self.can_write(entry.path) for entry in self.of("allowWrite"))
+            and self.can_write(entry.path)
+            for written in self.of("allowWrite") for entry in (written, *written.choices))
 
     def can_read(self, path, denials=("denyRead", "hideContent")):
         if self.covering("denyReadAlways", path):
