@@ -2,7 +2,7 @@
  * What a recorded run leaves in its folder of the store:
  *
  *	journal		a row of entries
- *	N		a copy of the content of object N
+ *	N		a copy of the content of object N, with the time at which that was written
  *	N.link		a hard link to that object
  *	N.outside	the Nth file that somebody else had changed before the run overwrote or removed it
  *	spare/		in a run that nobody asked for; has N and N.link of what a build can make again

@@ -33,7 +33,8 @@ struct journal {
 	} * progress;
 	const char *store, *label;
 	bool unasked, thinned;
-	uint64_t refused; /* the least size for which the budget had no room to give, or 0 */
+	/* The least size that got no room in the budget, or 0: [1] if from before the launch. */
+	uint64_t refused[2];
 	int64_t launched; /* exactly */
 	int64_t started;  /* the launch, by the clock that gives files their times */
 	uint64_t reserved, spare_copied;

@@ -165,7 +165,7 @@ static void tell_result(struct journal_change *change, bool made)
 	/* The command may claim the space of what it has removed before the next tick. */
 	if (made && change->journal->unasked && *change->link.text &&
 	    change->state.size >= LARGE_FILE)
-		room_on_disk(change->journal->store, &(uint64_t){ 0 });
+		room_on_disk(change->journal->store, change->journal->launched, &(uint64_t){ 0 });
 	steps_leave(change->journal);
 }
 
@@ -359,7 +359,8 @@ static void before_claim(struct call_request *request)
 	uint64_t offset = request_argument(request, 3), length = request_value(request, 0);
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && (fcntl(fd, F_GETFL) & ACCESS_BITS) &&
 	    offset <= INT64_MAX && offset + length <= caller_limit(request, "Max file size"))
-		room_for_claim(steps_of(request->supervisor->recorder)->store, &status, offset,
+		room_for_claim(steps_of(request->supervisor->recorder)->store,
+			       recorder_launched(request->supervisor->recorder), &status, offset,
 			       length);
 }
 
@@ -470,7 +471,7 @@ static void tick(struct recorder *self)
 	    atomic_exchange(&recording->has_saved, false))
 		recording->swept_at = 0;
 	if (recording->steps.heading.traits & RUN_IS_UNASKED)
-		room_on_disk(recording->steps.store, &recording->swept_at);
+		room_on_disk(recording->steps.store, recorder_launched(self), &recording->swept_at);
 }
 
 static void end(struct recorder *self)

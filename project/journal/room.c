@@ -73,6 +73,7 @@ struct drop_plan {
 	struct keyset files;
 	struct strings runs;
 	bool all_or_none; /* it is of no use unless it frees all that is wanted, and at once */
+	int64_t after;    /* of what cannot be rebuilt, it takes only versions written after this */
 };
 
 /* Such a file keeps its space until it is closed. The signal of a broken lease must be harmless. */
@@ -82,6 +83,13 @@ static bool is_large_and_open(const char *path, const struct stat *status)
 		status->st_size < LARGE_FILE ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd >= 0 && !fcntl(fd, F_SETSIG, SIGURG) && fcntl(fd, F_SETLEASE, F_WRLCK) < 0 &&
 	       errno == EAGAIN;
+}
+
+static bool is_after(struct timespec time, int64_t moment)
+{
+	int64_t seconds = moment / NANOSECONDS;
+	return !moment || time.tv_sec > seconds ||
+	       (time.tv_sec == seconds && time.tv_nsec > moment % NANOSECONDS);
 }
 
 /* Adds a round's files from a run, unless they hold less than `least`. Gives the bytes added. */
@@ -101,6 +109,7 @@ static uint64_t plan_files(struct drop_plan *plan, const char *run, const struct
 		if ((*suffix && (!round->links || !text_equals(suffix, JOURNAL_LINK))) ||
 		    keyset_has_text(&plan->files, path) || lstat(path, &status) < 0 ||
 		    status.st_nlink > 1 || status.st_size < round->smallest ||
+		    (!round->spare && !is_after(status.st_mtim, plan->after)) ||
 		    (plan->all_or_none && is_large_and_open(path, &status)))
 			continue;
 		weight += (uint64_t)status.st_blocks * 512;
@@ -139,30 +148,54 @@ static bool has(const char *path)
 	return !faccessat(AT_FDCWD, path, F_OK, 0);
 }
 
-/* Each round takes the oldest first. What cannot be rebuilt goes only if it holds `least`. */
-static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uint64_t least,
-		      bool all_or_none)
+struct need {
+	const char *store, *label; /* with a label, only the copies of those runs count */
+	int64_t launched;
+	uint64_t wanted;
+	uint64_t least; /* what cannot be rebuilt goes only from a run where it holds this much */
+	uint64_t dire;  /* what was there before the launch goes only if less than this is found */
+	bool all_or_none;
+};
+
+/* Each round takes the oldest run first. Gives the bytes added. */
+static uint64_t plan_rounds(struct drop_plan *plan, const struct need *need,
+			    struct folder_listing runs, uint64_t wanted)
+{
+	struct arena *arena = plan->files.arena;
+	const char *label = need->label;
+	uint64_t freed = 0;
+	for (const struct round *round = rounds; round < rounds + COUNT_OF(rounds); round++) {
+		if (!round->spare && (need->least == UINT64_MAX || (label && round->links)))
+			continue;
+		for (size_t i = 0; i < runs.count && freed < wanted; i++) {
+			const char *run = path_join(arena, need->store, runs.items[i].name);
+			if (has(path_join(arena, run, JOURNAL_SPARE)) &&
+			    (!label || (has(path_join(arena, run, label)) &&
+					(round->spare || !run_is_locked(arena, run)))))
+				freed += plan_files(plan, run, round,
+						    round->spare ? 0 : need->least);
+		}
+	}
+	return freed;
+}
+
+/* What was there before the launch is the user's work, and outlasts the versions written since. */
+static uint64_t sweep(struct need need)
 {
 	struct arena arena = { 0 };
 	struct folder_listing listing = { 0 };
-	struct drop_plan plan = { .files.arena = &arena, .all_or_none = all_or_none };
-	uint64_t freed = 0;
+	struct drop_plan plan = { .files.arena = &arena,
+				  .all_or_none = need.all_or_none,
+				  .after = need.launched };
 	/* An undo may be about to use them. */
-	AUTO_CLOSE int lock = store_lock(&arena, store, LOCK_NB);
+	AUTO_CLOSE int lock = store_lock(&arena, need.store, LOCK_NB);
 	if (lock >= 0)
-		store_list(&arena, store, &listing);
-	for (const struct round *round = rounds; round < rounds + COUNT_OF(rounds); round++) {
-		if (!round->spare && (least == UINT64_MAX || (label && round->links)))
-			continue;
-		for (size_t i = 0; i < listing.count && freed < wanted; i++) {
-			const char *run = path_join(&arena, store, listing.items[i].name);
-			if (has(path_join(&arena, run, JOURNAL_SPARE)) &&
-			    (!label || (has(path_join(&arena, run, label)) &&
-					(round->spare || !run_is_locked(&arena, run)))))
-				freed += plan_files(&plan, run, round, round->spare ? 0 : least);
-		}
-	}
-	if (all_or_none && freed < wanted)
+		store_list(&arena, need.store, &listing);
+	uint64_t freed = plan_rounds(&plan, &need, listing, need.wanted);
+	plan.after = 0;
+	if (freed < need.dire && freed < need.wanted)
+		freed += plan_rounds(&plan, &need, listing, need.wanted - freed);
+	if (need.all_or_none && freed < need.wanted)
 		freed = 0;
 	else
 		carry_out(&plan);
@@ -170,15 +203,18 @@ static uint64_t sweep(const char *store, const char *label, uint64_t wanted, uin
 	return freed;
 }
 
-uint64_t room_in_budget(const char *store, const char *label, uint64_t wanted)
+uint64_t room_in_budget(const char *store, const char *label, int64_t launched, uint64_t wanted,
+			bool for_earlier)
 {
-	return sweep(store, label, wanted, LEAST_DROPPED, true);
+	return sweep((struct need){ store, label, launched, wanted, LEAST_DROPPED,
+				    .all_or_none = true, .dire = for_earlier ? wanted : 0 });
 }
 
 /* A sweep that found the store locked by another thread would return with nothing freed. */
 static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
 
-void room_for_claim(const char *store, const struct stat *file, uint64_t offset, uint64_t length)
+void room_for_claim(const char *store, int64_t launched, const struct stat *file, uint64_t offset,
+		    uint64_t length)
 {
 	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
 	struct stat status;
@@ -188,29 +224,32 @@ void room_for_claim(const char *store, const struct stat *file, uint64_t offset,
 	uint64_t taken = (uint64_t)file->st_blocks * 512;
 	uint64_t left = disk_of(fd).left + (taken > offset ? taken - offset : 0);
 	if (length > left)
-		sweep(store, NULL, length - left, LEAST_DROPPED, true);
+		sweep((struct need){ store, NULL, launched, length - left, LEAST_DROPPED,
+				     .dire = length - left, .all_or_none = true });
 }
 
 /*
  * Somebody's work is dropped only at the last moment, and only where that doubles the free space
  * and is worth having. A command that writes without end would use up any amount.
  */
-void room_on_disk(const char *store, uint64_t *swept_at)
+void room_on_disk(const char *store, int64_t launched, uint64_t *swept_at)
 {
 	HOLDING(&sweeping);
 	AUTO_CLOSE int fd = open(store, O_PATH | O_CLOEXEC);
 	struct disk disk = disk_of(fd);
 	uint64_t left = disk.left, least = left > disk.wanted / 8 ? left : disk.wanted / 8;
+	struct need need = { store, .launched = launched, .wanted = UINT64_MAX,
+			     .least = UINT64_MAX };
+	if (left < disk.wanted)
+		need.wanted = disk.wanted - left;
+	if (left < disk.wanted && left < LAST_FREE) {
+		need.least = least;
+		need.dire = LAST_FREE - left;
+	}
 	if (left >= disk.wanted && !disk.lacks_inodes)
 		*swept_at = 0;
-	else if (*swept_at && left + 1 >= *swept_at - *swept_at / 4)
-		return;
-	else if (left >= disk.wanted)
-		*swept_at = 1 + left + sweep(store, NULL, UINT64_MAX, UINT64_MAX, false);
-	else
-		*swept_at = 1 + left +
-			    sweep(store, NULL, disk.wanted - left,
-				  left < LAST_FREE ? least : UINT64_MAX, false);
+	else if (!*swept_at || left + 1 < *swept_at - *swept_at / 4)
+		*swept_at = 1 + left + sweep(need);
 }
 
 /* The folder loses its name first, so that half a run is never taken for a whole one. */

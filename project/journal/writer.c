@@ -174,7 +174,7 @@ static int describe(struct journal *journal, const struct named_object *seen, in
 }
 
 /* Only what cannot be rebuilt may push the copies of earlier steps out. */
-static int spend(struct journal *journal, uint64_t weight, bool spare)
+static int spend(struct journal *journal, uint64_t weight, bool spare, bool earlier)
 {
 	if (!journal->budget)
 		return 0;
@@ -182,11 +182,13 @@ static int spend(struct journal *journal, uint64_t weight, bool spare)
 	    !room_has(journal->file, weight))
 		return -ENOSPC;
 	uint64_t left = __atomic_load_n(journal->budget, __ATOMIC_RELAXED);
+	uint64_t *refused = &journal->refused[earlier];
 	if (weight > left && journal->unasked && !spare && weight <= journal->whole_budget &&
-	    (!journal->refused || weight < journal->refused / 2)) {
-		uint64_t freed = room_in_budget(journal->store, journal->label, weight - left);
+	    (!*refused || weight < *refused / 2)) {
+		uint64_t freed = room_in_budget(journal->store, journal->label, journal->launched,
+						weight - left, earlier);
 		left = __atomic_add_fetch(journal->budget, freed, __ATOMIC_RELAXED);
-		journal->refused = weight > left ? weight : 0;
+		*refused = weight > left ? weight : 0;
 	}
 	while (weight <= left &&
 	       !__atomic_compare_exchange_n(journal->budget, &left, left - weight, false,
@@ -196,12 +198,16 @@ static int spend(struct journal *journal, uint64_t weight, bool spare)
 }
 
 /* Fills in the size and the checksum. A copy counts only once an entry has these. */
-static int copy(struct journal *journal, int object, const char *name, struct journal_entry *entry)
+static int copy(struct journal *journal, const struct object_state *state, int object,
+		const char *name, struct journal_entry *entry)
 {
+	/* A time of writing that lies after the last change was only set so. */
+	int64_t written = state->modified < state->changed ? state->modified : state->changed;
 	AUTO_CLOSE int from = open(fd_link(object).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	uint64_t weight = from < 0 ? 0 : object_weight(from);
-	int error =
-		from < 0 ? -errno : spend(journal, weight, text_starts_with(name, JOURNAL_SPARE));
+	int error = from < 0 ? -errno
+			     : spend(journal, weight, text_starts_with(name, JOURNAL_SPARE),
+				     written <= journal->launched);
 	if (error)
 		return error;
 	AUTO_CLOSE int to =
@@ -215,6 +221,9 @@ static int copy(struct journal *journal, int object, const char *name, struct jo
 			__atomic_fetch_add(journal->budget, weight, __ATOMIC_RELAXED);
 		return (int)result;
 	}
+	struct timespec time = { .tv_sec = written / NANOSECONDS,
+				 .tv_nsec = written < 0 ? 0 : written % NANOSECONDS };
+	futimens(to, (struct timespec[]){ time, time });
 	entry->value = (uint32_t)result;
 	entry->state.size = (uint64_t)lseek(to, 0, SEEK_END);
 	strings_add(journal->arena, &journal->unflushed, arena_strdup(journal->arena, name));
@@ -234,7 +243,7 @@ static int save_content(struct journal *journal, const struct named_object *seen
 {
 	struct journal_entry entry = { JOURNAL_SAVED, .object = seen->object };
 	struct short_name name = saved_file(journal, seen->object, "");
-	int error = copy(journal, object, name.text, &entry);
+	int error = copy(journal, &seen->state, object, name.text, &entry);
 	if (!error && (error = log_append(journal, entry, "", 0)))
 		unlinkat(journal->folder, name.text, 0);
 	journal->objects[seen->object].copied = !error;
@@ -344,7 +353,7 @@ static int save(struct journal *journal, const struct named_object *seen,
 	}
 	/* A link copies nothing, but each `make clean` would leave another build on the disk. */
 	if (spare && change->linked && seen->state.links == 1 &&
-	    spend(journal, seen->state.size + BLOCK / 2, true)) {
+	    spend(journal, seen->state.size + BLOCK / 2, true, false)) {
 		drop_link(journal, change);
 		return -ENOSPC;
 	}
@@ -371,7 +380,8 @@ static int save_outside(struct journal *journal, const struct named_object *seen
 	if (!error &&
 	    (seen->object || seen->state.links > 1 || !keep_by_link(journal, seen, change, name))) {
 		int object = open_object(seen, change, &opened);
-		error = object < 0 ? object : copy(journal, object, name.text, &entry);
+		error = object < 0 ? object
+				   : copy(journal, &seen->state, object, name.text, &entry);
 	}
 	return error ? error : log_append(journal, entry, change->path, strlen(change->path) + 1);
 }

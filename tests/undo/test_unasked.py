@@ -49,6 +49,29 @@ def test_a_copy_that_would_still_exceed_the_budget_drops_nothing(project):
     assert project.read("one") == MIB
 
 
+@pytest.mark.parametrize("budget, kept", [("5", [True, False, True]), ("3", [True, False, False])])
+def test_the_version_from_before_the_launch_outlasts_the_commands_own(project, budget, kept):
+    project.write("db", MIB * 2)
+    live = Live(project, "--record-budget", budget)
+    for _ in kept:
+        live.command("sleep 0.02; echo 1 >>db")
+    assert [step["allKept"] for step in live.steps()] == kept
+    project.cli("undo", "--since", "1h").ok()
+    assert project.read("db") == MIB * 2
+
+
+def test_a_claim_takes_the_commands_own_version_first(user_box, mount):
+    one_disk(user_box, mount, "size=128m")
+    user_box.write("db", MIB * 2)
+    live = Live(user_box)
+    for _ in range(2):
+        live.command("sleep 0.02; cp db new; echo 1 >>new; mv new db")
+    live.steps()
+    live.command(f"fallocate -l {os.statvfs(user_box.work).f_bavail * 4 + 1024}K new; rm new")
+    user_box.cli("undo", "--since", "1h").ok()
+    assert user_box.read("db") == MIB * 2
+
+
 def test_a_later_copy_does_not_pass_for_one_that_was_left_out(project):
     project.write("big", MIB * 2)
     live = Live(project, "--record-budget", "1")
