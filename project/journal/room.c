@@ -203,15 +203,16 @@ static uint64_t sweep(struct need need)
 	return freed;
 }
 
+/* A sweep that found the store locked by another thread would return with nothing freed. */
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
+
 uint64_t room_in_budget(const char *store, const char *label, int64_t launched, uint64_t wanted,
 			bool for_earlier)
 {
+	HOLDING(&sweeping);
 	return sweep((struct need){ store, label, launched, wanted, LEAST_DROPPED,
 				    .all_or_none = true, .dire = for_earlier ? wanted : 0 });
 }
-
-/* A sweep that found the store locked by another thread would return with nothing freed. */
-static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER;
 
 void room_for_claim(const char *store, int64_t launched, const struct stat *file, uint64_t offset,
 		    uint64_t length)

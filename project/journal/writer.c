@@ -184,7 +184,7 @@ static int spend(struct journal *journal, uint64_t weight, bool spare, bool earl
 	uint64_t left = __atomic_load_n(journal->budget, __ATOMIC_RELAXED);
 	uint64_t *refused = &journal->refused[earlier];
 	if (weight > left && journal->unasked && !spare && weight <= journal->whole_budget &&
-	    (!*refused || weight < *refused / 2)) {
+	    (!*refused || weight < *refused)) {
 		uint64_t freed = room_in_budget(journal->store, journal->label, journal->launched,
 						weight - left, earlier);
 		left = __atomic_add_fetch(journal->budget, freed, __ATOMIC_RELAXED);

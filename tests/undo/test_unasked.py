@@ -49,6 +49,16 @@ def test_a_copy_that_would_still_exceed_the_budget_drops_nothing(project):
     assert project.read("one") == MIB
 
 
+def test_a_smaller_copy_gets_room_after_one_that_did_not(project):
+    for name, size in (("one", 2), ("two", 2), ("large", 4), ("small", 3)):
+        project.write(name, MIB * size)
+    live = Live(project, "--record-budget", "5")
+    live.command("echo new >one")
+    live.command("echo new >two; echo new >large; echo new >small")
+    project.cli("undo", "--", "small").ok()
+    assert project.read("small") == MIB * 3
+
+
 @pytest.mark.parametrize("budget, kept", [("5", [True, False, True]), ("3", [True, False, False])])
 def test_the_version_from_before_the_launch_outlasts_the_commands_own(project, budget, kept):
     project.write("db", MIB * 2)
