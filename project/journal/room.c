@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/host.h"
 #include "base/keyset.h"
 #include "base/linux/fd.h"
 #include "base/linux/listing.h"
@@ -19,7 +20,7 @@
 
 /* A step that holds less than LEAST_DROPPED is somebody's edit, and no help to a build. */
 enum { LEAST_DROPPED = 1 << 20, MOST_KEPT_FREE = 512 << 20, LAST_FREE = 128 << 20 };
-enum { FEW_INODES = 1 << 15 };
+enum { FEW_INODES = 1 << 15, LONGEST_CLAIM_MS = 3000 };
 
 /* The order of dropping. Small files come last, so notes outlast what was removed with them. */
 static const struct round {
@@ -214,6 +215,21 @@ uint64_t room_in_budget(const char *store, const char *label, int64_t launched, 
 				    .all_or_none = true, .dire = for_earlier ? wanted : 0 });
 }
 
+static struct failed_claim {
+	int64_t seen_ms;
+	uint64_t left; /* before it */
+} failed_claim;
+
+/* A claim that fails takes all free space first, and ext4 keeps that until the file is removed. */
+static bool is_claimed_in_vain(uint64_t left)
+{
+	if (!failed_claim.seen_ms || host_now_ms() - failed_claim.seen_ms > LONGEST_CLAIM_MS)
+		return false;
+	if (left < failed_claim.left / 2)
+		failed_claim.seen_ms = host_now_ms();
+	return true;
+}
+
 void room_for_claim(const char *store, int64_t launched, const struct stat *file, uint64_t offset,
 		    uint64_t length)
 {
@@ -224,9 +240,10 @@ void room_for_claim(const char *store, int64_t launched, const struct stat *file
 	HOLDING(&sweeping);
 	uint64_t taken = (uint64_t)file->st_blocks * 512;
 	uint64_t left = disk_of(fd).left + (taken > offset ? taken - offset : 0);
-	if (length > left)
-		sweep((struct need){ store, NULL, launched, length - left, LEAST_DROPPED,
-				     .dire = length - left, .all_or_none = true });
+	if (length > left &&
+	    !sweep((struct need){ store, NULL, launched, length - left, LEAST_DROPPED,
+				  .dire = length - left, .all_or_none = true }))
+		failed_claim = (struct failed_claim){ host_now_ms(), left };
 }
 
 /*
@@ -243,7 +260,7 @@ void room_on_disk(const char *store, int64_t launched, uint64_t *swept_at)
 			     .least = UINT64_MAX };
 	if (left < disk.wanted)
 		need.wanted = disk.wanted - left;
-	if (left < disk.wanted && left < LAST_FREE) {
+	if (!is_claimed_in_vain(left) && left < disk.wanted && left < LAST_FREE) {
 		need.least = least;
 		need.dire = LAST_FREE - left;
 	}

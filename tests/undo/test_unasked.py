@@ -228,6 +228,14 @@ def test_a_claim_that_would_still_not_fit_drops_nothing(user_box, mount, first):
     user_box.cli("undo", "--", "video").ok()
 
 
+def test_a_claim_that_fills_the_disk_as_it_fails_drops_nothing(user_box, mount):
+    """ext4 keeps what a failed claim took. tmpfs soon gives it back, so `cat` takes it again."""
+    one_disk(user_box, mount, "size=32m")
+    user_box.write("video", MIB * 2)
+    attempt(user_box, "rm video; fallocate -l 33M new; cat /dev/zero >new; sleep 0.1; rm new").ok()
+    user_box.cli("undo", "--", "video").ok()
+
+
 def test_a_command_that_fills_the_disk_drops_no_small_step(user_box, mount):
     one_disk(user_box, mount, "size=128m")
     user_box.write("notes/mine", MIB * 2)
