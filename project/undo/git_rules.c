@@ -188,10 +188,9 @@ static void judge_name(struct history *history, struct name *name)
 		return;
 	if (name->now && !strcmp(name->text, "index") && name_needs_undo(name))
 		judge_index(history, name);
-	/* A repository that the runs made goes whole. Work in it shows in its refs and work tree. */
+	/* A repository that the runs made goes whole. Work in it shows in its refs and index. */
 	if (repository->folder->is_new) {
-		if (repository_keeps_objects(name) || repository_is_remark(name->text) ||
-		    !strcmp(name->text, "index"))
+		if (repository_keeps_objects(name) || repository_is_remark(name->text))
 			name->conflict = NULL;
 		return;
 	}

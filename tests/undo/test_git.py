@@ -84,6 +84,14 @@ def test_a_new_repository_goes_though_its_index_was_refreshed(repo, made):
     assert not differences(before, picture(repo.work))
 
 
+@pytest.mark.parametrize("script", ["git init -q", "git init -q; git add .; git commit -qm first"])
+def test_what_the_user_has_staged_in_a_new_repository_is_a_conflict(project, script):
+    project.write("~/.gitconfig", GIT_CONFIG)
+    rec(project, script)
+    outside(project, "echo staged >>b; git add b; echo later >b")
+    assert list(conflicts(project, assert_refuses(project))) == [".git/index"]
+
+
 def test_what_the_user_has_staged_is_a_conflict(repo):
     rec(repo, "echo x >>a; git commit -qam x")
     outside(repo, "echo mine >>b; git add b")
