@@ -23,6 +23,36 @@ static void check_saved(struct arena *arena, struct conflicts *conflicts, struct
 	conflicts->damaged_path = path_before(arena, name);
 }
 
+/*
+ * The same goes for what has replaced an object that the runs moved. Unless they replaced it
+ * themselves, no journal says where it went, so it may be anything that somebody has made since.
+ */
+static void keep_successors(const struct history *history)
+{
+	struct name *moved = NULL;
+	for (size_t i = 0; i < history->object_count; i++) {
+		const struct object *old = history->objects[i];
+		if (!old->home || !old->last || old->now.mode || old->copy || old->target ||
+		    old->home->folder->repository)
+			continue;
+		if (!(old->what & CHANGES_EXISTENCE))
+			moved = old->home;
+		else if (old->last->now && object_is_lost(old))
+			old->last->stays = true;
+	}
+	for (size_t i = 0; moved && i < history->name_count; i++) {
+		struct name *name = history->names[i];
+		const struct repository *repository = name->folder->repository;
+		if (!name_differs(name) || !name->now || !name->now->is_new || !name->now->late ||
+		    (repository && !repository->folder->at->stays))
+			continue;
+		name->stays = true;
+		name->conflict =
+			arena_printf(history->arena, "%s, and may be all that is left of %s",
+				     name->now->late, path_before(history->arena, moved));
+	}
+}
+
 /* A run has made a file, somebody else has changed it, and the run has removed it again. */
 static bool is_untold(const struct history *history, const struct outside_edit *edit,
 		      struct strings paths)
@@ -60,6 +90,7 @@ struct conflicts conflicts_settle(struct history *history, struct strings paths)
 	struct conflicts conflicts = { 0 };
 	repositories_judge(history);
 	judge_temp(history);
+	keep_successors(history);
 	for (size_t i = 0; i < history->name_count; i++) {
 		struct name *name = history->names[i];
 		if (name->selected && name->before && name_needs_undo(name))

@@ -239,6 +239,8 @@ static void take_change(const struct reader *reader, struct name *name, struct o
 	if (what)
 		mark_mattering(object);
 	if (name && (what & CHANGES_NAME)) {
+		if (object)
+			object->last = name;
 		name->changed = name->folder->entries_changed = true;
 		name->in_temp |= what & CHANGES_IN_TEMP;
 		name->until = later(name->until, reader->run->ended);

@@ -29,6 +29,7 @@ struct object {
 	struct object_state before;
 	struct name *home;  /* the first name that it had; NULL for the root and for what is new */
 	struct name *first; /* the same for what is new too */
+	struct name *last;  /* the last that the runs took from it */
 	size_t name_count;  /* of those that it had, and that the runs touched */
 	const char *target;
 	bool described;

@@ -93,6 +93,18 @@ def test_an_edit_between_runs_that_the_next_removes(project, first, mine, then, 
     assert list(conflicts(project, assert_refuses(project, "--tag", "t"))) == [path]
 
 
+@pytest.mark.parametrize("script, later, path", [
+    ("mv src/c pl", "sed -i 1d pl", "pl"), ("mv src/c b", "sed -i 1d b", "b"),
+    ("mkdir n; mv src/c x; mv x n/pl", "sed -i 1d n/pl", "n/pl"),
+    ("mv src lib", "cp -r lib x; rm -r lib; mv x lib", "lib/c")])
+def test_force_keeps_what_has_replaced_a_moved_file(project, script, later, path):
+    record(project, f"{script}; echo 1 >>a; : >new").ok()
+    outside(project, later)
+    assert path in conflicts(project, project.cli("undo", "--force").ok())
+    assert project.read(path).endswith("src/c 29\n")
+    assert project.read("a").endswith("a 29\n") and not project.path("new").exists()
+
+
 def test_a_later_file_with_the_number_of_a_removed_one_is_another_file(project):
     number = project.path("a").stat().st_ino
     record(project, "chmod 600 a; mkdir n").ok()

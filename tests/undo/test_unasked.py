@@ -93,6 +93,14 @@ def test_a_later_copy_does_not_pass_for_one_that_was_left_out(project):
     assert "not kept" in conflicts(project, assert_refuses(project))["big"]
 
 
+def test_force_keeps_the_last_version_of_a_moved_file_that_was_not_kept(project, mount):
+    mount(project.home)
+    project.write("big", MIB * 2)
+    attempt(project, "mv big moved; cp moved x; mv x moved", "--record-budget", "1").ok()
+    project.cli("undo", "--force").ok()
+    assert project.read("moved") == MIB * 2
+
+
 def test_what_can_be_rebuilt_comes_back_while_there_is_room(project):
     for name in ("node_modules/m/i.js", "build/x.o"):
         project.write(name, name)
