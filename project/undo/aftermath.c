@@ -80,9 +80,11 @@ static bool is_lost_to_git(const struct review *review, const struct keyset *sta
 	struct stamp stamp = { (uint32_t)(old->before.modified / NANOSECONDS),
 			       (uint32_t)old->before.inode, (uint32_t)old->before.size };
 	const char *path = path_before(review->store.arena, name);
+	struct stat status;
+	/* The path may lead through a new folder, as after a git command that was put back. */
 	return !keyset_has(staged, &stamp, sizeof(stamp)) &&
 	       !repositories_hold(&review->history, path) &&
-	       !room_can_rebuild(review->place.cwd, path);
+	       !room_can_rebuild(review->place.cwd, path) && lstat(path, &status) < 0;
 }
 
 /* One step is named if it removed all of it, since the whole run would also undo earlier edits. */

@@ -98,6 +98,14 @@ def test_what_the_user_has_staged_is_a_conflict(repo):
     assert list(conflicts(repo, assert_refuses(repo))) == [".git/index"]
 
 
+def test_a_folder_that_was_put_back_is_not_called_removed(repo):
+    repo.write("notes/plan", "mine")
+    repo.write("z/.env", "TOKEN=hunter2hunter2\n")
+    said = repo.cli("dev", "--", "git", "clean", "-fdx").stderr
+    assert "put back" in said and repo.read("notes/plan") == "mine"
+    assert "cannot bring back" not in said
+
+
 def test_a_run_that_only_refreshed_the_index_leaves_it(repo):
     outside(repo, "touch -d 2001-01-01 b")
     rec(repo, "git status; echo x >>a")
