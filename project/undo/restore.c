@@ -180,17 +180,12 @@ static int clear_rest(const struct restorer *restorer, struct name *name)
 		return 0;
 	if (name->now->is_new)
 		return clear_new(restorer, name);
-	return name->now->at == name ? 0 : remove_name(restorer->journal, name);
-}
-
-/* Should this undo be undone, a name that it removes is made again from one that it leaves. */
-static int note_hard_link(const struct restorer *restorer, struct name *name)
-{
+	if (name->now->at == name)
+		return 0;
+	/* Should this undo be undone, the name is made again from the one that it leaves. */
 	HANDLES struct handles handles = { .journal = restorer->journal };
-	const struct object_state *state = &name->now->now;
-	int folder =
-		!S_ISDIR(state->mode) && state->links > 1 ? open_for_change(&handles, name, 0) : 0;
-	return folder < 0 ? folder : 0;
+	int folder = open_for_change(&handles, name->now->at, 0);
+	return folder < 0 ? folder : remove_name(restorer->journal, name);
 }
 
 /* The entry makes it a conflict for the next undo too, though it changed while this one ran. */
@@ -206,7 +201,7 @@ static void give_way(const struct restorer *restorer, struct name *name)
 
 static bool take_step(const struct restorer *restorer, struct name *name, name_step *step)
 {
-	int error = name->stays && step != note_hard_link ? 0 : step(restorer, name);
+	int error = name->stays ? 0 : step(restorer, name);
 	if (error == -ESTALE || error == -ENOENT || error == -EEXIST || error == -ENOTEMPTY)
 		give_way(restorer, name);
 	else if (error)
@@ -346,8 +341,7 @@ bool restore(struct history *history, struct journal *journal, struct strings *o
 	     struct failure *failure)
 {
 	const struct restorer restorer = { history, journal, overtaken, failure };
-	return each_object(&restorer, note_hard_link) &&
-	       each_name(&restorer, PRESENT_BOTTOM_UP, clear_new) &&
+	return each_name(&restorer, PRESENT_BOTTOM_UP, clear_new) &&
 	       each_object(&restorer, shrink_content) &&
 	       each_name(&restorer, OLD_TOP_DOWN, move_aside) &&
 	       each_name(&restorer, OLD_TOP_DOWN, put_back) &&

@@ -133,6 +133,12 @@ def test_a_removed_hard_link_and_a_file_moved_to_temp(project):
     assert_undoes(project, before)
 
 
+def test_a_hard_link_that_was_undone_by_its_path_comes_back(project):
+    record(project, "ln -f b src/c").ok()
+    after = picture(project.work)
+    assert_undoes(project, after, project.cli("undo", "--", "src/c").ok().json["undo"])
+
+
 def test_a_file_that_was_changed_in_temp_and_came_back(project):
     before = picture(project.work)
     record(project, "mv a $TMPDIR; echo y >$TMPDIR/a; mv $TMPDIR/a a",
