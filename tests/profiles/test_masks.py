@@ -536,6 +536,13 @@ def test_an_append_reaches_no_hard_link_outside(project):
     assert project.read("~/other/.env") == REAL and "hard link" in edit.stderr
 
 
+def test_the_refusal_of_a_linked_config_names_the_link(project):
+    git(project, "remote", "add", "origin", LOGIN)
+    os.link(project.path(".git/config"), project.path("keep"))
+    assert "hard link" in project.run(DEV, "git", "config", "user.name", "b").stderr
+    assert "a masked file" in project.sh(DEV, "rm keep").stderr
+
+
 def test_a_hidden_hard_link_stays_hidden(project):
     link = project.mkdir("~/other") / "keep"
     os.link(project.path(".env"), link)

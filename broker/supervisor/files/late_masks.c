@@ -145,8 +145,8 @@ void late_masks_start(struct locked_state *state)
 		/* It stays open, so that no other file can get its inode's number. */
 		open(mask->path, O_PATH | O_CLOEXEC);
 	}
-	struct rule *source =
-		builtin_rule(state->lasting, RULE_DENY_READ_ALWAYS, ".env", ORIGIN_MASK_SECRETS);
+	struct rule *source = builtin_rule(state->lasting, RULE_DENY_READ_ALWAYS, "a masked file",
+					   ORIGIN_MASK_SECRETS);
 	source->mask = late;
 	policy->masks->late = late_mask;
 	policy->masks->late_rule = (struct bound_rule){

@@ -295,6 +295,12 @@ int masked_prepare(struct change *change)
 		late_masks_prepare(change);
 		return 0;
 	}
+	if (change->at->status.st_nlink > !change->at->removed &&
+	    (replaces ||
+	     (appends_only && change->request->supervisor->policy->ir->guard_hard_links)))
+		return deny_change(change->request, change->at, change->at->path,
+				   "a hard link to the masked file would change too, or lose "
+				   "the mask; remove that link");
 	if (!mask->writable || !(appends_only || replaces))
 		return in_place ? refuse(change, OP_WRITE) : 0;
 	change->permit = permit_with_mask;
@@ -315,15 +321,8 @@ int masked_restore(struct change *change)
 {
 	struct call_request *request = change->request;
 	const struct policy *policy = request->supervisor->policy;
-	bool appends_shared = change->act == open_append && policy->ir->guard_hard_links;
-	if ((change->kind != CHANGE_RENAME && !appends_shared) || change->puts_back ||
-	    !mask_of(change) || !change->at->exists)
-		return 0;
-	if (change->at->status.st_nlink > 1)
-		return deny_change(request, change->at, change->at->path,
-				   "a hard link to the masked file would change too, or lose "
-				   "the mask; remove that link");
-	if (appends_shared)
+	if (change->kind != CHANGE_RENAME || change->puts_back || !mask_of(change) ||
+	    !change->at->exists)
 		return 0;
 	struct bytes real, *text = arena_new(request->arena, struct bytes);
 	if (request->flags || read_found(request, change->at, &real) ||
