@@ -427,7 +427,7 @@ def test_explain_and_the_denial_name_the_mask(project):
     "cat .env >t; cat t >.env", "echo PORT=1 >t; mv t .env", "sed -i /SECRET/d .env",
     "sed -i s/A_SECRET_KEY/PLAIN/ .env", "sed -i 's/^PORT=.*/B_TOKEN=\"/; s/^NAME.*/\"/' .env",
     "ln -s x t; mv t .env", "mv api x", "rm -r api", "git stash -u", "git clean -fdx",
-    "chmod 0 .env",
+    "chmod 0 .env", "chmod 200 .env", "chmod 640 .env", "chmod 602 .env", "chmod 4700 .env",
 ])
 def test_the_real_file_stays(project, script):
     project.write("api/.env", REAL)
@@ -449,6 +449,21 @@ def test_edits_keep_the_secret(project, options):
         assert "Zq7" not in project.sh(DEV, f"grep -r Zq7 {project.home}/.local").stdout
         project.cli("undo").ok()
         assert project.read(".env") == REAL
+
+
+def test_the_mode_and_times_can_be_set_and_undone(project):
+    real = project.path(".env")
+    real.chmod(0o644)
+    os.utime(real, (5, 5))
+    result = dev(project, "touch .env && chmod +x .env && chmod 600 .env && cat .env").ok()
+    assert is_masked(result.stdout) and "denied" not in result.stderr
+    assert real.stat().st_mode & 0o777 == 0o600 and real.stat().st_mtime > 5
+    assert "Zq7" not in project.cli("changes", "--diff").ok().stdout
+    project.cli("undo").ok()
+    assert real.stat().st_mode & 0o777 == 0o644 and real.read_text() == REAL
+    dev(project, "chmod 600 .env && touch -d @7 .env && echo X=1 >>.env").ok()
+    patch = project.cli("changes", "--diff").ok().stdout
+    assert "+X=1" in patch and "Zq7" not in patch
 
 
 def test_a_descriptor_for_appending_reaches_nothing_else(project):
@@ -532,7 +547,8 @@ def test_no_edit_parts_a_masked_file_from_its_hard_link(project):
 
 def test_an_append_reaches_no_hard_link_outside(project):
     os.link(project.path(".env"), project.mkdir("~/other") / ".env")
-    edit = project.sh(DEV, "echo A=1 >>.env")
+    edit = project.sh(DEV, "echo A=1 >>.env; chmod 700 .env")
+    assert project.path(".env").stat().st_mode & 0o777 == 0o600
     assert project.read("~/other/.env") == REAL and "hard link" in edit.stderr
 
 

@@ -20,6 +20,7 @@
 #include "policy/matcher.h"
 
 enum { MOST_APPENDS = 32, PERMISSIONS = S_IRWXU | S_IRWXG | S_IRWXO };
+enum { OPEN_OF_TOUCH = O_WRONLY | O_CREAT | O_NOCTTY | O_NONBLOCK };
 
 /* The command could seek in, or truncate, a descriptor of the real file, even under O_APPEND. */
 static struct append {
@@ -244,6 +245,20 @@ static long open_append(struct change *change)
 	return 0;
 }
 
+/*
+ * Other users must get no new way in. Nor may the owner lose the right to read, since the next
+ * launch could then not see a token in a tracked file.
+ */
+static bool is_harmless_attribute(const struct change *change)
+{
+	enum { HARMLESS = S_IRWXU | S_IXGRP | S_IXOTH };
+	enum action action = change->request->call->action;
+	if (action != ACT_CHMOD)
+		return action == ACT_UTIME || action == ACT_UTIMES || action == ACT_UTIMENS;
+	mode_t mode = (mode_t)request_value(change->request, 0) & ~(mode_t)S_IFMT;
+	return (mode & S_IRUSR) && !(mode & ~(change->at->status.st_mode | HARMLESS));
+}
+
 static int permit_with_mask(struct change *change)
 {
 	return change->from ? permit_path(change->request, OP_ALTER, change->from) : 0;
@@ -290,18 +305,22 @@ int masked_prepare(struct change *change)
 			(O_WRONLY | O_APPEND);
 	bool replaces = change->from && change->kind == CHANGE_RENAME && !change->request->flags &&
 			is_regular(change->from);
-	const struct mask *mask = in_place || replaces ? mask_of(change) : NULL;
+	bool adjusts = change->kind == CHANGE_ATTRIBUTES;
+	const struct mask *mask = in_place || replaces || adjusts ? mask_of(change) : NULL;
 	if (!mask || !is_regular(change->at)) {
 		late_masks_prepare(change);
 		return 0;
 	}
-	if (change->at->status.st_nlink > !change->at->removed &&
-	    (replaces ||
-	     (appends_only && change->request->supervisor->policy->ir->guard_hard_links)))
+	/* touch goes on to set the times by name, so there is no denial to report. */
+	if (change->kind == CHANGE_OPEN && (change->flags & ~O_CLOEXEC) == OPEN_OF_TOUCH)
+		return -EACCES;
+	bool keeps = appends_only || replaces || (adjusts && is_harmless_attribute(change));
+	if (keeps && change->at->status.st_nlink > !change->at->removed &&
+	    (replaces || change->request->supervisor->policy->ir->guard_hard_links))
 		return deny_change(change->request, change->at, change->at->path,
 				   "a hard link to the masked file would change too, or lose "
 				   "the mask; remove that link");
-	if (!mask->writable || !(appends_only || replaces))
+	if (!mask->writable || !keeps)
 		return in_place ? refuse(change, OP_WRITE) : 0;
 	change->permit = permit_with_mask;
 	if (appends_only)

@@ -13,7 +13,7 @@ bool masked_open(struct change *opening, long *result);
 long masked_status(struct call_request *request);
 /* Tells a tool that asks before it opens that a file with a `checked_by` is not there. */
 long masked_check(struct call_request *request);
-/* Lets an append to a masked file, or a rename onto it, past the rule that denies writing it. */
+/* Lets an append, a rename onto a masked file, or a new mode or time past the rule that denies it. */
 int masked_prepare(struct change *change);
 /* Has a rename onto a masked file install a copy with the secrets put back, or refuses it. */
 int masked_restore(struct change *change);
