@@ -478,6 +478,25 @@ def test_a_descriptor_for_appending_reaches_nothing_else(project):
     assert project.read(".env") == REAL + "X=1\n"
 
 
+@pytest.mark.parametrize("real, added", [(REAL, "X=1\n"), (REAL[:-1], "X=1\n"),
+                                         (REAL[:-1], "\nX=1\n")])
+def test_a_file_that_is_open_to_read_and_append(project, real, added):
+    project.write(".env", real)
+    seen = dev(project, f"""{PYTHON} -c 'if 1:
+        import sys
+        with open(".env", "a+") as file:
+            file.seek(0)
+            print(file.read(), end="")
+            try:
+                file.truncate(0)
+                sys.exit(1)
+            except PermissionError:
+                file.write(sys.argv[1])' '{added}'""").ok().stdout
+    assert is_masked(seen, real) and project.read(".env") == REAL + "X=1\n"
+    project.cli("undo").ok()
+    assert project.read(".env") == real
+
+
 def test_every_name_gives_the_masked_text(project):
     seen = project.python(DEV, """if 1:
         import mmap, os

@@ -25,7 +25,7 @@ enum { OPEN_OF_TOUCH = O_WRONLY | O_CREAT | O_NOCTTY | O_NONBLOCK };
 /* The command could seek in, or truncate, a descriptor of the real file, even under O_APPEND. */
 static struct append {
 	int memory, file;
-	off_t written;
+	off_t start, written; /* in `memory`, where the masked text comes first if it can be read */
 } appends[MOST_APPENDS];
 static atomic_size_t append_count;
 static pthread_mutex_t appends_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -181,7 +181,9 @@ static bool write_appended(struct append *append)
 	char last = '\n', text[4096];
 	if (fstat(append->memory, &given) < 0 || given.st_size <= append->written)
 		return true;
-	if (!append->written && !fstat(append->file, &real) && real.st_size &&
+	if (append->written == append->start &&
+	    pread(append->memory, text, 1, append->start) == 1 && *text != '\n' &&
+	    !fstat(append->file, &real) && real.st_size &&
 	    pread(append->file, &last, 1, real.st_size - 1) == 1 && last && last != '\n' &&
 	    host_write(append->file, "\n", 1))
 		return false;
@@ -227,19 +229,28 @@ static long open_append(struct change *change)
 {
 	struct call_request *request = change->request;
 	const struct supervisor *supervisor = request->supervisor;
-	int object = found_object(request, change->at);
+	int access = change->flags & ACCESS_BITS, object = found_object(request, change->at);
+	struct bytes text = bytes_of("");
+	int error = access == O_RDWR ? read_found(request, change->at, &text) : 0;
+	if (error)
+		return error == -EFBIG ? refuse(change, OP_READ) : error;
+	text = mask_text(request->arena, supervisor->policy->ir, text);
 	AUTO_CLOSE int file =
 		object < 0 ? object : fd_reopen(supervisor, object, O_RDWR | O_APPEND | O_NONBLOCK);
 	AUTO_CLOSE int memory =
-		file < 0 ? file : (int)result_of(memfd_create("masked", MFD_CLOEXEC));
-	AUTO_CLOSE int given =
-		memory < 0 ? memory : fd_reopen(supervisor, memory, O_WRONLY | O_APPEND);
-	if (given < 0 || fcntl(given, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		file < 0 ? file
+			 : (int)result_of(memfd_create("masked", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	error = memory < 0 ? memory : -host_write(memory, text.data, text.size);
+	AUTO_CLOSE int given = error ? error : fd_reopen(supervisor, memory, access | O_APPEND);
+	/* A program that truncates the file to write it anew must hear that it cannot. */
+	if (given < 0 || fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) < 0 ||
+	    fcntl(given, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
 		return given < 0 ? given : -errno;
 	HOLDING(&appends_lock);
 	if (append_count == MOST_APPENDS)
 		return -ENFILE;
-	appends[append_count] = (struct append){ fd_take(&memory), fd_take(&file), 0 };
+	appends[append_count] = (struct append){ fd_take(&memory), fd_take(&file), (off_t)text.size,
+						 (off_t)text.size };
 	append_count++;
 	change->made = fd_take(&given);
 	return 0;
@@ -299,10 +310,9 @@ int masked_prepare(struct change *change)
 	/* To the rules a masked name is hidden, but most of what goes there can be read. */
 	if (change->from && mask_of(change) && permit_path(change->request, OP_READ, change->from))
 		return -EACCES;
-	bool appends_only =
-		change->kind == CHANGE_OPEN &&
-		(change->flags & (ACCESS_BITS | O_APPEND | O_TRUNC | O_EXCL | O_DIRECTORY)) ==
-			(O_WRONLY | O_APPEND);
+	int how = change->flags & (ACCESS_BITS | O_APPEND | O_TRUNC | O_EXCL | O_DIRECTORY);
+	bool appends_only = change->kind == CHANGE_OPEN &&
+			    (how == (O_WRONLY | O_APPEND) || how == (O_RDWR | O_APPEND));
 	bool replaces = change->from && change->kind == CHANGE_RENAME && !change->request->flags &&
 			is_regular(change->from);
 	bool adjusts = change->kind == CHANGE_ATTRIBUTES;
