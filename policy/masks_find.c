@@ -196,7 +196,7 @@ bool mask_may_come(const struct policy *policy, const char *path)
 		return false;
 	bool inside = path_within(path, masks->top);
 	for (const char *at = path + (inside ? strlen(masks->top) : 0); (at = strchr(at, '/'));)
-		if (starts_with_dependencies(++at))
+		if (starts_with_dependencies(++at) && strchr(at, '/') != strrchr(at, '/'))
 			return false;
 	struct cursor cursor = cursor_at(NULL, policy->matcher, path);
 	struct verdict read = cursor_decide(policy, &cursor, OP_READ);

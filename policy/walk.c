@@ -21,6 +21,7 @@ struct walker {
 	struct strings pending;
 	struct keyset stamps; /* of the old memo, each with the address of its entries */
 	const char *next;     /* in the old memo, the stamp after the one that was recalled last */
+	bool is_last;         /* this folder holds packages, so its folders are left out */
 	bool noting;          /* the entries of this folder go in the new memo */
 };
 
@@ -48,9 +49,10 @@ static void meet(struct walker *walker, const char *folder, const char *name, en
 	const struct project_walk *walk = walker->walk;
 	if (walk->wants ? walk->wants(name) : type == ENTRY_LINK)
 		take(walker, folder, MARK_WANTED, name);
-	if (type == ENTRY_FOLDER && walker->pending.count != walk->most_folders &&
+	if (type == ENTRY_FOLDER && !walker->is_last &&
+	    walker->pending.count != walk->most_folders &&
 	    !words_match(". .. .git __pycache__", name, text_equals) &&
-	    !starts_with_dependencies(name))
+	    (walk->wants || !starts_with_dependencies(name)))
 		take(walker, folder, MARK_FOLDER, name);
 }
 
@@ -142,11 +144,11 @@ void walk_project(struct project_walk *walk, const char *top)
 		const char *folder = walker.pending.items[i];
 		size_t noted = walk->new_memo.length;
 		walker.noting = false;
-		int error =
-			walk->place->list ? list_by_place(&walker, folder)
-			: walk->new_memo.arena && i >= NEAREST_FOLDERS && recall(&walker, folder)
-				? 0
-				: list(&walker, folder);
+		walker.is_last = i && starts_with_dependencies(path_leaf(folder));
+		bool may_recall = walk->new_memo.arena && i >= NEAREST_FOLDERS && !walker.is_last;
+		int error = walk->place->list                       ? list_by_place(&walker, folder)
+			    : may_recall && recall(&walker, folder) ? 0
+								    : list(&walker, folder);
 		if (error)
 			walk->new_memo.length = noted;
 		if (error && error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG)

@@ -21,7 +21,10 @@ struct project_walk {
 	struct strings closed; /* the folders that could not be listed */
 };
 
-/* Leaves out git's folders, and those that package managers fill. */
+/*
+ * Leaves out git's folders, and those that package managers fill. `wants` is still asked about what
+ * lies directly in one of the latter, which is no package's.
+ */
 void walk_project(struct project_walk *walk, const char *top);
 
 #endif

@@ -135,9 +135,10 @@ def test_which_files(project):
     masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
               "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
               ".env_prod", ".envrc.local", ".dev.vars.staging", ".npmrc.bak", ".envrc~", "#.env#",
-              ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp"]
+              ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp", "apps/vendor/.env"]
     plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
-             ".env-local.sample", ".env_example", ".envrc.example", "vite.env.ts", ".envoy"]
+             ".env-local.sample", ".env_example", ".envrc.example", "vite.env.ts", ".envoy",
+             "apps/vendor/x/.env"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
@@ -283,6 +284,7 @@ def test_the_notes_need_no_private_home(user_box):
 @pytest.mark.parametrize("saved", ["in place", "by a rename"])
 @pytest.mark.parametrize("there, first, name", [
     (".env", ":", ".env"), (".env", "exec 3<.env", ".env"), (".env", "mkdir a", "a/.env.local"),
+    (".env", "mkdir -p a/vendor", "a/vendor/.env"),
     (".env", ":", ".npmrc"), (".env.local", "echo B_TOKEN=mine >.env", ".env"),
     (".env.local", "echo PORT=1 >.env; git add .env", ".env"),
 ])
