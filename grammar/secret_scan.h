@@ -17,7 +17,7 @@ enum name_word {
 	WORD_LAST,     /* a secret, but only as the last of several words */
 	WORD_HOOK,     /* an address whose path is a secret */
 	WORD_PUBLIC,   /* takes back the word that follows */
-	WORD_STAGE,    /* says where a value is used, so a WORD_LAST before it is still the last */
+	WORD_STAGE,    /* says where a value is used, so a password before it stays last */
 	WORD_SETTING,  /* as the last word, it says something about a secret */
 };
 

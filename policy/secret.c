@@ -46,7 +46,7 @@ static enum name_word meaning_of_name(const char *name)
 	/* What comes before a colon is a registry's address. */
 	const char *at = strrchr(name, ':') ? strrchr(name, ':') : name;
 	for (enum name_word word; (word = scan_name_word(&at)) != WORD_NONE; last = word)
-		if (word == WORD_STAGE && last == WORD_LAST)
+		if (word == WORD_STAGE && (last == WORD_LAST || last == WORD_PASSWORD))
 			word = last;
 		else if (word == WORD_PASSWORD || (word == WORD_KEY && last != WORD_PUBLIC) ||
 			 (word == WORD_HOOK && meaning == WORD_PLAIN))
