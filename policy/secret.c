@@ -73,11 +73,15 @@ static void add(struct search *search, struct extent secret)
 					      (size_t)(secret.end - secret.start), search->name };
 }
 
-/* These may be written with no scheme, as user:password@host. */
-static bool takes_a_login(const char *name)
+/* A login with no scheme. Where a connection's parts can be told apart, only its password counts. */
+static bool is_whole_login(const char *name, const char *value)
 {
 	size_t length = strlen(name), end = strlen("proxy");
-	return strstr(name, "DSN") || (length >= end && !strcasecmp(name + length - end, "proxy"));
+	bool has_user = strchr(value, '@');
+	if (length >= end && !strcasecmp(name + length - end, "proxy"))
+		return has_user;
+	return !strpbrk(value, "=(") &&
+	       (strstr(name, "_CONNECTION_STRING") || (has_user && strstr(name, "DSN")));
 }
 
 /* Adds a value that is secret by its name. An address keeps its host, and a key its armour. */
@@ -86,9 +90,7 @@ static bool add_by_name(struct search *search, const char *name, struct extent v
 	char words[LONGEST_WORDS + 1];
 	enum name_word meaning = meaning_of_name(name);
 	enum value_form form = scan_value_form(words_of(words, value));
-	/* Where the parts of a connection can be told apart, only its password is a secret. */
-	if (meaning == WORD_PLAIN && form != VALUE_ADDRESS && !strpbrk(words, "=(") &&
-	    (strstr(name, "_CONNECTION_STRING") || (strchr(words, '@') && takes_a_login(name))))
+	if (meaning == WORD_PLAIN && form != VALUE_ADDRESS && is_whole_login(name, words))
 		meaning = WORD_KEY;
 	if (meaning == WORD_PLAIN || form == VALUE_SETTING ||
 	    (form == VALUE_NUMBER && meaning != WORD_PASSWORD) ||

@@ -62,6 +62,7 @@ DB_DSN=postgres://localhost:5432/app
 PDO_DSN=mysql:host=db;dbname=app;password=«Zq7»
 ORACLE_DSN=«app/Zq7@db»
 https_proxy=«me:Zq7@proxy:8080»
+ALL_PROXY=«me:Zq7=(@proxy:8080»
 HTTP_PROXY=proxy:8080
 PROXY_ADMIN=me@example.com
 GO_DSN=root:«Zq7»@tcp(db:3306)/app
