@@ -36,6 +36,8 @@ enum sighting_kind {
 	SIGHTED_LOGIN, /* in an address: `name` is the user, and `value` the password */
 	SIGHTED_PAIR,  /* a setting within a value, as in a query, in JSON or in XML */
 	SIGHTED_PRIVATE_KEY,
+	SIGHTED_CURL,
+	SIGHTED_USER_OPTION, /* -u user:password to curl, and user:group to others */
 };
 
 struct sighting {
@@ -43,7 +45,7 @@ struct sighting {
 	struct extent name, value;
 };
 
-/* Finds the next thing in a line that may be a secret. It stops before a pair's value. */
+/* Finds the next thing in a line that may be a secret. It stops before a value that may be none. */
 struct sighting scan_sighting(const char **at);
 /* The next run of a private key's body. It is empty at the end of that body. */
 struct extent scan_key_body(const char **at);

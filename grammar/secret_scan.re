@@ -43,7 +43,8 @@ static enum name_word meaning_of(const char *word)
 
 	any ('password' | 'passwd' | 'passphrase' | 'secret') 's'? end { return WORD_PASSWORD; }
 	(any ('token' | 'credential') | 'key' | 'cred' | 'salt' | 'pepper' | 'mnemonic'
-		| any ('api' | 'access' | 'secret' | 'private' | 'master' | 'account') 'key') 's'? end {
+		| any ('api' | 'access' | 'secret' | 'private' | 'master' | 'account' | 'app' | 'auth'
+			| 'crypt' ('ion' | 'o')? | 'hmac' | 'jwt' | 'license' | 'session') 'key') 's'? end {
 		return WORD_KEY;
 	}
 	('authorization' | 'extraheader' | 'jwt') end { return WORD_KEY; }
@@ -120,16 +121,21 @@ bool scan_assignment(const char *line, struct extent *name, const char **value, 
 	plain = [a-zA-Z0-9_.@/-]+;
 	// npm puts a registry before the name.
 	named = ("//" (solid \ [=])* ":")? plain;
+	lead  = start (@mark [#;]+ blank*)?;
 
-	start (@mark [#;]+ blank*)? (('export' | 'set') blank+ | '$env:')? quote? @from named @to quote?
-		(blank* "=" blank* | ":" blank+ | blank+ ["]) {
-		*name = extent_of(from, to);
-		*value = (const char *)cursor - (cursor[-1] == '"');
-		*commented = mark;
-		return true;
-	}
+	lead (('export' | 'set') blank+ | '$env:')? quote? @from named @to quote?
+		(blank* "=" blank* | ":" blank+ | blank+ ["]) { goto found; }
+	// In small letters, this is more often a task such as key:generate.
+	lead @from [A-Z] [A-Z0-9_]* @to ":" { goto found; }
+	// Csh and fish.
+	lead ("setenv" | "set" (blank+ "-" letter+)+) blank+ @from plain @to blank+ { goto found; }
 	* { return false; }
 	*/
+found:
+	*name = extent_of(from, to);
+	*value = (const char *)cursor - (cursor[-1] == '"');
+	*commented = mark;
+	return true;
 }
 
 static struct sighting sight(const char **at, const unsigned char *rest, enum sighting_kind kind,
@@ -188,6 +194,20 @@ struct sighting scan_sighting(const char **at)
 		@a letter+ @b "'"? "=" @c {
 			d = c + strcspn((const char *)c, "&; \t\"'\r\n");
 			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		// A shell's default, unless it comes from elsewhere.
+		"${" @a (alnum | "_")+ @b ":" [=-] ["']? @c [^$"'\n\x00] {
+			d = c + strcspn((const char *)c, "}\r\n");
+			d -= d > c && d[-1] == c[-1] && strchr("\"'", c[-1]);
+			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		"curl" { return sight(at, cursor, SIGHTED_CURL, none, none); }
+		("-" [a-zA-Z]* [uU] blank+ | "--" "proxy-"? "user" (blank+ | "=")) ("\\"? ["'])?
+			@c (solid \ [:])+ ":" [^$\x00] {
+			const char *ends = c[-1] == '"' ? "\"\n" : c[-1] == '\'' ? "'\n" : " \t\"'\r\n";
+			d = c + strcspn((const char *)c, ends);
+			d -= d[-1] == '\\';
+			return sight(at, c, SIGHTED_USER_OPTION, none, extent_of(c, d));
 		}
 		"<" @a [a-zA-Z0-9_.-]+ @b ">" @c {
 			d = c + strcspn((const char *)c, "<\r\n");

@@ -16,6 +16,7 @@ struct search {
 	struct arena *arena;
 	const char *text, *name;
 	struct secret_spans found;
+	bool in_curl;
 };
 
 static const char *words_of(char words[static LONGEST_WORDS + 1], struct extent extent)
@@ -119,6 +120,12 @@ static void add_login(struct search *search, struct sighting login)
 	add(search, login.value);
 }
 
+static const char *name_of(const struct search *search, char *words, struct sighting seen)
+{
+	bool is_password = seen.kind == SIGHTED_USER_OPTION && search->in_curl;
+	return is_password ? "password" : words_of(words, seen.name);
+}
+
 /* Adds what is secret by its value in the rest of a line, and gives the line's end. */
 static const char *add_by_value(struct search *search, const char *at)
 {
@@ -131,9 +138,12 @@ static const char *add_by_value(struct search *search, const char *at)
 		else if (seen.kind == SIGHTED_PRIVATE_KEY)
 			for (struct extent run; run = scan_key_body(&at), run.end > run.start;)
 				add(search, run);
-		else if (add_by_name(search, words_of(words, seen.name), seen.value))
+		else if (seen.kind == SIGHTED_CURL)
+			search->in_curl = true;
+		else if (add_by_name(search, name_of(search, words, seen), seen.value))
 			at = seen.value.end;
 	}
+	search->in_curl = search->in_curl && at[-1] == '\\';
 	return at;
 }
 

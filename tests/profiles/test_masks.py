@@ -78,6 +78,20 @@ DBPASS=«Zq7»
 DB_PASS_PROD=«Zq7»
 DB_PASSWORD_PROD=«123456»
 AUTH_TEST_USER=me
+ENCRYPTIONKEY=«Zq7»
+MONKEY=see
+KEYBOARD=us
+X_TOKEN:«Zq7»
+@auth:registry=https://example.com/
+setenv X_TOKEN «Zq7»
+setenv EDITOR vi
+set -gx X_TOKEN "«Zq7»"
+# set X_TOKEN before you start
+: ${X_PASSWORD:=«Zq7»} "${Y_TOKEN:-'«Zq7»'}" ${X_PORT:=80} ${Z_TOKEN:-${OTHER}} ${W_TOKEN:-}
+up = !curl -su «me:Zq7» example.com
+up = "!curl --user \\"«me:Zq7 Zq7»\\" example.com"
+curl -u "$ME:$pw" -u '«me:Zq7»' example.com
+docker run -u 1000:1000 image
 SEED_PHRASE="«one two three»"
 PASSWORD_FOR_ADMIN_USER=«Zq7»
 LAST_TOKEN=«Zq7»"""
@@ -671,6 +685,13 @@ def test_a_git_that_is_taken_back_keeps_the_login(project):
     assert result.status and "registered" in result.stderr and "GIT_PUT_BACK" in result.stderr
     assert project.read(".git/config") == before
     assert holds_secret(project) == [".env", ".git/config"]
+
+
+def test_the_login_in_an_alias_is_hidden(project):
+    for where in ("--global", "--local"):
+        git(project, "config", where, "alias.up", "!curl -u me:Zq7 example.com")
+    seen = dev(project, "git config -l").ok().stdout
+    assert "alias.up" in seen and "Zq7" not in seen
 
 
 def test_mounts_shows_the_masked_text(project):
