@@ -30,6 +30,9 @@ enum value_form scan_value_form(const char *value);
 /* Whether a line starts as NAME=, NAME: or NAME ", perhaps in a comment, and where its value does. */
 bool scan_assignment(const char *line, struct extent *name, const char **value, bool *commented);
 
+/* Whether a line starts an entry of a .netrc. */
+bool scan_netrc_entry(const char *line);
+
 enum sighting_kind {
 	SIGHTED_END, /* of the line or the text */
 	SIGHTED_TOKEN,
@@ -37,7 +40,8 @@ enum sighting_kind {
 	SIGHTED_PAIR,  /* a setting within a value, as in a query, in JSON or in XML */
 	SIGHTED_PRIVATE_KEY,
 	SIGHTED_CURL,
-	SIGHTED_USER_OPTION, /* -u user:password to curl, and user:group to others */
+	SIGHTED_USER_OPTION,    /* -u user:password to curl, and user:group to others */
+	SIGHTED_AFTER_PASSWORD, /* the next word, which in a .netrc is the password */
 };
 
 struct sighting {

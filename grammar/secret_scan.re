@@ -129,6 +129,16 @@ bool scan_assignment(const char *line, struct extent *name, const char **value, 
 	lead @from [A-Z] [A-Z0-9_]* @to ":" { goto found; }
 	// Csh and fish.
 	lead ("setenv" | "set" (blank+ "-" letter+)+) blank+ @from plain @to blank+ { goto found; }
+	// Yarn 1.
+	lead ["]? @from ("//" (solid \ [=])* ":")? "_" plain @to ["]? blank+ { goto found; }
+	// A .pgpass has host:port:database:user:password.
+	[# \t]* ((solid \ [:=\\]) | "\\:")+ ":" ([0-9]+ | "*") ":"
+		(([^:=\\\n\x00] | "\\" [^\n\x00])+ ":"){2} {
+		static const unsigned char variable[] = "PGPASSWORD";
+		mark = from = variable;
+		to = variable + sizeof(variable) - 1;
+		goto found;
+	}
 	* { return false; }
 	*/
 found:
@@ -136,6 +146,20 @@ found:
 	*value = (const char *)cursor - (cursor[-1] == '"');
 	*commented = mark;
 	return true;
+}
+
+bool scan_netrc_entry(const char *line)
+{
+	const unsigned char *cursor = (const unsigned char *)line, *marker = cursor;
+	/*!re2c
+	gap = [ \t\r\n#]+;
+
+	blank* "machine" gap alnum
+		| (blank* "default" | [# \t]* "machine" gap (solid \ [#])+) gap ("login" | "password") gap {
+		return true;
+	}
+	* { return false; }
+	*/
 }
 
 static struct sighting sight(const char **at, const unsigned char *rest, enum sighting_kind kind,
@@ -200,6 +224,11 @@ struct sighting scan_sighting(const char **at)
 			d = c + strcspn((const char *)c, "}\r\n");
 			d -= d > c && d[-1] == c[-1] && strchr("\"'", c[-1]);
 			return sight(at, c, SIGHTED_PAIR, extent_of(a, b), extent_of(c, d));
+		}
+		"password" @b [ \t\r\n]+ @c (["] ([^"\\\n\x00] | "\\" [^\n\x00])+ ["] | [^\x00-\x20]+) {
+			size_t quoted = *c == '"' && cursor[-1] == '"' && cursor > c + 1;
+			return sight(at, b, SIGHTED_AFTER_PASSWORD, none,
+				     extent_of(c + quoted, cursor - quoted));
 		}
 		"curl" { return sight(at, cursor, SIGHTED_CURL, none, none); }
 		("-" [a-zA-Z]* [uU] blank+ | "--" "proxy-"? "user" (blank+ | "=")) ("\\"? ["'])?

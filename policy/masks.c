@@ -6,7 +6,14 @@
 #include "policy/environment.h"
 #include "policy/secret.h"
 
-enum { SWAP_HEADER_SIZE = 1024 };
+/* Vim's swap and undo files have lines out of order and unended, so only a header is shown. */
+static size_t size_shown(const char *text, size_t size)
+{
+	enum { SWAP_HEADER_SIZE = 1024, UNDO_HEADER_SIZE = 11 };
+	return text_starts_with(text, "b0VIM")         ? SWAP_HEADER_SIZE
+	       : text_starts_with(text, "Vim\x9fUnDo") ? UNDO_HEADER_SIZE
+						       : size;
+}
 
 static unsigned char *copy_of(struct arena *arena, struct bytes bytes)
 {
@@ -33,10 +40,8 @@ struct bytes mask_text(struct arena *arena, const struct ir *ir, struct bytes re
 	for (size_t i = 0; i < real.size; i++)
 		if (!is_padding(real.data[i]))
 			masked[i] = *narrow++;
-	/* Vim's swap file has its lines backwards and unended, so only its header is shown. */
-	if (text_starts_with((const char *)masked, "b0VIM"))
-		for (size_t i = SWAP_HEADER_SIZE; i < real.size; i++)
-			masked[i] = masked[i] == '\n' ? '\n' : 0;
+	for (size_t i = size_shown((const char *)masked, real.size); i < real.size; i++)
+		masked[i] = masked[i] == '\n' ? '\n' : 0;
 	return (struct bytes){ masked, real.size };
 }
 

@@ -31,7 +31,7 @@ enum { LARGEST_SEARCHED_INDEX = 1 << 27, NOTE_NAME_BYTES = 16 };
 	"/etc/uv/uv.toml /etc/gemrc /etc/gitconfig /etc/environment"
 
 /* These hold logins and no examples, so git's tracking one does not excuse a change in it. */
-#define LOGIN_FILES ".npmrc .yarnrc.yml .pypirc"
+#define LOGIN_FILES ".npmrc .yarnrc .yarnrc.yml .pypirc"
 #define FIXTURE_FOLDERS "/fixtures/ /__fixtures__/ /testdata/"
 
 struct finder {
@@ -46,11 +46,12 @@ static bool equals_in_any_case(const char *name, const char *word)
 	return !strcasecmp(name, word);
 }
 
-/* NAME, NAME.SOMETHING, an editor's NAME~ or #NAME#, or a file manager's "NAME copy". */
+/* NAME, NAME.SOMETHING, NAME2, an editor's NAME~, #NAME# or .NAME.un~, or "NAME copy". */
 static bool is_version_of(const char *name, const char *word)
 {
-	name += *name == '#';
-	return !strncasecmp(name, word, strlen(word)) && strchr(".~# ", name[strlen(word)]);
+	name += *name == '#' || (*name == '.' && name[1] == '.');
+	return !strncasecmp(name, word, strlen(word)) &&
+	       strchr(".~# 0123456789", name[strlen(word)]);
 }
 
 static bool name_is_env_file(const char *name)
@@ -70,14 +71,20 @@ static bool ends_in_one_of(const char *text, const char *const *ends)
 
 bool name_is_maskable(const char *name)
 {
-	static const char names[] = LOGIN_FILES " .env .envrc .dev.vars .flaskenv";
+	static const char names[] = LOGIN_FILES " .env .envrc .dev.vars .flaskenv .secrets .netrc "
+						".pgpass .git-credentials";
+	static const char stages[] = "local dev development staging prod production";
 	const char *dot = strrchr(name, '.');
-	if (!dot || words_match(".example .sample .template .dist", dot, text_equals))
+	/* Most of a project's names end here. */
+	if (!dot || !(strchr(".#", *name) || strpbrk(name, "vV")) ||
+	    words_match(".example .sample .template .dist .baseline", dot, text_equals))
 		return false;
 	const char *end = strstr(name, ".env.");
 	if (is_version_of(dot, ".env") || words_match(".env- .env_", name, text_starts_with) ||
-	    (end && words_match(".env.bak .env.swp", end, text_equals)))
+	    (end && words_match(".env.bak .env.swp .env.swo .env.un~", end, text_equals)))
 		return !words_match("example sample template", name, text_holds);
+	if (text_starts_with(name, "env."))
+		return words_match(stages, name + strlen("env."), text_equals);
 	return strchr(".#", *name) && words_match(names, name, is_version_of);
 }
 

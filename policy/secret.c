@@ -16,7 +16,7 @@ struct search {
 	struct arena *arena;
 	const char *text, *name;
 	struct secret_spans found;
-	bool in_curl;
+	bool in_curl, in_netrc;
 };
 
 static const char *words_of(char words[static LONGEST_WORDS + 1], struct extent extent)
@@ -122,7 +122,8 @@ static void add_login(struct search *search, struct sighting login)
 
 static const char *name_of(const struct search *search, char *words, struct sighting seen)
 {
-	bool is_password = seen.kind == SIGHTED_USER_OPTION && search->in_curl;
+	bool is_password = (seen.kind == SIGHTED_USER_OPTION && search->in_curl) ||
+			   (seen.kind == SIGHTED_AFTER_PASSWORD && search->in_netrc);
 	return is_password ? "password" : words_of(words, seen.name);
 }
 
@@ -215,6 +216,7 @@ struct secret_spans secrets_of_text(struct arena *arena, struct bytes text)
 		struct extent name;
 		bool commented;
 		search.name = "";
+		search.in_netrc |= scan_netrc_entry(at);
 		if (scan_assignment(at, &name, &start, &commented)) {
 			search.name = arena_strdup(arena, words_of(words, name));
 			struct extent value = value_at(start, commented);

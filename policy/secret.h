@@ -26,7 +26,8 @@ bool setting_is_secret(struct arena *arena, const char *name, const char *value)
 bool text_has_token(const char *text);
 /*
  * The secrets in a file of NAME=value or NAME: value lines, comments included: .env, .npmrc, git's
- * config, INI, TOML, YAML and Java's properties. It also finds <password>text</password>.
+ * config, INI, TOML, YAML and Java's properties. It also finds <password>text</password>, and the
+ * passwords of a .netrc and a .pgpass.
  */
 struct secret_spans secrets_of_text(struct arena *arena, struct bytes text);
 

@@ -147,14 +147,41 @@ def test_the_swap_file_of_an_open_editor_shows_no_secret(project):
     assert seen.startswith("b0VIM 9.0") and "Zq7" not in seen
 
 
+LOGINS = {
+    ".netrc": "# machine old login me password Zq7\nmachine a login me password Zq7 port 1\n"
+              'machine b\n\tlogin me\n\tpassword Zq7Zq7\ndefault login me password "Zq7"\n',
+    "a/.netrc": "machine a\n# mine\npassword\nZq7\n",
+    ".pgpass": "db:5432:app:me:Zq7\n*:*:*:me:Zq7\n#\\:\\:1:5432:my db:me:Zq7\n",
+    ".git-credentials": LOGIN + "\n",
+    ".yarnrc": '"//a.example/:_authToken" "Zq7"\n//b.example/:_authToken Zq7\nemail me@a\n',
+    ".env": "# the default password is long\n# password reset\nmachine = a\npassword_hint me\n",
+}
+
+
+def test_files_of_logins(project):
+    for name, text in LOGINS.items():
+        project.write(name, text)
+    seen = project.run(DEV, "cat", *LOGINS).ok().stdout
+    assert is_masked(seen, "".join(LOGINS.values())), seen
+
+
+@pytest.mark.parametrize("name", ["..env.un~", "..envrc.un~", ".prod.env.un~"])
+def test_the_undo_file_of_an_editor_shows_no_secret(project, name):
+    project.write(name, b"Vim\x9fUnDo\xe5\0\2Zq7" + bytes(500) + b"\x03Zq7\0\x0bA_TOKEN=Zq7")
+    project.sh(DEV, f"grep -q UnDo {name} && ! grep -q Zq7 {name}").ok()
+
+
 def test_which_files(project):
     masked = [".env.local", "a/b/.env.production", "a/.npmrc", "settings/real", ".envrc",
               "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
               ".env_prod", ".envrc.local", ".dev.vars.staging", ".npmrc.bak", ".envrc~", "#.env#",
-              ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp", "apps/vendor/.env"]
+              ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp", "apps/vendor/.env",
+              ".env2",
+              "env.local", ".secrets", ".yarnrc"]
     plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
              ".env-local.sample", ".env_example", ".envrc.example", "vite.env.ts", ".envoy",
-             "apps/vendor/x/.env"]
+             "apps/vendor/x/.env", "env.js", "env.py", "env.d.ts", "env.local.ts",
+             ".secrets.baseline", "fixtures/.netrc"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
