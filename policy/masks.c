@@ -100,6 +100,9 @@ bool mask_restore(struct arena *arena, const struct ir *ir, struct bytes real, s
 		if (memcmp(again.data + places[i].start, given.data + places[i].start,
 			   places[i].size) != 0)
 			return false;
+	/* The kernel would run it with the real text. */
+	if (count && text_starts_with((const char *)restored, "\177ELF"))
+		return false;
 	/* A file that comes to start like a binary one would lose its mask. */
 	return !count || !starts_no_text(*restored) || starts_no_text(*real.data);
 }

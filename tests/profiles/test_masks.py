@@ -511,6 +511,12 @@ def test_the_mode_and_times_can_be_set_and_undone(project):
     assert "+X=1" in patch and "Zq7" not in patch
 
 
+def test_no_edit_makes_it_a_program(project):
+    """The kernel would load the real text."""
+    edit = project.sh(DEV, "(cat /bin/true; echo; cat .env) >new; mv new .env")
+    assert edit.status and project.read(".env") == REAL
+
+
 def test_a_descriptor_for_appending_reaches_nothing_else(project):
     project.write(".env", REAL.rstrip())
     project.python(DEV, """if 1:
