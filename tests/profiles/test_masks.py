@@ -548,6 +548,26 @@ def test_a_file_that_is_open_to_read_and_append(project, real, added):
     assert project.read(".env") == real
 
 
+def test_no_race_appends_to_the_line_of_a_secret(project):
+    """With ".json" after it, a value passes for the name of a file."""
+    names = [f".env.{number}" for number in range(200)]
+    for name in names:
+        project.write(name, "A_TOKEN=Zq7")
+    project.python(DEV, """if 1:
+        import mmap, os, sys, time
+        for name in sys.argv[1:]:
+            fd = os.open(name, os.O_RDWR | os.O_APPEND)
+            os.write(fd, b"\\njson")
+            text = mmap.mmap(fd, 0)
+            if not (child := os.fork()):
+                while True:
+                    text[11] = ord("."); text[11] = ord("\\n")
+            time.sleep(0.002)
+            os.close(os.open(name, os.O_RDONLY))
+            os.kill(child, 9), os.wait(), text.close(), os.close(fd)""", *names).ok()
+    assert all(project.read(name).startswith("A_TOKEN=Zq7\n") for name in names)
+
+
 def test_every_name_gives_the_masked_text(project):
     seen = project.python(DEV, """if 1:
         import mmap, os

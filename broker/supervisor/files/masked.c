@@ -181,16 +181,18 @@ static bool write_appended(struct append *append)
 	char last = '\n', text[4096];
 	if (fstat(append->memory, &given) < 0 || given.st_size <= append->written)
 		return true;
-	if (append->written == append->start &&
-	    pread(append->memory, text, 1, append->start) == 1 && *text != '\n' &&
-	    !fstat(append->file, &real) && real.st_size &&
-	    pread(append->file, &last, 1, real.st_size - 1) == 1 && last && last != '\n' &&
-	    host_write(append->file, "\n", 1))
-		return false;
 	for (ssize_t size; append->written < given.st_size; append->written += size) {
+		/* The command can change the copy, so what is judged must be what is written. */
 		size = pread(append->memory, text, sizeof(text), append->written);
-		if (size <= 0 || host_write(append->file, text, (size_t)size))
+		if (size <= 0)
 			return !size;
+		if (append->written == append->start && *text != '\n' &&
+		    !fstat(append->file, &real) && real.st_size &&
+		    pread(append->file, &last, 1, real.st_size - 1) == 1 && last && last != '\n' &&
+		    host_write(append->file, "\n", 1))
+			return false;
+		if (host_write(append->file, text, (size_t)size))
+			return false;
 	}
 	return true;
 }
