@@ -77,12 +77,14 @@ bool name_is_maskable(const char *name)
 	const char *dot = strrchr(name, '.');
 	/* Most of a project's names end here. */
 	if (!dot || !(strchr(".#", *name) || strpbrk(name, "vV")) ||
-	    words_match(".example .sample .template .dist .baseline", dot, text_equals))
+	    words_match(".example .sample .template .dist", dot, text_equals))
 		return false;
 	const char *end = strstr(name, ".env.");
 	if (is_version_of(dot, ".env") || words_match(".env- .env_", name, text_starts_with) ||
 	    (end && words_match(".env.bak .env.swp .env.swo .env.un~", end, text_equals)))
 		return !words_match("example sample template", name, text_holds);
+	if (text_starts_with(name, ".secrets."))
+		return !words_match("example sample template baseline", name, text_holds);
 	if (text_starts_with(name, "env."))
 		return words_match(stages, name + strlen("env."), text_equals);
 	return strchr(".#", *name) && words_match(names, name, is_version_of);

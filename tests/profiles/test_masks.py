@@ -176,12 +176,11 @@ def test_which_files(project):
               "prod.env", ".env-local", ".dev.vars", ".flaskenv", ".pypirc", ".yarnrc.yml",
               ".env_prod", ".envrc.local", ".dev.vars.staging", ".npmrc.bak", ".envrc~", "#.env#",
               ".env copy", "prod.env~", "prod.env.bak", ".prod.env.swp", "apps/vendor/.env",
-              ".env2",
-              "env.local", ".secrets", ".yarnrc"]
+              ".env2", ".env.baseline", "env.local", ".secrets", ".secrets.toml", ".yarnrc"]
     plain = ["node_modules/x/.env", ".env.example", ".env.test", "env", "example.env",
              ".env-local.sample", ".env_example", ".envrc.example", "vite.env.ts", ".envoy",
              "apps/vendor/x/.env", "env.js", "env.py", "env.d.ts", "env.local.ts",
-             ".secrets.baseline", "fixtures/.netrc"]
+             ".secrets.baseline", ".secrets.example.toml", "fixtures/.netrc"]
     for name in masked + plain:
         project.write(name, f"{REAL}#{name}\n")
     project.path("a/.env").symlink_to("../settings/real")
