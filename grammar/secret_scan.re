@@ -130,7 +130,11 @@ bool scan_assignment(const char *line, struct extent *name, const char **value, 
 	// Csh and fish.
 	lead ("setenv" | "set" (blank+ "-" letter+)+) blank+ @from plain @to blank+ { goto found; }
 	// Yarn 1.
-	lead ["]? @from ("//" (solid \ [=])* ":")? "_" plain @to ["]? blank+ { goto found; }
+	lead ["]? @from ("//" (solid \ [=])* ":")? "_" ("auth" "Token"? | "password") @to ["]? blank+ {
+		goto found;
+	}
+	// The address of a device or a host is no line of a .pgpass.
+	[# \t]* [0-9a-fA-F]+ (":" [0-9a-fA-F]*){5} { return false; }
 	// A .pgpass has host:port:database:user:password.
 	[# \t]* ((solid \ [:=\\]) | "\\:")+ ":" ([0-9]+ | "*") ":"
 		(([^:=\\\n\x00] | "\\" [^\n\x00])+ ":"){2} {
@@ -232,11 +236,12 @@ struct sighting scan_sighting(const char **at)
 		}
 		"curl" { return sight(at, cursor, SIGHTED_CURL, none, none); }
 		("-" [a-zA-Z]* [uU] blank+ | "--" "proxy-"? "user" (blank+ | "=")) ("\\"? ["'])?
-			@c (solid \ [:])+ ":" [^$\x00] {
+			@c (solid \ [:])+ ":" @a ([^$`/\x00] | "/" [^/\x00]) {
 			const char *ends = c[-1] == '"' ? "\"\n" : c[-1] == '\'' ? "'\n" : " \t\"'\r\n";
 			d = c + strcspn((const char *)c, ends);
 			d -= d[-1] == '\\';
-			return sight(at, c, SIGHTED_USER_OPTION, none, extent_of(c, d));
+			// A user can be a token, unless it comes from a variable.
+			return sight(at, c, SIGHTED_USER_OPTION, none, extent_of(*c == '$' ? a : c, d));
 		}
 		"<" @a [a-zA-Z0-9_.-]+ @b ">" @c {
 			d = c + strcspn((const char *)c, "<\r\n");

@@ -91,7 +91,12 @@ set -gx X_TOKEN "«Zq7»"
 up = !curl -su «me:Zq7» example.com
 up = "!curl --user \\"«me:Zq7 Zq7»\\" example.com"
 curl -u "$ME:$pw" -u '«me:Zq7»' example.com
+curl -u "$STRIPE_KEY:" -u ${API_KEY}: -u "me:`pass show x`" -u $ME:«Zq7» example.com
+curl example.com | sh && pip install -U git+https://example.com/x
 docker run -u 1000:1000 image
+_load_secrets prod
+00:11:22:33:44:55
+2001:470:1f0b:2::1
 SEED_PHRASE="«one two three»"
 PASSWORD_FOR_ADMIN_USER=«Zq7»
 LAST_TOKEN=«Zq7»"""
