@@ -181,6 +181,24 @@ static void judge_whole(struct arena *arena, const struct repository *repository
 			  "git has since pruned an object that it needs");
 }
 
+/*
+ * No journal says what an index had staged if it came with a copied or a moved repository. Content
+ * that has been staged since shows as a later object.
+ */
+static bool seems_refreshed(struct history *history, struct name *index)
+{
+	if (!index->conflict || !index->now || strcmp(index->text, "index") != 0 ||
+	    outside_staging(&history->outside, path_now(history->arena, index)))
+		return false;
+	for (size_t i = 0; i < history->name_count; i++) {
+		struct name *name = history->names[i];
+		if (name->folder->repository == index->folder->repository && name->now &&
+		    name->now->late && repository_keeps_objects(name))
+			return false;
+	}
+	return true;
+}
+
 static void judge_name(struct history *history, struct name *name)
 {
 	struct repository *repository = name->folder->repository;
@@ -190,7 +208,8 @@ static void judge_name(struct history *history, struct name *name)
 		judge_index(history, name);
 	/* A repository that the runs made goes whole. Work in it shows in its refs and index. */
 	if (repository->folder->is_new) {
-		if (repository_keeps_objects(name) || repository_is_remark(name->text))
+		if (repository_keeps_objects(name) || repository_is_remark(name->text) ||
+		    seems_refreshed(history, name))
 			name->conflict = NULL;
 		return;
 	}

@@ -84,7 +84,18 @@ def test_a_new_repository_goes_though_its_index_was_refreshed(repo, made):
     assert not differences(before, picture(repo.work))
 
 
-@pytest.mark.parametrize("script", ["git init -q", "git init -q; git add .; git commit -qm first"])
+@pytest.mark.parametrize("made", ["mkdir new; cp -r .git a new", "git clone -q . x; mv x new",
+                                  "git clone -q . $TMPDIR/x; mv $TMPDIR/x new"])
+def test_a_copied_or_moved_repository_goes_though_its_index_was_refreshed(repo, made):
+    before = picture(repo.work)
+    repo.cli("dev", "--", "sh", "-ec", made).ok()
+    outside(repo, "cd new; git update-index --force-write-index")
+    repo.cli("undo").ok()
+    assert not differences(before, picture(repo.work))
+
+
+@pytest.mark.parametrize("script", ["git init -q", "git init -q; git add .; git commit -qm first",
+                                    "git init -q x; git -C x read-tree --empty; mv x/.git ."])
 def test_what_the_user_has_staged_in_a_new_repository_is_a_conflict(project, script):
     project.write("~/.gitconfig", GIT_CONFIG)
     rec(project, script)
