@@ -2,6 +2,8 @@
 
 A call may be refused only if it names the file or a folder above it. Any other must act as it does
 outside. No read may give the secret, and no call may lose it or give it another name.
+Appending to it and setting its times must work. So must a new mode, unless that lets more users
+read or write it, or stops its owner from reading it.
 """
 
 import errno
@@ -16,6 +18,16 @@ NAMES = ["d", "d/.env", "d/.env", "d/a", "a", "b", "a/.env", "b/a"]
 REAL = "A_TOKEN=Zq7Zq7\n"
 FLAGS = [os.O_RDONLY, os.O_RDONLY, os.O_RDWR, os.O_WRONLY | os.O_CREAT, os.O_RDONLY | os.O_TRUNC,
          os.O_WRONLY | os.O_APPEND, os.O_RDWR | os.O_APPEND, os.O_CREAT | os.O_EXCL]
+MODES = [0o700, 0o711, 0o755, 0o740, 0o702, 0o300]
+
+
+def is_allowed(call, mode):
+    """What the manual says of a call on the masked file itself, or None if it depends on more."""
+    if call[0] == "fchmodat":
+        return bool(call[3] & 0o400) and not call[3] & 0o066 & ~mode
+    if call[0] == "utimensat" or (call[0] == "openat" and call[3] & os.O_APPEND):
+        return True
+    return None
 
 
 def random_call(dice):
@@ -27,6 +39,9 @@ def random_call(dice):
         (("linkat", AT_FDCWD, one, AT_FDCWD, two, dice.choice([0, 0x400])), [one, two]),
         (("symlinkat", two, AT_FDCWD, one), [one]),
         (("truncate", one, 0), [one]),
+        (("fchmodat", AT_FDCWD, "d/.env", dice.choice(MODES)), ["d/.env"]),
+        (("fchmodat", AT_FDCWD, one, dice.choice(MODES[:-1])), [one]),
+        (("utimensat", AT_FDCWD, one, 0, 0), [one]),
         *[(("unlinkat", AT_FDCWD, one, dice.choice([0, 0x200])), [one])] * 2])
 
 
@@ -40,7 +55,10 @@ def test_only_the_masked_file_differs(make_box, seed):
         for _ in range(400):
             call, names = random_call(dice)
             concerned = any(real.is_relative_to(os.path.realpath(box.path(name))) for name in names)
+            allowed = is_allowed(call, real.stat().st_mode)
             result = confined(*call)
+            if allowed is not None and os.path.realpath(box.path(names[0])) == str(real):
+                assert (result >= 0) == allowed, (call, outcome(result))
             if -result in (errno.EACCES, errno.EXDEV):
                 assert concerned, call
                 refused += 1

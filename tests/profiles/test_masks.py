@@ -515,6 +515,57 @@ def test_the_mode_and_times_can_be_set_and_undone(project):
     assert "+X=1" in patch and "Zq7" not in patch
 
 
+def test_every_name_leads_to_the_same_rule_for_modes_and_appends(project):
+    seen = project.python(DEV, """if 1:
+        import contextlib, mmap, os
+        os.symlink(".env", "link")
+        place, here = os.open(".env", os.O_PATH), os.open(".", 0)
+        for name in (".env", "link", f"/proc/self/fd/{place}", f"/proc/self/fd/{here}/.env"):
+            os.chmod(name, 0o700, dir_fd=here)
+            os.utime(name, (5, 5), dir_fd=here)
+            assert (os.stat(".env").st_mode & 0o777, os.stat(".env").st_mtime) == (0o700, 5)
+            os.chmod(name, 0o600, dir_fd=here)
+            fd = os.open(name, os.O_RDWR | os.O_APPEND, dir_fd=here)
+            print(os.read(fd, 99).decode(), end="|")
+            mmap.mmap(fd, 0)[:4] = b"GONE"
+            for target in (name, fd):
+                with contextlib.suppress(PermissionError):
+                    os.chmod(target, 0o644)
+            assert os.stat(".env").st_mode & 0o777 == 0o600""").ok().stdout
+    assert seen.count("|") == 4 and all(map(is_masked, seen.split("|")[:4]))
+    assert project.read(".env") == REAL
+
+
+@pytest.mark.parametrize("options, name", [(["--deny-write", "api"], "api/.env"),
+                                           (["--allow-read", "~/other"], "~/other/.env")])
+def test_a_mask_lets_nothing_be_written_that_the_policy_does_not(project, options, name):
+    real = project.write(name, REAL)
+    before = real.stat()
+    tried = project.sh(DEV + options, f"""chmod 600 {real}; touch {real}; cat {real}
+        {PYTHON} -c 'open("{real}", "a+").write("X=1")'""")
+    assert is_masked(tried.stdout) and real.read_text() == REAL
+    assert (real.stat().st_mode, real.stat().st_mtime) == (before.st_mode, before.st_mtime)
+
+
+def test_a_name_that_is_swapped_under_the_call(project):
+    project.write("plain", "PORT=1\n", 0o600)
+    project.python(DEV, """if 1:
+        import contextlib, itertools, os
+        if not (child := os.fork()):
+            for target in itertools.cycle([".env", "plain"]):
+                os.symlink(target, "next")
+                os.rename("next", "link")
+        try:
+            for _ in range(1000):
+                with contextlib.suppress(OSError):
+                    os.chmod("link", 0o666)
+                with contextlib.suppress(OSError), open("link", "ab+") as file:
+                    assert b"Zq7" not in os.pread(file.fileno(), 99, 0)
+        finally:
+            os.kill(child, 9)""").ok()
+    assert project.path(".env").stat().st_mode & 0o777 == 0o600
+
+
 def test_no_edit_makes_it_a_program(project):
     """The kernel would load the real text."""
     edit = project.sh(DEV, "(cat /bin/true; echo; cat .env) >new; mv new .env")
