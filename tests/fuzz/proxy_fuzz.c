@@ -47,6 +47,7 @@ static void check_body(struct body whole, const char *bytes, size_t size)
 /* What a client reads of a WebSocket: the heads, and the payloads, with a NUL after each message. */
 static struct text unframed(struct arena *arena, const struct text *sent)
 {
+	REQUIRE(sent->data);
 	const uint8_t *at = (const uint8_t *)sent->data, *end = at + sent->length;
 	for (bool switched = false; !switched; at += 4) {
 		switched = !memcmp(at + strlen("HTTP/1.1 "), "101", 3);
