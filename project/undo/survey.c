@@ -141,11 +141,14 @@ bool name_needs_undo(const struct name *name)
 }
 
 /* What an undo would do to the old object, where this name does not lead to it now. */
-static const char *conflict_elsewhere(const struct object *old)
+static const char *conflict_elsewhere(struct history *history, const struct object *old)
 {
 	bool late = old->link ? old->now.changed > old->until : old->late != NULL;
 	if (old->content_differs && late)
 		return "changed under another name after the run";
+	if (old->content_differs && old->link && old->now.links > 1 &&
+	    history_is_outside(history, old->now))
+		return "changed under another name during the run";
 	bool touched = old->copy || (old->what & CHANGES_ATTRIBUTES) || !S_ISREG(old->now.mode);
 	return old->link && !touched && !object_same_content(&old->now, &old->before)
 		       ? "written to after the run removed it"
@@ -167,7 +170,7 @@ static const char *conflict_of(struct history *history, struct name *name)
 		return old->unkept ? NOT_KEPT : "no longer in the store";
 	if (name->now && name->now->late)
 		return name->now->late;
-	if (old && old != name->now && (reason = conflict_elsewhere(old)))
+	if (old && old != name->now && (reason = conflict_elsewhere(history, old)))
 		return reason;
 	return name->conflict;
 }

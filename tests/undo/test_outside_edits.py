@@ -40,6 +40,16 @@ def test_an_edit_during_the_run(project, first, mine, then, path):
     assert path in conflicts(project, assert_refuses(project))
 
 
+def test_an_edit_by_another_name_of_a_file_that_the_run_removed(project):
+    first = "echo 1 >>a; rm a"
+    outside(project, "ln a $OUT/other")
+    before = picture(project.work)
+    record(project, first)
+    assert_undoes(project, before)
+    meanwhile(project, f"{first}; sleep 0.05", "echo mine >>$OUT/other")
+    assert "a" in conflicts(project, assert_refuses(project))
+
+
 @pytest.mark.parametrize("then", ["echo 2 >a", "rm a", "echo 2 >t; mv t a"])
 def test_the_version_that_the_run_then_destroys_is_kept(project, then):
     meanwhile(project, "echo 1 >>a", "echo mine >a", then)
