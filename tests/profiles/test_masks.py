@@ -572,6 +572,17 @@ def test_no_edit_makes_it_a_program(project):
     assert edit.status and project.read(".env") == REAL
 
 
+def test_many_appends_each_under_a_lock(project):
+    project.python(DEV, """if 1:
+        import fcntl
+        for _ in range(40):
+            with open(".env", "a") as file:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                open("other", "w").close()
+                file.write("X=1\\n")""").ok()
+    assert project.read(".env") == REAL + "X=1\n" * 40
+
+
 def test_a_descriptor_for_appending_reaches_nothing_else(project):
     project.write(".env", REAL.rstrip())
     project.python(DEV, """if 1:

@@ -204,11 +204,9 @@ void masked_settle(void)
 		return;
 	HOLDING(&appends_lock);
 	for (size_t i = 0; i < append_count;) {
-		/* The command's descriptor carries a lock, which goes when its last copy is closed. */
-		struct flock range = { .l_type = F_WRLCK };
+		/* There is no lease while the command has it open. A lock would hold up its own. */
 		struct append *append = &appends[i];
-		bool closed =
-			fcntl(append->memory, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK;
+		bool closed = !fcntl(append->memory, F_SETLEASE, F_RDLCK);
 		bool written = write_appended(append);
 		if (!written) {
 			struct arena arena = { 0 };
@@ -245,8 +243,7 @@ static long open_append(struct change *change)
 	error = memory < 0 ? memory : -host_write(memory, text.data, text.size);
 	AUTO_CLOSE int given = error ? error : fd_reopen(supervisor, memory, access | O_APPEND);
 	/* A program that truncates the file to write it anew must hear that it cannot. */
-	if (given < 0 || fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) < 0 ||
-	    fcntl(given, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+	if (given < 0 || fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) < 0)
 		return given < 0 ? given : -errno;
 	HOLDING(&appends_lock);
 	if (append_count == MOST_APPENDS)
