@@ -254,7 +254,7 @@ class Calls:
 
     def read_attribute(self, name=None):
         name, follow = name or self.name(True, fresh=0.05), self.chance(0.7)
-        key = self.random.choice([self.attribute()] * 5 + ["system.posix_acl_access", ""])
+        key = self.random.choice([self.attribute()] * 5 + ["system.posix_acl_access", "security.x"])
         size, fd = self.random.choice([64, 64, 64, 2, 0]), self.random.choice(SLOTS)
         call = self.random.choice([
             ("getxattr" if follow else "lgetxattr", name.path, key, bytes(64), size),
