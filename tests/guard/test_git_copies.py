@@ -63,7 +63,8 @@ for n in range(50):
         if n % 2:
             file.flush()
             assert open("m/.git/config").read().endswith(f"={n}\\n")
-    assert open("m/.git/config").read().endswith(f"={n}\\n")
+    for _ in range(60):
+        assert open("m/.git/config").read().endswith(f"={n}\\n")
     os.unlink("m/.git/config")
 """
 

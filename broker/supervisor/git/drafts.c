@@ -12,6 +12,7 @@
 #include "base/host.h"
 #include "base/linux/fd.h"
 #include "base/path.h"
+#include "base/sha256.h"
 #include "broker/supervisor/core/caller.h"
 #include "broker/supervisor/core/identity.h"
 #include "broker/supervisor/git/install.h"
@@ -28,6 +29,7 @@ struct git_draft {
 	int memory, file, folder;      /* no file if the draft may only repeat what is there */
 	bool is_new;                   /* we made the file, which then goes with a refused draft */
 	bool has_lease;
+	unsigned char digest[SHA256_SIZE]; /* of what the file was last filled with */
 	struct git_change change;
 	pid_t writer;
 	/* For the trap. */
@@ -65,7 +67,18 @@ static bool is_closed(const struct git_draft *draft)
 	return fcntl(draft->memory, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK;
 }
 
-static bool fill_file(const struct git_draft *draft, struct bytes content)
+/* A reader that has broken the lease would find the file empty if it were filled again. */
+static bool holds_already(struct git_draft *draft, struct bytes content)
+{
+	struct stat status;
+	unsigned char before[SHA256_SIZE];
+	memcpy(before, draft->digest, SHA256_SIZE);
+	sha256(content.data, content.size, draft->digest);
+	return !memcmp(before, draft->digest, SHA256_SIZE) && !fstat(draft->file, &status) &&
+	       (size_t)status.st_size == content.size;
+}
+
+static bool fill_file(struct git_draft *draft, struct bytes content)
 {
 	struct stat status;
 	if (fstat(draft->memory, &status) < 0)
@@ -73,8 +86,9 @@ static bool fill_file(const struct git_draft *draft, struct bytes content)
 	if (draft->is_new)
 		fchmod(draft->file, status.st_mode & GIT_PERMISSIONS);
 	/* Emptied first, since new text over old would be a text that nobody has judged. */
-	bool filled = !ftruncate(draft->file, 0) && !lseek(draft->file, 0, SEEK_SET) &&
-		      !host_write(draft->file, content.data, content.size);
+	bool filled = holds_already(draft, content) ||
+		      (!ftruncate(draft->file, 0) && !lseek(draft->file, 0, SEEK_SET) &&
+		       !host_write(draft->file, content.data, content.size));
 	futimens(draft->file, (struct timespec[]){ status.st_atim, status.st_mtim });
 	return filled;
 }
@@ -131,7 +145,7 @@ static struct git_judgement compare(struct arena *arena, const struct policy *po
 }
 
 /* A write that is cut short could leave other text, so it is undone. */
-static struct git_judgement publish(struct arena *arena, const struct git_draft *draft,
+static struct git_judgement publish(struct arena *arena, struct git_draft *draft,
 				    struct git_change *change)
 {
 	const struct policy *policy = draft->view->policy;
