@@ -77,6 +77,8 @@ network:
 environment:
   set:
     GH_NO_UPDATE_NOTIFIER: "1"
+    # Now and then gh would report its use to a host that is closed.
+    GH_TELEMETRY: "0"
   setExpanded:
     # The real folder is hidden, and gh stops at settings that it cannot read.
     GH_CONFIG_DIR: ${temp}/gh
