@@ -19,12 +19,13 @@ static void check(struct arena *arena, struct bytes text, struct secret_spans sp
 		REQUIRE((masked[i] == '\n') == (text.data[i] == '\n'));
 }
 
-/* The masked text, renamed onto the file as it is, is accepted. */
+/* The masked text, renamed onto the file as it is, is accepted, unless the kernel could run it. */
 static void check_round_trip(struct arena *arena, struct bytes real)
 {
 	static const struct ir ir;
 	struct bytes text = mask_text(arena, &ir, real);
-	REQUIRE(mask_restore(arena, &ir, real, &text) && text.size == real.size);
+	bool is_program = real.size >= 4 && !memcmp(real.data, "\177ELF", 4);
+	REQUIRE(mask_restore(arena, &ir, real, &text) ? text.size == real.size : is_program);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
