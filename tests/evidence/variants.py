@@ -9,7 +9,8 @@ import struct
 
 from evidence.caller import (AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW,
                              RENAME_EXCHANGE, RENAME_NOREPLACE, Struct)
-from evidence.generator import FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP, Name
+from evidence.generator import (FS_IOC_GETFLAGS, FS_IOC_SETFLAGS, FS_NODUMP_FL, FS_XFLAG_NODUMP,
+                                Name)
 
 FS_IOC_FSSETXATTR = 0x401C5820
 TIMES = struct.pack("4q", 1, 0, 1, 0)
@@ -70,6 +71,15 @@ def opened(flags, use):
 
 def by_reader(call, *arguments):
     return opened(os.O_RDONLY, lambda caller, fd: caller(call, fd, *arguments))
+
+
+def add_flag(command):
+    """The other flags stay, since ext4 lets a file lose that of extents only at times."""
+    def use(caller, fd):
+        caller.ok("ioctl", fd, FS_IOC_GETFLAGS, bytes(8))
+        flags = struct.unpack("q", caller.data)[0] | FS_NODUMP_FL
+        return caller("ioctl", fd, command, struct.pack("q", flags))
+    return opened(os.O_RDONLY, use)
 
 
 def by_pin(call, *arguments):
@@ -144,9 +154,8 @@ FOLLOWING = {
     "removexattr": by_path("removexattr", "user.old"),
     "fremovexattr": by_reader("fremovexattr", "user.old"),
     "removexattrat": at("removexattrat", 0, "user.old"),
-    "FS_IOC_SETFLAGS": by_reader("ioctl", FS_IOC_SETFLAGS, struct.pack("q", FS_NODUMP_FL)),
-    "FS_IOC_SETFLAGS with high bits": by_reader("ioctl", FS_IOC_SETFLAGS | 1 << 40,
-                                                struct.pack("q", FS_NODUMP_FL)),
+    "FS_IOC_SETFLAGS": add_flag(FS_IOC_SETFLAGS),
+    "FS_IOC_SETFLAGS with high bits": add_flag(FS_IOC_SETFLAGS | 1 << 40),
     "FS_IOC_FSSETXATTR": by_reader("ioctl", FS_IOC_FSSETXATTR,
                                    struct.pack("7I", FS_XFLAG_NODUMP, *[0] * 6)),
     "file_setattr": at("file_setattr", FILE_ATTR, 24, 0),
