@@ -9,6 +9,7 @@
 /*
  * Calls that share a fate. The compiled filter answers RET_TRACE | group for each, and binding
  * puts the plan's action in its place. Changing this list changes ARTIFACT_REVISION.
+ * This and `enum action` are packed, to keep the table of calls small in the loader.
  */
 enum __attribute__((packed)) group {
 	GROUP_READ_FILE,

@@ -321,7 +321,9 @@ long handle_getxattr(struct call_request *request)
 {
 	struct alteration xattr = { 0 };
 	int error = read_xattr(request, &xattr);
-	int fd = error ? error : xattr.args.flags ? -EINVAL : find_object(request, &xattr);
+	if (!error && xattr.args.flags)
+		error = -EINVAL;
+	int fd = error ? error : find_object(request, &xattr);
 	error = fd < 0 ? fd : permit_getting(request, &xattr);
 	/* ls and cp take this error in silence, as from a file system that has no attributes. */
 	if (error)
